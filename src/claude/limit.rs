@@ -1,0 +1,1 @@
+//! Reads the reset time from a usage-limit message.

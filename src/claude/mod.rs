@@ -1,0 +1,4 @@
+//! Claude Code's own formats.
+
+pub mod limit;
+pub mod screen;

@@ -1,0 +1,1 @@
+//! Reads a captured terminal screen.

@@ -1,0 +1,42 @@
+//! Turns a command's result into a message and an exit code.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+const BAD_USAGE: u8 = 2;
+pub const NEEDS_PERSON: u8 = 3;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// An error in the person's arguments or config, which exits with 2.
+pub fn usage(message: impl Display) -> anyhow::Error {
+    Usage(message.to_string()).into()
+}
+
+pub fn report(result: anyhow::Result<ExitCode>) -> ExitCode {
+    match result {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "error: {error:#}");
+            if error.is::<Usage>() {
+                ExitCode::from(BAD_USAGE)
+            } else {
+                ExitCode::FAILURE
+            }
+        }
+    }
+}
+
+/// A reader such as `head` has seen enough. Only a bare write error counts, so that a broken
+/// connection to the supervisor is still reported.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let bare = error
+        .chain()
+        .next()
+        .and_then(|e| e.downcast_ref::<io::Error>());
+    bare.is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+}

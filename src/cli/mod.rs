@@ -1,0 +1,125 @@
+//! The command line: a file per command.
+
+mod adopt;
+mod approve;
+mod attach;
+mod completions;
+mod config;
+mod costs;
+mod demo;
+mod demo_agent;
+mod deny;
+mod doctor;
+mod events;
+mod exit;
+mod explain;
+mod guard;
+mod init;
+mod install;
+mod key;
+mod lead;
+mod looping;
+mod pause;
+mod register;
+mod reload;
+mod replay;
+mod report;
+mod resume;
+mod run;
+mod send;
+mod service;
+mod start;
+mod status;
+mod stop;
+mod uninstall;
+mod unregister;
+mod why;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Keeps unattended Claude Code sessions working until their work is proved done.
+#[derive(Parser)]
+#[command(name = "claude-watchdog", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Run(run::Args),
+    Attach(attach::Args),
+    Demo(demo::Args),
+    Status(status::Args),
+    Why(why::Args),
+    Approve(approve::Args),
+    Deny(deny::Args),
+    Send(send::Args),
+    Pause(pause::Args),
+    Resume(resume::Args),
+    Start(start::Args),
+    Stop(stop::Args),
+    Init(init::Args),
+    Register(register::Args),
+    Unregister(unregister::Args),
+    Reload(reload::Args),
+    Adopt(adopt::Args),
+    Guard(guard::Args),
+    Loop(looping::Args),
+    Install(install::Args),
+    Uninstall(uninstall::Args),
+    Service(service::Args),
+    Key(key::Args),
+    Config(config::Args),
+    Doctor(doctor::Args),
+    Report(report::Args),
+    Costs(costs::Args),
+    Events(events::Args),
+    Replay(replay::Args),
+    Explain(explain::Args),
+    Completions(completions::Args),
+    #[command(hide = true)]
+    Lead(lead::Args),
+    #[command(hide = true)]
+    DemoAgent(demo_agent::Args),
+}
+
+pub fn main() -> ExitCode {
+    exit::report(match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+        Command::Attach(args) => attach::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Why(args) => why::run(args),
+        Command::Approve(args) => approve::run(args),
+        Command::Deny(args) => deny::run(args),
+        Command::Send(args) => send::run(args),
+        Command::Pause(args) => pause::run(args),
+        Command::Resume(args) => resume::run(args),
+        Command::Start(args) => start::run(args),
+        Command::Stop(args) => stop::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Register(args) => register::run(args),
+        Command::Unregister(args) => unregister::run(args),
+        Command::Reload(args) => reload::run(args),
+        Command::Adopt(args) => adopt::run(args),
+        Command::Guard(args) => guard::run(args),
+        Command::Loop(args) => looping::run(args),
+        Command::Install(args) => install::run(args),
+        Command::Uninstall(args) => uninstall::run(args),
+        Command::Service(args) => service::run(args),
+        Command::Key(args) => key::run(args),
+        Command::Config(args) => config::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Costs(args) => costs::run(args),
+        Command::Events(args) => events::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Lead(args) => lead::run(args),
+        Command::DemoAgent(args) => demo_agent::run(args),
+    })
+}

@@ -1,0 +1,1 @@
+//! People's files: configs, plans, checklists and prompts.

@@ -1,0 +1,1 @@
+//! The protocol between commands, hooks and the supervisor.

@@ -1,0 +1,1 @@
+//! The event log: sled, its mirror and snapshots.

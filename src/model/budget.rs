@@ -1,0 +1,1 @@
+//! What the judge may spend, and how often it may be asked.

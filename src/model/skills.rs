@@ -1,0 +1,1 @@
+//! Matches a failure to a skill.

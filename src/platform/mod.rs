@@ -1,0 +1,5 @@
+//! Everything that differs between operating systems.
+
+mod home;
+
+pub use home::Home;

@@ -1,0 +1,3 @@
+//! Sessions of each kind, behind one trait.
+
+pub mod web;

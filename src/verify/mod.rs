@@ -1,0 +1,1 @@
+//! Runs the check that proves the work.

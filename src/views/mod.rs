@@ -1,0 +1,1 @@
+//! State as a table, a dashboard, Markdown or HTML.

@@ -1,0 +1,18 @@
+//! The product, tested through its command line. One binary keeps the build short.
+
+mod commands;
+mod config;
+mod crash;
+mod demo;
+mod gauntlet;
+mod install;
+mod judge;
+mod looping;
+mod notify;
+mod phases;
+mod platform;
+mod reading;
+mod runs;
+mod support;
+mod views;
+mod web;
