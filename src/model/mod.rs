@@ -2,5 +2,12 @@
 
 pub mod budget;
 pub mod config;
+pub mod decision;
+mod facts;
+pub mod looping;
+pub mod notice;
 pub mod secrets;
 pub mod skills;
+pub mod transition;
+
+pub use facts::*;

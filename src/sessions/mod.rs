@@ -1,3 +1,4 @@
 //! Sessions of each kind, behind one trait.
 
+pub mod tmux;
 pub mod web;

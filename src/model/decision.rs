@@ -1,0 +1,1 @@
+//! The five actions, and the rules that choose one.

@@ -1,0 +1,123 @@
+//! Plain values that the outside world is described in.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+pub type Time = DateTime<Utc>;
+
+/// A process's variables. They hold secrets, so they never go into an event.
+pub type Env = BTreeMap<String, String>;
+
+/// A pid alone may come to name a stranger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    /// The start time, in the OS's own unit.
+    pub started: u64,
+}
+
+/// How a session reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    InProgress,
+    HasTodos,
+    WaitingForInput,
+    Error,
+    RateLimited,
+    Idle,
+    PhaseComplete,
+    NeedsHuman,
+    Exited,
+    #[default]
+    Unknown,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Todo {
+    pub text: String,
+    pub done: bool,
+}
+
+/// A digest of HEAD and every change in the working tree. Equal digests mean equal work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tree(pub u64);
+
+/// A turn that is over, as its transcript tells it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TurnEnd {
+    /// The id of the transcript line that ended it: the same on every reading.
+    pub id: String,
+    pub ending: Ending,
+    /// Tool calls since the prompt or hook answer that began it.
+    pub tools: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    /// The end of the reply, a few thousand characters at most.
+    Replied(String),
+    Failed(Failure),
+    /// A person pressed Esc, or refused a tool.
+    Interrupted,
+    /// It stopped midway and left no word of why.
+    Cut,
+}
+
+/// The API error that ended a turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureKind {
+    /// Overload, a server or network fault, a passing 429: time may heal it.
+    Passing,
+    UsageLimit {
+        resets_at: Option<Time>,
+    },
+    /// Too long even after compaction.
+    ContextFull,
+    SignedOut,
+    NoCredit,
+    UnknownModel,
+    /// A request that would fail again as it is.
+    Rejected,
+}
+
+/// How far a marked instruction has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Receipt {
+    #[default]
+    Absent,
+    /// Accepted, and waiting for its turn.
+    Queued,
+    /// In the conversation, but no request has carried it to the model.
+    Recorded,
+    Received,
+}
+
+/// What came of running `verify`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CheckOutcome {
+    Passed,
+    /// `output` is its useful end. A timeout is a failure that says so.
+    Failed {
+        command: String,
+        output: String,
+    },
+    CannotStart {
+        command: String,
+        reason: String,
+    },
+}

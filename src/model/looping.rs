@@ -1,0 +1,1 @@
+//! One prompt, until nothing changes.

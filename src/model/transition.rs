@@ -1,0 +1,1 @@
+//! From a finished phase to the next.
