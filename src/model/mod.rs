@@ -8,6 +8,7 @@ pub mod looping;
 pub mod notice;
 pub mod secrets;
 pub mod skills;
+pub mod text;
 pub mod transition;
 
 pub use facts::*;

@@ -1,0 +1,110 @@
+//! Makes foreign text safe to show, and words numbers for people.
+
+use std::sync::LazyLock;
+
+use chrono::TimeDelta;
+use regex::Regex;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+static COLOUR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("\x1b\\[[0-9;:]*m").expect("the pattern is valid"));
+
+/// Text that a terminal only displays. Colours go; any other control becomes `�`, since removing
+/// a whole sequence could hide part of a command that a person is asked to approve.
+pub fn inert(text: &str) -> String {
+    let text = COLOUR.replace_all(text, "").replace("\r\n", "\n");
+    let shown = |c| match c {
+        '\n' | '\r' | '\u{2028}' | '\u{2029}' => '\n',
+        '\t' => ' ',
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        c if c.is_control() => char::REPLACEMENT_CHARACTER,
+        c => c,
+    };
+    text.chars().map(shown).collect()
+}
+
+/// Inert text on one line.
+pub fn one_line(text: &str) -> String {
+    inert(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// One inert line of at most `columns`, ending in `…` if it was cut.
+pub fn clip(text: &str, columns: usize) -> String {
+    let line = one_line(text);
+    if line.width() <= columns {
+        return line;
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        // A variation selector widens the character before it.
+        used += c.width().unwrap_or(0) + usize::from(*c == '\u{fe0f}');
+        used < columns
+    };
+    let kept: String = line.chars().take_while(fits).collect();
+    kept + if columns == 0 { "" } else { "…" }
+}
+
+/// `1 todo`, `2 todos`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A length of time in its two largest units: `45s`, `4m 05s`, `2h 30m`, `3d 4h`.
+pub fn span(length: TimeDelta) -> String {
+    match length.num_seconds().max(0) {
+        s @ ..60 => format!("{s}s"),
+        s @ ..3600 => format!("{}m {:02}s", s / 60, s % 60),
+        s @ ..86_400 => format!("{}h {:02}m", s / 3600, s / 60 % 60),
+        s => format!("{}d {}h", s / 86_400, s / 3600 % 24),
+    }
+}
+
+/// Dollars and cents, or four decimals for an amount that would round to nothing.
+pub fn dollars(amount: f64) -> String {
+    let decimals = if amount > 0.0 && amount < 0.01 { 4 } else { 2 };
+    // An empty sum of floats is -0.0.
+    format!("${:.decimals$}", amount.abs())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn controls_are_disarmed_without_hiding_text() {
+        assert_eq!(inert("\x1b[1;31mfailed\x1b[0m\r\nnext"), "failed\nnext");
+        assert_eq!(inert("ls\x1b]0;; rm x\x07"), "ls�]0;; rm x�");
+        assert_eq!(inert("rm x\rls\u{9b}2K\u{202e}"), "rm x\nls�2K�");
+    }
+
+    #[test]
+    fn clipping_counts_columns() {
+        assert_eq!(clip("one\n  two", 7), "one two");
+        assert_eq!(clip("one two", 6), "one t…");
+        assert_eq!(clip("日本語です", 6), "日本…");
+    }
+
+    #[test]
+    fn numbers_read_naturally() {
+        let spans = [-5, 59, 245, 9000, 273_600].map(|s| span(TimeDelta::seconds(s)));
+        assert_eq!(spans, ["0s", "59s", "4m 05s", "2h 30m", "3d 4h"]);
+        let amounts = [-0.0, 0.0004, 1.826].map(dollars);
+        assert_eq!(amounts, ["$0.00", "$0.0004", "$1.83"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn clipped_text_fits_and_holds_no_control(text: String, columns in 0..40usize) {
+            let clipped = clip(&text, columns);
+            prop_assert!(clipped.width() <= columns);
+            prop_assert!(!clipped.contains(char::is_control));
+        }
+    }
+}
