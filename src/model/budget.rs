@@ -1,1 +1,0 @@
-//! What the judge may spend, and how often it may be asked.

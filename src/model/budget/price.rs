@@ -1,0 +1,148 @@
+//! What tokens cost.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::model::config::ModelPrice;
+
+const fn price(input: f64, output: f64, cache_read: f64) -> ModelPrice {
+    ModelPrice {
+        input,
+        output,
+        cache_read,
+    }
+}
+
+/// Model, the prompt size in tokens from which the row applies, and its list price.
+const LIST: [(&str, u64, ModelPrice); 4] = [
+    ("claude-haiku-5-5", 0, price(0.10, 0.50, 0.01)),
+    ("claude-haiku-5-5", 100_001, price(0.50, 2.50, 0.05)),
+    ("claude-sonnet-5-6", 0, price(2.0, 10.0, 0.10)),
+    ("claude-opus-5-6", 0, price(4.0, 20.0, 0.20)),
+];
+
+/// What a cache write costs, in multiples of plain input.
+const WRITE_FOR_5_MINUTES: f64 = 1.25;
+const WRITE_FOR_AN_HOUR: f64 = 2.0;
+
+/// The tokens of one request. It deserializes from the API's `usage`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(from = "ApiUsage")]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write_5m: u64,
+    pub cache_write_1h: u64,
+}
+
+impl Usage {
+    /// The size of the prompt, cached or not.
+    pub fn prompt(&self) -> u64 {
+        let cached = [self.cache_read, self.cache_write_5m, self.cache_write_1h];
+        cached.into_iter().fold(self.input, u64::saturating_add)
+    }
+
+    /// US dollars. `own` is `api.prices`; a model known to neither list gets the dearest rate.
+    pub fn cost(&self, model: &str, own: &BTreeMap<String, ModelPrice>) -> f64 {
+        let is_model = |id: &str| is_variant_of(model, id);
+        let configured = own.iter().rfind(|(id, _)| is_model(id)).map(|(_, p)| p);
+        let mut rows = LIST.iter().filter(|(_, from, _)| *from <= self.prompt());
+        let listed = rows.rfind(|(id, ..)| is_model(id)).map(|(.., p)| p);
+        match configured.or(listed) {
+            Some(price) => self.at(price),
+            None => {
+                let known = LIST.iter().map(|(.., price)| price).chain(own.values());
+                known.map(|price| self.at(price)).fold(0.0, f64::max)
+            }
+        }
+    }
+
+    fn at(&self, price: &ModelPrice) -> f64 {
+        let input = self.input as f64
+            + self.cache_write_5m as f64 * WRITE_FOR_5_MINUTES
+            + self.cache_write_1h as f64 * WRITE_FOR_AN_HOUR;
+        let per_million = input * price.input
+            + self.output as f64 * price.output
+            + self.cache_read as f64 * price.cache_read;
+        per_million / 1e6
+    }
+}
+
+/// True of the id itself, and of its dated or `[1m]` forms.
+fn is_variant_of(model: &str, id: &str) -> bool {
+    let rest = model.strip_prefix(id);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '[', '@']))
+}
+
+#[derive(Deserialize)]
+struct ApiUsage {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+    cache_creation: Option<CacheCreation>,
+}
+
+#[derive(Deserialize)]
+struct CacheCreation {
+    ephemeral_1h_input_tokens: Option<u64>,
+}
+
+impl From<ApiUsage> for Usage {
+    fn from(api: ApiUsage) -> Self {
+        let written = api.cache_creation_input_tokens.unwrap_or(0);
+        let for_an_hour = api.cache_creation.and_then(|c| c.ephemeral_1h_input_tokens);
+        let for_an_hour = for_an_hour.unwrap_or(0);
+        Self {
+            input: api.input_tokens.unwrap_or(0),
+            output: api.output_tokens.unwrap_or(0),
+            cache_read: api.cache_read_input_tokens.unwrap_or(0),
+            cache_write_5m: written.saturating_sub(for_an_hour),
+            cache_write_1h: for_an_hour,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CAPTURED: &str = r#"{"input_tokens": 120, "cache_creation_input_tokens": 30,
+        "cache_read_input_tokens": 1000, "output_tokens": 42}"#;
+
+    #[track_caller]
+    fn check(usage: &str, model: &str, usd: f64) {
+        let own = BTreeMap::from([("local".to_owned(), price(1.0, 0.0, 0.0))]);
+        let cost = serde_json::from_str::<Usage>(usage)
+            .unwrap()
+            .cost(model, &own);
+        assert!((cost - usd).abs() < 1e-12, "{cost} is not {usd}");
+    }
+
+    #[test]
+    fn costs_agree_with_what_claude_code_reported() {
+        check(CAPTURED, "claude-haiku-5-5", 0.000_046_75);
+        check(CAPTURED, "claude-opus-5-6", 0.001_67);
+    }
+
+    #[test]
+    fn a_variant_costs_as_its_model_and_a_stranger_as_the_dearest() {
+        check(CAPTURED, "claude-haiku-5-5-20261101", 0.000_046_75);
+        check(CAPTURED, "claude-haiku-5-55", 0.001_67);
+    }
+
+    #[test]
+    fn a_long_prompt_has_its_own_rate() {
+        check(r#"{"input_tokens": 100000}"#, "claude-haiku-5-5", 0.01);
+        check(r#"{"input_tokens": 200000}"#, "claude-haiku-5-5", 0.1);
+    }
+
+    #[test]
+    fn cache_writes_cost_by_lifetime_and_null_costs_nothing() {
+        let usage = r#"{"cache_creation_input_tokens": 3000000, "cache_read_input_tokens": null,
+            "cache_creation": {"ephemeral_1h_input_tokens": 1000000}}"#;
+        check(usage, "local", 4.5);
+    }
+}

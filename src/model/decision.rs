@@ -1,1 +1,0 @@
-//! The five actions, and the rules that choose one.

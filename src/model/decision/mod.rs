@@ -1,0 +1,157 @@
+//! What to do after a reply.
+//!
+//! Invariant: the rules have an answer for every case. The judge's answer replaces it only
+//! once vetted, and never carries a phase past a failing check or an open todo.
+
+mod answer;
+mod escalation;
+mod rules;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::config::{PhaseConfig, ProjectConfig};
+use super::{Status, Todo};
+
+pub use answer::{Answer, answer_schema};
+
+/// How many earlier decisions a case carries.
+pub const RECENT_DECISIONS: usize = 10;
+
+/// A session at rest after a reply, and all that bears on what comes next.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Case {
+    pub project: String,
+    pub config: Arc<ProjectConfig>,
+    pub phase: Option<PhaseConfig>,
+    /// `HasTodos`, `WaitingForInput`, `Error` or `PhaseComplete`.
+    pub status: Status,
+    pub todos: Vec<Todo>,
+    /// The output of the check, if it failed.
+    pub failure: Option<String>,
+    /// The end of the last reply.
+    pub reply: String,
+    /// Oldest first.
+    pub recent: Vec<Decision>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub action: Action,
+    pub method: Method,
+    pub reasoning: String,
+    /// A line to add to the instruction.
+    pub command: Option<String>,
+    pub skill: Option<String>,
+    /// From 0 to 1.
+    pub confidence: f64,
+    pub impact: Impact,
+    /// US dollars.
+    pub cost: f64,
+}
+
+impl Decision {
+    pub fn by_rule(action: Action, reasoning: impl Into<String>) -> Self {
+        Self {
+            action,
+            method: Method::Rules,
+            reasoning: reasoning.into(),
+            command: None,
+            skill: None,
+            confidence: 1.0,
+            impact: Impact::Low,
+            cost: 0.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Continue,
+    UseSkill,
+    Pause,
+    CommitAndNext,
+    Investigate,
+}
+
+impl Action {
+    const ALL: [Self; 5] = [
+        Self::Continue,
+        Self::UseSkill,
+        Self::Pause,
+        Self::CommitAndNext,
+        Self::Investigate,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Continue => "continue",
+            Self::UseSkill => "use_skill",
+            Self::Pause => "pause",
+            Self::CommitAndNext => "commit_and_next",
+            Self::Investigate => "investigate",
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Who decided.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    Rules,
+    Judge,
+    /// The case was one for the judge, but the rules had to decide it.
+    RulesBecause(NoJudge),
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rules => f.pad("rules"),
+            Self::Judge => f.pad("judge"),
+            Self::RulesBecause(why) => f.pad(&format!("rules ({why})")),
+        }
+    }
+}
+
+/// Why the judge did not decide.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum NoJudge {
+    #[error("the judge is off")]
+    Off,
+    #[error("the judge is throttled: {0}")]
+    Throttled(String),
+    #[error("the judge is over budget: {0}")]
+    OverBudget(String),
+    #[error("the judge was unusable: {0}")]
+    Unusable(String),
+}
+
+/// How much harm a wrong decision could do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Impact {
+    Low,
+    Medium,
+    High,
+}
+
+impl fmt::Display for Impact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        })
+    }
+}
