@@ -1,1 +1,0 @@
-//! From a finished phase to the next.

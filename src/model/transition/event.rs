@@ -1,0 +1,186 @@
+//! What is recorded of a transition. The log is positional: add variants and never reorder them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Time, Tree};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TransitionEvent {
+    BaselineTaken {
+        phase: usize,
+        baseline: Baseline,
+    },
+    /// The intent, before a job that changes the repository or GitHub.
+    GitStepPlanned {
+        effect: String,
+    },
+    GitStepFailed {
+        reason: String,
+    },
+    GitHubRateLimited {
+        until: Time,
+    },
+    BranchCreated {
+        branch: String,
+    },
+    /// The phase was first shown to be done. `account` is the session's own word on it.
+    WorkProved {
+        account: String,
+    },
+    WorkInspected {
+        inspection: Inspection,
+    },
+    /// The session was told to undo something: a protected path, or a change of branch.
+    CorrectionRequested {
+        problem: String,
+    },
+    /// A person was asked about earlier changes of theirs that the phase touched.
+    EarlierChangesDisturbed {
+        paths: Vec<String>,
+    },
+    CommitRequested {
+        message: String,
+    },
+    CommitConfirmed {
+        commit: String,
+    },
+    BranchPushed {
+        branch: String,
+        commit: String,
+    },
+    PullRequestOpened {
+        pull_request: PullRequest,
+    },
+    PullRequestUpdated {
+        pull_request: PullRequest,
+    },
+    FeedbackRead {
+        feedback: Feedback,
+    },
+    FeedbackReturned {
+        round: u32,
+        remarks: Vec<String>,
+    },
+    PullRequestMerged {
+        number: u64,
+    },
+    /// A person was called. Their answer starts the counters afresh.
+    TransitionHalted {
+        reason: String,
+    },
+    TransitionFinished {
+        summary: String,
+    },
+}
+
+/// A digest of the content of each file, by path.
+pub type Digests = BTreeMap<String, u64>;
+
+/// How things stood before a phase's first prompt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// `None` where the folder is no git repository.
+    pub checkout: Option<Checkout>,
+    pub protected: Protected,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkout {
+    /// `None` before the first commit.
+    pub head: Option<String>,
+    /// `None` on a detached HEAD.
+    pub branch: Option<String>,
+    pub uncommitted: Digests,
+    /// The phase's branch name, numbered if it was taken.
+    pub unused_branch: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Protected {
+    /// Kept, since a reload may add a glob that `files` knows nothing of.
+    pub globs: Vec<String>,
+    pub files: Digests,
+}
+
+/// How a proved tree differs from the baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inspection {
+    pub tree: Tree,
+    /// Protected files that were changed, added or removed.
+    pub protected: Vec<String>,
+    /// `None` where there is no repository, or nothing is to be committed.
+    pub work: Option<Work>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    /// The first of the phase's own changes that no commit holds.
+    pub uncommitted: Vec<String>,
+    /// Changes from before the run that were edited, committed or discarded.
+    pub disturbed: Vec<String>,
+    pub committed: Diff,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diff {
+    pub files: u64,
+    pub insertions: u64,
+    pub deletions: u64,
+    pub deleted_tests: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub number: u64,
+    pub url: String,
+    pub base: String,
+    /// The commit that its description is of.
+    pub commit: String,
+}
+
+/// What GitHub says of a pull request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Feedback {
+    Open {
+        head: String,
+        ci: Ci,
+        /// Those not yet returned to the session, from people with write access.
+        remarks: Vec<Remark>,
+        changes_requested: bool,
+    },
+    Merged,
+    Closed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Ci {
+    /// Nothing suggests that the repository has any.
+    Absent,
+    /// The repository has CI, but no check has appeared on this commit.
+    Expected,
+    Running {
+        failed: Vec<FailedCheck>,
+    },
+    Red {
+        failed: Vec<FailedCheck>,
+    },
+    Green,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedCheck {
+    pub name: String,
+    pub details: String,
+}
+
+/// A review, or a comment on a line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub id: String,
+    pub author: String,
+    pub text: String,
+}

@@ -1,0 +1,172 @@
+//! From proved work to a confirmed commit.
+
+use chrono::TimeDelta;
+
+use super::state::Passage;
+use super::{
+    ATTEMPTS, Facts, Job, Next, Proof, Step, Transition, TransitionEvent, Work, attempt, commits,
+    needs_commit, pushes, wording,
+};
+
+/// How long after the first request the session may still be asked again to commit.
+const COMMIT_PATIENCE: TimeDelta = TimeDelta::seconds(300);
+
+/// What comes next, for a phase that is proved done.
+pub fn close(state: &Transition, facts: Facts, proof: Proof) -> Step {
+    let Some(passage) = state.passage(facts.phase) else {
+        return attempt(state, facts, facts.survey());
+    };
+    let closing = Closing {
+        state,
+        passage,
+        facts,
+        proof,
+    };
+    if let Some(summary) = &passage.summary {
+        return Step::quiet(closing.finished(summary.clone()));
+    }
+    let proved = passage.account.is_none().then(|| {
+        let account = wording::account(proof.reply);
+        TransitionEvent::WorkProved { account }
+    });
+    closing.inspect().preceded_by(proved)
+}
+
+pub(super) struct Closing<'a> {
+    pub state: &'a Transition,
+    pub passage: &'a Passage,
+    pub facts: Facts<'a>,
+    pub proof: Proof<'a>,
+}
+
+impl Closing<'_> {
+    fn inspect(&self) -> Step {
+        let config = self.facts.config;
+        if !needs_commit(config) && config.protected_paths.is_empty() {
+            return self.finish("");
+        }
+        let current = self.passage.inspection.as_ref();
+        let Some(inspection) = current.filter(|it| it.tree == self.proof.tree) else {
+            return self.attempt(self.inspection_job());
+        };
+        if !inspection.protected.is_empty() {
+            let paths = wording::list(&inspection.protected);
+            return self.correct(
+                format!("Protected files were changed: {paths}."),
+                wording::RESTORE,
+            );
+        }
+        match &inspection.work {
+            Some(work) => self.land(work),
+            None if needs_commit(config) => self.finish("not committed: this is no git repository"),
+            None => self.finish(""),
+        }
+    }
+
+    fn inspection_job(&self) -> Job {
+        let baseline = &self.passage.baseline;
+        Job::Inspect {
+            tree: self.proof.tree,
+            since: baseline.checkout.as_ref().and_then(|it| it.head.clone()),
+            earlier_changes: self.state.earlier_changes.clone(),
+            protected: baseline.protected.clone(),
+        }
+    }
+
+    fn land(&self, work: &Work) -> Step {
+        if let Some(ours) = &self.passage.branch
+            && work.branch.as_ref() != Some(ours)
+        {
+            return self.correct(
+                format!("The checkout is no longer on this phase's branch, {ours}."),
+                wording::RETURN_TO_BRANCH,
+            );
+        }
+        if !work.disturbed.is_empty() {
+            let paths = work.disturbed.clone();
+            return Step::halt(wording::disturbed(&paths))
+                .preceded_by(Some(TransitionEvent::EarlierChangesDisturbed { paths }));
+        }
+        if !work.uncommitted.is_empty() {
+            return self.request_commit(&work.uncommitted);
+        }
+        let changed = work.committed.files > 0 || self.passage.pushed.is_some();
+        let Some(commit) = work.head.as_ref().filter(|_| changed) else {
+            return self.finish("nothing changed");
+        };
+        if self.passage.commit.as_ref() != Some(commit) {
+            return self.confirm(commit, work);
+        }
+        match (&self.passage.branch, pushes(self.facts.config)) {
+            (Some(branch), true) => self.publish(branch, commit, &work.committed),
+            (None, true) => self.finish("committed; not pushed: the phase began without a branch"),
+            (_, false) => self.finish(&format!("committed as {commit:.7}")),
+        }
+    }
+
+    /// Records the commit, and goes on from the state that this leads to.
+    fn confirm(&self, commit: &str, work: &Work) -> Step {
+        let commit = commit.to_owned();
+        let confirmed = TransitionEvent::CommitConfirmed { commit };
+        let mut state = self.state.clone();
+        state.apply(self.facts.now, &confirmed);
+        let closing = Closing {
+            state: &state,
+            passage: state.current.as_ref().unwrap_or(self.passage),
+            ..*self
+        };
+        closing.land(work).preceded_by(Some(confirmed))
+    }
+
+    fn correct(&self, problem: String, remedy: &str) -> Step {
+        if self.passage.corrections >= ATTEMPTS {
+            return Step::halt(format!(
+                "{problem} The session was told {ATTEMPTS} times and has not put it right."
+            ));
+        }
+        let next = Next::Tell(format!("{problem} {remedy}"));
+        Step::after(TransitionEvent::CorrectionRequested { problem }, next)
+    }
+
+    fn request_commit(&self, paths: &[String]) -> Step {
+        let listed = wording::list(paths);
+        if !commits(self.facts.config) {
+            return Step::halt(format!(
+                "The phase is done and is to be pushed, but autoCommit is off. Commit {listed}."
+            ));
+        }
+        let requests = &self.passage.commit_requests;
+        let overdue = |first: &_| self.facts.now - *first >= COMMIT_PATIENCE;
+        if requests.len() >= ATTEMPTS as usize || requests.first().is_some_and(overdue) {
+            return Step::halt(format!(
+                "The session did not commit {listed}; a commit hook may be failing. \
+                 The work is kept. The session said: {}",
+                wording::account(self.proof.reply)
+            ));
+        }
+        let message = wording::commit_message(self.facts, self.proof);
+        let text = wording::commit_request(self, &message, &listed);
+        Step::after(
+            TransitionEvent::CommitRequested { message },
+            Next::Tell(text),
+        )
+    }
+
+    pub(super) fn attempt(&self, job: Job) -> Step {
+        attempt(self.state, self.facts, job)
+    }
+
+    pub(super) fn finish(&self, summary: &str) -> Step {
+        let summary = summary.to_owned();
+        let next = self.finished(summary.clone());
+        Step::after(TransitionEvent::TransitionFinished { summary }, next)
+    }
+
+    fn finished(&self, summary: String) -> Next {
+        let pull_request = self.passage.pull_request.as_ref().map(|it| it.url.clone());
+        Next::Finished {
+            summary,
+            pull_request,
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! From a confirmed commit to a pull request that has been through CI.
+
+use chrono::TimeDelta;
+
+use super::land::Closing;
+use super::state::Reading;
+use super::{
+    Ci, Diff, FailedCheck, Feedback, Job, Next, Proposal, PullRequest, Remark, Step,
+    TransitionEvent, wording,
+};
+
+const ROUNDS: u32 = 3;
+/// A workflow may not apply to this pull request at all, so its first check is awaited only so long.
+const CI_START_PATIENCE: TimeDelta = TimeDelta::minutes(3);
+const SHORTEST_POLL: TimeDelta = TimeDelta::seconds(2);
+const LONGEST_POLL: TimeDelta = TimeDelta::minutes(1);
+
+impl Closing<'_> {
+    pub(super) fn publish(&self, branch: &str, commit: &str, diff: &Diff) -> Step {
+        if self.passage.pushed.as_deref() != Some(commit) {
+            return self.attempt(Job::Push {
+                branch: branch.into(),
+                commit: commit.into(),
+            });
+        }
+        if !self.facts.config.wants_pull_request() {
+            return self.finish(&format!("pushed to {branch}"));
+        }
+        match &self.passage.pull_request {
+            Some(pull) if pull.commit == commit => self.follow(pull),
+            known => self.attempt(Job::Propose(Proposal {
+                number: known.as_ref().map(|pull| pull.number),
+                branch: branch.into(),
+                commit: commit.into(),
+                bases: self.bases(),
+                title: wording::title(self.facts, self.proof),
+                body: wording::description(self, commit, diff),
+            })),
+        }
+    }
+
+    /// The earlier phases' pushed branches, latest first, down to the last that was merged.
+    fn stack(&self) -> impl Iterator<Item = &String> {
+        let pushed = self.state.past.iter().filter(|it| it.pushed.is_some());
+        let unmerged = pushed.rev().take_while(|it| !it.merged);
+        unmerged.filter_map(|it| it.branch.as_ref())
+    }
+
+    fn bases(&self) -> Vec<String> {
+        let configured = self.facts.config.branch.as_ref();
+        let trunk = configured.or(self.state.trunk.as_ref());
+        self.stack().chain(trunk).cloned().collect()
+    }
+
+    fn follow(&self, pull: &PullRequest) -> Step {
+        if self.passage.merged {
+            return self.conclude(pull, "merged");
+        }
+        let Some(reading) = &self.passage.reading else {
+            return self.read(pull);
+        };
+        let Feedback::Open { ci, remarks, .. } = &reading.feedback else {
+            return self.conclude(pull, "closed on GitHub");
+        };
+        let patience = self.patience(ci);
+        let waited = reading.at - reading.since;
+        if waited < patience {
+            let pause = (waited / 4).clamp(SHORTEST_POLL, LONGEST_POLL);
+            let due = reading.at + pause.min(patience - waited);
+            return if self.facts.now < due {
+                Step::quiet(Next::WaitUntil(due))
+            } else {
+                self.read(pull)
+            };
+        }
+        match ci {
+            Ci::Red { failed } => self.hand_back(pull, failed, remarks),
+            Ci::Running { failed } if !failed.is_empty() => self.hand_back(pull, failed, remarks),
+            _ if !remarks.is_empty() => self.hand_back(pull, &[], remarks),
+            Ci::Green => self.merge_if_wanted(pull, reading),
+            Ci::Running { .. } => self.leave_open(pull, "CI did not finish in time"),
+            Ci::Absent | Ci::Expected => self.leave_open(pull, "no CI ran"),
+        }
+    }
+
+    fn patience(&self, ci: &Ci) -> TimeDelta {
+        let timeout = self.facts.config.github.ci_timeout;
+        let timeout = TimeDelta::from_std(timeout).unwrap_or(TimeDelta::MAX);
+        match ci {
+            Ci::Running { .. } => timeout,
+            Ci::Expected => timeout.min(CI_START_PATIENCE),
+            Ci::Absent | Ci::Red { .. } | Ci::Green => TimeDelta::MIN,
+        }
+    }
+
+    fn read(&self, pull: &PullRequest) -> Step {
+        self.attempt(Job::ReadFeedback {
+            number: pull.number,
+            commit: pull.commit.clone(),
+            heard: self.passage.heard.clone(),
+            had_ci: self.state.had_ci,
+        })
+    }
+
+    fn hand_back(&self, pull: &PullRequest, failed: &[FailedCheck], remarks: &[Remark]) -> Step {
+        if self.passage.rounds >= ROUNDS {
+            return Step::halt(format!(
+                "{} still has failed checks or new reviews after {ROUNDS} rounds of fixes. \
+                 Resume for {ROUNDS} more, or first merge or close it to move on.",
+                pull.url
+            ));
+        }
+        let returned = TransitionEvent::FeedbackReturned {
+            round: self.passage.rounds + 1,
+            remarks: remarks.iter().map(|remark| remark.id.clone()).collect(),
+        };
+        let text = wording::feedback(pull.number, failed, remarks);
+        Step::after(returned, Next::Tell(text))
+    }
+
+    fn merge_if_wanted(&self, pull: &PullRequest, reading: &Reading) -> Step {
+        if !self.facts.config.commit_strategy.auto_merge {
+            return self.conclude(pull, "CI passed");
+        }
+        match self.objection(pull, &reading.feedback) {
+            Some(why) => self.conclude(pull, &format!("CI passed; not merged: {why}")),
+            None => self.attempt(Job::Merge {
+                number: pull.number,
+                commit: pull.commit.clone(),
+            }),
+        }
+    }
+
+    fn objection(&self, pull: &PullRequest, feedback: &Feedback) -> Option<&'static str> {
+        match feedback {
+            _ if self.facts.checks().is_empty() => Some("no `verify` proved it"),
+            _ if self.stack().any(|branch| *branch == pull.base) => {
+                Some("the phase below it is not merged")
+            }
+            Feedback::Open { head, .. } if *head != pull.commit => {
+                Some("someone has pushed to it since it was verified")
+            }
+            Feedback::Open {
+                changes_requested, ..
+            } => changes_requested.then_some("a reviewer has asked for changes"),
+            Feedback::Merged | Feedback::Closed => Some("it is no longer open"),
+        }
+    }
+
+    fn leave_open(&self, pull: &PullRequest, why: &str) -> Step {
+        if self.facts.config.commit_strategy.auto_merge {
+            self.conclude(pull, &format!("not merged: {why}"))
+        } else {
+            self.conclude(pull, why)
+        }
+    }
+
+    fn conclude(&self, pull: &PullRequest, how: &str) -> Step {
+        self.finish(&format!("pull request #{}, {how}", pull.number))
+    }
+}

@@ -1,0 +1,1 @@
+//! The machine against scripted outcomes.
