@@ -1,1 +1,48 @@
-//! What the tests share.
+//! What the tests share: a sandbox to run the product in, and doubles for hosted services.
+//!
+//! Invariant: nothing started from here can reach the developer's own sessions, files or
+//! accounts. Every process gets a scratch home and an environment built from empty.
+
+#![allow(dead_code, unused_imports)]
+
+mod api;
+mod claude;
+pub mod http;
+mod job;
+mod sandbox;
+mod supervisor;
+mod tmux;
+mod wait;
+
+pub use api::{Api, Call, Reply};
+pub use claude::Claude;
+pub use job::{Job, Outcome, kill};
+pub use sandbox::Sandbox;
+pub use tmux::Pane;
+pub use wait::{holds_for, wait_for, wait_until, wait_up_to};
+
+use serde_json::Value;
+
+/// The complete lines of a JSON Lines text that another process may still be appending to.
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.split_inclusive('\n')
+        .filter(|line| line.ends_with('\n') && !line.trim().is_empty())
+        .map(|line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e}: {line}")))
+        .collect()
+}
+
+/// Lays `patch` over `base`, object by object. A null removes its key.
+pub fn merge(base: &mut Value, patch: Value) {
+    match (base, patch) {
+        (Value::Object(base), Value::Object(patch)) => {
+            for (key, value) in patch {
+                if value.is_null() {
+                    base.shift_remove(&key);
+                } else {
+                    merge(base.entry(key).or_insert(Value::Null), value);
+                }
+            }
+        }
+        (base, patch) => *base = patch,
+    }
+}
