@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+const DEFAULT_NAME: &str = ".claude-automation";
+
 /// `$WATCHDOG_HOME`, or `~/.claude-automation`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -16,7 +18,7 @@ impl Home {
         let path = env::var_os("WATCHDOG_HOME")
             .filter(|path| !path.is_empty())
             .map(PathBuf::from)
-            .or_else(|| env::home_dir().map(|home| home.join(".claude-automation")))
+            .or_else(|| env::home_dir().map(|home| home.join(DEFAULT_NAME)))
             .ok_or_else(|| io::Error::other("no home folder is known; set WATCHDOG_HOME"))?;
         std::path::absolute(path).map(Self)
     }
@@ -26,7 +28,32 @@ impl Home {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.0)
+        builder.recursive(true).create(&self.0)?;
+        #[cfg(unix)]
+        if self.is_ours_alone() {
+            use std::os::unix::fs::PermissionsExt;
+            // Some file systems have no modes; `doctor` reports a folder that stays open.
+            let _ = fs::set_permissions(&self.0, fs::Permissions::from_mode(0o700));
+        }
+        Ok(())
+    }
+
+    /// `WATCHDOG_HOME` may name a folder with other uses, whose mode is not ours to change.
+    #[cfg(unix)]
+    fn is_ours_alone(&self) -> bool {
+        self.0.ends_with(DEFAULT_NAME)
+            || self.0.read_dir().is_ok_and(|mut all| all.next().is_none())
+    }
+
+    /// Whether other users may look inside. On Windows it inherits the profile's protection.
+    pub fn is_open_to_others(&self) -> bool {
+        #[cfg(unix)]
+        return self
+            .0
+            .metadata()
+            .is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o077 != 0);
+        #[cfg(windows)]
+        false
     }
 
     pub fn path(&self) -> &Path {

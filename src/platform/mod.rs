@@ -1,5 +1,22 @@
 //! Everything that differs between operating systems.
 
+mod awake;
+mod file;
 mod home;
+pub mod http;
+pub mod keyring;
+pub mod launch;
+pub mod process;
+pub mod shell;
+mod signal;
+pub mod socket;
+mod user;
+#[cfg(windows)]
+mod win32;
 
+pub use awake::KeepAwake;
+pub use file::{free_space, write_atomically, write_private};
 pub use home::Home;
+pub use signal::shutdown_signal;
+pub use socket::post_line;
+pub use user::is_root;

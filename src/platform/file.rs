@@ -1,0 +1,87 @@
+//! Files that must never be seen half written, and room for them.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+const MAX_LINKS: usize = 40;
+
+/// Replaces a file in one step, so that a reader or a crash finds the old contents or the new.
+///
+/// A symbolic link stays one and an existing file keeps its permissions; a new file is private.
+pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    let permissions = fs::metadata(path).map(|old| old.permissions());
+    replace(path, contents.as_ref(), permissions.ok())
+}
+
+/// Like [`write_atomically`], but the file is left open to its owner only, whatever it was.
+pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    replace(path, contents.as_ref(), None)
+}
+
+fn replace(path: &Path, contents: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+    let path = follow_links(std::path::absolute(path)?)?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(contents)?;
+    if let Some(permissions) = permissions {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    // Makes the new name durable. Windows and some file systems cannot, and the write stands.
+    let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// Unlike `canonicalize`, this follows a link whose target does not exist yet.
+fn follow_links(mut path: PathBuf) -> io::Result<PathBuf> {
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else {
+            return Ok(path);
+        };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
+}
+
+/// The bytes that we may still write on the disk that holds `path`, or would hold it.
+pub fn free_space(path: &Path) -> io::Result<u64> {
+    fs4::available_space(path.ancestors().find(|path| path.exists()).unwrap_or(path))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_linked_file_keeps_its_link_and_its_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let (link, target) = (folder.path().join("link"), folder.path().join("target"));
+        symlink("target", &link).unwrap();
+        write_atomically(&link, "old").unwrap();
+        fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
+
+        write_atomically(&link, "new").unwrap();
+
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(&target).unwrap(), "new");
+        assert_eq!(
+            target.metadata().unwrap().permissions().mode() & 0o777,
+            0o640
+        );
+        assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_loop_of_links_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        symlink("link", &link).unwrap();
+        assert!(write_atomically(&link, "text").is_err());
+        assert!(link.is_symlink());
+    }
+}

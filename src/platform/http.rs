@@ -1,0 +1,24 @@
+//! HTTP clients that trust the system's certificates and follow its proxy settings.
+
+use std::time::Duration;
+
+const USER_AGENT: &str = concat!("claude-watchdog/", env!("CARGO_PKG_VERSION"));
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The caller sets the timeout for a whole request.
+pub fn client() -> reqwest::ClientBuilder {
+    install_tls();
+    reqwest::Client::builder()
+        .user_agent(USER_AGENT)
+        .connect_timeout(CONNECT_TIMEOUT)
+}
+
+/// Chooses rustls's cryptography, as any client that is built elsewhere needs first.
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but needs only a C compiler"
+)]
+pub fn install_tls() {
+    // This fails only when it has been done already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

@@ -1,0 +1,112 @@
+//! Ways of starting a program that the standard library leaves to each system.
+
+use std::ffi::OsStr;
+use std::process::Command;
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// A command for a program that must outlive us, such as a tmux server.
+///
+/// systemd ends all that a service started along with it, so there it gets a scope of its own.
+pub fn outside_service(program: impl AsRef<OsStr>) -> Command {
+    if !in_our_systemd_unit() {
+        return Command::new(program);
+    }
+    let mut command = Command::new("systemd-run");
+    command
+        .args(["--user", "--scope", "--quiet", "--collect", "--"])
+        .arg(program);
+    command
+}
+
+fn in_our_systemd_unit() -> bool {
+    cfg!(target_os = "linux")
+        && std::fs::read_to_string("/proc/self/cgroup")
+            .is_ok_and(|groups| groups.contains("/claude-watchdog.service"))
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::io;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, ExitCode};
+
+    use rustix::process::{Resource, getrlimit, setrlimit, setsid};
+
+    /// The most that macOS grants.
+    const OPEN_FILES: u64 = 10_240;
+
+    /// Gives the program a session and process group of its own, out of reach of our terminal.
+    pub fn detach(command: &mut Command) {
+        // SAFETY: `setsid` is one system call, which is safe between fork and exec.
+        unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+    }
+
+    /// Becomes the program. Returns only if it cannot be started.
+    pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
+        Err(command.exec())
+    }
+
+    /// Each session costs a few descriptors, and the usual limit is 1,024 or 256.
+    pub fn raise_open_file_limit() {
+        let mut limit = getrlimit(Resource::Nofile);
+        let wanted = limit
+            .maximum
+            .map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
+        if limit.current.is_some_and(|current| current < wanted) {
+            limit.current = Some(wanted);
+            if let Err(error) = setrlimit(Resource::Nofile, limit) {
+                tracing::debug!("the limit on open files stays as it is: {error}");
+            }
+        }
+    }
+}
+
+#[cfg(windows)]
+mod windows {
+    use std::io;
+    use std::os::windows::io::AsRawHandle;
+    use std::os::windows::process::CommandExt;
+    use std::process::{Command, ExitCode};
+
+    use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+    use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+    use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
+    use windows_sys::core::BOOL;
+
+    /// Gives the program a hidden console and a process group of its own.
+    pub fn detach(command: &mut Command) {
+        // A child inherits our standard handles even when it is given others, and whoever reads
+        // our output would wait for it to exit.
+        let (input, output, errors) = (io::stdin(), io::stdout(), io::stderr());
+        for handle in [
+            input.as_raw_handle(),
+            output.as_raw_handle(),
+            errors.as_raw_handle(),
+        ] {
+            // SAFETY: the call takes no pointer, and fails cleanly on a missing handle.
+            unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+        }
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    }
+
+    /// Runs the program in our console, leaving Ctrl-C to it, and returns its exit code.
+    pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
+        extern "system" fn handled(_: u32) -> BOOL {
+            1
+        }
+        // SAFETY: the handler does nothing, and lives as long as the program.
+        unsafe { SetConsoleCtrlHandler(Some(handled), 1) };
+        let code = command
+            .status()?
+            .code()
+            .and_then(|code| u8::try_from(code).ok());
+        Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+    }
+
+    /// Windows has no such limit.
+    pub fn raise_open_file_limit() {}
+}

@@ -1,0 +1,217 @@
+//! Finds, reads and ends processes.
+//!
+//! Invariant: whatever takes a [`Process`] checks its start time, so a stranger that has inherited
+//! the pid is neither described nor signalled. A zombie counts as dead.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+#[cfg(not(target_os = "linux"))]
+mod table;
+#[cfg(target_os = "linux")]
+mod tcp;
+#[cfg(all(test, unix))]
+mod tests;
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{env, io, iter};
+
+use tokio::time::{sleep, timeout};
+
+use crate::model::{Env, Process, Time};
+
+const MAX_ANCESTORS: usize = 64;
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// Only a process that is stuck in the kernel outlasts this.
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy)]
+enum Force {
+    Ask,
+    Kill,
+}
+
+/// The live process that has this pid now.
+pub fn identify(pid: u32) -> Option<Process> {
+    os::started(pid).map(|started| Process { pid, started })
+}
+
+pub fn current() -> Option<Process> {
+    identify(std::process::id())
+}
+
+/// The process that wrote an entry of Claude Code's session registry, if it is still alive.
+///
+/// The form of `procStart` is known for Linux only. Elsewhere it is enough that the process is no
+/// younger than its entry, since one that inherited the pid would be.
+pub fn from_registry(pid: u32, proc_start: &str, started_at: Time) -> Option<Process> {
+    identify(pid).filter(|process| {
+        if cfg!(target_os = "linux") {
+            proc_start.parse() == Ok(process.started)
+        } else {
+            i64::try_from(process.started).is_ok_and(|at| at <= started_at.timestamp_micros())
+        }
+    })
+}
+
+pub fn is_alive(process: Process) -> bool {
+    os::started(process.pid) == Some(process.started)
+}
+
+/// Checks afterwards, so that what was read is known to be this process's.
+fn read<T>(process: Process, reader: impl FnOnce(u32) -> Option<T>) -> Option<T> {
+    reader(process.pid).filter(|_| is_alive(process))
+}
+
+pub fn name(process: Process) -> Option<String> {
+    read(process, os::name)
+}
+
+pub fn executable(process: Process) -> Option<PathBuf> {
+    read(process, os::executable)
+}
+
+/// The command line, beginning with the program.
+pub fn arguments(process: Process) -> Option<Vec<String>> {
+    read(process, os::arguments).filter(|arguments| !arguments.is_empty())
+}
+
+/// The variables that the process was started with.
+pub fn environment(process: Process) -> Option<Env> {
+    let pair = |entry: &String| {
+        let (name, value) = entry.split_once('=').filter(|(name, _)| !name.is_empty())?;
+        Some((name.to_owned(), value.to_owned()))
+    };
+    let entries = read(process, os::environment).filter(|entries| !entries.is_empty())?;
+    Some(entries.iter().filter_map(pair).collect())
+}
+
+/// Our own variables, but for any that are not Unicode.
+pub fn own_environment() -> Env {
+    env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
+
+/// Whether both have the same controlling terminal.
+pub fn shares_terminal(one: Process, other: Process) -> bool {
+    read(one, os::terminal).is_some_and(|terminal| read(other, os::terminal) == Some(terminal))
+}
+
+/// Whether keys typed in its terminal would reach it now.
+pub fn in_foreground(process: Process) -> bool {
+    read(process, os::in_foreground).unwrap_or(false)
+}
+
+/// The bytes received on its open TCP connections, where the system tells. The total falls when
+/// a connection closes, so any change is a sign of life.
+pub fn bytes_received(process: Process) -> Option<u64> {
+    read(process, os::bytes_received)
+}
+
+/// Its parent first, then that one's parent, and so on.
+pub fn ancestors(process: Process) -> Vec<Process> {
+    // Windows keeps the pid of a parent that is gone, and a younger process may have it by now.
+    let parent = |child: &Process| {
+        identify(read(*child, os::parent)?).filter(|parent| parent.started <= child.started)
+    };
+    iter::successors(parent(&process), parent)
+        .take(MAX_ANCESTORS)
+        .collect()
+}
+
+/// Its children, then theirs, and so on.
+pub fn descendants(process: Process) -> Vec<Process> {
+    let mut unclaimed = read(process, |_| Some(os::pids_and_parents())).unwrap_or_default();
+    let mut family = vec![process];
+    let mut next = 0;
+    while let Some(&elder) = family.get(next) {
+        let children = unclaimed.extract_if(.., |(_, parent)| *parent == elder.pid);
+        let children = children.filter_map(|(pid, _)| identify(pid));
+        family.extend(children.filter(|child| child.started >= elder.started));
+        next += 1;
+    }
+    family.split_off(1)
+}
+
+#[cfg(unix)]
+pub(super) fn in_group(group: u32) -> impl Iterator<Item = Process> {
+    let pids = os::pids_and_parents().into_iter().map(|(pid, _)| pid);
+    pids.filter(move |&pid| os::group(pid) == Some(group))
+        .filter_map(identify)
+}
+
+/// Asks it to exit. Windows has no way of asking, so there this kills.
+pub fn terminate(process: Process) -> io::Result<()> {
+    signal(process, Force::Ask)
+}
+
+pub fn kill(process: Process) -> io::Result<()> {
+    signal(process, Force::Kill)
+}
+
+fn signal(process: Process, force: Force) -> io::Result<()> {
+    os::signal(process, force).or_else(|error| {
+        if is_alive(process) {
+            Err(error)
+        } else {
+            Ok(())
+        }
+    })
+}
+
+#[cfg(unix)]
+pub(super) fn unix_pid(pid: u32) -> io::Result<rustix::process::Pid> {
+    let pid = i32::try_from(pid)
+        .ok()
+        .and_then(rustix::process::Pid::from_raw);
+    Ok(pid.ok_or(rustix::io::Errno::SRCH)?)
+}
+
+#[cfg(unix)]
+impl From<Force> for rustix::process::Signal {
+    fn from(force: Force) -> Self {
+        match force {
+            Force::Ask => Self::TERM,
+            Force::Kill => Self::KILL,
+        }
+    }
+}
+
+/// Resolves once it is gone. It need not be our child.
+pub async fn exited(process: Process) {
+    #[cfg(target_os = "linux")]
+    if os::exited(process).await.is_ok() {
+        return;
+    }
+    while is_alive(process) {
+        sleep(POLL_INTERVAL).await;
+    }
+}
+
+/// Asks it to exit, kills it after `grace`, and then kills what it left running.
+pub async fn end(process: Process, grace: Duration) -> io::Result<()> {
+    let leftovers = tokio::task::spawn_blocking(move || descendants_but_us(process)).await?;
+    terminate(process)?;
+    if timeout(grace, exited(process)).await.is_err() {
+        kill(process)?;
+        timeout(KILL_TIMEOUT, exited(process)).await?;
+    }
+    for leftover in leftovers {
+        // One that changed its user is beyond us, and is no reason to spare the rest.
+        let _ = kill(leftover);
+    }
+    Ok(())
+}
+
+/// A session may have started the very supervisor that is ending it.
+fn descendants_but_us(process: Process) -> Vec<Process> {
+    let mut found = descendants(process);
+    if let Some(us) = current().filter(|us| found.contains(us)) {
+        let ours = [vec![us], ancestors(us), descendants(us)].concat();
+        found.retain(|process| !ours.contains(process));
+    }
+    found
+}

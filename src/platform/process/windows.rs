@@ -1,0 +1,55 @@
+//! Processes as Win32 shows them. Start times are in microseconds since 1970.
+
+use std::io;
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+
+use windows_sys::Win32::Foundation::{FILETIME, WAIT_TIMEOUT};
+use windows_sys::Win32::System::Threading::{
+    GetProcessTimes, PROCESS_ACCESS_RIGHTS, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE,
+    PROCESS_TERMINATE, TerminateProcess, WaitForSingleObject,
+};
+
+use super::Force;
+pub use super::table::*;
+use crate::model::Process;
+use crate::platform::win32::{check, open_process};
+
+const OBSERVE: PROCESS_ACCESS_RIGHTS = PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE;
+/// From 1601, where a `FILETIME` starts, to 1970.
+const EPOCH_MICROS: u64 = 11_644_473_600_000_000;
+
+pub fn started(pid: u32) -> Option<u64> {
+    started_if_live(&open_process(pid, OBSERVE).ok()?)
+}
+
+/// A process that has exited can still be opened while anyone holds a handle to it.
+fn started_if_live(process: &OwnedHandle) -> Option<u64> {
+    let handle = process.as_raw_handle();
+    let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
+    // SAFETY: the handle is open, and each pointer is to a `FILETIME` of ours.
+    let running = unsafe {
+        GetProcessTimes(handle, &mut created, &mut exited, &mut kernel, &mut user) != 0
+            && WaitForSingleObject(handle, 0) == WAIT_TIMEOUT
+    };
+    let ticks = u64::from(created.dwHighDateTime) << 32 | u64::from(created.dwLowDateTime);
+    running.then(|| (ticks / 10).saturating_sub(EPOCH_MICROS))
+}
+
+/// A console is no terminal device.
+pub fn terminal(_: u32) -> Option<u32> {
+    None
+}
+
+/// A console has no foreground process, so we never type into one.
+pub fn in_foreground(_: u32) -> Option<bool> {
+    None
+}
+
+pub fn signal(process: Process, _: Force) -> io::Result<()> {
+    let handle = open_process(process.pid, OBSERVE | PROCESS_TERMINATE)?;
+    if started_if_live(&handle) != Some(process.started) {
+        return Ok(());
+    }
+    // SAFETY: the handle is open.
+    check(unsafe { TerminateProcess(handle.as_raw_handle(), 1) })
+}
