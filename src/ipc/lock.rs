@@ -1,0 +1,86 @@
+//! Keeps a home to one supervisor. The system releases the lock however its holder ends.
+
+use std::fs::{self, File, TryLockError};
+use std::path::PathBuf;
+use std::thread;
+use std::time::Duration;
+
+use super::Error;
+use crate::model::Process;
+use crate::platform::{Home, process};
+
+/// Someone who only asks who holds the lock has it for a moment.
+const ATTEMPTS: u32 = 20;
+const ATTEMPT_INTERVAL: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Role {
+    Supervisor,
+    /// The `start` process that runs the supervisor and restarts it.
+    Restarter,
+}
+
+impl Role {
+    /// The live process that has this role.
+    pub fn holder(self, home: &Home) -> Option<Process> {
+        let lock = File::open(self.file(home, "lock")).ok()?;
+        let Err(TryLockError::WouldBlock) = lock.try_lock_shared() else {
+            return None;
+        };
+        // A separate file, because Windows lets nobody read a locked one.
+        let holder = serde_json::from_slice(&fs::read(self.file(home, "pid")).ok()?).ok();
+        holder.filter(|&holder| process::is_alive(holder))
+    }
+
+    fn file(self, home: &Home, extension: &str) -> PathBuf {
+        let stem = match self {
+            Self::Supervisor => "supervisor",
+            Self::Restarter => "restarter",
+        };
+        home.join(stem).with_extension(extension)
+    }
+}
+
+/// The running supervisor, whether or not it answers.
+pub fn supervisor(home: &Home) -> Option<Process> {
+    Role::Supervisor.holder(home)
+}
+
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn acquire(home: &Home, role: Role) -> Result<Self, Error> {
+        home.create().map_err(Error::unusable(home.path()))?;
+        let path = role.file(home, "lock");
+        let file = File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(&path);
+        let file = file.map_err(Error::unusable(&path))?;
+        for _ in 0..ATTEMPTS {
+            match file.try_lock() {
+                Ok(()) => {
+                    sign(home, role);
+                    return Ok(Self { _file: file });
+                }
+                Err(TryLockError::WouldBlock) => thread::sleep(ATTEMPT_INTERVAL),
+                Err(TryLockError::Error(cause)) => return Err(Error::unusable(path)(cause)),
+            }
+        }
+        Err(Error::AlreadyRunning {
+            pid: role.holder(home).map(|holder| holder.pid),
+        })
+    }
+}
+
+/// A full disk must not keep the supervisor from starting, so failure is only reported.
+fn sign(home: &Home, role: Role) {
+    let path = role.file(home, "pid");
+    let json = serde_json::to_vec(&process::current()).unwrap_or_default();
+    if let Err(error) = fs::write(&path, json) {
+        tracing::warn!("cannot write {}: {error}", path.display());
+    }
+}

@@ -1,0 +1,1 @@
+//! What the commands, the hook and the supervisor say to each other.

@@ -1,0 +1,91 @@
+//! The supervisor's end.
+
+use std::io;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
+
+use super::line::{self, Partial};
+use super::{Error, Lock, Role, SOCKET};
+use crate::model::Process;
+use crate::platform::Home;
+use crate::platform::socket::{self, Stream};
+
+/// Small, since every resting session may have a hook waiting on a connection.
+const BUFFER_BYTES: usize = 2 * 1024;
+/// A client that has stopped reading is given up after this.
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Whoever holds this is the only supervisor of its home.
+pub struct Listener {
+    socket: socket::Listener,
+    /// Dropped last, so that we never remove a successor's socket.
+    _lock: Lock,
+}
+
+impl Listener {
+    /// Needs a tokio runtime.
+    pub fn bind(home: &Home) -> Result<Self, Error> {
+        let lock = Lock::acquire(home, Role::Supervisor)?;
+        let path = home.join(SOCKET);
+        let socket = socket::Listener::bind(&path).map_err(Error::unusable(&path))?;
+        Ok(Self {
+            socket,
+            _lock: lock,
+        })
+    }
+
+    pub async fn accept(&self) -> io::Result<Connection> {
+        let (stream, peer) = self.socket.accept().await?;
+        let (input, output) = tokio::io::split(stream);
+        let input = BufReader::with_capacity(BUFFER_BYTES, input);
+        let reader = Reader {
+            input,
+            partial: Partial::default(),
+        };
+        Ok(Connection {
+            peer,
+            reader,
+            writer: Writer(output),
+        })
+    }
+}
+
+/// It closes once both halves are dropped.
+pub struct Connection {
+    /// The caller, as the system tells it. None if that has already exited.
+    pub peer: Option<Process>,
+    pub reader: Reader,
+    pub writer: Writer,
+}
+
+pub struct Reader {
+    input: BufReader<ReadHalf<Stream>>,
+    partial: Partial,
+}
+
+impl Reader {
+    /// None once the client has hung up. Safe to cancel.
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
+        let mut bounded = (&mut self.input).take(self.partial.room());
+        bounded.read_until(b'\n', &mut self.partial.0).await?;
+        self.partial.decode()
+    }
+
+    /// Resolves when the client is gone, discarding whatever it says until then.
+    pub async fn hung_up(&mut self) {
+        let _ = tokio::io::copy_buf(&mut self.input, &mut tokio::io::sink()).await;
+    }
+}
+
+pub struct Writer(WriteHalf<Stream>);
+
+impl Writer {
+    pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Error> {
+        let line = line::encode(message)?;
+        let sent = tokio::time::timeout(SEND_TIMEOUT, self.0.write_all(&line)).await;
+        Ok(sent.map_err(io::Error::from)??)
+    }
+}
