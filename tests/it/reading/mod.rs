@@ -1,1 +1,3 @@
-//! Tests of reading.
+//! Reading sessions, typing into them, and recovering from their stops.
+
+mod explain;

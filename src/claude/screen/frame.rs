@@ -1,0 +1,216 @@
+//! Finds who has the bottom of the screen: the input box, a dialog or a shell.
+//!
+//! Invariant: a box is live only if it is whole and nothing but its indented footer lies below.
+//! A shell that has taken the terminal back always breaks one or the other.
+
+use super::rows::{Ink, Row, Style, join};
+use super::wordings::{Wording, Wordings};
+
+pub enum Bottom<'a> {
+    Input(Input<'a>),
+    Dialog(Dialog<'a>),
+    Shell,
+    Other,
+}
+
+pub struct Input<'a> {
+    pub above: &'a [Row],
+    pub footer: &'a [Row],
+    mark: (char, Style),
+    typed: Vec<(char, Style)>,
+    height: usize,
+    /// Whether the capture kept its styling.
+    pub styled: bool,
+}
+
+pub struct Dialog<'a> {
+    pub above: &'a [Row],
+    rows: &'a [Row],
+}
+
+pub fn bottom<'a>(rows: &'a [Row], wordings: &Wordings) -> Bottom<'a> {
+    if let Some(input) = Input::find(rows, wordings) {
+        return match input.footer_dialog(wordings) {
+            Some(dialog) => Bottom::Dialog(dialog),
+            None => Bottom::Input(input),
+        };
+    }
+    if shows_shell(rows, wordings) {
+        return Bottom::Shell;
+    }
+    Dialog::find(rows, wordings).map_or(Bottom::Other, Bottom::Dialog)
+}
+
+/// A rule, which may hold a title, or the top of a box.
+fn opens(row: &Row) -> bool {
+    let text = &row.text;
+    text.starts_with(['─', '▔', '━']) || (text.starts_with("╭─") && text.ends_with('╮'))
+}
+
+/// A bare rule, or the bottom of a box.
+fn closes(row: &Row) -> bool {
+    let line = row.text.trim_start_matches('╰').trim_end_matches('╯');
+    line.starts_with("───") && line.chars().all(|symbol| symbol == '─')
+}
+
+fn is_edge(row: &Row) -> bool {
+    opens(row) || closes(row)
+}
+
+/// The choice under a menu's cursor.
+fn choice(row: &Row) -> Option<&str> {
+    let content = row.content();
+    let mut marks = ["❯ ", "> ", "› "].into_iter();
+    marks.find_map(|mark| content.strip_prefix(mark))
+}
+
+fn is_numbered(text: &str) -> bool {
+    let number = text.split_once(". ").map(|(number, _)| number);
+    number.is_some_and(|number| number.parse::<u8>().is_ok())
+}
+
+fn shows_shell(rows: &[Row], wordings: &Wordings) -> bool {
+    let is_prompt = |row: &Row| {
+        let in_menu = choice(row).is_some_and(is_numbered);
+        let says = |wording| wordings.matches(wording, &row.text);
+        !in_menu && (says(Wording::ShellPrompt) || says(Wording::Exited))
+    };
+    // A prompt printed over a rule leaves the rest of the rule standing.
+    let is_debris = |row: &Row| {
+        let overwritten = row.text.ends_with("───") && row.is_flush();
+        overwritten || wordings.matches(Wording::Exited, &row.text)
+    };
+    let under_frame = rows.iter().rposition(is_edge).map(|edge| &rows[edge + 1..]);
+    rows.last().is_some_and(is_prompt) || under_frame.is_some_and(|r| r.iter().any(is_debris))
+}
+
+impl<'a> Input<'a> {
+    fn find(rows: &'a [Row], wordings: &Wordings) -> Option<Self> {
+        let lower = rows.iter().rposition(Row::is_flush)?;
+        let upper = rows[..lower].iter().rposition(is_edge)?;
+        let (first, rest) = rows[upper + 1..lower].split_first()?;
+        let boxed = rows[upper].text.starts_with('╭');
+        let inside = |row: &Row| row.text.starts_with('│') == boxed && (boxed || !row.is_flush());
+        let footer = &rows[lower + 1..];
+        // A status line may imitate a prompt, but leaves out the sign that ends one.
+        let prompt_below = footer.last().is_some_and(|row| {
+            row.text.ends_with(['$', '❯']) || wordings.matches(Wording::ShellPrompt, &row.text)
+        });
+        if !opens(&rows[upper]) || !closes(&rows[lower]) || !rest.iter().all(inside) || prompt_below
+        {
+            return None;
+        }
+        let side = if boxed { 2 } else { 0 };
+        let cells = |row: &'a Row| {
+            let length = row.text.strip_suffix('│').filter(|_| boxed);
+            let length = length.unwrap_or(&row.text).chars().count();
+            row.cells()
+                .take(length)
+                .skip(side)
+                .chain([(' ', Style::default())])
+        };
+        let mut typed = cells(first).chain(rest.iter().flat_map(cells));
+        let mark = typed.next().filter(|(mark, _)| "❯>!#&".contains(*mark))?;
+        Some(Self {
+            above: &rows[..upper],
+            footer,
+            mark,
+            typed: typed.collect(),
+            height: 1 + rest.len(),
+            styled: rows[upper..].iter().any(Row::is_styled),
+        })
+    }
+
+    /// A list under the box can hold the focus. One that completes a draft is part of the draft.
+    fn footer_dialog(&self, wordings: &Wordings) -> Option<Dialog<'a>> {
+        let hinted = |row: &Row| {
+            let content = row.content();
+            // The wait for a limit offers Esc too, but takes no other key.
+            let waits = |text: &str| wordings.matches(Wording::LimitWait, text);
+            wordings.matches(Wording::DialogHint, content)
+                && !self.footer.iter().map(Row::content).any(waits)
+        };
+        let focused = |row: &Row| row.content().starts_with("❯ ") || hinted(row);
+        (self.text().is_empty() && self.footer.iter().any(focused)).then_some(Dialog {
+            above: self.above,
+            rows: self.footer,
+        })
+    }
+
+    /// What shows in the box, be it a draft or a placeholder.
+    pub fn text(&self) -> String {
+        let text: String = self.typed.iter().map(|&(symbol, _)| symbol).collect();
+        join([text.as_str()])
+    }
+
+    /// Claude Code greys the prompt mark while a turn runs.
+    pub fn is_greyed(&self) -> bool {
+        let (_, style) = self.mark;
+        style.dim || style.ink == Ink::Grey
+    }
+
+    pub fn has_draft(&self, fresh: bool, wordings: &Wordings) -> bool {
+        let text = self.text();
+        if !matches!(self.mark.0, '❯' | '>') || text.starts_with('[') {
+            return true;
+        }
+        if text.is_empty() {
+            return self.height > 1;
+        }
+        if self.styled {
+            return !self.is_faint();
+        }
+        let says = |wording| wordings.matches(wording, &text);
+        !(says(Wording::Placeholder) || (fresh && says(Wording::FirstPlaceholder)))
+    }
+
+    /// A placeholder is dim throughout, but for the cursor on its first character.
+    fn is_faint(&self) -> bool {
+        let visible = self.typed.iter().filter(|(symbol, _)| *symbol != ' ');
+        let mut styles = visible.map(|(_, style)| style).peekable();
+        styles.next_if(|style| style.inverse);
+        styles.peek().is_some() && styles.all(|style| style.dim)
+    }
+}
+
+impl<'a> Dialog<'a> {
+    fn find(rows: &'a [Row], wordings: &Wordings) -> Option<Self> {
+        let last_rows = rows.iter().rev().filter(|row| !row.is_blank()).take(3);
+        let mut ending: Vec<_> = last_rows.map(Row::content).collect();
+        ending.reverse();
+        let hinted = wordings.matches(Wording::DialogHint, &join(ending));
+        let is_inside = |row: &Row| !row.is_flush() || is_edge(row) || row.text.starts_with('│');
+
+        let cursor = rows.iter().rposition(|row| choice(row).is_some());
+        let cursor = cursor.filter(|&at| hinted || rows[at + 1..].iter().all(is_inside));
+        let in_menu = cursor.filter(|&at| {
+            let framed = !rows[at].is_flush() || rows[at].text.starts_with('│');
+            let under_rule = framed && rows[..at].iter().any(opens);
+            let in_input_box = rows[at].content().starts_with('>') || !framed;
+            choice(&rows[at]).is_some_and(is_numbered) || (under_rule && !in_input_box)
+        });
+        let anchor = in_menu.or(hinted.then_some(rows.len()))?;
+        let top = rows[..anchor].iter().rposition(opens);
+        Some(Self {
+            above: &rows[..top.unwrap_or(0)],
+            rows: &rows[top.map_or(0, |top| top + 1)..],
+        })
+    }
+
+    /// Its rows, without blanks and rules.
+    pub fn text(&self) -> String {
+        let has_words = |line: &&str| line.chars().any(char::is_alphanumeric);
+        let lines: Vec<_> = self
+            .rows
+            .iter()
+            .map(Row::content)
+            .filter(has_words)
+            .collect();
+        lines.join("\n")
+    }
+
+    pub fn is_limit_menu(&self, wordings: &Wordings) -> bool {
+        let text = join([self.text().as_str()]);
+        wordings.matches(Wording::LimitMenu, &text) && !wordings.matches(Wording::Question, &text)
+    }
+}
