@@ -1,10 +1,30 @@
 //! `completions`
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use clap::CommandFactory;
+use clap_complete::Shell;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::Cli;
+
+/// Print a script that completes these commands in a shell
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  source <(claude-watchdog completions bash)")]
+pub struct Args {
+    shell: Shell,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    // The generator offers hidden commands too, so it is shown only the others.
+    let all = Cli::command();
+    let visible = all.get_subcommands().filter(|each| !each.is_hide_set());
+    let mut command = clap::Command::new(env!("CARGO_PKG_NAME"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommands(visible.cloned());
+    // It also panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut command, all.get_name(), &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,10 +1,62 @@
 //! `init`
 
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
+use std::{env, fs};
 
+use anyhow::Context;
+
+use super::exit;
+use crate::config::{self, starter};
+
+/// Write a starter config for the project in this folder
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  claude-watchdog init --verify 'make test'")]
+pub struct Args {
+    /// The project's name [default: the folder's]
+    #[arg(long)]
+    name: Option<String>,
+    /// The command that proves the work [default: proposed from the files here]
+    #[arg(long, value_name = "CMD")]
+    verify: Option<String>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let repository = env::current_dir().context("cannot tell which folder this is")?;
+    let file = config::project_file(Path::new(""));
+    let shown = file.display();
+    if file.exists() {
+        return Err(exit::usage(format!(
+            "{shown} exists already; edit it, or delete it to start again"
+        )));
+    }
+    let name = args.name.unwrap_or_else(|| folder_name(&repository));
+    let verify = args.verify.or_else(|| starter::propose_verify(&repository));
+    let text = starter::config(&repository, &name, verify.as_deref());
+    config::create_project_folder(&repository)
+        .and_then(|_| fs::write(&file, text))
+        .with_context(|| format!("cannot write {shown}"))?;
+
+    let mut out = io::stdout().lock();
+    writeln!(out, "Wrote {shown}")?;
+    match verify {
+        Some(verify) => writeln!(out, "Work counts as done once this passes: {verify}")?,
+        None => writeln!(
+            out,
+            "No tests were found: set \"verify\" to a check of yours."
+        )?,
+    }
+    let name = shell_words::quote(&name);
+    writeln!(
+        out,
+        "\nGive it a task:      claude-watchdog run \"make the tests pass\"\n\
+         Or add phases, then: claude-watchdog register {name} --config {shown}"
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn folder_name(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or("project".as_ref());
+    name.to_string_lossy().replace(char::is_whitespace, "-")
 }

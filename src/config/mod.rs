@@ -1,1 +1,70 @@
 //! People's files: configs, plans, checklists and prompts.
+//!
+//! A config goes through three stages: `document` parses it and remembers lines, `conform` fits
+//! it to the JSON Schema of the settings, and `project` or `global` checks what a schema cannot
+//! say. The settings' types are thus the only list of keys.
+
+pub mod checklist;
+mod conform;
+mod document;
+mod folder;
+mod global;
+pub mod legacy;
+mod markdown;
+mod older_keys;
+mod paths;
+pub mod plan;
+mod problem;
+mod project;
+mod scalar;
+mod schema;
+pub mod starter;
+mod text;
+
+use std::path::Path;
+
+pub use folder::{PROJECT_FOLDER, create_project_folder, project_file};
+pub use global::{global_file, load_global};
+pub use problem::Problem;
+pub use project::load_project;
+pub use schema::schema;
+pub use text::read_text;
+
+use crate::model::config::{GlobalConfig, ProjectConfig};
+use document::Document;
+
+/// A usable value, and what its author should hear about it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Loaded<T> {
+    pub value: T,
+    pub warnings: Vec<Problem>,
+}
+
+impl<T> Loaded<T> {
+    fn map<U>(self, convert: impl FnOnce(T) -> U) -> Loaded<U> {
+        Loaded {
+            value: convert(self.value),
+            warnings: self.warnings,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AnyConfig {
+    Project(Box<ProjectConfig>),
+    Global(Box<GlobalConfig>),
+}
+
+/// Reads a config of either kind, told apart by its name or else by its keys. Unlike
+/// [`load_project`], it accepts one written for another operating system.
+pub fn inspect(path: &Path) -> Result<Loaded<AnyConfig>, Problem> {
+    let document = Document::read(path)?;
+    let is_global = path.ends_with(global::FILE_NAME)
+        || conform::known_keys::<GlobalConfig>(&document)
+            > conform::known_keys::<ProjectConfig>(&document);
+    Ok(if is_global {
+        global::interpret(&document)?.map(|config| AnyConfig::Global(config.into()))
+    } else {
+        project::interpret(&document)?.map(|config| AnyConfig::Project(config.into()))
+    })
+}

@@ -1,0 +1,47 @@
+//! `watchdog-config.json`.
+
+use std::path::PathBuf;
+
+use super::conform::conform;
+use super::document::Document;
+use super::{Loaded, Problem, older_keys};
+use crate::model::config::{Api, GlobalConfig};
+use crate::platform::Home;
+
+pub(super) const FILE_NAME: &str = "watchdog-config.json";
+
+/// How the ids of models that no longer answer begin.
+const RETIRED_MODELS: [&str; 4] = [
+    "claude-instant",
+    "claude-2",
+    "claude-3",
+    "claude-sonnet-4-20250514",
+];
+
+pub fn global_file(home: &Home) -> PathBuf {
+    home.join(FILE_NAME)
+}
+
+/// Without a file, every setting has its default.
+pub fn load_global(home: &Home) -> Result<Loaded<GlobalConfig>, Problem> {
+    let path = global_file(home);
+    if matches!(path.try_exists(), Ok(false)) {
+        return Ok(Loaded::default());
+    }
+    interpret(&Document::read(&path)?)
+}
+
+pub(super) fn interpret(document: &Document) -> Result<Loaded<GlobalConfig>, Problem> {
+    let (mut config, mut findings) = conform::<GlobalConfig>(document, older_keys::GLOBAL)?;
+    let api = &mut config.api;
+    if RETIRED_MODELS.iter().any(|id| api.model.starts_with(id)) {
+        let retired = std::mem::replace(&mut api.model, Api::default().model);
+        let message = format!("{retired} is retired; {} is used instead", api.model);
+        findings.warn("api.model", message);
+        if api.temperature.take().is_some() {
+            let message = format!("has no effect, since {} takes none", api.model);
+            findings.warn("api.temperature", message);
+        }
+    }
+    Ok(findings.attach_to(config))
+}

@@ -1,0 +1,136 @@
+//! The state that the PowerShell watchdog left behind, under file names that we use too.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::document::{Document, Node, same_word};
+use super::{Loaded, PROJECT_FOLDER, Problem, load_project, paths};
+use crate::platform::Home;
+
+pub const REGISTRY_FILE: &str = "registry.json";
+pub const STATE_FILE: &str = "current-state.json";
+
+/// The key and value by which our own copies of those files are known.
+pub const SIGNATURE: (&str, &str) = ("generator", "claude-watchdog");
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Project {
+    pub name: String,
+    pub config_path: PathBuf,
+    /// Also if it was waiting for a person, or had finished.
+    pub paused: bool,
+    pub complete: bool,
+    /// The name of the phase that it had reached.
+    pub phase: Option<String>,
+    /// With its `session_` prefix.
+    pub web_session: Option<String>,
+}
+
+/// The projects of a PowerShell `registry.json`; none if the file is missing or ours.
+///
+/// Each file that is read is backed up first. An entry that cannot be used becomes a warning.
+pub fn read(home: &Home) -> Result<Loaded<Vec<Project>>, Problem> {
+    let path = home.join(REGISTRY_FILE);
+    let mut loaded = Loaded::<Vec<Project>>::default();
+    let Some(registry) = take_over(&path, &mut loaded.warnings)? else {
+        return Ok(loaded);
+    };
+    for (name, entry) in registry.get("projects").map_or(&[][..], Node::entries) {
+        match config_path(entry) {
+            Ok(config_path) => {
+                let state = state_of(&config_path, &mut loaded.warnings)?;
+                let project = project(name, entry, config_path, state.as_ref());
+                loaded.value.push(project);
+            }
+            Err(why) => {
+                let message = format!("is not imported, since its configPath {why}");
+                let warning = Problem::new(&path, message).at(entry.line).about(name);
+                loaded.warnings.push(warning);
+            }
+        }
+    }
+    Ok(loaded)
+}
+
+fn config_path(entry: &Node) -> Result<PathBuf, &'static str> {
+    paths::expand(Path::new(text(entry, "configPath").ok_or("is missing")?))
+}
+
+fn state_of(config_path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<Node>, Problem> {
+    let path = match load_project(config_path) {
+        Ok(config) => config.value.repo_path.join(PROJECT_FOLDER).join(STATE_FILE),
+        Err(_) => config_path.with_file_name(STATE_FILE),
+    };
+    take_over(&path, warnings)
+}
+
+fn project(name: &str, entry: &Node, config_path: PathBuf, state: Option<&Node>) -> Project {
+    let sources = || std::iter::once(entry).chain(state);
+    let has_status = |wanted| {
+        let mut statuses = sources().flat_map(|source| text(source, "status"));
+        statuses.any(|status| same_word(status, wanted))
+    };
+    let session = sources().find_map(|source| text(source, "sessionId"));
+    Project {
+        name: name.to_owned(),
+        config_path,
+        paused: ["Paused", "PausedForHuman", "Quarantined", "Complete"]
+            .into_iter()
+            .any(has_status),
+        complete: has_status("Complete"),
+        phase: state.and_then(phase).map(str::to_owned),
+        web_session: session.map(|id| format!("session_{}", id.trim_start_matches("session_"))),
+    }
+}
+
+fn phase(state: &Node) -> Option<&str> {
+    let phase = state.get("currentPhase")?;
+    let name = phase.text().or_else(|| text(phase, "name"))?;
+    (!same_word(name, "not-started")).then_some(name)
+}
+
+fn text<'a>(object: &'a Node, key: &str) -> Option<&'a str> {
+    object.get(key)?.text()
+}
+
+/// The contents of a file that is not ours, once it is backed up.
+fn take_over(path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<Node>, Problem> {
+    let backup = back_up_if_foreign(path)
+        .map_err(|error| Problem::new(path, format!("cannot be backed up: {error}")))?;
+    let Some(backup) = backup else {
+        return Ok(None);
+    };
+    let document = Document::read(path).map_err(|mut problem| {
+        problem.message = format!("cannot be read, and is kept as {}", backup.display());
+        warnings.push(problem);
+    });
+    Ok(document.ok().map(|document| document.root))
+}
+
+/// Copies a file that we did not write to `NAME.N.bak`, unless such a copy exists, and returns
+/// the copy's path.
+pub fn back_up_if_foreign(path: &Path) -> io::Result<Option<PathBuf>> {
+    if !path.is_file() || is_ours(path)? {
+        return Ok(None);
+    }
+    let mut number = 1;
+    loop {
+        let backup = path.with_added_extension(format!("{number}.bak"));
+        if !backup.try_exists()? {
+            fs::copy(path, &backup)?;
+            return Ok(Some(backup));
+        }
+        if super::read_text(&backup).is_ok_and(|text| super::read_text(path) == Ok(text)) {
+            return Ok(Some(backup));
+        }
+        number += 1;
+    }
+}
+
+/// The signature is our first key, so a file of any size is known by its start.
+fn is_ours(path: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    io::copy(&mut io::Read::take(fs::File::open(path)?, 64), &mut start)?;
+    let (key, value) = SIGNATURE;
+    Ok(String::from_utf8_lossy(&start).contains(&format!(r#""{key}": "{value}""#)))
+}

@@ -1,0 +1,188 @@
+//! `project-config.json`: the checks that a schema cannot express.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::conform::{Findings, conform};
+use super::document::Document;
+use super::{Loaded, PROJECT_FOLDER, Problem, older_keys, paths};
+use crate::model::config::ProjectConfig;
+
+const FOREIGN: &str = "is a Windows path; set it to the project's folder on this machine";
+
+/// `repoPath` comes back canonical and `skills` absolute. A `todoFile` inside the repository
+/// comes back relative, so that it follows the session into a worktree.
+pub fn load_project(path: &Path) -> Result<Loaded<ProjectConfig>, Problem> {
+    let loaded = interpret(&Document::read(path)?)?;
+    let foreign = (loaded.warnings.iter()).find(|warning| warning.message == FOREIGN);
+    foreign.cloned().map_or(Ok(loaded), Err)
+}
+
+pub(super) fn interpret(document: &Document) -> Result<Loaded<ProjectConfig>, Problem> {
+    let (mut config, mut findings) = conform(document, older_keys::PROJECT)?;
+    refuse_credentials(&config, &findings)?;
+    check_limits(&config, &findings)?;
+    check_globs(&config, &findings)?;
+    check_phases(&config, &mut findings)?;
+    check_templates(&config, &mut findings);
+    config.repo_path = find_repository(&config.repo_path, &document.file, &mut findings)?;
+    resolve_paths(&mut config, &mut findings)?;
+    Ok(findings.attach_to(config))
+}
+
+/// The config is pinned in the event log, where no secret may go.
+fn refuse_credentials(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Problem> {
+    let addresses = [
+        ("repoUrl", &config.repo_url),
+        ("github.apiUrl", &config.github.api_url),
+    ];
+    for (key, address) in addresses {
+        if address.as_deref().is_some_and(has_credentials) {
+            let message = "holds credentials; remove them, and put the token in GITHUB_TOKEN \
+                           or store it with `claude-watchdog key set`";
+            return Err(findings.problem(key, message));
+        }
+    }
+    Ok(())
+}
+
+/// An SSH user name, as in `git@host:owner/name`, is no secret.
+fn has_credentials(address: &str) -> bool {
+    let (scheme, rest) = address.split_once("://").unwrap_or(("", address));
+    let authority = rest.split('/').next().unwrap_or(rest);
+    authority.rsplit_once('@').is_some_and(|(user, host)| {
+        let is_ssh = scheme.contains("ssh") || (scheme.is_empty() && host.contains(':'));
+        user.contains(':') || !is_ssh
+    })
+}
+
+/// Zero might be meant as "no limit", and would do the opposite.
+fn check_limits(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Problem> {
+    let automation = &config.automation;
+    let limits = [
+        ("verifyTimeout", config.verify_timeout),
+        ("automation.maxRunDuration", automation.max_run_duration),
+        ("automation.stallThreshold", automation.stall_threshold),
+        ("github.ciTimeout", config.github.ci_timeout),
+    ];
+    let message = "expected a duration above zero; for no practical limit, write 365d";
+    match limits.iter().find(|(_, limit)| limit.is_zero()) {
+        Some((key, _)) => Err(findings.problem(key, message)),
+        None => Ok(()),
+    }
+}
+
+fn check_globs(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Problem> {
+    for (index, glob) in config.protected_paths.iter().enumerate() {
+        globset::Glob::new(glob).map_err(|error| {
+            let message = format!("expected a glob such as tests/**: {}", error.kind());
+            findings.problem(&format!("protectedPaths[{index}]"), message)
+        })?;
+    }
+    Ok(())
+}
+
+fn check_phases(config: &ProjectConfig, findings: &mut Findings<'_>) -> Result<(), Problem> {
+    let mut names = HashSet::new();
+    for (index, phase) in config.phases.iter().enumerate() {
+        if !names.insert(&phase.name) {
+            let message = format!("another phase is called {}; rename one", phase.name);
+            return Err(findings.problem(&format!("phases[{index}].name"), message));
+        }
+        if phase.todo_section.is_some() && config.todo_file.is_none() {
+            let key = format!("phases[{index}].todoSection");
+            findings.warn(&key, "has no effect without todoFile");
+        }
+    }
+    Ok(())
+}
+
+fn check_templates(config: &ProjectConfig, findings: &mut Findings<'_>) {
+    let strategy = &config.commit_strategy;
+    let templates = [
+        ("branchNaming", &strategy.branch_naming, "{timestamp}"),
+        (
+            "commitMessageTemplate",
+            &strategy.commit_message_template,
+            "{summary}",
+        ),
+    ];
+    for (key, template, own) in templates {
+        let template = template.as_deref().unwrap_or_default();
+        let rest = template.replace("{phase-name}", "").replace(own, "");
+        if rest.contains('{') {
+            let message = format!("only {{phase-name}} and {own} are filled in");
+            findings.warn(&format!("commitStrategy.{key}"), message);
+        }
+    }
+}
+
+fn find_repository(
+    written: &Path,
+    file: &Path,
+    findings: &mut Findings<'_>,
+) -> Result<PathBuf, Problem> {
+    let problem = |message: &str| findings.problem("repoPath", message);
+    let path = paths::expand(written).map_err(problem)?;
+    if paths::is_foreign(&path) {
+        findings.warn("repoPath", FOREIGN);
+        return Ok(path);
+    }
+    let file = std::path::absolute(file).map_err(|error| problem(&error.to_string()))?;
+    let mut base = file.parent().unwrap_or(&file);
+    // From inside our own folder, both `.` and `..` can only mean the repository.
+    if base.ends_with(PROJECT_FOLDER) && !path.starts_with("..") {
+        base = base.parent().unwrap_or(base);
+    }
+    let path = base.join(path);
+    let folder = dunce::canonicalize(&path).ok().filter(|path| path.is_dir());
+    folder.ok_or_else(|| {
+        let path = path.display();
+        problem(&format!(
+            "{path} is not a folder; name the project's folder"
+        ))
+    })
+}
+
+fn resolve_paths(config: &mut ProjectConfig, findings: &mut Findings<'_>) -> Result<(), Problem> {
+    let repository = &config.repo_path;
+    if let Some(file) = &mut config.todo_file {
+        let path = paths::expand(file).map_err(|error| findings.problem("todoFile", error))?;
+        *file = path.strip_prefix(repository).unwrap_or(&path).to_owned();
+    }
+    for (index, skill) in config.skills.iter_mut().enumerate() {
+        let key = format!("skills[{index}]");
+        *skill = paths::expand(skill).map_err(|error| findings.problem(&key, error))?;
+        if !paths::is_foreign(skill) {
+            *skill = repository.join(&skill);
+        }
+        if !skill.join("SKILL.md").is_file() {
+            let message = format!("{} holds no SKILL.md; check the path", skill.display());
+            findings.warn(&key, message);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_told_from_ssh_user_names() {
+        let cases = [
+            ("github.com/owner/name", false),
+            ("https://github.com/owner/name@2", false),
+            ("git@github.com:owner/name.git", false),
+            ("ssh://git@github.com/owner/name", false),
+            ("https://token@github.com/owner/name", true),
+            ("https://me:token@github.com/owner/name", true),
+            ("token@github.com/owner/name", true),
+            ("me:token@github.com:owner/name", true),
+            ("ssh://me:password@host/owner/name", true),
+        ];
+        for (address, expected) in cases {
+            assert_eq!(has_credentials(address), expected, "{address}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Single values, in the spellings that people use.
+
+use chrono::NaiveTime;
+use serde_json::Value;
+use url::Url;
+
+use super::document::{Content, same_word};
+use super::schema::has_type;
+use crate::model::config::duration::{self, BadDuration};
+use crate::model::text::clip;
+
+/// Other names for the choices of an enumeration.
+const SYNONYMS: [(&str, &str); 4] = [
+    ("warn", "Warning"),
+    ("information", "Info"),
+    ("verbose", "Debug"),
+    ("never", "manual"),
+];
+
+/// `content` in the form that `schema` describes, or what was expected instead.
+pub fn read(content: &Content, schema: &Value) -> Result<Value, String> {
+    let kind = Kind::of(schema);
+    let value = match (content, &kind) {
+        (Content::Bool(value), Kind::Switch) => Some(Value::Bool(*value)),
+        (Content::Text(text), _) => kind.parse(text),
+        _ => None,
+    };
+    value.ok_or_else(|| match kind {
+        // An address may hold a secret.
+        Kind::Address => kind.expectation(),
+        _ => format!("{}, found {}", kind.expectation(), describe(content)),
+    })
+}
+
+pub fn describe(content: &Content) -> String {
+    match content {
+        Content::Null => "null".into(),
+        Content::Bool(value) => value.to_string(),
+        Content::Text(text) => format!("\"{}\"", clip(text, 40)),
+        Content::List(_) => "a list".into(),
+        Content::Object(_) => "an object".into(),
+    }
+}
+
+enum Kind<'a> {
+    Switch,
+    Whole { min: u64, max: u64 },
+    Amount { max: Option<f64> },
+    Duration,
+    TimeOfDay,
+    Address,
+    Choice(Vec<&'a str>),
+    Text,
+}
+
+impl<'a> Kind<'a> {
+    fn of(schema: &'a Value) -> Self {
+        if let Some(choices) = schema["enum"].as_array() {
+            return Self::Choice(choices.iter().flat_map(Value::as_str).collect());
+        }
+        match schema["format"].as_str() {
+            Some("time-span") => Self::Duration,
+            Some("time-of-day") => Self::TimeOfDay,
+            Some("uri") => Self::Address,
+            _ if has_type(schema, "boolean") => Self::Switch,
+            _ if has_type(schema, "integer") => Self::Whole {
+                min: schema["minimum"].as_u64().unwrap_or(0),
+                max: schema["maximum"].as_u64().unwrap_or(u32::MAX.into()),
+            },
+            _ if has_type(schema, "number") => Self::Amount {
+                max: schema["maximum"].as_f64(),
+            },
+            _ => Self::Text,
+        }
+    }
+
+    fn parse(&self, original: &str) -> Option<Value> {
+        let text = original.trim();
+        Some(match self {
+            Self::Switch => switch(text)?.into(),
+            Self::Whole { min, max } => {
+                let whole = amount(text).filter(|number| number.fract() == 0.0)? as u64;
+                (*min..=*max).contains(&whole).then_some(whole)?.into()
+            }
+            Self::Amount { max } => amount(text.strip_prefix('$').unwrap_or(text))
+                .filter(|number| max.is_none_or(|max| *number <= max))?
+                .into(),
+            Self::Duration => duration::spell(duration::parse(text).ok()?).into(),
+            Self::TimeOfDay => time_of_day(text)?.to_string().into(),
+            Self::Address => is_address(text).then_some(text)?.into(),
+            Self::Choice(choices) => choice(text, choices)?.into(),
+            Self::Text => original.into(),
+        })
+    }
+
+    fn expectation(&self) -> String {
+        match self {
+            Self::Switch => "expected true or false".into(),
+            Self::Whole { min, max } => format!("expected a whole number from {min} to {max}"),
+            Self::Amount { max: Some(max) } => format!("expected a number from 0 to {max}"),
+            Self::Amount { max: None } => "expected a number of 0 or more, such as 2.50".into(),
+            Self::Duration => BadDuration.to_string(),
+            Self::TimeOfDay => "expected a time of day, such as 17:00".into(),
+            Self::Address => "expected an address that starts with http:// or https://".into(),
+            Self::Choice(choices) => format!("expected one of {}", choices.join(", ")),
+            Self::Text => "expected text in quotes".into(),
+        }
+    }
+}
+
+fn switch(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn amount(text: &str) -> Option<f64> {
+    let number: f64 = text.parse().ok()?;
+    (number.is_finite() && number >= 0.0).then_some(number)
+}
+
+fn time_of_day(text: &str) -> Option<NaiveTime> {
+    let formats = ["%H:%M", "%H:%M:%S", "%I:%M %p"];
+    let parse = |format| NaiveTime::parse_from_str(text, format).ok();
+    formats.into_iter().find_map(parse)
+}
+
+fn is_address(text: &str) -> bool {
+    Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https" | "ws" | "wss"))
+}
+
+fn choice<'a>(text: &str, choices: &[&'a str]) -> Option<&'a str> {
+    let synonym = SYNONYMS.iter().find(|(other, _)| same_word(other, text));
+    let word = synonym.map_or(text, |(_, word)| word);
+    choices.iter().copied().find(|each| same_word(each, word))
+}

@@ -1,0 +1,120 @@
+//! A first config for a repository, from what its files show.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::document::Document;
+use super::read_text;
+
+const CHECKLISTS: [&str; 2] = ["TODO.md", "TASKS.md"];
+
+/// The command that most likely runs the repository's tests.
+pub fn propose_verify(repository: &Path) -> Option<String> {
+    let has = |file: &str| repository.join(file).exists();
+    let text = |file: &str| read_text(&repository.join(file)).unwrap_or_default();
+    let runner = |lockfiles: &[(&str, &'static str)]| {
+        let found = lockfiles.iter().find(|(lockfile, _)| has(lockfile));
+        found.map(|(_, runner)| *runner)
+    };
+    if has("Cargo.toml") {
+        return Some("cargo test".into());
+    }
+    if has_test_script(&repository.join("package.json")) {
+        let managers = [
+            ("pnpm-lock.yaml", "pnpm"),
+            ("yarn.lock", "yarn"),
+            ("bun.lock", "bun run"),
+        ];
+        return Some(format!("{} test", runner(&managers).unwrap_or("npm")));
+    }
+    if has("go.mod") {
+        return Some("go test ./...".into());
+    }
+    let python = ["pyproject.toml", "pytest.ini", "conftest.py", "setup.py"];
+    if python.into_iter().any(has) || text("requirements.txt").contains("pytest") {
+        let managers = [("uv.lock", "uv run "), ("poetry.lock", "poetry run ")];
+        return Some(format!("{}pytest", runner(&managers).unwrap_or_default()));
+    }
+    make_target(&text("Makefile")).map(|target| format!("make {target}"))
+}
+
+/// `npm init` writes a script that only fails.
+fn has_test_script(package: &Path) -> bool {
+    Document::read(package).is_ok_and(|package| {
+        let script = package
+            .root
+            .get("scripts")
+            .and_then(|s| s.get("test")?.text());
+        script.is_some_and(|script| !script.contains("no test specified"))
+    })
+}
+
+fn make_target(makefile: &str) -> Option<&'static str> {
+    let rules = || makefile.lines().flat_map(|line| line.split_once(':'));
+    let defines = |target: &&str| rules().any(|(name, _)| name.trim_end() == *target);
+    ["test", "check"].into_iter().find(defines)
+}
+
+/// The text of a `project-config.json` that is to live in the repository's own folder.
+pub fn config(repository: &Path, name: &str, verify: Option<&str>) -> String {
+    let checklist = (CHECKLISTS.into_iter()).find(|file| repository.join(file).is_file());
+    let (name, verify) = (Value::from(name), Value::from(verify));
+    let checklist = Value::from(checklist);
+    format!(
+        r#"// `claude-watchdog config schema` describes every key.
+{{
+  "projectName": {name},
+  "repoPath": ".",
+
+  // A shell command that exits 0 once the work is done.
+  "verify": {verify},
+  // A Markdown file whose checkboxes are todos.
+  "todoFile": {checklist},
+  // Globs of files that the agent must leave unchanged.
+  "protectedPaths": [],
+
+  "automation": {{
+    "autoCommit": false,
+    "maxRunDuration": "8h"
+  }},
+
+  // Steps to work through in order, such as
+  // {{"name": "api", "entryCommand": "Build the endpoints in docs/api.md"}}
+  "phases": []
+}}
+"#
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_check_follows_from_the_files() {
+        let tested = ("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
+        let untested = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+        let cases: [(&[_], _); 9] = [
+            (&[("Cargo.toml", ""), tested], Some("cargo test")),
+            (&[tested], Some("npm test")),
+            (&[tested, ("yarn.lock", "")], Some("yarn test")),
+            (&[("package.json", untested)], None),
+            (&[("go.mod", "")], Some("go test ./...")),
+            (&[("pytest.ini", "")], Some("pytest")),
+            (&[("setup.py", ""), ("uv.lock", "")], Some("uv run pytest")),
+            (&[("Makefile", "all:\ncheck: all\n")], Some("make check")),
+            (&[("Makefile", "all:\n\ttest: x\n")], None),
+        ];
+        for (files, expected) in cases {
+            let folder = tempfile::tempdir().unwrap();
+            for (name, text) in files {
+                fs::write(folder.path().join(name), text).unwrap();
+            }
+            let proposed = propose_verify(folder.path());
+            assert_eq!(proposed.as_deref(), expected, "{files:?}");
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Bytes to text, however an editor or PowerShell saved them.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use super::Problem;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// A file's text, with `\n` for every kind of line ending.
+pub fn read_text(path: &Path) -> Result<String, Problem> {
+    let bytes = read_bytes(path).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => Problem::new(path, "no such file; check the path"),
+        _ => Problem::new(path, format!("cannot be read: {error}")),
+    })?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(Problem::new(
+            path,
+            "is larger than 1 MB; check that it is the right file",
+        ));
+    }
+    decode(&bytes).ok_or_else(|| Problem::new(path, "is not text; save it as UTF-8 or UTF-16"))
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a named pipe would wait for a writer, perhaps for ever.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is a folder or a device; name a file"));
+    }
+    let mut bytes = Vec::new();
+    let mut bounded = File::open(path)?.take(MAX_BYTES + 1);
+    bounded.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn decode(bytes: &[u8]) -> Option<String> {
+    let (text, _, malformed) = unmarked_encoding(bytes).decode(bytes);
+    (!malformed && !text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A byte order mark overrides this. Windows PowerShell's `Set-Content` writes the last one.
+fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
+    match bytes {
+        [_, 0, ..] => UTF_16LE,
+        [0, ..] => UTF_16BE,
+        _ if str::from_utf8(bytes).is_ok() => UTF_8,
+        _ => WINDOWS_1252,
+    }
+}
+
+/// Finds the line of a byte offset.
+pub(super) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(end, _)| end).collect())
+    }
+
+    pub fn at(&self, offset: usize) -> usize {
+        self.0.partition_point(|&end| end < offset) + 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_reads_the_same() {
+        let wide = |text: &str, order: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            text.encode_utf16().flat_map(order).collect()
+        };
+        let saved = [
+            "café\n€".into(),
+            "café\r€".into(),
+            "\u{feff}café\r\n€".into(),
+            wide("\u{feff}café\r\n€", u16::to_le_bytes),
+            wide("\u{feff}café\r\n€", u16::to_be_bytes),
+            wide("café\n€", u16::to_le_bytes),
+            wide("café\n€", u16::to_be_bytes),
+            b"caf\xe9\r\n\x80".to_vec(),
+        ];
+        for bytes in saved {
+            assert_eq!(decode(&bytes).as_deref(), Some("café\n€"), "{bytes:?}");
+        }
+    }
+
+    #[test]
+    fn a_binary_or_cut_file_is_refused() {
+        assert_eq!(decode(b"\x7fELF\x02\x01\0\0"), None);
+        assert_eq!(decode(b"\xff\xfea\0b"), None);
+    }
+}
