@@ -38,10 +38,6 @@ pub(super) fn interpret(document: &Document) -> Result<Loaded<GlobalConfig>, Pro
         let retired = std::mem::replace(&mut api.model, Api::default().model);
         let message = format!("{retired} is retired; {} is used instead", api.model);
         findings.warn("api.model", message);
-        if api.temperature.take().is_some() {
-            let message = format!("has no effect, since {} takes none", api.model);
-            findings.warn("api.temperature", message);
-        }
     }
     Ok(findings.attach_to(config))
 }

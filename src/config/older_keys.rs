@@ -42,6 +42,7 @@ pub const GLOBAL: OlderKeys = &[
     ("logging.maxSizeMB", Means("logging.maxLogSizeMB")),
     ("polling.maxConcurrentProjects", Unsupported("every project is supervised at once")),
     ("polling.maxRetries", Unsupported("each project's recovery keys govern retries")),
+    ("api.temperature", Unsupported("current models refuse one")),
     ("api.fallbackToRules", Unsupported("rules always decide when the judge cannot")),
     ("windowsMCP.maxRetries", NO_WINDOWS_MCP),
     ("windowsMCP.retryDelaySeconds", NO_WINDOWS_MCP),

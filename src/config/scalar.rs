@@ -45,7 +45,7 @@ pub fn describe(content: &Content) -> String {
 enum Kind<'a> {
     Switch,
     Whole { min: u64, max: u64 },
-    Amount { max: Option<f64> },
+    Amount,
     Duration,
     TimeOfDay,
     Address,
@@ -67,9 +67,7 @@ impl<'a> Kind<'a> {
                 min: schema["minimum"].as_u64().unwrap_or(0),
                 max: schema["maximum"].as_u64().unwrap_or(u32::MAX.into()),
             },
-            _ if has_type(schema, "number") => Self::Amount {
-                max: schema["maximum"].as_f64(),
-            },
+            _ if has_type(schema, "number") => Self::Amount,
             _ => Self::Text,
         }
     }
@@ -82,9 +80,7 @@ impl<'a> Kind<'a> {
                 let whole = amount(text).filter(|number| number.fract() == 0.0)? as u64;
                 (*min..=*max).contains(&whole).then_some(whole)?.into()
             }
-            Self::Amount { max } => amount(text.strip_prefix('$').unwrap_or(text))
-                .filter(|number| max.is_none_or(|max| *number <= max))?
-                .into(),
+            Self::Amount => amount(text.strip_prefix('$').unwrap_or(text))?.into(),
             Self::Duration => duration::spell(duration::parse(text).ok()?).into(),
             Self::TimeOfDay => time_of_day(text)?.to_string().into(),
             Self::Address => is_address(text).then_some(text)?.into(),
@@ -97,8 +93,7 @@ impl<'a> Kind<'a> {
         match self {
             Self::Switch => "expected true or false".into(),
             Self::Whole { min, max } => format!("expected a whole number from {min} to {max}"),
-            Self::Amount { max: Some(max) } => format!("expected a number from 0 to {max}"),
-            Self::Amount { max: None } => "expected a number of 0 or more, such as 2.50".into(),
+            Self::Amount => "expected a number of 0 or more, such as 2.50".into(),
             Self::Duration => BadDuration.to_string(),
             Self::TimeOfDay => "expected a time of day, such as 17:00".into(),
             Self::Address => "expected an address that starts with http:// or https://".into(),

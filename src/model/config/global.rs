@@ -179,9 +179,6 @@ pub struct Api {
     /// The longest answer.
     #[schemars(range(min = 1))]
     pub max_tokens: u32,
-    /// Unset: the model's own default.
-    #[schemars(range(max = 1))]
-    pub temperature: Option<f64>,
     /// US dollars a day, over all projects.
     pub daily_cost_limit: f64,
     /// US dollars a week, over all projects.
@@ -201,7 +198,6 @@ impl Default for Api {
             base_url: "https://api.anthropic.com".into(),
             model: "claude-haiku-5-5".into(),
             max_tokens: 1000,
-            temperature: None,
             daily_cost_limit: 10.0,
             weekly_cost_limit: 50.0,
             monthly_cost_limit: None,

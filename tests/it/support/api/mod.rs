@@ -12,6 +12,9 @@ use super::http::{Request, Response, Server};
 use super::wait_for;
 pub use reply::Reply;
 
+/// Offered even when every tool is switched off.
+const IDLE_TOOLS: [&str; 2] = ["StructuredOutput", "DeferredToolPlaceholder"];
+
 /// One request to the model.
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -167,7 +170,7 @@ fn next_reply(
         body: body.clone(),
     };
     let mut tools = body["tools"].as_array().into_iter().flatten();
-    if tools.any(|tool| tool["name"] != "StructuredOutput") {
+    if tools.any(|tool| !IDLE_TOOLS.iter().any(|idle| tool["name"] == *idle)) {
         let scripted = main.lock().unwrap().answer(call);
         scripted.unwrap_or_else(|| Reply::text("Done."))
     } else {
