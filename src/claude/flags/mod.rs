@@ -1,0 +1,227 @@
+//! A session's command line, taken apart so that it can be given again.
+//!
+//! `--resume` forgets most flags, restrictions among them, and replaying a command line as it is
+//! can open the wrong conversation or submit the old prompt.
+
+mod table;
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::lenient::read_small;
+use super::settings::{self, Hooks};
+use super::ConfigDir;
+use table::Takes;
+
+const SKIP_PERMISSIONS: &str = "--dangerously-skip-permissions";
+const BYPASS_MODE: &str = "bypassPermissions";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Flags(Vec<Flag>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Flag {
+    name: String,
+    values: Vec<String>,
+    /// Written as `--name=value`, which lets a value start with a dash.
+    joined: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the --settings {given}: {cause}; correct it and try again")]
+pub struct SettingsError {
+    given: String,
+    cause: String,
+}
+
+impl Flags {
+    /// From a process's whole command line. An interpreter's script is dropped like a prompt.
+    pub fn from_argv(argv: &[String]) -> Self {
+        let is_script = |word: &String| word.ends_with(".js") && !word.contains(' ');
+        let script = argv.iter().take(4).position(is_script);
+        let is_node = argv.first().is_some_and(|program| {
+            Path::new(program).file_stem().is_some_and(|stem| stem == "node")
+        });
+        let skipped = script.filter(|_| is_node).unwrap_or(0) + 1;
+        Self::parse(argv.get(skipped..).unwrap_or_default())
+    }
+
+    /// From the words after the program's name. The prompt is dropped.
+    pub fn parse(words: &[String]) -> Self {
+        let mut words: VecDeque<_> = words.iter().cloned().collect();
+        let mut flags = Vec::new();
+        while let Some(word) = words.pop_front().filter(|word| word != "--") {
+            if is_flag(&word) {
+                flags.push(Flag::read(&word, &mut words));
+            }
+        }
+        Self(flags)
+    }
+
+    /// The flags for a new session, less `--settings` and those that choose print mode.
+    pub fn for_launch(&self) -> Vec<String> {
+        self.words(|_| true)
+    }
+
+    /// Those of [`Self::for_launch`] that may stand before `--resume ID -- PROMPT`.
+    pub fn for_restart(&self) -> Vec<String> {
+        self.words(|flag| !table::is_placing(&flag.name))
+    }
+
+    fn words(&self, keep: impl Fn(&Flag) -> bool) -> Vec<String> {
+        let kept = self.0.iter().filter(|flag| flag.is_replayed() && keep(flag));
+        kept.flat_map(Flag::words).collect()
+    }
+
+    /// These flags for a session that has since changed to `mode`, so that a restart neither
+    /// widens what the person narrowed nor plans again what they approved.
+    pub fn in_mode(mut self, mode: &str) -> Self {
+        if self.has(SKIP_PERMISSIONS) && mode == BYPASS_MODE {
+            return self;
+        }
+        self.0.retain(|flag| flag.name != SKIP_PERMISSIONS && flag.name != "--permission-mode");
+        self.0.push(Flag {
+            name: "--permission-mode".into(),
+            values: vec![mode.into()],
+            joined: false,
+        });
+        self
+    }
+
+    /// The names of the flags that narrow what the session may do.
+    pub fn restrictions(&self) -> Vec<&str> {
+        let names = self.0.iter().map(|flag| flag.name.as_str());
+        names.filter(|name| table::is_restricting(name)).collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|flag| flag.name == name)
+    }
+
+    /// The value that counts: the last one given.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        let flag = self.0.iter().rfind(|flag| flag.name == name)?;
+        flag.values.first().map(String::as_str)
+    }
+
+    /// The person's `--settings` with our hooks and the todo tools, since only one `--settings`
+    /// counts. It may hold their secrets, so it belongs in a private file.
+    pub fn settings(&self, cwd: &Path, hooks: &Hooks) -> Result<String, SettingsError> {
+        let mut theirs = self.own_settings(cwd)?;
+        if let Some(top) = theirs.as_object_mut()
+            && let Value::Object(env) = top.entry("env").or_insert(json!({}))
+        {
+            env.entry("CLAUDE_CODE_ENABLE_TODO_TOOLS").or_insert("1".into());
+        }
+        hooks.add_to(&format!("{theirs:#}")).map_err(|error| self.settings_error(error))
+    }
+
+    fn own_settings(&self, cwd: &Path) -> Result<Value, SettingsError> {
+        let text = match self.settings_file() {
+            Some(file) => read_small(&cwd.join(file)).map_err(|e| self.settings_error(e))?,
+            None => self.value("--settings").unwrap_or_default().into(),
+        };
+        settings::values(&text).map_err(|error| self.settings_error(error))
+    }
+
+    fn settings_file(&self) -> Option<&str> {
+        self.value("--settings").filter(|given| !given.trim_start().starts_with('{'))
+    }
+
+    fn settings_error(&self, cause: impl ToString) -> SettingsError {
+        SettingsError {
+            given: self.settings_file().map_or("text".into(), |file| format!("file {file}")),
+            cause: cause.to_string(),
+        }
+    }
+
+    /// The mode that a session started in `cwd` is asked to use, as hooks spell it. With `None`
+    /// Claude Code chooses: `default` in print mode, and perhaps `auto` at a terminal.
+    pub fn permission_mode(&self, config: &ConfigDir, cwd: &Path) -> Option<String> {
+        if self.has(SKIP_PERMISSIONS) {
+            return Some(BYPASS_MODE.into());
+        }
+        let given = self.value("--permission-mode").map(String::from);
+        let mode = given.or_else(|| self.default_mode(config, cwd))?;
+        Some(if mode == "manual" { "default".into() } else { mode })
+    }
+
+    fn default_mode(&self, config: &ConfigDir, cwd: &Path) -> Option<String> {
+        let sources = self.value("--setting-sources").unwrap_or("user,project,local");
+        let files = [
+            ("local", cwd.join(".claude/settings.local.json")),
+            ("project", cwd.join(".claude/settings.json")),
+            ("user", config.settings_file()),
+        ];
+        let loaded = files
+            .into_iter()
+            .filter(|(source, _)| sources.contains(source) && !self.has("--restricted"))
+            .filter_map(|(_, file)| settings::load(&file).ok());
+        let mut layers = self.own_settings(cwd).into_iter().chain(loaded);
+        layers.find_map(|layer| layer["permissions"]["defaultMode"].as_str().map(Into::into))
+    }
+}
+
+fn is_flag(word: &str) -> bool {
+    word.len() > 1 && word.starts_with('-')
+}
+
+impl Flag {
+    /// Reads the flag that `word` starts, taking its values from `rest`.
+    fn read(word: &str, rest: &mut VecDeque<String>) -> Self {
+        let (name, joined) = split(word);
+        let name = table::canonical(name).to_owned();
+        let takes = table::takes(&name);
+        let values = match joined {
+            // Short flags run together, as in `-cp`.
+            Some(more) if takes == Takes::Nothing && !word.starts_with("--") => {
+                rest.push_front(format!("-{more}"));
+                return Self { name, values: vec![], joined: false };
+            }
+            Some(value) => vec![value.into()],
+            None => rest.drain(..value_count(takes, rest)).collect(),
+        };
+        let joined = joined.is_some();
+        Self { name, values, joined }
+    }
+
+    fn is_replayed(&self) -> bool {
+        let asks_launcher = self.name == "--permission-prompt-tool" && self.values == ["stdio"];
+        !(self.name == "--settings" || asks_launcher || table::is_transport(&self.name))
+    }
+
+    fn words(&self) -> Vec<String> {
+        if self.joined {
+            vec![format!("{}={}", self.name, self.values.concat())]
+        } else {
+            [&self.name].into_iter().chain(&self.values).cloned().collect()
+        }
+    }
+}
+
+/// `--name=value` or `-nvalue` into its halves.
+fn split(word: &str) -> (&str, Option<&str>) {
+    let halves = if word.starts_with("--") {
+        word.split_once('=')
+    } else {
+        word.split_at_checked(2).filter(|(_, more)| !more.is_empty())
+    };
+    halves.map_or((word, None), |(name, value)| (name, Some(value)))
+}
+
+fn value_count(takes: Takes, rest: &VecDeque<String>) -> usize {
+    let plain = rest.iter().take_while(|word| !is_flag(word)).count();
+    match takes {
+        Takes::Nothing => 0,
+        Takes::One => rest.len().min(1),
+        Takes::Optional => plain.min(1),
+        Takes::Many => plain.max(1).min(rest.len()),
+        // Several words are more likely the prompt than a value.
+        Takes::Unknown => usize::from(plain > 0 && !rest[0].contains(char::is_whitespace)),
+    }
+}
+
+#[cfg(test)]
+mod tests;

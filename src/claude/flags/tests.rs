@@ -1,0 +1,84 @@
+use std::fs;
+
+use super::*;
+
+fn flags(line: &str) -> Flags {
+    Flags::from_argv(&shell_words::split(line).unwrap())
+}
+
+#[test]
+fn a_restart_keeps_restrictions_and_drops_what_would_mislead_it() {
+    for (original, replayed) in [
+        ("claude 'fix it' --effort high", "--effort high"),
+        ("claude -c --model opus -- --old-prompt", "--model opus"),
+        ("claude --session-id 1 -w --verbose go", "--verbose"),
+        ("claude -r abc --fork-session -w tree --tmux=classic", ""),
+        ("claude -cp --output-format=json hello", ""),
+        ("claude -p --permission-prompt-tool stdio --max-turns 3", "--max-turns 3"),
+        ("claude --disallowed-tools 'Bash(rm *)' Edit -c", "--disallowedTools 'Bash(rm *)' Edit"),
+        ("claude --tools '' --settings s.json", "--tools ''"),
+        ("claude --append-system-prompt -c -nwork", "--append-system-prompt -c --name=work"),
+        ("claude --add-dir=../lib prompt", "--add-dir=../lib"),
+        ("claude --novel value --switch 'fix the bug'", "--novel value --switch"),
+        ("node --no-warnings /lib/cli.js --ide", "--ide"),
+        ("claude --model", "--model"),
+    ] {
+        let replayed = shell_words::split(replayed).unwrap();
+        assert_eq!(flags(original).for_restart(), replayed, "{original}");
+    }
+}
+
+#[test]
+fn a_restart_does_not_undo_a_change_of_mode() {
+    let bypass = || flags("claude --dangerously-skip-permissions");
+    assert_eq!(bypass().in_mode("plan").for_restart(), ["--permission-mode", "plan"]);
+    assert_eq!(bypass().in_mode("bypassPermissions"), bypass());
+}
+
+#[test]
+fn restrictions_are_named() {
+    let flags = flags("claude --model opus --disallowed-tools Bash --restricted");
+    assert_eq!(flags.restrictions(), ["--disallowedTools", "--restricted"]);
+}
+
+#[test]
+fn the_persons_settings_are_merged_with_ours() {
+    let folder = tempfile::tempdir().unwrap();
+    let theirs = json!({
+        "permissions": {"deny": ["Bash"]},
+        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say"}]}]},
+    });
+    fs::write(folder.path().join("s.json"), theirs.to_string()).unwrap();
+    let hooks = Hooks::new(Path::new("/bin/wd"), None);
+    let merge = |given: &str| {
+        flags(&format!("claude --settings old.json --settings '{given}'")).settings(folder.path(), &hooks)
+    };
+
+    let text = merge("s.json").unwrap();
+    let merged: Value = text.parse().unwrap();
+    assert_eq!(merged["permissions"], theirs["permissions"]);
+    assert_eq!(merged["hooks"]["Stop"][0], theirs["hooks"]["Stop"][0]);
+    assert_eq!(merged["hooks"]["Stop"][1]["hooks"][0]["command"], "/bin/wd");
+    assert_eq!(merged["env"]["CLAUDE_CODE_ENABLE_TODO_TOOLS"], "1");
+    assert_eq!(merge(&text).unwrap(), text, "a second restart adds nothing");
+    assert!(merge("gone.json").unwrap_err().to_string().contains("gone.json"));
+}
+
+#[test]
+fn the_nearest_source_names_the_permission_mode() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = ConfigDir::at(folder.path());
+    let mode = |line| flags(line).permission_mode(&config, folder.path());
+    let write = |file: &Path, mode| {
+        fs::write(file, json!({"permissions": {"defaultMode": mode}}).to_string()).unwrap();
+    };
+    assert_eq!(mode("claude"), None);
+
+    fs::create_dir(folder.path().join(".claude")).unwrap();
+    write(&config.settings_file(), "auto");
+    write(&folder.path().join(".claude/settings.json"), "plan");
+    assert_eq!(mode("claude").unwrap(), "plan");
+    assert_eq!(mode("claude --setting-sources user").unwrap(), "auto");
+    assert_eq!(mode("claude --permission-mode manual").unwrap(), "default");
+    assert_eq!(mode("claude --dangerously-skip-permissions").unwrap(), "bypassPermissions");
+}

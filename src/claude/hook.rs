@@ -1,0 +1,156 @@
+//! What Claude Code tells a hook on stdin, and what a hook may answer on stdout.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Permission, Ruling};
+
+/// Claude Code cuts added context to a short preview at 10,000 characters.
+const MAX_CONTEXT: usize = 9_000;
+
+/// The fields that we use. It serializes to a payload that reads the same.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Payload {
+    pub session_id: String,
+    pub transcript_path: Option<PathBuf>,
+    /// It follows the model's `cd`.
+    #[serde(default)]
+    pub cwd: PathBuf,
+    /// Set on a subagent's events, which say nothing of the session's turn.
+    pub agent_id: Option<String>,
+    pub permission_mode: Option<String>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "hook_event_name")]
+pub enum Event {
+    SessionStart {
+        /// `startup`, `clear`, `resume`, `compact` or `fork`.
+        #[serde(default)]
+        source: String,
+    },
+    SessionEnd {
+        /// `clear`, `resume`, `prompt_input_exit` (the person's `/exit`) or `other`.
+        #[serde(default)]
+        reason: String,
+    },
+    /// It does not say who sent the prompt; the transcript does.
+    UserPromptSubmit {
+        #[serde(default)]
+        prompt: String,
+    },
+    UserPromptExpansion {
+        command_name: String,
+        #[serde(default)]
+        command_args: String,
+    },
+    Stop {
+        #[serde(default)]
+        stop_hook_active: bool,
+        #[serde(default)]
+        background_tasks: Vec<BackgroundTask>,
+    },
+    StopFailure {
+        #[serde(default)]
+        error: String,
+    },
+    Interrupt,
+    PermissionRequest(Permission),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BackgroundTask {
+    pub status: String,
+    pub description: String,
+}
+
+impl Payload {
+    pub fn parse(stdin: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(stdin)
+    }
+}
+
+/// Whether `text` reaches the model whole as added context.
+pub fn fits_context(text: &str) -> bool {
+    text.encode_utf16().count() <= MAX_CONTEXT
+}
+
+/// Answers Stop: the turn goes on with `text`. Context is preferred, since the person is shown a
+/// block as a problem.
+pub fn carry_on(text: &str) -> String {
+    if fits_context(text) {
+        json!({"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": text}})
+            .to_string()
+    } else {
+        block(text)
+    }
+}
+
+/// Answers any event with a line for the person. The model does not see it.
+pub fn tell_person(text: &str) -> String {
+    json!({"systemMessage": text}).to_string()
+}
+
+/// Answers PermissionRequest.
+pub fn permission(request: &Permission, ruling: &Ruling) -> String {
+    let decision = request.decision(ruling);
+    json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}})
+        .to_string()
+}
+
+/// Answers UserPromptExpansion: the person is shown `reason`, and the model is not called.
+pub fn block(reason: &str) -> String {
+    json!({"decision": "block", "reason": reason}).to_string()
+}
+
+/// Answers UserPromptExpansion: the command runs, with `context` for the model and a `notice` for
+/// the person.
+pub fn expand(context: &str, notice: &str) -> String {
+    let output = json!({"hookEventName": "UserPromptExpansion", "additionalContext": context});
+    json!({"systemMessage": notice, "hookSpecificOutput": output}).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::claude::fixture;
+
+    fn events(name: &str) -> Vec<Event> {
+        let read = |line: &str| {
+            let payload = Payload::parse(line.as_bytes()).unwrap();
+            let sent = serde_json::to_vec(&payload).unwrap();
+            assert_eq!(Payload::parse(&sent).unwrap(), payload);
+            payload.event
+        };
+        let text = fixture(&format!("hooks/{name}.jsonl"));
+        text.lines().map(read).collect()
+    }
+
+    #[test]
+    fn every_captured_payload_is_read_and_survives_the_socket() {
+        let seen = |name, wanted: fn(&Event) -> bool| {
+            assert!(events(name).iter().any(wanted), "{name}");
+        };
+        seen("api-errors", |e| matches!(e, Event::StopFailure { error } if error == "billing_error"));
+        seen("inbox-permissions-questions", |e| matches!(e, Event::PermissionRequest(p) if p.is_question()));
+        seen("plugin-command", |e| matches!(e, Event::UserPromptExpansion { command_args, .. } if command_args.contains("$(id)")));
+        seen("rewake-bypass-mode", |e| matches!(e, Event::UserPromptSubmit { .. }));
+        seen("single-events", |e| *e == Event::Other);
+        seen("stop-blocks-interrupts", |e| *e == Event::Interrupt);
+        seen("tasks-subagent-clear-resume", |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()));
+        seen("usage-limit", |e| matches!(e, Event::SessionStart { .. }));
+    }
+
+    #[test]
+    fn a_text_too_long_for_context_goes_as_a_block() {
+        assert!(carry_on(&"é".repeat(MAX_CONTEXT)).contains("additionalContext"));
+        assert!(carry_on(&"🦀".repeat(MAX_CONTEXT)).starts_with(r#"{"decision":"block""#));
+    }
+}

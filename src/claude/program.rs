@@ -1,0 +1,136 @@
+//! The `claude` program: where it is, its version, and the environment to start it in.
+
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use crate::model::Env;
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// What a session sets for its children. A session that inherits them takes itself for a child.
+const SESSION_VARIABLES: &[&str] = &[
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SESSION_KIND",
+    "CLAUDE_EFFORT",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_JOB_DIR",
+    "CLAUDE_PID",
+    "CLAUDE_PLUGIN_DATA",
+    "CLAUDE_PLUGIN_ROOT",
+    "CLAUDE_PROJECT_DIR",
+    "WATCHDOG_CLAUDE_PID",
+];
+
+/// `env` without the marks of an enclosing session, and without the judge's key.
+pub fn launch_env(env: &Env) -> Env {
+    let mut env = env.clone();
+    env.retain(|name, _| name != "WATCHDOG_API_KEY" && !SESSION_VARIABLES.contains(&name.as_str()));
+    env
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotFound {
+    #[error("WATCHDOG_CLAUDE_BIN names {0}, which is not a program; correct or unset it")]
+    Named(String),
+    #[error("`claude` is not on PATH; install Claude Code, or set WATCHDOG_CLAUDE_BIN to it")]
+    OnPath,
+}
+
+/// `WATCHDOG_CLAUDE_BIN`, or else `claude` on the `PATH` of `env`.
+pub fn program(env: &Env) -> Result<PathBuf, NotFound> {
+    // Windows spells it `Path`.
+    let path = env.get("PATH").or_else(|| env.get("Path"));
+    let find = |name| which::which_in(name, path, std::env::current_dir().unwrap_or_default());
+    match env.get("WATCHDOG_CLAUDE_BIN").filter(|v| !v.is_empty()) {
+        Some(named) => find(named.as_str()).map_err(|_| NotFound::Named(named.clone())),
+        None => find("claude").map_err(|_| NotFound::OnPath),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u32, pub u32, pub u32);
+
+impl Version {
+    /// Runs `program --version`.
+    pub fn of(program: &Path, env: &Env) -> io::Result<Self> {
+        // A file, unlike a pipe, cannot be held open by something that a wrapper left running.
+        let mut output = tempfile::tempfile()?;
+        let mut child = Command::new(program)
+            .arg("--version")
+            .env_clear()
+            .envs(launch_env(env))
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(Stdio::null())
+            .spawn()?;
+        let deadline = Instant::now() + VERSION_TIMEOUT;
+        while child.try_wait()?.is_none() {
+            if Instant::now() > deadline {
+                child.kill()?;
+                child.wait()?;
+                return Err(io::ErrorKind::TimedOut.into());
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+        output.rewind()?;
+        io::read_to_string(output.take(4096))?.parse()
+    }
+}
+
+impl FromStr for Version {
+    type Err = io::Error;
+
+    /// Finds the version in text such as `2.1.358 (Claude Code)`.
+    fn from_str(text: &str) -> io::Result<Self> {
+        let version = |word: &str| {
+            let mut parts = word.split(['.', '-', '+']).map(|part| part.parse().ok());
+            Some(Self(parts.next()??, parts.next()??, parts.next()??))
+        };
+        let found = text.split_whitespace().find_map(version);
+        found.ok_or_else(|| io::Error::other(format!("no version in {:?}", text.trim())))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.0, self.1, self.2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_as_numbers() {
+        let version = |text: &str| text.parse::<Version>();
+        assert!(version("2.1.358 (Claude Code)\n").unwrap() > version("2.1.99-dev").unwrap());
+        assert!(version("command not found").is_err());
+    }
+
+    #[test]
+    fn a_launch_keeps_settings_and_drops_what_marks_a_session() {
+        let names = ["CLAUDE_CONFIG_DIR", "CLAUDE_PID", "WATCHDOG_API_KEY"];
+        let env = names.map(|name| (name.into(), "x".into())).into();
+        assert!(launch_env(&env).keys().eq(["CLAUDE_CONFIG_DIR"]));
+    }
+
+    #[test]
+    fn a_wrong_override_is_an_error_not_a_fallback() {
+        let env = [("WATCHDOG_CLAUDE_BIN".into(), "/no/such/claude".into())].into();
+        assert!(matches!(program(&env), Err(NotFound::Named(_))));
+        assert!(matches!(program(&Env::new()), Err(NotFound::OnPath)));
+    }
+}

@@ -1,0 +1,220 @@
+//! The session registry: `sessions/<pid>.json`, which every Claude Code process keeps.
+//!
+//! A killed process leaves its file behind, so an entry counts only if [`Entry::process`] finds it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, thread};
+
+use chrono::DateTime;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::lenient::{or_default, read_small};
+use super::{ConfigDir, Version};
+use crate::model::{Process, Time};
+use crate::platform::process;
+
+const READ_ATTEMPTS: u32 = 4;
+const REWRITE_WAIT: Duration = Duration::from_millis(15);
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub pid: u32,
+    pub session_id: String,
+    /// Unlike a hook's `cwd`, it does not follow the model's `cd`.
+    pub cwd: PathBuf,
+    #[serde(default, rename = "messagingSocketPath", deserialize_with = "or_default")]
+    pub inbox: Option<PathBuf>,
+    /// The background job that took the conversation over from this process.
+    #[serde(default, deserialize_with = "or_default")]
+    pub parked_job_id: Option<String>,
+    /// This process's own job, if it runs in the background.
+    #[serde(default, deserialize_with = "or_default")]
+    pub job_id: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    started_at: i64,
+    #[serde(default, deserialize_with = "or_default")]
+    proc_start: String,
+    #[serde(default, deserialize_with = "or_default")]
+    version: String,
+    #[serde(default, deserialize_with = "or_default")]
+    kind: String,
+    #[serde(default, deserialize_with = "or_default")]
+    entrypoint: String,
+    #[serde(default, deserialize_with = "or_default")]
+    tmux: String,
+    #[serde(default, deserialize_with = "or_default")]
+    status: String,
+    #[serde(default, deserialize_with = "or_default")]
+    waiting_for: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// Or in the resume picker.
+    Starting,
+    /// At the prompt; also after an API error, and while waiting out a limit.
+    Idle,
+    /// A turn, a retry, a Stop hook or a background subagent is running.
+    Busy,
+    /// At the prompt, with a background shell whose end will start a turn.
+    Shell,
+    Waiting(Dialog),
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialog {
+    /// For a tool, a plan or a held inbox message.
+    Permission,
+    Question,
+    /// The usage-limit menu, for one.
+    Other,
+}
+
+impl Entry {
+    /// The process that wrote this entry, if it still runs.
+    pub fn process(&self) -> Option<Process> {
+        process::from_registry(self.pid, &self.proc_start, self.started_at())
+    }
+
+    pub fn started_at(&self) -> Time {
+        DateTime::from_timestamp_millis(self.started_at).unwrap_or_default()
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        self.version.parse().ok()
+    }
+
+    pub fn activity(&self) -> Activity {
+        match (self.status.as_str(), self.waiting_for.as_str()) {
+            ("", _) => Activity::Starting,
+            ("idle", _) => Activity::Idle,
+            ("busy", _) => Activity::Busy,
+            ("shell", _) => Activity::Shell,
+            ("waiting", "permission prompt") => Activity::Waiting(Dialog::Permission),
+            ("waiting", "input needed") => Activity::Waiting(Dialog::Question),
+            ("waiting", _) => Activity::Waiting(Dialog::Other),
+            _ => Activity::Unknown,
+        }
+    }
+
+    pub fn is_headless(&self) -> bool {
+        self.entrypoint.starts_with("sdk")
+    }
+
+    pub fn is_background(&self) -> bool {
+        self.kind == "bg"
+    }
+
+    /// The tmux pane's id, such as `%3`.
+    pub fn pane(&self) -> Option<&str> {
+        let (_, pane) = self.tmux.rsplit_once('.')?;
+        pane.starts_with('%').then_some(pane)
+    }
+
+    /// The name that its tmux session had when the process started.
+    pub fn tmux_session(&self) -> Option<&str> {
+        Some(self.tmux.rsplit_once(":@")?.0)
+    }
+}
+
+/// The entry filed under `pid`, which may be stale.
+pub fn entry(config: &ConfigDir, pid: u32) -> Option<Entry> {
+    let path = config.sessions().join(format!("{pid}.json"));
+    // The file is rewritten in place, so for a moment it can be empty or cut short.
+    for _ in 0..READ_ATTEMPTS {
+        match serde_json::from_str::<Entry>(&read_small(&path).ok()?) {
+            Ok(entry) => return (entry.pid == pid).then_some(entry),
+            Err(error) if error.is_data() => return None,
+            Err(_) => thread::sleep(REWRITE_WAIT),
+        }
+    }
+    None
+}
+
+/// The entry that this very process wrote, if it still runs.
+pub fn entry_of(config: &ConfigDir, process: Process) -> Option<Entry> {
+    entry(config, process.pid).filter(|entry| entry.process() == Some(process))
+}
+
+/// Every running session, by pid.
+pub fn live(config: &ConfigDir) -> Vec<(Process, Entry)> {
+    let files = fs::read_dir(config.sessions()).into_iter().flatten();
+    let mut sessions: Vec<_> = files
+        .filter_map(|file| pid_of(&file.ok()?.path()))
+        .filter(|&pid| process::identify(pid).is_some())
+        .filter_map(|pid| entry(config, pid))
+        .filter_map(|entry| Some((entry.process()?, entry)))
+        .collect();
+    sessions.sort_by_key(|(process, _)| *process);
+    sessions
+}
+
+fn pid_of(file: &Path) -> Option<u32> {
+    let name = file.file_name()?.to_str()?;
+    name.strip_suffix(".json")?.parse().ok()
+}
+
+/// A background session's flags, which its command line does not show.
+pub fn respawn_flags(config: &ConfigDir, entry: &Entry) -> Option<Vec<String>> {
+    let job = config.path().join("jobs").join(entry.job_id.as_ref()?);
+    let state: Value = serde_json::from_str(&read_small(&job.join("state.json")).ok()?).ok()?;
+    Vec::deserialize(state.get("respawnFlags")?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::claude::fixture;
+
+    fn sample(name: &str) -> Entry {
+        serde_json::from_str(&fixture(&format!("registry/{name}.json"))).unwrap()
+    }
+
+    #[test]
+    fn each_captured_state_is_read() {
+        for (name, activity) in [
+            ("busy", Activity::Busy),
+            ("idle", Activity::Idle),
+            ("idle-after-error", Activity::Idle),
+            ("usage-limit-wait", Activity::Idle),
+            ("shell", Activity::Shell),
+            ("waiting-held-message", Activity::Waiting(Dialog::Permission)),
+            ("waiting-permission", Activity::Waiting(Dialog::Permission)),
+            ("waiting-plan", Activity::Waiting(Dialog::Permission)),
+            ("waiting-question", Activity::Waiting(Dialog::Question)),
+            ("waiting-limit-menu", Activity::Waiting(Dialog::Other)),
+        ] {
+            assert_eq!(sample(name).activity(), activity, "{name}");
+        }
+    }
+
+    #[test]
+    fn an_entry_says_where_its_session_runs() {
+        let (terminal, headless) = (sample("waiting-plan"), sample("print-mode"));
+        assert_eq!(terminal.pane(), Some("%10"));
+        assert_eq!(terminal.tmux_session(), Some("t"));
+        assert!(!terminal.is_headless() && headless.is_headless());
+        assert_eq!(headless.pane(), None);
+    }
+
+    #[test]
+    fn stale_and_damaged_files_name_no_session() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = ConfigDir::at(folder.path());
+        fs::create_dir(config.sessions()).unwrap();
+        let pid = std::process::id();
+        let reused = fixture("registry/stale-after-sigkill.json")
+            .replace("\"pid\":3068", &format!("\"pid\":{pid}"))
+            .replace("1798199750828", "1");
+        fs::write(config.sessions().join(format!("{pid}.json")), reused).unwrap();
+        fs::write(config.sessions().join("1.json"), "{\"pid\":1,\"sess").unwrap();
+
+        assert_eq!(entry(&config, pid).unwrap().activity(), Activity::Busy);
+        assert_eq!(entry(&config, 1), None);
+        assert_eq!(live(&config), []);
+    }
+}

@@ -1,0 +1,217 @@
+//! Our hooks in Claude Code's settings.
+//!
+//! A person's file is edited in place: its order, spacing and every other entry stay as they were.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::{Value, json};
+
+use super::lenient::read_small;
+use super::{ConfigDir, Version};
+
+/// For hooks that wait for a check, a person or a limit.
+const DAY_SECONDS: u32 = 24 * 60 * 60;
+const QUICK_SECONDS: u32 = 10;
+
+/// An event that a version does not know opens a dialog at its every start.
+const FIRST_WITH_INTERRUPT: Version = Version(2, 1, 358);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is not valid JSON: {0}")]
+    Syntax(String),
+    #[error("{0} has a shape that Claude Code does not accept")]
+    Shape(String),
+}
+
+/// The hooks that call one copy of this program. They are the same wherever they are given, so
+/// that Claude Code runs each once.
+#[derive(Clone, Debug)]
+pub struct Hooks {
+    program: PathBuf,
+    version: Option<Version>,
+}
+
+impl Hooks {
+    /// With no `version`, only events that every supported Claude Code knows.
+    pub fn new(program: &Path, version: Option<Version>) -> Self {
+        let program = program.into();
+        Self { program, version }
+    }
+
+    fn by_event(&self) -> Vec<(&'static str, Value)> {
+        let command = self.program.to_string_lossy();
+        let hook = |timeout: u32| json!({"type": "command", "command": command, "args": ["hook"], "timeout": timeout});
+        let (quick, waiting) = (hook(QUICK_SECONDS), hook(DAY_SECONDS));
+        let mut rewake = waiting.clone();
+        rewake["args"] = json!(["hook", "--rewake"]);
+        rewake["asyncRewake"] = true.into();
+        rewake["rewakeMessage"] = "Watchdog:".into();
+        rewake["rewakeSummary"] = "Watchdog continues the work".into();
+        let mut events = vec![
+            ("SessionStart", json!([quick])),
+            ("SessionEnd", json!([quick])),
+            ("UserPromptSubmit", json!([quick])),
+            ("Stop", json!([waiting, rewake])),
+            ("StopFailure", json!([quick, rewake])),
+            ("PermissionRequest", json!([waiting])),
+        ];
+        if self.version >= Some(FIRST_WITH_INTERRUPT) {
+            events.push(("Interrupt", json!([quick])));
+        }
+        events
+    }
+
+    /// `settings` with these hooks, in place of any that an earlier install left.
+    pub fn add_to(&self, settings: &str) -> Result<String, Error> {
+        let root = parse(&self.remove_from(settings)?)?;
+        let top = root.object_value_or_create().ok_or_else(|| shape("the top level"))?;
+        let events = top.object_value_or_create("hooks").ok_or_else(|| shape("\"hooks\""))?;
+        for (event, hooks) in self.by_event() {
+            let groups = events.array_value_or_create(event);
+            let groups = groups.ok_or_else(|| shape(&format!("\"hooks.{event}\"")))?;
+            groups.append(input(json!({"hooks": hooks})));
+        }
+        Ok(root.to_string())
+    }
+
+    /// `settings` without our hooks, and without whatever held nothing else.
+    pub fn remove_from(&self, settings: &str) -> Result<String, Error> {
+        let root = parse(settings)?;
+        let hooks = root.object_value().and_then(|top| top.get("hooks"));
+        if let Some(hooks) = hooks
+            && let Some(events) = hooks.object_value()
+            && self.empties_events(&events)
+        {
+            hooks.remove();
+        }
+        Ok(root.to_string())
+    }
+
+    fn empties_events(&self, events: &CstObject) -> bool {
+        let had_any = !events.properties().is_empty();
+        for event in events.properties() {
+            let groups = event.array_value();
+            if groups.is_some_and(|groups| empties(&groups, |group| self.empties_group(group))) {
+                event.remove();
+            }
+        }
+        had_any && events.properties().is_empty()
+    }
+
+    fn empties_group(&self, group: &CstNode) -> bool {
+        let is_ours = |hook: &CstNode| hook.to_serde_value().is_some_and(|hook| self.owns(&hook));
+        let hooks = group.as_object().and_then(|group| group.array_value("hooks"));
+        hooks.is_some_and(|hooks| empties(&hooks, is_ours))
+    }
+
+    fn owns(&self, hook: &Value) -> bool {
+        let by_name = |program: &Path| program.file_stem() == Some(env!("CARGO_PKG_NAME").as_ref());
+        called_program(hook).is_some_and(|program| program == self.program || by_name(program))
+    }
+
+    /// The program that the Stop hook in the person's own settings calls, if it is one of ours.
+    pub fn installed(&self, config: &ConfigDir) -> Option<PathBuf> {
+        let settings = load(&config.settings_file()).ok()?;
+        let groups = settings["hooks"]["Stop"].as_array()?.iter();
+        let mut hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+        called_program(hooks.find(|hook| self.owns(hook))?).map(Into::into)
+    }
+}
+
+fn called_program(hook: &Value) -> Option<&Path> {
+    (hook["args"][0] == "hook").then_some(Path::new(hook["command"].as_str()?))
+}
+
+/// Removes the elements that `goes` picks, and says whether those were all.
+fn empties(array: &CstArray, goes: impl Fn(&CstNode) -> bool) -> bool {
+    let had_any = !array.elements().is_empty();
+    array.elements().into_iter().filter(goes).for_each(CstNode::remove);
+    had_any && array.elements().is_empty()
+}
+
+/// The values in a settings file.
+pub fn load(file: &Path) -> io::Result<Value> {
+    values(&read_small(file)?).map_err(io::Error::other)
+}
+
+pub(super) fn values(settings: &str) -> Result<Value, Error> {
+    let root = parse(settings.trim_start_matches('\u{feff}'))?;
+    Ok(root.to_serde_value().unwrap_or_else(|| json!({})))
+}
+
+fn parse(settings: &str) -> Result<CstRootNode, Error> {
+    let options = ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    CstRootNode::parse(settings, &options).map_err(|error| Error::Syntax(error.to_string()))
+}
+
+fn shape(place: &str) -> Error {
+    Error::Shape(place.into())
+}
+
+fn input(value: Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(value),
+        Value::Number(value) => CstInputValue::Number(value.to_string()),
+        Value::String(value) => CstInputValue::String(value),
+        Value::Array(items) => CstInputValue::Array(items.into_iter().map(input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.into_iter().map(|(k, v)| (k, input(v))).collect())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const THEIRS: &str = r#"{
+    "model": "opus",
+    "hooks": {
+        "Stop": [
+            { "hooks": [{ "type": "command", "command": "say", "args": ["hook"] }] }
+        ],
+        "PreToolUse": []
+    },
+    "cleanupPeriodDays": 1e2
+}
+"#;
+
+    fn hooks(program: &str, patch: u32) -> Hooks {
+        Hooks::new(Path::new(program), Some(Version(2, 1, patch)))
+    }
+
+    #[test]
+    fn removal_gives_back_the_very_same_file() {
+        let ours = hooks(r#"C:\Program "Files"\wd.exe"#, 358);
+        for theirs in [THEIRS, &THEIRS.replace('\n', "\r\n"), "{\n\t\"a\": 1\n}", "{}\n"] {
+            let merged = ours.add_to(theirs).unwrap();
+            assert!(merged.parse::<Value>().unwrap()["hooks"]["Interrupt"].is_array());
+            assert_eq!(ours.remove_from(&merged).unwrap(), theirs);
+        }
+    }
+
+    #[test]
+    fn a_second_install_replaces_the_first() {
+        let (old, new) = (hooks("/old/claude-watchdog", 358), hooks("/new/claude-watchdog", 273));
+        let twice = new.add_to(&old.add_to(THEIRS).unwrap()).unwrap();
+        assert_eq!(twice, new.add_to(THEIRS).unwrap());
+        assert!(!twice.contains("Interrupt"));
+    }
+
+    #[test]
+    fn a_file_that_is_not_understood_is_refused() {
+        for theirs in ["{\"a\": ", "{\"a\": 1 \"b\": 2}", "[]", r#"{"hooks": {"Stop": 1}}"#] {
+            assert!(hooks("/wd", 358).add_to(theirs).is_err(), "{theirs}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Sorts a tool call by what it does to the project's files.
+//!
+//! The lists are short on purpose: a call that is not plainly one thing or the other is unclear.
+
+use serde_json::Value;
+
+use crate::model::looping::{Effect, ToolCall};
+
+const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];
+
+/// `Agent` and its older name `Task` are here because a subagent's own calls are sorted too.
+const READERS: &str = "Agent AskUserQuestion BashOutput EnterPlanMode ExitPlanMode Glob Grep LS \
+    LSP ListAgents ListMcpResourcesTool NotebookRead Read ReadMcpResourceTool Skill Task \
+    TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch WebFetch \
+    WebSearch";
+
+/// Programs that no argument can make write.
+const READING_PROGRAMS: &str = "basename cat cd cmp cut df diff dirname du echo false grep head \
+    jq ls nl pwd readlink realpath sleep stat tail test tr true wc which";
+
+const READING_GIT_COMMANDS: &str = "blame describe diff log ls-files rev-parse show status";
+
+/// Options with which `find`, `rg` and `git` write a file or run a program.
+const ACTING_OPTIONS: &str = "-delete -exec -fls -fprint -ok --ext-diff --hostname-bin --output --pre";
+
+pub fn effect(tool: &str, input: &Value) -> Effect {
+    let reads = match (tool, input["command"].as_str()) {
+        ("Bash", Some(command)) => only_reads(command),
+        _ => lists(READERS, tool),
+    };
+    if reads {
+        Effect::Reads
+    } else if EDITORS.contains(&tool) {
+        Effect::Edits
+    } else {
+        Effect::Unclear(ToolCall {
+            tool: tool.into(),
+            input: input.to_string(),
+        })
+    }
+}
+
+fn lists(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|listed| listed == word)
+}
+
+/// Splits at every separator, even one in quotes: that can only make a line look less plain.
+fn only_reads(line: &str) -> bool {
+    let line = line.replace(" 2>&1", " ").replace(" 2>/dev/null ", " ");
+    let line = line.trim_end().trim_end_matches(" 2>/dev/null");
+    !line.contains(['>', '<', '`', '$', '(', '{'])
+        && line
+            .split(['|', '&', ';', '\n'])
+            .all(|command| shell_words::split(command).is_ok_and(|words| is_reading(&words)))
+}
+
+fn is_reading(words: &[String]) -> bool {
+    let acts = |word: &String| ACTING_OPTIONS.split_whitespace().any(|o| word.starts_with(o));
+    match words {
+        [] => true,
+        [program, rest @ ..] if program == "find" || program == "rg" => !rest.iter().any(acts),
+        [program, command, rest @ ..] if program == "git" => {
+            lists(READING_GIT_COMMANDS, command) && !rest.iter().any(acts)
+        }
+        [program, ..] => lists(READING_PROGRAMS, program),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn tools_are_sorted_by_name() {
+        assert_eq!(effect("Write", &Value::Null), Effect::Edits);
+        assert_eq!(effect("Grep", &Value::Null), Effect::Reads);
+        assert!(matches!(effect("mcp__db__query", &Value::Null), Effect::Unclear(_)));
+        assert!(matches!(effect("Bash", &Value::Null), Effect::Unclear(_)));
+    }
+
+    #[test]
+    fn plain_looks_need_no_model() {
+        for command in [
+            "git status --short && git diff HEAD",
+            "cd src; grep -rn 'a b' . 2>&1 | head -5",
+            "find . -name '*.rs' 2>/dev/null",
+        ] {
+            let input = json!({"command": command});
+            assert_eq!(effect("Bash", &input), Effect::Reads, "{command}");
+        }
+    }
+
+    #[test]
+    fn whatever_might_write_is_unclear() {
+        for command in [
+            "cargo test",
+            "cat a > b",
+            "ls\nrm a",
+            "ls & rm a",
+            "echo `rm a`",
+            "echo \"$(rm a)\"",
+            "find . -delete",
+            "git diff --output=a",
+            "git commit -am x",
+            "ls 2>/dev/null.log",
+            "sed -i s/a/b/ c",
+            "X=1 make",
+        ] {
+            assert!(!only_reads(command), "{command}");
+        }
+    }
+}

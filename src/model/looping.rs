@@ -1,1 +1,0 @@
-//! One prompt, until nothing changes.

@@ -1,0 +1,184 @@
+//! A loop: one prompt, fed again at each stop until a turn changes nothing.
+//!
+//! A turn is judged by the session's own tool calls, since others may share the folder. Doubt
+//! counts as a change, so a loop may run one turn too many but never one too few.
+
+mod calls;
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use calls::{Calls, Effect, ToolCall};
+
+/// What the person asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoopSpec {
+    pub prompt: String,
+    /// The file to read the prompt from again at each stop.
+    pub watched_file: Option<PathBuf>,
+    /// Turns in all.
+    pub max_iterations: Option<NonZeroU32>,
+    /// Clean turns in a row that end the loop. Without it no turn is judged.
+    pub exit_confirmations: Option<NonZeroU32>,
+    pub verify: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LoopEvent {
+    IterationEnded { verdict: Verdict },
+    LoopPromptChanged { prompt: String },
+}
+
+/// Whether a turn changed a file, and how that is known.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    NotJudged,
+    /// A reply without a look at anything proves nothing.
+    NoTools,
+    Edited,
+    OnlyRead,
+    TreeUnchanged,
+    ClassifiedChanged,
+    ClassifiedUnchanged,
+    /// Why the classifier gave no answer.
+    Doubt(String),
+}
+
+impl Verdict {
+    pub fn is_clean(&self) -> bool {
+        matches!(
+            self,
+            Self::OnlyRead | Self::TreeUnchanged | Self::ClassifiedUnchanged
+        )
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoopState {
+    /// Iterations that have ended.
+    pub iterations: u32,
+    /// Clean ones among the last, in a row.
+    pub streak: u32,
+    /// The watched file's text, once it has changed.
+    edited_prompt: Option<String>,
+}
+
+impl LoopState {
+    pub fn apply(&mut self, event: &LoopEvent) {
+        match event {
+            LoopEvent::IterationEnded { verdict } => {
+                self.iterations += 1;
+                self.streak = if verdict.is_clean() { self.streak + 1 } else { 0 };
+            }
+            LoopEvent::LoopPromptChanged { prompt } => {
+                self.edited_prompt = Some(prompt.clone());
+                self.streak = 0;
+            }
+        }
+    }
+}
+
+impl LoopSpec {
+    /// The verdict that needs no model, or `None` when only the classifier can tell.
+    pub fn verdict(&self, calls: &Calls, tree_unchanged: bool) -> Option<Verdict> {
+        if self.exit_confirmations.is_none() {
+            return Some(Verdict::NotJudged);
+        }
+        match calls {
+            Calls::None => Some(Verdict::NoTools),
+            Calls::Edited => Some(Verdict::Edited),
+            Calls::OnlyRead => Some(Verdict::OnlyRead),
+            Calls::Unclear(_) | Calls::TooMany if tree_unchanged => Some(Verdict::TreeUnchanged),
+            Calls::TooMany => Some(Verdict::Doubt("too many calls to classify".into())),
+            Calls::Unclear(_) => None,
+        }
+    }
+
+    /// Whether enough clean turns have passed. `verify` still has the last word.
+    pub fn has_settled(&self, state: &LoopState) -> bool {
+        self.exit_confirmations
+            .is_some_and(|needed| state.streak >= needed.get())
+    }
+
+    pub fn is_capped(&self, state: &LoopState) -> bool {
+        self.max_iterations
+            .is_some_and(|cap| state.iterations >= cap.get())
+    }
+
+    pub fn current_prompt<'a>(&'a self, state: &'a LoopState) -> &'a str {
+        state.edited_prompt.as_deref().unwrap_or(&self.prompt)
+    }
+
+    /// What the model is told at each stop. It says nothing of how the loop ends, which would
+    /// invite the model to end it.
+    pub fn instruction(&self, state: &LoopState) -> String {
+        format!(
+            "{}\n\nUse your tools to see how things really stand; do not answer from memory. \
+             If nothing is left to do, confirm that with a tool call and change nothing.",
+            self.current_prompt(state)
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spec(exit_confirmations: u32, max_iterations: u32) -> LoopSpec {
+        LoopSpec {
+            prompt: "fix it".into(),
+            watched_file: None,
+            max_iterations: NonZeroU32::new(max_iterations),
+            exit_confirmations: NonZeroU32::new(exit_confirmations),
+            verify: None,
+        }
+    }
+
+    fn after(verdicts: impl IntoIterator<Item = Verdict>) -> LoopState {
+        let mut state = LoopState::default();
+        for verdict in verdicts {
+            state.apply(&LoopEvent::IterationEnded { verdict });
+        }
+        state
+    }
+
+    #[test]
+    fn only_unclear_calls_in_a_changed_tree_need_the_classifier() {
+        let unclear = Calls::Unclear(vec![]);
+        let verdict = |calls, tree_unchanged| spec(1, 0).verdict(calls, tree_unchanged);
+        assert_eq!(verdict(&unclear, false), None);
+        assert_eq!(verdict(&unclear, true), Some(Verdict::TreeUnchanged));
+        assert_eq!(verdict(&Calls::OnlyRead, false), Some(Verdict::OnlyRead));
+        assert_eq!(verdict(&Calls::Edited, true), Some(Verdict::Edited));
+        assert_eq!(verdict(&Calls::None, true), Some(Verdict::NoTools));
+        assert!(!verdict(&Calls::TooMany, false).unwrap().is_clean());
+        assert_eq!(spec(0, 0).verdict(&unclear, true), Some(Verdict::NotJudged));
+    }
+
+    #[test]
+    fn clean_turns_count_only_in_a_row() {
+        use Verdict::*;
+        let broken = after([OnlyRead, Doubt("throttled".into()), OnlyRead]);
+        assert!(!spec(2, 0).has_settled(&broken));
+        assert!(spec(2, 0).has_settled(&after([Edited, OnlyRead, TreeUnchanged])));
+    }
+
+    #[test]
+    fn the_cap_counts_every_turn() {
+        let state = after([Verdict::NoTools, Verdict::Edited]);
+        assert!(spec(1, 2).is_capped(&state));
+        assert!(!spec(1, 3).is_capped(&state));
+        assert!(!spec(1, 0).is_capped(&state));
+    }
+
+    #[test]
+    fn a_new_prompt_must_earn_its_own_clean_turns() {
+        let mut state = after([Verdict::OnlyRead]);
+        let prompt = "now the docs".into();
+        state.apply(&LoopEvent::LoopPromptChanged { prompt });
+        assert!(!spec(1, 0).has_settled(&state));
+        assert!(spec(1, 0).instruction(&state).starts_with("now the docs\n"));
+    }
+}
