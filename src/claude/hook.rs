@@ -138,13 +138,27 @@ mod tests {
         let seen = |name, wanted: fn(&Event) -> bool| {
             assert!(events(name).iter().any(wanted), "{name}");
         };
-        seen("api-errors", |e| matches!(e, Event::StopFailure { error } if error == "billing_error"));
-        seen("inbox-permissions-questions", |e| matches!(e, Event::PermissionRequest(p) if p.is_question()));
-        seen("plugin-command", |e| matches!(e, Event::UserPromptExpansion { command_args, .. } if command_args.contains("$(id)")));
-        seen("rewake-bypass-mode", |e| matches!(e, Event::UserPromptSubmit { .. }));
+        seen(
+            "api-errors",
+            |e| matches!(e, Event::StopFailure { error } if error == "billing_error"),
+        );
+        seen(
+            "inbox-permissions-questions",
+            |e| matches!(e, Event::PermissionRequest(p) if p.is_question()),
+        );
+        seen(
+            "plugin-command",
+            |e| matches!(e, Event::UserPromptExpansion { command_args, .. } if command_args.contains("$(id)")),
+        );
+        seen("rewake-bypass-mode", |e| {
+            matches!(e, Event::UserPromptSubmit { .. })
+        });
         seen("single-events", |e| *e == Event::Other);
         seen("stop-blocks-interrupts", |e| *e == Event::Interrupt);
-        seen("tasks-subagent-clear-resume", |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()));
+        seen(
+            "tasks-subagent-clear-resume",
+            |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()),
+        );
         seen("usage-limit", |e| matches!(e, Event::SessionStart { .. }));
     }
 

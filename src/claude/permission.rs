@@ -146,14 +146,26 @@ mod tests {
         let answers = |text: &str| {
             two_questions().decision(&Ruling::Answer(text.into()))["updatedInput"]["answers"].take()
         };
-        assert_eq!(answers("2\n2"), json!({"Database?": "Postgres", "Workers?": "2"}));
-        assert_eq!(answers("any"), json!({"Database?": "any", "Workers?": "any"}));
+        assert_eq!(
+            answers("2\n2"),
+            json!({"Database?": "Postgres", "Workers?": "2"})
+        );
+        assert_eq!(
+            answers("any"),
+            json!({"Database?": "any", "Workers?": "any"})
+        );
     }
 
     #[test]
     fn words_never_approve_a_plan() {
         let plan = request("ExitPlanMode", json!({"plan": "1. Go"}));
-        assert_eq!(plan.decision(&Ruling::Answer("yes".into()))["behavior"], "deny");
-        assert_eq!(plan.decision(&Ruling::Allow)["updatedInput"], plan.tool_input);
+        assert_eq!(
+            plan.decision(&Ruling::Answer("yes".into()))["behavior"],
+            "deny"
+        );
+        assert_eq!(
+            plan.decision(&Ruling::Allow)["updatedInput"],
+            plan.tool_input
+        );
     }
 }

@@ -25,7 +25,11 @@ pub struct Entry {
     pub session_id: String,
     /// Unlike a hook's `cwd`, it does not follow the model's `cd`.
     pub cwd: PathBuf,
-    #[serde(default, rename = "messagingSocketPath", deserialize_with = "or_default")]
+    #[serde(
+        default,
+        rename = "messagingSocketPath",
+        deserialize_with = "or_default"
+    )]
     pub inbox: Option<PathBuf>,
     /// The background job that took the conversation over from this process.
     #[serde(default, deserialize_with = "or_default")]
@@ -182,7 +186,10 @@ mod tests {
             ("idle-after-error", Activity::Idle),
             ("usage-limit-wait", Activity::Idle),
             ("shell", Activity::Shell),
-            ("waiting-held-message", Activity::Waiting(Dialog::Permission)),
+            (
+                "waiting-held-message",
+                Activity::Waiting(Dialog::Permission),
+            ),
             ("waiting-permission", Activity::Waiting(Dialog::Permission)),
             ("waiting-plan", Activity::Waiting(Dialog::Permission)),
             ("waiting-question", Activity::Waiting(Dialog::Question)),

@@ -68,8 +68,12 @@ impl Hooks {
     /// `settings` with these hooks, in place of any that an earlier install left.
     pub fn add_to(&self, settings: &str) -> Result<String, Error> {
         let root = parse(&self.remove_from(settings)?)?;
-        let top = root.object_value_or_create().ok_or_else(|| shape("the top level"))?;
-        let events = top.object_value_or_create("hooks").ok_or_else(|| shape("\"hooks\""))?;
+        let top = root
+            .object_value_or_create()
+            .ok_or_else(|| shape("the top level"))?;
+        let events = top
+            .object_value_or_create("hooks")
+            .ok_or_else(|| shape("\"hooks\""))?;
         for (event, hooks) in self.by_event() {
             let groups = events.array_value_or_create(event);
             let groups = groups.ok_or_else(|| shape(&format!("\"hooks.{event}\"")))?;
@@ -104,7 +108,9 @@ impl Hooks {
 
     fn empties_group(&self, group: &CstNode) -> bool {
         let is_ours = |hook: &CstNode| hook.to_serde_value().is_some_and(|hook| self.owns(&hook));
-        let hooks = group.as_object().and_then(|group| group.array_value("hooks"));
+        let hooks = group
+            .as_object()
+            .and_then(|group| group.array_value("hooks"));
         hooks.is_some_and(|hooks| empties(&hooks, is_ours))
     }
 
@@ -117,7 +123,9 @@ impl Hooks {
     pub fn installed(&self, config: &ConfigDir) -> Option<PathBuf> {
         let settings = load(&config.settings_file()).ok()?;
         let groups = settings["hooks"]["Stop"].as_array()?.iter();
-        let mut hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+        let mut hooks = groups
+            .filter_map(|group| group["hooks"].as_array())
+            .flatten();
         called_program(hooks.find(|hook| self.owns(hook))?).map(Into::into)
     }
 }
@@ -129,7 +137,11 @@ fn called_program(hook: &Value) -> Option<&Path> {
 /// Removes the elements that `goes` picks, and says whether those were all.
 fn empties(array: &CstArray, goes: impl Fn(&CstNode) -> bool) -> bool {
     let had_any = !array.elements().is_empty();
-    array.elements().into_iter().filter(goes).for_each(CstNode::remove);
+    array
+        .elements()
+        .into_iter()
+        .filter(goes)
+        .for_each(CstNode::remove);
     had_any && array.elements().is_empty()
 }
 
@@ -193,7 +205,12 @@ mod tests {
     #[test]
     fn removal_gives_back_the_very_same_file() {
         let ours = hooks(r#"C:\Program "Files"\wd.exe"#, 358);
-        for theirs in [THEIRS, &THEIRS.replace('\n', "\r\n"), "{\n\t\"a\": 1\n}", "{}\n"] {
+        for theirs in [
+            THEIRS,
+            &THEIRS.replace('\n', "\r\n"),
+            "{\n\t\"a\": 1\n}",
+            "{}\n",
+        ] {
             let merged = ours.add_to(theirs).unwrap();
             assert!(merged.parse::<Value>().unwrap()["hooks"]["Interrupt"].is_array());
             assert_eq!(ours.remove_from(&merged).unwrap(), theirs);
@@ -202,7 +219,10 @@ mod tests {
 
     #[test]
     fn a_second_install_replaces_the_first() {
-        let (old, new) = (hooks("/old/claude-watchdog", 358), hooks("/new/claude-watchdog", 273));
+        let (old, new) = (
+            hooks("/old/claude-watchdog", 358),
+            hooks("/new/claude-watchdog", 273),
+        );
         let twice = new.add_to(&old.add_to(THEIRS).unwrap()).unwrap();
         assert_eq!(twice, new.add_to(THEIRS).unwrap());
         assert!(!twice.contains("Interrupt"));
@@ -210,7 +230,12 @@ mod tests {
 
     #[test]
     fn a_file_that_is_not_understood_is_refused() {
-        for theirs in ["{\"a\": ", "{\"a\": 1 \"b\": 2}", "[]", r#"{"hooks": {"Stop": 1}}"#] {
+        for theirs in [
+            "{\"a\": ",
+            "{\"a\": 1 \"b\": 2}",
+            "[]",
+            r#"{"hooks": {"Stop": 1}}"#,
+        ] {
             assert!(hooks("/wd", 358).add_to(theirs).is_err(), "{theirs}");
         }
     }

@@ -36,15 +36,22 @@ pub fn ruling(request_id: &str, request: &Permission, ruling: &Ruling) -> String
 #[derive(Clone, Debug, PartialEq)]
 pub enum Output {
     /// A turn begins.
-    Init { session_id: String },
+    Init {
+        session_id: String,
+    },
     Permission {
         request_id: String,
         request: Permission,
     },
     /// A permission request no longer needs an answer.
-    Withdrawn { request_id: String },
+    Withdrawn {
+        request_id: String,
+    },
     /// A turn is over; the transcript tells how. The cost is that of the whole process.
-    Result { is_error: bool, total_cost_usd: f64 },
+    Result {
+        is_error: bool,
+        total_cost_usd: f64,
+    },
     Other,
 }
 
@@ -90,10 +97,15 @@ mod tests {
 
     #[test]
     fn we_write_what_the_real_program_accepted() {
-        let asked = captured("out").into_iter().find_map(|line| match Output::parse(&line) {
-            Output::Permission { request_id, request } => Some((request_id, request)),
-            _ => None,
-        });
+        let asked = captured("out")
+            .into_iter()
+            .find_map(|line| match Output::parse(&line) {
+                Output::Permission {
+                    request_id,
+                    request,
+                } => Some((request_id, request)),
+                _ => None,
+            });
         let (id, request) = asked.unwrap();
         assert_eq!(request.tool_input["command"], "touch x");
         let refusal = ruling(&id, &request, &Ruling::Deny("Nobody is here.".into()));
@@ -104,10 +116,12 @@ mod tests {
 
     #[test]
     fn an_api_error_is_a_failed_result_although_its_subtype_says_success() {
-        let failed = captured("out").into_iter().filter_map(|line| match Output::parse(&line) {
-            Output::Result { is_error, .. } => Some(is_error),
-            _ => None,
-        });
+        let failed = captured("out")
+            .into_iter()
+            .filter_map(|line| match Output::parse(&line) {
+                Output::Result { is_error, .. } => Some(is_error),
+                _ => None,
+            });
         assert!(failed.eq([false, false, true, true]));
     }
 }

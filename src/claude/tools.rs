@@ -21,7 +21,8 @@ const READING_PROGRAMS: &str = "basename cat cd cmp cut df diff dirname du echo 
 const READING_GIT_COMMANDS: &str = "blame describe diff log ls-files rev-parse show status";
 
 /// Options with which `find`, `rg` and `git` write a file or run a program.
-const ACTING_OPTIONS: &str = "-delete -exec -fls -fprint -ok --ext-diff --hostname-bin --output --pre";
+const ACTING_OPTIONS: &str =
+    "-delete -exec -fls -fprint -ok --ext-diff --hostname-bin --output --pre";
 
 pub fn effect(tool: &str, input: &Value) -> Effect {
     let reads = match (tool, input["command"].as_str()) {
@@ -55,7 +56,11 @@ fn only_reads(line: &str) -> bool {
 }
 
 fn is_reading(words: &[String]) -> bool {
-    let acts = |word: &String| ACTING_OPTIONS.split_whitespace().any(|o| word.starts_with(o));
+    let acts = |word: &String| {
+        ACTING_OPTIONS
+            .split_whitespace()
+            .any(|o| word.starts_with(o))
+    };
     match words {
         [] => true,
         [program, rest @ ..] if program == "find" || program == "rg" => !rest.iter().any(acts),
@@ -76,7 +81,10 @@ mod tests {
     fn tools_are_sorted_by_name() {
         assert_eq!(effect("Write", &Value::Null), Effect::Edits);
         assert_eq!(effect("Grep", &Value::Null), Effect::Reads);
-        assert!(matches!(effect("mcp__db__query", &Value::Null), Effect::Unclear(_)));
+        assert!(matches!(
+            effect("mcp__db__query", &Value::Null),
+            Effect::Unclear(_)
+        ));
         assert!(matches!(effect("Bash", &Value::Null), Effect::Unclear(_)));
     }
 

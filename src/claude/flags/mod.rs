@@ -10,9 +10,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::ConfigDir;
 use super::lenient::read_small;
 use super::settings::{self, Hooks};
-use super::ConfigDir;
 use table::Takes;
 
 const SKIP_PERMISSIONS: &str = "--dangerously-skip-permissions";
@@ -42,7 +42,9 @@ impl Flags {
         let is_script = |word: &String| word.ends_with(".js") && !word.contains(' ');
         let script = argv.iter().take(4).position(is_script);
         let is_node = argv.first().is_some_and(|program| {
-            Path::new(program).file_stem().is_some_and(|stem| stem == "node")
+            Path::new(program)
+                .file_stem()
+                .is_some_and(|stem| stem == "node")
         });
         let skipped = script.filter(|_| is_node).unwrap_or(0) + 1;
         Self::parse(argv.get(skipped..).unwrap_or_default())
@@ -71,7 +73,10 @@ impl Flags {
     }
 
     fn words(&self, keep: impl Fn(&Flag) -> bool) -> Vec<String> {
-        let kept = self.0.iter().filter(|flag| flag.is_replayed() && keep(flag));
+        let kept = self
+            .0
+            .iter()
+            .filter(|flag| flag.is_replayed() && keep(flag));
         kept.flat_map(Flag::words).collect()
     }
 
@@ -81,7 +86,8 @@ impl Flags {
         if self.has(SKIP_PERMISSIONS) && mode == BYPASS_MODE {
             return self;
         }
-        self.0.retain(|flag| flag.name != SKIP_PERMISSIONS && flag.name != "--permission-mode");
+        self.0
+            .retain(|flag| flag.name != SKIP_PERMISSIONS && flag.name != "--permission-mode");
         self.0.push(Flag {
             name: "--permission-mode".into(),
             values: vec![mode.into()],
@@ -113,9 +119,12 @@ impl Flags {
         if let Some(top) = theirs.as_object_mut()
             && let Value::Object(env) = top.entry("env").or_insert(json!({}))
         {
-            env.entry("CLAUDE_CODE_ENABLE_TODO_TOOLS").or_insert("1".into());
+            env.entry("CLAUDE_CODE_ENABLE_TODO_TOOLS")
+                .or_insert("1".into());
         }
-        hooks.add_to(&format!("{theirs:#}")).map_err(|error| self.settings_error(error))
+        hooks
+            .add_to(&format!("{theirs:#}"))
+            .map_err(|error| self.settings_error(error))
     }
 
     fn own_settings(&self, cwd: &Path) -> Result<Value, SettingsError> {
@@ -127,12 +136,15 @@ impl Flags {
     }
 
     fn settings_file(&self) -> Option<&str> {
-        self.value("--settings").filter(|given| !given.trim_start().starts_with('{'))
+        self.value("--settings")
+            .filter(|given| !given.trim_start().starts_with('{'))
     }
 
     fn settings_error(&self, cause: impl ToString) -> SettingsError {
         SettingsError {
-            given: self.settings_file().map_or("text".into(), |file| format!("file {file}")),
+            given: self
+                .settings_file()
+                .map_or("text".into(), |file| format!("file {file}")),
             cause: cause.to_string(),
         }
     }
@@ -145,11 +157,17 @@ impl Flags {
         }
         let given = self.value("--permission-mode").map(String::from);
         let mode = given.or_else(|| self.default_mode(config, cwd))?;
-        Some(if mode == "manual" { "default".into() } else { mode })
+        Some(if mode == "manual" {
+            "default".into()
+        } else {
+            mode
+        })
     }
 
     fn default_mode(&self, config: &ConfigDir, cwd: &Path) -> Option<String> {
-        let sources = self.value("--setting-sources").unwrap_or("user,project,local");
+        let sources = self
+            .value("--setting-sources")
+            .unwrap_or("user,project,local");
         let files = [
             ("local", cwd.join(".claude/settings.local.json")),
             ("project", cwd.join(".claude/settings.json")),
@@ -178,13 +196,21 @@ impl Flag {
             // Short flags run together, as in `-cp`.
             Some(more) if takes == Takes::Nothing && !word.starts_with("--") => {
                 rest.push_front(format!("-{more}"));
-                return Self { name, values: vec![], joined: false };
+                return Self {
+                    name,
+                    values: vec![],
+                    joined: false,
+                };
             }
             Some(value) => vec![value.into()],
             None => rest.drain(..value_count(takes, rest)).collect(),
         };
         let joined = joined.is_some();
-        Self { name, values, joined }
+        Self {
+            name,
+            values,
+            joined,
+        }
     }
 
     fn is_replayed(&self) -> bool {
@@ -196,7 +222,11 @@ impl Flag {
         if self.joined {
             vec![format!("{}={}", self.name, self.values.concat())]
         } else {
-            [&self.name].into_iter().chain(&self.values).cloned().collect()
+            [&self.name]
+                .into_iter()
+                .chain(&self.values)
+                .cloned()
+                .collect()
         }
     }
 }
@@ -206,7 +236,8 @@ fn split(word: &str) -> (&str, Option<&str>) {
     let halves = if word.starts_with("--") {
         word.split_once('=')
     } else {
-        word.split_at_checked(2).filter(|(_, more)| !more.is_empty())
+        word.split_at_checked(2)
+            .filter(|(_, more)| !more.is_empty())
     };
     halves.map_or((word, None), |(name, value)| (name, Some(value)))
 }

@@ -27,8 +27,7 @@ const ONE: &str = "--agent --agents --append-system-prompt --append-system-promp
     --plugin-url --remote-control-session-name-prefix --resume-session-at --session-id \
     --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot";
 
-const OPTIONAL: &str =
-    "--cloud --debug --from-pr --prompt-suggestions --remote-control --resume --teleport --worktree";
+const OPTIONAL: &str = "--cloud --debug --from-pr --prompt-suggestions --remote-control --resume --teleport --worktree";
 
 const MANY: &str = "--add-dir --allowedTools --betas --disallowedTools --file --mcp-config --tools";
 

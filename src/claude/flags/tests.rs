@@ -14,12 +14,24 @@ fn a_restart_keeps_restrictions_and_drops_what_would_mislead_it() {
         ("claude --session-id 1 -w --verbose go", "--verbose"),
         ("claude -r abc --fork-session -w tree --tmux=classic", ""),
         ("claude -cp --output-format=json hello", ""),
-        ("claude -p --permission-prompt-tool stdio --max-turns 3", "--max-turns 3"),
-        ("claude --disallowed-tools 'Bash(rm *)' Edit -c", "--disallowedTools 'Bash(rm *)' Edit"),
+        (
+            "claude -p --permission-prompt-tool stdio --max-turns 3",
+            "--max-turns 3",
+        ),
+        (
+            "claude --disallowed-tools 'Bash(rm *)' Edit -c",
+            "--disallowedTools 'Bash(rm *)' Edit",
+        ),
         ("claude --tools '' --settings s.json", "--tools ''"),
-        ("claude --append-system-prompt -c -nwork", "--append-system-prompt -c --name=work"),
+        (
+            "claude --append-system-prompt -c -nwork",
+            "--append-system-prompt -c --name=work",
+        ),
         ("claude --add-dir=../lib prompt", "--add-dir=../lib"),
-        ("claude --novel value --switch 'fix the bug'", "--novel value --switch"),
+        (
+            "claude --novel value --switch 'fix the bug'",
+            "--novel value --switch",
+        ),
         ("node --no-warnings /lib/cli.js --ide", "--ide"),
         ("claude --model", "--model"),
     ] {
@@ -31,7 +43,10 @@ fn a_restart_keeps_restrictions_and_drops_what_would_mislead_it() {
 #[test]
 fn a_restart_does_not_undo_a_change_of_mode() {
     let bypass = || flags("claude --dangerously-skip-permissions");
-    assert_eq!(bypass().in_mode("plan").for_restart(), ["--permission-mode", "plan"]);
+    assert_eq!(
+        bypass().in_mode("plan").for_restart(),
+        ["--permission-mode", "plan"]
+    );
     assert_eq!(bypass().in_mode("bypassPermissions"), bypass());
 }
 
@@ -51,7 +66,8 @@ fn the_persons_settings_are_merged_with_ours() {
     fs::write(folder.path().join("s.json"), theirs.to_string()).unwrap();
     let hooks = Hooks::new(Path::new("/bin/wd"), None);
     let merge = |given: &str| {
-        flags(&format!("claude --settings old.json --settings '{given}'")).settings(folder.path(), &hooks)
+        flags(&format!("claude --settings old.json --settings '{given}'"))
+            .settings(folder.path(), &hooks)
     };
 
     let text = merge("s.json").unwrap();
@@ -61,7 +77,12 @@ fn the_persons_settings_are_merged_with_ours() {
     assert_eq!(merged["hooks"]["Stop"][1]["hooks"][0]["command"], "/bin/wd");
     assert_eq!(merged["env"]["CLAUDE_CODE_ENABLE_TODO_TOOLS"], "1");
     assert_eq!(merge(&text).unwrap(), text, "a second restart adds nothing");
-    assert!(merge("gone.json").unwrap_err().to_string().contains("gone.json"));
+    assert!(
+        merge("gone.json")
+            .unwrap_err()
+            .to_string()
+            .contains("gone.json")
+    );
 }
 
 #[test]
@@ -70,7 +91,11 @@ fn the_nearest_source_names_the_permission_mode() {
     let config = ConfigDir::at(folder.path());
     let mode = |line| flags(line).permission_mode(&config, folder.path());
     let write = |file: &Path, mode| {
-        fs::write(file, json!({"permissions": {"defaultMode": mode}}).to_string()).unwrap();
+        fs::write(
+            file,
+            json!({"permissions": {"defaultMode": mode}}).to_string(),
+        )
+        .unwrap();
     };
     assert_eq!(mode("claude"), None);
 
@@ -80,5 +105,8 @@ fn the_nearest_source_names_the_permission_mode() {
     assert_eq!(mode("claude").unwrap(), "plan");
     assert_eq!(mode("claude --setting-sources user").unwrap(), "auto");
     assert_eq!(mode("claude --permission-mode manual").unwrap(), "default");
-    assert_eq!(mode("claude --dangerously-skip-permissions").unwrap(), "bypassPermissions");
+    assert_eq!(
+        mode("claude --dangerously-skip-permissions").unwrap(),
+        "bypassPermissions"
+    );
 }

@@ -70,7 +70,11 @@ impl LoopState {
         match event {
             LoopEvent::IterationEnded { verdict } => {
                 self.iterations += 1;
-                self.streak = if verdict.is_clean() { self.streak + 1 } else { 0 };
+                self.streak = if verdict.is_clean() {
+                    self.streak + 1
+                } else {
+                    0
+                };
             }
             LoopEvent::LoopPromptChanged { prompt } => {
                 self.edited_prompt = Some(prompt.clone());

@@ -1,0 +1,129 @@
+//! Whole lines from a growing file of JSON, in bounded memory.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+/// A longer line is abridged. It is not skipped, since it may answer a tool call.
+pub const MAX_LINE: usize = 1 << 20;
+/// How much of each string an abridged line keeps.
+const MAX_STRING: usize = 2048;
+const FINGERPRINT: usize = 256;
+
+pub struct Tail {
+    path: PathBuf,
+    /// Just past the last whole line.
+    offset: u64,
+    /// Where that line starts, and how.
+    last_line: (u64, Vec<u8>),
+}
+
+impl Tail {
+    pub fn new(path: &Path) -> Self {
+        Self {
+            path: path.into(),
+            offset: 0,
+            last_line: (0, Vec::new()),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// False once the file has been cut short or rewritten.
+    pub fn is_intact(&self) -> bool {
+        let (start, expected) = &self.last_line;
+        let check = || -> io::Result<bool> {
+            let mut file = File::open(&self.path)?;
+            let mut found = vec![0; expected.len()];
+            file.seek(SeekFrom::Start(*start))?;
+            file.read_exact(&mut found)?;
+            Ok(found == *expected && file.metadata()?.len() >= self.offset)
+        };
+        check().unwrap_or(false)
+    }
+
+    /// Calls `each` with every new line. One without its newline waits for the next call.
+    pub fn read(&mut self, mut each: impl FnMut(&str)) -> io::Result<()> {
+        if self.path.metadata()?.len() <= self.offset {
+            return Ok(());
+        }
+        let mut file = BufReader::with_capacity(64 << 10, File::open(&self.path)?);
+        file.seek(SeekFrom::Start(self.offset))?;
+        let mut line = Vec::new();
+        loop {
+            let mut length = read_piece(&mut file, &mut line)?;
+            let fingerprint = line[..length.min(FINGERPRINT)].to_vec();
+            if length == MAX_LINE && !line.ends_with(b"\n") {
+                length += abridge(&mut file, &mut line)?;
+            }
+            if !line.ends_with(b"\n") {
+                return Ok(());
+            }
+            self.last_line = (self.offset, fingerprint);
+            self.offset += length as u64;
+            match str::from_utf8(&line) {
+                Ok(text) => each(text),
+                Err(_) => each(&String::from_utf8_lossy(&line)),
+            }
+        }
+    }
+}
+
+fn read_piece(file: &mut impl BufRead, piece: &mut Vec<u8>) -> io::Result<usize> {
+    piece.clear();
+    file.take(MAX_LINE as u64).read_until(b'\n', piece)
+}
+
+/// Reads the rest of the line that `line` starts, leaving its short form there. Returns how many
+/// more bytes it took.
+fn abridge(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    let mut piece = std::mem::take(line);
+    let mut shortener = Shortener::default();
+    let mut length = 0;
+    while !piece.is_empty() {
+        line.extend(piece.iter().filter(|&&byte| shortener.keeps(byte)));
+        line.truncate(MAX_LINE);
+        if piece.ends_with(b"\n") {
+            line.push(b'\n');
+            break;
+        }
+        length += read_piece(file, &mut piece)?;
+    }
+    Ok(length)
+}
+
+/// Drops the end of every long JSON string, never in the middle of an escape.
+#[derive(Default)]
+struct Shortener {
+    /// The bytes kept of the string that we are in.
+    kept: Option<usize>,
+    /// The bytes still to come of an escape.
+    escape: u8,
+    after_backslash: bool,
+    dropping: bool,
+}
+
+impl Shortener {
+    fn keeps(&mut self, byte: u8) -> bool {
+        let Some(kept) = &mut self.kept else {
+            self.kept = (byte == b'"').then_some(0);
+            return true;
+        };
+        if self.after_backslash {
+            self.after_backslash = false;
+            self.escape = if byte == b'u' { 4 } else { 0 };
+        } else if self.escape > 0 {
+            self.escape -= 1;
+        } else if byte == b'"' {
+            *self = Self::default();
+            return true;
+        } else {
+            self.after_backslash = byte == b'\\';
+            self.dropping = *kept >= MAX_STRING;
+        }
+        *kept += usize::from(!self.dropping);
+        !self.dropping
+    }
+}

@@ -1,0 +1,102 @@
+//! The todo list, rebuilt from the calls that made it.
+//!
+//! Claude Code's own task files will not do: it deletes them once every task is complete.
+
+use serde_json::Value;
+
+use crate::model::Todo;
+
+const MAX_TODOS: usize = 1000;
+const MAX_TEXT_CHARS: usize = 300;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Todos(Vec<(String, Todo)>);
+
+/// What a call will do to the list, once its result shows that it ran.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    Create(Todo),
+    Update {
+        id: String,
+        text: Option<String>,
+        status: Option<String>,
+    },
+    Replace(Vec<Todo>),
+}
+
+impl Change {
+    pub fn of(tool: &str, input: &Value) -> Option<Self> {
+        let todo = |text: &Value, status: &Value| {
+            let (text, done) = (short(text)?, status == "completed");
+            Some(Todo { text, done })
+        };
+        match tool {
+            "TaskCreate" => todo(&input["subject"], &Value::Null).map(Self::Create),
+            "TaskUpdate" => Some(Self::Update {
+                id: id_of(&input["taskId"]),
+                text: short(&input["subject"]),
+                status: short(&input["status"]),
+            }),
+            "TodoWrite" => {
+                let items = input["todos"].as_array()?.iter().take(MAX_TODOS);
+                let todos = items.filter_map(|item| todo(&item["content"], &item["status"]));
+                Some(Self::Replace(todos.collect()))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Todos {
+    pub fn list(&self) -> Vec<Todo> {
+        self.0.iter().map(|(_, todo)| todo.clone()).collect()
+    }
+
+    pub fn apply(&mut self, change: Change, result: &Value) {
+        match change {
+            _ if result["success"] == false => {}
+            Change::Create(todo) => self.create(id_of(&result["task"]["id"]), todo),
+            Change::Update { id, text, status } => self.update(&id, text, status.as_deref()),
+            Change::Replace(todos) => {
+                self.0 = todos
+                    .into_iter()
+                    .map(|todo| (String::new(), todo))
+                    .collect();
+            }
+        }
+    }
+
+    fn create(&mut self, id: String, todo: Todo) {
+        // Numbering may start again after the files are deleted. An open task whose number is
+        // given out again is one that the model can no longer reach.
+        self.0.retain(|(known, old)| *known != id || old.done);
+        if self.0.len() >= MAX_TODOS {
+            let oldest_done = self.0.iter().position(|(_, todo)| todo.done);
+            self.0.remove(oldest_done.unwrap_or(0));
+        }
+        self.0.push((id, todo));
+    }
+
+    fn update(&mut self, id: &str, text: Option<String>, status: Option<&str>) {
+        let Some(index) = self.0.iter().rposition(|(known, _)| known == id) else {
+            return;
+        };
+        let todo = &mut self.0[index].1;
+        if let Some(text) = text {
+            todo.text = text;
+        }
+        match status {
+            Some("deleted") => drop(self.0.remove(index)),
+            Some(status) => todo.done = status == "completed",
+            None => {}
+        }
+    }
+}
+
+fn short(text: &Value) -> Option<String> {
+    Some(text.as_str()?.chars().take(MAX_TEXT_CHARS).collect())
+}
+
+fn id_of(id: &Value) -> String {
+    short(id).unwrap_or_else(|| id.to_string())
+}
