@@ -212,6 +212,7 @@ impl Digest {
         match &self.turn {
             Turn::Over(_) if line.timestamp <= self.ended_at => return,
             Turn::Over(end) => {
+                // A request has no line id, and the ending must not pass for the open turn.
                 let last_line = format!("{}+", end.id);
                 self.turn = Turn::Open { last_line };
             }
