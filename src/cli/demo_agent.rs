@@ -1,10 +1,18 @@
-//! `demo_agent`
+//! Our executable in the role of Claude Code, for `demo` and the tests.
 
+use std::env;
+use std::path::Path;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::exit;
+use crate::demo::agent;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Plays the script, if there is one and we were called as Claude Code is: with a flag first.
+pub fn main() -> Option<ExitCode> {
+    let script = env::var_os(agent::SCRIPT_VARIABLE)?;
+    let args = env::args_os().skip(1);
+    let args: Vec<String> = args.map(|arg| arg.to_string_lossy().into()).collect();
+    args.first().filter(|first| first.starts_with('-'))?;
+    let played = agent::run(Path::new(&script), &args);
+    Some(exit::report(played.map(|()| ExitCode::SUCCESS)))
 }

@@ -1,1 +1,3 @@
-//! The scripted agent and its story.
+//! A night's work in a few seconds: the real supervisor, watching a scripted agent.
+
+pub mod agent;
