@@ -1,1 +1,3 @@
-//! Tests of demo.
+//! `demo`, and the scripted agent behind it.
+
+mod agent;
