@@ -82,11 +82,12 @@ enum Command {
     Completions(completions::Args),
     #[command(hide = true)]
     Lead(lead::Args),
-    #[command(hide = true)]
-    DemoAgent(demo_agent::Args),
 }
 
 pub fn main() -> ExitCode {
+    if let Some(code) = demo_agent::main() {
+        return code;
+    }
     exit::report(match Cli::parse().command {
         Command::Run(args) => run::run(args),
         Command::Attach(args) => attach::run(args),
@@ -120,6 +121,5 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Lead(args) => lead::run(args),
-        Command::DemoAgent(args) => demo_agent::run(args),
     })
 }

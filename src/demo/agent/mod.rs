@@ -37,7 +37,10 @@ pub fn run(script: &Path, args: &[String]) -> anyhow::Result<()> {
     if has("--version") {
         return Ok(writeln!(io::stdout(), "{VERSION} (Claude Code)")?);
     }
-    ensure!(has("stream-json"), "the scripted agent speaks only stream-json");
+    ensure!(
+        has("stream-json"),
+        "the scripted agent speaks only stream-json"
+    );
     let mut agent = Agent {
         script: Script::open(script)?,
         session: open_session(flags)?,
@@ -165,10 +168,14 @@ impl Agent {
     }
 
     fn write(&mut self, path: &Path, text: &str) -> io::Result<Turn> {
-        self.tool("Write", &json!({"file_path": path, "content": text}), || {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::write(path, text).map(|()| "File written".into())
-        })
+        self.tool(
+            "Write",
+            &json!({"file_path": path, "content": text}),
+            || {
+                path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                fs::write(path, text).map(|()| "File written".into())
+            },
+        )
     }
 
     fn update_todos(&mut self) -> io::Result<Turn> {
@@ -182,17 +189,21 @@ impl Agent {
     }
 
     fn bash(&mut self, words: &[impl AsRef<str>]) -> io::Result<Turn> {
-        self.tool("Bash", &json!({"command": shell_words::join(words)}), || {
-            let mut words = words.iter().map(AsRef::as_ref);
-            let program = words.next().unwrap_or_default();
-            let output = Command::new(program).args(words).output()?;
-            let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
-            if output.status.success() {
-                Ok(text)
-            } else {
-                Err(io::Error::other(text))
-            }
-        })
+        self.tool(
+            "Bash",
+            &json!({"command": shell_words::join(words)}),
+            || {
+                let mut words = words.iter().map(AsRef::as_ref);
+                let program = words.next().unwrap_or_default();
+                let output = Command::new(program).args(words).output()?;
+                let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
+                if output.status.success() {
+                    Ok(text)
+                } else {
+                    Err(io::Error::other(text))
+                }
+            },
+        )
     }
 
     fn ask(&mut self, command: &str) -> io::Result<Turn> {

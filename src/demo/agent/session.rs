@@ -77,8 +77,11 @@ impl Session {
         self.set_status("busy")?;
         self.prompt_id = new_id();
         self.record(json!({"type": "queue-operation", "operation": "dequeue"}))?;
-        self.emit(json!({"type": "system", "subtype": "init", "cwd": self.folder, "model": MODEL}))?;
-        let origin = json!({"permissionMode": "default", "promptSource": "sdk", "turnOrigin": "sdk"});
+        self.emit(
+            json!({"type": "system", "subtype": "init", "cwd": self.folder, "model": MODEL}),
+        )?;
+        let origin =
+            json!({"permissionMode": "default", "promptSource": "sdk", "turnOrigin": "sdk"});
         self.user(json!(text), origin)?;
         self.request()
     }
@@ -109,7 +112,10 @@ impl Session {
         let (error, text) = match status {
             400 | 402 => ("billing_error", "Credit balance is too low".into()),
             401 | 403 => ("authentication_failed", "Please run /login".into()),
-            404 => ("model_not_found", "There's an issue with the selected model".into()),
+            404 => (
+                "model_not_found",
+                "There's an issue with the selected model".into(),
+            ),
             413 => ("invalid_request", "Prompt is too long".into()),
             429 => ("rate_limit", "API Error: Request rejected (429)".into()),
             529 => ("server_error", "API Error: 529 Overloaded".into()),
@@ -122,8 +128,7 @@ impl Session {
         let reset = Utc::now() + TimeDelta::seconds(seconds.into());
         let time = reset.format("%-I:%M%P");
         let text = format!("You've hit your 5-hour limit · resets {time} (UTC)");
-        let quota =
-            json!({"status": "rejected", "resetsAt": reset.timestamp(), "rateLimitType": "five_hour"});
+        let quota = json!({"status": "rejected", "resetsAt": reset.timestamp(), "rateLimitType": "five_hour"});
         let details =
             json!({"error": "rate_limit", "apiError": "usage_limit_reached", "quotaLimits": quota});
         self.api_error(429, &text, details)
@@ -162,7 +167,10 @@ impl Session {
 
     fn end_turn(&self, outcome: Value) -> io::Result<()> {
         self.set_status("idle")?;
-        self.emit(joined(json!({"type": "result", "subtype": "success"}), outcome))
+        self.emit(joined(
+            json!({"type": "result", "subtype": "success"}),
+            outcome,
+        ))
     }
 
     fn request(&self) -> io::Result<()> {

@@ -20,7 +20,9 @@ fn prompt(text: &str) -> Value {
 fn endings(outcome: &Outcome) -> Vec<Value> {
     let lines = json_lines(&outcome.stdout).into_iter();
     let results = lines.filter(|line| line["type"] == "result");
-    results.map(|line| line["terminal_reason"].clone()).collect()
+    results
+        .map(|line| line["terminal_reason"].clone())
+        .collect()
 }
 
 #[test]
@@ -30,7 +32,9 @@ fn a_script_carries_on_after_a_crash() {
         {"write": {"path": "src/a", "text": "one"}}, {"fail": 529}, "crash",
         {"commit": "Add a"}, {"reply": "Committed."},
     ]));
-    play(&sandbox, "--resume", &[]).exits(1).says("No conversation");
+    play(&sandbox, "--resume", &[])
+        .exits(1)
+        .says("No conversation");
 
     let first = play(&sandbox, "--session-id", &[prompt("go"), prompt("again")]);
     assert_ne!(first.code, Some(0));
@@ -54,5 +58,8 @@ fn an_interrupt_ends_a_hang_and_a_closed_stream_denies() {
     let input = [prompt("go"), prompt("queued"), interrupt];
     let outcome = play(&sandbox, "--session-id", &input).says("can_use_tool");
     assert_eq!(endings(&outcome), ["aborted_streaming", "completed"]);
-    assert_eq!(sandbox.agent_heard(), ["go", "queued", "denied: Stream closed"]);
+    assert_eq!(
+        sandbox.agent_heard(),
+        ["go", "queued", "denied: Stream closed"]
+    );
 }
