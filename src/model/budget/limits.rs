@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{Budget, nanos, usd};
 use crate::model::Time;
 use crate::model::config::{Api, CostThresholds};
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::text::dollars;
 
 const WARN_AT_SHARE: f64 = 0.8;
 
@@ -57,6 +59,17 @@ pub enum Alert {
 }
 
 impl Alert {
+    pub fn notice(&self) -> Notice {
+        let (title, sequel) = match self {
+            Self::Warning { .. } => ("The judge's cost is rising", "Nothing has stopped"),
+            Self::Exhausted { .. } | Self::AccountCapped => {
+                ("The judge is out of budget", "Rules decide meanwhile")
+            }
+        };
+        let body = format!("{sequel}: {self}. See `claude-watchdog costs`.");
+        Notice::new(NoticeKind::CostThreshold, title, body)
+    }
+
     fn period(&self) -> Period {
         match self {
             Self::Warning { period, .. } | Self::Exhausted { period, .. } => *period,
@@ -72,9 +85,10 @@ impl Alert {
 impl fmt::Display for Alert {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Warning { period, spent } => write!(f, "${spent:.4} spent {period}"),
+            Self::Warning { period, spent } => write!(f, "{} spent {period}", dollars(*spent)),
             Self::Exhausted { period, limit } => {
-                write!(f, "another call could pass the limit of ${limit} {period}")
+                let limit = dollars(*limit);
+                write!(f, "another call could pass the limit of {limit} {period}")
             }
             Self::AccountCapped => f.write_str("the API account is at its monthly spend limit"),
         }

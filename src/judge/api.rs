@@ -1,0 +1,159 @@
+//! The Messages API, with structured output.
+
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::{Response, Url, redirect};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
+use crate::model::budget::Usage;
+use crate::model::config::Api;
+use crate::model::text::clip;
+use crate::platform;
+
+/// What the API adds to a prompt to describe the schema.
+const FRAMING_TOKENS: u64 = 500;
+
+pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
+    let usage = Usage {
+        input: question.most_tokens() + FRAMING_TOKENS,
+        output: api.max_tokens.into(),
+        ..Usage::default()
+    };
+    usage.cost(&question.model, &api.prices)
+}
+
+pub(super) async fn ask(api: &Api, key: &SecretString, question: &Question) -> Attempt {
+    // No temperature, prefill or tool_choice: current models refuse them.
+    let body = json!({
+        "model": question.model,
+        "max_tokens": api.max_tokens,
+        "system": question.system,
+        "messages": [{"role": "user", "content": question.input}],
+        "output_config": {
+            "effort": "low",
+            "format": {"type": "json_schema", "schema": question.schema},
+        },
+    });
+    let response = match post(api, key, "messages", &body).await {
+        Ok(response) if response.status().is_success() => response,
+        Ok(response) => return Attempt::unbilled(refusal(response).await),
+        Err(error) if error.is_connect() || error.is_builder() => {
+            return Attempt::unbilled(error.into());
+        }
+        Err(error) => return Attempt::lost(error.into()),
+    };
+    match read::<Message>(response).await {
+        Ok(message) => Attempt {
+            cost: message
+                .usage
+                .map(|it| it.cost(&question.model, &api.prices)),
+            answer: message.answer(),
+        },
+        Err(error) => Attempt::lost(error),
+    }
+}
+
+/// Counting tokens is free, and needs a good key and model.
+pub(super) async fn check(api: &Api, key: &SecretString) -> Result<(), Error> {
+    let body = json!({"model": api.model, "messages": [{"role": "user", "content": "Hello"}]});
+    let response = post(api, key, "messages/count_tokens", &body).await?;
+    if response.status().is_success() {
+        Ok(())
+    } else {
+        Err(refusal(response).await)
+    }
+}
+
+async fn post(
+    api: &Api,
+    key: &SecretString,
+    path: &str,
+    body: &Value,
+) -> reqwest::Result<Response> {
+    // A redirect would carry the key to whatever host it names.
+    let mut client = platform::http::client().redirect(redirect::Policy::none());
+    if is_local(&api.base_url) {
+        client = client.no_proxy();
+    }
+    let base = api.base_url.trim_end_matches('/').trim_end_matches("/v1");
+    let request = client.build()?.post(format!("{base}/v1/{path}")).json(body);
+    let request = request.header("x-api-key", key.expose_secret().trim());
+    request
+        .header("anthropic-version", "2023-06-01")
+        .send()
+        .await
+}
+
+fn is_local(url: &str) -> bool {
+    let url = Url::parse(url).ok();
+    let host = url.as_ref().and_then(Url::host_str);
+    matches!(host, Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
+async fn read<T: for<'de> Deserialize<'de>>(mut response: Response) -> Result<T, Error> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend(chunk);
+        if body.len() > LONGEST_ANSWER_BYTES {
+            return Err(Error::Unreadable("it is too long".into()));
+        }
+    }
+    serde_json::from_slice(&body).map_err(|error| Error::Unreadable(error.to_string()))
+}
+
+async fn refusal(response: Response) -> Error {
+    let (status, headers) = (response.status(), response.headers().clone());
+    let body: Value = read(response).await.unwrap_or_default();
+    let error = &body["error"];
+    if error["details"]["error_code"] == "enforced_spend_limit_reached" {
+        return Error::AccountCapped;
+    }
+    let message = error["message"].as_str().or(status.canonical_reason());
+    let seconds = header(&headers, RETRY_AFTER.as_str());
+    Error::Status {
+        status: status.as_u16(),
+        message: clip(message.unwrap_or("no reason"), 300),
+        should_retry: header(&headers, "x-should-retry"),
+        retry_after: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+    }
+}
+
+fn header<T: std::str::FromStr>(headers: &HeaderMap, name: &str) -> Option<T> {
+    let text = headers.get(name).map(HeaderValue::to_str)?.ok()?;
+    text.trim().parse().ok()
+}
+
+#[derive(Deserialize)]
+struct Message {
+    content: Vec<Block>,
+    stop_reason: Option<String>,
+    usage: Option<Usage>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+impl Message {
+    fn answer(self) -> Result<String, Error> {
+        let reason = self.stop_reason.as_deref().unwrap_or("no reason");
+        if reason != "end_turn" {
+            return Err(Error::Stopped(clip(reason, 60)));
+        }
+        let text = self.content.into_iter().filter_map(|block| match block {
+            Block::Text { text } => Some(text),
+            Block::Other => None,
+        });
+        Ok(text.collect())
+    }
+}

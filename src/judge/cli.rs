@@ -1,0 +1,136 @@
+//! `claude -p` with no tools, hooks or transcript, on the person's own sign-in.
+
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+
+use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
+use crate::claude;
+use crate::platform::process;
+use crate::model::Env;
+use crate::model::budget::Usage;
+use crate::model::config::Api;
+use crate::model::text::clip;
+
+/// Claude Code's own part of the prompt, measured at 2.5 KB.
+const FRAMING_TOKENS: u64 = 3000;
+
+/// Claude Code may ask again by itself. It is told to stop at the cost of one request at its
+/// worst, and notices only after the request that passes that.
+pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
+    2.0 * worst_request(api, question)
+}
+
+fn worst_request(api: &Api, question: &Question) -> f64 {
+    let usage = Usage {
+        cache_write_1h: question.most_tokens() + FRAMING_TOKENS,
+        output: api.max_tokens.into(),
+        ..Usage::default()
+    };
+    usage.cost(&question.model, &api.prices)
+}
+
+pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
+    // An empty folder, so that no project's files or settings reach the prompt.
+    let started = tempfile::tempdir()
+        .and_then(|folder| Ok((start(api, question, env, folder.path())?, folder)));
+    let (child, _folder) = match started {
+        Ok(started) => started,
+        Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
+    };
+    let (stdout, stderr) = match converse(child, &question.input).await {
+        Ok(output) => output,
+        Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
+    };
+    match serde_json::from_str::<Outcome>(&stdout) {
+        Ok(outcome) => Attempt {
+            cost: outcome.total_cost_usd,
+            answer: outcome.answer(),
+        },
+        Err(_) => Attempt::lost(Error::Claude(clip(&format!("{stderr} {stdout}"), 300))),
+    }
+}
+
+fn start(api: &Api, question: &Question, env: &Env, folder: &Path) -> io::Result<Child> {
+    let allowance = worst_request(api, question).max(1e-6);
+    // A session in a browser has no environment of its own.
+    let own = env.is_empty().then(process::own_environment);
+    let env = claude::launch_env(own.as_ref().unwrap_or(env));
+    Command::new(claude::program(&env).map_err(io::Error::other)?)
+        .args(["-p", "--safe-mode", "--no-session-persistence"])
+        .args(["--tools", "", "--effort", "low", "--output-format", "json"])
+        .args(["--model", &question.model])
+        .args(["--system-prompt", question.system])
+        .args(["--json-schema", &question.schema.to_string()])
+        .args(["--max-budget-usd", &format!("{allowance:.6}")])
+        .env_clear()
+        .envs(env)
+        .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
+        // The retries are ours to make, and to count.
+        .env("CLAUDE_CODE_MAX_RETRIES", "0")
+        .env_remove("CLAUDE_CODE_RETRY_WATCHDOG")
+        .current_dir(folder)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+}
+
+async fn converse(mut child: Child, input: &str) -> io::Result<(String, String)> {
+    let stdin = child.stdin.take();
+    let tell = async {
+        if let Some(mut stdin) = stdin {
+            // If it left without listening, its output says why.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+    };
+    let (stdout, stderr) = (read(child.stdout.take()), read(child.stderr.take()));
+    let ((), stdout, stderr) = tokio::join!(tell, stdout, stderr);
+    child.wait().await?;
+    Ok((stdout?, stderr?))
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        let mut pipe = pipe.take(LONGEST_ANSWER_BYTES as u64);
+        pipe.read_to_end(&mut bytes).await?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[derive(Deserialize)]
+struct Outcome {
+    is_error: bool,
+    subtype: Option<String>,
+    result: Option<String>,
+    api_error_status: Option<u16>,
+    structured_output: Option<Value>,
+    total_cost_usd: Option<f64>,
+}
+
+impl Outcome {
+    fn answer(self) -> Result<String, Error> {
+        if !self.is_error {
+            let missing = || Error::Unreadable("it is prose, not the JSON asked for".into());
+            return Ok(self.structured_output.ok_or_else(missing)?.to_string());
+        }
+        let message = clip(&self.result.or(self.subtype).unwrap_or_default(), 300);
+        Err(match self.api_error_status {
+            // Not a 429: on a subscription that is a usage limit, which lasts for hours.
+            Some(status @ (408 | 409 | 500..)) => Error::Status {
+                status,
+                message,
+                should_retry: None,
+                retry_after: None,
+            },
+            _ => Error::Claude(message),
+        })
+    }
+}
