@@ -11,11 +11,11 @@ use tokio::process::{Child, Command};
 
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
 use crate::claude;
-use crate::platform::process;
 use crate::model::Env;
 use crate::model::budget::Usage;
 use crate::model::config::Api;
 use crate::model::text::clip;
+use crate::platform::process;
 
 /// Claude Code's own part of the prompt, measured at 2.5 KB.
 const FRAMING_TOKENS: u64 = 3000;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::VERSION;
+use crate::claude::ConfigDir;
 use crate::platform::{self, process};
 
 const MODEL: &str = "claude-sonnet-5-6";
@@ -30,12 +31,12 @@ pub struct Session {
 impl Session {
     pub fn open(id: String) -> anyhow::Result<Self> {
         // No default: a made-up session has no place in a person's real folder.
-        let config = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+        let config = env::var_os("CLAUDE_CONFIG_DIR").map(ConfigDir::at);
         let config = config.context("the scripted agent needs a scratch CLAUDE_CONFIG_DIR")?;
         let folder = env::current_dir()?;
         let slug = folder.to_string_lossy();
         let slug = slug.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let (sessions, transcripts) = (config.join("sessions"), config.join("projects").join(slug));
+        let (sessions, transcripts) = (config.sessions(), config.projects().join(slug));
         fs::create_dir_all(&sessions)?;
         fs::create_dir_all(&transcripts)?;
         let me = process::current().context("cannot identify this process")?;
