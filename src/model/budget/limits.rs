@@ -100,7 +100,7 @@ impl fmt::Display for Alert {
 pub struct Limits<'a> {
     pub project: Option<&'a str>,
     daily_warning: Option<f64>,
-    ceilings: [(Period, Option<f64>); 3],
+    pub ceilings: [(Period, Option<f64>); 3],
 }
 
 impl<'a> Limits<'a> {
@@ -158,6 +158,11 @@ impl Budget {
         let start = alert.period().start(now);
         let mut said = self.account(project).into_iter().flat_map(|a| &a.alerts);
         !said.any(|(earlier, day)| earlier.is_like(alert) && *day >= start)
+    }
+
+    /// US dollars in the period that holds `now`.
+    pub fn spent_during(&self, project: Option<&str>, period: Period, now: Time) -> f64 {
+        usd(self.spent_in(project, period, now))
     }
 
     fn spent_in(&self, project: Option<&str>, period: Period, now: Time) -> u64 {
