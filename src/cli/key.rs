@@ -1,10 +1,115 @@
-//! `key`
+//! `key set` and `key delete`
 
+use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::{Context, anyhow};
+use secrecy::SecretString;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::exit;
+use crate::platform::keyring::{self, Key};
+
+/// What Credential Manager can hold, and several times any real key.
+const MAX_BYTES: usize = 1_280;
+
+/// Keep the judge's API key or a GitHub token in the system's keyring
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog key set")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Store a key, typed at a hidden prompt or piped in
+    #[command(after_help = "Example:\n  gh auth token | claude-watchdog key set github")]
+    Set {
+        #[arg(default_value = "api")]
+        kind: Kind,
+    },
+    /// Remove a stored key
+    #[command(after_help = "Example:\n  claude-watchdog key delete api")]
+    Delete {
+        #[arg(default_value = "api")]
+        kind: Kind,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    /// The Anthropic API key that the judge uses
+    #[value(alias = "anthropic")]
+    Api,
+    /// The token for pull requests
+    Github,
+}
+
+impl From<Kind> for Key {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Api => Self::Api,
+            Kind::Github => Self::GitHub,
+        }
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (key, done) = match args.action {
+        Action::Set { kind } => (Key::from(kind), set(kind.into())?),
+        Action::Delete { kind } => (Key::from(kind), delete(kind.into())?),
+    };
+    writeln!(io::stdout(), "{done}")?;
+    if keyring::from_variable(key).is_some() {
+        let variable = key.variable();
+        writeln!(
+            io::stderr(),
+            "note: {variable} is set, and is used before the keyring"
+        )?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn set(key: Key) -> anyhow::Result<String> {
+    keyring::set(key, &read(key)?).map_err(|error| {
+        anyhow!(
+            "cannot store the {key}: {error}; set {} instead",
+            key.variable()
+        )
+    })?;
+    Ok(format!("Stored the {key} in the keyring."))
+}
+
+fn delete(key: Key) -> anyhow::Result<String> {
+    let deleted = keyring::delete(key).map_err(|error| {
+        anyhow!("cannot delete the {key}: {error}; try from the desktop session that stored it")
+    })?;
+    Ok(if deleted {
+        format!("Deleted the {key} from the keyring.")
+    } else {
+        format!("The keyring holds no {key}.")
+    })
+}
+
+fn read(key: Key) -> anyhow::Result<SecretString> {
+    let typed = if io::stdin().is_terminal() {
+        rpassword::prompt_password(format!("{key} (not shown): ")).map(String::into_bytes)
+    } else {
+        let mut piped = Vec::new();
+        io::stdin()
+            .take(MAX_BYTES as u64 + 1)
+            .read_to_end(&mut piped)
+            .map(|_| piped)
+    };
+    let typed = typed.with_context(|| format!("cannot read the {key}"))?;
+    // PowerShell may put a byte order mark before what it pipes.
+    let text = String::from_utf8_lossy(&typed);
+    let text = text.trim_start_matches('\u{feff}').trim();
+    if text.is_empty() || typed.len() > MAX_BYTES || !text.bytes().all(|b| b.is_ascii_graphic()) {
+        let expected = "one word of printable ASCII, on standard input or at the prompt";
+        return Err(exit::usage(format!(
+            "that is no {key}, so nothing was stored; give {expected}"
+        )));
+    }
+    Ok(text.into())
 }

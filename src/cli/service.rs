@@ -1,10 +1,69 @@
-//! `service`
+//! `service install` and `service uninstall`
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use crate::ipc;
+use crate::platform::keyring::{self, Key};
+use crate::platform::{Home, service};
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Start the supervisor at login, through systemd, launchd or Task Scheduler
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog service install")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write the service, with this shell's PATH and folders, and start it
+    #[command(after_help = "Example:\n  claude-watchdog service install")]
+    Install,
+    /// Remove the service. Terminal sessions keep running
+    #[command(after_help = "Example:\n  claude-watchdog service uninstall")]
+    Uninstall,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match args.action {
+        Action::Install => install(&Home::from_env()?)?,
+        Action::Uninstall => match service::uninstall()? {
+            Some(path) => writeln!(io::stdout(), "Removed {}.", path.display())?,
+            None => writeln!(io::stdout(), "The service is not installed.")?,
+        },
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn install(home: &Home) -> anyhow::Result<()> {
+    let (mut out, mut log) = (io::stdout(), io::stderr());
+    writeln!(out, "Wrote {}.", service::install(home)?.display())?;
+    if ipc::supervisor(home).is_some() {
+        writeln!(
+            out,
+            "A supervisor is running already. The service takes over at your next login,\n\
+             or now if you run `claude-watchdog stop` and install it again."
+        )?;
+    } else if let Err(error) = service::start() {
+        writeln!(
+            log,
+            "warning: the service is enabled but not running, because {error}\n\
+             It starts at your next login if this machine runs a service manager for you.\n\
+             Until then, use `claude-watchdog start --background`."
+        )?;
+    } else {
+        writeln!(out, "The supervisor has started, and will at each login.")?;
+    }
+    for key in Key::ALL
+        .into_iter()
+        .filter(|&key| keyring::from_variable(key).is_some())
+    {
+        writeln!(
+            log,
+            "note: the service does not get {}; store the {key} with `claude-watchdog key set`",
+            key.variable()
+        )?;
+    }
+    Ok(())
 }

@@ -60,6 +60,11 @@ impl Home {
         &self.0
     }
 
+    /// Where a supervisor in the background sends what it would have printed.
+    pub fn output(&self) -> PathBuf {
+        self.join("supervisor.out")
+    }
+
     pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.join(name)
     }

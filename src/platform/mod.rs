@@ -7,10 +7,12 @@ pub mod http;
 pub mod keyring;
 pub mod launch;
 pub mod process;
+pub mod service;
 pub mod shell;
 mod signal;
 pub mod socket;
 mod user;
+mod variables;
 #[cfg(windows)]
 mod win32;
 
@@ -20,3 +22,4 @@ pub use home::Home;
 pub use signal::shutdown_signal;
 pub use socket::post_line;
 pub use user::is_root;
+pub use variables::for_supervisor;

@@ -11,6 +11,11 @@ mod unix {
         id() == 0
     }
 
+    /// Our user, as the service manager names it.
+    pub fn account() -> std::io::Result<String> {
+        Ok(id().to_string())
+    }
+
     pub fn id() -> u32 {
         rustix::process::geteuid().as_raw()
     }
@@ -41,6 +46,11 @@ mod windows {
     pub fn is_root() -> bool {
         let mut answer = Answer::default();
         ask_token(process::id(), TokenElevation, &mut answer[..1], 4).is_ok() && answer[0] != 0
+    }
+
+    /// Our user, as the service manager names it.
+    pub fn account() -> io::Result<String> {
+        sid_of(process::id())
     }
 
     /// The SID of the account that a process runs under.

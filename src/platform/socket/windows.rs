@@ -6,7 +6,7 @@ use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{process, ptr, thread};
+use std::{ptr, thread};
 
 use interprocess::local_socket::tokio::Listener;
 use interprocess::local_socket::tokio::prelude::*;
@@ -46,7 +46,7 @@ impl Address {
 
 pub fn listen(address: &Address) -> io::Result<Listener> {
     // Inherit nothing, and allow everything to us alone.
-    let rights = format!("D:P(A;;GA;;;{})", user::sid_of(process::id())?);
+    let rights = format!("D:P(A;;GA;;;{})", user::account()?);
     let rights = U16CString::from_str(rights).map_err(io::Error::other)?;
     ListenerOptions::new()
         .name(address.0.as_path().to_fs_name::<GenericFilePath>()?)
@@ -62,7 +62,7 @@ pub fn peer_pid(stream: &Stream) -> io::Result<Option<u32>> {
 }
 
 fn require_ours(pid: u32) -> io::Result<()> {
-    require_same_user(user::sid_of(pid)? == user::sid_of(process::id())?)
+    require_same_user(user::sid_of(pid)? == user::account()?)
 }
 
 /// A connection that needs no runtime. Reads and writes time out at `deadline`.
