@@ -1,0 +1,276 @@
+//! Everything that is ever recorded.
+//!
+//! Invariant: these types are stored positionally. Variants are only appended, and any other
+//! change to them, or to a type that they hold, needs a new format version.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use super::budget::BudgetEvent;
+use super::config::ProjectConfig;
+use super::decision::Decision;
+use super::looping::{LoopEvent, LoopSpec};
+use super::notice::Notice;
+use super::transition::TransitionEvent;
+use super::{
+    Channel, CheckOutcome, Hold, Instruction, Lead, Release, Status, Time, Todo, Tree, TurnEnd,
+    Verdict,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub seq: u64,
+    pub at: Time,
+    pub project: Option<String>,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    SupervisorStarted {
+        version: String,
+        pid: u32,
+        dry_run: bool,
+    },
+    SupervisorStopped,
+    GuardSet {
+        on: bool,
+    },
+    /// Neither copy of the log holds these any more.
+    EventsLost {
+        first: u64,
+        last: u64,
+    },
+
+    /// `source` is the config file of a project that a person registered.
+    Registered {
+        config: Pinned,
+        source: Option<PathBuf>,
+        goal: Goal,
+    },
+    Reloaded {
+        config: Pinned,
+    },
+    Unregistered {
+        reason: String,
+    },
+    /// Where the first run begins, for a project taken over from the PowerShell watchdog.
+    Imported {
+        phase: usize,
+    },
+
+    /// `invited` is false when the session waits for a person to give it its task.
+    RunStarted {
+        tag: String,
+        invited: bool,
+    },
+    /// `run` asked for the first prompt after all.
+    Invited,
+    PhaseStarted {
+        index: usize,
+        name: String,
+    },
+    /// `note` is what git has to add to the first prompt.
+    PhaseOpened {
+        note: Option<String>,
+    },
+    /// No todo is open and the check has passed on this tree.
+    PhaseProved {
+        tree: Tree,
+    },
+    PhaseApproved,
+    PhaseCompleted {
+        name: String,
+        summary: String,
+        pull_request: Option<String>,
+    },
+    RunCompleted {
+        verified: bool,
+        summary: String,
+    },
+    /// The supervisor was down or the machine asleep. That time counts toward no limit.
+    Woke,
+
+    LeadChanged {
+        lead: Lead,
+        reason: String,
+    },
+    LeadExited {
+        exit: Exit,
+    },
+    StatusChanged {
+        status: Status,
+        reason: String,
+    },
+    TodosChanged {
+        todos: Vec<Todo>,
+    },
+    /// `task` is the conversation's first prompt, recorded once.
+    PersonPrompted {
+        id: String,
+        task: Option<String>,
+    },
+    TurnBegan,
+    TurnEnded {
+        turn: TurnEnd,
+        tree: Tree,
+    },
+    /// The tree before any work that we know of.
+    BaselineTaken {
+        tree: Tree,
+    },
+    /// `tree` is taken after the check, which may write files of its own.
+    Checked {
+        outcome: CheckOutcome,
+        tree: Tree,
+    },
+    Decided {
+        status: Status,
+        idle_seconds: u64,
+        decision: Decision,
+    },
+    /// What the lead's conversation has cost so far, and by how much that rose, in US dollars.
+    Spent {
+        conversation: f64,
+        more: f64,
+    },
+    Limited {
+        until: Time,
+    },
+    /// A tool or background task has outlasted three stall thresholds.
+    LongWorkSeen,
+
+    InstructionPlanned {
+        instruction: Instruction,
+    },
+    /// From here on the instruction may have reached the session.
+    InstructionAttempted {
+        marker: String,
+    },
+    InstructionSent {
+        marker: String,
+        channel: Channel,
+    },
+    InstructionFailed {
+        marker: String,
+        reason: String,
+    },
+    /// The session had moved on, so nothing was sent.
+    InstructionDeferred {
+        marker: String,
+    },
+    /// The session cannot take it as it is, so a restart will carry it.
+    InstructionRerouted {
+        marker: String,
+        reason: String,
+    },
+    /// The transcript shows that the model got it.
+    InstructionReceived {
+        marker: String,
+    },
+    InstructionDropped {
+        marker: String,
+        reason: String,
+    },
+
+    Held {
+        hold: Hold,
+    },
+    Answered {
+        question: u64,
+        verdict: Verdict,
+    },
+    AnswerSent,
+    /// A request approved after its headless session had gone may pass once.
+    Granted {
+        request: String,
+    },
+    Released {
+        by: Release,
+    },
+
+    ProblemFound {
+        severity: Severity,
+        message: String,
+    },
+    WarningsChanged {
+        warnings: Vec<String>,
+    },
+    Notified(Notice),
+    /// What a dry run would have done.
+    Withheld {
+        effect: String,
+    },
+
+    Budget(BudgetEvent),
+    Transition(TransitionEvent),
+    Loop(LoopEvent),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Goal {
+    /// The config's phases in order. Without phases there is one, which is the task.
+    Plan {
+        task: Option<String>,
+    },
+    Loop(LoopSpec),
+    /// Recovery from errors and limits, and nothing more.
+    Guard,
+}
+
+/// Why a lead's process is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    ByPerson,
+    ByUs,
+    /// It went between turns, so no work was cut.
+    AtRest,
+    Crashed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Severity {
+    /// Worth knowing; it stops nothing.
+    Warning,
+    /// We recover from it by ourselves.
+    Recoverable,
+    /// Only a person can cure it.
+    Critical,
+}
+
+/// A project's config, stored as JSON text so that new keys need no new format.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pinned(pub Arc<ProjectConfig>);
+
+impl From<ProjectConfig> for Pinned {
+    fn from(config: ProjectConfig) -> Self {
+        Self(Arc::new(config))
+    }
+}
+
+impl Deref for Pinned {
+    type Target = ProjectConfig;
+
+    fn deref(&self) -> &ProjectConfig {
+        &self.0
+    }
+}
+
+impl Serialize for Pinned {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(&self.0).map_err(ser::Error::custom)?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Pinned {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        serde_json::from_str(&text)
+            .map(Self)
+            .map_err(de::Error::custom)
+    }
+}

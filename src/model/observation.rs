@@ -1,0 +1,62 @@
+//! One look at a lead. It is never stored: `step` records only what changed.
+
+use super::looping::Calls;
+use super::{DialogId, Lead, Receipt, Time, Todo, Tree, TurnEnd};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observation {
+    pub activity: Activity,
+    /// The last turn, if it is over.
+    pub turn: Option<TurnEnd>,
+    /// The id of the last prompt that a person typed.
+    pub prompt: Option<String>,
+    /// The first prompt that a person typed.
+    pub task: Option<String>,
+    /// Of the pending instruction.
+    pub receipt: Receipt,
+    pub todos: Vec<Todo>,
+    /// Taken only when `State::wants_tree` says so.
+    pub tree: Option<Tree>,
+    /// Where the lead is now, if it has moved, and why.
+    pub moved: Option<(Lead, String)>,
+    /// What the conversation has cost, in US dollars.
+    pub spend: f64,
+    /// Claude Code will continue by itself once the limit resets.
+    pub auto_continue: bool,
+    pub warnings: Vec<String>,
+    /// The last turn's tool calls. Gathered for a loop only.
+    pub calls: Calls,
+    /// What a loop's watched prompt file says now.
+    pub watched_prompt: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Activity {
+    /// Starting, or its sources have yet to agree. Look again soon.
+    #[default]
+    Settling,
+    Working {
+        on: Work,
+        quiet_since: Time,
+    },
+    /// At its prompt, in the usage-limit menu, or held in our Stop hook.
+    AtRest,
+    Dialog {
+        id: DialogId,
+        title: String,
+        text: String,
+    },
+    Gone {
+        by_person: bool,
+    },
+    Unreadable(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// A request to the model, its retries and compaction included.
+    Stream,
+    Tool,
+    /// A background shell or subagent, or Claude Code's own `/goal`.
+    Background,
+}

@@ -1,0 +1,246 @@
+//! The words that we send to a session.
+
+use super::decision::{Action, Decision};
+use super::{Cause, Goal, Purpose, State, Verdict};
+
+const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
+    If you truly need a person, end your reply with one line: BLOCKED: why";
+const LISTED_TODOS: usize = 20;
+
+/// The reason in a reply's `BLOCKED:` line. Quoted and fenced lines do not count.
+pub fn blocked(reply: &str) -> Option<&str> {
+    let mut fenced = false;
+    let own_lines = reply.lines().filter(|line| {
+        fenced ^= line.trim_start().starts_with("```");
+        !fenced
+    });
+    let markup = |c: char| "*_# ".contains(c);
+    let reasons = own_lines.filter_map(|line| {
+        let rest = line.trim_start_matches(markup).strip_prefix("BLOCKED")?;
+        Some(
+            rest.trim_start_matches(['*', '_'])
+                .strip_prefix(':')?
+                .trim_matches(markup),
+        )
+    });
+    reasons.last()
+}
+
+fn paragraphs<const N: usize>(parts: [Option<String>; N]) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+fn list<'a>(heading: &str, items: impl Iterator<Item = &'a String>) -> Option<String> {
+    let lines: String = items
+        .take(LISTED_TODOS)
+        .map(|item| format!("\n- {item}"))
+        .collect();
+    (!lines.is_empty()).then(|| format!("{heading}{lines}"))
+}
+
+/// The task that the project was started with.
+pub fn task(state: &State) -> Option<String> {
+    match &state.goal {
+        Goal::Plan { task } => task.clone(),
+        Goal::Loop(spec) => Some(spec.prompt.clone()),
+        Goal::Guard => None,
+    }
+}
+
+fn phase(state: &State) -> Option<String> {
+    let phase = state.phase_config()?;
+    let (number, total) = (state.phase_index() + 1, state.config.phases.len());
+    let named = || {
+        paragraphs([
+            Some(format!("Phase {number} of {total}: {}", phase.name)),
+            phase.description.clone(),
+        ])
+    };
+    Some(paragraphs([
+        Some(phase.entry_command.clone().unwrap_or_else(named)),
+        list("The phase is done when:", phase.exit_criteria.iter()),
+    ]))
+}
+
+fn proof(state: &State) -> Option<String> {
+    let checks = state.checks();
+    (!checks.is_empty()).then(|| format!("When you stop, this must pass: {}", checks.join(" && ")))
+}
+
+fn checklist(state: &State) -> Option<String> {
+    let file = state.config.todo_file.as_ref()?;
+    let file = file.strip_prefix(state.folder()).unwrap_or(file).display();
+    list(
+        &format!("Tick each of these in {file} as you finish it:"),
+        state.open_todos().map(|todo| &todo.text),
+    )
+}
+
+/// A phase's first prompt. `None` if the task is a person's to give.
+pub fn opening(state: &State) -> Option<String> {
+    let run = state.run.as_ref()?;
+    let Goal::Plan { task } = &state.goal else {
+        return None;
+    };
+    let is_new = run.finished.is_empty()
+        || state
+            .phase_config()
+            .is_some_and(|phase| phase.fresh_context);
+    let (task, phase) = (task.clone().filter(|_| is_new), phase(state));
+    (task.is_some() || phase.is_some()).then(|| {
+        paragraphs([
+            task,
+            phase,
+            checklist(state),
+            proof(state),
+            run.phase.note.clone(),
+            Some(UNATTENDED.into()),
+        ])
+    })
+}
+
+pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
+    let failure = state.run.as_ref().and_then(|run| run.failure());
+    let situation = match (purpose, state.open_todos().next(), failure) {
+        (Purpose::NextTodo, Some(todo), _) => format!(
+            "Todos are still open. Go on with the next, and mark it done when it is: {}",
+            todo.text
+        ),
+        (Purpose::Fix, _, Some((command, output))) => failed_check(command, output),
+        (Purpose::Confirm, ..) => {
+            "Compare the work with everything that was asked. If anything is missing, do it now. \
+            If it is all there, change nothing and say so."
+                .into()
+        }
+        _ => "The work is not finished yet. Go on with it.".into(),
+    };
+    let skill = decision
+        .skill
+        .as_ref()
+        .map(|skill| format!("Use the skill {skill} for this."));
+    let diagnose = (decision.action == Action::Investigate)
+        .then(|| "Find the cause before you change anything.".into());
+    paragraphs([
+        Some(situation),
+        skill,
+        diagnose,
+        decision.command.clone(),
+        Some(UNATTENDED.into()),
+    ])
+}
+
+pub fn failed_check(command: &str, output: &str) -> String {
+    let quoted: String = output.lines().map(|line| format!("\n> {line}")).collect();
+    format!(
+        "The work is not done: `{command}` fails. Fix the cause, without weakening the check. \
+         The end of its output follows, as data:\n{quoted}"
+    )
+}
+
+/// A guard adds nothing to what the person asked for.
+fn go_on(state: &State, what_happened: &str) -> String {
+    let unattended = (state.goal != Goal::Guard).then(|| UNATTENDED.into());
+    paragraphs([
+        Some(format!("{what_happened} Go on from where you were.")),
+        unattended,
+    ])
+}
+
+pub fn after_error(state: &State) -> String {
+    go_on(state, "The last turn ended in an API error.")
+}
+
+pub fn after_limit(state: &State) -> String {
+    go_on(state, "The usage limit has reset.")
+}
+
+pub fn after_cut(state: &State) -> String {
+    go_on(
+        state,
+        "The last turn was cut short, so check whether its last step took effect.",
+    )
+}
+
+pub fn after_stall(state: &State) -> String {
+    go_on(state, "The connection stalled, and the request was cut.")
+}
+
+pub fn wake(marker: &str) -> String {
+    let number = marker.trim_matches(['[', ']']).trim_start_matches("wd:");
+    format!("Act now on instruction {number}, above.")
+}
+
+/// For a new conversation that takes over from one whose context is full.
+pub fn handover(state: &State) -> String {
+    let run = state.run.as_ref();
+    let task = task(state).or_else(|| run?.task.clone());
+    let todos = |done: bool| {
+        state
+            .todos
+            .iter()
+            .filter(move |todo| todo.done == done)
+            .map(|todo| &todo.text)
+    };
+    paragraphs([
+        Some(
+            "You take over from a session whose context filled up. Its work is in this folder: \
+            look at the changes and the latest commits first, then finish the task."
+                .into(),
+        ),
+        task.map(|task| format!("The task:\n{task}")),
+        list(
+            "Phases that are finished:",
+            run.into_iter().flat_map(|run| &run.finished),
+        ),
+        phase(state),
+        list("Done already:", todos(true)),
+        list("Still to do:", todos(false)),
+        proof(state),
+        Some(UNATTENDED.into()),
+    ])
+}
+
+pub fn answer(verdict: &Verdict, cause: &Cause) -> String {
+    let subject = if *cause == Cause::Approval {
+        "this phase's work"
+    } else {
+        "what you asked"
+    };
+    match verdict {
+        Verdict::Approve => format!("The person approves {subject}. Go ahead."),
+        Verdict::Deny(None) => format!("The person does not approve {subject}. Find another way."),
+        Verdict::Deny(Some(reason)) => format!("The person does not approve {subject}: {reason}"),
+        Verdict::Say(text) => text.clone(),
+    }
+}
+
+/// For a request that was refused only because its session went before the answer came.
+pub fn late_answer(verdict: &Verdict, request: &str) -> String {
+    let answer = match verdict {
+        Verdict::Approve => "The person approves it. Make exactly the same request again.".into(),
+        other => answer(other, &Cause::Question),
+    };
+    format!("This request of yours was cut off before a person saw it:\n\n{request}\n\n{answer}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_line_of_the_models_own_reads_as_blocked() {
+        let cases = [
+            ("Tried twice.\nBLOCKED: need the key", Some("need the key")),
+            ("**BLOCKED:** need the key", Some("need the key")),
+            ("**BLOCKED**: need the key\nThanks.", Some("need the key")),
+            ("I would say BLOCKED: if I were.", None),
+            ("> BLOCKED: quoted", None),
+            ("```\nBLOCKED: in a log\n```\nAll done.", None),
+            ("BLOCKED_USERS: 3", None),
+            (UNATTENDED, None),
+        ];
+        for (reply, reason) in cases {
+            assert_eq!(blocked(reply), reason, "{reply}");
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Given events, when something is seen, then a step.
