@@ -25,6 +25,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // It also panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, all.get_name(), &mut script);
-    io::stdout().write_all(&script)?;
+    // In bash it spells the hyphen in our name in two ways, and then completes no flag.
+    let script = String::from_utf8(script)?.replace("claude__subcmd__watchdog", "claude__watchdog");
+    io::stdout().write_all(script.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

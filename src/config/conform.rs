@@ -63,13 +63,6 @@ pub fn conform<T: JsonSchema + DeserializeOwned>(
     Ok((settings, walk.findings))
 }
 
-/// How many of a document's top-level keys belong to `T`.
-pub fn known_keys<T: JsonSchema>(document: &Document) -> usize {
-    let schema = schema::<T>();
-    let keys = document.root.entries().iter();
-    keys.flat_map(|(key, _)| property(&schema, key)).count()
-}
-
 struct Walk<'schema, 'file> {
     root: &'schema Value,
     older_keys: OlderKeys,

@@ -59,9 +59,9 @@ pub enum AnyConfig {
 /// [`load_project`], it accepts one written for another operating system.
 pub fn inspect(path: &Path) -> Result<Loaded<AnyConfig>, Problem> {
     let document = Document::read(path)?;
+    let fit = |schema| schema::known_keys(&schema, &document.root);
     let is_global = path.ends_with(global::FILE_NAME)
-        || conform::known_keys::<GlobalConfig>(&document)
-            > conform::known_keys::<ProjectConfig>(&document);
+        || fit(schema::<GlobalConfig>()) > fit(schema::<ProjectConfig>());
     Ok(if is_global {
         global::interpret(&document)?.map(|config| AnyConfig::Global(config.into()))
     } else {

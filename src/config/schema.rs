@@ -4,10 +4,12 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-use super::document::{fold, same_word};
+use super::document::{Node, fold, same_word};
 
 /// A suggestion must be at least this alike, from 0 to 1.
 const ALIKE: f64 = 0.6;
+/// The likeness of two keys of which one begins the other.
+const PREFIX: f64 = 0.75;
 
 pub fn schema<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -30,6 +32,12 @@ pub(super) fn property<'a>(schema: &'a Value, key: &'a str) -> Option<(&'a str, 
     let named = properties(schema).find(|(name, _)| same_word(name, key));
     let free = schema.get("additionalProperties").map(|each| (key, each));
     named.map(|(name, each)| (name.as_str(), each)).or(free)
+}
+
+/// How many of the keys in `node`, at any depth, the schema has.
+pub(super) fn known_keys(schema: &Value, node: &Node) -> usize {
+    let known = |(key, node): &(String, Node)| Some(1 + known_keys(property(schema, key)?.1, node));
+    node.entries().iter().flat_map(known).sum()
 }
 
 pub(super) fn join(group: &str, key: &str) -> String {
@@ -58,7 +66,7 @@ fn likeness(one: &str, other: &str) -> f64 {
     let (one, other) = (last(one), last(other));
     let extends = one.starts_with(&other) || other.starts_with(&one);
     let distance = strsim::normalized_damerau_levenshtein(&one, &other);
-    distance.max(if extends { ALIKE } else { 0.0 })
+    distance.max(if extends { PREFIX } else { 0.0 })
 }
 
 fn all_keys(schema: &Value, group: &str) -> Vec<String> {

@@ -1,0 +1,11 @@
+# The real Claude Code, and the terminal that it runs in.
+
+apt_install tmux
+command -v npm >/dev/null || apt_install npm
+
+claude_version=2.1.358
+claude_folder=$CI_TOOLS/claude-code-$claude_version
+export WATCHDOG_TEST_CLAUDE=$claude_folder/node_modules/.bin/claude
+if [[ ! -x $WATCHDOG_TEST_CLAUDE ]]; then
+  npm install --prefix "$claude_folder" --no-audit --no-fund "@anthropic-ai/claude-code@$claude_version"
+fi
