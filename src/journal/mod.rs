@@ -1,1 +1,191 @@
-//! The event log: sled, its mirror and snapshots.
+//! The event log, and the state that is folded from it.
+//!
+//! Every event is kept twice, in sled and in a JSON Lines mirror. `docs/storage.md` has the format.
+//!
+//! Invariants:
+//! - A batch is recorded whole or not at all, and `append` answers only once it is on disk.
+//! - Batches are numbered, folded and announced in the order in which they were appended.
+//! - No secret that we can recognise is written, folded or announced.
+//! - Damaged files are set aside, never deleted, and what neither copy holds is reported.
+
+mod codec;
+mod error;
+mod files;
+mod fold;
+mod layout;
+mod mirror;
+mod queue;
+mod reader;
+mod redact;
+mod report;
+mod store;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod volume;
+mod writer;
+
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use tokio::sync::broadcast;
+
+pub use self::codec::describe;
+pub use self::error::{Error, Result};
+use self::fold::Fold;
+use self::layout::Layout;
+use self::queue::Queue;
+pub use self::reader::{Records, head, read_world, records};
+pub use self::report::{Gap, Report};
+use self::survey::{Scope, survey};
+use self::writer::{Batch, Writer};
+use crate::model::secrets::Secrets;
+use crate::model::{Env, Event, Record, State, Time, World};
+use crate::platform::Home;
+
+/// How many batches a subscriber may fall behind before it is told that it lagged.
+const BACKLOG: usize = 1024;
+
+/// A handle on the open log. Clones share one writer thread.
+#[derive(Clone)]
+pub struct Journal {
+    shared: Arc<Shared>,
+    queue: Queue,
+}
+
+/// A batch that is on disk.
+#[derive(Clone, Debug)]
+pub struct Committed {
+    pub records: Arc<[Record]>,
+    /// Its project's state afterwards, if it has a project and that still exists.
+    pub state: Option<Arc<State>>,
+}
+
+impl Journal {
+    /// Takes the lock, then checks and repairs what follows the last snapshot. This blocks.
+    pub fn open(home: &Home) -> Result<(Self, Report)> {
+        let (writer, report) = Writer::open(home, Scope::Recent)?;
+        let shared = Arc::clone(&writer.shared);
+        let queue = error::At::at(Queue::serve(writer), home.path())?;
+        Ok((Self { shared, queue }, report))
+    }
+
+    /// Records the events as one batch. After an error nothing was recorded, and it may be retried.
+    pub async fn append(
+        &self,
+        project: Option<String>,
+        at: Time,
+        events: Vec<Event>,
+    ) -> Result<Committed> {
+        if events.is_empty() {
+            let state = project.and_then(|name| self.project(&name));
+            return Ok(Committed {
+                records: Arc::default(),
+                state,
+            });
+        }
+        self.queue
+            .append(Batch {
+                project,
+                at,
+                events,
+            })
+            .await
+    }
+
+    pub fn project(&self, name: &str) -> Option<Arc<State>> {
+        self.shared.fold().world.projects.get(name).cloned()
+    }
+
+    /// Free to take, but an append that finds it still held has to copy the list of projects.
+    pub fn world(&self) -> Arc<World> {
+        Arc::clone(&self.shared.fold().world)
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<Committed> {
+        self.shared.subscribers.subscribe()
+    }
+
+    /// Keeps the values of these secret-looking variables out of every later event.
+    pub fn teach(&self, env: &Env) {
+        write(&self.shared.secrets).teach_env(env);
+    }
+
+    pub fn teach_value(&self, secret: &str) {
+        write(&self.shared.secrets).teach(secret);
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        self.shared.secrets().clone()
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        self.shared.secrets().redact(text).into_owned()
+    }
+
+    /// Finishes the appends before it, writes a snapshot and releases the lock.
+    pub async fn close(&self) {
+        self.queue.close().await;
+    }
+}
+
+/// The whole log, read from its first event.
+pub struct Replay {
+    pub seq: u64,
+    pub world: Arc<World>,
+    pub report: Report,
+}
+
+/// Checks both copies of every event, and the snapshot. It needs no lock and changes nothing.
+pub fn check(home: &Home) -> Result<Replay> {
+    let survey = survey(&Layout::of(home)?, Scope::Everything, None)?;
+    Ok(Replay {
+        seq: survey.fold.seq,
+        world: survey.fold.world,
+        report: survey.report,
+    })
+}
+
+/// Repairs all that `check` finds, and writes a new snapshot.
+pub fn repair(home: &Home) -> Result<Replay> {
+    let (writer, report) = Writer::open(home, Scope::Everything)?;
+    writer.snapshot()?;
+    let fold = writer.shared.fold();
+    Ok(Replay {
+        seq: fold.seq,
+        world: Arc::clone(&fold.world),
+        report,
+    })
+}
+
+/// What the handles share with the writer thread.
+struct Shared {
+    fold: RwLock<Fold>,
+    secrets: RwLock<Secrets>,
+    subscribers: broadcast::Sender<Committed>,
+}
+
+impl Shared {
+    fn new(fold: Fold) -> Self {
+        Self {
+            fold: RwLock::new(fold),
+            secrets: RwLock::default(),
+            subscribers: broadcast::Sender::new(BACKLOG),
+        }
+    }
+
+    fn fold(&self) -> RwLockReadGuard<'_, Fold> {
+        self.fold.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn fold_mut(&self) -> RwLockWriteGuard<'_, Fold> {
+        write(&self.fold)
+    }
+
+    fn secrets(&self) -> RwLockReadGuard<'_, Secrets> {
+        self.secrets.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn write<T>(lock: &RwLock<T>) -> RwLockWriteGuard<'_, T> {
+    lock.write().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,196 @@
+//! The two encodings of an entry: a bincode frame for sled, and a JSON line for the mirror.
+//!
+//! Invariant: each carries its own checksum and can be found amid garbage, so damage costs only
+//! the entries that it touches. One that is intact but unreadable comes from a newer version.
+
+use std::borrow::Cow;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::error::{Error, Result};
+use crate::model::{Event, Record, Time};
+
+pub const VERSION: u8 = 1;
+
+/// No UTF-8 holds `0xFF`, so no text inside an event can pass for a frame.
+const MAGIC: &[u8; 4] = b"\xFFWDL";
+const LINE_START: &[u8] = br#"{"seq":"#;
+const SEAL_START: &[u8] = br#","crc":""#;
+const SEAL_LENGTH: usize = SEAL_START.len() + r#"01234567"}"#.len();
+
+/// A record, and what recovery needs to know about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub record: Record,
+    /// The same project's record before this one, or 0. It tells whose events a gap held.
+    pub prior: u64,
+    /// Its batch goes on after it.
+    pub more: bool,
+}
+
+/// An entry whose checksum holds, but which this version cannot read.
+#[derive(Debug, PartialEq)]
+pub struct Newer;
+
+/// An event's `type`, which is its innermost variant, and that variant's fields.
+pub fn describe(event: &Event) -> Result<(String, Value)> {
+    let described = variant(serde_json::to_value(event).map_err(Error::unstorable)?);
+    Ok(match event {
+        Event::Budget(_) | Event::Transition(_) | Event::Loop(_) => variant(described.1),
+        _ => described,
+    })
+}
+
+fn variant(tagged: Value) -> (String, Value) {
+    match tagged {
+        Value::Object(map) => map.into_iter().next().unwrap_or_default(),
+        Value::String(name) => (name, Value::Null),
+        other => (String::new(), other),
+    }
+}
+
+/// `MAGIC`, the checksum of the body, the body's length, then the body: version, seq, entry.
+pub fn frame(entry: &Entry) -> Result<Vec<u8>> {
+    let mut body = [&[VERSION][..], &entry.record.seq.to_le_bytes()].concat();
+    bincode::serde::encode_into_std_write(entry, &mut body, bincode::config::standard())
+        .map_err(Error::unstorable)?;
+    let length = u32::try_from(body.len()).map_err(Error::unstorable)?;
+    let checksum = crc32fast::hash(&body);
+    Ok([
+        &MAGIC[..],
+        &checksum.to_le_bytes(),
+        &length.to_le_bytes(),
+        &body,
+    ]
+    .concat())
+}
+
+/// An intact frame, not yet decoded.
+pub struct Frame<'a> {
+    pub seq: u64,
+    version: u8,
+    entry: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// The frame that `bytes` starts with.
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let (checksum, rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
+        let (length, rest) = rest.split_first_chunk()?;
+        let body = rest.get(..usize::try_from(u32::from_le_bytes(*length)).ok()?)?;
+        let (&version, rest) = body.split_first()?;
+        let (seq, entry) = rest.split_first_chunk()?;
+        let seq = u64::from_le_bytes(*seq);
+        (crc32fast::hash(body) == u32::from_le_bytes(*checksum)).then_some(Self {
+            seq,
+            version,
+            entry,
+        })
+    }
+
+    pub fn all_in(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        positions(bytes, MAGIC).filter_map(|start| Self::parse(&bytes[start..]))
+    }
+
+    pub fn decode(&self) -> Result<Entry, Newer> {
+        if self.version != VERSION {
+            return Err(Newer);
+        }
+        let decoded = bincode::serde::decode_from_slice(self.entry, bincode::config::standard());
+        decoded.map(|(entry, _)| entry).map_err(|_| Newer)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line<'a> {
+    seq: u64,
+    at: Time,
+    project: Option<String>,
+    #[serde(rename = "type", skip_deserializing)]
+    kind: String,
+    event: Cow<'a, Event>,
+    prior: u64,
+    more: bool,
+    version: u8,
+}
+
+pub fn line(
+    Entry {
+        record,
+        prior,
+        more,
+    }: &Entry,
+) -> Result<Vec<u8>> {
+    seal(&Line {
+        seq: record.seq,
+        at: record.at,
+        project: record.project.clone(),
+        kind: describe(&record.event)?.0,
+        event: Cow::Borrowed(&record.event),
+        prior: *prior,
+        more: *more,
+        version: VERSION,
+    })
+}
+
+/// Decodes a line that `is_sealed`.
+pub fn decode_line(sealed: &[u8]) -> Result<Entry, Newer> {
+    let line: Line = serde_json::from_slice(sealed).map_err(|_| Newer)?;
+    let record = Record {
+        seq: line.seq,
+        at: line.at,
+        project: line.project,
+        event: line.event.into_owned(),
+    };
+    let entry = Entry {
+        record,
+        prior: line.prior,
+        more: line.more,
+    };
+    (line.version == VERSION).then_some(entry).ok_or(Newer)
+}
+
+/// The intact lines inside a damaged one: an overwritten newline joins two good lines.
+pub fn lines_within(damaged: &[u8]) -> impl Iterator<Item = &[u8]> {
+    positions(damaged, LINE_START).filter_map(|start| {
+        let rest = &damaged[start..];
+        let candidate = rest.get(..positions(rest, SEAL_START).next()? + SEAL_LENGTH)?;
+        is_sealed(candidate).then_some(candidate)
+    })
+}
+
+/// A JSON object on one line, whose last member is the checksum of all that comes before it.
+pub fn seal(object: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(object).map_err(Error::unstorable)?;
+    line.pop();
+    line.extend(seal_of(&line));
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// The object on the first line, if that is intact and has the expected shape.
+pub fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let line = bytes.split(|byte| *byte == b'\n').next()?;
+    is_sealed(line).then(|| serde_json::from_slice(line).ok())?
+}
+
+pub fn is_sealed(line: &[u8]) -> bool {
+    line.split_last_chunk::<SEAL_LENGTH>()
+        .is_some_and(|(body, seal)| seal_of(body) == seal)
+}
+
+fn seal_of(body: &[u8]) -> Vec<u8> {
+    [
+        SEAL_START,
+        format!("{:08x}\"}}", crc32fast::hash(body)).as_bytes(),
+    ]
+    .concat()
+}
+
+fn positions(bytes: &[u8], marker: &[u8]) -> impl Iterator<Item = usize> {
+    let windows = bytes.windows(marker.len()).enumerate();
+    windows
+        .filter_map(move |(at, window)| (window[0] == marker[0] && window == marker).then_some(at))
+}

@@ -1,0 +1,64 @@
+//! The log folded up to some event, and its snapshot on disk.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::Result;
+use super::layout::Layout;
+use super::report::Gap;
+use super::{codec, files};
+use crate::model::{Event, Record, World};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fold {
+    pub seq: u64,
+    pub world: Arc<World>,
+    /// Each living project's last event.
+    latest: BTreeMap<String, u64>,
+    /// The gaps that have been dealt with.
+    lost: Vec<Gap>,
+}
+
+impl Fold {
+    /// The snapshot, if there is one that is intact and that this version can read.
+    pub fn load(layout: &Layout) -> Result<Option<Self>> {
+        Ok(codec::unseal(&files::read_what_remains(
+            &layout.snapshot(),
+        )?))
+    }
+
+    pub fn save(&self, layout: &Layout) -> Result<()> {
+        files::replace(&layout.snapshot(), &codec::seal(self)?)
+    }
+
+    /// Ignores a record that is folded in already.
+    pub fn apply(&mut self, record: &Record) {
+        if record.seq <= self.seq {
+            return;
+        }
+        self.seq = record.seq;
+        Arc::make_mut(&mut self.world).apply(record);
+        match (&record.project, &record.event) {
+            (Some(name), _) if self.world.projects.contains_key(name) => {
+                self.latest.insert(name.clone(), record.seq);
+            }
+            (Some(name), _) => {
+                self.latest.remove(name);
+            }
+            (None, &Event::EventsLost { first, last }) => self.lost.push(Gap { first, last }),
+            (None, _) => {}
+        }
+    }
+
+    pub fn latest(&self, project: &str) -> u64 {
+        self.latest.get(project).copied().unwrap_or(0)
+    }
+
+    pub fn knows_of(&self, gap: Gap) -> bool {
+        self.lost
+            .iter()
+            .any(|known| known.contains(gap.first) && known.contains(gap.last))
+    }
+}

@@ -1,0 +1,101 @@
+//! The writer's thread. Batches that queue up during one flush share the next.
+
+use std::{io, thread};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::Committed;
+use super::error::{Error, Result};
+use super::redact::redact;
+use super::writer::{Batch, Writer};
+
+const CAPACITY: usize = 256;
+
+type Reply = oneshot::Sender<Result<Committed>>;
+
+enum Job {
+    Append(Batch, Reply),
+    /// Answered by being dropped.
+    Close(oneshot::Sender<()>),
+}
+
+#[derive(Clone)]
+pub struct Queue(mpsc::Sender<Job>);
+
+impl Queue {
+    pub fn serve(writer: Writer) -> io::Result<Self> {
+        let (sender, jobs) = mpsc::channel(CAPACITY);
+        thread::Builder::new()
+            .name("journal".into())
+            .spawn(|| work(writer, jobs))?;
+        Ok(Self(sender))
+    }
+
+    pub async fn append(&self, batch: Batch) -> Result<Committed> {
+        let (reply, answer) = oneshot::channel();
+        self.0
+            .send(Job::Append(batch, reply))
+            .await
+            .map_err(|_| Error::Closed)?;
+        answer.await.unwrap_or(Err(Error::Closed))
+    }
+
+    pub async fn close(&self) {
+        let (done, closed) = oneshot::channel();
+        if self.0.send(Job::Close(done)).await.is_ok() {
+            let _ = closed.await;
+        }
+    }
+}
+
+fn work(mut writer: Writer, mut jobs: mpsc::Receiver<Job>) {
+    let mut waiting = Vec::new();
+    let mut closers = Vec::new();
+    while closers.is_empty() && jobs.blocking_recv_many(&mut waiting, CAPACITY) > 0 {
+        let mut group = Vec::new();
+        for job in waiting.drain(..) {
+            match job {
+                Job::Append(batch, reply) => match redacted(batch, &writer) {
+                    Ok(batch) => group.push((batch, reply)),
+                    Err(error) => drop(reply.send(Err(error))),
+                },
+                Job::Close(done) => closers.push(done),
+            }
+        }
+        if !group.is_empty() {
+            commit(&mut writer, group);
+        }
+    }
+    if let Err(error) = writer.snapshot() {
+        tracing::warn!("no snapshot was written, so the next start reads more of the log: {error}");
+    }
+    drop(writer);
+    drop(closers);
+}
+
+fn redacted(batch: Batch, writer: &Writer) -> Result<Batch> {
+    let secrets = writer.shared.secrets();
+    let events = batch.events.iter().map(|event| redact(event, &secrets));
+    Ok(Batch {
+        events: events.collect::<Result<_>>()?,
+        ..batch
+    })
+}
+
+fn commit(writer: &mut Writer, group: Vec<(Batch, Reply)>) {
+    let (batches, replies): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+    match writer.commit(batches) {
+        Ok(batches) => {
+            for (committed, reply) in batches.into_iter().zip(replies) {
+                let _ = reply.send(Ok(committed.clone()));
+                let _ = writer.shared.subscribers.send(committed);
+            }
+            if let Err(error) = writer.turn_volume() {
+                tracing::warn!("no new volume of the log was begun: {error}");
+            }
+        }
+        Err(error) => replies
+            .into_iter()
+            .for_each(|reply| drop(reply.send(Err(error.clone())))),
+    }
+}

@@ -1,0 +1,159 @@
+//! Walks the volumes to fold the log, find its damage and, given the lock, repair it.
+
+use super::codec::Entry;
+use super::error::Result;
+use super::fold::Fold;
+use super::layout::{Layout, Lock};
+use super::report::{Gap, Report};
+use super::volume::{self, Volume};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// What follows the snapshot, and further back only if a file has gone.
+    Recent,
+    Everything,
+}
+
+pub struct Survey {
+    pub fold: Fold,
+    pub report: Report,
+    pub last_volume: Volume,
+}
+
+pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Survey> {
+    let snapshot = Fold::load(layout)?;
+    let snapshot_is_unusable = snapshot.is_none() && layout.snapshot().exists();
+    let mut walk = Walk::new(snapshot.unwrap_or_default(), scope);
+    let head = layout
+        .head()?
+        .max(Some(walk.snapshot_seq).filter(|seq| *seq > 0));
+    let in_use = lock.is_none() && layout.is_being_written();
+    let quarantine = layout.quarantine();
+    let mut report = Report {
+        repaired: lock.is_some(),
+        ..Report::default()
+    };
+
+    let volumes = layout.volumes()?;
+    let settled = volumes
+        .iter()
+        .take_while(|volume| walk.may_skip(volume))
+        .count();
+    for volume in &volumes[settled..] {
+        let contents = volume.examine(layout, head, in_use)?;
+        report.damaged.extend(volume.damage(&contents));
+        if lock.is_some() {
+            volume.repair(&contents, &quarantine)?;
+        }
+        walk.note_gaps(volume.gaps(&contents.entries, head));
+        contents.entries.iter().for_each(|entry| walk.apply(entry));
+    }
+
+    if walk.overrule_snapshot() || snapshot_is_unusable {
+        report.damaged.push(layout.snapshot());
+        if lock.is_some() {
+            volume::keep_copy(&layout.snapshot(), &quarantine)?;
+        }
+    }
+    report.set_aside = quarantine.exists().then_some(quarantine);
+    report.gaps = walk.new_gaps();
+    report.paused = walk.concerned_by(&report.gaps);
+
+    // A lost event's number is never used again.
+    walk.fold.seq = walk.fold.seq.max(head.unwrap_or(0));
+    let last_volume = layout.volume(volumes.last().map_or(1, |volume| volume.first));
+    Ok(Survey {
+        fold: walk.fold,
+        report,
+        last_volume,
+    })
+}
+
+struct Walk {
+    /// The snapshot, and what follows it.
+    fold: Fold,
+    snapshot_seq: u64,
+    /// The same from the first event, when everything is read.
+    afresh: Option<Fold>,
+    gaps: Vec<Gap>,
+    /// Projects, each with an event of theirs that is known to lie in a gap.
+    bereft: Vec<(String, u64)>,
+}
+
+impl Walk {
+    fn new(snapshot: Fold, scope: Scope) -> Self {
+        Self {
+            snapshot_seq: snapshot.seq,
+            fold: snapshot,
+            afresh: (scope == Scope::Everything).then(Fold::default),
+            gaps: Vec::new(),
+            bereft: Vec::new(),
+        }
+    }
+
+    fn may_skip(&self, volume: &Volume) -> bool {
+        let is_folded = volume
+            .next
+            .is_some_and(|next| next <= self.snapshot_seq + 1);
+        self.afresh.is_none() && is_folded && !volume.lacks_a_copy()
+    }
+
+    fn note_gaps(&mut self, gaps: Vec<Gap>) {
+        for gap in gaps {
+            match self.gaps.last_mut() {
+                Some(before) if before.last + 1 == gap.first => before.last = gap.last,
+                _ => self.gaps.push(gap),
+            }
+        }
+    }
+
+    fn apply(&mut self, Entry { record, prior, .. }: &Entry) {
+        self.fold.apply(record);
+        if let Some(afresh) = &mut self.afresh {
+            afresh.apply(record);
+        }
+        if let Some(project) = &record.project
+            && self.gaps.iter().any(|gap| gap.contains(*prior))
+        {
+            self.bereft.push((project.clone(), *prior));
+        }
+    }
+
+    /// The events outrank the snapshot, unless it remembers some that they have lost.
+    fn overrule_snapshot(&mut self) -> bool {
+        let knows_more = self.gaps.iter().any(|gap| gap.first <= self.snapshot_seq);
+        let disagreeing = self
+            .afresh
+            .take()
+            .filter(|afresh| !knows_more && *afresh != self.fold);
+        disagreeing.map(|afresh| self.fold = afresh).is_some()
+    }
+
+    fn new_gaps(&self) -> Vec<Gap> {
+        self.gaps
+            .iter()
+            .copied()
+            .filter(|gap| !self.fold.knows_of(*gap))
+            .collect()
+    }
+
+    /// A project is cleared by a later event that points past the gap, or by the snapshot.
+    fn concerned_by(&self, gaps: &[Gap]) -> Vec<String> {
+        let concerns = |name: &String, gap: Gap| {
+            let latest = self.fold.latest(name);
+            gap.contains(latest)
+                || (latest < gap.first && self.snapshot_seq < gap.last)
+                || self
+                    .bereft
+                    .iter()
+                    .any(|(whose, seq)| whose == name && gap.contains(*seq))
+        };
+        let projects = self.fold.world.projects.iter();
+        projects
+            .filter(|(name, state)| {
+                !state.is_complete() && gaps.iter().any(|gap| concerns(name, *gap))
+            })
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+}

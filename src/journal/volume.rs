@@ -1,0 +1,178 @@
+//! A stretch of the log and its two copies, either of which repairs the other.
+//!
+//! A volume is small, so that reading, checking or rebuilding one takes bounded time and memory
+//! however long the history is.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry::Vacant;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::codec::Entry;
+use super::error::{At, Result};
+use super::layout::Layout;
+use super::report::Gap;
+use super::store::{self, Store};
+use super::{files, mirror};
+
+#[derive(Clone)]
+pub struct Volume {
+    pub first: u64,
+    /// Where the next volume starts. The last volume, which is the one appended to, has none.
+    pub next: Option<u64>,
+    pub mirror: PathBuf,
+    pub store: PathBuf,
+}
+
+/// All that either copy holds, and how each measures up to that.
+pub struct Contents {
+    pub entries: Vec<Entry>,
+    mirror_is_whole: bool,
+    /// How many of the entries sled holds, unless it is damaged. A crash leaves it a little short.
+    stored: Option<usize>,
+}
+
+impl Volume {
+    pub fn lacks_a_copy(&self) -> bool {
+        !self.mirror.is_file() || !store::exists(&self.store)
+    }
+
+    /// The entries, from the mirror alone if that has them all.
+    pub fn read(&self, head: Option<u64>) -> Result<Vec<Entry>> {
+        let reading = mirror::read(&self.mirror)?;
+        let seqs = reading.entries.iter().map(|entry| entry.record.seq);
+        let end = self.first + reading.entries.len() as u64;
+        let reaches_end = match self.next {
+            Some(next) => end == next,
+            None => head.is_some_and(|head| end > head),
+        };
+        if reaches_end && !reading.garbled && seqs.eq(self.first..end) {
+            return Ok(self.whole_batches(reading.entries, head));
+        }
+        self.merge(reading.entries, head)
+    }
+
+    /// Checks both copies and changes neither. While a supervisor is appending, an unfinished
+    /// end is no damage, and its store cannot be copied in one piece.
+    pub fn examine(&self, layout: &Layout, head: Option<u64>, in_use: bool) -> Result<Contents> {
+        let reading = mirror::read(&self.mirror)?;
+        let mirrored: Vec<u64> = reading
+            .entries
+            .iter()
+            .map(|entry| entry.record.seq)
+            .collect();
+        let entries = self.merge(reading.entries, head)?;
+        let seqs = entries.iter().map(|entry| entry.record.seq);
+        let acknowledged = seqs.clone().filter(|seq| self.is_acknowledged(*seq, head));
+
+        let (mirror_matches, stored) = if in_use && self.next.is_none() {
+            (
+                mirrored.starts_with(&acknowledged.collect::<Vec<_>>()),
+                Some(entries.len()),
+            )
+        } else {
+            let stored = self.count_stored(layout, &entries)?;
+            (
+                !reading.torn && seqs.eq(mirrored),
+                stored.filter(|held| *held >= acknowledged.count()),
+            )
+        };
+        Ok(Contents {
+            entries,
+            mirror_is_whole: mirror_matches && !reading.garbled,
+            stored,
+        })
+    }
+
+    pub fn damage(&self, contents: &Contents) -> Vec<PathBuf> {
+        let copies = [
+            (&self.mirror, contents.mirror_is_whole),
+            (&self.store, contents.stored.is_some()),
+        ];
+        let damaged = copies.into_iter().filter(|(_, whole)| !whole);
+        damaged.map(|(path, _)| path.clone()).collect()
+    }
+
+    /// The mirror goes first and at one stroke, so a crash in here loses nothing.
+    pub fn repair(&self, contents: &Contents, quarantine: &Path) -> Result<()> {
+        if !contents.mirror_is_whole || !self.mirror.exists() {
+            keep_copy(&self.mirror, quarantine)?;
+            mirror::rewrite(&self.mirror, &contents.entries)?;
+        }
+        if contents.stored.is_none() {
+            store::move_to(
+                &self.store,
+                &quarantine.join(format!("{:012}.sled", self.first)),
+            )?;
+        }
+        let missing = &contents.entries[contents.stored.unwrap_or(0)..];
+        if !missing.is_empty() || !store::exists(&self.store) {
+            Store::open(&self.store)?.append(missing)?;
+        }
+        Ok(())
+    }
+
+    /// The events of this volume that were recorded once, but are not among `entries`.
+    pub fn gaps(&self, entries: &[Entry], head: Option<u64>) -> Vec<Gap> {
+        let end = self.next.or(head.map(|head| head + 1));
+        let mut expected = self.first;
+        let mut gaps = Vec::new();
+        for seq in entries.iter().map(|entry| entry.record.seq).chain(end) {
+            if seq > expected {
+                gaps.push(Gap {
+                    first: expected,
+                    last: seq - 1,
+                });
+            }
+            expected = seq + 1;
+        }
+        gaps
+    }
+
+    fn count_stored(&self, layout: &Layout, entries: &[Entry]) -> Result<Option<usize>> {
+        if !self.store.exists() {
+            return Ok(Some(0));
+        }
+        store::count_held(&self.store, layout.scratch()?.path(), entries)
+    }
+
+    fn merge(&self, mirrored: Vec<Entry>, head: Option<u64>) -> Result<Vec<Entry>> {
+        let mut entries: BTreeMap<u64, Entry> = mirrored
+            .into_iter()
+            .map(|entry| (entry.record.seq, entry))
+            .collect();
+        store::salvage(&self.store, |frame| {
+            if let Vacant(slot) = entries.entry(frame.seq) {
+                slot.insert(frame.decode()?);
+            }
+            Ok(())
+        })?;
+        let range = self.first..self.next.unwrap_or(u64::MAX);
+        entries.retain(|seq, _| range.contains(seq));
+        Ok(self.whole_batches(entries.into_values().collect(), head))
+    }
+
+    /// Drops the start of a batch whose writing a crash cut short.
+    fn whole_batches(&self, mut entries: Vec<Entry>, head: Option<u64>) -> Vec<Entry> {
+        let is_torn =
+            |entry: &mut Entry| entry.more && !self.is_acknowledged(entry.record.seq, head);
+        while entries.pop_if(is_torn).is_some() {}
+        entries
+    }
+
+    fn is_acknowledged(&self, seq: u64, head: Option<u64>) -> bool {
+        self.next.is_some() || head.is_some_and(|head| seq <= head)
+    }
+}
+
+/// Keeps what a file holds now, for when it is replaced.
+pub fn keep_copy(path: &Path, quarantine: &Path) -> Result<()> {
+    let Some(name) = path.file_name().filter(|_| path.exists()) else {
+        return Ok(());
+    };
+    let kept = quarantine.join(name);
+    files::create_parent(&kept)?;
+    fs::hard_link(path, &kept)
+        .or_else(|_| fs::copy(path, &kept).map(drop))
+        .at(&kept)
+}
