@@ -7,9 +7,9 @@ use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::error::{Error, Result};
+use super::naming::describe;
 use crate::model::{Event, Record, Time};
 
 pub const VERSION: u8 = 1;
@@ -33,23 +33,6 @@ pub struct Entry {
 /// An entry whose checksum holds, but which this version cannot read.
 #[derive(Debug, PartialEq)]
 pub struct Newer;
-
-/// An event's `type`, which is its innermost variant, and that variant's fields.
-pub fn describe(event: &Event) -> Result<(String, Value)> {
-    let described = variant(serde_json::to_value(event).map_err(Error::unstorable)?);
-    Ok(match event {
-        Event::Budget(_) | Event::Transition(_) | Event::Loop(_) => variant(described.1),
-        _ => described,
-    })
-}
-
-fn variant(tagged: Value) -> (String, Value) {
-    match tagged {
-        Value::Object(map) => map.into_iter().next().unwrap_or_default(),
-        Value::String(name) => (name, Value::Null),
-        other => (String::new(), other),
-    }
-}
 
 /// `MAGIC`, the checksum of the body, the body's length, then the body: version, seq, entry.
 pub fn frame(entry: &Entry) -> Result<Vec<u8>> {

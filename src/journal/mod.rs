@@ -14,6 +14,7 @@ mod files;
 mod fold;
 mod layout;
 mod mirror;
+mod naming;
 mod queue;
 mod reader;
 mod redact;
@@ -29,10 +30,10 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use tokio::sync::broadcast;
 
-pub use self::codec::describe;
 pub use self::error::{Error, Result};
 use self::fold::Fold;
 use self::layout::Layout;
+pub use self::naming::{describe, types};
 use self::queue::Queue;
 pub use self::reader::{Records, head, read_world, records};
 pub use self::report::{Gap, Report};

@@ -167,8 +167,8 @@ impl Writer {
 
     fn mend_store(&mut self) -> Result<()> {
         if self.store.is_none() {
-            let head = Some(self.shared.fold().seq);
-            let contents = self.volume.examine(&self.layout, head, false)?;
+            // Without the head, a store that stops short is topped up rather than set aside.
+            let contents = self.volume.examine(&self.layout, None, false)?;
             self.volume.repair(&contents, &self.layout.quarantine())?;
             self.mirror = Mirror::open(&self.volume.mirror)?;
             self.store = Some(Store::open(&self.volume.store)?);
