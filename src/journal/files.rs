@@ -1,10 +1,11 @@
 //! File operations that stay safe across a crash.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::error::{At, Error, Result};
+use crate::platform;
 
 /// Far above any file that we write.
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -34,20 +35,9 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Gives a file new contents at one stroke. Only the holder of the log's lock may call this.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     create_parent(path)?;
-    let draft = path.with_added_extension("new");
-    let written = File::create(&draft).and_then(|mut file| {
-        file.write_all(bytes)?;
-        file.sync_all()
-    });
-    if let Err(error) = written.and_then(|()| fs::rename(&draft, path)) {
-        let _ = fs::remove_file(&draft);
-        return Err(error).at(path);
-    }
-    sync_name(path);
-    Ok(())
+    platform::write_private(path, bytes).at(path)
 }
 
 pub fn create_parent(path: &Path) -> Result<()> {

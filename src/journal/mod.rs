@@ -30,12 +30,13 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use tokio::sync::broadcast;
 
+use self::error::At;
 pub use self::error::{Error, Result};
 use self::fold::Fold;
 use self::layout::Layout;
 pub use self::naming::{describe, types};
 use self::queue::Queue;
-pub use self::reader::{Records, head, read_world, records};
+pub use self::reader::{Records, backwards, head, read_world, records};
 pub use self::report::{Gap, Report};
 use self::survey::{Scope, survey};
 use self::writer::{Batch, Writer};
@@ -66,7 +67,7 @@ impl Journal {
     pub fn open(home: &Home) -> Result<(Self, Report)> {
         let (writer, report) = Writer::open(home, Scope::Recent)?;
         let shared = Arc::clone(&writer.shared);
-        let queue = error::At::at(Queue::serve(writer), home.path())?;
+        let queue = Queue::serve(writer).at(home.path())?;
         Ok((Self { shared, queue }, report))
     }
 

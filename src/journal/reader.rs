@@ -42,6 +42,21 @@ pub fn records(home: &Home, after: u64) -> Result<Records> {
     })
 }
 
+/// The same events, newest first, for a reader that needs only the recent past.
+pub fn backwards(home: &Home) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
+    let Records { head, volumes, .. } = records(home, 0)?;
+    Ok(volumes
+        .rev()
+        .flat_map(move |volume| match volume.read(head) {
+            Ok(entries) => entries
+                .into_iter()
+                .rev()
+                .map(|entry| Ok(entry.record))
+                .collect(),
+            Err(error) => vec![Err(error)],
+        }))
+}
+
 pub struct Records {
     after: u64,
     head: Option<u64>,

@@ -147,8 +147,12 @@ async fn every_way_of_reading_gives_the_live_state() {
 }
 
 #[tokio::test]
-async fn reading_can_begin_after_any_event() {
+async fn reading_can_begin_after_any_event_or_at_the_end() {
     let log = Log::with_turns(40).await;
+    let newest_first = backwards(&log.home)
+        .unwrap()
+        .map(|record| record.unwrap().seq);
+    assert!(newest_first.eq((1..=202).rev()));
     let second = log.volumes()[1].first;
     for after in [1, second - 2, second - 1, second, 202] {
         let seqs = records(&log.home, after)
