@@ -1,1 +1,146 @@
-//! git and GitHub.
+//! Git and GitHub.
+//!
+//! git2 reads the checkout. Every write goes through the git program, since only that honours the
+//! person's hooks, filters and credentials. Nothing here commits, forces or discards.
+
+mod content;
+mod error;
+mod git;
+mod github;
+mod inspect;
+mod protected;
+mod push;
+mod remote;
+mod scan;
+mod status;
+mod worktree;
+
+use std::path::Path;
+use std::{fs, io};
+
+pub use content::fingerprint;
+pub use error::Error;
+pub use status::root;
+pub use worktree::{add_worktree, fetch_branch};
+
+use self::git::Git;
+use self::github::GitHub;
+use self::remote::Remote;
+use crate::model::Env;
+use crate::model::config::ProjectConfig;
+use crate::model::secrets::Secrets;
+use crate::model::transition::{self, Job, Outcome, TransitionEvent};
+
+type Result<T> = std::result::Result<T, Error>;
+
+const OUR_FOLDER: &str = ".claude-automation";
+
+/// Creates our folder in a repository, such that git does not see it.
+pub fn hide_our_folder(repository: &Path) -> io::Result<()> {
+    let folder = repository.join(OUR_FOLDER);
+    fs::create_dir_all(&folder)?;
+    let ignore = folder.join(".gitignore");
+    if ignore.symlink_metadata().is_err() {
+        fs::write(ignore, "*\n")?;
+    }
+    Ok(())
+}
+
+/// Finds now what would otherwise stop the first phase at its end, hours later.
+pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
+    if !transition::needs_commit(config) {
+        return Ok(());
+    }
+    let folder = config.repo_path.clone();
+    let Some(status) = blocking(move || status::read(&folder)).await? else {
+        return Ok(());
+    };
+    status.require_settled()?;
+    if !transition::pushes(config) {
+        return Ok(());
+    }
+    let git = Git::new(&status.root, env);
+    let remote = Remote::choose(git, config).await?;
+    let advertised = remote.advertised(git, config.branch.as_deref()).await?;
+    if config.wants_pull_request() {
+        let base = config.branch.as_deref().unwrap_or("HEAD");
+        if !advertised.has(base) && (config.branch.is_some() || status.head.is_none()) {
+            return Err(Error::NoBase(config.branch.clone()));
+        }
+        GitHub::connect(git, config).await?.require_access().await?;
+    }
+    Ok(())
+}
+
+/// Performs a job. A failure is an outcome like any other.
+pub async fn perform(job: Job, folder: &Path, config: &ProjectConfig, env: &Env) -> Outcome {
+    match attempt(job, Git::new(folder, env), config).await {
+        Ok(outcome) => outcome,
+        Err(Error::RateLimited { until }) => TransitionEvent::GitHubRateLimited { until },
+        Err(error) => TransitionEvent::GitStepFailed {
+            reason: secrets(env).redact(&error.to_string()).into_owned(),
+        },
+    }
+}
+
+async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outcome> {
+    let github = GitHub::connect(git, config);
+    Ok(match job {
+        Job::Survey { phase, branch } => {
+            let baseline = inspect::survey(git, config, &branch).await?;
+            TransitionEvent::BaselineTaken { phase, baseline }
+        }
+        Job::Branch { name } => {
+            git.switch_to(&name).await?;
+            TransitionEvent::BranchCreated { branch: name }
+        }
+        Job::Inspect(against) => {
+            let inspection = inspect::compare(git, config, against).await?;
+            TransitionEvent::WorkInspected { inspection }
+        }
+        Job::Push { branch, commit } => {
+            push::push(git, config, &branch, &commit).await?;
+            TransitionEvent::BranchPushed { branch, commit }
+        }
+        Job::Propose(mut proposal) => {
+            let secrets = secrets(git.env);
+            for text in [&mut proposal.title, &mut proposal.body] {
+                *text = secrets.redact(text).into_owned();
+            }
+            let any_base = config.branch.is_none();
+            let pull_request = github.await?.propose(&proposal, any_base).await?;
+            match proposal.number {
+                None => TransitionEvent::PullRequestOpened { pull_request },
+                Some(_) => TransitionEvent::PullRequestUpdated { pull_request },
+            }
+        }
+        Job::ReadFeedback {
+            number,
+            commit,
+            heard,
+            had_ci,
+        } => {
+            let expect_ci = had_ci || github::configures_ci(git, &commit).await?;
+            let github = github.await?;
+            let feedback = github.feedback(number, &commit, &heard, expect_ci).await?;
+            TransitionEvent::FeedbackRead { feedback }
+        }
+        Job::Merge { number, commit } => {
+            github.await?.merge(number, &commit).await?;
+            TransitionEvent::PullRequestMerged { number }
+        }
+    })
+}
+
+fn secrets(env: &Env) -> Secrets {
+    let mut secrets = Secrets::default();
+    secrets.teach_env(env);
+    secrets
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.map_err(|error| Error::Unreadable(error.to_string()))?
+}

@@ -127,7 +127,7 @@ pub struct Work {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diff {
-    pub files: u64,
+    pub files: usize,
     pub insertions: u64,
     pub deletions: u64,
     pub deleted_tests: Vec<String>,

@@ -20,13 +20,8 @@ pub enum Job {
     Branch {
         name: String,
     },
-    /// Compare the folder, which must still be `tree`, with the baseline.
-    Inspect {
-        tree: Tree,
-        since: Option<String>,
-        earlier_changes: Digests,
-        protected: Protected,
-    },
+    /// Compare the folder with the baseline.
+    Inspect(Comparison),
     /// Scan for secrets, then push.
     Push {
         branch: String,
@@ -47,6 +42,16 @@ pub enum Job {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+pub struct Comparison {
+    /// What the folder must still be.
+    pub tree: Tree,
+    /// HEAD when the phase began.
+    pub since: Option<String>,
+    pub earlier_changes: Digests,
+    pub protected: Protected,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Proposal {
     /// Set once the pull request is known.
     pub number: Option<u64>,
@@ -62,7 +67,7 @@ impl Job {
     /// What it changes, in words. `None` if it only reads.
     pub(super) fn effect(&self) -> Option<String> {
         match self {
-            Self::Survey { .. } | Self::Inspect { .. } | Self::ReadFeedback { .. } => None,
+            Self::Survey { .. } | Self::Inspect(_) | Self::ReadFeedback { .. } => None,
             Self::Branch { name } => Some(format!("create the branch {name}")),
             Self::Push { branch, commit } => Some(format!("push {commit} to {branch}")),
             Self::Propose(proposal) => Some(match proposal.number {

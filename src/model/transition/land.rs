@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::state::Passage;
 use super::{
-    ATTEMPTS, Facts, Job, Next, Proof, Step, Transition, TransitionEvent, Work, attempt, commits,
-    needs_commit, pushes, wording,
+    ATTEMPTS, Comparison, Facts, Job, Next, Proof, Step, Transition, TransitionEvent, Work,
+    attempt, commits, needs_commit, pushes, wording,
 };
 
 /// How long after the first request the session may still be asked again to commit.
@@ -65,12 +65,12 @@ impl Closing<'_> {
 
     fn inspection_job(&self) -> Job {
         let baseline = &self.passage.baseline;
-        Job::Inspect {
+        Job::Inspect(Comparison {
             tree: self.proof.tree,
             since: baseline.checkout.as_ref().and_then(|it| it.head.clone()),
             earlier_changes: self.state.earlier_changes.clone(),
             protected: baseline.protected.clone(),
-        }
+        })
     }
 
     fn land(&self, work: &Work) -> Step {

@@ -16,7 +16,7 @@ mod wording;
 use chrono::TimeDelta;
 
 pub use event::*;
-pub use job::{Job, Outcome, Proposal};
+pub use job::{Comparison, Job, Outcome, Proposal};
 pub use land::close;
 pub use state::Transition;
 

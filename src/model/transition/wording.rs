@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::land::Closing;
 use super::state::Passage;
 use super::{Diff, Facts, FailedCheck, Proof, Remark, Transition, needs_commit};
+use crate::model::text::{clip, count, dollars, inert};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
 const DEFAULT_MESSAGE: &str = "{phase-name}: {summary}";
@@ -120,7 +121,7 @@ fn summary(facts: Facts, proof: Proof) -> String {
     ];
     let mut lines = candidates.into_iter().flatten().flat_map(str::lines);
     let line = lines.find(|line| !line.trim().is_empty());
-    one_line(line.unwrap_or("complete"), 60)
+    clip(line.unwrap_or("complete"), 60)
 }
 
 pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
@@ -145,7 +146,7 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
 
 pub fn title(facts: Facts, proof: Proof) -> String {
     let message = commit_message(facts, proof);
-    one_line(message.trim().lines().next().unwrap_or(facts.name()), 200)
+    clip(message.trim().lines().next().unwrap_or(facts.name()), 200)
 }
 
 pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
@@ -163,17 +164,11 @@ pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
         "" => "none is set, so this is done, not verified".into(),
         commands => format!("{commands} passed on {commit}"),
     };
-    let cost = proof
-        .cost
-        .map_or("unknown".into(), |usd| format!("${usd:.2}"));
+    let cost = proof.cost.map_or("unknown".into(), dollars);
     let _ = write!(
         text,
         "\n**Check:** {check}\n\n**Diff:** {} changed, +{} -{}\n\n**Cost of the run so far:** {cost}\n",
-        if diff.files == 1 {
-            "1 file".into()
-        } else {
-            format!("{} files", diff.files)
-        },
+        count(diff.files, "file"),
         diff.insertions,
         diff.deletions,
     );
@@ -188,7 +183,7 @@ pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
 
 /// A code span, in which GitHub finds no mention, link, image or "closes #1".
 fn code(text: &str) -> String {
-    format!("`{}`", one_line(text, 200).replace('`', "'"))
+    format!("`{}`", clip(text, 200).replace('`', "'"))
 }
 
 pub fn feedback(number: u64, failed: &[FailedCheck], remarks: &[Remark]) -> String {
@@ -204,8 +199,8 @@ pub fn feedback(number: u64, failed: &[FailedCheck], remarks: &[Remark]) -> Stri
         .iter()
         .map(|remark| ("Review by", &remark.author, &remark.text));
     for (kind, who, what) in checks.chain(reviews) {
-        let _ = write!(text, "\n\n{kind} {:?}:", one_line(who, 100));
-        for line in what.split(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
+        let _ = write!(text, "\n\n{kind} {:?}:", clip(who, 100));
+        for line in inert(what).lines() {
             if !line.trim().is_empty() {
                 let _ = write!(text, "\n> {line}");
             }
@@ -215,7 +210,7 @@ pub fn feedback(number: u64, failed: &[FailedCheck], remarks: &[Remark]) -> Stri
 }
 
 pub fn account(reply: &str) -> String {
-    one_line(reply, 400)
+    clip(reply, 400)
 }
 
 /// The first few, quoted, so that a file's name cannot pass for our words.
@@ -228,17 +223,4 @@ pub fn list(paths: &[String]) -> String {
         ""
     };
     quoted.join(", ") + more
-}
-
-fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let line = words.join(" ");
-    match line.char_indices().nth(limit) {
-        None => line,
-        Some((end, _)) => {
-            let whole_words = line[..end].rsplit_once(' ').map(|(start, _)| start);
-            format!("{}…", whole_words.unwrap_or(&line[..end]))
-        }
-    }
 }

@@ -1,0 +1,98 @@
+//! What can go wrong, each with its remedy.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::model::Time;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Cannot run git ({0}). See that git is on PATH and that the folder still exists.")]
+    NoGit(io::Error),
+    #[error("`git {command}` failed: {said}")]
+    Git { command: String, said: String },
+    #[error(
+        "`git {command}` did not end within {limit:?}. Run it yourself to see what it waits for."
+    )]
+    GitTimedOut { command: String, limit: Duration },
+    #[error("Cannot read the checkout ({0}). Run `git status` there to see why.")]
+    Unreadable(String),
+    #[error("{} is no git repository with a commit. Make a first commit there.", .0.display())]
+    NoCommit(PathBuf),
+    #[error("Git is in the middle of {0}. Finish or abort it.")]
+    Unsettled(&'static str),
+    #[error("The working tree changed after it was checked. Stop whatever else is writing to it.")]
+    TreeMoved,
+    #[error("Over {0} files are uncommitted already. Commit, stash or ignore them.")]
+    TooManyChanges(usize),
+    #[error("protectedPaths cannot be used: {0}. Correct it, then `reload`.")]
+    Protected(String),
+    #[error("{0:?} is no valid branch name. Correct `branchNaming`, then `reload`.")]
+    BadBranch(String),
+    #[error("There is no remote to push to. Add one with `git remote add origin URL`.")]
+    NoRemote,
+    #[error("repoUrl holds credentials. Remove them, and let git's credential helper supply them.")]
+    CredentialsInUrl,
+    #[error(
+        "The remote {name} is {found}, but repoUrl allows only {wanted}. Correct one of the two."
+    )]
+    WrongRemote {
+        name: String,
+        found: String,
+        wanted: String,
+    },
+    #[error("Cannot reach the remote. Check the network and your git credentials. Git said: {0}")]
+    RemoteUnreachable(String),
+    #[error(
+        "The remote has no {} for pull requests to go into. Push a first commit there, or set `branch`.",
+        .0.as_ref().map_or("branch".into(), |name| format!("branch {name}"))
+    )]
+    NoBase(Option<String>),
+    #[error("{0} is the base branch, which is never pushed to. Change `branchNaming`.")]
+    PushToBase(String),
+    #[error(
+        "The remote's {0} has commits that ours lacks, and we never force. Merge them into the \
+         checkout with `git pull --no-rebase origin {0}`."
+    )]
+    PushRejected(String),
+    #[error(
+        "Nothing was pushed: commit {commit:.7} holds {kind} in {place}. Take it out of the \
+         branch's history; or, if it is no secret, push the branch yourself."
+    )]
+    Secret {
+        commit: String,
+        kind: &'static str,
+        place: String,
+    },
+    #[error(
+        "{0} is not known to be a GitHub repository. Set `repoUrl` to it, or `github.apiUrl` to its API."
+    )]
+    NotGitHub(String),
+    #[error(
+        "Pull requests need a GitHub token. Set GITHUB_TOKEN, store one with \
+         `claude-watchdog key set`, or run `gh auth login`."
+    )]
+    NoToken,
+    #[error("The GitHub token may not write to {0}. Use one that may.")]
+    ReadOnly(String),
+    #[error("Cannot reach GitHub ({0}). Check the network and `github.apiUrl`.")]
+    GitHubUnreachable(String),
+    #[error("GitHub answered {status} to {request}: {said}.{}", remedy(*.status))]
+    GitHub {
+        request: String,
+        status: u16,
+        said: String,
+    },
+    #[error("GitHub's rate limit is reached. Try again after {until}.")]
+    RateLimited { until: Time },
+}
+
+fn remedy(status: u16) -> &'static str {
+    match status {
+        401 => " The token is wrong or has expired; replace it.",
+        403 | 404 => " Check the repository's name, and that the token may write to it.",
+        405 | 409 => " Merge or close the pull request yourself.",
+        _ => "",
+    }
+}

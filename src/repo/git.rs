@@ -1,0 +1,135 @@
+//! Runs the git program, in the person's environment and with no way to ask them anything.
+
+use std::path::Path;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use tokio::process::Command;
+
+use super::{Error, Result, secrets};
+use crate::model::{Env, text};
+
+/// Long enough for a large push, with its hooks.
+pub const TIMEOUT: Duration = Duration::from_mins(10);
+
+/// Inherited from a git hook, these would point git at another repository.
+const REDIRECTIONS: [&str; 4] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+];
+
+#[derive(Clone, Copy)]
+pub struct Git<'a> {
+    pub folder: &'a Path,
+    pub env: &'a Env,
+}
+
+impl<'a> Git<'a> {
+    pub fn new(folder: &'a Path, env: &'a Env) -> Self {
+        Self { folder, env }
+    }
+
+    pub fn command(self, args: &[&str]) -> std::process::Command {
+        let mut command = std::process::Command::new("git");
+        command.args(args).current_dir(self.folder);
+        command.env_clear().envs(self.env);
+        for name in REDIRECTIONS {
+            command.env_remove(name);
+        }
+        command.envs([
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GCM_INTERACTIVE", "never"),
+            // Reading must not take the index's lock from under the session.
+            ("GIT_OPTIONAL_LOCKS", "0"),
+        ]);
+        // ssh would otherwise ask for a passphrase on our terminal.
+        crate::platform::launch::detach(&mut command);
+        command.stdin(Stdio::null());
+        command
+    }
+
+    pub async fn output(self, args: &[&str]) -> Result<Output> {
+        let mut command = Command::from(self.command(args));
+        within_timeout(args[0], command.kill_on_drop(true).output())
+            .await?
+            .map_err(Error::NoGit)
+    }
+
+    /// What a command printed, if it succeeded.
+    pub async fn run(self, args: &[&str]) -> Result<String> {
+        let output = self.output(args).await?;
+        if !output.status.success() {
+            return Err(self.failure(args[0], &output));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim_end().into())
+    }
+
+    pub async fn succeeds(self, args: &[&str]) -> Result<bool> {
+        Ok(self.output(args).await?.status.success())
+    }
+
+    pub fn failure(self, command: &str, output: &Output) -> Error {
+        Error::Git {
+            command: command.into(),
+            said: self.complaint(output),
+        }
+    }
+
+    /// The end of what a command said, without its hints.
+    pub fn complaint(self, output: &Output) -> String {
+        let said = [&output.stdout[..], &output.stderr].join(&b'\n');
+        let said = String::from_utf8_lossy(&said);
+        let said = secrets(self.env).redact(&said);
+        let lines: Vec<_> = said.lines().filter(|it| !it.starts_with("hint:")).collect();
+        text::clip(&lines[lines.len().saturating_sub(10)..].join(" "), 800)
+    }
+
+    /// `wanted`, numbered if a local or remote branch, or one of `reserved`, has that name.
+    pub async fn unused_branch(self, wanted: &str, reserved: Option<&str>) -> Result<String> {
+        let format = "--format=%(refname)";
+        let refs = self
+            .run(&["for-each-ref", format, "refs/heads", "refs/remotes"])
+            .await?;
+        let names = refs.lines().filter_map(|name| {
+            let remote = || Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+            name.strip_prefix("refs/heads/").or_else(remote)
+        });
+        let taken: Vec<_> = names.chain(reserved).collect();
+        let mut name = wanted.to_owned();
+        for number in 2..taken.len() + 2 {
+            // Some file systems, and so some checkouts, do not tell case apart.
+            if taken.iter().any(|it| it.eq_ignore_ascii_case(&name)) {
+                name = format!("{wanted}-{number}");
+            }
+        }
+        Ok(name)
+    }
+
+    /// Creates a branch at HEAD, unless an earlier attempt has, and switches to it.
+    pub async fn switch_to(self, branch: &str) -> Result<()> {
+        if !self
+            .succeeds(&["check-ref-format", "--branch", branch])
+            .await?
+        {
+            return Err(Error::BadBranch(branch.into()));
+        }
+        let name = format!("refs/heads/{branch}");
+        if self.succeeds(&["show-ref", "--verify", &name]).await? {
+            self.run(&["switch", "--quiet", branch]).await?;
+        } else {
+            let create = ["switch", "--quiet", "--no-track", "--create", branch];
+            self.run(&create).await?;
+        }
+        Ok(())
+    }
+}
+
+pub async fn within_timeout<T>(command: &str, work: impl Future<Output = T>) -> Result<T> {
+    let finished = tokio::time::timeout(TIMEOUT, work).await;
+    finished.map_err(|_| Error::GitTimedOut {
+        command: command.into(),
+        limit: TIMEOUT,
+    })
+}

@@ -1,0 +1,166 @@
+//! Takes a phase's baseline, and later says what has changed since.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::git::Git;
+use super::status::{self, Status};
+use super::{Error, Result, blocking, content, protected};
+use crate::model::config::ProjectConfig;
+use crate::model::transition::{
+    Baseline, Checkout, Comparison, Diff, Digests, Inspection, Work, needs_commit,
+};
+
+const MOST_EARLIER_CHANGES: usize = 2_000;
+const MOST_NAMED: usize = 100;
+
+static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i:(^|[/._-])(tests?|specs?|e2e)[/._-])|[a-z0-9](Tests?|Spec)\.\w+$")
+        .expect("the pattern is valid")
+});
+
+pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Result<Baseline> {
+    let (folder, owned) = (git.folder.to_owned(), config.clone());
+    let mut baseline = blocking(move || {
+        Ok(Baseline {
+            checkout: checkout(&folder, needs_commit(&owned))?,
+            protected: protected::record(&folder, &owned.protected_paths)?,
+        })
+    })
+    .await?;
+    if let Some(checkout) = baseline.checkout.as_mut().filter(|_| needs_commit(config)) {
+        checkout.unused_branch = git.unused_branch(branch, config.branch.as_deref()).await?;
+    }
+    Ok(baseline)
+}
+
+/// A run that commits nothing has no reason to stop for the state of the repository.
+fn checkout(folder: &Path, committing: bool) -> Result<Option<Checkout>> {
+    let status = match status::read(folder) {
+        Ok(Some(status)) => status,
+        Err(error) if committing => return Err(error),
+        Ok(None) | Err(_) => return Ok(None),
+    };
+    if committing {
+        status.require_settled()?;
+        if status.changes.len() > MOST_EARLIER_CHANGES {
+            return Err(Error::TooManyChanges(MOST_EARLIER_CHANGES));
+        }
+    }
+    let most = if committing { usize::MAX } else { MOST_NAMED };
+    let changes = status.changes.iter().take(most);
+    Ok(Some(Checkout {
+        uncommitted: changes
+            .map(|it| (content::spell(it), content::digest(&status.root.join(it))))
+            .collect(),
+        head: status.head,
+        branch: status.branch,
+        unused_branch: String::new(),
+    }))
+}
+
+pub async fn compare(
+    git: Git<'_>,
+    config: &ProjectConfig,
+    against: Comparison,
+) -> Result<Inspection> {
+    let (folder, config) = (git.folder.to_owned(), config.clone());
+    let since = against.since.clone();
+    let mut inspection = blocking(move || compare_files(&folder, &config, &against)).await?;
+    if let Some(work) = &mut inspection.work
+        && let Some(head) = &work.head
+    {
+        work.committed = diff(git, since, head).await?;
+    }
+    Ok(inspection)
+}
+
+fn compare_files(
+    folder: &Path,
+    config: &ProjectConfig,
+    against: &Comparison,
+) -> Result<Inspection> {
+    let status = status::read(folder)?;
+    let tree = (status.as_ref()).map_or_else(|| content::fingerprint(folder), content::of_checkout);
+    if tree != against.tree {
+        return Err(Error::TreeMoved);
+    }
+    let mut protected = protected::changed(folder, &against.protected, &config.protected_paths)?;
+    protected.truncate(MOST_NAMED);
+    let todo_file = config.todo_file.as_ref().map(|file| folder.join(file));
+    let todo_file = todo_file.and_then(|file| dunce::canonicalize(file).ok());
+    let work = status
+        .filter(|_| needs_commit(config))
+        .map(|status| work(status, &against.earlier_changes, todo_file.as_deref()))
+        .transpose()?;
+    Ok(Inspection {
+        tree,
+        protected,
+        work,
+    })
+}
+
+fn work(status: Status, earlier: &Digests, todo_file: Option<&Path>) -> Result<Work> {
+    status.require_settled()?;
+    let mut disturbed = earlier.clone();
+    let mut uncommitted = Vec::new();
+    for change in &status.changes {
+        let (name, path) = (content::spell(change), status.root.join(change));
+        match earlier.get(&name) {
+            None => uncommitted.push(name),
+            Some(digest) if *digest == content::digest(&path) => drop(disturbed.remove(&name)),
+            Some(_) => {}
+        }
+    }
+    // The session was given the plan to tick, so it may leave it changed or commit it.
+    disturbed.retain(|name, _| Some(status.root.join(name).as_path()) != todo_file);
+    uncommitted.truncate(MOST_NAMED);
+    Ok(Work {
+        head: status.head,
+        branch: status.branch,
+        uncommitted,
+        disturbed: disturbed.into_keys().collect(),
+        committed: Diff::default(),
+    })
+}
+
+async fn diff(git: Git<'_>, since: Option<String>, head: &str) -> Result<Diff> {
+    let since = match since {
+        Some(commit) => commit,
+        None => git.run(&["hash-object", "-t", "tree", "--stdin"]).await?,
+    };
+    let between = ["diff-tree", "-r", "--find-renames", &since, head];
+    let mut diff = Diff::default();
+    let counts = git.run(&[&between[..], &["--numstat"]].concat()).await?;
+    for line in counts.lines() {
+        // A binary file has dashes for counts.
+        let mut counts = line.split('\t').map(|count| count.parse().unwrap_or(0));
+        diff.files += 1;
+        diff.insertions += counts.next().unwrap_or(0);
+        diff.deletions += counts.next().unwrap_or(0);
+    }
+    let only_deleted = ["--diff-filter=D", "--name-only", "-z"];
+    let deleted = git.run(&[&between[..], &only_deleted].concat()).await?;
+    let tests = deleted.split('\0').filter(|path| TEST_FILE.is_match(path));
+    diff.deleted_tests = tests.take(MOST_NAMED).map(String::from).collect();
+    Ok(diff)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn test_files_are_known_by_their_names() {
+        let tests = "tests/a.rs src/tests.rs test_a.py a_test.go a.test.ts spec/a.rb \
+                     web/__tests__/a.js src/CartTest.java App.Tests/Cart.cs";
+        for path in tests.split(' ') {
+            assert!(TEST_FILE.is_match(path), "{path}");
+        }
+        for path in ["latest.rs", "src/contest/a.rs", "inspect.py", "special.md"] {
+            assert!(!TEST_FILE.is_match(path), "{path}");
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Chooses the remote, and holds it to `repoUrl`.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::git::Git;
+use super::{Error, Result};
+use crate::model::config::ProjectConfig;
+
+/// A URL, the `user@host:path` form, or a bare `host/path`. A host of one letter is a drive.
+static NETWORKED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?x)^ (?: (?<scheme>[\w+]+):// )? (?: (?<user>[^/]*)@ )?
+          (?<host> \w[\w.-]+ | \[[\w:]+\] ) (?: :\d+/ | (?<colon>:) | / ) (?<path>.*) $",
+    )
+    .expect("the pattern is valid")
+});
+
+/// Where a repository is, whatever protocol and credentials are used to get there.
+#[derive(Clone, Debug)]
+pub struct Address {
+    /// `None` for a folder on this machine.
+    pub host: Option<String>,
+    path: String,
+    has_credentials: bool,
+}
+
+impl Address {
+    fn parse(url: &str) -> Self {
+        let url = url.trim();
+        let tidy = |path: &str| path.trim_matches('/').trim_end_matches(".git").to_owned();
+        let Some(parts) = NETWORKED
+            .captures(url)
+            .filter(|_| !url.starts_with("file:"))
+        else {
+            return Self {
+                host: None,
+                path: tidy(&url.trim_start_matches("file:").replace('\\', "/")),
+                has_credentials: false,
+            };
+        };
+        let over_ssh = match parts.name("scheme") {
+            Some(scheme) => scheme.as_str().contains("ssh"),
+            None => parts.name("colon").is_some(),
+        };
+        let user = parts.name("user");
+        let host = match parts["host"].to_lowercase() {
+            alias if alias == "www.github.com" || alias == "ssh.github.com" => "github.com".into(),
+            host => host,
+        };
+        Self {
+            host: Some(host),
+            path: tidy(&parts["path"]),
+            has_credentials: user.is_some_and(|user| !over_ssh || user.as_str().contains(':')),
+        }
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        self.host == other.host && self.path.eq_ignore_ascii_case(&other.path)
+    }
+
+    pub fn owner_and_name(&self) -> Option<(&str, &str)> {
+        let mut parts = self.path.rsplit('/');
+        let name = parts.next()?;
+        Some((parts.next()?, name))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let host = self.host.as_deref().unwrap_or_default();
+        write!(f, "{host}/{}", self.path)
+    }
+}
+
+pub struct Remote {
+    pub name: String,
+    pub address: Address,
+}
+
+/// What the remote says it has: its HEAD, and the one branch asked about.
+pub struct Advertised(String);
+
+impl Remote {
+    /// `origin`, or else the first remote; where `repoUrl` is set, the first that matches it.
+    pub async fn choose(git: Git<'_>, config: &ProjectConfig) -> Result<Self> {
+        let wanted = config.repo_url.as_deref().map(Address::parse);
+        if wanted.as_ref().is_some_and(|it| it.has_credentials) {
+            return Err(Error::CredentialsInUrl);
+        }
+        let names = git.run(&["remote"]).await?;
+        let mut names: Vec<_> = names.lines().collect();
+        names.sort_by_key(|name| *name != "origin");
+        let mut mismatch = None;
+        for name in names {
+            match Self::named(git, name, wanted.as_ref()).await {
+                Ok(remote) => return Ok(remote),
+                Err(error) => mismatch = mismatch.or(Some(error)),
+            }
+        }
+        Err(mismatch.unwrap_or(Error::NoRemote))
+    }
+
+    async fn named(git: Git<'_>, name: &str, wanted: Option<&Address>) -> Result<Self> {
+        // `insteadOf` is the person's own rule, so a URL may match before it or after.
+        let rewritten = git
+            .run(&["remote", "get-url", "--push", "--all", name])
+            .await?;
+        let mut written = String::new();
+        for key in ["url", "pushurl"] {
+            let key = format!("remote.{name}.{key}");
+            written = git
+                .run(&["config", "--get-all", &key])
+                .await
+                .unwrap_or(written);
+        }
+        let [rewritten, written] =
+            [rewritten, written].map(|urls| urls.lines().map(Address::parse).collect::<Vec<_>>());
+        let name = name.to_owned();
+        let Some(wanted) = wanted else {
+            let urls = || rewritten.iter().chain(&written);
+            let address = urls().find(|it| it.host.is_some()).or(urls().next());
+            let address = address.ok_or(Error::NoRemote)?.clone();
+            return Ok(Self { name, address });
+        };
+        let stray = |urls: &[Address]| urls.iter().find(|url| !url.is(wanted)).cloned();
+        match stray(&rewritten).filter(|_| written.is_empty() || stray(&written).is_some()) {
+            Some(found) => Err(Error::WrongRemote {
+                name,
+                found: found.to_string(),
+                wanted: wanted.to_string(),
+            }),
+            None => Ok(Self {
+                name,
+                address: wanted.clone(),
+            }),
+        }
+    }
+
+    pub async fn advertised(&self, git: Git<'_>, branch: Option<&str>) -> Result<Advertised> {
+        let branch = branch.map(|name| format!("refs/heads/{name}"));
+        let mut args = vec!["ls-remote", "--symref", &self.name, "HEAD"];
+        args.extend(branch.as_deref());
+        match git.run(&args).await {
+            Err(Error::Git { said, .. }) => Err(Error::RemoteUnreachable(said)),
+            listed => listed.map(Advertised),
+        }
+    }
+}
+
+impl Advertised {
+    fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.lines().filter_map(|line| line.split_once('\t'))
+    }
+
+    pub fn default_branch(&self) -> Option<&str> {
+        let mut heads = self.entries().filter(|(_, name)| *name == "HEAD");
+        heads.find_map(|(target, _)| target.strip_prefix("ref: refs/heads/"))
+    }
+
+    pub fn commits(&self) -> impl Iterator<Item = &str> {
+        let targets = self.entries().map(|(target, _)| target);
+        targets.filter(|target| !target.starts_with("ref: "))
+    }
+
+    pub fn has(&self, branch: &str) -> bool {
+        let mut names = self.entries().map(|(_, name)| name);
+        names.any(|name| name.trim_start_matches("refs/heads/") == branch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_is_the_same_in_every_spelling() {
+        let wanted = Address::parse("github.com/acme/shop");
+        for (url, same, credentials) in [
+            ("https://github.com/Acme/Shop.git/", true, false),
+            ("git@github.com:acme/shop.git", true, false),
+            ("ssh://git@ssh.github.com:443/acme/shop", true, false),
+            ("https://token@github.com/acme/shop", true, true),
+            ("me:p@ss@github.com/acme/shop", true, true),
+            ("ssh://git:word@github.com/acme/shop", true, true),
+            ("https://github.com/acme/shop-2", false, false),
+            ("https://github.com.example.org/acme/shop", false, false),
+            ("https://github.com@example.org/acme/shop", false, true),
+            ("/srv/github.com/acme/shop", false, false),
+            ("file:///acme/shop", false, false),
+            (r"C:\acme\shop", false, false),
+        ] {
+            let address = Address::parse(url);
+            assert_eq!(address.is(&wanted), same, "{url}");
+            assert_eq!(address.has_credentials, credentials, "{url}");
+            assert!(!address.to_string().contains('@'), "{url}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Looks for secrets in each commit, since a push also publishes those that a later one removed.
+
+use std::process::Stdio;
+
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::Command;
+
+use super::git::{Git, within_timeout};
+use super::{Error, Result, secrets};
+use crate::model::secrets::Secrets;
+
+/// Text is searched in pieces of this size, which overlap by more than a secret's length.
+const PIECE: usize = 256 << 10;
+const OVERLAP: usize = 8 << 10;
+/// Of a merge, `--cc` shows what neither parent had. Messages are indented, to tell them apart.
+const LOG: [&str; 13] = [
+    "log",
+    "--ignore-missing",
+    "--format=commit %H%n%w(0,4,4)%B",
+    "--patch",
+    "--root",
+    "--cc",
+    "--text",
+    "--unified=0",
+    "--no-prefix",
+    "--no-relative",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+];
+
+pub async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<()> {
+    let mut command = Command::from(git.command(&[&LOG[..], revisions, &["--"]].concat()));
+    command.stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = command.kill_on_drop(true).spawn().map_err(Error::NoGit)?;
+    let unreadable = || Error::Unreadable("the new commits cannot be listed".into());
+    let log = BufReader::new(child.stdout.take().ok_or_else(unreadable)?);
+    within_timeout("log", Scan::new(secrets(git.env)).read(log)).await??;
+    let ended = child.wait().await.map_err(Error::NoGit)?;
+    ended.success().then_some(()).ok_or_else(unreadable)
+}
+
+#[derive(Default)]
+struct Scan {
+    secrets: Secrets,
+    commit: String,
+    /// `None` in the commit's message.
+    file: Option<String>,
+    in_header: bool,
+    added: String,
+}
+
+impl Scan {
+    fn new(secrets: Secrets) -> Self {
+        Self {
+            secrets,
+            ..Self::default()
+        }
+    }
+
+    async fn read(mut self, mut log: impl AsyncBufRead + Unpin) -> Result<()> {
+        let (mut starts_line, mut kept) = (true, false);
+        let mut bytes = Vec::new();
+        loop {
+            bytes.clear();
+            let mut piece = (&mut log).take(PIECE as u64);
+            let read = piece.read_until(b'\n', &mut bytes).await;
+            if read.map_err(Error::NoGit)? == 0 {
+                return self.search();
+            }
+            let text = String::from_utf8_lossy(&bytes);
+            if starts_line {
+                kept = self.line(&text)?;
+            } else if kept {
+                self.added.push_str(&text);
+            }
+            starts_line = text.ends_with('\n');
+            if self.added.len() > PIECE {
+                let overlap = self.added.floor_char_boundary(self.added.len() - OVERLAP);
+                let overlap = self.added[overlap..].to_owned();
+                self.search()?;
+                self.added = overlap;
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    /// Whether the line is part of what the commit adds.
+    fn line(&mut self, line: &str) -> Result<bool> {
+        if let Some(commit) = line.strip_prefix("commit ") {
+            self.search()?;
+            (self.commit, self.file, self.in_header) = (commit.trim().into(), None, false);
+        } else if line.starts_with("diff ") {
+            self.search()?;
+            self.in_header = true;
+        } else if self.in_header {
+            if let Some(path) = line.strip_prefix("+++ ") {
+                self.file = Some(path.trim().into());
+            }
+            self.in_header = !line.starts_with("@@");
+        } else if let Some(added) =
+            line.strip_prefix(if self.file.is_some() { "+" } else { "    " })
+        {
+            self.added.push_str(added);
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn search(&mut self) -> Result<()> {
+        let Some(finding) = self.secrets.find(&std::mem::take(&mut self.added)) else {
+            return Ok(());
+        };
+        Err(Error::Secret {
+            commit: self.commit.clone(),
+            kind: finding.kind,
+            place: self.file.clone().unwrap_or("its message".into()),
+        })
+    }
+}
