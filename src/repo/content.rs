@@ -7,8 +7,8 @@ use std::time::UNIX_EPOCH;
 
 use blake3::Hasher;
 
-use super::OUR_FOLDER;
 use super::status::{self, Status};
+use crate::config::PROJECT_FOLDER;
 use crate::model::Tree;
 
 /// Past these, a fingerprint knows a file by its size and time instead of reading it.
@@ -18,7 +18,7 @@ const MOST_WALKED: usize = 50_000;
 
 /// What tools generate. Without a repository there is no .gitignore to say so.
 const GENERATED: [&str; 9] = [
-    OUR_FOLDER,
+    PROJECT_FOLDER,
     ".git",
     ".mypy_cache",
     ".pytest_cache",

@@ -32,8 +32,6 @@ pub enum Error {
     BadBranch(String),
     #[error("There is no remote to push to. Add one with `git remote add origin URL`.")]
     NoRemote,
-    #[error("repoUrl holds credentials. Remove them, and let git's credential helper supply them.")]
-    CredentialsInUrl,
     #[error(
         "The remote {name} is {found}, but repoUrl allows only {wanted}. Correct one of the two."
     )]

@@ -16,7 +16,6 @@ mod status;
 mod worktree;
 
 use std::path::Path;
-use std::{fs, io};
 
 pub use content::fingerprint;
 pub use error::Error;
@@ -32,19 +31,6 @@ use crate::model::secrets::Secrets;
 use crate::model::transition::{self, Job, Outcome, TransitionEvent};
 
 type Result<T> = std::result::Result<T, Error>;
-
-const OUR_FOLDER: &str = ".claude-automation";
-
-/// Creates our folder in a repository, such that git does not see it.
-pub fn hide_our_folder(repository: &Path) -> io::Result<()> {
-    let folder = repository.join(OUR_FOLDER);
-    fs::create_dir_all(&folder)?;
-    let ignore = folder.join(".gitignore");
-    if ignore.symlink_metadata().is_err() {
-        fs::write(ignore, "*\n")?;
-    }
-    Ok(())
-}
 
 /// Finds now what would otherwise stop the first phase at its end, hours later.
 pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {

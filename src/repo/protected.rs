@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::{Error, OUR_FOLDER, Result, content, status};
+use super::{Error, Result, content, status};
+use crate::config::PROJECT_FOLDER;
 use crate::model::transition::Protected;
 
 const MOST_FILES: usize = 20_000;
@@ -23,7 +24,7 @@ pub fn record(folder: &Path, globs: &[String]) -> Result<Protected> {
     let matcher = matcher(globs)?;
     paths.retain(|path| {
         matcher.is_match(path)
-            && !path.starts_with(OUR_FOLDER)
+            && !path.starts_with(PROJECT_FOLDER)
             && (folder.join(path).symlink_metadata()).is_ok_and(|it| !it.is_dir())
     });
     if paths.len() > MOST_FILES {

@@ -12,8 +12,8 @@ use crate::model::config::ProjectConfig;
 /// A URL, the `user@host:path` form, or a bare `host/path`. A host of one letter is a drive.
 static NETWORKED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r"(?x)^ (?: (?<scheme>[\w+]+):// )? (?: (?<user>[^/]*)@ )?
-          (?<host> \w[\w.-]+ | \[[\w:]+\] ) (?: :\d+/ | (?<colon>:) | / ) (?<path>.*) $",
+        r"(?x)^ (?: [\w+]+:// )? (?: [^/]*@ )?
+          (?<host> \w[\w.-]+ | \[[\w:]+\] ) (?: :\d+/ | : | / ) (?<path>.*) $",
     )
     .expect("the pattern is valid")
 });
@@ -24,7 +24,6 @@ pub struct Address {
     /// `None` for a folder on this machine.
     pub host: Option<String>,
     path: String,
-    has_credentials: bool,
 }
 
 impl Address {
@@ -38,14 +37,8 @@ impl Address {
             return Self {
                 host: None,
                 path: tidy(&url.trim_start_matches("file:").replace('\\', "/")),
-                has_credentials: false,
             };
         };
-        let over_ssh = match parts.name("scheme") {
-            Some(scheme) => scheme.as_str().contains("ssh"),
-            None => parts.name("colon").is_some(),
-        };
-        let user = parts.name("user");
         let host = match parts["host"].to_lowercase() {
             alias if alias == "www.github.com" || alias == "ssh.github.com" => "github.com".into(),
             host => host,
@@ -53,7 +46,6 @@ impl Address {
         Self {
             host: Some(host),
             path: tidy(&parts["path"]),
-            has_credentials: user.is_some_and(|user| !over_ssh || user.as_str().contains(':')),
         }
     }
 
@@ -87,9 +79,6 @@ impl Remote {
     /// `origin`, or else the first remote; where `repoUrl` is set, the first that matches it.
     pub async fn choose(git: Git<'_>, config: &ProjectConfig) -> Result<Self> {
         let wanted = config.repo_url.as_deref().map(Address::parse);
-        if wanted.as_ref().is_some_and(|it| it.has_credentials) {
-            return Err(Error::CredentialsInUrl);
-        }
         let names = git.run(&["remote"]).await?;
         let mut names: Vec<_> = names.lines().collect();
         names.sort_by_key(|name| *name != "origin");
@@ -178,23 +167,22 @@ mod tests {
     #[test]
     fn a_repository_is_the_same_in_every_spelling() {
         let wanted = Address::parse("github.com/acme/shop");
-        for (url, same, credentials) in [
-            ("https://github.com/Acme/Shop.git/", true, false),
-            ("git@github.com:acme/shop.git", true, false),
-            ("ssh://git@ssh.github.com:443/acme/shop", true, false),
-            ("https://token@github.com/acme/shop", true, true),
-            ("me:p@ss@github.com/acme/shop", true, true),
-            ("ssh://git:word@github.com/acme/shop", true, true),
-            ("https://github.com/acme/shop-2", false, false),
-            ("https://github.com.example.org/acme/shop", false, false),
-            ("https://github.com@example.org/acme/shop", false, true),
-            ("/srv/github.com/acme/shop", false, false),
-            ("file:///acme/shop", false, false),
-            (r"C:\acme\shop", false, false),
+        for (url, same) in [
+            ("https://github.com/Acme/Shop.git/", true),
+            ("git@github.com:acme/shop.git", true),
+            ("ssh://git@ssh.github.com:443/acme/shop", true),
+            ("https://token@github.com/acme/shop", true),
+            ("me:p@ss@github.com/acme/shop", true),
+            ("ssh://git:word@github.com/acme/shop", true),
+            ("https://github.com/acme/shop-2", false),
+            ("https://github.com.example.org/acme/shop", false),
+            ("https://github.com@example.org/acme/shop", false),
+            ("/srv/github.com/acme/shop", false),
+            ("file:///acme/shop", false),
+            (r"C:\acme\shop", false),
         ] {
             let address = Address::parse(url);
             assert_eq!(address.is(&wanted), same, "{url}");
-            assert_eq!(address.has_credentials, credentials, "{url}");
             assert!(!address.to_string().contains('@'), "{url}");
         }
     }

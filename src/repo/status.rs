@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use git2::{AttrCheckFlags, ErrorCode, Repository, StatusOptions};
 
 use super::git::Git;
-use super::{Error, OUR_FOLDER, Result};
+use super::{Error, Result};
+use crate::config::PROJECT_FOLDER;
 use crate::platform::process::own_environment;
 
 const OPERATIONS: [(&str, &str); 5] = [
@@ -39,7 +40,7 @@ impl Status {
     }
 
     fn add(&mut self, path: &Path) {
-        if !path.iter().any(|part| part == OUR_FOLDER) {
+        if !path.iter().any(|part| part == PROJECT_FOLDER) {
             self.changes.insert(path.components().collect());
         }
     }

@@ -66,6 +66,7 @@ impl GitHub {
         let (owner, name) = address.owner_and_name().ok_or_else(unknown)?;
         let api = api_url(config, address.host.as_deref()).ok_or_else(unknown)?;
         let token = token::find(git.env, address.host.as_deref()).await?;
+        crate::platform::http::install_tls();
         let builder = Octocrab::builder()
             .personal_token(token)
             // Its retries would send a write again without looking whether the first one took.
