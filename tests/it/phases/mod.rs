@@ -1,1 +1,8 @@
-//! Tests of phases.
+//! From a plan to commits and pull requests.
+
+mod checkouts;
+mod commits;
+mod driver;
+mod github;
+mod pull_requests;
+mod pushes;

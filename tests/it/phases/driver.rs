@@ -1,0 +1,162 @@
+//! Runs the transition on real git without a supervisor: the test plays the session, and no wait
+//! takes any time.
+
+use chrono::DateTime;
+use claude_watchdog::model::config::ProjectConfig;
+use claude_watchdog::model::transition::{self, Facts, Next, Proof, Step, Transition};
+use claude_watchdog::model::{Env, Time, Todo};
+use claude_watchdog::repo;
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, merge};
+
+pub struct Driver<'a> {
+    pub sandbox: &'a Sandbox,
+    pub config: ProjectConfig,
+    pub now: Time,
+    /// Lose the first outcome of every job, as a crash would.
+    pub forgetful: bool,
+    state: Transition,
+    phase: usize,
+}
+
+pub fn environment(sandbox: &Sandbox) -> Env {
+    let command = sandbox.program("git");
+    let text = |value: &std::ffi::OsStr| value.to_str().unwrap().to_owned();
+    let variables = command.get_envs();
+    variables
+        .map(|(name, value)| (text(name), text(value.unwrap())))
+        .collect()
+}
+
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build().unwrap().block_on(work)
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in: {text}");
+}
+
+impl<'a> Driver<'a> {
+    /// A project of the phases `one`, `two` and `three` that commits, overlaid with `patch`.
+    pub fn new(sandbox: &'a Sandbox, patch: Value) -> Self {
+        let phase = |name| json!({"name": name, "description": format!("Build {name}")});
+        let mut config = json!({
+            "projectName": "shop",
+            "repoPath": sandbox.project,
+            "automation": {"autoCommit": true},
+            "phases": (["one", "two", "three"].map(phase)),
+        });
+        merge(&mut config, patch);
+        Self {
+            sandbox,
+            config: serde_json::from_value(config).unwrap(),
+            now: DateTime::UNIX_EPOCH,
+            forgetful: false,
+            state: Transition::default(),
+            phase: 0,
+        }
+    }
+
+    pub fn preflight(&self) -> Result<(), String> {
+        let env = environment(self.sandbox);
+        block_on(repo::preflight(&self.config, &env)).map_err(|error| error.to_string())
+    }
+
+    pub fn open(&mut self) -> Next {
+        self.settle(transition::open)
+    }
+
+    pub fn close(&mut self) -> Next {
+        let todos = [Todo {
+            text: "Thank @everyone, closes #1".into(),
+            done: true,
+        }];
+        self.settle(|state, facts| {
+            let proof = Proof {
+                tree: repo::fingerprint(&facts.config.repo_path),
+                todos: &todos,
+                cost: Some(1.5),
+                reply: "It works now.",
+            };
+            transition::close(state, facts, proof)
+        })
+    }
+
+    fn settle(&mut self, ask: impl Fn(&Transition, Facts) -> Step) -> Next {
+        let (config, env) = (&self.config, environment(self.sandbox));
+        let perform = |job| block_on(repo::perform(job, &config.repo_path, config, &env));
+        for _ in 0..200 {
+            let (phase, now) = (self.phase, self.now);
+            let Step { events, next } = ask(&self.state, Facts { config, phase, now });
+            events.iter().for_each(|event| self.state.apply(now, event));
+            match next {
+                Next::Do(job) => {
+                    if self.forgetful {
+                        perform(job.clone());
+                    }
+                    self.state.apply(now, &perform(job));
+                }
+                Next::WaitUntil(time) => self.now = time,
+                settled => return settled,
+            }
+        }
+        panic!("the transition goes round in circles: {:#?}", self.state);
+    }
+
+    /// Opens the phase, and returns the note for the session and the warning for the person.
+    #[track_caller]
+    pub fn opens(&mut self) -> (String, String) {
+        match self.open() {
+            Next::Opened { note, warning } => {
+                (note.unwrap_or_default(), warning.unwrap_or_default())
+            }
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn tells(&mut self, part: &str) -> String {
+        match self.close() {
+            Next::Tell(text) if text.contains(part) => text,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn pauses(&mut self, part: &str) -> String {
+        match self.close() {
+            Next::CallPerson(reason) if reason.contains(part) => reason,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn finishes(&mut self, part: &str) {
+        match self.close() {
+            Next::Finished { summary, .. } if summary.contains(part) => self.phase += 1,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    /// Writes a file and commits it alone.
+    pub fn commit(&self, path: &str, text: &str) {
+        let path = self.sandbox.write(self.config.repo_path.join(path), text);
+        let (folder, path) = (
+            self.config.repo_path.to_str().unwrap(),
+            path.to_str().unwrap(),
+        );
+        self.sandbox.git(&["-C", folder, "add", path]);
+        self.sandbox
+            .git(&["-C", folder, "commit", "-qm", "Work", path]);
+    }
+
+    /// Opens the phase, and does its work.
+    #[track_caller]
+    pub fn works(&mut self) {
+        self.opens();
+        self.commit(&format!("{}.txt", self.phase + 1), "work\n");
+    }
+}
