@@ -44,6 +44,29 @@ pub fn clip(text: &str, columns: usize) -> String {
     kept + if columns == 0 { "" } else { "…" }
 }
 
+/// Text that Markdown only displays: no emphasis, link, HTML, table cell, heading or mention.
+pub fn escape_markdown(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    let (mut characters, mut starts_line) = (text.chars().peekable(), true);
+    while let Some(c) = characters.next() {
+        let starts_address =
+            c == ':' && characters.peek() == Some(&'/') || c == '.' && escaped.ends_with("www");
+        let starts_block = starts_line && matches!(c, '-' | '+' | '=');
+        if starts_address || starts_block || "\\`*_~[]<>|#@&".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+        starts_line = c == '\n' || starts_line && c == ' ';
+    }
+    escaped
+}
+
+/// The address in its encoded form, if it is one of a web page.
+pub fn web_link(address: &str) -> Option<String> {
+    let url = url::Url::parse(address).ok()?;
+    matches!(url.scheme(), "http" | "https").then(|| url.into())
+}
+
 /// `1 todo`, `2 todos`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
