@@ -1,0 +1,304 @@
+//! One readable line for each event.
+
+use chrono::{Local, TimeDelta};
+
+use super::Tone;
+use crate::model::budget::BudgetEvent;
+use crate::model::looping::{self, LoopEvent};
+use crate::model::text::{clip, count, dollars, span};
+use crate::model::transition::{Ci, Feedback, TransitionEvent};
+use crate::model::{
+    Channel, CheckOutcome, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record, Release,
+    Route, Time, Todo, Verdict,
+};
+
+const LINE_COLUMNS: usize = 240;
+
+/// What happened, as one inert line with neither the time nor the project.
+pub fn describe(record: &Record) -> String {
+    clip(&sentence(&record.event, record.at), LINE_COLUMNS)
+}
+
+/// The time and the event in colour, for someone who is watching. Bookkeeping has no line.
+pub fn progress_line(record: &Record) -> Option<String> {
+    let tone = Tone::of(&record.event);
+    let time = Tone::Quiet.paint(record.at.with_timezone(&Local).format("%H:%M:%S"));
+    (tone != Tone::Quiet).then(|| format!("{time}  {}", tone.paint(describe(record))))
+}
+
+/// A local time, with its date if that differs from `now`'s.
+pub(super) fn clock(time: Time, now: Time) -> String {
+    let [time, now] = [time, now].map(|time| time.with_timezone(&Local));
+    let is_today = time.date_naive() == now.date_naive();
+    let format = if is_today { "%H:%M" } else { "%b %-d %H:%M" };
+    time.format(format).to_string()
+}
+
+fn sentence(event: &Event, at: Time) -> String {
+    match event {
+        Event::SupervisorStarted {
+            version,
+            pid,
+            dry_run,
+        } => {
+            let mode = if *dry_run { ", dry run" } else { "" };
+            format!("supervisor {version} started (pid {pid}{mode})")
+        }
+        Event::SupervisorStopped => "supervisor stopped".into(),
+        Event::GuardSet { on } => format!("guard switched {}", if *on { "on" } else { "off" }),
+        Event::EventsLost { first, last } => format!("events {first} to {last} were lost"),
+        Event::Registered { config, goal, .. } => {
+            format!("watching {}{}", config.repo_path.display(), aim(goal))
+        }
+        Event::Reloaded { .. } => "config reloaded".into(),
+        Event::Unregistered { reason } => format!("no longer watched: {reason}"),
+        Event::Imported { phase } => format!("imported at phase {}", phase + 1),
+        Event::RunStarted { invited: true, .. } => "run started".into(),
+        Event::RunStarted { .. } => "run started; waiting for a task".into(),
+        Event::PhaseStarted { index, name } => format!("phase {} started: {name}", index + 1),
+        Event::PhaseOpened => "phase opened".into(),
+        Event::PhaseProved { .. } => "the phase's work is done".into(),
+        Event::PhaseApproved => "phase approved".into(),
+        Event::PhaseCompleted {
+            name, pull_request, ..
+        } => match pull_request {
+            Some(link) => format!("phase complete: {name} ({link})"),
+            None => format!("phase complete: {name}"),
+        },
+        Event::RunCompleted { verified, .. } => completion(*verified).into(),
+        Event::Woke => "awake again".into(),
+        Event::LeadChanged { lead, reason } => format!("{}: {reason}", session(lead)),
+        Event::LeadExited { exit } => departure(*exit).into(),
+        Event::StatusChanged { status, reason } => format!("{status}: {reason}"),
+        Event::TodosChanged { todos } => checklist(todos),
+        Event::PersonPrompted {
+            task: Some(task), ..
+        } => format!("a person asked: {task}"),
+        Event::PersonPrompted { .. } => "a person typed a prompt".into(),
+        Event::TurnBegan => "turn began".into(),
+        Event::TurnEnded { turn, .. } => ending(&turn.ending),
+        Event::BaselineTaken { .. } => "noted the working tree".into(),
+        Event::Checked { outcome, .. } => check(outcome),
+        Event::Decided { decision: d, .. } => {
+            format!("{} by {}: {}", d.action, d.method, d.reasoning)
+        }
+        Event::Spent { more, .. } => format!("the session spent {}", dollars(*more)),
+        Event::Limited { until } => format!("usage limit: waiting until {}", clock(*until, at)),
+        Event::InstructionPlanned { instruction } => plan(instruction, at),
+        Event::InstructionAttempted { marker } => format!("sending {marker}"),
+        Event::InstructionSent { marker, channel } => format!("sent {marker} {}", way(*channel)),
+        Event::InstructionFailed { marker, reason } => format!("could not send {marker}: {reason}"),
+        Event::InstructionRerouted { marker, reason } => {
+            format!("restarting to send {marker}: {reason}")
+        }
+        Event::InstructionReceived { marker } => format!("the model got {marker}"),
+        Event::InstructionDropped { marker, reason } => format!("dropped {marker}: {reason}"),
+        Event::Held { hold } if hold.needs_person() => format!("needs you: {}", hold.title),
+        Event::Held { hold } => format!("on hold: {}", hold.title),
+        Event::Answered { verdict, .. } => answer(verdict),
+        Event::AnswerSent => "passed the answer to the session".into(),
+        Event::Released { by } => release(*by).into(),
+        Event::ProblemFound { message, .. } => message.clone(),
+        Event::WarningsChanged { warnings } if warnings.is_empty() => "warnings cleared".into(),
+        Event::WarningsChanged { warnings } => format!("warning: {}", warnings.join("; ")),
+        Event::Notified(notice) => format!("notice: {}", notice.title),
+        Event::Withheld { effect } => format!("dry run, withheld: {effect}"),
+        Event::Budget(event) => budget(event),
+        Event::Transition(event) => transition(event, at),
+        Event::Loop(LoopEvent::IterationEnded { verdict }) => iteration(verdict),
+        Event::Loop(LoopEvent::LoopPromptChanged { prompt }) => {
+            format!("new loop prompt: {prompt}")
+        }
+    }
+}
+
+fn aim(goal: &Goal) -> String {
+    match goal {
+        Goal::Plan { task: Some(task) } => format!(": {task}"),
+        Goal::Plan { task: None } => String::new(),
+        Goal::Loop(spec) => format!(" in a loop: {}", spec.prompt),
+        Goal::Guard => " for errors and limits only".into(),
+    }
+}
+
+pub(super) fn completion(verified: bool) -> &'static str {
+    if verified {
+        "done and verified"
+    } else {
+        "done, not verified"
+    }
+}
+
+pub(super) fn kind(kind: LeadKind) -> &'static str {
+    match kind {
+        LeadKind::Terminal => "terminal",
+        LeadKind::Headless => "headless",
+        LeadKind::Web => "web",
+    }
+}
+
+fn session(lead: &Lead) -> String {
+    match lead.process {
+        Some(process) => format!("{} session, pid {}", kind(lead.kind), process.pid),
+        None => format!("{} session", kind(lead.kind)),
+    }
+}
+
+fn departure(exit: Exit) -> &'static str {
+    match exit {
+        Exit::ByPerson => "a person closed the session",
+        Exit::ByUs => "ended the session",
+        Exit::AtRest => "the session exited between turns",
+        Exit::Crashed => "the session crashed",
+    }
+}
+
+fn checklist(todos: &[Todo]) -> String {
+    let done = todos.iter().filter(|todo| todo.done).count();
+    let tally = format!("{done} of {} done", count(todos.len(), "todo"));
+    match todos.iter().find(|todo| !todo.done) {
+        Some(next) => format!("{tally}; next: {}", next.text),
+        None if todos.is_empty() => "no todos".into(),
+        None => tally,
+    }
+}
+
+fn ending(ending: &Ending) -> String {
+    match ending {
+        Ending::Replied(reply) => format!("replied: {reply}"),
+        Ending::Failed(failure) => format!("turn failed: {}", failure.message),
+        Ending::Interrupted => "turn interrupted".into(),
+        Ending::Cut => "turn cut short".into(),
+    }
+}
+
+fn check(outcome: &CheckOutcome) -> String {
+    match outcome {
+        CheckOutcome::Passed => "check passed".into(),
+        CheckOutcome::Failed { command, output } => {
+            let last = output.lines().rfind(|line| !line.trim().is_empty());
+            format!("check failed: {command}: {}", last.unwrap_or("no output"))
+        }
+        CheckOutcome::CannotStart { command, reason } => {
+            format!("check cannot start: {command}: {reason}")
+        }
+    }
+}
+
+fn plan(instruction: &Instruction, at: Time) -> String {
+    let first = match instruction.route {
+        Route::AtRest => "",
+        Route::Interrupt => "interrupt, then ",
+        Route::Restart => "restart, then ",
+        Route::Fresh(_) => "new conversation, then ",
+    };
+    let wait = instruction.due - at + TimeDelta::milliseconds(500);
+    let when = match wait.num_seconds() {
+        ..1 => String::new(),
+        _ => format!(" in {}", span(wait)),
+    };
+    format!("→ {first}{}{when}", instruction.purpose.label())
+}
+
+fn way(channel: Channel) -> &'static str {
+    match channel {
+        Channel::StopHook => "through the Stop hook",
+        Channel::Inbox => "to the inbox",
+        Channel::Paste => "by tmux paste",
+        Channel::Rewake => "through the rewake hook",
+        Channel::Stdin => "on stdin",
+        Channel::Launch => "at launch",
+        Channel::Cloud => "with claude --cloud",
+        Channel::Page => "by typing into the page",
+    }
+}
+
+fn answer(verdict: &Verdict) -> String {
+    match verdict {
+        Verdict::Approve => "approved".into(),
+        Verdict::Deny(None) => "denied".into(),
+        Verdict::Deny(Some(reason)) => format!("denied: {reason}"),
+        Verdict::Say(words) => format!("answered: {words}"),
+    }
+}
+
+fn release(by: Release) -> &'static str {
+    match by {
+        Release::Resume => "resumed",
+        Release::Prompt => "resumed by a prompt",
+        Release::Answer => "resumed with the answer",
+        Release::Terminal => "answered in the terminal",
+        Release::Itself => "resumed, as the cause went away",
+    }
+}
+
+fn budget(event: &BudgetEvent) -> String {
+    match event {
+        BudgetEvent::CostReserved { usd } => format!("set aside {} for the judge", dollars(*usd)),
+        BudgetEvent::CostSettled { usd, .. } => format!("the judge cost {}", dollars(*usd)),
+        BudgetEvent::CostAlerted { alert } => format!("judge's budget: {alert}"),
+    }
+}
+
+pub(super) fn short(commit: &str) -> String {
+    commit.chars().take(7).collect()
+}
+
+fn transition(event: &TransitionEvent, at: Time) -> String {
+    use TransitionEvent::*;
+    match event {
+        BaselineTaken { phase, .. } => format!("noted the repository before phase {}", phase + 1),
+        GitStepPlanned { effect } => format!("about to {effect}"),
+        GitStepFailed { reason } => format!("git step failed: {reason}"),
+        GitHubRateLimited { until } => {
+            format!("GitHub's rate limit: waiting until {}", clock(*until, at))
+        }
+        BranchCreated { branch } => format!("created branch {branch}"),
+        WorkProved { account } => format!("closing the phase: {account}"),
+        WorkInspected { .. } => "inspected the phase's changes".into(),
+        CorrectionRequested { problem } => format!("asked for a correction: {problem}"),
+        EarlierChangesDisturbed { paths } => {
+            format!("earlier changes were touched: {}", paths.join(", "))
+        }
+        CommitRequested { message } => format!("asked for a commit: {message}"),
+        CommitConfirmed { commit } => format!("committed {}", short(commit)),
+        BranchPushed { branch, commit } => format!("pushed {branch} at {}", short(commit)),
+        PullRequestOpened { pull_request } => format!("opened {}", pull_request.url),
+        PullRequestUpdated { pull_request } => format!("updated {}", pull_request.url),
+        FeedbackRead { feedback } => review(feedback),
+        FeedbackReturned { round, .. } => {
+            format!("handed CI and review feedback back (round {round})")
+        }
+        PullRequestMerged { number } => format!("merged pull request #{number}"),
+        TransitionHalted { reason } => format!("stopped closing the phase: {reason}"),
+        TransitionFinished { summary } => format!("closed the phase: {summary}"),
+    }
+}
+
+fn review(feedback: &Feedback) -> String {
+    match feedback {
+        Feedback::Merged => "the pull request is merged".into(),
+        Feedback::Closed => "the pull request is closed".into(),
+        Feedback::Open { ci, remarks, .. } => {
+            let ci = match ci {
+                Ci::Absent => "no CI",
+                Ci::Expected => "CI has not begun",
+                Ci::Running { .. } => "CI is running",
+                Ci::Red { .. } => "CI failed",
+                Ci::Green => "CI passed",
+            };
+            format!("{ci}, {}", count(remarks.len(), "new remark"))
+        }
+    }
+}
+
+fn iteration(verdict: &looping::Verdict) -> String {
+    use looping::Verdict::*;
+    match verdict {
+        NotJudged => "iteration ended".into(),
+        NoTools => "iteration used no tool, so it proves nothing".into(),
+        Edited | ClassifiedChanged => "iteration changed files".into(),
+        OnlyRead | TreeUnchanged | ClassifiedUnchanged => "iteration changed nothing".into(),
+        Doubt(why) => format!("iteration may have changed files: {why}"),
+    }
+}

@@ -1,0 +1,230 @@
+//! Every project at a glance. Serialized, this is `status --json`, so nothing in it is renamed.
+
+use std::path::PathBuf;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::Tone;
+use super::describe::completion;
+use crate::model::text::span;
+use crate::model::{Goal, Hold, LeadKind, Standing, State, Status, Time, World};
+
+const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub supervisor: Supervisor,
+    pub guard: bool,
+    /// Those that need a person come first, and finished ones last.
+    pub projects: Vec<Project>,
+    /// How many are left out for having finished over a month ago.
+    pub archived: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Supervisor {
+    pub running: bool,
+    pub pid: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Project {
+    pub name: String,
+    pub state: Standing,
+    pub status: Status,
+    pub reason: String,
+    /// When it came to stand as it does.
+    pub since: Time,
+    pub folder: PathBuf,
+    pub phase: Option<String>,
+    pub phases: Tally,
+    pub todos: Tally,
+    pub session: Option<Session>,
+    pub cost: Cost,
+    pub hold: Option<Waiting>,
+    pub next: Option<Next>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub completed: usize,
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub kind: LeadKind,
+    pub pid: Option<u32>,
+    pub id: String,
+}
+
+/// US dollars.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    pub judge: f64,
+    pub session: f64,
+}
+
+/// What a paused project waits for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub id: u64,
+    pub detail: String,
+    /// Whether `approve` and `deny` apply.
+    pub answerable: bool,
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Next {
+    pub at: Time,
+    pub action: String,
+}
+
+impl Overview {
+    /// `pid` is the supervisor's, if it runs.
+    pub fn of(world: &World, pid: Option<u32>, now: Time) -> Self {
+        let current = world.projects.values().filter(|it| !is_archived(it, now));
+        let project = |state| Project::of(state, world.budget.spent(Some(&state.name)));
+        let mut projects: Vec<_> = current.map(AsRef::<State>::as_ref).map(project).collect();
+        projects.sort_by_key(Project::rank);
+        Self {
+            supervisor: Supervisor {
+                running: pid.is_some(),
+                pid,
+            },
+            guard: world.guard,
+            archived: world.projects.len() - projects.len(),
+            projects,
+        }
+    }
+}
+
+fn ended_at(state: &State) -> Option<Time> {
+    Some(state.run.as_ref()?.ended.as_ref()?.at)
+}
+
+pub(super) fn is_archived(state: &State, now: Time) -> bool {
+    ended_at(state).is_some_and(|ended| now - ended > ARCHIVE_AFTER)
+}
+
+impl Project {
+    pub fn of(state: &State, judge_cost: f64) -> Self {
+        let ended = state.run.as_ref().and_then(|run| run.ended.as_ref());
+        let (reason, since) = match (&state.hold, ended) {
+            (Some(hold), _) => (hold.title.clone(), hold.since),
+            (None, Some(ended)) => (completion(ended.verified).into(), ended.at),
+            (None, None) => (state.reason.clone(), state.status_since),
+        };
+        let (phase, phases) = phases(state);
+        Self {
+            name: state.name.clone(),
+            state: state.standing(),
+            status: state.status,
+            reason,
+            since,
+            folder: state.folder().into(),
+            phase,
+            phases,
+            todos: Tally {
+                completed: state.todos.len() - state.open_todos().count(),
+                total: state.todos.len(),
+            },
+            session: state.lead.as_ref().map(|lead| Session {
+                kind: lead.kind,
+                pid: lead.process.map(|process| process.pid),
+                id: lead.conversation.clone(),
+            }),
+            cost: Cost {
+                judge: judge_cost,
+                session: state.spend,
+            },
+            hold: state
+                .hold
+                .as_ref()
+                .map(|hold| Waiting::of(hold, &state.name)),
+            next: state.next_action().map(|(at, action)| Next {
+                at,
+                action: action.into(),
+            }),
+            warnings: state.warnings.clone(),
+        }
+    }
+
+    fn rank(&self) -> u8 {
+        match self.state {
+            Standing::PausedForHuman => 0,
+            Standing::Active => 1,
+            Standing::Paused => 2,
+            Standing::Complete => 3,
+        }
+    }
+
+    /// Its state and status in a word or two.
+    pub(super) fn label(&self) -> (&'static str, Tone) {
+        match (self.state, self.status) {
+            (Standing::Complete, _) => ("done", Tone::Good),
+            (Standing::Paused, _) => ("paused", Tone::Quiet),
+            (Standing::PausedForHuman, _) | (_, Status::NeedsHuman) => ("needs you", Tone::Urgent),
+            _ if self.session.is_none() => ("ready", Tone::Quiet),
+            (_, Status::InProgress | Status::HasTodos) => ("working", Tone::Plain),
+            (_, Status::WaitingForInput) => ("at rest", Tone::Plain),
+            (_, Status::PhaseComplete) => ("closing", Tone::Plain),
+            (_, Status::Error) => ("error", Tone::Warning),
+            (_, Status::RateLimited) => ("limited", Tone::Warning),
+            (_, Status::Idle) => ("stalled", Tone::Warning),
+            (_, Status::Exited) => ("exited", Tone::Warning),
+            (_, Status::Unknown) => ("unknown", Tone::Warning),
+        }
+    }
+
+    /// `retry in 42s`.
+    pub(super) fn countdown(&self, now: Time) -> Option<String> {
+        let next = self.next.as_ref().filter(|next| next.at > now)?;
+        Some(format!("{} in {}", next.action, span(next.at - now)))
+    }
+}
+
+fn phases(state: &State) -> (Option<String>, Tally) {
+    let total = state.config.phases.len();
+    let completed = if state.is_complete() {
+        total
+    } else {
+        state.phase_index().min(total)
+    };
+    let name = match &state.goal {
+        Goal::Plan { .. } => state.phase_config().map(|phase| phase.name.clone()),
+        Goal::Loop(_) => Some("loop".into()),
+        Goal::Guard => Some("guard".into()),
+    };
+    (name, Tally { completed, total })
+}
+
+impl Waiting {
+    fn of(hold: &Hold, project: &str) -> Self {
+        Self {
+            id: hold.id,
+            detail: hold.detail.clone(),
+            answerable: hold.is_answerable(),
+            commands: hold.remedy(project).lines().map(Into::into).collect(),
+        }
+    }
+}
+
+impl Tally {
+    /// `3/5`, or nothing where there is nothing to count.
+    pub(super) fn fraction(self) -> String {
+        match self.total {
+            0 => String::new(),
+            total => format!("{}/{total}", self.completed),
+        }
+    }
+}
+
+impl Cost {
+    pub(super) fn total(self) -> f64 {
+        self.judge + self.session
+    }
+}

@@ -1,0 +1,89 @@
+//! How much attention something deserves, which every view turns into its own colours.
+
+use anstyle::{AnsiColor, Style};
+
+use crate::model::transition::TransitionEvent;
+use crate::model::{CheckOutcome, Ending, Event, Exit, Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    /// Bookkeeping, which only the full log shows.
+    Quiet,
+    Plain,
+    Good,
+    /// A mishap that we deal with ourselves.
+    Warning,
+    /// A person is needed.
+    Urgent,
+}
+
+impl Tone {
+    pub fn of(event: &Event) -> Self {
+        match event {
+            Event::Held { hold } if hold.needs_person() => Self::Urgent,
+            Event::EventsLost { .. } => Self::Urgent,
+            Event::ProblemFound { severity, .. } if *severity == Severity::Critical => Self::Urgent,
+            Event::Checked { outcome, .. } if *outcome == CheckOutcome::Passed => Self::Good,
+            Event::PhaseCompleted { .. } | Event::RunCompleted { .. } => Self::Good,
+            Event::TurnEnded { turn, .. } => match turn.ending {
+                Ending::Failed(_) | Ending::Cut => Self::Warning,
+                Ending::Replied(_) | Ending::Interrupted => Self::Plain,
+            },
+            Event::LeadExited { exit } if *exit == Exit::Crashed => Self::Warning,
+            Event::WarningsChanged { warnings } if !warnings.is_empty() => Self::Warning,
+            Event::Checked { .. }
+            | Event::Limited { .. }
+            | Event::ProblemFound { .. }
+            | Event::InstructionFailed { .. }
+            | Event::InstructionRerouted { .. } => Self::Warning,
+            Event::Transition(event) => Self::of_transition(event),
+            Event::Notified(_)
+            | Event::PhaseOpened
+            | Event::PhaseProved { .. }
+            | Event::StatusChanged { .. }
+            | Event::TurnBegan
+            | Event::BaselineTaken { .. }
+            | Event::Spent { .. }
+            | Event::InstructionAttempted { .. }
+            | Event::InstructionSent { .. }
+            | Event::InstructionReceived { .. }
+            | Event::AnswerSent
+            | Event::WarningsChanged { .. }
+            | Event::Budget(_) => Self::Quiet,
+            _ => Self::Plain,
+        }
+    }
+
+    fn of_transition(event: &TransitionEvent) -> Self {
+        use TransitionEvent::*;
+        match event {
+            CommitConfirmed { .. } | PullRequestOpened { .. } | PullRequestMerged { .. } => {
+                Self::Good
+            }
+            GitStepFailed { .. } | GitHubRateLimited { .. } | CorrectionRequested { .. } => {
+                Self::Warning
+            }
+            BranchCreated { .. }
+            | BranchPushed { .. }
+            | PullRequestUpdated { .. }
+            | FeedbackReturned { .. } => Self::Plain,
+            _ => Self::Quiet,
+        }
+    }
+
+    pub(super) fn style(self) -> Style {
+        match self {
+            Self::Quiet => Style::new().dimmed(),
+            Self::Plain => Style::new(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Warning => AnsiColor::Yellow.on_default(),
+            Self::Urgent => AnsiColor::Red.on_default().bold(),
+        }
+    }
+
+    /// For a stream that drops the colours where they are not wanted.
+    pub(super) fn paint(self, text: impl std::fmt::Display) -> String {
+        let style = self.style();
+        format!("{style}{text}{style:#}")
+    }
+}
