@@ -22,7 +22,7 @@ impl Key {
         }
         let mut key = [0; blake3::KEY_LEN];
         getrandom::fill(&mut key).map_err(io::Error::other)?;
-        platform::write_atomically(&path, key)?;
+        platform::write_private(&path, key)?;
         Ok(Self(key))
     }
 

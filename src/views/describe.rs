@@ -56,7 +56,7 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::RunStarted { invited: true, .. } => "run started".into(),
         Event::RunStarted { .. } => "run started; waiting for a task".into(),
         Event::PhaseStarted { index, name } => format!("phase {} started: {name}", index + 1),
-        Event::PhaseOpened => "phase opened".into(),
+        Event::PhaseOpened { .. } => "phase opened".into(),
         Event::PhaseProved { .. } => "the phase's work is done".into(),
         Event::PhaseApproved => "phase approved".into(),
         Event::PhaseCompleted {
@@ -66,6 +66,12 @@ fn sentence(event: &Event, at: Time) -> String {
             None => format!("phase complete: {name}"),
         },
         Event::RunCompleted { verified, .. } => completion(*verified).into(),
+        Event::Invited => "asked to begin".into(),
+        Event::LongWorkSeen => "a tool or background task is taking very long".into(),
+        Event::InstructionDeferred { marker } => {
+            format!("held {marker} back: the session moved on")
+        }
+        Event::Granted { .. } => "the approved request may pass once".into(),
         Event::Woke => "awake again".into(),
         Event::LeadChanged { lead, reason } => format!("{}: {reason}", session(lead)),
         Event::LeadExited { exit } => departure(*exit).into(),

@@ -2,10 +2,24 @@
 //!
 //! Invariant: text from a session is made inert on its way into any view.
 
+mod costs;
+mod dashboard;
 mod describe;
+mod history;
+mod layout;
 mod overview;
+mod report;
+mod status;
+mod timeline;
 mod tone;
+mod why;
 
+pub use costs::Costs;
+pub use dashboard::{Dashboard, Intent};
 pub use describe::{describe, progress_line};
+pub use history::Histories;
 pub use overview::{Overview, Project};
+pub use report::Report;
+pub use status::status;
 pub use tone::Tone;
+pub use why::why;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Tone;
 use super::describe::completion;
-use crate::model::text::span;
+use crate::model::text::{clip, span};
 use crate::model::{Goal, Hold, LeadKind, Standing, State, Status, Time, World};
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
@@ -153,7 +153,7 @@ impl Project {
         }
     }
 
-    fn rank(&self) -> u8 {
+    pub(super) fn rank(&self) -> u8 {
         match self.state {
             Standing::PausedForHuman => 0,
             Standing::Active => 1,
@@ -180,10 +180,19 @@ impl Project {
         }
     }
 
-    /// `retry in 42s`.
-    pub(super) fn countdown(&self, now: Time) -> Option<String> {
+    /// What comes next if that is known, and otherwise why it stands as it does.
+    pub(super) fn latest(&self, width: usize, now: Time) -> String {
+        self.countdown(width, now)
+            .unwrap_or_else(|| clip(&self.reason, width))
+    }
+
+    /// `in 42s: retry`. The time goes first, since a narrow column cuts the end.
+    pub(super) fn countdown(&self, width: usize, now: Time) -> Option<String> {
         let next = self.next.as_ref().filter(|next| next.at > now)?;
-        Some(format!("{} in {}", next.action, span(next.at - now)))
+        Some(clip(
+            &format!("in {}: {}", span(next.at - now), next.action),
+            width,
+        ))
     }
 }
 

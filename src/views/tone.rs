@@ -33,12 +33,13 @@ impl Tone {
             Event::WarningsChanged { warnings } if !warnings.is_empty() => Self::Warning,
             Event::Checked { .. }
             | Event::Limited { .. }
+            | Event::LongWorkSeen
             | Event::ProblemFound { .. }
             | Event::InstructionFailed { .. }
             | Event::InstructionRerouted { .. } => Self::Warning,
             Event::Transition(event) => Self::of_transition(event),
             Event::Notified(_)
-            | Event::PhaseOpened
+            | Event::PhaseOpened { .. }
             | Event::PhaseProved { .. }
             | Event::StatusChanged { .. }
             | Event::TurnBegan
@@ -47,6 +48,8 @@ impl Tone {
             | Event::InstructionAttempted { .. }
             | Event::InstructionSent { .. }
             | Event::InstructionReceived { .. }
+            | Event::InstructionDeferred { .. }
+            | Event::Invited
             | Event::AnswerSent
             | Event::WarningsChanged { .. }
             | Event::Budget(_) => Self::Quiet,
@@ -82,7 +85,7 @@ impl Tone {
     }
 
     /// For a stream that drops the colours where they are not wanted.
-    pub(super) fn paint(self, text: impl std::fmt::Display) -> String {
+    pub(crate) fn paint(self, text: impl std::fmt::Display) -> String {
         let style = self.style();
         format!("{style}{text}{style:#}")
     }

@@ -1,0 +1,145 @@
+//! The page on which a request is read in full and answered.
+
+use ratatui::Frame;
+use ratatui::crossterm::event::KeyCode;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use ratatui::widgets::Paragraph;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Intent, paint};
+use crate::model::text::{count, inert, one_line};
+use crate::model::{Command, Verdict};
+use crate::views::layout::wrap;
+use crate::views::{Project, Tone};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Approve,
+    Deny,
+    Send,
+}
+
+pub(super) struct Dialog {
+    purpose: Purpose,
+    /// As it stood when the dialog opened.
+    project: Project,
+    typed: String,
+    scroll: usize,
+}
+
+pub(super) enum Outcome {
+    Open,
+    Closed(Option<Intent>),
+}
+
+impl Dialog {
+    pub fn new(purpose: Purpose, project: Project) -> Self {
+        Self {
+            purpose,
+            project,
+            typed: String::new(),
+            scroll: 0,
+        }
+    }
+
+    pub fn type_text(&mut self, text: &str) {
+        self.typed += &inert(text).replace('\n', " ");
+    }
+
+    pub fn press(&mut self, key: KeyCode) -> Outcome {
+        match key {
+            KeyCode::Esc => return Outcome::Closed(None),
+            KeyCode::Enter => return Outcome::Closed(self.intent()),
+            KeyCode::Char(c) => self.typed.push(c),
+            KeyCode::Backspace => drop(self.typed.pop()),
+            KeyCode::Up => self.scroll = self.scroll.saturating_sub(1),
+            KeyCode::Down => self.scroll += 1,
+            KeyCode::PageUp => self.scroll = self.scroll.saturating_sub(10),
+            KeyCode::PageDown => self.scroll += 10,
+            _ => {}
+        }
+        Outcome::Open
+    }
+
+    fn intent(&self) -> Option<Intent> {
+        let words = Some(self.typed.trim().to_owned()).filter(|words| !words.is_empty());
+        let question = self.project.hold.as_ref().map(|hold| hold.id);
+        let command = match self.purpose {
+            Purpose::Approve => Command::Answer {
+                verdict: Verdict::Approve,
+                question,
+            },
+            Purpose::Deny => Command::Answer {
+                verdict: Verdict::Deny(words),
+                question,
+            },
+            Purpose::Send => Command::Send {
+                text: words?,
+                take_over: false,
+            },
+        };
+        Some(Intent::Command(
+            self.project.name.clone(),
+            Box::new(command),
+        ))
+    }
+
+    pub fn keys(&self) -> [(&'static str, &'static str); 3] {
+        let verb = match self.purpose {
+            Purpose::Approve => "approve",
+            Purpose::Deny => "deny",
+            Purpose::Send => "send",
+        };
+        [("enter", verb), ("↑↓", "scroll"), ("esc", "cancel")]
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
+        let prompt = match self.purpose {
+            Purpose::Approve => None,
+            Purpose::Deny => Some("Why not? (optional)"),
+            Purpose::Send => Some("Your words"),
+        };
+        let line_height = Constraint::Length(if prompt.is_some() { 3 } else { 0 });
+        let [request, line] = Layout::vertical([Constraint::Fill(1), line_height]).areas(area);
+        self.draw_request(frame, request);
+        if let Some(prompt) = prompt {
+            let block = paint::panel(prompt, Tone::Plain);
+            let inner = block.inner(line);
+            let typed = u16::try_from(self.typed.width()).unwrap_or(u16::MAX);
+            let hidden = typed.saturating_sub(inner.width.saturating_sub(1));
+            frame.render_widget(
+                Paragraph::new(self.typed.as_str())
+                    .scroll((0, hidden))
+                    .block(block),
+                line,
+            );
+            frame.set_cursor_position((inner.x + (typed - hidden), inner.y));
+        }
+    }
+
+    fn draw_request(&mut self, frame: &mut Frame, area: Rect) {
+        let mut block = paint::panel(&self.project.name, self.project.label().1);
+        let inner = block.inner(area);
+        let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+        let title = wrap(&one_line(&self.project.reason), width).into_iter();
+        let detail = self
+            .project
+            .hold
+            .iter()
+            .flat_map(|hold| wrap(&hold.detail, width));
+        let lines: Vec<_> = title
+            .map(|it| Line::from(it).bold())
+            .chain(detail.map(Line::from))
+            .collect();
+        self.scroll = self.scroll.min(lines.len().saturating_sub(height));
+        let below = lines.len().saturating_sub(self.scroll + height);
+        if below > 0 {
+            let more = paint::toned(format!(" ↓ {} ", count(below, "more line")), Tone::Warning);
+            block = block.title_bottom(Line::from(more).right_aligned());
+        }
+        let shown: Vec<_> = lines.into_iter().skip(self.scroll).take(height).collect();
+        frame.render_widget(Paragraph::new(shown).block(block), area);
+    }
+}

@@ -1,0 +1,198 @@
+//! Each project's latest run, as reports and the dashboard tell it: a fold of the log.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Tone;
+use super::describe::describe;
+use super::timeline::Timeline;
+use crate::model::budget::BudgetEvent;
+use crate::model::decision::Method;
+use crate::model::transition::TransitionEvent;
+use crate::model::{Ending, Event, Exit, Purpose, Record, Time, Todo};
+
+/// The log has the rest.
+const MOMENTS_KEPT: usize = 300;
+
+#[derive(Debug, Default)]
+pub struct Histories(BTreeMap<String, History>);
+
+impl Histories {
+    pub fn apply(&mut self, record: &Record) {
+        match (&record.project, &record.event) {
+            (Some(name), Event::Registered { .. }) => drop(self.0.remove(name)),
+            (Some(name), event) => {
+                if let Event::RunStarted { .. } = event {
+                    self.0.insert(name.clone(), History::default());
+                }
+                if let Some(history) = self.0.get_mut(name) {
+                    history.apply(record);
+                }
+            }
+            (None, event @ (Event::SupervisorStarted { .. } | Event::SupervisorStopped)) => {
+                for history in self.0.values_mut() {
+                    history.timeline.apply(record.at, event);
+                }
+            }
+            (None, _) => {}
+        }
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&History> {
+        self.0.get(name)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct History {
+    pub timeline: Timeline,
+    pub phases: Vec<Phase>,
+    pub recoveries: Vec<Episode>,
+    pub questions: Vec<Episode>,
+    pub moments: VecDeque<Moment>,
+    pub todos: Vec<Todo>,
+    pub turns: usize,
+    pub decisions: usize,
+    pub judged: usize,
+    pub judge_cost: f64,
+    pub session_cost: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Phase {
+    pub name: String,
+    pub from: Time,
+    pub to: Option<Time>,
+    pub summary: String,
+    pub commits: Vec<String>,
+    pub pull_request: Option<String>,
+    pub cost: f64,
+}
+
+/// Something that stopped the work, and when the work went on.
+#[derive(Clone, Debug)]
+pub(super) struct Episode {
+    pub from: Time,
+    pub to: Option<Time>,
+    pub what: String,
+    pub outcome: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Moment {
+    pub at: Time,
+    pub text: String,
+    pub tone: Tone,
+}
+
+impl History {
+    fn apply(&mut self, record: &Record) {
+        self.timeline.apply(record.at, &record.event);
+        self.count(&record.event);
+        self.follow_phase(record);
+        self.follow_episodes(record);
+        let tone = Tone::of(&record.event);
+        if tone != Tone::Quiet {
+            if self.moments.len() == MOMENTS_KEPT {
+                self.moments.pop_front();
+            }
+            self.moments.push_back(Moment {
+                at: record.at,
+                text: describe(record),
+                tone,
+            });
+        }
+    }
+
+    fn count(&mut self, event: &Event) {
+        match event {
+            Event::TurnEnded { .. } => self.turns += 1,
+            Event::TodosChanged { todos } => self.todos.clone_from(todos),
+            Event::Decided { decision, .. } => {
+                self.decisions += 1;
+                self.judged += usize::from(decision.method == Method::Judge);
+            }
+            Event::Spent { more, .. } => self.session_cost += more,
+            Event::Budget(BudgetEvent::CostReserved { usd }) => self.judge_cost += usd,
+            Event::Budget(BudgetEvent::CostSettled { reserved, usd, .. }) => {
+                self.judge_cost += usd - reserved
+            }
+            _ => {}
+        }
+    }
+
+    fn follow_phase(&mut self, record: &Record) {
+        if let Event::PhaseStarted { name, .. } = &record.event {
+            self.phases.push(Phase {
+                name: name.clone(),
+                from: record.at,
+                ..Phase::default()
+            });
+        }
+        let Some(phase) = self.phases.last_mut() else {
+            return;
+        };
+        match &record.event {
+            Event::Spent { more, .. } => phase.cost += more,
+            Event::PhaseCompleted {
+                summary,
+                pull_request,
+                ..
+            } => {
+                phase.to = Some(record.at);
+                phase.summary.clone_from(summary);
+                phase.pull_request = pull_request.clone().or(phase.pull_request.take());
+            }
+            Event::RunCompleted { .. } => phase.to = phase.to.or(Some(record.at)),
+            Event::Transition(TransitionEvent::CommitConfirmed { commit })
+                if !phase.commits.contains(commit) =>
+            {
+                phase.commits.push(commit.clone());
+            }
+            Event::Transition(TransitionEvent::PullRequestOpened { pull_request }) => {
+                phase.pull_request = Some(pull_request.url.clone());
+            }
+            _ => {}
+        }
+    }
+
+    fn follow_episodes(&mut self, record: &Record) {
+        let begun = |what: &str| Episode {
+            from: record.at,
+            to: None,
+            what: what.into(),
+            outcome: None,
+        };
+        match &record.event {
+            Event::TurnEnded { turn, .. } if let Ending::Failed(failure) = &turn.ending => {
+                self.recoveries.push(begun(&failure.message));
+            }
+            Event::LeadExited {
+                exit: Exit::Crashed,
+            } => self.recoveries.push(begun("The session crashed")),
+            Event::InstructionPlanned { instruction }
+                if instruction.purpose == Purpose::Unstick =>
+            {
+                self.recoveries.push(begun("The session stalled"));
+            }
+            Event::TurnBegan | Event::InstructionReceived { .. } => {
+                close(&mut self.recoveries, record.at)
+            }
+            Event::Held { hold } => {
+                close(&mut self.questions, record.at);
+                self.questions
+                    .extend(hold.needs_person().then(|| begun(&hold.title)));
+            }
+            Event::Answered { .. } | Event::Released { .. } => {
+                if let Some(open) = self.questions.last_mut().filter(|it| it.to.is_none()) {
+                    (open.to, open.outcome) = (Some(record.at), Some(describe(record)));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn close(episodes: &mut [Episode], at: Time) {
+    let open = episodes.iter_mut().rev().take_while(|it| it.to.is_none());
+    open.for_each(|episode| episode.to = Some(at));
+}

@@ -1,0 +1,129 @@
+//! Columns and paragraphs for a terminal.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::Tone;
+use crate::model::text::{clip, inert, one_line};
+
+const GAP: &str = "  ";
+
+pub(super) struct Column {
+    pub heading: &'static str,
+    pub most: usize,
+    pub is_number: bool,
+}
+
+impl Column {
+    pub const fn words(heading: &'static str, most: usize) -> Self {
+        Self {
+            heading,
+            most,
+            is_number: false,
+        }
+    }
+
+    pub const fn number(heading: &'static str) -> Self {
+        Self {
+            heading,
+            most: 10,
+            is_number: true,
+        }
+    }
+}
+
+/// Lines of at most `width`. A column with nothing in it is left out.
+pub(super) fn table<const N: usize>(
+    columns: [Column; N],
+    rows: &[[(String, Tone); N]],
+    width: usize,
+) -> Vec<String> {
+    let mut room = width;
+    let widths: [usize; N] = std::array::from_fn(|i| {
+        let widest = rows.iter().map(|row| one_line(&row[i].0).width()).max();
+        let Some(widest) = widest.filter(|widest| *widest > 0) else {
+            return 0;
+        };
+        let width = widest
+            .max(columns[i].heading.len())
+            .min(columns[i].most)
+            .min(room);
+        room = room.saturating_sub(width + GAP.len());
+        width
+    });
+    let line = |row: &[(String, Tone); N]| {
+        let cells = (0..N).filter(|i| widths[*i] > 0).map(|i| {
+            let text = clip(&row[i].0, widths[i]);
+            let padding = " ".repeat(widths[i].saturating_sub(text.width()));
+            let text = if text.is_empty() {
+                text
+            } else {
+                row[i].1.paint(text)
+            };
+            if columns[i].is_number {
+                padding + &text
+            } else {
+                text + &padding
+            }
+        });
+        cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned()
+    };
+    let headings = columns
+        .each_ref()
+        .map(|it| (it.heading.into(), Tone::Quiet));
+    [&headings].into_iter().chain(rows).map(line).collect()
+}
+
+/// Inert lines of at most `width` that hold all of the text, broken after a space if possible.
+pub(super) fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for mut rest in inert(text).lines() {
+        loop {
+            let (line, after) = rest.split_at(line_end(rest, width));
+            lines.push(line.trim_end().to_owned());
+            rest = after;
+            if rest.is_empty() {
+                break;
+            }
+        }
+    }
+    lines
+}
+
+fn line_end(text: &str, width: usize) -> usize {
+    let mut used = 0;
+    let overflow = text.char_indices().find(|&(at, c)| {
+        used += c.width().unwrap_or(0) + usize::from(c == '\u{fe0f}');
+        used > width && at > 0
+    });
+    overflow.map_or(text.len(), |(end, _)| {
+        let space = text[..end].rfind(' ').filter(|at| *at > end / 2);
+        space.map_or(end, |at| at + 1)
+    })
+}
+
+/// Foreign text behind a bar, so that none of its lines can pass for ours.
+pub(super) fn quote(text: &str, width: usize) -> Vec<String> {
+    let bar = Tone::Quiet.paint("│");
+    let lines = wrap(text.trim_end(), width.saturating_sub(4)).into_iter();
+    lines.map(|line| format!("  {bar} {line}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrapping_loses_nothing_and_keeps_indentation() {
+        let lines = wrap("  one two three\n\nabcdefghijkl 日本語日本語", 10);
+        let expected = [
+            "  one two",
+            "three",
+            "",
+            "abcdefghij",
+            "kl 日本語",
+            "日本語",
+        ];
+        assert_eq!(lines, expected);
+        assert_eq!(wrap("日本", 0), ["日", "本"]);
+    }
+}

@@ -1,0 +1,110 @@
+//! The story of each project's latest run, as Markdown, CSV or one self-contained page.
+
+mod html;
+mod markdown;
+mod spreadsheet;
+mod tables;
+
+use chrono::Local;
+
+use super::Project;
+use super::history::{Histories, History};
+use super::overview::Cost;
+use crate::model::text::{clip, count, dollars, one_line, span};
+use crate::model::{Goal, State, Time};
+
+const TASK_COLUMNS: usize = 600;
+
+pub struct Report {
+    stories: Vec<Story>,
+    now: Time,
+}
+
+impl Report {
+    pub fn of<'a>(
+        states: impl IntoIterator<Item = &'a State>,
+        histories: &Histories,
+        now: Time,
+    ) -> Self {
+        let story = |state: &State| {
+            let history = histories.get(&state.name).cloned().unwrap_or_default();
+            let mut project = Project::of(state, 0.0);
+            project.cost = Cost {
+                judge: history.judge_cost,
+                session: history.session_cost,
+            };
+            Story {
+                state: state.clone(),
+                project,
+                history,
+                now,
+            }
+        };
+        let mut stories: Vec<_> = states.into_iter().map(story).collect();
+        stories.sort_by_key(|story| story.project.rank());
+        Self { stories, now }
+    }
+
+    fn title(&self) -> String {
+        match self.stories.as_slice() {
+            [story] => format!("Report on {}", story.name()),
+            stories => format!("Report on {}", count(stories.len(), "project")),
+        }
+    }
+
+    fn dateline(&self) -> String {
+        let now = self.now.with_timezone(&Local);
+        now.format("%A %-d %B %Y, %H:%M (UTC%:z)").to_string()
+    }
+}
+
+struct Story {
+    state: State,
+    project: Project,
+    history: History,
+    now: Time,
+}
+
+impl Story {
+    fn name(&self) -> String {
+        one_line(&self.project.name)
+    }
+
+    fn outcome(&self) -> String {
+        let (label, reason) = (self.project.label().0, one_line(&self.project.reason));
+        if reason.starts_with(label) {
+            reason
+        } else {
+            format!("{label}: {reason}")
+        }
+    }
+
+    fn task(&self) -> Option<String> {
+        let task = match &self.state.goal {
+            Goal::Plan { task } => task.as_ref().or(self.state.run.as_ref()?.task.as_ref())?,
+            Goal::Loop(spec) => &spec.prompt,
+            Goal::Guard => return None,
+        };
+        Some(clip(task, TASK_COLUMNS))
+    }
+
+    /// Headline numbers, each with its label.
+    fn figures(&self) -> Vec<(&'static str, String)> {
+        let (history, project) = (&self.history, &self.project);
+        let (from, to) = history.timeline.extent(self.now);
+        let figures = [
+            ("Elapsed", span(to - from)),
+            ("Phases", project.phases.fraction()),
+            ("Todos", project.todos.fraction()),
+            ("Turns", history.turns.to_string()),
+            ("Recoveries", history.recoveries.len().to_string()),
+            ("Decisions", history.decisions.to_string()),
+            ("Session cost", dollars(project.cost.session)),
+            ("Judge cost", dollars(project.cost.judge)),
+        ];
+        figures
+            .into_iter()
+            .filter(|(_, it)| !it.is_empty())
+            .collect()
+    }
+}

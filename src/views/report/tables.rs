@@ -1,0 +1,146 @@
+//! The tables that the Markdown and HTML reports share.
+
+use super::Story;
+use crate::model::Time;
+use crate::model::config::duration::spell;
+use crate::model::text::{clip, dollars, span, web_link};
+use crate::views::describe::{clock, short};
+use crate::views::history::{Episode, Phase};
+
+const CELL_COLUMNS: usize = 400;
+
+pub(super) struct Table {
+    pub title: &'static str,
+    pub headings: Vec<&'static str>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+#[derive(Default)]
+pub(super) struct Cell {
+    pub text: String,
+    pub link: Option<String>,
+}
+
+impl Cell {
+    fn new(text: impl AsRef<str>) -> Self {
+        Self {
+            text: clip(text.as_ref(), CELL_COLUMNS),
+            link: None,
+        }
+    }
+
+    fn pull_request(address: &str) -> Self {
+        let number = address.rsplit('/').next().unwrap_or(address);
+        Self {
+            link: web_link(address),
+            ..Self::new(format!("#{number}"))
+        }
+    }
+
+    /// Whether it is short enough to be kept on one line.
+    pub fn is_brief(&self) -> bool {
+        self.text.len() <= 24
+    }
+}
+
+impl Table {
+    /// Leaves out each column that is empty.
+    fn new<const N: usize>(
+        title: &'static str,
+        headings: [&'static str; N],
+        rows: Vec<[Cell; N]>,
+    ) -> Self {
+        let used: [bool; N] =
+            std::array::from_fn(|i| rows.iter().any(|row| !row[i].text.is_empty()));
+        fn keep<T>(all: impl IntoIterator<Item = T>, used: &[bool]) -> Vec<T> {
+            all.into_iter()
+                .zip(used)
+                .filter(|(_, used)| **used)
+                .map(|(it, _)| it)
+                .collect()
+        }
+        Self {
+            title,
+            headings: keep(headings, &used),
+            rows: rows.into_iter().map(|row| keep(row, &used)).collect(),
+        }
+    }
+}
+
+impl Story {
+    pub(super) fn tables(&self) -> Vec<Table> {
+        let history = &self.history;
+        let episodes = |all: &[Episode]| all.iter().map(|it| self.episode(it)).collect();
+        let tables = [
+            Table::new(
+                "Phases",
+                [
+                    "Phase", "Took", "Estimate", "Cost", "Commit", "PR", "Summary",
+                ],
+                history.phases.iter().map(|it| self.phase(it)).collect(),
+            ),
+            Table::new(
+                "Recoveries",
+                ["At", "What happened", "Back after", ""],
+                episodes(&history.recoveries),
+            ),
+            Table::new(
+                "Questions",
+                ["At", "Question", "Waited", "Outcome"],
+                episodes(&history.questions),
+            ),
+            Table::new(
+                "Open todos",
+                ["Todo"],
+                self.state
+                    .open_todos()
+                    .map(|it| [Cell::new(&it.text)])
+                    .collect(),
+            ),
+        ];
+        tables
+            .into_iter()
+            .filter(|it| !it.rows.is_empty())
+            .collect()
+    }
+
+    fn phase(&self, phase: &Phase) -> [Cell; 7] {
+        let config = self
+            .state
+            .config
+            .phases
+            .iter()
+            .find(|it| it.name == phase.name);
+        let estimate = config.and_then(|it| it.estimated_duration).map(spell);
+        let commits: Vec<_> = phase.commits.iter().map(|it| short(it)).collect();
+        [
+            Cell::new(&phase.name),
+            self.length(phase.from, phase.to),
+            Cell::new(estimate.unwrap_or_default()),
+            Cell::new(dollars(phase.cost)),
+            Cell::new(commits.join(" ")),
+            phase
+                .pull_request
+                .as_deref()
+                .map(Cell::pull_request)
+                .unwrap_or_default(),
+            Cell::new(&phase.summary),
+        ]
+    }
+
+    fn episode(&self, episode: &Episode) -> [Cell; 4] {
+        [
+            Cell::new(clock(episode.from, self.now)),
+            Cell::new(&episode.what),
+            self.length(episode.from, episode.to),
+            Cell::new(episode.outcome.as_deref().unwrap_or_default()),
+        ]
+    }
+
+    fn length(&self, from: Time, to: Option<Time>) -> Cell {
+        Cell::new(match to.or(self.history.timeline.ended) {
+            Some(to) => span(to - from),
+            None => format!("{} so far", span(self.now - from)),
+        })
+    }
+}

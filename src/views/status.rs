@@ -1,0 +1,110 @@
+//! The table of `status`.
+
+use super::layout::{Column, quote, table, wrap};
+use super::{Overview, Project, Tone};
+use crate::model::text::{clip, count, dollars, one_line, span};
+use crate::model::{Standing, Time};
+
+/// More would push the table off the screen. `why` shows every question in full.
+const QUESTIONS: usize = 3;
+const QUESTION_LINES: usize = 12;
+
+pub(super) const FIRST_STEP: &str =
+    r#"claude-watchdog run "your task" --verify "your test command""#;
+
+pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
+    let mut lines = match overview.projects.as_slice() {
+        [] => vec![
+            "No projects. Start one with:".into(),
+            format!("  {FIRST_STEP}"),
+        ],
+        projects => summary(projects, width, now),
+    };
+    let waiting = overview
+        .projects
+        .iter()
+        .filter(|it| it.state == Standing::PausedForHuman);
+    for project in waiting.take(QUESTIONS) {
+        lines.push(String::new());
+        lines.extend(hold(project, QUESTION_LINES, width, now));
+    }
+    let notes = notes(overview, width);
+    lines.extend((!notes.is_empty()).then(String::new));
+    lines.extend(notes);
+    lines
+}
+
+fn summary(projects: &[Project], width: usize, now: Time) -> Vec<String> {
+    let columns = [
+        Column::words("PROJECT", width * 3 / 10),
+        Column::words("STATE", 9),
+        Column::words("PHASE", width / 7),
+        Column::number("TODOS"),
+        Column::number("COST"),
+        Column::words("NOW", width),
+    ];
+    let row = |project: &Project| {
+        let (label, tone) = project.label();
+        [
+            (project.name.clone(), Tone::Plain),
+            (label.into(), tone),
+            (project.phase.clone().unwrap_or_default(), Tone::Plain),
+            (project.todos.fraction(), Tone::Plain),
+            (dollars(project.cost.total()), Tone::Plain),
+            (project.latest(width, now), Tone::Plain),
+        ]
+    };
+    table(
+        columns,
+        &projects.iter().map(row).collect::<Vec<_>>(),
+        width,
+    )
+}
+
+/// What a project waits for, in at most `most` lines, and the commands that answer it.
+pub(super) fn hold(project: &Project, most: usize, width: usize, now: Time) -> Vec<String> {
+    let Some(hold) = &project.hold else {
+        return Vec::new();
+    };
+    let (name, waited) = (one_line(&project.name), span(now - project.since));
+    let heading = format!("{name} has waited {waited}: {}", one_line(&project.reason));
+    let paint = |line| project.label().1.paint(line);
+    let mut lines: Vec<_> = wrap(&heading, width).into_iter().map(paint).collect();
+    let detail = quote(&hold.detail, width);
+    let hidden = detail.len().saturating_sub(most);
+    lines.extend(detail.into_iter().take(most));
+    if hidden > 0 {
+        let more = count(hidden, "more line");
+        lines.push(Tone::Warning.paint(format!("  {more}: claude-watchdog why {name}")));
+    }
+    lines.extend(hold.commands.iter().map(|it| format!("  {}", one_line(it))));
+    lines
+}
+
+fn notes(overview: &Overview, width: usize) -> Vec<String> {
+    let mut notes = Vec::new();
+    for project in overview
+        .projects
+        .iter()
+        .filter(|it| it.state != Standing::Complete)
+    {
+        let warning = |warning| (format!("{}: {warning}", project.name), Tone::Warning);
+        notes.extend(project.warnings.iter().map(warning));
+    }
+    if overview.archived > 0 {
+        let old = count(overview.archived, "project");
+        notes.push((
+            format!("{old} finished over a month ago; `report NAME` still covers them."),
+            Tone::Quiet,
+        ));
+    }
+    if overview.guard {
+        notes.push(("Guard is on for every local session.".into(), Tone::Quiet));
+    }
+    if !overview.supervisor.running {
+        let down = "The supervisor is not running. Start it with `claude-watchdog start`.";
+        notes.push((down.into(), Tone::Warning));
+    }
+    let line = |(text, tone): (String, Tone)| tone.paint(clip(&text, width));
+    notes.into_iter().map(line).collect()
+}

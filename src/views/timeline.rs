@@ -1,0 +1,133 @@
+//! How a run's time was spent.
+
+use chrono::TimeDelta;
+
+use crate::model::{Event, Status, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Doing {
+    Working,
+    Recovering,
+    Limited,
+    Waiting,
+    Paused,
+    Unwatched,
+}
+
+impl Doing {
+    pub const ALL: [Self; 6] = [
+        Self::Working,
+        Self::Recovering,
+        Self::Limited,
+        Self::Waiting,
+        Self::Paused,
+        Self::Unwatched,
+    ];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Working => "working",
+            Self::Recovering => "recovering",
+            Self::Limited => "limited",
+            Self::Waiting => "waiting for a person",
+            Self::Paused => "paused",
+            Self::Unwatched => "not watched",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Span {
+    pub from: Time,
+    pub to: Time,
+    pub doing: Doing,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Timeline {
+    /// Each lasts until the next.
+    changes: Vec<(Time, Doing)>,
+    pub ended: Option<Time>,
+    status: Status,
+    hold: Option<Doing>,
+    is_unwatched: bool,
+}
+
+impl Timeline {
+    pub fn apply(&mut self, at: Time, event: &Event) {
+        match event {
+            _ if self.ended.is_some() => return,
+            Event::RunCompleted { .. } | Event::Unregistered { .. } => {
+                self.ended = Some(at);
+                return;
+            }
+            Event::StatusChanged { status, .. } => self.status = *status,
+            Event::Held { hold } if hold.needs_person() => self.hold = Some(Doing::Waiting),
+            Event::Held { .. } => self.hold = Some(Doing::Paused),
+            Event::Released { .. } => self.hold = None,
+            Event::SupervisorStopped => self.is_unwatched = true,
+            Event::SupervisorStarted { .. } => self.is_unwatched = false,
+            _ => {}
+        }
+        let (last, doing) = (self.changes.last().copied(), self.doing());
+        if last.is_none_or(|(_, before)| before != doing) {
+            // A clock that was set back must not make a span run backwards.
+            self.changes
+                .push((last.map_or(at, |(since, _)| at.max(since)), doing));
+        }
+    }
+
+    fn doing(&self) -> Doing {
+        self.hold.unwrap_or(match self.status {
+            _ if self.is_unwatched => Doing::Unwatched,
+            Status::RateLimited => Doing::Limited,
+            Status::NeedsHuman => Doing::Waiting,
+            Status::Error | Status::Idle | Status::Exited => Doing::Recovering,
+            Status::InProgress
+            | Status::HasTodos
+            | Status::WaitingForInput
+            | Status::PhaseComplete
+            | Status::Unknown => Doing::Working,
+        })
+    }
+
+    /// From the first event to the run's end, or to `now`.
+    pub fn extent(&self, now: Time) -> (Time, Time) {
+        let end = self.ended.unwrap_or(now);
+        let end = self.changes.last().map_or(end, |(at, _)| end.max(*at));
+        (self.changes.first().map_or(end, |(at, _)| *at), end)
+    }
+
+    pub fn spans(&self, now: Time) -> impl Iterator<Item = Span> {
+        let ends = self.changes.iter().skip(1).map(|(at, _)| *at);
+        let pairs = self.changes.iter().zip(ends.chain([self.extent(now).1]));
+        let spans = pairs.map(|(&(from, doing), to)| Span { from, to, doing });
+        spans.filter(|span| span.to > span.from)
+    }
+
+    /// The time spent on each thing that took any.
+    pub fn totals(&self, now: Time) -> Vec<(Doing, TimeDelta)> {
+        let total = |doing| {
+            let spans = self.spans(now).filter(|span| span.doing == doing);
+            (doing, spans.map(|span| span.to - span.from).sum())
+        };
+        let totals = Doing::ALL.into_iter().map(total);
+        totals
+            .filter(|(_, total): &(_, TimeDelta)| !total.is_zero())
+            .collect()
+    }
+
+    /// The run in equal slices. Anything but work takes its whole slice, so that it shows.
+    pub fn slices(&self, count: usize, now: Time) -> Vec<Doing> {
+        let (start, end) = self.extent(now);
+        let place = |at: Time| {
+            (at - start).as_seconds_f64() / (end - start).as_seconds_f64() * count as f64
+        };
+        let mut slices = vec![Doing::Working; count];
+        for span in self.spans(now).filter(|span| span.doing != Doing::Working) {
+            let (first, last) = (place(span.from) as usize, place(span.to).ceil() as usize);
+            slices[first.min(count)..last.min(count)].fill(span.doing);
+        }
+        slices
+    }
+}

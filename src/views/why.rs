@@ -1,0 +1,113 @@
+//! A project's last decisions, each with what it rested on and what came of it.
+
+use super::describe::{clock, describe};
+use super::layout::{quote, wrap};
+use super::{Project, Tone, status};
+use crate::model::decision::{Decision, Method};
+use crate::model::text::{clip, dollars, one_line};
+use crate::model::{CheckOutcome, Ending, Event, Record, Status, Time};
+
+const EVIDENCE_LINES: usize = 6;
+
+/// `records` are the project's latest, oldest first.
+pub fn why(project: &Project, records: &[Record], width: usize, now: Time) -> Vec<String> {
+    let mut lines = Vec::new();
+    for record in records {
+        let evidence = |text: &str| end_of(text, width);
+        match &record.event {
+            Event::Decided {
+                status, decision, ..
+            } => {
+                lines.extend(decided(&clock(record.at, now), *status, decision, width));
+            }
+            Event::TurnEnded { turn, .. } if let Ending::Replied(reply) = &turn.ending => {
+                lines.push(seen(record, "the session replied", width, now));
+                lines.extend(evidence(reply));
+            }
+            Event::Checked {
+                outcome: CheckOutcome::Failed { command, output },
+                ..
+            } => {
+                lines.push(seen(
+                    record,
+                    &format!("check failed: {command}"),
+                    width,
+                    now,
+                ));
+                lines.extend(evidence(output));
+            }
+            event if Tone::of(event) == Tone::Quiet => {}
+            _ => lines.push(seen(record, &describe(record), width, now)),
+        }
+    }
+    lines.extend((!lines.is_empty()).then(String::new));
+    lines.extend(present(project, width, now));
+    lines
+}
+
+fn seen(record: &Record, what: &str, width: usize, now: Time) -> String {
+    let time = clock(record.at, now);
+    let what = clip(what, width.saturating_sub(time.len() + 2));
+    format!(
+        "{}  {}",
+        Tone::Quiet.paint(time),
+        Tone::of(&record.event).paint(what)
+    )
+}
+
+fn end_of(text: &str, width: usize) -> Vec<String> {
+    let mut lines = quote(text, width.saturating_sub(5));
+    lines.drain(..lines.len().saturating_sub(EVIDENCE_LINES));
+    lines
+        .into_iter()
+        .map(|line| format!("     {line}"))
+        .collect()
+}
+
+fn decided(time: &str, status: Status, decision: &Decision, width: usize) -> Vec<String> {
+    let bold = anstyle::Style::new().bold();
+    let (time, action) = (Tone::Quiet.paint(time), decision.action);
+    let mut grounds = format!("By {}: {}", decision.method, one_line(&decision.reasoning));
+    if decision.method == Method::Judge {
+        let (sure, cost) = (decision.confidence * 100.0, dollars(decision.cost));
+        grounds += &format!(" ({sure:.0}% sure, {} impact, {cost})", decision.impact);
+    }
+    for (label, extra) in [("Skill", &decision.skill), ("Adds", &decision.command)] {
+        grounds.extend(
+            extra
+                .iter()
+                .map(|it| format!("\n{label}: {}", one_line(it))),
+        );
+    }
+    let grounds = wrap(&grounds, width.saturating_sub(7)).into_iter();
+    let heading = format!("{time}  {bold}decided: {action}{bold:#}, as the session read {status}");
+    [heading]
+        .into_iter()
+        .chain(grounds.map(|line| format!("       {line}")))
+        .collect()
+}
+
+fn present(project: &Project, width: usize, now: Time) -> Vec<String> {
+    if project.hold.is_some() {
+        return status::hold(project, usize::MAX, width, now);
+    }
+    let (name, reason) = (&project.name, &project.reason);
+    let mut text = format!(
+        "{name} is {:?} ({}): {}",
+        project.state,
+        project.status,
+        one_line(reason)
+    );
+    text.extend(
+        project
+            .countdown(width, now)
+            .map(|next| format!("\nNext, {next}")),
+    );
+    text.extend(
+        project
+            .warnings
+            .iter()
+            .map(|it| format!("\nWarning: {}", one_line(it))),
+    );
+    wrap(&text, width)
+}
