@@ -31,6 +31,7 @@ pub struct Dialog<'a> {
 pub fn bottom<'a>(rows: &'a [Row], wordings: &Wordings) -> Bottom<'a> {
     if let Some(input) = Input::find(rows, wordings) {
         return match input.footer_dialog(wordings) {
+            _ if input.footer_says(Wording::OtherView, wordings) => Bottom::Other,
             Some(dialog) => Bottom::Dialog(dialog),
             None => Bottom::Input(input),
         };
@@ -47,10 +48,16 @@ fn opens(row: &Row) -> bool {
     text.starts_with(['─', '▔', '━']) || (text.starts_with("╭─") && text.ends_with('╮'))
 }
 
-/// A bare rule, or the bottom of a box.
+/// A rule with no title, or the bottom of a box.
 fn closes(row: &Row) -> bool {
     let line = row.text.trim_start_matches('╰').trim_end_matches('╯');
-    line.starts_with("───") && line.chars().all(|symbol| symbol == '─')
+    line.starts_with("───") && (line.chars().all(|symbol| symbol == '─') || hides_rows(row))
+}
+
+/// `─── ↑ 4 more ───`, beside a draft that is too tall for its box.
+fn hides_rows(rule: &Row) -> bool {
+    let title = rule.text.trim_start_matches(['─', ' ']);
+    title.starts_with(['↑', '↓']) && title.contains(" more ")
 }
 
 fn is_edge(row: &Row) -> bool {
@@ -75,13 +82,18 @@ fn shows_shell(rows: &[Row], wordings: &Wordings) -> bool {
         let says = |wording| wordings.matches(wording, &row.text);
         !in_menu && (says(Wording::ShellPrompt) || says(Wording::Exited))
     };
-    // A prompt printed over a rule leaves the rest of the rule standing.
-    let is_debris = |row: &Row| {
-        let overwritten = row.text.ends_with("───") && row.is_flush();
-        overwritten || wordings.matches(Wording::Exited, &row.text)
+    // The shell prints from wherever the cursor was, over the frame, and leaves the rest standing.
+    let is_debris = |pair: &[Row]| {
+        let reports_exit = |text: &str| wordings.matches(Wording::Exited, text);
+        let (before, row) = (&pair[0], &pair[1]);
+        row.is_flush()
+            && !row.text.starts_with(['╌', '│'])
+            && (row.text.ends_with("───")
+                || reports_exit(&row.text)
+                || reports_exit(before.content()))
     };
-    let under_frame = rows.iter().rposition(is_edge).map(|edge| &rows[edge + 1..]);
-    rows.last().is_some_and(is_prompt) || under_frame.is_some_and(|r| r.iter().any(is_debris))
+    let frame = rows.iter().rposition(is_edge).map(|edge| &rows[edge..]);
+    rows.last().is_some_and(is_prompt) || frame.is_some_and(|rows| rows.windows(2).any(is_debris))
 }
 
 impl<'a> Input<'a> {
@@ -110,7 +122,10 @@ impl<'a> Input<'a> {
                 .chain([(' ', Style::default())])
         };
         let mut typed = cells(first).chain(rest.iter().flat_map(cells));
-        let mark = typed.next().filter(|(mark, _)| "❯>!#&".contains(*mark))?;
+        let scrolled = hides_rows(&rows[upper]) || hides_rows(&rows[lower]);
+        let mark = typed
+            .next()
+            .filter(|(mark, _)| scrolled || "❯>!#&".contains(*mark))?;
         Some(Self {
             above: &rows[..upper],
             footer,
@@ -123,18 +138,23 @@ impl<'a> Input<'a> {
 
     /// A list under the box can hold the focus. One that completes a draft is part of the draft.
     fn footer_dialog(&self, wordings: &Wordings) -> Option<Dialog<'a>> {
-        let hinted = |row: &Row| {
-            let content = row.content();
-            // The wait for a limit offers Esc too, but takes no other key.
-            let waits = |text: &str| wordings.matches(Wording::LimitWait, text);
-            wordings.matches(Wording::DialogHint, content)
-                && !self.footer.iter().map(Row::content).any(waits)
-        };
-        let focused = |row: &Row| row.content().starts_with("❯ ") || hinted(row);
-        (self.text().is_empty() && self.footer.iter().any(focused)).then_some(Dialog {
+        let says = |wording| self.footer_says(wording, wordings);
+        // The wait for a limit offers Esc too, but takes no other key.
+        let hinted = says(Wording::DialogHint) && !says(Wording::LimitWait);
+        let focused = hinted
+            || self
+                .footer
+                .iter()
+                .any(|row| row.content().starts_with("❯ "));
+        (focused && self.text().is_empty()).then_some(Dialog {
             above: self.above,
             rows: self.footer,
         })
+    }
+
+    pub fn footer_says(&self, wording: Wording, wordings: &Wordings) -> bool {
+        let rows = || self.footer.iter().map(Row::content);
+        rows().any(|row| wordings.matches(wording, row)) || wordings.matches(wording, &join(rows()))
     }
 
     /// What shows in the box, be it a draft or a placeholder.

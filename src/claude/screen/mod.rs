@@ -101,11 +101,11 @@ impl Reader<'_> {
         let conversation = Conversation::parse(input.above, self.wordings);
         let has_draft = input.has_draft(conversation.is_fresh(), self.wordings);
         let turn = conversation.last_turn(self.now, self.zone);
-        let vim_insert = self.footer_says(Wording::VimInsert, input);
+        let vim_insert = input.footer_says(Wording::VimInsert, self.wordings);
         // Without styling, a draft or vim's mode hides the only sign of a streaming reply.
         let streams = turn == Turn::Open && !input.styled && (has_draft || vim_insert);
         let running = input.is_greyed()
-            || self.footer_says(Wording::BusyHint, input)
+            || input.footer_says(Wording::BusyHint, self.wordings)
             || (!has_draft && self.wordings.matches(Wording::BusyHint, &input.text()))
             || (streams && conversation.stamps_turns());
         let reading = match turn {
@@ -117,7 +117,8 @@ impl Reader<'_> {
                 Reading::failed,
             ),
         };
-        let covered = conversation.has_overlay() || self.footer_says(Wording::Overlay, input);
+        let covered =
+            conversation.has_overlay() || input.footer_says(Wording::Overlay, self.wordings);
         // Only styling can prove that words in the box are not a person's.
         let empty = !has_draft && (input.styled || input.text().is_empty());
         Reading {
@@ -159,12 +160,6 @@ impl Reader<'_> {
         let resets_at = limit::reset_time(&message, self.now, self.zone);
         let kind = FailureKind::UsageLimit { resets_at };
         Failure { kind, message }
-    }
-
-    fn footer_says(&self, wording: Wording, input: &Input) -> bool {
-        let rows = || input.footer.iter().map(Row::content);
-        rows().any(|row| self.wordings.matches(wording, row))
-            || self.wordings.matches(wording, &join(rows()))
     }
 
     fn warnings(&self, conversation: &Conversation, footer: &[Row]) -> Vec<String> {

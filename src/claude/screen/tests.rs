@@ -194,6 +194,16 @@ fn no_draft_is_safe() {
 }
 
 #[test]
+fn a_draft_too_tall_for_its_box_is_a_draft() {
+    for screen in [
+        "─── ↑ 4 more ───\n  five\n  six\n────────────────",
+        "────────────────\n❯ five\n  six\n─── ↓ 4 more ───",
+    ] {
+        assert_eq!(reading(screen).draft.unwrap(), "five six");
+    }
+}
+
+#[test]
 fn styling_tells_a_draft_from_a_suggestion() {
     for (typed, draft) in [
         ("\x1b[7mr\x1b[0;2mun the tests\x1b[0m", false),

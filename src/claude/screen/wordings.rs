@@ -30,6 +30,7 @@ pub enum Wording {
     BusyHint,
     LimitWait,
     VimInsert,
+    OtherView,
     Overlay,
     Warning,
     Aside,
@@ -42,6 +43,20 @@ pub enum Wording {
     Question,
     ShellPrompt,
     Exited,
+    PageComposer,
+    PageTranscript,
+    PageUserTurn,
+    PageSidebar,
+    PageStop,
+    PageCard,
+    PageCardButton,
+    PageQuote,
+    PageMeter,
+    PageTodos,
+    PageBranch,
+    PageBotCheck,
+    PageSignIn,
+    PageExpired,
 }
 
 #[derive(Deserialize)]

@@ -1,3 +1,5 @@
 //! Reading sessions, typing into them, and recovering from their stops.
 
 mod explain;
+#[cfg(unix)]
+mod typing;

@@ -1,0 +1,106 @@
+//! Starts a program in a new pane, with no shell between.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::{Pane, TmuxError, run, unexpected};
+use crate::model::Env;
+use crate::platform::launch;
+
+const DESCRIPTION: &str = "#{pane_pid} #{pane_id} #{socket_path},#{pid},#{session_id}";
+
+pub struct Launch<'a> {
+    /// For the window, and for a new tmux session.
+    pub name: &'a str,
+    pub argv: &'a [String],
+    pub folder: &'a Path,
+    /// Picks the server of a new session, and is the environment of a server that has to start.
+    /// The program gets the server's: tmux takes others only on its command line, in plain view.
+    pub env: &'a Env,
+}
+
+#[derive(Debug)]
+pub struct Opened {
+    pub pane: Pane,
+    pub pid: u32,
+}
+
+pub fn is_installed(env: &Env) -> bool {
+    which::which_in("tmux", env.get("PATH"), ".").is_ok()
+}
+
+/// Opens a detached tmux session, numbered if its name is taken.
+pub async fn open_session(launch: &Launch<'_>) -> Result<Opened, TmuxError> {
+    let mut number = 1;
+    loop {
+        let name = match number {
+            1 => launch.label(),
+            _ => format!("{}-{number}", launch.label()),
+        };
+        let mut command = launch::outside_service("tmux");
+        command.env_clear().envs(launch.env);
+        command.args(["-u", "new-session", "-x", "160", "-y", "50", "-s", &name]);
+        match launch.run(command).await {
+            Err(TmuxError::Refused(why)) if why.starts_with("duplicate") && number < 100 => {
+                number += 1;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+impl Pane {
+    /// Opens a window in this pane's tmux session, without taking the person's focus. The pane
+    /// itself may be gone.
+    pub async fn open_beside(&self, launch: &Launch<'_>) -> Result<Opened, TmuxError> {
+        // Left to itself, tmux would pick whichever session was used last.
+        let place = self.ask(&self.id, "#{pane_id} #{session_id}", &[]).await?;
+        let session = match place.trim().split_once(' ') {
+            Some((id, session)) if id == self.id => session,
+            _ => &self.session,
+        };
+        let mut command = self.client();
+        command.args(["new-window", "-t", &format!("{session}:")]);
+        launch.run(command).await
+    }
+}
+
+impl Launch<'_> {
+    fn label(&self) -> String {
+        let is_special = |symbol: char| !symbol.is_alphanumeric() && symbol != '-';
+        self.name.replace(is_special, "_")
+    }
+
+    async fn run(&self, mut command: Command) -> Result<Opened, TmuxError> {
+        // tmux would fall back on the home folder without a word.
+        if !tokio::fs::try_exists(self.folder).await.unwrap_or(false) {
+            return Err(TmuxError::NoFolder(self.folder.to_owned()));
+        }
+        let folder = literal(&self.folder.to_string_lossy().replace('#', "##"));
+        command.args(["-d", "-P", "-F", DESCRIPTION]);
+        command.args(["-n", &self.label(), "-c", &folder, "--"]);
+        // tmux hands a lone word to a shell.
+        command.args((self.argv.len() == 1).then_some("env"));
+        command.args(self.argv.iter().map(|argument| literal(argument)));
+        let answer = run(command, "").await?;
+        self.opened(answer.trim_end())
+            .ok_or_else(|| unexpected(&answer))
+    }
+
+    fn opened(&self, description: &str) -> Option<Opened> {
+        let (pid, rest) = description.split_once(' ')?;
+        let (id, address) = rest.split_once(' ')?;
+        Some(Opened {
+            pane: Pane::parse(address, id, self.env)?,
+            pid: pid.parse().ok()?,
+        })
+    }
+}
+
+/// To tmux, an argument that ends in `;` ends the command.
+fn literal(argument: &str) -> String {
+    match argument.strip_suffix(';') {
+        Some(start) => format!("{start}\\;"),
+        None => argument.to_owned(),
+    }
+}
