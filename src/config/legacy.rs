@@ -1,10 +1,11 @@
 //! The state that the PowerShell watchdog left behind, under file names that we use too.
 
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use super::document::{Document, Node, same_word};
-use super::{Loaded, PROJECT_FOLDER, Problem, load_project, paths};
+use super::{Loaded, PROJECT_FOLDER, Problem, load_project, paths, read_text};
 use crate::platform::Home;
 
 pub const REGISTRY_FILE: &str = "registry.json";
@@ -113,24 +114,29 @@ pub fn back_up_if_foreign(path: &Path) -> io::Result<Option<PathBuf>> {
     if !path.is_file() || is_ours(path)? {
         return Ok(None);
     }
-    let mut number = 1;
-    loop {
-        let backup = path.with_added_extension(format!("{number}.bak"));
-        if !backup.try_exists()? {
-            fs::copy(path, &backup)?;
-            return Ok(Some(backup));
-        }
-        if super::read_text(&backup).is_ok_and(|text| super::read_text(path) == Ok(text)) {
-            return Ok(Some(backup));
-        }
-        number += 1;
+    let text = read_text(path);
+    let mut earlier = backup_paths(path).take_while(|backup| backup.exists());
+    if let Some(same) = earlier.find(|backup| text.is_ok() && read_text(backup) == text) {
+        return Ok(Some(same));
     }
+    let backup = free_backup_path(path);
+    fs::copy(path, &backup)?;
+    Ok(Some(backup))
+}
+
+fn backup_paths(path: &Path) -> impl Iterator<Item = PathBuf> {
+    (1..=u32::MAX).map(|number| path.with_added_extension(format!("{number}.bak")))
+}
+
+pub fn free_backup_path(path: &Path) -> PathBuf {
+    let free = backup_paths(path).find(|backup| backup.symlink_metadata().is_err());
+    free.unwrap_or_else(|| path.with_added_extension("bak"))
 }
 
 /// The signature is our first key, so a file of any size is known by its start.
 fn is_ours(path: &Path) -> io::Result<bool> {
     let mut start = Vec::new();
-    io::copy(&mut io::Read::take(fs::File::open(path)?, 64), &mut start)?;
+    File::open(path)?.take(64).read_to_end(&mut start)?;
     let (key, value) = SIGNATURE;
     Ok(String::from_utf8_lossy(&start).contains(&format!(r#""{key}": "{value}""#)))
 }

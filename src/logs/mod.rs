@@ -1,1 +1,30 @@
-//! The text logs and state files, which are views of the event log.
+//! The console, the text logs and the state files, for people and their scripts.
+//!
+//! Invariant: all of these are views of the event log. Nothing is read back from them, a failure
+//! to write one stops no work, and [`rewrite`] makes them anew.
+
+mod console;
+mod entries;
+mod follower;
+mod scribe;
+mod state_files;
+mod text_log;
+
+use std::path::PathBuf;
+
+pub use console::console;
+pub use follower::Follower;
+pub use scribe::rewrite;
+
+use crate::config::PROJECT_FOLDER;
+use crate::model::State;
+use crate::platform::Home;
+
+/// Where a project's own files go. Only one that a person registered writes into its repository.
+pub fn folder(home: &Home, state: &State) -> PathBuf {
+    if state.source.is_some() {
+        state.config.repo_path.join(PROJECT_FOLDER)
+    } else {
+        home.join("projects").join(&state.name)
+    }
+}
