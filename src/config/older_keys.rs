@@ -31,7 +31,7 @@ pub const PROJECT: OlderKeys = &[
     ("monitoring.healthCheckInterval", Unsupported("a session is checked whenever it changes")),
     ("monitoring.maxIdleTime", Unsupported("automation.stallThreshold limits idle time")),
     ("monitoring.progressUpdateInterval", Unsupported("progress is recorded as it happens")),
-    ("commitStrategy.batchSize", Unsupported("each phase is one commit")),
+    ("commitStrategy.batchSize", Unsupported("commits follow phases")),
     ("recovery.preserveState", Unsupported("state is always kept")),
 ];
 
