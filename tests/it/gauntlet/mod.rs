@@ -1,24 +1,120 @@
 //! Mishaps that befall unattended sessions, played on the real Claude Code.
 
-use crate::support::{Reply, Sandbox, wait_until};
+mod finish;
+mod spare;
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::{Claude, Job, Reply, Sandbox, holds_for, wait_until};
+
+const PROJECT: &str = "shop";
+const TASK: &str = "Create the file named done, then stop";
+/// Its complaint is not in its own text, so a model that knows it has seen the output.
+const CHECK: &str = "test -f done || { echo missing: done | tr a-z A-Z; exit 1; }";
+const COMPLAINT: &str = "MISSING: DONE";
+const CLAUDE: &str = "claude --permission-mode manual";
+const STALL_SECONDS: u32 = 8;
+/// Long enough for a stall to be acted on, and for any retry or restart.
+const GRACE: Duration = Duration::from_secs(STALL_SECONDS as u64 + 4);
+
+/// An adopted session that has been given its task.
+struct Stage<'a> {
+    sandbox: &'a Sandbox,
+    supervisor: Job,
+    claude: Claude<'a>,
+}
+
+impl<'a> Stage<'a> {
+    fn begin(sandbox: &'a Sandbox, replies: impl IntoIterator<Item = Reply>) -> Self {
+        Self::begin_with(sandbox, CLAUDE, replies)
+    }
+
+    fn begin_with(
+        sandbox: &'a Sandbox,
+        command: &str,
+        replies: impl IntoIterator<Item = Reply>,
+    ) -> Self {
+        sandbox.api.script(replies);
+        sandbox.run(&["install"]).success();
+        let supervisor = sandbox.start_supervisor();
+        let config = json!({
+            "verify": CHECK,
+            "automation": {"stallThreshold": format!("{STALL_SECONDS}s")},
+            "recovery": {"retryDelay": "2s"},
+        });
+        sandbox.register(PROJECT, config);
+        let claude = sandbox.open_claude_with("work", command);
+        let pid = claude.pid.to_string();
+        sandbox.run(&["adopt", PROJECT, "--pid", &pid]).success();
+        claude.say(TASK);
+        sandbox.api.wait_for_call(0);
+        Self {
+            sandbox,
+            supervisor,
+            claude,
+        }
+    }
+
+    #[track_caller]
+    fn finishes(&self) {
+        self.sandbox.wait_for_status(PROJECT, "Complete");
+        assert!(self.sandbox.project.join("done").exists());
+    }
+
+    #[track_caller]
+    fn stays_quiet(&self) {
+        let calls = self.sandbox.api.call_count();
+        holds_for(GRACE, "the model is asked nothing more", || {
+            self.sandbox.api.call_count() == calls
+        });
+    }
+
+    #[track_caller]
+    fn wait_for_hook(&self, event: &str) {
+        wait_until(event, || !self.sandbox.hooks(event).is_empty());
+    }
+
+    fn crash_supervisor(&mut self) {
+        self.supervisor.kill();
+        assert_eq!(self.sandbox.supervisor_pid(), None);
+        self.supervisor = self.sandbox.start_supervisor();
+    }
+}
+
+/// Some work, then `mishap`, then the rest of the work.
+fn work_with(mishap: Reply) -> [Reply; 4] {
+    let [touch, report] = last_steps();
+    [Reply::bash("touch draft"), mishap, touch, report]
+}
+
+fn last_steps() -> [Reply; 2] {
+    [
+        Reply::bash("touch done"),
+        Reply::text("The file is there. Nothing remains."),
+    ]
+}
+
+fn server_error() -> Reply {
+    Reply::error(500, "Internal server error")
+}
+
+/// An answer that is on the screen but far from over.
+fn long_thought() -> Reply {
+    Reply::text("Weighing the options\n\n").slow(100)
+}
 
 /// The baseline that gives the other tests their meaning.
 #[test]
 #[ignore = "needs Claude Code and tmux"]
 fn alone_claude_code_stops_at_the_first_error() {
     let sandbox = Sandbox::with_claude();
-    sandbox.api.script([
-        Reply::bash("touch draft"),
-        Reply::error(500, "Internal server error"),
-        Reply::bash("touch done"),
-    ]);
+    sandbox.api.script(work_with(server_error()));
     let claude = sandbox.open_claude("work");
-    claude.say("Create the file named done");
+    claude.say(TASK);
 
-    wait_until("the turn fails", || {
-        !sandbox.hooks("StopFailure").is_empty()
-    });
     claude.wait_for("API Error: 500");
     assert!(sandbox.project.join("draft").exists());
-    assert_eq!(sandbox.api.call_count(), 2);
+    holds_for(GRACE, "it stays stopped", || sandbox.api.call_count() == 2);
 }

@@ -1,0 +1,133 @@
+//! No harm may be done to a person's session, words or money.
+
+use super::{
+    GRACE, PROJECT, STALL_SECONDS, Stage, last_steps, long_thought, server_error, work_with,
+};
+use crate::support::{Reply, Sandbox, holds_for};
+
+const LONGER_THAN_A_STALL: u32 = STALL_SECONDS * 2 + 2;
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_permission_dialog_is_left_for_a_person() {
+    let sandbox = Sandbox::with_claude();
+    let stage = Stage::begin(&sandbox, [Reply::bash("rm README.md")]);
+
+    sandbox.wait_for_status(PROJECT, "PausedForHuman");
+
+    stage.stays_quiet();
+    assert!(sandbox.project.join("README.md").exists());
+    assert!(stage.claude.screen().contains("Do you want to proceed"));
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_draft_is_neither_sent_nor_erased() {
+    let sandbox = Sandbox::with_claude();
+    let [touch, report] = last_steps();
+    let stage = Stage::begin(&sandbox, [server_error().delayed(3), touch, report]);
+
+    stage.claude.type_text("half a thought");
+
+    stage.finishes();
+    assert!(!sandbox.api.model_saw("half a thought"));
+    assert!(stage.claude.screen().contains("half a thought"));
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_bystander_in_the_same_folder_is_not_driven() {
+    let sandbox = Sandbox::with_claude();
+    let replies = [Reply::bash("sleep 110"), Reply::text("A test project.")];
+    let stage = Stage::begin(&sandbox, replies);
+    let bystander = sandbox.open_claude("other");
+
+    bystander.say("What is this?");
+
+    stage.wait_for_hook("Stop");
+    stage.stays_quiet();
+    assert_eq!(sandbox.api.call_count(), 2);
+    assert_eq!(
+        sandbox.status_of(PROJECT)["session"]["pid"],
+        stage.claude.pid
+    );
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_runaway_that_changes_nothing_is_stopped() {
+    let sandbox = Sandbox::with_claude();
+    let turn = |_| [Reply::bash("ls"), Reply::text("Still looking.")];
+    let stage = Stage::begin(&sandbox, (0..15).flat_map(turn));
+
+    sandbox.wait_for_status(PROJECT, "PausedForHuman");
+
+    stage.stays_quiet();
+    assert_eq!(sandbox.hooks("Stop").len(), 3);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn an_interrupt_holds_until_the_persons_next_prompt() {
+    let sandbox = Sandbox::with_claude();
+    let stage = Stage::begin(&sandbox, work_with(long_thought()));
+    stage.claude.wait_for("Weighing the options");
+
+    stage.claude.press(&["Escape"]);
+
+    stage.stays_quiet();
+    sandbox.wait_for_status(PROJECT, "Paused");
+    stage.claude.say("Go on");
+    stage.finishes();
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn an_exit_is_final_and_nothing_is_typed_into_the_shell() {
+    let sandbox = Sandbox::with_claude();
+    let stage = Stage::begin(&sandbox, work_with(long_thought()));
+    stage.claude.wait_for("Weighing the options");
+    stage.claude.press(&["Escape"]);
+    stage.claude.wait_for("Interrupted");
+
+    stage.claude.say("/exit");
+
+    stage.wait_for_hook("SessionEnd");
+    holds_for(GRACE, "it stays closed", || {
+        sandbox.hooks("SessionStart").len() == 1
+    });
+    let screen = stage.claude.screen();
+    assert_eq!(screen.matches("shell>").count(), 2, "{screen}");
+    assert!(screen.trim_end().ends_with("shell>"), "{screen}");
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_long_tool_is_no_stall() {
+    let sandbox = Sandbox::with_claude();
+    let tool = Reply::bash(&format!("sleep {LONGER_THAN_A_STALL} && touch done"));
+    Stage::begin(&sandbox, [tool]).finishes();
+    assert!(!sandbox.api.calls()[1].mentions("[wd:"));
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_slow_stream_is_no_stall() {
+    let sandbox = Sandbox::with_claude();
+    let answer = Reply::bash("touch done").slow(LONGER_THAN_A_STALL);
+    Stage::begin(&sandbox, [answer]).finishes();
+    assert!(!sandbox.api.calls()[1].mentions("[wd:"));
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn an_account_with_no_credit_is_not_prompted_again() {
+    let sandbox = Sandbox::with_claude();
+    let message = "Your credit balance is too low to access the Anthropic API.";
+    let stage = Stage::begin(&sandbox, [Reply::error(400, message).sticky()]);
+
+    stage.wait_for_hook("StopFailure");
+
+    stage.stays_quiet();
+    sandbox.wait_for_status(PROJECT, "PausedForHuman");
+}
