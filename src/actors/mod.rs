@@ -1,1 +1,3 @@
 //! The five actors.
+
+pub mod decider;

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Action, Case, Decision, Impact, Method, NoJudge};
+use crate::model::MARKER_PREFIX;
 use crate::model::skills::Skill;
 use crate::model::text::clip;
 
@@ -98,7 +99,7 @@ impl Answer {
         let said = clip(self.command.as_deref().unwrap_or_default(), TEXT_COLUMNS);
         // Neither a shell escape, a slash command, nor one of our own markers.
         let said = said.trim_start_matches(['!', '/', ' ']);
-        let said = said.replace("[wd:", "[wd ");
+        let said = said.replace(MARKER_PREFIX, "[wd ");
         let pointer = skill.and_then(Skill::pointer).unwrap_or_default();
         let command = format!("{said} {pointer}").trim().to_owned();
         (!command.is_empty()).then_some(command)

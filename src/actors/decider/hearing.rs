@@ -1,0 +1,95 @@
+//! One question's way to an answer: wait for a seat, pay, ask, and perhaps try again.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::purse::{Payer, Purse};
+use crate::journal::Journal;
+use crate::judge::{Error, Judge, Question, Route};
+use crate::model::Env;
+use crate::model::budget::Alert;
+use crate::model::decision::NoJudge;
+
+const RETRIES: u32 = 2;
+const RETRY_DELAY: Duration = Duration::from_secs(5);
+/// A session is waiting meanwhile, so past this the rules decide.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const LONGEST_SILENCE: Duration = Duration::from_hours(1);
+const API_SEATS: usize = 64;
+/// Each `claude` takes some 150 MB.
+const CLAUDE_SEATS: usize = 2;
+
+pub(super) struct Court {
+    pub judge: Judge,
+    purse: Purse,
+    api_seats: Semaphore,
+    claude_seats: Semaphore,
+    /// The end of a `retry-after` that was too long to wait for.
+    silent_until: Cell<Instant>,
+}
+
+impl Court {
+    pub fn new(journal: Journal, judge: Judge) -> Self {
+        Self {
+            purse: Purse::new(journal, &judge.api),
+            api_seats: Semaphore::new(API_SEATS),
+            claude_seats: Semaphore::new(CLAUDE_SEATS),
+            silent_until: Cell::new(Instant::now()),
+            judge,
+        }
+    }
+
+    pub async fn hear(
+        &self,
+        payer: &mut Payer<'_>,
+        route: &Route,
+        question: &Question,
+        env: &Env,
+    ) -> Result<String, NoJudge> {
+        let worst = self.judge.worst_cost(route, question);
+        // Asked before queueing too, so that a refusal comes at once.
+        self.purse.admit(payer, worst).await?;
+        let seat = timeout(LONGEST_WAIT, self.seats(route)?.acquire()).await;
+        let _seat =
+            seat.map_err(|_| NoJudge::Throttled("it is busy with other projects".into()))?;
+        loop {
+            let reservation = self.purse.reserve(payer, worst).await?;
+            let attempt = self.judge.ask(route, question, env).await;
+            self.purse.settle(payer, reservation, attempt.cost).await;
+            let error = match attempt.answer {
+                Ok(answer) => return Ok(answer),
+                Err(error) => error,
+            };
+            if let Error::AccountCapped = error {
+                self.purse.announce(Alert::AccountCapped).await;
+            }
+            match self.delay_after(&error) {
+                Some(delay) if payer.requests <= RETRIES => sleep(delay).await,
+                _ => return Err(error.into()),
+            }
+        }
+    }
+
+    fn seats(&self, route: &Route) -> Result<&Semaphore, NoJudge> {
+        match route {
+            Route::Api(_) if Instant::now() < self.silent_until.get() => {
+                Err(NoJudge::Throttled("the API asked us to wait".into()))
+            }
+            Route::Api(_) => Ok(&self.api_seats),
+            Route::Claude => Ok(&self.claude_seats),
+        }
+    }
+
+    fn delay_after(&self, error: &Error) -> Option<Duration> {
+        let delay = error.retry_after().unwrap_or(RETRY_DELAY);
+        if delay > LONGEST_WAIT {
+            let until = Instant::now() + delay.min(LONGEST_SILENCE);
+            self.silent_until.set(until);
+            return None;
+        }
+        error.may_pass().then_some(delay)
+    }
+}
