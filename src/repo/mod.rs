@@ -74,7 +74,7 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
     Ok(match job {
         Job::Survey { phase, branch } => {
             let baseline = inspect::survey(git, config, &branch).await?;
-            TransitionEvent::BaselineTaken { phase, baseline }
+            TransitionEvent::RepositorySurveyed { phase, baseline }
         }
         Job::Branch { name } => {
             git.switch_to(&name).await?;

@@ -253,7 +253,9 @@ pub(super) fn short(commit: &str) -> String {
 fn transition(event: &TransitionEvent, at: Time) -> String {
     use TransitionEvent::*;
     match event {
-        BaselineTaken { phase, .. } => format!("noted the repository before phase {}", phase + 1),
+        RepositorySurveyed { phase, .. } => {
+            format!("noted the repository before phase {}", phase + 1)
+        }
         GitStepPlanned { effect } => format!("about to {effect}"),
         GitStepFailed { reason } => format!("git step failed: {reason}"),
         GitHubRateLimited { until } => {

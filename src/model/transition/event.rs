@@ -8,7 +8,7 @@ use crate::model::{Time, Tree};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TransitionEvent {
-    BaselineTaken {
+    RepositorySurveyed {
         phase: usize,
         baseline: Baseline,
     },

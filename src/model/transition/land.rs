@@ -139,8 +139,8 @@ impl Closing<'_> {
         let overdue = |first: &_| self.facts.now - *first >= COMMIT_PATIENCE;
         if requests.len() >= ATTEMPTS as usize || requests.first().is_some_and(overdue) {
             return Step::halt(format!(
-                "The session did not commit {listed}; a commit hook may be failing. \
-                 The work is kept. The session said: {}",
+                "The session did not commit {listed}; a commit hook may be failing, or the check \
+                 may rewrite them. The work is kept. The session said: {}",
                 wording::account(self.proof.reply)
             ));
         }

@@ -95,7 +95,7 @@ impl Transition {
 
     fn advance(&mut self, at: Time, event: &TransitionEvent) {
         match event {
-            TransitionEvent::BaselineTaken { phase, baseline } => self.begin(*phase, baseline),
+            TransitionEvent::RepositorySurveyed { phase, baseline } => self.begin(*phase, baseline),
             TransitionEvent::EarlierChangesDisturbed { paths } => {
                 self.earlier_changes.retain(|path, _| !paths.contains(path));
             }
@@ -110,17 +110,20 @@ impl Transition {
     }
 
     fn begin(&mut self, phase: usize, baseline: &Baseline) {
-        match (self.current.take(), &baseline.checkout) {
-            (Some(mut previous), _) => {
-                previous.baseline = Baseline::default();
-                self.past.push(previous);
-            }
-            (None, Some(checkout)) => {
-                self.earlier_changes.clone_from(&checkout.uncommitted);
+        if let Some(checkout) = &baseline.checkout {
+            if self.current.is_none() {
                 self.trunk.clone_from(&checkout.branch);
             }
-            (None, None) => {}
+            // What a committed phase leaves behind is someone else's, say from the wait for CI.
+            if self.current.as_ref().is_none_or(Passage::committed_all) {
+                self.earlier_changes.clone_from(&checkout.uncommitted);
+            }
         }
+        self.past
+            .extend(self.current.take().map(|previous| Passage {
+                baseline: Baseline::default(),
+                ..previous
+            }));
         self.current = Some(Passage {
             phase,
             baseline: baseline.clone(),
@@ -175,12 +178,16 @@ impl Passage {
                 self.hand_over();
             }
             TransitionFinished { summary } => self.summary = Some(summary.clone()),
-            BaselineTaken { .. }
+            RepositorySurveyed { .. }
             | GitStepPlanned { .. }
             | GitStepFailed { .. }
             | GitHubRateLimited { .. }
             | EarlierChangesDisturbed { .. } => {}
         }
+    }
+
+    fn committed_all(&self) -> bool {
+        self.inspection.as_ref().is_some_and(|it| it.work.is_some())
     }
 
     /// Someone else acts next, so what we have seen goes stale.

@@ -28,7 +28,7 @@ impl Run {
             commit: commit.clone(),
         };
         let baseline = Baseline::default();
-        run.record(BaselineTaken { phase: 0, baseline });
+        run.record(RepositorySurveyed { phase: 0, baseline });
         run.record(BranchCreated {
             branch: branch.clone(),
         });

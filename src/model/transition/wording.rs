@@ -137,7 +137,7 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
             " {note} Name your own files to `git add` and `git commit`."
         );
     }
-    text.push_str(" Do not skip hooks, amend or push.");
+    text.push_str(" Have git ignore generated files instead. Do not skip hooks, amend or push.");
     match passage.commit {
         None => format!("{text} Use this commit message:\n\n{message}"),
         Some(_) => format!("{text} Say in the commit message what you fixed."),

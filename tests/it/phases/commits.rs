@@ -79,6 +79,10 @@ fn earlier_changes_are_named_and_left_uncommitted() {
     driver.commit("a.txt", "a");
     driver.finishes("committed as");
     assert_eq!(sandbox.git(&["status", "-s"]), "?? PLAN.md\n?? notes.txt");
+
+    sandbox.write("between.txt", "mine too");
+    assert_says(&driver.opens().0, "between.txt");
+    driver.finishes("nothing changed");
 }
 
 #[test]
