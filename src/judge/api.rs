@@ -1,9 +1,10 @@
 //! The Messages API, with structured output.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
-use reqwest::{Response, Url, redirect};
+use reqwest::{Client, Response, Url, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -74,18 +75,36 @@ async fn post(
     path: &str,
     body: &Value,
 ) -> reqwest::Result<Response> {
-    // A redirect would carry the key to whatever host it names.
-    let mut client = platform::http::client().redirect(redirect::Policy::none());
-    if is_local(&api.base_url) {
-        client = client.no_proxy();
-    }
+    let client = client(is_local(&api.base_url))?;
     let base = api.base_url.trim_end_matches('/').trim_end_matches("/v1");
-    let request = client.build()?.post(format!("{base}/v1/{path}")).json(body);
+    let request = client.post(format!("{base}/v1/{path}")).json(body);
     let request = request.header("x-api-key", key.expose_secret().trim());
     request
         .header("anthropic-version", "2023-06-01")
         .send()
         .await
+}
+
+/// Built once, since that reads every certificate on the machine.
+fn client(is_local: bool) -> reqwest::Result<&'static Client> {
+    static DIRECT: OnceLock<Client> = OnceLock::new();
+    static PROXIED: OnceLock<Client> = OnceLock::new();
+    let cache = if is_local { &DIRECT } else { &PROXIED };
+    if let Some(client) = cache.get() {
+        return Ok(client);
+    }
+    let builder = platform::http::client()
+        // A redirect would carry the key to whatever host it names.
+        .redirect(redirect::Policy::none())
+        // Calls are minutes apart, and one sent down a stale connection would count as billed.
+        .pool_max_idle_per_host(0);
+    let client = if is_local {
+        builder.no_proxy()
+    } else {
+        builder
+    }
+    .build()?;
+    Ok(cache.get_or_init(|| client))
 }
 
 fn is_local(url: &str) -> bool {

@@ -19,20 +19,23 @@ use crate::platform::process;
 
 /// Claude Code's own part of the prompt, measured at 2.5 KB.
 const FRAMING_TOKENS: u64 = 3000;
+/// A second turn lets a model that answered in prose be reminded of the schema.
+const TURNS: u64 = 2;
+/// Claude Code has an answer that ran out of tokens continued three times.
+const REQUESTS_PER_TURN: u64 = 4;
 
-/// Claude Code may ask again by itself. It is told to stop at the cost of one request at its
-/// worst, and notices only after the request that passes that.
 pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
-    2.0 * worst_request(api, question)
-}
-
-fn worst_request(api: &Api, question: &Question) -> f64 {
-    let usage = Usage {
-        cache_write_1h: question.most_tokens() + FRAMING_TOKENS,
-        output: api.max_tokens.into(),
+    let answer = u64::from(api.max_tokens);
+    // Each request repeats the answers before it.
+    let request = |earlier| Usage {
+        cache_write_1h: question.most_tokens() + FRAMING_TOKENS + earlier * answer,
+        output: answer,
         ..Usage::default()
     };
-    usage.cost(&question.model, &api.prices)
+    let requests = (0..TURNS * REQUESTS_PER_TURN).map(request);
+    requests
+        .map(|it| it.cost(&question.model, &api.prices))
+        .sum()
 }
 
 pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
@@ -49,7 +52,10 @@ pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
     };
     match serde_json::from_str::<Outcome>(&stdout) {
         Ok(outcome) => Attempt {
-            cost: outcome.total_cost_usd,
+            // Not its `total_cost_usd`: a Claude Code older than the model guesses fifty times too high.
+            cost: outcome
+                .usage
+                .map(|it| it.cost(&question.model, &api.prices)),
             answer: outcome.answer(),
         },
         Err(_) => Attempt::lost(Error::Claude(clip(&format!("{stderr} {stdout}"), 300))),
@@ -57,7 +63,6 @@ pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
 }
 
 fn start(api: &Api, question: &Question, env: &Env, folder: &Path) -> io::Result<Child> {
-    let allowance = worst_request(api, question).max(1e-6);
     // A session in a browser has no environment of its own.
     let own = env.is_empty().then(process::own_environment);
     let env = claude::launch_env(own.as_ref().unwrap_or(env));
@@ -67,7 +72,7 @@ fn start(api: &Api, question: &Question, env: &Env, folder: &Path) -> io::Result
         .args(["--model", &question.model])
         .args(["--system-prompt", question.system])
         .args(["--json-schema", &question.schema.to_string()])
-        .args(["--max-budget-usd", &format!("{allowance:.6}")])
+        .args(["--max-turns", &TURNS.to_string()])
         .env_clear()
         .envs(env)
         .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
@@ -112,7 +117,7 @@ struct Outcome {
     result: Option<String>,
     api_error_status: Option<u16>,
     structured_output: Option<Value>,
-    total_cost_usd: Option<f64>,
+    usage: Option<Usage>,
 }
 
 impl Outcome {

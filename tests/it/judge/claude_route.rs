@@ -113,6 +113,17 @@ fn the_classifier_says_changed_unless_it_clearly_says_not() {
 }
 
 #[test]
+#[ignore = "needs Claude Code"]
+fn a_model_that_breaks_the_schema_is_given_one_more_chance() {
+    let sandbox = Sandbox::with_claude();
+    sandbox
+        .api
+        .script_side([Reply::tool("StructuredOutput", json!({})).sticky()]);
+    assert_unusable(&decide(&sandbox, keyless(), question("shop")), "max_turns");
+    assert_eq!(sandbox.api.side_calls().len(), 2);
+}
+
+#[test]
 fn a_missing_claude_is_named_and_costs_nothing() {
     let mut sandbox = Sandbox::new();
     let absent = sandbox.root.join("absent");
