@@ -6,6 +6,7 @@
 mod console;
 mod entries;
 mod follower;
+mod histories;
 mod scribe;
 mod state_files;
 mod text_log;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 
 pub use console::console;
 pub use follower::Follower;
+pub use histories::{catch_up, histories};
 pub use scribe::rewrite;
 
 use crate::config::PROJECT_FOLDER;

@@ -14,22 +14,39 @@ use crate::model::{Ending, Event, Exit, Purpose, Record, Time, Todo};
 const MOMENTS_KEPT: usize = 300;
 
 #[derive(Debug, Default)]
-pub struct Histories(BTreeMap<String, History>);
+pub struct Histories {
+    seq: u64,
+    runs: BTreeMap<String, History>,
+}
 
 impl Histories {
+    /// A fold that begins with the record after `seq`.
+    pub fn after(seq: u64) -> Self {
+        Self {
+            seq,
+            ..Self::default()
+        }
+    }
+
+    /// The last record that was applied.
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
     pub fn apply(&mut self, record: &Record) {
+        self.seq = record.seq;
         match (&record.project, &record.event) {
-            (Some(name), Event::Registered { .. }) => drop(self.0.remove(name)),
+            (Some(name), Event::Registered { .. }) => drop(self.runs.remove(name)),
             (Some(name), event) => {
                 if let Event::RunStarted { .. } = event {
-                    self.0.insert(name.clone(), History::default());
+                    self.runs.insert(name.clone(), History::default());
                 }
-                if let Some(history) = self.0.get_mut(name) {
+                if let Some(history) = self.runs.get_mut(name) {
                     history.apply(record);
                 }
             }
             (None, event @ (Event::SupervisorStarted { .. } | Event::SupervisorStopped)) => {
-                for history in self.0.values_mut() {
+                for history in self.runs.values_mut() {
                     history.timeline.apply(record.at, event);
                 }
             }
@@ -38,7 +55,7 @@ impl Histories {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&History> {
-        self.0.get(name)
+        self.runs.get(name)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Tone;
 use super::describe::completion;
-use crate::model::text::{clip, span};
+use crate::model::text::{clip, one_line, span};
 use crate::model::{Goal, Hold, LeadKind, Standing, State, Status, Time, World};
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
@@ -106,7 +106,8 @@ fn ended_at(state: &State) -> Option<Time> {
     Some(state.run.as_ref()?.ended.as_ref()?.at)
 }
 
-pub(super) fn is_archived(state: &State, now: Time) -> bool {
+/// Whether it finished so long ago that only a report that names it still shows it.
+pub fn is_archived(state: &State, now: Time) -> bool {
     ended_at(state).is_some_and(|ended| now - ended > ARCHIVE_AFTER)
 }
 
@@ -177,6 +178,16 @@ impl Project {
             (_, Status::Idle) => ("stalled", Tone::Warning),
             (_, Status::Exited) => ("exited", Tone::Warning),
             (_, Status::Unknown) => ("unknown", Tone::Warning),
+        }
+    }
+
+    /// The label and the reason, unless the one repeats the other.
+    pub(super) fn outcome(&self) -> String {
+        let (label, reason) = (self.label().0, one_line(&self.reason));
+        if reason.starts_with(label) {
+            reason
+        } else {
+            format!("{label}: {reason}")
         }
     }
 

@@ -18,7 +18,7 @@ pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
             "No projects. Start one with:".into(),
             format!("  {FIRST_STEP}"),
         ],
-        projects => summary(projects, width, now),
+        projects => project_table(projects, width, now),
     };
     let waiting = overview
         .projects
@@ -34,7 +34,7 @@ pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     lines
 }
 
-fn summary(projects: &[Project], width: usize, now: Time) -> Vec<String> {
+fn project_table(projects: &[Project], width: usize, now: Time) -> Vec<String> {
     let columns = [
         Column::words("PROJECT", width * 3 / 10),
         Column::words("STATE", 9),
@@ -107,4 +107,18 @@ fn notes(overview: &Overview, width: usize) -> Vec<String> {
     }
     let line = |(text, tone): (String, Tone)| tone.paint(clip(&text, width));
     notes.into_iter().map(line).collect()
+}
+
+/// A line for each project, for a phone.
+pub fn summary(projects: &[Project]) -> String {
+    let line = |project: &Project| {
+        let mut facts = vec![project.outcome()];
+        facts.extend(project.phase.iter().map(|it| format!("phase {it}")));
+        facts.extend(
+            (project.todos.total > 0).then(|| format!("{} todos", project.todos.fraction())),
+        );
+        facts.push(dollars(project.cost.total()));
+        one_line(&format!("{} · {}", project.name, facts.join(" · ")))
+    };
+    projects.iter().map(line).collect::<Vec<_>>().join("\n")
 }

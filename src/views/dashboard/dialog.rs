@@ -80,10 +80,7 @@ impl Dialog {
                 take_over: false,
             },
         };
-        Some(Intent::Command(
-            self.project.name.clone(),
-            Box::new(command),
-        ))
+        Some(Intent::Command(self.project.name.clone(), command.into()))
     }
 
     pub fn keys(&self) -> [(&'static str, &'static str); 3] {

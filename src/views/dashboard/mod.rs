@@ -13,14 +13,14 @@ use ratatui::widgets::TableState;
 
 use self::dialog::{Dialog, Outcome, Purpose};
 use super::{Histories, Overview, Project, Tone};
-use crate::model::{Command, Record};
+use crate::model::Command;
 
 const PAGE: isize = 10;
 
 #[derive(Default)]
 pub struct Dashboard {
     overview: Overview,
-    histories: Histories,
+    pub histories: Histories,
     list: TableState,
     dialog: Option<Dialog>,
     /// What came of the last key.
@@ -36,6 +36,13 @@ pub enum Intent {
 }
 
 impl Dashboard {
+    pub fn new(histories: Histories) -> Self {
+        Self {
+            histories,
+            ..Self::default()
+        }
+    }
+
     /// The selection stays with its project, wherever that moves.
     pub fn show(&mut self, overview: Overview) {
         let name = self.selected().map(|project| &project.name);
@@ -46,10 +53,6 @@ impl Dashboard {
         self.list
             .select(moved.or((!overview.projects.is_empty()).then_some(0)));
         self.overview = overview;
-    }
-
-    pub fn apply(&mut self, record: &Record) {
-        self.histories.apply(record);
     }
 
     pub fn tell(&mut self, outcome: Result<String, String>) {
@@ -84,12 +87,11 @@ impl Dashboard {
     }
 
     fn browse(&mut self, key: KeyCode) -> Option<Intent> {
-        let command = |name, command| Intent::Command(name, Box::new(command));
         let name = self.selected().map(|project| project.name.clone());
         match key {
             KeyCode::Char('q') => return Some(Intent::Quit),
-            KeyCode::Char('p') => return Some(command(name?, Command::Pause)),
-            KeyCode::Char('r') => return Some(command(name?, Command::Resume)),
+            KeyCode::Char('p') => return Some(Intent::Command(name?, Command::Pause.into())),
+            KeyCode::Char('r') => return Some(Intent::Command(name?, Command::Resume.into())),
             KeyCode::Char('t') => return Some(Intent::Attach(name?)),
             KeyCode::Char('a') => self.open(Purpose::Approve),
             KeyCode::Char('d') => self.open(Purpose::Deny),

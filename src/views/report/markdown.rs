@@ -18,7 +18,7 @@ impl Report {
 fn story(story: &Story) -> Vec<String> {
     let mut blocks = vec![
         format!("## {}", escape_markdown(&story.name())),
-        format!("Outcome: {}", escape_markdown(&story.outcome())),
+        format!("Outcome: {}", escape_markdown(&story.project.outcome())),
     ];
     blocks.extend(
         story

@@ -70,15 +70,6 @@ impl Story {
         one_line(&self.project.name)
     }
 
-    fn outcome(&self) -> String {
-        let (label, reason) = (self.project.label().0, one_line(&self.project.reason));
-        if reason.starts_with(label) {
-            reason
-        } else {
-            format!("{label}: {reason}")
-        }
-    }
-
     fn task(&self) -> Option<String> {
         let task = match &self.state.goal {
             Goal::Plan { task } => task.as_ref().or(self.state.run.as_ref()?.task.as_ref())?,
