@@ -1,3 +1,6 @@
 //! The five actors.
 
 pub mod decider;
+pub mod health;
+mod note;
+pub mod outbox;

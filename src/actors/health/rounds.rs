@@ -1,0 +1,301 @@
+//! What is due, and what is worth an alert. Time is an argument.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use chrono::{DateTime, NaiveDateTime, TimeDelta, TimeZone};
+use serde::{Deserialize, Serialize};
+
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::text::span;
+use crate::model::{Goal, Standing, State, Time, World};
+use crate::views::{self, Overview};
+
+const DOWN_TOO_LONG: TimeDelta = TimeDelta::minutes(10);
+const STUCK_TOO_LONG: TimeDelta = TimeDelta::hours(2);
+const LEAST_FREE_BYTES: u64 = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Chore {
+    Heartbeat,
+    CheckApi,
+    CheckDisk,
+}
+
+impl Chore {
+    fn period(self) -> TimeDelta {
+        match self {
+            Self::Heartbeat => TimeDelta::minutes(5),
+            Self::CheckApi => TimeDelta::hours(1),
+            Self::CheckDisk => TimeDelta::days(1),
+        }
+    }
+}
+
+/// It is kept across restarts, so that a cause is reported once.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Rounds {
+    last_alive: Option<Time>,
+    done: BTreeMap<Chore, Time>,
+    api_is_failing: bool,
+    quiet: BTreeMap<String, Quiet>,
+}
+
+/// A stretch in which a project should have been making progress.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Quiet {
+    since: Time,
+    reported: bool,
+}
+
+impl Rounds {
+    pub fn inspect<Zone: TimeZone>(
+        &mut self,
+        world: &World,
+        local: &DateTime<Zone>,
+    ) -> Vec<Notice> {
+        let now = local.to_utc();
+        let before = self.last_alive.replace(now).unwrap_or(now);
+        let was_down = now - before > DOWN_TOO_LONG;
+        if was_down {
+            self.quiet.clear();
+        }
+        let mut notices = self.stuck(world, now);
+        notices.extend(downtime(world, now - before).filter(|_| was_down));
+        let before = before.with_timezone(&local.timezone()).naive_local();
+        notices.extend(summary(world, before, local.naive_local(), now));
+        notices
+    }
+
+    pub fn chores(&mut self, now: Time) -> Vec<Chore> {
+        // The API waits an hour at first: `doctor` and the first decision try it sooner.
+        self.done.entry(Chore::CheckApi).or_insert(now);
+        // A round that comes a moment early must not put a chore off by a whole round.
+        let is_due = |chore: &Chore| {
+            let age = self.done.get(chore).map(|done| (now - *done).abs());
+            age.is_none_or(|age| age + TimeDelta::seconds(30) >= chore.period())
+        };
+        let all = [Chore::Heartbeat, Chore::CheckApi, Chore::CheckDisk];
+        let due: Vec<_> = all.into_iter().filter(is_due).collect();
+        self.done.extend(due.iter().map(|chore| (*chore, now)));
+        due
+    }
+
+    pub fn api_checked(&mut self, failure: Option<String>) -> Option<Notice> {
+        let was_failing = std::mem::replace(&mut self.api_is_failing, failure.is_some());
+        let body = format!(
+            "{}\nRules decide meanwhile. Run: claude-watchdog doctor",
+            failure?
+        );
+        (!was_failing).then(|| alert("the judge's API check failed", body))
+    }
+
+    fn stuck(&mut self, world: &World, now: Time) -> Vec<Notice> {
+        let (mut earlier, mut notices) = (std::mem::take(&mut self.quiet), Vec::new());
+        for state in world.projects.values().filter(|it| it.goal != Goal::Guard) {
+            let Some(run) = state.live_run().filter(|run| run.clock_runs()) else {
+                continue;
+            };
+            let known = earlier
+                .remove(&state.name)
+                .filter(|it| it.since >= run.progressed_at);
+            let mut quiet = known.unwrap_or(Quiet {
+                since: now,
+                reported: false,
+            });
+            if !quiet.reported && now - quiet.since >= STUCK_TOO_LONG {
+                quiet.reported = true;
+                notices.push(stuck_alert(state, now - quiet.since));
+            }
+            self.quiet.insert(state.name.clone(), quiet);
+        }
+        notices
+    }
+}
+
+fn alert(title: impl Into<String>, body: String) -> Notice {
+    Notice::new(NoticeKind::Health, title, body)
+}
+
+fn stuck_alert(state: &State, length: TimeDelta) -> Notice {
+    let (name, status, reason) = (&state.name, state.status, &state.reason);
+    let title = format!("{name} has made no progress for {}", span(length));
+    alert(
+        title,
+        format!("{status}: {reason}\nRun: claude-watchdog why {name}"),
+    )
+}
+
+/// Being down matters only if there was work to watch.
+fn downtime(world: &World, length: TimeDelta) -> Option<Notice> {
+    let is_at_work =
+        |state: &State| state.live_run().is_some() && state.standing() == Standing::Active;
+    let projects = world.projects.values().filter(|it| is_at_work(it));
+    let names: Vec<_> = projects.map(|it| it.name.as_str()).collect();
+    let title = format!("the watchdog was down or asleep for {}", span(length));
+    let body = format!("It is back. Nobody watched {} meanwhile.", names.join(", "));
+    (!names.is_empty()).then(|| alert(title, body))
+}
+
+pub(super) fn disk_alert(folder: &Path, free: u64) -> Option<Notice> {
+    let (megabytes, folder) = (free / 1_000_000, folder.display());
+    let body =
+        format!("{megabytes} MB are left for {folder}. Work stops when nothing can be recorded.");
+    (free < LEAST_FREE_BYTES).then(|| alert("the disk is nearly full", body))
+}
+
+/// One message for all the projects whose `summaryTime` came between two local times.
+fn summary(
+    world: &World,
+    before: NaiveDateTime,
+    local: NaiveDateTime,
+    now: Time,
+) -> Option<Notice> {
+    let is_due = |state: &State| {
+        let today = local
+            .date()
+            .and_time(state.config.notifications.summary_time);
+        let latest = if today <= local {
+            today
+        } else {
+            today - TimeDelta::days(1)
+        };
+        latest > before && NoticeKind::DailySummary.is_wanted_by(&state.config)
+    };
+    let mut due = world.projects.values().filter(|it| is_due(it)).peekable();
+    due.peek()?;
+    let due: Vec<_> = due.map(|it| &it.name).collect();
+    let mut projects = Overview::of(world, None, now).projects;
+    projects.retain(|project| due.contains(&&project.name));
+    let body = views::summary(&projects);
+    (!projects.is_empty()).then(|| Notice::new(NoticeKind::DailySummary, "daily summary", body))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::config::ProjectConfig;
+    use crate::model::{Event, Record, Status};
+
+    fn at(minute: i64) -> Time {
+        Time::UNIX_EPOCH + TimeDelta::minutes(minute)
+    }
+
+    /// The minute and title of each alert, with a round at each of `minutes`.
+    fn alerts(
+        daily_summary: bool,
+        given: &[(i64, Event)],
+        minutes: impl Iterator<Item = i64>,
+    ) -> Vec<(i64, String)> {
+        let mut config = ProjectConfig::default();
+        config.notifications.daily_summary = daily_summary;
+        let registered = Event::Registered {
+            config: config.into(),
+            source: None,
+            goal: Goal::Plan { task: None },
+        };
+        let (mut world, mut rounds, mut alerts) = (World::default(), Rounds::default(), Vec::new());
+        let events = [&[(0, registered)], given].concat();
+        for minute in minutes {
+            for (_, event) in events.iter().filter(|(when, _)| *when == minute).cloned() {
+                world.apply(&Record {
+                    seq: 1,
+                    at: at(minute),
+                    project: Some("shop".into()),
+                    event,
+                });
+            }
+            alerts.extend(
+                rounds
+                    .inspect(&world, &at(minute))
+                    .into_iter()
+                    .map(|it| (minute, it.title)),
+            );
+        }
+        alerts
+    }
+
+    fn working() -> Vec<(i64, Event)> {
+        vec![
+            (
+                0,
+                Event::RunStarted {
+                    tag: "t".into(),
+                    invited: true,
+                },
+            ),
+            (0, Event::TurnBegan),
+        ]
+    }
+
+    #[test]
+    fn a_stuck_project_is_reported_once_for_each_stretch() {
+        let progress = (
+            200,
+            Event::PhaseStarted {
+                index: 1,
+                name: "next".into(),
+            },
+        );
+        let title = String::from("shop has made no progress for 2h 00m");
+        let found = alerts(false, &[working(), vec![progress]].concat(), 0..500);
+        assert_eq!(found, [(120, title.clone()), (320, title)]);
+    }
+
+    #[test]
+    fn waiting_out_a_limit_is_not_being_stuck() {
+        let status = |status| Event::StatusChanged {
+            status,
+            reason: String::new(),
+        };
+        let limit = vec![
+            (10, status(Status::RateLimited)),
+            (300, status(Status::InProgress)),
+        ];
+        assert_eq!(alerts(false, &[working(), limit].concat(), 0..400), []);
+    }
+
+    #[test]
+    fn over_ten_minutes_down_is_reported_if_there_was_work() {
+        let found = alerts(false, &working(), [0, 10, 190, 191].into_iter());
+        assert_eq!(
+            found,
+            [(190, "the watchdog was down or asleep for 3h 00m".into())]
+        );
+        assert_eq!(alerts(false, &[], [0, 190].into_iter()), []);
+    }
+
+    #[test]
+    fn the_summary_comes_once_a_day_and_late_after_an_outage() {
+        let minutes = (0..2000).chain(3000..3010);
+        let found: Vec<_> = alerts(true, &[], minutes)
+            .into_iter()
+            .map(|(minute, _)| minute)
+            .collect();
+        assert_eq!(found, [17 * 60, 3000]);
+    }
+
+    #[test]
+    fn chores_keep_their_periods() {
+        let mut rounds = Rounds::default();
+        let done: Vec<_> = (0..24 * 60)
+            .flat_map(|minute| rounds.chores(at(minute)))
+            .collect();
+        let times = |chore| done.iter().filter(|it| **it == chore).count();
+        assert_eq!(
+            [Chore::Heartbeat, Chore::CheckApi, Chore::CheckDisk].map(times),
+            [288, 23, 1]
+        );
+    }
+
+    #[test]
+    fn a_failing_api_is_reported_once_and_a_disk_under_a_gigabyte() {
+        let mut rounds = Rounds::default();
+        let checks = [true, true, false, true]
+            .map(|fails| rounds.api_checked(fails.then(String::new)).is_some());
+        assert_eq!(checks, [true, false, false, true]);
+        let is_low = |free| disk_alert(Path::new("/"), free).is_some();
+        assert!(is_low(999_999_999) && !is_low(1_000_000_000));
+    }
+}

@@ -1,0 +1,27 @@
+//! Small private files in which a task keeps its place. Losing one only repeats a notice.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::task::spawn_blocking;
+
+use crate::platform::write_private;
+
+pub(super) async fn load<T: DeserializeOwned + Default>(path: PathBuf) -> T {
+    let bytes = tokio::fs::read(path).await.unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
+}
+
+pub(super) async fn save(path: PathBuf, note: &impl Serialize) {
+    let json = serde_json::to_vec(note);
+    let write = move || {
+        if let Err(error) = json
+            .map_err(Into::into)
+            .and_then(|it| write_private(&path, it))
+        {
+            tracing::warn!("cannot write {}: {error}", path.display());
+        }
+    };
+    let _ = spawn_blocking(write).await;
+}

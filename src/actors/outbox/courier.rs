@@ -1,0 +1,53 @@
+//! One parcel's trip, with its retries.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::Utc;
+
+use super::ledger::Parcel;
+use crate::journal::Journal;
+use crate::model::State;
+use crate::notify::{Channel, Undelivered};
+
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
+const LONGEST_WAIT_ASKED: Duration = Duration::from_mins(15);
+
+/// Returns once the parcel is delivered, refused, or no longer worth sending.
+pub(super) async fn carry(channel: Channel, parcel: Parcel, journal: Journal) {
+    let (name, mut backoff) = (channel.name(), FIRST_WAIT);
+    let is_open = |(project, id): &(String, u64)| {
+        // A notice that was read from disk can be a moment ahead of the state.
+        let is_ahead = |state: Arc<State>| state.last_question < *id;
+        journal.project(project).is_some_and(is_ahead)
+            || open_question(&journal, project) == Some(*id)
+    };
+    while parcel.question.as_ref().is_none_or(is_open) {
+        if Parcel::has_expired(parcel.at, Utc::now()) {
+            return tracing::warn!("gave up on a notice to {name} after a day");
+        }
+        match channel.deliver(&parcel.post).await {
+            Ok(()) => return,
+            Err(Undelivered::Refused(cause)) => {
+                return tracing::warn!(
+                    "a notice to {name} was refused: {cause}; {}",
+                    channel.remedy()
+                );
+            }
+            Err(Undelivered::ForNow { cause, wait }) => {
+                if backoff == FIRST_WAIT {
+                    tracing::warn!("a notice to {name} failed, and will be tried again: {cause}");
+                }
+                tokio::time::sleep(wait.clamp(backoff, LONGEST_WAIT_ASKED)).await;
+                backoff = LONGEST_WAIT.min(backoff * 2);
+            }
+        }
+    }
+}
+
+/// The question that the project waits to have answered.
+pub(super) fn open_question(journal: &Journal, project: &str) -> Option<u64> {
+    let state = journal.project(project).filter(|it| it.answer.is_none())?;
+    state.hold.as_ref().map(|hold| hold.id)
+}

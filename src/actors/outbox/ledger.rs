@@ -1,0 +1,79 @@
+//! What the outbox has taken on and not yet delivered.
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use crate::model::Time;
+use crate::model::notice::NoticeKind;
+use crate::notify::Post;
+
+const WORTH_SENDING_FOR: TimeDelta = TimeDelta::hours(24);
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    /// The last record that was read.
+    pub seen: u64,
+    /// Oldest first. The hourly cap and the parcels' expiry bound it.
+    pub waiting: Vec<Parcel>,
+    /// When each of the last hour's notices was let through.
+    admitted: Vec<Time>,
+}
+
+/// One post for one channel.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Parcel {
+    pub channel: String,
+    pub at: Time,
+    /// The project and id of the question that it asks.
+    pub question: Option<(String, u64)>,
+    pub post: Post,
+}
+
+impl Parcel {
+    pub fn has_expired(at: Time, now: Time) -> bool {
+        now - at > WORTH_SENDING_FOR
+    }
+}
+
+impl Ledger {
+    /// A call for a person always passes, and takes no other notice's place.
+    pub fn admit(&mut self, kind: NoticeKind, per_hour: u32, now: Time) -> bool {
+        if kind == NoticeKind::NeedsPerson {
+            return true;
+        }
+        self.admitted
+            .retain(|at| (now - *at).abs() < TimeDelta::hours(1));
+        let has_room = self.admitted.len() < per_hour as usize;
+        self.admitted.extend(has_room.then_some(now));
+        has_room
+    }
+
+    pub fn next_for(&self, channel: &str) -> Option<&Parcel> {
+        self.waiting.iter().find(|parcel| parcel.channel == channel)
+    }
+
+    /// The channel's first parcel needs no more carrying.
+    pub fn settle(&mut self, channel: &str) {
+        if let Some(index) = self.waiting.iter().position(|it| it.channel == channel) {
+            self.waiting.remove(index);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cap_slides_by_the_hour_and_never_stops_a_call_for_a_person() {
+        use NoticeKind::{Error, NeedsPerson};
+        let mut ledger = Ledger::default();
+        let mut admit =
+            |kind, minute| ledger.admit(kind, 2, Time::UNIX_EPOCH + TimeDelta::minutes(minute));
+        assert!(admit(NeedsPerson, 0) && admit(Error, 0) && admit(Error, 30));
+        assert!(!admit(Error, 59));
+        assert!(admit(NeedsPerson, 59));
+        assert!(admit(Error, 60));
+        assert!(!admit(Error, 61));
+    }
+}

@@ -1,0 +1,51 @@
+//! Writes a report when a run ends.
+
+use std::sync::Arc;
+
+use chrono::Local;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::spawn_blocking;
+
+use crate::model::{State, Time};
+use crate::platform::{Home, write_atomically};
+use crate::views::Report;
+use crate::{config, logs};
+
+/// A run's last record, and its project then.
+pub(super) struct Ended {
+    pub seq: u64,
+    pub at: Time,
+    pub state: Arc<State>,
+}
+
+/// One at a time, since each reads its run's share of the log.
+pub(super) async fn write_each(home: &Home, mut runs: UnboundedReceiver<Ended>) {
+    while let Some(run) = runs.recv().await {
+        let (home, name) = (home.clone(), run.state.name.clone());
+        if let Ok(Err(error)) = spawn_blocking(move || write(&home, &run)).await {
+            tracing::warn!(
+                "no report was saved: {error:#}; `claude-watchdog report {name}` prints it"
+            );
+        }
+    }
+}
+
+fn write(home: &Home, run: &Ended) -> anyhow::Result<()> {
+    let histories = logs::histories(home, &[&run.state], run.seq)?;
+    let report = Report::of([&*run.state], &histories, run.at);
+    if run.state.source.is_some() {
+        config::create_project_folder(&run.state.config.repo_path)?;
+    }
+    let folder = logs::folder(home, &run.state).join("reports");
+    std::fs::create_dir_all(&folder)?;
+    let time = run.at.with_timezone(&Local).format("%Y-%m-%d-%H%M%S");
+    write_atomically(
+        &folder.join(format!("progress-report-{time}.html")),
+        report.html()?,
+    )?;
+    write_atomically(
+        &folder.join(format!("progress-report-{time}.md")),
+        report.markdown(),
+    )?;
+    Ok(())
+}
