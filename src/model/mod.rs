@@ -15,6 +15,8 @@ mod observation;
 mod prompts;
 mod run;
 pub mod secrets;
+#[cfg(test)]
+mod simulation;
 pub mod skills;
 mod state;
 pub mod step;

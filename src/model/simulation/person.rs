@@ -1,0 +1,51 @@
+//! A person, who meddles in the storm and helps in the calm.
+
+use super::{Checked, Simulation};
+use crate::model::{Command, Verdict};
+
+impl Simulation<'_> {
+    pub(super) fn meddle(&mut self) -> Checked {
+        let command = match self.fate.rng.u8(..10) {
+            0 => Command::Pause,
+            1 => Command::Send {
+                text: "Mind the docs too.".into(),
+                take_over: self.fate.rng.bool(),
+            },
+            2 => Command::Answer {
+                verdict: Verdict::Deny(None),
+                question: None,
+            },
+            3..=5 => return self.answer_pause(),
+            _ => {
+                self.session.be_meddled_with(self.fate);
+                self.supervisor.look();
+                return Ok(());
+            }
+        };
+        self.command(command)
+    }
+
+    /// Does what the pause asks for.
+    pub(super) fn answer_pause(&mut self) -> Checked {
+        let Some(hold) = self.supervisor.state().and_then(|state| state.hold.clone()) else {
+            return Ok(());
+        };
+        self.command(if hold.is_answerable() {
+            Command::Answer {
+                verdict: Verdict::Approve,
+                question: Some(hold.id),
+            }
+        } else {
+            Command::Resume
+        })
+    }
+
+    /// Any word but `pause` hands the session back.
+    fn command(&mut self, command: Command) -> Checked {
+        let hands_back = command != Command::Pause;
+        if self.supervisor.obey(command, self.fate)? && hands_back {
+            self.session.is_taken = false;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Draws the project: its goal, its phases and its kind of session.
+
+use std::num::NonZeroU32;
+
+use fastrand::Rng;
+
+use super::session::Session;
+use super::supervisor::Supervisor;
+use super::{Checked, Fate, Simulation};
+use crate::model::config::{PhaseConfig, ProjectConfig};
+use crate::model::looping::LoopSpec;
+use crate::model::{Command, Goal, Lead, LeadKind};
+
+pub fn begin(fate: &mut Fate) -> Checked<Simulation<'_>> {
+    let goal = goal(&mut fate.rng);
+    let is_plan = matches!(goal, Goal::Plan { .. });
+    let is_launched = is_plan && fate.rng.u8(..4) > 0;
+    let kind = if is_launched && fate.rng.bool() {
+        LeadKind::Headless
+    } else {
+        LeadKind::Terminal
+    };
+    let lead = Lead {
+        kind,
+        conversation: "first".into(),
+        ..Lead::default()
+    };
+    let mut session = Session::new(lead.clone(), fate.rng.usize(..4));
+    let start = if is_launched {
+        Command::Run(lead)
+    } else {
+        session.be_prompted(fate);
+        Command::Adopt(session.lead())
+    };
+
+    let config = config(&mut fate.rng, is_plan).into();
+    let mut supervisor = Supervisor::default();
+    supervisor.obey(
+        Command::Register {
+            config,
+            source: None,
+            goal,
+        },
+        fate,
+    )?;
+    supervisor.obey(start, fate)?;
+    Ok(Simulation {
+        fate,
+        session,
+        supervisor,
+    })
+}
+
+fn goal(rng: &mut Rng) -> Goal {
+    match rng.u8(..10) {
+        0 => Goal::Guard,
+        1 | 2 => Goal::Loop(LoopSpec {
+            prompt: "Improve it.".into(),
+            watched_file: None,
+            max_iterations: NonZeroU32::new(rng.u32(..12)),
+            exit_confirmations: NonZeroU32::new(rng.u32(1..3)),
+            verify: None,
+        }),
+        _ => Goal::Plan {
+            task: Some("Build it.".into()),
+        },
+    }
+}
+
+fn config(rng: &mut Rng, has_phases: bool) -> ProjectConfig {
+    let verify = rng.bool().then(|| "make test".into());
+    let count = if has_phases { rng.usize(..4) } else { 0 };
+    let phase = |number| PhaseConfig {
+        name: format!("phase {number}"),
+        description: Some("Do this part.".into()),
+        requires_manual_approval: rng.u8(..5) == 0,
+        fresh_context: rng.u8(..4) == 0,
+        ..PhaseConfig::default()
+    };
+    let phases = (0..count).map(phase).collect();
+    ProjectConfig {
+        verify,
+        phases,
+        ..ProjectConfig::default()
+    }
+}
