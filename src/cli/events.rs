@@ -6,11 +6,11 @@ use std::thread;
 use std::time::Duration;
 
 use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::journal;
 use crate::model::{Record, Time, text};
 use crate::platform::Home;
+use crate::{journal, views};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 const EXAMPLE: &str = "Example:\n  claude-watchdog events dump --project shop --since 2h --json";
@@ -87,15 +87,13 @@ impl Dump {
         Ok(seq)
     }
 
-    fn line(
-        &self,
-        Record {
+    fn line(&self, record: &Record) -> anyhow::Result<Option<String>> {
+        let Record {
             seq,
             at,
             project,
             event,
-        }: &Record,
-    ) -> anyhow::Result<Option<String>> {
+        } = record;
         let other_project = self.project.is_some() && *project != self.project;
         if other_project || self.since.is_some_and(|since| *at < since) {
             return Ok(None);
@@ -110,23 +108,12 @@ impl Dump {
         } else {
             let at = at.with_timezone(&Local).format("%F %T");
             let project = project.as_deref().unwrap_or("-");
-            let line = format!("{seq:>6}  {at}  {project}  {kind}  {}", fields(&data));
-            text::inert(line.trim_end()).to_string()
+            let line = format!(
+                "{seq:>6}  {at}  {project}  {kind}: {}",
+                views::describe(record)
+            );
+            text::inert(&line).to_string()
         }))
-    }
-}
-
-fn fields(data: &Value) -> String {
-    match data {
-        Value::Null => String::new(),
-        Value::Object(fields) => {
-            let given = fields.iter().filter(|(_, value)| !value.is_null());
-            given
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect::<Vec<_>>()
-                .join(" ")
-        }
-        other => other.to_string(),
     }
 }
 

@@ -63,7 +63,7 @@ impl Fate {
     fn note(&mut self, who: &str, what: impl Debug) {
         if let Some(trace) = &mut self.trace {
             let line = format!("{} {who:<9}{what:?}", self.now.format("%T%.3f"));
-trace.push(text::clip(&line, TRACE_COLUMNS));
+            trace.push(text::clip(&line, TRACE_COLUMNS));
         }
     }
 }
@@ -107,9 +107,12 @@ impl Simulation<'_> {
                     .next()
                     .ok_or("it pauses again and again, though nothing is wrong")?;
                 self.answer_pause()?;
-            } else if is_quiet && state.goal == Goal::Guard && self.session.close_dialog(self.fate).is_ok() {
- self.supervisor.look();
-} else if is_quiet && self.supervisor.alarm().is_none() {
+            } else if is_quiet
+                && state.goal == Goal::Guard
+                && self.session.close_dialog(self.fate).is_ok()
+            {
+                self.supervisor.look();
+            } else if is_quiet && self.supervisor.alarm().is_none() {
                 return Err("it is neither complete, paused nor waiting on a deadline");
             }
             self.tick()?;

@@ -165,9 +165,18 @@ impl Supervisor {
 
     fn feed(&mut self, input: Input, fate: &mut Fate) -> Checked<bool> {
         match &input {
- Input::Observed(seen) => fate.note("seen", (&seen.activity, &seen.turn, seen.receipt, &seen.prompt, seen.moved.is_some())),
- other => fate.note("input", other),
-}
+            Input::Observed(seen) => fate.note(
+                "seen",
+                (
+                    &seen.activity,
+                    &seen.turn,
+                    seen.receipt,
+                    &seen.prompt,
+                    seen.moved.is_some(),
+                ),
+            ),
+            other => fate.note("input", other),
+        }
         let state = self.state().unwrap_or_else(|| Arc::new(State::named(NAME)));
         let step = step(&state, input, fate.now, Mode::Live);
         for event in step.events {
@@ -183,7 +192,9 @@ impl Supervisor {
             self.log.push(record);
         }
         for request in step.requests {
-            if !matches!(request, Request::Observe | Request::WakeAt(_)) { fate.note("request", &request); }
+            if !matches!(request, Request::Observe | Request::WakeAt(_)) {
+                fate.note("request", &request);
+            }
             self.ask(request)?;
         }
         Ok(step.refusal.is_none())
@@ -271,8 +282,8 @@ impl Supervisor {
             _ => session.accept(&instruction, fate)?,
         };
         // An Esc that raced with this instruction cannot be told from one that came before it.
-session.is_taken &= result.is_err();
-fate.note("sent", (&instruction.marker, &result));
+        session.is_taken &= result.is_err();
+        fate.note("sent", (&instruction.marker, &result));
         Ok(Input::Sent {
             marker: instruction.marker,
             result,
