@@ -57,7 +57,10 @@ pub fn run(
     let home = Home::from_env()?;
     let mut head = journal::head(&home)?;
     let mut printed = dump.print_after(&home, 0)?;
-    while dump.follow {
+    if !dump.follow {
+        return Ok(ExitCode::SUCCESS);
+    }
+    loop {
         thread::sleep(FOLLOW_INTERVAL);
         let latest = journal::head(&home)?;
         if latest != head {
@@ -65,7 +68,6 @@ pub fn run(
             printed = dump.print_after(&home, printed)?;
         }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 impl Dump {

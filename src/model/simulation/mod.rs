@@ -102,16 +102,14 @@ impl Simulation<'_> {
             let Some(state) = self.supervisor.state().filter(|state| !state.is_complete()) else {
                 return self.supervisor.check_replay();
             };
-            if is_quiet && state.hold.is_some() {
+            if is_quiet && state.goal == Goal::Guard && self.session.is_in_turn() {
+                // A guard leaves dialogs and stalls to the person who sits there.
+                self.session.be_prompted(self.fate);
+            } else if is_quiet && state.hold.is_some() {
                 answers
                     .next()
                     .ok_or("it pauses again and again, though nothing is wrong")?;
                 self.answer_pause()?;
-            } else if is_quiet
-                && state.goal == Goal::Guard
-                && self.session.close_dialog(self.fate).is_ok()
-            {
-                self.supervisor.look();
             } else if is_quiet && self.supervisor.alarm().is_none() {
                 return Err("it is neither complete, paused nor waiting on a deadline");
             }

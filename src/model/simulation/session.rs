@@ -222,7 +222,7 @@ impl Session {
         (self.doing, self.due) = (Doing::Resting, None);
     }
 
-    fn is_in_turn(&self) -> bool {
+    pub fn is_in_turn(&self) -> bool {
         matches!(self.doing, Doing::Working { .. } | Doing::Asking { .. })
     }
 

@@ -7,7 +7,9 @@ use super::session::Session;
 use super::{Checked, Fate};
 use crate::model::step::{Input, Mode, Request, SendError, step};
 use crate::model::transition::{Baseline, Inspection, Job, TransitionEvent};
-use crate::model::{Channel, CheckOutcome, Command, Instruction, Record, State, Time, World};
+use crate::model::{
+    Channel, CheckOutcome, Command, Instruction, Purpose, Record, State, Time, World,
+};
 
 const NAME: &str = "shop";
 
@@ -99,6 +101,9 @@ impl Supervisor {
             self.memory = Memory::default();
             return Ok(());
         };
+        // While we are cutting a stalled turn, a person's Esc looks just like our own.
+        let pending = state.pending().map(|pending| pending.instruction.purpose);
+        session.is_taken &= pending != Some(Purpose::Unstick);
         self.was_shown_taken &= session.is_taken;
         if self
             .memory
@@ -281,7 +286,7 @@ impl Supervisor {
             }
             _ => session.accept(&instruction, fate)?,
         };
-        // An Esc that raced with this instruction cannot be told from one that came before it.
+        // An Esc that raced with this instruction is answered by it.
         session.is_taken &= result.is_err();
         fate.note("sent", (&instruction.marker, &result));
         Ok(Input::Sent {
@@ -308,7 +313,7 @@ fn git(job: Job, fate: &mut Fate) -> TransitionEvent {
         _ if fate.strikes(10) => TransitionEvent::GitStepFailed {
             reason: "git is busy".into(),
         },
-        Job::Survey { phase, .. } => TransitionEvent::BaselineTaken {
+        Job::Survey { phase, .. } => TransitionEvent::RepositorySurveyed {
             phase,
             baseline: Baseline::default(),
         },
