@@ -5,7 +5,8 @@
 
 mod note;
 mod tail;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::io;

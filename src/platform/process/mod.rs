@@ -11,7 +11,8 @@ mod os;
 mod table;
 #[cfg(target_os = "linux")]
 mod tcp;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::path::PathBuf;

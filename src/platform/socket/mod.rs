@@ -87,7 +87,8 @@ fn digest(path: &Path) -> io::Result<String> {
     Ok(blake3::hash(path.as_os_str().as_encoded_bytes()).to_hex()[..24].to_owned())
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::PermissionsExt;
 
