@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+/// With less than this free, the person is warned.
+pub const LOW_DISK_BYTES: u64 = 1_000_000_000;
 const MAX_LINKS: usize = 40;
 
 /// Replaces a file in one step, so that a reader or a crash finds the old contents or the new.
@@ -51,7 +53,8 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
     fs4::available_space(path.ancestors().find(|path| path.exists()).unwrap_or(path))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
 

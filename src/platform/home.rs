@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 const DEFAULT_NAME: &str = ".claude-automation";
+const MAX_OUTPUT_BYTES: u64 = 10 << 20;
 
 /// `$WATCHDOG_HOME`, or `~/.claude-automation`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +64,19 @@ impl Home {
     /// Where a supervisor in the background sends what it would have printed.
     pub fn output(&self) -> PathBuf {
         self.join("supervisor.out")
+    }
+
+    /// Moves a large [`Self::output`] aside. It is copied, since its writers keep it open.
+    pub fn trim_output(&self) -> io::Result<()> {
+        let output = self.output();
+        if output
+            .metadata()
+            .is_ok_and(|file| file.len() > MAX_OUTPUT_BYTES)
+        {
+            fs::copy(&output, output.with_extension("out.1"))?;
+            fs::File::options().write(true).open(output)?.set_len(0)?;
+        }
+        Ok(())
     }
 
     pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {

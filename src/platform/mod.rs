@@ -17,7 +17,7 @@ mod variables;
 mod win32;
 
 pub use awake::KeepAwake;
-pub use file::{free_space, write_atomically, write_private};
+pub use file::{LOW_DISK_BYTES, free_space, write_atomically, write_private};
 pub use home::Home;
 pub use signal::shutdown_signal;
 pub use socket::post_line;
