@@ -5,11 +5,13 @@
 pub mod caller;
 mod config_dir;
 pub mod flags;
+mod history;
 pub mod hook;
 pub mod inbox;
 mod lenient;
 pub mod limit;
 mod permission;
+pub mod plugin;
 mod program;
 pub mod registry;
 pub mod screen;

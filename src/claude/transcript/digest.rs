@@ -63,7 +63,8 @@ pub struct Digest {
     last_was_result: bool,
     ended_at: Option<Time>,
     requested_at: Option<Time>,
-    recorded_at: Option<Time>,
+    /// When the last prompt joined the conversation.
+    pub(super) recorded_at: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

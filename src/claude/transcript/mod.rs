@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::ConfigDir;
+use super::{ConfigDir, history};
 use crate::model::config::ModelPrice;
 pub use digest::{Digest, Turn};
 use line::Line;
@@ -84,8 +84,17 @@ impl Reader {
         sources.fold(0.0, |sum, source| sum + source.spent + source.last_cost)
     }
 
+    /// Whether a person typed `/exit` after the last prompt. Leaving by Ctrl-C or Ctrl-D leaves
+    /// no trace but the SessionEnd hook.
+    pub fn closed_by_person(&self) -> bool {
+        history::exit_typed(&self.config, &self.session_id) > self.digest.recorded_at
+    }
+
     /// The file moves to another project's folder when the session enters a worktree.
     fn locate(&self) -> Option<PathBuf> {
+        if let Some(main) = self.main.as_ref().filter(|main| main.tail.has_grown()) {
+            return Some(main.tail.path().into());
+        }
         let name = format!("{}.jsonl", self.session_id);
         let folders = fs::read_dir(self.config.projects()).ok()?.flatten();
         let dated = |file: PathBuf| Some((file.metadata().ok()?.modified().ok()?, file));

@@ -31,6 +31,12 @@ impl Tail {
         &self.path
     }
 
+    pub fn has_grown(&self) -> bool {
+        self.path
+            .metadata()
+            .is_ok_and(|file| file.len() > self.offset)
+    }
+
     /// False once the file has been cut short or rewritten.
     pub fn is_intact(&self) -> bool {
         let (start, expected) = &self.last_line;
@@ -46,7 +52,7 @@ impl Tail {
 
     /// Calls `each` with every new line. One without its newline waits for the next call.
     pub fn read(&mut self, mut each: impl FnMut(&str)) -> io::Result<()> {
-        if self.path.metadata()?.len() <= self.offset {
+        if !self.has_grown() {
             return Ok(());
         }
         let mut file = BufReader::with_capacity(64 << 10, File::open(&self.path)?);

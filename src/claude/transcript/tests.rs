@@ -371,6 +371,19 @@ fn a_moved_or_rewritten_file_is_read_again() {
     ));
 }
 
+#[test]
+fn an_exit_counts_until_the_next_prompt() {
+    let mut session = Session::new();
+    session.add(prompt("human", "go"));
+    assert!(!session.reader.closed_by_person());
+    let typed = |id, display| json!({"display": display, "timestamp": 1_767_225_601_500_i64, "sessionId": id});
+    let history = format!("{}\n{}\n", typed("s", "/exit"), typed("other", "hello"));
+    fs::write(session.folder.path().join("history.jsonl"), history).unwrap();
+    assert!(session.reader.closed_by_person());
+    session.add(prompt("peer", "[wd:a-1] Go on"));
+    assert!(!session.reader.closed_by_person());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 

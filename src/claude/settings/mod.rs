@@ -2,6 +2,8 @@
 //!
 //! A person's file is edited in place: its order, spacing and every other entry stay as they were.
 
+mod file;
+
 use std::io;
 use std::path::{Path, PathBuf};
 

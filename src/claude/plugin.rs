@@ -1,0 +1,107 @@
+//! The `watchdog` plugin, which adds `/watchdog:start` and its companions.
+//!
+//! Claude Code loads a plugin that lies in its `skills` folder, so installing one needs no
+//! marketplace and no change of settings.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::json;
+
+use super::{ConfigDir, settings};
+use crate::platform::write_atomically;
+
+pub const NAME: &str = "watchdog";
+
+/// Starting a loop may have to wait for the supervisor to start.
+const HOOK_SECONDS: u32 = 90;
+
+/// Each command, what it does, and its arguments.
+const COMMANDS: [(&str, &str, &str); 4] = [
+    (
+        "start",
+        "Repeat a prompt until a turn changes no file",
+        "PROMPT [--verify 'COMMAND'] [--max-iterations N]",
+    ),
+    ("stop", "Cancel this session's loop", ""),
+    ("status", "Show how this session's loop is going", ""),
+    ("help", "Explain the loop and its options", ""),
+];
+
+/// `$ARGUMENTS` is replaced as plain text, so it must never stand in a shell line.
+const START_BODY: &str = "$ARGUMENTS\n\nCarry out this task. Options such as `--max-iterations` \
+    are meant for the tooling around you and are no part of it.";
+
+/// The hook answers the other commands itself, so the model reads this only if it did not run.
+const UNANSWERED_BODY: &str = "Tell the user that the hook behind this command did not run, and \
+    that `claude-watchdog doctor` shows why. Do nothing else.";
+
+pub fn folder(config: &ConfigDir) -> PathBuf {
+    config.path().join("skills").join(env!("CARGO_PKG_NAME"))
+}
+
+/// Writes the plugin, with a hook that calls `program`.
+pub fn install(config: &ConfigDir, program: &Path) -> io::Result<()> {
+    for (name, text) in files(program) {
+        let file = folder(config).join(name);
+        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        write_atomically(&file, text + "\n")?;
+    }
+    Ok(())
+}
+
+/// Says whether it was there.
+pub fn remove(config: &ConfigDir) -> io::Result<bool> {
+    let folder = folder(config);
+    if !folder.exists() {
+        return Ok(false);
+    }
+    fs::remove_dir_all(&folder)?;
+    // This fails, as it should, if the person has skills of their own.
+    let _ = folder.parent().map(fs::remove_dir);
+    Ok(true)
+}
+
+/// The ids of other enabled plugins with our name, whose commands would clash with ours.
+pub fn namesakes(config: &ConfigDir) -> Vec<String> {
+    let settings = settings::load(&config.settings_file()).unwrap_or_default();
+    let plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
+    let clashes = |id: &str| {
+        id.split_once('@')
+            .is_some_and(|(name, from)| name == NAME && from != "skills-dir")
+    };
+    let found = plugins.filter(|(id, enabled)| **enabled == true && clashes(id));
+    found.map(|(id, _)| id.clone()).collect()
+}
+
+fn files(program: &Path) -> Vec<(String, String)> {
+    let manifest = json!({
+        "name": NAME,
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "author": {"name": env!("CARGO_PKG_NAME")},
+    });
+    let command = program.to_string_lossy();
+    let hook =
+        json!({"type": "command", "command": command, "args": ["hook"], "timeout": HOOK_SECONDS});
+    let hooks = json!({"hooks": {"UserPromptExpansion": [{"matcher": format!("^{NAME}:"), "hooks": [hook]}]}});
+    let mut files = vec![
+        (".claude-plugin/plugin.json".into(), format!("{manifest:#}")),
+        ("hooks/hooks.json".into(), format!("{hooks:#}")),
+    ];
+    files.extend(COMMANDS.map(command_file));
+    files
+}
+
+fn command_file((name, description, arguments): (&str, &str, &str)) -> (String, String) {
+    let body = if name == "start" {
+        START_BODY
+    } else {
+        UNANSWERED_BODY
+    };
+    let text = format!(
+        "---\ndescription: {description}\nargument-hint: \"{arguments}\"\n\
+         disable-model-invocation: true\n---\n{body}"
+    );
+    (format!("commands/{name}.md"), text)
+}
