@@ -1,1 +1,91 @@
 //! What the commands, the hook and the supervisor say to each other.
+//!
+//! Only the supervisor can change a project, so changes go through here. Readers need no
+//! supervisor: they read the log.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::claude::hook::Payload;
+use crate::model::{Command, Env, Goal, Lead, Pinned, Process, Time};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    Ping,
+    Stop,
+    /// Answered with a `views::Overview` rather than a [`Reply`].
+    Status,
+    Hook(Box<HookCall>),
+    Guard { on: bool },
+    /// `env` is for the session that a `Command::Run` launches.
+    Command { project: String, command: Box<Command>, env: Option<Env> },
+    Create(Box<NewProject>),
+    /// The caller offers to become the project's lead, in its own terminal.
+    Host { project: String, env: Env },
+}
+
+/// A project that nobody registered: a `run` with a task, or a loop.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NewProject {
+    pub name: Name,
+    pub config: Pinned,
+    pub goal: Goal,
+    /// `Command::Run` or `Command::Adopt`.
+    pub start: Command,
+    pub env: Option<Env>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Name {
+    Exactly(String),
+    /// This, and the next free number.
+    Numbered(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Done,
+    Created(String),
+    Launch(Launch),
+    /// With the cause and the remedy.
+    Refused(String),
+}
+
+/// How to start a lead. It holds secrets, so it goes over the socket and never a command line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub folder: PathBuf,
+    pub env: Env,
+    /// The copy that must have ended first.
+    pub after: Option<Process>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HookCall {
+    pub payload: Payload,
+    pub session: Option<Process>,
+    /// It runs in the background, and can wake a resting session.
+    pub rewake: bool,
+    /// When the hook started. It stays the same when the hook calls a restarted supervisor.
+    pub since: Time,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HookReply {
+    /// Another reply will follow, perhaps hours later.
+    Wait,
+    Done,
+    Say(String),
+}
+
+impl NewProject {
+    pub fn lead(&self) -> Option<&Lead> {
+        match &self.start {
+            Command::Run(lead) | Command::Adopt { lead, .. } => Some(lead),
+            _ => None,
+        }
+    }
+}

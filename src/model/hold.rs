@@ -41,6 +41,8 @@ pub struct DialogId {
     pub instance: String,
     /// A digest of what it asks. `None` if only its own terminal can answer it.
     pub request: Option<String>,
+    /// It is a question, to which yes is no answer.
+    pub wants_words: bool,
 }
 
 /// A person's answer.
@@ -89,11 +91,16 @@ impl Hold {
         let (approve, deny) = (command("approve"), command("deny"));
         match &self.cause {
             Cause::Question => format!("{approve}\n{deny}\n{} \"your answer\"", command("send")),
-            _ if self.is_answerable() => format!("{approve}\n{deny} --reason \"why\""),
+            _ if self.wants_words() => format!("{} \"your answer\"\n{deny}", command("send")),
+_ if self.is_answerable() => format!("{approve}\n{deny} --reason \"why\""),
             Cause::Dialog(_) => command("attach"),
             _ => command("resume"),
         }
     }
+
+    pub fn wants_words(&self) -> bool {
+self.dialog().is_some_and(|dialog| dialog.wants_words)
+}
 
     pub fn dialog(&self) -> Option<&DialogId> {
         match &self.cause {

@@ -22,6 +22,8 @@ pub struct Lead {
     pub arguments: Vec<String>,
     /// The names of the variables that choose its account and settings, never their values.
     pub variables: Vec<String>,
+    /// We started this process, so we may end it when a person resumes the conversation.
+    pub launched: bool,
     /// Claude Code's own daemon restarts it.
     pub background: bool,
     /// The page of a web session.

@@ -1,7 +1,7 @@
 //! One look at a lead. It is never stored: `step` records only what changed.
 
 use super::looping::Calls;
-use super::{DialogId, Lead, Receipt, Time, Todo, Tree, TurnEnd};
+use super::{DialogId, Lead, Process, Receipt, Time, Todo, Tree, TurnEnd};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
@@ -17,8 +17,7 @@ pub struct Observation {
     pub todos: Vec<Todo>,
     /// Taken only when `State::wants_tree` says so.
     pub tree: Option<Tree>,
-    /// Where the lead is now, if it has moved, and why.
-    pub moved: Option<(Lead, String)>,
+    pub moved: Option<Move>,
     /// What the conversation has cost, in US dollars.
     pub spend: f64,
     /// Claude Code will continue by itself once the limit resets.
@@ -28,6 +27,15 @@ pub struct Observation {
     pub calls: Calls,
     /// What a loop's watched prompt file says now.
     pub watched_prompt: Option<String>,
+}
+
+/// The lead is now another process, conversation or folder.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Move {
+    pub to: Lead,
+    pub reason: &'static str,
+    /// Our own copy of the conversation, which yields to a person's.
+    pub leaves: Option<Process>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

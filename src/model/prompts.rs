@@ -79,9 +79,11 @@ fn checklist(state: &State) -> Option<String> {
 /// A phase's first prompt. `None` if the task is a person's to give.
 pub fn opening(state: &State) -> Option<String> {
     let run = state.run.as_ref()?;
-    let Goal::Plan { task } = &state.goal else {
-        return None;
-    };
+    let task = match &state.goal {
+Goal::Plan { task } => task,
+Goal::Loop(spec) => return run.invited.then(|| spec.instruction(&run.looping)),
+Goal::Guard => return None,
+};
     let is_new = run.finished.is_empty()
         || state
             .phase_config()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::config::PhaseConfig;
 use super::decision::{Decision, RECENT_DECISIONS};
 use super::{
-    Activity, Cause, Event, Goal, Hold, Lead, Observation, Pending, Pinned, Run, Severity, Status,
+    Activity, Cause, Event, Goal, Hold, Lead, LeadKind, Observation, Pending, Pinned, Run, Severity, Status,
     Time, Todo, Verdict,
 };
 
@@ -245,6 +245,11 @@ impl State {
     /// The lead, for as long as there is work to drive it to.
     pub fn driven_lead(&self) -> Option<&Lead> {
         self.live_run().and(self.lead.as_ref())
+    }
+
+    /// Whether its session may change files with no further word from a person through us.
+    pub fn is_at_work(&self) -> bool {
+        self.driven_lead().is_some_and(|lead| self.hold.is_none() || lead.process.is_some() && lead.kind == LeadKind::Terminal)
     }
 
     pub fn pending(&self) -> Option<&Pending> {

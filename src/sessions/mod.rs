@@ -1,4 +1,76 @@
-//! Sessions of each kind, behind one trait.
+//! One way to observe, instruct and end a session, whatever its kind.
 
+mod headless;
+mod launch;
+mod lead;
+mod link;
+mod look;
+mod terminal;
 pub mod tmux;
 pub mod web;
+
+use std::sync::Arc;
+
+use futures_util::future::LocalBoxFuture;
+
+pub use self::launch::{resume_here, tmux_command};
+pub use self::lead::{lead_of, planned_lead};
+pub use self::link::{Link, Offer};
+use crate::claude::screen::Wordings;
+use crate::model::config::GlobalConfig;
+use crate::model::step::SendError;
+use crate::model::{Channel, Instruction, Lead, LeadKind, Observation, State, Verdict};
+use crate::platform::Home;
+
+pub trait Session {
+    /// Never fails: what cannot be read is `Activity::Unreadable`. The caller adds the tree.
+    fn observe(&self) -> LocalBoxFuture<'_, Observation>;
+
+    /// Looks once more, then sends by the instruction's route. A lead that is down is launched.
+    fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>>;
+
+    /// Answers the dialog that the project is held for, and no other.
+    fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>>;
+}
+
+pub struct Sent {
+    pub channel: Channel,
+    /// The new process, if it took a launch.
+    pub lead: Option<Lead>,
+}
+
+impl From<Channel> for Sent {
+    fn from(channel: Channel) -> Self {
+        Self { channel, lead: None }
+    }
+}
+
+/// What all sessions share.
+pub struct Settings {
+    pub home: Home,
+    pub config: GlobalConfig,
+    pub wordings: Wordings,
+}
+
+/// A project's lead, as of one state.
+#[derive(Clone)]
+pub struct Scene {
+    pub state: Arc<State>,
+    pub lead: Lead,
+    pub link: Arc<Link>,
+    pub settings: Arc<Settings>,
+}
+
+impl Scene {
+    pub fn session(&self) -> Box<dyn Session + '_> {
+        match self.lead.kind {
+            LeadKind::Terminal | LeadKind::Web => Box::new(terminal::Terminal(self)),
+            LeadKind::Headless => Box::new(headless::Headless(self)),
+        }
+    }
+
+    /// Asked just before a send: whether the project has moved on since this state.
+    pub fn ensure_current(&self) -> Result<(), SendError> {
+        if self.link.epoch() == self.state.epoch { Ok(()) } else { Err(SendError::Overtaken) }
+    }
+}

@@ -25,6 +25,7 @@ pub const RECENT_DECISIONS: usize = 10;
 pub struct Case {
     pub project: String,
     pub config: Arc<ProjectConfig>,
+    pub task: Option<String>,
     pub phase: Option<PhaseConfig>,
     /// `HasTodos`, `WaitingForInput`, `Error` or `PhaseComplete`.
     pub status: Status,

@@ -42,7 +42,7 @@ pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
         (Command::Unregister, _) => phase::retire(cx, "unregistered by a person"),
         (Command::Reload(config), _) => reload(cx, config)?,
         (Command::Run(lead), _) => run(cx, lead)?,
-        (Command::Adopt(lead), _) => adopt(cx, lead),
+        (Command::Adopt { lead, invite }, _) => adopt(cx, lead, invite),
         (Command::Attach(lead), _) => attach(cx, lead),
         (Command::Pause, _) => pause(cx)?,
         (Command::Resume, _) => resume(cx)?,
@@ -145,7 +145,7 @@ fn run(cx: &mut Cx, lead: Lead) -> Obeyed {
     Ok(())
 }
 
-fn adopt(cx: &mut Cx, lead: Lead) {
+fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
     if cx
         .state
         .lead
@@ -159,7 +159,7 @@ fn adopt(cx: &mut Cx, lead: Lead) {
         reason: "adopted".into(),
     });
     if cx.state.live_run().is_none() {
-        phase::start_run(cx, false);
+        phase::start_run(cx, invite);
     }
     if cx
         .state
@@ -174,9 +174,7 @@ fn adopt(cx: &mut Cx, lead: Lead) {
 }
 
 fn attach(cx: &mut Cx, lead: Lead) {
-    if cx.state.lead.as_ref().is_some_and(|old| !old.is_down()) {
-        cx.record(Event::LeadExited { exit: Exit::ByUs });
-    }
+    if let Some(old) = cx.state.lead.as_ref().and_then(|old| old.process) { cx.record(Event::LeadExited { exit: Exit::ByUs }); cx.request(Request::Dismiss(old)); }
     cx.record(Event::LeadChanged {
         lead,
         reason: "attached to a terminal".into(),
@@ -251,6 +249,9 @@ fn answer(cx: &mut Cx, verdict: Verdict, question: Option<u64>) -> Obeyed {
             hold.remedy(name)
         ));
     }
+    if hold.wants_words() && verdict == Verdict::Approve {
+return Err(format!("it asks a question, which takes words:\n{}\n\n{}", hold.detail, hold.remedy(name)));
+}
     cx.record(Event::Answered {
         question: hold.id,
         verdict: verdict.clone(),

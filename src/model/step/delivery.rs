@@ -101,9 +101,7 @@ pub fn send(cx: &mut Cx) {
     if (needs_launch || lead.is_down()) && !recovery::may_restart(cx) {
         return;
     }
-    if needs_launch && !lead.is_down() {
-        return cx.request(Request::Dismiss);
-    }
+    if let Some(process) = lead.process.filter(|_| needs_launch) { return cx.request(Request::Dismiss(process)); }
     if lead.is_down() && !cx.reached(launch_time(cx, &lead)) {
         return;
     }
@@ -222,7 +220,7 @@ fn reroute(cx: &mut Cx, marker: String, reason: String) {
 
 pub fn dismissed(cx: &mut Cx, result: Result<(), String>) {
     match result {
-        Ok(()) if cx.state.is_complete() => {
+        Ok(()) if cx.state.is_complete() && phase::own_headless(&cx.state).is_some() => {
             cx.record(Event::LeadExited { exit: Exit::ByUs });
             phase::tidy_up(cx);
         }

@@ -21,7 +21,7 @@ use super::decision::{Case, Decision};
 use super::looping::ToolCall;
 use super::transition::{Job, Outcome};
 use super::{
-    Channel, CheckOutcome, Command, Event, Instruction, Lead, Observation, State, Time, Tree,
+    Channel, CheckOutcome, Command, Event, Instruction, Lead, Observation, Process, State, Time, Tree,
     Verdict,
 };
 
@@ -84,8 +84,8 @@ pub enum Request {
     Decide(Box<Case>),
     Classify(Vec<ToolCall>),
     Send(Instruction),
-    /// End the lead's process.
-    Dismiss,
+    /// End a process that is, or was, the lead.
+    Dismiss(Process),
     /// Answer the open dialog.
     Answer(Verdict),
     Git(Job),

@@ -6,7 +6,7 @@ use super::{Cx, Request, delivery};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::transition::{self, Facts, Next, Proof};
 use crate::model::{
-    Cause, Ending, Event, Goal, LeadKind, Observation, Purpose, Route, Severity, State, Status,
+    Cause, Ending, Event, Goal, LeadKind, Observation, Process, Purpose, Route, Severity, State, Status,
     Tree, prompts,
 };
 
@@ -222,13 +222,8 @@ pub fn tidy_up(cx: &mut Cx) {
     else {
         return;
     };
-    let is_ours = cx
-        .state
-        .lead
-        .as_ref()
-        .is_some_and(|lead| lead.kind == LeadKind::Headless && !lead.is_down());
-    if is_ours && !cx.is_dry_run() {
-        cx.request(Request::Dismiss);
+if let Some(process) = own_headless(&cx.state).filter(|_| !cx.is_dry_run()) {
+cx.request(Request::Dismiss(process));
     } else if cx.state.source.is_none() && cx.reached(ended_at + KEPT_FOR) {
         retire(cx, "it ended a month ago");
     }
@@ -238,4 +233,8 @@ pub fn retire(cx: &mut Cx, reason: &str) {
     cx.record(Event::Unregistered {
         reason: reason.into(),
     });
+}
+
+pub fn own_headless(state: &State) -> Option<Process> {
+    state.lead.as_ref().filter(|lead| lead.kind == LeadKind::Headless)?.process
 }

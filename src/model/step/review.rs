@@ -119,6 +119,7 @@ fn case(cx: &Cx, status: Status) -> Case {
         project: state.name.clone(),
         config: state.config.0.clone(),
         phase: state.phase_config().cloned(),
+        task: prompts::task(state).or_else(|| cx.run().task.clone()),
         status,
         todos: state.todos.clone(),
         failure: cx.run().failure().map(|(_, output)| output.into()),

@@ -1,0 +1,117 @@
+//! A session that is our child, and speaks stream-json on its pipes.
+
+mod pipe;
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+pub use self::pipe::{Pipe, spawn};
+use super::look::{self, Look, look};
+use super::{Scene, Sent, Session, launch};
+use crate::claude::{registry, stream};
+use crate::model::step::SendError;
+use crate::model::{Activity, Channel, Ending, Instruction, Observation, Route, Verdict, Work};
+
+/// The transcript trails the pipe by a few milliseconds.
+const QUICK_LOOKS: u32 = 10;
+const QUICK_PAUSE: Duration = Duration::from_millis(20);
+
+pub struct Headless<'a>(pub &'a Scene);
+
+impl Headless<'_> {
+    async fn read(&self) -> (Look, Activity) {
+        // The pipe first: a turn that it calls over is then in the transcript, or soon will be.
+        let was_busy = self.with_pipe(|pipe| pipe.busy).unwrap_or(true);
+        let mut look = look(self.0).await;
+        let activity = self.activity(&mut look, was_busy);
+        (look, activity)
+    }
+
+    fn activity(&self, look: &mut Look, was_busy: bool) -> Activity {
+        if look.process.is_none() {
+            look.seen.warnings.extend(self.with_pipe(Pipe::complaint).flatten());
+            return look.gone(false);
+        }
+        if look.seen.moved.as_ref().is_some_and(|moved| moved.to.process != self.0.lead.process) {
+            return Activity::Settling;
+        }
+        // Without its pipe it outlived an earlier supervisor. It exits when its turn ends.
+        let Some((busy, request)) = self.with_pipe(|pipe| (pipe.busy, pipe.requests.front().cloned())) else {
+            return if look.seen.turn.is_some() && look.still_for < look::LAG { Activity::Settling } else { look.working() };
+        };
+        let has_more = matches!(look.status(), Some(registry::Activity::Busy | registry::Activity::Shell));
+        match request {
+            Some((id, request)) => look::dialog(id, &request),
+            None if busy => look.working(),
+            None if was_busy => Activity::Settling,
+            None if has_more && matches!(look.ending(), Some(Ending::Replied(_))) => {
+                if look.still_for < look::LAG { Activity::Settling } else { look.in_background() }
+            }
+            None => look.resting(),
+        }
+    }
+
+    fn with_pipe<T>(&self, with: impl FnOnce(&mut Pipe) -> T) -> Option<T> {
+        let mut memory = self.0.link.memory();
+        memory.pipe.as_mut().filter(|pipe| Some(pipe.process) == self.0.lead.process).map(with)
+    }
+
+    async fn observe(&self) -> Observation {
+        let (mut look, mut activity) = self.read().await;
+        for _ in 0..QUICK_LOOKS {
+            if activity != Activity::Settling {
+                break;
+            }
+            tokio::time::sleep(QUICK_PAUSE).await;
+            (look, activity) = self.read().await;
+        }
+        look.into_observation(activity)
+    }
+
+    async fn send(&self, instruction: &Instruction) -> Result<Sent, SendError> {
+        if self.0.lead.is_down() {
+            return launch::launch(self.0, instruction).await;
+        }
+        let (look, activity) = self.read().await;
+        self.0.ensure_current()?;
+        let interruption = match (&instruction.route, activity) {
+            (Route::Interrupt, Activity::Working { on: Work::Stream, .. }) => Some(stream::interrupt(&instruction.marker)),
+            (_, Activity::AtRest) if look.agrees_with(self.0) => None,
+            _ => return Err(SendError::Overtaken),
+        };
+        let written = self.with_pipe(|pipe| {
+            pipe.busy = true;
+            interruption.into_iter().chain([stream::user(&instruction.message())]).try_for_each(|line| pipe.write(line))
+        });
+        match written {
+            Some(Ok(())) => Ok(Channel::Stdin.into()),
+            Some(Err(reason)) => Err(SendError::NeedsRestart(reason)),
+            None => Err(SendError::NeedsRestart("its pipes went with an earlier supervisor".into())),
+        }
+    }
+
+    fn answer(&self, verdict: &Verdict) -> Result<(), String> {
+        let answered = self.with_pipe(|pipe| {
+            let is_awaited = |(id, request): &mut (String, _)| look::is_awaited(self.0, &look::dialog(id.clone(), request));
+            let (id, request) = pipe.requests.pop_front_if(is_awaited)?;
+            Some(pipe.write(stream::ruling(&id, &request, &look::ruling(verdict))))
+        });
+        answered.flatten().unwrap_or_else(|| Err("the request is no longer open".into()))
+    }
+}
+
+impl Session for Headless<'_> {
+    fn observe(&self) -> LocalBoxFuture<'_, Observation> {
+        self.observe().boxed_local()
+    }
+
+    fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
+        self.send(instruction).boxed_local()
+    }
+
+    fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
+        async move { self.answer(verdict) }.boxed_local()
+    }
+}

@@ -1,0 +1,58 @@
+//! Describes a session well enough to restart it.
+
+use std::path::Path;
+
+use uuid::Uuid;
+
+use crate::claude::flags::Flags;
+use crate::claude::registry::{self, Entry};
+use crate::claude::{ConfigDir, launch_env};
+use crate::model::{Env, Lead, LeadKind, Process};
+use crate::platform::process;
+
+/// The lead that a running session would be.
+pub fn lead_of(config: &ConfigDir, process: Process, entry: &Entry) -> Lead {
+    let flags = match registry::respawn_flags(config, entry) {
+        Some(words) => Flags::parse(&words),
+        None => Flags::from_argv(&process::arguments(process).unwrap_or_default()),
+    };
+    Lead {
+        kind: LeadKind::Terminal,
+        conversation: entry.session_id.clone(),
+        process: Some(process),
+        folder: entry.cwd.clone(),
+        config_dir: config.path().into(),
+        arguments: arguments(flags.for_restart(), &flags),
+        variables: variables(&process::environment(process).unwrap_or_default()),
+        background: entry.is_background(),
+        ..Lead::default()
+    }
+}
+
+/// A lead that is yet to be launched.
+pub fn planned_lead(kind: LeadKind, folder: &Path, config: &ConfigDir, flags: &Flags, env: &Env) -> Lead {
+    Lead {
+        kind,
+        conversation: Uuid::new_v4().to_string(),
+        folder: folder.into(),
+        config_dir: config.path().into(),
+        arguments: arguments(flags.for_launch(), flags),
+        variables: variables(env),
+        ..Lead::default()
+    }
+}
+
+fn arguments(mut words: Vec<String>, flags: &Flags) -> Vec<String> {
+    words.extend(flags.value("--settings").map(|given| format!("--settings={given}")));
+    words
+}
+
+/// Without one of these, a restart could run on another account or with fewer restrictions.
+fn variables(env: &Env) -> Vec<String> {
+    let matters = |name: &String| {
+        // We set the todo switch and the config folder ourselves.
+        ["ANTHROPIC_", "CLAUDE_"].iter().any(|prefix| name.starts_with(prefix))
+            && !["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&name.as_str())
+    };
+    launch_env(env).into_keys().filter(matters).collect()
+}

@@ -1,0 +1,251 @@
+//! What a local session's process, registry entry and transcript say, whatever drives it.
+
+use chrono::{TimeDelta, Utc};
+
+use super::{Scene, lead_of};
+use crate::claude::registry::{self, Entry};
+use crate::claude::transcript::{Digest, Reader, Turn};
+use crate::claude::{ConfigDir, Permission, Ruling, limit};
+use crate::model::{
+    Activity, DialogId, Ending, Failure, FailureKind, Goal, Lead, Move, Observation, Process, Receipt, Time, TurnEnd, Verdict, Work,
+};
+use crate::platform::process;
+
+/// How long the registry, the transcript and the hooks may disagree.
+pub const LAG: TimeDelta = TimeDelta::milliseconds(1500);
+
+/// What is carried from one look to the next.
+#[derive(Default)]
+pub struct Watch {
+    reader: Option<(String, Reader)>,
+    lines: Since<(Option<Process>, u64)>,
+    bytes: Since<Option<u64>>,
+    status: Since<(Option<Process>, Option<registry::Activity>)>,
+}
+
+/// When a value was first seen to be what it is.
+#[derive(Default)]
+struct Since<T>(Option<(T, Time)>);
+
+impl<T: PartialEq> Since<T> {
+    fn see(&mut self, value: T, now: Time) -> Time {
+        self.0.take_if(|(old, _)| *old != value);
+        self.0.get_or_insert((value, now)).1
+    }
+}
+
+#[derive(Default)]
+pub struct Look {
+    /// All but the activity, which is the session kind's to tell.
+    pub seen: Observation,
+    /// The lead's process, if it runs.
+    pub process: Option<Process>,
+    pub entry: Option<Entry>,
+    /// The last line of a turn that is not over.
+    pub open_turn: Option<String>,
+    pub tool_running: bool,
+    pub goal_active: bool,
+    pub closed_by_person: bool,
+    pub permission_mode: Option<String>,
+    pub quiet_since: Time,
+    /// How long the registry has shown its present status.
+    pub steady_for: TimeDelta,
+    /// How long the transcript has stood still.
+    pub still_for: TimeDelta,
+    pub unreadable: Option<String>,
+}
+
+pub async fn look(scene: &Scene) -> Look {
+    let scene = scene.clone();
+    let looked = tokio::task::spawn_blocking(move || look_now(&scene)).await;
+    looked.unwrap_or_else(|fault| Look { unreadable: Some(format!("reading it failed: {fault}")), ..Look::default() })
+}
+
+fn look_now(scene: &Scene) -> Look {
+    let config = ConfigDir::at(&scene.lead.config_dir);
+    let (running, moved) = locate(scene, &config);
+    let (process, entry) = running.unzip();
+    let mut look = Look { process, entry: entry.flatten(), ..Look::default() };
+    remember_env(scene, look.entry.as_ref().and(process));
+    let conversation = &moved.as_ref().map_or(&scene.lead, |moved| &moved.to).conversation;
+
+    let mut watch = scene.link.watch();
+    watch.reader.take_if(|(id, _)| id != conversation);
+    let prices = &scene.settings.config.api.prices;
+    let (_, reader) = watch.reader.get_or_insert_with(|| (conversation.clone(), Reader::new(config, conversation, prices.clone())));
+    look.unreadable = reader.refresh().err().map(|error| format!("its transcript cannot be read: {error}"));
+    look.seen.spend = reader.cost();
+    look.read(scene, reader.digest());
+    let life = reader.digest().life;
+    look.seen.moved = moved;
+
+    let now = Utc::now();
+    let streams = look.open_turn.is_some() && !look.tool_running;
+    let written_at = watch.lines.see((process, life), now);
+    let received_at = watch.bytes.see(process.filter(|_| streams).and_then(process::bytes_received), now);
+    let changed_at = watch.status.see((process, look.status()), now);
+    let awake_since = scene.link.memory().awake_since.unwrap_or_default();
+    look.quiet_since = written_at.max(received_at).max(changed_at).max(awake_since);
+    (look.still_for, look.steady_for) = (now - written_at, now - changed_at);
+    look
+}
+
+type Running = (Process, Option<Entry>);
+
+/// Finds the lead by its process, or else by its conversation. Never by its folder.
+fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
+    let lead = &scene.lead;
+    let alive = lead.process.filter(|&process| process::is_alive(process));
+    let entry = alive.and_then(|process| registry::entry_of(config, process));
+    let has_conversation = |entry: &Entry| entry.session_id == lead.conversation && entry.parked_job_id.is_none();
+    let search = |matches: &dyn Fn(&Entry) -> bool| registry::live(config).into_iter().find(|(_, entry)| matches(entry));
+    let successor = match (alive, entry.as_ref().and_then(|entry| entry.parked_job_id.as_ref())) {
+        (None, _) => search(&has_conversation).map(|found| (found, "resumed in another process")),
+        (Some(_), Some(job)) => search(&|entry| entry.job_id.as_ref() == Some(job)).map(|found| (found, "moved to the background")),
+        (Some(own), None) => {
+            let rival = scene.link.memory().rival.filter(|rival| rival.started > own.started);
+            let rival = rival.and_then(|rival| Some((rival, registry::entry_of(config, rival)?)));
+            rival.filter(|(_, entry)| has_conversation(entry) && !entry.is_headless()).map(|found| (found, "resumed by a person"))
+        }
+    };
+    if let Some(((process, found), reason)) = successor {
+        let leaves = alive.filter(|_| lead.launched && !found.is_background());
+        let moved = Move { to: lead_of(config, process, &found), reason, leaves };
+        scene.link.memory().arguments = None;
+        return (Some((process, Some(found))), Some(moved));
+    }
+    let moved = entry.as_ref().and_then(|entry| moved_within(lead, entry));
+    (alive.map(|process| (process, entry)), moved)
+}
+
+/// `/clear`, `/resume` and worktrees change a session but keep its process.
+fn moved_within(lead: &Lead, entry: &Entry) -> Option<Move> {
+    let reason = match () {
+        () if entry.activity() == registry::Activity::Starting => return None,
+        () if entry.session_id != lead.conversation => "changed conversation",
+        () if entry.cwd != lead.folder => "changed folder",
+        () => return None,
+    };
+    let to = Lead { conversation: entry.session_id.clone(), folder: entry.cwd.clone(), ..lead.clone() };
+    Some(Move { to, reason, leaves: None })
+}
+
+fn remember_env(scene: &Scene, process: Option<Process>) {
+    if process.is_some() && scene.link.memory().env_of != process
+        && let Some(env) = process.and_then(process::environment)
+    {
+        scene.link.memory().set_env(env, process);
+    }
+}
+
+impl Look {
+    fn read(&mut self, scene: &Scene, digest: &Digest) {
+        match &digest.turn {
+            Turn::None => {}
+            Turn::Open { last_line } => self.open_turn = Some(last_line.clone()),
+            Turn::Over(turn) => self.seen.turn = Some(with_reset_time(turn.clone())),
+        }
+        let marker = scene.state.pending().map(|pending| &pending.instruction.marker);
+        self.seen.receipt = marker.map_or(Receipt::Absent, |marker| digest.receipt(marker));
+        self.seen.prompt.clone_from(&digest.last_human_prompt);
+        self.seen.task.clone_from(&digest.first_human_prompt);
+        self.seen.todos = digest.todos();
+        self.seen.auto_continue = digest.auto_continue_armed;
+        if matches!(scene.state.goal, Goal::Loop(_)) {
+            self.seen.calls = digest.calls.clone();
+        }
+        self.permission_mode.clone_from(&digest.permission_mode);
+        (self.tool_running, self.goal_active) = (digest.tool_running(), digest.goal_active);
+        self.closed_by_person = digest.closed_by_person;
+    }
+
+    pub fn status(&self) -> Option<registry::Activity> {
+        self.entry.as_ref().map(Entry::activity)
+    }
+
+    pub fn ending(&self) -> Option<&Ending> {
+        self.seen.turn.as_ref().map(|turn| &turn.ending)
+    }
+
+    pub fn has_turn(&self) -> bool {
+        self.seen.turn.is_some() || self.open_turn.is_some()
+    }
+
+    pub fn working(&self) -> Activity {
+        let on = if self.tool_running { Work::Tool } else { Work::Stream };
+        Activity::Working { on, quiet_since: self.quiet_since }
+    }
+
+    pub fn in_background(&self) -> Activity {
+        Activity::Working { on: Work::Background, quiet_since: self.quiet_since }
+    }
+
+    /// For a session that says it rests. A turn still open after a moment was cut.
+    pub fn resting(&mut self) -> Activity {
+        if self.open_turn.is_some() && self.still_for.min(self.steady_for) < LAG {
+            return Activity::Settling;
+        }
+        self.cut_open_turn();
+        Activity::AtRest
+    }
+
+    pub fn gone(&mut self, by_person: bool) -> Activity {
+        self.cut_open_turn();
+        Activity::Gone { by_person }
+    }
+
+    /// An instruction that no request followed opens a turn in the transcript only.
+    fn cut_open_turn(&mut self) {
+        if let Some(line) = self.open_turn.as_ref().filter(|_| self.seen.receipt != Receipt::Recorded) {
+            self.seen.turn = Some(TurnEnd { id: format!("cut:{line}"), ending: Ending::Cut, tools: 0 });
+        }
+    }
+
+    /// Whether the session has had no turn or prompt that the project has not seen.
+    pub fn agrees_with(&self, scene: &Scene) -> bool {
+        let Some(run) = &scene.state.run else { return false };
+        let same_turn = self.seen.turn.as_ref().is_none_or(|turn| run.last_turn.as_ref().is_some_and(|last| last.id == turn.id));
+        same_turn && (self.seen.prompt.is_none() || self.seen.prompt == run.last_prompt) && self.seen.moved.is_none()
+    }
+
+    pub fn into_observation(self, activity: Activity) -> Observation {
+        Observation { activity: self.unreadable.map_or(activity, Activity::Unreadable), ..self.seen }
+    }
+}
+
+/// Older versions give a limit's reset only in words.
+fn with_reset_time(mut turn: TurnEnd) -> TurnEnd {
+    if let Ending::Failed(Failure { kind: FailureKind::UsageLimit { resets_at: reset @ None }, message }) = &mut turn.ending {
+        *reset = limit::reset_time(message, Utc::now(), limit::local_zone());
+    }
+    turn
+}
+
+/// A request that can be answered through us.
+pub fn dialog(instance: String, request: &Permission) -> Activity {
+    let text = request.describe();
+    let title = match request.tool_name.as_str() {
+        "AskUserQuestion" => "the session asks a question".into(),
+        "ExitPlanMode" => "the session's plan needs approval".into(),
+        tool => format!("the session asks to use {tool}"),
+    };
+    let digest = blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
+    Activity::Dialog { id: DialogId { instance, request: Some(digest), wants_words: request.is_question() }, title, text }
+}
+
+/// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
+pub fn is_awaited(scene: &Scene, dialog: &Activity) -> bool {
+    let Activity::Dialog { id, .. } = dialog else { return false };
+    match &scene.state.hold {
+        Some(hold) => hold.dialog() == Some(id),
+        None => scene.state.run.as_ref().is_some_and(|run| run.grant == id.request),
+    }
+}
+
+pub fn ruling(verdict: &Verdict) -> Ruling {
+    match verdict {
+        Verdict::Approve => Ruling::Allow,
+        Verdict::Deny(reason) => Ruling::Deny(reason.clone().unwrap_or_else(|| "The person said no.".into())),
+        Verdict::Say(text) => Ruling::Answer(text.clone()),
+    }
+}

@@ -1,0 +1,213 @@
+//! A session in a terminal, read through its registry entry, its hooks and its transcript.
+
+mod hooks;
+mod send;
+
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use self::hooks::Escape;
+pub use self::hooks::Hooks;
+use super::look::{self, LAG, Look, look};
+use super::tmux::Pane;
+use super::{Scene, Sent, Session};
+use crate::claude::hook;
+use crate::claude::registry::{self, Dialog};
+use crate::claude::screen::Reading;
+use crate::model::step::SendError;
+use crate::model::{Activity, DialogId, Ending, Failure, FailureKind, Instruction, Observation, Time, TurnEnd, Verdict};
+
+/// A waiting hook calls a restarted supervisor within a second.
+const HOOK_LAG: TimeDelta = TimeDelta::seconds(3);
+/// With no screen to read, a start that takes this long is taken to be a dialog.
+const START_TIMEOUT: TimeDelta = TimeDelta::seconds(20);
+const METER_INTERVAL: TimeDelta = TimeDelta::minutes(1);
+const QUICK_LOOKS: u32 = 30;
+const QUICK_PAUSE: Duration = Duration::from_millis(5);
+
+/// The warnings that the screen last showed, and when it was read.
+#[derive(Default)]
+pub struct Meters {
+    read_at: Option<Time>,
+    warnings: Vec<String>,
+}
+
+pub struct Terminal<'a>(pub &'a Scene);
+
+impl Terminal<'_> {
+    fn pane(&self) -> Option<Pane> {
+        Pane::from_env(&*self.0.link.env()?).filter(|_| !self.0.lead.background)
+    }
+
+    async fn screen(&self) -> Option<Reading> {
+        self.pane()?.read(&self.0.settings.wordings).await.ok()
+    }
+
+    async fn read(&self) -> (Look, Activity) {
+        let was_held = self.0.link.memory().hooks.stop.is_some();
+        let mut look = look(self.0).await;
+        let activity = match self.told_by_hooks(&mut look, was_held) {
+            Some(activity) => activity,
+            None => self.told_by_registry(&mut look).await,
+        };
+        (look, activity)
+    }
+
+    fn told_by_hooks(&self, look: &mut Look, was_held: bool) -> Option<Activity> {
+        let hooks = &mut self.0.link.memory().hooks;
+        if look.process.is_none() {
+            hooks.stop = None;
+            let by_person = look.closed_by_person || hooks.closed_by_person && hooks.of == self.0.lead.process;
+            return Some(look.gone(by_person));
+        }
+        if hooks.of.is_some() && hooks.of != look.process {
+            *hooks = Hooks::default();
+        }
+        let now = Utc::now();
+        let is_waiting = matches!(look.status(), Some(registry::Activity::Waiting(_)));
+        // An answer in the terminal neither ends nor tells the hook.
+        hooks.request.take_if(|open| open.waiter.is_gone() || !is_waiting && (open.seen || now - open.waiter.since > HOOK_LAG));
+        if let Some(open) = hooks.request.as_mut().filter(|_| is_waiting) {
+            open.seen = true;
+            return Some(look::dialog(instance(open.waiter.since), &open.permission));
+        }
+        if mark_escape(&mut hooks.escape, look) {
+            return (!is_waiting).then_some(Activity::AtRest);
+        }
+        // An active /goal has a Stop hook of its own, which goes first.
+        hooks.stop.take_if(|stop| look.goal_active || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG);
+        match &mut hooks.stop {
+            Some(stop) if was_held && look.seen.turn.is_some() => {
+                stop.seen = true;
+                Some(Activity::AtRest)
+            }
+            Some(_) => Some(Activity::Settling),
+            None if hooks.prompted_at.is_some_and(|at| now - at < LAG) && look.open_turn.is_none() => Some(Activity::Settling),
+            None => None,
+        }
+    }
+
+    async fn told_by_registry(&self, look: &mut Look) -> Activity {
+        let replied = matches!(look.ending(), Some(Ending::Replied(_)));
+        match look.status() {
+            None | Some(registry::Activity::Starting) => self.starting(look).await,
+            Some(registry::Activity::Busy) if look.seen.turn.is_none() => look.working(),
+            // Between a turn's last line and its hook, or a hook's answer and its first line.
+            Some(registry::Activity::Busy) if self.is_between_turns(look) => Activity::Settling,
+            Some(registry::Activity::Busy) => look.in_background(),
+            Some(registry::Activity::Shell) if replied => look.in_background(),
+            Some(registry::Activity::Idle | registry::Activity::Shell) => look.resting(),
+            Some(registry::Activity::Waiting(dialog)) => self.waiting(look, dialog).await,
+            Some(registry::Activity::Unknown) => Activity::Unreadable("Claude Code reports a status that is new to us".into()),
+        }
+    }
+
+    fn is_between_turns(&self, look: &Look) -> bool {
+        look.still_for.min(look.steady_for) < LAG || self.answered_lately()
+    }
+
+    fn answered_lately(&self) -> bool {
+        self.0.link.memory().hooks.answered_at.is_some_and(|at| Utc::now() - at < HOOK_LAG)
+    }
+
+    /// The dialogs that come before the registry entry: trust, an API key, bad settings.
+    async fn starting(&self, look: &Look) -> Activity {
+        if look.steady_for < HOOK_LAG {
+            return Activity::Settling;
+        }
+        match self.screen().await.and_then(|screen| screen.dialog) {
+            None if look.steady_for < START_TIMEOUT => Activity::Settling,
+            text => own_dialog("Claude Code asks something before it starts", text),
+        }
+    }
+
+    async fn waiting(&self, look: &Look, dialog: Dialog) -> Activity {
+        let is_limited = matches!(look.ending(), Some(Ending::Failed(Failure { kind: FailureKind::UsageLimit { .. }, .. })));
+        if dialog == Dialog::Other && is_limited && self.screen().await.is_none_or(|screen| screen.limit_menu) {
+            return Activity::AtRest;
+        }
+        if look.steady_for < HOOK_LAG || self.answered_lately() {
+            return Activity::Settling;
+        }
+        own_dialog("a dialog is open in the session's terminal", self.screen().await.and_then(|screen| screen.dialog))
+    }
+
+    /// A capture costs a process, so it is taken rarely, and never while a hook waits.
+    async fn warnings(&self, look: &Look, activity: &Activity) -> Vec<String> {
+        let now = Utc::now();
+        let is_stale = self.0.link.memory().meters.read_at.is_none_or(|at| now - at > METER_INTERVAL);
+        if is_stale && matches!(activity, Activity::Working { .. }) && look.steady_for > LAG {
+            let warnings = self.screen().await.map(|screen| screen.warnings).unwrap_or_default();
+            self.0.link.memory().meters = Meters { read_at: Some(now), warnings };
+        }
+        let memory = self.0.link.memory();
+        let saw_turn = self.0.state.run.as_ref().is_some_and(|run| run.working) && *activity == Activity::AtRest;
+        let was_deaf = self.0.state.warnings.iter().any(|warning| warning == NO_HOOKS);
+        let is_deaf = memory.hooks.of.is_none() && (was_deaf || saw_turn && memory.meters.read_at.is_some());
+        memory.meters.warnings.iter().cloned().chain(is_deaf.then(|| NO_HOOKS.into())).collect()
+    }
+
+    async fn observe(&self) -> Observation {
+        let (mut look, mut activity) = self.read().await;
+        for _ in 0..QUICK_LOOKS {
+            if activity != Activity::Settling || self.0.link.memory().hooks.stop.is_none() {
+                break;
+            }
+            tokio::time::sleep(QUICK_PAUSE).await;
+            (look, activity) = self.read().await;
+        }
+        look.seen.warnings = self.warnings(&look, &activity).await;
+        look.into_observation(activity)
+    }
+
+    async fn answer(&self, verdict: &Verdict) -> Result<(), String> {
+        let (_, activity) = self.read().await;
+        let hooks = &mut self.0.link.memory().hooks;
+        let open = hooks.request.take_if(|_| look::is_awaited(self.0, &activity)).ok_or("the dialog is no longer open")?;
+        hooks.answered_at = Some(Utc::now());
+        let said = open.waiter.say(hook::permission(&open.permission, &look::ruling(verdict)));
+        said.then_some(()).ok_or_else(|| "its hook has gone".into())
+    }
+}
+
+const NO_HOOKS: &str = "the session's hooks never call; run `claude-watchdog install`, and look for disableAllHooks in its settings";
+
+fn instance(since: Time) -> String {
+    since.timestamp_micros().to_string()
+}
+
+fn own_dialog(title: &str, text: Option<String>) -> Activity {
+    let id = DialogId { instance: "terminal".into(), request: None, wants_words: false };
+    Activity::Dialog { id, title: title.into(), text: text.unwrap_or_else(|| "Answer it in the session's terminal.".into()) }
+}
+
+/// Makes a turn whose Stop hook was cut read as interrupted, for as long as it is the last.
+fn mark_escape(escape: &mut Escape, look: &mut Look) -> bool {
+    let id = look.seen.turn.as_ref().map(|turn| turn.id.clone());
+    *escape = match (std::mem::take(escape), id) {
+        (Escape::Pressed, Some(id)) => Escape::AfterTurn(id),
+        (Escape::AfterTurn(cut), Some(id)) if cut == id => Escape::AfterTurn(id),
+        _ => return false,
+    };
+    if let Some(turn) = look.seen.turn.as_mut().filter(|turn| turn.ending != Ending::Interrupted) {
+        *turn = TurnEnd { id: format!("esc:{}", turn.id), ending: Ending::Interrupted, tools: turn.tools };
+    }
+    true
+}
+
+impl Session for Terminal<'_> {
+    fn observe(&self) -> LocalBoxFuture<'_, Observation> {
+        self.observe().boxed_local()
+    }
+
+    fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
+        self.send(instruction).boxed_local()
+    }
+
+    fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
+        self.answer(verdict).boxed_local()
+    }
+}
