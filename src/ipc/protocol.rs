@@ -17,12 +17,16 @@ pub enum Request {
     /// Answered with a `views::Overview` rather than a [`Reply`].
     Status,
     Hook(Box<HookCall>),
+    /// A hook's payload was too long to read.
+    HookDropped,
     Guard { on: bool },
     /// `env` is for the session that a `Command::Run` launches.
     Command { project: String, command: Box<Command>, env: Option<Env> },
     Create(Box<NewProject>),
-    /// The caller offers to become the project's lead, in its own terminal.
-    Host { project: String, env: Env },
+    /// The caller offers its terminal for the project's next launch.
+    Offer { project: String, env: Env },
+    /// The caller takes the conversation over in its terminal, now.
+    Attach { project: String, env: Env },
 }
 
 /// A project that nobody registered: a `run` with a task, or a loop.
@@ -75,7 +79,7 @@ pub struct HookCall {
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HookReply {
-    /// Another reply will follow, perhaps hours later.
+    /// Another reply will follow, perhaps hours later. The hook confirms with `true`.
     Wait,
     Done,
     Say(String),

@@ -13,10 +13,7 @@ pub enum Command {
         source: Option<PathBuf>,
         goal: Goal,
     },
-    Import {
-        phase: usize,
-        paused: bool,
-    },
+    Import { phase: usize, paused: bool, complete: bool },
     Unregister,
     Reload(Pinned),
     /// Begin or continue the work, launching this lead if none is alive.

@@ -120,7 +120,7 @@ pub enum Event {
         tree: Tree,
     },
     /// The tree before any work that we know of.
-    BaselineTaken {
+    TreeFirstSeen {
         tree: Tree,
     },
     /// `tree` is taken after the check, which may write files of its own.

@@ -165,7 +165,7 @@ impl Run {
                 self.forget_check();
             }
             Event::TurnEnded { turn, tree } => self.end_turn(at, turn, *tree),
-            Event::BaselineTaken { tree } => self.phase.see(*tree),
+            Event::TreeFirstSeen { tree } => self.phase.see(*tree),
             Event::Checked { outcome, tree } => {
                 self.phase.see(*tree);
                 self.check = Some((outcome.clone(), *tree));

@@ -91,6 +91,10 @@ impl State {
         }
     }
 
+    pub fn unknown(name: &str) -> String {
+        format!("no project is named {name}; `claude-watchdog status` lists them")
+    }
+
     pub fn apply(&mut self, at: Time, event: &Event) {
         if let Some(run) = &mut self.run {
             run.apply(at, event);

@@ -9,6 +9,7 @@ mod terminal;
 pub mod tmux;
 pub mod web;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
@@ -28,6 +29,9 @@ pub trait Session {
 
     /// Looks once more, then sends by the instruction's route. A lead that is down is launched.
     fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>>;
+
+    /// Where the work can be read and checked.
+    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>>;
 
     /// Answers the dialog that the project is held for, and no other.
     fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>>;

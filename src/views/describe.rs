@@ -83,7 +83,7 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::PersonPrompted { .. } => "a person typed a prompt".into(),
         Event::TurnBegan => "turn began".into(),
         Event::TurnEnded { turn, .. } => ending(&turn.ending),
-        Event::BaselineTaken { .. } => "noted the working tree".into(),
+        Event::TreeFirstSeen { .. } => "noted the working tree".into(),
         Event::Checked { outcome, .. } => check(outcome),
         Event::Decided { decision: d, .. } => {
             format!("{} by {}: {}", d.action, d.method, d.reasoning)

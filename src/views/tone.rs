@@ -43,7 +43,7 @@ impl Tone {
             | Event::PhaseProved { .. }
             | Event::StatusChanged { .. }
             | Event::TurnBegan
-            | Event::BaselineTaken { .. }
+            | Event::TreeFirstSeen { .. }
             | Event::Spent { .. }
             | Event::InstructionAttempted { .. }
             | Event::InstructionSent { .. }

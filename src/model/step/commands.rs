@@ -2,7 +2,7 @@
 
 use super::{Cx, Request, looping, phase};
 use crate::model::{
-    Cause, Command, Event, Exit, Lead, LeadKind, Pinned, Purpose, Release, Route, Severity, Status,
+    Cause, Command, Event, Exit, Lead, LeadKind, Pinned, Purpose, Release, Route, Severity, State, Status,
     Verdict, prompts,
 };
 
@@ -28,14 +28,13 @@ pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
                 "{name} is registered already; to read its config again, run `claude-watchdog reload {name}`"
             ));
         }
-        (_, None) => {
-            return Err(format!(
-                "no project is named {name}; `claude-watchdog status` lists them"
-            ));
-        }
-        (Command::Import { phase, paused }, _) => {
+        (_, None) => return Err(State::unknown(&name)),
+        (Command::Import { phase, paused, complete }, _) => {
             cx.record(Event::Imported { phase });
-            if paused {
+            if complete {
+phase::start_run(cx, false);
+cx.record(Event::RunCompleted { verified: false, summary: "completed under the PowerShell watchdog".into() });
+} else if paused {
                 pause(cx)?;
             }
         }

@@ -88,7 +88,7 @@ fn note_prompt(cx: &mut Cx, seen: &Observation) {
 
 fn note_work(cx: &mut Cx, seen: &Observation) {
     if let Some(tree) = seen.tree.filter(|_| cx.run().phase.seen.is_empty()) {
-        cx.record(Event::BaselineTaken { tree });
+        cx.record(Event::TreeFirstSeen { tree });
     }
     if matches!(seen.activity, Activity::Settling | Activity::Unreadable(_)) {
         return;

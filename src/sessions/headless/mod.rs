@@ -2,6 +2,7 @@
 
 mod pipe;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -110,6 +111,10 @@ impl Session for Headless<'_> {
     fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         self.send(instruction).boxed_local()
     }
+
+    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
+async { Ok(self.0.lead.folder.clone()) }.boxed_local()
+}
 
     fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
         async move { self.answer(verdict) }.boxed_local()

@@ -3,6 +3,7 @@
 mod hooks;
 mod send;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
@@ -206,6 +207,10 @@ impl Session for Terminal<'_> {
     fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         self.send(instruction).boxed_local()
     }
+
+    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
+async { Ok(self.0.lead.folder.clone()) }.boxed_local()
+}
 
     fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
         self.answer(verdict).boxed_local()

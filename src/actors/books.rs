@@ -1,0 +1,79 @@
+//! Opens the log for writing, for the supervisor or for a command that finds it down.
+
+use anyhow::anyhow;
+use chrono::Utc;
+
+use crate::config::{self, legacy};
+use crate::journal::Journal;
+use crate::logs;
+use crate::model::config::GlobalConfig;
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::step::{Input, Mode, step};
+use crate::model::{Command, Event, Goal, State, check_name};
+use crate::platform::{Home, process};
+
+/// The log, and the text files that follow it.
+pub struct Books {
+    pub journal: Journal,
+    scribe: logs::Follower,
+}
+
+impl Books {
+    /// Repairs what needs it, and takes over the PowerShell watchdog's projects if there are any.
+    pub async fn open(home: &Home, config: &GlobalConfig) -> anyhow::Result<Self> {
+        home.create()?;
+        let (journal, report) = Journal::open(home)?;
+        journal.teach(&process::own_environment());
+        // Before the scribe, which replaces their files with ours.
+        let inherited = legacy::read(home)?;
+        inherited.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        for project in &inherited.value {
+            match import(&journal, project).await {
+                Ok(()) => tracing::info!("{}: taken over from the PowerShell watchdog", project.name),
+                Err(error) => tracing::warn!("{} was not taken over: {error}", project.name),
+            }
+        }
+        let books = Self { scribe: logs::Follower::start(home, &journal, &config.logging), journal };
+        if !report.is_clean() {
+            let notice = Notice::new(NoticeKind::Health, "the event log was repaired", report.lines().join("\n"));
+            report.lines().iter().for_each(|line| tracing::warn!("{line}"));
+            books.record(Event::Notified(notice)).await;
+        }
+        Ok(books)
+    }
+
+    /// An event of no project. On a full disk the supervisor does without it.
+    pub async fn record(&self, event: Event) {
+        if let Err(error) = self.journal.append(None, Utc::now(), vec![event]).await {
+            tracing::error!("{error}");
+        }
+    }
+
+    /// Records a command without performing anything. The next supervisor does what it implies.
+    pub async fn obey(&self, name: &str, command: Command) -> anyhow::Result<()> {
+        obey(&self.journal, name, command).await
+    }
+
+    pub async fn close(self) {
+        self.scribe.finish().await;
+        self.journal.close().await;
+    }
+}
+
+async fn obey(journal: &Journal, name: &str, command: Command) -> anyhow::Result<()> {
+    let state = journal.project(name).unwrap_or_else(|| State::named(name).into());
+    let now = Utc::now();
+    let step = step(&state, Input::Command(command), now, Mode::Live);
+    step.refusal.map_or(Ok(()), |refusal| Err(anyhow!(refusal)))?;
+    journal.append(Some(name.into()), now, step.events).await?;
+    Ok(())
+}
+
+async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<()> {
+    check_name(&project.name).map_err(|problem| anyhow!(problem))?;
+    let config = config::load_project(&project.config_path)?.value;
+    let phase = project.phase.as_ref().and_then(|name| config.phases.iter().position(|phase| phase.name.eq_ignore_ascii_case(name)));
+    let register = Command::Register { config: config.into(), source: Some(project.config_path.clone()), goal: Goal::Plan { task: None } };
+    obey(journal, &project.name, register).await?;
+    obey(journal, &project.name, Command::Import { phase: phase.unwrap_or(0), paused: project.paused, complete: project.complete }).await
+}

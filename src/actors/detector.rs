@@ -1,0 +1,86 @@
+//! Observes: the session, its checklist and its working tree.
+
+use std::path::Path;
+
+use actix::{Actor, Context, Handler, Message, ResponseFuture};
+
+use crate::journal::Journal;
+use crate::model::{Activity, Goal, Observation, State, Tree};
+use crate::sessions::Scene;
+use crate::{config, repo};
+
+pub struct DetectorActor {
+    journal: Journal,
+}
+
+impl DetectorActor {
+    pub fn new(journal: Journal) -> Self {
+        Self { journal }
+    }
+}
+
+impl Actor for DetectorActor {
+    type Context = Context<Self>;
+}
+
+pub struct Observe(pub Scene);
+
+impl Message for Observe {
+    type Result = Observation;
+}
+
+impl Handler<Observe> for DetectorActor {
+    type Result = ResponseFuture<Observation>;
+
+    // Every project shares this mailbox, so the work is handed off.
+    fn handle(&mut self, Observe(scene): Observe, _: &mut Context<Self>) -> Self::Result {
+        let journal = self.journal.clone();
+        Box::pin(async move {
+            let seen = observe(&scene).await;
+            if let Some(env) = scene.link.take_new_env() {
+                journal.teach(&env);
+            }
+            seen.unwrap_or_else(|why| Observation { activity: Activity::Unreadable(why), ..Observation::default() })
+        })
+    }
+}
+
+async fn observe(scene: &Scene) -> Result<Observation, String> {
+    let session = scene.session();
+    let mut seen = session.observe().await;
+    let state = scene.state.clone();
+    let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
+    if !reads_files && !state.wants_tree(&seen) {
+        return Ok(seen);
+    }
+    let folder = match &seen.moved {
+        Some(moved) => moved.to.folder.clone(),
+        None => session.work_folder().await?,
+    };
+    let read = tokio::task::spawn_blocking(move || {
+        read_files(&state, &folder, &mut seen);
+        seen
+    });
+    read.await.map_err(|fault| format!("reading its folder failed: {fault}"))
+}
+
+fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
+    if state.wants_tree(seen) {
+        // A guard judges no work, and its folder may be a whole home.
+        seen.tree = Some(if state.goal == Goal::Guard { Tree(0) } else { repo::fingerprint(folder) });
+    }
+    if let Goal::Loop(spec) = &state.goal {
+        let text = spec.watched_file.as_deref().and_then(|file| config::read_text(file).ok());
+        seen.watched_prompt = text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+    }
+    let Some(file) = &state.config.todo_file else { return };
+    let section = state.phase_config().and_then(|phase| phase.todo_section.as_deref());
+    match config::checklist::read(&folder.join(file), section) {
+        Ok(todos) => seen.todos.extend(todos),
+        // Deleting the list does not finish it.
+        Err(problem) => {
+            seen.todos.clone_from(&state.todos);
+            seen.warnings.push(problem.to_string());
+        }
+    }
+}

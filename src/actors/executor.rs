@@ -1,0 +1,112 @@
+//! Acts: on the session, the check, and git.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::{Actor, Context, Handler, Message, ResponseFuture};
+use tokio::sync::oneshot;
+
+use crate::model::step::Input;
+use crate::model::transition::Job;
+use crate::model::{CheckOutcome, Env, Instruction, Process, Tree, Verdict};
+use crate::platform::process;
+use crate::sessions::Scene;
+use crate::verify::{self, Check};
+use crate::{claude, repo};
+
+/// How long a session gets to save its transcript and run its hooks.
+const EXIT_GRACE: Duration = Duration::from_secs(5);
+
+pub struct ExecutorActor {
+    checks: verify::Pool,
+}
+
+impl ExecutorActor {
+    pub fn new(checks: verify::Pool) -> Self {
+        Self { checks }
+    }
+}
+
+impl Actor for ExecutorActor {
+    type Context = Context<Self>;
+}
+
+pub enum Effect {
+    Check,
+    Send(Instruction),
+    Dismiss(Process),
+    Answer(Verdict),
+    Git(Job),
+}
+
+pub struct Perform {
+    pub scene: Scene,
+    pub effect: Effect,
+    /// Resolves when the project no longer wants the result. Only a check can be abandoned.
+    pub abandoned: oneshot::Receiver<()>,
+}
+
+impl Message for Perform {
+    type Result = Option<Input>;
+}
+
+impl Handler<Perform> for ExecutorActor {
+    type Result = ResponseFuture<Option<Input>>;
+
+    // Every project shares this mailbox, so the work is handed off.
+    fn handle(&mut self, Perform { scene, effect, abandoned }: Perform, _: &mut Context<Self>) -> Self::Result {
+        let checks = self.checks.clone();
+        Box::pin(async move {
+            Some(match effect {
+                Effect::Check => tokio::select! {
+                    checked = check(&checks, &scene) => checked,
+                    _ = abandoned => return None,
+                },
+                Effect::Send(instruction) => send(&scene, instruction).await,
+                Effect::Dismiss(lead) => Input::Dismissed(dismiss(lead).await),
+                Effect::Answer(verdict) => Input::AnswerSent(scene.session().answer(&verdict).await),
+                Effect::Git(job) => Input::Git(repo::perform(job, &scene.lead.folder, &scene.state.config, &env_of(&scene)).await),
+            })
+        })
+    }
+}
+
+/// The lead's environment, or ours if that is lost.
+pub fn env_of(scene: &Scene) -> Arc<Env> {
+    scene.link.env().unwrap_or_else(|| Arc::new(process::own_environment()))
+}
+
+async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
+    let commands = scene.state.checks();
+    let folder = match scene.session().work_folder().await {
+        Ok(folder) => folder,
+        Err(reason) => {
+            let outcome = CheckOutcome::CannotStart { command: commands.join(" && "), reason };
+            return Input::Checked { outcome, tree: Tree(0) };
+        }
+    };
+    let mut outcome = CheckOutcome::Passed;
+    for command in commands {
+        let env = claude::launch_env(&env_of(scene));
+        let timeout = scene.state.config.verify_timeout;
+        outcome = pool.run(Check { command: command.into(), folder: folder.clone(), env, timeout }).await;
+        if outcome != CheckOutcome::Passed {
+            break;
+        }
+    }
+    let tree = tokio::task::spawn_blocking(move || repo::fingerprint(&folder)).await;
+    Input::Checked { outcome, tree: tree.unwrap_or(Tree(0)) }
+}
+
+async fn send(scene: &Scene, instruction: Instruction) -> Input {
+    let (result, lead) = match scene.session().send(&instruction).await {
+        Ok(sent) => (Ok(sent.channel), sent.lead.map(Box::new)),
+        Err(error) => (Err(error), None),
+    };
+    Input::Sent { marker: instruction.marker, result, lead }
+}
+
+async fn dismiss(lead: Process) -> Result<(), String> {
+    let ended = process::end(lead, EXIT_GRACE).await;
+    ended.map_err(|error| format!("process {} cannot be ended: {error}; end it yourself", lead.pid))
+}

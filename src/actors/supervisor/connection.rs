@@ -1,0 +1,107 @@
+//! Serves the local socket: one request to a connection.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use chrono::Utc;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::{Desk, Find};
+use crate::claude::hook::Event;
+use crate::ipc::protocol::{HookCall, HookReply, Reply, Request};
+use crate::ipc::{self, Connection, Listener};
+use crate::model::Process;
+use crate::platform::process;
+use crate::views::Overview;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+/// Returns when a caller asks the supervisor to stop.
+pub async fn listen(listener: &Listener, desk: &Desk) {
+    let stop = Rc::new(Notify::new());
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            () = stop.notified() => return,
+        };
+        match accepted {
+            Ok(connection) => drop(actix::spawn(serve(connection, desk.clone(), stop.clone()))),
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                sleep(ACCEPT_RETRY).await;
+            }
+        }
+    }
+}
+
+async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Result<(), ipc::Error> {
+    let request = match timeout(REQUEST_TIMEOUT, connection.reader.receive()).await {
+        Ok(Ok(Some(request))) => request,
+        Ok(Err(error)) => return connection.writer.send(&Reply::Refused(error.to_string())).await,
+        Ok(Ok(None)) | Err(_) => return Ok(()),
+    };
+    match request {
+        Request::Hook(call) => hook(connection, &desk, *call).await,
+        Request::Status => {
+            let overview = Overview::of(&desk.shared.journal.world(), Some(std::process::id()), Utc::now());
+            connection.writer.send(&overview).await
+        }
+        Request::Stop => {
+            stop.notify_one();
+            connection.writer.send(&Reply::Done).await
+        }
+        // Boxed, so that each of the many waiting hooks costs little.
+        request => Box::pin(command(connection, &desk, request)).await,
+    }
+}
+
+async fn command(mut connection: Connection, desk: &Desk, request: Request) -> Result<(), ipc::Error> {
+    let peer = connection.peer;
+    let callers = || -> Vec<Process> { peer.into_iter().chain(peer.into_iter().flat_map(process::ancestors)).collect() };
+    let done = |()| Reply::Done;
+    let reply = match (request, peer) {
+        (Request::Command { project, command, env }, _) => desk.command(&project, *command, env, &callers()).await.map(done),
+        (Request::Create(new), _) => desk.create(*new).await.map(Reply::Created),
+        (Request::Guard { on }, _) => desk.guard(on).await.map(done),
+        (Request::Attach { project, env }, _) => desk.attach(&project, env, &callers()).await.map(Reply::Launch),
+        (Request::Offer { project, env }, Some(peer)) => tokio::select! {
+            launch = desk.offer(&project, peer, env) => launch.map(Reply::Launch),
+            () = connection.reader.hung_up() => return Ok(()),
+        },
+        (Request::HookDropped, _) => {
+            tracing::warn!("a hook's payload was over 16 MB, and was dropped");
+            Ok(Reply::Done)
+        }
+        // A ping proves that the Supervisor actor still reads its mail.
+        _ => match desk.supervisor.send(Find { name: String::new(), create: false }).await {
+            Ok(_) => Ok(Reply::Done),
+            Err(_) => return Ok(()),
+        },
+    };
+    connection.writer.send(&reply.unwrap_or_else(Reply::Refused)).await
+}
+
+async fn hook(connection: Connection, desk: &Desk, call: HookCall) -> Result<(), ipc::Error> {
+    let Connection { mut reader, mut writer, .. } = connection;
+    let stop_since = (matches!(call.payload.event, Event::Stop { .. }) && !call.rewake).then_some(call.since);
+    let link = Box::pin(desk.link_for(&call)).await;
+    let Some((answer, link)) = link.and_then(|link| Some((link.hear(call)?, link))) else {
+        return writer.send(&HookReply::Done).await;
+    };
+    writer.send(&HookReply::Wait).await?;
+    // A hook that gave up on a slow supervisor never confirms, and is no person's Esc.
+    let was_cut = async {
+        let confirmed = matches!(reader.receive().await, Ok(Some(true)));
+        reader.hung_up().await;
+        confirmed
+    };
+    tokio::select! {
+        answer = answer => writer.send(&answer.map_or(HookReply::Done, HookReply::Say)).await,
+        was_cut = was_cut => {
+            stop_since.filter(|_| was_cut).into_iter().for_each(|since| link.stop_was_cut(since));
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Keeps one ProjectActor alive for each project, and wakes it when its session changes.
+
+mod connection;
+mod desk;
+mod watcher;
+
+use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use actix::prelude::*;
+use chrono::{TimeDelta, Utc};
+
+pub use self::connection::listen;
+pub use self::desk::Desk;
+use self::watcher::Watcher;
+use super::project::{Dismiss, Order, ProjectActor};
+use super::shared::{Pulse, Shared};
+use crate::model::{Command, Standing, State, Time};
+use crate::platform::KeepAwake;
+use crate::sessions::Link;
+
+const RESTART_DELAY: Duration = Duration::from_secs(1);
+/// This many deaths within `FAULT_WINDOW` set a project aside.
+const FAULTS: usize = 3;
+const FAULT_WINDOW: Duration = Duration::from_mins(10);
+/// Sessions that share a limit wake this far apart.
+const STAGGER: TimeDelta = TimeDelta::seconds(3);
+
+pub struct Supervisor {
+    shared: Rc<Shared>,
+    slots: HashMap<String, Slot>,
+    watcher: Watcher,
+    /// Held for the whole of a command, so that each is checked against what the last one did.
+    turn: Rc<tokio::sync::Mutex<()>>,
+    awake: Option<std::io::Result<KeepAwake>>,
+    swept_at: Instant,
+    sleeps: u64,
+}
+
+struct Slot {
+    handle: Handle,
+    deaths: VecDeque<Instant>,
+}
+
+#[derive(Clone)]
+pub struct Handle {
+    pub actor: Addr<ProjectActor>,
+    pub link: Arc<Link>,
+}
+
+/// What a ProjectActor tells its supervisor.
+pub enum Report {
+    Died(String),
+    Retired(String),
+    /// It has a live lead in this Claude Code config folder.
+    Lead(PathBuf),
+    Limit { of: Arc<State>, until: Time },
+}
+
+impl Message for Report {
+    type Result = ();
+}
+
+/// A project's handle. With `create`, one is made for a project that is about to be registered.
+pub struct Find {
+    pub name: String,
+    pub create: bool,
+}
+
+impl Message for Find {
+    type Result = Option<Handle>;
+}
+
+/// Ends every ProjectActor, and with them their checks.
+pub struct Close;
+
+impl Message for Close {
+    type Result = ();
+}
+
+impl Supervisor {
+    pub fn launch(shared: Rc<Shared>) -> Desk {
+        let turn = Rc::new(tokio::sync::Mutex::new(()));
+        let supervisor = Self::create(|ctx| Self {
+            shared: shared.clone(),
+            slots: HashMap::new(),
+            watcher: Watcher::new(ctx.address()),
+            turn: turn.clone(),
+            awake: None,
+            swept_at: Instant::now(),
+            sleeps: 0,
+        });
+        Desk { supervisor, shared, turn }
+    }
+
+    fn spawn(&self, name: &str, link: Arc<Link>, ctx: &Context<Self>) -> Handle {
+        let actor = ProjectActor::new(name, link.clone(), self.shared.clone(), ctx.address()).start();
+        Handle { actor, link }
+    }
+
+    fn open_slot(&mut self, name: &str, ctx: &Context<Self>) -> Handle {
+        let handle = self.spawn(name, Arc::default(), ctx);
+        self.slots.insert(name.into(), Slot { handle: handle.clone(), deaths: VecDeque::new() });
+        handle
+    }
+
+    /// The new actor has the old one's link, and its state from the log.
+    fn replace(&mut self, name: &str, ctx: &Context<Self>) {
+        let Some(mut slot) = self.slots.remove(name) else { return };
+        slot.deaths.retain(|at| at.elapsed() < FAULT_WINDOW);
+        slot.deaths.push_back(Instant::now());
+        slot.handle = self.spawn(name, slot.handle.link, ctx);
+        if slot.deaths.len() < FAULTS {
+            slot.handle.link.wake();
+        } else {
+            let reason = format!("Its actor failed {FAULTS} times in ten minutes. The supervisor's output has the cause.");
+            slot.handle.actor.do_send(Order(Command::SetAside { reason }, None));
+        }
+        self.slots.insert(name.into(), slot);
+    }
+
+    fn close_slot(&mut self, name: String, ctx: &mut Context<Self>) {
+        let turn = self.turn.clone();
+        let no_command_runs = async move { drop(turn.lock().await) };
+        ctx.spawn(no_command_runs.into_actor(self).map(move |(), this, _| {
+            if this.shared.journal.project(&name).is_none()
+                && let Some(slot) = this.slots.remove(&name)
+            {
+                slot.handle.actor.do_send(Dismiss);
+            }
+        }));
+    }
+
+    fn share_limit(&self, of: &State, until: Time) {
+        let world = self.shared.journal.world();
+        let account = of.lead.as_ref().map(|lead| &lead.config_dir);
+        let shares = |state: &&Arc<State>| state.name != of.name && state.driven_lead().map(|lead| &lead.config_dir) == account;
+        let slots = world.projects.values().filter(shares).filter_map(|state| self.slots.get(&state.name));
+        for (slot, place) in slots.zip(1..) {
+            slot.handle.actor.do_send(Order(Command::Limit { until: until + STAGGER * place }, None));
+        }
+    }
+
+    fn beat(&mut self, ctx: &mut Context<Self>) {
+        let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
+        let sleeps = self.shared.pulse.sleeps(Utc::now());
+        if std::mem::replace(&mut self.sleeps, sleeps) != sleeps || self.swept_at.elapsed() >= sweep {
+            self.swept_at = Instant::now();
+            self.slots.values().for_each(|slot| slot.handle.link.wake());
+        }
+        self.watcher.retry();
+        self.keep_awake();
+        // Not `run_interval`, which makes up for missed beats in a burst.
+        ctx.run_later(Pulse::BEAT.min(sweep), Self::beat);
+    }
+
+    fn keep_awake(&mut self) {
+        let world = self.shared.journal.world();
+        let is_active = |state: &Arc<State>| state.standing() == Standing::Active && state.driven_lead().is_some();
+        if !self.shared.settings.config.keep_awake || !world.projects.values().any(is_active) {
+            self.awake = None;
+        } else if self.awake.is_none() {
+            let awake = KeepAwake::start();
+            match &awake {
+                Ok(_) => tracing::info!("keeping the machine awake; a closed lid still puts it to sleep"),
+                Err(error) => tracing::warn!("cannot keep the machine awake: {error}"),
+            }
+            self.awake = Some(awake);
+        }
+    }
+}
+
+impl Actor for Supervisor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        let names: Vec<_> = self.shared.journal.world().projects.keys().cloned().collect();
+        for name in names {
+            self.open_slot(&name, ctx).actor.do_send(Order(Command::Woke, None));
+        }
+        self.beat(ctx);
+    }
+}
+
+impl Handler<Report> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, report: Report, ctx: &mut Context<Self>) {
+        match report {
+            Report::Died(name) => {
+                tracing::error!("{name}: its actor failed, and is rebuilt from the log");
+                ctx.run_later(RESTART_DELAY, move |this, ctx| this.replace(&name, ctx));
+            }
+            Report::Retired(name) => self.close_slot(name, ctx),
+            Report::Lead(config_dir) => {
+                self.watcher.add(config_dir);
+                if self.awake.is_none() {
+                    self.keep_awake();
+                }
+            }
+            Report::Limit { of, until } => self.share_limit(&of, until),
+        }
+    }
+}
+
+impl Handler<Find> for Supervisor {
+    type Result = Option<Handle>;
+
+    fn handle(&mut self, Find { name, create }: Find, ctx: &mut Context<Self>) -> Option<Handle> {
+        let known = self.slots.get(&name).map(|slot| slot.handle.clone());
+        known.or_else(|| create.then(|| self.open_slot(&name, ctx)))
+    }
+}
+
+impl Handler<Close> for Supervisor {
+    type Result = ResponseFuture<()>;
+
+    fn handle(&mut self, _: Close, _: &mut Context<Self>) -> Self::Result {
+        self.awake = None;
+        let ends: Vec<_> = self.slots.drain().map(|(_, slot)| slot.handle.actor.send(Dismiss)).collect();
+        Box::pin(async move { drop(futures_util::future::join_all(ends).await) })
+    }
+}

@@ -1,0 +1,47 @@
+//! A project's name, which also names files, branches and tmux windows.
+
+use std::path::Path;
+
+const LONGEST: usize = 64;
+
+fn is_plain(symbol: char) -> bool {
+    symbol.is_alphanumeric() || "-_.".contains(symbol)
+}
+
+pub fn check_name(name: &str) -> Result<(), String> {
+    let is_usable = name.starts_with(char::is_alphanumeric)
+        && name.chars().count() <= LONGEST
+        && name.chars().all(|symbol| is_plain(symbol) || symbol == ' ');
+    is_usable.then_some(()).ok_or_else(|| {
+        format!("{name:?} cannot name a project; use up to {LONGEST} letters, digits, dots, dashes and underscores, starting with a letter or digit")
+    })
+}
+
+/// What projects in this folder are named after.
+pub fn project_stem(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.trim_start_matches(|symbol: char| !symbol.is_alphanumeric());
+    let plain = name.chars().map(|symbol| if is_plain(symbol) && symbol != '.' { symbol } else { '-' });
+    Some(plain.take(LONGEST / 2).collect::<String>()).filter(|stem| !stem.is_empty()).unwrap_or_else(|| "project".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_leave_its_folder_or_pass_for_a_flag() {
+        for name in ["", "..", "../up", "a/b", "a\\b", "-x", "a\nb", &"x".repeat(65)] {
+            assert!(check_name(name).is_err(), "{name}");
+        }
+        assert_eq!(check_name("My Shop_2.0"), Ok(()));
+    }
+
+    #[test]
+    fn any_folder_gives_a_usable_stem() {
+        let cases = [("/work/shop", "shop"), ("/a/.my app.v2", "my-app-v2"), ("/", "project"), ("/a/$$", "project")];
+        for (folder, stem) in cases {
+            assert_eq!(project_stem(Path::new(folder)), stem);
+        }
+    }
+}
