@@ -1,6 +1,16 @@
-//! The five actors.
+//! The five actors. They route messages and own timers; the model decides.
 
+mod books;
 pub mod decider;
-pub mod health;
+mod detector;
+mod executor;
+mod health;
 mod note;
-pub mod outbox;
+mod outbox;
+mod project;
+mod serve;
+mod shared;
+mod supervisor;
+
+pub use books::Books;
+pub use serve::serve;

@@ -1,10 +1,57 @@
 //! `adopt`
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::Context;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::exit::usage;
+use super::link;
+use crate::claude::{ConfigDir, registry};
+use crate::model::{Command, Lead, State};
+use crate::platform::{Home, process};
+use crate::sessions;
+
+/// Make a running Claude Code session the one that a project drives
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog adopt shop --pid 4242")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    /// The session's process, from `claude agents`; by default, the only one in the project's folder
+    #[arg(long)]
+    pid: Option<u32>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let world = link::world(&home)?;
+    let state = link::find(&world, args.name)?;
+    let lead = local(state, args.pid)?;
+    let session = lead.conversation.clone();
+    link::order(&home, &state.name, Command::Adopt { lead, invite: false })?;
+    link::confirm(&home, &format!("{} now drives session {session}.", state.name))
+}
+
+fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
+    let config = ConfigDir::of(&process::own_environment()).context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
+    let folder = &state.config.repo_path;
+    let mut sessions = registry::live(&config);
+    sessions.retain(|(process, entry)| pid.map_or_else(|| entry.cwd.starts_with(folder), |pid| process.pid == pid));
+    let (process, entry) = match (&sessions[..], pid) {
+        ([only], _) => only,
+        ([], Some(pid)) => {
+            let registry = config.sessions();
+            return Err(usage(format!("process {pid} is no Claude Code session in {}; `claude agents` lists those that are", registry.display())));
+        }
+        ([], None) => return Err(usage(format!("no Claude Code session is open in {}; start one there, or give --pid", folder.display()))),
+        _ => {
+            let pids: Vec<_> = sessions.iter().map(|(process, _)| process.pid.to_string()).collect();
+            return Err(usage(format!("several sessions are open in {}; give --pid with one of: {}", folder.display(), pids.join(", "))));
+        }
+    };
+    if !entry.cwd.starts_with(folder) {
+        writeln!(io::stderr(), "warning: the session is in {}, outside {}; the check runs where the session is", entry.cwd.display(), folder.display())?;
+    }
+    Ok(sessions::lead_of(&config, *process, entry))
 }

@@ -2,9 +2,17 @@
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::answer;
+use crate::model::{Command, Verdict};
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Say yes to what a project asks: a tool, a plan, a phase or a question
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog why shop\n  claude-watchdog approve shop")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    answer::run(args.name, |state| Ok(Command::Answer { verdict: Verdict::Approve, question: state.hold.as_ref().map(|hold| hold.id) }))
 }

@@ -1,10 +1,61 @@
 //! `attach`
 
-use std::process::ExitCode;
+use std::io::{self, IsTerminal};
+use std::process::{Command, ExitCode};
 
+use anyhow::{Context, bail};
+
+use super::exit::usage;
+use super::{lead, link};
+use crate::claude::{self, ConfigDir, registry};
+use crate::ipc::{self, protocol::Request};
+use crate::model::{Lead, LeadKind, Process, State};
+use crate::platform::{Home, launch, process};
+use crate::sessions::tmux::Pane;
+
+/// Bring a project's session into this terminal. A headless one is stopped and resumed here
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  claude-watchdog attach shop")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    attach(&home, link::find(&link::world(&home)?, args.name)?)
+}
+
+pub fn is_at_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
+    let name = &state.name;
+    let lead = state.lead.as_ref().with_context(|| format!("{name} has no session yet; start one with `claude-watchdog run`"))?;
+    if let Some(url) = &lead.url {
+        bail!("{name}'s session is in a browser; open {url}");
+    }
+    if !is_at_terminal() {
+        return Err(usage("attach needs a terminal; run it in one, with no pipe or redirection"));
+    }
+    match lead.process.filter(|&running| lead.kind == LeadKind::Terminal && process::is_alive(running)) {
+        Some(running) => Ok(launch::exec(&mut show(lead, running)?)?),
+        None => {
+            ipc::ensure_running(home)?;
+            lead::take_lead(home, &Request::Attach { project: name.clone(), env: process::own_environment() })
+        }
+    }
+}
+
+/// The command that shows a running session here.
+fn show(lead: &Lead, running: Process) -> anyhow::Result<Command> {
+    if let Some(job) = registry::entry_of(&ConfigDir::at(&lead.config_dir), running).and_then(|entry| entry.job_id) {
+        let mut claude = Command::new(claude::program(&process::own_environment())?);
+        claude.args(["attach", &job]);
+        return Ok(claude);
+    }
+    let pane = process::environment(running).and_then(|env| Pane::from_env(&env));
+    let pane = pane.with_context(|| format!("the session is open outside tmux; switch to the terminal of process {}", running.pid))?;
+    Ok(pane.attach_command())
 }

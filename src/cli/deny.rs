@@ -2,9 +2,21 @@
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::answer;
+use crate::model::{Command, Verdict};
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Say no to what a project asks. The session goes on without it
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog deny shop --reason \"Keep the old table\"")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    /// What the session is told
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let verdict = Verdict::Deny(args.reason);
+    answer::run(args.name, |state| Ok(Command::Answer { verdict, question: state.hold.as_ref().map(|hold| hold.id) }))
 }

@@ -2,9 +2,35 @@
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use chrono::Utc;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::link;
+use crate::ipc::protocol::Request;
+use crate::model::{Command, Event, Goal};
+use crate::platform::Home;
+
+/// Recover every local session from API errors and usage limits, and do nothing more
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog guard on")]
+pub struct Args {
+    switch: Switch,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (home, on) = (Home::from_env()?, args.switch == Switch::On);
+    link::ask_or_record(&home, &Request::Guard { on }, async |books| {
+        books.journal.append(None, Utc::now(), vec![Event::GuardSet { on }]).await?;
+        let world = books.journal.world();
+        for guard in world.projects.values().filter(|state| !on && state.goal == Goal::Guard) {
+            books.obey(&guard.name, Command::Unregister).await?;
+        }
+        Ok(())
+    })?;
+    link::confirm(&home, if on { "The guard is on, for every session that has the hooks of `claude-watchdog install`." } else { "The guard is off." })
 }

@@ -1,10 +1,48 @@
-//! `lead`
+//! `lead`: turns this process into a project's Claude Code, on the supervisor's word.
+//!
+//! It runs in each tmux window that we open, so that the session's environment never has to
+//! pass through a command line.
 
-use std::process::ExitCode;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+
+use super::link;
+use crate::ipc::Client;
+use crate::ipc::protocol::{Reply, Request};
+use crate::platform::{Home, launch, process};
+
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[arg(long)]
+    home: PathBuf,
+    name: String,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    offer(&Home::at(args.home), args.name)
+}
+
+pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
+    take_lead(home, &Request::Offer { project, env: process::own_environment() })
+}
+
+pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
+    let mut client = Client::connect(home)?;
+    client.send(request, SEND_TIMEOUT)?;
+    // A check may have to finish first.
+    let Reply::Launch(how) = link::accepted(client.receive(None)?)? else {
+        bail!("the supervisor gave no launch; run `claude-watchdog stop` and try again");
+    };
+    drop(client);
+    if let Some(copy) = how.after {
+        link::block_on(process::exited(copy))?;
+    }
+    let mut claude = Command::new(&how.program);
+    claude.args(how.arguments).current_dir(how.folder).env_clear().envs(how.env);
+    launch::exec(&mut claude).with_context(|| format!("cannot start {}", how.program.display()))
 }

@@ -1,6 +1,7 @@
 //! The command line: a file per command.
 
 mod adopt;
+mod answer;
 mod approve;
 mod attach;
 mod completions;
@@ -13,11 +14,14 @@ mod doctor;
 mod events;
 mod exit;
 mod explain;
+mod follow;
 mod guard;
+mod hook;
 mod init;
 mod install;
 mod key;
 mod lead;
+mod link;
 mod looping;
 mod pause;
 mod register;
@@ -80,11 +84,17 @@ enum Command {
     Replay(replay::Args),
     Explain(explain::Args),
     Completions(completions::Args),
+    Hook(hook::Args),
     #[command(hide = true)]
     Lead(lead::Args),
 }
 
 pub fn main() -> ExitCode {
+let words: Vec<_> = std::env::args_os().skip(1).take(2).collect();
+let has = |word| words.iter().any(|given| given == word);
+if words.first().is_some_and(|first| first == "hook") && !has("--help") {
+return hook::main(has("--rewake"));
+}
     if let Some(code) = demo_agent::main() {
         return code;
     }
@@ -120,6 +130,7 @@ pub fn main() -> ExitCode {
         Command::Replay(args) => replay::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Hook(args) => hook::run(args),
         Command::Lead(args) => lead::run(args),
     })
 }

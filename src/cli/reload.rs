@@ -1,10 +1,28 @@
 //! `reload`
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::exit::usage;
+use super::{link, register};
+use crate::model::Command;
+use crate::platform::Home;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Read a project's config file again. Until then, edits to it change nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog reload shop")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let world = link::world(&home)?;
+    let state = link::find(&world, args.name)?;
+    let name = &state.name;
+    let file = state.source.as_ref().ok_or_else(|| usage(format!("{name} has no config file; only a registered project can be reloaded")))?;
+    link::order(&home, name, Command::Reload(register::pin(file, Some(name.clone()))?))?;
+    writeln!(io::stdout(), "{name} now follows {}.", file.display())?;
+    Ok(ExitCode::SUCCESS)
 }

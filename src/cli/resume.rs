@@ -2,9 +2,21 @@
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::link;
+use crate::model::Command;
+use crate::platform::Home;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Go on with a paused project, with fresh counters
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog resume shop")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let name = link::pick(&home, args.name)?;
+    link::order(&home, &name, Command::Resume)?;
+    link::confirm(&home, &format!("{name} goes on."))
 }

@@ -2,9 +2,46 @@
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::bail;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::answer;
+use super::exit::usage;
+use crate::model::{Command, LeadKind, State};
+use crate::platform::process;
+use crate::sessions::tmux::Pane;
+
+/// Say something to a project's session, in your own words
+#[derive(clap::Args)]
+#[command(allow_missing_positional = true, after_help = "Example:\n  claude-watchdog send shop \"Use the staging database\"")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    text: String,
+    /// End the resting session, and resume it with the text. For a session outside tmux
+    #[arg(long)]
+    take_over: bool,
+}
+
+pub fn run(Args { name, text, take_over }: Args) -> anyhow::Result<ExitCode> {
+    let is_unnamed = name.is_none();
+    answer::run(name, |state| {
+        if is_unnamed && text == state.name {
+            return Err(usage(format!("the text is missing; try `claude-watchdog send {text} \"your words\"`")));
+        }
+        if let Some(pid) = beyond_reach(state).filter(|_| !take_over) {
+            bail!(
+                "the session is outside tmux, so only its own terminal can give it your words; type them \
+                 in the terminal of process {pid}, in {}, or add --take-over",
+                state.folder().display()
+            );
+        }
+        Ok(Command::Send { text, take_over })
+    })
+}
+
+fn beyond_reach(state: &State) -> Option<u32> {
+    let lead = state.driven_lead().filter(|lead| lead.kind == LeadKind::Terminal)?;
+    let has_dialog = state.hold.as_ref().is_some_and(|hold| hold.dialog().is_some());
+    let has_pane = Pane::from_env(&process::environment(lead.process?)?).is_some() && !lead.background;
+    (!has_pane && !has_dialog).then_some(lead.process?.pid)
 }

@@ -1,10 +1,24 @@
 //! `unregister`
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::link;
+use crate::model::Command;
+use crate::platform::Home;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Forget a project. Its files, its events and a session in a terminal stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog unregister shop")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let name = link::pick(&home, args.name)?;
+    link::order(&home, &name, Command::Unregister)?;
+    writeln!(io::stdout(), "{name} is no longer supervised.")?;
+    Ok(ExitCode::SUCCESS)
 }

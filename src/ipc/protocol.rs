@@ -70,7 +70,7 @@ pub struct Launch {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct HookCall {
     pub payload: Payload,
-    pub session: Option<Process>,
+    pub session: Process,
     /// It runs in the background, and can wake a resting session.
     pub rewake: bool,
     /// When the hook started. It stays the same when the hook calls a restarted supervisor.

@@ -62,11 +62,8 @@ impl World {
                 None => Ok(()),
             },
             Command::Run(lead) => match others.find(|state| state.is_at_work() && state.folder() == lead.folder) {
-                Some(other) => Err(format!(
-                    "{0} is at work in this checkout; add --worktree to work beside it, or end it with `claude-watchdog unregister {0}`",
-                    other.name
-                )),
-                None => Ok(()),
+                Some(other) => Err(other.is_in_the_way()),
+None => Ok(()),
             },
             _ => Ok(()),
         }

@@ -128,6 +128,8 @@ pub enum Event {
         outcome: CheckOutcome,
         tree: Tree,
     },
+    /// The tree changed after the check.
+    CheckVoided,
     Decided {
         status: Status,
         idle_seconds: u64,

@@ -101,6 +101,7 @@ pub struct Counters {
     pub failed_turns: u32,
     pub stalls: u32,
     pub restarts: u32,
+    pub rechecks: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -170,7 +171,11 @@ impl Run {
                 self.phase.see(*tree);
                 self.check = Some((outcome.clone(), *tree));
             }
-            Event::Spent { more, .. } => self.spend += more,
+            Event::CheckVoided => {
+self.counters.rechecks += 1;
+self.forget_check();
+}
+Event::Spent { more, .. } => self.spend += more,
             Event::Limited { until } => self.limited_until = Some(*until),
             Event::LongWorkSeen => self.long_work_reported = true,
             Event::Granted { request } => self.grant = Some(request.clone()),

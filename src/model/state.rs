@@ -253,7 +253,12 @@ impl State {
 
     /// Whether its session may change files with no further word from a person through us.
     pub fn is_at_work(&self) -> bool {
-        self.driven_lead().is_some_and(|lead| self.hold.is_none() || lead.process.is_some() && lead.kind == LeadKind::Terminal)
+        self.goal != Goal::Guard && self.driven_lead().is_some_and(|lead| self.hold.is_none() || lead.process.is_some() && lead.kind == LeadKind::Terminal)
+    }
+
+    /// Why another run in its checkout is refused.
+    pub fn is_in_the_way(&self) -> String {
+        format!("{0} is at work in this checkout; add --worktree to work beside it, or end it with `claude-watchdog unregister {0}`", self.name)
     }
 
     pub fn pending(&self) -> Option<&Pending> {
@@ -312,8 +317,8 @@ impl State {
     pub fn wants_tree(&self, seen: &Observation) -> bool {
         let rests = matches!(seen.activity, Activity::AtRest | Activity::Gone { .. });
         self.live_run().is_some_and(|run| {
-            run.phase.seen.is_empty()
-                || rests && seen.turn.as_ref().is_some_and(|turn| run.is_news(turn))
+            let is_news = seen.turn.as_ref().is_some_and(|turn| run.is_news(turn));
+run.phase.seen.is_empty() || rests && (is_news || run.phase.proved.is_some())
         })
     }
 }

@@ -142,7 +142,7 @@ impl Desk {
 
     /// The link of the project that this hook's session leads, if we drive it through hooks.
     pub async fn link_for(&self, call: &HookCall) -> Option<Arc<Link>> {
-        let session = call.session.filter(|_| call.payload.agent_id.is_none())?;
+        let session = Some(call.session).filter(|_| call.payload.agent_id.is_none())?;
         let is_it = |lead: &Lead| lead.process == Some(session) || lead.conversation == call.payload.session_id;
         let (known, guards) = {
             let world = self.shared.journal.world();

@@ -7,6 +7,9 @@ use crate::model::{
     prompts, text,
 };
 
+/// A tree that never settles is not checked for ever.
+const RECHECKS: u32 = 3;
+
 /// Reacts, once, to a reply.
 pub fn replied(cx: &mut Cx, reply: &str) {
     if cx.state.goal == Goal::Guard {
@@ -38,11 +41,15 @@ pub fn turn(cx: &mut Cx, seen: &Observation) {
         }
         (Ending::Replied(_), Goal::Guard) => phase::retire(cx, "the session has recovered"),
         (Ending::Replied(_), Goal::Loop(_)) => looping::review(cx, seen),
-        (Ending::Replied(_), Goal::Plan { .. }) => reply(cx),
+        (Ending::Replied(_), Goal::Plan { .. }) => reply(cx, seen.tree),
     }
 }
 
-fn reply(cx: &mut Cx) {
+fn reply(cx: &mut Cx, tree_now: Option<Tree>) {
+let has_changed = cx.run().phase.proved.zip(tree_now).is_some_and(|(proved, now)| proved != now);
+if has_changed && cx.run().counters.rechecks < RECHECKS {
+cx.record(Event::CheckVoided);
+}
     if let Some(tree) = cx.run().phase.proved {
         return phase::close(cx, tree);
     }

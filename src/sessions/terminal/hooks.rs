@@ -75,8 +75,7 @@ impl Link {
         let (reply, answer) = oneshot::channel();
         let waiter = Waiter { since: call.since, reply };
         let hooks = &mut self.memory().hooks;
-        if hooks.of != call.session {
-            *hooks = Hooks { of: call.session, ..Hooks::default() };
+        if hooks.of != Some(call.session) { *hooks = Hooks { of: Some(call.session), ..Hooks::default() };
         }
         if call.rewake {
             hooks.rewake.take_if(|old| old.is_older_than(&waiter));

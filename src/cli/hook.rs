@@ -1,0 +1,101 @@
+//! `hook`: what Claude Code calls at each event.
+//!
+//! Invariant: it never breaks Claude Code. With the supervisor down, slow or of another version,
+//! and on any fault of ours, it prints nothing and exits 0. Only a rewake exits 2.
+
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{panic, thread};
+
+use chrono::Utc;
+
+use crate::claude::hook::{Event, Payload};
+use crate::claude::{ConfigDir, caller};
+use crate::ipc::protocol::{HookCall, HookReply, Request};
+use crate::ipc::{Client, Error};
+use crate::model::Process;
+use crate::platform::{Home, process};
+
+const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
+const PATIENCE: Duration = Duration::from_secs(1);
+const REWAKE: u8 = 2;
+
+/// Called by Claude Code, with the event on stdin. `install` sets that up
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog hook < payload.json")]
+pub struct Args {
+    /// Wait in the background, to wake a resting session
+    #[arg(long)]
+    rewake: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    Ok(main(args.rewake))
+}
+
+/// Reached before any parsing of arguments, since a usage error would exit 2 and block a prompt.
+pub fn main(rewake: bool) -> ExitCode {
+    panic::set_hook(Box::new(|_| {}));
+    match panic::catch_unwind(|| answer(rewake)) {
+        Ok(Some(text)) if rewake => {
+            let _ = writeln!(io::stderr(), "{text}");
+            ExitCode::from(REWAKE)
+        }
+        Ok(Some(text)) => {
+            let _ = writeln!(io::stdout(), "{text}");
+            ExitCode::SUCCESS
+        }
+        Ok(None) | Err(_) => ExitCode::SUCCESS,
+    }
+}
+
+fn answer(rewake: bool) -> Option<String> {
+    let since = Utc::now();
+    let home = Home::from_env().ok()?;
+    let payload = read_payload(&home)?;
+    let client = Client::connect(&home).ok()?;
+    let env = process::own_environment();
+    let session = caller::find(&ConfigDir::of(&env)?, &env)?;
+    // A dialog stays answerable, and a session wakeable, across the supervisor's restart.
+    let calls_again = rewake || matches!(payload.event, Event::PermissionRequest(_));
+    let call = Request::Hook(HookCall { payload, session, rewake, since }.into());
+    let mut client = wait_if_asked(client, &call).ok()??;
+    loop {
+        match client.receive(None) {
+            Ok(HookReply::Say(text)) => return Some(text),
+            Err(Error::HungUp) if calls_again => client = call_again(&home, &call, session)?,
+            _ => return None,
+        }
+    }
+}
+
+fn read_payload(home: &Home) -> Option<Payload> {
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    if bytes.len() as u64 > MAX_PAYLOAD_BYTES {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        let _ = Client::connect(home).ok()?.send(&Request::HookDropped, PATIENCE);
+        return None;
+    }
+    Payload::parse(&bytes).ok().filter(|payload| payload.event != Event::Other)
+}
+
+fn wait_if_asked(mut client: Client, call: &Request) -> Result<Option<Client>, Error> {
+    if client.ask::<HookReply>(call, PATIENCE)? != HookReply::Wait {
+        return Ok(None);
+    }
+    // The answer may be in already, and the other end closed.
+    let _ = client.send(&true, PATIENCE);
+    Ok(Some(client))
+}
+
+fn call_again(home: &Home, call: &Request, session: Process) -> Option<Client> {
+    while process::is_alive(session) {
+        thread::sleep(PATIENCE);
+        if let Ok(waiting) = Client::connect(home).and_then(|client| wait_if_asked(client, call)) {
+            return waiting;
+        }
+    }
+    None
+}

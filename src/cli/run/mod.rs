@@ -1,0 +1,168 @@
+//! `run`
+
+mod banner;
+mod progress;
+mod work;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, bail};
+
+use self::work::Work;
+use super::exit::usage;
+use super::follow::Follower;
+use super::{attach, lead, link};
+use crate::claude::flags::Flags;
+use crate::claude::settings::Hooks;
+use crate::claude::{self, ConfigDir};
+use crate::ipc::protocol::{Name, NewProject, Reply, Request};
+use crate::model::config::duration;
+use crate::model::{Command, Env, Goal, Lead, LeadKind, World, transition};
+use crate::platform::{Home, process};
+use crate::sessions::{self, tmux};
+use crate::{ipc, repo};
+
+const EXAMPLES: &str = "Example:
+  claude-watchdog run \"make the tests pass\" --verify \"cargo test\"
+  claude-watchdog run --plan PLAN.md --pr -- --permission-mode auto";
+
+/// Start Claude Code in this folder, and keep it working until the work is proved done
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// What to do. With no task and no plan, this folder's registered project begins or continues
+    task: Option<String>,
+    /// A shell command that exits 0 once the work is done
+    #[arg(long, value_name = "CMD")]
+    verify: Option<String>,
+    /// A Markdown plan: its headings are phases, and its checkboxes their todos
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// The project's name; by default, the folder's and a number
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
+    /// Pause after this much work, such as 90m [default: 8h]
+    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
+    max_duration: Option<Duration>,
+    /// Have each finished phase committed
+    #[arg(long)]
+    commit: bool,
+    /// Commit and push each phase, open its pull request, and wait for its CI
+    #[arg(long)]
+    pr: bool,
+    /// Work in a new git worktree, beside whatever happens in this checkout
+    #[arg(long)]
+    worktree: bool,
+    /// Show progress here instead of Claude Code, and exit 0 when done or 3 when a person is needed
+    #[arg(long)]
+    headless: bool,
+    /// Passed on to Claude Code
+    #[arg(last = true, value_name = "CLAUDE_FLAGS")]
+    flags: Vec<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (home, env) = (Home::from_env()?, own_environment()?);
+    let global = link::global_config(&home)?;
+    let world = link::world(&home)?;
+    let mut work = Work::of(&args, &world)?;
+    let config_dir = ConfigDir::of(&env).context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
+    let flags = Flags::parse(&args.flags);
+    flags.settings(&work.folder, &Hooks::new(&env::current_exe()?, None)).map_err(usage)?;
+    if transition::needs_commit(&work.config) {
+        link::block_on(repo::preflight(&work.config, &env))??;
+    }
+    if args.worktree {
+        move_to_worktree(&mut work, &home, &env)?;
+    } else {
+        refuse_busy_checkout(&work, &world)?;
+    }
+    let kind = if args.headless || !attach::is_at_terminal() { LeadKind::Headless } else { LeadKind::Terminal };
+    let lead = sessions::planned_lead(kind, &work.folder, &config_dir, &flags, &env);
+    banner::print(&work, kind, flags.permission_mode(&config_dir, &work.folder), &global)?;
+
+    ipc::ensure_running(&home)?;
+    let events = Follower::from_now(&home)?;
+    let name = begin(&home, work, lead, env.clone())?;
+    match kind {
+        LeadKind::Terminal => open_terminal(&home, name, &env),
+        LeadKind::Headless | LeadKind::Web => progress::show(&home, &name, events),
+    }
+}
+
+/// The supervisor works in another folder, so a relative program is made absolute here.
+fn own_environment() -> anyhow::Result<Env> {
+    let mut env = process::own_environment();
+    let program = claude::program(&env)?;
+    if let Some(named) = env.get_mut("WATCHDOG_CLAUDE_BIN") {
+        *named = program.to_string_lossy().into();
+    }
+    Ok(env)
+}
+
+fn refuse_busy_checkout(work: &Work, world: &World) -> anyhow::Result<()> {
+    let checkout = |folder: &Path| repo::root(folder).unwrap_or_else(|| folder.into());
+    let ours = checkout(&work.folder);
+    let mut others = world.projects.values().filter(|state| state.name != work.name && state.is_at_work());
+    match others.find(|state| state.folder().starts_with(&ours) && checkout(state.folder()) == ours) {
+        Some(other) => bail!(other.is_in_the_way()),
+        None => Ok(()),
+    }
+}
+
+fn move_to_worktree(work: &mut Work, home: &Home, env: &Env) -> anyhow::Result<()> {
+    let folder = link::block_on(repo::add_worktree(&work.folder, &home.join("worktrees"), &work.name, env))??;
+    // The list may not be committed, or not as it stands now.
+    if let Some(list) = work.config.todo_file.as_ref().filter(|list| list.is_relative() && work.folder.join(list).is_file()) {
+        let copy = folder.join(list);
+        copy.parent().map(fs::create_dir_all).transpose()?;
+        fs::copy(work.folder.join(list), copy)?;
+    }
+    work.folder = dunce::canonicalize(folder)?;
+    Ok(())
+}
+
+fn begin(home: &Home, work: Work, lead: Lead, env: Env) -> anyhow::Result<String> {
+    let (start, env) = (Command::Run(lead), Some(env));
+    if work.is_registered {
+        link::ask(home, &Request::Command { project: work.name.clone(), command: start.into(), env })?;
+        return Ok(work.name);
+    }
+    let name = work.stem.map_or(Name::Exactly(work.name), Name::Numbered);
+    let new = NewProject { name, config: work.config.into(), goal: Goal::Plan { task: work.task }, start, env };
+    match link::ask(home, &Request::Create(new.into()))? {
+        Reply::Created(name) => Ok(name),
+        _ => bail!("the supervisor is of another version; run `claude-watchdog stop` and try again"),
+    }
+}
+
+/// In tmux, so that the session outlives this terminal. Inside tmux, or without it, right here.
+fn open_terminal(home: &Home, name: String, env: &Env) -> anyhow::Result<ExitCode> {
+    let world = link::world(home)?;
+    let state = link::find(&world, Some(name.clone()))?;
+    if state.lead.as_ref().is_some_and(|lead| !lead.is_down()) {
+        return attach::attach(home, state);
+    }
+    if let Some(code) = progress::outcome(state)? {
+        return Ok(code);
+    }
+    if env.contains_key("TMUX") || !tmux::is_installed(env) {
+        return lead::offer(home, name);
+    }
+    let argv = sessions::tmux_command(&env::current_exe()?, home.path(), &name);
+    // A server that starts now must not hand a session's marks to the person's other windows.
+    let env = claude::launch_env(env);
+    let window = tmux::Launch { name: &name, argv: &argv, folder: state.folder(), env: &env };
+    match link::block_on(tmux::open_session(&window))? {
+        Ok(opened) => drop(opened.pane.attach_command().status()?),
+        Err(error) => {
+            writeln!(io::stderr(), "warning: {error}; opening Claude Code here instead")?;
+            return lead::offer(home, name);
+        }
+    }
+    progress::after_detach(home, &name)
+}

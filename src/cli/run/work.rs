@@ -1,0 +1,105 @@
+//! What `run` is asked to do, from its arguments and the repository's config.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::Args;
+use crate::cli::exit::usage;
+use crate::cli::link;
+use crate::model::config::{Moment, ProjectConfig};
+use crate::model::{Goal, State, World, check_name, project_stem};
+use crate::{config, repo};
+
+pub struct Work {
+    pub name: String,
+    /// Set if the name is this and a number, which the supervisor has the last word on.
+    pub stem: Option<String>,
+    /// The project exists already.
+    pub is_registered: bool,
+    pub task: Option<String>,
+    pub config: ProjectConfig,
+    pub folder: PathBuf,
+}
+
+impl Work {
+    pub fn of(args: &Args, world: &World) -> anyhow::Result<Self> {
+        let here = dunce::canonicalize(env::current_dir()?)?;
+        if [&args.task, &args.verify].into_iter().flatten().any(|text| text.trim().is_empty()) {
+            return Err(usage("the task or --verify is empty; give it some text, or leave it out"));
+        }
+        if args.task.is_none() && args.plan.is_none() {
+            return Self::continuing(args, world, &here);
+        }
+        let stem = project_stem(&here);
+        let name = args.name.clone().unwrap_or_else(|| world.numbered_name(&stem));
+        check_name(&name).map_err(usage)?;
+        let mut config = ProjectConfig { project_name: name.clone(), repo_path: here.clone(), phases: Vec::new(), ..inherited(world, &here)? };
+        apply(args, &mut config)?;
+        Ok(Self { name, stem: args.name.is_none().then_some(stem), is_registered: false, task: args.task.clone(), config, folder: here })
+    }
+
+    fn continuing(args: &Args, world: &World, here: &Path) -> anyhow::Result<Self> {
+        if args.verify.is_some() || args.max_duration.is_some() || args.commit || args.pr {
+            return Err(usage("--verify, --max-duration, --commit and --pr go with a task or --plan; a registered project takes them from its config"));
+        }
+        let state = match &args.name {
+            Some(name) => link::find(world, Some(name.clone()))?,
+            None => registered(world, here).or_else(|| link::find(world, None).ok().filter(|state| !state.is_complete())).ok_or_else(|| {
+                usage("there is nothing to run here; give a task, as in `claude-watchdog run \"fix the tests\"`, or register a project")
+            })?,
+        };
+        if args.worktree && state.driven_lead().is_some() {
+            return Err(usage(format!("{} is under way in {}, and cannot move to a worktree; leave out --worktree", state.name, state.folder().display())));
+        }
+        let task = match &state.goal {
+            Goal::Plan { task } => task.clone(),
+            Goal::Loop(_) | Goal::Guard => None,
+        };
+        let folder = if state.live_run().is_some() { state.folder() } else { &state.config.repo_path };
+        Ok(Self { name: state.name.clone(), stem: None, is_registered: true, task, config: (*state.config).clone(), folder: folder.into() })
+    }
+}
+
+/// The registered project of the nearest folder around us.
+fn registered<'a>(world: &'a World, here: &Path) -> Option<&'a State> {
+    let around = world.projects.values().filter(|state| state.source.is_some() && here.starts_with(&state.config.repo_path));
+    around.max_by_key(|state| state.config.repo_path.components().count()).map(|state| &**state)
+}
+
+/// The pinned config goes first, since an agent may have edited the file.
+fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
+    let root = repo::root(here);
+    let mut files = [Some(here), root.as_deref()].into_iter().flatten().map(config::project_file);
+    let mut config = match (registered(world, here), files.find(|file| file.is_file())) {
+        (Some(state), _) => (*state.config).clone(),
+        (None, Some(file)) => link::loaded(config::load_project(&file))?,
+        (None, None) => return Ok(ProjectConfig::default()),
+    };
+    config.todo_file = config.todo_file.take().map(|list| within(here, config.repo_path.join(list)));
+    Ok(config)
+}
+
+/// A relative path follows the session into a worktree.
+fn within(folder: &Path, file: PathBuf) -> PathBuf {
+    file.strip_prefix(folder).map(PathBuf::from).unwrap_or(file)
+}
+
+fn apply(args: &Args, config: &mut ProjectConfig) -> anyhow::Result<()> {
+    config.verify = args.verify.clone().or(config.verify.take());
+    config.automation.max_run_duration = args.max_duration.unwrap_or(config.automation.max_run_duration);
+    if config.automation.max_run_duration.is_zero() {
+        return Err(usage("--max-duration is zero; give a time such as 90m"));
+    }
+    if args.commit || args.pr {
+        config.automation.auto_commit = true;
+        config.commit_strategy.frequency = Moment::PhaseCompletion;
+    }
+    if args.pr {
+        config.commit_strategy.pr_creation = Moment::PhaseCompletion;
+    }
+    if let Some(plan) = &args.plan {
+        config.phases = config::plan::read(plan).map_err(usage)?;
+        config.todo_file = Some(within(&config.repo_path, dunce::canonicalize(plan)?));
+    }
+    Ok(())
+}
