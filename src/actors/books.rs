@@ -26,17 +26,32 @@ impl Books {
         journal.teach(&process::own_environment());
         // Before the scribe, which replaces their files with ours.
         let inherited = legacy::read(home)?;
-        inherited.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        inherited
+            .warnings
+            .iter()
+            .for_each(|warning| tracing::warn!("{warning}"));
         for project in &inherited.value {
             match import(&journal, project).await {
-                Ok(()) => tracing::info!("{}: taken over from the PowerShell watchdog", project.name),
+                Ok(()) => {
+                    tracing::info!("{}: taken over from the PowerShell watchdog", project.name)
+                }
                 Err(error) => tracing::warn!("{} was not taken over: {error}", project.name),
             }
         }
-        let books = Self { scribe: logs::Follower::start(home, &journal, &config.logging), journal };
+        let books = Self {
+            scribe: logs::Follower::start(home, &journal, &config.logging),
+            journal,
+        };
         if !report.is_clean() {
-            let notice = Notice::new(NoticeKind::Health, "the event log was repaired", report.lines().join("\n"));
-            report.lines().iter().for_each(|line| tracing::warn!("{line}"));
+            let notice = Notice::new(
+                NoticeKind::Health,
+                "the event log was repaired",
+                report.lines().join("\n"),
+            );
+            report
+                .lines()
+                .iter()
+                .for_each(|line| tracing::warn!("{line}"));
             books.record(Event::Notified(notice)).await;
         }
         Ok(books)
@@ -61,10 +76,13 @@ impl Books {
 }
 
 async fn obey(journal: &Journal, name: &str, command: Command) -> anyhow::Result<()> {
-    let state = journal.project(name).unwrap_or_else(|| State::named(name).into());
+    let state = journal
+        .project(name)
+        .unwrap_or_else(|| State::named(name).into());
     let now = Utc::now();
     let step = step(&state, Input::Command(command), now, Mode::Live);
-    step.refusal.map_or(Ok(()), |refusal| Err(anyhow!(refusal)))?;
+    step.refusal
+        .map_or(Ok(()), |refusal| Err(anyhow!(refusal)))?;
     journal.append(Some(name.into()), now, step.events).await?;
     Ok(())
 }
@@ -72,8 +90,26 @@ async fn obey(journal: &Journal, name: &str, command: Command) -> anyhow::Result
 async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<()> {
     check_name(&project.name).map_err(|problem| anyhow!(problem))?;
     let config = config::load_project(&project.config_path)?.value;
-    let phase = project.phase.as_ref().and_then(|name| config.phases.iter().position(|phase| phase.name.eq_ignore_ascii_case(name)));
-    let register = Command::Register { config: config.into(), source: Some(project.config_path.clone()), goal: Goal::Plan { task: None } };
+    let phase = project.phase.as_ref().and_then(|name| {
+        config
+            .phases
+            .iter()
+            .position(|phase| phase.name.eq_ignore_ascii_case(name))
+    });
+    let register = Command::Register {
+        config: config.into(),
+        source: Some(project.config_path.clone()),
+        goal: Goal::Plan { task: None },
+    };
     obey(journal, &project.name, register).await?;
-    obey(journal, &project.name, Command::Import { phase: phase.unwrap_or(0), paused: project.paused, complete: project.complete }).await
+    obey(
+        journal,
+        &project.name,
+        Command::Import {
+            phase: phase.unwrap_or(0),
+            paused: project.paused,
+            complete: project.complete,
+        },
+    )
+    .await
 }

@@ -40,7 +40,10 @@ impl Handler<Observe> for DetectorActor {
             if let Some(env) = scene.link.take_new_env() {
                 journal.teach(&env);
             }
-            seen.unwrap_or_else(|why| Observation { activity: Activity::Unreadable(why), ..Observation::default() })
+            seen.unwrap_or_else(|why| Observation {
+                activity: Activity::Unreadable(why),
+                ..Observation::default()
+            })
         })
     }
 }
@@ -61,20 +64,34 @@ async fn observe(scene: &Scene) -> Result<Observation, String> {
         read_files(&state, &folder, &mut seen);
         seen
     });
-    read.await.map_err(|fault| format!("reading its folder failed: {fault}"))
+    read.await
+        .map_err(|fault| format!("reading its folder failed: {fault}"))
 }
 
 fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
     if state.wants_tree(seen) {
         // A guard judges no work, and its folder may be a whole home.
-        seen.tree = Some(if state.goal == Goal::Guard { Tree(0) } else { repo::fingerprint(folder) });
+        seen.tree = Some(if state.goal == Goal::Guard {
+            Tree(0)
+        } else {
+            repo::fingerprint(folder)
+        });
     }
     if let Goal::Loop(spec) = &state.goal {
-        let text = spec.watched_file.as_deref().and_then(|file| config::read_text(file).ok());
-        seen.watched_prompt = text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+        let text = spec
+            .watched_file
+            .as_deref()
+            .and_then(|file| config::read_text(file).ok());
+        seen.watched_prompt = text
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty());
     }
-    let Some(file) = &state.config.todo_file else { return };
-    let section = state.phase_config().and_then(|phase| phase.todo_section.as_deref());
+    let Some(file) = &state.config.todo_file else {
+        return;
+    };
+    let section = state
+        .phase_config()
+        .and_then(|phase| phase.todo_section.as_deref());
     match config::checklist::read(&folder.join(file), section) {
         Ok(todos) => seen.todos.extend(todos),
         // Deleting the list does not finish it.

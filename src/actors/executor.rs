@@ -54,7 +54,15 @@ impl Handler<Perform> for ExecutorActor {
     type Result = ResponseFuture<Option<Input>>;
 
     // Every project shares this mailbox, so the work is handed off.
-    fn handle(&mut self, Perform { scene, effect, abandoned }: Perform, _: &mut Context<Self>) -> Self::Result {
+    fn handle(
+        &mut self,
+        Perform {
+            scene,
+            effect,
+            abandoned,
+        }: Perform,
+        _: &mut Context<Self>,
+    ) -> Self::Result {
         let checks = self.checks.clone();
         Box::pin(async move {
             Some(match effect {
@@ -64,8 +72,18 @@ impl Handler<Perform> for ExecutorActor {
                 },
                 Effect::Send(instruction) => send(&scene, instruction).await,
                 Effect::Dismiss(lead) => Input::Dismissed(dismiss(lead).await),
-                Effect::Answer(verdict) => Input::AnswerSent(scene.session().answer(&verdict).await),
-                Effect::Git(job) => Input::Git(repo::perform(job, &scene.lead.folder, &scene.state.config, &env_of(&scene)).await),
+                Effect::Answer(verdict) => {
+                    Input::AnswerSent(scene.session().answer(&verdict).await)
+                }
+                Effect::Git(job) => Input::Git(
+                    repo::perform(
+                        job,
+                        &scene.lead.folder,
+                        &scene.state.config,
+                        &env_of(&scene),
+                    )
+                    .await,
+                ),
             })
         })
     }
@@ -73,7 +91,10 @@ impl Handler<Perform> for ExecutorActor {
 
 /// The lead's environment, or ours if that is lost.
 pub fn env_of(scene: &Scene) -> Arc<Env> {
-    scene.link.env().unwrap_or_else(|| Arc::new(process::own_environment()))
+    scene
+        .link
+        .env()
+        .unwrap_or_else(|| Arc::new(process::own_environment()))
 }
 
 async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
@@ -81,21 +102,37 @@ async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
     let folder = match scene.session().work_folder().await {
         Ok(folder) => folder,
         Err(reason) => {
-            let outcome = CheckOutcome::CannotStart { command: commands.join(" && "), reason };
-            return Input::Checked { outcome, tree: Tree(0) };
+            let outcome = CheckOutcome::CannotStart {
+                command: commands.join(" && "),
+                reason,
+            };
+            return Input::Checked {
+                outcome,
+                tree: Tree(0),
+            };
         }
     };
     let mut outcome = CheckOutcome::Passed;
     for command in commands {
         let env = claude::launch_env(&env_of(scene));
         let timeout = scene.state.config.verify_timeout;
-        outcome = pool.run(Check { command: command.into(), folder: folder.clone(), env, timeout }).await;
+        outcome = pool
+            .run(Check {
+                command: command.into(),
+                folder: folder.clone(),
+                env,
+                timeout,
+            })
+            .await;
         if outcome != CheckOutcome::Passed {
             break;
         }
     }
     let tree = tokio::task::spawn_blocking(move || repo::fingerprint(&folder)).await;
-    Input::Checked { outcome, tree: tree.unwrap_or(Tree(0)) }
+    Input::Checked {
+        outcome,
+        tree: tree.unwrap_or(Tree(0)),
+    }
 }
 
 async fn send(scene: &Scene, instruction: Instruction) -> Input {
@@ -103,10 +140,19 @@ async fn send(scene: &Scene, instruction: Instruction) -> Input {
         Ok(sent) => (Ok(sent.channel), sent.lead.map(Box::new)),
         Err(error) => (Err(error), None),
     };
-    Input::Sent { marker: instruction.marker, result, lead }
+    Input::Sent {
+        marker: instruction.marker,
+        result,
+        lead,
+    }
 }
 
 async fn dismiss(lead: Process) -> Result<(), String> {
     let ended = process::end(lead, EXIT_GRACE).await;
-    ended.map_err(|error| format!("process {} cannot be ended: {error}; end it yourself", lead.pid))
+    ended.map_err(|error| {
+        format!(
+            "process {} cannot be ended: {error}; end it yourself",
+            lead.pid
+        )
+    })
 }

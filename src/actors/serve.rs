@@ -24,12 +24,29 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
     let loaded = config::load_global(&home)?;
     logs::console(loaded.value.logging.level);
-    loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    let settings = Settings { wordings: Wordings::load(&home)?, config: loaded.value, home };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build()?;
+    loaded
+        .warnings
+        .iter()
+        .for_each(|warning| tracing::warn!("{warning}"));
+    let settings = Settings {
+        wordings: Wordings::load(&home)?,
+        config: loaded.value,
+        home,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .build()?;
     let runtime = std::cell::Cell::new(Some(runtime));
-    let system = actix::System::with_tokio_rt(move || runtime.take().expect("the system asks for its runtime once"));
-    system.block_on(supervise(settings, if dry_run { Mode::DryRun } else { Mode::Live }))
+    let system = actix::System::with_tokio_rt(move || {
+        runtime
+            .take()
+            .expect("the system asks for its runtime once")
+    });
+    system.block_on(supervise(
+        settings,
+        if dry_run { Mode::DryRun } else { Mode::Live },
+    ))
 }
 
 async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
@@ -39,7 +56,13 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     let books = Books::open(&home, &config).await?;
     verify::end_survivors(&home);
     let (version, pid) = (env!("CARGO_PKG_VERSION").into(), std::process::id());
-    books.record(Event::SupervisorStarted { version, pid, dry_run: mode == Mode::DryRun }).await;
+    books
+        .record(Event::SupervisorStarted {
+            version,
+            pid,
+            dry_run: mode == Mode::DryRun,
+        })
+        .await;
 
     let desk = Supervisor::launch(Rc::new(Shared::new(books.journal.clone(), settings, mode)));
     if mode == Mode::Live {
@@ -68,6 +91,11 @@ fn reach_person(desk: &Desk, home: Home, config: Arc<GlobalConfig>) {
         });
     };
     // Tasks of their own, so that a fault in either leaves the supervisor running.
-    actix::spawn(outbox::run(home.clone(), journal.clone(), config.notifications.clone(), answer));
+    actix::spawn(outbox::run(
+        home.clone(),
+        journal.clone(),
+        config.notifications.clone(),
+        answer,
+    ));
     actix::spawn(health::run(home, journal, config));
 }

@@ -29,7 +29,8 @@ impl Shared {
     pub fn new(journal: Journal, settings: Settings, mode: Mode) -> Self {
         let settings = Arc::new(settings);
         let checks = verify::Pool::new(&settings.home);
-        let (for_detector, for_decider, config) = (journal.clone(), journal.clone(), settings.config.clone());
+        let (for_detector, for_decider, config) =
+            (journal.clone(), journal.clone(), settings.config.clone());
         Self {
             detector: Replaceable::new(move || DetectorActor::new(for_detector.clone())),
             decider: Replaceable::new(move || DeciderActor::new(for_decider.clone(), &config)),
@@ -50,7 +51,10 @@ pub struct Replaceable<A: Actor> {
 
 impl<A: Actor<Context = Context<A>>> Replaceable<A> {
     fn new(make: impl Fn() -> A + 'static) -> Self {
-        Self { addr: RefCell::new(make().start()), make: Box::new(make) }
+        Self {
+            addr: RefCell::new(make().start()),
+            make: Box::new(make),
+        }
     }
 
     pub fn addr(&self) -> Addr<A> {
@@ -73,7 +77,10 @@ impl Pulse {
     const GAP: TimeDelta = TimeDelta::seconds(60);
 
     fn new(now: Time) -> Self {
-        Self { last: Cell::new(now), sleeps: Cell::new(0) }
+        Self {
+            last: Cell::new(now),
+            sleeps: Cell::new(0),
+        }
     }
 
     /// Whoever runs first after a sleep notices it, so no timer can act on the gap unawares.
@@ -124,6 +131,9 @@ mod tests {
     fn a_gap_between_beats_is_one_sleep() {
         let at = |seconds| Time::UNIX_EPOCH + TimeDelta::seconds(seconds);
         let pulse = Pulse::new(at(0));
-        assert_eq!([15, 30, 4000, 4001, 10].map(|second| pulse.sleeps(at(second))), [0, 0, 1, 1, 1]);
+        assert_eq!(
+            [15, 30, 4000, 4001, 10].map(|second| pulse.sleeps(at(second))),
+            [0, 0, 1, 1, 1]
+        );
     }
 }

@@ -29,29 +29,62 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let state = link::find(&world, args.name)?;
     let lead = local(state, args.pid)?;
     let session = lead.conversation.clone();
-    link::order(&home, &state.name, Command::Adopt { lead, invite: false })?;
-    link::confirm(&home, &format!("{} now drives session {session}.", state.name))
+    link::order(
+        &home,
+        &state.name,
+        Command::Adopt {
+            lead,
+            invite: false,
+        },
+    )?;
+    link::confirm(
+        &home,
+        &format!("{} now drives session {session}.", state.name),
+    )
 }
 
 fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
-    let config = ConfigDir::of(&process::own_environment()).context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
+    let config = ConfigDir::of(&process::own_environment())
+        .context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
     let folder = &state.config.repo_path;
     let mut sessions = registry::live(&config);
-    sessions.retain(|(process, entry)| pid.map_or_else(|| entry.cwd.starts_with(folder), |pid| process.pid == pid));
+    sessions.retain(|(process, entry)| {
+        pid.map_or_else(|| entry.cwd.starts_with(folder), |pid| process.pid == pid)
+    });
     let (process, entry) = match (&sessions[..], pid) {
         ([only], _) => only,
         ([], Some(pid)) => {
             let registry = config.sessions();
-            return Err(usage(format!("process {pid} is no Claude Code session in {}; `claude agents` lists those that are", registry.display())));
+            return Err(usage(format!(
+                "process {pid} is no Claude Code session in {}; `claude agents` lists those that are",
+                registry.display()
+            )));
         }
-        ([], None) => return Err(usage(format!("no Claude Code session is open in {}; start one there, or give --pid", folder.display()))),
+        ([], None) => {
+            return Err(usage(format!(
+                "no Claude Code session is open in {}; start one there, or give --pid",
+                folder.display()
+            )));
+        }
         _ => {
-            let pids: Vec<_> = sessions.iter().map(|(process, _)| process.pid.to_string()).collect();
-            return Err(usage(format!("several sessions are open in {}; give --pid with one of: {}", folder.display(), pids.join(", "))));
+            let pids: Vec<_> = sessions
+                .iter()
+                .map(|(process, _)| process.pid.to_string())
+                .collect();
+            return Err(usage(format!(
+                "several sessions are open in {}; give --pid with one of: {}",
+                folder.display(),
+                pids.join(", ")
+            )));
         }
     };
     if !entry.cwd.starts_with(folder) {
-        writeln!(io::stderr(), "warning: the session is in {}, outside {}; the check runs where the session is", entry.cwd.display(), folder.display())?;
+        writeln!(
+            io::stderr(),
+            "warning: the session is in {}, outside {}; the check runs where the session is",
+            entry.cwd.display(),
+            folder.display()
+        )?;
     }
     Ok(sessions::lead_of(&config, *process, entry))
 }

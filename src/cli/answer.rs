@@ -14,7 +14,10 @@ use crate::platform::Home;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub fn run(name: Option<String>, command: impl FnOnce(&State) -> anyhow::Result<Command>) -> anyhow::Result<ExitCode> {
+pub fn run(
+    name: Option<String>,
+    command: impl FnOnce(&State) -> anyhow::Result<Command>,
+) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = link::world(&home)?;
     let state = link::find(&world, name)?;
@@ -31,13 +34,25 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<&'st
         return Ok("Queued: it goes to the session when this turn ends.");
     }
     let deadline = Instant::now() + PATIENCE;
-    let mut word = Word { for_dialog: state.hold.as_ref().is_some_and(|hold| hold.dialog().is_some()), ..Word::default() };
-    while let Some(record) = events.next(&state.name, deadline.saturating_duration_since(Instant::now()))? {
+    let mut word = Word {
+        for_dialog: state
+            .hold
+            .as_ref()
+            .is_some_and(|hold| hold.dialog().is_some()),
+        ..Word::default()
+    };
+    while let Some(record) = events.next(
+        &state.name,
+        deadline.saturating_duration_since(Instant::now()),
+    )? {
         if let Some(outcome) = word.hear(record.event) {
             return outcome;
         }
     }
-    bail!("it is recorded, but the session has not shown it yet; `claude-watchdog why {}` tells what it waits for", state.name)
+    bail!(
+        "it is recorded, but the session has not shown it yet; `claude-watchdog why {}` tells what it waits for",
+        state.name
+    )
 }
 
 #[derive(Default)]
@@ -54,15 +69,28 @@ impl Word {
         let failed = |why: String| Some(Err(anyhow::anyhow!(why)));
         match event {
             Event::AnswerSent => self.was_sent = true,
-            Event::InstructionPlanned { instruction } if instruction.purpose.outlives_a_turn() => self.marker = Some(instruction.marker),
-            Event::Released { by: Release::Answer } if self.was_sent => return Some(Ok("The session has the answer.")),
+            Event::InstructionPlanned { instruction } if instruction.purpose.outlives_a_turn() => {
+                self.marker = Some(instruction.marker)
+            }
+            Event::Released {
+                by: Release::Answer,
+            } if self.was_sent => return Some(Ok("The session has the answer.")),
             Event::Released { by } if self.for_dialog && by != Release::Answer => {
                 return failed("the dialog had closed already, so this answer did nothing".into());
             }
             Event::PhaseApproved => return Some(Ok("The phase is approved.")),
-            Event::InstructionReceived { marker } if is_ours(&marker) => return Some(Ok("The session has it.")),
-            Event::InstructionDropped { marker, reason } if is_ours(&marker) => return failed(reason),
-            Event::Held { hold } if self.marker.is_some() => return failed(format!("it has not gone yet: {}\n{}", hold.title, hold.detail)),
+            Event::InstructionReceived { marker } if is_ours(&marker) => {
+                return Some(Ok("The session has it."));
+            }
+            Event::InstructionDropped { marker, reason } if is_ours(&marker) => {
+                return failed(reason);
+            }
+            Event::Held { hold } if self.marker.is_some() => {
+                return failed(format!(
+                    "it has not gone yet: {}\n{}",
+                    hold.title, hold.detail
+                ));
+            }
             _ => {}
         }
         None

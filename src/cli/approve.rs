@@ -14,5 +14,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    answer::run(args.name, |state| Ok(Command::Answer { verdict: Verdict::Approve, question: state.hold.as_ref().map(|hold| hold.id) }))
+    answer::run(args.name, |state| {
+        Ok(Command::Answer {
+            verdict: Verdict::Approve,
+            question: state.hold.as_ref().map(|hold| hold.id),
+        })
+    })
 }

@@ -32,30 +32,50 @@ pub fn is_at_terminal() -> bool {
 
 pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
     let name = &state.name;
-    let lead = state.lead.as_ref().with_context(|| format!("{name} has no session yet; start one with `claude-watchdog run`"))?;
+    let lead = state.lead.as_ref().with_context(|| {
+        format!("{name} has no session yet; start one with `claude-watchdog run`")
+    })?;
     if let Some(url) = &lead.url {
         bail!("{name}'s session is in a browser; open {url}");
     }
     if !is_at_terminal() {
-        return Err(usage("attach needs a terminal; run it in one, with no pipe or redirection"));
+        return Err(usage(
+            "attach needs a terminal; run it in one, with no pipe or redirection",
+        ));
     }
-    match lead.process.filter(|&running| lead.kind == LeadKind::Terminal && process::is_alive(running)) {
+    match lead
+        .process
+        .filter(|&running| lead.kind == LeadKind::Terminal && process::is_alive(running))
+    {
         Some(running) => Ok(launch::exec(&mut show(lead, running)?)?),
         None => {
             ipc::ensure_running(home)?;
-            lead::take_lead(home, &Request::Attach { project: name.clone(), env: process::own_environment() })
+            lead::take_lead(
+                home,
+                &Request::Attach {
+                    project: name.clone(),
+                    env: process::own_environment(),
+                },
+            )
         }
     }
 }
 
 /// The command that shows a running session here.
 fn show(lead: &Lead, running: Process) -> anyhow::Result<Command> {
-    if let Some(job) = registry::entry_of(&ConfigDir::at(&lead.config_dir), running).and_then(|entry| entry.job_id) {
+    if let Some(job) =
+        registry::entry_of(&ConfigDir::at(&lead.config_dir), running).and_then(|entry| entry.job_id)
+    {
         let mut claude = Command::new(claude::program(&process::own_environment())?);
         claude.args(["attach", &job]);
         return Ok(claude);
     }
     let pane = process::environment(running).and_then(|env| Pane::from_env(&env));
-    let pane = pane.with_context(|| format!("the session is open outside tmux; switch to the terminal of process {}", running.pid))?;
+    let pane = pane.with_context(|| {
+        format!(
+            "the session is open outside tmux; switch to the terminal of process {}",
+            running.pid
+        )
+    })?;
     Ok(pane.attach_command())
 }

@@ -18,5 +18,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let verdict = Verdict::Deny(args.reason);
-    answer::run(args.name, |state| Ok(Command::Answer { verdict, question: state.hold.as_ref().map(|hold| hold.id) }))
+    answer::run(args.name, |state| {
+        Ok(Command::Answer {
+            verdict,
+            question: state.hold.as_ref().map(|hold| hold.id),
+        })
+    })
 }

@@ -18,7 +18,11 @@ pub struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn from_now(home: &'a Home) -> anyhow::Result<Self> {
-        Ok(Self { home, seq: journal::head(home)?.unwrap_or(0), unread: VecDeque::new() })
+        Ok(Self {
+            home,
+            seq: journal::head(home)?.unwrap_or(0),
+            unread: VecDeque::new(),
+        })
     }
 
     /// The project's next event, or `None` if there is none within `patience`.

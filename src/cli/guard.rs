@@ -25,12 +25,26 @@ enum Switch {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, on) = (Home::from_env()?, args.switch == Switch::On);
     link::ask_or_record(&home, &Request::Guard { on }, async |books| {
-        books.journal.append(None, Utc::now(), vec![Event::GuardSet { on }]).await?;
+        books
+            .journal
+            .append(None, Utc::now(), vec![Event::GuardSet { on }])
+            .await?;
         let world = books.journal.world();
-        for guard in world.projects.values().filter(|state| !on && state.goal == Goal::Guard) {
+        for guard in world
+            .projects
+            .values()
+            .filter(|state| !on && state.goal == Goal::Guard)
+        {
             books.obey(&guard.name, Command::Unregister).await?;
         }
         Ok(())
     })?;
-    link::confirm(&home, if on { "The guard is on, for every session that has the hooks of `claude-watchdog install`." } else { "The guard is off." })
+    link::confirm(
+        &home,
+        if on {
+            "The guard is on, for every session that has the hooks of `claude-watchdog install`."
+        } else {
+            "The guard is off."
+        },
+    )
 }

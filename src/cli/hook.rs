@@ -59,7 +59,15 @@ fn answer(rewake: bool) -> Option<String> {
     let session = caller::find(&ConfigDir::of(&env)?, &env)?;
     // A dialog stays answerable, and a session wakeable, across the supervisor's restart.
     let calls_again = rewake || matches!(payload.event, Event::PermissionRequest(_));
-    let call = Request::Hook(HookCall { payload, session, rewake, since }.into());
+    let call = Request::Hook(
+        HookCall {
+            payload,
+            session,
+            rewake,
+            since,
+        }
+        .into(),
+    );
     let mut client = wait_if_asked(client, &call).ok()??;
     loop {
         match client.receive(None) {
@@ -72,13 +80,20 @@ fn answer(rewake: bool) -> Option<String> {
 
 fn read_payload(home: &Home) -> Option<Payload> {
     let mut bytes = Vec::new();
-    io::stdin().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    io::stdin()
+        .take(MAX_PAYLOAD_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .ok()?;
     if bytes.len() as u64 > MAX_PAYLOAD_BYTES {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        let _ = Client::connect(home).ok()?.send(&Request::HookDropped, PATIENCE);
+        let _ = Client::connect(home)
+            .ok()?
+            .send(&Request::HookDropped, PATIENCE);
         return None;
     }
-    Payload::parse(&bytes).ok().filter(|payload| payload.event != Event::Other)
+    Payload::parse(&bytes)
+        .ok()
+        .filter(|payload| payload.event != Event::Other)
 }
 
 fn wait_if_asked(mut client: Client, call: &Request) -> Result<Option<Client>, Error> {

@@ -28,7 +28,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
-    take_lead(home, &Request::Offer { project, env: process::own_environment() })
+    take_lead(
+        home,
+        &Request::Offer {
+            project,
+            env: process::own_environment(),
+        },
+    )
 }
 
 pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
@@ -43,6 +49,10 @@ pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
         link::block_on(process::exited(copy))?;
     }
     let mut claude = Command::new(&how.program);
-    claude.args(how.arguments).current_dir(how.folder).env_clear().envs(how.env);
+    claude
+        .args(how.arguments)
+        .current_dir(how.folder)
+        .env_clear()
+        .envs(how.env);
     launch::exec(&mut claude).with_context(|| format!("cannot start {}", how.program.display()))
 }

@@ -31,20 +31,35 @@ pub fn pick(home: &Home, name: Option<String>) -> anyhow::Result<String> {
 
 pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
     if let Some(name) = name {
-        return Ok(world.projects.get(&name).ok_or_else(|| usage(State::unknown(&name)))?);
+        return Ok(world
+            .projects
+            .get(&name)
+            .ok_or_else(|| usage(State::unknown(&name)))?);
     }
     let here = dunce::canonicalize(env::current_dir()?)?;
-    let is_here = |state: &&State| here.starts_with(state.folder()) || here.starts_with(&state.config.repo_path);
-    let mut candidates: Vec<&State> = world.projects.values().map(|state| &**state).filter(is_here).collect();
+    let is_here = |state: &&State| {
+        here.starts_with(state.folder()) || here.starts_with(&state.config.repo_path)
+    };
+    let mut candidates: Vec<&State> = world
+        .projects
+        .values()
+        .map(|state| &**state)
+        .filter(is_here)
+        .collect();
     if candidates.iter().any(|state| !state.is_complete()) {
         candidates.retain(|state| !state.is_complete());
     }
     match candidates[..] {
         [only] => Ok(only),
-        [] => Err(usage("no project has this folder; give a name from `claude-watchdog status`")),
+        [] => Err(usage(
+            "no project has this folder; give a name from `claude-watchdog status`",
+        )),
         _ => {
             let names: Vec<_> = candidates.iter().map(|state| state.name.as_str()).collect();
-            Err(usage(format!("several projects have this folder; name one of: {}", names.join(", "))))
+            Err(usage(format!(
+                "several projects have this folder; name one of: {}",
+                names.join(", ")
+            )))
         }
     }
 }
@@ -63,17 +78,32 @@ pub fn accepted(reply: Reply) -> anyhow::Result<Reply> {
 
 /// Gives a project a command, whether or not the supervisor runs.
 pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
-    let request = Request::Command { project: name.into(), command: command.clone().into(), env: None };
+    let request = Request::Command {
+        project: name.into(),
+        command: command.clone().into(),
+        env: None,
+    };
     ask_or_record(home, &request, async |books| {
         let us = process::current();
-        let callers: Vec<_> = us.into_iter().flat_map(|us| iter::once(us).chain(process::ancestors(us))).collect();
-        books.journal.world().admits(name, &command, &callers).map_err(|refusal| anyhow!(refusal))?;
+        let callers: Vec<_> = us
+            .into_iter()
+            .flat_map(|us| iter::once(us).chain(process::ancestors(us)))
+            .collect();
+        books
+            .journal
+            .world()
+            .admits(name, &command, &callers)
+            .map_err(|refusal| anyhow!(refusal))?;
         books.obey(name, command).await
     })
 }
 
 /// Asks the supervisor. If that is down, has `record` write to the log instead.
-pub fn ask_or_record(home: &Home, request: &Request, record: impl AsyncFnOnce(&Books) -> anyhow::Result<()>) -> anyhow::Result<()> {
+pub fn ask_or_record(
+    home: &Home,
+    request: &Request,
+    record: impl AsyncFnOnce(&Books) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     match ask(home, request) {
         Err(error) if matches!(error.downcast_ref(), Some(ipc::Error::NotRunning)) => {}
         asked => return asked.map(drop),
@@ -92,13 +122,18 @@ pub fn ask_or_record(home: &Home, request: &Request, record: impl AsyncFnOnce(&B
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future))
+    Ok(tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(future))
 }
 
 /// A config, with its warnings printed and its errors made usage errors.
 pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T> {
     let Loaded { value, warnings } = result.map_err(usage)?;
-    warnings.iter().try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))?;
+    warnings
+        .iter()
+        .try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))?;
     Ok(value)
 }
 

@@ -90,11 +90,11 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-let words: Vec<_> = std::env::args_os().skip(1).take(2).collect();
-let has = |word| words.iter().any(|given| given == word);
-if words.first().is_some_and(|first| first == "hook") && !has("--help") {
-return hook::main(has("--rewake"));
-}
+    let words: Vec<_> = std::env::args_os().skip(1).take(2).collect();
+    let has = |word| words.iter().any(|given| given == word);
+    if words.first().is_some_and(|first| first == "hook") && !has("--help") {
+        return hook::main(has("--rewake"));
+    }
     if let Some(code) = demo_agent::main() {
         return code;
     }

@@ -19,6 +19,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let name = link::pick(&home, args.name)?;
     link::order(&home, &name, Command::Pause)?;
-    writeln!(io::stdout(), "{name} is paused. A turn in progress runs to its end. To go on: claude-watchdog resume {name}")?;
+    writeln!(
+        io::stdout(),
+        "{name} is paused. A turn in progress runs to its end. To go on: claude-watchdog resume {name}"
+    )?;
     Ok(ExitCode::SUCCESS)
 }

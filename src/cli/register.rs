@@ -12,7 +12,9 @@ use crate::platform::Home;
 
 /// Add a project from its config file
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  claude-watchdog register shop --config .claude-automation/project-config.json")]
+#[command(
+    after_help = "Example:\n  claude-watchdog register shop --config .claude-automation/project-config.json"
+)]
 pub struct Args {
     /// By default, the config's projectName
     name: Option<String>,
@@ -23,17 +25,35 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let file = std::path::absolute(args.config.unwrap_or_else(|| config::project_file(Path::new("."))))?;
+    let file = std::path::absolute(
+        args.config
+            .unwrap_or_else(|| config::project_file(Path::new("."))),
+    )?;
     let config = pin(&file, args.name)?;
     let (name, folder) = (config.project_name.clone(), config.repo_path.clone());
     check_name(&name).map_err(usage)?;
-    link::order(&home, &name, Command::Register { config, source: Some(file), goal: Goal::Plan { task: None } })?;
-    let next = format!("In {}, `claude-watchdog run` starts a session for it, and `claude-watchdog adopt` takes one that is open.", folder.display());
+    link::order(
+        &home,
+        &name,
+        Command::Register {
+            config,
+            source: Some(file),
+            goal: Goal::Plan { task: None },
+        },
+    )?;
+    let next = format!(
+        "In {}, `claude-watchdog run` starts a session for it, and `claude-watchdog adopt` takes one that is open.",
+        folder.display()
+    );
     link::confirm(&home, &format!("Registered {name}.\n{next}"))
 }
 
 /// Reads a config for the project of that name.
 pub fn pin(file: &Path, name: Option<String>) -> anyhow::Result<Pinned> {
     let config = link::loaded(config::load_project(file))?;
-    Ok(ProjectConfig { project_name: name.unwrap_or_else(|| config.project_name.clone()), ..config }.into())
+    Ok(ProjectConfig {
+        project_name: name.unwrap_or_else(|| config.project_name.clone()),
+        ..config
+    }
+    .into())
 }

@@ -21,8 +21,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let world = link::world(&home)?;
     let state = link::find(&world, args.name)?;
     let name = &state.name;
-    let file = state.source.as_ref().ok_or_else(|| usage(format!("{name} has no config file; only a registered project can be reloaded")))?;
-    link::order(&home, name, Command::Reload(register::pin(file, Some(name.clone()))?))?;
+    let file = state.source.as_ref().ok_or_else(|| {
+        usage(format!(
+            "{name} has no config file; only a registered project can be reloaded"
+        ))
+    })?;
+    link::order(
+        &home,
+        name,
+        Command::Reload(register::pin(file, Some(name.clone()))?),
+    )?;
     writeln!(io::stdout(), "{name} now follows {}.", file.display())?;
     Ok(ExitCode::SUCCESS)
 }

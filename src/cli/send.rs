@@ -12,7 +12,10 @@ use crate::sessions::tmux::Pane;
 
 /// Say something to a project's session, in your own words
 #[derive(clap::Args)]
-#[command(allow_missing_positional = true, after_help = "Example:\n  claude-watchdog send shop \"Use the staging database\"")]
+#[command(
+    allow_missing_positional = true,
+    after_help = "Example:\n  claude-watchdog send shop \"Use the staging database\""
+)]
 pub struct Args {
     /// The project; by default, the one whose folder this is
     name: Option<String>,
@@ -22,11 +25,19 @@ pub struct Args {
     take_over: bool,
 }
 
-pub fn run(Args { name, text, take_over }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(
+    Args {
+        name,
+        text,
+        take_over,
+    }: Args,
+) -> anyhow::Result<ExitCode> {
     let is_unnamed = name.is_none();
     answer::run(name, |state| {
         if is_unnamed && text == state.name {
-            return Err(usage(format!("the text is missing; try `claude-watchdog send {text} \"your words\"`")));
+            return Err(usage(format!(
+                "the text is missing; try `claude-watchdog send {text} \"your words\"`"
+            )));
         }
         if let Some(pid) = beyond_reach(state).filter(|_| !take_over) {
             bail!(
@@ -40,8 +51,14 @@ pub fn run(Args { name, text, take_over }: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn beyond_reach(state: &State) -> Option<u32> {
-    let lead = state.driven_lead().filter(|lead| lead.kind == LeadKind::Terminal)?;
-    let has_dialog = state.hold.as_ref().is_some_and(|hold| hold.dialog().is_some());
-    let has_pane = Pane::from_env(&process::environment(lead.process?)?).is_some() && !lead.background;
+    let lead = state
+        .driven_lead()
+        .filter(|lead| lead.kind == LeadKind::Terminal)?;
+    let has_dialog = state
+        .hold
+        .as_ref()
+        .is_some_and(|hold| hold.dialog().is_some());
+    let has_pane =
+        Pane::from_env(&process::environment(lead.process?)?).is_some() && !lead.background;
     (!has_pane && !has_dialog).then_some(lead.process?.pid)
 }

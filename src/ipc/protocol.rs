@@ -19,14 +19,26 @@ pub enum Request {
     Hook(Box<HookCall>),
     /// A hook's payload was too long to read.
     HookDropped,
-    Guard { on: bool },
+    Guard {
+        on: bool,
+    },
     /// `env` is for the session that a `Command::Run` launches.
-    Command { project: String, command: Box<Command>, env: Option<Env> },
+    Command {
+        project: String,
+        command: Box<Command>,
+        env: Option<Env>,
+    },
     Create(Box<NewProject>),
     /// The caller offers its terminal for the project's next launch.
-    Offer { project: String, env: Env },
+    Offer {
+        project: String,
+        env: Env,
+    },
     /// The caller takes the conversation over in its terminal, now.
-    Attach { project: String, env: Env },
+    Attach {
+        project: String,
+        env: Env,
+    },
 }
 
 /// A project that nobody registered: a `run` with a task, or a loop.

@@ -13,13 +13,20 @@ pub enum Command {
         source: Option<PathBuf>,
         goal: Goal,
     },
-    Import { phase: usize, paused: bool, complete: bool },
+    Import {
+        phase: usize,
+        paused: bool,
+        complete: bool,
+    },
     Unregister,
     Reload(Pinned),
     /// Begin or continue the work, launching this lead if none is alive.
     Run(Lead),
     /// With `invite`, the first prompt is ours to give.
-    Adopt { lead: Lead, invite: bool },
+    Adopt {
+        lead: Lead,
+        invite: bool,
+    },
     /// This process is about to resume the conversation in a person's terminal.
     Attach(Lead),
     Pause,
@@ -48,23 +55,43 @@ pub enum Command {
 impl World {
     /// The rules that span projects. `callers` is the asking process and its ancestors.
     pub fn admits(&self, name: &str, command: &Command, callers: &[Process]) -> Result<(), String> {
-        let is_caller = |lead: &Lead| lead.process.is_some_and(|process| callers.contains(&process));
-        let own_lead = self.projects.get(name).and_then(|state| state.driven_lead());
+        let is_caller = |lead: &Lead| {
+            lead.process
+                .is_some_and(|process| callers.contains(&process))
+        };
+        let own_lead = self
+            .projects
+            .get(name)
+            .and_then(|state| state.driven_lead());
         // A person stops a loop with a slash command, whose hook is the lead's child.
         if own_lead.is_some_and(is_caller) && *command != Command::StopLoop {
-            return Err(format!("a session cannot change or answer the project that it works for; run this in another terminal, outside {name}'s session"));
+            return Err(format!(
+                "a session cannot change or answer the project that it works for; run this in another terminal, outside {name}'s session"
+            ));
         }
-        let mut others = self.projects.values().filter(|state| state.name != name && state.goal != Goal::Guard);
-        
+        let mut others = self
+            .projects
+            .values()
+            .filter(|state| state.name != name && state.goal != Goal::Guard);
+
         match command {
-            Command::Adopt { lead, .. } => match others.find(|state| state.driven_lead().is_some_and(|other| other.is_same_session(lead))) {
-                Some(other) => Err(format!("that session already leads {0}; free it with `claude-watchdog unregister {0}`", other.name)),
+            Command::Adopt { lead, .. } => match others.find(|state| {
+                state
+                    .driven_lead()
+                    .is_some_and(|other| other.is_same_session(lead))
+            }) {
+                Some(other) => Err(format!(
+                    "that session already leads {0}; free it with `claude-watchdog unregister {0}`",
+                    other.name
+                )),
                 None => Ok(()),
             },
-            Command::Run(lead) => match others.find(|state| state.is_at_work() && state.folder() == lead.folder) {
-                Some(other) => Err(other.is_in_the_way()),
-None => Ok(()),
-            },
+            Command::Run(lead) => {
+                match others.find(|state| state.is_at_work() && state.folder() == lead.folder) {
+                    Some(other) => Err(other.is_in_the_way()),
+                    None => Ok(()),
+                }
+            }
             _ => Ok(()),
         }
     }

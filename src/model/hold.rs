@@ -92,15 +92,15 @@ impl Hold {
         match &self.cause {
             Cause::Question => format!("{approve}\n{deny}\n{} \"your answer\"", command("send")),
             _ if self.wants_words() => format!("{} \"your answer\"\n{deny}", command("send")),
-_ if self.is_answerable() => format!("{approve}\n{deny} --reason \"why\""),
+            _ if self.is_answerable() => format!("{approve}\n{deny} --reason \"why\""),
             Cause::Dialog(_) => command("attach"),
             _ => command("resume"),
         }
     }
 
     pub fn wants_words(&self) -> bool {
-self.dialog().is_some_and(|dialog| dialog.wants_words)
-}
+        self.dialog().is_some_and(|dialog| dialog.wants_words)
+    }
 
     pub fn dialog(&self) -> Option<&DialogId> {
         match &self.cause {

@@ -21,8 +21,16 @@ pub fn check_name(name: &str) -> Result<(), String> {
 pub fn project_stem(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let name = name.trim_start_matches(|symbol: char| !symbol.is_alphanumeric());
-    let plain = name.chars().map(|symbol| if is_plain(symbol) && symbol != '.' { symbol } else { '-' });
-    Some(plain.take(LONGEST / 2).collect::<String>()).filter(|stem| !stem.is_empty()).unwrap_or_else(|| "project".into())
+    let plain = name.chars().map(|symbol| {
+        if is_plain(symbol) && symbol != '.' {
+            symbol
+        } else {
+            '-'
+        }
+    });
+    Some(plain.take(LONGEST / 2).collect::<String>())
+        .filter(|stem| !stem.is_empty())
+        .unwrap_or_else(|| "project".into())
 }
 
 #[cfg(test)]
@@ -31,7 +39,16 @@ mod tests {
 
     #[test]
     fn a_name_cannot_leave_its_folder_or_pass_for_a_flag() {
-        for name in ["", "..", "../up", "a/b", "a\\b", "-x", "a\nb", &"x".repeat(65)] {
+        for name in [
+            "",
+            "..",
+            "../up",
+            "a/b",
+            "a\\b",
+            "-x",
+            "a\nb",
+            &"x".repeat(65),
+        ] {
             assert!(check_name(name).is_err(), "{name}");
         }
         assert_eq!(check_name("My Shop_2.0"), Ok(()));
@@ -39,7 +56,12 @@ mod tests {
 
     #[test]
     fn any_folder_gives_a_usable_stem() {
-        let cases = [("/work/shop", "shop"), ("/a/.my app.v2", "my-app-v2"), ("/", "project"), ("/a/$$", "project")];
+        let cases = [
+            ("/work/shop", "shop"),
+            ("/a/.my app.v2", "my-app-v2"),
+            ("/", "project"),
+            ("/a/$$", "project"),
+        ];
         for (folder, stem) in cases {
             assert_eq!(project_stem(Path::new(folder)), stem);
         }

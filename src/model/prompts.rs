@@ -80,10 +80,10 @@ fn checklist(state: &State) -> Option<String> {
 pub fn opening(state: &State) -> Option<String> {
     let run = state.run.as_ref()?;
     let task = match &state.goal {
-Goal::Plan { task } => task,
-Goal::Loop(spec) => return run.invited.then(|| spec.instruction(&run.looping)),
-Goal::Guard => return None,
-};
+        Goal::Plan { task } => task,
+        Goal::Loop(spec) => return run.invited.then(|| spec.instruction(&run.looping)),
+        Goal::Guard => return None,
+    };
     let is_new = run.finished.is_empty()
         || state
             .phase_config()

@@ -150,7 +150,7 @@ impl Run {
                 });
                 self.pending = None;
             }
-            Event::Woke => self.clock.running_since = None,
+            Event::Woke => self.wake(at),
             Event::Reloaded { .. } => self.forget_check(),
             Event::LeadChanged { .. } => self.disturbed = true,
             Event::LeadExited { exit } => self.lose_lead(at, *exit),
@@ -172,10 +172,10 @@ impl Run {
                 self.check = Some((outcome.clone(), *tree));
             }
             Event::CheckVoided => {
-self.counters.rechecks += 1;
-self.forget_check();
-}
-Event::Spent { more, .. } => self.spend += more,
+                self.counters.rechecks += 1;
+                self.forget_check();
+            }
+            Event::Spent { more, .. } => self.spend += more,
             Event::Limited { until } => self.limited_until = Some(*until),
             Event::LongWorkSeen => self.long_work_reported = true,
             Event::Granted { request } => self.grant = Some(request.clone()),
@@ -238,10 +238,10 @@ Event::Spent { more, .. } => self.spend += more,
 
     fn plan(&mut self, instruction: &Instruction) {
         self.instructions += 1;
+        self.counters.stalls += u32::from(instruction.route == Route::Interrupt);
         self.waved_on = false;
         self.forget_check();
         match instruction.purpose {
-            Purpose::Unstick => self.counters.stalls += 1,
             Purpose::Handover => self.counters.restarts += 1,
             Purpose::Words | Purpose::Answer => self.reopen_work(),
             _ => {}
@@ -290,7 +290,8 @@ Event::Spent { more, .. } => self.spend += more,
     }
 
     fn lose_lead(&mut self, at: Time, exit: Exit) {
-        (self.working, self.disturbed) = (false, true);
+        self.working = false;
+        self.disturbed |= exit != Exit::AtRest;
         self.crashed_at = (exit == Exit::Crashed).then_some(at);
         self.counters.restarts += u32::from(exit == Exit::Crashed);
         // What a dead process had queued died with it.
@@ -309,6 +310,18 @@ Event::Spent { more, .. } => self.spend += more,
         self.waved_on = by == Release::Resume;
         if let Some(pending) = &mut self.pending {
             pending.failures = 0;
+        }
+    }
+
+    /// Neither the run nor a message has been waiting all this time.
+    fn wake(&mut self, now: Time) {
+        self.clock.running_since = None;
+        if let Some(Pending {
+            delivery: Delivery::InDoubt { at } | Delivery::Sent { at, .. },
+            ..
+        }) = &mut self.pending
+        {
+            *at = now;
         }
     }
 

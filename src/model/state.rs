@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::config::PhaseConfig;
 use super::decision::{Decision, RECENT_DECISIONS};
 use super::{
-    Activity, Cause, Event, Goal, Hold, Lead, LeadKind, Observation, Pending, Pinned, Run, Severity, Status,
-    Time, Todo, Verdict,
+    Activity, Cause, Event, Goal, Hold, Lead, LeadKind, Observation, Pending, Pinned, Run,
+    Severity, Status, Time, Todo, Verdict,
 };
 
 const RECENT_PROBLEMS: usize = 5;
@@ -253,12 +253,18 @@ impl State {
 
     /// Whether its session may change files with no further word from a person through us.
     pub fn is_at_work(&self) -> bool {
-        self.goal != Goal::Guard && self.driven_lead().is_some_and(|lead| self.hold.is_none() || lead.process.is_some() && lead.kind == LeadKind::Terminal)
+        self.goal != Goal::Guard
+            && self.driven_lead().is_some_and(|lead| {
+                self.hold.is_none() || lead.process.is_some() && lead.kind == LeadKind::Terminal
+            })
     }
 
     /// Why another run in its checkout is refused.
     pub fn is_in_the_way(&self) -> String {
-        format!("{0} is at work in this checkout; add --worktree to work beside it, or end it with `claude-watchdog unregister {0}`", self.name)
+        format!(
+            "{0} is at work in this checkout; add --worktree to work beside it, or end it with `claude-watchdog unregister {0}`",
+            self.name
+        )
     }
 
     pub fn pending(&self) -> Option<&Pending> {
@@ -318,7 +324,7 @@ impl State {
         let rests = matches!(seen.activity, Activity::AtRest | Activity::Gone { .. });
         self.live_run().is_some_and(|run| {
             let is_news = seen.turn.as_ref().is_some_and(|turn| run.is_news(turn));
-run.phase.seen.is_empty() || rests && (is_news || run.phase.proved.is_some())
+            run.phase.seen.is_empty() || rests && (is_news || run.phase.proved.is_some())
         })
     }
 }

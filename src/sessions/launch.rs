@@ -30,36 +30,69 @@ pub async fn launch(scene: &Scene, instruction: &Instruction) -> Result<Sent, Se
         return Err(SendError::Overtaken);
     }
     let env = restored_env(scene, process::own_environment()).map_err(SendError::NeedsPerson)?;
-    let mut launch = prepare(scene, &look, env).await.map_err(SendError::NeedsPerson)?;
+    let mut launch = prepare(scene, &look, env)
+        .await
+        .map_err(SendError::NeedsPerson)?;
     let offer = match scene.lead.kind {
         LeadKind::Terminal => find_terminal(scene, &launch).await?,
         LeadKind::Headless | LeadKind::Web => None,
     };
     scene.ensure_current()?;
     let (kind, process) = if let Some(offer) = offer {
-        launch.arguments.extend(["--".into(), instruction.message()]);
+        launch
+            .arguments
+            .extend(["--".into(), instruction.message()]);
         move_to_terminal(&mut launch.env, &offer.env);
-        offer.reply.send(launch.clone()).map_err(|_| SendError::Failed("its terminal closed".into()))?;
+        offer
+            .reply
+            .send(launch.clone())
+            .map_err(|_| SendError::Failed("its terminal closed".into()))?;
         (LeadKind::Terminal, offer.process)
-    } else if scene.lead.kind == LeadKind::Terminal && !look.has_turn() && scene.state.run.as_ref().is_none_or(|run| run.last_turn.is_none()) {
+    } else if scene.lead.kind == LeadKind::Terminal
+        && !look.has_turn()
+        && scene
+            .state
+            .run
+            .as_ref()
+            .is_none_or(|run| run.last_turn.is_none())
+    {
         // Print mode skips the trust dialog, which may be what this session never got past.
-        return Err(SendError::NeedsPerson("its terminal closed before its first turn; `claude-watchdog run` opens another".into()));
+        return Err(SendError::NeedsPerson(
+            "its terminal closed before its first turn; `claude-watchdog run` opens another".into(),
+        ));
     } else {
-        launch.arguments.splice(..0, stream::FLAGS.map(String::from));
+        launch
+            .arguments
+            .splice(..0, stream::FLAGS.map(String::from));
         move_to_terminal(&mut launch.env, &Env::new());
-        (LeadKind::Headless, headless::spawn(scene, &launch, instruction)?)
+        (
+            LeadKind::Headless,
+            headless::spawn(scene, &launch, instruction)?,
+        )
     };
-    Ok(Sent { channel: Channel::Launch, lead: Some(launched(scene, kind, process, launch.env)) })
+    Ok(Sent {
+        channel: Channel::Launch,
+        lead: Some(launched(scene, kind, process, launch.env)),
+    })
 }
 
 /// How a person's terminal takes the conversation over, and the lead that it will then be.
-pub async fn resume_here(scene: &Scene, process: Process, theirs: Env) -> Result<(Launch, Lead), String> {
+pub async fn resume_here(
+    scene: &Scene,
+    process: Process,
+    theirs: Env,
+) -> Result<(Launch, Lead), String> {
     let look = look(scene).await;
-    if look.process.is_some() && (scene.lead.kind != LeadKind::Headless || look.seen.moved.is_some()) {
+    if look.process.is_some()
+        && (scene.lead.kind != LeadKind::Headless || look.seen.moved.is_some())
+    {
         return Err("it is open in another terminal; switch to that one".into());
     }
     let env = restored_env(scene, theirs.clone())?;
-    let mut launch = Launch { after: look.process, ..prepare(scene, &look, env).await? };
+    let mut launch = Launch {
+        after: look.process,
+        ..prepare(scene, &look, env).await?
+    };
     move_to_terminal(&mut launch.env, &theirs);
     scene.link.memory().expects_offer = false;
     let lead = launched(scene, LeadKind::Terminal, process, launch.env.clone());
@@ -68,13 +101,25 @@ pub async fn resume_here(scene: &Scene, process: Process, theirs: Env) -> Result
 
 fn launched(scene: &Scene, kind: LeadKind, process: Process, env: Env) -> Lead {
     scene.link.memory().set_env(env, Some(process));
-    Lead { kind, process: Some(process), launched: true, background: false, ..scene.lead.clone() }
+    Lead {
+        kind,
+        process: Some(process),
+        launched: true,
+        background: false,
+        ..scene.lead.clone()
+    }
 }
 
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.
 fn restored_env(scene: &Scene, fallback: Env) -> Result<Env, String> {
     let mut env = scene.link.env().map_or(fallback, |own| (*own).clone());
-    let missing: Vec<_> = scene.lead.variables.iter().filter(|name| !env.contains_key(*name)).cloned().collect();
+    let missing: Vec<_> = scene
+        .lead
+        .variables
+        .iter()
+        .filter(|name| !env.contains_key(*name))
+        .cloned()
+        .collect();
     if !missing.is_empty() {
         return Err(format!(
             "the session had {}, which went with it; in a terminal that has them, run `claude-watchdog attach {}`",
@@ -83,16 +128,26 @@ fn restored_env(scene: &Scene, fallback: Env) -> Result<Env, String> {
         ));
     }
     if ConfigDir::of(&env).is_none_or(|config| config.path() != scene.lead.config_dir) {
-        env.insert("CLAUDE_CONFIG_DIR".into(), scene.lead.config_dir.to_string_lossy().into());
+        env.insert(
+            "CLAUDE_CONFIG_DIR".into(),
+            scene.lead.config_dir.to_string_lossy().into(),
+        );
     }
-    env.insert("WATCHDOG_HOME".into(), scene.settings.home.path().to_string_lossy().into());
+    env.insert(
+        "WATCHDOG_HOME".into(),
+        scene.settings.home.path().to_string_lossy().into(),
+    );
     Ok(claude::launch_env(&env))
 }
 
 fn move_to_terminal(env: &mut Env, terminal: &Env) {
     for name in TERMINAL_VARIABLES {
         env.remove(name);
-        env.extend(terminal.get(name).map(|value| (name.to_owned(), value.clone())));
+        env.extend(
+            terminal
+                .get(name)
+                .map(|value| (name.to_owned(), value.clone())),
+        );
     }
 }
 
@@ -101,20 +156,34 @@ async fn prepare(scene: &Scene, look: &Look, env: Env) -> Result<Launch, String>
     let prepared = tokio::task::spawn_blocking(move || {
         let folder = scene.lead.folder.clone();
         if !folder.is_dir() {
-            return Err(format!("its folder {} is gone; put it back, or unregister the project", folder.display()));
+            return Err(format!(
+                "its folder {} is gone; put it back, or unregister the project",
+                folder.display()
+            ));
         }
         let program = claude::program(&env).map_err(|error| error.to_string())?;
         let flags = restored_flags(&scene, mode.as_deref())?;
         let settings = write_settings(&scene, &flags, Version::of(&program, &env).ok())?;
         let mut arguments = vec!["--settings".into(), settings];
         arguments.extend(conversation_flags(&scene, &flags, resumes));
-        Ok(Launch { program, arguments, folder, env, after: None })
+        Ok(Launch {
+            program,
+            arguments,
+            folder,
+            env,
+            after: None,
+        })
     });
     prepared.await.map_err(|fault| fault.to_string())?
 }
 
 fn restored_flags(scene: &Scene, mode: Option<&str>) -> Result<Flags, String> {
-    let words = scene.link.memory().arguments.clone().unwrap_or_else(|| scene.lead.arguments.clone());
+    let words = scene
+        .link
+        .memory()
+        .arguments
+        .clone()
+        .unwrap_or_else(|| scene.lead.arguments.clone());
     if words.iter().any(|word| word.contains(REDACTED)) {
         return Err(format!(
             "its flags held a secret, which is not stored; start it yourself with `claude FLAGS --resume {}`",
@@ -122,7 +191,13 @@ fn restored_flags(scene: &Scene, mode: Option<&str>) -> Result<Flags, String> {
         ));
     }
     let flags = Flags::parse(&words);
-    let mode = scene.link.memory().hooks.permission_mode.clone().or(mode.map(String::from));
+    let mode = scene
+        .link
+        .memory()
+        .hooks
+        .permission_mode
+        .clone()
+        .or(mode.map(String::from));
     Ok(match mode {
         Some(mode) => flags.in_mode(&mode),
         None => flags,
@@ -130,19 +205,44 @@ fn restored_flags(scene: &Scene, mode: Option<&str>) -> Result<Flags, String> {
 }
 
 fn conversation_flags(scene: &Scene, flags: &Flags, resumes: bool) -> Vec<String> {
-    let is_first = !resumes && !scene.lead.launched && scene.state.run.as_ref().is_some_and(|run| run.last_turn.is_none());
-    let mut words = if is_first { flags.for_launch() } else { flags.for_restart() };
-    let picks_its_own = is_first && ["--continue", "--resume", "--session-id"].iter().any(|name| flags.has(name));
+    let is_first = !resumes
+        && !scene.lead.launched
+        && scene
+            .state
+            .run
+            .as_ref()
+            .is_some_and(|run| run.last_turn.is_none());
+    let mut words = if is_first {
+        flags.for_launch()
+    } else {
+        flags.for_restart()
+    };
+    let picks_its_own = is_first
+        && ["--continue", "--resume", "--session-id"]
+            .iter()
+            .any(|name| flags.has(name));
     if !picks_its_own {
-        words.extend([if resumes { "--resume" } else { "--session-id" }.into(), scene.lead.conversation.clone()]);
+        words.extend([
+            if resumes { "--resume" } else { "--session-id" }.into(),
+            scene.lead.conversation.clone(),
+        ]);
     }
     words
 }
 
 /// The person's `--settings` with our hooks, in a file, since they may hold secrets.
-fn write_settings(scene: &Scene, flags: &Flags, version: Option<Version>) -> Result<String, String> {
-    let hooks = Hooks::new(&env::current_exe().map_err(|error| error.to_string())?, version);
-    let settings = flags.settings(&scene.lead.folder, &hooks).map_err(|error| error.to_string())?;
+fn write_settings(
+    scene: &Scene,
+    flags: &Flags,
+    version: Option<Version>,
+) -> Result<String, String> {
+    let hooks = Hooks::new(
+        &env::current_exe().map_err(|error| error.to_string())?,
+        version,
+    );
+    let settings = flags
+        .settings(&scene.lead.folder, &hooks)
+        .map_err(|error| error.to_string())?;
     let folder = scene.settings.home.join("settings");
     let file = folder.join(format!("{}.json", scene.state.name));
     fs::create_dir_all(&folder)
@@ -160,7 +260,12 @@ async fn find_terminal(scene: &Scene, launch: &Launch) -> Result<Option<Offer>, 
     let deadline = Instant::now() + OFFER_TIMEOUT;
     let offer = loop {
         scene.ensure_current()?;
-        let offer = scene.link.memory().offer.take().filter(|offer| !offer.reply.is_closed());
+        let offer = scene
+            .link
+            .memory()
+            .offer
+            .take()
+            .filter(|offer| !offer.reply.is_closed());
         if offer.is_some() || Instant::now() > deadline {
             break offer;
         }
@@ -171,19 +276,30 @@ async fn find_terminal(scene: &Scene, launch: &Launch) -> Result<Option<Offer>, 
 }
 
 async fn open_window(scene: &Scene, launch: &Launch) -> bool {
-    let (Some(pane), Ok(program)) = (Pane::from_env(&launch.env), env::current_exe()) else { return false };
+    let (Some(pane), Ok(program)) = (Pane::from_env(&launch.env), env::current_exe()) else {
+        return false;
+    };
     let argv = tmux_command(&program, scene.settings.home.path(), &scene.state.name);
-    let window = tmux::Launch { name: &scene.state.name, argv: &argv, folder: &launch.folder, env: &launch.env };
+    let window = tmux::Launch {
+        name: &scene.state.name,
+        argv: &argv,
+        folder: &launch.folder,
+        env: &launch.env,
+    };
     // A tmux session that held nothing but the lead has ended with it.
     let opened = match pane.open_beside(&window).await {
         Ok(opened) => Ok(opened),
         Err(_) => tmux::open_session(&window).await,
     };
-    opened.inspect_err(|error| tracing::warn!("{}: {error}; going on headless", scene.state.name)).is_ok()
+    opened
+        .inspect_err(|error| tracing::warn!("{}: {error}; going on headless", scene.state.name))
+        .is_ok()
 }
 
 /// What a new tmux window runs to become a project's lead.
 pub fn tmux_command(program: &Path, home: &Path, project: &str) -> Vec<String> {
     let (program, home) = (program.to_string_lossy(), home.to_string_lossy());
-    [&program, "lead", "--home", &home, project].map(String::from).into()
+    [&program, "lead", "--home", &home, project]
+        .map(String::from)
+        .into()
 }

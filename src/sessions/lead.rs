@@ -30,7 +30,13 @@ pub fn lead_of(config: &ConfigDir, process: Process, entry: &Entry) -> Lead {
 }
 
 /// A lead that is yet to be launched.
-pub fn planned_lead(kind: LeadKind, folder: &Path, config: &ConfigDir, flags: &Flags, env: &Env) -> Lead {
+pub fn planned_lead(
+    kind: LeadKind,
+    folder: &Path,
+    config: &ConfigDir,
+    flags: &Flags,
+    env: &Env,
+) -> Lead {
     Lead {
         kind,
         conversation: Uuid::new_v4().to_string(),
@@ -43,7 +49,11 @@ pub fn planned_lead(kind: LeadKind, folder: &Path, config: &ConfigDir, flags: &F
 }
 
 fn arguments(mut words: Vec<String>, flags: &Flags) -> Vec<String> {
-    words.extend(flags.value("--settings").map(|given| format!("--settings={given}")));
+    words.extend(
+        flags
+            .value("--settings")
+            .map(|given| format!("--settings={given}")),
+    );
     words
 }
 
@@ -51,7 +61,9 @@ fn arguments(mut words: Vec<String>, flags: &Flags) -> Vec<String> {
 fn variables(env: &Env) -> Vec<String> {
     let matters = |name: &String| {
         // We set the todo switch and the config folder ourselves.
-        ["ANTHROPIC_", "CLAUDE_"].iter().any(|prefix| name.starts_with(prefix))
+        ["ANTHROPIC_", "CLAUDE_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
             && !["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&name.as_str())
     };
     launch_env(env).into_keys().filter(matters).collect()

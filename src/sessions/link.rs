@@ -70,8 +70,6 @@ impl Link {
         lock(&self.watch)
     }
 
-    
-
     /// Has the project observed again.
     pub fn wake(&self) {
         self.changed.notify_one();

@@ -7,7 +7,8 @@ use crate::claude::registry::{self, Entry};
 use crate::claude::transcript::{Digest, Reader, Turn};
 use crate::claude::{ConfigDir, Permission, Ruling, limit};
 use crate::model::{
-    Activity, DialogId, Ending, Failure, FailureKind, Goal, Lead, Move, Observation, Process, Receipt, Time, TurnEnd, Verdict, Work,
+    Activity, DialogId, Ending, Failure, FailureKind, Goal, Lead, Move, Observation, Process,
+    Receipt, Time, TurnEnd, Verdict, Work,
 };
 use crate::platform::process;
 
@@ -58,22 +59,40 @@ pub struct Look {
 pub async fn look(scene: &Scene) -> Look {
     let scene = scene.clone();
     let looked = tokio::task::spawn_blocking(move || look_now(&scene)).await;
-    looked.unwrap_or_else(|fault| Look { unreadable: Some(format!("reading it failed: {fault}")), ..Look::default() })
+    looked.unwrap_or_else(|fault| Look {
+        unreadable: Some(format!("reading it failed: {fault}")),
+        ..Look::default()
+    })
 }
 
 fn look_now(scene: &Scene) -> Look {
     let config = ConfigDir::at(&scene.lead.config_dir);
     let (running, moved) = locate(scene, &config);
     let (process, entry) = running.unzip();
-    let mut look = Look { process, entry: entry.flatten(), ..Look::default() };
+    let mut look = Look {
+        process,
+        entry: entry.flatten(),
+        ..Look::default()
+    };
     remember_env(scene, look.entry.as_ref().and(process));
-    let conversation = &moved.as_ref().map_or(&scene.lead, |moved| &moved.to).conversation;
+    let conversation = &moved
+        .as_ref()
+        .map_or(&scene.lead, |moved| &moved.to)
+        .conversation;
 
     let mut watch = scene.link.watch();
     watch.reader.take_if(|(id, _)| id != conversation);
     let prices = &scene.settings.config.api.prices;
-    let (_, reader) = watch.reader.get_or_insert_with(|| (conversation.clone(), Reader::new(config, conversation, prices.clone())));
-    look.unreadable = reader.refresh().err().map(|error| format!("its transcript cannot be read: {error}"));
+    let (_, reader) = watch.reader.get_or_insert_with(|| {
+        (
+            conversation.clone(),
+            Reader::new(config, conversation, prices.clone()),
+        )
+    });
+    look.unreadable = reader
+        .refresh()
+        .err()
+        .map(|error| format!("its transcript cannot be read: {error}"));
     look.seen.spend = reader.cost();
     look.read(scene, reader.digest());
     let life = reader.digest().life;
@@ -82,7 +101,12 @@ fn look_now(scene: &Scene) -> Look {
     let now = Utc::now();
     let streams = look.open_turn.is_some() && !look.tool_running;
     let written_at = watch.lines.see((process, life), now);
-    let received_at = watch.bytes.see(process.filter(|_| streams).and_then(process::bytes_received), now);
+    let received_at = watch.bytes.see(
+        process
+            .filter(|_| streams)
+            .and_then(process::bytes_received),
+        now,
+    );
     let changed_at = watch.status.see((process, look.status()), now);
     let awake_since = scene.link.memory().awake_since.unwrap_or_default();
     look.quiet_since = written_at.max(received_at).max(changed_at).max(awake_since);
@@ -97,20 +121,41 @@ fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Move>) 
     let lead = &scene.lead;
     let alive = lead.process.filter(|&process| process::is_alive(process));
     let entry = alive.and_then(|process| registry::entry_of(config, process));
-    let has_conversation = |entry: &Entry| entry.session_id == lead.conversation && entry.parked_job_id.is_none();
-    let search = |matches: &dyn Fn(&Entry) -> bool| registry::live(config).into_iter().find(|(_, entry)| matches(entry));
-    let successor = match (alive, entry.as_ref().and_then(|entry| entry.parked_job_id.as_ref())) {
+    let has_conversation =
+        |entry: &Entry| entry.session_id == lead.conversation && entry.parked_job_id.is_none();
+    let search = |matches: &dyn Fn(&Entry) -> bool| {
+        registry::live(config)
+            .into_iter()
+            .find(|(_, entry)| matches(entry))
+    };
+    let successor = match (
+        alive,
+        entry
+            .as_ref()
+            .and_then(|entry| entry.parked_job_id.as_ref()),
+    ) {
         (None, _) => search(&has_conversation).map(|found| (found, "resumed in another process")),
-        (Some(_), Some(job)) => search(&|entry| entry.job_id.as_ref() == Some(job)).map(|found| (found, "moved to the background")),
+        (Some(_), Some(job)) => search(&|entry| entry.job_id.as_ref() == Some(job))
+            .map(|found| (found, "moved to the background")),
         (Some(own), None) => {
-            let rival = scene.link.memory().rival.filter(|rival| rival.started > own.started);
+            let rival = scene
+                .link
+                .memory()
+                .rival
+                .filter(|rival| rival.started > own.started);
             let rival = rival.and_then(|rival| Some((rival, registry::entry_of(config, rival)?)));
-            rival.filter(|(_, entry)| has_conversation(entry) && !entry.is_headless()).map(|found| (found, "resumed by a person"))
+            rival
+                .filter(|(_, entry)| has_conversation(entry) && !entry.is_headless())
+                .map(|found| (found, "resumed by a person"))
         }
     };
     if let Some(((process, found), reason)) = successor {
         let leaves = alive.filter(|_| lead.launched && !found.is_background());
-        let moved = Move { to: lead_of(config, process, &found), reason, leaves };
+        let moved = Move {
+            to: lead_of(config, process, &found),
+            reason,
+            leaves,
+        };
         scene.link.memory().arguments = None;
         return (Some((process, Some(found))), Some(moved));
     }
@@ -126,12 +171,21 @@ fn moved_within(lead: &Lead, entry: &Entry) -> Option<Move> {
         () if entry.cwd != lead.folder => "changed folder",
         () => return None,
     };
-    let to = Lead { conversation: entry.session_id.clone(), folder: entry.cwd.clone(), ..lead.clone() };
-    Some(Move { to, reason, leaves: None })
+    let to = Lead {
+        conversation: entry.session_id.clone(),
+        folder: entry.cwd.clone(),
+        ..lead.clone()
+    };
+    Some(Move {
+        to,
+        reason,
+        leaves: None,
+    })
 }
 
 fn remember_env(scene: &Scene, process: Option<Process>) {
-    if process.is_some() && scene.link.memory().env_of != process
+    if process.is_some()
+        && scene.link.memory().env_of != process
         && let Some(env) = process.and_then(process::environment)
     {
         scene.link.memory().set_env(env, process);
@@ -145,7 +199,10 @@ impl Look {
             Turn::Open { last_line } => self.open_turn = Some(last_line.clone()),
             Turn::Over(turn) => self.seen.turn = Some(with_reset_time(turn.clone())),
         }
-        let marker = scene.state.pending().map(|pending| &pending.instruction.marker);
+        let marker = scene
+            .state
+            .pending()
+            .map(|pending| &pending.instruction.marker);
         self.seen.receipt = marker.map_or(Receipt::Absent, |marker| digest.receipt(marker));
         self.seen.prompt.clone_from(&digest.last_human_prompt);
         self.seen.task.clone_from(&digest.first_human_prompt);
@@ -156,7 +213,6 @@ impl Look {
         }
         self.permission_mode.clone_from(&digest.permission_mode);
         (self.tool_running, self.goal_active) = (digest.tool_running(), digest.goal_active);
-        self.closed_by_person = digest.closed_by_person;
     }
 
     pub fn status(&self) -> Option<registry::Activity> {
@@ -172,12 +228,22 @@ impl Look {
     }
 
     pub fn working(&self) -> Activity {
-        let on = if self.tool_running { Work::Tool } else { Work::Stream };
-        Activity::Working { on, quiet_since: self.quiet_since }
+        let on = if self.tool_running {
+            Work::Tool
+        } else {
+            Work::Stream
+        };
+        Activity::Working {
+            on,
+            quiet_since: self.quiet_since,
+        }
     }
 
     pub fn in_background(&self) -> Activity {
-        Activity::Working { on: Work::Background, quiet_since: self.quiet_since }
+        Activity::Working {
+            on: Work::Background,
+            quiet_since: self.quiet_since,
+        }
     }
 
     /// For a session that says it rests. A turn still open after a moment was cut.
@@ -196,26 +262,51 @@ impl Look {
 
     /// An instruction that no request followed opens a turn in the transcript only.
     fn cut_open_turn(&mut self) {
-        if let Some(line) = self.open_turn.as_ref().filter(|_| self.seen.receipt != Receipt::Recorded) {
-            self.seen.turn = Some(TurnEnd { id: format!("cut:{line}"), ending: Ending::Cut, tools: 0 });
+        if let Some(line) = self
+            .open_turn
+            .as_ref()
+            .filter(|_| self.seen.receipt != Receipt::Recorded)
+        {
+            self.seen.turn = Some(TurnEnd {
+                id: format!("cut:{line}"),
+                ending: Ending::Cut,
+                tools: 0,
+            });
         }
     }
 
     /// Whether the session has had no turn or prompt that the project has not seen.
     pub fn agrees_with(&self, scene: &Scene) -> bool {
-        let Some(run) = &scene.state.run else { return false };
-        let same_turn = self.seen.turn.as_ref().is_none_or(|turn| run.last_turn.as_ref().is_some_and(|last| last.id == turn.id));
-        same_turn && (self.seen.prompt.is_none() || self.seen.prompt == run.last_prompt) && self.seen.moved.is_none()
+        let Some(run) = &scene.state.run else {
+            return false;
+        };
+        let same_turn = self.seen.turn.as_ref().is_none_or(|turn| {
+            run.last_turn
+                .as_ref()
+                .is_some_and(|last| last.id == turn.id)
+        });
+        same_turn
+            && (self.seen.prompt.is_none() || self.seen.prompt == run.last_prompt)
+            && self.seen.moved.is_none()
     }
 
     pub fn into_observation(self, activity: Activity) -> Observation {
-        Observation { activity: self.unreadable.map_or(activity, Activity::Unreadable), ..self.seen }
+        Observation {
+            activity: self.unreadable.map_or(activity, Activity::Unreadable),
+            ..self.seen
+        }
     }
 }
 
 /// Older versions give a limit's reset only in words.
 fn with_reset_time(mut turn: TurnEnd) -> TurnEnd {
-    if let Ending::Failed(Failure { kind: FailureKind::UsageLimit { resets_at: reset @ None }, message }) = &mut turn.ending {
+    if let Ending::Failed(Failure {
+        kind: FailureKind::UsageLimit {
+            resets_at: reset @ None,
+        },
+        message,
+    }) = &mut turn.ending
+    {
         *reset = limit::reset_time(message, Utc::now(), limit::local_zone());
     }
     turn
@@ -230,22 +321,40 @@ pub fn dialog(instance: String, request: &Permission) -> Activity {
         tool => format!("the session asks to use {tool}"),
     };
     let digest = blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
-    Activity::Dialog { id: DialogId { instance, request: Some(digest), wants_words: request.is_question() }, title, text }
+    Activity::Dialog {
+        id: DialogId {
+            instance,
+            request: Some(digest),
+            wants_words: request.is_question(),
+        },
+        title,
+        text,
+    }
 }
 
 /// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
 pub fn is_awaited(scene: &Scene, dialog: &Activity) -> bool {
-    let Activity::Dialog { id, .. } = dialog else { return false };
+    let Activity::Dialog { id, .. } = dialog else {
+        return false;
+    };
     match &scene.state.hold {
         Some(hold) => hold.dialog() == Some(id),
-        None => scene.state.run.as_ref().is_some_and(|run| run.grant == id.request),
+        None => scene
+            .state
+            .run
+            .as_ref()
+            .is_some_and(|run| run.grant == id.request),
     }
 }
 
 pub fn ruling(verdict: &Verdict) -> Ruling {
     match verdict {
         Verdict::Approve => Ruling::Allow,
-        Verdict::Deny(reason) => Ruling::Deny(reason.clone().unwrap_or_else(|| "The person said no.".into())),
+        Verdict::Deny(reason) => Ruling::Deny(
+            reason
+                .clone()
+                .unwrap_or_else(|| "The person said no.".into()),
+        ),
         Verdict::Say(text) => Ruling::Answer(text.clone()),
     }
 }

@@ -28,7 +28,10 @@ pub trait Session {
     fn observe(&self) -> LocalBoxFuture<'_, Observation>;
 
     /// Looks once more, then sends by the instruction's route. A lead that is down is launched.
-    fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>>;
+    fn send<'a>(
+        &'a self,
+        instruction: &'a Instruction,
+    ) -> LocalBoxFuture<'a, Result<Sent, SendError>>;
 
     /// Where the work can be read and checked.
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>>;
@@ -45,7 +48,10 @@ pub struct Sent {
 
 impl From<Channel> for Sent {
     fn from(channel: Channel) -> Self {
-        Self { channel, lead: None }
+        Self {
+            channel,
+            lead: None,
+        }
     }
 }
 
@@ -75,6 +81,10 @@ impl Scene {
 
     /// Asked just before a send: whether the project has moved on since this state.
     pub fn ensure_current(&self) -> Result<(), SendError> {
-        if self.link.epoch() == self.state.epoch { Ok(()) } else { Err(SendError::Overtaken) }
+        if self.link.epoch() == self.state.epoch {
+            Ok(())
+        } else {
+            Err(SendError::Overtaken)
+        }
     }
 }

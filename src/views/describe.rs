@@ -67,6 +67,7 @@ fn sentence(event: &Event, at: Time) -> String {
         },
         Event::RunCompleted { verified, .. } => completion(*verified).into(),
         Event::Invited => "asked to begin".into(),
+        Event::CheckVoided => "the files changed after the check".into(),
         Event::LongWorkSeen => "a tool or background task is taking very long".into(),
         Event::InstructionDeferred { marker } => {
             format!("held {marker} back: the session moved on")

@@ -50,13 +50,24 @@ impl Message for Returned {
 
 impl ProjectActor {
     fn scene(&self) -> Option<Scene> {
-        let (state, link, settings) = (self.state.clone(), self.link.clone(), self.shared.settings.clone());
-        Some(Scene { lead: state.lead.clone()?, state, link, settings })
+        let (state, link, settings) = (
+            self.state.clone(),
+            self.link.clone(),
+            self.shared.settings.clone(),
+        );
+        Some(Scene {
+            lead: state.lead.clone()?,
+            state,
+            link,
+            settings,
+        })
     }
 
     /// While something is being done to the session, a look at it would mislead.
     pub(super) fn observe_if_due(&mut self, ctx: &mut Context<Self>) {
-        let is_blocked = [Kind::Observe, Kind::Send, Kind::Answer].iter().any(|kind| self.out.contains_key(kind));
+        let is_blocked = [Kind::Observe, Kind::Send, Kind::Answer]
+            .iter()
+            .any(|kind| self.out.contains_key(kind));
         if is_blocked || !std::mem::take(&mut self.observe_again) || self.dormant {
             return;
         }
@@ -70,33 +81,82 @@ impl ProjectActor {
 
     pub(super) fn hand_on(&mut self, request: Request, ctx: &mut Context<Self>) {
         let (wanted, abandoned) = oneshot::channel();
-        let Some((kind, answer)) = self.scene().and_then(|scene| self.ask(request, scene, abandoned)) else { return };
+        let Some((kind, answer)) = self
+            .scene()
+            .and_then(|scene| self.ask(request, scene, abandoned))
+        else {
+            return;
+        };
         self.tickets += 1;
         let (number, addr) = (self.tickets, ctx.address());
-        self.out.insert(kind, Ticket { number, epoch: self.state.epoch, _wanted: wanted });
-        actix::spawn(answer.map(move |answer| addr.do_send(Returned { kind, number, answer })));
+        self.out.insert(
+            kind,
+            Ticket {
+                number,
+                epoch: self.state.epoch,
+                _wanted: wanted,
+            },
+        );
+        actix::spawn(answer.map(move |answer| {
+            addr.do_send(Returned {
+                kind,
+                number,
+                answer,
+            })
+        }));
     }
 
     /// `None` if one of its kind is out already.
-    fn ask(&self, request: Request, scene: Scene, abandoned: oneshot::Receiver<()>) -> Option<(Kind, LocalBoxFuture<'static, Answer>)> {
+    fn ask(
+        &self,
+        request: Request,
+        scene: Scene,
+        abandoned: oneshot::Receiver<()>,
+    ) -> Option<(Kind, LocalBoxFuture<'static, Answer>)> {
         let shared = &self.shared;
         let free = |kind| Some(kind).filter(|kind| !self.out.contains_key(kind));
         let (kind, effect) = match request {
             Request::Observe => {
                 let kind = free(Kind::Observe)?;
                 let seen = shared.detector.addr().send(Observe(scene));
-                return Some((kind, seen.map_ok(|seen| Some(Input::Observed(seen.into()))).boxed_local()));
+                return Some((
+                    kind,
+                    seen.map_ok(|seen| Some(Input::Observed(seen.into())))
+                        .boxed_local(),
+                ));
             }
             Request::Decide(case) => {
                 let kind = free(Kind::Decide)?;
-                let decision = shared.decider.addr().send(Decide { case: *case, env: env_of(&scene) });
-                return Some((kind, decision.map_ok(|decision| Some(Input::Decided(decision))).boxed_local()));
+                let decision = shared.decider.addr().send(Decide {
+                    case: *case,
+                    env: env_of(&scene),
+                });
+                return Some((
+                    kind,
+                    decision
+                        .map_ok(|decision| Some(Input::Decided(decision)))
+                        .boxed_local(),
+                ));
             }
             Request::Classify(calls) => {
                 let kind = free(Kind::Decide)?;
                 let (project, config) = (self.state.name.clone(), self.state.config.0.clone());
-                let changed = shared.decider.addr().send(Classify { project, config, calls, env: env_of(&scene) });
-                return Some((kind, changed.map_ok(|changed| Some(Input::Classified { changed })).boxed_local()));
+                let calls = calls
+                    .iter()
+                    .map(|call| format!("{}: {}", call.tool, call.input))
+                    .collect();
+                let changed = shared.decider.addr().send(Classify {
+                    project,
+                    config,
+                    calls,
+                    env: env_of(&scene),
+                });
+                return Some((
+                    kind,
+                    changed
+                        .map_ok(|changed| Some(Input::Classified { changed }))
+                        .boxed_local(),
+                ));
             }
             Request::Check => (free(Kind::Check)?, Effect::Check),
             Request::Send(instruction) => (free(Kind::Send)?, Effect::Send(instruction)),
@@ -105,15 +165,41 @@ impl ProjectActor {
             Request::Git(job) => (free(Kind::Git)?, Effect::Git(job)),
             Request::WakeAt(_) | Request::ShareLimit(_) => return None,
         };
-        Some((kind, shared.executor.addr().send(Perform { scene, effect, abandoned }).boxed_local()))
+        Some((
+            kind,
+            shared
+                .executor
+                .addr()
+                .send(Perform {
+                    scene,
+                    effect,
+                    abandoned,
+                })
+                .boxed_local(),
+        ))
     }
 }
 
 impl Handler<Returned> for ProjectActor {
     type Result = ();
 
-    fn handle(&mut self, Returned { kind, number, answer }: Returned, ctx: &mut Context<Self>) {
-        let Some(epoch) = self.out.get(&kind).filter(|ticket| ticket.number == number).map(|ticket| ticket.epoch) else { return };
+    fn handle(
+        &mut self,
+        Returned {
+            kind,
+            number,
+            answer,
+        }: Returned,
+        ctx: &mut Context<Self>,
+    ) {
+        let Some(epoch) = self
+            .out
+            .get(&kind)
+            .filter(|ticket| ticket.number == number)
+            .map(|ticket| ticket.epoch)
+        else {
+            return;
+        };
         self.out.remove(&kind);
         match answer {
             // The work panicked. Starting over from the log counts toward being set aside.

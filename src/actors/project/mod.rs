@@ -65,8 +65,16 @@ impl Message for Wake {
 }
 
 impl ProjectActor {
-    pub fn new(name: &str, link: Arc<Link>, shared: Rc<Shared>, supervisor: Addr<Supervisor>) -> Self {
-        let state = shared.journal.project(name).unwrap_or_else(|| Arc::new(State::named(name)));
+    pub fn new(
+        name: &str,
+        link: Arc<Link>,
+        shared: Rc<Shared>,
+        supervisor: Addr<Supervisor>,
+    ) -> Self {
+        let state = shared
+            .journal
+            .project(name)
+            .unwrap_or_else(|| Arc::new(State::named(name)));
         link.set_epoch(state.epoch);
         Self {
             sleeps: shared.pulse.sleeps(Utc::now()),
@@ -86,7 +94,12 @@ impl ProjectActor {
     }
 
     /// The mailbox waits for the disk, so that the next step sees this one's events.
-    fn feed(&mut self, input: Input, reply: Option<oneshot::Sender<Obeyed>>, ctx: &mut Context<Self>) {
+    fn feed(
+        &mut self,
+        input: Input,
+        reply: Option<oneshot::Sender<Obeyed>>,
+        ctx: &mut Context<Self>,
+    ) {
         let now = Utc::now();
         let outcome = input.is_outcome().then(|| input.clone());
         let step = step(&self.state, input, now, self.shared.mode);
@@ -97,17 +110,21 @@ impl ProjectActor {
         }
         let (journal, name) = (self.shared.journal.clone(), self.state.name.clone());
         let append = async move { journal.append(Some(name), now, step.events).await };
-        ctx.wait(append.into_actor(self).map(move |appended, this, ctx| match appended {
-            Ok(committed) => {
-                this.take(committed);
-                answer(Ok(()));
-                this.perform(step.requests, ctx);
-            }
-            Err(error) => {
-                answer(Err(error.to_string()));
-                this.stand_still(&error, outcome, ctx);
-            }
-        }));
+        ctx.wait(
+            append
+                .into_actor(self)
+                .map(move |appended, this, ctx| match appended {
+                    Ok(committed) => {
+                        this.take(committed);
+                        answer(Ok(()));
+                        this.perform(step.requests, ctx);
+                    }
+                    Err(error) => {
+                        answer(Err(error.to_string()));
+                        this.stand_still(&error, outcome, ctx);
+                    }
+                }),
+        );
     }
 
     fn take(&mut self, committed: Committed) {
@@ -124,19 +141,33 @@ impl ProjectActor {
         let epoch = self.state.epoch;
         self.link.set_epoch(epoch);
         let before = self.out.len();
-        self.out.retain(|kind, ticket| ticket.epoch == epoch || !kind.is_abandoned_when_stale());
+        self.out
+            .retain(|kind, ticket| ticket.epoch == epoch || !kind.is_abandoned_when_stale());
         self.observe_again |= self.out.len() < before;
     }
 
     /// Nothing is performed that could not be recorded.
-    fn stand_still(&mut self, error: &journal::Error, outcome: Option<Input>, ctx: &mut Context<Self>) {
+    fn stand_still(
+        &mut self,
+        error: &journal::Error,
+        outcome: Option<Input>,
+        ctx: &mut Context<Self>,
+    ) {
         if !std::mem::replace(&mut self.disk_is_full, true) {
-            tracing::error!("{}: nothing is done until the log can be written: {error}", self.state.name);
+            tracing::error!(
+                "{}: nothing is done until the log can be written: {error}",
+                self.state.name
+            );
         }
-        self.link.release_stop(true, || Some(format!("Watchdog: paused, because {error}")));
+        self.link
+            .release_stop(true, || Some(format!("Watchdog: paused, because {error}")));
         match outcome {
             // Until then the mailbox waits too: an effect that is not on record might be repeated.
-            Some(outcome) => ctx.wait(tokio::time::sleep(DISK_RETRY).into_actor(self).map(|(), this, ctx| this.feed(outcome, None, ctx))),
+            Some(outcome) => ctx.wait(
+                tokio::time::sleep(DISK_RETRY)
+                    .into_actor(self)
+                    .map(|(), this, ctx| this.feed(outcome, None, ctx)),
+            ),
             None => self.wake_at(Utc::now() + DISK_RETRY, ctx),
         }
     }
@@ -147,14 +178,18 @@ impl ProjectActor {
             match request {
                 Request::Observe => self.observe_again = true,
                 Request::WakeAt(time) => self.wake_at(time, ctx),
-                Request::ShareLimit(until) => self.supervisor.do_send(Report::Limit { of: self.state.clone(), until }),
+                Request::ShareLimit(until) => self.supervisor.do_send(Report::Limit {
+                    of: self.state.clone(),
+                    until,
+                }),
                 request => self.hand_on(request, ctx),
             }
         }
         self.observe_if_due(ctx);
         let is_over = self.state.live_run().is_none() || self.dormant;
         if self.out.is_empty() || is_over {
-            self.link.release_stop(is_over, || note_for_person(&self.state));
+            self.link
+                .release_stop(is_over, || note_for_person(&self.state));
         }
     }
 
@@ -163,7 +198,9 @@ impl ProjectActor {
             return;
         }
         // The timer may stand still in a sleep, or the clock be set. The sweep catches both.
-        let delay = (time - Utc::now() + TimeDelta::milliseconds(1)).to_std().unwrap_or_default();
+        let delay = (time - Utc::now() + TimeDelta::milliseconds(1))
+            .to_std()
+            .unwrap_or_default();
         let handle = ctx.run_later(delay, |this, _| {
             this.alarm = None;
             this.link.wake();
@@ -183,8 +220,11 @@ impl ProjectActor {
             ctx.cancel_future(handle);
         }
         if let (Some(lead), Some(running)) = (lead, running) {
-            self.supervisor.do_send(Report::Lead(lead.config_dir.clone()));
-            let exit = process::exited(running).into_actor(self).map(|(), this, _| this.link.wake());
+            self.supervisor
+                .do_send(Report::Lead(lead.config_dir.clone()));
+            let exit = process::exited(running)
+                .into_actor(self)
+                .map(|(), this, _| this.link.wake());
             self.watched = Some((running, ctx.spawn(exit)));
         }
     }
@@ -207,7 +247,11 @@ impl ProjectActor {
 /// Shown in the session when its Stop hook is let go.
 fn note_for_person(state: &State) -> Option<String> {
     match (&state.hold, state.run.as_ref()?.ended.as_ref()) {
-        (Some(hold), _) => Some(format!("Watchdog: {}. To go on:\n{}", hold.title, hold.remedy(&state.name))),
+        (Some(hold), _) => Some(format!(
+            "Watchdog: {}. To go on:\n{}",
+            hold.title,
+            hold.remedy(&state.name)
+        )),
         (None, ended) => ended.map(|ended| format!("Watchdog: {}.", ended.summary)),
     }
 }
@@ -226,7 +270,8 @@ impl Actor for ProjectActor {
     // This also runs while a panic unwinds.
     fn stopped(&mut self, _: &mut Context<Self>) {
         if !self.dismissed {
-            self.supervisor.do_send(Report::Died(self.state.name.clone()));
+            self.supervisor
+                .do_send(Report::Died(self.state.name.clone()));
         }
     }
 }

@@ -39,13 +39,22 @@ pub async fn listen(listener: &Listener, desk: &Desk) {
 async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Result<(), ipc::Error> {
     let request = match timeout(REQUEST_TIMEOUT, connection.reader.receive()).await {
         Ok(Ok(Some(request))) => request,
-        Ok(Err(error)) => return connection.writer.send(&Reply::Refused(error.to_string())).await,
+        Ok(Err(error)) => {
+            return connection
+                .writer
+                .send(&Reply::Refused(error.to_string()))
+                .await;
+        }
         Ok(Ok(None)) | Err(_) => return Ok(()),
     };
     match request {
         Request::Hook(call) => hook(connection, &desk, *call).await,
         Request::Status => {
-            let overview = Overview::of(&desk.shared.journal.world(), Some(std::process::id()), Utc::now());
+            let overview = Overview::of(
+                &desk.shared.journal.world(),
+                Some(std::process::id()),
+                Utc::now(),
+            );
             connection.writer.send(&overview).await
         }
         Request::Stop => {
@@ -57,15 +66,36 @@ async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Resu
     }
 }
 
-async fn command(mut connection: Connection, desk: &Desk, request: Request) -> Result<(), ipc::Error> {
+async fn command(
+    mut connection: Connection,
+    desk: &Desk,
+    request: Request,
+) -> Result<(), ipc::Error> {
     let peer = connection.peer;
-    let callers = || -> Vec<Process> { peer.into_iter().chain(peer.into_iter().flat_map(process::ancestors)).collect() };
+    let callers = || -> Vec<Process> {
+        peer.into_iter()
+            .chain(peer.into_iter().flat_map(process::ancestors))
+            .collect()
+    };
     let done = |()| Reply::Done;
     let reply = match (request, peer) {
-        (Request::Command { project, command, env }, _) => desk.command(&project, *command, env, &callers()).await.map(done),
+        (
+            Request::Command {
+                project,
+                command,
+                env,
+            },
+            _,
+        ) => desk
+            .command(&project, *command, env, &callers())
+            .await
+            .map(done),
         (Request::Create(new), _) => desk.create(*new).await.map(Reply::Created),
         (Request::Guard { on }, _) => desk.guard(on).await.map(done),
-        (Request::Attach { project, env }, _) => desk.attach(&project, env, &callers()).await.map(Reply::Launch),
+        (Request::Attach { project, env }, _) => desk
+            .attach(&project, env, &callers())
+            .await
+            .map(Reply::Launch),
         (Request::Offer { project, env }, Some(peer)) => tokio::select! {
             launch = desk.offer(&project, peer, env) => launch.map(Reply::Launch),
             () = connection.reader.hung_up() => return Ok(()),
@@ -75,17 +105,32 @@ async fn command(mut connection: Connection, desk: &Desk, request: Request) -> R
             Ok(Reply::Done)
         }
         // A ping proves that the Supervisor actor still reads its mail.
-        _ => match desk.supervisor.send(Find { name: String::new(), create: false }).await {
+        _ => match desk
+            .supervisor
+            .send(Find {
+                name: String::new(),
+                create: false,
+            })
+            .await
+        {
             Ok(_) => Ok(Reply::Done),
             Err(_) => return Ok(()),
         },
     };
-    connection.writer.send(&reply.unwrap_or_else(Reply::Refused)).await
+    connection
+        .writer
+        .send(&reply.unwrap_or_else(Reply::Refused))
+        .await
 }
 
 async fn hook(connection: Connection, desk: &Desk, call: HookCall) -> Result<(), ipc::Error> {
-    let Connection { mut reader, mut writer, .. } = connection;
-    let stop_since = (matches!(call.payload.event, Event::Stop { .. }) && !call.rewake).then_some(call.since);
+    let Connection {
+        mut reader,
+        mut writer,
+        ..
+    } = connection;
+    let stop_since =
+        (matches!(call.payload.event, Event::Stop { .. }) && !call.rewake).then_some(call.since);
     let link = Box::pin(desk.link_for(&call)).await;
     let Some((answer, link)) = link.and_then(|link| Some((link.hear(call)?, link))) else {
         return writer.send(&HookReply::Done).await;

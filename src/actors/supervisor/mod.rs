@@ -57,7 +57,10 @@ pub enum Report {
     Retired(String),
     /// It has a live lead in this Claude Code config folder.
     Lead(PathBuf),
-    Limit { of: Arc<State>, until: Time },
+    Limit {
+        of: Arc<State>,
+        until: Time,
+    },
 }
 
 impl Message for Report {
@@ -93,31 +96,48 @@ impl Supervisor {
             swept_at: Instant::now(),
             sleeps: 0,
         });
-        Desk { supervisor, shared, turn }
+        Desk {
+            supervisor,
+            shared,
+            turn,
+        }
     }
 
     fn spawn(&self, name: &str, link: Arc<Link>, ctx: &Context<Self>) -> Handle {
-        let actor = ProjectActor::new(name, link.clone(), self.shared.clone(), ctx.address()).start();
+        let actor =
+            ProjectActor::new(name, link.clone(), self.shared.clone(), ctx.address()).start();
         Handle { actor, link }
     }
 
     fn open_slot(&mut self, name: &str, ctx: &Context<Self>) -> Handle {
         let handle = self.spawn(name, Arc::default(), ctx);
-        self.slots.insert(name.into(), Slot { handle: handle.clone(), deaths: VecDeque::new() });
+        self.slots.insert(
+            name.into(),
+            Slot {
+                handle: handle.clone(),
+                deaths: VecDeque::new(),
+            },
+        );
         handle
     }
 
     /// The new actor has the old one's link, and its state from the log.
     fn replace(&mut self, name: &str, ctx: &Context<Self>) {
-        let Some(mut slot) = self.slots.remove(name) else { return };
+        let Some(mut slot) = self.slots.remove(name) else {
+            return;
+        };
         slot.deaths.retain(|at| at.elapsed() < FAULT_WINDOW);
         slot.deaths.push_back(Instant::now());
         slot.handle = self.spawn(name, slot.handle.link, ctx);
         if slot.deaths.len() < FAULTS {
             slot.handle.link.wake();
         } else {
-            let reason = format!("Its actor failed {FAULTS} times in ten minutes. The supervisor's output has the cause.");
-            slot.handle.actor.do_send(Order(Command::SetAside { reason }, None));
+            let reason = format!(
+                "Its actor failed {FAULTS} times in ten minutes. The supervisor's output has the cause."
+            );
+            slot.handle
+                .actor
+                .do_send(Order(Command::SetAside { reason }, None));
         }
         self.slots.insert(name.into(), slot);
     }
@@ -137,17 +157,29 @@ impl Supervisor {
     fn share_limit(&self, of: &State, until: Time) {
         let world = self.shared.journal.world();
         let account = of.lead.as_ref().map(|lead| &lead.config_dir);
-        let shares = |state: &&Arc<State>| state.name != of.name && state.driven_lead().map(|lead| &lead.config_dir) == account;
-        let slots = world.projects.values().filter(shares).filter_map(|state| self.slots.get(&state.name));
+        let shares = |state: &&Arc<State>| {
+            state.name != of.name && state.driven_lead().map(|lead| &lead.config_dir) == account
+        };
+        let slots = world
+            .projects
+            .values()
+            .filter(shares)
+            .filter_map(|state| self.slots.get(&state.name));
         for (slot, place) in slots.zip(1..) {
-            slot.handle.actor.do_send(Order(Command::Limit { until: until + STAGGER * place }, None));
+            slot.handle.actor.do_send(Order(
+                Command::Limit {
+                    until: until + STAGGER * place,
+                },
+                None,
+            ));
         }
     }
 
     fn beat(&mut self, ctx: &mut Context<Self>) {
         let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
         let sleeps = self.shared.pulse.sleeps(Utc::now());
-        if std::mem::replace(&mut self.sleeps, sleeps) != sleeps || self.swept_at.elapsed() >= sweep {
+        if std::mem::replace(&mut self.sleeps, sleeps) != sleeps || self.swept_at.elapsed() >= sweep
+        {
             self.swept_at = Instant::now();
             self.slots.values().for_each(|slot| slot.handle.link.wake());
         }
@@ -159,13 +191,17 @@ impl Supervisor {
 
     fn keep_awake(&mut self) {
         let world = self.shared.journal.world();
-        let is_active = |state: &Arc<State>| state.standing() == Standing::Active && state.driven_lead().is_some();
+        let is_active = |state: &Arc<State>| {
+            state.standing() == Standing::Active && state.driven_lead().is_some()
+        };
         if !self.shared.settings.config.keep_awake || !world.projects.values().any(is_active) {
             self.awake = None;
         } else if self.awake.is_none() {
             let awake = KeepAwake::start();
             match &awake {
-                Ok(_) => tracing::info!("keeping the machine awake; a closed lid still puts it to sleep"),
+                Ok(_) => {
+                    tracing::info!("keeping the machine awake; a closed lid still puts it to sleep")
+                }
                 Err(error) => tracing::warn!("cannot keep the machine awake: {error}"),
             }
             self.awake = Some(awake);
@@ -177,9 +213,18 @@ impl Actor for Supervisor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        let names: Vec<_> = self.shared.journal.world().projects.keys().cloned().collect();
+        let names: Vec<_> = self
+            .shared
+            .journal
+            .world()
+            .projects
+            .keys()
+            .cloned()
+            .collect();
         for name in names {
-            self.open_slot(&name, ctx).actor.do_send(Order(Command::Woke, None));
+            self.open_slot(&name, ctx)
+                .actor
+                .do_send(Order(Command::Woke, None));
         }
         self.beat(ctx);
     }
@@ -220,7 +265,11 @@ impl Handler<Close> for Supervisor {
 
     fn handle(&mut self, _: Close, _: &mut Context<Self>) -> Self::Result {
         self.awake = None;
-        let ends: Vec<_> = self.slots.drain().map(|(_, slot)| slot.handle.actor.send(Dismiss)).collect();
+        let ends: Vec<_> = self
+            .slots
+            .drain()
+            .map(|(_, slot)| slot.handle.actor.send(Dismiss))
+            .collect();
         Box::pin(async move { drop(futures_util::future::join_all(ends).await) })
     }
 }

@@ -28,11 +28,21 @@ impl Message for Changed {
 impl Watcher {
     pub fn new(supervisor: Addr<Supervisor>) -> Self {
         let inner = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            let paths = event.into_iter().filter(|event| !event.kind.is_access()).flat_map(|event| event.paths);
-            paths.filter_map(|path| changed(&path)).for_each(|changed| supervisor.do_send(changed));
+            let paths = event
+                .into_iter()
+                .filter(|event| !event.kind.is_access())
+                .flat_map(|event| event.paths);
+            paths
+                .filter_map(|path| changed(&path))
+                .for_each(|changed| supervisor.do_send(changed));
         });
-        let inner = inner.inspect_err(|error| tracing::warn!("sessions are followed by hooks and the sweep alone: {error}"));
-        Self { inner: inner.ok(), folders: BTreeMap::new() }
+        let inner = inner.inspect_err(|error| {
+            tracing::warn!("sessions are followed by hooks and the sweep alone: {error}")
+        });
+        Self {
+            inner: inner.ok(),
+            folders: BTreeMap::new(),
+        }
     }
 
     pub fn add(&mut self, config_dir: PathBuf) {
@@ -43,20 +53,38 @@ impl Watcher {
     /// The registry does not exist before a config folder's first session.
     pub fn retry(&mut self) {
         let Some(inner) = &mut self.inner else { return };
-        for (folder, is_watched) in self.folders.iter_mut().filter(|(_, is_watched)| !**is_watched) {
-            *is_watched = inner.watch(&ConfigDir::at(folder).sessions(), RecursiveMode::NonRecursive).is_ok();
+        for (folder, is_watched) in self
+            .folders
+            .iter_mut()
+            .filter(|(_, is_watched)| !**is_watched)
+        {
+            *is_watched = inner
+                .watch(
+                    &ConfigDir::at(folder).sessions(),
+                    RecursiveMode::NonRecursive,
+                )
+                .is_ok();
         }
     }
 }
 
 fn changed(file: &Path) -> Option<Changed> {
-    let pid = file.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
-    Some(Changed { config: ConfigDir::at(file.parent()?.parent()?), pid })
+    let pid = file
+        .file_name()?
+        .to_str()?
+        .strip_suffix(".json")?
+        .parse()
+        .ok()?;
+    Some(Changed {
+        config: ConfigDir::at(file.parent()?.parent()?),
+        pid,
+    })
 }
 
 impl Supervisor {
     fn slot_led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<&super::Slot> {
-        self.slots.get(&self.shared.journal.world().led_by(matches)?.name)
+        self.slots
+            .get(&self.shared.journal.world().led_by(matches)?.name)
     }
 }
 
@@ -64,11 +92,15 @@ impl Handler<Changed> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, Changed { config, pid }: Changed, ctx: &mut Context<Self>) {
-        if let Some(slot) = self.slot_led_by(|lead| lead.process.is_some_and(|process| process.pid == pid)) {
+        if let Some(slot) =
+            self.slot_led_by(|lead| lead.process.is_some_and(|process| process.pid == pid))
+        {
             return slot.handle.link.wake();
         }
         // A stranger matters only if it has opened a lead's conversation.
-        let read = tokio::task::spawn_blocking(move || registry::entry(&config, pid).and_then(|entry| Some((entry.process()?, entry))));
+        let read = tokio::task::spawn_blocking(move || {
+            registry::entry(&config, pid).and_then(|entry| Some((entry.process()?, entry)))
+        });
         ctx.spawn(read.into_actor(self).map(|found, this, _| {
             if let Ok(Some((process, entry))) = found
                 && let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id)

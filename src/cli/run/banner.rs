@@ -12,23 +12,49 @@ use crate::notify;
 const BOLD: Style = Style::new().bold();
 const TASK_COLUMNS: usize = 66;
 
-pub fn print(work: &Work, kind: LeadKind, mode: Option<String>, global: &GlobalConfig) -> io::Result<()> {
+pub fn print(
+    work: &Work,
+    kind: LeadKind,
+    mode: Option<String>,
+    global: &GlobalConfig,
+) -> io::Result<()> {
     let config = &work.config;
-    let phases: Vec<_> = config.phases.iter().map(|phase| phase.name.as_str()).collect();
+    let phases: Vec<_> = config
+        .phases
+        .iter()
+        .map(|phase| phase.name.as_str())
+        .collect();
     // Print mode has no default of its own but asking.
     let mode = mode.or_else(|| (kind == LeadKind::Headless).then(|| "default".into()));
     let rows = [
-        ("Project", Some(format!("{} in {}", work.name, work.folder.display()))),
-        ("Task", work.task.as_deref().map(|task| text::clip(&text::one_line(task), TASK_COLUMNS))),
+        (
+            "Project",
+            Some(format!("{} in {}", work.name, work.folder.display())),
+        ),
+        (
+            "Task",
+            work.task
+                .as_deref()
+                .map(|task| text::clip(&text::one_line(task), TASK_COLUMNS)),
+        ),
         ("Phases", (!phases.is_empty()).then(|| phases.join(", "))),
         ("Check", Some(check(work))),
         ("Git", git(work).map(String::from)),
         ("Pauses", Some(limits(work))),
-        ("Permissions", Some(mode.clone().unwrap_or_else(|| "as Claude Code chooses".into()))),
+        (
+            "Permissions",
+            Some(
+                mode.clone()
+                    .unwrap_or_else(|| "as Claude Code chooses".into()),
+            ),
+        ),
         ("Reaches you", Some(notify::reach(&global.notifications))),
     ];
     let mut out = anstream::stdout();
-    for (label, value) in rows.into_iter().filter_map(|(label, value)| Some((label, value?))) {
+    for (label, value) in rows
+        .into_iter()
+        .filter_map(|(label, value)| Some((label, value?)))
+    {
         writeln!(out, "{BOLD}{label:<12}{BOLD:#} {}", text::inert(&value))?;
     }
     if matches!(mode.as_deref(), Some("default" | "acceptEdits" | "plan")) {
@@ -44,7 +70,14 @@ pub fn print(work: &Work, kind: LeadKind, mode: Option<String>, global: &GlobalC
 fn check(work: &Work) -> String {
     match &work.config.verify {
         Some(verify) => verify.clone(),
-        None if work.config.phases.iter().any(|phase| phase.verify.is_some()) => "each phase's own".into(),
+        None if work
+            .config
+            .phases
+            .iter()
+            .any(|phase| phase.verify.is_some()) =>
+        {
+            "each phase's own".into()
+        }
         None => "none, so the result will be \"done, not verified\"".into(),
     }
 }
@@ -60,6 +93,14 @@ fn git(work: &Work) -> Option<&'static str> {
 fn limits(work: &Work) -> String {
     let automation = &work.config.automation;
     let turns = text::count(automation.max_turns_without_progress as usize, "turn");
-    let spend = work.config.cost_thresholds.session_limit.map(|limit| format!(", {}", text::dollars(limit)));
-    format!("after {}{}, or {turns} without progress", duration::spell(automation.max_run_duration), spend.unwrap_or_default())
+    let spend = work
+        .config
+        .cost_thresholds
+        .session_limit
+        .map(|limit| format!(", {}", text::dollars(limit)));
+    format!(
+        "after {}{}, or {turns} without progress",
+        duration::spell(automation.max_run_duration),
+        spend.unwrap_or_default()
+    )
 }

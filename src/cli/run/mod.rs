@@ -70,9 +70,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let global = link::global_config(&home)?;
     let world = link::world(&home)?;
     let mut work = Work::of(&args, &world)?;
-    let config_dir = ConfigDir::of(&env).context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
+    let config_dir =
+        ConfigDir::of(&env).context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
     let flags = Flags::parse(&args.flags);
-    flags.settings(&work.folder, &Hooks::new(&env::current_exe()?, None)).map_err(usage)?;
+    flags
+        .settings(&work.folder, &Hooks::new(&env::current_exe()?, None))
+        .map_err(usage)?;
     if transition::needs_commit(&work.config) {
         link::block_on(repo::preflight(&work.config, &env))??;
     }
@@ -81,9 +84,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         refuse_busy_checkout(&work, &world)?;
     }
-    let kind = if args.headless || !attach::is_at_terminal() { LeadKind::Headless } else { LeadKind::Terminal };
+    let kind = if args.headless || !attach::is_at_terminal() {
+        LeadKind::Headless
+    } else {
+        LeadKind::Terminal
+    };
     let lead = sessions::planned_lead(kind, &work.folder, &config_dir, &flags, &env);
-    banner::print(&work, kind, flags.permission_mode(&config_dir, &work.folder), &global)?;
+    banner::print(
+        &work,
+        kind,
+        flags.permission_mode(&config_dir, &work.folder),
+        &global,
+    )?;
 
     ipc::ensure_running(&home)?;
     let events = Follower::from_now(&home)?;
@@ -107,17 +119,31 @@ fn own_environment() -> anyhow::Result<Env> {
 fn refuse_busy_checkout(work: &Work, world: &World) -> anyhow::Result<()> {
     let checkout = |folder: &Path| repo::root(folder).unwrap_or_else(|| folder.into());
     let ours = checkout(&work.folder);
-    let mut others = world.projects.values().filter(|state| state.name != work.name && state.is_at_work());
-    match others.find(|state| state.folder().starts_with(&ours) && checkout(state.folder()) == ours) {
+    let mut others = world
+        .projects
+        .values()
+        .filter(|state| state.name != work.name && state.is_at_work());
+    match others.find(|state| state.folder().starts_with(&ours) && checkout(state.folder()) == ours)
+    {
         Some(other) => bail!(other.is_in_the_way()),
         None => Ok(()),
     }
 }
 
 fn move_to_worktree(work: &mut Work, home: &Home, env: &Env) -> anyhow::Result<()> {
-    let folder = link::block_on(repo::add_worktree(&work.folder, &home.join("worktrees"), &work.name, env))??;
+    let folder = link::block_on(repo::add_worktree(
+        &work.folder,
+        &home.join("worktrees"),
+        &work.name,
+        env,
+    ))??;
     // The list may not be committed, or not as it stands now.
-    if let Some(list) = work.config.todo_file.as_ref().filter(|list| list.is_relative() && work.folder.join(list).is_file()) {
+    if let Some(list) = work
+        .config
+        .todo_file
+        .as_ref()
+        .filter(|list| list.is_relative() && work.folder.join(list).is_file())
+    {
         let copy = folder.join(list);
         copy.parent().map(fs::create_dir_all).transpose()?;
         fs::copy(work.folder.join(list), copy)?;
@@ -129,14 +155,29 @@ fn move_to_worktree(work: &mut Work, home: &Home, env: &Env) -> anyhow::Result<(
 fn begin(home: &Home, work: Work, lead: Lead, env: Env) -> anyhow::Result<String> {
     let (start, env) = (Command::Run(lead), Some(env));
     if work.is_registered {
-        link::ask(home, &Request::Command { project: work.name.clone(), command: start.into(), env })?;
+        link::ask(
+            home,
+            &Request::Command {
+                project: work.name.clone(),
+                command: start.into(),
+                env,
+            },
+        )?;
         return Ok(work.name);
     }
     let name = work.stem.map_or(Name::Exactly(work.name), Name::Numbered);
-    let new = NewProject { name, config: work.config.into(), goal: Goal::Plan { task: work.task }, start, env };
+    let new = NewProject {
+        name,
+        config: work.config.into(),
+        goal: Goal::Plan { task: work.task },
+        start,
+        env,
+    };
     match link::ask(home, &Request::Create(new.into()))? {
         Reply::Created(name) => Ok(name),
-        _ => bail!("the supervisor is of another version; run `claude-watchdog stop` and try again"),
+        _ => {
+            bail!("the supervisor is of another version; run `claude-watchdog stop` and try again")
+        }
     }
 }
 
@@ -156,11 +197,19 @@ fn open_terminal(home: &Home, name: String, env: &Env) -> anyhow::Result<ExitCod
     let argv = sessions::tmux_command(&env::current_exe()?, home.path(), &name);
     // A server that starts now must not hand a session's marks to the person's other windows.
     let env = claude::launch_env(env);
-    let window = tmux::Launch { name: &name, argv: &argv, folder: state.folder(), env: &env };
+    let window = tmux::Launch {
+        name: &name,
+        argv: &argv,
+        folder: state.folder(),
+        env: &env,
+    };
     match link::block_on(tmux::open_session(&window))? {
         Ok(opened) => drop(opened.pane.attach_command().status()?),
         Err(error) => {
-            writeln!(io::stderr(), "warning: {error}; opening Claude Code here instead")?;
+            writeln!(
+                io::stderr(),
+                "warning: {error}; opening Claude Code here instead"
+            )?;
             return lead::offer(home, name);
         }
     }

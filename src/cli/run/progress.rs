@@ -22,24 +22,45 @@ const LOOKS_FOR_SUPERVISOR: u32 = 15;
 pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<ExitCode> {
     let (mut may_have_ended, mut looks_alone) = (true, 0);
     loop {
-        let record = events.next(name, if may_have_ended { Duration::ZERO } else { PATIENCE })?;
+        let record = events.next(
+            name,
+            if may_have_ended {
+                Duration::ZERO
+            } else {
+                PATIENCE
+            },
+        )?;
         if let Some(record) = &record {
-            may_have_ended |= matches!(record.event, Event::Held { .. } | Event::RunCompleted { .. } | Event::Unregistered { .. });
-            views::progress_line(record).map(|line| writeln!(anstream::stdout(), "{line}")).transpose()?;
+            may_have_ended |= matches!(
+                record.event,
+                Event::Held { .. } | Event::RunCompleted { .. } | Event::Unregistered { .. }
+            );
+            views::progress_line(record)
+                .map(|line| writeln!(anstream::stdout(), "{line}"))
+                .transpose()?;
         } else if std::mem::take(&mut may_have_ended) {
-            let Some(state) = link::world(home)?.projects.remove(name) else { bail!("{name} was unregistered") };
+            let Some(state) = link::world(home)?.projects.remove(name) else {
+                bail!("{name} was unregistered")
+            };
             // What was recorded while the state was being read is shown first.
             while let Some(record) = events.next(name, Duration::ZERO)? {
                 may_have_ended = true;
-                views::progress_line(&record).map(|line| writeln!(anstream::stdout(), "{line}")).transpose()?;
+                views::progress_line(&record)
+                    .map(|line| writeln!(anstream::stdout(), "{line}"))
+                    .transpose()?;
             }
             if let Some(code) = outcome(&state)? {
                 return Ok(code);
             }
-        } else if [Role::Supervisor, Role::Restarter].iter().any(|role| role.holder(home).is_some()) {
+        } else if [Role::Supervisor, Role::Restarter]
+            .iter()
+            .any(|role| role.holder(home).is_some())
+        {
             looks_alone = 0;
         } else if looks_alone == LOOKS_FOR_SUPERVISOR {
-            bail!("the supervisor has stopped; `claude-watchdog run --name {name}` goes on with the work");
+            bail!(
+                "the supervisor has stopped; `claude-watchdog run --name {name}` goes on with the work"
+            );
         } else {
             looks_alone += 1;
         }
@@ -53,20 +74,37 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
         writeln!(out, "\n{name}: {}.", ended.summary)?;
         return Ok(Some(ExitCode::SUCCESS));
     }
-    let Some(hold) = state.hold.as_ref().filter(|hold| hold.needs_person()) else { return Ok(None) };
+    let Some(hold) = state.hold.as_ref().filter(|hold| hold.needs_person()) else {
+        return Ok(None);
+    };
     let question = format!("{name} needs you: {}\n\n{}", hold.title, hold.detail);
-    writeln!(out, "\n{}\n\n{}", text::inert(question.trim_end()), hold.remedy(name))?;
+    writeln!(
+        out,
+        "\n{}\n\n{}",
+        text::inert(question.trim_end()),
+        hold.remedy(name)
+    )?;
     Ok(Some(ExitCode::from(NEEDS_PERSON)))
 }
 
 pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {
-    let Some(state) = link::world(home)?.projects.remove(name) else { return Ok(ExitCode::SUCCESS) };
+    let Some(state) = link::world(home)?.projects.remove(name) else {
+        return Ok(ExitCode::SUCCESS);
+    };
     if let Some(code) = outcome(&state)? {
         return Ok(code);
     }
     match &state.hold {
-        Some(hold) => writeln!(io::stdout(), "{name} is paused: {}. To go on: {}", hold.title, hold.remedy(name))?,
-        None => writeln!(io::stdout(), "{name} goes on. To see it again: claude-watchdog attach {name}")?,
+        Some(hold) => writeln!(
+            io::stdout(),
+            "{name} is paused: {}. To go on: {}",
+            hold.title,
+            hold.remedy(name)
+        )?,
+        None => writeln!(
+            io::stdout(),
+            "{name} goes on. To see it again: claude-watchdog attach {name}"
+        )?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -24,23 +24,46 @@ pub struct Work {
 impl Work {
     pub fn of(args: &Args, world: &World) -> anyhow::Result<Self> {
         let here = dunce::canonicalize(env::current_dir()?)?;
-        if [&args.task, &args.verify].into_iter().flatten().any(|text| text.trim().is_empty()) {
-            return Err(usage("the task or --verify is empty; give it some text, or leave it out"));
+        if [&args.task, &args.verify]
+            .into_iter()
+            .flatten()
+            .any(|text| text.trim().is_empty())
+        {
+            return Err(usage(
+                "the task or --verify is empty; give it some text, or leave it out",
+            ));
         }
         if args.task.is_none() && args.plan.is_none() {
             return Self::continuing(args, world, &here);
         }
         let stem = project_stem(&here);
-        let name = args.name.clone().unwrap_or_else(|| world.numbered_name(&stem));
+        let name = args
+            .name
+            .clone()
+            .unwrap_or_else(|| world.numbered_name(&stem));
         check_name(&name).map_err(usage)?;
-        let mut config = ProjectConfig { project_name: name.clone(), repo_path: here.clone(), phases: Vec::new(), ..inherited(world, &here)? };
+        let mut config = ProjectConfig {
+            project_name: name.clone(),
+            repo_path: here.clone(),
+            phases: Vec::new(),
+            ..inherited(world, &here)?
+        };
         apply(args, &mut config)?;
-        Ok(Self { name, stem: args.name.is_none().then_some(stem), is_registered: false, task: args.task.clone(), config, folder: here })
+        Ok(Self {
+            name,
+            stem: args.name.is_none().then_some(stem),
+            is_registered: false,
+            task: args.task.clone(),
+            config,
+            folder: here,
+        })
     }
 
     fn continuing(args: &Args, world: &World, here: &Path) -> anyhow::Result<Self> {
         if args.verify.is_some() || args.max_duration.is_some() || args.commit || args.pr {
-            return Err(usage("--verify, --max-duration, --commit and --pr go with a task or --plan; a registered project takes them from its config"));
+            return Err(usage(
+                "--verify, --max-duration, --commit and --pr go with a task or --plan; a registered project takes them from its config",
+            ));
         }
         let state = match &args.name {
             Some(name) => link::find(world, Some(name.clone()))?,
@@ -49,33 +72,59 @@ impl Work {
             })?,
         };
         if args.worktree && state.driven_lead().is_some() {
-            return Err(usage(format!("{} is under way in {}, and cannot move to a worktree; leave out --worktree", state.name, state.folder().display())));
+            return Err(usage(format!(
+                "{} is under way in {}, and cannot move to a worktree; leave out --worktree",
+                state.name,
+                state.folder().display()
+            )));
         }
         let task = match &state.goal {
             Goal::Plan { task } => task.clone(),
             Goal::Loop(_) | Goal::Guard => None,
         };
-        let folder = if state.live_run().is_some() { state.folder() } else { &state.config.repo_path };
-        Ok(Self { name: state.name.clone(), stem: None, is_registered: true, task, config: (*state.config).clone(), folder: folder.into() })
+        let folder = if state.live_run().is_some() {
+            state.folder()
+        } else {
+            &state.config.repo_path
+        };
+        Ok(Self {
+            name: state.name.clone(),
+            stem: None,
+            is_registered: true,
+            task,
+            config: (*state.config).clone(),
+            folder: folder.into(),
+        })
     }
 }
 
 /// The registered project of the nearest folder around us.
 fn registered<'a>(world: &'a World, here: &Path) -> Option<&'a State> {
-    let around = world.projects.values().filter(|state| state.source.is_some() && here.starts_with(&state.config.repo_path));
-    around.max_by_key(|state| state.config.repo_path.components().count()).map(|state| &**state)
+    let around = world
+        .projects
+        .values()
+        .filter(|state| state.source.is_some() && here.starts_with(&state.config.repo_path));
+    around
+        .max_by_key(|state| state.config.repo_path.components().count())
+        .map(|state| &**state)
 }
 
 /// The pinned config goes first, since an agent may have edited the file.
 fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
     let root = repo::root(here);
-    let mut files = [Some(here), root.as_deref()].into_iter().flatten().map(config::project_file);
+    let mut files = [Some(here), root.as_deref()]
+        .into_iter()
+        .flatten()
+        .map(config::project_file);
     let mut config = match (registered(world, here), files.find(|file| file.is_file())) {
         (Some(state), _) => (*state.config).clone(),
         (None, Some(file)) => link::loaded(config::load_project(&file))?,
         (None, None) => return Ok(ProjectConfig::default()),
     };
-    config.todo_file = config.todo_file.take().map(|list| within(here, config.repo_path.join(list)));
+    config.todo_file = config
+        .todo_file
+        .take()
+        .map(|list| within(here, config.repo_path.join(list)));
     Ok(config)
 }
 
@@ -86,7 +135,9 @@ fn within(folder: &Path, file: PathBuf) -> PathBuf {
 
 fn apply(args: &Args, config: &mut ProjectConfig) -> anyhow::Result<()> {
     config.verify = args.verify.clone().or(config.verify.take());
-    config.automation.max_run_duration = args.max_duration.unwrap_or(config.automation.max_run_duration);
+    config.automation.max_run_duration = args
+        .max_duration
+        .unwrap_or(config.automation.max_run_duration);
     if config.automation.max_run_duration.is_zero() {
         return Err(usage("--max-duration is zero; give a time such as 90m"));
     }

@@ -30,7 +30,10 @@ pub fn begin(fate: &mut Fate) -> Checked<Simulation<'_>> {
         Command::Run(lead)
     } else {
         session.be_prompted(fate);
-        Command::Adopt(session.lead())
+        Command::Adopt {
+            lead: session.lead(),
+            invite: false,
+        }
     };
 
     let config = config(&mut fate.rng, is_plan).into();

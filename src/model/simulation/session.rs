@@ -6,7 +6,7 @@ use super::{Checked, Fate};
 use crate::model::looping::Calls;
 use crate::model::step::SendError;
 use crate::model::{
-    Activity, Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead, LeadKind,
+    Activity, Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead, LeadKind, Move,
     Observation, Process, Receipt, Route, State, Time, Todo, Tree, TurnEnd, Work,
 };
 
@@ -97,7 +97,11 @@ impl Session {
         };
         if known.conversation == self.lead.conversation {
             let has_moved = self.lead.process.is_some() && known.process != self.lead.process;
-            seen.moved = has_moved.then(|| (self.lead(), "found again".into()));
+            seen.moved = has_moved.then(|| Move {
+                to: self.lead(),
+                reason: "found again",
+                leaves: None,
+            });
             seen.activity = self.activity();
             (seen.turn, seen.prompt) = (self.turn.clone(), self.prompt.clone());
             seen.calls = self.calls.clone();
@@ -121,6 +125,7 @@ impl Session {
             },
             Doing::Asking { dialog } => Activity::Dialog {
                 id: DialogId {
+                    wants_words: false,
                     instance: dialog.to_string(),
                     request: Some("rm".into()),
                 },

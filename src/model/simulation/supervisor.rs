@@ -245,7 +245,7 @@ impl Supervisor {
             Request::Send(instruction) => {
                 self.send(instruction, state, is_current, session, fate)?
             }
-            Request::Dismiss => {
+            Request::Dismiss(_) => {
                 if is_current && session.lead().process.is_some() {
                     session.exit(false);
                 }

@@ -2,8 +2,8 @@
 
 use super::{Cx, Request, looping, phase};
 use crate::model::{
-    Cause, Command, Event, Exit, Lead, LeadKind, Pinned, Purpose, Release, Route, Severity, State, Status,
-    Verdict, prompts,
+    Cause, Command, Event, Exit, Lead, LeadKind, Pinned, Purpose, Release, Route, Severity, State,
+    Status, Verdict, prompts,
 };
 
 type Obeyed = Result<(), String>;
@@ -29,12 +29,22 @@ pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
             ));
         }
         (_, None) => return Err(State::unknown(&name)),
-        (Command::Import { phase, paused, complete }, _) => {
+        (
+            Command::Import {
+                phase,
+                paused,
+                complete,
+            },
+            _,
+        ) => {
             cx.record(Event::Imported { phase });
             if complete {
-phase::start_run(cx, false);
-cx.record(Event::RunCompleted { verified: false, summary: "completed under the PowerShell watchdog".into() });
-} else if paused {
+                phase::start_run(cx, false);
+                cx.record(Event::RunCompleted {
+                    verified: false,
+                    summary: "completed under the PowerShell watchdog".into(),
+                });
+            } else if paused {
                 pause(cx)?;
             }
         }
@@ -173,7 +183,10 @@ fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
 }
 
 fn attach(cx: &mut Cx, lead: Lead) {
-    if let Some(old) = cx.state.lead.as_ref().and_then(|old| old.process) { cx.record(Event::LeadExited { exit: Exit::ByUs }); cx.request(Request::Dismiss(old)); }
+    if let Some(old) = cx.state.lead.as_ref().and_then(|old| old.process) {
+        cx.record(Event::LeadExited { exit: Exit::ByUs });
+        cx.request(Request::Dismiss(old));
+    }
     cx.record(Event::LeadChanged {
         lead,
         reason: "attached to a terminal".into(),
@@ -249,8 +262,12 @@ fn answer(cx: &mut Cx, verdict: Verdict, question: Option<u64>) -> Obeyed {
         ));
     }
     if hold.wants_words() && verdict == Verdict::Approve {
-return Err(format!("it asks a question, which takes words:\n{}\n\n{}", hold.detail, hold.remedy(name)));
-}
+        return Err(format!(
+            "it asks a question, which takes words:\n{}\n\n{}",
+            hold.detail,
+            hold.remedy(name)
+        ));
+    }
     cx.record(Event::Answered {
         question: hold.id,
         verdict: verdict.clone(),

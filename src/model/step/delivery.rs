@@ -39,7 +39,7 @@ pub fn pursue(cx: &mut Cx, receipt: Receipt) {
         .as_ref()
         .is_some_and(|lead| lead.kind == LeadKind::Web);
     let may_arrive = receipt == Receipt::Queued || channel.map_or(is_web, Channel::queues);
-    let waited = cx.now - at;
+    let waited = (cx.now - at).abs();
     if waited
         < if may_arrive {
             READ_WITHIN
@@ -101,12 +101,15 @@ pub fn send(cx: &mut Cx) {
     if (needs_launch || lead.is_down()) && !recovery::may_restart(cx) {
         return;
     }
-    if let Some(process) = lead.process.filter(|_| needs_launch) { return cx.request(Request::Dismiss(process)); }
+    if let Some(process) = lead.process.filter(|_| needs_launch) {
+        return cx.request(Request::Dismiss(process));
+    }
     if lead.is_down() && !cx.reached(launch_time(cx, &lead)) {
         return;
     }
     if let Route::Fresh(conversation) = &instruction.route
         && *conversation != lead.conversation
+        && lead.is_down()
     {
         let lead = Lead {
             conversation: conversation.clone(),

@@ -21,8 +21,8 @@ use super::decision::{Case, Decision};
 use super::looping::ToolCall;
 use super::transition::{Job, Outcome};
 use super::{
-    Channel, CheckOutcome, Command, Event, Instruction, Lead, Observation, Process, State, Time, Tree,
-    Verdict,
+    Channel, CheckOutcome, Command, Event, Instruction, Lead, Observation, Process, State, Time,
+    Tree, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq)]

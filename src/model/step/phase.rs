@@ -6,8 +6,8 @@ use super::{Cx, Request, delivery};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::transition::{self, Facts, Next, Proof};
 use crate::model::{
-    Cause, Ending, Event, Goal, LeadKind, Observation, Process, Purpose, Route, Severity, State, Status,
-    Tree, prompts,
+    Cause, Ending, Event, Goal, LeadKind, Observation, Process, Purpose, Route, Severity, State,
+    Status, Tree, prompts,
 };
 
 /// How long a finished project that nobody registered is remembered.
@@ -222,8 +222,8 @@ pub fn tidy_up(cx: &mut Cx) {
     else {
         return;
     };
-if let Some(process) = own_headless(&cx.state).filter(|_| !cx.is_dry_run()) {
-cx.request(Request::Dismiss(process));
+    if let Some(process) = own_headless(&cx.state).filter(|_| !cx.is_dry_run()) {
+        cx.request(Request::Dismiss(process));
     } else if cx.state.source.is_none() && cx.reached(ended_at + KEPT_FOR) {
         retire(cx, "it ended a month ago");
     }
@@ -236,5 +236,9 @@ pub fn retire(cx: &mut Cx, reason: &str) {
 }
 
 pub fn own_headless(state: &State) -> Option<Process> {
-    state.lead.as_ref().filter(|lead| lead.kind == LeadKind::Headless)?.process
+    state
+        .lead
+        .as_ref()
+        .filter(|lead| lead.kind == LeadKind::Headless)?
+        .process
 }

@@ -197,18 +197,23 @@ pub fn within_bounds(cx: &mut Cx) -> bool {
 /// Whether a working session has stalled. If so, interrupts it; the second time, restarts it.
 pub fn treats_stall(cx: &mut Cx, seen: &Observation, on: Work, quiet_since: Time) -> bool {
     let threshold = cx.state.config.automation.stall_threshold;
-    let unsticking = cx
+    let is_stalled = on == Work::Stream && cx.now >= quiet_since + threshold;
+    match cx
         .state
         .pending()
-        .filter(|pending| pending.instruction.purpose == Purpose::Unstick);
-    let is_stalled = on == Work::Stream && cx.now >= quiet_since + threshold;
-    match unsticking {
-        Some(pending) if !pending.is_out() && !is_stalled => {
-            cx.drop_pending("the session came back to life")
-        }
-        Some(_) if on == Work::Stream => {
+        .filter(|pending| matches!(pending.instruction.route, Route::Interrupt | Route::Restart))
+    {
+        Some(pending)
+            if is_stalled
+                || pending.is_out()
+                    && on == Work::Stream
+                    && pending.instruction.route == Route::Interrupt =>
+        {
             delivery::pursue(cx, seen.receipt);
             return true;
+        }
+        Some(pending) if !pending.is_out() && pending.instruction.purpose == Purpose::Unstick => {
+            cx.drop_pending("the session came back to life")
         }
         _ => {}
     }
@@ -225,17 +230,21 @@ pub fn treats_stall(cx: &mut Cx, seen: &Observation, on: Work, quiet_since: Time
 }
 
 fn unstick(cx: &mut Cx, quiet: TimeDelta) {
-    let (route, cure) = match cx.run().counters.stalls {
-        0 => (Route::Interrupt, "interrupting"),
-        _ => (Route::Restart, "restarting"),
+    // What was waiting for the turn to end goes with the interruption instead.
+    let (purpose, text) = match cx.state.pending().filter(|pending| !pending.is_out()) {
+        Some(waiting) => (
+            waiting.instruction.purpose,
+            waiting.instruction.text.clone(),
+        ),
+        None => (Purpose::Unstick, prompts::after_stall(&cx.state)),
+    };
+    // An interruption cannot speak as the user.
+    let (route, cure) = if cx.run().counters.stalls == 0 && purpose != Purpose::Words {
+        (Route::Interrupt, "interrupting")
+    } else {
+        (Route::Restart, "restarting")
     };
     let reason = format!("no sign of life for {}", text::span(quiet));
-    // What was waiting for the turn to end goes with the interruption instead.
-    let waiting = cx.state.pending().filter(|pending| !pending.is_out());
-    let text = waiting.map_or_else(
-        || prompts::after_stall(&cx.state),
-        |pending| pending.instruction.text.clone(),
-    );
     cx.problem(Severity::Recoverable, &reason);
     cx.show(Status::Idle, &reason);
     cx.decide_by_rule(
@@ -243,7 +252,7 @@ fn unstick(cx: &mut Cx, quiet: TimeDelta) {
         Action::Investigate,
         format!("{reason}; {cure}"),
     );
-    cx.plan(Purpose::Unstick, route, cx.now, &text);
+    cx.plan(purpose, route, cx.now, &text);
     delivery::send(cx);
 }
 

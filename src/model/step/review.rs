@@ -46,10 +46,15 @@ pub fn turn(cx: &mut Cx, seen: &Observation) {
 }
 
 fn reply(cx: &mut Cx, tree_now: Option<Tree>) {
-let has_changed = cx.run().phase.proved.zip(tree_now).is_some_and(|(proved, now)| proved != now);
-if has_changed && cx.run().counters.rechecks < RECHECKS {
-cx.record(Event::CheckVoided);
-}
+    let has_changed = cx
+        .run()
+        .phase
+        .proved
+        .zip(tree_now)
+        .is_some_and(|(proved, now)| proved != now);
+    if has_changed && cx.run().counters.rechecks < RECHECKS {
+        cx.record(Event::CheckVoided);
+    }
     if let Some(tree) = cx.run().phase.proved {
         return phase::close(cx, tree);
     }

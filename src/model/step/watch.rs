@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::{Cx, Request, delivery, dialog, phase, recovery, review};
 use crate::model::{
-    Activity, Cause, Channel, Delivery, Ending, Event, Exit, Goal, Observation, Receipt, Release, Route, Status, Time,
-    Work, text,
+    Activity, Cause, Channel, Delivery, Ending, Event, Exit, Goal, Observation, Receipt, Release,
+    Route, Status, Time, Work, text,
 };
 
 const SETTLE: TimeDelta = TimeDelta::milliseconds(300);
@@ -37,16 +37,29 @@ pub fn observed(cx: &mut Cx, seen: &Observation) {
 }
 
 fn follow_lead(cx: &mut Cx, seen: &Observation) {
-    let (Some(moved), Some(old)) = (&seen.moved, &cx.state.lead) else { return };
+    let (Some(moved), Some(old)) = (&seen.moved, &cx.state.lead) else {
+        return;
+    };
     // A launch may pick its own conversation, and takes its prompt there.
     let went_along = seen.receipt != Receipt::Absent
-        || cx.state.pending().is_some_and(|pending| matches!(pending.delivery, Delivery::Sent { channel: Channel::Launch, .. }));
+        || cx.state.pending().is_some_and(|pending| {
+            matches!(
+                pending.delivery,
+                Delivery::Sent {
+                    channel: Channel::Launch,
+                    ..
+                }
+            )
+        });
     if old.process.is_some() && old.process != moved.to.process {
         cx.record(Event::LeadExited { exit: Exit::AtRest });
     } else if old.conversation != moved.to.conversation && !went_along {
         cx.drop_pending("it was meant for the conversation before");
     }
-    cx.record(Event::LeadChanged { lead: moved.to.clone(), reason: moved.reason.into() });
+    cx.record(Event::LeadChanged {
+        lead: moved.to.clone(),
+        reason: moved.reason.into(),
+    });
     if let Some(ours) = moved.leaves.filter(|_| !cx.is_dry_run()) {
         cx.request(Request::Dismiss(ours));
     }

@@ -32,23 +32,43 @@ impl Headless<'_> {
 
     fn activity(&self, look: &mut Look, was_busy: bool) -> Activity {
         if look.process.is_none() {
-            look.seen.warnings.extend(self.with_pipe(Pipe::complaint).flatten());
+            look.seen
+                .warnings
+                .extend(self.with_pipe(Pipe::complaint).flatten());
             return look.gone(false);
         }
-        if look.seen.moved.as_ref().is_some_and(|moved| moved.to.process != self.0.lead.process) {
+        if look
+            .seen
+            .moved
+            .as_ref()
+            .is_some_and(|moved| moved.to.process != self.0.lead.process)
+        {
             return Activity::Settling;
         }
         // Without its pipe it outlived an earlier supervisor. It exits when its turn ends.
-        let Some((busy, request)) = self.with_pipe(|pipe| (pipe.busy, pipe.requests.front().cloned())) else {
-            return if look.seen.turn.is_some() && look.still_for < look::LAG { Activity::Settling } else { look.working() };
+        let Some((busy, request)) =
+            self.with_pipe(|pipe| (pipe.busy, pipe.requests.front().cloned()))
+        else {
+            return if look.seen.turn.is_some() && look.still_for < look::LAG {
+                Activity::Settling
+            } else {
+                look.working()
+            };
         };
-        let has_more = matches!(look.status(), Some(registry::Activity::Busy | registry::Activity::Shell));
+        let has_more = matches!(
+            look.status(),
+            Some(registry::Activity::Busy | registry::Activity::Shell)
+        );
         match request {
             Some((id, request)) => look::dialog(id, &request),
             None if busy => look.working(),
             None if was_busy => Activity::Settling,
             None if has_more && matches!(look.ending(), Some(Ending::Replied(_))) => {
-                if look.still_for < look::LAG { Activity::Settling } else { look.in_background() }
+                if look.still_for < look::LAG {
+                    Activity::Settling
+                } else {
+                    look.in_background()
+                }
             }
             None => look.resting(),
         }
@@ -56,7 +76,11 @@ impl Headless<'_> {
 
     fn with_pipe<T>(&self, with: impl FnOnce(&mut Pipe) -> T) -> Option<T> {
         let mut memory = self.0.link.memory();
-        memory.pipe.as_mut().filter(|pipe| Some(pipe.process) == self.0.lead.process).map(with)
+        memory
+            .pipe
+            .as_mut()
+            .filter(|pipe| Some(pipe.process) == self.0.lead.process)
+            .map(with)
     }
 
     async fn observe(&self) -> Observation {
@@ -78,28 +102,42 @@ impl Headless<'_> {
         let (look, activity) = self.read().await;
         self.0.ensure_current()?;
         let interruption = match (&instruction.route, activity) {
-            (Route::Interrupt, Activity::Working { on: Work::Stream, .. }) => Some(stream::interrupt(&instruction.marker)),
+            (
+                Route::Interrupt,
+                Activity::Working {
+                    on: Work::Stream, ..
+                },
+            ) => Some(stream::interrupt(&instruction.marker)),
             (_, Activity::AtRest) if look.agrees_with(self.0) => None,
             _ => return Err(SendError::Overtaken),
         };
         let written = self.with_pipe(|pipe| {
             pipe.busy = true;
-            interruption.into_iter().chain([stream::user(&instruction.message())]).try_for_each(|line| pipe.write(line))
+            interruption
+                .into_iter()
+                .chain([stream::user(&instruction.message())])
+                .try_for_each(|line| pipe.write(line))
         });
         match written {
             Some(Ok(())) => Ok(Channel::Stdin.into()),
             Some(Err(reason)) => Err(SendError::NeedsRestart(reason)),
-            None => Err(SendError::NeedsRestart("its pipes went with an earlier supervisor".into())),
+            None => Err(SendError::NeedsRestart(
+                "its pipes went with an earlier supervisor".into(),
+            )),
         }
     }
 
     fn answer(&self, verdict: &Verdict) -> Result<(), String> {
         let answered = self.with_pipe(|pipe| {
-            let is_awaited = |(id, request): &mut (String, _)| look::is_awaited(self.0, &look::dialog(id.clone(), request));
+            let is_awaited = |(id, request): &mut (String, _)| {
+                look::is_awaited(self.0, &look::dialog(id.clone(), request))
+            };
             let (id, request) = pipe.requests.pop_front_if(is_awaited)?;
             Some(pipe.write(stream::ruling(&id, &request, &look::ruling(verdict))))
         });
-        answered.flatten().unwrap_or_else(|| Err("the request is no longer open".into()))
+        answered
+            .flatten()
+            .unwrap_or_else(|| Err("the request is no longer open".into()))
     }
 }
 
@@ -108,13 +146,16 @@ impl Session for Headless<'_> {
         self.observe().boxed_local()
     }
 
-    fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
+    fn send<'a>(
+        &'a self,
+        instruction: &'a Instruction,
+    ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         self.send(instruction).boxed_local()
     }
 
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
-async { Ok(self.0.lead.folder.clone()) }.boxed_local()
-}
+        async { Ok(self.0.lead.folder.clone()) }.boxed_local()
+    }
 
     fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
         async move { self.answer(verdict) }.boxed_local()

@@ -34,12 +34,16 @@ pub struct Pipe {
 
 impl Pipe {
     pub fn write(&self, line: String) -> Result<(), String> {
-        self.stdin.try_send(line).map_err(|_| "it has stopped reading its input".into())
+        self.stdin
+            .try_send(line)
+            .map_err(|_| "it has stopped reading its input".into())
     }
 
     /// The last thing that it wrote to stderr.
     pub fn complaint(&mut self) -> Option<String> {
-        self.last_complaint.as_ref().map(|line| format!("the session said: {line}"))
+        self.last_complaint
+            .as_ref()
+            .map(|line| format!("the session said: {line}"))
     }
 
     /// Whether that changed anything.
@@ -47,7 +51,10 @@ impl Pipe {
         match output {
             Output::Init { .. } => self.busy = true,
             Output::Result { .. } => (self.busy, self.requests) = (false, VecDeque::new()),
-            Output::Permission { request_id, request } if self.requests.len() < QUEUED_REQUESTS => {
+            Output::Permission {
+                request_id,
+                request,
+            } if self.requests.len() < QUEUED_REQUESTS => {
                 self.requests.push_back((request_id, request));
             }
             Output::Withdrawn { request_id } => self.requests.retain(|(id, _)| *id != request_id),
@@ -59,23 +66,46 @@ impl Pipe {
 
 pub fn spawn(scene: &Scene, how: &Launch, first: &Instruction) -> Result<Process, SendError> {
     let mut command = Command::new(&how.program);
-    command.args(&how.arguments).current_dir(&how.folder).env_clear().envs(&how.env);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(&how.arguments)
+        .current_dir(&how.folder)
+        .env_clear()
+        .envs(&how.env);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     launch::detach(command.as_std_mut());
-    let failed = |cause: &dyn std::fmt::Display| SendError::Failed(format!("cannot start {}: {cause}", how.program.display()));
+    let failed = |cause: &dyn std::fmt::Display| {
+        SendError::Failed(format!("cannot start {}: {cause}", how.program.display()))
+    };
     let mut child = command.spawn().map_err(|error| failed(&error))?;
-    let started = (child.id().and_then(process::identify), child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let started = (
+        child.id().and_then(process::identify),
+        child.stdin.take(),
+        child.stdout.take(),
+        child.stderr.take(),
+    );
     let (Some(process), Some(stdin), Some(stdout), Some(stderr)) = started else {
         return Err(failed(&"it exited at once"));
     };
     let (sender, lines) = mpsc::channel(QUEUED_LINES);
-    let pipe = Pipe { process, busy: true, requests: VecDeque::new(), last_complaint: None, stdin: sender };
-    pipe.write(stream::user(&first.message())).map_err(SendError::Failed)?;
+    let pipe = Pipe {
+        process,
+        busy: true,
+        requests: VecDeque::new(),
+        last_complaint: None,
+        stdin: sender,
+    };
+    pipe.write(stream::user(&first.message()))
+        .map_err(SendError::Failed)?;
     scene.link.memory().pipe = Some(pipe);
 
     let link = Arc::downgrade(&scene.link);
     tokio::spawn(write(stdin, lines));
-    tokio::spawn(read(stdout, link.clone(), process, |pipe, line| pipe.hear(Output::parse(line))));
+    tokio::spawn(read(stdout, link.clone(), process, |pipe, line| {
+        pipe.hear(Output::parse(line))
+    }));
     tokio::spawn(read(stderr, link, process, |pipe, line| {
         if !line.trim().is_empty() {
             pipe.last_complaint = Some(text::clip(&text::one_line(line), 300));
@@ -88,22 +118,41 @@ pub fn spawn(scene: &Scene, how: &Launch, first: &Instruction) -> Result<Process
 
 async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
     while let Some(line) = lines.recv().await {
-        if stdin.write_all(format!("{line}\n").as_bytes()).await.is_err() {
+        if stdin
+            .write_all(format!("{line}\n").as_bytes())
+            .await
+            .is_err()
+        {
             break;
         }
     }
 }
 
 /// Reads to the end even when nobody listens, so that the child never blocks on a full pipe.
-async fn read(output: impl AsyncRead + Unpin, link: Weak<Link>, process: Process, hear: impl Fn(&mut Pipe, &str) -> bool) {
+async fn read(
+    output: impl AsyncRead + Unpin,
+    link: Weak<Link>,
+    process: Process,
+    hear: impl Fn(&mut Pipe, &str) -> bool,
+) {
     let mut output = BufReader::new(output);
     loop {
         let mut line = Vec::new();
-        if !matches!((&mut output).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await, Ok(1..)) {
+        if !matches!(
+            (&mut output)
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut line)
+                .await,
+            Ok(1..)
+        ) {
             return;
         }
         if let Some(link) = link.upgrade()
-            && let Some(pipe) = link.memory().pipe.as_mut().filter(|pipe| pipe.process == process)
+            && let Some(pipe) = link
+                .memory()
+                .pipe
+                .as_mut()
+                .filter(|pipe| pipe.process == process)
             && hear(pipe, &String::from_utf8_lossy(&line))
         {
             link.wake();

@@ -73,9 +73,16 @@ impl Link {
     /// Takes in a call from the lead's hook. If the hook should wait, gives what it waits on.
     pub fn hear(&self, call: HookCall) -> Option<oneshot::Receiver<String>> {
         let (reply, answer) = oneshot::channel();
-        let waiter = Waiter { since: call.since, reply };
+        let waiter = Waiter {
+            since: call.since,
+            reply,
+        };
         let hooks = &mut self.memory().hooks;
-        if hooks.of != Some(call.session) { *hooks = Hooks { of: Some(call.session), ..Hooks::default() };
+        if hooks.of != Some(call.session) {
+            *hooks = Hooks {
+                of: Some(call.session),
+                ..Hooks::default()
+            };
         }
         if call.rewake {
             hooks.rewake.take_if(|old| old.is_older_than(&waiter));
@@ -83,14 +90,21 @@ impl Link {
             return Some(answer);
         }
         self.wake();
-        hooks.permission_mode = call.payload.permission_mode.or(hooks.permission_mode.take());
+        hooks.permission_mode = call
+            .payload
+            .permission_mode
+            .or(hooks.permission_mode.take());
         hooks.hear(call.payload.event, waiter).then_some(answer)
     }
 
     /// Claude Code ended a Stop hook that was waiting for us, which takes a person's Esc.
     pub fn stop_was_cut(&self, since: Time) {
         let hooks = &mut self.memory().hooks;
-        if hooks.stop.take_if(|stop| stop.waiter.since == since).is_some() {
+        if hooks
+            .stop
+            .take_if(|stop| stop.waiter.since == since)
+            .is_some()
+        {
             hooks.escape = Escape::Pressed;
             self.wake();
         }
@@ -98,7 +112,11 @@ impl Link {
 
     /// Lets the turn end, with a line for the person. A hook that no observation has seen stays.
     pub fn release_stop(&self, even_unseen: bool, note: impl FnOnce() -> Option<String>) {
-        let stop = self.memory().hooks.stop.take_if(|stop| stop.seen || even_unseen);
+        let stop = self
+            .memory()
+            .hooks
+            .stop
+            .take_if(|stop| stop.seen || even_unseen);
         if let Some(stop) = stop
             && let Some(note) = note()
         {
@@ -111,17 +129,27 @@ impl Hooks {
     /// Whether the hook is kept waiting.
     fn hear(&mut self, event: Event, waiter: Waiter) -> bool {
         match event {
-            Event::Stop { background_tasks, .. } => {
+            Event::Stop {
+                background_tasks, ..
+            } => {
                 self.prompted_at = None;
-                
+
                 // A background task's end starts another turn, which a waiting hook would block.
                 let rests = background_tasks.iter().all(|task| task.status != "running");
-                self.stop = rests.then_some(Stop { waiter, seen: false });
+                self.stop = rests.then_some(Stop {
+                    waiter,
+                    seen: false,
+                });
                 return rests;
             }
             Event::PermissionRequest(permission) => {
-                self.request.take_if(|old| old.waiter.is_older_than(&waiter));
-                self.request.get_or_insert(Request { waiter, permission, seen: false });
+                self.request
+                    .take_if(|old| old.waiter.is_older_than(&waiter));
+                self.request.get_or_insert(Request {
+                    waiter,
+                    permission,
+                    seen: false,
+                });
                 return true;
             }
             Event::UserPromptSubmit { prompt } => {
@@ -136,7 +164,9 @@ impl Hooks {
                 }
             }
             Event::StopFailure { .. } => self.prompted_at = None,
-            Event::SessionEnd { reason } => self.closed_by_person = matches!(&*reason, "prompt_input_exit" | "logout"),
+            Event::SessionEnd { reason } => {
+                self.closed_by_person = matches!(&*reason, "prompt_input_exit" | "logout")
+            }
             Event::SessionStart { .. } | Event::UserPromptExpansion { .. } | Event::Other => {}
         }
         false

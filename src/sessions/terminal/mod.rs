@@ -19,7 +19,10 @@ use crate::claude::hook;
 use crate::claude::registry::{self, Dialog};
 use crate::claude::screen::Reading;
 use crate::model::step::SendError;
-use crate::model::{Activity, DialogId, Ending, Failure, FailureKind, Instruction, Observation, Time, TurnEnd, Verdict};
+use crate::model::{
+    Activity, DialogId, Ending, Failure, FailureKind, Instruction, Observation, Time, TurnEnd,
+    Verdict,
+};
 
 /// A waiting hook calls a restarted supervisor within a second.
 const HOOK_LAG: TimeDelta = TimeDelta::seconds(3);
@@ -61,7 +64,8 @@ impl Terminal<'_> {
         let hooks = &mut self.0.link.memory().hooks;
         if look.process.is_none() {
             hooks.stop = None;
-            let by_person = look.closed_by_person || hooks.closed_by_person && hooks.of == self.0.lead.process;
+            let by_person =
+                look.closed_by_person || hooks.closed_by_person && hooks.of == self.0.lead.process;
             return Some(look.gone(by_person));
         }
         if hooks.of.is_some() && hooks.of != look.process {
@@ -70,7 +74,10 @@ impl Terminal<'_> {
         let now = Utc::now();
         let is_waiting = matches!(look.status(), Some(registry::Activity::Waiting(_)));
         // An answer in the terminal neither ends nor tells the hook.
-        hooks.request.take_if(|open| open.waiter.is_gone() || !is_waiting && (open.seen || now - open.waiter.since > HOOK_LAG));
+        hooks.request.take_if(|open| {
+            open.waiter.is_gone()
+                || !is_waiting && (open.seen || now - open.waiter.since > HOOK_LAG)
+        });
         if let Some(open) = hooks.request.as_mut().filter(|_| is_waiting) {
             open.seen = true;
             return Some(look::dialog(instance(open.waiter.since), &open.permission));
@@ -79,14 +86,20 @@ impl Terminal<'_> {
             return (!is_waiting).then_some(Activity::AtRest);
         }
         // An active /goal has a Stop hook of its own, which goes first.
-        hooks.stop.take_if(|stop| look.goal_active || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG);
+        hooks.stop.take_if(|stop| {
+            look.goal_active || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
+        });
         match &mut hooks.stop {
             Some(stop) if was_held && look.seen.turn.is_some() => {
                 stop.seen = true;
                 Some(Activity::AtRest)
             }
             Some(_) => Some(Activity::Settling),
-            None if hooks.prompted_at.is_some_and(|at| now - at < LAG) && look.open_turn.is_none() => Some(Activity::Settling),
+            None if hooks.prompted_at.is_some_and(|at| now - at < LAG)
+                && look.open_turn.is_none() =>
+            {
+                Some(Activity::Settling)
+            }
             None => None,
         }
     }
@@ -102,7 +115,9 @@ impl Terminal<'_> {
             Some(registry::Activity::Shell) if replied => look.in_background(),
             Some(registry::Activity::Idle | registry::Activity::Shell) => look.resting(),
             Some(registry::Activity::Waiting(dialog)) => self.waiting(look, dialog).await,
-            Some(registry::Activity::Unknown) => Activity::Unreadable("Claude Code reports a status that is new to us".into()),
+            Some(registry::Activity::Unknown) => {
+                Activity::Unreadable("Claude Code reports a status that is new to us".into())
+            }
         }
     }
 
@@ -111,7 +126,12 @@ impl Terminal<'_> {
     }
 
     fn answered_lately(&self) -> bool {
-        self.0.link.memory().hooks.answered_at.is_some_and(|at| Utc::now() - at < HOOK_LAG)
+        self.0
+            .link
+            .memory()
+            .hooks
+            .answered_at
+            .is_some_and(|at| Utc::now() - at < HOOK_LAG)
     }
 
     /// The dialogs that come before the registry entry: trust, an API key, bad settings.
@@ -126,29 +146,67 @@ impl Terminal<'_> {
     }
 
     async fn waiting(&self, look: &Look, dialog: Dialog) -> Activity {
-        let is_limited = matches!(look.ending(), Some(Ending::Failed(Failure { kind: FailureKind::UsageLimit { .. }, .. })));
-        if dialog == Dialog::Other && is_limited && self.screen().await.is_none_or(|screen| screen.limit_menu) {
+        let is_limited = matches!(
+            look.ending(),
+            Some(Ending::Failed(Failure {
+                kind: FailureKind::UsageLimit { .. },
+                ..
+            }))
+        );
+        if dialog == Dialog::Other
+            && is_limited
+            && self.screen().await.is_none_or(|screen| screen.limit_menu)
+        {
             return Activity::AtRest;
         }
         if look.steady_for < HOOK_LAG || self.answered_lately() {
             return Activity::Settling;
         }
-        own_dialog("a dialog is open in the session's terminal", self.screen().await.and_then(|screen| screen.dialog))
+        own_dialog(
+            "a dialog is open in the session's terminal",
+            self.screen().await.and_then(|screen| screen.dialog),
+        )
     }
 
     /// A capture costs a process, so it is taken rarely, and never while a hook waits.
     async fn warnings(&self, look: &Look, activity: &Activity) -> Vec<String> {
         let now = Utc::now();
-        let is_stale = self.0.link.memory().meters.read_at.is_none_or(|at| now - at > METER_INTERVAL);
+        let is_stale = self
+            .0
+            .link
+            .memory()
+            .meters
+            .read_at
+            .is_none_or(|at| now - at > METER_INTERVAL);
         if is_stale && matches!(activity, Activity::Working { .. }) && look.steady_for > LAG {
-            let warnings = self.screen().await.map(|screen| screen.warnings).unwrap_or_default();
-            self.0.link.memory().meters = Meters { read_at: Some(now), warnings };
+            let warnings = self
+                .screen()
+                .await
+                .map(|screen| screen.warnings)
+                .unwrap_or_default();
+            self.0.link.memory().meters = Meters {
+                read_at: Some(now),
+                warnings,
+            };
         }
         let memory = self.0.link.memory();
-        let saw_turn = self.0.state.run.as_ref().is_some_and(|run| run.working) && *activity == Activity::AtRest;
-        let was_deaf = self.0.state.warnings.iter().any(|warning| warning == NO_HOOKS);
-        let is_deaf = memory.hooks.of.is_none() && (was_deaf || saw_turn && memory.meters.read_at.is_some());
-        memory.meters.warnings.iter().cloned().chain(is_deaf.then(|| NO_HOOKS.into())).collect()
+        let saw_turn = self.0.state.run.as_ref().is_some_and(|run| run.working)
+            && *activity == Activity::AtRest;
+        let was_deaf = self
+            .0
+            .state
+            .warnings
+            .iter()
+            .any(|warning| warning == NO_HOOKS);
+        let is_deaf =
+            memory.hooks.of.is_none() && (was_deaf || saw_turn && memory.meters.read_at.is_some());
+        memory
+            .meters
+            .warnings
+            .iter()
+            .cloned()
+            .chain(is_deaf.then(|| NO_HOOKS.into()))
+            .collect()
     }
 
     async fn observe(&self) -> Observation {
@@ -167,9 +225,14 @@ impl Terminal<'_> {
     async fn answer(&self, verdict: &Verdict) -> Result<(), String> {
         let (_, activity) = self.read().await;
         let hooks = &mut self.0.link.memory().hooks;
-        let open = hooks.request.take_if(|_| look::is_awaited(self.0, &activity)).ok_or("the dialog is no longer open")?;
+        let open = hooks
+            .request
+            .take_if(|_| look::is_awaited(self.0, &activity))
+            .ok_or("the dialog is no longer open")?;
         hooks.answered_at = Some(Utc::now());
-        let said = open.waiter.say(hook::permission(&open.permission, &look::ruling(verdict)));
+        let said = open
+            .waiter
+            .say(hook::permission(&open.permission, &look::ruling(verdict)));
         said.then_some(()).ok_or_else(|| "its hook has gone".into())
     }
 }
@@ -181,8 +244,16 @@ fn instance(since: Time) -> String {
 }
 
 fn own_dialog(title: &str, text: Option<String>) -> Activity {
-    let id = DialogId { instance: "terminal".into(), request: None, wants_words: false };
-    Activity::Dialog { id, title: title.into(), text: text.unwrap_or_else(|| "Answer it in the session's terminal.".into()) }
+    let id = DialogId {
+        instance: "terminal".into(),
+        request: None,
+        wants_words: false,
+    };
+    Activity::Dialog {
+        id,
+        title: title.into(),
+        text: text.unwrap_or_else(|| "Answer it in the session's terminal.".into()),
+    }
 }
 
 /// Makes a turn whose Stop hook was cut read as interrupted, for as long as it is the last.
@@ -193,8 +264,17 @@ fn mark_escape(escape: &mut Escape, look: &mut Look) -> bool {
         (Escape::AfterTurn(cut), Some(id)) if cut == id => Escape::AfterTurn(id),
         _ => return false,
     };
-    if let Some(turn) = look.seen.turn.as_mut().filter(|turn| turn.ending != Ending::Interrupted) {
-        *turn = TurnEnd { id: format!("esc:{}", turn.id), ending: Ending::Interrupted, tools: turn.tools };
+    if let Some(turn) = look
+        .seen
+        .turn
+        .as_mut()
+        .filter(|turn| turn.ending != Ending::Interrupted)
+    {
+        *turn = TurnEnd {
+            id: format!("esc:{}", turn.id),
+            ending: Ending::Interrupted,
+            tools: turn.tools,
+        };
     }
     true
 }
@@ -204,13 +284,16 @@ impl Session for Terminal<'_> {
         self.observe().boxed_local()
     }
 
-    fn send<'a>(&'a self, instruction: &'a Instruction) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
+    fn send<'a>(
+        &'a self,
+        instruction: &'a Instruction,
+    ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         self.send(instruction).boxed_local()
     }
 
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
-async { Ok(self.0.lead.folder.clone()) }.boxed_local()
-}
+        async { Ok(self.0.lead.folder.clone()) }.boxed_local()
+    }
 
     fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
         self.answer(verdict).boxed_local()

@@ -31,8 +31,15 @@ impl Terminal<'_> {
         let (look, activity) = self.read().await;
         self.0.ensure_current()?;
         let channel = match (&instruction.route, activity) {
-            (Route::Interrupt, Activity::Working { on: Work::Stream, .. }) => self.interrupt(&look, instruction).await,
-            (_, Activity::AtRest) if look.agrees_with(self.0) && self.0.link.memory().hooks.stop.is_none() => {
+            (
+                Route::Interrupt,
+                Activity::Working {
+                    on: Work::Stream, ..
+                },
+            ) => self.interrupt(&look, instruction).await,
+            (_, Activity::AtRest)
+                if look.agrees_with(self.0) && self.0.link.memory().hooks.stop.is_none() =>
+            {
                 self.close_limit_menu(&look).await?;
                 self.send_at_rest(&look, instruction).await
             }
@@ -49,35 +56,64 @@ impl Terminal<'_> {
         let is_answered = instruction.purpose != Purpose::Words
             && self.count_bare_turn(&mut hooks.bare_turns)
             && stop.waiter.say(hook::carry_on(&instruction.message()));
-        Some(if is_answered { Ok(Channel::StopHook) } else { Err(SendError::Overtaken) })
+        Some(if is_answered {
+            Ok(Channel::StopHook)
+        } else {
+            Err(SendError::Overtaken)
+        })
     }
 
     /// Whether Claude Code will honour one more hook answer.
     fn count_bare_turn(&self, bare_turns: &mut u32) -> bool {
-        let last = self.0.state.run.as_ref().and_then(|run| run.last_turn.as_ref());
-        *bare_turns = if last.is_some_and(|turn| turn.tools > 0) { 1 } else { *bare_turns + 1 };
+        let last = self
+            .0
+            .state
+            .run
+            .as_ref()
+            .and_then(|run| run.last_turn.as_ref());
+        *bare_turns = if last.is_some_and(|turn| turn.tools > 0) {
+            1
+        } else {
+            *bare_turns + 1
+        };
         *bare_turns <= BARE_TURNS
     }
 
-    async fn interrupt(&self, look: &Look, instruction: &Instruction) -> Result<Channel, SendError> {
+    async fn interrupt(
+        &self,
+        look: &Look,
+        instruction: &Instruction,
+    ) -> Result<Channel, SendError> {
         if self.post(look, instruction, Priority::Now).await.is_ok() {
             return Ok(Channel::Inbox);
         }
         let (Some(pane), Some(process)) = (self.pane(), look.process) else {
-            return Err(SendError::NeedsRestart("neither the inbox nor tmux can interrupt it".into()));
+            return Err(SendError::NeedsRestart(
+                "neither the inbox nor tmux can interrupt it".into(),
+            ));
         };
         let cut = async {
-            pane.interrupt(process, &self.0.settings.wordings).await.map_err(|error| SendError::Failed(error.to_string()))?;
+            pane.interrupt(process, &self.0.settings.wordings)
+                .await
+                .map_err(|error| SendError::Failed(error.to_string()))?;
             self.await_idle().await?;
             self.send_at_rest(look, instruction).await
         };
-        cut.await.map_err(|error| SendError::NeedsRestart(error.to_string()))
+        cut.await
+            .map_err(|error| SendError::NeedsRestart(error.to_string()))
     }
 
     async fn close_limit_menu(&self, look: &Look) -> Result<(), SendError> {
-        let (Some(registry::Activity::Waiting(_)), Some(process)) = (look.status(), look.process) else { return Ok(()) };
-        let pane = self.pane().ok_or_else(|| SendError::NeedsRestart("without tmux, only a restart gets past the limit menu".into()))?;
-        let closed = pane.close_limit_menu(process, &self.0.settings.wordings).await;
+        let (Some(registry::Activity::Waiting(_)), Some(process)) = (look.status(), look.process)
+        else {
+            return Ok(());
+        };
+        let pane = self.pane().ok_or_else(|| {
+            SendError::NeedsRestart("without tmux, only a restart gets past the limit menu".into())
+        })?;
+        let closed = pane
+            .close_limit_menu(process, &self.0.settings.wordings)
+            .await;
         closed.map_err(|error| SendError::Failed(error.to_string()))?;
         self.await_idle().await
     }
@@ -89,10 +125,16 @@ impl Terminal<'_> {
                 return self.0.ensure_current();
             }
         }
-        Err(SendError::Failed("it did not come to rest after Esc".into()))
+        Err(SendError::Failed(
+            "it did not come to rest after Esc".into(),
+        ))
     }
 
-    async fn send_at_rest(&self, look: &Look, instruction: &Instruction) -> Result<Channel, SendError> {
+    async fn send_at_rest(
+        &self,
+        look: &Look,
+        instruction: &Instruction,
+    ) -> Result<Channel, SendError> {
         let prefers_inbox = !instruction.purpose.speaks_as_user();
         if prefers_inbox && self.post(look, instruction, Priority::Queued).await.is_ok() {
             return Ok(self.began_turn(Channel::Inbox));
@@ -114,8 +156,16 @@ impl Terminal<'_> {
         }
         let reason = format!("{closed}, {obstacle}, and no rewake hook waits");
         // A restart would cost a draft, and a rewake hook may yet call back.
-        let has_failed = self.0.state.pending().is_some_and(|pending| pending.failures > 0);
-        Err(if has_failed && self.pane().is_none() { SendError::NeedsRestart(reason) } else { SendError::Failed(reason) })
+        let has_failed = self
+            .0
+            .state
+            .pending()
+            .is_some_and(|pending| pending.failures > 0);
+        Err(if has_failed && self.pane().is_none() {
+            SendError::NeedsRestart(reason)
+        } else {
+            SendError::Failed(reason)
+        })
     }
 
     fn began_turn(&self, channel: Channel) -> Channel {
@@ -123,23 +173,52 @@ impl Terminal<'_> {
         channel
     }
 
-    async fn post(&self, look: &Look, instruction: &Instruction, priority: Priority) -> Result<(), String> {
-        let mode = self.0.link.memory().hooks.permission_mode.clone().or_else(|| look.permission_mode.clone());
+    async fn post(
+        &self,
+        look: &Look,
+        instruction: &Instruction,
+        priority: Priority,
+    ) -> Result<(), String> {
+        let mode = self
+            .0
+            .link
+            .memory()
+            .hooks
+            .permission_mode
+            .clone()
+            .or_else(|| look.permission_mode.clone());
         if mode.as_deref() == Some("bypassPermissions") {
             return Err("the inbox holds messages back in bypass mode".into());
         }
-        let socket = look.entry.as_ref().and_then(|entry| entry.inbox.as_deref()).ok_or("it has no inbox")?;
+        let socket = look
+            .entry
+            .as_ref()
+            .and_then(|entry| entry.inbox.as_deref())
+            .ok_or("it has no inbox")?;
         let line = inbox::line(&self.0.lead.conversation, &instruction.message(), priority);
-        platform::post_line(socket, &line).await.map_err(|error| format!("its inbox cannot be reached ({error})"))
+        platform::post_line(socket, &line)
+            .await
+            .map_err(|error| format!("its inbox cannot be reached ({error})"))
     }
 
     /// The inner error says why nothing was typed.
-    async fn paste(&self, look: &Look, instruction: &Instruction) -> Result<Result<(), &'static str>, SendError> {
-        let (Some(pane), Some(process)) = (self.pane(), look.process) else { return Ok(Err("it is not in tmux")) };
-        match pane.type_if_safe(process, &instruction.message(), &self.0.settings.wordings).await {
+    async fn paste(
+        &self,
+        look: &Look,
+        instruction: &Instruction,
+    ) -> Result<Result<(), &'static str>, SendError> {
+        let (Some(pane), Some(process)) = (self.pane(), look.process) else {
+            return Ok(Err("it is not in tmux"));
+        };
+        match pane
+            .type_if_safe(process, &instruction.message(), &self.0.settings.wordings)
+            .await
+        {
             Ok(()) => Ok(Ok(())),
             Err(KeysError::Unsafe(obstacle)) => Ok(Err(obstacle)),
-            Err(KeysError::Failed(error @ TmuxError::LeftInBox(_))) => Err(SendError::NeedsPerson(error.to_string())),
+            Err(KeysError::Failed(error @ TmuxError::LeftInBox(_))) => {
+                Err(SendError::NeedsPerson(error.to_string()))
+            }
             Err(KeysError::Failed(_)) => Ok(Err("its tmux does not answer")),
         }
     }
@@ -148,6 +227,9 @@ impl Terminal<'_> {
         let hooks = &mut self.0.link.memory().hooks;
         hooks.rewake.is_some()
             && self.count_bare_turn(&mut hooks.bare_turns)
-            && hooks.rewake.take().is_some_and(|waiter| waiter.say(instruction.message()))
+            && hooks
+                .rewake
+                .take()
+                .is_some_and(|waiter| waiter.say(instruction.message()))
     }
 }
