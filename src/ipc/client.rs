@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::line::{self, Partial};
+use super::protocol::Request;
 use super::{Error, SOCKET};
 use crate::platform::Home;
 use crate::platform::socket::BlockingStream;
@@ -59,4 +60,11 @@ impl Client {
         self.send(request, timeout)?;
         self.receive(Some(timeout.saturating_sub(began.elapsed())))
     }
+}
+
+/// Succeeds if the supervisor is reading its mail.
+pub fn ping(home: &Home, timeout: Duration) -> Result<(), Error> {
+    Client::connect(home)?
+        .ask(&Request::Ping, timeout)
+        .map(|IgnoredAny| ())
 }

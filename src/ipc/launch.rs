@@ -1,12 +1,11 @@
 //! Starts the supervisor in the background for a command that needs it.
 
 use std::fs::{self, File};
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use super::{Client, Error, Role};
+use super::{Error, Role, ping};
 use crate::platform::{Home, for_supervisor, launch};
 
 /// Long enough for a repair of the log.
@@ -19,8 +18,8 @@ pub fn ensure_running(home: &Home) -> Result<(), Error> {
     let deadline = Instant::now() + START_TIMEOUT;
     let mut started: Option<Child> = None;
     let reason = loop {
-        match Client::connect(home) {
-            Ok(_) => return Ok(()),
+        match ping(home, START_TIMEOUT) {
+            Ok(()) => return Ok(()),
             Err(Error::NotRunning | Error::HungUp | Error::TimedOut) => {}
             Err(error) => return Err(error),
         }
@@ -28,7 +27,7 @@ pub fn ensure_running(home: &Home) -> Result<(), Error> {
         if on_its_way == [None, None] {
             match started.as_mut().map(Child::try_wait).transpose()? {
                 None => started = Some(spawn(home).map_err(Error::unusable(&output))?),
-                Some(Some(status)) => break last_error(&output).unwrap_or(status.to_string()),
+                Some(Some(status)) => break last_error(home).unwrap_or(status.to_string()),
                 Some(None) => {}
             }
         }
@@ -59,8 +58,9 @@ fn spawn(home: &Home) -> io::Result<Child> {
     command.spawn()
 }
 
-fn last_error(output: &Path) -> Option<String> {
-    let text = fs::read_to_string(output).ok()?;
+/// Why a supervisor in the background gave up, in its own words.
+pub fn last_error(home: &Home) -> Option<String> {
+    let text = fs::read_to_string(home.output()).ok()?;
     text.lines()
         .rev()
         .find_map(|line| line.strip_prefix("error: "))

@@ -12,8 +12,8 @@ mod tests;
 use std::io;
 use std::path::PathBuf;
 
-pub use client::Client;
-pub use launch::ensure_running;
+pub use client::{Client, ping};
+pub use launch::{ensure_running, last_error};
 pub use lock::{Lock, Role, supervisor};
 pub use server::{Connection, Listener, Reader, Writer};
 

@@ -1,0 +1,69 @@
+//! `start`
+
+mod restarter;
+
+use std::env;
+use std::io::{self, Write};
+use std::process::{Command, ExitCode};
+
+use super::exit;
+use crate::config::Problem;
+use crate::platform::{Home, launch};
+use crate::{actors, ipc};
+
+/// Run the supervisor in this console, and restart it if it crashes or hangs
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog start\n  claude-watchdog start --background")]
+pub struct Args {
+    /// Be the supervisor itself, with nothing to restart it
+    #[arg(long)]
+    no_restart: bool,
+    /// Decide and log, but perform nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Return once it answers, and leave it running without a console
+    #[arg(long, conflicts_with_all = ["no_restart", "dry_run"])]
+    background: bool,
+    /// Set a variable first, as a scheduled task cannot
+    #[arg(long, hide = true, requires = "background", value_parser = assignment)]
+    env: Vec<(String, String)>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if !args.env.is_empty() {
+        let mut again = Command::new(env::current_exe()?);
+        return Ok(launch::exec(
+            again.args(["start", "--background"]).envs(args.env),
+        )?);
+    }
+    let home = Home::from_env()?;
+    if let Some(running) = ipc::supervisor(&home) {
+        return Err(ipc::Error::AlreadyRunning {
+            pid: Some(running.pid),
+        }
+        .into());
+    }
+    if args.background {
+        ipc::ensure_running(&home)?;
+        let output = home.output();
+        writeln!(
+            io::stdout(),
+            "The supervisor is running; its output is in {}.",
+            output.display()
+        )?;
+    } else if args.no_restart {
+        launch::raise_open_file_limit();
+        actors::serve(home, args.dry_run).map_err(|error| match error.downcast::<Problem>() {
+            Ok(bad_config) => exit::usage(bad_config),
+            Err(other) => other,
+        })?;
+    } else {
+        return restarter::run(&home, args.dry_run);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}

@@ -1,0 +1,207 @@
+//! Runs the supervisor as a child process, and replaces one that crashes or stops answering.
+//!
+//! Silence is counted in unanswered pings, not in time, so a machine that slept loses no supervisor.
+
+use std::convert::Infallible;
+use std::env;
+use std::pin::pin;
+use std::process::{ExitCode, ExitStatus};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use tokio::process::{Child, Command};
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+
+use crate::cli::stop;
+use crate::ipc::{self, Lock, Role};
+use crate::model::config::LogLevel;
+use crate::platform::{Home, process, service, shutdown_signal};
+
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_MISSED_PINGS: u32 = 4;
+/// Before its first answer a supervisor may be repairing the log.
+const START_LIMIT: Duration = Duration::from_secs(15 * 60);
+const START_POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
+    crate::logs::console(LogLevel::Info);
+    let _lock = Lock::acquire(home, Role::Restarter)?;
+    let mut command = Command::new(env::current_exe()?);
+    command
+        .args(["start", "--no-restart"])
+        .args(dry_run.then_some("--dry-run"));
+    for name in service::MANAGER_VARIABLES {
+        command.env_remove(name);
+    }
+    let mut restarter = Restarter {
+        home,
+        command,
+        child: None,
+        has_answered: false,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let code = runtime.block_on(restarter.run_until_signal());
+    // A ping may still be waiting for its timeout.
+    runtime.shutdown_background();
+    code
+}
+
+struct Restarter<'a> {
+    home: &'a Home,
+    command: Command,
+    child: Option<Child>,
+    /// Whether any supervisor of ours has.
+    has_answered: bool,
+}
+
+impl Restarter<'_> {
+    async fn run_until_signal(&mut self) -> anyhow::Result<ExitCode> {
+        let home = self.home;
+        tokio::select! {
+            // Ctrl-C reaches the child too, whose death by it is no crash.
+            biased;
+            () = shutdown_signal()? => {}
+            code = self.keep_running() => return code,
+            never = keep_house(home) => match never {},
+        }
+        if let Some(child) = self
+            .child
+            .as_ref()
+            .and_then(Child::id)
+            .and_then(process::identify)
+        {
+            stop::end_supervisor(home, child)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    async fn keep_running(&mut self) -> anyhow::Result<ExitCode> {
+        let mut back_off = BackOff::default();
+        loop {
+            let began = Instant::now();
+            let trouble = match self.run_once().await {
+                Ok(status) if status.success() => return Ok(ExitCode::SUCCESS),
+                // It has said why: a bad config, say. The person who typed `start` should know.
+                Ok(status)
+                    if !self.has_answered
+                        && let Some(code @ (1 | 2)) = status.code() =>
+                {
+                    return Ok(ExitCode::from(code as u8));
+                }
+                Ok(status) => format!("the supervisor ended ({status})"),
+                Err(error) => format!("{error:#}"),
+            };
+            let delay = back_off.after(began.elapsed());
+            tracing::warn!("{trouble}; starting another in {delay:?}");
+            sleep(delay).await;
+            if let Some(other) = ipc::supervisor(self.home) {
+                return Err(ipc::Error::AlreadyRunning {
+                    pid: Some(other.pid),
+                }
+                .into());
+            }
+        }
+    }
+
+    async fn run_once(&mut self) -> anyhow::Result<ExitStatus> {
+        let child = self
+            .child
+            .insert(self.command.spawn().context("cannot run the supervisor")?);
+        let silence = pin!(async {
+            if first_answer(self.home).await {
+                self.has_answered = true;
+                service::report_ready();
+                while answers(self.home).await {
+                    sleep(PING_INTERVAL).await;
+                }
+            }
+        });
+        tokio::select! {
+            status = child.wait() => Ok(status?),
+            () = silence => {
+                child.kill().await.context("cannot kill the silent supervisor")?;
+                anyhow::bail!("the supervisor stopped answering and was killed")
+            }
+        }
+    }
+}
+
+async fn first_answer(home: &Home) -> bool {
+    let began = Instant::now();
+    while !ping(home).await {
+        if began.elapsed() > START_LIMIT {
+            return false;
+        }
+        sleep(START_POLL_INTERVAL).await;
+    }
+    true
+}
+
+async fn answers(home: &Home) -> bool {
+    for _ in 0..MAX_MISSED_PINGS {
+        // A ping that is refused at once takes its whole turn too: it may be shutting down.
+        let turn = sleep(PING_TIMEOUT);
+        if ping(home).await {
+            return true;
+        }
+        turn.await;
+    }
+    false
+}
+
+async fn ping(home: &Home) -> bool {
+    let home = home.clone();
+    matches!(
+        spawn_blocking(move || ipc::ping(&home, PING_TIMEOUT)).await,
+        Ok(Ok(()))
+    )
+}
+
+async fn keep_house(home: &Home) -> Infallible {
+    loop {
+        service::report_alive();
+        if let Err(error) = home.trim_output() {
+            tracing::debug!("cannot trim {}: {error}", home.output().display());
+        }
+        sleep(service::HEARTBEAT_INTERVAL).await;
+    }
+}
+
+#[derive(Default)]
+struct BackOff {
+    last: Duration,
+}
+
+impl BackOff {
+    const SHORTEST: Duration = Duration::from_secs(1);
+    const LONGEST: Duration = Duration::from_secs(60);
+    /// A supervisor that lasted this long was not failing for the same reason as the one before.
+    const HEALTHY: Duration = Duration::from_secs(5 * 60);
+
+    fn after(&mut self, lifetime: Duration) -> Duration {
+        let doubled = if lifetime < Self::HEALTHY {
+            self.last * 2
+        } else {
+            Duration::ZERO
+        };
+        self.last = doubled.clamp(Self::SHORTEST, Self::LONGEST);
+        self.last
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_doubles_up_to_a_minute_and_a_healthy_run_resets_it() {
+        let mut back_off = BackOff::default();
+        let lifetimes = [0, 0, 9, 0, 0, 0, 0, 0, 300, 0].map(Duration::from_secs);
+        let waits = lifetimes.map(|lifetime| back_off.after(lifetime).as_secs());
+        assert_eq!(waits, [1, 2, 4, 8, 16, 32, 60, 60, 1, 2]);
+    }
+}
