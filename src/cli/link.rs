@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{env, iter};
+use std::env;
 
 use anyhow::{anyhow, bail};
 
@@ -84,11 +84,7 @@ pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
         env: None,
     };
     ask_or_record(home, &request, async |books| {
-        let us = process::current();
-        let callers: Vec<_> = us
-            .into_iter()
-            .flat_map(|us| iter::once(us).chain(process::ancestors(us)))
-            .collect();
+let callers = process::current().map(process::lineage).unwrap_or_default();
         books
             .journal
             .world()

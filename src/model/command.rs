@@ -55,16 +55,13 @@ pub enum Command {
 impl World {
     /// The rules that span projects. `callers` is the asking process and its ancestors.
     pub fn admits(&self, name: &str, command: &Command, callers: &[Process]) -> Result<(), String> {
-        let is_caller = |lead: &Lead| {
-            lead.process
-                .is_some_and(|process| callers.contains(&process))
-        };
+        
         let own_lead = self
             .projects
             .get(name)
             .and_then(|state| state.driven_lead());
         // A person stops a loop with a slash command, whose hook is the lead's child.
-        if own_lead.is_some_and(is_caller) && *command != Command::StopLoop {
+        if own_lead.is_some_and(|lead| lead.is_among(callers)) && *command != Command::StopLoop {
             return Err(format!(
                 "a session cannot change or answer the project that it works for; run this in another terminal, outside {name}'s session"
             ));

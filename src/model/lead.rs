@@ -45,6 +45,10 @@ impl Lead {
         self.process.is_none() && self.kind != LeadKind::Web
     }
 
+    pub fn is_among(&self, processes: &[Process]) -> bool {
+self.process.is_some_and(|process| processes.contains(&process))
+}
+
     pub fn is_same_session(&self, other: &Self) -> bool {
         self.conversation == other.conversation
             || self.process.is_some() && self.process == other.process

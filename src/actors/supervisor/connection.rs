@@ -11,7 +11,6 @@ use super::{Desk, Find};
 use crate::claude::hook::Event;
 use crate::ipc::protocol::{HookCall, HookReply, Reply, Request};
 use crate::ipc::{self, Connection, Listener};
-use crate::model::Process;
 use crate::platform::process;
 use crate::views::Overview;
 
@@ -58,9 +57,15 @@ async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Resu
             connection.writer.send(&overview).await
         }
         Request::Stop => {
-            stop.notify_one();
-            connection.writer.send(&Reply::Done).await
-        }
+let callers = connection.peer.map(process::lineage).unwrap_or_default();
+if desk.shared.journal.world().led_by(|lead| lead.is_among(&callers)).is_some() {
+let refusal = "a session cannot stop its own supervisor; run this in another terminal";
+return connection.writer.send(&Reply::Refused(refusal.into())).await;
+}
+let replied = connection.writer.send(&Reply::Done).await;
+stop.notify_one();
+replied
+}
         // Boxed, so that each of the many waiting hooks costs little.
         request => Box::pin(command(connection, &desk, request)).await,
     }
@@ -72,11 +77,7 @@ async fn command(
     request: Request,
 ) -> Result<(), ipc::Error> {
     let peer = connection.peer;
-    let callers = || -> Vec<Process> {
-        peer.into_iter()
-            .chain(peer.into_iter().flat_map(process::ancestors))
-            .collect()
-    };
+    let callers = || peer.map(process::lineage).unwrap_or_default();
     let done = |()| Reply::Done;
     let reply = match (request, peer) {
         (

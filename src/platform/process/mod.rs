@@ -123,6 +123,11 @@ pub fn ancestors(process: Process) -> Vec<Process> {
         .collect()
 }
 
+/// Itself, then its ancestors.
+pub fn lineage(process: Process) -> Vec<Process> {
+[vec![process], ancestors(process)].concat()
+}
+
 /// Its children, then theirs, and so on.
 pub fn descendants(process: Process) -> Vec<Process> {
     let mut unclaimed = read(process, |_| Some(os::pids_and_parents())).unwrap_or_default();
