@@ -1,9 +1,9 @@
 //! How a command finds its project and reaches the supervisor.
 
+use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
-use std::env;
 
 use anyhow::{anyhow, bail};
 
@@ -84,7 +84,7 @@ pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
         env: None,
     };
     ask_or_record(home, &request, async |books| {
-let callers = process::current().map(process::lineage).unwrap_or_default();
+        let callers = process::current().map(process::lineage).unwrap_or_default();
         books
             .journal
             .world()

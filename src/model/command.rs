@@ -55,7 +55,6 @@ pub enum Command {
 impl World {
     /// The rules that span projects. `callers` is the asking process and its ancestors.
     pub fn admits(&self, name: &str, command: &Command, callers: &[Process]) -> Result<(), String> {
-        
         let own_lead = self
             .projects
             .get(name)

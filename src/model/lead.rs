@@ -46,8 +46,9 @@ impl Lead {
     }
 
     pub fn is_among(&self, processes: &[Process]) -> bool {
-self.process.is_some_and(|process| processes.contains(&process))
-}
+        self.process
+            .is_some_and(|process| processes.contains(&process))
+    }
 
     pub fn is_same_session(&self, other: &Self) -> bool {
         self.conversation == other.conversation

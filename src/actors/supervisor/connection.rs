@@ -57,15 +57,25 @@ async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Resu
             connection.writer.send(&overview).await
         }
         Request::Stop => {
-let callers = connection.peer.map(process::lineage).unwrap_or_default();
-if desk.shared.journal.world().led_by(|lead| lead.is_among(&callers)).is_some() {
-let refusal = "a session cannot stop its own supervisor; run this in another terminal";
-return connection.writer.send(&Reply::Refused(refusal.into())).await;
-}
-let replied = connection.writer.send(&Reply::Done).await;
-stop.notify_one();
-replied
-}
+            let callers = connection.peer.map(process::lineage).unwrap_or_default();
+            if desk
+                .shared
+                .journal
+                .world()
+                .led_by(|lead| lead.is_among(&callers))
+                .is_some()
+            {
+                let refusal =
+                    "a session cannot stop its own supervisor; run this in another terminal";
+                return connection
+                    .writer
+                    .send(&Reply::Refused(refusal.into()))
+                    .await;
+            }
+            let replied = connection.writer.send(&Reply::Done).await;
+            stop.notify_one();
+            replied
+        }
         // Boxed, so that each of the many waiting hooks costs little.
         request => Box::pin(command(connection, &desk, request)).await,
     }

@@ -125,7 +125,7 @@ pub fn ancestors(process: Process) -> Vec<Process> {
 
 /// Itself, then its ancestors.
 pub fn lineage(process: Process) -> Vec<Process> {
-[vec![process], ancestors(process)].concat()
+    [vec![process], ancestors(process)].concat()
 }
 
 /// Its children, then theirs, and so on.
