@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::text::span;
 use crate::model::{Goal, Standing, State, Time, World};
+use crate::platform::LOW_DISK_BYTES;
 use crate::views::{self, Overview};
 
 const DOWN_TOO_LONG: TimeDelta = TimeDelta::minutes(10);
 const STUCK_TOO_LONG: TimeDelta = TimeDelta::hours(2);
-const LEAST_FREE_BYTES: u64 = 1_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Chore {
@@ -142,7 +142,7 @@ pub(super) fn disk_alert(folder: &Path, free: u64) -> Option<Notice> {
     let (megabytes, folder) = (free / 1_000_000, folder.display());
     let body =
         format!("{megabytes} MB are left for {folder}. Work stops when nothing can be recorded.");
-    (free < LEAST_FREE_BYTES).then(|| alert("the disk is nearly full", body))
+    (free < LOW_DISK_BYTES).then(|| alert("the disk is nearly full", body))
 }
 
 /// One message for all the projects whose `summaryTime` came between two local times.
@@ -239,7 +239,11 @@ mod tests {
             },
         );
         let title = String::from("shop has made no progress for 2h 00m");
-        let found = alerts(false, &[working(), vec![progress]].concat(), 0..500);
+        let found = alerts(
+            false,
+            &[working(), vec![progress, (200, Event::TurnBegan)]].concat(),
+            0..500,
+        );
         assert_eq!(found, [(120, title.clone()), (320, title)]);
     }
 
@@ -296,6 +300,6 @@ mod tests {
             .map(|fails| rounds.api_checked(fails.then(String::new)).is_some());
         assert_eq!(checks, [true, false, false, true]);
         let is_low = |free| disk_alert(Path::new("/"), free).is_some();
-        assert!(is_low(999_999_999) && !is_low(1_000_000_000));
+        assert!(is_low(999_999_999) && !is_low(1 << 30));
     }
 }
