@@ -1,10 +1,31 @@
-//! `costs`
+//! `costs`: what the judge and the sessions have spent.
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use chrono::Utc;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::link;
+use super::status::{print, width};
+use crate::platform::Home;
+use crate::views::Costs;
+
+/// Show what the judge and the sessions have cost
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog costs --json")]
+pub struct Args {
+    /// Print one JSON object, with the judge's cost for each day
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let global = link::global_config(&home)?;
+    let costs = Costs::of(&link::world(&home)?, &global.api, Utc::now());
+    if args.json {
+        print(&[serde_json::to_string_pretty(&costs)?])?;
+    } else {
+        print(&costs.lines(width()))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

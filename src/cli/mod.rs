@@ -7,6 +7,7 @@ mod attach;
 mod completions;
 mod config;
 mod costs;
+mod dashboard;
 mod demo;
 mod demo_agent;
 mod deny;

@@ -1,10 +1,58 @@
-//! `report`
+//! `report`: the story of the latest runs.
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use chrono::Utc;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::link;
+use crate::logs;
+use crate::model::{State, Time, World};
+use crate::platform::Home;
+use crate::views::{Report, is_archived};
+
+/// Print a report on a project's latest run, or on every project's
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog report shop --format html > shop.html")]
+pub struct Args {
+    /// The project; without it, those of this folder, or else all
+    name: Option<String>,
+    /// Markdown, one self-contained page, or rows for a spreadsheet
+    #[arg(long, value_enum, default_value = "md", ignore_case = true)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    #[value(alias = "markdown")]
+    Md,
+    Html,
+    Csv,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (home, now) = (Home::from_env()?, Utc::now());
+    let world = link::world(&home)?;
+    let states = match args.name {
+        Some(name) => vec![link::find(&world, Some(name))?],
+        None => unnamed(&world, now)?,
+    };
+    let histories = logs::histories(&home, &states, u64::MAX)?;
+    let report = Report::of(states, &histories, now);
+    let bytes = match args.format {
+        Format::Md => report.markdown().into_bytes(),
+        Format::Html => report.html()?.into_bytes(),
+        Format::Csv => report.csv()?,
+    };
+    io::stdout().write_all(&bytes)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The current projects of this folder or, if it has none, all of them.
+fn unnamed(world: &World, now: Time) -> io::Result<Vec<&State>> {
+    let folder = dunce::canonicalize(".")?;
+    let states = world.projects.values().map(AsRef::<State>::as_ref);
+    let current = states.filter(|state| !is_archived(state, now));
+    let (here, elsewhere): (Vec<_>, _) = current.partition(|it| folder.starts_with(it.folder()));
+    Ok(if here.is_empty() { elsewhere } else { here })
 }

@@ -1,10 +1,73 @@
-//! `status`
+//! `status`: every project at a glance.
 
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
+use chrono::Utc;
+use ratatui::crossterm::terminal;
+
+use super::{dashboard, exit};
+use crate::ipc::{self, Client, protocol::Request};
+use crate::journal;
+use crate::platform::Home;
+use crate::views::{self, Overview};
+
+const PATIENCE: Duration = Duration::from_secs(2);
+const USUAL_WIDTH: usize = 80;
+
+/// Show what each project is doing, those that need you first
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  claude-watchdog status --watch")]
+pub struct Args {
+    /// Print one JSON object
+    #[arg(long, conflicts_with = "watch")]
+    json: bool,
+    /// Open the live dashboard
+    #[arg(long, short)]
+    watch: bool,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    if args.watch {
+        if !io::stdout().is_terminal() {
+            return Err(exit::usage(
+                "--watch needs a terminal; for a stream, use `claude-watchdog events dump --follow`",
+            ));
+        }
+        dashboard::run(&home)?;
+    } else if args.json {
+        print(&[serde_json::to_string_pretty(&overview(&home)?)?])?;
+    } else {
+        print(&views::status(&overview(&home)?, width(), Utc::now()))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// From the supervisor or, if it does not answer, from the log.
+pub(super) fn overview(home: &Home) -> anyhow::Result<Overview> {
+    match Client::connect(home).and_then(|mut it| it.ask(&Request::Status, PATIENCE)) {
+        Ok(overview) => Ok(overview),
+        Err(error) => {
+            // One that is busy, or of another version, still runs.
+            let is_there = !matches!(error, ipc::Error::NotRunning);
+            let pid = ipc::supervisor(home).filter(|_| is_there).map(|it| it.pid);
+            Ok(Overview::of(&journal::read_world(home)?, pid, Utc::now()))
+        }
+    }
+}
+
+pub(super) fn width() -> usize {
+    let size = io::stdout()
+        .is_terminal()
+        .then(terminal::size)
+        .and_then(Result::ok);
+    size.filter(|(columns, _)| *columns > 0)
+        .map_or(USUAL_WIDTH, |(columns, _)| columns.into())
+}
+
+/// Colours are dropped where they are not wanted.
+pub(super) fn print(lines: &[String]) -> io::Result<()> {
+    anstream::stdout().write_all((lines.join("\n") + "\n").as_bytes())
 }

@@ -1,10 +1,60 @@
-//! `why`
+//! `why`: a project's last decisions, with their evidence.
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use chrono::Utc;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::link;
+use super::status::{print, width};
+use crate::journal;
+use crate::model::{Event, Record};
+use crate::platform::Home;
+use crate::views::{self, Project};
+
+/// A long stretch without a decision is cut to this.
+const MOST_RECORDS: usize = 2000;
+
+/// Show a project's last decisions with their evidence, and its question in full
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog why shop --last 10")]
+pub struct Args {
+    /// The project; inside its folder it may be left out
+    name: Option<String>,
+    /// How many decisions to show
+    #[arg(long, short = 'n', value_name = "COUNT", default_value = "5")]
+    last: NonZeroUsize,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let world = link::world(&home)?;
+    let state = link::find(&world, args.name)?;
+    let records = latest(&home, &state.name, args.last.get())?;
+    print(&views::why(
+        &Project::of(state, 0.0),
+        &records,
+        width(),
+        Utc::now(),
+    ))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The project's records since the decision before the last `decisions`, oldest first.
+fn latest(home: &Home, name: &str, decisions: usize) -> journal::Result<Vec<Record>> {
+    let (mut records, mut found) = (Vec::new(), 0);
+    for record in journal::backwards(home)? {
+        let record = record?;
+        if record.project.as_deref() != Some(name) {
+            continue;
+        }
+        found += usize::from(matches!(record.event, Event::Decided { .. }));
+        let is_first = matches!(record.event, Event::Registered { .. });
+        if is_first || found > decisions || records.len() == MOST_RECORDS {
+            break;
+        }
+        records.push(record);
+    }
+    records.reverse();
+    Ok(records)
 }

@@ -1,0 +1,122 @@
+//! `status --watch`: runs the dashboard in this terminal, and does what its keys ask for.
+
+use std::io;
+use std::process::{self, Stdio};
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use chrono::Utc;
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use ratatui::crossterm::execute;
+
+use super::{link, status};
+use crate::model::Command;
+use crate::platform::Home;
+use crate::views::{Dashboard, Intent};
+use crate::{journal, logs};
+
+const FRAME: Duration = Duration::from_millis(250);
+/// Even a quiet log is asked this often, since a supervisor that dies records nothing.
+const REFRESH: Duration = Duration::from_secs(3);
+
+type Outcome = Result<String, String>;
+
+pub fn run(home: &Home) -> anyhow::Result<()> {
+    let head = journal::head(home)?.unwrap_or(0);
+    let world = journal::read_world(home)?;
+    let states: Vec<_> = world.projects.values().map(AsRef::as_ref).collect();
+    let mut dashboard = Dashboard::new(logs::histories(home, &states, head)?);
+    while let Some(name) = watch(home, &mut dashboard)? {
+        dashboard.tell(attach(&name)?);
+    }
+    Ok(())
+}
+
+/// Holds the terminal until the person quits, or names a project to attach.
+fn watch(home: &Home, dashboard: &mut Dashboard) -> anyhow::Result<Option<String>> {
+    let mut screen = Screen::open()?;
+    let (report, outcomes) = mpsc::channel();
+    let mut refreshed: Option<(Instant, Option<u64>)> = None;
+    loop {
+        let head = journal::head(home)?;
+        if refreshed.is_none_or(|(at, seen)| seen != head || at.elapsed() >= REFRESH) {
+            logs::catch_up(home, &mut dashboard.histories, head.unwrap_or(0))?;
+            dashboard.show(status::overview(home)?);
+            refreshed = Some((Instant::now(), head));
+        }
+        outcomes
+            .try_iter()
+            .for_each(|outcome| dashboard.tell(outcome));
+        screen.0.draw(|frame| dashboard.draw(frame, Utc::now()))?;
+        match next_intent(dashboard)? {
+            Some(Intent::Quit) => return Ok(None),
+            Some(Intent::Attach(name)) => return Ok(Some(name)),
+            Some(Intent::Command(name, command)) => {
+                perform(home.clone(), name, *command, report.clone())
+            }
+            None => {}
+        }
+    }
+}
+
+fn next_intent(dashboard: &mut Dashboard) -> io::Result<Option<Intent>> {
+    if event::poll(FRAME)? {
+        match event::read()? {
+            Event::Key(key) if key.is_press() => return Ok(dashboard.press(key)),
+            Event::Paste(text) => dashboard.paste(&text),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+/// On a thread of its own, since an answer is done only once the session shows it.
+fn perform(home: Home, name: String, command: Command, report: Sender<Outcome>) {
+    let done = match command {
+        Command::Pause => "paused",
+        Command::Resume => "resumed",
+        Command::Answer { .. } => "answered",
+        _ => "sent",
+    };
+    thread::spawn(move || {
+        let _ = report.send(match link::order(&home, &name, command) {
+            Ok(()) => Ok(format!("{name}: {done}")),
+            Err(error) => Err(format!("{error:#}")),
+        });
+    });
+}
+
+/// `attach` replaces its own process, so it runs as a child that we outlive.
+fn attach(name: &str) -> io::Result<Outcome> {
+    let mut attach = process::Command::new(env::current_exe()?);
+    let ended = attach
+        .args(["attach", "--", name])
+        .stderr(Stdio::piped())
+        .spawn()?
+        .wait_with_output()?;
+    Ok(match ended.status.success() {
+        true => Ok(format!("back from {name}")),
+        false => Err(String::from_utf8_lossy(&ended.stderr).into()),
+    })
+}
+
+/// Gives the terminal back as it was, however we leave.
+struct Screen(DefaultTerminal);
+
+impl Screen {
+    fn open() -> io::Result<Self> {
+        let screen = Self(ratatui::try_init()?);
+        // An old Windows console has no such mode, and does without.
+        let _ = execute!(io::stdout(), EnableBracketedPaste);
+        Ok(screen)
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        let _ = execute!(io::stdout(), DisableBracketedPaste);
+        ratatui::restore();
+    }
+}

@@ -1,0 +1,124 @@
+//! The outbox, against doubles of Slack and Discord.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use claude_watchdog::model::notice::NoticeKind::{Error, NeedsPerson, PhaseComplete};
+use serde_json::json;
+
+use super::{headlines, notice};
+use crate::support::http::{Request, Response, Server};
+use crate::support::{Sandbox, wait_until};
+use crate::views::night::Night;
+
+pub fn slack(request: &Request) -> Response {
+    match (request.method.as_str(), request.json()["text"].as_str()) {
+        ("POST", Some(text)) if !text.is_empty() => Response::new(200, "ok"),
+        _ => Response::new(400, "no_text"),
+    }
+}
+
+fn discord(request: &Request) -> Response {
+    let length = request.json()["content"]
+        .as_str()
+        .map(|it| it.chars().count());
+    match length {
+        Some(1..=2000) => Response::json(200, &json!({"id": "1"})),
+        _ => Response::json(400, &json!({"code": 50035})),
+    }
+}
+
+pub fn notify_slack(sandbox: &Sandbox, slack: &Server) {
+    let hook = json!({"url": format!("{}/hook-secret", slack.url())});
+    sandbox.global_config(json!({"notifications": {"desktop": false, "slack": hook}}));
+}
+
+#[test]
+fn switches_and_the_cap_hold_notices_back_but_never_a_call_for_a_person() {
+    let (sandbox, slack) = (Sandbox::new(), Server::start(slack));
+    notify_slack(&sandbox, &slack);
+    sandbox.global_config(json!({"notifications": {"maxPerHour": 1}}));
+    let mut night = Night::new(&sandbox);
+    night.register(
+        "shop",
+        "",
+        json!({"notifications": {"onPhaseComplete": false}}),
+    );
+    for (kind, title) in [
+        (PhaseComplete, "off"),
+        (Error, "first"),
+        (Error, "capped"),
+        (NeedsPerson, "come"),
+    ] {
+        night.event(notice(kind, title));
+    }
+    night.record();
+    sandbox.start_supervisor();
+    wait_until("the call arrives", || slack.requests().len() >= 2);
+    assert_eq!(headlines(&slack), ["shop: first", "shop: come"]);
+}
+
+#[test]
+fn a_channel_that_is_down_delays_no_other_and_gets_its_notice_after_a_crash() {
+    let is_up = Arc::new(AtomicBool::new(false));
+    let switch = Arc::clone(&is_up);
+    let slack = Server::start(move |request| match switch.load(Ordering::SeqCst) {
+        true => slack(request),
+        false => Response::new(429, "rate_limited").header("retry-after", 2),
+    });
+    let (sandbox, discord) = (Sandbox::new(), Server::start(discord));
+    notify_slack(&sandbox, &slack);
+    sandbox.global_config(json!({"notifications": {"discord": {"url": discord.url()}}}));
+    Night::new(&sandbox)
+        .register("shop", "", json!({}))
+        .event(notice(Error, "one"))
+        .event(notice(Error, "two"))
+        .record();
+
+    let supervisor = sandbox.start_supervisor();
+    wait_until("Discord has both, and Slack was tried again", || {
+        let outbox = sandbox.read(sandbox.watchdog_home.join("outbox.json"));
+        discord.requests().len() == 2 && !outbox.contains("Discord") && slack.requests().len() >= 2
+    });
+    supervisor.kill();
+    let refused = slack.requests();
+    assert!(refused[1].at - refused[0].at >= Duration::from_secs(2));
+    let console = supervisor.so_far().says("will be tried again").to_string();
+    assert!(!console.contains("hook-secret"));
+
+    is_up.store(true, Ordering::SeqCst);
+    sandbox.start_supervisor();
+    wait_until("Slack has both", || {
+        headlines(&slack).ends_with(&["shop: one".into(), "shop: two".into()])
+    });
+    assert_eq!(discord.requests().len(), 2);
+    assert_eq!(discord.requests()[0].query, "wait=true");
+}
+
+#[test]
+fn a_run_sends_one_message_for_its_question_and_one_for_its_end() {
+    let (mut sandbox, slack) = (Sandbox::new(), Server::start(slack));
+    notify_slack(&sandbox, &slack);
+    sandbox.script_agent(json!([{"ask": "echo <!channel>"}, {"reply": "Done."}]));
+    sandbox
+        .run(&["run", "Greet", "--name", "shop", "--headless"])
+        .exits(3)
+        .says("Slack");
+    wait_until("the question arrives", || !slack.requests().is_empty());
+    let text = slack.requests()[0].json()["text"].to_string();
+    assert!(
+        text.contains("echo &lt;!channel&gt;") && text.contains("claude-watchdog approve shop"),
+        "{text}"
+    );
+
+    sandbox.run(&["approve", "shop"]).success();
+    wait_until("the end is announced", || {
+        headlines(&slack).last().unwrap().contains("done")
+    });
+    assert_eq!(slack.requests().len(), 2);
+    wait_until("both are logged", || {
+        let log = sandbox.read(sandbox.watchdog_home.join("notifications.log"));
+        log.contains("echo <!channel>") && log.contains("ProjectComplete")
+    });
+}
