@@ -5,4 +5,5 @@ mod bench;
 mod claude_route;
 mod failures;
 mod limits;
+mod runs;
 mod service;
