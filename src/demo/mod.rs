@@ -1,3 +1,104 @@
-//! A night's work in a few seconds: the real supervisor, watching a scripted agent.
+//! A bad night in a few seconds: the real supervisor, watching a scripted agent.
+//!
+//! The demo is a client like any other. It runs `register`, `start` and `run`, and reads the log.
 
 pub mod agent;
+mod stage;
+mod story;
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use chrono::Utc;
+use tokio::time::{sleep, timeout};
+
+use crate::model::text::inert;
+use crate::platform::{self, Home, process};
+use crate::views::Tone;
+use crate::{ipc, journal};
+use stage::{Running, Stage};
+use story::{BOLD, Story};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(40);
+/// Far more than it needs, even on a busy machine.
+const LONGEST_RUN: Duration = Duration::from_secs(90);
+const STOP_GRACE: Duration = Duration::from_secs(5);
+
+const PROLOGUE: &str = "\
+The agent is scripted, and is about to have a bad night. The supervisor, its
+log, the checks and the commits are real. Nothing leaves a temporary folder.";
+const NEXT_STEP: &str = r#"claude-watchdog run "make the tests pass" --verify "cargo test""#;
+
+/// Plays the demo in the empty folder `root`, resting for `pace` after each line.
+/// Returns the home that holds its log.
+pub async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::Result<Home> {
+    let interrupted = platform::shutdown_signal()?;
+    writeln!(out, "{BOLD}claude-watchdog demo{BOLD:#}\n{PROLOGUE}")?;
+    let stage = Stage::set(root)?;
+    let mut supervisor = stage.start(&["start", "--no-restart"])?;
+    let performance = timeout(LONGEST_RUN, perform(&stage, &mut supervisor, pace, out));
+    let outcome = tokio::select! {
+        biased;
+        () = interrupted => Err(anyhow::anyhow!("the demo was interrupted")),
+        outcome = performance => outcome.context("the demo took too long").flatten(),
+    };
+    if let Some(supervisor) = ipc::supervisor(&stage.home) {
+        process::end(supervisor, STOP_GRACE).await?;
+    }
+    outcome?;
+    epilogue(&stage, out)?;
+    Ok(stage.home)
+}
+
+async fn perform(
+    stage: &Stage,
+    supervisor: &mut Running,
+    pace: Duration,
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
+    // `run` would otherwise start a supervisor of its own, out of our reach.
+    while ipc::Client::connect(&stage.home).is_err() {
+        if supervisor.0.try_wait()?.is_some() {
+            return failure(stage, "its supervisor did not start");
+        }
+        sleep(LOOK_INTERVAL).await;
+    }
+    let mut run = stage.start(&["run", "--headless"])?;
+    let (mut story, mut told) = (Story::new(Utc::now()), 0);
+    loop {
+        // Asked first, so that the last reading misses nothing.
+        let ended = run.0.try_wait()?;
+        for record in journal::records(&stage.home, told)? {
+            let record = record?;
+            told = record.seq;
+            if let Some(lines) = story.tell(&record) {
+                writeln!(out, "{lines}")?;
+                sleep(pace).await;
+            }
+        }
+        match ended {
+            Some(status) if status.success() => return Ok(()),
+            Some(_) => return failure(stage, "its run did not complete"),
+            None => sleep(LOOK_INTERVAL).await,
+        }
+    }
+}
+
+fn failure(stage: &Stage, what: &str) -> anyhow::Result<()> {
+    let console = fs::read_to_string(stage.transcript())?;
+    bail!("the demo failed: {what}\n{}", inert(console.trim_end()))
+}
+
+fn epilogue(stage: &Stage, out: &mut impl Write) -> anyhow::Result<()> {
+    let verdict = Tone::Good.paint("Done and verified");
+    writeln!(out, "\n{BOLD}{verdict}, and nobody was woken. In the morning:\n")?;
+    writeln!(out, "  {}", Tone::Quiet.paint("$ git log --oneline"))?;
+    for commit in stage.git(&["log", "--oneline"])?.lines() {
+        writeln!(out, "  {commit}")?;
+    }
+    writeln!(out, "\nNow with the real Claude Code, in a repository of yours:\n")?;
+    Ok(writeln!(out, "  {BOLD}{NEXT_STEP}{BOLD:#}")?)
+}
