@@ -36,6 +36,7 @@ impl Question {
         let recent = &case.recent[case.recent.len().saturating_sub(RECENT_DECISIONS)..];
         let report = json!({
             "status": case.status,
+            "task": case.task.as_ref().map(|task| cut.start(task, TASK_BYTES)),
             "phase": case.phase.as_ref().map(|phase| cut.phase(phase)),
             "requiresApprovalFor": cut.list(&case.config.human_in_loop.requires_approval_for),
             "skills": cut.list(skills.iter().map(skill)),
@@ -146,6 +147,7 @@ mod tests {
                 ..PhaseConfig::default()
             }),
             todos: (0..count * 2).map(todo).collect(),
+            task: Some(text.into()),
             failure: Some(text.into()),
             reply: text.into(),
             recent: vec![Decision::by_rule(Action::Continue, text); count],

@@ -33,6 +33,7 @@ fn the_judge_sees_the_whole_case_and_its_answer_is_used() {
     let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
     let mut case = failing_check(&sandbox);
     let earlier = |n| Decision::by_rule(Action::Continue, format!("turn {n}"));
+    case.task = Some("Build a shop".into());
     case.recent = (1..=12).map(earlier).collect();
     case.todos = vec![Todo {
         text: "Add refunds".into(),
@@ -64,6 +65,7 @@ fn the_judge_sees_the_whole_case_and_its_answer_is_used() {
     let last_ten: Vec<_> = (3..=12).map(|n| format!("continue: turn {n}")).collect();
     let told = json!({
         "status": "Error",
+        "task": "Build a shop",
         "phase": {"name": "api", "task": null, "exitCriteria": ["Documented"]},
         "requiresApprovalFor": ["schema"],
         "skills": ["db-locks: Untangles Postgres deadlocks"],
