@@ -94,11 +94,17 @@ fn failure(stage: &Stage, what: &str) -> anyhow::Result<()> {
 
 fn epilogue(stage: &Stage, out: &mut impl Write) -> anyhow::Result<()> {
     let verdict = Tone::Good.paint("Done and verified");
-    writeln!(out, "\n{BOLD}{verdict}, and nobody was woken. In the morning:\n")?;
+    writeln!(
+        out,
+        "\n{BOLD}{verdict}, and nobody was woken. In the morning:\n"
+    )?;
     writeln!(out, "  {}", Tone::Quiet.paint("$ git log --oneline"))?;
     for commit in stage.git(&["log", "--oneline"])?.lines() {
         writeln!(out, "  {commit}")?;
     }
-    writeln!(out, "\nNow with the real Claude Code, in a repository of yours:\n")?;
+    writeln!(
+        out,
+        "\nNow with the real Claude Code, in a repository of yours:\n"
+    )?;
     Ok(writeln!(out, "  {BOLD}{NEXT_STEP}{BOLD:#}")?)
 }

@@ -17,7 +17,14 @@ use crate::platform::Home;
 
 /// What programs need in order to start at all. Most of it is for Windows.
 const INHERITED: [&str; 8] = [
-    "PATH", "TMPDIR", "LD_LIBRARY_PATH", "SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP",
+    "PATH",
+    "TMPDIR",
+    "LD_LIBRARY_PATH",
+    "SystemRoot",
+    "ComSpec",
+    "PATHEXT",
+    "TEMP",
+    "TMP",
 ];
 const OLD_MENU: &str = "coffee,3.00\ntea,2.00\nsoup,6.00\ncake,4.00\n";
 const NEW_MENU: &str = "coffee,3.30\ntea,2.20\nsoup,6.60\ncake,4.40\n";
@@ -133,6 +140,10 @@ fn output(command: &mut Command) -> anyhow::Result<String> {
     let output = command.output()?;
     let program = command.get_program().display();
     let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{program} failed: {}", complaint.trim());
+    ensure!(
+        output.status.success(),
+        "{program} failed: {}",
+        complaint.trim()
+    );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -1,22 +1,23 @@
 //! Tells the log as a dialogue. Every line comes from an event that the supervisor recorded.
 
+use anstyle::{AnsiColor, Style};
+use chrono::TimeDelta;
+
+use crate::model::config::PhaseConfig;
 use crate::model::text::{clip, count, span};
 use crate::model::transition::TransitionEvent;
 use crate::model::{CheckOutcome, Ending, Event, Exit, Instruction, Purpose, Record, Time, Todo};
 use crate::views::{self, Tone};
-
-use anstyle::{AnsiColor, Style};
-use chrono::TimeDelta;
 
 pub const BOLD: Style = Style::new().bold();
 const AGENT: (&str, AnsiColor) = ("agent", AnsiColor::Magenta);
 const WATCHDOG: (&str, AnsiColor) = ("watchdog", AnsiColor::Cyan);
 /// With the margin, a line fits 80 columns.
 const TEXT_COLUMNS: usize = 62;
-const OUTPUT_LINES: usize = 2;
 
 pub struct Story {
     began: Time,
+    phases: Vec<PhaseConfig>,
     open_todos: Vec<Todo>,
 }
 
@@ -24,6 +25,7 @@ impl Story {
     pub fn new(began: Time) -> Self {
         Self {
             began,
+            phases: Vec::new(),
             open_todos: Vec::new(),
         }
     }
@@ -31,8 +33,14 @@ impl Story {
     /// The lines that this record adds, if any.
     pub fn tell(&mut self, record: &Record) -> Option<String> {
         let (speaker, text) = match &record.event {
-            Event::PhaseStarted { index, name } => {
-                return Some(format!("\n{BOLD}Phase {}: {name}{BOLD:#}", index + 1));
+            Event::Registered { config, .. } => {
+                self.phases.clone_from(&config.phases);
+                return None;
+            }
+            Event::PhaseStarted { index, .. } => {
+                let (number, total) = (index + 1, self.phases.len());
+                let task = self.phases.get(*index)?.description.as_ref()?;
+                return Some(format!("\n{BOLD}Phase {number} of {total}: {task}{BOLD:#}"));
             }
             Event::TodosChanged { todos } => {
                 self.open_todos = todos.iter().filter(|todo| !todo.done).cloned().collect();
@@ -43,16 +51,27 @@ impl Story {
                 Ending::Failed(failure) => (AGENT, format!("✗ {}", failure.message)),
                 Ending::Interrupted | Ending::Cut => return None,
             },
-            Event::LeadExited { exit: Exit::Crashed } => (AGENT, "✗ The process is killed mid-task".into()),
-            Event::InstructionPlanned { instruction } => (WATCHDOG, self.order(instruction, record.at)),
-            Event::Checked { outcome: CheckOutcome::Passed, .. } => (WATCHDOG, "✓ The check passes".into()),
-            Event::Checked { outcome: CheckOutcome::Failed { output, .. }, .. } => {
+            Event::LeadExited {
+                exit: Exit::Crashed,
+            } => (AGENT, "✗ The process is killed mid-task".into()),
+            Event::InstructionPlanned { instruction } => {
+                (WATCHDOG, self.order(instruction, record.at))
+            }
+            Event::Checked {
+                outcome: CheckOutcome::Passed,
+                ..
+            } => (WATCHDOG, "✓ The check passes".into()),
+            Event::Checked {
+                outcome: CheckOutcome::Failed { output, .. },
+                ..
+            } => {
                 let verdict = self.line(record, WATCHDOG, "✗ The check fails, so it is not done:");
                 return Some(verdict + &quote(output));
             }
-            Event::Transition(TransitionEvent::CommitConfirmed { commit }) => {
-                (WATCHDOG, format!("✓ Commit {commit:.7} holds the checked work"))
-            }
+            Event::Transition(TransitionEvent::CommitConfirmed { commit }) => (
+                WATCHDOG,
+                format!("✓ Commit {commit:.7} holds the checked work"),
+            ),
             event if Tone::of(event) == Tone::Urgent => (WATCHDOG, views::describe(record)),
             _ => return None,
         };
@@ -63,14 +82,13 @@ impl Story {
         let wait = span(instruction.due - now + TimeDelta::milliseconds(500));
         let todos = count(self.open_todos.len(), "todo");
         let text = match (instruction.purpose, self.open_todos.first()) {
-            (Purpose::Opening, _) => {
-                let task = instruction.text.split("\n\n").nth(1);
-                format!("Gives the task: {}", task.unwrap_or_default())
+            (Purpose::Opening, _) => "Gives the task, and says how it will be checked".into(),
+            (Purpose::NextTodo, Some(next)) => {
+                format!("{todos} still open. Sends it on: {}", next.text)
             }
-            (Purpose::NextTodo, Some(next)) => format!("{todos} still open. Sends it on: {}", next.text),
             (Purpose::Fix, _) => "Hands back the check's output".into(),
-            (Purpose::Retry, _) => format!("An overload passes. Backs off, and retries in {wait}"),
-            (Purpose::AfterLimit, _) => "Reads the exact reset time, and waits for it".into(),
+            (Purpose::Retry, _) => format!("Backs off, and retries in {wait}"),
+            (Purpose::AfterLimit, _) => "Waits for the exact reset time, then sends it on".into(),
             (Purpose::AfterCut, _) => "Restarts the session with its conversation".into(),
             (Purpose::Transition, _) => "Asks for a commit".into(),
             (other, _) => format!("Sends the {}", other.label()),
@@ -87,9 +105,9 @@ impl Story {
     }
 }
 
+/// The check is a diff, so its changed lines say it all.
 fn quote(output: &str) -> String {
-    let lines: Vec<_> = output.trim_end().lines().collect();
-    let last = &lines[lines.len().saturating_sub(OUTPUT_LINES)..];
-    let quoted = |line: &&str| format!("\n{:20}{}", "", Tone::Quiet.paint(clip(line, 60)));
-    last.iter().map(quoted).collect()
+    let is_change = |line: &&str| line.starts_with(['-', '+']) && !line.contains(' ');
+    let quoted = |line| format!("\n{:20}{}", "", Tone::Quiet.paint(clip(line, 60)));
+    output.lines().filter(is_change).map(quoted).collect()
 }

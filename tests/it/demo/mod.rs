@@ -10,7 +10,9 @@ use crate::support::{Sandbox, json_lines, wait_until};
 fn demo_folders(sandbox: &Sandbox) -> Vec<PathBuf> {
     let entries = fs::read_dir(sandbox.root.join("tmp")).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.to_string_lossy().contains("watchdog-demo-")).collect()
+    paths
+        .filter(|path| path.to_string_lossy().contains("watchdog-demo-"))
+        .collect()
 }
 
 #[test]
@@ -29,7 +31,7 @@ fn the_demo_survives_each_mishap_and_commits_two_phases() {
         "holds the checked work",
         "Phase 2",
         "5-hour limit",
-        "waits for it",
+        "Waits for the exact reset",
         "killed",
         "Restarts the session",
         "holds the checked work",
@@ -39,13 +41,21 @@ fn the_demo_survives_each_mishap_and_commits_two_phases() {
     ];
     story.iter().fold(outcome.stdout.as_str(), |rest, beat| {
         let found = rest.split_once(beat);
-        found.unwrap_or_else(|| panic!("{beat:?} is missing or out of order in {outcome}")).1
+        found
+            .unwrap_or_else(|| panic!("{beat:?} is missing or out of order in {outcome}"))
+            .1
     });
-    assert!(!outcome.stdout.contains('\x1b') && outcome.stderr.is_empty(), "{outcome}");
+    assert!(
+        !outcome.stdout.contains('\x1b') && outcome.stderr.is_empty(),
+        "{outcome}"
+    );
 
     let mut dump = sandbox.command(&["events", "dump", "--json", "--type", "CommitConfirmed"]);
     dump.env("WATCHDOG_HOME", demo_folders(&sandbox)[0].join("watchdog"));
-    assert_eq!(json_lines(&sandbox.finish(&mut dump).success().stdout).len(), 2);
+    assert_eq!(
+        json_lines(&sandbox.finish(&mut dump).success().stdout).len(),
+        2
+    );
     assert!(sandbox.events().is_empty() && sandbox.sessions().is_empty());
     assert_eq!(sandbox.api.call_count(), 0);
 }
@@ -57,7 +67,9 @@ fn an_interrupted_demo_leaves_nothing_behind() {
 
     let sandbox = Sandbox::new();
     let demo = sandbox.spawn(&["demo"]);
-    wait_until("the agent has spoken", || demo.so_far().stdout.contains("drinks are done"));
+    wait_until("the agent has spoken", || {
+        demo.so_far().stdout.contains("drinks are done")
+    });
     let own = process::identify(demo.pid()).unwrap();
     let family = process::descendants(own);
     assert!(family.len() >= 3, "a supervisor, a run and an agent");
@@ -65,7 +77,9 @@ fn an_interrupted_demo_leaves_nothing_behind() {
     process::terminate(own).unwrap();
 
     demo.wait().exits(1).says("interrupted");
-    wait_until("all have ended", || !family.iter().copied().any(process::is_alive));
+    wait_until("all have ended", || {
+        !family.iter().copied().any(process::is_alive)
+    });
     assert_eq!(demo_folders(&sandbox), [] as [PathBuf; 0]);
 }
 

@@ -150,7 +150,7 @@ fn past_the_session_limit_the_run_pauses_until_resumed() {
 #[ignore = "needs Claude Code"]
 fn the_session_limit_stops_a_real_turn_that_never_ends() {
     let sandbox = Sandbox::with_claude();
-    sandbox.api.script([Reply::bash("sleep 1").sticky()]);
+    sandbox.api.script(vec![Reply::bash("sleep 1"); 40]);
     let config = json!({"costThresholds": {"sessionLimit": 0.012}});
     run(&sandbox, config).exits(3).says("sessionLimit");
     wait_until("the turn is cut", || {
