@@ -2,6 +2,8 @@
 
 mod connection;
 mod desk;
+#[cfg(test)]
+mod tests;
 mod watcher;
 
 use std::collections::{HashMap, VecDeque};

@@ -1,0 +1,99 @@
+use super::*;
+use crate::claude::screen::Wordings;
+use crate::journal::Journal;
+use crate::model::config::{GlobalConfig, ProjectConfig};
+use crate::model::step::Mode;
+use crate::model::{Cause, Goal};
+use crate::platform::Home;
+use crate::sessions::Settings;
+
+struct Panic;
+
+impl Message for Panic {
+    type Result = ();
+}
+
+impl Handler<Panic> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, _: Panic, _: &mut Context<Self>) {
+        panic!("a fault, on purpose");
+    }
+}
+
+async fn actor_of(desk: &Desk, name: &str) -> Addr<ProjectActor> {
+    let find = || {
+        desk.supervisor.send(Find {
+            name: name.into(),
+            create: false,
+        })
+    };
+    for _ in 0..3000 {
+        let actor = find().await.unwrap().unwrap().actor;
+        if actor.connected() {
+            return actor;
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    panic!("{name}'s actor was never replaced");
+}
+
+#[test]
+fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_lives() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home::at(folder.path());
+    let (journal, _) = Journal::open(&home).unwrap();
+    let config = GlobalConfig {
+        keep_awake: false,
+        ..GlobalConfig::default()
+    };
+    let settings = Settings {
+        home,
+        config,
+        wordings: Wordings::built_in(),
+    };
+    let cause = |name| {
+        journal
+            .project(name)
+            .unwrap()
+            .hold
+            .clone()
+            .map(|hold| hold.cause)
+    };
+    System::new().block_on(async {
+        let desk = Supervisor::launch(Rc::new(Shared::new(journal.clone(), settings, Mode::Live)));
+        let order = |name, command| desk.command(name, command, None, &[]);
+        for name in ["frail", "sound"] {
+            let (config, goal) = (ProjectConfig::default().into(), Goal::Plan { task: None });
+            order(
+                name,
+                Command::Register {
+                    config,
+                    source: None,
+                    goal,
+                },
+            )
+            .await
+            .unwrap();
+        }
+        let neighbour = actor_of(&desk, "sound").await;
+        order("frail", Command::Pause).await.unwrap();
+
+        assert!(actor_of(&desk, "frail").await.send(Panic).await.is_err());
+        actor_of(&desk, "frail").await;
+        assert_eq!(cause("frail"), Some(Cause::Paused));
+        order("frail", Command::Resume).await.unwrap();
+        assert_eq!(cause("frail"), None);
+
+        for _ in 1..FAULTS {
+            assert!(actor_of(&desk, "frail").await.send(Panic).await.is_err());
+        }
+        actor_of(&desk, "frail").await;
+        order("frail", Command::Woke).await.unwrap();
+        assert_eq!(
+            (cause("frail"), cause("sound")),
+            (Some(Cause::Trouble), None)
+        );
+        assert!(neighbour.connected());
+    });
+}

@@ -1,1 +1,0 @@
-//! Given events, when something is seen, then a step.
