@@ -17,6 +17,8 @@ use crate::{claude, repo};
 /// How long a session gets to save its transcript and run its hooks.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
 
+const CUT_TAKES: Duration = Duration::from_secs(2);
+
 pub struct ExecutorActor {
     checks: verify::Pool,
 }
@@ -36,6 +38,7 @@ pub enum Effect {
     Send(Instruction),
     Dismiss(Process),
     Answer(Verdict),
+    Cut,
     Git(Job),
 }
 
@@ -74,6 +77,12 @@ impl Handler<Perform> for ExecutorActor {
                 Effect::Dismiss(lead) => Input::Dismissed(dismiss(lead).await),
                 Effect::Answer(verdict) => {
                     Input::AnswerSent(scene.session().answer(&verdict).await)
+                }
+                Effect::Cut => {
+                    scene.session().cut().await;
+                    // The project looks again when this returns, and asks again if the turn still runs.
+                    tokio::time::sleep(CUT_TAKES).await;
+                    return None;
                 }
                 Effect::Git(job) => Input::Git(
                     repo::perform(

@@ -33,6 +33,11 @@ pub trait Session {
         instruction: &'a Instruction,
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>>;
 
+    /// Ends the running turn, if this kind of session allows that.
+    fn cut(&self) -> LocalBoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
     /// Where the work can be read and checked.
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>>;
 

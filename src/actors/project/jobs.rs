@@ -162,6 +162,7 @@ impl ProjectActor {
             Request::Send(instruction) => (free(Kind::Send)?, Effect::Send(instruction)),
             Request::Dismiss(process) => (free(Kind::Dismiss)?, Effect::Dismiss(process)),
             Request::Answer(verdict) => (free(Kind::Answer)?, Effect::Answer(verdict)),
+            Request::Cut => (free(Kind::Answer)?, Effect::Cut),
             Request::Git(job) => (free(Kind::Git)?, Effect::Git(job)),
             Request::WakeAt(_) | Request::ShareLimit(_) => return None,
         };

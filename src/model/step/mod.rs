@@ -86,6 +86,8 @@ pub enum Request {
     Send(Instruction),
     /// End a process that is, or was, the lead.
     Dismiss(Process),
+    /// End the running turn, where that can be done safely.
+    Cut,
     /// Answer the open dialog.
     Answer(Verdict),
     Git(Job),

@@ -22,6 +22,7 @@ const AUTO_CONTINUE: Duration = Duration::from_mins(2);
 const FAILURES_WORTH_A_NOTICE: u32 = 5;
 /// Byte counters tell only that something arrived between two looks.
 const LOOKS_PER_THRESHOLD: u32 = 4;
+const SPENDING_LOOK: TimeDelta = TimeDelta::seconds(5);
 const THRESHOLDS_FOR_A_TOOL: u32 = 3;
 
 /// Reacts, once, to a turn that died of an API error.
@@ -173,6 +174,22 @@ pub fn overspends(cx: &Cx, more: f64) -> bool {
         .cost_thresholds
         .session_limit
         .is_some_and(|limit| spent > limit)
+}
+
+/// One turn can spend without end, and nothing announces what it spends.
+pub fn mind_spending(cx: &mut Cx) {
+    if cx
+        .state
+        .hold
+        .as_ref()
+        .is_some_and(|hold| hold.cause == Cause::Spending)
+    {
+        if !cx.withholds(|| "end the turn".into()) {
+            cx.request(Request::Cut);
+        }
+    } else if cx.state.config.cost_thresholds.session_limit.is_some() {
+        cx.wake_in(SPENDING_LOOK);
+    }
 }
 
 /// Whether time and money are left. If not, calls a person.

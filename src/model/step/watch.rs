@@ -160,6 +160,7 @@ fn working(cx: &mut Cx, seen: &Observation, on: Work, quiet_since: Time) {
     {
         return;
     }
+    recovery::mind_spending(cx);
     cx.show(
         Status::InProgress,
         if on == Work::Background {

@@ -153,6 +153,10 @@ impl Session for Headless<'_> {
         self.send(instruction).boxed_local()
     }
 
+    fn cut(&self) -> LocalBoxFuture<'_, ()> {
+        async { drop(self.with_pipe(|pipe| pipe.write(stream::interrupt("cut")))) }.boxed_local()
+    }
+
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
         async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }

@@ -291,6 +291,16 @@ impl Session for Terminal<'_> {
         self.send(instruction).boxed_local()
     }
 
+    fn cut(&self) -> LocalBoxFuture<'_, ()> {
+        Box::pin(async {
+            if let Some((pane, process)) = self.pane().zip(self.0.lead.process)
+                && let Err(error) = pane.interrupt(process, &self.0.settings.wordings).await
+            {
+                tracing::debug!("{}: the turn goes on: {error}", self.0.state.name);
+            }
+        })
+    }
+
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
         async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }
