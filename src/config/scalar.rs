@@ -22,7 +22,7 @@ pub fn read(content: &Content, schema: &Value) -> Result<Value, String> {
     let kind = Kind::of(schema);
     let value = match (content, &kind) {
         (Content::Bool(value), Kind::Switch) => Some(Value::Bool(*value)),
-        (Content::Text(text), _) => kind.parse(text),
+        (Content::Text(text), _) => kind.parse(text.trim()),
         _ => None,
     };
     value.ok_or_else(|| match kind {
@@ -72,8 +72,7 @@ impl<'a> Kind<'a> {
         }
     }
 
-    fn parse(&self, original: &str) -> Option<Value> {
-        let text = original.trim();
+    fn parse(&self, text: &str) -> Option<Value> {
         Some(match self {
             Self::Switch => switch(text)?.into(),
             Self::Whole { min, max } => {
@@ -85,7 +84,7 @@ impl<'a> Kind<'a> {
             Self::TimeOfDay => time_of_day(text)?.to_string().into(),
             Self::Address => is_address(text).then_some(text)?.into(),
             Self::Choice(choices) => choice(text, choices)?.into(),
-            Self::Text => original.into(),
+            Self::Text => text.into(),
         })
     }
 
