@@ -59,10 +59,9 @@ fn a_name_that_is_taken_or_would_leave_its_folder() {
     let sandbox = Sandbox::new();
     sandbox.register("shop", json!({}));
     let config = ".claude-automation/project-config.json";
-    for (name, words) in [("shop", ["already", "reload"]), ("../x", ["../x", "name"])] {
-        let mut register = sandbox.command(&["register", name, "--config", config]);
-        assert_refused(&sandbox, &mut register, 2, words);
-    }
+    let register = |name| sandbox.command(&["register", name, "--config", config]);
+    assert_refused(&sandbox, &mut register("shop"), 1, ["already", "reload"]);
+    assert_refused(&sandbox, &mut register("../x"), 2, ["../x", "name"]);
 }
 
 #[test]
@@ -71,7 +70,7 @@ fn an_unknown_project() {
     sandbox.register("shop", json!({}));
     for verb in "pause resume reload unregister attach approve deny why".split(' ') {
         let mut command = sandbox.command(&[verb, "shpo"]);
-        assert_refused(&sandbox, &mut command, 2, ["shpo", "shop"]);
+        assert_refused(&sandbox, &mut command, 2, ["shpo", "status"]);
     }
 }
 

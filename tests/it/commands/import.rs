@@ -35,6 +35,7 @@ fn older_installation(sandbox: &Sandbox) -> Vec<(PathBuf, Vec<u8>)> {
             &state,
         ));
     }
+    entries["named"]["sessionId"] = json!("01Ab");
     let registry = json!({"version": "1.0", "projects": entries});
     files.push(save(
         sandbox,
@@ -65,7 +66,9 @@ fn the_first_start_imports_each_project_at_its_phase_and_keeps_the_originals() {
         assert_eq!([&project["state"], &project["phase"]], [state, phase]);
     }
     assert_eq!(sandbox.events_of("Registered").len(), 3);
-    sandbox.run(&["events", "dump"]).says("gone");
+    let notices = sandbox.read(sandbox.watchdog_home.join("notifications.log"));
+    assert!(notices.contains("gone was not taken over"), "{notices}");
+    assert!(notices.contains("adopt named --url https://claude.ai/code/session_01Ab"));
     for (path, bytes) in originals {
         assert_eq!(fs::read(path.with_extension("json.1.bak")).unwrap(), bytes);
         assert!(!path.with_extension("json.2.bak").exists());
@@ -90,6 +93,7 @@ fn the_next_run_begins_at_the_imported_phase() {
     let mut sandbox = Sandbox::new();
     sandbox.script_agent(json!([]));
     older_installation(&sandbox);
+    sandbox.start_supervisor();
 
     let mut run = sandbox.command(&["run", "--headless"]);
     run.current_dir(sandbox.home.join("named"));

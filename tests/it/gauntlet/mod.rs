@@ -9,29 +9,29 @@ use serde_json::json;
 
 use crate::support::{Claude, Job, Reply, Sandbox, holds_for, wait_until};
 
-const PROJECT: &str = "shop";
-const TASK: &str = "Create the file named done, then stop";
+pub const PROJECT: &str = "shop";
+pub const TASK: &str = "Create the file named done, then stop";
 /// Its complaint is not in its own text, so a model that knows it has seen the output.
-const CHECK: &str = "test -f done || { echo missing: done | tr a-z A-Z; exit 1; }";
-const COMPLAINT: &str = "MISSING: DONE";
-const CLAUDE: &str = "claude --permission-mode manual";
-const STALL_SECONDS: u32 = 8;
+pub const CHECK: &str = "test -f done || { echo missing: done | tr a-z A-Z; exit 1; }";
+pub const COMPLAINT: &str = "MISSING: DONE";
+pub const CLAUDE: &str = "claude --permission-mode manual";
+pub const STALL_SECONDS: u32 = 8;
 /// Long enough for a stall to be acted on, and for any retry or restart.
-const GRACE: Duration = Duration::from_secs(STALL_SECONDS as u64 + 4);
+pub const GRACE: Duration = Duration::from_secs(STALL_SECONDS as u64 + 4);
 
 /// An adopted session that has been given its task.
-struct Stage<'a> {
-    sandbox: &'a Sandbox,
-    supervisor: Job,
-    claude: Claude<'a>,
+pub struct Stage<'a> {
+    pub sandbox: &'a Sandbox,
+    pub supervisor: Job,
+    pub claude: Claude<'a>,
 }
 
 impl<'a> Stage<'a> {
-    fn begin(sandbox: &'a Sandbox, replies: impl IntoIterator<Item = Reply>) -> Self {
+    pub fn begin(sandbox: &'a Sandbox, replies: impl IntoIterator<Item = Reply>) -> Self {
         Self::begin_with(sandbox, CLAUDE, replies)
     }
 
-    fn begin_with(
+    pub fn begin_with(
         sandbox: &'a Sandbox,
         command: &str,
         replies: impl IntoIterator<Item = Reply>,
@@ -58,13 +58,13 @@ impl<'a> Stage<'a> {
     }
 
     #[track_caller]
-    fn finishes(&self) {
+    pub fn finishes(&self) {
         self.sandbox.wait_for_status(PROJECT, "Complete");
         assert!(self.sandbox.project.join("done").exists());
     }
 
     #[track_caller]
-    fn stays_quiet(&self) {
+    pub fn stays_quiet(&self) {
         let calls = self.sandbox.api.call_count();
         holds_for(GRACE, "the model is asked nothing more", || {
             self.sandbox.api.call_count() == calls
@@ -72,11 +72,11 @@ impl<'a> Stage<'a> {
     }
 
     #[track_caller]
-    fn wait_for_hook(&self, event: &str) {
+    pub fn wait_for_hook(&self, event: &str) {
         wait_until(event, || !self.sandbox.hooks(event).is_empty());
     }
 
-    fn crash_supervisor(&mut self) {
+    pub fn crash_supervisor(&mut self) {
         self.supervisor.kill();
         assert_eq!(self.sandbox.supervisor_pid(), None);
         self.supervisor = self.sandbox.start_supervisor();
@@ -84,24 +84,24 @@ impl<'a> Stage<'a> {
 }
 
 /// Some work, then `mishap`, then the rest of the work.
-fn work_with(mishap: Reply) -> [Reply; 4] {
+pub fn work_with(mishap: Reply) -> [Reply; 4] {
     let [touch, report] = last_steps();
     [Reply::bash("touch draft"), mishap, touch, report]
 }
 
-fn last_steps() -> [Reply; 2] {
+pub fn last_steps() -> [Reply; 2] {
     [
         Reply::bash("touch done"),
         Reply::text("The file is there. Nothing remains."),
     ]
 }
 
-fn server_error() -> Reply {
+pub fn server_error() -> Reply {
     Reply::error(500, "Internal server error")
 }
 
 /// An answer that is on the screen but far from over.
-fn long_thought() -> Reply {
+pub fn long_thought() -> Reply {
     Reply::text("Weighing the options\n\n").slow(100)
 }
 
