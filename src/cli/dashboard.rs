@@ -11,7 +11,7 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
 use ratatui::crossterm::execute;
 
-use super::{link, status};
+use super::{answer, link, status};
 use crate::model::Command;
 use crate::platform::Home;
 use crate::views::{Dashboard, Intent};
@@ -74,18 +74,22 @@ fn next_intent(dashboard: &mut Dashboard) -> io::Result<Option<Intent>> {
 
 /// On a thread of its own, since an answer is done only once the session shows it.
 fn perform(home: Home, name: String, command: Command, report: Sender<Outcome>) {
-    let done = match command {
-        Command::Pause => "paused",
-        Command::Resume => "resumed",
-        Command::Answer { .. } => "answered",
-        _ => "sent",
-    };
     thread::spawn(move || {
-        let _ = report.send(match link::order(&home, &name, command) {
-            Ok(()) => Ok(format!("{name}: {done}")),
-            Err(error) => Err(format!("{error:#}")),
-        });
+        let outcome = obey(&home, &name, command).map(|done| format!("{name}: {done}"));
+        let _ = report.send(outcome.map_err(|error| format!("{error:#}")));
     });
+}
+
+fn obey(home: &Home, name: &str, command: Command) -> anyhow::Result<&'static str> {
+    match command {
+        Command::Pause => link::order(home, name, command).map(|()| "Paused."),
+        Command::Resume => link::order(home, name, command).map(|()| "Resumed."),
+        word => answer::give(
+            home,
+            link::find(&link::world(home)?, Some(name.into()))?,
+            word,
+        ),
+    }
 }
 
 /// `attach` replaces its own process, so it runs as a child that we outlive.
