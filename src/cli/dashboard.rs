@@ -1,10 +1,9 @@
 //! `status --watch`: runs the dashboard in this terminal, and does what its keys ask for.
 
 use std::io;
-use std::process::{self, Stdio};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, process, thread};
 
 use chrono::Utc;
 use ratatui::DefaultTerminal;
@@ -94,15 +93,14 @@ fn obey(home: &Home, name: &str, command: Command) -> anyhow::Result<&'static st
 
 /// `attach` replaces its own process, so it runs as a child that we outlive.
 fn attach(name: &str) -> io::Result<Outcome> {
+    // A file, since whatever the session leaves running would hold a pipe open.
+    let errors = tempfile::NamedTempFile::new()?;
     let mut attach = process::Command::new(env::current_exe()?);
-    let ended = attach
-        .args(["attach", "--", name])
-        .stderr(Stdio::piped())
-        .spawn()?
-        .wait_with_output()?;
-    Ok(match ended.status.success() {
-        true => Ok(format!("back from {name}")),
-        false => Err(String::from_utf8_lossy(&ended.stderr).into()),
+    attach.args(["attach", "--", name]).stderr(errors.reopen()?);
+    Ok(if attach.status()?.success() {
+        Ok(format!("Back from {name}."))
+    } else {
+        Err(io::read_to_string(errors)?)
     })
 }
 

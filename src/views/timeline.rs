@@ -51,6 +51,8 @@ pub(super) struct Timeline {
     status: Status,
     hold: Option<Doing>,
     is_unwatched: bool,
+    /// An adopted session that nobody has given a task yet.
+    lacks_task: bool,
 }
 
 impl Timeline {
@@ -64,6 +66,8 @@ impl Timeline {
             Event::StatusChanged { status, .. } => self.status = *status,
             Event::Held { hold } if hold.needs_person() => self.hold = Some(Doing::Waiting),
             Event::Held { .. } => self.hold = Some(Doing::Paused),
+            Event::RunStarted { invited, .. } => self.lacks_task = !invited,
+            Event::Invited | Event::TurnBegan | Event::TurnEnded { .. } => self.lacks_task = false,
             Event::Released { .. } => self.hold = None,
             Event::SupervisorStopped => self.is_unwatched = true,
             Event::SupervisorStarted { .. } => self.is_unwatched = false,
@@ -83,6 +87,7 @@ impl Timeline {
             Status::RateLimited => Doing::Limited,
             Status::NeedsHuman => Doing::Waiting,
             Status::Error | Status::Idle | Status::Exited => Doing::Recovering,
+            _ if self.lacks_task => Doing::Paused,
             Status::InProgress
             | Status::HasTodos
             | Status::WaitingForInput

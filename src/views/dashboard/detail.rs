@@ -47,6 +47,7 @@ pub(super) fn draw(
         fill(frame, area, name, tone, |width| {
             let mut lines = present(project, width, now);
             let height = usize::from(area.height.saturating_sub(2));
+            lines.extend((lines.len() + 6 < height).then(Line::default));
             lines.extend(past(
                 history,
                 width,
@@ -133,6 +134,9 @@ fn present(project: &Project, width: usize, now: Time) -> Lines {
         .iter()
         .flat_map(|hold| wrap(&hold.detail, width));
     lines.extend(detail.map(Line::from));
+    let unanswerable = project.hold.iter().filter(|hold| !hold.answerable);
+    let commands = unanswerable.flat_map(|hold| &hold.commands);
+    lines.extend(commands.map(|it| Line::from(clip(it, width).cyan())));
     lines
 }
 

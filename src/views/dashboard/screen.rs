@@ -40,7 +40,7 @@ struct Widths {
 }
 
 impl Widths {
-    const STATE: usize = 9;
+    const STATE: usize = 10;
     const FRACTION: usize = 6;
     const COST: usize = 8;
 
@@ -57,7 +57,7 @@ impl Widths {
         } else {
             (12, room / 4)
         };
-        let frame_and_gaps = 13;
+        let frame_and_gaps = 14;
         let taken = name + Self::STATE + phase + bar + Self::FRACTION + Self::COST + strip;
         Self {
             name,
@@ -73,7 +73,7 @@ impl Widths {
         let widths = [
             self.name + 1,
             Self::STATE,
-            self.phase,
+            self.phase + 1,
             todos,
             Self::COST,
             self.latest,
@@ -92,8 +92,8 @@ impl Dashboard {
             Constraint::Length(footer.len() as u16),
         ];
         let [top, body, bottom] = Layout::vertical(heights).areas(frame.area());
-        frame.render_widget(self.health().right_aligned(), top);
         frame.render_widget(self.headline(), top);
+        frame.render_widget(self.health().right_aligned(), top);
         frame.render_widget(Paragraph::new(footer), bottom);
         match &mut self.dialog {
             Some(dialog) => dialog.draw(frame, body),
@@ -104,7 +104,7 @@ impl Dashboard {
 
     fn headline(&self) -> Line<'static> {
         let kinds = [
-            (Standing::PausedForHuman, "for you", Tone::Urgent),
+            (Standing::PausedForHuman, "waiting for you", Tone::Urgent),
             (Standing::Active, "active", Tone::Plain),
             (Standing::Paused, "paused", Tone::Quiet),
             (Standing::Complete, "done", Tone::Good),
@@ -133,8 +133,8 @@ impl Dashboard {
             .map(|it| it.cost.total())
             .sum();
         Line::from(match self.overview.supervisor.running {
-            true => toned(format!("{} in all ", dollars(cost)), Tone::Quiet),
-            false => toned("supervisor down ", Tone::Urgent),
+            true => toned(format!(" {} ", dollars(cost)), Tone::Quiet),
+            false => toned(" supervisor down ", Tone::Urgent),
         })
     }
 
