@@ -1,5 +1,6 @@
 //! `approve`, `deny` and `send`, with the real Claude Code in a terminal and headless.
 
+use regex::Regex;
 use serde_json::json;
 
 use crate::support::{Claude, Job, Reply, Sandbox, wait_until};
@@ -18,6 +19,15 @@ fn supervised_claude_with<'a>(sandbox: &'a Sandbox, mode: &str) -> (Job, Claude<
         .run(&["adopt", "shop", "--pid", &claude.pid.to_string()])
         .success();
     (supervisor, claude)
+}
+
+/// Returns when the project `shop` first needs a person.
+#[track_caller]
+fn run_headless(sandbox: &Sandbox, mode: &str) {
+    let run = ["run", "Set things up", "--name", "shop", "--headless"];
+    sandbox
+        .run(&[&run[..], &["--", "--permission-mode", mode]].concat())
+        .exits(3);
 }
 
 #[track_caller]
@@ -49,12 +59,11 @@ fn made(sandbox: &Sandbox, folder: &str) -> bool {
     sandbox.project.join(folder).exists()
 }
 
-/// A plan, two tools, a question and a `BLOCKED:` reply, in plan mode.
+/// Two tools, a question and a `BLOCKED:` reply.
 fn script_every_kind(sandbox: &Sandbox) {
     let options = json!([{"label": "SQLite", "description": "One file"}, {"label": "Postgres", "description": "A server"}]);
     let question = json!({"question": "Which database?", "header": "Store", "options": options, "multiSelect": false});
     sandbox.api.script([
-        Reply::tool("ExitPlanMode", json!({"plan": "Make two folders"})),
         make("first"),
         make("second"),
         Reply::tool("AskUserQuestion", json!({"questions": [question]})),
@@ -64,16 +73,16 @@ fn script_every_kind(sandbox: &Sandbox) {
 }
 
 fn answer_every_kind(sandbox: &Sandbox) {
-    asks(sandbox, "Make two folders");
-    sandbox.run(&["approve", "shop"]).success();
     asks(sandbox, "install -d first");
     sandbox.run(&["approve", "shop"]).success();
     asks(sandbox, "install -d second");
+    sandbox.run(&["send", "shop", "yes"]).exits(1);
     sandbox
         .run(&["deny", "shop", "--reason", "one is enough"])
         .success();
     model_hears(sandbox, "one is enough");
     asks(sandbox, "Which database?");
+    sandbox.run(&["approve", "shop"]).exits(1).says("send shop");
     sandbox.run(&["send", "shop", "DuckDB, please"]).success();
     model_hears(sandbox, "DuckDB, please");
     asks(sandbox, "which port?");
@@ -89,7 +98,7 @@ fn answer_every_kind(sandbox: &Sandbox) {
 fn every_kind_of_question_is_answered_in_a_terminal_session() {
     let sandbox = Sandbox::with_claude();
     script_every_kind(&sandbox);
-    let (_supervisor, claude) = supervised_claude_with(&sandbox, "plan");
+    let (_supervisor, claude) = supervised_claude(&sandbox);
     claude.say("Set things up");
     answer_every_kind(&sandbox);
 }
@@ -99,18 +108,7 @@ fn every_kind_of_question_is_answered_in_a_terminal_session() {
 fn every_kind_of_question_is_answered_in_a_headless_session() {
     let sandbox = Sandbox::with_claude();
     script_every_kind(&sandbox);
-    sandbox
-        .run(&[
-            "run",
-            "Set things up",
-            "--name",
-            "shop",
-            "--headless",
-            "--",
-            "--permission-mode",
-            "plan",
-        ])
-        .exits(3);
+    run_headless(&sandbox, "manual");
     answer_every_kind(&sandbox);
 }
 
@@ -161,4 +159,46 @@ fn a_headless_request_outlasts_a_crash_and_passes_once() {
     sandbox.run(&["approve", "shop"]).success();
     wait_until("the tool runs", || made(&sandbox, "first"));
     asks(&sandbox, "install -d first");
+}
+
+/// Claude Code takes a plan from a file whose name it makes up, so the session first stops with a
+/// question, and the test writes that file.
+fn refuse_then_accept_a_plan(sandbox: &Sandbox) {
+    asks(sandbox, "may I plan?");
+    let prompt = sandbox.api.calls()[0].body.to_string();
+    let file = Regex::new(r"/[\w./-]+/plans/[\w-]+\.md")
+        .unwrap()
+        .find(&prompt);
+    sandbox.write(file.unwrap().as_str(), "Make two folders");
+    let propose = || Reply::tool("ExitPlanMode", json!({}));
+    sandbox.api.script([propose(), propose()]);
+    sandbox.run(&["approve", "shop"]).success();
+
+    asks(sandbox, "Make two folders");
+    sandbox
+        .run(&["deny", "shop", "--reason", "think again"])
+        .success();
+    model_hears(sandbox, "think again");
+    asks(sandbox, "Make two folders");
+    sandbox.run(&["approve", "shop"]).success();
+    model_hears(sandbox, "approved your plan");
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_plan_is_answered_in_a_terminal_session() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script([Reply::text("BLOCKED: may I plan?")]);
+    let (_supervisor, claude) = supervised_claude_with(&sandbox, "plan");
+    claude.say("Set things up");
+    refuse_then_accept_a_plan(&sandbox);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_plan_is_answered_in_a_headless_session() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script([Reply::text("BLOCKED: may I plan?")]);
+    run_headless(&sandbox, "plan");
+    refuse_then_accept_a_plan(&sandbox);
 }

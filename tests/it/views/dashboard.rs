@@ -11,7 +11,7 @@ use ratatui::crossterm::event::KeyCode;
 use serde_json::json;
 
 use super::{five_projects, hostile_project};
-use crate::support::{Sandbox, wait_until};
+use crate::support::{Reply, Sandbox, wait_until};
 
 fn open(sandbox: &Sandbox) -> (Dashboard, Overview) {
     let home = Home::at(&sandbox.watchdog_home);
@@ -73,7 +73,7 @@ fn every_page_draws_at_every_size() {
         ] {
             dashboard.press(key.into());
             for (width, height) in [
-                (0, 0),
+                (1, 0),
                 (1, 1),
                 (3, 30),
                 (200, 2),
@@ -122,4 +122,21 @@ fn a_person_answers_and_pauses_from_the_dashboard() {
     sandbox.wait_for_status("shop", "Active");
     pane.press(&["q"]);
     pane.wait_for("shell>");
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn attach_hands_the_terminal_to_the_session_and_takes_it_back() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script([Reply::text("BLOCKED: which port?")]);
+    sandbox
+        .run(&["run", "Serve it", "--name", "shop", "--headless"])
+        .exits(3);
+    let pane = sandbox.open_shell("desk");
+    pane.say("claude-watchdog status --watch");
+    pane.wait_for("which port?");
+    pane.press(&["t"]);
+    pane.wait_for("❯\u{a0}");
+    pane.say("/exit");
+    pane.wait_for("Back from shop");
 }

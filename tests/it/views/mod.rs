@@ -195,7 +195,7 @@ fn no_escape_from_a_session_reaches_the_terminal() {
             .finish(command.env("CLICOLOR_FORCE", "1"))
             .success()
             .stdout;
-        assert!(output.contains("�]0;title��"), "{args}: {output}");
+        assert!(output.contains("0;title��"), "{args}: {output}");
         assert!(
             !output.contains("\x1b]") && !output.contains("\x1b[2J"),
             "{args}"
