@@ -1,0 +1,133 @@
+//! The calling session, and its loop.
+
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
+
+use crate::claude::registry::{self, Activity, Entry};
+use crate::claude::transcript::{Prices, Reader, Turn};
+use crate::claude::{ConfigDir, caller};
+use crate::cli::{exit, install, link};
+use crate::ipc::protocol::{Name, NewProject, Reply, Request};
+use crate::model::config::ProjectConfig;
+use crate::model::looping::LoopSpec;
+use crate::model::{Command, Goal, Process, State, project_stem, text};
+use crate::platform::{Home, process};
+use crate::{ipc, sessions};
+
+const NO_LOOP: &str = "No loop is running in this session.";
+
+/// Claude Code writes its transcript a little after the fact.
+const TRANSCRIPT_LAG: Duration = Duration::from_millis(300);
+
+#[derive(PartialEq)]
+pub enum FirstPrompt {
+    /// The slash command carries it.
+    Typed,
+    Ours,
+}
+
+pub struct Session {
+    home: Home,
+    config: ConfigDir,
+    process: Process,
+    entry: Entry,
+}
+
+impl Session {
+    pub fn find() -> anyhow::Result<Self> {
+        let env = process::own_environment();
+        let config = install::config_dir(&env)?;
+        let process = caller::find(&config, &env);
+        let found = process.and_then(|process| Some((process, registry::entry_of(&config, process)?)));
+        let (process, entry) = found.ok_or_else(|| {
+            exit::usage(format!(
+                "this is not inside a Claude Code session listed in {}; type /watchdog:start in one, \
+                 or set WATCHDOG_CLAUDE_PID to a pid from `claude agents`",
+                config.sessions().display()
+            ))
+        })?;
+        Ok(Self { home: Home::from_env()?, config, process, entry })
+    }
+
+    /// A person's `!` line and the model's tool call have the same ancestors and variables, but
+    /// only the model's runs during a turn.
+    pub fn unless_model(self) -> anyhow::Result<Self> {
+        let is_inside = process::current().is_some_and(|own| process::ancestors(own).contains(&self.process));
+        if is_inside && self.entry.activity() == Activity::Busy {
+            thread::sleep(TRANSCRIPT_LAG);
+            let in_turn = matches!(self.turn()?, Turn::Open { .. });
+            ensure!(!in_turn, "only a person can start or stop a loop, with /watchdog:start and /watchdog:stop");
+        }
+        Ok(self)
+    }
+
+    /// Returns the new project's name.
+    pub fn start(&self, spec: LoopSpec, first: FirstPrompt) -> anyhow::Result<String> {
+        ipc::ensure_running(&self.home)?;
+        let earlier_line = match self.turn()? {
+            Turn::None => None,
+            Turn::Open { last_line } => Some(last_line),
+            Turn::Over(end) => Some(end.id),
+        };
+        let lead = sessions::lead_of(&self.config, self.process, &self.entry);
+        let config = ProjectConfig { repo_path: lead.folder.clone(), ..ProjectConfig::default() };
+        let new = NewProject {
+            name: Name::Numbered(format!("loop-{}", project_stem(&lead.folder))),
+            config: config.into(),
+            goal: Goal::Loop(LoopSpec { earlier_line, ..spec }),
+            start: Command::Adopt { lead, invite: first == FirstPrompt::Ours },
+            env: None,
+        };
+        match link::ask(&self.home, &Request::Create(new.into()))? {
+            Reply::Created(name) => Ok(name),
+            _ => bail!("the supervisor is of another version; run `claude-watchdog stop` and try again"),
+        }
+    }
+
+    pub fn stop(&self) -> anyhow::Result<String> {
+        let state = self.latest_loop()?;
+        let Some((name, run)) = state.as_ref().and_then(|state| Some((&state.name, state.live_run()?))) else {
+            return Ok(NO_LOOP.into());
+        };
+        link::order(&self.home, name, Command::StopLoop)?;
+        Ok(format!("Cancelled {name} after {}.", text::count(run.looping.iterations as usize, "iteration")))
+    }
+
+    pub fn status(&self) -> anyhow::Result<String> {
+        let Some(state) = self.latest_loop()? else {
+            return Ok(NO_LOOP.into());
+        };
+        let (Goal::Loop(spec), Some(run)) = (&state.goal, state.live_run()) else {
+            return Ok(format!("{NO_LOOP} The last was {}: {}.", state.name, state.reason));
+        };
+        let cap = spec.max_iterations.map_or(String::new(), |cap| format!(" of at most {cap}"));
+        let mut lines = vec![
+            format!("{}: {}", state.name, state.reason),
+            format!("Prompt: {}", text::clip(spec.current_prompt(&run.looping), 200)),
+            format!("Iterations: {}{cap}", run.looping.iterations),
+        ];
+        let clean = |needed| format!("Clean in a row: {} of {needed}", run.looping.streak);
+        lines.extend(spec.exit_confirmations.map(clean));
+        lines.extend(state.hold.as_ref().map(|hold| format!("It is paused. To go on: {}", hold.remedy(&state.name))));
+        lines.extend(ipc::supervisor(&self.home).is_none().then(|| format!("Note: {}", ipc::Error::NotRunning)));
+        Ok(lines.join("\n"))
+    }
+
+    fn latest_loop(&self) -> anyhow::Result<Option<State>> {
+        let world = link::world(&self.home)?;
+        let is_ours = |state: &&State| {
+            let lead = state.lead.as_ref().filter(|_| matches!(state.goal, Goal::Loop(_)));
+            lead.is_some_and(|lead| lead.process == Some(self.process) || lead.conversation == self.entry.session_id)
+        };
+        let loops = world.projects.values().map(|state| &**state).filter(is_ours);
+        Ok(loops.max_by_key(|state| (!state.is_complete(), state.registered_at)).cloned())
+    }
+
+    fn turn(&self) -> anyhow::Result<Turn> {
+        let mut reader = Reader::new(self.config.clone(), &self.entry.session_id, Prices::new());
+        reader.refresh()?;
+        Ok(reader.digest().turn.clone())
+    }
+}

@@ -1,0 +1,110 @@
+//! `uninstall`
+
+mod purge;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+
+use super::{install, stop};
+use crate::claude::plugin;
+use crate::claude::settings::Hooks;
+use crate::platform::keyring::{self, Key};
+use crate::platform::{Home, process, service};
+use crate::{journal, logs};
+
+/// Undo `install` and `service install`, stop the supervisor, and list what remains
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog uninstall --purge")]
+pub struct Args {
+    /// Also delete the log, the global config and the stored keys
+    #[arg(long)]
+    purge: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let mut stdout = io::stdout();
+    // A fault in one part is no reason to leave the others in place.
+    let undone = [remove_service(), stop_supervisor(&home), remove_plugin(), remove_hooks()];
+    for done in undone.iter().flatten().flatten() {
+        writeln!(stdout, "{done}")?;
+    }
+    undone.into_iter().try_for_each(|part| part.map(drop))?;
+
+    let project_folders = project_folders(&home);
+    if args.purge {
+        purge::data(&home, &project_folders)?;
+        writeln!(stdout, "Deleted the watchdog's data.")?;
+    }
+    let keys = Key::ALL.into_iter().filter_map(|key| remaining_key(key, args.purge));
+    let folders = project_folders.into_iter().chain([home.path().into()]);
+    let folders = folders.flat_map(|folder| remaining_files(folder, args.purge));
+    writeln!(stdout, "These remain:")?;
+    for remaining in folders.chain(keys) {
+        writeln!(stdout, "  {remaining}")?;
+    }
+    writeln!(stdout, "  {} (this program)", std::env::current_exe()?.display())?;
+    if !args.purge {
+        writeln!(stdout, "`claude-watchdog uninstall --purge` deletes the data and keys too.")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What was undone, if anything.
+type Undone = anyhow::Result<Option<String>>;
+
+fn remove_service() -> Undone {
+    Ok(service::uninstall()?.map(|file| format!("Removed the service {}", file.display())))
+}
+
+fn stop_supervisor(home: &Home) -> Undone {
+    Ok(stop::stop(home)?.then(|| "Stopped the supervisor.".into()))
+}
+
+fn remove_plugin() -> Undone {
+    let config = install::config_dir(&process::own_environment())?;
+    let folder = plugin::folder(&config);
+    let removed = plugin::remove(&config).with_context(|| format!("cannot remove {}", folder.display()))?;
+    Ok(removed.then(|| format!("Removed the plugin {}", folder.display())))
+}
+
+fn remove_hooks() -> Undone {
+    let config = install::config_dir(&process::own_environment())?;
+    let file = config.settings_file();
+    let removed = Hooks::new(&std::env::current_exe()?, None).uninstall(&config);
+    let removed = removed.map_err(|error| install::settings_error(&file, error))?;
+    Ok(removed.then(|| format!("Removed the hooks from {}", file.display())))
+}
+
+/// Those in repositories. A log that cannot be read must not stand in the way of its deletion.
+fn project_folders(home: &Home) -> Vec<PathBuf> {
+    let world = journal::read_world(home).unwrap_or_default();
+    let registered = world.projects.values().filter(|state| state.source.is_some());
+    let mut folders: Vec<_> = registered.map(|state| logs::folder(home, state)).collect();
+    folders.sort();
+    folders.dedup();
+    folders
+}
+
+/// The folder itself, or what a purge has spared in it.
+fn remaining_files(folder: PathBuf, purged: bool) -> Vec<String> {
+    let paths = match fs::read_dir(&folder) {
+        Ok(entries) if purged => entries.flatten().map(|entry| entry.path()).collect(),
+        Ok(_) => vec![folder],
+        Err(_) => vec![],
+    };
+    paths.iter().map(|path| path.display().to_string()).collect()
+}
+
+fn remaining_key(key: Key, purge: bool) -> Option<String> {
+    keyring::stored(key).ok()??;
+    match purge.then(|| keyring::delete(key)) {
+        Some(Ok(_)) => None,
+        Some(Err(error)) => Some(format!("the keyring's entry for {}: {error}", key.variable())),
+        None => Some(format!("the keyring's entry for {}", key.variable())),
+    }
+}

@@ -1,0 +1,63 @@
+//! Deletes our own files, by name.
+//!
+//! `WATCHDOG_HOME` may be a folder that holds other things, and a worktree may hold work that is
+//! not committed, so no folder is deleted whole unless nothing else could be in it.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::Context;
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::platform::Home;
+
+const IN_HOME: &[&str] = &[
+    ".events-check-*",
+    "checks/*.json",
+    "damaged/2*",
+    "events/*.jsonl",
+    "events.{format,head,lock,sled,snapshot}",
+    "{global-log.md,notifications.log,registry.json}{,.*}",
+    "{health,outbox,watchdog-config,wordings}.json",
+    "reply.key",
+    "{restarter,supervisor}.{lock,out,out.1,pid,sock}",
+    "settings/*.json",
+];
+
+/// `project-config.json` is the person's, and `.gitignore` keeps it out of their commits.
+const IN_PROJECT: &[&str] = &[
+    "{current-state.json,decision-log.md,watchdog-activity.log}{,.*}",
+    "reports/progress-report-*",
+];
+
+pub fn data(home: &Home, project_folders: &[PathBuf]) -> anyhow::Result<()> {
+    for folder in project_folders {
+        sweep(folder, IN_PROJECT.iter().map(|&pattern| pattern.into()))?;
+    }
+    let unregistered = IN_PROJECT.iter().map(|pattern| format!("projects/*/{pattern}"));
+    sweep(home.path(), IN_HOME.iter().map(|&pattern| pattern.into()).chain(unregistered))
+}
+
+fn sweep(folder: &Path, patterns: impl Iterator<Item = String>) -> anyhow::Result<()> {
+    for pattern in patterns {
+        let step = |name| Ok(GlobBuilder::new(name).empty_alternates(true).build()?.compile_matcher());
+        let steps: anyhow::Result<Vec<_>> = pattern.split('/').map(step).collect();
+        delete(folder, &steps?).with_context(|| format!("cannot clear {}", folder.display()))?;
+    }
+    Ok(())
+}
+
+/// Deletes what `steps` lead to from `path`, and each folder on the way that this leaves empty.
+fn delete(path: &Path, steps: &[GlobMatcher]) -> io::Result<()> {
+    let Some((step, further)) = steps.split_first() else {
+        let is_folder = path.symlink_metadata()?.is_dir();
+        return if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    };
+    for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+        if step.is_match(entry.file_name()) {
+            delete(&entry.path(), further)?;
+        }
+    }
+    let _ = fs::remove_dir(path);
+    Ok(())
+}
