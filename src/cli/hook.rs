@@ -10,6 +10,7 @@ use std::{panic, thread};
 
 use chrono::Utc;
 
+use super::looping;
 use crate::claude::hook::{Event, Payload};
 use crate::claude::{ConfigDir, caller};
 use crate::ipc::protocol::{HookCall, HookReply, Request};
@@ -54,6 +55,9 @@ fn answer(rewake: bool) -> Option<String> {
     let since = Utc::now();
     let home = Home::from_env().ok()?;
     let payload = read_payload(&home)?;
+    if let Event::UserPromptExpansion { .. } = payload.event {
+        return looping::expand(&payload);
+    }
     let client = Client::connect(&home).ok()?;
     let env = process::own_environment();
     let session = caller::find(&ConfigDir::of(&env)?, &env)?;

@@ -26,7 +26,9 @@ const START_HELP: &str = concat!(
 /// This is what /watchdog:start and /watchdog:stop do. From outside a session, name it with
 /// WATCHDOG_CLAUDE_PID.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  WATCHDOG_CLAUDE_PID=4242 claude-watchdog loop start \"fix the failing tests\"")]
+#[command(
+    after_help = "Example:\n  WATCHDOG_CLAUDE_PID=4242 claude-watchdog loop start \"fix the failing tests\""
+)]
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,
@@ -38,7 +40,11 @@ enum Verb {
     #[command(after_help = START_HELP)]
     Start {
         /// The prompt and the options below, in any order
-        #[arg(value_name = "PROMPT", allow_hyphen_values = true, trailing_var_arg = true)]
+        #[arg(
+            value_name = "PROMPT",
+            allow_hyphen_values = true,
+            trailing_var_arg = true
+        )]
         words: Vec<String>,
     },
     /// Cancel the session's loop
@@ -51,7 +57,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Verb::Start { words } => {
             let words = words.iter().map(|word| Word::from_argument(word)).collect();
             let spec = options::parse(words, &std::env::current_dir()?).map_err(exit::usage)?;
-            let name = Session::find()?.unless_model()?.start(spec.clone(), FirstPrompt::Ours)?;
+            let name = Session::find()?
+                .unless_model()?
+                .start(spec.clone(), FirstPrompt::Ours)?;
             announcement(&name, &spec)
         }
         Verb::Stop => Session::find()?.unless_model()?.stop()?,
@@ -62,7 +70,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// The hook's answer, if the payload is one of the plugin's commands.
 pub fn expand(payload: &Payload) -> Option<String> {
-    let Event::UserPromptExpansion { command_name, command_args } = &payload.event else {
+    let Event::UserPromptExpansion {
+        command_name,
+        command_args,
+    } = &payload.event
+    else {
         return None;
     };
     let verb = command_name.strip_prefix(plugin::NAME)?.strip_prefix(':')?;
@@ -85,18 +97,32 @@ fn start_typed(typed: &str, payload: &Payload) -> anyhow::Result<String> {
     let name = Session::find()?.start(spec.clone(), FirstPrompt::Typed)?;
     let mut task = format!("The task:\n{}", spec.prompt);
     if !hook::fits_context(&task) {
-        task = "The task is the text above. If that names a --prompt-file, read the whole file.".into();
+        task = "The task is the text above. If that names a --prompt-file, read the whole file."
+            .into();
     }
-    Ok(hook::expand(&task, &text::inert(&announcement(&name, &spec))))
+    Ok(hook::expand(
+        &task,
+        &text::inert(&announcement(&name, &spec)),
+    ))
 }
 
 /// It repeats the options as they were understood, while the person is still there to see it.
 fn announcement(name: &str, spec: &LoopSpec) -> String {
     let turns = |count: std::num::NonZeroU32| text::count(count.get() as usize, "turn");
-    let check = spec.verify.as_ref().map_or(String::new(), |command| format!(" and `{command}` passes"));
-    let settled = spec.exit_confirmations.map(|n| format!("once no file has changed for {}{check}", turns(n)));
-    let capped = spec.max_iterations.map(|cap| format!("after {}", turns(cap)));
-    let ends: Vec<_> = [settled, capped, Some("with /watchdog:stop".into())].into_iter().flatten().collect();
+    let check = spec
+        .verify
+        .as_ref()
+        .map_or(String::new(), |command| format!(" and `{command}` passes"));
+    let settled = spec
+        .exit_confirmations
+        .map(|n| format!("once no file has changed for {}{check}", turns(n)));
+    let capped = spec
+        .max_iterations
+        .map(|cap| format!("after {}", turns(cap)));
+    let ends: Vec<_> = [settled, capped, Some("with /watchdog:stop".into())]
+        .into_iter()
+        .flatten()
+        .collect();
     format!("Started {name}. It ends {}.", ends.join(", or "))
 }
 

@@ -16,7 +16,14 @@ const PROMPT_FILE: &str = "--prompt-file";
 const VERIFY: &str = "--verify";
 const WATCH: &str = "--watch-prompt-file";
 const NO_CLASSIFIER: &str = "--no-classifier";
-const OPTIONS: [&str; 6] = [MAX_ITERATIONS, CONFIRMATIONS, PROMPT_FILE, VERIFY, WATCH, NO_CLASSIFIER];
+const OPTIONS: [&str; 6] = [
+    MAX_ITERATIONS,
+    CONFIRMATIONS,
+    PROMPT_FILE,
+    VERIFY,
+    WATCH,
+    NO_CLASSIFIER,
+];
 
 /// A word this few edits away from an option is a slip, not part of the prompt.
 const SLIP_DISTANCE: usize = 2;
@@ -35,7 +42,9 @@ pub fn parse(words: Vec<Word>, cwd: &Path) -> Result<LoopSpec, String> {
         return Err("there is no prompt; say what to do, as in `fix the failing tests`".into());
     }
     if prompt.len() > MAX_PROMPT_BYTES {
-        return Err(format!("the prompt is over {MAX_PROMPT_BYTES} bytes; put the details in a file that it names"));
+        return Err(format!(
+            "the prompt is over {MAX_PROMPT_BYTES} bytes; put the details in a file that it names"
+        ));
     }
     let confirmations = given.number(CONFIRMATIONS, 1)?.unwrap_or(1);
     Ok(LoopSpec {
@@ -65,9 +74,13 @@ impl Given {
             };
             let (value, quoted) = value_of(option, &word, &mut words)?;
             // `--verify cargo test` would run `cargo`, which always passes.
-            let runs_on = words.peek().is_some_and(|next| !matches!(option_in(next), Ok(Some(_))));
+            let runs_on = words
+                .peek()
+                .is_some_and(|next| !matches!(option_in(next), Ok(Some(_))));
             if option == VERIFY && !quoted && runs_on && !given.prompt.is_empty() {
-                return Err(format!("it is unclear where the {VERIFY} command ends; put it in quotes"));
+                return Err(format!(
+                    "it is unclear where the {VERIFY} command ends; put it in quotes"
+                ));
             }
             if given.options.insert(option, value).is_some() {
                 return Err(format!("{option} is given twice; keep one"));
@@ -77,15 +90,19 @@ impl Given {
     }
 
     fn check_combination(&self) -> Result<(), String> {
-        let unused = [CONFIRMATIONS, VERIFY].into_iter().find(|option| self.has(option));
+        let unused = [CONFIRMATIONS, VERIFY]
+            .into_iter()
+            .find(|option| self.has(option));
         match unused {
-            Some(option) if self.has(NO_CLASSIFIER) => {
-                Err(format!("{NO_CLASSIFIER} judges no turn, so {option} would do nothing; leave one out"))
+            Some(option) if self.has(NO_CLASSIFIER) => Err(format!(
+                "{NO_CLASSIFIER} judges no turn, so {option} would do nothing; leave one out"
+            )),
+            _ if self.has(WATCH) && !self.has(PROMPT_FILE) => {
+                Err(format!("{WATCH} needs {PROMPT_FILE} FILE"))
             }
-            _ if self.has(WATCH) && !self.has(PROMPT_FILE) => Err(format!("{WATCH} needs {PROMPT_FILE} FILE")),
-            _ if self.has(PROMPT_FILE) && !self.prompt.is_empty() => {
-                Err(format!("there is both a prompt and {PROMPT_FILE}; leave one out, or quote a path that has spaces"))
-            }
+            _ if self.has(PROMPT_FILE) && !self.prompt.is_empty() => Err(format!(
+                "there is both a prompt and {PROMPT_FILE}; leave one out, or quote a path that has spaces"
+            )),
             _ => Ok(()),
         }
     }
@@ -101,7 +118,9 @@ impl Given {
     fn number(&self, option: &str, least: u32) -> Result<Option<u32>, String> {
         let read = |text: &str| {
             let number = text.parse().ok().filter(|number| *number >= least);
-            number.ok_or_else(|| format!("{option} takes a whole number from {least} up, not {text:?}"))
+            number.ok_or_else(|| {
+                format!("{option} takes a whole number from {least} up, not {text:?}")
+            })
         };
         self.value(option).map(read).transpose()
     }
@@ -118,17 +137,26 @@ impl Given {
 
 fn option_in(word: &Word) -> Result<Option<&'static str>, String> {
     let name = word.value.split('=').next().unwrap_or_default();
-    let is_near = |option: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), option) <= SLIP_DISTANCE;
-    match OPTIONS.into_iter().find(is_near).filter(|_| word.starts_with_dash()) {
-        Some(option) if option != name => {
-            Err(format!("{name} is no option; write {option}, or quote it if it belongs to the prompt"))
-        }
+    let is_near =
+        |option: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), option) <= SLIP_DISTANCE;
+    match OPTIONS
+        .into_iter()
+        .find(is_near)
+        .filter(|_| word.starts_with_dash())
+    {
+        Some(option) if option != name => Err(format!(
+            "{name} is no option; write {option}, or quote it if it belongs to the prompt"
+        )),
         found => Ok(found),
     }
 }
 
 /// The option's value, and whether its end was marked.
-fn value_of(option: &str, word: &Word, rest: &mut impl Iterator<Item = Word>) -> Result<(String, bool), String> {
+fn value_of(
+    option: &str,
+    word: &Word,
+    rest: &mut impl Iterator<Item = Word>,
+) -> Result<(String, bool), String> {
     let is_switch = [WATCH, NO_CLASSIFIER].contains(&option);
     let value = match word.value.split_once('=') {
         Some(_) if is_switch => return Err(format!("{option} takes no value")),
@@ -158,7 +186,10 @@ fn locate(file: &str, cwd: &Path) -> std::path::PathBuf {
 fn read_prompt(file: &Path) -> Result<String, String> {
     let text = config::read_text(file).map_err(|problem| problem.to_string())?;
     match text.trim() {
-        "" => Err(format!("{} is empty; write the prompt in it", file.display())),
+        "" => Err(format!(
+            "{} is empty; write the prompt in it",
+            file.display()
+        )),
         prompt => Ok(prompt.into()),
     }
 }
@@ -180,7 +211,10 @@ mod tests {
             "make cargo test -- --nocapture --no-verify pass",
             "document the `--max-iterations` and \"--verify x\" options",
         ] {
-            let spec = read(&format!("--exit-confirmations 2 {prompt} --max-iterations=5")).unwrap();
+            let spec = read(&format!(
+                "--exit-confirmations 2 {prompt} --max-iterations=5"
+            ))
+            .unwrap();
             assert_eq!(spec.prompt, prompt);
             assert_eq!(spec.max_iterations, NonZeroU32::new(5));
             assert_eq!(spec.exit_confirmations, NonZeroU32::new(2));
@@ -236,7 +270,12 @@ mod tests {
     fn a_prompt_file_is_read_as_editors_save_it() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("my task.md");
-        let read = || parse(split("--prompt-file '@my task.md' --watch-prompt-file"), folder.path());
+        let read = || {
+            parse(
+                split("--prompt-file '@my task.md' --watch-prompt-file"),
+                folder.path(),
+            )
+        };
         std::fs::write(&file, "\u{feff}Fix it.\r\n").unwrap();
         assert_eq!(read().unwrap().prompt, "Fix it.");
         assert_eq!(read().unwrap().watched_file.unwrap(), file);

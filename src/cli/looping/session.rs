@@ -40,7 +40,8 @@ impl Session {
         let env = process::own_environment();
         let config = install::config_dir(&env)?;
         let process = caller::find(&config, &env);
-        let found = process.and_then(|process| Some((process, registry::entry_of(&config, process)?)));
+        let found =
+            process.and_then(|process| Some((process, registry::entry_of(&config, process)?)));
         let (process, entry) = found.ok_or_else(|| {
             exit::usage(format!(
                 "this is not inside a Claude Code session listed in {}; type /watchdog:start in one, \
@@ -48,17 +49,26 @@ impl Session {
                 config.sessions().display()
             ))
         })?;
-        Ok(Self { home: Home::from_env()?, config, process, entry })
+        Ok(Self {
+            home: Home::from_env()?,
+            config,
+            process,
+            entry,
+        })
     }
 
     /// A person's `!` line and the model's tool call have the same ancestors and variables, but
     /// only the model's runs during a turn.
     pub fn unless_model(self) -> anyhow::Result<Self> {
-        let is_inside = process::current().is_some_and(|own| process::ancestors(own).contains(&self.process));
+        let is_inside =
+            process::current().is_some_and(|own| process::ancestors(own).contains(&self.process));
         if is_inside && self.entry.activity() == Activity::Busy {
             thread::sleep(TRANSCRIPT_LAG);
             let in_turn = matches!(self.turn()?, Turn::Open { .. });
-            ensure!(!in_turn, "only a person can start or stop a loop, with /watchdog:start and /watchdog:stop");
+            ensure!(
+                !in_turn,
+                "only a person can start or stop a loop, with /watchdog:start and /watchdog:stop"
+            );
         }
         Ok(self)
     }
@@ -72,27 +82,44 @@ impl Session {
             Turn::Over(end) => Some(end.id),
         };
         let lead = sessions::lead_of(&self.config, self.process, &self.entry);
-        let config = ProjectConfig { repo_path: lead.folder.clone(), ..ProjectConfig::default() };
+        let config = ProjectConfig {
+            repo_path: lead.folder.clone(),
+            ..ProjectConfig::default()
+        };
         let new = NewProject {
             name: Name::Numbered(format!("loop-{}", project_stem(&lead.folder))),
             config: config.into(),
-            goal: Goal::Loop(LoopSpec { earlier_line, ..spec }),
-            start: Command::Adopt { lead, invite: first == FirstPrompt::Ours },
+            goal: Goal::Loop(LoopSpec {
+                earlier_line,
+                ..spec
+            }),
+            start: Command::Adopt {
+                lead,
+                invite: first == FirstPrompt::Ours,
+            },
             env: None,
         };
         match link::ask(&self.home, &Request::Create(new.into()))? {
             Reply::Created(name) => Ok(name),
-            _ => bail!("the supervisor is of another version; run `claude-watchdog stop` and try again"),
+            _ => bail!(
+                "the supervisor is of another version; run `claude-watchdog stop` and try again"
+            ),
         }
     }
 
     pub fn stop(&self) -> anyhow::Result<String> {
         let state = self.latest_loop()?;
-        let Some((name, run)) = state.as_ref().and_then(|state| Some((&state.name, state.live_run()?))) else {
+        let Some((name, run)) = state
+            .as_ref()
+            .and_then(|state| Some((&state.name, state.live_run()?)))
+        else {
             return Ok(NO_LOOP.into());
         };
         link::order(&self.home, name, Command::StopLoop)?;
-        Ok(format!("Cancelled {name} after {}.", text::count(run.looping.iterations as usize, "iteration")))
+        Ok(format!(
+            "Cancelled {name} after {}.",
+            text::count(run.looping.iterations as usize, "iteration")
+        ))
     }
 
     pub fn status(&self) -> anyhow::Result<String> {
@@ -100,29 +127,57 @@ impl Session {
             return Ok(NO_LOOP.into());
         };
         let (Goal::Loop(spec), Some(run)) = (&state.goal, state.live_run()) else {
-            return Ok(format!("{NO_LOOP} The last was {}: {}.", state.name, state.reason));
+            return Ok(format!(
+                "{NO_LOOP} The last was {}: {}.",
+                state.name, state.reason
+            ));
         };
-        let cap = spec.max_iterations.map_or(String::new(), |cap| format!(" of at most {cap}"));
+        let cap = spec
+            .max_iterations
+            .map_or(String::new(), |cap| format!(" of at most {cap}"));
         let mut lines = vec![
             format!("{}: {}", state.name, state.reason),
-            format!("Prompt: {}", text::clip(spec.current_prompt(&run.looping), 200)),
+            format!(
+                "Prompt: {}",
+                text::clip(spec.current_prompt(&run.looping), 200)
+            ),
             format!("Iterations: {}{cap}", run.looping.iterations),
         ];
         let clean = |needed| format!("Clean in a row: {} of {needed}", run.looping.streak);
         lines.extend(spec.exit_confirmations.map(clean));
-        lines.extend(state.hold.as_ref().map(|hold| format!("It is paused. To go on: {}", hold.remedy(&state.name))));
-        lines.extend(ipc::supervisor(&self.home).is_none().then(|| format!("Note: {}", ipc::Error::NotRunning)));
+        lines.extend(
+            state
+                .hold
+                .as_ref()
+                .map(|hold| format!("It is paused. To go on: {}", hold.remedy(&state.name))),
+        );
+        lines.extend(
+            ipc::supervisor(&self.home)
+                .is_none()
+                .then(|| format!("Note: {}", ipc::Error::NotRunning)),
+        );
         Ok(lines.join("\n"))
     }
 
     fn latest_loop(&self) -> anyhow::Result<Option<State>> {
         let world = link::world(&self.home)?;
         let is_ours = |state: &&State| {
-            let lead = state.lead.as_ref().filter(|_| matches!(state.goal, Goal::Loop(_)));
-            lead.is_some_and(|lead| lead.process == Some(self.process) || lead.conversation == self.entry.session_id)
+            let lead = state
+                .lead
+                .as_ref()
+                .filter(|_| matches!(state.goal, Goal::Loop(_)));
+            lead.is_some_and(|lead| {
+                lead.process == Some(self.process) || lead.conversation == self.entry.session_id
+            })
         };
-        let loops = world.projects.values().map(|state| &**state).filter(is_ours);
-        Ok(loops.max_by_key(|state| (!state.is_complete(), state.registered_at)).cloned())
+        let loops = world
+            .projects
+            .values()
+            .map(|state| &**state)
+            .filter(is_ours);
+        Ok(loops
+            .max_by_key(|state| (!state.is_complete(), state.registered_at))
+            .cloned())
     }
 
     fn turn(&self) -> anyhow::Result<Turn> {

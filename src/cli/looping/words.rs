@@ -42,7 +42,11 @@ pub fn split(text: &str) -> Vec<Word> {
             None => (plain.into(), &word[plain.len()..], false),
         };
         let typed = rest[..rest.len() - left.len()].into();
-        words.push(Word { typed, value, quoted });
+        words.push(Word {
+            typed,
+            value,
+            quoted,
+        });
         rest = left;
     }
     words
@@ -50,7 +54,9 @@ pub fn split(text: &str) -> Vec<Word> {
 
 /// What the quotes that `text` starts with hold, and what follows them.
 fn unquote(text: &str) -> Option<(String, &str)> {
-    let (inside, close) = QUOTES.iter().find_map(|&(open, close)| Some((text.strip_prefix(open)?, close)))?;
+    let (inside, close) = QUOTES
+        .iter()
+        .find_map(|&(open, close)| Some((text.strip_prefix(open)?, close)))?;
     let escaped = format!("\\{close}");
     inside.match_indices(close).find_map(|(end, mark)| {
         let (held, left) = (&inside[..end], &inside[end + mark.len()..]);

@@ -29,7 +29,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let mut stdout = io::stdout();
     // A fault in one part is no reason to leave the others in place.
-    let undone = [remove_service(), stop_supervisor(&home), remove_plugin(), remove_hooks()];
+    let undone = [
+        remove_service(),
+        stop_supervisor(&home),
+        remove_plugin(),
+        remove_hooks(),
+    ];
     for done in undone.iter().flatten().flatten() {
         writeln!(stdout, "{done}")?;
     }
@@ -40,16 +45,25 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         purge::data(&home, &project_folders)?;
         writeln!(stdout, "Deleted the watchdog's data.")?;
     }
-    let keys = Key::ALL.into_iter().filter_map(|key| remaining_key(key, args.purge));
+    let keys = Key::ALL
+        .into_iter()
+        .filter_map(|key| remaining_key(key, args.purge));
     let folders = project_folders.into_iter().chain([home.path().into()]);
     let folders = folders.flat_map(|folder| remaining_files(folder, args.purge));
     writeln!(stdout, "These remain:")?;
     for remaining in folders.chain(keys) {
         writeln!(stdout, "  {remaining}")?;
     }
-    writeln!(stdout, "  {} (this program)", std::env::current_exe()?.display())?;
+    writeln!(
+        stdout,
+        "  {} (this program)",
+        std::env::current_exe()?.display()
+    )?;
     if !args.purge {
-        writeln!(stdout, "`claude-watchdog uninstall --purge` deletes the data and keys too.")?;
+        writeln!(
+            stdout,
+            "`claude-watchdog uninstall --purge` deletes the data and keys too."
+        )?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -68,7 +82,8 @@ fn stop_supervisor(home: &Home) -> Undone {
 fn remove_plugin() -> Undone {
     let config = install::config_dir(&process::own_environment())?;
     let folder = plugin::folder(&config);
-    let removed = plugin::remove(&config).with_context(|| format!("cannot remove {}", folder.display()))?;
+    let removed =
+        plugin::remove(&config).with_context(|| format!("cannot remove {}", folder.display()))?;
     Ok(removed.then(|| format!("Removed the plugin {}", folder.display())))
 }
 
@@ -83,7 +98,10 @@ fn remove_hooks() -> Undone {
 /// Those in repositories. A log that cannot be read must not stand in the way of its deletion.
 fn project_folders(home: &Home) -> Vec<PathBuf> {
     let world = journal::read_world(home).unwrap_or_default();
-    let registered = world.projects.values().filter(|state| state.source.is_some());
+    let registered = world
+        .projects
+        .values()
+        .filter(|state| state.source.is_some());
     let mut folders: Vec<_> = registered.map(|state| logs::folder(home, state)).collect();
     folders.sort();
     folders.dedup();
@@ -97,14 +115,20 @@ fn remaining_files(folder: PathBuf, purged: bool) -> Vec<String> {
         Ok(_) => vec![folder],
         Err(_) => vec![],
     };
-    paths.iter().map(|path| path.display().to_string()).collect()
+    paths
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect()
 }
 
 fn remaining_key(key: Key, purge: bool) -> Option<String> {
     keyring::stored(key).ok()??;
     match purge.then(|| keyring::delete(key)) {
         Some(Ok(_)) => None,
-        Some(Err(error)) => Some(format!("the keyring's entry for {}: {error}", key.variable())),
+        Some(Err(error)) => Some(format!(
+            "the keyring's entry for {}: {error}",
+            key.variable()
+        )),
         None => Some(format!("the keyring's entry for {}", key.variable())),
     }
 }

@@ -13,8 +13,8 @@ use crate::platform::Home;
 
 const IN_HOME: &[&str] = &[
     ".events-check-*",
-    "checks/*.json",
-    "damaged/2*",
+    "checks/*-*-*-*-*",
+    "damaged/2*T*Z",
     "events/*.jsonl",
     "events.{format,head,lock,sled,snapshot}",
     "{global-log.md,notifications.log,registry.json}{,.*}",
@@ -34,13 +34,26 @@ pub fn data(home: &Home, project_folders: &[PathBuf]) -> anyhow::Result<()> {
     for folder in project_folders {
         sweep(folder, IN_PROJECT.iter().map(|&pattern| pattern.into()))?;
     }
-    let unregistered = IN_PROJECT.iter().map(|pattern| format!("projects/*/{pattern}"));
-    sweep(home.path(), IN_HOME.iter().map(|&pattern| pattern.into()).chain(unregistered))
+    let unregistered = IN_PROJECT
+        .iter()
+        .map(|pattern| format!("projects/*/{pattern}"));
+    sweep(
+        home.path(),
+        IN_HOME
+            .iter()
+            .map(|&pattern| pattern.into())
+            .chain(unregistered),
+    )
 }
 
 fn sweep(folder: &Path, patterns: impl Iterator<Item = String>) -> anyhow::Result<()> {
     for pattern in patterns {
-        let step = |name| Ok(GlobBuilder::new(name).empty_alternates(true).build()?.compile_matcher());
+        let step = |name| {
+            Ok(GlobBuilder::new(name)
+                .empty_alternates(true)
+                .build()?
+                .compile_matcher())
+        };
         let steps: anyhow::Result<Vec<_>> = pattern.split('/').map(step).collect();
         delete(folder, &steps?).with_context(|| format!("cannot clear {}", folder.display()))?;
     }
@@ -51,7 +64,11 @@ fn sweep(folder: &Path, patterns: impl Iterator<Item = String>) -> anyhow::Resul
 fn delete(path: &Path, steps: &[GlobMatcher]) -> io::Result<()> {
     let Some((step, further)) = steps.split_first() else {
         let is_folder = path.symlink_metadata()?.is_dir();
-        return if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        return if is_folder {
+            fs::remove_dir_all(path)
+        } else {
+            fs::remove_file(path)
+        };
     };
     for entry in fs::read_dir(path).into_iter().flatten().flatten() {
         if step.is_match(entry.file_name()) {

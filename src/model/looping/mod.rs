@@ -23,6 +23,8 @@ pub struct LoopSpec {
     /// Clean turns in a row that end the loop. Without it no turn is judged.
     pub exit_confirmations: Option<NonZeroU32>,
     pub verify: Option<String>,
+    /// The transcript line at which the conversation stood when the loop was started.
+    pub earlier_line: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -137,6 +139,7 @@ mod tests {
             max_iterations: NonZeroU32::new(max_iterations),
             exit_confirmations: NonZeroU32::new(exit_confirmations),
             verify: None,
+            earlier_line: None,
         }
     }
 

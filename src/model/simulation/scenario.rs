@@ -58,6 +58,7 @@ fn goal(rng: &mut Rng) -> Goal {
     match rng.u8(..10) {
         0 => Goal::Guard,
         1 | 2 => Goal::Loop(LoopSpec {
+            earlier_line: None,
             prompt: "Improve it.".into(),
             watched_file: None,
             max_iterations: NonZeroU32::new(rng.u32(..12)),

@@ -3,7 +3,18 @@
 use super::{Cx, Request, phase, review};
 use crate::model::decision::Action;
 use crate::model::looping::{Calls, LoopEvent, LoopSpec, Verdict};
-use crate::model::{Event, Goal, Observation, Purpose, Status, prompts, text};
+use crate::model::{Event, Goal, Observation, Purpose, State, Status, prompts, text};
+
+/// A loop is started before its first prompt is recorded. The turn before that is no iteration:
+/// judged, it could end the loop before it had begun.
+pub fn own_part(state: &State, mut seen: Observation) -> Observation {
+    if let Goal::Loop(spec) = &state.goal
+        && let Some(line) = &spec.earlier_line
+    {
+        seen.turn.take_if(|turn| turn.id.ends_with(line));
+    }
+    seen
+}
 
 pub fn review(cx: &mut Cx, seen: &Observation) {
     let Goal::Loop(spec) = cx.state.goal.clone() else {

@@ -129,7 +129,7 @@ pub fn step(state: &State, input: Input, now: Time, mode: Mode) -> Step {
         } => delivery::sent(&mut cx, marker, result, lead),
         Input::Dismissed(result) => delivery::dismissed(&mut cx, result),
         _ if state.live_run().is_none() => phase::tidy_up(&mut cx),
-        Input::Observed(seen) => watch::observed(&mut cx, &seen),
+        Input::Observed(seen) => watch::observed(&mut cx, &looping::own_part(state, *seen)),
         Input::Checked { outcome, tree } => review::checked(&mut cx, outcome, tree),
         Input::Decided(decision) => review::decided(&mut cx, decision),
         Input::Classified { changed } => looping::classified(&mut cx, changed),

@@ -28,7 +28,9 @@ fn settings(sandbox: &Sandbox) -> Value {
 
 fn names_in(folder: &std::path::Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
-    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect()
 }
 
 #[test]
@@ -39,7 +41,10 @@ fn uninstall_gives_back_the_same_bytes_however_they_were_saved() {
         let file = sandbox.write(settings_file(&sandbox), theirs);
         sandbox.run(&["install"]).success();
         let once = sandbox.read(&file);
-        assert_eq!(settings(&sandbox)["hooks"]["SessionStart"][0]["hooks"][0]["args"], json!(["hook"]));
+        assert_eq!(
+            settings(&sandbox)["hooks"]["SessionStart"][0]["hooks"][0]["args"],
+            json!(["hook"])
+        );
 
         sandbox.run(&["install"]).success().says("already");
         assert_eq!(sandbox.read(&file), once);
@@ -78,7 +83,11 @@ fn a_broken_settings_file_is_named_and_left_alone() {
     let sandbox = Sandbox::new();
     let broken = THEIRS.replace("\"opus\",", "\"opus\"");
     let file = sandbox.write(settings_file(&sandbox), &broken);
-    sandbox.run(&["install"]).exits(2).says("settings.json").says("line 2");
+    sandbox
+        .run(&["install"])
+        .exits(2)
+        .says("settings.json")
+        .says("line 2");
     assert_eq!(sandbox.read(file), broken);
     assert_eq!(names_in(&sandbox.claude_dir), ["settings.json"]);
 }
@@ -105,7 +114,10 @@ fn only_events_that_the_version_knows_are_installed() {
         let claude = sandbox.write(sandbox.bin.join("claude"), script);
         fs::set_permissions(claude, fs::Permissions::from_mode(0o755)).unwrap();
         sandbox.run(&["install"]).success();
-        assert_eq!(settings(&sandbox)["hooks"]["Interrupt"].is_array(), has_interrupt);
+        assert_eq!(
+            settings(&sandbox)["hooks"]["Interrupt"].is_array(),
+            has_interrupt
+        );
     }
 }
 
@@ -127,12 +139,18 @@ fn uninstall_stops_the_supervisor_and_keeps_the_data_unless_purged() {
     let folder = sandbox.project.join(".claude-automation");
 
     let listed = sandbox.run(&["uninstall"]).success();
-    listed.says(sandbox.watchdog_home.to_str().unwrap()).says(folder.to_str().unwrap());
+    listed
+        .says(sandbox.watchdog_home.to_str().unwrap())
+        .says(folder.to_str().unwrap());
     supervisor.wait().success();
     assert!(sandbox.status_of("shop").is_object());
 
     sandbox.run(&["uninstall", "--purge"]).success();
-    assert!(!sandbox.watchdog_home.exists(), "{:?}", names_in(&sandbox.watchdog_home));
+    assert!(
+        !sandbox.watchdog_home.exists(),
+        "{:?}",
+        names_in(&sandbox.watchdog_home)
+    );
     assert!(folder.join("project-config.json").exists());
     assert!(!folder.join("current-state.json").exists());
 }
@@ -141,7 +159,10 @@ fn uninstall_stops_the_supervisor_and_keeps_the_data_unless_purged() {
 fn a_purge_spares_what_is_not_ours() {
     let sandbox = Sandbox::new();
     let theirs = sandbox.write(sandbox.watchdog_home.join("events.xlsx"), "mine");
-    sandbox.run(&["uninstall", "--purge"]).success().says("events.xlsx");
+    sandbox
+        .run(&["uninstall", "--purge"])
+        .success()
+        .says("events.xlsx");
     assert_eq!(sandbox.read(theirs), "mine");
     assert_eq!(names_in(&sandbox.watchdog_home), ["events.xlsx"]);
 }
@@ -152,7 +173,10 @@ fn claude_code_accepts_the_plugin() {
     let sandbox = Sandbox::with_claude();
     sandbox.run(&["install"]).success();
     let folder = sandbox.claude_dir.join("skills/claude-watchdog");
-    let claude = |args: &[&str]| sandbox.finish(sandbox.program(sandbox.bin.join("claude")).args(args));
+    let claude =
+        |args: &[&str]| sandbox.finish(sandbox.program(sandbox.bin.join("claude")).args(args));
     claude(&["plugin", "validate", folder.to_str().unwrap()]).success();
-    claude(&["plugin", "list"]).says("watchdog@skills-dir").says("loaded");
+    claude(&["plugin", "list"])
+        .says("watchdog@skills-dir")
+        .says("loaded");
 }

@@ -11,7 +11,9 @@ use crate::support::Sandbox;
 /// The verdict on each iteration so far.
 fn verdicts(sandbox: &Sandbox) -> Vec<Value> {
     let events = sandbox.events_of("IterationEnded").into_iter();
-    events.map(|mut event| event["data"]["verdict"].take()).collect()
+    events
+        .map(|mut event| event["data"]["verdict"].take())
+        .collect()
 }
 
 /// The stand-in parent, which is in no registry, ends the walk short of whatever runs the tests.
@@ -23,7 +25,10 @@ fn outside_a_session_there_is_nothing_to_loop() {
     for words in ["start go", "stop"] {
         let line = format!("claude-watchdog loop {words}; exit $?");
         let mut parent = sandbox.program(sandbox.bin.join("claude"));
-        sandbox.finish(parent.args(["-c", &line])).exits(2).says("not inside a Claude Code session");
+        sandbox
+            .finish(parent.args(["-c", &line]))
+            .exits(2)
+            .says("not inside a Claude Code session");
     }
     assert_eq!(sandbox.supervisor_pid(), None);
 }

@@ -16,16 +16,24 @@ fn open(sandbox: &Sandbox) -> Claude<'_> {
 }
 
 fn write(sandbox: &Sandbox, name: &str) -> Reply {
-    Reply::tool("Write", json!({"file_path": sandbox.project.join(name), "content": name}))
+    Reply::tool(
+        "Write",
+        json!({"file_path": sandbox.project.join(name), "content": name}),
+    )
 }
 
 fn read(sandbox: &Sandbox) -> Reply {
-    Reply::tool("Read", json!({"file_path": sandbox.project.join("README.md")}))
+    Reply::tool(
+        "Read",
+        json!({"file_path": sandbox.project.join("README.md")}),
+    )
 }
 
 /// A turn for each call.
 fn turns(calls: impl IntoIterator<Item = Reply>) -> impl Iterator<Item = Reply> {
-    calls.into_iter().flat_map(|call| [call, Reply::text("That is it.")])
+    calls
+        .into_iter()
+        .flat_map(|call| [call, Reply::text("That is it.")])
 }
 
 fn ending(sandbox: &Sandbox) -> Value {
@@ -34,7 +42,9 @@ fn ending(sandbox: &Sandbox) -> Value {
 
 fn classifier_calls(sandbox: &Sandbox) -> usize {
     let calls = sandbox.api.side_calls().into_iter();
-    calls.filter(|call| call.body["tools"].to_string().contains("StructuredOutput")).count()
+    calls
+        .filter(|call| call.body["tools"].to_string().contains("StructuredOutput"))
+        .count()
 }
 
 fn allow_classifier(sandbox: &Sandbox) {
@@ -53,21 +63,40 @@ fn edits_and_reads_converge_with_no_classifier_and_no_other_session_touched() {
     claude.wait_for("That is it.");
 
     let prompt = "fix \"it\", don't `touch a` $(touch b) !`touch c`\nline two";
-    sandbox.api.script([write(&sandbox, "one"), Reply::text("One.").delayed(3), Reply::text("Hello.")]);
-    sandbox.api.script(turns([write(&sandbox, "two"), Reply::bash("git status")]));
+    sandbox.api.script([
+        write(&sandbox, "one"),
+        Reply::text("One.").delayed(3),
+        Reply::text("Hello."),
+    ]);
+    sandbox
+        .api
+        .script(turns([write(&sandbox, "two"), Reply::bash("git status")]));
     claude.say(&format!("/watchdog:start {prompt}"));
     sandbox.api.wait_for_call(3);
     bystander.say("Hello?");
 
-    assert_eq!(ending(&sandbox)["summary"], "done, not verified, after 3 iterations");
+    assert_eq!(
+        ending(&sandbox)["summary"],
+        "done, not verified, after 3 iterations"
+    );
     assert_eq!(verdicts(&sandbox), ["Edited", "Edited", "OnlyRead"]);
     assert_eq!(classifier_calls(&sandbox), 0);
     let calls = sandbox.api.calls();
-    let theirs: Vec<_> = calls.iter().filter(|call| call.session_id == bystander.session_id).collect();
+    let theirs: Vec<_> = calls
+        .iter()
+        .filter(|call| call.session_id == bystander.session_id)
+        .collect();
     assert_eq!(theirs.len(), 1);
     let as_json = json!(prompt).to_string();
-    assert!(calls[5].news().contains(as_json.trim_matches('"')), "{}", calls[5].news());
-    assert_eq!(sandbox.git(&["status", "--porcelain", "--ignored"]), "?? one\n?? two");
+    assert!(
+        calls[5].news().contains(as_json.trim_matches('"')),
+        "{}",
+        calls[5].news()
+    );
+    assert_eq!(
+        sandbox.git(&["status", "--porcelain", "--ignored"]),
+        "?? one\n?? two"
+    );
 }
 
 #[test]
@@ -77,7 +106,10 @@ fn the_cap_ends_a_loop_that_ran_past_eight_blocks() {
     let claude = open(&sandbox);
     claude.say("/watchdog:start think again --no-classifier --max-iterations 12");
 
-    assert_eq!(ending(&sandbox)["summary"], "stopped at its cap of 12 iterations");
+    assert_eq!(
+        ending(&sandbox)["summary"],
+        "stopped at its cap of 12 iterations"
+    );
     assert_eq!(sandbox.api.call_count(), 12);
 }
 
@@ -85,14 +117,21 @@ fn the_cap_ends_a_loop_that_ran_past_eight_blocks() {
 #[ignore = "needs Claude Code and tmux"]
 fn stop_cancels_a_loop_in_mid_turn() {
     let sandbox = installed();
-    sandbox.api.script([Reply::text("First."), Reply::text("Second.").slow(3)]);
+    sandbox
+        .api
+        .script([Reply::text("First."), Reply::text("Second.").slow(3)]);
     let claude = open(&sandbox);
     claude.say("/watchdog:start go on for ever --no-classifier");
     sandbox.api.wait_for_call(1);
     claude.say("/watchdog:stop");
 
     claude.wait_for("Cancelled");
-    assert!(ending(&sandbox)["summary"].as_str().unwrap().starts_with("cancelled"));
+    assert!(
+        ending(&sandbox)["summary"]
+            .as_str()
+            .unwrap()
+            .starts_with("cancelled")
+    );
     assert_eq!(sandbox.api.call_count(), 2);
     claude.say("/watchdog:stop");
     claude.wait_for("No loop is running");
@@ -103,17 +142,35 @@ fn stop_cancels_a_loop_in_mid_turn() {
 fn a_loop_survives_an_api_error_a_sigkill_and_a_change_of_directory() {
     let sandbox = installed();
     sandbox.write("inner/file", "");
-    sandbox.api.script([write(&sandbox, "one"), Reply::error(500, "Internal server error")]);
-    sandbox.api.script([Reply::bash("cd inner"), Reply::text("Moved."), Reply::hang()]);
+    sandbox.api.script([
+        write(&sandbox, "one"),
+        Reply::error(500, "Internal server error"),
+    ]);
+    sandbox.api.script([
+        Reply::bash("cd inner"),
+        Reply::text("Moved."),
+        Reply::hang(),
+    ]);
     let claude = open(&sandbox);
     claude.say("/watchdog:start tidy up");
     sandbox.api.wait_for_call(4);
-    sandbox.api.script(turns([write(&sandbox, "two"), read(&sandbox)]));
+    sandbox
+        .api
+        .script(turns([write(&sandbox, "two"), read(&sandbox)]));
     kill(claude.pid);
 
-    assert_eq!(ending(&sandbox)["summary"], "done, not verified, after 3 iterations");
+    assert_eq!(
+        ending(&sandbox)["summary"],
+        "done, not verified, after 3 iterations"
+    );
     assert_eq!(verdicts(&sandbox), ["Edited", "Edited", "OnlyRead"]);
-    assert!(sandbox.api.calls().iter().all(|call| call.session_id == claude.session_id));
+    assert!(
+        sandbox
+            .api
+            .calls()
+            .iter()
+            .all(|call| call.session_id == claude.session_id)
+    );
     assert_eq!(sandbox.read("two"), "two");
 }
 
@@ -123,8 +180,14 @@ fn a_failing_check_and_a_subagents_edit_keep_the_loop_going() {
     let sandbox = installed();
     let task = json!({"description": "fix", "prompt": "Fix it", "subagent_type": "general-purpose", "run_in_background": false});
     sandbox.api.script(turns([read(&sandbox)]));
-    sandbox.api.script([Reply::tool("Agent", task), write(&sandbox, "fixed"), Reply::text("Fixed.")]);
-    sandbox.api.script([Reply::text("Delegated."), Reply::bash("ls")]);
+    sandbox.api.script([
+        Reply::tool("Agent", task),
+        write(&sandbox, "fixed"),
+        Reply::text("Fixed."),
+    ]);
+    sandbox
+        .api
+        .script([Reply::text("Delegated."), Reply::bash("ls")]);
     open(&sandbox).say("/watchdog:start fix it --verify 'cat fixed'");
 
     assert_eq!(ending(&sandbox)["verified"], true);
@@ -137,13 +200,19 @@ fn a_failing_check_and_a_subagents_edit_keep_the_loop_going() {
 fn only_an_unclear_call_in_a_changed_tree_is_classified() {
     let sandbox = installed();
     allow_classifier(&sandbox);
-    sandbox.api.script(turns([Reply::bash("touch new"), Reply::bash("touch new")]));
+    sandbox
+        .api
+        .script(turns([Reply::bash("touch new"), Reply::bash("touch new")]));
     open(&sandbox).say("/watchdog:start make the file");
 
     ending(&sandbox);
     assert_eq!(verdicts(&sandbox), ["ClassifiedChanged", "TreeUnchanged"]);
     assert!(classifier_calls(&sandbox) > 0);
-    assert_eq!(sandbox.hooks("SessionStart").len(), 1, "the classifier sets off no hook");
+    assert_eq!(
+        sandbox.hooks("SessionStart").len(),
+        1,
+        "the classifier sets off no hook"
+    );
 }
 
 #[test]
@@ -157,7 +226,13 @@ fn a_watched_file_changes_the_prompt_and_the_breaker_ends_idle_talk() {
     assert!(sandbox.api.wait_for_call(0).mentions("Paint it red"));
     sandbox.write(file, "Paint it blue");
 
-    assert!(sandbox.api.wait_for_call(1).news().contains("Paint it blue"));
+    assert!(
+        sandbox
+            .api
+            .wait_for_call(1)
+            .news()
+            .contains("Paint it blue")
+    );
     sandbox.wait_for_event("Held");
     assert_eq!(verdicts(&sandbox), ["NoTools"; 3]);
     claude.say("/watchdog:status");
@@ -177,7 +252,10 @@ fn refusals_and_help_start_nothing_and_call_no_model() {
         claude.say(command);
         claude.wait_for(answer);
     }
-    assert_eq!((sandbox.api.call_count(), sandbox.supervisor_pid()), (0, None));
+    assert_eq!(
+        (sandbox.api.call_count(), sandbox.supervisor_pid()),
+        (0, None)
+    );
 }
 
 #[test]
@@ -185,14 +263,34 @@ fn refusals_and_help_start_nothing_and_call_no_model() {
 fn a_script_may_start_a_loop_and_the_model_may_not_stop_it() {
     let sandbox = installed();
     let by_skill = Reply::tool("Skill", json!({"skill": "watchdog:stop"}));
-    sandbox.api.script([Reply::bash("claude-watchdog loop stop"), by_skill]);
-    let claude = sandbox.open_claude_with("work", "claude --permission-mode manual --allowedTools Bash Skill");
-    let mut start = sandbox.command(&["loop", "start", "count sheep", "--no-classifier", "--max-iterations=2"]);
-    sandbox.finish(start.env("WATCHDOG_CLAUDE_PID", claude.pid.to_string())).success();
+    sandbox
+        .api
+        .script([Reply::bash("claude-watchdog loop stop"), by_skill]);
+    let claude = sandbox.open_claude_with(
+        "work",
+        "claude --permission-mode manual --allowedTools Bash Skill",
+    );
+    let mut start = sandbox.command(&[
+        "loop",
+        "start",
+        "count sheep",
+        "--no-classifier",
+        "--max-iterations=2",
+    ]);
+    sandbox
+        .finish(start.env("WATCHDOG_CLAUDE_PID", claude.pid.to_string()))
+        .success();
 
-    assert_eq!(ending(&sandbox)["summary"], "stopped at its cap of 2 iterations");
+    assert_eq!(
+        ending(&sandbox)["summary"],
+        "stopped at its cap of 2 iterations"
+    );
     wait_until("the last turn is over", || sandbox.hooks("Stop").len() == 2);
     let calls = sandbox.api.calls();
     assert!(calls[0].mentions("count sheep"));
-    assert!(calls[1].news().contains("only a person"), "{}", calls[1].news());
+    assert!(
+        calls[1].news().contains("only a person"),
+        "{}",
+        calls[1].news()
+    );
 }
