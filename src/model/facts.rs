@@ -72,6 +72,18 @@ pub enum Ending {
     Cut,
 }
 
+impl Ending {
+    pub fn is_limit(&self) -> bool {
+        matches!(
+            self,
+            Self::Failed(Failure {
+                kind: FailureKind::UsageLimit { .. },
+                ..
+            })
+        )
+    }
+}
+
 /// The API error that ended a turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {

@@ -6,6 +6,8 @@ use super::{DialogId, Lead, Process, Receipt, Time, Todo, Tree, TurnEnd};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
     pub activity: Activity,
+    /// The sources changed only a moment ago, so a second look may show more.
+    pub is_provisional: bool,
     /// The last turn, if it is over.
     pub turn: Option<TurnEnd>,
     /// The id of the last prompt that a person typed.

@@ -265,7 +265,14 @@ impl Run {
             return;
         }
         self.forget_check();
-        self.last_turn = Some(turn.clone());
+        // Claude Code went on by itself, so the limit is over before the time that we allowed.
+        if self
+            .last_turn
+            .replace(turn.clone())
+            .is_some_and(|last| last.ending.is_limit())
+        {
+            self.limited_until = None;
+        }
         // The turn that was asked to repeat a request had its chance.
         self.grant = self.grant.take().filter(|_| self.pending.is_some());
         self.phase.begun = true;

@@ -15,6 +15,13 @@ use crate::platform::process;
 /// How long the registry, the transcript and the hooks may disagree.
 pub const LAG: TimeDelta = TimeDelta::milliseconds(1500);
 
+/// How long a turn that we saw begin may take to show in the transcript.
+const SLOW_LAG: TimeDelta = TimeDelta::seconds(5);
+/// A request's line may be written late, so two in a row prove no retry.
+const ATTEMPTS_OF_A_RETRY: u32 = 3;
+/// Claude Code's longest wait between two of its own retries.
+const LONGEST_RETRY_WAIT: TimeDelta = TimeDelta::seconds(40);
+
 /// What is carried from one look to the next.
 #[derive(Default)]
 pub struct Watch {
@@ -96,6 +103,7 @@ fn look_now(scene: &Scene) -> Look {
     look.seen.spend = reader.cost();
     look.read(scene, reader.digest());
     let life = reader.digest().life;
+    let is_retrying = reader.digest().attempts >= ATTEMPTS_OF_A_RETRY;
     look.seen.moved = moved;
 
     let now = Utc::now();
@@ -110,6 +118,9 @@ fn look_now(scene: &Scene) -> Look {
     let changed_at = watch.status.see((process, look.status()), now);
     let awake_since = scene.link.memory().awake_since.unwrap_or_default();
     look.quiet_since = written_at.max(received_at).max(changed_at).max(awake_since);
+    if is_retrying {
+        look.quiet_since = look.quiet_since.max(written_at + LONGEST_RETRY_WAIT);
+    }
     (look.still_for, look.steady_for) = (now - written_at, now - changed_at);
     look
 }
@@ -247,10 +258,19 @@ impl Look {
     }
 
     /// For a session that says it rests. A turn still open after a moment was cut.
-    pub fn resting(&mut self) -> Activity {
-        if self.open_turn.is_some() && self.still_for.min(self.steady_for) < LAG {
+    pub fn resting(&mut self, scene: &Scene) -> Activity {
+        let calm_for = self.still_for.min(self.steady_for);
+        let was_working = scene.state.run.as_ref().is_some_and(|run| run.working);
+        let patience = match self.open_turn {
+            Some(_) => LAG,
+            None if was_working && !self.has_new_turn(scene) => SLOW_LAG,
+            None => TimeDelta::zero(),
+        };
+        if calm_for < patience {
             return Activity::Settling;
         }
+        // A whole turn may have passed between two looks, and be missing from the transcript yet.
+        self.seen.is_provisional = self.steady_for < LAG;
         self.cut_open_turn();
         Activity::AtRest
     }
@@ -275,17 +295,25 @@ impl Look {
         }
     }
 
+    /// Whether the transcript ends with a turn that the project has not recorded.
+    pub fn has_new_turn(&self, scene: &Scene) -> bool {
+        let known = scene
+            .state
+            .run
+            .as_ref()
+            .and_then(|run| run.last_turn.as_ref());
+        self.seen
+            .turn
+            .as_ref()
+            .is_some_and(|turn| known.is_none_or(|known| known.id != turn.id))
+    }
+
     /// Whether the session has had no turn or prompt that the project has not seen.
     pub fn agrees_with(&self, scene: &Scene) -> bool {
         let Some(run) = &scene.state.run else {
             return false;
         };
-        let same_turn = self.seen.turn.as_ref().is_none_or(|turn| {
-            run.last_turn
-                .as_ref()
-                .is_some_and(|last| last.id == turn.id)
-        });
-        same_turn
+        !self.has_new_turn(scene)
             && (self.seen.prompt.is_none() || self.seen.prompt == run.last_prompt)
             && self.seen.moved.is_none()
     }

@@ -37,6 +37,8 @@ pub struct Digest {
     /// Moves with every sign of life, a subagent's included.
     pub life: u64,
     pub compactions: u32,
+    /// Requests since the conversation's last line. Several mean that Claude Code is retrying.
+    pub attempts: u32,
     /// The id of the last prompt that a person typed.
     pub last_human_prompt: Option<String>,
     /// The text of the first.
@@ -209,6 +211,7 @@ impl Digest {
             return;
         }
         self.life += 1;
+        self.attempts += 1;
         self.requested_at = line.timestamp;
         match &self.turn {
             Turn::Over(_) if line.timestamp <= self.ended_at => return,
@@ -294,6 +297,7 @@ impl Digest {
     }
 
     fn open(&mut self, line: &Line) {
+        self.attempts = 0;
         self.last_was_result = false;
         self.turn = Turn::Open {
             last_line: line.id(),

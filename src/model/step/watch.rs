@@ -9,6 +9,7 @@ use crate::model::{
 };
 
 const SETTLE: TimeDelta = TimeDelta::milliseconds(300);
+const SECOND_LOOK: TimeDelta = TimeDelta::seconds(2);
 const UNREADABLE_FOR: TimeDelta = TimeDelta::seconds(15);
 /// Within a turn, spending is recorded in steps of this many dollars.
 const SPEND_STEP: f64 = 0.25;
@@ -20,6 +21,9 @@ pub fn observed(cx: &mut Cx, seen: &Observation) {
     note_prompt(cx, seen);
     if cx.state.live_run().is_none() {
         return;
+    }
+    if seen.is_provisional {
+        cx.wake_in(SECOND_LOOK);
     }
     note_work(cx, seen);
     dialog::end_stale_hold(cx, &seen.activity);

@@ -70,7 +70,7 @@ impl Headless<'_> {
                     look.in_background()
                 }
             }
-            None => look.resting(),
+            None => look.resting(self.0),
         }
     }
 

@@ -19,6 +19,8 @@ pub struct Hooks {
     pub permission_mode: Option<String>,
     /// A prompt was submitted then, and its turn has not ended.
     pub prompted_at: Option<Time>,
+    /// A turn ended then, by itself or in an error.
+    pub ended_at: Option<Time>,
     pub answered_at: Option<Time>,
     pub escape: Escape,
     pub closed_by_person: bool,
@@ -132,7 +134,7 @@ impl Hooks {
             Event::Stop {
                 background_tasks, ..
             } => {
-                self.prompted_at = None;
+                (self.prompted_at, self.ended_at) = (None, Some(waiter.since));
 
                 // A background task's end starts another turn, which a waiting hook would block.
                 let rests = background_tasks.iter().all(|task| task.status != "running");
@@ -154,16 +156,18 @@ impl Hooks {
             }
             Event::UserPromptSubmit { prompt } => {
                 // A prompt typed during the check waits behind the hook.
-                (self.prompted_at, self.stop) = (Some(Utc::now()), None);
+                (self.prompted_at, self.ended_at, self.stop) = (Some(Utc::now()), None, None);
                 self.bare_turns *= u32::from(prompt.contains(MARKER_PREFIX));
             }
             Event::Interrupt => {
-                self.prompted_at = None;
+                (self.prompted_at, self.ended_at) = (None, None);
                 if self.stop.take().is_some() {
                     self.escape = Escape::Pressed;
                 }
             }
-            Event::StopFailure { .. } => self.prompted_at = None,
+            Event::StopFailure { .. } => {
+                (self.prompted_at, self.ended_at) = (None, Some(waiter.since))
+            }
             Event::SessionEnd { reason } => {
                 self.closed_by_person = matches!(&*reason, "prompt_input_exit" | "logout")
             }

@@ -19,10 +19,7 @@ use crate::claude::hook;
 use crate::claude::registry::{self, Dialog};
 use crate::claude::screen::Reading;
 use crate::model::step::SendError;
-use crate::model::{
-    Activity, DialogId, Ending, Failure, FailureKind, Instruction, Observation, Time, TurnEnd,
-    Verdict,
-};
+use crate::model::{Activity, DialogId, Ending, Instruction, Observation, Time, TurnEnd, Verdict};
 
 /// A waiting hook calls a restarted supervisor within a second.
 const HOOK_LAG: TimeDelta = TimeDelta::seconds(3);
@@ -90,13 +87,25 @@ impl Terminal<'_> {
             look.goal_active || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
         });
         match &mut hooks.stop {
-            Some(stop) if was_held && look.seen.turn.is_some() => {
+            Some(stop)
+                if was_held
+                    && (look.has_new_turn(self.0)
+                        || look.seen.turn.is_some()
+                            && (stop.seen || now - stop.waiter.since > LAG)) =>
+            {
                 stop.seen = true;
                 Some(Activity::AtRest)
             }
             Some(_) => Some(Activity::Settling),
             None if hooks.prompted_at.is_some_and(|at| now - at < LAG)
                 && look.open_turn.is_none() =>
+            {
+                Some(Activity::Settling)
+            }
+            // A turn that a hook has called over was not cut, however late its last line is.
+            None if hooks.ended_at.is_some_and(|at| now - at < HOOK_LAG * 3)
+                && look.open_turn.is_some()
+                && look.status() == Some(registry::Activity::Idle) =>
             {
                 Some(Activity::Settling)
             }
@@ -113,7 +122,7 @@ impl Terminal<'_> {
             Some(registry::Activity::Busy) if self.is_between_turns(look) => Activity::Settling,
             Some(registry::Activity::Busy) => look.in_background(),
             Some(registry::Activity::Shell) if replied => look.in_background(),
-            Some(registry::Activity::Idle | registry::Activity::Shell) => look.resting(),
+            Some(registry::Activity::Idle | registry::Activity::Shell) => look.resting(self.0),
             Some(registry::Activity::Waiting(dialog)) => self.waiting(look, dialog).await,
             Some(registry::Activity::Unknown) => {
                 Activity::Unreadable("Claude Code reports a status that is new to us".into())
@@ -146,13 +155,7 @@ impl Terminal<'_> {
     }
 
     async fn waiting(&self, look: &Look, dialog: Dialog) -> Activity {
-        let is_limited = matches!(
-            look.ending(),
-            Some(Ending::Failed(Failure {
-                kind: FailureKind::UsageLimit { .. },
-                ..
-            }))
-        );
+        let is_limited = look.ending().is_some_and(Ending::is_limit);
         if dialog == Dialog::Other
             && is_limited
             && self.screen().await.is_none_or(|screen| screen.limit_menu)

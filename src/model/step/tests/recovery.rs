@@ -58,6 +58,9 @@ fn a_limit_is_waited_out_and_claude_codes_own_continuation_goes_first() {
         stage.works(Work::Tool);
         stage.wait(1);
         assert_eq!((stage.sent.len(), stage.state.pending()), (0, None));
+        stage.now -= TimeDelta::seconds(1);
+        stage.edits();
+        assert_eq!(stage.purposes(), [Purpose::Confirm]);
     }
 }
 
