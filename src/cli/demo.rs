@@ -35,7 +35,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = actix::System::new().block_on(demo::play(folder.path(), pace, &mut out))?;
     if args.keep {
         let home = shell_words::quote(&home.path().to_string_lossy()).into_owned();
-        writeln!(out, "\nThe night's log is kept. Try `why`, `report` or:\n")?;
+        writeln!(
+            out,
+            "\nThe night's log is kept. Try `why cafe`, `report` or:\n"
+        )?;
         writeln!(out, "  WATCHDOG_HOME={home} claude-watchdog events dump")?;
     }
     Ok(ExitCode::SUCCESS)

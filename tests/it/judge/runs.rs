@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::service::{COST, KEY, answer, serve};
+use super::service::{COST, KEY, answer, serve, verdict};
 use crate::support::http::Server;
 use crate::support::{Outcome, Reply, Sandbox, wait_until};
 
 /// A sandbox with the scripted agent, and the judge at its defaults but for its address.
-fn judged(verdict: Value, steps: Value) -> (Sandbox, Server) {
-    let server = serve(move |_| answer(verdict.clone()));
+fn judged(patch: Value, steps: Value) -> (Sandbox, Server) {
+    let server = serve(move |_| answer(patch.clone()));
     let mut sandbox = Sandbox::new();
     sandbox.global_config(json!({"api": {"enabled": null, "baseUrl": server.url()}}));
     sandbox.set_env("WATCHDOG_API_KEY", KEY).script_agent(steps);
@@ -161,6 +161,30 @@ fn the_session_limit_stops_a_real_turn_that_never_ends() {
     });
 }
 
+#[test]
+#[ignore = "needs Claude Code"]
+fn with_no_key_and_no_config_a_real_sessions_question_is_judged() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.global_config(json!({"api": null}));
+    sandbox
+        .api
+        .script([Reply::text("Shall I go on?"), Reply::bash("touch done")]);
+    sandbox
+        .api
+        .script_side([Reply::tool("StructuredOutput", verdict(json!({})))]);
+    let args = [
+        "run",
+        "Make the file",
+        "--headless",
+        "--verify",
+        "test -e done",
+    ];
+    sandbox.run(&args).success();
+    assert_eq!(methods(&sandbox)[0], "judge");
+    assert!(sandbox.api.side_calls()[0].mentions("Make the file"));
+    assert!(sandbox.api.calls()[1].mentions("Yes, go on."));
+}
+
 fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
     let files = |path: PathBuf| {
@@ -174,7 +198,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg_attr(windows, ignore = "needs sh")]
 fn a_planted_key_is_in_no_file_and_no_prompt() {
     let shaped = format!("sk-ant-api03-{}", "q7Zk2Rw9Xb4Nc6Vt".repeat(4));
     let token = "blue4horse9staple";
