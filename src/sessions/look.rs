@@ -7,8 +7,8 @@ use crate::claude::registry::{self, Entry};
 use crate::claude::transcript::{Digest, Reader, Turn};
 use crate::claude::{ConfigDir, Permission, Ruling, limit};
 use crate::model::{
-    Activity, DialogId, Ending, Failure, FailureKind, Goal, Lead, Move, Observation, Process,
-    Receipt, Time, TurnEnd, Verdict, Work,
+    Activity, DialogId, Ending, Failure, FailureKind, Goal, Lead, LeadKind, Move, Observation,
+    Process, Receipt, Time, TurnEnd, Verdict, Work,
 };
 use crate::platform::process;
 
@@ -21,6 +21,9 @@ const SLOW_LAG: TimeDelta = TimeDelta::seconds(5);
 const ATTEMPTS_OF_A_RETRY: u32 = 3;
 /// Claude Code's longest wait between two of its own retries.
 const LONGEST_RETRY_WAIT: TimeDelta = TimeDelta::seconds(40);
+
+/// Four fifths of the smallest context window.
+const LARGE_CONTEXT: u64 = 160_000;
 
 /// What is carried from one look to the next.
 #[derive(Default)]
@@ -162,11 +165,18 @@ fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Move>) 
     };
     if let Some(((process, found), reason)) = successor {
         let leaves = alive.filter(|_| lead.launched && !found.is_background());
-        let moved = Move {
-            to: lead_of(config, process, &found),
-            reason,
-            leaves,
+        // Our own launch, from just before a crash of ours.
+        let is_ours = lead.is_down() && lead.kind == LeadKind::Headless && found.is_headless();
+        let to = if is_ours {
+            Lead {
+                process: Some(process),
+                launched: true,
+                ..lead.clone()
+            }
+        } else {
+            lead_of(config, process, &found)
         };
+        let moved = Move { to, reason, leaves };
         scene.link.memory().arguments = None;
         return (Some((process, Some(found))), Some(moved));
     }
@@ -218,6 +228,12 @@ impl Look {
         self.seen.prompt.clone_from(&digest.last_human_prompt);
         self.seen.task.clone_from(&digest.first_human_prompt);
         self.seen.todos = digest.todos();
+        if digest.context_tokens >= LARGE_CONTEXT {
+            self.seen.warnings.push(format!(
+                "the context is filling: over {}k tokens",
+                LARGE_CONTEXT / 1000
+            ));
+        }
         self.seen.auto_continue = digest.auto_continue_armed;
         if matches!(scene.state.goal, Goal::Loop(_)) {
             self.seen.calls = digest.calls.clone();

@@ -221,7 +221,8 @@ impl Terminal<'_> {
             tokio::time::sleep(QUICK_PAUSE).await;
             (look, activity) = self.read().await;
         }
-        look.seen.warnings = self.warnings(&look, &activity).await;
+        let warnings = self.warnings(&look, &activity).await;
+        look.seen.warnings.extend(warnings);
         look.into_observation(activity)
     }
 
