@@ -25,19 +25,7 @@ impl Books {
         let (journal, report) = Journal::open(home)?;
         journal.teach(&process::own_environment());
         // Before the scribe, which replaces their files with ours.
-        let inherited = legacy::read(home)?;
-        inherited
-            .warnings
-            .iter()
-            .for_each(|warning| tracing::warn!("{warning}"));
-        for project in &inherited.value {
-            match import(&journal, project).await {
-                Ok(()) => {
-                    tracing::info!("{}: taken over from the PowerShell watchdog", project.name)
-                }
-                Err(error) => tracing::warn!("{} was not taken over: {error}", project.name),
-            }
-        }
+        let takeover = take_over(home, &journal).await?;
         let books = Self {
             scribe: logs::Follower::start(home, &journal, &config.logging),
             journal,
@@ -52,6 +40,9 @@ impl Books {
                 .lines()
                 .iter()
                 .for_each(|line| tracing::warn!("{line}"));
+            books.record(Event::Notified(notice)).await;
+        }
+        if let Some(notice) = takeover {
             books.record(Event::Notified(notice)).await;
         }
         Ok(books)
@@ -85,6 +76,29 @@ async fn obey(journal: &Journal, name: &str, command: Command) -> anyhow::Result
         .map_or(Ok(()), |refusal| Err(anyhow!(refusal)))?;
     journal.append(Some(name.into()), now, step.events).await?;
     Ok(())
+}
+
+/// It happens once, perhaps with no console, so what came of it goes into a notice.
+async fn take_over(home: &Home, journal: &Journal) -> anyhow::Result<Option<Notice>> {
+    let inherited = legacy::read(home)?;
+    let mut lines: Vec<_> = inherited.warnings.iter().map(ToString::to_string).collect();
+    for project in &inherited.value {
+        let name = &project.name;
+        lines.push(
+            match (import(journal, project).await, &project.web_session) {
+                (Err(error), _) => format!("{name} was not taken over: {error}"),
+                (Ok(()), None) => format!("{name} was taken over"),
+                (Ok(()), Some(session)) => format!(
+                    "{name} was taken over; to go on in its web session, run \
+                 `claude-watchdog adopt {name} --url https://claude.ai/code/{session}`"
+                ),
+            },
+        );
+    }
+    lines.iter().for_each(|line| tracing::warn!("{line}"));
+    let title = "found files of the PowerShell watchdog";
+    let notice = Notice::new(NoticeKind::Health, title, lines.join("\n"));
+    Ok((!inherited.value.is_empty()).then_some(notice))
 }
 
 async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<()> {
