@@ -5,15 +5,19 @@
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 
 use super::link;
-use crate::ipc::Client;
 use crate::ipc::protocol::{Reply, Request};
+use crate::ipc::{Client, Error};
 use crate::platform::{Home, launch, process};
 
+/// An offer outlasts a supervisor that is down for half a minute.
+const TRIES: u32 = 150;
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
@@ -28,13 +32,24 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
-    take_lead(
-        home,
-        &Request::Offer {
-            project,
-            env: process::own_environment(),
-        },
-    )
+    let request = Request::Offer {
+        project,
+        env: process::own_environment(),
+    };
+    let mut tries = 1..TRIES;
+    loop {
+        match take_lead(home, &request) {
+            Err(error)
+                if matches!(
+                    error.downcast_ref(),
+                    Some(Error::NotRunning | Error::HungUp)
+                ) && tries.next().is_some() =>
+            {
+                thread::sleep(RETRY_PAUSE)
+            }
+            result => return result,
+        }
+    }
 }
 
 pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {

@@ -29,14 +29,31 @@ pub async fn launch(scene: &Scene, instruction: &Instruction) -> Result<Sent, Se
     if look.process.is_some() {
         return Err(SendError::Overtaken);
     }
-    let env = restored_env(scene, process::own_environment()).map_err(SendError::NeedsPerson)?;
+    // Before its first turn, a terminal lead can only begin in the terminal that `run` opened.
+    let is_terminal = scene.lead.kind == LeadKind::Terminal;
+    let is_new = is_terminal
+        && !look.has_turn()
+        && scene
+            .state
+            .run
+            .as_ref()
+            .is_none_or(|run| run.last_turn.is_none());
+    let is_expected = scene.link.memory().expects_offer || is_new && !scene.lead.launched;
+    let mut offer = if is_expected {
+        await_offer(scene).await?
+    } else {
+        None
+    };
+    let fallback = offer
+        .as_ref()
+        .map_or_else(process::own_environment, |offer| offer.env.clone());
+    let env = restored_env(scene, fallback).map_err(SendError::NeedsPerson)?;
     let mut launch = prepare(scene, &look, env)
         .await
         .map_err(SendError::NeedsPerson)?;
-    let offer = match scene.lead.kind {
-        LeadKind::Terminal => find_terminal(scene, &launch).await?,
-        LeadKind::Headless | LeadKind::Web => None,
-    };
+    if is_terminal && !is_expected && open_window(scene, &launch).await {
+        offer = await_offer(scene).await?;
+    }
     scene.ensure_current()?;
     let (kind, process) = if let Some(offer) = offer {
         launch
@@ -48,14 +65,7 @@ pub async fn launch(scene: &Scene, instruction: &Instruction) -> Result<Sent, Se
             .send(launch.clone())
             .map_err(|_| SendError::Failed("its terminal closed".into()))?;
         (LeadKind::Terminal, offer.process)
-    } else if scene.lead.kind == LeadKind::Terminal
-        && !look.has_turn()
-        && scene
-            .state
-            .run
-            .as_ref()
-            .is_none_or(|run| run.last_turn.is_none())
-    {
+    } else if is_new {
         // Print mode skips the trust dialog, which may be what this session never got past.
         return Err(SendError::NeedsPerson(
             "its terminal closed before its first turn; `claude-watchdog run` opens another".into(),
@@ -251,12 +261,7 @@ fn write_settings(
     Ok(file.to_string_lossy().into())
 }
 
-/// The terminal that `run` was typed in, or else a new window in the lead's tmux session.
-async fn find_terminal(scene: &Scene, launch: &Launch) -> Result<Option<Offer>, SendError> {
-    let is_expected = scene.link.memory().expects_offer;
-    if !is_expected && !open_window(scene, launch).await {
-        return Ok(None);
-    }
+async fn await_offer(scene: &Scene) -> Result<Option<Offer>, SendError> {
     let deadline = Instant::now() + OFFER_TIMEOUT;
     let offer = loop {
         scene.ensure_current()?;
@@ -275,6 +280,7 @@ async fn find_terminal(scene: &Scene, launch: &Launch) -> Result<Option<Offer>, 
     Ok(offer)
 }
 
+/// Opens a window in the lead's tmux session, which then offers itself.
 async fn open_window(scene: &Scene, launch: &Launch) -> bool {
     let (Some(pane), Ok(program)) = (Pane::from_env(&launch.env), env::current_exe()) else {
         return false;
