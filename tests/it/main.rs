@@ -1,5 +1,8 @@
 //! The product, tested through its command line. One binary keeps the build short.
 
+// A helper that cannot do its part should fail its test on the spot.
+#![allow(clippy::unwrap_used)]
+
 mod commands;
 mod config;
 mod crash;
