@@ -1,0 +1,95 @@
+//! Types into the page.
+//!
+//! Invariant: Enter is pressed only while the reply field holds our text and nothing else, and
+//! a message that shows in the conversation is never typed again.
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::{Address, Browser, Error, Input, Page};
+use crate::model::Instruction;
+use crate::model::text::inert;
+
+const PAUSE: Duration = Duration::from_millis(250);
+const LOOKS: usize = 20;
+
+impl Page {
+    /// Whether the reply field holds `message`, as an attempt that was cut short leaves it.
+    pub(super) fn holds(&self, message: &str) -> bool {
+        let bare = |text: &str| -> String { inert(text).split_whitespace().collect() };
+        self.draft
+            .as_deref()
+            .is_some_and(|draft| bare(draft) == bare(message))
+    }
+
+    pub(super) fn check_free_for(&self, message: &str) -> Result<(), Error> {
+        if self.card.is_some() {
+            Err(Error::NotFree("a card is open"))
+        } else if self.draft.is_some() && !self.holds(message) {
+            Err(Error::NotFree("the reply field holds a draft"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Browser {
+    /// `page` is a reading just made, which showed the page free.
+    pub(super) async fn type_in(
+        &self,
+        address: &Address,
+        mut page: Page,
+        instruction: &Instruction,
+    ) -> Result<(), Error> {
+        let message = instruction.message();
+        if !page.holds(&message) {
+            self.input(address, &page, Input::Text(inert(&message)))
+                .await?;
+            page = self
+                .look_until(address, |page| page.draft.is_some())
+                .await?;
+        }
+        page.check_free_for(&message)?;
+        if !page.holds(&message) {
+            return Err(Error::NotSent("the reply field did not take it".into()));
+        }
+        // From here it may have gone, so only the text still standing in the field is a failure.
+        if let Err(error) = self.input(address, &page, Input::Enter).await {
+            tracing::warn!("Enter may not have reached the page: {error}");
+        }
+        let has_gone = |page: &Page| !page.holds(&message) || page.shows(&instruction.marker);
+        match self.look_until(address, has_gone).await {
+            Ok(page) if !has_gone(&page) => Err(Error::NotSent("the page ignored Enter".into())),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn stop_turn(&self, address: &Address, page: &Page) -> Result<Page, Error> {
+        self.input(address, page, Input::Escape).await?;
+        self.look_until(address, |page| !page.busy).await
+    }
+
+    async fn input(&self, address: &Address, page: &Page, input: Input) -> Result<(), Error> {
+        self.driver()?
+            .input(address, page.composer.clone(), input)
+            .await
+    }
+
+    /// The first reading that `shows` accepts, or else the last.
+    async fn look_until(
+        &self,
+        address: &Address,
+        shows: impl Fn(&Page) -> bool,
+    ) -> Result<Page, Error> {
+        let mut page = self.read(address).await?;
+        for _ in 1..LOOKS {
+            if shows(&page) {
+                break;
+            }
+            sleep(PAUSE).await;
+            page = self.read(address).await?;
+        }
+        Ok(page)
+    }
+}
