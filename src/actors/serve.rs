@@ -15,6 +15,7 @@ use crate::model::config::GlobalConfig;
 use crate::model::step::Mode;
 use crate::platform::{Home, shutdown_signal};
 use crate::sessions::Settings;
+use crate::sessions::web::Browser;
 use crate::{config, logs, verify};
 
 /// Transcripts and working trees are read on these.
@@ -28,8 +29,10 @@ pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
         .warnings
         .iter()
         .for_each(|warning| tracing::warn!("{warning}"));
+    let wordings = Wordings::load(&home)?;
     let settings = Settings {
-        wordings: Wordings::load(&home)?,
+        browser: Browser::new(&loaded.value.web, wordings.clone()),
+        wordings,
         config: loaded.value,
         home,
     };

@@ -10,7 +10,7 @@ use super::link;
 use crate::claude::{ConfigDir, registry};
 use crate::model::{Command, Lead, State};
 use crate::platform::{Home, process};
-use crate::sessions;
+use crate::{config, sessions};
 
 /// Make a running Claude Code session the one that a project drives
 #[derive(clap::Args)]
@@ -21,13 +21,22 @@ pub struct Args {
     /// The session's process, from `claude agents`; by default, the only one in the project's folder
     #[arg(long)]
     pid: Option<u32>,
+    /// The page of a session on claude.ai/code
+    #[arg(long, conflicts_with = "pid")]
+    url: Option<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = link::world(&home)?;
     let state = link::find(&world, args.name)?;
-    let lead = local(state, args.pid)?;
+    let lead = match args.url {
+        Some(url) => {
+            let web = config::load_global(&home).map_err(usage)?.value.web;
+            sessions::web::lead_at(&url, &state.config.repo_path, &web).map_err(usage)?
+        }
+        None => local(state, args.pid)?,
+    };
     let session = lead.conversation.clone();
     link::order(
         &home,

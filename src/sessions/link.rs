@@ -12,6 +12,7 @@ use tokio::sync::{Notify, oneshot};
 use super::headless::Pipe;
 use super::look::Watch;
 use super::terminal::{Hooks, Meters};
+use super::web;
 use crate::ipc::protocol::Launch;
 use crate::model::{Env, Process, Time};
 
@@ -34,6 +35,7 @@ pub(super) struct Memory {
     env_is_new: bool,
     pub hooks: Hooks,
     pub meters: Meters,
+    pub web: web::Watch,
     pub pipe: Option<Pipe>,
     pub offer: Option<Offer>,
     /// A terminal is about to offer itself for the next launch.

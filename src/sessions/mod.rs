@@ -65,6 +65,7 @@ pub struct Settings {
     pub home: Home,
     pub config: GlobalConfig,
     pub wordings: Wordings,
+    pub browser: web::Browser,
 }
 
 /// A project's lead, as of one state.
@@ -79,7 +80,8 @@ pub struct Scene {
 impl Scene {
     pub fn session(&self) -> Box<dyn Session + '_> {
         match self.lead.kind {
-            LeadKind::Terminal | LeadKind::Web => Box::new(terminal::Terminal(self)),
+            LeadKind::Terminal => Box::new(terminal::Terminal(self)),
+            LeadKind::Web => Box::new(web::Web(self)),
             LeadKind::Headless => Box::new(headless::Headless(self)),
         }
     }

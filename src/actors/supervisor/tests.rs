@@ -6,6 +6,7 @@ use crate::model::step::Mode;
 use crate::model::{Cause, Goal};
 use crate::platform::Home;
 use crate::sessions::Settings;
+use crate::sessions::web::Browser;
 
 struct Panic;
 
@@ -51,6 +52,7 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
         home,
         config,
         wordings: Wordings::built_in(),
+        browser: Browser::new(&Default::default(), Wordings::built_in()),
     };
     let cause = |name| {
         journal

@@ -7,26 +7,33 @@ mod address;
 mod cdp;
 mod cloud;
 mod page;
+mod session;
 mod tree;
 mod typing;
 #[cfg(windows)]
 mod uia;
+mod watch;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
 use futures_util::future::BoxFuture;
 
-pub use self::address::Address;
-pub use self::page::Page;
+use self::address::Address;
+use self::page::Page;
+pub(super) use self::session::Web;
 use self::tree::{Handle, Tree};
+pub(super) use self::watch::Watch;
 use crate::claude::limit;
 use crate::claude::screen::Wordings;
-use crate::model::config::Web;
+use crate::model::{Lead, LeadKind, config};
 
 /// A tab may be frozen, so nothing is awaited for longer.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// In place of a config folder: a browser's sessions share one account, and so one usage limit.
+const ACCOUNT: &str = "web";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -67,7 +74,6 @@ pub enum Error {
 enum Input {
     Text(String),
     Enter,
-    Escape,
 }
 
 /// A way into the browser. Each call finds the tab anew, since tabs move and reload.
@@ -93,7 +99,7 @@ pub struct Browser {
 }
 
 impl Browser {
-    pub fn new(config: &Web, wordings: Wordings) -> Self {
+    pub fn new(config: &config::Web, wordings: Wordings) -> Self {
         let driver: Option<Arc<dyn Driver>> = match &config.cdp_url {
             Some(url) => Some(Arc::new(cdp::Cdp::new(url))),
             #[cfg(windows)]
@@ -104,7 +110,7 @@ impl Browser {
         Self { driver, wordings }
     }
 
-    pub async fn read(&self, address: &Address) -> Result<Page, Error> {
+    async fn read(&self, address: &Address) -> Result<Page, Error> {
         let tree = self.driver()?.tree(address).await?;
         // The tab may have gone elsewhere since it was found.
         if !address.is_shown_at(&tree.url) {
@@ -117,6 +123,20 @@ impl Browser {
     fn driver(&self) -> Result<&dyn Driver, Error> {
         self.driver.as_deref().ok_or(Error::NoBrowser)
     }
+}
+
+/// The session at `url`, as the lead of a project in `folder`.
+pub fn lead_at(url: &str, folder: &Path, config: &config::Web) -> Result<Lead, Error> {
+    let address = Address::parse(url, config)?;
+    Browser::new(config, Wordings::default()).driver()?;
+    Ok(Lead {
+        kind: LeadKind::Web,
+        conversation: address.id(),
+        folder: folder.into(),
+        config_dir: ACCOUNT.into(),
+        url: Some(address.url()),
+        ..Lead::default()
+    })
 }
 
 /// A long conversation's tree takes too long to go through on the actors' thread.

@@ -8,7 +8,6 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::{Address, Browser, Error, Input, Page};
-use crate::model::Instruction;
 use crate::model::text::inert;
 
 const PAUSE: Duration = Duration::from_millis(250);
@@ -16,7 +15,7 @@ const LOOKS: usize = 20;
 
 impl Page {
     /// Whether the reply field holds `message`, as an attempt that was cut short leaves it.
-    pub(super) fn holds(&self, message: &str) -> bool {
+    fn holds(&self, message: &str) -> bool {
         let bare = |text: &str| -> String { inert(text).split_whitespace().collect() };
         self.draft
             .as_deref()
@@ -40,34 +39,27 @@ impl Browser {
         &self,
         address: &Address,
         mut page: Page,
-        instruction: &Instruction,
+        message: &str,
     ) -> Result<(), Error> {
-        let message = instruction.message();
-        if !page.holds(&message) {
-            self.input(address, &page, Input::Text(inert(&message)))
+        if !page.holds(message) {
+            self.input(address, &page, Input::Text(inert(message)))
                 .await?;
             page = self
                 .look_until(address, |page| page.draft.is_some())
                 .await?;
         }
-        page.check_free_for(&message)?;
-        if !page.holds(&message) {
+        page.check_free_for(message)?;
+        if !page.holds(message) {
             return Err(Error::NotSent("the reply field did not take it".into()));
         }
         // From here it may have gone, so only the text still standing in the field is a failure.
         if let Err(error) = self.input(address, &page, Input::Enter).await {
             tracing::warn!("Enter may not have reached the page: {error}");
         }
-        let has_gone = |page: &Page| !page.holds(&message) || page.shows(&instruction.marker);
-        match self.look_until(address, has_gone).await {
-            Ok(page) if !has_gone(&page) => Err(Error::NotSent("the page ignored Enter".into())),
+        match self.look_until(address, |page| !page.holds(message)).await {
+            Ok(page) if page.holds(message) => Err(Error::NotSent("the page ignored Enter".into())),
             _ => Ok(()),
         }
-    }
-
-    pub(super) async fn stop_turn(&self, address: &Address, page: &Page) -> Result<Page, Error> {
-        self.input(address, page, Input::Escape).await?;
-        self.look_until(address, |page| !page.busy).await
     }
 
     async fn input(&self, address: &Address, page: &Page, input: Input) -> Result<(), Error> {

@@ -108,8 +108,7 @@ impl Driver for Uia {
             match input {
                 // Unlike key presses, this cannot land in another window.
                 Input::Text(text) => Ok(field.get_pattern::<UIValuePattern>()?.set_value(&text)?),
-                Input::Enter => press(automation, &field, "{Enter}"),
-                Input::Escape => press(automation, &field, "{Esc}"),
+                Input::Enter => press_enter(automation, &field),
             }
         })
     }
@@ -204,13 +203,13 @@ fn node(element: &UIElement, depth: usize) -> Node {
     }
 }
 
-/// Keys go to whatever has the focus, so they are pressed only once the field is seen to have it.
-fn press(automation: &UIAutomation, field: &UIElement, key: &str) -> Result<(), Error> {
+/// A key goes to whatever has the focus, so it is pressed only once the field is seen to have it.
+fn press_enter(automation: &UIAutomation, field: &UIElement) -> Result<(), Error> {
     field.set_focus()?;
     if !automation.compare_elements(&automation.get_focused_element()?, field)? {
         return Err(Error::NotSent(
             "the page cannot get the focus; unlock the desktop".into(),
         ));
     }
-    Ok(Keyboard::new().send_keys(key)?)
+    Ok(Keyboard::new().send_keys("{Enter}")?)
 }

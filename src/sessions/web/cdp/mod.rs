@@ -85,10 +85,10 @@ impl Tab {
         self.socket.call(request).await
     }
 
-    async fn press(&self, key: &str, code: u8, text: &str) -> Result<(), Error> {
-        for (kind, text) in [("keyDown", text), ("keyUp", "")] {
+    async fn press_enter(&self) -> Result<(), Error> {
+        for (kind, text) in [("keyDown", "\r"), ("keyUp", "")] {
             let event = json!({
-                "type": kind, "key": key, "code": key, "windowsVirtualKeyCode": code, "text": text,
+                "type": kind, "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": text,
             });
             self.call("Input.dispatchKeyEvent", event).await?;
         }
@@ -130,8 +130,7 @@ impl Driver for Cdp {
                     .call("Input.insertText", json!({"text": text}))
                     .await
                     .map(drop),
-                Input::Enter => tab.press("Enter", 13, "\r").await,
-                Input::Escape => tab.press("Escape", 27, "").await,
+                Input::Enter => tab.press_enter().await,
             }
         })
     }

@@ -24,6 +24,8 @@ pub struct Page {
     /// `None` if no list shows, which may be because it has scrolled away.
     pub todos: Option<Vec<Todo>>,
     pub failure: Option<Failure>,
+    /// A person stopped the last turn.
+    pub interrupted: bool,
     /// The user's turns that show, oldest first.
     pub prompts: Vec<String>,
     /// What follows the last of them, a line of text to a line.
@@ -96,6 +98,9 @@ impl Page {
             card: card.map(|card| reader.text(card)),
             todos: reader.todos(),
             failure: reader.failure(&reply, now, zone),
+            interrupted: reply
+                .last()
+                .is_some_and(|line| reader.says(Wording::Interrupted, line)),
             prompts: turns.into_iter().map(|turn| reader.text(turn)).collect(),
             reply: joined(reply),
             branch,

@@ -1,0 +1,201 @@
+//! A web lead, under the same rules as any other.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::Utc;
+use futures_util::future::LocalBoxFuture;
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+
+use super::{Address, Browser, Error, Page, cloud};
+use crate::model::step::SendError;
+use crate::model::{Activity, Channel, Env, Instruction, Observation, Purpose, Route, Verdict};
+use crate::platform::{self, process};
+use crate::repo;
+use crate::sessions::{Scene, Sent, Session};
+
+/// A page has no hooks, so it is asked.
+const LOOK_EVERY: Duration = Duration::from_secs(5);
+const PUSH_REMINDER: &str = "Commit and push before you stop: only the pushed branch is checked.";
+
+pub struct Web<'a>(pub &'a Scene);
+
+impl Session for Web<'_> {
+    fn observe(&self) -> LocalBoxFuture<'_, Observation> {
+        Box::pin(async move {
+            self.photograph_pause().await;
+            let page = self.page().await;
+            self.look_again_later();
+            match page {
+                Ok(page) => self
+                    .0
+                    .link
+                    .memory()
+                    .web
+                    .observe(page, &self.0.state, Utc::now()),
+                Err(error) => Observation {
+                    activity: Activity::Unreadable(error.to_string()),
+                    ..Observation::default()
+                },
+            }
+        })
+    }
+
+    fn send<'a>(
+        &'a self,
+        instruction: &'a Instruction,
+    ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
+        Box::pin(async move {
+            if matches!(instruction.route, Route::Restart | Route::Fresh(_)) {
+                let why = "it needs a restart, which a web session cannot have; \
+                           prompt it in the browser, or adopt a new one";
+                return Err(SendError::NeedsPerson(why.into()));
+            }
+            Ok(self.deliver(instruction).await?.into())
+        })
+    }
+
+    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
+        Box::pin(async move {
+            let Scene {
+                state,
+                lead,
+                link,
+                settings,
+            } = self.0;
+            let named = link.memory().web.branch.clone();
+            let folder = lead.folder.clone();
+            let own = spawn_blocking(move || checked_out_branch(&folder)).await;
+            let base = state.config.branch.clone().or(own.ok().flatten());
+            let worktree = settings.home.join("web").join(&lead.conversation);
+            // Until its own branch is pushed, a session's work is the branch that it began from.
+            for branch in named.iter().chain(&base) {
+                let fetched =
+                    repo::fetch_branch(&lead.folder, branch, &worktree, &self.env()).await;
+                if let Some(folder) = fetched.map_err(|e| format!("cannot fetch {branch}: {e}"))? {
+                    return Ok(folder);
+                }
+            }
+            Err(
+                "its branch is not pushed; set `branch` in the project's config to one that is"
+                    .into(),
+            )
+        })
+    }
+
+    fn answer<'a>(&'a self, _: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
+        Box::pin(async { Err("a card can only be answered in the browser".into()) })
+    }
+}
+
+impl From<Error> for SendError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::NotFree(_) => Self::Overtaken,
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}
+
+impl Web<'_> {
+    fn browser(&self) -> &Browser {
+        &self.0.settings.browser
+    }
+
+    /// Parsed anew each time, so that an origin no longer allowed is no longer read.
+    fn address(&self) -> Result<Address, Error> {
+        let url = self.0.lead.url.as_deref().unwrap_or_default();
+        Address::parse(url, &self.0.settings.config.web)
+    }
+
+    fn env(&self) -> Arc<Env> {
+        self.0
+            .link
+            .env()
+            .unwrap_or_else(|| Arc::new(process::own_environment()))
+    }
+
+    async fn page(&self) -> Result<Page, Error> {
+        let cached = self.0.link.memory().web.cached(Utc::now());
+        match cached {
+            Some(page) => Ok(page),
+            None => self.browser().read(&self.address()?).await,
+        }
+    }
+
+    fn look_again_later(&self) {
+        let link = Arc::downgrade(&self.0.link);
+        let timer = tokio::spawn(async move {
+            sleep(LOOK_EVERY).await;
+            link.upgrade().inspect(|link| link.wake());
+        });
+        if let Some(earlier) = self.0.link.memory().web.timer.replace(timer.abort_handle()) {
+            earlier.abort();
+        }
+    }
+
+    async fn deliver(&self, instruction: &Instruction) -> Result<Channel, SendError> {
+        let types = self.0.settings.config.web.type_into_page;
+        let channel = if types { Channel::Page } else { Channel::Cloud };
+        let (address, message) = (self.address()?, message(instruction));
+        let page = self.browser().read(&address).await?;
+        if page.shows(&instruction.marker) {
+            return Ok(channel);
+        }
+        page.check_free_for(&message)?;
+        if page.busy {
+            return Err(SendError::Overtaken);
+        }
+        self.0.ensure_current()?;
+        if types {
+            self.browser().type_in(&address, page, &message).await?;
+        } else {
+            cloud::send(&address, &message, &self.0.lead.folder, &self.env()).await?;
+        }
+        Ok(channel)
+    }
+
+    /// Once for each pause, in place of the picture of the last.
+    async fn photograph_pause(&self) {
+        let Scene {
+            state,
+            link,
+            settings,
+            ..
+        } = self.0;
+        let hold = state.hold.as_ref().map(|hold| hold.id);
+        let is_new = std::mem::replace(&mut link.memory().web.hold, hold) != hold;
+        if !(settings.config.web.screenshot_on_pause && hold.is_some() && is_new) {
+            return;
+        }
+        let folder = settings.home.join("screenshots");
+        let file = folder.join(format!("{}.png", state.name));
+        let save = async {
+            let png = self
+                .browser()
+                .driver()?
+                .screenshot(&self.address()?)
+                .await?;
+            tokio::fs::create_dir_all(folder).await?;
+            anyhow::Ok(spawn_blocking(move || platform::write_private(&file, png)).await??)
+        };
+        if let Err(error) = save.await {
+            tracing::warn!("no screenshot of {}: {error}", state.name);
+        }
+    }
+}
+
+pub(super) fn message(instruction: &Instruction) -> String {
+    match instruction.purpose {
+        Purpose::Words | Purpose::Answer => instruction.message(),
+        _ => format!("{}\n\n{PUSH_REMINDER}", instruction.message()),
+    }
+}
+
+fn checked_out_branch(folder: &Path) -> Option<String> {
+    let repository = git2::Repository::discover(folder).ok()?;
+    let head = repository.head().ok().filter(git2::Reference::is_branch)?;
+    Some(String::from_utf8_lossy(head.shorthand_bytes()).into_owned())
+}

@@ -1,0 +1,133 @@
+//! Getting the work done, without getting in the person's way.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::cloud::todos;
+use super::{BRANCH, Desk};
+use crate::support::{Sandbox, holds_for, wait_until};
+
+const TODOS: [&str; 2] = ["Lexer", "Grammar"];
+const A_WHILE: Duration = Duration::from_secs(3);
+
+fn goes_from_open_todos_to_complete(desk: &Desk, channel: &str) {
+    let session = desk.cloud.session("a", &todos(&TODOS, 1));
+    session.show(json!({"branch": BRANCH}));
+    let verify = "test -f grammar.rs || { echo no grammar was pushed; exit 1; }";
+    desk.adopt("shop", &session, json!({"verify": verify}));
+
+    assert!(session.wait_to_hear(channel, 0).contains("Grammar"));
+    let status = desk.sandbox.wait_for_status("shop", "InProgress");
+    assert_eq!(status["session"]["kind"], "web");
+    assert_eq!(status["todos"], json!({"completed": 1, "total": 2}));
+    desk.push("notes.md");
+    session.reply(&todos(&TODOS, 2));
+
+    assert!(
+        session
+            .wait_to_hear(channel, 1)
+            .contains("no grammar was pushed")
+    );
+    desk.push("grammar.rs");
+    session.script(&["<p>Nothing is left.</p>"]);
+    session.reply("<p>It is pushed now.</p>");
+
+    desk.sandbox.wait_for_status("shop", "Complete");
+    let sent = desk.sandbox.events_of("InstructionSent").len();
+    assert_eq!(session.heard(channel).len(), sent);
+    assert_eq!(
+        session.heard("cloud").len() + session.heard("message").len(),
+        sent
+    );
+    assert!(!desk.sandbox.project.join("grammar.rs").exists());
+    assert_eq!(desk.sandbox.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn open_todos_are_finished_through_the_cloud_command() {
+    goes_from_open_todos_to_complete(&Desk::new(json!({})), "cloud");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn open_todos_are_finished_by_typing_when_that_is_allowed() {
+    goes_from_open_todos_to_complete(&Desk::typing(), "message");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_card_and_then_a_draft_are_left_to_the_person() {
+    let desk = Desk::new(json!({"typeIntoPage": true, "screenshotOnPause": true}));
+    let session = desk.cloud.session("a", &todos(&TODOS, 0));
+    session.show(json!({"card": "Run rm -r build?", "draft": "half a thou"}));
+    desk.adopt("shop", &session, json!({}));
+
+    desk.sandbox.wait_for_status("shop", "NeedsHuman");
+    let told = || {
+        desk.sandbox
+            .read(desk.sandbox.watchdog_home.join("notifications.log"))
+    };
+    wait_until("the card is shown to the person", || {
+        told().contains("Run rm -r build?")
+    });
+    let picture = desk.sandbox.watchdog_home.join("screenshots/shop.png");
+    wait_until("a picture is saved", || {
+        std::fs::read(&picture).is_ok_and(|bytes| bytes.starts_with(b"\x89PNG"))
+    });
+    desk.sandbox.run(&["approve", "shop"]).says("browser");
+
+    session.show(json!({"card": null}));
+    desk.wait_for_reason("shop", "draft");
+    holds_for(A_WHILE, "the page is left alone", || {
+        session.heard_nothing()
+    });
+
+    session.show(json!({"draft": null}));
+    let message = session.wait_to_hear("message", 0);
+    assert!(
+        message.starts_with("[wd:") && !message.contains("thou "),
+        "{message}"
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_quoted_error_is_no_error_but_a_banner_is() {
+    let desk = Desk::new(json!({}));
+    let quote = "<p>The job failed like this.</p><pre><code>API Error: 529 Overloaded</code></pre>";
+    let session = desk
+        .cloud
+        .session("a", &format!("{}{quote}", todos(&TODOS, 0)));
+    desk.adopt("shop", &session, json!({}));
+    assert!(session.wait_to_hear("cloud", 0).contains("Lexer"));
+    let purposes = || json!(desk.sandbox.events_of("InstructionPlanned")).to_string();
+    assert!(!purposes().contains("Retry"));
+
+    session.show(json!({"busy": false, "banner": "API Error: 529 Overloaded"}));
+    session.wait_to_hear("cloud", 1);
+    assert!(purposes().contains("Retry"));
+
+    session.show(json!({"busy": false, "banner": "You've hit your limit · resets in 2h"}));
+    desk.sandbox.wait_for_status("shop", "RateLimited");
+    holds_for(A_WHILE, "the limit is waited out", || {
+        session.heard("cloud").len() == 2
+    });
+}
+
+#[test]
+fn adopt_says_what_is_wrong_with_an_address() {
+    let sandbox = Sandbox::new();
+    sandbox.register("shop", json!({}));
+    for (url, complaint) in [
+        ("https://claude.ai/code", "not the address of a session"),
+        ("https://example.com/code/session_01Ab", "web.origins"),
+        ("https://claude.ai/code/session_01Ab", "web.cdpUrl"),
+    ] {
+        sandbox
+            .run(&["adopt", "shop", "--url", url])
+            .exits(2)
+            .says(complaint);
+    }
+}
