@@ -1,0 +1,134 @@
+//! Checks of the programs and the account that we work with.
+
+use std::path::Path;
+use std::time::Duration;
+use std::{env, io};
+
+use tokio::process::Command;
+
+use super::Finding;
+use crate::claude::settings::{self, Hooks};
+use crate::claude::{self, ConfigDir, Version};
+use crate::model::Env;
+use crate::platform::is_root;
+use crate::platform::keyring::{self, Key};
+
+const OLDEST_TRIED: Version = Version(2, 1, 273);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn claude_code(env: &Env) -> Finding {
+    let program = match claude::program(env) {
+        Ok(program) => program,
+        Err(error) => return Finding::from_error(error, "install Claude Code"),
+    };
+    let place = program.display();
+    match Version::of(&program, env) {
+        Ok(version) if version >= OLDEST_TRIED => Finding::fine(format!("{version} at {place}")),
+        Ok(version) => Finding::warning(
+            format!("{version} is older than {OLDEST_TRIED}, the oldest known to work"),
+            "run `claude update`",
+        ),
+        Err(error) => Finding::failure(
+            format!("`{place} --version` failed: {error}"),
+            "reinstall Claude Code",
+        ),
+    }
+}
+
+pub fn hooks(env: &Env) -> Finding {
+    let Some(config) = ConfigDir::of(env) else {
+        return Finding::failure("Claude Code's folder is unknown", "set CLAUDE_CONFIG_DIR");
+    };
+    let file = config.settings_file();
+    let place = file.display();
+    match settings::load(&file) {
+        Ok(settings) if settings["disableAllHooks"] == true => Finding::failure(
+            "every hook is switched off",
+            format!("remove disableAllHooks from {place}"),
+        ),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Finding::failure(format!("cannot read {place}: {error}"), "correct that file")
+        }
+        _ => installed_hooks(&config),
+    }
+}
+
+fn installed_hooks(config: &ConfigDir) -> Finding {
+    const INSTALL: &str = "run `claude-watchdog install`";
+    let us = env::current_exe().unwrap_or_default();
+    let is_us = |program: &Path| program.canonicalize().ok() == us.canonicalize().ok();
+    match Hooks::new(&us, None).installed(config) {
+        None => Finding::warning(
+            "not installed, so only `run` can supervise a session",
+            INSTALL,
+        ),
+        Some(gone) if !gone.exists() => Finding::failure(
+            format!("they call {}, which is gone", gone.display()),
+            INSTALL,
+        ),
+        Some(other) if !is_us(&other) => Finding::warning(
+            format!("they call another copy, {}", other.display()),
+            INSTALL,
+        ),
+        Some(_) => Finding::fine(format!("in {}", config.settings_file().display())),
+    }
+}
+
+pub async fn tmux() -> Finding {
+    match version("tmux", "-V").await {
+        Ok(version) => Finding::fine(version),
+        Err(_) if cfg!(windows) => Finding::fine("none on Windows; restarts are headless"),
+        Err(error) => Finding::warning(
+            format!("{error}, so restarts are headless and nothing can be typed for you"),
+            "install tmux",
+        ),
+    }
+}
+
+pub async fn git() -> Finding {
+    let found = version("git", "--version").await;
+    found.map_or_else(
+        |error| Finding::failure(error, "install git"),
+        Finding::fine,
+    )
+}
+
+async fn version(name: &str, flag: &str) -> io::Result<String> {
+    let program = which::which(name).map_err(|_| io::Error::other("not on PATH"))?;
+    let output = Command::new(program).arg(flag).kill_on_drop(true).output();
+    let output = tokio::time::timeout(VERSION_TIMEOUT, output).await??;
+    if !output.status.success() {
+        return Err(io::Error::other(format!(
+            "`{name} {flag}` failed ({})",
+            output.status
+        )));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn user() -> Finding {
+    if is_root() {
+        let what = "running as root or administrator, as would sessions and their checks";
+        return Finding::warning(what, "use an ordinary account");
+    }
+    Finding::fine("an ordinary account")
+}
+
+pub fn keyring() -> Finding {
+    let variables = Key::ALL.map(Key::variable).join(" and ");
+    match keyring::stored(Key::Api) {
+        Ok(_) => Finding::fine("answers"),
+        Err(error) => Finding::warning(error, format!("unlock or start it, or use {variables}")),
+    }
+}
+
+/// Both keys are optional, so a missing one is no fault.
+pub fn key(key: Key) -> Finding {
+    Finding::fine(if keyring::from_variable(key).is_some() {
+        format!("from {}", key.variable())
+    } else if keyring::get(key).is_some() {
+        "in the keyring".to_owned()
+    } else {
+        "none; `claude-watchdog key set --help` shows how to add one".to_owned()
+    })
+}
