@@ -1,1 +1,31 @@
-//! Tests of platform.
+//! Starting and stopping, the login service, keys, and `doctor`.
+#![cfg(unix)]
+
+mod doctor;
+// Elsewhere the keyring and the service manager belong to the developer's real login session.
+#[cfg(target_os = "linux")]
+mod key;
+#[cfg(target_os = "linux")]
+mod service;
+mod start;
+
+use claude_watchdog::model::Process;
+use claude_watchdog::platform::process;
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{Sandbox, wait_for};
+
+fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
+}
+
+/// Waits until the log shows the start of the `nth` supervisor, counted from 1.
+fn supervisor(sandbox: &Sandbox, nth: usize) -> Process {
+    let started = wait_for("a supervisor starts", || {
+        sandbox
+            .events_of("SupervisorStarted")
+            .into_iter()
+            .nth(nth - 1)
+    });
+    process::identify(started["data"]["pid"].as_u64().unwrap().try_into().unwrap()).unwrap()
+}

@@ -1,0 +1,129 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::http::{Response, Server};
+use crate::support::{Outcome, Reply, Sandbox};
+
+/// The verdict on a subject, and the fix that is given for it.
+#[track_caller]
+fn finding<'a>(outcome: &'a Outcome, subject: &str) -> (&'a str, &'a str) {
+    let is_other = |line: &&str| !line.get(6..).is_some_and(|rest| rest.starts_with(subject));
+    let mut lines = outcome.stdout.lines().skip_while(is_other);
+    let line = lines
+        .next()
+        .unwrap_or_else(|| panic!("no {subject} in {outcome}"));
+    let fix = lines
+        .next()
+        .and_then(|next| next.trim_start().strip_prefix("fix: "));
+    (line[..4].trim_end(), fix.unwrap_or_default())
+}
+
+fn with_agent(script: serde_json::Value) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.script_agent(script);
+    sandbox
+}
+
+#[test]
+fn a_healthy_machine_passes() {
+    let sandbox = with_agent(json!([]));
+    sandbox.run(&["install"]).success();
+    sandbox.start_supervisor();
+
+    let outcome = sandbox
+        .run(&["doctor"])
+        .success()
+        .says("0 failures")
+        .says("answers, pid");
+
+    for subject in [
+        "Claude Code",
+        "hooks",
+        "git",
+        "home",
+        "config",
+        "log",
+        "supervisor",
+        "judge",
+    ] {
+        assert_eq!(finding(&outcome, subject), ("ok", ""), "{outcome}");
+    }
+    let as_root = rustix::process::geteuid().is_root();
+    assert_eq!(
+        finding(&outcome, "user").0,
+        if as_root { "warn" } else { "ok" }
+    );
+}
+
+#[test]
+fn each_fault_is_named_with_its_fix() {
+    let mut sandbox = Sandbox::new();
+    sandbox.register("shop", json!({}));
+    fs::remove_dir_all(sandbox.watchdog_home.join("events")).unwrap();
+    let gone = json!({"type": "command", "command": "/gone/claude-watchdog", "args": ["hook"]});
+    sandbox.claude_settings(json!({"hooks": {"Stop": [{"hooks": [gone]}]}}));
+    let refuses = Server::start(|_| Response::json(401, &json!({})));
+    sandbox.global_config(json!({
+        "api": {"enabled": true, "baseUrl": refuses.url()},
+        "notifications": {"slack": {"url": format!("{}/secret-path", refuses.url())}},
+    }));
+    sandbox
+        .set_env("PATH", sandbox.root.join("nothing"))
+        .set_env("WATCHDOG_API_KEY", "made-up");
+
+    let outcome = sandbox.run(&["doctor"]).exits(1);
+
+    for (subject, verdict, fix) in [
+        ("Claude Code", "FAIL", "install Claude Code"),
+        ("hooks", "FAIL", "claude-watchdog install"),
+        ("tmux", "warn", "install tmux"),
+        ("git", "FAIL", "install git"),
+        ("log", "FAIL", "claude-watchdog replay"),
+        ("judge", "FAIL", "key"),
+        ("Slack", "FAIL", "notifications.slack.url"),
+    ] {
+        let found = finding(&outcome, subject);
+        assert!(
+            found.0 == verdict && found.1.contains(fix),
+            "{subject}: {outcome}"
+        );
+    }
+    assert!(!outcome.stdout.contains("secret-path") && !outcome.stdout.contains("made-up"));
+}
+
+#[test]
+fn broken_files_do_not_end_the_examination() {
+    let sandbox = with_agent(json!([]));
+    sandbox.write(sandbox.watchdog_home.join("watchdog-config.json"), "{");
+    sandbox.write(sandbox.claude_dir.join("settings.json"), "{");
+
+    let outcome = sandbox.run(&["doctor"]).exits(1).says("2 failures");
+
+    let verdicts = ["hooks", "config", "log"].map(|subject| finding(&outcome, subject).0);
+    assert_eq!(verdicts, ["FAIL", "FAIL", "ok"]);
+}
+
+#[test]
+fn the_live_trial_says_why_it_failed() {
+    let sandbox = with_agent(json!([{"fail": 401}]));
+    let outcome = sandbox.run(&["doctor", "--live"]).exits(1).says("sign");
+    assert_eq!(finding(&outcome, "live send").0, "FAIL");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_live_trial_proves_a_send_and_a_restart_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script([Reply::text("OK").sticky()]);
+
+    let outcome = sandbox.run(&["doctor", "--live"]).success();
+
+    assert_eq!(finding(&outcome, "live send").0, "ok");
+    assert_eq!(finding(&outcome, "live restart").0, "ok");
+    assert!(sandbox.api.model_saw("This check fails on purpose"));
+    assert!(sandbox.sessions().is_empty());
+    assert!(sandbox.events().is_empty());
+    let mut scratch = sandbox.root.join("tmp").read_dir().unwrap().flatten();
+    assert!(!scratch.any(|entry| entry.file_name().to_string_lossy().contains("doctor")));
+}
