@@ -87,8 +87,9 @@ fn commit(writer: &mut Writer, group: Vec<(Batch, Reply)>) {
     match writer.commit(batches) {
         Ok(batches) => {
             for (committed, reply) in batches.into_iter().zip(replies) {
-                let _ = reply.send(Ok(committed.clone()));
-                let _ = writer.shared.subscribers.send(committed);
+                // Announced first, so whoever has the answer can count on subscribers having it.
+                let _ = writer.shared.subscribers.send(committed.clone());
+                let _ = reply.send(Ok(committed));
             }
             if let Err(error) = writer.turn_volume() {
                 tracing::warn!("no new volume of the log was begun: {error}");
