@@ -29,6 +29,12 @@ impl Fold {
         )?))
     }
 
+    /// One that is intact but has another version's shape is merely of no use.
+    pub fn is_garbled(layout: &Layout) -> Result<bool> {
+        let bytes = files::read_what_remains(&layout.snapshot())?;
+        Ok(layout.snapshot().exists() && !codec::is_sealed(bytes.trim_ascii_end()))
+    }
+
     pub fn save(&self, layout: &Layout) -> Result<()> {
         files::replace(&layout.snapshot(), &codec::seal(self)?)
     }

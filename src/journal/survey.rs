@@ -22,7 +22,7 @@ pub struct Survey {
 
 pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Survey> {
     let snapshot = Fold::load(layout)?;
-    let snapshot_is_unusable = snapshot.is_none() && layout.snapshot().exists();
+    let snapshot_is_garbled = snapshot.is_none() && Fold::is_garbled(layout)?;
     let mut walk = Walk::new(snapshot.unwrap_or_default(), scope);
     let head = layout
         .head()?
@@ -49,7 +49,7 @@ pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Surv
         contents.entries.iter().for_each(|entry| walk.apply(entry));
     }
 
-    if walk.overrule_snapshot() || snapshot_is_unusable {
+    if walk.overrule_snapshot() || snapshot_is_garbled {
         report.damaged.push(layout.snapshot());
         if lock.is_some() {
             volume::keep_copy(&layout.snapshot(), &quarantine)?;

@@ -242,3 +242,11 @@ async fn a_snapshot_that_disagrees_with_the_events_is_overruled() {
     );
     assert!(!read_world(&log.home).unwrap().guard);
 }
+
+#[tokio::test]
+async fn a_snapshot_from_another_version_is_passed_over_without_alarm() {
+    let log = Log::with_turns(1).await;
+    let other = codec::seal(&serde_json::json!({ "seq": 7, "world": [] })).unwrap();
+    fs::write(log.home.join("events.snapshot"), other).unwrap();
+    assert_eq!(log.open().project("shop").unwrap().reason, "0.4");
+}
