@@ -312,9 +312,12 @@ impl Session {
         }
     }
 
-    /// Its own timers are monotonic, so a jump of the clock does not hasten them.
+    /// A jump of the clock neither hastens its own timers nor counts as silence.
     pub fn shift(&mut self, jump: TimeDelta) {
         self.due = self.due.map(|due| due + jump);
+        if let Doing::Working { since } = &mut self.doing {
+            *since += jump;
+        }
     }
 
     pub fn be_prompted(&mut self, fate: &mut Fate) {

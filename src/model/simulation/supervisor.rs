@@ -248,6 +248,8 @@ impl Supervisor {
             Request::Dismiss(_) => {
                 if is_current && session.lead().process.is_some() {
                     session.exit(false);
+                    // An Esc that raced with the restart is overtaken by it.
+                    session.is_taken = false;
                 }
                 Input::Dismissed(Ok(()))
             }
