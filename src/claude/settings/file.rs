@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::Hooks;
+use super::{Hooks, values};
 use crate::claude::ConfigDir;
 use crate::claude::lenient::read_small;
 use crate::platform::{write_atomically, write_private};
@@ -19,7 +19,7 @@ impl Hooks {
         let file = config.settings_file();
         let before = read_or_empty(&file)?;
         let after = edit(&before, |text| self.add_to(text))?;
-        if after == before {
+        if values(&after).ok() == values(&before).ok() {
             return Ok(false);
         }
         fs::create_dir_all(config.path())?;
