@@ -56,6 +56,7 @@ pub struct Look {
     pub open_turn: Option<String>,
     pub tool_running: bool,
     pub goal_active: bool,
+    pub command_queued: bool,
     pub closed_by_person: bool,
     pub permission_mode: Option<String>,
     pub quiet_since: Time,
@@ -239,6 +240,7 @@ impl Look {
             self.seen.calls = digest.calls.clone();
         }
         self.permission_mode.clone_from(&digest.permission_mode);
+        self.command_queued = digest.command_queued();
         (self.tool_running, self.goal_active) = (digest.tool_running(), digest.goal_active);
     }
 

@@ -65,7 +65,7 @@ fn sentence(event: &Event, at: Time) -> String {
             Some(link) => format!("phase complete: {name} ({link})"),
             None => format!("phase complete: {name}"),
         },
-        Event::RunCompleted { verified, .. } => completion(*verified).into(),
+        Event::RunCompleted { verified, summary } => completion(*verified, summary).into(),
         Event::Invited => "asked to begin".into(),
         Event::CheckVoided => "the files changed after the check".into(),
         Event::LongWorkSeen => "a tool or background task is taking very long".into(),
@@ -128,11 +128,12 @@ fn aim(goal: &Goal) -> String {
     }
 }
 
-pub(super) fn completion(verified: bool) -> &'static str {
+/// A run that is not verified may not be done either: a loop can be capped or cancelled.
+pub(super) fn completion(verified: bool, summary: &str) -> &str {
     if verified {
         "done and verified"
     } else {
-        "done, not verified"
+        summary
     }
 }
 
@@ -306,7 +307,8 @@ fn iteration(verdict: &looping::Verdict) -> String {
     match verdict {
         NotJudged => "iteration ended".into(),
         NoTools => "iteration used no tool, so it proves nothing".into(),
-        Edited | ClassifiedChanged => "iteration changed files".into(),
+        Edited => "iteration changed files".into(),
+        ClassifiedChanged => "iteration counts as a change: the classifier did not clear it".into(),
         OnlyRead | TreeUnchanged | ClassifiedUnchanged => "iteration changed nothing".into(),
         Doubt(why) => format!("iteration may have changed files: {why}"),
     }

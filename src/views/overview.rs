@@ -116,7 +116,7 @@ impl Project {
         let ended = state.run.as_ref().and_then(|run| run.ended.as_ref());
         let (reason, since) = match (&state.hold, ended) {
             (Some(hold), _) => (hold.title.clone(), hold.since),
-            (None, Some(ended)) => (completion(ended.verified).into(), ended.at),
+            (None, Some(ended)) => (completion(ended.verified, &ended.summary).into(), ended.at),
             (None, None) => (state.reason.clone(), state.status_since),
         };
         let (phase, phases) = phases(state);

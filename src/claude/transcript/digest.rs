@@ -6,7 +6,8 @@
 use std::collections::VecDeque;
 
 use super::failure;
-use super::line::{Block, Line};
+use super::line::{Block, Line, as_typed};
+use super::queue::Queue;
 use super::receipts::{self, Receipts};
 use super::todos::{Change, Todos};
 use crate::claude::tools;
@@ -16,9 +17,6 @@ use crate::model::{Ending, Receipt, Time, Todo, TurnEnd};
 const MAX_REPLY_BYTES: usize = 4000;
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
-
-/// How a line starts when it records a command that runs without the model.
-const LOCAL_OPENINGS: [&str; 3] = ["<command-name>", "<local-command-", "<bash-"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Turn {
@@ -55,6 +53,7 @@ pub struct Digest {
     pub calls: Calls,
     calls_since: Option<Time>,
     receipts: Receipts,
+    queue: Queue,
     todos: Todos,
     unanswered: VecDeque<Unanswered>,
     tools_in_turn: u32,
@@ -91,6 +90,11 @@ impl Digest {
         self.todos.list()
     }
 
+    /// Whether a person has typed a slash command that cannot run until the turn really ends.
+    pub fn command_queued(&self) -> bool {
+        self.queue.holds_command()
+    }
+
     /// Whether one of the session's own tool calls has no result yet.
     pub fn tool_running(&self) -> bool {
         self.unanswered.iter().any(|call| !call.by_subagent)
@@ -109,9 +113,7 @@ impl Digest {
             "api-request" => self.read_request(line),
             "system" => self.read_system(line),
             "attachment" => self.read_attachment(line),
-            "queue-operation" if line.operation.as_deref() == Some("enqueue") => {
-                self.receipts.note(&line.content.text, Receipt::Queued);
-            }
+            "queue-operation" => self.read_queue(line),
             _ => {}
         }
     }
@@ -141,7 +143,7 @@ impl Digest {
                 self.open(line);
                 self.last_was_result = true;
             }
-        } else if is_prompt(line) {
+        } else if line.is_prompt() {
             let typed = self.note_author(line, &line.origin.kind, text);
             self.auto_continue_armed &= line.origin.kind != "auto-continuation";
             self.begin(line, text, typed);
@@ -153,7 +155,7 @@ impl Digest {
         let typed = origin == "human" && !receipts::is_ours(text);
         if typed {
             self.last_human_prompt = Some(line.id());
-            let shortened = || text.chars().take(MAX_PROMPT_CHARS).collect();
+            let shortened = || as_typed(text).chars().take(MAX_PROMPT_CHARS).collect();
             self.first_human_prompt.get_or_insert_with(shortened);
         }
         typed
@@ -181,7 +183,7 @@ impl Digest {
             self.calls.add(tools::effect(&call.name, &call.input));
             self.await_result(call, false);
         }
-        if is_last_word(line) && !self.tool_running() {
+        if line.is_last_word() && !self.tool_running() {
             self.end(line, Ending::Replied(self.reply.1.clone()));
         } else {
             self.open(line);
@@ -224,6 +226,14 @@ impl Digest {
         }
         if line.timestamp >= self.recorded_at {
             self.receipts.note_request();
+        }
+    }
+
+    fn read_queue(&mut self, line: &Line) {
+        let operation = line.operation.as_deref().unwrap_or_default();
+        self.queue.apply(operation, &line.content.text);
+        if operation == "enqueue" {
+            self.receipts.note(&line.content.text, Receipt::Queued);
         }
     }
 
@@ -346,27 +356,4 @@ impl Digest {
         }
         any
     }
-}
-
-/// Whether a `user` line gives the model something to answer.
-fn is_prompt(line: &Line) -> bool {
-    let text = &line.message.content.text;
-    if LOCAL_OPENINGS
-        .iter()
-        .any(|opening| text.starts_with(opening))
-    {
-        return false;
-    }
-    let is_aside = line.is_meta == Some(true) || line.is_compact_summary == Some(true);
-    !is_aside || !line.origin.kind.is_empty() || text.starts_with("Stop hook feedback:")
-}
-
-fn is_last_word(line: &Line) -> bool {
-    let has_text = !line.message.content.text.is_empty();
-    let finished = match line.message.stop_reason.as_deref() {
-        Some("tool_use" | "pause_turn" | "max_tokens") => false,
-        Some(_) => true,
-        None => has_text,
-    };
-    finished && line.is_aborted_mid_stream != Some(true)
 }

@@ -14,6 +14,9 @@ use crate::model::budget::Usage;
 /// The model named on messages that Claude Code made up itself.
 const SYNTHETIC: &str = "<synthetic>";
 
+/// How a line starts when it records a command that runs without the model.
+const LOCAL_OPENINGS: [&str; 3] = ["<command-name>", "<local-command-", "<bash-"];
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Line<'a> {
@@ -61,11 +64,46 @@ impl Line<'_> {
         self.message.model == SYNTHETIC
     }
 
+    /// Whether a `user` line gives the model something to answer.
+    pub fn is_prompt(&self) -> bool {
+        let text = &self.message.content.text;
+        if LOCAL_OPENINGS
+            .iter()
+            .any(|opening| text.starts_with(opening))
+        {
+            return false;
+        }
+        let is_aside = self.is_meta == Some(true) || self.is_compact_summary == Some(true);
+        !is_aside || !self.origin.kind.is_empty() || text.starts_with("Stop hook feedback:")
+    }
+
+    /// Whether the model stopped of its own accord with an `assistant` line.
+    pub fn is_last_word(&self) -> bool {
+        let finished = match self.message.stop_reason.as_deref() {
+            Some("tool_use" | "pause_turn" | "max_tokens") => false,
+            Some(_) => true,
+            None => !self.message.content.text.is_empty(),
+        };
+        finished && self.is_aborted_mid_stream != Some(true)
+    }
+
     /// What the request behind this line used, if there was one.
     pub fn usage(&self) -> Option<Usage> {
         self.message
             .usage
             .filter(|_| self.kind == "assistant" && !self.is_synthetic())
+    }
+}
+
+/// A slash command without the tags that it is recorded in; any other prompt as it is.
+pub fn as_typed(prompt: &str) -> String {
+    let inside = |tag: &str| {
+        let (_, rest) = prompt.split_once(&format!("<{tag}>"))?;
+        Some(rest.rsplit_once(&format!("</{tag}>"))?.0)
+    };
+    match inside("command-name").filter(|_| prompt.starts_with("<command-message>")) {
+        Some(name) => format!("{name} {}", inside("command-args").unwrap_or_default()),
+        None => prompt.into(),
     }
 }
 

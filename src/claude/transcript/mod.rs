@@ -6,6 +6,7 @@
 mod digest;
 mod failure;
 mod line;
+mod queue;
 mod receipts;
 mod tail;
 mod todos;

@@ -384,6 +384,33 @@ fn an_exit_counts_until_the_next_prompt() {
     assert!(!session.reader.closed_by_person());
 }
 
+#[test]
+fn a_slash_command_is_queued_until_it_runs_or_is_taken_back() {
+    let mut session = Session::new();
+    for (operation, content, queued) in [
+        ("enqueue", "a note", false),
+        ("enqueue", "/watchdog:stop", true),
+        ("dequeue", "", true),
+        ("dequeue", "", false),
+        ("enqueue", "/exit", true),
+        ("popAll", "/exit", false),
+    ] {
+        let line = json!({"type": "queue-operation", "operation": operation, "content": content});
+        assert_eq!(
+            session.add(line).command_queued(),
+            queued,
+            "{operation} {content}"
+        );
+    }
+}
+
+#[test]
+fn a_slash_command_is_told_as_it_was_typed() {
+    let recorded = "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n\
+                    <command-args>the <b> tag</command-args>";
+    assert_eq!(line::as_typed(recorded), "/fix the <b> tag");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -63,6 +63,8 @@ pub struct LoopState {
     pub iterations: u32,
     /// Clean ones among the last, in a row.
     pub streak: u32,
+    /// Those among the last that used no tool, in a row.
+    pub toolless: u32,
     /// The watched file's text, once it has changed.
     edited_prompt: Option<String>,
 }
@@ -72,6 +74,11 @@ impl LoopState {
         match event {
             LoopEvent::IterationEnded { verdict } => {
                 self.iterations += 1;
+                self.toolless = if *verdict == Verdict::NoTools {
+                    self.toolless + 1
+                } else {
+                    0
+                };
                 self.streak = if verdict.is_clean() {
                     self.streak + 1
                 } else {

@@ -3,7 +3,7 @@
 use super::{Cx, Request, phase, review};
 use crate::model::decision::Action;
 use crate::model::looping::{Calls, LoopEvent, LoopSpec, Verdict};
-use crate::model::{Event, Goal, Observation, Purpose, State, Status, prompts, text};
+use crate::model::{Cause, Event, Goal, Observation, Purpose, State, Status, prompts, text};
 
 /// A loop is started before its first prompt is recorded. The turn before that is no iteration:
 /// judged, it could end the loop before it had begun.
@@ -80,8 +80,7 @@ fn go_on(cx: &mut Cx, spec: &LoopSpec) {
     // Clean turns are confirmations, and a plain count of turns was asked for as such.
     let is_confirming = !has_settled && cx.run().looping.streak > 0;
     let is_counted_out = spec.exit_confirmations.is_none() && spec.max_iterations.is_some();
-    if !is_confirming && !is_counted_out && !review::makes_progress(cx, "The loop has not settled.")
-    {
+    if !is_confirming && !is_counted_out && !makes_progress(cx) {
         return;
     }
     let prompt = spec.instruction(&cx.run().looping);
@@ -97,6 +96,21 @@ fn go_on(cx: &mut Cx, spec: &LoopSpec) {
     cx.say(Purpose::Loop, &text);
 }
 
+/// In a shared folder the tree moves without this session, so mere talk is counted apart.
+fn makes_progress(cx: &mut Cx) -> bool {
+    let patience = cx.state.config.automation.max_turns_without_progress;
+    let toolless = cx.run().looping.toolless;
+    if toolless > 0 && toolless.is_multiple_of(patience) && !cx.run().waved_on {
+        let title = format!("no progress in {}", text::count(patience as usize, "turn"));
+        let detail = format!(
+            "None of them used a tool. The last reply:\n{}",
+            cx.run().reply()
+        );
+        cx.call_person(Cause::Trouble, title, detail);
+    }
+    review::makes_progress(cx, "The loop has not settled.")
+}
+
 pub fn stop(cx: &mut Cx) -> Result<(), String> {
     if !matches!(cx.state.goal, Goal::Loop(_)) || cx.state.live_run().is_none() {
         return Err(format!(
@@ -104,7 +118,10 @@ pub fn stop(cx: &mut Cx) -> Result<(), String> {
             cx.state.name
         ));
     }
-    let summary = format!("cancelled at iteration {}", cx.run().looping.iterations + 1);
+    let summary = format!(
+        "cancelled after {}",
+        text::count(cx.run().looping.iterations as usize, "iteration")
+    );
     cx.record(Event::StatusChanged {
         status: Status::WaitingForInput,
         reason: summary.clone(),

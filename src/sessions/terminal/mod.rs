@@ -82,9 +82,12 @@ impl Terminal<'_> {
         if mark_escape(&mut hooks.escape, look) {
             return (!is_waiting).then_some(Activity::AtRest);
         }
-        // An active /goal has a Stop hook of its own, which goes first.
+        // An active /goal has a Stop hook of its own, which goes first. So does a person's slash
+        // command, which would wait for ever behind a turn that we keep going.
         hooks.stop.take_if(|stop| {
-            look.goal_active || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
+            look.goal_active
+                || look.command_queued
+                || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
         });
         match &mut hooks.stop {
             Some(stop)
@@ -97,6 +100,12 @@ impl Terminal<'_> {
                 Some(Activity::AtRest)
             }
             Some(_) => Some(Activity::Settling),
+            None if look.command_queued
+                && look.seen.turn.is_some()
+                && look.still_for.min(look.steady_for) < LAG =>
+            {
+                Some(Activity::Settling)
+            }
             None if hooks.prompted_at.is_some_and(|at| now - at < LAG)
                 && look.open_turn.is_none() =>
             {

@@ -115,13 +115,16 @@ fn the_cap_ends_a_loop_that_ran_past_eight_blocks() {
 
 #[test]
 #[ignore = "needs Claude Code and tmux"]
-fn stop_cancels_a_loop_in_mid_turn() {
+fn status_and_stop_typed_in_mid_turn_run_when_it_ends() {
     let sandbox = installed();
     sandbox
         .api
-        .script([Reply::text("First."), Reply::text("Second.").slow(3)]);
+        .script(["First.", "Second."].map(|text| Reply::text(text).slow(3)));
     let claude = open(&sandbox);
     claude.say("/watchdog:start go on for ever --no-classifier");
+    sandbox.api.wait_for_call(0);
+    claude.say("/watchdog:status");
+    claude.wait_for("Prompt: go on for ever");
     sandbox.api.wait_for_call(1);
     claude.say("/watchdog:stop");
 

@@ -1,5 +1,6 @@
 //! Given a project, when something is seen, then a step.
 
+mod looping;
 mod people;
 mod recovery;
 mod work;
@@ -30,6 +31,10 @@ struct Stage {
 
 impl Stage {
     fn new(configure: impl FnOnce(&mut ProjectConfig)) -> Self {
+        Self::toward(Goal::Plan { task: None }, configure)
+    }
+
+    fn toward(goal: Goal, configure: impl FnOnce(&mut ProjectConfig)) -> Self {
         let mut config = ProjectConfig {
             verify: Some("check".into()),
             ..ProjectConfig::default()
@@ -54,7 +59,7 @@ impl Stage {
             .order(Command::Register {
                 config: config.into(),
                 source: None,
-                goal: Goal::Plan { task: None },
+                goal,
             })
             .unwrap();
         let lead = Lead {
