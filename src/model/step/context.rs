@@ -6,8 +6,8 @@ use super::{Mode, Request, Step};
 use crate::model::decision::{Action, Decision};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::{
-    Cause, Event, Hold, Instruction, MARKER_PREFIX, Purpose, Route, Run, Severity, State, Status,
-    Time, text,
+    Cause, Event, Hold, Instruction, LeadKind, MARKER_PREFIX, Purpose, Route, Run, Severity, State,
+    Status, Time, text,
 };
 
 const REASON_COLUMNS: usize = 200;
@@ -39,6 +39,13 @@ impl Cx {
             .run
             .as_ref()
             .expect("rules are applied only to a project with a run")
+    }
+
+    pub fn lead_is(&self, kind: LeadKind) -> bool {
+        self.state
+            .lead
+            .as_ref()
+            .is_some_and(|lead| lead.kind == kind)
     }
 
     pub fn is_held(&self) -> bool {

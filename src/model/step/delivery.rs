@@ -33,11 +33,7 @@ pub fn pursue(cx: &mut Cx, receipt: Receipt) {
         Delivery::InDoubt { at } => (at, None),
         Delivery::Sent { at, channel } => (at, Some(channel)),
     };
-    let is_web = cx
-        .state
-        .lead
-        .as_ref()
-        .is_some_and(|lead| lead.kind == LeadKind::Web);
+    let is_web = cx.lead_is(LeadKind::Web);
     let may_arrive = receipt == Receipt::Queued || channel.map_or(is_web, Channel::queues);
     let waited = (cx.now - at).abs();
     if waited

@@ -26,7 +26,7 @@ pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
         (Cause::Dialog(_), _) if cx.state.answer.as_ref().is_some_and(|answer| answer.sent) => {
             Release::Answer
         }
-        (Cause::Dialog(shown), _) if shown.request.is_some() && is_headless(cx) => {
+        (Cause::Dialog(shown), _) if shown.request.is_some() && cx.lead_is(LeadKind::Headless) => {
             return answer_late(cx, activity, &hold.detail);
         }
         (Cause::Dialog(_), Activity::Gone { .. }) => Release::Itself,
@@ -34,13 +34,6 @@ pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
         _ => return,
     };
     cx.record(Event::Released { by });
-}
-
-fn is_headless(cx: &Cx) -> bool {
-    cx.state
-        .lead
-        .as_ref()
-        .is_some_and(|lead| lead.kind == LeadKind::Headless)
 }
 
 /// A headless session's request dies with its pipe, but the question stays open. The answer

@@ -40,11 +40,7 @@ fn start_phase(cx: &mut Cx, index: usize) {
 
 /// A web session's repository is in the cloud, and a loop or guard leaves git alone.
 fn uses_git(cx: &Cx) -> bool {
-    let is_web = cx
-        .state
-        .lead
-        .as_ref()
-        .is_some_and(|lead| lead.kind == LeadKind::Web);
+    let is_web = cx.lead_is(LeadKind::Web);
     matches!(cx.state.goal, Goal::Plan { .. }) && !is_web && !cx.is_dry_run()
 }
 
@@ -88,11 +84,7 @@ pub fn is_open(cx: &mut Cx, seen: &Observation) -> bool {
     let Some(opening) = prompts::opening(&cx.state) else {
         return true;
     };
-    let is_web = cx
-        .state
-        .lead
-        .as_ref()
-        .is_some_and(|lead| lead.kind == LeadKind::Web);
+    let is_web = cx.lead_is(LeadKind::Web);
     let wants_fresh = cx
         .state
         .phase_config()

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::{Cx, Request, delivery, dialog, phase, recovery, review};
 use crate::model::{
-    Activity, Cause, Channel, Delivery, Ending, Event, Exit, Goal, Observation, Receipt, Release,
-    Route, Status, Time, Work, text,
+    Activity, Cause, Channel, Delivery, Ending, Event, Exit, Goal, LeadKind, Observation, Receipt,
+    Release, Route, Status, Time, Work, text,
 };
 
 const SETTLE: TimeDelta = TimeDelta::milliseconds(300);
@@ -250,7 +250,9 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) {
             drop_superseded(cx, "the session went on by itself");
             recovery::failed(cx, failure, seen.auto_continue);
         }
-        Ending::Interrupted | Ending::Cut if cx.run().disturbed => {}
+        // Nobody can press Esc in a headless session: it was its pipe that closed.
+        Ending::Interrupted | Ending::Cut
+            if cx.run().disturbed || cx.lead_is(LeadKind::Headless) => {}
         Ending::Interrupted | Ending::Cut if cx.state.goal == Goal::Guard => {
             phase::retire(cx, "a person took over")
         }
