@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
-use super::{CLAUDE, COMPLAINT, Stage, last_steps, long_thought, server_error, work_with};
+use super::{
+    BYPASSING, CLAUDE, COMPLAINT, Stage, TASK, last_steps, long_thought, server_error,
+    with_limit_menu, without_tmux, work_after, work_with,
+};
 use crate::support::{Reply, Sandbox, kill};
 
 #[test]
@@ -50,7 +51,7 @@ fn an_overload_is_outlasted() {
 #[ignore = "needs Claude Code and tmux"]
 fn an_error_is_retried_without_tmux() {
     let sandbox = Sandbox::with_claude();
-    let command = format!("env -u TMUX -u TMUX_PANE {CLAUDE}");
+    let command = without_tmux(CLAUDE);
     Stage::begin_with(&sandbox, &command, work_with(server_error())).finishes();
 }
 
@@ -59,16 +60,13 @@ fn an_error_is_retried_without_tmux() {
 fn an_error_is_retried_in_bypass_mode_where_the_inbox_is_shut() {
     let mut sandbox = Sandbox::with_claude();
     sandbox.allow_bypass_mode();
-    let command = "claude --dangerously-skip-permissions";
-    Stage::begin_with(&sandbox, command, work_with(server_error())).finishes();
+    Stage::begin_with(&sandbox, BYPASSING, work_with(server_error())).finishes();
 }
 
 #[test]
 #[ignore = "needs Claude Code and tmux"]
 fn the_usage_limit_menu_is_passed_after_the_reset() {
-    let mut sandbox = Sandbox::with_claude();
-    sandbox.use_subscription();
-    sandbox.claude_settings(json!({"autoContinueAtUsageLimit": false}));
+    let sandbox = with_limit_menu();
 
     Stage::begin(&sandbox, work_with(Reply::usage_limit(10))).finishes();
 
@@ -89,7 +87,7 @@ fn a_killed_session_is_restarted_with_its_conversation() {
     stage.finishes();
     let resumed = &sandbox.api.calls()[2];
     assert_eq!(resumed.session_id, stage.claude.session_id);
-    assert!(resumed.mentions(super::TASK));
+    assert!(resumed.mentions(TASK));
 }
 
 #[test]
@@ -115,4 +113,13 @@ fn a_retry_comes_once_though_the_supervisor_is_killed_before_and_after_it() {
 
     stage.finishes();
     assert_eq!(sandbox.api.calls()[3].mentions_of("[wd:"), 1);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn claude_codes_own_retries_are_left_to_it() {
+    let mut sandbox = Sandbox::with_claude();
+    sandbox.remove_env("CLAUDE_CODE_MAX_RETRIES");
+    Stage::begin(&sandbox, work_after(5, server_error())).finishes();
+    assert!(!sandbox.api.calls()[5].mentions("[wd:"));
 }

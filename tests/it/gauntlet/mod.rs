@@ -1,13 +1,14 @@
 //! Mishaps that befall unattended sessions, played on the real Claude Code.
 
+mod compound;
 mod finish;
 mod spare;
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Claude, Job, Reply, Sandbox, holds_for, wait_until};
+use crate::support::{Claude, Job, Reply, Sandbox, holds_for, merge, wait_until};
 
 pub const PROJECT: &str = "shop";
 pub const TASK: &str = "Create the file named done, then stop";
@@ -15,6 +16,7 @@ pub const TASK: &str = "Create the file named done, then stop";
 pub const CHECK: &str = "test -f done || { echo missing: done | tr a-z A-Z; exit 1; }";
 pub const COMPLAINT: &str = "MISSING: DONE";
 pub const CLAUDE: &str = "claude --permission-mode manual";
+pub const BYPASSING: &str = "claude --dangerously-skip-permissions";
 pub const STALL_SECONDS: u32 = 8;
 /// Long enough for a stall to be acted on, and for any retry or restart.
 pub const GRACE: Duration = Duration::from_secs(STALL_SECONDS as u64 + 4);
@@ -36,14 +38,25 @@ impl<'a> Stage<'a> {
         command: &str,
         replies: impl IntoIterator<Item = Reply>,
     ) -> Self {
+        Self::begin_configured(sandbox, command, json!({}), replies)
+    }
+
+    /// `patch` is laid over the project's config.
+    pub fn begin_configured(
+        sandbox: &'a Sandbox,
+        command: &str,
+        patch: Value,
+        replies: impl IntoIterator<Item = Reply>,
+    ) -> Self {
         sandbox.api.script(replies);
         sandbox.run(&["install"]).success();
         let supervisor = sandbox.start_supervisor();
-        let config = json!({
+        let mut config = json!({
             "verify": CHECK,
             "automation": {"stallThreshold": format!("{STALL_SECONDS}s")},
             "recovery": {"retryDelay": "2s"},
         });
+        merge(&mut config, patch);
         sandbox.register(PROJECT, config);
         let claude = sandbox.open_claude_with("work", command);
         let pid = claude.pid.to_string();
@@ -81,6 +94,24 @@ impl<'a> Stage<'a> {
         assert_eq!(self.sandbox.supervisor_pid(), None);
         self.supervisor = self.sandbox.start_supervisor();
     }
+}
+
+/// As far as the session can tell, it then runs in a plain terminal.
+pub fn without_tmux(command: &str) -> String {
+    format!("env -u TMUX -u TMUX_PANE {command}")
+}
+
+/// Where a usage limit opens a menu that blocks the session.
+pub fn with_limit_menu() -> Sandbox {
+    let mut sandbox = Sandbox::with_claude();
+    sandbox.use_subscription();
+    sandbox.claude_settings(json!({"autoContinueAtUsageLimit": false}));
+    sandbox
+}
+
+/// `mishap` several times over, then the work.
+pub fn work_after(times: usize, mishap: Reply) -> impl Iterator<Item = Reply> {
+    std::iter::repeat_n(mishap, times).chain(last_steps())
 }
 
 /// Some work, then `mishap`, then the rest of the work.

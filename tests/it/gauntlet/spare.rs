@@ -1,7 +1,10 @@
 //! No harm may be done to a person's session, words or money.
 
+use serde_json::json;
+
 use super::{
-    GRACE, PROJECT, STALL_SECONDS, Stage, last_steps, long_thought, server_error, work_with,
+    BYPASSING, CLAUDE, GRACE, PROJECT, STALL_SECONDS, Stage, long_thought, server_error,
+    work_after, work_with,
 };
 use crate::support::{Reply, Sandbox, holds_for};
 
@@ -20,18 +23,29 @@ fn a_permission_dialog_is_left_for_a_person() {
     assert!(stage.claude.screen().contains("Do you want to proceed"));
 }
 
-#[test]
-#[ignore = "needs Claude Code and tmux"]
-fn a_draft_is_neither_sent_nor_erased() {
-    let sandbox = Sandbox::with_claude();
-    let [touch, report] = last_steps();
-    let stage = Stage::begin(&sandbox, [server_error().delayed(3), touch, report]);
+#[track_caller]
+fn check_draft_survives_a_retry(sandbox: &Sandbox, command: &str) {
+    let stage = Stage::begin_with(sandbox, command, work_after(1, server_error().delayed(3)));
 
     stage.claude.type_text("half a thought");
 
     stage.finishes();
     assert!(!sandbox.api.model_saw("half a thought"));
     assert!(stage.claude.screen().contains("half a thought"));
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_draft_is_neither_sent_nor_erased() {
+    check_draft_survives_a_retry(&Sandbox::with_claude(), CLAUDE);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_draft_is_kept_even_in_bypass_mode_where_a_retry_would_be_pasted() {
+    let mut sandbox = Sandbox::with_claude();
+    sandbox.allow_bypass_mode();
+    check_draft_survives_a_retry(&sandbox, BYPASSING);
 }
 
 #[test]
@@ -119,15 +133,52 @@ fn a_slow_stream_is_no_stall() {
     assert!(!sandbox.api.calls()[1].mentions("[wd:"));
 }
 
-#[test]
-#[ignore = "needs Claude Code and tmux"]
-fn an_account_with_no_credit_is_not_prompted_again() {
+#[track_caller]
+fn check_goes_to_a_person(error: Reply) {
     let sandbox = Sandbox::with_claude();
-    let message = "Your credit balance is too low to access the Anthropic API.";
-    let stage = Stage::begin(&sandbox, [Reply::error(400, message).sticky()]);
+    let stage = Stage::begin(&sandbox, [error.sticky()]);
 
     stage.wait_for_hook("StopFailure");
 
     stage.stays_quiet();
     sandbox.wait_for_status(PROJECT, "PausedForHuman");
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn an_account_with_no_credit_is_not_prompted_again() {
+    let message = "Your credit balance is too low to access the Anthropic API.";
+    check_goes_to_a_person(Reply::error(400, message));
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_session_that_is_signed_out_is_not_prompted_again() {
+    check_goes_to_a_person(Reply::error(401, "invalid x-api-key"));
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn an_interrupt_before_any_output_holds_too() {
+    let sandbox = Sandbox::with_claude();
+    let stage = Stage::begin(&sandbox, [long_thought().delayed(100)]);
+
+    stage.claude.press(&["Escape"]);
+
+    stage.stays_quiet();
+    sandbox.wait_for_status(PROJECT, "Paused");
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn an_exit_cancels_a_retry_that_is_due() {
+    let sandbox = Sandbox::with_claude();
+    let config = json!({"recovery": {"retryDelay": "8s"}});
+    let stage = Stage::begin_configured(&sandbox, CLAUDE, config, [server_error()]);
+    sandbox.wait_for_event("InstructionPlanned");
+
+    stage.claude.say("/exit");
+
+    stage.stays_quiet();
+    sandbox.wait_for_status(PROJECT, "Paused");
 }
