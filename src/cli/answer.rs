@@ -78,6 +78,13 @@ impl Word {
             Event::Released { by } if self.for_dialog && by != Release::Answer => {
                 return failed("the dialog had closed already, so this answer did nothing".into());
             }
+            Event::InstructionSent { marker, .. } if is_ours(&marker) => self.was_sent = true,
+            // The next dialog can open before the transcript shows what led to it.
+            Event::Held { hold } if self.was_sent && hold.is_answerable() => {
+                return Some(Ok(
+                    "The session has it, and asks something more; see `claude-watchdog why`.",
+                ));
+            }
             Event::PhaseApproved => return Some(Ok("The phase is approved.")),
             Event::InstructionReceived { marker } if is_ours(&marker) => {
                 return Some(Ok("The session has it."));
