@@ -33,14 +33,6 @@ impl Notice {
     pub fn with_link(self, link: Option<String>) -> Self {
         Self { link, ..self }
     }
-
-    #[must_use]
-    pub fn asking(self, question: u64) -> Self {
-        Self {
-            question: Some(question),
-            ..self
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

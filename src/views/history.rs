@@ -6,7 +6,6 @@ use super::Tone;
 use super::describe::describe;
 use super::timeline::Timeline;
 use crate::model::budget::BudgetEvent;
-use crate::model::decision::Method;
 use crate::model::transition::TransitionEvent;
 use crate::model::{Ending, Event, Exit, Purpose, Record, Time, Todo};
 
@@ -69,7 +68,6 @@ pub(super) struct History {
     pub todos: Vec<Todo>,
     pub turns: usize,
     pub decisions: usize,
-    pub judged: usize,
     pub judge_cost: f64,
     pub session_cost: f64,
 }
@@ -124,10 +122,7 @@ impl History {
         match event {
             Event::TurnEnded { .. } => self.turns += 1,
             Event::TodosChanged { todos } => self.todos.clone_from(todos),
-            Event::Decided { decision, .. } => {
-                self.decisions += 1;
-                self.judged += usize::from(decision.method == Method::Judge);
-            }
+            Event::Decided { .. } => self.decisions += 1,
             Event::Spent { more, .. } => self.session_cost += more,
             Event::Budget(BudgetEvent::CostReserved { usd }) => self.judge_cost += usd,
             Event::Budget(BudgetEvent::CostSettled { reserved, usd, .. }) => {

@@ -74,7 +74,7 @@ impl Tone {
         }
     }
 
-    pub(super) fn style(self) -> Style {
+    fn style(self) -> Style {
         match self {
             Self::Quiet => Style::new().dimmed(),
             Self::Plain => Style::new(),

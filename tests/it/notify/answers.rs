@@ -59,13 +59,14 @@ fn made(sandbox: &Sandbox, folder: &str) -> bool {
     sandbox.project.join(folder).exists()
 }
 
-/// Two tools, a question and a `BLOCKED:` reply.
+/// Three tools, a question and a `BLOCKED:` reply.
 fn script_every_kind(sandbox: &Sandbox) {
     let options = json!([{"label": "SQLite", "description": "One file"}, {"label": "Postgres", "description": "A server"}]);
     let question = json!({"question": "Which database?", "header": "Store", "options": options, "multiSelect": false});
     sandbox.api.script([
         make("first"),
         make("second"),
+        make("third"),
         Reply::tool("AskUserQuestion", json!({"questions": [question]})),
         Reply::text("BLOCKED: which port?"),
         Reply::text("Done.").sticky(),
@@ -76,11 +77,13 @@ fn answer_every_kind(sandbox: &Sandbox) {
     asks(sandbox, "install -d first");
     sandbox.run(&["approve", "shop"]).success();
     asks(sandbox, "install -d second");
-    sandbox.run(&["send", "shop", "yes"]).exits(1);
     sandbox
         .run(&["deny", "shop", "--reason", "one is enough"])
         .success();
     model_hears(sandbox, "one is enough");
+    asks(sandbox, "install -d third");
+    sandbox.run(&["send", "shop", "yes, but later"]).success();
+    model_hears(sandbox, "yes, but later");
     asks(sandbox, "Which database?");
     sandbox.run(&["approve", "shop"]).exits(1).says("send shop");
     sandbox.run(&["send", "shop", "DuckDB, please"]).success();
@@ -89,7 +92,10 @@ fn answer_every_kind(sandbox: &Sandbox) {
     sandbox.run(&["send", "shop", "Use port 8080"]).success();
     model_hears(sandbox, "Use port 8080");
     finishes(sandbox);
-    assert!(made(sandbox, "first") && !made(sandbox, "second"));
+    assert_eq!(
+        ["first", "second", "third"].map(|it| made(sandbox, it)),
+        [true, false, false]
+    );
     sandbox.run(&["approve", "shop"]).exits(1);
 }
 
