@@ -115,13 +115,16 @@ fn the_live_trial_says_why_it_failed() {
 #[ignore = "needs Claude Code"]
 fn the_live_trial_proves_a_send_and_a_restart_and_leaves_nothing_behind() {
     let sandbox = Sandbox::with_claude();
-    sandbox.api.script([Reply::text("OK").sticky()]);
+    sandbox.api.script_side([Reply::text("OK").sticky()]);
 
     let outcome = sandbox.run(&["doctor", "--live"]).success();
 
     assert_eq!(finding(&outcome, "live send").0, "ok");
     assert_eq!(finding(&outcome, "live restart").0, "ok");
-    assert!(sandbox.api.model_saw("This check fails on purpose"));
+    // The scripted API takes a request without tools for a side call.
+    assert_eq!(sandbox.api.call_count(), 0);
+    let last = sandbox.api.side_calls().pop().unwrap();
+    assert!(last.mentions("test of the connection") && last.mentions("fails on purpose"));
     assert!(sandbox.sessions().is_empty());
     assert!(sandbox.events().is_empty());
     let mut scratch = sandbox.root.join("tmp").read_dir().unwrap().flatten();
