@@ -8,7 +8,8 @@ drive=$scratch/wine/drive_c
 isolated() {
   env -i PATH=/usr/bin:/bin HOME="$scratch" LANG=C.UTF-8 WINEPREFIX="$scratch/wine" WINEDEBUG=-all \
     WINEDLLOVERRIDES='mscoree,mshtml=' WATCHDOG_HOME='C:\watchdog home' \
-    CLAUDE_CONFIG_DIR='C:\claude' "$@"
+    CLAUDE_CONFIG_DIR='C:\claude' WATCHDOG_CLAUDE_BIN='C:\claude-watchdog.exe' \
+    WATCHDOG_DEMO_SCRIPT='C:\script.json' "$@"
 }
 
 watchdog() {
@@ -43,10 +44,19 @@ expect 0 running start --background
 expect 0 '"running": ?true' status --json
 expect 1 'already running' start
 expect 0 shop pause shop
-expect 0 Paused status
+expect 0 paused status
 expect 0 '"seq":1,' events dump --json
+
+# The scripted agent claims success too early, crashes, and then does the work.
+mkdir "$drive/task"
+cd "$drive/task"
+isolated git init --quiet
+echo '[{"reply": "Done."}, "crash", {"write": {"path": "the proof.txt", "text": "yes"}}]' >../script.json
+expect 0 'check passed' run 'Write the proof' --headless --verify 'type "the proof.txt" && echo fine'
+expect 0 'check failed' events dump
+
 expect 0 Stopped stop
-expect 0 events replay
-expect 0 events replay --check
+expect 0 rebuilt replay
+expect 0 'up to event' replay --check
 echo made-up | expect 0 Stored key set
 expect 0 Deleted key delete
