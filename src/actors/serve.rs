@@ -31,6 +31,7 @@ pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
         .for_each(|warning| tracing::warn!("{warning}"));
     let wordings = Wordings::load(&home)?;
     let settings = Settings {
+        program: std::env::current_exe()?,
         browser: Browser::new(&loaded.value.web, wordings.clone()),
         wordings,
         config: loaded.value,

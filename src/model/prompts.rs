@@ -172,7 +172,7 @@ pub fn wake(marker: &str) -> String {
     format!("Act now on instruction {number}, above.")
 }
 
-/// For a new conversation that takes over from one whose context is full.
+/// For a new conversation that takes over the work.
 pub fn handover(state: &State) -> String {
     let run = state.run.as_ref();
     let task = task(state).or_else(|| run?.task.clone());
@@ -185,7 +185,7 @@ pub fn handover(state: &State) -> String {
     };
     paragraphs([
         Some(
-            "You take over from a session whose context filled up. Its work is in this folder: \
+            "You take over from an earlier conversation. Its work is in this folder: \
             look at the changes and the latest commits first, then finish the task."
                 .into(),
         ),

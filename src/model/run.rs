@@ -55,6 +55,8 @@ pub struct Run {
     pub counters: Counters,
     pub progressed_at: Time,
     pub limited_until: Option<Time>,
+    /// A turn has begun since the limit, so a reply would prove it over.
+    tries_limit: bool,
     pub crashed_at: Option<Time>,
     pub spend: f64,
     /// The spend from which `sessionLimit` counts.
@@ -157,12 +159,12 @@ impl Run {
             Event::PersonPrompted { id, task } => {
                 self.last_prompt = Some(id.clone());
                 self.task = self.task.take().or_else(|| task.clone());
-                (self.asked, self.disturbed, self.limited_until) = (None, false, None);
+                (self.asked, self.disturbed, self.tries_limit) = (None, false, true);
                 self.counters = Counters::default();
                 self.reopen_work();
             }
             Event::TurnBegan => {
-                (self.working, self.phase.begun) = (true, true);
+                (self.working, self.phase.begun, self.tries_limit) = (true, true, true);
                 self.forget_check();
             }
             Event::TurnEnded { turn, tree } => self.end_turn(at, turn, *tree),
@@ -176,7 +178,9 @@ impl Run {
                 self.forget_check();
             }
             Event::Spent { more, .. } => self.spend += more,
-            Event::Limited { until } => self.limited_until = Some(*until),
+            Event::Limited { until } => {
+                (self.limited_until, self.tries_limit) = (Some(*until), false)
+            }
             Event::LongWorkSeen => self.long_work_reported = true,
             Event::Granted { request } => self.grant = Some(request.clone()),
             Event::AnswerSent => self.grant = None,
@@ -265,12 +269,9 @@ impl Run {
             return;
         }
         self.forget_check();
-        // Claude Code went on by itself, so the limit is over before the time that we allowed.
-        if self
-            .last_turn
-            .replace(turn.clone())
-            .is_some_and(|last| last.ending.is_limit())
-        {
+        let before = self.last_turn.replace(turn.clone());
+        let tried_limit = self.tries_limit || before.is_some_and(|last| last.ending.is_limit());
+        if tried_limit && matches!(turn.ending, Ending::Replied(_)) {
             self.limited_until = None;
         }
         // The turn that was asked to repeat a request had its chance.

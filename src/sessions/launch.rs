@@ -3,9 +3,9 @@
 //! Invariant: a restart never has more rights or another account than the session that it
 //! replaces. What cannot be restored is a question for a person.
 
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use super::look::{Look, look};
 use super::tmux::{self, Pane};
@@ -246,10 +246,7 @@ fn write_settings(
     flags: &Flags,
     version: Option<Version>,
 ) -> Result<String, String> {
-    let hooks = Hooks::new(
-        &env::current_exe().map_err(|error| error.to_string())?,
-        version,
-    );
+    let hooks = Hooks::new(&scene.settings.program, version);
     let settings = flags
         .settings(&scene.lead.folder, &hooks)
         .map_err(|error| error.to_string())?;
@@ -282,10 +279,14 @@ async fn await_offer(scene: &Scene) -> Result<Option<Offer>, SendError> {
 
 /// Opens a window in the lead's tmux session, which then offers itself.
 async fn open_window(scene: &Scene, launch: &Launch) -> bool {
-    let (Some(pane), Ok(program)) = (Pane::from_env(&launch.env), env::current_exe()) else {
+    let Some(pane) = Pane::from_env(&launch.env) else {
         return false;
     };
-    let argv = tmux_command(&program, scene.settings.home.path(), &scene.state.name);
+    let argv = tmux_command(
+        &scene.settings.program,
+        scene.settings.home.path(),
+        &scene.state.name,
+    );
     let window = tmux::Launch {
         name: &scene.state.name,
         argv: &argv,

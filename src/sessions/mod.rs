@@ -63,6 +63,8 @@ impl From<Channel> for Sent {
 /// What all sessions share.
 pub struct Settings {
     pub home: Home,
+    /// Our own path, as it was at the start: after an upgrade the system calls it deleted.
+    pub program: PathBuf,
     pub config: GlobalConfig,
     pub wordings: Wordings,
     pub browser: web::Browser,

@@ -177,7 +177,7 @@ fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
         .is_some_and(|hold| hold.cause != Cause::Paused)
     {
         cx.record(Event::Released {
-            by: Release::Resume,
+            by: Release::Answer,
         });
     }
 }
@@ -227,6 +227,12 @@ fn resume(cx: &mut Cx) -> Obeyed {
         // The person may know that the limit is over: a new plan, another account.
         None if cx.state.status == Status::RateLimited && cx.state.live_run().is_some() => {
             cx.record(Event::Limited { until: cx.now });
+            Ok(())
+        }
+        None if cx.state.status == Status::WaitingForInput && cx.state.live_run().is_some() => {
+            cx.record(Event::Released {
+                by: Release::Resume,
+            });
             Ok(())
         }
         None => Ok(()),

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::{Cx, Request, delivery, dialog, phase, recovery, review};
 use crate::model::{
-    Activity, Cause, Channel, Delivery, Ending, Event, Exit, Goal, LeadKind, Observation, Receipt,
-    Release, Route, Status, Time, Work, text,
+    Activity, Cause, Channel, Delivery, Ending, Event, Exit, Goal, LeadKind, Observation, Purpose,
+    Receipt, Release, Route, Status, Time, Work, prompts, text,
 };
 
 const SETTLE: TimeDelta = TimeDelta::milliseconds(300);
@@ -217,6 +217,10 @@ fn at_rest(cx: &mut Cx, seen: &Observation) {
     match &seen.turn {
         Some(_) if cx.run().last_turn.is_some() => review::turn(cx, seen),
         Some(_) => cx.request(Request::Observe),
+        // After `/clear` or a move to the background, only a person's `resume` says to go on.
+        None if cx.run().waved_on && cx.run().last_turn.is_some() => {
+            cx.say(Purpose::Continue, &prompts::handover(&cx.state));
+        }
         None if matches!(seen.activity, Activity::Gone { .. }) => {
             cx.show(Status::Exited, "the session ended before it had a task")
         }

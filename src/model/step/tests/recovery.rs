@@ -67,6 +67,7 @@ fn a_limit_is_waited_out_and_claude_codes_own_continuation_goes_first() {
 #[test]
 fn another_sessions_limit_holds_our_nudge() {
     let mut stage = Stage::plain();
+    stage.works(Work::Tool);
     stage
         .order(Command::Limit {
             until: stage.now + TimeDelta::seconds(60),
@@ -78,6 +79,20 @@ fn another_sessions_limit_holds_our_nudge() {
         (0, Status::RateLimited)
     );
     stage.wait(60);
+    assert_eq!(stage.purposes(), [Purpose::Confirm]);
+}
+
+#[test]
+fn only_a_reply_proves_a_shared_limit_over() {
+    let mut stage = Stage::plain();
+    stage
+        .order(Command::Limit {
+            until: stage.now + TimeDelta::seconds(600),
+        })
+        .unwrap();
+    stage.fails(FailureKind::Passing);
+    assert_eq!(seconds_until_due(&stage), 600);
+    stage.edits();
     assert_eq!(stage.purposes(), [Purpose::Confirm]);
 }
 
