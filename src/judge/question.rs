@@ -11,7 +11,7 @@ use crate::model::skills::Skill;
 use crate::model::text::inert;
 
 const OUTPUT_BYTES: usize = 3000;
-const LIST_BYTES: usize = 2500;
+const LIST_BYTES: usize = 2200;
 const ITEM_BYTES: usize = 240;
 const TASK_BYTES: usize = 1200;
 const CALLS_BYTES: usize = 24_000;

@@ -115,6 +115,7 @@ fn past_its_spending_limit_a_session_is_not_sent_on() {
     );
     stage.order(Command::Resume).unwrap();
     assert_eq!((stage.sent.len(), stage.cause()), (1, None));
+    stage.asked.clear();
     stage.seen.spend = 2.5;
     stage.works(Work::Tool);
     assert_eq!(stage.asked, [Request::Cut]);
