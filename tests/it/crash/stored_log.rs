@@ -1,0 +1,74 @@
+//! A log that was written by an earlier build must read the same for ever.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{env, fs};
+
+use claude_watchdog::journal::{self, Journal};
+use claude_watchdog::model::Event;
+use claude_watchdog::platform::Home;
+
+use super::files_under;
+use crate::support::Sandbox;
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/log-v1");
+
+fn events_in(home: &Home) -> Vec<Event> {
+    let records = journal::records(home, 0).unwrap();
+    records.map(|record| record.unwrap().event).collect()
+}
+
+/// Appends the events that the stored log lacks, and leaves its old bytes as they are.
+async fn extend(home: &Home, events: &[Event]) {
+    let (journal, _) = Journal::open(home).unwrap();
+    let at = "2026-03-01T08:00:00.123456789Z".parse().unwrap();
+    for batch in events[events_in(home).len()..].chunks(3) {
+        journal
+            .append(Some("shop".into()), at, batch.to_vec())
+            .await
+            .unwrap();
+    }
+    journal.close().await;
+    for transient in ["events.lock", "events.snapshot"] {
+        fs::remove_file(home.join(transient)).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn format_1_opens_whole_from_either_copy() {
+    let source = fs::read_to_string(Path::new(FIXTURE).join("source.jsonl")).unwrap();
+    let parse = |line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
+    let events: Vec<Event> = source.lines().map(parse).collect();
+    let covered: BTreeSet<_> = events
+        .iter()
+        .map(|event| journal::describe(event).unwrap().0)
+        .collect();
+    let uncovered: Vec<_> = journal::types()
+        .into_iter()
+        .filter(|name| !covered.contains(*name))
+        .collect();
+    assert!(
+        uncovered.is_empty(),
+        "see {FIXTURE}/README.md to add {uncovered:?}"
+    );
+
+    let stored = Path::new(FIXTURE).join("home");
+    if env::var_os("WATCHDOG_TEST_EXTEND_LOG").is_some() {
+        extend(&Home::at(&stored), &events).await;
+    }
+    for left_out in ["nothing", "events", "events.sled"] {
+        let sandbox = Sandbox::new();
+        let home = Home::at(&sandbox.watchdog_home);
+        for (path, bytes) in files_under(&stored) {
+            let path = path.strip_prefix(&stored).unwrap();
+            if !path.starts_with(left_out) {
+                sandbox.write(home.join(path), bytes);
+            }
+        }
+        assert_eq!(events_in(&home), events, "without {left_out}");
+        sandbox
+            .run(&["replay", "--check"])
+            .exits(i32::from(left_out != "nothing"));
+        assert!(journal::read_world(&home).unwrap().projects["shop"].is_complete());
+    }
+}
