@@ -1,0 +1,51 @@
+//! Drives the release binary from outside, and prints each figure beside a baseline from the
+//! same run. `cargo bench` runs them all, and `cargo bench -- hook stop` those two.
+//!
+//! Linux only, since memory and processor time are read from `/proc`.
+
+#![allow(clippy::unwrap_used)]
+
+mod growth;
+mod latency;
+mod measure;
+mod session;
+#[path = "../../tests/it/support/mod.rs"]
+mod support;
+mod weight;
+
+use std::process::ExitCode;
+
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("hook", latency::idle_hook),
+    ("stop", latency::stop_to_instruction),
+    ("idle", weight::idle),
+    ("crowd", weight::crowd),
+    ("history", growth::history),
+    ("transcript", growth::transcript),
+    ("repository", growth::repository),
+];
+
+fn main() -> ExitCode {
+    let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args()
+        .skip(1)
+        .partition(|word| word.starts_with('-'));
+    // `cargo test --all-targets` runs this too, unoptimised and without the flag.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return ExitCode::SUCCESS;
+    }
+    let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+    if !cfg!(target_os = "linux") || wanted.iter().any(|name| !names.contains(&name.as_str())) {
+        eprintln!(
+            "the benchmarks need Linux, and are named {}",
+            names.join(", ")
+        );
+        return ExitCode::FAILURE;
+    }
+    for (name, benchmark) in BENCHMARKS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n{name} (load average {})", measure::load_average());
+            benchmark();
+        }
+    }
+    ExitCode::SUCCESS
+}
