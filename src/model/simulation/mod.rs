@@ -6,6 +6,7 @@
 //! - replaying the log gives the live state;
 //! - no instruction enters a conversation twice;
 //! - none is sent while a person has the session, and no session is launched beside a live one;
+//! - a headless session, which nobody sits at, is never thought to be in a person's hands;
 //! - in the calm, with no sweep to help, the run is always complete, paused or waiting on
 //!   something that will happen; and if a person answers each pause, it completes.
 //!
@@ -43,10 +44,22 @@ struct Fate {
     now: Time,
     rng: Rng,
     stormy: bool,
+    /// A fault that nobody could survive, to show that the checks can fail.
+    hides_markers: bool,
     trace: Option<Vec<String>>,
 }
 
 impl Fate {
+    fn of(seed: u64) -> Self {
+        Self {
+            now: Time::UNIX_EPOCH + TimeDelta::days(20_000),
+            rng: Rng::with_seed(seed),
+            stormy: true,
+            hides_markers: false,
+            trace: None,
+        }
+    }
+
     /// Whether a fault strikes, with these odds in a storm and never in the calm.
     fn strikes(&mut self, one_in: u32) -> bool {
         self.stormy && self.rng.u32(..one_in) == 0
@@ -79,7 +92,7 @@ impl Simulation<'_> {
         for _ in 0..self.fate.rng.u32(STORM_TICKS) {
             if self.fate.strikes(40) {
                 self.supervisor.crash(self.fate)?;
-                self.session.lose_supervisor();
+                self.session.lose_supervisor(self.fate);
             }
             if self.fate.strikes(60) {
                 self.jump_clock()?;
@@ -160,24 +173,22 @@ impl Simulation<'_> {
     }
 }
 
-/// The broken promise, if there is one, and the trace if it is asked for.
-fn simulate(seed: u64, traced: bool) -> (Checked, Vec<String>) {
-    let now = Time::UNIX_EPOCH + TimeDelta::days(20_000);
-    let mut fate = Fate {
-        now,
-        rng: Rng::with_seed(seed),
-        stormy: true,
-        trace: traced.then(Vec::new),
-    };
+fn simulate(fate: &mut Fate) -> Checked {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let mut simulation = scenario::begin(&mut fate)?;
+        let mut simulation = scenario::begin(fate)?;
         simulation.storm()?;
         simulation.calm()
     }));
-    (
-        outcome.unwrap_or(Err("it panics")),
-        fate.trace.unwrap_or_default(),
-    )
+    outcome.unwrap_or(Err("it panics"))
+}
+
+fn trace(seed: u64) -> Vec<String> {
+    let mut fate = Fate {
+        trace: Some(Vec::new()),
+        ..Fate::of(seed)
+    };
+    let _ = simulate(&mut fate);
+    fate.trace.unwrap()
 }
 
 fn seeds() -> Range<u64> {
@@ -192,12 +203,12 @@ fn seeds() -> Range<u64> {
 fn no_storm_breaks_a_promise() {
     let mut broken = BTreeMap::<_, Vec<u64>>::new();
     for seed in seeds() {
-        if let (Err(promise), _) = simulate(seed, false) {
+        if let Err(promise) = simulate(&mut Fate::of(seed)) {
             broken.entry(promise).or_default().push(seed);
         }
     }
     for (promise, seeds) in &broken {
-        let (_, trace) = simulate(seeds[0], true);
+        let trace = trace(seeds[0]);
         let shown = if self::seeds().count() == 1 {
             trace.len()
         } else {
@@ -211,7 +222,21 @@ fn no_storm_breaks_a_promise() {
 
 #[test]
 fn a_seed_always_gives_the_same_story() {
-    let (_, trace) = simulate(7, true);
-    assert_eq!(simulate(7, true).1, trace);
-    assert_ne!(simulate(8, true).1, trace);
+    assert_eq!(trace(7), trace(7));
+    assert_ne!(trace(7), trace(8));
+}
+
+#[test]
+fn a_transcript_that_hides_its_markers_is_caught() {
+    let blind = |seed| {
+        simulate(&mut Fate {
+            hides_markers: true,
+            ..Fate::of(seed)
+        })
+    };
+    assert!(
+        SEEDS
+            .map(blind)
+            .any(|outcome| outcome == Err(session::TWICE))
+    );
 }

@@ -10,6 +10,8 @@ use crate::model::{
     Observation, Process, Receipt, Route, State, Time, Todo, Tree, TurnEnd, Work,
 };
 
+pub const TWICE: &str = "an instruction enters the conversation twice";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Doing {
     Gone {
@@ -87,7 +89,7 @@ impl Session {
         !self.is_broken
     }
 
-    pub fn observe(&self, state: &State) -> Observation {
+    pub fn observe(&self, state: &State, fate: &Fate) -> Observation {
         let known = state.lead.clone().unwrap_or_default();
         let gone = Activity::Gone { by_person: false };
         let mut seen = Observation {
@@ -108,7 +110,7 @@ impl Session {
             let pending = state
                 .pending()
                 .map(|pending| self.receipt(&pending.instruction.marker));
-            seen.receipt = pending.unwrap_or_default();
+            seen.receipt = pending.filter(|_| !fate.hides_markers).unwrap_or_default();
         }
         seen.tree = state.wants_tree(&seen).then(|| self.tree());
         seen
@@ -184,7 +186,7 @@ impl Session {
         }
         for marker in std::mem::take(&mut self.queue) {
             if self.receipt(&marker) != Receipt::Absent {
-                return Err("an instruction enters the conversation twice");
+                return Err(TWICE);
             }
             self.conversation.push((marker, Receipt::Recorded));
         }
@@ -302,10 +304,13 @@ impl Session {
         Ok(())
     }
 
-    /// Headless, it finishes its turn and exits.
-    pub fn lose_supervisor(&mut self) {
+    /// Headless, it finishes or abandons its turn, and exits.
+    pub fn lose_supervisor(&mut self, fate: &mut Fate) {
         if self.lead.kind == LeadKind::Headless && self.lead.process.is_some() {
             self.is_orphaned = true;
+            if self.is_in_turn() && fate.rng.bool() {
+                self.end_turn(Ending::Interrupted);
+            }
             if !matches!(self.doing, Doing::Working { .. }) {
                 self.due = Some(Time::UNIX_EPOCH);
             }

@@ -8,7 +8,8 @@ use super::{Checked, Fate};
 use crate::model::step::{Input, Mode, Request, SendError, step};
 use crate::model::transition::{Baseline, Inspection, Job, TransitionEvent};
 use crate::model::{
-    Channel, CheckOutcome, Command, Instruction, Purpose, Record, State, Time, World,
+    Cause, Channel, CheckOutcome, Command, Instruction, LeadKind, Purpose, Record, State, Time,
+    World,
 };
 
 const NAME: &str = "shop";
@@ -101,6 +102,13 @@ impl Supervisor {
             self.memory = Memory::default();
             return Ok(());
         };
+        let is_with_person = state
+            .hold
+            .as_ref()
+            .is_some_and(|hold| hold.cause == Cause::Person);
+        if is_with_person && session.lead().kind == LeadKind::Headless {
+            return Err("it waits for a person who did nothing");
+        }
         // While we are cutting a stalled turn, a person's Esc looks just like our own.
         let pending = state.pending().map(|pending| pending.instruction.purpose);
         session.is_taken &= pending != Some(Purpose::Unstick);
@@ -236,7 +244,7 @@ impl Supervisor {
         let shows_taken = request == Request::Observe && session.is_taken;
         let is_current = epoch == state.epoch;
         let input = match request {
-            Request::Observe => Input::Observed(Box::new(session.observe(state))),
+            Request::Observe => Input::Observed(Box::new(session.observe(state, fate))),
             Request::Check => Input::Checked {
                 outcome: check(state, session),
                 tree: session.tree(),
