@@ -14,7 +14,6 @@ const MAX_CONTEXT: usize = 9_000;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Payload {
     pub session_id: String,
-    pub transcript_path: Option<PathBuf>,
     /// It follows the model's `cd`.
     #[serde(default)]
     pub cwd: PathBuf,
@@ -49,8 +48,6 @@ pub enum Event {
         command_args: String,
     },
     Stop {
-        #[serde(default)]
-        stop_hook_active: bool,
         #[serde(default)]
         background_tasks: Vec<BackgroundTask>,
     },

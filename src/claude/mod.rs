@@ -24,6 +24,10 @@ pub use config_dir::ConfigDir;
 pub use permission::{Permission, Ruling};
 pub use program::{NotFound, Version, launch_env, program};
 
+fn lists(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|listed| listed == word)
+}
+
 /// A capture from the real Claude Code.
 #[cfg(test)]
 fn fixture(name: &str) -> String {

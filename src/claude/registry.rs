@@ -118,11 +118,6 @@ impl Entry {
         let (_, pane) = self.tmux.rsplit_once('.')?;
         pane.starts_with('%').then_some(pane)
     }
-
-    /// The name that its tmux session had when the process started.
-    pub fn tmux_session(&self) -> Option<&str> {
-        Some(self.tmux.rsplit_once(":@")?.0)
-    }
 }
 
 /// The entry filed under `pid`, which may be stale.
@@ -203,7 +198,6 @@ mod tests {
     fn an_entry_says_where_its_session_runs() {
         let (terminal, headless) = (sample("waiting-plan"), sample("print-mode"));
         assert_eq!(terminal.pane(), Some("%10"));
-        assert_eq!(terminal.tmux_session(), Some("t"));
         assert!(!terminal.is_headless() && headless.is_headless());
         assert_eq!(headless.pane(), None);
     }

@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use super::lists;
 use crate::model::looping::{Effect, ToolCall};
 
 const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];
@@ -39,10 +40,6 @@ pub fn effect(tool: &str, input: &Value) -> Effect {
             input: input.to_string(),
         })
     }
-}
-
-fn lists(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|listed| listed == word)
 }
 
 /// Splits at every separator, even one in quotes: that can only make a line look less plain.

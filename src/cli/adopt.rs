@@ -3,13 +3,11 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Context;
-
 use super::exit::usage;
 use super::link;
-use crate::claude::{ConfigDir, registry};
+use crate::claude::registry;
 use crate::model::{Command, Lead, State};
-use crate::platform::{Home, process};
+use crate::platform::Home;
 use crate::{config, sessions};
 
 /// Make a running Claude Code session the one that a project drives
@@ -53,8 +51,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
-    let config = ConfigDir::of(&process::own_environment())
-        .context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
+    let config = link::claude_dir()?;
     let folder = &state.config.repo_path;
     let mut sessions = registry::live(&config);
     sessions.retain(|(process, entry)| {

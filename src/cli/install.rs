@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
-use super::exit;
+use super::{exit, link};
 use crate::claude::settings::{self, Hooks};
 use crate::claude::{self, ConfigDir, Version, plugin, registry};
 use crate::model::Env;
@@ -22,7 +22,7 @@ pub struct Args {}
 
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     let env = process::own_environment();
-    let config = config_dir(&env)?;
+    let config = link::claude_dir()?;
     let program = std::env::current_exe()?;
     let version = oldest_version(&config, &env);
     let (file, folder) = (config.settings_file(), plugin::folder(&config));
@@ -48,10 +48,6 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
         writeln!(io::stderr(), "warning: {warning}")?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-pub(super) fn config_dir(env: &Env) -> anyhow::Result<ConfigDir> {
-    ConfigDir::of(env).context("Claude Code's folder is not known; set HOME or CLAUDE_CONFIG_DIR")
 }
 
 pub(super) fn settings_error(file: &Path, error: io::Error) -> anyhow::Error {

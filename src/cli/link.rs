@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, anyhow, bail};
 
 use super::exit::usage;
 use crate::actors::Books;
+use crate::claude::ConfigDir;
 use crate::config::{self, Loaded};
-use crate::ipc::protocol::{Reply, Request};
+use crate::ipc::protocol::{NewProject, Reply, Request};
 use crate::ipc::{self, Client};
 use crate::journal;
 use crate::model::config::GlobalConfig;
@@ -67,6 +68,16 @@ pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
 /// A refusal is an error.
 pub fn ask(home: &Home, request: &Request) -> anyhow::Result<Reply> {
     accepted(Client::connect(home)?.ask(request, REPLY_TIMEOUT)?)
+}
+
+/// Returns the new project's name.
+pub fn create(home: &Home, new: NewProject) -> anyhow::Result<String> {
+    match ask(home, &Request::Create(new.into()))? {
+        Reply::Created(name) => Ok(name),
+        _ => {
+            bail!("the supervisor is of another version; run `claude-watchdog stop` and try again")
+        }
+    }
 }
 
 pub fn accepted(reply: Reply) -> anyhow::Result<Reply> {
@@ -131,6 +142,11 @@ pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T
         .iter()
         .try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))?;
     Ok(value)
+}
+
+pub fn claude_dir() -> anyhow::Result<ConfigDir> {
+    ConfigDir::of(&process::own_environment())
+        .context("no home folder is known; set CLAUDE_CONFIG_DIR")
 }
 
 pub fn global_config(home: &Home) -> anyhow::Result<GlobalConfig> {

@@ -1,5 +1,7 @@
 //! What each of Claude Code's flags takes, and what becomes of it in a restart.
 
+use crate::claude::lists;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
     Nothing,
@@ -45,10 +47,6 @@ const RESTRICTING: &str = "--agent --bare --disable-slash-commands --disallowedT
     --max-budget-usd --max-turns --no-chrome --permission-mode --permission-prompt-tool \
     --permission-prompts --restricted --safe-mode --setting-sources --settings \
     --strict-mcp-config --tools";
-
-fn lists(flags: &str, name: &str) -> bool {
-    flags.split_whitespace().any(|flag| flag == name)
-}
 
 /// The one spelling under which a flag is listed here.
 pub fn canonical(name: &str) -> &str {

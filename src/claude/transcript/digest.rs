@@ -34,7 +34,6 @@ pub struct Digest {
     pub turn: Turn,
     /// Moves with every sign of life, a subagent's included.
     pub life: u64,
-    pub compactions: u32,
     /// Requests since the conversation's last line. Several mean that Claude Code is retrying.
     pub attempts: u32,
     /// The id of the last prompt that a person typed.
@@ -242,7 +241,6 @@ impl Digest {
         match line.subtype.as_deref().unwrap_or_default() {
             "compact_boundary" => {
                 self.life += 1;
-                self.compactions += 1;
                 self.context_tokens = 0;
             }
             "api_error" => self.life += 1,

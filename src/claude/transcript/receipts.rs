@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::model::Receipt;
+use crate::model::{MARKER_PREFIX, Receipt};
 
-const OPENING: &str = "[wd:";
 const MAX_MARKER_BYTES: usize = 64;
 const KEPT: usize = 64;
 
@@ -71,7 +70,7 @@ impl Receipts {
 }
 
 fn markers(text: &str) -> impl Iterator<Item = &str> {
-    text.match_indices(OPENING).filter_map(|(start, _)| {
+    text.match_indices(MARKER_PREFIX).filter_map(|(start, _)| {
         let mut bytes = text[start..].bytes().take(MAX_MARKER_BYTES);
         text.get(start..=start + bytes.position(|byte| byte == b']')?)
     })
@@ -89,5 +88,5 @@ pub fn is_ours(prompt: &str) -> bool {
         .and_then(|tag| tag.split_once('>'));
     pasted
         .map_or(prompt, |(_, inside)| inside.trim_start())
-        .starts_with(OPENING)
+        .starts_with(MARKER_PREFIX)
 }

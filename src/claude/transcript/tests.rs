@@ -270,7 +270,7 @@ fn only_a_persons_own_prompt_is_theirs() {
 fn todos_and_the_ending_outlast_a_compaction() {
     let digest = history("tasks-subagent-compact").pop().unwrap();
     assert_eq!(digest.todos(), [todo("Parser", true), todo("Tests", false)]);
-    assert_eq!(digest.compactions, 1);
+    assert_eq!(digest.context_tokens, 0);
     assert!(matches!(digest.turn, Turn::Over(_)));
 }
 

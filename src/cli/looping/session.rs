@@ -3,13 +3,13 @@
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 
 use crate::claude::registry::{self, Activity, Entry};
 use crate::claude::transcript::{Prices, Reader, Turn};
 use crate::claude::{ConfigDir, caller};
-use crate::cli::{exit, install, link};
-use crate::ipc::protocol::{Name, NewProject, Reply, Request};
+use crate::cli::{exit, link};
+use crate::ipc::protocol::{Name, NewProject};
 use crate::model::config::ProjectConfig;
 use crate::model::looping::LoopSpec;
 use crate::model::{Command, Goal, Process, State, project_stem, text};
@@ -38,7 +38,7 @@ pub struct Session {
 impl Session {
     pub fn find() -> anyhow::Result<Self> {
         let env = process::own_environment();
-        let config = install::config_dir(&env)?;
+        let config = link::claude_dir()?;
         let process = caller::find(&config, &env);
         let found =
             process.and_then(|process| Some((process, registry::entry_of(&config, process)?)));
@@ -99,12 +99,7 @@ impl Session {
             },
             env: None,
         };
-        match link::ask(&self.home, &Request::Create(new.into()))? {
-            Reply::Created(name) => Ok(name),
-            _ => bail!(
-                "the supervisor is of another version; run `claude-watchdog stop` and try again"
-            ),
-        }
+        link::create(&self.home, new)
     }
 
     pub fn stop(&self) -> anyhow::Result<String> {

@@ -10,16 +10,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 use self::work::Work;
 use super::exit::usage;
 use super::follow::Follower;
 use super::{attach, lead, link};
+use crate::claude;
 use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
-use crate::claude::{self, ConfigDir};
-use crate::ipc::protocol::{Name, NewProject, Reply, Request};
+use crate::ipc::protocol::{Name, NewProject, Request};
 use crate::model::config::duration;
 use crate::model::{Command, Env, Goal, Lead, LeadKind, World, transition};
 use crate::platform::{Home, process};
@@ -70,8 +70,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let global = link::global_config(&home)?;
     let world = link::world(&home)?;
     let mut work = Work::of(&args, &world)?;
-    let config_dir =
-        ConfigDir::of(&env).context("no home folder is known; set CLAUDE_CONFIG_DIR")?;
+    let config_dir = link::claude_dir()?;
     let flags = Flags::parse(&args.flags);
     flags
         .settings(&work.folder, &Hooks::new(&env::current_exe()?, None))
@@ -173,12 +172,7 @@ fn begin(home: &Home, work: Work, lead: Lead, env: Env) -> anyhow::Result<String
         start,
         env,
     };
-    match link::ask(home, &Request::Create(new.into()))? {
-        Reply::Created(name) => Ok(name),
-        _ => {
-            bail!("the supervisor is of another version; run `claude-watchdog stop` and try again")
-        }
-    }
+    link::create(home, new)
 }
 
 /// In tmux, so that the session outlives this terminal. Inside tmux, or without it, right here.

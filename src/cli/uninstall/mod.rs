@@ -9,11 +9,11 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
-use super::{install, stop};
+use super::{install, link, stop};
 use crate::claude::plugin;
 use crate::claude::settings::Hooks;
 use crate::platform::keyring::{self, Key};
-use crate::platform::{Home, process, service};
+use crate::platform::{Home, service};
 use crate::{journal, logs};
 
 /// Undo `install` and `service install`, stop the supervisor, and list what remains
@@ -80,7 +80,7 @@ fn stop_supervisor(home: &Home) -> Undone {
 }
 
 fn remove_plugin() -> Undone {
-    let config = install::config_dir(&process::own_environment())?;
+    let config = link::claude_dir()?;
     let folder = plugin::folder(&config);
     let removed =
         plugin::remove(&config).with_context(|| format!("cannot remove {}", folder.display()))?;
@@ -88,7 +88,7 @@ fn remove_plugin() -> Undone {
 }
 
 fn remove_hooks() -> Undone {
-    let config = install::config_dir(&process::own_environment())?;
+    let config = link::claude_dir()?;
     let file = config.settings_file();
     let removed = Hooks::new(&std::env::current_exe()?, None).uninstall(&config);
     let removed = removed.map_err(|error| install::settings_error(&file, error))?;

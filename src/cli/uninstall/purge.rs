@@ -21,6 +21,7 @@ const IN_HOME: &[&str] = &[
     "{health,outbox,watchdog-config,wordings}.json",
     "reply.key",
     "{restarter,supervisor}.{lock,out,out.1,pid,sock}",
+    "screenshots/*.png",
     "settings/*.json",
 ];
 

@@ -1,5 +1,6 @@
 //! The loop in the real Claude Code, with no supervisor running at first.
 
+use claude_watchdog::platform::process;
 use serde_json::{Value, json};
 
 use super::verdicts;
@@ -296,4 +297,45 @@ fn a_script_may_start_a_loop_and_the_model_may_not_stop_it() {
         "{}",
         calls[1].news()
     );
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_second_start_replaces_the_loop_and_a_persons_shell_line_stops_it() {
+    let sandbox = installed();
+    let claude = open(&sandbox);
+    for (prompt, name) in [("first", "loop-project-1"), ("second", "loop-project-2")] {
+        claude.say(&format!("/watchdog:start {prompt}"));
+        sandbox.wait_for_status(name, "PausedForHuman");
+    }
+    let replaced = sandbox.status_of("loop-project-1");
+    assert_eq!(replaced["reason"], "cancelled after 3 iterations");
+    assert_eq!(sandbox.api.call_count(), 6);
+
+    claude.say("!claude-watchdog loop stop");
+    claude.wait_for("Cancelled loop-project-2");
+
+    let supervisor = process::identify(sandbox.supervisor_pid().unwrap()).unwrap();
+    let mut names = process::environment(supervisor).unwrap().into_keys();
+    let is_sessions = |name: &String| {
+        ["CLAUDE_CODE", "CLAUDE_PID", "ANTHROPIC"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    };
+    assert_eq!(names.find(is_sessions), None);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_loop_goes_past_eight_blocks_in_bypass_mode_too() {
+    let mut sandbox = installed();
+    sandbox.allow_bypass_mode();
+    let claude = sandbox.open_claude_with("work", "claude --dangerously-skip-permissions");
+    claude.say("/watchdog:start think again --no-classifier --max-iterations 20");
+
+    assert_eq!(
+        ending(&sandbox)["summary"],
+        "stopped at its cap of 20 iterations"
+    );
+    assert_eq!(sandbox.api.call_count(), 20);
 }
