@@ -48,8 +48,6 @@ pub struct Entry {
     #[serde(default, deserialize_with = "or_default")]
     entrypoint: String,
     #[serde(default, deserialize_with = "or_default")]
-    tmux: String,
-    #[serde(default, deserialize_with = "or_default")]
     status: String,
     #[serde(default, deserialize_with = "or_default")]
     waiting_for: String,
@@ -111,12 +109,6 @@ impl Entry {
 
     pub fn is_background(&self) -> bool {
         self.kind == "bg"
-    }
-
-    /// The tmux pane's id, such as `%3`.
-    pub fn pane(&self) -> Option<&str> {
-        let (_, pane) = self.tmux.rsplit_once('.')?;
-        pane.starts_with('%').then_some(pane)
     }
 }
 
@@ -197,9 +189,7 @@ mod tests {
     #[test]
     fn an_entry_says_where_its_session_runs() {
         let (terminal, headless) = (sample("waiting-plan"), sample("print-mode"));
-        assert_eq!(terminal.pane(), Some("%10"));
         assert!(!terminal.is_headless() && headless.is_headless());
-        assert_eq!(headless.pane(), None);
     }
 
     #[test]

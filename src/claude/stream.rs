@@ -35,10 +35,7 @@ pub fn ruling(request_id: &str, request: &Permission, ruling: &Ruling) -> String
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Output {
-    /// A turn begins.
-    Init {
-        session_id: String,
-    },
+    TurnBegan,
     Permission {
         request_id: String,
         request: Permission,
@@ -47,11 +44,8 @@ pub enum Output {
     Withdrawn {
         request_id: String,
     },
-    /// A turn is over; the transcript tells how. The cost is that of the whole process.
-    Result {
-        is_error: bool,
-        total_cost_usd: f64,
-    },
+    /// The transcript tells how.
+    TurnEnded,
     Other,
 }
 
@@ -64,9 +58,7 @@ impl Output {
     fn known(line: &Value) -> Option<Self> {
         let text = |name: &str| line[name].as_str().map(String::from);
         Some(match line["type"].as_str()? {
-            "system" if line["subtype"] == "init" => Self::Init {
-                session_id: text("session_id")?,
-            },
+            "system" if line["subtype"] == "init" => Self::TurnBegan,
             "control_request" if line["request"]["subtype"] == "can_use_tool" => Self::Permission {
                 request_id: text("request_id")?,
                 request: Permission::deserialize(&line["request"]).ok()?,
@@ -74,10 +66,7 @@ impl Output {
             "control_cancel_request" => Self::Withdrawn {
                 request_id: text("request_id")?,
             },
-            "result" => Self::Result {
-                is_error: line["is_error"] == true,
-                total_cost_usd: line["total_cost_usd"].as_f64().unwrap_or_default(),
-            },
+            "result" => Self::TurnEnded,
             _ => return None,
         })
     }
@@ -115,13 +104,17 @@ mod tests {
     }
 
     #[test]
-    fn an_api_error_is_a_failed_result_although_its_subtype_says_success() {
-        let failed = captured("out")
-            .into_iter()
-            .filter_map(|line| match Output::parse(&line) {
-                Output::Result { is_error, .. } => Some(is_error),
-                _ => None,
-            });
-        assert!(failed.eq([false, false, true, true]));
+    fn a_denied_interrupted_or_failed_turn_ends_like_any_other() {
+        let lines = captured("out");
+        let outputs = lines.iter().map(|line| Output::parse(line));
+        let edges: Vec<_> = outputs
+            .filter(|output| matches!(output, Output::TurnBegan | Output::TurnEnded))
+            .collect();
+        assert_eq!(edges.len(), 8);
+        assert!(
+            edges
+                .chunks(2)
+                .all(|turn| turn == [Output::TurnBegan, Output::TurnEnded])
+        );
     }
 }

@@ -96,12 +96,6 @@ impl Flags {
         self
     }
 
-    /// The names of the flags that narrow what the session may do.
-    pub fn restrictions(&self) -> Vec<&str> {
-        let names = self.0.iter().map(|flag| flag.name.as_str());
-        names.filter(|name| table::is_restricting(name)).collect()
-    }
-
     pub fn has(&self, name: &str) -> bool {
         self.0.iter().any(|flag| flag.name == name)
     }

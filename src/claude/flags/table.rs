@@ -42,12 +42,6 @@ const PLACING: &str = "--background --bg --cloud --continue --desktop --environm
 const TRANSPORT: &str = "--forward-subagent-text --include-hook-events --include-partial-messages \
     --input-format --no-session-persistence --output-format --print --replay-user-messages";
 
-/// Flags without which a session could do or spend more.
-const RESTRICTING: &str = "--agent --bare --disable-slash-commands --disallowedTools \
-    --max-budget-usd --max-turns --no-chrome --permission-mode --permission-prompt-tool \
-    --permission-prompts --restricted --safe-mode --setting-sources --settings \
-    --strict-mcp-config --tools";
-
 /// The one spelling under which a flag is listed here.
 pub fn canonical(name: &str) -> &str {
     match name {
@@ -80,8 +74,4 @@ pub fn is_placing(name: &str) -> bool {
 
 pub fn is_transport(name: &str) -> bool {
     lists(TRANSPORT, name)
-}
-
-pub fn is_restricting(name: &str) -> bool {
-    lists(RESTRICTING, name)
 }

@@ -51,12 +51,6 @@ fn a_restart_does_not_undo_a_change_of_mode() {
 }
 
 #[test]
-fn restrictions_are_named() {
-    let flags = flags("claude --model opus --disallowed-tools Bash --restricted");
-    assert_eq!(flags.restrictions(), ["--disallowedTools", "--restricted"]);
-}
-
-#[test]
 fn the_persons_settings_are_merged_with_ours() {
     let folder = tempfile::tempdir().unwrap();
     let theirs = json!({

@@ -80,11 +80,6 @@ impl Digest {
         self.receipts.of(marker)
     }
 
-    /// Whether the message waits in a dialog for the person's leave, as it does in bypass mode.
-    pub fn is_held(&self, marker: &str) -> bool {
-        self.receipts.is_held(marker)
-    }
-
     pub fn todos(&self) -> Vec<Todo> {
         self.todos.list()
     }
@@ -248,8 +243,9 @@ impl Digest {
             "turn_duration" if self.last_was_result => {
                 self.end(line, Ending::Replied(String::new()))
             }
+            // In bypass mode an inbox message waits in a dialog, and is never enqueued.
             "informational" if text.starts_with("Held peer message") => {
-                self.receipts.note_held(text)
+                self.receipts.note(text, Receipt::Queued)
             }
             "informational" if text.starts_with("Usage limit reached") => {
                 self.auto_continue_armed = text.contains("automatically");

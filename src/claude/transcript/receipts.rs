@@ -8,64 +8,34 @@ const MAX_MARKER_BYTES: usize = 64;
 const KEPT: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Receipts(VecDeque<Tracked>);
-
-#[derive(Clone, Debug, PartialEq)]
-struct Tracked {
-    marker: String,
-    receipt: Receipt,
-    held: bool,
-}
+pub struct Receipts(VecDeque<(String, Receipt)>);
 
 impl Receipts {
     pub fn of(&self, marker: &str) -> Receipt {
-        self.find(marker)
-            .map_or(Receipt::Absent, |found| found.receipt)
-    }
-
-    pub fn is_held(&self, marker: &str) -> bool {
-        self.find(marker)
-            .is_some_and(|found| found.held && found.receipt == Receipt::Queued)
-    }
-
-    fn find(&self, marker: &str) -> Option<&Tracked> {
-        self.0.iter().find(|tracked| tracked.marker == marker)
+        let found = self.0.iter().find(|(known, _)| known == marker);
+        found.map_or(Receipt::Absent, |(_, receipt)| *receipt)
     }
 
     /// Moves each marker in `text` forward to `receipt`; never back.
     pub fn note(&mut self, text: &str, receipt: Receipt) {
         for marker in markers(text) {
-            self.advance(marker, receipt, false);
+            match self.0.iter_mut().find(|(known, _)| known == marker) {
+                Some((_, so_far)) => *so_far = receipt.max(*so_far),
+                None => self.0.push_back((marker.into(), receipt)),
+            }
+            if self.0.len() > KEPT {
+                self.0.pop_front();
+            }
         }
-    }
-
-    pub fn note_held(&mut self, text: &str) {
-        for marker in markers(text) {
-            self.advance(marker, Receipt::Queued, true);
-        }
-    }
-
-    fn advance(&mut self, marker: &str, receipt: Receipt, held: bool) {
-        if let Some(known) = self.0.iter_mut().find(|tracked| tracked.marker == marker) {
-            known.receipt = known.receipt.max(receipt);
-            known.held = held;
-            return;
-        }
-        if self.0.len() == KEPT {
-            self.0.pop_front();
-        }
-        let marker = marker.into();
-        self.0.push_back(Tracked {
-            marker,
-            receipt,
-            held,
-        });
     }
 
     /// A request has carried the whole conversation to the model.
     pub fn note_request(&mut self) {
-        let recorded = self.0.iter_mut().filter(|t| t.receipt == Receipt::Recorded);
-        recorded.for_each(|tracked| tracked.receipt = Receipt::Received);
+        for (_, receipt) in &mut self.0 {
+            if *receipt == Receipt::Recorded {
+                *receipt = Receipt::Received;
+            }
+        }
     }
 }
 

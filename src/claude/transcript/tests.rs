@@ -230,7 +230,7 @@ fn a_quoted_marker_is_no_receipt_and_a_held_one_is_queued() {
     let content = "Held peer message — preview: «[wd:a-1] Go on»";
     let digest =
         session.add(json!({"type": "system", "subtype": "informational", "content": content}));
-    assert!(digest.is_held("[wd:a-1]") && digest.receipt("[wd:a-1]") == Receipt::Queued);
+    assert_eq!(digest.receipt("[wd:a-1]"), Receipt::Queued);
 }
 
 #[test]

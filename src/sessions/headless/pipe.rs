@@ -49,8 +49,8 @@ impl Pipe {
     /// Whether that changed anything.
     fn hear(&mut self, output: Output) -> bool {
         match output {
-            Output::Init { .. } => self.busy = true,
-            Output::Result { .. } => (self.busy, self.requests) = (false, VecDeque::new()),
+            Output::TurnBegan => self.busy = true,
+            Output::TurnEnded => (self.busy, self.requests) = (false, VecDeque::new()),
             Output::Permission {
                 request_id,
                 request,
