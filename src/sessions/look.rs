@@ -2,13 +2,14 @@
 
 use chrono::{TimeDelta, Utc};
 
-use super::{Scene, lead_of};
+use super::Scene;
+use super::locate::locate;
 use crate::claude::registry::{self, Entry};
 use crate::claude::transcript::{Digest, Reader, Turn};
-use crate::claude::{ConfigDir, Permission, Ruling, limit};
+use crate::claude::{ConfigDir, limit};
 use crate::model::{
-    Activity, DialogId, Ending, Failure, FailureKind, Goal, Lead, LeadKind, Move, Observation,
-    Process, Receipt, Time, TurnEnd, Verdict, Work,
+    Activity, Ending, Failure, FailureKind, Goal, Observation, Process, Receipt, Time, TurnEnd,
+    Work,
 };
 use crate::platform::process;
 
@@ -127,82 +128,6 @@ fn look_now(scene: &Scene) -> Look {
     }
     (look.still_for, look.steady_for) = (now - written_at, now - changed_at);
     look
-}
-
-type Running = (Process, Option<Entry>);
-
-/// Finds the lead by its process, or else by its conversation. Never by its folder.
-fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
-    let lead = &scene.lead;
-    let alive = lead.process.filter(|&process| process::is_alive(process));
-    let entry = alive.and_then(|process| registry::entry_of(config, process));
-    let has_conversation =
-        |entry: &Entry| entry.session_id == lead.conversation && entry.parked_job_id.is_none();
-    let search = |matches: &dyn Fn(&Entry) -> bool| {
-        registry::live(config)
-            .into_iter()
-            .find(|(_, entry)| matches(entry))
-    };
-    let successor = match (
-        alive,
-        entry
-            .as_ref()
-            .and_then(|entry| entry.parked_job_id.as_ref()),
-    ) {
-        (None, _) => search(&has_conversation).map(|found| (found, "resumed in another process")),
-        (Some(_), Some(job)) => search(&|entry| entry.job_id.as_ref() == Some(job))
-            .map(|found| (found, "moved to the background")),
-        (Some(own), None) => {
-            let rival = scene
-                .link
-                .memory()
-                .rival
-                .filter(|rival| rival.started > own.started);
-            let rival = rival.and_then(|rival| Some((rival, registry::entry_of(config, rival)?)));
-            rival
-                .filter(|(_, entry)| has_conversation(entry) && !entry.is_headless())
-                .map(|found| (found, "resumed by a person"))
-        }
-    };
-    if let Some(((process, found), reason)) = successor {
-        let leaves = alive.filter(|_| lead.launched && !found.is_background());
-        // Our own launch, from just before a crash of ours.
-        let is_ours = lead.is_down() && lead.kind == LeadKind::Headless && found.is_headless();
-        let to = if is_ours {
-            Lead {
-                process: Some(process),
-                launched: true,
-                ..lead.clone()
-            }
-        } else {
-            lead_of(config, process, &found)
-        };
-        let moved = Move { to, reason, leaves };
-        scene.link.memory().arguments = None;
-        return (Some((process, Some(found))), Some(moved));
-    }
-    let moved = entry.as_ref().and_then(|entry| moved_within(lead, entry));
-    (alive.map(|process| (process, entry)), moved)
-}
-
-/// `/clear`, `/resume` and worktrees change a session but keep its process.
-fn moved_within(lead: &Lead, entry: &Entry) -> Option<Move> {
-    let reason = match () {
-        () if entry.activity() == registry::Activity::Starting => return None,
-        () if entry.session_id != lead.conversation => "changed conversation",
-        () if entry.cwd != lead.folder => "changed folder",
-        () => return None,
-    };
-    let to = Lead {
-        conversation: entry.session_id.clone(),
-        folder: entry.cwd.clone(),
-        ..lead.clone()
-    };
-    Some(Move {
-        to,
-        reason,
-        leaves: None,
-    })
 }
 
 fn remember_env(scene: &Scene, process: Option<Process>) {
@@ -356,51 +281,4 @@ fn with_reset_time(mut turn: TurnEnd) -> TurnEnd {
         *reset = limit::reset_time(message, Utc::now(), limit::local_zone());
     }
     turn
-}
-
-/// A request that can be answered through us.
-pub fn dialog(instance: String, request: &Permission) -> Activity {
-    let text = request.describe();
-    let title = match request.tool_name.as_str() {
-        "AskUserQuestion" => "the session asks a question".into(),
-        "ExitPlanMode" => "the session's plan needs approval".into(),
-        tool => format!("the session asks to use {tool}"),
-    };
-    let digest = blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
-    Activity::Dialog {
-        id: DialogId {
-            instance,
-            request: Some(digest),
-            wants_words: request.is_question(),
-        },
-        title,
-        text,
-    }
-}
-
-/// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
-pub fn is_awaited(scene: &Scene, dialog: &Activity) -> bool {
-    let Activity::Dialog { id, .. } = dialog else {
-        return false;
-    };
-    match &scene.state.hold {
-        Some(hold) => hold.dialog() == Some(id),
-        None => scene
-            .state
-            .run
-            .as_ref()
-            .is_some_and(|run| run.grant == id.request),
-    }
-}
-
-pub fn ruling(verdict: &Verdict) -> Ruling {
-    match verdict {
-        Verdict::Approve => Ruling::Allow,
-        Verdict::Deny(reason) => Ruling::Deny(
-            reason
-                .clone()
-                .unwrap_or_else(|| "The person said no.".into()),
-        ),
-        Verdict::Say(text) => Ruling::Answer(text.clone()),
-    }
 }

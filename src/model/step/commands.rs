@@ -170,16 +170,7 @@ fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
     if cx.state.live_run().is_none() {
         phase::start_run(cx, invite);
     }
-    if cx
-        .state
-        .hold
-        .as_ref()
-        .is_some_and(|hold| hold.cause != Cause::Paused)
-    {
-        cx.record(Event::Released {
-            by: Release::Answer,
-        });
-    }
+    cx.release_unless_paused(Release::Answer);
 }
 
 fn attach(cx: &mut Cx, lead: Lead) {

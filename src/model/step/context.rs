@@ -6,8 +6,8 @@ use super::{Mode, Request, Step};
 use crate::model::decision::{Action, Decision};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::{
-    Cause, Event, Hold, Instruction, LeadKind, MARKER_PREFIX, Purpose, Route, Run, Severity, State,
-    Status, Time, text,
+    Cause, Event, Hold, Instruction, LeadKind, MARKER_PREFIX, Purpose, Release, Route, Run,
+    Severity, State, Status, Time, text,
 };
 
 const REASON_COLUMNS: usize = 200;
@@ -154,6 +154,18 @@ impl Cx {
             let mut notice = Notice::new(NoticeKind::NeedsPerson, &hold.title, body.trim_start());
             notice.question = (hold.is_answerable() && !hold.wants_words()).then_some(hold.id);
             self.record(Event::Notified(notice));
+        }
+    }
+
+    /// Only `resume` ends a `pause`.
+    pub fn release_unless_paused(&mut self, by: Release) {
+        if self
+            .state
+            .hold
+            .as_ref()
+            .is_some_and(|hold| hold.cause != Cause::Paused)
+        {
+            self.record(Event::Released { by });
         }
     }
 

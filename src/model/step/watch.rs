@@ -91,16 +91,7 @@ fn note_prompt(cx: &mut Cx, seen: &Observation) {
     let task = task.map(|task| text::clip(task, TASK_COLUMNS));
     cx.record(Event::PersonPrompted { id, task });
     drop_superseded(cx, "a person's prompt came first");
-    if cx
-        .state
-        .hold
-        .as_ref()
-        .is_some_and(|hold| hold.cause != Cause::Paused)
-    {
-        cx.record(Event::Released {
-            by: Release::Prompt,
-        });
-    }
+    cx.release_unless_paused(Release::Prompt);
 }
 
 fn note_work(cx: &mut Cx, seen: &Observation) {

@@ -10,7 +10,7 @@ use futures_util::future::LocalBoxFuture;
 
 pub use self::pipe::{Pipe, spawn};
 use super::look::{self, Look, look};
-use super::{Scene, Sent, Session, launch};
+use super::{Scene, Sent, Session, launch, request};
 use crate::claude::{registry, stream};
 use crate::model::step::SendError;
 use crate::model::{Activity, Channel, Ending, Instruction, Observation, Route, Verdict, Work};
@@ -60,7 +60,7 @@ impl Headless<'_> {
             Some(registry::Activity::Busy | registry::Activity::Shell)
         );
         match request {
-            Some((id, request)) => look::dialog(id, &request),
+            Some((id, request)) => request::dialog(id, &request),
             None if busy => look.working(),
             None if was_busy => Activity::Settling,
             None if has_more && matches!(look.ending(), Some(Ending::Replied(_))) => {
@@ -130,10 +130,10 @@ impl Headless<'_> {
     fn answer(&self, verdict: &Verdict) -> Result<(), String> {
         let answered = self.with_pipe(|pipe| {
             let is_awaited = |(id, request): &mut (String, _)| {
-                look::is_awaited(self.0, &look::dialog(id.clone(), request))
+                request::is_awaited(self.0, &request::dialog(id.clone(), request))
             };
             let (id, request) = pipe.requests.pop_front_if(is_awaited)?;
-            Some(pipe.write(stream::ruling(&id, &request, &look::ruling(verdict))))
+            Some(pipe.write(stream::ruling(&id, &request, &request::ruling(verdict))))
         });
         answered
             .flatten()

@@ -12,9 +12,9 @@ use futures_util::future::LocalBoxFuture;
 
 use self::hooks::Escape;
 pub use self::hooks::Hooks;
-use super::look::{self, LAG, Look, look};
+use super::look::{LAG, Look, look};
 use super::tmux::Pane;
-use super::{Scene, Sent, Session};
+use super::{Scene, Sent, Session, request};
 use crate::claude::hook;
 use crate::claude::registry::{self, Dialog};
 use crate::claude::screen::Reading;
@@ -77,7 +77,10 @@ impl Terminal<'_> {
         });
         if let Some(open) = hooks.request.as_mut().filter(|_| is_waiting) {
             open.seen = true;
-            return Some(look::dialog(instance(open.waiter.since), &open.permission));
+            return Some(request::dialog(
+                instance(open.waiter.since),
+                &open.permission,
+            ));
         }
         if mark_escape(&mut hooks.escape, look) {
             return (!is_waiting).then_some(Activity::AtRest);
@@ -240,12 +243,13 @@ impl Terminal<'_> {
         let hooks = &mut self.0.link.memory().hooks;
         let open = hooks
             .request
-            .take_if(|_| look::is_awaited(self.0, &activity))
+            .take_if(|_| request::is_awaited(self.0, &activity))
             .ok_or("the dialog is no longer open")?;
         hooks.answered_at = Some(Utc::now());
-        let said = open
-            .waiter
-            .say(hook::permission(&open.permission, &look::ruling(verdict)));
+        let said = open.waiter.say(hook::permission(
+            &open.permission,
+            &request::ruling(verdict),
+        ));
         said.then_some(()).ok_or_else(|| "its hook has gone".into())
     }
 }

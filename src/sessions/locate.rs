@@ -1,0 +1,83 @@
+//! Follows a lead from process to process, and from conversation to conversation.
+
+use super::{Scene, lead_of};
+use crate::claude::ConfigDir;
+use crate::claude::registry::{self, Entry};
+use crate::model::{Lead, LeadKind, Move, Process};
+use crate::platform::process;
+
+type Running = (Process, Option<Entry>);
+
+/// Finds the lead by its process, or else by its conversation. Never by its folder.
+pub fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
+    let lead = &scene.lead;
+    let alive = lead.process.filter(|&process| process::is_alive(process));
+    let entry = alive.and_then(|process| registry::entry_of(config, process));
+    let has_conversation =
+        |entry: &Entry| entry.session_id == lead.conversation && entry.parked_job_id.is_none();
+    let search = |matches: &dyn Fn(&Entry) -> bool| {
+        registry::live(config)
+            .into_iter()
+            .find(|(_, entry)| matches(entry))
+    };
+    let successor = match (
+        alive,
+        entry
+            .as_ref()
+            .and_then(|entry| entry.parked_job_id.as_ref()),
+    ) {
+        (None, _) => search(&has_conversation).map(|found| (found, "resumed in another process")),
+        (Some(_), Some(job)) => search(&|entry| entry.job_id.as_ref() == Some(job))
+            .map(|found| (found, "moved to the background")),
+        (Some(own), None) => {
+            let rival = scene
+                .link
+                .memory()
+                .rival
+                .filter(|rival| rival.started > own.started);
+            let rival = rival.and_then(|rival| Some((rival, registry::entry_of(config, rival)?)));
+            rival
+                .filter(|(_, entry)| has_conversation(entry) && !entry.is_headless())
+                .map(|found| (found, "resumed by a person"))
+        }
+    };
+    if let Some(((process, found), reason)) = successor {
+        let leaves = alive.filter(|_| lead.launched && !found.is_background());
+        // Our own launch, from just before a crash of ours.
+        let is_ours = lead.is_down() && lead.kind == LeadKind::Headless && found.is_headless();
+        let to = if is_ours {
+            Lead {
+                process: Some(process),
+                launched: true,
+                ..lead.clone()
+            }
+        } else {
+            lead_of(config, process, &found)
+        };
+        let moved = Move { to, reason, leaves };
+        scene.link.memory().arguments = None;
+        return (Some((process, Some(found))), Some(moved));
+    }
+    let moved = entry.as_ref().and_then(|entry| moved_within(lead, entry));
+    (alive.map(|process| (process, entry)), moved)
+}
+
+/// `/clear`, `/resume` and worktrees change a session but keep its process.
+fn moved_within(lead: &Lead, entry: &Entry) -> Option<Move> {
+    let reason = match () {
+        () if entry.activity() == registry::Activity::Starting => return None,
+        () if entry.session_id != lead.conversation => "changed conversation",
+        () if entry.cwd != lead.folder => "changed folder",
+        () => return None,
+    };
+    let to = Lead {
+        conversation: entry.session_id.clone(),
+        folder: entry.cwd.clone(),
+        ..lead.clone()
+    };
+    Some(Move {
+        to,
+        reason,
+        leaves: None,
+    })
+}

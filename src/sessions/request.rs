@@ -1,0 +1,52 @@
+//! A session's request for leave, as the model knows it.
+
+use super::Scene;
+use crate::claude::{Permission, Ruling};
+use crate::model::{Activity, DialogId, Verdict};
+
+/// A request that can be answered through us.
+pub fn dialog(instance: String, request: &Permission) -> Activity {
+    let text = request.describe();
+    let title = match request.tool_name.as_str() {
+        "AskUserQuestion" => "the session asks a question".into(),
+        "ExitPlanMode" => "the session's plan needs approval".into(),
+        tool => format!("the session asks to use {tool}"),
+    };
+    let digest = blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
+    Activity::Dialog {
+        id: DialogId {
+            instance,
+            request: Some(digest),
+            wants_words: request.is_question(),
+        },
+        title,
+        text,
+    }
+}
+
+/// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
+pub fn is_awaited(scene: &Scene, dialog: &Activity) -> bool {
+    let Activity::Dialog { id, .. } = dialog else {
+        return false;
+    };
+    match &scene.state.hold {
+        Some(hold) => hold.dialog() == Some(id),
+        None => scene
+            .state
+            .run
+            .as_ref()
+            .is_some_and(|run| run.grant == id.request),
+    }
+}
+
+pub fn ruling(verdict: &Verdict) -> Ruling {
+    match verdict {
+        Verdict::Approve => Ruling::Allow,
+        Verdict::Deny(reason) => Ruling::Deny(
+            reason
+                .clone()
+                .unwrap_or_else(|| "The person said no.".into()),
+        ),
+        Verdict::Say(text) => Ruling::Answer(text.clone()),
+    }
+}
