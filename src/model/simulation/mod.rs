@@ -70,7 +70,7 @@ impl Fate {
     }
 
     fn pass(&mut self, milliseconds: Range<i64>) {
-        self.now = self.now + self.span(milliseconds);
+        self.now += self.span(milliseconds);
     }
 
     fn note(&mut self, who: &str, what: impl Debug) {
