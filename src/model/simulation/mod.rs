@@ -70,7 +70,8 @@ impl Fate {
     }
 
     fn pass(&mut self, milliseconds: Range<i64>) {
-        self.now += self.span(milliseconds);
+        let span = self.span(milliseconds);
+        self.now += span;
     }
 
     fn note(&mut self, who: &str, what: impl Debug) {
