@@ -6,3 +6,9 @@ mod driver;
 mod github;
 mod pull_requests;
 mod pushes;
+#[cfg(unix)]
+mod supervised;
+#[cfg(unix)]
+mod three_phases;
+#[cfg(unix)]
+mod tripwire;

@@ -37,6 +37,8 @@ pub struct State {
     pub may_push: bool,
     /// Each befalls the next request to its route, once.
     pub mishaps: Vec<(&'static str, Mishap)>,
+    /// Each runs after its route has taken effect, and before the answer goes.
+    pub hooks: HashMap<&'static str, Command>,
     /// Each request's route and the status of its reply.
     pub log: Vec<(&'static str, u16)>,
     remote: Remote,
@@ -193,6 +195,7 @@ impl State {
             permissions: HashMap::new(),
             may_push: true,
             mishaps: Vec::new(),
+            hooks: HashMap::new(),
             log: Vec::new(),
             remote: Remote(git),
             violations: Vec::new(),
@@ -226,6 +229,9 @@ impl State {
             Some(Mishap::Stale) => Reply::new(200, json!([])),
             Some(Mishap::Silence) | None => self.route(operation.route, subject, request),
         };
+        if let Some(hook) = self.hooks.get_mut(operation.route) {
+            hook.status().unwrap();
+        }
         reply.turn_to_page(request);
         self.log.push((operation.route, reply.status));
         let response = Response::json(reply.status, &operation.reply(reply.status, reply.body)?);
