@@ -50,10 +50,10 @@ pub enum Error {
     #[error("{0} is the base branch, which is never pushed to. Change `branchNaming`.")]
     PushToBase(String),
     #[error(
-        "The remote's {0} has commits that ours lacks, and we never force. Merge them into the \
-         checkout with `git pull --no-rebase origin {0}`."
+        "The remote's {branch} has commits that ours lacks, and we never force. Merge them into the \
+         checkout with `git pull --no-rebase {remote} {branch}`."
     )]
-    PushRejected(String),
+    PushRejected { remote: String, branch: String },
     #[error(
         "Nothing was pushed: commit {commit:.7} holds {kind} in {place}. Take it out of the \
          branch's history; or, if it is no secret, push the branch yourself."

@@ -47,11 +47,15 @@ pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
     }
     let git = Git::new(&status.root, env);
     let remote = Remote::choose(git, config).await?;
-    let advertised = remote.advertised(git, config.branch.as_deref()).await?;
+    let base = config.branch.as_deref().or(status.branch.as_deref());
+    let advertised = remote.advertised(git, base).await?;
     if config.wants_pull_request() {
-        let base = config.branch.as_deref().unwrap_or("HEAD");
-        if !advertised.has(base) && (config.branch.is_some() || status.head.is_none()) {
-            return Err(Error::NoBase(config.branch.clone()));
+        if status.head.is_none() {
+            return Err(Error::NoCommit(status.root));
+        }
+        let has_default = config.branch.is_none() && advertised.has("HEAD");
+        if !has_default && !base.is_some_and(|base| advertised.has(base)) {
+            return Err(Error::NoBase(base.map(String::from)));
         }
         GitHub::connect(git, config).await?.require_access().await?;
     }

@@ -28,7 +28,10 @@ pub async fn push(git: Git<'_>, config: &ProjectConfig, branch: &str, commit: &s
     if output.status.success() {
         Ok(())
     } else if String::from_utf8_lossy(&output.stdout).contains("\t[rejected]") {
-        Err(Error::PushRejected(branch.into()))
+        Err(Error::PushRejected {
+            remote: remote.name,
+            branch: branch.into(),
+        })
     } else {
         Err(git.failure("push", &output))
     }

@@ -274,4 +274,15 @@ fn the_token_and_the_base_are_checked_before_the_run() {
         .preflight()
         .unwrap_err();
     assert_says(&refused, "Bad credentials. The token is wrong");
+
+    let remote = sandbox.root.join("remote.git");
+    sandbox.git(&[
+        "-C",
+        remote.to_str().unwrap(),
+        "update-ref",
+        "-d",
+        "refs/heads/main",
+    ]);
+    let refused = Driver::new(&sandbox, github.config()).preflight();
+    assert_says(&refused.unwrap_err(), "no branch main");
 }
