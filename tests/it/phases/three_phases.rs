@@ -59,6 +59,7 @@ fn run_three_phases(crashing: bool) -> BTreeMap<String, usize> {
     for (route, name) in [
         ("get /pulls", "before-opening"),
         ("post /pulls", "after-opening"),
+        ("get /commits/{ref}/status", "reading-ci"),
         ("patch /pulls/{pull_number}", "after-updating"),
     ] {
         let mut trip = sandbox.program(sandbox.bin.join("trip"));
@@ -152,7 +153,7 @@ fn it_ends_the_same_with_the_supervisor_killed_after_each_step() {
         ("before-opening", 3),
         ("after-opening", 3),
         ("after-updating", 1),
-        ("ls-tree", 1),
+        ("reading-ci", 4),
     ];
     let expected = expected.map(|(point, times)| (point.to_owned(), times));
     assert_eq!(run_three_phases(true), expected.into());

@@ -16,10 +16,10 @@ while [ -e "$point/waiting" ]; do sleep 0.05; done
 exit 1
 "#;
 
-/// One git command from each job. A write is stopped both before and after it takes effect.
+/// One command from each of the jobs in git. A write is stopped both before and after it takes effect.
 const GIT: &str = r#"#!/bin/sh
 case "$1" in
-for-each-ref | diff-tree | ls-tree) trip "$1" || exit ;;
+for-each-ref | diff-tree) trip "$1" || exit ;;
 switch | push) trip "before-$1" && "$REAL_GIT" "$@" && trip "after-$1"; exit ;;
 esac
 exec "$REAL_GIT" "$@"
