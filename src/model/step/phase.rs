@@ -154,8 +154,14 @@ pub fn close(cx: &mut Cx, tree: Tree) {
         return finish(cx, String::new(), None);
     }
     let run = cx.run();
+    let task = match &cx.state.goal {
+        Goal::Plan { task } => task.as_deref(),
+        Goal::Loop(_) | Goal::Guard => None,
+    };
     let proof = Proof {
         tree,
+        checks: &cx.state.checks(),
+        task: task.or(run.task.as_deref()),
         todos: &cx.state.todos,
         cost: Some(run.spend).filter(|spend| *spend > 0.0),
         reply: run.reply(),

@@ -42,6 +42,10 @@ pub struct Facts<'a> {
 pub struct Proof<'a> {
     /// The tree that the check passed on.
     pub tree: Tree,
+    /// The commands that passed.
+    pub checks: &'a [&'a str],
+    /// What the person asked for, if they gave a task.
+    pub task: Option<&'a str>,
     pub todos: &'a [Todo],
     /// What the session has cost in this run, in US dollars.
     pub cost: Option<f64>,
@@ -158,16 +162,6 @@ impl<'a> Facts<'a> {
     fn name(&self) -> &'a str {
         self.settings()
             .map_or(&self.config.project_name, |phase| &phase.name)
-    }
-
-    fn checks(&self) -> Vec<&'a str> {
-        let own = self.settings().and_then(|phase| phase.verify.as_deref());
-        self.config
-            .verify
-            .as_deref()
-            .into_iter()
-            .chain(own)
-            .collect()
     }
 
     fn survey(&self) -> Job {

@@ -133,7 +133,7 @@ impl Closing<'_> {
 
     fn objection(&self, pull: &PullRequest, feedback: &Feedback) -> Option<&'static str> {
         match feedback {
-            _ if self.facts.checks().is_empty() => Some("no `verify` proved it"),
+            _ if self.proof.checks.is_empty() => Some("no `verify` proved it"),
             _ if self.stack().any(|branch| *branch == pull.base) => {
                 Some("the phase below it is not merged")
             }

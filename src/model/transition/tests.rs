@@ -50,7 +50,10 @@ impl Run {
             phase: 0,
             now: self.now,
         };
+        let verify = self.config.verify.as_deref();
         let proof = Proof {
+            checks: verify.as_slice(),
+            task: None,
             tree: Tree(1),
             todos: &[],
             cost: None,

@@ -104,7 +104,7 @@ pub fn commit_message(facts: Facts, proof: Proof) -> String {
         .commit_message_template
         .as_deref();
     template
-        .unwrap_or(DEFAULT_MESSAGE)
+        .unwrap_or(facts.settings().map_or("{summary}", |_| DEFAULT_MESSAGE))
         .replace("{phase-name}", facts.name())
         .replace("{summary}", &summary(facts, proof))
 }
@@ -116,12 +116,13 @@ fn summary(facts: Facts, proof: Proof) -> String {
     let todos = todos.join(", ");
     let candidates = [
         phase.and_then(|phase| phase.description.as_deref()),
+        proof.task.filter(|_| phase.is_none()),
         Some(todos.as_str()),
         phase.and_then(|phase| phase.entry_command.as_deref()),
     ];
     let mut lines = candidates.into_iter().flatten().flat_map(str::lines);
     let line = lines.find(|line| !line.trim().is_empty());
-    clip(line.unwrap_or("complete"), 60)
+    clip(line.unwrap_or("Finish the work"), 60)
 }
 
 pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
@@ -159,7 +160,7 @@ pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
     for todo in done.iter().take(LISTED_TODOS) {
         let _ = writeln!(text, "- [x] {}", code(&todo.text));
     }
-    let checks: Vec<_> = facts.checks().into_iter().map(code).collect();
+    let checks: Vec<_> = proof.checks.iter().copied().map(code).collect();
     let check = match checks.join(" and ").as_str() {
         "" => "none is set, so this is done, not verified".into(),
         commands => format!("{commands} passed on {commit}"),

@@ -75,7 +75,10 @@ impl<'a> Driver<'a> {
             done: true,
         }];
         self.settle(|state, facts| {
+            let verify = facts.config.verify.as_deref();
             let proof = Proof {
+                checks: verify.as_slice(),
+                task: None,
                 tree: repo::fingerprint(&facts.config.repo_path),
                 todos: &todos,
                 cost: Some(1.5),

@@ -57,6 +57,17 @@ fn a_plan_ends_as_a_commit_for_each_heading() {
 }
 
 #[test]
+fn a_plain_task_is_its_own_commit_message() {
+    let mut sandbox = Sandbox::new();
+    sandbox.script_agent(json!([write("a", ""), reply(), reply(), {"commit": "a"}, reply()]));
+    sandbox
+        .run(&["run", "Add a file\n\nCall it a.", "--commit"])
+        .success();
+    let request = sandbox.wait_for_event("CommitRequested");
+    assert_eq!(request["data"]["message"], "Add a file");
+}
+
+#[test]
 fn a_plan_in_a_plain_folder_ends_without_commits() {
     let mut sandbox = Sandbox::new();
     std::fs::remove_dir_all(sandbox.project.join(".git")).unwrap();
