@@ -89,7 +89,7 @@ impl Commit<'_> {
 
 impl Remote {
     fn git(&self, args: &[&str]) -> Option<String> {
-        let mut git = Command::new("git");
+        let mut git = Command::new(self.0.get_program());
         let env = self.0.get_envs().filter_map(|(name, it)| Some((name, it?)));
         git.env_clear().envs(env).args(self.0.get_args()).args(args);
         let output = git.output().unwrap();
@@ -185,7 +185,7 @@ impl Drop for GitHub {
 
 impl State {
     fn new(sandbox: &Sandbox, bare: &Path) -> Self {
-        let mut git = sandbox.program("git");
+        let mut git = sandbox.program(which::which("git").unwrap());
         git.arg("--git-dir").arg(bare);
         Self {
             pulls: Vec::new(),
