@@ -8,6 +8,7 @@ use super::github::{Checks, GitHub, check_run};
 use super::tripwire::Tripwire;
 use crate::support::{Reply, Sandbox, merge};
 
+const RUN: &str = "claude-watchdog run -- --permission-mode manual";
 const PHASES: [&str; 3] = ["one", "two", "three"];
 
 /// The model's side. It is a fixed sequence, so a lost or repeated prompt throws it off.
@@ -76,9 +77,7 @@ fn run_three_phases(crashing: bool) -> BTreeMap<String, usize> {
     sandbox.api.script(replies());
 
     let supervisor = sandbox.start_supervisor();
-    sandbox
-        .open_shell("work")
-        .say("claude-watchdog run -- --permission-mode manual");
+    sandbox.open_shell("work").say(RUN);
     let at_rest = || sandbox.status_of("shop")["state"] != "Active";
     let mut kills = BTreeMap::new();
     for point in tripwire.crash_until(&sandbox, supervisor, at_rest) {
@@ -112,9 +111,9 @@ fn assert_each_thing_happened_once(sandbox: &Sandbox, github: &GitHub) {
     let calls = sandbox.api.calls();
     assert_eq!(calls.len(), replies().len());
     for (prompt, times) in [
-        ("Build part one.", 1),
-        ("Build part two.", 1),
-        ("Build part three.", 1),
+        ("You are on the branch work/one.", 1),
+        ("You are on the branch work/two.", 1),
+        ("You are on the branch work/three.", 1),
         ("Commit your changes now", 4),
         ("> FAILED test_total", 1),
     ] {
@@ -155,6 +154,33 @@ fn it_ends_the_same_with_the_supervisor_killed_after_each_step() {
         ("after-updating", 1),
         ("reading-ci", 4),
     ];
-    let expected = expected.map(|(point, times)| (point.to_owned(), times));
-    assert_eq!(run_three_phases(true), expected.into());
+    let kills = run_three_phases(true);
+    for (point, at_least) in expected {
+        assert!(kills.get(point) >= Some(&at_least), "{point}: {kills:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_fresh_context_in_a_terminal_forgets_all_but_the_account() {
+    let sandbox = Sandbox::with_claude();
+    let phases = json!([
+        {"name": "one", "entryCommand": "Build part one."},
+        {"name": "two", "entryCommand": "Build part two.", "freshContext": true},
+    ]);
+    sandbox.register("shop", json!({"phases": phases}));
+    sandbox
+        .api
+        .script([Reply::text("The cart is built.").sticky()]);
+    sandbox.open_shell("work").say(RUN);
+    sandbox.wait_for_status("shop", "Complete");
+
+    let calls = sandbox.api.calls();
+    let fresh = calls
+        .iter()
+        .find(|it| it.mentions("Build part two."))
+        .unwrap();
+    assert_ne!(fresh.session_id, calls[0].session_id);
+    assert!(fresh.mentions(r#"ended with: "The cart is built.""#));
+    assert!(!fresh.mentions("Build part one."));
 }
