@@ -1,6 +1,8 @@
 //! Starting and stopping, the login service, keys, and `doctor`.
 #![cfg(unix)]
 
+#[cfg(target_os = "linux")]
+mod awake;
 mod doctor;
 // Elsewhere the keyring and the service manager belong to the developer's real login session.
 #[cfg(target_os = "linux")]
