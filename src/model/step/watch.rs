@@ -91,7 +91,15 @@ fn note_prompt(cx: &mut Cx, seen: &Observation) {
     let task = task.map(|task| text::clip(task, TASK_COLUMNS));
     cx.record(Event::PersonPrompted { id, task });
     drop_superseded(cx, "a person's prompt came first");
-    cx.release_unless_paused(Release::Prompt);
+    // The transcript trails, so this may be the prompt that led to a dialog. Its closing tells.
+    if cx
+        .state
+        .hold
+        .as_ref()
+        .is_none_or(|hold| hold.dialog().is_none())
+    {
+        cx.release_unless_paused(Release::Prompt);
+    }
 }
 
 fn note_work(cx: &mut Cx, seen: &Observation) {

@@ -74,6 +74,9 @@ fn an_answer_applies_to_one_request_only() {
     stage.see(dialog("first"));
     let first = stage.state.hold.as_ref().map(|hold| hold.id);
     assert!(stage.order(Command::Resume).is_err());
+    stage.seen.prompt = Some("the one that led to it, written late".into());
+    stage.look();
+    assert_eq!(stage.state.hold.as_ref().map(|hold| hold.id), first);
 
     // The person has answered in the terminal, and the same is being asked again.
     stage.seen.activity = dialog("second");
