@@ -6,6 +6,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use claude_watchdog::platform::process;
 use serde_json::Value;
 
 use super::wait::{PATIENCE, poll};
@@ -123,49 +124,9 @@ impl std::fmt::Display for Outcome {
 }
 
 /// Ends a process that this test started, directly or through the product.
-#[cfg(unix)]
 pub fn kill(pid: u32) {
-    use rustix::process::{Pid, Signal, kill_process};
-    let pid = Pid::from_raw(pid.try_into().unwrap()).unwrap();
-    // It may have ended by itself.
-    let _ = kill_process(pid, Signal::KILL);
-}
-
-/// Ends a process that this test started, directly or through the product.
-#[cfg(windows)]
-pub fn kill(pid: u32) {
-    let pid = pid.to_string();
-    let _ = Command::new("taskkill")
-        .args(["/F", "/T", "/PID", &pid])
-        .output();
-}
-
-/// `roots` and all that descends from them, parents first.
-pub(super) fn with_descendants(roots: impl IntoIterator<Item = u32>) -> Vec<u32> {
-    let mut family: Vec<u32> = roots.into_iter().collect();
-    let mut next = 0;
-    while let Some(&parent) = family.get(next) {
-        let children = children(parent);
-        family.extend(children.split_whitespace().flat_map(str::parse::<u32>));
-        next += 1;
-    }
-    family
-}
-
-fn children(pid: u32) -> String {
-    if cfg!(target_os = "linux") {
-        let threads = fs::read_dir(format!("/proc/{pid}/task"));
-        let threads = threads.into_iter().flatten().flatten();
-        threads
-            .flat_map(|thread| fs::read_to_string(thread.path().join("children")))
-            .collect()
-    } else {
-        let found = Command::new("pgrep")
-            .args(["-P", &pid.to_string()])
-            .output();
-        found.map_or_else(
-            |_| String::new(),
-            |found| String::from_utf8_lossy(&found.stdout).into_owned(),
-        )
+    if let Some(target) = process::identify(pid) {
+        // It may end by itself meanwhile.
+        let _ = process::kill(target);
     }
 }

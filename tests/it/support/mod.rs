@@ -3,8 +3,6 @@
 //! Invariant: nothing started from here can reach the developer's own sessions, files or
 //! accounts. Every process gets a scratch home and an environment built from empty.
 
-#![allow(dead_code, unused_imports)]
-
 mod agent;
 mod api;
 mod claude;

@@ -10,11 +10,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{env, thread};
 
-use claude_watchdog::platform::Home;
+use claude_watchdog::ipc::Role;
+use claude_watchdog::platform::{Home, process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::job::{Job, Outcome, kill, with_descendants};
+use super::job::{Job, Outcome};
 use super::{Api, merge};
 
 pub(super) const WATCHDOG: &str = env!("CARGO_BIN_EXE_claude-watchdog");
@@ -267,15 +268,19 @@ impl Drop for Sandbox {
             self.print_evidence(&jobs);
         }
         let running: Vec<&Job> = jobs.iter().filter(|job| job.is_running()).collect();
-        let own = with_descendants(running.iter().map(|job| job.pid()));
-        let daemon = self.supervisor_pid().filter(|pid| !own.contains(pid));
-        let others = daemon.into_iter().chain(self.tmux_server());
-        let others = with_descendants(others.chain(self.live_sessions()));
-        if daemon.is_some() {
-            // Killing it would only have it restarted.
-            self.attempt(&mut self.command(&["stop"]));
+        let pids = running.iter().map(|job| job.pid());
+        let pids = pids.chain(self.tmux_server()).chain(self.live_sessions());
+        // The restarter goes first, or it would bring the supervisor back.
+        let home = Home::at(&self.watchdog_home);
+        let daemons = [Role::Restarter, Role::Supervisor].map(|role| role.holder(&home));
+        let roots = daemons.into_iter().chain(pids.map(process::identify));
+        let roots = roots
+            .flatten()
+            .filter(|root| root.pid != std::process::id());
+        let family = |root| std::iter::once(root).chain(process::descendants(root));
+        for member in roots.flat_map(family).collect::<Vec<_>>() {
+            let _ = process::kill(member);
         }
-        own.into_iter().chain(others).for_each(kill);
         running.into_iter().for_each(Job::kill);
     }
 }
