@@ -13,7 +13,7 @@ mod supervisor;
 mod tmux;
 mod wait;
 
-pub use api::{Api, Reply};
+pub use api::{Api, Call, Reply};
 pub use claude::Claude;
 pub use job::{Job, Outcome, kill};
 pub use sandbox::Sandbox;
