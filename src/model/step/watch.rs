@@ -255,7 +255,7 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) {
         }
         // Nobody can press Esc in a headless session: it was its pipe that closed.
         Ending::Interrupted | Ending::Cut
-            if cx.run().disturbed || cx.lead_is(LeadKind::Headless) => {}
+            if cx.run().disturbed || is_being_replaced(cx) || cx.lead_is(LeadKind::Headless) => {}
         Ending::Interrupted | Ending::Cut if cx.state.goal == Goal::Guard => {
             phase::retire(cx, "a person took over")
         }
@@ -268,6 +268,14 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) {
             );
         }
     }
+}
+
+/// A session that we end while it is held in our hook reads, for a moment, as interrupted.
+fn is_being_replaced(cx: &Cx) -> bool {
+    cx.state.pending().is_some_and(|pending| {
+        matches!(pending.instruction.route, Route::Restart | Route::Fresh(_))
+            && cx.run().due(&pending.instruction) <= cx.now
+    })
 }
 
 fn show_held(cx: &mut Cx) {
