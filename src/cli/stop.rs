@@ -76,7 +76,7 @@ fn ask(home: &Home) -> anyhow::Result<bool> {
 }
 
 /// Gives it `patience` to exit by itself, then terminates it, then kills it.
-fn see_out(leaving: Process, patience: Duration) -> anyhow::Result<()> {
+pub(super) fn see_out(leaving: Process, patience: Duration) -> anyhow::Result<()> {
     if exits_within(leaving, patience) {
         return Ok(());
     }

@@ -13,6 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Finding, Report};
+use crate::claude::ConfigDir;
 use crate::cli::stop;
 use crate::model::{Env, Event, Lead};
 use crate::platform::{Home, process};
@@ -124,14 +125,15 @@ impl Trial {
 
     fn restart(&mut self) -> anyhow::Result<()> {
         let old = self.lead.clone().context("no session was recorded")?;
-        process::kill(
-            old.process
-                .context("the session's process was not recorded")?,
-        )?;
+        let victim = old
+            .process
+            .context("the session's process was not recorded")?;
+        process::kill(victim)?;
         self.wait_for(
             "the restart",
             |event| matches!(event, Event::LeadChanged { lead, .. } if lead.process != old.process),
         )?;
+        remove_registry_entry(&old);
         let resumed = self
             .lead
             .as_ref()
@@ -198,11 +200,23 @@ impl Drop for Trial {
         let started: Vec<_> = running.flat_map(process::descendants).collect();
         let _ = stop::stop(&self.home);
         for leftover in started {
-            let _ = process::kill(leftover);
+            let _ = stop::see_out(leftover, Duration::ZERO);
         }
+        self.lead.iter().for_each(remove_registry_entry);
         for child in &mut self.children {
             let _ = child.kill().and_then(|()| child.wait());
         }
+    }
+}
+
+/// A Claude Code that was killed leaves its entry behind, and nothing else would remove it.
+fn remove_registry_entry(lead: &Lead) {
+    if let Some(gone) = lead
+        .process
+        .filter(|it| process::identify(it.pid).is_none())
+    {
+        let registry = ConfigDir::at(&lead.config_dir).sessions();
+        let _ = fs::remove_file(registry.join(format!("{}.json", gone.pid)));
     }
 }
 
