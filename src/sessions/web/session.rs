@@ -9,6 +9,7 @@ use futures_util::future::LocalBoxFuture;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
+use super::watch::Checkout;
 use super::{Address, Browser, Error, Page, cloud};
 use crate::model::step::SendError;
 use crate::model::{Activity, Channel, Env, Instruction, Observation, Purpose, Route, Verdict};
@@ -59,29 +60,20 @@ impl Session for Web<'_> {
 
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
         Box::pin(async move {
-            let Scene {
-                state,
-                lead,
-                link,
-                settings,
-            } = self.0;
-            let named = link.memory().web.branch.clone();
-            let folder = lead.folder.clone();
-            let own = spawn_blocking(move || checked_out_branch(&folder)).await;
-            let base = state.config.branch.clone().or(own.ok().flatten());
-            let worktree = settings.home.join("web").join(&lead.conversation);
-            // Until its own branch is pushed, a session's work is the branch that it began from.
-            for branch in named.iter().chain(&base) {
-                let fetched =
-                    repo::fetch_branch(&lead.folder, branch, &worktree, &self.env()).await;
-                if let Some(folder) = fetched.map_err(|e| format!("cannot fetch {branch}: {e}"))? {
-                    return Ok(folder);
-                }
+            let Scene { state, link, .. } = self.0;
+            let occasion = (state.epoch, link.memory().web.turn_id());
+            let kept = link.memory().web.checkout.clone();
+            // Fetching again would also reset the folder under a check that runs there.
+            if let Some(checkout) = kept.filter(|checkout| checkout.occasion == occasion) {
+                return Ok(checkout.folder);
             }
-            Err(
-                "its branch is not pushed; set `branch` in the project's config to one that is"
-                    .into(),
-            )
+            let (branch, folder) = self.fetch().await?;
+            link.memory().web.checkout = Some(Checkout {
+                occasion,
+                branch,
+                folder: folder.clone(),
+            });
+            Ok(folder)
         })
     }
 
@@ -123,6 +115,29 @@ impl Web<'_> {
             Some(page) => Ok(page),
             None => self.browser().read(&self.address()?).await,
         }
+    }
+
+    /// The branch that holds the work, and where it now lies.
+    async fn fetch(&self) -> Result<(String, PathBuf), String> {
+        let Scene {
+            state,
+            lead,
+            link,
+            settings,
+        } = self.0;
+        let named = link.memory().web.branch.clone();
+        let folder = lead.folder.clone();
+        let own = spawn_blocking(move || checked_out_branch(&folder)).await;
+        let base = state.config.branch.clone().or(own.ok().flatten());
+        let worktree = settings.home.join("web").join(&lead.conversation);
+        // Until its own branch is pushed, a session's work is the branch that it began from.
+        for branch in named.into_iter().chain(base) {
+            let fetched = repo::fetch_branch(&lead.folder, &branch, &worktree, &self.env()).await;
+            if let Some(folder) = fetched.map_err(|e| format!("cannot fetch {branch}: {e}"))? {
+                return Ok((branch, folder));
+            }
+        }
+        Err("its branch is not pushed; set `branch` in the project's config to one that is".into())
     }
 
     fn look_again_later(&self) {

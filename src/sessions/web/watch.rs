@@ -4,6 +4,7 @@
 //! All of it can be done without after a restart.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 
 use chrono::TimeDelta;
 use tokio::task::AbortHandle;
@@ -18,11 +19,20 @@ use crate::model::{
 const CACHED_FOR: TimeDelta = TimeDelta::seconds(2);
 const REMEMBERED_PROMPTS: usize = 200;
 const REPLY_BYTES: usize = 4000;
-const NO_BRANCH: &str =
-    "the page names no branch, so the check runs on the project's `branch`, or the checkout's";
+
+/// The pushed work, as last fetched.
+#[derive(Clone)]
+pub(super) struct Checkout {
+    /// The project's epoch and the last turn at the time.
+    pub occasion: (u64, Option<String>),
+    pub branch: String,
+    pub folder: PathBuf,
+}
 
 #[derive(Default)]
 pub struct Watch {
+    pub(super) checkout: Option<Checkout>,
+    /// The branch that the page names.
     pub(super) branch: Option<String>,
     /// The pause that was last seen.
     pub(super) hold: Option<u64>,
@@ -73,7 +83,6 @@ impl Watch {
         let marker = state.pending().map(|pending| &pending.instruction.marker);
         let arrived = marker.is_some_and(|m| page.shows(m) || self.prompt.contains(m));
         let by_person = !self.prompt.is_empty() && !self.prompt.contains(MARKER_PREFIX);
-        let no_branch = self.branch.is_none().then(|| NO_BRANCH.to_owned());
         Observation {
             activity: self.activity(&page, state, quiet_since),
             turn: self.turn.clone(),
@@ -89,9 +98,27 @@ impl Watch {
                 Receipt::Absent
             },
             todos: self.todos.clone(),
-            warnings: page.warnings.into_iter().chain(no_branch).collect(),
+            warnings: page
+                .warnings
+                .into_iter()
+                .chain(self.doubt_about_branch())
+                .collect(),
             ..Observation::default()
         }
+    }
+
+    pub(super) fn turn_id(&self) -> Option<String> {
+        self.turn.as_ref().map(|turn| turn.id.clone())
+    }
+
+    fn doubt_about_branch(&self) -> Option<String> {
+        let checked = &self.checkout.as_ref()?.branch;
+        let why = match &self.branch {
+            Some(named) if named == checked => return None,
+            Some(named) => format!("{named} is not pushed yet"),
+            None => "the page names no branch".to_owned(),
+        };
+        Some(format!("{why}, so the check runs on {checked}"))
     }
 
     /// Returns when the conversation last changed.

@@ -26,6 +26,7 @@ impl Chromium {
             "--headless",
             "--no-sandbox",
             "--no-first-run",
+            "--log-level=3",
             "--disable-gpu",
             "--disable-dev-shm-usage",
             "--disable-background-networking",

@@ -21,6 +21,7 @@ fn goes_from_open_todos_to_complete(desk: &Desk, channel: &str) {
     let status = desk.sandbox.wait_for_status("shop", "InProgress");
     assert_eq!(status["session"]["kind"], "web");
     assert_eq!(status["todos"], json!({"completed": 1, "total": 2}));
+    desk.wait_for_reason("shop", "is not pushed yet, so the check runs on main");
     desk.push("notes.md");
     session.reply(&todos(&TODOS, 2));
 
@@ -76,7 +77,8 @@ fn a_card_and_then_a_draft_are_left_to_the_person() {
     wait_until("a picture is saved", || {
         std::fs::read(&picture).is_ok_and(|bytes| bytes.starts_with(b"\x89PNG"))
     });
-    desk.sandbox.run(&["approve", "shop"]).says("browser");
+    desk.sandbox.run(&["approve", "shop"]).exits(1);
+    desk.sandbox.run(&["attach", "shop"]).says(&session.url);
 
     session.show(json!({"card": null}));
     desk.wait_for_reason("shop", "draft");
