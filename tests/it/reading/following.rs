@@ -1,0 +1,121 @@
+//! Following a lead wherever a person takes it, on the real Claude Code.
+
+use claude_watchdog::platform::process;
+
+use super::lead_pid;
+use crate::gauntlet::{
+    CHECK, CLAUDE, PROJECT, Stage, TASK, last_steps, long_thought, server_error, work_with,
+};
+use crate::support::{Reply, Sandbox, kill, wait_until};
+
+/// A lead at rest that the watchdog leaves alone until the person's next prompt.
+fn interrupted(sandbox: &Sandbox) -> Stage<'_> {
+    let stage = Stage::begin(sandbox, [long_thought()]);
+    stage.claude.wait_for("Weighing the options");
+    stage.claude.press(&["Escape"]);
+    sandbox.wait_for_event("Held");
+    sandbox.api.script([server_error()]);
+    sandbox.api.script(last_steps());
+    stage
+}
+
+fn wait_for_new_conversation(stage: &Stage) {
+    wait_until("the lead has a new conversation", || {
+        stage.sandbox.status_of(PROJECT)["session"]["id"] != stage.claude.session_id
+    });
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_lead_is_followed_through_clear() {
+    let sandbox = Sandbox::with_claude();
+    let stage = interrupted(&sandbox);
+    stage.claude.say("/clear");
+    wait_for_new_conversation(&stage);
+    stage.claude.say(TASK);
+    stage.finishes();
+    assert_eq!(lead_pid(&sandbox), stage.claude.pid);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_lead_is_followed_into_the_background() {
+    let sandbox = Sandbox::with_claude();
+    let stage = interrupted(&sandbox);
+    stage.claude.press(&["Left"]);
+    wait_for_new_conversation(&stage);
+    sandbox.run(&["resume", PROJECT]).success();
+    stage.finishes();
+
+    assert_ne!(lead_pid(&sandbox), stage.claude.pid);
+    assert_ne!(
+        sandbox.api.wait_for_call(2).session_id,
+        stage.claude.session_id
+    );
+    assert!(process::identify(stage.claude.pid).is_some());
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn our_copy_yields_to_a_person_who_resumes_the_conversation() {
+    let sandbox = Sandbox::with_claude();
+    let stage = Stage::begin(&sandbox, [long_thought()]);
+    sandbox.wait_for_status(PROJECT, "InProgress");
+    sandbox.api.script([Reply::bash("sleep 100")]);
+    kill(stage.claude.pid);
+    sandbox.api.wait_for_call(1);
+    let ours = process::identify(lead_pid(&sandbox)).unwrap();
+
+    sandbox.api.script(last_steps());
+    let resume = format!("{CLAUDE} --resume {}", stage.claude.session_id);
+    let theirs = sandbox.open_claude_with("theirs", &resume);
+    wait_until("our copy has ended", || !process::is_alive(ours));
+    assert_eq!(lead_pid(&sandbox), theirs.pid);
+    theirs.say("Go on");
+    stage.finishes();
+    assert_eq!(lead_pid(&sandbox), theirs.pid);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn attach_switches_a_terminal_to_the_leads_pane() {
+    let sandbox = Sandbox::with_claude();
+    let stage = Stage::begin(&sandbox, [long_thought()]);
+    sandbox.tmux(&["new-window", "-t", "work:", "sleep 600"]);
+    let terminal = sandbox.open_shell("outside");
+    terminal.say(&format!("env -u TMUX claude-watchdog attach {PROJECT}"));
+    terminal.wait_for("Weighing the options");
+    assert_eq!(lead_pid(&sandbox), stage.claude.pid);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn attach_resumes_a_headless_lead_in_the_terminal() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script(work_with(long_thought()));
+    sandbox.spawn(&[
+        "run",
+        TASK,
+        "--name",
+        PROJECT,
+        "--verify",
+        CHECK,
+        "--headless",
+    ]);
+    let conversation = sandbox.api.wait_for_call(1).session_id;
+    let headless = process::identify(lead_pid(&sandbox)).unwrap();
+
+    let terminal = sandbox.open_shell("person");
+    terminal.say(&format!("claude-watchdog attach {PROJECT}"));
+    terminal.wait_for(TASK);
+    assert!(!process::is_alive(headless));
+    let status = sandbox.wait_for_status(PROJECT, "Complete");
+    assert_eq!(status["session"]["kind"], "terminal");
+    assert!(
+        sandbox
+            .api
+            .calls()
+            .iter()
+            .all(|call| call.session_id == conversation)
+    );
+}
