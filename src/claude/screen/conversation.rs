@@ -24,7 +24,7 @@ enum Kind {
     Notice,
     /// A spinner, or the line that it becomes when the turn is over.
     Spinner,
-    /// A later paragraph of a reply, or a summary of tool calls.
+    /// A later paragraph of a reply, a summary of tool calls, or a `!` command's output.
     Prose,
     /// A task list or a hint.
     Furniture,
@@ -110,15 +110,11 @@ impl<'a> Conversation<'a> {
         let mut notice = None;
         let mut turn = Turn::Open;
         let mut prose_follows = false;
-        for entry in self.last_turn_backwards() {
+        for entry in self.backwards() {
             if turn == Turn::Open && self.shows_work(entry) {
                 return Turn::Running;
             }
-            let own = match entry.kind {
-                Kind::Result | Kind::Notice => true,
-                Kind::Reply => !prose_follows && (entry.coloured || !self.styled),
-                _ => false,
-            };
+            let own = self.may_be_banner(entry, prose_follows);
             let failure = own.then(|| self.wordings.failure(&entry.text, now, zone));
             match (failure.flatten(), entry.kind) {
                 (Some(failure), Kind::Notice) if is_limit(&failure) => {
@@ -141,26 +137,39 @@ impl<'a> Conversation<'a> {
         notice.map_or(turn, Turn::Failed)
     }
 
-    /// Leaves out what was shown after the turn without being one: a survey, or `/status`.
-    fn last_turn_backwards(&self) -> impl Iterator<Item = &Entry> {
-        let is_aside = |entry: &Entry| {
-            (entry.kind == Kind::Prompt && self.says(Wording::Aside, entry))
-                || self.says(Wording::Overlay, entry)
-        };
-        self.entries.iter().rev().filter(move |e| !is_aside(e))
+    /// Leaves out what shows after a turn without being one: a survey, a tip, `/status`.
+    fn backwards(&self) -> impl Iterator<Item = &Entry> {
+        let is_aside =
+            |entry| self.says(Wording::Aside, entry) || self.says(Wording::Overlay, entry);
+        self.entries
+            .iter()
+            .rev()
+            .filter(move |&entry| !is_aside(entry))
+    }
+
+    /// Some versions put their banners under the model's own mark.
+    fn may_be_banner(&self, entry: &Entry, prose_follows: bool) -> bool {
+        match entry.kind {
+            Kind::Result | Kind::Notice => true,
+            Kind::Reply if self.styled => entry.coloured,
+            Kind::Reply => !prose_follows && !self.says(Wording::Narration, entry),
+            Kind::Prompt | Kind::Spinner | Kind::Prose | Kind::Furniture => false,
+        }
     }
 
     /// Prompts that wait for their turn may lie below a live spinner; a reply never does.
     fn is_spinning(&self) -> bool {
-        let last = self.entries.iter().rev().find(|entry| {
-            let ended = self.says(Wording::Interrupted, entry) || self.says(Wording::Error, entry);
-            ended || matches!(entry.kind, Kind::Spinner | Kind::Reply | Kind::Notice)
+        let is_marked =
+            |entry: &Entry| matches!(entry.kind, Kind::Spinner | Kind::Reply | Kind::Notice);
+        let last = self.backwards().find(|entry| {
+            let failed = self.says(Wording::Error, entry) && !self.shows_work(entry);
+            failed || self.says(Wording::Interrupted, entry) || is_marked(entry)
         });
-        last.is_some_and(|entry| {
-            let trails_off = entry.text.contains('…') || entry.text.contains("...");
-            entry.kind == Kind::Spinner
-                && !is_summary(&entry.text)
-                && (trails_off || self.says(Wording::Working, entry))
+        last.is_some_and(|entry| match entry.kind {
+            Kind::Spinner if is_summary(&entry.text) => false,
+            Kind::Spinner if entry.text.contains('…') || entry.text.contains("...") => true,
+            Kind::Spinner if self.says(Wording::Working, entry) => true,
+            _ => is_marked(entry) && self.says(Wording::Spinner, entry),
         })
     }
 
@@ -205,12 +214,16 @@ impl Entry {
         let introduced = before.is_some_and(|entry| {
             matches!(entry.kind, Kind::Reply | Kind::Prose) && entry.text.ends_with(':')
         });
+        let follows_command =
+            before.is_some_and(|e| e.kind == Kind::Prompt && e.text.starts_with('!'));
         let (kind, text) = match (row.indent(), mark) {
-            (0, '❯' | '>' | '!') if marked => (Kind::Prompt, rest),
+            (0, '❯' | '>') if marked => (Kind::Prompt, rest),
+            (0, '!') => (Kind::Prompt, content),
             (0, '●' | '⏺' | '•') if marked => (Kind::Reply, rest),
             (0, _) if marked && SPINNER_MARKS.contains(mark) => (Kind::Spinner, rest),
             (0, _) if marked && !mark.is_alphanumeric() => (Kind::Notice, rest),
             (0, _) => (Kind::Notice, content),
+            (..=3, '⎿' | '└') if follows_command => (Kind::Prose, rest),
             (..=3, '⎿' | '└') if !(after_gap && introduced) => (Kind::Result, rest),
             (indent, _) if indent > DEEPEST_INDENT => (Kind::Furniture, content),
             _ if !after_gap => return None,

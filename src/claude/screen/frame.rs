@@ -139,6 +139,7 @@ impl<'a> Input<'a> {
     /// A list under the box can hold the focus. One that completes a draft is part of the draft.
     fn footer_dialog(&self, wordings: &Wordings) -> Option<Dialog<'a>> {
         let says = |wording| self.footer_says(wording, wordings);
+        let text = self.text();
         // The wait for a limit offers Esc too, but takes no other key.
         let hinted = says(Wording::DialogHint) && !says(Wording::LimitWait);
         let focused = hinted
@@ -146,7 +147,7 @@ impl<'a> Input<'a> {
                 .footer
                 .iter()
                 .any(|row| row.content().starts_with("❯ "));
-        (focused && self.text().is_empty()).then_some(Dialog {
+        (focused && (text.is_empty() || is_numbered(&text))).then_some(Dialog {
             above: self.above,
             rows: self.footer,
         })
@@ -207,7 +208,9 @@ impl<'a> Dialog<'a> {
             let framed = !rows[at].is_flush() || rows[at].text.starts_with('│');
             let under_rule = framed && rows[..at].iter().any(opens);
             let in_input_box = rows[at].content().starts_with('>') || !framed;
-            choice(&rows[at]).is_some_and(is_numbered) || (under_rule && !in_input_box)
+            let is_quotation = rows[at].text.starts_with('>');
+            (choice(&rows[at]).is_some_and(is_numbered) && !is_quotation)
+                || (under_rule && !in_input_box)
         });
         let anchor = in_menu.or(hinted.then_some(rows.len()))?;
         let top = rows[..anchor].iter().rposition(opens);

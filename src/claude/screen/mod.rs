@@ -90,6 +90,12 @@ fn resets_at(failure: &Failure) -> Option<Time> {
     }
 }
 
+/// A footer has hints at both margins.
+fn columns(footer: &[Row]) -> impl Iterator<Item = &str> {
+    let columns = footer.iter().flat_map(|row| row.content().split("  "));
+    columns.map(str::trim)
+}
+
 struct Reader<'a> {
     wordings: &'a Wordings,
     now: Time,
@@ -112,7 +118,7 @@ impl Reader<'_> {
             _ if running => Reading::of(Status::InProgress, "the input box shows a running turn"),
             Turn::Running => Reading::of(Status::InProgress, "a spinner or a retry shows"),
             Turn::Failed(failure) => Reading::failed(failure),
-            Turn::Open | Turn::Over => self.limit_wait(input).map_or(
+            Turn::Open | Turn::Over => self.footer_failure(input).map_or(
                 Reading::of(Status::WaitingForInput, "the last turn is over"),
                 Reading::failed,
             ),
@@ -149,11 +155,16 @@ impl Reader<'_> {
         }
     }
 
-    /// Claude Code's own wait for a reset, which shows even when the banner has scrolled away.
-    fn limit_wait(&self, input: &Input) -> Option<Failure> {
-        let mut rows = input.footer.iter().map(Row::content);
-        let wait = rows.find(|row| self.wordings.matches(Wording::LimitWait, row))?;
-        Some(self.limit(join(std::iter::once(wait).chain(rows.take(1)))))
+    /// The footer shows a wait for a reset, or a missing sign-in, even with no banner in sight.
+    fn footer_failure(&self, input: &Input) -> Option<Failure> {
+        if input.footer_says(Wording::LimitWait, self.wordings) {
+            let rows = input.footer.iter().map(Row::content);
+            let wait = rows.skip_while(|row| !self.wordings.matches(Wording::LimitWait, row));
+            return Some(self.limit(join(wait.take(2))));
+        }
+        let mut hints = columns(input.footer);
+        let hint = hints.find(|hint| self.wordings.matches(Wording::SignedOut, hint))?;
+        self.wordings.failure(hint, self.now, self.zone)
     }
 
     fn limit(&self, message: String) -> Failure {
@@ -163,8 +174,7 @@ impl Reader<'_> {
     }
 
     fn warnings(&self, conversation: &Conversation, footer: &[Row]) -> Vec<String> {
-        let columns = footer.iter().flat_map(|row| row.content().split("  "));
-        let hints = conversation.hints().chain(columns).map(str::trim);
+        let hints = conversation.hints().chain(columns(footer));
         let warnings = hints.filter(|hint| self.wordings.matches(Wording::Warning, hint));
         warnings.map(str::to_owned).collect()
     }

@@ -13,7 +13,7 @@ const FOOTERS: [&str; 5] = [
     "  ? for shortcuts",
     "  dev@box:~/shop (main) · ctx 37%\n  ⏵⏵ accept edits on",
     "  5h ▓▓▓▓ 100% · resets in 2h",
-    "  -- INSERT --",
+    "  -- INSERT --\n  \u{e0b6} Opus \u{e0b0}",
     "",
 ];
 const BANNER: &str = "  ⎿  You've hit your 5-hour limit · resets 6pm (America/Sao_Paulo)";
@@ -102,6 +102,7 @@ fn a_limit_is_found_under_whatever_follows_it() {
         "\n     /upgrade to increase your usage limit.",
         "\n\n∷ Usage limit reached · set to continue automatically at 6pm",
         "\n\n✻ Baked for 3m 2s\n\n  2 tasks (1 done, 1 open)\n  ✔ Parser\n  ◻ Tests",
+        "\n\n● Background command \"npm test\" completed (exit code 0)",
         "\n\n❯ /status\n  ⎿  Status dialog dismissed",
         "\n\n● How is Claude doing this session? (optional)\n  1: Bad  2: Fine  3: Good",
     ] {
@@ -146,6 +147,10 @@ fn banners_are_known_by_family_and_under_any_mark() {
 fn quoted_and_stale_signs_mean_nothing() {
     for turn in [
         "\n● API error handling is in place.",
+        "\n● API Error: 529 now leads to a retry.",
+        "\n● You've hit your limit · resets 3pm is the banner in question.",
+        "\n● Done.\n\n∷ Now using extra usage · resets 7pm",
+        "\n! cat log\n  ⎿  API Error: 500",
         "\n● Usage limit reached messages are parsed now.",
         "\n● API Error: 529 is what the log says.\n\n  I added a retry.",
         &format!("\n● It looks like this:\n\n{BANNER}"),
@@ -163,6 +168,8 @@ fn quoted_and_stale_signs_mean_nothing() {
 #[test]
 fn a_running_turn_is_known_by_shape() {
     for turn in [
+        "\n● Thinking… (12s)",
+        "\n✻ Backfilling the old rows (7m 2s · ↓ 4.8k tokens)",
         "\n* Flibbertigibbeting…",
         "\n✢ Compacting conversation… (41s)\n  ⎿  Tip: Use /clear between tasks",
         "\n✶ Waiting for 2 replicas to come up… (3s)\n\n❯ and then deploy",

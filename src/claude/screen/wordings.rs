@@ -26,6 +26,8 @@ pub enum Wording {
     SignedOut,
     UnknownModel,
     Error,
+    Narration,
+    Spinner,
     Working,
     BusyHint,
     LimitWait,
