@@ -109,6 +109,8 @@ fn attach_resumes_a_headless_lead_in_the_terminal() {
     terminal.say(&format!("claude-watchdog attach {PROJECT}"));
     terminal.wait_for(TASK);
     assert!(!process::is_alive(headless));
+    sandbox.wait_for_status(PROJECT, "Paused");
+    terminal.say("Go on");
     let status = sandbox.wait_for_status(PROJECT, "Complete");
     assert_eq!(status["session"]["kind"], "terminal");
     assert!(

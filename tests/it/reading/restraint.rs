@@ -4,20 +4,22 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::gauntlet::{CHECK, GRACE, PROJECT, Stage, TASK, last_steps, server_error};
+use crate::gauntlet::{CHECK, CLAUDE, GRACE, PROJECT, Stage, TASK, last_steps, server_error};
 use crate::support::{Reply, Sandbox, holds_for, wait_until};
 
-fn guarded(sandbox: &Sandbox) {
-    sandbox.run(&["install"]).success();
-    sandbox.start_supervisor();
-    sandbox.run(&["guard", "on"]).success();
+/// A tool call that runs until the project has a file named `go`.
+fn long_tool(sandbox: &Sandbox) -> Reply {
+    sandbox.claude_settings(json!({"permissions": {"allow": ["Bash"]}}));
+    Reply::bash("until test -f go; do sleep 1; done; touch survived")
 }
 
 #[test]
 #[ignore = "needs Claude Code and tmux"]
 fn the_guard_retries_an_error_and_does_nothing_more() {
     let sandbox = Sandbox::with_claude();
-    guarded(&sandbox);
+    sandbox.run(&["install"]).success();
+    sandbox.start_supervisor();
+    sandbox.run(&["guard", "on"]).success();
     let api = &sandbox.api;
     api.script([
         Reply::add_todo("Left open"),
@@ -74,19 +76,23 @@ fn one_limit_holds_every_session_of_the_account_and_they_wake_apart() {
     let mut sandbox = Sandbox::with_claude();
     sandbox.use_subscription();
     sandbox.claude_settings(json!({"autoContinueAtUsageLimit": false}));
-    let api = &sandbox.api;
+    let (api, resets_in) = (&sandbox.api, 20);
     let folder = sandbox.repository("other");
     sandbox.trust(&folder);
-    let other = sandbox.open_claude_with("other", "cd ../other && claude --permission-mode manual");
-    let resets_in = 25;
-    let _limited = Stage::begin(&sandbox, [Reply::usage_limit(resets_in)]);
+    let _working = Stage::begin(&sandbox, [long_tool(&sandbox)]);
+    let other = sandbox.open_claude_with("other", &format!("cd ../other && {CLAUDE}"));
     sandbox.register("other", json!({"repoPath": folder, "verify": CHECK}));
     sandbox.run(&["adopt", "other"]).success();
-    sandbox.wait_for_status(PROJECT, "RateLimited");
-    api.script([server_error(), Reply::hang().sticky()]);
+    api.script([
+        Reply::usage_limit(resets_in),
+        server_error(),
+        Reply::hang().sticky(),
+    ]);
     other.say(TASK);
+    sandbox.wait_for_status("other", "RateLimited");
+    sandbox.write("go", "");
 
-    let [limit, _, first, second] = [0, 1, 2, 3].map(|index| api.wait_for_call(index));
+    let [limit, first, second] = [1, 3, 4].map(|index| api.wait_for_call(index));
     assert!(first.at - limit.at >= Duration::from_secs(u64::from(resets_in) - 1));
     assert_ne!(first.session_id, second.session_id);
     assert!(second.at - first.at >= Duration::from_secs(1));
@@ -96,13 +102,7 @@ fn one_limit_holds_every_session_of_the_account_and_they_wake_apart() {
 #[ignore = "needs Claude Code and tmux"]
 fn a_tool_that_outlasts_three_thresholds_is_reported_and_left_running() {
     let sandbox = Sandbox::with_claude();
-    sandbox.claude_settings(json!({"permissions": {"allow": ["Bash"]}}));
-    let stage = Stage::begin(
-        &sandbox,
-        [Reply::bash(
-            "until test -f go; do sleep 1; done; touch survived",
-        )],
-    );
+    let stage = Stage::begin(&sandbox, [long_tool(&sandbox)]);
     sandbox.api.script(last_steps());
     let told = || sandbox.read(sandbox.watchdog_home.join("notifications.log"));
     wait_until("the tool is reported", || told().contains("a tool has run"));
