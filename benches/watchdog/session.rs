@@ -38,6 +38,8 @@ pub fn repositories(sandbox: &Sandbox, count: usize, files: usize) -> Vec<PathBu
             .finish(sandbox.program("git").current_dir(folder).args(args))
             .success()
     };
+    // A commit this large would start a collection of its own, in the background.
+    git(&model, &["config", "gc.auto", "0"]);
     git(&model, &["add", "."]);
     git(
         &model,
