@@ -57,7 +57,7 @@ mod tests {
     #[test]
     fn any_folder_gives_a_usable_stem() {
         let cases = [
-            ("/work/shop", "shop"),
+            ("/srv/shop", "shop"),
             ("/a/.my app.v2", "my-app-v2"),
             ("/", "project"),
             ("/a/$$", "project"),
