@@ -21,7 +21,19 @@ pub fn run(
     let home = Home::from_env()?;
     let world = link::world(&home)?;
     let state = link::find(&world, name)?;
-    writeln!(io::stdout(), "{}", give(&home, state, command(state)?)?)?;
+    let command = command(state)?;
+    let is_leave = state
+        .hold
+        .as_ref()
+        .is_some_and(|hold| hold.dialog().is_some() && !hold.wants_words());
+    let refuses = is_leave && matches!(command, Command::Send { .. });
+    writeln!(io::stdout(), "{}", give(&home, state, command)?)?;
+    if refuses {
+        writeln!(
+            io::stdout(),
+            "Words refuse the request that was open; only `approve` allows one."
+        )?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

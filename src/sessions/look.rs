@@ -1,5 +1,7 @@
 //! What a local session's process, registry entry and transcript say, whatever drives it.
 
+use std::path::PathBuf;
+
 use chrono::{TimeDelta, Utc};
 
 use super::Scene;
@@ -29,7 +31,7 @@ const LARGE_CONTEXT: u64 = 160_000;
 /// What is carried from one look to the next.
 #[derive(Default)]
 pub struct Watch {
-    reader: Option<(String, Reader)>,
+    reader: Option<((String, PathBuf), Reader)>,
     lines: Since<(Option<Process>, u64)>,
     bytes: Since<Option<u64>>,
     status: Since<(Option<Process>, Option<registry::Activity>)>,
@@ -87,18 +89,17 @@ fn look_now(scene: &Scene) -> Look {
         ..Look::default()
     };
     remember_env(scene, look.entry.as_ref().and(process));
-    let conversation = &moved
-        .as_ref()
-        .map_or(&scene.lead, |moved| &moved.to)
-        .conversation;
+    let lead = moved.as_ref().map_or(&scene.lead, |moved| &moved.to);
+    // A session that changes folder takes its transcript along, so it is searched for anew.
+    let place = (lead.conversation.clone(), lead.folder.clone());
 
     let mut watch = scene.link.watch();
-    watch.reader.take_if(|(id, _)| id != conversation);
+    watch.reader.take_if(|(known, _)| *known != place);
     let prices = &scene.settings.config.api.prices;
     let (_, reader) = watch.reader.get_or_insert_with(|| {
         (
-            conversation.clone(),
-            Reader::new(config, conversation, prices.clone()),
+            place,
+            Reader::new(config, &lead.conversation, prices.clone()),
         )
     });
     look.unreadable = reader

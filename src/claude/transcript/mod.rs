@@ -93,8 +93,8 @@ impl Reader {
 
     /// The file moves to another project's folder when the session enters a worktree.
     fn locate(&self) -> Option<PathBuf> {
-        if let Some(main) = self.main.as_ref().filter(|main| main.tail.has_grown()) {
-            return Some(main.tail.path().into());
+        if let Some(known) = self.path().filter(|known| known.exists()) {
+            return Some(known.into());
         }
         let name = format!("{}.jsonl", self.session_id);
         let folders = fs::read_dir(self.config.projects()).ok()?.flatten();

@@ -31,7 +31,7 @@ impl Tail {
         &self.path
     }
 
-    pub fn has_grown(&self) -> bool {
+    fn has_grown(&self) -> bool {
         self.path
             .metadata()
             .is_ok_and(|file| file.len() > self.offset)
