@@ -9,6 +9,8 @@ mod growth;
 mod latency;
 mod measure;
 mod session;
+// The benchmarks need only part of what the tests do.
+#[allow(dead_code, unused_imports)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 mod weight;
