@@ -21,6 +21,8 @@ pub struct Hooks {
     pub prompted_at: Option<Time>,
     /// A turn ended then, by itself or in an error.
     pub ended_at: Option<Time>,
+    /// A person's slash command was waiting then for a turn that had just ended.
+    pub command_due_at: Option<Time>,
     pub answered_at: Option<Time>,
     pub escape: Escape,
     pub closed_by_person: bool,

@@ -92,6 +92,9 @@ impl Terminal<'_> {
                 || look.command_queued
                 || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
         });
+        if look.command_queued && look.seen.turn.is_some() && look.still_for < LAG {
+            hooks.command_due_at = Some(now);
+        }
         match &mut hooks.stop {
             Some(stop)
                 if was_held
@@ -103,9 +106,10 @@ impl Terminal<'_> {
                 Some(Activity::AtRest)
             }
             Some(_) => Some(Activity::Settling),
-            None if look.command_queued
-                && look.seen.turn.is_some()
-                && look.still_for.min(look.steady_for) < LAG =>
+            // A command leaves the queue a moment before it runs.
+            None if look.seen.turn.is_some()
+                && (look.command_queued && look.steady_for < LAG
+                    || hooks.command_due_at.is_some_and(|at| now - at < HOOK_LAG)) =>
             {
                 Some(Activity::Settling)
             }
