@@ -28,6 +28,8 @@ pub mod platform;
 pub mod repo;
 #[doc(hidden)]
 pub mod sessions;
+#[cfg(test)]
+mod simulation;
 #[doc(hidden)]
 pub mod verify;
 #[doc(hidden)]

@@ -16,8 +16,6 @@ mod observation;
 mod prompts;
 mod run;
 pub mod secrets;
-#[cfg(test)]
-mod simulation;
 pub mod skills;
 mod state;
 pub mod step;

@@ -27,7 +27,7 @@ use fastrand::Rng;
 
 use self::session::Session;
 use self::supervisor::Supervisor;
-use super::{Goal, Time, text};
+use crate::model::{Goal, Time, text};
 
 const SEEDS: Range<u64> = 0..300;
 const STORM_TICKS: Range<u32> = 20..400;
