@@ -1,5 +1,5 @@
-//! A stand-in for a terminal session: a sleeping process, with the registry entry, transcript and
-//! hook calls that Claude Code would make for it. A thousand real ones would not fit in memory.
+//! A stand-in for a terminal session: a sleeping process, with the connection, registry entry,
+//! transcript and hook calls of a Claude Code. A thousand real ones would not fit in memory.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
@@ -63,10 +63,28 @@ pub fn repositories(sandbox: &Sandbox, count: usize, files: usize) -> Vec<PathBu
     copies
 }
 
+/// An open TCP connection, such as a session holds to the API.
+#[cfg(unix)]
+fn connection() -> Stdio {
+    use rustix::net::{AddressFamily, SocketType, bind, connect, getsockname, socket};
+
+    // It is its own peer, so no second descriptor has to be kept open.
+    let socket = socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
+    bind(&socket, &std::net::SocketAddr::from(([127, 0, 0, 1], 0))).unwrap();
+    connect(&socket, &getsockname(&socket).unwrap()).unwrap();
+    socket.into()
+}
+
+#[cfg(not(unix))]
+fn connection() -> Stdio {
+    Stdio::null()
+}
+
 impl<'a> Session<'a> {
     /// In the middle of a turn, with ten todos open.
     pub fn start(sandbox: &'a Sandbox, folder: &Path) -> Self {
-        let pid = sandbox.start(sandbox.program("sleep").arg("3600")).pid();
+        let mut sleep = sandbox.program("sleep");
+        let pid = sandbox.start(sleep.arg("3600").stdin(connection())).pid();
         let id = Uuid::new_v4().to_string();
         let entry = json!({
             "pid": pid, "sessionId": id, "cwd": folder, "startedAt": Utc::now().timestamp_millis(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
+use chrono::{DurationRound, TimeDelta};
 
 use super::{Cx, Request, delivery, phase};
 use crate::model::config::duration::spell;
@@ -238,12 +238,21 @@ pub fn treats_stall(cx: &mut Cx, seen: &Observation, on: Work, quiet_since: Time
         return false;
     }
     if !is_stalled {
-        cx.request(Request::WakeAt(cx.now + threshold / LOOKS_PER_THRESHOLD));
+        let look = next_multiple(cx.now, threshold / LOOKS_PER_THRESHOLD);
+        let stall = (on == Work::Stream).then_some(quiet_since + threshold);
+        cx.request(Request::WakeAt(stall.map_or(look, |at| at.min(look))));
         report_long_work(cx, on, quiet_since + threshold * THRESHOLDS_FOR_A_TOOL);
         return false;
     }
     unstick(cx, cx.now - quiet_since);
     true
+}
+
+/// Sessions are looked at on the same beat, which costs far less than each on its own.
+fn next_multiple(now: Time, period: Duration) -> Time {
+    let latest = now + period;
+    let period = TimeDelta::from_std(period).unwrap_or_default();
+    latest.duration_trunc(period).unwrap_or(latest)
 }
 
 fn unstick(cx: &mut Cx, quiet: TimeDelta) {

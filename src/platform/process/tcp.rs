@@ -1,6 +1,8 @@
 //! Asks Linux for the byte counts of a process's TCP sockets, through sock_diag(7).
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 use std::{fs, iter};
 
 use rustix::net::{
@@ -22,10 +24,26 @@ const RECEIVED_OFFSET: usize = 4 + 128;
 /// The kernel sends no more than this at a time.
 const DATAGRAM_BYTES: usize = 32 * 1024;
 
+/// A census walks the kernel's whole table of connections, so looks that come together share one.
+const CENSUS_LIFE: Duration = Duration::from_millis(200);
+
+/// The bytes that each connection on the machine has received, by its inode.
+type Census = HashMap<u32, u64>;
+
 pub fn bytes_received(pid: u32) -> Option<u64> {
+    static LATEST: Mutex<Option<(Instant, Census)>> = Mutex::new(None);
     let inodes = socket_inodes(pid)?;
-    let over_ipv4 = total(AddressFamily::INET, &inodes)?;
-    Some(over_ipv4 + total(AddressFamily::INET6, &inodes).unwrap_or(0))
+    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    latest.take_if(|(taken_at, _)| taken_at.elapsed() > CENSUS_LIFE);
+    let (_, counts) = match &*latest {
+        Some(latest) => latest,
+        None => {
+            let mut counts = census(AddressFamily::INET)?;
+            counts.extend(census(AddressFamily::INET6).unwrap_or_default());
+            latest.insert((Instant::now(), counts))
+        }
+    };
+    Some(inodes.iter().filter_map(|inode| counts.get(inode)).sum())
 }
 
 fn socket_inodes(pid: u32) -> Option<HashSet<u32>> {
@@ -42,23 +60,22 @@ fn socket_inodes(pid: u32) -> Option<HashSet<u32>> {
     Some(descriptors.flatten().filter_map(inode).collect())
 }
 
-fn total(family: AddressFamily, inodes: &HashSet<u32>) -> Option<u64> {
+fn census(family: AddressFamily) -> Option<Census> {
     let (domain, protocol) = (AddressFamily::NETLINK, Some(netlink::SOCK_DIAG));
     let kernel = socket_with(domain, SocketType::DGRAM, SocketFlags::CLOEXEC, protocol).ok()?;
     send(&kernel, &request(family), SendFlags::empty()).ok()?;
     let mut datagram = vec![0; DATAGRAM_BYTES];
-    let mut sum = 0;
+    let mut counts = Census::new();
     loop {
         // Each part of a dump is made as the one before it is read, so there is no waiting.
         let (length, _) = recv(&kernel, &mut datagram[..], RecvFlags::DONTWAIT).ok()?;
         for message in records(&datagram[..length], |at| Some(u32_at(at, 0)? as usize)) {
             match u16_at(message, 4)? {
-                SOCK_DIAG_BY_FAMILY if inodes.contains(&u32_at(message, INODE_OFFSET)?) => {
-                    sum += received(message)?;
+                SOCK_DIAG_BY_FAMILY => {
+                    counts.extend(u32_at(message, INODE_OFFSET).zip(received(message)));
                 }
-                SOCK_DIAG_BY_FAMILY => {}
                 // It ends with 0, or with an error number.
-                _ => return (u32_at(message, HEADER_BYTES)? == 0).then_some(sum),
+                _ => return (u32_at(message, HEADER_BYTES)? == 0).then_some(counts),
             }
         }
     }

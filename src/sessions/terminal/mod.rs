@@ -187,7 +187,8 @@ impl Terminal<'_> {
         )
     }
 
-    /// A capture costs a process, so it is taken rarely, and never while a hook waits.
+    /// A capture costs a process, so it is taken rarely, and never while a hook waits. Meters move
+    /// only with the transcript.
     async fn warnings(&self, look: &Look, activity: &Activity) -> Vec<String> {
         let now = Utc::now();
         let is_stale = self
@@ -196,7 +197,7 @@ impl Terminal<'_> {
             .memory()
             .meters
             .read_at
-            .is_none_or(|at| now - at > METER_INTERVAL);
+            .is_none_or(|at| now - at > METER_INTERVAL.max(look.still_for));
         if is_stale && matches!(activity, Activity::Working { .. }) && look.steady_for > LAG {
             let warnings = self
                 .screen()
