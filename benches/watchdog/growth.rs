@@ -10,7 +10,7 @@ use claude_watchdog::platform::Home;
 
 use crate::measure::{Timings, memory, row, watch};
 use crate::session::{Session, repositories};
-use crate::support::{Job, Sandbox};
+use crate::support::{Job, Sandbox, block_on};
 
 const STARTS: usize = 7;
 const TURNS: usize = 50;
@@ -52,16 +52,14 @@ fn sample_events() -> Vec<Record> {
 /// Repeats the sample until the log is at least this long. Its project ends unregistered.
 fn write_history(sandbox: &Sandbox, sample: &[Record], events: usize) {
     let (journal, _) = Journal::open(&Home::at(&sandbox.watchdog_home)).unwrap();
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .build()
-        .unwrap();
-    for batch in (0..events.div_ceil(sample.len())).flat_map(|_| sample.chunks(BATCH)) {
-        let events = batch.iter().map(|record| record.event.clone()).collect();
-        runtime
-            .block_on(journal.append(Some("past".into()), Utc::now(), events))
-            .unwrap();
-    }
-    runtime.block_on(journal.close());
+    block_on(async {
+        for batch in (0..events.div_ceil(sample.len())).flat_map(|_| sample.chunks(BATCH)) {
+            let events = batch.iter().map(|record| record.event.clone()).collect();
+            let project = Some("past".into());
+            journal.append(project, Utc::now(), events).await.unwrap();
+        }
+        journal.close().await;
+    });
 }
 
 pub fn history() {
@@ -102,7 +100,7 @@ pub fn history() {
 }
 
 pub fn transcript() {
-    for megabytes in [10, 100] {
+    for megabytes in [100, 1000] {
         let sandbox = Sandbox::new();
         let mut supervisor = sandbox.start_supervisor();
         let session = Session::supervised(&sandbox, &sandbox.project);

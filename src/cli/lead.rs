@@ -13,7 +13,7 @@ use anyhow::{Context, bail};
 use super::link;
 use crate::ipc::protocol::{Reply, Request};
 use crate::ipc::{Client, Error};
-use crate::platform::{Home, launch, process};
+use crate::platform::{Home, block_on, launch, process};
 
 /// An offer outlasts a supervisor that is down for half a minute.
 const TRIES: u32 = 150;
@@ -61,7 +61,7 @@ pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
     };
     drop(client);
     if let Some(copy) = how.after {
-        link::block_on(process::exited(copy))?;
+        block_on(process::exited(copy))?;
     }
     let mut claude = Command::new(&how.program);
     claude

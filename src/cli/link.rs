@@ -16,7 +16,7 @@ use crate::ipc::{self, Client};
 use crate::journal;
 use crate::model::config::GlobalConfig;
 use crate::model::{Command, State, World};
-use crate::platform::{Home, process};
+use crate::platform::{Home, block_on, process};
 
 /// Long enough for a supervisor that is repairing its log.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -126,13 +126,6 @@ pub fn ask_or_record(
         books.close().await;
         recorded
     })?
-}
-
-pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
-    Ok(tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(future))
 }
 
 /// A config, with its warnings printed and its errors made usage errors.

@@ -116,8 +116,8 @@ mod tests {
     use super::*;
     use crate::model::{Event, Time};
 
-    #[test]
-    fn batches_that_were_missed_are_read_from_the_log() {
+    #[tokio::test]
+    async fn batches_that_were_missed_are_read_from_the_log() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path());
         let (journal, _) = Journal::open(&home).unwrap();
@@ -130,14 +130,8 @@ mod tests {
                 .await
                 .unwrap()
         };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .build()
-            .unwrap();
-        let heard = runtime.block_on(async {
-            let batches = (append("a").await, append("b").await, append("c").await);
-            journal.close().await;
-            [batches.0, batches.2]
-        });
+        let (first, _missed, last) = (append("a").await, append("b").await, append("c").await);
+        journal.close().await;
         let desk = Desk {
             scribe: Scribe::new(&home, &Logging::default(), World::default()),
             home: home.clone(),
@@ -145,7 +139,7 @@ mod tests {
             failing: HashSet::new(),
         };
 
-        desk.write(&heard);
+        desk.write(&[first, last]);
 
         let log = fs::read_to_string(home.join("global-log.md")).unwrap();
         let entries = log.lines().skip(2).flat_map(|line| line.chars().last());

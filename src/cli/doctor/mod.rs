@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use crate::model::text::{count, one_line};
 use crate::platform::keyring::Key;
-use crate::platform::{Home, process};
+use crate::platform::{Home, block_on, process};
 use crate::views::Tone;
 
 const SUBJECT_COLUMNS: usize = 13;
@@ -26,15 +26,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, env) = (Home::from_env()?, process::own_environment());
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
     let mut report = Report::default();
 
     report.add("Claude Code", machine::claude_code(&env))?;
     report.add("hooks", machine::hooks(&env))?;
-    report.add("tmux", runtime.block_on(machine::tmux()))?;
-    report.add("git", runtime.block_on(machine::git()))?;
+    report.add("tmux", block_on(machine::tmux())?)?;
+    report.add("git", block_on(machine::git())?)?;
     report.add("user", machine::user())?;
     report.add("home", ours::home(&home))?;
     let (config, finding) = ours::config(&home);
@@ -46,16 +43,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         report.add(key, machine::key(key))?;
     }
     if let Some(config) = config {
-        report.add("judge", runtime.block_on(ours::judge(&config.api)))?;
-        for (name, finding) in runtime.block_on(ours::channels(&config.notifications)) {
+        report.add("judge", block_on(ours::judge(&config.api))?)?;
+        for (name, finding) in block_on(ours::channels(&config.notifications))? {
             report.add(name, finding)?;
         }
     }
     if args.live {
         live::prove(&env, &mut report)?;
     }
-    // A notification may still be waiting for a desktop that does not answer.
-    runtime.shutdown_background();
     Ok(report.conclude()?)
 }
 

@@ -22,7 +22,7 @@ use crate::claude::settings::Hooks;
 use crate::ipc::protocol::{Name, NewProject, Request};
 use crate::model::config::duration;
 use crate::model::{Command, Env, Goal, Lead, LeadKind, World, transition};
-use crate::platform::{Home, process};
+use crate::platform::{Home, block_on, process};
 use crate::sessions::{self, tmux};
 use crate::{ipc, repo};
 
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .settings(&work.folder, &Hooks::new(&env::current_exe()?, None))
         .map_err(usage)?;
     if transition::needs_commit(&work.config) {
-        link::block_on(repo::preflight(&work.config, &env))??;
+        block_on(repo::preflight(&work.config, &env))??;
     }
     if args.worktree {
         move_to_worktree(&mut work, &home, &env)?;
@@ -130,7 +130,7 @@ fn refuse_busy_checkout(work: &Work, world: &World) -> anyhow::Result<()> {
 }
 
 fn move_to_worktree(work: &mut Work, home: &Home, env: &Env) -> anyhow::Result<()> {
-    let folder = link::block_on(repo::add_worktree(
+    let folder = block_on(repo::add_worktree(
         &work.folder,
         &home.join("worktrees"),
         &work.name,
@@ -197,7 +197,7 @@ fn open_terminal(home: &Home, name: String, env: &Env) -> anyhow::Result<ExitCod
         folder: state.folder(),
         env: &env,
     };
-    match link::block_on(tmux::open_session(&window))? {
+    match block_on(tmux::open_session(&window))? {
         Ok(opened) => drop(opened.pane.attach_command().status()?),
         Err(error) => {
             writeln!(

@@ -16,7 +16,7 @@ use tokio::time::sleep;
 use crate::cli::stop;
 use crate::ipc::{self, Lock, Role};
 use crate::model::config::LogLevel;
-use crate::platform::{Home, process, service, shutdown_signal};
+use crate::platform::{Home, block_on, process, service, shutdown_signal};
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -41,13 +41,7 @@ pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
         child: None,
         has_answered: false,
     };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let code = runtime.block_on(restarter.run_until_signal());
-    // A ping may still be waiting for its timeout.
-    runtime.shutdown_background();
-    code
+    block_on(restarter.run_until_signal())?
 }
 
 struct Restarter<'a> {

@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::answers::{finishes, supervised_claude};
-use crate::support::{Reply, Sandbox, holds_for, json_lines, wait_for, wait_until};
+use crate::support::{Reply, Sandbox, block_on, holds_for, json_lines, wait_for, wait_until};
 
 const TOKEN: &str = "tk_0123456789abcdefghijklmnopqrs";
 /// The bcrypt hash of a password that no test uses.
@@ -69,10 +69,7 @@ impl Ntfy {
 }
 
 fn request(build: impl FnOnce(reqwest::Client) -> reqwest::RequestBuilder) -> String {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    runtime.unwrap().block_on(async {
+    block_on(async {
         let response = build(http::client().no_proxy().build().unwrap())
             .send()
             .await

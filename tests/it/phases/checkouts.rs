@@ -6,9 +6,9 @@ use std::path::Path;
 use claude_watchdog::repo::{self, fingerprint};
 use serde_json::json;
 
-use super::driver::{Driver, block_on, environment};
+use super::driver::{Driver, environment};
 use super::github::add_remote;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, block_on};
 
 #[track_caller]
 fn assert_follows_content(sandbox: &Sandbox, folder: &Path) {

@@ -8,7 +8,7 @@ use claude_watchdog::model::{Env, Time, Todo};
 use claude_watchdog::repo;
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, merge};
+use crate::support::{Sandbox, block_on, merge};
 
 pub struct Driver<'a> {
     pub sandbox: &'a Sandbox,
@@ -27,11 +27,6 @@ pub fn environment(sandbox: &Sandbox) -> Env {
     variables
         .map(|(name, value)| (text(name), text(value.unwrap())))
         .collect()
-}
-
-pub fn block_on<T>(work: impl Future<Output = T>) -> T {
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_all().build().unwrap().block_on(work)
 }
 
 #[track_caller]

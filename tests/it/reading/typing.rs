@@ -8,14 +8,9 @@ use claude_watchdog::platform::process;
 use claude_watchdog::sessions::tmux::{self, KeysError, Launch, Pane, TmuxError};
 use serde_json::json;
 
-use crate::support::{Claude, Reply, Sandbox, kill, wait_for, wait_until};
+use crate::support::{Claude, Reply, Sandbox, block_on, kill, wait_for, wait_until};
 
 static WORDINGS: LazyLock<Wordings> = LazyLock::new(Wordings::built_in);
-
-fn block_on<T>(future: impl Future<Output = T>) -> T {
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_all().build().unwrap().block_on(future)
-}
 
 struct Lead {
     process: Process,

@@ -22,6 +22,10 @@ pub use wait::{holds_for, wait_for, wait_until, wait_up_to};
 
 use serde_json::Value;
 
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    claude_watchdog::platform::block_on(work).unwrap()
+}
+
 /// The complete lines of a JSON Lines text that another process may still be appending to.
 pub fn json_lines(text: &str) -> Vec<Value> {
     text.split_inclusive('\n')

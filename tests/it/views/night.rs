@@ -9,7 +9,7 @@ use claude_watchdog::model::*;
 use claude_watchdog::platform::Home;
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, merge};
+use crate::support::{Sandbox, block_on, merge};
 
 /// How long ago minute 0 was.
 const LENGTH_MINUTES: i64 = 480;
@@ -38,10 +38,7 @@ impl<'a> Night<'a> {
     pub fn record(&mut self) {
         let (journal, _) = Journal::open(&Home::at(&self.sandbox.watchdog_home)).unwrap();
         self.batches.sort_by_key(|(at, ..)| *at);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .build()
-            .unwrap();
-        runtime.block_on(async {
+        block_on(async {
             for batch in self.batches.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
                 let (at, project, _) = batch[0].clone();
                 let events = batch.iter().map(|(.., event)| event.clone()).collect();
