@@ -57,6 +57,10 @@ impl Books {
 
     /// Records a command without performing anything. The next supervisor does what it implies.
     pub async fn obey(&self, name: &str, command: Command) -> anyhow::Result<()> {
+        // The time since the supervisor stopped is no time worked.
+        if self.journal.project(name).is_some() {
+            obey(&self.journal, name, Command::Woke).await?;
+        }
         obey(&self.journal, name, command).await
     }
 

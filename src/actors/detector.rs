@@ -5,7 +5,7 @@ use std::path::Path;
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 
 use crate::journal::Journal;
-use crate::model::{Activity, Goal, Observation, State, Tree};
+use crate::model::{Activity, Goal, Observation, Todo, Tree};
 use crate::sessions::Scene;
 use crate::{config, repo};
 
@@ -40,10 +40,17 @@ impl Handler<Observe> for DetectorActor {
             if let Some(env) = scene.link.take_new_env() {
                 journal.teach(&env);
             }
-            seen.unwrap_or_else(|why| Observation {
+            let mut seen = seen.unwrap_or_else(|why| Observation {
                 activity: Activity::Unreadable(why),
                 ..Observation::default()
-            })
+            });
+            // These are compared with what the log holds, and would otherwise be news for ever.
+            let todos = seen.todos.iter_mut().map(|todo| &mut todo.text);
+            let texts = todos
+                .chain(&mut seen.watched_prompt)
+                .chain(&mut seen.warnings);
+            texts.for_each(|text| *text = journal.redact(text));
+            seen
         })
     }
 }
@@ -51,7 +58,7 @@ impl Handler<Observe> for DetectorActor {
 async fn observe(scene: &Scene) -> Result<Observation, String> {
     let session = scene.session();
     let mut seen = session.observe().await;
-    let state = scene.state.clone();
+    let state = &scene.state;
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
     if !reads_files && !state.wants_tree(&seen) {
         return Ok(seen);
@@ -60,15 +67,17 @@ async fn observe(scene: &Scene) -> Result<Observation, String> {
         Some(moved) => moved.to.folder.clone(),
         None => session.work_folder().await?,
     };
+    let scene = scene.clone();
     let read = tokio::task::spawn_blocking(move || {
-        read_files(&state, &folder, &mut seen);
+        read_files(&scene, &folder, &mut seen);
         seen
     });
     read.await
         .map_err(|fault| format!("reading its folder failed: {fault}"))
 }
 
-fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
+fn read_files(scene: &Scene, folder: &Path, seen: &mut Observation) {
+    let state = &scene.state;
     if state.wants_tree(seen) {
         // A guard judges no work, and its folder may be a whole home.
         seen.tree = Some(if state.goal == Goal::Guard {
@@ -92,12 +101,13 @@ fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
     let section = state
         .phase_config()
         .and_then(|phase| phase.todo_section.as_deref());
-    match config::checklist::read(&folder.join(file), section) {
-        Ok(todos) => seen.todos.extend(todos),
-        // Deleting the list does not finish it.
-        Err(problem) => {
-            seen.todos.clone_from(&state.todos);
-            seen.warnings.push(problem.to_string());
-        }
-    }
+    let read = config::checklist::read(&folder.join(file), section);
+    let read = read.inspect_err(|problem| seen.warnings.push(problem.to_string()));
+    // Deleting the list does not finish it.
+    let listed = scene.link.checklist(read.ok(), || {
+        let recorded = state.todos.iter().cloned();
+        let is_own = |todo: &Todo| seen.todos.iter().any(|own| own.text == todo.text);
+        recorded.filter(|todo| !is_own(todo)).collect()
+    });
+    seen.todos.extend(listed);
 }

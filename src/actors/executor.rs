@@ -1,14 +1,14 @@
 //! Acts: on the session, the check, and git.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
+use crate::model::secrets::{REDACTED, SECRET_IN_CHECK};
 use crate::model::step::Input;
 use crate::model::transition::Job;
-use crate::model::{CheckOutcome, Env, Instruction, Process, Tree, Verdict};
+use crate::model::{CheckOutcome, Instruction, Process, Tree, Verdict};
 use crate::platform::process;
 use crate::sessions::Scene;
 use crate::verify::{self, Check};
@@ -85,30 +85,21 @@ impl Handler<Perform> for ExecutorActor {
                     return None;
                 }
                 Effect::Git(job) => Input::Git(
-                    repo::perform(
-                        job,
-                        &scene.lead.folder,
-                        &scene.state.config,
-                        &env_of(&scene),
-                    )
-                    .await,
+                    repo::perform(job, &scene.lead.folder, &scene.state.config, &scene.env()).await,
                 ),
             })
         })
     }
 }
 
-/// The lead's environment, or ours if that is lost.
-pub fn env_of(scene: &Scene) -> Arc<Env> {
-    scene
-        .link
-        .env()
-        .unwrap_or_else(|| Arc::new(process::own_environment()))
-}
-
 async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
     let commands = scene.state.checks();
-    let folder = match scene.session().work_folder().await {
+    let folder = if commands.iter().any(|command| command.contains(REDACTED)) {
+        Err(SECRET_IN_CHECK.into())
+    } else {
+        scene.session().work_folder().await
+    };
+    let folder = match folder {
         Ok(folder) => folder,
         Err(reason) => {
             let outcome = CheckOutcome::CannotStart {
@@ -123,7 +114,7 @@ async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
     };
     let mut outcome = CheckOutcome::Passed;
     for command in commands {
-        let env = claude::launch_env(&env_of(scene));
+        let env = claude::launch_env(&scene.env());
         let timeout = scene.state.config.verify_timeout;
         outcome = pool
             .run(Check {

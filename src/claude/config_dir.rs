@@ -16,7 +16,12 @@ impl ConfigDir {
     /// The folder that a Claude Code started with `env` uses.
     pub fn of(env: &Env) -> Option<Self> {
         let path = |name| env.get(name).filter(|v| !v.is_empty()).map(PathBuf::from);
-        let home = || path("USERPROFILE").or_else(|| path("HOME"));
+        // WSL may be handed Windows's variable, which Claude Code ignores there.
+        let home = || {
+            path("USERPROFILE")
+                .filter(|_| cfg!(windows))
+                .or_else(|| path("HOME"))
+        };
         let folder = path("CLAUDE_CONFIG_DIR").or_else(|| Some(home()?.join(".claude")))?;
         std::path::absolute(folder).ok().map(Self)
     }

@@ -27,11 +27,7 @@ pub struct Payload {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "hook_event_name")]
 pub enum Event {
-    SessionStart {
-        /// `startup`, `clear`, `resume`, `compact` or `fork`.
-        #[serde(default)]
-        source: String,
-    },
+    SessionStart,
     SessionEnd {
         /// `clear`, `resume`, `prompt_input_exit` (the person's `/exit`) or `other`.
         #[serde(default)]
@@ -51,10 +47,7 @@ pub enum Event {
         #[serde(default)]
         background_tasks: Vec<BackgroundTask>,
     },
-    StopFailure {
-        #[serde(default)]
-        error: String,
-    },
+    StopFailure,
     Interrupt,
     PermissionRequest(Permission),
     #[serde(other)]
@@ -65,7 +58,6 @@ pub enum Event {
 #[serde(default)]
 pub struct BackgroundTask {
     pub status: String,
-    pub description: String,
 }
 
 impl Payload {
@@ -135,10 +127,7 @@ mod tests {
         let seen = |name, wanted: fn(&Event) -> bool| {
             assert!(events(name).iter().any(wanted), "{name}");
         };
-        seen(
-            "api-errors",
-            |e| matches!(e, Event::StopFailure { error } if error == "billing_error"),
-        );
+        seen("api-errors", |e| matches!(e, Event::StopFailure));
         seen(
             "inbox-permissions-questions",
             |e| matches!(e, Event::PermissionRequest(p) if p.is_question()),
@@ -156,7 +145,7 @@ mod tests {
             "tasks-subagent-clear-resume",
             |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()),
         );
-        seen("usage-limit", |e| matches!(e, Event::SessionStart { .. }));
+        seen("usage-limit", |e| matches!(e, Event::SessionStart));
     }
 
     #[test]

@@ -50,16 +50,24 @@ pub fn install(config: &ConfigDir, program: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Says whether it was there.
+/// Removes our files and the folders that this empties. Says whether there were any.
 pub fn remove(config: &ConfigDir) -> io::Result<bool> {
-    let folder = folder(config);
-    if !folder.exists() {
-        return Ok(false);
+    let files = files(Path::new("")).into_iter();
+    let files = files.map(|(name, _)| folder(config).join(name));
+    let mut removed = false;
+    for file in files.filter(|file| file.exists()) {
+        fs::remove_file(&file)?;
+        removed = true;
+        for folder in file
+            .ancestors()
+            .skip(1)
+            .take_while(|it| *it != config.path())
+        {
+            // This fails, as it should, where the person has files of their own.
+            let _ = fs::remove_dir(folder);
+        }
     }
-    fs::remove_dir_all(&folder)?;
-    // This fails, as it should, if the person has skills of their own.
-    let _ = folder.parent().map(fs::remove_dir);
-    Ok(true)
+    Ok(removed)
 }
 
 /// The ids of other enabled plugins with our name, whose commands would clash with ours.

@@ -1,13 +1,14 @@
 //! The `claude` program: where it is, its version, and the environment to start it in.
 
-use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::str::FromStr;
-use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::time::Duration;
+use std::{fmt, io};
 
 use crate::model::Env;
+use crate::platform::keyring::Key;
+use crate::platform::launch::output_within;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -39,7 +40,9 @@ const SESSION_VARIABLES: &[&str] = &[
 /// `env` without the marks of an enclosing session, and without the judge's key.
 pub fn launch_env(env: &Env) -> Env {
     let mut env = env.clone();
-    env.retain(|name, _| name != "WATCHDOG_API_KEY" && !SESSION_VARIABLES.contains(&name.as_str()));
+    env.retain(|name, _| {
+        name != Key::Api.variable() && !SESSION_VARIABLES.contains(&name.as_str())
+    });
     env
 }
 
@@ -68,27 +71,9 @@ pub struct Version(pub u32, pub u32, pub u32);
 impl Version {
     /// Runs `program --version`.
     pub fn of(program: &Path, env: &Env) -> io::Result<Self> {
-        // A file, unlike a pipe, cannot be held open by something that a wrapper left running.
-        let mut output = tempfile::tempfile()?;
-        let mut child = Command::new(program)
-            .arg("--version")
-            .env_clear()
-            .envs(launch_env(env))
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(Stdio::null())
-            .spawn()?;
-        let deadline = Instant::now() + VERSION_TIMEOUT;
-        while child.try_wait()?.is_none() {
-            if Instant::now() > deadline {
-                child.kill()?;
-                child.wait()?;
-                return Err(io::ErrorKind::TimedOut.into());
-            }
-            thread::sleep(Duration::from_millis(10));
-        }
-        output.rewind()?;
-        io::read_to_string(output.take(4096))?.parse()
+        let mut command = Command::new(program);
+        command.arg("--version").env_clear().envs(launch_env(env));
+        String::from_utf8_lossy(&output_within(&mut command, VERSION_TIMEOUT)?.stdout).parse()
     }
 }
 

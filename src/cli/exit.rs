@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use crate::model::text::inert;
+
 const BAD_USAGE: u8 = 2;
 pub const NEEDS_PERSON: u8 = 3;
 
@@ -21,13 +23,29 @@ pub fn report(result: anyhow::Result<ExitCode>) -> ExitCode {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "error: {error:#}");
+            let _ = writeln!(io::stderr(), "error: {}", inert(&format!("{error:#}")));
             if error.is::<Usage>() {
                 ExitCode::from(BAD_USAGE)
             } else {
                 ExitCode::FAILURE
             }
         }
+    }
+}
+
+/// For output before an exit code that is a verdict, which a closed pipe must not change.
+pub fn even_if_unread(printed: io::Result<()>) -> io::Result<()> {
+    match printed {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+/// For a command that a closed pipe ends before it knows its verdict.
+pub fn fail_if_unread(result: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
+    match result {
+        Err(error) if is_closed_pipe(&error) => Ok(ExitCode::FAILURE),
+        other => other,
     }
 }
 

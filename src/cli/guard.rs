@@ -6,7 +6,7 @@ use chrono::Utc;
 
 use super::link;
 use crate::ipc::protocol::Request;
-use crate::model::{Command, Event, Goal};
+use crate::model::{Command, Event};
 use crate::platform::Home;
 
 /// Recover every local session from API errors and usage limits, and do nothing more
@@ -29,13 +29,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .journal
             .append(None, Utc::now(), vec![Event::GuardSet { on }])
             .await?;
-        let world = books.journal.world();
-        for guard in world
-            .projects
-            .values()
-            .filter(|state| !on && state.goal == Goal::Guard)
-        {
-            books.obey(&guard.name, Command::Unregister).await?;
+        for guard in books.journal.world().unwanted_guards() {
+            books.obey(&guard, Command::Unregister).await?;
         }
         Ok(())
     })?;

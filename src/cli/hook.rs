@@ -28,11 +28,7 @@ const REWAKE: u8 = 2;
 pub struct Args {
     /// Wait in the background, to wake a resting session
     #[arg(long)]
-    rewake: bool,
-}
-
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    Ok(main(args.rewake))
+    pub rewake: bool,
 }
 
 /// Reached before any parsing of arguments, since a usage error would exit 2 and block a prompt.

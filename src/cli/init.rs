@@ -9,6 +9,7 @@ use anyhow::Context;
 
 use super::exit;
 use crate::config::{self, starter};
+use crate::model::{check_name, project_stem};
 
 /// Write a starter config for the project in this folder
 #[derive(clap::Args)]
@@ -32,6 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         )));
     }
     let name = args.name.unwrap_or_else(|| folder_name(&repository));
+    check_name(&name).map_err(exit::usage)?;
     let verify = args.verify.or_else(|| starter::propose_verify(&repository));
     let text = starter::config(&repository, &name, verify.as_deref());
     config::create_project_folder(&repository)
@@ -57,6 +59,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn folder_name(folder: &Path) -> String {
-    let name = folder.file_name().unwrap_or("project".as_ref());
-    name.to_string_lossy().replace(char::is_whitespace, "-")
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.replace(char::is_whitespace, "-");
+    check_name(&name).map_or_else(|_| project_stem(folder), |()| name)
 }

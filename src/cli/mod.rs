@@ -100,7 +100,7 @@ pub fn main() -> ExitCode {
         return code;
     }
     exit::report(match Cli::parse().command {
-        Command::Run(args) => run::run(args),
+        Command::Run(args) => exit::fail_if_unread(run::run(args)),
         Command::Attach(args) => attach::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Status(args) => status::run(args),
@@ -131,7 +131,7 @@ pub fn main() -> ExitCode {
         Command::Replay(args) => replay::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Completions(args) => completions::run(args),
-        Command::Hook(args) => hook::run(args),
+        Command::Hook(args) => Ok(hook::main(args.rewake)),
         Command::Lead(args) => lead::run(args),
     })
 }

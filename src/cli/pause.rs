@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::link;
-use crate::model::Command;
+use crate::model::{Command, command_line};
 use crate::platform::Home;
 
 /// Stop sending instructions to a project's session
@@ -21,7 +21,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     link::order(&home, &name, Command::Pause)?;
     writeln!(
         io::stdout(),
-        "{name} is paused. A turn in progress runs to its end. To go on: claude-watchdog resume {name}"
+        "{name} is paused. A turn in progress runs to its end. To go on: {}",
+        command_line("resume", &name)
     )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -39,11 +39,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         repair(&home)?
     };
     let overview = Overview::of(&world, None, Utc::now());
-    if args.json {
-        print_json(seq, &overview, Some(&report))?;
+    exit::even_if_unread(if args.json {
+        print_json(seq, &overview, Some(&report))
     } else {
-        print_report(seq, &report)?;
-    }
+        print_report(seq, &report)
+    })?;
     Ok(
         match (args.check, report.is_clean(), report.paused.is_empty()) {
             (true, false, _) => ExitCode::FAILURE,

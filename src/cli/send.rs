@@ -46,7 +46,11 @@ pub fn run(
                 state.folder().display()
             );
         }
-        Ok(Command::Send { text, take_over })
+        Ok(Command::Send {
+            text,
+            take_over,
+            question: None,
+        })
     })
 }
 

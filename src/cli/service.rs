@@ -61,8 +61,9 @@ fn install(home: &Home) -> anyhow::Result<()> {
     {
         writeln!(
             log,
-            "note: the service does not get {}; store the {key} with `claude-watchdog key set`",
-            key.variable()
+            "note: the service does not get {}; store the {key} with `claude-watchdog key set{}`",
+            key.variable(),
+            if key == Key::GitHub { " github" } else { "" }
         )?;
     }
     Ok(())

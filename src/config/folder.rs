@@ -1,9 +1,9 @@
-//! The one folder that we write in a repository.
+//! Makes our folder in a repository.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-pub const PROJECT_FOLDER: &str = ".claude-automation";
+use crate::model::config::PROJECT_FOLDER;
 
 /// Where a repository keeps its config.
 pub fn project_file(repository: &Path) -> PathBuf {

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::document::{Document, Node, same_word};
-use super::{Loaded, PROJECT_FOLDER, Problem, load_project, paths, read_text};
+use super::{Loaded, Problem, load_project, paths, read_text};
+use crate::model::config::PROJECT_FOLDER;
 use crate::platform::Home;
 
 pub const REGISTRY_FILE: &str = "registry.json";

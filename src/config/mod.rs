@@ -23,7 +23,7 @@ mod text;
 
 use std::path::Path;
 
-pub use folder::{PROJECT_FOLDER, create_project_folder, project_file};
+pub use folder::{create_project_folder, project_file};
 pub use global::{global_file, load_global};
 pub use problem::Problem;
 pub use project::load_project;

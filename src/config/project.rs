@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::conform::{Findings, conform};
 use super::document::Document;
-use super::{Loaded, PROJECT_FOLDER, Problem, older_keys, paths};
+use super::{Loaded, Problem, older_keys, paths};
+use crate::model::config::PROJECT_FOLDER;
 use crate::model::config::ProjectConfig;
 
 const FOREIGN: &str = "is a Windows path; set it to the project's folder on this machine";
@@ -39,7 +40,7 @@ fn refuse_credentials(config: &ProjectConfig, findings: &Findings<'_>) -> Result
     for (key, address) in addresses {
         if address.as_deref().is_some_and(has_credentials) {
             let message = "holds credentials; remove them, and put the token in GITHUB_TOKEN \
-                           or store it with `claude-watchdog key set`";
+                           or store it with `claude-watchdog key set github`";
             return Err(findings.problem(key, message));
         }
     }

@@ -11,7 +11,10 @@ use super::report::Gap;
 use super::{codec, files};
 use crate::model::{Event, Record, World};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// Rises whenever the same events come to fold into another state.
+const RULES: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fold {
     pub seq: u64,
     pub world: Arc<World>,
@@ -19,6 +22,21 @@ pub struct Fold {
     latest: BTreeMap<String, u64>,
     /// The gaps that have been dealt with.
     lost: Vec<Gap>,
+    /// The rules under which its first event was folded.
+    #[serde(default)]
+    rules: u32,
+}
+
+impl Default for Fold {
+    fn default() -> Self {
+        Self {
+            seq: 0,
+            world: Arc::default(),
+            latest: BTreeMap::new(),
+            lost: Vec::new(),
+            rules: RULES,
+        }
+    }
 }
 
 impl Fold {
@@ -56,6 +74,11 @@ impl Fold {
             (None, &Event::EventsLost { first, last }) => self.lost.push(Gap { first, last }),
             (None, _) => {}
         }
+    }
+
+    /// Whether folding its events afresh must give the same.
+    pub fn is_reproducible(&self) -> bool {
+        self.rules == RULES
     }
 
     pub fn latest(&self, project: &str) -> u64 {

@@ -119,14 +119,16 @@ impl Walk {
         }
     }
 
-    /// The events outrank the snapshot, unless it remembers some that they have lost.
+    /// The events outrank the snapshot, unless it remembers some that they have lost. Returns
+    /// whether that shows it to be damaged, which another version's merely seems.
     fn overrule_snapshot(&mut self) -> bool {
         let knows_more = self.gaps.iter().any(|gap| gap.first <= self.snapshot_seq);
         let disagreeing = self
             .afresh
             .take()
             .filter(|afresh| !knows_more && *afresh != self.fold);
-        disagreeing.map(|afresh| self.fold = afresh).is_some()
+        disagreeing
+            .is_some_and(|afresh| std::mem::replace(&mut self.fold, afresh).is_reproducible())
     }
 
     fn new_gaps(&self) -> Vec<Gap> {

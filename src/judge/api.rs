@@ -1,9 +1,8 @@
 //! The Messages API, with structured output.
 
 use std::sync::OnceLock;
-use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Client, Response, Url, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -132,12 +131,11 @@ async fn refusal(response: Response) -> Error {
         return Error::AccountCapped;
     }
     let message = error["message"].as_str().or(status.canonical_reason());
-    let seconds = header(&headers, RETRY_AFTER.as_str());
     Error::Status {
         status: status.as_u16(),
         message: clip(message.unwrap_or("no reason"), 300),
         should_retry: header(&headers, "x-should-retry"),
-        retry_after: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        retry_after: platform::http::retry_after(&headers),
     }
 }
 

@@ -15,7 +15,6 @@ use crate::model::Env;
 use crate::model::budget::Usage;
 use crate::model::config::Api;
 use crate::model::text::clip;
-use crate::platform::process;
 
 /// Claude Code's own part of the prompt, measured at 2.5 KB.
 const FRAMING_TOKENS: u64 = 3000;
@@ -63,9 +62,7 @@ pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
 }
 
 fn start(api: &Api, question: &Question, env: &Env, folder: &Path) -> io::Result<Child> {
-    // A session in a browser has no environment of its own.
-    let own = env.is_empty().then(process::own_environment);
-    let env = claude::launch_env(own.as_ref().unwrap_or(env));
+    let env = claude::launch_env(env);
     Command::new(claude::program(&env).map_err(io::Error::other)?)
         .args(["-p", "--safe-mode", "--no-session-persistence"])
         .args(["--tools", "", "--effort", "low", "--output-format", "json"])

@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use crate::model::decision::NoJudge;
+use crate::platform::http;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -67,8 +68,7 @@ impl From<Error> for NoJudge {
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
         let is_ours = error.is_builder();
-        let cause = anyhow::Error::from(error.without_url());
-        let cause = cause.root_cause().to_string();
+        let cause = http::cause(error);
         if is_ours {
             Self::BadRequest(cause)
         } else {

@@ -96,8 +96,7 @@ impl Cutter<'_> {
     }
 
     fn end(self, text: &str) -> String {
-        let text = self.clean(text);
-        text[text.ceil_char_boundary(text.len().saturating_sub(OUTPUT_BYTES))..].to_owned()
+        crate::model::text::tail(&self.clean(text), OUTPUT_BYTES).into()
     }
 
     fn list(self, items: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {

@@ -18,8 +18,8 @@ pub use follower::Follower;
 pub use histories::{catch_up, histories};
 pub use scribe::rewrite;
 
-use crate::config::PROJECT_FOLDER;
 use crate::model::State;
+use crate::model::config::PROJECT_FOLDER;
 use crate::platform::Home;
 
 /// Where a project's own files go. Only one that a person registered writes into its repository.

@@ -39,6 +39,9 @@ pub enum Command {
     Send {
         text: String,
         take_over: bool,
+        /// As for `Answer`, since words answer a dialog that is open.
+        #[serde(default)]
+        question: Option<u64>,
     },
     StopLoop,
     /// Another session of the same account has hit its usage limit.

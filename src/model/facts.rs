@@ -73,6 +73,9 @@ pub enum Ending {
 }
 
 impl Ending {
+    /// How much of a reply's end is kept.
+    pub const REPLY_BYTES: usize = 4000;
+
     pub fn is_limit(&self) -> bool {
         matches!(
             self,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use super::{Time, command_line};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
@@ -87,7 +87,7 @@ impl Hold {
 
     /// The commands that end it.
     pub fn remedy(&self, project: &str) -> String {
-        let command = |verb| format!("claude-watchdog {verb} {project}");
+        let command = |verb| command_line(verb, project);
         let (approve, deny) = (command("approve"), command("deny"));
         match &self.cause {
             Cause::Question => format!("{approve}\n{deny}\n{} \"your answer\"", command("send")),

@@ -13,8 +13,14 @@ pub fn check_name(name: &str) -> Result<(), String> {
         && name.chars().count() <= LONGEST
         && name.chars().all(|symbol| is_plain(symbol) || symbol == ' ');
     is_usable.then_some(()).ok_or_else(|| {
-        format!("{name:?} cannot name a project; use up to {LONGEST} letters, digits, dots, dashes and underscores, starting with a letter or digit")
+        format!("{name:?} cannot name a project; use up to {LONGEST} letters, digits, spaces, dots, dashes and underscores, starting with a letter or digit")
     })
+}
+
+/// A command for a person to paste. A space is all that a name may hold that needs quotes.
+pub fn command_line(verb: &str, project: &str) -> String {
+    let quote = if project.contains(' ') { "\"" } else { "" };
+    format!("claude-watchdog {verb} {quote}{project}{quote}")
 }
 
 /// What projects in this folder are named after.
@@ -52,6 +58,10 @@ mod tests {
             assert!(check_name(name).is_err(), "{name}");
         }
         assert_eq!(check_name("My Shop_2.0"), Ok(()));
+        assert_eq!(
+            command_line("why", "My Shop"),
+            r#"claude-watchdog why "My Shop""#
+        );
     }
 
     #[test]

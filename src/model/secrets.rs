@@ -12,6 +12,8 @@ use regex::Regex;
 use super::Env;
 
 pub const REDACTED: &str = "[redacted]";
+pub const SECRET_IN_CHECK: &str = "the check holds a password or key, which is never stored; \
+    put that in an environment variable or a script, and name that in the check";
 
 /// Past this many, the value that was taught longest ago is forgotten.
 const MAX_TAUGHT: usize = 4096;

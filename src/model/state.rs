@@ -131,7 +131,7 @@ impl State {
             Event::RunCompleted { .. } | Event::Released { .. } => {
                 (self.hold, self.answer) = (None, None)
             }
-            Event::LeadChanged { lead, .. } => self.change_lead(lead),
+            Event::LeadChanged { lead, .. } => self.change_lead(at, lead),
             Event::LeadExited { .. } => self.lead.iter_mut().for_each(|lead| lead.process = None),
             Event::StatusChanged { status, reason } => {
                 if self.status != *status {
@@ -175,15 +175,21 @@ impl State {
         }
     }
 
-    fn change_lead(&mut self, lead: &Lead) {
-        if self
-            .lead
-            .as_ref()
-            .is_none_or(|old| old.conversation != lead.conversation)
-        {
+    fn change_lead(&mut self, at: Time, lead: &Lead) {
+        let old = self.lead.replace(lead.clone()).unwrap_or_default();
+        let is_new_process = lead.process.is_some() && lead.process != old.process;
+        if old.conversation != lead.conversation {
             self.conversation_spend = 0.0;
         }
-        self.lead = Some(lead.clone());
+        // A session that has only changed folder goes on with its turn.
+        let goes_on = lead.process.is_some() && old.conversation == lead.conversation;
+        if let Some(run) = self.run.as_mut().filter(|_| is_new_process || !goes_on) {
+            run.replace_lead(is_new_process);
+        }
+        // A new lead gets the whole of our patience with an unreadable one.
+        if self.status == Status::Unknown {
+            self.status_since = at;
+        }
     }
 
     fn change_todos(&mut self, at: Time, todos: &[Todo]) {
@@ -244,6 +250,12 @@ impl State {
 
     pub fn live_run(&self) -> Option<&Run> {
         self.run.as_ref().filter(|run| run.ended.is_none())
+    }
+
+    /// Whether the run under way has had a turn.
+    pub fn has_begun(&self) -> bool {
+        self.live_run()
+            .is_some_and(|run| run.phase.begun || !run.finished.is_empty())
     }
 
     /// The lead, for as long as there is work to drive it to.

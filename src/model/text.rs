@@ -44,6 +44,22 @@ pub fn clip(text: &str, columns: usize) -> String {
     kept + if columns == 0 { "" } else { "…" }
 }
 
+/// The end of a text, in at most that many bytes.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// A short name for a text, the same in every version.
+pub fn digest(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
+}
+
+/// Text that XML and its likes only display, outside attributes.
+pub fn escape_markup(text: &str) -> String {
+    let text = text.replace('&', "&amp;");
+    text.replace('<', "&lt;").replace('>', "&gt;")
+}
+
 /// Text that Markdown only displays: no emphasis, link, HTML, table cell, heading or mention.
 pub fn escape_markdown(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());

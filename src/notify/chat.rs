@@ -4,9 +4,10 @@ use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use super::http::{self, Undelivered};
-use super::message::{Message, Part, escape_markup};
+use super::message::{Message, Part};
 use crate::model::config::Webhook;
 use crate::model::text;
+use crate::model::text::escape_markup;
 
 /// Each service's limit, less room for an escaped title and a link.
 const SLACK_CHARACTERS: usize = 38_000;

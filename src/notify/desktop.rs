@@ -8,8 +8,9 @@ use notify_rust::{Notification, Timeout};
 use serde_json::{Value, json};
 
 use super::http::Undelivered;
-use super::message::{Message, escape_markup};
+use super::message::Message;
 use crate::model::notice::NoticeKind;
+use crate::model::text::escape_markup;
 
 const BODY_CHARACTERS: usize = 600;
 const TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,11 +1,12 @@
 //! Requests to services whose addresses are secrets.
 
-use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::header::RETRY_AFTER;
+use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
+
+use crate::platform::http::{self as platform, cause, retry_after};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -30,13 +31,10 @@ impl Undelivered {
 
 impl From<reqwest::Error> for Undelivered {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        let root = causes.last().unwrap_or(&error).to_string();
         if error.is_builder() {
-            Self::Refused(root)
+            Self::Refused(cause(error))
         } else {
-            Self::for_now(root)
+            Self::for_now(cause(error))
         }
     }
 }
@@ -46,7 +44,16 @@ pub(super) fn client() -> Result<&'static Client, Undelivered> {
     if let Some(client) = CLIENT.get() {
         return Ok(client);
     }
-    let client = crate::platform::http::client().build()?;
+    // Any other redirect turns a POST into a GET, whose success would pass for a delivery.
+    let keep_method = |attempt: Attempt| match attempt.status() {
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {
+            Policy::default().redirect(attempt)
+        }
+        _ => attempt.stop(),
+    };
+    let client = platform::client()
+        .redirect(Policy::custom(keep_method))
+        .build()?;
     Ok(CLIENT.get_or_init(|| client))
 }
 
@@ -66,22 +73,20 @@ pub(super) fn accepted(response: Response) -> Result<Response, Undelivered> {
         || [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS].contains(&status);
     if status.is_success() {
         Ok(response)
+    } else if status.is_redirection() {
+        let remedy = "give the address that it redirects to";
+        Err(Undelivered::Refused(format!("{cause}; {remedy}")))
     } else if is_passing {
-        let wait = retry_after(&response).unwrap_or_default();
+        let wait = retry_after(response.headers()).unwrap_or_default();
         Err(Undelivered::ForNow { cause, wait })
     } else {
         Err(Undelivered::Refused(cause))
     }
 }
 
-fn retry_after(response: &Response) -> Option<Duration> {
-    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
-    Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
-}
-
 /// Tells a dead-man service that we are alive.
 pub async fn ping(url: &str) -> Result<(), Undelivered> {
-    send(client()?.get(url)).await
+    send(platform::client().build()?.get(url)).await
 }
 
 #[cfg(test)]
@@ -90,7 +95,10 @@ mod tests {
 
     fn verdict(status: u16, retry_after: &str) -> Result<(), Undelivered> {
         let response = http::Response::builder().status(status);
-        let response = response.header(RETRY_AFTER, retry_after).body("").unwrap();
+        let response = response
+            .header("retry-after", retry_after)
+            .body("")
+            .unwrap();
         accepted(response.into()).map(drop)
     }
 

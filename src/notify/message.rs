@@ -92,12 +92,6 @@ fn break_point(text: &str, limit: usize, weigh: impl Fn(char) -> usize) -> usize
     line_end.map_or(end, |at| at + 1)
 }
 
-/// Disarms HTML-like markup.
-pub(super) fn escape_markup(text: &str) -> String {
-    let text = text.replace('&', "&amp;");
-    text.replace('<', "&lt;").replace('>', "&gt;")
-}
-
 #[cfg(test)]
 impl Message {
     pub(super) fn saying(kind: NoticeKind, body: &str) -> Self {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+
 const USER_AGENT: &str = concat!("claude-watchdog/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -21,4 +23,16 @@ pub fn client() -> reqwest::ClientBuilder {
 pub fn install_tls() {
     // This fails only when it has been done already.
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// The innermost cause, without the address, which may be a secret.
+pub fn cause(error: reqwest::Error) -> String {
+    let error = anyhow::Error::from(error.without_url());
+    error.root_cause().to_string()
+}
+
+/// How long a server asks to be left alone.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let seconds = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    Duration::try_from_secs_f64(seconds.trim().parse().ok()?).ok()
 }

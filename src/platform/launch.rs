@@ -1,12 +1,54 @@
 //! Ways of starting a program that the standard library leaves to each system.
 
 use std::ffi::OsStr;
-use std::process::Command;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::process::{Command, Output, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+use super::process;
+
+const LARGEST_OUTPUT: u64 = 256 << 20;
+
+/// Runs a program to its end. Past `limit` it is killed, with all that it started.
+pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    // A file, unlike a pipe, cannot be held open by something that a wrapper left running.
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    let running = process::identify(child.id());
+    let (ended, ending) = mpsc::channel();
+    thread::Builder::new().spawn(move || ended.send(child.wait()))?;
+    let Ok(status) = ending.recv_timeout(limit) else {
+        running.into_iter().for_each(process::kill_family);
+        return Err(io::ErrorKind::TimedOut.into());
+    };
+    Ok(Output {
+        status: status?,
+        stdout: written(stdout)?,
+        stderr: written(stderr)?,
+    })
+}
+
+fn written(mut file: File) -> io::Result<Vec<u8>> {
+    if file.metadata()?.len() > LARGEST_OUTPUT {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(LARGEST_OUTPUT).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
 
 /// A command for a program that must outlive us, such as a tmux server.
 ///
@@ -109,4 +151,25 @@ mod windows {
 
     /// Windows has no such limit.
     pub fn raise_open_file_limit() {}
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str, limit: Duration) -> io::Result<Output> {
+        output_within(Command::new("/bin/sh").args(["-c", script]), limit)
+    }
+
+    #[test]
+    fn output_comes_back_unless_the_program_outlasts_its_limit() {
+        let output = shell("echo out; echo err >&2; exit 3", Duration::from_mins(1)).unwrap();
+        assert_eq!(
+            (output.status.code(), output.stdout, output.stderr),
+            (Some(3), b"out\n".into(), b"err\n".into())
+        );
+        let late = shell("exec sleep 600", Duration::ZERO).unwrap_err();
+        assert_eq!(late.kind(), io::ErrorKind::TimedOut);
+    }
 }

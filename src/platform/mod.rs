@@ -24,4 +24,4 @@ pub use runtime::block_on;
 pub use signal::shutdown_signal;
 pub use socket::post_line;
 pub use user::is_root;
-pub use variables::for_supervisor;
+pub use variables::{GIT_REDIRECTIONS, for_supervisor};

@@ -7,17 +7,16 @@ use std::path::{self, Path};
 
 use super::Home;
 
-/// Variables that describe the caller's session, pane or repository. The supervisor serves all.
-const CALLERS_OWN: [&str; 7] = [
-    "CLAUDE",
-    "ANTHROPIC",
-    "TMUX",
-    "WATCHDOG_CLAUDE_PID",
+/// Variables that describe the caller's session or pane. The supervisor serves all.
+const CALLERS_OWN: [&str; 4] = ["CLAUDE", "ANTHROPIC", "TMUX", "WATCHDOG_CLAUDE_PID"];
+/// Inherited from a git hook, these would point git at another repository.
+pub const GIT_REDIRECTIONS: [&str; 4] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
 ];
-/// Kept in spite of that, and made absolute, since the supervisor works in another folder.
+/// Kept all the same, and made absolute, since the supervisor works in another folder.
 const FOLDERS: [&str; 2] = ["CLAUDE_CONFIG_DIR", "TMUX_TMPDIR"];
 
 /// Our variables, as a supervisor of `home` in the background should have them.
@@ -32,7 +31,8 @@ fn inherited((name, value): (OsString, OsString)) -> Option<(OsString, OsString)
     if is_program_path || FOLDERS.contains(&label.as_str()) {
         return Some((name, path::absolute(value).ok()?.into()));
     }
-    let is_callers = CALLERS_OWN.iter().any(|prefix| label.starts_with(prefix));
+    let mut callers = CALLERS_OWN.iter().chain(&GIT_REDIRECTIONS);
+    let is_callers = callers.any(|prefix| label.starts_with(prefix));
     (!is_callers).then_some((name, value))
 }
 

@@ -8,8 +8,8 @@ use std::time::UNIX_EPOCH;
 use blake3::Hasher;
 
 use super::status::{self, Status};
-use crate::config::PROJECT_FOLDER;
 use crate::model::Tree;
+use crate::model::config::PROJECT_FOLDER;
 
 /// Past these, a fingerprint knows a file by its size and time instead of reading it.
 const LARGEST_FILE: u64 = 8 << 20;

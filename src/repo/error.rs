@@ -69,7 +69,7 @@ pub enum Error {
     NotGitHub(String),
     #[error(
         "Pull requests need a GitHub token. Set GITHUB_TOKEN, store one with \
-         `claude-watchdog key set`, or run `gh auth login`."
+         `claude-watchdog key set github`, or run `gh auth login`."
     )]
     NoToken,
     #[error("The GitHub token may not write to {0}. Use one that may.")]

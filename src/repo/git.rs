@@ -1,6 +1,7 @@
 //! Runs the git program, in the person's environment and with no way to ask them anything.
 
 use std::path::Path;
+use std::pin::pin;
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
@@ -8,17 +9,10 @@ use tokio::process::Command;
 
 use super::{Error, Result, secrets};
 use crate::model::{Env, text};
+use crate::platform::{GIT_REDIRECTIONS, launch, process};
 
 /// Long enough for a large push, with its hooks.
 pub const TIMEOUT: Duration = Duration::from_mins(10);
-
-/// Inherited from a git hook, these would point git at another repository.
-const REDIRECTIONS: [&str; 4] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-];
 
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
@@ -35,7 +29,7 @@ impl<'a> Git<'a> {
         let mut command = std::process::Command::new("git");
         command.args(args).current_dir(self.folder);
         command.env_clear().envs(self.env);
-        for name in REDIRECTIONS {
+        for name in GIT_REDIRECTIONS {
             command.env_remove(name);
         }
         command.envs([
@@ -45,16 +39,23 @@ impl<'a> Git<'a> {
             ("GIT_OPTIONAL_LOCKS", "0"),
         ]);
         // ssh would otherwise ask for a passphrase on our terminal.
-        crate::platform::launch::detach(&mut command);
+        launch::detach(&mut command);
         command.stdin(Stdio::null());
         command
     }
 
     pub async fn output(self, args: &[&str]) -> Result<Output> {
         let mut command = Command::from(self.command(args));
-        within_timeout(args[0], command.kill_on_drop(true).output())
-            .await?
-            .map_err(Error::NoGit)
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let child = command.kill_on_drop(true).spawn().map_err(Error::NoGit)?;
+        let git = child.id().and_then(process::identify);
+        let output = pin!(child.wait_with_output());
+        let finished = within_timeout(args[0], output).await;
+        // What hangs is most often a hook or ssh, which would outlive git.
+        git.filter(|_| finished.is_err())
+            .into_iter()
+            .for_each(process::kill_family);
+        finished?.map_err(Error::NoGit)
     }
 
     /// What a command printed, if it succeeded.

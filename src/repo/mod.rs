@@ -19,7 +19,7 @@ use std::path::Path;
 
 pub use content::fingerprint;
 pub use error::Error;
-pub use status::root;
+pub use status::{branch, root};
 pub use worktree::{add_worktree, fetch_branch};
 
 use self::git::Git;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 
 use super::{Error, Result, content, status};
-use crate::config::PROJECT_FOLDER;
+use crate::model::config::PROJECT_FOLDER;
 use crate::model::transition::Protected;
 
 const MOST_FILES: usize = 20_000;

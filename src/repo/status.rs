@@ -1,13 +1,15 @@
 //! HEAD and the changed paths: from git2, or from the git program where git2 cannot tell.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use git2::{AttrCheckFlags, ErrorCode, Repository, StatusOptions};
 
-use super::git::Git;
+use super::git::{Git, TIMEOUT};
 use super::{Error, Result};
-use crate::config::PROJECT_FOLDER;
+use crate::model::config::PROJECT_FOLDER;
+use crate::platform::launch::output_within;
 use crate::platform::process::own_environment;
 
 const OPERATIONS: [(&str, &str); 5] = [
@@ -64,6 +66,11 @@ pub fn read(folder: &Path) -> Result<Option<Status>> {
         Ok(Some(status)) => Ok(Some(status)),
         Ok(None) | Err(_) => with_program(&root).map(Some),
     }
+}
+
+/// The branch that is checked out around `folder`.
+pub fn branch(folder: &Path) -> Option<String> {
+    read(folder).ok()??.branch
 }
 
 /// The tracked and untracked files under `folder`, relative to it, but not the ignored ones.
@@ -160,7 +167,14 @@ fn locate(folder: &Path, what: &str) -> Result<PathBuf> {
 fn ask(folder: &Path, args: &[&str]) -> Result<String> {
     let env = own_environment();
     let git = Git::new(folder, &env);
-    let output = git.command(args).output().map_err(Error::NoGit)?;
+    let output =
+        output_within(&mut git.command(args), TIMEOUT).map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => Error::GitTimedOut {
+                command: args[0].into(),
+                limit: TIMEOUT,
+            },
+            _ => Error::NoGit(error),
+        })?;
     if !output.status.success() {
         return Err(git.failure(args[0], &output));
     }

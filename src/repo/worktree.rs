@@ -1,5 +1,6 @@
 //! Checkouts of our own: for a second run in one repository, and for a web session's branch.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::git::Git;
@@ -71,6 +72,7 @@ pub async fn fetch_branch(
 
 async fn counterpart(git: Git<'_>, worktree: &Path) -> Result<PathBuf> {
     let inside = worktree.join(git.run(&["rev-parse", "--show-prefix"]).await?);
-    // A folder with no tracked file in it has no counterpart.
-    Ok(dunce::canonicalize(inside).unwrap_or(worktree.into()))
+    // A folder with no tracked file in it is not checked out.
+    let made = fs::create_dir_all(&inside).and_then(|()| dunce::canonicalize(inside));
+    made.map_err(|error| Error::Unreadable(error.to_string()))
 }

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use super::lead::shapes_session;
 use super::look::{Look, look};
 use super::tmux::{self, Pane};
 use super::{Offer, Scene, Sent, headless};
@@ -46,7 +47,7 @@ pub async fn launch(scene: &Scene, instruction: &Instruction) -> Result<Sent, Se
     };
     let fallback = offer
         .as_ref()
-        .map_or_else(process::own_environment, |offer| offer.env.clone());
+        .map_or_else(|| borrowed_env(&scene.lead), |offer| offer.env.clone());
     let env = restored_env(scene, fallback).map_err(SendError::NeedsPerson)?;
     let mut launch = prepare(scene, &look, env)
         .await
@@ -118,6 +119,13 @@ fn launched(scene: &Scene, kind: LeadKind, process: Process, env: Env) -> Lead {
         background: false,
         ..scene.lead.clone()
     }
+}
+
+/// Our own environment, less any account or setting that the lead did not have.
+fn borrowed_env(lead: &Lead) -> Env {
+    let mut env = process::own_environment();
+    env.retain(|name, _| !shapes_session(name) || lead.variables.contains(name));
+    env
 }
 
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.

@@ -57,14 +57,16 @@ fn arguments(mut words: Vec<String>, flags: &Flags) -> Vec<String> {
     words
 }
 
-/// Without one of these, a restart could run on another account or with fewer restrictions.
 fn variables(env: &Env) -> Vec<String> {
-    let matters = |name: &String| {
-        // We set the todo switch and the config folder ourselves.
-        ["ANTHROPIC_", "CLAUDE_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-            && !["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&name.as_str())
-    };
-    launch_env(env).into_keys().filter(matters).collect()
+    let names = launch_env(env).into_keys();
+    names.filter(|name| shapes_session(name)).collect()
+}
+
+/// With one of these more or less, a restart could run on another account or with other rights.
+pub(super) fn shapes_session(variable: &str) -> bool {
+    // We set the todo switch and the config folder ourselves.
+    ["ANTHROPIC_", "CLAUDE_"]
+        .iter()
+        .any(|prefix| variable.starts_with(prefix))
+        && !["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&variable)
 }

@@ -14,7 +14,7 @@ use super::look::Watch;
 use super::terminal::{Hooks, Meters};
 use super::web;
 use crate::ipc::protocol::Launch;
-use crate::model::{Env, Process, Time};
+use crate::model::{Env, Process, Time, Todo};
 
 #[derive(Default)]
 pub struct Link {
@@ -33,6 +33,7 @@ pub(super) struct Memory {
     /// As given, since the log's copy has its secrets removed.
     pub arguments: Option<Vec<String>>,
     env_is_new: bool,
+    checklist: Option<Vec<Todo>>,
     pub hooks: Hooks,
     pub meters: Meters,
     pub web: web::Watch,
@@ -106,6 +107,19 @@ impl Link {
         memory.set_env(env, None);
         memory.arguments = Some(arguments.to_vec()).filter(|given| !given.is_empty());
         memory.expects_offer = in_terminal;
+    }
+
+    /// A session that was adopted restarts with its own flags, not those of an earlier `run`.
+    pub fn forget_launch(&self) {
+        let mut memory = self.memory();
+        (memory.arguments, memory.expects_offer) = (None, false);
+    }
+
+    /// The project's checklist as it was `read`, or else as it was last known.
+    pub fn checklist(&self, read: Option<Vec<Todo>>, guess: impl Fn() -> Vec<Todo>) -> Vec<Todo> {
+        let known = &mut self.memory().checklist;
+        let latest = read.or_else(|| known.take()).unwrap_or_else(guess);
+        known.insert(latest).clone()
     }
 
     pub fn offer(&self, offer: Offer) {

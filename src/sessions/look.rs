@@ -107,6 +107,7 @@ fn look_now(scene: &Scene) -> Look {
         .err()
         .map(|error| format!("its transcript cannot be read: {error}"));
     look.seen.spend = reader.cost();
+    look.closed_by_person = process.is_none() && reader.closed_by_person();
     look.read(scene, reader.digest());
     let life = reader.digest().life;
     let is_retrying = reader.digest().attempts >= ATTEMPTS_OF_A_RETRY;

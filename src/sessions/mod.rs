@@ -22,8 +22,8 @@ pub use self::link::{Link, Offer};
 use crate::claude::screen::Wordings;
 use crate::model::config::GlobalConfig;
 use crate::model::step::SendError;
-use crate::model::{Channel, Instruction, Lead, LeadKind, Observation, State, Verdict};
-use crate::platform::Home;
+use crate::model::{Channel, Env, Instruction, Lead, LeadKind, Observation, State, Verdict};
+use crate::platform::{Home, process};
 
 pub trait Session {
     /// Never fails: what cannot be read is `Activity::Unreadable`. The caller adds the tree.
@@ -88,6 +88,12 @@ impl Scene {
             LeadKind::Web => Box::new(web::Web(self)),
             LeadKind::Headless => Box::new(headless::Headless(self)),
         }
+    }
+
+    /// The lead's environment, or ours if that is lost.
+    pub fn env(&self) -> Arc<Env> {
+        let own = || Arc::new(process::own_environment());
+        self.link.env().unwrap_or_else(own)
     }
 
     /// Asked just before a send: whether the project has moved on since this state.

@@ -2,6 +2,7 @@
 
 use super::Scene;
 use crate::claude::{Permission, Ruling};
+use crate::model::text::digest;
 use crate::model::{Activity, DialogId, Verdict};
 
 /// A request that can be answered through us.
@@ -12,11 +13,10 @@ pub fn dialog(instance: String, request: &Permission) -> Activity {
         "ExitPlanMode" => "the session's plan needs approval".into(),
         tool => format!("the session asks to use {tool}"),
     };
-    let digest = blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
     Activity::Dialog {
         id: DialogId {
             instance,
-            request: Some(digest),
+            request: Some(digest(&text)),
             wants_words: request.is_question(),
         },
         title,

@@ -10,6 +10,7 @@ impl Simulation<'_> {
             1 => Command::Send {
                 text: "Mind the docs too.".into(),
                 take_over: self.fate.rng.bool(),
+                question: None,
             },
             2 => Command::Answer {
                 verdict: Verdict::Deny(None),

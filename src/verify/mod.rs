@@ -21,6 +21,7 @@ use tokio::time::{error::Elapsed, timeout};
 use self::note::Note;
 pub use self::note::end_survivors;
 use self::tail::Tail;
+use crate::model::config::duration;
 use crate::model::{CheckOutcome, Env};
 use crate::platform::Home;
 use crate::platform::keyring::Key;
@@ -108,7 +109,7 @@ fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) ->
             };
         }
         Ok(status) => status.to_string(),
-        Err(_) => format!("timed out after {}", humantime::format_duration(timeout)),
+        Err(_) => format!("timed out after {}", duration::spell(timeout)),
     };
     let output = format!("{output}\n[{verdict}]")
         .trim_start_matches('\n')

@@ -42,8 +42,9 @@ struct ProjectCosts {
 impl Costs {
     pub fn of(world: &World, api: &Api, now: Time) -> Self {
         let mut projects: BTreeMap<&str, ProjectCosts> = BTreeMap::new();
-        for (name, state) in &world.projects {
-            projects.entry(name).or_default().total.session = state.spend;
+        let living = world.projects.iter().map(|(name, it)| (name, &it.spend));
+        for (name, spend) in living.chain(&world.past_spend) {
+            projects.entry(name).or_default().total.session += spend;
         }
         for (name, day, usd) in world.budget.by_day() {
             projects.entry(name).or_default().days.insert(day, usd);

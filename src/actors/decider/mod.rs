@@ -129,6 +129,9 @@ impl Decider {
     }
 
     async fn classify(&self, turn: &Classify) -> bool {
+        if !self.court.judge.api.enabled {
+            return true;
+        }
         let Some(question) = Question::classify(&turn.calls, &self.secrets(&turn.env)) else {
             return true;
         };

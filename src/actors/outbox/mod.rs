@@ -27,11 +27,13 @@ use crate::platform::Home;
 const LEDGER_FILE: &str = "outbox.json";
 /// How far the saved ledger may trail the log, which bounds the reading after a restart.
 const SAVE_EVERY: u64 = 1000;
+/// Past this many, a run's report is not saved; `report` still prints it.
+const REPORTS_WAITING: usize = 1024;
 
 /// Runs for as long as the supervisor does. `answer` gives a project a command from the phone.
 pub async fn run(home: Home, journal: Journal, config: Channels, answer: impl Fn(String, Command)) {
     let key = reply_key(&home, &config).await;
-    let (ended, to_report) = mpsc::unbounded_channel();
+    let (ended, to_report) = mpsc::channel(REPORTS_WAITING);
     let outbox = Outbox {
         ledger: note::load(home.join(LEDGER_FILE)).await,
         saved: 0,
@@ -99,7 +101,7 @@ struct Outbox {
     couriers: JoinSet<usize>,
     per_hour: u32,
     key: Option<Arc<Key>>,
-    ended: mpsc::UnboundedSender<reports::Ended>,
+    ended: mpsc::Sender<reports::Ended>,
 }
 
 /// A channel carries one parcel at a time, which keeps them in order.
@@ -182,7 +184,7 @@ impl Outbox {
                     self.accept(record, notice);
                 }
                 (Event::RunCompleted { .. }, Some(state)) if state.is_complete() => {
-                    let _ = self.ended.send(reports::Ended {
+                    let _ = self.ended.try_send(reports::Ended {
                         seq: record.seq,
                         at: record.at,
                         state,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Local;
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;
 
 use crate::model::{State, Time};
@@ -19,7 +19,7 @@ pub(super) struct Ended {
 }
 
 /// One at a time, since each reads its run's share of the log.
-pub(super) async fn write_each(home: &Home, mut runs: UnboundedReceiver<Ended>) {
+pub(super) async fn write_each(home: &Home, mut runs: Receiver<Ended>) {
     while let Some(run) = runs.recv().await {
         let (home, name) = (home.clone(), run.state.name.clone());
         if let Ok(Err(error)) = spawn_blocking(move || write(&home, &run)).await {

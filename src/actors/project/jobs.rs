@@ -8,7 +8,8 @@ use tokio::sync::oneshot;
 use super::ProjectActor;
 use crate::actors::decider::{Classify, Decide};
 use crate::actors::detector::Observe;
-use crate::actors::executor::{Effect, Perform, env_of};
+use crate::actors::executor::{Effect, Perform};
+use crate::model::looping::ToolCall;
 use crate::model::step::{Input, Request};
 use crate::sessions::Scene;
 
@@ -119,44 +120,26 @@ impl ProjectActor {
             Request::Observe => {
                 let kind = free(Kind::Observe)?;
                 let seen = shared.detector.addr().send(Observe(scene));
-                return Some((
-                    kind,
-                    seen.map_ok(|seen| Some(Input::Observed(seen.into())))
-                        .boxed_local(),
-                ));
+                let input = seen.map_ok(|seen| Some(Input::Observed(seen.into())));
+                return Some((kind, input.boxed_local()));
             }
             Request::Decide(case) => {
-                let kind = free(Kind::Decide)?;
-                let decision = shared.decider.addr().send(Decide {
-                    case: *case,
-                    env: env_of(&scene),
-                });
-                return Some((
-                    kind,
-                    decision
-                        .map_ok(|decision| Some(Input::Decided(decision)))
-                        .boxed_local(),
-                ));
+                let (kind, case, env) = (free(Kind::Decide)?, *case, scene.env());
+                let decision = shared.decider.addr().send(Decide { case, env });
+                let input = decision.map_ok(|decision| Some(Input::Decided(decision)));
+                return Some((kind, input.boxed_local()));
             }
             Request::Classify(calls) => {
                 let kind = free(Kind::Decide)?;
-                let (project, config) = (self.state.name.clone(), self.state.config.0.clone());
-                let calls = calls
-                    .iter()
-                    .map(|call| format!("{}: {}", call.tool, call.input))
-                    .collect();
+                let spell = |call: &ToolCall| format!("{}: {}", call.tool, call.input);
                 let changed = shared.decider.addr().send(Classify {
-                    project,
-                    config,
-                    calls,
-                    env: env_of(&scene),
+                    project: self.state.name.clone(),
+                    config: self.state.config.0.clone(),
+                    calls: calls.iter().map(spell).collect(),
+                    env: scene.env(),
                 });
-                return Some((
-                    kind,
-                    changed
-                        .map_ok(|changed| Some(Input::Classified { changed }))
-                        .boxed_local(),
-                ));
+                let input = changed.map_ok(|changed| Some(Input::Classified { changed }));
+                return Some((kind, input.boxed_local()));
             }
             Request::Check => (free(Kind::Check)?, Effect::Check),
             Request::Send(instruction) => (free(Kind::Send)?, Effect::Send(instruction)),
@@ -166,18 +149,12 @@ impl ProjectActor {
             Request::Git(job) => (free(Kind::Git)?, Effect::Git(job)),
             Request::WakeAt(_) | Request::ShareLimit(_) => return None,
         };
-        Some((
-            kind,
-            shared
-                .executor
-                .addr()
-                .send(Perform {
-                    scene,
-                    effect,
-                    abandoned,
-                })
-                .boxed_local(),
-        ))
+        let outcome = shared.executor.addr().send(Perform {
+            scene,
+            effect,
+            abandoned,
+        });
+        Some((kind, outcome.boxed_local()))
     }
 }
 
@@ -205,7 +182,7 @@ impl Handler<Returned> for ProjectActor {
         match answer {
             // The work panicked. Starting over from the log counts toward being set aside.
             Err(_) => ctx.terminate(),
-            Ok(Some(input)) if input.is_outcome() => self.feed(input, None, ctx),
+            Ok(Some(input)) if input.is_outcome() => self.feed_awake(input, None, ctx),
             _ if self.has_slept(ctx) => {}
             Ok(Some(input)) if epoch == self.state.epoch => self.feed(input, None, ctx),
             Ok(_) => self.perform(vec![Request::Observe], ctx),

@@ -18,7 +18,7 @@ use self::jobs::{Kind, Ticket};
 use super::shared::Shared;
 use super::supervisor::{Report, Supervisor};
 use crate::journal::{self, Committed};
-use crate::model::step::{Input, Request, step};
+use crate::model::step::{Input, Obeyed, Request, step};
 use crate::model::{Command, Process, State, Time};
 use crate::platform::process;
 use crate::sessions::Link;
@@ -42,8 +42,6 @@ pub struct ProjectActor {
     disk_is_full: bool,
     dismissed: bool,
 }
-
-pub type Obeyed = Result<(), String>;
 
 pub struct Order(pub Command, pub Option<oneshot::Sender<Obeyed>>);
 
@@ -125,6 +123,20 @@ impl ProjectActor {
                     }
                 }),
         );
+    }
+
+    /// A sleep goes on record before the input, whose events would count it as time worked.
+    fn feed_awake(
+        &mut self,
+        input: Input,
+        reply: Option<oneshot::Sender<Obeyed>>,
+        ctx: &mut Context<Self>,
+    ) {
+        if self.has_slept(ctx) {
+            ctx.run_later(Duration::ZERO, |this, ctx| this.feed(input, reply, ctx));
+        } else {
+            self.feed(input, reply, ctx);
+        }
     }
 
     fn take(&mut self, committed: Committed) {
@@ -285,7 +297,7 @@ impl Handler<Order> for ProjectActor {
             Command::Limit { .. } | Command::Woke => self.dormant,
             _ => false,
         };
-        self.feed(Input::Command(command), reply, ctx);
+        self.feed_awake(Input::Command(command), reply, ctx);
     }
 }
 

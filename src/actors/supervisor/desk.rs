@@ -9,12 +9,13 @@ use chrono::Utc;
 use tokio::sync::{Mutex, oneshot};
 
 use super::{Find, Handle, Supervisor};
-use crate::actors::project::{Obeyed, Order};
+use crate::actors::project::Order;
 use crate::actors::shared::Shared;
 use crate::claude::hook::Event as HookEvent;
 use crate::claude::{ConfigDir, registry};
 use crate::ipc::protocol::{HookCall, Launch, Name, NewProject};
 use crate::model::config::ProjectConfig;
+use crate::model::step::Obeyed;
 use crate::model::{Command, Env, Event, Goal, Lead, LeadKind, Process, State, project_stem};
 use crate::platform::process;
 use crate::sessions::{self, Link, Offer, Scene};
@@ -87,7 +88,12 @@ impl Desk {
                 lead.kind == LeadKind::Terminal,
             );
         }
-        self.tell(name, command).await
+        let adopts = matches!(command, Command::Adopt { .. });
+        self.tell(name, command).await?;
+        if adopts {
+            self.find(name, false).await?.link.forget_launch();
+        }
+        Ok(())
     }
 
     fn led_by(&self, lead: &Lead) -> Option<Arc<State>> {
@@ -158,15 +164,8 @@ impl Desk {
             .append(None, Utc::now(), vec![Event::GuardSet { on }])
             .await
             .map_err(|error| error.to_string())?;
-        let guards: Vec<_> = journal
-            .world()
-            .projects
-            .values()
-            .filter(|state| !on && state.goal == Goal::Guard)
-            .cloned()
-            .collect();
-        for guard in guards {
-            self.tell(&guard.name, Command::Unregister).await?;
+        for guard in journal.world().unwanted_guards() {
+            self.tell(&guard, Command::Unregister).await?;
         }
         Ok(())
     }
@@ -248,7 +247,7 @@ impl Desk {
         };
         let state = match known {
             Some(state) => state,
-            None if guards && matches!(call.payload.event, HookEvent::StopFailure { .. }) => {
+            None if guards && matches!(call.payload.event, HookEvent::StopFailure) => {
                 self.start_guard(session).await?
             }
             None => return None,

@@ -47,16 +47,21 @@ impl Flags {
                 .is_some_and(|stem| stem == "node")
         });
         let skipped = script.filter(|_| is_node).unwrap_or(0) + 1;
-        Self::parse(argv.get(skipped..).unwrap_or_default())
+        Self::read(argv.get(skipped..).unwrap_or_default(), Takes::Unknown)
     }
 
-    /// From the words after the program's name. The prompt is dropped.
+    /// From words that are meant to be flags. A prompt among them is dropped.
     pub fn parse(words: &[String]) -> Self {
+        Self::read(words, Takes::Optional)
+    }
+
+    /// `unknown` is what a flag takes that is not in our table.
+    fn read(words: &[String], unknown: Takes) -> Self {
         let mut words: VecDeque<_> = words.iter().cloned().collect();
         let mut flags = Vec::new();
         while let Some(word) = words.pop_front().filter(|word| word != "--") {
             if is_flag(&word) {
-                flags.push(Flag::read(&word, &mut words));
+                flags.push(Flag::read(&word, &mut words, unknown));
             }
         }
         Self(flags)
@@ -182,10 +187,13 @@ fn is_flag(word: &str) -> bool {
 
 impl Flag {
     /// Reads the flag that `word` starts, taking its values from `rest`.
-    fn read(word: &str, rest: &mut VecDeque<String>) -> Self {
+    fn read(word: &str, rest: &mut VecDeque<String>, unknown: Takes) -> Self {
         let (name, joined) = split(word);
         let name = table::canonical(name).to_owned();
-        let takes = table::takes(&name);
+        let takes = match table::takes(&name) {
+            Takes::Unknown => unknown,
+            known => known,
+        };
         let values = match joined {
             // Short flags run together, as in `-cp`.
             Some(more) if takes == Takes::Nothing && !word.starts_with("--") => {

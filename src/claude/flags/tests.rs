@@ -104,3 +104,9 @@ fn the_nearest_source_names_the_permission_mode() {
         "bypassPermissions"
     );
 }
+
+#[test]
+fn a_flag_that_is_new_to_us_keeps_the_value_that_run_was_given() {
+    let given = ["--novel", "two words"].map(String::from);
+    assert_eq!(Flags::parse(&given).for_launch(), given);
+}

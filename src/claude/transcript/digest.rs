@@ -12,9 +12,9 @@ use super::receipts::{self, Receipts};
 use super::todos::{Change, Todos};
 use crate::claude::tools;
 use crate::model::looping::Calls;
+use crate::model::text::tail;
 use crate::model::{Ending, Receipt, Time, Todo, TurnEnd};
 
-const MAX_REPLY_BYTES: usize = 4000;
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
 
@@ -196,8 +196,7 @@ impl Digest {
             reply.push('\n');
         }
         reply.push_str(text);
-        let excess = reply.len().saturating_sub(MAX_REPLY_BYTES);
-        reply.drain(..reply.ceil_char_boundary(excess));
+        *reply = tail(reply, Ending::REPLY_BYTES).into();
     }
 
     fn read_request(&mut self, line: &Line) {
@@ -345,7 +344,8 @@ impl Digest {
             let change = index.and_then(|index| self.unanswered.remove(index)?.change);
             if let Some(change) = change.filter(|_| result.is_error != Some(true)) {
                 let details = line.tool_use_result.and_then(|raw| raw.get().parse().ok());
-                self.todos.apply(change, &details.unwrap_or_default());
+                self.todos
+                    .apply(change, &details.unwrap_or_default(), line.timestamp);
             }
         }
         any

@@ -143,6 +143,38 @@ fn todo(text: &str, done: bool) -> Todo {
 }
 
 #[test]
+fn a_subagents_todos_read_the_same_after_our_restart() {
+    let mut session = Session::new();
+    let update = |id, status| json!({"taskId": id, "status": status});
+    session.call(
+        "TaskCreate",
+        json!({"subject": "one"}),
+        json!({"task": {"id": "1"}}),
+    );
+    for (tool, input) in [
+        ("TaskUpdate", update("1", "in_progress")),
+        ("TaskCreate", json!({"subject": "two"})),
+    ] {
+        session.add_to_subagent(call(tool, input));
+        let mut done = result("");
+        done["toolUseResult"] = json!({"task": {"id": "2"}});
+        session.add_to_subagent(done);
+    }
+    for id in ["1", "2"] {
+        session.call("TaskUpdate", update(id, "completed"), json!({}));
+    }
+    let mut afresh = Reader::new(ConfigDir::at(session.folder.path()), "s", Prices::new());
+    afresh.refresh().unwrap();
+    for reader in [afresh, session.reader] {
+        let todos = reader.digest().todos();
+        assert!(
+            todos.len() == 2 && todos.iter().all(|todo| todo.done),
+            "{todos:?}"
+        );
+    }
+}
+
+#[test]
 fn each_captured_api_error_gets_its_kind() {
     use FailureKind::*;
     let kinds = |name| -> Vec<_> {

@@ -2,15 +2,35 @@
 //!
 //! Claude Code's own task files will not do: it deletes them once every task is complete.
 
+use std::collections::VecDeque;
+
 use serde_json::Value;
 
-use crate::model::Todo;
+use crate::model::{Time, Todo};
 
 const MAX_TODOS: usize = 1000;
+/// Enough for each todo to be made, begun and completed.
+const MAX_RECENT: usize = 3 * MAX_TODOS;
 const MAX_TEXT_CHARS: usize = 300;
 
+/// Subagents' files are read after the session's, so changes are put in the order of their times.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Todos(Vec<(String, Todo)>);
+pub struct Todos {
+    /// The list before the first of `recent`.
+    settled: List,
+    recent: VecDeque<Made>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Made {
+    at: Option<Time>,
+    change: Change,
+    /// The id that a new task was given.
+    created: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct List(Vec<(String, Todo)>);
 
 /// What a call will do to the list, once its result shows that it ran.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,19 +69,44 @@ impl Change {
 
 impl Todos {
     pub fn list(&self) -> Vec<Todo> {
-        self.0.iter().map(|(_, todo)| todo.clone()).collect()
+        let mut list = self.settled.clone();
+        self.recent.iter().for_each(|made| list.apply(made.clone()));
+        list.0.into_iter().map(|(_, todo)| todo).collect()
     }
 
-    pub fn apply(&mut self, change: Change, result: &Value) {
-        match change {
-            _ if result["success"] == false => {}
-            Change::Create(todo) => self.create(id_of(&result["task"]["id"]), todo),
+    pub fn apply(&mut self, change: Change, result: &Value, at: Option<Time>) {
+        if result["success"] == false {
+            return;
+        }
+        let is_later = |made: &&Made| at.is_some() && made.at > at;
+        let mut place = self.recent.len() - self.recent.iter().rev().take_while(is_later).count();
+        if matches!(change, Change::Replace(_)) {
+            self.recent.drain(..std::mem::take(&mut place));
+        }
+        let created = id_of(&result["task"]["id"]);
+        self.recent.insert(
+            place,
+            Made {
+                at,
+                change,
+                created,
+            },
+        );
+        let excess = self.recent.len().saturating_sub(MAX_RECENT);
+        self.recent
+            .drain(..excess)
+            .for_each(|made| self.settled.apply(made));
+    }
+}
+
+impl List {
+    fn apply(&mut self, made: Made) {
+        match made.change {
+            Change::Create(todo) => self.create(made.created, todo),
             Change::Update { id, text, status } => self.update(&id, text, status.as_deref()),
             Change::Replace(todos) => {
-                self.0 = todos
-                    .into_iter()
-                    .map(|todo| (String::new(), todo))
-                    .collect();
+                let unnumbered = |todo| (String::new(), todo);
+                self.0 = todos.into_iter().map(unnumbered).collect();
             }
         }
     }

@@ -1,10 +1,9 @@
 //! Checks of the programs and the account that we work with.
 
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 use std::{env, io};
-
-use tokio::process::Command;
 
 use super::Finding;
 use crate::claude::settings::{self, Hooks};
@@ -12,6 +11,7 @@ use crate::claude::{self, ConfigDir, Version};
 use crate::model::Env;
 use crate::platform::is_root;
 use crate::platform::keyring::{self, Key};
+use crate::platform::launch::output_within;
 
 const OLDEST_TRIED: Version = Version(2, 1, 273);
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -74,8 +74,8 @@ fn installed_hooks(config: &ConfigDir) -> Finding {
     }
 }
 
-pub async fn tmux() -> Finding {
-    match version("tmux", "-V").await {
+pub fn tmux() -> Finding {
+    match version("tmux", "-V") {
         Ok(version) => Finding::fine(version),
         Err(_) if cfg!(windows) => Finding::fine("none on Windows; restarts are headless"),
         Err(error) => Finding::warning(
@@ -85,18 +85,17 @@ pub async fn tmux() -> Finding {
     }
 }
 
-pub async fn git() -> Finding {
-    let found = version("git", "--version").await;
+pub fn git() -> Finding {
+    let found = version("git", "--version");
     found.map_or_else(
         |error| Finding::failure(error, "install git"),
         Finding::fine,
     )
 }
 
-async fn version(name: &str, flag: &str) -> io::Result<String> {
+fn version(name: &str, flag: &str) -> io::Result<String> {
     let program = which::which(name).map_err(|_| io::Error::other("not on PATH"))?;
-    let output = Command::new(program).arg(flag).kill_on_drop(true).output();
-    let output = tokio::time::timeout(VERSION_TIMEOUT, output).await??;
+    let output = output_within(Command::new(program).arg(flag), VERSION_TIMEOUT)?;
     if !output.status.success() {
         return Err(io::Error::other(format!(
             "`{name} {flag}` failed ({})",

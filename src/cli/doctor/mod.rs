@@ -8,6 +8,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use super::exit::even_if_unread;
 use crate::model::text::{count, one_line};
 use crate::platform::keyring::Key;
 use crate::platform::{Home, block_on, process};
@@ -30,8 +31,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     report.add("Claude Code", machine::claude_code(&env))?;
     report.add("hooks", machine::hooks(&env))?;
-    report.add("tmux", block_on(machine::tmux())?)?;
-    report.add("git", block_on(machine::git())?)?;
+    report.add("tmux", machine::tmux())?;
+    report.add("git", machine::git())?;
     report.add("user", machine::user())?;
     report.add("home", ours::home(&home))?;
     let (config, finding) = ours::config(&home);
@@ -114,16 +115,11 @@ impl Report {
                 (Tone::Urgent.paint("FAIL"), what, Some(fix))
             }
         };
-        let mut out = anstream::stdout();
-        writeln!(
-            out,
-            "{label}  {subject:SUBJECT_COLUMNS$} {}",
-            one_line(&what)
-        )?;
-        if let Some(fix) = fix {
-            writeln!(out, "      {:SUBJECT_COLUMNS$} fix: {}", "", one_line(&fix))?;
-        }
-        Ok(())
+        let mut text = format!("{label}  {subject:SUBJECT_COLUMNS$} {}\n", one_line(&what));
+        text.extend(
+            fix.map(|fix| format!("      {:SUBJECT_COLUMNS$} fix: {}\n", "", one_line(&fix))),
+        );
+        even_if_unread(write!(anstream::stdout(), "{text}"))
     }
 
     fn conclude(self) -> io::Result<ExitCode> {
@@ -131,7 +127,7 @@ impl Report {
             count(self.failures, "failure"),
             count(self.warnings, "warning"),
         );
-        writeln!(io::stdout(), "\n{failures}, {warnings}.")?;
+        even_if_unread(writeln!(io::stdout(), "\n{failures}, {warnings}."))?;
         Ok(if self.failures == 0 {
             ExitCode::SUCCESS
         } else {

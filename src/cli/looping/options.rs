@@ -25,6 +25,12 @@ const OPTIONS: [&str; 6] = [
     NO_CLASSIFIER,
 ];
 
+/// Programs that check nothing without a further word.
+const LAUNCHERS: &[&str] = &[
+    "bash", "bun", "bundle", "cargo", "deno", "dotnet", "go", "gradle", "mvn", "node", "npm",
+    "npx", "pnpm", "poetry", "python", "python3", "sh", "uv", "yarn",
+];
+
 /// A word this few edits away from an option is a slip, not part of the prompt.
 const SLIP_DISTANCE: usize = 2;
 const MAX_PROMPT_BYTES: usize = 100_000;
@@ -77,7 +83,11 @@ impl Given {
             let runs_on = words
                 .peek()
                 .is_some_and(|next| !matches!(option_in(next), Ok(Some(_))));
-            if option == VERIFY && !quoted && runs_on && !given.prompt.is_empty() {
+            if option == VERIFY
+                && !quoted
+                && runs_on
+                && (!given.prompt.is_empty() || LAUNCHERS.contains(&value.as_str()))
+            {
                 return Err(format!(
                     "it is unclear where the {VERIFY} command ends; put it in quotes"
                 ));
@@ -256,6 +266,7 @@ mod tests {
             ("go --no-classifier=false", "takes no value"),
             ("go --verify ''", "needs a value"),
             ("go --verify cargo test", "in quotes"),
+            ("--verify cargo test fix it", "in quotes"),
             ("--verify 'cargo test go", "never closed"),
             ("go --watch-prompt-file", "needs --prompt-file"),
             ("go --prompt-file task.md", "both"),

@@ -35,9 +35,16 @@ pub fn print(
             "Task",
             work.task
                 .as_deref()
-                .map(|task| text::clip(&text::one_line(task), TASK_COLUMNS)),
+                .map(|task| text::clip(task, TASK_COLUMNS)),
         ),
         ("Phases", (!phases.is_empty()).then(|| phases.join(", "))),
+        (
+            "Todos",
+            config
+                .todo_file
+                .as_ref()
+                .map(|list| format!("those in {}", list.display())),
+        ),
         ("Check", Some(check(work))),
         ("Git", git(work).map(String::from)),
         ("Pauses", Some(limits(work))),

@@ -21,7 +21,7 @@ use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
 use crate::ipc::protocol::{Name, NewProject, Request};
 use crate::model::config::duration;
-use crate::model::{Command, Env, Goal, Lead, LeadKind, World, transition};
+use crate::model::{Command, Env, Goal, Lead, LeadKind, World};
 use crate::platform::{Home, block_on, process};
 use crate::sessions::{self, tmux};
 use crate::{ipc, repo};
@@ -75,9 +75,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     flags
         .settings(&work.folder, &Hooks::new(&env::current_exe()?, None))
         .map_err(usage)?;
-    if transition::needs_commit(&work.config) {
-        block_on(repo::preflight(&work.config, &env))??;
-    }
+    block_on(repo::preflight(&work.config, &env))??;
     if args.worktree {
         move_to_worktree(&mut work, &home, &env)?;
     } else {
@@ -89,12 +87,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         LeadKind::Terminal
     };
     let lead = sessions::planned_lead(kind, &work.folder, &config_dir, &flags, &env);
-    banner::print(
-        &work,
-        kind,
-        flags.permission_mode(&config_dir, &work.folder),
-        &global,
-    )?;
+    let in_force = flags_in_force(&work, &world, &lead);
+    let mode = in_force.permission_mode(&config_dir, &work.folder);
+    banner::print(&work, kind, mode, &global)?;
 
     ipc::ensure_running(&home)?;
     let events = Follower::from_now(&home)?;
@@ -103,6 +98,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         LeadKind::Terminal => open_terminal(&home, name, &env),
         LeadKind::Headless | LeadKind::Web => progress::show(&home, &name, events),
     }
+}
+
+/// A run that goes on keeps its session's flags, unless that is down and new ones are given.
+fn flags_in_force(work: &Work, world: &World, planned: &Lead) -> Flags {
+    let state = world
+        .projects
+        .get(&work.name)
+        .filter(|_| work.is_registered);
+    let kept = state.and_then(|state| {
+        let resumes = state.has_begun() && planned.arguments.is_empty();
+        state.driven_lead().filter(|old| !old.is_down() || resumes)
+    });
+    Flags::parse(&kept.unwrap_or(planned).arguments)
 }
 
 /// The supervisor works in another folder, so a relative program is made absolute here.

@@ -10,7 +10,7 @@ use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
 use crate::cli::link;
 use crate::ipc::Role;
-use crate::model::{Event, State, text};
+use crate::model::{Event, State, command_line, text};
 use crate::platform::Home;
 use crate::views;
 
@@ -103,7 +103,8 @@ pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {
         )?,
         None => writeln!(
             io::stdout(),
-            "{name} goes on. To see it again: claude-watchdog attach {name}"
+            "{name} goes on. To see it again: {}",
+            command_line("attach", name)
         )?,
     }
     Ok(ExitCode::SUCCESS)

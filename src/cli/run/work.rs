@@ -42,11 +42,21 @@ impl Work {
             .clone()
             .unwrap_or_else(|| world.numbered_name(&stem));
         check_name(&name).map_err(usage)?;
-        let mut config = ProjectConfig {
+        let mut config = inherited(world, &here)?;
+        // Its globs mean nothing in a subfolder.
+        let protects = !config.protected_paths.is_empty() && here.starts_with(&config.repo_path);
+        let folder = if protects {
+            config.repo_path.clone()
+        } else {
+            here
+        };
+        let list = config.todo_file.map(|list| config.repo_path.join(list));
+        config = ProjectConfig {
             project_name: name.clone(),
-            repo_path: here.clone(),
+            repo_path: folder.clone(),
             phases: Vec::new(),
-            ..inherited(world, &here)?
+            todo_file: list.map(|list| within(&folder, list)),
+            ..config
         };
         apply(args, &mut config)?;
         Ok(Self {
@@ -55,7 +65,7 @@ impl Work {
             is_registered: false,
             task: args.task.clone(),
             config,
-            folder: here,
+            folder,
         })
     }
 
@@ -116,21 +126,25 @@ fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
         .into_iter()
         .flatten()
         .map(config::project_file);
-    let mut config = match (registered(world, here), files.find(|file| file.is_file())) {
-        (Some(state), _) => (*state.config).clone(),
-        (None, Some(file)) => link::loaded(config::load_project(&file))?,
-        (None, None) => return Ok(ProjectConfig::default()),
-    };
-    config.todo_file = config
-        .todo_file
-        .take()
-        .map(|list| within(here, config.repo_path.join(list)));
-    Ok(config)
+    // A repository inside a project's folder is no part of the project.
+    let pinned =
+        registered(world, here).filter(|state| repo::root(&state.config.repo_path) == root);
+    match (pinned, files.find(|file| file.is_file())) {
+        (Some(state), _) => Ok((*state.config).clone()),
+        (None, Some(file)) => link::loaded(config::load_project(&file)),
+        (None, None) => Ok(ProjectConfig::default()),
+    }
 }
 
-/// A relative path follows the session into a worktree.
+/// A file of the same checkout gets a relative path, which follows the session into a worktree.
 fn within(folder: &Path, file: PathBuf) -> PathBuf {
-    file.strip_prefix(folder).map(PathBuf::from).unwrap_or(file)
+    let top = repo::root(folder).unwrap_or_else(|| folder.into());
+    let around = folder.ancestors().take_while(|it| it.starts_with(&top));
+    let relative = around.enumerate().find_map(|(depth, ancestor)| {
+        let up: PathBuf = std::iter::repeat_n("..", depth).collect();
+        Some(up.join(file.strip_prefix(ancestor).ok()?))
+    });
+    relative.unwrap_or(file)
 }
 
 fn apply(args: &Args, config: &mut ProjectConfig) -> anyhow::Result<()> {

@@ -7,13 +7,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::{install, link, stop};
 use crate::claude::plugin;
 use crate::claude::settings::Hooks;
 use crate::platform::keyring::{self, Key};
-use crate::platform::{Home, service};
+use crate::platform::{Home, process, service};
 use crate::{journal, logs};
 
 /// Undo `install` and `service install`, stop the supervisor, and list what remains
@@ -27,6 +27,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
+    refuse_lead(&home)?;
     let mut stdout = io::stdout();
     // A fault in one part is no reason to leave the others in place.
     let undone = [
@@ -66,6 +67,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         )?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Without its hooks and service, a session would be rid of its check.
+fn refuse_lead(home: &Home) -> anyhow::Result<()> {
+    let callers = process::current().map(process::lineage).unwrap_or_default();
+    let world = journal::read_world(home).unwrap_or_default();
+    ensure!(
+        world.led_by(|lead| lead.is_among(&callers)).is_none(),
+        "a session cannot uninstall its own supervisor; run this in another terminal"
+    );
+    Ok(())
 }
 
 /// What was undone, if anything.

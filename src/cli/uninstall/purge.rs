@@ -17,7 +17,9 @@ const IN_HOME: &[&str] = &[
     "damaged/2*T*Z",
     "events/*.jsonl",
     "events.{format,head,lock,sled,snapshot}",
-    "{global-log.md,notifications.log,registry.json}{,.*}",
+    "global-log{,.[0-9]}.md",
+    "notifications{,.[0-9]}.log",
+    "registry.json",
     "{health,outbox,watchdog-config,wordings}.json",
     "reply.key",
     "{restarter,supervisor}.{lock,out,out.1,pid,sock}",
@@ -27,7 +29,9 @@ const IN_HOME: &[&str] = &[
 
 /// `project-config.json` is the person's, and `.gitignore` keeps it out of their commits.
 const IN_PROJECT: &[&str] = &[
-    "{current-state.json,decision-log.md,watchdog-activity.log}{,.*}",
+    "current-state.json",
+    "decision-log{,.[0-9]}.md",
+    "watchdog-activity{,.[0-9]}.log",
     "reports/progress-report-*",
 ];
 

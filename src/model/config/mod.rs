@@ -17,6 +17,9 @@ pub use project::{
     PhaseConfig, ProjectConfig, Recovery,
 };
 
+/// The one folder that we write in a repository.
+pub const PROJECT_FOLDER: &str = ".claude-automation";
+
 #[cfg(test)]
 mod tests {
     use std::time::Duration;

@@ -33,7 +33,10 @@ impl Run {
                 pending.failures += 1;
             }
             Event::InstructionDeferred { marker } if is_it(marker) => {
-                pending.delivery = Delivery::Unsent
+                pending.delivery = Delivery::Unsent;
+                // No interruption has gone, so whatever cuts this turn is a person's Esc.
+                self.disturbed &=
+                    pending.instruction.route != Route::Interrupt || pending.failures > 0;
             }
             Event::InstructionRerouted { marker, .. } if is_it(marker) => {
                 pending.instruction.route = Route::Restart;

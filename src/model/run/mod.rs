@@ -12,7 +12,7 @@ use super::state::push_bounded;
 use super::transition::Transition;
 use super::{
     Cause, CheckOutcome, Delivery, Ending, Event, Exit, Instruction, Pending, Purpose, Release,
-    Time, Todo, Tree, TurnEnd,
+    Route, Time, Todo, Tree, TurnEnd,
 };
 
 const REMEMBERED: usize = 256;
@@ -43,6 +43,9 @@ pub struct Run {
     pub disturbed: bool,
     /// A person said to go on, which settles whatever we had called them about.
     pub waved_on: bool,
+    /// The last turn has been put to a person as a question.
+    #[serde(default)]
+    pub turn_queried: bool,
     pub long_work_reported: bool,
 
     pub instructions: u32,
@@ -125,16 +128,7 @@ impl Run {
 
     pub(super) fn apply(&mut self, at: Time, event: &Event) {
         match event {
-            Event::PhaseStarted { index, name } => {
-                self.phase = Phase {
-                    index: *index,
-                    name: name.clone(),
-                    ..Phase::default()
-                };
-                (self.check, self.asked) = (None, None);
-                self.counters = Counters::default();
-                self.progressed_at = at;
-            }
+            Event::PhaseStarted { index, name } => self.start_phase(at, *index, name),
             Event::Invited => self.invited = true,
             Event::PhaseOpened { note } => {
                 (self.phase.opened, self.phase.note) = (true, note.clone())
@@ -154,7 +148,6 @@ impl Run {
             }
             Event::Woke => self.wake(at),
             Event::Reloaded { .. } => self.forget_check(),
-            Event::LeadChanged { .. } => self.disturbed = true,
             Event::LeadExited { exit } => self.lose_lead(at, *exit),
             Event::PersonPrompted { id, task } => {
                 self.last_prompt = Some(id.clone());
@@ -184,9 +177,7 @@ impl Run {
             Event::LongWorkSeen => self.long_work_reported = true,
             Event::Granted { request } => self.grant = Some(request.clone()),
             Event::AnswerSent => self.grant = None,
-            Event::Held { hold } if hold.cause == Cause::Spending => {
-                self.spend_allowed_from = self.spend
-            }
+            Event::Held { hold } => self.note_hold(&hold.cause),
             Event::Released { by } => self.release(*by),
             Event::Transition(event) => self.transition.apply(at, event),
             Event::Loop(event) => {
@@ -194,6 +185,24 @@ impl Run {
                 self.turn_judged = true;
             }
             _ => self.apply_delivery(at, event),
+        }
+    }
+
+    fn start_phase(&mut self, at: Time, index: usize, name: &str) {
+        self.phase = Phase {
+            index,
+            name: name.into(),
+            ..Phase::default()
+        };
+        (self.check, self.asked) = (None, None);
+        self.counters = Counters::default();
+        self.progressed_at = at;
+    }
+
+    fn note_hold(&mut self, cause: &Cause) {
+        self.turn_queried |= *cause == Cause::Question;
+        if *cause == Cause::Spending {
+            self.spend_allowed_from = self.spend;
         }
     }
 
@@ -207,6 +216,7 @@ impl Run {
             return;
         }
         self.forget_check();
+        (self.waved_on, self.turn_queried) = (false, false);
         let before = self.last_turn.replace(turn.clone());
         let tried_limit = self.tries_limit || before.is_some_and(|last| last.ending.is_limit());
         if tried_limit && matches!(turn.ending, Ending::Replied(_)) {
@@ -232,6 +242,18 @@ impl Run {
             }
             Ending::Failed(_) => self.counters.failed_turns += 1,
             Ending::Interrupted | Ending::Cut => {}
+        }
+    }
+
+    /// The lead is now another process or conversation.
+    pub(super) fn replace_lead(&mut self, is_new_process: bool) {
+        self.disturbed = true;
+        // The restart was meant for the process before; this one may be a person's.
+        if let Some(pending) = self.pending.as_mut().filter(|pending| !pending.is_out())
+            && pending.instruction.route == Route::Restart
+            && is_new_process
+        {
+            pending.instruction.route = Route::AtRest;
         }
     }
 

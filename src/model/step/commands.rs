@@ -1,12 +1,16 @@
 //! A person's commands. Each is obeyed whole, or refused with the remedy.
 
+use std::borrow::Cow;
+
 use super::{Cx, Request, looping, phase};
+use crate::model::secrets::{SECRET_IN_CHECK, Secrets};
 use crate::model::{
-    Cause, Command, Event, Exit, Lead, LeadKind, Pinned, Purpose, Release, Route, Severity, State,
-    Status, Verdict, prompts,
+    Cause, Command, Event, Exit, Goal, Lead, LeadKind, Pinned, Purpose, Release, Route, Severity,
+    State, Status, Time, Verdict, prompts,
 };
 
-type Obeyed = Result<(), String>;
+/// The error is a refusal, with its remedy.
+pub type Obeyed = Result<(), String>;
 
 pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
     let name = cx.state.name.clone();
@@ -18,11 +22,14 @@ pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
                 goal,
             },
             None,
-        ) => cx.record(Event::Registered {
-            config,
-            source,
-            goal,
-        }),
+        ) => {
+            refuse_secret_in_check(&config, &goal)?;
+            cx.record(Event::Registered {
+                config,
+                source,
+                goal,
+            });
+        }
         (Command::Register { .. }, Some(_)) => {
             return Err(format!(
                 "{name} is registered already; to read its config again, run `claude-watchdog reload {name}`"
@@ -36,18 +43,7 @@ pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
                 complete,
             },
             _,
-        ) => {
-            cx.record(Event::Imported { phase });
-            if complete {
-                phase::start_run(cx, false);
-                cx.record(Event::RunCompleted {
-                    verified: false,
-                    summary: "completed under the PowerShell watchdog".into(),
-                });
-            } else if paused {
-                pause(cx)?;
-            }
-        }
+        ) => import(cx, phase, paused, complete)?,
         (Command::Unregister, _) => phase::retire(cx, "unregistered by a person"),
         (Command::Reload(config), _) => reload(cx, config)?,
         (Command::Run(lead), _) => run(cx, lead)?,
@@ -56,17 +52,16 @@ pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
         (Command::Pause, _) => pause(cx)?,
         (Command::Resume, _) => resume(cx)?,
         (Command::Answer { verdict, question }, _) => answer(cx, verdict, question)?,
-        (Command::Send { text, take_over }, _) => send(cx, text, take_over)?,
+        (
+            Command::Send {
+                text,
+                take_over,
+                question,
+            },
+            _,
+        ) => send(cx, text, take_over, question)?,
         (Command::StopLoop, _) => looping::stop(cx)?,
-        (Command::Limit { until }, _) => {
-            if cx
-                .state
-                .live_run()
-                .is_some_and(|run| run.limited_until.is_none_or(|own| own < cx.now))
-            {
-                cx.record(Event::Limited { until });
-            }
-        }
+        (Command::Limit { until }, _) => share_limit(cx, until),
         (Command::Woke, _) => {
             if cx.state.live_run().is_some_and(|run| run.clock_runs()) {
                 cx.record(Event::Woke);
@@ -86,7 +81,44 @@ pub fn obey(cx: &mut Cx, command: Command) -> Obeyed {
     Ok(())
 }
 
+/// The log would keep the command without its secret, and the wrong command would be run.
+fn refuse_secret_in_check(config: &Pinned, goal: &Goal) -> Obeyed {
+    let of_loop = match goal {
+        Goal::Loop(spec) => &spec.verify,
+        Goal::Plan { .. } | Goal::Guard => &None,
+    };
+    let of_phases = config.phases.iter().map(|phase| &phase.verify);
+    for check in of_phases.chain([&config.verify, of_loop]).flatten() {
+        if let Cow::Owned(shown) = Secrets::default().redact(check) {
+            return Err(format!("{shown}: {SECRET_IN_CHECK}"));
+        }
+    }
+    Ok(())
+}
+
+fn import(cx: &mut Cx, phase: usize, paused: bool, complete: bool) -> Obeyed {
+    cx.record(Event::Imported { phase });
+    if complete {
+        phase::start_run(cx, false);
+        cx.record(Event::RunCompleted {
+            verified: false,
+            summary: "completed under the PowerShell watchdog".into(),
+        });
+    } else if paused {
+        pause(cx)?;
+    }
+    Ok(())
+}
+
+fn share_limit(cx: &mut Cx, until: Time) {
+    let run = cx.state.live_run();
+    if run.is_some_and(|run| run.limited_until.is_none_or(|own| own < cx.now)) {
+        cx.record(Event::Limited { until });
+    }
+}
+
 fn reload(cx: &mut Cx, config: Pinned) -> Obeyed {
+    refuse_secret_in_check(&config, &cx.state.goal)?;
     let index = cx.state.phase_index();
     let name_at = |config: &Pinned| config.phases.get(index).map(|phase| phase.name.clone());
     if let Some(current) = name_at(&cx.state.config).filter(|_| cx.state.live_run().is_some())
@@ -103,10 +135,7 @@ fn reload(cx: &mut Cx, config: Pinned) -> Obeyed {
 
 fn run(cx: &mut Cx, lead: Lead) -> Obeyed {
     let goes_on = cx.state.live_run().is_some();
-    let has_begun = cx
-        .state
-        .live_run()
-        .is_some_and(|run| run.phase.begun || !run.finished.is_empty());
+    let has_begun = cx.state.has_begun();
     if !has_begun && cx.state.config.phases.is_empty() && prompts::task(&cx.state).is_none() {
         return Err(format!(
             "{} has no phases; give a task, as in `claude-watchdog run \"fix the tests\"`",
@@ -162,6 +191,10 @@ fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
         .is_some_and(|old| !old.is_same_session(&lead))
     {
         cx.drop_pending("it was meant for the lead before");
+        // Nobody else would ever end it.
+        if let Some(process) = phase::own_headless(&cx.state) {
+            cx.request(Request::Dismiss(process));
+        }
     }
     cx.record(Event::LeadChanged {
         lead,
@@ -288,7 +321,7 @@ fn answer(cx: &mut Cx, verdict: Verdict, question: Option<u64>) -> Obeyed {
     Ok(())
 }
 
-fn send(cx: &mut Cx, text: String, take_over: bool) -> Obeyed {
+fn send(cx: &mut Cx, text: String, take_over: bool, question: Option<u64>) -> Obeyed {
     let name = cx.state.name.clone();
     let Some(kind) = cx.state.driven_lead().map(|lead| lead.kind) else {
         return Err(format!(
@@ -304,7 +337,7 @@ fn send(cx: &mut Cx, text: String, take_over: bool) -> Obeyed {
         .as_ref()
         .is_some_and(|hold| hold.dialog().is_some())
     {
-        return answer(cx, Verdict::Say(text), None);
+        return answer(cx, Verdict::Say(text), question);
     }
     if cx
         .state

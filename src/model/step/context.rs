@@ -102,7 +102,7 @@ impl Cx {
     }
 
     fn set_status(&mut self, status: Status, reason: &str) {
-        let reason = text::clip(&text::one_line(reason), REASON_COLUMNS);
+        let reason = text::clip(reason, REASON_COLUMNS);
         if (self.state.status, &self.state.reason) != (status, &reason) {
             self.record(Event::StatusChanged { status, reason });
         }

@@ -15,6 +15,7 @@ mod review;
 mod tests;
 mod watch;
 
+pub use commands::Obeyed;
 use context::Cx;
 
 use super::decision::{Case, Decision};

@@ -41,7 +41,7 @@ fn start_phase(cx: &mut Cx, index: usize) {
 /// A web session's repository is in the cloud, and a loop or guard leaves git alone.
 fn uses_git(cx: &Cx) -> bool {
     let is_web = cx.lead_is(LeadKind::Web);
-    matches!(cx.state.goal, Goal::Plan { .. }) && !is_web && !cx.is_dry_run()
+    matches!(cx.state.goal, Goal::Plan { .. }) && !is_web
 }
 
 fn facts(cx: &Cx) -> Facts<'_> {
@@ -54,7 +54,8 @@ fn facts(cx: &Cx) -> Facts<'_> {
 
 /// Whether the phase is under way. If not, works toward its first prompt.
 pub fn is_open(cx: &mut Cx, seen: &Observation) -> bool {
-    if !cx.run().phase.opened {
+    // A dry run leaves the phase for a live one to open, with git's part.
+    if !cx.run().phase.opened && !cx.is_dry_run() {
         let opened = if uses_git(cx) {
             let step = transition::open(&cx.run().transition, facts(cx));
             follow(cx, step)
@@ -84,7 +85,10 @@ pub fn is_open(cx: &mut Cx, seen: &Observation) -> bool {
     let Some(opening) = prompts::opening(&cx.state) else {
         return true;
     };
-    let is_web = cx.lead_is(LeadKind::Web);
+    if cx.withholds(|| format!("send {opening}")) {
+        return false;
+    }
+    let (run, is_web) = (cx.run(), cx.lead_is(LeadKind::Web));
     let wants_fresh = cx
         .state
         .phase_config()
@@ -150,6 +154,10 @@ pub fn close(cx: &mut Cx, tree: Tree) {
         return cx.call_person(Cause::Approval, title, cx.run().reply().to_owned());
     }
     cx.show(Status::PhaseComplete, verdict(&cx.state));
+    let name = cx.run().phase.name.clone();
+    if cx.withholds(|| format!("complete {name}")) {
+        return;
+    }
     if !uses_git(cx) {
         return finish(cx, String::new(), None);
     }

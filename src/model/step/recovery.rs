@@ -178,12 +178,9 @@ pub fn overspends(cx: &Cx, more: f64) -> bool {
 
 /// One turn can spend without end, and nothing announces what it spends.
 pub fn mind_spending(cx: &mut Cx) {
-    if cx
-        .state
-        .hold
-        .as_ref()
-        .is_some_and(|hold| hold.cause == Cause::Spending)
-    {
+    let cause = cx.state.hold.as_ref().map(|hold| &hold.cause);
+    // A turn that outlasts `maxRunDuration` goes on under that hold.
+    if cause == Some(&Cause::Spending) || cause == Some(&Cause::Trouble) && overspends(cx, 0.0) {
         if !cx.withholds(|| "end the turn".into()) {
             cx.request(Request::Cut);
         }

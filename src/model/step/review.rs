@@ -15,13 +15,19 @@ pub fn replied(cx: &mut Cx, reply: &str) {
     if cx.state.goal == Goal::Guard {
         return phase::retire(cx, "the session has recovered");
     }
-    if let Some(why) = prompts::blocked(reply).filter(|_| cx.state.pending().is_none()) {
-        cx.call_person(
-            Cause::Question,
-            format!("blocked: {}", text::clip(why, 200)),
-            reply,
-        );
+    if cx.state.pending().is_none() {
+        passes_on_question(cx, reply);
     }
+}
+
+/// Whether the reply is `BLOCKED:`, and no person has been shown it yet. If so, calls one.
+fn passes_on_question(cx: &mut Cx, reply: &str) -> bool {
+    let why = prompts::blocked(reply).filter(|_| !cx.run().turn_queried);
+    if let Some(why) = why {
+        let title = format!("blocked: {}", text::clip(why, 200));
+        cx.call_person(Cause::Question, title, reply);
+    }
+    why.is_some()
 }
 
 /// The session is at rest after its last turn, and nothing is on its way to it.
@@ -29,6 +35,10 @@ pub fn turn(cx: &mut Cx, seen: &Observation) {
     let Some(turn) = cx.run().last_turn.clone() else {
         return;
     };
+    // The turn may have ended during a pause.
+    if matches!(&turn.ending, Ending::Replied(reply) if passes_on_question(cx, reply)) {
+        return;
+    }
     match (&turn.ending, &cx.state.goal) {
         (Ending::Failed(failure), _) => recovery::retry(cx, failure),
         (Ending::Interrupted | Ending::Cut, _) => {
@@ -150,7 +160,8 @@ pub fn decided(cx: &mut Cx, decision: Decision) {
     }
     let (status, reason) = assess(cx);
     cx.decide(status, decision.clone());
-    let waved_on = cx.run().waved_on;
+    // The end of a mere pause answers no question.
+    let waved_on = cx.run().waved_on && cx.run().turn_queried;
     let accepts =
         decision.action == Action::CommitAndNext || decision.action == Action::Pause && waved_on;
     match cx.run().check.clone() {

@@ -1,7 +1,6 @@
 //! Processes as `/proc` shows them. Start times are in clock ticks since boot.
 
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
 use std::{fs, io};
 
 use rustix::io::Errno;
@@ -79,15 +78,6 @@ pub fn pids_and_parents() -> Vec<(u32, u32)> {
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
         .filter_map(|pid| Some((pid, parent(pid)?)))
         .collect()
-}
-
-pub fn executable(pid: u32) -> Option<PathBuf> {
-    let path = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
-    // An upgrade replaces the file under the running program.
-    let replaced = path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"));
-    Some(replaced.map(PathBuf::from).unwrap_or(path))
 }
 
 pub fn arguments(pid: u32) -> Option<Vec<String>> {

@@ -15,7 +15,6 @@ mod tcp;
 #[cfg(unix)]
 mod tests;
 
-use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, io, iter};
 
@@ -68,10 +67,6 @@ fn read<T>(process: Process, reader: impl FnOnce(u32) -> Option<T>) -> Option<T>
 
 pub fn name(process: Process) -> Option<String> {
     read(process, os::name)
-}
-
-pub fn executable(process: Process) -> Option<PathBuf> {
-    read(process, os::executable)
 }
 
 /// The command line, beginning with the program.
@@ -156,6 +151,13 @@ pub fn terminate(process: Process) -> io::Result<()> {
 
 pub fn kill(process: Process) -> io::Result<()> {
     signal(process, Force::Kill)
+}
+
+/// Kills it and its descendants, as far as they are ours to kill.
+pub fn kill_family(process: Process) {
+    for member in iter::once(process).chain(descendants(process)) {
+        let _ = kill(member);
+    }
 }
 
 fn signal(process: Process, force: Force) -> io::Result<()> {

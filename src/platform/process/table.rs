@@ -1,7 +1,6 @@
 //! What `sysinfo` reads of other processes on macOS and Windows.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
@@ -15,11 +14,6 @@ pub fn name(pid: u32) -> Option<String> {
     look_up(pid, ProcessRefreshKind::nothing(), |found| {
         Some(found.name().to_string_lossy().into_owned())
     })
-}
-
-pub fn executable(pid: u32) -> Option<PathBuf> {
-    let details = ProcessRefreshKind::nothing().with_exe(UpdateKind::Always);
-    look_up(pid, details, |found| found.exe().map(PathBuf::from))
 }
 
 pub fn arguments(pid: u32) -> Option<Vec<String>> {

@@ -48,7 +48,6 @@ fn a_process_is_described_as_it_was_started() {
     );
     assert_eq!(environment(shell.process).unwrap()["COLOUR"], "a=b");
     assert!(name(shell.process).unwrap().ends_with("sh"));
-    assert!(executable(shell.process).unwrap().is_file());
     assert_eq!(ancestors(shell.process).first().copied(), current());
     assert!(!in_foreground(shell.process));
     assert!(!shares_terminal(shell.process, shell.process));

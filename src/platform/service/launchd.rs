@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Error, Manager, NAME, Service, ask, home_folder, xml};
+use super::{Error, Manager, NAME, Service, ask, home_folder};
+use crate::model::text::escape_markup as xml;
 use crate::platform::user;
 
 pub struct Launchd;

@@ -9,13 +9,17 @@ mod task;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 use std::{env, fs, io};
 
 pub use systemd::{HEARTBEAT_INTERVAL, MANAGER_VARIABLES, report_alive, report_ready};
 
 use super::Home;
+use super::launch::output_within;
 
+/// systemd gives a unit 90 s to start or stop.
+const MANAGER_TIMEOUT: Duration = Duration::from_mins(2);
 const NAME: &str = "claude-watchdog";
 const DESCRIPTION: &str = "Keeps unattended Claude Code sessions working";
 /// What a login session would not know. Never a secret.
@@ -139,11 +143,7 @@ pub fn uninstall() -> Result<Option<PathBuf>, Error> {
 }
 
 fn ask(program: &str, args: &[&str]) -> Result<(), Error> {
-    let cause = match Command::new(program)
-        .args(args)
-        .stdin(Stdio::null())
-        .output()
-    {
+    let cause = match output_within(Command::new(program).args(args), MANAGER_TIMEOUT) {
         Ok(output) if output.status.success() => return Ok(()),
         Ok(output) if output.stderr.is_empty() => output.status.to_string(),
         Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
@@ -165,12 +165,6 @@ fn user_folder(variable: &str, usual: &str) -> io::Result<PathBuf> {
 
 fn home_folder() -> io::Result<PathBuf> {
     env::home_dir().ok_or_else(|| io::Error::other("no home folder is known; set HOME"))
-}
-
-fn xml(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
 }
 
 #[cfg(test)]

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{io, iter};
 
-use super::{DESCRIPTION, Error, Manager, NAME, Service, ask, user_folder, xml};
+use super::{DESCRIPTION, Error, Manager, NAME, Service, ask, user_folder};
+use crate::model::text::escape_markup as xml;
 
 pub struct Scheduler;
 

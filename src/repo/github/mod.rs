@@ -32,6 +32,7 @@ use crate::model::{Time, text};
 /// GitHub itself gives up on a request after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(15);
 const WRITE_SPACING: Duration = Duration::from_secs(1);
+const OTHER_FORGES: [&str; 5] = ["gitlab", "bitbucket", "codeberg", "gitea", "dev.azure.com"];
 const MOST_PAGES: u32 = 30;
 const LARGEST_REPLY: i64 = 16 << 20;
 
@@ -184,6 +185,7 @@ fn api_url(config: &ProjectConfig, host: Option<&str>) -> Option<String> {
         host if host == "github.com" || host.ends_with(".ghe.com") => {
             Some(format!("https://api.{host}"))
         }
+        host if OTHER_FORGES.iter().any(|forge| host.contains(forge)) => None,
         host => (config.repo_url.as_ref()).map(|_| format!("https://{host}/api/v3")),
     })
 }
@@ -278,6 +280,7 @@ mod tests {
             api(&config, "git.example").unwrap(),
             "https://git.example/api/v3"
         );
+        assert_eq!(api(&config, "gitlab.com"), None);
     }
 
     #[test]

@@ -108,7 +108,7 @@ pub fn spawn(scene: &Scene, how: &Launch, first: &Instruction) -> Result<Process
     }));
     tokio::spawn(read(stderr, link, process, |pipe, line| {
         if !line.trim().is_empty() {
-            pipe.last_complaint = Some(text::clip(&text::one_line(line), 300));
+            pipe.last_complaint = Some(text::clip(line, 300));
         }
         false
     }));

@@ -167,13 +167,11 @@ impl Hooks {
                     self.escape = Escape::Pressed;
                 }
             }
-            Event::StopFailure { .. } => {
-                (self.prompted_at, self.ended_at) = (None, Some(waiter.since))
-            }
+            Event::StopFailure => (self.prompted_at, self.ended_at) = (None, Some(waiter.since)),
             Event::SessionEnd { reason } => {
                 self.closed_by_person = matches!(&*reason, "prompt_input_exit" | "logout")
             }
-            Event::SessionStart { .. } | Event::UserPromptExpansion { .. } | Event::Other => {}
+            Event::SessionStart | Event::UserPromptExpansion { .. } | Event::Other => {}
         }
         false
     }

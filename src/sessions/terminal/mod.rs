@@ -85,6 +85,12 @@ impl Terminal<'_> {
         if mark_escape(&mut hooks.escape, look) {
             return (!is_waiting).then_some(Activity::AtRest);
         }
+        self.told_by_stop(hooks, look, was_held)
+    }
+
+    /// What a Stop hook that waits, or one that has just come or gone, says of the turn.
+    fn told_by_stop(&self, hooks: &mut Hooks, look: &Look, was_held: bool) -> Option<Activity> {
+        let now = Utc::now();
         // An active /goal has a Stop hook of its own, which goes first. So does a person's slash
         // command, which would wait for ever behind a turn that we keep going.
         hooks.stop.take_if(|stop| {

@@ -43,14 +43,27 @@ impl Pane {
         if !reading.safe_to_type {
             return Err(KeysError::Unsafe(obstacle(&reading)));
         }
+        // Whatever fails from here on, some of the text may be in the box.
+        let submitted = self.submit(lead, &text, wordings).await;
+        submitted.map_err(|error| {
+            KeysError::Failed(TmuxError::LeftInBox(match error {
+                KeysError::Unsafe(why) => why,
+                KeysError::Failed(_) => "tmux stopped answering",
+            }))
+        })
+    }
+
+    async fn submit(
+        &self,
+        lead: Process,
+        text: &str,
+        wordings: &Wordings,
+    ) -> Result<(), KeysError> {
         let mut typed = String::new();
-        for piece in pieces(&text) {
+        for piece in pieces(text) {
             self.paste(piece).await?;
             typed.push_str(piece);
-            match self.await_echo(lead, &typed, wordings).await {
-                Err(KeysError::Unsafe(why)) => return Err(TmuxError::LeftInBox(why).into()),
-                other => other?,
-            }
+            self.await_echo(lead, &typed, wordings).await?;
         }
         self.press("Enter").await
     }

@@ -1,6 +1,6 @@
 //! A web lead, under the same rules as any other.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +12,8 @@ use tokio::time::sleep;
 use super::watch::Checkout;
 use super::{Address, Browser, Error, Page, cloud};
 use crate::model::step::SendError;
-use crate::model::{Activity, Channel, Env, Instruction, Observation, Purpose, Route, Verdict};
-use crate::platform::{self, process};
+use crate::model::{Activity, Channel, Instruction, Observation, Purpose, Route, Verdict};
+use crate::platform;
 use crate::repo;
 use crate::sessions::{Scene, Sent, Session};
 
@@ -102,13 +102,6 @@ impl Web<'_> {
         Address::parse(url, &self.0.settings.config.web)
     }
 
-    fn env(&self) -> Arc<Env> {
-        self.0
-            .link
-            .env()
-            .unwrap_or_else(|| Arc::new(process::own_environment()))
-    }
-
     async fn page(&self) -> Result<Page, Error> {
         let cached = self.0.link.memory().web.cached(Utc::now());
         match cached {
@@ -127,12 +120,12 @@ impl Web<'_> {
         } = self.0;
         let named = link.memory().web.branch.clone();
         let folder = lead.folder.clone();
-        let own = spawn_blocking(move || checked_out_branch(&folder)).await;
+        let own = spawn_blocking(move || repo::branch(&folder)).await;
         let base = state.config.branch.clone().or(own.ok().flatten());
         let worktree = settings.home.join("web").join(&lead.conversation);
         // Until its own branch is pushed, a session's work is the branch that it began from.
         for branch in named.into_iter().chain(base) {
-            let fetched = repo::fetch_branch(&lead.folder, &branch, &worktree, &self.env()).await;
+            let fetched = repo::fetch_branch(&lead.folder, &branch, &worktree, &self.0.env()).await;
             if let Some(folder) = fetched.map_err(|e| format!("cannot fetch {branch}: {e}"))? {
                 return Ok((branch, folder));
             }
@@ -167,7 +160,7 @@ impl Web<'_> {
         if types {
             self.browser().type_in(&address, page, &message).await?;
         } else {
-            cloud::send(&address, &message, &self.0.lead.folder, &self.env()).await?;
+            cloud::send(&address, &message, &self.0.lead.folder, &self.0.env()).await?;
         }
         Ok(channel)
     }
@@ -207,10 +200,4 @@ pub(super) fn message(instruction: &Instruction) -> String {
         Purpose::Words | Purpose::Answer => instruction.message(),
         _ => format!("{}\n\n{PUSH_REMINDER}", instruction.message()),
     }
-}
-
-fn checked_out_branch(folder: &Path) -> Option<String> {
-    let repository = git2::Repository::discover(folder).ok()?;
-    let head = repository.head().ok().filter(git2::Reference::is_branch)?;
-    Some(String::from_utf8_lossy(head.shorthand_bytes()).into_owned())
 }

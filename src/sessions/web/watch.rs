@@ -11,6 +11,7 @@ use tokio::task::AbortHandle;
 
 use super::Page;
 use super::session::message;
+use crate::model::text::{digest, tail};
 use crate::model::{
     Activity, DialogId, Ending, MARKER_PREFIX, Observation, Receipt, State, Time, Todo, TurnEnd,
     Work,
@@ -18,7 +19,6 @@ use crate::model::{
 
 const CACHED_FOR: TimeDelta = TimeDelta::seconds(2);
 const REMEMBERED_PROMPTS: usize = 200;
-const REPLY_BYTES: usize = 4000;
 
 /// The pushed work, as last fetched.
 #[derive(Clone)]
@@ -47,10 +47,6 @@ pub struct Watch {
     earlier: VecDeque<String>,
     todos: Vec<Todo>,
     turn: Option<TurnEnd>,
-}
-
-fn digest(text: &str) -> String {
-    blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
 }
 
 /// Timers and ages tick on a page where nothing happens.
@@ -149,13 +145,10 @@ impl Watch {
             _ if page.busy || page.card.is_some() => return None,
             Some(failure) => (Ending::Failed(failure.clone()), failure.message.as_str()),
             None if page.interrupted => (Ending::Interrupted, ""),
-            None => {
-                let start = reply.ceil_char_boundary(reply.len().saturating_sub(REPLY_BYTES));
-                (
-                    Ending::Replied(reply[start..].to_owned()),
-                    reply.lines().last()?,
-                )
-            }
+            None => (
+                Ending::Replied(tail(reply, Ending::REPLY_BYTES).into()),
+                reply.lines().last()?,
+            ),
         };
         let id = digest(&format!("{}{}", self.prompt, without_numbers(last_words)));
         // The first reading stands: `resets in 2h` would move with every look.

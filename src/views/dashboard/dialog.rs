@@ -78,6 +78,8 @@ impl Dialog {
             Purpose::Send => Command::Send {
                 text: words?,
                 take_over: false,
+                // No hold has this id, so words typed with none on show answer no dialog.
+                question: question.or(Some(0)),
             },
         };
         Some(Intent::Command(self.project.name.clone(), command.into()))

@@ -72,3 +72,26 @@ async fn format_1_opens_whole_from_either_copy() {
         assert!(journal::read_world(&home).unwrap().projects["shop"].is_complete());
     }
 }
+
+#[test]
+fn a_snapshot_folded_under_earlier_rules_opens_and_is_no_damage() {
+    let (sandbox, stored) = (Sandbox::new(), Path::new(FIXTURE).join("home"));
+    for (path, bytes) in files_under(&stored) {
+        sandbox.write(
+            sandbox
+                .watchdog_home
+                .join(path.strip_prefix(&stored).unwrap()),
+            bytes,
+        );
+    }
+    let snapshot = fs::read(Path::new(FIXTURE).join("earlier-rules.snapshot")).unwrap();
+    sandbox.write(sandbox.watchdog_home.join("events.snapshot"), snapshot);
+    sandbox.run(&["replay", "--check"]).success();
+
+    // Only the snapshot can tell this now.
+    for copy in ["events", "events.sled"] {
+        fs::remove_dir_all(sandbox.watchdog_home.join(copy)).unwrap();
+    }
+    let world = journal::read_world(&Home::at(&sandbox.watchdog_home)).unwrap();
+    assert!(world.projects["shop"].is_complete());
+}

@@ -6,7 +6,7 @@ use super::{
     BYPASSING, CLAUDE, GRACE, PROJECT, STALL_SECONDS, Stage, long_thought, server_error,
     work_after, work_with,
 };
-use crate::support::{Reply, Sandbox, holds_for};
+use crate::support::{Reply, Sandbox, holds_for, wait_until};
 
 const LONGER_THAN_A_STALL: u32 = STALL_SECONDS * 2 + 2;
 
@@ -181,4 +181,22 @@ fn an_exit_cancels_a_retry_that_is_due() {
 
     stage.stays_quiet();
     sandbox.wait_for_status(PROJECT, "Paused");
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_session_closed_while_the_supervisor_was_down_stays_closed() {
+    let sandbox = Sandbox::with_claude();
+    let config = json!({"recovery": {"retryDelay": "8s"}});
+    let stage = Stage::begin_configured(&sandbox, CLAUDE, config, [server_error()]);
+    sandbox.wait_for_event("InstructionPlanned");
+    stage.supervisor.kill();
+
+    stage.claude.say("/exit");
+    stage.wait_for_hook("SessionEnd");
+    wait_until("it has gone", || sandbox.sessions().is_empty());
+    sandbox.start_supervisor();
+
+    sandbox.wait_for_status(PROJECT, "Paused");
+    stage.stays_quiet();
 }

@@ -158,13 +158,19 @@ fn uninstall_stops_the_supervisor_and_keeps_the_data_unless_purged() {
 #[test]
 fn a_purge_spares_what_is_not_ours() {
     let sandbox = Sandbox::new();
-    let theirs = sandbox.write(sandbox.watchdog_home.join("events.xlsx"), "mine");
+    let skill = sandbox.claude_dir.join("skills/claude-watchdog/SKILL.md");
+    sandbox.write(&skill, "mine");
+    for name in ["events.xlsx", "registry.json.1.bak", "global-log.2.md"] {
+        sandbox.write(sandbox.watchdog_home.join(name), "text");
+    }
     sandbox
         .run(&["uninstall", "--purge"])
         .success()
         .says("events.xlsx");
-    assert_eq!(sandbox.read(theirs), "mine");
-    assert_eq!(names_in(&sandbox.watchdog_home), ["events.xlsx"]);
+    assert_eq!(sandbox.read(skill), "mine");
+    let mut spared = names_in(&sandbox.watchdog_home);
+    spared.sort();
+    assert_eq!(spared, ["events.xlsx", "registry.json.1.bak"]);
 }
 
 #[test]

@@ -339,3 +339,17 @@ fn a_loop_goes_past_eight_blocks_in_bypass_mode_too() {
     );
     assert_eq!(sandbox.api.call_count(), 20);
 }
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn with_the_judge_off_no_classifier_is_paid_for() {
+    let sandbox = installed();
+    sandbox
+        .api
+        .script(turns([Reply::bash("touch new"), Reply::bash("touch new")]));
+    open(&sandbox).say("/watchdog:start make the file");
+
+    ending(&sandbox);
+    assert_eq!(verdicts(&sandbox), ["ClassifiedChanged", "TreeUnchanged"]);
+    assert_eq!(classifier_calls(&sandbox), 0);
+}

@@ -122,3 +122,22 @@ fn a_run_sends_one_message_for_its_question_and_one_for_its_end() {
         log.contains("echo <!channel>") && log.contains("ProjectComplete")
     });
 }
+
+#[test]
+fn a_redirect_that_would_drop_the_message_is_no_delivery() {
+    let moved = Server::start(|request| match request.method.as_str() {
+        "POST" => Response::new(301, "").header("location", "/home"),
+        _ => Response::new(200, "Welcome"),
+    });
+    let sandbox = Sandbox::new();
+    notify_slack(&sandbox, &moved);
+    Night::new(&sandbox)
+        .register("shop", "", json!({}))
+        .event(notice(Error, "one"))
+        .record();
+    let supervisor = sandbox.start_supervisor();
+    wait_until("the failure is told", || {
+        supervisor.so_far().stderr.contains("redirects")
+    });
+    assert_eq!(moved.requests().len(), 1);
+}

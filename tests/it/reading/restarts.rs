@@ -99,3 +99,30 @@ fn a_context_too_long_to_compact_goes_on_in_a_fresh_conversation() {
     );
     assert!(process::identify(stage.claude.pid).is_none());
 }
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn an_adopted_session_restarts_with_its_own_flags_not_an_earlier_runs() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.run(&["install"]).success();
+    sandbox.register(PROJECT, json!({"phases": [{"name": "all"}]}));
+    sandbox.api.script([long_thought().sticky()]);
+    sandbox.spawn(&["run", "--headless", "--", "--allowedTools", "Write"]);
+    sandbox.api.wait_for_call(0);
+    let headless = lead_pid(&sandbox);
+
+    let claude = sandbox.open_claude_with("work", &format!("{CLAUDE} --disallowedTools Write"));
+    claude.say(TASK);
+    sandbox.api.wait_for_call(1);
+    let pid = claude.pid.to_string();
+    sandbox.run(&["adopt", PROJECT, "--pid", &pid]).success();
+    wait_until("our own session has ended", || {
+        process::identify(headless).is_none()
+    });
+    kill(claude.pid);
+
+    let restarted = sandbox.api.wait_for_call(2);
+    assert_eq!(restarted.session_id, claude.session_id);
+    let tools = restarted.body["tools"].as_array().unwrap();
+    assert!(tools.iter().all(|tool| tool["name"] != "Write"));
+}

@@ -1,5 +1,6 @@
 //! `run`, from a task to proved work.
 
+mod folders;
 mod logs;
 mod real;
 mod together;
@@ -113,4 +114,56 @@ fn an_agent_cannot_loosen_its_own_check() {
     sandbox.run(&["run", "--headless"]).exits(3);
 
     assert_eq!(sandbox.events_of("Reloaded"), [] as [Value; 0]);
+}
+
+#[test]
+fn a_missing_checklist_hides_none_of_the_sessions_own_todos() {
+    let steps = json!([{"todos": ["Paint the fence"]}, reply("Later."), {"tick": 1}]);
+    let sandbox = with_agent(steps);
+    sandbox.project_config("shop", json!({"todoFile": "TODO.md"}));
+    run_task(&sandbox, &[]).success();
+    assert!(sandbox.agent_heard()[1].contains("Paint the fence"));
+}
+
+#[test]
+fn a_check_that_holds_a_variables_secret_is_not_run_garbled() {
+    let mut sandbox = with_agent(json!([write("done"), reply("Finished.")]));
+    sandbox.set_env("DEPLOY_TOKEN", "blue4horse");
+    let outcome = run_task(&sandbox, &["--verify", "echo blue4horse"]);
+    outcome.exits(3).says("environment variable");
+}
+
+#[test]
+fn a_closed_pipe_does_not_pass_for_finished_work() {
+    let sandbox = with_agent(json!([{"await": "never"}]));
+    let (_, unread) = std::io::pipe().unwrap();
+    let mut run = sandbox.command(&["run", "Work", "--headless"]);
+    let ended = run.stdout(unread).output().unwrap();
+    assert_eq!((ended.status.code(), ended.stderr), (Some(1), vec![]));
+}
+
+#[test]
+fn a_run_that_goes_on_shows_the_permissions_that_it_keeps() {
+    let sandbox = with_agent(json!([]));
+    run_task(
+        &sandbox,
+        &["--verify", CHECK, "--", "--dangerously-skip-permissions"],
+    )
+    .exits(3);
+    sandbox
+        .run(&["run", "--headless"])
+        .says("bypassPermissions");
+}
+
+#[test]
+fn an_agent_cannot_uninstall_its_supervisor() {
+    let uninstall = json!({"run": [env!("CARGO_BIN_EXE_claude-watchdog"), "uninstall"]});
+    let sandbox = with_agent(json!([uninstall, reply("Finished.")]));
+    sandbox.run(&["install"]).success();
+    run_task(&sandbox, &[]).success();
+    assert!(
+        sandbox
+            .read(sandbox.claude_dir.join("settings.json"))
+            .contains("--rewake")
+    );
 }

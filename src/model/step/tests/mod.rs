@@ -9,6 +9,7 @@ use chrono::TimeDelta;
 
 use super::{Input, Mode, Request, step};
 use crate::model::config::ProjectConfig;
+use crate::model::decision::NoJudge;
 use crate::model::transition::{Baseline, TransitionEvent};
 use crate::model::*;
 
@@ -105,6 +106,9 @@ impl Stage {
                     outcome: self.check.clone(),
                     tree: Tree(self.tree),
                 }
+            }
+            Request::Decide(case) if case.is_ambiguous() => {
+                Input::Decided(case.without_judge(&[], NoJudge::Off))
             }
             Request::Decide(case) => Input::Decided(case.by_rules(&[])),
             Request::Git(_) => {

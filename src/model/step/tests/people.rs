@@ -60,6 +60,7 @@ fn a_blocked_reply_is_a_question_and_the_answer_goes_back() {
         .order(Command::Send {
             text: "Staging".into(),
             take_over: false,
+            question: None,
         })
         .unwrap();
     assert_eq!(
@@ -137,4 +138,100 @@ fn a_lead_cannot_change_its_own_project_or_lead_another() {
             )
             .is_err()
     );
+}
+
+#[test]
+fn words_meant_for_one_question_do_not_answer_the_next() {
+    let mut stage = Stage::plain();
+    stage.see(dialog("first"));
+    let question = stage.state.hold.as_ref().map(|hold| hold.id);
+    stage.see(dialog("second"));
+    let words = Command::Send {
+        text: "2".into(),
+        take_over: false,
+        question,
+    };
+    assert!(stage.order(words).is_err());
+    assert_eq!(stage.asked, []);
+}
+
+#[test]
+fn the_end_of_a_pause_answers_no_question() {
+    let needs_approval = |config: &mut ProjectConfig| {
+        config.human_in_loop.requires_approval_for = vec!["dropping tables".into()];
+    };
+    for reply in ["BLOCKED: which database?", "May I drop the table?"] {
+        for resumes_first in [true, false] {
+            let mut stage = Stage::new(needs_approval);
+            stage.works(Work::Tool);
+            stage.order(Command::Pause).unwrap();
+            if resumes_first {
+                stage.order(Command::Resume).unwrap();
+            }
+            stage.turn(Ending::Replied(reply.into()));
+            if !resumes_first {
+                stage.order(Command::Resume).unwrap();
+            }
+            assert_eq!(
+                (stage.sent.len(), stage.cause()),
+                (0, Some(&Cause::Question)),
+                "{reply}"
+            );
+            stage.order(Command::Resume).unwrap();
+            assert_eq!((stage.sent.len(), stage.cause()), (1, None), "{reply}");
+        }
+    }
+}
+
+#[test]
+fn esc_holds_a_session_that_has_just_entered_a_worktree() {
+    let mut stage = Stage::plain();
+    stage.works(Work::Tool);
+    stage.seen.moved = Some(Move {
+        to: Lead {
+            folder: "worktree".into(),
+            ..stage.state.lead.clone().unwrap()
+        },
+        reason: "changed folder",
+        leaves: None,
+    });
+    stage.look();
+    stage.seen.moved = None;
+    stage.turn(Ending::Interrupted);
+    assert_eq!((stage.sent.len(), stage.cause()), (0, Some(&Cause::Person)));
+}
+
+#[test]
+fn a_restart_that_was_due_spares_the_session_that_a_person_has_attached() {
+    let mut stage = Stage::new(|config| config.recovery.auto_restart = false);
+    stage.edits();
+    stage.wait(30);
+    stage.look();
+    assert_eq!(stage.cause(), Some(&Cause::Trouble));
+    let theirs = Lead {
+        process: Some(Process { pid: 8, started: 2 }),
+        ..stage.state.lead.clone().unwrap()
+    };
+    stage.order(Command::Attach(theirs)).unwrap();
+    stage.order(Command::Resume).unwrap();
+    assert_eq!(stage.asked, [Request::Dismiss(LEAD)]);
+    assert_eq!(stage.sent[1].route, Route::AtRest);
+}
+
+#[test]
+fn adopting_another_session_ends_our_headless_one() {
+    let mut stage = Stage::plain();
+    stage.state.lead.as_mut().unwrap().kind = LeadKind::Headless;
+    let lead = Lead {
+        conversation: "two".into(),
+        process: Some(Process { pid: 8, started: 2 }),
+        ..Lead::default()
+    };
+    stage
+        .order(Command::Adopt {
+            lead,
+            invite: false,
+        })
+        .unwrap();
+    assert_eq!(stage.asked, [Request::Dismiss(LEAD)]);
 }

@@ -175,3 +175,21 @@ fn an_instruction_that_no_turn_followed_gets_a_wake_not_a_repeat() {
     assert_ne!(stage.sent[0].marker, stage.sent[1].marker);
     assert!(stage.sent[1].text.starts_with("Act now"));
 }
+
+#[test]
+fn a_new_lead_that_cannot_be_read_at_first_calls_nobody() {
+    let mut stage = Stage::plain();
+    (stage.state.status, stage.seen.activity) =
+        (Status::Unknown, Activity::Unreadable("no".into()));
+    stage.now += TimeDelta::days(1);
+    let lead = stage.state.lead.clone().unwrap();
+    stage
+        .order(Command::Adopt {
+            lead,
+            invite: false,
+        })
+        .unwrap();
+    assert_eq!(stage.cause(), None);
+    stage.wait(15);
+    assert_eq!(stage.cause(), Some(&Cause::Unreadable));
+}

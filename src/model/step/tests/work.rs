@@ -120,3 +120,59 @@ fn past_its_spending_limit_a_session_is_not_sent_on() {
     stage.works(Work::Tool);
     assert_eq!(stage.asked, [Request::Cut]);
 }
+
+#[test]
+fn a_turn_that_outlasts_the_time_limit_is_still_cut_at_the_spending_limit() {
+    let mut stage = Stage::new(|config| config.cost_thresholds.session_limit = Some(1.0));
+    stage.works(Work::Tool);
+    stage.wait(8 * 3600);
+    assert_eq!(
+        (stage.cause(), stage.asked.len()),
+        (Some(&Cause::Trouble), 0)
+    );
+    stage.seen.spend = 1.01;
+    stage.look();
+    assert_eq!(stage.asked, [Request::Cut]);
+}
+
+#[test]
+fn a_dry_run_neither_opens_nor_completes_a_phase() {
+    let mut stage = Stage::new(|config| config.verify = None);
+    stage.state.run.as_mut().unwrap().phase.opened = false;
+    stage.mode = Mode::DryRun;
+    stage.seen.todos = todos(&[false]);
+    stage.works(Work::Tool);
+    stage.seen.todos = todos(&[true]);
+    stage.edits();
+    assert_eq!(stage.state.withheld.as_deref(), Some("complete task"));
+    assert!(!stage.state.live_run().unwrap().phase.opened);
+}
+
+#[test]
+fn a_check_that_the_log_would_garble_is_refused() {
+    let config = ProjectConfig {
+        verify: Some("DB=postgres://app:hunter2@db make test".into()),
+        ..ProjectConfig::default()
+    };
+    let refusal = Stage::plain()
+        .order(Command::Reload(config.into()))
+        .unwrap_err();
+    assert!(refusal.contains("environment variable") && !refusal.contains("hunter2"));
+}
+
+#[test]
+fn an_unregistered_projects_spending_is_remembered() {
+    let mut state = Stage::plain().state;
+    state.spend = 2.5;
+    let mut world = World::default();
+    world.projects.insert("shop".into(), state.into());
+    world.apply(&Record {
+        seq: 1,
+        at: Time::UNIX_EPOCH,
+        project: Some("shop".into()),
+        event: Event::Unregistered {
+            reason: String::new(),
+        },
+    });
+    assert_eq!(world.past_spend["shop"], 2.5);
+}
