@@ -50,6 +50,8 @@ pub enum Turn {
 pub struct Conversation<'a> {
     entries: Vec<Entry>,
     styled: bool,
+    /// The greeting names a version that closes every turn with a summary.
+    greeted_by_stamper: bool,
     wordings: &'a Wordings,
 }
 
@@ -57,7 +59,11 @@ impl<'a> Conversation<'a> {
     pub fn parse(rows: &[Row], wordings: &'a Wordings) -> Self {
         let mut entries: Vec<Entry> = Vec::new();
         let mut after_gap = true;
-        for row in rows {
+        // An earlier session may have left its last frame above this one's.
+        let greeting = rows
+            .iter()
+            .rposition(|row| wordings.matches(Wording::Greeting, &row.text));
+        for row in &rows[greeting.unwrap_or(0)..] {
             if !row.is_blank() {
                 match (
                     Entry::begin(row, after_gap, entries.last()),
@@ -73,6 +79,8 @@ impl<'a> Conversation<'a> {
         Self {
             entries,
             styled: rows.iter().any(Row::is_styled),
+            greeted_by_stamper: greeting
+                .is_some_and(|at| wordings.matches(Wording::Stamp, &rows[at].text)),
             wordings,
         }
     }
@@ -82,10 +90,14 @@ impl<'a> Conversation<'a> {
         !self.entries.iter().any(is_turn)
     }
 
-    /// Whether this version closes every turn with a line that gives the time.
-    pub fn stamps_turns(&self) -> bool {
-        let is_stamp = |e: &Entry| e.kind == Kind::Spinner && e.text.contains(" · done ");
-        self.entries.iter().any(is_stamp)
+    /// Whether a reply is the last thing, in a version that closes every turn with a summary.
+    pub fn lacks_summary(&self) -> bool {
+        let is_stamp = |e: &Entry| e.kind == Kind::Spinner && self.says(Wording::Stamp, e);
+        let stamps = self.greeted_by_stamper || self.entries.iter().any(is_stamp);
+        let last = self
+            .backwards()
+            .find(|entry| matches!(entry.kind, Kind::Prompt | Kind::Reply));
+        stamps && last.is_some_and(|entry| entry.kind == Kind::Reply)
     }
 
     /// Whether a survey under the last turn would take a key for its answer.
@@ -147,11 +159,13 @@ impl<'a> Conversation<'a> {
             .filter(move |&entry| !is_aside(entry))
     }
 
-    /// Some versions put their banners under the model's own mark.
+    /// Some versions put their banners under the model's own mark, and leave one uncoloured.
     fn may_be_banner(&self, entry: &Entry, prose_follows: bool) -> bool {
         match entry.kind {
             Kind::Result | Kind::Notice => true,
-            Kind::Reply if self.styled => entry.coloured,
+            Kind::Reply if self.styled && !self.says(Wording::UnknownModel, entry) => {
+                entry.coloured
+            }
             Kind::Reply => !prose_follows && !self.says(Wording::Narration, entry),
             Kind::Prompt | Kind::Spinner | Kind::Prose | Kind::Furniture => false,
         }
@@ -220,7 +234,7 @@ impl Entry {
             (0, '❯' | '>') if marked => (Kind::Prompt, rest),
             (0, '!') => (Kind::Prompt, content),
             (0, '●' | '⏺' | '•') if marked => (Kind::Reply, rest),
-            (0, _) if marked && SPINNER_MARKS.contains(mark) => (Kind::Spinner, rest),
+            (..=1, _) if marked && SPINNER_MARKS.contains(mark) => (Kind::Spinner, rest),
             (0, _) if marked && !mark.is_alphanumeric() => (Kind::Notice, rest),
             (0, _) => (Kind::Notice, content),
             (..=3, '⎿' | '└') if follows_command => (Kind::Prose, rest),

@@ -185,12 +185,14 @@ impl<'a> Input<'a> {
         !(says(Wording::Placeholder) || (fresh && says(Wording::FirstPlaceholder)))
     }
 
-    /// A placeholder is dim throughout, but for the cursor on its first character.
+    /// A placeholder is dim throughout, but for the cursor on its first character. Some themes
+    /// make it grey instead, which counts only if that cursor shows.
     fn is_faint(&self) -> bool {
         let visible = self.typed.iter().filter(|(symbol, _)| *symbol != ' ');
         let mut styles = visible.map(|(_, style)| style).peekable();
-        styles.next_if(|style| style.inverse);
-        styles.peek().is_some() && styles.all(|style| style.dim)
+        let has_cursor = styles.next_if(|style| style.inverse).is_some();
+        let is_faint = |style: &Style| style.dim || has_cursor && style.ink == Ink::Grey;
+        styles.peek().is_some() && styles.all(is_faint)
     }
 }
 

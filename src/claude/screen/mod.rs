@@ -109,11 +109,15 @@ impl Reader<'_> {
         let turn = conversation.last_turn(self.now, self.zone);
         let vim_insert = input.footer_says(Wording::VimInsert, self.wordings);
         // Without styling, a draft or vim's mode hides the only sign of a streaming reply.
-        let streams = turn == Turn::Open && !input.styled && (has_draft || vim_insert);
+        // The completions of a command may cover the sign that the turn is over.
+        let may_stream = turn == Turn::Open
+            && !input.styled
+            && (has_draft || vim_insert)
+            && !input.text().starts_with('/');
         let running = input.is_greyed()
             || input.footer_says(Wording::BusyHint, self.wordings)
             || (!has_draft && self.wordings.matches(Wording::BusyHint, &input.text()))
-            || (streams && conversation.stamps_turns());
+            || (may_stream && conversation.lacks_summary());
         let reading = match turn {
             _ if running => Reading::of(Status::InProgress, "the input box shows a running turn"),
             Turn::Running => Reading::of(Status::InProgress, "a spinner or a retry shows"),

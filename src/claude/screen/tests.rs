@@ -158,6 +158,7 @@ fn quoted_and_stale_signs_mean_nothing() {
         &format!("{BANNER}\n\n❯ go on\n  ⎿  Interrupted by user"),
         "  ⎿  Invalid API key · Please run /login\n\n❯ /login\n  ⎿  Login successful",
         "\n✻ Thinking…\n\n● Done.",
+        "\n✻ Thinking…\nKilled\n\n ▐▛███▜▌   Claude Code v2.1.92",
         "\n● Steps:\n  * Building… (3s · esc to interrupt)\n\n✻ Worked for 3m",
         "\n❯ You've hit your limit · resets 3pm\n\n● That is a usage limit.",
     ] {
@@ -171,6 +172,7 @@ fn a_running_turn_is_known_by_shape() {
         "\n● Thinking… (12s)",
         "\n✻ Backfilling the old rows (7m 2s · ↓ 4.8k tokens)",
         "\n* Flibbertigibbeting…",
+        "\n ✻ Thinking…",
         "\n✢ Compacting conversation… (41s)\n  ⎿  Tip: Use /clear between tasks",
         "\n✶ Waiting for 2 replicas to come up… (3s)\n\n❯ and then deploy",
         "\n✻ 529 Overloaded · retrying in 4s · attempt 2/10",
@@ -215,6 +217,8 @@ fn styling_tells_a_draft_from_a_suggestion() {
     for (typed, draft) in [
         ("\x1b[7mr\x1b[0;2mun the tests\x1b[0m", false),
         ("\x1b[2mrun the tests\x1b[22m", false),
+        ("\x1b[7mr\x1b[0;38;5;240mun the tests\x1b[0m", false),
+        ("\x1b[38;5;240mrun the tests\x1b[0m", true),
         ("\x1b[7mr\x1b[0mun the tests", true),
         ("\x1b[7mr\x1b[0m", true),
         ("/co\x1b[7mm\x1b[0;2mpact\x1b[0m", true),

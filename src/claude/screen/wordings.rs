@@ -27,6 +27,8 @@ pub enum Wording {
     UnknownModel,
     Error,
     Narration,
+    Greeting,
+    Stamp,
     Spinner,
     Working,
     BusyHint,
