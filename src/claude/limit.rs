@@ -27,7 +27,7 @@ fn pattern(source: &str) -> Regex {
 
 static EPOCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"\| ?([0-9]{10})"));
 static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:reset(?:s|ting)?|renews?|resum(?:es?|ing)|automatically|again|until):? ")
+    pattern(r"(?:reset(?:s|ting)?|renews?|resum(?:es?|ing)|automatically|again|until|access):? ")
 });
 static WINDOW: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?<session>session|(?:5|five)[- ]*hour)|week|month"));
@@ -302,6 +302,10 @@ mod tests {
             check(&format!("resets {day} 11am"), Some("06-27T09:00"));
         }
         check("resets Jul 1 (UTC)", Some("07-01T00:00"));
+        check(
+            "regain access on 2026-07-01 at 00:00 UTC",
+            Some("07-01T00:00"),
+        );
     }
 
     #[test]

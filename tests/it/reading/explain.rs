@@ -51,7 +51,7 @@ fn check_screens(folder: &str, count: usize) {
 
 #[test]
 fn captured_screens_read_as_labelled() {
-    check_screens("captured", 28);
+    check_screens("captured", 42);
 }
 
 #[test]
