@@ -112,8 +112,14 @@ async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
             };
         }
     };
-    let mut outcome = CheckOutcome::Passed;
+    let mut outcome = scene
+        .session()
+        .missing_work()
+        .unwrap_or(CheckOutcome::Passed);
     for command in commands {
+        if outcome != CheckOutcome::Passed {
+            break;
+        }
         let env = claude::launch_env(&scene.env());
         let timeout = scene.state.config.verify_timeout;
         outcome = pool
@@ -124,9 +130,6 @@ async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
                 timeout,
             })
             .await;
-        if outcome != CheckOutcome::Passed {
-            break;
-        }
     }
     let tree = tokio::task::spawn_blocking(move || repo::fingerprint(&folder)).await;
     Input::Checked {

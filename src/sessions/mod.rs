@@ -22,7 +22,9 @@ pub use self::link::{Link, Offer};
 use crate::claude::screen::Wordings;
 use crate::model::config::GlobalConfig;
 use crate::model::step::SendError;
-use crate::model::{Channel, Env, Instruction, Lead, LeadKind, Observation, State, Verdict};
+use crate::model::{
+    Channel, CheckOutcome, Env, Instruction, Lead, LeadKind, Observation, State, Verdict,
+};
 use crate::platform::{Home, process};
 
 pub trait Session {
@@ -42,6 +44,11 @@ pub trait Session {
 
     /// Where the work can be read and checked.
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>>;
+
+    /// Why the last `work_folder` lacks the session's work, as a check that failed.
+    fn missing_work(&self) -> Option<CheckOutcome> {
+        None
+    }
 
     /// Answers the dialog that the project is held for, and no other.
     fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>>;

@@ -33,7 +33,7 @@ pub enum TmuxError {
     Refused(String),
     #[error("the session's tmux server has ended")]
     ServerGone,
-    #[error("the folder {} is gone", .0.display())]
+    #[error("the folder {} is gone; put it back, or unregister the project", .0.display())]
     NoFolder(PathBuf),
     #[error("text was typed but not sent, because {0}; send or clear it in the terminal")]
     LeftInBox(&'static str),

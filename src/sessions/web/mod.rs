@@ -52,7 +52,7 @@ pub enum Error {
     NoTab(String),
     #[error("the tab gave no answer within {PATIENCE:?}; reload it")]
     Frozen,
-    #[error("the browser refused: {0}")]
+    #[error("the browser refused: {0}; reload the tab")]
     Refused(String),
     #[error("the page shows a bot check; pass it in the browser")]
     BotCheck,

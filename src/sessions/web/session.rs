@@ -12,7 +12,9 @@ use tokio::time::sleep;
 use super::watch::Checkout;
 use super::{Address, Browser, Error, Page, cloud};
 use crate::model::step::SendError;
-use crate::model::{Activity, Channel, Instruction, Observation, Purpose, Route, Verdict};
+use crate::model::{
+    Activity, Channel, CheckOutcome, Instruction, Observation, Purpose, Route, Verdict,
+};
 use crate::platform;
 use crate::repo;
 use crate::sessions::{Scene, Sent, Session};
@@ -74,6 +76,14 @@ impl Session for Web<'_> {
                 folder: folder.clone(),
             });
             Ok(folder)
+        })
+    }
+
+    fn missing_work(&self) -> Option<CheckOutcome> {
+        let branch = self.0.link.memory().web.unpushed_branch()?.to_owned();
+        Some(CheckOutcome::Failed {
+            command: format!("git fetch origin {branch}"),
+            output: format!("{branch} is not pushed, so your work cannot be checked. Push it."),
         })
     }
 

@@ -107,14 +107,20 @@ impl Watch {
         self.turn.as_ref().map(|turn| turn.id.clone())
     }
 
+    /// The branch that the page names, if the last fetch did not find it.
+    pub(super) fn unpushed_branch(&self) -> Option<&str> {
+        let fetched = &self.checkout.as_ref()?.branch;
+        self.branch.as_deref().filter(|named| named != fetched)
+    }
+
     fn doubt_about_branch(&self) -> Option<String> {
-        let checked = &self.checkout.as_ref()?.branch;
-        let why = match &self.branch {
-            Some(named) if named == checked => return None,
-            Some(named) => format!("{named} is not pushed yet"),
-            None => "the page names no branch".to_owned(),
-        };
-        Some(format!("{why}, so the check runs on {checked}"))
+        let fetched = &self.checkout.as_ref()?.branch;
+        match self.branch {
+            Some(_) => Some(format!("{} is not pushed yet", self.unpushed_branch()?)),
+            None => Some(format!(
+                "the page names no branch, so the check runs on {fetched}"
+            )),
+        }
     }
 
     /// Returns when the conversation last changed.

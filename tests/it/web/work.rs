@@ -21,7 +21,7 @@ fn goes_from_open_todos_to_complete(desk: &Desk, channel: &str) {
     let status = desk.sandbox.wait_for_status("shop", "InProgress");
     assert_eq!(status["session"]["kind"], "web");
     assert_eq!(status["todos"], json!({"completed": 1, "total": 2}));
-    desk.wait_for_reason("shop", "is not pushed yet, so the check runs on main");
+    desk.wait_for_reason("shop", "is not pushed yet");
     desk.push("notes.md");
     session.reply(&todos(&TODOS, 2));
 
@@ -55,6 +55,20 @@ fn open_todos_are_finished_through_the_cloud_command() {
 #[ignore = "needs Chromium"]
 fn open_todos_are_finished_by_typing_when_that_is_allowed() {
     goes_from_open_todos_to_complete(&Desk::typing(), "message");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_check_that_passes_on_the_base_proves_nothing_of_an_unpushed_branch() {
+    let desk = Desk::new(json!({}));
+    let session = desk.cloud.session("a", &todos(&TODOS, 2));
+    session.show(json!({"branch": BRANCH}));
+    desk.adopt("shop", &session, json!({"verify": "true"}));
+    assert!(
+        session
+            .wait_to_hear("cloud", 0)
+            .contains("cannot be checked")
+    );
 }
 
 #[test]
