@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::Value;
 
-use super::exit;
+use super::link;
 use crate::config::{self, AnyConfig};
 use crate::model::config::{GlobalConfig, ProjectConfig};
 
@@ -61,11 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn check(file: &Path, json: bool) -> anyhow::Result<String> {
-    let loaded = config::inspect(file).map_err(exit::usage)?;
-    for warning in &loaded.warnings {
-        writeln!(io::stderr(), "warning: {warning}")?;
-    }
-    let (kind, mut settings) = match loaded.value {
+    let (kind, mut settings) = match link::loaded(config::inspect(file))? {
         AnyConfig::Project(config) => ("project", serde_json::to_value(config)?),
         AnyConfig::Global(config) => ("global", serde_json::to_value(config)?),
     };

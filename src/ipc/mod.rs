@@ -35,7 +35,7 @@ pub enum Error {
     TimedOut,
     #[error("the connection closed early; see `claude-watchdog status`")]
     HungUp,
-    #[error("a message is over the limit of {} MB", line::MAX_BYTES >> 20)]
+    #[error("a message is over the limit of {} MB; put long text in a file and name that", line::MAX_BYTES >> 20)]
     TooLong,
     #[error(
         "a message was not understood ({0}); if the program was upgraded, \
@@ -44,7 +44,7 @@ pub enum Error {
     Malformed(serde_json::Error),
     #[error("cannot use {}: {cause}; check WATCHDOG_HOME and its permissions", path.display())]
     Unusable { path: PathBuf, cause: io::Error },
-    #[error("the connection failed: {0}")]
+    #[error("the connection failed: {0}; `claude-watchdog doctor` may show why")]
     Io(io::Error),
 }
 

@@ -116,7 +116,7 @@ async fn command(
             Ok(Reply::Done)
         }
         // A ping proves that the Supervisor actor still reads its mail.
-        _ => match desk
+        (Request::Ping, _) => match desk
             .supervisor
             .send(Find {
                 name: String::new(),
@@ -127,6 +127,9 @@ async fn command(
             Ok(_) => Ok(Reply::Done),
             Err(_) => return Ok(()),
         },
+        (Request::Offer { .. }, None) => Err("the caller has gone".into()),
+        // `serve` has answered these.
+        (Request::Hook(_) | Request::Status | Request::Stop, _) => return Ok(()),
     };
     connection
         .writer

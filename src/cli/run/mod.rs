@@ -19,12 +19,13 @@ use super::{attach, lead, link};
 use crate::claude;
 use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
+use crate::config::legacy::REGISTRY_FILE;
 use crate::ipc::protocol::{Name, NewProject, Request};
 use crate::model::config::duration;
 use crate::model::{Command, Env, Goal, Lead, LeadKind, World};
 use crate::platform::{Home, block_on, process};
 use crate::sessions::{self, tmux};
-use crate::{ipc, repo};
+use crate::{ipc, journal, repo};
 
 const EXAMPLES: &str = "Example:
   claude-watchdog run \"make the tests pass\" --verify \"cargo test\"
@@ -68,7 +69,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, env) = (Home::from_env()?, own_environment()?);
     let global = link::global_config(&home)?;
-    let world = link::world(&home)?;
+    let world = world_with_imports(&home)?;
     let mut work = Work::of(&args, &world)?;
     let config_dir = link::claude_dir()?;
     let flags = Flags::parse(&args.flags);
@@ -98,6 +99,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         LeadKind::Terminal => open_terminal(&home, name, &env),
         LeadKind::Headless | LeadKind::Web => progress::show(&home, &name, events),
     }
+}
+
+/// The PowerShell watchdog's projects are taken over when a supervisor first starts.
+fn world_with_imports(home: &Home) -> anyhow::Result<World> {
+    if journal::head(home)?.is_none() && home.join(REGISTRY_FILE).exists() {
+        ipc::ensure_running(home)?;
+    }
+    link::world(home)
 }
 
 /// A run that goes on keeps its session's flags, unless that is down and new ones are given.

@@ -103,3 +103,13 @@ fn the_next_run_begins_at_the_imported_phase() {
     let names: Vec<_> = started.iter().map(|event| &event["data"]["name"]).collect();
     assert_eq!(names, ["test", "ship"]);
 }
+
+#[test]
+fn run_continues_an_older_project_before_any_start() {
+    let mut sandbox = Sandbox::new();
+    sandbox.script_agent(json!([]));
+    older_installation(&sandbox);
+    let mut run = sandbox.command(&["run", "--headless"]);
+    let outcome = sandbox.finish(run.current_dir(sandbox.home.join("named")));
+    outcome.success().says("named: done");
+}
