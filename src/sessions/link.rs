@@ -5,6 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use tokio::sync::{Notify, oneshot};
@@ -19,6 +20,7 @@ use crate::model::{Env, Process, Time, Todo};
 #[derive(Default)]
 pub struct Link {
     changed: Notify,
+    woken_at: Mutex<Option<Instant>>,
     epoch: AtomicU64,
     memory: Mutex<Memory>,
     /// Locked on a blocking thread for as long as a transcript takes to read.
@@ -75,7 +77,16 @@ impl Link {
 
     /// Has the project observed again.
     pub fn wake(&self) {
+        *lock(&self.woken_at) = Some(Instant::now());
         self.changed.notify_one();
+    }
+
+    /// Wakes the project, unless something else has within `period`.
+    pub fn sweep(&self, period: Duration) {
+        let woken_at = *lock(&self.woken_at);
+        if woken_at.is_none_or(|at| at.elapsed() >= period) {
+            self.wake();
+        }
     }
 
     pub async fn woken(&self) {

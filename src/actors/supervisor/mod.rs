@@ -21,7 +21,7 @@ use self::watcher::Watcher;
 use super::project::{Dismiss, Order, ProjectActor};
 use super::shared::{Pulse, Shared};
 use crate::model::{Command, Standing, State, Time};
-use crate::platform::KeepAwake;
+use crate::platform::{KeepAwake, release_free_memory};
 use crate::sessions::Link;
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
@@ -38,7 +38,6 @@ pub struct Supervisor {
     /// Held for the whole of a command, so that each is checked against what the last one did.
     turn: Rc<tokio::sync::Mutex<()>>,
     awake: Option<std::io::Result<KeepAwake>>,
-    swept_at: Instant,
     sleeps: u64,
 }
 
@@ -95,7 +94,6 @@ impl Supervisor {
             watcher: Watcher::new(ctx.address()),
             turn: turn.clone(),
             awake: None,
-            swept_at: Instant::now(),
             sleeps: 0,
         });
         Desk {
@@ -180,13 +178,15 @@ impl Supervisor {
     fn beat(&mut self, ctx: &mut Context<Self>) {
         let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
         let sleeps = self.shared.pulse.sleeps(Utc::now());
-        if std::mem::replace(&mut self.sleeps, sleeps) != sleeps || self.swept_at.elapsed() >= sweep
-        {
-            self.swept_at = Instant::now();
-            self.slots.values().for_each(|slot| slot.handle.link.wake());
+        let has_slept = std::mem::replace(&mut self.sleeps, sleeps) != sleeps;
+        for slot in self.slots.values() {
+            slot.handle
+                .link
+                .sweep(if has_slept { Duration::ZERO } else { sweep });
         }
         self.watcher.retry();
         self.keep_awake();
+        release_free_memory();
         // Not `run_interval`, which makes up for missed beats in a burst.
         ctx.run_later(Pulse::BEAT.min(sweep), Self::beat);
     }

@@ -20,8 +20,9 @@ const LONGEST_PROBE: Duration = Duration::from_hours(1);
 /// Claude Code continues by itself 50 to 90 s after a reset.
 const AUTO_CONTINUE: Duration = Duration::from_mins(2);
 const FAILURES_WORTH_A_NOTICE: u32 = 5;
-/// Byte counters tell only that something arrived between two looks.
-const LOOKS_PER_THRESHOLD: u32 = 4;
+/// Byte counters tell only that something arrived between two looks. By default this is as often
+/// as the sweep, which then has nothing to add.
+const LOOKS_PER_THRESHOLD: u32 = 5;
 const SPENDING_LOOK: TimeDelta = TimeDelta::seconds(5);
 const THRESHOLDS_FOR_A_TOOL: u32 = 3;
 
