@@ -77,8 +77,23 @@ pub fn memory(pid: u32) -> String {
     format!("{now:.1} MB ({heap:.1} not file-backed), peak {peak:.1} MB")
 }
 
+/// All that is resident of `first`, and what of `second` it does not share.
+pub fn memory_of_pair(first: u32, second: u32) -> String {
+    let parts = [
+        (first, "Rss:"),
+        (second, "Private_Clean:"),
+        (second, "Private_Dirty:"),
+    ];
+    let size = |(pid, field)| megabytes_in(pid, "smaps_rollup", field).unwrap();
+    format!("{:.1} MB", parts.map(size).iter().sum::<f64>())
+}
+
 fn megabytes(pid: u32, field: &str) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    megabytes_in(pid, "status", field)
+}
+
+fn megabytes_in(pid: u32, file: &str, field: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
     let kibibytes: f64 = status
         .split_once(field)?
         .1

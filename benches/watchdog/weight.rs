@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::measure::{Timings, memory, processor_time, row, run};
+use crate::measure::{Timings, memory, memory_of_pair, processor_time, row, run};
 use crate::session::{Session, repositories};
 use crate::support::{Sandbox, wait_for};
 
@@ -13,7 +13,10 @@ const SETTLE: Duration = Duration::from_secs(15);
 
 /// The process that restarts the supervisor, and the supervisor.
 fn start(sandbox: &Sandbox) -> [u32; 2] {
-    let restarter = sandbox.spawn(&["start"]).pid();
+    // From a copy, so that no other process shares their pages.
+    let program = sandbox.root.join("program");
+    std::fs::copy(env!("CARGO_BIN_EXE_claude-watchdog"), &program).unwrap();
+    let restarter = sandbox.start(sandbox.program(program).arg("start")).pid();
     [
         restarter,
         wait_for("the supervisor answers", || sandbox.supervisor_pid()),
@@ -54,6 +57,10 @@ pub fn idle() {
         row(what, format!("{:.3}% of a core", share * 100.0));
         row("  supervisor", memory(supervisor));
         row("  restarter", memory(restarter));
+        row(
+            "  both, shared pages once",
+            memory_of_pair(supervisor, restarter),
+        );
     }
 }
 
