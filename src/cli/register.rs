@@ -31,6 +31,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     )?;
     let config = pin(&file, args.name)?;
     let (name, folder) = (config.project_name.clone(), config.repo_path.clone());
+    let run = if config.phases.is_empty() {
+        "`claude-watchdog run \"your task\"` works with its config"
+    } else {
+        "`claude-watchdog run` begins its phases"
+    };
     check_name(&name).map_err(usage)?;
     link::order(
         &home,
@@ -42,7 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         },
     )?;
     let next = format!(
-        "In {}, `claude-watchdog run` starts a session for it, and `claude-watchdog adopt` takes one that is open.",
+        "In {}, {run}, and `claude-watchdog adopt` takes a session that is open.",
         folder.display()
     );
     link::confirm(&home, &format!("Registered {name}.\n{next}"))

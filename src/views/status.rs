@@ -101,7 +101,13 @@ fn notes(overview: &Overview, width: usize) -> Vec<String> {
     if overview.guard {
         notes.push(("Guard is on for every local session.".into(), Tone::Quiet));
     }
-    if !overview.supervisor.running {
+    let has_work = overview.guard || !overview.projects.is_empty();
+    if !overview.supervisor.running && !has_work {
+        notes.push((
+            "The supervisor is not running; `run` starts it.".into(),
+            Tone::Quiet,
+        ));
+    } else if !overview.supervisor.running {
         let down = "The supervisor is not running. Start it with `claude-watchdog start`.";
         notes.push((down.into(), Tone::Warning));
     }

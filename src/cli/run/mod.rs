@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use anyhow::bail;
 
@@ -27,6 +27,8 @@ use crate::platform::{Home, block_on, process};
 use crate::sessions::{self, tmux};
 use crate::{ipc, journal, repo};
 
+/// tmux covers the banner and its warnings. The session starts meanwhile.
+const TIME_TO_READ: Duration = Duration::from_secs(3);
 const EXAMPLES: &str = "Example:
   claude-watchdog run \"make the tests pass\" --verify \"cargo test\"
   claude-watchdog run --plan PLAN.md --pr -- --permission-mode auto";
@@ -215,7 +217,14 @@ fn open_terminal(home: &Home, name: String, env: &Env) -> anyhow::Result<ExitCod
         env: &env,
     };
     match block_on(tmux::open_session(&window))? {
-        Ok(opened) => drop(opened.pane.attach_command().status()?),
+        Ok(opened) => {
+            writeln!(
+                io::stdout(),
+                "Opening Claude Code in tmux. Ctrl-b d leaves it at work."
+            )?;
+            thread::sleep(TIME_TO_READ);
+            opened.pane.attach_command().status()?;
+        }
         Err(error) => {
             writeln!(
                 io::stderr(),
