@@ -2,6 +2,8 @@
 
 mod hooks;
 mod send;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -93,12 +95,14 @@ impl Terminal<'_> {
         let now = Utc::now();
         // An active /goal has a Stop hook of its own, which goes first. So does a person's slash
         // command, which would wait for ever behind a turn that we keep going.
-        hooks.stop.take_if(|stop| {
+        let let_go = hooks.stop.take_if(|stop| {
             look.goal_active
                 || look.command_queued
                 || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
         });
-        if look.command_queued && look.seen.turn.is_some() && look.still_for < LAG {
+        // The turn's last line may be written only once the command has left the queue.
+        let has_just_ended = let_go.is_some() || look.seen.turn.is_some() && look.still_for < LAG;
+        if look.command_queued && has_just_ended {
             hooks.command_due_at = Some(now);
         }
         match &mut hooks.stop {

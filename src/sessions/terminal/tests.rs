@@ -1,0 +1,56 @@
+//! Orders of hook and transcript that a real session shows too rarely to wait for.
+
+use std::sync::Arc;
+
+use super::*;
+use crate::claude::screen::Wordings;
+use crate::ipc::protocol::HookCall;
+use crate::model::{Lead, Process, State};
+use crate::platform::Home;
+use crate::sessions::Settings;
+use crate::sessions::web::Browser;
+
+const SESSION: Process = Process { pid: 7, started: 1 };
+
+fn held_in_stop_hook() -> Scene {
+    let scene = Scene {
+        state: Arc::new(State::named("shop")),
+        lead: Lead::default(),
+        link: Arc::default(),
+        settings: Arc::new(Settings {
+            home: Home::at("unused"),
+            program: "unused".into(),
+            config: Default::default(),
+            wordings: Wordings::default(),
+            browser: Browser::new(&Default::default(), Wordings::default()),
+        }),
+    };
+    let stop = br#"{"hook_event_name": "Stop", "session_id": "one"}"#;
+    scene.link.hear(HookCall {
+        payload: hook::Payload::parse(stop).unwrap(),
+        session: SESSION,
+        rewake: false,
+        since: Utc::now(),
+    });
+    scene
+}
+
+#[test]
+fn a_queued_command_goes_first_even_if_the_turns_last_line_comes_late() {
+    let scene = held_in_stop_hook();
+    let mut look = Look {
+        process: Some(SESSION),
+        command_queued: true,
+        ..Look::default()
+    };
+    Terminal(&scene).told_by_hooks(&mut look, true);
+
+    look.command_queued = false;
+    look.seen.turn = Some(TurnEnd {
+        id: "1".into(),
+        ending: Ending::Replied("Done.".into()),
+        tools: 0,
+    });
+    let activity = Terminal(&scene).told_by_hooks(&mut look, false);
+    assert_eq!(activity, Some(Activity::Settling));
+}
