@@ -119,6 +119,8 @@ fn an_adopted_session_restarts_with_its_own_flags_not_an_earlier_runs() {
     wait_until("our own session has ended", || {
         process::identify(headless).is_none()
     });
+    // Only a conversation that has reached its transcript can be resumed.
+    sandbox.wait_for_event("PersonPrompted");
     kill(claude.pid);
 
     let restarted = sandbox.api.wait_for_call(2);

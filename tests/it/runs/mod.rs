@@ -158,7 +158,7 @@ fn a_run_that_goes_on_shows_the_permissions_that_it_keeps() {
 #[test]
 fn an_agent_cannot_uninstall_its_supervisor() {
     let uninstall = json!({"run": [env!("CARGO_BIN_EXE_claude-watchdog"), "uninstall"]});
-    let sandbox = with_agent(json!([uninstall, reply("Finished.")]));
+    let sandbox = with_agent(json!([reply("Soon."), uninstall, reply("Finished.")]));
     sandbox.run(&["install"]).success();
     run_task(&sandbox, &[]).success();
     assert!(
