@@ -208,6 +208,11 @@ fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
 
 fn attach(cx: &mut Cx, lead: Lead) {
     if let Some(old) = cx.state.lead.as_ref().and_then(|old| old.process) {
+        // A turn that is cut for a person waits for them, as after their Esc.
+        if cx.state.live_run().is_some_and(|run| run.working) {
+            let detail = "Their next prompt ends the pause too.";
+            cx.hold(Cause::Person, "taken over by a person", detail);
+        }
         cx.record(Event::LeadExited { exit: Exit::ByUs });
         cx.request(Request::Dismiss(old));
     }

@@ -1,9 +1,11 @@
 //! `approve`, `deny` and `send`, with the real Claude Code in a terminal and headless.
 
+use std::time::Duration;
+
 use regex::Regex;
 use serde_json::json;
 
-use crate::support::{Claude, Job, Reply, Sandbox, wait_until};
+use crate::support::{Claude, Job, Reply, Sandbox, poll, wait_until};
 
 /// A terminal session that the project `shop` has adopted.
 pub fn supervised_claude(sandbox: &Sandbox) -> (Job, Claude<'_>) {
@@ -135,8 +137,14 @@ fn a_terminal_request_outlasts_a_crash_and_yields_to_the_terminal() {
     assert!(made(&sandbox, "first") && !made(&sandbox, "second"));
 
     claude.wait_for("Do you want to proceed?");
-    claude.press(&["Enter"]);
-    wait_until("the tool runs", || made(&sandbox, "second"));
+    // A dialog that has only just opened takes no key.
+    wait_until("the tool runs", || {
+        claude.press(&["Enter"]);
+        poll(Duration::from_secs(3), || {
+            made(&sandbox, "second").then_some(())
+        })
+        .is_some()
+    });
     sandbox.run(&["deny", "shop"]).exits(1);
     sandbox.wait_for_status("shop", "Active");
 }

@@ -18,7 +18,7 @@ pub use claude::Claude;
 pub use job::{Job, Outcome, kill};
 pub use sandbox::Sandbox;
 pub use tmux::Pane;
-pub use wait::{holds_for, wait_for, wait_until, wait_up_to};
+pub use wait::{holds_for, poll, wait_for, wait_until, wait_up_to};
 
 use serde_json::Value;
 

@@ -235,3 +235,16 @@ fn adopting_another_session_ends_our_headless_one() {
         .unwrap();
     assert_eq!(stage.asked, [Request::Dismiss(LEAD)]);
 }
+
+#[test]
+fn a_turn_that_attach_cuts_waits_for_the_person() {
+    let mut stage = Stage::plain();
+    stage.works(Work::Tool);
+    let theirs = Lead {
+        process: Some(Process { pid: 8, started: 2 }),
+        ..stage.state.lead.clone().unwrap()
+    };
+    stage.order(Command::Attach(theirs)).unwrap();
+    stage.turn(Ending::Cut);
+    assert_eq!((stage.sent.len(), stage.cause()), (0, Some(&Cause::Person)));
+}
