@@ -4,18 +4,10 @@ use claude_watchdog::platform::process;
 use serde_json::json;
 
 use super::lead_pid;
-use crate::gauntlet::{CLAUDE, PROJECT, Stage, TASK, last_steps, long_thought, work_with};
-use crate::support::{Call, Claude, Reply, Sandbox, kill, wait_until};
-
-/// The first request goes out a moment before its prompt reaches the transcript.
-fn wait_until_resumable(sandbox: &Sandbox, claude: &Claude) {
-    let name = format!("{}.jsonl", claude.session_id);
-    wait_until("the task is in the transcript", || {
-        let folders = std::fs::read_dir(sandbox.claude_dir.join("projects"));
-        let mut folders = folders.into_iter().flatten().flatten();
-        folders.any(|folder| sandbox.read(folder.path().join(&name)).contains(TASK))
-    });
-}
+use crate::gauntlet::{
+    CLAUDE, PROJECT, Stage, TASK, last_steps, long_thought, wait_until_resumable, work_with,
+};
+use crate::support::{Call, Reply, Sandbox, kill, wait_until};
 
 #[test]
 #[ignore = "needs Claude Code and tmux"]
@@ -46,7 +38,6 @@ fn a_restart_keeps_the_flags_the_environment_and_the_tmux_session() {
 fn restarts_that_bring_no_progress_end_at_the_cap() {
     let sandbox = Sandbox::with_claude();
     let stage = Stage::begin(&sandbox, [long_thought().sticky()]);
-    wait_until_resumable(&sandbox, &stage.claude);
     let cap = 3;
     let mut killed = Vec::new();
     for call in 0..=cap {
