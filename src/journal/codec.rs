@@ -9,10 +9,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
+use super::format1;
 use super::naming::describe;
+use super::version::VERSION;
 use crate::model::{Event, Record, Time};
-
-pub const VERSION: u8 = 1;
 
 /// No UTF-8 holds `0xFF`, so no text inside an event can pass for a frame.
 const MAGIC: &[u8; 4] = b"\xFFWDL";
@@ -34,11 +34,35 @@ pub struct Entry {
 #[derive(Debug, PartialEq)]
 pub struct Newer;
 
-/// `MAGIC`, the checksum of the body, the body's length, then the body: version, seq, entry.
+/// An entry as bincode holds it. The event is JSON, so that its types can gain fields.
+#[derive(Serialize, Deserialize)]
+pub struct Envelope {
+    at: Time,
+    project: Option<String>,
+    event: String,
+    prior: u64,
+    more: bool,
+}
+
 pub fn frame(entry: &Entry) -> Result<Vec<u8>> {
-    let mut body = [&[VERSION][..], &entry.record.seq.to_le_bytes()].concat();
-    bincode::serde::encode_into_std_write(entry, &mut body, bincode::config::standard())
-        .map_err(Error::unstorable)?;
+    let envelope = Envelope {
+        at: entry.record.at,
+        project: entry.record.project.clone(),
+        event: serde_json::to_string(&entry.record.event).map_err(Error::unstorable)?,
+        prior: entry.prior,
+        more: entry.more,
+    };
+    let encoded = bincode::serde::encode_to_vec(envelope, bincode::config::standard());
+    enframe(
+        VERSION,
+        entry.record.seq,
+        &encoded.map_err(Error::unstorable)?,
+    )
+}
+
+/// `MAGIC`, the checksum of the body, the body's length, then the body: version, seq, entry.
+pub fn enframe(version: u8, seq: u64, entry: &[u8]) -> Result<Vec<u8>> {
+    let body = [&[version][..], &seq.to_le_bytes(), entry].concat();
     let length = u32::try_from(body.len()).map_err(Error::unstorable)?;
     let checksum = crc32fast::hash(&body);
     Ok([
@@ -78,11 +102,27 @@ impl<'a> Frame<'a> {
     }
 
     pub fn decode(&self) -> Result<Entry, Newer> {
-        if self.version != VERSION {
-            return Err(Newer);
-        }
+        let entry = match self.version {
+            1 => format1::entry(self.entry).and_then(|json| serde_json::from_value(json).ok()),
+            2..=VERSION => self.open_envelope(),
+            _ => None,
+        };
+        entry.ok_or(Newer)
+    }
+
+    fn open_envelope(&self) -> Option<Entry> {
         let decoded = bincode::serde::decode_from_slice(self.entry, bincode::config::standard());
-        decoded.map(|(entry, _)| entry).map_err(|_| Newer)
+        let (envelope, _): (Envelope, _) = decoded.ok()?;
+        Some(Entry {
+            record: Record {
+                seq: self.seq,
+                at: envelope.at,
+                project: envelope.project,
+                event: serde_json::from_str(&envelope.event).ok()?,
+            },
+            prior: envelope.prior,
+            more: envelope.more,
+        })
     }
 }
 
@@ -132,7 +172,7 @@ pub fn decode_line(sealed: &[u8]) -> Result<Entry, Newer> {
         prior: line.prior,
         more: line.more,
     };
-    (line.version == VERSION).then_some(entry).ok_or(Newer)
+    (line.version <= VERSION).then_some(entry).ok_or(Newer)
 }
 
 /// The intact lines inside a damaged one: an overwritten newline joins two good lines.

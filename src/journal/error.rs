@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::codec::VERSION;
+use super::version::VERSION;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

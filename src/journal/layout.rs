@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::codec::{self, VERSION};
+use super::codec;
 use super::error::{At, Error, Result};
 use super::files;
-use super::volume::Volume;
+use super::version::VERSION;
 use crate::platform::Home;
 
 const FORMAT: &str = "events.format";
@@ -137,34 +137,26 @@ impl Layout {
         }
     }
 
-    /// Every volume that either copy has a trace of, oldest first. There is always one.
-    pub fn volumes(&self) -> Result<Vec<Volume>> {
+    /// The first `seq` of every volume that either copy has a trace of. There is always one.
+    pub fn volume_starts(&self) -> Result<BTreeSet<u64>> {
         let paths = [
             files::list(&self.0.join(MIRROR))?,
             files::list(&self.0.join(STORE))?,
         ]
         .concat();
         let named = paths.iter().filter_map(|path| first_seq_of(path));
-        let firsts: BTreeSet<u64> = named.chain([1]).collect();
-        let nexts = firsts.iter().skip(1).copied().map(Some).chain([None]);
-        let volumes = firsts.iter().zip(nexts);
-        Ok(volumes
-            .map(|(&first, next)| Volume {
-                next,
-                ..self.volume(first)
-            })
-            .collect())
+        Ok(named.chain([1]).collect())
+    }
+
+    pub fn mirror(&self, first: u64) -> PathBuf {
+        self.0.join(MIRROR).join(format!("{first:012}.jsonl"))
     }
 
     /// The first volume's store is `events.sled` itself; later ones are folders inside it.
-    pub fn volume(&self, first: u64) -> Volume {
-        let name = format!("{first:012}");
-        let store = self.0.join(STORE);
-        Volume {
-            first,
-            next: None,
-            mirror: self.0.join(MIRROR).join(&name).with_extension("jsonl"),
-            store: if first == 1 { store } else { store.join(name) },
+    pub fn store(&self, first: u64) -> PathBuf {
+        match first {
+            1 => self.0.join(STORE),
+            _ => self.0.join(STORE).join(format!("{first:012}")),
         }
     }
 }

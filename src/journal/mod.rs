@@ -12,6 +12,7 @@ mod codec;
 mod error;
 mod files;
 mod fold;
+mod format1;
 mod layout;
 mod mirror;
 mod naming;
@@ -19,47 +20,39 @@ mod queue;
 mod reader;
 mod redact;
 mod report;
+mod shared;
 mod store;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod version;
 mod volume;
 mod writer;
 
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::Arc;
 
 use tokio::sync::broadcast;
 
 use self::error::At;
 pub use self::error::{Error, Result};
-use self::fold::Fold;
 use self::layout::Layout;
 pub use self::naming::{describe, types};
 use self::queue::Queue;
 pub use self::reader::{Records, backwards, head, read_world, records};
 pub use self::report::{Gap, Report};
+pub use self::shared::Committed;
+use self::shared::{Shared, write};
 use self::survey::{Scope, survey};
 use self::writer::{Batch, Writer};
 use crate::model::secrets::Secrets;
-use crate::model::{Env, Event, Record, State, Time, World};
+use crate::model::{Env, Event, State, Time, World};
 use crate::platform::Home;
-
-/// How many batches a subscriber may fall behind before it is told that it lagged.
-const BACKLOG: usize = 1024;
 
 /// A handle on the open log. Clones share one writer thread.
 #[derive(Clone)]
 pub struct Journal {
     shared: Arc<Shared>,
     queue: Queue,
-}
-
-/// A batch that is on disk.
-#[derive(Clone, Debug)]
-pub struct Committed {
-    pub records: Arc<[Record]>,
-    /// Its project's state afterwards, if it has a project and that still exists.
-    pub state: Option<Arc<State>>,
 }
 
 impl Journal {
@@ -157,37 +150,4 @@ pub fn repair(home: &Home) -> Result<Replay> {
         world: Arc::clone(&fold.world),
         report,
     })
-}
-
-/// What the handles share with the writer thread.
-struct Shared {
-    fold: RwLock<Fold>,
-    secrets: RwLock<Secrets>,
-    subscribers: broadcast::Sender<Committed>,
-}
-
-impl Shared {
-    fn new(fold: Fold) -> Self {
-        Self {
-            fold: RwLock::new(fold),
-            secrets: RwLock::default(),
-            subscribers: broadcast::Sender::new(BACKLOG),
-        }
-    }
-
-    fn fold(&self) -> RwLockReadGuard<'_, Fold> {
-        self.fold.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn fold_mut(&self) -> RwLockWriteGuard<'_, Fold> {
-        write(&self.fold)
-    }
-
-    fn secrets(&self) -> RwLockReadGuard<'_, Secrets> {
-        self.secrets.read().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-fn write<T>(lock: &RwLock<T>) -> RwLockWriteGuard<'_, T> {
-    lock.write().unwrap_or_else(PoisonError::into_inner)
 }

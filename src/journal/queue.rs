@@ -4,9 +4,9 @@ use std::{io, thread};
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::Committed;
 use super::error::{Error, Result};
 use super::redact::redact;
+use super::shared::Committed;
 use super::writer::{Batch, Writer};
 
 const CAPACITY: usize = 256;

@@ -31,7 +31,7 @@ pub fn records(home: &Home, after: u64) -> Result<Records> {
     let layout = Layout::of(home)?;
     // The head is read first, so all that it promises is in the files by the time they are read.
     let head = layout.head()?;
-    let mut volumes = layout.volumes()?;
+    let mut volumes = Volume::all(&layout)?;
     volumes.retain(|volume| volume.next.is_none_or(|next| next - 1 > after));
     Ok(Records {
         after,

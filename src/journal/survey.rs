@@ -34,7 +34,7 @@ pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Surv
         ..Report::default()
     };
 
-    let volumes = layout.volumes()?;
+    let volumes = Volume::all(layout)?;
     let settled = volumes
         .iter()
         .take_while(|volume| walk.may_skip(volume))
@@ -61,7 +61,7 @@ pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Surv
 
     // A lost event's number is never used again.
     walk.fold.seq = walk.fold.seq.max(head.unwrap_or(0));
-    let last_volume = layout.volume(volumes.last().map_or(1, |volume| volume.first));
+    let last_volume = Volume::last(layout, volumes.last().map_or(1, |volume| volume.first));
     Ok(Survey {
         fold: walk.fold,
         report,

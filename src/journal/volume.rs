@@ -33,6 +33,27 @@ pub struct Contents {
 }
 
 impl Volume {
+    /// Every volume, oldest first.
+    pub fn all(layout: &Layout) -> Result<Vec<Self>> {
+        let firsts = layout.volume_starts()?;
+        let nexts = firsts.iter().skip(1).copied().map(Some).chain([None]);
+        let volumes = firsts.iter().zip(nexts).map(|(&first, next)| Self {
+            next,
+            ..Self::last(layout, first)
+        });
+        Ok(volumes.collect())
+    }
+
+    /// The volume that starts at `first`, and that no other follows.
+    pub fn last(layout: &Layout, first: u64) -> Self {
+        Self {
+            first,
+            next: None,
+            mirror: layout.mirror(first),
+            store: layout.store(first),
+        }
+    }
+
     pub fn lacks_a_copy(&self) -> bool {
         !self.mirror.is_file() || !store::exists(&self.store)
     }

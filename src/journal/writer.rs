@@ -8,13 +8,14 @@ use std::sync::Arc;
 
 use super::codec::{self, Entry};
 use super::error::Result;
+use super::files;
 use super::layout::{Layout, Lock};
 use super::mirror::Mirror;
 use super::report::Report;
+use super::shared::{Committed, Shared};
 use super::store::Store;
 use super::survey::{Scope, Survey, survey};
 use super::volume::Volume;
-use super::{Committed, Shared, files};
 use crate::model::{Event, Record, Time};
 use crate::platform::Home;
 
@@ -182,7 +183,7 @@ impl Writer {
             return Ok(());
         }
         self.snapshot()?;
-        let volume = self.layout.volume(self.shared.fold().seq + 1);
+        let volume = Volume::last(&self.layout, self.shared.fold().seq + 1);
         self.mirror = Mirror::open(&volume.mirror)?;
         self.volume = volume;
         self.store = None;

@@ -1,6 +1,7 @@
 //! The log on a real disk. Volumes are tiny in tests, so a few hundred events fill several.
 
 mod damage;
+mod shapes;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,9 +10,10 @@ use std::path::{Path, PathBuf};
 use futures_util::future::join_all;
 use tempfile::TempDir;
 
+use super::fold::Fold;
 use super::*;
 use crate::model::config::ProjectConfig;
-use crate::model::{Goal, Pinned, Status};
+use crate::model::{Goal, Pinned, Record, Status};
 
 struct Log {
     home: Home,
@@ -63,7 +65,7 @@ impl Log {
     }
 
     fn volumes(&self) -> Vec<volume::Volume> {
-        Layout::of(&self.home).unwrap().volumes().unwrap()
+        volume::Volume::all(&Layout::of(&self.home).unwrap()).unwrap()
     }
 
     fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {

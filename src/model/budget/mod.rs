@@ -24,7 +24,7 @@ const PROJECTS_KEPT: usize = 1000;
 const NANOS_PER_USD: f64 = 1e9;
 
 /// Amounts are in US dollars.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum BudgetEvent {
     CostReserved {
         usd: f64,

@@ -27,7 +27,7 @@ pub struct LoopSpec {
     pub earlier_line: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantNames)]
 pub enum LoopEvent {
     IterationEnded { verdict: Verdict },
     LoopPromptChanged { prompt: String },
@@ -35,6 +35,7 @@ pub enum LoopEvent {
 
 /// Whether a turn changed a file, and how that is known.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename = "IterationVerdict")]
 pub enum Verdict {
     NotJudged,
     /// A reply without a look at anything proves nothing.

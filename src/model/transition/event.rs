@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Time, Tree};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum TransitionEvent {
     RepositorySurveyed {
         phase: usize,
@@ -115,6 +115,7 @@ pub struct Inspection {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Changes")]
 pub struct Work {
     pub head: Option<String>,
     pub branch: Option<String>,

@@ -102,7 +102,7 @@ fn a_newer_log_is_refused_untouched() {
     let sandbox = with_history();
     sandbox.write(
         sandbox.watchdog_home.join("events.format"),
-        "claude-watchdog log format 2\n",
+        "claude-watchdog log format 200\n",
     );
     let log = || {
         let mut files = files_under(&sandbox.watchdog_home);

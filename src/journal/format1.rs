@@ -1,0 +1,27 @@
+//! Reads the frames of format 1, in which bincode held every field of an event by its position.
+//!
+//! `format1.json` is the shape that each stored type had in that format, and never changes. A
+//! frame is turned into JSON by those shapes, and is then read by name like any later event.
+
+use serde_json::Value;
+use serde_reflection::json_converter::{DeserializationContext, EmptyEnvironment};
+use serde_reflection::{Format, Registry};
+
+thread_local! {
+    /// Each thread has its own, because a `Registry` cannot be shared.
+    pub static SHAPES: Registry =
+        serde_json::from_str(include_str!("format1.json")).expect("the shapes are valid");
+}
+
+/// An `Entry` as JSON.
+pub fn entry(bytes: &[u8]) -> Option<Value> {
+    let decoded = SHAPES.with(|registry| {
+        let shape = DeserializationContext {
+            format: Format::TypeName("Entry".into()),
+            registry,
+            environment: &EmptyEnvironment,
+        };
+        bincode::serde::seed_decode_from_slice(shape, bytes, bincode::config::standard())
+    });
+    decoded.ok().map(|(entry, _)| entry)
+}
