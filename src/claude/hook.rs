@@ -127,7 +127,10 @@ mod tests {
         let seen = |name, wanted: fn(&Event) -> bool| {
             assert!(events(name).iter().any(wanted), "{name}");
         };
-        seen("api-errors", |e| matches!(e, Event::StopFailure));
+        let failures = fixture("hooks/api-errors.jsonl");
+        let billing = failures.lines().find(|line| line.contains("billing_error"));
+        let billing = Payload::parse(billing.unwrap().as_bytes()).unwrap();
+        assert_eq!(billing.event, Event::StopFailure);
         seen(
             "inbox-permissions-questions",
             |e| matches!(e, Event::PermissionRequest(p) if p.is_question()),

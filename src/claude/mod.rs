@@ -22,7 +22,7 @@ pub mod transcript;
 
 pub use config_dir::ConfigDir;
 pub use permission::{Permission, Ruling};
-pub use program::{NotFound, Version, launch_env, program};
+pub use program::{NotFound, SCRIPTED_AGENT, Version, command, launch_env, program};
 
 fn lists(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|listed| listed == word)

@@ -8,7 +8,10 @@ use std::{fmt, io};
 
 use crate::model::Env;
 use crate::platform::keyring::Key;
-use crate::platform::launch::output_within;
+use crate::platform::launch::{VERSION_BYTES, output_within};
+
+/// Our hidden subcommand that stands in for Claude Code.
+pub const SCRIPTED_AGENT: &str = "scripted-agent";
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -65,15 +68,28 @@ pub fn program(env: &Env) -> Result<PathBuf, NotFound> {
     }
 }
 
+/// Starts `program`. Our own executable, named in Claude Code's place, plays the scripted agent.
+pub fn command(program: &Path) -> Command {
+    let ourselves = std::env::current_exe().and_then(dunce::canonicalize);
+    let mut command = Command::new(program);
+    if ourselves.is_ok_and(|ours| dunce::canonicalize(program).is_ok_and(|it| it == ours)) {
+        command.args([SCRIPTED_AGENT, "--"]);
+    }
+    command
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32, pub u32, pub u32);
 
 impl Version {
     /// Runs `program --version`.
     pub fn of(program: &Path, env: &Env) -> io::Result<Self> {
-        let mut command = Command::new(program);
+        let mut command = command(program);
         command.arg("--version").env_clear().envs(launch_env(env));
-        String::from_utf8_lossy(&output_within(&mut command, VERSION_TIMEOUT)?.stdout).parse()
+        String::from_utf8_lossy(
+            &output_within(&mut command, VERSION_TIMEOUT, VERSION_BYTES)?.stdout,
+        )
+        .parse()
     }
 }
 

@@ -2,17 +2,15 @@
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
-use std::thread;
-use std::time::Duration;
 
 use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 use serde_json::json;
 
+use super::follow::Follower;
 use crate::model::{Record, Time, text};
 use crate::platform::Home;
 use crate::{journal, views};
 
-const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 const EXAMPLE: &str = "Example:\n  claude-watchdog events dump --project shop --since 2h --json";
 
 /// Read the event log
@@ -55,38 +53,27 @@ pub fn run(
     }: Args,
 ) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let mut head = journal::head(&home)?;
-    let mut printed = dump.print_after(&home, 0)?;
-    if !dump.follow {
-        return Ok(ExitCode::SUCCESS);
+    let mut events = Follower::from_start(&home)?;
+    dump.print(&mut events)?;
+    while dump.follow && events.wait(None)? {
+        dump.print(&mut events)?;
     }
-    loop {
-        thread::sleep(FOLLOW_INTERVAL);
-        let latest = journal::head(&home)?;
-        if latest != head {
-            head = latest;
-            printed = dump.print_after(&home, printed)?;
-        }
-    }
+    Ok(ExitCode::SUCCESS)
 }
 
 impl Dump {
-    /// Returns the last event that it came to, printed or not.
-    fn print_after(&self, home: &Home, mut seq: u64) -> anyhow::Result<u64> {
+    fn print(&self, events: &mut Follower) -> anyhow::Result<()> {
         let mut stdout = BufWriter::new(io::stdout().lock());
-        let mut records = journal::records(home, seq)?;
-        for record in &mut records {
-            let record = record?;
-            seq = record.seq;
+        while let Some(record) = events.read()? {
             if let Some(line) = self.line(&record)? {
                 writeln!(stdout, "{line}")?;
             }
         }
         stdout.flush()?;
-        for gap in records.gaps() {
+        for gap in events.gaps() {
             writeln!(io::stderr(), "warning: {gap}")?;
         }
-        Ok(seq)
+        Ok(())
     }
 
     fn line(&self, record: &Record) -> anyhow::Result<Option<String>> {

@@ -18,10 +18,11 @@ pub fn usage(message: impl Display) -> anyhow::Error {
     Usage(message.to_string()).into()
 }
 
-pub fn report(result: anyhow::Result<ExitCode>) -> ExitCode {
+/// `if_unread` is the code for a command that ends because its output is no longer read.
+pub fn report(result: anyhow::Result<ExitCode>, if_unread: ExitCode) -> ExitCode {
     match result {
         Ok(code) => code,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => if_unread,
         Err(error) => {
             let _ = writeln!(io::stderr(), "error: {}", inert(&format!("{error:#}")));
             if error.is::<Usage>() {
@@ -30,22 +31,6 @@ pub fn report(result: anyhow::Result<ExitCode>) -> ExitCode {
                 ExitCode::FAILURE
             }
         }
-    }
-}
-
-/// For output before an exit code that is a verdict, which a closed pipe must not change.
-pub fn even_if_unread(printed: io::Result<()>) -> io::Result<()> {
-    match printed {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other,
-    }
-}
-
-/// For a command that a closed pipe ends before it knows its verdict.
-pub fn fail_if_unread(result: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
-    match result {
-        Err(error) if is_closed_pipe(&error) => Ok(ExitCode::FAILURE),
-        other => other,
     }
 }
 

@@ -9,7 +9,6 @@ mod config;
 mod costs;
 mod dashboard;
 mod demo;
-mod demo_agent;
 mod deny;
 mod doctor;
 mod events;
@@ -24,6 +23,7 @@ mod key;
 mod lead;
 mod link;
 mod looping;
+mod output;
 mod pause;
 mod register;
 mod reload;
@@ -31,6 +31,7 @@ mod replay;
 mod report;
 mod resume;
 mod run;
+mod scripted_agent;
 mod send;
 mod service;
 mod start;
@@ -88,6 +89,8 @@ enum Command {
     Hook(hook::Args),
     #[command(hide = true)]
     Lead(lead::Args),
+    #[command(hide = true, name = crate::claude::SCRIPTED_AGENT)]
+    ScriptedAgent(scripted_agent::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -96,11 +99,19 @@ pub fn main() -> ExitCode {
     if words.first().is_some_and(|first| first == "hook") && !has("--help") {
         return hook::main(has("--rewake"));
     }
-    if let Some(code) = demo_agent::main() {
-        return code;
-    }
-    exit::report(match Cli::parse().command {
-        Command::Run(args) => exit::fail_if_unread(run::run(args)),
+    let command = Cli::parse().command;
+    // A reader such as `head` may leave early, which is no fault. But `run` exits 0 only for
+    // work that is done, and a closed pipe ends it before it knows.
+    let if_unread = match command {
+        Command::Run(_) => ExitCode::FAILURE,
+        _ => ExitCode::SUCCESS,
+    };
+    exit::report(perform(command), if_unread)
+}
+
+fn perform(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Run(args) => run::run(args),
         Command::Attach(args) => attach::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Status(args) => status::run(args),
@@ -133,5 +144,6 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => completions::run(args),
         Command::Hook(args) => Ok(hook::main(args.rewake)),
         Command::Lead(args) => lead::run(args),
-    })
+        Command::ScriptedAgent(args) => scripted_agent::run(args),
+    }
 }

@@ -7,6 +7,7 @@ use chrono::Utc;
 use serde_json::json;
 
 use super::exit;
+use super::output::WhileRead;
 use crate::journal::{self, Replay, Report};
 use crate::model::{World, text};
 use crate::platform::Home;
@@ -39,11 +40,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         repair(&home)?
     };
     let overview = Overview::of(&world, None, Utc::now());
-    exit::even_if_unread(if args.json {
-        print_json(seq, &overview, Some(&report))
+    if args.json {
+        print_json(seq, &overview, Some(&report))?;
     } else {
-        print_report(seq, &report)
-    })?;
+        print_report(seq, &report)?;
+    }
     Ok(
         match (args.check, report.is_clean(), report.paused.is_empty()) {
             (true, false, _) => ExitCode::FAILURE,
@@ -110,7 +111,7 @@ fn look_back(home: &Home, seq: u64, json: bool) -> anyhow::Result<ExitCode> {
 
 fn print_json(seq: u64, overview: &Overview, report: Option<&Report>) -> io::Result<()> {
     let outcome = json!({ "seq": seq, "report": report, "guard": overview.guard, "projects": overview.projects });
-    writeln!(io::stdout(), "{outcome:#}")
+    writeln!(WhileRead(io::stdout()), "{outcome:#}")
 }
 
 fn print_report(seq: u64, report: &Report) -> io::Result<()> {
@@ -121,7 +122,7 @@ fn print_report(seq: u64, report: &Report) -> io::Result<()> {
     };
     let summary = format!("Read the log up to event {seq}. {verdict}");
     print_lines(
-        &mut io::stdout(),
+        &mut WhileRead(io::stdout()),
         report.lines().into_iter().chain([summary]),
     )
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode};
 
 use crate::platform::http::{self as platform, cause, retry_after};
 
@@ -41,9 +41,6 @@ impl From<reqwest::Error> for Undelivered {
 
 pub(super) fn client() -> Result<&'static Client, Undelivered> {
     static CLIENT: OnceLock<Client> = OnceLock::new();
-    if let Some(client) = CLIENT.get() {
-        return Ok(client);
-    }
     // Any other redirect turns a POST into a GET, whose success would pass for a delivery.
     let keep_method = |attempt: Attempt| match attempt.status() {
         StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {
@@ -51,10 +48,20 @@ pub(super) fn client() -> Result<&'static Client, Undelivered> {
         }
         _ => attempt.stop(),
     };
-    let client = platform::client()
-        .redirect(Policy::custom(keep_method))
-        .build()?;
-    Ok(CLIENT.get_or_init(|| client))
+    built_once(&CLIENT, || {
+        platform::client().redirect(Policy::custom(keep_method))
+    })
+}
+
+fn built_once(
+    kept: &OnceLock<Client>,
+    builder: impl FnOnce() -> ClientBuilder,
+) -> Result<&Client, Undelivered> {
+    if let Some(client) = kept.get() {
+        return Ok(client);
+    }
+    let client = builder().build()?;
+    Ok(kept.get_or_init(|| client))
 }
 
 /// The status of an answer that comes in time.
@@ -86,7 +93,9 @@ pub(super) fn accepted(response: Response) -> Result<Response, Undelivered> {
 
 /// Tells a dead-man service that we are alive.
 pub async fn ping(url: &str) -> Result<(), Undelivered> {
-    send(platform::client().build()?.get(url)).await
+    // It has a client of its own, because a GET may follow any redirect.
+    static CLIENT: OnceLock<Client> = OnceLock::new();
+    send(built_once(&CLIENT, platform::client)?.get(url)).await
 }
 
 #[cfg(test)]

@@ -15,10 +15,16 @@ pub use windows::*;
 
 use super::process;
 
-const LARGEST_OUTPUT: u64 = 256 << 20;
+/// More than any program needs to say its version.
+pub const VERSION_BYTES: u64 = 4 << 10;
 
-/// Runs a program to its end. Past `limit` it is killed, with all that it started.
-pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
+/// Runs a program to its end. Past `limit` it is killed, with all that it started. Output of more
+/// than `most_bytes` is an error.
+pub fn output_within(
+    command: &mut Command,
+    limit: Duration,
+    most_bytes: u64,
+) -> io::Result<Output> {
     // A file, unlike a pipe, cannot be held open by something that a wrapper left running.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut child = command
@@ -35,18 +41,18 @@ pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Outpu
     };
     Ok(Output {
         status: status?,
-        stdout: written(stdout)?,
-        stderr: written(stderr)?,
+        stdout: written(stdout, most_bytes)?,
+        stderr: written(stderr, most_bytes)?,
     })
 }
 
-fn written(mut file: File) -> io::Result<Vec<u8>> {
-    if file.metadata()?.len() > LARGEST_OUTPUT {
+fn written(mut file: File, most_bytes: u64) -> io::Result<Vec<u8>> {
+    if file.metadata()?.len() > most_bytes {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.take(LARGEST_OUTPUT).read_to_end(&mut bytes)?;
+    file.take(most_bytes).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -159,7 +165,11 @@ mod tests {
     use super::*;
 
     fn shell(script: &str, limit: Duration) -> io::Result<Output> {
-        output_within(Command::new("/bin/sh").args(["-c", script]), limit)
+        output_within(
+            Command::new("/bin/sh").args(["-c", script]),
+            limit,
+            VERSION_BYTES,
+        )
     }
 
     #[test]

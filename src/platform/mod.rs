@@ -1,5 +1,7 @@
 //! Everything that differs between operating systems.
 
+#![allow(unsafe_code, reason = "system calls are made here and nowhere else")]
+
 mod awake;
 mod file;
 mod home;

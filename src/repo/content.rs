@@ -1,11 +1,11 @@
 //! Digests of files and of whole folders. They are stored, so they must not vary between builds.
 
-use std::collections::VecDeque;
 use std::fs::{self, File, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use blake3::Hasher;
+use ignore::{DirEntry, WalkBuilder};
 
 use super::status::{self, Status};
 use crate::model::Tree;
@@ -110,24 +110,28 @@ fn shorten(hasher: &Hasher) -> u64 {
 
 /// The files under `folder`, relative to it: the shallowest, if there are too many.
 pub fn walk(folder: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    let mut folders = VecDeque::from([PathBuf::new()]);
-    let mut allowance = MOST_WALKED;
-    while let Some(parent) = folders.pop_front().filter(|_| allowance > 0) {
-        let entries = fs::read_dir(folder.join(&parent)).into_iter().flatten();
-        let mut entries: Vec<_> = entries.flatten().take(allowance).collect();
-        allowance -= entries.len();
-        entries.sort_by_cached_key(fs::DirEntry::file_name);
-        for entry in entries {
-            let name = entry.file_name();
-            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                files.push(parent.join(name));
-            } else if !GENERATED.iter().any(|generated| name == *generated) {
-                folders.push_back(parent.join(name));
-            }
-        }
+    let is_folder = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
+    let is_generated = move |entry: &DirEntry| {
+        is_folder(entry) && GENERATED.iter().any(|name| entry.file_name() == *name)
+    };
+    let mut walker = WalkBuilder::new(folder);
+    walker
+        .standard_filters(false)
+        .filter_entry(move |entry| !is_generated(entry))
+        .sort_by_file_name(Ord::cmp)
+        .min_depth(Some(1));
+    let mut entries: Vec<_> = walker.build().flatten().take(MOST_WALKED + 1).collect();
+    if entries.len() > MOST_WALKED {
+        // The walk is depth first, so one huge folder would hide all that sorts after it.
+        let level = |depth| walker.max_depth(Some(depth)).min_depth(Some(depth)).build();
+        let levels = (1..=MOST_WALKED).flat_map(level);
+        entries = levels.flatten().take(MOST_WALKED).collect();
     }
+    entries.sort_by_key(DirEntry::depth);
+    let files = entries.iter().filter(|entry| !is_folder(entry));
     files
+        .filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.to_owned()))
+        .collect()
 }
 
 /// A relative path as git and the events spell it.

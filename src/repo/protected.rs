@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Error, Result, content, status};
 use crate::model::config::PROJECT_FOLDER;
@@ -23,7 +23,7 @@ pub fn record(folder: &Path, globs: &[String]) -> Result<Protected> {
     paths.extend(globs.iter().map(|glob| PathBuf::from(unanchored(glob))));
     let matcher = matcher(globs)?;
     paths.retain(|path| {
-        matcher.is_match(path)
+        covers(&matcher, path)
             && !path.starts_with(PROJECT_FOLDER)
             && (folder.join(path).symlink_metadata()).is_ok_and(|it| !it.is_dir())
     });
@@ -44,22 +44,26 @@ pub fn changed(folder: &Path, before: &Protected, globs: &[String]) -> Result<Ve
     let paths: BTreeSet<_> = before.files.keys().chain(now.keys()).collect();
     let differs = |path: &&String| before.files.get(*path) != now.get(*path);
     let changed = paths.into_iter().filter(differs);
-    Ok(changed.filter(|it| matcher.is_match(it)).cloned().collect())
+    let protected = changed.filter(|path| covers(&matcher, Path::new(path)));
+    Ok(protected.cloned().collect())
 }
 
-/// As in .gitignore: a folder covers what is in it, and a bare name matches at any depth.
-fn matcher(globs: &[String]) -> Result<GlobSet> {
-    let invalid = |error: globset::Error| Error::Protected(error.to_string());
-    let mut set = GlobSet::builder();
+/// The globs are read as the lines of a .gitignore.
+fn matcher(globs: &[String]) -> Result<Gitignore> {
+    let invalid = |error: ignore::Error| Error::Protected(error.to_string());
+    let mut builder = GitignoreBuilder::new("");
     for glob in globs {
-        let anchored = glob.trim_end_matches('/').contains('/');
-        let stem = format!("{}{}", if anchored { "" } else { "**/" }, unanchored(glob));
-        for pattern in [format!("{stem}/**"), stem] {
-            let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-            set.add(glob.map_err(invalid)?);
-        }
+        // People write `./check.sh` for a file at the top, which git spells `/check.sh`.
+        let line = glob.strip_prefix('.').filter(|rest| rest.starts_with('/'));
+        builder
+            .add_line(None, line.unwrap_or(glob))
+            .map_err(invalid)?;
     }
-    set.build().map_err(invalid)
+    builder.build().map_err(invalid)
+}
+
+fn covers(matcher: &Gitignore, file: &Path) -> bool {
+    matcher.matched_path_or_any_parents(file, false).is_ignore()
 }
 
 fn unanchored(glob: &str) -> &str {
@@ -83,7 +87,7 @@ mod tests {
             ("tests", "tests.rs", false),
             ("**", "a/b", true),
         ] {
-            let matched = matcher(&[glob.into()]).unwrap().is_match(path);
+            let matched = covers(&matcher(&[glob.into()]).unwrap(), Path::new(path));
             assert_eq!(matched, expected, "{glob} on {path}");
         }
     }

@@ -12,6 +12,9 @@ use crate::model::config::PROJECT_FOLDER;
 use crate::platform::launch::output_within;
 use crate::platform::process::own_environment;
 
+/// Enough to list a few million files.
+const LARGEST_OUTPUT: u64 = 256 << 20;
+
 const OPERATIONS: [(&str, &str); 5] = [
     ("rebase-merge", "a rebase"),
     ("rebase-apply", "a rebase"),
@@ -70,7 +73,9 @@ pub fn read(folder: &Path) -> Result<Option<Status>> {
 
 /// The branch that is checked out around `folder`.
 pub fn branch(folder: &Path) -> Option<String> {
-    read(folder).ok()??.branch
+    let root = root(folder)?;
+    let head = ask(&root, &["symbolic-ref", "--quiet", "HEAD"]).ok()?;
+    Some(head.trim_end().strip_prefix("refs/heads/")?.into())
 }
 
 /// The tracked and untracked files under `folder`, relative to it, but not the ignored ones.
@@ -167,14 +172,15 @@ fn locate(folder: &Path, what: &str) -> Result<PathBuf> {
 fn ask(folder: &Path, args: &[&str]) -> Result<String> {
     let env = own_environment();
     let git = Git::new(folder, &env);
-    let output =
-        output_within(&mut git.command(args), TIMEOUT).map_err(|error| match error.kind() {
+    let output = output_within(&mut git.command(args), TIMEOUT, LARGEST_OUTPUT).map_err(
+        |error| match error.kind() {
             io::ErrorKind::TimedOut => Error::GitTimedOut {
                 command: args[0].into(),
                 limit: TIMEOUT,
             },
             _ => Error::NoGit(error),
-        })?;
+        },
+    )?;
     if !output.status.success() {
         return Err(git.failure(args[0], &output));
     }

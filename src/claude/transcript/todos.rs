@@ -19,6 +19,8 @@ pub struct Todos {
     /// The list before the first of `recent`.
     settled: List,
     recent: VecDeque<Made>,
+    /// The list after the last of `recent`.
+    current: List,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,9 +71,11 @@ impl Change {
 
 impl Todos {
     pub fn list(&self) -> Vec<Todo> {
-        let mut list = self.settled.clone();
-        self.recent.iter().for_each(|made| list.apply(made.clone()));
-        list.0.into_iter().map(|(_, todo)| todo).collect()
+        self.current
+            .0
+            .iter()
+            .map(|(_, todo)| todo.clone())
+            .collect()
     }
 
     pub fn apply(&mut self, change: Change, result: &Value, at: Option<Time>) {
@@ -79,19 +83,25 @@ impl Todos {
             return;
         }
         let is_later = |made: &&Made| at.is_some() && made.at > at;
-        let mut place = self.recent.len() - self.recent.iter().rev().take_while(is_later).count();
+        let later = self.recent.iter().rev().take_while(is_later).count();
         if matches!(change, Change::Replace(_)) {
-            self.recent.drain(..std::mem::take(&mut place));
+            self.recent.drain(..self.recent.len() - later);
         }
         let created = id_of(&result["task"]["id"]);
-        self.recent.insert(
-            place,
-            Made {
-                at,
-                change,
-                created,
-            },
-        );
+        let made = Made {
+            at,
+            change,
+            created,
+        };
+        self.recent.insert(self.recent.len() - later, made.clone());
+        if later == 0 {
+            self.current.apply(made);
+        } else {
+            self.current = self.settled.clone();
+            for made in &self.recent {
+                self.current.apply(made.clone());
+            }
+        }
         let excess = self.recent.len().saturating_sub(MAX_RECENT);
         self.recent
             .drain(..excess)

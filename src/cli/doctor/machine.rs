@@ -11,7 +11,7 @@ use crate::claude::{self, ConfigDir, Version};
 use crate::model::Env;
 use crate::platform::is_root;
 use crate::platform::keyring::{self, Key};
-use crate::platform::launch::output_within;
+use crate::platform::launch::{VERSION_BYTES, output_within};
 
 const OLDEST_TRIED: Version = Version(2, 1, 273);
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -95,7 +95,11 @@ pub fn git() -> Finding {
 
 fn version(name: &str, flag: &str) -> io::Result<String> {
     let program = which::which(name).map_err(|_| io::Error::other("not on PATH"))?;
-    let output = output_within(Command::new(program).arg(flag), VERSION_TIMEOUT)?;
+    let output = output_within(
+        Command::new(program).arg(flag),
+        VERSION_TIMEOUT,
+        VERSION_BYTES,
+    )?;
     if !output.status.success() {
         return Err(io::Error::other(format!(
             "`{name} {flag}` failed ({})",

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::exit::even_if_unread;
+use super::output::WhileRead;
 use crate::model::text::{count, one_line};
 use crate::platform::keyring::Key;
 use crate::platform::{Home, block_on, process};
@@ -119,7 +119,7 @@ impl Report {
         text.extend(
             fix.map(|fix| format!("      {:SUBJECT_COLUMNS$} fix: {}\n", "", one_line(&fix))),
         );
-        even_if_unread(write!(anstream::stdout(), "{text}"))
+        write!(WhileRead(anstream::stdout()), "{text}")
     }
 
     fn conclude(self) -> io::Result<ExitCode> {
@@ -127,7 +127,7 @@ impl Report {
             count(self.failures, "failure"),
             count(self.warnings, "warning"),
         );
-        even_if_unread(writeln!(io::stdout(), "\n{failures}, {warnings}."))?;
+        writeln!(WhileRead(io::stdout()), "\n{failures}, {warnings}.")?;
         Ok(if self.failures == 0 {
             ExitCode::SUCCESS
         } else {

@@ -12,6 +12,7 @@ use anyhow::{Context, ensure};
 use super::{install, link, stop};
 use crate::claude::plugin;
 use crate::claude::settings::Hooks;
+use crate::model::World;
 use crate::platform::keyring::{self, Key};
 use crate::platform::{Home, process, service};
 use crate::{journal, logs};
@@ -27,7 +28,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    refuse_lead(&home)?;
+    let world = journal::read_world(&home).unwrap_or_default();
+    refuse_lead(&world)?;
     let mut stdout = io::stdout();
     // A fault in one part is no reason to leave the others in place.
     let undone = [
@@ -41,7 +43,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     undone.into_iter().try_for_each(|part| part.map(drop))?;
 
-    let project_folders = project_folders(&home);
+    let project_folders = project_folders(&home, &world);
     if args.purge {
         purge::data(&home, &project_folders)?;
         writeln!(stdout, "Deleted the watchdog's data.")?;
@@ -70,9 +72,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Without its hooks and service, a session would be rid of its check.
-fn refuse_lead(home: &Home) -> anyhow::Result<()> {
+fn refuse_lead(world: &World) -> anyhow::Result<()> {
     let callers = process::current().map(process::lineage).unwrap_or_default();
-    let world = journal::read_world(home).unwrap_or_default();
     ensure!(
         world.led_by(|lead| lead.is_among(&callers)).is_none(),
         "a session cannot uninstall its own supervisor; run this in another terminal"
@@ -108,8 +109,7 @@ fn remove_hooks() -> Undone {
 }
 
 /// Those in repositories. A log that cannot be read must not stand in the way of its deletion.
-fn project_folders(home: &Home) -> Vec<PathBuf> {
-    let world = journal::read_world(home).unwrap_or_default();
+fn project_folders(home: &Home, world: &World) -> Vec<PathBuf> {
     let registered = world
         .projects
         .values()

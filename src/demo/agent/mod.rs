@@ -22,7 +22,7 @@ use crate::platform::process;
 use script::{Script, Step};
 use session::{Session, new_id};
 
-/// Names the script. While it is set, our executable answers to Claude Code's arguments.
+/// Names the script.
 pub const SCRIPT_VARIABLE: &str = "WATCHDOG_DEMO_SCRIPT";
 
 /// The Claude Code whose formats are imitated.

@@ -20,6 +20,7 @@ use super::launch::output_within;
 
 /// systemd gives a unit 90 s to start or stop.
 const MANAGER_TIMEOUT: Duration = Duration::from_mins(2);
+const MANAGER_BYTES: u64 = 1 << 20;
 const NAME: &str = "claude-watchdog";
 const DESCRIPTION: &str = "Keeps unattended Claude Code sessions working";
 /// What a login session would not know. Never a secret.
@@ -143,7 +144,11 @@ pub fn uninstall() -> Result<Option<PathBuf>, Error> {
 }
 
 fn ask(program: &str, args: &[&str]) -> Result<(), Error> {
-    let cause = match output_within(Command::new(program).args(args), MANAGER_TIMEOUT) {
+    let cause = match output_within(
+        Command::new(program).args(args),
+        MANAGER_TIMEOUT,
+        MANAGER_BYTES,
+    ) {
         Ok(output) if output.status.success() => return Ok(()),
         Ok(output) if output.stderr.is_empty() => output.status.to_string(),
         Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),

@@ -8,8 +8,8 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::mpsc;
 
-use crate::claude::Permission;
 use crate::claude::stream::{self, Output};
+use crate::claude::{self, Permission};
 use crate::ipc::protocol::Launch;
 use crate::model::step::SendError;
 use crate::model::{Instruction, Process, text};
@@ -65,7 +65,7 @@ impl Pipe {
 }
 
 pub fn spawn(scene: &Scene, how: &Launch, first: &Instruction) -> Result<Process, SendError> {
-    let mut command = Command::new(&how.program);
+    let mut command = Command::from(claude::command(&how.program));
     command
         .args(&how.arguments)
         .current_dir(&how.folder)

@@ -1,0 +1,25 @@
+//! `scripted-agent`: our executable in the role of Claude Code, for `demo` and the tests.
+
+use std::env;
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::exit::usage;
+use crate::demo::agent::{self, SCRIPT_VARIABLE};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The arguments that Claude Code would be given
+    #[arg(last = true)]
+    arguments: Vec<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let script = env::var_os(SCRIPT_VARIABLE).ok_or_else(|| {
+        usage(format!(
+            "there is no script; set {SCRIPT_VARIABLE} to its file"
+        ))
+    })?;
+    agent::run(Path::new(&script), &args.arguments)?;
+    Ok(ExitCode::SUCCESS)
+}
