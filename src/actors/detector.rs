@@ -6,7 +6,7 @@ use actix::{Actor, Context, Handler, Message, ResponseFuture};
 
 use crate::journal::Journal;
 use crate::model::{Activity, Goal, Observation, Todo, Tree};
-use crate::sessions::Scene;
+use crate::sessions::LeadContext;
 use crate::{config, repo};
 
 pub struct DetectorActor {
@@ -23,7 +23,7 @@ impl Actor for DetectorActor {
     type Context = Context<Self>;
 }
 
-pub struct Observe(pub Scene);
+pub struct Observe(pub LeadContext);
 
 impl Message for Observe {
     type Result = Observation;
@@ -33,12 +33,12 @@ impl Handler<Observe> for DetectorActor {
     type Result = ResponseFuture<Observation>;
 
     // Every project shares this mailbox, so the work is handed off.
-    fn handle(&mut self, Observe(scene): Observe, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, Observe(context): Observe, _: &mut Context<Self>) -> Self::Result {
         let journal = self.journal.clone();
         Box::pin(async move {
-            let seen = observe(&scene).await;
-            if let Some(env) = scene.link.take_new_env() {
-                journal.teach(&env);
+            let seen = observe(&context).await;
+            if let Some(env) = context.memory.take_new_env() {
+                journal.learn(&env);
             }
             let mut seen = seen.unwrap_or_else(|why| Observation {
                 activity: Activity::Unreadable(why),
@@ -55,10 +55,10 @@ impl Handler<Observe> for DetectorActor {
     }
 }
 
-async fn observe(scene: &Scene) -> Result<Observation, String> {
-    let session = scene.session();
+async fn observe(context: &LeadContext) -> Result<Observation, String> {
+    let session = context.session();
     let mut seen = session.observe().await;
-    let state = &scene.state;
+    let state = &context.state;
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
     if !reads_files && !state.wants_tree(&seen) {
         return Ok(seen);
@@ -67,17 +67,17 @@ async fn observe(scene: &Scene) -> Result<Observation, String> {
         Some(moved) => moved.to.folder.clone(),
         None => session.work_folder().await?,
     };
-    let scene = scene.clone();
+    let context = context.clone();
     let read = tokio::task::spawn_blocking(move || {
-        read_files(&scene, &folder, &mut seen);
+        read_files(&context, &folder, &mut seen);
         seen
     });
     read.await
         .map_err(|fault| format!("reading its folder failed: {fault}"))
 }
 
-fn read_files(scene: &Scene, folder: &Path, seen: &mut Observation) {
-    let state = &scene.state;
+fn read_files(context: &LeadContext, folder: &Path, seen: &mut Observation) {
+    let state = &context.state;
     if state.wants_tree(seen) {
         // A guard judges no work, and its folder may be a whole home.
         seen.tree = Some(if state.goal == Goal::Guard {
@@ -104,7 +104,7 @@ fn read_files(scene: &Scene, folder: &Path, seen: &mut Observation) {
     let read = config::checklist::read(&folder.join(file), section);
     let read = read.inspect_err(|problem| seen.warnings.push(problem.to_string()));
     // Deleting the list does not finish it.
-    let listed = scene.link.checklist(read.ok(), || {
+    let listed = context.memory.checklist(read.ok(), || {
         let recorded = state.todos.iter().cloned();
         let is_own = |todo: &Todo| seen.todos.iter().any(|own| own.text == todo.text);
         recorded.filter(|todo| !is_own(todo)).collect()

@@ -10,7 +10,7 @@ use crate::model::step::Input;
 use crate::model::transition::Job;
 use crate::model::{CheckOutcome, Instruction, Process, Tree, Verdict};
 use crate::platform::process;
-use crate::sessions::Scene;
+use crate::sessions::LeadContext;
 use crate::verify::{self, Check};
 use crate::{claude, repo};
 
@@ -43,7 +43,7 @@ pub enum Effect {
 }
 
 pub struct Perform {
-    pub scene: Scene,
+    pub context: LeadContext,
     pub effect: Effect,
     /// Resolves when the project no longer wants the result. Only a check can be abandoned.
     pub abandoned: oneshot::Receiver<()>,
@@ -60,7 +60,7 @@ impl Handler<Perform> for ExecutorActor {
     fn handle(
         &mut self,
         Perform {
-            scene,
+            context,
             effect,
             abandoned,
         }: Perform,
@@ -70,34 +70,40 @@ impl Handler<Perform> for ExecutorActor {
         Box::pin(async move {
             Some(match effect {
                 Effect::Check => tokio::select! {
-                    checked = check(&checks, &scene) => checked,
+                    checked = check(&checks, &context) => checked,
                     _ = abandoned => return None,
                 },
-                Effect::Send(instruction) => send(&scene, instruction).await,
+                Effect::Send(instruction) => send(&context, instruction).await,
                 Effect::Dismiss(lead) => Input::Dismissed(dismiss(lead).await),
                 Effect::Answer(verdict) => {
-                    Input::AnswerSent(scene.session().answer(&verdict).await)
+                    Input::AnswerSent(context.session().answer(&verdict).await)
                 }
                 Effect::Cut => {
-                    scene.session().cut().await;
+                    context.session().cut().await;
                     // The project looks again when this returns, and asks again if the turn still runs.
                     tokio::time::sleep(CUT_TAKES).await;
                     return None;
                 }
                 Effect::Git(job) => Input::Git(
-                    repo::perform(job, &scene.lead.folder, &scene.state.config, &scene.env()).await,
+                    repo::perform(
+                        job,
+                        &context.lead.folder,
+                        &context.state.config,
+                        &context.env(),
+                    )
+                    .await,
                 ),
             })
         })
     }
 }
 
-async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
-    let commands = scene.state.checks();
+async fn check(pool: &verify::Pool, context: &LeadContext) -> Input {
+    let commands = context.state.checks();
     let folder = if commands.iter().any(|command| command.contains(REDACTED)) {
         Err(SECRET_IN_CHECK.into())
     } else {
-        scene.session().work_folder().await
+        context.session().work_folder().await
     };
     let folder = match folder {
         Ok(folder) => folder,
@@ -112,7 +118,7 @@ async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
             };
         }
     };
-    let mut outcome = scene
+    let mut outcome = context
         .session()
         .missing_work()
         .unwrap_or(CheckOutcome::Passed);
@@ -120,8 +126,8 @@ async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
         if outcome != CheckOutcome::Passed {
             break;
         }
-        let env = claude::launch_env(&scene.env());
-        let timeout = scene.state.config.verify_timeout;
+        let env = claude::launch_env(&context.env());
+        let timeout = context.state.config.verify_timeout;
         outcome = pool
             .run(Check {
                 command: command.into(),
@@ -138,8 +144,8 @@ async fn check(pool: &verify::Pool, scene: &Scene) -> Input {
     }
 }
 
-async fn send(scene: &Scene, instruction: Instruction) -> Input {
-    let (result, lead) = match scene.session().send(&instruction).await {
+async fn send(context: &LeadContext, instruction: Instruction) -> Input {
+    let (result, lead) = match context.session().send(&instruction).await {
         Ok(sent) => (Ok(sent.channel), sent.lead.map(Box::new)),
         Err(error) => (Err(error), None),
     };

@@ -1,16 +1,16 @@
 //! The five actors. They route messages and own timers; the model decides.
 
-mod books;
 pub mod decider;
 mod detector;
 mod executor;
 mod health;
-mod note;
+mod open_log;
 mod outbox;
 mod project;
 mod serve;
 mod shared;
+mod state_file;
 mod supervisor;
 
-pub use books::Books;
+pub use open_log::OpenLog;
 pub use serve::serve;

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::books::Books;
+use super::open_log::OpenLog;
 use super::shared::Shared;
-use super::supervisor::{Close, Desk, Supervisor, listen};
+use super::supervisor::{Close, CommandRouter, Supervisor, listen};
 use super::{health, outbox};
 use crate::claude::screen::Wordings;
 use crate::ipc::Listener;
@@ -57,39 +57,38 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     let (home, config) = (settings.home.clone(), Arc::new(settings.config.clone()));
     let signal = shutdown_signal()?;
     let listener = Listener::bind(&home)?;
-    let books = Books::open(&home, &config).await?;
+    let log = OpenLog::open(&home, &config).await?;
     verify::end_survivors(&home);
     let (version, pid) = (env!("CARGO_PKG_VERSION").into(), std::process::id());
-    books
-        .record(Event::SupervisorStarted {
-            version,
-            pid,
-            dry_run: mode == Mode::DryRun,
-        })
-        .await;
+    log.record(Event::SupervisorStarted {
+        version,
+        pid,
+        dry_run: mode == Mode::DryRun,
+    })
+    .await;
 
-    let desk = Supervisor::launch(Rc::new(Shared::new(books.journal.clone(), settings, mode)));
+    let router = Supervisor::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
     if mode == Mode::Live {
-        reach_person(&desk, home, config);
+        reach_person(&router, home, config);
     }
     tokio::select! {
-        () = listen(&listener, &desk) => {}
+        () = listen(&listener, &router) => {}
         _ = signal => {}
     }
 
-    let _ = tokio::time::timeout(CLOSE_TIMEOUT, desk.supervisor.send(Close)).await;
-    books.record(Event::SupervisorStopped).await;
-    books.close().await;
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
+    log.record(Event::SupervisorStopped).await;
+    log.close().await;
     Ok(())
 }
 
-/// Notifications, replies from the phone, and the health rounds.
-fn reach_person(desk: &Desk, home: Home, config: Arc<GlobalConfig>) {
-    let (journal, desk) = (desk.shared.journal.clone(), desk.clone());
+/// Notifications, replies from the phone, and the health checks.
+fn reach_person(router: &CommandRouter, home: Home, config: Arc<GlobalConfig>) {
+    let (journal, router) = (router.shared.journal.clone(), router.clone());
     let answer = move |project: String, command| {
-        let desk = desk.clone();
+        let router = router.clone();
         actix::spawn(async move {
-            if let Err(refusal) = desk.command(&project, command, None, &[]).await {
+            if let Err(refusal) = router.command(&project, command, None, &[]).await {
                 tracing::info!("{project}: an answer from the phone did nothing: {refusal}");
             }
         });

@@ -19,7 +19,7 @@ pub struct Shared {
     pub journal: Journal,
     pub settings: Arc<Settings>,
     pub mode: Mode,
-    pub pulse: Pulse,
+    pub sleep_detector: SleepDetector,
     pub detector: Replaceable<DetectorActor>,
     pub decider: Replaceable<DeciderActor>,
     pub executor: Replaceable<ExecutorActor>,
@@ -35,7 +35,7 @@ impl Shared {
             detector: Replaceable::new(move || DetectorActor::new(for_detector.clone())),
             decider: Replaceable::new(move || DeciderActor::new(for_decider.clone(), &config)),
             executor: Replaceable::new(move || ExecutorActor::new(checks.clone())),
-            pulse: Pulse::new(Utc::now()),
+            sleep_detector: SleepDetector::new(Utc::now()),
             journal,
             settings,
             mode,
@@ -67,12 +67,12 @@ impl<A: Actor<Context = Context<A>>> Replaceable<A> {
 }
 
 /// Counts the times that the machine has slept, by gaps in the Supervisor's beat.
-pub struct Pulse {
+pub struct SleepDetector {
     last: Cell<Time>,
     sleeps: Cell<u64>,
 }
 
-impl Pulse {
+impl SleepDetector {
     pub const BEAT: std::time::Duration = std::time::Duration::from_secs(15);
     const GAP: TimeDelta = TimeDelta::seconds(60);
 
@@ -130,9 +130,9 @@ mod tests {
     #[test]
     fn a_gap_between_beats_is_one_sleep() {
         let at = |seconds| Time::UNIX_EPOCH + TimeDelta::seconds(seconds);
-        let pulse = Pulse::new(at(0));
+        let sleep_detector = SleepDetector::new(at(0));
         assert_eq!(
-            [15, 30, 4000, 4001, 10].map(|second| pulse.sleeps(at(second))),
+            [15, 30, 4000, 4001, 10].map(|second| sleep_detector.sleeps(at(second))),
             [0, 0, 1, 1, 1]
         );
     }

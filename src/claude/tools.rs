@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::lists;
-use crate::model::looping::{Effect, ToolCall};
+use crate::model::looping::{CallEffect, ToolCall};
 
 const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];
 
@@ -25,17 +25,17 @@ const READING_GIT_COMMANDS: &str = "blame describe diff log ls-files rev-parse s
 const ACTING_OPTIONS: &str =
     "-delete -exec -fls -fprint -ok --ext-diff --hostname-bin --output --pre";
 
-pub fn effect(tool: &str, input: &Value) -> Effect {
+pub fn effect(tool: &str, input: &Value) -> CallEffect {
     let reads = match (tool, input["command"].as_str()) {
         ("Bash", Some(command)) => only_reads(command),
         _ => lists(READERS, tool),
     };
     if reads {
-        Effect::Reads
+        CallEffect::Reads
     } else if EDITORS.contains(&tool) {
-        Effect::Edits
+        CallEffect::Edits
     } else {
-        Effect::Unclear(ToolCall {
+        CallEffect::Unclear(ToolCall {
             tool: tool.into(),
             input: input.to_string(),
         })
@@ -76,13 +76,16 @@ mod tests {
 
     #[test]
     fn tools_are_sorted_by_name() {
-        assert_eq!(effect("Write", &Value::Null), Effect::Edits);
-        assert_eq!(effect("Grep", &Value::Null), Effect::Reads);
+        assert_eq!(effect("Write", &Value::Null), CallEffect::Edits);
+        assert_eq!(effect("Grep", &Value::Null), CallEffect::Reads);
         assert!(matches!(
             effect("mcp__db__query", &Value::Null),
-            Effect::Unclear(_)
+            CallEffect::Unclear(_)
         ));
-        assert!(matches!(effect("Bash", &Value::Null), Effect::Unclear(_)));
+        assert!(matches!(
+            effect("Bash", &Value::Null),
+            CallEffect::Unclear(_)
+        ));
     }
 
     #[test]
@@ -93,7 +96,7 @@ mod tests {
             "find . -name '*.rs' 2>/dev/null",
         ] {
             let input = json!({"command": command});
-            assert_eq!(effect("Bash", &input), Effect::Reads, "{command}");
+            assert_eq!(effect("Bash", &input), CallEffect::Reads, "{command}");
         }
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::exit::usage;
-use super::link;
+use super::{configs, projects, supervisor};
 use crate::claude::registry;
 use crate::model::{Command, Lead, State};
 use crate::platform::Home;
@@ -26,8 +26,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let world = link::world(&home)?;
-    let state = link::find(&world, args.name)?;
+    let world = projects::world(&home)?;
+    let state = projects::find(&world, args.name)?;
     let lead = match args.url {
         Some(url) => {
             let web = config::load_global(&home).map_err(usage)?.value.web;
@@ -36,7 +36,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => local(state, args.pid)?,
     };
     let session = lead.conversation.clone();
-    link::order(
+    supervisor::order(
         &home,
         &state.name,
         Command::Adopt {
@@ -44,14 +44,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             invite: false,
         },
     )?;
-    link::confirm(
+    supervisor::confirm(
         &home,
         &format!("{} now drives session {session}.", state.name),
     )
 }
 
 fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
-    let config = link::claude_dir()?;
+    let config = configs::claude_dir()?;
     let folder = &state.config.repo_path;
     let mut sessions = registry::live(&config);
     sessions.retain(|(process, entry)| {

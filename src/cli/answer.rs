@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 
 use super::follow::Follower;
-use super::link;
+use super::{projects, supervisor};
 use crate::ipc;
 use crate::model::{Command, Event, Release, State, Status};
 use crate::platform::Home;
@@ -19,8 +19,8 @@ pub fn run(
     command: impl FnOnce(&State) -> anyhow::Result<Command>,
 ) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let world = link::world(&home)?;
-    let state = link::find(&world, name)?;
+    let world = projects::world(&home)?;
+    let state = projects::find(&world, name)?;
     let command = command(state)?;
     let is_leave = state
         .hold
@@ -41,7 +41,7 @@ pub fn run(
 pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<&'static str> {
     ipc::ensure_running(home)?;
     let mut events = Follower::from_now(home)?;
-    link::order(home, &state.name, command)?;
+    supervisor::order(home, &state.name, command)?;
     if state.hold.is_none() && state.status == Status::InProgress {
         return Ok("Queued: it goes to the session when this turn ends.");
     }

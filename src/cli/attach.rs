@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, bail};
 
 use super::exit::usage;
-use super::{lead, link};
+use super::{lead, projects};
 use crate::claude::{self, ConfigDir, registry};
 use crate::ipc::{self, protocol::Request};
 use crate::model::{Lead, LeadKind, Process, State};
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    attach(&home, link::find(&link::world(&home)?, args.name)?)
+    attach(&home, projects::find(&projects::world(&home)?, args.name)?)
 }
 
 pub fn is_at_terminal() -> bool {

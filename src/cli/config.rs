@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::Value;
 
-use super::link;
+use super::configs;
 use crate::config::{self, AnyConfig};
 use crate::model::config::{GlobalConfig, ProjectConfig};
 
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn check(file: &Path, json: bool) -> anyhow::Result<String> {
-    let (kind, mut settings) = match link::loaded(config::inspect(file))? {
+    let (kind, mut settings) = match configs::loaded(config::inspect(file))? {
         AnyConfig::Project(config) => ("project", serde_json::to_value(config)?),
         AnyConfig::Global(config) => ("global", serde_json::to_value(config)?),
     };

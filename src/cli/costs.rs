@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::link;
 use super::status::{print, width};
+use super::{configs, projects};
 use crate::platform::Home;
 use crate::views::Costs;
 
@@ -20,8 +20,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let global = link::global_config(&home)?;
-    let costs = Costs::of(&link::world(&home)?, &global.api, Utc::now());
+    let global = configs::global_config(&home)?;
+    let costs = Costs::of(&projects::world(&home)?, &global.api, Utc::now());
     if args.json {
         print(&[serde_json::to_string_pretty(&costs)?])?;
     } else {

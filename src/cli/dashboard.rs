@@ -10,7 +10,7 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
 use ratatui::crossterm::execute;
 
-use super::{answer, link, status};
+use super::{answer, projects, status, supervisor};
 use crate::model::Command;
 use crate::platform::Home;
 use crate::views::{Dashboard, Intent};
@@ -81,11 +81,11 @@ fn perform(home: Home, name: String, command: Command, report: Sender<Outcome>) 
 
 fn obey(home: &Home, name: &str, command: Command) -> anyhow::Result<&'static str> {
     match command {
-        Command::Pause => link::order(home, name, command).map(|()| "Paused."),
-        Command::Resume => link::order(home, name, command).map(|()| "Resumed."),
+        Command::Pause => supervisor::order(home, name, command).map(|()| "Paused."),
+        Command::Resume => supervisor::order(home, name, command).map(|()| "Resumed."),
         word => answer::give(
             home,
-            link::find(&link::world(home)?, Some(name.into()))?,
+            projects::find(&projects::world(home)?, Some(name.into()))?,
             word,
         ),
     }

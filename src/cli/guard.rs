@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::link;
+use super::supervisor;
 use crate::ipc::protocol::Request;
 use crate::model::{Command, Event};
 use crate::platform::Home;
@@ -24,17 +24,16 @@ enum Switch {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, on) = (Home::from_env()?, args.switch == Switch::On);
-    link::ask_or_record(&home, &Request::Guard { on }, async |books| {
-        books
-            .journal
+    supervisor::ask_or_record(&home, &Request::Guard { on }, async |log| {
+        log.journal
             .append(None, Utc::now(), vec![Event::GuardSet { on }])
             .await?;
-        for guard in books.journal.world().unwanted_guards() {
-            books.obey(&guard, Command::Unregister).await?;
+        for guard in log.journal.world().unwanted_guards() {
+            log.obey(&guard, Command::Unregister).await?;
         }
         Ok(())
     })?;
-    link::confirm(
+    supervisor::confirm(
         &home,
         if on {
             "The guard is on, for every session that has the hooks of `claude-watchdog install`."

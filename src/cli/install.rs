@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
-use super::{exit, link};
+use super::{configs, exit};
 use crate::claude::settings::{self, Hooks};
 use crate::claude::{self, ConfigDir, Version, plugin, registry};
 use crate::model::Env;
@@ -22,7 +22,7 @@ pub struct Args {}
 
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     let env = process::own_environment();
-    let config = link::claude_dir()?;
+    let config = configs::claude_dir()?;
     let program = std::env::current_exe()?;
     let version = oldest_version(&config, &env);
     let (file, folder) = (config.settings_file(), plugin::folder(&config));

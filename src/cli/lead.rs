@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 
-use super::link;
+use super::supervisor;
 use crate::ipc::protocol::{Reply, Request};
 use crate::ipc::{Client, Error};
 use crate::platform::{Home, block_on, launch, process};
@@ -56,7 +56,7 @@ pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
     let mut client = Client::connect(home)?;
     client.send(request, SEND_TIMEOUT)?;
     // A check may have to finish first.
-    let Reply::Launch(how) = link::accepted(client.receive(None)?)? else {
+    let Reply::Launch(how) = supervisor::accepted(client.receive(None)?)? else {
         bail!("the supervisor gave no launch; run `claude-watchdog stop` and try again");
     };
     drop(client);

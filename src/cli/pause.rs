@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::link;
+use super::{projects, supervisor};
 use crate::model::{Command, command_line};
 use crate::platform::Home;
 
@@ -17,8 +17,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let name = link::pick(&home, args.name)?;
-    link::order(&home, &name, Command::Pause)?;
+    let name = projects::pick(&home, args.name)?;
+    supervisor::order(&home, &name, Command::Pause)?;
     writeln!(
         io::stdout(),
         "{name} is paused. A turn in progress runs to its end. To go on: {}",

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::exit::usage;
-use super::link;
+use super::{configs, supervisor};
 use crate::config;
 use crate::model::config::ProjectConfig;
 use crate::model::{Command, Goal, Pinned, check_name};
@@ -37,7 +37,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "`claude-watchdog run` begins its phases"
     };
     check_name(&name).map_err(usage)?;
-    link::order(
+    supervisor::order(
         &home,
         &name,
         Command::Register {
@@ -50,12 +50,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "In {}, {run}, and `claude-watchdog adopt` takes a session that is open.",
         folder.display()
     );
-    link::confirm(&home, &format!("Registered {name}.\n{next}"))
+    supervisor::confirm(&home, &format!("Registered {name}.\n{next}"))
 }
 
 /// Reads a config for the project of that name.
 pub fn pin(file: &Path, name: Option<String>) -> anyhow::Result<Pinned> {
-    let config = link::loaded(config::load_project(file))?;
+    let config = configs::loaded(config::load_project(file))?;
     Ok(ProjectConfig {
         project_name: name.unwrap_or_else(|| config.project_name.clone()),
         ..config

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::exit::usage;
-use super::{link, register};
+use super::{projects, register, supervisor};
 use crate::model::Command;
 use crate::platform::Home;
 
@@ -18,15 +18,15 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let world = link::world(&home)?;
-    let state = link::find(&world, args.name)?;
+    let world = projects::world(&home)?;
+    let state = projects::find(&world, args.name)?;
     let name = &state.name;
     let file = state.source.as_ref().ok_or_else(|| {
         usage(format!(
             "{name} has no config file; only a registered project can be reloaded"
         ))
     })?;
-    link::order(
+    supervisor::order(
         &home,
         name,
         Command::Reload(register::pin(file, Some(name.clone()))?),

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::link;
+use super::projects;
 use crate::logs;
 use crate::model::{State, Time, World};
 use crate::platform::Home;
@@ -32,9 +32,9 @@ enum Format {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, now) = (Home::from_env()?, Utc::now());
-    let world = link::world(&home)?;
+    let world = projects::world(&home)?;
     let states = match args.name {
-        Some(name) => vec![link::find(&world, Some(name))?],
+        Some(name) => vec![projects::find(&world, Some(name))?],
         None => unnamed(&world, now)?,
     };
     let histories = logs::histories(&home, &states, u64::MAX)?;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::link;
+use super::{projects, supervisor};
 use crate::model::Command;
 use crate::platform::Home;
 
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let name = link::pick(&home, args.name)?;
-    link::order(&home, &name, Command::Resume)?;
-    link::confirm(&home, &format!("{name} goes on."))
+    let name = projects::pick(&home, args.name)?;
+    supervisor::order(&home, &name, Command::Resume)?;
+    supervisor::confirm(&home, &format!("{name} goes on."))
 }

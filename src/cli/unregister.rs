@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::link;
+use super::{projects, supervisor};
 use crate::model::Command;
 use crate::platform::Home;
 
@@ -17,8 +17,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let name = link::pick(&home, args.name)?;
-    link::order(&home, &name, Command::Unregister)?;
+    let name = projects::pick(&home, args.name)?;
+    supervisor::order(&home, &name, Command::Unregister)?;
     writeln!(io::stdout(), "{name} is no longer supervised.")?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::link;
+use super::projects;
 use super::status::{print, width};
 use crate::journal;
 use crate::model::{Event, Record};
@@ -28,8 +28,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let world = link::world(&home)?;
-    let state = link::find(&world, args.name)?;
+    let world = projects::world(&home)?;
+    let state = projects::find(&world, args.name)?;
     let records = latest(&home, &state.name, args.last.get())?;
     print(&views::why(
         &Project::of(state, 0.0),

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::document::{Content, Document, Node, same_word};
-use super::older_keys::{Fate, OlderKeys};
+use super::older_keys::{OlderKeys, Treatment};
 use super::schema::{has_type, join, nearest, property, schema};
 use super::{Loaded, Problem, scalar};
 
@@ -138,18 +138,18 @@ impl Walk<'_, '_> {
     fn stranger(&mut self, node: &Node, group: &Value, key: &str) -> Result<(), Problem> {
         self.findings.lines.insert(key.to_owned(), node.line);
         let older = self.older_keys.iter().find(|(old, _)| same_word(old, key));
-        match older.map(|(_, fate)| *fate) {
-            Some(Fate::Means(to)) => {
+        match older.map(|(_, treatment)| *treatment) {
+            Some(Treatment::Means(to)) => {
                 let schema = (to.split('.')).fold(self.root, |at, name| &at["properties"][name]);
                 let value = self.value(node, schema, key)?;
                 let from = key.to_owned();
                 (self.moved).extend(value.map(|value| Moved { from, to, value }));
             }
-            Some(Fate::Unsupported(why)) => {
+            Some(Treatment::Unsupported(why)) => {
                 let message = format!("is not supported and has no effect: {why}");
                 self.findings.warn(key, message);
             }
-            Some(Fate::Ignored) => {}
+            Some(Treatment::Ignored) => {}
             None if is_remark(key) => {}
             None if self.is_older_group(key) && !node.entries().is_empty() => {
                 self.object(node, &Value::Null, key)?;

@@ -2,7 +2,7 @@
 
 /// What becomes of such a key.
 #[derive(Clone, Copy)]
-pub enum Fate {
+pub enum Treatment {
     /// It stands for this key, unless that is given too.
     Means(&'static str),
     /// It is accepted with a warning that gives this reason.
@@ -11,11 +11,12 @@ pub enum Fate {
     Ignored,
 }
 
-use Fate::{Ignored, Means, Unsupported};
+use Treatment::{Ignored, Means, Unsupported};
 
-pub type OlderKeys = &'static [(&'static str, Fate)];
+pub type OlderKeys = &'static [(&'static str, Treatment)];
 
-const NO_WINDOWS_MCP: Fate = Unsupported("sessions are read directly, not through Windows-MCP");
+const NO_WINDOWS_MCP: Treatment =
+    Unsupported("sessions are read directly, not through Windows-MCP");
 
 #[rustfmt::skip]
 pub const PROJECT: OlderKeys = &[

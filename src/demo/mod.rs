@@ -3,7 +3,7 @@
 //! The demo is a client like any other. It runs `register`, `start` and `run`, and reads the log.
 
 pub mod agent;
-mod stage;
+mod sandbox;
 mod story;
 
 use std::fs;
@@ -19,7 +19,7 @@ use crate::model::text::inert;
 use crate::platform::{self, Home, process};
 use crate::views::Tone;
 use crate::{ipc, journal};
-use stage::{Running, Stage};
+use sandbox::{Running, Sandbox};
 use story::{BOLD, Story};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(40);
@@ -37,41 +37,41 @@ const NEXT_STEP: &str = r#"claude-watchdog run "make the tests pass" --verify "c
 pub async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::Result<Home> {
     let interrupted = platform::shutdown_signal()?;
     writeln!(out, "{BOLD}claude-watchdog demo{BOLD:#}\n{PROLOGUE}")?;
-    let stage = Stage::set(root)?;
-    let mut supervisor = stage.start(&["start", "--no-restart"])?;
-    let performance = timeout(LONGEST_RUN, perform(&stage, &mut supervisor, pace, out));
+    let sandbox = Sandbox::set(root)?;
+    let mut supervisor = sandbox.start(&["start", "--no-restart"])?;
+    let performance = timeout(LONGEST_RUN, perform(&sandbox, &mut supervisor, pace, out));
     let outcome = tokio::select! {
         biased;
         () = interrupted => Err(anyhow::anyhow!("the demo was interrupted")),
         outcome = performance => outcome.context("the demo took too long").flatten(),
     };
-    if let Some(supervisor) = ipc::supervisor(&stage.home) {
+    if let Some(supervisor) = ipc::supervisor(&sandbox.home) {
         process::end(supervisor, STOP_GRACE).await?;
     }
     outcome?;
-    epilogue(&stage, out)?;
-    Ok(stage.home)
+    epilogue(&sandbox, out)?;
+    Ok(sandbox.home)
 }
 
 async fn perform(
-    stage: &Stage,
+    sandbox: &Sandbox,
     supervisor: &mut Running,
     pace: Duration,
     out: &mut impl Write,
 ) -> anyhow::Result<()> {
     // `run` would otherwise start a supervisor of its own, out of our reach.
-    while ipc::Client::connect(&stage.home).is_err() {
+    while ipc::Client::connect(&sandbox.home).is_err() {
         if supervisor.0.try_wait()?.is_some() {
-            return failure(stage, "its supervisor did not start");
+            return failure(sandbox, "its supervisor did not start");
         }
         sleep(LOOK_INTERVAL).await;
     }
-    let mut run = stage.start(&["run", "--headless"])?;
+    let mut run = sandbox.start(&["run", "--headless"])?;
     let (mut story, mut told) = (Story::new(Utc::now()), 0);
     loop {
         // Asked first, so that the last reading misses nothing.
         let ended = run.0.try_wait()?;
-        for record in journal::records(&stage.home, told)? {
+        for record in journal::records(&sandbox.home, told)? {
             let record = record?;
             told = record.seq;
             if let Some(lines) = story.tell(&record) {
@@ -81,25 +81,25 @@ async fn perform(
         }
         match ended {
             Some(status) if status.success() => return Ok(()),
-            Some(_) => return failure(stage, "its run did not complete"),
+            Some(_) => return failure(sandbox, "its run did not complete"),
             None => sleep(LOOK_INTERVAL).await,
         }
     }
 }
 
-fn failure(stage: &Stage, what: &str) -> anyhow::Result<()> {
-    let console = fs::read_to_string(stage.transcript())?;
+fn failure(sandbox: &Sandbox, what: &str) -> anyhow::Result<()> {
+    let console = fs::read_to_string(sandbox.transcript())?;
     bail!("the demo failed: {what}\n{}", inert(console.trim_end()))
 }
 
-fn epilogue(stage: &Stage, out: &mut impl Write) -> anyhow::Result<()> {
+fn epilogue(sandbox: &Sandbox, out: &mut impl Write) -> anyhow::Result<()> {
     let verdict = Tone::Good.paint("Done and verified");
     writeln!(
         out,
         "\n{BOLD}{verdict}, and nobody was woken. In the morning:\n"
     )?;
     writeln!(out, "  {}", Tone::Quiet.paint("$ git log --oneline"))?;
-    for commit in stage.git(&["log", "--oneline"])?.lines() {
+    for commit in sandbox.git(&["log", "--oneline"])?.lines() {
         writeln!(out, "  {commit}")?;
     }
     writeln!(

@@ -101,12 +101,12 @@ impl Journal {
     }
 
     /// Keeps the values of these secret-looking variables out of every later event.
-    pub fn teach(&self, env: &Env) {
-        write(&self.shared.secrets).teach_env(env);
+    pub fn learn(&self, env: &Env) {
+        write(&self.shared.secrets).learn_env(env);
     }
 
-    pub fn teach_value(&self, secret: &str) {
-        write(&self.shared.secrets).teach(secret);
+    pub fn learn_value(&self, secret: &str) {
+        write(&self.shared.secrets).learn(secret);
     }
 
     pub fn secrets(&self) -> Secrets {

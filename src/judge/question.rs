@@ -173,7 +173,7 @@ mod tests {
     #[test]
     fn no_part_of_a_secret_survives_a_cut_or_a_colour() {
         let mut secrets = Secrets::default();
-        secrets.teach("QQQQ1111ZZZZ");
+        secrets.learn("QQQQ1111ZZZZ");
         for text in [
             "QQQQ\x1b[1m1111ZZZZ".to_owned(),
             format!("{}QQQQ1111ZZZZ", "x".repeat(ITEM_BYTES - 5)),

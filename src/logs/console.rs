@@ -28,7 +28,7 @@ pub fn console(level: LogLevel) {
         LogLevel::Trace => Level::TRACE,
     };
     let mut secrets = Secrets::default();
-    secrets.teach_env(&own_environment());
+    secrets.learn_env(&own_environment());
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(anstream::stderr)
         // Otherwise a closed terminal would be reported on itself, with a panic.

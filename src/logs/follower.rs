@@ -10,7 +10,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
 
 use super::console::announce;
-use super::scribe::Scribe;
+use super::files::LogFiles;
 use crate::journal::{self, Committed, Journal};
 use crate::model::config::Logging;
 use crate::model::{Record, World};
@@ -27,14 +27,14 @@ pub struct Follower {
 impl Follower {
     /// Call this before the first append.
     pub fn start(home: &Home, journal: &Journal, limits: &Logging) -> Self {
-        let desk = Desk {
-            scribe: Scribe::new(home, limits, World::clone(&journal.world())),
+        let writer = Writer {
+            files: LogFiles::new(home, limits, World::clone(&journal.world())),
             home: home.clone(),
             last: journal::head(home).ok().flatten(),
             failing: HashSet::new(),
         };
         let (stop, stopped) = watch::channel(());
-        let task = tokio::spawn(follow(desk, journal.subscribe(), stopped));
+        let task = tokio::spawn(follow(writer, journal.subscribe(), stopped));
         Self { stop, task }
     }
 
@@ -46,16 +46,16 @@ impl Follower {
 }
 
 async fn follow(
-    mut desk: Desk,
+    mut writer: Writer,
     mut batches: broadcast::Receiver<Committed>,
     mut stopped: watch::Receiver<()>,
 ) {
     let mut gathered = Vec::new();
     loop {
-        let Ok(returned) = spawn_blocking(move || desk.write(&gathered)).await else {
+        let Ok(returned) = spawn_blocking(move || writer.write(&gathered)).await else {
             return tracing::error!("the text logs have stopped; `replay` rewrites them");
         };
-        desk = returned;
+        writer = returned;
         let first = tokio::select! {
             biased;
             batch = batches.recv() => batch,
@@ -71,14 +71,14 @@ async fn follow(
 }
 
 /// What goes to the blocking thread and back.
-struct Desk {
-    scribe: Scribe,
+struct Writer {
+    files: LogFiles,
     home: Home,
     last: Option<u64>,
     failing: HashSet<PathBuf>,
 }
 
-impl Desk {
+impl Writer {
     fn write(mut self, batches: &[Committed]) -> Self {
         for record in batches.iter().flat_map(|batch| batch.records.iter()) {
             if let Some(last) = self.last.filter(|last| last + 1 < record.seq) {
@@ -86,7 +86,7 @@ impl Desk {
             }
             self.note(record);
         }
-        for failure in self.scribe.flush() {
+        for failure in self.files.flush() {
             if self.failing.insert(failure.path.clone()) {
                 tracing::warn!("{failure}; the events are safe, and `replay` rewrites it");
             }
@@ -104,7 +104,7 @@ impl Desk {
 
     fn note(&mut self, record: &Record) {
         announce(record);
-        self.scribe.note(record);
+        self.files.note(record);
         self.last = Some(record.seq);
     }
 }
@@ -132,14 +132,14 @@ mod tests {
         };
         let (first, _missed, last) = (append("a").await, append("b").await, append("c").await);
         journal.close().await;
-        let desk = Desk {
-            scribe: Scribe::new(&home, &Logging::default(), World::default()),
+        let writer = Writer {
+            files: LogFiles::new(&home, &Logging::default(), World::default()),
             home: home.clone(),
             last: None,
             failing: HashSet::new(),
         };
 
-        desk.write(&[first, last]);
+        writer.write(&[first, last]);
 
         let log = fs::read_to_string(home.join("global-log.md")).unwrap();
         let entries = log.lines().skip(2).flat_map(|line| line.chars().last());

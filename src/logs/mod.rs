@@ -5,18 +5,18 @@
 
 mod console;
 mod entries;
+mod files;
 mod follower;
 mod histories;
-mod scribe;
 mod state_files;
 mod text_log;
 
 use std::path::PathBuf;
 
 pub use console::console;
+pub use files::rewrite;
 pub use follower::Follower;
 pub use histories::{catch_up, histories};
-pub use scribe::rewrite;
 
 use crate::model::State;
 use crate::model::config::PROJECT_FOLDER;

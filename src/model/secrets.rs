@@ -15,8 +15,8 @@ pub const REDACTED: &str = "[redacted]";
 pub const SECRET_IN_CHECK: &str = "the check holds a password or key, which is never stored; \
     put that in an environment variable or a script, and name that in the check";
 
-/// Past this many, the value that was taught longest ago is forgotten.
-const MAX_TAUGHT: usize = 4096;
+/// Past this many, the value that was learnt longest ago is forgotten.
+const MAX_LEARNT: usize = 4096;
 
 /// Shapes that are hardly ever anything but a secret.
 const CERTAIN: &[(&str, &str)] = &[
@@ -74,10 +74,10 @@ fn any_of(shapes: impl Iterator<Item = String>) -> Regex {
     Regex::new(&format!("(?-u:{pattern})")).expect("the shapes are valid patterns")
 }
 
-/// Knows secrets by their shape, and by the exact values that it was taught.
+/// Knows secrets by their shape, and by the exact values that it has learnt.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    taught: VecDeque<String>,
+    learnt: VecDeque<String>,
 }
 
 /// Where a secret is and what kind, but never the secret itself.
@@ -91,23 +91,23 @@ pub struct Finding {
 
 impl Secrets {
     /// Learns a value, unless it is as plain as `postgres`: hiding that would garble paths and prose.
-    pub fn teach(&mut self, value: &str) {
+    pub fn learn(&mut self, value: &str) {
         let value = value.trim();
         let mixed = value.contains(char::is_alphabetic) && value.contains(char::is_numeric);
         if value.len() < if mixed { 8 } else { 16 } {
             return;
         }
-        self.taught.retain(|known| known != value);
-        if self.taught.len() == MAX_TAUGHT {
-            self.taught.pop_front();
+        self.learnt.retain(|known| known != value);
+        if self.learnt.len() == MAX_LEARNT {
+            self.learnt.pop_front();
         }
-        self.taught.push_back(value.to_owned());
+        self.learnt.push_back(value.to_owned());
     }
 
     /// Learns the value of each variable that is named like a secret.
-    pub fn teach_env(&mut self, env: &Env) {
+    pub fn learn_env(&mut self, env: &Env) {
         for (_, value) in env.iter().filter(|(name, _)| names_a_secret(name)) {
-            self.teach(value);
+            self.learn(value);
         }
     }
 
@@ -117,7 +117,7 @@ impl Secrets {
             .captures_iter(text)
             .filter_map(|groups| groups.iter().flatten().last())
             .map(|found| found.range());
-        let mut spans: Vec<_> = certain.chain(likely).chain(self.taught_in(text)).collect();
+        let mut spans: Vec<_> = certain.chain(likely).chain(self.learnt_in(text)).collect();
         if spans.is_empty() {
             return Cow::Borrowed(text);
         }
@@ -144,19 +144,19 @@ impl Secrets {
                 let mut kinds = groups.iter().skip(1).zip(CERTAIN);
                 kinds.find_map(|(group, (kind, _))| Some((group?.start(), *kind)))
             });
-        let taught = self
-            .taught_in(text)
+        let learnt = self
+            .learnt_in(text)
             .map(|span| (span.start, "the value of a secret variable"));
         let (start, kind) = shaped
             .into_iter()
-            .chain(taught)
+            .chain(learnt)
             .min_by_key(|(start, _)| *start)?;
         let line = text[..start].matches('\n').count() + 1;
         Some(Finding { kind, line })
     }
 
-    fn taught_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        self.taught
+    fn learnt_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.learnt
             .iter()
             .filter(|value| text.contains(value.as_str()))
             .flat_map(|value| text.match_indices(value.as_str()))
@@ -220,12 +220,12 @@ mod tests {
         [edge("BEGIN"), noise(64), noise(10) + "==", edge("END")].join(line_break)
     }
 
-    fn taught(variables: &[(&str, &str)]) -> Secrets {
+    fn learnt(variables: &[(&str, &str)]) -> Secrets {
         let env = variables
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()));
         let mut secrets = Secrets::default();
-        secrets.teach_env(&env.collect());
+        secrets.learn_env(&env.collect());
         secrets
     }
 
@@ -292,7 +292,7 @@ mod tests {
 
     #[test]
     fn only_telling_values_of_secret_variables_are_learnt() {
-        let secrets = taught(&[
+        let secrets = learnt(&[
             ("DEPLOY_TOKEN", "blue4horse"),
             ("PGPASSWORD", "postgres"),
             ("PWD", "/home/me/shop2024"),
@@ -310,7 +310,7 @@ mod tests {
 
     #[test]
     fn overlapping_secrets_leave_no_part_behind() {
-        let secrets = taught(&[("A_KEY", "abcd1234efgh"), ("B_KEY", "1234efgh5678")]);
+        let secrets = learnt(&[("A_KEY", "abcd1234efgh"), ("B_KEY", "1234efgh5678")]);
         assert_eq!(secrets.redact("<abcd1234efgh5678>"), "<[redacted]>");
     }
 

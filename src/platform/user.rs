@@ -40,11 +40,11 @@ mod windows {
     use crate::platform::win32::{check, open_process, own};
 
     /// Aligned for any token structure, with room for the longest SID behind it.
-    type Answer = [u64; 16];
+    type TokenBuffer = [u64; 16];
 
     /// Whether we run elevated.
     pub fn is_root() -> bool {
-        let mut answer = Answer::default();
+        let mut answer = TokenBuffer::default();
         ask_token(process::id(), TokenElevation, &mut answer[..1], 4).is_ok() && answer[0] != 0
     }
 
@@ -55,8 +55,8 @@ mod windows {
 
     /// The SID of the account that a process runs under.
     pub fn sid_of(pid: u32) -> io::Result<String> {
-        let mut answer = Answer::default();
-        ask_token(pid, TokenUser, &mut answer, size_of::<Answer>())?;
+        let mut answer = TokenBuffer::default();
+        ask_token(pid, TokenUser, &mut answer, size_of::<TokenBuffer>())?;
         let mut text = ptr::null_mut();
         // SAFETY: `answer` now holds a TOKEN_USER whose SID points into `answer`. On success
         // `text` is a terminated string that is ours to free.

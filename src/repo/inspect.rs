@@ -10,7 +10,7 @@ use super::status::{self, Status};
 use super::{Error, Result, blocking, content, protected};
 use crate::model::config::ProjectConfig;
 use crate::model::transition::{
-    Baseline, Checkout, Comparison, Diff, Digests, Inspection, Work, needs_commit,
+    Baseline, Changes, Checkout, Comparison, Diff, Digests, Inspection, needs_commit,
 };
 
 const MOST_EARLIER_CHANGES: usize = 2_000;
@@ -102,7 +102,7 @@ fn compare_files(
     })
 }
 
-fn work(status: Status, earlier: &Digests, todo_file: Option<&Path>) -> Result<Work> {
+fn work(status: Status, earlier: &Digests, todo_file: Option<&Path>) -> Result<Changes> {
     status.require_settled()?;
     let mut disturbed = earlier.clone();
     let mut uncommitted = Vec::new();
@@ -117,7 +117,7 @@ fn work(status: Status, earlier: &Digests, todo_file: Option<&Path>) -> Result<W
     // The session was given the plan to tick, so it may leave it changed or commit it.
     disturbed.retain(|name, _| Some(status.root.join(name).as_path()) != todo_file);
     uncommitted.truncate(MOST_NAMED);
-    Ok(Work {
+    Ok(Changes {
         head: status.head,
         branch: status.branch,
         uncommitted,

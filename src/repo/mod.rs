@@ -124,7 +124,7 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
 
 fn secrets(env: &Env) -> Secrets {
     let mut secrets = Secrets::default();
-    secrets.teach_env(env);
+    secrets.learn_env(env);
     secrets
 }
 

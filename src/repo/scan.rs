@@ -35,13 +35,13 @@ pub async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<()> {
     let mut child = command.kill_on_drop(true).spawn().map_err(Error::NoGit)?;
     let unreadable = || Error::Unreadable("the new commits cannot be listed".into());
     let log = BufReader::new(child.stdout.take().ok_or_else(unreadable)?);
-    within_timeout("log", Scan::new(secrets(git.env)).read(log)).await??;
+    within_timeout("log", Scanner::new(secrets(git.env)).read(log)).await??;
     let ended = child.wait().await.map_err(Error::NoGit)?;
     ended.success().then_some(()).ok_or_else(unreadable)
 }
 
 #[derive(Default)]
-struct Scan {
+struct Scanner {
     secrets: Secrets,
     commit: String,
     /// `None` in the commit's message.
@@ -50,7 +50,7 @@ struct Scan {
     added: String,
 }
 
-impl Scan {
+impl Scanner {
     fn new(secrets: Secrets) -> Self {
         Self {
             secrets,

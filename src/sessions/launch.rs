@@ -8,9 +8,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::lead::shapes_session;
-use super::look::{Look, look};
+use super::sources::{Sources, read_sources};
 use super::tmux::{self, Pane};
-use super::{Offer, Scene, Sent, headless};
+use super::{LeadContext, Offer, Sent, headless};
 use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
 use crate::claude::{self, ConfigDir, Version, stream};
@@ -25,37 +25,37 @@ const OFFER_POLL: Duration = Duration::from_millis(20);
 /// These describe the terminal that a session is in, not the session.
 const TERMINAL_VARIABLES: [&str; 3] = ["TMUX", "TMUX_PANE", "TERM"];
 
-pub async fn launch(scene: &Scene, instruction: &Instruction) -> Result<Sent, SendError> {
-    let look = look(scene).await;
-    if look.process.is_some() {
+pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<Sent, SendError> {
+    let sources = read_sources(context).await;
+    if sources.process.is_some() {
         return Err(SendError::Overtaken);
     }
     // Before its first turn, a terminal lead can only begin in the terminal that `run` opened.
-    let is_terminal = scene.lead.kind == LeadKind::Terminal;
+    let is_terminal = context.lead.kind == LeadKind::Terminal;
     let is_new = is_terminal
-        && !look.has_turn()
-        && scene
+        && !sources.has_turn()
+        && context
             .state
             .run
             .as_ref()
             .is_none_or(|run| run.last_turn.is_none());
-    let is_expected = scene.link.memory().expects_offer || is_new && !scene.lead.launched;
+    let is_expected = context.memory.lock().expects_offer || is_new && !context.lead.launched;
     let mut offer = if is_expected {
-        await_offer(scene).await?
+        await_offer(context).await?
     } else {
         None
     };
     let fallback = offer
         .as_ref()
-        .map_or_else(|| borrowed_env(&scene.lead), |offer| offer.env.clone());
-    let env = restored_env(scene, fallback).map_err(SendError::NeedsPerson)?;
-    let mut launch = prepare(scene, &look, env)
+        .map_or_else(|| borrowed_env(&context.lead), |offer| offer.env.clone());
+    let env = restored_env(context, fallback).map_err(SendError::NeedsPerson)?;
+    let mut launch = prepare(context, &sources, env)
         .await
         .map_err(SendError::NeedsPerson)?;
-    if is_terminal && !is_expected && open_window(scene, &launch).await {
-        offer = await_offer(scene).await?;
+    if is_terminal && !is_expected && open_window(context, &launch).await {
+        offer = await_offer(context).await?;
     }
-    scene.ensure_current()?;
+    context.ensure_current()?;
     let (kind, process) = if let Some(offer) = offer {
         launch
             .arguments
@@ -78,46 +78,46 @@ pub async fn launch(scene: &Scene, instruction: &Instruction) -> Result<Sent, Se
         move_to_terminal(&mut launch.env, &Env::new());
         (
             LeadKind::Headless,
-            headless::spawn(scene, &launch, instruction)?,
+            headless::spawn(context, &launch, instruction)?,
         )
     };
     Ok(Sent {
         channel: Channel::Launch,
-        lead: Some(launched(scene, kind, process, launch.env)),
+        lead: Some(launched(context, kind, process, launch.env)),
     })
 }
 
 /// How a person's terminal takes the conversation over, and the lead that it will then be.
 pub async fn resume_here(
-    scene: &Scene,
+    context: &LeadContext,
     process: Process,
     theirs: Env,
 ) -> Result<(Launch, Lead), String> {
-    let look = look(scene).await;
-    if look.process.is_some()
-        && (scene.lead.kind != LeadKind::Headless || look.seen.moved.is_some())
+    let sources = read_sources(context).await;
+    if sources.process.is_some()
+        && (context.lead.kind != LeadKind::Headless || sources.seen.moved.is_some())
     {
         return Err("it is open in another terminal; switch to that one".into());
     }
-    let env = restored_env(scene, theirs.clone())?;
+    let env = restored_env(context, theirs.clone())?;
     let mut launch = Launch {
-        after: look.process,
-        ..prepare(scene, &look, env).await?
+        after: sources.process,
+        ..prepare(context, &sources, env).await?
     };
     move_to_terminal(&mut launch.env, &theirs);
-    scene.link.memory().expects_offer = false;
-    let lead = launched(scene, LeadKind::Terminal, process, launch.env.clone());
+    context.memory.lock().expects_offer = false;
+    let lead = launched(context, LeadKind::Terminal, process, launch.env.clone());
     Ok((launch, lead))
 }
 
-fn launched(scene: &Scene, kind: LeadKind, process: Process, env: Env) -> Lead {
-    scene.link.memory().set_env(env, Some(process));
+fn launched(context: &LeadContext, kind: LeadKind, process: Process, env: Env) -> Lead {
+    context.memory.lock().set_env(env, Some(process));
     Lead {
         kind,
         process: Some(process),
         launched: true,
         background: false,
-        ..scene.lead.clone()
+        ..context.lead.clone()
     }
 }
 
@@ -129,9 +129,9 @@ fn borrowed_env(lead: &Lead) -> Env {
 }
 
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.
-fn restored_env(scene: &Scene, fallback: Env) -> Result<Env, String> {
-    let mut env = scene.link.env().map_or(fallback, |own| (*own).clone());
-    let missing: Vec<_> = scene
+fn restored_env(context: &LeadContext, fallback: Env) -> Result<Env, String> {
+    let mut env = context.memory.env().map_or(fallback, |own| (*own).clone());
+    let missing: Vec<_> = context
         .lead
         .variables
         .iter()
@@ -142,18 +142,18 @@ fn restored_env(scene: &Scene, fallback: Env) -> Result<Env, String> {
         return Err(format!(
             "the session had {}, which went with it; in a terminal that has them, run `claude-watchdog attach {}`",
             missing.join(", "),
-            scene.state.name
+            context.state.name
         ));
     }
-    if ConfigDir::of(&env).is_none_or(|config| config.path() != scene.lead.config_dir) {
+    if ConfigDir::of(&env).is_none_or(|config| config.path() != context.lead.config_dir) {
         env.insert(
             "CLAUDE_CONFIG_DIR".into(),
-            scene.lead.config_dir.to_string_lossy().into(),
+            context.lead.config_dir.to_string_lossy().into(),
         );
     }
     env.insert(
         "WATCHDOG_HOME".into(),
-        scene.settings.home.path().to_string_lossy().into(),
+        context.settings.home.path().to_string_lossy().into(),
     );
     Ok(claude::launch_env(&env))
 }
@@ -169,10 +169,14 @@ fn move_to_terminal(env: &mut Env, terminal: &Env) {
     }
 }
 
-async fn prepare(scene: &Scene, look: &Look, env: Env) -> Result<Launch, String> {
-    let (scene, resumes, mode) = (scene.clone(), look.has_turn(), look.permission_mode.clone());
+async fn prepare(context: &LeadContext, sources: &Sources, env: Env) -> Result<Launch, String> {
+    let (context, resumes, mode) = (
+        context.clone(),
+        sources.has_turn(),
+        sources.permission_mode.clone(),
+    );
     let prepared = tokio::task::spawn_blocking(move || {
-        let folder = scene.lead.folder.clone();
+        let folder = context.lead.folder.clone();
         if !folder.is_dir() {
             return Err(format!(
                 "its folder {} is gone; put it back, or unregister the project",
@@ -180,10 +184,10 @@ async fn prepare(scene: &Scene, look: &Look, env: Env) -> Result<Launch, String>
             ));
         }
         let program = claude::program(&env).map_err(|error| error.to_string())?;
-        let flags = restored_flags(&scene, mode.as_deref())?;
-        let settings = write_settings(&scene, &flags, Version::of(&program, &env).ok())?;
+        let flags = restored_flags(&context, mode.as_deref())?;
+        let settings = write_settings(&context, &flags, Version::of(&program, &env).ok())?;
         let mut arguments = vec!["--settings".into(), settings];
-        arguments.extend(conversation_flags(&scene, &flags, resumes));
+        arguments.extend(conversation_flags(&context, &flags, resumes));
         Ok(Launch {
             program,
             arguments,
@@ -195,23 +199,23 @@ async fn prepare(scene: &Scene, look: &Look, env: Env) -> Result<Launch, String>
     prepared.await.map_err(|fault| fault.to_string())?
 }
 
-fn restored_flags(scene: &Scene, mode: Option<&str>) -> Result<Flags, String> {
-    let words = scene
-        .link
-        .memory()
+fn restored_flags(context: &LeadContext, mode: Option<&str>) -> Result<Flags, String> {
+    let words = context
+        .memory
+        .lock()
         .arguments
         .clone()
-        .unwrap_or_else(|| scene.lead.arguments.clone());
+        .unwrap_or_else(|| context.lead.arguments.clone());
     if words.iter().any(|word| word.contains(REDACTED)) {
         return Err(format!(
             "its flags held a secret, which is not stored; start it yourself with `claude FLAGS --resume {}`",
-            scene.lead.conversation
+            context.lead.conversation
         ));
     }
     let flags = Flags::parse(&words);
-    let mode = scene
-        .link
-        .memory()
+    let mode = context
+        .memory
+        .lock()
         .hooks
         .permission_mode
         .clone()
@@ -222,10 +226,10 @@ fn restored_flags(scene: &Scene, mode: Option<&str>) -> Result<Flags, String> {
     })
 }
 
-fn conversation_flags(scene: &Scene, flags: &Flags, resumes: bool) -> Vec<String> {
+fn conversation_flags(context: &LeadContext, flags: &Flags, resumes: bool) -> Vec<String> {
     let is_first = !resumes
-        && !scene.lead.launched
-        && scene
+        && !context.lead.launched
+        && context
             .state
             .run
             .as_ref()
@@ -242,7 +246,7 @@ fn conversation_flags(scene: &Scene, flags: &Flags, resumes: bool) -> Vec<String
     if !picks_its_own {
         words.extend([
             if resumes { "--resume" } else { "--session-id" }.into(),
-            scene.lead.conversation.clone(),
+            context.lead.conversation.clone(),
         ]);
     }
     words
@@ -250,29 +254,29 @@ fn conversation_flags(scene: &Scene, flags: &Flags, resumes: bool) -> Vec<String
 
 /// The person's `--settings` with our hooks, in a file, since they may hold secrets.
 fn write_settings(
-    scene: &Scene,
+    context: &LeadContext,
     flags: &Flags,
     version: Option<Version>,
 ) -> Result<String, String> {
-    let hooks = Hooks::new(&scene.settings.program, version);
+    let hooks = Hooks::new(&context.settings.program, version);
     let settings = flags
-        .settings(&scene.lead.folder, &hooks)
+        .settings(&context.lead.folder, &hooks)
         .map_err(|error| error.to_string())?;
-    let folder = scene.settings.home.join("settings");
-    let file = folder.join(format!("{}.json", scene.state.name));
+    let folder = context.settings.home.join("settings");
+    let file = folder.join(format!("{}.json", context.state.name));
     fs::create_dir_all(&folder)
         .and_then(|()| platform::write_private(&file, settings))
         .map_err(|error| format!("cannot write {}: {error}", file.display()))?;
     Ok(file.to_string_lossy().into())
 }
 
-async fn await_offer(scene: &Scene) -> Result<Option<Offer>, SendError> {
+async fn await_offer(context: &LeadContext) -> Result<Option<Offer>, SendError> {
     let deadline = Instant::now() + OFFER_TIMEOUT;
     let offer = loop {
-        scene.ensure_current()?;
-        let offer = scene
-            .link
-            .memory()
+        context.ensure_current()?;
+        let offer = context
+            .memory
+            .lock()
             .offer
             .take()
             .filter(|offer| !offer.reply.is_closed());
@@ -281,22 +285,22 @@ async fn await_offer(scene: &Scene) -> Result<Option<Offer>, SendError> {
         }
         tokio::time::sleep(OFFER_POLL).await;
     };
-    scene.link.memory().expects_offer = false;
+    context.memory.lock().expects_offer = false;
     Ok(offer)
 }
 
 /// Opens a window in the lead's tmux session, which then offers itself.
-async fn open_window(scene: &Scene, launch: &Launch) -> bool {
+async fn open_window(context: &LeadContext, launch: &Launch) -> bool {
     let Some(pane) = Pane::from_env(&launch.env) else {
         return false;
     };
     let argv = tmux_command(
-        &scene.settings.program,
-        scene.settings.home.path(),
-        &scene.state.name,
+        &context.settings.program,
+        context.settings.home.path(),
+        &context.state.name,
     );
     let window = tmux::Launch {
-        name: &scene.state.name,
+        name: &context.state.name,
         argv: &argv,
         folder: &launch.folder,
         env: &launch.env,
@@ -307,7 +311,7 @@ async fn open_window(scene: &Scene, launch: &Launch) -> bool {
         Err(_) => tmux::open_session(&window).await,
     };
     opened
-        .inspect_err(|error| tracing::warn!("{}: {error}; going on headless", scene.state.name))
+        .inspect_err(|error| tracing::warn!("{}: {error}; going on headless", context.state.name))
         .is_ok()
 }
 

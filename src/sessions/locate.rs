@@ -1,6 +1,6 @@
 //! Follows a lead from process to process, and from conversation to conversation.
 
-use super::{Scene, lead_of};
+use super::{LeadContext, lead_of};
 use crate::claude::ConfigDir;
 use crate::claude::registry::{self, Entry};
 use crate::model::{Lead, LeadKind, Move, Process};
@@ -9,8 +9,8 @@ use crate::platform::process;
 type Running = (Process, Option<Entry>);
 
 /// Finds the lead by its process, or else by its conversation. Never by its folder.
-pub fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
-    let lead = &scene.lead;
+pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
+    let lead = &context.lead;
     let alive = lead.process.filter(|&process| process::is_alive(process));
     let entry = alive.and_then(|process| registry::entry_of(config, process));
     let has_conversation =
@@ -30,9 +30,9 @@ pub fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Mov
         (Some(_), Some(job)) => search(&|entry| entry.job_id.as_ref() == Some(job))
             .map(|found| (found, "moved to the background")),
         (Some(own), None) => {
-            let rival = scene
-                .link
-                .memory()
+            let rival = context
+                .memory
+                .lock()
                 .rival
                 .filter(|rival| rival.started > own.started);
             let rival = rival.and_then(|rival| Some((rival, registry::entry_of(config, rival)?)));
@@ -55,7 +55,7 @@ pub fn locate(scene: &Scene, config: &ConfigDir) -> (Option<Running>, Option<Mov
             lead_of(config, process, &found)
         };
         let moved = Move { to, reason, leaves };
-        scene.link.memory().arguments = None;
+        context.memory.lock().arguments = None;
         return (Some((process, Some(found))), Some(moved));
     }
     let moved = entry.as_ref().and_then(|entry| moved_within(lead, entry));

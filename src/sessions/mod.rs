@@ -3,10 +3,10 @@
 mod headless;
 mod launch;
 mod lead;
-mod link;
 mod locate;
-mod look;
+mod memory;
 mod request;
+mod sources;
 mod terminal;
 pub mod tmux;
 pub mod web;
@@ -18,7 +18,7 @@ use futures_util::future::LocalBoxFuture;
 
 pub use self::launch::{resume_here, tmux_command};
 pub use self::lead::{lead_of, planned_lead};
-pub use self::link::{Link, Offer};
+pub use self::memory::{LeadMemory, Offer};
 use crate::claude::screen::Wordings;
 use crate::model::config::GlobalConfig;
 use crate::model::step::SendError;
@@ -81,14 +81,14 @@ pub struct Settings {
 
 /// A project's lead, as of one state.
 #[derive(Clone)]
-pub struct Scene {
+pub struct LeadContext {
     pub state: Arc<State>,
     pub lead: Lead,
-    pub link: Arc<Link>,
+    pub memory: Arc<LeadMemory>,
     pub settings: Arc<Settings>,
 }
 
-impl Scene {
+impl LeadContext {
     pub fn session(&self) -> Box<dyn Session + '_> {
         match self.lead.kind {
             LeadKind::Terminal => Box::new(terminal::Terminal(self)),
@@ -100,12 +100,12 @@ impl Scene {
     /// The lead's environment, or ours if that is lost.
     pub fn env(&self) -> Arc<Env> {
         let own = || Arc::new(process::own_environment());
-        self.link.env().unwrap_or_else(own)
+        self.memory.env().unwrap_or_else(own)
     }
 
     /// Asked just before a send: whether the project has moved on since this state.
     pub fn ensure_current(&self) -> Result<(), SendError> {
-        if self.link.epoch() == self.state.epoch {
+        if self.memory.epoch() == self.state.epoch {
             Ok(())
         } else {
             Err(SendError::Overtaken)

@@ -1,6 +1,6 @@
 //! A session's request for leave, as the model knows it.
 
-use super::Scene;
+use super::LeadContext;
 use crate::claude::{Permission, Ruling};
 use crate::model::text::digest;
 use crate::model::{Activity, DialogId, Verdict};
@@ -25,13 +25,13 @@ pub fn dialog(instance: String, request: &Permission) -> Activity {
 }
 
 /// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
-pub fn is_awaited(scene: &Scene, dialog: &Activity) -> bool {
+pub fn is_awaited(context: &LeadContext, dialog: &Activity) -> bool {
     let Activity::Dialog { id, .. } = dialog else {
         return false;
     };
-    match &scene.state.hold {
+    match &context.state.hold {
         Some(hold) => hold.dialog() == Some(id),
-        None => scene
+        None => context
             .state
             .run
             .as_ref()

@@ -302,8 +302,8 @@ fn review(feedback: &Feedback) -> String {
     }
 }
 
-fn iteration(verdict: &looping::Verdict) -> String {
-    use looping::Verdict::*;
+fn iteration(verdict: &looping::IterationVerdict) -> String {
+    use looping::IterationVerdict::*;
     match verdict {
         NotJudged => "iteration ended".into(),
         NoTools => "iteration used no tool, so it proves nothing".into(),

@@ -1,10 +1,10 @@
 //! Decides what follows a reply: by rule where that is enough, otherwise by asking the judge.
 //!
-//! The actor keeps no books of its own. The limiter and the budget are folded from the log, so
+//! The actor keeps no count of its own. The limiter and the budget are folded from the log, so
 //! neither a new actor nor a new process starts with a clean slate.
 
-mod hearing;
-mod purse;
+mod billing;
+mod caller;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,11 +17,11 @@ use crate::journal::Journal;
 use crate::judge::{self, Judge, Question, Route};
 use crate::model::Env;
 use crate::model::config::{ApiMode, GlobalConfig, ProjectConfig};
-use crate::model::decision::{Action, Answer, Case, Decision, NoJudge};
+use crate::model::decision::{Action, Case, Decision, JudgeAnswer, NoJudge};
 use crate::model::secrets::Secrets;
 use crate::model::skills::Skill;
-use hearing::Court;
-use purse::Payer;
+use billing::Payer;
+use caller::JudgeCaller;
 
 pub struct Decide {
     pub case: Case,
@@ -53,8 +53,8 @@ impl DeciderActor {
     }
 
     pub fn with_judge(journal: Journal, judge: Judge) -> Self {
-        let court = Court::new(journal.clone(), judge);
-        Self(Rc::new(Decider { journal, court }))
+        let caller = JudgeCaller::new(journal.clone(), judge);
+        Self(Rc::new(Decider { journal, caller }))
     }
 }
 
@@ -82,12 +82,12 @@ impl Handler<Classify> for DeciderActor {
 
 struct Decider {
     journal: Journal,
-    court: Court,
+    caller: JudgeCaller,
 }
 
 impl Decider {
     async fn decide(&self, case: &Case, env: &Env) -> Decision {
-        let api = &self.court.judge.api;
+        let api = &self.caller.judge.api;
         let is_for_judge = case.is_ambiguous() || api.enabled && api.mode == ApiMode::Always;
         let skills = if is_for_judge || case.failure.is_some() {
             read_skills(&case.config).await
@@ -101,7 +101,7 @@ impl Decider {
         }
         let mut payer = Payer::new(&case.project, &case.config);
         let answer = self.consult(&mut payer, case, &skills, env).await;
-        let vetted = answer.and_then(|json| Answer::vet(&json, case, &skills));
+        let vetted = answer.and_then(|json| JudgeAnswer::vet(&json, case, &skills));
         let decision = vetted.unwrap_or_else(|why| case.without_judge(&skills, why));
         Decision {
             cost: payer.paid,
@@ -116,30 +116,30 @@ impl Decider {
         skills: &[Skill],
         env: &Env,
     ) -> Result<String, NoJudge> {
-        let judge = &self.court.judge;
+        let judge = &self.caller.judge;
         if !judge.api.enabled {
             return Err(NoJudge::Off);
         }
         let route = judge.route().await?;
         if let Route::Api(key) = &route {
-            self.journal.teach_value(key.expose_secret());
+            self.journal.learn_value(key.expose_secret());
         }
         let question = Question::decide(&judge.api.model, case, skills, &self.secrets(env));
-        self.court.hear(payer, &route, &question, env).await
+        self.caller.ask(payer, &route, &question, env).await
     }
 
     async fn classify(&self, turn: &Classify) -> bool {
-        if !self.court.judge.api.enabled {
+        if !self.caller.judge.api.enabled {
             return true;
         }
         let Some(question) = Question::classify(&turn.calls, &self.secrets(&turn.env)) else {
             return true;
         };
         let mut payer = Payer::new(&turn.project, &turn.config);
-        let hearing = self
-            .court
-            .hear(&mut payer, &Route::Claude, &question, &turn.env);
-        match hearing.await {
+        let answer = self
+            .caller
+            .ask(&mut payer, &Route::Claude, &question, &turn.env);
+        match answer.await {
             Ok(answer) => Question::says_changed(&answer),
             Err(why) => {
                 tracing::info!(
@@ -152,7 +152,7 @@ impl Decider {
     }
 
     fn secrets(&self, env: &Env) -> Secrets {
-        self.journal.teach(env);
+        self.journal.learn(env);
         self.journal.secrets()
     }
 }

@@ -1,6 +1,6 @@
 //! Watches the watchdog: its heartbeat, the judge's API, the disk, and work that is stuck.
 
-mod rounds;
+mod checks;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,8 +9,8 @@ use chrono::{Local, Utc};
 use tokio::task::spawn_blocking;
 use tokio::time::{MissedTickBehavior, interval};
 
-use self::rounds::{Chore, Rounds};
-use super::note;
+use self::checks::{Health, HealthCheck};
+use super::state_file;
 use crate::journal::Journal;
 use crate::model::Event;
 use crate::model::config::GlobalConfig;
@@ -18,51 +18,51 @@ use crate::model::notice::Notice;
 use crate::platform::{self, Home};
 use crate::{judge, notify};
 
-const ROUNDS_FILE: &str = "health.json";
-const ROUND: Duration = Duration::from_mins(1);
+const HEALTH_FILE: &str = "health.json";
+const INTERVAL: Duration = Duration::from_mins(1);
 
 /// Runs for as long as the supervisor does. Alerts are recorded, and the outbox sends them.
 pub async fn run(home: Home, journal: Journal, config: Arc<GlobalConfig>) {
-    let mut rounds: Rounds = note::load(home.join(ROUNDS_FILE)).await;
-    let mut ticks = interval(ROUND);
+    let mut health: Health = state_file::load(home.join(HEALTH_FILE)).await;
+    let mut ticks = interval(INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         ticks.tick().await;
         let now = Utc::now();
-        let mut notices = rounds.inspect(&journal.world(), &now.with_timezone(&Local));
-        for chore in rounds.chores(now) {
-            notices.extend(perform(chore, &mut rounds, &home, &config).await);
+        let mut notices = health.inspect(&journal.world(), &now.with_timezone(&Local));
+        for check in health.take_due(now) {
+            notices.extend(perform(check, &mut health, &home, &config).await);
         }
         let events = notices.into_iter().map(Event::Notified).collect();
         if let Err(error) = journal.append(None, Utc::now(), events).await {
             tracing::warn!("cannot record a health alert: {error}");
         }
-        note::save(home.join(ROUNDS_FILE), &rounds).await;
+        state_file::save(home.join(HEALTH_FILE), &health).await;
     }
 }
 
 async fn perform(
-    chore: Chore,
-    rounds: &mut Rounds,
+    check: HealthCheck,
+    health: &mut Health,
     home: &Home,
     config: &GlobalConfig,
 ) -> Option<Notice> {
-    match chore {
-        Chore::Heartbeat => {
+    match check {
+        HealthCheck::Heartbeat => {
             tracing::debug!("heartbeat");
             if let Err(error) = notify::ping(config.health.ping_url.as_ref()?).await {
                 tracing::warn!("health.pingUrl could not be reached: {error}");
             }
             None
         }
-        Chore::CheckApi => {
+        HealthCheck::CheckApi => {
             let failure = judge::check(&config.api).await.err();
-            rounds.api_checked(failure.map(|error| error.to_string()))
+            health.api_checked(failure.map(|error| error.to_string()))
         }
-        Chore::CheckDisk => {
+        HealthCheck::CheckDisk => {
             let folder = home.path().to_owned();
             let free = spawn_blocking(move || platform::free_space(&folder)).await;
-            rounds::disk_alert(home.path(), free.ok()?.ok()?)
+            checks::disk_alert(home.path(), free.ok()?.ok()?)
         }
     }
 }

@@ -3,9 +3,9 @@
 //! Invariant: nothing waits for a delivery. Each channel has its own queue, and what is not yet
 //! delivered is on disk, so a crash may repeat a notice but loses none.
 
-mod courier;
-mod ledger;
+mod backlog;
 mod reports;
+mod sending;
 
 use std::future::pending;
 use std::sync::Arc;
@@ -15,8 +15,8 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use self::ledger::{Ledger, Parcel};
-use super::note;
+use self::backlog::{Backlog, QueuedPost};
+use super::state_file;
 use crate::journal::{self, Journal};
 use crate::model::config::Channels;
 use crate::model::notice::Notice;
@@ -24,8 +24,8 @@ use crate::model::{Command, Event, Record};
 use crate::notify::{Channel, Key, Message, Replies};
 use crate::platform::Home;
 
-const LEDGER_FILE: &str = "outbox.json";
-/// How far the saved ledger may trail the log, which bounds the reading after a restart.
+const BACKLOG_FILE: &str = "outbox.json";
+/// How far the saved backlog may trail the log, which bounds the reading after a restart.
 const SAVE_EVERY: u64 = 1000;
 /// Past this many, a run's report is not saved; `report` still prints it.
 const REPORTS_WAITING: usize = 1024;
@@ -35,13 +35,13 @@ pub async fn run(home: Home, journal: Journal, config: Channels, answer: impl Fn
     let key = reply_key(&home, &config).await;
     let (ended, to_report) = mpsc::channel(REPORTS_WAITING);
     let outbox = Outbox {
-        ledger: note::load(home.join(LEDGER_FILE)).await,
+        backlog: state_file::load(home.join(BACKLOG_FILE)).await,
         saved: 0,
         lanes: Channel::usable(&config)
             .into_iter()
             .map(Lane::new)
             .collect(),
-        couriers: JoinSet::new(),
+        senders: JoinSet::new(),
         per_hour: config.max_per_hour,
         key: key.clone(),
         ended,
@@ -81,7 +81,7 @@ async fn listen(
 ) {
     loop {
         let reply = replies.next().await;
-        let question = courier::open_question(journal, &reply.project);
+        let question = sending::open_question(journal, &reply.project);
         let verdict = question.and_then(|id| key.ticket(&reply.project, id).verdict(&reply));
         match verdict {
             Some(verdict) => answer(reply.project, Command::Answer { verdict, question }),
@@ -93,18 +93,18 @@ async fn listen(
 struct Outbox {
     home: Home,
     journal: Journal,
-    ledger: Ledger,
-    /// What the ledger on disk has seen.
+    backlog: Backlog,
+    /// What the backlog on disk has seen.
     saved: u64,
     lanes: Vec<Lane>,
     /// Each returns its lane's index.
-    couriers: JoinSet<usize>,
+    senders: JoinSet<usize>,
     per_hour: u32,
     key: Option<Arc<Key>>,
     ended: mpsc::Sender<reports::Ended>,
 }
 
-/// A channel carries one parcel at a time, which keeps them in order.
+/// A channel carries one post at a time, which keeps them in order.
 struct Lane {
     channel: Channel,
     is_busy: bool,
@@ -123,14 +123,14 @@ impl Outbox {
     async fn serve(mut self) {
         let mut batches = self.journal.subscribe();
         let is_configured = |name: &str| self.lanes.iter().any(|it| it.channel.name() == name);
-        self.ledger
+        self.backlog
             .waiting
-            .retain(|parcel| is_configured(&parcel.channel));
+            .retain(|queued| is_configured(&queued.channel));
         let mut has_changed = self.catch_up().await;
         loop {
-            if has_changed || self.ledger.seen >= self.saved + SAVE_EVERY {
-                note::save(self.home.join(LEDGER_FILE), &self.ledger).await;
-                self.saved = self.ledger.seen;
+            if has_changed || self.backlog.seen >= self.saved + SAVE_EVERY {
+                state_file::save(self.home.join(BACKLOG_FILE), &self.backlog).await;
+                self.saved = self.backlog.seen;
             }
             self.dispatch();
             has_changed = tokio::select! {
@@ -139,9 +139,9 @@ impl Outbox {
                     Err(RecvError::Lagged(_)) => self.catch_up().await,
                     Err(RecvError::Closed) => return,
                 },
-                Some(Ok(index)) = self.couriers.join_next() => {
+                Some(Ok(index)) = self.senders.join_next() => {
                     self.lanes[index].is_busy = false;
-                    self.ledger.settle(self.lanes[index].channel.name());
+                    self.backlog.settle(self.lanes[index].channel.name());
                     true
                 }
             };
@@ -150,10 +150,10 @@ impl Outbox {
 
     /// Reads what was recorded while we were down or behind.
     async fn catch_up(&mut self) -> bool {
-        let (home, seen) = (self.home.clone(), self.ledger.seen);
+        let (home, seen) = (self.home.clone(), self.backlog.seen);
         match spawn_blocking(move || unseen(&home, seen)).await {
             Ok(Ok((seen, records))) => {
-                self.ledger.seen = seen;
+                self.backlog.seen = seen;
                 self.read(&records)
             }
             Ok(Err(error)) => {
@@ -166,10 +166,10 @@ impl Outbox {
 
     /// Whether any of the records was news for the outbox.
     fn read(&mut self, records: &[Record]) -> bool {
-        let seen = self.ledger.seen;
+        let seen = self.backlog.seen;
         let mut has_news = false;
         for record in records.iter().filter(|record| record.seq > seen) {
-            self.ledger.seen = record.seq;
+            self.backlog.seen = record.seq;
             has_news |= concerns_us(record);
             let state = record
                 .project
@@ -200,7 +200,7 @@ impl Outbox {
         if self.lanes.is_empty() {
             return;
         }
-        if !self.ledger.admit(notice.kind, self.per_hour, Utc::now()) {
+        if !self.backlog.admit(notice.kind, self.per_hour, Utc::now()) {
             return tracing::info!(
                 "over maxPerHour, so only notifications.log has notice {}",
                 record.seq
@@ -211,29 +211,29 @@ impl Outbox {
         let ticket = keyed.map(|(key, (project, id))| key.ticket(project, *id));
         let message = Message::new(record.project.as_deref(), notice, ticket);
         for Lane { channel, .. } in &self.lanes {
-            let parcel = |post| Parcel {
+            let queued = |post| QueuedPost {
                 channel: channel.name().into(),
                 at: record.at,
                 question: question.clone(),
                 post,
             };
-            self.ledger
+            self.backlog
                 .waiting
-                .extend(channel.posts(&message).into_iter().map(parcel));
+                .extend(channel.posts(&message).into_iter().map(queued));
         }
     }
 
     fn dispatch(&mut self) {
         for (index, lane) in self.lanes.iter_mut().enumerate() {
-            if let Some(parcel) = self
-                .ledger
+            if let Some(queued) = self
+                .backlog
                 .next_for(lane.channel.name())
                 .filter(|_| !lane.is_busy)
             {
                 let trip =
-                    courier::carry(lane.channel.clone(), parcel.clone(), self.journal.clone());
+                    sending::send(lane.channel.clone(), queued.clone(), self.journal.clone());
                 // A task of its own, so that even a panic frees the lane.
-                self.couriers.spawn(async move {
+                self.senders.spawn(async move {
                     let _ = tokio::spawn(trip).await;
                     index
                 });
@@ -252,7 +252,7 @@ fn concerns_us(record: &Record) -> bool {
 
 /// Where reading resumes, and the records after it that still matter, oldest first.
 fn unseen(home: &Home, seen: u64) -> journal::Result<(u64, Vec<Record>)> {
-    // A ledger that is ahead of the log belongs to an earlier one.
+    // A backlog that is ahead of the log belongs to an earlier one.
     let seen = if journal::head(home)?.is_some_and(|head| head < seen) {
         0
     } else {
@@ -261,7 +261,7 @@ fn unseen(home: &Home, seen: u64) -> journal::Result<(u64, Vec<Record>)> {
     let mut records = Vec::new();
     for record in journal::backwards(home)? {
         let record = record?;
-        if record.seq <= seen || Parcel::has_expired(record.at, Utc::now()) {
+        if record.seq <= seen || QueuedPost::has_expired(record.at, Utc::now()) {
             break;
         }
         records.extend(concerns_us(&record).then_some(record));

@@ -11,7 +11,7 @@ use crate::actors::detector::Observe;
 use crate::actors::executor::{Effect, Perform};
 use crate::model::looping::ToolCall;
 use crate::model::step::{Input, Request};
-use crate::sessions::Scene;
+use crate::sessions::LeadContext;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -50,16 +50,16 @@ impl Message for Returned {
 }
 
 impl ProjectActor {
-    fn scene(&self) -> Option<Scene> {
-        let (state, link, settings) = (
+    fn context(&self) -> Option<LeadContext> {
+        let (state, memory, settings) = (
             self.state.clone(),
-            self.link.clone(),
+            self.memory.clone(),
             self.shared.settings.clone(),
         );
-        Some(Scene {
+        Some(LeadContext {
             lead: state.lead.clone()?,
             state,
-            link,
+            memory,
             settings,
         })
     }
@@ -83,8 +83,8 @@ impl ProjectActor {
     pub(super) fn hand_on(&mut self, request: Request, ctx: &mut Context<Self>) {
         let (wanted, abandoned) = oneshot::channel();
         let Some((kind, answer)) = self
-            .scene()
-            .and_then(|scene| self.ask(request, scene, abandoned))
+            .context()
+            .and_then(|context| self.ask(request, context, abandoned))
         else {
             return;
         };
@@ -111,7 +111,7 @@ impl ProjectActor {
     fn ask(
         &self,
         request: Request,
-        scene: Scene,
+        context: LeadContext,
         abandoned: oneshot::Receiver<()>,
     ) -> Option<(Kind, LocalBoxFuture<'static, Answer>)> {
         let shared = &self.shared;
@@ -119,12 +119,12 @@ impl ProjectActor {
         let (kind, effect) = match request {
             Request::Observe => {
                 let kind = free(Kind::Observe)?;
-                let seen = shared.detector.addr().send(Observe(scene));
+                let seen = shared.detector.addr().send(Observe(context));
                 let input = seen.map_ok(|seen| Some(Input::Observed(seen.into())));
                 return Some((kind, input.boxed_local()));
             }
             Request::Decide(case) => {
-                let (kind, case, env) = (free(Kind::Decide)?, *case, scene.env());
+                let (kind, case, env) = (free(Kind::Decide)?, *case, context.env());
                 let decision = shared.decider.addr().send(Decide { case, env });
                 let input = decision.map_ok(|decision| Some(Input::Decided(decision)));
                 return Some((kind, input.boxed_local()));
@@ -136,7 +136,7 @@ impl ProjectActor {
                     project: self.state.name.clone(),
                     config: self.state.config.0.clone(),
                     calls: calls.iter().map(spell).collect(),
-                    env: scene.env(),
+                    env: context.env(),
                 });
                 let input = changed.map_ok(|changed| Some(Input::Classified { changed }));
                 return Some((kind, input.boxed_local()));
@@ -150,7 +150,7 @@ impl ProjectActor {
             Request::WakeAt(_) | Request::ShareLimit(_) => return None,
         };
         let outcome = shared.executor.addr().send(Perform {
-            scene,
+            context,
             effect,
             abandoned,
         });

@@ -21,13 +21,13 @@ use crate::journal::{self, Committed};
 use crate::model::step::{Input, Obeyed, Request, step};
 use crate::model::{Command, Process, State, Time};
 use crate::platform::process;
-use crate::sessions::Link;
+use crate::sessions::LeadMemory;
 
 const DISK_RETRY: Duration = Duration::from_secs(5);
 
 pub struct ProjectActor {
     state: Arc<State>,
-    link: Arc<Link>,
+    memory: Arc<LeadMemory>,
     shared: Rc<Shared>,
     supervisor: Addr<Supervisor>,
     /// At most one request of each kind is out.
@@ -50,9 +50,9 @@ impl Message for Order {
 }
 
 /// Ends the actor in good order. Whatever else ends it is a fault.
-pub struct Dismiss;
+pub struct Shutdown;
 
-impl Message for Dismiss {
+impl Message for Shutdown {
     type Result = ();
 }
 
@@ -65,7 +65,7 @@ impl Message for Wake {
 impl ProjectActor {
     pub fn new(
         name: &str,
-        link: Arc<Link>,
+        memory: Arc<LeadMemory>,
         shared: Rc<Shared>,
         supervisor: Addr<Supervisor>,
     ) -> Self {
@@ -73,11 +73,11 @@ impl ProjectActor {
             .journal
             .project(name)
             .unwrap_or_else(|| Arc::new(State::named(name)));
-        link.set_epoch(state.epoch);
+        memory.set_epoch(state.epoch);
         Self {
-            sleeps: shared.pulse.sleeps(Utc::now()),
+            sleeps: shared.sleep_detector.sleeps(Utc::now()),
             state,
-            link,
+            memory,
             shared,
             supervisor,
             out: HashMap::new(),
@@ -145,13 +145,13 @@ impl ProjectActor {
         }
         let name = self.state.name.clone();
         self.state = committed.state.unwrap_or_else(|| {
-            self.link.clear();
+            self.memory.clear();
             self.out.clear();
             self.supervisor.do_send(Report::Retired(name.clone()));
             Arc::new(State::named(&name))
         });
         let epoch = self.state.epoch;
-        self.link.set_epoch(epoch);
+        self.memory.set_epoch(epoch);
         let before = self.out.len();
         self.out
             .retain(|kind, ticket| ticket.epoch == epoch || !kind.is_abandoned_when_stale());
@@ -171,7 +171,7 @@ impl ProjectActor {
                 self.state.name
             );
         }
-        self.link
+        self.memory
             .release_stop(true, || Some(format!("Watchdog: paused, because {error}")));
         match outcome {
             // Until then the mailbox waits too: an effect that is not on record might be repeated.
@@ -200,7 +200,7 @@ impl ProjectActor {
         self.observe_if_due(ctx);
         let is_over = self.state.live_run().is_none() || self.dormant;
         if self.out.is_empty() || is_over {
-            self.link
+            self.memory
                 .release_stop(is_over, || note_for_person(&self.state));
         }
     }
@@ -215,7 +215,7 @@ impl ProjectActor {
             .unwrap_or_default();
         let handle = ctx.run_later(delay, |this, _| {
             this.alarm = None;
-            this.link.wake();
+            this.memory.wake();
         });
         if let Some((_, earlier)) = self.alarm.replace((time, handle)) {
             ctx.cancel_future(earlier);
@@ -236,18 +236,18 @@ impl ProjectActor {
                 .do_send(Report::Lead(lead.config_dir.clone()));
             let exit = process::exited(running)
                 .into_actor(self)
-                .map(|(), this, _| this.link.wake());
+                .map(|(), this, _| this.memory.wake());
             self.watched = Some((running, ctx.spawn(exit)));
         }
     }
 
     /// Whether the machine has slept since the last input, which makes what was seen stale.
     fn has_slept(&mut self, ctx: &mut Context<Self>) -> bool {
-        let sleeps = self.shared.pulse.sleeps(Utc::now());
+        let sleeps = self.shared.sleep_detector.sleeps(Utc::now());
         if std::mem::replace(&mut self.sleeps, sleeps) == sleeps {
             return false;
         }
-        self.link.note_sleep();
+        self.memory.note_sleep();
         if let Some((_, alarm)) = self.alarm.take() {
             ctx.cancel_future(alarm);
         }
@@ -272,9 +272,9 @@ impl Actor for ProjectActor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        let wakes = futures_util::stream::unfold(self.link.clone(), |link| async {
-            link.woken().await;
-            Some((Wake, link))
+        let wakes = futures_util::stream::unfold(self.memory.clone(), |memory| async {
+            memory.woken().await;
+            Some((Wake, memory))
         });
         ctx.add_message_stream(wakes);
     }
@@ -312,10 +312,10 @@ impl Handler<Wake> for ProjectActor {
     }
 }
 
-impl Handler<Dismiss> for ProjectActor {
+impl Handler<Shutdown> for ProjectActor {
     type Result = ();
 
-    fn handle(&mut self, _: Dismiss, ctx: &mut Context<Self>) {
+    fn handle(&mut self, _: Shutdown, ctx: &mut Context<Self>) {
         self.dismissed = true;
         ctx.terminate();
     }

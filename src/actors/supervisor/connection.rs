@@ -7,7 +7,7 @@ use chrono::Utc;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::{Desk, Find};
+use super::{CommandRouter, Find};
 use crate::claude::hook::Event;
 use crate::ipc::protocol::{HookCall, HookReply, Reply, Request};
 use crate::ipc::{self, Connection, Listener};
@@ -18,7 +18,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 /// Returns when a caller asks the supervisor to stop.
-pub async fn listen(listener: &Listener, desk: &Desk) {
+pub async fn listen(listener: &Listener, router: &CommandRouter) {
     let stop = Rc::new(Notify::new());
     loop {
         let accepted = tokio::select! {
@@ -26,7 +26,11 @@ pub async fn listen(listener: &Listener, desk: &Desk) {
             () = stop.notified() => return,
         };
         match accepted {
-            Ok(connection) => drop(actix::spawn(serve(connection, desk.clone(), stop.clone()))),
+            Ok(connection) => drop(actix::spawn(serve(
+                connection,
+                router.clone(),
+                stop.clone(),
+            ))),
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
                 sleep(ACCEPT_RETRY).await;
@@ -35,7 +39,11 @@ pub async fn listen(listener: &Listener, desk: &Desk) {
     }
 }
 
-async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Result<(), ipc::Error> {
+async fn serve(
+    mut connection: Connection,
+    router: CommandRouter,
+    stop: Rc<Notify>,
+) -> Result<(), ipc::Error> {
     let request = match timeout(REQUEST_TIMEOUT, connection.reader.receive()).await {
         Ok(Ok(Some(request))) => request,
         Ok(Err(error)) => {
@@ -47,10 +55,10 @@ async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Resu
         Ok(Ok(None)) | Err(_) => return Ok(()),
     };
     match request {
-        Request::Hook(call) => hook(connection, &desk, *call).await,
+        Request::Hook(call) => hook(connection, &router, *call).await,
         Request::Status => {
             let overview = Overview::of(
-                &desk.shared.journal.world(),
+                &router.shared.journal.world(),
                 Some(std::process::id()),
                 Utc::now(),
             );
@@ -58,7 +66,7 @@ async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Resu
         }
         Request::Stop => {
             let callers = connection.peer.map(process::lineage).unwrap_or_default();
-            if desk
+            if router
                 .shared
                 .journal
                 .world()
@@ -77,13 +85,13 @@ async fn serve(mut connection: Connection, desk: Desk, stop: Rc<Notify>) -> Resu
             replied
         }
         // Boxed, so that each of the many waiting hooks costs little.
-        request => Box::pin(command(connection, &desk, request)).await,
+        request => Box::pin(command(connection, &router, request)).await,
     }
 }
 
 async fn command(
     mut connection: Connection,
-    desk: &Desk,
+    router: &CommandRouter,
     request: Request,
 ) -> Result<(), ipc::Error> {
     let peer = connection.peer;
@@ -97,18 +105,18 @@ async fn command(
                 env,
             },
             _,
-        ) => desk
+        ) => router
             .command(&project, *command, env, &callers())
             .await
             .map(done),
-        (Request::Create(new), _) => desk.create(*new).await.map(Reply::Created),
-        (Request::Guard { on }, _) => desk.guard(on).await.map(done),
-        (Request::Attach { project, env }, _) => desk
+        (Request::Create(new), _) => router.create(*new).await.map(Reply::Created),
+        (Request::Guard { on }, _) => router.guard(on).await.map(done),
+        (Request::Attach { project, env }, _) => router
             .attach(&project, env, &callers())
             .await
             .map(Reply::Launch),
         (Request::Offer { project, env }, Some(peer)) => tokio::select! {
-            launch = desk.offer(&project, peer, env) => launch.map(Reply::Launch),
+            launch = router.offer(&project, peer, env) => launch.map(Reply::Launch),
             () = connection.reader.hung_up() => return Ok(()),
         },
         (Request::HookDropped, _) => {
@@ -116,7 +124,7 @@ async fn command(
             Ok(Reply::Done)
         }
         // A ping proves that the Supervisor actor still reads its mail.
-        (Request::Ping, _) => match desk
+        (Request::Ping, _) => match router
             .supervisor
             .send(Find {
                 name: String::new(),
@@ -137,7 +145,11 @@ async fn command(
         .await
 }
 
-async fn hook(connection: Connection, desk: &Desk, call: HookCall) -> Result<(), ipc::Error> {
+async fn hook(
+    connection: Connection,
+    router: &CommandRouter,
+    call: HookCall,
+) -> Result<(), ipc::Error> {
     let Connection {
         mut reader,
         mut writer,
@@ -145,8 +157,9 @@ async fn hook(connection: Connection, desk: &Desk, call: HookCall) -> Result<(),
     } = connection;
     let stop_since =
         (matches!(call.payload.event, Event::Stop { .. }) && !call.rewake).then_some(call.since);
-    let link = Box::pin(desk.link_for(&call)).await;
-    let Some((answer, link)) = link.and_then(|link| Some((link.hear(call)?, link))) else {
+    let memory = Box::pin(router.memory_for(&call)).await;
+    let Some((answer, memory)) = memory.and_then(|memory| Some((memory.hear(call)?, memory)))
+    else {
         return writer.send(&HookReply::Done).await;
     };
     writer.send(&HookReply::Wait).await?;
@@ -159,7 +172,7 @@ async fn hook(connection: Connection, desk: &Desk, call: HookCall) -> Result<(),
     tokio::select! {
         answer = answer => writer.send(&answer.map_or(HookReply::Done, HookReply::Say)).await,
         was_cut = was_cut => {
-            stop_since.filter(|_| was_cut).into_iter().for_each(|since| link.stop_was_cut(since));
+            stop_since.filter(|_| was_cut).into_iter().for_each(|since| memory.stop_was_cut(since));
             Ok(())
         }
     }

@@ -1,7 +1,7 @@
 //! Keeps one ProjectActor alive for each project, and wakes it when its session changes.
 
 mod connection;
-mod desk;
+mod router;
 #[cfg(test)]
 mod tests;
 mod watcher;
@@ -16,13 +16,13 @@ use actix::prelude::*;
 use chrono::{TimeDelta, Utc};
 
 pub use self::connection::listen;
-pub use self::desk::Desk;
+pub use self::router::CommandRouter;
 use self::watcher::Watcher;
-use super::project::{Dismiss, Order, ProjectActor};
-use super::shared::{Pulse, Shared};
+use super::project::{Order, ProjectActor, Shutdown};
+use super::shared::{Shared, SleepDetector};
 use crate::model::{Command, Standing, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
-use crate::sessions::Link;
+use crate::sessions::LeadMemory;
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 /// This many deaths within `FAULT_WINDOW` set a project aside.
@@ -36,20 +36,20 @@ pub struct Supervisor {
     slots: HashMap<String, Slot>,
     watcher: Watcher,
     /// Held for the whole of a command, so that each is checked against what the last one did.
-    turn: Rc<tokio::sync::Mutex<()>>,
+    command_lock: Rc<tokio::sync::Mutex<()>>,
     awake: Option<std::io::Result<KeepAwake>>,
     sleeps: u64,
 }
 
 struct Slot {
-    handle: Handle,
+    handle: ProjectHandle,
     deaths: VecDeque<Instant>,
 }
 
 #[derive(Clone)]
-pub struct Handle {
+pub struct ProjectHandle {
     pub actor: Addr<ProjectActor>,
-    pub link: Arc<Link>,
+    pub memory: Arc<LeadMemory>,
 }
 
 /// What a ProjectActor tells its supervisor.
@@ -75,7 +75,7 @@ pub struct Find {
 }
 
 impl Message for Find {
-    type Result = Option<Handle>;
+    type Result = Option<ProjectHandle>;
 }
 
 /// Ends every ProjectActor, and with them their checks.
@@ -86,30 +86,30 @@ impl Message for Close {
 }
 
 impl Supervisor {
-    pub fn launch(shared: Rc<Shared>) -> Desk {
-        let turn = Rc::new(tokio::sync::Mutex::new(()));
+    pub fn launch(shared: Rc<Shared>) -> CommandRouter {
+        let command_lock = Rc::new(tokio::sync::Mutex::new(()));
         let supervisor = Self::create(|ctx| Self {
             shared: shared.clone(),
             slots: HashMap::new(),
             watcher: Watcher::new(ctx.address()),
-            turn: turn.clone(),
+            command_lock: command_lock.clone(),
             awake: None,
             sleeps: 0,
         });
-        Desk {
+        CommandRouter {
             supervisor,
             shared,
-            turn,
+            command_lock,
         }
     }
 
-    fn spawn(&self, name: &str, link: Arc<Link>, ctx: &Context<Self>) -> Handle {
+    fn spawn(&self, name: &str, memory: Arc<LeadMemory>, ctx: &Context<Self>) -> ProjectHandle {
         let actor =
-            ProjectActor::new(name, link.clone(), self.shared.clone(), ctx.address()).start();
-        Handle { actor, link }
+            ProjectActor::new(name, memory.clone(), self.shared.clone(), ctx.address()).start();
+        ProjectHandle { actor, memory }
     }
 
-    fn open_slot(&mut self, name: &str, ctx: &Context<Self>) -> Handle {
+    fn open_slot(&mut self, name: &str, ctx: &Context<Self>) -> ProjectHandle {
         let handle = self.spawn(name, Arc::default(), ctx);
         self.slots.insert(
             name.into(),
@@ -121,16 +121,16 @@ impl Supervisor {
         handle
     }
 
-    /// The new actor has the old one's link, and its state from the log.
+    /// The new actor has the old one's memory, and its state from the log.
     fn replace(&mut self, name: &str, ctx: &Context<Self>) {
         let Some(mut slot) = self.slots.remove(name) else {
             return;
         };
         slot.deaths.retain(|at| at.elapsed() < FAULT_WINDOW);
         slot.deaths.push_back(Instant::now());
-        slot.handle = self.spawn(name, slot.handle.link, ctx);
+        slot.handle = self.spawn(name, slot.handle.memory, ctx);
         if slot.deaths.len() < FAULTS {
-            slot.handle.link.wake();
+            slot.handle.memory.wake();
         } else {
             let reason = format!(
                 "Its actor failed {FAULTS} times in ten minutes. The supervisor's output has the cause."
@@ -143,13 +143,13 @@ impl Supervisor {
     }
 
     fn close_slot(&mut self, name: String, ctx: &mut Context<Self>) {
-        let turn = self.turn.clone();
-        let no_command_runs = async move { drop(turn.lock().await) };
+        let command_lock = self.command_lock.clone();
+        let no_command_runs = async move { drop(command_lock.lock().await) };
         ctx.spawn(no_command_runs.into_actor(self).map(move |(), this, _| {
             if this.shared.journal.project(&name).is_none()
                 && let Some(slot) = this.slots.remove(&name)
             {
-                slot.handle.actor.do_send(Dismiss);
+                slot.handle.actor.do_send(Shutdown);
             }
         }));
     }
@@ -177,18 +177,18 @@ impl Supervisor {
 
     fn beat(&mut self, ctx: &mut Context<Self>) {
         let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
-        let sleeps = self.shared.pulse.sleeps(Utc::now());
+        let sleeps = self.shared.sleep_detector.sleeps(Utc::now());
         let has_slept = std::mem::replace(&mut self.sleeps, sleeps) != sleeps;
         for slot in self.slots.values() {
             slot.handle
-                .link
+                .memory
                 .sweep(if has_slept { Duration::ZERO } else { sweep });
         }
         self.watcher.retry();
         self.keep_awake();
         release_free_memory();
         // Not `run_interval`, which makes up for missed beats in a burst.
-        ctx.run_later(Pulse::BEAT.min(sweep), Self::beat);
+        ctx.run_later(SleepDetector::BEAT.min(sweep), Self::beat);
     }
 
     fn keep_awake(&mut self) {
@@ -254,9 +254,13 @@ impl Handler<Report> for Supervisor {
 }
 
 impl Handler<Find> for Supervisor {
-    type Result = Option<Handle>;
+    type Result = Option<ProjectHandle>;
 
-    fn handle(&mut self, Find { name, create }: Find, ctx: &mut Context<Self>) -> Option<Handle> {
+    fn handle(
+        &mut self,
+        Find { name, create }: Find,
+        ctx: &mut Context<Self>,
+    ) -> Option<ProjectHandle> {
         let known = self.slots.get(&name).map(|slot| slot.handle.clone());
         known.or_else(|| create.then(|| self.open_slot(&name, ctx)))
     }
@@ -270,7 +274,7 @@ impl Handler<Close> for Supervisor {
         let ends: Vec<_> = self
             .slots
             .drain()
-            .map(|(_, slot)| slot.handle.actor.send(Dismiss))
+            .map(|(_, slot)| slot.handle.actor.send(Shutdown))
             .collect();
         Box::pin(async move { drop(futures_util::future::join_all(ends).await) })
     }

@@ -22,9 +22,9 @@ impl Handler<Panic> for ProjectActor {
     }
 }
 
-async fn actor_of(desk: &Desk, name: &str) -> Addr<ProjectActor> {
+async fn actor_of(router: &CommandRouter, name: &str) -> Addr<ProjectActor> {
     let find = || {
-        desk.supervisor.send(Find {
+        router.supervisor.send(Find {
             name: name.into(),
             create: false,
         })
@@ -64,8 +64,9 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
             .map(|hold| hold.cause)
     };
     System::new().block_on(async {
-        let desk = Supervisor::launch(Rc::new(Shared::new(journal.clone(), settings, Mode::Live)));
-        let order = |name, command| desk.command(name, command, None, &[]);
+        let router =
+            Supervisor::launch(Rc::new(Shared::new(journal.clone(), settings, Mode::Live)));
+        let order = |name, command| router.command(name, command, None, &[]);
         for name in ["frail", "sound"] {
             let (config, goal) = (ProjectConfig::default().into(), Goal::Plan { task: None });
             order(
@@ -79,19 +80,19 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
             .await
             .unwrap();
         }
-        let neighbour = actor_of(&desk, "sound").await;
+        let neighbour = actor_of(&router, "sound").await;
         order("frail", Command::Pause).await.unwrap();
 
-        assert!(actor_of(&desk, "frail").await.send(Panic).await.is_err());
-        actor_of(&desk, "frail").await;
+        assert!(actor_of(&router, "frail").await.send(Panic).await.is_err());
+        actor_of(&router, "frail").await;
         assert_eq!(cause("frail"), Some(Cause::Paused));
         order("frail", Command::Resume).await.unwrap();
         assert_eq!(cause("frail"), None);
 
         for _ in 1..FAULTS {
-            assert!(actor_of(&desk, "frail").await.send(Panic).await.is_err());
+            assert!(actor_of(&router, "frail").await.send(Panic).await.is_err());
         }
-        actor_of(&desk, "frail").await;
+        actor_of(&router, "frail").await;
         order("frail", Command::Woke).await.unwrap();
         assert_eq!(
             (cause("frail"), cause("sound")),

@@ -95,7 +95,7 @@ impl Handler<Changed> for Supervisor {
         if let Some(slot) =
             self.slot_led_by(|lead| lead.process.is_some_and(|process| process.pid == pid))
         {
-            return slot.handle.link.wake();
+            return slot.handle.memory.wake();
         }
         // A stranger matters only if it has opened a lead's conversation.
         let read = tokio::task::spawn_blocking(move || {
@@ -105,7 +105,7 @@ impl Handler<Changed> for Supervisor {
             if let Ok(Some((process, entry))) = found
                 && let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id)
             {
-                slot.handle.link.note_rival(process);
+                slot.handle.memory.note_rival(process);
             }
         }));
     }

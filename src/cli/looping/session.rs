@@ -8,7 +8,7 @@ use anyhow::ensure;
 use crate::claude::registry::{self, Activity, Entry};
 use crate::claude::transcript::{Prices, Reader, Turn};
 use crate::claude::{ConfigDir, caller};
-use crate::cli::{exit, link};
+use crate::cli::{configs, exit, projects, supervisor};
 use crate::ipc::protocol::{Name, NewProject};
 use crate::model::config::ProjectConfig;
 use crate::model::looping::LoopSpec;
@@ -38,7 +38,7 @@ pub struct Session {
 impl Session {
     pub fn find() -> anyhow::Result<Self> {
         let env = process::own_environment();
-        let config = link::claude_dir()?;
+        let config = configs::claude_dir()?;
         let process = caller::find(&config, &env);
         let found =
             process.and_then(|process| Some((process, registry::entry_of(&config, process)?)));
@@ -99,7 +99,7 @@ impl Session {
             },
             env: None,
         };
-        link::create(&self.home, new)
+        supervisor::create(&self.home, new)
     }
 
     pub fn stop(&self) -> anyhow::Result<String> {
@@ -110,7 +110,7 @@ impl Session {
         else {
             return Ok(NO_LOOP.into());
         };
-        link::order(&self.home, name, Command::StopLoop)?;
+        supervisor::order(&self.home, name, Command::StopLoop)?;
         Ok(format!(
             "Cancelled {name} after {}.",
             text::count(run.looping.iterations as usize, "iteration")
@@ -155,7 +155,7 @@ impl Session {
     }
 
     fn latest_loop(&self) -> anyhow::Result<Option<State>> {
-        let world = link::world(&self.home)?;
+        let world = projects::world(&self.home)?;
         let is_ours = |state: &&State| {
             let lead = state
                 .lead

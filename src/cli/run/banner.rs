@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::work::Work;
+use super::work::Assignment;
 use crate::model::config::{GlobalConfig, duration};
 use crate::model::{LeadKind, text, transition};
 use crate::notify;
@@ -13,7 +13,7 @@ const BOLD: Style = Style::new().bold();
 const TASK_COLUMNS: usize = 66;
 
 pub fn print(
-    work: &Work,
+    work: &Assignment,
     kind: LeadKind,
     mode: Option<String>,
     global: &GlobalConfig,
@@ -74,7 +74,7 @@ pub fn print(
     writeln!(out)
 }
 
-fn check(work: &Work) -> String {
+fn check(work: &Assignment) -> String {
     match &work.config.verify {
         Some(verify) => verify.clone(),
         None if work
@@ -89,7 +89,7 @@ fn check(work: &Work) -> String {
     }
 }
 
-fn git(work: &Work) -> Option<&'static str> {
+fn git(work: &Assignment) -> Option<&'static str> {
     match &work.config {
         config if config.wants_pull_request() => Some("a branch and a pull request for each phase"),
         config if transition::pushes(config) => Some("a pushed branch for each phase"),
@@ -97,7 +97,7 @@ fn git(work: &Work) -> Option<&'static str> {
     }
 }
 
-fn limits(work: &Work) -> String {
+fn limits(work: &Assignment) -> String {
     let automation = &work.config.automation;
     let turns = text::count(automation.max_turns_without_progress as usize, "turn");
     let spend = work

@@ -12,10 +12,10 @@ use std::{env, fs, thread};
 
 use anyhow::bail;
 
-use self::work::Work;
+use self::work::Assignment;
 use super::exit::usage;
 use super::follow::Follower;
-use super::{attach, lead, link};
+use super::{attach, configs, lead, projects, supervisor};
 use crate::claude;
 use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
@@ -70,10 +70,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, env) = (Home::from_env()?, own_environment()?);
-    let global = link::global_config(&home)?;
+    let global = configs::global_config(&home)?;
     let world = world_with_imports(&home)?;
-    let mut work = Work::of(&args, &world)?;
-    let config_dir = link::claude_dir()?;
+    let mut work = Assignment::of(&args, &world)?;
+    let config_dir = configs::claude_dir()?;
     let flags = Flags::parse(&args.flags);
     flags
         .settings(&work.folder, &Hooks::new(&env::current_exe()?, None))
@@ -108,11 +108,11 @@ fn world_with_imports(home: &Home) -> anyhow::Result<World> {
     if journal::head(home)?.is_none() && home.join(REGISTRY_FILE).exists() {
         ipc::ensure_running(home)?;
     }
-    link::world(home)
+    projects::world(home)
 }
 
 /// A run that goes on keeps its session's flags, unless that is down and new ones are given.
-fn flags_in_force(work: &Work, world: &World, planned: &Lead) -> Flags {
+fn flags_in_force(work: &Assignment, world: &World, planned: &Lead) -> Flags {
     let state = world
         .projects
         .get(&work.name)
@@ -134,7 +134,7 @@ fn own_environment() -> anyhow::Result<Env> {
     Ok(env)
 }
 
-fn refuse_busy_checkout(work: &Work, world: &World) -> anyhow::Result<()> {
+fn refuse_busy_checkout(work: &Assignment, world: &World) -> anyhow::Result<()> {
     let checkout = |folder: &Path| repo::root(folder).unwrap_or_else(|| folder.into());
     let ours = checkout(&work.folder);
     let mut others = world
@@ -148,7 +148,7 @@ fn refuse_busy_checkout(work: &Work, world: &World) -> anyhow::Result<()> {
     }
 }
 
-fn move_to_worktree(work: &mut Work, home: &Home, env: &Env) -> anyhow::Result<()> {
+fn move_to_worktree(work: &mut Assignment, home: &Home, env: &Env) -> anyhow::Result<()> {
     let folder = block_on(repo::add_worktree(
         &work.folder,
         &home.join("worktrees"),
@@ -170,10 +170,10 @@ fn move_to_worktree(work: &mut Work, home: &Home, env: &Env) -> anyhow::Result<(
     Ok(())
 }
 
-fn begin(home: &Home, work: Work, lead: Lead, env: Env) -> anyhow::Result<String> {
+fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<String> {
     let (start, env) = (Command::Run(lead), Some(env));
     if work.is_registered {
-        link::ask(
+        supervisor::ask(
             home,
             &Request::Command {
                 project: work.name.clone(),
@@ -191,13 +191,13 @@ fn begin(home: &Home, work: Work, lead: Lead, env: Env) -> anyhow::Result<String
         start,
         env,
     };
-    link::create(home, new)
+    supervisor::create(home, new)
 }
 
 /// In tmux, so that the session outlives this terminal. Inside tmux, or without it, right here.
 fn open_terminal(home: &Home, name: String, env: &Env) -> anyhow::Result<ExitCode> {
-    let world = link::world(home)?;
-    let state = link::find(&world, Some(name.clone()))?;
+    let world = projects::world(home)?;
+    let state = projects::find(&world, Some(name.clone()))?;
     if state.lead.as_ref().is_some_and(|lead| !lead.is_down()) {
         return attach::attach(home, state);
     }

@@ -8,7 +8,7 @@ use anyhow::bail;
 
 use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
-use crate::cli::link;
+use crate::cli::projects;
 use crate::ipc::Role;
 use crate::model::{Event, State, command_line, text};
 use crate::platform::Home;
@@ -39,7 +39,7 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
                 .map(|line| writeln!(anstream::stdout(), "{line}"))
                 .transpose()?;
         } else if std::mem::take(&mut may_have_ended) {
-            let Some(state) = link::world(home)?.projects.remove(name) else {
+            let Some(state) = projects::world(home)?.projects.remove(name) else {
                 bail!("{name} was unregistered")
             };
             // What was recorded while the state was being read is shown first.
@@ -88,7 +88,7 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
 }
 
 pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {
-    let Some(state) = link::world(home)?.projects.remove(name) else {
+    let Some(state) = projects::world(home)?.projects.remove(name) else {
         return Ok(ExitCode::SUCCESS);
     };
     if let Some(code) = outcome(&state)? {

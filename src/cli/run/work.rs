@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::Args;
 use crate::cli::exit::usage;
-use crate::cli::link;
+use crate::cli::{configs, projects};
 use crate::model::config::{Moment, ProjectConfig};
 use crate::model::{Goal, State, World, check_name, project_stem};
 use crate::{config, repo};
 
-pub struct Work {
+pub struct Assignment {
     pub name: String,
     /// Set if the name is this and a number, which the supervisor has the last word on.
     pub stem: Option<String>,
@@ -21,7 +21,7 @@ pub struct Work {
     pub folder: PathBuf,
 }
 
-impl Work {
+impl Assignment {
     pub fn of(args: &Args, world: &World) -> anyhow::Result<Self> {
         let here = dunce::canonicalize(env::current_dir()?)?;
         if [&args.task, &args.verify]
@@ -76,8 +76,8 @@ impl Work {
             ));
         }
         let state = match &args.name {
-            Some(name) => link::find(world, Some(name.clone()))?,
-            None => registered(world, here).or_else(|| link::find(world, None).ok().filter(|state| !state.is_complete())).ok_or_else(|| {
+            Some(name) => projects::find(world, Some(name.clone()))?,
+            None => registered(world, here).or_else(|| projects::find(world, None).ok().filter(|state| !state.is_complete())).ok_or_else(|| {
                 usage("there is nothing to run here; give a task, as in `claude-watchdog run \"fix the tests\"`, or register a project")
             })?,
         };
@@ -131,7 +131,7 @@ fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
         registered(world, here).filter(|state| repo::root(&state.config.repo_path) == root);
     match (pinned, files.find(|file| file.is_file())) {
         (Some(state), _) => Ok((*state.config).clone()),
-        (None, Some(file)) => link::loaded(config::load_project(&file)),
+        (None, Some(file)) => configs::loaded(config::load_project(&file)),
         (None, None) => Ok(ProjectConfig::default()),
     }
 }

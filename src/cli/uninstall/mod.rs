@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
-use super::{install, link, stop};
+use super::{configs, install, stop};
 use crate::claude::plugin;
 use crate::claude::settings::Hooks;
 use crate::model::World;
@@ -93,7 +93,7 @@ fn stop_supervisor(home: &Home) -> Undone {
 }
 
 fn remove_plugin() -> Undone {
-    let config = link::claude_dir()?;
+    let config = configs::claude_dir()?;
     let folder = plugin::folder(&config);
     let removed =
         plugin::remove(&config).with_context(|| format!("cannot remove {}", folder.display()))?;
@@ -101,7 +101,7 @@ fn remove_plugin() -> Undone {
 }
 
 fn remove_hooks() -> Undone {
-    let config = link::claude_dir()?;
+    let config = configs::claude_dir()?;
     let file = config.settings_file();
     let removed = Hooks::new(&std::env::current_exe()?, None).uninstall(&config);
     let removed = removed.map_err(|error| install::settings_error(&file, error))?;

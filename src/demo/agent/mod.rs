@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::model::Todo;
 use crate::platform::process;
-use script::{Script, Step};
+use script::{Script, ScriptStep};
 use session::{Session, new_id};
 
 /// Names the script.
@@ -135,23 +135,23 @@ impl Agent {
     fn play_step(&mut self) -> anyhow::Result<Turn> {
         let over = |ended: io::Result<()>| ended.map(|()| Turn::Over);
         Ok(match self.script.advance()? {
-            Step::Write { path, text } => self.write(&std::path::absolute(path)?, &text),
-            Step::Todos(_) | Step::Tick(_) => self.update_todos(),
-            Step::Commit(message) => self
+            ScriptStep::Write { path, text } => self.write(&std::path::absolute(path)?, &text),
+            ScriptStep::Todos(_) | ScriptStep::Tick(_) => self.update_todos(),
+            ScriptStep::Commit(message) => self
                 .bash(&["git", "add", "--all"])
                 .and_then(|_| self.bash(&["git", "commit", "--message", &message])),
-            Step::Run(words) => self.bash(&words),
-            Step::Ask(command) => self.ask(&command),
-            Step::Await(path) => self.stay_busy(|| path.exists(), FILE_POLL),
-            Step::Tokens(count) => {
+            ScriptStep::Run(words) => self.bash(&words),
+            ScriptStep::Ask(command) => self.ask(&command),
+            ScriptStep::Await(path) => self.stay_busy(|| path.exists(), FILE_POLL),
+            ScriptStep::Tokens(count) => {
                 self.session.output_tokens = count;
                 Ok(Turn::GoesOn)
             }
-            Step::Reply(text) => over(self.session.reply(&text)),
-            Step::Fail(status) => over(self.session.fail(status)),
-            Step::Limit(seconds) => over(self.session.hit_limit(seconds)),
-            Step::Hang => self.stay_busy(|| false, Duration::MAX),
-            Step::Crash => over(process::kill(process::current().context("cannot crash")?)),
+            ScriptStep::Reply(text) => over(self.session.reply(&text)),
+            ScriptStep::Fail(status) => over(self.session.fail(status)),
+            ScriptStep::Limit(seconds) => over(self.session.hit_limit(seconds)),
+            ScriptStep::Hang => self.stay_busy(|| false, Duration::MAX),
+            ScriptStep::Crash => over(process::kill(process::current().context("cannot crash")?)),
         }?)
     }
 

@@ -13,7 +13,7 @@ use crate::model::Todo;
 /// A turn plays steps up to and including the first that ends it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Step {
+pub enum ScriptStep {
     /// Writes a file, and its folders.
     Write { path: PathBuf, text: String },
     /// Replaces the todo list.
@@ -45,7 +45,7 @@ pub enum Step {
 /// A JSON array of steps. The position is kept beside it, so a restart carries on.
 pub struct Script {
     path: PathBuf,
-    steps: Vec<Step>,
+    steps: Vec<ScriptStep>,
     played: usize,
 }
 
@@ -62,9 +62,9 @@ impl Script {
     }
 
     /// Past the end, the agent claims to be done.
-    pub fn advance(&mut self) -> io::Result<Step> {
+    pub fn advance(&mut self) -> io::Result<ScriptStep> {
         let Some(step) = self.steps.get(self.played) else {
-            return Ok(Step::Reply("Done.".into()));
+            return Ok(ScriptStep::Reply("Done.".into()));
         };
         // A tally, because no kill can leave one byte half written.
         self.append("played", ".")?;
@@ -76,10 +76,10 @@ impl Script {
     pub fn todos(&self) -> Vec<Todo> {
         let mut todos = Vec::new();
         for step in self.steps.iter().take(self.played) {
-            if let Step::Todos(texts) = step {
+            if let ScriptStep::Todos(texts) = step {
                 let open = |text| Todo { text, done: false };
                 todos = texts.iter().cloned().map(open).collect();
-            } else if let Step::Tick(number) = step
+            } else if let ScriptStep::Tick(number) = step
                 && let Some(todo) = todos.get_mut(number.wrapping_sub(1))
             {
                 todo.done = true;

@@ -168,7 +168,7 @@ async fn reading_can_begin_after_any_event_or_at_the_end() {
 async fn no_secret_reaches_the_disk_or_the_state() {
     let log = Log::new();
     let journal = log.open();
-    journal.teach(&[("DEPLOY_TOKEN".into(), "blue4horse".into())].into());
+    journal.learn(&[("DEPLOY_TOKEN".into(), "blue4horse".into())].into());
     let config = ProjectConfig {
         verify: Some("deploy --token blue4horse".into()),
         ..ProjectConfig::default()

@@ -51,7 +51,12 @@ fn current_shapes() -> Registry {
         transition::Feedback,
         transition::TransitionEvent
     );
-    trace!(looping::LoopEvent, looping::Verdict, Event, Envelope);
+    trace!(
+        looping::LoopEvent,
+        looping::IterationVerdict,
+        Event,
+        Envelope
+    );
     let shapes = tracer.registry();
     shapes.expect("every stored enum is named in a `trace!` above")
 }

@@ -156,7 +156,7 @@ impl Budget {
     /// Whether nothing like `alert` has been said in its period.
     pub fn is_news(&self, project: Option<&str>, alert: &Alert, now: Time) -> bool {
         let start = alert.period().start(now);
-        let mut said = self.account(project).into_iter().flat_map(|a| &a.alerts);
+        let mut said = self.spending(project).into_iter().flat_map(|a| &a.alerts);
         !said.any(|(earlier, day)| earlier.is_like(alert) && *day >= start)
     }
 
@@ -166,8 +166,8 @@ impl Budget {
     }
 
     fn spent_in(&self, project: Option<&str>, period: Period, now: Time) -> u64 {
-        let account = self.account(project);
-        account.map_or(0, |account| account.spent_since(period.start(now)))
+        let spending = self.spending(project);
+        spending.map_or(0, |spending| spending.spent_since(period.start(now)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! How often the judge may be asked, and what it may cost.
 //!
-//! Invariant: a request's greatest possible cost is on the books before the request is made,
+//! Invariant: a request's greatest possible cost is recorded before the request is made,
 //! and stays there unless it is settled. A crash can overstate spending, but never hide any.
 
 mod limits;
@@ -20,7 +20,7 @@ const PROJECT_INTERVAL: TimeDelta = TimeDelta::minutes(1);
 const REQUESTS_PER_HOUR: usize = 200;
 const DAYS_KEPT: Days = Days::new(92);
 const PROJECTS_KEPT: usize = 1000;
-/// The books are kept in whole billionths, so that settling leaves no rounding behind.
+/// Amounts are kept in whole billionths, so that settling leaves no rounding behind.
 const NANOS_PER_USD: f64 = 1e9;
 
 /// Amounts are in US dollars.
@@ -42,14 +42,14 @@ pub enum BudgetEvent {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
-    overall: Account,
-    projects: BTreeMap<String, Account>,
+    overall: Spending,
+    projects: BTreeMap<String, Spending>,
     /// When the latest requests were made, oldest first.
     requests: VecDeque<Time>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Account {
+struct Spending {
     total: u64,
     /// By UTC day.
     days: BTreeMap<NaiveDate, u64>,
@@ -61,8 +61,8 @@ struct Account {
 impl Budget {
     pub fn apply(&mut self, project: Option<&str>, at: Time, event: &BudgetEvent) {
         if let Some(name) = project {
-            let account = self.projects.entry(name.to_owned()).or_default();
-            account.apply(at, event);
+            let spending = self.projects.entry(name.to_owned()).or_default();
+            spending.apply(at, event);
         }
         if project.is_none() || !matches!(event, BudgetEvent::CostAlerted { .. }) {
             self.overall.apply(at, event);
@@ -75,13 +75,13 @@ impl Budget {
 
     /// What the judge has cost one project, or all of them, in US dollars.
     pub fn spent(&self, project: Option<&str>) -> f64 {
-        self.account(project).map_or(0.0, |found| usd(found.total))
+        self.spending(project).map_or(0.0, |found| usd(found.total))
     }
 
     /// Each project's cost on each UTC day of the last three months.
     pub fn by_day(&self) -> impl Iterator<Item = (&str, NaiveDate, f64)> {
-        self.projects.iter().flat_map(|(name, account)| {
-            let days = account.days.iter();
+        self.projects.iter().flat_map(|(name, spending)| {
+            let days = spending.days.iter();
             days.map(move |(day, nanos)| (name.as_str(), *day, usd(*nanos)))
         })
     }
@@ -90,7 +90,7 @@ impl Budget {
     pub fn throttle(&self, project: &str, is_retry: bool, now: Time) -> Option<String> {
         // By distance, so that a clock set back silences the judge for no longer.
         let within = |span, then: &Time| (now - *then).abs() < span;
-        let last = self.account(Some(project)).and_then(|a| a.last_request);
+        let last = self.spending(Some(project)).and_then(|a| a.last_request);
         if !is_retry && last.is_some_and(|then| within(PROJECT_INTERVAL, &then)) {
             return Some("one call a minute for each project".into());
         }
@@ -99,7 +99,7 @@ impl Budget {
             .then(|| format!("{REQUESTS_PER_HOUR} calls an hour in all"))
     }
 
-    fn account(&self, project: Option<&str>) -> Option<&Account> {
+    fn spending(&self, project: Option<&str>) -> Option<&Spending> {
         project.map_or(Some(&self.overall), |name| self.projects.get(name))
     }
 
@@ -115,18 +115,18 @@ impl Budget {
     }
 }
 
-impl Account {
+impl Spending {
     fn apply(&mut self, at: Time, event: &BudgetEvent) {
         match event {
             BudgetEvent::CostReserved { usd } => {
                 self.last_request = Some(at);
-                self.book(at.date_naive(), 0, nanos(*usd));
+                self.charge(at.date_naive(), 0, nanos(*usd));
             }
             BudgetEvent::CostSettled {
                 reserved_at,
                 reserved,
                 usd,
-            } => self.book(reserved_at.date_naive(), nanos(*reserved), nanos(*usd)),
+            } => self.charge(reserved_at.date_naive(), nanos(*reserved), nanos(*usd)),
             BudgetEvent::CostAlerted { alert } => {
                 self.alerts.retain(|(earlier, _)| !earlier.is_like(alert));
                 self.alerts.push((alert.clone(), at.date_naive()));
@@ -134,7 +134,7 @@ impl Account {
         }
     }
 
-    fn book(&mut self, day: NaiveDate, released: u64, charged: u64) {
+    fn charge(&mut self, day: NaiveDate, released: u64, charged: u64) {
         for sum in [&mut self.total, self.days.entry(day).or_default()] {
             *sum = sum.saturating_sub(released).saturating_add(charged);
         }
@@ -205,7 +205,7 @@ mod tests {
     }
 
     #[test]
-    fn the_books_stay_small_and_the_total_stays_whole() {
+    fn the_budget_stays_small_and_the_total_stays_whole() {
         let mut budget = Budget::default();
         for n in 0..2000 {
             budget.apply(Some(&format!("p{n}")), at(n * 86_400), &RESERVED);

@@ -14,7 +14,7 @@ const TEXT_COLUMNS: usize = 600;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Answer {
+pub struct JudgeAnswer {
     action: String,
     reasoning: String,
     command: Option<String>,
@@ -23,7 +23,7 @@ pub struct Answer {
     estimated_impact: Option<String>,
 }
 
-/// The shape of an [`Answer`], in the subset of JSON Schema that the API enforces.
+/// The shape of a [`JudgeAnswer`], in the subset of JSON Schema that the API enforces.
 pub fn answer_schema() -> Value {
     json!({
         "type": "object",
@@ -40,7 +40,7 @@ pub fn answer_schema() -> Value {
     })
 }
 
-impl Answer {
+impl JudgeAnswer {
     /// Turns the judge's JSON into a decision, or says why it cannot be one.
     pub fn vet(json: &str, case: &Case, skills: &[Skill]) -> Result<Decision, NoJudge> {
         serde_json::from_str::<Self>(json)
@@ -134,7 +134,7 @@ mod tests {
             ..Case::default()
         };
         let skills = [Skill::new("/skills/tidy".as_ref(), Some(""))];
-        Answer::vet(&answer.to_string(), &case, &skills)
+        JudgeAnswer::vet(&answer.to_string(), &case, &skills)
     }
 
     #[test]

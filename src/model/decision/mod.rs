@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::config::{PhaseConfig, ProjectConfig};
 use super::{Status, Todo};
 
-pub use answer::{Answer, answer_schema};
+pub use answer::{JudgeAnswer, answer_schema};
 
 /// How many earlier decisions a case carries.
 pub const RECENT_DECISIONS: usize = 10;

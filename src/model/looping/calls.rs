@@ -13,7 +13,7 @@ pub struct ToolCall {
 
 /// What one call does to the project's files.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum CallEffect {
     Reads,
     Edits,
     Unclear(ToolCall),
@@ -32,13 +32,13 @@ pub enum Calls {
 }
 
 impl Calls {
-    pub fn add(&mut self, effect: Effect) {
+    pub fn add(&mut self, effect: CallEffect) {
         *self = match (std::mem::take(self), effect) {
-            (Self::Edited, _) | (_, Effect::Edits) => Self::Edited,
-            (Self::None, Effect::Reads) => Self::OnlyRead,
-            (calls, Effect::Reads) | (calls @ Self::TooMany, _) => calls,
-            (Self::None | Self::OnlyRead, Effect::Unclear(call)) => Self::unclear(vec![], call),
-            (Self::Unclear(calls), Effect::Unclear(call)) => Self::unclear(calls, call),
+            (Self::Edited, _) | (_, CallEffect::Edits) => Self::Edited,
+            (Self::None, CallEffect::Reads) => Self::OnlyRead,
+            (calls, CallEffect::Reads) | (calls @ Self::TooMany, _) => calls,
+            (Self::None | Self::OnlyRead, CallEffect::Unclear(call)) => Self::unclear(vec![], call),
+            (Self::Unclear(calls), CallEffect::Unclear(call)) => Self::unclear(calls, call),
         };
     }
 
@@ -66,7 +66,7 @@ mod tests {
         }
     }
 
-    fn sum(effects: impl IntoIterator<Item = Effect>) -> Calls {
+    fn sum(effects: impl IntoIterator<Item = CallEffect>) -> Calls {
         let mut calls = Calls::None;
         effects.into_iter().for_each(|effect| calls.add(effect));
         calls
@@ -74,7 +74,7 @@ mod tests {
 
     #[test]
     fn the_worst_call_decides() {
-        use Effect::*;
+        use CallEffect::*;
         assert_eq!(sum([Reads, Reads]), Calls::OnlyRead);
         assert_eq!(sum([Edits, Unclear(call(1)), Reads]), Calls::Edited);
         assert_eq!(
@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn no_unclear_call_is_dropped_silently() {
-        let many = (0..MAX_UNCLEAR + 2).map(call).map(Effect::Unclear);
+        let many = (0..MAX_UNCLEAR + 2).map(call).map(CallEffect::Unclear);
         assert_eq!(sum(many), Calls::TooMany);
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use calls::{Calls, Effect, ToolCall};
+pub use calls::{CallEffect, Calls, ToolCall};
 
 /// What the person asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,14 +29,13 @@ pub struct LoopSpec {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantNames)]
 pub enum LoopEvent {
-    IterationEnded { verdict: Verdict },
+    IterationEnded { verdict: IterationVerdict },
     LoopPromptChanged { prompt: String },
 }
 
 /// Whether a turn changed a file, and how that is known.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename = "IterationVerdict")]
-pub enum Verdict {
+pub enum IterationVerdict {
     NotJudged,
     /// A reply without a look at anything proves nothing.
     NoTools,
@@ -49,7 +48,7 @@ pub enum Verdict {
     Doubt(String),
 }
 
-impl Verdict {
+impl IterationVerdict {
     pub fn is_clean(&self) -> bool {
         matches!(
             self,
@@ -75,7 +74,7 @@ impl LoopState {
         match event {
             LoopEvent::IterationEnded { verdict } => {
                 self.iterations += 1;
-                self.toolless = if *verdict == Verdict::NoTools {
+                self.toolless = if *verdict == IterationVerdict::NoTools {
                     self.toolless + 1
                 } else {
                     0
@@ -96,16 +95,18 @@ impl LoopState {
 
 impl LoopSpec {
     /// The verdict that needs no model, or `None` when only the classifier can tell.
-    pub fn verdict(&self, calls: &Calls, tree_unchanged: bool) -> Option<Verdict> {
+    pub fn verdict(&self, calls: &Calls, tree_unchanged: bool) -> Option<IterationVerdict> {
         if self.exit_confirmations.is_none() {
-            return Some(Verdict::NotJudged);
+            return Some(IterationVerdict::NotJudged);
         }
         match calls {
-            Calls::None => Some(Verdict::NoTools),
-            Calls::Edited => Some(Verdict::Edited),
-            Calls::OnlyRead => Some(Verdict::OnlyRead),
-            Calls::Unclear(_) | Calls::TooMany if tree_unchanged => Some(Verdict::TreeUnchanged),
-            Calls::TooMany => Some(Verdict::Doubt("too many calls to classify".into())),
+            Calls::None => Some(IterationVerdict::NoTools),
+            Calls::Edited => Some(IterationVerdict::Edited),
+            Calls::OnlyRead => Some(IterationVerdict::OnlyRead),
+            Calls::Unclear(_) | Calls::TooMany if tree_unchanged => {
+                Some(IterationVerdict::TreeUnchanged)
+            }
+            Calls::TooMany => Some(IterationVerdict::Doubt("too many calls to classify".into())),
             Calls::Unclear(_) => None,
         }
     }
@@ -151,7 +152,7 @@ mod tests {
         }
     }
 
-    fn after(verdicts: impl IntoIterator<Item = Verdict>) -> LoopState {
+    fn after(verdicts: impl IntoIterator<Item = IterationVerdict>) -> LoopState {
         let mut state = LoopState::default();
         for verdict in verdicts {
             state.apply(&LoopEvent::IterationEnded { verdict });
@@ -164,17 +165,29 @@ mod tests {
         let unclear = Calls::Unclear(vec![]);
         let verdict = |calls, tree_unchanged| spec(1, 0).verdict(calls, tree_unchanged);
         assert_eq!(verdict(&unclear, false), None);
-        assert_eq!(verdict(&unclear, true), Some(Verdict::TreeUnchanged));
-        assert_eq!(verdict(&Calls::OnlyRead, false), Some(Verdict::OnlyRead));
-        assert_eq!(verdict(&Calls::Edited, true), Some(Verdict::Edited));
-        assert_eq!(verdict(&Calls::None, true), Some(Verdict::NoTools));
+        assert_eq!(
+            verdict(&unclear, true),
+            Some(IterationVerdict::TreeUnchanged)
+        );
+        assert_eq!(
+            verdict(&Calls::OnlyRead, false),
+            Some(IterationVerdict::OnlyRead)
+        );
+        assert_eq!(
+            verdict(&Calls::Edited, true),
+            Some(IterationVerdict::Edited)
+        );
+        assert_eq!(verdict(&Calls::None, true), Some(IterationVerdict::NoTools));
         assert!(!verdict(&Calls::TooMany, false).unwrap().is_clean());
-        assert_eq!(spec(0, 0).verdict(&unclear, true), Some(Verdict::NotJudged));
+        assert_eq!(
+            spec(0, 0).verdict(&unclear, true),
+            Some(IterationVerdict::NotJudged)
+        );
     }
 
     #[test]
     fn clean_turns_count_only_in_a_row() {
-        use Verdict::*;
+        use IterationVerdict::*;
         let broken = after([OnlyRead, Doubt("throttled".into()), OnlyRead]);
         assert!(!spec(2, 0).has_settled(&broken));
         assert!(spec(2, 0).has_settled(&after([Edited, OnlyRead, TreeUnchanged])));
@@ -182,7 +195,7 @@ mod tests {
 
     #[test]
     fn the_cap_counts_every_turn() {
-        let state = after([Verdict::NoTools, Verdict::Edited]);
+        let state = after([IterationVerdict::NoTools, IterationVerdict::Edited]);
         assert!(spec(1, 2).is_capped(&state));
         assert!(!spec(1, 3).is_capped(&state));
         assert!(!spec(1, 0).is_capped(&state));
@@ -190,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_new_prompt_must_earn_its_own_clean_turns() {
-        let mut state = after([Verdict::OnlyRead]);
+        let mut state = after([IterationVerdict::OnlyRead]);
         let prompt = "now the docs".into();
         state.apply(&LoopEvent::LoopPromptChanged { prompt });
         assert!(!spec(1, 0).has_settled(&state));

@@ -2,7 +2,7 @@
 
 use super::{Cx, Request, phase, review};
 use crate::model::decision::Action;
-use crate::model::looping::{Calls, LoopEvent, LoopSpec, Verdict};
+use crate::model::looping::{Calls, IterationVerdict, LoopEvent, LoopSpec};
 use crate::model::{Cause, Event, Goal, Observation, Purpose, State, Status, prompts, text};
 
 /// A loop is started before its first prompt is recorded. The turn before that is no iteration:
@@ -46,9 +46,9 @@ pub fn review(cx: &mut Cx, seen: &Observation) {
 pub fn classified(cx: &mut Cx, changed: bool) {
     if !cx.run().turn_judged {
         let verdict = if changed {
-            Verdict::ClassifiedChanged
+            IterationVerdict::ClassifiedChanged
         } else {
-            Verdict::ClassifiedUnchanged
+            IterationVerdict::ClassifiedUnchanged
         };
         cx.record(Event::Loop(LoopEvent::IterationEnded { verdict }));
     }

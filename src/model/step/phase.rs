@@ -105,7 +105,7 @@ pub fn is_open(cx: &mut Cx, seen: &Observation) -> bool {
 }
 
 /// Does what the transition asks. Gives back its answer if that is an ending.
-fn follow(cx: &mut Cx, step: transition::Step) -> Option<Next> {
+fn follow(cx: &mut Cx, step: transition::GitStep) -> Option<Next> {
     step.events
         .into_iter()
         .for_each(|event| cx.record(Event::Transition(event)));

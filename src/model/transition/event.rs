@@ -111,12 +111,11 @@ pub struct Inspection {
     /// Protected files that were changed, added or removed.
     pub protected: Vec<String>,
     /// `None` where there is no repository, or nothing is to be committed.
-    pub work: Option<Work>,
+    pub work: Option<Changes>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename = "Changes")]
-pub struct Work {
+pub struct Changes {
     pub head: Option<String>,
     pub branch: Option<String>,
     /// The first of the phase's own changes that no commit holds.

@@ -2,9 +2,9 @@
 
 use chrono::TimeDelta;
 
-use super::state::Passage;
+use super::state::PhaseRecord;
 use super::{
-    ATTEMPTS, Comparison, Facts, Job, Next, Proof, Step, Transition, TransitionEvent, Work,
+    ATTEMPTS, Changes, Comparison, Facts, GitStep, Job, Next, Proof, Transition, TransitionEvent,
     attempt, commits, needs_commit, pushes, wording,
 };
 
@@ -12,20 +12,20 @@ use super::{
 const COMMIT_PATIENCE: TimeDelta = TimeDelta::seconds(300);
 
 /// What comes next, for a phase that is proved done.
-pub fn close(state: &Transition, facts: Facts, proof: Proof) -> Step {
-    let Some(passage) = state.passage(facts.phase) else {
+pub fn close(state: &Transition, facts: Facts, proof: Proof) -> GitStep {
+    let Some(record) = state.record(facts.phase) else {
         return attempt(state, facts, facts.survey());
     };
     let closing = Closing {
         state,
-        passage,
+        record,
         facts,
         proof,
     };
-    if let Some(summary) = &passage.summary {
-        return Step::quiet(closing.finished(summary.clone()));
+    if let Some(summary) = &record.summary {
+        return GitStep::quiet(closing.finished(summary.clone()));
     }
-    let proved = passage.account.is_none().then(|| {
+    let proved = record.account.is_none().then(|| {
         let account = wording::account(proof.reply);
         TransitionEvent::WorkProved { account }
     });
@@ -34,18 +34,18 @@ pub fn close(state: &Transition, facts: Facts, proof: Proof) -> Step {
 
 pub(super) struct Closing<'a> {
     pub state: &'a Transition,
-    pub passage: &'a Passage,
+    pub record: &'a PhaseRecord,
     pub facts: Facts<'a>,
     pub proof: Proof<'a>,
 }
 
 impl Closing<'_> {
-    fn inspect(&self) -> Step {
+    fn inspect(&self) -> GitStep {
         let config = self.facts.config;
         if !needs_commit(config) && config.protected_paths.is_empty() {
             return self.finish("");
         }
-        let current = self.passage.inspection.as_ref();
+        let current = self.record.inspection.as_ref();
         let Some(inspection) = current.filter(|it| it.tree == self.proof.tree) else {
             return self.attempt(self.inspection_job());
         };
@@ -64,7 +64,7 @@ impl Closing<'_> {
     }
 
     fn inspection_job(&self) -> Job {
-        let baseline = &self.passage.baseline;
+        let baseline = &self.record.baseline;
         Job::Inspect(Comparison {
             tree: self.proof.tree,
             since: baseline.checkout.as_ref().and_then(|it| it.head.clone()),
@@ -73,8 +73,8 @@ impl Closing<'_> {
         })
     }
 
-    fn land(&self, work: &Work) -> Step {
-        if let Some(ours) = &self.passage.branch
+    fn land(&self, work: &Changes) -> GitStep {
+        if let Some(ours) = &self.record.branch
             && work.branch.as_ref() != Some(ours)
         {
             return self.correct(
@@ -84,20 +84,20 @@ impl Closing<'_> {
         }
         if !work.disturbed.is_empty() {
             let paths = work.disturbed.clone();
-            return Step::halt(wording::disturbed(&paths))
+            return GitStep::halt(wording::disturbed(&paths))
                 .preceded_by(Some(TransitionEvent::EarlierChangesDisturbed { paths }));
         }
         if !work.uncommitted.is_empty() {
             return self.request_commit(&work.uncommitted);
         }
-        let changed = work.committed.files > 0 || self.passage.pushed.is_some();
+        let changed = work.committed.files > 0 || self.record.pushed.is_some();
         let Some(commit) = work.head.as_ref().filter(|_| changed) else {
             return self.finish("nothing changed");
         };
-        if self.passage.commit.as_ref() != Some(commit) {
+        if self.record.commit.as_ref() != Some(commit) {
             return self.confirm(commit, work);
         }
-        match (&self.passage.branch, pushes(self.facts.config)) {
+        match (&self.record.branch, pushes(self.facts.config)) {
             (Some(branch), true) => self.publish(branch, commit, &work.committed),
             (None, true) => self.finish("committed; not pushed: the phase began without a branch"),
             (_, false) => self.finish(&format!("committed as {commit:.7}")),
@@ -105,40 +105,40 @@ impl Closing<'_> {
     }
 
     /// Records the commit, and goes on from the state that this leads to.
-    fn confirm(&self, commit: &str, work: &Work) -> Step {
+    fn confirm(&self, commit: &str, work: &Changes) -> GitStep {
         let commit = commit.to_owned();
         let confirmed = TransitionEvent::CommitConfirmed { commit };
         let mut state = self.state.clone();
         state.apply(self.facts.now, &confirmed);
         let closing = Closing {
             state: &state,
-            passage: state.current.as_ref().unwrap_or(self.passage),
+            record: state.current.as_ref().unwrap_or(self.record),
             ..*self
         };
         closing.land(work).preceded_by(Some(confirmed))
     }
 
-    fn correct(&self, problem: String, remedy: &str) -> Step {
-        if self.passage.corrections >= ATTEMPTS {
-            return Step::halt(format!(
+    fn correct(&self, problem: String, remedy: &str) -> GitStep {
+        if self.record.corrections >= ATTEMPTS {
+            return GitStep::halt(format!(
                 "{problem} The session was told {ATTEMPTS} times and has not put it right."
             ));
         }
         let next = Next::Tell(format!("{problem} {remedy}"));
-        Step::after(TransitionEvent::CorrectionRequested { problem }, next)
+        GitStep::after(TransitionEvent::CorrectionRequested { problem }, next)
     }
 
-    fn request_commit(&self, paths: &[String]) -> Step {
+    fn request_commit(&self, paths: &[String]) -> GitStep {
         let listed = wording::list(paths);
         if !commits(self.facts.config) {
-            return Step::halt(format!(
+            return GitStep::halt(format!(
                 "The phase is done and is to be pushed, but autoCommit is off. Commit {listed}."
             ));
         }
-        let requests = &self.passage.commit_requests;
+        let requests = &self.record.commit_requests;
         let overdue = |first: &_| self.facts.now - *first >= COMMIT_PATIENCE;
         if requests.len() >= ATTEMPTS as usize || requests.first().is_some_and(overdue) {
-            return Step::halt(format!(
+            return GitStep::halt(format!(
                 "The session did not commit {listed}; a commit hook may be failing, or the check \
                  may rewrite them. The work is kept. The session said: {}",
                 wording::account(self.proof.reply)
@@ -146,24 +146,24 @@ impl Closing<'_> {
         }
         let message = wording::commit_message(self.facts, self.proof);
         let text = wording::commit_request(self, &message, &listed);
-        Step::after(
+        GitStep::after(
             TransitionEvent::CommitRequested { message },
             Next::Tell(text),
         )
     }
 
-    pub(super) fn attempt(&self, job: Job) -> Step {
+    pub(super) fn attempt(&self, job: Job) -> GitStep {
         attempt(self.state, self.facts, job)
     }
 
-    pub(super) fn finish(&self, summary: &str) -> Step {
+    pub(super) fn finish(&self, summary: &str) -> GitStep {
         let summary = summary.to_owned();
         let next = self.finished(summary.clone());
-        Step::after(TransitionEvent::TransitionFinished { summary }, next)
+        GitStep::after(TransitionEvent::TransitionFinished { summary }, next)
     }
 
     fn finished(&self, summary: String) -> Next {
-        let pull_request = self.passage.pull_request.as_ref().map(|it| it.url.clone());
+        let pull_request = self.record.pull_request.as_ref().map(|it| it.url.clone());
         Next::Finished {
             summary,
             pull_request,

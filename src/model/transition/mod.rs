@@ -54,7 +54,7 @@ pub struct Proof<'a> {
 
 /// Record `events` in one batch with whatever `next` leads to.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Step {
+pub struct GitStep {
     pub events: Vec<TransitionEvent>,
     pub next: Next,
 }
@@ -81,43 +81,43 @@ pub enum Next {
 }
 
 /// What comes next, before a phase's first prompt.
-pub fn open(state: &Transition, facts: Facts) -> Step {
-    let Some(passage) = state.passage(facts.phase) else {
+pub fn open(state: &Transition, facts: Facts) -> GitStep {
+    let Some(record) = state.record(facts.phase) else {
         return attempt(state, facts, facts.survey());
     };
-    if let Some(checkout) = &passage.baseline.checkout
-        && passage.branch.is_none()
+    if let Some(checkout) = &record.baseline.checkout
+        && record.branch.is_none()
         && facts.wants_branch(checkout)
     {
         let name = checkout.unused_branch.clone();
         return attempt(state, facts, Job::Branch { name });
     }
-    Step::quiet(Next::Opened {
-        note: wording::opening_note(state, passage, facts),
-        warning: wording::opening_warning(state, passage, facts),
+    GitStep::quiet(Next::Opened {
+        note: wording::opening_note(state, record, facts),
+        warning: wording::opening_warning(state, record, facts),
     })
 }
 
 /// Performs a job, unless earlier failures call for a wait or a person.
-fn attempt(state: &Transition, facts: Facts, job: Job) -> Step {
+fn attempt(state: &Transition, facts: Facts, job: Job) -> GitStep {
     if let Some(trouble) = &state.trouble {
         if trouble.failures >= ATTEMPTS || trouble.rate_limits > RATE_LIMIT_WAITS {
-            return Step::halt(format!("{} The work is kept.", trouble.reason));
+            return GitStep::halt(format!("{} The work is kept.", trouble.reason));
         }
         if facts.now < trouble.retry_at {
-            return Step::quiet(Next::WaitUntil(trouble.retry_at));
+            return GitStep::quiet(Next::WaitUntil(trouble.retry_at));
         }
     }
     let intent = job
         .effect()
         .filter(|effect| state.planned.as_ref() != Some(effect));
-    Step {
+    GitStep {
         events: Vec::from_iter(intent.map(|effect| TransitionEvent::GitStepPlanned { effect })),
         next: Next::Do(job),
     }
 }
 
-impl Step {
+impl GitStep {
     fn quiet(next: Next) -> Self {
         let events = Vec::new();
         Self { events, next }

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::land::Closing;
 use super::state::Reading;
 use super::{
-    Ci, Diff, FailedCheck, Feedback, Job, Next, Proposal, PullRequest, Remark, Step,
+    Ci, Diff, FailedCheck, Feedback, GitStep, Job, Next, Proposal, PullRequest, Remark,
     TransitionEvent, wording,
 };
 
@@ -16,8 +16,8 @@ const SHORTEST_POLL: TimeDelta = TimeDelta::seconds(2);
 const LONGEST_POLL: TimeDelta = TimeDelta::minutes(1);
 
 impl Closing<'_> {
-    pub(super) fn publish(&self, branch: &str, commit: &str, diff: &Diff) -> Step {
-        if self.passage.pushed.as_deref() != Some(commit) {
+    pub(super) fn publish(&self, branch: &str, commit: &str, diff: &Diff) -> GitStep {
+        if self.record.pushed.as_deref() != Some(commit) {
             return self.attempt(Job::Push {
                 branch: branch.into(),
                 commit: commit.into(),
@@ -26,7 +26,7 @@ impl Closing<'_> {
         if !self.facts.config.wants_pull_request() {
             return self.finish(&format!("pushed to {branch}"));
         }
-        match &self.passage.pull_request {
+        match &self.record.pull_request {
             Some(pull) if pull.commit == commit => self.follow(pull),
             known => self.attempt(Job::Propose(Proposal {
                 number: known.as_ref().map(|pull| pull.number),
@@ -52,11 +52,11 @@ impl Closing<'_> {
         self.stack().chain(trunk).cloned().collect()
     }
 
-    fn follow(&self, pull: &PullRequest) -> Step {
-        if self.passage.merged {
+    fn follow(&self, pull: &PullRequest) -> GitStep {
+        if self.record.merged {
             return self.conclude(pull, "merged");
         }
-        let Some(reading) = &self.passage.reading else {
+        let Some(reading) = &self.record.reading else {
             return self.read(pull);
         };
         let Feedback::Open { ci, remarks, .. } = &reading.feedback else {
@@ -68,7 +68,7 @@ impl Closing<'_> {
             let pause = (waited / 4).clamp(SHORTEST_POLL, LONGEST_POLL);
             let due = reading.at + pause.min(patience - waited);
             return if self.facts.now < due {
-                Step::quiet(Next::WaitUntil(due))
+                GitStep::quiet(Next::WaitUntil(due))
             } else {
                 self.read(pull)
             };
@@ -93,32 +93,32 @@ impl Closing<'_> {
         }
     }
 
-    fn read(&self, pull: &PullRequest) -> Step {
+    fn read(&self, pull: &PullRequest) -> GitStep {
         self.attempt(Job::ReadFeedback {
             number: pull.number,
             commit: pull.commit.clone(),
-            heard: self.passage.heard.clone(),
+            heard: self.record.heard.clone(),
             had_ci: self.state.had_ci,
         })
     }
 
-    fn hand_back(&self, pull: &PullRequest, failed: &[FailedCheck], remarks: &[Remark]) -> Step {
-        if self.passage.rounds >= ROUNDS {
-            return Step::halt(format!(
+    fn hand_back(&self, pull: &PullRequest, failed: &[FailedCheck], remarks: &[Remark]) -> GitStep {
+        if self.record.rounds >= ROUNDS {
+            return GitStep::halt(format!(
                 "{} still has failed checks or new reviews after {ROUNDS} rounds of fixes. \
                  Resume for {ROUNDS} more, or first merge or close it to move on.",
                 pull.url
             ));
         }
         let returned = TransitionEvent::FeedbackReturned {
-            round: self.passage.rounds + 1,
+            round: self.record.rounds + 1,
             remarks: remarks.iter().map(|remark| remark.id.clone()).collect(),
         };
         let text = wording::feedback(pull.number, failed, remarks);
-        Step::after(returned, Next::Tell(text))
+        GitStep::after(returned, Next::Tell(text))
     }
 
-    fn merge_if_wanted(&self, pull: &PullRequest, reading: &Reading) -> Step {
+    fn merge_if_wanted(&self, pull: &PullRequest, reading: &Reading) -> GitStep {
         if !self.facts.config.commit_strategy.auto_merge {
             return self.conclude(pull, "CI passed");
         }
@@ -147,7 +147,7 @@ impl Closing<'_> {
         }
     }
 
-    fn leave_open(&self, pull: &PullRequest, why: &str) -> Step {
+    fn leave_open(&self, pull: &PullRequest, why: &str) -> GitStep {
         if self.facts.config.commit_strategy.auto_merge {
             self.conclude(pull, &format!("not merged: {why}"))
         } else {
@@ -155,7 +155,7 @@ impl Closing<'_> {
         }
     }
 
-    fn conclude(&self, pull: &PullRequest, how: &str) -> Step {
+    fn conclude(&self, pull: &PullRequest, how: &str) -> GitStep {
         self.finish(&format!("pull request #{}, {how}", pull.number))
     }
 }

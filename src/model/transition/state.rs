@@ -15,8 +15,8 @@ pub struct Transition {
     pub(super) earlier_changes: Digests,
     /// The branch that the run began on.
     pub(super) trunk: Option<String>,
-    pub(super) past: Vec<Passage>,
-    pub(super) current: Option<Passage>,
+    pub(super) past: Vec<PhaseRecord>,
+    pub(super) current: Option<PhaseRecord>,
     pub(super) had_ci: bool,
     pub(super) planned: Option<String>,
     pub(super) trouble: Option<Trouble>,
@@ -24,7 +24,7 @@ pub struct Transition {
 
 /// One phase, from its baseline to its end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Passage {
+pub(super) struct PhaseRecord {
     pub phase: usize,
     pub baseline: Baseline,
     pub branch: Option<String>,
@@ -63,10 +63,10 @@ pub(super) struct Trouble {
 impl Transition {
     /// Whether the phase was proved done once already, so that later turns only commit or mend it.
     pub fn is_closing(&self, phase: usize) -> bool {
-        self.passage(phase).is_some_and(|it| it.account.is_some())
+        self.record(phase).is_some_and(|it| it.account.is_some())
     }
 
-    pub(super) fn passage(&self, phase: usize) -> Option<&Passage> {
+    pub(super) fn record(&self, phase: usize) -> Option<&PhaseRecord> {
         self.current.as_ref().filter(|it| it.phase == phase)
     }
 
@@ -104,8 +104,8 @@ impl Transition {
             } => self.had_ci |= !matches!(ci, Ci::Absent | Ci::Expected),
             _ => {}
         }
-        if let Some(passage) = &mut self.current {
-            passage.apply(at, event);
+        if let Some(record) = &mut self.current {
+            record.apply(at, event);
         }
     }
 
@@ -115,24 +115,24 @@ impl Transition {
                 self.trunk.clone_from(&checkout.branch);
             }
             // What a committed phase leaves behind is someone else's, say from the wait for CI.
-            if self.current.as_ref().is_none_or(Passage::committed_all) {
+            if self.current.as_ref().is_none_or(PhaseRecord::committed_all) {
                 self.earlier_changes.clone_from(&checkout.uncommitted);
             }
         }
         self.past
-            .extend(self.current.take().map(|previous| Passage {
+            .extend(self.current.take().map(|previous| PhaseRecord {
                 baseline: Baseline::default(),
                 ..previous
             }));
-        self.current = Some(Passage {
+        self.current = Some(PhaseRecord {
             phase,
             baseline: baseline.clone(),
-            ..Passage::default()
+            ..PhaseRecord::default()
         });
     }
 }
 
-impl Passage {
+impl PhaseRecord {
     fn apply(&mut self, at: Time, event: &TransitionEvent) {
         use TransitionEvent::*;
         match event {

@@ -59,17 +59,17 @@ impl Run {
             cost: None,
             reply: "",
         };
-        let Step { events, next } = close(&self.state, facts, proof);
+        let GitStep { events, next } = close(&self.state, facts, proof);
         events.into_iter().for_each(|event| self.record(event));
         next
     }
 
     fn inspected(&mut self, uncommitted: &[&str]) -> Next {
-        let work = Work {
+        let work = Changes {
             head: Some("c1".into()),
             branch: Some("work".into()),
             uncommitted: uncommitted.iter().map(|&path| path.into()).collect(),
-            ..Work::default()
+            ..Changes::default()
         };
         let inspection = Inspection {
             tree: Tree(1),

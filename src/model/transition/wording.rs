@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::land::Closing;
-use super::state::Passage;
+use super::state::PhaseRecord;
 use super::{Diff, Facts, FailedCheck, Proof, Remark, Transition, needs_commit};
 use crate::model::text::{clip, count, dollars, inert};
 
@@ -34,12 +34,12 @@ pub fn branch_name(facts: Facts) -> String {
         .replace("{phase-name}", &slug)
 }
 
-pub fn opening_note(state: &Transition, passage: &Passage, facts: Facts) -> Option<String> {
+pub fn opening_note(state: &Transition, record: &PhaseRecord, facts: Facts) -> Option<String> {
     let mut notes = Vec::new();
     if facts.settings().is_some_and(|phase| phase.fresh_context) && !state.past.is_empty() {
         notes.push(earlier_phases(state, facts));
     }
-    if let Some(branch) = &passage.branch {
+    if let Some(branch) = &record.branch {
         notes.push(format!(
             "You are on the branch {branch}. Stay on it, and do not push or open a pull request."
         ));
@@ -54,10 +54,10 @@ pub fn opening_note(state: &Transition, passage: &Passage, facts: Facts) -> Opti
 
 fn earlier_phases(state: &Transition, facts: Facts) -> String {
     let mut text = String::from("Earlier phases are done, and their work is in this folder:");
-    for passage in &state.past {
-        let phase = passage.phase;
+    for record in &state.past {
+        let phase = record.phase;
         let name = Facts { phase, ..facts }.name();
-        let account = passage.account.as_deref().unwrap_or_default();
+        let account = record.account.as_deref().unwrap_or_default();
         let _ = write!(text, "\n- {name}, which ended with: {account:?}");
     }
     text
@@ -76,11 +76,11 @@ fn earlier_changes(state: &Transition) -> Option<String> {
     (!paths.is_empty()).then(|| list(&paths))
 }
 
-pub fn opening_warning(state: &Transition, passage: &Passage, facts: Facts) -> Option<String> {
+pub fn opening_warning(state: &Transition, record: &PhaseRecord, facts: Facts) -> Option<String> {
     if !state.past.is_empty() || !needs_commit(facts.config) {
         return None;
     }
-    if passage.baseline.checkout.is_none() {
+    if record.baseline.checkout.is_none() {
         return Some("The folder is no git repository, so nothing will be committed.".into());
     }
     let paths = earlier_changes(state)?;
@@ -126,8 +126,8 @@ fn summary(facts: Facts, proof: Proof) -> String {
 }
 
 pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
-    let passage = closing.passage;
-    let mut text = if passage.commit_requests.is_empty() {
+    let record = closing.record;
+    let mut text = if record.commit_requests.is_empty() {
         format!("The phase is done. Commit your changes now: {paths}.")
     } else {
         format!("These are still not committed: {paths}. If a hook refused, fix what it reported.")
@@ -139,7 +139,7 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
         );
     }
     text.push_str(" Have git ignore generated files instead. Do not skip hooks, amend or push.");
-    match passage.commit {
+    match record.commit {
         None => format!("{text} Use this commit message:\n\n{message}"),
         Some(_) => format!("{text} Say in the commit message what you fixed."),
     }

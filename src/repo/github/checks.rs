@@ -65,7 +65,7 @@ struct Status {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Verdict {
+enum CheckState {
     Pending,
     Passed,
     Skipped,
@@ -73,7 +73,7 @@ enum Verdict {
 }
 
 struct Check {
-    verdict: Verdict,
+    verdict: CheckState,
     report: FailedCheck,
     /// The GitHub Actions job, whose log is all that says why it failed.
     job: Option<u64>,
@@ -86,10 +86,10 @@ impl From<Run> for Check {
             .as_deref()
             .filter(|_| run.status == "completed")
         {
-            None => Verdict::Pending,
-            Some("success") => Verdict::Passed,
-            Some("neutral" | "skipped") => Verdict::Skipped,
-            Some(_) => Verdict::Failed,
+            None => CheckState::Pending,
+            Some("success") => CheckState::Passed,
+            Some("neutral" | "skipped") => CheckState::Skipped,
+            Some(_) => CheckState::Failed,
         };
         let slug = run.app.and_then(|app| app.slug);
         let Output {
@@ -111,9 +111,9 @@ impl From<Run> for Check {
 impl From<Status> for Check {
     fn from(status: Status) -> Self {
         let verdict = match status.state.as_str() {
-            "pending" => Verdict::Pending,
-            "success" => Verdict::Passed,
-            _ => Verdict::Failed,
+            "pending" => CheckState::Pending,
+            "success" => CheckState::Passed,
+            _ => CheckState::Failed,
         };
         let parts = [Some(status.state), status.target_url, status.description];
         Self {
@@ -138,22 +138,22 @@ impl GitHub {
         let checks = self.checks(commit).await?;
         let any = |verdict| checks.iter().any(|check| check.verdict == verdict);
         let mut failed = Vec::new();
-        let failures = checks.iter().filter(|it| it.verdict == Verdict::Failed);
+        let failures = checks.iter().filter(|it| it.verdict == CheckState::Failed);
         for check in failures.take(MOST_FAILURES) {
             let mut report = check.report.clone();
-            if let Some(job) = check.job.filter(|_| !any(Verdict::Pending)) {
+            if let Some(job) = check.job.filter(|_| !any(CheckState::Pending)) {
                 report.details += &self.log_tail(job).await;
             }
             failed.push(report);
         }
-        Ok(if any(Verdict::Pending) {
+        Ok(if any(CheckState::Pending) {
             Some(Ci::Running { failed })
-        } else if any(Verdict::Failed) {
+        } else if any(CheckState::Failed) {
             Some(Ci::Red { failed })
-        } else if any(Verdict::Passed) {
+        } else if any(CheckState::Passed) {
             Some(Ci::Green)
         } else {
-            any(Verdict::Skipped).then_some(Ci::Absent)
+            any(CheckState::Skipped).then_some(Ci::Absent)
         })
     }
 

@@ -9,8 +9,8 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 pub use self::pipe::{Pipe, spawn};
-use super::look::{self, Look, look};
-use super::{Scene, Sent, Session, launch, request};
+use super::sources::{self, Sources, read_sources};
+use super::{LeadContext, Sent, Session, launch, request};
 use crate::claude::{registry, stream};
 use crate::model::step::SendError;
 use crate::model::{Activity, Channel, Ending, Instruction, Observation, Route, Verdict, Work};
@@ -19,25 +19,26 @@ use crate::model::{Activity, Channel, Ending, Instruction, Observation, Route, V
 const QUICK_LOOKS: u32 = 10;
 const QUICK_PAUSE: Duration = Duration::from_millis(20);
 
-pub struct Headless<'a>(pub &'a Scene);
+pub struct Headless<'a>(pub &'a LeadContext);
 
 impl Headless<'_> {
-    async fn read(&self) -> (Look, Activity) {
+    async fn read(&self) -> (Sources, Activity) {
         // The pipe first: a turn that it calls over is then in the transcript, or soon will be.
         let was_busy = self.with_pipe(|pipe| pipe.busy).unwrap_or(true);
-        let mut look = look(self.0).await;
-        let activity = self.activity(&mut look, was_busy);
-        (look, activity)
+        let mut sources = read_sources(self.0).await;
+        let activity = self.activity(&mut sources, was_busy);
+        (sources, activity)
     }
 
-    fn activity(&self, look: &mut Look, was_busy: bool) -> Activity {
-        if look.process.is_none() {
-            look.seen
+    fn activity(&self, sources: &mut Sources, was_busy: bool) -> Activity {
+        if sources.process.is_none() {
+            sources
+                .seen
                 .warnings
                 .extend(self.with_pipe(Pipe::complaint).flatten());
-            return look.gone(false);
+            return sources.gone(false);
         }
-        if look
+        if sources
             .seen
             .moved
             .as_ref()
@@ -49,33 +50,33 @@ impl Headless<'_> {
         let Some((busy, request)) =
             self.with_pipe(|pipe| (pipe.busy, pipe.requests.front().cloned()))
         else {
-            return if look.seen.turn.is_some() && look.still_for < look::LAG {
+            return if sources.seen.turn.is_some() && sources.still_for < sources::LAG {
                 Activity::Settling
             } else {
-                look.working()
+                sources.working()
             };
         };
         let has_more = matches!(
-            look.status(),
+            sources.status(),
             Some(registry::Activity::Busy | registry::Activity::Shell)
         );
         match request {
             Some((id, request)) => request::dialog(id, &request),
-            None if busy => look.working(),
+            None if busy => sources.working(),
             None if was_busy => Activity::Settling,
-            None if has_more && matches!(look.ending(), Some(Ending::Replied(_))) => {
-                if look.still_for < look::LAG {
+            None if has_more && matches!(sources.ending(), Some(Ending::Replied(_))) => {
+                if sources.still_for < sources::LAG {
                     Activity::Settling
                 } else {
-                    look.in_background()
+                    sources.in_background()
                 }
             }
-            None => look.resting(self.0),
+            None => sources.resting(self.0),
         }
     }
 
     fn with_pipe<T>(&self, with: impl FnOnce(&mut Pipe) -> T) -> Option<T> {
-        let mut memory = self.0.link.memory();
+        let mut memory = self.0.memory.lock();
         memory
             .pipe
             .as_mut()
@@ -84,22 +85,22 @@ impl Headless<'_> {
     }
 
     async fn observe(&self) -> Observation {
-        let (mut look, mut activity) = self.read().await;
+        let (mut sources, mut activity) = self.read().await;
         for _ in 0..QUICK_LOOKS {
             if activity != Activity::Settling {
                 break;
             }
             tokio::time::sleep(QUICK_PAUSE).await;
-            (look, activity) = self.read().await;
+            (sources, activity) = self.read().await;
         }
-        look.into_observation(activity)
+        sources.into_observation(activity)
     }
 
     async fn send(&self, instruction: &Instruction) -> Result<Sent, SendError> {
         if self.0.lead.is_down() {
             return launch::launch(self.0, instruction).await;
         }
-        let (look, activity) = self.read().await;
+        let (sources, activity) = self.read().await;
         self.0.ensure_current()?;
         let interruption = match (&instruction.route, activity) {
             (
@@ -108,7 +109,7 @@ impl Headless<'_> {
                     on: Work::Stream, ..
                 },
             ) => Some(stream::interrupt(&instruction.marker)),
-            (_, Activity::AtRest) if look.agrees_with(self.0) => None,
+            (_, Activity::AtRest) if sources.agrees_with(self.0) => None,
             _ => return Err(SendError::Overtaken),
         };
         let written = self.with_pipe(|pipe| {

@@ -14,7 +14,7 @@ use crate::ipc::protocol::Launch;
 use crate::model::step::SendError;
 use crate::model::{Instruction, Process, text};
 use crate::platform::{launch, process};
-use crate::sessions::{Link, Scene};
+use crate::sessions::{LeadContext, LeadMemory};
 
 const QUEUED_LINES: usize = 8;
 const QUEUED_REQUESTS: usize = 64;
@@ -64,7 +64,11 @@ impl Pipe {
     }
 }
 
-pub fn spawn(scene: &Scene, how: &Launch, first: &Instruction) -> Result<Process, SendError> {
+pub fn spawn(
+    context: &LeadContext,
+    how: &Launch,
+    first: &Instruction,
+) -> Result<Process, SendError> {
     let mut command = Command::from(claude::command(&how.program));
     command
         .args(&how.arguments)
@@ -99,14 +103,14 @@ pub fn spawn(scene: &Scene, how: &Launch, first: &Instruction) -> Result<Process
     };
     pipe.write(stream::user(&first.message()))
         .map_err(SendError::Failed)?;
-    scene.link.memory().pipe = Some(pipe);
+    context.memory.lock().pipe = Some(pipe);
 
-    let link = Arc::downgrade(&scene.link);
+    let memory = Arc::downgrade(&context.memory);
     tokio::spawn(write(stdin, lines));
-    tokio::spawn(read(stdout, link.clone(), process, |pipe, line| {
+    tokio::spawn(read(stdout, memory.clone(), process, |pipe, line| {
         pipe.hear(Output::parse(line))
     }));
-    tokio::spawn(read(stderr, link, process, |pipe, line| {
+    tokio::spawn(read(stderr, memory, process, |pipe, line| {
         if !line.trim().is_empty() {
             pipe.last_complaint = Some(text::clip(line, 300));
         }
@@ -131,7 +135,7 @@ async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
 /// Reads to the end even when nobody listens, so that the child never blocks on a full pipe.
 async fn read(
     output: impl AsyncRead + Unpin,
-    link: Weak<Link>,
+    memory: Weak<LeadMemory>,
     process: Process,
     hear: impl Fn(&mut Pipe, &str) -> bool,
 ) {
@@ -147,15 +151,15 @@ async fn read(
         ) {
             return;
         }
-        if let Some(link) = link.upgrade()
-            && let Some(pipe) = link
-                .memory()
+        if let Some(memory) = memory.upgrade()
+            && let Some(pipe) = memory
+                .lock()
                 .pipe
                 .as_mut()
                 .filter(|pipe| pipe.process == process)
             && hear(pipe, &String::from_utf8_lossy(&line))
         {
-            link.wake();
+            memory.wake();
         }
     }
 }

@@ -7,14 +7,14 @@ use crate::claude::Permission;
 use crate::claude::hook::{self, Event};
 use crate::ipc::protocol::HookCall;
 use crate::model::{MARKER_PREFIX, Process, Time};
-use crate::sessions::Link;
+use crate::sessions::LeadMemory;
 
 #[derive(Default)]
 pub struct Hooks {
     /// The process that all of this is about.
     pub of: Option<Process>,
     pub stop: Option<Stop>,
-    pub request: Option<Request>,
+    pub request: Option<OpenPermission>,
     pub rewake: Option<Waiter>,
     pub permission_mode: Option<String>,
     /// A prompt was submitted then, and its turn has not ended.
@@ -42,7 +42,7 @@ pub struct Stop {
     pub seen: bool,
 }
 
-pub struct Request {
+pub struct OpenPermission {
     pub waiter: Waiter,
     pub permission: Permission,
     /// The registry has shown its dialog.
@@ -73,7 +73,7 @@ impl Waiter {
     }
 }
 
-impl Link {
+impl LeadMemory {
     /// Takes in a call from the lead's hook. If the hook should wait, gives what it waits on.
     pub fn hear(&self, call: HookCall) -> Option<oneshot::Receiver<String>> {
         let (reply, answer) = oneshot::channel();
@@ -81,7 +81,7 @@ impl Link {
             since: call.since,
             reply,
         };
-        let hooks = &mut self.memory().hooks;
+        let hooks = &mut self.lock().hooks;
         if hooks.of != Some(call.session) {
             *hooks = Hooks {
                 of: Some(call.session),
@@ -103,7 +103,7 @@ impl Link {
 
     /// Claude Code ended a Stop hook that was waiting for us, which takes a person's Esc.
     pub fn stop_was_cut(&self, since: Time) {
-        let hooks = &mut self.memory().hooks;
+        let hooks = &mut self.lock().hooks;
         if hooks
             .stop
             .take_if(|stop| stop.waiter.since == since)
@@ -117,7 +117,7 @@ impl Link {
     /// Lets the turn end, with a line for the person. A hook that no observation has seen stays.
     pub fn release_stop(&self, even_unseen: bool, note: impl FnOnce() -> Option<String>) {
         let stop = self
-            .memory()
+            .lock()
             .hooks
             .stop
             .take_if(|stop| stop.seen || even_unseen);
@@ -149,7 +149,7 @@ impl Hooks {
             Event::PermissionRequest(permission) => {
                 self.request
                     .take_if(|old| old.waiter.is_older_than(&waiter));
-                self.request.get_or_insert(Request {
+                self.request.get_or_insert(OpenPermission {
                     waiter,
                     permission,
                     seen: false,

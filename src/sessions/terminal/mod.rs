@@ -14,9 +14,9 @@ use futures_util::future::LocalBoxFuture;
 
 use self::hooks::Escape;
 pub use self::hooks::Hooks;
-use super::look::{LAG, Look, look};
+use super::sources::{LAG, Sources, read_sources};
 use super::tmux::Pane;
-use super::{Scene, Sent, Session, request};
+use super::{LeadContext, Sent, Session, request};
 use crate::claude::hook;
 use crate::claude::registry::{self, Dialog};
 use crate::claude::screen::Reading;
@@ -38,40 +38,40 @@ pub struct Meters {
     warnings: Vec<String>,
 }
 
-pub struct Terminal<'a>(pub &'a Scene);
+pub struct Terminal<'a>(pub &'a LeadContext);
 
 impl Terminal<'_> {
     fn pane(&self) -> Option<Pane> {
-        Pane::from_env(&*self.0.link.env()?).filter(|_| !self.0.lead.background)
+        Pane::from_env(&*self.0.memory.env()?).filter(|_| !self.0.lead.background)
     }
 
     async fn screen(&self) -> Option<Reading> {
         self.pane()?.read(&self.0.settings.wordings).await.ok()
     }
 
-    async fn read(&self) -> (Look, Activity) {
-        let was_held = self.0.link.memory().hooks.stop.is_some();
-        let mut look = look(self.0).await;
-        let activity = match self.told_by_hooks(&mut look, was_held) {
+    async fn read(&self) -> (Sources, Activity) {
+        let was_held = self.0.memory.lock().hooks.stop.is_some();
+        let mut sources = read_sources(self.0).await;
+        let activity = match self.told_by_hooks(&mut sources, was_held) {
             Some(activity) => activity,
-            None => self.told_by_registry(&mut look).await,
+            None => self.told_by_registry(&mut sources).await,
         };
-        (look, activity)
+        (sources, activity)
     }
 
-    fn told_by_hooks(&self, look: &mut Look, was_held: bool) -> Option<Activity> {
-        let hooks = &mut self.0.link.memory().hooks;
-        if look.process.is_none() {
+    fn told_by_hooks(&self, sources: &mut Sources, was_held: bool) -> Option<Activity> {
+        let hooks = &mut self.0.memory.lock().hooks;
+        if sources.process.is_none() {
             hooks.stop = None;
-            let by_person =
-                look.closed_by_person || hooks.closed_by_person && hooks.of == self.0.lead.process;
-            return Some(look.gone(by_person));
+            let by_person = sources.closed_by_person
+                || hooks.closed_by_person && hooks.of == self.0.lead.process;
+            return Some(sources.gone(by_person));
         }
-        if hooks.of.is_some() && hooks.of != look.process {
+        if hooks.of.is_some() && hooks.of != sources.process {
             *hooks = Hooks::default();
         }
         let now = Utc::now();
-        let is_waiting = matches!(look.status(), Some(registry::Activity::Waiting(_)));
+        let is_waiting = matches!(sources.status(), Some(registry::Activity::Waiting(_)));
         // An answer in the terminal neither ends nor tells the hook.
         hooks.request.take_if(|open| {
             open.waiter.is_gone()
@@ -84,32 +84,38 @@ impl Terminal<'_> {
                 &open.permission,
             ));
         }
-        if mark_escape(&mut hooks.escape, look) {
+        if mark_escape(&mut hooks.escape, sources) {
             return (!is_waiting).then_some(Activity::AtRest);
         }
-        self.told_by_stop(hooks, look, was_held)
+        self.told_by_stop(hooks, sources, was_held)
     }
 
     /// What a Stop hook that waits, or one that has just come or gone, says of the turn.
-    fn told_by_stop(&self, hooks: &mut Hooks, look: &Look, was_held: bool) -> Option<Activity> {
+    fn told_by_stop(
+        &self,
+        hooks: &mut Hooks,
+        sources: &Sources,
+        was_held: bool,
+    ) -> Option<Activity> {
         let now = Utc::now();
         // An active /goal has a Stop hook of its own, which goes first. So does a person's slash
         // command, which would wait for ever behind a turn that we keep going.
         let let_go = hooks.stop.take_if(|stop| {
-            look.goal_active
-                || look.command_queued
-                || look.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
+            sources.goal_active
+                || sources.command_queued
+                || sources.seen.turn.is_none() && now - stop.waiter.since > HOOK_LAG
         });
         // The turn's last line may be written only once the command has left the queue.
-        let has_just_ended = let_go.is_some() || look.seen.turn.is_some() && look.still_for < LAG;
-        if look.command_queued && has_just_ended {
+        let has_just_ended =
+            let_go.is_some() || sources.seen.turn.is_some() && sources.still_for < LAG;
+        if sources.command_queued && has_just_ended {
             hooks.command_due_at = Some(now);
         }
         match &mut hooks.stop {
             Some(stop)
                 if was_held
-                    && (look.has_new_turn(self.0)
-                        || look.seen.turn.is_some()
+                    && (sources.has_new_turn(self.0)
+                        || sources.seen.turn.is_some()
                             && (stop.seen || now - stop.waiter.since > LAG)) =>
             {
                 stop.seen = true;
@@ -117,21 +123,21 @@ impl Terminal<'_> {
             }
             Some(_) => Some(Activity::Settling),
             // A command leaves the queue a moment before it runs.
-            None if look.seen.turn.is_some()
-                && (look.command_queued && look.steady_for < LAG
+            None if sources.seen.turn.is_some()
+                && (sources.command_queued && sources.steady_for < LAG
                     || hooks.command_due_at.is_some_and(|at| now - at < HOOK_LAG)) =>
             {
                 Some(Activity::Settling)
             }
             None if hooks.prompted_at.is_some_and(|at| now - at < LAG)
-                && look.open_turn.is_none() =>
+                && sources.open_turn.is_none() =>
             {
                 Some(Activity::Settling)
             }
             // A turn that a hook has called over was not cut, however late its last line is.
             None if hooks.ended_at.is_some_and(|at| now - at < HOOK_LAG * 3)
-                && look.open_turn.is_some()
-                && look.status() == Some(registry::Activity::Idle) =>
+                && sources.open_turn.is_some()
+                && sources.status() == Some(registry::Activity::Idle) =>
             {
                 Some(Activity::Settling)
             }
@@ -139,56 +145,56 @@ impl Terminal<'_> {
         }
     }
 
-    async fn told_by_registry(&self, look: &mut Look) -> Activity {
-        let replied = matches!(look.ending(), Some(Ending::Replied(_)));
-        match look.status() {
-            None | Some(registry::Activity::Starting) => self.starting(look).await,
-            Some(registry::Activity::Busy) if look.seen.turn.is_none() => look.working(),
+    async fn told_by_registry(&self, sources: &mut Sources) -> Activity {
+        let replied = matches!(sources.ending(), Some(Ending::Replied(_)));
+        match sources.status() {
+            None | Some(registry::Activity::Starting) => self.starting(sources).await,
+            Some(registry::Activity::Busy) if sources.seen.turn.is_none() => sources.working(),
             // Between a turn's last line and its hook, or a hook's answer and its first line.
-            Some(registry::Activity::Busy) if self.is_between_turns(look) => Activity::Settling,
-            Some(registry::Activity::Busy) => look.in_background(),
-            Some(registry::Activity::Shell) if replied => look.in_background(),
-            Some(registry::Activity::Idle | registry::Activity::Shell) => look.resting(self.0),
-            Some(registry::Activity::Waiting(dialog)) => self.waiting(look, dialog).await,
+            Some(registry::Activity::Busy) if self.is_between_turns(sources) => Activity::Settling,
+            Some(registry::Activity::Busy) => sources.in_background(),
+            Some(registry::Activity::Shell) if replied => sources.in_background(),
+            Some(registry::Activity::Idle | registry::Activity::Shell) => sources.resting(self.0),
+            Some(registry::Activity::Waiting(dialog)) => self.waiting(sources, dialog).await,
             Some(registry::Activity::Unknown) => {
                 Activity::Unreadable("Claude Code reports a status that is new to us".into())
             }
         }
     }
 
-    fn is_between_turns(&self, look: &Look) -> bool {
-        look.still_for.min(look.steady_for) < LAG || self.answered_lately()
+    fn is_between_turns(&self, sources: &Sources) -> bool {
+        sources.still_for.min(sources.steady_for) < LAG || self.answered_lately()
     }
 
     fn answered_lately(&self) -> bool {
         self.0
-            .link
-            .memory()
+            .memory
+            .lock()
             .hooks
             .answered_at
             .is_some_and(|at| Utc::now() - at < HOOK_LAG)
     }
 
     /// The dialogs that come before the registry entry: trust, an API key, bad settings.
-    async fn starting(&self, look: &Look) -> Activity {
-        if look.steady_for < HOOK_LAG {
+    async fn starting(&self, sources: &Sources) -> Activity {
+        if sources.steady_for < HOOK_LAG {
             return Activity::Settling;
         }
         match self.screen().await.and_then(|screen| screen.dialog) {
-            None if look.steady_for < START_TIMEOUT => Activity::Settling,
+            None if sources.steady_for < START_TIMEOUT => Activity::Settling,
             text => own_dialog("Claude Code asks something before it starts", text),
         }
     }
 
-    async fn waiting(&self, look: &Look, dialog: Dialog) -> Activity {
-        let is_limited = look.ending().is_some_and(Ending::is_limit);
+    async fn waiting(&self, sources: &Sources, dialog: Dialog) -> Activity {
+        let is_limited = sources.ending().is_some_and(Ending::is_limit);
         if dialog == Dialog::Other
             && is_limited
             && self.screen().await.is_none_or(|screen| screen.limit_menu)
         {
             return Activity::AtRest;
         }
-        if look.steady_for < HOOK_LAG || self.answered_lately() {
+        if sources.steady_for < HOOK_LAG || self.answered_lately() {
             return Activity::Settling;
         }
         own_dialog(
@@ -199,27 +205,27 @@ impl Terminal<'_> {
 
     /// A capture costs a process, so it is taken rarely, and never while a hook waits. Meters move
     /// only with the transcript.
-    async fn warnings(&self, look: &Look, activity: &Activity) -> Vec<String> {
+    async fn warnings(&self, sources: &Sources, activity: &Activity) -> Vec<String> {
         let now = Utc::now();
         let is_stale = self
             .0
-            .link
-            .memory()
+            .memory
+            .lock()
             .meters
             .read_at
-            .is_none_or(|at| now - at > METER_INTERVAL.max(look.still_for));
-        if is_stale && matches!(activity, Activity::Working { .. }) && look.steady_for > LAG {
+            .is_none_or(|at| now - at > METER_INTERVAL.max(sources.still_for));
+        if is_stale && matches!(activity, Activity::Working { .. }) && sources.steady_for > LAG {
             let warnings = self
                 .screen()
                 .await
                 .map(|screen| screen.warnings)
                 .unwrap_or_default();
-            self.0.link.memory().meters = Meters {
+            self.0.memory.lock().meters = Meters {
                 read_at: Some(now),
                 warnings,
             };
         }
-        let memory = self.0.link.memory();
+        let memory = self.0.memory.lock();
         let saw_turn = self.0.state.run.as_ref().is_some_and(|run| run.working)
             && *activity == Activity::AtRest;
         let was_deaf = self
@@ -240,22 +246,22 @@ impl Terminal<'_> {
     }
 
     async fn observe(&self) -> Observation {
-        let (mut look, mut activity) = self.read().await;
+        let (mut sources, mut activity) = self.read().await;
         for _ in 0..QUICK_LOOKS {
-            if activity != Activity::Settling || self.0.link.memory().hooks.stop.is_none() {
+            if activity != Activity::Settling || self.0.memory.lock().hooks.stop.is_none() {
                 break;
             }
             tokio::time::sleep(QUICK_PAUSE).await;
-            (look, activity) = self.read().await;
+            (sources, activity) = self.read().await;
         }
-        let warnings = self.warnings(&look, &activity).await;
-        look.seen.warnings.extend(warnings);
-        look.into_observation(activity)
+        let warnings = self.warnings(&sources, &activity).await;
+        sources.seen.warnings.extend(warnings);
+        sources.into_observation(activity)
     }
 
     async fn answer(&self, verdict: &Verdict) -> Result<(), String> {
         let (_, activity) = self.read().await;
-        let hooks = &mut self.0.link.memory().hooks;
+        let hooks = &mut self.0.memory.lock().hooks;
         let open = hooks
             .request
             .take_if(|_| request::is_awaited(self.0, &activity))
@@ -289,14 +295,14 @@ fn own_dialog(title: &str, text: Option<String>) -> Activity {
 }
 
 /// Makes a turn whose Stop hook was cut read as interrupted, for as long as it is the last.
-fn mark_escape(escape: &mut Escape, look: &mut Look) -> bool {
-    let id = look.seen.turn.as_ref().map(|turn| turn.id.clone());
+fn mark_escape(escape: &mut Escape, sources: &mut Sources) -> bool {
+    let id = sources.seen.turn.as_ref().map(|turn| turn.id.clone());
     *escape = match (std::mem::take(escape), id) {
         (Escape::Pressed, Some(id)) => Escape::AfterTurn(id),
         (Escape::AfterTurn(cut), Some(id)) if cut == id => Escape::AfterTurn(id),
         _ => return false,
     };
-    if let Some(turn) = look
+    if let Some(turn) = sources
         .seen
         .turn
         .as_mut()

@@ -10,7 +10,7 @@ use crate::claude::{hook, registry};
 use crate::model::step::SendError;
 use crate::model::{Activity, Channel, Instruction, Purpose, Route, Work};
 use crate::platform;
-use crate::sessions::look::{Look, look};
+use crate::sessions::sources::{Sources, read_sources};
 use crate::sessions::tmux::{KeysError, TmuxError};
 use crate::sessions::{Sent, launch};
 
@@ -28,7 +28,7 @@ impl Terminal<'_> {
         if let Some(answered) = self.answer_stop(instruction) {
             return answered.map(Sent::from);
         }
-        let (look, activity) = self.read().await;
+        let (sources, activity) = self.read().await;
         self.0.ensure_current()?;
         let channel = match (&instruction.route, activity) {
             (
@@ -36,12 +36,12 @@ impl Terminal<'_> {
                 Activity::Working {
                     on: Work::Stream, ..
                 },
-            ) => self.interrupt(&look, instruction).await,
+            ) => self.interrupt(&sources, instruction).await,
             (_, Activity::AtRest)
-                if look.agrees_with(self.0) && self.0.link.memory().hooks.stop.is_none() =>
+                if sources.agrees_with(self.0) && self.0.memory.lock().hooks.stop.is_none() =>
             {
-                self.close_limit_menu(&look).await?;
-                self.send_at_rest(&look, instruction).await
+                self.close_limit_menu(&sources).await?;
+                self.send_at_rest(&sources, instruction).await
             }
             _ => Err(SendError::Overtaken),
         };
@@ -50,7 +50,7 @@ impl Terminal<'_> {
 
     /// A session that is held in our hook cannot have moved, so it needs no second look.
     fn answer_stop(&self, instruction: &Instruction) -> Option<Result<Channel, SendError>> {
-        let hooks = &mut self.0.link.memory().hooks;
+        let hooks = &mut self.0.memory.lock().hooks;
         let stop = hooks.stop.take_if(|stop| stop.seen)?;
         hooks.answered_at = Some(Utc::now());
         let is_answered = instruction.purpose != Purpose::Words
@@ -81,13 +81,13 @@ impl Terminal<'_> {
 
     async fn interrupt(
         &self,
-        look: &Look,
+        sources: &Sources,
         instruction: &Instruction,
     ) -> Result<Channel, SendError> {
-        if self.post(look, instruction, Priority::Now).await.is_ok() {
+        if self.post(sources, instruction, Priority::Now).await.is_ok() {
             return Ok(Channel::Inbox);
         }
-        let (Some(pane), Some(process)) = (self.pane(), look.process) else {
+        let (Some(pane), Some(process)) = (self.pane(), sources.process) else {
             return Err(SendError::NeedsRestart(
                 "neither the inbox nor tmux can interrupt it".into(),
             ));
@@ -97,14 +97,15 @@ impl Terminal<'_> {
                 .await
                 .map_err(|error| SendError::Failed(error.to_string()))?;
             self.await_idle().await?;
-            self.send_at_rest(look, instruction).await
+            self.send_at_rest(sources, instruction).await
         };
         cut.await
             .map_err(|error| SendError::NeedsRestart(error.to_string()))
     }
 
-    async fn close_limit_menu(&self, look: &Look) -> Result<(), SendError> {
-        let (Some(registry::Activity::Waiting(_)), Some(process)) = (look.status(), look.process)
+    async fn close_limit_menu(&self, sources: &Sources) -> Result<(), SendError> {
+        let (Some(registry::Activity::Waiting(_)), Some(process)) =
+            (sources.status(), sources.process)
         else {
             return Ok(());
         };
@@ -121,7 +122,7 @@ impl Terminal<'_> {
     async fn await_idle(&self) -> Result<(), SendError> {
         for _ in 0..LOOKS_FOR_REST {
             tokio::time::sleep(PAUSE).await;
-            if look(self.0).await.status() == Some(registry::Activity::Idle) {
+            if read_sources(self.0).await.status() == Some(registry::Activity::Idle) {
                 return self.0.ensure_current();
             }
         }
@@ -132,14 +133,19 @@ impl Terminal<'_> {
 
     async fn send_at_rest(
         &self,
-        look: &Look,
+        sources: &Sources,
         instruction: &Instruction,
     ) -> Result<Channel, SendError> {
         let prefers_inbox = !instruction.purpose.speaks_as_user();
-        if prefers_inbox && self.post(look, instruction, Priority::Queued).await.is_ok() {
+        if prefers_inbox
+            && self
+                .post(sources, instruction, Priority::Queued)
+                .await
+                .is_ok()
+        {
             return Ok(self.began_turn(Channel::Inbox));
         }
-        let Err(obstacle) = self.paste(look, instruction).await? else {
+        let Err(obstacle) = self.paste(sources, instruction).await? else {
             return Ok(self.began_turn(Channel::Paste));
         };
         if instruction.purpose == Purpose::Words {
@@ -148,7 +154,7 @@ impl Terminal<'_> {
             )));
         }
         self.0.ensure_current()?;
-        let Err(closed) = self.post(look, instruction, Priority::Queued).await else {
+        let Err(closed) = self.post(sources, instruction, Priority::Queued).await else {
             return Ok(self.began_turn(Channel::Inbox));
         };
         if self.rewake(instruction) {
@@ -169,28 +175,28 @@ impl Terminal<'_> {
     }
 
     fn began_turn(&self, channel: Channel) -> Channel {
-        self.0.link.memory().hooks.bare_turns = 0;
+        self.0.memory.lock().hooks.bare_turns = 0;
         channel
     }
 
     async fn post(
         &self,
-        look: &Look,
+        sources: &Sources,
         instruction: &Instruction,
         priority: Priority,
     ) -> Result<(), String> {
         let mode = self
             .0
-            .link
-            .memory()
+            .memory
+            .lock()
             .hooks
             .permission_mode
             .clone()
-            .or_else(|| look.permission_mode.clone());
+            .or_else(|| sources.permission_mode.clone());
         if mode.as_deref() == Some("bypassPermissions") {
             return Err("the inbox holds messages back in bypass mode".into());
         }
-        let socket = look
+        let socket = sources
             .entry
             .as_ref()
             .and_then(|entry| entry.inbox.as_deref())
@@ -204,10 +210,10 @@ impl Terminal<'_> {
     /// The inner error says why nothing was typed.
     async fn paste(
         &self,
-        look: &Look,
+        sources: &Sources,
         instruction: &Instruction,
     ) -> Result<Result<(), &'static str>, SendError> {
-        let (Some(pane), Some(process)) = (self.pane(), look.process) else {
+        let (Some(pane), Some(process)) = (self.pane(), sources.process) else {
             return Ok(Err("it is not in tmux"));
         };
         match pane
@@ -224,7 +230,7 @@ impl Terminal<'_> {
     }
 
     fn rewake(&self, instruction: &Instruction) -> bool {
-        let hooks = &mut self.0.link.memory().hooks;
+        let hooks = &mut self.0.memory.lock().hooks;
         hooks.rewake.is_some()
             && self.count_bare_turn(&mut hooks.bare_turns)
             && hooks

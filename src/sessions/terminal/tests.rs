@@ -12,11 +12,11 @@ use crate::sessions::web::Browser;
 
 const SESSION: Process = Process { pid: 7, started: 1 };
 
-fn held_in_stop_hook() -> Scene {
-    let scene = Scene {
+fn held_in_stop_hook() -> LeadContext {
+    let context = LeadContext {
         state: Arc::new(State::named("shop")),
         lead: Lead::default(),
-        link: Arc::default(),
+        memory: Arc::default(),
         settings: Arc::new(Settings {
             home: Home::at("unused"),
             program: "unused".into(),
@@ -26,31 +26,31 @@ fn held_in_stop_hook() -> Scene {
         }),
     };
     let stop = br#"{"hook_event_name": "Stop", "session_id": "one"}"#;
-    scene.link.hear(HookCall {
+    context.memory.hear(HookCall {
         payload: hook::Payload::parse(stop).unwrap(),
         session: SESSION,
         rewake: false,
         since: Utc::now(),
     });
-    scene
+    context
 }
 
 #[test]
 fn a_queued_command_goes_first_even_if_the_turns_last_line_comes_late() {
-    let scene = held_in_stop_hook();
-    let mut look = Look {
+    let context = held_in_stop_hook();
+    let mut sources = Sources {
         process: Some(SESSION),
         command_queued: true,
-        ..Look::default()
+        ..Sources::default()
     };
-    Terminal(&scene).told_by_hooks(&mut look, true);
+    Terminal(&context).told_by_hooks(&mut sources, true);
 
-    look.command_queued = false;
-    look.seen.turn = Some(TurnEnd {
+    sources.command_queued = false;
+    sources.seen.turn = Some(TurnEnd {
         id: "1".into(),
         ending: Ending::Replied("Done.".into()),
         tools: 0,
     });
-    let activity = Terminal(&scene).told_by_hooks(&mut look, false);
+    let activity = Terminal(&context).told_by_hooks(&mut sources, false);
     assert_eq!(activity, Some(Activity::Settling));
 }

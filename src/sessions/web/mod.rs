@@ -6,13 +6,13 @@
 mod address;
 mod cdp;
 mod cloud;
+mod history;
 mod page;
 mod session;
 mod tree;
 mod typing;
 #[cfg(windows)]
 mod uia;
-mod watch;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -22,10 +22,10 @@ use chrono::Utc;
 use futures_util::future::BoxFuture;
 
 use self::address::Address;
+pub(super) use self::history::PageHistory;
 use self::page::Page;
 pub(super) use self::session::Web;
 use self::tree::{Handle, Tree};
-pub(super) use self::watch::Watch;
 use crate::claude::limit;
 use crate::claude::screen::Wordings;
 use crate::model::{Lead, LeadKind, config};

@@ -9,7 +9,7 @@ use futures_util::future::LocalBoxFuture;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use super::watch::Checkout;
+use super::history::Checkout;
 use super::{Address, Browser, Error, Page, cloud};
 use crate::model::step::SendError;
 use crate::model::{
@@ -17,13 +17,13 @@ use crate::model::{
 };
 use crate::platform;
 use crate::repo;
-use crate::sessions::{Scene, Sent, Session};
+use crate::sessions::{LeadContext, Sent, Session};
 
 /// A page has no hooks, so it is asked.
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 const PUSH_REMINDER: &str = "Commit and push before you stop: only the pushed branch is checked.";
 
-pub struct Web<'a>(pub &'a Scene);
+pub struct Web<'a>(pub &'a LeadContext);
 
 impl Session for Web<'_> {
     fn observe(&self) -> LocalBoxFuture<'_, Observation> {
@@ -34,8 +34,8 @@ impl Session for Web<'_> {
             match page {
                 Ok(page) => self
                     .0
-                    .link
-                    .memory()
+                    .memory
+                    .lock()
                     .web
                     .observe(page, &self.0.state, Utc::now()),
                 Err(error) => Observation {
@@ -62,15 +62,15 @@ impl Session for Web<'_> {
 
     fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
         Box::pin(async move {
-            let Scene { state, link, .. } = self.0;
-            let occasion = (state.epoch, link.memory().web.turn_id());
-            let kept = link.memory().web.checkout.clone();
+            let LeadContext { state, memory, .. } = self.0;
+            let occasion = (state.epoch, memory.lock().web.turn_id());
+            let kept = memory.lock().web.checkout.clone();
             // Fetching again would also reset the folder under a check that runs there.
             if let Some(checkout) = kept.filter(|checkout| checkout.occasion == occasion) {
                 return Ok(checkout.folder);
             }
             let (branch, folder) = self.fetch().await?;
-            link.memory().web.checkout = Some(Checkout {
+            memory.lock().web.checkout = Some(Checkout {
                 occasion,
                 branch,
                 folder: folder.clone(),
@@ -80,7 +80,7 @@ impl Session for Web<'_> {
     }
 
     fn missing_work(&self) -> Option<CheckOutcome> {
-        let branch = self.0.link.memory().web.unpushed_branch()?.to_owned();
+        let branch = self.0.memory.lock().web.unpushed_branch()?.to_owned();
         Some(CheckOutcome::Failed {
             command: format!("git fetch origin {branch}"),
             output: format!("{branch} is not pushed, so your work cannot be checked. Push it."),
@@ -113,7 +113,7 @@ impl Web<'_> {
     }
 
     async fn page(&self) -> Result<Page, Error> {
-        let cached = self.0.link.memory().web.cached(Utc::now());
+        let cached = self.0.memory.lock().web.cached(Utc::now());
         match cached {
             Some(page) => Ok(page),
             None => self.browser().read(&self.address()?).await,
@@ -122,13 +122,13 @@ impl Web<'_> {
 
     /// The branch that holds the work, and where it now lies.
     async fn fetch(&self) -> Result<(String, PathBuf), String> {
-        let Scene {
+        let LeadContext {
             state,
             lead,
-            link,
+            memory,
             settings,
         } = self.0;
-        let named = link.memory().web.branch.clone();
+        let named = memory.lock().web.branch.clone();
         let folder = lead.folder.clone();
         let own = spawn_blocking(move || repo::branch(&folder)).await;
         let base = state.config.branch.clone().or(own.ok().flatten());
@@ -144,12 +144,12 @@ impl Web<'_> {
     }
 
     fn look_again_later(&self) {
-        let link = Arc::downgrade(&self.0.link);
+        let memory = Arc::downgrade(&self.0.memory);
         let timer = tokio::spawn(async move {
             sleep(LOOK_EVERY).await;
-            link.upgrade().inspect(|link| link.wake());
+            memory.upgrade().inspect(|memory| memory.wake());
         });
-        if let Some(earlier) = self.0.link.memory().web.timer.replace(timer.abort_handle()) {
+        if let Some(earlier) = self.0.memory.lock().web.timer.replace(timer.abort_handle()) {
             earlier.abort();
         }
     }
@@ -177,14 +177,14 @@ impl Web<'_> {
 
     /// Once for each pause, in place of the picture of the last.
     async fn photograph_pause(&self) {
-        let Scene {
+        let LeadContext {
             state,
-            link,
+            memory,
             settings,
             ..
         } = self.0;
         let hold = state.hold.as_ref().map(|hold| hold.id);
-        let is_new = std::mem::replace(&mut link.memory().web.hold, hold) != hold;
+        let is_new = std::mem::replace(&mut memory.lock().web.hold, hold) != hold;
         if !(settings.config.web.screenshot_on_pause && hold.is_some() && is_new) {
             return;
         }

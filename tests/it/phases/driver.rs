@@ -3,7 +3,7 @@
 
 use chrono::DateTime;
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::model::transition::{self, Facts, Next, Proof, Step, Transition};
+use claude_watchdog::model::transition::{self, Facts, GitStep, Next, Proof, Transition};
 use claude_watchdog::model::{Env, Time, Todo};
 use claude_watchdog::repo;
 use serde_json::{Value, json};
@@ -83,12 +83,12 @@ impl<'a> Driver<'a> {
         })
     }
 
-    fn settle(&mut self, ask: impl Fn(&Transition, Facts) -> Step) -> Next {
+    fn settle(&mut self, ask: impl Fn(&Transition, Facts) -> GitStep) -> Next {
         let (config, env) = (&self.config, environment(self.sandbox));
         let perform = |job| block_on(repo::perform(job, &config.repo_path, config, &env));
         for _ in 0..200 {
             let (phase, now) = (self.phase, self.now);
-            let Step { events, next } = ask(&self.state, Facts { config, phase, now });
+            let GitStep { events, next } = ask(&self.state, Facts { config, phase, now });
             events.iter().for_each(|event| self.state.apply(now, event));
             match next {
                 Next::Do(job) => {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use self::socket::{Answer, Socket};
+use self::socket::{CallResult, Socket};
 use super::tree::{Handle, Tree};
 use super::{Address, Driver, Error, Input, blocking};
 
@@ -80,7 +80,7 @@ impl Cdp {
 }
 
 impl Tab {
-    async fn call(&self, method: &str, params: Value) -> Result<Answer, Error> {
+    async fn call(&self, method: &str, params: Value) -> Result<CallResult, Error> {
         let request = json!({"sessionId": self.session, "method": method, "params": params});
         self.socket.call(request).await
     }

@@ -26,24 +26,24 @@ const QUEUED_CALLS: usize = 64;
 const LARGEST_ANSWER: usize = 64 << 20;
 
 type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
-type Reply = oneshot::Sender<Result<Answer, Error>>;
+type Reply = oneshot::Sender<Result<CallResult, Error>>;
 
 #[derive(Clone)]
 pub struct Socket(mpsc::Sender<(Value, Reply)>);
 
 /// A call's result, not yet parsed.
 #[derive(Deserialize)]
-pub struct Answer(Box<RawValue>);
+pub struct CallResult(Box<RawValue>);
 
 #[derive(Deserialize)]
 struct Incoming {
     id: u32,
-    result: Option<Answer>,
+    result: Option<CallResult>,
     #[serde(default)]
     error: Value,
 }
 
-impl Answer {
+impl CallResult {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_json::from_str(self.0.get()).map_err(|error| Error::Refused(error.to_string()))
     }
@@ -72,7 +72,7 @@ impl Socket {
         !self.0.is_closed()
     }
 
-    pub async fn call(&self, request: Value) -> Result<Answer, Error> {
+    pub async fn call(&self, request: Value) -> Result<CallResult, Error> {
         let exchange = async {
             let (reply, answer) = oneshot::channel();
             self.0.send((request, reply)).await.ok()?;

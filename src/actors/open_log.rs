@@ -13,21 +13,21 @@ use crate::model::{Command, Event, Goal, State, check_name};
 use crate::platform::{Home, process};
 
 /// The log, and the text files that follow it.
-pub struct Books {
+pub struct OpenLog {
     pub journal: Journal,
-    scribe: logs::Follower,
+    text_logs: logs::Follower,
 }
 
-impl Books {
+impl OpenLog {
     /// Repairs what needs it, and takes over the PowerShell watchdog's projects if there are any.
     pub async fn open(home: &Home, config: &GlobalConfig) -> anyhow::Result<Self> {
         home.create()?;
         let (journal, report) = Journal::open(home)?;
-        journal.teach(&process::own_environment());
-        // Before the scribe, which replaces their files with ours.
+        journal.learn(&process::own_environment());
+        // The text logs would overwrite their files, so those are read first.
         let takeover = take_over(home, &journal).await?;
-        let books = Self {
-            scribe: logs::Follower::start(home, &journal, &config.logging),
+        let log = Self {
+            text_logs: logs::Follower::start(home, &journal, &config.logging),
             journal,
         };
         if !report.is_clean() {
@@ -40,12 +40,12 @@ impl Books {
                 .lines()
                 .iter()
                 .for_each(|line| tracing::warn!("{line}"));
-            books.record(Event::Notified(notice)).await;
+            log.record(Event::Notified(notice)).await;
         }
         if let Some(notice) = takeover {
-            books.record(Event::Notified(notice)).await;
+            log.record(Event::Notified(notice)).await;
         }
-        Ok(books)
+        Ok(log)
     }
 
     /// An event of no project. On a full disk the supervisor does without it.
@@ -65,7 +65,7 @@ impl Books {
     }
 
     pub async fn close(self) {
-        self.scribe.finish().await;
+        self.text_logs.finish().await;
         self.journal.close().await;
     }
 }

@@ -30,29 +30,29 @@ const OLD_MENU: &str = "coffee,3.00\ntea,2.00\nsoup,6.00\ncake,4.00\n";
 const NEW_MENU: &str = "coffee,3.30\ntea,2.20\nsoup,6.60\ncake,4.40\n";
 const GIT_IDENTITY: &str = "[user]\nname = Scripted agent\nemail = agent@example.com\n";
 
-pub struct Stage {
+pub struct Sandbox {
     root: PathBuf,
     ourselves: PathBuf,
     pub repo: PathBuf,
     pub home: Home,
 }
 
-impl Stage {
+impl Sandbox {
     pub const PROJECT: &str = "cafe";
 
     /// Fills the empty folder `root`, and registers the project.
     pub fn set(root: &Path) -> anyhow::Result<Self> {
         let root = dunce::canonicalize(root)?;
-        let stage = Self {
+        let sandbox = Self {
             ourselves: env::current_exe()?,
             repo: root.join(Self::PROJECT),
             home: Home::at(root.join("watchdog")),
             root,
         };
-        stage.furnish_home()?;
-        stage.create_repository()?;
-        stage.register()?;
-        Ok(stage)
+        sandbox.furnish_home()?;
+        sandbox.create_repository()?;
+        sandbox.register()?;
+        Ok(sandbox)
     }
 
     fn furnish_home(&self) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use chrono::{TimeDelta, Utc};
 
-use super::Scene;
+use super::LeadContext;
 use super::locate::locate;
 use crate::claude::registry::{self, Entry};
 use crate::claude::transcript::{Digest, Reader, Turn};
@@ -30,7 +30,7 @@ const LARGE_CONTEXT: u64 = 160_000;
 
 /// What is carried from one look to the next.
 #[derive(Default)]
-pub struct Watch {
+pub struct SourceHistory {
     reader: Option<((String, PathBuf), Reader)>,
     lines: Since<(Option<Process>, u64)>,
     bytes: Since<Option<u64>>,
@@ -49,7 +49,7 @@ impl<T: PartialEq> Since<T> {
 }
 
 #[derive(Default)]
-pub struct Look {
+pub struct Sources {
     /// All but the activity, which is the session kind's to tell.
     pub seen: Observation,
     /// The lead's process, if it runs.
@@ -70,85 +70,85 @@ pub struct Look {
     pub unreadable: Option<String>,
 }
 
-pub async fn look(scene: &Scene) -> Look {
-    let scene = scene.clone();
-    let looked = tokio::task::spawn_blocking(move || look_now(&scene)).await;
-    looked.unwrap_or_else(|fault| Look {
+pub async fn read_sources(context: &LeadContext) -> Sources {
+    let context = context.clone();
+    let read = tokio::task::spawn_blocking(move || read_now(&context)).await;
+    read.unwrap_or_else(|fault| Sources {
         unreadable: Some(format!("reading it failed: {fault}")),
-        ..Look::default()
+        ..Sources::default()
     })
 }
 
-fn look_now(scene: &Scene) -> Look {
-    let config = ConfigDir::at(&scene.lead.config_dir);
-    let (running, moved) = locate(scene, &config);
+fn read_now(context: &LeadContext) -> Sources {
+    let config = ConfigDir::at(&context.lead.config_dir);
+    let (running, moved) = locate(context, &config);
     let (process, entry) = running.unzip();
-    let mut look = Look {
+    let mut sources = Sources {
         process,
         entry: entry.flatten(),
-        ..Look::default()
+        ..Sources::default()
     };
-    remember_env(scene, look.entry.as_ref().and(process));
-    let lead = moved.as_ref().map_or(&scene.lead, |moved| &moved.to);
+    remember_env(context, sources.entry.as_ref().and(process));
+    let lead = moved.as_ref().map_or(&context.lead, |moved| &moved.to);
     // A session that changes folder takes its transcript along, so it is searched for anew.
     let place = (lead.conversation.clone(), lead.folder.clone());
 
-    let mut watch = scene.link.watch();
-    watch.reader.take_if(|(known, _)| *known != place);
-    let prices = &scene.settings.config.api.prices;
-    let (_, reader) = watch.reader.get_or_insert_with(|| {
+    let mut history = context.memory.history();
+    history.reader.take_if(|(known, _)| *known != place);
+    let prices = &context.settings.config.api.prices;
+    let (_, reader) = history.reader.get_or_insert_with(|| {
         (
             place,
             Reader::new(config, &lead.conversation, prices.clone()),
         )
     });
-    look.unreadable = reader
+    sources.unreadable = reader
         .refresh()
         .err()
         .map(|error| format!("its transcript cannot be read: {error}"));
-    look.seen.spend = reader.cost();
-    look.closed_by_person = process.is_none() && reader.closed_by_person();
-    look.read(scene, reader.digest());
+    sources.seen.spend = reader.cost();
+    sources.closed_by_person = process.is_none() && reader.closed_by_person();
+    sources.read(context, reader.digest());
     let life = reader.digest().life;
     let is_retrying = reader.digest().attempts >= ATTEMPTS_OF_A_RETRY;
-    look.seen.moved = moved;
+    sources.seen.moved = moved;
 
     let now = Utc::now();
-    let streams = look.open_turn.is_some() && !look.tool_running;
-    let written_at = watch.lines.see((process, life), now);
-    let received_at = watch.bytes.see(
+    let streams = sources.open_turn.is_some() && !sources.tool_running;
+    let written_at = history.lines.see((process, life), now);
+    let received_at = history.bytes.see(
         process
             .filter(|_| streams)
             .and_then(process::bytes_received),
         now,
     );
-    let changed_at = watch.status.see((process, look.status()), now);
-    let awake_since = scene.link.memory().awake_since.unwrap_or_default();
-    look.quiet_since = written_at.max(received_at).max(changed_at).max(awake_since);
+    let changed_at = history.status.see((process, sources.status()), now);
+    let awake_since = context.memory.lock().awake_since.unwrap_or_default();
+    sources.quiet_since = written_at.max(received_at).max(changed_at).max(awake_since);
     if is_retrying {
-        look.quiet_since = look.quiet_since.max(written_at + LONGEST_RETRY_WAIT);
+        sources.quiet_since = sources.quiet_since.max(written_at + LONGEST_RETRY_WAIT);
     }
-    (look.still_for, look.steady_for) = (now - written_at, now - changed_at);
-    look
+    (sources.still_for, sources.steady_for) = (now - written_at, now - changed_at);
+    sources
 }
 
-fn remember_env(scene: &Scene, process: Option<Process>) {
+fn remember_env(context: &LeadContext, process: Option<Process>) {
     if process.is_some()
-        && scene.link.memory().env_of != process
+        && context.memory.lock().env_of != process
         && let Some(env) = process.and_then(process::environment)
     {
-        scene.link.memory().set_env(env, process);
+        context.memory.lock().set_env(env, process);
     }
 }
 
-impl Look {
-    fn read(&mut self, scene: &Scene, digest: &Digest) {
+impl Sources {
+    fn read(&mut self, context: &LeadContext, digest: &Digest) {
         match &digest.turn {
             Turn::None => {}
             Turn::Open { last_line } => self.open_turn = Some(last_line.clone()),
             Turn::Over(turn) => self.seen.turn = Some(with_reset_time(turn.clone())),
         }
-        let marker = scene
+        let marker = context
             .state
             .pending()
             .map(|pending| &pending.instruction.marker);
@@ -163,7 +163,7 @@ impl Look {
             ));
         }
         self.seen.auto_continue = digest.auto_continue_armed;
-        if matches!(scene.state.goal, Goal::Loop(_)) {
+        if matches!(context.state.goal, Goal::Loop(_)) {
             self.seen.calls = digest.calls.clone();
         }
         self.permission_mode.clone_from(&digest.permission_mode);
@@ -203,12 +203,12 @@ impl Look {
     }
 
     /// For a session that says it rests. A turn still open after a moment was cut.
-    pub fn resting(&mut self, scene: &Scene) -> Activity {
+    pub fn resting(&mut self, context: &LeadContext) -> Activity {
         let calm_for = self.still_for.min(self.steady_for);
-        let was_working = scene.state.run.as_ref().is_some_and(|run| run.working);
+        let was_working = context.state.run.as_ref().is_some_and(|run| run.working);
         let patience = match self.open_turn {
             Some(_) => LAG,
-            None if was_working && !self.has_new_turn(scene) => SLOW_LAG,
+            None if was_working && !self.has_new_turn(context) => SLOW_LAG,
             None => TimeDelta::zero(),
         };
         if calm_for < patience {
@@ -241,8 +241,8 @@ impl Look {
     }
 
     /// Whether the transcript ends with a turn that the project has not recorded.
-    pub fn has_new_turn(&self, scene: &Scene) -> bool {
-        let known = scene
+    pub fn has_new_turn(&self, context: &LeadContext) -> bool {
+        let known = context
             .state
             .run
             .as_ref()
@@ -254,11 +254,11 @@ impl Look {
     }
 
     /// Whether the session has had no turn or prompt that the project has not seen.
-    pub fn agrees_with(&self, scene: &Scene) -> bool {
-        let Some(run) = &scene.state.run else {
+    pub fn agrees_with(&self, context: &LeadContext) -> bool {
+        let Some(run) = &context.state.run else {
             return false;
         };
-        !self.has_new_turn(scene)
+        !self.has_new_turn(context)
             && (self.seen.prompt.is_none() || self.seen.prompt == run.last_prompt)
             && self.seen.moved.is_none()
     }

@@ -30,7 +30,7 @@ pub(super) struct Checkout {
 }
 
 #[derive(Default)]
-pub struct Watch {
+pub struct PageHistory {
     pub(super) checkout: Option<Checkout>,
     /// The branch that the page names.
     pub(super) branch: Option<String>,
@@ -54,7 +54,7 @@ fn without_numbers(text: &str) -> String {
     text.replace(char::is_numeric, "")
 }
 
-impl Watch {
+impl PageHistory {
     /// Only a running turn is ever served from the cache, since no rule acts on one.
     pub(super) fn cached(&self, now: Time) -> Option<Page> {
         let (page, at) = self.last.as_ref()?;
@@ -209,38 +209,38 @@ mod tests {
         }
     }
 
-    fn see(watch: &mut Watch, page: Page, second: i64) -> Observation {
+    fn see(history: &mut PageHistory, page: Page, second: i64) -> Observation {
         let now = Time::UNIX_EPOCH + TimeDelta::seconds(second);
-        watch.observe(page, &State::named("shop"), now)
+        history.observe(page, &State::named("shop"), now)
     }
 
     #[test]
     fn a_turn_keeps_its_id_and_todos_as_rows_scroll_away() {
-        let mut watch = Watch::default();
+        let mut history = PageHistory::default();
         let todos = Some(vec![Todo {
             text: "Tests".into(),
             done: false,
         }]);
         let whole = see(
-            &mut watch,
+            &mut history,
             Page {
                 todos,
                 ..page("[wd:a-1] Go.", "One.\nDone.")
             },
             0,
         );
-        assert_eq!(see(&mut watch, page("", "Done."), 9), whole);
-        let next = see(&mut watch, page("[wd:a-2] Go.", "Done."), 9);
+        assert_eq!(see(&mut history, page("", "Done."), 9), whole);
+        let next = see(&mut history, page("[wd:a-2] Go.", "Done."), 9);
         assert_ne!(next.turn.unwrap().id, whole.turn.unwrap().id);
-        let scrolled_back = see(&mut watch, page("[wd:a-1] Go.", "One."), 9);
+        let scrolled_back = see(&mut history, page("[wd:a-1] Go.", "One."), 9);
         assert!(matches!(scrolled_back.activity, Activity::Unreadable(_)));
     }
 
     #[test]
     fn a_ticking_timer_is_no_sign_of_life() {
-        let mut watch = Watch::default();
+        let mut history = PageHistory::default();
         let mut quiet_since = |reply, second| match see(
-            &mut watch,
+            &mut history,
             Page {
                 busy: true,
                 ..page("Go.", reply)
@@ -259,18 +259,18 @@ mod tests {
 
     #[test]
     fn only_a_running_turn_is_cached_and_not_for_long() {
-        let mut watch = Watch::default();
+        let mut history = PageHistory::default();
         let at = |second| Time::UNIX_EPOCH + TimeDelta::seconds(second);
-        see(&mut watch, page("Go.", "Done."), 0);
-        assert_eq!(watch.cached(at(0)), None);
+        see(&mut history, page("Go.", "Done."), 0);
+        assert_eq!(history.cached(at(0)), None);
         let busy = Page {
             busy: true,
             ..page("Go.", "")
         };
-        see(&mut watch, busy.clone(), 0);
-        see(&mut watch, busy.clone(), 1);
+        see(&mut history, busy.clone(), 0);
+        see(&mut history, busy.clone(), 1);
         assert_eq!(
-            (watch.cached(at(1)), watch.cached(at(2))),
+            (history.cached(at(1)), history.cached(at(2))),
             (Some(busy), None)
         );
     }

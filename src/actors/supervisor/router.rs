@@ -8,7 +8,7 @@ use actix::Addr;
 use chrono::Utc;
 use tokio::sync::{Mutex, oneshot};
 
-use super::{Find, Handle, Supervisor};
+use super::{Find, ProjectHandle, Supervisor};
 use crate::actors::project::Order;
 use crate::actors::shared::Shared;
 use crate::claude::hook::Event as HookEvent;
@@ -18,20 +18,20 @@ use crate::model::config::ProjectConfig;
 use crate::model::step::Obeyed;
 use crate::model::{Command, Env, Event, Goal, Lead, LeadKind, Process, State, project_stem};
 use crate::platform::process;
-use crate::sessions::{self, Link, Offer, Scene};
+use crate::sessions::{self, LeadContext, LeadMemory, Offer};
 
 const OFFER_POLL: Duration = Duration::from_millis(200);
 const BROKEN: &str = "the project's actor is being restarted; try again in a moment";
 
 #[derive(Clone)]
-pub struct Desk {
+pub struct CommandRouter {
     pub supervisor: Addr<Supervisor>,
     pub shared: Rc<Shared>,
-    pub(super) turn: Rc<Mutex<()>>,
+    pub(super) command_lock: Rc<Mutex<()>>,
 }
 
-impl Desk {
-    async fn find(&self, name: &str, create: bool) -> Result<Handle, String> {
+impl CommandRouter {
+    async fn find(&self, name: &str, create: bool) -> Result<ProjectHandle, String> {
         let found = self
             .supervisor
             .send(Find {
@@ -59,7 +59,7 @@ impl Desk {
         env: Option<Env>,
         callers: &[Process],
     ) -> Obeyed {
-        let _turn = self.turn.lock().await;
+        let _locked = self.command_lock.lock().await;
         self.shared
             .journal
             .world()
@@ -81,8 +81,8 @@ impl Desk {
             .project(name)
             .is_some_and(|state| state.driven_lead().is_some_and(|lead| !lead.is_down()));
         if let (Command::Run(lead), Some(env), false) = (&command, env, has_live_lead) {
-            self.shared.journal.teach(&env);
-            self.find(name, false).await?.link.prepare(
+            self.shared.journal.learn(&env);
+            self.find(name, false).await?.memory.prepare(
                 env,
                 &lead.arguments,
                 lead.kind == LeadKind::Terminal,
@@ -91,7 +91,7 @@ impl Desk {
         let adopts = matches!(command, Command::Adopt { .. });
         self.tell(name, command).await?;
         if adopts {
-            self.find(name, false).await?.link.forget_launch();
+            self.find(name, false).await?.memory.forget_launch();
         }
         Ok(())
     }
@@ -105,7 +105,7 @@ impl Desk {
     }
 
     pub async fn create(&self, new: NewProject) -> Result<String, String> {
-        let _turn = self.turn.lock().await;
+        let _locked = self.command_lock.lock().await;
         let earlier = new.lead().and_then(|lead| self.led_by(lead));
         match (earlier, &new.goal) {
             (Some(earlier), Goal::Guard) => return Ok(earlier.name.clone()),
@@ -118,7 +118,7 @@ impl Desk {
         self.shared.journal.world().admits(&name, &new.start, &[])?;
         new.env
             .iter()
-            .for_each(|env| self.shared.journal.teach(env));
+            .for_each(|env| self.shared.journal.learn(env));
         let config = ProjectConfig {
             project_name: name.clone(),
             ..(*new.config).clone()
@@ -158,7 +158,7 @@ impl Desk {
     }
 
     pub async fn guard(&self, on: bool) -> Obeyed {
-        let _turn = self.turn.lock().await;
+        let _locked = self.command_lock.lock().await;
         let journal = &self.shared.journal;
         journal
             .append(None, Utc::now(), vec![Event::GuardSet { on }])
@@ -173,7 +173,7 @@ impl Desk {
     /// Waits until the project has a launch for the caller's terminal, or will have none.
     pub async fn offer(&self, name: &str, process: Process, env: Env) -> Result<Launch, String> {
         let (reply, mut launch) = oneshot::channel();
-        self.find(name, false).await?.link.offer(Offer {
+        self.find(name, false).await?.memory.offer(Offer {
             process,
             env,
             reply,
@@ -213,7 +213,7 @@ impl Desk {
         env: Env,
         callers: &[Process],
     ) -> Result<Launch, String> {
-        let link = self.find(name, false).await?.link;
+        let memory = self.find(name, false).await?.memory;
         let state = self
             .shared
             .journal
@@ -223,20 +223,20 @@ impl Desk {
             format!("{name} has no session yet; start one with `claude-watchdog run`")
         })?;
         let caller = *callers.first().ok_or("the caller has gone")?;
-        let scene = Scene {
+        let context = LeadContext {
             state,
             lead,
-            link,
+            memory,
             settings: self.shared.settings.clone(),
         };
-        let (launch, lead) = sessions::resume_here(&scene, caller, env).await?;
+        let (launch, lead) = sessions::resume_here(&context, caller, env).await?;
         self.command(name, Command::Attach(lead), None, callers)
             .await?;
         Ok(launch)
     }
 
-    /// The link of the project that this hook's session leads, if we drive it through hooks.
-    pub async fn link_for(&self, call: &HookCall) -> Option<Arc<Link>> {
+    /// The memory of the project that this hook's session leads, if we drive it through hooks.
+    pub async fn memory_for(&self, call: &HookCall) -> Option<Arc<LeadMemory>> {
         let session = Some(call.session).filter(|_| call.payload.agent_id.is_none())?;
         let is_it = |lead: &Lead| {
             lead.process == Some(session) || lead.conversation == call.payload.session_id
@@ -252,15 +252,15 @@ impl Desk {
             }
             None => return None,
         };
-        let (link, lead) = (
-            self.find(&state.name, false).await.ok()?.link,
+        let (memory, lead) = (
+            self.find(&state.name, false).await.ok()?.memory,
             state.lead.as_ref()?,
         );
         if lead.process.is_some_and(|own| own != session) {
-            link.note_rival(session);
+            memory.note_rival(session);
             return None;
         }
-        (lead.kind == LeadKind::Terminal).then_some(link)
+        (lead.kind == LeadKind::Terminal).then_some(memory)
     }
 
     /// A guard is a project only from a session's failure until its recovery.

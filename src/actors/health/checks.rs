@@ -16,13 +16,13 @@ const DOWN_TOO_LONG: TimeDelta = TimeDelta::minutes(10);
 const STUCK_TOO_LONG: TimeDelta = TimeDelta::hours(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Chore {
+pub(super) enum HealthCheck {
     Heartbeat,
     CheckApi,
     CheckDisk,
 }
 
-impl Chore {
+impl HealthCheck {
     fn period(self) -> TimeDelta {
         match self {
             Self::Heartbeat => TimeDelta::minutes(5),
@@ -35,9 +35,9 @@ impl Chore {
 /// It is kept across restarts, so that a cause is reported once.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Rounds {
+pub(super) struct Health {
     last_alive: Option<Time>,
-    done: BTreeMap<Chore, Time>,
+    done: BTreeMap<HealthCheck, Time>,
     api_is_failing: bool,
     quiet: BTreeMap<String, Quiet>,
 }
@@ -49,7 +49,7 @@ struct Quiet {
     reported: bool,
 }
 
-impl Rounds {
+impl Health {
     pub fn inspect<Zone: TimeZone>(
         &mut self,
         world: &World,
@@ -68,17 +68,21 @@ impl Rounds {
         notices
     }
 
-    pub fn chores(&mut self, now: Time) -> Vec<Chore> {
+    pub fn take_due(&mut self, now: Time) -> Vec<HealthCheck> {
         // The API waits an hour at first: `doctor` and the first decision try it sooner.
-        self.done.entry(Chore::CheckApi).or_insert(now);
-        // A round that comes a moment early must not put a chore off by a whole round.
-        let is_due = |chore: &Chore| {
-            let age = self.done.get(chore).map(|done| (now - *done).abs());
-            age.is_none_or(|age| age + TimeDelta::seconds(30) >= chore.period())
+        self.done.entry(HealthCheck::CheckApi).or_insert(now);
+        // Checks are considered once a minute, so one that is due in a moment is due now.
+        let is_due = |check: &HealthCheck| {
+            let age = self.done.get(check).map(|done| (now - *done).abs());
+            age.is_none_or(|age| age + TimeDelta::seconds(30) >= check.period())
         };
-        let all = [Chore::Heartbeat, Chore::CheckApi, Chore::CheckDisk];
+        let all = [
+            HealthCheck::Heartbeat,
+            HealthCheck::CheckApi,
+            HealthCheck::CheckDisk,
+        ];
         let due: Vec<_> = all.into_iter().filter(is_due).collect();
-        self.done.extend(due.iter().map(|chore| (*chore, now)));
+        self.done.extend(due.iter().map(|check| (*check, now)));
         due
     }
 
@@ -195,7 +199,7 @@ mod tests {
             source: None,
             goal: Goal::Plan { task: None },
         };
-        let (mut world, mut rounds, mut alerts) = (World::default(), Rounds::default(), Vec::new());
+        let (mut world, mut health, mut alerts) = (World::default(), Health::default(), Vec::new());
         let events = [&[(0, registered)], given].concat();
         for minute in minutes {
             for (_, event) in events.iter().filter(|(when, _)| *when == minute).cloned() {
@@ -207,7 +211,7 @@ mod tests {
                 });
             }
             alerts.extend(
-                rounds
+                health
                     .inspect(&world, &at(minute))
                     .into_iter()
                     .map(|it| (minute, it.title)),
@@ -282,22 +286,27 @@ mod tests {
 
     #[test]
     fn chores_keep_their_periods() {
-        let mut rounds = Rounds::default();
+        let mut health = Health::default();
         let done: Vec<_> = (0..24 * 60)
-            .flat_map(|minute| rounds.chores(at(minute)))
+            .flat_map(|minute| health.take_due(at(minute)))
             .collect();
-        let times = |chore| done.iter().filter(|it| **it == chore).count();
+        let times = |check| done.iter().filter(|it| **it == check).count();
         assert_eq!(
-            [Chore::Heartbeat, Chore::CheckApi, Chore::CheckDisk].map(times),
+            [
+                HealthCheck::Heartbeat,
+                HealthCheck::CheckApi,
+                HealthCheck::CheckDisk
+            ]
+            .map(times),
             [288, 23, 1]
         );
     }
 
     #[test]
     fn a_failing_api_is_reported_once_and_a_disk_under_a_gigabyte() {
-        let mut rounds = Rounds::default();
+        let mut health = Health::default();
         let checks = [true, true, false, true]
-            .map(|fails| rounds.api_checked(fails.then(String::new)).is_some());
+            .map(|fails| health.api_checked(fails.then(String::new)).is_some());
         assert_eq!(checks, [true, false, false, true]);
         let is_low = |free| disk_alert(Path::new("/"), free).is_some();
         assert!(is_low(999_999_999) && !is_low(1 << 30));

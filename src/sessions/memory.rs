@@ -1,6 +1,6 @@
 //! What is known of a lead outside the log: its secrets, its pipes, and the hooks that wait.
 //!
-//! The Supervisor owns a project's link, so it outlives the project's actor. It dies with our
+//! The Supervisor owns a project's memory, so it outlives the project's actor. It dies with our
 //! process, and all in it can be found again or done without.
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,24 +11,24 @@ use chrono::Utc;
 use tokio::sync::{Notify, oneshot};
 
 use super::headless::Pipe;
-use super::look::Watch;
+use super::sources::SourceHistory;
 use super::terminal::{Hooks, Meters};
 use super::web;
 use crate::ipc::protocol::Launch;
 use crate::model::{Env, Process, Time, Todo};
 
 #[derive(Default)]
-pub struct Link {
+pub struct LeadMemory {
     changed: Notify,
     woken_at: Mutex<Option<Instant>>,
     epoch: AtomicU64,
-    memory: Mutex<Memory>,
+    contents: Mutex<Contents>,
     /// Locked on a blocking thread for as long as a transcript takes to read.
-    watch: Mutex<Watch>,
+    history: Mutex<SourceHistory>,
 }
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct Contents {
     pub env: Option<Arc<Env>>,
     /// The process that `env` was read from or given to.
     pub env_of: Option<Process>,
@@ -38,7 +38,7 @@ pub(super) struct Memory {
     checklist: Option<Vec<Todo>>,
     pub hooks: Hooks,
     pub meters: Meters,
-    pub web: web::Watch,
+    pub web: web::PageHistory,
     pub pipe: Option<Pipe>,
     pub offer: Option<Offer>,
     /// A terminal is about to offer itself for the next launch.
@@ -56,7 +56,7 @@ pub struct Offer {
     pub reply: oneshot::Sender<Launch>,
 }
 
-impl Memory {
+impl Contents {
     pub fn set_env(&mut self, env: Env, of: Option<Process>) {
         (self.env, self.env_of, self.env_is_new) = (Some(Arc::new(env)), of, true);
     }
@@ -66,13 +66,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Link {
-    pub(super) fn memory(&self) -> MutexGuard<'_, Memory> {
-        lock(&self.memory)
+impl LeadMemory {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Contents> {
+        lock(&self.contents)
     }
 
-    pub(super) fn watch(&self) -> MutexGuard<'_, Watch> {
-        lock(&self.watch)
+    pub(super) fn history(&self) -> MutexGuard<'_, SourceHistory> {
+        lock(&self.history)
     }
 
     /// Has the project observed again.
@@ -102,55 +102,55 @@ impl Link {
     }
 
     pub fn env(&self) -> Option<Arc<Env>> {
-        self.memory().env.clone()
+        self.lock().env.clone()
     }
 
     /// The environment, once after each change, so that the log can learn its secrets.
     pub fn take_new_env(&self) -> Option<Arc<Env>> {
-        let mut memory = self.memory();
-        let is_new = std::mem::take(&mut memory.env_is_new);
-        memory.env.clone().filter(|_| is_new)
+        let mut contents = self.lock();
+        let is_new = std::mem::take(&mut contents.env_is_new);
+        contents.env.clone().filter(|_| is_new)
     }
 
     /// Remembers how `run` wants the lead to be launched.
     pub fn prepare(&self, env: Env, arguments: &[String], in_terminal: bool) {
-        let mut memory = self.memory();
-        memory.set_env(env, None);
-        memory.arguments = Some(arguments.to_vec()).filter(|given| !given.is_empty());
-        memory.expects_offer = in_terminal;
+        let mut contents = self.lock();
+        contents.set_env(env, None);
+        contents.arguments = Some(arguments.to_vec()).filter(|given| !given.is_empty());
+        contents.expects_offer = in_terminal;
     }
 
     /// A session that was adopted restarts with its own flags, not those of an earlier `run`.
     pub fn forget_launch(&self) {
-        let mut memory = self.memory();
-        (memory.arguments, memory.expects_offer) = (None, false);
+        let mut contents = self.lock();
+        (contents.arguments, contents.expects_offer) = (None, false);
     }
 
     /// The project's checklist as it was `read`, or else as it was last known.
     pub fn checklist(&self, read: Option<Vec<Todo>>, guess: impl Fn() -> Vec<Todo>) -> Vec<Todo> {
-        let known = &mut self.memory().checklist;
+        let known = &mut self.lock().checklist;
         let latest = read.or_else(|| known.take()).unwrap_or_else(guess);
         known.insert(latest).clone()
     }
 
     pub fn offer(&self, offer: Offer) {
-        self.memory().offer = Some(offer);
+        self.lock().offer = Some(offer);
     }
 
     pub fn note_rival(&self, process: Process) {
-        self.memory().rival = Some(process);
+        self.lock().rival = Some(process);
         self.wake();
     }
 
     pub fn note_sleep(&self) {
-        self.memory().awake_since = Some(Utc::now());
+        self.lock().awake_since = Some(Utc::now());
     }
 
     /// Lets go of every hook and pipe. A headless session ends when its turn does.
     pub fn clear(&self) {
-        *self.memory() = Memory::default();
-        if let Ok(mut watch) = self.watch.try_lock() {
-            *watch = Watch::default();
+        *self.lock() = Contents::default();
+        if let Ok(mut history) = self.history.try_lock() {
+            *history = SourceHistory::default();
         }
     }
 }

@@ -10,18 +10,18 @@ use crate::notify::Post;
 const WORTH_SENDING_FOR: TimeDelta = TimeDelta::hours(24);
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Ledger {
+pub(super) struct Backlog {
     /// The last record that was read.
     pub seen: u64,
-    /// Oldest first. The hourly cap and the parcels' expiry bound it.
-    pub waiting: Vec<Parcel>,
+    /// Oldest first. The hourly cap and the posts' expiry bound it.
+    pub waiting: Vec<QueuedPost>,
     /// When each of the last hour's notices was let through.
     admitted: Vec<Time>,
 }
 
 /// One post for one channel.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Parcel {
+pub(super) struct QueuedPost {
     pub channel: String,
     pub at: Time,
     /// The project and id of the question that it asks.
@@ -29,13 +29,13 @@ pub(super) struct Parcel {
     pub post: Post,
 }
 
-impl Parcel {
+impl QueuedPost {
     pub fn has_expired(at: Time, now: Time) -> bool {
         now - at > WORTH_SENDING_FOR
     }
 }
 
-impl Ledger {
+impl Backlog {
     /// A call for a person always passes, and takes no other notice's place.
     pub fn admit(&mut self, kind: NoticeKind, per_hour: u32, now: Time) -> bool {
         if kind == NoticeKind::NeedsPerson {
@@ -48,11 +48,11 @@ impl Ledger {
         has_room
     }
 
-    pub fn next_for(&self, channel: &str) -> Option<&Parcel> {
-        self.waiting.iter().find(|parcel| parcel.channel == channel)
+    pub fn next_for(&self, channel: &str) -> Option<&QueuedPost> {
+        self.waiting.iter().find(|queued| queued.channel == channel)
     }
 
-    /// The channel's first parcel needs no more carrying.
+    /// The channel's first post is delivered or given up.
     pub fn settle(&mut self, channel: &str) {
         if let Some(index) = self.waiting.iter().position(|it| it.channel == channel) {
             self.waiting.remove(index);
@@ -67,9 +67,9 @@ mod tests {
     #[test]
     fn the_cap_slides_by_the_hour_and_never_stops_a_call_for_a_person() {
         use NoticeKind::{Error, NeedsPerson};
-        let mut ledger = Ledger::default();
+        let mut backlog = Backlog::default();
         let mut admit =
-            |kind, minute| ledger.admit(kind, 2, Time::UNIX_EPOCH + TimeDelta::minutes(minute));
+            |kind, minute| backlog.admit(kind, 2, Time::UNIX_EPOCH + TimeDelta::minutes(minute));
         assert!(admit(NeedsPerson, 0) && admit(Error, 0) && admit(Error, 30));
         assert!(!admit(Error, 59));
         assert!(admit(NeedsPerson, 59));

@@ -36,29 +36,29 @@ pub(super) struct Reservation {
     usd: f64,
 }
 
-pub(super) struct Purse {
+pub(super) struct Billing {
     journal: Journal,
     overall: Limits<'static>,
-    books: Mutex<()>,
+    lock: Mutex<()>,
 }
 
-impl Purse {
+impl Billing {
     pub fn new(journal: Journal, api: &Api) -> Self {
         Self {
             journal,
             overall: Limits::overall(api),
-            books: Mutex::default(),
+            lock: Mutex::default(),
         }
     }
 
     /// Whether `usd` could be reserved now.
     pub async fn admit(&self, payer: &Payer<'_>, usd: f64) -> Result<(), NoJudge> {
-        let _books = self.books.lock().await;
+        let _locked = self.lock.lock().await;
         self.check(payer, usd, Utc::now()).await
     }
 
     pub async fn reserve(&self, payer: &mut Payer<'_>, usd: f64) -> Result<Reservation, NoJudge> {
-        let _books = self.books.lock().await;
+        let _locked = self.lock.lock().await;
         let at = Utc::now();
         self.check(payer, usd, at).await?;
         let reserved = Event::Budget(BudgetEvent::CostReserved { usd });
@@ -77,7 +77,7 @@ impl Purse {
             reserved: reserved.usd,
             usd,
         });
-        let _books = self.books.lock().await;
+        let _locked = self.lock.lock().await;
         let now = Utc::now();
         self.try_to_record(Some(payer.name), now, vec![settled])
             .await;
@@ -91,7 +91,7 @@ impl Purse {
 
     /// Tells the person something that concerns every project.
     pub async fn announce(&self, alert: Alert) {
-        let _books = self.books.lock().await;
+        let _locked = self.lock.lock().await;
         self.alert(None, alert, Utc::now()).await;
     }
 
@@ -128,7 +128,7 @@ impl Purse {
     /// Failing here loses no money: a reservation stands, and an alert is still news.
     async fn try_to_record(&self, project: Option<&str>, at: Time, events: Vec<Event>) {
         if let Err(error) = self.record(project, at, events).await {
-            tracing::warn!("the judge's books could not be updated: {error}");
+            tracing::warn!("the judge's spending could not be updated: {error}");
         }
     }
 

@@ -28,7 +28,7 @@ pub struct Unwritable {
 }
 
 /// It folds the events itself, so each entry shows the state of its own moment.
-pub struct Scribe {
+pub struct LogFiles {
     home: Home,
     limits: Logging,
     world: World,
@@ -41,7 +41,7 @@ pub struct Scribe {
     failures: Vec<Unwritable>,
 }
 
-impl Scribe {
+impl LogFiles {
     /// Its first flush writes every state file.
     pub fn new(home: &Home, limits: &Logging, world: World) -> Self {
         Self {
@@ -155,16 +155,16 @@ pub fn rewrite(home: &Home, limits: &Logging) -> anyhow::Result<()> {
         text_log::remove(&path).map_err(|cause| Unwritable { path, cause })?;
     }
 
-    let mut scribe = Scribe::new(home, limits, World::default());
-    scribe.folders = Some(folders);
+    let mut files = LogFiles::new(home, limits, World::default());
+    files.folders = Some(folders);
     for record in records {
         let record = record?;
-        scribe.note(&record);
+        files.note(&record);
         if record.seq % CHUNK == 0 {
-            scribe.write_logs();
-            scribe.failures.truncate(1);
+            files.write_logs();
+            files.failures.truncate(1);
         }
     }
-    let first_failure = scribe.flush().into_iter().next();
+    let first_failure = files.flush().into_iter().next();
     first_failure.map_or(Ok(()), |failure| Err(failure.into()))
 }

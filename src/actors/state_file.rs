@@ -13,8 +13,8 @@ pub(super) async fn load<T: DeserializeOwned + Default>(path: PathBuf) -> T {
     serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
-pub(super) async fn save(path: PathBuf, note: &impl Serialize) {
-    let json = serde_json::to_vec(note);
+pub(super) async fn save(path: PathBuf, value: &impl Serialize) {
+    let json = serde_json::to_vec(value);
     let write = move || {
         if let Err(error) = json
             .map_err(Into::into)

@@ -1,4 +1,4 @@
-//! One question's way to an answer: wait for a seat, pay, ask, and perhaps try again.
+//! One question's way to an answer: wait for a permit, pay, ask, and perhaps try again.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::purse::{Payer, Purse};
+use super::billing::{Billing, Payer};
 use crate::journal::Journal;
 use crate::judge::{Error, Judge, Question, Route};
 use crate::model::Env;
@@ -18,31 +18,31 @@ const RETRY_DELAY: Duration = Duration::from_secs(5);
 /// A session is waiting meanwhile, so past this the rules decide.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const LONGEST_SILENCE: Duration = Duration::from_hours(1);
-const API_SEATS: usize = 64;
+const API_CALLS: usize = 64;
 /// Each `claude` takes some 150 MB.
-const CLAUDE_SEATS: usize = 2;
+const CLAUDE_CALLS: usize = 2;
 
-pub(super) struct Court {
+pub(super) struct JudgeCaller {
     pub judge: Judge,
-    purse: Purse,
-    api_seats: Semaphore,
-    claude_seats: Semaphore,
+    billing: Billing,
+    api_permits: Semaphore,
+    claude_permits: Semaphore,
     /// The end of a `retry-after` that was too long to wait for.
     silent_until: Cell<Instant>,
 }
 
-impl Court {
+impl JudgeCaller {
     pub fn new(journal: Journal, judge: Judge) -> Self {
         Self {
-            purse: Purse::new(journal, &judge.api),
-            api_seats: Semaphore::new(API_SEATS),
-            claude_seats: Semaphore::new(CLAUDE_SEATS),
+            billing: Billing::new(journal, &judge.api),
+            api_permits: Semaphore::new(API_CALLS),
+            claude_permits: Semaphore::new(CLAUDE_CALLS),
             silent_until: Cell::new(Instant::now()),
             judge,
         }
     }
 
-    pub async fn hear(
+    pub async fn ask(
         &self,
         payer: &mut Payer<'_>,
         route: &Route,
@@ -51,20 +51,20 @@ impl Court {
     ) -> Result<String, NoJudge> {
         let worst = self.judge.worst_cost(route, question);
         // Asked before queueing too, so that a refusal comes at once.
-        self.purse.admit(payer, worst).await?;
-        let seat = timeout(LONGEST_WAIT, self.seats(route)?.acquire()).await;
-        let _seat =
-            seat.map_err(|_| NoJudge::Throttled("it is busy with other projects".into()))?;
+        self.billing.admit(payer, worst).await?;
+        let permit = timeout(LONGEST_WAIT, self.permits(route)?.acquire()).await;
+        let _permit =
+            permit.map_err(|_| NoJudge::Throttled("it is busy with other projects".into()))?;
         loop {
-            let reservation = self.purse.reserve(payer, worst).await?;
+            let reservation = self.billing.reserve(payer, worst).await?;
             let attempt = self.judge.ask(route, question, env).await;
-            self.purse.settle(payer, reservation, attempt.cost).await;
+            self.billing.settle(payer, reservation, attempt.cost).await;
             let error = match attempt.answer {
                 Ok(answer) => return Ok(answer),
                 Err(error) => error,
             };
             if let Error::AccountCapped = error {
-                self.purse.announce(Alert::AccountCapped).await;
+                self.billing.announce(Alert::AccountCapped).await;
             }
             match self.delay_after(&error) {
                 Some(delay) if payer.requests <= RETRIES => sleep(delay).await,
@@ -73,13 +73,13 @@ impl Court {
         }
     }
 
-    fn seats(&self, route: &Route) -> Result<&Semaphore, NoJudge> {
+    fn permits(&self, route: &Route) -> Result<&Semaphore, NoJudge> {
         match route {
             Route::Api(_) if Instant::now() < self.silent_until.get() => {
                 Err(NoJudge::Throttled("the API asked us to wait".into()))
             }
-            Route::Api(_) => Ok(&self.api_seats),
-            Route::Claude => Ok(&self.claude_seats),
+            Route::Api(_) => Ok(&self.api_permits),
+            Route::Claude => Ok(&self.claude_permits),
         }
     }
 

@@ -1,11 +1,11 @@
-//! One parcel's trip, with its retries.
+//! One post's delivery, with its retries.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
 
-use super::ledger::Parcel;
+use super::backlog::QueuedPost;
 use crate::journal::Journal;
 use crate::model::State;
 use crate::notify::{Channel, Undelivered};
@@ -14,8 +14,8 @@ const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 const LONGEST_WAIT_ASKED: Duration = Duration::from_mins(15);
 
-/// Returns once the parcel is delivered, refused, or no longer worth sending.
-pub(super) async fn carry(channel: Channel, parcel: Parcel, journal: Journal) {
+/// Returns once the post is delivered, refused, or no longer worth sending.
+pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal) {
     let (name, mut backoff) = (channel.name(), FIRST_WAIT);
     let is_open = |(project, id): &(String, u64)| {
         // A notice that was read from disk can be a moment ahead of the state.
@@ -23,11 +23,11 @@ pub(super) async fn carry(channel: Channel, parcel: Parcel, journal: Journal) {
         journal.project(project).is_some_and(is_ahead)
             || open_question(&journal, project) == Some(*id)
     };
-    while parcel.question.as_ref().is_none_or(is_open) {
-        if Parcel::has_expired(parcel.at, Utc::now()) {
+    while queued.question.as_ref().is_none_or(is_open) {
+        if QueuedPost::has_expired(queued.at, Utc::now()) {
             return tracing::warn!("gave up on a notice to {name} after a day");
         }
-        match channel.deliver(&parcel.post).await {
+        match channel.deliver(&queued.post).await {
             Ok(()) => return,
             Err(Undelivered::Refused(cause)) => {
                 return tracing::warn!(

@@ -1,0 +1,29 @@
+//! How a command reads the person's settings.
+
+use std::io::{self, Write};
+
+use anyhow::Context;
+
+use super::exit::usage;
+use crate::claude::ConfigDir;
+use crate::config::{self, Loaded};
+use crate::model::config::GlobalConfig;
+use crate::platform::{Home, process};
+
+/// A config, with its warnings printed and its errors made usage errors.
+pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T> {
+    let Loaded { value, warnings } = result.map_err(usage)?;
+    warnings
+        .iter()
+        .try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))?;
+    Ok(value)
+}
+
+pub fn claude_dir() -> anyhow::Result<ConfigDir> {
+    ConfigDir::of(&process::own_environment())
+        .context("no home folder is known; set CLAUDE_CONFIG_DIR")
+}
+
+pub fn global_config(home: &Home) -> anyhow::Result<GlobalConfig> {
+    loaded(config::load_global(home))
+}
