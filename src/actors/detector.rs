@@ -4,10 +4,10 @@ use std::path::Path;
 
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 
+use crate::config;
 use crate::journal::Journal;
-use crate::model::{Activity, Goal, Observation, Todo, Tree};
+use crate::model::{Activity, Checklist, Goal, Observation, State};
 use crate::sessions::LeadContext;
-use crate::{config, repo};
 
 pub struct DetectorActor {
     journal: Journal,
@@ -45,7 +45,15 @@ impl Handler<Observe> for DetectorActor {
                 ..Observation::default()
             });
             // These are compared with what the log holds, and would otherwise be news for ever.
-            let todos = seen.todos.iter_mut().map(|todo| &mut todo.text);
+            let listed = match &mut seen.checklist {
+                Checklist::Read(todos) => &mut todos[..],
+                _ => &mut [],
+            };
+            let todos = seen
+                .todos
+                .iter_mut()
+                .chain(listed)
+                .map(|todo| &mut todo.text);
             let texts = todos
                 .chain(&mut seen.watched_prompt)
                 .chain(&mut seen.warnings);
@@ -58,34 +66,28 @@ impl Handler<Observe> for DetectorActor {
 async fn observe(context: &LeadContext) -> Result<Observation, String> {
     let session = context.session();
     let mut seen = session.observe().await;
-    let state = &context.state;
+    let state = context.state.clone();
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
-    if !reads_files && !state.wants_tree(&seen) {
+    let wants_scan = state.wants_scan(&seen);
+    if !reads_files && !wants_scan {
         return Ok(seen);
     }
     let folder = match &seen.moved {
         Some(moved) => moved.to.folder.clone(),
         None => session.work_folder().await?,
     };
-    let context = context.clone();
+    if wants_scan {
+        seen.scan = Some(context.scan(folder.clone()).await?);
+    }
     let read = tokio::task::spawn_blocking(move || {
-        read_files(&context, &folder, &mut seen);
+        read_files(&state, &folder, &mut seen);
         seen
     });
     read.await
         .map_err(|fault| format!("reading its folder failed: {fault}"))
 }
 
-fn read_files(context: &LeadContext, folder: &Path, seen: &mut Observation) {
-    let state = &context.state;
-    if state.wants_tree(seen) {
-        // A guard judges no work, and its folder may be a whole home.
-        seen.tree = Some(if state.goal == Goal::Guard {
-            Tree(0)
-        } else {
-            repo::fingerprint(folder)
-        });
-    }
+fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
     if let Goal::Loop(spec) = &state.goal {
         let text = spec
             .watched_file
@@ -95,19 +97,16 @@ fn read_files(context: &LeadContext, folder: &Path, seen: &mut Observation) {
             .map(|text| text.trim().to_owned())
             .filter(|text| !text.is_empty());
     }
-    let Some(file) = &state.config.todo_file else {
-        return;
-    };
-    let section = state
-        .phase_config()
-        .and_then(|phase| phase.todo_section.as_deref());
-    let read = config::checklist::read(&folder.join(file), section);
-    let read = read.inspect_err(|problem| seen.warnings.push(problem.to_string()));
-    // Deleting the list does not finish it.
-    let listed = context.memory.checklist(read.ok(), || {
-        let recorded = state.todos.iter().cloned();
-        let is_own = |todo: &Todo| seen.todos.iter().any(|own| own.text == todo.text);
-        recorded.filter(|todo| !is_own(todo)).collect()
-    });
-    seen.todos.extend(listed);
+    if let Some(file) = &state.config.todo_file {
+        let section = state
+            .phase_config()
+            .and_then(|phase| phase.todo_section.as_deref());
+        match config::checklist::read(&folder.join(file), section) {
+            Ok(todos) => seen.checklist = Checklist::Read(todos),
+            Err(problem) => {
+                seen.checklist = Checklist::Unreadable;
+                seen.warnings.push(problem.to_string());
+            }
+        }
+    }
 }

@@ -6,9 +6,8 @@ use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
 use crate::model::secrets::{REDACTED, SECRET_IN_CHECK};
-use crate::model::step::Input;
-use crate::model::transition::Job;
-use crate::model::{CheckOutcome, Instruction, Process, Tree, Verdict};
+use crate::model::transition::{Job, TransitionEvent};
+use crate::model::{CheckOutcome, Effect, Input, Instruction, Process, Scan};
 use crate::platform::process;
 use crate::sessions::LeadContext;
 use crate::verify::{self, Check};
@@ -31,15 +30,6 @@ impl ExecutorActor {
 
 impl Actor for ExecutorActor {
     type Context = Context<Self>;
-}
-
-pub enum Effect {
-    Check,
-    Send(Instruction),
-    Dismiss(Process),
-    Answer(Verdict),
-    Cut,
-    Git(Job),
 }
 
 pub struct Perform {
@@ -74,74 +64,74 @@ impl Handler<Perform> for ExecutorActor {
                     _ = abandoned => return None,
                 },
                 Effect::Send(instruction) => send(&context, instruction).await,
-                Effect::Dismiss(lead) => Input::Dismissed(dismiss(lead).await),
+                Effect::EndProcess(process) => Input::ProcessEnded {
+                    process,
+                    result: end(process).await,
+                },
                 Effect::Answer(verdict) => {
                     Input::AnswerSent(context.session().answer(&verdict).await)
                 }
                 Effect::Cut => {
                     context.session().cut().await;
-                    // The project looks again when this returns, and asks again if the turn still runs.
+                    // The project observes again when this returns, and asks again if the turn still runs.
                     tokio::time::sleep(CUT_TAKES).await;
                     return None;
                 }
-                Effect::Git(job) => Input::Git(
-                    repo::perform(
-                        job,
-                        &context.lead.folder,
-                        &context.state.config,
-                        &context.env(),
-                    )
-                    .await,
-                ),
+                Effect::Git(job) => Input::Git(git(&context, job).await),
             })
         })
     }
 }
 
-async fn check(pool: &verify::Pool, context: &LeadContext) -> Input {
-    let commands = context.state.checks();
-    let folder = if commands.iter().any(|command| command.contains(REDACTED)) {
-        Err(SECRET_IN_CHECK.into())
-    } else {
-        context.session().work_folder().await
-    };
-    let folder = match folder {
-        Ok(folder) => folder,
-        Err(reason) => {
-            let outcome = CheckOutcome::CannotStart {
-                command: commands.join(" && "),
-                reason,
-            };
-            return Input::Checked {
-                outcome,
-                tree: Tree(0),
-            };
+async fn git(context: &LeadContext, job: Job) -> TransitionEvent {
+    match context.session().work_folder().await {
+        Ok(folder) => {
+            repo::perform(job, &folder, &context.state.git_config(), &context.env()).await
         }
-    };
-    let mut outcome = context
-        .session()
-        .missing_work()
-        .unwrap_or(CheckOutcome::Passed);
+        Err(reason) => TransitionEvent::GitStepFailed { reason },
+    }
+}
+
+async fn check(pool: &verify::Pool, context: &LeadContext) -> Input {
+    match run_checks(pool, context).await {
+        Ok((outcome, scan)) => Input::Checked {
+            outcome,
+            scan: Some(scan),
+        },
+        Err(reason) => Input::Checked {
+            outcome: CheckOutcome::CannotStart {
+                command: context.state.checks().join(" && "),
+                reason,
+            },
+            scan: None,
+        },
+    }
+}
+
+async fn run_checks(
+    pool: &verify::Pool,
+    context: &LeadContext,
+) -> Result<(CheckOutcome, Scan), String> {
+    let commands = context.state.checks();
+    if commands.iter().any(|command| command.contains(REDACTED)) {
+        return Err(SECRET_IN_CHECK.into());
+    }
+    let folder = context.session().work_folder().await?;
+    let missing = context.session().missing_work();
+    let mut outcome = missing.unwrap_or(CheckOutcome::Passed);
     for command in commands {
         if outcome != CheckOutcome::Passed {
             break;
         }
-        let env = claude::launch_env(&context.env());
-        let timeout = context.state.config.verify_timeout;
-        outcome = pool
-            .run(Check {
-                command: command.into(),
-                folder: folder.clone(),
-                env,
-                timeout,
-            })
-            .await;
+        let check = Check {
+            command: command.into(),
+            folder: folder.clone(),
+            env: claude::launch_env(&context.env()),
+            timeout: context.state.config.verify_timeout,
+        };
+        outcome = pool.run(check).await;
     }
-    let tree = tokio::task::spawn_blocking(move || repo::fingerprint(&folder)).await;
-    Input::Checked {
-        outcome,
-        tree: tree.unwrap_or(Tree(0)),
-    }
+    Ok((outcome, context.scan(folder).await?))
 }
 
 async fn send(context: &LeadContext, instruction: Instruction) -> Input {
@@ -156,7 +146,7 @@ async fn send(context: &LeadContext, instruction: Instruction) -> Input {
     }
 }
 
-async fn dismiss(lead: Process) -> Result<(), String> {
+async fn end(lead: Process) -> Result<(), String> {
     let ended = process::end(lead, EXIT_GRACE).await;
     ended.map_err(|error| {
         format!(

@@ -8,8 +8,8 @@ use crate::journal::Journal;
 use crate::logs;
 use crate::model::config::GlobalConfig;
 use crate::model::notice::{Notice, NoticeKind};
-use crate::model::step::{Input, Mode, step};
-use crate::model::{Command, Event, Goal, State, check_name};
+use crate::model::step::{Mode, step};
+use crate::model::{Command, Event, Goal, Input, ProjectName, check_name, command_line};
 use crate::platform::{Home, process};
 
 /// The log, and the text files that follow it.
@@ -56,7 +56,7 @@ impl OpenLog {
     }
 
     /// Records a command without performing anything. The next supervisor does what it implies.
-    pub async fn obey(&self, name: &str, command: Command) -> anyhow::Result<()> {
+    pub async fn obey(&self, name: &ProjectName, command: Command) -> anyhow::Result<()> {
         // The time since the supervisor stopped is no time worked.
         if self.journal.project(name).is_some() {
             obey(&self.journal, name, Command::Woke).await?;
@@ -70,15 +70,17 @@ impl OpenLog {
     }
 }
 
-async fn obey(journal: &Journal, name: &str, command: Command) -> anyhow::Result<()> {
-    let state = journal
-        .project(name)
-        .unwrap_or_else(|| State::named(name).into());
-    let now = Utc::now();
-    let step = step(&state, Input::Command(command), now, Mode::Live);
-    step.refusal
-        .map_or(Ok(()), |refusal| Err(anyhow!(refusal)))?;
-    journal.append(Some(name.into()), now, step.events).await?;
+async fn obey(journal: &Journal, name: &ProjectName, command: Command) -> anyhow::Result<()> {
+    let (state, now) = (journal.project(name), Utc::now());
+    let step = step(
+        name,
+        state.as_deref(),
+        Input::Command(command),
+        now,
+        Mode::Live,
+    )
+    .map_err(|refusal| anyhow!(refusal))?;
+    journal.append(Some(name.clone()), now, step.events).await?;
     Ok(())
 }
 
@@ -94,7 +96,8 @@ async fn take_over(home: &Home, journal: &Journal) -> anyhow::Result<Option<Noti
                 (Ok(()), None) => format!("{name} was taken over"),
                 (Ok(()), Some(session)) => format!(
                     "{name} was taken over; to go on in its web session, run \
-                 `claude-watchdog adopt {name} --url https://claude.ai/code/{session}`"
+                     `{} --url https://claude.ai/code/{session}`",
+                    command_line("adopt", name)
                 ),
             },
         );
@@ -119,10 +122,11 @@ async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<
         source: Some(project.config_path.clone()),
         goal: Goal::Plan { task: None },
     };
-    obey(journal, &project.name, register).await?;
+    let name = project.name.as_str().into();
+    obey(journal, &name, register).await?;
     obey(
         journal,
-        &project.name,
+        &name,
         Command::Import {
             phase: phase.unwrap_or(0),
             paused: project.paused,

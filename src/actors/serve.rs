@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::open_log::OpenLog;
 use super::shared::Shared;
-use super::supervisor::{Close, CommandRouter, Supervisor, listen};
+use super::supervisor::{Close, CommandRouter, listen};
 use super::{health, outbox};
 use crate::claude::screen::Wordings;
 use crate::ipc::Listener;
@@ -67,7 +67,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     })
     .await;
 
-    let router = Supervisor::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
+    let router = CommandRouter::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
     if mode == Mode::Live {
         reach_person(&router, home, config);
     }
@@ -88,7 +88,10 @@ fn reach_person(router: &CommandRouter, home: Home, config: Arc<GlobalConfig>) {
     let answer = move |project: String, command| {
         let router = router.clone();
         actix::spawn(async move {
-            if let Err(refusal) = router.command(&project, command, None, &[]).await {
+            if let Err(refusal) = router
+                .command(&project.as_str().into(), command, None, &[])
+                .await
+            {
                 tracing::info!("{project}: an answer from the phone did nothing: {refusal}");
             }
         });

@@ -9,7 +9,7 @@ use anyhow::bail;
 use super::follow::Follower;
 use super::{projects, supervisor};
 use crate::ipc;
-use crate::model::{Command, Event, Release, State, Status};
+use crate::model::{Command, Event, Marker, Release, State, command_line};
 use crate::platform::Home;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -23,8 +23,7 @@ pub fn run(
     let state = projects::find(&world, name)?;
     let command = command(state)?;
     let is_leave = state
-        .hold
-        .as_ref()
+        .hold()
         .is_some_and(|hold| hold.dialog().is_some() && !hold.wants_words());
     let refuses = is_leave && matches!(command, Command::Send { .. });
     writeln!(io::stdout(), "{}", give(&home, state, command)?)?;
@@ -42,15 +41,13 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<&'st
     ipc::ensure_running(home)?;
     let mut events = Follower::from_now(home)?;
     supervisor::order(home, &state.name, command)?;
-    if state.hold.is_none() && state.status == Status::InProgress {
+    let is_in_turn = state.live_run().is_some_and(|run| run.turn.is_running());
+    if is_in_turn && state.hold().is_none_or(|hold| !hold.is_answerable()) {
         return Ok("Queued: it goes to the session when this turn ends.");
     }
     let deadline = Instant::now() + PATIENCE;
     let mut word = Word {
-        for_dialog: state
-            .hold
-            .as_ref()
-            .is_some_and(|hold| hold.dialog().is_some()),
+        for_dialog: state.hold().is_some_and(|hold| hold.dialog().is_some()),
         ..Word::default()
     };
     while let Some(record) = events.next(
@@ -62,8 +59,8 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<&'st
         }
     }
     bail!(
-        "it is recorded, but the session has not shown it yet; `claude-watchdog why {}` tells what it waits for",
-        state.name
+        "it is recorded, but the session has not shown it yet; `{}` tells what it waits for",
+        command_line("why", &state.name)
     )
 }
 
@@ -72,12 +69,12 @@ struct Word {
     for_dialog: bool,
     was_sent: bool,
     /// The instruction that carries it, if one does.
-    marker: Option<String>,
+    marker: Option<Marker>,
 }
 
 impl Word {
     fn hear(&mut self, event: Event) -> Option<anyhow::Result<&'static str>> {
-        let is_ours = |marker: &String| self.marker.as_ref() == Some(marker);
+        let is_ours = |marker: &Marker| self.marker.as_ref() == Some(marker);
         let failed = |why: String| Some(Err(anyhow::anyhow!(why)));
         match event {
             Event::AnswerSent => self.was_sent = true,

@@ -17,7 +17,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     answer::run(args.name, |state| {
         Ok(Command::Answer {
             verdict: Verdict::Approve,
-            question: state.hold.as_ref().map(|hold| hold.id),
+            question: state.hold().map(|hold| hold.id),
         })
     })
 }

@@ -35,7 +35,7 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
     let lead = state.lead.as_ref().with_context(|| {
         format!("{name} has no session yet; start one with `claude-watchdog run`")
     })?;
-    if let Some(url) = &lead.url {
+    if let Some(url) = lead.url() {
         bail!("{name}'s session is in a browser; open {url}");
     }
     if !is_at_terminal() {
@@ -44,8 +44,8 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
         ));
     }
     match lead
-        .process
-        .filter(|&running| lead.kind == LeadKind::Terminal && process::is_alive(running))
+        .process()
+        .filter(|&running| lead.kind() == LeadKind::Terminal && process::is_alive(running))
     {
         Some(running) => Ok(launch::exec(&mut show(lead, running)?)?),
         None => {

@@ -21,7 +21,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     answer::run(args.name, |state| {
         Ok(Command::Answer {
             verdict,
-            question: state.hold.as_ref().map(|hold| hold.id),
+            question: state.hold().map(|hold| hold.id),
         })
     })
 }

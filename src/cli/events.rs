@@ -83,7 +83,7 @@ impl Dump {
             project,
             event,
         } = record;
-        let other_project = self.project.is_some() && *project != self.project;
+        let other_project = self.project.is_some() && project.as_deref() != self.project.as_deref();
         if other_project || self.since.is_some_and(|since| *at < since) {
             return Ok(None);
         }

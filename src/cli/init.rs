@@ -9,7 +9,7 @@ use anyhow::Context;
 
 use super::exit;
 use crate::config::{self, starter};
-use crate::model::{check_name, project_stem};
+use crate::model::{check_name, command_line, project_stem};
 
 /// Write a starter config for the project in this folder
 #[derive(clap::Args)]
@@ -53,7 +53,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     writeln!(
         out,
         "\nGive it a task:      claude-watchdog run \"make the tests pass\"\n\
-         Or add phases, then: claude-watchdog register {name} --config {shown}"
+         Or add phases, then: {} --config {shown}",
+        command_line("register", &name)
     )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
     let request = Request::Offer {
-        project,
+        project: project.into(),
         env: process::own_environment(),
     };
     let mut tries = 1..TRIES;

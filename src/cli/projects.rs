@@ -4,7 +4,7 @@ use std::env;
 
 use super::exit::usage;
 use crate::journal;
-use crate::model::{State, World};
+use crate::model::{ProjectName, State, World, no_such_project};
 use crate::platform::Home;
 
 pub fn world(home: &Home) -> anyhow::Result<World> {
@@ -12,7 +12,7 @@ pub fn world(home: &Home) -> anyhow::Result<World> {
 }
 
 /// The project that was named, or else the one whose folder we are in.
-pub fn pick(home: &Home, name: Option<String>) -> anyhow::Result<String> {
+pub fn pick(home: &Home, name: Option<String>) -> anyhow::Result<ProjectName> {
     Ok(find(&world(home)?, name)?.name.clone())
 }
 
@@ -20,8 +20,8 @@ pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
     if let Some(name) = name {
         return Ok(world
             .projects
-            .get(&name)
-            .ok_or_else(|| usage(State::unknown(&name)))?);
+            .get(name.as_str())
+            .ok_or_else(|| usage(no_such_project(&name)))?);
     }
     let here = dunce::canonicalize(env::current_dir()?)?;
     let is_here = |state: &&State| {

@@ -29,7 +29,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     supervisor::order(
         &home,
         name,
-        Command::Reload(register::pin(file, Some(name.clone()))?),
+        Command::Reload(register::pin(file, Some(name.to_string()))?),
     )?;
     writeln!(io::stdout(), "{name} now follows {}.", file.display())?;
     Ok(ExitCode::SUCCESS)

@@ -6,7 +6,7 @@ use anyhow::bail;
 
 use super::answer;
 use super::exit::usage;
-use crate::model::{Command, LeadKind, State};
+use crate::model::{Command, LeadKind, State, command_line};
 use crate::platform::process;
 use crate::sessions::tmux::Pane;
 
@@ -36,7 +36,8 @@ pub fn run(
     answer::run(name, |state| {
         if is_unnamed && text == state.name {
             return Err(usage(format!(
-                "the text is missing; try `claude-watchdog send {text} \"your words\"`"
+                "the text is missing; try `{} \"your words\"`",
+                command_line("send", &text)
             )));
         }
         if let Some(pid) = beyond_reach(state).filter(|_| !take_over) {
@@ -57,12 +58,9 @@ pub fn run(
 fn beyond_reach(state: &State) -> Option<u32> {
     let lead = state
         .driven_lead()
-        .filter(|lead| lead.kind == LeadKind::Terminal)?;
-    let has_dialog = state
-        .hold
-        .as_ref()
-        .is_some_and(|hold| hold.dialog().is_some());
+        .filter(|lead| lead.kind() == LeadKind::Terminal)?;
+    let has_dialog = state.hold().is_some_and(|hold| hold.dialog().is_some());
     let has_pane =
-        Pane::from_env(&process::environment(lead.process?)?).is_some() && !lead.background;
-    (!has_pane && !has_dialog).then_some(lead.process?.pid)
+        Pane::from_env(&process::environment(lead.process()?)?).is_some() && !lead.background;
+    (!has_pane && !has_dialog).then_some(lead.process()?.pid)
 }

@@ -8,11 +8,11 @@ use anyhow::{anyhow, bail};
 
 use super::exit::usage;
 use crate::actors::OpenLog;
-use crate::config;
 use crate::ipc::protocol::{NewProject, Reply, Request};
 use crate::ipc::{self, Client};
-use crate::model::Command;
+use crate::model::{Command, Order, ProjectName, Surroundings};
 use crate::platform::{Home, block_on, process};
+use crate::{config, repo};
 
 /// Long enough for a supervisor that is repairing its log.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -23,7 +23,7 @@ pub fn ask(home: &Home, request: &Request) -> anyhow::Result<Reply> {
 }
 
 /// Returns the new project's name.
-pub fn create(home: &Home, new: NewProject) -> anyhow::Result<String> {
+pub fn create(home: &Home, new: NewProject) -> anyhow::Result<ProjectName> {
     match ask(home, &Request::Create(new.into()))? {
         Reply::Created(name) => Ok(name),
         _ => {
@@ -48,11 +48,16 @@ pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
     };
     ask_or_record(home, &request, async |log| {
         let callers = process::current().map(process::lineage).unwrap_or_default();
-        log.journal
-            .world()
-            .admits(name, &command, &callers)
-            .map_err(|refusal| anyhow!(refusal))?;
-        log.obey(name, command).await
+        let around = Surroundings {
+            callers: &callers,
+            launched: &[],
+            share_checkout: &repo::share_checkout,
+        };
+        let orders = log.journal.world().route(&name.into(), command, &around);
+        for Order { project, command } in orders.map_err(|refusal| anyhow!(refusal))? {
+            log.obey(&project, command).await?;
+        }
+        Ok(())
     })
 }
 

@@ -42,7 +42,7 @@ impl Story {
                 let task = self.phases.get(*index)?.description.as_ref()?;
                 return Some(format!("\n{BOLD}Phase {number} of {total}: {task}{BOLD:#}"));
             }
-            Event::TodosChanged { todos } => {
+            Event::TodosChanged { todos, .. } => {
                 self.open_todos = todos.iter().filter(|todo| !todo.done).cloned().collect();
                 return None;
             }

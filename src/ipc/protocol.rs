@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::hook::Payload;
-use crate::model::{Command, Env, Goal, Lead, Pinned, Process, Time};
+use crate::model::{Command, Env, Goal, Naming, Pinned, Process, ProjectName, Time};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -24,19 +24,19 @@ pub enum Request {
     },
     /// `env` is for the session that a `Command::Run` launches.
     Command {
-        project: String,
+        project: ProjectName,
         command: Box<Command>,
         env: Option<Env>,
     },
     Create(Box<NewProject>),
     /// The caller offers its terminal for the project's next launch.
     Offer {
-        project: String,
+        project: ProjectName,
         env: Env,
     },
     /// The caller takes the conversation over in its terminal, now.
     Attach {
-        project: String,
+        project: ProjectName,
         env: Env,
     },
 }
@@ -44,7 +44,7 @@ pub enum Request {
 /// A project that nobody registered: a `run` with a task, or a loop.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct NewProject {
-    pub name: Name,
+    pub name: Naming,
     pub config: Pinned,
     pub goal: Goal,
     /// `Command::Run` or `Command::Adopt`.
@@ -53,16 +53,9 @@ pub struct NewProject {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Name {
-    Exactly(String),
-    /// This, and the next free number.
-    Numbered(String),
-}
-
-#[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Done,
-    Created(String),
+    Created(ProjectName),
     Launch(Launch),
     /// With the cause and the remedy.
     Refused(String),
@@ -95,13 +88,4 @@ pub enum HookReply {
     Wait,
     Done,
     Say(String),
-}
-
-impl NewProject {
-    pub fn lead(&self) -> Option<&Lead> {
-        match &self.start {
-            Command::Run(lead) | Command::Adopt { lead, .. } => Some(lead),
-            _ => None,
-        }
-    }
 }

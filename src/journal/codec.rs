@@ -12,7 +12,7 @@ use super::error::{Error, Result};
 use super::format1;
 use super::naming::describe;
 use super::version::VERSION;
-use crate::model::{Event, Record, Time};
+use crate::model::{Event, ProjectName, Record, Time};
 
 /// No UTF-8 holds `0xFF`, so no text inside an event can pass for a frame.
 const MAGIC: &[u8; 4] = b"\xFFWDL";
@@ -38,7 +38,7 @@ pub struct Newer;
 #[derive(Serialize, Deserialize)]
 pub struct Envelope {
     at: Time,
-    project: Option<String>,
+    project: Option<ProjectName>,
     event: String,
     prior: u64,
     more: bool,
@@ -130,7 +130,7 @@ impl<'a> Frame<'a> {
 struct Line<'a> {
     seq: u64,
     at: Time,
-    project: Option<String>,
+    project: Option<ProjectName>,
     #[serde(rename = "type", skip_deserializing)]
     kind: String,
     event: Cow<'a, Event>,

@@ -8,18 +8,19 @@ use serde::{Deserialize, Serialize};
 use super::error::Result;
 use super::layout::Layout;
 use super::report::Gap;
+use super::snapshot1::OldWorld;
 use super::{codec, files};
-use crate::model::{Event, Record, World};
+use crate::model::{Event, ProjectName, Record, World};
 
 /// Rises whenever the same events come to fold into another state.
-const RULES: u32 = 1;
+const RULES: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fold {
+pub struct Fold<W = Arc<World>> {
     pub seq: u64,
-    pub world: Arc<World>,
+    pub world: W,
     /// Each living project's last event.
-    latest: BTreeMap<String, u64>,
+    latest: BTreeMap<ProjectName, u64>,
     /// The gaps that have been dealt with.
     lost: Vec<Gap>,
     /// The rules under which its first event was folded.
@@ -42,9 +43,15 @@ impl Default for Fold {
 impl Fold {
     /// The snapshot, if there is one that is intact and that this version can read.
     pub fn load(layout: &Layout) -> Result<Option<Self>> {
-        Ok(codec::unseal(&files::read_what_remains(
-            &layout.snapshot(),
-        )?))
+        let bytes = files::read_what_remains(&layout.snapshot())?;
+        let convert = |old: Fold<OldWorld>| Self {
+            seq: old.seq,
+            world: Arc::new(old.world.into()),
+            latest: old.latest,
+            lost: old.lost,
+            rules: old.rules,
+        };
+        Ok(codec::unseal(&bytes).or_else(|| codec::unseal(&bytes).map(convert)))
     }
 
     /// One that is intact but has another version's shape is merely of no use.
@@ -79,6 +86,18 @@ impl Fold {
     /// Whether folding its events afresh must give the same.
     pub fn is_reproducible(&self) -> bool {
         self.rules == RULES
+    }
+
+    /// Brings a fold under earlier rules up to date. `afresh` is of the events that are left, and
+    /// is the better for each project that has lost none.
+    pub fn modernise(&mut self, afresh: &Self, has_lost_events: impl Fn(&ProjectName) -> bool) {
+        let projects = &mut Arc::make_mut(&mut self.world).projects;
+        for (name, state) in &afresh.world.projects {
+            if self.latest.get(name) == afresh.latest.get(name) && !has_lost_events(name) {
+                projects.insert(name.clone(), state.clone());
+            }
+        }
+        self.rules = RULES;
     }
 
     pub fn latest(&self, project: &str) -> u64 {

@@ -21,6 +21,7 @@ mod reader;
 mod redact;
 mod report;
 mod shared;
+mod snapshot1;
 mod store;
 mod survey;
 #[cfg(test)]
@@ -45,7 +46,7 @@ use self::shared::{Shared, write};
 use self::survey::{Scope, survey};
 use self::writer::{Batch, Writer};
 use crate::model::secrets::Secrets;
-use crate::model::{Env, Event, State, Time, World};
+use crate::model::{Env, Event, ProjectName, State, Time, World};
 use crate::platform::Home;
 
 /// A handle on the open log. Clones share one writer thread.
@@ -67,7 +68,7 @@ impl Journal {
     /// Records the events as one batch. After an error nothing was recorded, and it may be retried.
     pub async fn append(
         &self,
-        project: Option<String>,
+        project: Option<ProjectName>,
         at: Time,
         events: Vec<Event>,
     ) -> Result<Committed> {

@@ -8,13 +8,18 @@ use super::error::Result;
 use super::fold::Fold;
 use super::layout::Layout;
 use super::report::Gap;
+use super::survey::{Scope, survey};
 use super::volume::Volume;
 use crate::model::{Record, World};
 use crate::platform::Home;
 
 /// The present state: the snapshot, and the events that follow it.
 pub fn read_world(home: &Home) -> Result<World> {
-    let mut fold = Fold::load(&Layout::of(home)?)?.unwrap_or_default();
+    let layout = Layout::of(home)?;
+    let mut fold = Fold::load(&layout)?.unwrap_or_default();
+    if !fold.is_reproducible() {
+        fold = survey(&layout, Scope::Everything, None)?.fold;
+    }
     for record in records(home, fold.seq)? {
         fold.apply(&record?);
     }

@@ -1,5 +1,6 @@
 //! What a look at the log found, and what was done about it.
 
+use crate::model::{ProjectName, command_line};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -36,7 +37,7 @@ pub struct Report {
     /// Gaps that the log does not own up to yet.
     pub gaps: Vec<Gap>,
     /// Unfinished projects that may have had events in those gaps.
-    pub paused: Vec<String>,
+    pub paused: Vec<ProjectName>,
     /// False after a mere check.
     pub repaired: bool,
     /// The folder that now holds the damaged files.
@@ -63,7 +64,8 @@ impl Report {
         let paused = self.paused.iter().map(|name| {
             format!(
                 "{name} may have lost events and {pause}; \
-                 check its work, then run `claude-watchdog resume {name}`"
+                 check its work, then run `{}`",
+                command_line("resume", name)
             )
         });
         damaged

@@ -6,6 +6,7 @@ use super::fold::Fold;
 use super::layout::{Layout, Lock};
 use super::report::{Gap, Report};
 use super::volume::{self, Volume};
+use crate::model::ProjectName;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -18,12 +19,21 @@ pub struct Survey {
     pub fold: Fold,
     pub report: Report,
     pub last_volume: Volume,
+    /// The snapshot on disk was folded under earlier rules.
+    pub snapshot_is_outdated: bool,
 }
 
 pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Survey> {
     let snapshot = Fold::load(layout)?;
     let snapshot_is_garbled = snapshot.is_none() && Fold::is_garbled(layout)?;
-    let mut walk = Walk::new(snapshot.unwrap_or_default(), scope);
+    let snapshot = snapshot.unwrap_or_default();
+    let snapshot_is_outdated = !snapshot.is_reproducible();
+    let scope = if snapshot_is_outdated {
+        Scope::Everything
+    } else {
+        scope
+    };
+    let mut walk = Walk::new(snapshot, scope);
     let head = layout
         .head()?
         .max(Some(walk.snapshot_seq).filter(|seq| *seq > 0));
@@ -66,6 +76,7 @@ pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Surv
         fold: walk.fold,
         report,
         last_volume,
+        snapshot_is_outdated,
     })
 }
 
@@ -77,7 +88,7 @@ struct Walk {
     afresh: Option<Fold>,
     gaps: Vec<Gap>,
     /// Projects, each with an event of theirs that is known to lie in a gap.
-    bereft: Vec<(String, u64)>,
+    bereft: Vec<(ProjectName, u64)>,
 }
 
 impl Walk {
@@ -122,13 +133,20 @@ impl Walk {
     /// The events outrank the snapshot, unless it remembers some that they have lost. Returns
     /// whether that shows it to be damaged, which another version's merely seems.
     fn overrule_snapshot(&mut self) -> bool {
+        let Some(afresh) = self.afresh.take() else {
+            return false;
+        };
         let knows_more = self.gaps.iter().any(|gap| gap.first <= self.snapshot_seq);
-        let disagreeing = self
-            .afresh
-            .take()
-            .filter(|afresh| !knows_more && *afresh != self.fold);
-        disagreeing
-            .is_some_and(|afresh| std::mem::replace(&mut self.fold, afresh).is_reproducible())
+        if !knows_more {
+            let is_damaged = self.fold.is_reproducible() && afresh != self.fold;
+            self.fold = afresh;
+            return is_damaged;
+        }
+        if !self.fold.is_reproducible() {
+            let is_bereft = |name: &ProjectName| self.bereft.iter().any(|(whose, _)| whose == name);
+            self.fold.modernise(&afresh, is_bereft);
+        }
+        false
     }
 
     fn new_gaps(&self) -> Vec<Gap> {
@@ -140,8 +158,8 @@ impl Walk {
     }
 
     /// A project is cleared by a later event that points past the gap, or by the snapshot.
-    fn concerned_by(&self, gaps: &[Gap]) -> Vec<String> {
-        let concerns = |name: &String, gap: Gap| {
+    fn concerned_by(&self, gaps: &[Gap]) -> Vec<ProjectName> {
+        let concerns = |name: &ProjectName, gap: Gap| {
             let latest = self.fold.latest(name);
             gap.contains(latest)
                 || (latest < gap.first && self.snapshot_seq < gap.last)

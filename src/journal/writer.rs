@@ -16,7 +16,7 @@ use super::shared::{Committed, Shared};
 use super::store::Store;
 use super::survey::{Scope, Survey, survey};
 use super::volume::Volume;
-use crate::model::{Event, Record, Time};
+use crate::model::{Event, ProjectName, Record, Time};
 use crate::platform::Home;
 
 /// The size of mirror at which a volume is ended. It bounds the work of a start.
@@ -25,7 +25,7 @@ const VOLUME_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 2 << 20 };
 const RESERVE_BYTES: u64 = 1 << 20;
 
 pub struct Batch {
-    pub project: Option<String>,
+    pub project: Option<ProjectName>,
     pub at: Time,
     pub events: Vec<Event>,
 }
@@ -50,6 +50,7 @@ impl Writer {
             fold,
             report,
             last_volume: volume,
+            snapshot_is_outdated,
         } = survey(&layout, scope, Some(&lock))?;
         layout.set_head(fold.seq);
         let mut writer = Self {
@@ -60,7 +61,7 @@ impl Writer {
             volume,
             _lock: lock,
         };
-        if !report.is_clean() {
+        if !report.is_clean() || snapshot_is_outdated {
             writer.record_losses(&report)?;
             writer.snapshot()?;
         }

@@ -35,7 +35,7 @@ impl Question {
         let decision = |it: &Decision| format!("{}: {}", it.action, it.reasoning);
         let recent = &case.recent[case.recent.len().saturating_sub(RECENT_DECISIONS)..];
         let report = json!({
-            "status": case.status,
+            "status": case.situation.status(),
             "task": case.task.as_ref().map(|task| cut.start(task, TASK_BYTES)),
             "phase": case.phase.as_ref().map(|phase| cut.phase(phase)),
             "requiresApprovalFor": cut.list(&case.config.human_in_loop.requires_approval_for),

@@ -9,7 +9,7 @@ use crate::config::create_project_folder;
 use crate::config::legacy::{REGISTRY_FILE, STATE_FILE};
 use crate::journal;
 use crate::model::config::Logging;
-use crate::model::{Goal, Record, State, Time, World};
+use crate::model::{Goal, ProjectName, Record, State, Time, World};
 use crate::platform::Home;
 
 const GLOBAL_LOG: &str = "global-log.md";
@@ -37,7 +37,7 @@ pub struct LogFiles {
     /// For each log, its first unwritten entry's time, and all their text.
     unwritten: BTreeMap<PathBuf, (Time, String)>,
     /// The projects whose state file is behind.
-    changed: BTreeSet<String>,
+    changed: BTreeSet<ProjectName>,
     failures: Vec<Unwritable>,
 }
 

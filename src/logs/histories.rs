@@ -9,7 +9,9 @@ use crate::views::Histories;
 
 /// The runs that these states are of, as far as the record `last`.
 pub fn histories(home: &Home, states: &[&State], last: u64) -> journal::Result<Histories> {
-    let runs = states.iter().filter(|state| state.run.is_some());
+    let runs = states
+        .iter()
+        .filter(|state| state.run.started_at().is_some());
     let mut sought: BTreeSet<_> = runs.map(|state| state.name.as_str()).collect();
     let mut before = last;
     for record in journal::backwards(home)? {

@@ -27,6 +27,6 @@ pub fn folder(home: &Home, state: &State) -> PathBuf {
     if state.source.is_some() {
         state.config.repo_path.join(PROJECT_FOLDER)
     } else {
-        home.join("projects").join(&state.name)
+        home.join("projects").join(state.name.as_str())
     }
 }

@@ -21,7 +21,7 @@ pub fn registry(world: &World) -> Value {
             "status": state.standing(),
             "sessionId": state.lead.as_ref().map(|lead| &lead.conversation),
         });
-        (state.name.clone(), entry)
+        (state.name.to_string(), entry)
     });
     json!({SIGNATURE.0: SIGNATURE.1, "projects": entries.collect::<Map<_, _>>()})
 }
@@ -29,7 +29,7 @@ pub fn registry(world: &World) -> Value {
 pub fn current_state(world: &World, state: &State) -> Value {
     let project = Project::of(state, world.budget.spent(Some(&state.name)));
     let errors = (state.problems.iter()).filter(|(_, severity, _)| *severity != Severity::Warning);
-    let ended = state.run.as_ref().and_then(|run| run.ended.as_ref());
+    let ended = state.ended();
     json!({
         SIGNATURE.0: SIGNATURE.1,
         "projectName": project.name,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Goal, Lead, Pinned, Process, Time, Verdict, World};
+use super::{Goal, Lead, Pinned, Time, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
@@ -12,6 +12,13 @@ pub enum Command {
         config: Pinned,
         source: Option<PathBuf>,
         goal: Goal,
+    },
+    /// Registers a project that has no config file and obeys `start`, both or neither.
+    #[serde(skip)]
+    Create {
+        config: Pinned,
+        goal: Goal,
+        start: Box<Command>,
     },
     Import {
         phase: usize,
@@ -55,43 +62,27 @@ pub enum Command {
     },
 }
 
-impl World {
-    /// The rules that span projects. `callers` is the asking process and its ancestors.
-    pub fn admits(&self, name: &str, command: &Command, callers: &[Process]) -> Result<(), String> {
-        let own_lead = self
-            .projects
-            .get(name)
-            .and_then(|state| state.driven_lead());
-        // A person stops a loop with a slash command, whose hook is the lead's child.
-        if own_lead.is_some_and(|lead| lead.is_among(callers)) && *command != Command::StopLoop {
-            return Err(format!(
-                "a session cannot change or answer the project that it works for; run this in another terminal, outside {name}'s session"
-            ));
-        }
-        let mut others = self
-            .projects
-            .values()
-            .filter(|state| state.name != name && state.goal != Goal::Guard);
-
-        match command {
-            Command::Adopt { lead, .. } => match others.find(|state| {
-                state
-                    .driven_lead()
-                    .is_some_and(|other| other.is_same_session(lead))
-            }) {
-                Some(other) => Err(format!(
-                    "that session already leads {0}; free it with `claude-watchdog unregister {0}`",
-                    other.name
-                )),
-                None => Ok(()),
-            },
-            Command::Run(lead) => {
-                match others.find(|state| state.is_at_work() && state.folder() == lead.folder) {
-                    Some(other) => Err(other.is_in_the_way()),
-                    None => Ok(()),
-                }
-            }
-            _ => Ok(()),
+impl Command {
+    /// What a `Create` starts with. Any other command is its own start.
+    pub fn start(&self) -> &Self {
+        match self {
+            Self::Create { start, .. } => start,
+            other => other,
         }
     }
+
+    /// The session that it starts or takes up.
+    pub fn lead(&self) -> Option<&Lead> {
+        match self.start() {
+            Self::Run(lead) | Self::Adopt { lead, .. } => Some(lead),
+            _ => None,
+        }
+    }
+}
+
+/// Why a command was not obeyed, with the remedy. Nothing was recorded then.
+pub type Refusal = String;
+
+pub fn no_such_project(name: &str) -> Refusal {
+    format!("no project is named {name}; `claude-watchdog status` lists them")
 }

@@ -1,7 +1,7 @@
 //! Everything that is ever recorded.
 //!
-//! Invariant: these types are stored positionally. Variants are only appended, and any other
-//! change to them, or to a type that they hold, needs a new format version.
+//! Invariant: a stored event stays readable. Nothing here, or in a type that it holds, is renamed
+//! or removed, and a new field has a default. `docs/storage.md` has the steps.
 
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -16,15 +16,15 @@ use super::looping::{LoopEvent, LoopSpec};
 use super::notice::Notice;
 use super::transition::TransitionEvent;
 use super::{
-    Channel, CheckOutcome, Hold, Instruction, Lead, Release, Status, Time, Todo, Tree, TurnEnd,
-    Verdict,
+    Channel, CheckOutcome, Content, Hold, Instruction, Lead, Marker, Process, ProjectName, Release,
+    Status, Time, Todo, Tree, TurnEnd, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub seq: u64,
     pub at: Time,
-    pub project: Option<String>,
+    pub project: Option<ProjectName>,
     pub event: Event,
 }
 
@@ -78,9 +78,11 @@ pub enum Event {
     PhaseOpened {
         note: Option<String>,
     },
-    /// No todo is open and the check has passed on this tree.
+    /// The work on this tree has passed every gate before a person's approval.
     PhaseProved {
         tree: Tree,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
     },
     PhaseApproved,
     PhaseCompleted {
@@ -102,12 +104,26 @@ pub enum Event {
     LeadExited {
         exit: Exit,
     },
+    /// A process of ours that no longer leads is to be ended.
+    LeftoverNoted {
+        process: Process,
+    },
+    /// It has ended, or a person was asked to end it.
+    LeftoverCleared {
+        process: Process,
+    },
+    /// The lead cannot be read from now on.
+    ReadingFailed,
+    ReadingResumed,
     StatusChanged {
         status: Status,
         reason: String,
     },
+    /// The session's todos, and then the last `listed`, which are those of the `todoFile`.
     TodosChanged {
         todos: Vec<Todo>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        listed: Option<usize>,
     },
     /// `task` is the conversation's first prompt, recorded once.
     PersonPrompted {
@@ -115,18 +131,28 @@ pub enum Event {
         task: Option<String>,
     },
     TurnBegan,
+    /// A guard reads no tree.
     TurnEnded {
         turn: TurnEnd,
-        tree: Tree,
+        tree: Option<Tree>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
     },
+    /// The conversation no longer shows the last turn, as after `/clear`.
+    TurnCleared,
     /// The tree before any work that we know of.
     TreeFirstSeen {
         tree: Tree,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
     },
-    /// `tree` is taken after the check, which may write files of its own.
+    /// The tree is read after the check, which may write files of its own. A check that cannot
+    /// start has none.
     Checked {
         outcome: CheckOutcome,
-        tree: Tree,
+        tree: Option<Tree>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
     },
     /// The tree changed after the check.
     CheckVoided,
@@ -151,31 +177,31 @@ pub enum Event {
     },
     /// From here on the instruction may have reached the session.
     InstructionAttempted {
-        marker: String,
+        marker: Marker,
     },
     InstructionSent {
-        marker: String,
+        marker: Marker,
         channel: Channel,
     },
     InstructionFailed {
-        marker: String,
+        marker: Marker,
         reason: String,
     },
     /// The session had moved on, so nothing was sent.
     InstructionDeferred {
-        marker: String,
+        marker: Marker,
     },
     /// The session cannot take it as it is, so a restart will carry it.
     InstructionRerouted {
-        marker: String,
+        marker: Marker,
         reason: String,
     },
     /// The transcript shows that the model got it.
     InstructionReceived {
-        marker: String,
+        marker: Marker,
     },
     InstructionDropped {
-        marker: String,
+        marker: Marker,
         reason: String,
     },
 
@@ -224,6 +250,17 @@ pub enum Goal {
     Guard,
 }
 
+impl Goal {
+    /// The task that the project was started with.
+    pub fn task(&self) -> Option<&str> {
+        match self {
+            Self::Plan { task } => task.as_deref(),
+            Self::Loop(spec) => Some(&spec.prompt),
+            Self::Guard => None,
+        }
+    }
+}
+
 /// Why a lead's process is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
@@ -244,7 +281,8 @@ pub enum Severity {
     Critical,
 }
 
-/// A project's config, stored as JSON text so that new keys need no new format.
+/// A project's config, as it was when the project was registered or reloaded. It is stored as
+/// JSON text.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pinned(pub Arc<ProjectConfig>);
 

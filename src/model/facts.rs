@@ -6,6 +6,8 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::TurnId;
+
 pub type Time = DateTime<Utc>;
 
 /// A process's variables. They hold secrets, so they never go into an event.
@@ -19,7 +21,7 @@ pub struct Process {
     pub started: u64,
 }
 
-/// How a session reads.
+/// How a session reads to a person. It is a label, and no rule depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     InProgress,
@@ -47,15 +49,42 @@ pub struct Todo {
     pub done: bool,
 }
 
+impl Todo {
+    /// Stands for the todo where only its identity matters.
+    pub fn digest(&self) -> u32 {
+        crc32fast::hash(self.text.as_bytes())
+    }
+}
+
 /// A digest of HEAD and every change in the working tree. Equal digests mean equal work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree(pub u64);
 
+/// A digest of what the files hold. Unlike a `Tree`, a commit leaves it as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content(pub u64);
+
+/// One reading of the working folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scan {
+    pub tree: Tree,
+    pub content: Content,
+}
+
+impl Scan {
+    /// From an event. Format 1 recorded no content, so there the tree stands in for it.
+    pub fn recorded(tree: Tree, content: Option<Content>) -> Self {
+        Self {
+            tree,
+            content: content.unwrap_or(Content(tree.0)),
+        }
+    }
+}
+
 /// A turn that is over, as its transcript tells it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnEnd {
-    /// The id of the transcript line that ended it: the same on every reading.
-    pub id: String,
+    pub id: TurnId,
     pub ending: Ending,
     /// Tool calls since the prompt or hook answer that began it.
     pub tools: u32,

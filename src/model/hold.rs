@@ -4,6 +4,82 @@ use serde::{Deserialize, Serialize};
 
 use super::{Time, command_line};
 
+/// Whether a project waits for a person.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum HoldState {
+    #[default]
+    Free,
+    Held(Hold),
+    /// A dialog holds the project until it is seen to close. Any other answer ends its hold at once.
+    Answered(AnsweredDialog),
+}
+
+/// Only `HoldState::answer` makes one, and only for a dialog that takes an answer from us.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnsweredDialog {
+    hold: Hold,
+    answer: Answer,
+}
+
+/// A person's answer to a dialog, on its way to the session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Given(Verdict),
+    Sent,
+}
+
+impl HoldState {
+    pub fn hold(&self) -> Option<&Hold> {
+        match self {
+            Self::Free => None,
+            Self::Held(hold) | Self::Answered(AnsweredDialog { hold, .. }) => Some(hold),
+        }
+    }
+
+    pub fn given_answer(&self) -> Option<&Answer> {
+        match self {
+            Self::Free | Self::Held(_) => None,
+            Self::Answered(dialog) => Some(&dialog.answer),
+        }
+    }
+
+    pub(super) fn answer(&mut self, verdict: &Verdict) {
+        if let Self::Held(hold) = self
+            && hold.dialog().is_some()
+            && hold.is_answerable()
+        {
+            *self = Self::Answered(AnsweredDialog {
+                hold: hold.clone(),
+                answer: Answer::Given(verdict.clone()),
+            });
+        }
+    }
+
+    pub(super) fn note_answer_sent(&mut self) {
+        if let Self::Answered(dialog) = self {
+            dialog.answer = Answer::Sent;
+        }
+    }
+}
+
+/// What a person is to be called for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub cause: Cause,
+    pub title: String,
+    pub detail: String,
+}
+
+impl Call {
+    pub fn new(cause: Cause, title: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            cause,
+            title: title.into(),
+            detail: detail.into(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     /// Names this one question. It never comes again.
@@ -31,8 +107,30 @@ pub enum Cause {
     Unreadable,
     /// Past `sessionLimit`.
     Spending,
-    /// Anything else that we cannot cure.
-    Trouble,
+    /// Only in events of format 1, which had this one cause for all those below.
+    #[serde(rename = "Trouble")]
+    Unspecified,
+    /// Past `maxRunDuration`.
+    TimeLimit,
+    /// Turn after turn brings nothing new.
+    NoProgress,
+    /// Every request to confirm the work has led to more changes.
+    Unconfirmed,
+    CheckCannotStart,
+    /// The session keeps a protected path changed.
+    ProtectedPaths,
+    /// Git or GitHub fails, or the session does not do its part there.
+    Git,
+    /// An API error that no retry can cure.
+    Api,
+    /// The session needs a restart, and none is left or allowed.
+    Restart,
+    /// An instruction cannot be delivered, or a process cannot be ended.
+    Unreachable,
+    /// Both copies of the log have lost events of the project.
+    EventsLost,
+    /// The project's actor keeps failing.
+    SetAside,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +166,9 @@ pub enum Release {
 }
 
 impl Hold {
+    /// An id that no hold has, since ids count up from 1.
+    pub const NO_QUESTION: u64 = 0;
+
     pub fn needs_person(&self) -> bool {
         !matches!(self.cause, Cause::Paused | Cause::Person)
     }
@@ -76,12 +177,7 @@ impl Hold {
     pub fn is_answerable(&self) -> bool {
         match &self.cause {
             Cause::Dialog(dialog) => dialog.request.is_some(),
-            Cause::Question | Cause::Approval => true,
-            Cause::Paused
-            | Cause::Person
-            | Cause::Unreadable
-            | Cause::Spending
-            | Cause::Trouble => false,
+            other => matches!(other, Cause::Question | Cause::Approval),
         }
     }
 

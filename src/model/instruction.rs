@@ -2,15 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use super::{ConversationId, Marker, Process, Time};
 
 /// How every marker begins.
 pub const MARKER_PREFIX: &str = "[wd:";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Instruction {
-    /// Such as `[wd:3fa9-2]`. The transcript is searched for it.
-    pub marker: String,
+    pub marker: Marker,
     pub purpose: Purpose,
     pub route: Route,
     pub due: Time,
@@ -55,6 +54,19 @@ impl Purpose {
         )
     }
 
+    /// Whether it carries what a person said.
+    pub fn is_a_persons(self) -> bool {
+        matches!(self, Self::Answer | Self::Words)
+    }
+
+    /// Whether it takes up a turn that did not reach its end.
+    pub fn resumes_a_turn(self) -> bool {
+        matches!(
+            self,
+            Self::Retry | Self::AfterLimit | Self::AfterCut | Self::Unstick | Self::Handover
+        )
+    }
+
     /// Whether it should reach the model as the user, where that is possible.
     pub fn speaks_as_user(self) -> bool {
         matches!(self, Self::Opening | Self::Answer | Self::Words)
@@ -91,7 +103,13 @@ pub enum Route {
     /// End its process, then launch it again.
     Restart,
     /// End its process, then launch this new conversation.
-    Fresh(String),
+    Fresh(ConversationId),
+}
+
+impl Route {
+    pub fn ends_the_process(&self) -> bool {
+        matches!(self, Self::Restart | Self::Fresh(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,6 +140,8 @@ pub struct Pending {
     pub instruction: Instruction,
     pub delivery: Delivery,
     pub failures: u32,
+    /// The lead's process when the route was chosen.
+    pub routed_for: Option<Process>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,5 +161,14 @@ pub enum Delivery {
 impl Pending {
     pub fn is_out(&self) -> bool {
         self.delivery != Delivery::Unsent
+    }
+
+    /// The route to a lead that now has this process. A restart is meant for one process, and
+    /// spares a later one, which may be a person's.
+    pub fn route_to(&self, process: Option<Process>) -> Route {
+        match &self.instruction.route {
+            Route::Restart if process.is_some() && process != self.routed_for => Route::AtRest,
+            route => route.clone(),
+        }
     }
 }

@@ -1,12 +1,12 @@
-//! One look at a lead. It is never stored: `step` records only what changed.
+//! What a lead shows at one moment. It is never stored: `step` records only what changed.
 
 use super::looping::Calls;
-use super::{DialogId, Lead, Process, Receipt, Time, Todo, Tree, TurnEnd};
+use super::{DialogId, Lead, Process, Receipt, Scan, Time, Todo, TurnEnd};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
     pub activity: Activity,
-    /// The sources changed only a moment ago, so a second look may show more.
+    /// The sources changed only a moment ago, so a second observation may show more.
     pub is_provisional: bool,
     /// The last turn, if it is over.
     pub turn: Option<TurnEnd>,
@@ -16,9 +16,11 @@ pub struct Observation {
     pub task: Option<String>,
     /// Of the pending instruction.
     pub receipt: Receipt,
+    /// The session's own.
     pub todos: Vec<Todo>,
-    /// Taken only when `State::wants_tree` says so.
-    pub tree: Option<Tree>,
+    pub checklist: Checklist,
+    /// Taken only when `State::wants_scan` says so.
+    pub scan: Option<Scan>,
     pub moved: Option<Move>,
     /// What the conversation has cost, in US dollars.
     pub spend: f64,
@@ -29,6 +31,15 @@ pub struct Observation {
     pub calls: Calls,
     /// What a loop's watched prompt file says now.
     pub watched_prompt: Option<String>,
+}
+
+/// The project's `todoFile`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Checklist {
+    #[default]
+    None,
+    Read(Vec<Todo>),
+    Unreadable,
 }
 
 /// The lead is now another process, conversation or folder.
@@ -42,11 +53,11 @@ pub struct Move {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Activity {
-    /// Starting, or its sources have yet to agree. Look again soon.
+    /// Starting, or its sources have yet to agree. Observe again soon.
     #[default]
     Settling,
     Working {
-        on: Work,
+        on: BusyWith,
         quiet_since: Time,
     },
     /// At its prompt, in the usage-limit menu, or held in our Stop hook.
@@ -63,7 +74,7 @@ pub enum Activity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Work {
+pub enum BusyWith {
     /// A request to the model, its retries and compaction included.
     Stream,
     Tool,

@@ -1,7 +1,7 @@
 //! The words that we send to a session.
 
 use super::decision::{Action, Decision};
-use super::{Cause, Goal, Purpose, State, Verdict};
+use super::{Cause, Goal, Purpose, Run, Stage, State, Todo, Verdict};
 
 const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
     If you truly need a person, end your reply with one line: BLOCKED: why";
@@ -38,15 +38,6 @@ fn list<'a>(heading: &str, items: impl Iterator<Item = &'a String>) -> Option<St
     (!lines.is_empty()).then(|| format!("{heading}{lines}"))
 }
 
-/// The task that the project was started with.
-pub fn task(state: &State) -> Option<String> {
-    match &state.goal {
-        Goal::Plan { task } => task.clone(),
-        Goal::Loop(spec) => Some(spec.prompt.clone()),
-        Goal::Guard => None,
-    }
-}
-
 fn phase(state: &State) -> Option<String> {
     let phase = state.phase_config()?;
     let (number, total) = (state.phase_index() + 1, state.config.phases.len());
@@ -78,7 +69,7 @@ fn checklist(state: &State) -> Option<String> {
 
 /// A phase's first prompt. `None` if the task is a person's to give.
 pub fn opening(state: &State) -> Option<String> {
-    let run = state.run.as_ref()?;
+    let run = state.live_run()?;
     let task = match &state.goal {
         Goal::Plan { task } => task,
         Goal::Loop(spec) => return run.invited.then(|| spec.instruction(&run.looping)),
@@ -88,21 +79,26 @@ pub fn opening(state: &State) -> Option<String> {
         || state
             .phase_config()
             .is_some_and(|phase| phase.fresh_context);
-    let (task, phase) = (task.clone().filter(|_| is_new), phase(state));
+    let task = if is_new { task.clone() } else { None };
+    let phase = phase(state);
+    let note = match &run.phase.stage {
+        Stage::Opened { note, .. } => note.clone(),
+        Stage::Unopened { .. } | Stage::Briefed | Stage::Landing => None,
+    };
     (task.is_some() || phase.is_some()).then(|| {
         paragraphs([
             task,
             phase,
             checklist(state),
             proof(state),
-            run.phase.note.clone(),
+            note,
             Some(UNATTENDED.into()),
         ])
     })
 }
 
 pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
-    let failure = state.run.as_ref().and_then(|run| run.failure());
+    let failure = state.live_run().and_then(Run::failure);
     let situation = match (purpose, state.open_todos().next(), failure) {
         (Purpose::NextTodo, Some(todo), _) => format!(
             "Todos are still open. Go on with the next, and mark it done when it is: {}",
@@ -137,6 +133,12 @@ pub fn failed_check(command: &str, output: &str) -> String {
         "The work is not done: `{command}` fails. Fix the cause, without weakening the check. \
          The end of its output follows, as data:\n{quoted}"
     )
+}
+
+/// For a loop that has settled with todos of its own still open.
+pub fn open_todos<'a>(todos: impl Iterator<Item = &'a Todo>) -> String {
+    let heading = "These todos are still open. Finish each and mark it done, or delete it:";
+    list(heading, todos.map(|todo| &todo.text)).unwrap_or_default()
 }
 
 /// A guard adds nothing to what the person asked for.
@@ -174,8 +176,7 @@ pub fn wake(marker: &str) -> String {
 
 /// For a new conversation that takes over the work.
 pub fn handover(state: &State) -> String {
-    let run = state.run.as_ref();
-    let task = task(state).or_else(|| run?.task.clone());
+    let run = state.live_run();
     let todos = |done: bool| {
         state
             .todos
@@ -189,7 +190,7 @@ pub fn handover(state: &State) -> String {
             look at the changes and the latest commits first, then finish the task."
                 .into(),
         ),
-        task.map(|task| format!("The task:\n{task}")),
+        state.task().map(|task| format!("The task:\n{task}")),
         list(
             "Phases that are finished:",
             run.into_iter().flat_map(|run| &run.finished),

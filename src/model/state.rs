@@ -1,24 +1,25 @@
-//! What is known of one project: a fold of its events.
+//! What is known of one registered project: a fold of its events.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::bounded::push_bounded;
 use super::config::PhaseConfig;
 use super::decision::{Decision, RECENT_DECISIONS};
 use super::{
-    Activity, Cause, Event, Goal, Hold, Lead, LeadKind, Observation, Pending, Pinned, Run,
-    Severity, Status, Time, Todo, Verdict,
+    Activity, Cause, Commands, Ended, Event, Exit, Goal, Hold, HoldState, Lead, LeadKind, Life,
+    Observation, Pending, Pinned, Process, ProjectName, Route, Run, RunState, Setting, Severity,
+    Status, Time, Todo,
 };
 
 const RECENT_PROBLEMS: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    pub name: String,
-    /// `None` until it is registered.
-    pub registered_at: Option<Time>,
+    pub name: ProjectName,
+    pub registered_at: Time,
     pub config: Pinned,
     /// The config file, for a project that a person registered.
     pub source: Option<PathBuf>,
@@ -26,32 +27,28 @@ pub struct State {
     /// Rises whenever work in flight must be thrown away.
     pub epoch: u64,
     pub lead: Option<Lead>,
-    pub run: Option<Run>,
-    /// The phase that the next run begins with.
-    pub first_phase: usize,
-    pub hold: Option<Hold>,
-    /// A person's answer to the dialog that `hold` names.
-    pub answer: Option<Answer>,
+    /// Processes of ours that no longer lead, and have yet to be ended.
+    pub leftovers: Vec<Process>,
+    pub unreadable_since: Option<Time>,
+    pub run: RunState,
+    pub hold: HoldState,
     pub last_question: u64,
     pub status: Status,
     pub reason: String,
     pub status_since: Time,
     pub todos: Vec<Todo>,
+    /// How many of the last of them come from the `todoFile`. Format 1 did not record that.
+    pub listed_todos: Option<usize>,
     /// Oldest first, as `problems` is.
     pub decisions: VecDeque<(Time, Decision)>,
     pub problems: VecDeque<(Time, Severity, String)>,
     pub warnings: Vec<String>,
     /// What all its sessions have cost, in US dollars.
     pub spend: f64,
+    /// How much of the cost of the lead's conversation is counted already, here or elsewhere.
     pub conversation_spend: f64,
     /// The last thing that a dry run left undone.
     pub withheld: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
-    pub verdict: Verdict,
-    pub sent: bool,
 }
 
 /// The `state` of `status --json`.
@@ -64,24 +61,31 @@ pub enum Standing {
 }
 
 impl State {
-    pub fn named(name: &str) -> Self {
+    pub fn registered(
+        name: ProjectName,
+        at: Time,
+        config: Pinned,
+        source: Option<PathBuf>,
+        goal: Goal,
+    ) -> Self {
         Self {
-            name: name.into(),
-            registered_at: None,
-            config: Pinned::default(),
-            source: None,
-            goal: Goal::Plan { task: None },
+            name,
+            registered_at: at,
+            config,
+            source,
+            goal,
             epoch: 0,
             lead: None,
-            run: None,
-            first_phase: 0,
-            hold: None,
-            answer: None,
+            leftovers: Vec::new(),
+            unreadable_since: None,
+            run: RunState::Unstarted { first_phase: 0 },
+            hold: HoldState::Free,
             last_question: 0,
             status: Status::Unknown,
             reason: "no session yet".into(),
-            status_since: Time::UNIX_EPOCH,
+            status_since: at,
             todos: Vec::new(),
+            listed_todos: None,
             decisions: VecDeque::new(),
             problems: VecDeque::new(),
             warnings: Vec::new(),
@@ -91,61 +95,52 @@ impl State {
         }
     }
 
-    pub fn unknown(name: &str) -> String {
-        format!("no project is named {name}; `claude-watchdog status` lists them")
-    }
-
     pub fn apply(&mut self, at: Time, event: &Event) {
-        if let Some(run) = &mut self.run {
-            run.apply(at, event);
-        }
+        let setting = Setting {
+            lead: self.lead.as_ref(),
+            todos: &self.todos,
+            commands: self.commands(),
+        };
+        self.run.apply(at, event, &setting);
         self.apply_own(at, event);
         if voids_work_in_flight(event) {
             self.epoch += 1;
         }
-        let waits = self.hold.is_some() || self.status == Status::RateLimited;
-        if let Some(run) = &mut self.run {
-            run.tick(at, waits);
+        if let RunState::Live(run) = &mut self.run {
+            run.tick(at, &self.hold);
         }
     }
 
     fn apply_own(&mut self, at: Time, event: &Event) {
         match event {
-            Event::Registered {
-                config,
-                source,
-                goal,
-            } => {
-                self.registered_at = Some(at);
-                self.status_since = at;
-                (self.config, self.source, self.goal) =
-                    (config.clone(), source.clone(), goal.clone());
-            }
-            Event::Unregistered { .. } => *self = Self::named(&self.name),
             Event::Reloaded { config } => self.config = config.clone(),
-            Event::Imported { phase } => self.first_phase = *phase,
-            Event::RunStarted { tag, invited } => {
-                self.run = Some(Run::new(at, tag, *invited));
-                self.first_phase = 0;
+            Event::RunCompleted { .. } | Event::Released { .. } => self.hold = HoldState::Free,
+            Event::LeadChanged { lead, .. } => self.change_lead(lead),
+            Event::LeadExited { exit } => {
+                let life = match exit {
+                    Exit::Crashed => Life::Crashed { at },
+                    Exit::ByPerson | Exit::ByUs | Exit::AtRest => Life::Down,
+                };
+                self.lead = self.lead.take().map(|lead| lead.with_life(life));
             }
-            Event::RunCompleted { .. } | Event::Released { .. } => {
-                (self.hold, self.answer) = (None, None)
-            }
-            Event::LeadChanged { lead, .. } => self.change_lead(at, lead),
-            Event::LeadExited { .. } => self.lead.iter_mut().for_each(|lead| lead.process = None),
+            Event::LeftoverNoted { process } => self.leftovers.push(*process),
+            Event::LeftoverCleared { process } => self.leftovers.retain(|left| left != process),
+            Event::ReadingFailed => self.unreadable_since = Some(at),
+            Event::ReadingResumed => self.unreadable_since = None,
             Event::StatusChanged { status, reason } => {
                 if self.status != *status {
                     self.status_since = at;
                 }
-                (self.status, self.reason) = (*status, reason.clone());
+                self.status = *status;
+                self.reason.clone_from(reason);
             }
-            Event::TodosChanged { todos } => self.change_todos(at, todos),
+            Event::TodosChanged { todos, listed } => {
+                self.todos.clone_from(todos);
+                self.listed_todos = *listed;
+            }
             Event::Decided { decision, .. } => {
-                push_bounded(
-                    &mut self.decisions,
-                    (at, decision.clone()),
-                    RECENT_DECISIONS,
-                );
+                let decided = (at, decision.clone());
+                push_bounded(&mut self.decisions, decided, RECENT_DECISIONS);
             }
             Event::Spent { conversation, more } => {
                 self.conversation_spend = *conversation;
@@ -155,74 +150,39 @@ impl State {
             Event::EventsLost { first, last } if !self.is_complete() => {
                 self.set_hold(self.hold_for_gap(at, *first, *last));
             }
-            Event::Answered { verdict, .. } => {
-                self.answer = Some(Answer {
-                    verdict: verdict.clone(),
-                    sent: false,
-                });
-            }
-            Event::AnswerSent => self.answer.iter_mut().for_each(|answer| answer.sent = true),
+            Event::Answered { verdict, .. } => self.hold.answer(verdict),
+            Event::AnswerSent => self.hold.note_answer_sent(),
             Event::ProblemFound { severity, message } => {
-                push_bounded(
-                    &mut self.problems,
-                    (at, *severity, message.clone()),
-                    RECENT_PROBLEMS,
-                );
+                let problem = (at, *severity, message.clone());
+                push_bounded(&mut self.problems, problem, RECENT_PROBLEMS);
             }
             Event::WarningsChanged { warnings } => self.warnings.clone_from(warnings),
             Event::Withheld { effect } => self.withheld = Some(effect.clone()),
+            // The run or the world folds the rest.
             _ => {}
         }
     }
 
-    fn change_lead(&mut self, at: Time, lead: &Lead) {
-        let old = self.lead.replace(lead.clone()).unwrap_or_default();
-        let is_new_process = lead.process.is_some() && lead.process != old.process;
-        if old.conversation != lead.conversation {
+    fn change_lead(&mut self, lead: &Lead) {
+        let old = self.lead.replace(lead.clone());
+        if old.is_none_or(|old| old.conversation != lead.conversation) {
             self.conversation_spend = 0.0;
         }
-        // A session that has only changed folder goes on with its turn.
-        let goes_on = lead.process.is_some() && old.conversation == lead.conversation;
-        if let Some(run) = self.run.as_mut().filter(|_| is_new_process || !goes_on) {
-            run.replace_lead(is_new_process);
-        }
-        // A new lead gets the whole of our patience with an unreadable one.
-        if self.status == Status::Unknown {
-            self.status_since = at;
-        }
-    }
-
-    fn change_todos(&mut self, at: Time, todos: &[Todo]) {
-        let was_open = |todo: &Todo| {
-            self.todos
-                .iter()
-                .any(|old| old.text == todo.text && !old.done)
-        };
-        let was_known = |todo: &Todo| self.todos.iter().any(|old| old.text == todo.text);
-        if let Some(run) = &mut self.run {
-            // A list that was ticked before the phase began vouches for nothing.
-            let counts = |todo| was_open(todo) || run.phase.begun && !was_known(todo);
-            let completed: Vec<_> = todos
-                .iter()
-                .filter(|todo| todo.done && counts(todo))
-                .collect();
-            completed
-                .into_iter()
-                .for_each(|todo| run.complete_todo(at, todo));
-        }
-        self.todos = todos.to_vec();
+        self.leftovers.retain(|left| Some(*left) != lead.process());
+        // The time for which the lead before could not be read does not count against this one.
+        self.unreadable_since = None;
     }
 
     fn set_hold(&mut self, hold: Hold) {
         self.last_question = hold.id;
-        (self.hold, self.answer) = (Some(hold), None);
+        self.hold = HoldState::Held(hold);
     }
 
     fn hold_for_gap(&self, at: Time, first: u64, last: u64) -> Hold {
         Hold {
             id: self.next_question(at),
             since: at,
-            cause: Cause::Trouble,
+            cause: Cause::EventsLost,
             title: format!("events {first} to {last} were lost"),
             detail: "Both copies of the log were damaged. Check the work before resuming.".into(),
         }
@@ -235,8 +195,12 @@ impl State {
             .max(self.last_question + 1)
     }
 
+    pub fn hold(&self) -> Option<&Hold> {
+        self.hold.hold()
+    }
+
     pub fn standing(&self) -> Standing {
-        match &self.hold {
+        match self.hold() {
             Some(hold) if hold.needs_person() => Standing::PausedForHuman,
             Some(_) => Standing::Paused,
             None if self.is_complete() => Standing::Complete,
@@ -244,18 +208,28 @@ impl State {
         }
     }
 
-    pub fn is_complete(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.ended.is_some())
+    pub fn live_run(&self) -> Option<&Run> {
+        match &self.run {
+            RunState::Live(run) => Some(run),
+            RunState::Unstarted { .. } | RunState::Ended(_) => None,
+        }
     }
 
-    pub fn live_run(&self) -> Option<&Run> {
-        self.run.as_ref().filter(|run| run.ended.is_none())
+    pub fn ended(&self) -> Option<&Ended> {
+        match &self.run {
+            RunState::Ended(ended) => Some(ended),
+            RunState::Unstarted { .. } | RunState::Live(_) => None,
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.ended().is_some()
     }
 
     /// Whether the run under way has had a turn.
     pub fn has_begun(&self) -> bool {
         self.live_run()
-            .is_some_and(|run| run.phase.begun || !run.finished.is_empty())
+            .is_some_and(|run| run.phase.has_begun() || !run.finished.is_empty())
     }
 
     /// The lead, for as long as there is work to drive it to.
@@ -263,34 +237,63 @@ impl State {
         self.live_run().and(self.lead.as_ref())
     }
 
-    /// Whether its session may change files with no further word from a person through us.
-    pub fn is_at_work(&self) -> bool {
-        self.goal != Goal::Guard
-            && self.driven_lead().is_some_and(|lead| {
-                self.hold.is_none() || lead.process.is_some() && lead.kind == LeadKind::Terminal
-            })
+    pub fn lead_is(&self, kind: LeadKind) -> bool {
+        self.lead.as_ref().is_some_and(|lead| lead.kind() == kind)
     }
 
-    /// Why another run in its checkout is refused.
-    pub fn is_in_the_way(&self) -> String {
-        format!(
-            "{0} is at work in this checkout; add --worktree to work beside it, or end it with `claude-watchdog unregister {0}`",
-            self.name
-        )
+    /// The lead that `run` leads to, when it asks for `planned`. A run that goes on keeps its
+    /// session, and that session's flags unless it is down and new ones are given.
+    pub fn lead_after_run(&self, planned: Lead) -> Lead {
+        match self.driven_lead().cloned() {
+            Some(old) if !old.is_down() => old,
+            Some(old) if self.has_begun() => Lead {
+                conversation: old.conversation,
+                folder: old.folder,
+                arguments: if planned.arguments.is_empty() {
+                    old.arguments
+                } else {
+                    planned.arguments
+                },
+                ..planned
+            },
+            _ => planned,
+        }
+    }
+
+    /// Whether its session may change files with no further word from a person through us.
+    pub fn is_at_work(&self) -> bool {
+        let sits_in_terminal =
+            |lead: &Lead| lead.process().is_some() && lead.kind() == LeadKind::Terminal;
+        self.goal != Goal::Guard
+            && self
+                .driven_lead()
+                .is_some_and(|lead| self.hold().is_none() || sits_in_terminal(lead))
     }
 
     pub fn pending(&self) -> Option<&Pending> {
         self.live_run()?.pending.as_ref()
     }
 
+    /// How the pending instruction is to reach the lead as that is now.
+    pub fn pending_route(&self) -> Option<Route> {
+        Some(self.pending()?.route_to(self.lead.as_ref()?.process()))
+    }
+
     pub fn phase_index(&self) -> usize {
-        self.run
-            .as_ref()
-            .map_or(self.first_phase, |run| run.phase.index)
+        match &self.run {
+            RunState::Unstarted { first_phase } => *first_phase,
+            RunState::Live(run) => run.phase.index,
+            RunState::Ended(ended) => ended.last_phase,
+        }
     }
 
     pub fn phase_config(&self) -> Option<&PhaseConfig> {
         self.config.phases.get(self.phase_index())
+    }
+
+    /// What the work is for: the task that the project was given, or else a person's first prompt.
+    pub fn task(&self) -> Option<&str> {
+        self.goal.task().or_else(|| self.run.first_prompt())
     }
 
     /// Where the work is.
@@ -313,31 +316,49 @@ impl State {
                 .and_then(|phase| phase.verify.as_deref()),
             Goal::Guard => None,
         };
-        self.config
-            .verify
-            .as_deref()
-            .into_iter()
-            .chain(own)
-            .collect()
+        let shared = self.config.verify.as_deref();
+        shared.into_iter().chain(own).collect()
     }
 
-    /// The next thing that we will do by the clock, and when.
+    pub fn commands(&self) -> Commands {
+        Commands::of(&self.checks())
+    }
+
+    /// Whether we commit or push its work. A web session's repository is in the cloud, and a loop
+    /// or a guard leaves git alone.
+    pub fn lands_work(&self) -> bool {
+        matches!(self.goal, Goal::Plan { .. }) && !self.lead_is(LeadKind::Web)
+    }
+
+    /// The config that git's jobs follow.
+    pub fn git_config(&self) -> Pinned {
+        if self.lands_work() {
+            self.config.clone()
+        } else {
+            self.config.without_commits().into()
+        }
+    }
+
+    /// When the pending instruction may go, and what it is.
     pub fn next_action(&self) -> Option<(Time, &'static str)> {
-        let run = self.live_run().filter(|_| self.hold.is_none())?;
-        let pending = run.pending.as_ref().filter(|pending| !pending.is_out())?;
-        Some((
-            run.due(&pending.instruction),
-            pending.instruction.purpose.label(),
-        ))
+        let run = self.live_run()?;
+        let pending = run.pending.as_ref()?;
+        let waits_for_clock = self.hold().is_none() && !pending.is_out();
+        let instruction = &pending.instruction;
+        waits_for_clock.then(|| (run.due(instruction), instruction.purpose.label()))
     }
 
-    /// Reading the working tree is the costly part of a look, and most looks do not need it.
-    pub fn wants_tree(&self, seen: &Observation) -> bool {
+    /// Reading the working folder is the costly part of an observation, and most do not need it.
+    pub fn wants_scan(&self, seen: &Observation) -> bool {
+        let Some(run) = self.live_run() else {
+            return false;
+        };
         let rests = matches!(seen.activity, Activity::AtRest | Activity::Gone { .. });
-        self.live_run().is_some_and(|run| {
-            let is_news = seen.turn.as_ref().is_some_and(|turn| run.is_news(turn));
-            run.phase.seen.is_empty() || rests && (is_news || run.phase.proved.is_some())
-        })
+        let is_for_gates = self.hold().is_none() && run.pending.is_none();
+        let is_needed = |turn| rests && (is_for_gates || run.turn.is_news(turn));
+        // A guard judges no work, and its folder may be a whole home.
+        self.goal != Goal::Guard
+            && (run.phase.latest.is_none() || seen.turn.as_ref().is_some_and(is_needed))
     }
 }
 
@@ -356,9 +377,11 @@ fn voids_work_in_flight(event: &Event) -> bool {
     )
 }
 
-pub(super) fn push_bounded<T>(recent: &mut VecDeque<T>, item: T, bound: usize) {
-    if recent.len() >= bound {
-        recent.pop_front();
+#[cfg(test)]
+impl State {
+    /// A project that has only been registered.
+    pub fn named(name: &str) -> Self {
+        let goal = Goal::Plan { task: None };
+        Self::registered(name.into(), Time::UNIX_EPOCH, Pinned::default(), None, goal)
     }
-    recent.push_back(item);
 }

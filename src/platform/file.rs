@@ -21,6 +21,15 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> 
     replace(path, contents.as_ref(), None)
 }
 
+/// As git sees it: only Unix has the bit, and only a plain file counts.
+pub fn is_executable(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    let has_bit = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
+    #[cfg(not(unix))]
+    let has_bit = false;
+    has_bit && metadata.is_file()
+}
+
 fn replace(path: &Path, contents: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
     let path = follow_links(std::path::absolute(path)?)?;
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;

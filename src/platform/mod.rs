@@ -21,7 +21,7 @@ mod variables;
 mod win32;
 
 pub use awake::KeepAwake;
-pub use file::{LOW_DISK_BYTES, free_space, write_atomically, write_private};
+pub use file::{LOW_DISK_BYTES, free_space, is_executable, write_atomically, write_private};
 pub use home::Home;
 pub use memory::release_free_memory;
 pub use runtime::block_on;

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use blake3::Hasher;
+use git2::{ObjectType, Oid};
 use ignore::{DirEntry, WalkBuilder};
 
+use super::Result;
 use super::status::{self, Status};
-use crate::model::Tree;
 use crate::model::config::PROJECT_FOLDER;
+use crate::model::{Content, Scan, Tree};
+use crate::platform::is_executable;
 
-/// Past these, a fingerprint knows a file by its size and time instead of reading it.
+/// Past these, a scan knows a file by its size and time instead of reading it.
 const LARGEST_FILE: u64 = 8 << 20;
 const MOST_BYTES: u64 = 64 << 20;
 const MOST_WALKED: usize = 50_000;
@@ -29,13 +32,77 @@ const GENERATED: [&str; 9] = [
     "target",
 ];
 
-/// HEAD and the content of every change; without a repository, of every file. It blocks.
+/// Reads the folder. It blocks.
 ///
-/// Staging a file or switching to a new branch leaves it as it is.
-pub fn fingerprint(folder: &Path) -> Tree {
-    match status::read(folder) {
-        Ok(Some(status)) => of_checkout(&status),
-        Ok(None) | Err(_) => combine(folder, None, &walk(folder)),
+/// The tree is HEAD and the content of every change, and the content is that of every file that
+/// git does not ignore. Staging a file or switching to a new branch changes neither. Without a
+/// repository, both are of every file.
+pub fn scan(folder: &Path) -> Result<Scan> {
+    let Some(status) = status::read(folder)? else {
+        let tree = of_plain_folder(folder);
+        let content = Content(tree.0);
+        return Ok(Scan { tree, content });
+    };
+    Ok(Scan {
+        tree: of_checkout(&status),
+        content: content(&status)?,
+    })
+}
+
+pub fn of_plain_folder(folder: &Path) -> Tree {
+    combine(folder, None, &walk(folder))
+}
+
+/// The index already has an id for each unchanged file, so only the changes are hashed, in the way
+/// that git will hash them. Where that differs, as under a filter, a commit costs one more check.
+fn content(status: &Status) -> Result<Content> {
+    let mut files = status::index(&status.root)?;
+    let mut budget = Budget::default();
+    for change in &status.changes {
+        let path = status.root.join(change);
+        match path.symlink_metadata() {
+            Ok(metadata) => {
+                let id = blob(&path, &metadata, &mut budget)
+                    .unwrap_or_else(|| digest_if(&path, &mut |size| budget.take(size)).to_string());
+                files.insert(spell(change), (is_executable(&metadata), id));
+            }
+            Err(_) => _ = files.remove(&spell(change)),
+        }
+    }
+    let mut hasher = Hasher::new();
+    for (path, (is_executable, id)) in files {
+        hasher.update(format!("{path}\0{is_executable} {id}\0").as_bytes());
+    }
+    Ok(Content(shorten(&hasher)))
+}
+
+/// The id that git gives a plain file or a link.
+fn blob(path: &Path, metadata: &Metadata, budget: &mut Budget) -> Option<String> {
+    let id = if metadata.is_symlink() {
+        let target = fs::read_link(path).ok()?;
+        Oid::hash_object(ObjectType::Blob, target.as_os_str().as_encoded_bytes())
+    } else if metadata.is_file() && budget.take(metadata.len()) {
+        Oid::hash_file(ObjectType::Blob, path)
+    } else {
+        return None;
+    };
+    Some(id.ok()?.to_string())
+}
+
+/// How many bytes one reading may still read.
+struct Budget(u64);
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self(MOST_BYTES)
+    }
+}
+
+impl Budget {
+    fn take(&mut self, size: u64) -> bool {
+        let fits = size <= LARGEST_FILE.min(self.0);
+        self.0 -= if fits { size } else { 0 };
+        fits
     }
 }
 
@@ -50,12 +117,8 @@ fn combine<'a>(
 ) -> Tree {
     let mut hasher = Hasher::new();
     hasher.update(head.unwrap_or_default().as_bytes());
-    let mut unread = MOST_BYTES;
-    let mut affordable = |size| {
-        let fits = size <= LARGEST_FILE.min(unread);
-        unread -= if fits { size } else { 0 };
-        fits
-    };
+    let mut budget = Budget::default();
+    let mut affordable = |size| budget.take(size);
     for path in paths {
         hasher.update(path.as_os_str().as_encoded_bytes());
         hasher.update(&[0]);
@@ -81,7 +144,8 @@ fn digest_if(path: &Path, affordable: &mut dyn FnMut(u64) -> bool) -> u64 {
     } else if metadata.is_dir() {
         // A submodule. Any other folder would lead back to the checkout that we are in.
         if status::root(path).is_some_and(|root| root == path) {
-            return fingerprint(path).0;
+            let tree = status::read(path).ok().flatten().map(|it| of_checkout(&it));
+            return tree.unwrap_or_else(|| of_plain_folder(path)).0;
         }
         hasher.update(b"folder");
     } else {

@@ -83,7 +83,8 @@ fn compare_files(
     against: &Comparison,
 ) -> Result<Inspection> {
     let status = status::read(folder)?;
-    let tree = (status.as_ref()).map_or_else(|| content::fingerprint(folder), content::of_checkout);
+    let tree =
+        (status.as_ref()).map_or_else(|| content::of_plain_folder(folder), content::of_checkout);
     if tree != against.tree {
         return Err(Error::TreeMoved);
     }

@@ -8,18 +8,18 @@ mod error;
 mod git;
 mod github;
 mod inspect;
+mod leaks;
 mod protected;
 mod push;
 mod remote;
-mod scan;
 mod status;
 mod worktree;
 
 use std::path::Path;
 
-pub use content::fingerprint;
+pub use content::scan;
 pub use error::Error;
-pub use status::{branch, root};
+pub use status::{branch, root, share_checkout};
 pub use worktree::{add_worktree, fetch_branch};
 
 use self::git::Git;

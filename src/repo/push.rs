@@ -2,7 +2,7 @@
 
 use super::git::Git;
 use super::remote::Remote;
-use super::{Error, Result, scan};
+use super::{Error, Result, leaks};
 use crate::model::config::ProjectConfig;
 
 pub async fn push(git: Git<'_>, config: &ProjectConfig, branch: &str, commit: &str) -> Result<()> {
@@ -14,7 +14,7 @@ pub async fn push(git: Git<'_>, config: &ProjectConfig, branch: &str, commit: &s
     let tracked = format!("--remotes={}", remote.name);
     let mut unpublished = vec![commit, "--not", &tracked];
     unpublished.extend(advertised.commits());
-    scan::refuse_secrets(git, &unpublished).await?;
+    leaks::refuse_secrets(git, &unpublished).await?;
 
     let refspec = format!("{commit}:refs/heads/{branch}");
     let only_this = ["--no-follow-tags", "--no-recurse-submodules"];

@@ -1,6 +1,6 @@
 //! HEAD and the changed paths: from git2, or from the git program where git2 cannot tell.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -58,6 +58,35 @@ pub fn root(folder: &Path) -> Option<PathBuf> {
         Err(error) if error.code() == ErrorCode::NotFound => None,
         Err(_) => locate(folder, "--show-toplevel").ok(),
     }
+}
+
+/// Whether the second folder lies in the checkout of the first. One without git is its own.
+pub fn share_checkout(first: &Path, second: &Path) -> bool {
+    let checkout = |folder: &Path| root(folder).unwrap_or_else(|| folder.into());
+    let ours = checkout(first);
+    second.starts_with(&ours) && checkout(second) == ours
+}
+
+/// Each tracked file, with whether it is executable and the id of its content.
+pub fn index(root: &Path) -> Result<BTreeMap<String, (bool, String)>> {
+    const EXECUTABLE: u32 = 0o100_755;
+    let read = |index: git2::Index| {
+        let file = |entry: git2::IndexEntry| {
+            let path = String::from_utf8_lossy(&entry.path).into_owned();
+            (path, (entry.mode == EXECUTABLE, entry.id.to_string()))
+        };
+        index.iter().map(file).collect()
+    };
+    if let Ok(index) = Repository::open(root).and_then(|repository| repository.index()) {
+        return Ok(read(index));
+    }
+    let listed = ask(root, &["ls-files", "-z", "--stage"])?;
+    let files = listed.split_terminator('\0').filter_map(|entry| {
+        let (fields, path) = entry.split_once('\t')?;
+        let id = fields.split(' ').nth(1)?;
+        Some((path.into(), (fields.starts_with("100755"), id.into())))
+    });
+    Ok(files.collect())
 }
 
 /// `None` if `folder` is in no repository.

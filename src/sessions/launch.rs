@@ -15,9 +15,9 @@ use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
 use crate::claude::{self, ConfigDir, Version, stream};
 use crate::ipc::protocol::Launch;
+use crate::model::SendError;
 use crate::model::secrets::REDACTED;
-use crate::model::step::SendError;
-use crate::model::{Channel, Env, Instruction, Lead, LeadKind, Process};
+use crate::model::{Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, command_line};
 use crate::platform::{self, process};
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
@@ -31,14 +31,13 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
         return Err(SendError::Overtaken);
     }
     // Before its first turn, a terminal lead can only begin in the terminal that `run` opened.
-    let is_terminal = context.lead.kind == LeadKind::Terminal;
+    let is_terminal = context.lead.kind() == LeadKind::Terminal;
     let is_new = is_terminal
         && !sources.has_turn()
         && context
             .state
-            .run
-            .as_ref()
-            .is_none_or(|run| run.last_turn.is_none());
+            .live_run()
+            .is_none_or(|run| run.turn.last().is_none());
     let is_expected = context.memory.lock().expects_offer || is_new && !context.lead.launched;
     let mut offer = if is_expected {
         await_offer(context).await?
@@ -56,7 +55,7 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
         offer = await_offer(context).await?;
     }
     context.ensure_current()?;
-    let (kind, process) = if let Some(offer) = offer {
+    let (place, process): (fn(Life) -> Place, _) = if let Some(offer) = offer {
         launch
             .arguments
             .extend(["--".into(), instruction.message()]);
@@ -65,7 +64,7 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
             .reply
             .send(launch.clone())
             .map_err(|_| SendError::Failed("its terminal closed".into()))?;
-        (LeadKind::Terminal, offer.process)
+        (Place::Terminal, offer.process)
     } else if is_new {
         // Print mode skips the trust dialog, which may be what this session never got past.
         return Err(SendError::NeedsPerson(
@@ -77,13 +76,13 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
             .splice(..0, stream::FLAGS.map(String::from));
         move_to_terminal(&mut launch.env, &Env::new());
         (
-            LeadKind::Headless,
+            Place::Headless,
             headless::spawn(context, &launch, instruction)?,
         )
     };
     Ok(Sent {
         channel: Channel::Launch,
-        lead: Some(launched(context, kind, process, launch.env)),
+        lead: Some(launched(context, place, process, launch.env)),
     })
 }
 
@@ -95,7 +94,7 @@ pub async fn resume_here(
 ) -> Result<(Launch, Lead), String> {
     let sources = read_sources(context).await;
     if sources.process.is_some()
-        && (context.lead.kind != LeadKind::Headless || sources.seen.moved.is_some())
+        && (context.lead.kind() != LeadKind::Headless || sources.seen.moved.is_some())
     {
         return Err("it is open in another terminal; switch to that one".into());
     }
@@ -106,15 +105,14 @@ pub async fn resume_here(
     };
     move_to_terminal(&mut launch.env, &theirs);
     context.memory.lock().expects_offer = false;
-    let lead = launched(context, LeadKind::Terminal, process, launch.env.clone());
+    let lead = launched(context, Place::Terminal, process, launch.env.clone());
     Ok((launch, lead))
 }
 
-fn launched(context: &LeadContext, kind: LeadKind, process: Process, env: Env) -> Lead {
+fn launched(context: &LeadContext, place: fn(Life) -> Place, process: Process, env: Env) -> Lead {
     context.memory.lock().set_env(env, Some(process));
     Lead {
-        kind,
-        process: Some(process),
+        place: place(Life::Running(process)),
         launched: true,
         background: false,
         ..context.lead.clone()
@@ -140,9 +138,9 @@ fn restored_env(context: &LeadContext, fallback: Env) -> Result<Env, String> {
         .collect();
     if !missing.is_empty() {
         return Err(format!(
-            "the session had {}, which went with it; in a terminal that has them, run `claude-watchdog attach {}`",
+            "the session had {}, which went with it; in a terminal that has them, run `{}`",
             missing.join(", "),
-            context.state.name
+            command_line("attach", &context.state.name)
         ));
     }
     if ConfigDir::of(&env).is_none_or(|config| config.path() != context.lead.config_dir) {
@@ -231,9 +229,8 @@ fn conversation_flags(context: &LeadContext, flags: &Flags, resumes: bool) -> Ve
         && !context.lead.launched
         && context
             .state
-            .run
-            .as_ref()
-            .is_some_and(|run| run.last_turn.is_none());
+            .live_run()
+            .is_some_and(|run| run.turn.last().is_none());
     let mut words = if is_first {
         flags.for_launch()
     } else {
@@ -246,7 +243,7 @@ fn conversation_flags(context: &LeadContext, flags: &Flags, resumes: bool) -> Ve
     if !picks_its_own {
         words.extend([
             if resumes { "--resume" } else { "--session-id" }.into(),
-            context.lead.conversation.clone(),
+            context.lead.conversation.to_string(),
         ]);
     }
     words

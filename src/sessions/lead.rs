@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::claude::flags::Flags;
 use crate::claude::registry::{self, Entry};
 use crate::claude::{ConfigDir, launch_env};
-use crate::model::{Env, Lead, LeadKind, Process};
+use crate::model::{Env, Lead, Life, Place, Process};
 use crate::platform::process;
 
 /// The lead that a running session would be.
@@ -17,9 +17,8 @@ pub fn lead_of(config: &ConfigDir, process: Process, entry: &Entry) -> Lead {
         None => Flags::from_argv(&process::arguments(process).unwrap_or_default()),
     };
     Lead {
-        kind: LeadKind::Terminal,
-        conversation: entry.session_id.clone(),
-        process: Some(process),
+        place: Place::Terminal(Life::Running(process)),
+        conversation: entry.session_id.as_str().into(),
         folder: entry.cwd.clone(),
         config_dir: config.path().into(),
         arguments: arguments(flags.for_restart(), &flags),
@@ -31,15 +30,15 @@ pub fn lead_of(config: &ConfigDir, process: Process, entry: &Entry) -> Lead {
 
 /// A lead that is yet to be launched.
 pub fn planned_lead(
-    kind: LeadKind,
+    place: Place,
     folder: &Path,
     config: &ConfigDir,
     flags: &Flags,
     env: &Env,
 ) -> Lead {
     Lead {
-        kind,
-        conversation: Uuid::new_v4().to_string(),
+        place,
+        conversation: Uuid::new_v4().to_string().into(),
         folder: folder.into(),
         config_dir: config.path().into(),
         arguments: arguments(flags.for_launch(), flags),

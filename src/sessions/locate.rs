@@ -3,7 +3,7 @@
 use super::{LeadContext, lead_of};
 use crate::claude::ConfigDir;
 use crate::claude::registry::{self, Entry};
-use crate::model::{Lead, LeadKind, Move, Process};
+use crate::model::{Lead, LeadKind, Life, Move, Process};
 use crate::platform::process;
 
 type Running = (Process, Option<Entry>);
@@ -11,7 +11,7 @@ type Running = (Process, Option<Entry>);
 /// Finds the lead by its process, or else by its conversation. Never by its folder.
 pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
     let lead = &context.lead;
-    let alive = lead.process.filter(|&process| process::is_alive(process));
+    let alive = lead.process().filter(|&process| process::is_alive(process));
     let entry = alive.and_then(|process| registry::entry_of(config, process));
     let has_conversation =
         |entry: &Entry| entry.session_id == lead.conversation && entry.parked_job_id.is_none();
@@ -44,12 +44,11 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
     if let Some(((process, found), reason)) = successor {
         let leaves = alive.filter(|_| lead.launched && !found.is_background());
         // Our own launch, from just before a crash of ours.
-        let is_ours = lead.is_down() && lead.kind == LeadKind::Headless && found.is_headless();
+        let is_ours = lead.is_down() && lead.kind() == LeadKind::Headless && found.is_headless();
         let to = if is_ours {
             Lead {
-                process: Some(process),
                 launched: true,
-                ..lead.clone()
+                ..lead.clone().with_life(Life::Running(process))
             }
         } else {
             lead_of(config, process, &found)
@@ -71,7 +70,7 @@ fn moved_within(lead: &Lead, entry: &Entry) -> Option<Move> {
         () => return None,
     };
     let to = Lead {
-        conversation: entry.session_id.clone(),
+        conversation: entry.session_id.as_str().into(),
         folder: entry.cwd.clone(),
         ..lead.clone()
     };

@@ -15,7 +15,7 @@ use super::sources::SourceHistory;
 use super::terminal::{Hooks, Meters};
 use super::web;
 use crate::ipc::protocol::Launch;
-use crate::model::{Env, Process, Time, Todo};
+use crate::model::{Env, Process, Time};
 
 #[derive(Default)]
 pub struct LeadMemory {
@@ -35,7 +35,6 @@ pub(super) struct Contents {
     /// As given, since the log's copy has its secrets removed.
     pub arguments: Option<Vec<String>>,
     env_is_new: bool,
-    checklist: Option<Vec<Todo>>,
     pub hooks: Hooks,
     pub meters: Meters,
     pub web: web::PageHistory,
@@ -77,8 +76,18 @@ impl LeadMemory {
 
     /// Has the project observed again.
     pub fn wake(&self) {
-        *lock(&self.woken_at) = Some(Instant::now());
+        self.note_wake();
         self.changed.notify_one();
+    }
+
+    /// The project is being observed anyway, so the sweep can pass it by.
+    pub fn note_wake(&self) {
+        *lock(&self.woken_at) = Some(Instant::now());
+    }
+
+    /// The process that was last launched or found, which the log may not hold yet.
+    pub fn process(&self) -> Option<Process> {
+        self.lock().env_of
     }
 
     /// Wakes the project, unless something else has within `period`.
@@ -124,13 +133,6 @@ impl LeadMemory {
     pub fn forget_launch(&self) {
         let mut contents = self.lock();
         (contents.arguments, contents.expects_offer) = (None, false);
-    }
-
-    /// The project's checklist as it was `read`, or else as it was last known.
-    pub fn checklist(&self, read: Option<Vec<Todo>>, guess: impl Fn() -> Vec<Todo>) -> Vec<Todo> {
-        let known = &mut self.lock().checklist;
-        let latest = read.or_else(|| known.take()).unwrap_or_else(guess);
-        known.insert(latest).clone()
     }
 
     pub fn offer(&self, offer: Offer) {

@@ -20,15 +20,17 @@ pub use self::launch::{resume_here, tmux_command};
 pub use self::lead::{lead_of, planned_lead};
 pub use self::memory::{LeadMemory, Offer};
 use crate::claude::screen::Wordings;
+use crate::model::SendError;
 use crate::model::config::GlobalConfig;
-use crate::model::step::SendError;
 use crate::model::{
-    Channel, CheckOutcome, Env, Instruction, Lead, LeadKind, Observation, State, Verdict,
+    Channel, CheckOutcome, Content, Env, Instruction, Lead, LeadKind, Observation, Scan, State,
+    Verdict,
 };
 use crate::platform::{Home, process};
+use crate::repo;
 
 pub trait Session {
-    /// Never fails: what cannot be read is `Activity::Unreadable`. The caller adds the tree.
+    /// Never fails: what cannot be read is `Activity::Unreadable`. The caller adds the scan.
     fn observe(&self) -> LocalBoxFuture<'_, Observation>;
 
     /// Looks once more, then sends by the instruction's route. A lead that is down is launched.
@@ -89,12 +91,39 @@ pub struct LeadContext {
 }
 
 impl LeadContext {
+    /// `None` for a project that has had no lead yet.
+    pub fn of(
+        state: &Arc<State>,
+        memory: &Arc<LeadMemory>,
+        settings: &Arc<Settings>,
+    ) -> Option<Self> {
+        Some(Self {
+            lead: state.lead.clone()?,
+            state: state.clone(),
+            memory: memory.clone(),
+            settings: settings.clone(),
+        })
+    }
+
     pub fn session(&self) -> Box<dyn Session + '_> {
-        match self.lead.kind {
+        match self.lead.kind() {
             LeadKind::Terminal => Box::new(terminal::Terminal(self)),
             LeadKind::Web => Box::new(web::Web(self)),
             LeadKind::Headless => Box::new(headless::Headless(self)),
         }
+    }
+
+    /// Reads the folder that `work_folder` gave.
+    pub async fn scan(&self, folder: PathBuf) -> Result<Scan, String> {
+        let scan = tokio::task::spawn_blocking(move || repo::scan(&folder)).await;
+        let mut scan = scan
+            .map_err(|fault| format!("reading its folder failed: {fault}"))?
+            .map_err(|error| error.to_string())?;
+        // A folder that lacks the session's work must not borrow a pass from when it lacked nothing.
+        if self.session().missing_work().is_some() {
+            scan.content = Content(!scan.content.0);
+        }
+        Ok(scan)
     }
 
     /// The lead's environment, or ours if that is lost.

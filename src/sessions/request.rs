@@ -29,12 +29,11 @@ pub fn is_awaited(context: &LeadContext, dialog: &Activity) -> bool {
     let Activity::Dialog { id, .. } = dialog else {
         return false;
     };
-    match &context.state.hold {
+    match context.state.hold() {
         Some(hold) => hold.dialog() == Some(id),
         None => context
             .state
-            .run
-            .as_ref()
+            .live_run()
             .is_some_and(|run| run.grant == id.request),
     }
 }

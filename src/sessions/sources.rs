@@ -10,8 +10,8 @@ use crate::claude::registry::{self, Entry};
 use crate::claude::transcript::{Digest, Reader, Turn};
 use crate::claude::{ConfigDir, limit};
 use crate::model::{
-    Activity, Ending, Failure, FailureKind, Goal, Observation, Process, Receipt, Time, TurnEnd,
-    Work,
+    Activity, BusyWith, ConversationId, Ending, Failure, FailureKind, Goal, Observation, Process,
+    Receipt, Time, TurnEnd,
 };
 use crate::platform::process;
 
@@ -31,7 +31,7 @@ const LARGE_CONTEXT: u64 = 160_000;
 /// What is carried from one look to the next.
 #[derive(Default)]
 pub struct SourceHistory {
-    reader: Option<((String, PathBuf), Reader)>,
+    reader: Option<((ConversationId, PathBuf), Reader)>,
     lines: Since<(Option<Process>, u64)>,
     bytes: Since<Option<u64>>,
     status: Since<(Option<Process>, Option<registry::Activity>)>,
@@ -185,9 +185,9 @@ impl Sources {
 
     pub fn working(&self) -> Activity {
         let on = if self.tool_running {
-            Work::Tool
+            BusyWith::Tool
         } else {
-            Work::Stream
+            BusyWith::Stream
         };
         Activity::Working {
             on,
@@ -197,7 +197,7 @@ impl Sources {
 
     pub fn in_background(&self) -> Activity {
         Activity::Working {
-            on: Work::Background,
+            on: BusyWith::Background,
             quiet_since: self.quiet_since,
         }
     }
@@ -205,7 +205,10 @@ impl Sources {
     /// For a session that says it rests. A turn still open after a moment was cut.
     pub fn resting(&mut self, context: &LeadContext) -> Activity {
         let calm_for = self.still_for.min(self.steady_for);
-        let was_working = context.state.run.as_ref().is_some_and(|run| run.working);
+        let was_working = context
+            .state
+            .live_run()
+            .is_some_and(|run| run.turn.is_running());
         let patience = match self.open_turn {
             Some(_) => LAG,
             None if was_working && !self.has_new_turn(context) => SLOW_LAG,
@@ -233,7 +236,7 @@ impl Sources {
             .filter(|_| self.seen.receipt != Receipt::Recorded)
         {
             self.seen.turn = Some(TurnEnd {
-                id: format!("cut:{line}"),
+                id: format!("cut:{line}").into(),
                 ending: Ending::Cut,
                 tools: 0,
             });
@@ -244,9 +247,8 @@ impl Sources {
     pub fn has_new_turn(&self, context: &LeadContext) -> bool {
         let known = context
             .state
-            .run
-            .as_ref()
-            .and_then(|run| run.last_turn.as_ref());
+            .live_run()
+            .and_then(|run| run.turn.last().map(|last| &last.end));
         self.seen
             .turn
             .as_ref()
@@ -255,7 +257,7 @@ impl Sources {
 
     /// Whether the session has had no turn or prompt that the project has not seen.
     pub fn agrees_with(&self, context: &LeadContext) -> bool {
-        let Some(run) = &context.state.run else {
+        let Some(run) = context.state.live_run() else {
             return false;
         };
         !self.has_new_turn(context)

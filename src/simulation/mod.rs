@@ -1,8 +1,9 @@
-//! Runs `step` against an imitation of everything around it, with every fault drawn from a seed.
+//! Runs a project's core against an imitation of everything around it, with every fault drawn from a seed.
 //!
-//! A storm comes first: crashes of ours and of the session, clock jumps, lost, repeated and
-//! reordered observations, API errors, and a person who meddles. Then comes a calm. Throughout:
+//! A storm comes first: crashes of ours and of the session, clock jumps, a full disk, lost
+//! and repeated results, API errors, and a person who meddles. Then comes a calm. Throughout:
 //!
+//! - whatever is called done was done: no work was left, and the check passed;
 //! - replaying the log gives the live state;
 //! - no instruction enters a conversation twice;
 //! - none is sent while a person has the session, and no session is launched beside a live one;
@@ -12,104 +13,62 @@
 //!
 //! `WATCHDOG_TEST_SEEDS=41..42` runs one seed, and `0..100000` runs many.
 
+mod chance;
 mod person;
 mod scenario;
 mod session;
 mod supervisor;
+mod work;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use chrono::TimeDelta;
-use fastrand::Rng;
-
+use self::chance::{Chance, Outcome, Sabotage};
 use self::session::Session;
 use self::supervisor::Supervisor;
-use crate::model::{Goal, Time, text};
+use crate::model::Goal;
+use crate::model::project::Message;
 
 const SEEDS: Range<u64> = 0..300;
 const STORM_TICKS: Range<u32> = 20..400;
 const CALM_TICKS: u32 = 3000;
 const ANSWERS: u32 = 12;
 const TRACE_LINES: usize = 40;
-const TRACE_COLUMNS: usize = 170;
-
-/// A promise that was broken.
-type Checked<T = ()> = Result<T, &'static str>;
-
-/// Time and chance, which the session, the supervisor and the person all draw on.
-struct Fate {
-    now: Time,
-    rng: Rng,
-    stormy: bool,
-    /// A fault that nobody could survive, to show that the checks can fail.
-    hides_markers: bool,
-    trace: Option<Vec<String>>,
-}
-
-impl Fate {
-    fn of(seed: u64) -> Self {
-        Self {
-            now: Time::UNIX_EPOCH + TimeDelta::days(20_000),
-            rng: Rng::with_seed(seed),
-            stormy: true,
-            hides_markers: false,
-            trace: None,
-        }
-    }
-
-    /// Whether a fault strikes, with these odds in a storm and never in the calm.
-    fn strikes(&mut self, one_in: u32) -> bool {
-        self.stormy && self.rng.u32(..one_in) == 0
-    }
-
-    fn span(&mut self, milliseconds: Range<i64>) -> TimeDelta {
-        TimeDelta::milliseconds(self.rng.i64(milliseconds))
-    }
-
-    fn pass(&mut self, milliseconds: Range<i64>) {
-        let span = self.span(milliseconds);
-        self.now += span;
-    }
-
-    fn note(&mut self, who: &str, what: impl Debug) {
-        if let Some(trace) = &mut self.trace {
-            let line = format!("{} {who:<9}{what:?}", self.now.format("%T%.3f"));
-            trace.push(text::clip(&line, TRACE_COLUMNS));
-        }
-    }
-}
 
 struct Simulation<'a> {
-    fate: &'a mut Fate,
+    chance: &'a mut Chance,
     session: Session,
     supervisor: Supervisor,
 }
 
 impl Simulation<'_> {
-    fn storm(&mut self) -> Checked {
-        for _ in 0..self.fate.rng.u32(STORM_TICKS) {
-            if self.fate.strikes(40) {
-                self.supervisor.crash(self.fate)?;
-                self.session.lose_supervisor(self.fate);
+    fn storm(&mut self) -> Outcome {
+        for _ in 0..self.chance.rng.u32(STORM_TICKS) {
+            if self.chance.strikes(40) {
+                self.supervisor.crash(self.chance)?;
+                self.session.lose_supervisor(self.chance);
             }
-            if self.fate.strikes(60) {
+            if self.chance.strikes(60) {
                 self.jump_clock()?;
             }
-            if self.fate.strikes(25) {
+            if self.chance.strikes(25) {
                 self.meddle()?;
+            }
+            if self.chance.strikes(30)
+                && let Some(state) = self.supervisor.state().filter(|state| state.has_begun())
+            {
+                self.session.work.delete_todo(&state.todos, self.chance);
             }
             self.tick()?;
         }
         Ok(())
     }
 
-    fn calm(&mut self) -> Checked {
-        self.fate.stormy = false;
-        self.fate.note("weather", "calm");
-        self.supervisor.look();
+    fn calm(&mut self) -> Outcome {
+        self.chance.stormy = false;
+        self.chance.note("weather", "calm");
+        self.supervisor.wake();
         let mut answers = 0..ANSWERS;
         for _ in 0..CALM_TICKS {
             let is_quiet = !self.supervisor.is_busy() && self.session.next_change().is_none();
@@ -118,8 +77,8 @@ impl Simulation<'_> {
             };
             if is_quiet && state.goal == Goal::Guard && self.session.is_in_turn() {
                 // A guard leaves dialogs and stalls to the person who sits there.
-                self.session.be_prompted(self.fate);
-            } else if is_quiet && state.hold.is_some() {
+                self.session.be_prompted(self.chance);
+            } else if is_quiet && state.hold().is_some() {
                 answers
                     .next()
                     .ok_or("it pauses again and again, though nothing is wrong")?;
@@ -132,51 +91,51 @@ impl Simulation<'_> {
         Err("it never completes")
     }
 
-    fn tick(&mut self) -> Checked {
+    fn tick(&mut self) -> Outcome {
         self.pass_time();
-        if self.session.advance(self.fate)? && !self.fate.strikes(8) {
-            self.supervisor.look();
+        if self.session.advance(self.chance)? && !self.chance.strikes(8) {
+            self.supervisor.wake();
         }
-        self.supervisor.work(&mut self.session, self.fate)
+        self.supervisor.work(&mut self.session, self.chance)
     }
 
     /// A moment if work is in flight, else until something is due.
     fn pass_time(&mut self) {
-        self.fate.pass(1..200);
+        self.chance.pass(1..200);
         if self.supervisor.is_busy() {
             return;
         }
         let longest = self
-            .fate
+            .chance
             .stormy
-            .then(|| self.fate.now + self.fate.span(0..240_000));
+            .then(|| self.chance.now + self.chance.span(0..240_000));
         let due = [self.supervisor.alarm(), self.session.next_change(), longest];
-        self.fate.now = self
-            .fate
+        self.chance.now = self
+            .chance
             .now
             .max(due.into_iter().flatten().min().unwrap_or_default());
-        if self.fate.strikes(4) {
-            self.supervisor.look();
+        if self.chance.strikes(4) {
+            self.supervisor.wake();
         }
     }
 
     /// The machine sleeps, or its clock is set back.
-    fn jump_clock(&mut self) -> Checked {
-        let jump = if self.fate.rng.bool() {
-            self.fate.span(0..36_000_000)
+    fn jump_clock(&mut self) -> Outcome {
+        let jump = if self.chance.rng.bool() {
+            self.chance.span(0..36_000_000)
         } else {
-            -self.fate.span(0..600_000)
+            -self.chance.span(0..600_000)
         };
-        self.fate.note("clock", jump);
-        self.fate.now += jump;
+        self.chance.note("clock", jump);
+        self.chance.now += jump;
         self.session.shift(jump);
-        self.supervisor.wake(self.fate)
+        self.supervisor.tell(Message::Slept, self.chance)
     }
 }
 
-fn simulate(fate: &mut Fate) -> Checked {
+fn simulate(chance: &mut Chance) -> Outcome {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let mut simulation = scenario::begin(fate)?;
+        let mut simulation = scenario::begin(chance)?;
         simulation.storm()?;
         simulation.calm()
     }));
@@ -184,12 +143,12 @@ fn simulate(fate: &mut Fate) -> Checked {
 }
 
 fn trace(seed: u64) -> Vec<String> {
-    let mut fate = Fate {
+    let mut chance = Chance {
         trace: Some(Vec::new()),
-        ..Fate::of(seed)
+        ..Chance::of(seed)
     };
-    let _ = simulate(&mut fate);
-    fate.trace.unwrap()
+    let _ = simulate(&mut chance);
+    chance.trace.unwrap()
 }
 
 fn seeds() -> Range<u64> {
@@ -204,7 +163,7 @@ fn seeds() -> Range<u64> {
 fn no_storm_breaks_a_promise() {
     let mut broken = BTreeMap::<_, Vec<u64>>::new();
     for seed in seeds() {
-        if let Err(promise) = simulate(&mut Fate::of(seed)) {
+        if let Err(promise) = simulate(&mut Chance::of(seed)) {
             broken.entry(promise).or_default().push(seed);
         }
     }
@@ -227,17 +186,22 @@ fn a_seed_always_gives_the_same_story() {
     assert_ne!(trace(7), trace(8));
 }
 
+fn is_caught(sabotage: Sabotage, promise: &'static str) -> bool {
+    SEEDS.into_iter().any(|seed| {
+        let mut chance = Chance {
+            sabotage: Some(sabotage),
+            ..Chance::of(seed)
+        };
+        simulate(&mut chance) == Err(promise)
+    })
+}
+
 #[test]
 fn a_transcript_that_hides_its_markers_is_caught() {
-    let blind = |seed| {
-        simulate(&mut Fate {
-            hides_markers: true,
-            ..Fate::of(seed)
-        })
-    };
-    assert!(
-        SEEDS
-            .map(blind)
-            .any(|outcome| outcome == Err(session::TWICE))
-    );
+    assert!(is_caught(Sabotage::HideMarkers, session::TWICE));
+}
+
+#[test]
+fn a_model_that_confirms_unfinished_work_is_caught() {
+    assert!(is_caught(Sabotage::ConfirmFalsely, supervisor::FALSE_DONE));
 }

@@ -1,15 +1,16 @@
 //! A person, who meddles in the storm and helps in the calm.
 
-use super::{Checked, Simulation};
+use super::Simulation;
+use super::chance::Outcome;
 use crate::model::{Command, Verdict};
 
 impl Simulation<'_> {
-    pub(super) fn meddle(&mut self) -> Checked {
-        let command = match self.fate.rng.u8(..10) {
+    pub(super) fn meddle(&mut self) -> Outcome {
+        let command = match self.chance.rng.u8(..10) {
             0 => Command::Pause,
             1 => Command::Send {
                 text: "Mind the docs too.".into(),
-                take_over: self.fate.rng.bool(),
+                take_over: self.chance.rng.bool(),
                 question: None,
             },
             2 => Command::Answer {
@@ -18,8 +19,8 @@ impl Simulation<'_> {
             },
             3..=5 => return self.answer_pause(),
             _ => {
-                self.session.be_meddled_with(self.fate);
-                self.supervisor.look();
+                self.session.be_meddled_with(self.chance);
+                self.supervisor.wake();
                 return Ok(());
             }
         };
@@ -27,8 +28,12 @@ impl Simulation<'_> {
     }
 
     /// Does what the pause asks for.
-    pub(super) fn answer_pause(&mut self) -> Checked {
-        let Some(hold) = self.supervisor.state().and_then(|state| state.hold.clone()) else {
+    pub(super) fn answer_pause(&mut self) -> Outcome {
+        let Some(hold) = self
+            .supervisor
+            .state()
+            .and_then(|state| state.hold().cloned())
+        else {
             return Ok(());
         };
         self.command(if hold.is_answerable() {
@@ -42,9 +47,9 @@ impl Simulation<'_> {
     }
 
     /// Any word but `pause` hands the session back.
-    fn command(&mut self, command: Command) -> Checked {
+    fn command(&mut self, command: Command) -> Outcome {
         let hands_back = command != Command::Pause;
-        if self.supervisor.obey(command, self.fate)? && hands_back {
+        if self.supervisor.obey(command, self.chance)? && hands_back {
             self.session.is_taken = false;
         }
         Ok(())

@@ -4,51 +4,52 @@ use std::num::NonZeroU32;
 
 use fastrand::Rng;
 
+use super::Simulation;
+use super::chance::{Chance, Outcome};
 use super::session::Session;
 use super::supervisor::Supervisor;
-use super::{Checked, Fate, Simulation};
 use crate::model::config::{PhaseConfig, ProjectConfig};
 use crate::model::looping::LoopSpec;
-use crate::model::{Command, Goal, Lead, LeadKind};
+use crate::model::{Command, Goal, Lead, Life, Place};
 
-pub fn begin(fate: &mut Fate) -> Checked<Simulation<'_>> {
-    let goal = goal(&mut fate.rng);
+pub fn begin(chance: &mut Chance) -> Outcome<Simulation<'_>> {
+    let goal = goal(&mut chance.rng);
     let is_plan = matches!(goal, Goal::Plan { .. });
-    let is_launched = is_plan && fate.rng.u8(..4) > 0;
-    let kind = if is_launched && fate.rng.bool() {
-        LeadKind::Headless
+    let is_launched = is_plan && chance.rng.u8(..4) > 0;
+    let place = if is_launched && chance.rng.bool() {
+        Place::Headless(Life::Down)
     } else {
-        LeadKind::Terminal
+        Place::Terminal(Life::Down)
     };
     let lead = Lead {
-        kind,
+        place,
         conversation: "first".into(),
         ..Lead::default()
     };
-    let mut session = Session::new(lead.clone(), fate.rng.usize(..4));
+    let mut session = Session::new(lead.clone(), chance.rng.usize(..4));
     let start = if is_launched {
         Command::Run(lead)
     } else {
-        session.be_prompted(fate);
+        session.be_prompted(chance);
         Command::Adopt {
             lead: session.lead(),
             invite: false,
         }
     };
 
-    let config = config(&mut fate.rng, is_plan).into();
-    let mut supervisor = Supervisor::default();
+    let config = config(&mut chance.rng, is_plan).into();
+    let mut supervisor = Supervisor::new();
     supervisor.obey(
         Command::Register {
             config,
             source: None,
             goal,
         },
-        fate,
+        chance,
     )?;
-    supervisor.obey(start, fate)?;
+    supervisor.obey(start, chance)?;
     Ok(Simulation {
-        fate,
+        chance,
         session,
         supervisor,
     })
@@ -83,6 +84,7 @@ fn config(rng: &mut Rng, has_phases: bool) -> ProjectConfig {
     };
     let phases = (0..count).map(phase).collect();
     ProjectConfig {
+        protected_paths: Vec::from_iter(rng.bool().then(|| "tests/**".into())),
         verify,
         phases,
         ..ProjectConfig::default()

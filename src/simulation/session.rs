@@ -1,13 +1,15 @@
-//! An imitation of Claude Code: a process, a conversation, and the work that is left.
+//! An imitation of Claude Code: a process, a conversation and its turns.
 
 use chrono::TimeDelta;
 
-use super::{Checked, Fate};
+use super::chance::{Chance, Outcome, Sabotage};
+use super::work::Work;
+use crate::model::SendError;
 use crate::model::looping::Calls;
-use crate::model::step::SendError;
 use crate::model::{
-    Activity, Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead, LeadKind, Move,
-    Observation, Process, Receipt, Route, State, Time, Todo, Tree, TurnEnd, Work,
+    Activity, BusyWith, Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead,
+    LeadKind, Life, Marker, Move, Observation, Process, Purpose, Receipt, Route, State, Time,
+    TurnEnd,
 };
 
 pub const TWICE: &str = "an instruction enters the conversation twice";
@@ -33,15 +35,15 @@ pub struct Session {
     doing: Doing,
     /// When it next does something by itself.
     due: Option<Time>,
-    /// Markers that it has accepted, but not yet put in the conversation.
-    queue: Vec<String>,
-    conversation: Vec<(String, Receipt)>,
+    /// What it has accepted, but not yet put in the conversation.
+    queue: Vec<Instruction>,
+    conversation: Vec<(Marker, Receipt)>,
+    /// It has been asked to confirm the work, and has not replied yet.
+    is_confirming: bool,
     turn: Option<TurnEnd>,
     prompt: Option<String>,
     calls: Calls,
-    todos: Vec<Todo>,
-    tree: u64,
-    is_broken: bool,
+    pub work: Work,
     /// A headless session whose pipes died with the supervisor.
     is_orphaned: bool,
     /// A person pressed Esc or closed it, and has not handed it back.
@@ -51,10 +53,6 @@ pub struct Session {
 
 impl Session {
     pub fn new(lead: Lead, todos: usize) -> Self {
-        let todo = |number| Todo {
-            text: format!("todo {number}"),
-            done: false,
-        };
         Self {
             lead,
             doing: Doing::Gone { by_person: false },
@@ -64,9 +62,8 @@ impl Session {
             turn: None,
             prompt: None,
             calls: Calls::None,
-            todos: (0..todos).map(todo).collect(),
-            tree: 0,
-            is_broken: false,
+            is_confirming: false,
+            work: Work::of(todos),
             is_orphaned: false,
             is_taken: false,
             serial: 0,
@@ -81,38 +78,32 @@ impl Session {
         self.due
     }
 
-    pub fn tree(&self) -> Tree {
-        Tree(self.tree)
-    }
-
-    pub fn passes_check(&self) -> bool {
-        !self.is_broken
-    }
-
-    pub fn observe(&self, state: &State, fate: &Fate) -> Observation {
+    pub fn observe(&self, state: &State, chance: &Chance) -> Observation {
         let known = state.lead.clone().unwrap_or_default();
         let gone = Activity::Gone { by_person: false };
         let mut seen = Observation {
             activity: gone,
-            todos: self.todos.clone(),
             ..Observation::default()
         };
         if known.conversation == self.lead.conversation {
-            let has_moved = self.lead.process.is_some() && known.process != self.lead.process;
+            let has_moved = self.lead.process().is_some() && known.process() != self.lead.process();
             seen.moved = has_moved.then(|| Move {
                 to: self.lead(),
                 reason: "found again",
                 leaves: None,
             });
             seen.activity = self.activity();
-            (seen.turn, seen.prompt) = (self.turn.clone(), self.prompt.clone());
+            seen.turn.clone_from(&self.turn);
+            seen.prompt.clone_from(&self.prompt);
             seen.calls = self.calls.clone();
-            let pending = state
-                .pending()
-                .map(|pending| self.receipt(&pending.instruction.marker));
-            seen.receipt = pending.filter(|_| !fate.hides_markers).unwrap_or_default();
+            seen.todos.clone_from(&self.work.todos);
+            if let Some(pending) = state.pending()
+                && chance.sabotage != Some(Sabotage::HideMarkers)
+            {
+                seen.receipt = self.receipt(&pending.instruction.marker);
+            }
         }
-        seen.tree = state.wants_tree(&seen).then(|| self.tree());
+        seen.scan = state.wants_scan(&seen).then(|| self.work.scan());
         seen
     }
 
@@ -122,7 +113,7 @@ impl Session {
             Doing::Starting => Activity::Settling,
             Doing::Resting => Activity::AtRest,
             Doing::Working { since } => Activity::Working {
-                on: Work::Stream,
+                on: BusyWith::Stream,
                 quiet_since: since,
             },
             Doing::Asking { dialog } => Activity::Dialog {
@@ -137,46 +128,46 @@ impl Session {
         }
     }
 
-    fn receipt(&self, marker: &str) -> Receipt {
+    fn receipt(&self, marker: &Marker) -> Receipt {
         match self.conversation.iter().find(|(known, _)| known == marker) {
             Some((_, receipt)) => *receipt,
-            None if self.queue.iter().any(|queued| queued == marker) => Receipt::Queued,
+            None if self.queue.iter().any(|queued| queued.marker == *marker) => Receipt::Queued,
             None => Receipt::Absent,
         }
     }
 
     /// Does what is due. Whether anything changed.
-    pub fn advance(&mut self, fate: &mut Fate) -> Checked<bool> {
-        if self.lead.process.is_some() && fate.strikes(120) {
-            fate.note("session", "crashes");
+    pub fn advance(&mut self, chance: &mut Chance) -> Outcome<bool> {
+        if self.lead.process().is_some() && chance.strikes(120) {
+            chance.note("session", "crashes");
             self.exit(false);
             return Ok(true);
         }
-        if self.due.take_if(|due| *due <= fate.now).is_none() {
+        if self.due.take_if(|due| *due <= chance.now).is_none() {
             return Ok(false);
         }
         match self.doing {
-            Doing::Starting | Doing::Resting => self.read_queue(fate)?,
-            Doing::Working { .. } if !self.is_orphaned && fate.strikes(8) => {
+            Doing::Starting | Doing::Resting => self.read_queue(chance)?,
+            Doing::Working { .. } if !self.is_orphaned && chance.strikes(8) => {
                 self.doing = Doing::Asking {
                     dialog: self.next_serial(),
                 };
             }
             Doing::Working { .. } | Doing::Asking { .. } => {
-                let ending = self.work(fate);
+                let ending = self.finish_turn(chance);
                 self.end_turn(ending);
-                self.due = (!self.queue.is_empty() || self.is_orphaned).then_some(fate.now);
+                self.due = (!self.queue.is_empty() || self.is_orphaned).then_some(chance.now);
             }
             Doing::Gone { .. } => {}
         }
-        fate.note(
+        chance.note(
             "session",
             (self.doing, self.turn.as_ref().map(|turn| &turn.ending)),
         );
         Ok(true)
     }
 
-    fn read_queue(&mut self, fate: &mut Fate) -> Checked {
+    fn read_queue(&mut self, chance: &mut Chance) -> Outcome {
         self.doing = Doing::Resting;
         if self.queue.is_empty() && self.is_orphaned {
             self.exit(false);
@@ -184,49 +175,60 @@ impl Session {
         if self.queue.is_empty() {
             return Ok(());
         }
-        for marker in std::mem::take(&mut self.queue) {
+        for Instruction {
+            marker, purpose, ..
+        } in std::mem::take(&mut self.queue)
+        {
+            self.is_confirming |= purpose == Purpose::Confirm;
             if self.receipt(&marker) != Receipt::Absent {
                 return Err(TWICE);
             }
             self.conversation.push((marker, Receipt::Recorded));
         }
         // Past its cap on Stop hooks, Claude Code records an answer and starts no turn.
-        if self.is_orphaned || !fate.strikes(12) {
-            self.begin_turn(fate);
+        if self.is_orphaned || !chance.strikes(12) {
+            self.begin_turn(chance);
         }
         Ok(())
     }
 
-    fn begin_turn(&mut self, fate: &mut Fate) {
+    fn begin_turn(&mut self, chance: &mut Chance) {
         self.conversation
             .iter_mut()
             .for_each(|(_, receipt)| *receipt = Receipt::Received);
-        (self.doing, self.turn) = (Doing::Working { since: fate.now }, None);
-        self.due = (!fate.strikes(15)).then(|| fate.now + fate.span(100..90_000));
+        self.doing = Doing::Working { since: chance.now };
+        self.turn = None;
+        self.calls = Calls::None;
+        self.due = (!chance.strikes(15)).then(|| chance.now + chance.span(100..90_000));
     }
 
-    fn work(&mut self, fate: &mut Fate) -> Ending {
-        self.calls = Calls::OnlyRead;
-        if fate.strikes(4) {
-            return mishap(fate);
+    fn finish_turn(&mut self, chance: &mut Chance) -> Ending {
+        let mishap = chance
+            .strikes(4)
+            .then(|| mishap(chance, self.is_confirming));
+        let gets_to_work = mishap.is_none() || chance.rng.bool();
+        self.calls = if gets_to_work && self.work.advance(self.is_confirming, chance) {
+            Calls::Edited
+        } else {
+            Calls::OnlyRead
+        };
+        let ending = mishap.unwrap_or_else(|| Ending::Replied("Done.".into()));
+        if matches!(ending, Ending::Replied(_)) {
+            self.is_confirming = false;
+            self.work.end_iteration();
         }
-        let open = self.todos.iter_mut().find(|todo| !todo.done);
-        if open.is_some() || self.is_broken || fate.strikes(3) {
-            open.into_iter().for_each(|todo| todo.done = true);
-            (self.tree, self.calls) = (self.tree + 1, Calls::Edited);
-            self.is_broken = fate.strikes(3);
-        }
-        Ending::Replied("Done.".into())
+        ending
     }
 
     fn end_turn(&mut self, ending: Ending) {
-        let id = self.next_serial().to_string();
+        let id = self.next_serial().to_string().into();
         self.turn = Some(TurnEnd {
             id,
             ending,
             tools: 1,
         });
-        (self.doing, self.due) = (Doing::Resting, None);
+        self.doing = Doing::Resting;
+        self.due = None;
     }
 
     pub fn is_in_turn(&self) -> bool {
@@ -240,8 +242,11 @@ impl Session {
 
     fn spawn(&mut self) {
         let pid = self.next_serial();
-        self.lead.process = Some(Process { pid, started: 0 });
-        (self.doing, self.is_orphaned) = (Doing::Starting, false);
+        self.lead = self
+            .lead()
+            .with_life(Life::Running(Process { pid, started: 0 }));
+        self.doing = Doing::Starting;
+        self.is_orphaned = false;
     }
 
     pub fn exit(&mut self, by_person: bool) {
@@ -249,29 +254,39 @@ impl Session {
             self.end_turn(Ending::Cut);
         }
         self.queue.clear();
-        (self.doing, self.due, self.lead.process) = (Doing::Gone { by_person }, None, None);
+        self.doing = Doing::Gone { by_person };
+        self.due = None;
+        self.lead = self.lead().with_life(Life::Down);
     }
 
     /// Starts a process for `lead`, with the instruction on its command line.
-    pub fn launch(&mut self, lead: &Lead, marker: &str, fate: &mut Fate) -> Checked {
-        if self.lead.process.is_some() {
+    pub fn launch(
+        &mut self,
+        lead: &Lead,
+        instruction: &Instruction,
+        chance: &mut Chance,
+    ) -> Outcome {
+        if self.lead.process().is_some() {
             return Err("a session is launched beside a live copy");
         }
         if lead.conversation != self.lead.conversation {
-            (self.conversation, self.turn, self.prompt) = (Vec::new(), None, None);
+            self.conversation.clear();
+            self.turn = None;
+            self.prompt = None;
+            self.work.begin_conversation(chance);
         }
         self.lead = lead.clone();
         self.spawn();
-        self.queue.push(marker.into());
-        self.due = Some(fate.now + fate.span(200..3000));
+        self.queue.push(instruction.clone());
+        self.due = Some(chance.now + chance.span(200..3000));
         Ok(())
     }
 
     pub fn accept(
         &mut self,
         instruction: &Instruction,
-        fate: &mut Fate,
-    ) -> Checked<Result<Channel, SendError>> {
+        chance: &mut Chance,
+    ) -> Outcome<Result<Channel, SendError>> {
         let interrupts = instruction.route == Route::Interrupt;
         match self.doing {
             _ if self.is_orphaned => return Ok(Err(SendError::NeedsRestart("no pipe".into()))),
@@ -279,36 +294,36 @@ impl Session {
             Doing::Resting => {}
             _ => return Ok(Err(SendError::Overtaken)),
         }
-        let channel = match self.lead.kind {
+        let channel = match self.lead.kind() {
             LeadKind::Headless => Channel::Stdin,
-            _ if interrupts || fate.rng.bool() => Channel::Inbox,
+            _ if interrupts || chance.rng.bool() => Channel::Inbox,
             _ => Channel::StopHook,
         };
         // A hook may die before its answer is read, and a queue may go unread.
-        let goes_astray = fate.strikes(12);
+        let goes_astray = chance.strikes(12);
         if channel.queues() {
-            self.queue.push(instruction.marker.clone());
-            self.due = (!goes_astray).then(|| fate.now + fate.span(0..2000));
+            self.queue.push(instruction.clone());
+            self.due = (!goes_astray).then(|| chance.now + chance.span(0..2000));
         } else if !goes_astray {
-            self.queue.push(instruction.marker.clone());
-            self.read_queue(fate)?;
+            self.queue.push(instruction.clone());
+            self.read_queue(chance)?;
         }
         Ok(Ok(channel))
     }
 
-    pub fn close_dialog(&mut self, fate: &mut Fate) -> Result<(), String> {
+    pub fn close_dialog(&mut self, chance: &mut Chance) -> Result<(), String> {
         if !matches!(self.doing, Doing::Asking { .. }) || self.is_orphaned {
             return Err("no dialog is open".into());
         }
-        self.begin_turn(fate);
+        self.begin_turn(chance);
         Ok(())
     }
 
     /// Headless, it finishes or abandons its turn, and exits.
-    pub fn lose_supervisor(&mut self, fate: &mut Fate) {
-        if self.lead.kind == LeadKind::Headless && self.lead.process.is_some() {
+    pub fn lose_supervisor(&mut self, chance: &mut Chance) {
+        if self.lead.kind() == LeadKind::Headless && self.lead.process().is_some() {
             self.is_orphaned = true;
-            if self.is_in_turn() && fate.rng.bool() {
+            if self.is_in_turn() && chance.rng.bool() {
                 self.end_turn(Ending::Interrupted);
             }
             if !matches!(self.doing, Doing::Working { .. }) {
@@ -325,31 +340,32 @@ impl Session {
         }
     }
 
-    pub fn be_prompted(&mut self, fate: &mut Fate) {
-        if self.lead.process.is_none() {
+    pub fn be_prompted(&mut self, chance: &mut Chance) {
+        if self.lead.process().is_none() {
             self.spawn();
         }
         self.prompt = Some(self.next_serial().to_string());
         self.is_taken = false;
-        self.begin_turn(fate);
+        self.work.end_iteration();
+        self.begin_turn(chance);
     }
 
     /// What a person does in its terminal.
-    pub fn be_meddled_with(&mut self, fate: &mut Fate) {
+    pub fn be_meddled_with(&mut self, chance: &mut Chance) {
         let deed = match self.doing {
-            _ if self.lead.kind == LeadKind::Headless || !self.queue.is_empty() => return,
+            _ if self.lead.kind() == LeadKind::Headless || !self.queue.is_empty() => return,
             Doing::Gone { .. } | Doing::Starting => return,
-            Doing::Resting if fate.rng.u8(..3) == 0 => {
+            Doing::Resting if chance.rng.u8(..3) == 0 => {
                 self.exit(true);
                 self.is_taken = true;
                 "/exit"
             }
             Doing::Resting => {
-                self.be_prompted(fate);
+                self.be_prompted(chance);
                 "a prompt"
             }
-            Doing::Asking { .. } if fate.rng.bool() => {
-                self.begin_turn(fate);
+            Doing::Asking { .. } if chance.rng.bool() => {
+                self.begin_turn(chance);
                 "yes"
             }
             Doing::Working { .. } | Doing::Asking { .. } => {
@@ -358,19 +374,19 @@ impl Session {
                 "Esc"
             }
         };
-        fate.note("person", deed);
+        chance.note("person", deed);
     }
 }
 
-fn mishap(fate: &mut Fate) -> Ending {
-    let kind = match fate.rng.u8(..10) {
+fn mishap(chance: &mut Chance, is_confirming: bool) -> Ending {
+    let kind = match chance.rng.u8(..10) {
         0 => return Ending::Replied("BLOCKED: which database?".into()),
-        1 | 2 => return Ending::Replied("I will think about it.".into()),
+        1 | 2 if !is_confirming => return Ending::Replied("I will think about it.".into()),
         3 => FailureKind::SignedOut,
         4 => FailureKind::ContextFull,
         5 => FailureKind::UsageLimit { resets_at: None },
         6 => FailureKind::UsageLimit {
-            resets_at: Some(fate.now + fate.span(-60_000..9_000_000)),
+            resets_at: Some(chance.now + chance.span(-60_000..9_000_000)),
         },
         _ => FailureKind::Passing,
     };

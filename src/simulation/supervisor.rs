@@ -1,89 +1,115 @@
-//! An imitation of the actors around `step`: the log, the requests in flight, and the mail.
+//! Drives a project's core as its actor would, but with every request and result in a seeded order.
 
-use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
+use super::chance::{Chance, Outcome};
 use super::session::Session;
-use super::{Checked, Fate};
-use crate::model::step::{Input, Mode, Request, SendError, step};
+use crate::model::config::Api;
+use crate::model::decision::NoJudge;
+use crate::model::project::{Action, Core, Message, Ticket};
+use crate::model::step::Mode;
 use crate::model::transition::{Baseline, Inspection, Job, TransitionEvent};
 use crate::model::{
-    Cause, Channel, CheckOutcome, Command, Instruction, LeadKind, Purpose, Record, State, Time,
-    World,
+    Cause, Channel, CheckOutcome, Command, Effect, Event, Input, Instruction, LeadKind, Purpose,
+    Record, Request, SendError, State, Time, World,
 };
 
 const NAME: &str = "shop";
+pub const FALSE_DONE: &str = "work is called done that is not";
 
-/// An answer on its way back.
+/// How things really stood at an observation.
+#[derive(Clone, Copy)]
+struct Truth {
+    is_taken: bool,
+    is_done: bool,
+}
+
 #[derive(Clone)]
-struct Mail {
-    input: Input,
-    epoch: u64,
-    answers: Discriminant<Request>,
-    /// Of an observation: it shows that a person has taken the session.
-    shows_taken: bool,
+enum InFlight {
+    Request(Request, Arc<State>),
+    Result(Option<Input>, Option<Truth>),
 }
 
 /// All that a crash forgets.
-#[derive(Default)]
-struct Memory {
-    requests: Vec<(Request, u64)>,
-    mail: Vec<Mail>,
-    wants_look: bool,
+struct Process {
+    core: Core<()>,
+    in_flight: Vec<(Ticket, InFlight)>,
+    is_woken: bool,
     alarm: Option<Time>,
 }
 
-#[derive(Default)]
+impl Process {
+    fn start(world: &World) -> Self {
+        Self {
+            core: Core::new(NAME.into(), world.projects.get(NAME).cloned(), Mode::Live),
+            in_flight: Vec::new(),
+            is_woken: false,
+            alarm: None,
+        }
+    }
+}
+
 pub struct Supervisor {
     log: Vec<Record>,
     world: World,
-    memory: Memory,
-    /// Nobody can heed what they were never shown.
+    process: Process,
+    /// The core has been shown that a person has the session. Before that it cannot know.
     was_shown_taken: bool,
+    /// The work was done at the last observation that the core was given.
+    was_shown_done: bool,
+    /// The last command was obeyed.
+    has_obeyed: bool,
 }
 
 impl Supervisor {
+    pub fn new() -> Self {
+        let world = World::default();
+        Self {
+            log: Vec::new(),
+            process: Process::start(&world),
+            world,
+            was_shown_taken: false,
+            was_shown_done: false,
+            has_obeyed: false,
+        }
+    }
+
     pub fn state(&self) -> Option<Arc<State>> {
         self.world.projects.get(NAME).cloned()
     }
 
     pub fn is_busy(&self) -> bool {
-        let Memory {
-            requests,
-            mail,
-            wants_look,
-            ..
-        } = &self.memory;
-        *wants_look || !requests.is_empty() || !mail.is_empty()
+        self.process.is_woken || !self.process.in_flight.is_empty()
     }
 
     pub fn alarm(&self) -> Option<Time> {
-        self.memory.alarm
+        self.process.alarm
     }
 
-    pub fn look(&mut self) {
-        self.memory.wants_look = true;
+    pub fn wake(&mut self) {
+        self.process.is_woken = true;
     }
 
-    /// Whether the command was accepted.
-    pub fn obey(&mut self, command: Command, fate: &mut Fate) -> Checked<bool> {
-        self.feed(Input::Command(command), fate)
+    /// Returns whether the command was accepted.
+    pub fn obey(&mut self, command: Command, chance: &mut Chance) -> Outcome<bool> {
+        chance.note("command", &command);
+        self.tell(Message::Command(command, Some(())), chance)?;
+        Ok(self.has_obeyed)
     }
 
-    pub fn wake(&mut self, fate: &mut Fate) -> Checked {
-        self.obey(Command::Woke, fate).map(drop)
-    }
-
-    pub fn crash(&mut self, fate: &mut Fate) -> Checked {
-        fate.note("watchdog", "crashes");
-        self.memory = Memory::default();
+    pub fn crash(&mut self, chance: &mut Chance) -> Outcome {
+        chance.note("watchdog", "crashes");
+        self.process = Process::start(&self.world);
         self.check_replay()?;
-        fate.pass(100..60_000);
-        self.wake(fate)
+        chance.pass(100..60_000);
+        self.tell(Message::Command(Command::Woke, None), chance)?;
+        // The sweep would do this, should the disk have refused the command.
+        self.wake();
+        Ok(())
     }
 
     /// Both the events and a snapshot go through their stored form.
-    pub fn check_replay(&self) -> Checked {
+    pub fn check_replay(&self) -> Outcome {
         let records: Vec<Record> =
             serde_json::from_slice(&serde_json::to_vec(&self.log).unwrap()).unwrap();
         let snapshot: World =
@@ -96,182 +122,171 @@ impl Supervisor {
             .ok_or("replay differs from the live state")
     }
 
-    /// Performs one request or reads one piece of mail, in any order.
-    pub fn work(&mut self, session: &mut Session, fate: &mut Fate) -> Checked {
+    /// Carries out one request or returns one result, in any order.
+    pub fn work(&mut self, session: &mut Session, chance: &mut Chance) -> Outcome {
         let Some(state) = self.state() else {
-            self.memory = Memory::default();
+            self.process = Process::start(&self.world);
             return Ok(());
         };
-        let is_with_person = state
-            .hold
-            .as_ref()
-            .is_some_and(|hold| hold.cause == Cause::Person);
-        if is_with_person && session.lead().kind == LeadKind::Headless {
+        let is_with_person = state.hold().is_some_and(|hold| hold.cause == Cause::Person);
+        if is_with_person && session.lead().kind() == LeadKind::Headless {
             return Err("it waits for a person who did nothing");
         }
         // While we are cutting a stalled turn, a person's Esc looks just like our own.
         let pending = state.pending().map(|pending| pending.instruction.purpose);
         session.is_taken &= pending != Some(Purpose::Unstick);
         self.was_shown_taken &= session.is_taken;
-        if self
-            .memory
-            .alarm
-            .take_if(|alarm| *alarm <= fate.now)
-            .is_some()
-        {
-            self.look();
+        if (self.process.alarm.take_if(|alarm| *alarm <= chance.now)).is_some() {
+            self.tell(Message::Alarm, chance)?;
         }
-        let may_look = !self.is_sending() && (!self.is_out(&Request::Observe) || fate.strikes(4));
-        if self.memory.wants_look && may_look {
-            self.memory.wants_look = false;
-            self.memory.requests.push((Request::Observe, state.epoch));
+        if std::mem::take(&mut self.process.is_woken) {
+            self.tell(Message::Wake, chance)?;
         }
-        let (requests, mail) = (self.memory.requests.len(), self.memory.mail.len());
-        match fate.rng.choice(0..requests + mail) {
-            Some(index) if index < requests => self.perform(index, &state, session, fate),
-            Some(index) => self.read(index - requests, &state, fate),
-            None => Ok(()),
-        }
-    }
-
-    fn is_out(&self, request: &Request) -> bool {
-        let asked = self
-            .memory
-            .requests
-            .iter()
-            .map(|(request, _)| discriminant(request));
-        let answered = self.memory.mail.iter().map(|mail| mail.answers);
-        asked
-            .chain(answered)
-            .any(|kind| kind == discriminant(request))
-    }
-
-    fn is_sending(&self) -> bool {
-        self.memory
-            .requests
-            .iter()
-            .any(|(request, _)| matches!(request, Request::Send(_)))
-            || self
-                .memory
-                .mail
-                .iter()
-                .any(|mail| matches!(mail.input, Input::Sent { .. }))
-    }
-
-    fn read(&mut self, index: usize, state: &State, fate: &mut Fate) -> Checked {
-        let mail = self.memory.mail.remove(index);
-        let is_observation = matches!(mail.input, Input::Observed(_));
-        if is_observation && fate.strikes(12) {
+        let Some(index) = chance.rng.choice(0..self.process.in_flight.len()) else {
             return Ok(());
+        };
+        match self.process.in_flight.remove(index) {
+            (ticket, InFlight::Request(request, asked_in)) => {
+                let result = self.perform(request, &asked_in, session, chance)?;
+                self.process.in_flight.push((ticket, result));
+                Ok(())
+            }
+            (ticket, InFlight::Result(input, truth)) => self.give(ticket, input, truth, chance),
         }
-        if is_observation && fate.strikes(12) {
-            self.memory.mail.push(mail.clone());
-        }
-        let is_stale = mail.epoch != state.epoch || is_observation && self.is_sending();
-        if is_stale && !mail.input.is_outcome() {
-            self.look();
-            return Ok(());
-        }
-        self.was_shown_taken |= mail.shows_taken;
-        self.feed(mail.input, fate).map(drop)
     }
 
-    fn feed(&mut self, input: Input, fate: &mut Fate) -> Checked<bool> {
-        match &input {
-            Input::Observed(seen) => fate.note(
-                "seen",
-                (
-                    &seen.activity,
-                    &seen.turn,
-                    seen.receipt,
-                    &seen.prompt,
-                    seen.moved.is_some(),
-                ),
-            ),
-            other => fate.note("input", other),
+    fn give(
+        &mut self,
+        ticket: Ticket,
+        input: Option<Input>,
+        truth: Option<Truth>,
+        chance: &mut Chance,
+    ) -> Outcome {
+        match (&input, truth) {
+            (Some(Input::Observed(_)), _) if chance.strikes(12) => {
+                return self.tell(Message::Returned(ticket, None), chance);
+            }
+            (Some(Input::Observed(seen)), Some(truth)) => {
+                let shown = (&seen.activity, &seen.turn, seen.receipt, &seen.prompt);
+                chance.note("seen", (shown, seen.moved.is_some()));
+                self.was_shown_done = truth.is_done;
+            }
+            (other, _) => chance.note("input", other),
         }
-        let state = self.state().unwrap_or_else(|| Arc::new(State::named(NAME)));
-        let step = step(&state, input, fate.now, Mode::Live);
-        for event in step.events {
-            fate.note("event", &event);
-            let seq = self.log.len() as u64 + 1;
+        // Its ticket is spent by then, so the core must ignore it.
+        if chance.strikes(12) {
+            let repeat = InFlight::Result(input.clone(), None);
+            self.process.in_flight.push((ticket, repeat));
+        }
+        let before = self.log.len();
+        self.tell(Message::Returned(ticket, input), chance)?;
+        // A stale observation, or one that met a full disk, has shown the core nothing.
+        self.was_shown_taken |= truth.is_some_and(|it| it.is_taken) && self.log.len() > before;
+        Ok(())
+    }
+
+    pub fn tell(&mut self, message: Message<()>, chance: &mut Chance) -> Outcome {
+        let mut appended = None;
+        for action in self.process.core.handle(message, chance.now) {
+            match action {
+                Action::Append { at, events } => appended = Some(self.append(at, events, chance)?),
+                Action::Start(ticket, request) => self.start(ticket, request, chance)?,
+                Action::Abandon(ticket) => self.process.in_flight.retain(|(it, _)| *it != ticket),
+                Action::SetAlarm(time) => self.process.alarm = Some(time),
+                Action::Reply((), result) => self.has_obeyed = result.is_ok(),
+                Action::ShareLimit(_) | Action::ReleaseHook { .. } | Action::Retired => {}
+            }
+        }
+        appended.map_or(Ok(()), |result| {
+            self.tell(Message::Appended(result), chance)
+        })
+    }
+
+    fn append(
+        &mut self,
+        at: Time,
+        events: Vec<Event>,
+        chance: &mut Chance,
+    ) -> Outcome<Result<Option<Arc<State>>, String>> {
+        if self.state().is_some_and(|state| state.lead.is_some()) && chance.strikes(60) {
+            chance.note("disk", "is full");
+            return Ok(Err("the disk is full".into()));
+        }
+        for event in events {
+            chance.note("event", &event);
+            if claims_done(&event) && !self.was_shown_done {
+                return Err(FALSE_DONE);
+            }
             let record = Record {
-                seq,
-                at: fate.now,
+                seq: self.log.len() as u64 + 1,
+                at,
                 project: Some(NAME.into()),
                 event,
             };
             self.world.apply(&record);
             self.log.push(record);
         }
-        for request in step.requests {
-            if !matches!(request, Request::Observe | Request::WakeAt(_)) {
-                fate.note("request", &request);
-            }
-            self.ask(request)?;
-        }
-        Ok(step.refusal.is_none())
+        Ok(Ok(self.state()))
     }
 
-    fn ask(&mut self, request: Request) -> Checked {
-        let Some(state) = self.state() else {
-            return Ok(());
-        };
-        match request {
-            Request::Send(_) if state.hold.is_some() => {
-                return Err("an instruction is sent during a pause");
-            }
-            Request::Observe => self.look(),
-            Request::WakeAt(time) => {
-                self.memory.alarm = self.memory.alarm.into_iter().chain([time]).min()
-            }
-            Request::ShareLimit(_) => {}
-            _ if self.is_out(&request) => self.look(),
-            _ => self.memory.requests.push((request, state.epoch)),
+    fn start(&mut self, ticket: Ticket, request: Request, chance: &mut Chance) -> Outcome {
+        let state = self.state().ok_or("a request is made for no project")?;
+        if request != Request::Observe {
+            chance.note("request", &request);
         }
+        if let (Request::Perform(Effect::Send(instruction)), Some(hold)) = (&request, state.hold())
+            && (hold.cause != Cause::Paused || instruction.purpose != Purpose::Words)
+        {
+            return Err("an instruction is sent during a pause");
+        }
+        let request = InFlight::Request(request, state);
+        self.process.in_flight.push((ticket, request));
         Ok(())
     }
 
     fn perform(
-        &mut self,
-        index: usize,
+        &self,
+        request: Request,
         state: &State,
         session: &mut Session,
-        fate: &mut Fate,
-    ) -> Checked {
-        let (request, epoch) = self.memory.requests.remove(index);
-        let answers = discriminant(&request);
-        let shows_taken = request == Request::Observe && session.is_taken;
-        let is_current = epoch == state.epoch;
+        chance: &mut Chance,
+    ) -> Outcome<InFlight> {
+        let is_current = self.state().is_some_and(|now| now.epoch == state.epoch);
+        let mut truth = None;
         let input = match request {
-            Request::Observe => Input::Observed(Box::new(session.observe(state, fate))),
-            Request::Check => Input::Checked {
-                outcome: check(state, session),
-                tree: session.tree(),
-            },
-            Request::Decide(case) => Input::Decided(case.by_rules(&[])),
-            Request::Send(instruction) => {
-                self.send(instruction, state, is_current, session, fate)?
+            Request::Observe => {
+                truth = Some(Truth {
+                    is_taken: session.is_taken,
+                    is_done: session.work.is_done(state),
+                });
+                Input::Observed(Box::new(session.observe(state, chance)))
             }
-            Request::Dismiss(_) => {
-                if is_current && session.lead().process.is_some() {
+            Request::Decide(case) => Input::Decided {
+                situation: case.situation,
+                decision: (case.without_asking(&Api::default(), &[]))
+                    .unwrap_or_else(|| case.after_asking(&[], Err(NoJudge::Off))),
+            },
+            Request::Perform(Effect::Check) => Input::Checked {
+                outcome: check(state, session),
+                scan: Some(session.work.scan()),
+            },
+            Request::Perform(Effect::Send(instruction)) => {
+                self.send(instruction, state, is_current, session, chance)?
+            }
+            Request::Perform(Effect::EndProcess(process)) => {
+                if session.lead().process() == Some(process) && is_current {
                     session.exit(false);
                     // An Esc that raced with the restart is overtaken by it.
                     session.is_taken = false;
                 }
-                Input::Dismissed(Ok(()))
+                let result = Ok(());
+                Input::ProcessEnded { process, result }
             }
-            Request::Answer(_) => Input::AnswerSent(session.close_dialog(fate)),
-            Request::Git(job) => Input::Git(git(job, fate)),
+            Request::Perform(Effect::Answer(_)) => Input::AnswerSent(session.close_dialog(chance)),
+            Request::Perform(Effect::Git(job)) => Input::Git(git(job, chance)),
             other => unreachable!("{other:?} is not asked for in these scenarios"),
         };
-        self.memory.mail.push(Mail {
-            input,
-            epoch,
-            answers,
-            shows_taken,
-        });
-        Ok(())
+        Ok(InFlight::Result(Some(input), truth))
     }
 
     fn send(
@@ -280,25 +295,25 @@ impl Supervisor {
         state: &State,
         is_current: bool,
         session: &mut Session,
-        fate: &mut Fate,
-    ) -> Checked<Input> {
+        chance: &mut Chance,
+    ) -> Outcome<Input> {
         let mut launched = None;
         let result = match &state.lead {
             _ if !is_current => Err(SendError::Overtaken),
             _ if self.was_shown_taken => {
                 return Err("an instruction is sent while a person has the session");
             }
-            _ if fate.strikes(15) => Err(SendError::Failed("tmux gave no answer".into())),
+            _ if chance.strikes(15) => Err(SendError::Failed("tmux gave no answer".into())),
             Some(lead) if lead.is_down() => {
-                session.launch(lead, &instruction.marker, fate)?;
+                session.launch(lead, &instruction, chance)?;
                 launched = Some(Box::new(session.lead()));
                 Ok(Channel::Launch)
             }
-            _ => session.accept(&instruction, fate)?,
+            _ => session.accept(&instruction, chance)?,
         };
         // An Esc that raced with this instruction is answered by it.
         session.is_taken &= result.is_err();
-        fate.note("sent", (&instruction.marker, &result));
+        chance.note("sent", (&instruction.marker, &result));
         Ok(Input::Sent {
             marker: instruction.marker,
             result,
@@ -307,9 +322,17 @@ impl Supervisor {
     }
 }
 
+fn claims_done(event: &Event) -> bool {
+    match event {
+        Event::PhaseCompleted { .. } => true,
+        Event::RunCompleted { summary, .. } => summary.starts_with("done"),
+        _ => false,
+    }
+}
+
 fn check(state: &State, session: &Session) -> CheckOutcome {
     match state.checks().first() {
-        Some(&command) if !session.passes_check() => CheckOutcome::Failed {
+        Some(&command) if !session.work.passes_check() => CheckOutcome::Failed {
             command: command.into(),
             output: "1 test failed".into(),
         },
@@ -318,9 +341,9 @@ fn check(state: &State, session: &Session) -> CheckOutcome {
 }
 
 /// In a folder that is no repository. The way through git and GitHub has tests of its own.
-fn git(job: Job, fate: &mut Fate) -> TransitionEvent {
+fn git(job: Job, chance: &mut Chance) -> TransitionEvent {
     match job {
-        _ if fate.strikes(10) => TransitionEvent::GitStepFailed {
+        _ if chance.strikes(10) => TransitionEvent::GitStepFailed {
             reason: "git is busy".into(),
         },
         Job::Survey { phase, .. } => TransitionEvent::RepositorySurveyed {

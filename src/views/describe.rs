@@ -76,8 +76,15 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Woke => "awake again".into(),
         Event::LeadChanged { lead, reason } => format!("{}: {reason}", session(lead)),
         Event::LeadExited { exit } => departure(*exit).into(),
+        Event::LeftoverNoted { process } => format!("ending the old copy (pid {})", process.pid),
+        Event::LeftoverCleared { process } => {
+            format!("done with the old copy (pid {})", process.pid)
+        }
+        Event::ReadingFailed => "the session cannot be read".into(),
+        Event::ReadingResumed => "the session can be read again".into(),
+        Event::TurnCleared => "the conversation was cleared".into(),
         Event::StatusChanged { status, reason } => format!("{status}: {reason}"),
-        Event::TodosChanged { todos } => checklist(todos),
+        Event::TodosChanged { todos, .. } => checklist(todos),
         Event::PersonPrompted {
             task: Some(task), ..
         } => format!("a person asked: {task}"),
@@ -113,6 +120,7 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Budget(event) => budget(event),
         Event::Transition(event) => transition(event, at),
         Event::Loop(LoopEvent::IterationEnded { verdict }) => iteration(verdict),
+        Event::Loop(LoopEvent::EditingTurnCut) => "the turn that was cut had edited files".into(),
         Event::Loop(LoopEvent::LoopPromptChanged { prompt }) => {
             format!("new loop prompt: {prompt}")
         }
@@ -146,9 +154,9 @@ pub(super) fn kind(kind: LeadKind) -> &'static str {
 }
 
 fn session(lead: &Lead) -> String {
-    match lead.process {
-        Some(process) => format!("{} session, pid {}", kind(lead.kind), process.pid),
-        None => format!("{} session", kind(lead.kind)),
+    match lead.process() {
+        Some(process) => format!("{} session, pid {}", kind(lead.kind()), process.pid),
+        None => format!("{} session", kind(lead.kind())),
     }
 }
 
@@ -264,7 +272,7 @@ fn transition(event: &TransitionEvent, at: Time) -> String {
             format!("GitHub's rate limit: waiting until {}", clock(*until, at))
         }
         BranchCreated { branch } => format!("created branch {branch}"),
-        WorkProved { account } => format!("closing the phase: {account}"),
+        WorkProved { report } => format!("closing the phase: {report}"),
         WorkInspected { .. } => "inspected the phase's changes".into(),
         CorrectionRequested { problem } => format!("asked for a correction: {problem}"),
         EarlierChangesDisturbed { paths } => {
@@ -307,7 +315,7 @@ fn iteration(verdict: &looping::IterationVerdict) -> String {
     match verdict {
         NotJudged => "iteration ended".into(),
         NoTools => "iteration used no tool, so it proves nothing".into(),
-        Edited => "iteration changed files".into(),
+        Edited | ChangedAcrossCut => "iteration changed files".into(),
         ClassifiedChanged => "iteration counts as a change: the classifier did not clear it".into(),
         OnlyRead | TreeUnchanged | ClassifiedUnchanged => "iteration changed nothing".into(),
         Doubt(why) => format!("iteration may have changed files: {why}"),

@@ -7,7 +7,7 @@ use super::describe::describe;
 use super::timeline::Timeline;
 use crate::model::budget::BudgetEvent;
 use crate::model::transition::TransitionEvent;
-use crate::model::{Ending, Event, Exit, Purpose, Record, Time, Todo};
+use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, Time, Todo};
 
 /// The log has the rest.
 const MOMENTS_KEPT: usize = 300;
@@ -15,7 +15,7 @@ const MOMENTS_KEPT: usize = 300;
 #[derive(Debug, Default)]
 pub struct Histories {
     seq: u64,
-    runs: BTreeMap<String, History>,
+    runs: BTreeMap<ProjectName, History>,
 }
 
 impl Histories {
@@ -121,7 +121,7 @@ impl History {
     fn count(&mut self, event: &Event) {
         match event {
             Event::TurnEnded { .. } => self.turns += 1,
-            Event::TodosChanged { todos } => self.todos.clone_from(todos),
+            Event::TodosChanged { todos, .. } => self.todos.clone_from(todos),
             Event::Decided { .. } => self.decisions += 1,
             Event::Spent { more, .. } => self.session_cost += more,
             Event::Budget(BudgetEvent::CostReserved { usd }) => self.judge_cost += usd,

@@ -103,7 +103,7 @@ impl Overview {
 }
 
 fn ended_at(state: &State) -> Option<Time> {
-    Some(state.run.as_ref()?.ended.as_ref()?.at)
+    Some(state.ended()?.at)
 }
 
 /// Whether it finished so long ago that only a report that names it still shows it.
@@ -113,15 +113,15 @@ pub fn is_archived(state: &State, now: Time) -> bool {
 
 impl Project {
     pub fn of(state: &State, judge_cost: f64) -> Self {
-        let ended = state.run.as_ref().and_then(|run| run.ended.as_ref());
-        let (reason, since) = match (&state.hold, ended) {
+        let ended = state.ended();
+        let (reason, since) = match (state.hold(), ended) {
             (Some(hold), _) => (hold.title.clone(), hold.since),
             (None, Some(ended)) => (completion(ended.verified, &ended.summary).into(), ended.at),
             (None, None) => (state.reason.clone(), state.status_since),
         };
         let (phase, phases) = phases(state);
         Self {
-            name: state.name.clone(),
+            name: state.name.to_string(),
             state: state.standing(),
             status: state.status,
             reason,
@@ -134,18 +134,15 @@ impl Project {
                 total: state.todos.len(),
             },
             session: state.lead.as_ref().map(|lead| Session {
-                kind: lead.kind,
-                pid: lead.process.map(|process| process.pid),
-                id: lead.conversation.clone(),
+                kind: lead.kind(),
+                pid: lead.process().map(|process| process.pid),
+                id: lead.conversation.to_string(),
             }),
             cost: Cost {
                 judge: judge_cost,
                 session: state.spend,
             },
-            hold: state
-                .hold
-                .as_ref()
-                .map(|hold| Waiting::of(hold, &state.name)),
+            hold: state.hold().map(|hold| Waiting::of(hold, &state.name)),
             next: state.next_action().map(|(at, action)| Next {
                 at,
                 action: action.into(),

@@ -3,7 +3,7 @@
 use super::layout::{Column, quote, table, wrap};
 use super::{Overview, Project, Tone};
 use crate::model::text::{clip, count, dollars, one_line, span};
-use crate::model::{Standing, Time};
+use crate::model::{Standing, Time, command_line};
 
 /// More would push the table off the screen. `why` shows every question in full.
 const QUESTIONS: usize = 3;
@@ -75,7 +75,7 @@ pub(super) fn hold(project: &Project, most: usize, width: usize, now: Time) -> V
     lines.extend(detail.into_iter().take(most));
     if hidden > 0 {
         let more = count(hidden, "more line");
-        lines.push(Tone::Warning.paint(format!("  {more}: claude-watchdog why {name}")));
+        lines.push(Tone::Warning.paint(format!("  {more}: {}", command_line("why", &name))));
     }
     lines.extend(hold.commands.iter().map(|it| format!("  {}", one_line(it))));
     lines

@@ -138,7 +138,7 @@ impl Billing {
         at: Time,
         events: Vec<Event>,
     ) -> journal::Result<()> {
-        let project = project.map(str::to_owned);
+        let project = project.map(Into::into);
         self.journal.append(project, at, events).await.map(drop)
     }
 }

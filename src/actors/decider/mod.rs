@@ -15,11 +15,11 @@ use tokio::task::spawn_blocking;
 
 use crate::journal::Journal;
 use crate::judge::{self, Judge, Question, Route};
-use crate::model::Env;
-use crate::model::config::{ApiMode, GlobalConfig, ProjectConfig};
-use crate::model::decision::{Action, Case, Decision, JudgeAnswer, NoJudge};
+use crate::model::config::{GlobalConfig, ProjectConfig};
+use crate::model::decision::{Case, Decision, NoJudge};
 use crate::model::secrets::Secrets;
 use crate::model::skills::Skill;
+use crate::model::{Env, ProjectName};
 use billing::Payer;
 use caller::JudgeCaller;
 
@@ -33,16 +33,16 @@ impl Message for Decide {
     type Result = Decision;
 }
 
-/// Did a turn's tool calls change a file? Without a clear no, the answer is yes.
+/// Did a turn's tool calls change a file?
 pub struct Classify {
-    pub project: String,
+    pub project: ProjectName,
     pub config: Arc<ProjectConfig>,
     pub calls: Vec<String>,
     pub env: Arc<Env>,
 }
 
 impl Message for Classify {
-    type Result = bool;
+    type Result = Result<bool, NoJudge>;
 }
 
 pub struct DeciderActor(Rc<Decider>);
@@ -72,7 +72,7 @@ impl Handler<Decide> for DeciderActor {
 }
 
 impl Handler<Classify> for DeciderActor {
-    type Result = ResponseFuture<bool>;
+    type Result = ResponseFuture<Result<bool, NoJudge>>;
 
     fn handle(&mut self, turn: Classify, _: &mut Context<Self>) -> Self::Result {
         let decider = Rc::clone(&self.0);
@@ -88,24 +88,19 @@ struct Decider {
 impl Decider {
     async fn decide(&self, case: &Case, env: &Env) -> Decision {
         let api = &self.caller.judge.api;
-        let is_for_judge = case.is_ambiguous() || api.enabled && api.mode == ApiMode::Always;
-        let skills = if is_for_judge || case.failure.is_some() {
+        let skills = if case.needs_skills(api) {
             read_skills(&case.config).await
         } else {
             Vec::new()
         };
-        let by_rules = case.by_rules(&skills);
-        // The judge could not overrule a call for a person, so it is not asked to.
-        if !is_for_judge || by_rules.action == Action::Pause {
-            return by_rules;
+        if let Some(decision) = case.without_asking(api, &skills) {
+            return decision;
         }
         let mut payer = Payer::new(&case.project, &case.config);
         let answer = self.consult(&mut payer, case, &skills, env).await;
-        let vetted = answer.and_then(|json| JudgeAnswer::vet(&json, case, &skills));
-        let decision = vetted.unwrap_or_else(|why| case.without_judge(&skills, why));
         Decision {
             cost: payer.paid,
-            ..decision
+            ..case.after_asking(&skills, answer)
         }
     }
 
@@ -117,9 +112,6 @@ impl Decider {
         env: &Env,
     ) -> Result<String, NoJudge> {
         let judge = &self.caller.judge;
-        if !judge.api.enabled {
-            return Err(NoJudge::Off);
-        }
         let route = judge.route().await?;
         if let Route::Api(key) = &route {
             self.journal.learn_value(key.expose_secret());
@@ -128,27 +120,15 @@ impl Decider {
         self.caller.ask(payer, &route, &question, env).await
     }
 
-    async fn classify(&self, turn: &Classify) -> bool {
+    async fn classify(&self, turn: &Classify) -> Result<bool, NoJudge> {
         if !self.caller.judge.api.enabled {
-            return true;
+            return Err(NoJudge::Off);
         }
-        let Some(question) = Question::classify(&turn.calls, &self.secrets(&turn.env)) else {
-            return true;
-        };
+        let question = Question::classify(&turn.calls, &self.secrets(&turn.env))
+            .ok_or_else(|| NoJudge::Unusable("the calls are too long to ask about".into()))?;
         let mut payer = Payer::new(&turn.project, &turn.config);
-        let answer = self
-            .caller
-            .ask(&mut payer, &Route::Claude, &question, &turn.env);
-        match answer.await {
-            Ok(answer) => Question::says_changed(&answer),
-            Err(why) => {
-                tracing::info!(
-                    project = turn.project,
-                    "assuming that files changed, as {why}"
-                );
-                true
-            }
-        }
+        let answer = (self.caller).ask(&mut payer, &Route::Claude, &question, &turn.env);
+        Ok(Question::says_changed(&answer.await?))
     }
 
     fn secrets(&self, env: &Env) -> Secrets {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::text::span;
-use crate::model::{Goal, Standing, State, Time, World};
+use crate::model::{Goal, ProjectName, Standing, State, Time, World, command_line};
 use crate::platform::LOW_DISK_BYTES;
 use crate::views::{self, Overview};
 
@@ -39,7 +39,7 @@ pub(super) struct Health {
     last_alive: Option<Time>,
     done: BTreeMap<HealthCheck, Time>,
     api_is_failing: bool,
-    quiet: BTreeMap<String, Quiet>,
+    quiet: BTreeMap<ProjectName, Quiet>,
 }
 
 /// A stretch in which a project should have been making progress.
@@ -98,7 +98,7 @@ impl Health {
     fn stuck(&mut self, world: &World, now: Time) -> Vec<Notice> {
         let (mut earlier, mut notices) = (std::mem::take(&mut self.quiet), Vec::new());
         for state in world.projects.values().filter(|it| it.goal != Goal::Guard) {
-            let Some(run) = state.live_run().filter(|run| run.clock_runs()) else {
+            let Some(run) = state.live_run().filter(|run| run.clock.is_running()) else {
                 continue;
             };
             let known = earlier
@@ -127,7 +127,7 @@ fn stuck_alert(state: &State, length: TimeDelta) -> Notice {
     let title = format!("{name} has made no progress for {}", span(length));
     alert(
         title,
-        format!("{status}: {reason}\nRun: claude-watchdog why {name}"),
+        format!("{status}: {reason}\nRun: {}", command_line("why", name)),
     )
 }
 
@@ -169,9 +169,9 @@ fn summary(
     };
     let mut due = world.projects.values().filter(|it| is_due(it)).peekable();
     due.peek()?;
-    let due: Vec<_> = due.map(|it| &it.name).collect();
+    let due: Vec<_> = due.map(|it| it.name.as_str()).collect();
     let mut projects = Overview::of(world, None, now).projects;
-    projects.retain(|project| due.contains(&&project.name));
+    projects.retain(|project| due.contains(&project.name.as_str()));
     let body = views::summary(&projects);
     (!projects.is_empty()).then(|| Notice::new(NoticeKind::DailySummary, "daily summary", body))
 }
@@ -258,7 +258,7 @@ mod tests {
             reason: String::new(),
         };
         let limit = vec![
-            (10, status(Status::RateLimited)),
+            (10, Event::Limited { until: Time::UNIX_EPOCH + TimeDelta::minutes(300) }),
             (300, status(Status::InProgress)),
         ];
         assert_eq!(alerts(false, &[working(), limit].concat(), 0..400), []);

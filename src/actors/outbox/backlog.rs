@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Time;
 use crate::model::notice::NoticeKind;
+use crate::model::{ProjectName, Time};
 use crate::notify::Post;
 
 const WORTH_SENDING_FOR: TimeDelta = TimeDelta::hours(24);
@@ -25,7 +25,7 @@ pub(super) struct QueuedPost {
     pub channel: String,
     pub at: Time,
     /// The project and id of the question that it asks.
-    pub question: Option<(String, u64)>,
+    pub question: Option<(ProjectName, u64)>,
     pub post: Post,
 }
 

@@ -6,7 +6,7 @@ use chrono::Local;
 use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;
 
-use crate::model::{State, Time};
+use crate::model::{State, Time, command_line};
 use crate::platform::{Home, write_atomically};
 use crate::views::Report;
 use crate::{config, logs};
@@ -24,7 +24,8 @@ pub(super) async fn write_each(home: &Home, mut runs: Receiver<Ended>) {
         let (home, name) = (home.clone(), run.state.name.clone());
         if let Ok(Err(error)) = spawn_blocking(move || write(&home, &run)).await {
             tracing::warn!(
-                "no report was saved: {error:#}; `claude-watchdog report {name}` prints it"
+                "no report was saved: {error:#}; `{}` prints it",
+                command_line("report", &name)
             );
         }
     }

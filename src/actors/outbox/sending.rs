@@ -7,7 +7,7 @@ use chrono::Utc;
 
 use super::backlog::QueuedPost;
 use crate::journal::Journal;
-use crate::model::State;
+use crate::model::{ProjectName, State};
 use crate::notify::{Channel, Undelivered};
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -17,7 +17,7 @@ const LONGEST_WAIT_ASKED: Duration = Duration::from_mins(15);
 /// Returns once the post is delivered, refused, or no longer worth sending.
 pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal) {
     let (name, mut backoff) = (channel.name(), FIRST_WAIT);
-    let is_open = |(project, id): &(String, u64)| {
+    let is_open = |(project, id): &(ProjectName, u64)| {
         // A notice that was read from disk can be a moment ahead of the state.
         let is_ahead = |state: Arc<State>| state.last_question < *id;
         journal.project(project).is_some_and(is_ahead)
@@ -48,6 +48,8 @@ pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal)
 
 /// The question that the project waits to have answered.
 pub(super) fn open_question(journal: &Journal, project: &str) -> Option<u64> {
-    let state = journal.project(project).filter(|it| it.answer.is_none())?;
-    state.hold.as_ref().map(|hold| hold.id)
+    let state = journal
+        .project(project)
+        .filter(|it| it.hold.given_answer().is_none())?;
+    state.hold().map(|hold| hold.id)
 }

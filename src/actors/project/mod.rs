@@ -1,51 +1,60 @@
-//! Runs `step` for one project: records its events, then hands its requests on.
-//!
-//! Invariant: no request leaves before the events of its step are on disk, and the state is
-//! only ever the log's own fold.
+//! Drives one project's core: gives it the clock and its mail, and carries out its actions.
 
-mod jobs;
+mod requests;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use actix::prelude::*;
 use chrono::{TimeDelta, Utc};
+use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
-use self::jobs::{Kind, Ticket};
 use super::shared::Shared;
-use super::supervisor::{Report, Supervisor};
-use crate::journal::{self, Committed};
-use crate::model::step::{Input, Obeyed, Request, step};
-use crate::model::{Command, Process, State, Time};
+use crate::model::project::{self, Action, Core, Ticket};
+use crate::model::{Command, Event, Input, Process, ProjectName, Refusal, Request, State, Time};
 use crate::platform::process;
-use crate::sessions::LeadMemory;
+use crate::sessions::{LeadContext, LeadMemory};
 
-const DISK_RETRY: Duration = Duration::from_secs(5);
+pub type ReplyTo = oneshot::Sender<Result<(), Refusal>>;
 
 pub struct ProjectActor {
-    state: Arc<State>,
+    core: Core<ReplyTo>,
     memory: Arc<LeadMemory>,
     shared: Rc<Shared>,
-    supervisor: Addr<Supervisor>,
-    /// At most one request of each kind is out.
-    out: HashMap<Kind, Ticket>,
-    tickets: u64,
-    observe_again: bool,
-    alarm: Option<(Time, SpawnHandle)>,
-    watched: Option<(Process, SpawnHandle)>,
+    /// `None` once it has been told to shut down.
+    supervisor: Option<Recipient<Report>>,
+    /// Dropping a sender abandons its request.
+    wanted: HashMap<Ticket, oneshot::Sender<()>>,
+    alarm: Option<SpawnHandle>,
+    /// The lead's process, and the wait for its exit.
+    awaited_exit: Option<(Process, SpawnHandle)>,
     sleeps: u64,
-    /// Set aside: it does nothing until a person's next command.
-    dormant: bool,
-    disk_is_full: bool,
-    dismissed: bool,
+    /// Appends that have failed in a row.
+    failed_appends: u32,
 }
 
-pub struct Order(pub Command, pub Option<oneshot::Sender<Obeyed>>);
+/// What a ProjectActor tells its supervisor.
+pub enum Report {
+    Died(ProjectName),
+    Retired(ProjectName),
+    /// It has a live lead in this Claude Code config folder.
+    Lead(PathBuf),
+    Limit {
+        of: Arc<State>,
+        until: Time,
+    },
+}
 
-impl Message for Order {
+impl Message for Report {
+    type Result = ();
+}
+
+pub struct Obey(pub Command, pub Option<ReplyTo>);
+
+impl Message for Obey {
     type Result = ();
 }
 
@@ -62,209 +71,147 @@ impl Message for Wake {
     type Result = ();
 }
 
+struct Returned(Ticket, Result<Option<Input>, MailboxError>);
+
+impl Message for Returned {
+    type Result = ();
+}
+
 impl ProjectActor {
     pub fn new(
-        name: &str,
+        name: &ProjectName,
         memory: Arc<LeadMemory>,
         shared: Rc<Shared>,
-        supervisor: Addr<Supervisor>,
+        supervisor: Recipient<Report>,
     ) -> Self {
-        let state = shared
-            .journal
-            .project(name)
-            .unwrap_or_else(|| Arc::new(State::named(name)));
-        memory.set_epoch(state.epoch);
         Self {
+            core: Core::new(name.clone(), shared.journal.project(name), shared.mode),
             sleeps: shared.sleep_detector.sleeps(Utc::now()),
-            state,
             memory,
             shared,
-            supervisor,
-            out: HashMap::new(),
-            tickets: 0,
-            observe_again: false,
+            supervisor: Some(supervisor),
+            wanted: HashMap::new(),
             alarm: None,
-            watched: None,
-            dormant: false,
-            disk_is_full: false,
-            dismissed: false,
+            awaited_exit: None,
+            failed_appends: 0,
         }
     }
 
-    /// The mailbox waits for the disk, so that the next step sees this one's events.
-    fn feed(
-        &mut self,
-        input: Input,
-        reply: Option<oneshot::Sender<Obeyed>>,
-        ctx: &mut Context<Self>,
-    ) {
+    fn tell(&mut self, message: project::Message<ReplyTo>, ctx: &mut Context<Self>) {
         let now = Utc::now();
-        let outcome = input.is_outcome().then(|| input.clone());
-        let step = step(&self.state, input, now, self.shared.mode);
-        let answer = |result| reply.map(|reply| reply.send(result));
-        if step.events.is_empty() {
-            answer(step.refusal.map_or(Ok(()), Err));
-            return self.perform(step.requests, ctx);
+        let sleeps = self.shared.sleep_detector.sleeps(now);
+        if std::mem::replace(&mut self.sleeps, sleeps) != sleeps {
+            self.memory.note_sleep();
+            self.tell(project::Message::Slept, ctx);
         }
-        let (journal, name) = (self.shared.journal.clone(), self.state.name.clone());
-        let append = async move { journal.append(Some(name), now, step.events).await };
-        ctx.wait(
-            append
-                .into_actor(self)
-                .map(move |appended, this, ctx| match appended {
-                    Ok(committed) => {
-                        this.take(committed);
-                        answer(Ok(()));
-                        this.perform(step.requests, ctx);
-                    }
-                    Err(error) => {
-                        answer(Err(error.to_string()));
-                        this.stand_still(&error, outcome, ctx);
-                    }
-                }),
-        );
-    }
-
-    /// A sleep goes on record before the input, whose events would count it as time worked.
-    fn feed_awake(
-        &mut self,
-        input: Input,
-        reply: Option<oneshot::Sender<Obeyed>>,
-        ctx: &mut Context<Self>,
-    ) {
-        if self.has_slept(ctx) {
-            ctx.run_later(Duration::ZERO, |this, ctx| this.feed(input, reply, ctx));
-        } else {
-            self.feed(input, reply, ctx);
+        let actions = self.core.handle(message, now);
+        if let Some(state) = self.core.state() {
+            self.memory.set_epoch(state.epoch);
+        }
+        self.await_exit(ctx);
+        for action in actions {
+            self.carry_out(action, ctx);
         }
     }
 
-    fn take(&mut self, committed: Committed) {
-        if std::mem::take(&mut self.disk_is_full) {
-            tracing::info!("{}: the log can be written again", self.state.name);
-        }
-        let name = self.state.name.clone();
-        self.state = committed.state.unwrap_or_else(|| {
-            self.memory.clear();
-            self.out.clear();
-            self.supervisor.do_send(Report::Retired(name.clone()));
-            Arc::new(State::named(&name))
-        });
-        let epoch = self.state.epoch;
-        self.memory.set_epoch(epoch);
-        let before = self.out.len();
-        self.out
-            .retain(|kind, ticket| ticket.epoch == epoch || !kind.is_abandoned_when_stale());
-        self.observe_again |= self.out.len() < before;
-    }
-
-    /// Nothing is performed that could not be recorded.
-    fn stand_still(
-        &mut self,
-        error: &journal::Error,
-        outcome: Option<Input>,
-        ctx: &mut Context<Self>,
-    ) {
-        if !std::mem::replace(&mut self.disk_is_full, true) {
-            tracing::error!(
-                "{}: nothing is done until the log can be written: {error}",
-                self.state.name
-            );
-        }
-        self.memory
-            .release_stop(true, || Some(format!("Watchdog: paused, because {error}")));
-        match outcome {
-            // Until then the mailbox waits too: an effect that is not on record might be repeated.
-            Some(outcome) => ctx.wait(
-                tokio::time::sleep(DISK_RETRY)
-                    .into_actor(self)
-                    .map(|(), this, ctx| this.feed(outcome, None, ctx)),
-            ),
-            None => self.wake_at(Utc::now() + DISK_RETRY, ctx),
-        }
-    }
-
-    fn perform(&mut self, requests: Vec<Request>, ctx: &mut Context<Self>) {
-        self.watch_lead(ctx);
-        for request in requests {
-            match request {
-                Request::Observe => self.observe_again = true,
-                Request::WakeAt(time) => self.wake_at(time, ctx),
-                Request::ShareLimit(until) => self.supervisor.do_send(Report::Limit {
-                    of: self.state.clone(),
-                    until,
-                }),
-                request => self.hand_on(request, ctx),
+    fn carry_out(&mut self, action: Action<ReplyTo>, ctx: &mut Context<Self>) {
+        match action {
+            Action::Append { at, events } => self.append(at, events, ctx),
+            Action::Start(ticket, request) => self.start_request(ticket, request, ctx),
+            Action::Abandon(ticket) => _ = self.wanted.remove(&ticket),
+            Action::SetAlarm(time) => self.set_alarm(time, ctx),
+            // The caller may have hung up.
+            Action::Reply(reply, result) => _ = reply.send(result),
+            Action::ShareLimit(until) => {
+                if let Some(of) = self.core.state().cloned() {
+                    self.report(Report::Limit { of, until });
+                }
+            }
+            Action::ReleaseHook { even_unseen, note } => {
+                self.memory.release_stop(even_unseen, note);
+            }
+            Action::Retired => {
+                self.memory.clear();
+                self.report(Report::Retired(self.core.name().clone()));
             }
         }
-        self.observe_if_due(ctx);
-        let is_over = self.state.live_run().is_none() || self.dormant;
-        if self.out.is_empty() || is_over {
-            self.memory
-                .release_stop(is_over, || note_for_person(&self.state));
+    }
+
+    fn report(&self, report: Report) {
+        if let Some(supervisor) = &self.supervisor {
+            supervisor.do_send(report);
         }
     }
 
-    fn wake_at(&mut self, time: Time, ctx: &mut Context<Self>) {
-        if self.alarm.is_some_and(|(set_for, _)| set_for <= time) {
-            return;
+    /// The mailbox waits for the disk, so that a shutdown cannot come between a step and its reply.
+    fn append(&self, at: Time, events: Vec<Event>, ctx: &mut Context<Self>) {
+        let (journal, name) = (self.shared.journal.clone(), self.core.name().clone());
+        let append = async move { journal.append(Some(name), at, events).await };
+        ctx.wait(append.into_actor(self).map(|appended, this, ctx| {
+            let appended = appended.map_err(|error| error.to_string());
+            this.log_change_of_disk(appended.as_ref().err());
+            let state = appended.map(|committed| committed.state);
+            this.tell(project::Message::Appended(state), ctx);
+        }));
+    }
+
+    fn log_change_of_disk(&mut self, error: Option<&String>) {
+        let name = self.core.name();
+        match (error, self.failed_appends) {
+            (Some(error), 0) => {
+                tracing::error!("{name}: nothing is done until the log can be written: {error}");
+            }
+            (None, 1..) => tracing::info!("{name}: the log can be written again"),
+            _ => {}
         }
-        // The timer may stand still in a sleep, or the clock be set. The sweep catches both.
-        let delay = (time - Utc::now() + TimeDelta::milliseconds(1))
-            .to_std()
-            .unwrap_or_default();
-        let handle = ctx.run_later(delay, |this, _| {
+        self.failed_appends = error.map_or(0, |_| self.failed_appends + 1);
+    }
+
+    fn start_request(&mut self, ticket: Ticket, request: Request, ctx: &Context<Self>) {
+        let Some(context) = self
+            .core
+            .state()
+            .and_then(|state| LeadContext::of(state, &self.memory, &self.shared.settings))
+        else {
+            return;
+        };
+        let (wanted, abandoned) = oneshot::channel();
+        self.wanted.insert(ticket, wanted);
+        let address = ctx.address();
+        let result = requests::start(&self.shared, request, context, abandoned);
+        actix::spawn(result.map(move |result| address.do_send(Returned(ticket, result))));
+    }
+
+    /// The timer may stand still in a sleep, or the clock be set. The sweep catches both.
+    fn set_alarm(&mut self, time: Time, ctx: &mut Context<Self>) {
+        let delay = time - Utc::now() + TimeDelta::milliseconds(1);
+        let handle = ctx.run_later(delay.to_std().unwrap_or_default(), |this, ctx| {
             this.alarm = None;
-            this.memory.wake();
+            this.memory.note_wake();
+            this.tell(project::Message::Alarm, ctx);
         });
-        if let Some((_, earlier)) = self.alarm.replace((time, handle)) {
+        if let Some(earlier) = self.alarm.replace(handle) {
             ctx.cancel_future(earlier);
         }
     }
 
-    fn watch_lead(&mut self, ctx: &mut Context<Self>) {
-        let lead = self.state.driven_lead();
-        let running = lead.and_then(|lead| lead.process);
-        if self.watched.map(|(watched, _)| watched) == running {
+    /// Has the project woken when its lead's process ends.
+    fn await_exit(&mut self, ctx: &mut Context<Self>) {
+        let lead = self.core.state().and_then(|state| state.driven_lead());
+        let running = lead.and_then(|lead| lead.process());
+        if self.awaited_exit.map(|(process, _)| process) == running {
             return;
         }
-        if let Some((_, handle)) = self.watched.take() {
+        if let Some((_, handle)) = self.awaited_exit.take() {
             ctx.cancel_future(handle);
         }
         if let (Some(lead), Some(running)) = (lead, running) {
-            self.supervisor
-                .do_send(Report::Lead(lead.config_dir.clone()));
+            self.report(Report::Lead(lead.config_dir.clone()));
             let exit = process::exited(running)
                 .into_actor(self)
                 .map(|(), this, _| this.memory.wake());
-            self.watched = Some((running, ctx.spawn(exit)));
+            self.awaited_exit = Some((running, ctx.spawn(exit)));
         }
-    }
-
-    /// Whether the machine has slept since the last input, which makes what was seen stale.
-    fn has_slept(&mut self, ctx: &mut Context<Self>) -> bool {
-        let sleeps = self.shared.sleep_detector.sleeps(Utc::now());
-        if std::mem::replace(&mut self.sleeps, sleeps) == sleeps {
-            return false;
-        }
-        self.memory.note_sleep();
-        if let Some((_, alarm)) = self.alarm.take() {
-            ctx.cancel_future(alarm);
-        }
-        self.feed(Input::Command(Command::Woke), None, ctx);
-        true
-    }
-}
-
-/// Shown in the session when its Stop hook is let go.
-fn note_for_person(state: &State) -> Option<String> {
-    match (&state.hold, state.run.as_ref()?.ended.as_ref()) {
-        (Some(hold), _) => Some(format!(
-            "Watchdog: {}. To go on:\n{}",
-            hold.title,
-            hold.remedy(&state.name)
-        )),
-        (None, ended) => ended.map(|ended| format!("Watchdog: {}.", ended.summary)),
     }
 }
 
@@ -281,23 +228,15 @@ impl Actor for ProjectActor {
 
     // This also runs while a panic unwinds.
     fn stopped(&mut self, _: &mut Context<Self>) {
-        if !self.dismissed {
-            self.supervisor
-                .do_send(Report::Died(self.state.name.clone()));
-        }
+        self.report(Report::Died(self.core.name().clone()));
     }
 }
 
-impl Handler<Order> for ProjectActor {
+impl Handler<Obey> for ProjectActor {
     type Result = ();
 
-    fn handle(&mut self, Order(command, reply): Order, ctx: &mut Context<Self>) {
-        self.dormant = match command {
-            Command::SetAside { .. } => true,
-            Command::Limit { .. } | Command::Woke => self.dormant,
-            _ => false,
-        };
-        self.feed_awake(Input::Command(command), reply, ctx);
+    fn handle(&mut self, Obey(command, reply): Obey, ctx: &mut Context<Self>) {
+        self.tell(project::Message::Command(command, reply), ctx);
     }
 }
 
@@ -305,9 +244,19 @@ impl Handler<Wake> for ProjectActor {
     type Result = ();
 
     fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
-        self.observe_again = true;
-        if !self.has_slept(ctx) {
-            self.perform(Vec::new(), ctx);
+        self.tell(project::Message::Wake, ctx);
+    }
+}
+
+impl Handler<Returned> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, Returned(ticket, result): Returned, ctx: &mut Context<Self>) {
+        self.wanted.remove(&ticket);
+        match result {
+            Ok(input) => self.tell(project::Message::Returned(ticket, input), ctx),
+            // The work panicked. Starting over from the log counts toward being set aside.
+            Err(_) => ctx.terminate(),
         }
     }
 }
@@ -316,7 +265,7 @@ impl Handler<Shutdown> for ProjectActor {
     type Result = ();
 
     fn handle(&mut self, _: Shutdown, ctx: &mut Context<Self>) {
-        self.dismissed = true;
+        self.supervisor = None;
         ctx.terminate();
     }
 }

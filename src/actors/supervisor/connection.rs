@@ -7,10 +7,12 @@ use chrono::Utc;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::{CommandRouter, Find};
+use super::actor::Find;
+use super::router::CommandRouter;
 use crate::claude::hook::Event;
 use crate::ipc::protocol::{HookCall, HookReply, Reply, Request};
 use crate::ipc::{self, Connection, Listener};
+use crate::model::ProjectName;
 use crate::platform::process;
 use crate::views::Overview;
 
@@ -66,13 +68,7 @@ async fn serve(
         }
         Request::Stop => {
             let callers = connection.peer.map(process::lineage).unwrap_or_default();
-            if router
-                .shared
-                .journal
-                .world()
-                .led_by(|lead| lead.is_among(&callers))
-                .is_some()
-            {
+            if router.is_called_from_a_lead(&callers).await {
                 let refusal =
                     "a session cannot stop its own supervisor; run this in another terminal";
                 return connection
@@ -127,7 +123,7 @@ async fn command(
         (Request::Ping, _) => match router
             .supervisor
             .send(Find {
-                name: String::new(),
+                name: ProjectName::default(),
                 create: false,
             })
             .await

@@ -8,16 +8,19 @@ use actix::Addr;
 use chrono::Utc;
 use tokio::sync::{Mutex, oneshot};
 
-use super::{Find, ProjectHandle, Supervisor};
-use crate::actors::project::Order;
+use super::actor::{Find, Launched, ProjectHandle, Supervisor};
+use crate::actors::project::Obey;
 use crate::actors::shared::Shared;
 use crate::claude::hook::Event as HookEvent;
 use crate::claude::{ConfigDir, registry};
-use crate::ipc::protocol::{HookCall, Launch, Name, NewProject};
+use crate::ipc::protocol::{HookCall, Launch, NewProject};
 use crate::model::config::ProjectConfig;
-use crate::model::step::Obeyed;
-use crate::model::{Command, Env, Event, Goal, Lead, LeadKind, Process, State, project_stem};
+use crate::model::{
+    Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
+    Surroundings, World, command_line, no_such_project, project_stem,
+};
 use crate::platform::process;
+use crate::repo;
 use crate::sessions::{self, LeadContext, LeadMemory, Offer};
 
 const OFFER_POLL: Duration = Duration::from_millis(200);
@@ -27,151 +30,120 @@ const BROKEN: &str = "the project's actor is being restarted; try again in a mom
 pub struct CommandRouter {
     pub supervisor: Addr<Supervisor>,
     pub shared: Rc<Shared>,
-    pub(super) command_lock: Rc<Mutex<()>>,
+    command_lock: Rc<Mutex<()>>,
 }
 
 impl CommandRouter {
-    async fn find(&self, name: &str, create: bool) -> Result<ProjectHandle, String> {
-        let found = self
-            .supervisor
-            .send(Find {
-                name: name.into(),
-                create,
-            })
-            .await;
-        found.ok().flatten().ok_or_else(|| State::unknown(name))
+    /// Starts the Supervisor, and with it every project.
+    pub fn launch(shared: Rc<Shared>) -> Self {
+        let command_lock = Rc::new(Mutex::new(()));
+        Self {
+            supervisor: Supervisor::launch(shared.clone(), command_lock.clone()),
+            shared,
+            command_lock,
+        }
     }
 
-    async fn tell(&self, name: &str, command: Command) -> Obeyed {
-        let handle = self
-            .find(name, matches!(command, Command::Register { .. }))
-            .await?;
-        let (reply, obeyed) = oneshot::channel();
-        handle.actor.do_send(Order(command, Some(reply)));
-        obeyed.await.map_err(|_| BROKEN)?
+    async fn find(&self, name: &ProjectName, create: bool) -> Result<ProjectHandle, Refusal> {
+        let find = Find {
+            name: name.clone(),
+            create,
+        };
+        let found = self.supervisor.send(find).await;
+        found.ok().flatten().ok_or_else(|| no_such_project(name))
     }
 
-    /// `callers` is the asking process and its ancestors.
+    /// Asks the model's rules across projects. `callers` is the asking process and its ancestors.
+    async fn consult<T>(
+        &self,
+        callers: &[Process],
+        rule: impl FnOnce(&World, &Surroundings) -> T,
+    ) -> T {
+        let launched = self.supervisor.send(Launched).await.unwrap_or_default();
+        let around = Surroundings {
+            callers,
+            launched: &launched,
+            share_checkout: &repo::share_checkout,
+        };
+        rule(&self.shared.journal.world(), &around)
+    }
+
+    pub async fn is_called_from_a_lead(&self, callers: &[Process]) -> bool {
+        let is_any = |world: &World, around: &Surroundings| {
+            (world.projects.values()).any(|state| around.is_called_from(state))
+        };
+        self.consult(callers, is_any).await
+    }
+
+    /// `env` is for the session that the command may launch.
     pub async fn command(
         &self,
-        name: &str,
+        name: &ProjectName,
         command: Command,
         env: Option<Env>,
         callers: &[Process],
-    ) -> Obeyed {
+    ) -> Result<(), Refusal> {
         let _locked = self.command_lock.lock().await;
-        self.shared
-            .journal
-            .world()
-            .admits(name, &command, callers)?;
-        self.start(name, command, env).await
+        let orders = self.consult(callers, |world, around| world.route(name, command, around));
+        self.give(orders.await?, env).await
     }
 
-    async fn start(&self, name: &str, command: Command, env: Option<Env>) -> Obeyed {
-        if let Command::Adopt { lead, .. } = &command
-            && let Some(guard) = self
-                .led_by(lead)
-                .filter(|state| state.goal == Goal::Guard && state.name != name)
-        {
-            self.tell(&guard.name, Command::Unregister).await?;
-        }
-        let has_live_lead = self
-            .shared
-            .journal
-            .project(name)
-            .is_some_and(|state| state.driven_lead().is_some_and(|lead| !lead.is_down()));
-        if let (Command::Run(lead), Some(env), false) = (&command, env, has_live_lead) {
-            self.shared.journal.learn(&env);
-            self.find(name, false).await?.memory.prepare(
-                env,
-                &lead.arguments,
-                lead.kind == LeadKind::Terminal,
-            );
-        }
-        let adopts = matches!(command, Command::Adopt { .. });
-        self.tell(name, command).await?;
-        if adopts {
-            self.find(name, false).await?.memory.forget_launch();
+    pub async fn create(&self, new: NewProject) -> Result<ProjectName, Refusal> {
+        let _locked = self.command_lock.lock().await;
+        let plan = self.consult(&[], |world, around| {
+            world.create(new.name, &new.config, new.goal, new.start, around)
+        });
+        let (name, orders) = plan.await?;
+        self.give(orders, new.env).await?;
+        Ok(name)
+    }
+
+    async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Result<(), Refusal> {
+        let journal = &self.shared.journal;
+        env.iter().for_each(|env| journal.learn(env));
+        for Order { project, command } in orders {
+            let is_new = matches!(command, Command::Register { .. } | Command::Create { .. });
+            let ProjectHandle { actor, memory } = self.find(&project, is_new).await?;
+            let is_up = |state: Arc<State>| state.driven_lead().is_some_and(|it| !it.is_down());
+            if let (Command::Run(lead), Some(env)) = (command.start(), &env)
+                && !journal.project(&project).is_some_and(is_up)
+            {
+                let in_terminal = lead.kind() == LeadKind::Terminal;
+                memory.prepare(env.clone(), &lead.arguments, in_terminal);
+            }
+            let adopts = matches!(command.start(), Command::Adopt { .. });
+            let (reply, obeyed) = oneshot::channel();
+            actor.do_send(Obey(command, Some(reply)));
+            obeyed.await.map_err(|_| BROKEN)??;
+            if adopts {
+                memory.forget_launch();
+            }
         }
         Ok(())
     }
 
-    fn led_by(&self, lead: &Lead) -> Option<Arc<State>> {
-        self.shared
-            .journal
-            .world()
-            .led_by(|other| other.is_same_session(lead))
-            .cloned()
-    }
-
-    pub async fn create(&self, new: NewProject) -> Result<String, String> {
-        let _locked = self.command_lock.lock().await;
-        let earlier = new.lead().and_then(|lead| self.led_by(lead));
-        match (earlier, &new.goal) {
-            (Some(earlier), Goal::Guard) => return Ok(earlier.name.clone()),
-            (Some(earlier), Goal::Loop(_)) if matches!(earlier.goal, Goal::Loop(_)) => {
-                self.tell(&earlier.name, Command::StopLoop).await?
-            }
-            _ => {}
-        }
-        let name = self.free_name(new.name).await?;
-        self.shared.journal.world().admits(&name, &new.start, &[])?;
-        new.env
-            .iter()
-            .for_each(|env| self.shared.journal.learn(env));
-        let config = ProjectConfig {
-            project_name: name.clone(),
-            ..(*new.config).clone()
-        }
-        .into();
-        self.tell(
-            &name,
-            Command::Register {
-                config,
-                source: None,
-                goal: new.goal,
-            },
-        )
-        .await?;
-        self.start(&name, new.start, new.env).await?;
-        Ok(name)
-    }
-
-    /// A finished run gives its name up to a new one.
-    async fn free_name(&self, name: Name) -> Result<String, String> {
-        let name = match name {
-            Name::Numbered(stem) => return Ok(self.shared.journal.world().numbered_name(&stem)),
-            Name::Exactly(name) => name,
-        };
-        match self.shared.journal.project(&name) {
-            Some(old) if old.is_complete() && old.source.is_none() => {
-                self.tell(&name, Command::Unregister).await?
-            }
-            Some(_) => {
-                return Err(format!(
-                    "a project is named {name} already; choose another --name"
-                ));
-            }
-            None => {}
-        }
-        Ok(name)
-    }
-
-    pub async fn guard(&self, on: bool) -> Obeyed {
+    pub async fn guard(&self, on: bool) -> Result<(), Refusal> {
         let _locked = self.command_lock.lock().await;
         let journal = &self.shared.journal;
         journal
             .append(None, Utc::now(), vec![Event::GuardSet { on }])
             .await
             .map_err(|error| error.to_string())?;
-        for guard in journal.world().unwanted_guards() {
-            self.tell(&guard, Command::Unregister).await?;
-        }
-        Ok(())
+        let guards = journal.world().unwanted_guards().into_iter();
+        let orders = guards.map(|project| Order {
+            project,
+            command: Command::Unregister,
+        });
+        self.give(orders.collect(), None).await
     }
 
     /// Waits until the project has a launch for the caller's terminal, or will have none.
-    pub async fn offer(&self, name: &str, process: Process, env: Env) -> Result<Launch, String> {
+    pub async fn offer(
+        &self,
+        name: &ProjectName,
+        process: Process,
+        env: Env,
+    ) -> Result<Launch, String> {
         let (reply, mut launch) = oneshot::channel();
         self.find(name, false).await?.memory.offer(Offer {
             process,
@@ -186,8 +158,8 @@ impl CommandRouter {
                 .shared
                 .journal
                 .project(name)
-                .ok_or_else(|| State::unknown(name))?;
-            match (&state.hold, state.driven_lead()) {
+                .ok_or_else(|| no_such_project(name))?;
+            match (state.hold(), state.driven_lead()) {
                 (Some(hold), _) => {
                     return Err(format!(
                         "{}\n{}\n{}",
@@ -197,9 +169,10 @@ impl CommandRouter {
                     ));
                 }
                 (None, None) => return Err(format!("{name} is {}", state.reason)),
-                (None, Some(lead)) if lead.process.is_some_and(process::is_alive) => {
+                (None, Some(lead)) if lead.process().is_some_and(process::is_alive) => {
                     return Err(format!(
-                        "{name} has a session already; see it with `claude-watchdog attach {name}`"
+                        "{name} has a session already; see it with `{}`",
+                        command_line("attach", name)
                     ));
                 }
                 (None, Some(_)) => {}
@@ -209,7 +182,7 @@ impl CommandRouter {
 
     pub async fn attach(
         &self,
-        name: &str,
+        name: &ProjectName,
         env: Env,
         callers: &[Process],
     ) -> Result<Launch, String> {
@@ -218,17 +191,11 @@ impl CommandRouter {
             .shared
             .journal
             .project(name)
-            .ok_or_else(|| State::unknown(name))?;
-        let lead = state.lead.clone().ok_or_else(|| {
+            .ok_or_else(|| no_such_project(name))?;
+        let context = LeadContext::of(&state, &memory, &self.shared.settings).ok_or_else(|| {
             format!("{name} has no session yet; start one with `claude-watchdog run`")
         })?;
         let caller = *callers.first().ok_or("the caller has gone")?;
-        let context = LeadContext {
-            state,
-            lead,
-            memory,
-            settings: self.shared.settings.clone(),
-        };
         let (launch, lead) = sessions::resume_here(&context, caller, env).await?;
         self.command(name, Command::Attach(lead), None, callers)
             .await?;
@@ -239,7 +206,7 @@ impl CommandRouter {
     pub async fn memory_for(&self, call: &HookCall) -> Option<Arc<LeadMemory>> {
         let session = Some(call.session).filter(|_| call.payload.agent_id.is_none())?;
         let is_it = |lead: &Lead| {
-            lead.process == Some(session) || lead.conversation == call.payload.session_id
+            lead.process() == Some(session) || lead.conversation == call.payload.session_id
         };
         let (known, guards) = {
             let world = self.shared.journal.world();
@@ -256,11 +223,11 @@ impl CommandRouter {
             self.find(&state.name, false).await.ok()?.memory,
             state.lead.as_ref()?,
         );
-        if lead.process.is_some_and(|own| own != session) {
+        if lead.process().is_some_and(|own| own != session) {
             memory.note_rival(session);
             return None;
         }
-        (lead.kind == LeadKind::Terminal).then_some(memory)
+        (lead.kind() == LeadKind::Terminal).then_some(memory)
     }
 
     /// A guard is a project only from a session's failure until its recovery.
@@ -276,7 +243,7 @@ impl CommandRouter {
         });
         let lead = read.await.ok()??;
         let new = NewProject {
-            name: Name::Numbered(format!("guard-{}", project_stem(&lead.folder))),
+            name: Naming::Numbered(format!("guard-{}", project_stem(&lead.folder))),
             config: ProjectConfig {
                 repo_path: lead.folder.clone(),
                 ..ProjectConfig::default()

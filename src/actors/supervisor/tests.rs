@@ -1,9 +1,17 @@
-use super::*;
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix::prelude::*;
+
+use super::CommandRouter;
+use super::actor::{FAULTS, Find};
+use crate::actors::project::ProjectActor;
+use crate::actors::shared::Shared;
 use crate::claude::screen::Wordings;
 use crate::journal::Journal;
 use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::model::step::Mode;
-use crate::model::{Cause, Goal};
+use crate::model::{Cause, Command, Goal};
 use crate::platform::Home;
 use crate::sessions::Settings;
 use crate::sessions::web::Browser;
@@ -59,14 +67,14 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
         journal
             .project(name)
             .unwrap()
-            .hold
-            .clone()
-            .map(|hold| hold.cause)
+            .hold()
+            .map(|hold| hold.cause.clone())
     };
     System::new().block_on(async {
         let router =
-            Supervisor::launch(Rc::new(Shared::new(journal.clone(), settings, Mode::Live)));
-        let order = |name, command| router.command(name, command, None, &[]);
+            CommandRouter::launch(Rc::new(Shared::new(journal.clone(), settings, Mode::Live)));
+        let order =
+            async |name: &str, command| router.command(&name.into(), command, None, &[]).await;
         for name in ["frail", "sound"] {
             let (config, goal) = (ProjectConfig::default().into(), Goal::Plan { task: None });
             order(
@@ -96,7 +104,7 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
         order("frail", Command::Woke).await.unwrap();
         assert_eq!(
             (cause("frail"), cause("sound")),
-            (Some(Cause::Trouble), None)
+            (Some(Cause::SetAside), None)
         );
         assert!(neighbour.connected());
     });

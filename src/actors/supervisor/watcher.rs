@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use actix::prelude::*;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::Supervisor;
-use crate::claude::{ConfigDir, registry};
-use crate::model::Lead;
+use crate::claude::ConfigDir;
 
 pub struct Watcher {
     inner: Option<RecommendedWatcher>,
@@ -16,9 +14,9 @@ pub struct Watcher {
     folders: BTreeMap<PathBuf, bool>,
 }
 
-struct Changed {
-    config: ConfigDir,
-    pid: u32,
+pub struct Changed {
+    pub config: ConfigDir,
+    pub pid: u32,
 }
 
 impl Message for Changed {
@@ -26,7 +24,7 @@ impl Message for Changed {
 }
 
 impl Watcher {
-    pub fn new(supervisor: Addr<Supervisor>) -> Self {
+    pub fn new(supervisor: Recipient<Changed>) -> Self {
         let inner = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let paths = event
                 .into_iter()
@@ -79,34 +77,4 @@ fn changed(file: &Path) -> Option<Changed> {
         config: ConfigDir::at(file.parent()?.parent()?),
         pid,
     })
-}
-
-impl Supervisor {
-    fn slot_led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<&super::Slot> {
-        self.slots
-            .get(&self.shared.journal.world().led_by(matches)?.name)
-    }
-}
-
-impl Handler<Changed> for Supervisor {
-    type Result = ();
-
-    fn handle(&mut self, Changed { config, pid }: Changed, ctx: &mut Context<Self>) {
-        if let Some(slot) =
-            self.slot_led_by(|lead| lead.process.is_some_and(|process| process.pid == pid))
-        {
-            return slot.handle.memory.wake();
-        }
-        // A stranger matters only if it has opened a lead's conversation.
-        let read = tokio::task::spawn_blocking(move || {
-            registry::entry(&config, pid).and_then(|entry| Some((entry.process()?, entry)))
-        });
-        ctx.spawn(read.into_actor(self).map(|found, this, _| {
-            if let Ok(Some((process, entry))) = found
-                && let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id)
-            {
-                slot.handle.memory.note_rival(process);
-            }
-        }));
-    }
 }

@@ -126,12 +126,12 @@ impl Trial {
     fn restart(&mut self) -> anyhow::Result<()> {
         let old = self.lead.clone().context("no session was recorded")?;
         let victim = old
-            .process
+            .process()
             .context("the session's process was not recorded")?;
         process::kill(victim)?;
         self.wait_for(
             "the restart",
-            |event| matches!(event, Event::LeadChanged { lead, .. } if lead.process != old.process),
+            |event| matches!(event, Event::LeadChanged { lead, .. } if lead.process() != old.process()),
         )?;
         remove_registry_entry(&old);
         let resumed = self
@@ -212,7 +212,7 @@ impl Drop for Trial {
 /// A Claude Code that was killed leaves its entry behind, and nothing else would remove it.
 fn remove_registry_entry(lead: &Lead) {
     if let Some(gone) = lead
-        .process
+        .process()
         .filter(|it| process::identify(it.pid).is_none())
     {
         let registry = ConfigDir::at(&lead.config_dir).sessions();

@@ -9,10 +9,10 @@ use crate::claude::registry::{self, Activity, Entry};
 use crate::claude::transcript::{Prices, Reader, Turn};
 use crate::claude::{ConfigDir, caller};
 use crate::cli::{configs, exit, projects, supervisor};
-use crate::ipc::protocol::{Name, NewProject};
+use crate::ipc::protocol::NewProject;
 use crate::model::config::ProjectConfig;
 use crate::model::looping::LoopSpec;
-use crate::model::{Command, Goal, Process, State, project_stem, text};
+use crate::model::{Command, Goal, Naming, Process, State, project_stem, text};
 use crate::platform::{Home, process};
 use crate::{ipc, sessions};
 
@@ -79,7 +79,7 @@ impl Session {
         let earlier_line = match self.turn()? {
             Turn::None => None,
             Turn::Open { last_line } => Some(last_line),
-            Turn::Over(end) => Some(end.id),
+            Turn::Over(end) => Some(end.id.into()),
         };
         let lead = sessions::lead_of(&self.config, self.process, &self.entry);
         let config = ProjectConfig {
@@ -87,7 +87,7 @@ impl Session {
             ..ProjectConfig::default()
         };
         let new = NewProject {
-            name: Name::Numbered(format!("loop-{}", project_stem(&lead.folder))),
+            name: Naming::Numbered(format!("loop-{}", project_stem(&lead.folder))),
             config: config.into(),
             goal: Goal::Loop(LoopSpec {
                 earlier_line,
@@ -99,7 +99,7 @@ impl Session {
             },
             env: None,
         };
-        supervisor::create(&self.home, new)
+        Ok(supervisor::create(&self.home, new)?.into())
     }
 
     pub fn stop(&self) -> anyhow::Result<String> {
@@ -142,8 +142,7 @@ impl Session {
         lines.extend(spec.exit_confirmations.map(clean));
         lines.extend(
             state
-                .hold
-                .as_ref()
+                .hold()
                 .map(|hold| format!("It is paused. To go on: {}", hold.remedy(&state.name))),
         );
         lines.extend(
@@ -162,7 +161,7 @@ impl Session {
                 .as_ref()
                 .filter(|_| matches!(state.goal, Goal::Loop(_)));
             lead.is_some_and(|lead| {
-                lead.process == Some(self.process) || lead.conversation == self.entry.session_id
+                lead.process() == Some(self.process) || lead.conversation == self.entry.session_id
             })
         };
         let loops = world

@@ -5,12 +5,10 @@ mod progress;
 mod work;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, fs, thread};
-
-use anyhow::bail;
 
 use self::work::Assignment;
 use super::exit::usage;
@@ -20,9 +18,9 @@ use crate::claude;
 use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
 use crate::config::legacy::REGISTRY_FILE;
-use crate::ipc::protocol::{Name, NewProject, Request};
+use crate::ipc::protocol::{NewProject, Request};
 use crate::model::config::duration;
-use crate::model::{Command, Env, Goal, Lead, LeadKind, World};
+use crate::model::{Command, Env, Goal, Lead, LeadKind, Life, Naming, Place, ProjectName, World};
 use crate::platform::{Home, block_on, process};
 use crate::sessions::{self, tmux};
 use crate::{ipc, journal, repo};
@@ -82,14 +80,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.worktree {
         move_to_worktree(&mut work, &home, &env)?;
     } else {
-        refuse_busy_checkout(&work, &world)?;
+        // The supervisor would refuse too, but only after the banner.
+        world
+            .require_free(&work.name, &work.folder, &repo::share_checkout)
+            .map_err(anyhow::Error::msg)?;
     }
-    let kind = if args.headless || !attach::is_at_terminal() {
-        LeadKind::Headless
+    let place = if args.headless || !attach::is_at_terminal() {
+        Place::Headless(Life::Down)
     } else {
-        LeadKind::Terminal
+        Place::Terminal(Life::Down)
     };
-    let lead = sessions::planned_lead(kind, &work.folder, &config_dir, &flags, &env);
+    let lead = sessions::planned_lead(place, &work.folder, &config_dir, &flags, &env);
+    let kind = lead.kind();
     let in_force = flags_in_force(&work, &world, &lead);
     let mode = in_force.permission_mode(&config_dir, &work.folder);
     banner::print(&work, kind, mode, &global)?;
@@ -98,7 +100,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let events = Follower::from_now(&home)?;
     let name = begin(&home, work, lead, env.clone())?;
     match kind {
-        LeadKind::Terminal => open_terminal(&home, name, &env),
+        LeadKind::Terminal => open_terminal(&home, name.into(), &env),
         LeadKind::Headless | LeadKind::Web => progress::show(&home, &name, events),
     }
 }
@@ -111,17 +113,13 @@ fn world_with_imports(home: &Home) -> anyhow::Result<World> {
     projects::world(home)
 }
 
-/// A run that goes on keeps its session's flags, unless that is down and new ones are given.
 fn flags_in_force(work: &Assignment, world: &World, planned: &Lead) -> Flags {
-    let state = world
-        .projects
-        .get(&work.name)
-        .filter(|_| work.is_registered);
-    let kept = state.and_then(|state| {
-        let resumes = state.has_begun() && planned.arguments.is_empty();
-        state.driven_lead().filter(|old| !old.is_down() || resumes)
-    });
-    Flags::parse(&kept.unwrap_or(planned).arguments)
+    match world.projects.get(&work.name) {
+        Some(state) if work.is_registered => {
+            Flags::parse(&state.lead_after_run(planned.clone()).arguments)
+        }
+        _ => Flags::parse(&planned.arguments),
+    }
 }
 
 /// The supervisor works in another folder, so a relative program is made absolute here.
@@ -132,20 +130,6 @@ fn own_environment() -> anyhow::Result<Env> {
         *named = program.to_string_lossy().into();
     }
     Ok(env)
-}
-
-fn refuse_busy_checkout(work: &Assignment, world: &World) -> anyhow::Result<()> {
-    let checkout = |folder: &Path| repo::root(folder).unwrap_or_else(|| folder.into());
-    let ours = checkout(&work.folder);
-    let mut others = world
-        .projects
-        .values()
-        .filter(|state| state.name != work.name && state.is_at_work());
-    match others.find(|state| state.folder().starts_with(&ours) && checkout(state.folder()) == ours)
-    {
-        Some(other) => bail!(other.is_in_the_way()),
-        None => Ok(()),
-    }
 }
 
 fn move_to_worktree(work: &mut Assignment, home: &Home, env: &Env) -> anyhow::Result<()> {
@@ -170,7 +154,7 @@ fn move_to_worktree(work: &mut Assignment, home: &Home, env: &Env) -> anyhow::Re
     Ok(())
 }
 
-fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<String> {
+fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<ProjectName> {
     let (start, env) = (Command::Run(lead), Some(env));
     if work.is_registered {
         supervisor::ask(
@@ -183,7 +167,9 @@ fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<
         )?;
         return Ok(work.name);
     }
-    let name = work.stem.map_or(Name::Exactly(work.name), Name::Numbered);
+    let name = work
+        .stem
+        .map_or(Naming::Exactly(work.name), Naming::Numbered);
     let new = NewProject {
         name,
         config: work.config.into(),

@@ -70,11 +70,11 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
 /// If the run is complete or needs a person, says so and gives the exit code.
 pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
     let (name, mut out) = (&state.name, io::stdout());
-    if let Some(ended) = state.run.as_ref().and_then(|run| run.ended.as_ref()) {
+    if let Some(ended) = state.ended() {
         writeln!(out, "\n{name}: {}.", ended.summary)?;
         return Ok(Some(ExitCode::SUCCESS));
     }
-    let Some(hold) = state.hold.as_ref().filter(|hold| hold.needs_person()) else {
+    let Some(hold) = state.hold().filter(|hold| hold.needs_person()) else {
         return Ok(None);
     };
     let question = format!("{name} needs you: {}\n\n{}", hold.title, hold.detail);
@@ -94,7 +94,7 @@ pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {
     if let Some(code) = outcome(&state)? {
         return Ok(code);
     }
-    match &state.hold {
+    match state.hold() {
         Some(hold) => writeln!(
             io::stdout(),
             "{name} is paused: {}. To go on: {}",

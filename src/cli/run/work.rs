@@ -7,11 +7,11 @@ use super::Args;
 use crate::cli::exit::usage;
 use crate::cli::{configs, projects};
 use crate::model::config::{Moment, ProjectConfig};
-use crate::model::{Goal, State, World, check_name, project_stem};
+use crate::model::{Goal, ProjectName, State, World, check_name, project_stem};
 use crate::{config, repo};
 
 pub struct Assignment {
-    pub name: String,
+    pub name: ProjectName,
     /// Set if the name is this and a number, which the supervisor has the last word on.
     pub stem: Option<String>,
     /// The project exists already.
@@ -40,7 +40,7 @@ impl Assignment {
         let name = args
             .name
             .clone()
-            .unwrap_or_else(|| world.numbered_name(&stem));
+            .map_or_else(|| world.numbered_name(&stem), ProjectName::from);
         check_name(&name).map_err(usage)?;
         let mut config = inherited(world, &here)?;
         // Its globs mean nothing in a subfolder.
@@ -52,7 +52,7 @@ impl Assignment {
         };
         let list = config.todo_file.map(|list| config.repo_path.join(list));
         config = ProjectConfig {
-            project_name: name.clone(),
+            project_name: name.to_string(),
             repo_path: folder.clone(),
             phases: Vec::new(),
             todo_file: list.map(|list| within(&folder, list)),

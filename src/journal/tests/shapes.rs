@@ -122,13 +122,17 @@ fn objects(fields: &[Named<Format>], shapes: &Registry) -> Vec<Value> {
     (0..rows).map(object).collect()
 }
 
-/// A lead's shape allows more than was ever written: only a web lead has a page, and no process.
+/// A lead's shape allows more than was ever written: only a web lead has a page, and no process,
+/// and only one without a process has crashed.
 fn possible(mut object: Map<String, Value>) -> Value {
     if object.contains_key("configDir") {
         let is_web = object["kind"] == "web";
         object["url"] = json!(is_web.then_some(TEXT));
         if is_web {
             object["process"] = Value::Null;
+        }
+        if is_web || !object["process"].is_null() {
+            object.remove("crashedAt");
         }
     }
     object.into()

@@ -73,6 +73,15 @@ impl ProjectConfig {
     pub fn wants_pull_request(&self) -> bool {
         self.commit_strategy.pr_creation == Moment::PhaseCompletion
     }
+
+    /// The same, but with nothing to commit, push or propose.
+    #[must_use]
+    pub fn without_commits(&self) -> Self {
+        let mut config = self.clone();
+        config.automation.auto_commit = false;
+        config.commit_strategy = CommitStrategy::default();
+        config
+    }
 }
 
 /// How far the watchdog goes by itself.

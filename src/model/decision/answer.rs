@@ -56,7 +56,10 @@ impl JudgeAnswer {
             return Err(format!("{} is no confidence", self.confidence));
         }
         if action == Action::CommitAndNext && !case.is_complete() {
-            return Err(format!("it may not end a phase in status {}", case.status));
+            return Err(format!(
+                "it may not end a phase in status {}",
+                case.situation.status()
+            ));
         }
         let skill = self.chosen_skill(action, skills)?;
         let mut decision = Decision {
@@ -119,9 +122,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::Status;
+    use crate::model::decision::COMPLETE;
+    use crate::model::decision::Situation;
 
-    fn vet(status: Status, changes: Value) -> Result<Decision, NoJudge> {
+    fn vet(situation: Situation, changes: Value) -> Result<Decision, NoJudge> {
         let mut answer = json!({
             "action": "continue", "reasoning": "routine", "command": null, "skill": null,
             "confidence": 0.9, "estimatedImpact": "low",
@@ -130,7 +134,7 @@ mod tests {
             answer[key] = value.clone();
         }
         let case = Case {
-            status,
+            situation,
             ..Case::default()
         };
         let skills = [Skill::new("/skills/tidy".as_ref(), Some(""))];
@@ -148,32 +152,32 @@ mod tests {
             json!({"confidence": 90}),
             json!({"confidence": null}),
         ] {
-            let vetted = vet(Status::Error, changes.clone());
+            let vetted = vet(Situation::CheckFailed, changes.clone());
             assert!(matches!(vetted, Err(NoJudge::Unusable(_))), "{changes}");
         }
     }
 
     #[test]
     fn only_a_complete_phase_may_be_ended() {
-        let end = |status| vet(status, json!({"action": "commit_and_next"}));
-        assert!(end(Status::Error).is_err());
-        assert!(end(Status::HasTodos).is_err());
-        assert!(end(Status::WaitingForInput).is_err());
-        let decision = end(Status::PhaseComplete).unwrap();
+        let end = |situation| vet(situation, json!({"action": "commit_and_next"}));
+        assert!(end(Situation::CheckFailed).is_err());
+        assert!(end(Situation::OpenTodos).is_err());
+        assert!(end(Situation::Unconfirmed).is_err());
+        let decision = end(COMPLETE).unwrap();
         assert_eq!(decision.action, Action::CommitAndNext);
     }
 
     #[test]
     fn low_confidence_pauses_and_sends_nothing() {
         let changes = json!({"confidence": 0.3, "command": "Drop it."});
-        let decision = vet(Status::HasTodos, changes).unwrap();
+        let decision = vet(Situation::OpenTodos, changes).unwrap();
         assert_eq!((decision.action, decision.command), (Action::Pause, None));
     }
 
     #[test]
     fn a_listed_skill_comes_with_its_file() {
         let changes = json!({"action": "use_skill", "skill": "Tidy"});
-        let decision = vet(Status::Error, changes).unwrap();
+        let decision = vet(Situation::CheckFailed, changes).unwrap();
         assert_eq!(decision.skill.as_deref(), Some("tidy"));
         assert!(decision.command.unwrap().contains("SKILL.md"));
     }
@@ -188,7 +192,7 @@ mod tests {
         fn a_command_is_one_harmless_line(
             command in r"([!/ \n\r\x1b\x03]|\[wd:|\PC){0,12}",
         ) {
-            let decision = vet(Status::HasTodos, json!({"command": command})).unwrap();
+            let decision = vet(Situation::OpenTodos, json!({"command": command})).unwrap();
             let command = decision.command.unwrap_or_default();
             prop_assert!(!command.starts_with(['!', '/']) && !command.contains("[wd:"));
             prop_assert!(!command.contains(char::is_control));

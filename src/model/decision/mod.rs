@@ -4,6 +4,7 @@
 //! once vetted, and never carries a phase past a failing check or an open todo.
 
 mod answer;
+mod authority;
 mod escalation;
 mod rules;
 
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::config::{PhaseConfig, ProjectConfig};
-use super::{Status, Todo};
+use super::{ProjectName, Scan, Status, Todo};
 
 pub use answer::{JudgeAnswer, answer_schema};
 
@@ -23,12 +24,11 @@ pub const RECENT_DECISIONS: usize = 10;
 /// A session at rest after a reply, and all that bears on what comes next.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Case {
-    pub project: String,
+    pub project: ProjectName,
     pub config: Arc<ProjectConfig>,
     pub task: Option<String>,
     pub phase: Option<PhaseConfig>,
-    /// `HasTodos`, `WaitingForInput`, `Error` or `PhaseComplete`.
-    pub status: Status,
+    pub situation: Situation,
     pub todos: Vec<Todo>,
     /// The output of the check, if it failed.
     pub failure: Option<String>,
@@ -36,6 +36,29 @@ pub struct Case {
     pub reply: String,
     /// Oldest first.
     pub recent: Vec<Decision>,
+}
+
+/// Where the gates have stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Situation {
+    OpenTodos,
+    CheckFailed,
+    #[default]
+    Unconfirmed,
+    /// No gate has found fault with the work on this scan.
+    Complete(Scan),
+}
+
+impl Situation {
+    /// What a person, and the judge, are shown.
+    pub fn status(self) -> Status {
+        match self {
+            Self::OpenTodos => Status::HasTodos,
+            Self::CheckFailed => Status::Error,
+            Self::Unconfirmed => Status::WaitingForInput,
+            Self::Complete(_) => Status::PhaseComplete,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -156,3 +179,9 @@ impl fmt::Display for Impact {
         })
     }
 }
+
+#[cfg(test)]
+const COMPLETE: Situation = Situation::Complete(Scan {
+    tree: super::Tree(1),
+    content: super::Content(1),
+});

@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Action, Case, Decision, Method, NoJudge, escalation};
-use crate::model::Status;
+use super::{Action, Case, Decision, Method, NoJudge, Situation, escalation};
 use crate::model::skills::{self, Skill};
 
 /// A question that waits for an answer stands in the last few lines.
@@ -77,7 +76,7 @@ impl Case {
     }
 
     pub(super) fn is_complete(&self) -> bool {
-        self.status == Status::PhaseComplete && self.failure.is_none()
+        matches!(self.situation, Situation::Complete(_)) && self.failure.is_none()
     }
 
     fn needs_approvals(&self) -> bool {
@@ -98,34 +97,36 @@ mod tests {
 
     use super::*;
     use crate::model::config::PhaseConfig;
+    use crate::model::decision::COMPLETE;
 
-    fn case(status: Status, reply: &str) -> Case {
+    fn case(situation: Situation, reply: &str) -> Case {
         Case {
-            status,
+            situation,
             reply: reply.into(),
-            failure: (status == Status::Error).then(|| "eslint found 2 problems".into()),
+            failure: (situation == Situation::CheckFailed)
+                .then(|| "eslint found 2 problems".into()),
             ..Case::default()
         }
     }
 
     #[test]
-    fn each_status_has_its_action_and_needs_no_judge() {
-        for (status, action) in [
-            (Status::HasTodos, Action::Continue),
-            (Status::WaitingForInput, Action::Continue),
-            (Status::Error, Action::Continue),
-            (Status::PhaseComplete, Action::CommitAndNext),
+    fn each_situation_has_its_action_and_needs_no_judge() {
+        for (situation, action) in [
+            (Situation::OpenTodos, Action::Continue),
+            (Situation::Unconfirmed, Action::Continue),
+            (Situation::CheckFailed, Action::Continue),
+            (COMPLETE, Action::CommitAndNext),
         ] {
-            let case = case(status, "All done.");
-            assert_eq!(case.by_rules(&[]).action, action, "{status}");
-            assert!(!case.is_ambiguous(), "{status}");
+            let case = case(situation, "All done.");
+            assert_eq!(case.by_rules(&[]).action, action, "{situation:?}");
+            assert!(!case.is_ambiguous(), "{situation:?}");
         }
     }
 
     #[test]
     fn a_person_outranks_a_skill() {
         let skills = [Skill::new("lint-error-resolution".as_ref(), None)];
-        let mut case = case(Status::Error, "");
+        let mut case = case(Situation::CheckFailed, "");
         let decision = case.by_rules(&skills);
         assert_eq!(decision.action, Action::UseSkill);
         assert_eq!(decision.skill.as_deref(), Some("lint-error-resolution"));
@@ -137,20 +138,20 @@ mod tests {
 
     #[test]
     fn exit_criteria_matter_only_at_the_end_of_the_phase() {
-        let mut case = case(Status::HasTodos, "");
+        let mut case = case(Situation::OpenTodos, "");
         case.phase = Some(PhaseConfig {
             exit_criteria: vec!["The guide covers every flag".into()],
             ..PhaseConfig::default()
         });
         assert!(!case.is_ambiguous());
-        case.status = Status::PhaseComplete;
+        case.situation = COMPLETE;
         assert!(case.is_ambiguous());
     }
 
     #[test]
     fn without_a_judge_only_a_question_under_approval_rules_pauses() {
         let action = |reply, approvals: &[&str]| {
-            let mut case = case(Status::HasTodos, reply);
+            let mut case = case(Situation::OpenTodos, reply);
             let config = Arc::make_mut(&mut case.config);
             let approvals = approvals.iter().map(ToString::to_string);
             config.human_in_loop.requires_approval_for = approvals.collect();

@@ -29,8 +29,14 @@ pub struct LoopSpec {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantNames)]
 pub enum LoopEvent {
-    IterationEnded { verdict: IterationVerdict },
-    LoopPromptChanged { prompt: String },
+    IterationEnded {
+        verdict: IterationVerdict,
+    },
+    LoopPromptChanged {
+        prompt: String,
+    },
+    /// A turn edited a file, and then stopped short of its reply.
+    EditingTurnCut,
 }
 
 /// Whether a turn changed a file, and how that is known.
@@ -46,6 +52,17 @@ pub enum IterationVerdict {
     ClassifiedUnchanged,
     /// Why the classifier gave no answer.
     Doubt(String),
+    /// A crash or an error cut the iteration in two, and files changed.
+    ChangedAcrossCut,
+}
+
+/// Whether the iteration under way has been cut. Tool calls are known only of its last part.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Cut {
+    #[default]
+    No,
+    Yes,
+    AfterChange,
 }
 
 impl IterationVerdict {
@@ -67,6 +84,7 @@ pub struct LoopState {
     pub toolless: u32,
     /// The watched file's text, once it has changed.
     edited_prompt: Option<String>,
+    cut: Cut,
 }
 
 impl LoopState {
@@ -74,6 +92,7 @@ impl LoopState {
         match event {
             LoopEvent::IterationEnded { verdict } => {
                 self.iterations += 1;
+                self.cut = Cut::No;
                 self.toolless = if *verdict == IterationVerdict::NoTools {
                     self.toolless + 1
                 } else {
@@ -89,21 +108,39 @@ impl LoopState {
                 self.edited_prompt = Some(prompt.clone());
                 self.streak = 0;
             }
+            LoopEvent::EditingTurnCut => self.cut = Cut::AfterChange,
         }
+    }
+
+    pub(super) fn note_cut(&mut self, changed_files: bool) {
+        let cut = if changed_files {
+            Cut::AfterChange
+        } else {
+            Cut::Yes
+        };
+        self.cut = self.cut.max(cut);
     }
 }
 
 impl LoopSpec {
     /// The verdict that needs no model, or `None` when only the classifier can tell.
-    pub fn verdict(&self, calls: &Calls, tree_unchanged: bool) -> Option<IterationVerdict> {
+    pub fn verdict(
+        &self,
+        state: &LoopState,
+        calls: &Calls,
+        changed_files: bool,
+    ) -> Option<IterationVerdict> {
         if self.exit_confirmations.is_none() {
             return Some(IterationVerdict::NotJudged);
+        }
+        if state.cut == Cut::AfterChange || state.cut == Cut::Yes && changed_files {
+            return Some(IterationVerdict::ChangedAcrossCut);
         }
         match calls {
             Calls::None => Some(IterationVerdict::NoTools),
             Calls::Edited => Some(IterationVerdict::Edited),
             Calls::OnlyRead => Some(IterationVerdict::OnlyRead),
-            Calls::Unclear(_) | Calls::TooMany if tree_unchanged => {
+            Calls::Unclear(_) | Calls::TooMany if !changed_files => {
                 Some(IterationVerdict::TreeUnchanged)
             }
             Calls::TooMany => Some(IterationVerdict::Doubt("too many calls to classify".into())),
@@ -163,7 +200,8 @@ mod tests {
     #[test]
     fn only_unclear_calls_in_a_changed_tree_need_the_classifier() {
         let unclear = Calls::Unclear(vec![]);
-        let verdict = |calls, tree_unchanged| spec(1, 0).verdict(calls, tree_unchanged);
+        let whole = LoopState::default();
+        let verdict = |calls, unchanged: bool| spec(1, 0).verdict(&whole, calls, !unchanged);
         assert_eq!(verdict(&unclear, false), None);
         assert_eq!(
             verdict(&unclear, true),
@@ -180,7 +218,7 @@ mod tests {
         assert_eq!(verdict(&Calls::None, true), Some(IterationVerdict::NoTools));
         assert!(!verdict(&Calls::TooMany, false).unwrap().is_clean());
         assert_eq!(
-            spec(0, 0).verdict(&unclear, true),
+            spec(0, 0).verdict(&whole, &unclear, false),
             Some(IterationVerdict::NotJudged)
         );
     }

@@ -2,24 +2,25 @@
 
 use chrono::TimeDelta;
 
-use super::Run;
-use crate::model::{Delivery, Event, Instruction, Pending, Purpose, Route, Time};
+use super::{Referral, Review, Run, Setting};
+use crate::model::{Delivery, Event, Instruction, Lead, Marker, Pending, Purpose, Route, Time};
 
 const RESEND_DELAY: TimeDelta = TimeDelta::seconds(2);
 
 impl Run {
-    pub(super) fn apply_delivery(&mut self, at: Time, event: &Event) {
+    pub(super) fn apply_delivery(&mut self, at: Time, event: &Event, setting: &Setting) {
         if let Event::InstructionPlanned { instruction } = event {
-            return self.plan(instruction);
+            return self.plan(instruction, setting);
         }
         let Some(pending) = &mut self.pending else {
             return;
         };
-        let is_it = |marker: &str| marker == pending.instruction.marker;
+        let is_it = |marker: &Marker| *marker == pending.instruction.marker;
+        let interrupts = pending.instruction.route == Route::Interrupt;
         match event {
             Event::InstructionAttempted { marker } if is_it(marker) => {
                 pending.delivery = Delivery::InDoubt { at };
-                self.disturbed |= pending.instruction.route == Route::Interrupt;
+                self.expects_cut |= interrupts;
             }
             Event::InstructionSent { marker, channel } if is_it(marker) => {
                 pending.delivery = Delivery::Sent {
@@ -35,41 +36,56 @@ impl Run {
             Event::InstructionDeferred { marker } if is_it(marker) => {
                 pending.delivery = Delivery::Unsent;
                 // No interruption has gone, so whatever cuts this turn is a person's Esc.
-                self.disturbed &=
-                    pending.instruction.route != Route::Interrupt || pending.failures > 0;
+                if interrupts && pending.failures == 0 {
+                    self.expects_cut = false;
+                }
             }
             Event::InstructionRerouted { marker, .. } if is_it(marker) => {
                 pending.instruction.route = Route::Restart;
+                pending.routed_for = setting.lead.and_then(Lead::process);
                 pending.delivery = Delivery::Unsent;
                 self.counters.restarts += 1;
             }
             Event::InstructionReceived { marker } if is_it(marker) => {
-                self.asked = Some(pending.instruction.purpose);
-                self.phase.briefed |= pending.instruction.purpose == Purpose::Opening;
-                self.crashed_at = None;
-                (self.pending, self.disturbed, self.phase.begun) = (None, false, true);
+                let purpose = pending.instruction.purpose;
+                self.receive(purpose);
             }
             Event::InstructionDropped { marker, .. } if is_it(marker) => self.pending = None,
             _ => {}
         }
     }
 
-    fn plan(&mut self, instruction: &Instruction) {
+    fn plan(&mut self, instruction: &Instruction, setting: &Setting) {
+        let Instruction { purpose, route, .. } = instruction;
         self.instructions += 1;
-        self.counters.stalls += u32::from(instruction.route == Route::Interrupt);
-        self.waved_on = false;
-        self.forget_check();
-        match instruction.purpose {
-            Purpose::Handover => self.counters.restarts += 1,
-            Purpose::Words | Purpose::Answer => self.reopen_work(),
-            _ => {}
+        self.turn.refer(Referral::without_resume);
+        self.turn.set_review(Review::Open);
+        if purpose.is_a_persons() {
+            self.reopen_work();
         }
-        self.counters.restarts +=
-            u32::from(instruction.route == Route::Restart && instruction.purpose != Purpose::Words);
+        let restarts =
+            *purpose == Purpose::Handover || *route == Route::Restart && *purpose != Purpose::Words;
+        self.counters.restarts += u32::from(restarts);
+        self.counters.stalls += u32::from(*route == Route::Interrupt);
         self.pending = Some(Pending {
             instruction: instruction.clone(),
             delivery: Delivery::Unsent,
             failures: 0,
+            routed_for: setting.lead.and_then(Lead::process),
         });
+    }
+
+    fn receive(&mut self, purpose: Purpose) {
+        self.pending = None;
+        self.asked = Some(purpose);
+        self.expects_cut = false;
+        self.phase.begin();
+        match purpose {
+            Purpose::Opening => self.phase.brief(),
+            Purpose::Confirm => self.phase.confirmations += 1,
+            Purpose::Transition => self.transition.note_told(),
+            _ if purpose.resumes_a_turn() => self.looping.note_cut(false),
+            _ => {}
+        }
     }
 }

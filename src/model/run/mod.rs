@@ -1,52 +1,62 @@
-//! One attempt at a project's goal, with its counters and deadlines.
+//! One attempt at a project's goal. Each concern is a small machine in a file of its own.
 
+mod clock;
 mod delivery;
-
-use std::collections::VecDeque;
-use std::time::Duration;
+mod evidence;
+mod phase;
+mod turn;
 
 use serde::{Deserialize, Serialize};
 
-use super::looping::LoopState;
-use super::state::push_bounded;
-use super::transition::Transition;
+use self::clock::Clock;
+pub use self::clock::UsageLimit;
+pub use self::evidence::{Commands, Pass, Passes, TodoEvidence};
+pub use self::phase::{Phase, Stage};
+pub use self::turn::{LastTurn, Referral, Review, Turn};
+use super::looping::{LoopEvent, LoopState};
+use super::transition::{Transition, TransitionEvent};
 use super::{
-    Cause, CheckOutcome, Delivery, Ending, Event, Exit, Instruction, Pending, Purpose, Release,
-    Route, Time, Todo, Tree, TurnEnd,
+    Cause, CheckOutcome, Delivery, Ending, Event, Exit, HoldState, Instruction, Lead, Pending,
+    Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
 };
 
-const REMEMBERED: usize = 256;
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RunState {
+    Unstarted { first_phase: usize },
+    Live(Box<Run>),
+    Ended(Ended),
+}
+
+/// What is kept of a run that is over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ended {
+    pub started_at: Time,
+    pub at: Time,
+    pub verified: bool,
+    pub summary: String,
+    pub first_prompt: Option<String>,
+    pub last_phase: usize,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// Tells this run's markers from another's in the same conversation.
     pub tag: String,
     pub started_at: Time,
-    pub ended: Option<Ended>,
+    /// The first prompt is ours to give. Otherwise the session waits for a person's.
     pub invited: bool,
     /// The first prompt that a person typed.
-    pub task: Option<String>,
+    pub first_prompt: Option<String>,
+    /// The id of the last one.
+    pub last_prompt: Option<String>,
     pub phase: Phase,
     /// The names of the finished phases.
     pub finished: Vec<String>,
 
-    pub working: bool,
-    pub last_turn: Option<TurnEnd>,
-    /// The last turn left the tree as it found it.
-    pub tree_unchanged: bool,
-    /// A loop has counted the last turn.
-    pub turn_judged: bool,
-    pub last_prompt: Option<String>,
-    /// The check of the last turn. It is void once anything else may have happened.
-    pub check: Option<(CheckOutcome, Tree)>,
-    /// A turn that stops midway now was cut by a crash or by us, not by a person.
-    pub disturbed: bool,
-    /// A person said to go on, which settles whatever we had called them about.
-    pub waved_on: bool,
-    /// The last turn has been put to a person as a question.
-    #[serde(default)]
-    pub turn_queried: bool,
-    pub long_work_reported: bool,
+    pub turn: Turn,
+    /// A turn that now stops midway was cut by a crash or by us, and not by a person's Esc.
+    pub expects_cut: bool,
+    pub passes: Passes,
 
     pub instructions: u32,
     pub pending: Option<Pending>,
@@ -57,49 +67,19 @@ pub struct Run {
 
     pub counters: Counters,
     pub progressed_at: Time,
-    pub limited_until: Option<Time>,
-    /// A turn has begun since the limit, so a reply would prove it over.
-    tries_limit: bool,
-    pub crashed_at: Option<Time>,
+    pub limit: UsageLimit,
     pub spend: f64,
     /// The spend from which `sessionLimit` counts.
     pub spend_allowed_from: f64,
-    clock: Clock,
+    /// When a person last typed a prompt.
+    pub prompted_at: Option<Time>,
+    pub clock: Clock,
 
     pub transition: Transition,
     pub looping: LoopState,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ended {
-    pub at: Time,
-    pub verified: bool,
-    pub summary: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Phase {
-    pub index: usize,
-    pub name: String,
-    pub opened: bool,
-    pub note: Option<String>,
-    /// The model has had its first prompt.
-    pub briefed: bool,
-    /// A turn has run in it.
-    pub begun: bool,
-    /// The states that the tree has been in, latest last.
-    pub seen: VecDeque<Tree>,
-    /// Digests of the todos completed in it, so that ticking one twice is no progress.
-    completed: VecDeque<u32>,
-    /// A todo was completed since the last turn ended.
-    advanced: bool,
-    /// A todo list, or a confirmation turn that changed nothing, speaks for the work.
-    pub vouched: bool,
-    pub proved: Option<Tree>,
-    pub approved: bool,
-}
-
-/// Each counts a run of bad luck. A person's word clears them all.
+/// Each counts setbacks in a row. Progress, or a person's word, clears them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counters {
     pub idle_turns: u32,
@@ -109,158 +89,225 @@ pub struct Counters {
     pub rechecks: u32,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Clock {
-    worked: Duration,
-    running_since: Option<Time>,
+/// The rest of the project, as it was before the event that is being folded.
+pub(super) struct Setting<'a> {
+    pub lead: Option<&'a Lead>,
+    pub todos: &'a [Todo],
+    pub commands: Commands,
 }
 
-impl Run {
-    pub(super) fn new(at: Time, tag: &str, invited: bool) -> Self {
-        Self {
-            tag: tag.into(),
-            started_at: at,
-            progressed_at: at,
-            invited,
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn apply(&mut self, at: Time, event: &Event) {
-        match event {
-            Event::PhaseStarted { index, name } => self.start_phase(at, *index, name),
-            Event::Invited => self.invited = true,
-            Event::PhaseOpened { note } => {
-                (self.phase.opened, self.phase.note) = (true, note.clone())
+impl RunState {
+    pub(super) fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
+        match (&mut *self, event) {
+            (Self::Unstarted { first_phase }, Event::Imported { phase }) => *first_phase = *phase,
+            (_, Event::RunStarted { tag, invited }) => {
+                *self = Self::Live(Box::new(Run {
+                    tag: tag.clone(),
+                    started_at: at,
+                    progressed_at: at,
+                    invited: *invited,
+                    ..Run::default()
+                }));
             }
-            Event::PhaseProved { tree } => {
-                (self.phase.proved, self.phase.vouched) = (Some(*tree), true)
-            }
-            Event::PhaseApproved => self.phase.approved = true,
-            Event::PhaseCompleted { name, .. } => self.finished.push(name.clone()),
-            Event::RunCompleted { verified, summary } => {
-                self.ended = Some(Ended {
+            (Self::Live(run), Event::RunCompleted { verified, summary }) => {
+                *self = Self::Ended(Ended {
+                    started_at: run.started_at,
                     at,
                     verified: *verified,
                     summary: summary.clone(),
+                    first_prompt: run.first_prompt.take(),
+                    last_phase: run.phase.index,
                 });
-                self.pending = None;
             }
+            (Self::Live(run), _) => run.apply(at, event, setting),
+            (Self::Unstarted { .. } | Self::Ended(_), _) => {}
+        }
+    }
+
+    pub fn started_at(&self) -> Option<Time> {
+        match self {
+            Self::Unstarted { .. } => None,
+            Self::Live(run) => Some(run.started_at),
+            Self::Ended(ended) => Some(ended.started_at),
+        }
+    }
+
+    pub fn first_prompt(&self) -> Option<&str> {
+        match self {
+            Self::Unstarted { .. } => None,
+            Self::Live(run) => run.first_prompt.as_deref(),
+            Self::Ended(ended) => ended.first_prompt.as_deref(),
+        }
+    }
+}
+
+impl Run {
+    fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
+        match event {
+            Event::Invited => self.invited = true,
+            Event::PhaseStarted { index, name } => self.start_phase(at, *index, name),
+            Event::PhaseOpened { note } => self.phase.open(note.clone()),
+            Event::PhaseProved { tree, content } => {
+                let content = Scan::recorded(*tree, *content).content;
+                if let Some(pass) = self.passes.find(content, setting.commands) {
+                    self.turn.set_review(Review::Proved(pass));
+                }
+            }
+            Event::PhaseApproved => self.phase.approved = self.turn.content_left(),
+            Event::PhaseCompleted { name, .. } => self.finished.push(name.clone()),
             Event::Woke => self.wake(at),
-            Event::Reloaded { .. } => self.forget_check(),
-            Event::LeadExited { exit } => self.lose_lead(at, *exit),
-            Event::PersonPrompted { id, task } => {
-                self.last_prompt = Some(id.clone());
-                self.task = self.task.take().or_else(|| task.clone());
-                (self.asked, self.disturbed, self.tries_limit) = (None, false, true);
-                self.counters = Counters::default();
-                self.reopen_work();
+            Event::Reloaded { .. } => self.turn.set_review(Review::Open),
+
+            Event::LeadChanged { lead, .. } => {
+                // A session that has only changed folder goes on with its turn.
+                let goes_on = setting.lead.is_some_and(|old| {
+                    lead.process().is_some()
+                        && old.process() == lead.process()
+                        && old.conversation == lead.conversation
+                });
+                self.expects_cut |= !goes_on;
             }
+            Event::LeadExited { exit } => self.lose_lead(*exit),
+            Event::PersonPrompted { id, task } => self.hear_prompt(at, id, task.as_ref()),
+            Event::TodosChanged { todos, .. } => {
+                if self.phase.change_todos(setting, todos) {
+                    self.progressed_at = at;
+                }
+            }
+
             Event::TurnBegan => {
-                (self.working, self.phase.begun, self.tries_limit) = (true, true, true);
-                self.forget_check();
+                self.turn.begin();
+                self.phase.begin();
+                self.limit.note_turn();
             }
-            Event::TurnEnded { turn, tree } => self.end_turn(at, turn, *tree),
-            Event::TreeFirstSeen { tree } => self.phase.see(*tree),
-            Event::Checked { outcome, tree } => {
-                self.phase.see(*tree);
-                self.check = Some((outcome.clone(), *tree));
+            Event::TurnEnded {
+                turn,
+                tree,
+                content,
+            } => self.end_turn(at, turn, tree.map(|tree| Scan::recorded(tree, *content))),
+            Event::TurnCleared => self.turn.clear(),
+            Event::LongWorkSeen => self.turn.note_long_work(),
+            Event::TreeFirstSeen { tree, content } => {
+                self.phase.see(Scan::recorded(*tree, *content));
             }
+            Event::Checked {
+                outcome,
+                tree: Some(tree),
+                content,
+            } => self.note_check(outcome, Scan::recorded(*tree, *content), setting.commands),
             Event::CheckVoided => {
                 self.counters.rechecks += 1;
-                self.forget_check();
+                self.turn.set_review(Review::Open);
             }
+
             Event::Spent { more, .. } => self.spend += more,
-            Event::Limited { until } => {
-                (self.limited_until, self.tries_limit) = (Some(*until), false)
-            }
-            Event::LongWorkSeen => self.long_work_reported = true,
+            Event::Limited { until } => self.limit = UsageLimit::Until(*until),
             Event::Granted { request } => self.grant = Some(request.clone()),
             Event::AnswerSent => self.grant = None,
             Event::Held { hold } => self.note_hold(&hold.cause),
             Event::Released { by } => self.release(*by),
-            Event::Transition(event) => self.transition.apply(at, event),
-            Event::Loop(event) => {
-                self.looping.apply(event);
-                self.turn_judged = true;
+            Event::Transition(event) => {
+                if matches!(event, TransitionEvent::WorkProved { .. }) {
+                    self.phase.stage = Stage::Landing;
+                }
+                self.transition.apply(at, event);
             }
-            _ => self.apply_delivery(at, event),
+            Event::Loop(event) => {
+                if let LoopEvent::IterationEnded { verdict } = event {
+                    self.turn.count_as_iteration(verdict);
+                }
+                self.looping.apply(event);
+            }
+            _ => self.apply_delivery(at, event, setting),
         }
     }
 
     fn start_phase(&mut self, at: Time, index: usize, name: &str) {
-        self.phase = Phase {
-            index,
-            name: name.into(),
-            ..Phase::default()
-        };
-        (self.check, self.asked) = (None, None);
+        self.phase = Phase::new(index, name);
+        self.turn.set_review(Review::Open);
+        self.asked = None;
         self.counters = Counters::default();
         self.progressed_at = at;
     }
 
-    fn note_hold(&mut self, cause: &Cause) {
-        self.turn_queried |= *cause == Cause::Question;
-        if *cause == Cause::Spending {
-            self.spend_allowed_from = self.spend;
+    fn hear_prompt(&mut self, at: Time, id: &str, text: Option<&String>) {
+        self.last_prompt = Some(id.into());
+        self.prompted_at = Some(at);
+        if self.first_prompt.is_none() {
+            self.first_prompt = text.cloned();
         }
+        self.asked = None;
+        self.expects_cut = false;
+        self.limit.note_turn();
+        self.counters = Counters::default();
+        self.reopen_work();
     }
 
-    fn end_turn(&mut self, at: Time, turn: &TurnEnd, tree: Tree) {
-        (self.working, self.long_work_reported) = (false, false);
-        if self
-            .last_turn
-            .as_ref()
-            .is_some_and(|last| last.id == turn.id)
-        {
-            return;
+    /// A person has asked for more, so what spoke for the work no longer does.
+    fn reopen_work(&mut self) {
+        self.turn.set_review(Review::Open);
+        self.phase.reopen();
+    }
+
+    fn end_turn(&mut self, at: Time, end: &TurnEnd, left: Option<Scan>) {
+        if self.turn.last().is_some_and(|last| last.end.id == end.id) {
+            return self.turn.stop();
         }
-        self.forget_check();
-        (self.waved_on, self.turn_queried) = (false, false);
-        let before = self.last_turn.replace(turn.clone());
-        let tried_limit = self.tries_limit || before.is_some_and(|last| last.ending.is_limit());
-        if tried_limit && matches!(turn.ending, Ending::Replied(_)) {
-            self.limited_until = None;
+        let followed_limit = self.turn.last().is_some_and(|it| it.end.ending.is_limit());
+        let has_replied = matches!(end.ending, Ending::Replied(_));
+        if has_replied && (followed_limit || matches!(self.limit, UsageLimit::Tried(_))) {
+            self.limit = UsageLimit::None;
         }
-        // The turn that was asked to repeat a request had its chance.
-        self.grant = self.grant.take().filter(|_| self.pending.is_some());
-        self.phase.begun = true;
-        (self.tree_unchanged, self.turn_judged) = (self.phase.seen.back() == Some(&tree), false);
-        let progressed =
-            std::mem::take(&mut self.phase.advanced) | !self.phase.seen.contains(&tree);
-        self.phase.see(tree);
+        // A grant is for the turn that the pending answer starts. Once that is over, it lapses.
+        if self.pending.is_none() {
+            self.grant = None;
+        }
+        let last = LastTurn::new(end.clone(), self.phase.latest, left);
+        let progressed = self.phase.end_turn(left);
         if progressed {
             self.progressed_at = at;
             self.counters = Counters::default();
         }
-        match turn.ending {
-            Ending::Replied(_) => {
-                let confirmed = self.tree_unchanged && self.asked == Some(Purpose::Confirm);
-                self.phase.vouched |= confirmed;
-                self.counters.idle_turns += u32::from(!progressed && !confirmed);
-                (self.counters.failed_turns, self.counters.stalls) = (0, 0);
+        match &end.ending {
+            Ending::Replied(reply) => {
+                let confirms = self.asked == Some(Purpose::Confirm)
+                    && !last.changed_files
+                    && prompts::blocked(reply).is_none();
+                if confirms {
+                    self.phase.confirmed = left.map(|scan| scan.content);
+                }
+                self.counters.idle_turns += u32::from(!progressed && !confirms);
+                self.counters.failed_turns = 0;
+                self.counters.stalls = 0;
             }
             Ending::Failed(_) => self.counters.failed_turns += 1,
             Ending::Interrupted | Ending::Cut => {}
         }
-    }
-
-    /// The lead is now another process or conversation.
-    pub(super) fn replace_lead(&mut self, is_new_process: bool) {
-        self.disturbed = true;
-        // The restart was meant for the process before; this one may be a person's.
-        if let Some(pending) = self.pending.as_mut().filter(|pending| !pending.is_out())
-            && pending.instruction.route == Route::Restart
-            && is_new_process
-        {
-            pending.instruction.route = Route::AtRest;
+        if !has_replied {
+            self.looping.note_cut(last.changed_files);
         }
+        self.transition.forget_inspection();
+        self.turn = Turn::Over {
+            last,
+            review: Review::Open,
+        };
     }
 
-    fn lose_lead(&mut self, at: Time, exit: Exit) {
-        self.working = false;
-        self.disturbed |= exit != Exit::AtRest;
-        self.crashed_at = (exit == Exit::Crashed).then_some(at);
+    fn note_check(&mut self, outcome: &CheckOutcome, scan: Scan, commands: Commands) {
+        self.phase.see(scan);
+        self.turn.set_review(match outcome {
+            CheckOutcome::Passed => Review::Passed(self.passes.add(scan, commands)),
+            CheckOutcome::Failed { command, output } => Review::Failed {
+                command: command.clone(),
+                output: output.clone(),
+            },
+            CheckOutcome::CannotStart { .. } => Review::Open,
+        });
+    }
+
+    fn lose_lead(&mut self, exit: Exit) {
+        self.turn.stop();
+        self.expects_cut |= exit != Exit::AtRest;
         self.counters.restarts += u32::from(exit == Exit::Crashed);
         // What a dead process had queued died with it.
         if let Some(pending) = &mut self.pending {
@@ -268,22 +315,38 @@ impl Run {
         }
     }
 
+    fn note_hold(&mut self, cause: &Cause) {
+        match cause {
+            Cause::Question => self.turn.refer(|_| Referral::Asked),
+            Cause::Spending => self.spend_allowed_from = self.spend,
+            _ => {}
+        }
+    }
+
     fn release(&mut self, by: Release) {
-        self.forget_check();
+        // While it was held, a person may have cured what made the check fail, or moved files.
+        if self.failure().is_some() {
+            self.turn.set_review(Review::Open);
+        }
+        self.transition.forget_inspection();
         if by == Release::Itself {
             return;
         }
         self.counters = Counters::default();
-        self.clock.worked = Duration::ZERO;
-        self.waved_on = by == Release::Resume;
+        self.phase.confirmations = 0;
+        self.clock.restart();
+        self.turn.refer(match by {
+            Release::Resume => Referral::resumed,
+            _ => Referral::without_resume,
+        });
         if let Some(pending) = &mut self.pending {
             pending.failures = 0;
         }
     }
 
-    /// Neither the run nor a message has been waiting all this time.
+    /// The time for which we were down or asleep counts neither as work nor as a message's delay.
     fn wake(&mut self, now: Time) {
-        self.clock.running_since = None;
+        self.clock.discard_interval();
         if let Some(Pending {
             delivery: Delivery::InDoubt { at } | Delivery::Sent { at, .. },
             ..
@@ -293,80 +356,37 @@ impl Run {
         }
     }
 
-    fn forget_check(&mut self) {
-        (self.check, self.phase.proved) = (None, None);
+    /// The clock stands still until there is a task, and while we wait for a person or a limit.
+    pub(super) fn tick(&mut self, at: Time, hold: &HoldState) {
+        let has_task = self.phase.has_begun() || self.instructions > 0;
+        let waits = *hold != HoldState::Free || self.waits_for_limit(at);
+        self.clock.tick(at, has_task && !waits);
     }
 
-    /// A person has asked for more, so what spoke for the work no longer does.
-    fn reopen_work(&mut self) {
-        self.forget_check();
-        (self.phase.vouched, self.phase.approved) = (false, false);
+    pub fn waits_for_limit(&self, now: Time) -> bool {
+        !self.turn.is_running() && self.limit.until().is_some_and(|until| until > now)
     }
 
-    pub(super) fn complete_todo(&mut self, at: Time, todo: &Todo) {
-        let digest = crc32fast::hash(todo.text.as_bytes());
-        self.phase.vouched = true;
-        if !self.phase.completed.contains(&digest) {
-            push_bounded(&mut self.phase.completed, digest, REMEMBERED);
-            (self.phase.advanced, self.progressed_at) = (true, at);
-        }
-    }
-
-    /// Adds up the time worked. It stands still while we wait, and until there is a task.
-    pub(super) fn tick(&mut self, at: Time, waits: bool) {
-        self.clock.worked = self.worked(at);
-        let has_task = self.phase.begun || self.instructions > 0;
-        self.clock.running_since = (has_task && !waits && self.ended.is_none()).then_some(at);
-    }
-
-    pub fn worked(&self, now: Time) -> Duration {
-        let running = self
-            .clock
-            .running_since
-            .and_then(|since| (now - since).to_std().ok());
-        self.clock.worked + running.unwrap_or_default()
-    }
-
-    pub fn clock_runs(&self) -> bool {
-        self.clock.running_since.is_some()
-    }
-
-    /// Whether seeing this turn at rest tells us something.
-    pub fn is_news(&self, turn: &TurnEnd) -> bool {
-        self.working
-            || self
-                .last_turn
-                .as_ref()
-                .is_none_or(|last| last.id != turn.id)
-    }
-
+    /// A person's own words do not wait for a usage limit.
     pub fn due(&self, instruction: &Instruction) -> Time {
-        instruction.due.max(
-            self.limited_until
-                .filter(|_| instruction.purpose != Purpose::Words)
-                .unwrap_or_default(),
-        )
+        match self.limit.until() {
+            Some(until) if instruction.purpose != Purpose::Words => instruction.due.max(until),
+            _ => instruction.due,
+        }
     }
 
     /// The command and output of the last turn's check, if it failed.
     pub fn failure(&self) -> Option<(&str, &str)> {
-        match &self.check {
-            Some((CheckOutcome::Failed { command, output }, _)) => Some((command, output)),
-            _ => None,
+        match self.turn.review()? {
+            Review::Failed { command, output } => Some((command, output)),
+            Review::Open | Review::Passed(_) | Review::Proved(_) => None,
         }
     }
 
     pub fn reply(&self) -> &str {
-        match self.last_turn.as_ref().map(|turn| &turn.ending) {
+        match self.turn.last().map(|last| &last.end.ending) {
             Some(Ending::Replied(reply)) => reply,
             _ => "",
         }
-    }
-}
-
-impl Phase {
-    fn see(&mut self, tree: Tree) {
-        self.seen.retain(|seen| *seen != tree);
-        push_bounded(&mut self.seen, tree, REMEMBERED);
     }
 }

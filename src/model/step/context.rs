@@ -1,16 +1,40 @@
 //! What a step has recorded and asked for so far.
 
+use std::ops::ControlFlow;
+
 use chrono::TimeDelta;
 
-use super::{Mode, Request, Step};
 use crate::model::decision::{Action, Decision};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::{
-    Cause, Event, Hold, Instruction, LeadKind, MARKER_PREFIX, Purpose, Release, Route, Run,
-    Severity, State, Status, Time, text,
+    Call, Cause, Effect, Event, Hold, Instruction, MARKER_PREFIX, Purpose, Release, Request, Route,
+    Run, Severity, State, Status, Time, text,
 };
 
 const REASON_COLUMNS: usize = 200;
+
+/// Whether a step's later rules still apply. `?` passes a stop on.
+pub type Flow<T = ()> = ControlFlow<(), T>;
+pub const GO_ON: Flow = Flow::Continue(());
+pub const STOP: Flow = Flow::Break(());
+
+/// Record `events` as one batch, and only then do the rest.
+#[derive(Debug, Default, PartialEq)]
+pub struct Step {
+    pub events: Vec<Event>,
+    pub requests: Vec<Request>,
+    /// Observe again no later than this.
+    pub wake_at: Option<Time>,
+    /// The other sessions of the lead's account are to wait until then too.
+    pub shared_limit: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Live,
+    /// Decide and record, but perform nothing.
+    DryRun,
+}
 
 pub struct Cx {
     /// With this step's events applied, so that each rule sees what the last one did.
@@ -21,9 +45,9 @@ pub struct Cx {
 }
 
 impl Cx {
-    pub fn new(state: &State, now: Time, mode: Mode) -> Self {
+    pub fn new(state: State, now: Time, mode: Mode) -> Self {
         Self {
-            state: state.clone(),
+            state,
             now,
             mode,
             step: Step::default(),
@@ -34,27 +58,19 @@ impl Cx {
         self.step
     }
 
-    pub fn run(&self) -> &Run {
+    /// The run under way. Without one, no rule has anything to do.
+    pub fn run(&self) -> Flow<&Run> {
         self.state
-            .run
-            .as_ref()
-            .expect("rules are applied only to a project with a run")
-    }
-
-    pub fn lead_is(&self, kind: LeadKind) -> bool {
-        self.state
-            .lead
-            .as_ref()
-            .is_some_and(|lead| lead.kind == kind)
+            .live_run()
+            .map_or(Flow::Break(()), Flow::Continue)
     }
 
     pub fn is_held(&self) -> bool {
-        self.state.hold.is_some()
+        self.state.hold().is_some()
     }
 
-    /// Whether the run goes on and no person has it.
-    pub fn may_act(&self) -> bool {
-        self.state.live_run().is_some() && !self.is_held()
+    pub fn is_dry_run(&self) -> bool {
+        self.mode == Mode::DryRun
     }
 
     pub fn record(&mut self, event: Event) {
@@ -66,44 +82,53 @@ impl Cx {
         self.step.requests.push(request);
     }
 
+    pub fn perform(&mut self, effect: Effect) {
+        self.request(Request::Perform(effect));
+    }
+
+    pub fn share_limit(&mut self, until: Time) {
+        self.step.shared_limit = Some(until);
+    }
+
+    pub fn wake_at(&mut self, time: Time) {
+        self.step.wake_at = Some(self.step.wake_at.map_or(time, |set| set.min(time)));
+    }
+
     pub fn wake_in(&mut self, delay: TimeDelta) {
-        self.request(Request::WakeAt(self.now + delay));
+        self.wake_at(self.now + delay);
     }
 
-    /// Whether the time has come. If not, asks to be woken then.
-    pub fn reached(&mut self, time: Time) -> bool {
-        if self.now < time {
-            self.request(Request::WakeAt(time));
+    /// Stops the step until then, if that time is still to come.
+    pub fn wait_until(&mut self, time: Time) -> Flow {
+        if self.now >= time {
+            return GO_ON;
         }
-        self.now >= time
+        self.wake_at(time);
+        STOP
     }
 
-    /// Whether this is a dry run, in which case the effect is recorded instead.
-    pub fn withholds(&mut self, effect: impl FnOnce() -> String) -> bool {
+    /// In a dry run, records the effect that would follow and stops the step.
+    pub fn stop_if_dry(&mut self, effect: &str) -> Flow {
         if self.mode == Mode::Live {
-            return false;
+            return GO_ON;
         }
-        let effect = effect();
-        if self.state.withheld.as_ref() != Some(&effect) {
+        if self.state.withheld.as_deref() != Some(effect) {
+            let effect = effect.into();
             self.record(Event::Withheld { effect });
         }
-        true
-    }
-
-    pub fn is_dry_run(&self) -> bool {
-        self.mode == Mode::DryRun
+        STOP
     }
 
     /// A call for a person stays on show until it is answered.
     pub fn show(&mut self, status: Status, reason: &str) {
-        if !self.state.hold.as_ref().is_some_and(Hold::needs_person) {
+        if !self.state.hold().is_some_and(Hold::needs_person) {
             self.set_status(status, reason);
         }
     }
 
-    fn set_status(&mut self, status: Status, reason: &str) {
+    pub fn set_status(&mut self, status: Status, reason: &str) {
         let reason = text::clip(reason, REASON_COLUMNS);
-        if (self.state.status, &self.state.reason) != (status, &reason) {
+        if self.state.status != status || self.state.reason != reason {
             self.record(Event::StatusChanged { status, reason });
         }
     }
@@ -120,13 +145,11 @@ impl Cx {
     }
 
     pub fn decide(&mut self, status: Status, decision: Decision) {
-        let idle_seconds = (self.now - self.run().progressed_at)
-            .num_seconds()
-            .max(0)
-            .unsigned_abs();
+        let run = self.state.live_run();
+        let idle = self.now - run.map_or(self.now, |run| run.progressed_at);
         self.record(Event::Decided {
             status,
-            idle_seconds,
+            idle_seconds: idle.num_seconds().max(0).unsigned_abs(),
             decision,
         });
     }
@@ -135,17 +158,17 @@ impl Cx {
         self.decide(status, Decision::by_rule(action, reasoning));
     }
 
-    /// Stops driving the project, and calls a person if one is needed. An earlier hold stands.
-    pub fn hold(&mut self, cause: Cause, title: impl Into<String>, detail: impl Into<String>) {
+    /// Stops driving the project, and notifies a person if one is needed. An earlier hold stands.
+    pub fn hold(&mut self, call: Call) {
         if self.is_held() {
             return;
         }
         let hold = Hold {
             id: self.state.next_question(self.now),
             since: self.now,
-            cause,
-            title: title.into(),
-            detail: detail.into(),
+            cause: call.cause,
+            title: call.title,
+            detail: call.detail,
         };
         self.record(Event::Held { hold: hold.clone() });
         if hold.needs_person() {
@@ -157,53 +180,48 @@ impl Cx {
         }
     }
 
-    /// Only `resume` ends a `pause`.
-    pub fn release_unless_paused(&mut self, by: Release) {
-        if self
-            .state
-            .hold
-            .as_ref()
-            .is_some_and(|hold| hold.cause != Cause::Paused)
-        {
-            self.record(Event::Released { by });
+    /// A rule's decision to pause.
+    pub fn call_person(&mut self, call: Call) {
+        if !self.is_held() {
+            self.decide_by_rule(Status::NeedsHuman, Action::Pause, &call.title);
+            self.hold(call);
         }
     }
 
-    /// A rule's decision to pause.
-    pub fn call_person(
-        &mut self,
-        cause: Cause,
-        title: impl Into<String>,
-        detail: impl Into<String>,
-    ) {
-        let title = title.into();
-        if !self.is_held() {
-            self.decide_by_rule(Status::NeedsHuman, Action::Pause, &title);
-            self.hold(cause, title, detail);
+    /// Calls a person, and stops the step.
+    pub fn stop_for(&mut self, call: Call) -> Flow {
+        self.call_person(call);
+        STOP
+    }
+
+    /// The same for a fault, which also goes among the project's problems.
+    pub fn stop_for_fault(&mut self, call: Call) -> Flow {
+        self.problem(Severity::Critical, &call.detail);
+        self.stop_for(call)
+    }
+
+    /// Only `resume` ends a `pause`.
+    pub fn release_unless_paused(&mut self, by: Release) {
+        let hold = self.state.hold();
+        if hold.is_some_and(|hold| hold.cause != Cause::Paused) {
+            self.record(Event::Released { by });
         }
     }
 
     /// Makes this the one pending instruction.
     pub fn plan(&mut self, purpose: Purpose, route: Route, due: Time, text: &str) {
         self.drop_pending("a newer instruction replaces it");
-        let run = self.run();
-        let marker = format!("{MARKER_PREFIX}{}-{}]", run.tag, run.instructions + 1);
-        let text = text::inert(text).trim().to_owned();
-        self.record(Event::InstructionPlanned {
-            instruction: Instruction {
-                marker,
-                purpose,
-                route,
-                due,
-                text,
-            },
-        });
-    }
-
-    /// Plans an instruction for a session that is at rest now, and sends it.
-    pub fn say(&mut self, purpose: Purpose, text: &str) {
-        self.plan(purpose, Route::AtRest, self.now, text);
-        super::delivery::send(self);
+        let Some(run) = self.state.live_run() else {
+            return;
+        };
+        let instruction = Instruction {
+            marker: format!("{MARKER_PREFIX}{}-{}]", run.tag, run.instructions + 1).into(),
+            purpose,
+            route,
+            due,
+            text: text::inert(text).trim().to_owned(),
+        };
+        self.record(Event::InstructionPlanned { instruction });
     }
 
     pub fn drop_pending(&mut self, reason: &str) {
@@ -216,7 +234,8 @@ impl Cx {
         }
     }
 
-    /// Bytes that differ for every project and moment, since the model has no other chance.
+    /// `step` is pure, so it has no random numbers. These bytes stand in for them, and differ for
+    /// every project and moment.
     pub fn entropy(&self) -> [u8; 16] {
         let seed = format!("{} {} {:?}", self.state.name, self.state.epoch, self.now);
         let mut bytes = [0; 16];
@@ -228,10 +247,7 @@ impl Cx {
     }
 
     pub fn fresh_route(&self) -> Route {
-        Route::Fresh(
-            uuid::Builder::from_random_bytes(self.entropy())
-                .into_uuid()
-                .to_string(),
-        )
+        let id = uuid::Builder::from_random_bytes(self.entropy()).into_uuid();
+        Route::Fresh(id.to_string().into())
     }
 }

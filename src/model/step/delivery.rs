@@ -5,11 +5,13 @@
 
 use chrono::TimeDelta;
 
-use super::{Cx, Request, SendError, phase, recovery};
+use super::bounds;
+use super::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::notice::NoticeKind;
 use crate::model::{
-    Cause, Channel, Delivery, Event, Exit, Lead, LeadKind, Pending, Purpose, Receipt, Route,
-    Severity, Status, Time, prompts,
+    Call, Cause, Channel, Delivery, Effect, Event, Exit, Instruction, Lead, LeadKind, Marker,
+    Pending, Process, Purpose, Receipt, Request, Route, SendError, Severity, State, Status, Time,
+    prompts,
 };
 
 const TRIES: u32 = 3;
@@ -17,14 +19,31 @@ const TRIES: u32 = 3;
 const SHOWS_WITHIN: TimeDelta = TimeDelta::seconds(10);
 /// How long a resting session may leave a queued message unread.
 const READ_WITHIN: TimeDelta = TimeDelta::seconds(30);
-const LOOK_AGAIN: TimeDelta = TimeDelta::milliseconds(500);
+const OBSERVE_AGAIN: TimeDelta = TimeDelta::milliseconds(500);
 /// Claude Code's own daemon takes 11 s to bring a background session back.
 const BACKGROUND_RESTART: TimeDelta = TimeDelta::seconds(20);
 
+/// Whether a hold keeps the pending instruction back. Words that a person sends during their own
+/// `pause` do go, and the pause stands.
+pub fn is_held_back(state: &State) -> bool {
+    state.hold().is_some_and(|hold| {
+        let came_since = |pending: &Pending| {
+            pending.instruction.purpose == Purpose::Words && pending.instruction.due >= hold.since
+        };
+        hold.cause != Cause::Paused || !state.pending().is_some_and(came_since)
+    })
+}
+
+/// Plans an instruction for a session that is at rest now, and sends it.
+pub fn say(cx: &mut Cx, purpose: Purpose, text: &str) -> Flow {
+    cx.plan(purpose, Route::AtRest, cx.now, text);
+    send(cx)
+}
+
 /// Takes the pending instruction one step further.
-pub fn pursue(cx: &mut Cx, receipt: Receipt) {
+pub fn pursue(cx: &mut Cx, receipt: Receipt) -> Flow {
     let Some(pending) = cx.state.pending().cloned() else {
-        return;
+        return GO_ON;
     };
     let marker = pending.instruction.marker.clone();
     let (at, channel) = match pending.delivery {
@@ -33,198 +52,192 @@ pub fn pursue(cx: &mut Cx, receipt: Receipt) {
         Delivery::InDoubt { at } => (at, None),
         Delivery::Sent { at, channel } => (at, Some(channel)),
     };
-    let is_web = cx.lead_is(LeadKind::Web);
+    let is_web = cx.state.lead_is(LeadKind::Web);
     let may_arrive = receipt == Receipt::Queued || channel.map_or(is_web, Channel::queues);
+    let patience = if may_arrive {
+        READ_WITHIN
+    } else {
+        SHOWS_WITHIN
+    };
     let waited = (cx.now - at).abs();
-    if waited
-        < if may_arrive {
-            READ_WITHIN
-        } else {
-            SHOWS_WITHIN
-        }
-    {
-        return cx.wake_in(LOOK_AGAIN.max(waited / 2));
-    }
-    if receipt == Receipt::Recorded {
-        wake(cx, &pending);
+    if waited < patience {
+        cx.wake_in(OBSERVE_AGAIN.max(waited / 2));
+        STOP
+    } else if receipt == Receipt::Recorded {
+        wake(cx, &pending)
     } else if !may_arrive {
-        fail(cx, marker, "it never showed in the transcript".into());
+        fail(cx, marker, "it never showed in the transcript".into())
     } else if is_web {
         cx.drop_pending("it never showed on the page");
-        cx.call_person(
-            Cause::Trouble,
+        let (title, message) = (
             "a message never showed on the page",
             pending.instruction.message(),
         );
+        cx.stop_for(Call::new(Cause::Unreachable, title, message))
     } else {
-        reroute(cx, marker, "the session left it unread".into());
+        reroute(cx, marker, "the session left it unread".into())
     }
 }
 
 /// The instruction is in the conversation already, so only a turn is missing.
-fn wake(cx: &mut Cx, pending: &Pending) {
+fn wake(cx: &mut Cx, pending: &Pending) -> Flow {
     let instruction = &pending.instruction;
     cx.drop_pending("it is in the conversation, but no turn followed");
-    cx.plan(
-        instruction.purpose,
-        Route::AtRest,
-        cx.now,
-        &prompts::wake(&instruction.marker),
-    );
-    send(cx);
+    say(cx, instruction.purpose, &prompts::wake(&instruction.marker))
 }
 
 /// Sends the pending instruction if its time has come and nothing forbids it.
-pub fn send(cx: &mut Cx) {
-    let (Some(pending), Some(lead)) = (cx.state.pending().cloned(), cx.state.lead.clone()) else {
-        return;
+pub fn send(cx: &mut Cx) -> Flow {
+    let (Some(pending), Some(lead)) = (cx.state.pending(), cx.state.lead.clone()) else {
+        return STOP;
     };
-    let instruction = pending.instruction;
-    let due = cx.run().due(&instruction);
+    let instruction = Instruction {
+        route: pending.route_to(lead.process()),
+        ..pending.instruction.clone()
+    };
+    let due = cx.run()?.due(&instruction);
     if due > instruction.due && due > cx.now && instruction.purpose != Purpose::AfterLimit {
-        cx.show(
-            Status::RateLimited,
-            "another session of this account hit its usage limit",
-        );
+        let reason = "another session of this account hit its usage limit";
+        cx.show(Status::RateLimited, reason);
     }
-    if !cx.may_act() || !cx.reached(due) || !recovery::within_bounds(cx) {
-        return;
+    if is_held_back(&cx.state) {
+        return STOP;
     }
-    if cx.withholds(|| format!("send {}", instruction.message())) {
-        return;
-    }
-    let needs_launch = matches!(instruction.route, Route::Restart | Route::Fresh(_));
-    if (needs_launch || lead.is_down()) && !recovery::may_restart(cx) {
-        return;
-    }
-    if let Some(process) = lead.process.filter(|_| needs_launch) {
-        return cx.request(Request::Dismiss(process));
-    }
-    if lead.is_down() && !cx.reached(launch_time(cx, &lead)) {
-        return;
-    }
-    if let Route::Fresh(conversation) = &instruction.route
-        && *conversation != lead.conversation
-        && lead.is_down()
-    {
-        let lead = Lead {
-            conversation: conversation.clone(),
-            ..lead
-        };
-        cx.record(Event::LeadChanged {
-            lead,
-            reason: "a new conversation".into(),
-        });
+    cx.wait_until(due)?;
+    bounds::enforce_time_and_money(cx)?;
+    cx.stop_if_dry(&format!("send {}", instruction.message()))?;
+    if instruction.route.ends_the_process() || lead.is_down() {
+        prepare_launch(cx, lead, &instruction.route)?;
     }
     cx.record(Event::InstructionAttempted {
         marker: instruction.marker.clone(),
     });
-    cx.request(Request::Send(instruction));
+    cx.perform(Effect::Send(instruction));
+    STOP
 }
 
-fn launch_time(cx: &Cx, lead: &Lead) -> Time {
-    let Some(crashed_at) = cx.run().crashed_at else {
-        return cx.now;
-    };
-    let own = crashed_at + cx.state.config.recovery.restart_delay;
-    if lead.background {
+/// Stops the step until the old process has gone and a new one may start.
+fn prepare_launch(cx: &mut Cx, lead: Lead, route: &Route) -> Flow {
+    bounds::enforce_restarts(cx)?;
+    if let Some(process) = lead.process() {
+        cx.perform(Effect::EndProcess(process));
+        return STOP;
+    }
+    if let Some(time) = earliest_restart(&cx.state, &lead) {
+        cx.wait_until(time)?;
+    }
+    if let Route::Fresh(conversation) = route
+        && *conversation != lead.conversation
+        && lead.is_down()
+    {
+        let conversation = conversation.clone();
+        cx.record(Event::LeadChanged {
+            lead: Lead {
+                conversation,
+                ..lead
+            },
+            reason: "a new conversation".into(),
+        });
+    }
+    GO_ON
+}
+
+fn earliest_restart(state: &State, lead: &Lead) -> Option<Time> {
+    let crashed_at = lead.crashed_at()?;
+    let own = crashed_at + state.config.recovery.restart_delay;
+    Some(if lead.background {
         own.max(crashed_at + BACKGROUND_RESTART)
     } else {
         own
-    }
+    })
 }
 
-pub fn sent(
+pub fn note_sent(
     cx: &mut Cx,
-    marker: String,
+    marker: Marker,
     result: Result<Channel, SendError>,
-    lead: Option<Box<Lead>>,
-) {
-    if cx.state.run.is_none() {
-        return;
+    launched: Option<Box<Lead>>,
+) -> Flow {
+    if let Some(lead) = launched {
+        note_launch(cx, *lead);
     }
-    if let Some(lead) = lead {
-        let is_restart = cx.run().crashed_at.is_some() || cx.run().counters.restarts > 0;
-        let reason = if is_restart { "restarted" } else { "launched" }.into();
-        cx.record(Event::LeadChanged {
-            lead: *lead,
-            reason,
-        });
-        if is_restart {
-            cx.notify(NoticeKind::Recovery, "the session was restarted", "");
-        }
-    }
-    let is_current = cx
-        .state
-        .pending()
-        .is_some_and(|pending| pending.instruction.marker == marker);
+    let pending = cx.state.pending();
+    let is_current = pending.is_some_and(|pending| pending.instruction.marker == marker);
     match result {
-        Ok(channel) => {
-            cx.record(Event::InstructionSent { marker, channel });
-            cx.wake_in(LOOK_AGAIN);
+        Ok(channel) => cx.record(Event::InstructionSent { marker, channel }),
+        Err(error) if !is_current => {
+            let reason = error.to_string();
+            cx.record(Event::InstructionFailed { marker, reason });
         }
-        Err(error) if !is_current => cx.record(Event::InstructionFailed {
-            marker,
-            reason: error.to_string(),
-        }),
-        Err(SendError::Overtaken) => {
-            cx.record(Event::InstructionDeferred { marker });
-            cx.wake_in(LOOK_AGAIN);
-        }
-        Err(SendError::Failed(reason)) => fail(cx, marker, reason),
-        Err(SendError::NeedsRestart(reason)) => reroute(cx, marker, reason),
+        Err(SendError::Overtaken) => cx.record(Event::InstructionDeferred { marker }),
+        Err(SendError::Failed(reason)) => fail(cx, marker, reason)?,
+        Err(SendError::NeedsRestart(reason)) => reroute(cx, marker, reason)?,
         Err(SendError::NeedsPerson(reason)) => {
             cx.record(Event::InstructionFailed {
                 marker,
                 reason: reason.clone(),
             });
-            give_up(cx, reason);
+            give_up(cx, reason)?;
         }
+    }
+    cx.wake_in(OBSERVE_AGAIN);
+    GO_ON
+}
+
+fn note_launch(cx: &mut Cx, lead: Lead) {
+    let had_crashed = cx.state.lead.as_ref().and_then(Lead::crashed_at).is_some();
+    let run = cx.state.live_run();
+    let is_restart = had_crashed || run.is_some_and(|run| run.counters.restarts > 0);
+    let reason = if is_restart { "restarted" } else { "launched" }.into();
+    cx.record(Event::LeadChanged { lead, reason });
+    if is_restart {
+        cx.notify(NoticeKind::Recovery, "the session was restarted", "");
     }
 }
 
-fn fail(cx: &mut Cx, marker: String, reason: String) {
+fn fail(cx: &mut Cx, marker: Marker, reason: String) -> Flow {
     cx.record(Event::InstructionFailed {
         marker,
         reason: reason.clone(),
     });
-    if cx
-        .state
-        .pending()
-        .is_some_and(|pending| pending.failures >= TRIES)
-    {
-        give_up(cx, format!("{TRIES} tries failed. The last: {reason}"));
-    } else {
-        cx.request(Request::Observe);
+    if (cx.state.pending()).is_some_and(|pending| pending.failures >= TRIES) {
+        return give_up(cx, format!("{TRIES} tries failed. The last: {reason}"));
     }
+    cx.request(Request::Observe);
+    STOP
 }
 
-fn give_up(cx: &mut Cx, reason: String) {
+fn give_up(cx: &mut Cx, reason: String) -> Flow {
     // A person's words would be stale by the time that anyone resumes.
-    if cx
-        .state
-        .pending()
-        .is_some_and(|pending| pending.instruction.purpose == Purpose::Words)
-    {
+    if (cx.state.pending()).is_some_and(|pending| pending.instruction.purpose == Purpose::Words) {
         cx.drop_pending(&reason);
     }
-    cx.problem(Severity::Critical, &reason);
-    cx.call_person(Cause::Trouble, "the session cannot be reached", reason);
+    let title = "the session cannot be reached";
+    cx.stop_for_fault(Call::new(Cause::Unreachable, title, reason))
 }
 
-fn reroute(cx: &mut Cx, marker: String, reason: String) {
+fn reroute(cx: &mut Cx, marker: Marker, reason: String) -> Flow {
     cx.record(Event::InstructionRerouted { marker, reason });
     cx.request(Request::Observe);
+    STOP
 }
 
-pub fn dismissed(cx: &mut Cx, result: Result<(), String>) {
-    match result {
-        Ok(()) if cx.state.is_complete() && phase::own_headless(&cx.state).is_some() => {
-            cx.record(Event::LeadExited { exit: Exit::ByUs });
-            phase::tidy_up(cx);
-        }
-        Ok(()) => cx.request(Request::Observe),
-        Err(reason) if cx.state.live_run().is_some() => give_up(cx, reason),
-        Err(reason) => cx.problem(Severity::Warning, reason),
+pub fn note_ended(cx: &mut Cx, process: Process, result: Result<(), String>) -> Flow {
+    // After a failure the process is a person's to end, so it is cleared either way.
+    if cx.state.leftovers.contains(&process) {
+        cx.record(Event::LeftoverCleared { process });
     }
+    match result {
+        Err(reason) if cx.state.is_complete() => cx.problem(Severity::Warning, reason),
+        Err(reason) => give_up(cx, reason)?,
+        Ok(()) => {
+            // The lead of a run that is over is not observed, so nothing else would show its exit.
+            let was_lead = cx.state.lead.as_ref().and_then(Lead::process) == Some(process);
+            if was_lead && cx.state.is_complete() {
+                cx.record(Event::LeadExited { exit: Exit::ByUs });
+            }
+            cx.request(Request::Observe);
+        }
+    }
+    GO_ON
 }

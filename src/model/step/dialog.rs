@@ -5,29 +5,30 @@
 
 use chrono::TimeDelta;
 
-use super::{Cx, Request};
+use super::context::{Cx, Flow, GO_ON};
 use crate::model::{
-    Activity, Cause, DialogId, Event, Goal, LeadKind, Purpose, Release, Route, Severity, Status,
-    Verdict, prompts,
+    Activity, Answer, Call, Cause, DialogId, Effect, Event, Goal, Hold, LeadKind, Purpose, Release,
+    Route, Severity, Status, Verdict, prompts,
 };
 
 const CLOSING: TimeDelta = TimeDelta::milliseconds(300);
-const LOOK_AGAIN: TimeDelta = TimeDelta::seconds(5);
+const OBSERVE_AGAIN: TimeDelta = TimeDelta::seconds(5);
 
 /// Ends a hold whose dialog has closed, or whose session can be read again.
 pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
-    let Some(hold) = cx.state.hold.clone() else {
+    let Some(hold) = cx.state.hold().cloned() else {
         return;
     };
+    let is_headless = cx.state.lead_is(LeadKind::Headless);
     let by = match (&hold.cause, activity) {
         (_, Activity::Settling | Activity::Unreadable(_)) => return,
         (Cause::Unreadable, _) => Release::Itself,
         (Cause::Dialog(shown), Activity::Dialog { id, .. }) if shown == id => return,
-        (Cause::Dialog(_), _) if cx.state.answer.as_ref().is_some_and(|answer| answer.sent) => {
+        (Cause::Dialog(_), _) if cx.state.hold.given_answer() == Some(&Answer::Sent) => {
             Release::Answer
         }
-        (Cause::Dialog(shown), _) if shown.request.is_some() && cx.lead_is(LeadKind::Headless) => {
-            return answer_late(cx, activity, &hold.detail);
+        (Cause::Dialog(shown), _) if shown.request.is_some() && is_headless => {
+            return answer_late(cx, activity, &hold);
         }
         (Cause::Dialog(_), Activity::Gone { .. }) => Release::Itself,
         (Cause::Dialog(_), _) => Release::Terminal,
@@ -38,58 +39,51 @@ pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
 
 /// A headless session's request dies with its pipe, but the question stays open. The answer
 /// then goes as an instruction.
-fn answer_late(cx: &mut Cx, activity: &Activity, request: &str) {
-    let Some(answer) = cx
-        .state
-        .answer
-        .clone()
-        .filter(|_| !matches!(activity, Activity::Working { .. }))
-    else {
+fn answer_late(cx: &mut Cx, activity: &Activity, hold: &Hold) {
+    let Some(Answer::Given(verdict)) = cx.state.hold.given_answer().cloned() else {
         return;
     };
-    let shown = cx
-        .state
-        .hold
-        .as_ref()
-        .and_then(|hold| hold.dialog()?.request.clone());
+    if matches!(activity, Activity::Working { .. }) {
+        return;
+    }
     cx.record(Event::Released {
         by: Release::Answer,
     });
-    cx.plan(
-        Purpose::Answer,
-        Route::AtRest,
-        cx.now,
-        &prompts::late_answer(&answer.verdict, request),
-    );
-    if let Some(request) = shown.filter(|_| answer.verdict == Verdict::Approve) {
+    let text = prompts::late_answer(&verdict, &hold.detail);
+    cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
+    if verdict == Verdict::Approve
+        && let Some(request) = hold.dialog().and_then(|dialog| dialog.request.clone())
+    {
         cx.record(Event::Granted { request });
     }
 }
 
-pub fn open(cx: &mut Cx, id: &DialogId, title: &str, text: &str) {
+pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
     if cx.state.goal == Goal::Guard {
-        return cx.show(Status::NeedsHuman, title);
+        cx.show(Status::NeedsHuman, title);
+        return GO_ON;
     }
-    if !cx.is_held() && id.request.is_some() && cx.run().grant == id.request {
+    if !cx.is_held() && id.request.is_some() && cx.run()?.grant == id.request {
         return answer(cx, Verdict::Approve);
     }
-    cx.call_person(Cause::Dialog(id.clone()), title, text);
-    match cx.state.answer.clone() {
-        Some(given) if given.sent => cx.wake_in(CLOSING),
-        Some(given) => answer(cx, given.verdict),
+    cx.call_person(Call::new(Cause::Dialog(id.clone()), title, text));
+    match cx.state.hold.given_answer().cloned() {
+        Some(Answer::Sent) => cx.wake_in(CLOSING),
+        Some(Answer::Given(verdict)) => answer(cx, verdict)?,
         // Nothing announces the end of a dialog that comes before the session registers.
-        None if id.request.is_none() => cx.wake_in(LOOK_AGAIN),
+        None if id.request.is_none() => cx.wake_in(OBSERVE_AGAIN),
         None => {}
     }
+    GO_ON
 }
 
-fn answer(cx: &mut Cx, verdict: Verdict) {
-    if !cx.withholds(|| "answer the dialog".into()) {
-        cx.request(Request::Answer(verdict));
-    }
+fn answer(cx: &mut Cx, verdict: Verdict) -> Flow {
+    cx.stop_if_dry("answer the dialog")?;
+    cx.perform(Effect::Answer(verdict));
+    GO_ON
 }
 
-pub fn answer_sent(cx: &mut Cx, result: Result<(), String>) {
+pub fn note_answer_sent(cx: &mut Cx, result: Result<(), String>) -> Flow {
     match result {
         Ok(()) => cx.record(Event::AnswerSent),
         Err(reason) => cx.problem(
@@ -98,4 +92,5 @@ pub fn answer_sent(cx: &mut Cx, result: Result<(), String>) {
         ),
     }
     cx.wake_in(CLOSING);
+    GO_ON
 }

@@ -1,9 +1,12 @@
-//! What a loop does at each stop.
+//! What a loop does with work that the gates hand back, and how it ends.
 
-use super::{Cx, Request, phase, review};
-use crate::model::decision::Action;
-use crate::model::looping::{Calls, IterationVerdict, LoopEvent, LoopSpec};
-use crate::model::{Cause, Event, Goal, Observation, Purpose, State, Status, prompts, text};
+use super::context::{Cx, Flow, GO_ON};
+use super::{bounds, delivery, lifecycle};
+use crate::model::decision::{Action, NoJudge};
+use crate::model::looping::{IterationVerdict, LoopEvent, LoopSpec};
+use crate::model::{
+    Event, Goal, Observation, Purpose, Refusal, Request, Run, State, Status, gates, prompts, text,
+};
 
 /// A loop is started before its first prompt is recorded. The turn before that is no iteration:
 /// judged, it could end the loop before it had begun.
@@ -16,116 +19,87 @@ pub fn own_part(state: &State, mut seen: Observation) -> Observation {
     seen
 }
 
-pub fn review(cx: &mut Cx, seen: &Observation) {
-    let Goal::Loop(spec) = cx.state.goal.clone() else {
-        return;
-    };
-    if !cx.run().turn_judged {
-        match (
-            spec.verdict(&seen.calls, cx.run().tree_unchanged),
-            &seen.calls,
-        ) {
-            (Some(verdict), _) => cx.record(Event::Loop(LoopEvent::IterationEnded { verdict })),
-            (None, Calls::Unclear(calls)) if !cx.withholds(|| "ask the classifier".into()) => {
-                return cx.request(Request::Classify(calls.clone()));
-            }
-            (None, _) => return,
-        }
-    }
-    let current = spec.current_prompt(&cx.run().looping);
-    if let Some(prompt) = seen
-        .watched_prompt
-        .clone()
-        .filter(|prompt| prompt != current)
-    {
-        cx.record(Event::Loop(LoopEvent::LoopPromptChanged { prompt }));
-    }
-    go_on(cx, &spec);
-}
-
-pub fn classified(cx: &mut Cx, changed: bool) {
-    if !cx.run().turn_judged {
-        let verdict = if changed {
-            IterationVerdict::ClassifiedChanged
-        } else {
-            IterationVerdict::ClassifiedUnchanged
+/// Without a clear no from the classifier, the turn counts as a change.
+pub fn note_classification(cx: &mut Cx, answer: Result<bool, NoJudge>) -> Flow {
+    let last = cx.run()?.turn.last();
+    if last.is_some_and(|last| last.iteration.is_none()) {
+        let verdict = match answer {
+            Ok(true) => IterationVerdict::ClassifiedChanged,
+            Ok(false) => IterationVerdict::ClassifiedUnchanged,
+            Err(why) => IterationVerdict::Doubt(why.to_string()),
         };
         cx.record(Event::Loop(LoopEvent::IterationEnded { verdict }));
     }
     cx.request(Request::Observe);
+    GO_ON
 }
 
-fn go_on(cx: &mut Cx, spec: &LoopSpec) {
-    let has_settled = spec.has_settled(&cx.run().looping);
-    if has_settled && !review::has_check(cx) {
-        return;
+fn iterations(run: &Run) -> String {
+    text::count(run.looping.iterations as usize, "iteration")
+}
+
+/// Every gate has passed.
+pub fn finish(cx: &mut Cx) -> Flow {
+    let verdict = gates::verdict(&cx.state);
+    let summary = format!("{verdict}, after {}", iterations(cx.run()?));
+    lifecycle::complete(cx, !cx.state.checks().is_empty(), summary, None)
+}
+
+/// Feeds the prompt again, with whatever kept a settled loop from ending.
+pub fn go_on(cx: &mut Cx, spec: &LoopSpec) -> Flow {
+    let run = cx.run()?;
+    let iterations = iterations(run);
+    if spec.is_capped(&run.looping) {
+        let summary = format!("stopped at its cap of {iterations}");
+        return lifecycle::complete(cx, false, summary, None);
     }
-    let iterations = text::count(cx.run().looping.iterations as usize, "iteration");
-    let failure = cx
-        .run()
-        .failure()
-        .map(|(command, output)| prompts::failed_check(command, output));
-    if has_settled && failure.is_none() {
-        let summary = format!("{}, after {iterations}", phase::verdict(&cx.state));
-        return phase::complete(cx, !cx.state.checks().is_empty(), summary, None);
-    }
-    if spec.is_capped(&cx.run().looping) {
-        return phase::complete(
-            cx,
-            false,
-            format!("stopped at its cap of {iterations}"),
-            None,
-        );
-    }
-    // Clean turns are confirmations, and a plain count of turns was asked for as such.
-    let is_confirming = !has_settled && cx.run().looping.streak > 0;
-    let is_counted_out = spec.exit_confirmations.is_none() && spec.max_iterations.is_some();
-    if !is_confirming && !is_counted_out && !makes_progress(cx) {
-        return;
-    }
-    let prompt = spec.instruction(&cx.run().looping);
-    let (status, text) = match failure {
-        Some(failure) => (Status::Error, format!("{prompt}\n\n{failure}")),
+    let has_settled = spec.has_settled(&run.looping);
+    let prompt = spec.instruction(&run.looping);
+    let (status, text) = match run.failure() {
+        Some((command, output)) => {
+            let failure = prompts::failed_check(command, output);
+            (Status::Error, format!("{prompt}\n\n{failure}"))
+        }
+        None if has_settled => {
+            let todos = prompts::open_todos(gates::blocking_todos(&cx.state, run));
+            (Status::HasTodos, format!("{prompt}\n\n{todos}"))
+        }
         None => (Status::WaitingForInput, prompt),
     };
-    cx.decide_by_rule(
-        status,
-        Action::Continue,
-        format!("the loop has not settled after {iterations}"),
-    );
-    cx.say(Purpose::Loop, &text);
-}
-
-/// In a shared folder the tree moves without this session, so mere talk is counted apart.
-fn makes_progress(cx: &mut Cx) -> bool {
-    let patience = cx.state.config.automation.max_turns_without_progress;
-    let toolless = cx.run().looping.toolless;
-    if toolless > 0 && toolless.is_multiple_of(patience) && !cx.run().waved_on {
-        let title = format!("no progress in {}", text::count(patience as usize, "turn"));
-        let detail = format!(
-            "None of them used a tool. The last reply:\n{}",
-            cx.run().reply()
-        );
-        cx.call_person(Cause::Trouble, title, detail);
+    // Clean turns on the way to settling are meant to change nothing. And a loop with a cap and no
+    // end of its own was asked for that many turns, whatever they do.
+    let is_confirming = !has_settled && run.looping.streak > 0;
+    let is_counted_out = spec.exit_confirmations.is_none() && spec.max_iterations.is_some();
+    if !is_confirming && !is_counted_out {
+        enforce_progress(cx)?;
     }
-    review::makes_progress(cx, "The loop has not settled.")
+    let reasoning = format!("the loop has not settled after {iterations}");
+    cx.decide_by_rule(status, Action::Continue, reasoning);
+    delivery::say(cx, Purpose::Loop, &text)
 }
 
-pub fn stop(cx: &mut Cx) -> Result<(), String> {
-    if !matches!(cx.state.goal, Goal::Loop(_)) || cx.state.live_run().is_none() {
+/// Others may change the folder, which would pass for progress. So turns that use no tool are
+/// counted as well.
+fn enforce_progress(cx: &mut Cx) -> Flow {
+    let run = cx.run()?;
+    let patience = cx.state.config.automation.max_turns_without_progress;
+    let toolless = run.looping.toolless;
+    if toolless > 0 && toolless.is_multiple_of(patience) && !run.turn.referral().is_resumed() {
+        let detail = format!("None of them used a tool. The last reply:\n{}", run.reply());
+        return cx.stop_for(bounds::no_progress(patience, detail));
+    }
+    bounds::enforce_progress(cx, "The loop has not settled.")
+}
+
+pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
+    let (Goal::Loop(_), Some(run)) = (&cx.state.goal, cx.state.live_run()) else {
         return Err(format!(
             "{} is no running loop; `claude-watchdog status` lists the projects",
             cx.state.name
         ));
-    }
-    let summary = format!(
-        "cancelled after {}",
-        text::count(cx.run().looping.iterations as usize, "iteration")
-    );
-    cx.record(Event::StatusChanged {
-        status: Status::WaitingForInput,
-        reason: summary.clone(),
-    });
+    };
+    let summary = format!("cancelled after {}", iterations(run));
+    cx.set_status(Status::WaitingForInput, &summary);
     cx.record(Event::RunCompleted {
         verified: false,
         summary,

@@ -1,223 +1,143 @@
-//! From a finished turn to what comes next: the check, the decision, the instruction.
+//! From a finished turn to what comes next: the gates, the decision, the instruction.
 
-use super::{Cx, Request, looping, phase, recovery};
-use crate::model::decision::{Action, Case, Decision};
+use super::context::{Cx, Flow, GO_ON, STOP};
+use super::{bounds, delivery, lifecycle, looping, recovery, ruling};
+use crate::model::decision::{Action, Case, Decision, Situation};
+use crate::model::gates::{self, Candidate, GATES, Shortfall};
 use crate::model::{
-    Cause, CheckOutcome, Ending, Event, Goal, Observation, Purpose, Severity, Status, Tree,
-    prompts, text,
+    Call, Cause, CheckOutcome, Event, Goal, Observation, Purpose, Referral, Request, Run, Scan,
+    State, prompts, text,
 };
 
-/// A tree that never settles is not checked for ever.
-const RECHECKS: u32 = 3;
-
-/// Reacts, once, to a reply.
-pub fn replied(cx: &mut Cx, reply: &str) {
+/// Takes the work through the gates, as far as it gets.
+pub fn review(cx: &mut Cx, seen: &Observation) -> Flow {
+    // A guard judges no work, and retires at the first reply.
     if cx.state.goal == Goal::Guard {
-        return phase::retire(cx, "the session has recovered");
+        return recovery::resume_turn(cx);
     }
-    if cx.state.pending().is_none() {
-        passes_on_question(cx, reply);
-    }
-}
-
-/// Whether the reply is `BLOCKED:`, and no person has been shown it yet. If so, calls one.
-fn passes_on_question(cx: &mut Cx, reply: &str) -> bool {
-    let why = prompts::blocked(reply).filter(|_| !cx.run().turn_queried);
-    if let Some(why) = why {
-        let title = format!("blocked: {}", text::clip(why, 200));
-        cx.call_person(Cause::Question, title, reply);
-    }
-    why.is_some()
-}
-
-/// The session is at rest after its last turn, and nothing is on its way to it.
-pub fn turn(cx: &mut Cx, seen: &Observation) {
-    let Some(turn) = cx.run().last_turn.clone() else {
-        return;
-    };
-    // The turn may have ended during a pause.
-    if matches!(&turn.ending, Ending::Replied(reply) if passes_on_question(cx, reply)) {
-        return;
-    }
-    match (&turn.ending, &cx.state.goal) {
-        (Ending::Failed(failure), _) => recovery::retry(cx, failure),
-        (Ending::Interrupted | Ending::Cut, _) => {
-            cx.decide_by_rule(
-                cx.state.status,
-                Action::Continue,
-                "the last turn was cut short",
-            );
-            cx.say(Purpose::AfterCut, &prompts::after_cut(&cx.state));
+    for gate in GATES {
+        // The observation was made for an earlier state, which needed no scan.
+        let Some(work) = Candidate::new(&cx.state, seen, cx.now) else {
+            cx.request(Request::Observe);
+            return STOP;
+        };
+        let finding = gate(&work);
+        if let Some(shortfall) = ruling::follow(cx, finding)? {
+            return hand_back(cx, shortfall);
         }
-        (Ending::Replied(_), Goal::Guard) => phase::retire(cx, "the session has recovered"),
-        (Ending::Replied(_), Goal::Loop(_)) => looping::review(cx, seen),
-        (Ending::Replied(_), Goal::Plan { .. }) => reply(cx, seen.tree),
+    }
+    match cx.state.goal {
+        Goal::Loop(_) => looping::finish(cx),
+        Goal::Plan { .. } | Goal::Guard => lifecycle::finish_phase(cx),
     }
 }
 
-fn reply(cx: &mut Cx, tree_now: Option<Tree>) {
-    let has_changed = cx
-        .run()
-        .phase
-        .proved
-        .zip(tree_now)
-        .is_some_and(|(proved, now)| proved != now);
-    if has_changed && cx.run().counters.rechecks < RECHECKS {
-        cx.record(Event::CheckVoided);
+fn hand_back(cx: &mut Cx, shortfall: Shortfall) -> Flow {
+    match (shortfall, cx.state.goal.clone()) {
+        (Shortfall::Unfinished, _) => recovery::resume_turn(cx),
+        (Shortfall::Say(purpose, text), _) => delivery::say(cx, purpose, &text),
+        (Shortfall::Unsettled | Shortfall::ForDecision(_), Goal::Loop(spec)) => {
+            looping::go_on(cx, &spec)
+        }
+        (Shortfall::ForDecision(situation), _) => {
+            let run = cx.run()?;
+            let (case, reason) = (
+                case(&cx.state, run, situation),
+                reason(&cx.state, run, situation),
+            );
+            cx.show(situation.status(), &reason);
+            cx.request(Request::Decide(Box::new(case)));
+            STOP
+        }
+        (Shortfall::Unsettled, Goal::Plan { .. } | Goal::Guard) => STOP,
     }
-    if let Some(tree) = cx.run().phase.proved {
-        return phase::close(cx, tree);
-    }
-    if cx.state.open_todos().next().is_none() && !has_check(cx) {
-        return;
-    }
-    let (status, reason) = assess(cx);
-    if let Some((CheckOutcome::Passed, tree)) = cx.run().check.clone()
-        && status == Status::PhaseComplete
-        && phase::is_closing(cx)
-    {
-        cx.record(Event::PhaseProved { tree });
-        return phase::close(cx, tree);
-    }
-    cx.show(status, &reason);
-    let case = case(cx, status);
-    cx.request(Request::Decide(Box::new(case)));
 }
 
-/// Whether the last turn has been checked. If not, has it checked.
-pub fn has_check(cx: &mut Cx) -> bool {
-    let checks = cx.state.checks().join(" && ");
-    if cx.run().check.is_some() {
-        return true;
-    }
-    if checks.is_empty() {
-        cx.request(Request::Check);
-    } else if !cx.withholds(|| format!("run {checks}")) {
-        cx.show(Status::InProgress, &format!("checking: {checks}"));
-        cx.request(Request::Check);
-    }
-    false
-}
-
-pub fn checked(cx: &mut Cx, outcome: CheckOutcome, tree: Tree) {
+pub fn note_check(cx: &mut Cx, outcome: CheckOutcome, scan: Option<Scan>) -> Flow {
     cx.record(Event::Checked {
         outcome: outcome.clone(),
-        tree,
+        tree: scan.map(|scan| scan.tree),
+        content: scan.map(|scan| scan.content),
     });
-    if let CheckOutcome::CannotStart { command, reason } = outcome {
-        cx.problem(Severity::Critical, &reason);
-        cx.call_person(
-            Cause::Trouble,
-            format!("the check cannot start: {command}"),
-            reason,
-        );
-    }
     cx.request(Request::Observe);
+    if let CheckOutcome::CannotStart { command, reason } = outcome {
+        let title = format!("the check cannot start: {command}");
+        cx.stop_for_fault(Call::new(Cause::CheckCannotStart, title, reason))?;
+    }
+    GO_ON
 }
 
-fn assess(cx: &Cx) -> (Status, String) {
-    let open = cx.state.open_todos().count();
-    match &cx.run().check {
-        _ if open > 0 => (
-            Status::HasTodos,
-            format!("{} open", text::count(open, "todo")),
-        ),
-        Some((CheckOutcome::Failed { command, .. }, _)) => {
-            (Status::Error, format!("the check fails: {command}"))
+fn reason(state: &State, run: &Run, situation: Situation) -> String {
+    match situation {
+        Situation::OpenTodos => format!("{} open", text::count(state.open_todos().count(), "todo")),
+        Situation::CheckFailed => {
+            let (command, _) = run.failure().unwrap_or_default();
+            format!("the check fails: {command}")
         }
-        Some((CheckOutcome::Passed, _)) if cx.run().phase.vouched || phase::is_closing(cx) => {
-            (Status::PhaseComplete, phase::verdict(&cx.state).into())
-        }
-        _ => (
-            Status::WaitingForInput,
-            "completion is not confirmed yet".into(),
-        ),
+        Situation::Unconfirmed => "completion is not confirmed yet".into(),
+        Situation::Complete(_) => gates::verdict(state).into(),
     }
 }
 
-fn case(cx: &Cx, status: Status) -> Case {
-    let state = &cx.state;
+fn case(state: &State, run: &Run, situation: Situation) -> Case {
+    let recent = state.decisions.iter().map(|(_, decision)| decision.clone());
     Case {
         project: state.name.clone(),
         config: state.config.0.clone(),
         phase: state.phase_config().cloned(),
-        task: prompts::task(state).or_else(|| cx.run().task.clone()),
-        status,
+        task: state.task().map(String::from),
+        situation,
         todos: state.todos.clone(),
-        failure: cx.run().failure().map(|(_, output)| output.into()),
-        reply: cx.run().reply().into(),
-        recent: state
-            .decisions
-            .iter()
-            .map(|(_, decision)| decision.clone())
-            .collect(),
+        failure: run.failure().map(|(_, output)| output.into()),
+        reply: run.reply().into(),
+        recent: recent.collect(),
     }
 }
 
-pub fn decided(cx: &mut Cx, decision: Decision) {
-    if cx.is_held() || cx.state.pending().is_some() || cx.run().working {
-        return;
+pub fn follow_decision(cx: &mut Cx, situation: Situation, decision: Decision) -> Flow {
+    let run = cx.run()?;
+    if cx.is_held() || run.pending.is_some() || run.turn.is_running() {
+        return STOP;
     }
-    let (status, reason) = assess(cx);
-    cx.decide(status, decision.clone());
-    // The end of a mere pause answers no question.
-    let waved_on = cx.run().waved_on && cx.run().turn_queried;
-    let accepts =
-        decision.action == Action::CommitAndNext || decision.action == Action::Pause && waved_on;
-    match cx.run().check.clone() {
-        Some((CheckOutcome::Passed, tree)) if accepts && status == Status::PhaseComplete => {
-            cx.record(Event::PhaseProved { tree });
+    // A person who was asked about this turn has said to go on, so they are not asked again.
+    let is_waived = run.turn.referral() == Referral::Waived;
+    let evidence = run.failure().map_or(run.reply(), |(_, output)| output);
+    let call = Call::new(Cause::Question, &decision.reasoning, evidence);
+    cx.decide(situation.status(), decision.clone());
+    match (decision.action, situation) {
+        (Action::Pause, _) if !is_waived => cx.hold(call),
+        (Action::CommitAndNext | Action::Pause, Situation::Complete(scan)) => {
+            cx.record(Event::PhaseProved {
+                tree: scan.tree,
+                content: Some(scan.content),
+            });
             cx.request(Request::Observe);
         }
-        _ if decision.action == Action::Pause && !waved_on => {
-            let evidence = cx
-                .run()
-                .failure()
-                .map_or(cx.run().reply(), |(_, output)| output)
-                .to_owned();
-            cx.hold(Cause::Question, decision.reasoning, evidence);
-        }
-        _ => nudge(cx, status, &reason, &decision),
+        _ => nudge(cx, situation, &decision)?,
     }
+    STOP
 }
 
-fn nudge(cx: &mut Cx, status: Status, reason: &str, decision: &Decision) {
-    let purpose = match status {
-        Status::HasTodos => Purpose::NextTodo,
-        Status::Error => Purpose::Fix,
-        Status::WaitingForInput => Purpose::Confirm,
-        _ => Purpose::Continue,
+fn nudge(cx: &mut Cx, situation: Situation, decision: &Decision) -> Flow {
+    let purpose = match situation {
+        Situation::OpenTodos => Purpose::NextTodo,
+        Situation::CheckFailed => Purpose::Fix,
+        Situation::Unconfirmed => Purpose::Confirm,
+        Situation::Complete(_) => Purpose::Continue,
     };
-    let is_first_confirmation =
-        purpose == Purpose::Confirm && cx.run().asked != Some(Purpose::Confirm);
-    if !is_first_confirmation && !makes_progress(cx, reason) {
-        return;
+    let reason = reason(&cx.state, cx.run()?, situation);
+    // Work that needed no change at all still gets its one chance to be confirmed.
+    let is_first_confirmation = purpose == Purpose::Confirm && cx.run()?.asked != Some(purpose);
+    if !is_first_confirmation {
+        bounds::enforce_progress(cx, &reason)?;
     }
-    let own = cx
-        .state
-        .phase_config()
-        .and_then(|phase| phase.auto_progress);
-    if !own.unwrap_or(cx.state.config.automation.auto_progress) && !cx.run().waved_on {
+    let run = cx.run()?;
+    let own = cx.state.phase_config().and_then(|it| it.auto_progress);
+    let goes_by_itself = own.unwrap_or(cx.state.config.automation.auto_progress);
+    if !goes_by_itself && !run.turn.referral().is_resumed() {
         let title = format!("{reason}, and autoProgress is off");
-        return cx.hold(Cause::Question, title, cx.run().reply().to_owned());
+        cx.hold(Call::new(Cause::Question, title, run.reply()));
+        return STOP;
     }
-    cx.say(purpose, &prompts::nudge(&cx.state, purpose, decision));
-}
-
-/// The breaker. Whether another turn is worth paying for; if not, calls a person.
-pub fn makes_progress(cx: &mut Cx, situation: &str) -> bool {
-    let idle = cx.run().counters.idle_turns;
-    if idle >= cx.state.config.automation.max_turns_without_progress {
-        let title = format!("no progress in {}", text::count(idle as usize, "turn"));
-        let output = cx
-            .run()
-            .failure()
-            .map_or(String::new(), |(_, output)| format!("\n\n{output}"));
-        let detail = format!(
-            "{situation}{output}\n\nThe last reply:\n{}",
-            cx.run().reply()
-        );
-        cx.call_person(Cause::Trouble, title, detail);
-    }
-    !cx.is_held()
+    delivery::say(cx, purpose, &prompts::nudge(&cx.state, purpose, decision))
 }

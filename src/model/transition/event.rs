@@ -1,4 +1,4 @@
-//! What is recorded of a transition. The log is positional: add variants and never reorder them.
+//! What is recorded of a transition. These are stored, under the rules in `model::event`.
 
 use std::collections::BTreeMap;
 
@@ -25,9 +25,10 @@ pub enum TransitionEvent {
     BranchCreated {
         branch: String,
     },
-    /// The phase was first shown to be done. `account` is the session's own word on it.
+    /// The phase was first shown to be done. `report` is the session's own word on it.
     WorkProved {
-        account: String,
+        #[serde(rename = "account")]
+        report: String,
     },
     WorkInspected {
         inspection: Inspection,

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::state::PhaseRecord;
 use super::{
-    ATTEMPTS, Changes, Comparison, Facts, GitStep, Job, Next, Proof, Transition, TransitionEvent,
-    attempt, commits, needs_commit, pushes, wording,
+    ATTEMPTS, Changes, Facts, GitStep, Job, Next, Proof, Transition, TransitionEvent, attempt,
+    commits, inspect, needs_commit, pushes, wording,
 };
 
 /// How long after the first request the session may still be asked again to commit.
@@ -25,9 +25,9 @@ pub fn close(state: &Transition, facts: Facts, proof: Proof) -> GitStep {
     if let Some(summary) = &record.summary {
         return GitStep::quiet(closing.finished(summary.clone()));
     }
-    let proved = record.account.is_none().then(|| {
-        let account = wording::account(proof.reply);
-        TransitionEvent::WorkProved { account }
+    let proved = record.report.is_none().then(|| {
+        let report = wording::report(proof.reply);
+        TransitionEvent::WorkProved { report }
     });
     closing.inspect().preceded_by(proved)
 }
@@ -41,43 +41,24 @@ pub(super) struct Closing<'a> {
 
 impl Closing<'_> {
     fn inspect(&self) -> GitStep {
-        let config = self.facts.config;
-        if !needs_commit(config) && config.protected_paths.is_empty() {
+        if !needs_commit(self.facts.config) {
             return self.finish("");
         }
-        let current = self.record.inspection.as_ref();
-        let Some(inspection) = current.filter(|it| it.tree == self.proof.tree) else {
-            return self.attempt(self.inspection_job());
-        };
-        if !inspection.protected.is_empty() {
-            let paths = wording::list(&inspection.protected);
-            return self.correct(
-                format!("Protected files were changed: {paths}."),
-                wording::RESTORE,
-            );
+        match inspect::current(self.state, self.facts, self.proof.tree) {
+            Err(step) => *step,
+            Ok((_, inspection)) => match &inspection.work {
+                Some(work) => self.land(work),
+                None => self.finish("not committed: this is no git repository"),
+            },
         }
-        match &inspection.work {
-            Some(work) => self.land(work),
-            None if needs_commit(config) => self.finish("not committed: this is no git repository"),
-            None => self.finish(""),
-        }
-    }
-
-    fn inspection_job(&self) -> Job {
-        let baseline = &self.record.baseline;
-        Job::Inspect(Comparison {
-            tree: self.proof.tree,
-            since: baseline.checkout.as_ref().and_then(|it| it.head.clone()),
-            earlier_changes: self.state.earlier_changes.clone(),
-            protected: baseline.protected.clone(),
-        })
     }
 
     fn land(&self, work: &Changes) -> GitStep {
         if let Some(ours) = &self.record.branch
             && work.branch.as_ref() != Some(ours)
         {
-            return self.correct(
+            return inspect::correct(
+                self.record,
                 format!("The checkout is no longer on this phase's branch, {ours}."),
                 wording::RETURN_TO_BRANCH,
             );
@@ -90,11 +71,11 @@ impl Closing<'_> {
         if !work.uncommitted.is_empty() {
             return self.request_commit(&work.uncommitted);
         }
-        let changed = work.committed.files > 0 || self.record.pushed.is_some();
-        let Some(commit) = work.head.as_ref().filter(|_| changed) else {
+        let changed = work.committed.files > 0 || self.record.shipment.pushed().is_some();
+        let (Some(commit), true) = (&work.head, changed) else {
             return self.finish("nothing changed");
         };
-        if self.record.commit.as_ref() != Some(commit) {
+        if self.record.shipment.commit() != Some(commit) {
             return self.confirm(commit, work);
         }
         match (&self.record.branch, pushes(self.facts.config)) {
@@ -118,16 +99,6 @@ impl Closing<'_> {
         closing.land(work).preceded_by(Some(confirmed))
     }
 
-    fn correct(&self, problem: String, remedy: &str) -> GitStep {
-        if self.record.corrections >= ATTEMPTS {
-            return GitStep::halt(format!(
-                "{problem} The session was told {ATTEMPTS} times and has not put it right."
-            ));
-        }
-        let next = Next::Tell(format!("{problem} {remedy}"));
-        GitStep::after(TransitionEvent::CorrectionRequested { problem }, next)
-    }
-
     fn request_commit(&self, paths: &[String]) -> GitStep {
         let listed = wording::list(paths);
         if !commits(self.facts.config) {
@@ -141,7 +112,7 @@ impl Closing<'_> {
             return GitStep::halt(format!(
                 "The session did not commit {listed}; a commit hook may be failing, or the check \
                  may rewrite them. The work is kept. The session said: {}",
-                wording::account(self.proof.reply)
+                wording::report(self.proof.reply)
             ));
         }
         let message = wording::commit_message(self.facts, self.proof);
@@ -163,7 +134,7 @@ impl Closing<'_> {
     }
 
     fn finished(&self, summary: String) -> Next {
-        let pull_request = self.record.pull_request.as_ref().map(|it| it.url.clone());
+        let pull_request = self.record.shipment.pull_request().map(|it| it.url.clone());
         Next::Finished {
             summary,
             pull_request,

@@ -1,13 +1,15 @@
 //! The way into a phase, and the way out: commit, push, pull request, CI, merge.
 //!
-//! [`open`] and [`close`] answer from the state alone, so asking again after a crash gives the
+//! [`open`], [`protect`] and [`close`] answer from the state alone, so asking again after a crash gives the
 //! same [`Job`], and every job can be performed twice. Ask only while the session is at rest or
 //! held in our hook, since a job may change the branch under it.
 
 mod event;
+mod inspect;
 mod job;
 mod land;
 mod publish;
+mod shipment;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -16,6 +18,7 @@ mod wording;
 use chrono::TimeDelta;
 
 pub use event::*;
+pub use inspect::protect;
 pub use job::{Comparison, Job, Outcome, Proposal};
 pub use land::close;
 pub use state::Transition;
@@ -80,6 +83,13 @@ pub enum Next {
     },
 }
 
+/// The step toward the phase's baseline, if it has none yet. It only reads, so it may be taken
+/// while the session works.
+pub fn survey(state: &Transition, facts: Facts) -> Option<GitStep> {
+    let is_due = state.record(facts.phase).is_none();
+    is_due.then(|| attempt(state, facts, facts.survey()))
+}
+
 /// What comes next, before a phase's first prompt.
 pub fn open(state: &Transition, facts: Facts) -> GitStep {
     let Some(record) = state.record(facts.phase) else {
@@ -100,12 +110,12 @@ pub fn open(state: &Transition, facts: Facts) -> GitStep {
 
 /// Performs a job, unless earlier failures call for a wait or a person.
 fn attempt(state: &Transition, facts: Facts, job: Job) -> GitStep {
-    if let Some(trouble) = &state.trouble {
-        if trouble.failures >= ATTEMPTS || trouble.rate_limits > RATE_LIMIT_WAITS {
-            return GitStep::halt(format!("{} The work is kept.", trouble.reason));
+    if let Some(setbacks) = &state.setbacks {
+        if setbacks.failures >= ATTEMPTS || setbacks.rate_limits > RATE_LIMIT_WAITS {
+            return GitStep::halt(format!("{} The work is kept.", setbacks.reason));
         }
-        if facts.now < trouble.retry_at {
-            return GitStep::quiet(Next::WaitUntil(trouble.retry_at));
+        if facts.now < setbacks.retry_at {
+            return GitStep::quiet(Next::WaitUntil(setbacks.retry_at));
         }
     }
     let intent = job
@@ -155,6 +165,10 @@ pub fn needs_commit(config: &ProjectConfig) -> bool {
 }
 
 impl<'a> Facts<'a> {
+    pub fn new(config: &'a ProjectConfig, phase: usize, now: Time) -> Self {
+        Self { config, phase, now }
+    }
+
     fn settings(&self) -> Option<&'a PhaseConfig> {
         self.config.phases.get(self.phase)
     }

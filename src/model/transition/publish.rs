@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::land::Closing;
-use super::state::Reading;
+use super::shipment::{Progress, Reading, Shipment};
 use super::{
     Ci, Diff, FailedCheck, Feedback, GitStep, Job, Next, Proposal, PullRequest, Remark,
     TransitionEvent, wording,
@@ -17,7 +17,7 @@ const LONGEST_POLL: TimeDelta = TimeDelta::minutes(1);
 
 impl Closing<'_> {
     pub(super) fn publish(&self, branch: &str, commit: &str, diff: &Diff) -> GitStep {
-        if self.record.pushed.as_deref() != Some(commit) {
+        if self.record.shipment.pushed() != Some(commit) {
             return self.attempt(Job::Push {
                 branch: branch.into(),
                 commit: commit.into(),
@@ -26,10 +26,14 @@ impl Closing<'_> {
         if !self.facts.config.wants_pull_request() {
             return self.finish(&format!("pushed to {branch}"));
         }
-        match &self.record.pull_request {
-            Some(pull) if pull.commit == commit => self.follow(pull),
-            known => self.attempt(Job::Propose(Proposal {
-                number: known.as_ref().map(|pull| pull.number),
+        match &self.record.shipment {
+            Shipment::Proposed {
+                pull_request,
+                progress,
+                ..
+            } if pull_request.commit == commit => self.follow(pull_request, progress),
+            behind => self.attempt(Job::Propose(Proposal {
+                number: behind.pull_request().map(|pull| pull.number),
                 branch: branch.into(),
                 commit: commit.into(),
                 bases: self.bases(),
@@ -41,8 +45,12 @@ impl Closing<'_> {
 
     /// The earlier phases' pushed branches, latest first, down to the last that was merged.
     fn stack(&self) -> impl Iterator<Item = &String> {
-        let pushed = self.state.past.iter().filter(|it| it.pushed.is_some());
-        let unmerged = pushed.rev().take_while(|it| !it.merged);
+        let pushed = self
+            .state
+            .past
+            .iter()
+            .filter(|it| it.shipment.pushed().is_some());
+        let unmerged = pushed.rev().take_while(|it| !it.shipment.is_merged());
         unmerged.filter_map(|it| it.branch.as_ref())
     }
 
@@ -52,12 +60,11 @@ impl Closing<'_> {
         self.stack().chain(trunk).cloned().collect()
     }
 
-    fn follow(&self, pull: &PullRequest) -> GitStep {
-        if self.record.merged {
-            return self.conclude(pull, "merged");
-        }
-        let Some(reading) = &self.record.reading else {
-            return self.read(pull);
+    fn follow(&self, pull: &PullRequest, progress: &Progress) -> GitStep {
+        let reading = match progress {
+            Progress::Merged => return self.conclude(pull, "merged"),
+            Progress::Unread => return self.read(pull),
+            Progress::Read(reading) => reading,
         };
         let Feedback::Open { ci, remarks, .. } = &reading.feedback else {
             return self.conclude(pull, "closed on GitHub");

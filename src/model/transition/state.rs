@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Baseline, Ci, Digests, Feedback, Inspection, PullRequest, RETRY_DELAY, TransitionEvent,
-};
+use super::shipment::Shipment;
+use super::{Baseline, Ci, Digests, Feedback, Inspection, RETRY_DELAY, TransitionEvent};
 use crate::model::Time;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,7 +18,7 @@ pub struct Transition {
     pub(super) current: Option<PhaseRecord>,
     pub(super) had_ci: bool,
     pub(super) planned: Option<String>,
-    pub(super) trouble: Option<Trouble>,
+    pub(super) setbacks: Option<Setbacks>,
 }
 
 /// One phase, from its baseline to its end.
@@ -28,32 +27,24 @@ pub(super) struct PhaseRecord {
     pub phase: usize,
     pub baseline: Baseline,
     pub branch: Option<String>,
-    pub account: Option<String>,
+    /// The session's own word on the work, from when it was accepted.
+    pub report: Option<String>,
     /// Dropped whenever the session or a person has had a turn.
     pub inspection: Option<Inspection>,
     pub corrections: u32,
     pub commit_requests: Vec<Time>,
-    pub commit: Option<String>,
-    pub pushed: Option<String>,
-    pub pull_request: Option<PullRequest>,
-    pub reading: Option<Reading>,
+    pub shipment: Shipment,
     pub rounds: u32,
+    /// The remarks in the instruction that is on its way to the session.
+    pub telling: Vec<String>,
+    /// The remarks that the model has been seen to get.
     pub heard: BTreeSet<String>,
-    pub merged: bool,
     pub summary: Option<String>,
-}
-
-/// The latest feedback in a wait for CI.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Reading {
-    pub since: Time,
-    pub at: Time,
-    pub feedback: Feedback,
 }
 
 /// Failures since the last success.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Trouble {
+pub(super) struct Setbacks {
     pub failures: u32,
     pub rate_limits: u32,
     pub reason: String,
@@ -61,33 +52,50 @@ pub(super) struct Trouble {
 }
 
 impl Transition {
-    /// Whether the phase was proved done once already, so that later turns only commit or mend it.
-    pub fn is_closing(&self, phase: usize) -> bool {
-        self.record(phase).is_some_and(|it| it.account.is_some())
-    }
-
     pub(super) fn record(&self, phase: usize) -> Option<&PhaseRecord> {
         self.current.as_ref().filter(|it| it.phase == phase)
+    }
+
+    /// What git came to in a phase that is through it, and the address of its pull request.
+    pub fn result(&self, phase: usize) -> Option<(&str, Option<&str>)> {
+        let record = self.record(phase)?;
+        let pull_request = record.shipment.pull_request().map(|it| it.url.as_str());
+        Some((record.summary.as_deref()?, pull_request))
+    }
+
+    /// A protected file may be one that git ignores, whose change no tree would show. So an
+    /// inspection does not outlast anyone's turn, except in a phase that is over.
+    pub fn forget_inspection(&mut self) {
+        if let Some(record) = self.current.as_mut().filter(|it| it.summary.is_none()) {
+            record.inspection = None;
+        }
+    }
+
+    /// The model has got what `Next::Tell` last had to say.
+    pub fn note_told(&mut self) {
+        if let Some(record) = &mut self.current {
+            record.heard.extend(record.telling.drain(..));
+        }
     }
 
     pub fn apply(&mut self, at: Time, event: &TransitionEvent) {
         match event {
             TransitionEvent::GitStepPlanned { effect } => self.planned = Some(effect.clone()),
             TransitionEvent::GitStepFailed { reason } => {
-                let trouble = self.trouble.get_or_insert_default();
-                trouble.failures += 1;
-                trouble.reason.clone_from(reason);
-                trouble.retry_at = at + RETRY_DELAY;
+                let setbacks = self.setbacks.get_or_insert_default();
+                setbacks.failures += 1;
+                setbacks.reason.clone_from(reason);
+                setbacks.retry_at = at + RETRY_DELAY;
             }
             TransitionEvent::GitHubRateLimited { until } => {
-                let trouble = self.trouble.get_or_insert_default();
-                trouble.rate_limits += 1;
-                trouble.reason = "GitHub keeps refusing requests for its rate limit.".into();
-                trouble.retry_at = *until;
+                let setbacks = self.setbacks.get_or_insert_default();
+                setbacks.rate_limits += 1;
+                setbacks.reason = "GitHub keeps refusing requests for its rate limit.".into();
+                setbacks.retry_at = *until;
             }
             progress => {
                 self.planned = None;
-                self.trouble = None;
+                self.setbacks = None;
                 self.advance(at, progress);
             }
         }
@@ -135,54 +143,44 @@ impl Transition {
 impl PhaseRecord {
     fn apply(&mut self, at: Time, event: &TransitionEvent) {
         use TransitionEvent::*;
+        self.shipment.apply(at, event);
         match event {
             BranchCreated { branch } => self.branch = Some(branch.clone()),
-            WorkProved { account } => self.account = Some(account.clone()),
+            WorkProved { report } => self.report = Some(report.clone()),
             WorkInspected { inspection } => self.inspection = Some(inspection.clone()),
             CorrectionRequested { .. } => {
                 self.corrections += 1;
-                self.hand_over();
+                self.hand_over(&[]);
             }
             CommitRequested { .. } => {
                 self.commit_requests.push(at);
-                self.hand_over();
+                self.hand_over(&[]);
             }
-            CommitConfirmed { commit } => {
-                self.commit = Some(commit.clone());
+            CommitConfirmed { .. } => {
                 self.commit_requests.clear();
                 self.corrections = 0;
-                self.reading = None;
-            }
-            BranchPushed { commit, .. } => self.pushed = Some(commit.clone()),
-            PullRequestOpened { pull_request } | PullRequestUpdated { pull_request } => {
-                self.pull_request = Some(pull_request.clone());
-            }
-            FeedbackRead { feedback } => {
-                self.merged = *feedback == Feedback::Merged;
-                self.reading = Some(Reading {
-                    since: self.reading.as_ref().map_or(at, |earlier| earlier.since),
-                    at,
-                    feedback: feedback.clone(),
-                });
             }
             FeedbackReturned { round, remarks } => {
                 self.rounds = *round;
-                self.heard.extend(remarks.iter().cloned());
-                self.hand_over();
+                self.hand_over(remarks);
             }
-            PullRequestMerged { .. } => self.merged = true,
             TransitionHalted { .. } => {
                 self.corrections = 0;
                 self.commit_requests.clear();
                 self.rounds = 0;
-                self.hand_over();
+                self.hand_over(&[]);
             }
             TransitionFinished { summary } => self.summary = Some(summary.clone()),
             RepositorySurveyed { .. }
             | GitStepPlanned { .. }
             | GitStepFailed { .. }
             | GitHubRateLimited { .. }
-            | EarlierChangesDisturbed { .. } => {}
+            | EarlierChangesDisturbed { .. }
+            | BranchPushed { .. }
+            | PullRequestOpened { .. }
+            | PullRequestUpdated { .. }
+            | FeedbackRead { .. }
+            | PullRequestMerged { .. } => {}
         }
     }
 
@@ -190,9 +188,10 @@ impl PhaseRecord {
         self.inspection.as_ref().is_some_and(|it| it.work.is_some())
     }
 
-    /// Someone else acts next, so what we have seen goes stale.
-    fn hand_over(&mut self) {
+    /// The session or a person acts next, so what we have seen goes stale.
+    fn hand_over(&mut self, remarks: &[String]) {
         self.inspection = None;
-        self.reading = None;
+        self.shipment.forget_reading();
+        self.telling = remarks.to_vec();
     }
 }

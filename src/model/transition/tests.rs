@@ -182,6 +182,33 @@ fn red_ci_gets_three_rounds_and_three_more_after_a_resume() {
 }
 
 #[test]
+fn a_remark_counts_as_heard_only_once_the_model_has_got_it() {
+    let remarks = vec![Remark {
+        id: "r1".into(),
+        author: "reviewer".into(),
+        text: "Rename it.".into(),
+    }];
+    let reviewed = Feedback::Open {
+        head: "c1".into(),
+        ci: Ci::Green,
+        remarks,
+        changes_requested: true,
+    };
+    for (was_told, count) in [(false, 0), (true, 1)] {
+        let mut run = Run::new();
+        assert!(matches!(run.follow(&reviewed), Next::Tell(_)));
+        if was_told {
+            run.state.note_told();
+        }
+        let next = run.inspected(&[]);
+        assert!(
+            matches!(&next, Next::Do(Job::ReadFeedback { heard, .. }) if heard.len() == count),
+            "{next:?}"
+        );
+    }
+}
+
+#[test]
 fn a_commit_is_not_asked_for_again_after_300_seconds() {
     let mut run = Run::new();
     assert!(matches!(run.inspected(&["a"]), Next::Tell(_)));

@@ -57,8 +57,8 @@ fn earlier_phases(state: &Transition, facts: Facts) -> String {
     for record in &state.past {
         let phase = record.phase;
         let name = Facts { phase, ..facts }.name();
-        let account = record.account.as_deref().unwrap_or_default();
-        let _ = write!(text, "\n- {name}, which ended with: {account:?}");
+        let report = record.report.as_deref().unwrap_or_default();
+        let _ = write!(text, "\n- {name}, which ended with: {report:?}");
     }
     text
 }
@@ -139,7 +139,7 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
         );
     }
     text.push_str(" Have git ignore generated files instead. Do not skip hooks, amend or push.");
-    match record.commit {
+    match record.shipment.commit() {
         None => format!("{text} Use this commit message:\n\n{message}"),
         Some(_) => format!("{text} Say in the commit message what you fixed."),
     }
@@ -210,7 +210,7 @@ pub fn feedback(number: u64, failed: &[FailedCheck], remarks: &[Remark]) -> Stri
     text
 }
 
-pub fn account(reply: &str) -> String {
+pub fn report(reply: &str) -> String {
     clip(reply, 400)
 }
 

@@ -12,8 +12,8 @@ pub use self::pipe::{Pipe, spawn};
 use super::sources::{self, Sources, read_sources};
 use super::{LeadContext, Sent, Session, launch, request};
 use crate::claude::{registry, stream};
-use crate::model::step::SendError;
-use crate::model::{Activity, Channel, Ending, Instruction, Observation, Route, Verdict, Work};
+use crate::model::SendError;
+use crate::model::{Activity, BusyWith, Channel, Ending, Instruction, Observation, Route, Verdict};
 
 /// The transcript trails the pipe by a few milliseconds.
 const QUICK_LOOKS: u32 = 10;
@@ -42,7 +42,7 @@ impl Headless<'_> {
             .seen
             .moved
             .as_ref()
-            .is_some_and(|moved| moved.to.process != self.0.lead.process)
+            .is_some_and(|moved| moved.to.process() != self.0.lead.process())
         {
             return Activity::Settling;
         }
@@ -80,7 +80,7 @@ impl Headless<'_> {
         memory
             .pipe
             .as_mut()
-            .filter(|pipe| Some(pipe.process) == self.0.lead.process)
+            .filter(|pipe| Some(pipe.process) == self.0.lead.process())
             .map(with)
     }
 
@@ -106,7 +106,8 @@ impl Headless<'_> {
             (
                 Route::Interrupt,
                 Activity::Working {
-                    on: Work::Stream, ..
+                    on: BusyWith::Stream,
+                    ..
                 },
             ) => Some(stream::interrupt(&instruction.marker)),
             (_, Activity::AtRest) if sources.agrees_with(self.0) => None,

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use crate::claude::stream::{self, Output};
 use crate::claude::{self, Permission};
 use crate::ipc::protocol::Launch;
-use crate::model::step::SendError;
+use crate::model::SendError;
 use crate::model::{Instruction, Process, text};
 use crate::platform::{launch, process};
 use crate::sessions::{LeadContext, LeadMemory};

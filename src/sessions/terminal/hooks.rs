@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 use crate::claude::Permission;
 use crate::claude::hook::{self, Event};
 use crate::ipc::protocol::HookCall;
-use crate::model::{MARKER_PREFIX, Process, Time};
+use crate::model::{MARKER_PREFIX, Process, Time, TurnId};
 use crate::sessions::LeadMemory;
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub enum Escape {
     #[default]
     NotPressed,
     Pressed,
-    AfterTurn(String),
+    AfterTurn(TurnId),
 }
 
 impl Waiter {
@@ -115,14 +115,14 @@ impl LeadMemory {
     }
 
     /// Lets the turn end, with a line for the person. A hook that no observation has seen stays.
-    pub fn release_stop(&self, even_unseen: bool, note: impl FnOnce() -> Option<String>) {
+    pub fn release_stop(&self, even_unseen: bool, note: Option<String>) {
         let stop = self
             .lock()
             .hooks
             .stop
             .take_if(|stop| stop.seen || even_unseen);
         if let Some(stop) = stop
-            && let Some(note) = note()
+            && let Some(note) = note
         {
             stop.waiter.say(hook::tell_person(&note));
         }

@@ -20,7 +20,7 @@ use super::{LeadContext, Sent, Session, request};
 use crate::claude::hook;
 use crate::claude::registry::{self, Dialog};
 use crate::claude::screen::Reading;
-use crate::model::step::SendError;
+use crate::model::SendError;
 use crate::model::{Activity, DialogId, Ending, Instruction, Observation, Time, TurnEnd, Verdict};
 
 /// A waiting hook calls a restarted supervisor within a second.
@@ -64,7 +64,7 @@ impl Terminal<'_> {
         if sources.process.is_none() {
             hooks.stop = None;
             let by_person = sources.closed_by_person
-                || hooks.closed_by_person && hooks.of == self.0.lead.process;
+                || hooks.closed_by_person && hooks.of == self.0.lead.process();
             return Some(sources.gone(by_person));
         }
         if hooks.of.is_some() && hooks.of != sources.process {
@@ -226,7 +226,11 @@ impl Terminal<'_> {
             };
         }
         let memory = self.0.memory.lock();
-        let saw_turn = self.0.state.run.as_ref().is_some_and(|run| run.working)
+        let saw_turn = self
+            .0
+            .state
+            .live_run()
+            .is_some_and(|run| run.turn.is_running())
             && *activity == Activity::AtRest;
         let was_deaf = self
             .0
@@ -309,7 +313,7 @@ fn mark_escape(escape: &mut Escape, sources: &mut Sources) -> bool {
         .filter(|turn| turn.ending != Ending::Interrupted)
     {
         *turn = TurnEnd {
-            id: format!("esc:{}", turn.id),
+            id: format!("esc:{}", turn.id).into(),
             ending: Ending::Interrupted,
             tools: turn.tools,
         };
@@ -331,7 +335,7 @@ impl Session for Terminal<'_> {
 
     fn cut(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(async {
-            if let Some((pane, process)) = self.pane().zip(self.0.lead.process)
+            if let Some((pane, process)) = self.pane().zip(self.0.lead.process())
                 && let Err(error) = pane.interrupt(process, &self.0.settings.wordings).await
             {
                 tracing::debug!("{}: the turn goes on: {error}", self.0.state.name);

@@ -7,8 +7,8 @@ use chrono::Utc;
 use super::Terminal;
 use crate::claude::inbox::{self, Priority};
 use crate::claude::{hook, registry};
-use crate::model::step::SendError;
-use crate::model::{Activity, Channel, Instruction, Purpose, Route, Work};
+use crate::model::SendError;
+use crate::model::{Activity, BusyWith, Channel, Instruction, Purpose, Route};
 use crate::platform;
 use crate::sessions::sources::{Sources, read_sources};
 use crate::sessions::tmux::{KeysError, TmuxError};
@@ -34,7 +34,8 @@ impl Terminal<'_> {
             (
                 Route::Interrupt,
                 Activity::Working {
-                    on: Work::Stream, ..
+                    on: BusyWith::Stream,
+                    ..
                 },
             ) => self.interrupt(&sources, instruction).await,
             (_, Activity::AtRest)
@@ -68,9 +69,8 @@ impl Terminal<'_> {
         let last = self
             .0
             .state
-            .run
-            .as_ref()
-            .and_then(|run| run.last_turn.as_ref());
+            .live_run()
+            .and_then(|run| run.turn.last().map(|last| &last.end));
         *bare_turns = if last.is_some_and(|turn| turn.tools > 0) {
             1
         } else {

@@ -13,8 +13,8 @@ use super::Page;
 use super::session::message;
 use crate::model::text::{digest, tail};
 use crate::model::{
-    Activity, DialogId, Ending, MARKER_PREFIX, Observation, Receipt, State, Time, Todo, TurnEnd,
-    Work,
+    Activity, BusyWith, DialogId, Ending, MARKER_PREFIX, Observation, Receipt, State, Time, Todo,
+    TurnEnd, TurnId,
 };
 
 const CACHED_FOR: TimeDelta = TimeDelta::seconds(2);
@@ -24,7 +24,7 @@ const REMEMBERED_PROMPTS: usize = 200;
 #[derive(Clone)]
 pub(super) struct Checkout {
     /// The project's epoch and the last turn at the time.
-    pub occasion: (u64, Option<String>),
+    pub occasion: (u64, Option<TurnId>),
     pub branch: String,
     pub folder: PathBuf,
 }
@@ -77,7 +77,7 @@ impl PageHistory {
         let quiet_since = self.remember(&page, now);
         self.turn = self.ended_turn(&page);
         let marker = state.pending().map(|pending| &pending.instruction.marker);
-        let arrived = marker.is_some_and(|m| page.shows(m) || self.prompt.contains(m));
+        let arrived = marker.is_some_and(|m| page.shows(m) || self.prompt.contains(m.as_str()));
         let by_person = !self.prompt.is_empty() && !self.prompt.contains(MARKER_PREFIX);
         Observation {
             activity: self.activity(&page, state, quiet_since),
@@ -103,7 +103,7 @@ impl PageHistory {
         }
     }
 
-    pub(super) fn turn_id(&self) -> Option<String> {
+    pub(super) fn turn_id(&self) -> Option<TurnId> {
         self.turn.as_ref().map(|turn| turn.id.clone())
     }
 
@@ -160,7 +160,7 @@ impl PageHistory {
         // The first reading stands: `resets in 2h` would move with every look.
         let known = self.turn.clone().filter(|turn| turn.id == id);
         known.or(Some(TurnEnd {
-            id,
+            id: id.into(),
             ending,
             tools: 0,
         }))
@@ -174,8 +174,8 @@ impl PageHistory {
         match &page.card {
             Some(card) => dialog("a card on the page waits for an answer", card),
             // A page cannot tell a long tool from a hang, so silence is reported, never cut.
-            None if page.busy => working(Work::Tool),
-            None if self.turn.is_none() && !self.prompt.is_empty() => working(Work::Stream),
+            None if page.busy => working(BusyWith::Tool),
+            None if self.turn.is_none() && !self.prompt.is_empty() => working(BusyWith::Stream),
             None if is_blocked => dialog(
                 "the page's reply field holds a draft",
                 "Send or clear it, and the run goes on.",

@@ -28,7 +28,7 @@ pub(super) use self::session::Web;
 use self::tree::{Handle, Tree};
 use crate::claude::limit;
 use crate::claude::screen::Wordings;
-use crate::model::{Lead, LeadKind, config};
+use crate::model::{Lead, Place, config};
 
 /// A tab may be frozen, so nothing is awaited for longer.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -130,11 +130,10 @@ pub fn lead_at(url: &str, folder: &Path, config: &config::Web) -> Result<Lead, E
     let address = Address::parse(url, config)?;
     Browser::new(config, Wordings::default()).driver()?;
     Ok(Lead {
-        kind: LeadKind::Web,
-        conversation: address.id(),
+        place: Place::Web { url: address.url() },
+        conversation: address.id().into(),
         folder: folder.into(),
         config_dir: ACCOUNT.into(),
-        url: Some(address.url()),
         ..Lead::default()
     })
 }

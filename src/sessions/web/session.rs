@@ -11,10 +11,8 @@ use tokio::time::sleep;
 
 use super::history::Checkout;
 use super::{Address, Browser, Error, Page, cloud};
-use crate::model::step::SendError;
-use crate::model::{
-    Activity, Channel, CheckOutcome, Instruction, Observation, Purpose, Route, Verdict,
-};
+use crate::model::SendError;
+use crate::model::{Activity, Channel, CheckOutcome, Instruction, Observation, Purpose, Verdict};
 use crate::platform;
 use crate::repo;
 use crate::sessions::{LeadContext, Sent, Session};
@@ -51,7 +49,7 @@ impl Session for Web<'_> {
         instruction: &'a Instruction,
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async move {
-            if matches!(instruction.route, Route::Restart | Route::Fresh(_)) {
+            if instruction.route.ends_the_process() {
                 let why = "it needs a restart, which a web session cannot have; \
                            prompt it in the browser, or adopt a new one";
                 return Err(SendError::NeedsPerson(why.into()));
@@ -108,7 +106,7 @@ impl Web<'_> {
 
     /// Parsed anew each time, so that an origin no longer allowed is no longer read.
     fn address(&self) -> Result<Address, Error> {
-        let url = self.0.lead.url.as_deref().unwrap_or_default();
+        let url = self.0.lead.url().unwrap_or_default();
         Address::parse(url, &self.0.settings.config.web)
     }
 
@@ -132,7 +130,7 @@ impl Web<'_> {
         let folder = lead.folder.clone();
         let own = spawn_blocking(move || repo::branch(&folder)).await;
         let base = state.config.branch.clone().or(own.ok().flatten());
-        let worktree = settings.home.join("web").join(&lead.conversation);
+        let worktree = settings.home.join("web").join(lead.conversation.as_str());
         // Until its own branch is pushed, a session's work is the branch that it began from.
         for branch in named.into_iter().chain(base) {
             let fetched = repo::fetch_branch(&lead.folder, &branch, &worktree, &self.0.env()).await;
@@ -183,7 +181,7 @@ impl Web<'_> {
             settings,
             ..
         } = self.0;
-        let hold = state.hold.as_ref().map(|hold| hold.id);
+        let hold = state.hold().map(|hold| hold.id);
         let is_new = std::mem::replace(&mut memory.lock().web.hold, hold) != hold;
         if !(settings.config.web.screenshot_on_pause && hold.is_some() && is_new) {
             return;

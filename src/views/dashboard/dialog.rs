@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Intent, paint};
 use crate::model::text::{count, inert, one_line};
-use crate::model::{Command, Verdict};
+use crate::model::{Command, Hold, Verdict};
 use crate::views::layout::wrap;
 use crate::views::{Project, Tone};
 
@@ -78,8 +78,8 @@ impl Dialog {
             Purpose::Send => Command::Send {
                 text: words?,
                 take_over: false,
-                // No hold has this id, so words typed with none on show answer no dialog.
-                question: question.or(Some(0)),
+                // Words typed with no question on show must not answer one that has opened since.
+                question: Some(question.unwrap_or(Hold::NO_QUESTION)),
             },
         };
         Some(Intent::Command(self.project.name.clone(), command.into()))

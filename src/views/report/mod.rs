@@ -11,7 +11,7 @@ use super::Project;
 use super::history::{Histories, History};
 use super::overview::Cost;
 use crate::model::text::{clip, count, dollars, one_line, span};
-use crate::model::{Goal, State, Time};
+use crate::model::{State, Time};
 
 const TASK_COLUMNS: usize = 600;
 
@@ -71,11 +71,7 @@ impl Story {
     }
 
     fn task(&self) -> Option<String> {
-        let task = match &self.state.goal {
-            Goal::Plan { task } => task.as_ref().or(self.state.run.as_ref()?.task.as_ref())?,
-            Goal::Loop(spec) => &spec.prompt,
-            Goal::Guard => return None,
-        };
+        let task = self.state.task()?;
         Some(clip(task, TASK_COLUMNS))
     }
 

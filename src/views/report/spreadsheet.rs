@@ -43,7 +43,7 @@ fn rows(story: &Story) -> Vec<Row<'_>> {
         Row {
             kind: "run",
             name: project.label().0,
-            from: story.state.run.as_ref().map(|run| run.started_at),
+            from: story.state.run.started_at(),
             to: history.timeline.ended,
             usd: Some(project.cost.session),
             detail: Some(&project.reason),

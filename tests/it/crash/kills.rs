@@ -29,7 +29,7 @@ fn hammer(home: &Home, base: &ProjectConfig, round: u64, acknowledged: &mpsc::Se
             ..base.clone()
         };
         let request = Request::Command {
-            project: base.project_name.clone(),
+            project: base.project_name.as_str().into(),
             command: Box::new(Command::Reload(config.into())),
             env: None,
         };

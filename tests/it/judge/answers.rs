@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use actix::System;
 use claude_watchdog::judge::Judge;
+use claude_watchdog::model::Todo;
 use claude_watchdog::model::config::{ApiMode, ApiVia, PhaseConfig};
-use claude_watchdog::model::decision::{Action, Case, Decision, Impact, Method, NoJudge};
-use claude_watchdog::model::{Status, Todo};
+use claude_watchdog::model::decision::{
+    Action, Case, Decision, Impact, Method, NoJudge, Situation,
+};
 use serde_json::{Value, json};
 
 use super::bench::{assert_unusable, decide, judge_at, question};
@@ -18,7 +20,7 @@ fn failing_check(sandbox: &Sandbox) -> Case {
     let manual = "---\nname: db-locks\ndescription: Untangles Postgres deadlocks\n---\n";
     sandbox.write("skills/db/SKILL.md", manual);
     let mut case = Case {
-        status: Status::Error,
+        situation: Situation::CheckFailed,
         failure: Some("postgres: deadlock detected".into()),
         ..question("shop")
     };

@@ -6,9 +6,9 @@ use actix::{Actor, Addr, System};
 use claude_watchdog::actors::decider::{Decide, DeciderActor};
 use claude_watchdog::journal::Journal;
 use claude_watchdog::judge::Judge;
+use claude_watchdog::model::Env;
 use claude_watchdog::model::config::Api;
-use claude_watchdog::model::decision::{Case, Decision, Method, NoJudge};
-use claude_watchdog::model::{Env, Status};
+use claude_watchdog::model::decision::{Case, Decision, Method, NoJudge, Situation};
 use claude_watchdog::platform::Home;
 use futures_util::future::join_all;
 
@@ -31,7 +31,7 @@ pub fn judge_at(server: &Server) -> Judge {
 pub fn question(project: &str) -> Case {
     Case {
         project: project.into(),
-        status: Status::HasTodos,
+        situation: Situation::OpenTodos,
         reply: "Shall I go on?".into(),
         ..Case::default()
     }

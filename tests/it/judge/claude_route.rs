@@ -84,7 +84,7 @@ fn an_overload_is_retried_by_us_and_not_by_the_cli() {
 
 #[test]
 #[ignore = "needs Claude Code"]
-fn the_classifier_says_changed_unless_it_clearly_says_not() {
+fn the_classifier_answers_unless_it_is_throttled_or_fails() {
     let sandbox = Sandbox::with_claude();
     let says = |changed| Reply::tool("StructuredOutput", json!({"changed": changed}));
     sandbox
@@ -99,13 +99,13 @@ fn the_classifier_says_changed_unless_it_clearly_says_not() {
                 calls: vec!["Bash: make check".into()],
                 env: Arc::clone(&env),
             };
-            verdicts.push(decider.send(turn).await.unwrap());
+            verdicts.push(decider.send(turn).await.unwrap().ok());
         }
         verdicts
     });
     assert_eq!(
         verdicts,
-        [false, true, true, true],
+        [Some(false), None, Some(true), None],
         "the second is throttled"
     );
     assert!(sandbox.api.side_calls()[0].mentions("make check"));

@@ -1,27 +1,33 @@
-//! Fingerprints and worktrees, in every kind of checkout.
+//! Scans and worktrees, in every kind of checkout.
 
 use std::fs;
 use std::path::Path;
 
-use claude_watchdog::repo::{self, fingerprint};
+use claude_watchdog::model::Scan;
+use claude_watchdog::repo;
 use serde_json::json;
 
 use super::driver::{Driver, environment};
 use super::github::add_remote;
 use crate::support::{Sandbox, block_on};
 
+fn scan(folder: &Path) -> Scan {
+    repo::scan(folder).unwrap()
+}
+
 #[track_caller]
 fn assert_follows_content(sandbox: &Sandbox, folder: &Path) {
     let write = |name: &str, text: &str| {
         sandbox.write(folder.join(name), text);
-        fingerprint(folder)
+        scan(folder)
     };
     let first = write("new folder/é.txt", "1");
-    assert_ne!(write("new folder/é.txt", "2"), first);
+    let second = write("new folder/é.txt", "2");
+    assert!(second.tree != first.tree && second.content != first.content);
     assert_eq!(write("new folder/é.txt", "1"), first);
     assert_eq!(write(".claude-automation/current-state.json", "{}"), first);
     fs::remove_file(folder.join("new folder/é.txt")).unwrap();
-    assert_ne!(fingerprint(folder), first);
+    assert_ne!(scan(folder), first);
 }
 
 /// Takes a phase through `folder`, which must be a checkout with nothing uncommitted.
@@ -37,14 +43,43 @@ fn assert_commits(sandbox: &Sandbox, folder: &Path) {
     assert_eq!(driver.opens().1, "");
     sandbox.write(folder.join("a b.txt"), "a");
     driver.tells(r#"now: "a b.txt"."#);
+    let uncommitted = scan(folder).content;
     driver.commit("a b.txt", "a");
+    assert_eq!(scan(folder).content, uncommitted);
     driver.finishes("committed as");
 }
 
+#[cfg(unix)]
 #[test]
-fn the_fingerprint_follows_content_and_head_but_not_the_index_or_ignored_files() {
+fn every_kind_of_change_moves_the_content_and_committing_it_does_not() {
     let sandbox = Sandbox::new();
-    let print = || fingerprint(&sandbox.project);
+    let mut before = scan(&sandbox.project).content;
+    for change in [
+        "echo 1 > a",
+        "echo 2 > a",
+        "chmod +x a",
+        "mv a b",
+        "ln -s b link",
+        "rm link; ln -s elsewhere link",
+        "rm b; mkdir b; echo 3 > b/c",
+        "rm -r b; echo 4 > b",
+        "rm link",
+    ] {
+        let status = sandbox.program("sh").args(["-c", change]).status();
+        assert!(status.unwrap().success());
+        let changed = scan(&sandbox.project).content;
+        assert_ne!(changed, before, "{change}");
+        sandbox.git(&["add", "--all"]);
+        sandbox.git(&["commit", "-qm", change]);
+        assert_eq!(scan(&sandbox.project).content, changed, "{change}");
+        before = changed;
+    }
+}
+
+#[test]
+fn a_scan_follows_content_and_head_but_not_the_index_or_ignored_files() {
+    let sandbox = Sandbox::new();
+    let print = || scan(&sandbox.project);
     sandbox.write(".gitignore", "build/\n");
     sandbox.write("README.md", "Changed.\n");
     let changed = print();
@@ -54,19 +89,20 @@ fn the_fingerprint_follows_content_and_head_but_not_the_index_or_ignored_files()
     assert_eq!(print(), changed);
     sandbox.git(&["commit", "-qm", "One"]);
     let committed = print();
-    assert_ne!(committed, changed);
+    assert_ne!(committed.tree, changed.tree);
+    assert_eq!(committed.content, changed.content);
     sandbox.git(&["commit", "-qm", "Two", "--allow-empty"]);
     assert_ne!(print(), committed);
     assert_follows_content(&sandbox, &sandbox.project.join("build"));
 }
 
 #[test]
-fn the_fingerprint_sees_into_nested_repositories_and_does_not_read_huge_files() {
+fn a_scan_sees_into_nested_repositories_and_does_not_read_huge_files() {
     let sandbox = Sandbox::new();
     let nested = sandbox.repository("project/nested");
-    let before = fingerprint(&sandbox.project);
+    let before = scan(&sandbox.project);
     sandbox.write(nested.join("README.md"), "Changed.\n");
-    assert_ne!(fingerprint(&sandbox.project), before);
+    assert_ne!(scan(&sandbox.project), before);
 
     // Elsewhere a file of this length may really take up its space.
     let length: u64 = if cfg!(target_os = "linux") {
@@ -77,7 +113,7 @@ fn the_fingerprint_sees_into_nested_repositories_and_does_not_read_huge_files() 
     let huge = fs::File::create(sandbox.project.join("huge")).unwrap();
     let [small, large] = [length - 1, length].map(|length| {
         huge.set_len(length).unwrap();
-        fingerprint(&sandbox.project)
+        scan(&sandbox.project)
     });
     assert_ne!(small, large);
 }

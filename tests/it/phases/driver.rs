@@ -70,16 +70,18 @@ impl<'a> Driver<'a> {
             done: true,
         }];
         self.settle(|state, facts| {
+            let tree = repo::scan(&facts.config.repo_path).unwrap().tree;
             let verify = facts.config.verify.as_deref();
             let proof = Proof {
                 checks: verify.as_slice(),
                 task: None,
-                tree: repo::fingerprint(&facts.config.repo_path),
+                tree,
                 todos: &todos,
                 cost: Some(1.5),
                 reply: "It works now.",
             };
-            transition::close(state, facts, proof)
+            transition::protect(state, facts, tree)
+                .unwrap_or_else(|| transition::close(state, facts, proof))
         })
     }
 
@@ -98,6 +100,10 @@ impl<'a> Driver<'a> {
                     self.state.apply(now, &perform(job));
                 }
                 Next::WaitUntil(time) => self.now = time,
+                Next::Tell(text) => {
+                    self.state.note_told();
+                    return Next::Tell(text);
+                }
                 settled => return settled,
             }
         }

@@ -42,7 +42,10 @@ impl<'a> Night<'a> {
             for batch in self.batches.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
                 let (at, project, _) = batch[0].clone();
                 let events = batch.iter().map(|(.., event)| event.clone()).collect();
-                journal.append(Some(project), at, events).await.unwrap();
+                journal
+                    .append(Some(project.into()), at, events)
+                    .await
+                    .unwrap();
             }
             journal.close().await;
         });
@@ -74,7 +77,7 @@ impl<'a> Night<'a> {
 
     pub fn begin(&mut self, name: &str, task: &str, phases: &[&str]) -> &mut Self {
         let lead = Lead {
-            conversation: format!("{name}-session"),
+            conversation: format!("{name}-session").into(),
             folder: self.sandbox.home.join(name),
             ..Lead::default()
         };
@@ -118,16 +121,21 @@ impl<'a> Night<'a> {
         };
         self.event(Event::TodosChanged {
             todos: texts.iter().enumerate().map(todo).collect(),
+            listed: None,
         })
     }
 
     fn end_turn(&mut self, ending: Ending) -> &mut Self {
         let turn = TurnEnd {
-            id: self.at.to_string(),
+            id: self.at.to_string().into(),
             ending,
             tools: 1,
         };
-        self.event(Event::TurnEnded { turn, tree: TREE })
+        self.event(Event::TurnEnded {
+            turn,
+            tree: Some(TREE),
+            content: None,
+        })
     }
 
     pub fn reply(&mut self, text: &str, usd: f64) -> &mut Self {
@@ -169,7 +177,8 @@ impl<'a> Night<'a> {
         };
         self.event(Event::Checked {
             outcome,
-            tree: TREE,
+            tree: Some(TREE),
+            content: None,
         })
     }
 
@@ -215,7 +224,8 @@ impl<'a> Night<'a> {
         let pull_request = Some(format!("https://github.example/acme/shop/pull/{number}"));
         self.event(Event::Checked {
             outcome: CheckOutcome::Passed,
-            tree: TREE,
+            tree: Some(TREE),
+            content: None,
         })
         .event(Event::Transition(TransitionEvent::CommitConfirmed {
             commit: commit.into(),

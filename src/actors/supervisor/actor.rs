@@ -1,0 +1,307 @@
+//! Keeps one ProjectActor alive for each project, and wakes it when its session changes.
+
+use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use actix::prelude::*;
+use chrono::{TimeDelta, Utc};
+
+use super::watcher::{Changed, Watcher};
+use crate::actors::project::{Obey, ProjectActor, Report, Shutdown};
+use crate::actors::shared::{Shared, SleepDetector};
+use crate::claude::registry;
+use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
+use crate::platform::{KeepAwake, release_free_memory};
+use crate::sessions::LeadMemory;
+
+const RESTART_DELAY: Duration = Duration::from_secs(1);
+/// This many deaths within `FAULT_WINDOW` set a project aside.
+pub(super) const FAULTS: usize = 3;
+const FAULT_WINDOW: Duration = Duration::from_mins(10);
+/// Sessions that share a limit wake this far apart.
+const STAGGER: TimeDelta = TimeDelta::seconds(3);
+
+pub struct Supervisor {
+    shared: Rc<Shared>,
+    slots: HashMap<ProjectName, Slot>,
+    watcher: Watcher,
+    /// Held for the whole of a command, so that each is checked against what the last one did.
+    command_lock: Rc<tokio::sync::Mutex<()>>,
+    awake: Option<std::io::Result<KeepAwake>>,
+    sleeps: u64,
+}
+
+struct Slot {
+    handle: ProjectHandle,
+    deaths: VecDeque<Instant>,
+}
+
+#[derive(Clone)]
+pub struct ProjectHandle {
+    pub actor: Addr<ProjectActor>,
+    pub memory: Arc<LeadMemory>,
+}
+
+/// A project's handle. With `create`, one is made for a project that is about to be registered.
+pub struct Find {
+    pub name: ProjectName,
+    pub create: bool,
+}
+
+impl Message for Find {
+    type Result = Option<ProjectHandle>;
+}
+
+/// The process that each project last launched or found.
+pub struct Launched;
+
+impl Message for Launched {
+    type Result = Vec<(ProjectName, Process)>;
+}
+
+/// Ends every ProjectActor, and with them their checks.
+pub struct Close;
+
+impl Message for Close {
+    type Result = ();
+}
+
+impl Supervisor {
+    pub fn launch(shared: Rc<Shared>, command_lock: Rc<tokio::sync::Mutex<()>>) -> Addr<Self> {
+        Self::create(|ctx| Self {
+            shared,
+            slots: HashMap::new(),
+            watcher: Watcher::new(ctx.address().recipient()),
+            command_lock,
+            awake: None,
+            sleeps: 0,
+        })
+    }
+
+    fn spawn(
+        &self,
+        name: &ProjectName,
+        memory: Arc<LeadMemory>,
+        ctx: &Context<Self>,
+    ) -> ProjectHandle {
+        let actor = ProjectActor::new(
+            name,
+            memory.clone(),
+            self.shared.clone(),
+            ctx.address().recipient(),
+        )
+        .start();
+        ProjectHandle { actor, memory }
+    }
+
+    fn open_slot(&mut self, name: &ProjectName, ctx: &Context<Self>) -> ProjectHandle {
+        let handle = self.spawn(name, Arc::default(), ctx);
+        self.slots.insert(
+            name.clone(),
+            Slot {
+                handle: handle.clone(),
+                deaths: VecDeque::new(),
+            },
+        );
+        handle
+    }
+
+    /// The new actor has the old one's memory, and its state from the log.
+    fn replace(&mut self, name: &ProjectName, ctx: &Context<Self>) {
+        let Some(mut slot) = self.slots.remove(name) else {
+            return;
+        };
+        slot.deaths.retain(|at| at.elapsed() < FAULT_WINDOW);
+        slot.deaths.push_back(Instant::now());
+        slot.handle = self.spawn(name, slot.handle.memory, ctx);
+        if slot.deaths.len() < FAULTS {
+            slot.handle.memory.wake();
+        } else {
+            let reason = format!(
+                "Its actor failed {FAULTS} times in ten minutes. The supervisor's output has the cause."
+            );
+            slot.handle
+                .actor
+                .do_send(Obey(Command::SetAside { reason }, None));
+        }
+        self.slots.insert(name.clone(), slot);
+    }
+
+    fn close_slot(&mut self, name: ProjectName, ctx: &mut Context<Self>) {
+        let command_lock = self.command_lock.clone();
+        let no_command_runs = async move { drop(command_lock.lock().await) };
+        ctx.spawn(no_command_runs.into_actor(self).map(move |(), this, _| {
+            if this.shared.journal.project(&name).is_none()
+                && let Some(slot) = this.slots.remove(&name)
+            {
+                slot.handle.actor.do_send(Shutdown);
+            }
+        }));
+    }
+
+    fn share_limit(&self, of: &State, until: Time) {
+        let world = self.shared.journal.world();
+        let account = of.lead.as_ref().map(|lead| &lead.config_dir);
+        let shares = |state: &&Arc<State>| {
+            state.name != of.name && state.driven_lead().map(|lead| &lead.config_dir) == account
+        };
+        let slots = world
+            .projects
+            .values()
+            .filter(shares)
+            .filter_map(|state| self.slots.get(&state.name));
+        for (slot, place) in slots.zip(1..) {
+            slot.handle.actor.do_send(Obey(
+                Command::Limit {
+                    until: until + STAGGER * place,
+                },
+                None,
+            ));
+        }
+    }
+
+    fn slot_led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<&Slot> {
+        self.slots
+            .get(&self.shared.journal.world().led_by(matches)?.name)
+    }
+
+    fn beat(&mut self, ctx: &mut Context<Self>) {
+        let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
+        let sleeps = self.shared.sleep_detector.sleeps(Utc::now());
+        let has_slept = std::mem::replace(&mut self.sleeps, sleeps) != sleeps;
+        for slot in self.slots.values() {
+            slot.handle
+                .memory
+                .sweep(if has_slept { Duration::ZERO } else { sweep });
+        }
+        self.watcher.retry();
+        self.keep_awake();
+        release_free_memory();
+        // Not `run_interval`, which makes up for missed beats in a burst.
+        ctx.run_later(SleepDetector::BEAT.min(sweep), Self::beat);
+    }
+
+    fn keep_awake(&mut self) {
+        let world = self.shared.journal.world();
+        let is_active = |state: &Arc<State>| {
+            state.standing() == Standing::Active && state.driven_lead().is_some()
+        };
+        if !self.shared.settings.config.keep_awake || !world.projects.values().any(is_active) {
+            self.awake = None;
+        } else if self.awake.is_none() {
+            let awake = KeepAwake::start();
+            match &awake {
+                Ok(_) => {
+                    tracing::info!("keeping the machine awake; a closed lid still puts it to sleep")
+                }
+                Err(error) => tracing::warn!("cannot keep the machine awake: {error}"),
+            }
+            self.awake = Some(awake);
+        }
+    }
+}
+
+impl Actor for Supervisor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        let names: Vec<_> = self
+            .shared
+            .journal
+            .world()
+            .projects
+            .keys()
+            .cloned()
+            .collect();
+        for name in names {
+            self.open_slot(&name, ctx)
+                .actor
+                .do_send(Obey(Command::Woke, None));
+        }
+        self.beat(ctx);
+    }
+}
+
+impl Handler<Report> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, report: Report, ctx: &mut Context<Self>) {
+        match report {
+            Report::Died(name) => {
+                tracing::error!("{name}: its actor failed, and is rebuilt from the log");
+                ctx.run_later(RESTART_DELAY, move |this, ctx| this.replace(&name, ctx));
+            }
+            Report::Retired(name) => self.close_slot(name, ctx),
+            Report::Lead(config_dir) => {
+                self.watcher.add(config_dir);
+                if self.awake.is_none() {
+                    self.keep_awake();
+                }
+            }
+            Report::Limit { of, until } => self.share_limit(&of, until),
+        }
+    }
+}
+
+impl Handler<Find> for Supervisor {
+    type Result = Option<ProjectHandle>;
+
+    fn handle(
+        &mut self,
+        Find { name, create }: Find,
+        ctx: &mut Context<Self>,
+    ) -> Option<ProjectHandle> {
+        let known = self.slots.get(&name).map(|slot| slot.handle.clone());
+        known.or_else(|| create.then(|| self.open_slot(&name, ctx)))
+    }
+}
+
+impl Handler<Close> for Supervisor {
+    type Result = ResponseFuture<()>;
+
+    fn handle(&mut self, _: Close, _: &mut Context<Self>) -> Self::Result {
+        self.awake = None;
+        let ends: Vec<_> = self
+            .slots
+            .drain()
+            .map(|(_, slot)| slot.handle.actor.send(Shutdown))
+            .collect();
+        Box::pin(async move { drop(futures_util::future::join_all(ends).await) })
+    }
+}
+
+impl Handler<Changed> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Changed { config, pid }: Changed, ctx: &mut Context<Self>) {
+        if let Some(slot) =
+            self.slot_led_by(|lead| lead.process().is_some_and(|process| process.pid == pid))
+        {
+            return slot.handle.memory.wake();
+        }
+        // A stranger matters only if it has opened a lead's conversation.
+        let read = tokio::task::spawn_blocking(move || {
+            registry::entry(&config, pid).and_then(|entry| Some((entry.process()?, entry)))
+        });
+        ctx.spawn(read.into_actor(self).map(|found, this, _| {
+            if let Ok(Some((process, entry))) = found
+                && let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id)
+            {
+                slot.handle.memory.note_rival(process);
+            }
+        }));
+    }
+}
+
+impl Handler<Launched> for Supervisor {
+    type Result = Vec<(ProjectName, Process)>;
+
+    fn handle(&mut self, _: Launched, _: &mut Context<Self>) -> Self::Result {
+        let launched = |(name, slot): (&ProjectName, &Slot)| {
+            Some((name.clone(), slot.handle.memory.process()?))
+        };
+        self.slots.iter().filter_map(launched).collect()
+    }
+}

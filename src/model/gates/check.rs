@@ -1,0 +1,29 @@
+//! The check has passed on this content.
+//!
+//! A pass holds for as long as the content and the commands are the same. A failure holds for one
+//! turn only, since its cause may lie outside the folder.
+
+use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use crate::model::decision::Situation;
+use crate::model::{Effect, Event, Request, Review, Status};
+
+pub fn judge(work: &Candidate) -> Finding {
+    let pass = (work.run.passes).find(work.scan.content, work.state.commands());
+    let run_it = Ruling::Need(Request::Perform(Effect::Check));
+    let finding = match work.review {
+        Review::Failed { .. } => {
+            return Ruling::HandBack(Shortfall::ForDecision(Situation::CheckFailed)).into();
+        }
+        _ if pass.is_some() => return Ruling::Pass.into(),
+        Review::Passed(_) | Review::Proved(_) => run_it.after(Event::CheckVoided),
+        Review::Open => run_it.into(),
+    };
+    // Even with no command, the check makes sure that a web session has pushed its work.
+    let commands = work.state.checks().join(" && ");
+    if commands.is_empty() {
+        return finding;
+    }
+    finding
+        .labelled(Status::InProgress, format!("checking: {commands}"))
+        .with_effect(format!("run {commands}"))
+}

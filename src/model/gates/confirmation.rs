@@ -1,0 +1,29 @@
+//! Something speaks for the work being all that was asked: a todo list that was worked off, or a
+//! turn that was asked to compare the two and changed nothing.
+
+use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use crate::model::decision::Situation;
+use crate::model::{Call, Cause};
+
+/// A file that changes in every turn looks like progress, so the breaker would never trip.
+const MOST_CONFIRMATIONS: u32 = 10;
+
+pub fn judge(work: &Candidate) -> Finding {
+    let phase = &work.run.phase;
+    let is_vouched_for = phase.todo_evidence.vouches(work.lead, &work.state.todos);
+    let is_confirmed = phase.confirmed.is_some() && phase.confirmed == work.run.turn.content_left();
+    // A loop's clean turns are its confirmation.
+    if is_vouched_for || is_confirmed || work.is_loop() || work.is_landing() {
+        Ruling::Pass
+    } else if phase.confirmations < MOST_CONFIRMATIONS {
+        Ruling::HandBack(Shortfall::ForDecision(Situation::Unconfirmed))
+    } else {
+        let title = format!("asked {MOST_CONFIRMATIONS} times to confirm the work, and files changed each time");
+        let detail = format!(
+            "If a file changes in every turn, such as a log, have git ignore it. The last reply:\n{}",
+            work.run.reply()
+        );
+        Ruling::AskPerson(Call::new(Cause::Unconfirmed, title, detail))
+    }
+    .into()
+}

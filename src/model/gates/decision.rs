@@ -1,0 +1,18 @@
+//! The rules, or the judge where the case turns on prose, accept the work.
+
+use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use crate::model::decision::Situation;
+use crate::model::{Event, Review};
+
+pub fn judge(work: &Candidate) -> Finding {
+    let (tree, content) = (work.scan.tree, work.scan.content);
+    match work.review {
+        Review::Proved(pass) if pass.scan().content == content => Ruling::Pass.into(),
+        _ if work.is_loop() => Ruling::Pass.into(),
+        _ if work.is_landing() => Ruling::Pass.after(Event::PhaseProved {
+            tree,
+            content: Some(content),
+        }),
+        _ => Ruling::HandBack(Shortfall::ForDecision(Situation::Complete(work.scan))).into(),
+    }
+}

@@ -1,0 +1,147 @@
+//! What a gate is shown, and what it can answer.
+
+use crate::model::decision::Situation;
+use crate::model::transition::{GitStep, Next};
+use crate::model::{
+    Call, Cause, Effect, Event, Goal, LastTurn, Lead, Observation, Purpose, Request, Review, Run,
+    Scan, Stage, State, Status, Time, Turn,
+};
+
+/// A tree that never settles is not checked for ever.
+const RECHECKS: u32 = 3;
+
+/// Work that may be done: the session rests after a turn, and nothing is on its way to it.
+pub struct Candidate<'a> {
+    pub state: &'a State,
+    pub run: &'a Run,
+    pub lead: &'a Lead,
+    pub last: &'a LastTurn,
+    pub review: &'a Review,
+    pub seen: &'a Observation,
+    pub scan: Scan,
+    pub now: Time,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(state: &'a State, seen: &'a Observation, now: Time) -> Option<Self> {
+        let run = state.live_run()?;
+        let Turn::Over { last, review } = &run.turn else {
+            return None;
+        };
+        let scan = match review {
+            Review::Passed(pass) | Review::Proved(pass) if run.counters.rechecks >= RECHECKS => {
+                pass.scan()
+            }
+            _ => seen.scan?,
+        };
+        Some(Self {
+            state,
+            run,
+            lead: state.lead.as_ref()?,
+            last,
+            review,
+            seen,
+            scan,
+            now,
+        })
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self.state.goal, Goal::Loop(_))
+    }
+
+    /// Whether the work was accepted before, and has only been committed or mended since.
+    pub fn is_landing(&self) -> bool {
+        self.run.phase.stage == Stage::Landing
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Ruling {
+    Pass,
+    /// The gate needs this done, and is asked again once its result is on record.
+    Need(Request),
+    WaitUntil(Time),
+    HandBack(Shortfall),
+    AskPerson(Call),
+}
+
+/// Why the work goes back to the session.
+#[derive(Debug, PartialEq)]
+pub enum Shortfall {
+    /// The turn did not reach a reply.
+    Unfinished,
+    /// A loop has not had its clean turns.
+    Unsettled,
+    /// The rules or the judge choose the words, or call a person instead.
+    ForDecision(Situation),
+    /// The gate has its own words, and its own bound on how often it says them.
+    Say(Purpose, String),
+}
+
+/// A ruling, with what goes with it.
+pub struct Finding {
+    pub ruling: Ruling,
+    /// These are recorded first, so the next gate sees them.
+    pub events: Vec<Event>,
+    /// What a person is shown meanwhile.
+    pub label: Option<(Status, String)>,
+    /// What a dry run records in place of all this. Without it, a dry run goes ahead.
+    pub effect: Option<String>,
+}
+
+impl From<Ruling> for Finding {
+    fn from(ruling: Ruling) -> Self {
+        Self {
+            ruling,
+            events: Vec::new(),
+            label: None,
+            effect: None,
+        }
+    }
+}
+
+impl Ruling {
+    pub fn after(self, event: Event) -> Finding {
+        Finding {
+            events: vec![event],
+            ..self.into()
+        }
+    }
+}
+
+impl Finding {
+    /// What a step of the transition comes to. If it needs a person, this is the call's head.
+    pub fn of_git(step: GitStep, cause: Cause, title: String) -> Self {
+        let ruling = match step.next {
+            Next::Do(job) => Ruling::Need(Request::Perform(Effect::Git(job))),
+            Next::Tell(text) => Ruling::HandBack(Shortfall::Say(Purpose::Transition, text)),
+            Next::WaitUntil(time) => Ruling::WaitUntil(time),
+            Next::CallPerson(reason) => Ruling::AskPerson(Call::new(cause, title, reason)),
+            Next::Opened { .. } | Next::Finished { .. } => Ruling::Pass,
+        };
+        Self {
+            events: step.events.into_iter().map(Event::Transition).collect(),
+            ..ruling.into()
+        }
+    }
+
+    pub fn labelled(self, status: Status, reason: impl Into<String>) -> Self {
+        let label = Some((status, reason.into()));
+        Self { label, ..self }
+    }
+
+    pub fn with_effect(self, effect: impl Into<String>) -> Self {
+        let effect = Some(effect.into());
+        Self { effect, ..self }
+    }
+}
+
+/// What may be said of work that the gates have passed.
+pub fn verdict(state: &State) -> &'static str {
+    if state.checks().is_empty() {
+        "done, not verified"
+    } else {
+        "done, and the check passes"
+    }
+}

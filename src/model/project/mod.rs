@@ -1,0 +1,340 @@
+//! One project's protocol around `step`, without I/O. Its actor, the simulation and the model's
+//! tests all drive this.
+//!
+//! Invariants:
+//! - No request starts before the events of its step are on disk.
+//! - The state is only ever the log's own fold.
+//! - The outcome of an effect is always recorded. Any other result is dropped once it is stale.
+
+mod protocol;
+#[cfg(test)]
+mod tests;
+mod tickets;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+pub use self::protocol::{Action, Message};
+pub use self::tickets::Ticket;
+use self::tickets::{Kind, Tickets};
+use super::step::{Mode, Step, step};
+use super::{Command, Input, ProjectName, Request, State, Time};
+
+const DISK_RETRY: TimeDelta = TimeDelta::seconds(5);
+
+pub struct Core<R> {
+    name: ProjectName,
+    state: Option<Arc<State>>,
+    mode: Mode,
+    log: Log<R>,
+    /// Inputs that wait for the log.
+    queue: VecDeque<Queued<R>>,
+    tickets: Tickets,
+    attention: Attention,
+    alarm: Option<Time>,
+    actions: Vec<Action<R>>,
+}
+
+/// What the core is doing with the log.
+enum Log<R> {
+    Idle,
+    Appending {
+        /// What follows once its events are on disk.
+        step: Step,
+        reply: Option<R>,
+        /// An effect that is not on record might be repeated, so its outcome is kept until it is.
+        outcome: Option<Input>,
+    },
+    /// An append has failed. Nothing is done until the alarm or a command tries again.
+    Stalled,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Attention {
+    Current,
+    ObservationDue,
+    /// Its actor keeps failing, so it observes nothing until a person's next command.
+    SetAside,
+}
+
+struct Queued<R> {
+    input: Input,
+    reply: Option<R>,
+    /// The epoch that a result was gathered in, if it counts in that epoch only.
+    valid_in: Option<u64>,
+}
+
+impl<R> Queued<R> {
+    fn new(input: Input, reply: Option<R>) -> Self {
+        let valid_in = None;
+        Self {
+            input,
+            reply,
+            valid_in,
+        }
+    }
+}
+
+impl<R> Core<R> {
+    pub fn new(name: ProjectName, state: Option<Arc<State>>, mode: Mode) -> Self {
+        Self {
+            name,
+            state,
+            mode,
+            log: Log::Idle,
+            queue: VecDeque::new(),
+            tickets: Tickets::default(),
+            attention: Attention::Current,
+            alarm: None,
+            actions: Vec::new(),
+        }
+    }
+
+    pub fn name(&self) -> &ProjectName {
+        &self.name
+    }
+
+    pub fn state(&self) -> Option<&Arc<State>> {
+        self.state.as_ref()
+    }
+
+    /// The actions are to be carried out in order.
+    pub fn handle(&mut self, message: Message<R>, now: Time) -> Vec<Action<R>> {
+        match message {
+            Message::Command(command, reply) => self.accept(command, reply),
+            Message::Wake => self.want_observation(),
+            Message::Alarm => {
+                self.alarm = None;
+                self.end_stall();
+                self.want_observation();
+            }
+            Message::Slept => self.wake_from_sleep(),
+            Message::Returned(ticket, input) => self.take_result(ticket, input),
+            Message::Appended(Ok(state)) => self.finish_append(state),
+            Message::Appended(Err(why)) => self.stall(&why, now),
+        }
+        self.work_off(now);
+        std::mem::take(&mut self.actions)
+    }
+
+    fn accept(&mut self, command: Command, reply: Option<R>) {
+        match command {
+            Command::SetAside { .. } => self.attention = Attention::SetAside,
+            Command::Limit { .. } | Command::Woke => {}
+            _ if self.attention == Attention::SetAside => self.attention = Attention::Current,
+            _ => {}
+        }
+        self.end_stall();
+        self.queue
+            .push_back(Queued::new(Input::Command(command), reply));
+    }
+
+    fn end_stall(&mut self) {
+        if matches!(self.log, Log::Stalled) {
+            self.log = Log::Idle;
+        }
+    }
+
+    fn want_observation(&mut self) {
+        if self.attention == Attention::Current {
+            self.attention = Attention::ObservationDue;
+        }
+    }
+
+    /// What was being read or checked across a sleep is not to be trusted, and no timer is either.
+    fn wake_from_sleep(&mut self) {
+        self.alarm = None;
+        self.end_stall();
+        self.abandon(|kind, _| matches!(kind, Kind::Observe | Kind::Check | Kind::Decide));
+        self.queue.retain(|queued| queued.valid_in.is_none());
+        // It goes on record first, or the events of the next input would count the sleep as work.
+        self.queue
+            .push_front(Queued::new(Input::Command(Command::Woke), None));
+    }
+
+    fn abandon(&mut self, matches: impl Fn(Kind, u64) -> bool) {
+        for ticket in self.tickets.withdraw(matches) {
+            self.actions.push(Action::Abandon(ticket));
+            self.want_observation();
+        }
+    }
+
+    fn take_result(&mut self, ticket: Ticket, input: Option<Input>) {
+        let Some((kind, epoch)) = self.tickets.redeem(ticket) else {
+            return;
+        };
+        // An observation that overlapped the check may have scanned the check's half-written files.
+        if kind == Kind::Check {
+            self.abandon(|kind, _| kind == Kind::Observe);
+        }
+        match input {
+            Some(input) => self.queue.push_back(Queued {
+                valid_in: (!input.is_outcome()).then_some(epoch),
+                input,
+                reply: None,
+            }),
+            None => self.want_observation(),
+        }
+    }
+
+    /// Steps through the queue until something has to be appended, or all is done.
+    fn work_off(&mut self, now: Time) {
+        while matches!(self.log, Log::Idle) {
+            if let Some(queued) = self.queue.pop_front() {
+                self.feed(queued, now);
+            } else if self.may_observe() {
+                self.observe();
+            } else {
+                return self.release_hook_if_idle();
+            }
+        }
+    }
+
+    fn feed(&mut self, queued: Queued<R>, now: Time) {
+        let Queued {
+            input,
+            reply,
+            valid_in,
+        } = queued;
+        let state = self.state.as_deref();
+        if valid_in.is_some_and(|epoch| state.is_none_or(|state| state.epoch != epoch)) {
+            return self.want_observation();
+        }
+        let outcome = input.is_outcome().then(|| input.clone());
+        match step(&self.name, state, input, now, self.mode) {
+            Ok(step) if step.events.is_empty() => self.carry_out(step, reply),
+            Ok(mut step) => {
+                let events = std::mem::take(&mut step.events);
+                self.actions.push(Action::Append { at: now, events });
+                self.log = Log::Appending {
+                    step,
+                    reply,
+                    outcome,
+                };
+            }
+            Err(refusal) => {
+                let refused = reply.map(|reply| Action::Reply(reply, Err(refusal)));
+                self.actions.extend(refused);
+                if self.state.is_none() {
+                    self.actions.push(Action::Retired);
+                }
+            }
+        }
+    }
+
+    fn finish_append(&mut self, state: Option<Arc<State>>) {
+        let Log::Appending { step, reply, .. } = std::mem::replace(&mut self.log, Log::Idle) else {
+            return;
+        };
+        self.state = state;
+        match self.state.as_ref().map(|state| state.epoch) {
+            Some(current) => self.abandon(|kind, epoch| {
+                epoch != current && matches!(kind, Kind::Check | Kind::Decide)
+            }),
+            None => {
+                self.abandon(|_, _| true);
+                self.actions.push(Action::Retired);
+            }
+        }
+        self.carry_out(step, reply);
+    }
+
+    fn carry_out(&mut self, step: Step, reply: Option<R>) {
+        let obeyed = reply.map(|reply| Action::Reply(reply, Ok(())));
+        self.actions.extend(obeyed);
+        if let Some(time) = step.wake_at {
+            self.set_alarm(time);
+        }
+        self.actions
+            .extend(step.shared_limit.map(Action::ShareLimit));
+        for request in step.requests {
+            match request {
+                Request::Observe => self.want_observation(),
+                request => self.start(request),
+            }
+        }
+    }
+
+    fn start(&mut self, request: Request) {
+        if let Some(state) = self.state.as_ref().filter(|state| state.lead.is_some())
+            && let Some(ticket) = self.tickets.issue(&request, state.epoch)
+        {
+            self.actions.push(Action::Start(ticket, request));
+        }
+    }
+
+    fn set_alarm(&mut self, time: Time) {
+        if self.alarm.is_none_or(|set_for| time < set_for) {
+            self.alarm = Some(time);
+            self.actions.push(Action::SetAlarm(time));
+        }
+    }
+
+    /// While something is being done to the session, an observation of it would mislead.
+    fn may_observe(&self) -> bool {
+        let blockers = [Kind::Observe, Kind::Send, Kind::Keys];
+        self.attention == Attention::ObservationDue
+            && !blockers.into_iter().any(|kind| self.tickets.is_out(kind))
+    }
+
+    fn observe(&mut self) {
+        self.attention = Attention::Current;
+        match &self.state {
+            Some(state) if state.driven_lead().is_some() => self.start(Request::Observe),
+            // Only the clock can matter to a run that is over.
+            Some(state) if state.is_complete() => {
+                let nothing = Input::Observed(Box::default());
+                self.queue.push_back(Queued::new(nothing, None));
+            }
+            _ => {}
+        }
+    }
+
+    fn release_hook_if_idle(&mut self) {
+        let state = self.state.as_deref();
+        let is_over =
+            state.and_then(State::live_run).is_none() || self.attention == Attention::SetAside;
+        if self.tickets.is_empty() || is_over {
+            self.actions.push(Action::ReleaseHook {
+                even_unseen: is_over,
+                note: state.and_then(note_for_person),
+            });
+        }
+    }
+
+    /// Nothing is performed that could not be recorded, and no command is kept for later.
+    fn stall(&mut self, why: &str, now: Time) {
+        let Log::Appending { reply, outcome, .. } = std::mem::replace(&mut self.log, Log::Stalled)
+        else {
+            return;
+        };
+        let (asked, kept): (VecDeque<_>, _) =
+            self.queue.drain(..).partition(|it| it.reply.is_some());
+        self.queue = kept;
+        let waiting = asked.into_iter().filter_map(|queued| queued.reply);
+        for reply in reply.into_iter().chain(waiting) {
+            self.actions.push(Action::Reply(reply, Err(why.into())));
+        }
+        if let Some(outcome) = outcome {
+            self.queue.push_front(Queued::new(outcome, None));
+        }
+        self.actions.push(Action::ReleaseHook {
+            even_unseen: true,
+            note: Some(format!("Watchdog: paused, because {why}")),
+        });
+        self.set_alarm(now + DISK_RETRY);
+    }
+}
+
+fn note_for_person(state: &State) -> Option<String> {
+    match (state.hold(), state.ended()) {
+        (Some(hold), _) => Some(format!(
+            "Watchdog: {}. To go on:\n{}",
+            hold.title,
+            hold.remedy(&state.name)
+        )),
+        (None, ended) => ended.map(|ended| format!("Watchdog: {}.", ended.summary)),
+    }
+}

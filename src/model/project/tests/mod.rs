@@ -1,0 +1,36 @@
+//! Given a project, when something is seen, then a step.
+
+mod gates;
+mod harness;
+mod looping;
+mod people;
+mod protocol;
+mod recovery;
+mod routing;
+mod work;
+
+use chrono::TimeDelta;
+
+use self::harness::{Harness, LEAD, NAME, terminal};
+use crate::model::config::{PhaseConfig, ProjectConfig};
+use crate::model::step::Mode;
+use crate::model::*;
+
+const THEIRS: Process = Process { pid: 8, started: 2 };
+
+fn todos(done: &[bool]) -> Vec<Todo> {
+    done.iter()
+        .zip(1..)
+        .map(|(&done, number)| Todo {
+            text: format!("todo {number}"),
+            done,
+        })
+        .collect()
+}
+
+fn phase(name: &str) -> PhaseConfig {
+    PhaseConfig {
+        name: name.into(),
+        ..PhaseConfig::default()
+    }
+}

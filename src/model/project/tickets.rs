@@ -1,0 +1,78 @@
+//! The requests that are out. There is at most one of each kind.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Effect, Request};
+
+/// Names one request, from its start to its return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket(u64);
+
+/// Requests of one kind would get in each other's way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Observe,
+    Check,
+    Decide,
+    Send,
+    EndProcess,
+    /// Answering a dialog and cutting a turn both press keys.
+    Keys,
+    Git,
+}
+
+impl Kind {
+    fn of(request: &Request) -> Self {
+        match request {
+            Request::Observe => Self::Observe,
+            Request::Decide(_) | Request::Classify(_) => Self::Decide,
+            Request::Perform(Effect::Check) => Self::Check,
+            Request::Perform(Effect::Send(_)) => Self::Send,
+            Request::Perform(Effect::EndProcess(_)) => Self::EndProcess,
+            Request::Perform(Effect::Answer(_) | Effect::Cut) => Self::Keys,
+            Request::Perform(Effect::Git(_)) => Self::Git,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tickets {
+    /// Each with the epoch in which it was issued.
+    out: BTreeMap<Kind, (Ticket, u64)>,
+    issued: u64,
+}
+
+impl Tickets {
+    /// `None` if one of its kind is out already.
+    pub fn issue(&mut self, request: &Request, epoch: u64) -> Option<Ticket> {
+        let kind = Kind::of(request);
+        if self.is_out(kind) {
+            return None;
+        }
+        self.issued += 1;
+        let ticket = Ticket(self.issued);
+        self.out.insert(kind, (ticket, epoch));
+        Some(ticket)
+    }
+
+    /// Its kind and epoch, unless it was abandoned or has come back before.
+    pub fn redeem(&mut self, ticket: Ticket) -> Option<(Kind, u64)> {
+        let (&kind, &(_, epoch)) = self.out.iter().find(|(_, (out, _))| *out == ticket)?;
+        self.out.remove(&kind);
+        Some((kind, epoch))
+    }
+
+    /// Takes back those whose kind and epoch match.
+    pub fn withdraw(&mut self, matches: impl Fn(Kind, u64) -> bool) -> Vec<Ticket> {
+        let withdrawn = (self.out).extract_if(.., |kind, (_, epoch)| matches(*kind, *epoch));
+        withdrawn.map(|(_, (ticket, _))| ticket).collect()
+    }
+
+    pub fn is_out(&self, kind: Kind) -> bool {
+        self.out.contains_key(&kind)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.out.is_empty()
+    }
+}

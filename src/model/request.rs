@@ -1,0 +1,85 @@
+//! What the model asks of the outside world, and what comes back.
+
+use super::decision::{Case, Decision, NoJudge, Situation};
+use super::looping::ToolCall;
+use super::transition::{Job, Outcome};
+use super::{
+    Channel, CheckOutcome, Command, Instruction, Lead, Marker, Observation, Process, Scan, Verdict,
+};
+
+/// The Detector observes, the Decider decides and classifies, and the Executor performs.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    Observe,
+    Decide(Box<Case>),
+    Classify(Vec<ToolCall>),
+    Perform(Effect),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Run `State::checks`, then scan the folder.
+    Check,
+    Send(Instruction),
+    /// End a process that is, or was, the lead.
+    EndProcess(Process),
+    /// End the running turn, where that can be done safely.
+    Cut,
+    /// Answer the open dialog.
+    Answer(Verdict),
+    Git(Job),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    Command(Command),
+    Observed(Box<Observation>),
+    /// Only a check that cannot start has no scan.
+    Checked {
+        outcome: CheckOutcome,
+        scan: Option<Scan>,
+    },
+    Decided {
+        situation: Situation,
+        decision: Decision,
+    },
+    /// Whether a loop's unclear tool calls changed a file.
+    Classified(Result<bool, NoJudge>),
+    /// `lead` is set when the instruction went with a launch.
+    Sent {
+        marker: Marker,
+        result: Result<Channel, SendError>,
+        lead: Option<Box<Lead>>,
+    },
+    ProcessEnded {
+        process: Process,
+        result: Result<(), String>,
+    },
+    AnswerSent(Result<(), String>),
+    Git(Outcome),
+}
+
+impl Input {
+    /// The outcome of an effect is recorded whatever has happened since. Anything else is
+    /// dropped if the epoch has moved on.
+    pub fn is_outcome(&self) -> bool {
+        matches!(
+            self,
+            Self::Sent { .. } | Self::ProcessEnded { .. } | Self::AnswerSent(_) | Self::Git(_)
+        )
+    }
+}
+
+/// Why an instruction did not go. In every case, nothing was sent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SendError {
+    #[error("{0}")]
+    Failed(String),
+    /// The session is no longer as it was seen. That is no fault.
+    #[error("the session had moved on")]
+    Overtaken,
+    #[error("{0}")]
+    NeedsRestart(String),
+    #[error("{0}")]
+    NeedsPerson(String),
+}

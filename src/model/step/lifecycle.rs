@@ -1,0 +1,102 @@
+//! The start and the end of a phase, a run and a project.
+
+use chrono::TimeDelta;
+
+use super::context::{Cx, Flow, STOP};
+use crate::model::gates::verdict;
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::{Effect, Event, LeadKind, Process, Request, RunState, State, Status};
+
+/// How long a finished project that nobody registered is remembered.
+const KEPT_FOR: TimeDelta = TimeDelta::days(30);
+
+pub fn start_run(cx: &mut Cx, invited: bool) {
+    let [a, b, ..] = cx.entropy();
+    let index = match cx.state.run {
+        RunState::Unstarted { first_phase } => first_phase,
+        RunState::Live(_) | RunState::Ended(_) => 0,
+    };
+    let last = cx.state.config.phases.len().saturating_sub(1);
+    cx.record(Event::RunStarted {
+        tag: format!("{a:02x}{b:02x}"),
+        invited,
+    });
+    start_phase(cx, index.min(last));
+}
+
+fn start_phase(cx: &mut Cx, index: usize) {
+    let settings = cx.state.config.phases.get(index);
+    let name = settings.map_or("task", |phase| &phase.name).to_owned();
+    cx.record(Event::PhaseStarted { index, name });
+    cx.request(Request::Observe);
+}
+
+/// Every gate has passed.
+pub fn finish_phase(cx: &mut Cx) -> Flow {
+    let run = cx.run()?;
+    let (index, name) = (run.phase.index, run.phase.name.clone());
+    let (summary, pull_request) = run.transition.result(index).unwrap_or_default();
+    let (summary, pull_request) = (summary.to_owned(), pull_request.map(String::from));
+    let title = format!("{name} is {}", verdict(&cx.state));
+    let notice = Notice::new(NoticeKind::PhaseComplete, title, &summary);
+    cx.record(Event::PhaseCompleted {
+        name,
+        summary,
+        pull_request: pull_request.clone(),
+    });
+    if index + 1 >= cx.state.config.phases.len() {
+        let verified = !cx.state.checks().is_empty();
+        return complete(cx, verified, verdict(&cx.state).into(), pull_request);
+    }
+    cx.record(Event::Notified(notice.with_link(pull_request)));
+    start_phase(cx, index + 1);
+    STOP
+}
+
+pub fn complete(cx: &mut Cx, verified: bool, summary: String, link: Option<String>) -> Flow {
+    let notice = Notice::new(NoticeKind::ProjectComplete, &summary, cx.run()?.reply());
+    cx.record(Event::Notified(notice.with_link(link)));
+    cx.set_status(Status::PhaseComplete, &summary);
+    cx.record(Event::RunCompleted { verified, summary });
+    tidy_up(cx)
+}
+
+/// After a run: ends our own sessions, and in time forgets a project that nobody registered.
+pub fn tidy_up(cx: &mut Cx) -> Flow {
+    let Some(ended_at) = cx.state.ended().map(|ended| ended.at) else {
+        return STOP;
+    };
+    let ours = (cx.state.leftovers.first().copied()).or_else(|| own_headless(&cx.state));
+    match ours {
+        Some(process) if !cx.is_dry_run() => cx.perform(Effect::EndProcess(process)),
+        _ if cx.state.source.is_none() => {
+            cx.wait_until(ended_at + KEPT_FOR)?;
+            retire(cx, "it ended a month ago")?;
+        }
+        _ => {}
+    }
+    STOP
+}
+
+pub fn retire(cx: &mut Cx, reason: &str) -> Flow {
+    cx.record(Event::Unregistered {
+        reason: reason.into(),
+    });
+    STOP
+}
+
+/// A process that we started stays on record until it has ended, so a crash cannot leave two copies.
+pub fn end_leftover(cx: &mut Cx) {
+    if let Some(&process) = cx.state.leftovers.first() {
+        cx.perform(Effect::EndProcess(process));
+    }
+}
+
+pub fn own_headless(state: &State) -> Option<Process> {
+    let lead = state.lead.as_ref()?;
+    if lead.kind() == LeadKind::Headless {
+        lead.process()
+    } else {
+        None
+    }
+}
