@@ -40,25 +40,10 @@ impl Handler<Observe> for DetectorActor {
             if let Some(env) = context.memory.take_new_env() {
                 journal.learn(&env);
             }
-            let mut seen = seen.unwrap_or_else(|why| Observation {
+            seen.unwrap_or_else(|why| Observation {
                 activity: Activity::Unreadable(why),
                 ..Observation::default()
-            });
-            // These are compared with what the log holds, and would otherwise be news for ever.
-            let listed = match &mut seen.checklist {
-                Checklist::Read(todos) => &mut todos[..],
-                _ => &mut [],
-            };
-            let todos = seen
-                .todos
-                .iter_mut()
-                .chain(listed)
-                .map(|todo| &mut todo.text);
-            let texts = todos
-                .chain(&mut seen.watched_prompt)
-                .chain(&mut seen.warnings);
-            texts.for_each(|text| *text = journal.redact(text));
-            seen
+            })
         })
     }
 }

@@ -8,7 +8,7 @@ use crate::journal::Journal;
 use crate::logs;
 use crate::model::config::GlobalConfig;
 use crate::model::notice::{Notice, NoticeKind};
-use crate::model::step::{Mode, step};
+use crate::model::step::{Conditions, Mode, step};
 use crate::model::{Command, Event, Goal, Input, ProjectName, check_name, command_line};
 use crate::platform::{Home, process};
 
@@ -56,7 +56,12 @@ impl OpenLog {
     }
 
     /// Records a command without performing anything. The next supervisor does what it implies.
-    pub async fn obey(&self, name: &ProjectName, command: Command) -> anyhow::Result<()> {
+    /// Gives the warning for the person, if there is one.
+    pub async fn obey(
+        &self,
+        name: &ProjectName,
+        command: Command,
+    ) -> anyhow::Result<Option<String>> {
         // The time since the supervisor stopped is no time worked.
         if self.journal.project(name).is_some() {
             obey(&self.journal, name, Command::Woke).await?;
@@ -70,18 +75,21 @@ impl OpenLog {
     }
 }
 
-async fn obey(journal: &Journal, name: &ProjectName, command: Command) -> anyhow::Result<()> {
+async fn obey(
+    journal: &Journal,
+    name: &ProjectName,
+    command: Command,
+) -> anyhow::Result<Option<String>> {
     let (state, now) = (journal.project(name), Utc::now());
-    let step = step(
-        name,
-        state.as_deref(),
-        Input::Command(command),
+    let conditions = Conditions {
         now,
-        Mode::Live,
-    )
-    .map_err(|refusal| anyhow!(refusal))?;
+        mode: Mode::Live,
+        secrets: &journal.secrets(),
+    };
+    let step = step(name, state.as_deref(), Input::Command(command), conditions)
+        .map_err(|refusal| anyhow!(refusal))?;
     journal.append(Some(name.clone()), now, step.events).await?;
-    Ok(())
+    Ok(step.warning)
 }
 
 /// It happens once, perhaps with no console, so what came of it goes into a notice.
@@ -134,4 +142,5 @@ async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<
         },
     )
     .await
+    .map(drop)
 }

@@ -37,10 +37,17 @@ pub fn run(
 }
 
 /// Says what came of it.
-pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<&'static str> {
+pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<String> {
     ipc::ensure_running(home)?;
-    let mut events = Follower::from_now(home)?;
-    supervisor::order(home, &state.name, command)?;
+    let events = Follower::from_now(home)?;
+    let warning = supervisor::order_silently(home, &state.name, command)?;
+    match await_outcome(state, events) {
+        Ok(outcome) => Ok(warning.added_to(outcome)),
+        Err(error) => bail!(warning.added_to(&error.to_string())),
+    }
+}
+
+fn await_outcome(state: &State, mut events: Follower) -> anyhow::Result<&'static str> {
     let is_in_turn = state.live_run().is_some_and(|run| run.turn.is_running());
     if is_in_turn && state.hold().is_none_or(|hold| !hold.is_answerable()) {
         return Ok("Queued: it goes to the session when this turn ends.");

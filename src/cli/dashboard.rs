@@ -79,10 +79,10 @@ fn perform(home: Home, name: String, command: Command, report: Sender<Outcome>) 
     });
 }
 
-fn obey(home: &Home, name: &str, command: Command) -> anyhow::Result<&'static str> {
+fn obey(home: &Home, name: &str, command: Command) -> anyhow::Result<String> {
     match command {
-        Command::Pause => supervisor::order(home, name, command).map(|()| "Paused."),
-        Command::Resume => supervisor::order(home, name, command).map(|()| "Resumed."),
+        Command::Pause => supervisor::order(home, name, command).map(|()| "Paused.".into()),
+        Command::Resume => supervisor::order(home, name, command).map(|()| "Resumed.".into()),
         word => answer::give(
             home,
             projects::find(&projects::world(home)?, Some(name.into()))?,

@@ -31,8 +31,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         for guard in log.journal.world().unwanted_guards() {
             log.obey(&guard, Command::Unregister).await?;
         }
-        Ok(())
-    })?;
+        Ok(supervisor::Warning(None))
+    })?
+    .print()?;
     supervisor::confirm(
         &home,
         if on {

@@ -17,15 +17,45 @@ use crate::{config, repo};
 /// Long enough for a supervisor that is repairing its log.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// What a person must be told of a command that was obeyed.
+#[must_use]
+pub struct Warning(pub Option<String>);
+
+impl Warning {
+    pub fn print(self) -> io::Result<()> {
+        self.0
+            .map_or(Ok(()), |text| writeln!(io::stderr(), "warning: {text}"))
+    }
+
+    /// For a command whose standard error nobody sees.
+    pub fn added_to(self, message: &str) -> String {
+        match self.0 {
+            Some(text) => format!("{message} Warning: {text}."),
+            None => message.into(),
+        }
+    }
+}
+
 /// A refusal is an error.
 pub fn ask(home: &Home, request: &Request) -> anyhow::Result<Reply> {
-    accepted(Client::connect(home)?.ask(request, REPLY_TIMEOUT)?)
+    let (reply, warning) = exchange(home, request)?;
+    warning.print()?;
+    Ok(reply)
+}
+
+fn exchange(home: &Home, request: &Request) -> anyhow::Result<(Reply, Warning)> {
+    let mut client = Client::connect(home)?;
+    let (reply, warning) = match client.ask(request, REPLY_TIMEOUT)? {
+        Reply::Warning(text) => (client.receive(Some(REPLY_TIMEOUT))?, Some(text)),
+        reply => (reply, None),
+    };
+    Ok((accepted(reply)?, Warning(warning)))
 }
 
 /// Returns the new project's name.
-pub fn create(home: &Home, new: NewProject) -> anyhow::Result<ProjectName> {
-    match ask(home, &Request::Create(new.into()))? {
-        Reply::Created(name) => Ok(name),
+pub fn create(home: &Home, new: NewProject) -> anyhow::Result<(ProjectName, Warning)> {
+    match exchange(home, &Request::Create(new.into()))? {
+        (Reply::Created(name), warning) => Ok((name, warning)),
         _ => {
             bail!("the supervisor is of another version; run `claude-watchdog stop` and try again")
         }
@@ -41,6 +71,11 @@ pub fn accepted(reply: Reply) -> anyhow::Result<Reply> {
 
 /// Gives a project a command, whether or not the supervisor runs.
 pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
+    Ok(order_silently(home, name, command)?.print()?)
+}
+
+/// The same, for a caller that shows the warning itself.
+pub fn order_silently(home: &Home, name: &str, command: Command) -> anyhow::Result<Warning> {
     let request = Request::Command {
         project: name.into(),
         command: command.clone().into(),
@@ -54,10 +89,11 @@ pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
             share_checkout: &repo::share_checkout,
         };
         let orders = log.journal.world().route(&name.into(), command, &around);
+        let mut warning = None;
         for Order { project, command } in orders.map_err(|refusal| anyhow!(refusal))? {
-            log.obey(&project, command).await?;
+            warning = log.obey(&project, command).await?.or(warning);
         }
-        Ok(())
+        Ok(Warning(warning))
     })
 }
 
@@ -65,17 +101,18 @@ pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
 pub fn ask_or_record(
     home: &Home,
     request: &Request,
-    record: impl AsyncFnOnce(&OpenLog) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    match ask(home, request) {
+    record: impl AsyncFnOnce(&OpenLog) -> anyhow::Result<Warning>,
+) -> anyhow::Result<Warning> {
+    let ask = || exchange(home, request).map(|(_, warning)| warning);
+    match ask() {
         Err(error) if matches!(error.downcast_ref(), Some(ipc::Error::NotRunning)) => {}
-        asked => return asked.map(drop),
+        asked => return asked,
     }
     let config = config::load_global(home).map_err(usage)?.value;
     block_on(async {
         let log = match OpenLog::open(home, &config).await {
             // A supervisor has started since, and holds the lock.
-            Err(_) if ipc::supervisor(home).is_some() => return ask(home, request).map(drop),
+            Err(_) if ipc::supervisor(home).is_some() => return ask(),
             log => log?,
         };
         let recorded = record(&log).await;

@@ -57,6 +57,8 @@ pub enum Reply {
     Done,
     Created(ProjectName),
     Launch(Launch),
+    /// For the person. Another reply follows.
+    Warning(String),
     /// With the cause and the remedy.
     Refused(String),
 }

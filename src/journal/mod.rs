@@ -5,7 +5,6 @@
 //! Invariants:
 //! - A batch is recorded whole or not at all, and `append` answers only once it is on disk.
 //! - Batches are numbered, folded and announced in the order in which they were appended.
-//! - No secret that we can recognise is written, folded or announced.
 //! - Damaged files are set aside, never deleted, and what neither copy holds is reported.
 
 mod codec;
@@ -18,7 +17,6 @@ mod mirror;
 mod naming;
 mod queue;
 mod reader;
-mod redact;
 mod report;
 mod shared;
 mod snapshot1;
@@ -101,21 +99,18 @@ impl Journal {
         self.shared.subscribers.subscribe()
     }
 
-    /// Keeps the values of these secret-looking variables out of every later event.
+    /// Adds the values of the secret-looking variables to `secrets`.
     pub fn learn(&self, env: &Env) {
-        write(&self.shared.secrets).learn_env(env);
+        Arc::make_mut(&mut write(&self.shared.secrets)).learn_env(env);
     }
 
     pub fn learn_value(&self, secret: &str) {
-        write(&self.shared.secrets).learn(secret);
+        Arc::make_mut(&mut write(&self.shared.secrets)).learn(secret);
     }
 
-    pub fn secrets(&self) -> Secrets {
-        self.shared.secrets().clone()
-    }
-
-    pub fn redact(&self, text: &str) -> String {
-        self.shared.secrets().redact(text).into_owned()
+    /// What must be kept out of the log. `step` does that for a project's events.
+    pub fn secrets(&self) -> Arc<Secrets> {
+        Arc::clone(&self.shared.secrets())
     }
 
     /// Finishes the appends before it, writes a snapshot and releases the lock.

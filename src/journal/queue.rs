@@ -5,9 +5,10 @@ use std::{io, thread};
 use tokio::sync::{mpsc, oneshot};
 
 use super::error::{Error, Result};
-use super::redact::redact;
 use super::shared::Committed;
 use super::writer::{Batch, Writer};
+use crate::model::Event;
+use crate::model::secrets::{Filter, HoldsProse};
 
 const CAPACITY: usize = 256;
 
@@ -55,7 +56,7 @@ fn work(mut writer: Writer, mut jobs: mpsc::Receiver<Job>) {
         let mut group = Vec::new();
         for job in waiting.drain(..) {
             match job {
-                Job::Append(batch, reply) => match redacted(batch, &writer) {
+                Job::Append(batch, reply) => match admit(batch, &writer) {
                     Ok(batch) => group.push((batch, reply)),
                     Err(error) => drop(reply.send(Err(error))),
                 },
@@ -73,13 +74,17 @@ fn work(mut writer: Writer, mut jobs: mpsc::Receiver<Job>) {
     drop(closers);
 }
 
-fn redacted(batch: Batch, writer: &Writer) -> Result<Batch> {
-    let secrets = writer.shared.secrets();
-    let events = batch.events.iter().map(|event| redact(event, &secrets));
-    Ok(Batch {
-        events: events.collect::<Result<_>>()?,
-        ..batch
-    })
+/// Refuses, now, an event that could not be read back later. A notice of no project has been
+/// through no `step`, so its secrets are taken out here.
+fn admit(mut batch: Batch, writer: &Writer) -> Result<Batch> {
+    for event in &mut batch.events {
+        if let (Event::Notified(notice), None) = (&mut *event, &batch.project) {
+            notice.redact(&mut Filter::new(&writer.shared.secrets()));
+        }
+        let json = serde_json::to_vec(event).map_err(Error::unstorable)?;
+        *event = serde_json::from_slice(&json).map_err(Error::unstorable)?;
+    }
+    Ok(batch)
 }
 
 fn commit(writer: &mut Writer, group: Vec<(Batch, Reply)>) {

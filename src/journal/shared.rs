@@ -21,7 +21,7 @@ pub struct Committed {
 
 pub struct Shared {
     fold: RwLock<Fold>,
-    pub secrets: RwLock<Secrets>,
+    pub secrets: RwLock<Arc<Secrets>>,
     pub subscribers: broadcast::Sender<Committed>,
 }
 
@@ -42,7 +42,7 @@ impl Shared {
         self.fold.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn secrets(&self) -> RwLockReadGuard<'_, Secrets> {
+    pub fn secrets(&self) -> RwLockReadGuard<'_, Arc<Secrets>> {
         self.secrets.read().unwrap_or_else(PoisonError::into_inner)
     }
 }

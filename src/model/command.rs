@@ -71,6 +71,16 @@ impl Command {
         }
     }
 
+    /// The config that it brings.
+    pub fn config(&self) -> Option<&Pinned> {
+        match self {
+            Self::Register { config, .. } | Self::Create { config, .. } | Self::Reload(config) => {
+                Some(config)
+            }
+            _ => None,
+        }
+    }
+
     /// The session that it starts or takes up.
     pub fn lead(&self) -> Option<&Lead> {
         match self.start() {

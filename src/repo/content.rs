@@ -61,6 +61,10 @@ fn content(status: &Status) -> Result<Content> {
     for change in &status.changes {
         let path = status.root.join(change);
         match path.symlink_metadata() {
+            // A file has given way to a folder, whose files are changes of their own.
+            Ok(metadata) if metadata.is_dir() && !path.join(".git").exists() => {
+                files.remove(&spell(change));
+            }
             Ok(metadata) => {
                 let id = blob(&path, &metadata, &mut budget)
                     .unwrap_or_else(|| digest_if(&path, &mut |size| budget.take(size)).to_string());
@@ -182,14 +186,18 @@ pub fn walk(folder: &Path) -> Vec<PathBuf> {
     walker
         .standard_filters(false)
         .filter_entry(move |entry| !is_generated(entry))
-        .sort_by_file_name(Ord::cmp)
-        .min_depth(Some(1));
+        .sort_by_file_name(Ord::cmp);
     let mut entries: Vec<_> = walker.build().flatten().take(MOST_WALKED + 1).collect();
     if entries.len() > MOST_WALKED {
         // The walk is depth first, so one huge folder would hide all that sorts after it.
-        let level = |depth| walker.max_depth(Some(depth)).min_depth(Some(depth)).build();
-        let levels = (1..=MOST_WALKED).flat_map(level);
-        entries = levels.flatten().take(MOST_WALKED).collect();
+        let level = |depth| {
+            let down_to_it = walker.max_depth(Some(depth)).build().flatten();
+            down_to_it.filter(move |entry| entry.depth() == depth)
+        };
+        entries = (1..=MOST_WALKED)
+            .flat_map(level)
+            .take(MOST_WALKED)
+            .collect();
     }
     entries.sort_by_key(DirEntry::depth);
     let files = entries.iter().filter(|entry| !is_folder(entry));

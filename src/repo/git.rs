@@ -82,7 +82,7 @@ impl<'a> Git<'a> {
     pub fn complaint(self, output: &Output) -> String {
         let said = [&output.stdout[..], &output.stderr].join(&b'\n');
         let said = String::from_utf8_lossy(&said);
-        let said = secrets(self.env).redact(&said);
+        let said = secrets(self).redact(&said);
         let lines: Vec<_> = said.lines().filter(|it| !it.starts_with("hint:")).collect();
         text::clip(&lines[lines.len().saturating_sub(10)..].join(" "), 800)
     }

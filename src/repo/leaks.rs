@@ -35,7 +35,7 @@ pub async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<()> {
     let mut child = command.kill_on_drop(true).spawn().map_err(Error::NoGit)?;
     let unreadable = || Error::Unreadable("the new commits cannot be listed".into());
     let log = BufReader::new(child.stdout.take().ok_or_else(unreadable)?);
-    within_timeout("log", Scanner::new(secrets(git.env)).read(log)).await??;
+    within_timeout("log", Scanner::new(secrets(git)).read(log)).await??;
     let ended = child.wait().await.map_err(Error::NoGit)?;
     ended.success().then_some(()).ok_or_else(unreadable)
 }

@@ -68,7 +68,9 @@ pub async fn perform(job: Job, folder: &Path, config: &ProjectConfig, env: &Env)
         Ok(outcome) => outcome,
         Err(Error::RateLimited { until }) => TransitionEvent::GitHubRateLimited { until },
         Err(error) => TransitionEvent::GitStepFailed {
-            reason: secrets(env).redact(&error.to_string()).into_owned(),
+            reason: secrets(Git::new(folder, env))
+                .redact(&error.to_string())
+                .into_owned(),
         },
     }
 }
@@ -93,7 +95,7 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
             TransitionEvent::BranchPushed { branch, commit }
         }
         Job::Propose(mut proposal) => {
-            let secrets = secrets(git.env);
+            let secrets = secrets(git);
             for text in [&mut proposal.title, &mut proposal.body] {
                 *text = secrets.redact(text).into_owned();
             }
@@ -122,10 +124,12 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
     })
 }
 
-fn secrets(env: &Env) -> Secrets {
+fn secrets(git: Git) -> Secrets {
     let mut secrets = Secrets::default();
-    secrets.learn_env(env);
+    secrets.learn_env(git.env);
     secrets
+        .sparing(&[&git.folder.to_string_lossy()])
+        .into_owned()
 }
 
 async fn blocking<T: Send + 'static>(

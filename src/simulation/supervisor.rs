@@ -7,6 +7,7 @@ use super::session::Session;
 use crate::model::config::Api;
 use crate::model::decision::NoJudge;
 use crate::model::project::{Action, Core, Message, Ticket};
+use crate::model::secrets::Secrets;
 use crate::model::step::Mode;
 use crate::model::transition::{Baseline, Inspection, Job, TransitionEvent};
 use crate::model::{
@@ -187,7 +188,11 @@ impl Supervisor {
 
     pub fn tell(&mut self, message: Message<()>, chance: &mut Chance) -> Outcome {
         let mut appended = None;
-        for action in self.process.core.handle(message, chance.now) {
+        for action in self
+            .process
+            .core
+            .handle(message, chance.now, &Secrets::default())
+        {
             match action {
                 Action::Append { at, events } => appended = Some(self.append(at, events, chance)?),
                 Action::Start(ticket, request) => self.start(ticket, request, chance)?,

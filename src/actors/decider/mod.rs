@@ -131,7 +131,7 @@ impl Decider {
         Ok(Question::says_changed(&answer.await?))
     }
 
-    fn secrets(&self, env: &Env) -> Secrets {
+    fn secrets(&self, env: &Env) -> Arc<Secrets> {
         self.journal.learn(env);
         self.journal.secrets()
     }

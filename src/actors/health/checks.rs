@@ -180,7 +180,7 @@ fn summary(
 mod tests {
     use super::*;
     use crate::model::config::ProjectConfig;
-    use crate::model::{Event, Record, Status};
+    use crate::model::{Event, Exit, Record};
 
     fn at(minute: i64) -> Time {
         Time::UNIX_EPOCH + TimeDelta::minutes(minute)
@@ -253,13 +253,11 @@ mod tests {
 
     #[test]
     fn waiting_out_a_limit_is_not_being_stuck() {
-        let status = |status| Event::StatusChanged {
-            status,
-            reason: String::new(),
-        };
+        let until = at(300);
         let limit = vec![
-            (10, Event::Limited { until: Time::UNIX_EPOCH + TimeDelta::minutes(300) }),
-            (300, status(Status::InProgress)),
+            (10, Event::LeadExited { exit: Exit::AtRest }),
+            (10, Event::Limited { until }),
+            (300, Event::TurnBegan),
         ];
         assert_eq!(alerts(false, &[working(), limit].concat(), 0..400), []);
     }

@@ -13,12 +13,12 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 use super::shared::Shared;
-use crate::model::project::{self, Action, Core, Ticket};
-use crate::model::{Command, Event, Input, Process, ProjectName, Refusal, Request, State, Time};
+use crate::model::project::{self, Action, Core, Response, Ticket};
+use crate::model::{Command, Event, Input, Process, ProjectName, Request, State, Time};
 use crate::platform::process;
 use crate::sessions::{LeadContext, LeadMemory};
 
-pub type ReplyTo = oneshot::Sender<Result<(), Refusal>>;
+pub type ReplyTo = oneshot::Sender<Response>;
 
 pub struct ProjectActor {
     core: Core<ReplyTo>,
@@ -104,7 +104,9 @@ impl ProjectActor {
             self.memory.note_sleep();
             self.tell(project::Message::Slept, ctx);
         }
-        let actions = self.core.handle(message, now);
+        let actions = self
+            .core
+            .handle(message, now, &self.shared.journal.secrets());
         if let Some(state) = self.core.state() {
             self.memory.set_epoch(state.epoch);
         }

@@ -92,7 +92,7 @@ async fn command(
 ) -> Result<(), ipc::Error> {
     let peer = connection.peer;
     let callers = || peer.map(process::lineage).unwrap_or_default();
-    let done = |()| Reply::Done;
+    let mut warning = None;
     let reply = match (request, peer) {
         (
             Request::Command {
@@ -104,9 +104,15 @@ async fn command(
         ) => router
             .command(&project, *command, env, &callers())
             .await
-            .map(done),
-        (Request::Create(new), _) => router.create(*new).await.map(Reply::Created),
-        (Request::Guard { on }, _) => router.guard(on).await.map(done),
+            .map(|given| {
+                warning = given;
+                Reply::Done
+            }),
+        (Request::Create(new), _) => router.create(*new).await.map(|(name, given)| {
+            warning = given;
+            Reply::Created(name)
+        }),
+        (Request::Guard { on }, _) => router.guard(on).await.map(|()| Reply::Done),
         (Request::Attach { project, env }, _) => router
             .attach(&project, env, &callers())
             .await
@@ -135,6 +141,9 @@ async fn command(
         // `serve` has answered these.
         (Request::Hook(_) | Request::Status | Request::Stop, _) => return Ok(()),
     };
+    if let Some(warning) = warning {
+        connection.writer.send(&Reply::Warning(warning)).await?;
+    }
     connection
         .writer
         .send(&reply.unwrap_or_else(Reply::Refused))

@@ -15,6 +15,7 @@ use crate::claude::hook::Event as HookEvent;
 use crate::claude::{ConfigDir, registry};
 use crate::ipc::protocol::{HookCall, Launch, NewProject};
 use crate::model::config::ProjectConfig;
+use crate::model::project::Response;
 use crate::model::{
     Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
     Surroundings, World, command_line, no_such_project, project_stem,
@@ -82,23 +83,24 @@ impl CommandRouter {
         command: Command,
         env: Option<Env>,
         callers: &[Process],
-    ) -> Result<(), Refusal> {
+    ) -> Response {
         let _locked = self.command_lock.lock().await;
         let orders = self.consult(callers, |world, around| world.route(name, command, around));
         self.give(orders.await?, env).await
     }
 
-    pub async fn create(&self, new: NewProject) -> Result<ProjectName, Refusal> {
+    /// Gives its name, and the warning for the person if there is one.
+    pub async fn create(&self, new: NewProject) -> Result<(ProjectName, Option<String>), Refusal> {
         let _locked = self.command_lock.lock().await;
         let plan = self.consult(&[], |world, around| {
             world.create(new.name, &new.config, new.goal, new.start, around)
         });
         let (name, orders) = plan.await?;
-        self.give(orders, new.env).await?;
-        Ok(name)
+        Ok((name, self.give(orders, new.env).await?))
     }
 
-    async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Result<(), Refusal> {
+    async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Response {
+        let mut warning = None;
         let journal = &self.shared.journal;
         env.iter().for_each(|env| journal.learn(env));
         for Order { project, command } in orders {
@@ -114,12 +116,12 @@ impl CommandRouter {
             let adopts = matches!(command.start(), Command::Adopt { .. });
             let (reply, obeyed) = oneshot::channel();
             actor.do_send(Obey(command, Some(reply)));
-            obeyed.await.map_err(|_| BROKEN)??;
+            warning = obeyed.await.map_err(|_| BROKEN)??.or(warning);
             if adopts {
                 memory.forget_launch();
             }
         }
-        Ok(())
+        Ok(warning)
     }
 
     pub async fn guard(&self, on: bool) -> Result<(), Refusal> {
@@ -134,7 +136,7 @@ impl CommandRouter {
             project,
             command: Command::Unregister,
         });
-        self.give(orders.collect(), None).await
+        self.give(orders.collect(), None).await.map(drop)
     }
 
     /// Waits until the project has a launch for the caller's terminal, or will have none.
@@ -256,6 +258,6 @@ impl CommandRouter {
             },
             env: None,
         };
-        self.shared.journal.project(&self.create(new).await.ok()?)
+        self.shared.journal.project(&self.create(new).await.ok()?.0)
     }
 }

@@ -57,10 +57,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Verb::Start { words } => {
             let words = words.iter().map(|word| Word::from_argument(word)).collect();
             let spec = options::parse(words, &std::env::current_dir()?).map_err(exit::usage)?;
-            let name = Session::find()?
+            let (name, warning) = Session::find()?
                 .unless_model()?
                 .start(spec.clone(), FirstPrompt::Ours)?;
-            announcement(&name, &spec)
+            warning.added_to(&announcement(&name, &spec))
         }
         Verb::Stop => Session::find()?.unless_model()?.stop()?,
     };
@@ -94,7 +94,7 @@ pub fn expand(payload: &Payload) -> Option<String> {
 
 fn start_typed(typed: &str, payload: &Payload) -> anyhow::Result<String> {
     let spec = options::parse(words::split(typed), &payload.cwd).map_err(exit::usage)?;
-    let name = Session::find()?.start(spec.clone(), FirstPrompt::Typed)?;
+    let (name, warning) = Session::find()?.start(spec.clone(), FirstPrompt::Typed)?;
     let mut task = format!("The task:\n{}", spec.prompt);
     if !hook::fits_context(&task) {
         task = "The task is the text above. If that names a --prompt-file, read the whole file."
@@ -102,7 +102,7 @@ fn start_typed(typed: &str, payload: &Payload) -> anyhow::Result<String> {
     }
     Ok(hook::expand(
         &task,
-        &text::inert(&announcement(&name, &spec)),
+        &text::inert(&warning.added_to(&announcement(&name, &spec))),
     ))
 }
 

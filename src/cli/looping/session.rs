@@ -12,7 +12,7 @@ use crate::cli::{configs, exit, projects, supervisor};
 use crate::ipc::protocol::NewProject;
 use crate::model::config::ProjectConfig;
 use crate::model::looping::LoopSpec;
-use crate::model::{Command, Goal, Naming, Process, State, project_stem, text};
+use crate::model::{Command, Goal, Naming, Process, ProjectName, State, project_stem, text};
 use crate::platform::{Home, process};
 use crate::{ipc, sessions};
 
@@ -74,7 +74,11 @@ impl Session {
     }
 
     /// Returns the new project's name.
-    pub fn start(&self, spec: LoopSpec, first: FirstPrompt) -> anyhow::Result<String> {
+    pub fn start(
+        &self,
+        spec: LoopSpec,
+        first: FirstPrompt,
+    ) -> anyhow::Result<(ProjectName, supervisor::Warning)> {
         ipc::ensure_running(&self.home)?;
         let earlier_line = match self.turn()? {
             Turn::None => None,
@@ -99,7 +103,7 @@ impl Session {
             },
             env: None,
         };
-        Ok(supervisor::create(&self.home, new)?.into())
+        supervisor::create(&self.home, new)
     }
 
     pub fn stop(&self) -> anyhow::Result<String> {

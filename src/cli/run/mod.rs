@@ -177,7 +177,9 @@ fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<
         start,
         env,
     };
-    supervisor::create(home, new)
+    let (name, warning) = supervisor::create(home, new)?;
+    warning.print()?;
+    Ok(name)
 }
 
 /// In tmux, so that the session outlives this terminal. Inside tmux, or without it, right here.

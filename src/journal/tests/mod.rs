@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::fold::Fold;
 use super::*;
-use crate::model::config::ProjectConfig;
+use crate::model::notice::{Notice, NoticeKind};
 use crate::model::{Goal, Pinned, Record, Status};
 
 struct Log {
@@ -165,29 +165,18 @@ async fn reading_can_begin_after_any_event_or_at_the_end() {
 }
 
 #[tokio::test]
-async fn no_secret_reaches_the_disk_or_the_state() {
+async fn no_secret_in_a_notice_of_no_project_reaches_the_disk() {
     let log = Log::new();
     let journal = log.open();
     journal.learn(&[("DEPLOY_TOKEN".into(), "blue4horse".into())].into());
-    let config = ProjectConfig {
-        verify: Some("deploy --token blue4horse".into()),
-        ..ProjectConfig::default()
-    };
-    let events = vec![
-        registered(),
-        Event::Reloaded {
-            config: config.into(),
-        },
-        status("saw blue4horse"),
-    ];
-    let state = append(&journal, "shop", events).await.state.unwrap();
+    let notice = |body| Event::Notified(Notice::new(NoticeKind::Health, "a fault", body));
+    let appended = journal.append(None, Time::UNIX_EPOCH, vec![notice("saw blue4horse")]);
+    assert_eq!(
+        appended.await.unwrap().records[0].event,
+        notice("saw [redacted]")
+    );
     journal.close().await;
 
-    assert_eq!(state.reason, "saw [redacted]");
-    assert_eq!(
-        state.config.verify.as_deref(),
-        Some("deploy --token [redacted]")
-    );
     for (path, bytes) in log.files() {
         assert!(
             !String::from_utf8_lossy(&bytes).contains("blue4horse"),

@@ -16,10 +16,11 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-pub use self::protocol::{Action, Message};
+pub use self::protocol::{Action, Message, Response};
 pub use self::tickets::Ticket;
 use self::tickets::{Kind, Tickets};
-use super::step::{Mode, Step, step};
+use super::secrets::Secrets;
+use super::step::{Conditions, Mode, Step, step};
 use super::{Command, Input, ProjectName, Request, State, Time};
 
 const DISK_RETRY: TimeDelta = TimeDelta::seconds(5);
@@ -101,7 +102,7 @@ impl<R> Core<R> {
     }
 
     /// The actions are to be carried out in order.
-    pub fn handle(&mut self, message: Message<R>, now: Time) -> Vec<Action<R>> {
+    pub fn handle(&mut self, message: Message<R>, now: Time, secrets: &Secrets) -> Vec<Action<R>> {
         match message {
             Message::Command(command, reply) => self.accept(command, reply),
             Message::Wake => self.want_observation(),
@@ -115,7 +116,8 @@ impl<R> Core<R> {
             Message::Appended(Ok(state)) => self.finish_append(state),
             Message::Appended(Err(why)) => self.stall(&why, now),
         }
-        self.work_off(now);
+        let mode = self.mode;
+        self.work_off(Conditions { now, mode, secrets });
         std::mem::take(&mut self.actions)
     }
 
@@ -180,10 +182,10 @@ impl<R> Core<R> {
     }
 
     /// Steps through the queue until something has to be appended, or all is done.
-    fn work_off(&mut self, now: Time) {
+    fn work_off(&mut self, conditions: Conditions) {
         while matches!(self.log, Log::Idle) {
             if let Some(queued) = self.queue.pop_front() {
-                self.feed(queued, now);
+                self.feed(queued, conditions);
             } else if self.may_observe() {
                 self.observe();
             } else {
@@ -192,7 +194,7 @@ impl<R> Core<R> {
         }
     }
 
-    fn feed(&mut self, queued: Queued<R>, now: Time) {
+    fn feed(&mut self, queued: Queued<R>, conditions: Conditions) {
         let Queued {
             input,
             reply,
@@ -203,11 +205,14 @@ impl<R> Core<R> {
             return self.want_observation();
         }
         let outcome = input.is_outcome().then(|| input.clone());
-        match step(&self.name, state, input, now, self.mode) {
+        match step(&self.name, state, input, conditions) {
             Ok(step) if step.events.is_empty() => self.carry_out(step, reply),
             Ok(mut step) => {
                 let events = std::mem::take(&mut step.events);
-                self.actions.push(Action::Append { at: now, events });
+                self.actions.push(Action::Append {
+                    at: conditions.now,
+                    events,
+                });
                 self.log = Log::Appending {
                     step,
                     reply,
@@ -242,7 +247,7 @@ impl<R> Core<R> {
     }
 
     fn carry_out(&mut self, step: Step, reply: Option<R>) {
-        let obeyed = reply.map(|reply| Action::Reply(reply, Ok(())));
+        let obeyed = reply.map(|reply| Action::Reply(reply, Ok(step.warning)));
         self.actions.extend(obeyed);
         if let Some(time) = step.wake_at {
             self.set_alarm(time);

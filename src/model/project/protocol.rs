@@ -7,6 +7,9 @@ use std::sync::Arc;
 use super::tickets::Ticket;
 use crate::model::{Command, Event, Input, Refusal, Request, State, Time};
 
+/// A command is obeyed, perhaps with a warning for the person, or it is refused.
+pub type Response = Result<Option<String>, Refusal>;
+
 pub enum Message<R> {
     Command(Command, Option<R>),
     /// Something about the session may have changed.
@@ -34,7 +37,7 @@ pub enum Action<R> {
     Abandon(Ticket),
     /// This replaces any earlier alarm.
     SetAlarm(Time),
-    Reply(R, Result<(), Refusal>),
+    Reply(R, Response),
     /// Have the other sessions of the lead's account wait until then.
     ShareLimit(Time),
     /// We have nothing to say to the session, so its Stop hook may return.

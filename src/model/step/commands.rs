@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::context::{Cx, Mode, Step};
+use super::context::{Cx, Mode};
 use super::{lifecycle, looping, people};
 use crate::model::secrets::{SECRET_IN_CHECK, Secrets};
 use crate::model::{
@@ -16,7 +16,7 @@ pub fn register(
     command: Command,
     now: Time,
     mode: Mode,
-) -> Result<Step, Refusal> {
+) -> Result<Cx, Refusal> {
     let (config, source, goal, start) = match command {
         Command::Register {
             config,
@@ -30,7 +30,6 @@ pub fn register(
         } => (config, None, goal, Some(*start)),
         _ => return Err(no_such_project(name)),
     };
-    refuse_secret_in_check(&config, &goal)?;
     let state = State::registered(
         name.clone(),
         now,
@@ -47,7 +46,7 @@ pub fn register(
     if let Some(start) = start {
         obey(&mut cx, start)?;
     }
-    Ok(cx.finish())
+    Ok(cx)
 }
 
 pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
@@ -96,10 +95,20 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
 }
 
 /// The log would keep the command without its secret, and the wrong command would be run.
-fn refuse_secret_in_check(config: &Pinned, goal: &Goal) -> Result<(), Refusal> {
-    let of_loop = match goal {
-        Goal::Loop(spec) => &spec.verify,
-        Goal::Plan { .. } | Goal::Guard => &None,
+pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
+    let Some(config) = command.config() else {
+        return Ok(());
+    };
+    let of_loop = match command {
+        Command::Register {
+            goal: Goal::Loop(spec),
+            ..
+        }
+        | Command::Create {
+            goal: Goal::Loop(spec),
+            ..
+        } => &spec.verify,
+        _ => &None,
     };
     let of_phases = config.phases.iter().map(|phase| &phase.verify);
     for check in of_phases.chain([&config.verify, of_loop]).flatten() {
@@ -132,7 +141,6 @@ fn share_limit(cx: &mut Cx, until: Time) {
 }
 
 fn reload(cx: &mut Cx, config: Pinned) -> Result<(), Refusal> {
-    refuse_secret_in_check(&config, &cx.state.goal)?;
     let index = cx.state.phase_index();
     let name_at = |config: &Pinned| config.phases.get(index).map(|phase| phase.name.clone());
     if cx.state.live_run().is_some()

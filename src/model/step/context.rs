@@ -27,6 +27,8 @@ pub struct Step {
     pub wake_at: Option<Time>,
     /// The other sessions of the lead's account are to wait until then too.
     pub shared_limit: Option<Time>,
+    /// For the person whose command this was.
+    pub warning: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

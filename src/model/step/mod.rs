@@ -23,29 +23,49 @@ mod stall;
 
 use self::context::{Cx, Flow, GO_ON};
 pub use self::context::{Mode, Step};
-use super::{Event, Input, ProjectName, Refusal, Request, State, Time, no_such_project};
+use super::secrets::{self, Secrets};
+use super::{Event, Input, ProjectName, Refusal, Request, Severity, State, Time, no_such_project};
+
+/// What a step takes from its surroundings.
+#[derive(Clone, Copy)]
+pub struct Conditions<'a> {
+    pub now: Time,
+    pub mode: Mode,
+    pub secrets: &'a Secrets,
+}
 
 /// `state` is `None` for a project that is not registered.
 pub fn step(
     name: &ProjectName,
     state: Option<&State>,
-    input: Input,
-    now: Time,
-    mode: Mode,
+    mut input: Input,
+    conditions: Conditions,
 ) -> Result<Step, Refusal> {
-    let Some(state) = state else {
-        return match input {
-            Input::Command(command) => commands::register(name, command, now, mode),
-            _ => Err(no_such_project(name)),
-        };
-    };
-    let mut cx = Cx::new(state.clone(), now, mode);
-    match input {
-        Input::Command(command) => commands::obey(&mut cx, command)?,
-        // Whether the rules ran to their end or stopped early makes no difference from here.
-        input => _ = react(&mut cx, input),
+    let Conditions { now, mode, secrets } = conditions;
+    if let Input::Command(command) = &input {
+        commands::refuse_secret_in_check(command)?;
     }
-    Ok(cx.finish())
+    let warning = secrets::withhold(&mut input, name, state, secrets);
+    let mut cx = match (state, input) {
+        (None, Input::Command(command)) => commands::register(name, command, now, mode)?,
+        (None, _) => return Err(no_such_project(name)),
+        (Some(state), input) => {
+            let mut cx = Cx::new(state.clone(), now, mode);
+            match input {
+                Input::Command(command) => commands::obey(&mut cx, command)?,
+                // Whether the rules ran to their end or stopped early makes no difference here.
+                input => _ = react(&mut cx, input),
+            }
+            cx
+        }
+    };
+    if let Some(warning) = &warning {
+        cx.problem(Severity::Warning, warning);
+    }
+    Ok(Step {
+        warning,
+        ..cx.finish()
+    })
 }
 
 fn react(cx: &mut Cx, input: Input) -> Flow {

@@ -4,6 +4,8 @@ mod damage;
 mod dump;
 mod full_disk;
 mod kills;
+#[cfg(target_os = "linux")]
+mod old_home;
 mod restart;
 mod stored_log;
 

@@ -1,7 +1,7 @@
 //! A log that was written by an earlier build must read the same for ever.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use claude_watchdog::journal::{self, Journal};
@@ -11,7 +11,18 @@ use claude_watchdog::platform::Home;
 use super::files_under;
 use crate::support::Sandbox;
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/log-v1");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
+const NEWEST: u8 = 2;
+
+fn fixture(format: u8) -> PathBuf {
+    Path::new(FIXTURES).join(format!("log-v{format}"))
+}
+
+fn source(format: u8) -> Vec<Event> {
+    let source = fs::read_to_string(fixture(format).join("source.jsonl")).unwrap();
+    let parse = |line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
+    source.lines().map(parse).collect()
+}
 
 fn events_in(home: &Home) -> Vec<Event> {
     let records = journal::records(home, 0).unwrap();
@@ -20,6 +31,7 @@ fn events_in(home: &Home) -> Vec<Event> {
 
 /// Appends the events that the stored log lacks, and leaves its old bytes as they are.
 async fn extend(home: &Home, events: &[Event]) {
+    home.create().unwrap();
     let (journal, _) = Journal::open(home).unwrap();
     let at = "2026-03-01T08:00:00.123456789Z".parse().unwrap();
     for batch in events[events_in(home).len()..].chunks(3) {
@@ -34,11 +46,9 @@ async fn extend(home: &Home, events: &[Event]) {
     }
 }
 
-#[tokio::test]
-async fn format_1_opens_whole_from_either_copy() {
-    let source = fs::read_to_string(Path::new(FIXTURE).join("source.jsonl")).unwrap();
-    let parse = |line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
-    let events: Vec<Event> = source.lines().map(parse).collect();
+#[test]
+fn the_newest_stored_log_has_every_type_of_event() {
+    let events = source(NEWEST);
     let covered: BTreeSet<_> = events
         .iter()
         .map(|event| journal::describe(event).unwrap().0)
@@ -49,13 +59,20 @@ async fn format_1_opens_whole_from_either_copy() {
         .collect();
     assert!(
         uncovered.is_empty(),
-        "see {FIXTURE}/README.md to add {uncovered:?}"
+        "see {FIXTURES}/log-v{NEWEST}/README.md to add {uncovered:?}"
     );
+}
 
-    let stored = Path::new(FIXTURE).join("home");
+#[tokio::test]
+async fn every_format_opens_whole_from_either_copy() {
     if env::var_os("WATCHDOG_TEST_EXTEND_LOG").is_some() {
-        extend(&Home::at(&stored), &events).await;
+        extend(&Home::at(fixture(NEWEST).join("home")), &source(NEWEST)).await;
     }
+    (1..=NEWEST).for_each(assert_opens_whole);
+}
+
+fn assert_opens_whole(format: u8) {
+    let (stored, events) = (fixture(format).join("home"), source(format));
     for left_out in ["nothing", "events", "events.sled"] {
         let sandbox = Sandbox::new();
         let home = Home::at(&sandbox.watchdog_home);
@@ -75,7 +92,7 @@ async fn format_1_opens_whole_from_either_copy() {
 
 #[test]
 fn a_snapshot_folded_under_earlier_rules_opens_and_is_no_damage() {
-    let (sandbox, stored) = (Sandbox::new(), Path::new(FIXTURE).join("home"));
+    let (sandbox, stored) = (Sandbox::new(), fixture(1).join("home"));
     for (path, bytes) in files_under(&stored) {
         sandbox.write(
             sandbox
@@ -84,7 +101,7 @@ fn a_snapshot_folded_under_earlier_rules_opens_and_is_no_damage() {
             bytes,
         );
     }
-    let snapshot = fs::read(Path::new(FIXTURE).join("earlier-rules.snapshot")).unwrap();
+    let snapshot = fs::read(fixture(1).join("earlier-rules.snapshot")).unwrap();
     sandbox.write(sandbox.watchdog_home.join("events.snapshot"), snapshot);
     sandbox.run(&["replay", "--check"]).success();
 

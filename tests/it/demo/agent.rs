@@ -10,7 +10,16 @@ const ID: &str = "5b6abde8-0996-41e5-9cf3-dd629ce10bdc";
 
 fn play(sandbox: &Sandbox, flag: &str, input: &[Value]) -> Outcome {
     let input: String = input.iter().map(|line| format!("{line}\n")).collect();
-    sandbox.run_with_input(&["-p", "--input-format", "stream-json", flag, ID], input)
+    let arguments = [
+        "scripted-agent",
+        "--",
+        "-p",
+        "--input-format",
+        "stream-json",
+        flag,
+        ID,
+    ];
+    sandbox.run_with_input(&arguments, input)
 }
 
 fn prompt(text: &str) -> Value {

@@ -67,6 +67,38 @@ fn a_plain_task_is_its_own_commit_message() {
     assert_eq!(request["data"]["message"], "Add a file");
 }
 
+#[cfg(unix)]
+#[test]
+fn committed_work_is_checked_once() {
+    let mut sandbox = Sandbox::new();
+    sandbox.script_agent(json!([write("a", ""), reply(), reply(), {"commit": "A"}, reply()]));
+    sandbox
+        .run(&[
+            "run",
+            "Add a",
+            "--commit",
+            "--verify",
+            "echo ran >> ../checks",
+        ])
+        .success();
+    assert_eq!(sandbox.read("../checks"), "ran\n");
+}
+
+#[test]
+fn a_person_is_told_at_once_of_a_secret_in_their_task() {
+    let mut sandbox = Sandbox::new();
+    sandbox.script_agent(json!([reply(), reply()]));
+    sandbox.set_env("DEPLOY_TOKEN", "blue4horse");
+    sandbox
+        .run(&[
+            "run",
+            "Deploy with blue4horse to postgres://app:app@localhost",
+        ])
+        .success()
+        .says("warning: the value of DEPLOY_TOKEN was taken out");
+    assert!(sandbox.agent_heard()[0].contains("[redacted] to postgres://app:app@localhost"));
+}
+
 #[test]
 fn a_plan_in_a_plain_folder_ends_without_commits() {
     let mut sandbox = Sandbox::new();

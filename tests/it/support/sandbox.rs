@@ -41,7 +41,10 @@ pub struct Sandbox {
 impl Sandbox {
     /// The judge is off until a test turns it on with [`Self::global_config`].
     pub fn new() -> Self {
-        let scratch = scratch_folder();
+        Self::in_folder(scratch_folder())
+    }
+
+    pub fn in_folder(scratch: TempDir) -> Self {
         let root = dunce::canonicalize(scratch.path()).unwrap();
         let home = root.join("home");
         let mut sandbox = Self {

@@ -73,6 +73,20 @@ fn a_check_that_passes_on_the_base_proves_nothing_of_an_unpushed_branch() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_pushed_change_to_a_protected_path_is_handed_back() {
+    let desk = Desk::new(json!({}));
+    let session = desk.cloud.session("a", &todos(&TODOS, 1));
+    session.show(json!({"branch": BRANCH}));
+    desk.adopt("shop", &session, json!({"protectedPaths": ["*.test"]}));
+    session.wait_to_hear("cloud", 0);
+    desk.push("grammar.test");
+    session.reply(&todos(&TODOS, 2));
+    let told = session.wait_to_hear("cloud", 1);
+    assert!(told.contains("Protected files were changed"), "{told}");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn a_card_and_then_a_draft_are_left_to_the_person() {
     let desk = Desk::new(json!({"typeIntoPage": true, "screenshotOnPause": true}));
     let session = desk.cloud.session("a", &todos(&TODOS, 0));

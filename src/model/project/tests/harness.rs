@@ -7,7 +7,8 @@ use chrono::TimeDelta;
 
 use crate::model::config::{Api, ProjectConfig};
 use crate::model::decision::NoJudge;
-use crate::model::project::{Action, Core, Message, Ticket};
+use crate::model::project::{Action, Core, Message, Response, Ticket};
+use crate::model::secrets::Secrets;
 use crate::model::step::Mode;
 use crate::model::transition::{Baseline, Inspection, Job, TransitionEvent};
 use crate::model::*;
@@ -20,6 +21,7 @@ pub struct Harness {
     pub world: World,
     pub log: Vec<Event>,
     pub now: Time,
+    pub secrets: Secrets,
     pub seen: Observation,
     /// Stands for what the files hold.
     pub files: u64,
@@ -78,6 +80,7 @@ impl Harness {
             core: Core::new(NAME.into(), None, Mode::Live),
             world: World::default(),
             log: Vec::new(),
+            secrets: Secrets::default(),
             now: Time::UNIX_EPOCH + TimeDelta::days(1),
             seen: Observation {
                 activity: Activity::AtRest,
@@ -116,7 +119,7 @@ impl Harness {
         self.order(Command::Woke).unwrap();
     }
 
-    pub fn order(&mut self, command: Command) -> Result<(), Refusal> {
+    pub fn order(&mut self, command: Command) -> Response {
         self.tell(Message::Command(command, Some(()))).unwrap()
     }
 
@@ -125,7 +128,7 @@ impl Harness {
         self.order(Command::Adopt { lead, invite }).unwrap();
     }
 
-    pub fn say(&mut self, text: &str) -> Result<(), Refusal> {
+    pub fn say(&mut self, text: &str) -> Response {
         self.order(Command::Send {
             text: text.into(),
             take_over: false,
@@ -142,10 +145,10 @@ impl Harness {
     }
 
     /// Gives the reply, if there was one.
-    pub fn tell(&mut self, message: Message<()>) -> Option<Result<(), Refusal>> {
+    pub fn tell(&mut self, message: Message<()>) -> Option<Response> {
         let (mut mail, mut reply) = (VecDeque::from([message]), None);
         while let Some(message) = mail.pop_front() {
-            for action in self.core.handle(message, self.now) {
+            for action in self.core.handle(message, self.now, &self.secrets) {
                 match action {
                     Action::Append { at, events } => {
                         mail.push_back(Message::Appended(self.append(at, events)));

@@ -7,6 +7,7 @@ mod people;
 mod protocol;
 mod recovery;
 mod routing;
+mod secrets;
 mod work;
 
 use chrono::TimeDelta;

@@ -36,16 +36,22 @@ fn what_was_observed_across_a_sleep_is_observed_again() {
     let shop = Harness::plain();
     let state = shop.world.projects.get(NAME).cloned();
     let mut core = Core::<()>::new(NAME.into(), state, Mode::Live);
-    let [Action::Start(before, Request::Observe)] = core.handle(Message::Wake, shop.now)[..] else {
+    let [Action::Start(before, Request::Observe)] =
+        core.handle(Message::Wake, shop.now, &shop.secrets)[..]
+    else {
         panic!("it does not observe");
     };
-    let actions = core.handle(Message::Slept, shop.now);
+    let actions = core.handle(Message::Slept, shop.now, &shop.secrets);
     assert!(
         matches!(actions[..], [Action::Abandon(it), Action::Start(_, Request::Observe)] if it == before),
         "{actions:?}"
     );
     let stale = Input::Observed(Box::default());
-    let actions = core.handle(Message::Returned(before, Some(stale)), shop.now);
+    let actions = core.handle(
+        Message::Returned(before, Some(stale)),
+        shop.now,
+        &shop.secrets,
+    );
     assert!(actions.is_empty(), "{actions:?}");
 }
 

@@ -143,18 +143,6 @@ fn a_dry_run_neither_opens_nor_completes_a_phase() {
 }
 
 #[test]
-fn a_check_that_the_log_would_garble_is_refused() {
-    let config = ProjectConfig {
-        verify: Some("DB=postgres://app:hunter2@db make test".into()),
-        ..ProjectConfig::default()
-    };
-    let refusal = Harness::plain()
-        .order(Command::Reload(config.into()))
-        .unwrap_err();
-    assert!(refusal.contains("environment variable") && !refusal.contains("hunter2"));
-}
-
-#[test]
 fn an_unregistered_projects_spending_is_remembered() {
     let mut shop = Harness::plain();
     shop.seen.spend = 2.5;
