@@ -17,10 +17,9 @@ impl ConfigDir {
     pub fn of(env: &Env) -> Option<Self> {
         let path = |name| env.get(name).filter(|v| !v.is_empty()).map(PathBuf::from);
         // WSL may be handed Windows's variable, which Claude Code ignores there.
-        let home = || {
-            path("USERPROFILE")
-                .filter(|_| cfg!(windows))
-                .or_else(|| path("HOME"))
+        let home = || match path("USERPROFILE") {
+            Some(profile) if cfg!(windows) => Some(profile),
+            _ => path("HOME"),
         };
         let folder = path("CLAUDE_CONFIG_DIR").or_else(|| Some(home()?.join(".claude")))?;
         std::path::absolute(folder).ok().map(Self)

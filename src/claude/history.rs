@@ -30,6 +30,8 @@ pub fn exit_typed(config: &ConfigDir, session_id: &str) -> Option<Time> {
     let lines = recent.rsplit(|&byte| byte == b'\n');
     let mut entries = lines.filter_map(|line| serde_json::from_slice::<Typed>(line).ok());
     let last = entries.find(|typed| typed.session_id == session_id)?;
+    if !EXIT_COMMANDS.contains(&last.display.trim()) {
+        return None;
+    }
     DateTime::from_timestamp_millis(last.timestamp)
-        .filter(|_| EXIT_COMMANDS.contains(&last.display.trim()))
 }

@@ -40,7 +40,7 @@ pub fn run(
                 command_line("send", &text)
             )));
         }
-        if let Some(pid) = beyond_reach(state).filter(|_| !take_over) {
+        if !take_over && let Some(pid) = beyond_reach(state) {
             bail!(
                 "the session is outside tmux, so only its own terminal can give it your words; type them \
                  in the terminal of process {pid}, in {}, or add --take-over",

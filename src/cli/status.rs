@@ -51,8 +51,10 @@ pub(super) fn overview(home: &Home) -> anyhow::Result<Overview> {
         Ok(overview) => Ok(overview),
         Err(error) => {
             // One that is busy, or of another version, still runs.
-            let is_there = !matches!(error, ipc::Error::NotRunning);
-            let pid = ipc::supervisor(home).filter(|_| is_there).map(|it| it.pid);
+            let pid = match error {
+                ipc::Error::NotRunning => None,
+                _ => ipc::supervisor(home).map(|it| it.pid),
+            };
             Ok(Overview::of(&journal::read_world(home)?, pid, Utc::now()))
         }
     }

@@ -1,4 +1,4 @@
-//! What a look at the log found, and what was done about it.
+//! What a check of the log found, and what was done about it.
 
 use crate::model::{ProjectName, command_line};
 use std::fmt;

@@ -188,7 +188,10 @@ impl Volume {
 
 /// Keeps what a file holds now, for when it is replaced.
 pub fn keep_copy(path: &Path, quarantine: &Path) -> Result<()> {
-    let Some(name) = path.file_name().filter(|_| path.exists()) else {
+    if !path.exists() {
+        return Ok(());
+    }
+    let Some(name) = path.file_name() else {
         return Ok(());
     };
     let kept = quarantine.join(name);

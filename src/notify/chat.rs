@@ -44,8 +44,10 @@ pub(super) fn discord(message: &Message) -> Vec<Value> {
 }
 
 fn link(message: &Message, part: &Part) -> String {
-    let link = message.link.as_ref().filter(|_| part.is_last);
-    link.map(|link| format!("\n{link}")).unwrap_or_default()
+    match &message.link {
+        Some(link) if part.is_last => format!("\n{link}"),
+        _ => String::new(),
+    }
 }
 
 pub(super) async fn post_to_slack(hook: &Webhook, post: &Value) -> Result<(), Undelivered> {

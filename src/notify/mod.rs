@@ -38,8 +38,10 @@ impl Channel {
             config.slack.clone().map(Self::Slack),
             config.discord.clone().map(Self::Discord),
         ];
-        let enabled = channels.into_iter().flatten().filter(|_| config.enabled);
-        enabled.collect()
+        if !config.enabled {
+            return Vec::new();
+        }
+        channels.into_iter().flatten().collect()
     }
 
     /// The configured ones, less a desktop that this process has none of.

@@ -52,9 +52,11 @@ impl<'a> Git<'a> {
         let output = pin!(child.wait_with_output());
         let finished = within_timeout(args[0], output).await;
         // What hangs is most often a hook or ssh, which would outlive git.
-        git.filter(|_| finished.is_err())
-            .into_iter()
-            .for_each(process::kill_family);
+        if finished.is_err()
+            && let Some(git) = git
+        {
+            process::kill_family(git);
+        }
         finished?.map_err(Error::NoGit)
     }
 

@@ -30,7 +30,9 @@ pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Resul
         })
     })
     .await?;
-    if let Some(checkout) = baseline.checkout.as_mut().filter(|_| needs_commit(config)) {
+    if needs_commit(config)
+        && let Some(checkout) = &mut baseline.checkout
+    {
         checkout.unused_branch = git.unused_branch(branch, config.branch.as_deref()).await?;
     }
     Ok(baseline)
@@ -92,10 +94,14 @@ fn compare_files(
     protected.truncate(MOST_NAMED);
     let todo_file = config.todo_file.as_ref().map(|file| folder.join(file));
     let todo_file = todo_file.and_then(|file| dunce::canonicalize(file).ok());
-    let work = status
-        .filter(|_| needs_commit(config))
-        .map(|status| work(status, &against.earlier_changes, todo_file.as_deref()))
-        .transpose()?;
+    let work = match status {
+        Some(status) if needs_commit(config) => Some(work(
+            status,
+            &against.earlier_changes,
+            todo_file.as_deref(),
+        )?),
+        _ => None,
+    };
     Ok(Inspection {
         tree,
         protected,

@@ -89,7 +89,9 @@ impl Scanner {
     fn line(&mut self, line: &str) -> Result<bool> {
         if let Some(commit) = line.strip_prefix("commit ") {
             self.search()?;
-            (self.commit, self.file, self.in_header) = (commit.trim().into(), None, false);
+            self.commit = commit.trim().into();
+            self.file = None;
+            self.in_header = false;
         } else if line.starts_with("diff ") {
             self.search()?;
             self.in_header = true;

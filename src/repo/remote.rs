@@ -30,10 +30,12 @@ impl Address {
     fn parse(url: &str) -> Self {
         let url = url.trim();
         let tidy = |path: &str| path.trim_matches('/').trim_end_matches(".git").to_owned();
-        let Some(parts) = NETWORKED
-            .captures(url)
-            .filter(|_| !url.starts_with("file:"))
-        else {
+        let parts = if url.starts_with("file:") {
+            None
+        } else {
+            NETWORKED.captures(url)
+        };
+        let Some(parts) = parts else {
             return Self {
                 host: None,
                 path: tidy(&url.trim_start_matches("file:").replace('\\', "/")),
@@ -115,13 +117,14 @@ impl Remote {
             return Ok(Self { name, address });
         };
         let stray = |urls: &[Address]| urls.iter().find(|url| !url.is(wanted)).cloned();
-        match stray(&rewritten).filter(|_| written.is_empty() || stray(&written).is_some()) {
-            Some(found) => Err(Error::WrongRemote {
+        let is_written_right = !written.is_empty() && stray(&written).is_none();
+        match stray(&rewritten) {
+            Some(found) if !is_written_right => Err(Error::WrongRemote {
                 name,
                 found: found.to_string(),
                 wanted: wanted.to_string(),
             }),
-            None => Ok(Self {
+            _ => Ok(Self {
                 name,
                 address: wanted.clone(),
             }),

@@ -42,7 +42,11 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
         }
     };
     if let Some(((process, found), reason)) = successor {
-        let leaves = alive.filter(|_| lead.launched && !found.is_background());
+        let leaves = if lead.launched && !found.is_background() {
+            alive
+        } else {
+            None
+        };
         // Our own launch, from just before a crash of ours.
         let is_ours = lead.is_down() && lead.kind() == LeadKind::Headless && found.is_headless();
         let to = if is_ours {

@@ -57,7 +57,9 @@ pub struct Offer {
 
 impl Contents {
     pub fn set_env(&mut self, env: Env, of: Option<Process>) {
-        (self.env, self.env_of, self.env_is_new) = (Some(Arc::new(env)), of, true);
+        self.env = Some(Arc::new(env));
+        self.env_of = of;
+        self.env_is_new = true;
     }
 }
 
@@ -118,7 +120,7 @@ impl LeadMemory {
     pub fn take_new_env(&self) -> Option<Arc<Env>> {
         let mut contents = self.lock();
         let is_new = std::mem::take(&mut contents.env_is_new);
-        contents.env.clone().filter(|_| is_new)
+        if is_new { contents.env.clone() } else { None }
     }
 
     /// Remembers how `run` wants the lead to be launched.
@@ -132,7 +134,8 @@ impl LeadMemory {
     /// A session that was adopted restarts with its own flags, not those of an earlier `run`.
     pub fn forget_launch(&self) {
         let mut contents = self.lock();
-        (contents.arguments, contents.expects_offer) = (None, false);
+        contents.arguments = None;
+        contents.expects_offer = false;
     }
 
     pub fn offer(&self, offer: Offer) {

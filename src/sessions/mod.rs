@@ -33,7 +33,7 @@ pub trait Session {
     /// Never fails: what cannot be read is `Activity::Unreadable`. The caller adds the scan.
     fn observe(&self) -> LocalBoxFuture<'_, Observation>;
 
-    /// Looks once more, then sends by the instruction's route. A lead that is down is launched.
+    /// Reads the session once more, then sends by the instruction's route. A lead that is down is launched.
     fn send<'a>(
         &'a self,
         instruction: &'a Instruction,

@@ -28,7 +28,7 @@ const LONGEST_RETRY_WAIT: TimeDelta = TimeDelta::seconds(40);
 /// Four fifths of the smallest context window.
 const LARGE_CONTEXT: u64 = 160_000;
 
-/// What is carried from one look to the next.
+/// What is carried from one observation to the next.
 #[derive(Default)]
 pub struct SourceHistory {
     reader: Option<((ConversationId, PathBuf), Reader)>,
@@ -116,19 +116,20 @@ fn read_now(context: &LeadContext) -> Sources {
     let now = Utc::now();
     let streams = sources.open_turn.is_some() && !sources.tool_running;
     let written_at = history.lines.see((process, life), now);
-    let received_at = history.bytes.see(
-        process
-            .filter(|_| streams)
-            .and_then(process::bytes_received),
-        now,
-    );
+    let received = if streams {
+        process.and_then(process::bytes_received)
+    } else {
+        None
+    };
+    let received_at = history.bytes.see(received, now);
     let changed_at = history.status.see((process, sources.status()), now);
     let awake_since = context.memory.lock().awake_since.unwrap_or_default();
     sources.quiet_since = written_at.max(received_at).max(changed_at).max(awake_since);
     if is_retrying {
         sources.quiet_since = sources.quiet_since.max(written_at + LONGEST_RETRY_WAIT);
     }
-    (sources.still_for, sources.steady_for) = (now - written_at, now - changed_at);
+    sources.still_for = now - written_at;
+    sources.steady_for = now - changed_at;
     sources
 }
 
@@ -168,7 +169,8 @@ impl Sources {
         }
         self.permission_mode.clone_from(&digest.permission_mode);
         self.command_queued = digest.command_queued();
-        (self.tool_running, self.goal_active) = (digest.tool_running(), digest.goal_active);
+        self.tool_running = digest.tool_running();
+        self.goal_active = digest.goal_active;
     }
 
     pub fn status(&self) -> Option<registry::Activity> {
@@ -230,10 +232,8 @@ impl Sources {
 
     /// An instruction that no request followed opens a turn in the transcript only.
     fn cut_open_turn(&mut self) {
-        if let Some(line) = self
-            .open_turn
-            .as_ref()
-            .filter(|_| self.seen.receipt != Receipt::Recorded)
+        if self.seen.receipt != Receipt::Recorded
+            && let Some(line) = &self.open_turn
         {
             self.seen.turn = Some(TurnEnd {
                 id: format!("cut:{line}").into(),

@@ -196,7 +196,8 @@ impl History {
             }
             Event::Answered { .. } | Event::Released { .. } => {
                 if let Some(open) = self.questions.last_mut().filter(|it| it.to.is_none()) {
-                    (open.to, open.outcome) = (Some(record.at), Some(describe(record)));
+                    open.to = Some(record.at);
+                    open.outcome = Some(describe(record));
                 }
             }
             _ => {}

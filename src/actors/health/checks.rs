@@ -62,7 +62,9 @@ impl Health {
             self.quiet.clear();
         }
         let mut notices = self.stuck(world, now);
-        notices.extend(downtime(world, now - before).filter(|_| was_down));
+        if was_down {
+            notices.extend(downtime(world, now - before));
+        }
         let before = before.with_timezone(&local.timezone()).naive_local();
         notices.extend(summary(world, before, local.naive_local(), now));
         notices

@@ -225,10 +225,8 @@ impl Outbox {
 
     fn dispatch(&mut self) {
         for (index, lane) in self.lanes.iter_mut().enumerate() {
-            if let Some(queued) = self
-                .backlog
-                .next_for(lane.channel.name())
-                .filter(|_| !lane.is_busy)
+            if !lane.is_busy
+                && let Some(queued) = self.backlog.next_for(lane.channel.name())
             {
                 let trip =
                     sending::send(lane.channel.clone(), queued.clone(), self.journal.clone());

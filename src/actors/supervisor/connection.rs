@@ -177,7 +177,9 @@ async fn hook(
     tokio::select! {
         answer = answer => writer.send(&answer.map_or(HookReply::Done, HookReply::Say)).await,
         was_cut = was_cut => {
-            stop_since.filter(|_| was_cut).into_iter().for_each(|since| memory.stop_was_cut(since));
+            if was_cut && let Some(since) = stop_since {
+                memory.stop_was_cut(since);
+            }
             Ok(())
         }
     }

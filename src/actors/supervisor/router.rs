@@ -206,7 +206,10 @@ impl CommandRouter {
 
     /// The memory of the project that this hook's session leads, if we drive it through hooks.
     pub async fn memory_for(&self, call: &HookCall) -> Option<Arc<LeadMemory>> {
-        let session = Some(call.session).filter(|_| call.payload.agent_id.is_none())?;
+        if call.payload.agent_id.is_some() {
+            return None;
+        }
+        let session = call.session;
         let is_it = |lead: &Lead| {
             lead.process() == Some(session) || lead.conversation == call.payload.session_id
         };

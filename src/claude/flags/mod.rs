@@ -46,7 +46,10 @@ impl Flags {
                 .file_stem()
                 .is_some_and(|stem| stem == "node")
         });
-        let skipped = script.filter(|_| is_node).unwrap_or(0) + 1;
+        let skipped = match script {
+            Some(script) if is_node => script + 1,
+            _ => 1,
+        };
         Self::read(argv.get(skipped..).unwrap_or_default(), Takes::Unknown)
     }
 

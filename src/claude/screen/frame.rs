@@ -114,8 +114,8 @@ impl<'a> Input<'a> {
         }
         let side = if boxed { 2 } else { 0 };
         let cells = |row: &'a Row| {
-            let length = row.text.strip_suffix('│').filter(|_| boxed);
-            let length = length.unwrap_or(&row.text).chars().count();
+            let has_right_side = boxed && row.text.ends_with('│');
+            let length = row.text.chars().count() - usize::from(has_right_side);
             row.cells()
                 .take(length)
                 .skip(side)

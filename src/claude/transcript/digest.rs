@@ -342,7 +342,9 @@ impl Digest {
                 .iter()
                 .position(|call| call.id == result.tool_use_id);
             let change = index.and_then(|index| self.unanswered.remove(index)?.change);
-            if let Some(change) = change.filter(|_| result.is_error != Some(true)) {
+            if result.is_error != Some(true)
+                && let Some(change) = change
+            {
                 let details = line.tool_use_result.and_then(|raw| raw.get().parse().ok());
                 self.todos
                     .apply(change, &details.unwrap_or_default(), line.timestamp);

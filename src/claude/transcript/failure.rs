@@ -20,7 +20,11 @@ fn kind(line: &Line, text: &str) -> FailureKind {
     let quota_spent = quota["status"] == "rejected";
     if quota_spent || line.api_error == "usage_limit_reached" || text.starts_with("You've hit your")
     {
-        let seconds = quota["resetsAt"].as_i64().filter(|_| quota_spent);
+        let seconds = if quota_spent {
+            quota["resetsAt"].as_i64()
+        } else {
+            None
+        };
         let resets_at = seconds.and_then(|seconds| DateTime::from_timestamp(seconds, 0));
         return FailureKind::UsageLimit { resets_at };
     }

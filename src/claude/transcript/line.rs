@@ -89,9 +89,10 @@ impl Line<'_> {
 
     /// What the request behind this line used, if there was one.
     pub fn usage(&self) -> Option<Usage> {
-        self.message
-            .usage
-            .filter(|_| self.kind == "assistant" && !self.is_synthetic())
+        if self.kind != "assistant" || self.is_synthetic() {
+            return None;
+        }
+        self.message.usage
     }
 }
 
@@ -101,9 +102,11 @@ pub fn as_typed(prompt: &str) -> String {
         let (_, rest) = prompt.split_once(&format!("<{tag}>"))?;
         Some(rest.rsplit_once(&format!("</{tag}>"))?.0)
     };
-    match inside("command-name").filter(|_| prompt.starts_with("<command-message>")) {
-        Some(name) => format!("{name} {}", inside("command-args").unwrap_or_default()),
-        None => prompt.into(),
+    match inside("command-name") {
+        Some(name) if prompt.starts_with("<command-message>") => {
+            format!("{name} {}", inside("command-args").unwrap_or_default())
+        }
+        _ => prompt.into(),
     }
 }
 

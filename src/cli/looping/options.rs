@@ -55,9 +55,13 @@ pub fn parse(words: Vec<Word>, cwd: &Path) -> Result<LoopSpec, String> {
     let confirmations = given.number(CONFIRMATIONS, 1)?.unwrap_or(1);
     Ok(LoopSpec {
         prompt,
-        watched_file: file.filter(|_| given.has(WATCH)),
+        watched_file: if given.has(WATCH) { file } else { None },
         max_iterations: given.number(MAX_ITERATIONS, 0)?.and_then(NonZeroU32::new),
-        exit_confirmations: NonZeroU32::new(confirmations).filter(|_| !given.has(NO_CLASSIFIER)),
+        exit_confirmations: if given.has(NO_CLASSIFIER) {
+            None
+        } else {
+            NonZeroU32::new(confirmations)
+        },
         verify: given.value(VERIFY).map(Into::into),
         earlier_line: None,
     })
@@ -146,14 +150,13 @@ impl Given {
 }
 
 fn option_in(word: &Word) -> Result<Option<&'static str>, String> {
+    if !word.starts_with_dash() {
+        return Ok(None);
+    }
     let name = word.value.split('=').next().unwrap_or_default();
     let is_near =
         |option: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), option) <= SLIP_DISTANCE;
-    match OPTIONS
-        .into_iter()
-        .find(is_near)
-        .filter(|_| word.starts_with_dash())
-    {
+    match OPTIONS.into_iter().find(is_near) {
         Some(option) if option != name => Err(format!(
             "{name} is no option; write {option}, or quote it if it belongs to the prompt"
         )),

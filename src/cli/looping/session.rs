@@ -160,13 +160,11 @@ impl Session {
     fn latest_loop(&self) -> anyhow::Result<Option<State>> {
         let world = projects::world(&self.home)?;
         let is_ours = |state: &&State| {
-            let lead = state
-                .lead
-                .as_ref()
-                .filter(|_| matches!(state.goal, Goal::Loop(_)));
-            lead.is_some_and(|lead| {
-                lead.process() == Some(self.process) || lead.conversation == self.entry.session_id
-            })
+            matches!(state.goal, Goal::Loop(_))
+                && state.lead.as_ref().is_some_and(|lead| {
+                    lead.process() == Some(self.process)
+                        || lead.conversation == self.entry.session_id
+                })
         };
         let loops = world
             .projects

@@ -35,8 +35,10 @@ pub fn split(text: &str) -> Vec<Word> {
     while !rest.is_empty() {
         let word = rest.trim_start();
         let plain = word.split(char::is_whitespace).next().unwrap_or_default();
-        let option = plain.find('=').filter(|_| plain.starts_with("--"));
-        let (name, after) = word.split_at(option.map_or(0, |equals| equals + 1));
+        let (name, after) = match plain.find('=') {
+            Some(equals) if plain.starts_with("--") => word.split_at(equals + 1),
+            _ => ("", word),
+        };
         let (value, left, quoted) = match unquote(after) {
             Some((inside, left)) => (format!("{name}{inside}"), left, true),
             None => (plain.into(), &word[plain.len()..], false),

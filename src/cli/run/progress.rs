@@ -16,11 +16,11 @@ use crate::views;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 /// A supervisor that is killed and started again by hand is back within this many.
-const LOOKS_FOR_SUPERVISOR: u32 = 15;
+const POLLS_FOR_SUPERVISOR: u32 = 15;
 
 /// The project lives on whatever becomes of this process.
 pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<ExitCode> {
-    let (mut may_have_ended, mut looks_alone) = (true, 0);
+    let (mut may_have_ended, mut polls_alone) = (true, 0);
     loop {
         let record = events.next(
             name,
@@ -56,13 +56,13 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
             .iter()
             .any(|role| role.holder(home).is_some())
         {
-            looks_alone = 0;
-        } else if looks_alone == LOOKS_FOR_SUPERVISOR {
+            polls_alone = 0;
+        } else if polls_alone == POLLS_FOR_SUPERVISOR {
             bail!(
                 "the supervisor has stopped; `claude-watchdog run --name {name}` goes on with the work"
             );
         } else {
-            looks_alone += 1;
+            polls_alone += 1;
         }
     }
 }

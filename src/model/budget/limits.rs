@@ -142,7 +142,11 @@ impl Budget {
     /// The warnings that spending so far calls for, whether or not they were given.
     pub fn warnings(&self, limits: &Limits, now: Time) -> Vec<Alert> {
         let warning = |(period, limit): (Period, Option<f64>)| {
-            let chosen = limits.daily_warning.filter(|_| period == Period::Day);
+            let chosen = if period == Period::Day {
+                limits.daily_warning
+            } else {
+                None
+            };
             let threshold = chosen.or(limit.map(|limit| limit * WARN_AT_SHARE))?;
             let spent = self.spent_in(limits.project, period, now);
             (spent > 0 && spent >= nanos(threshold)).then(|| Alert::Warning {

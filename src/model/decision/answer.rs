@@ -77,7 +77,8 @@ impl JudgeAnswer {
             decision.reasoning = format!("the judge is unsure of {action}: {}", decision.reasoning);
         }
         if matches!(decision.action, Action::Pause | Action::CommitAndNext) {
-            (decision.command, decision.skill) = (None, None);
+            decision.command = None;
+            decision.skill = None;
         }
         Ok(decision)
     }

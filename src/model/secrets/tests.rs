@@ -1,4 +1,3 @@
-
 use super::*;
 
 /// Assembled here, so that no scanner takes this file for a leak.

@@ -115,8 +115,7 @@ fn summary(facts: Facts, proof: Proof) -> String {
     let todos: Vec<_> = proof.todos.iter().map(|todo| todo.text.as_str()).collect();
     let todos = todos.join(", ");
     let candidates = [
-        phase.and_then(|phase| phase.description.as_deref()),
-        proof.task.filter(|_| phase.is_none()),
+        phase.map_or(proof.task, |phase| phase.description.as_deref()),
         Some(todos.as_str()),
         phase.and_then(|phase| phase.entry_command.as_deref()),
     ];

@@ -62,7 +62,8 @@ pub fn is_alive(process: Process) -> bool {
 
 /// Checks afterwards, so that what was read is known to be this process's.
 fn read<T>(process: Process, reader: impl FnOnce(u32) -> Option<T>) -> Option<T> {
-    reader(process.pid).filter(|_| is_alive(process))
+    let value = reader(process.pid)?;
+    is_alive(process).then_some(value)
 }
 
 pub fn name(process: Process) -> Option<String> {

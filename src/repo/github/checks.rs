@@ -81,11 +81,8 @@ struct Check {
 
 impl From<Run> for Check {
     fn from(run: Run) -> Self {
-        let verdict = match run
-            .conclusion
-            .as_deref()
-            .filter(|_| run.status == "completed")
-        {
+        let verdict = match run.conclusion.as_deref() {
+            _ if run.status != "completed" => CheckState::Pending,
             None => CheckState::Pending,
             Some("success") => CheckState::Passed,
             Some("neutral" | "skipped") => CheckState::Skipped,
@@ -141,7 +138,9 @@ impl GitHub {
         let failures = checks.iter().filter(|it| it.verdict == CheckState::Failed);
         for check in failures.take(MOST_FAILURES) {
             let mut report = check.report.clone();
-            if let Some(job) = check.job.filter(|_| !any(CheckState::Pending)) {
+            if !any(CheckState::Pending)
+                && let Some(job) = check.job
+            {
                 report.details += &self.log_tail(job).await;
             }
             failed.push(report);

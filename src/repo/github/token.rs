@@ -26,7 +26,10 @@ async fn from_gh(env: &Env, host: Option<&str>) -> Option<SecretString> {
     gh.args(host.into_iter().flat_map(|host| ["--hostname", host]));
     let output = gh.stdin(Stdio::null()).kill_on_drop(true).output();
     let output = tokio::time::timeout(TIMEOUT, output).await.ok()?.ok()?;
-    usable(str::from_utf8(&output.stdout).ok()?).filter(|_| output.status.success())
+    if !output.status.success() {
+        return None;
+    }
+    usable(str::from_utf8(&output.stdout).ok()?)
 }
 
 fn usable(token: &str) -> Option<SecretString> {

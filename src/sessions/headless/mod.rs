@@ -16,7 +16,7 @@ use crate::model::SendError;
 use crate::model::{Activity, BusyWith, Channel, Ending, Instruction, Observation, Route, Verdict};
 
 /// The transcript trails the pipe by a few milliseconds.
-const QUICK_LOOKS: u32 = 10;
+const QUICK_READINGS: u32 = 10;
 const QUICK_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Headless<'a>(pub &'a LeadContext);
@@ -86,7 +86,7 @@ impl Headless<'_> {
 
     async fn observe(&self) -> Observation {
         let (mut sources, mut activity) = self.read().await;
-        for _ in 0..QUICK_LOOKS {
+        for _ in 0..QUICK_READINGS {
             if activity != Activity::Settling {
                 break;
             }

@@ -50,7 +50,10 @@ impl Pipe {
     fn hear(&mut self, output: Output) -> bool {
         match output {
             Output::TurnBegan => self.busy = true,
-            Output::TurnEnded => (self.busy, self.requests) = (false, VecDeque::new()),
+            Output::TurnEnded => {
+                self.busy = false;
+                self.requests.clear();
+            }
             Output::Permission {
                 request_id,
                 request,

@@ -136,7 +136,8 @@ impl Hooks {
             Event::Stop {
                 background_tasks, ..
             } => {
-                (self.prompted_at, self.ended_at) = (None, Some(waiter.since));
+                self.prompted_at = None;
+                self.ended_at = Some(waiter.since);
 
                 // A background task's end starts another turn, which a waiting hook would block.
                 let rests = background_tasks.iter().all(|task| task.status != "running");
@@ -158,16 +159,22 @@ impl Hooks {
             }
             Event::UserPromptSubmit { prompt } => {
                 // A prompt typed during the check waits behind the hook.
-                (self.prompted_at, self.ended_at, self.stop) = (Some(Utc::now()), None, None);
+                self.prompted_at = Some(Utc::now());
+                self.ended_at = None;
+                self.stop = None;
                 self.bare_turns *= u32::from(prompt.contains(MARKER_PREFIX));
             }
             Event::Interrupt => {
-                (self.prompted_at, self.ended_at) = (None, None);
+                self.prompted_at = None;
+                self.ended_at = None;
                 if self.stop.take().is_some() {
                     self.escape = Escape::Pressed;
                 }
             }
-            Event::StopFailure => (self.prompted_at, self.ended_at) = (None, Some(waiter.since)),
+            Event::StopFailure => {
+                self.prompted_at = None;
+                self.ended_at = Some(waiter.since);
+            }
             Event::SessionEnd { reason } => {
                 self.closed_by_person = matches!(&*reason, "prompt_input_exit" | "logout")
             }

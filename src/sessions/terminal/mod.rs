@@ -42,7 +42,10 @@ pub struct Terminal<'a>(pub &'a LeadContext);
 
 impl Terminal<'_> {
     fn pane(&self) -> Option<Pane> {
-        Pane::from_env(&*self.0.memory.env()?).filter(|_| !self.0.lead.background)
+        if self.0.lead.background {
+            return None;
+        }
+        Pane::from_env(&*self.0.memory.env()?)
     }
 
     async fn screen(&self) -> Option<Reading> {
@@ -77,7 +80,7 @@ impl Terminal<'_> {
             open.waiter.is_gone()
                 || !is_waiting && (open.seen || now - open.waiter.since > HOOK_LAG)
         });
-        if let Some(open) = hooks.request.as_mut().filter(|_| is_waiting) {
+        if is_waiting && let Some(open) = &mut hooks.request {
             open.seen = true;
             return Some(request::dialog(
                 instance(open.waiter.since),

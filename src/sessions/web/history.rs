@@ -157,7 +157,7 @@ impl PageHistory {
             ),
         };
         let id = digest(&format!("{}{}", self.prompt, without_numbers(last_words)));
-        // The first reading stands: `resets in 2h` would move with every look.
+        // The first reading stands: `resets in 2h` would move with every reading.
         let known = self.turn.clone().filter(|turn| turn.id == id);
         known.or(Some(TurnEnd {
             id: id.into(),

@@ -87,9 +87,9 @@ impl Tree {
                 last_block = None;
             } else if node.role == "text" {
                 let block = Some(blocks.last().copied());
-                match lines.last_mut().filter(|_| last_block == block) {
-                    Some(line) => line.text.push_str(&node.name),
-                    None => lines.push(Line {
+                match lines.last_mut() {
+                    Some(line) if last_block == block => line.text.push_str(&node.name),
+                    _ => lines.push(Line {
                         at,
                         text: node.name.clone(),
                     }),

@@ -157,7 +157,9 @@ fn elements(automation: &UIAutomation, page: &UIElement) -> Result<Vec<(UIElemen
     }
     let mut pending = vec![(page.build_updated_cache(&request)?, 0)];
     let mut elements = Vec::new();
-    while let Some((element, depth)) = pending.pop().filter(|_| elements.len() < MOST_NODES) {
+    while elements.len() < MOST_NODES
+        && let Some((element, depth)) = pending.pop()
+    {
         // A leaf answers with an error.
         let children = element.get_cached_children().unwrap_or_default();
         pending.extend(children.into_iter().rev().map(|child| (child, depth + 1)));

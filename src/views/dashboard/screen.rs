@@ -168,10 +168,8 @@ impl Dashboard {
             "PROJECT", "STATE", "PHASE", "TODOS", "   COST", "NOW", "TIMELINE",
         ];
         let mut block = paint::panel("Projects", Tone::Plain);
-        if let Some(index) = self
-            .list
-            .selected()
-            .filter(|_| projects.len() + frame_and_heading > height)
+        if projects.len() + frame_and_heading > height
+            && let Some(index) = self.list.selected()
         {
             let place = format!(" {} of {} ", index + 1, projects.len());
             block = block.title_bottom(Line::from(place).right_aligned());

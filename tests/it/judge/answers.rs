@@ -129,7 +129,8 @@ fn a_plain_case_reaches_the_judge_only_in_always_mode() {
     let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
     let method = |mode, enabled, reply: &str| {
         let mut judge = judge_at(&server);
-        (judge.api.mode, judge.api.enabled) = (mode, enabled);
+        judge.api.mode = mode;
+        judge.api.enabled = enabled;
         let case = Case {
             reply: reply.into(),
             ..question("shop")

@@ -70,7 +70,8 @@ fn fifty_projects_cannot_overspend_across_a_restart() {
             ..ModelPrice::default()
         };
         judge.api.prices.insert(judge.api.model.clone(), price);
-        (judge.api.max_tokens, judge.api.daily_cost_limit) = (100, 10.5);
+        judge.api.max_tokens = 100;
+        judge.api.daily_cost_limit = 10.5;
         tally(&decide_all(&sandbox, judge, crowd(numbers)))
     };
     assert_eq!(life(0..50), [10, 0, 40]);

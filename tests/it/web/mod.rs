@@ -15,13 +15,13 @@ use crate::support::{Sandbox, merge, wait_for};
 const BRANCH: &str = "claude/parser-01Ab";
 
 /// A supervisor that may read the stand-in's pages.
-struct Desk {
+struct WebProject {
     cloud: Cloud,
     chromium: Chromium,
     sandbox: Sandbox,
 }
 
-impl Desk {
+impl WebProject {
     fn new(mut web: Value) -> Self {
         let sandbox = Sandbox::new();
         let (cloud, chromium) = (Cloud::start(&sandbox), Chromium::start(&sandbox));

@@ -5,24 +5,24 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::cloud::todos;
-use super::{BRANCH, Desk};
+use super::{BRANCH, WebProject};
 use crate::support::{Sandbox, holds_for, wait_until};
 
 const TODOS: [&str; 2] = ["Lexer", "Grammar"];
 const A_WHILE: Duration = Duration::from_secs(3);
 
-fn goes_from_open_todos_to_complete(desk: &Desk, channel: &str) {
-    let session = desk.cloud.session("a", &todos(&TODOS, 1));
+fn goes_from_open_todos_to_complete(project: &WebProject, channel: &str) {
+    let session = project.cloud.session("a", &todos(&TODOS, 1));
     session.show(json!({"branch": BRANCH}));
     let verify = "test -f grammar.rs || { echo no grammar was pushed; exit 1; }";
-    desk.adopt("shop", &session, json!({"verify": verify}));
+    project.adopt("shop", &session, json!({"verify": verify}));
 
     assert!(session.wait_to_hear(channel, 0).contains("Grammar"));
-    let status = desk.sandbox.wait_for_status("shop", "InProgress");
+    let status = project.sandbox.wait_for_status("shop", "InProgress");
     assert_eq!(status["session"]["kind"], "web");
     assert_eq!(status["todos"], json!({"completed": 1, "total": 2}));
-    desk.wait_for_reason("shop", "is not pushed yet");
-    desk.push("notes.md");
+    project.wait_for_reason("shop", "is not pushed yet");
+    project.push("notes.md");
     session.reply(&todos(&TODOS, 2));
 
     assert!(
@@ -30,40 +30,40 @@ fn goes_from_open_todos_to_complete(desk: &Desk, channel: &str) {
             .wait_to_hear(channel, 1)
             .contains("no grammar was pushed")
     );
-    desk.push("grammar.rs");
+    project.push("grammar.rs");
     session.script(&["<p>Nothing is left.</p>"]);
     session.reply("<p>It is pushed now.</p>");
 
-    desk.sandbox.wait_for_status("shop", "Complete");
-    let sent = desk.sandbox.events_of("InstructionSent").len();
+    project.sandbox.wait_for_status("shop", "Complete");
+    let sent = project.sandbox.events_of("InstructionSent").len();
     assert_eq!(session.heard(channel).len(), sent);
     assert_eq!(
         session.heard("cloud").len() + session.heard("message").len(),
         sent
     );
-    assert!(!desk.sandbox.project.join("grammar.rs").exists());
-    assert_eq!(desk.sandbox.git(&["status", "--porcelain"]), "");
+    assert!(!project.sandbox.project.join("grammar.rs").exists());
+    assert_eq!(project.sandbox.git(&["status", "--porcelain"]), "");
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn open_todos_are_finished_through_the_cloud_command() {
-    goes_from_open_todos_to_complete(&Desk::new(json!({})), "cloud");
+    goes_from_open_todos_to_complete(&WebProject::new(json!({})), "cloud");
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn open_todos_are_finished_by_typing_when_that_is_allowed() {
-    goes_from_open_todos_to_complete(&Desk::typing(), "message");
+    goes_from_open_todos_to_complete(&WebProject::typing(), "message");
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn a_check_that_passes_on_the_base_proves_nothing_of_an_unpushed_branch() {
-    let desk = Desk::new(json!({}));
-    let session = desk.cloud.session("a", &todos(&TODOS, 2));
+    let project = WebProject::new(json!({}));
+    let session = project.cloud.session("a", &todos(&TODOS, 2));
     session.show(json!({"branch": BRANCH}));
-    desk.adopt("shop", &session, json!({"verify": "true"}));
+    project.adopt("shop", &session, json!({"verify": "true"}));
     assert!(
         session
             .wait_to_hear("cloud", 0)
@@ -74,12 +74,12 @@ fn a_check_that_passes_on_the_base_proves_nothing_of_an_unpushed_branch() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_pushed_change_to_a_protected_path_is_handed_back() {
-    let desk = Desk::new(json!({}));
-    let session = desk.cloud.session("a", &todos(&TODOS, 1));
+    let project = WebProject::new(json!({}));
+    let session = project.cloud.session("a", &todos(&TODOS, 1));
     session.show(json!({"branch": BRANCH}));
-    desk.adopt("shop", &session, json!({"protectedPaths": ["*.test"]}));
+    project.adopt("shop", &session, json!({"protectedPaths": ["*.test"]}));
     session.wait_to_hear("cloud", 0);
-    desk.push("grammar.test");
+    project.push("grammar.test");
     session.reply(&todos(&TODOS, 2));
     let told = session.wait_to_hear("cloud", 1);
     assert!(told.contains("Protected files were changed"), "{told}");
@@ -88,28 +88,29 @@ fn a_pushed_change_to_a_protected_path_is_handed_back() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_card_and_then_a_draft_are_left_to_the_person() {
-    let desk = Desk::new(json!({"typeIntoPage": true, "screenshotOnPause": true}));
-    let session = desk.cloud.session("a", &todos(&TODOS, 0));
+    let project = WebProject::new(json!({"typeIntoPage": true, "screenshotOnPause": true}));
+    let session = project.cloud.session("a", &todos(&TODOS, 0));
     session.show(json!({"card": "Run rm -r build?", "draft": "half a thou"}));
-    desk.adopt("shop", &session, json!({}));
+    project.adopt("shop", &session, json!({}));
 
-    desk.sandbox.wait_for_status("shop", "NeedsHuman");
+    project.sandbox.wait_for_status("shop", "NeedsHuman");
     let told = || {
-        desk.sandbox
-            .read(desk.sandbox.watchdog_home.join("notifications.log"))
+        project
+            .sandbox
+            .read(project.sandbox.watchdog_home.join("notifications.log"))
     };
     wait_until("the card is shown to the person", || {
         told().contains("Run rm -r build?")
     });
-    let picture = desk.sandbox.watchdog_home.join("screenshots/shop.png");
+    let picture = project.sandbox.watchdog_home.join("screenshots/shop.png");
     wait_until("a picture is saved", || {
         std::fs::read(&picture).is_ok_and(|bytes| bytes.starts_with(b"\x89PNG"))
     });
-    desk.sandbox.run(&["approve", "shop"]).exits(1);
-    desk.sandbox.run(&["attach", "shop"]).says(&session.url);
+    project.sandbox.run(&["approve", "shop"]).exits(1);
+    project.sandbox.run(&["attach", "shop"]).says(&session.url);
 
     session.show(json!({"card": null}));
-    desk.wait_for_reason("shop", "draft");
+    project.wait_for_reason("shop", "draft");
     holds_for(A_WHILE, "the page is left alone", || {
         session.heard_nothing()
     });
@@ -125,14 +126,14 @@ fn a_card_and_then_a_draft_are_left_to_the_person() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_quoted_error_is_no_error_but_a_banner_is() {
-    let desk = Desk::new(json!({}));
+    let project = WebProject::new(json!({}));
     let quote = "<p>The job failed like this.</p><pre><code>API Error: 529 Overloaded</code></pre>";
-    let session = desk
+    let session = project
         .cloud
         .session("a", &format!("{}{quote}", todos(&TODOS, 0)));
-    desk.adopt("shop", &session, json!({}));
+    project.adopt("shop", &session, json!({}));
     assert!(session.wait_to_hear("cloud", 0).contains("Lexer"));
-    let purposes = || json!(desk.sandbox.events_of("InstructionPlanned")).to_string();
+    let purposes = || json!(project.sandbox.events_of("InstructionPlanned")).to_string();
     assert!(!purposes().contains("Retry"));
 
     session.show(json!({"busy": false, "banner": "API Error: 529 Overloaded"}));
@@ -140,7 +141,7 @@ fn a_quoted_error_is_no_error_but_a_banner_is() {
     assert!(purposes().contains("Retry"));
 
     session.show(json!({"busy": false, "banner": "You've hit your limit · resets in 2h"}));
-    desk.sandbox.wait_for_status("shop", "RateLimited");
+    project.sandbox.wait_for_status("shop", "RateLimited");
     holds_for(A_WHILE, "the limit is waited out", || {
         session.heard("cloud").len() == 2
     });

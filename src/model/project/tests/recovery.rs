@@ -97,7 +97,8 @@ fn only_a_reply_proves_a_shared_limit_over() {
 #[test]
 fn a_full_context_goes_on_in_a_new_conversation_that_knows_the_task() {
     let mut shop = Harness::plain();
-    (shop.seen.prompt, shop.seen.task) = (Some("p".into()), Some("Build the shop".into()));
+    shop.seen.prompt = Some("p".into());
+    shop.seen.task = Some("Build the shop".into());
     shop.fails(FailureKind::ContextFull);
     assert_eq!(shop.asked, [Effect::EndProcess(LEAD)]);
     shop.see(Activity::Gone { by_person: false });

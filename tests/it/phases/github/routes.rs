@@ -133,7 +133,8 @@ impl State {
         let merge = ["commit-tree", "-m", "Merge", "-p", base, "-p", head, &tree];
         let sha = remote.git(&merge).unwrap();
         remote.git(&["branch", "--force", base, &sha]).unwrap();
-        (pull.closed, pull.merged) = (true, true);
+        pull.closed = true;
+        pull.merged = true;
         Reply::new(200, json!({"sha": sha, "merged": true}))
     }
 }
