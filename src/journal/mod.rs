@@ -113,6 +113,12 @@ impl Journal {
         Arc::clone(&self.shared.secrets())
     }
 
+    /// Waits for the write under way. A reader of the files sees a batch before `world` does, so
+    /// an answer from `world` alone could be older than what that reader has just been told.
+    pub async fn settle(&self) {
+        self.queue.settle().await;
+    }
+
     /// Finishes the appends before it, writes a snapshot and releases the lock.
     pub async fn close(&self) {
         self.queue.close().await;

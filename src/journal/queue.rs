@@ -16,7 +16,8 @@ type Reply = oneshot::Sender<Result<Committed>>;
 
 enum Job {
     Append(Batch, Reply),
-    /// Answered by being dropped.
+    /// Answered by being dropped, as `Close` is.
+    Settle(oneshot::Sender<()>),
     Close(oneshot::Sender<()>),
 }
 
@@ -41,10 +42,18 @@ impl Queue {
         answer.await.unwrap_or(Err(Error::Closed))
     }
 
+    pub async fn settle(&self) {
+        self.wait_for(Job::Settle).await;
+    }
+
     pub async fn close(&self) {
-        let (done, closed) = oneshot::channel();
-        if self.0.send(Job::Close(done)).await.is_ok() {
-            let _ = closed.await;
+        self.wait_for(Job::Close).await;
+    }
+
+    async fn wait_for(&self, job: fn(oneshot::Sender<()>) -> Job) {
+        let (done, answer) = oneshot::channel();
+        if self.0.send(job(done)).await.is_ok() {
+            let _ = answer.await;
         }
     }
 }
@@ -60,6 +69,8 @@ fn work(mut writer: Writer, mut jobs: mpsc::Receiver<Job>) {
                     Ok(batch) => group.push((batch, reply)),
                     Err(error) => drop(reply.send(Err(error))),
                 },
+                // All that was being written when it was asked for is done by now.
+                Job::Settle(done) => drop(done),
                 Job::Close(done) => closers.push(done),
             }
         }

@@ -35,6 +35,16 @@ pub struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
+    pub fn require_outside(&self, state: &State) -> Result<(), Refusal> {
+        if self.is_called_from(state) {
+            return Err(format!(
+                "a session cannot change or answer the project that it works for; run this in another terminal, outside {}'s session",
+                state.name
+            ));
+        }
+        Ok(())
+    }
+
     /// Whether the caller is the project's own session, or something that it started.
     pub fn is_called_from(&self, state: &State) -> bool {
         let is_launched_caller = |(name, process): &(ProjectName, Process)| {
@@ -54,12 +64,11 @@ impl World {
         command: Command,
         around: &Surroundings,
     ) -> Result<Vec<Order>, Refusal> {
-        let own = self.projects.get(name);
         // A person stops a loop with a slash command, whose hook is the lead's child.
-        if own.is_some_and(|state| around.is_called_from(state)) && command != Command::StopLoop {
-            return Err(format!(
-                "a session cannot change or answer the project that it works for; run this in another terminal, outside {name}'s session"
-            ));
+        if let Some(state) = self.projects.get(name)
+            && command != Command::StopLoop
+        {
+            around.require_outside(state)?;
         }
         let mut orders = self.make_way(name, &command, around)?;
         orders.push(order(name, command));

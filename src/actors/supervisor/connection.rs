@@ -59,6 +59,7 @@ async fn serve(
     match request {
         Request::Hook(call) => hook(connection, &router, *call).await,
         Request::Status => {
+            router.shared.journal.settle().await;
             let overview = Overview::of(
                 &router.shared.journal.world(),
                 Some(std::process::id()),

@@ -198,9 +198,11 @@ impl CommandRouter {
             format!("{name} has no session yet; start one with `claude-watchdog run`")
         })?;
         let caller = *callers.first().ok_or("the caller has gone")?;
-        let (launch, lead) = sessions::resume_here(&context, caller, env).await?;
-        self.command(name, Command::Attach(lead), None, callers)
+        // This is asked first, because `resume_here` makes the caller the project's session.
+        self.consult(callers, |_, around| around.require_outside(&state))
             .await?;
+        let (launch, lead) = sessions::resume_here(&context, caller, env).await?;
+        self.command(name, Command::Attach(lead), None, &[]).await?;
         Ok(launch)
     }
 

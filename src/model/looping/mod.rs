@@ -133,12 +133,12 @@ impl LoopSpec {
         if self.exit_confirmations.is_none() {
             return Some(IterationVerdict::NotJudged);
         }
-        if state.cut == Cut::AfterChange || state.cut == Cut::Yes && changed_files {
-            return Some(IterationVerdict::ChangedAcrossCut);
-        }
         match calls {
-            Calls::None => Some(IterationVerdict::NoTools),
             Calls::Edited => Some(IterationVerdict::Edited),
+            _ if state.cut == Cut::AfterChange || state.cut == Cut::Yes && changed_files => {
+                Some(IterationVerdict::ChangedAcrossCut)
+            }
+            Calls::None => Some(IterationVerdict::NoTools),
             Calls::OnlyRead => Some(IterationVerdict::OnlyRead),
             Calls::Unclear(_) | Calls::TooMany if !changed_files => {
                 Some(IterationVerdict::TreeUnchanged)

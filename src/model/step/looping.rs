@@ -24,9 +24,8 @@ pub fn note_classification(cx: &mut Cx, answer: Result<bool, NoJudge>) -> Flow {
     let last = cx.run()?.turn.last();
     if last.is_some_and(|last| last.iteration.is_none()) {
         let verdict = match answer {
-            Ok(true) => IterationVerdict::ClassifiedChanged,
             Ok(false) => IterationVerdict::ClassifiedUnchanged,
-            Err(why) => IterationVerdict::Doubt(why.to_string()),
+            Ok(true) | Err(_) => IterationVerdict::ClassifiedChanged,
         };
         cx.record(Event::Loop(LoopEvent::IterationEnded { verdict }));
     }

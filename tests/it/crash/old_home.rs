@@ -62,8 +62,17 @@ fn its_events_and_its_status_print_as_they_did() {
     for _before_and_after_a_new_snapshot in 0..2 {
         let dump = sandbox.run(&["events", "dump", "--json"]).success();
         assert_eq!(dump.stdout, printed("events.jsonl"));
-        let projects = sandbox.run(&["status", "--json", "--all"]).success().json();
-        assert_eq!(projects["projects"], status["projects"]);
+        // A finished run leaves `status` after a month, and later versions may add fields.
+        let unfinished = status["projects"].as_array().unwrap().iter();
+        for then in unfinished.filter(|project| project["state"] != "Complete") {
+            let now = sandbox.status_of(then["name"].as_str().unwrap());
+            for (field, value) in then.as_object().unwrap() {
+                assert_eq!(&now[field], value, "{field}");
+            }
+        }
+        sandbox
+            .run(&["report", "finished"])
+            .says("done and verified");
         sandbox.run(&["replay", "--check"]).success();
         sandbox.run(&["replay"]).success();
     }
@@ -104,9 +113,10 @@ fn its_snapshot_alone_still_knows_every_run() {
     for copy in ["events", "events.sled"] {
         fs::remove_dir_all(sandbox.watchdog_home.join(copy)).unwrap();
     }
-    let states = ["finished", "stuck", "approval", "paused"].map(|name| sandbox.status_of(name));
+    sandbox.run(&["why", "finished"]).says("Complete");
+    let states = ["stuck", "approval", "paused"].map(|name| sandbox.status_of(name));
     assert_eq!(
         states.map(|status| status["state"].clone()),
-        ["Complete", "PausedForHuman", "PausedForHuman", "Paused"]
+        ["PausedForHuman", "PausedForHuman", "Paused"]
     );
 }

@@ -143,7 +143,7 @@ fn it_ends_the_same_with_the_supervisor_killed_after_each_step() {
         ("before-switch", 3),
         ("after-switch", 3),
         ("working", 4),
-        ("checking", 7),
+        ("checking", 4),
         ("diff-tree", 7),
         ("committing", 4),
         ("committed", 4),

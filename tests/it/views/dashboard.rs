@@ -95,7 +95,7 @@ fn every_page_draws_at_every_size() {
 fn a_person_answers_and_pauses_from_the_dashboard() {
     let mut sandbox = Sandbox::new();
     sandbox.script_agent(json!([{"ask": "rm -r one"}, {"ask": "rm -r two"}, {"reply": "BLOCKED: which port?"}, {"await": "never"}]));
-    let pane = sandbox.open_shell("desk");
+    let pane = sandbox.open_shell("work");
     pane.say("claude-watchdog status --watch");
     pane.wait_for("No projects yet");
     sandbox
@@ -133,7 +133,7 @@ fn attach_hands_the_terminal_to_the_session_and_takes_it_back() {
     sandbox
         .run(&["run", "Serve it", "--name", "shop", "--headless"])
         .exits(3);
-    let pane = sandbox.open_shell("desk");
+    let pane = sandbox.open_shell("work");
     pane.say("claude-watchdog status --watch");
     pane.wait_for("which port?");
     pane.press(&["t"]);
