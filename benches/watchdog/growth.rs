@@ -8,7 +8,7 @@ use claude_watchdog::journal::{self, Journal};
 use claude_watchdog::model::Record;
 use claude_watchdog::platform::Home;
 
-use crate::measure::{Timings, memory, row, watch};
+use crate::measure::{Timings, memory, row, run, watch};
 use crate::session::{Session, repositories};
 use crate::support::{Job, Sandbox, block_on};
 
@@ -129,4 +129,56 @@ pub fn repository() {
         );
         row("  supervisor", memory(supervisor.pid()));
     }
+}
+
+/// A Stop hook's time holds the turn's scan and checkpoint, and all else that it waits for.
+pub fn checkpoints() {
+    let sandbox = Sandbox::new();
+    let supervisor = sandbox.start_supervisor();
+    let folder = &repositories(&sandbox, 1, 100_000)[0];
+    let began = Instant::now();
+    let session = Session::supervised(&sandbox, folder);
+    sandbox.wait_for_event("CheckpointsChanged");
+    row(
+        "100000 files: first checkpoint",
+        format!("{:.2?}", began.elapsed()),
+    );
+    let pair = |_| {
+        (
+            run(sandbox.program("git").arg("status").current_dir(folder)),
+            session.turn(),
+        )
+    };
+    let (status, turns) = (0..TURNS).map(pair).unzip();
+    let (status, turns) = (Timings(status), Timings(turns));
+    row(
+        "  Stop hook",
+        format!("{turns}: {:.1} times the baseline", turns.times(&status)),
+    );
+    row("  baseline: git status", status);
+    row("  supervisor", memory(supervisor.pid()));
+
+    let sandbox = Sandbox::new();
+    sandbox.start_supervisor();
+    let session = Session::supervised(&sandbox, &repositories(&sandbox, 1, 1000)[0]);
+    session.turn();
+    let on_disk = || {
+        let du = sandbox.sh(r#"du -sk "$WATCHDOG_HOME/checkpoints" 2>/dev/null || true"#);
+        du.split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            * 1024.0
+            / 1e6
+    };
+    let first = on_disk();
+    row(
+        "1000 files: 1,000 turns",
+        Timings::of(1000, || session.turn()),
+    );
+    row(
+        "  on disk",
+        format!("{first:.1} MB at first, {:.1} MB after", on_disk()),
+    );
 }

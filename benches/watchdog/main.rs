@@ -25,6 +25,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("history", growth::history),
     ("transcript", growth::transcript),
     ("repository", growth::repository),
+    ("checkpoints", growth::checkpoints),
 ];
 
 fn main() -> ExitCode {

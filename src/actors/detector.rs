@@ -4,8 +4,10 @@ use std::path::Path;
 
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 
+use crate::checkpoints::Why;
 use crate::config;
 use crate::journal::Journal;
+use crate::model::checkpoints::Saved;
 use crate::model::{Activity, Checklist, Goal, Observation, State};
 use crate::sessions::LeadContext;
 
@@ -54,6 +56,12 @@ async fn observe(context: &LeadContext) -> Result<Observation, String> {
     let state = context.state.clone();
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
     let wants_scan = state.wants_scan(&seen);
+    context.checkpoint_long_turn(&seen.activity);
+    // What was discarded may have been restored since the scan that found it.
+    seen.saved = Saved {
+        discarded: None,
+        ..context.saved()
+    };
     if !reads_files && !wants_scan {
         return Ok(seen);
     }
@@ -62,7 +70,8 @@ async fn observe(context: &LeadContext) -> Result<Observation, String> {
         None => session.work_folder().await?,
     };
     if wants_scan {
-        seen.scan = Some(context.scan(folder.clone()).await?);
+        seen.scan = Some(context.scan(folder.clone(), Why::Turn).await?);
+        seen.saved = context.saved();
     }
     let read = tokio::task::spawn_blocking(move || {
         read_files(&state, &folder, &mut seen);

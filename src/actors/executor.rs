@@ -5,6 +5,7 @@ use std::time::Duration;
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
+use crate::checkpoints::{CheckResult, Why};
 use crate::model::secrets::{REDACTED, SECRET_IN_CHECK};
 use crate::model::transition::{Job, TransitionEvent};
 use crate::model::{CheckOutcome, Effect, Input, Instruction, Process, Scan};
@@ -84,12 +85,18 @@ impl Handler<Perform> for ExecutorActor {
 }
 
 async fn git(context: &LeadContext, job: Job) -> TransitionEvent {
-    match context.session().work_folder().await {
-        Ok(folder) => {
-            repo::perform(job, &folder, &context.state.git_config(), &context.env()).await
+    let attempt = async {
+        let folder = context.session().work_folder().await?;
+        if let Job::Inspect(against) = &job
+            && context.scan(folder.clone(), Why::Turn).await?.tree != against.tree
+        {
+            return Err(repo::Error::TreeMoved.to_string());
         }
-        Err(reason) => TransitionEvent::GitStepFailed { reason },
-    }
+        Ok(repo::perform(job, &folder, &context.state.git_config(), &context.env()).await)
+    };
+    attempt
+        .await
+        .unwrap_or_else(|reason| TransitionEvent::GitStepFailed { reason })
 }
 
 async fn check(pool: &verify::Pool, context: &LeadContext) -> Input {
@@ -131,7 +138,18 @@ async fn run_checks(
         };
         outcome = pool.run(check).await;
     }
-    Ok((outcome, context.scan(folder).await?))
+    let scan = context.scan(folder, Why::Turn).await?;
+    if !context.state.checks().is_empty() {
+        let result = CheckResult {
+            passed: outcome == CheckOutcome::Passed,
+            failures: None,
+            not_run: 0,
+        };
+        context
+            .annotate(move |ledger| ledger.mark(scan.content, |it| it.check = Some(result)))
+            .await;
+    }
+    Ok((outcome, scan))
 }
 
 async fn send(context: &LeadContext, instruction: Instruction) -> Input {

@@ -47,6 +47,10 @@ pub enum Event {
         #[serde(default)]
         background_tasks: Vec<BackgroundTask>,
     },
+    PreToolUse {
+        #[serde(default)]
+        tool_input: ShellCall,
+    },
     StopFailure,
     Interrupt,
     PermissionRequest(Permission),
@@ -58,6 +62,12 @@ pub enum Event {
 #[serde(default)]
 pub struct BackgroundTask {
     pub status: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ShellCall {
+    pub command: String,
 }
 
 impl Payload {

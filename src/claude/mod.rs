@@ -17,7 +17,7 @@ pub mod registry;
 pub mod screen;
 pub mod settings;
 pub mod stream;
-mod tools;
+pub mod tools;
 pub mod transcript;
 
 pub use config_dir::ConfigDir;

@@ -12,7 +12,7 @@ use chrono::Utc;
 
 use super::looping;
 use crate::claude::hook::{Event, Payload};
-use crate::claude::{ConfigDir, caller};
+use crate::claude::{ConfigDir, caller, tools};
 use crate::ipc::protocol::{HookCall, HookReply, Request};
 use crate::ipc::{Client, Error};
 use crate::model::Process;
@@ -20,6 +20,8 @@ use crate::platform::{Home, process};
 
 const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
 const PATIENCE: Duration = Duration::from_secs(1);
+/// After this a shell command runs, whether or not its checkpoint is finished.
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
 const REWAKE: u8 = 2;
 
 /// Called by Claude Code, with the event on stdin. `install` sets that up
@@ -54,6 +56,11 @@ fn answer(rewake: bool) -> Option<String> {
     if let Event::UserPromptExpansion { .. } = payload.event {
         return looping::expand(&payload);
     }
+    let longest_wait = match &payload.event {
+        Event::PreToolUse { tool_input } if tools::only_reads(&tool_input.command) => return None,
+        Event::PreToolUse { .. } => Some(CHECKPOINT_PATIENCE),
+        _ => None,
+    };
     let client = Client::connect(&home).ok()?;
     let env = process::own_environment();
     let session = caller::find(&ConfigDir::of(&env)?, &env)?;
@@ -70,7 +77,7 @@ fn answer(rewake: bool) -> Option<String> {
     );
     let mut client = wait_if_asked(client, &call).ok()??;
     loop {
-        match client.receive(None) {
+        match client.receive(longest_wait) {
             Ok(HookReply::Say(text)) => return Some(text),
             Err(Error::HungUp) if calls_again => client = call_again(&home, &call, session)?,
             _ => return None,

@@ -4,6 +4,7 @@ mod adopt;
 mod answer;
 mod approve;
 mod attach;
+mod checkpoints;
 mod completions;
 mod config;
 mod configs;
@@ -11,6 +12,7 @@ mod costs;
 mod dashboard;
 mod demo;
 mod deny;
+mod diff;
 mod doctor;
 mod events;
 mod exit;
@@ -30,6 +32,7 @@ mod register;
 mod reload;
 mod replay;
 mod report;
+mod restore;
 mod resume;
 mod run;
 mod scripted_agent;
@@ -67,6 +70,9 @@ enum Command {
     Send(send::Args),
     Pause(pause::Args),
     Resume(resume::Args),
+    Checkpoints(checkpoints::Args),
+    Diff(diff::Args),
+    Restore(restore::Args),
     Start(start::Args),
     Stop(stop::Args),
     Init(init::Args),
@@ -123,6 +129,9 @@ fn perform(command: Command) -> anyhow::Result<ExitCode> {
         Command::Send(args) => send::run(args),
         Command::Pause(args) => pause::run(args),
         Command::Resume(args) => resume::run(args),
+        Command::Checkpoints(args) => checkpoints::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Restore(args) => restore::run(args),
         Command::Start(args) => start::run(args),
         Command::Stop(args) => stop::run(args),
         Command::Init(args) => init::run(args),

@@ -74,11 +74,16 @@ fn check_limits(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), P
 }
 
 fn check_globs(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Problem> {
-    for (index, glob) in config.protected_paths.iter().enumerate() {
-        globset::Glob::new(glob).map_err(|error| {
-            let message = format!("expected a glob such as tests/**: {}", error.kind());
-            findings.problem(&format!("protectedPaths[{index}]"), message)
-        })?;
+    for (key, globs) in [
+        ("protectedPaths", &config.protected_paths),
+        ("checkpoints.include", &config.checkpoints.include),
+    ] {
+        for (index, glob) in globs.iter().enumerate() {
+            globset::Glob::new(glob).map_err(|error| {
+                let message = format!("expected a glob such as tests/**: {}", error.kind());
+                findings.problem(&format!("{key}[{index}]"), message)
+            })?;
+        }
     }
     Ok(())
 }

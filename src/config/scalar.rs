@@ -1,5 +1,6 @@
 //! Single values, in the spellings that people use.
 
+use bytesize::ByteSize;
 use chrono::NaiveTime;
 use serde_json::Value;
 use url::Url;
@@ -47,6 +48,7 @@ enum Kind<'a> {
     Whole { min: u64, max: u64 },
     Amount,
     Duration,
+    Size,
     TimeOfDay,
     Address,
     Choice(Vec<&'a str>),
@@ -60,6 +62,7 @@ impl<'a> Kind<'a> {
         }
         match schema["format"].as_str() {
             Some("time-span") => Self::Duration,
+            Some("byte-size") => Self::Size,
             Some("time-of-day") => Self::TimeOfDay,
             Some("uri") => Self::Address,
             _ if has_type(schema, "boolean") => Self::Switch,
@@ -81,6 +84,9 @@ impl<'a> Kind<'a> {
             }
             Self::Amount => amount(text.strip_prefix('$').unwrap_or(text))?.into(),
             Self::Duration => duration::spell(duration::parse(text).ok()?).into(),
+            Self::Size => Some(text.parse::<ByteSize>().ok()?.as_u64())
+                .filter(|bytes| (1..=1 << 50).contains(bytes))?
+                .into(),
             Self::TimeOfDay => time_of_day(text)?.to_string().into(),
             Self::Address => is_address(text).then_some(text)?.into(),
             Self::Choice(choices) => choice(text, choices)?.into(),
@@ -94,6 +100,7 @@ impl<'a> Kind<'a> {
             Self::Whole { min, max } => format!("expected a whole number from {min} to {max}"),
             Self::Amount => "expected a number of 0 or more, such as 2.50".into(),
             Self::Duration => BadDuration.to_string(),
+            Self::Size => "expected a size above zero, such as 500KB, 10MB or 2GB".into(),
             Self::TimeOfDay => "expected a time of day, such as 17:00".into(),
             Self::Address => "expected an address that starts with http:// or https://".into(),
             Self::Choice(choices) => format!("expected one of {}", choices.join(", ")),

@@ -6,14 +6,16 @@ use strum::VariantNames;
 use super::error::{Error, Result};
 use crate::model::Event;
 use crate::model::budget::BudgetEvent;
+use crate::model::checkpoints::CheckpointEvent;
 use crate::model::looping::LoopEvent;
 use crate::model::transition::TransitionEvent;
 
 /// The variants of `Event` that only wrap another enum, and that enum's variants.
-const GROUPS: [(&str, &[&str]); 3] = [
+const GROUPS: [(&str, &[&str]); 4] = [
     ("Budget", BudgetEvent::VARIANTS),
     ("Transition", TransitionEvent::VARIANTS),
     ("Loop", LoopEvent::VARIANTS),
+    ("Checkpoint", CheckpointEvent::VARIANTS),
 ];
 
 /// Every type that an event can have.

@@ -51,6 +51,15 @@ pub enum Command {
         question: Option<u64>,
     },
     StopLoop,
+    /// A person is about to restore files. `in_turn` is the session's own word on whether it works.
+    BeginRestore {
+        in_turn: bool,
+    },
+    /// `paths` are those that the restore changed.
+    EndRestore {
+        checkpoint: u32,
+        paths: Vec<String>,
+    },
     /// Another session of the same account has hit its usage limit.
     Limit {
         until: Time,

@@ -3,6 +3,7 @@
 //! Invariant: a stored event stays readable. Nothing here, or in a type that it holds, is renamed
 //! or removed, and a new field has a default. `docs/storage.md` has the steps.
 
+use super::checkpoints::CheckpointEvent;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -237,6 +238,7 @@ pub enum Event {
     Budget(BudgetEvent),
     Transition(TransitionEvent),
     Loop(LoopEvent),
+    Checkpoint(CheckpointEvent),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -300,9 +302,18 @@ impl Deref for Pinned {
     }
 }
 
+/// Keys that format 1 lacked. At their defaults they are left out, so that its events print as before.
+const LATER_KEYS: [&str; 3] = ["checkpoints", "audit", "review"];
+
 impl Serialize for Pinned {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&serde_json::to_string(&self.0).map_err(ser::Error::custom)?)
+        let as_json =
+            |config: &ProjectConfig| serde_json::to_value(config).map_err(ser::Error::custom);
+        let (mut config, default) = (as_json(&self.0)?, as_json(&ProjectConfig::default())?);
+        if let Some(keys) = config.as_object_mut() {
+            keys.retain(|key, value| !LATER_KEYS.contains(&key.as_str()) || *value != default[key]);
+        }
+        serializer.serialize_str(&config.to_string())
     }
 }
 

@@ -131,6 +131,8 @@ pub enum Cause {
     EventsLost,
     /// The project's actor keeps failing.
     SetAside,
+    /// A person's `restore` is writing files.
+    Restoring,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -170,7 +172,7 @@ impl Hold {
     pub const NO_QUESTION: u64 = 0;
 
     pub fn needs_person(&self) -> bool {
-        !matches!(self.cause, Cause::Paused | Cause::Person)
+        !matches!(self.cause, Cause::Paused | Cause::Person | Cause::Restoring)
     }
 
     /// Whether `approve` and `deny` apply.

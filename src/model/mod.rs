@@ -2,6 +2,7 @@
 
 mod bounded;
 pub mod budget;
+pub mod checkpoints;
 mod command;
 pub mod config;
 pub mod decision;

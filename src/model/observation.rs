@@ -1,5 +1,6 @@
 //! What a lead shows at one moment. It is never stored: `step` records only what changed.
 
+use super::checkpoints::Saved;
 use super::looping::Calls;
 use super::{DialogId, Lead, Process, Receipt, Scan, Time, Todo, TurnEnd};
 
@@ -21,6 +22,7 @@ pub struct Observation {
     pub checklist: Checklist,
     /// Taken only when `State::wants_scan` says so.
     pub scan: Option<Scan>,
+    pub saved: Saved,
     pub moved: Option<Move>,
     /// What the conversation has cost, in US dollars.
     pub spend: f64,

@@ -1,7 +1,7 @@
 //! The words that we send to a session.
 
 use super::decision::{Action, Decision};
-use super::{Cause, Goal, Purpose, Run, Stage, State, Todo, Verdict};
+use super::{Cause, Goal, Purpose, Run, Stage, State, Todo, Verdict, text};
 
 const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
     If you truly need a person, end your reply with one line: BLOCKED: why";
@@ -167,6 +167,18 @@ pub fn after_cut(state: &State) -> String {
 
 pub fn after_stall(state: &State) -> String {
     go_on(state, "The connection stalled, and the request was cut.")
+}
+
+/// An instruction, with word of any restore that the session has not been told of.
+pub fn with_restore(text: &str, run: &Run) -> String {
+    let note = run.checkpoints.untold.as_ref().map(|paths| {
+        format!(
+            "The person has put files back to an earlier state: {}. That was meant: do not undo \
+             it, and read them again before you edit them.",
+            text::quoted_list(paths)
+        )
+    });
+    paragraphs([Some(text.into()), note])
 }
 
 pub fn wake(marker: &str) -> String {

@@ -1,5 +1,6 @@
 //! What is known of one registered project: a fold of its events.
 
+use super::checkpoints::CheckpointEvent;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
@@ -283,7 +284,7 @@ impl State {
         match &self.run {
             RunState::Unstarted { first_phase } => *first_phase,
             RunState::Live(run) => run.phase.index,
-            RunState::Ended(ended) => ended.last_phase,
+            RunState::Ended(ended) => ended.run.phase.index,
         }
     }
 
@@ -374,6 +375,7 @@ fn voids_work_in_flight(event: &Event) -> bool {
             | Event::Reloaded { .. }
             | Event::RunCompleted { .. }
             | Event::InstructionPlanned { .. }
+            | Event::Checkpoint(CheckpointEvent::Restored { .. })
     )
 }
 

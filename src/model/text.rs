@@ -83,6 +83,22 @@ pub fn web_link(address: &str) -> Option<String> {
     matches!(url.scheme(), "http" | "https").then(|| url.into())
 }
 
+/// The first few, quoted, so that a file's name cannot pass for our words.
+pub fn quoted_list(names: &[String]) -> String {
+    const LISTED: usize = 20;
+    let quoted: Vec<_> = names
+        .iter()
+        .take(LISTED)
+        .map(|name| format!("{name:?}"))
+        .collect();
+    quoted.join(", ")
+        + if names.len() > LISTED {
+            " and more"
+        } else {
+            ""
+        }
+}
+
 /// `1 todo`, `2 todos`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

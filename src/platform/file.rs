@@ -1,6 +1,7 @@
 //! Files that must never be seen half written, and room for them.
 
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -28,6 +29,58 @@ pub fn is_executable(metadata: &fs::Metadata) -> bool {
     #[cfg(not(unix))]
     let has_bit = false;
     has_bit && metadata.is_file()
+}
+
+/// Differs after any write to the file, and on Unix after any change to it at all.
+pub fn change_stamp(metadata: &fs::Metadata) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (metadata.len(), metadata.modified().ok()).hash(&mut hasher);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        (
+            metadata.ctime(),
+            metadata.ctime_nsec(),
+            metadata.ino(),
+            metadata.mode(),
+        )
+            .hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+/// Gives a new file the permissions of the one that it replaces, executable or not as asked.
+pub fn set_mode(file: &fs::File, replaces: &Path, executable: bool) -> io::Result<()> {
+    let old = replaces
+        .symlink_metadata()
+        .ok()
+        .filter(fs::Metadata::is_file);
+    let permissions = old.map_or_else(|| file.metadata(), Ok)?.permissions();
+    #[cfg(unix)]
+    let permissions = {
+        use std::os::unix::fs::PermissionsExt;
+        let plain = permissions.mode() & 0o666;
+        let for_readers = (plain & 0o444) >> 2 | 0o100;
+        fs::Permissions::from_mode(if executable {
+            plain | for_readers
+        } else {
+            plain
+        })
+    };
+    #[cfg(not(unix))]
+    let _ = executable;
+    file.set_permissions(permissions)
+}
+
+pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    if link.with_file_name(target).is_dir() {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
+    }
 }
 
 fn replace(path: &Path, contents: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {

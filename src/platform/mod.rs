@@ -21,7 +21,10 @@ mod variables;
 mod win32;
 
 pub use awake::KeepAwake;
-pub use file::{LOW_DISK_BYTES, free_space, is_executable, write_atomically, write_private};
+pub use file::{
+    LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, set_mode, write_atomically,
+    write_private,
+};
 pub use home::Home;
 pub use memory::release_free_memory;
 pub use runtime::block_on;

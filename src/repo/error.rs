@@ -20,6 +20,10 @@ pub enum Error {
     Unreadable(String),
     #[error("{} is no git repository with a commit. Make a first commit there.", .0.display())]
     NoCommit(PathBuf),
+    #[error("{} is no git repository. Restore the files instead, or run `git init` there first.", .0.display())]
+    NoRepository(PathBuf),
+    #[error("The branch {0:?} cannot be made: {1}. Choose another name.")]
+    BranchUnusable(String, &'static str),
     #[error("Git is in the middle of {0}. Finish or abort it.")]
     Unsettled(&'static str),
     #[error("The working tree changed after it was checked. Stop whatever else is writing to it.")]

@@ -84,26 +84,20 @@ fn compare_files(
     config: &ProjectConfig,
     against: &Comparison,
 ) -> Result<Inspection> {
-    let status = status::read(folder)?;
-    let tree =
-        (status.as_ref()).map_or_else(|| content::of_plain_folder(folder), content::of_checkout);
-    if tree != against.tree {
-        return Err(Error::TreeMoved);
-    }
+    let status = if needs_commit(config) {
+        status::read(folder)?
+    } else {
+        None
+    };
     let mut protected = protected::changed(folder, &against.protected, &config.protected_paths)?;
     protected.truncate(MOST_NAMED);
     let todo_file = config.todo_file.as_ref().map(|file| folder.join(file));
     let todo_file = todo_file.and_then(|file| dunce::canonicalize(file).ok());
-    let work = match status {
-        Some(status) if needs_commit(config) => Some(work(
-            status,
-            &against.earlier_changes,
-            todo_file.as_deref(),
-        )?),
-        _ => None,
-    };
+    let work = status
+        .map(|status| work(status, &against.earlier_changes, todo_file.as_deref()))
+        .transpose()?;
     Ok(Inspection {
-        tree,
+        tree: against.tree,
         protected,
         work,
     })

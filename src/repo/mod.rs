@@ -1,14 +1,17 @@
 //! Git and GitHub.
 //!
-//! git2 reads the checkout. Every write goes through the git program, since only that honours the
-//! person's hooks, filters and credentials. Nothing here commits, forces or discards.
+//! All goes through the git program, since only that honours the person's hooks, filters and
+//! credentials. Nothing here forces or discards, and only `make_branch` commits.
 
+mod branch;
 mod content;
 mod error;
 mod git;
 mod github;
 mod inspect;
 mod leaks;
+mod listing;
+mod plumbing;
 mod protected;
 mod push;
 mod remote;
@@ -17,9 +20,11 @@ mod worktree;
 
 use std::path::Path;
 
-pub use content::scan;
+pub use branch::{BranchSource, make_branch};
 pub use error::Error;
-pub use status::{branch, root, share_checkout};
+pub use listing::{Listed, Listing};
+pub use plumbing::{committed_file, git_path, repack};
+pub use status::{branch, head, root, share_checkout, uncommitted};
 pub use worktree::{add_worktree, fetch_branch};
 
 use self::git::Git;
@@ -122,6 +127,13 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
             TransitionEvent::PullRequestMerged { number }
         }
     })
+}
+
+/// People write `./check.sh` for a file at the top, which a .gitignore spells `/check.sh`.
+fn as_ignore_line(glob: &str) -> &str {
+    glob.strip_prefix('.')
+        .filter(|rest| rest.starts_with('/'))
+        .unwrap_or(glob)
 }
 
 fn secrets(git: Git) -> Secrets {

@@ -1,11 +1,14 @@
 //! Notices changes to `protectedPaths`, by content, so that committing one does not hide it.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Error, Result, content, status};
+use super::plumbing::Plumbing;
+use super::{Error, Listing, Result, as_ignore_line, content, status};
 use crate::model::config::PROJECT_FOLDER;
 use crate::model::transition::Protected;
 
@@ -15,10 +18,17 @@ pub fn record(folder: &Path, globs: &[String]) -> Result<Protected> {
     if globs.is_empty() {
         return Ok(Protected::default());
     }
-    let mut paths = match status::root(folder) {
-        Some(_) => status::files(folder)?,
-        None => content::walk(folder),
-    };
+    let mut paths: Vec<PathBuf> = match status::root(folder) {
+        Some(_) => Plumbing::new(folder).paths(&["ls-files", "-z", "-co", "--exclude-standard"])?,
+        None => Listing::of(folder)
+            .read::<Metadata>()?
+            .into_iter()
+            .map(|it| it.path)
+            .collect(),
+    }
+    .iter()
+    .map(|path| path.to_path_lossy().into())
+    .collect();
     // A file that git ignores, such as .env, counts if it is named outright.
     paths.extend(globs.iter().map(|glob| PathBuf::from(unanchored(glob))));
     let matcher = matcher(globs)?;
@@ -53,10 +63,8 @@ fn matcher(globs: &[String]) -> Result<Gitignore> {
     let invalid = |error: ignore::Error| Error::Protected(error.to_string());
     let mut builder = GitignoreBuilder::new("");
     for glob in globs {
-        // People write `./check.sh` for a file at the top, which git spells `/check.sh`.
-        let line = glob.strip_prefix('.').filter(|rest| rest.starts_with('/'));
         builder
-            .add_line(None, line.unwrap_or(glob))
+            .add_line(None, as_ignore_line(glob))
             .map_err(invalid)?;
     }
     builder.build().map_err(invalid)

@@ -1,19 +1,16 @@
-//! HEAD and the changed paths: from git2, or from the git program where git2 cannot tell.
+//! HEAD and the changed paths.
+//!
+//! They come from the git program, since libgit2 reads some ignore rules, encodings and index flags
+//! otherwise, and says nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use git2::{AttrCheckFlags, ErrorCode, Repository, StatusOptions};
+use git2::Repository;
 
-use super::git::{Git, TIMEOUT};
-use super::{Error, Result};
+use super::plumbing::Plumbing;
+use super::{Error, Result, content};
 use crate::model::config::PROJECT_FOLDER;
-use crate::platform::launch::output_within;
-use crate::platform::process::own_environment;
-
-/// Enough to list a few million files.
-const LARGEST_OUTPUT: u64 = 256 << 20;
 
 const OPERATIONS: [(&str, &str); 5] = [
     ("rebase-merge", "a rebase"),
@@ -51,13 +48,22 @@ impl Status {
     }
 }
 
-/// The top of the checkout that holds `folder`.
+/// The top of the checkout that holds `folder`. A folder that its repository ignores, say under a
+/// home kept in git, is not part of it.
 pub fn root(folder: &Path) -> Option<PathBuf> {
-    match Repository::discover(folder) {
-        Ok(repository) => workdir(&repository, folder),
-        Err(error) if error.code() == ErrorCode::NotFound => None,
-        Err(_) => locate(folder, "--show-toplevel").ok(),
-    }
+    let folder = dunce::canonicalize(folder).ok()?;
+    let top = folder.ancestors().find(|it| is_top(it))?;
+    let is_ignored = || {
+        Plumbing::new(&folder)
+            .text(&["check-ignore", "--quiet", "."])
+            .is_ok()
+    };
+    (top == folder || !is_ignored()).then(|| top.into())
+}
+
+pub fn is_top(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.is_file() || git.join("HEAD").is_file()
 }
 
 /// Whether the second folder lies in the checkout of the first. One without git is its own.
@@ -67,101 +73,55 @@ pub fn share_checkout(first: &Path, second: &Path) -> bool {
     second.starts_with(&ours) && checkout(second) == ours
 }
 
-/// Each tracked file, with whether it is executable and the id of its content.
-pub fn index(root: &Path) -> Result<BTreeMap<String, (bool, String)>> {
-    const EXECUTABLE: u32 = 0o100_755;
-    let read = |index: git2::Index| {
-        let file = |entry: git2::IndexEntry| {
-            let path = String::from_utf8_lossy(&entry.path).into_owned();
-            (path, (entry.mode == EXECUTABLE, entry.id.to_string()))
-        };
-        index.iter().map(file).collect()
-    };
-    if let Ok(index) = Repository::open(root).and_then(|repository| repository.index()) {
-        return Ok(read(index));
-    }
-    let listed = ask(root, &["ls-files", "-z", "--stage"])?;
-    let files = listed.split_terminator('\0').filter_map(|entry| {
-        let (fields, path) = entry.split_once('\t')?;
-        let id = fields.split(' ').nth(1)?;
-        Some((path.into(), (fields.starts_with("100755"), id.into())))
-    });
-    Ok(files.collect())
+/// `None` if `folder` is in no repository. Git's refusal to read one is an error.
+pub fn read(folder: &Path) -> Result<Option<Status>> {
+    root(folder).map(|root| read_at(&root)).transpose()
 }
 
-/// `None` if `folder` is in no repository.
-pub fn read(folder: &Path) -> Result<Option<Status>> {
-    let Some(root) = root(folder) else {
-        return Ok(None);
-    };
-    match with_git2(&root) {
-        Ok(Some(status)) => Ok(Some(status)),
-        Ok(None) | Err(_) => with_program(&root).map(Some),
+/// The staged, unstaged and untracked files. Without a repository, none is known to be.
+pub fn uncommitted(root: &Path) -> Result<Vec<String>> {
+    if !is_top(root) {
+        return Ok(Vec::new());
+    }
+    let mut paths = Vec::new();
+    for change in read_at(root)?.changes {
+        let name = content::spell(&change);
+        if is_top(&root.join(&change)) {
+            let nested = uncommitted(&root.join(change)).unwrap_or_default();
+            paths.extend(nested.iter().map(|path| format!("{name}/{path}")));
+        } else {
+            paths.push(name);
+        }
+    }
+    Ok(paths)
+}
+
+/// Every scan asks this, so git2 answers it without a process, where it knows the format.
+pub fn head(root: &Path) -> Option<String> {
+    if !is_top(root) {
+        return None;
+    }
+    match Repository::open(root) {
+        Ok(repository) => Some(repository.refname_to_id("HEAD").ok()?.to_string()),
+        Err(_) => Plumbing::at_top(root)
+            .text(&["rev-parse", "--verify", "--quiet", "HEAD"])
+            .ok(),
     }
 }
 
 /// The branch that is checked out around `folder`.
 pub fn branch(folder: &Path) -> Option<String> {
-    let root = root(folder)?;
-    let head = ask(&root, &["symbolic-ref", "--quiet", "HEAD"]).ok()?;
-    Some(head.trim_end().strip_prefix("refs/heads/")?.into())
+    let head = Plumbing::at_top(&root(folder)?)
+        .text(&["symbolic-ref", "--quiet", "HEAD"])
+        .ok()?;
+    Some(head.strip_prefix("refs/heads/")?.into())
 }
 
-/// The tracked and untracked files under `folder`, relative to it, but not the ignored ones.
-pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = ask(folder, &["ls-files", "-z", "-co", "--exclude-standard"])?;
-    Ok(listed.split_terminator('\0').map(PathBuf::from).collect())
-}
-
-/// A folder that its repository ignores, say under a home kept in git, is not part of it.
-fn workdir(repository: &Repository, folder: &Path) -> Option<PathBuf> {
-    let root = dunce::canonicalize(repository.workdir()?).ok()?;
-    let folder = dunce::canonicalize(folder).ok()?;
-    let inside = folder.strip_prefix(&root).ok()?;
-    let ignored = folder != root && repository.is_path_ignored(inside).unwrap_or(false);
-    (!ignored).then_some(root)
-}
-
-/// `None` where git2 would be wrong: it knows neither sparse checkouts nor filters such as LFS.
-fn with_git2(root: &Path) -> std::result::Result<Option<Status>, git2::Error> {
-    let repository = Repository::open(root)?;
-    if repository.path().join("info/sparse-checkout").exists() {
-        return Ok(None);
-    }
-    let head = repository.find_reference("HEAD")?;
-    let branch = head.symbolic_target()?;
+fn read_at(root: &Path) -> Result<Status> {
+    let git = Plumbing::at_top(root);
     let mut status = Status {
         root: root.into(),
-        git_dir: dunce::canonicalize(repository.path()).unwrap_or(repository.path().into()),
-        head: match head.resolve() {
-            Err(unborn) if unborn.code() == ErrorCode::NotFound => None,
-            resolved => resolved?.target().map(|id| id.to_string()),
-        },
-        branch: branch.and_then(|name| Some(name.strip_prefix("refs/heads/")?.into())),
-        ..Status::default()
-    };
-    let mut options = StatusOptions::new();
-    options.include_untracked(true).recurse_untracked_dirs(true);
-    for entry in repository.statuses(Some(&mut options))?.iter() {
-        let delta = entry.index_to_workdir().or_else(|| entry.head_to_index());
-        let Some(path) = delta.and_then(|delta| delta.new_file().path()) else {
-            return Ok(None);
-        };
-        if entry.status().is_wt_modified()
-            && (repository.get_attr_bytes(path, "filter", AttrCheckFlags::default())?).is_some()
-        {
-            return Ok(None);
-        }
-        status.conflicted |= entry.status().is_conflicted();
-        status.add(path);
-    }
-    Ok(Some(status))
-}
-
-fn with_program(root: &Path) -> Result<Status> {
-    let mut status = Status {
-        root: root.into(),
-        git_dir: locate(root, "--absolute-git-dir")?,
+        git_dir: git.text(&["rev-parse", "--absolute-git-dir"])?.into(),
         ..Status::default()
     };
     let porcelain = [
@@ -173,7 +133,7 @@ fn with_program(root: &Path) -> Result<Status> {
         "--no-renames",
         "--untracked-files=all",
     ];
-    for entry in ask(root, &porcelain)?.split_terminator('\0') {
+    for entry in git.text(&porcelain)?.split_terminator('\0') {
         if let Some(head) = entry.strip_prefix("# branch.oid ") {
             status.head = (head != "(initial)").then(|| head.into());
         } else if let Some(branch) = entry.strip_prefix("# branch.head ") {
@@ -190,28 +150,4 @@ fn with_program(root: &Path) -> Result<Status> {
         }
     }
     Ok(status)
-}
-
-fn locate(folder: &Path, what: &str) -> Result<PathBuf> {
-    let path = ask(folder, &["rev-parse", what])?;
-    dunce::canonicalize(path.trim_end_matches(['\r', '\n']))
-        .map_err(|error| Error::Unreadable(error.to_string()))
-}
-
-fn ask(folder: &Path, args: &[&str]) -> Result<String> {
-    let env = own_environment();
-    let git = Git::new(folder, &env);
-    let output = output_within(&mut git.command(args), TIMEOUT, LARGEST_OUTPUT).map_err(
-        |error| match error.kind() {
-            io::ErrorKind::TimedOut => Error::GitTimedOut {
-                command: args[0].into(),
-                limit: TIMEOUT,
-            },
-            _ => Error::NoGit(error),
-        },
-    )?;
-    if !output.status.success() {
-        return Err(git.failure(args[0], &output));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into())
 }

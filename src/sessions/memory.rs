@@ -11,6 +11,7 @@ use chrono::Utc;
 use tokio::sync::{Notify, oneshot};
 
 use super::headless::Pipe;
+use super::scanning::Scans;
 use super::sources::SourceHistory;
 use super::terminal::{Hooks, Meters};
 use super::web;
@@ -37,6 +38,7 @@ pub(super) struct Contents {
     env_is_new: bool,
     pub hooks: Hooks,
     pub meters: Meters,
+    pub scans: Scans,
     pub web: web::PageHistory,
     pub pipe: Option<Pipe>,
     pub offer: Option<Offer>,

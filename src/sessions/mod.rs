@@ -6,6 +6,7 @@ mod lead;
 mod locate;
 mod memory;
 mod request;
+mod scanning;
 mod sources;
 mod terminal;
 pub mod tmux;
@@ -23,11 +24,9 @@ use crate::claude::screen::Wordings;
 use crate::model::SendError;
 use crate::model::config::GlobalConfig;
 use crate::model::{
-    Channel, CheckOutcome, Content, Env, Instruction, Lead, LeadKind, Observation, Scan, State,
-    Verdict,
+    Channel, CheckOutcome, Env, Instruction, Lead, LeadKind, Observation, State, Verdict,
 };
 use crate::platform::{Home, process};
-use crate::repo;
 
 pub trait Session {
     /// Never fails: what cannot be read is `Activity::Unreadable`. The caller adds the scan.
@@ -111,19 +110,6 @@ impl LeadContext {
             LeadKind::Web => Box::new(web::Web(self)),
             LeadKind::Headless => Box::new(headless::Headless(self)),
         }
-    }
-
-    /// Reads the folder that `work_folder` gave.
-    pub async fn scan(&self, folder: PathBuf) -> Result<Scan, String> {
-        let scan = tokio::task::spawn_blocking(move || repo::scan(&folder)).await;
-        let mut scan = scan
-            .map_err(|fault| format!("reading its folder failed: {fault}"))?
-            .map_err(|error| error.to_string())?;
-        // A folder that lacks the session's work must not borrow a pass from when it lacked nothing.
-        if self.session().missing_work().is_some() {
-            scan.content = Content(!scan.content.0);
-        }
-        Ok(scan)
     }
 
     /// The lead's environment, or ours if that is lost.

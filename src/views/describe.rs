@@ -4,6 +4,7 @@ use chrono::{Local, TimeDelta};
 
 use super::Tone;
 use crate::model::budget::BudgetEvent;
+use crate::model::checkpoints::CheckpointEvent;
 use crate::model::looping::{self, LoopEvent};
 use crate::model::text::{clip, count, dollars, span};
 use crate::model::transition::{Ci, Feedback, TransitionEvent};
@@ -117,6 +118,7 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::WarningsChanged { warnings } => format!("warning: {}", warnings.join("; ")),
         Event::Notified(notice) => format!("notice: {}", notice.title),
         Event::Withheld { effect } => format!("dry run, withheld: {effect}"),
+        Event::Checkpoint(event) => checkpoint(event),
         Event::Budget(event) => budget(event),
         Event::Transition(event) => transition(event, at),
         Event::Loop(LoopEvent::IterationEnded { verdict }) => iteration(verdict),
@@ -245,6 +247,24 @@ fn release(by: Release) -> &'static str {
         Release::Answer => "resumed with the answer",
         Release::Terminal => "answered in the terminal",
         Release::Itself => "resumed, as the cause went away",
+    }
+}
+
+fn checkpoint(event: &CheckpointEvent) -> String {
+    match event {
+        CheckpointEvent::CheckpointsChanged { summary } => format!("checkpoint {}", summary.latest),
+        CheckpointEvent::DiscardsChanged { paths } if paths.is_empty() => {
+            "your uncommitted work is back".into()
+        }
+        CheckpointEvent::DiscardsChanged { paths } => format!(
+            "your uncommitted work was discarded in {}",
+            paths.join(", ")
+        ),
+        CheckpointEvent::CheckpointWarned { warning } => warning.clone(),
+        CheckpointEvent::Restored { checkpoint, paths } => format!(
+            "restored from checkpoint {checkpoint}: {}",
+            paths.join(", ")
+        ),
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Invariant: text from a session is made inert on its way into any view.
 
+mod checkpoints;
 mod costs;
 mod dashboard;
 mod describe;
@@ -14,6 +15,7 @@ mod timeline;
 mod tone;
 mod why;
 
+pub use checkpoints::{checkpoints, checkpoints_json};
 pub use costs::Costs;
 pub use dashboard::{Dashboard, Intent};
 pub use describe::{describe, progress_line};

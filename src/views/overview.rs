@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Tone;
 use super::describe::completion;
+use crate::model::checkpoints::Summary;
 use crate::model::text::{clip, one_line, span};
 use crate::model::{Goal, Hold, LeadKind, Standing, State, Status, Time, World};
 
@@ -45,6 +46,8 @@ pub struct Project {
     pub hold: Option<Waiting>,
     pub next: Option<Next>,
     pub warnings: Vec<String>,
+    #[serde(default)]
+    pub checkpoints: Option<Summary>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -148,6 +151,7 @@ impl Project {
                 action: action.into(),
             }),
             warnings: state.warnings.clone(),
+            checkpoints: state.run.latest().and_then(|run| run.checkpoints.summary),
         }
     }
 

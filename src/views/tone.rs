@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
+use crate::model::checkpoints::CheckpointEvent;
 use crate::model::transition::TransitionEvent;
 use crate::model::{CheckOutcome, Ending, Event, Exit, Severity};
 
@@ -37,6 +38,13 @@ impl Tone {
             | Event::ProblemFound { .. }
             | Event::InstructionFailed { .. }
             | Event::InstructionRerouted { .. } => Self::Warning,
+            Event::Checkpoint(CheckpointEvent::DiscardsChanged { paths }) if !paths.is_empty() => {
+                Self::Warning
+            }
+            Event::Checkpoint(
+                CheckpointEvent::CheckpointsChanged { .. }
+                | CheckpointEvent::CheckpointWarned { .. },
+            ) => Self::Quiet,
             Event::Transition(event) => Self::of_transition(event),
             Event::Notified(_)
             | Event::PhaseOpened { .. }
@@ -71,6 +79,16 @@ impl Tone {
             | PullRequestUpdated { .. }
             | FeedbackReturned { .. } => Self::Plain,
             _ => Self::Quiet,
+        }
+    }
+
+    pub fn of_diff_line(line: &str) -> Self {
+        match line.chars().next() {
+            _ if line.starts_with("+++ ") || line.starts_with("--- ") => Self::Quiet,
+            Some('+') => Self::Good,
+            Some('-') => Self::Warning,
+            Some('@') => Self::Quiet,
+            _ => Self::Plain,
         }
     }
 

@@ -3,6 +3,8 @@
 // A helper that cannot do its part should fail its test on the spot.
 #![allow(clippy::unwrap_used)]
 
+#[cfg(unix)]
+mod checkpoints;
 mod commands;
 mod config;
 mod crash;

@@ -128,7 +128,10 @@ impl Decider {
             .ok_or_else(|| NoJudge::Unusable("the calls are too long to ask about".into()))?;
         let mut payer = Payer::new(&turn.project, &turn.config);
         let answer = (self.caller).ask(&mut payer, &Route::Claude, &question, &turn.env);
-        Ok(Question::says_changed(&answer.await?))
+        let answer = answer.await.inspect_err(|why| {
+            tracing::info!("{}: the turn counts as a change, since {why}", turn.project)
+        });
+        Ok(Question::says_changed(&answer?))
     }
 
     fn secrets(&self, env: &Env) -> Arc<Secrets> {

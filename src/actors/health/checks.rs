@@ -20,6 +20,7 @@ pub(super) enum HealthCheck {
     Heartbeat,
     CheckApi,
     CheckDisk,
+    SweepCheckpoints,
 }
 
 impl HealthCheck {
@@ -27,7 +28,7 @@ impl HealthCheck {
         match self {
             Self::Heartbeat => TimeDelta::minutes(5),
             Self::CheckApi => TimeDelta::hours(1),
-            Self::CheckDisk => TimeDelta::days(1),
+            Self::CheckDisk | Self::SweepCheckpoints => TimeDelta::days(1),
         }
     }
 }
@@ -82,6 +83,7 @@ impl Health {
             HealthCheck::Heartbeat,
             HealthCheck::CheckApi,
             HealthCheck::CheckDisk,
+            HealthCheck::SweepCheckpoints,
         ];
         let due: Vec<_> = all.into_iter().filter(is_due).collect();
         self.done.extend(due.iter().map(|check| (*check, now)));

@@ -16,7 +16,7 @@ use crate::model::Event;
 use crate::model::config::GlobalConfig;
 use crate::model::notice::Notice;
 use crate::platform::{self, Home};
-use crate::{judge, notify};
+use crate::{checkpoints, judge, notify};
 
 const HEALTH_FILE: &str = "health.json";
 const INTERVAL: Duration = Duration::from_mins(1);
@@ -31,7 +31,7 @@ pub async fn run(home: Home, journal: Journal, config: Arc<GlobalConfig>) {
         let now = Utc::now();
         let mut notices = health.inspect(&journal.world(), &now.with_timezone(&Local));
         for check in health.take_due(now) {
-            notices.extend(perform(check, &mut health, &home, &config).await);
+            notices.extend(perform(check, &mut health, &home, &journal, &config).await);
         }
         let events = notices.into_iter().map(Event::Notified).collect();
         if let Err(error) = journal.append(None, Utc::now(), events).await {
@@ -45,6 +45,7 @@ async fn perform(
     check: HealthCheck,
     health: &mut Health,
     home: &Home,
+    journal: &Journal,
     config: &GlobalConfig,
 ) -> Option<Notice> {
     match check {
@@ -58,6 +59,13 @@ async fn perform(
         HealthCheck::CheckApi => {
             let failure = judge::check(&config.api).await.err();
             health.api_checked(failure.map(|error| error.to_string()))
+        }
+        HealthCheck::SweepCheckpoints => {
+            let (home, world) = (home.clone(), journal.world());
+            spawn_blocking(move || checkpoints::sweep(&home, &world, Utc::now()))
+                .await
+                .ok()?;
+            None
         }
         HealthCheck::CheckDisk => {
             let folder = home.path().to_owned();

@@ -161,6 +161,13 @@ async fn hook(
         mut writer,
         ..
     } = connection;
+    if let Event::PreToolUse { tool_input } = &call.payload.event {
+        if let Some(context) = Box::pin(router.context_for(&call)).await {
+            writer.send(&HookReply::Wait).await?;
+            Box::pin(context.checkpoint_before(&tool_input.command)).await;
+        }
+        return writer.send(&HookReply::Done).await;
+    }
     let stop_since =
         (matches!(call.payload.event, Event::Stop { .. }) && !call.rewake).then_some(call.since);
     let memory = Box::pin(router.memory_for(&call)).await;

@@ -206,18 +206,30 @@ impl CommandRouter {
         Ok(launch)
     }
 
+    /// The lead that this hook's session is, or works for as a subagent, in a terminal or headless.
+    pub async fn context_for(&self, call: &HookCall) -> Option<LeadContext> {
+        let state = self
+            .shared
+            .journal
+            .world()
+            .led_by(|lead| is_caller(lead, call))?
+            .clone();
+        let memory = self.find(&state.name, false).await.ok()?.memory;
+        LeadContext::of(&state, &memory, &self.shared.settings)
+    }
+
     /// The memory of the project that this hook's session leads, if we drive it through hooks.
     pub async fn memory_for(&self, call: &HookCall) -> Option<Arc<LeadMemory>> {
         if call.payload.agent_id.is_some() {
             return None;
         }
         let session = call.session;
-        let is_it = |lead: &Lead| {
-            lead.process() == Some(session) || lead.conversation == call.payload.session_id
-        };
         let (known, guards) = {
             let world = self.shared.journal.world();
-            (world.led_by(is_it).cloned(), world.guard)
+            (
+                world.led_by(|lead| is_caller(lead, call)).cloned(),
+                world.guard,
+            )
         };
         let state = match known {
             Some(state) => state,
@@ -265,4 +277,8 @@ impl CommandRouter {
         };
         self.shared.journal.project(&self.create(new).await.ok()?.0)
     }
+}
+
+fn is_caller(lead: &Lead, call: &HookCall) -> bool {
+    lead.process() == Some(call.session) || lead.conversation == call.payload.session_id
 }

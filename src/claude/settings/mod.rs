@@ -17,6 +17,8 @@ use super::{ConfigDir, Version};
 /// For hooks that wait for a check, a person or a limit.
 const DAY_SECONDS: u32 = 24 * 60 * 60;
 const QUICK_SECONDS: u32 = 10;
+const BEFORE_TOOL: &str = "PreToolUse";
+const SHELL_TOOLS: &str = "Bash|PowerShell";
 
 /// An event that a version does not know opens a dialog at its every start.
 const FIRST_WITH_INTERRUPT: Version = Version(2, 1, 358);
@@ -57,6 +59,7 @@ impl Hooks {
             ("SessionStart", json!([quick])),
             ("SessionEnd", json!([quick])),
             ("UserPromptSubmit", json!([quick])),
+            (BEFORE_TOOL, json!([quick])),
             ("Stop", json!([waiting, rewake])),
             ("StopFailure", json!([quick, rewake])),
             ("PermissionRequest", json!([waiting])),
@@ -79,7 +82,10 @@ impl Hooks {
         for (event, hooks) in self.by_event() {
             let groups = events.array_value_or_create(event);
             let groups = groups.ok_or_else(|| shape(&format!("\"hooks.{event}\"")))?;
-            groups.append(input(json!({"hooks": hooks})));
+            groups.append(input(match event {
+                BEFORE_TOOL => json!({"matcher": SHELL_TOOLS, "hooks": hooks}),
+                _ => json!({"hooks": hooks}),
+            }));
         }
         Ok(root.to_string())
     }
@@ -123,8 +129,17 @@ impl Hooks {
 
     /// The program that the Stop hook in the person's own settings calls, if it is one of ours.
     pub fn installed(&self, config: &ConfigDir) -> Option<PathBuf> {
+        self.installed_for("Stop", config)
+    }
+
+    /// An earlier version installed no hook before shell commands.
+    pub fn sees_commands(&self, config: &ConfigDir) -> bool {
+        self.installed_for(BEFORE_TOOL, config).is_some()
+    }
+
+    fn installed_for(&self, event: &str, config: &ConfigDir) -> Option<PathBuf> {
         let settings = load(&config.settings_file()).ok()?;
-        let groups = settings["hooks"]["Stop"].as_array()?.iter();
+        let groups = settings["hooks"][event].as_array()?.iter();
         let mut hooks = groups
             .filter_map(|group| group["hooks"].as_array())
             .flatten();
@@ -194,7 +209,7 @@ mod tests {
         "Stop": [
             { "hooks": [{ "type": "command", "command": "say", "args": ["hook"] }] }
         ],
-        "PreToolUse": []
+        "PostToolUse": []
     },
     "cleanupPeriodDays": 1e2
 }

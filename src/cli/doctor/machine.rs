@@ -70,6 +70,10 @@ fn installed_hooks(config: &ConfigDir) -> Finding {
             format!("they call another copy, {}", other.display()),
             INSTALL,
         ),
+        Some(_) if !Hooks::new(&us, None).sees_commands(config) => Finding::warning(
+            "an earlier version installed them, so a session that you start gets no checkpoint before a shell command",
+            INSTALL,
+        ),
         Some(_) => Finding::fine(format!("in {}", config.settings_file().display())),
     }
 }

@@ -13,6 +13,7 @@ use crate::platform::Home;
 
 const IN_HOME: &[&str] = &[
     ".events-check-*",
+    "checkpoints/*-1[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]",
     "checks/*-*-*-*-*",
     "damaged/2*T*Z",
     "events/*.jsonl",

@@ -45,6 +45,7 @@ fn current_shapes() -> Registry {
         decision::Method,
         decision::NoJudge
     );
+    trace!(checkpoints::CheckpointEvent);
     trace!(budget::Alert, budget::BudgetEvent, budget::Period);
     trace!(
         transition::Ci,

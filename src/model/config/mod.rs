@@ -7,6 +7,7 @@
 pub mod duration;
 mod global;
 mod project;
+mod safeguards;
 
 pub use global::{
     Api, ApiMode, ApiVia, Channels, GlobalConfig, Health, LogLevel, Logging, ModelPrice, Ntfy,
@@ -16,6 +17,8 @@ pub use project::{
     Automation, CommitStrategy, CostThresholds, GitHub, HumanInLoop, Moment, Notifications,
     PhaseConfig, ProjectConfig, Recovery,
 };
+
+pub use safeguards::Checkpoints;
 
 /// The one folder that we write in a repository.
 pub const PROJECT_FOLDER: &str = ".claude-automation";

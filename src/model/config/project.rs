@@ -1,5 +1,6 @@
 //! The settings of one project.
 
+use super::Checkpoints;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -32,6 +33,7 @@ pub struct ProjectConfig {
     pub todo_file: Option<PathBuf>,
     /// Globs of files that the agent must leave unchanged.
     pub protected_paths: Vec<String>,
+    pub checkpoints: Checkpoints,
     pub automation: Automation,
     pub human_in_loop: HumanInLoop,
     /// Folders that hold a SKILL.md, offered when a failure matches one.
@@ -56,6 +58,7 @@ impl Default for ProjectConfig {
             verify_timeout: Duration::from_mins(30),
             todo_file: None,
             protected_paths: Vec::new(),
+            checkpoints: Checkpoints::default(),
             automation: Automation::default(),
             human_in_loop: HumanInLoop::default(),
             skills: Vec::new(),

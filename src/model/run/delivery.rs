@@ -78,6 +78,7 @@ impl Run {
     fn receive(&mut self, purpose: Purpose) {
         self.pending = None;
         self.asked = Some(purpose);
+        self.checkpoints.untold = None;
         self.expects_cut = false;
         self.phase.begin();
         match purpose {

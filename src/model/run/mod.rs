@@ -6,6 +6,7 @@ mod evidence;
 mod phase;
 mod turn;
 
+use super::checkpoints::{CheckpointEvent, CheckpointState};
 use serde::{Deserialize, Serialize};
 
 use self::clock::Clock;
@@ -27,15 +28,14 @@ pub enum RunState {
     Ended(Ended),
 }
 
-/// What is kept of a run that is over.
+/// A run that is over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ended {
-    pub started_at: Time,
     pub at: Time,
     pub verified: bool,
     pub summary: String,
-    pub first_prompt: Option<String>,
-    pub last_phase: usize,
+    /// As it ended. A report reads it, and a person's `send` takes it up again.
+    pub run: Box<Run>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,8 @@ pub struct Run {
 
     pub transition: Transition,
     pub looping: LoopState,
+    #[serde(default)]
+    pub checkpoints: CheckpointState,
 }
 
 /// Each counts setbacks in a row. Progress, or a person's word, clears them all.
@@ -111,33 +113,32 @@ impl RunState {
             }
             (Self::Live(run), Event::RunCompleted { verified, summary }) => {
                 *self = Self::Ended(Ended {
-                    started_at: run.started_at,
                     at,
                     verified: *verified,
                     summary: summary.clone(),
-                    first_prompt: run.first_prompt.take(),
-                    last_phase: run.phase.index,
+                    run: std::mem::take(run),
                 });
             }
+            (Self::Ended(ended), Event::Checkpoint(_)) => ended.run.apply(at, event, setting),
             (Self::Live(run), _) => run.apply(at, event, setting),
             (Self::Unstarted { .. } | Self::Ended(_), _) => {}
         }
     }
 
-    pub fn started_at(&self) -> Option<Time> {
+    /// The run under way, or else the one that has ended.
+    pub fn latest(&self) -> Option<&Run> {
         match self {
             Self::Unstarted { .. } => None,
-            Self::Live(run) => Some(run.started_at),
-            Self::Ended(ended) => Some(ended.started_at),
+            Self::Live(run) | Self::Ended(Ended { run, .. }) => Some(run),
         }
     }
 
+    pub fn started_at(&self) -> Option<Time> {
+        Some(self.latest()?.started_at)
+    }
+
     pub fn first_prompt(&self) -> Option<&str> {
-        match self {
-            Self::Unstarted { .. } => None,
-            Self::Live(run) => run.first_prompt.as_deref(),
-            Self::Ended(ended) => ended.first_prompt.as_deref(),
-        }
+        self.latest()?.first_prompt.as_deref()
     }
 }
 
@@ -218,6 +219,12 @@ impl Run {
                 }
                 self.looping.apply(event);
             }
+            Event::Checkpoint(event) => {
+                if let CheckpointEvent::Restored { .. } = event {
+                    self.start_gates_afresh();
+                }
+                self.checkpoints.apply(event);
+            }
             _ => self.apply_delivery(at, event, setting),
         }
     }
@@ -247,6 +254,16 @@ impl Run {
     fn reopen_work(&mut self) {
         self.turn.set_review(Review::Open);
         self.phase.reopen();
+    }
+
+    /// Even work that was accepted, and was on its way into git, has to be accepted again.
+    fn start_gates_afresh(&mut self) {
+        self.reopen_work();
+        self.counters = Counters::default();
+        self.transition.reopen();
+        if self.phase.stage == Stage::Landing {
+            self.phase.stage = Stage::Briefed;
+        }
     }
 
     fn end_turn(&mut self, at: Time, end: &TurnEnd, left: Option<Scan>) {

@@ -135,6 +135,7 @@ prose! {
         Self::Send { text, take_over: _, question: _ } => [text],
         Self::SetAside { reason } => [reason],
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
+        Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],
     }
     Goal {
@@ -158,6 +159,7 @@ prose! {
         Self {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
+            saved: _,
         } => [activity, turn, task, todos, checklist, moved, warnings, watched_prompt],
     }
     Move {

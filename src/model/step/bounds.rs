@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::config::duration::spell;
-use crate::model::{Call, Cause, Effect, Run, State, Status, text};
+use crate::model::{Call, Cause, Effect, Run, State, Status, command_line, text};
 
 const SPENDING_POLL: TimeDelta = TimeDelta::seconds(5);
 
@@ -94,10 +94,19 @@ pub fn enforce_progress(cx: &mut Cx, situation: &str) -> Flow {
     let output = run.failure().map(|(_, output)| format!("\n\n{output}"));
     let (output, reply) = (output.unwrap_or_default(), run.reply());
     let detail = format!("{situation}{output}\n\nThe last reply:\n{reply}");
-    cx.stop_for(no_progress(idle, detail))
+    cx.stop_for(no_progress(&cx.state, idle, detail))
 }
 
-pub fn no_progress(turns: u32, detail: String) -> Call {
+pub fn no_progress(state: &State, turns: u32, mut detail: String) -> Call {
+    if let Some(best) = state
+        .live_run()
+        .and_then(|run| run.checkpoints.summary?.better)
+    {
+        let restore = command_line("restore", &state.name);
+        detail = format!(
+            "The check did better at checkpoint {best}. To go back to it: {restore} {best}\n\n{detail}"
+        );
+    }
     let title = format!("no progress in {}", text::count(turns as usize, "turn"));
     Call::new(Cause::NoProgress, title, detail)
 }

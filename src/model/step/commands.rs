@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::context::{Cx, Mode};
-use super::{lifecycle, looping, people};
+use super::{checkpoints, lifecycle, looping, people};
 use crate::model::secrets::{SECRET_IN_CHECK, Secrets};
 use crate::model::{
     Call, Cause, Command, Event, Exit, Goal, Lead, Pinned, ProjectName, Refusal, Release, Request,
@@ -77,6 +77,10 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
             question,
         } => people::send(cx, text, take_over, question)?,
         Command::StopLoop => looping::cancel(cx)?,
+        Command::BeginRestore { in_turn } => checkpoints::begin_restore(cx, in_turn)?,
+        Command::EndRestore { checkpoint, paths } => {
+            checkpoints::end_restore(cx, checkpoint, paths)
+        }
         Command::Limit { until } => share_limit(cx, until),
         Command::Woke => {
             if cx.state.live_run().is_some_and(|it| it.clock.is_running()) {

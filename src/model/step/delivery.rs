@@ -93,6 +93,7 @@ pub fn send(cx: &mut Cx) -> Flow {
     };
     let instruction = Instruction {
         route: pending.route_to(lead.process()),
+        text: prompts::with_restore(&pending.instruction.text, cx.run()?),
         ..pending.instruction.clone()
     };
     let due = cx.run()?.due(&instruction);

@@ -85,7 +85,7 @@ fn enforce_progress(cx: &mut Cx) -> Flow {
     let toolless = run.looping.toolless;
     if toolless > 0 && toolless.is_multiple_of(patience) && !run.turn.referral().is_resumed() {
         let detail = format!("None of them used a tool. The last reply:\n{}", run.reply());
-        return cx.stop_for(bounds::no_progress(patience, detail));
+        return cx.stop_for(bounds::no_progress(&cx.state, patience, detail));
     }
     bounds::enforce_progress(cx, "The loop has not settled.")
 }

@@ -7,6 +7,7 @@
 //! a question takes the state.
 
 mod bounds;
+mod checkpoints;
 mod commands;
 mod context;
 mod delivery;

@@ -3,7 +3,9 @@
 use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON, STOP};
-use super::{bounds, delivery, dialog, lifecycle, opening, people, recovery, review, stall};
+use super::{
+    bounds, checkpoints, delivery, dialog, lifecycle, opening, people, recovery, review, stall,
+};
 use crate::model::looping::{Calls, LoopEvent};
 use crate::model::{
     Activity, BusyWith, Call, Cause, Channel, Checklist, Delivery, Ending, Event, Exit, Goal,
@@ -34,6 +36,7 @@ pub fn react(cx: &mut Cx, seen: &Observation) -> Flow {
         cx.wake_in(SECOND_OBSERVATION);
     }
     note_work(cx, seen)?;
+    checkpoints::note(cx, &seen.saved)?;
     dialog::end_stale_hold(cx, &seen.activity);
     match &seen.activity {
         Activity::Settling => cx.wake_in(SETTLE),

@@ -6,6 +6,7 @@ use super::{
     attempt, wording,
 };
 use crate::model::Tree;
+use crate::model::text::quoted_list;
 
 /// What must happen before this tree is known to leave the protected paths alone, if anything.
 pub fn protect(state: &Transition, facts: Facts, tree: Tree) -> Option<GitStep> {
@@ -16,7 +17,7 @@ pub fn protect(state: &Transition, facts: Facts, tree: Tree) -> Option<GitStep> 
         Err(step) => Some(*step),
         Ok((_, inspection)) if inspection.protected.is_empty() => None,
         Ok((record, inspection)) => {
-            let paths = wording::list(&inspection.protected);
+            let paths = quoted_list(&inspection.protected);
             let problem = format!("Protected files were changed: {paths}.");
             Some(correct(record, problem, wording::RESTORE))
         }

@@ -1,5 +1,6 @@
 //! From proved work to a confirmed commit.
 
+use crate::model::text::quoted_list;
 use chrono::TimeDelta;
 
 use super::state::PhaseRecord;
@@ -100,7 +101,7 @@ impl Closing<'_> {
     }
 
     fn request_commit(&self, paths: &[String]) -> GitStep {
-        let listed = wording::list(paths);
+        let listed = quoted_list(paths);
         if !commits(self.facts.config) {
             return GitStep::halt(format!(
                 "The phase is done and is to be pushed, but autoCommit is off. Commit {listed}."

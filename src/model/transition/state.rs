@@ -71,6 +71,16 @@ impl Transition {
         }
     }
 
+    /// The phase's work is no longer done, so its way into git begins again.
+    pub fn reopen(&mut self) {
+        if let Some(record) = &mut self.current {
+            record.report = None;
+            record.summary = None;
+            record.commit_requests.clear();
+            record.hand_over(&[]);
+        }
+    }
+
     /// The model has got what `Next::Tell` last had to say.
     pub fn note_told(&mut self) {
         if let Some(record) = &mut self.current {

@@ -5,11 +5,10 @@ use std::fmt::Write;
 use super::land::Closing;
 use super::state::PhaseRecord;
 use super::{Diff, Facts, FailedCheck, Proof, Remark, Transition, needs_commit};
-use crate::model::text::{clip, count, dollars, inert};
+use crate::model::text::{clip, count, dollars, inert, quoted_list};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
 const DEFAULT_MESSAGE: &str = "{phase-name}: {summary}";
-const LISTED_PATHS: usize = 20;
 const LISTED_TODOS: usize = 100;
 
 pub const RESTORE: &str = "The phase is not done until they are exactly as they were when it \
@@ -46,7 +45,7 @@ pub fn opening_note(state: &Transition, record: &PhaseRecord, facts: Facts) -> O
     }
     notes.extend(hands_off(state));
     if !facts.config.protected_paths.is_empty() {
-        let globs = list(&facts.config.protected_paths);
+        let globs = quoted_list(&facts.config.protected_paths);
         notes.push(format!("Leave these protected paths unchanged: {globs}."));
     }
     (!notes.is_empty()).then(|| notes.join("\n\n"))
@@ -73,7 +72,7 @@ fn hands_off(state: &Transition) -> Option<String> {
 
 fn earlier_changes(state: &Transition) -> Option<String> {
     let paths: Vec<_> = state.earlier_changes.keys().cloned().collect();
-    (!paths.is_empty()).then(|| list(&paths))
+    (!paths.is_empty()).then(|| quoted_list(&paths))
 }
 
 pub fn opening_warning(state: &Transition, record: &PhaseRecord, facts: Facts) -> Option<String> {
@@ -93,7 +92,7 @@ pub fn disturbed(paths: &[String]) -> String {
     format!(
         "Your uncommitted changes from before the run were edited, committed or undone in {}. \
          Look them over: once you resume, these files count as part of the phase, as they then are.",
-        list(paths)
+        quoted_list(paths)
     )
 }
 
@@ -211,16 +210,4 @@ pub fn feedback(number: u64, failed: &[FailedCheck], remarks: &[Remark]) -> Stri
 
 pub fn report(reply: &str) -> String {
     clip(reply, 400)
-}
-
-/// The first few, quoted, so that a file's name cannot pass for our words.
-pub fn list(paths: &[String]) -> String {
-    let first = paths.iter().take(LISTED_PATHS);
-    let quoted: Vec<_> = first.map(|path| format!("{path:?}")).collect();
-    let more = if paths.len() > LISTED_PATHS {
-        " and more"
-    } else {
-        ""
-    };
-    quoted.join(", ") + more
 }

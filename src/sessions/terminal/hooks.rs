@@ -178,7 +178,10 @@ impl Hooks {
             Event::SessionEnd { reason } => {
                 self.closed_by_person = matches!(&*reason, "prompt_input_exit" | "logout")
             }
-            Event::SessionStart | Event::UserPromptExpansion { .. } | Event::Other => {}
+            Event::SessionStart
+            | Event::PreToolUse { .. }
+            | Event::UserPromptExpansion { .. }
+            | Event::Other => {}
         }
         false
     }

@@ -96,11 +96,16 @@ fn facts(project: &Project, width: usize) -> Lines {
         dollars(project.cost.judge)
     );
     let folder = project.folder.display().to_string();
+    let saved = project.checkpoints.map(|it| match it.better {
+        Some(best) => format!("checkpoint {}; {best} was better", it.latest),
+        None => format!("checkpoint {}", it.latest),
+    });
     let facts = [
         ("Folder", Some(folder)),
         ("Session", session),
         ("Phase", phase),
         ("Cost", Some(cost)),
+        ("Saved", saved),
     ];
     let line = |(label, fact): (&str, Option<String>)| {
         Some(Line::from(vec![

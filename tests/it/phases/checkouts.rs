@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use claude_watchdog::model::Scan;
-use claude_watchdog::repo;
+use claude_watchdog::{checkpoints, repo};
 use serde_json::json;
 
 use super::driver::{Driver, environment};
@@ -12,7 +12,7 @@ use super::github::add_remote;
 use crate::support::{Sandbox, block_on};
 
 fn scan(folder: &Path) -> Scan {
-    repo::scan(folder).unwrap()
+    checkpoints::scan(folder).unwrap()
 }
 
 #[track_caller]

@@ -5,7 +5,7 @@ use chrono::DateTime;
 use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::transition::{self, Facts, GitStep, Next, Proof, Transition};
 use claude_watchdog::model::{Env, Time, Todo};
-use claude_watchdog::repo;
+use claude_watchdog::{checkpoints, repo};
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, block_on, merge};
@@ -70,7 +70,7 @@ impl<'a> Driver<'a> {
             done: true,
         }];
         self.settle(|state, facts| {
-            let tree = repo::scan(&facts.config.repo_path).unwrap().tree;
+            let tree = checkpoints::scan(&facts.config.repo_path).unwrap().tree;
             let verify = facts.config.verify.as_deref();
             let proof = Proof {
                 checks: verify.as_slice(),

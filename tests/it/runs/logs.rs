@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{CHECK, reply, run_task, with_agent, write};
+use super::{CHECK, reply, run_task, write};
 use crate::support::{Outcome, Sandbox};
 
 const HOSTILE: &str = "Done \u{1b}]0;title\u{7} <script> [click](https://example.com)\n## Forged";
@@ -18,7 +18,7 @@ const STATE: &str = ".claude-automation/current-state.json";
 /// A registered project that failed its check once, and what the supervisor printed meanwhile.
 fn finished_project() -> (Sandbox, Outcome) {
     let steps = [write("a"), reply(HOSTILE), write("done"), reply("Now.")];
-    let sandbox = with_agent(json!(steps));
+    let sandbox = Sandbox::with_agent(json!(steps));
     let supervisor = sandbox.start_supervisor();
     sandbox.register(
         "shop",
@@ -113,7 +113,7 @@ fn a_start_restores_lost_state_files() {
 
 #[test]
 fn a_plain_task_writes_nothing_into_the_repository() {
-    let sandbox = with_agent(json!([]));
+    let sandbox = Sandbox::with_agent(json!([]));
     run_task(&sandbox, &[]).success();
     sandbox.run(&["stop"]).success();
 

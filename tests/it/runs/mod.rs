@@ -7,23 +7,13 @@ mod together;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, Sandbox, reply};
 
 /// Passes once the file `done` exists, in any shell.
 const CHECK: &str = "git hash-object done";
 
-fn with_agent(steps: Value) -> Sandbox {
-    let mut sandbox = Sandbox::new();
-    sandbox.script_agent(steps);
-    sandbox
-}
-
 fn write(path: &str) -> Value {
     json!({"write": {"path": path, "text": "Some work.\n"}})
-}
-
-fn reply(text: &str) -> Value {
-    json!({"reply": text})
 }
 
 #[track_caller]
@@ -43,7 +33,7 @@ fn assert_story(sandbox: &Sandbox, story: &[&str]) {
 
 #[test]
 fn work_without_a_check_is_called_not_verified() {
-    let sandbox = with_agent(json!([write("done"), reply("Finished.")]));
+    let sandbox = Sandbox::with_agent(json!([write("done"), reply("Finished.")]));
     run_task(&sandbox, &[]).success().says("not verified");
     assert_eq!(
         sandbox.agent_heard().len(),
@@ -55,7 +45,7 @@ fn work_without_a_check_is_called_not_verified() {
 #[test]
 fn a_check_that_passes_early_does_not_end_work_that_goes_on() {
     let steps = [write("a"), reply("A."), write("b"), reply("B.")];
-    let sandbox = with_agent(json!(steps));
+    let sandbox = Sandbox::with_agent(json!(steps));
     run_task(&sandbox, &["--verify", "git --version"]).success();
     assert!(sandbox.project.join("b").exists());
     assert_eq!(sandbox.agent_heard().len(), 3);
@@ -63,7 +53,7 @@ fn a_check_that_passes_early_does_not_end_work_that_goes_on() {
 
 #[test]
 fn work_that_makes_no_progress_needs_a_person() {
-    let sandbox = with_agent(json!([]));
+    let sandbox = Sandbox::with_agent(json!([]));
     let outcome = run_task(&sandbox, &["--verify", CHECK]);
     outcome.exits(3).says("claude-watchdog resume project-1");
     assert_eq!(sandbox.agent_heard().len(), 3);
@@ -72,7 +62,7 @@ fn work_that_makes_no_progress_needs_a_person() {
 
 #[test]
 fn a_check_that_cannot_start_goes_to_the_person_not_the_model() {
-    let sandbox = with_agent(json!([write("done"), reply("Finished.")]));
+    let sandbox = Sandbox::with_agent(json!([write("done"), reply("Finished.")]));
     let outcome = run_task(&sandbox, &["--verify", "no-such-program"]);
     outcome.exits(3).says("no-such-program");
     assert_eq!(sandbox.agent_heard().len(), 1);
@@ -80,7 +70,7 @@ fn a_check_that_cannot_start_goes_to_the_person_not_the_model() {
 
 #[test]
 fn a_run_is_paused_at_its_time_limit() {
-    let sandbox = with_agent(json!([{"await": "never"}]));
+    let sandbox = Sandbox::with_agent(json!([{"await": "never"}]));
     let outcome = run_task(&sandbox, &["--max-duration", "1s"]);
     outcome.exits(3).says("maxRunDuration");
 }
@@ -89,7 +79,7 @@ fn a_run_is_paused_at_its_time_limit() {
 fn a_task_inherits_the_repositorys_check_and_checklist() {
     let ticked = json!({"write": {"path": "TODO.md", "text": "* [X] Paint the fence\n"}});
     let steps = [write("done"), reply("Finished."), ticked, reply("Painted.")];
-    let sandbox = with_agent(json!(steps));
+    let sandbox = Sandbox::with_agent(json!(steps));
     sandbox.write("TODO.md", "\u{feff}* [ ] Paint the fence\r\n");
     sandbox.project_config("shop", json!({"verify": CHECK, "todoFile": "TODO.md"}));
 
@@ -105,7 +95,7 @@ fn an_agent_cannot_loosen_its_own_check() {
     let lax = json!({"projectName": "shop", "repoPath": "."}).to_string();
     let edit = json!({"write": {"path": ".claude-automation/project-config.json", "text": lax}});
     let reload = json!({"run": [env!("CARGO_BIN_EXE_claude-watchdog"), "reload", "shop"]});
-    let sandbox = with_agent(json!([edit, reload, reply("Finished.")]));
+    let sandbox = Sandbox::with_agent(json!([edit, reload, reply("Finished.")]));
     sandbox.register(
         "shop",
         json!({"verify": CHECK, "phases": [{"name": "all"}]}),
@@ -119,7 +109,7 @@ fn an_agent_cannot_loosen_its_own_check() {
 #[test]
 fn a_missing_checklist_hides_none_of_the_sessions_own_todos() {
     let steps = json!([{"todos": ["Paint the fence"]}, reply("Later."), {"tick": 1}]);
-    let sandbox = with_agent(steps);
+    let sandbox = Sandbox::with_agent(steps);
     sandbox.project_config("shop", json!({"todoFile": "TODO.md"}));
     run_task(&sandbox, &[]).success();
     assert!(sandbox.agent_heard()[1].contains("Paint the fence"));
@@ -127,7 +117,7 @@ fn a_missing_checklist_hides_none_of_the_sessions_own_todos() {
 
 #[test]
 fn a_check_that_holds_a_variables_secret_is_not_run_garbled() {
-    let mut sandbox = with_agent(json!([write("done"), reply("Finished.")]));
+    let mut sandbox = Sandbox::with_agent(json!([write("done"), reply("Finished.")]));
     sandbox.set_env("DEPLOY_TOKEN", "blue4horse");
     let outcome = run_task(&sandbox, &["--verify", "echo blue4horse"]);
     outcome.exits(3).says("environment variable");
@@ -135,7 +125,7 @@ fn a_check_that_holds_a_variables_secret_is_not_run_garbled() {
 
 #[test]
 fn a_closed_pipe_does_not_pass_for_finished_work() {
-    let sandbox = with_agent(json!([{"await": "never"}]));
+    let sandbox = Sandbox::with_agent(json!([{"await": "never"}]));
     let (_, unread) = std::io::pipe().unwrap();
     let mut run = sandbox.command(&["run", "Work", "--headless"]);
     let ended = run.stdout(unread).output().unwrap();
@@ -144,7 +134,7 @@ fn a_closed_pipe_does_not_pass_for_finished_work() {
 
 #[test]
 fn a_run_that_goes_on_shows_the_permissions_that_it_keeps() {
-    let sandbox = with_agent(json!([]));
+    let sandbox = Sandbox::with_agent(json!([]));
     run_task(
         &sandbox,
         &["--verify", CHECK, "--", "--dangerously-skip-permissions"],
@@ -158,7 +148,7 @@ fn a_run_that_goes_on_shows_the_permissions_that_it_keeps() {
 #[test]
 fn an_agent_cannot_uninstall_its_supervisor() {
     let uninstall = json!({"run": [env!("CARGO_BIN_EXE_claude-watchdog"), "uninstall"]});
-    let sandbox = with_agent(json!([reply("Soon."), uninstall, reply("Finished.")]));
+    let sandbox = Sandbox::with_agent(json!([reply("Soon."), uninstall, reply("Finished.")]));
     sandbox.run(&["install"]).success();
     run_task(&sandbox, &[]).success();
     assert!(

@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
-use super::{CHECK, reply, run_task, with_agent, write};
+use super::{CHECK, reply, run_task, write};
+use crate::support::Sandbox;
 use crate::support::wait_until;
 
 #[test]
 fn a_second_run_follows_the_first_even_under_a_new_supervisor() {
-    let mut sandbox = with_agent(json!([write("done"), reply("Finished.")]));
+    let mut sandbox = Sandbox::with_agent(json!([write("done"), reply("Finished.")]));
     run_task(&sandbox, &["--verify", CHECK]).success();
     sandbox.run(&["stop"]).success();
 
@@ -21,7 +22,7 @@ fn a_second_run_follows_the_first_even_under_a_new_supervisor() {
 
 #[test]
 fn a_second_run_beside_the_first_needs_a_worktree_and_leaves_it_alone() {
-    let sandbox = with_agent(json!([{"await": "go"}, reply("Finished.")]));
+    let sandbox = Sandbox::with_agent(json!([{"await": "go"}, reply("Finished.")]));
     let first = sandbox.spawn(&["run", "Wait", "--headless"]);
     wait_until("the first is at work", || !sandbox.agent_heard().is_empty());
 
@@ -44,7 +45,7 @@ fn a_second_run_beside_the_first_needs_a_worktree_and_leaves_it_alone() {
 #[cfg(unix)]
 #[test]
 fn one_slow_check_delays_none_of_four_other_projects() {
-    let sandbox = with_agent(json!([]));
+    let sandbox = Sandbox::with_agent(json!([]));
     let check = "touch ../checking; until test -f ../go; do sleep 0.2; done";
     let slow = sandbox.spawn(&["run", "Work", "--headless", "--verify", check]);
     wait_until("the slow check runs", || {

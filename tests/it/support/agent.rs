@@ -1,11 +1,27 @@
 //! The built-in scripted agent, standing in for a headless Claude Code.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::sandbox::WATCHDOG;
 use super::{Sandbox, json_lines};
 
+/// A step that runs these shell commands.
+pub fn shell(commands: &str) -> Value {
+    json!({"run": ["sh", "-c", commands]})
+}
+
+/// A step that ends the turn with these words.
+pub fn reply(text: &str) -> Value {
+    json!({"reply": text})
+}
+
 impl Sandbox {
+    pub fn with_agent(steps: Value) -> Self {
+        let mut sandbox = Self::new();
+        sandbox.script_agent(steps);
+        sandbox
+    }
+
     /// Sessions launched from now on play `steps`. `src/demo/agent/script.rs` lists the kinds.
     pub fn script_agent(&mut self, steps: Value) {
         for progress in ["script.json.played", "script.json.heard"] {

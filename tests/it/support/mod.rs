@@ -13,6 +13,7 @@ mod supervisor;
 mod tmux;
 mod wait;
 
+pub use agent::{reply, shell};
 pub use api::{Api, Call, Reply};
 pub use claude::Claude;
 pub use job::{Job, Outcome, kill};

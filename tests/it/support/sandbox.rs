@@ -243,6 +243,14 @@ impl Sandbox {
         outcome.stdout.trim_end().to_owned()
     }
 
+    /// Runs shell commands in the project, and returns what they print. Each must succeed.
+    #[track_caller]
+    pub fn sh(&self, commands: &str) -> String {
+        self.finish(self.program("sh").args(["-ec", commands]))
+            .success()
+            .stdout
+    }
+
     /// For cleaning up, where nothing may hang or panic.
     pub(super) fn attempt(&self, command: &mut Command) -> String {
         let job = Job::start(command, &self.next_log());

@@ -1,0 +1,173 @@
+//! The list of a store's checkpoints. It is stored as JSON, so a new field needs a default.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Result};
+use crate::model::{Content, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ledger {
+    /// Oldest first. Ids run on from one run to the next.
+    pub checkpoints: Vec<Checkpoint>,
+    /// The first checkpoint of each phase of the latest run.
+    pub(super) openings: Vec<Opening>,
+    /// What the person had not committed when the latest run began.
+    pub(super) uncommitted: Vec<String>,
+    /// The folders of objects that hold what was too much to copy.
+    pub lenders: Vec<PathBuf>,
+    /// The store's size when it was last packed, and all that was written since.
+    pub(super) bytes: u64,
+    /// The latest checkpoint when it was last packed.
+    pub(super) packed_at: u32,
+    pub(super) keep_days: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Opening {
+    pub phase: usize,
+    pub id: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkpoint {
+    pub id: u32,
+    pub at: Time,
+    pub why: Why,
+    /// When its run began.
+    pub run: Time,
+    /// The top of the checkout, or the working folder where there is none.
+    pub root: PathBuf,
+    /// The id of a git tree in the store.
+    pub tree: String,
+    pub content: Content,
+    pub head: Option<String>,
+    /// How many files it knows by size and time alone.
+    pub left_out: usize,
+    pub check: Option<CheckResult>,
+    /// The audit has a finding that stands on it.
+    pub is_suspect: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Why {
+    Start,
+    Turn,
+    Timer,
+    Command,
+    Restore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub passed: bool,
+    /// `None` if the output was not counted.
+    pub failures: Option<u32>,
+    /// Tests that ran at the start and did not run here, as after an error in a whole file.
+    pub not_run: u32,
+}
+
+impl CheckResult {
+    /// Lower is better. A failure that was not counted may be one of any size.
+    fn rank(self) -> (bool, u32) {
+        let failures = self
+            .failures
+            .unwrap_or(if self.passed { 0 } else { u32::MAX });
+        (!self.passed, failures.saturating_add(self.not_run))
+    }
+}
+
+/// How a person names a checkpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Point {
+    Id(u32),
+    Start,
+    Best,
+    Latest,
+}
+
+impl FromStr for Point {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.trim().to_lowercase().as_str() {
+            "start" => Ok(Self::Start),
+            "best" => Ok(Self::Best),
+            "latest" => Ok(Self::Latest),
+            number => (number.trim_start_matches('#').parse().map(Self::Id))
+                .map_err(|_| "expected a checkpoint's number, start, best or latest"),
+        }
+    }
+}
+
+impl fmt::Display for CheckResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.passed, self.failures) {
+            (true, _) => f.write_str("passed"),
+            (false, Some(failures @ 1..)) => write!(f, "{failures} failed"),
+            (false, _) => f.write_str("failed"),
+        }
+    }
+}
+
+impl Ledger {
+    /// `start` and `best` are those of the latest run.
+    pub fn find(&self, point: Point) -> Result<&Checkpoint> {
+        let latest = self.checkpoints.last().ok_or(Error::Empty)?;
+        match point {
+            Point::Id(id) => self.get(id).ok_or(Error::UnknownPoint(id)),
+            Point::Start => self.of_latest_run().next().ok_or(Error::Empty),
+            Point::Best => self.best().ok_or(Error::NoBest),
+            Point::Latest => Ok(latest),
+        }
+    }
+
+    fn get(&self, id: u32) -> Option<&Checkpoint> {
+        self.checkpoints.iter().find(|it| it.id == id)
+    }
+
+    pub fn of_latest_run(&self) -> impl DoubleEndedIterator<Item = &Checkpoint> {
+        let run = self.checkpoints.last().map(|it| it.run);
+        self.checkpoints
+            .iter()
+            .filter(move |it| Some(it.run) == run)
+    }
+
+    /// Each phase may have a check of its own, so only results since the latest opening compare.
+    pub(super) fn best(&self) -> Option<&Checkpoint> {
+        let best_since = |first| {
+            let fit = self
+                .of_latest_run()
+                .filter(|it| it.id >= first && !it.is_suspect);
+            let ranked = fit.rev().filter_map(|it| Some((it.check?.rank(), it)));
+            ranked.min_by_key(|(rank, _)| *rank).map(|(_, it)| it)
+        };
+        self.openings.iter().rev().find_map(|it| best_since(it.id))
+    }
+
+    /// The first checkpoint of a phase of the run that began at `run`.
+    pub fn opening(&self, run: Time, phase: usize) -> Option<&Checkpoint> {
+        let opening = self.openings.iter().find(|it| it.phase == phase)?;
+        self.get(opening.id).filter(|it| it.run == run)
+    }
+
+    /// The last checkpoint that holds this content.
+    pub fn holding(&self, content: Content) -> Option<&Checkpoint> {
+        self.checkpoints.iter().rfind(|it| it.content == content)
+    }
+
+    /// Notes something on every checkpoint of the latest run that holds this content.
+    pub fn mark(&mut self, content: Content, note: impl Fn(&mut Checkpoint)) {
+        let run = self.checkpoints.last().map(|it| it.run);
+        let all = self.checkpoints.iter_mut();
+        all.filter(|it| it.content == content && Some(it.run) == run)
+            .for_each(note);
+    }
+}

@@ -1,0 +1,30 @@
+//! The scan of a working folder, and the checkpoints that come of it.
+//!
+//! Invariants:
+//! - A scan gives the same `Content` whether or not its files could be stored.
+//! - Only `restore` and `branch` write in a person's checkout.
+
+mod branch;
+mod diff;
+mod error;
+mod files;
+mod ledger;
+mod losses;
+mod objects;
+mod patterns;
+mod reading;
+mod restore;
+mod store;
+mod take;
+mod tidy;
+
+pub use self::diff::{Change, ChangeKind, FileDiff};
+pub use self::error::Error;
+pub use self::files::{Objects, Snapshot, make_way};
+pub use self::ledger::{CheckResult, Checkpoint, Ledger, Point, Why};
+pub use self::restore::{Paths, Restoration};
+pub use self::store::{FOLDER, Store};
+pub use self::take::{Occasion, Taken, scan};
+pub use self::tidy::sweep;
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,77 @@
+//! `diff`
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use bstr::ByteSlice;
+
+use super::checkpoints::explain;
+use super::projects;
+use crate::checkpoints::{Point, Store};
+use crate::model::text::{count, inert, one_line};
+use crate::platform::Home;
+use crate::views::Tone;
+
+/// Show what changed between two checkpoints
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog diff shop --from best --stat")]
+pub struct Args {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    /// A checkpoint's number, start, best or latest
+    #[arg(long, value_name = "POINT", default_value = "start")]
+    from: Point,
+    /// The same, for the later side
+    #[arg(long, value_name = "POINT", default_value = "latest")]
+    to: Point,
+    /// List the files, with their added and removed lines
+    #[arg(long)]
+    stat: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let store = Store::of(&home, projects::find(&projects::world(&home)?, args.name)?);
+    let ledger = store.ledger()?;
+    let (from, to) = (
+        ledger.find(args.from).map_err(explain)?,
+        ledger.find(args.to).map_err(explain)?,
+    );
+    let objects = store.objects(&ledger)?;
+    let (from, to) = (objects.open(from)?, objects.open(to)?);
+    let changes = from.changes_to(&to);
+    let (mut insertions, mut deletions) = (0, 0);
+    for change in &changes {
+        let diff = from.diff(&to, &change.path)?;
+        insertions += diff.insertions;
+        deletions += diff.deletions;
+        if args.stat {
+            let path = one_line(&change.path.to_str_lossy());
+            writeln!(
+                io::stdout(),
+                "{:<8} {path} (+{} -{})",
+                change.kind,
+                diff.insertions,
+                diff.deletions
+            )?;
+        } else if io::stdout().is_terminal() {
+            for line in inert(&diff.patch.to_str_lossy()).lines() {
+                writeln!(
+                    anstream::stdout(),
+                    "{}",
+                    Tone::of_diff_line(line).paint(line)
+                )?;
+            }
+        } else {
+            io::stdout().write_all(&diff.patch)?;
+        }
+    }
+    if args.stat {
+        writeln!(
+            io::stdout(),
+            "{} changed, +{insertions} -{deletions}",
+            count(changes.len(), "file")
+        )?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,35 @@
+//! The settings of what guards a project's work.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Private copies of the working folder, from which a person can restore it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Checkpoints {
+    /// Take checkpoints at all.
+    pub enabled: bool,
+    /// Globs of files to keep although git ignores them, such as .env.
+    pub include: Vec<String>,
+    /// A larger file is left out. Bytes, or a size such as 10MB.
+    #[schemars(extend("type" = ["integer", "string"], "format" = "byte-size"))]
+    pub max_file_size: u64,
+    /// The most that a project's checkpoints may take on disk.
+    #[schemars(extend("type" = ["integer", "string"], "format" = "byte-size"))]
+    pub max_store_size: u64,
+    /// Remove a finished run's checkpoints after this many days.
+    #[schemars(range(max = 3650))]
+    pub keep_days: u32,
+}
+
+impl Default for Checkpoints {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            include: Vec::new(),
+            max_file_size: 10_000_000,
+            max_store_size: 2_000_000_000,
+            keep_days: 14,
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! Lists the files of a folder that git does not ignore, those of nested repositories too.
+
+use std::collections::HashMap;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use bstr::{BString, ByteSlice, ByteVec};
+use ignore::{DirEntry, WalkBuilder};
+
+use super::plumbing::Plumbing;
+use super::{Error, Result, status};
+use crate::model::config::PROJECT_FOLDER;
+
+/// A folder without git may be a whole disk.
+const MOST_WALKED: usize = 200_000;
+const MOST_NESTED: usize = 8;
+/// Fewer files than this are not worth a thread.
+const FILES_PER_THREAD: usize = 4000;
+
+/// What tools generate. Without a repository there may be no .gitignore to say so.
+const GENERATED: [&str; 9] = [
+    PROJECT_FOLDER,
+    ".git",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".venv",
+    "__pycache__",
+    "node_modules",
+    "target",
+];
+
+/// A file or a link.
+pub struct Listed<T> {
+    /// From the root, with `/` between its parts.
+    pub path: BString,
+    pub facts: T,
+}
+
+pub struct Listing<'a> {
+    pub root: &'a Path,
+    /// Ignored files to list all the same, as lines of a .gitignore.
+    pub include: &'a [String],
+    /// More of those, by their paths.
+    pub also: &'a [BString],
+    /// The last listing. Without git it is all that tells which files were tracked.
+    pub earlier: Vec<&'a BString>,
+    /// A file of ignore rules, for use without git.
+    pub excludes: Option<PathBuf>,
+    /// Never listed, should it lie under the root.
+    pub own_folder: Option<&'a Path>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn of(root: &'a Path) -> Self {
+        Self {
+            root,
+            include: &[],
+            also: &[],
+            earlier: Vec::new(),
+            excludes: None,
+            own_folder: None,
+        }
+    }
+
+    /// Sorted by path. It blocks.
+    pub fn read<T: From<Metadata> + Send>(&self) -> Result<Vec<Listed<T>>> {
+        self.root
+            .read_dir()
+            .map_err(|error| Error::Unreadable(format!("{}: {error}", self.root.display())))?;
+        let mut paths = self.by_git(self.root).unwrap_or_else(|| {
+            let earlier = self.earlier.iter().map(|&path| path.clone());
+            self.by_walk(self.root).into_iter().chain(earlier).collect()
+        });
+        paths.extend_from_slice(self.also);
+        let mut files = Vec::new();
+        for _ in 0..MOST_NESTED {
+            paths.retain(|path| !self.is_ours(path));
+            paths.sort();
+            paths.dedup();
+            let (found, folders) = self.look_at(paths);
+            files.extend(found);
+            paths = folders
+                .iter()
+                .flat_map(|it| self.inside(it, &files))
+                .collect();
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|a, b| a.path == b.path);
+        Ok(files)
+    }
+
+    fn is_ours(&self, path: &BString) -> bool {
+        let own = self
+            .own_folder
+            .and_then(|it| it.strip_prefix(self.root).ok());
+        path.split(|byte| *byte == b'/')
+            .any(|part| part == PROJECT_FOLDER.as_bytes())
+            || own.is_some_and(|own| path.to_path_lossy().starts_with(own))
+    }
+
+    /// Git names a nested repository or a submodule as one path, and lists nothing in it.
+    fn inside<T>(&self, folder: &BString, files: &[Listed<T>]) -> Vec<BString> {
+        let prefix = [folder.trim_end_with(|c| c == '/'), b"/"].concat();
+        let place = self.root.join(folder.to_path_lossy());
+        let paths = match self.by_git(&place) {
+            Some(paths) => paths,
+            // A tracked file has given way to a folder, whose files git has listed.
+            None if files.iter().any(|it| it.path.starts_with(&prefix)) => Vec::new(),
+            None => self.by_walk(&place),
+        };
+        paths
+            .iter()
+            .map(|path| [&prefix, path.as_slice()].concat().into())
+            .collect()
+    }
+
+    /// `None` if the folder is not the top of a checkout that git will read.
+    fn by_git(&self, folder: &Path) -> Option<Vec<BString>> {
+        if !status::is_top(folder) {
+            return None;
+        }
+        let git = Plumbing::at_top(folder);
+        let mut paths = git
+            .paths(&["ls-files", "-z", "-co", "--exclude-standard"])
+            .ok()?;
+        if folder == self.root && !self.include.is_empty() {
+            let patterns: Vec<_> = self
+                .include
+                .iter()
+                .map(|it| format!("--exclude={}", super::as_ignore_line(it)))
+                .collect();
+            let mut args = vec!["ls-files", "-z", "--others", "--ignored"];
+            args.extend(patterns.iter().map(String::as_str));
+            paths.extend(git.paths(&args).ok()?);
+        }
+        Some(paths)
+    }
+
+    fn by_walk(&self, folder: &Path) -> Vec<BString> {
+        let is_folder = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
+        let is_generated = move |entry: &DirEntry| {
+            entry.file_name() == ".git"
+                || is_folder(entry) && GENERATED.iter().any(|name| entry.file_name() == *name)
+        };
+        let mut walker = WalkBuilder::new(folder);
+        walker
+            .standard_filters(false)
+            .git_ignore(true)
+            .require_git(false)
+            .current_dir(self.root);
+        walker
+            .filter_entry(move |entry| !is_generated(entry))
+            .sort_by_file_name(Ord::cmp);
+        if let Some(excludes) = &self.excludes {
+            walker.add_ignore(excludes);
+        }
+        let mut entries: Vec<_> = walker.build().flatten().take(MOST_WALKED + 1).collect();
+        if entries.len() > MOST_WALKED {
+            // The walk is depth first, so one huge folder would hide all that sorts after it.
+            let level = |depth| {
+                let down_to_it = walker.max_depth(Some(depth)).build().flatten();
+                down_to_it.filter(move |entry| entry.depth() == depth)
+            };
+            entries = (1..=MOST_WALKED)
+                .flat_map(level)
+                .take(MOST_WALKED)
+                .collect();
+        }
+        let files = entries
+            .iter()
+            .filter(|entry| !is_folder(entry))
+            .map(|it| it.path().to_owned());
+        let named = self
+            .include
+            .iter()
+            .map(|it| folder.join(it.trim_start_matches("./").trim_matches('/')));
+        let spell = |path: PathBuf| {
+            let parts = path
+                .strip_prefix(folder)
+                .ok()?
+                .iter()
+                .map(Vec::from_os_str_lossy);
+            Some(bstr::join("/", parts).into())
+        };
+        let is_plain = |it: &PathBuf| folder == self.root && !it.iter().any(|part| part == "..");
+        files
+            .chain(named.filter(is_plain))
+            .filter_map(spell)
+            .collect()
+    }
+
+    /// The files among these paths, and the folders.
+    fn look_at<T: From<Metadata> + Send>(
+        &self,
+        paths: Vec<BString>,
+    ) -> (Vec<Listed<T>>, Vec<BString>) {
+        let threads = thread::available_parallelism().map_or(1, usize::from);
+        let share = paths.len().div_ceil(threads).max(FILES_PER_THREAD);
+        let root = self.root;
+        let found: Vec<_> = thread::scope(|scope| {
+            let mut chunks = paths.chunks(share);
+            let own = chunks.next().unwrap_or_default();
+            let others: Vec<_> = chunks
+                .map(|chunk| scope.spawn(move || stat(root, chunk)))
+                .collect();
+            let others = others.into_iter().flat_map(|it| {
+                it.join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            stat(root, own).into_iter().chain(others).collect()
+        });
+        let (mut files, mut folders) = (Vec::with_capacity(paths.len()), Vec::new());
+        for (path, found) in paths.into_iter().zip(found) {
+            match found {
+                Found::File(facts) => files.push(Listed { path, facts }),
+                Found::Folder => folders.push(path),
+                Found::Nothing => {}
+            }
+        }
+        (files, folders)
+    }
+}
+
+enum Found<T> {
+    Nothing,
+    Folder,
+    File(T),
+}
+
+fn stat<T: From<Metadata>>(root: &Path, paths: &[BString]) -> Vec<Found<T>> {
+    let mut folders = HashMap::new();
+    let find = |path| find(root, path, &mut folders);
+    paths
+        .iter()
+        .map(|path| path.trim_end_with(|c| c == '/'))
+        .map(find)
+        .collect()
+}
+
+/// Git goes on listing the files of a folder that has become a link, which may lead anywhere. So a
+/// path counts only if all above it are real folders.
+fn find<'a, T: From<Metadata>>(
+    root: &Path,
+    path: &'a [u8],
+    folders: &mut HashMap<&'a [u8], bool>,
+) -> Found<T> {
+    if let Some((folder, _)) = path.rsplit_once_str("/") {
+        if !folders.contains_key(folder) {
+            let is_real = matches!(find::<T>(root, folder, folders), Found::Folder);
+            folders.insert(folder, is_real);
+        }
+        if !folders[folder] {
+            return Found::Nothing;
+        }
+    }
+    match root.join(path.to_path_lossy()).symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => Found::Folder,
+        Ok(metadata) => Found::File(metadata.into()),
+        Err(_) => Found::Nothing,
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs git's local commands on a thread that may block.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+
+use super::git::{Git, TIMEOUT};
+use super::{Error, Result};
+use crate::platform::launch::output_within;
+use crate::platform::process::own_environment;
+
+/// Enough to list a few million files.
+const LARGEST_OUTPUT: u64 = 256 << 20;
+
+pub struct Plumbing<'a> {
+    folder: &'a Path,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+impl<'a> Plumbing<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self {
+            folder,
+            variables: Vec::new(),
+        }
+    }
+
+    /// If the folder's own `.git` is broken, git fails instead of taking a repository above it.
+    pub fn at_top(folder: &'a Path) -> Self {
+        Self::new(folder).with("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder))
+    }
+
+    pub fn with(mut self, variable: &'static str, value: impl AsRef<OsStr>) -> Self {
+        self.variables.push((variable, value.as_ref().into()));
+        self
+    }
+
+    pub fn bytes(&self, args: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
+        let env = own_environment();
+        let git = Git::new(self.folder, &env);
+        let name = args[0].as_ref().to_string_lossy();
+        let mut command = git.command(&[]);
+        command.args(args).envs(self.variables.iter().cloned());
+        let output = output_within(&mut command, TIMEOUT, LARGEST_OUTPUT).map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::TimedOut => Error::GitTimedOut {
+                    command: name.to_string(),
+                    limit: TIMEOUT,
+                },
+                _ => Error::NoGit(error),
+            }
+        })?;
+        if !output.status.success() {
+            return Err(git.failure(&name, &output));
+        }
+        Ok(output.stdout)
+    }
+
+    /// Without the last line's end.
+    pub fn text(&self, args: &[&str]) -> Result<String> {
+        Ok(self
+            .bytes(args)?
+            .to_str_lossy()
+            .trim_end_matches(['\r', '\n'])
+            .into())
+    }
+
+    /// For a command that ends each path with a zero byte.
+    pub fn paths(&self, args: &[&str]) -> Result<Vec<BString>> {
+        let listed = self.bytes(args)?;
+        let paths = listed
+            .split(|byte| *byte == 0)
+            .filter(|path| !path.is_empty());
+        Ok(paths.map(BString::from).collect())
+    }
+}
+
+/// Where the repository at `root` keeps one of its own files, such as `info/exclude`.
+pub fn git_path(root: &Path, name: &str) -> Option<PathBuf> {
+    let path = Plumbing::at_top(root).text(&["rev-parse", "--git-path", name]);
+    dunce::canonicalize(root.join(path.ok()?)).ok()
+}
+
+pub fn committed_file(root: &Path, commit: &str, path: &str) -> Option<Vec<u8>> {
+    let name = format!("{commit}:{path}");
+    Plumbing::at_top(root)
+        .bytes(&["cat-file", "blob", &name])
+        .ok()
+}
+
+/// Packs a git directory of ours. With `drops`, what no ref reaches is deleted.
+pub fn repack(git_dir: &Path, lenders: &[PathBuf], drops: bool) -> Result<()> {
+    let lenders = std::env::join_paths(lenders).unwrap_or_default();
+    let git = (Plumbing::new(git_dir).with("GIT_DIR", git_dir))
+        .with("GIT_ALTERNATE_OBJECT_DIRECTORIES", lenders);
+    let repack = [
+        "repack",
+        "-d",
+        "-l",
+        "-n",
+        "-q",
+        "--no-write-bitmap-index",
+        "--threads=1",
+    ];
+    if drops {
+        git.bytes(&[&repack[..], &["-a"]].concat())?;
+        git.bytes(&["prune", "--expire=now"]).map(drop)
+    } else {
+        git.bytes(&repack).map(drop)
+    }
+}

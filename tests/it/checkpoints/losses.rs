@@ -1,0 +1,107 @@
+//! Work that a clumsy model destroys can be had back.
+
+use super::{agent, listed, restore, run_task};
+use crate::support::{Reply, Sandbox, wait_for};
+
+fn leave_uncommitted_work(sandbox: &Sandbox) {
+    sandbox.sh(
+        "echo 'An evening of thinking.' >README.md; mkdir my; echo Puffins. >'my/good ideas.txt'",
+    );
+}
+
+const RESCUE: &str = "claude-watchdog restore shop start README.md 'my/good ideas.txt'";
+
+#[test]
+fn a_person_is_told_of_their_discarded_work_with_the_command_that_brings_it_back() {
+    for flags in [&[][..], &["--commit"]] {
+        let sandbox = agent(&["git reset -q --hard; git clean -qfd; touch done"]);
+        leave_uncommitted_work(&sandbox);
+        run_task(&sandbox, flags).says("your uncommitted work was discarded");
+        let notices = wait_for("the notice is logged", || {
+            Some(sandbox.read(sandbox.watchdog_home.join("notifications.log")))
+                .filter(|it| it.contains(RESCUE))
+        });
+        assert_eq!(notices.matches(RESCUE).count(), 1);
+        let report = sandbox.run(&["report", "shop", "--format", "text"]).stdout;
+        assert!(
+            report.find(RESCUE).unwrap() < report.find("Task").unwrap(),
+            "{report}"
+        );
+
+        sandbox.sh(&format!("mkdir sub; cd sub; {RESCUE}"));
+        assert_eq!(
+            sandbox.sh("cat README.md my/* done"),
+            "An evening of thinking.\nPuffins.\n"
+        );
+        assert!(!sandbox.run(&["report", "shop"]).stdout.contains(RESCUE));
+    }
+}
+
+#[test]
+fn building_on_moving_or_committing_a_persons_work_is_no_loss() {
+    let sandbox = agent(&[
+        "echo More >>README.md; mv my ours; git stash -q; git stash pop -q; git commit -qam All",
+    ]);
+    leave_uncommitted_work(&sandbox);
+    run_task(&sandbox, &[]).success();
+    assert!(sandbox.events_of("DiscardsChanged").is_empty());
+}
+
+fn writes_and_cleans() -> Sandbox {
+    let mut sandbox = Sandbox::with_claude();
+    sandbox.allow_bypass_mode();
+    let commands = [
+        "echo 'Nearly right.' >parser.py",
+        "ls",
+        "git clean -qfd",
+        "touch done",
+    ];
+    sandbox.api.script(commands.map(Reply::bash));
+    sandbox
+}
+
+#[track_caller]
+fn assert_work_within_the_turn_is_kept(sandbox: &Sandbox) {
+    sandbox.wait_for_status("shop", "Complete");
+    let whys: Vec<_> = listed(sandbox).iter().map(|it| it["why"].clone()).collect();
+    assert_eq!(whys, ["start", "command", "command", "turn"]);
+    restore(sandbox, &["2", "parser.py"]).success();
+    assert_eq!(sandbox.sh("cat parser.py done"), "Nearly right.\n");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn work_lost_within_a_headless_turn_is_in_a_checkpoint() {
+    let sandbox = writes_and_cleans();
+    run_task(&sandbox, &["--", "--dangerously-skip-permissions"]).success();
+    sandbox.wait_for_event("LeadExited");
+    assert_work_within_the_turn_is_kept(&sandbox);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn work_lost_within_a_terminal_turn_is_in_a_checkpoint() {
+    let sandbox = writes_and_cleans();
+    sandbox
+        .open_shell("work")
+        .say("claude-watchdog run Work --name shop -- --dangerously-skip-permissions");
+    sandbox.wait_for_status("shop", "Complete");
+    wait_for("the session rests", || {
+        sandbox
+            .sessions()
+            .into_iter()
+            .find(|it| it["status"] == "idle")
+    });
+    assert_work_within_the_turn_is_kept(&sandbox);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_hook_before_a_command_does_not_answer_for_it() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script([Reply::bash("rm README.md")]);
+    run_task(&sandbox, &["--", "--permission-mode", "manual"])
+        .exits(3)
+        .says("rm README.md");
+    assert_ne!(sandbox.read("README.md"), "");
+}

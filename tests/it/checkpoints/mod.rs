@@ -1,0 +1,167 @@
+//! Checkpoints, `diff` and `restore`, as a person uses them.
+
+mod bounds;
+mod losses;
+mod refusals;
+mod round_trip;
+mod survival;
+
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, Sandbox, reply, shell};
+
+#[track_caller]
+fn run_task(sandbox: &Sandbox, flags: &[&str]) -> Outcome {
+    sandbox.run(&[&["run", "Work", "--headless", "--name", "shop"], flags].concat())
+}
+
+/// An agent that runs each of these in a turn of its own, and then confirms its work.
+fn agent(turns: &[&str]) -> Sandbox {
+    let steps = turns
+        .iter()
+        .flat_map(|commands| [shell(commands), reply("Done.")]);
+    Sandbox::with_agent(steps.collect())
+}
+
+#[track_caller]
+fn listed(sandbox: &Sandbox) -> Vec<Value> {
+    let list = sandbox
+        .run(&["checkpoints", "shop", "--json"])
+        .success()
+        .json();
+    list["checkpoints"].as_array().unwrap().clone()
+}
+
+#[track_caller]
+fn restore(sandbox: &Sandbox, words: &[&str]) -> Outcome {
+    sandbox.run(&[&["restore", "shop"], words].concat())
+}
+
+/// Prints a line of TAP for each of three files, which passes if the file exists.
+const THREE_TESTS: &str = r#"echo 1..3; s=0; for f in a b c; do
+    if test -f $f; then echo "ok - $f"; else echo "not ok - $f"; s=1; fi; done; exit $s"#;
+
+#[test]
+fn checkpoints_leave_no_ref_stash_staged_change_or_object_behind() {
+    let sandbox = agent(&["touch draft", "touch done"]);
+    let look =
+        || sandbox.sh("git for-each-ref; git stash list; git diff --cached; git count-objects -v");
+    let before = look();
+    run_task(&sandbox, &["--verify", "test -f done"]).success();
+    let facts = |it: &Value| json!([it["id"], it["why"], it["check"]["passed"]]);
+    assert_eq!(
+        listed(&sandbox).iter().map(facts).collect::<Value>(),
+        json!([[1, "start", false], [2, "turn", false], [3, "turn", true]])
+    );
+    assert_eq!(look(), before);
+}
+
+#[test]
+fn a_diff_is_one_that_git_applies() {
+    let sandbox = agent(&[
+        "echo More >>README.md; echo new >'a \"b\".txt'; rm old; chmod +x tool; ln -s tool link",
+    ]);
+    sandbox.sh("echo old >old; echo : >tool; git add .; git commit -qm Files");
+    run_task(&sandbox, &[]).success();
+    sandbox
+        .run(&["diff", "--stat"])
+        .success()
+        .says("changed  README.md (+1 -0)")
+        .says("5 files changed, +3 -1");
+    sandbox.write("../work.patch", sandbox.run(&["diff"]).success().stdout);
+    sandbox.sh("git apply --reverse ../work.patch");
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_restore_needs_no_supervisor_and_can_be_undone() {
+    let sandbox = agent(&["echo Changed >README.md; mkdir src; echo new >src/new"]);
+    run_task(&sandbox, &[]).success();
+    sandbox.run(&["stop"]).success();
+    sandbox.write("later", "A person's, since.");
+    restore(&sandbox, &["start", "--dry-run"])
+        .success()
+        .says("remove  src/new");
+    assert_eq!(sandbox.read("src/new"), "new\n");
+    sandbox
+        .run(&["restore", "start"])
+        .success()
+        .says("To undo: claude-watchdog restore shop 3");
+    assert_eq!(sandbox.sh("git status --porcelain; ls"), "README.md\n");
+    restore(&sandbox, &["3"]).success();
+    assert_eq!(
+        sandbox.sh("cat README.md src/new later"),
+        "Changed\nnew\nA person's, since."
+    );
+}
+
+#[test]
+fn a_branch_holds_the_checkpoint_and_nothing_else_moves() {
+    let sandbox = agent(&[
+        "echo Changed >README.md; echo new >new; rm old",
+        "git checkout -q .; git clean -qf",
+    ]);
+    sandbox.sh(
+        "echo old >old; echo .env >.gitignore; git add .; git commit -qm Files; echo key >.env",
+    );
+    sandbox.project_config("any", json!({"checkpoints": {"include": [".env"]}}));
+    run_task(&sandbox, &[]).success();
+    let look = || sandbox.sh("git status --porcelain --branch; git rev-parse HEAD; ls -A");
+    let before = look();
+    restore(&sandbox, &["2", "--branch", "rescue"]).success();
+    assert_eq!(
+        sandbox.git(&["diff", "--name-status", "main", "rescue"]),
+        "M\tREADME.md\nA\tnew\nD\told"
+    );
+    assert_eq!(look(), before);
+    restore(&sandbox, &["1", "--branch", "rescue"])
+        .exits(1)
+        .says("exists already");
+}
+
+#[test]
+fn a_pause_names_the_best_checkpoint_and_the_session_is_told_of_its_restore() {
+    let mut steps = vec![
+        shell("touch a b"),
+        reply("Closer."),
+        shell("rm a b"),
+        reply("Hm."),
+    ];
+    steps.extend([
+        reply("Hm."),
+        reply("Hm."),
+        shell("touch c"),
+        reply("There."),
+    ]);
+    let sandbox = Sandbox::with_agent(json!(steps));
+    run_task(&sandbox, &["--verify", THREE_TESTS])
+        .exits(3)
+        .says("claude-watchdog restore shop 2");
+    assert_eq!(
+        listed(&sandbox)[1]["check"],
+        json!({"passed": false, "failures": 1})
+    );
+    restore(&sandbox, &["best"]).success();
+    sandbox.run(&["resume", "shop"]).success();
+    sandbox.wait_for_status("shop", "Complete");
+    let told: Vec<_> = sandbox
+        .agent_heard()
+        .into_iter()
+        .filter(|it| it.contains("put files back"))
+        .collect();
+    assert!(
+        matches!(&told[..], [only] if only.contains(r#""a", "b""#)),
+        "{told:?}"
+    );
+}
+
+#[test]
+fn doctor_says_when_an_older_install_lacks_the_hook_before_commands() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["install"]).success();
+    assert!(!sandbox.run(&["doctor"]).stdout.contains("no checkpoint"));
+    sandbox.claude_settings(json!({"hooks": {"PreToolUse": null}}));
+    sandbox
+        .run(&["doctor"])
+        .says("no checkpoint before a shell command");
+}
