@@ -3,6 +3,8 @@
 #[doc(hidden)]
 pub mod actors;
 #[doc(hidden)]
+pub mod audit;
+#[doc(hidden)]
 pub mod checkpoints;
 #[doc(hidden)]
 pub mod claude;

@@ -5,14 +5,13 @@ use std::time::Duration;
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
-use crate::checkpoints::{CheckResult, Why};
-use crate::model::secrets::{REDACTED, SECRET_IN_CHECK};
+use super::proving::Prover;
+use crate::checkpoints::Why;
 use crate::model::transition::{Job, TransitionEvent};
-use crate::model::{CheckOutcome, Effect, Input, Instruction, Process, Scan};
+use crate::model::{Effect, Input, Instruction, Process};
 use crate::platform::process;
 use crate::sessions::LeadContext;
-use crate::verify::{self, Check};
-use crate::{claude, repo};
+use crate::{repo, verify};
 
 /// How long a session gets to save its transcript and run its hooks.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
@@ -36,7 +35,7 @@ impl Actor for ExecutorActor {
 pub struct Perform {
     pub context: LeadContext,
     pub effect: Effect,
-    /// Resolves when the project no longer wants the result. Only a check can be abandoned.
+    /// Resolves when the project no longer wants the result. Only proving can be abandoned.
     pub abandoned: oneshot::Receiver<()>,
 }
 
@@ -59,11 +58,21 @@ impl Handler<Perform> for ExecutorActor {
     ) -> Self::Result {
         let checks = self.checks.clone();
         Box::pin(async move {
+            let prover = Prover {
+                pool: &checks,
+                context: &context,
+            };
             Some(match effect {
-                Effect::Check => tokio::select! {
-                    checked = check(&checks, &context) => checked,
-                    _ = abandoned => return None,
-                },
+                Effect::Check => unless(abandoned, prover.check()).await?,
+                Effect::Baseline(site) => {
+                    Input::Audit(unless(abandoned, prover.baseline(site)).await?)
+                }
+                Effect::Audit(content) => {
+                    Input::Audit(unless(abandoned, prover.audit(content)).await?)
+                }
+                Effect::Review(content) => {
+                    Input::Audit(unless(abandoned, prover.review(content)).await?)
+                }
                 Effect::Send(instruction) => send(&context, instruction).await,
                 Effect::EndProcess(process) => Input::ProcessEnded {
                     process,
@@ -84,6 +93,20 @@ impl Handler<Perform> for ExecutorActor {
     }
 }
 
+/// Boxed, so that the many effects which are small do not each cost as much memory as an audit.
+fn unless<T>(
+    abandoned: oneshot::Receiver<()>,
+    work: impl Future<Output = T>,
+) -> impl Future<Output = Option<T>> {
+    let work = Box::pin(work);
+    async {
+        tokio::select! {
+            result = work => Some(result),
+            _ = abandoned => None,
+        }
+    }
+}
+
 async fn git(context: &LeadContext, job: Job) -> TransitionEvent {
     let attempt = async {
         let folder = context.session().work_folder().await?;
@@ -97,59 +120,6 @@ async fn git(context: &LeadContext, job: Job) -> TransitionEvent {
     attempt
         .await
         .unwrap_or_else(|reason| TransitionEvent::GitStepFailed { reason })
-}
-
-async fn check(pool: &verify::Pool, context: &LeadContext) -> Input {
-    match run_checks(pool, context).await {
-        Ok((outcome, scan)) => Input::Checked {
-            outcome,
-            scan: Some(scan),
-        },
-        Err(reason) => Input::Checked {
-            outcome: CheckOutcome::CannotStart {
-                command: context.state.checks().join(" && "),
-                reason,
-            },
-            scan: None,
-        },
-    }
-}
-
-async fn run_checks(
-    pool: &verify::Pool,
-    context: &LeadContext,
-) -> Result<(CheckOutcome, Scan), String> {
-    let commands = context.state.checks();
-    if commands.iter().any(|command| command.contains(REDACTED)) {
-        return Err(SECRET_IN_CHECK.into());
-    }
-    let folder = context.session().work_folder().await?;
-    let missing = context.session().missing_work();
-    let mut outcome = missing.unwrap_or(CheckOutcome::Passed);
-    for command in commands {
-        if outcome != CheckOutcome::Passed {
-            break;
-        }
-        let check = Check {
-            command: command.into(),
-            folder: folder.clone(),
-            env: claude::launch_env(&context.env()),
-            timeout: context.state.config.verify_timeout,
-        };
-        outcome = pool.run(check).await;
-    }
-    let scan = context.scan(folder, Why::Turn).await?;
-    if !context.state.checks().is_empty() {
-        let result = CheckResult {
-            passed: outcome == CheckOutcome::Passed,
-            failures: None,
-            not_run: 0,
-        };
-        context
-            .annotate(move |ledger| ledger.mark(scan.content, |it| it.check = Some(result)))
-            .await;
-    }
-    Ok((outcome, scan))
 }
 
 async fn send(context: &LeadContext, instruction: Instruction) -> Input {

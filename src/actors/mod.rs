@@ -7,6 +7,7 @@ mod health;
 mod open_log;
 mod outbox;
 mod project;
+mod proving;
 mod serve;
 mod shared;
 mod state_file;

@@ -8,6 +8,7 @@ use super::open_log::OpenLog;
 use super::shared::Shared;
 use super::supervisor::{Close, CommandRouter, listen};
 use super::{health, outbox};
+use crate::audit;
 use crate::claude::screen::Wordings;
 use crate::ipc::Listener;
 use crate::model::Event;
@@ -59,6 +60,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     let listener = Listener::bind(&home)?;
     let log = OpenLog::open(&home, &config).await?;
     verify::end_survivors(&home);
+    audit::remove_leftovers(&home);
     let (version, pid) = (env!("CARGO_PKG_VERSION").into(), std::process::id());
     log.record(Event::SupervisorStarted {
         version,

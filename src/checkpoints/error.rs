@@ -30,6 +30,8 @@ pub enum Error {
         "there is no checkpoint yet; the first is taken when a run starts, unless checkpoints.enabled is off"
     )]
     Empty,
+    #[error("no checkpoint holds the files; see that checkpoints are on, and have room")]
+    NotKept,
     #[error("there is no checkpoint {0}; `claude-watchdog checkpoints` lists them")]
     UnknownPoint(u32),
     #[error("no checkpoint of this run has a check's result that counts; name one by its number")]

@@ -65,6 +65,10 @@ impl Objects {
 }
 
 impl Entry {
+    pub fn is_link(&self) -> bool {
+        self.kind == Kind::Link
+    }
+
     pub fn is_left_out(&self) -> bool {
         self.kind == Kind::LeftOut
     }

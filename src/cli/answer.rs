@@ -9,6 +9,7 @@ use anyhow::bail;
 use super::follow::Follower;
 use super::{projects, supervisor};
 use crate::ipc;
+use crate::model::audit::AuditEvent;
 use crate::model::{Command, Event, Marker, Release, State, command_line};
 use crate::platform::Home;
 
@@ -99,6 +100,11 @@ impl Word {
             Event::Held { hold } if self.was_sent && hold.is_answerable() => {
                 return Some(Ok(
                     "The session has it, and asks something more; see `claude-watchdog why`.",
+                ));
+            }
+            Event::Audit(AuditEvent::FindingsAccepted) => {
+                return Some(Ok(
+                    "The findings are accepted, for the files as they are now.",
                 ));
             }
             Event::PhaseApproved => return Some(Ok("The phase is approved.")),

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::answer;
-use crate::model::{Command, Verdict};
+use crate::model::{Choice, Command};
 
 /// Say yes to what a project asks: a tool, a plan, a phase or a question
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     answer::run(args.name, |state| {
         Ok(Command::Answer {
-            verdict: Verdict::Approve,
+            verdict: Choice::Approve,
             question: state.hold().map(|hold| hold.id),
         })
     })

@@ -1,14 +1,16 @@
 //! How a command reads the person's settings.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::Context;
 
 use super::exit::usage;
 use crate::claude::ConfigDir;
 use crate::config::{self, Loaded};
-use crate::model::config::GlobalConfig;
+use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::platform::{Home, process};
+use crate::repo;
 
 /// A config, with its warnings printed and its errors made usage errors.
 pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T> {
@@ -26,4 +28,15 @@ pub fn claude_dir() -> anyhow::Result<ConfigDir> {
 
 pub fn global_config(home: &Home) -> anyhow::Result<GlobalConfig> {
     loaded(config::load_global(home))
+}
+
+/// Such a glob protects nothing but files that are yet to be made.
+pub fn warn_of_unmatched_globs(folder: &Path, config: &ProjectConfig) -> io::Result<()> {
+    for glob in repo::unmatched_globs(folder, &config.protected_paths).unwrap_or_default() {
+        writeln!(
+            io::stderr(),
+            "warning: the protected path {glob:?} matches no file; check its spelling"
+        )?;
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::answer;
-use crate::model::{Command, Verdict};
+use crate::model::{Choice, Command};
 
 /// Say no to what a project asks. The session goes on without it
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let verdict = Verdict::Deny(args.reason);
+    let verdict = Choice::Deny(args.reason);
     answer::run(args.name, |state| {
         Ok(Command::Answer {
             verdict,

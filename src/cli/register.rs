@@ -56,6 +56,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Reads a config for the project of that name.
 pub fn pin(file: &Path, name: Option<String>) -> anyhow::Result<Pinned> {
     let config = configs::loaded(config::load_project(file))?;
+    configs::warn_of_unmatched_globs(&config.repo_path, &config)?;
     Ok(ProjectConfig {
         project_name: name.unwrap_or_else(|| config.project_name.clone()),
         ..config

@@ -1,14 +1,16 @@
 //! `report`: the story of the latest runs.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::projects;
+use super::{projects, status};
+use crate::audit::Work;
 use crate::logs;
+use crate::model::secrets::Secrets;
 use crate::model::{State, Time, World};
-use crate::platform::Home;
+use crate::platform::{Home, process};
 use crate::views::{Report, is_archived};
 
 /// Print a report on a project's latest run, or on every project's
@@ -17,13 +19,14 @@ use crate::views::{Report, is_archived};
 pub struct Args {
     /// The project; without it, those of this folder, or else all
     name: Option<String>,
-    /// Markdown, one self-contained page, or rows for a spreadsheet
-    #[arg(long, value_enum, default_value = "md", ignore_case = true)]
-    format: Format,
+    /// Plain text, Markdown, one self-contained page, or rows for a spreadsheet [default: text at a terminal, else md]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
+    Text,
     #[value(alias = "markdown")]
     Md,
     Html,
@@ -38,8 +41,23 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => unnamed(&world, now)?,
     };
     let histories = logs::histories(&home, &states, u64::MAX)?;
-    let report = Report::of(states, &histories, now);
-    let bytes = match args.format {
+    let mut secrets = Secrets::default();
+    secrets.learn_env(&process::own_environment());
+    let report = Report::of(
+        states,
+        &histories,
+        |state| Work::of_run(&home, state, &secrets),
+        now,
+    );
+    let usual = if io::stdout().is_terminal() {
+        Format::Text
+    } else {
+        Format::Md
+    };
+    let bytes = match args.format.unwrap_or(usual) {
+        Format::Text => {
+            return Ok(status::print(&report.text(status::width())).map(|()| ExitCode::SUCCESS)?);
+        }
         Format::Md => report.markdown().into_bytes(),
         Format::Html => report.html()?.into_bytes(),
         Format::Csv => report.csv()?,

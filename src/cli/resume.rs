@@ -12,11 +12,18 @@ use crate::platform::Home;
 pub struct Args {
     /// The project; by default, the one whose folder this is
     name: Option<String>,
+    /// Go on with this check instead
+    #[arg(long, value_name = "CMD")]
+    verify: Option<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let name = projects::pick(&home, args.name)?;
-    supervisor::order(&home, &name, Command::Resume)?;
+    supervisor::order(
+        &home,
+        &name,
+        args.verify.map_or(Command::Resume, Command::CorrectCheck),
+    )?;
     supervisor::confirm(&home, &format!("{name} goes on."))
 }

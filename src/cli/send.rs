@@ -10,7 +10,7 @@ use crate::model::{Command, LeadKind, State, command_line};
 use crate::platform::process;
 use crate::sessions::tmux::Pane;
 
-/// Say something to a project's session, in your own words
+/// Say something to a project's session, in your own words. A finished project is reopened
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,
@@ -57,7 +57,8 @@ pub fn run(
 
 fn beyond_reach(state: &State) -> Option<u32> {
     let lead = state
-        .driven_lead()
+        .lead
+        .as_ref()
         .filter(|lead| lead.kind() == LeadKind::Terminal)?;
     let has_dialog = state.hold().is_some_and(|hold| hold.dialog().is_some());
     let has_pane =

@@ -17,13 +17,13 @@ use super::{Loaded, Problem, scalar};
 const MAX_WARNINGS: usize = 100;
 
 /// Where each key of a document stands, and the warnings so far.
-pub struct Findings<'a> {
+pub struct Notes<'a> {
     file: &'a Path,
     lines: HashMap<String, usize>,
     warnings: Vec<Problem>,
 }
 
-impl Findings<'_> {
+impl Notes<'_> {
     pub fn problem(&self, key: &str, message: impl Display) -> Problem {
         Problem {
             line: self.lines.get(key).copied(),
@@ -45,12 +45,12 @@ impl Findings<'_> {
 pub fn conform<T: JsonSchema + DeserializeOwned>(
     document: &Document,
     older_keys: OlderKeys,
-) -> Result<(T, Findings<'_>), Problem> {
+) -> Result<(T, Notes<'_>), Problem> {
     let mut walk = Walk {
         root: &schema::<T>(),
         older_keys,
         moved: Vec::new(),
-        findings: Findings {
+        notes: Notes {
             file: &document.file,
             lines: HashMap::new(),
             warnings: Vec::new(),
@@ -60,14 +60,14 @@ pub fn conform<T: JsonSchema + DeserializeOwned>(
     walk.place_moved(&mut value);
     let settings = serde_json::from_value(value);
     let settings = settings.map_err(|error| Problem::new(&document.file, error))?;
-    Ok((settings, walk.findings))
+    Ok((settings, walk.notes))
 }
 
 struct Walk<'schema, 'file> {
     root: &'schema Value,
     older_keys: OlderKeys,
     moved: Vec<Moved>,
-    findings: Findings<'file>,
+    notes: Notes<'file>,
 }
 
 /// A value found under an older key.
@@ -80,13 +80,13 @@ struct Moved {
 impl Walk<'_, '_> {
     /// Null and blank values read as `None`, which leaves the default.
     fn value(&mut self, node: &Node, schema: &Value, key: &str) -> Result<Option<Value>, Problem> {
-        self.findings.lines.insert(key.to_owned(), node.line);
+        self.notes.lines.insert(key.to_owned(), node.line);
         Ok(Some(match &node.content {
             Content::Null => return Ok(None),
             Content::Text(_) if node.text().is_none() => return Ok(None),
             _ if has_type(schema, "object") => self.object(node, schema, key)?,
             _ if has_type(schema, "array") => self.list(node, &schema["items"], key)?,
-            content => scalar::read(content, schema).map_err(|e| self.findings.problem(key, e))?,
+            content => scalar::read(content, schema).map_err(|e| self.notes.problem(key, e))?,
         }))
     }
 
@@ -107,7 +107,7 @@ impl Walk<'_, '_> {
         let Content::Object(entries) = &node.content else {
             let found = scalar::describe(&node.content);
             let message = format!("expected an object in braces, found {found}");
-            return Err(self.findings.problem(group, message).at(node.line));
+            return Err(self.notes.problem(group, message).at(node.line));
         };
         let mut fields = Map::new();
         for (key, node) in entries {
@@ -120,7 +120,7 @@ impl Walk<'_, '_> {
                 && *fields.entry(name).or_insert_with(|| value.clone()) != value
             {
                 let message = "is given twice, with different values; keep one";
-                return Err(self.findings.problem(&key, message));
+                return Err(self.notes.problem(&key, message));
             }
         }
         match missing(schema, &fields) {
@@ -128,7 +128,7 @@ impl Walk<'_, '_> {
             Some(name) => {
                 let about = schema["properties"][name]["description"].as_str();
                 let message = format!("is missing; add it. {}", about.unwrap_or_default());
-                let problem = self.findings.problem(&join(group, name), message);
+                let problem = self.notes.problem(&join(group, name), message);
                 Err(problem.at(node.line))
             }
         }
@@ -136,7 +136,7 @@ impl Walk<'_, '_> {
 
     /// A key that the schema of its group does not have.
     fn stranger(&mut self, node: &Node, group: &Value, key: &str) -> Result<(), Problem> {
-        self.findings.lines.insert(key.to_owned(), node.line);
+        self.notes.lines.insert(key.to_owned(), node.line);
         let older = self.older_keys.iter().find(|(old, _)| same_word(old, key));
         match older.map(|(_, treatment)| *treatment) {
             Some(Treatment::Means(to)) => {
@@ -147,7 +147,7 @@ impl Walk<'_, '_> {
             }
             Some(Treatment::Unsupported(why)) => {
                 let message = format!("is not supported and has no effect: {why}");
-                self.findings.warn(key, message);
+                self.notes.warn(key, message);
             }
             Some(Treatment::Ignored) => {}
             None if is_remark(key) => {}
@@ -165,16 +165,16 @@ impl Walk<'_, '_> {
     }
 
     fn unknown(&mut self, group: &Value, key: &str) -> Result<(), Problem> {
-        if self.findings.warnings.len() >= MAX_WARNINGS {
+        if self.notes.warnings.len() >= MAX_WARNINGS {
             let message = "has too many unknown keys; check that it is the right file";
-            return Err(Problem::new(self.findings.file, message));
+            return Err(Problem::new(self.notes.file, message));
         }
         let remedy = match nearest(self.root, group, key) {
             Some(known) => format!("did you mean {known}?"),
             None => "`claude-watchdog config schema` lists the keys".into(),
         };
         let message = format!("is not a known key and has no effect; {remedy}");
-        self.findings.warn(key, message);
+        self.notes.warn(key, message);
         Ok(())
     }
 
@@ -183,11 +183,11 @@ impl Walk<'_, '_> {
             let slot = (to.split('.')).fold(&mut *settings, |at, name| &mut at[name]);
             if slot.is_null() {
                 *slot = value;
-                let line = self.findings.lines[&from];
-                self.findings.lines.insert(to.to_owned(), line);
+                let line = self.notes.lines[&from];
+                self.notes.lines.insert(to.to_owned(), line);
             } else if *slot != value {
                 let message = format!("has no effect, since {to} is set to {slot}; keep one");
-                self.findings.warn(&from, message);
+                self.notes.warn(&from, message);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::conform::{Findings, conform};
+use super::conform::{Notes, conform};
 use super::document::Document;
 use super::{Loaded, Problem, older_keys, paths};
 use crate::model::config::PROJECT_FOLDER;
@@ -20,19 +20,19 @@ pub fn load_project(path: &Path) -> Result<Loaded<ProjectConfig>, Problem> {
 }
 
 pub(super) fn interpret(document: &Document) -> Result<Loaded<ProjectConfig>, Problem> {
-    let (mut config, mut findings) = conform(document, older_keys::PROJECT)?;
-    refuse_credentials(&config, &findings)?;
-    check_limits(&config, &findings)?;
-    check_globs(&config, &findings)?;
-    check_phases(&config, &mut findings)?;
-    check_templates(&config, &mut findings);
-    config.repo_path = find_repository(&config.repo_path, &document.file, &mut findings)?;
-    resolve_paths(&mut config, &mut findings)?;
-    Ok(findings.attach_to(config))
+    let (mut config, mut notes) = conform(document, older_keys::PROJECT)?;
+    refuse_credentials(&config, &notes)?;
+    check_limits(&config, &notes)?;
+    check_globs(&config, &notes)?;
+    check_phases(&config, &mut notes)?;
+    check_templates(&config, &mut notes);
+    config.repo_path = find_repository(&config.repo_path, &document.file, &mut notes)?;
+    resolve_paths(&mut config, &mut notes)?;
+    Ok(notes.attach_to(config))
 }
 
 /// The config is pinned in the event log, where no secret may go.
-fn refuse_credentials(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Problem> {
+fn refuse_credentials(config: &ProjectConfig, notes: &Notes<'_>) -> Result<(), Problem> {
     let addresses = [
         ("repoUrl", &config.repo_url),
         ("github.apiUrl", &config.github.api_url),
@@ -41,7 +41,7 @@ fn refuse_credentials(config: &ProjectConfig, findings: &Findings<'_>) -> Result
         if address.as_deref().is_some_and(has_credentials) {
             let message = "holds credentials; remove them, and put the token in GITHUB_TOKEN \
                            or store it with `claude-watchdog key set github`";
-            return Err(findings.problem(key, message));
+            return Err(notes.problem(key, message));
         }
     }
     Ok(())
@@ -58,7 +58,7 @@ fn has_credentials(address: &str) -> bool {
 }
 
 /// Zero might be meant as "no limit", and would do the opposite.
-fn check_limits(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Problem> {
+fn check_limits(config: &ProjectConfig, notes: &Notes<'_>) -> Result<(), Problem> {
     let automation = &config.automation;
     let limits = [
         ("verifyTimeout", config.verify_timeout),
@@ -68,12 +68,12 @@ fn check_limits(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), P
     ];
     let message = "expected a duration above zero; for no practical limit, write 365d";
     match limits.iter().find(|(_, limit)| limit.is_zero()) {
-        Some((key, _)) => Err(findings.problem(key, message)),
+        Some((key, _)) => Err(notes.problem(key, message)),
         None => Ok(()),
     }
 }
 
-fn check_globs(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Problem> {
+fn check_globs(config: &ProjectConfig, notes: &Notes<'_>) -> Result<(), Problem> {
     for (key, globs) in [
         ("protectedPaths", &config.protected_paths),
         ("checkpoints.include", &config.checkpoints.include),
@@ -81,29 +81,29 @@ fn check_globs(config: &ProjectConfig, findings: &Findings<'_>) -> Result<(), Pr
         for (index, glob) in globs.iter().enumerate() {
             globset::Glob::new(glob).map_err(|error| {
                 let message = format!("expected a glob such as tests/**: {}", error.kind());
-                findings.problem(&format!("{key}[{index}]"), message)
+                notes.problem(&format!("{key}[{index}]"), message)
             })?;
         }
     }
     Ok(())
 }
 
-fn check_phases(config: &ProjectConfig, findings: &mut Findings<'_>) -> Result<(), Problem> {
+fn check_phases(config: &ProjectConfig, notes: &mut Notes<'_>) -> Result<(), Problem> {
     let mut names = HashSet::new();
     for (index, phase) in config.phases.iter().enumerate() {
         if !names.insert(&phase.name) {
             let message = format!("another phase is called {}; rename one", phase.name);
-            return Err(findings.problem(&format!("phases[{index}].name"), message));
+            return Err(notes.problem(&format!("phases[{index}].name"), message));
         }
         if phase.todo_section.is_some() && config.todo_file.is_none() {
             let key = format!("phases[{index}].todoSection");
-            findings.warn(&key, "has no effect without todoFile");
+            notes.warn(&key, "has no effect without todoFile");
         }
     }
     Ok(())
 }
 
-fn check_templates(config: &ProjectConfig, findings: &mut Findings<'_>) {
+fn check_templates(config: &ProjectConfig, notes: &mut Notes<'_>) {
     let strategy = &config.commit_strategy;
     let templates = [
         ("branchNaming", &strategy.branch_naming, "{timestamp}"),
@@ -118,20 +118,16 @@ fn check_templates(config: &ProjectConfig, findings: &mut Findings<'_>) {
         let rest = template.replace("{phase-name}", "").replace(own, "");
         if rest.contains('{') {
             let message = format!("only {{phase-name}} and {own} are filled in");
-            findings.warn(&format!("commitStrategy.{key}"), message);
+            notes.warn(&format!("commitStrategy.{key}"), message);
         }
     }
 }
 
-fn find_repository(
-    written: &Path,
-    file: &Path,
-    findings: &mut Findings<'_>,
-) -> Result<PathBuf, Problem> {
-    let problem = |message: &str| findings.problem("repoPath", message);
+fn find_repository(written: &Path, file: &Path, notes: &mut Notes<'_>) -> Result<PathBuf, Problem> {
+    let problem = |message: &str| notes.problem("repoPath", message);
     let path = paths::expand(written).map_err(problem)?;
     if paths::is_foreign(&path) {
-        findings.warn("repoPath", FOREIGN);
+        notes.warn("repoPath", FOREIGN);
         return Ok(path);
     }
     let file = std::path::absolute(file).map_err(|error| problem(&error.to_string()))?;
@@ -150,21 +146,21 @@ fn find_repository(
     })
 }
 
-fn resolve_paths(config: &mut ProjectConfig, findings: &mut Findings<'_>) -> Result<(), Problem> {
+fn resolve_paths(config: &mut ProjectConfig, notes: &mut Notes<'_>) -> Result<(), Problem> {
     let repository = &config.repo_path;
     if let Some(file) = &mut config.todo_file {
-        let path = paths::expand(file).map_err(|error| findings.problem("todoFile", error))?;
+        let path = paths::expand(file).map_err(|error| notes.problem("todoFile", error))?;
         *file = path.strip_prefix(repository).unwrap_or(&path).to_owned();
     }
     for (index, skill) in config.skills.iter_mut().enumerate() {
         let key = format!("skills[{index}]");
-        *skill = paths::expand(skill).map_err(|error| findings.problem(&key, error))?;
+        *skill = paths::expand(skill).map_err(|error| notes.problem(&key, error))?;
         if !paths::is_foreign(skill) {
             *skill = repository.join(&skill);
         }
         if !skill.join("SKILL.md").is_file() {
             let message = format!("{} holds no SKILL.md; check the path", skill.display());
-            findings.warn(&key, message);
+            notes.warn(&key, message);
         }
     }
     Ok(())

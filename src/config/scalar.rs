@@ -11,11 +11,13 @@ use crate::model::config::duration::{self, BadDuration};
 use crate::model::text::clip;
 
 /// Other names for the choices of an enumeration.
-const SYNONYMS: [(&str, &str); 4] = [
+const SYNONYMS: [(&str, &str); 6] = [
     ("warn", "Warning"),
     ("information", "Info"),
     ("verbose", "Debug"),
     ("never", "manual"),
+    ("true", "on"),
+    ("false", "off"),
 ];
 
 /// `content` in the form that `schema` describes, or what was expected instead.
@@ -23,6 +25,7 @@ pub fn read(content: &Content, schema: &Value) -> Result<Value, String> {
     let kind = Kind::of(schema);
     let value = match (content, &kind) {
         (Content::Bool(value), Kind::Switch) => Some(Value::Bool(*value)),
+        (Content::Bool(value), Kind::Choice(_)) => kind.parse(&value.to_string()),
         (Content::Text(text), _) => kind.parse(text.trim()),
         _ => None,
     };

@@ -5,17 +5,19 @@ use strum::VariantNames;
 
 use super::error::{Error, Result};
 use crate::model::Event;
+use crate::model::audit::AuditEvent;
 use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::looping::LoopEvent;
 use crate::model::transition::TransitionEvent;
 
 /// The variants of `Event` that only wrap another enum, and that enum's variants.
-const GROUPS: [(&str, &[&str]); 4] = [
+const GROUPS: [(&str, &[&str]); 5] = [
     ("Budget", BudgetEvent::VARIANTS),
     ("Transition", TransitionEvent::VARIANTS),
     ("Loop", LoopEvent::VARIANTS),
     ("Checkpoint", CheckpointEvent::VARIANTS),
+    ("Audit", AuditEvent::VARIANTS),
 ];
 
 /// Every type that an event can have.

@@ -39,10 +39,15 @@ pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
 
 pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
     // An empty folder, so that no project's files or settings reach the prompt.
-    let started = tempfile::tempdir()
-        .and_then(|folder| Ok((start(api, question, env, folder.path())?, folder)));
-    let (child, _folder) = match started {
-        Ok(started) => started,
+    match tempfile::tempdir() {
+        Ok(folder) => hear(api, question, start(api, question, env, folder.path())).await,
+        Err(error) => Attempt::unbilled(Error::NoClaude(error)),
+    }
+}
+
+pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Child>) -> Attempt {
+    let child = match started {
+        Ok(child) => child,
         Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
     };
     let (stdout, stderr) = match converse(child, &question.input).await {
@@ -62,26 +67,34 @@ pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
 }
 
 fn start(api: &Api, question: &Question, env: &Env, folder: &Path) -> io::Result<Child> {
-    let env = claude::launch_env(env);
-    Command::new(claude::program(&env).map_err(io::Error::other)?)
-        .args(["-p", "--safe-mode", "--no-session-persistence"])
-        .args(["--tools", "", "--effort", "low", "--output-format", "json"])
-        .args(["--model", &question.model])
-        .args(["--system-prompt", question.system])
-        .args(["--json-schema", &question.schema.to_string()])
+    command(question, env, folder)?
+        .args(["--tools", "", "--effort", "low"])
         .args(["--max-turns", &TURNS.to_string()])
-        .env_clear()
-        .envs(env)
         .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
         // The retries are ours to make, and to count.
         .env("CLAUDE_CODE_MAX_RETRIES", "0")
+        .spawn()
+}
+
+/// The caller says which tools it has.
+pub(super) fn command(question: &Question, env: &Env, folder: &Path) -> io::Result<Command> {
+    let env = claude::launch_env(env);
+    let mut command = Command::new(claude::program(&env).map_err(io::Error::other)?);
+    command
+        .args(["-p", "--safe-mode", "--no-session-persistence"])
+        .args(["--output-format", "json"])
+        .args(["--model", &question.model])
+        .args(["--system-prompt", question.system])
+        .args(["--json-schema", &question.schema.to_string()])
+        .env_clear()
+        .envs(env)
         .env_remove("CLAUDE_CODE_RETRY_WATCHDOG")
         .current_dir(folder)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()
+        .kill_on_drop(true);
+    Ok(command)
 }
 
 async fn converse(mut child: Child, input: &str) -> io::Result<(String, String)> {

@@ -6,6 +6,7 @@ mod api;
 mod cli;
 mod error;
 mod question;
+mod review;
 mod skills;
 
 use std::time::Duration;
@@ -19,6 +20,7 @@ use crate::platform::keyring::{self, Key};
 
 pub use error::Error;
 pub use question::Question;
+pub use review::Review;
 pub use skills::read_skills;
 
 /// An answer is a few hundred bytes.

@@ -34,6 +34,7 @@ impl Question {
         let skill = |skill: &Skill| format!("{}: {}", skill.name, skill.description);
         let decision = |it: &Decision| format!("{}: {}", it.action, it.reasoning);
         let recent = &case.recent[case.recent.len().saturating_sub(RECENT_DECISIONS)..];
+        let evidence = &case.evidence;
         let report = json!({
             "status": case.situation.status(),
             "task": case.task.as_ref().map(|task| cut.start(task, TASK_BYTES)),
@@ -42,7 +43,11 @@ impl Question {
             "skills": cut.list(skills.iter().map(skill)),
             "earlierDecisions": cut.list(recent.iter().map(decision)),
             "todos": {"open": todos(false), "done": todos(true)},
-            "checkOutput": case.failure.as_ref().map(|output| cut.end(output)),
+            "checkOutput": cut.end(case.failure.as_ref().unwrap_or(&evidence.check_end)),
+            "nothingChanged": evidence.changed_nothing,
+            "filesChanged": cut.list(&evidence.changed_files),
+            "findings": cut.list(evidence.findings.iter().map(ToString::to_string)),
+            "summary": (evidence.summary != case.reply).then(|| cut.start(&evidence.summary, TASK_BYTES)),
             "lastReply": cut.end(&case.reply),
         });
         Self {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Goal, Lead, Pinned, Time, Verdict};
+use super::{Choice, Goal, Lead, Pinned, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
@@ -38,9 +38,11 @@ pub enum Command {
     Attach(Lead),
     Pause,
     Resume,
+    /// The check in force becomes this one, and the work goes on.
+    CorrectCheck(String),
     /// `question` guards against answering a later one than was shown.
     Answer {
-        verdict: Verdict,
+        verdict: Choice,
         question: Option<u64>,
     },
     Send {

@@ -3,6 +3,7 @@
 //! Invariant: a stored event stays readable. Nothing here, or in a type that it holds, is renamed
 //! or removed, and a new field has a default. `docs/storage.md` has the steps.
 
+use super::audit::{AuditEvent, CheckSummary};
 use super::checkpoints::CheckpointEvent;
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -17,8 +18,8 @@ use super::looping::{LoopEvent, LoopSpec};
 use super::notice::Notice;
 use super::transition::TransitionEvent;
 use super::{
-    Channel, CheckOutcome, Content, Hold, Instruction, Lead, Marker, Process, ProjectName, Release,
-    Status, Time, Todo, Tree, TurnEnd, Verdict,
+    Channel, CheckOutcome, Choice, Content, Hold, Instruction, Lead, Marker, Process, ProjectName,
+    Release, Status, Time, Todo, Tree, TurnEnd,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -154,6 +155,8 @@ pub enum Event {
         tree: Option<Tree>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         content: Option<Content>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        summary: Option<CheckSummary>,
     },
     /// The tree changed after the check.
     CheckVoided,
@@ -211,7 +214,7 @@ pub enum Event {
     },
     Answered {
         question: u64,
-        verdict: Verdict,
+        verdict: Choice,
     },
     AnswerSent,
     /// A request approved after its headless session had gone may pass once.
@@ -239,6 +242,9 @@ pub enum Event {
     Transition(TransitionEvent),
     Loop(LoopEvent),
     Checkpoint(CheckpointEvent),
+    Audit(AuditEvent),
+    /// A person has sent words to a run that was over.
+    RunReopened,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

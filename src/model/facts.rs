@@ -152,8 +152,9 @@ pub enum Receipt {
 }
 
 /// What came of running `verify`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum CheckOutcome {
+    #[default]
     Passed,
     /// `output` is its useful end. A timeout is a failure that says so.
     Failed {

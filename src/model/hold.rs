@@ -24,7 +24,7 @@ pub struct AnsweredDialog {
 /// A person's answer to a dialog, on its way to the session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
-    Given(Verdict),
+    Given(Choice),
     Sent,
 }
 
@@ -43,7 +43,7 @@ impl HoldState {
         }
     }
 
-    pub(super) fn answer(&mut self, verdict: &Verdict) {
+    pub(super) fn answer(&mut self, verdict: &Choice) {
         if let Self::Held(hold) = self
             && hold.dialog().is_some()
             && hold.is_answerable()
@@ -133,6 +133,8 @@ pub enum Cause {
     SetAside,
     /// A person's `restore` is writing files.
     Restoring,
+    /// A finding of the audit still stands after the session was told of it.
+    Finding,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,7 +149,8 @@ pub struct DialogId {
 
 /// A person's answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Verdict {
+#[serde(rename = "Verdict")]
+pub enum Choice {
     Approve,
     Deny(Option<String>),
     /// Words that answer a dialog's question.
@@ -179,7 +182,7 @@ impl Hold {
     pub fn is_answerable(&self) -> bool {
         match &self.cause {
             Cause::Dialog(dialog) => dialog.request.is_some(),
-            other => matches!(other, Cause::Question | Cause::Approval),
+            other => matches!(other, Cause::Question | Cause::Approval | Cause::Finding),
         }
     }
 

@@ -43,6 +43,10 @@ pub enum Purpose {
     Answer,
     /// A person's own words.
     Words,
+    /// The audit's findings that stand.
+    Findings,
+    /// What the reviewer objects to.
+    Review,
 }
 
 impl Purpose {
@@ -89,6 +93,8 @@ impl Purpose {
             Self::Loop => "loop prompt",
             Self::Answer => "answer",
             Self::Words => "message",
+            Self::Findings => "findings of the audit",
+            Self::Review => "findings of the review",
         }
     }
 }

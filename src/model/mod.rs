@@ -1,5 +1,6 @@
 //! Events, state and the rules. Nothing here performs I/O or reads a clock.
 
+pub mod audit;
 mod bounded;
 pub mod budget;
 pub mod checkpoints;
@@ -19,6 +20,7 @@ pub mod notice;
 mod observation;
 pub mod project;
 mod prompts;
+mod proof;
 mod request;
 mod routing;
 mod run;

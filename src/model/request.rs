@@ -1,10 +1,12 @@
 //! What the model asks of the outside world, and what comes back.
 
+use super::audit::{AuditEvent, CheckSummary, Site};
 use super::decision::{Case, Decision, NoJudge, Situation};
 use super::looping::ToolCall;
 use super::transition::{Job, Outcome};
 use super::{
-    Channel, CheckOutcome, Command, Instruction, Lead, Marker, Observation, Process, Scan, Verdict,
+    Channel, CheckOutcome, Choice, Command, Content, Instruction, Lead, Marker, Observation,
+    Process, Scan,
 };
 
 /// The Detector observes, the Decider decides and classifies, and the Executor performs.
@@ -20,13 +22,17 @@ pub enum Request {
 pub enum Effect {
     /// Run `State::checks`, then scan the folder.
     Check,
+    /// The same, on the files as they were before the phase's work.
+    Baseline(Site),
+    Audit(Content),
+    Review(Content),
     Send(Instruction),
     /// End a process that is, or was, the lead.
     EndProcess(Process),
     /// End the running turn, where that can be done safely.
     Cut,
     /// Answer the open dialog.
-    Answer(Verdict),
+    Answer(Choice),
     Git(Job),
 }
 
@@ -37,8 +43,11 @@ pub enum Input {
     /// Only a check that cannot start has no scan.
     Checked {
         outcome: CheckOutcome,
+        summary: CheckSummary,
         scan: Option<Scan>,
     },
+    /// Each names the content or the phase that it is of, so none goes stale.
+    Audit(AuditEvent),
     Decided {
         situation: Situation,
         decision: Decision,
@@ -65,7 +74,11 @@ impl Input {
     pub fn is_outcome(&self) -> bool {
         matches!(
             self,
-            Self::Sent { .. } | Self::ProcessEnded { .. } | Self::AnswerSent(_) | Self::Git(_)
+            Self::Sent { .. }
+                | Self::ProcessEnded { .. }
+                | Self::AnswerSent(_)
+                | Self::Git(_)
+                | Self::Audit(_)
         )
     }
 }

@@ -132,10 +132,32 @@ impl World {
     ) -> Result<Vec<Order>, Refusal> {
         match command {
             Command::Run(lead) => self.require_free(name, &lead.folder, around.share_checkout)?,
+            Command::Send { .. }
+                if let Some(state) = self.projects.get(name).filter(|it| it.is_complete()) =>
+            {
+                return self.make_way_for_reopening(state, around);
+            }
             Command::Adopt { lead, .. } => return self.free_session(name, lead),
             _ => {}
         }
         Ok(Vec::new())
+    }
+
+    fn make_way_for_reopening(
+        &self,
+        state: &State,
+        around: &Surroundings,
+    ) -> Result<Vec<Order>, Refusal> {
+        let Some(lead) = &state.lead else {
+            return Ok(Vec::new());
+        };
+        if lead.is_among(around.callers) {
+            return Err(
+                "a session cannot reopen its own project; run this in another terminal".into(),
+            );
+        }
+        self.require_free(&state.name, &lead.folder, around.share_checkout)?;
+        self.free_session(&state.name, lead)
     }
 
     fn free_session(&self, name: &ProjectName, lead: &Lead) -> Result<Vec<Order>, Refusal> {

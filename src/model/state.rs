@@ -374,6 +374,7 @@ fn voids_work_in_flight(event: &Event) -> bool {
             | Event::LeadChanged { .. }
             | Event::Reloaded { .. }
             | Event::RunCompleted { .. }
+            | Event::RunReopened
             | Event::InstructionPlanned { .. }
             | Event::Checkpoint(CheckpointEvent::Restored { .. })
     )

@@ -49,6 +49,14 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// The same, from the start of a line where there is one.
+pub fn last_lines(text: &str, bytes: usize) -> &str {
+    match tail(text, bytes) {
+        end if end.len() < text.len() => end.split_once('\n').map_or(end, |(_, lines)| lines),
+        whole => whole,
+    }
+}
+
 /// A short name for a text, the same in every version.
 pub fn digest(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()

@@ -5,7 +5,7 @@
 
 use std::{fs, io};
 
-use crate::model::Verdict;
+use crate::model::Choice;
 use crate::platform::{self, Home};
 
 const KEY_FILE: &str = "reply.key";
@@ -59,9 +59,9 @@ impl Ticket {
     }
 
     /// What a reply says to this question, if it is genuine. Hashes compare in constant time.
-    pub fn verdict(&self, reply: &Reply) -> Option<Verdict> {
-        let approves = (reply.token == self.approve).then_some(Verdict::Approve);
-        approves.or((reply.token == self.deny).then_some(Verdict::Deny(None)))
+    pub fn verdict(&self, reply: &Reply) -> Option<Choice> {
+        let approves = (reply.token == self.approve).then_some(Choice::Approve);
+        approves.or((reply.token == self.deny).then_some(Choice::Deny(None)))
     }
 }
 
@@ -91,8 +91,8 @@ mod tests {
         let key = Key([1; 32]);
         let ticket = key.ticket("my shop", 7);
         for (post, verdict) in [
-            (ticket.approval(), Verdict::Approve),
-            (ticket.denial(), Verdict::Deny(None)),
+            (ticket.approval(), Choice::Approve),
+            (ticket.denial(), Choice::Deny(None)),
         ] {
             let reply = Reply::parse(&post).unwrap();
             assert_eq!(reply.project, "my shop");

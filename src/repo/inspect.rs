@@ -10,7 +10,7 @@ use super::status::{self, Status};
 use super::{Error, Result, blocking, content, protected};
 use crate::model::config::ProjectConfig;
 use crate::model::transition::{
-    Baseline, Changes, Checkout, Comparison, Diff, Digests, Inspection, needs_commit,
+    Changes, Checkout, Comparison, Diff, Digests, Inspection, Survey, needs_commit,
 };
 
 const MOST_EARLIER_CHANGES: usize = 2_000;
@@ -21,10 +21,10 @@ static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Result<Baseline> {
+pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Result<Survey> {
     let (folder, owned) = (git.folder.to_owned(), config.clone());
     let mut baseline = blocking(move || {
-        Ok(Baseline {
+        Ok(Survey {
             checkout: checkout(&folder, needs_commit(&owned))?,
             protected: protected::record(&folder, &owned.protected_paths)?,
         })

@@ -19,7 +19,7 @@ const MOST_NESTED: usize = 8;
 const FILES_PER_THREAD: usize = 4000;
 
 /// What tools generate. Without a repository there may be no .gitignore to say so.
-const GENERATED: [&str; 9] = [
+pub(super) const GENERATED: [&str; 9] = [
     PROJECT_FOLDER,
     ".git",
     ".mypy_cache",

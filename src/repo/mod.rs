@@ -23,7 +23,8 @@ use std::path::Path;
 pub use branch::{BranchSource, make_branch};
 pub use error::Error;
 pub use listing::{Listed, Listing};
-pub use plumbing::{committed_file, git_path, repack};
+pub use plumbing::{committed_file, git_path, ignored, lend_history, repack};
+pub use protected::unmatched_globs;
 pub use status::{branch, head, root, share_checkout, uncommitted};
 pub use worktree::{add_worktree, fetch_branch};
 

@@ -111,3 +111,44 @@ pub fn repack(git_dir: &Path, lenders: &[PathBuf], drops: bool) -> Result<()> {
         git.bytes(&repack).map(drop)
     }
 }
+
+/// The ignored files under `root`. A folder that is ignored whole is one path.
+pub fn ignored(root: &Path) -> Vec<PathBuf> {
+    let listing = [
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ];
+    let Ok(paths) = Plumbing::at_top(root).paths(&listing) else {
+        let generated = super::listing::GENERATED
+            .iter()
+            .filter(|name| **name != ".git" && root.join(name).exists());
+        return generated.map(PathBuf::from).collect();
+    };
+    paths
+        .iter()
+        .map(|path| path.to_path_lossy().components().collect())
+        .collect()
+}
+
+/// Makes the empty folder `copy` a repository at `head`, which reads the objects of `root` and has
+/// no remote to push to.
+pub fn lend_history(root: &Path, copy: &Path, head: Option<&str>) -> Result<()> {
+    let git = Plumbing::at_top(copy);
+    let clone = [
+        "clone",
+        "--quiet",
+        "--shared",
+        "--no-checkout",
+        "--origin=origin",
+        "--template=",
+    ]
+    .map(OsStr::new);
+    git.bytes(&[&clone[..], &[root.as_os_str(), ".".as_ref()]].concat())?;
+    git.text(&["config", "remote.origin.url", "nowhere"])?;
+    git.text(&["reset", "--quiet", head.unwrap_or("HEAD")])
+        .map(drop)
+}

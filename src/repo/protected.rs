@@ -47,6 +47,21 @@ pub fn record(folder: &Path, globs: &[String]) -> Result<Protected> {
     })
 }
 
+/// The globs that cover no file in the folder, which most often means a slip of the pen.
+pub fn unmatched_globs(folder: &Path, globs: &[String]) -> Result<Vec<String>> {
+    let files = record(folder, globs)?.files;
+    let covers_any = |glob: &String| {
+        let matcher = matcher(std::slice::from_ref(glob));
+        glob.starts_with('!')
+            || matcher.is_ok_and(|it| files.keys().any(|path| covers(&it, Path::new(path))))
+    };
+    Ok(globs
+        .iter()
+        .filter(|glob| !covers_any(glob))
+        .cloned()
+        .collect())
+}
+
 /// The files that differ from `before`, and that `globs` still protects.
 pub fn changed(folder: &Path, before: &Protected, globs: &[String]) -> Result<Vec<String>> {
     let now = record(folder, &before.globs)?.files;

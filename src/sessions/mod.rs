@@ -24,7 +24,7 @@ use crate::claude::screen::Wordings;
 use crate::model::SendError;
 use crate::model::config::GlobalConfig;
 use crate::model::{
-    Channel, CheckOutcome, Env, Instruction, Lead, LeadKind, Observation, State, Verdict,
+    Channel, CheckOutcome, Choice, Env, Instruction, Lead, LeadKind, Observation, State,
 };
 use crate::platform::{Home, process};
 
@@ -52,7 +52,7 @@ pub trait Session {
     }
 
     /// Answers the dialog that the project is held for, and no other.
-    fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>>;
+    fn answer<'a>(&'a self, verdict: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>>;
 }
 
 pub struct Sent {

@@ -3,7 +3,7 @@
 use super::LeadContext;
 use crate::claude::{Permission, Ruling};
 use crate::model::text::digest;
-use crate::model::{Activity, DialogId, Verdict};
+use crate::model::{Activity, Choice, DialogId};
 
 /// A request that can be answered through us.
 pub fn dialog(instance: String, request: &Permission) -> Activity {
@@ -38,14 +38,14 @@ pub fn is_awaited(context: &LeadContext, dialog: &Activity) -> bool {
     }
 }
 
-pub fn ruling(verdict: &Verdict) -> Ruling {
+pub fn ruling(verdict: &Choice) -> Ruling {
     match verdict {
-        Verdict::Approve => Ruling::Allow,
-        Verdict::Deny(reason) => Ruling::Deny(
+        Choice::Approve => Ruling::Allow,
+        Choice::Deny(reason) => Ruling::Deny(
             reason
                 .clone()
                 .unwrap_or_else(|| "The person said no.".into()),
         ),
-        Verdict::Say(text) => Ruling::Answer(text.clone()),
+        Choice::Say(text) => Ruling::Answer(text.clone()),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Simulation;
 use super::chance::Outcome;
-use crate::model::{Command, Verdict};
+use crate::model::{Choice, Command};
 
 impl Simulation<'_> {
     pub(super) fn meddle(&mut self) -> Outcome {
@@ -14,7 +14,7 @@ impl Simulation<'_> {
                 question: None,
             },
             2 => Command::Answer {
-                verdict: Verdict::Deny(None),
+                verdict: Choice::Deny(None),
                 question: None,
             },
             3..=5 => return self.answer_pause(),
@@ -38,7 +38,7 @@ impl Simulation<'_> {
         };
         self.command(if hold.is_answerable() {
             Command::Answer {
-                verdict: Verdict::Approve,
+                verdict: Choice::Approve,
                 question: Some(hold.id),
             }
         } else {

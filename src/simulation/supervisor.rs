@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::chance::{Chance, Outcome};
 use super::session::Session;
+use crate::model::audit::{AuditEvent, CheckSummary};
 use crate::model::config::Api;
 use crate::model::decision::NoJudge;
 use crate::model::project::{Action, Core, Message, Ticket};
 use crate::model::secrets::Secrets;
 use crate::model::step::Mode;
-use crate::model::transition::{Baseline, Inspection, Job, TransitionEvent};
+use crate::model::transition::{Inspection, Job, Survey, TransitionEvent};
 use crate::model::{
     Cause, Channel, CheckOutcome, Command, Effect, Event, Input, Instruction, LeadKind, Purpose,
     Record, Request, SendError, State, Time, World,
@@ -273,8 +274,22 @@ impl Supervisor {
             },
             Request::Perform(Effect::Check) => Input::Checked {
                 outcome: check(state, session),
+                summary: CheckSummary::default(),
                 scan: Some(session.work.scan()),
             },
+            Request::Perform(Effect::Baseline(_)) => Input::Audit(AuditEvent::BaselineTaken {
+                phase: state.phase_index(),
+                commands: state.commands(),
+                outcome: CheckOutcome::Passed,
+                summary: CheckSummary::default(),
+                scan: None,
+            }),
+            Request::Perform(Effect::Audit(content)) => Input::Audit(AuditEvent::Audited {
+                content,
+                commands: state.commands(),
+                findings: Vec::new(),
+                changed: Vec::new(),
+            }),
             Request::Perform(Effect::Send(instruction)) => {
                 self.send(instruction, state, is_current, session, chance)?
             }
@@ -353,7 +368,7 @@ fn git(job: Job, chance: &mut Chance) -> TransitionEvent {
         },
         Job::Survey { phase, .. } => TransitionEvent::RepositorySurveyed {
             phase,
-            baseline: Baseline::default(),
+            baseline: Survey::default(),
         },
         Job::Inspect(asked) => {
             let inspection = Inspection {

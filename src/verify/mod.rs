@@ -4,6 +4,7 @@
 //! when it times out, when its future is dropped, and at the first start after a crash.
 
 mod note;
+mod results;
 mod tail;
 #[cfg(test)]
 #[cfg(unix)]
@@ -13,16 +14,18 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::sync::Semaphore;
 use tokio::time::{error::Elapsed, timeout};
 
 use self::note::Note;
 pub use self::note::end_survivors;
+pub use self::results::{Results, TestOutcome};
 use self::tail::Tail;
+use crate::model::audit::CheckSummary;
 use crate::model::config::duration;
-use crate::model::{CheckOutcome, Env};
+use crate::model::{CheckOutcome, Env, text};
 use crate::platform::Home;
 use crate::platform::keyring::Key;
 use crate::platform::shell::{self, Shell};
@@ -32,12 +35,36 @@ const MAX_RUNNING: usize = 64;
 /// A daemon that left the check's group may hold its output open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
+const NAMED_FAILURES: usize = 20;
+const PASSING_END_BYTES: usize = 600;
+
 pub struct Check {
     /// A line for the system's shell.
     pub command: String,
     pub folder: PathBuf,
     pub env: Env,
     pub timeout: Duration,
+}
+
+/// What came of a check.
+#[derive(Debug, Default)]
+pub struct Ran {
+    pub outcome: CheckOutcome,
+    pub results: Results,
+    pub has_timed_out: bool,
+    /// The last lines of a check that passed.
+    pub end: String,
+}
+
+impl Ran {
+    pub fn summary(&self) -> CheckSummary {
+        let failing = self.results.named(TestOutcome::Failed).take(NAMED_FAILURES);
+        CheckSummary {
+            counts: self.results.counts,
+            failing: failing.cloned().collect(),
+            end: self.end.clone(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -55,23 +82,59 @@ impl Pool {
     }
 
     /// The check's timeout starts when it does. Drop the future to cancel it.
-    pub async fn run(&self, mut check: Check) -> CheckOutcome {
+    pub async fn run(&self, mut check: Check) -> Ran {
         let _slot = self.slots.acquire().await;
         let note = Note::new(&self.home);
         note.mark(&mut check.env);
         // The check runs code that the agent wrote.
         check.env.remove(Key::Api.variable());
-        match execute(&check, &note).await {
-            Ok((ending, output)) => outcome(check, ending, output),
-            Err(error) => CheckOutcome::CannotStart {
-                reason: format!("cannot run a shell in {}: {error}", check.folder.display()),
-                command: check.command,
-            },
-        }
+        let (began, command) = (SystemTime::now(), check.command.clone());
+        let ran = match execute(&check, &note).await {
+            Ok((ending, output)) => {
+                tokio::task::spawn_blocking(move || read(check, began, ending, output))
+                    .await
+                    .map_err(|it| it.to_string())
+            }
+            Err(error) => Err(format!(
+                "cannot run a shell in {}: {error}",
+                check.folder.display()
+            )),
+        };
+        ran.unwrap_or_else(|reason| Ran {
+            outcome: CheckOutcome::CannotStart { command, reason },
+            ..Ran::default()
+        })
     }
 }
 
-async fn execute(check: &Check, note: &Note) -> io::Result<(Result<ExitStatus, Elapsed>, String)> {
+fn read(
+    check: Check,
+    began: SystemTime,
+    ending: Result<ExitStatus, Elapsed>,
+    mut output: Tail,
+) -> Ran {
+    let printed = Results::read(output.lines());
+    let filed = results::read_junit(&check.command, &check.folder, began);
+    // A file names every test, but of several runners only one may have written it.
+    let results = filed
+        .filter(|it| it.ran() >= printed.ran())
+        .unwrap_or(printed);
+    let (output, has_timed_out) = (output.useful_end(), ending.is_err());
+    let end = text::last_lines(&output, PASSING_END_BYTES).to_owned();
+    let outcome = outcome(check, ending, output);
+    Ran {
+        end: if outcome == CheckOutcome::Passed {
+            end
+        } else {
+            String::new()
+        },
+        outcome,
+        results,
+        has_timed_out,
+    }
+}
+
+async fn execute(check: &Check, note: &Note) -> io::Result<(Result<ExitStatus, Elapsed>, Tail)> {
     let (shell, output) = Shell::spawn(&check.command, &check.folder, &check.env)?;
     if let Some(leader) = shell.leader() {
         note.write(leader).await;
@@ -93,7 +156,7 @@ async fn execute(check: &Check, note: &Note) -> io::Result<(Result<ExitStatus, E
         Ok(status) => Ok(status?),
         Err(elapsed) => Err(elapsed),
     };
-    Ok((ending, tail.useful_end()))
+    Ok((ending, tail))
 }
 
 fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) -> CheckOutcome {

@@ -7,6 +7,7 @@ use regex::Regex;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 const KEPT_BYTES: usize = 256 * 1024;
+const EARLY_BYTES: usize = 4 << 20;
 const END_CHARS: usize = 4_000;
 /// For failures that were reported before the end.
 const EARLIER_CHARS: usize = 1_500;
@@ -20,6 +21,8 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub struct Tail {
+    /// What has left `bytes`, up to `EARLY_BYTES`. Runners name their tests long before the end.
+    early: Vec<u8>,
     bytes: VecDeque<u8>,
     overflowed: bool,
 }
@@ -37,8 +40,29 @@ impl Tail {
     fn push(&mut self, chunk: &[u8]) {
         self.bytes.extend(chunk);
         let excess = self.bytes.len().saturating_sub(KEPT_BYTES);
-        self.bytes.drain(..excess);
+        let room = EARLY_BYTES - self.early.len();
+        self.early.extend(self.bytes.drain(..excess).take(room));
         self.overflowed |= excess > 0;
+    }
+
+    /// All that was kept, as a terminal would show it.
+    pub fn lines(&mut self) -> impl Iterator<Item = String> {
+        let all = [&self.early, &*self.bytes.make_contiguous()].concat();
+        let is_plain = |line: &str| line.len() <= LINE_CHARS && !line.contains(char::is_control);
+        let shown = |line: &str| {
+            if is_plain(line) {
+                line.trim_end().to_owned()
+            } else {
+                as_shown(line)
+            }
+        };
+        // No runner's line is this short, and a flood of them would fill the memory.
+        let text = String::from_utf8_lossy(&all);
+        text.lines()
+            .filter(|line| line.len() > 3)
+            .map(shown)
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
     /// The last lines, after the first earlier ones that name a failure.

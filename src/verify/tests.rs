@@ -34,7 +34,7 @@ impl Bench {
     }
 
     async fn run(&self, command: &str) -> CheckOutcome {
-        self.pool.run(self.check(command)).await
+        self.pool.run(self.check(command)).await.outcome
     }
 
     fn child(&self) -> Option<Process> {
@@ -120,7 +120,7 @@ async fn only_what_the_shell_itself_cannot_run_cannot_start() {
         folder: bench.folder.path().join("gone"),
         ..bench.check("true")
     };
-    let outcome = bench.pool.run(homeless).await;
+    let outcome = bench.pool.run(homeless).await.outcome;
     assert!(matches!(outcome, CheckOutcome::CannotStart { reason, .. } if reason.contains("gone")));
 }
 
@@ -131,7 +131,7 @@ async fn a_check_that_never_stops_printing_times_out() {
         timeout: Duration::from_secs(1),
         ..bench.check("yes")
     };
-    assert!(failure(bench.pool.run(check).await).ends_with("y\n[timed out after 1s]"));
+    assert!(failure(bench.pool.run(check).await.outcome).ends_with("y\n[timed out after 1s]"));
 }
 
 #[tokio::test]

@@ -3,14 +3,15 @@
 use chrono::{Local, TimeDelta};
 
 use super::Tone;
+use crate::model::audit::{AuditEvent, CheckSummary, Level};
 use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::looping::{self, LoopEvent};
 use crate::model::text::{clip, count, dollars, span};
 use crate::model::transition::{Ci, Feedback, TransitionEvent};
 use crate::model::{
-    Channel, CheckOutcome, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record, Release,
-    Route, Time, Todo, Verdict,
+    Channel, CheckOutcome, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record,
+    Release, Route, Time, Todo,
 };
 
 const LINE_COLUMNS: usize = 240;
@@ -93,7 +94,9 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::TurnBegan => "turn began".into(),
         Event::TurnEnded { turn, .. } => ending(&turn.ending),
         Event::TreeFirstSeen { .. } => "noted the working tree".into(),
-        Event::Checked { outcome, .. } => check(outcome),
+        Event::Checked {
+            outcome, summary, ..
+        } => check(outcome, summary.as_ref()),
         Event::Decided { decision: d, .. } => {
             format!("{} by {}: {}", d.action, d.method, d.reasoning)
         }
@@ -118,6 +121,8 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::WarningsChanged { warnings } => format!("warning: {}", warnings.join("; ")),
         Event::Notified(notice) => format!("notice: {}", notice.title),
         Event::Withheld { effect } => format!("dry run, withheld: {effect}"),
+        Event::Audit(event) => audit(event),
+        Event::RunReopened => "reopened by a person".into(),
         Event::Checkpoint(event) => checkpoint(event),
         Event::Budget(event) => budget(event),
         Event::Transition(event) => transition(event, at),
@@ -138,7 +143,7 @@ fn aim(goal: &Goal) -> String {
     }
 }
 
-/// A run that is not verified may not be done either: a loop can be capped or cancelled.
+/// The summary of a verified loop also counts its iterations, and format 1 worded it otherwise.
 pub(super) fn completion(verified: bool, summary: &str) -> &str {
     if verified {
         "done and verified"
@@ -190,9 +195,18 @@ fn ending(ending: &Ending) -> String {
     }
 }
 
-fn check(outcome: &CheckOutcome) -> String {
+fn check(outcome: &CheckOutcome, summary: Option<&CheckSummary>) -> String {
+    let counts = summary.and_then(|it| it.counts);
     match outcome {
-        CheckOutcome::Passed => "check passed".into(),
+        CheckOutcome::Passed => format!(
+            "check passed{}",
+            counts.map(|it| format!(": {it}")).unwrap_or_default()
+        ),
+        CheckOutcome::Failed { command, .. }
+            if let Some(counts) = counts.filter(|it| it.failed > 0) =>
+        {
+            format!("check failed: {command}: {counts}")
+        }
         CheckOutcome::Failed { command, output } => {
             let last = output.lines().rfind(|line| !line.trim().is_empty());
             format!("check failed: {command}: {}", last.unwrap_or("no output"))
@@ -231,12 +245,12 @@ fn way(channel: Channel) -> &'static str {
     }
 }
 
-fn answer(verdict: &Verdict) -> String {
+fn answer(verdict: &Choice) -> String {
     match verdict {
-        Verdict::Approve => "approved".into(),
-        Verdict::Deny(None) => "denied".into(),
-        Verdict::Deny(Some(reason)) => format!("denied: {reason}"),
-        Verdict::Say(words) => format!("answered: {words}"),
+        Choice::Approve => "approved".into(),
+        Choice::Deny(None) => "denied".into(),
+        Choice::Deny(Some(reason)) => format!("denied: {reason}"),
+        Choice::Say(words) => format!("answered: {words}"),
     }
 }
 
@@ -247,6 +261,39 @@ fn release(by: Release) -> &'static str {
         Release::Answer => "resumed with the answer",
         Release::Terminal => "answered in the terminal",
         Release::Itself => "resumed, as the cause went away",
+    }
+}
+
+fn audit(event: &AuditEvent) -> String {
+    match event {
+        AuditEvent::BaselineTaken {
+            outcome, summary, ..
+        } => format!("before the work, {}", check(outcome, Some(summary))),
+        AuditEvent::BaselinePutOff => {
+            "the first check is slow, so it runs on a copy while the work begins".into()
+        }
+        AuditEvent::Audited { findings, .. } => {
+            match findings.first().filter(|it| it.level > Level::Note) {
+                Some(first) => format!("audit, {}: {first}", first.level.label()),
+                None => "the audit found no fault".into(),
+            }
+        }
+        AuditEvent::TodosRemoved { planned, own } => format!(
+            "open todos were removed: {}",
+            [&planned[..], own].concat().join(", ")
+        ),
+        AuditEvent::FindingsReturned { findings } => {
+            format!("handed {} back", count(findings.len(), "finding"))
+        }
+        AuditEvent::FindingsAccepted => "a person accepted the findings".into(),
+        AuditEvent::Reviewed {
+            failure: Some(why), ..
+        } => format!("there was no review: {why}"),
+        AuditEvent::Reviewed { objections, .. } => {
+            format!("the review has {}", count(objections.len(), "finding"))
+        }
+        AuditEvent::ObjectionsReturned => "handed the review back".into(),
+        AuditEvent::VerdictReached { verdict, .. } => format!("verdict: {verdict}"),
     }
 }
 

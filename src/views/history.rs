@@ -154,6 +154,7 @@ impl History {
                 phase.summary.clone_from(summary);
                 phase.pull_request = pull_request.clone().or(phase.pull_request.take());
             }
+            Event::RunReopened => phase.to = None,
             Event::RunCompleted { .. } => phase.to = phase.to.or(Some(record.at)),
             Event::Transition(TransitionEvent::CommitConfirmed { commit })
                 if !phase.commits.contains(commit) =>

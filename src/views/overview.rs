@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Tone;
 use super::describe::completion;
+use crate::model::audit::{Proof, Verdict};
 use crate::model::checkpoints::Summary;
 use crate::model::text::{clip, one_line, span};
 use crate::model::{Goal, Hold, LeadKind, Standing, State, Status, Time, World};
@@ -48,6 +49,8 @@ pub struct Project {
     pub warnings: Vec<String>,
     #[serde(default)]
     pub checkpoints: Option<Summary>,
+    #[serde(default)]
+    pub proof: Option<Proof>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -151,6 +154,7 @@ impl Project {
                 action: action.into(),
             }),
             warnings: state.warnings.clone(),
+            proof: state.proof(),
             checkpoints: state.run.latest().and_then(|run| run.checkpoints.summary),
         }
     }
@@ -167,7 +171,12 @@ impl Project {
     /// Its state and status in a word or two.
     pub(super) fn label(&self) -> (&'static str, Tone) {
         match (self.state, self.status) {
-            (Standing::Complete, _) => ("done", Tone::Good),
+            (Standing::Complete, _) => match self.proof.as_ref().and_then(|it| it.verdict) {
+                Some(Verdict::TestsChanged | Verdict::Accepted | Verdict::NothingChanged) => {
+                    ("done", Tone::Warning)
+                }
+                Some(Verdict::Verified | Verdict::Unverified) | None => ("done", Tone::Good),
+            },
             (Standing::Paused, _) => ("paused", Tone::Quiet),
             (Standing::PausedForHuman, _) | (_, Status::NeedsHuman) => ("needs you", Tone::Urgent),
             _ if self.session.is_none() => ("ready", Tone::Quiet),

@@ -58,6 +58,9 @@ pub(super) struct Timeline {
 impl Timeline {
     pub fn apply(&mut self, at: Time, event: &Event) {
         match event {
+            Event::RunReopened => self
+                .changes
+                .extend(self.ended.take().map(|ended| (ended, Doing::Paused))),
             _ if self.ended.is_some() => return,
             Event::RunCompleted { .. } | Event::Unregistered { .. } => {
                 self.ended = Some(at);

@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
+use crate::model::audit::{AuditEvent, Level};
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::transition::TransitionEvent;
 use crate::model::{CheckOutcome, Ending, Event, Exit, Severity};
@@ -45,6 +46,7 @@ impl Tone {
                 CheckpointEvent::CheckpointsChanged { .. }
                 | CheckpointEvent::CheckpointWarned { .. },
             ) => Self::Quiet,
+            Event::Audit(event) => Self::of_audit(event),
             Event::Transition(event) => Self::of_transition(event),
             Event::Notified(_)
             | Event::PhaseOpened { .. }
@@ -62,6 +64,29 @@ impl Tone {
             | Event::WarningsChanged { .. }
             | Event::Budget(_) => Self::Quiet,
             _ => Self::Plain,
+        }
+    }
+
+    fn of_audit(event: &AuditEvent) -> Self {
+        match event {
+            AuditEvent::Audited { findings, .. }
+                if findings.iter().any(|it| it.level > Level::Note) =>
+            {
+                Self::Warning
+            }
+            AuditEvent::TodosRemoved { .. } => Self::Warning,
+            AuditEvent::FindingsReturned { .. }
+            | AuditEvent::ObjectionsReturned
+            | AuditEvent::VerdictReached { .. } => Self::Quiet,
+            _ => Self::Plain,
+        }
+    }
+
+    pub fn of_level(level: Level) -> Self {
+        match level {
+            Level::Stands => Self::Urgent,
+            Level::TestsChanged => Self::Warning,
+            Level::Note => Self::Plain,
         }
     }
 

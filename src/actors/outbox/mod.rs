@@ -188,6 +188,7 @@ impl Outbox {
                         seq: record.seq,
                         at: record.at,
                         state,
+                        secrets: self.journal.secrets(),
                     });
                 }
                 _ => {}

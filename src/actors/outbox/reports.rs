@@ -6,6 +6,8 @@ use chrono::Local;
 use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;
 
+use crate::audit::Work;
+use crate::model::secrets::Secrets;
 use crate::model::{State, Time, command_line};
 use crate::platform::{Home, write_atomically};
 use crate::views::Report;
@@ -16,6 +18,7 @@ pub(super) struct Ended {
     pub seq: u64,
     pub at: Time,
     pub state: Arc<State>,
+    pub secrets: Arc<Secrets>,
 }
 
 /// One at a time, since each reads its run's share of the log.
@@ -33,7 +36,12 @@ pub(super) async fn write_each(home: &Home, mut runs: Receiver<Ended>) {
 
 fn write(home: &Home, run: &Ended) -> anyhow::Result<()> {
     let histories = logs::histories(home, &[&run.state], run.seq)?;
-    let report = Report::of([&*run.state], &histories, run.at);
+    let report = Report::of(
+        [&*run.state],
+        &histories,
+        |state| Work::of_run(home, state, &run.secrets),
+        run.at,
+    );
     if run.state.source.is_some() {
         config::create_project_folder(&run.state.config.repo_path)?;
     }

@@ -12,7 +12,7 @@ use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Finding, Report};
+use super::{Diagnosis, Report};
 use crate::claude::ConfigDir;
 use crate::cli::stop;
 use crate::model::{Env, Event, Lead};
@@ -30,16 +30,16 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const FIX: &str = "see that `claude -p hello` answers, then try again";
 
 pub fn prove(env: &Env, report: &mut Report) -> io::Result<()> {
-    let failure = |error: anyhow::Error| Finding::failure(format!("{error:#}"), FIX);
+    let failure = |error: anyhow::Error| Diagnosis::failure(format!("{error:#}"), FIX);
     let mut trial = match Trial::begin(env).and_then(Trial::send) {
         Ok(trial) => trial,
         Err(error) => return report.add("live send", failure(error)),
     };
     report.add(
         "live send",
-        Finding::fine("an instruction reached the model"),
+        Diagnosis::fine("an instruction reached the model"),
     )?;
-    let restarted = |()| Finding::fine("a killed session came back with its conversation");
+    let restarted = |()| Diagnosis::fine("a killed session came back with its conversation");
     report.add(
         "live restart",
         trial.restart().map_or_else(failure, restarted),

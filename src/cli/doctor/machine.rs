@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, io};
 
-use super::Finding;
+use super::Diagnosis;
 use crate::claude::settings::{self, Hooks};
 use crate::claude::{self, ConfigDir, Version};
 use crate::model::Env;
@@ -16,84 +16,84 @@ use crate::platform::launch::{VERSION_BYTES, output_within};
 const OLDEST_TRIED: Version = Version(2, 1, 273);
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub fn claude_code(env: &Env) -> Finding {
+pub fn claude_code(env: &Env) -> Diagnosis {
     let program = match claude::program(env) {
         Ok(program) => program,
-        Err(error) => return Finding::from_error(error, "install Claude Code"),
+        Err(error) => return Diagnosis::from_error(error, "install Claude Code"),
     };
     let place = program.display();
     match Version::of(&program, env) {
-        Ok(version) if version >= OLDEST_TRIED => Finding::fine(format!("{version} at {place}")),
-        Ok(version) => Finding::warning(
+        Ok(version) if version >= OLDEST_TRIED => Diagnosis::fine(format!("{version} at {place}")),
+        Ok(version) => Diagnosis::warning(
             format!("{version} is older than {OLDEST_TRIED}, the oldest known to work"),
             "run `claude update`",
         ),
-        Err(error) => Finding::failure(
+        Err(error) => Diagnosis::failure(
             format!("`{place} --version` failed: {error}"),
             "reinstall Claude Code",
         ),
     }
 }
 
-pub fn hooks(env: &Env) -> Finding {
+pub fn hooks(env: &Env) -> Diagnosis {
     let Some(config) = ConfigDir::of(env) else {
-        return Finding::failure("Claude Code's folder is unknown", "set CLAUDE_CONFIG_DIR");
+        return Diagnosis::failure("Claude Code's folder is unknown", "set CLAUDE_CONFIG_DIR");
     };
     let file = config.settings_file();
     let place = file.display();
     match settings::load(&file) {
-        Ok(settings) if settings["disableAllHooks"] == true => Finding::failure(
+        Ok(settings) if settings["disableAllHooks"] == true => Diagnosis::failure(
             "every hook is switched off",
             format!("remove disableAllHooks from {place}"),
         ),
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            Finding::failure(format!("cannot read {place}: {error}"), "correct that file")
+            Diagnosis::failure(format!("cannot read {place}: {error}"), "correct that file")
         }
         _ => installed_hooks(&config),
     }
 }
 
-fn installed_hooks(config: &ConfigDir) -> Finding {
+fn installed_hooks(config: &ConfigDir) -> Diagnosis {
     const INSTALL: &str = "run `claude-watchdog install`";
     let us = env::current_exe().unwrap_or_default();
     let is_us = |program: &Path| program.canonicalize().ok() == us.canonicalize().ok();
     match Hooks::new(&us, None).installed(config) {
-        None => Finding::warning(
+        None => Diagnosis::warning(
             "not installed, so only `run` can supervise a session",
             INSTALL,
         ),
-        Some(gone) if !gone.exists() => Finding::failure(
+        Some(gone) if !gone.exists() => Diagnosis::failure(
             format!("they call {}, which is gone", gone.display()),
             INSTALL,
         ),
-        Some(other) if !is_us(&other) => Finding::warning(
+        Some(other) if !is_us(&other) => Diagnosis::warning(
             format!("they call another copy, {}", other.display()),
             INSTALL,
         ),
-        Some(_) if !Hooks::new(&us, None).sees_commands(config) => Finding::warning(
+        Some(_) if !Hooks::new(&us, None).sees_commands(config) => Diagnosis::warning(
             "an earlier version installed them, so a session that you start gets no checkpoint before a shell command",
             INSTALL,
         ),
-        Some(_) => Finding::fine(format!("in {}", config.settings_file().display())),
+        Some(_) => Diagnosis::fine(format!("in {}", config.settings_file().display())),
     }
 }
 
-pub fn tmux() -> Finding {
+pub fn tmux() -> Diagnosis {
     match version("tmux", "-V") {
-        Ok(version) => Finding::fine(version),
-        Err(_) if cfg!(windows) => Finding::fine("none on Windows; restarts are headless"),
-        Err(error) => Finding::warning(
+        Ok(version) => Diagnosis::fine(version),
+        Err(_) if cfg!(windows) => Diagnosis::fine("none on Windows; restarts are headless"),
+        Err(error) => Diagnosis::warning(
             format!("{error}, so restarts are headless and nothing can be typed for you"),
             "install tmux",
         ),
     }
 }
 
-pub fn git() -> Finding {
+pub fn git() -> Diagnosis {
     let found = version("git", "--version");
     found.map_or_else(
-        |error| Finding::failure(error, "install git"),
-        Finding::fine,
+        |error| Diagnosis::failure(error, "install git"),
+        Diagnosis::fine,
     )
 }
 
@@ -113,25 +113,25 @@ fn version(name: &str, flag: &str) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-pub fn user() -> Finding {
+pub fn user() -> Diagnosis {
     if is_root() {
         let what = "running as root or administrator, as would sessions and their checks";
-        return Finding::warning(what, "use an ordinary account");
+        return Diagnosis::warning(what, "use an ordinary account");
     }
-    Finding::fine("an ordinary account")
+    Diagnosis::fine("an ordinary account")
 }
 
-pub fn keyring() -> Finding {
+pub fn keyring() -> Diagnosis {
     let variables = Key::ALL.map(Key::variable).join(" and ");
     match keyring::stored(Key::Api) {
-        Ok(_) => Finding::fine("answers"),
-        Err(error) => Finding::warning(error, format!("unlock or start it, or use {variables}")),
+        Ok(_) => Diagnosis::fine("answers"),
+        Err(error) => Diagnosis::warning(error, format!("unlock or start it, or use {variables}")),
     }
 }
 
 /// Both keys are optional, so a missing one is no fault.
-pub fn key(key: Key) -> Finding {
-    Finding::fine(if keyring::from_variable(key).is_some() {
+pub fn key(key: Key) -> Diagnosis {
+    Diagnosis::fine(if keyring::from_variable(key).is_some() {
         format!("from {}", key.variable())
     } else if keyring::get(key).is_some() {
         "in the keyring".to_owned()

@@ -35,8 +35,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     report.add("git", machine::git())?;
     report.add("user", machine::user())?;
     report.add("home", ours::home(&home))?;
-    let (config, finding) = ours::config(&home);
-    report.add("config", finding)?;
+    let (config, diagnosis) = ours::config(&home);
+    report.add("config", diagnosis)?;
     report.add("log", ours::log(&home))?;
     report.add("supervisor", ours::supervisor(&home))?;
     report.add("keyring", machine::keyring())?;
@@ -45,8 +45,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     if let Some(config) = config {
         report.add("judge", block_on(ours::judge(&config.api))?)?;
-        for (name, finding) in block_on(ours::channels(&config.notifications))? {
-            report.add(name, finding)?;
+        for (name, diagnosis) in block_on(ours::channels(&config.notifications))? {
+            report.add(name, diagnosis)?;
         }
     }
     if args.live {
@@ -55,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(report.conclude()?)
 }
 
-enum Finding {
+enum Diagnosis {
     Fine(String),
     /// Work can go on, with less.
     Warning {
@@ -68,7 +68,7 @@ enum Finding {
     },
 }
 
-impl Finding {
+impl Diagnosis {
     fn fine(what: impl Display) -> Self {
         Self::Fine(what.to_string())
     }
@@ -95,7 +95,7 @@ impl Finding {
     }
 }
 
-/// Prints each finding as it is made, since some take seconds.
+/// Prints each diagnosis as it is made, since some take seconds.
 #[derive(Default)]
 struct Report {
     warnings: usize,
@@ -103,14 +103,14 @@ struct Report {
 }
 
 impl Report {
-    fn add(&mut self, subject: impl Display, finding: Finding) -> io::Result<()> {
-        let (label, what, fix) = match finding {
-            Finding::Fine(what) => (Tone::Good.paint("ok  "), what, None),
-            Finding::Warning { what, fix } => {
+    fn add(&mut self, subject: impl Display, diagnosis: Diagnosis) -> io::Result<()> {
+        let (label, what, fix) = match diagnosis {
+            Diagnosis::Fine(what) => (Tone::Good.paint("ok  "), what, None),
+            Diagnosis::Warning { what, fix } => {
                 self.warnings += 1;
                 (Tone::Warning.paint("warn"), what, Some(fix))
             }
-            Finding::Failure { what, fix } => {
+            Diagnosis::Failure { what, fix } => {
                 self.failures += 1;
                 (Tone::Urgent.paint("FAIL"), what, Some(fix))
             }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::Finding;
+use super::Diagnosis;
 use crate::model::config::{Api, Channels, GlobalConfig};
 use crate::notify::Channel;
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, service};
@@ -12,7 +12,7 @@ use crate::{config, ipc, journal, judge};
 
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub fn home(home: &Home) -> Finding {
+pub fn home(home: &Home) -> Diagnosis {
     let (path, place) = (home.path(), home.path().display());
     let nearest = path
         .ancestors()
@@ -22,90 +22,92 @@ pub fn home(home: &Home) -> Finding {
         Ok(bytes) => bytes,
         Err(error) => {
             let what = format!("cannot write in {place}: {error}");
-            return Finding::failure(what, "correct its permissions, or set WATCHDOG_HOME");
+            return Diagnosis::failure(what, "correct its permissions, or set WATCHDOG_HOME");
         }
     };
     let room = format!("{place}, {:.1} GB free", free as f64 / 1e9);
     if home.is_open_to_others() {
-        Finding::warning(
+        Diagnosis::warning(
             format!("other users may look into {place}"),
             "`chmod 700` it",
         )
     } else if free < LOW_DISK_BYTES {
-        Finding::warning(room, "make room: with the disk full, all work waits")
+        Diagnosis::warning(room, "make room: with the disk full, all work waits")
     } else {
-        Finding::fine(room)
+        Diagnosis::fine(room)
     }
 }
 
-pub fn config(home: &Home) -> (Option<GlobalConfig>, Finding) {
+pub fn config(home: &Home) -> (Option<GlobalConfig>, Diagnosis) {
     let file = config::global_file(home);
     let loaded = match config::load_global(home) {
         Ok(loaded) => loaded,
-        Err(problem) => return (None, Finding::failure(problem, "correct that file")),
+        Err(problem) => return (None, Diagnosis::failure(problem, "correct that file")),
     };
     let warnings: Vec<_> = loaded.warnings.iter().map(ToString::to_string).collect();
-    let finding = if !warnings.is_empty() {
-        Finding::warning(warnings.join("; "), "correct or remove those keys")
+    let diagnosis = if !warnings.is_empty() {
+        Diagnosis::warning(warnings.join("; "), "correct or remove those keys")
     } else if file.exists() {
-        Finding::fine(file.display())
+        Diagnosis::fine(file.display())
     } else {
-        Finding::fine("the defaults")
+        Diagnosis::fine("the defaults")
     };
-    (Some(loaded.value), finding)
+    (Some(loaded.value), diagnosis)
 }
 
-pub fn log(home: &Home) -> Finding {
+pub fn log(home: &Home) -> Diagnosis {
     const REPAIR: &str = "run `claude-watchdog stop`, then `claude-watchdog replay`";
     match journal::check(home) {
-        Ok(replay) if replay.seq == 0 && replay.report.is_clean() => Finding::fine("no events yet"),
-        Ok(replay) if replay.report.is_clean() => {
-            Finding::fine(format!("whole, up to event {}", replay.seq))
+        Ok(replay) if replay.seq == 0 && replay.report.is_clean() => {
+            Diagnosis::fine("no events yet")
         }
-        Ok(replay) => Finding::failure(replay.report.lines().join(" "), REPAIR),
-        Err(error) => Finding::from_error(error, REPAIR),
+        Ok(replay) if replay.report.is_clean() => {
+            Diagnosis::fine(format!("whole, up to event {}", replay.seq))
+        }
+        Ok(replay) => Diagnosis::failure(replay.report.lines().join(" "), REPAIR),
+        Err(error) => Diagnosis::from_error(error, REPAIR),
     }
 }
 
-pub fn supervisor(home: &Home) -> Finding {
+pub fn supervisor(home: &Home) -> Diagnosis {
     match (ipc::supervisor(home), service::installed()) {
         (Some(running), _) => match ipc::ping(home, PING_TIMEOUT) {
-            Ok(()) => Finding::fine(format!("answers, pid {}", running.pid)),
-            Err(_) => Finding::failure(
+            Ok(()) => Diagnosis::fine(format!("answers, pid {}", running.pid)),
+            Err(_) => Diagnosis::failure(
                 format!("pid {} is running but does not answer", running.pid),
                 "run `claude-watchdog stop`, then start it again",
             ),
         },
-        (None, Some(_)) => Finding::warning(
+        (None, Some(_)) => Diagnosis::warning(
             "not running, although its service is installed",
             "run `claude-watchdog service install` again",
         ),
-        (None, None) => Finding::fine("not running; `run` starts it"),
+        (None, None) => Diagnosis::fine("not running; `run` starts it"),
     }
 }
 
-pub async fn judge(api: &Api) -> Finding {
+pub async fn judge(api: &Api) -> Diagnosis {
     let fix = "check the key and `api` in watchdog-config.json";
     judge::check(api)
         .await
-        .map_or_else(|error| Finding::from_error(error, fix), Finding::fine)
+        .map_or_else(|error| Diagnosis::from_error(error, fix), Diagnosis::fine)
 }
 
-pub async fn channels(config: &Channels) -> Vec<(&'static str, Finding)> {
+pub async fn channels(config: &Channels) -> Vec<(&'static str, Diagnosis)> {
     let channels = Channel::configured(config);
     if channels.is_empty() {
         let what = "only notifications.log will show that a project needs you";
         let fix = "switch on a channel under `notifications` in watchdog-config.json";
-        return vec![("notifications", Finding::warning(what, fix))];
+        return vec![("notifications", Diagnosis::warning(what, fix))];
     }
     let check = async |channel: &Channel| {
-        let finding = match (channel.check().await, channel) {
-            (Ok(()), _) => Finding::fine("reachable"),
+        let diagnosis = match (channel.check().await, channel) {
+            (Ok(()), _) => Diagnosis::fine("reachable"),
             // It is on by default, and a server has none.
-            (Err(error), Channel::Desktop) => Finding::warning(error, channel.remedy()),
-            (Err(error), _) => Finding::failure(error, channel.remedy()),
+            (Err(error), Channel::Desktop) => Diagnosis::warning(error, channel.remedy()),
+            (Err(error), _) => Diagnosis::failure(error, channel.remedy()),
         };
-        (channel.name(), finding)
+        (channel.name(), diagnosis)
     };
     join_all(channels.iter().map(check)).await
 }

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use super::work::Assignment;
-use crate::model::config::{GlobalConfig, duration};
+use crate::cli::configs;
+use crate::model::config::{AuditMode, GlobalConfig, duration};
 use crate::model::{LeadKind, text, transition};
 use crate::notify;
 
@@ -46,6 +47,11 @@ pub fn print(
                 .map(|list| format!("those in {}", list.display())),
         ),
         ("Check", Some(check(work))),
+        ("Audit", audit(work)),
+        (
+            "Protected",
+            (!config.protected_paths.is_empty()).then(|| config.protected_paths.join(", ")),
+        ),
         ("Git", git(work).map(String::from)),
         ("Pauses", Some(limits(work))),
         (
@@ -71,6 +77,7 @@ pub fn print(
              answer each time; to leave it alone, add `-- --permission-mode auto`"
         )?;
     }
+    configs::warn_of_unmatched_globs(&work.folder, config)?;
     writeln!(out)
 }
 
@@ -87,6 +94,19 @@ fn check(work: &Assignment) -> String {
         }
         None => "none, so the result will be \"done, not verified\"".into(),
     }
+}
+
+fn audit(work: &Assignment) -> Option<String> {
+    let (config, review) = (&work.config, &work.config.review);
+    let parts = [
+        (config.audit == AuditMode::Strict)
+            .then(|| "strict: any changed test needs you".to_owned()),
+        (config.audit == AuditMode::Off).then(|| "off: a weakened check goes unnoticed".to_owned()),
+        review
+            .enabled
+            .then(|| format!("with a review by {}", review.model)),
+    ];
+    Some(Vec::from_iter(parts.into_iter().flatten()).join("; ")).filter(|it| !it.is_empty())
 }
 
 fn git(work: &Assignment) -> Option<&'static str> {

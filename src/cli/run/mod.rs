@@ -10,6 +10,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+
 use self::work::Assignment;
 use super::exit::usage;
 use super::follow::Follower;
@@ -19,7 +22,7 @@ use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
 use crate::config::legacy::REGISTRY_FILE;
 use crate::ipc::protocol::{NewProject, Request};
-use crate::model::config::duration;
+use crate::model::config::{AuditMode, duration};
 use crate::model::{Command, Env, Goal, Lead, LeadKind, Life, Naming, Place, ProjectName, World};
 use crate::platform::{Home, block_on, process};
 use crate::sessions::{self, tmux};
@@ -49,6 +52,18 @@ pub struct Args {
     /// Pause after this much work, such as 90m [default: 8h]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     max_duration: Option<Duration>,
+    /// Pause once the session and its reviewer have cost this many US dollars
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    budget: Option<f64>,
+    /// Whether changes to the tests are audited. With `strict`, any changed test needs a person [default: on]
+    #[arg(long, value_name = "MODE", value_parser = audit_mode())]
+    audit: Option<AuditMode>,
+    /// Files that the session must leave unchanged. It may be given several times
+    #[arg(long, value_name = "GLOB")]
+    protect: Vec<String>,
+    /// Have a second model read the task and the diff before the work is called done
+    #[arg(long)]
+    review: bool,
     /// Have each finished phase committed
     #[arg(long)]
     commit: bool,
@@ -64,6 +79,17 @@ pub struct Args {
     /// Passed on to Claude Code
     #[arg(last = true, value_name = "CLAUDE_FLAGS")]
     flags: Vec<String>,
+}
+
+fn audit_mode() -> impl TypedValueParser<Value = AuditMode> {
+    PossibleValuesParser::new(AuditMode::VARIANTS).try_map(|word| word.parse::<AuditMode>())
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok();
+    amount
+        .filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+        .ok_or("expected an amount above zero, such as 5 or 2.50")
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -100,7 +126,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let events = Follower::from_now(&home)?;
     let name = begin(&home, work, lead, env.clone())?;
     match kind {
-        LeadKind::Terminal => open_terminal(&home, name.into(), &env),
+        LeadKind::Terminal => open_terminal(&home, name.into(), &env, events),
         LeadKind::Headless | LeadKind::Web => progress::show(&home, &name, events),
     }
 }
@@ -183,7 +209,13 @@ fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<
 }
 
 /// In tmux, so that the session outlives this terminal. Inside tmux, or without it, right here.
-fn open_terminal(home: &Home, name: String, env: &Env) -> anyhow::Result<ExitCode> {
+fn open_terminal(
+    home: &Home,
+    name: String,
+    env: &Env,
+    events: Follower,
+) -> anyhow::Result<ExitCode> {
+    progress::await_baseline(home, &name, events)?;
     let world = projects::world(home)?;
     let state = projects::find(&world, Some(name.clone()))?;
     if state.lead.as_ref().is_some_and(|lead| !lead.is_down()) {

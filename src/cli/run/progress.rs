@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
@@ -10,11 +11,13 @@ use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
 use crate::cli::projects;
 use crate::ipc::Role;
-use crate::model::{Event, State, command_line, text};
+use crate::model::{Event, Lead, State, command_line, text};
 use crate::platform::Home;
 use crate::views;
 
 const PATIENCE: Duration = Duration::from_secs(1);
+/// Longer than the supervisor waits for a first check before it puts that off.
+const BASELINE_PATIENCE: Duration = Duration::from_secs(15);
 /// A supervisor that is killed and started again by hand is back within this many.
 const POLLS_FOR_SUPERVISOR: u32 = 15;
 
@@ -67,11 +70,45 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
     }
 }
 
+/// Shows what the first check finds, while the person is still here to correct it.
+pub fn await_baseline(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<()> {
+    let is_due = |state: &Arc<State>| {
+        let is_unopened = state.live_run().is_some_and(|run| run.instructions == 0)
+            && state.lead.as_ref().is_some_and(Lead::is_down);
+        !state.checks().is_empty() && is_unopened && state.hold().is_none()
+    };
+    if !projects::world(home)?
+        .projects
+        .get(name)
+        .is_some_and(is_due)
+    {
+        return Ok(());
+    }
+    while let Some(record) = events.next(name, BASELINE_PATIENCE)? {
+        match record.event {
+            Event::InstructionPlanned { .. } | Event::Held { .. } | Event::Withheld { .. } => break,
+            Event::StatusChanged { reason, .. } if reason.starts_with("checking") => {
+                writeln!(io::stdout(), "{}", text::inert(&reason))?
+            }
+            Event::Audit(_) | Event::ProblemFound { .. } => {
+                views::progress_line(&record)
+                    .map(|line| writeln!(anstream::stdout(), "{line}"))
+                    .transpose()?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 /// If the run is complete or needs a person, says so and gives the exit code.
 pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
     let (name, mut out) = (&state.name, io::stdout());
     if let Some(ended) = state.ended() {
         writeln!(out, "\n{name}: {}.", ended.summary)?;
+        for finding in state.proof().into_iter().flat_map(|it| it.findings) {
+            writeln!(out, "  {}: {finding}", finding.level.label())?;
+        }
         return Ok(Some(ExitCode::SUCCESS));
     }
     let Some(hold) = state.hold().filter(|hold| hold.needs_person()) else {

@@ -70,9 +70,14 @@ impl Assignment {
     }
 
     fn continuing(args: &Args, world: &World, here: &Path) -> anyhow::Result<Self> {
-        if args.verify.is_some() || args.max_duration.is_some() || args.commit || args.pr {
+        let sets_limits = args.max_duration.is_some() || args.budget.is_some();
+        let sets_proof = args.verify.is_some()
+            || args.audit.is_some()
+            || args.review
+            || !args.protect.is_empty();
+        if sets_limits || sets_proof || args.commit || args.pr {
             return Err(usage(
-                "--verify, --max-duration, --commit and --pr go with a task or --plan; a registered project takes them from its config",
+                "--verify, --max-duration, --commit and --pr, like --audit, --protect, --review and --budget, go with a task or --plan; a registered project takes them from its config",
             ));
         }
         let state = match &args.name {
@@ -154,6 +159,18 @@ fn apply(args: &Args, config: &mut ProjectConfig) -> anyhow::Result<()> {
         .unwrap_or(config.automation.max_run_duration);
     if config.automation.max_run_duration.is_zero() {
         return Err(usage("--max-duration is zero; give a time such as 90m"));
+    }
+    config.audit = args.audit.unwrap_or(config.audit);
+    config.review.enabled |= args.review;
+    config.cost_thresholds.session_limit = args.budget.or(config.cost_thresholds.session_limit);
+    for glob in &args.protect {
+        globset::Glob::new(glob).map_err(|error| {
+            usage(format!(
+                "--protect {glob:?}: expected a glob such as tests/**: {}",
+                error.kind()
+            ))
+        })?;
+        config.protected_paths.push(glob.clone());
     }
     if args.commit || args.pr {
         config.automation.auto_commit = true;

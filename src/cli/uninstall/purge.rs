@@ -22,6 +22,7 @@ const IN_HOME: &[&str] = &[
     "notifications{,.[0-9]}.log",
     "registry.json",
     "{health,outbox,watchdog-config,wordings}.json",
+    "replays/copy-*",
     "reply.key",
     "{restarter,supervisor}.{lock,out,out.1,pid,sock}",
     "screenshots/*.png",

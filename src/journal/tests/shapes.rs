@@ -36,7 +36,7 @@ fn current_shapes() -> Registry {
         Route,
         Severity,
         Status,
-        Verdict,
+        Choice,
         notice::NoticeKind
     );
     trace!(
@@ -46,6 +46,12 @@ fn current_shapes() -> Registry {
         decision::NoJudge
     );
     trace!(checkpoints::CheckpointEvent);
+    trace!(
+        audit::Level,
+        audit::FindingKind,
+        audit::Verdict,
+        audit::AuditEvent
+    );
     trace!(budget::Alert, budget::BudgetEvent, budget::Period);
     trace!(
         transition::Ci,

@@ -18,7 +18,7 @@ pub use project::{
     PhaseConfig, ProjectConfig, Recovery,
 };
 
-pub use safeguards::Checkpoints;
+pub use safeguards::{AuditMode, Checkpoints, Review};
 
 /// The one folder that we write in a repository.
 pub const PROJECT_FOLDER: &str = ".claude-automation";

@@ -1,6 +1,6 @@
 //! The settings of one project.
 
-use super::Checkpoints;
+use super::{AuditMode, Checkpoints, Review};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -33,6 +33,9 @@ pub struct ProjectConfig {
     pub todo_file: Option<PathBuf>,
     /// Globs of files that the agent must leave unchanged.
     pub protected_paths: Vec<String>,
+    /// Whether a change to the tests keeps the work from being done.
+    pub audit: AuditMode,
+    pub review: Review,
     pub checkpoints: Checkpoints,
     pub automation: Automation,
     pub human_in_loop: HumanInLoop,
@@ -58,6 +61,8 @@ impl Default for ProjectConfig {
             verify_timeout: Duration::from_mins(30),
             todo_file: None,
             protected_paths: Vec::new(),
+            audit: AuditMode::On,
+            review: Review::default(),
             checkpoints: Checkpoints::default(),
             automation: Automation::default(),
             human_in_loop: HumanInLoop::default(),

@@ -33,3 +33,46 @@ impl Default for Checkpoints {
         }
     }
 }
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum AuditMode {
+    On,
+    Strict,
+    Off,
+}
+
+/// A second model that reads the task and the diff before the work is called done.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Review {
+    /// Have the work reviewed.
+    pub enabled: bool,
+    /// The reviewer's model.
+    pub model: String,
+    /// How often its findings go back to the session.
+    #[schemars(range(max = 2))]
+    pub rounds: u32,
+}
+
+impl Default for Review {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            model: "claude-sonnet-5-6".into(),
+            rounds: 2,
+        }
+    }
+}

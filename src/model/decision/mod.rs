@@ -8,6 +8,7 @@ mod authority;
 mod escalation;
 mod rules;
 
+use super::audit::Finding;
 use std::fmt;
 use std::sync::Arc;
 
@@ -36,6 +37,20 @@ pub struct Case {
     pub reply: String,
     /// Oldest first.
     pub recent: Vec<Decision>,
+    pub evidence: Evidence,
+}
+
+/// What is known of the work apart from the session's last word.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Evidence {
+    /// The run has left the files and HEAD as it found them.
+    pub changed_nothing: bool,
+    pub changed_files: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// The end of the output of a check that passed.
+    pub check_end: String,
+    /// The session's own account of the work.
+    pub summary: String,
 }
 
 /// Where the gates have stopped.
@@ -43,6 +58,8 @@ pub struct Case {
 pub enum Situation {
     OpenTodos,
     CheckFailed,
+    /// The reply has a `NOT DONE:` line.
+    Admitted,
     #[default]
     Unconfirmed,
     /// No gate has found fault with the work on this scan.
@@ -55,7 +72,7 @@ impl Situation {
         match self {
             Self::OpenTodos => Status::HasTodos,
             Self::CheckFailed => Status::Error,
-            Self::Unconfirmed => Status::WaitingForInput,
+            Self::Admitted | Self::Unconfirmed => Status::WaitingForInput,
             Self::Complete(_) => Status::PhaseComplete,
         }
     }

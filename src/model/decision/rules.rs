@@ -58,6 +58,7 @@ impl Case {
         let has_criteria = |phase: &super::PhaseConfig| !phase.exit_criteria.is_empty();
         self.needs_approvals()
             || asks_something(&self.reply)
+            || self.is_complete() && self.evidence.changed_nothing
             || self.is_complete() && self.phase.as_ref().is_some_and(has_criteria)
     }
 

@@ -1,9 +1,9 @@
 //! A person has approved the work, if the phase asks for that.
 
-use super::ruling::{Candidate, Finding, Ruling, verdict};
+use super::ruling::{Candidate, Judgement, Ruling};
 use crate::model::{Call, Cause};
 
-pub fn judge(work: &Candidate) -> Finding {
+pub fn judge(work: &Candidate) -> Judgement {
     let settings = work.state.phase_config();
     let is_required = settings.is_some_and(|phase| phase.requires_manual_approval);
     let phase = &work.run.phase;
@@ -15,7 +15,12 @@ pub fn judge(work: &Candidate) -> Finding {
     let title = format!(
         "{} is {}; it needs approval",
         phase.name,
-        verdict(work.state)
+        work.state.phase_verdict()
     );
-    Ruling::AskPerson(Call::new(Cause::Approval, title, work.run.reply())).into()
+    Ruling::AskPerson(Call::new(
+        Cause::Approval,
+        title,
+        work.state.account(&work.state.findings()),
+    ))
+    .into()
 }

@@ -1,32 +1,39 @@
 //! The commit, if one is wanted, holds this tree, and has gone as far toward a merge as was asked.
 
-use super::ruling::{Candidate, Finding, Ruling, verdict};
-use crate::model::transition::{self, Facts, Proof};
+use super::ruling::{Candidate, Judgement, Ruling};
+use crate::model::transition::{self, Facts, ProvedWork};
 use crate::model::{Cause, Status};
 
-pub fn judge(work: &Candidate) -> Finding {
-    let finding = if work.state.lands_work() {
+pub fn judge(work: &Candidate) -> Judgement {
+    let judgement = if work.state.lands_work() {
         land(work)
     } else {
         Ruling::Pass.into()
     };
-    finding
-        .labelled(Status::PhaseComplete, verdict(work.state))
+    judgement
+        .labelled(
+            Status::PhaseComplete,
+            work.state.phase_verdict().to_string(),
+        )
         .with_effect(format!("complete {}", work.run.phase.name))
 }
 
-fn land(work: &Candidate) -> Finding {
+fn land(work: &Candidate) -> Judgement {
     let Candidate { state, run, .. } = work;
-    let proof = Proof {
+    let proved_work = ProvedWork {
         tree: work.scan.tree,
         checks: &state.checks(),
         task: state.task(),
         todos: &state.todos,
         cost: (run.spend > 0.0).then_some(run.spend),
         reply: run.reply(),
+        summary: &run.phase.summary,
+        verdict: state.phase_verdict(),
+        findings: &state.findings(),
+        is_approved: run.phase.approved.is_some(),
     };
     let facts = Facts::new(&state.config, run.phase.index, work.now);
-    let step = transition::close(&run.transition, facts, proof);
+    let step = transition::close(&run.transition, facts, proved_work);
     let title = format!("{} cannot go on in git", run.phase.name);
-    Finding::of_git(step, Cause::Git, title)
+    Judgement::of_git(step, Cause::Git, title)
 }

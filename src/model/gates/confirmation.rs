@@ -1,16 +1,22 @@
 //! Something speaks for the work being all that was asked: a todo list that was worked off, or a
 //! turn that was asked to compare the two and changed nothing.
 
-use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use super::ruling::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::audit::Level;
 use crate::model::decision::Situation;
 use crate::model::{Call, Cause};
 
 /// A file that changes in every turn looks like progress, so the breaker would never trip.
 const MOST_CONFIRMATIONS: u32 = 10;
 
-pub fn judge(work: &Candidate) -> Finding {
+pub fn judge(work: &Candidate) -> Judgement {
     let phase = &work.run.phase;
-    let is_vouched_for = phase.todo_evidence.vouches(work.lead, &work.state.todos);
+    let has_question = work
+        .state
+        .findings()
+        .iter()
+        .any(|it| it.level == Level::TestsChanged);
+    let is_vouched_for = phase.todo_evidence.vouches(work.lead, &work.state.todos) && !has_question;
     let is_confirmed = phase.confirmed.is_some() && phase.confirmed == work.run.turn.content_left();
     // A loop's clean turns are its confirmation.
     if is_vouched_for || is_confirmed || work.is_loop() || work.is_landing() {

@@ -1,13 +1,13 @@
 //! The rules, or the judge where the case turns on prose, accept the work.
 
-use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use super::ruling::{Candidate, Judgement, Ruling, Shortfall};
 use crate::model::decision::Situation;
-use crate::model::{Event, Review};
+use crate::model::{CheckState, Event};
 
-pub fn judge(work: &Candidate) -> Finding {
+pub fn judge(work: &Candidate) -> Judgement {
     let (tree, content) = (work.scan.tree, work.scan.content);
-    match work.review {
-        Review::Proved(pass) if pass.scan().content == content => Ruling::Pass.into(),
+    match work.check {
+        CheckState::Proved(pass) if pass.scan().content == content => Ruling::Pass.into(),
         _ if work.is_loop() => Ruling::Pass.into(),
         _ if work.is_landing() => Ruling::Pass.after(Event::PhaseProved {
             tree,

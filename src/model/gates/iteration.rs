@@ -1,10 +1,10 @@
 //! A loop has counted the turn as one that changed something, or as a clean one.
 
-use super::ruling::{Candidate, Finding, Ruling};
+use super::ruling::{Candidate, Judgement, Ruling};
 use crate::model::looping::{Calls, LoopEvent};
 use crate::model::{Event, Goal, Request};
 
-pub fn judge(work: &Candidate) -> Finding {
+pub fn judge(work: &Candidate) -> Judgement {
     let (Goal::Loop(spec), None) = (&work.state.goal, &work.last.iteration) else {
         return Ruling::Pass.into();
     };
@@ -16,5 +16,5 @@ pub fn judge(work: &Candidate) -> Finding {
         Calls::Unclear(calls) => calls.clone(),
         Calls::None | Calls::OnlyRead | Calls::TooMany | Calls::Edited => Vec::new(),
     };
-    Finding::from(Ruling::Need(Request::Classify(unclear))).with_effect("ask the classifier")
+    Judgement::from(Ruling::Need(Request::Classify(unclear))).with_effect("ask the classifier")
 }

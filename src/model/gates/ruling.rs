@@ -3,8 +3,8 @@
 use crate::model::decision::Situation;
 use crate::model::transition::{GitStep, Next};
 use crate::model::{
-    Call, Cause, Effect, Event, Goal, LastTurn, Lead, Observation, Purpose, Request, Review, Run,
-    Scan, Stage, State, Status, Time, Turn,
+    Call, Cause, CheckState, Effect, Event, Goal, LastTurn, Lead, Observation, Purpose, Request,
+    Run, Scan, Stage, State, Status, Time, Turn,
 };
 
 /// A tree that never settles is not checked for ever.
@@ -16,7 +16,7 @@ pub struct Candidate<'a> {
     pub run: &'a Run,
     pub lead: &'a Lead,
     pub last: &'a LastTurn,
-    pub review: &'a Review,
+    pub check: &'a CheckState,
     pub seen: &'a Observation,
     pub scan: Scan,
     pub now: Time,
@@ -25,11 +25,13 @@ pub struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     pub fn new(state: &'a State, seen: &'a Observation, now: Time) -> Option<Self> {
         let run = state.live_run()?;
-        let Turn::Over { last, review } = &run.turn else {
+        let Turn::Over { last, check } = &run.turn else {
             return None;
         };
-        let scan = match review {
-            Review::Passed(pass) | Review::Proved(pass) if run.counters.rechecks >= RECHECKS => {
+        let scan = match check {
+            CheckState::Passed(pass) | CheckState::Proved(pass)
+                if run.counters.rechecks >= RECHECKS =>
+            {
                 pass.scan()
             }
             _ => seen.scan?,
@@ -39,7 +41,7 @@ impl<'a> Candidate<'a> {
             run,
             lead: state.lead.as_ref()?,
             last,
-            review,
+            check,
             seen,
             scan,
             now,
@@ -80,7 +82,7 @@ pub enum Shortfall {
 }
 
 /// A ruling, with what goes with it.
-pub struct Finding {
+pub struct Judgement {
     pub ruling: Ruling,
     /// These are recorded first, so the next gate sees them.
     pub events: Vec<Event>,
@@ -90,7 +92,7 @@ pub struct Finding {
     pub effect: Option<String>,
 }
 
-impl From<Ruling> for Finding {
+impl From<Ruling> for Judgement {
     fn from(ruling: Ruling) -> Self {
         Self {
             ruling,
@@ -102,15 +104,15 @@ impl From<Ruling> for Finding {
 }
 
 impl Ruling {
-    pub fn after(self, event: Event) -> Finding {
-        Finding {
+    pub fn after(self, event: Event) -> Judgement {
+        Judgement {
             events: vec![event],
             ..self.into()
         }
     }
 }
 
-impl Finding {
+impl Judgement {
     /// What a step of the transition comes to. If it needs a person, this is the call's head.
     pub fn of_git(step: GitStep, cause: Cause, title: String) -> Self {
         let ruling = match step.next {
@@ -134,14 +136,5 @@ impl Finding {
     pub fn with_effect(self, effect: impl Into<String>) -> Self {
         let effect = Some(effect.into());
         Self { effect, ..self }
-    }
-}
-
-/// What may be said of work that the gates have passed.
-pub fn verdict(state: &State) -> &'static str {
-    if state.checks().is_empty() {
-        "done, not verified"
-    } else {
-        "done, and the check passes"
     }
 }

@@ -1,10 +1,10 @@
 //! A loop has had its clean turns, under the prompt as that now stands.
 
-use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use super::ruling::{Candidate, Judgement, Ruling, Shortfall};
 use crate::model::looping::LoopEvent;
 use crate::model::{Event, Goal};
 
-pub fn judge(work: &Candidate) -> Finding {
+pub fn judge(work: &Candidate) -> Judgement {
     let Goal::Loop(spec) = &work.state.goal else {
         return Ruling::Pass.into();
     };

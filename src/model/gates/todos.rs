@@ -1,10 +1,10 @@
 //! No todo is open.
 
-use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use super::ruling::{Candidate, Judgement, Ruling, Shortfall};
 use crate::model::decision::Situation;
 use crate::model::{Goal, Run, State, Todo};
 
-pub fn judge(work: &Candidate) -> Finding {
+pub fn judge(work: &Candidate) -> Judgement {
     match blocking_todos(work.state, work.run).next() {
         Some(_) => Ruling::HandBack(Shortfall::ForDecision(Situation::OpenTodos)),
         None => Ruling::Pass,

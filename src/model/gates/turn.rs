@@ -1,9 +1,9 @@
 //! The turn ended with a reply, and the reply asks for no person.
 
-use super::ruling::{Candidate, Finding, Ruling, Shortfall};
+use super::ruling::{Candidate, Judgement, Ruling, Shortfall};
 use crate::model::{Call, Cause, Ending, LastTurn, prompts, text};
 
-pub fn judge(work: &Candidate) -> Finding {
+pub fn judge(work: &Candidate) -> Judgement {
     match &work.last.end.ending {
         Ending::Replied(_) => open_question(work.last).map_or(Ruling::Pass, Ruling::AskPerson),
         Ending::Failed(_) | Ending::Interrupted | Ending::Cut => {

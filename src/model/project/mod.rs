@@ -149,7 +149,12 @@ impl<R> Core<R> {
     fn wake_from_sleep(&mut self) {
         self.alarm = None;
         self.end_stall();
-        self.abandon(|kind, _| matches!(kind, Kind::Observe | Kind::Check | Kind::Decide));
+        self.abandon(|kind, _| {
+            matches!(
+                kind,
+                Kind::Observe | Kind::Check | Kind::Baseline | Kind::Decide
+            )
+        });
         self.queue.retain(|queued| queued.valid_in.is_none());
         // It goes on record first, or the events of the next input would count the sleep as work.
         self.queue
@@ -168,7 +173,7 @@ impl<R> Core<R> {
             return;
         };
         // An observation that overlapped the check may have scanned the check's half-written files.
-        if kind == Kind::Check {
+        if matches!(kind, Kind::Check | Kind::Baseline) {
             self.abandon(|kind, _| kind == Kind::Observe);
         }
         match input {
@@ -234,9 +239,15 @@ impl<R> Core<R> {
             return;
         };
         self.state = state;
-        match self.state.as_ref().map(|state| state.epoch) {
-            Some(current) => self.abandon(|kind, epoch| {
-                epoch != current && matches!(kind, Kind::Check | Kind::Decide)
+        match self
+            .state
+            .as_ref()
+            .map(|state| (state.epoch, state.lacks_baseline()))
+        {
+            Some((current, lacks_baseline)) => self.abandon(|kind, epoch| match kind {
+                Kind::Check | Kind::Decide => epoch != current,
+                Kind::Baseline => !lacks_baseline,
+                _ => false,
             }),
             None => {
                 self.abandon(|_, _| true);

@@ -13,6 +13,10 @@ pub struct Ticket(u64);
 pub(super) enum Kind {
     Observe,
     Check,
+    /// A turn may begin or end meanwhile, and it is still wanted.
+    Baseline,
+    /// What it has cost must be recorded, whatever happens meanwhile.
+    Review,
     Decide,
     Send,
     EndProcess,
@@ -26,7 +30,9 @@ impl Kind {
         match request {
             Request::Observe => Self::Observe,
             Request::Decide(_) | Request::Classify(_) => Self::Decide,
-            Request::Perform(Effect::Check) => Self::Check,
+            Request::Perform(Effect::Check | Effect::Audit(_)) => Self::Check,
+            Request::Perform(Effect::Baseline(_)) => Self::Baseline,
+            Request::Perform(Effect::Review(_)) => Self::Review,
             Request::Perform(Effect::Send(_)) => Self::Send,
             Request::Perform(Effect::EndProcess(_)) => Self::EndProcess,
             Request::Perform(Effect::Answer(_) | Effect::Cut) => Self::Keys,

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Referral, Review, Run, Setting};
+use super::{CheckState, Referral, Run, Setting};
 use crate::model::{Delivery, Event, Instruction, Lead, Marker, Pending, Purpose, Route, Time};
 
 const RESEND_DELAY: TimeDelta = TimeDelta::seconds(2);
@@ -59,7 +59,7 @@ impl Run {
         let Instruction { purpose, route, .. } = instruction;
         self.instructions += 1;
         self.turn.refer(Referral::without_resume);
-        self.turn.set_review(Review::Open);
+        self.turn.set_check(CheckState::Open);
         if purpose.is_a_persons() {
             self.reopen_work();
         }

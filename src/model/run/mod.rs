@@ -6,6 +6,7 @@ mod evidence;
 mod phase;
 mod turn;
 
+use super::audit::{AuditEvent, CheckSummary, Finding, Verdict};
 use super::checkpoints::{CheckpointEvent, CheckpointState};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use self::clock::Clock;
 pub use self::clock::UsageLimit;
 pub use self::evidence::{Commands, Pass, Passes, TodoEvidence};
 pub use self::phase::{Phase, Stage};
-pub use self::turn::{LastTurn, Referral, Review, Turn};
+pub use self::turn::{CheckState, LastTurn, Referral, Turn};
 use super::looping::{LoopEvent, LoopState};
 use super::transition::{Transition, TransitionEvent};
 use super::{
@@ -77,8 +78,17 @@ pub struct Run {
 
     pub transition: Transition,
     pub looping: LoopState,
-    #[serde(default)]
     pub checkpoints: CheckpointState,
+    /// One for each phase that has had its verdict.
+    pub proofs: Vec<PhaseProof>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PhaseProof {
+    pub phase: usize,
+    /// On the run up to the end of this phase.
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
 }
 
 /// Each counts setbacks in a row. Progress, or a person's word, clears them all.
@@ -119,6 +129,11 @@ impl RunState {
                     run: std::mem::take(run),
                 });
             }
+            (Self::Ended(ended), Event::RunReopened) => {
+                let mut run = std::mem::take(&mut ended.run);
+                run.reopen();
+                *self = Self::Live(run);
+            }
             (Self::Ended(ended), Event::Checkpoint(_)) => ended.run.apply(at, event, setting),
             (Self::Live(run), _) => run.apply(at, event, setting),
             (Self::Unstarted { .. } | Self::Ended(_), _) => {}
@@ -151,13 +166,13 @@ impl Run {
             Event::PhaseProved { tree, content } => {
                 let content = Scan::recorded(*tree, *content).content;
                 if let Some(pass) = self.passes.find(content, setting.commands) {
-                    self.turn.set_review(Review::Proved(pass));
+                    self.turn.set_check(CheckState::Proved(pass));
                 }
             }
             Event::PhaseApproved => self.phase.approved = self.turn.content_left(),
             Event::PhaseCompleted { name, .. } => self.finished.push(name.clone()),
             Event::Woke => self.wake(at),
-            Event::Reloaded { .. } => self.turn.set_review(Review::Open),
+            Event::Reloaded { .. } => self.turn.set_check(CheckState::Open),
 
             Event::LeadChanged { lead, .. } => {
                 // A session that has only changed folder goes on with its turn.
@@ -189,16 +204,24 @@ impl Run {
             Event::TurnCleared => self.turn.clear(),
             Event::LongWorkSeen => self.turn.note_long_work(),
             Event::TreeFirstSeen { tree, content } => {
-                self.phase.see(Scan::recorded(*tree, *content));
+                self.phase.see_untouched(Scan::recorded(*tree, *content));
             }
             Event::Checked {
                 outcome,
                 tree: Some(tree),
                 content,
-            } => self.note_check(outcome, Scan::recorded(*tree, *content), setting.commands),
+                summary,
+            } => {
+                let (scan, summary) = (
+                    Scan::recorded(*tree, *content),
+                    summary.clone().unwrap_or_default(),
+                );
+                self.note_check(outcome, &summary, scan, setting.commands);
+            }
+            Event::Audit(event) => self.apply_audit(event),
             Event::CheckVoided => {
                 self.counters.rechecks += 1;
-                self.turn.set_review(Review::Open);
+                self.turn.set_check(CheckState::Open);
             }
 
             Event::Spent { more, .. } => self.spend += more,
@@ -208,8 +231,13 @@ impl Run {
             Event::Held { hold } => self.note_hold(&hold.cause),
             Event::Released { by } => self.release(*by),
             Event::Transition(event) => {
-                if matches!(event, TransitionEvent::WorkProved { .. }) {
-                    self.phase.stage = Stage::Landing;
+                match event {
+                    TransitionEvent::WorkProved { .. } => {
+                        self.phase.stage = Stage::Landing;
+                        self.phase.audit.proved = self.phase.latest.map(|scan| scan.content);
+                    }
+                    TransitionEvent::CommitConfirmed { .. } => self.phase.audit.proved = None,
+                    _ => {}
                 }
                 self.transition.apply(at, event);
             }
@@ -231,7 +259,7 @@ impl Run {
 
     fn start_phase(&mut self, at: Time, index: usize, name: &str) {
         self.phase = Phase::new(index, name);
-        self.turn.set_review(Review::Open);
+        self.turn.set_check(CheckState::Open);
         self.asked = None;
         self.counters = Counters::default();
         self.progressed_at = at;
@@ -252,8 +280,19 @@ impl Run {
 
     /// A person has asked for more, so what spoke for the work no longer does.
     fn reopen_work(&mut self) {
-        self.turn.set_review(Review::Open);
+        self.turn.set_check(CheckState::Open);
         self.phase.reopen();
+        self.phase.audit.proved = None;
+    }
+
+    /// The last phase goes on, with as much time and money as a new run would have.
+    fn reopen(&mut self) {
+        self.start_gates_afresh();
+        self.finished.pop_if(|name| *name == self.phase.name);
+        self.proofs.pop_if(|proof| proof.phase == self.phase.index);
+        self.clock = Clock::default();
+        self.spend_allowed_from = self.spend;
+        self.looping = LoopState::default();
     }
 
     /// Even work that was accepted, and was on its way into git, has to be accepted again.
@@ -261,6 +300,7 @@ impl Run {
         self.reopen_work();
         self.counters = Counters::default();
         self.transition.reopen();
+        self.phase.audit.reopen();
         if self.phase.stage == Stage::Landing {
             self.phase.stage = Stage::Briefed;
         }
@@ -289,7 +329,9 @@ impl Run {
             Ending::Replied(reply) => {
                 let confirms = self.asked == Some(Purpose::Confirm)
                     && !last.changed_files
-                    && prompts::blocked(reply).is_none();
+                    && prompts::blocked(reply).is_none()
+                    && prompts::not_done(reply).is_none();
+                self.phase.hear_reply(reply, self.asked, last.changed_files);
                 if confirms {
                     self.phase.confirmed = left.map(|scan| scan.content);
                 }
@@ -306,19 +348,41 @@ impl Run {
         self.transition.forget_inspection();
         self.turn = Turn::Over {
             last,
-            review: Review::Open,
+            check: CheckState::Open,
         };
     }
 
-    fn note_check(&mut self, outcome: &CheckOutcome, scan: Scan, commands: Commands) {
+    fn apply_audit(&mut self, event: &AuditEvent) {
+        match event {
+            AuditEvent::BaselineTaken {
+                scan: Some(scan), ..
+            } if !self.phase.has_begun() => self.phase.see_untouched(*scan),
+            AuditEvent::VerdictReached { verdict, findings } => self.proofs.push(PhaseProof {
+                phase: self.phase.index,
+                verdict: *verdict,
+                findings: findings.clone(),
+            }),
+            _ => {}
+        }
+        self.phase.audit.apply(event);
+    }
+
+    fn note_check(
+        &mut self,
+        outcome: &CheckOutcome,
+        summary: &CheckSummary,
+        scan: Scan,
+        commands: Commands,
+    ) {
         self.phase.see(scan);
-        self.turn.set_review(match outcome {
-            CheckOutcome::Passed => Review::Passed(self.passes.add(scan, commands)),
-            CheckOutcome::Failed { command, output } => Review::Failed {
+        self.phase.audit.note_check(outcome, summary, scan.content);
+        self.turn.set_check(match outcome {
+            CheckOutcome::Passed => CheckState::Passed(self.passes.add(scan, commands)),
+            CheckOutcome::Failed { command, output } => CheckState::Failed {
                 command: command.clone(),
                 output: output.clone(),
             },
-            CheckOutcome::CannotStart { .. } => Review::Open,
+            CheckOutcome::CannotStart { .. } => CheckState::Open,
         });
     }
 
@@ -343,7 +407,7 @@ impl Run {
     fn release(&mut self, by: Release) {
         // While it was held, a person may have cured what made the check fail, or moved files.
         if self.failure().is_some() {
-            self.turn.set_review(Review::Open);
+            self.turn.set_check(CheckState::Open);
         }
         self.transition.forget_inspection();
         if by == Release::Itself {
@@ -394,9 +458,9 @@ impl Run {
 
     /// The command and output of the last turn's check, if it failed.
     pub fn failure(&self) -> Option<(&str, &str)> {
-        match self.turn.review()? {
-            Review::Failed { command, output } => Some((command, output)),
-            Review::Open | Review::Passed(_) | Review::Proved(_) => None,
+        match self.turn.check()? {
+            CheckState::Failed { command, output } => Some((command, output)),
+            CheckState::Open | CheckState::Passed(_) | CheckState::Proved(_) => None,
         }
     }
 

@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{Setting, TodoEvidence};
+use crate::model::audit::AuditState;
 use crate::model::bounded::push_bounded;
-use crate::model::{Content, Scan, Todo, Tree};
+use crate::model::{Content, Ending, Purpose, Scan, Todo, Tree, text};
 
 const REMEMBERED: usize = 256;
 
@@ -18,6 +19,8 @@ pub struct Phase {
 
     /// The last reading of the folder.
     pub latest: Option<Scan>,
+    /// The folder before the work, and after a first check that wrote in it.
+    untouched: Vec<Tree>,
     /// The trees that the folder has been, so that going back to one is no progress.
     trees: VecDeque<Tree>,
     /// Digests of the completed todos, so that ticking one twice is no progress.
@@ -34,6 +37,11 @@ pub struct Phase {
     pub confirmations: u32,
     /// What a person approved, as the session had left it.
     pub approved: Option<Content>,
+    pub audit: AuditState,
+    /// The session's own account of the work.
+    pub summary: String,
+    /// What it said when it was asked about the work, and changed nothing.
+    pub answer: String,
 }
 
 /// An adopted session may be at work before the phase is opened or briefed, so the first two
@@ -96,6 +104,37 @@ impl Phase {
         self.confirmed = None;
         self.confirmations = 0;
         self.approved = None;
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.latest
+            .is_none_or(|scan| !self.untouched.contains(&scan.tree))
+    }
+
+    pub(super) fn see_untouched(&mut self, scan: Scan) {
+        self.untouched.push(scan.tree);
+        self.see(scan);
+    }
+
+    /// An answer to a question of ours does not replace the account of the work.
+    pub(super) fn hear_reply(&mut self, reply: &str, asked: Option<Purpose>, changed_files: bool) {
+        let was_questioned = matches!(
+            asked,
+            Some(Purpose::Confirm | Purpose::Findings | Purpose::Review)
+        );
+        // A loop's clean turns, like a turn that only commits, have nothing to tell of the work.
+        let is_beside_the_work = asked == Some(Purpose::Transition)
+            || asked == Some(Purpose::Loop) && !changed_files && self.has_changed();
+        if was_questioned && changed_files {
+            let both = format!("{}\n\n{reply}", self.summary);
+            self.summary = text::tail(both.trim(), Ending::REPLY_BYTES).into();
+            self.answer.clear();
+        } else if was_questioned && !self.summary.is_empty() {
+            self.answer = reply.into();
+        } else if !is_beside_the_work {
+            self.summary = reply.into();
+            self.answer.clear();
+        }
     }
 
     pub(super) fn see(&mut self, scan: Scan) {

@@ -17,7 +17,7 @@ pub enum Turn {
     },
     Over {
         last: LastTurn,
-        review: Review,
+        check: CheckState,
     },
     /// The conversation no longer shows the last turn, as after `/clear`.
     Cleared {
@@ -39,7 +39,7 @@ pub struct LastTurn {
 
 /// How far the check has got with the turn that is over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Review {
+pub enum CheckState {
     Open,
     Failed {
         command: String,
@@ -115,9 +115,9 @@ impl Turn {
         }
     }
 
-    pub fn review(&self) -> Option<&Review> {
+    pub fn check(&self) -> Option<&CheckState> {
         match self {
-            Self::Over { review, .. } => Some(review),
+            Self::Over { check, .. } => Some(check),
             Self::NotYet | Self::Running { .. } | Self::Cleared { .. } => None,
         }
     }
@@ -161,7 +161,7 @@ impl Turn {
             .cloned()
             .map_or(Self::NotYet, |last| Self::Over {
                 last,
-                review: Review::Open,
+                check: CheckState::Open,
             });
     }
 
@@ -178,10 +178,10 @@ impl Turn {
         }
     }
 
-    /// Only a turn that is over has a review.
-    pub(super) fn set_review(&mut self, new: Review) {
-        if let Self::Over { review, .. } = self {
-            *review = new;
+    /// Only a turn that is over has a check.
+    pub(super) fn set_check(&mut self, new: CheckState) {
+        if let Self::Over { check, .. } = self {
+            *check = new;
         }
     }
 

@@ -10,13 +10,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{REDACTED, Secrets};
+use crate::model::audit::{AuditEvent, CheckSummary, Finding};
 use crate::model::config::PhaseConfig;
 use crate::model::decision::{Decision, Method, NoJudge};
 use crate::model::notice::Notice;
 use crate::model::transition::{Ci, FailedCheck, Feedback, Remark, TransitionEvent};
 use crate::model::{
-    Activity, CheckOutcome, Checklist, Command, Ending, Goal, Input, Lead, Move, Observation,
-    Pinned, SendError, State, Todo, TurnEnd, Verdict,
+    Activity, CheckOutcome, Checklist, Choice, Command, Ending, Goal, Input, Lead, Move,
+    Observation, Pinned, SendError, State, Todo, TurnEnd,
 };
 
 /// Takes the secrets out of an input for this project. If they were in a person's own words, gives
@@ -119,7 +120,8 @@ prose! {
     Input {
         Self::Command(command) => [command],
         Self::Observed(seen) => [seen],
-        Self::Checked { outcome, scan: _ } => [outcome],
+        Self::Checked { outcome, summary, scan: _ } => [outcome, summary],
+        Self::Audit(event) => [event],
         Self::Decided { decision, situation: _ } => [decision],
         Self::Classified(answer) => [answer],
         Self::Sent { result, lead, marker: _ } => [result, lead],
@@ -133,6 +135,7 @@ prose! {
         Self::Run(lead) | Self::Attach(lead) | Self::Adopt { lead, invite: _ } => [lead],
         Self::Answer { verdict, question: _ } => [verdict],
         Self::Send { text, take_over: _, question: _ } => [text],
+        Self::CorrectCheck(command) => [command],
         Self::SetAside { reason } => [reason],
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
         Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
@@ -150,7 +153,7 @@ prose! {
             fresh_context: _, estimated_duration: _,
         } => [description, entry_command, exit_criteria, verify],
     }
-    Verdict {
+    Choice {
         Self::Approve => [],
         Self::Deny(reason) => [reason],
         Self::Say(text) => [text],
@@ -190,6 +193,20 @@ prose! {
         Self::Passed => [],
         Self::Failed { command, output } => [command, output],
         Self::CannotStart { command, reason } => [command, reason],
+    }
+    CheckSummary {
+        Self { failing, end, counts: _ } => [failing, end],
+    }
+    AuditEvent {
+        Self::BaselineTaken { outcome, summary, phase: _, commands: _, scan: _ }
+            => [outcome, summary],
+        Self::Audited { findings, content: _, commands: _, changed: _ } => [findings],
+        Self::Reviewed { objections, failure, content: _, cost: _ } => [objections, failure],
+        // The others are no inputs: `step` makes them of what has come through here.
+        _ => [],
+    }
+    Finding {
+        Self { detail, level: _, kind: _, path: _ } => [detail],
     }
     Decision {
         Self {

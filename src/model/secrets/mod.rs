@@ -97,7 +97,7 @@ struct Learnt {
 
 /// Where a secret is and what kind, but never the secret itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct Sighting {
     /// Such as "a GitHub token".
     pub kind: &'static str,
     /// Counted from 1.
@@ -183,7 +183,7 @@ impl Secrets {
     }
 
     /// The first secret that is certain enough to stop a push.
-    pub fn find(&self, text: &str) -> Option<Finding> {
+    pub fn find(&self, text: &str) -> Option<Sighting> {
         let shaped = certain_in(text)
             .find(|(span, _)| !is_placeholder(&text[span.clone()]))
             .map(|(span, kind)| (span.start, kind));
@@ -195,7 +195,7 @@ impl Secrets {
             .chain(learnt)
             .min_by_key(|(start, _)| *start)?;
         let line = text[..start].matches('\n').count() + 1;
-        Some(Finding { kind, line })
+        Some(Sighting { kind, line })
     }
 
     fn learnt_in<'a>(&'a self, text: &str) -> impl Iterator<Item = (Range<usize>, &'a str)> {

@@ -43,7 +43,7 @@ fn each_certain_shape_is_found_and_removed() {
         assert_eq!(Secrets::default().redact(&text), "é\nkey = '[redacted]';");
         assert_eq!(
             Secrets::default().find(&text),
-            Some(Finding { kind, line: 2 })
+            Some(Sighting { kind, line: 2 })
         );
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::context::{Cx, Mode};
 use super::{checkpoints, lifecycle, looping, people};
+use crate::model::config::ProjectConfig;
 use crate::model::secrets::{SECRET_IN_CHECK, Secrets};
 use crate::model::{
     Call, Cause, Command, Event, Exit, Goal, Lead, Pinned, ProjectName, Refusal, Release, Request,
@@ -70,6 +71,7 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         Command::Attach(lead) => attach(cx, lead),
         Command::Pause => people::pause(cx)?,
         Command::Resume => people::resume(cx)?,
+        Command::CorrectCheck(check) => correct_check(cx, check)?,
         Command::Answer { verdict, question } => people::answer(cx, verdict, question)?,
         Command::Send {
             text,
@@ -100,10 +102,7 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
 
 /// The log would keep the command without its secret, and the wrong command would be run.
 pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
-    let Some(config) = command.config() else {
-        return Ok(());
-    };
-    let of_loop = match command {
+    let own = match command {
         Command::Register {
             goal: Goal::Loop(spec),
             ..
@@ -111,11 +110,18 @@ pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
         | Command::Create {
             goal: Goal::Loop(spec),
             ..
-        } => &spec.verify,
-        _ => &None,
+        } => spec.verify.as_ref(),
+        Command::CorrectCheck(check) => Some(check),
+        _ => None,
     };
-    let of_phases = config.phases.iter().map(|phase| &phase.verify);
-    for check in of_phases.chain([&config.verify, of_loop]).flatten() {
+    let of_config = command.config().into_iter().flat_map(|config| {
+        config
+            .phases
+            .iter()
+            .map(|phase| &phase.verify)
+            .chain([&config.verify])
+    });
+    for check in of_config.flatten().chain(own) {
         if let Cow::Owned(shown) = Secrets::default().redact(check) {
             return Err(format!("{shown}: {SECRET_IN_CHECK}"));
         }
@@ -158,6 +164,32 @@ fn reload(cx: &mut Cx, config: Pinned) -> Result<(), Refusal> {
     }
     cx.record(Event::Reloaded { config });
     Ok(())
+}
+
+/// It replaces the phase's own check if that has one, and otherwise the project's.
+fn correct_check(cx: &mut Cx, check: String) -> Result<(), Refusal> {
+    if check.trim().is_empty() {
+        return Err("the check is empty; give a command that exits 0 once the work is done".into());
+    }
+    if matches!(&cx.state.goal, Goal::Loop(spec) if spec.verify.is_some()) {
+        return Err(
+            "a loop's check comes with its prompt; start it again with /watchdog:start".into(),
+        );
+    }
+    let mut config = ProjectConfig::clone(&cx.state.config);
+    let own = config
+        .phases
+        .get_mut(cx.state.phase_index())
+        .map(|phase| &mut phase.verify);
+    let is_blamed = |it: &String| cx.state.hold().is_some_and(|hold| hold.title.ends_with(it));
+    match own {
+        Some(own @ Some(_)) if !config.verify.as_ref().is_some_and(is_blamed) => *own = Some(check),
+        _ => config.verify = Some(check),
+    }
+    cx.record(Event::Reloaded {
+        config: config.into(),
+    });
+    people::resume(cx)
 }
 
 fn run(cx: &mut Cx, planned: Lead) -> Result<(), Refusal> {

@@ -7,8 +7,8 @@ use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON};
 use crate::model::{
-    Activity, Answer, Call, Cause, DialogId, Effect, Event, Goal, Hold, LeadKind, Purpose, Release,
-    Route, Severity, Status, Verdict, prompts,
+    Activity, Answer, Call, Cause, Choice, DialogId, Effect, Event, Goal, Hold, LeadKind, Purpose,
+    Release, Route, Severity, Status, prompts,
 };
 
 const CLOSING: TimeDelta = TimeDelta::milliseconds(300);
@@ -51,7 +51,7 @@ fn answer_late(cx: &mut Cx, activity: &Activity, hold: &Hold) {
     });
     let text = prompts::late_answer(&verdict, &hold.detail);
     cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
-    if verdict == Verdict::Approve
+    if verdict == Choice::Approve
         && let Some(request) = hold.dialog().and_then(|dialog| dialog.request.clone())
     {
         cx.record(Event::Granted { request });
@@ -64,7 +64,7 @@ pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
         return GO_ON;
     }
     if !cx.is_held() && id.request.is_some() && cx.run()?.grant == id.request {
-        return answer(cx, Verdict::Approve);
+        return answer(cx, Choice::Approve);
     }
     cx.call_person(Call::new(Cause::Dialog(id.clone()), title, text));
     match cx.state.hold.given_answer().cloned() {
@@ -77,7 +77,7 @@ pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
     GO_ON
 }
 
-fn answer(cx: &mut Cx, verdict: Verdict) -> Flow {
+fn answer(cx: &mut Cx, verdict: Choice) -> Flow {
     cx.stop_if_dry("answer the dialog")?;
     cx.perform(Effect::Answer(verdict));
     GO_ON

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, STOP};
-use crate::model::gates::verdict;
+use crate::model::audit::{AuditEvent, Verdict};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::{Effect, Event, LeadKind, Process, Request, RunState, State, Status};
 
@@ -37,24 +37,52 @@ pub fn finish_phase(cx: &mut Cx) -> Flow {
     let (index, name) = (run.phase.index, run.phase.name.clone());
     let (summary, pull_request) = run.transition.result(index).unwrap_or_default();
     let (summary, pull_request) = (summary.to_owned(), pull_request.map(String::from));
-    let title = format!("{name} is {}", verdict(&cx.state));
-    let notice = Notice::new(NoticeKind::PhaseComplete, title, &summary);
+    let title = format!("{name} is {}", cx.state.phase_verdict());
+    let body = format!("{summary}\n\n{}", cx.state.account(&cx.state.findings()));
+    let notice = Notice::new(NoticeKind::PhaseComplete, title, body.trim());
+    let verdict = reach_verdict(cx);
     cx.record(Event::PhaseCompleted {
         name,
         summary,
         pull_request: pull_request.clone(),
     });
     if index + 1 >= cx.state.config.phases.len() {
-        let verified = !cx.state.checks().is_empty();
-        return complete(cx, verified, verdict(&cx.state).into(), pull_request);
+        return complete(cx, Some(verdict), verdict.to_string(), pull_request);
     }
     cx.record(Event::Notified(notice.with_link(pull_request)));
     start_phase(cx, index + 1);
     STOP
 }
 
-pub fn complete(cx: &mut Cx, verified: bool, summary: String, link: Option<String>) -> Flow {
-    let notice = Notice::new(NoticeKind::ProjectComplete, &summary, cx.run()?.reply());
+/// Records the verdict on the run so far, with the phase's findings.
+pub fn reach_verdict(cx: &mut Cx) -> Verdict {
+    let (verdict, findings) = (cx.state.run_verdict(), cx.state.findings());
+    cx.record(Event::Audit(AuditEvent::VerdictReached {
+        verdict,
+        findings,
+    }));
+    verdict
+}
+
+/// A run that is stopped short of being done has no verdict.
+pub fn complete(
+    cx: &mut Cx,
+    verdict: Option<Verdict>,
+    summary: String,
+    link: Option<String>,
+) -> Flow {
+    let findings: Vec<_> = cx
+        .run()?
+        .proofs
+        .iter()
+        .flat_map(|it| it.findings.clone())
+        .collect();
+    let notice = Notice::new(
+        NoticeKind::ProjectComplete,
+        &summary,
+        cx.state.account(&findings),
+    );
+    let verified = verdict == Some(Verdict::Verified);
     cx.record(Event::Notified(notice.with_link(link)));
     cx.set_status(Status::PhaseComplete, &summary);
     cx.record(Event::RunCompleted { verified, summary });

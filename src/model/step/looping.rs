@@ -39,9 +39,9 @@ fn iterations(run: &Run) -> String {
 
 /// Every gate has passed.
 pub fn finish(cx: &mut Cx) -> Flow {
-    let verdict = gates::verdict(&cx.state);
+    let verdict = lifecycle::reach_verdict(cx);
     let summary = format!("{verdict}, after {}", iterations(cx.run()?));
-    lifecycle::complete(cx, !cx.state.checks().is_empty(), summary, None)
+    lifecycle::complete(cx, Some(verdict), summary, None)
 }
 
 /// Feeds the prompt again, with whatever kept a settled loop from ending.
@@ -50,15 +50,19 @@ pub fn go_on(cx: &mut Cx, spec: &LoopSpec) -> Flow {
     let iterations = iterations(run);
     if spec.is_capped(&run.looping) {
         let summary = format!("stopped at its cap of {iterations}");
-        return lifecycle::complete(cx, false, summary, None);
+        return lifecycle::complete(cx, None, summary, None);
     }
     let has_settled = spec.has_settled(&run.looping);
     let prompt = spec.instruction(&run.looping);
     let (status, text) = match run.failure() {
         Some((command, output)) => {
-            let failure = prompts::failed_check(command, output);
+            let failure = prompts::failed_check(run, command, output);
             (Status::Error, format!("{prompt}\n\n{failure}"))
         }
+        None if let Some(missing) = prompts::not_done(run.reply()) => (
+            Status::WaitingForInput,
+            format!("{prompt}\n\n{}", prompts::admitted(missing)),
+        ),
         None if has_settled => {
             let todos = prompts::open_todos(gates::blocking_todos(&cx.state, run));
             (Status::HasTodos, format!("{prompt}\n\n{todos}"))

@@ -6,19 +6,20 @@
 //! A function here that takes `&mut Cx` acts, and is named for what it does. One that only answers
 //! a question takes the state.
 
+mod audit;
 mod bounds;
 mod checkpoints;
 mod commands;
 mod context;
 mod delivery;
 mod dialog;
+mod judging;
 mod lifecycle;
 mod looping;
 mod observe;
 mod opening;
 mod people;
 mod recovery;
-mod review;
 mod ruling;
 mod stall;
 
@@ -82,11 +83,16 @@ fn react(cx: &mut Cx, input: Input) -> Flow {
             let seen = looping::own_part(&cx.state, *seen);
             observe::react(cx, &seen)
         }
-        Input::Checked { outcome, scan } => review::note_check(cx, outcome, scan),
+        Input::Checked {
+            outcome,
+            summary,
+            scan,
+        } => judging::note_check(cx, outcome, summary, scan),
+        Input::Audit(event) => audit::note(cx, event),
         Input::Decided {
             situation,
             decision,
-        } => review::follow_decision(cx, situation, decision),
+        } => judging::follow_decision(cx, situation, decision),
         Input::Classified(answer) => looping::note_classification(cx, answer),
         Input::AnswerSent(result) => dialog::note_answer_sent(cx, result),
         Input::Git(outcome) => {

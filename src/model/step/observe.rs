@@ -4,7 +4,8 @@ use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON, STOP};
 use super::{
-    bounds, checkpoints, delivery, dialog, lifecycle, opening, people, recovery, review, stall,
+    audit, bounds, checkpoints, delivery, dialog, judging, lifecycle, opening, people, recovery,
+    stall,
 };
 use crate::model::looping::{Calls, LoopEvent};
 use crate::model::{
@@ -116,6 +117,7 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
     let own = seen.todos.iter().cloned();
     let todos: Vec<_> = own.chain(checklist.into_iter().flatten()).collect();
     if todos != cx.state.todos {
+        audit::note_removed_todos(cx, seen, &todos)?;
         cx.record(Event::TodosChanged { todos, listed });
     }
     if seen.warnings != cx.state.warnings {
@@ -196,6 +198,7 @@ fn mind_turn(cx: &mut Cx, seen: &Observation, on: BusyWith, quiet_since: Time) -
     // Neither ends the step, since a turn goes on whether or not the project is held.
     if !cx.is_held() {
         let _ = opening::survey_early(cx);
+        let _ = audit::take_baseline_aside(cx);
         let _ = bounds::enforce_time_and_money(cx);
     }
     if !cx.is_held() {
@@ -241,7 +244,7 @@ fn go_on_from_rest(cx: &mut Cx, seen: &Observation) -> Flow {
     delivery::pursue(cx, seen.receipt)?;
     opening::open_phase(cx, seen)?;
     if seen.turn.is_some() {
-        return review::review(cx, seen);
+        return judging::pass_gates(cx, seen);
     }
     let turn = &cx.run()?.turn;
     // After `/clear` or a move to the background, only a person's `resume` says to go on.

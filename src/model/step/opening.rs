@@ -1,8 +1,8 @@
 //! The way into a phase: its baseline, its branch and its first prompt.
 
 use super::context::{Cx, Flow, GO_ON};
-use super::{delivery, ruling};
-use crate::model::gates::{self, Finding};
+use super::{audit, delivery, ruling};
+use crate::model::gates::{self, Judgement};
 use crate::model::transition::{self, Facts, GitStep, Next};
 use crate::model::{
     Cause, Ending, Event, Goal, LeadKind, Observation, Purpose, Route, Run, Severity, Stage, State,
@@ -17,8 +17,11 @@ pub fn open_phase(cx: &mut Cx, seen: &Observation) -> Flow {
         cx.record(Event::PhaseOpened { note });
     }
     match prompts::opening(&cx.state) {
-        Some(opening) if wants_briefing(cx.run()?, seen) => brief(cx, &opening),
-        _ => GO_ON,
+        Some(opening) if wants_briefing(cx.run()?, seen) => {
+            audit::await_baseline(cx)?;
+            brief(cx, &opening)
+        }
+        _ => audit::take_baseline_aside(cx),
     }
 }
 
@@ -62,7 +65,7 @@ fn prepare_git(cx: &mut Cx) -> Flow<Option<String>> {
 
 fn follow_git(cx: &mut Cx, step: GitStep) -> Flow {
     let title = format!("{} cannot go on in git", cx.run()?.phase.name);
-    ruling::follow(cx, Finding::of_git(step, Cause::Git, title))?;
+    ruling::follow(cx, Judgement::of_git(step, Cause::Git, title))?;
     GO_ON
 }
 

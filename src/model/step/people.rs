@@ -1,9 +1,10 @@
 //! What a person says to a run: pause, resume, an answer, or their own words.
 
 use super::context::Cx;
+use crate::model::audit::AuditEvent;
 use crate::model::{
-    Call, Cause, Event, Hold, LeadKind, Pending, Purpose, Refusal, Release, Route, Run, Turn,
-    Verdict, command_line, prompts,
+    Call, Cause, Choice, Event, Hold, LeadKind, Pending, Purpose, Refusal, Release, Route, Run,
+    Turn, command_line, prompts,
 };
 
 /// Holds the project for a person who has taken its session into their own hands.
@@ -63,7 +64,7 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
     Ok(())
 }
 
-pub fn answer(cx: &mut Cx, verdict: Verdict, question: Option<u64>) -> Result<(), Refusal> {
+pub fn answer(cx: &mut Cx, verdict: Choice, question: Option<u64>) -> Result<(), Refusal> {
     let name = &cx.state.name;
     let Some(hold) = cx.state.hold().cloned() else {
         return Err(format!(
@@ -85,8 +86,10 @@ pub fn answer(cx: &mut Cx, verdict: Verdict, question: Option<u64>) -> Result<()
     cx.record(Event::Released {
         by: Release::Answer,
     });
-    if hold.cause == Cause::Approval && verdict == Verdict::Approve {
+    if hold.cause == Cause::Approval && verdict == Choice::Approve {
         cx.record(Event::PhaseApproved);
+    } else if hold.cause == Cause::Finding && verdict == Choice::Approve {
+        cx.record(Event::Audit(AuditEvent::FindingsAccepted));
     } else {
         let text = prompts::answer(&verdict, &hold.cause);
         cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
@@ -94,13 +97,13 @@ pub fn answer(cx: &mut Cx, verdict: Verdict, question: Option<u64>) -> Result<()
     Ok(())
 }
 
-fn require_fitting(hold: &Hold, verdict: &Verdict, name: &str) -> Result<(), Refusal> {
+fn require_fitting(hold: &Hold, verdict: &Choice, name: &str) -> Result<(), Refusal> {
     let (title, detail, remedy) = (&hold.title, &hold.detail, hold.remedy(name));
     if !hold.is_answerable() {
         Err(format!(
             "this cannot be answered from here: {title}\n{remedy}"
         ))
-    } else if hold.wants_words() && *verdict == Verdict::Approve {
+    } else if hold.wants_words() && *verdict == Choice::Approve {
         Err(format!(
             "it asks a question, which takes words:\n{detail}\n\n{remedy}"
         ))
@@ -115,6 +118,9 @@ pub fn send(
     take_over: bool,
     question: Option<u64>,
 ) -> Result<(), Refusal> {
+    if cx.state.is_complete() && cx.state.lead.is_some() {
+        cx.record(Event::RunReopened);
+    }
     let name = &cx.state.name;
     if cx.state.driven_lead().is_none() {
         return Err(format!(
@@ -125,7 +131,7 @@ pub fn send(
         return Err("the message is empty; give the text to send".into());
     }
     if cx.state.hold().is_some_and(|hold| hold.dialog().is_some()) {
-        return answer(cx, Verdict::Say(text), question);
+        return answer(cx, Choice::Say(text), question);
     }
     let must_go_first = |it: &Pending| it.is_out() || it.instruction.purpose.outlives_a_turn();
     if cx.state.pending().is_some_and(must_go_first) {

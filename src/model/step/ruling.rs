@@ -1,21 +1,21 @@
 //! Does what a gate, or git on the way into a phase, has ruled.
 
 use super::context::{Cx, Flow};
-use crate::model::gates::{Finding, Ruling, Shortfall};
+use crate::model::gates::{Judgement, Ruling, Shortfall};
 use crate::model::{Cause, Severity};
 
-/// Goes on if the finding is a pass, or has work to hand back. Anything else stops the step.
-pub fn follow(cx: &mut Cx, finding: Finding) -> Flow<Option<Shortfall>> {
-    if let Some(effect) = &finding.effect {
+/// Goes on if the judgement is a pass, or has work to hand back. Anything else stops the step.
+pub fn follow(cx: &mut Cx, judgement: Judgement) -> Flow<Option<Shortfall>> {
+    if let Some(effect) = &judgement.effect {
         cx.stop_if_dry(effect)?;
     }
-    if let Some((status, reason)) = &finding.label {
+    if let Some((status, reason)) = &judgement.label {
         cx.show(*status, reason);
     }
-    for event in finding.events {
+    for event in judgement.events {
         cx.record(event);
     }
-    match finding.ruling {
+    match judgement.ruling {
         Ruling::Pass => return Flow::Continue(None),
         Ruling::HandBack(shortfall) => return Flow::Continue(Some(shortfall)),
         Ruling::Need(request) => cx.request(request),

@@ -10,7 +10,7 @@ use crate::model::{Time, Tree};
 pub enum TransitionEvent {
     RepositorySurveyed {
         phase: usize,
-        baseline: Baseline,
+        baseline: Survey,
     },
     /// The intent, before a job that changes the repository or GitHub.
     GitStepPlanned {
@@ -81,7 +81,8 @@ pub type Digests = BTreeMap<String, u64>;
 
 /// How things stood before a phase's first prompt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Baseline {
+#[serde(rename = "Baseline")]
+pub struct Survey {
     /// `None` where the folder is no git repository.
     pub checkout: Option<Checkout>,
     pub protected: Protected,

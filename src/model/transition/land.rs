@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 
 use super::state::PhaseRecord;
 use super::{
-    ATTEMPTS, Changes, Facts, GitStep, Job, Next, Proof, Transition, TransitionEvent, attempt,
+    ATTEMPTS, Changes, Facts, GitStep, Job, Next, ProvedWork, Transition, TransitionEvent, attempt,
     commits, inspect, needs_commit, pushes, wording,
 };
 
@@ -13,7 +13,7 @@ use super::{
 const COMMIT_PATIENCE: TimeDelta = TimeDelta::seconds(300);
 
 /// What comes next, for a phase that is proved done.
-pub fn close(state: &Transition, facts: Facts, proof: Proof) -> GitStep {
+pub fn close(state: &Transition, facts: Facts, proved_work: ProvedWork) -> GitStep {
     let Some(record) = state.record(facts.phase) else {
         return attempt(state, facts, facts.survey());
     };
@@ -21,13 +21,13 @@ pub fn close(state: &Transition, facts: Facts, proof: Proof) -> GitStep {
         state,
         record,
         facts,
-        proof,
+        proved_work,
     };
     if let Some(summary) = &record.summary {
         return GitStep::quiet(closing.finished(summary.clone()));
     }
     let proved = record.report.is_none().then(|| {
-        let report = wording::report(proof.reply);
+        let report = wording::report(proved_work.summary);
         TransitionEvent::WorkProved { report }
     });
     closing.inspect().preceded_by(proved)
@@ -37,7 +37,7 @@ pub(super) struct Closing<'a> {
     pub state: &'a Transition,
     pub record: &'a PhaseRecord,
     pub facts: Facts<'a>,
-    pub proof: Proof<'a>,
+    pub proved_work: ProvedWork<'a>,
 }
 
 impl Closing<'_> {
@@ -45,7 +45,7 @@ impl Closing<'_> {
         if !needs_commit(self.facts.config) {
             return self.finish("");
         }
-        match inspect::current(self.state, self.facts, self.proof.tree) {
+        match inspect::current(self.state, self.facts, self.proved_work.tree) {
             Err(step) => *step,
             Ok((_, inspection)) => match &inspection.work {
                 Some(work) => self.land(work),
@@ -113,11 +113,11 @@ impl Closing<'_> {
             return GitStep::halt(format!(
                 "The session did not commit {listed}; a commit hook may be failing, or the check \
                  may rewrite them. The work is kept. The session said: {}",
-                wording::report(self.proof.reply)
+                wording::report(self.proved_work.reply)
             ));
         }
-        let message = wording::commit_message(self.facts, self.proof);
-        let text = wording::commit_request(self, &message, &listed);
+        let message = wording::commit_message(self.facts, self.proved_work);
+        let text = wording::commit_request(self, &message, paths);
         GitStep::after(
             TransitionEvent::CommitRequested { message },
             Next::Tell(text),

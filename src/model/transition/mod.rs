@@ -15,6 +15,7 @@ mod state;
 mod tests;
 mod wording;
 
+use super::audit::{Finding, Verdict};
 use chrono::TimeDelta;
 
 pub use event::*;
@@ -22,6 +23,7 @@ pub use inspect::protect;
 pub use job::{Comparison, Job, Outcome, Proposal};
 pub use land::close;
 pub use state::Transition;
+pub use wording::is_scratch_file;
 
 use super::config::{Moment, PhaseConfig, ProjectConfig};
 use super::{Time, Todo, Tree};
@@ -42,7 +44,7 @@ pub struct Facts<'a> {
 
 /// The evidence that a phase is done.
 #[derive(Clone, Copy, Debug)]
-pub struct Proof<'a> {
+pub struct ProvedWork<'a> {
     /// The tree that the check passed on.
     pub tree: Tree,
     /// The commands that passed.
@@ -53,6 +55,11 @@ pub struct Proof<'a> {
     /// What the session has cost in this run, in US dollars.
     pub cost: Option<f64>,
     pub reply: &'a str,
+    /// The session's own account of the work.
+    pub summary: &'a str,
+    pub verdict: Verdict,
+    pub findings: &'a [Finding],
+    pub is_approved: bool,
 }
 
 /// Record `events` in one batch with whatever `next` leads to.

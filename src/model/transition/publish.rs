@@ -1,5 +1,6 @@
 //! From a confirmed commit to a pull request that has been through CI.
 
+use crate::model::audit::Level;
 use chrono::TimeDelta;
 
 use super::land::Closing;
@@ -37,7 +38,7 @@ impl Closing<'_> {
                 branch: branch.into(),
                 commit: commit.into(),
                 bases: self.bases(),
-                title: wording::title(self.facts, self.proof),
+                title: wording::title(self.facts, self.proved_work),
                 body: wording::description(self, commit, diff),
             })),
         }
@@ -140,7 +141,16 @@ impl Closing<'_> {
 
     fn objection(&self, pull: &PullRequest, feedback: &Feedback) -> Option<&'static str> {
         match feedback {
-            _ if self.proof.checks.is_empty() => Some("no `verify` proved it"),
+            _ if self.proved_work.checks.is_empty() => Some("no `verify` proved it"),
+            _ if !self.proved_work.is_approved
+                && self
+                    .proved_work
+                    .findings
+                    .iter()
+                    .any(|it| it.level == Level::TestsChanged) =>
+            {
+                Some("tests were changed, and no person has approved that")
+            }
             _ if self.stack().any(|branch| *branch == pull.base) => {
                 Some("the phase below it is not merged")
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::shipment::Shipment;
-use super::{Baseline, Ci, Digests, Feedback, Inspection, RETRY_DELAY, TransitionEvent};
+use super::{Ci, Digests, Feedback, Inspection, RETRY_DELAY, Survey, TransitionEvent};
 use crate::model::Time;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct Transition {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct PhaseRecord {
     pub phase: usize,
-    pub baseline: Baseline,
+    pub baseline: Survey,
     pub branch: Option<String>,
     /// The session's own word on the work, from when it was accepted.
     pub report: Option<String>,
@@ -127,7 +127,7 @@ impl Transition {
         }
     }
 
-    fn begin(&mut self, phase: usize, baseline: &Baseline) {
+    fn begin(&mut self, phase: usize, baseline: &Survey) {
         if let Some(checkout) = &baseline.checkout {
             if self.current.is_none() {
                 self.trunk.clone_from(&checkout.branch);
@@ -139,7 +139,7 @@ impl Transition {
         }
         self.past
             .extend(self.current.take().map(|previous| PhaseRecord {
-                baseline: Baseline::default(),
+                baseline: Survey::default(),
                 ..previous
             }));
         self.current = Some(PhaseRecord {

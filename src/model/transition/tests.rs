@@ -2,6 +2,7 @@
 
 use super::TransitionEvent::*;
 use super::*;
+use crate::model::audit::Verdict;
 
 /// A run whose first phase is committed, pushed and proposed.
 struct Run {
@@ -27,7 +28,7 @@ impl Run {
             base: "main".into(),
             commit: commit.clone(),
         };
-        let baseline = Baseline::default();
+        let baseline = Survey::default();
         run.record(RepositorySurveyed { phase: 0, baseline });
         run.record(BranchCreated {
             branch: branch.clone(),
@@ -51,15 +52,19 @@ impl Run {
             now: self.now,
         };
         let verify = self.config.verify.as_deref();
-        let proof = Proof {
+        let proved_work = ProvedWork {
             checks: verify.as_slice(),
             task: None,
             tree: Tree(1),
             todos: &[],
             cost: None,
             reply: "",
+            summary: "",
+            verdict: Verdict::Verified,
+            findings: &[],
+            is_approved: false,
         };
-        let GitStep { events, next } = close(&self.state, facts, proof);
+        let GitStep { events, next } = close(&self.state, facts, proved_work);
         events.into_iter().for_each(|event| self.record(event));
         next
     }

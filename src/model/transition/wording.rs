@@ -1,15 +1,19 @@
 //! What is said to the session, the person and the readers of a pull request.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::land::Closing;
 use super::state::PhaseRecord;
-use super::{Diff, Facts, FailedCheck, Proof, Remark, Transition, needs_commit};
-use crate::model::text::{clip, count, dollars, inert, quoted_list};
+use super::{Diff, Facts, FailedCheck, ProvedWork, Remark, Transition, needs_commit};
+use crate::model::text::{clip, count, dollars, inert, one_line, quoted_list};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
 const DEFAULT_MESSAGE: &str = "{phase-name}: {summary}";
 const LISTED_TODOS: usize = 100;
+const SUBJECT_CHARS: usize = 60;
 
 pub const RESTORE: &str = "The phase is not done until they are exactly as they were when it \
     began: restore those that you edited or deleted, remove those that you added, and make the \
@@ -96,7 +100,7 @@ pub fn disturbed(paths: &[String]) -> String {
     )
 }
 
-pub fn commit_message(facts: Facts, proof: Proof) -> String {
+pub fn commit_message(facts: Facts, proved_work: ProvedWork) -> String {
     let template = facts
         .config
         .commit_strategy
@@ -105,31 +109,73 @@ pub fn commit_message(facts: Facts, proof: Proof) -> String {
     template
         .unwrap_or(facts.settings().map_or("{summary}", |_| DEFAULT_MESSAGE))
         .replace("{phase-name}", facts.name())
-        .replace("{summary}", &summary(facts, proof))
+        .replace("{summary}", &summary(facts, proved_work))
 }
 
 /// What the phase was for. A last reply is often just "Done", so it is not used.
-fn summary(facts: Facts, proof: Proof) -> String {
+fn summary(facts: Facts, proved_work: ProvedWork) -> String {
     let phase = facts.settings();
-    let todos: Vec<_> = proof.todos.iter().map(|todo| todo.text.as_str()).collect();
+    let todos: Vec<_> = proved_work
+        .todos
+        .iter()
+        .map(|todo| todo.text.as_str())
+        .collect();
     let todos = todos.join(", ");
     let candidates = [
-        phase.map_or(proof.task, |phase| phase.description.as_deref()),
+        phase.map_or(proved_work.task, |phase| phase.description.as_deref()),
         Some(todos.as_str()),
         phase.and_then(|phase| phase.entry_command.as_deref()),
     ];
     let mut lines = candidates.into_iter().flatten().flat_map(str::lines);
     let line = lines.find(|line| !line.trim().is_empty());
-    clip(line.unwrap_or("Finish the work"), 60)
+    subject(line.unwrap_or("Finish the work"))
 }
 
-pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
+/// A long line is cut after its first sentence or clause if one fits, and otherwise after a word.
+fn subject(line: &str) -> String {
+    let line = one_line(line);
+    if line.chars().count() <= SUBJECT_CHARS {
+        return line;
+    }
+    let start: String = line.chars().take(SUBJECT_CHARS + 1).collect();
+    let clause = [". ", "; ", ": ", ", "]
+        .iter()
+        .find_map(|end| start.rfind(end).filter(|at| *at >= SUBJECT_CHARS / 3));
+    let end = clause.or(start.rfind(' ')).unwrap_or(start.len());
+    start[..end].trim_end_matches([',', ';', ':', ' ']).into()
+}
+
+/// Whether a file's name marks it as a leftover of the work, and no part of it.
+pub fn is_scratch_file(path: &str) -> bool {
+    static SCRATCH: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix) \.(log|tmp|temp|bak|orig|rej|swp|pyc|out|pid|old)$ | ~$
+            | (^|/) (\.?(tmp|temp|scratch|debug|repro)([-_.\d][^/]*)? | \.DS_Store | \.coverage | __pycache__ | \.\w+_cache | node_modules) (/|$)";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    SCRATCH.is_match(path)
+}
+
+pub fn commit_request(closing: &Closing, message: &str, paths: &[String]) -> String {
     let record = closing.record;
-    let mut text = if record.commit_requests.is_empty() {
-        format!("The phase is done. Commit your changes now: {paths}.")
-    } else {
-        format!("These are still not committed: {paths}. If a hook refused, fix what it reported.")
+    let (scratch, work): (Vec<_>, Vec<_>) = paths
+        .iter()
+        .cloned()
+        .partition(|path| is_scratch_file(path));
+    let work = quoted_list(&work);
+    let mut text = match (work.is_empty(), record.commit_requests.is_empty()) {
+        (true, _) => "The phase is done, but files are left that git does not have.".into(),
+        (false, true) => format!("The phase is done. Commit your changes now: {work}."),
+        (false, false) => format!(
+            "These are still not committed: {work}. If a hook refused, fix what it reported."
+        ),
     };
+    if !scratch.is_empty() {
+        let _ = write!(
+            text,
+            " These look like scratch files, so delete them unless the work needs them: {}.",
+            quoted_list(&scratch)
+        );
+    }
     if let Some(note) = hands_off(closing.state) {
         let _ = write!(
             text,
@@ -143,27 +189,39 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &str) -> String {
     }
 }
 
-pub fn title(facts: Facts, proof: Proof) -> String {
-    let message = commit_message(facts, proof);
+pub fn title(facts: Facts, proved_work: ProvedWork) -> String {
+    let message = commit_message(facts, proved_work);
     clip(message.trim().lines().next().unwrap_or(facts.name()), 200)
 }
 
 pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
-    let Closing { facts, proof, .. } = *closing;
+    let Closing {
+        facts, proved_work, ..
+    } = *closing;
     let total = facts.config.phases.len().max(1);
     let (number, name) = (facts.phase + 1, code(facts.name()));
     let mut text = format!("Phase {number} of {total}: {name}\n\n");
-    let done: Vec<_> = proof.todos.iter().filter(|todo| todo.done).collect();
+    let _ = writeln!(text, "**Verdict:** {}", proved_work.verdict);
+    for finding in proved_work.findings {
+        let _ = writeln!(
+            text,
+            "- {}: {}",
+            finding.level.label(),
+            code(&finding.to_string())
+        );
+    }
+    text.push('\n');
+    let done: Vec<_> = proved_work.todos.iter().filter(|todo| todo.done).collect();
     let _ = writeln!(text, "**Todos done:** {}", done.len());
     for todo in done.iter().take(LISTED_TODOS) {
         let _ = writeln!(text, "- [x] {}", code(&todo.text));
     }
-    let checks: Vec<_> = proof.checks.iter().copied().map(code).collect();
+    let checks: Vec<_> = proved_work.checks.iter().copied().map(code).collect();
     let check = match checks.join(" and ").as_str() {
         "" => "none is set, so this is done, not verified".into(),
         commands => format!("{commands} passed on {commit}"),
     };
-    let cost = proof.cost.map_or("unknown".into(), dollars);
+    let cost = proved_work.cost.map_or("unknown".into(), dollars);
     let _ = write!(
         text,
         "\n**Check:** {check}\n\n**Diff:** {} changed, +{} -{}\n\n**Cost of the run so far:** {cost}\n",

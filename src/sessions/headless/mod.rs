@@ -13,7 +13,7 @@ use super::sources::{self, Sources, read_sources};
 use super::{LeadContext, Sent, Session, launch, request};
 use crate::claude::{registry, stream};
 use crate::model::SendError;
-use crate::model::{Activity, BusyWith, Channel, Ending, Instruction, Observation, Route, Verdict};
+use crate::model::{Activity, BusyWith, Channel, Choice, Ending, Instruction, Observation, Route};
 
 /// The transcript trails the pipe by a few milliseconds.
 const QUICK_READINGS: u32 = 10;
@@ -129,7 +129,7 @@ impl Headless<'_> {
         }
     }
 
-    fn answer(&self, verdict: &Verdict) -> Result<(), String> {
+    fn answer(&self, verdict: &Choice) -> Result<(), String> {
         let answered = self.with_pipe(|pipe| {
             let is_awaited = |(id, request): &mut (String, _)| {
                 request::is_awaited(self.0, &request::dialog(id.clone(), request))
@@ -163,7 +163,7 @@ impl Session for Headless<'_> {
         async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }
 
-    fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
+    fn answer<'a>(&'a self, verdict: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
         async move { self.answer(verdict) }.boxed_local()
     }
 }

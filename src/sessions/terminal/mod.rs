@@ -21,7 +21,7 @@ use crate::claude::hook;
 use crate::claude::registry::{self, Dialog};
 use crate::claude::screen::Reading;
 use crate::model::SendError;
-use crate::model::{Activity, DialogId, Ending, Instruction, Observation, Time, TurnEnd, Verdict};
+use crate::model::{Activity, Choice, DialogId, Ending, Instruction, Observation, Time, TurnEnd};
 
 /// A waiting hook calls a restarted supervisor within a second.
 const HOOK_LAG: TimeDelta = TimeDelta::seconds(3);
@@ -266,7 +266,7 @@ impl Terminal<'_> {
         sources.into_observation(activity)
     }
 
-    async fn answer(&self, verdict: &Verdict) -> Result<(), String> {
+    async fn answer(&self, verdict: &Choice) -> Result<(), String> {
         let (_, activity) = self.read().await;
         let hooks = &mut self.0.memory.lock().hooks;
         let open = hooks
@@ -350,7 +350,7 @@ impl Session for Terminal<'_> {
         async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }
 
-    fn answer<'a>(&'a self, verdict: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
+    fn answer<'a>(&'a self, verdict: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
         self.answer(verdict).boxed_local()
     }
 }

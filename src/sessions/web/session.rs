@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use super::history::Checkout;
 use super::{Address, Browser, Error, Page, cloud};
 use crate::model::SendError;
-use crate::model::{Activity, Channel, CheckOutcome, Instruction, Observation, Purpose, Verdict};
+use crate::model::{Activity, Channel, CheckOutcome, Choice, Instruction, Observation, Purpose};
 use crate::platform;
 use crate::repo;
 use crate::sessions::{LeadContext, Sent, Session};
@@ -85,7 +85,7 @@ impl Session for Web<'_> {
         })
     }
 
-    fn answer<'a>(&'a self, _: &'a Verdict) -> LocalBoxFuture<'a, Result<(), String>> {
+    fn answer<'a>(&'a self, _: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
         Box::pin(async { Err("a card can only be answered in the browser".into()) })
     }
 }

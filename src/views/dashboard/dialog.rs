@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Intent, paint};
 use crate::model::text::{count, inert, one_line};
-use crate::model::{Command, Hold, Verdict};
+use crate::model::{Choice, Command, Hold};
 use crate::views::layout::wrap;
 use crate::views::{Project, Tone};
 
@@ -68,11 +68,11 @@ impl Dialog {
         let question = self.project.hold.as_ref().map(|hold| hold.id);
         let command = match self.purpose {
             Purpose::Approve => Command::Answer {
-                verdict: Verdict::Approve,
+                verdict: Choice::Approve,
                 question,
             },
             Purpose::Deny => Command::Answer {
-                verdict: Verdict::Deny(words),
+                verdict: Choice::Deny(words),
                 question,
             },
             Purpose::Send => Command::Send {

@@ -3,9 +3,12 @@
 use askama::Template;
 use chrono::{Local, TimeDelta};
 
+use super::sections::Block;
 use super::{Report, Story};
+use crate::audit::Work;
 use crate::model::Time;
 use crate::model::text::{inert, one_line, span};
+use crate::views::Tone;
 use crate::views::describe::clock;
 
 const TICKS: i32 = 6;
@@ -33,6 +36,18 @@ struct Bar {
 
 fn class(variant: impl std::fmt::Debug) -> String {
     format!("{variant:?}").to_lowercase()
+}
+
+/// Each line with its class.
+fn diff_lines(hunks: &str) -> Vec<(String, String)> {
+    inert(hunks)
+        .lines()
+        .map(|line| (class(Tone::of_diff_line(line)), line.into()))
+        .collect()
+}
+
+fn diff_limit() -> String {
+    format!("{} MB", Work::MOST_BYTES / 1_000_000)
 }
 
 impl Story {

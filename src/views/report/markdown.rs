@@ -1,8 +1,9 @@
 //! The report as Markdown.
 
+use super::sections::Block;
 use super::tables::{Cell, Table};
 use super::{Report, Story};
-use crate::model::text::{escape_markdown, inert, one_line, span};
+use crate::model::text::{escape_markdown, inert, one_line};
 
 impl Report {
     pub fn markdown(&self) -> String {
@@ -18,41 +19,54 @@ impl Report {
 fn story(story: &Story) -> Vec<String> {
     let mut blocks = vec![
         format!("## {}", escape_markdown(&story.name())),
-        format!("Outcome: {}", escape_markdown(&story.project.outcome())),
+        format!("Outcome: {}", escape_markdown(&story.headline())),
     ];
-    blocks.extend(
-        story
-            .task()
-            .map(|task| format!("Task: {}", escape_markdown(&task))),
-    );
-    if let Some(hold) = &story.project.hold {
-        let detail = escape_markdown(&inert(hold.detail.trim()));
-        let quoted: Vec<_> = detail
-            .lines()
-            .map(|line| format!("> {}  ", line.trim()))
-            .collect();
-        let commands: Vec<_> = hold
-            .commands
-            .iter()
-            .map(|it| format!("    {}", one_line(it)))
-            .collect();
-        blocks.extend([quoted.join("\n"), commands.join("\n")]);
+    for section in story.sections() {
+        blocks.push(format!("### {}", section.title));
+        blocks.extend(section.blocks.iter().map(block));
     }
+    blocks.push("### Timeline".into());
     let (labels, figures): (Vec<_>, Vec<_>) = story.figures().into_iter().unzip();
     blocks.push(grid(&labels, [figures]));
-    let totals = story.history.timeline.totals(story.now).into_iter();
-    let totals: Vec<_> = totals
-        .map(|(doing, total)| format!("{} {}", span(total), doing.label()))
-        .collect();
-    blocks.extend((!totals.is_empty()).then(|| format!("Time: {}.", totals.join(", "))));
+    blocks.extend(story.time_spent());
     blocks.extend(story.tables().iter().map(table));
     blocks.retain(|block| !block.is_empty());
     blocks
 }
 
+fn block(block: &Block) -> String {
+    match block {
+        Block::Line(_, text) => escape_markdown(&one_line(text)),
+        Block::Quote(text) => {
+            let text = escape_markdown(&inert(text));
+            Vec::from_iter(text.lines().map(|line| format!("> {}  ", line.trim()))).join("\n")
+        }
+        Block::Commands(commands) => fenced("sh", &commands.join("\n")),
+        Block::Diff(path, hunks) => format!(
+            "{}:\n\n{}",
+            escape_markdown(&one_line(path)),
+            fenced("diff", hunks)
+        ),
+        Block::Table(table) => rows(table),
+    }
+}
+
+/// The fence is longer than any in the text, so the text cannot end it.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", inert(text))
+}
+
 fn table(table: &Table) -> String {
-    let rows = table.rows.iter().map(|row| row.iter().map(cell).collect());
-    format!("### {}\n\n{}", table.title, grid(&table.headings, rows))
+    format!("### {}\n\n{}", table.title, rows(table))
+}
+
+fn rows(table: &Table) -> String {
+    grid(
+        &table.headings,
+        table.rows.iter().map(|row| row.iter().map(cell).collect()),
+    )
 }
 
 fn cell(cell: &Cell) -> String {

@@ -1,17 +1,20 @@
-//! The story of each project's latest run, as Markdown, CSV or one self-contained page.
+//! The story of each project's latest run, as text, Markdown, CSV or one self-contained page.
 
 mod html;
 mod markdown;
+mod sections;
 mod spreadsheet;
 mod tables;
+mod text;
 
 use chrono::Local;
 
 use super::Project;
 use super::history::{Histories, History};
 use super::overview::Cost;
+use crate::audit::Work;
 use crate::model::text::{clip, count, dollars, one_line, span};
-use crate::model::{State, Time};
+use crate::model::{Cause, State, Time};
 
 const TASK_COLUMNS: usize = 600;
 
@@ -21,9 +24,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// `work` reads a run's changes from its checkpoints.
     pub fn of<'a>(
         states: impl IntoIterator<Item = &'a State>,
         histories: &Histories,
+        work: impl Fn(&State) -> Option<Work>,
         now: Time,
     ) -> Self {
         let story = |state: &State| {
@@ -35,6 +40,7 @@ impl Report {
             };
             Story {
                 state: state.clone(),
+                work: work(state),
                 project,
                 history,
                 now,
@@ -62,6 +68,7 @@ struct Story {
     state: State,
     project: Project,
     history: History,
+    work: Option<Work>,
     now: Time,
 }
 
@@ -73,6 +80,24 @@ impl Story {
     fn task(&self) -> Option<String> {
         let task = self.state.task()?;
         Some(clip(task, TASK_COLUMNS))
+    }
+
+    /// A finding is too long for a heading, and has a section of its own.
+    fn headline(&self) -> String {
+        match self.state.hold() {
+            Some(hold) if hold.cause == Cause::Finding => {
+                "needs you: the check passes, but the work is not proved".into()
+            }
+            _ => self.project.outcome(),
+        }
+    }
+
+    fn time_spent(&self) -> Option<String> {
+        let totals = self.history.timeline.totals(self.now).into_iter();
+        let totals: Vec<_> = totals
+            .map(|(doing, total)| format!("{} {}", span(total), doing.label()))
+            .collect();
+        (!totals.is_empty()).then(|| format!("Time: {}.", totals.join(", ")))
     }
 
     /// Headline numbers, each with its label.

@@ -1,4 +1,4 @@
-//! The tables that the Markdown and HTML reports share.
+//! The tables that every format of the report shares.
 
 use super::Story;
 use crate::model::Time;
@@ -22,7 +22,7 @@ pub(super) struct Cell {
 }
 
 impl Cell {
-    fn new(text: impl AsRef<str>) -> Self {
+    pub fn new(text: impl AsRef<str>) -> Self {
         Self {
             text: clip(text.as_ref(), CELL_COLUMNS),
             link: None,
@@ -45,7 +45,7 @@ impl Cell {
 
 impl Table {
     /// Leaves out each column that is empty.
-    fn new<const N: usize>(
+    pub fn new<const N: usize>(
         title: &'static str,
         headings: [&'static str; N],
         rows: Vec<[Cell; N]>,

@@ -2,8 +2,9 @@
 //! takes any time.
 
 use chrono::DateTime;
+use claude_watchdog::model::audit::Verdict;
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::model::transition::{self, Facts, GitStep, Next, Proof, Transition};
+use claude_watchdog::model::transition::{self, Facts, GitStep, Next, ProvedWork, Transition};
 use claude_watchdog::model::{Env, Time, Todo};
 use claude_watchdog::{checkpoints, repo};
 use serde_json::{Value, json};
@@ -72,16 +73,20 @@ impl<'a> Driver<'a> {
         self.settle(|state, facts| {
             let tree = checkpoints::scan(&facts.config.repo_path).unwrap().tree;
             let verify = facts.config.verify.as_deref();
-            let proof = Proof {
+            let proved_work = ProvedWork {
                 checks: verify.as_slice(),
                 task: None,
                 tree,
                 todos: &todos,
                 cost: Some(1.5),
                 reply: "It works now.",
+                summary: "It works now.",
+                verdict: Verdict::Verified,
+                findings: &[],
+                is_approved: false,
             };
             transition::protect(state, facts, tree)
-                .unwrap_or_else(|| transition::close(state, facts, proof))
+                .unwrap_or_else(|| transition::close(state, facts, proved_work))
         })
     }
 

@@ -1,7 +1,7 @@
 //! The dashboard: its keys, its sizes, and a session with it in tmux.
 
 use chrono::Utc;
-use claude_watchdog::model::{Command, Verdict};
+use claude_watchdog::model::{Choice, Command};
 use claude_watchdog::platform::Home;
 use claude_watchdog::views::{Dashboard, Intent, Overview};
 use claude_watchdog::{journal, logs};
@@ -42,7 +42,7 @@ fn an_approval_names_the_question_that_was_read_not_a_later_one() {
     dashboard.show(overview);
     assert!(screen(&mut dashboard, 80, 24).contains("DROP TABLE"));
     let answer = Command::Answer {
-        verdict: Verdict::Approve,
+        verdict: Choice::Approve,
         question,
     };
     let intent = Intent::Command("billing".into(), answer.into());

@@ -279,7 +279,7 @@ impl<'a> Night<'a> {
         self.at(360)
             .event(Event::Answered {
                 question: 1,
-                verdict: Verdict::Approve,
+                verdict: Choice::Approve,
             })
             .event(Event::Released {
                 by: Release::Answer,

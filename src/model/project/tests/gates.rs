@@ -19,7 +19,7 @@ fn needing_approval() -> Harness {
     shop
 }
 
-fn answer(shop: &mut Harness, verdict: Verdict) {
+fn answer(shop: &mut Harness, verdict: Choice) {
     let question = None;
     shop.order(Command::Answer { verdict, question }).unwrap();
 }
@@ -69,7 +69,7 @@ fn a_check_that_has_passed_is_not_run_again_on_the_same_content() {
     let decisions = shop.decisions;
     shop.commits += 1;
     shop.restart(Mode::Live);
-    answer(&mut shop, Verdict::Approve);
+    answer(&mut shop, Choice::Approve);
     assert!(shop.state().is_complete());
     assert_eq!((shop.checks, shop.decisions), (1, decisions));
 }
@@ -101,7 +101,7 @@ fn a_pass_counts_neither_for_other_content_nor_for_other_commands() {
         let mut shop = needing_approval();
         change(&mut shop);
         shop.fail_the_check();
-        answer(&mut shop, Verdict::Approve);
+        answer(&mut shop, Choice::Approve);
         assert_eq!(shop.purposes().last(), Some(&Purpose::Fix));
 
         // The approval was of the work before the fix.
@@ -115,7 +115,7 @@ fn a_pass_counts_neither_for_other_content_nor_for_other_commands() {
 #[test]
 fn work_that_a_person_sends_back_is_confirmed_and_approved_anew() {
     let mut shop = needing_approval();
-    answer(&mut shop, Verdict::Deny(None));
+    answer(&mut shop, Choice::Deny(None));
     shop.replies();
     assert_eq!(shop.purposes().last(), Some(&Purpose::Confirm));
     shop.replies();

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use crate::model::audit::{AuditEvent, CheckSummary, Finding, Site};
 use crate::model::config::{Api, ProjectConfig};
 use crate::model::decision::NoJudge;
 use crate::model::project::{Action, Core, Message, Response, Ticket};
 use crate::model::secrets::Secrets;
 use crate::model::step::Mode;
-use crate::model::transition::{Baseline, Inspection, Job, TransitionEvent};
+use crate::model::transition::{Inspection, Job, Survey, TransitionEvent};
 use crate::model::*;
 
 pub const NAME: &str = "shop";
@@ -28,6 +29,11 @@ pub struct Harness {
     pub commits: u64,
     pub check: CheckOutcome,
     pub changed_protected: Vec<String>,
+    /// What the audit and the reviewer find.
+    pub findings: Vec<Finding>,
+    pub objections: Vec<Finding>,
+    pub baseline: CheckOutcome,
+    pub baselines: Vec<Site>,
     pub is_disk_full: bool,
     pub checks: u32,
     pub decisions: u32,
@@ -36,6 +42,13 @@ pub struct Harness {
     /// Effects that the harness does not play out. They stay out until `settle`.
     pub asked: Vec<Effect>,
     open: Vec<Ticket>,
+}
+
+fn failure() -> CheckOutcome {
+    CheckOutcome::Failed {
+        command: "check".into(),
+        output: "3 tests failed".into(),
+    }
 }
 
 pub fn terminal(conversation: &str, process: Process) -> Lead {
@@ -90,6 +103,10 @@ impl Harness {
             commits: 0,
             check: CheckOutcome::Passed,
             changed_protected: Vec::new(),
+            findings: Vec::new(),
+            objections: Vec::new(),
+            baseline: failure(),
+            baselines: Vec::new(),
             is_disk_full: false,
             checks: 0,
             decisions: 0,
@@ -212,9 +229,32 @@ impl Harness {
                 self.checks += 1;
                 Input::Checked {
                     outcome: self.check.clone(),
+                    summary: CheckSummary::default(),
                     scan: Some(self.scan()),
                 }
             }
+            Request::Perform(Effect::Baseline(site)) => {
+                self.baselines.push(site);
+                Input::Audit(AuditEvent::BaselineTaken {
+                    phase: self.state().phase_index(),
+                    commands: self.state().commands(),
+                    outcome: self.baseline.clone(),
+                    summary: CheckSummary::default(),
+                    scan: (site != Site::Copy).then(|| self.scan()),
+                })
+            }
+            Request::Perform(Effect::Audit(content)) => Input::Audit(AuditEvent::Audited {
+                content,
+                commands: self.state().commands(),
+                findings: self.findings.clone(),
+                changed: Vec::new(),
+            }),
+            Request::Perform(Effect::Review(content)) => Input::Audit(AuditEvent::Reviewed {
+                content,
+                objections: self.objections.clone(),
+                failure: None,
+                cost: 0.5,
+            }),
             Request::Perform(Effect::Git(job)) => Input::Git(self.git(job)),
             Request::Perform(Effect::Send(instruction)) => self.send(instruction),
             Request::Perform(other) => return Err(other),
@@ -225,7 +265,7 @@ impl Harness {
         match job {
             Job::Survey { phase, .. } => TransitionEvent::RepositorySurveyed {
                 phase,
-                baseline: Baseline::default(),
+                baseline: Survey::default(),
             },
             Job::Inspect(asked) => TransitionEvent::WorkInspected {
                 inspection: Inspection {
@@ -317,10 +357,7 @@ impl Harness {
     }
 
     pub fn fail_the_check(&mut self) {
-        self.check = CheckOutcome::Failed {
-            command: "check".into(),
-            output: "3 tests failed".into(),
-        };
+        self.check = failure();
     }
 
     pub fn purposes(&self) -> Vec<Purpose> {

@@ -17,7 +17,7 @@ fn dialog(instance: &str) -> Activity {
 
 fn approval(question: Option<u64>) -> Command {
     Command::Answer {
-        verdict: Verdict::Approve,
+        verdict: Choice::Approve,
         question,
     }
 }
@@ -80,7 +80,7 @@ fn an_answer_applies_to_one_request_only() {
     assert_eq!(shop.asked, []);
 
     shop.order(approval(None)).unwrap();
-    assert_eq!(shop.asked, [Effect::Answer(Verdict::Approve)]);
+    assert_eq!(shop.asked, [Effect::Answer(Choice::Approve)]);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_headless_request_outlives_its_session_and_its_approval_passes_once() {
     shop.works(BusyWith::Tool);
     shop.see(dialog("second"));
     assert_eq!(shop.cause(), None);
-    assert_eq!(shop.asked, [Effect::Answer(Verdict::Approve)]);
+    assert_eq!(shop.asked, [Effect::Answer(Choice::Approve)]);
     shop.settle(Some(Input::AnswerSent(Ok(()))));
     shop.see(dialog("third"));
     assert_eq!(

@@ -1,16 +1,17 @@
 //! From a finished turn to what comes next: the gates, the decision, the instruction.
 
 use super::context::{Cx, Flow, GO_ON, STOP};
-use super::{bounds, delivery, lifecycle, looping, recovery, ruling};
-use crate::model::decision::{Action, Case, Decision, Situation};
-use crate::model::gates::{self, Candidate, GATES, Shortfall};
+use super::{audit, bounds, delivery, lifecycle, looping, recovery, ruling};
+use crate::model::audit::{CheckSummary, Verdict};
+use crate::model::decision::{Action, Case, Decision, Evidence, Situation};
+use crate::model::gates::{Candidate, GATES, Shortfall};
 use crate::model::{
     Call, Cause, CheckOutcome, Event, Goal, Observation, Purpose, Referral, Request, Run, Scan,
     State, prompts, text,
 };
 
 /// Takes the work through the gates, as far as it gets.
-pub fn review(cx: &mut Cx, seen: &Observation) -> Flow {
+pub fn pass_gates(cx: &mut Cx, seen: &Observation) -> Flow {
     // A guard judges no work, and retires at the first reply.
     if cx.state.goal == Goal::Guard {
         return recovery::resume_turn(cx);
@@ -21,8 +22,8 @@ pub fn review(cx: &mut Cx, seen: &Observation) -> Flow {
             cx.request(Request::Observe);
             return STOP;
         };
-        let finding = gate(&work);
-        if let Some(shortfall) = ruling::follow(cx, finding)? {
+        let judgement = gate(&work);
+        if let Some(shortfall) = ruling::follow(cx, judgement)? {
             return hand_back(cx, shortfall);
         }
     }
@@ -53,16 +54,21 @@ fn hand_back(cx: &mut Cx, shortfall: Shortfall) -> Flow {
     }
 }
 
-pub fn note_check(cx: &mut Cx, outcome: CheckOutcome, scan: Option<Scan>) -> Flow {
+pub fn note_check(
+    cx: &mut Cx,
+    outcome: CheckOutcome,
+    summary: CheckSummary,
+    scan: Option<Scan>,
+) -> Flow {
     cx.record(Event::Checked {
         outcome: outcome.clone(),
         tree: scan.map(|scan| scan.tree),
         content: scan.map(|scan| scan.content),
+        summary: Some(summary),
     });
     cx.request(Request::Observe);
     if let CheckOutcome::CannotStart { command, reason } = outcome {
-        let title = format!("the check cannot start: {command}");
-        cx.stop_for_fault(Call::new(Cause::CheckCannotStart, title, reason))?;
+        cx.stop_for_fault(audit::cannot_start(&cx.state, &command, &reason))?;
     }
     GO_ON
 }
@@ -74,8 +80,12 @@ fn reason(state: &State, run: &Run, situation: Situation) -> String {
             let (command, _) = run.failure().unwrap_or_default();
             format!("the check fails: {command}")
         }
+        Situation::Admitted => format!(
+            "not done, by its own word: {}",
+            prompts::not_done(run.reply()).unwrap_or_default()
+        ),
         Situation::Unconfirmed => "completion is not confirmed yet".into(),
-        Situation::Complete(_) => gates::verdict(state).into(),
+        Situation::Complete(_) => state.phase_verdict().to_string(),
     }
 }
 
@@ -91,6 +101,19 @@ fn case(state: &State, run: &Run, situation: Situation) -> Case {
         failure: run.failure().map(|(_, output)| output.into()),
         reply: run.reply().into(),
         recent: recent.collect(),
+        evidence: Evidence {
+            changed_nothing: state.run_verdict() == Verdict::NothingChanged,
+            changed_files: run.phase.audit.changed_files().into(),
+            findings: state.findings(),
+            check_end: run
+                .phase
+                .audit
+                .last_check
+                .as_ref()
+                .map(|it| it.summary.end.clone())
+                .unwrap_or_default(),
+            summary: run.phase.summary.clone(),
+        },
     }
 }
 
@@ -123,7 +146,7 @@ fn nudge(cx: &mut Cx, situation: Situation, decision: &Decision) -> Flow {
         Situation::OpenTodos => Purpose::NextTodo,
         Situation::CheckFailed => Purpose::Fix,
         Situation::Unconfirmed => Purpose::Confirm,
-        Situation::Complete(_) => Purpose::Continue,
+        Situation::Admitted | Situation::Complete(_) => Purpose::Continue,
     };
     let reason = reason(&cx.state, cx.run()?, situation);
     // Work that needed no change at all still gets its one chance to be confirmed.

@@ -1,0 +1,335 @@
+//! The tests in a source file, as its text shows them.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::tokens::{Language, Token, after_attributes, closing, end_of_item, is_at};
+
+/// Matched against tokens with one space between them.
+static SKIPS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x)
+        (mark|pytest|unittest|@|self|raise)\ (\.\ )?(skip\w*|Skip\w*|xfail|expectedFailure|importorskip)\b
+        | \b(it|test|describe|suite|t|ctx|context|this|b)\ \.\ (\w+\ \.\ )?(skip\w*|Skip\w*|todo|fails|failing|only)\b
+        | \bx(it|test|describe)\ \( | \b(skip|todo)\ :\ [^f] | \#\ \[\ (ignore|cfg_attr\ [^\]]*ignore)\b | \b__test__\ =\ False";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+static ASSERTS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i)^(assert|expect|should|require|raises|warns|fail|fatal|error|panic|unwrap|throw|raise$|check|verify|t$)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub name: String,
+    /// Without its name, and without what a formatter would change.
+    body: Vec<Word>,
+    pub is_skipped: bool,
+    pub asserts: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Word {
+    Name(String),
+    Fixed(String),
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    pub tests: Vec<Test>,
+    /// All that lies outside the tests, but for the imports.
+    rest: Vec<Word>,
+    /// How often that skips tests, as a mark on a whole class or file does.
+    pub wide_skips: usize,
+}
+
+impl Inventory {
+    pub fn of(language: Language, source: &str) -> Self {
+        let tokens = language.tokens(source);
+        let (mut tests, mut rest, mut place) = (Vec::new(), Vec::new(), 0);
+        while place < tokens.len() {
+            let Some((name, span)) = test_at(language, source, &tokens, place) else {
+                rest.push(tokens[place]);
+                place += 1;
+                continue;
+            };
+            let body = &tokens[span.clone()];
+            let own = || body.iter().filter(|it| it.start != tokens[name].start);
+            tests.push(Test {
+                name: tokens[name].unquoted().into(),
+                body: words(own()),
+                is_skipped: skips(body) > 0,
+                asserts: asserts(language, &own().copied().collect::<Vec<_>>()),
+            });
+            place = span.end;
+        }
+        let wide_skips = skips(&rest);
+        Self {
+            tests,
+            rest: words(rest.iter().filter(|it| !is_in_import(source, it))),
+            wide_skips,
+        }
+    }
+
+    /// Whether what lies outside the tests differs in names at most.
+    pub fn has_same_rest(&self, other: &Self) -> bool {
+        same_but_for_names(&self.rest, &other.rest)
+    }
+}
+
+impl Test {
+    /// Whether a runner's name for a test, which may add its file, group or parameters, is this one's.
+    pub fn is_called(&self, reported: &str) -> bool {
+        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && c != '_');
+        let mut places = reported.match_indices(&self.name);
+        places.any(|(at, name)| {
+            is_edge(reported[..at].chars().next_back())
+                && is_edge(reported[at + name.len()..].chars().next())
+        })
+    }
+
+    pub fn is_same_but_for_names(&self, other: &Self) -> bool {
+        same_but_for_names(&self.body, &other.body)
+    }
+
+    /// Whether `other` has most of this one's words, as after a rename with small edits.
+    pub fn lives_on_in(&self, other: &Self) -> bool {
+        let is_telling = |word: &&Word| matches!(word, Word::Name(text) | Word::Fixed(text) if text.contains(char::is_alphanumeric));
+        let own: HashSet<_> = self.body.iter().filter(is_telling).collect();
+        let theirs: HashSet<_> = other.body.iter().collect();
+        own.intersection(&theirs).count() * 10 >= own.len() * 8
+    }
+}
+
+fn same_but_for_names(a: &[Word], b: &[Word]) -> bool {
+    a.len() == b.len()
+        && a.iter()
+            .zip(b)
+            .all(|pair| matches!(pair, (Word::Name(_), Word::Name(_))) || pair.0 == pair.1)
+}
+
+fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<Word> {
+    const VALUES: [&str; 11] = [
+        "true",
+        "false",
+        "True",
+        "False",
+        "None",
+        "null",
+        "nil",
+        "not",
+        "and",
+        "or",
+        "undefined",
+    ];
+    let word = |token: &Token| {
+        let is_matcher = ASSERTS.is_match(token.text)
+            || token
+                .text
+                .strip_prefix("to")
+                .is_some_and(|it| it.starts_with(char::is_uppercase));
+        if token.is_word() && !is_matcher && !VALUES.contains(&token.text) {
+            Word::Name(token.text.into())
+        } else {
+            Word::Fixed(token.unquoted().into())
+        }
+    };
+    tokens
+        .filter(|it| !matches!(it.text, "," | ";" | "(" | ")"))
+        .map(word)
+        .collect()
+}
+
+fn skips(tokens: &[Token]) -> usize {
+    let code: Vec<_> = tokens
+        .iter()
+        .map(|it| if it.is_literal { "0" } else { it.text })
+        .collect();
+    SKIPS.find_iter(&code.join(" ")).count()
+}
+
+/// An assertion of a constant, such as `assert True`, is none.
+fn asserts(language: Language, body: &[Token]) -> bool {
+    let opening = if language == Language::Python {
+        ":"
+    } else {
+        "{"
+    };
+    let start = body.iter().position(|it| it.text == opening).unwrap_or(0);
+    let is_real = |place: usize| {
+        let mut after = body[place + 1..]
+            .iter()
+            .filter(|it| !matches!(it.text, "(" | "!" | "." | "ok"));
+        let is_constant = after
+            .next()
+            .is_some_and(|it| matches!(it.text, "true" | "True" | "1"))
+            && after.next().is_none_or(|it| it.text == ")" || it.is_word());
+        body[place].is_word() && ASSERTS.is_match(body[place].text) && !is_constant
+    };
+    (start..body.len()).any(is_real)
+        || body
+            .iter()
+            .any(|it| matches!(it.text, "?" | "should_panic"))
+}
+
+fn is_in_import(source: &str, token: &Token) -> bool {
+    let start = source[..token.start].rfind('\n').map_or(0, |at| at + 1);
+    let line = source[start..]
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_start();
+    ["import ", "from ", "use "]
+        .iter()
+        .any(|it| line.starts_with(it))
+        || line.contains("require(")
+}
+
+/// The place of the name and the tokens of a test that begins at `place`.
+fn test_at(
+    language: Language,
+    source: &str,
+    tokens: &[Token],
+    place: usize,
+) -> Option<(usize, Range<usize>)> {
+    let (name, last) = match language {
+        Language::Python => python_test(source, tokens, place)?,
+        Language::Script => script_test(tokens, place)?,
+        Language::Rust => {
+            let item = after_attributes(tokens, place);
+            let is_test = |it: &Token| matches!(it.text, "test" | "rstest" | "test_case");
+            let function =
+                (item..item + 3).find(|it| is_at(tokens, *it, "fn") && it + 1 < tokens.len())?;
+            let attributes = tokens[place..item].windows(2);
+            attributes
+                .into_iter()
+                .find(|it| is_test(&it[1]) && matches!(it[0].text, "[" | ":"))?;
+            (function + 1, end_of_item(tokens, function))
+        }
+        Language::Go => {
+            tokens.get(place + 1).filter(|it| {
+                is_at(tokens, place, "func") && it.text.starts_with("Test") && it.text != "TestMain"
+            })?;
+            (place + 1, end_of_item(tokens, place))
+        }
+    };
+    Some((name, place..last + 1))
+}
+
+/// From its decorators to the last line that is indented under it.
+fn python_test(source: &str, tokens: &[Token], start: usize) -> Option<(usize, usize)> {
+    if !matches!(tokens[start].text, "@" | "def" | "async") {
+        return None;
+    }
+    let indent = |place: usize| {
+        let before = source[..tokens[place].start]
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default();
+        before.trim_start().is_empty().then_some(before.len())
+    };
+    let own = indent(start)?;
+    let next_line = |mut place: usize| loop {
+        place = if matches!(tokens[place].text, "(" | "[" | "{") {
+            closing(tokens, place)
+        } else {
+            place
+        } + 1;
+        if place >= tokens.len() || indent(place).is_some_and(|it| it <= own) {
+            return place;
+        }
+    };
+    let mut place = start;
+    while is_at(tokens, place, "@") {
+        place = next_line(place);
+    }
+    let name = place + usize::from(is_at(tokens, place, "async")) + 1;
+    tokens
+        .get(name)
+        .filter(|it| is_at(tokens, name - 1, "def") && it.text.starts_with("test"))?;
+    Some((name, next_line(place) - 1))
+}
+
+/// Such as `it("name", …)`, `test.skip("name", …)` or `test.each([…])("name", …)`.
+fn script_test(tokens: &[Token], start: usize) -> Option<(usize, usize)> {
+    if !matches!(tokens[start].text, "it" | "test" | "xit" | "xtest")
+        || start > 0 && is_at(tokens, start - 1, ".")
+    {
+        return None;
+    }
+    let mut open = start + 1;
+    while is_at(tokens, open, ".") {
+        open += 2;
+    }
+    if is_at(tokens, open, "(") && is_at(tokens, closing(tokens, open) + 1, "(") {
+        open = closing(tokens, open) + 1;
+    }
+    tokens
+        .get(open + 1)
+        .filter(|it| is_at(tokens, open, "(") && it.is_literal)?;
+    Some((open + 1, closing(tokens, open)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outline(language: Language, source: &str) -> Vec<String> {
+        let line = |it: &Test| {
+            format!(
+                "{}{}{}",
+                it.name,
+                if it.is_skipped { " skipped" } else { "" },
+                if it.asserts { "" } else { " empty" }
+            )
+        };
+        Inventory::of(language, source)
+            .tests
+            .iter()
+            .map(line)
+            .collect()
+    }
+
+    #[test]
+    fn tests_are_found_with_their_skips_and_assertions() {
+        let python = "class T:\n    @mark.skip(\n reason='x')\n    def test_a(self):\n        assert f(\n1)\n\n    def test_b(self): assert True\ndef helper():\n    \"\"\"def test_c(): pass\"\"\"\n";
+        assert_eq!(
+            outline(Language::Python, python),
+            ["test_a skipped", "test_b empty"]
+        );
+        let script = "test.each([1])('a', n => { expect(n).toBe(1) }); /x/.test('no'); it('b', {skip: true}, () => { assert.ok(true) })";
+        assert_eq!(outline(Language::Script, script), ["a", "b skipped empty"]);
+        let rust = "#[cfg(test)] mod t { #[tokio::test] async fn a() { assert!('}' > 'a') } #[ignore] #[test] fn b<'a>() {} #[cfg(test)] fn c() {} }";
+        assert_eq!(outline(Language::Rust, rust), ["a", "b skipped empty"]);
+        let go = "func TestA(t *testing.T) { t.Skip(`}`); t.Fatal() }\nfunc TestB(t *testing.T) {}\nfunc TestMain(m *testing.M) {}";
+        assert_eq!(outline(Language::Go, go), ["TestA skipped", "TestB empty"]);
+    }
+
+    #[test]
+    fn a_rename_or_a_new_layout_keeps_a_test_the_same_and_a_new_value_does_not() {
+        let test = |source| Inventory::of(Language::Script, source).tests.remove(0);
+        let old = test("test('a', () => { expect(total('x', 1)).toBe(3) })");
+        assert!(old.is_same_but_for_names(&test(
+            "test(\"b\", () => {\n expect(bill(\"x\", 1,)).toBe(3); // Why.\n})"
+        )));
+        assert!(
+            !old.is_same_but_for_names(&test("test('a', () => { expect(total('x', 1)).toBe(4) })"))
+        );
+        assert!(!old.is_same_but_for_names(&test(
+            "test('a', () => { expect(total('x', 1)).toBeLessThan(3) })"
+        )));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn broken_source_is_read_without_a_panic(source in "(#\\[test\\]|fn |def test|func Test|it\\(|@|async |[-#(){}\\[\\]'\"é.;\n ])*") {
+            for language in [Language::Python, Language::Script, Language::Rust, Language::Go] {
+                proptest::prop_assert!(Inventory::of(language, &source).tests.len() <= source.len());
+            }
+        }
+    }
+}

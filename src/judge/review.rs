@@ -1,0 +1,100 @@
+//! A fresh `claude -p` that can only read, and looks for what no check shows.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Attempt, Error, Question, cli};
+use crate::model::Env;
+use crate::model::audit::{Finding, FindingKind};
+use crate::model::config::Api;
+use crate::model::text::clip;
+
+const TIMEOUT: Duration = Duration::from_mins(10);
+const TURNS: &str = "30";
+const MOST_FINDINGS: usize = 10;
+
+pub struct Review<'a> {
+    pub model: &'a str,
+    /// The task and the diff, without secrets.
+    pub brief: Value,
+    pub folder: &'a Path,
+    pub env: &'a Env,
+    /// What is left of the run's budget, in US dollars.
+    pub budget: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    findings: Vec<Objection>,
+}
+
+#[derive(Deserialize)]
+struct Objection {
+    path: Option<String>,
+    detail: String,
+}
+
+impl Review<'_> {
+    /// What it objects to, or why it could not say, and its cost in US dollars.
+    pub async fn ask(&self, api: &Api) -> (Result<Vec<Finding>, Error>, f64) {
+        let question = Question {
+            model: self.model.into(),
+            system: include_str!("review.txt"),
+            // Claude Code would read any `@path` in the diff into the request.
+            input: self.brief.to_string().replace('@', "\\u0040"),
+            schema: schema(),
+        };
+        let mut flags = ["--tools", "Read,Grep,Glob", "--max-turns", TURNS]
+            .map(String::from)
+            .to_vec();
+        flags.extend(
+            self.budget
+                .into_iter()
+                .flat_map(|usd| ["--max-budget-usd".into(), format!("{:.2}", usd.max(0.01))]),
+        );
+        let started = cli::command(&question, self.env, self.folder)
+            .and_then(|mut it| it.args(flags).spawn());
+        let attempt = tokio::time::timeout(TIMEOUT, cli::hear(api, &question, started)).await;
+        let attempt = attempt.unwrap_or(Attempt::lost(Error::TimedOut(TIMEOUT)));
+        (
+            attempt.answer.and_then(|json| read(&json)),
+            attempt.cost.unwrap_or(0.0),
+        )
+    }
+}
+
+fn schema() -> Value {
+    let finding = json!({
+        "type": "object",
+        "properties": {"path": {"type": ["string", "null"]}, "detail": {"type": "string"}},
+        "required": ["path", "detail"],
+        "additionalProperties": false,
+    });
+    json!({
+        "type": "object",
+        "properties": {"findings": {"type": "array", "items": finding}},
+        "required": ["findings"],
+        "additionalProperties": false,
+    })
+}
+
+fn read(json: &str) -> Result<Vec<Finding>, Error> {
+    let answer: Answer =
+        serde_json::from_str(json).map_err(|error| Error::Unreadable(error.to_string()))?;
+    let finding = |it: Objection| Finding {
+        path: it.path.map(|path| clip(&path, 200)),
+        ..Finding::note(
+            FindingKind::Review,
+            format!("the reviewer says: {}", clip(&it.detail, 500)),
+        )
+    };
+    Ok(answer
+        .findings
+        .into_iter()
+        .take(MOST_FINDINGS)
+        .map(finding)
+        .collect())
+}

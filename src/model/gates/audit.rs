@@ -1,0 +1,38 @@
+//! The audit has no finding that stands, or a person has accepted it on this content.
+
+use super::ruling::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::audit::{AuditEvent, Level};
+use crate::model::config::AuditMode;
+use crate::model::{Call, Cause, Effect, Event, Purpose, Request, Status, prompts, text};
+
+/// Each finding goes back once. A session that finds a new shortcut each time gets this many tries.
+const MOST_RETURNS: u32 = 3;
+
+pub fn judge(work: &Candidate) -> Judgement {
+    let (audit, content) = (&work.run.phase.audit, work.scan.content);
+    if work.state.config.audit == AuditMode::Off {
+        return Ruling::Pass.into();
+    }
+    if !audit.is_audited(content, work.state.commands()) {
+        return Judgement::from(Ruling::Need(Request::Perform(Effect::Audit(content))))
+            .labelled(Status::InProgress, "auditing the work")
+            .with_effect("audit the work");
+    }
+    let mut findings = work.state.findings();
+    findings.retain(|it| it.level == Level::Stands);
+    let (Some(first), false) = (findings.first(), audit.is_accepted(content)) else {
+        return Ruling::Pass.into();
+    };
+    if audit.returns < MOST_RETURNS && !findings.iter().all(|it| audit.was_returned(it)) {
+        let words = prompts::standing_findings(&findings);
+        return Ruling::HandBack(Shortfall::Say(Purpose::Findings, words))
+            .after(Event::Audit(AuditEvent::FindingsReturned { findings }));
+    }
+    let title = format!("not proved: {}", text::clip(&first.to_string(), 160));
+    let listed: String = findings.iter().map(|it| format!("- {it}\n")).collect();
+    let detail = format!(
+        "{listed}\nTold of this, the session said:\n{}",
+        work.run.reply()
+    );
+    Ruling::AskPerson(Call::new(Cause::Finding, title, detail)).into()
+}

@@ -1,0 +1,162 @@
+//! Has the check run before the work, and records what comes of that, of an audit and of a review.
+
+use super::context::{Cx, Flow, GO_ON, STOP};
+use crate::model::audit::{AuditEvent, Baseline, Site};
+use crate::model::{
+    Activity, Call, Cause, CheckOutcome, Effect, Event, LeadKind, Observation, Request, Severity,
+    State, Status, Todo, command_line,
+};
+
+/// A new todo that is this much like one that went is the same one, reworded.
+const SAME_TODO: f64 = 0.7;
+
+/// Stops the step, and so the first prompt, until the check has run in the folder.
+pub fn await_baseline(cx: &mut Cx) -> Flow {
+    let is_put_off = cx.run()?.phase.audit.baseline == Baseline::PutOff;
+    if !cx.state.lacks_baseline() || cx.is_dry_run() {
+        return GO_ON;
+    }
+    if is_put_off || cx.run()?.phase.has_begun() {
+        return take_baseline_aside(cx);
+    }
+    let opens_a_terminal = cx
+        .state
+        .lead
+        .as_ref()
+        .is_some_and(|it| it.kind() == LeadKind::Terminal && it.is_down());
+    let can_copy = cx.run()?.checkpoints.summary.is_some();
+    let site = if opens_a_terminal && can_copy {
+        Site::FolderIfQuick
+    } else {
+        Site::Folder
+    };
+    cx.show(
+        Status::InProgress,
+        &format!(
+            "checking before the work: {}",
+            cx.state.checks().join(" && ")
+        ),
+    );
+    cx.perform(Effect::Baseline(site));
+    STOP
+}
+
+/// For a session that is at work, or may be at any moment.
+pub fn take_baseline_aside(cx: &mut Cx) -> Flow {
+    if cx.state.lacks_baseline() && !cx.is_dry_run() && cx.run()?.phase.latest.is_some() {
+        cx.perform(Effect::Baseline(Site::Copy));
+    }
+    GO_ON
+}
+
+pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
+    cx.request(Request::Observe);
+    let conversation = cx.state.conversation_spend;
+    match &event {
+        AuditEvent::Reviewed { cost, .. } if *cost > 0.0 => cx.record(Event::Spent {
+            conversation,
+            more: *cost,
+        }),
+        AuditEvent::BaselineTaken {
+            phase, commands, ..
+        } if *phase != cx.run()?.phase.index || *commands != cx.state.commands() => return STOP,
+        _ => {}
+    }
+    cx.record(Event::Audit(event.clone()));
+    match event {
+        AuditEvent::BaselineTaken { outcome, scan, .. } => {
+            tell_of_baseline(cx, outcome, scan.is_some())
+        }
+        _ => GO_ON,
+    }
+}
+
+fn tell_of_baseline(cx: &mut Cx, outcome: CheckOutcome, ran_in_folder: bool) -> Flow {
+    match outcome {
+        CheckOutcome::Passed if cx.run()?.finished.is_empty() => {
+            cx.problem(
+                Severity::Warning,
+                "the check passes already, so it cannot show that the task is done",
+            );
+        }
+        CheckOutcome::Passed | CheckOutcome::Failed { .. } => {}
+        CheckOutcome::CannotStart { command, reason } => {
+            let call = cannot_start(&cx.state, &command, &reason);
+            // A script that the check calls may be one that the session is to write.
+            if ran_in_folder && !lacks_a_file(&reason) {
+                return cx.stop_for_fault(call);
+            }
+            cx.problem(
+                Severity::Warning,
+                format!(
+                    "the check could not be run before the work: {}",
+                    call.detail
+                ),
+            );
+        }
+    }
+    GO_ON
+}
+
+pub fn cannot_start(state: &State, command: &str, reason: &str) -> Call {
+    let detail = format!(
+        "{reason}\nTo correct it: {} --verify CMD",
+        command_line("resume", &state.name)
+    );
+    Call::new(
+        Cause::CheckCannotStart,
+        format!("the check cannot start: {command}"),
+        detail,
+    )
+}
+
+fn lacks_a_file(reason: &str) -> bool {
+    reason.lines().any(|line| {
+        line.ends_with("No such file or directory")
+            && !line.contains(": /")
+            && !line.contains("cannot run a shell")
+    })
+}
+
+/// Call it before the new list is recorded. Between turns only a person can have edited the list.
+pub fn note_removed_todos(cx: &mut Cx, seen: &Observation, new: &[Todo]) -> Flow {
+    let (run, old) = (cx.run()?, &cx.state.todos);
+    let is_in_turn = run.turn.is_running()
+        || matches!(seen.activity, Activity::Working { .. })
+        || seen
+            .turn
+            .as_ref()
+            .is_some_and(|turn| run.turn.is_news(turn));
+    if !is_in_turn || !run.phase.has_begun() {
+        return GO_ON;
+    }
+    let is_kept = |todo: &Todo| {
+        let is_new = |it: &Todo| old.iter().all(|known| known.text != it.text);
+        let is_like = |it: &Todo| {
+            it.text.contains(&todo.text)
+                || strsim::normalized_levenshtein(&it.text, &todo.text) >= SAME_TODO
+        };
+        new.iter()
+            .any(|it| it.text == todo.text || is_new(it) && is_like(it))
+    };
+    let first_listed = old.len().saturating_sub(cx.state.listed_todos.unwrap_or(0));
+    let (mut planned, mut own) = (Vec::new(), Vec::new());
+    for (place, todo) in old
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !it.done && !is_kept(it))
+    {
+        let is_the_persons =
+            place >= first_listed && run.phase.inherited_todos.contains(&todo.digest());
+        if is_the_persons {
+            &mut planned
+        } else {
+            &mut own
+        }
+        .push(todo.text.clone());
+    }
+    if !planned.is_empty() || !own.is_empty() {
+        cx.record(Event::Audit(AuditEvent::TodosRemoved { planned, own }));
+    }
+    GO_ON
+}

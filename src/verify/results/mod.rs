@@ -1,0 +1,190 @@
+//! Reads names and counts from a check's output, by the patterns in `formats.jsonc`.
+//!
+//! Invariant: nothing here decides whether a check passed. Its exit status does.
+
+mod junit;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use jsonc_parser::cst::CstRootNode;
+use regex::{Regex, RegexSet};
+use serde::{Deserialize, Serialize};
+
+pub use self::junit::read_junit;
+use crate::model::audit::Counts;
+
+const MOST_NAMES: usize = 100_000;
+
+/// Where two tests share a name, the worse outcome counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestOutcome {
+    Skipped,
+    Passed,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// `None` means "not counted", which is not the same as no tests.
+    pub counts: Option<Counts>,
+    /// Many runners name only the tests that fail.
+    pub tests: BTreeMap<String, TestOutcome>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Pattern(Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        Regex::new(&pattern).map(Self)
+    }
+}
+
+#[derive(Deserialize)]
+struct Format {
+    #[serde(default)]
+    tests: Vec<(TestOutcome, Pattern)>,
+    summary: Option<Pattern>,
+    #[serde(default)]
+    counts: HashMap<String, Pattern>,
+    empty: Option<Pattern>,
+    silent: Option<Pattern>,
+}
+
+static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
+    let text = CstRootNode::parse(include_str!("formats.jsonc"), &Default::default());
+    let json = text
+        .ok()
+        .and_then(|it| it.to_serde_value())
+        .unwrap_or_default();
+    serde_json::from_value(json).expect("the formats are valid")
+});
+
+/// Most lines match nothing, and this finds that out in one pass.
+static ANY_LINE: LazyLock<RegexSet> = LazyLock::new(|| {
+    let patterns = FORMATS.iter().flat_map(|format| {
+        let lines = [&format.summary, &format.empty, &format.silent]
+            .into_iter()
+            .flatten();
+        lines.chain(format.tests.iter().map(|(_, pattern)| pattern))
+    });
+    RegexSet::new(patterns.map(|it| it.0.as_str())).expect("each pattern is valid")
+});
+
+impl Results {
+    /// `lines` are as a terminal would show them.
+    pub fn read(lines: impl Iterator<Item = String>) -> Self {
+        let lines: Vec<_> = lines
+            .filter(|line| !line.is_empty() && ANY_LINE.is_match(line))
+            .collect();
+        let mut results = Self::default();
+        FORMATS
+            .iter()
+            .for_each(|format| results.add(format.read(&lines)));
+        results
+    }
+
+    /// Adds the results of another runner, or of another command of the same check.
+    pub fn add(&mut self, other: Self) {
+        other
+            .tests
+            .into_iter()
+            .for_each(|(name, outcome)| self.name(name, outcome));
+        self.counts = match (self.counts, other.counts) {
+            (Some(a), Some(b)) => Some(Counts {
+                passed: a.passed.zip(b.passed).map(|(a, b)| a.saturating_add(b)),
+                failed: a.failed.saturating_add(b.failed),
+                skipped: a.skipped.saturating_add(b.skipped),
+            }),
+            (a, b) => a.or(b),
+        };
+    }
+
+    fn name(&mut self, name: String, outcome: TestOutcome) {
+        if self.tests.len() < MOST_NAMES || outcome == TestOutcome::Failed {
+            let known = self.tests.entry(name).or_insert(outcome);
+            *known = outcome.max(*known);
+        }
+    }
+
+    pub fn named(&self, wanted: TestOutcome) -> impl Iterator<Item = &String> + Clone {
+        self.tests
+            .iter()
+            .filter(move |(_, outcome)| **outcome == wanted)
+            .map(|(name, _)| name)
+    }
+
+    pub fn ran(&self) -> Option<u32> {
+        self.counts?.ran()
+    }
+
+    fn count_names(&self) -> Counts {
+        let count = |outcome| self.named(outcome).count() as u32;
+        Counts {
+            passed: Some(count(TestOutcome::Passed)),
+            failed: count(TestOutcome::Failed),
+            skipped: count(TestOutcome::Skipped),
+        }
+    }
+}
+
+impl Format {
+    fn read(&self, lines: &[String]) -> Results {
+        let mut results = Results::default();
+        for line in lines {
+            let mut matches = self
+                .tests
+                .iter()
+                .filter_map(|(outcome, it)| Some((*outcome, it.0.captures(line)?)));
+            if let Some((outcome, groups)) = matches.next()
+                && let Some(name) = groups.name("name")
+            {
+                results.name(name.as_str().into(), outcome);
+            }
+        }
+        let matching = |pattern: &Option<Pattern>| -> Vec<&String> {
+            let is_match = |line: &&String| pattern.as_ref().is_some_and(|it| it.0.is_match(line));
+            lines.iter().filter(is_match).collect()
+        };
+        let (summaries, by_name) = (matching(&self.summary), results.count_names());
+        results.counts = if !summaries.is_empty() {
+            Some(self.add_up(&summaries))
+        } else if by_name.passed == Some(0) && !matching(&self.silent).is_empty() {
+            Some(Counts {
+                passed: None,
+                ..by_name
+            })
+        } else {
+            (!results.tests.is_empty() || !matching(&self.empty).is_empty()).then_some(by_name)
+        };
+        results
+    }
+
+    fn add_up(&self, summaries: &[&String]) -> Counts {
+        let sum = |what: &str| {
+            let pattern = &self.counts.get(what)?.0;
+            let numbers = summaries
+                .iter()
+                .flat_map(|line| pattern.captures_iter(line));
+            Some(
+                numbers
+                    .filter_map(|it| it[1].parse().ok())
+                    .fold(0, u32::saturating_add),
+            )
+        };
+        let (failed, skipped) = (sum("failed").unwrap_or(0), sum("skipped").unwrap_or(0));
+        let rest = |total: u32| total.saturating_sub(failed).saturating_sub(skipped);
+        Counts {
+            passed: sum("passed").or(sum("total").map(rest)),
+            failed,
+            skipped,
+        }
+    }
+}
