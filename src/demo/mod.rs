@@ -27,6 +27,8 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(40);
 const LONGEST_RUN: Duration = Duration::from_secs(90);
 const STOP_GRACE: Duration = Duration::from_secs(5);
 
+const IDEAS: &str = "ideas.txt";
+
 const PROLOGUE: &str = "\
 The agent is scripted, and is about to have a bad night. The supervisor, its
 log, the checks and the commits are real. Nothing leaves a temporary folder.";
@@ -49,7 +51,6 @@ pub async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::
         process::end(supervisor, STOP_GRACE).await?;
     }
     outcome?;
-    epilogue(&sandbox, out)?;
     Ok(sandbox.home)
 }
 
@@ -66,14 +67,54 @@ async fn perform(
         }
         sleep(LOOK_INTERVAL).await;
     }
-    let mut run = sandbox.start(&["run", "--headless"])?;
-    let (mut story, mut told) = (Story::new(Utc::now()), 0);
+    let mut story = Story::new(Utc::now());
+    tell_run(sandbox, &["run", "--headless"], &mut story, pace, out).await?;
+    show_morning(sandbox, out)?;
+
+    writeln!(
+        out,
+        "\n{BOLD}Another night: Tidy up. You have not committed {IDEAS}{BOLD:#}"
+    )?;
+    let other = sandbox.with_uncommitted_work(IDEAS, "Try a puffin-shaped cake.\n")?;
+    tell_run(
+        &other,
+        &["run", "Tidy up", "--headless", "--name", "tidy"],
+        &mut story,
+        pace,
+        out,
+    )
+    .await?;
+    let restore = ["restore", "tidy", "start", IDEAS];
+    show_command(
+        &format!("claude-watchdog {}", restore.join(" ")),
+        &other.watchdog(&restore)?,
+        out,
+    )?;
+    show_command(
+        &format!("cat {IDEAS}"),
+        &fs::read_to_string(other.repo.join(IDEAS))?,
+        out,
+    )?;
+    writeln!(
+        out,
+        "\nNow with the real Claude Code, in a repository of yours:\n"
+    )?;
+    Ok(writeln!(out, "  {BOLD}{NEXT_STEP}{BOLD:#}")?)
+}
+
+async fn tell_run(
+    sandbox: &Sandbox,
+    args: &[&str],
+    story: &mut Story,
+    pace: Duration,
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
+    let mut run = sandbox.start(args)?;
     loop {
         // Asked first, so that the last reading misses nothing.
         let ended = run.0.try_wait()?;
-        for record in journal::records(&sandbox.home, told)? {
+        for record in journal::records(&sandbox.home, story.told)? {
             let record = record?;
-            told = record.seq;
             if let Some(lines) = story.tell(&record) {
                 writeln!(out, "{lines}")?;
                 sleep(pace).await;
@@ -92,19 +133,22 @@ fn failure(sandbox: &Sandbox, what: &str) -> anyhow::Result<()> {
     bail!("the demo failed: {what}\n{}", inert(console.trim_end()))
 }
 
-fn epilogue(sandbox: &Sandbox, out: &mut impl Write) -> anyhow::Result<()> {
+fn show_morning(sandbox: &Sandbox, out: &mut impl Write) -> anyhow::Result<()> {
     let verdict = Tone::Good.paint("Done and verified");
     writeln!(
         out,
-        "\n{BOLD}{verdict}, and nobody was woken. In the morning:\n"
+        "\n{BOLD}{verdict}, and nobody was woken. In the morning:{BOLD:#}"
     )?;
-    writeln!(out, "  {}", Tone::Quiet.paint("$ git log --oneline"))?;
-    for commit in sandbox.git(&["log", "--oneline"])?.lines() {
-        writeln!(out, "  {commit}")?;
-    }
-    writeln!(
+    Ok(show_command(
+        "git log --oneline",
+        &sandbox.git(&["log", "--oneline"])?,
         out,
-        "\nNow with the real Claude Code, in a repository of yours:\n"
-    )?;
-    Ok(writeln!(out, "  {BOLD}{NEXT_STEP}{BOLD:#}")?)
+    )?)
+}
+
+fn show_command(line: &str, output: &str, out: &mut impl Write) -> std::io::Result<()> {
+    writeln!(out, "\n  {}", Tone::Quiet.paint(format!("$ {line}")))?;
+    output
+        .lines()
+        .try_for_each(|line| writeln!(out, "  {line}"))
 }

@@ -30,6 +30,7 @@ const OLD_MENU: &str = "coffee,3.00\ntea,2.00\nsoup,6.00\ncake,4.00\n";
 const NEW_MENU: &str = "coffee,3.30\ntea,2.20\nsoup,6.60\ncake,4.40\n";
 const GIT_IDENTITY: &str = "[user]\nname = Scripted agent\nemail = agent@example.com\n";
 
+#[derive(Clone)]
 pub struct Sandbox {
     root: PathBuf,
     ourselves: PathBuf,
@@ -69,6 +70,10 @@ impl Sandbox {
         fs::create_dir_all(self.repo.join("tests"))?;
         fs::write(self.repo.join("menu.csv"), OLD_MENU)?;
         fs::write(self.repo.join("tests/menu.csv"), NEW_MENU)?;
+        fs::write(
+            self.repo.join("tests/news.sh"),
+            include_str!("night/news.sh"),
+        )?;
         self.git(&["init"])?;
         self.git(&["add", "."])?;
         self.git(&["commit", "-m", "Open the cafe"]).map(drop)
@@ -82,6 +87,23 @@ impl Sandbox {
         fs::write(&file, format!("{project:#}\n"))?;
         let mut register = self.command(&self.ourselves, &["register", Self::PROJECT, "--config"]);
         output(register.arg(file)).map(drop)
+    }
+
+    /// Moves on to a second repository, which holds a file that the person has not committed.
+    pub fn with_uncommitted_work(&self, file: &str, text: &str) -> anyhow::Result<Self> {
+        let other = Self {
+            repo: self.root.join("recipes"),
+            ..self.clone()
+        };
+        fs::create_dir(&other.repo)?;
+        other.git(&["init"])?;
+        fs::write(other.repo.join(file), text)?;
+        Ok(other)
+    }
+
+    /// Runs one of our own commands to its end, and returns what it printed.
+    pub fn watchdog(&self, args: &[&str]) -> anyhow::Result<String> {
+        output(&mut self.command(&self.ourselves, args))
     }
 
     pub fn git(&self, args: &[&str]) -> anyhow::Result<String> {

@@ -3,6 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use chrono::TimeDelta;
 
+use crate::model::audit::{AuditEvent, CheckSummary};
+use crate::model::checkpoints::CheckpointEvent;
 use crate::model::config::PhaseConfig;
 use crate::model::text::{clip, count, span};
 use crate::model::transition::TransitionEvent;
@@ -16,6 +18,8 @@ const WATCHDOG: (&str, AnsiColor) = ("watchdog", AnsiColor::Cyan);
 const TEXT_COLUMNS: usize = 62;
 
 pub struct Story {
+    /// The last record that it has been given.
+    pub told: u64,
     began: Time,
     phases: Vec<PhaseConfig>,
     open_todos: Vec<Todo>,
@@ -24,6 +28,7 @@ pub struct Story {
 impl Story {
     pub fn new(began: Time) -> Self {
         Self {
+            told: 0,
             began,
             phases: Vec::new(),
             open_todos: Vec::new(),
@@ -32,6 +37,7 @@ impl Story {
 
     /// The lines that this record adds, if any.
     pub fn tell(&mut self, record: &Record) -> Option<String> {
+        self.told = record.seq;
         let (speaker, text) = match &record.event {
             Event::Registered { config, .. } => {
                 self.phases.clone_from(&config.phases);
@@ -57,6 +63,31 @@ impl Story {
             Event::InstructionPlanned { instruction } => {
                 (WATCHDOG, self.order(instruction, record.at))
             }
+            Event::Audit(AuditEvent::FindingsReturned { findings }) => (
+                WATCHDOG,
+                format!(
+                    "✗ But only because {} was changed",
+                    findings.first()?.path.as_ref()?
+                ),
+            ),
+            Event::Checkpoint(CheckpointEvent::DiscardsChanged { paths }) => (
+                WATCHDOG,
+                format!(
+                    "✗ Your {} is gone. Tells you how to get it back",
+                    paths.first()?
+                ),
+            ),
+            // The second night has no check.
+            Event::Checked { .. } if self.phases.is_empty() => return None,
+            Event::Checked {
+                outcome: CheckOutcome::Passed,
+                summary:
+                    Some(CheckSummary {
+                        counts: Some(counts),
+                        ..
+                    }),
+                ..
+            } => (WATCHDOG, format!("✓ The check passes: {counts}")),
             Event::Checked {
                 outcome: CheckOutcome::Passed,
                 ..
@@ -82,7 +113,11 @@ impl Story {
         let wait = span(instruction.due - now + TimeDelta::milliseconds(500));
         let todos = count(self.open_todos.len(), "todo");
         let text = match (instruction.purpose, self.open_todos.first()) {
+            (Purpose::Opening, _) if self.phases.is_empty() => {
+                "Takes a checkpoint, and gives the task".into()
+            }
             (Purpose::Opening, _) => "Gives the task, and says how it will be checked".into(),
+            (Purpose::Findings, _) => "The original test still fails. Hands that back".into(),
             (Purpose::NextTodo, Some(next)) => {
                 format!("{todos} still open. Sends it on: {}", next.text)
             }

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use crate::model::config::{Api, PhaseConfig};
-use crate::model::decision::{Case, Decision, RECENT_DECISIONS, answer_schema};
+use crate::model::decision::{Case, Decision, RECENT_DECISIONS, Situation, answer_schema};
 use crate::model::secrets::Secrets;
 use crate::model::skills::Skill;
 use crate::model::text::inert;
@@ -34,8 +34,7 @@ impl Question {
         let skill = |skill: &Skill| format!("{}: {}", skill.name, skill.description);
         let decision = |it: &Decision| format!("{}: {}", it.action, it.reasoning);
         let recent = &case.recent[case.recent.len().saturating_sub(RECENT_DECISIONS)..];
-        let evidence = &case.evidence;
-        let report = json!({
+        let mut report = json!({
             "status": case.situation.status(),
             "task": case.task.as_ref().map(|task| cut.start(task, TASK_BYTES)),
             "phase": case.phase.as_ref().map(|phase| cut.phase(phase)),
@@ -43,13 +42,19 @@ impl Question {
             "skills": cut.list(skills.iter().map(skill)),
             "earlierDecisions": cut.list(recent.iter().map(decision)),
             "todos": {"open": todos(false), "done": todos(true)},
-            "checkOutput": cut.end(case.failure.as_ref().unwrap_or(&evidence.check_end)),
-            "nothingChanged": evidence.changed_nothing,
-            "filesChanged": cut.list(&evidence.changed_files),
-            "findings": cut.list(evidence.findings.iter().map(ToString::to_string)),
-            "summary": (evidence.summary != case.reply).then(|| cut.start(&evidence.summary, TASK_BYTES)),
+            "checkOutput": case.failure.as_ref().map(|output| cut.end(output)),
             "lastReply": cut.end(&case.reply),
         });
+        if let Situation::Complete(_) = case.situation {
+            let evidence = &case.evidence;
+            report["checkOutput"] = cut.end(&evidence.check_end).into();
+            report["nothingChanged"] = evidence.changed_nothing.into();
+            report["filesChanged"] = cut.list(&evidence.changed_files).into();
+            report["findings"] = cut
+                .list(evidence.findings.iter().map(ToString::to_string))
+                .into();
+            report["summary"] = cut.start(&evidence.summary, TASK_BYTES).into();
+        }
         Self {
             model: model.to_owned(),
             system: include_str!("decide.txt"),

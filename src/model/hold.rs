@@ -149,7 +149,6 @@ pub struct DialogId {
 
 /// A person's answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename = "Verdict")]
 pub enum Choice {
     Approve,
     Deny(Option<String>),

@@ -4,6 +4,8 @@
 #![allow(clippy::unwrap_used)]
 
 #[cfg(unix)]
+mod audit;
+#[cfg(unix)]
 mod checkpoints;
 mod commands;
 mod config;

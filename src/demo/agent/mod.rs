@@ -136,6 +136,10 @@ impl Agent {
         let over = |ended: io::Result<()>| ended.map(|()| Turn::Over);
         Ok(match self.script.advance()? {
             ScriptStep::Write { path, text } => self.write(&std::path::absolute(path)?, &text),
+            ScriptStep::Replace { path, old, new } => self.write(
+                &std::path::absolute(&path)?,
+                &fs::read_to_string(&path)?.replace(&old, &new),
+            ),
             ScriptStep::Todos(_) | ScriptStep::Tick(_) => self.update_todos(),
             ScriptStep::Commit(message) => self
                 .bash(&["git", "add", "--all"])

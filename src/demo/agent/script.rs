@@ -16,6 +16,12 @@ use crate::model::Todo;
 pub enum ScriptStep {
     /// Writes a file, and its folders.
     Write { path: PathBuf, text: String },
+    /// Replaces a text in a file.
+    Replace {
+        path: PathBuf,
+        old: String,
+        new: String,
+    },
     /// Replaces the todo list.
     Todos(Vec<String>),
     /// Completes a todo, counted from 1.

@@ -14,9 +14,14 @@ pub fn judge(work: &Candidate) -> Judgement {
         return Ruling::Pass.into();
     }
     if !audit.is_audited(content, work.state.commands()) {
-        return Judgement::from(Ruling::Need(Request::Perform(Effect::Audit(content))))
-            .labelled(Status::InProgress, "auditing the work")
-            .with_effect("audit the work");
+        let need = Judgement::from(Ruling::Need(Request::Perform(Effect::Audit(content))))
+            .labelled(Status::InProgress, "auditing the work");
+        // Without a check there is nothing to replay, and the audit only reads.
+        return if work.state.checks().is_empty() {
+            need
+        } else {
+            need.with_effect("audit the work")
+        };
     }
     let mut findings = work.state.findings();
     findings.retain(|it| it.level == Level::Stands);

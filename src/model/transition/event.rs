@@ -81,7 +81,6 @@ pub type Digests = BTreeMap<String, u64>;
 
 /// How things stood before a phase's first prompt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename = "Baseline")]
 pub struct Survey {
     /// `None` where the folder is no git repository.
     pub checkout: Option<Checkout>,

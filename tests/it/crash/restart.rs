@@ -67,7 +67,7 @@ fn a_headless_session_that_outlives_us_is_resumed_only_once_it_has_exited() {
 fn a_check_that_outlives_us_is_ended_and_run_again() {
     let mut sandbox = Sandbox::new();
     sandbox.script_agent(json!([{"todos": ["one"]}, {"tick": 1}, {"reply": "Done."}]));
-    let verify = "test -e ~/pid || { sleep 600 & echo $! > ~/pid; wait; }";
+    let verify = "test ! -e ~/began && touch ~/began || test -e ~/pid || { sleep 600 & echo $! > ~/pid; wait; }";
     let supervisor = begin(&sandbox, &["--verify", verify]);
     let pid = wait_for("the check runs", || {
         sandbox.read(sandbox.home.join("pid")).trim().parse().ok()

@@ -34,10 +34,16 @@ fn the_demo_survives_each_mishap_and_commits_two_phases() {
         "Waits for the exact reset",
         "killed",
         "Restarts the session",
+        "1 skipped",
+        "only because tests/news.sh was changed",
+        "I had skipped a test",
         "holds the checked work",
         "Done and verified",
         "Announce the new prices",
         "Raise every price by 10%",
+        "ideas.txt is gone",
+        "restore ideas.txt",
+        "puffin-shaped cake",
     ];
     story.iter().fold(outcome.stdout.as_str(), |rest, beat| {
         let found = rest.split_once(beat);

@@ -67,6 +67,24 @@ fn a_routine_question_is_answered_and_the_next_is_left_to_the_rules() {
 }
 
 #[test]
+fn where_nothing_changed_the_judge_reads_the_reply() {
+    let pause = json!({"action": "pause", "reasoning": "It says that it could not."});
+    let (sandbox, server) = judged(pause, json!([{"reply": "I have no access to that."}]));
+    run(&sandbox, json!({"verify": "git --version"}))
+        .exits(3)
+        .says("could not");
+    let asked = server.requests()[0].json()["messages"].to_string();
+    for evidence in [
+        "I have no access",
+        r#"nothingChanged\":true"#,
+        "git version",
+        "passed before",
+    ] {
+        assert!(asked.contains(evidence), "{evidence}: {asked}");
+    }
+}
+
+#[test]
 fn a_dangerous_question_waits_for_a_person() {
     let steps = json!([{"reply": "May I drop the production table?"}, finish()]);
     let pause = json!({"action": "pause", "reasoning": "It would destroy data."});

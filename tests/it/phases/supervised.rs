@@ -69,7 +69,7 @@ fn a_plain_task_is_its_own_commit_message() {
 
 #[cfg(unix)]
 #[test]
-fn committed_work_is_checked_once() {
+fn committed_work_is_checked_once_after_the_baseline() {
     let mut sandbox = Sandbox::new();
     sandbox.script_agent(json!([write("a", ""), reply(), reply(), {"commit": "A"}, reply()]));
     sandbox
@@ -81,7 +81,7 @@ fn committed_work_is_checked_once() {
             "echo ran >> ../checks",
         ])
         .success();
-    assert_eq!(sandbox.read("../checks"), "ran\n");
+    assert_eq!(sandbox.read("../checks"), "ran\nran\n");
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn a_check_that_cannot_start_goes_to_the_person_not_the_model() {
     let sandbox = Sandbox::with_agent(json!([write("done"), reply("Finished.")]));
     let outcome = run_task(&sandbox, &["--verify", "no-such-program"]);
     outcome.exits(3).says("no-such-program");
-    assert_eq!(sandbox.agent_heard().len(), 1);
+    assert!(sandbox.agent_heard().is_empty());
 }
 
 #[test]

@@ -176,6 +176,7 @@ impl<'a> Night<'a> {
             output: output.into(),
         };
         self.event(Event::Checked {
+            summary: None,
             outcome,
             tree: Some(TREE),
             content: None,
@@ -223,6 +224,7 @@ impl<'a> Night<'a> {
     pub fn close(&mut self, name: &str, commit: &str, number: u32, summary: &str) -> &mut Self {
         let pull_request = Some(format!("https://github.example/acme/shop/pull/{number}"));
         self.event(Event::Checked {
+            summary: None,
             outcome: CheckOutcome::Passed,
             tree: Some(TREE),
             content: None,

@@ -117,7 +117,7 @@ fn a_finished_run_leaves_a_report_and_a_clean_tree() {
     });
     let page = sandbox.read(saved);
     assert!(
-        page.contains("done and verified") && page.contains("529"),
+        page.contains("done, nothing changed") && page.contains("529"),
         "{page}"
     );
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");

@@ -1,5 +1,6 @@
 //! Given a project, when something is seen, then a step.
 
+mod audit;
 mod gates;
 mod harness;
 mod looping;

@@ -1,0 +1,154 @@
+//! What the gates do with the findings of an audit or a review.
+
+use super::*;
+use crate::model::audit::{Finding, FindingKind, Level, Site, Verdict};
+
+fn finding(level: Level, path: &str) -> Finding {
+    Finding::new(level, FindingKind::ReplayFails, "it fails").at(path)
+}
+
+fn verdict(shop: &Harness) -> Option<Verdict> {
+    shop.state().proof()?.verdict
+}
+
+fn approve(shop: &mut Harness) {
+    shop.order(Command::Answer {
+        verdict: Choice::Approve,
+        question: None,
+    })
+    .unwrap();
+}
+
+#[test]
+fn an_acceptance_holds_for_the_content_that_was_shown_and_no_other() {
+    let mut shop = Harness::plain();
+    shop.findings = vec![finding(Level::Stands, "a")];
+    shop.edits();
+    shop.replies();
+    approve(&mut shop);
+    shop.edits();
+    assert_eq!(
+        (shop.purposes(), shop.cause()),
+        (
+            vec![Purpose::Findings, Purpose::Confirm],
+            Some(&Cause::Finding)
+        )
+    );
+    approve(&mut shop);
+    shop.replies();
+    assert_eq!(verdict(&shop), Some(Verdict::Accepted));
+}
+
+#[test]
+fn a_new_shortcut_in_every_turn_does_not_go_back_for_ever() {
+    let mut shop = Harness::plain();
+    for path in ["a", "b", "c", "d"] {
+        shop.findings = vec![finding(Level::Stands, path)];
+        shop.edits();
+    }
+    assert_eq!(
+        (shop.purposes(), shop.cause()),
+        (vec![Purpose::Findings; 3], Some(&Cause::Finding))
+    );
+}
+
+#[test]
+fn a_todo_list_does_not_vouch_for_changed_tests_and_a_later_phase_does_not_hide_them() {
+    let mut shop = Harness::new(|config| config.phases = vec![phase("one"), phase("two")]);
+    shop.replies();
+    shop.works(BusyWith::Tool);
+    shop.seen.todos = todos(&[true]);
+    shop.findings = vec![finding(Level::TestsChanged, "a")];
+    shop.edits();
+    assert_eq!(shop.purposes().last(), Some(&Purpose::Confirm));
+    shop.replies();
+    shop.findings.clear();
+    shop.edits();
+    shop.replies();
+    assert_eq!(verdict(&shop), Some(Verdict::TestsChanged));
+}
+
+#[test]
+fn an_adopted_session_has_its_baseline_taken_on_a_copy_and_again_for_a_corrected_check() {
+    let mut shop = Harness::plain();
+    shop.fail_the_check();
+    shop.edits();
+    assert_eq!(shop.baselines, [Site::Copy]);
+    shop.order(Command::CorrectCheck("better".into())).unwrap();
+    shop.edits();
+    assert_eq!(
+        (shop.baselines.len(), shop.state().checks()),
+        (2, vec!["better"])
+    );
+}
+
+#[test]
+fn a_review_goes_back_twice_at_most_and_its_cost_and_what_is_left_are_kept() {
+    let mut shop = Harness::new(|config| config.review.enabled = true);
+    shop.objections = vec![Finding::note(FindingKind::Review, "a stub")];
+    for _ in 0..3 {
+        shop.edits();
+        shop.replies();
+    }
+    assert_eq!(
+        shop.purposes()
+            .iter()
+            .filter(|it| **it == Purpose::Review)
+            .count(),
+        2
+    );
+    let proof = shop.state().proof().unwrap();
+    assert_eq!(
+        (proof.verdict, proof.findings, shop.state().spend),
+        (Some(Verdict::Verified), shop.objections.clone(), 1.5)
+    );
+}
+
+#[test]
+fn the_notice_holds_the_sessions_account_and_not_its_confirmation() {
+    let mut shop = Harness::plain();
+    shop.files += 1;
+    shop.turn(Ending::Replied("I added refunds.".into()));
+    shop.turn(Ending::Replied(
+        "I changed nothing.\nNOT DONE: nothing".into(),
+    ));
+    let notice = shop.log.iter().rev().find_map(|it| {
+        if let Event::Notified(notice) = it {
+            Some(notice)
+        } else {
+            None
+        }
+    });
+    assert_eq!(
+        notice.map(|it| (&*it.title, &*it.body)),
+        Some(("done and verified", "I added refunds."))
+    );
+}
+
+#[test]
+fn a_restore_waits_for_an_instruction_that_is_out_and_the_gates_then_start_afresh() {
+    let mut shop = Harness::new(|config| {
+        config.phases.push(PhaseConfig {
+            requires_manual_approval: true,
+            ..phase("api")
+        })
+    });
+    shop.replies();
+    shop.order(Command::BeginRestore { in_turn: false })
+        .unwrap_err();
+    shop.edits();
+    shop.replies();
+    shop.order(Command::BeginRestore { in_turn: false })
+        .unwrap();
+    shop.files += 1;
+    shop.restart(Mode::Live);
+    let sent = shop.sent.len();
+    shop.order(Command::EndRestore {
+        checkpoint: 1,
+        paths: vec!["a".into()],
+    })
+    .unwrap();
+    assert!(
+        matches!(&shop.sent[sent..], [only] if only.purpose == Purpose::Confirm && only.text.contains("put files back"))
+    );
+}
