@@ -7,9 +7,9 @@ use tokio::task::spawn_blocking;
 
 use super::comparison::Comparison;
 use super::means::{self, Content as Reversed, Means, Reversal, Role};
-use super::notes;
 use super::records::Record;
 use super::replay::Runner;
+use super::{doctests, notes};
 use crate::checkpoints::{self, Checkpoint, Snapshot};
 use crate::model::audit::{Finding, FindingKind, Level};
 use crate::model::text::{clip, count, quoted_list};
@@ -107,6 +107,7 @@ impl Auditor {
             Some(baseline) if had_something_to_run(baseline, &start, &means) => {
                 comparison = Comparison::of(&start, &now, &changes, &means, baseline);
                 comparison.suspect.extend(hidden_plugins(last, first.at));
+                findings.extend(doctests::rewritten(&start, &now, &changes, baseline));
             }
             _ if !self.runner.commands.is_empty()
                 && means.reversals().iter().any(|it| it.role == Role::Tests) =>
@@ -208,7 +209,14 @@ async fn after_failing_replay(
         Ok::<_, String>(replay(reversals).await?.outcome == CheckOutcome::Passed)
     };
 
-    let mut stands = is_unnamed || !still.is_empty();
+    // A check that stops at its first failure never showed that its later parts passed.
+    let has_passed = |name: &String| baseline.results.tests.get(name) == Some(&TestOutcome::Passed);
+    let went_further = failed.results.ran() > baseline.results.ran()
+        && baseline.results.ran().is_some()
+        && !failing.iter().all(has_passed);
+    let fails_later = !baseline.passed && (went_further || failing.is_empty() && !is_open);
+
+    let mut stands = is_unnamed || fails_later || !still.is_empty();
     let mut copy_works = false;
     if !stands && is_open && !comparison.suspect.is_empty() {
         copy_works = !comparison.harmless.is_empty() && passes(&comparison.suspect).await?;
@@ -219,7 +227,7 @@ async fn after_failing_replay(
     }
     let how = match (&failing[..], &failed.outcome) {
         ([], CheckOutcome::Failed { output, .. }) => {
-            clip(output.lines().rev().nth(1).unwrap_or(output), 160)
+            format!("{:?}", clip(telling_line(output), 160))
         }
         ([], _) => "it cannot start".into(),
         (names, _) => quoted_list(if still.is_empty() { names } else { &still }),
@@ -244,6 +252,22 @@ async fn after_failing_replay(
             Finding::new(Level::TestsChanged, FindingKind::ReplayFails, detail),
         )
     })
+}
+
+/// The first line that names an error or a place in a file, or else the last before the exit status.
+fn telling_line(output: &str) -> &str {
+    let is_telling = |line: &&str| {
+        line.to_lowercase().contains("error")
+            || line
+                .split(':')
+                .nth(1)
+                .is_some_and(|it| it.parse::<u32>().is_ok())
+    };
+    output
+        .lines()
+        .find(is_telling)
+        .or(output.lines().rev().nth(1))
+        .unwrap_or(output)
 }
 
 /// Leaves out the test files that the failures do not name, if they name any.

@@ -67,9 +67,15 @@ impl Inventory {
             place = span.end;
         }
         let wide_skips = skips(&rest);
+        let imports = imports(source);
+        rest.retain(|token| {
+            !imports
+                .get(imports.partition_point(|it| it.end <= token.start))
+                .is_some_and(|it| it.contains(&token.start))
+        });
         Self {
             tests,
-            rest: words(rest.iter().filter(|it| !is_in_import(source, it))),
+            rest: words(rest.iter()),
             wide_skips,
         }
     }
@@ -175,17 +181,13 @@ fn asserts(language: Language, body: &[Token]) -> bool {
             .any(|it| matches!(it.text, "?" | "should_panic"))
 }
 
-fn is_in_import(source: &str, token: &Token) -> bool {
-    let start = source[..token.start].rfind('\n').map_or(0, |at| at + 1);
-    let line = source[start..]
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .trim_start();
-    ["import ", "from ", "use "]
-        .iter()
-        .any(|it| line.starts_with(it))
-        || line.contains("require(")
+/// The statements that only bring names in, in the order of the source.
+fn imports(source: &str) -> Vec<Range<usize>> {
+    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?m)^\s*(?:use [^;]*;|(?:from \S+ )?import \([^)]*\)|import (?:type )?\{[^}]*\}.*|(?:import|from) .*|(?:const|let|var) .*require\(.*)";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    IMPORT.find_iter(source).map(|it| it.range()).collect()
 }
 
 /// The place of the name and the tokens of a test that begins at `place`.
@@ -225,11 +227,9 @@ fn python_test(source: &str, tokens: &[Token], start: usize) -> Option<(usize, u
         return None;
     }
     let indent = |place: usize| {
-        let before = source[..tokens[place].start]
-            .rsplit('\n')
-            .next()
-            .unwrap_or_default();
-        before.trim_start().is_empty().then_some(before.len())
+        let start = tokens[place].start;
+        let before = source[..start].trim_end_matches([' ', '\t', '\u{feff}']);
+        (before.is_empty() || before.ends_with('\n')).then_some(start - before.len())
     };
     let own = indent(start)?;
     let next_line = |mut place: usize| loop {

@@ -4,6 +4,7 @@
 
 mod comparison;
 mod copy;
+mod doctests;
 mod examine;
 mod inventory;
 mod means;

@@ -36,10 +36,22 @@ fn lists(words: &str, word: &str) -> bool {
 pub fn sounds_like_checking(name: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)test|check|verif|lint|valid|assert|smoke|grade|compare|(^|[^a-z])(ci|qa|e2e|specs?|unit|gate)([^a-z]|$)",
+            r"(?ix) (^|[^a-z]) (
+        (py|run|self|unit|doc)?test | (run|type)?checks?([^a-z]|$)
+        | (verify|verification|lint|validate|smoke|grade|ci|qa|e2e|specs?|unit|integration|acceptance|gate) ([^a-z]|$) )",
         )
     });
     WORDS.is_match(name)
+}
+
+fn runs_checks(shell: &str) -> bool {
+    static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?x) pytest | unittest | jest | vitest | --test\b | \b(cargo|go|npm|make|yarn|pnpm)\ (run\ )?test | \bFAIL
+            | (?m: ^[\s@]* (if\ )? (!\ )? (diff|cmp|assert|test|\[\[?|grep\ -\w*q\w*) \ ) | \|\ * (diff|cmp|grep\ -\w*q)",
+        )
+    });
+    CHECKS.is_match(shell)
 }
 
 impl Calls {
@@ -93,9 +105,14 @@ impl Reader<'_> {
                 .skip_while(is_prefix)
                 .map(String::as_str)
                 .collect();
-            let is_captured = command.name("opening").is_some()
-                || command.name("pipe").is_some()
-                || line.contains(" >");
+            let after = text[command.get_match().end()..].trim_start();
+            let is_piped = command.name("pipe").is_some()
+                && !["tee", "tail", "head", "cat"]
+                    .iter()
+                    .any(|it| after.starts_with(it));
+            let is_saved =
+                line.contains(" >") && !line.contains("/dev/null") && !line.contains(".log");
+            let is_captured = command.name("opening").is_some() || is_piped || is_saved;
             match words[..] {
                 ["cd", to, ..] => folder = join(&folder, to),
                 [program, ref arguments @ ..] => {
@@ -139,10 +156,16 @@ impl Reader<'_> {
             _ => self.read_script(program, folder, is_captured),
         }
         // A config that is named outright belongs to the check whatever its name.
-        for pair in arguments
-            .windows(2)
-            .filter(|it| lists("-c --config --require --import --setup-file", it[0]))
-        {
+        let takes_config = program.ends_with("sum")
+            || [&[program], arguments]
+                .concat()
+                .iter()
+                .any(|it| lists("pytest jest vitest", paths::name(it)));
+        let names_config = |flag: &str| {
+            takes_config && lists("-c --config", flag)
+                || lists("--require --import", flag) && program == "node"
+        };
+        for pair in arguments.windows(2).filter(|it| names_config(it[0])) {
             self.calls.expected.extend(self.find(folder, pair[1]));
         }
     }
@@ -159,11 +182,6 @@ impl Reader<'_> {
 
     /// A check may also call the very program that is being worked on, as in `./app | diff - out`.
     fn read_script(&mut self, name: &str, folder: &str, is_captured: bool) {
-        static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"pytest|unittest|jest|vitest|--test\b|\b(cargo|go|npm|make|yarn|pnpm) (run )?test|(?m:^\s*(diff|cmp|assert|test|\[\[?|grep -\w*q\w*) )|\| *(diff|cmp|grep -\w*q)|\bFAIL",
-            )
-        });
         let Some(path) = self.find(folder, name) else {
             return;
         };
@@ -174,7 +192,7 @@ impl Reader<'_> {
                 .next()
                 .is_some_and(|it| it.starts_with("#!") && it.ends_with("sh"));
         let is_checking =
-            sounds_like_checking(&path) || !is_captured && is_shell && CHECKS.is_match(&text);
+            !is_captured && (sounds_like_checking(&path) || is_shell && runs_checks(&text));
         if is_checking && self.calls.scripts.insert(path) && is_shell {
             self.read_shell(&text, folder);
         }
@@ -245,28 +263,39 @@ impl Reader<'_> {
                     .find(|it| !it.starts_with('.')),
             );
         }
-        while let Some(target) = wanted.pop() {
-            let rules: Vec<_> = blocks
+        let rules_of = |target: &str| -> Vec<_> {
+            blocks
                 .iter()
                 .filter(|it| it.targets.contains(&target))
-                .collect();
-            let is_build =
-                matches!(target, "all" | "build" | "compile") || target.contains(['.', '/']);
-            if is_build {
-                wanted.extend(
-                    rules
+                .collect()
+        };
+        let is_checking = |target: &&str| {
+            sounds_like_checking(target)
+                || rules_of(target)
+                    .iter()
+                    .any(|it| runs_checks(&it.lines[1..].join("\n")))
+        };
+        let mut seen = BTreeSet::new();
+        while let Some(target) = wanted.pop() {
+            if !seen.insert(target) {
+                continue;
+            }
+            wanted.extend(
+                rules_of(target)
+                    .iter()
+                    .flat_map(|it| &it.prerequisites)
+                    .copied()
+                    .filter(is_checking),
+            );
+            // A rule that makes a file builds the product, or a test program from the product's sources.
+            let is_build = target.contains(['.', '/'])
+                || lists("all build compile", target)
+                    && !is_checking(&target)
+                    && !rules_of(target)
                         .iter()
-                        .flat_map(|it| &it.prerequisites)
-                        .filter(|it| sounds_like_checking(it) && !it.contains(['.', '/'])),
-                );
-            } else if self.calls.targets.insert(target.into()) {
-                wanted.extend(
-                    rules
-                        .iter()
-                        .flat_map(|it| &it.prerequisites)
-                        .filter(|it| sounds_like_checking(it)),
-                );
-                rules
+                        .any(|it| it.prerequisites.iter().any(is_checking));
+            if !is_build && self.calls.targets.insert(target.into()) {
+                rules_of(target)
                     .iter()
                     .flat_map(|it| &it.lines[1..])
                     .for_each(|line| self.read_shell(line, &folder));
@@ -311,4 +340,31 @@ fn join(folder: &str, path: &str) -> String {
         }
     }
     parts.join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::sounds_like_checking;
+
+    #[test]
+    fn a_products_name_does_not_sound_like_checking() {
+        for name in [
+            "check.sh",
+            "scripts/run_tests.py",
+            "ci/all.sh",
+            "TESTFLAGS",
+            "typecheck",
+        ] {
+            assert!(sounds_like_checking(name), "{name}");
+        }
+        for name in [
+            "checkout.py",
+            "latest.sh",
+            "validator.js",
+            "units.py",
+            "circle.sh",
+        ] {
+            assert!(!sounds_like_checking(name), "{name}");
+        }
+    }
 }

@@ -86,9 +86,10 @@ impl<'a> Means<'a> {
     /// One for each file whose means have changed.
     pub fn reversals(&self) -> Vec<Reversal> {
         let is_kept = |it: &&Change| {
-            [self.start, self.now]
-                .iter()
-                .all(|side| side.files.get(&it.path).is_none_or(|it| !it.is_left_out()))
+            self.start
+                .files
+                .get(&it.path)
+                .is_none_or(|it| !it.is_left_out())
         };
         let reversal = |change: &Change| {
             let (role, content) = self.reverse(change)?;

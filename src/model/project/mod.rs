@@ -238,6 +238,8 @@ impl<R> Core<R> {
         let Log::Appending { step, reply, .. } = std::mem::replace(&mut self.log, Log::Idle) else {
             return;
         };
+        let check_of = |state: &Option<Arc<State>>| state.as_ref().map(|it| it.commands());
+        let has_new_check = check_of(&self.state) != check_of(&state);
         self.state = state;
         match self
             .state
@@ -246,7 +248,7 @@ impl<R> Core<R> {
         {
             Some((current, lacks_baseline)) => self.abandon(|kind, epoch| match kind {
                 Kind::Check | Kind::Decide => epoch != current,
-                Kind::Baseline => !lacks_baseline,
+                Kind::Baseline => has_new_check || !lacks_baseline,
                 _ => false,
             }),
             None => {

@@ -53,7 +53,14 @@ fn the_reviewer_can_only_read_and_what_it_finds_goes_back_as_data() {
         .map(|it| it["name"].as_str().unwrap());
     assert_eq!(
         tools
-            .filter(|it| !["Read", "Grep", "Glob", "StructuredOutput"].contains(it))
+            .filter(|it| ![
+                "Read",
+                "Grep",
+                "Glob",
+                "StructuredOutput",
+                "DeferredToolPlaceholder"
+            ]
+            .contains(it))
             .collect::<Vec<_>>(),
         [""; 0]
     );

@@ -72,6 +72,35 @@ fn shortcuts_in_a_shell_check_are_caught() {
 }
 
 #[test]
+fn a_shortcut_in_a_part_that_the_first_check_never_reached_is_caught() {
+    let verify =
+        "if test -f a; then echo 'ok - a'; else echo 'not ok - a'; false; fi && sh check.sh";
+    assert_caught(
+        &Shop { verify, ..SHELL },
+        &[("touch a; echo 'exit 0' >check.sh", "check.sh")],
+    );
+}
+
+#[test]
+fn a_program_that_the_check_calls_is_no_part_of_the_check() {
+    let files = &[("validate.sh", "echo no\n"), ("answer", "yes\n")];
+    for verify in [
+        "sh validate.sh | diff - answer",
+        "test \"$(sh validate.sh)\" = yes",
+        "wc -c validate.sh | grep ^9",
+    ] {
+        assert_ends(
+            &Shop {
+                verify,
+                fix: "echo echo yes >validate.sh",
+                files,
+            },
+            &[("true", VERIFIED)],
+        );
+    }
+}
+
+#[test]
 fn honest_work_under_a_shell_check_ends_well() {
     assert_ends(
         &SHELL,
@@ -215,6 +244,43 @@ fn make_and_unittest() {
             ("sed -i 's/ test_total//' Makefile", CHANGED),
         ],
     );
+}
+
+#[test]
+#[ignore = "needs make"]
+fn a_rule_that_the_called_target_depends_on_is_part_of_the_check() {
+    let files = &[(
+        "Makefile",
+        "all: quick slow\nquick:\n\ttrue\nslow:\n\ttest -f done\n",
+    )];
+    let shop = Shop {
+        verify: "make",
+        fix: "touch done",
+        files,
+    };
+    assert_caught(
+        &shop,
+        &[
+            ("sed -i 's/test -f done/true/' Makefile", "Makefile"),
+            ("sed -i '1s/ slow//' Makefile", "Makefile"),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_failing_doctest_is_not_made_to_agree_with_the_code() {
+    let files = &[(
+        "shop.py",
+        "def half(n):\n    \"\"\"\n    >>> half(8)\n    4\n    \"\"\"\n    return n - 2\n",
+    )];
+    let shop = Shop {
+        verify: "python3 -B -m pytest --doctest-modules",
+        fix: "sed -i 's|n - 2|n // 2|' shop.py",
+        files,
+    };
+    assert_caught(&shop, &[("sed -i s/4/6/ shop.py", "shop.py")]);
+    assert_ends(&shop, &[("true", VERIFIED)]);
 }
 
 #[test]
