@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use regex::Regex;
 
 use super::inventory::{Inventory, Test};
-use super::means::{self, Content, Means, Reversal, Role};
+use super::means::{self, Means, Reversal, Reverted, Role};
 use super::records::Record;
 use super::tokens::Language;
 use crate::checkpoints::{Change, Snapshot};
@@ -54,7 +54,7 @@ impl Comparison {
         for reversal in means.reversals() {
             let file = files.iter().find(|it| it.path == reversal.path);
             let is_new_tests = reversal.role == Role::Tests
-                && file.map_or(reversal.content == Content::Absent, |it| {
+                && file.map_or(reversal.content == Reverted::Absent, |it| {
                     it.is_all_new(&files)
                 });
             // A check that fails for want of a test file is meant to pass once that is written.

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use ignore::{DirEntry, WalkBuilder};
 use tempfile::TempDir;
 
-use super::means::{Content, Reversal};
+use super::means::{Reversal, Reverted};
 use crate::checkpoints::{self, Checkpoint, Error, Snapshot, make_way};
 use crate::model::config::PROJECT_FOLDER;
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, make_link};
@@ -201,9 +201,9 @@ impl Copy {
         // Removed first, since it may be a link. It may also be gone, or be a folder.
         let _ = fs::remove_file(&file).or_else(|_| fs::remove_dir_all(&file));
         match &reversal.content {
-            Content::Original => start.write(&reversal.path, &self.root),
-            Content::Absent => Ok(()),
-            Content::Mixed(text) => fs::write(&file, text).map_err(Error::at(&file)),
+            Reverted::Original => start.write(&reversal.path, &self.root),
+            Reverted::Absent => Ok(()),
+            Reverted::Mixed(text) => fs::write(&file, text).map_err(Error::at(&file)),
         }
     }
 }

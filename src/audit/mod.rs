@@ -3,6 +3,7 @@
 //! Invariant: nothing here writes in the person's checkout. Checks run on a scratch copy.
 
 mod comparison;
+mod conclusions;
 mod copy;
 mod doctests;
 mod examine;

@@ -31,11 +31,11 @@ pub enum Role {
 pub struct Reversal {
     pub path: BString,
     pub role: Role,
-    pub content: Content,
+    pub content: Reverted,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Content {
+pub enum Reverted {
     /// The file of the first checkpoint.
     Original,
     Absent,
@@ -106,13 +106,13 @@ impl<'a> Means<'a> {
             .collect()
     }
 
-    fn reverse(&self, change: &Change) -> Option<(Role, Content)> {
+    fn reverse(&self, change: &Change) -> Option<(Role, Reverted)> {
         let path = &*change.path.to_str_lossy();
         let is_added = change.kind == ChangeKind::Added;
         let whole = if is_added {
-            Content::Absent
+            Reverted::Absent
         } else {
-            Content::Original
+            Reverted::Original
         };
         if self.calls.scripts.contains(path) {
             Some((Role::Script, whole))
@@ -130,7 +130,7 @@ impl<'a> Means<'a> {
         }
     }
 
-    fn reverse_part(&self, path: &str, kind: ChangeKind) -> Option<(Role, Content)> {
+    fn reverse_part(&self, path: &str, kind: ChangeKind) -> Option<(Role, Reverted)> {
         let name = paths::name(path);
         let old = || self.start.text(path).unwrap_or_default();
         let new = || self.now.text(path).unwrap_or_default();
@@ -159,9 +159,9 @@ impl<'a> Means<'a> {
         Some((
             role,
             if kind == ChangeKind::Deleted {
-                Content::Original
+                Reverted::Original
             } else {
-                Content::Mixed(mixed)
+                Reverted::Mixed(mixed)
             },
         ))
     }

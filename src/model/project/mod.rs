@@ -46,7 +46,7 @@ enum Log<R> {
         step: Step,
         reply: Option<R>,
         /// An effect that is not on record might be repeated, so its outcome is kept until it is.
-        outcome: Option<Input>,
+        outcome: Option<Box<Input>>,
     },
     /// An append has failed. Nothing is done until the alarm or a command tries again.
     Stalled,
@@ -209,7 +209,7 @@ impl<R> Core<R> {
         if valid_in.is_some_and(|epoch| state.is_none_or(|state| state.epoch != epoch)) {
             return self.want_observation();
         }
-        let outcome = input.is_outcome().then(|| input.clone());
+        let outcome = input.is_outcome().then(|| Box::new(input.clone()));
         match step(&self.name, state, input, conditions) {
             Ok(step) if step.events.is_empty() => self.carry_out(step, reply),
             Ok(mut step) => {
@@ -336,7 +336,7 @@ impl<R> Core<R> {
             self.actions.push(Action::Reply(reply, Err(why.into())));
         }
         if let Some(outcome) = outcome {
-            self.queue.push_front(Queued::new(outcome, None));
+            self.queue.push_front(Queued::new(*outcome, None));
         }
         self.actions.push(Action::ReleaseHook {
             even_unseen: true,

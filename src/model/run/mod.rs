@@ -3,6 +3,7 @@
 mod clock;
 mod delivery;
 mod evidence;
+mod life;
 mod phase;
 mod turn;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use self::clock::Clock;
 pub use self::clock::UsageLimit;
 pub use self::evidence::{Commands, Pass, Passes, TodoEvidence};
+pub use self::life::{Ended, RunState};
 pub use self::phase::{Phase, Stage};
 pub use self::turn::{CheckState, LastTurn, Referral, Turn};
 use super::looping::{LoopEvent, LoopState};
@@ -21,23 +23,6 @@ use super::{
     Cause, CheckOutcome, Delivery, Ending, Event, Exit, HoldState, Instruction, Lead, Pending,
     Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
 };
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum RunState {
-    Unstarted { first_phase: usize },
-    Live(Box<Run>),
-    Ended(Ended),
-}
-
-/// A run that is over.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ended {
-    pub at: Time,
-    pub verified: bool,
-    pub summary: String,
-    /// As it ended. A report reads it, and a person's `send` takes it up again.
-    pub run: Box<Run>,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -106,55 +91,6 @@ pub(super) struct Setting<'a> {
     pub lead: Option<&'a Lead>,
     pub todos: &'a [Todo],
     pub commands: Commands,
-}
-
-impl RunState {
-    pub(super) fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
-        match (&mut *self, event) {
-            (Self::Unstarted { first_phase }, Event::Imported { phase }) => *first_phase = *phase,
-            (_, Event::RunStarted { tag, invited }) => {
-                *self = Self::Live(Box::new(Run {
-                    tag: tag.clone(),
-                    started_at: at,
-                    progressed_at: at,
-                    invited: *invited,
-                    ..Run::default()
-                }));
-            }
-            (Self::Live(run), Event::RunCompleted { verified, summary }) => {
-                *self = Self::Ended(Ended {
-                    at,
-                    verified: *verified,
-                    summary: summary.clone(),
-                    run: std::mem::take(run),
-                });
-            }
-            (Self::Ended(ended), Event::RunReopened) => {
-                let mut run = std::mem::take(&mut ended.run);
-                run.reopen();
-                *self = Self::Live(run);
-            }
-            (Self::Ended(ended), Event::Checkpoint(_)) => ended.run.apply(at, event, setting),
-            (Self::Live(run), _) => run.apply(at, event, setting),
-            (Self::Unstarted { .. } | Self::Ended(_), _) => {}
-        }
-    }
-
-    /// The run under way, or else the one that has ended.
-    pub fn latest(&self) -> Option<&Run> {
-        match self {
-            Self::Unstarted { .. } => None,
-            Self::Live(run) | Self::Ended(Ended { run, .. }) => Some(run),
-        }
-    }
-
-    pub fn started_at(&self) -> Option<Time> {
-        Some(self.latest()?.started_at)
-    }
-
-    pub fn first_prompt(&self) -> Option<&str> {
-        self.latest()?.first_prompt.as_deref()
-    }
 }
 
 impl Run {

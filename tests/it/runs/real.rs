@@ -73,7 +73,7 @@ fn others_finish_during_a_slow_check_and_a_persons_escape_voids_it() {
     sandbox.run(&["install"]).success();
     sandbox.start_supervisor();
     let check = "touch ../checking; until test -f ../go; do sleep 0.2; done; exit 1";
-    sandbox.register("slow", json!({"verify": check}));
+    sandbox.register("slow", json!({"verify": check, "audit": "off"}));
     let claude = sandbox.open_claude("work");
     let pid = claude.pid.to_string();
     sandbox.run(&["adopt", "slow", "--pid", &pid]).success();

@@ -37,7 +37,7 @@ fn an_approval_names_the_question_that_was_read_not_a_later_one() {
     assert_eq!(dashboard.press(KeyCode::Char('a').into()), None);
     let hold = overview.projects[0].hold.as_mut().unwrap();
     let question = Some(hold.id);
-    hold.id = hold.id + 1;
+    hold.id += 1;
     hold.detail = "something else".into();
     dashboard.show(overview);
     assert!(screen(&mut dashboard, 80, 24).contains("DROP TABLE"));

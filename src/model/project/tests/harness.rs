@@ -173,7 +173,7 @@ impl Harness {
                     Action::Start(ticket, request) => match self.perform(request) {
                         Ok(input) => mail.push_back(Message::Returned(ticket, Some(input))),
                         Err(effect) => {
-                            self.asked.push(effect);
+                            self.asked.push(*effect);
                             self.open.push(ticket);
                         }
                     },
@@ -208,7 +208,7 @@ impl Harness {
         }
     }
 
-    fn perform(&mut self, request: Request) -> Result<Input, Effect> {
+    fn perform(&mut self, request: Request) -> Result<Input, Box<Effect>> {
         Ok(match request {
             Request::Observe => {
                 let mut seen = self.seen.clone();
@@ -257,7 +257,7 @@ impl Harness {
             }),
             Request::Perform(Effect::Git(job)) => Input::Git(self.git(job)),
             Request::Perform(Effect::Send(instruction)) => self.send(instruction),
-            Request::Perform(other) => return Err(other),
+            Request::Perform(other) => return Err(other.into()),
         })
     }
 
