@@ -109,6 +109,7 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
         for finding in state.proof().into_iter().flat_map(|it| it.findings) {
             writeln!(out, "  {}: {finding}", finding.level.label())?;
         }
+        tell_of_losses(state)?;
         return Ok(Some(ExitCode::SUCCESS));
     }
     let Some(hold) = state.hold().filter(|hold| hold.needs_person()) else {
@@ -121,7 +122,23 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
         text::inert(question.trim_end()),
         hold.remedy(name)
     )?;
+    tell_of_losses(state)?;
     Ok(Some(ExitCode::from(NEEDS_PERSON)))
+}
+
+fn tell_of_losses(state: &State) -> io::Result<()> {
+    let Some(command) = state
+        .run
+        .latest()
+        .and_then(|run| run.checkpoints.rescue(&state.name))
+    else {
+        return Ok(());
+    };
+    writeln!(
+        io::stdout(),
+        "\nWork that you had not committed was discarded. To bring it back:\n{}",
+        text::inert(&command)
+    )
 }
 
 pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {

@@ -33,7 +33,11 @@ pub fn judge(work: &Candidate) -> Judgement {
         return Ruling::HandBack(Shortfall::Say(Purpose::Findings, words))
             .after(Event::Audit(AuditEvent::FindingsReturned { findings }));
     }
-    let title = format!("not proved: {}", text::clip(&first.to_string(), 160));
+    let place = first
+        .path
+        .as_ref()
+        .map(|path| format!(": see {}", text::clip(path, 100)));
+    let title = format!("the work is not proved{}", place.unwrap_or_default());
     let listed: String = findings.iter().map(|it| format!("- {it}\n")).collect();
     let detail = format!(
         "{listed}\nTold of this, the session said:\n{}",

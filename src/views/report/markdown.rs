@@ -19,7 +19,7 @@ impl Report {
 fn story(story: &Story) -> Vec<String> {
     let mut blocks = vec![
         format!("## {}", escape_markdown(&story.name())),
-        format!("Outcome: {}", escape_markdown(&story.headline())),
+        format!("Outcome: {}", escape_markdown(&story.project.outcome())),
     ];
     for section in story.sections() {
         blocks.push(format!("### {}", section.title));

@@ -14,7 +14,7 @@ use super::history::{Histories, History};
 use super::overview::Cost;
 use crate::audit::Work;
 use crate::model::text::{clip, count, dollars, one_line, span};
-use crate::model::{Cause, State, Time};
+use crate::model::{State, Time};
 
 const TASK_COLUMNS: usize = 600;
 
@@ -80,16 +80,6 @@ impl Story {
     fn task(&self) -> Option<String> {
         let task = self.state.task()?;
         Some(clip(task, TASK_COLUMNS))
-    }
-
-    /// A finding is too long for a heading, and has a section of its own.
-    fn headline(&self) -> String {
-        match self.state.hold() {
-            Some(hold) if hold.cause == Cause::Finding => {
-                "needs you: the check passes, but the work is not proved".into()
-            }
-            _ => self.project.outcome(),
-        }
     }
 
     fn time_spent(&self) -> Option<String> {

@@ -206,22 +206,28 @@ impl Story {
             .phases
             .last()
             .is_some_and(|it| !it.commits.is_empty());
-        let keep = (!is_committed && work.branch.is_some())
-            .then(|| format!("{restore} {} --branch NAME  # keep it as a branch", work.to));
-        let undo = format!(
-            "{restore} start  # undo it{}",
-            if is_committed {
-                " in the files; the commits stay"
-            } else {
-                ""
-            }
-        );
-        vec![Block::Commands(
-            [Some(format!("{see}  # see it")), keep, Some(undo)]
-                .into_iter()
-                .flatten()
-                .collect(),
-        )]
+        let undo = if is_committed {
+            "To undo it in the files, leaving the commits:"
+        } else {
+            "To undo it:"
+        };
+        let steps = [
+            Some(("To see it:", see)),
+            (!is_committed && work.branch.is_some()).then(|| {
+                (
+                    "To keep it as a branch:",
+                    format!("{restore} {} --branch NAME", work.to),
+                )
+            }),
+            Some((undo, format!("{restore} start"))),
+        ];
+        let blocks = |(label, command): (&str, String)| {
+            [
+                Block::Line(Tone::Quiet, label.into()),
+                Block::Commands(vec![command]),
+            ]
+        };
+        steps.into_iter().flatten().flat_map(blocks).collect()
     }
 }
 

@@ -21,7 +21,11 @@ impl Report {
 }
 
 fn story(story: &Story, width: usize) -> Vec<String> {
-    let outcome = wrap(&format!("{}: {}", story.name(), story.headline()), width).into_iter();
+    let outcome = wrap(
+        &format!("{}: {}", story.name(), story.project.outcome()),
+        width,
+    )
+    .into_iter();
     let mut lines = vec![String::new()];
     lines.extend(
         outcome.map(|line| format!("{BOLD}{}{BOLD:#}", story.project.label().1.paint(line))),
