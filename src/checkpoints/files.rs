@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use git2::{ObjectType, Oid, Repository};
@@ -148,4 +148,15 @@ fn remove_empty_folders(folder: &Path) -> io::Result<()> {
         }
     }
     fs::remove_dir(folder)
+}
+
+/// All that is no folder, at any depth. Links are not followed.
+pub(super) fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let walk = ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .build();
+    let files = walk
+        .flatten()
+        .filter(|it| it.file_type().is_none_or(|kind| !kind.is_dir()));
+    files.map(ignore::DirEntry::into_path).collect()
 }

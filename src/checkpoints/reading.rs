@@ -127,11 +127,17 @@ impl Reading {
         })
     }
 
-    /// How many of the listed files must be read, and their bytes.
-    pub fn effort(&self, listed: &[Listed<Facts>], largest: u64) -> (usize, u64) {
+    /// How many of the listed files must be copied, and their bytes.
+    pub fn effort(
+        &self,
+        listed: &[Listed<Facts>],
+        largest: u64,
+        lender: Option<&Lender>,
+    ) -> (usize, u64) {
         let stale = self.pair(listed).filter(|(file, known)| {
             known.is_none_or(|it| it.stamp != Some(file.facts.stamp))
                 && file.facts.length <= largest
+                && lender.is_none_or(|it| it.uncommitted.contains(&file.path))
         });
         stale.fold((0, 0), |(files, bytes), (file, _)| {
             (files + 1, bytes + file.facts.length)

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use bstr::{BString, ByteSlice, ByteVec};
 
+use super::files::files_under;
 use super::patterns::{Patterns, is_named};
 use super::{Change, ChangeKind, Checkpoint, Error, Occasion, Point, Result, Snapshot, Store, Why};
 use crate::model::config::Checkpoints;
@@ -199,14 +200,10 @@ fn require_possible(change: &Change, root: &Path, all: &[Change], then: &Snapsho
 }
 
 fn files_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let walk = ignore::WalkBuilder::new(root.join(folder))
-        .standard_filters(false)
-        .build();
-    let files = walk
-        .flatten()
-        .filter(|it| it.file_type().is_none_or(|kind| !kind.is_dir()));
+    let files = files_under(&root.join(folder));
     files
-        .filter_map(|it| Some(it.path().strip_prefix(root).ok()?.to_owned()))
+        .iter()
+        .filter_map(|it| Some(it.strip_prefix(root).ok()?.to_owned()))
         .collect()
 }
 

@@ -18,7 +18,7 @@ use crate::model::{Content, Scan, Time, Tree, text};
 use crate::platform::free_space;
 use crate::repo::{self, Listed, Listing};
 
-/// A first checkpoint copies up to this much, which takes a few seconds. Past it, it borrows.
+/// A checkpoint copies up to this much, which takes a few seconds. Past it, it borrows.
 const MOST_COPIED_FILES: usize = 10_000;
 const MOST_COPIED_BYTES: u64 = 200 << 20;
 /// Left free for the session's own work, and for the log.
@@ -210,17 +210,12 @@ impl Store {
         ledger: &mut Ledger,
     ) -> Result<(Reading, Option<String>)> {
         let largest = settings.max_file_size;
-        let (files, bytes) = earlier.effort(listed, largest);
+        let (files, bytes) = earlier.effort(listed, largest, None);
         let is_much =
             files > MOST_COPIED_FILES || bytes > MOST_COPIED_BYTES.min(settings.max_store_size);
-        let lender = if is_much && earlier.paths().next().is_none() {
-            lender_for(root, ledger)
-        } else {
-            None
-        };
-        if lender.is_none() {
-            self.make_room(lock, ledger, bytes, settings)?;
-        }
+        let lender = is_much.then(|| lender_for(root, ledger)).flatten();
+        let (_, bytes) = earlier.effort(listed, largest, lender.as_ref());
+        self.make_room(lock, ledger, bytes, settings)?;
         let repository = self.repository()?;
         let mut writer = Writer::new(Some(repository.odb()?));
         let mut reader = Reader {
@@ -307,6 +302,7 @@ impl Ledger {
 }
 
 fn lender_for(root: &Path, ledger: &mut Ledger) -> Option<Lender<'static>> {
+    repo::head(root)?;
     let objects = repo::git_path(root, "objects")?;
     let odb = Odb::new().ok()?;
     odb.add_disk_alternate(objects.to_str()?).ok()?;

@@ -1,10 +1,10 @@
 //! Keeps stores small: packs their objects, thins old checkpoints out, and removes old stores.
 
 use std::fs;
-use std::path::Path;
 
 use chrono::TimeDelta;
 
+use super::files::files_under;
 use super::store::{FOLDER, Lock};
 use super::{Checkpoint, Error, Ledger, Result, Store, Why};
 use crate::model::{Time, World};
@@ -69,8 +69,25 @@ impl Store {
             ledger.checkpoints.iter().map(line).collect::<String>(),
         )
         .map_err(Error::at(&refs))?;
-        repo::repack(self.path(), &ledger.lenders, drops)?;
-        ledger.bytes = size_of(&self.path().join("objects"));
+        let (objects, pack) = (
+            self.path().join("objects"),
+            repo::pack(self.path(), !drops)?,
+        );
+        for file in files_under(&objects) {
+            // Each loose object is now either in the new pack, or needed by no checkpoint.
+            let is_loose = !file.starts_with(objects.join("pack"));
+            let is_new = pack
+                .lines()
+                .any(|name| file.to_string_lossy().contains(name));
+            if is_loose || drops && !is_new {
+                fs::remove_file(&file).map_err(Error::at(&file))?;
+            }
+        }
+        ledger.bytes = files_under(&objects)
+            .iter()
+            .filter_map(|it| it.metadata().ok())
+            .map(|it| it.len())
+            .sum();
         self.save(lock, ledger)
     }
 
@@ -120,15 +137,4 @@ pub fn sweep(home: &Home, world: &World, now: Time) {
             tracing::warn!("old checkpoints were not removed: {error}");
         }
     }
-}
-
-fn size_of(folder: &Path) -> u64 {
-    let walk = ignore::WalkBuilder::new(folder)
-        .standard_filters(false)
-        .build();
-    let files = walk
-        .flatten()
-        .filter_map(|it| it.metadata().ok())
-        .filter(|it| it.is_file());
-    files.map(|it| it.len()).sum()
 }

@@ -23,7 +23,7 @@ use std::path::Path;
 pub use branch::{BranchSource, make_branch};
 pub use error::Error;
 pub use listing::{Listed, Listing};
-pub use plumbing::{committed_file, git_path, ignored, lend_history, repack};
+pub use plumbing::{committed_file, git_path, ignored, lend_history, pack};
 pub use protected::unmatched_globs;
 pub use status::{branch, head, root, share_checkout, uncommitted};
 pub use worktree::{add_worktree, fetch_branch};

@@ -90,26 +90,24 @@ pub fn committed_file(root: &Path, commit: &str, path: &str) -> Option<Vec<u8>> 
         .ok()
 }
 
-/// Packs a git directory of ours. With `drops`, what no ref reaches is deleted.
-pub fn repack(git_dir: &Path, lenders: &[PathBuf], drops: bool) -> Result<()> {
-    let lenders = std::env::join_paths(lenders).unwrap_or_default();
-    let git = (Plumbing::new(git_dir).with("GIT_DIR", git_dir))
-        .with("GIT_ALTERNATE_OBJECT_DIRECTORIES", lenders);
-    let repack = [
-        "repack",
-        "-d",
-        "-l",
-        "-n",
-        "-q",
-        "--no-write-bitmap-index",
+/// Writes the objects that the refs of a git directory of ours reach into one pack, and gives its
+/// name. With `only_loose`, those in a pack already are left out.
+///
+/// `git repack` would need the borrowed objects, and would then drop our copy of any that the
+/// lender also has.
+pub fn pack(git_dir: &Path, only_loose: bool) -> Result<String> {
+    let git = Plumbing::new(git_dir).with("GIT_DIR", git_dir);
+    let mut args = vec![
+        "pack-objects",
+        "--all",
+        "--missing=allow-any",
+        "--delta-base-offset",
         "--threads=1",
+        "--quiet",
     ];
-    if drops {
-        git.bytes(&[&repack[..], &["-a"]].concat())?;
-        git.bytes(&["prune", "--expire=now"]).map(drop)
-    } else {
-        git.bytes(&repack).map(drop)
-    }
+    args.extend(only_loose.then_some("--unpacked"));
+    args.push("objects/pack/pack");
+    git.text(&args)
 }
 
 /// The ignored files under `root`. A folder that is ignored whole is one path.

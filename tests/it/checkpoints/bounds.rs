@@ -3,13 +3,13 @@
 use std::os::unix::fs::PermissionsExt;
 
 use chrono::{TimeDelta, Utc};
-use claude_watchdog::checkpoints::{self, Occasion, Paths, Point, Store, Why};
+use claude_watchdog::checkpoints::{self, Paths, Point, Store};
 use claude_watchdog::journal;
 use claude_watchdog::model::config::Checkpoints;
 use claude_watchdog::platform::Home;
 use serde_json::json;
 
-use super::{agent, listed, restore, run_task};
+use super::{agent, listed, occasion, restore, run_task};
 use crate::support::Sandbox;
 
 #[test]
@@ -92,13 +92,7 @@ fn old_checkpoints_thin_out_and_those_that_stay_are_whole() {
         max_store_size: 250_000,
         ..Checkpoints::default()
     };
-    let occasion = Occasion {
-        folder: &sandbox.project,
-        settings: &settings,
-        run: Utc::now(),
-        phase: 0,
-        why: Why::Turn,
-    };
+    let occasion = occasion(&sandbox, &settings);
     let noise = |id: u32| {
         std::iter::repeat_with({
             let mut random = fastrand::Rng::with_seed(id.into());
@@ -127,4 +121,48 @@ fn old_checkpoints_thin_out_and_those_that_stay_are_whole() {
             noise(checkpoint.id)
         );
     }
+}
+
+#[test]
+fn packing_a_store_that_borrows_keeps_its_own_copy_of_what_the_lender_has_too() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("head -c 90000 /dev/urandom >large; git add .; git commit -qm Large");
+    let store = Store::named(&Home::at(&sandbox.watchdog_home), "shop");
+    let settings = Checkpoints {
+        max_store_size: 80_000,
+        ..Checkpoints::default()
+    };
+    let occasion = occasion(&sandbox, &settings);
+    // Older than the time within which a file is read again.
+    sandbox.sh("touch -t 202001010000 large");
+    for turn in 1..=50 {
+        sandbox.write("work", turn.to_string());
+        store.take(&occasion).unwrap();
+    }
+    sandbox.sh("git add .; git commit -qm Work; git gc -q");
+    store.tidy().unwrap();
+    assert_eq!(
+        sandbox
+            .sh("ls \"$WATCHDOG_HOME\"/checkpoints/shop/objects/pack/*.pack | wc -l")
+            .trim(),
+        "1"
+    );
+    sandbox.sh("rm -rf .git work");
+    let paths = Paths {
+        named: vec!["work".into()],
+        ..Paths::default()
+    };
+    let ledger = store.ledger().unwrap();
+    store
+        .restore(
+            ledger.find(Point::Id(50)).unwrap(),
+            &paths,
+            &settings,
+            false,
+        )
+        .unwrap();
+    assert_eq!(
+        (sandbox.read("work").as_str(), ledger.lenders.len()),
+        ("50", 1)
+    );
 }

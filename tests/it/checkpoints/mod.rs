@@ -6,6 +6,8 @@ mod refusals;
 mod round_trip;
 mod survival;
 
+use claude_watchdog::checkpoints::{Occasion, Why};
+use claude_watchdog::model::config::Checkpoints;
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, Sandbox, reply, shell};
@@ -35,6 +37,17 @@ fn listed(sandbox: &Sandbox) -> Vec<Value> {
 #[track_caller]
 fn restore(sandbox: &Sandbox, words: &[&str]) -> Outcome {
     sandbox.run(&[&["restore", "shop"], words].concat())
+}
+
+/// For a test that takes its checkpoints without a supervisor.
+fn occasion<'a>(sandbox: &'a Sandbox, settings: &'a Checkpoints) -> Occasion<'a> {
+    Occasion {
+        folder: &sandbox.project,
+        settings,
+        run: chrono::Utc::now(),
+        phase: 0,
+        why: Why::Turn,
+    }
 }
 
 /// Prints a line of TAP for each of three files, which passes if the file exists.

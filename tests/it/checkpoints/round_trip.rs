@@ -8,12 +8,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use chrono::Utc;
-use claude_watchdog::checkpoints::{Occasion, Paths, Point, Store, Why};
+use claude_watchdog::checkpoints::{Paths, Point, Store};
 use claude_watchdog::model::config::Checkpoints;
 use claude_watchdog::platform::Home;
 use fastrand::Rng;
 
+use super::occasion;
 use crate::support::Sandbox;
 
 const NAMES: [&[u8]; 10] = [
@@ -120,13 +120,7 @@ fn every_checkpoint_restores_byte_for_byte() {
         let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(seed));
         let store = Store::named(&Home::at(&sandbox.watchdog_home), "shop");
         let settings = Checkpoints::default();
-        let occasion = Occasion {
-            folder: &sandbox.project,
-            settings: &settings,
-            run: Utc::now(),
-            phase: 0,
-            why: Why::Turn,
-        };
+        let occasion = occasion(&sandbox, &settings);
         let mut states = Vec::new();
         for _ in 0..15 {
             (0..5).for_each(|_| edit(&sandbox, &mut random));
