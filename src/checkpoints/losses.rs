@@ -1,14 +1,23 @@
 //! Notices that what a person had not committed is no longer in the folder.
 
 use std::collections::HashMap;
+use std::path::Path;
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
+use git2::{Delta, Oid, Repository, Tree};
 
-use super::{Checkpoint, Ledger, Point, Result, Snapshot, Store};
+use super::{Checkpoint, Ledger, Point, Result, Store};
 use crate::repo;
 
-/// Each costs a call of git.
-const MOST_COMPARED: usize = 50;
+const MOST_COMPARED: usize = 200;
+
+/// Every turn asks this, so it opens only the trees on the way to the person's files.
+struct Sides<'a> {
+    objects: &'a Repository,
+    start: &'a Checkpoint,
+    before: Tree<'a>,
+    now: Tree<'a>,
+}
 
 impl Store {
     /// The paths whose uncommitted work the start holds and the latest checkpoint does not.
@@ -17,80 +26,89 @@ impl Store {
         if ledger.uncommitted.is_empty() || start.tree == latest.tree || start.root != latest.root {
             return Ok(Vec::new());
         }
-        let objects = self.objects(ledger)?;
-        let mut touched = objects.differing(start, latest, &ledger.uncommitted)?;
-        if touched.is_empty() {
-            return Ok(touched);
-        }
-        let (before, now) = (objects.open(start)?, objects.open(latest)?);
-        let mut compared = 0;
-        touched.retain(|name| {
-            let path = BString::from(name.as_str());
-            match (before.files.get(&path), now.files.contains_key(&path)) {
-                (None, _) => false,
-                (Some(_), false) => !has_moved(&before, &now, &path),
-                (Some(entry), true) => {
-                    compared += 1;
-                    !entry.is_left_out()
-                        && compared <= MOST_COMPARED
-                        && was_undone(start, &before, &now, name)
-                }
-            }
-        });
-        Ok(touched)
-    }
-}
-
-impl super::Objects {
-    /// Those of `paths` that `earlier` has and `later` has not or has otherwise. It opens only the
-    /// trees on their way, since most turns touch none of them.
-    fn differing(
-        &self,
-        earlier: &Checkpoint,
-        later: &Checkpoint,
-        paths: &[String],
-    ) -> Result<Vec<String>> {
-        let (earlier, later) = (
-            self.0.find_tree(earlier.tree.parse()?)?,
-            self.0.find_tree(later.tree.parse()?)?,
-        );
-        let id = |tree: &git2::Tree, path: &str| Some(tree.get_path(path.as_ref()).ok()?.id());
-        let differs =
-            |path: &&String| id(&earlier, path).is_some_and(|it| Some(it) != id(&later, path));
-        Ok(paths.iter().filter(differs).cloned().collect())
-    }
-}
-
-/// Whether a new file has its content, or its name and most of its words.
-fn has_moved(before: &Snapshot, now: &Snapshot, path: &BString) -> bool {
-    let name = |path: &BString| path.rsplit_str("/").next().map(<[u8]>::to_vec);
-    let mut added = now
-        .files
-        .iter()
-        .filter(|(it, _)| !before.files.contains_key(*it));
-    added.any(|(other, entry)| {
-        let keeps_words = || match (before.bytes(path), now.bytes(other)) {
-            (Ok(theirs), Ok(now)) => !loses_words(b"", &theirs, &now),
-            _ => false,
+        let objects = &self.objects(ledger)?.0;
+        let sides = Sides {
+            objects,
+            start,
+            before: objects.find_tree(start.tree.parse()?)?,
+            now: objects.find_tree(latest.tree.parse()?)?,
         };
-        Some(entry) == before.files.get(path) || name(other) == name(path) && keeps_words()
-    })
+        let id = |tree: &Tree, path: &str| Some(tree.get_path(path.as_ref()).ok()?.id());
+        let (mut lost, mut compared, mut added) = (Vec::new(), 0, None);
+        for path in &ledger.uncommitted {
+            let is_lost = match (id(&sides.before, path), id(&sides.now, path)) {
+                (Some(theirs), None) => {
+                    !sides.has_moved(path, theirs, added.get_or_insert_with(|| sides.added()))
+                }
+                (Some(theirs), Some(now)) if theirs != now && compared < MOST_COMPARED => {
+                    compared += 1;
+                    sides.was_undone(path, theirs, now)
+                }
+                _ => false,
+            };
+            lost.extend(is_lost.then(|| path.clone()));
+        }
+        Ok(lost)
+    }
 }
 
-/// The session may build on a person's edit. It has undone it if the file is back as committed, or
-/// most of the words that the edit added are gone.
-fn was_undone(start: &Checkpoint, before: &Snapshot, now: &Snapshot, path: &str) -> bool {
-    let (Ok(theirs), Ok(now)) = (before.bytes(path.as_bytes()), now.bytes(path.as_bytes())) else {
-        return false;
-    };
-    let committed = start
-        .head
-        .as_ref()
-        .and_then(|head| repo::committed_file(&start.root, head, path));
-    let is_reverted = committed
-        .as_ref()
-        .is_some_and(|it| it.lines().eq(now.lines()));
-    is_reverted || loses_words(&committed.unwrap_or_default(), &theirs, &now)
+/// A new file's name, without its folder, and its id.
+type Added = (Vec<u8>, Oid);
+
+impl Sides<'_> {
+    fn added(&self) -> Vec<Added> {
+        let Ok(diff) = self
+            .objects
+            .diff_tree_to_tree(Some(&self.before), Some(&self.now), None)
+        else {
+            return Vec::new();
+        };
+        let files = diff
+            .deltas()
+            .filter(|it| it.status() == Delta::Added)
+            .map(|it| it.new_file());
+        files
+            .filter_map(|it| Some((it.path()?.file_name()?.as_encoded_bytes().into(), it.id())))
+            .collect()
+    }
+
+    /// `None` for a file that was left out.
+    fn bytes(&self, id: Oid) -> Option<Vec<u8>> {
+        Some(self.objects.find_blob(id).ok()?.content().into())
+    }
+
+    /// Whether a new file has its content, or its name and most of its words.
+    fn has_moved(&self, path: &str, theirs: Oid, added: &[Added]) -> bool {
+        let name = Path::new(path)
+            .file_name()
+            .unwrap_or_default()
+            .as_encoded_bytes();
+        let keeps_words = |id| {
+            self.bytes(theirs)
+                .zip(self.bytes(id))
+                .is_some_and(|(theirs, now)| !loses_words(b"", &theirs, &now))
+        };
+        added
+            .iter()
+            .any(|(other, id)| *id == theirs || other == name && keeps_words(*id))
+    }
+
+    /// The session may build on a person's edit. It has undone it if the file is back as committed,
+    /// or most of the words that the edit added are gone.
+    fn was_undone(&self, path: &str, theirs: Oid, now: Oid) -> bool {
+        let (Some(theirs), Some(now)) = (self.bytes(theirs), self.bytes(now)) else {
+            return false;
+        };
+        let committed = self
+            .start
+            .head
+            .as_ref()
+            .and_then(|head| repo::committed_file(&self.start.root, head, path));
+        let is_reverted = committed
+            .as_ref()
+            .is_some_and(|it| it.lines().eq(now.lines()));
+        is_reverted || loses_words(&committed.unwrap_or_default(), &theirs, &now)
+    }
 }
 
 fn loses_words(committed: &[u8], theirs: &[u8], now: &[u8]) -> bool {

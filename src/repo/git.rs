@@ -1,6 +1,6 @@
 //! Runs the git program, in the person's environment and with no way to ask them anything.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::{Output, Stdio};
 use std::time::Duration;
@@ -26,8 +26,16 @@ impl<'a> Git<'a> {
     }
 
     pub fn command(self, args: &[&str]) -> std::process::Command {
-        let mut command = std::process::Command::new("git");
-        command.args(args).current_dir(self.folder);
+        let mut command = self.local_command();
+        // ssh would otherwise ask for a passphrase on our terminal.
+        launch::detach(command.args(args));
+        command
+    }
+
+    /// For what needs no network. It starts sooner, since it does not leave our terminal's session.
+    pub fn local_command(self) -> std::process::Command {
+        let mut command = std::process::Command::new(self.program());
+        command.current_dir(self.folder);
         command.env_clear().envs(self.env);
         for name in GIT_REDIRECTIONS {
             command.env_remove(name);
@@ -38,10 +46,17 @@ impl<'a> Git<'a> {
             // Reading must not take the index's lock from under the session.
             ("GIT_OPTIONAL_LOCKS", "0"),
         ]);
-        // ssh would otherwise ask for a passphrase on our terminal.
-        launch::detach(&mut command);
         command.stdin(Stdio::null());
         command
+    }
+
+    /// By its full path, since a search of a changed `PATH` would cost a fork of the whole supervisor.
+    fn program(self) -> PathBuf {
+        let found = self
+            .env
+            .get("PATH")
+            .and_then(|path| which::which_in("git", Some(path), "/").ok());
+        found.filter(|_| cfg!(unix)).unwrap_or("git".into())
     }
 
     pub async fn output(self, args: &[&str]) -> Result<Output> {

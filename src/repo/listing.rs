@@ -44,7 +44,7 @@ pub struct Listing<'a> {
     pub include: &'a [String],
     /// More of those, by their paths.
     pub also: &'a [BString],
-    /// The last listing. Without git it is all that tells which files were tracked.
+    /// The last listing, sorted. Without git it is all that tells which files were tracked.
     pub earlier: Vec<&'a BString>,
     /// A file of ignore rules, for use without git.
     pub excludes: Option<PathBuf>,
@@ -69,7 +69,13 @@ impl<'a> Listing<'a> {
         self.root
             .read_dir()
             .map_err(|error| Error::Unreadable(format!("{}: {error}", self.root.display())))?;
-        let mut paths = self.by_git(self.root).unwrap_or_else(|| {
+        // Most files are those of the last listing, so they are looked at while git lists.
+        let (listed, mut known) = thread::scope(|scope| {
+            let listed = scope.spawn(|| self.by_git(self.root));
+            let known = stat(self.root, &self.earlier);
+            (joined(listed), known)
+        });
+        let mut paths = listed.unwrap_or_else(|| {
             let earlier = self.earlier.iter().map(|&path| path.clone());
             self.by_walk(self.root).into_iter().chain(earlier).collect()
         });
@@ -79,7 +85,7 @@ impl<'a> Listing<'a> {
             paths.retain(|path| !self.is_ours(path));
             paths.sort();
             paths.dedup();
-            let (found, folders) = self.look_at(paths);
+            let (found, folders) = self.look_at(paths, std::mem::take(&mut known));
             files.extend(found);
             paths = folders
                 .iter()
@@ -191,26 +197,22 @@ impl<'a> Listing<'a> {
             .collect()
     }
 
-    /// The files among these paths, and the folders.
-    fn look_at<T: From<Metadata> + Send>(
+    /// The files among these sorted paths, and the folders. `known` is what was found at `earlier`.
+    fn look_at<T: From<Metadata>>(
         &self,
         paths: Vec<BString>,
+        known: Vec<Found<T>>,
     ) -> (Vec<Listed<T>>, Vec<BString>) {
-        let threads = thread::available_parallelism().map_or(1, usize::from);
-        let share = paths.len().div_ceil(threads).max(FILES_PER_THREAD);
-        let root = self.root;
-        let found: Vec<_> = thread::scope(|scope| {
-            let mut chunks = paths.chunks(share);
-            let own = chunks.next().unwrap_or_default();
-            let others: Vec<_> = chunks
-                .map(|chunk| scope.spawn(move || stat(root, chunk)))
-                .collect();
-            let others = others.into_iter().flat_map(|it| {
-                it.join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            });
-            stat(root, own).into_iter().chain(others).collect()
-        });
+        let mut known = self.earlier.iter().zip(known).peekable();
+        let mut real_folders = HashMap::new();
+        let look = |path: &BString| {
+            while known.next_if(|(it, _)| **it < path).is_some() {}
+            match known.next_if(|(it, _)| **it == path) {
+                Some((_, found)) => found,
+                None => find(self.root, path, &mut real_folders),
+            }
+        };
+        let found: Vec<_> = paths.iter().map(look).collect();
         let (mut files, mut folders) = (Vec::with_capacity(paths.len()), Vec::new());
         for (path, found) in paths.into_iter().zip(found) {
             match found {
@@ -229,27 +231,42 @@ enum Found<T> {
     File(T),
 }
 
-fn stat<T: From<Metadata>>(root: &Path, paths: &[BString]) -> Vec<Found<T>> {
-    let mut folders = HashMap::new();
-    let find = |path| find(root, path, &mut folders);
-    paths
-        .iter()
-        .map(|path| path.trim_end_with(|c| c == '/'))
-        .map(find)
-        .collect()
+fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn stat<T: From<Metadata> + Send>(root: &Path, paths: &[&BString]) -> Vec<Found<T>> {
+    let each = |paths: &[&BString]| -> Vec<_> {
+        let mut folders = HashMap::new();
+        paths
+            .iter()
+            .map(|path| find(root, path, &mut folders))
+            .collect()
+    };
+    if paths.len() < FILES_PER_THREAD * 2 {
+        return each(paths);
+    }
+    let (first, second) = paths.split_at(paths.len() / 2);
+    thread::scope(|scope| {
+        let second = scope.spawn(|| each(second));
+        each(first).into_iter().chain(joined(second)).collect()
+    })
 }
 
 /// Git goes on listing the files of a folder that has become a link, which may lead anywhere. So a
 /// path counts only if all above it are real folders.
-fn find<'a, T: From<Metadata>>(
+fn find<T: From<Metadata>>(
     root: &Path,
-    path: &'a [u8],
-    folders: &mut HashMap<&'a [u8], bool>,
+    path: &[u8],
+    folders: &mut HashMap<Vec<u8>, bool>,
 ) -> Found<T> {
+    let path = path.strip_suffix(b"/").unwrap_or(path);
     if let Some((folder, _)) = path.rsplit_once_str("/") {
         if !folders.contains_key(folder) {
             let is_real = matches!(find::<T>(root, folder, folders), Found::Folder);
-            folders.insert(folder, is_real);
+            folders.insert(folder.into(), is_real);
         }
         if !folders[folder] {
             return Found::Nothing;

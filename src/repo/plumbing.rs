@@ -41,7 +41,7 @@ impl<'a> Plumbing<'a> {
         let env = own_environment();
         let git = Git::new(self.folder, &env);
         let name = args[0].as_ref().to_string_lossy();
-        let mut command = git.command(&[]);
+        let mut command = git.local_command();
         command.args(args).envs(self.variables.iter().cloned());
         let output = output_within(&mut command, TIMEOUT, LARGEST_OUTPUT).map_err(|error| {
             match error.kind() {
@@ -83,11 +83,22 @@ pub fn git_path(root: &Path, name: &str) -> Option<PathBuf> {
     dunce::canonicalize(root.join(path.ok()?)).ok()
 }
 
+/// A turn's end may ask this, so git2 answers it without a process, where it knows the format.
 pub fn committed_file(root: &Path, commit: &str, path: &str) -> Option<Vec<u8>> {
     let name = format!("{commit}:{path}");
-    Plumbing::at_top(root)
-        .bytes(&["cat-file", "blob", &name])
-        .ok()
+    match git2::Repository::open(root) {
+        Ok(repository) => Some(
+            repository
+                .revparse_single(&name)
+                .ok()?
+                .as_blob()?
+                .content()
+                .into(),
+        ),
+        Err(_) => Plumbing::at_top(root)
+            .bytes(&["cat-file", "blob", &name])
+            .ok(),
+    }
 }
 
 /// Writes the objects that the refs of a git directory of ours reach into one pack, and gives its

@@ -11,6 +11,7 @@ use crate::checkpoints::{Ledger, Occasion, Store, Why};
 use crate::claude::tools;
 use crate::model::checkpoints::Saved;
 use crate::model::{Activity, BusyWith, Content, Goal, Scan, Time};
+use crate::platform::release_free_memory;
 
 const TIMER: TimeDelta = TimeDelta::minutes(3);
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
@@ -69,6 +70,10 @@ impl LeadContext {
             saved.discarded = taken.discarded;
             saved.warning = taken.warning.or(saved.warning.take());
         });
+        if began.elapsed() > CHEAP {
+            // A large folder's lists would otherwise stay with each thread that has scanned it.
+            spawn_blocking(release_free_memory);
+        }
         if taken.wants_tidying {
             let store = self.store();
             spawn_blocking(move || {
