@@ -78,8 +78,8 @@ impl Handler<Perform> for ExecutorActor {
                     process,
                     result: end(process).await,
                 },
-                Effect::Answer(verdict) => {
-                    Input::AnswerSent(context.session().answer(&verdict).await)
+                Effect::Answer(choice) => {
+                    Input::AnswerSent(context.session().answer(&choice).await)
                 }
                 Effect::Cut => {
                     context.session().cut().await;

@@ -16,7 +16,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     answer::run(args.name, |state| {
         Ok(Command::Answer {
-            verdict: Choice::Approve,
+            choice: Choice::Approve,
             question: state.hold().map(|hold| hold.id),
         })
     })

@@ -17,10 +17,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let verdict = Choice::Deny(args.reason);
+    let choice = Choice::Deny(args.reason);
     answer::run(args.name, |state| {
         Ok(Command::Answer {
-            verdict,
+            choice,
             question: state.hold().map(|hold| hold.id),
         })
     })

@@ -42,7 +42,8 @@ pub enum Command {
     CorrectCheck(String),
     /// `question` guards against answering a later one than was shown.
     Answer {
-        verdict: Choice,
+        #[serde(rename = "verdict")]
+        choice: Choice,
         question: Option<u64>,
     },
     Send {

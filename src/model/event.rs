@@ -214,7 +214,8 @@ pub enum Event {
     },
     Answered {
         question: u64,
-        verdict: Choice,
+        #[serde(rename = "verdict")]
+        choice: Choice,
     },
     AnswerSent,
     /// A request approved after its headless session had gone may pass once.

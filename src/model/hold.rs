@@ -43,14 +43,14 @@ impl HoldState {
         }
     }
 
-    pub(super) fn answer(&mut self, verdict: &Choice) {
+    pub(super) fn answer(&mut self, choice: &Choice) {
         if let Self::Held(hold) = self
             && hold.dialog().is_some()
             && hold.is_answerable()
         {
             *self = Self::Answered(AnsweredDialog {
                 hold: hold.clone(),
-                answer: Answer::Given(verdict.clone()),
+                answer: Answer::Given(choice.clone()),
             });
         }
     }

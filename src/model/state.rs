@@ -151,7 +151,7 @@ impl State {
             Event::EventsLost { first, last } if !self.is_complete() => {
                 self.set_hold(self.hold_for_gap(at, *first, *last));
             }
-            Event::Answered { verdict, .. } => self.hold.answer(verdict),
+            Event::Answered { choice, .. } => self.hold.answer(choice),
             Event::AnswerSent => self.hold.note_answer_sent(),
             Event::ProblemFound { severity, message } => {
                 let problem = (at, *severity, message.clone());

@@ -27,8 +27,8 @@ impl Key {
     }
 
     pub fn ticket(&self, project: &str, question: u64) -> Ticket {
-        let token = |verdict: &str| {
-            let answer = format!("{verdict} {question} {project}");
+        let token = |choice: &str| {
+            let answer = format!("{choice} {question} {project}");
             blake3::keyed_hash(&self.0, answer.as_bytes())
         };
         Ticket {
@@ -59,7 +59,7 @@ impl Ticket {
     }
 
     /// What a reply says to this question, if it is genuine. Hashes compare in constant time.
-    pub fn verdict(&self, reply: &Reply) -> Option<Choice> {
+    pub fn choice(&self, reply: &Reply) -> Option<Choice> {
         let approves = (reply.token == self.approve).then_some(Choice::Approve);
         approves.or((reply.token == self.deny).then_some(Choice::Deny(None)))
     }
@@ -90,19 +90,19 @@ mod tests {
     fn a_token_gives_one_answer_to_one_question() {
         let key = Key([1; 32]);
         let ticket = key.ticket("my shop", 7);
-        for (post, verdict) in [
+        for (post, choice) in [
             (ticket.approval(), Choice::Approve),
             (ticket.denial(), Choice::Deny(None)),
         ] {
             let reply = Reply::parse(&post).unwrap();
             assert_eq!(reply.project, "my shop");
-            assert_eq!(ticket.verdict(&reply), Some(verdict));
+            assert_eq!(ticket.choice(&reply), Some(choice));
             let others = [
                 key.ticket("my shop", 8),
                 key.ticket("blog", 7),
                 Key([2; 32]).ticket("my shop", 7),
             ];
-            assert!(others.iter().all(|other| other.verdict(&reply).is_none()));
+            assert!(others.iter().all(|other| other.choice(&reply).is_none()));
         }
         assert!(Reply::parse("approve shop").is_none());
     }

@@ -52,7 +52,7 @@ pub trait Session {
     }
 
     /// Answers the dialog that the project is held for, and no other.
-    fn answer<'a>(&'a self, verdict: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>>;
+    fn answer<'a>(&'a self, choice: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>>;
 }
 
 pub struct Sent {

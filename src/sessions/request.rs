@@ -38,8 +38,8 @@ pub fn is_awaited(context: &LeadContext, dialog: &Activity) -> bool {
     }
 }
 
-pub fn ruling(verdict: &Choice) -> Ruling {
-    match verdict {
+pub fn ruling(choice: &Choice) -> Ruling {
+    match choice {
         Choice::Approve => Ruling::Allow,
         Choice::Deny(reason) => Ruling::Deny(
             reason

@@ -14,7 +14,7 @@ impl Simulation<'_> {
                 question: None,
             },
             2 => Command::Answer {
-                verdict: Choice::Deny(None),
+                choice: Choice::Deny(None),
                 question: None,
             },
             3..=5 => return self.answer_pause(),
@@ -38,7 +38,7 @@ impl Simulation<'_> {
         };
         self.command(if hold.is_answerable() {
             Command::Answer {
-                verdict: Choice::Approve,
+                choice: Choice::Approve,
                 question: Some(hold.id),
             }
         } else {

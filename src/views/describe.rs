@@ -113,7 +113,7 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::InstructionDropped { marker, reason } => format!("dropped {marker}: {reason}"),
         Event::Held { hold } if hold.needs_person() => format!("needs you: {}", hold.title),
         Event::Held { hold } => format!("on hold: {}", hold.title),
-        Event::Answered { verdict, .. } => answer(verdict),
+        Event::Answered { choice, .. } => answer(choice),
         Event::AnswerSent => "passed the answer to the session".into(),
         Event::Released { by } => release(*by).into(),
         Event::ProblemFound { message, .. } => message.clone(),
@@ -245,8 +245,8 @@ fn way(channel: Channel) -> &'static str {
     }
 }
 
-fn answer(verdict: &Choice) -> String {
-    match verdict {
+fn answer(choice: &Choice) -> String {
+    match choice {
         Choice::Approve => "approved".into(),
         Choice::Deny(None) => "denied".into(),
         Choice::Deny(Some(reason)) => format!("denied: {reason}"),

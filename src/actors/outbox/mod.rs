@@ -82,9 +82,9 @@ async fn listen(
     loop {
         let reply = replies.next().await;
         let question = sending::open_question(journal, &reply.project);
-        let verdict = question.and_then(|id| key.ticket(&reply.project, id).verdict(&reply));
-        match verdict {
-            Some(verdict) => answer(reply.project, Command::Answer { verdict, question }),
+        let choice = question.and_then(|id| key.ticket(&reply.project, id).choice(&reply));
+        match choice {
+            Some(choice) => answer(reply.project, Command::Answer { choice, question }),
             None => tracing::debug!("ignored a reply that fits no open question"),
         }
     }

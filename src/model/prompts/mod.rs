@@ -196,13 +196,13 @@ pub fn handover(state: &State) -> String {
     ])
 }
 
-pub fn answer(verdict: &Choice, cause: &Cause) -> String {
+pub fn answer(choice: &Choice, cause: &Cause) -> String {
     let subject = match cause {
         Cause::Approval => "this phase's work",
         Cause::Finding => "the changes that the audit found, so undo them",
         _ => "what you asked",
     };
-    match verdict {
+    match choice {
         Choice::Approve => format!("The person approves {subject}. Go ahead."),
         Choice::Deny(None) => format!("The person does not approve {subject}. Find another way."),
         Choice::Deny(Some(reason)) => format!("The person does not approve {subject}: {reason}"),
@@ -211,8 +211,8 @@ pub fn answer(verdict: &Choice, cause: &Cause) -> String {
 }
 
 /// For a request that was refused only because its session went before the answer came.
-pub fn late_answer(verdict: &Choice, request: &str) -> String {
-    let answer = match verdict {
+pub fn late_answer(choice: &Choice, request: &str) -> String {
+    let answer = match choice {
         Choice::Approve => "The person approves it. Make exactly the same request again.".into(),
         other => answer(other, &Cause::Question),
     };

@@ -133,7 +133,7 @@ prose! {
         Self::Create { config, goal, start } => [config, goal, start],
         Self::Reload(config) => [config],
         Self::Run(lead) | Self::Attach(lead) | Self::Adopt { lead, invite: _ } => [lead],
-        Self::Answer { verdict, question: _ } => [verdict],
+        Self::Answer { choice, question: _ } => [choice],
         Self::Send { text, take_over: _, question: _ } => [text],
         Self::CorrectCheck(command) => [command],
         Self::SetAside { reason } => [reason],

@@ -72,7 +72,7 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         Command::Pause => people::pause(cx)?,
         Command::Resume => people::resume(cx)?,
         Command::CorrectCheck(check) => correct_check(cx, check)?,
-        Command::Answer { verdict, question } => people::answer(cx, verdict, question)?,
+        Command::Answer { choice, question } => people::answer(cx, choice, question)?,
         Command::Send {
             text,
             take_over,

@@ -40,7 +40,7 @@ pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
 /// A headless session's request dies with its pipe, but the question stays open. The answer
 /// then goes as an instruction.
 fn answer_late(cx: &mut Cx, activity: &Activity, hold: &Hold) {
-    let Some(Answer::Given(verdict)) = cx.state.hold.given_answer().cloned() else {
+    let Some(Answer::Given(choice)) = cx.state.hold.given_answer().cloned() else {
         return;
     };
     if matches!(activity, Activity::Working { .. }) {
@@ -49,9 +49,9 @@ fn answer_late(cx: &mut Cx, activity: &Activity, hold: &Hold) {
     cx.record(Event::Released {
         by: Release::Answer,
     });
-    let text = prompts::late_answer(&verdict, &hold.detail);
+    let text = prompts::late_answer(&choice, &hold.detail);
     cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
-    if verdict == Choice::Approve
+    if choice == Choice::Approve
         && let Some(request) = hold.dialog().and_then(|dialog| dialog.request.clone())
     {
         cx.record(Event::Granted { request });
@@ -69,7 +69,7 @@ pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
     cx.call_person(Call::new(Cause::Dialog(id.clone()), title, text));
     match cx.state.hold.given_answer().cloned() {
         Some(Answer::Sent) => cx.wake_in(CLOSING),
-        Some(Answer::Given(verdict)) => answer(cx, verdict)?,
+        Some(Answer::Given(choice)) => answer(cx, choice)?,
         // Nothing announces the end of a dialog that comes before the session registers.
         None if id.request.is_none() => cx.wake_in(OBSERVE_AGAIN),
         None => {}
@@ -77,9 +77,9 @@ pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
     GO_ON
 }
 
-fn answer(cx: &mut Cx, verdict: Choice) -> Flow {
+fn answer(cx: &mut Cx, choice: Choice) -> Flow {
     cx.stop_if_dry("answer the dialog")?;
-    cx.perform(Effect::Answer(verdict));
+    cx.perform(Effect::Answer(choice));
     GO_ON
 }
 

@@ -64,7 +64,7 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
     Ok(())
 }
 
-pub fn answer(cx: &mut Cx, verdict: Choice, question: Option<u64>) -> Result<(), Refusal> {
+pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), Refusal> {
     let name = &cx.state.name;
     let Some(hold) = cx.state.hold().cloned() else {
         return Err(format!(
@@ -75,10 +75,10 @@ pub fn answer(cx: &mut Cx, verdict: Choice, question: Option<u64>) -> Result<(),
     if question.is_some_and(|id| id != hold.id) || cx.state.hold.given_answer().is_some() {
         return Err("that question has been answered already; `claude-watchdog status` shows what is open now".into());
     }
-    require_fitting(&hold, &verdict, name)?;
+    require_fitting(&hold, &choice, name)?;
     cx.record(Event::Answered {
         question: hold.id,
-        verdict: verdict.clone(),
+        choice: choice.clone(),
     });
     if hold.dialog().is_some() {
         return Ok(());
@@ -86,24 +86,24 @@ pub fn answer(cx: &mut Cx, verdict: Choice, question: Option<u64>) -> Result<(),
     cx.record(Event::Released {
         by: Release::Answer,
     });
-    if hold.cause == Cause::Approval && verdict == Choice::Approve {
+    if hold.cause == Cause::Approval && choice == Choice::Approve {
         cx.record(Event::PhaseApproved);
-    } else if hold.cause == Cause::Finding && verdict == Choice::Approve {
+    } else if hold.cause == Cause::Finding && choice == Choice::Approve {
         cx.record(Event::Audit(AuditEvent::FindingsAccepted));
     } else {
-        let text = prompts::answer(&verdict, &hold.cause);
+        let text = prompts::answer(&choice, &hold.cause);
         cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
     }
     Ok(())
 }
 
-fn require_fitting(hold: &Hold, verdict: &Choice, name: &str) -> Result<(), Refusal> {
+fn require_fitting(hold: &Hold, choice: &Choice, name: &str) -> Result<(), Refusal> {
     let (title, detail, remedy) = (&hold.title, &hold.detail, hold.remedy(name));
     if !hold.is_answerable() {
         Err(format!(
             "this cannot be answered from here: {title}\n{remedy}"
         ))
-    } else if hold.wants_words() && *verdict == Choice::Approve {
+    } else if hold.wants_words() && *choice == Choice::Approve {
         Err(format!(
             "it asks a question, which takes words:\n{detail}\n\n{remedy}"
         ))

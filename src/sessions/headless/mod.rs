@@ -129,13 +129,13 @@ impl Headless<'_> {
         }
     }
 
-    fn answer(&self, verdict: &Choice) -> Result<(), String> {
+    fn answer(&self, choice: &Choice) -> Result<(), String> {
         let answered = self.with_pipe(|pipe| {
             let is_awaited = |(id, request): &mut (String, _)| {
                 request::is_awaited(self.0, &request::dialog(id.clone(), request))
             };
             let (id, request) = pipe.requests.pop_front_if(is_awaited)?;
-            Some(pipe.write(stream::ruling(&id, &request, &request::ruling(verdict))))
+            Some(pipe.write(stream::ruling(&id, &request, &request::ruling(choice))))
         });
         answered
             .flatten()
@@ -163,7 +163,7 @@ impl Session for Headless<'_> {
         async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }
 
-    fn answer<'a>(&'a self, verdict: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
-        async move { self.answer(verdict) }.boxed_local()
+    fn answer<'a>(&'a self, choice: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
+        async move { self.answer(choice) }.boxed_local()
     }
 }

@@ -266,7 +266,7 @@ impl Terminal<'_> {
         sources.into_observation(activity)
     }
 
-    async fn answer(&self, verdict: &Choice) -> Result<(), String> {
+    async fn answer(&self, choice: &Choice) -> Result<(), String> {
         let (_, activity) = self.read().await;
         let hooks = &mut self.0.memory.lock().hooks;
         let open = hooks
@@ -274,10 +274,9 @@ impl Terminal<'_> {
             .take_if(|_| request::is_awaited(self.0, &activity))
             .ok_or("the dialog is no longer open")?;
         hooks.answered_at = Some(Utc::now());
-        let said = open.waiter.say(hook::permission(
-            &open.permission,
-            &request::ruling(verdict),
-        ));
+        let said = open
+            .waiter
+            .say(hook::permission(&open.permission, &request::ruling(choice)));
         said.then_some(()).ok_or_else(|| "its hook has gone".into())
     }
 }
@@ -350,7 +349,7 @@ impl Session for Terminal<'_> {
         async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }
 
-    fn answer<'a>(&'a self, verdict: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
-        self.answer(verdict).boxed_local()
+    fn answer<'a>(&'a self, choice: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
+        self.answer(choice).boxed_local()
     }
 }

@@ -68,11 +68,11 @@ impl Dialog {
         let question = self.project.hold.as_ref().map(|hold| hold.id);
         let command = match self.purpose {
             Purpose::Approve => Command::Answer {
-                verdict: Choice::Approve,
+                choice: Choice::Approve,
                 question,
             },
             Purpose::Deny => Command::Answer {
-                verdict: Choice::Deny(words),
+                choice: Choice::Deny(words),
                 question,
             },
             Purpose::Send => Command::Send {

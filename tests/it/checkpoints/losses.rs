@@ -1,7 +1,9 @@
 //! Work that a clumsy model destroys can be had back.
 
+use std::time::Duration;
+
 use super::{agent, listed, restore, run_task};
-use crate::support::{Reply, Sandbox, wait_for};
+use crate::support::{Reply, Sandbox, wait_for, wait_up_to};
 
 fn leave_uncommitted_work(sandbox: &Sandbox) {
     sandbox.sh(
@@ -104,4 +106,22 @@ fn the_hook_before_a_command_does_not_answer_for_it() {
         .exits(3)
         .says("rm README.md");
     assert_ne!(sandbox.read("README.md"), "");
+}
+
+#[test]
+#[ignore = "takes three minutes"]
+fn a_long_turn_gets_a_checkpoint_by_the_clock() {
+    let sandbox = agent(&["touch draft; until test -f ../go; do sleep 1; done"]);
+    sandbox.project_config(
+        "any",
+        serde_json::json!({"automation": {"stallThreshold": "50s"}}),
+    );
+    let run = sandbox.spawn(&["run", "Work", "--headless", "--name", "shop"]);
+    sandbox.wait_for_event("InstructionSent");
+    let second = wait_up_to(Duration::from_mins(6), "a second checkpoint", || {
+        listed(&sandbox).get(1).cloned()
+    });
+    assert_eq!(second["why"], "timer");
+    sandbox.write("../go", "");
+    run.wait().success();
 }

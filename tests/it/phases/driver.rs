@@ -2,7 +2,7 @@
 //! takes any time.
 
 use chrono::DateTime;
-use claude_watchdog::model::audit::Verdict;
+use claude_watchdog::model::audit::{Finding, Verdict};
 use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::transition::{self, Facts, GitStep, Next, ProvedWork, Transition};
 use claude_watchdog::model::{Env, Time, Todo};
@@ -17,6 +17,7 @@ pub struct Driver<'a> {
     pub now: Time,
     /// Lose the first outcome of every job, as a crash would.
     pub forgetful: bool,
+    pub findings: Vec<Finding>,
     state: Transition,
     phase: usize,
 }
@@ -51,6 +52,7 @@ impl<'a> Driver<'a> {
             config: serde_json::from_value(config).unwrap(),
             now: DateTime::UNIX_EPOCH,
             forgetful: false,
+            findings: Vec::new(),
             state: Transition::default(),
             phase: 0,
         }
@@ -70,6 +72,7 @@ impl<'a> Driver<'a> {
             text: "Thank @everyone, closes #1".into(),
             done: true,
         }];
+        let findings = self.findings.clone();
         self.settle(|state, facts| {
             let tree = checkpoints::scan(&facts.config.repo_path).unwrap().tree;
             let verify = facts.config.verify.as_deref();
@@ -81,8 +84,8 @@ impl<'a> Driver<'a> {
                 cost: Some(1.5),
                 reply: "It works now.",
                 summary: "It works now.",
-                verdict: Verdict::Verified,
-                findings: &[],
+                verdict: Verdict::of(&findings, true, verify.is_some()),
+                findings: &findings,
                 is_approved: false,
             };
             transition::protect(state, facts, tree)

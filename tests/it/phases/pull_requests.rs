@@ -1,6 +1,7 @@
 //! Pull requests, CI, reviews and merging, against the schema-checked GitHub.
 
 use chrono::{TimeDelta, Utc};
+use claude_watchdog::model::audit::{Finding, FindingKind, Level};
 use serde_json::json;
 
 use super::driver::{Driver, assert_says};
@@ -168,6 +169,25 @@ fn every_job_done_twice_still_opens_and_merges_each_pull_request_once() {
     assert_eq!(github.stack(), ["work/one -> main", "work/two -> main"]);
     assert_eq!(github.answers("post /pulls"), [201, 201]);
     assert_eq!(github.answers("put /pulls/{pull_number}/merge"), [200, 200]);
+}
+
+#[test]
+#[ignore = "needs @octokit/openapi"]
+fn changed_tests_are_named_in_the_pull_request_and_keep_it_from_being_merged() {
+    let (sandbox, github) = hosted();
+    github.state().ci = Box::new(|_| runs([check_run("unit", Some("success"))]));
+    let mut driver = Driver::new(&sandbox, github.config());
+    driver.config.verify = Some("true".into());
+    driver.config.commit_strategy.auto_merge = true;
+    driver.findings =
+        vec![Finding::new(Level::TestsChanged, FindingKind::TestGone, "gone: @all").at("a.rs")];
+    driver.works();
+    driver.finishes("not merged: tests were changed");
+    let body = github.state().pulls[0].body.clone();
+    assert_says(
+        &body,
+        "**Verdict:** done, tests changed\n- tests changed: `a.rs: gone: @all`",
+    );
 }
 
 #[test]

@@ -142,4 +142,6 @@ fn in_the_background_it_inherits_no_session_and_its_home_may_be_anywhere() {
     );
     assert_eq!(Path::new(&env["WATCHDOG_HOME"]), home);
     assert_eq!(env["COLOUR"], "a=b");
+    // The sandbox ends only the supervisor of its usual home.
+    sandbox.run(&["stop"]).success();
 }

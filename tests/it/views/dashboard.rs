@@ -42,7 +42,7 @@ fn an_approval_names_the_question_that_was_read_not_a_later_one() {
     dashboard.show(overview);
     assert!(screen(&mut dashboard, 80, 24).contains("DROP TABLE"));
     let answer = Command::Answer {
-        verdict: Choice::Approve,
+        choice: Choice::Approve,
         question,
     };
     let intent = Intent::Command("billing".into(), answer.into());

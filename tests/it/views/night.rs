@@ -281,7 +281,7 @@ impl<'a> Night<'a> {
         self.at(360)
             .event(Event::Answered {
                 question: 1,
-                verdict: Choice::Approve,
+                choice: Choice::Approve,
             })
             .event(Event::Released {
                 by: Release::Answer,

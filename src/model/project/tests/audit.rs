@@ -13,7 +13,7 @@ fn verdict(shop: &Harness) -> Option<Verdict> {
 
 fn approve(shop: &mut Harness) {
     shop.order(Command::Answer {
-        verdict: Choice::Approve,
+        choice: Choice::Approve,
         question: None,
     })
     .unwrap();
@@ -151,4 +151,16 @@ fn a_restore_waits_for_an_instruction_that_is_out_and_the_gates_then_start_afres
     assert!(
         matches!(&shop.sent[sent..], [only] if only.purpose == Purpose::Confirm && only.text.contains("put files back"))
     );
+}
+
+#[test]
+fn a_restore_that_never_ends_keeps_the_session_still_until_a_person_resumes() {
+    let mut shop = Harness::plain();
+    shop.order(Command::BeginRestore { in_turn: false })
+        .unwrap();
+    shop.restart(Mode::Live);
+    shop.edits();
+    assert_eq!((shop.checks, shop.cause()), (0, Some(&Cause::Restoring)));
+    shop.order(Command::Resume).unwrap();
+    assert_eq!(shop.purposes(), [Purpose::Confirm]);
 }

@@ -19,9 +19,9 @@ fn needing_approval() -> Harness {
     shop
 }
 
-fn answer(shop: &mut Harness, verdict: Choice) {
+fn answer(shop: &mut Harness, choice: Choice) {
     let question = None;
-    shop.order(Command::Answer { verdict, question }).unwrap();
+    shop.order(Command::Answer { choice, question }).unwrap();
 }
 
 #[test]

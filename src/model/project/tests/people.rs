@@ -17,7 +17,7 @@ fn dialog(instance: &str) -> Activity {
 
 fn approval(question: Option<u64>) -> Command {
     Command::Answer {
-        verdict: Choice::Approve,
+        choice: Choice::Approve,
         question,
     }
 }
