@@ -9,6 +9,19 @@ use crate::model::{
 
 /// Holds the project for a person who has taken its session into their own hands.
 pub fn leave_to_person(cx: &mut Cx, title: &str) {
+    // Words that were sent during a `pause` go in spite of it, but must not override a later Esc.
+    // A pause that begins anew keeps them until `resume`.
+    if cx.state.pending().is_some()
+        && cx
+            .state
+            .hold()
+            .is_some_and(|hold| hold.cause == Cause::Paused)
+    {
+        cx.record(Event::Released {
+            by: Release::Itself,
+        });
+        return cx.hold(Call::new(Cause::Paused, "paused by a person", ""));
+    }
     let detail = "Their next prompt ends the pause too.";
     cx.hold(Call::new(Cause::Person, title, detail));
 }

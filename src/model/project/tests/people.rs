@@ -260,3 +260,19 @@ fn a_cleared_conversation_goes_on_only_after_resume() {
     shop.order(Command::Resume).unwrap();
     assert_eq!(shop.purposes(), [Purpose::Continue]);
 }
+
+#[test]
+fn words_sent_during_a_pause_do_not_override_a_later_escape() {
+    let mut shop = Harness::plain();
+    shop.works(BusyWith::Tool);
+    shop.order(Command::Pause).unwrap();
+    shop.say("Mind the docs.").unwrap();
+    shop.wait(1);
+    shop.turn(Ending::Interrupted);
+    assert_eq!(
+        (shop.purposes(), shop.cause()),
+        (vec![], Some(&Cause::Paused))
+    );
+    shop.order(Command::Resume).unwrap();
+    assert_eq!(shop.purposes(), [Purpose::Words]);
+}
