@@ -144,6 +144,14 @@ pub fn live(config: &ConfigDir) -> Vec<(Process, Entry)> {
     sessions
 }
 
+/// The session that handed its conversation to this background job, if it still runs.
+pub fn parked_on(config: &ConfigDir, job: &Entry) -> Option<Process> {
+    let id = job.job_id.as_ref()?;
+    let mut sessions = live(config).into_iter();
+    let (process, _) = sessions.find(|(_, entry)| entry.parked_job_id.as_ref() == Some(id))?;
+    Some(process)
+}
+
 fn pid_of(file: &Path) -> Option<u32> {
     let name = file.file_name()?.to_str()?;
     name.strip_suffix(".json")?.parse().ok()

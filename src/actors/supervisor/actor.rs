@@ -281,15 +281,24 @@ impl Handler<Changed> for Supervisor {
         {
             return slot.handle.memory.wake();
         }
-        // A stranger matters only if it has opened a lead's conversation.
+        // A stranger matters only if it has opened a lead's conversation, or is the background job
+        // that a lead has moved to. The lead names that job seconds before its process starts.
         let read = tokio::task::spawn_blocking(move || {
-            registry::entry(&config, pid).and_then(|entry| Some((entry.process()?, entry)))
+            let entry = registry::entry(&config, pid)?;
+            let parent = registry::parked_on(&config, &entry);
+            Some((entry.process()?, entry, parent))
         });
         ctx.spawn(read.into_actor(self).map(|found, this, _| {
-            if let Ok(Some((process, entry))) = found
-                && let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id)
-            {
+            let Ok(Some((process, entry, parent))) = found else {
+                return;
+            };
+            if let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id) {
                 slot.handle.memory.note_rival(process);
+            }
+            if let Some(slot) =
+                parent.and_then(|it| this.slot_led_by(|lead| lead.process() == Some(it)))
+            {
+                slot.handle.memory.wake();
             }
         }));
     }

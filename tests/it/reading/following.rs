@@ -121,3 +121,47 @@ fn attach_resumes_a_headless_lead_in_the_terminal() {
             .all(|call| call.session_id == conversation)
     );
 }
+
+/// A process that only waits, with the registry entry of a session at its prompt.
+#[cfg(target_os = "linux")]
+fn stand_in(sandbox: &Sandbox, conversation: &str, patch: serde_json::Value) -> u32 {
+    let pid = sandbox.start(sandbox.program("sleep").arg("600")).pid();
+    let mut entry = serde_json::json!({
+        "pid": pid,
+        "procStart": process::identify(pid).unwrap().started.to_string(),
+        "sessionId": conversation,
+        "cwd": sandbox.project,
+        "status": "idle",
+    });
+    crate::support::merge(&mut entry, patch);
+    let file = sandbox.claude_dir.join(format!("sessions/{pid}.json"));
+    sandbox.write(file, entry.to_string());
+    pid
+}
+
+/// A session names its job at once. The job's process comes seconds later, and calls no hook of the lead's.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_job_that_is_slow_to_start_is_followed_without_the_sweep() {
+    use serde_json::json;
+
+    let sandbox = Sandbox::new();
+    sandbox.global_config(json!({"polling": {"intervalSeconds": 86_400}}));
+    sandbox.start_supervisor();
+    sandbox.register(PROJECT, json!({}));
+    let parked = stand_in(&sandbox, "first", json!({"parkedJobId": "job"}));
+    let adopt = ["adopt", PROJECT, "--pid", &parked.to_string()];
+    sandbox.run(&adopt).success();
+    sandbox.wait_for_status(PROJECT, "WaitingForInput");
+
+    stand_in(&sandbox, "spare", json!({"kind": "bg", "jobId": "other"}));
+    // The second observation of a session that has just changed must not be what finds the job.
+    let settled = std::time::Duration::from_secs(3);
+    crate::support::holds_for(settled, "the lead stays", || lead_pid(&sandbox) == parked);
+    let job = stand_in(&sandbox, "second", json!({"kind": "bg", "jobId": "job"}));
+
+    let soon = std::time::Duration::from_secs(30);
+    crate::support::wait_up_to(soon, "the job leads", || {
+        (lead_pid(&sandbox) == job).then_some(())
+    });
+}

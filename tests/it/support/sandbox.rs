@@ -267,6 +267,7 @@ impl Sandbox {
         eprintln!("--- events\n{events}");
         let status = self.attempt(&mut self.command(&["status", "--json"]));
         eprintln!("--- status\n{status}");
+        eprintln!("--- registry\n{}", Value::from(self.sessions()));
         eprintln!("--- model\n{}", self.api.summary());
         eprint!("{}", self.all_screens());
     }
