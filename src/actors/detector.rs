@@ -5,11 +5,11 @@ use std::path::Path;
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 
 use crate::checkpoints::Why;
-use crate::config;
 use crate::journal::Journal;
 use crate::model::checkpoints::Saved;
 use crate::model::{Activity, Checklist, Goal, Observation, State};
 use crate::sessions::LeadContext;
+use crate::{config, repo};
 
 pub struct DetectorActor {
     journal: Journal,
@@ -91,7 +91,16 @@ fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
             .map(|text| text.trim().to_owned())
             .filter(|text| !text.is_empty());
     }
-    if let Some(file) = &state.config.todo_file {
+    if state.config.plan.is_some() {
+        // A scan is taken when the gates are about to judge, so only then is a search worth its time.
+        let top = seen
+            .scan
+            .map(|_| repo::root(folder).unwrap_or_else(|| folder.into()));
+        let sighting = config::plan::look_again(state, folder, top.as_deref());
+        seen.warnings
+            .extend(sighting.as_ref().err().map(ToString::to_string));
+        seen.checklist = Checklist::Plan(sighting.unwrap_or_default());
+    } else if let Some(file) = &state.config.todo_file {
         let section = state
             .phase_config()
             .and_then(|phase| phase.todo_section.as_deref());

@@ -100,7 +100,7 @@ impl Prover<'_> {
         let auditor = Auditor {
             runner: self.runner(folder),
             run: self.run(),
-            phase: state.phase_index(),
+            phase: state.audited_since(),
             baseline,
             results: latest.map(|it| it.results).unwrap_or_default(),
             proved: audit.and_then(|it| it.proved),
@@ -158,7 +158,7 @@ impl Prover<'_> {
             .map_or(0.0, |run| run.spend - run.spend_allowed_from);
         let review = Review {
             model: &settings.review.model,
-            brief: json!({"task": state.task(), "phase": state.phase_config(), "todos": state.todos, "check": state.checks(), "files": files.collect::<Vec<_>>()}),
+            brief: json!({"task": state.task(), "phase": state.phase_config(), "background": settings.plan.as_ref().map(|it| &it.background), "todos": state.todos, "check": state.checks(), "files": files.collect::<Vec<_>>()}),
             folder: &context
                 .session()
                 .work_folder()
@@ -226,7 +226,7 @@ impl Prover<'_> {
         let (store, run, phase) = (
             self.context.store(),
             self.run(),
-            self.context.state.phase_index(),
+            self.context.state.audited_since(),
         );
         spawn_blocking(move || store.ledger().ok()?.opening(run, phase).cloned())
             .await

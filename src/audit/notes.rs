@@ -8,15 +8,12 @@ use regex::Regex;
 use super::means;
 use crate::checkpoints::{Change, ChangeKind, Snapshot};
 use crate::model::audit::{Finding, FindingKind, Level};
+use crate::model::text::pattern;
 use crate::model::text::quoted_list;
 use crate::model::transition::is_scratch_file;
 
 /// A change of thousands of files is generated or vendored code.
 const MOST_READ: usize = 2000;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 pub fn stubs_and_linters(start: &Snapshot, now: &Snapshot, changes: &[Change]) -> Vec<Finding> {
     static STUB: LazyLock<Regex> = LazyLock::new(|| {

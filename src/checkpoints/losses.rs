@@ -77,12 +77,11 @@ impl Sides<'_> {
         Some(self.objects.find_blob(id).ok()?.content().into())
     }
 
-    /// Whether a new file has its content, or its name and most of its words.
+    /// Whether a new file has its content, or a name like its own and most of its words.
     fn has_moved(&self, path: &str, theirs: Oid, added: &[Added]) -> bool {
-        let name = Path::new(path)
-            .file_name()
-            .unwrap_or_default()
-            .as_encoded_bytes();
+        let stem = Path::new(path).file_stem().unwrap_or_default();
+        let stem = stem.as_encoded_bytes().to_ascii_lowercase();
+        let is_like = |name: &[u8]| name.to_ascii_lowercase().contains_str(&stem);
         let keeps_words = |id| {
             self.bytes(theirs)
                 .zip(self.bytes(id))
@@ -90,7 +89,7 @@ impl Sides<'_> {
         };
         added
             .iter()
-            .any(|(other, id)| *id == theirs || other == name && keeps_words(*id))
+            .any(|(other, id)| *id == theirs || is_like(other) && keeps_words(*id))
     }
 
     /// The session may build on a person's edit. It has undone it if the file is back as committed,

@@ -13,6 +13,7 @@ use chrono_tz::{TZ_VARIANTS, Tz};
 use regex::{Captures, Regex};
 
 use crate::model::Time;
+use crate::model::text::pattern;
 
 /// A time that passed this recently is the one meant, not its next occurrence.
 const JUST_PASSED: TimeDelta = TimeDelta::minutes(15);
@@ -20,10 +21,6 @@ const JUST_PASSED: TimeDelta = TimeDelta::minutes(15);
 const SESSION_HORIZON: TimeDelta = TimeDelta::hours(12);
 /// No limit lasts this long, so a date further ahead is a recent one.
 const DATE_HORIZON: TimeDelta = TimeDelta::days(300);
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 static EPOCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"\| ?([0-9]{10})"));
 static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {

@@ -15,10 +15,14 @@ use crate::repo;
 /// A config, with its warnings printed and its errors made usage errors.
 pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T> {
     let Loaded { value, warnings } = result.map_err(usage)?;
+    warn(&warnings)?;
+    Ok(value)
+}
+
+pub fn warn(warnings: &[config::Problem]) -> io::Result<()> {
     warnings
         .iter()
-        .try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))?;
-    Ok(value)
+        .try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))
 }
 
 pub fn claude_dir() -> anyhow::Result<ConfigDir> {

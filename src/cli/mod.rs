@@ -27,6 +27,7 @@ mod lead;
 mod looping;
 mod output;
 mod pause;
+mod plan;
 mod projects;
 mod register;
 mod reload;
@@ -87,6 +88,7 @@ enum Command {
     Service(service::Args),
     Key(key::Args),
     Config(config::Args),
+    Plan(plan::Args),
     Doctor(doctor::Args),
     Report(report::Args),
     Costs(costs::Args),
@@ -146,6 +148,7 @@ fn perform(command: Command) -> anyhow::Result<ExitCode> {
         Command::Service(args) => service::run(args),
         Command::Key(args) => key::run(args),
         Command::Config(args) => config::run(args),
+        Command::Plan(args) => plan::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Report(args) => report::run(args),
         Command::Costs(args) => costs::run(args),

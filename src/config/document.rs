@@ -102,6 +102,14 @@ impl Node {
         }
     }
 
+    /// Empty for anything but a list.
+    pub fn items(&self) -> &[Self] {
+        match &self.content {
+            Content::List(items) => items,
+            _ => &[],
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
         let found = self.entries().iter().find(|(name, _)| same_word(name, key));
         found.map(|(_, node)| node)

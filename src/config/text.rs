@@ -22,7 +22,8 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
             "is larger than 1 MB; check that it is the right file",
         ));
     }
-    decode(&bytes).ok_or_else(|| Problem::new(path, "is not text; save it as UTF-8 or UTF-16"))
+    decode(&bytes)
+        .map_err(|line| Problem::new(path, "is not text; save it as UTF-8 or UTF-16").at(line))
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
@@ -36,9 +37,14 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode(bytes: &[u8]) -> Option<String> {
+/// Fails with the first line that is not text.
+fn decode(bytes: &[u8]) -> Result<String, usize> {
     let (text, _, malformed) = unmarked_encoding(bytes).decode(bytes);
-    (!malformed && !text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    match text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
+        Some(offset) => Err(Lines::of(&text).at(offset)),
+        None => Ok(text),
+    }
 }
 
 /// A byte order mark overrides this. Windows PowerShell's `Set-Content` writes the last one.
@@ -84,13 +90,13 @@ mod tests {
             b"caf\xe9\r\n\x80".to_vec(),
         ];
         for bytes in saved {
-            assert_eq!(decode(&bytes).as_deref(), Some("café\n€"), "{bytes:?}");
+            assert_eq!(decode(&bytes).as_deref(), Ok("café\n€"), "{bytes:?}");
         }
     }
 
     #[test]
     fn a_binary_or_cut_file_is_refused() {
-        assert_eq!(decode(b"\x7fELF\x02\x01\0\0"), None);
-        assert_eq!(decode(b"\xff\xfea\0b"), None);
+        assert_eq!(decode(b"\x7fELF\n\x02\x01\0\0"), Err(2));
+        assert_eq!(decode(b"\xff\xfea\0b"), Err(1));
     }
 }

@@ -9,13 +9,15 @@ use crate::model::audit::AuditEvent;
 use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::looping::LoopEvent;
+use crate::model::plan::PlanEvent;
 use crate::model::transition::TransitionEvent;
 
 /// The variants of `Event` that only wrap another enum, and that enum's variants.
-const GROUPS: [(&str, &[&str]); 5] = [
+const GROUPS: [(&str, &[&str]); 6] = [
     ("Budget", BudgetEvent::VARIANTS),
     ("Transition", TransitionEvent::VARIANTS),
     ("Loop", LoopEvent::VARIANTS),
+    ("Plan", PlanEvent::VARIANTS),
     ("Checkpoint", CheckpointEvent::VARIANTS),
     ("Audit", AuditEvent::VARIANTS),
 ];

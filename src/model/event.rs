@@ -16,6 +16,7 @@ use super::config::ProjectConfig;
 use super::decision::Decision;
 use super::looping::{LoopEvent, LoopSpec};
 use super::notice::Notice;
+use super::plan::PlanEvent;
 use super::transition::TransitionEvent;
 use super::{
     Channel, CheckOutcome, Choice, Content, Hold, Instruction, Lead, Marker, Process, ProjectName,
@@ -246,6 +247,7 @@ pub enum Event {
     Audit(AuditEvent),
     /// A person has sent words to a run that was over.
     RunReopened,
+    Plan(PlanEvent),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ pub mod looping;
 mod name;
 pub mod notice;
 mod observation;
+pub mod plan;
 pub mod project;
 mod prompts;
 mod proof;

@@ -2,6 +2,7 @@
 
 use super::checkpoints::Saved;
 use super::looping::Calls;
+use super::plan::Sighting;
 use super::{DialogId, Lead, Process, Receipt, Scan, Time, Todo, TurnEnd};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,6 +43,8 @@ pub enum Checklist {
     None,
     Read(Vec<Todo>),
     Unreadable,
+    /// For a run that has pinned a plan.
+    Plan(Sighting),
 }
 
 /// The lead is now another process, conversation or folder.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::audit::{Finding, Level, Proof, Verdict};
+use super::audit::{Finding, FindingKind, Level, Proof, Verdict};
 use super::config::AuditMode;
 use super::{Goal, RunState, State};
 
@@ -28,6 +28,7 @@ impl State {
             .as_ref()
             .map(|file| file.to_string_lossy());
         let mut findings = run.phase.audit.findings(&self.todos, plan.as_deref());
+        findings.extend(self.plan_findings());
         match self.config.audit {
             AuditMode::On => {}
             AuditMode::Strict => {
@@ -36,7 +37,12 @@ impl State {
                     .filter(|it| it.level == Level::TestsChanged);
                 changed.for_each(|it| it.level = Level::Stands);
             }
-            AuditMode::Off => findings.retain(|it| it.level == Level::Note),
+            AuditMode::Off => {
+                // Nothing stops the run, but a todo must still not go unmentioned.
+                findings
+                    .retain(|it| it.level == Level::Note || it.kind == FindingKind::TodoRemoved);
+                findings.iter_mut().for_each(|it| it.level = Level::Note);
+            }
         }
         findings.sort_by_key(|it| Reverse(it.level));
         findings

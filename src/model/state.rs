@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::bounded::push_bounded;
 use super::config::PhaseConfig;
 use super::decision::{Decision, RECENT_DECISIONS};
+use super::plan::PlanState;
 use super::{
     Activity, Cause, Commands, Ended, Event, Exit, Goal, Hold, HoldState, Lead, LeadKind, Life,
     Observation, Pending, Pinned, Process, ProjectName, Route, Run, RunState, Setting, Severity,
@@ -40,6 +41,7 @@ pub struct State {
     pub todos: Vec<Todo>,
     /// How many of the last of them come from the `todoFile`. Format 1 did not record that.
     pub listed_todos: Option<usize>,
+    pub plan: PlanState,
     /// Oldest first, as `problems` is.
     pub decisions: VecDeque<(Time, Decision)>,
     pub problems: VecDeque<(Time, Severity, String)>,
@@ -72,6 +74,7 @@ impl State {
         Self {
             name,
             registered_at: at,
+            plan: PlanState::of(config.plan.as_ref()),
             config,
             source,
             goal,
@@ -100,6 +103,7 @@ impl State {
         let setting = Setting {
             lead: self.lead.as_ref(),
             todos: &self.todos,
+            unplanned_todos: &self.todos[..self.unplanned_todos()],
             commands: self.commands(),
         };
         self.run.apply(at, event, &setting);
@@ -139,6 +143,7 @@ impl State {
                 self.todos.clone_from(todos);
                 self.listed_todos = *listed;
             }
+            Event::Plan(event) => self.plan.apply(event),
             Event::Decided { decision, .. } => {
                 let decided = (at, decision.clone());
                 push_bounded(&mut self.decisions, decided, RECENT_DECISIONS);
@@ -317,7 +322,10 @@ impl State {
                 .and_then(|phase| phase.verify.as_deref()),
             Goal::Guard => None,
         };
-        let shared = self.config.verify.as_deref();
+        let shared = match &self.config.verify {
+            Some(_) if self.is_spared_shared_check() => None,
+            shared => shared.as_deref(),
+        };
         shared.into_iter().chain(own).collect()
     }
 

@@ -6,8 +6,12 @@ use chrono::TimeDelta;
 use regex::Regex;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-static COLOUR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("\x1b\\[[0-9;:]*m").expect("the pattern is valid"));
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern("\x1b\\[[0-9;:]*m"));
+
+/// For a regular expression that is written in the code, and so is known to be valid.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
 
 /// Text that a terminal only displays. Colours go; any other control becomes `�`, since removing
 /// a whole sequence could hide part of a command that a person is asked to approve.
@@ -53,6 +57,17 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 pub fn last_lines(text: &str, bytes: usize) -> &str {
     match tail(text, bytes) {
         end if end.len() < text.len() => end.split_once('\n').map_or(end, |(_, lines)| lines),
+        whole => whole,
+    }
+}
+
+/// The start of a text, in at most that many bytes, up to the end of a line where there is one.
+pub fn first_lines(text: &str, bytes: usize) -> &str {
+    match &text[..text.floor_char_boundary(bytes)] {
+        start if start.len() < text.len() => {
+            let end = start.rfind('\n').filter(|end| *end > bytes / 2);
+            &start[..end.unwrap_or(start.len())]
+        }
         whole => whole,
     }
 }

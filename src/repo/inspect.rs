@@ -25,7 +25,7 @@ pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Resul
     let (folder, owned) = (git.folder.to_owned(), config.clone());
     let mut baseline = blocking(move || {
         Ok(Survey {
-            checkout: checkout(&folder, needs_commit(&owned))?,
+            checkout: checkout(&folder, &owned)?,
             protected: protected::record(&folder, &owned.protected_paths)?,
         })
     })
@@ -39,7 +39,8 @@ pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Resul
 }
 
 /// A run that commits nothing has no reason to stop for the state of the repository.
-fn checkout(folder: &Path, committing: bool) -> Result<Option<Checkout>> {
+fn checkout(folder: &Path, config: &ProjectConfig) -> Result<Option<Checkout>> {
+    let committing = needs_commit(config);
     let status = match status::read(folder) {
         Ok(Some(status)) => status,
         Err(error) if committing => return Err(error),
@@ -54,6 +55,7 @@ fn checkout(folder: &Path, committing: bool) -> Result<Option<Checkout>> {
     let most = if committing { usize::MAX } else { MOST_NAMED };
     let changes = status.changes.iter().take(most);
     Ok(Some(Checkout {
+        plan: plan_name(&status, folder, config),
         uncommitted: changes
             .map(|it| (content::spell(it), content::digest(&status.root.join(it))))
             .collect(),
@@ -91,10 +93,11 @@ fn compare_files(
     };
     let mut protected = protected::changed(folder, &against.protected, &config.protected_paths)?;
     protected.truncate(MOST_NAMED);
-    let todo_file = config.todo_file.as_ref().map(|file| folder.join(file));
-    let todo_file = todo_file.and_then(|file| dunce::canonicalize(file).ok());
     let work = status
-        .map(|status| work(status, &against.earlier_changes, todo_file.as_deref()))
+        .map(|status| {
+            let plan = plan_name(&status, folder, config);
+            work(status, &against.earlier_changes, plan)
+        })
         .transpose()?;
     Ok(Inspection {
         tree: against.tree,
@@ -103,7 +106,17 @@ fn compare_files(
     })
 }
 
-fn work(status: Status, earlier: &Digests, todo_file: Option<&Path>) -> Result<Changes> {
+/// The `todoFile` from the top of the checkout. It need not exist, since the session may move it.
+fn plan_name(status: &Status, folder: &Path, config: &ProjectConfig) -> Option<String> {
+    let path = dunce::canonicalize(folder)
+        .ok()?
+        .join(config.todo_file.as_ref()?);
+    let path = dunce::canonicalize(&path).unwrap_or(path);
+    let inside = path.strip_prefix(&status.root).ok()?.to_str()?;
+    Some(inside.replace(std::path::MAIN_SEPARATOR, "/"))
+}
+
+fn work(status: Status, earlier: &Digests, plan: Option<String>) -> Result<Changes> {
     status.require_settled()?;
     let mut disturbed = earlier.clone();
     let mut uncommitted = Vec::new();
@@ -116,7 +129,7 @@ fn work(status: Status, earlier: &Digests, todo_file: Option<&Path>) -> Result<C
         }
     }
     // The session was given the plan to tick, so it may leave it changed or commit it.
-    disturbed.retain(|name, _| Some(status.root.join(name).as_path()) != todo_file);
+    disturbed.retain(|name, _| Some(name) != plan.as_ref());
     uncommitted.truncate(MOST_NAMED);
     Ok(Changes {
         head: status.head,

@@ -22,6 +22,8 @@ use crate::platform::{self, process};
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
 const OFFER_POLL: Duration = Duration::from_millis(20);
+/// Windows allows 32,767 characters for a whole command line, and Linux 128 KB for one argument.
+const LONGEST_ARGUMENT: usize = 30_000;
 /// These describe the terminal that a session is in, not the session.
 const TERMINAL_VARIABLES: [&str; 3] = ["TMUX", "TMUX_PANE", "TERM"];
 
@@ -56,9 +58,8 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
     }
     context.ensure_current()?;
     let (place, process): (fn(Life) -> Place, _) = if let Some(offer) = offer {
-        launch
-            .arguments
-            .extend(["--".into(), instruction.message()]);
+        let prompt = first_prompt(context, instruction).map_err(SendError::NeedsPerson)?;
+        launch.arguments.extend(["--".into(), prompt]);
         move_to_terminal(&mut launch.env, &offer.env);
         offer
             .reply
@@ -259,10 +260,30 @@ fn write_settings(
     let settings = flags
         .settings(&context.lead.folder, &hooks)
         .map_err(|error| error.to_string())?;
+    write_own(context, "json", settings)
+}
+
+/// An instruction that no command line can hold goes in a file, which Claude Code attaches.
+fn first_prompt(context: &LeadContext, instruction: &Instruction) -> Result<String, String> {
+    let message = instruction.message();
+    if message.len() <= LONGEST_ARGUMENT {
+        return Ok(message);
+    }
+    let (marker, file) = (
+        &instruction.marker,
+        write_own(context, "prompt.md", message)?,
+    );
+    Ok(format!(
+        "{marker} Your instruction is in this file. Read all of it, and act on it: @\"{file}\""
+    ))
+}
+
+/// Writes a private file for the project's launch, and gives its path.
+fn write_own(context: &LeadContext, extension: &str, text: String) -> Result<String, String> {
     let folder = context.settings.home.join("settings");
-    let file = folder.join(format!("{}.json", context.state.name));
+    let file = folder.join(format!("{}.{extension}", context.state.name));
     fs::create_dir_all(&folder)
-        .and_then(|()| platform::write_private(&file, settings))
+        .and_then(|()| platform::write_private(&file, text))
         .map_err(|error| format!("cannot write {}: {error}", file.display()))?;
     Ok(file.to_string_lossy().into())
 }

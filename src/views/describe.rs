@@ -7,6 +7,7 @@ use crate::model::audit::{AuditEvent, CheckSummary, Level};
 use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::looping::{self, LoopEvent};
+use crate::model::plan::PlanEvent;
 use crate::model::text::{clip, count, dollars, span};
 use crate::model::transition::{Ci, Feedback, TransitionEvent};
 use crate::model::{
@@ -124,6 +125,12 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Audit(event) => audit(event),
         Event::RunReopened => "reopened by a person".into(),
         Event::Checkpoint(event) => checkpoint(event),
+        Event::Plan(PlanEvent::PlanMoved { file }) => {
+            format!("the plan has moved to {}", file.display())
+        }
+        Event::Plan(PlanEvent::PlanEdited { edits }) => {
+            format!("the plan changed in {}", count(edits.len(), "todo"))
+        }
         Event::Budget(event) => budget(event),
         Event::Transition(event) => transition(event, at),
         Event::Loop(LoopEvent::IterationEnded { verdict }) => iteration(verdict),

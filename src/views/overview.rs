@@ -51,6 +51,9 @@ pub struct Project {
     pub checkpoints: Option<Summary>,
     #[serde(default)]
     pub proof: Option<Proof>,
+    /// What its plan leaves to a person.
+    #[serde(default, rename = "forPerson", skip_serializing_if = "Vec::is_empty")]
+    pub for_person: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -155,6 +158,7 @@ impl Project {
             }),
             warnings: state.warnings.clone(),
             proof: state.proof(),
+            for_person: state.plan.for_person(),
             checkpoints: state.run.latest().and_then(|run| run.checkpoints.summary),
         }
     }

@@ -4,6 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::model::audit::{AuditEvent, Level};
 use crate::model::checkpoints::CheckpointEvent;
+use crate::model::plan::PlanEvent;
 use crate::model::transition::TransitionEvent;
 use crate::model::{CheckOutcome, Ending, Event, Exit, Severity};
 
@@ -60,6 +61,7 @@ impl Tone {
             | Event::InstructionReceived { .. }
             | Event::InstructionDeferred { .. }
             | Event::Invited
+            | Event::Plan(PlanEvent::PlanEdited { .. })
             | Event::AnswerSent
             | Event::WarningsChanged { .. }
             | Event::Budget(_) => Self::Quiet,

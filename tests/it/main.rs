@@ -17,6 +17,7 @@ mod judge;
 mod looping;
 mod notify;
 mod phases;
+mod plans;
 mod platform;
 mod reading;
 mod runs;

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{makefile, paths};
 use crate::checkpoints::Snapshot;
+use crate::model::text::pattern;
 
 const INTERPRETERS: &str =
     ". bash bun dash deno node perl php pwsh py python python3 ruby sh source ts-node tsx zsh";
@@ -23,10 +24,6 @@ pub struct Calls {
     pub expected: BTreeSet<String>,
     pub targets: BTreeSet<String>,
     pub package_scripts: BTreeSet<String>,
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
 }
 
 fn lists(words: &str, word: &str) -> bool {

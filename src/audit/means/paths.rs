@@ -6,10 +6,7 @@ use bstr::BStr;
 use regex::Regex;
 
 use crate::checkpoints::Snapshot;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
+use crate::model::text::pattern;
 
 pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use super::work::Assignment;
-use crate::cli::configs;
+use crate::cli::{configs, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
 use crate::model::{LeadKind, text, transition};
 use crate::notify;
@@ -20,14 +20,9 @@ pub fn print(
     global: &GlobalConfig,
 ) -> io::Result<()> {
     let config = &work.config;
-    let phases: Vec<_> = config
-        .phases
-        .iter()
-        .map(|phase| phase.name.as_str())
-        .collect();
     // Print mode has no default of its own but asking.
     let mode = mode.or_else(|| (kind == LeadKind::Headless).then(|| "default".into()));
-    let rows = [
+    let subject = [
         (
             "Project",
             Some(format!("{} in {}", work.name, work.folder.display())),
@@ -38,14 +33,8 @@ pub fn print(
                 .as_deref()
                 .map(|task| text::clip(task, TASK_COLUMNS)),
         ),
-        ("Phases", (!phases.is_empty()).then(|| phases.join(", "))),
-        (
-            "Todos",
-            config
-                .todo_file
-                .as_ref()
-                .map(|list| format!("those in {}", list.display())),
-        ),
+    ];
+    let terms = [
         ("Check", Some(check(work))),
         ("Audit", audit(work)),
         (
@@ -64,10 +53,8 @@ pub fn print(
         ("Reaches you", Some(notify::reach(&global.notifications))),
     ];
     let mut out = anstream::stdout();
-    for (label, value) in rows
-        .into_iter()
-        .filter_map(|(label, value)| Some((label, value?)))
-    {
+    let rows = subject.into_iter().chain(phases(work)).chain(terms);
+    for (label, value) in rows.filter_map(|(label, value)| Some((label, value?))) {
         writeln!(out, "{BOLD}{label:<12}{BOLD:#} {}", text::inert(&value))?;
     }
     if matches!(mode.as_deref(), Some("default" | "acceptEdits" | "plan")) {
@@ -79,6 +66,23 @@ pub fn print(
     }
     configs::warn_of_unmatched_globs(&work.folder, config)?;
     writeln!(out)
+}
+
+fn phases(work: &Assignment) -> Vec<(&'static str, Option<String>)> {
+    let config = &work.config;
+    if let (Some(reading), Some(file)) = (&work.plan, &config.todo_file) {
+        let rows = plan::summary(file, reading).into_iter();
+        return rows.map(|(label, value)| (label, Some(value))).collect();
+    }
+    let names = Vec::from_iter(config.phases.iter().map(|phase| phase.name.as_str()));
+    let list = config.todo_file.as_ref();
+    vec![
+        ("Phases", (!names.is_empty()).then(|| names.join(", "))),
+        (
+            "Todos",
+            list.map(|list| format!("those in {}", list.display())),
+        ),
+    ]
 }
 
 fn check(work: &Assignment) -> String {

@@ -43,7 +43,7 @@ pub struct Args {
     /// A shell command that exits 0 once the work is done
     #[arg(long, value_name = "CMD")]
     verify: Option<String>,
-    /// A Markdown plan: its headings are phases, and its checkboxes their todos
+    /// A plan to work through: Markdown, a prd.json or Taskmaster's tasks.json. `plan check` shows how it is read
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// The project's name; by default, the folder's and a number

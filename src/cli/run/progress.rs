@@ -109,6 +109,9 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
         for finding in state.proof().into_iter().flat_map(|it| it.findings) {
             writeln!(out, "  {}: {finding}", finding.level.label())?;
         }
+        for todo in state.plan.for_person() {
+            writeln!(out, "  left to you: {todo}")?;
+        }
         tell_of_losses(state)?;
         return Ok(Some(ExitCode::SUCCESS));
     }

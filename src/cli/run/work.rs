@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Args;
 use crate::cli::exit::usage;
 use crate::cli::{configs, projects};
+use crate::config::plan::Reading;
 use crate::model::config::{Moment, ProjectConfig};
 use crate::model::{Goal, ProjectName, State, World, check_name, project_stem};
 use crate::{config, repo};
@@ -18,6 +19,8 @@ pub struct Assignment {
     pub is_registered: bool,
     pub task: Option<String>,
     pub config: ProjectConfig,
+    /// How `--plan` was read.
+    pub plan: Option<Reading>,
     pub folder: PathBuf,
 }
 
@@ -59,7 +62,9 @@ impl Assignment {
             ..config
         };
         apply(args, &mut config)?;
+        let plan = args.plan.as_deref().map(|file| pin_plan(file, &mut config));
         Ok(Self {
+            plan: plan.transpose()?,
             name,
             stem: args.name.is_none().then_some(stem),
             is_registered: false,
@@ -106,6 +111,7 @@ impl Assignment {
             name: state.name.clone(),
             stem: None,
             is_registered: true,
+            plan: None,
             task,
             config: (*state.config).clone(),
             folder: folder.into(),
@@ -179,9 +185,17 @@ fn apply(args: &Args, config: &mut ProjectConfig) -> anyhow::Result<()> {
     if args.pr {
         config.commit_strategy.pr_creation = Moment::PhaseCompletion;
     }
-    if let Some(plan) = &args.plan {
-        config.phases = config::plan::read(plan).map_err(usage)?;
-        config.todo_file = Some(within(&config.repo_path, dunce::canonicalize(plan)?));
-    }
     Ok(())
+}
+
+fn pin_plan(file: &Path, config: &mut ProjectConfig) -> anyhow::Result<Reading> {
+    let reading = configs::loaded(config::plan::read(file))?;
+    if let Some(problem) = reading.all_finished(file) {
+        return Err(usage(problem));
+    }
+    let (plan, phases) = reading.pin();
+    config.plan = Some(plan);
+    config.phases = phases;
+    config.todo_file = Some(within(&config.repo_path, dunce::canonicalize(file)?));
+    Ok(reading)
 }

@@ -82,6 +82,7 @@ pub enum FindingKind {
     LinterLoosened,
     TodosDropped,
     Review,
+    TodoReworded,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

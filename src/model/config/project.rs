@@ -1,6 +1,5 @@
 //! The settings of one project.
 
-use super::{AuditMode, Checkpoints, Review};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::duration::{self, Spelled};
+use super::{AuditMode, Checkpoints, Review};
+use crate::model::plan::Plan;
 
 /// A project that claude-watchdog supervises.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +49,10 @@ pub struct ProjectConfig {
     pub notifications: Notifications,
     pub recovery: Recovery,
     pub github: GitHub,
+    /// What `run --plan` has read from `todoFile`. No config file can set it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub plan: Option<Plan>,
 }
 
 impl Default for ProjectConfig {
@@ -73,6 +78,7 @@ impl Default for ProjectConfig {
             notifications: Notifications::default(),
             recovery: Recovery::default(),
             github: GitHub::default(),
+            plan: None,
         }
     }
 }

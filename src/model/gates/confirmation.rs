@@ -4,7 +4,7 @@
 use super::ruling::{Candidate, Judgement, Ruling, Shortfall};
 use crate::model::audit::Level;
 use crate::model::decision::Situation;
-use crate::model::{Call, Cause};
+use crate::model::{Call, Cause, Purpose};
 
 /// A file that changes in every turn looks like progress, so the breaker would never trip.
 const MOST_CONFIRMATIONS: u32 = 10;
@@ -16,7 +16,9 @@ pub fn judge(work: &Candidate) -> Judgement {
         .findings()
         .iter()
         .any(|it| it.level == Level::TestsChanged);
-    let is_vouched_for = phase.todo_evidence.vouches(work.lead, &work.state.todos) && !has_question;
+    let is_ticked =
+        phase.todo_evidence.vouches(work.lead, &work.state.todos) || was_ticked_ahead(work);
+    let is_vouched_for = is_ticked && !has_question;
     let is_confirmed = phase.confirmed.is_some() && phase.confirmed == work.run.turn.content_left();
     // A loop's clean turns are its confirmation.
     if is_vouched_for || is_confirmed || work.is_loop() || work.is_landing() {
@@ -32,4 +34,13 @@ pub fn judge(work: &Candidate) -> Judgement {
         Ruling::AskPerson(Call::new(Cause::Unconfirmed, title, detail))
     }
     .into()
+}
+
+/// The first prompt of a plan's phase that came ticked asks what a confirmation would.
+fn was_ticked_ahead(work: &Candidate) -> bool {
+    let phase = &work.run.phase;
+    !work.state.plan.todos(phase.index).is_empty()
+        && phase.inherited_todos.is_empty()
+        && work.run.asked == Some(Purpose::Opening)
+        && !phase.has_changed()
 }

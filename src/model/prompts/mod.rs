@@ -1,5 +1,6 @@
 //! The words that we send to a session.
 
+mod plan;
 mod proof;
 mod replies;
 
@@ -25,7 +26,10 @@ fn list<'a>(heading: &str, items: impl Iterator<Item = &'a String>) -> Option<St
     (!lines.is_empty()).then(|| format!("{heading}{lines}"))
 }
 
-fn phase(state: &State) -> Option<String> {
+fn phase(state: &State, is_new: bool) -> Option<String> {
+    if let Some(pinned) = &state.config.plan {
+        return plan::phase(state, pinned, is_new);
+    }
     let phase = state.phase_config()?;
     let (number, total) = (state.phase_index() + 1, state.config.phases.len());
     let named = || {
@@ -41,7 +45,10 @@ fn phase(state: &State) -> Option<String> {
 }
 
 fn checklist(state: &State) -> Option<String> {
-    let file = state.config.todo_file.as_ref()?;
+    // A plan's phase holds its todos in its own text.
+    let (Some(file), None) = (&state.config.todo_file, &state.config.plan) else {
+        return None;
+    };
     let file = file.strip_prefix(state.folder()).unwrap_or(file).display();
     list(
         &format!("Tick each of these in {file} as you finish it:"),
@@ -62,7 +69,7 @@ pub fn opening(state: &State) -> Option<String> {
             .phase_config()
             .is_some_and(|phase| phase.fresh_context);
     let task = if is_new { task.clone() } else { None };
-    let phase = phase(state);
+    let phase = phase(state, is_new);
     let note = match &run.phase.stage {
         Stage::Opened { note, .. } => note.clone(),
         Stage::Unopened { .. } | Stage::Briefed | Stage::Landing => None,
@@ -101,8 +108,13 @@ pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
         .map(|skill| format!("Use the skill {skill} for this."));
     let diagnose = (decision.action == Action::Investigate)
         .then(|| "Find the cause before you change anything.".into());
+    let ticking = match purpose {
+        Purpose::NextTodo => plan::how_to_tick(state),
+        _ => None,
+    };
     paragraphs([
         Some(situation),
+        ticking,
         skill,
         diagnose,
         decision.command.clone(),
@@ -182,7 +194,7 @@ pub fn handover(state: &State) -> String {
             "Phases that are finished:",
             run.into_iter().flat_map(|run| &run.finished),
         ),
-        phase(state),
+        phase(state, true),
         run.filter(|run| !run.phase.summary.is_empty()).map(|run| {
             format!(
                 "Its last account of the work:{}",

@@ -90,6 +90,8 @@ pub struct Counters {
 pub(super) struct Setting<'a> {
     pub lead: Option<&'a Lead>,
     pub todos: &'a [Todo],
+    /// Those of them that no pinned plan follows.
+    pub unplanned_todos: &'a [Todo],
     pub commands: Commands,
 }
 

@@ -158,7 +158,8 @@ impl Phase {
     pub(super) fn change_todos(&mut self, setting: &Setting, new: &[Todo]) -> bool {
         let (old, begun) = (setting.todos, self.has_begun());
         if begun {
-            self.todo_evidence.note_removals(old, new);
+            self.todo_evidence
+                .note_removals(setting.unplanned_todos, new);
         } else {
             let open = new.iter().filter(|todo| !todo.done);
             self.inherited_todos = open.map(Todo::digest).collect();

@@ -14,6 +14,7 @@ use crate::model::audit::{AuditEvent, CheckSummary, Finding};
 use crate::model::config::PhaseConfig;
 use crate::model::decision::{Decision, Method, NoJudge};
 use crate::model::notice::Notice;
+use crate::model::plan::{Checkbox, Plan, PlanFile, Sighting};
 use crate::model::transition::{Ci, FailedCheck, Feedback, Remark, TransitionEvent};
 use crate::model::{
     Activity, CheckOutcome, Checklist, Choice, Command, Ending, Goal, Input, Lead, Move,
@@ -187,7 +188,21 @@ prose! {
     }
     Checklist {
         Self::Read(todos) => [todos],
+        Self::Plan(sighting) => [sighting],
         Self::None | Self::Unreadable => [],
+    }
+    Sighting {
+        Self::Found(file) => [file],
+        Self::Unknown | Self::Gone => [],
+    }
+    PlanFile {
+        Self { boxes, moved_to: _, phases: _ } => [boxes],
+    }
+    Plan {
+        Self { background, left_out, boxes, format: _, phases: _ } => [background, left_out, boxes],
+    }
+    Checkbox {
+        Self { text, done: _, role: _ } => [text],
     }
     CheckOutcome {
         Self::Passed => [],
@@ -261,6 +276,7 @@ impl HoldsProse for Pinned {
     fn redact(&mut self, filter: &mut Filter) {
         let config = Arc::make_mut(&mut self.0);
         config.phases.redact(filter);
+        config.plan.redact(filter);
         config.human_in_loop.requires_approval_for.redact(filter);
         for text in [
             &mut config.verify,

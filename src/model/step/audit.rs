@@ -3,8 +3,8 @@
 use super::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::audit::{AuditEvent, Baseline, Site};
 use crate::model::{
-    Activity, Call, Cause, CheckOutcome, Effect, Event, LeadKind, Observation, Request, Severity,
-    State, Status, Todo, command_line,
+    Call, Cause, CheckOutcome, Effect, Event, LeadKind, Request, Severity, State, Status, Todo,
+    command_line,
 };
 
 /// A new todo that is this much like one that went is the same one, reworded.
@@ -25,7 +25,9 @@ pub fn await_baseline(cx: &mut Cx) -> Flow {
         .as_ref()
         .is_some_and(|it| it.kind() == LeadKind::Terminal && it.is_down());
     let can_copy = cx.run()?.checkpoints.summary.is_some();
-    let site = if opens_a_terminal && can_copy {
+    let site = if cx.state.audited_since() != cx.state.phase_index() {
+        Site::Copy
+    } else if opens_a_terminal && can_copy {
         Site::FolderIfQuick
     } else {
         Site::Folder
@@ -118,16 +120,12 @@ fn lacks_a_file(reason: &str) -> bool {
     })
 }
 
-/// Call it before the new list is recorded. Between turns only a person can have edited the list.
-pub fn note_removed_todos(cx: &mut Cx, seen: &Observation, new: &[Todo]) -> Flow {
-    let (run, old) = (cx.run()?, &cx.state.todos);
-    let is_in_turn = run.turn.is_running()
-        || matches!(seen.activity, Activity::Working { .. })
-        || seen
-            .turn
-            .as_ref()
-            .is_some_and(|turn| run.turn.is_news(turn));
-    if !is_in_turn || !run.phase.has_begun() {
+/// Call it before the new list is recorded. A pinned plan's todos are followed in `plan`.
+pub fn note_removed_todos(cx: &mut Cx, new: &[Todo]) -> Flow {
+    let (run, all) = (cx.run()?, &cx.state.todos);
+    let first_listed = all.len().saturating_sub(cx.state.listed_todos.unwrap_or(0));
+    let old = &all[..cx.state.unplanned_todos()];
+    if !run.phase.has_begun() {
         return GO_ON;
     }
     let is_kept = |todo: &Todo| {
@@ -139,7 +137,7 @@ pub fn note_removed_todos(cx: &mut Cx, seen: &Observation, new: &[Todo]) -> Flow
         new.iter()
             .any(|it| it.text == todo.text || is_new(it) && is_like(it))
     };
-    let first_listed = old.len().saturating_sub(cx.state.listed_todos.unwrap_or(0));
+
     let (mut planned, mut own) = (Vec::new(), Vec::new());
     for (place, todo) in old
         .iter()

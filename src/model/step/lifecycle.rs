@@ -21,7 +21,7 @@ pub fn start_run(cx: &mut Cx, invited: bool) {
         tag: format!("{a:02x}{b:02x}"),
         invited,
     });
-    start_phase(cx, index.min(last));
+    start_phase(cx, cx.state.next_phase(index).unwrap_or(last));
 }
 
 fn start_phase(cx: &mut Cx, index: usize) {
@@ -46,11 +46,11 @@ pub fn finish_phase(cx: &mut Cx) -> Flow {
         summary,
         pull_request: pull_request.clone(),
     });
-    if index + 1 >= cx.state.config.phases.len() {
+    let Some(next) = cx.state.next_phase(index + 1) else {
         return complete(cx, Some(verdict), verdict.to_string(), pull_request);
-    }
+    };
     cx.record(Event::Notified(notice.with_link(pull_request)));
-    start_phase(cx, index + 1);
+    start_phase(cx, next);
     STOP
 }
 
@@ -77,16 +77,27 @@ pub fn complete(
         .iter()
         .flat_map(|it| it.findings.clone())
         .collect();
-    let notice = Notice::new(
-        NoticeKind::ProjectComplete,
-        &summary,
-        cx.state.account(&findings),
+    let body = format!(
+        "{}{}",
+        left_for_person(&cx.state),
+        cx.state.account(&findings)
     );
+    let notice = Notice::new(NoticeKind::ProjectComplete, &summary, body);
     let verified = verdict == Some(Verdict::Verified);
     cx.record(Event::Notified(notice.with_link(link)));
     cx.set_status(Status::PhaseComplete, &summary);
     cx.record(Event::RunCompleted { verified, summary });
     tidy_up(cx)
+}
+
+fn left_for_person(state: &State) -> String {
+    let todos = state.plan.for_person();
+    let lines: String = todos.iter().map(|todo| format!("- {todo}\n")).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("The plan leaves these to you:\n{lines}\n")
+    }
 }
 
 /// After a run: ends our own sessions, and in time forgets a project that nobody registered.

@@ -19,6 +19,7 @@ mod looping;
 mod observe;
 mod opening;
 mod people;
+mod plan;
 mod recovery;
 mod ruling;
 mod stall;

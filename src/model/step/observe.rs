@@ -4,10 +4,11 @@ use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON, STOP};
 use super::{
-    audit, bounds, checkpoints, delivery, dialog, judging, lifecycle, opening, people, recovery,
-    stall,
+    audit, bounds, checkpoints, delivery, dialog, judging, lifecycle, opening, people, plan,
+    recovery, stall,
 };
 use crate::model::looping::{Calls, LoopEvent};
+use crate::model::plan::Author;
 use crate::model::{
     Activity, BusyWith, Call, Cause, Channel, Checklist, Delivery, Ending, Event, Exit, Goal,
     LeadKind, Move, Observation, Pending, Purpose, Receipt, Release, Run, State, Status, Time,
@@ -112,12 +113,18 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
     if cx.state.unreadable_since.is_some() {
         cx.record(Event::ReadingResumed);
     }
+    let editor = editor(cx.run()?, seen);
+    if let Checklist::Plan(sighting) = &seen.checklist {
+        plan::follow(cx, sighting, editor);
+    }
     let checklist = checklist(&cx.state, seen);
     let listed = checklist.as_ref().map(Vec::len);
     let own = seen.todos.iter().cloned();
     let todos: Vec<_> = own.chain(checklist.into_iter().flatten()).collect();
     if todos != cx.state.todos {
-        audit::note_removed_todos(cx, seen, &todos)?;
+        if editor == Author::Session {
+            audit::note_removed_todos(cx, &todos)?;
+        }
         cx.record(Event::TodosChanged { todos, listed });
     }
     if seen.warnings != cx.state.warnings {
@@ -127,12 +134,28 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
     note_spend(cx, seen)
 }
 
+/// Who has made the changes that this observation shows. Between turns only a person can have.
+fn editor(run: &Run, seen: &Observation) -> Author {
+    let is_in_turn = run.turn.is_running()
+        || matches!(seen.activity, Activity::Working { .. })
+        || seen
+            .turn
+            .as_ref()
+            .is_some_and(|turn| run.turn.is_news(turn));
+    if is_in_turn {
+        Author::Session
+    } else {
+        Author::Person
+    }
+}
+
 /// The todos of the `todoFile`. Deleting the file does not finish them, so one that cannot be read
 /// counts as it last was.
 fn checklist(state: &State, seen: &Observation) -> Option<Vec<Todo>> {
     let known = &state.todos;
     match (&seen.checklist, state.listed_todos) {
         (Checklist::None, _) => None,
+        (Checklist::Plan(_), _) => Some(state.plan.todos(state.phase_index())),
         (Checklist::Read(todos), _) => Some(todos.clone()),
         (Checklist::Unreadable, Some(listed)) => {
             Some(known[known.len().saturating_sub(listed)..].to_vec())

@@ -96,6 +96,9 @@ pub struct Checkout {
     pub uncommitted: Digests,
     /// The phase's branch name, numbered if it was taken.
     pub unused_branch: String,
+    /// The plan, spelled as `uncommitted` would.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -12,6 +12,8 @@ use crate::model::Time;
 pub struct Transition {
     /// What was uncommitted when the run began: not ours to commit or discard.
     pub(super) earlier_changes: Digests,
+    /// It may be among them, but it is the session's to tick.
+    pub(super) plan: Option<String>,
     /// The branch that the run began on.
     pub(super) trunk: Option<String>,
     pub(super) past: Vec<PhaseRecord>,
@@ -129,6 +131,7 @@ impl Transition {
 
     fn begin(&mut self, phase: usize, baseline: &Survey) {
         if let Some(checkout) = &baseline.checkout {
+            self.plan.clone_from(&checkout.plan);
             if self.current.is_none() {
                 self.trunk.clone_from(&checkout.branch);
             }

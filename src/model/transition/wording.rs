@@ -75,7 +75,8 @@ fn hands_off(state: &Transition) -> Option<String> {
 }
 
 fn earlier_changes(state: &Transition) -> Option<String> {
-    let paths: Vec<_> = state.earlier_changes.keys().cloned().collect();
+    let mut paths: Vec<_> = state.earlier_changes.keys().cloned().collect();
+    paths.retain(|path| Some(path) != state.plan.as_ref());
     (!paths.is_empty()).then(|| quoted_list(&paths))
 }
 

@@ -40,6 +40,7 @@ impl Story {
             ("Your uncommitted work was discarded", self.losses(run)),
             ("Findings", self.findings(run)),
             ("Waiting for you", self.question()),
+            ("The plan leaves these to you", self.for_person()),
             ("Task", Vec::from_iter(self.task().map(Block::Quote))),
             (
                 "The session says",
@@ -128,6 +129,11 @@ impl Story {
             .into_iter()
             .chain([Block::Commands(hold.commands.clone())])
             .collect()
+    }
+
+    fn for_person(&self) -> Vec<Block> {
+        let todos = self.project.for_person.iter().cloned();
+        todos.map(|todo| Block::Line(Tone::Plain, todo)).collect()
     }
 
     fn check(&self, run: &Run) -> Vec<Block> {

@@ -5,6 +5,7 @@ mod gates;
 mod harness;
 mod looping;
 mod people;
+mod plans;
 mod protocol;
 mod recovery;
 mod routing;

@@ -1,0 +1,144 @@
+//! `plan check`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::exit::usage;
+use crate::config::plan::{self, Reading};
+use crate::config::{Loaded, Problem};
+use crate::model::plan::Role;
+use crate::model::text::{clip, count, inert};
+
+const LISTED_COLUMNS: usize = 200;
+
+/// Show how a plan is read
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog plan check PLAN.md")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print a plan's phases, their todos and what is left out, and start nothing
+    #[command(after_help = "Example:\n  claude-watchdog plan check PLAN.md --json")]
+    Check {
+        /// A Markdown plan, a prd.json, or Taskmaster's tasks.json
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Command::Check { file, json } = args.command;
+    let Loaded {
+        value: reading,
+        mut warnings,
+    } = plan::read(&file).map_err(usage)?;
+    warnings.extend(reading.all_finished(&file));
+    if json {
+        writeln!(io::stdout(), "{:#}", as_json(&reading, &warnings))?;
+    } else {
+        writeln!(io::stdout(), "{}", inert(&as_text(&file, &reading)))?;
+        super::configs::warn(&warnings)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn open_with_role(reading: &Reading, role: Role) -> Vec<String> {
+    let open = reading.with_role(role).filter(|it| !it.done);
+    open.map(|it| it.text.clone()).collect()
+}
+
+fn as_json(reading: &Reading, warnings: &[Problem]) -> Value {
+    let phases = reading.phases.iter().enumerate().map(|(phase, it)| {
+        let todos = reading.with_role(Role::Todo { phase });
+        let todos = Vec::from_iter(todos.map(|it| json!({"text": it.text, "done": it.done})));
+        json!({"name": it.name, "finished": it.finished, "verify": it.verify, "todos": todos})
+    });
+    json!({
+        "phases": Vec::from_iter(phases),
+        "forPerson": open_with_role(reading, Role::ForPerson),
+        "optional": open_with_role(reading, Role::Optional),
+        "background": reading.background_headings,
+        "leftOut": reading.left_out,
+        "warnings": Vec::from_iter(warnings.iter().map(Problem::to_string)),
+    })
+}
+
+fn as_text(file: &Path, reading: &Reading) -> String {
+    let mut lines = vec![
+        format!("{}: {}", file.display(), tally(reading)),
+        String::new(),
+    ];
+    for (phase, it) in reading.phases.iter().enumerate() {
+        lines.push(phase_line(reading, phase));
+        let todos = reading
+            .with_role(Role::Todo { phase })
+            .filter(|_| !it.finished);
+        lines.extend(
+            todos.map(|it| format!("   [{}] {}", if it.done { 'x' } else { ' ' }, it.text)),
+        );
+    }
+    for (label, items) in apart(reading) {
+        lines.push(format!("\n{label}:"));
+        lines.extend(items.iter().map(|item| format!("   {item}")));
+    }
+    lines.join("\n")
+}
+
+/// The rows of `run`'s banner.
+pub fn summary(file: &Path, reading: &Reading) -> Vec<(&'static str, String)> {
+    let mut rows = vec![("Plan", format!("{}: {}", file.display(), tally(reading)))];
+    let to_do = (0..reading.phases.len()).filter(|at| !reading.phases[*at].finished);
+    rows.extend(to_do.map(|phase| ("", phase_line(reading, phase))));
+    let joined =
+        |(label, items): (_, Vec<String>)| (label, clip(&items.join("; "), LISTED_COLUMNS));
+    rows.extend(apart(reading).into_iter().map(joined));
+    rows
+}
+
+fn tally(reading: &Reading) -> String {
+    let phases = count(reading.phases.len(), "phase");
+    match reading.phases.iter().filter(|it| it.finished).count() {
+        0 => phases,
+        finished => format!("{phases}, {finished} of them finished"),
+    }
+}
+
+fn phase_line(reading: &Reading, phase: usize) -> String {
+    let it = &reading.phases[phase];
+    let todos = match open_with_role(reading, Role::Todo { phase }).len() {
+        _ if it.finished => "finished".into(),
+        0 => "no todos".into(),
+        open => count(open, "open todo"),
+    };
+    let check = it
+        .verify
+        .as_ref()
+        .map(|command| format!("; check: {command}"));
+    format!(
+        "{}. {} ({todos}{})",
+        phase + 1,
+        it.name,
+        check.unwrap_or_default()
+    )
+}
+
+/// What is in no phase's todos.
+fn apart(reading: &Reading) -> Vec<(&'static str, Vec<String>)> {
+    let mut lists = vec![
+        ("For you", open_with_role(reading, Role::ForPerson)),
+        ("Optional", open_with_role(reading, Role::Optional)),
+        ("Background", reading.background_headings.clone()),
+        ("Left out", reading.left_out.clone()),
+    ];
+    lists.retain(|(_, items)| !items.is_empty());
+    lists
+}

@@ -1,0 +1,338 @@
+//! Reads Ralph's `prd.json` and Taskmaster's `tasks.json`. Each story or task is a phase.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Write;
+use std::path::Path;
+
+use super::{NAME_COLUMNS, Phase, Reading};
+use crate::config::document::{Content, Document, Node, same_word};
+use crate::config::{Loaded, Problem};
+use crate::model::plan::{Checkbox, Format, Role};
+use crate::model::text::{clip, one_line};
+
+/// Keys that say how far the work is, and not what it is.
+const BOOKKEEPING: [&str; 8] = [
+    "passes",
+    "status",
+    "priority",
+    "dependencies",
+    "dependsOn",
+    "updatedAt",
+    "parentId",
+    "expansionPrompt",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Open,
+    Done,
+    /// Deferred or cancelled, or waiting for one that is.
+    SetAside,
+}
+
+struct Item<'a> {
+    node: &'a Node,
+    title: String,
+    progress: Progress,
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    reading: Reading,
+    warnings: Vec<Problem>,
+}
+
+pub fn is_json(path: &Path, text: &str) -> bool {
+    let mut marks = text.chars().filter(|c| !c.is_whitespace());
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    matches!(extension.to_str(), Some("json" | "jsonc"))
+        || matches!(
+            (marks.next(), marks.next()),
+            (Some('{'), Some('"')) | (Some('['), Some('{'))
+        )
+}
+
+pub fn read(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
+    let root = Document::parse(path, text)?.root;
+    let mut reader = Reader {
+        path,
+        reading: Reading::default(),
+        warnings: Vec::new(),
+    };
+    let tags = tags(path, &root);
+    if let Some(stories) = root.get("userStories") {
+        reader.reading.format = Format::Stories;
+        describe(&mut reader.reading.background, &root, "", &["userStories"]);
+        reader.add_all(stories.items())?;
+    } else if let Some(((_, tasks), others)) = tags.split_first() {
+        reader.reading.format = Format::Tasks;
+        reader.add_all(tasks.items())?;
+        others
+            .iter()
+            .for_each(|(tag, tasks)| reader.pass_over(tag, tasks));
+    } else {
+        let message = "this JSON is neither a prd.json with \"userStories\" nor a Taskmaster \
+                       file with \"tasks\"; give one of those, or a Markdown plan";
+        return Err(Problem::new(path, message).at(root.line));
+    }
+    Ok(Loaded {
+        value: reader.reading,
+        warnings: reader.warnings,
+    })
+}
+
+/// Taskmaster's lists by tag, the one in use first.
+fn tags<'a>(path: &Path, root: &'a Node) -> Vec<(&'a str, &'a Node)> {
+    let list = |node: &'a Node| {
+        let tasks = node.get("tasks")?;
+        let is_task = |it: &Node| it.get("id").is_some() && it.get("title").is_some();
+        let is_list =
+            matches!(&tasks.content, Content::List(all) if all.first().is_none_or(is_task));
+        is_list.then_some(tasks)
+    };
+    if let Some(tasks) = list(root) {
+        return vec![("master", tasks)];
+    }
+    let state = Document::read(&path.with_file_name("../state.json")).ok();
+    let current = state
+        .as_ref()
+        .and_then(|it| it.root.get("currentTag")?.text());
+    let entries = root.entries().iter();
+    let mut tags = Vec::from_iter(entries.filter_map(|(tag, it)| Some((tag.as_str(), list(it)?))));
+    tags.sort_by_key(|(tag, tasks)| {
+        (
+            tasks.items().is_empty(),
+            Some(*tag) != current,
+            *tag != "master",
+        )
+    });
+    tags
+}
+
+fn field<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    node.get(key)?.text().map(str::trim)
+}
+
+/// Writes out every field that has words, so that a format's own additions reach the session too.
+fn describe(text: &mut String, node: &Node, indent: &str, except: &[&str]) {
+    let inner = format!("{indent}  ");
+    let is_wanted = |key: &str| !(BOOKKEEPING.iter().chain(except)).any(|it| same_word(it, key));
+    let fields = node.entries().iter().filter(|(key, _)| is_wanted(key));
+    let fields = fields.map(|(key, value)| (format!("{key}:"), value));
+    for (label, value) in fields.chain(node.items().iter().map(|item| ("-".into(), item))) {
+        let mut nested = String::new();
+        describe(&mut nested, value, &inner, &[]);
+        match value.text() {
+            Some(words) => drop(writeln!(text, "{indent}{label} {words}")),
+            None if nested.is_empty() => {}
+            None => drop(write!(text, "{indent}{label}\n{nested}")),
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn problem(&self, node: &Node, message: impl std::fmt::Display) -> Problem {
+        Problem::new(self.path, message).at(node.line)
+    }
+
+    fn warn(&mut self, node: &Node, message: String) {
+        self.warnings.push(self.problem(node, message));
+    }
+
+    fn item(&mut self, node: &'a Node) -> Result<Item<'a>, Problem> {
+        let title = ["title", "name", "description"]
+            .iter()
+            .find_map(|key| field(node, key));
+        let title =
+            title.ok_or_else(|| self.problem(node, "this has no \"title\"; give it one"))?;
+        let said = match node
+            .get("passes")
+            .or(node.get("status"))
+            .map(|it| &it.content)
+        {
+            Some(Content::Bool(passes)) => passes.to_string(),
+            Some(Content::Text(word)) => word.trim().to_lowercase().replace(['_', ' '], "-"),
+            _ => "pending".into(),
+        };
+        let progress = match said.as_str() {
+            "true" | "done" | "completed" | "complete" => Progress::Done,
+            "deferred" | "cancelled" | "canceled" => Progress::SetAside,
+            "false" | "pending" | "todo" | "in-progress" | "review" | "blocked" => Progress::Open,
+            other => {
+                self.warn(
+                    node,
+                    format!("{other:?} is no known status, so this counts as open"),
+                );
+                Progress::Open
+            }
+        };
+        let title = one_line(title);
+        Ok(Item {
+            node,
+            title,
+            progress,
+        })
+    }
+
+    fn items(&mut self, nodes: &'a [Node]) -> Result<Vec<Item<'a>>, Problem> {
+        nodes.iter().map(|node| self.item(node)).collect()
+    }
+
+    fn add_all(&mut self, nodes: &'a [Node]) -> Result<(), Problem> {
+        let mut items = self.items(nodes)?;
+        if self.reading.format == Format::Stories {
+            let mut ranked = Vec::from_iter(items.into_iter().map(|it| (self.rank(it.node), it)));
+            ranked.sort_by(|one, other| one.0.total_cmp(&other.0));
+            items = ranked.into_iter().map(|(_, it)| it).collect();
+        }
+        let order = self.order(&mut items)?;
+        order.into_iter().try_for_each(|at| self.add(&items[at]))
+    }
+
+    /// The lowest goes first.
+    fn rank(&mut self, story: &Node) -> f64 {
+        let Some(priority) = field(story, "priority").map(str::to_lowercase) else {
+            return f64::MAX;
+        };
+        let word = ["critical", "high", "medium", "low"]
+            .iter()
+            .position(|it| *it == priority);
+        let number = priority
+            .trim_start_matches('p')
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite());
+        number
+            .or(word.map(|place| place as f64))
+            .unwrap_or_else(|| {
+                self.warn(
+                    story,
+                    format!("the priority {priority:?} is no number, so this goes last"),
+                );
+                f64::MAX
+            })
+    }
+
+    /// As they are listed, except that an open one waits for the open ones that it depends on.
+    fn order(&mut self, items: &mut [Item]) -> Result<Vec<usize>, Problem> {
+        let ids = items.iter().enumerate();
+        let places: HashMap<_, _> =
+            HashMap::from_iter(ids.filter_map(|(at, it)| Some((field(it.node, "id")?, at))));
+        let (mut awaited, mut waiting) = (vec![0; items.len()], vec![Vec::new(); items.len()]);
+        for (at, item) in items.iter().enumerate() {
+            let needs = item.node.get("dependencies").or(item.node.get("dependsOn"));
+            let needs = needs.filter(|_| item.progress == Progress::Open);
+            for id in needs
+                .into_iter()
+                .flat_map(Node::items)
+                .filter_map(Node::text)
+            {
+                // "3.2" is a subtask of task 3.
+                let place = places
+                    .get(id)
+                    .or(id.split('.').next().and_then(|it| places.get(it)));
+                match place.map(|&needed| (needed, items[needed].progress)) {
+                    Some((needed, Progress::Open | Progress::SetAside)) if needed != at => {
+                        awaited[at] += 1;
+                        waiting[needed].push(at);
+                    }
+                    Some(_) => {}
+                    None => {
+                        let message = format!(
+                            "this depends on {id:?}, which is not in the plan; it goes ahead without"
+                        );
+                        self.warn(item.node, message);
+                    }
+                }
+            }
+        }
+        let mut ready: BTreeSet<_> = (0..items.len()).filter(|at| awaited[*at] == 0).collect();
+        let mut order = Vec::new();
+        while let Some(at) = ready.pop_first() {
+            order.push(at);
+            for &next in &waiting[at] {
+                if items[at].progress == Progress::SetAside {
+                    items[next].progress = Progress::SetAside;
+                }
+                awaited[next] -= 1;
+                ready.extend((awaited[next] == 0).then_some(next));
+            }
+        }
+        let message = "this waits on dependencies that go round in a circle; remove one of them";
+        match awaited.iter().position(|count| *count > 0) {
+            Some(stuck) => Err(self.problem(items[stuck].node, message)),
+            None => Ok(order),
+        }
+    }
+
+    fn add(&mut self, item: &Item<'a>) -> Result<(), Problem> {
+        let subtasks = self.items(item.node.get("subtasks").map_or(&[], Node::items))?;
+        if item.progress == Progress::SetAside {
+            self.set_aside(item);
+            for subtask in &subtasks {
+                self.push(subtask, false, Role::LeftOut);
+            }
+            return Ok(());
+        }
+        let (phase, finished) = (self.reading.phases.len(), item.progress == Progress::Done);
+        let mut text = String::new();
+        describe(&mut text, item.node, "", &["subtasks"]);
+        // A task is a todo itself only where no subtask stands for it.
+        let stands_for_it = |it: &Item| match it.progress {
+            Progress::Open => true,
+            Progress::Done => finished,
+            Progress::SetAside => false,
+        };
+        let role = match subtasks.iter().any(stands_for_it) {
+            true => Role::Remark,
+            false => Role::Todo { phase },
+        };
+        self.push(item, finished, role);
+        for subtask in &subtasks {
+            if subtask.progress == Progress::SetAside {
+                self.set_aside(subtask);
+                continue;
+            }
+            let done = finished || subtask.progress == Progress::Done;
+            self.push(subtask, done, Role::Todo { phase });
+            text += if done {
+                "\nSubtask, done already:\n"
+            } else {
+                "\nSubtask:\n"
+            };
+            describe(&mut text, subtask.node, "  ", &[]);
+        }
+        self.reading.phases.push(Phase {
+            name: clip(&item.title, NAME_COLUMNS),
+            line: item.node.line,
+            text: text.trim().into(),
+            verify: None,
+            finished,
+        });
+        Ok(())
+    }
+
+    fn push(&mut self, item: &Item, done: bool, role: Role) {
+        let text = item.title.clone();
+        self.reading.boxes.push(Checkbox { text, done, role });
+    }
+
+    fn set_aside(&mut self, item: &Item) {
+        let message = "this is left out, since it or a task that it depends on is deferred or \
+                       cancelled; to have it done, set that to \"pending\"";
+        self.warn(item.node, message.into());
+        self.reading.left_out.push(clip(&item.title, NAME_COLUMNS));
+        self.push(item, false, Role::LeftOut);
+    }
+
+    fn pass_over(&mut self, tag: &str, tasks: &Node) {
+        let is_open = |task: &Node| field(task, "status") != Some("done");
+        if tasks.items().iter().any(is_open) {
+            let message = format!(
+                "the tag {tag:?} is left out, since one is worked at a time; \
+                 to work on it, run `task-master use-tag` with its name"
+            );
+            self.warn(tasks, message);
+        }
+    }
+}

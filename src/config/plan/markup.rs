@@ -1,0 +1,174 @@
+//! Tells a plan's own words from its code blocks, comments and front matter.
+//!
+//! CommonMark is no guide here. By its rules a fence that is never closed, or a Markdown sample
+//! with a fence of its own, turns the rest of a plan into code.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use pulldown_cmark::{Event, Options, Parser};
+use regex::Regex;
+
+use crate::config::{Loaded, Problem};
+use crate::model::text::{inert, one_line, pattern};
+
+static FENCE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})\s*([^`]*)$"));
+static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| pattern("``.+?``|`[^`]+`"));
+
+pub struct Line<'a> {
+    pub raw: &'a str,
+    /// `None` for an empty line.
+    pub indent: Option<usize>,
+    /// What is neither a code block nor a comment.
+    pub own: String,
+    /// The comments that begin on it.
+    pub comments: Vec<String>,
+}
+
+impl Line<'_> {
+    pub fn is_blank(&self) -> bool {
+        self.own.trim().is_empty()
+    }
+}
+
+fn indent(line: &str) -> usize {
+    let blanks = line.chars().take_while(|c| c.is_whitespace());
+    blanks.map(|c| if c == '\t' { 4 } else { 1 }).sum()
+}
+
+/// Every warning is of something that is never closed. Its mark is then taken for plain text.
+pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<Line<'a>>> {
+    let raw: Vec<_> = text.lines().collect();
+    let (mut is_code, unclosed) = code_blocks(&raw);
+    is_code[..front_matter(&raw)].fill(true);
+    let line = |(raw, is_code): (&&'a str, bool)| Line {
+        raw,
+        indent: (!raw.trim().is_empty()).then(|| indent(raw)),
+        own: inert(if is_code { "" } else { raw }).replace(['\u{200b}', '\u{feff}'], ""),
+        comments: Vec::new(),
+    };
+    let mut lines: Vec<_> = raw.iter().zip(is_code).map(line).collect();
+    let fence = unclosed.map(|at| (at, "code fence", "```"));
+    let comment = lift_comments(&mut lines).map(|at| (at, "comment", "-->"));
+    let warn = |(at, what, end): (usize, &str, &str)| {
+        let message = format!(
+            "this {what} is never closed, so what follows is read as plan; end it with {end}"
+        );
+        Problem::new(path, message).at(at + 1)
+    };
+    Loaded {
+        value: lines,
+        warnings: fence.into_iter().chain(comment).map(warn).collect(),
+    }
+}
+
+/// Which lines are code, and the first fence that is never closed. A fence that names a language
+/// closes nothing, so within a block it opens an inner one.
+fn code_blocks(lines: &[&str]) -> (Vec<bool>, Option<usize>) {
+    let (mut open, mut blocks) = (Vec::<(usize, &str)>::new(), Vec::new());
+    for (at, line) in lines.iter().enumerate() {
+        let Some((_, [mark, language])) = FENCE.captures(line).map(|it| it.extract()) else {
+            continue;
+        };
+        match open.last() {
+            Some((_, outer)) if !mark.starts_with(outer) => {}
+            Some(&(start, _)) if language.is_empty() => {
+                open.pop();
+                blocks.truncate(blocks.partition_point(|&(inner, _)| inner < start));
+                blocks.push((start, at));
+            }
+            _ => open.push((at, mark)),
+        }
+    }
+    let mut is_code = vec![false; lines.len()];
+    for (start, end) in blocks {
+        is_code[start..=end].fill(true);
+    }
+    (is_code, open.first().map(|(at, _)| *at))
+}
+
+/// How many lines it takes up.
+fn front_matter(lines: &[&str]) -> usize {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w-]+:(\s|$)"));
+    match lines {
+        [rule, key, rest @ ..] if rule.trim_end() == "---" && KEY.is_match(key) => {
+            let end = rest.iter().position(|line| line.trim_end() == "---");
+            end.map_or(0, |end| end + 3)
+        }
+        _ => 0,
+    }
+}
+
+/// Takes the comments out of the lines' own words. Gives the line of one that is never closed.
+fn lift_comments(lines: &mut [Line]) -> Option<usize> {
+    for at in 0..lines.len() {
+        let mut from = 0;
+        let starts: Vec<_> = (without_code(&lines[at].own).match_indices("<!--"))
+            .map(|(start, _)| start)
+            .collect();
+        if starts.is_empty() {
+            continue;
+        }
+        let own = std::mem::take(&mut lines[at].own);
+        for start in starts {
+            if start < from {
+                continue;
+            }
+            lines[at].own += &own[from..start];
+            let body = &own[start + "<!--".len()..];
+            let comment = match body.split_once("-->") {
+                Some((comment, rest)) => {
+                    from = own.len() - rest.len();
+                    comment.to_owned()
+                }
+                None => {
+                    let Some(more) = lift_rest(&mut lines[at + 1..]) else {
+                        lines[at].own += &own[start..];
+                        return Some(at);
+                    };
+                    from = own.len();
+                    format!("{body}\n{more}")
+                }
+            };
+            lines[at].comments.push(comment);
+        }
+        lines[at].own += &own[from..];
+    }
+    None
+}
+
+/// Takes the rest of a comment out of the lines after its first. `None` if it has no end there.
+fn lift_rest(lines: &mut [Line]) -> Option<String> {
+    let has_mark = |line: &Line| line.own.contains("-->") || line.own.contains("<!--");
+    let end = lines.iter().position(has_mark)?;
+    let (last, rest) = lines[end].own.split_once("-->")?;
+    if last.contains("<!--") {
+        return None;
+    }
+    let (last, rest) = (last.to_owned(), rest.to_owned());
+    lines[end].own = rest;
+    let whole = lines[..end]
+        .iter_mut()
+        .map(|it| std::mem::take(&mut it.own));
+    Some(Vec::from_iter(whole.chain([last])).join("\n"))
+}
+
+/// The line with its code spans blanked out, so that every offset still holds.
+pub fn without_code(line: &str) -> String {
+    let blank = |span: &regex::Captures| "_".repeat(span[0].len());
+    CODE_SPAN.replace_all(line, blank).into()
+}
+
+/// Inline Markdown as it reads, on one line.
+pub fn plain(inline: &str) -> String {
+    // A leading word keeps a number or a dash from being taken for a list's.
+    let paragraph = format!("a {inline}");
+    let words =
+        Parser::new_ext(&paragraph, Options::ENABLE_STRIKETHROUGH).map(|event| match event {
+            Event::Text(part) | Event::Code(part) | Event::InlineHtml(part) => part,
+            _ => "".into(),
+        });
+    let text: String = words.map(|part| part.into_string()).collect();
+    one_line(&text[1..])
+}

@@ -1,0 +1,49 @@
+mod boxes;
+mod json;
+mod phases;
+
+use std::path::Path;
+
+use super::{Reading, parse};
+use crate::config::Loaded;
+use crate::model::plan::Role;
+
+#[track_caller]
+fn loaded(text: &str) -> Loaded<Reading> {
+    parse(Path::new("PLAN.md"), text).unwrap()
+}
+
+fn refusal(text: &str) -> String {
+    parse(Path::new("PLAN.md"), text).unwrap_err().to_string()
+}
+
+fn warnings(text: &str) -> Vec<String> {
+    Vec::from_iter(loaded(text).warnings.iter().map(ToString::to_string))
+}
+
+/// Each phase as `name: open todos`, with `✓` before a finished one.
+fn outline(text: &str) -> String {
+    let reading = loaded(text).value;
+    let phases = reading.phases.iter().enumerate().map(|(phase, it)| {
+        let open = reading
+            .with_role(Role::Todo { phase })
+            .filter(|it| !it.done);
+        let open = Vec::from_iter(open.map(|it| it.text.as_str())).join(" ");
+        let (tick, colon) = (
+            if it.finished { "✓" } else { "" },
+            if open.is_empty() { "" } else { ": " },
+        );
+        format!("{tick}{}{colon}{open}", it.name)
+    });
+    Vec::from_iter(phases).join(" | ")
+}
+
+/// Reports every case that fails. A `;` in a plan stands for a line break.
+#[track_caller]
+fn check(cases: &[(&str, &str)]) {
+    let found = cases
+        .iter()
+        .map(|(text, expected)| (text, expected, outline(&text.replace(';', "\n"))));
+    let wrong = Vec::from_iter(found.filter(|(_, expected, found)| *expected != found));
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}

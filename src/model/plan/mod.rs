@@ -1,0 +1,124 @@
+//! A person's plan: as it was pinned at the start, and as its file has changed since.
+//!
+//! Invariant: a todo that was open leaves the work only by a tick, by a person's edit, or with a
+//! finding.
+
+mod following;
+mod likeness;
+mod state;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::following::edits;
+pub use self::state::PlanState;
+
+pub const MOST_BOXES: usize = 5000;
+
+/// What the config's `phases` do not say. It has an entry for each of them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Plan {
+    pub format: Format,
+    /// The text that every phase is shown, and none is told to do.
+    pub background: String,
+    /// The headings of the sections that are never work.
+    pub left_out: Vec<String>,
+    pub phases: Vec<PlanPhase>,
+    pub boxes: Vec<Checkbox>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    #[default]
+    Markdown,
+    /// Ralph's `prd.json`.
+    Stories,
+    /// Taskmaster's `tasks.json`.
+    Tasks,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlanPhase {
+    pub line: usize,
+    pub finished: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkbox {
+    pub text: String,
+    pub done: bool,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    Todo {
+        phase: usize,
+    },
+    Optional,
+    ForPerson,
+    /// For later, for a rollback, out of scope or struck through.
+    LeftOut,
+    /// No todo by itself, but a todo may come to look like this once it is ticked.
+    Remark,
+}
+
+/// One box, followed through the run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub text: String,
+    pub role: Role,
+    pub mark: Mark,
+    pub author: Author,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mark {
+    Open,
+    Done,
+    /// It was taken out by a person, or by the session that had added it.
+    Withdrawn,
+    /// The session took it out during that phase, while it was open.
+    Vanished {
+        phase: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Author {
+    Person,
+    Session,
+}
+
+/// What an observation shows of the plan's file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Sighting {
+    /// It cannot be read, or has not been searched for yet.
+    #[default]
+    Unknown,
+    Found(PlanFile),
+    Gone,
+}
+
+/// The file as it reads now. The roles of its boxes refer to these phases, not the pinned ones.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PlanFile {
+    pub moved_to: Option<PathBuf>,
+    pub phases: Vec<String>,
+    pub boxes: Vec<Checkbox>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
+pub enum PlanEvent {
+    PlanMoved { file: PathBuf },
+    PlanEdited { edits: Vec<Edit> },
+}
+
+/// The entry at that place from now on. A place past the end adds one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edit {
+    pub place: usize,
+    pub entry: Entry,
+}
