@@ -4,10 +4,11 @@ use std::path::Path;
 
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 
+use super::tracking::track;
 use crate::checkpoints::Why;
 use crate::journal::Journal;
 use crate::model::checkpoints::Saved;
-use crate::model::{Activity, Checklist, Goal, Observation, State};
+use crate::model::{Activity, Checklist, Goal, Observation, OwnWork, State};
 use crate::sessions::LeadContext;
 use crate::{config, repo};
 
@@ -52,7 +53,7 @@ impl Handler<Observe> for DetectorActor {
 
 async fn observe(context: &LeadContext) -> Result<Observation, String> {
     let session = context.session();
-    let mut seen = session.observe().await;
+    let mut seen = track(context).await.seen;
     let state = context.state.clone();
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
     let wants_scan = state.wants_scan(&seen);
@@ -72,6 +73,12 @@ async fn observe(context: &LeadContext) -> Result<Observation, String> {
     if wants_scan {
         seen.scan = Some(context.scan(folder.clone(), Why::Turn).await?);
         seen.saved = context.saved();
+        if let Some((before, after)) = state.contents_to_compare(&seen) {
+            seen.own_work = context
+                .changed_files(before, after)
+                .await
+                .map(OwnWork::Files);
+        }
     }
     let read = tokio::task::spawn_blocking(move || {
         read_files(&state, &folder, &mut seen);

@@ -6,11 +6,13 @@ use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
 use super::proving::Prover;
+use super::tracking::track;
 use crate::checkpoints::Why;
+use crate::claude::commands;
 use crate::model::transition::{Job, TransitionEvent};
 use crate::model::{Effect, Input, Instruction, Process};
 use crate::platform::process;
-use crate::sessions::LeadContext;
+use crate::sessions::{LeadContext, Sources};
 use crate::{repo, verify};
 
 /// How long a session gets to save its transcript and run its hooks.
@@ -79,7 +81,7 @@ impl Handler<Perform> for ExecutorActor {
                     result: end(process).await,
                 },
                 Effect::Answer(choice) => {
-                    Input::AnswerSent(context.session().answer(&choice).await)
+                    Input::AnswerSent(context.session().answer(&choice, &track(&context).await))
                 }
                 Effect::Cut => {
                     context.session().cut().await;
@@ -123,7 +125,12 @@ async fn git(context: &LeadContext, job: Job) -> TransitionEvent {
 }
 
 async fn send(context: &LeadContext, instruction: Instruction) -> Input {
-    let (result, lead) = match context.session().send(&instruction).await {
+    // A launch and a page are read in the course of sending.
+    let sources = match context.lead.process() {
+        Some(_) => track(context).await,
+        None => Sources::default(),
+    };
+    let (result, lead) = match context.session().send(&instruction, &sources).await {
         Ok(sent) => (Ok(sent.channel), sent.lead.map(Box::new)),
         Err(error) => (Err(error), None),
     };
@@ -136,6 +143,7 @@ async fn send(context: &LeadContext, instruction: Instruction) -> Input {
 
 async fn end(lead: Process) -> Result<(), String> {
     let ended = process::end(lead, EXIT_GRACE).await;
+    let _ = tokio::task::spawn_blocking(move || commands::end_those_of(lead)).await;
     ended.map_err(|error| {
         format!(
             "process {} cannot be ended: {error}; end it yourself",

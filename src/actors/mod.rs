@@ -11,7 +11,10 @@ mod proving;
 mod serve;
 mod shared;
 mod state_file;
+mod stopping;
 mod supervisor;
+mod tracking;
 
 pub use open_log::OpenLog;
 pub use serve::serve;
+pub use stopping::order_to_stop;

@@ -1,20 +1,27 @@
 //! The supervisor process, from its start to its clean end.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::Utc;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
 use super::open_log::OpenLog;
 use super::shared::Shared;
 use super::supervisor::{Close, CommandRouter, listen};
-use super::{health, outbox};
+use super::{health, order_to_stop, outbox};
 use crate::audit;
 use crate::claude::screen::Wordings;
 use crate::ipc::Listener;
-use crate::model::Event;
+use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
+use crate::model::notice::{Notice, NoticeKind};
 use crate::model::step::Mode;
-use crate::platform::{Home, shutdown_signal};
+use crate::model::{Event, Goal, Standing};
+use crate::platform::{Home, OwnProgram, process};
 use crate::sessions::Settings;
 use crate::sessions::web::Browser;
 use crate::{config, logs, verify};
@@ -22,6 +29,9 @@ use crate::{config, logs, verify};
 /// Transcripts and working trees are read on these.
 const BLOCKING_THREADS: usize = 16;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
+/// What is not delivered by then goes out at the next start.
+const NOTICE_TIMEOUT: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
     let loaded = config::load_global(&home)?;
@@ -32,7 +42,7 @@ pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
         .for_each(|warning| tracing::warn!("{warning}"));
     let wordings = Wordings::load(&home)?;
     let settings = Settings {
-        program: std::env::current_exe()?,
+        program: OwnProgram::find()?,
         browser: Browser::new(&loaded.value.web, wordings.clone()),
         wordings,
         config: loaded.value,
@@ -51,14 +61,34 @@ pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
     system.block_on(supervise(
         settings,
         if dry_run { Mode::DryRun } else { Mode::Live },
-    ))
+    ))?;
+    // The runtime waits for its blocking threads, and one of them may wait for a git that hangs.
+    std::thread::spawn(|| {
+        std::thread::sleep(EXIT_TIMEOUT);
+        exit_now()
+    });
+    Ok(())
+}
+
+fn exit_now() -> ! {
+    let children = process::current()
+        .map(process::children)
+        .unwrap_or_default();
+    let is_git = |child: &_| process::name(*child).is_some_and(|name| name.starts_with("git"));
+    children
+        .into_iter()
+        .filter(is_git)
+        .for_each(process::kill_family);
+    std::process::exit(0)
 }
 
 async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     let (home, config) = (settings.home.clone(), Arc::new(settings.config.clone()));
-    let signal = shutdown_signal()?;
+    let opened = OnceCell::<Journal>::new();
+    let signal = order_to_stop(|| opened.get().map(Journal::world).unwrap_or_default())?;
     let listener = Listener::bind(&home)?;
     let log = OpenLog::open(&home, &config).await?;
+    opened.get_or_init(|| log.journal.clone());
     verify::end_survivors(&home);
     audit::remove_leftovers(&home);
     let (version, pid) = (env!("CARGO_PKG_VERSION").into(), std::process::id());
@@ -70,22 +100,58 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     .await;
 
     let router = CommandRouter::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
-    if mode == Mode::Live {
-        reach_person(&router, home, config);
-    }
+    let delivered = (mode == Mode::Live).then(|| reach_person(&router, home, config));
     tokio::select! {
         () = listen(&listener, &router) => {}
-        _ = signal => {}
+        signal = signal => signal?,
+        () = listener.homeless() => {
+            tracing::error!("the watchdog's home has been deleted, so this supervisor ends");
+            // Closing in good order would write into a successor's log, and remove its socket.
+            let _ = timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
+            exit_now();
+        }
     }
 
-    let _ = tokio::time::timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
+    let _ = timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
+    if let Some(delivered) = delivered {
+        tell_of_stop(&log.journal, delivered).await;
+    }
     log.record(Event::SupervisorStopped).await;
     log.close().await;
     Ok(())
 }
 
-/// Notifications, replies from the phone, and the health checks.
-fn reach_person(router: &CommandRouter, home: Home, config: Arc<GlobalConfig>) {
+async fn tell_of_stop(journal: &Journal, mut delivered: watch::Receiver<u64>) {
+    let world = journal.world();
+    let active = world.projects.values().filter(|it| {
+        it.goal != Goal::Guard && it.driven_lead().is_some() && it.standing() == Standing::Active
+    });
+    let names = Vec::from_iter(active.map(|it| it.name.as_str())).join(", ");
+    if names.is_empty() {
+        return;
+    }
+    let body = format!("Nobody watches {names} until you run: claude-watchdog start");
+    let notice = Notice::new(
+        NoticeKind::Health,
+        "the supervisor has stopped with work under way",
+        body,
+    );
+    if let Ok(batch) = journal
+        .append(None, Utc::now(), vec![Event::Notified(notice)])
+        .await
+        && let Some(record) = batch.records.last()
+    {
+        let _ = timeout(NOTICE_TIMEOUT, delivered.wait_for(|seq| *seq >= record.seq)).await;
+    }
+}
+
+/// Notifications, replies from the phone, and the health checks. It gives how far notices have gone out.
+fn reach_person(
+    router: &CommandRouter,
+    home: Home,
+    config: Arc<GlobalConfig>,
+) -> watch::Receiver<u64> {
+    let (sent, delivered) = watch::channel(0);
     let (journal, router) = (router.shared.journal.clone(), router.clone());
     let answer = move |project: String, command| {
         let router = router.clone();
@@ -103,7 +169,9 @@ fn reach_person(router: &CommandRouter, home: Home, config: Arc<GlobalConfig>) {
         home.clone(),
         journal.clone(),
         config.notifications.clone(),
+        sent,
         answer,
     ));
     actix::spawn(health::run(home, journal, config));
+    delivered
 }

@@ -75,6 +75,8 @@ pub struct SleepDetector {
 impl SleepDetector {
     pub const BEAT: std::time::Duration = std::time::Duration::from_secs(15);
     const GAP: TimeDelta = TimeDelta::seconds(60);
+    /// A clock that is set back spoils every timer, just as a sleep does.
+    const SET_BACK: TimeDelta = TimeDelta::seconds(2);
 
     fn new(now: Time) -> Self {
         Self {
@@ -85,7 +87,8 @@ impl SleepDetector {
 
     /// Whoever runs first after a sleep notices it, so no timer can act on the gap unawares.
     pub fn sleeps(&self, now: Time) -> u64 {
-        if now - self.last.replace(now) > Self::GAP {
+        let gap = now - self.last.replace(now);
+        if gap > Self::GAP || gap < -Self::SET_BACK {
             self.sleeps.set(self.sleeps.get() + 1);
         }
         self.sleeps.get()
@@ -128,12 +131,12 @@ mod tests {
     }
 
     #[test]
-    fn a_gap_between_beats_is_one_sleep() {
+    fn a_gap_between_beats_or_a_clock_set_back_is_one_sleep() {
         let at = |seconds| Time::UNIX_EPOCH + TimeDelta::seconds(seconds);
         let sleep_detector = SleepDetector::new(at(0));
         assert_eq!(
             [15, 30, 4000, 4001, 10].map(|second| sleep_detector.sleeps(at(second))),
-            [0, 0, 1, 1, 1]
+            [0, 0, 1, 1, 2]
         );
     }
 }

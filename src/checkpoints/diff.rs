@@ -4,7 +4,8 @@ use bstr::{BString, ByteSlice};
 use git2::{DiffOptions, Patch};
 
 use super::objects::{Entry, Kind};
-use super::{Result, Snapshot};
+use super::{Result, Snapshot, Store};
+use crate::model::Content;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -26,6 +27,25 @@ pub struct FileDiff {
     pub insertions: usize,
     pub deletions: usize,
     pub patch: BString,
+}
+
+impl Store {
+    /// It opens only the trees that differ, so it is quick in a large folder. It blocks.
+    pub fn changed_paths(&self, before: Content, after: Content) -> Option<Vec<BString>> {
+        let ledger = self.ledger().ok()?;
+        let objects = &self.objects(&ledger).ok()?.0;
+        let tree = |content| {
+            objects
+                .find_tree(ledger.holding(content)?.tree.parse().ok()?)
+                .ok()
+        };
+        let diff = objects
+            .diff_tree_to_tree(Some(&tree(before)?), Some(&tree(after)?), None)
+            .ok()?;
+        diff.deltas()
+            .map(|it| Some(it.new_file().path_bytes()?.into()))
+            .collect()
+    }
 }
 
 impl Snapshot<'_> {

@@ -195,6 +195,7 @@ impl Store {
             earlier: earlier.paths().collect(),
             excludes: Some(self.excludes()),
             own_folder: Some(&self.home),
+            own_files: &settings.own_output,
             ..Listing::of(root)
         };
         Ok(listing.read()?)

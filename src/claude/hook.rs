@@ -2,10 +2,14 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use chrono::DateTime;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
 
 use super::{Permission, Ruling};
+use crate::model::text::clip;
+use crate::model::{self, prompts};
 
 /// Claude Code cuts added context to a short preview at 10,000 characters.
 const MAX_CONTEXT: usize = 9_000;
@@ -46,13 +50,21 @@ pub enum Event {
     Stop {
         #[serde(default)]
         background_tasks: Vec<BackgroundTask>,
+        #[serde(default, deserialize_with = "lenient")]
+        session_crons: Vec<WakeUp>,
+        #[serde(default, deserialize_with = "end_of_reply")]
+        last_assistant_message: String,
     },
     PreToolUse {
         #[serde(default)]
         tool_input: ShellCall,
     },
     StopFailure,
-    Interrupt,
+    Interrupt {
+        /// `user`, or `system` where no person pressed anything.
+        #[serde(default)]
+        source: String,
+    },
     PermissionRequest(Permission),
     #[serde(other)]
     Other,
@@ -61,7 +73,60 @@ pub enum Event {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BackgroundTask {
+    pub id: String,
+    #[serde(rename = "type")]
+    pub kind: String,
     pub status: String,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WakeUp {
+    pub id: String,
+    pub prompt: String,
+    pub recurring: bool,
+    /// In milliseconds since 1970.
+    pub next_fire_at: Option<i64>,
+}
+
+/// A field of an unexpected shape costs that field, and not the whole call.
+fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(from)?).unwrap_or_default())
+}
+
+/// Only this much of it travels to the supervisor.
+fn end_of_reply<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    lenient(from).map(|reply: String| prompts::shorten(&reply))
+}
+
+/// What a Stop hook says runs on, or will wake the session. A schedule that recurs never ends, so
+/// it is nothing to wait for.
+pub fn background(tasks: Vec<BackgroundTask>, wake_ups: Vec<WakeUp>) -> Vec<model::BackgroundTask> {
+    let running = tasks.into_iter().filter(|task| task.status == "running");
+    let running = running.map(|task| model::BackgroundTask {
+        description: format!(
+            "the background {}: {}",
+            task.kind,
+            clip(&task.description, 200)
+        ),
+        is_subagent: task.kind != "shell",
+        id: task.id,
+        wakes_at: None,
+    });
+    let wake_ups =
+        wake_ups
+            .into_iter()
+            .filter(|it| !it.recurring)
+            .map(|it| model::BackgroundTask {
+                description: format!("the wake-up: {}", clip(&it.prompt, 200)),
+                is_subagent: false,
+                id: it.id,
+                wakes_at: it.next_fire_at.and_then(DateTime::from_timestamp_millis),
+            });
+    running.chain(wake_ups).collect()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -153,7 +218,10 @@ mod tests {
             matches!(e, Event::UserPromptSubmit { .. })
         });
         seen("single-events", |e| *e == Event::Other);
-        seen("stop-blocks-interrupts", |e| *e == Event::Interrupt);
+        seen(
+            "stop-blocks-interrupts",
+            |e| matches!(e, Event::Interrupt { source } if source == "user"),
+        );
         seen(
             "tasks-subagent-clear-resume",
             |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()),

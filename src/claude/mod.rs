@@ -3,6 +3,7 @@
 //! Few of them are stable interfaces, so every reader here ignores what it does not know.
 
 pub mod caller;
+pub mod commands;
 mod config_dir;
 pub mod flags;
 mod history;

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::lenient::{or_default, read_small};
 use super::{ConfigDir, Version};
+use crate::model::tracker::Registry;
 use crate::model::{Process, Time};
 use crate::platform::process;
 
@@ -53,29 +54,6 @@ pub struct Entry {
     waiting_for: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Activity {
-    /// Or in the resume picker.
-    Starting,
-    /// At the prompt; also after an API error, and while waiting out a limit.
-    Idle,
-    /// A turn, a retry, a Stop hook or a background subagent is running.
-    Busy,
-    /// At the prompt, with a background shell whose end will start a turn.
-    Shell,
-    Waiting(Dialog),
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialog {
-    /// For a tool, a plan or a held inbox message.
-    Permission,
-    Question,
-    /// The usage-limit menu, for one.
-    Other,
-}
-
 impl Entry {
     /// The process that wrote this entry, if it still runs.
     pub fn process(&self) -> Option<Process> {
@@ -90,16 +68,16 @@ impl Entry {
         self.version.parse().ok()
     }
 
-    pub fn activity(&self) -> Activity {
-        match (self.status.as_str(), self.waiting_for.as_str()) {
-            ("", _) => Activity::Starting,
-            ("idle", _) => Activity::Idle,
-            ("busy", _) => Activity::Busy,
-            ("shell", _) => Activity::Shell,
-            ("waiting", "permission prompt") => Activity::Waiting(Dialog::Permission),
-            ("waiting", "input needed") => Activity::Waiting(Dialog::Question),
-            ("waiting", _) => Activity::Waiting(Dialog::Other),
-            _ => Activity::Unknown,
+    pub fn status(&self) -> Registry {
+        match self.status.as_str() {
+            "" => Registry::Starting,
+            "idle" => Registry::Idle,
+            "busy" => Registry::Busy,
+            "shell" => Registry::Shell,
+            "waiting" => Registry::Waiting {
+                is_request: matches!(&*self.waiting_for, "permission prompt" | "input needed"),
+            },
+            _ => Registry::Unknown,
         }
     }
 
@@ -175,22 +153,25 @@ mod tests {
 
     #[test]
     fn each_captured_state_is_read() {
-        for (name, activity) in [
-            ("busy", Activity::Busy),
-            ("idle", Activity::Idle),
-            ("idle-after-error", Activity::Idle),
-            ("usage-limit-wait", Activity::Idle),
-            ("shell", Activity::Shell),
+        for (name, status) in [
+            ("busy", Registry::Busy),
+            ("idle", Registry::Idle),
+            ("idle-after-error", Registry::Idle),
+            ("usage-limit-wait", Registry::Idle),
+            ("shell", Registry::Shell),
             (
                 "waiting-held-message",
-                Activity::Waiting(Dialog::Permission),
+                Registry::Waiting { is_request: true },
             ),
-            ("waiting-permission", Activity::Waiting(Dialog::Permission)),
-            ("waiting-plan", Activity::Waiting(Dialog::Permission)),
-            ("waiting-question", Activity::Waiting(Dialog::Question)),
-            ("waiting-limit-menu", Activity::Waiting(Dialog::Other)),
+            ("waiting-permission", Registry::Waiting { is_request: true }),
+            ("waiting-plan", Registry::Waiting { is_request: true }),
+            ("waiting-question", Registry::Waiting { is_request: true }),
+            (
+                "waiting-limit-menu",
+                Registry::Waiting { is_request: false },
+            ),
         ] {
-            assert_eq!(sample(name).activity(), activity, "{name}");
+            assert_eq!(sample(name).status(), status, "{name}");
         }
     }
 
@@ -212,7 +193,7 @@ mod tests {
         fs::write(config.sessions().join(format!("{pid}.json")), reused).unwrap();
         fs::write(config.sessions().join("1.json"), "{\"pid\":1,\"sess").unwrap();
 
-        assert_eq!(entry(&config, pid).unwrap().activity(), Activity::Busy);
+        assert_eq!(entry(&config, pid).unwrap().status(), Registry::Busy);
         assert_eq!(entry(&config, 1), None);
         assert_eq!(live(&config), []);
     }

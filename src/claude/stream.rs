@@ -52,7 +52,12 @@ pub enum Output {
 impl Output {
     pub fn parse(line: &str) -> Self {
         let known = serde_json::from_str(line).ok();
-        known.as_ref().and_then(Self::known).unwrap_or(Self::Other)
+        match known.as_ref() {
+            Some(line) => Self::known(line).unwrap_or(Self::Other),
+            // It is a piece of a line that was too long to read whole. Within a string, quotes are escaped.
+            None if line.contains(r#""type":"result""#) => Self::TurnEnded,
+            None => Self::Other,
+        }
     }
 
     fn known(line: &Value) -> Option<Self> {

@@ -10,8 +10,9 @@ use super::follow::Follower;
 use super::{projects, supervisor};
 use crate::ipc;
 use crate::model::audit::AuditEvent;
-use crate::model::{Command, Event, Marker, Release, State, command_line};
-use crate::platform::Home;
+use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
+use crate::platform::{Home, process};
+use crate::sessions::tmux::Pane;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -39,6 +40,16 @@ pub fn run(
 
 /// Says what came of it.
 pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<String> {
+    if needs_typing(state, &command)
+        && let Some(pid) = beyond_reach(state)
+    {
+        bail!(
+            "the session is outside tmux, so only its own terminal can give it your words; type them \
+         in the terminal of process {pid}, in {}, or use `{} --take-over`",
+            state.folder().display(),
+            command_line("send", &state.name)
+        );
+    }
     ipc::ensure_running(home)?;
     let events = Follower::from_now(home)?;
     let warning = supervisor::order_silently(home, &state.name, command)?;
@@ -46,6 +57,30 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
         Ok(outcome) => Ok(warning.added_to(outcome)),
         Err(error) => bail!(warning.added_to(&error.to_string())),
     }
+}
+
+/// Whether it must reach the model as the user's own prompt. A dialog's hook carries its answer,
+/// and a phase or a finding is approved without a word to the session.
+fn needs_typing(state: &State, command: &Command) -> bool {
+    match (command, state.hold().map(|hold| &hold.cause)) {
+        (_, Some(Cause::Dialog(_))) => false,
+        (Command::Send { take_over, .. }, _) => !take_over,
+        (Command::Answer { .. }, Some(Cause::Question)) => true,
+        (Command::Answer { choice, .. }, Some(Cause::Approval | Cause::Finding)) => {
+            *choice != Choice::Approve
+        }
+        _ => false,
+    }
+}
+
+fn beyond_reach(state: &State) -> Option<u32> {
+    let lead = state
+        .lead
+        .as_ref()
+        .filter(|lead| lead.kind() == LeadKind::Terminal)?;
+    let has_pane =
+        Pane::from_env(&process::environment(lead.process()?)?).is_some() && !lead.background;
+    (!has_pane).then_some(lead.process()?.pid)
 }
 
 fn await_outcome(state: &State, mut events: Follower) -> anyhow::Result<&'static str> {

@@ -4,6 +4,7 @@ mod adopt;
 mod answer;
 mod approve;
 mod attach;
+mod cancel;
 mod checkpoints;
 mod completions;
 mod config;
@@ -39,6 +40,7 @@ mod run;
 mod scripted_agent;
 mod send;
 mod service;
+mod settle;
 mod start;
 mod status;
 mod stop;
@@ -71,6 +73,8 @@ enum Command {
     Send(send::Args),
     Pause(pause::Args),
     Resume(resume::Args),
+    Cancel(cancel::Args),
+    Settle(settle::Args),
     Checkpoints(checkpoints::Args),
     Diff(diff::Args),
     Restore(restore::Args),
@@ -131,6 +135,8 @@ fn perform(command: Command) -> anyhow::Result<ExitCode> {
         Command::Send(args) => send::run(args),
         Command::Pause(args) => pause::run(args),
         Command::Resume(args) => resume::run(args),
+        Command::Cancel(args) => cancel::run(args),
+        Command::Settle(args) => settle::run(args),
         Command::Checkpoints(args) => checkpoints::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Restore(args) => restore::run(args),

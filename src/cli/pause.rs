@@ -13,15 +13,23 @@ use crate::platform::Home;
 pub struct Args {
     /// The project; by default, the one whose folder this is
     name: Option<String>,
+    /// End the running turn too
+    #[arg(long)]
+    now: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let name = projects::pick(&home, args.name)?;
-    supervisor::order(&home, &name, Command::Pause)?;
+    let (command, turn) = if args.now {
+        (Command::PauseNow, "is being ended")
+    } else {
+        (Command::Pause, "runs to its end")
+    };
+    supervisor::order(&home, &name, command)?;
     writeln!(
         io::stdout(),
-        "{name} is paused. A turn in progress runs to its end. To go on: {}",
+        "{name} is paused. A turn in progress {turn}. To go on: {}",
         command_line("resume", &name)
     )?;
     Ok(ExitCode::SUCCESS)

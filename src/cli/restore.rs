@@ -128,12 +128,7 @@ fn is_in_turn(state: &State) -> bool {
     else {
         return false;
     };
-    let rests = |entry: registry::Entry| {
-        matches!(
-            entry.activity(),
-            registry::Activity::Idle | registry::Activity::Shell
-        )
-    };
+    let rests = |entry: registry::Entry| entry.status().is_at_prompt();
     process::is_alive(running)
         && !registry::entry_of(&ConfigDir::at(&lead.config_dir), running).is_some_and(rests)
 }

@@ -2,13 +2,9 @@
 
 use std::process::ExitCode;
 
-use anyhow::bail;
-
 use super::answer;
 use super::exit::usage;
-use crate::model::{Command, LeadKind, State, command_line};
-use crate::platform::process;
-use crate::sessions::tmux::Pane;
+use crate::model::{Command, command_line};
 
 /// Say something to a project's session, in your own words. A finished project is reopened
 #[derive(clap::Args)]
@@ -40,28 +36,10 @@ pub fn run(
                 command_line("send", &text)
             )));
         }
-        if !take_over && let Some(pid) = beyond_reach(state) {
-            bail!(
-                "the session is outside tmux, so only its own terminal can give it your words; type them \
-                 in the terminal of process {pid}, in {}, or add --take-over",
-                state.folder().display()
-            );
-        }
         Ok(Command::Send {
             text,
             take_over,
             question: None,
         })
     })
-}
-
-fn beyond_reach(state: &State) -> Option<u32> {
-    let lead = state
-        .lead
-        .as_ref()
-        .filter(|lead| lead.kind() == LeadKind::Terminal)?;
-    let has_dialog = state.hold().is_some_and(|hold| hold.dialog().is_some());
-    let has_pane =
-        Pane::from_env(&process::environment(lead.process()?)?).is_some() && !lead.background;
-    (!has_pane && !has_dialog).then_some(lead.process()?.pid)
 }

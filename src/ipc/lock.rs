@@ -47,10 +47,19 @@ pub fn supervisor(home: &Home) -> Option<Process> {
 }
 
 pub struct Lock {
-    _file: File,
+    file: same_file::Handle,
+    path: PathBuf,
 }
 
 impl Lock {
+    /// False once the home has been deleted. Another supervisor may have made it anew by then.
+    pub fn is_in_place(&self) -> bool {
+        match same_file::Handle::from_path(&self.path) {
+            Ok(there) => there == self.file,
+            Err(error) => error.kind() != std::io::ErrorKind::NotFound,
+        }
+    }
+
     pub fn acquire(home: &Home, role: Role) -> Result<Self, Error> {
         home.create().map_err(Error::unusable(home.path()))?;
         let path = role.file(home, "lock");
@@ -64,7 +73,9 @@ impl Lock {
             match file.try_lock() {
                 Ok(()) => {
                     sign(home, role);
-                    return Ok(Self { _file: file });
+                    let file =
+                        same_file::Handle::from_file(file).map_err(Error::unusable(&path))?;
+                    return Ok(Self { file, path });
                 }
                 Err(TryLockError::WouldBlock) => thread::sleep(ATTEMPT_INTERVAL),
                 Err(TryLockError::Error(cause)) => return Err(Error::unusable(path)(cause)),

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::hook::Payload;
+use crate::model::tracker::HookId;
 use crate::model::{Command, Env, Goal, Naming, Pinned, Process, ProjectName, Time};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,6 +30,10 @@ pub enum Request {
         env: Option<Env>,
     },
     Create(Box<NewProject>),
+    /// Answered once the project has been observed anew, and nothing is under way for it.
+    Settle {
+        project: ProjectName,
+    },
     /// The caller offers its terminal for the project's next launch.
     Offer {
         project: ProjectName,
@@ -90,4 +95,10 @@ pub enum HookReply {
     Wait,
     Done,
     Say(String),
+}
+
+impl HookCall {
+    pub fn id(&self) -> HookId {
+        HookId(self.since.timestamp_micros())
+    }
 }

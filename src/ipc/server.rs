@@ -18,11 +18,13 @@ const BUFFER_BYTES: usize = 2 * 1024;
 /// A client that has stopped reading is given up after this.
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
+const LOCK_POLL: Duration = Duration::from_secs(1);
+
 /// Whoever holds this is the only supervisor of its home.
 pub struct Listener {
     socket: socket::Listener,
     /// Dropped last, so that we never remove a successor's socket.
-    _lock: Lock,
+    lock: Lock,
 }
 
 impl Listener {
@@ -31,10 +33,14 @@ impl Listener {
         let lock = Lock::acquire(home, Role::Supervisor)?;
         let path = home.join(SOCKET);
         let socket = socket::Listener::bind(&path).map_err(Error::unusable(&path))?;
-        Ok(Self {
-            socket,
-            _lock: lock,
-        })
+        Ok(Self { socket, lock })
+    }
+
+    /// Resolves once the home has been deleted.
+    pub async fn homeless(&self) {
+        while self.lock.is_in_place() {
+            tokio::time::sleep(LOCK_POLL).await;
+        }
     }
 
     pub async fn accept(&self) -> io::Result<Connection> {

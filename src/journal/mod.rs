@@ -30,7 +30,7 @@ mod writer;
 
 use std::sync::Arc;
 
-use tokio::sync::broadcast;
+use tokio::sync::{broadcast, watch};
 
 use self::error::At;
 pub use self::error::{Error, Result};
@@ -52,6 +52,7 @@ use crate::platform::Home;
 pub struct Journal {
     shared: Arc<Shared>,
     queue: Queue,
+    trouble: watch::Sender<Option<String>>,
 }
 
 impl Journal {
@@ -60,7 +61,15 @@ impl Journal {
         let (writer, report) = Writer::open(home, Scope::Recent)?;
         let shared = Arc::clone(&writer.shared);
         let queue = Queue::serve(writer).at(home.path())?;
-        Ok((Self { shared, queue }, report))
+        let trouble = watch::Sender::new(None);
+        Ok((
+            Self {
+                shared,
+                queue,
+                trouble,
+            },
+            report,
+        ))
     }
 
     /// Records the events as one batch. After an error nothing was recorded, and it may be retried.
@@ -77,13 +86,28 @@ impl Journal {
                 state,
             });
         }
-        self.queue
+        let appended = self
+            .queue
             .append(Batch {
                 project,
                 at,
                 events,
             })
-            .await
+            .await;
+        let trouble = match &appended {
+            Err(error @ (Error::DiskFull(_) | Error::Io { .. })) => Some(error.to_string()),
+            Err(_) => return appended,
+            Ok(_) => None,
+        };
+        self.trouble.send_if_modified(|known| {
+            std::mem::replace(known, trouble).is_some() != known.is_some()
+        });
+        appended
+    }
+
+    /// Why the log cannot be written, for as long as that lasts.
+    pub fn trouble(&self) -> watch::Receiver<Option<String>> {
+        self.trouble.subscribe()
     }
 
     pub fn project(&self, name: &str) -> Option<Arc<State>> {

@@ -14,6 +14,7 @@ use crate::claude;
 use crate::model::Env;
 use crate::model::budget::Usage;
 use crate::model::config::Api;
+use crate::model::prompts;
 use crate::model::text::clip;
 
 /// Claude Code's own part of the prompt, measured at 2.5 KB.
@@ -50,7 +51,7 @@ pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Chi
         Ok(child) => child,
         Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
     };
-    let (stdout, stderr) = match converse(child, &question.input).await {
+    let (stdout, stderr) = match converse(child, &prompts::defuse_in_json(&question.input)).await {
         Ok(output) => output,
         Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
     };

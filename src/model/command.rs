@@ -38,6 +38,10 @@ pub enum Command {
     Attach(Lead),
     Pause,
     Resume,
+    /// The same as `Pause`, and the running turn is ended.
+    PauseNow,
+    /// Ends the running turn, and then the run.
+    Cancel,
     /// The check in force becomes this one, and the work goes on.
     CorrectCheck(String),
     /// `question` guards against answering a later one than was shown.

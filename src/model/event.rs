@@ -19,8 +19,8 @@ use super::notice::Notice;
 use super::plan::PlanEvent;
 use super::transition::TransitionEvent;
 use super::{
-    Channel, CheckOutcome, Choice, Content, Hold, Instruction, Lead, Marker, Process, ProjectName,
-    Release, Status, Time, Todo, Tree, TurnEnd,
+    Channel, CheckOutcome, Choice, Content, Hold, Instruction, Lead, Marker, OwnWork, Process,
+    ProjectName, Release, Status, Time, Todo, Tree, TurnEnd, TurnId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,6 +140,8 @@ pub enum Event {
         tree: Option<Tree>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         content: Option<Content>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        own_work: Option<OwnWork>,
     },
     /// The conversation no longer shows the last turn, as after `/clear`.
     TurnCleared,
@@ -248,6 +250,14 @@ pub enum Event {
     /// A person has sent words to a run that was over.
     RunReopened,
     Plan(PlanEvent),
+    /// The session rests beside a background task, which is waited for from now on.
+    BackgroundAwaited,
+    /// These tasks have had their wait, and the session is told so.
+    BackgroundNamed {
+        ids: Vec<String>,
+    },
+    /// The running turn is to be ended.
+    CutOrdered,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -262,6 +272,14 @@ pub enum Goal {
 }
 
 impl Goal {
+    /// Whether it is a loop that was started after this turn, which is then no iteration.
+    pub fn began_after(&self, turn: &TurnId) -> bool {
+        let Self::Loop(spec) = self else { return false };
+        spec.earlier_line
+            .as_ref()
+            .is_some_and(|line| turn.ends_with(line))
+    }
+
     /// The task that the project was started with.
     pub fn task(&self) -> Option<&str> {
         match self {

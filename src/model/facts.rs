@@ -116,6 +116,15 @@ impl Ending {
     }
 }
 
+/// What a turn's own tool calls have changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OwnWork {
+    /// They only read, so whatever changed in the folder is somebody else's doing.
+    None,
+    /// Digests of the paths.
+    Files(Vec<u32>),
+}
+
 /// The API error that ended a turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
@@ -137,6 +146,12 @@ pub enum FailureKind {
     UnknownModel,
     /// A request that would fail again as it is.
     Rejected,
+    /// The API rejects something in the conversation, so only a new one can go on.
+    BrokenHistory,
+    /// The reply ran to the most tokens that one may have.
+    OutputLimit,
+    /// Every tool call was refused for the time being, as when a safety check is down.
+    ToolsRefused,
 }
 
 /// How far a marked instruction has got.

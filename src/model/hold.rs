@@ -135,6 +135,12 @@ pub enum Cause {
     Restoring,
     /// A finding of the audit still stands after the session was told of it.
     Finding,
+    /// The session repeats one call, though it was told of that.
+    Repeating,
+    /// A turn stopped with no word of why. A later turn ends this hold.
+    Unexplained,
+    /// By the `cancel` command, until the running turn has ended.
+    Cancelling,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -174,7 +180,10 @@ impl Hold {
     pub const NO_QUESTION: u64 = 0;
 
     pub fn needs_person(&self) -> bool {
-        !matches!(self.cause, Cause::Paused | Cause::Person | Cause::Restoring)
+        !matches!(
+            self.cause,
+            Cause::Paused | Cause::Person | Cause::Restoring | Cause::Cancelling
+        )
     }
 
     /// Whether `approve` and `deny` apply.

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConversationId, Marker, Process, Time};
+use super::{
+    Activity, BusyWith, ConversationId, Marker, Observation, Process, SendError, State, Time,
+};
 
 /// How every marker begins.
 pub const MARKER_PREFIX: &str = "[wd:";
@@ -21,6 +23,29 @@ impl Instruction {
     pub fn message(&self) -> String {
         format!("{} {}", self.marker, self.text)
     }
+
+    /// Asked just before it is sent, of a fresh observation: how the session can take it now.
+    pub fn approach(&self, seen: &Observation, state: &State) -> Result<Approach, SendError> {
+        let interrupts = self.route == Route::Interrupt;
+        match seen.activity {
+            Activity::Working {
+                on: BusyWith::Stream,
+                ..
+            } if interrupts => Ok(Approach::Interruption),
+            // A turn that repeats a quick call is as often in that call as between two.
+            Activity::Working {
+                on: BusyWith::Tool, ..
+            } if interrupts && self.purpose == Purpose::Repeat => Ok(Approach::Interruption),
+            Activity::AtRest if !seen.is_news_to(state) => Ok(Approach::Rest),
+            _ => Err(SendError::Overtaken),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Approach {
+    Rest,
+    Interruption,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +72,10 @@ pub enum Purpose {
     Findings,
     /// What the reviewer objects to.
     Review,
+    /// Names the background tasks that have had their wait.
+    Background,
+    /// Names the call that a turn repeats.
+    Repeat,
 }
 
 impl Purpose {
@@ -67,7 +96,12 @@ impl Purpose {
     pub fn resumes_a_turn(self) -> bool {
         matches!(
             self,
-            Self::Retry | Self::AfterLimit | Self::AfterCut | Self::Unstick | Self::Handover
+            Self::Retry
+                | Self::AfterLimit
+                | Self::AfterCut
+                | Self::Unstick
+                | Self::Handover
+                | Self::Repeat
         )
     }
 
@@ -95,6 +129,8 @@ impl Purpose {
             Self::Words => "message",
             Self::Findings => "findings of the audit",
             Self::Review => "findings of the review",
+            Self::Background => "word of a background task",
+            Self::Repeat => "word of a repeated call",
         }
     }
 }
@@ -146,6 +182,8 @@ pub struct Pending {
     pub instruction: Instruction,
     pub delivery: Delivery,
     pub failures: u32,
+    /// How often in a row the session had moved on at the last moment.
+    pub deferrals: u32,
     /// The lead's process when the route was chosen.
     pub routed_for: Option<Process>,
 }

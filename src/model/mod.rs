@@ -20,7 +20,7 @@ pub mod notice;
 mod observation;
 pub mod plan;
 pub mod project;
-mod prompts;
+pub mod prompts;
 mod proof;
 mod request;
 mod routing;
@@ -30,6 +30,7 @@ pub mod skills;
 mod state;
 pub mod step;
 pub mod text;
+pub mod tracker;
 pub mod transition;
 mod world;
 

@@ -3,7 +3,8 @@
 use super::checkpoints::Saved;
 use super::looping::Calls;
 use super::plan::Sighting;
-use super::{DialogId, Lead, Process, Receipt, Scan, Time, Todo, TurnEnd};
+use super::tracker::HookId;
+use super::{DialogId, Lead, OwnWork, Process, Receipt, Scan, State, Time, Todo, TurnEnd};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
@@ -12,6 +13,15 @@ pub struct Observation {
     pub is_provisional: bool,
     /// The last turn, if it is over.
     pub turn: Option<TurnEnd>,
+    /// It was cut before the model's first word. That is how Esc reads where no hook tells of it.
+    pub may_be_escape: bool,
+    /// What that turn's own calls changed, if that is known.
+    pub own_work: Option<OwnWork>,
+    /// The call that the running turn makes again and again, with the same result.
+    pub repeated_call: Option<String>,
+    /// What runs on, or is scheduled, while the session rests.
+    pub background: Vec<BackgroundTask>,
+    pub hook: StopHook,
     /// The id of the last prompt that a person typed.
     pub prompt: Option<String>,
     /// The first prompt that a person typed.
@@ -34,6 +44,51 @@ pub struct Observation {
     pub calls: Calls,
     /// What a loop's watched prompt file says now.
     pub watched_prompt: Option<String>,
+}
+
+impl Observation {
+    /// Whether the session has had a turn or a prompt, or has moved, since this state.
+    pub fn is_news_to(&self, state: &State) -> bool {
+        let Some(run) = state.live_run() else {
+            return true;
+        };
+        let known = run.turn.last().map(|last| &last.end.id);
+        let is_new = |turn: &TurnEnd| known != Some(&turn.id) && !state.goal.began_after(&turn.id);
+        self.turn.as_ref().is_some_and(is_new)
+            || self.prompt.is_some() && self.prompt != run.last_prompt
+            || self.moved.is_some()
+    }
+}
+
+/// A Stop hook that waits for us.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StopHook {
+    /// There is none, or the transcript has yet to confirm it.
+    #[default]
+    None,
+    /// The session rests in it, and its answer can carry an instruction.
+    Holds(HookId),
+    /// Something else waits behind it, so it is to be let go at once.
+    InTheWay(HookId),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BackgroundTask {
+    pub id: String,
+    pub description: String,
+    pub is_subagent: bool,
+    /// Set for a wake-up that the session has scheduled.
+    pub wakes_at: Option<Time>,
+}
+
+impl BackgroundTask {
+    /// One that the registry shows, and of which no hook has told us.
+    pub fn unnamed() -> Self {
+        Self {
+            description: "a background command".into(),
+            ..Self::default()
+        }
+    }
 }
 
 /// The project's `todoFile`.
@@ -82,7 +137,10 @@ pub enum Activity {
 pub enum BusyWith {
     /// A request to the model, its retries and compaction included.
     Stream,
+    /// A tool call, or somebody's hook.
     Tool,
-    /// A background shell or subagent, or Claude Code's own `/goal`.
+    /// The turn is over, but a subagent, a Stop hook or Claude Code's own `/goal` is not.
     Background,
+    /// Its process is stopped, or waits for a command that has ended.
+    Nothing,
 }

@@ -27,7 +27,7 @@ pub enum Effect {
     Audit(Content),
     Review(Content),
     Send(Instruction),
-    /// End a process that is, or was, the lead.
+    /// End a process that is, or was, the lead, and the commands that it was running.
     EndProcess(Process),
     /// End the running turn, where that can be done safely.
     Cut,
@@ -91,6 +91,9 @@ pub enum SendError {
     /// The session is no longer as it was seen. That is no fault.
     #[error("the session had moved on")]
     Overtaken,
+    /// Something is in the way that may well pass, such as a draft or an update of Claude Code.
+    #[error("{0}")]
+    Blocked(String),
     #[error("{0}")]
     NeedsRestart(String),
     #[error("{0}")]

@@ -137,6 +137,27 @@ impl World {
             {
                 return self.make_way_for_reopening(state, around);
             }
+            // While it waited, another run may have begun in its checkout.
+            Command::Resume
+            | Command::CorrectCheck(_)
+            | Command::Answer { .. }
+            | Command::Send { .. }
+            | Command::Attach(_)
+                if let Some(state) = self
+                    .projects
+                    .get(name)
+                    .filter(|it| it.driven_lead().is_some() && !it.is_at_work()) =>
+            {
+                if let Some(other) =
+                    self.at_work_beside(name, state.folder(), around.share_checkout)
+                {
+                    return Err(format!(
+                        "{} is at work in the same checkout; wait for it to end, or end it with `{}`",
+                        other.name,
+                        command_line("cancel", &other.name)
+                    ));
+                }
+            }
             Command::Adopt { lead, .. } => return self.free_session(name, lead),
             _ => {}
         }
@@ -176,6 +197,20 @@ impl World {
             .collect()
     }
 
+    fn at_work_beside(
+        &self,
+        name: &str,
+        folder: &Path,
+        share_checkout: &dyn Fn(&Path, &Path) -> bool,
+    ) -> Option<&State> {
+        let mut others = self
+            .projects
+            .values()
+            .map(|it| &**it)
+            .filter(|state| state.name != name);
+        others.find(|state| state.is_at_work() && share_checkout(folder, state.folder()))
+    }
+
     /// Two runs in one checkout would check and commit each other's work.
     pub fn require_free(
         &self,
@@ -183,8 +218,7 @@ impl World {
         folder: &Path,
         share_checkout: &dyn Fn(&Path, &Path) -> bool,
     ) -> Result<(), Refusal> {
-        let mut others = self.projects.values().filter(|state| state.name != name);
-        match others.find(|state| state.is_at_work() && share_checkout(folder, state.folder())) {
+        match self.at_work_beside(name, folder, share_checkout) {
             Some(other) => Err(format!(
                 "{} is at work in this checkout; add --worktree to work beside it, or end it with `{}`",
                 other.name,

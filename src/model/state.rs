@@ -11,9 +11,9 @@ use super::config::PhaseConfig;
 use super::decision::{Decision, RECENT_DECISIONS};
 use super::plan::PlanState;
 use super::{
-    Activity, Cause, Commands, Ended, Event, Exit, Goal, Hold, HoldState, Lead, LeadKind, Life,
-    Observation, Pending, Pinned, Process, ProjectName, Route, Run, RunState, Setting, Severity,
-    Status, Time, Todo,
+    Activity, Cause, Commands, Content, Ended, Event, Exit, Goal, Hold, HoldState, Lead, LeadKind,
+    Life, Observation, Pending, Pinned, Process, ProjectName, Route, Run, RunState, Setting,
+    Severity, Status, Time, Todo,
 };
 
 const RECENT_PROBLEMS: usize = 5;
@@ -127,6 +127,13 @@ impl State {
                     Exit::ByPerson | Exit::ByUs | Exit::AtRest => Life::Down,
                 };
                 self.lead = self.lead.take().map(|lead| lead.with_life(life));
+            }
+            Event::Woke => {
+                let is_ahead =
+                    |lead: &mut Lead| lead.crashed_at().is_some_and(|crashed| crashed > at);
+                if let Some(lead) = self.lead.take_if(is_ahead) {
+                    self.lead = Some(lead.with_life(Life::Crashed { at }));
+                }
             }
             Event::LeftoverNoted { process } => self.leftovers.push(*process),
             Event::LeftoverCleared { process } => self.leftovers.retain(|left| left != process),
@@ -270,10 +277,14 @@ impl State {
     pub fn is_at_work(&self) -> bool {
         let sits_in_terminal =
             |lead: &Lead| lead.process().is_some() && lead.kind() == LeadKind::Terminal;
+        // A turn outlasts a hold, and a dialog may be declined by `denyAfter`.
+        let goes_on = |hold: &Hold| {
+            hold.dialog().is_some() || self.live_run().is_some_and(|run| run.turn.is_running())
+        };
         self.goal != Goal::Guard
             && self
                 .driven_lead()
-                .is_some_and(|lead| self.hold().is_none() || sits_in_terminal(lead))
+                .is_some_and(|lead| self.hold().is_none_or(goes_on) || sits_in_terminal(lead))
     }
 
     pub fn pending(&self) -> Option<&Pending> {
@@ -355,6 +366,21 @@ impl State {
         let waits_for_clock = self.hold().is_none() && !pending.is_out();
         let instruction = &pending.instruction;
         waits_for_clock.then(|| (run.due(instruction), instruction.purpose.label()))
+    }
+
+    /// The folder before and after a turn that has just ended, if it matters which files that changed.
+    /// It does while the check keeps failing.
+    pub fn contents_to_compare(&self, seen: &Observation) -> Option<(Content, Content)> {
+        let run = self.live_run()?;
+        let is_failing = run
+            .phase
+            .audit
+            .last_check
+            .as_ref()
+            .is_some_and(|it| !it.passed);
+        let matters =
+            is_failing && seen.own_work.is_none() && run.turn.is_news(seen.turn.as_ref()?);
+        matters.then_some((run.phase.latest?.content, seen.scan?.content))
     }
 
     /// Reading the working folder is the costly part of an observation, and most do not need it.

@@ -1,8 +1,9 @@
 //! This machine's own notifications: the session bus, Notification Center or a toast.
 
-use std::env;
 use std::path::Path;
+use std::sync::mpsc;
 use std::time::Duration;
+use std::{env, thread};
 
 use notify_rust::{Notification, Timeout};
 use serde_json::{Value, json};
@@ -14,6 +15,7 @@ use crate::model::text::escape_markup;
 
 const BODY_CHARACTERS: usize = 600;
 const TIMEOUT: Duration = Duration::from_secs(10);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 fn uses_session_bus() -> bool {
     !matches!(env::consts::OS, "macos" | "windows")
@@ -24,6 +26,23 @@ pub(super) fn is_present() -> bool {
     !uses_session_bus()
         || env::var_os("DBUS_SESSION_BUS_ADDRESS").is_some()
         || env::var_os("XDG_RUNTIME_DIR").is_some_and(has_bus)
+}
+
+/// Whether anything there shows notifications. A login over SSH has a session bus too. It blocks.
+pub(super) fn answers() -> bool {
+    let (answer, answered) = mpsc::channel();
+    thread::spawn(move || answer.send(has_server()));
+    answered.recv_timeout(PROBE_TIMEOUT).unwrap_or(false)
+}
+
+#[cfg(all(unix, not(target_os = "macos")))]
+fn has_server() -> bool {
+    notify_rust::get_server_information().is_ok()
+}
+
+#[cfg(not(all(unix, not(target_os = "macos"))))]
+fn has_server() -> bool {
+    true
 }
 
 pub(super) fn toast(message: &Message) -> Value {

@@ -110,7 +110,9 @@ pub fn reach(config: &Channels) -> String {
         Channel::Ntfy(ntfy) if ntfy.replies => "ntfy (with reply buttons)",
         channel => channel.name(),
     };
-    let names: Vec<_> = Channel::usable(config).iter().map(describe).collect();
+    let mut channels = Channel::usable(config);
+    channels.retain(|channel| !matches!(channel, Channel::Desktop) || desktop::answers());
+    let names: Vec<_> = channels.iter().map(describe).collect();
     match (config.enabled, names.is_empty()) {
         (false, _) => "notifications.log only, since notifications.enabled is false".into(),
         (true, true) => "notifications.log only; set notifications.ntfy to reach your phone".into(),

@@ -115,6 +115,14 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
     fs4::available_space(path.ancestors().find(|path| path.exists()).unwrap_or(path))
 }
 
+/// The files that our standard output and error go to. Only Linux tells.
+pub fn own_output() -> Vec<std::path::PathBuf> {
+    let links = ["/proc/self/fd/1", "/proc/self/fd/2"].map(std::fs::read_link);
+    let mut files = Vec::from_iter(links.into_iter().flatten().filter(|path| path.is_file()));
+    files.dedup();
+    files
+}
+
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {

@@ -9,6 +9,7 @@ pub mod http;
 pub mod keyring;
 pub mod launch;
 mod memory;
+mod own_program;
 pub mod process;
 mod runtime;
 pub mod service;
@@ -22,13 +23,14 @@ mod win32;
 
 pub use awake::KeepAwake;
 pub use file::{
-    LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, set_mode, write_atomically,
-    write_private,
+    LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, set_mode,
+    write_atomically, write_private,
 };
 pub use home::Home;
 pub use memory::release_free_memory;
+pub use own_program::OwnProgram;
 pub use runtime::block_on;
-pub use signal::shutdown_signal;
+pub use signal::{shutdown_signal, take_terminator};
 pub use socket::post_line;
 pub use user::is_root;
 pub use variables::{GIT_REDIRECTIONS, for_supervisor};

@@ -1,12 +1,38 @@
 //! Requests to shut down that come from the operating system.
 
 use std::io;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// The pid that last sent SIGTERM, or 0.
+static TERMINATOR: AtomicU32 = AtomicU32::new(0);
+
+/// The pid of the process that has sent SIGTERM since this was last asked. Windows has no such signal.
+pub fn take_terminator() -> Option<u32> {
+    Some(TERMINATOR.swap(0, Ordering::SeqCst)).filter(|pid| *pid != 0)
+}
+
+#[cfg(unix)]
+fn note_terminators() {
+    static REGISTERED: std::sync::Once = std::sync::Once::new();
+    REGISTERED.call_once(|| {
+        // SAFETY: the handler reads a field that SIGTERM always sets, and stores it in an atomic.
+        let registered = unsafe {
+            signal_hook_registry::register_sigaction(libc::SIGTERM, |info| {
+                TERMINATOR.store(info.si_pid().unsigned_abs(), Ordering::SeqCst);
+            })
+        };
+        if let Err(error) = registered {
+            tracing::warn!("any SIGTERM will be taken for a person's: {error}");
+        }
+    });
+}
 
 /// Resolves at Ctrl-C, SIGTERM or the closing of our terminal. They are caught from this call on.
 #[cfg(unix)]
 pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
+    note_terminators();
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let hang_up = (!under_nohup()).then(|| signal(SignalKind::hangup()));

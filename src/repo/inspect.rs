@@ -1,6 +1,6 @@
 //! Takes a phase's baseline, and later says what has changed since.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -96,7 +96,12 @@ fn compare_files(
     let work = status
         .map(|status| {
             let plan = plan_name(&status, folder, config);
-            work(status, &against.earlier_changes, plan)
+            work(
+                status,
+                &against.earlier_changes,
+                plan,
+                &config.checkpoints.own_output,
+            )
         })
         .transpose()?;
     Ok(Inspection {
@@ -116,7 +121,12 @@ fn plan_name(status: &Status, folder: &Path, config: &ProjectConfig) -> Option<S
     Some(inside.replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
-fn work(status: Status, earlier: &Digests, plan: Option<String>) -> Result<Changes> {
+fn work(
+    status: Status,
+    earlier: &Digests,
+    plan: Option<String>,
+    own_output: &[PathBuf],
+) -> Result<Changes> {
     status.require_settled()?;
     let mut disturbed = earlier.clone();
     let mut uncommitted = Vec::new();
@@ -129,7 +139,9 @@ fn work(status: Status, earlier: &Digests, plan: Option<String>) -> Result<Chang
         }
     }
     // The session was given the plan to tick, so it may leave it changed or commit it.
-    disturbed.retain(|name, _| Some(name) != plan.as_ref());
+    disturbed.retain(|name, _| {
+        Some(name) != plan.as_ref() && !own_output.contains(&status.root.join(name))
+    });
     uncommitted.truncate(MOST_NAMED);
     Ok(Changes {
         head: status.head,

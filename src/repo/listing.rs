@@ -50,6 +50,7 @@ pub struct Listing<'a> {
     pub excludes: Option<PathBuf>,
     /// Never listed, should it lie under the root.
     pub own_folder: Option<&'a Path>,
+    pub own_files: &'a [PathBuf],
 }
 
 impl<'a> Listing<'a> {
@@ -61,6 +62,7 @@ impl<'a> Listing<'a> {
             earlier: Vec::new(),
             excludes: None,
             own_folder: None,
+            own_files: &[],
         }
     }
 
@@ -104,6 +106,10 @@ impl<'a> Listing<'a> {
         path.split(|byte| *byte == b'/')
             .any(|part| part == PROJECT_FOLDER.as_bytes())
             || own.is_some_and(|own| path.to_path_lossy().starts_with(own))
+            || self
+                .own_files
+                .iter()
+                .any(|file| file.strip_prefix(self.root) == Ok(&path.to_path_lossy()))
     }
 
     /// Git names a nested repository or a submodule as one path, and lists nothing in it.

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::lead::shapes_session;
 use super::sources::{Sources, read_sources};
@@ -50,6 +50,8 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
         .as_ref()
         .map_or_else(|| borrowed_env(&context.lead), |offer| offer.env.clone());
     let env = restored_env(context, fallback).map_err(SendError::NeedsPerson)?;
+    // An update leaves no `claude` at all for a while.
+    claude::program(&env).map_err(|error| SendError::Blocked(error.to_string()))?;
     let mut launch = prepare(context, &sources, env)
         .await
         .map_err(SendError::NeedsPerson)?;
@@ -256,7 +258,7 @@ fn write_settings(
     flags: &Flags,
     version: Option<Version>,
 ) -> Result<String, String> {
-    let hooks = Hooks::new(&context.settings.program, version);
+    let hooks = Hooks::new(&context.settings.program.path(), version);
     let settings = flags
         .settings(&context.lead.folder, &hooks)
         .map_err(|error| error.to_string())?;
@@ -289,20 +291,20 @@ fn write_own(context: &LeadContext, extension: &str, text: String) -> Result<Str
 }
 
 async fn await_offer(context: &LeadContext) -> Result<Option<Offer>, SendError> {
-    let deadline = Instant::now() + OFFER_TIMEOUT;
-    let offer = loop {
-        context.ensure_current()?;
-        let offer = context
-            .memory
-            .lock()
-            .offer
-            .take()
-            .filter(|offer| !offer.reply.is_closed());
-        if offer.is_some() || Instant::now() > deadline {
-            break offer;
+    let offered = async {
+        loop {
+            context.ensure_current()?;
+            let offer = context.memory.lock().offer.take();
+            if let Some(offer) = offer.filter(|offer| !offer.reply.is_closed()) {
+                return Ok::<_, SendError>(offer);
+            }
+            tokio::time::sleep(OFFER_POLL).await;
         }
-        tokio::time::sleep(OFFER_POLL).await;
     };
+    let offer = tokio::time::timeout(OFFER_TIMEOUT, offered)
+        .await
+        .ok()
+        .transpose()?;
     context.memory.lock().expects_offer = false;
     Ok(offer)
 }
@@ -313,7 +315,7 @@ async fn open_window(context: &LeadContext, launch: &Launch) -> bool {
         return false;
     };
     let argv = tmux_command(
-        &context.settings.program,
+        &context.settings.program.path(),
         context.settings.home.path(),
         &context.state.name,
     );

@@ -3,6 +3,7 @@
 use super::{LeadContext, lead_of};
 use crate::claude::ConfigDir;
 use crate::claude::registry::{self, Entry};
+use crate::model::tracker::Registry;
 use crate::model::{Lead, LeadKind, Life, Move, Process};
 use crate::platform::process;
 
@@ -68,7 +69,7 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
 /// `/clear`, `/resume` and worktrees change a session but keep its process.
 fn moved_within(lead: &Lead, entry: &Entry) -> Option<Move> {
     let reason = match () {
-        () if entry.activity() == registry::Activity::Starting => return None,
+        () if entry.status() == Registry::Starting => return None,
         () if entry.session_id != lead.conversation => "changed conversation",
         () if entry.cwd != lead.folder => "changed folder",
         () => return None,

@@ -3,20 +3,24 @@
 //! The Supervisor owns a project's memory, so it outlives the project's actor. It dies with our
 //! process, and all in it can be found again or done without.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use chrono::Utc;
 use tokio::sync::{Notify, oneshot};
 
 use super::headless::Pipe;
+use super::hooks::Hooks;
 use super::scanning::Scans;
-use super::sources::SourceHistory;
-use super::terminal::{Hooks, Meters};
+use super::sources::OpenTranscript;
 use super::web;
 use crate::ipc::protocol::Launch;
-use crate::model::{Env, Process, Time};
+use crate::model::tracker::{Signal, Tracker};
+use crate::model::{Env, Process};
+
+/// A project that is set aside observes nothing, so nothing takes its signals.
+const MOST_SIGNALS: usize = 256;
 
 #[derive(Default)]
 pub struct LeadMemory {
@@ -25,7 +29,8 @@ pub struct LeadMemory {
     epoch: AtomicU64,
     contents: Mutex<Contents>,
     /// Locked on a blocking thread for as long as a transcript takes to read.
-    history: Mutex<SourceHistory>,
+    transcript: Mutex<OpenTranscript>,
+    tracker: Mutex<Tracker>,
 }
 
 #[derive(Default)]
@@ -37,7 +42,8 @@ pub(super) struct Contents {
     pub arguments: Option<Vec<String>>,
     env_is_new: bool,
     pub hooks: Hooks,
-    pub meters: Meters,
+    /// For the tracker, at the next observation.
+    signals: VecDeque<(Process, Signal)>,
     pub scans: Scans,
     pub web: web::PageHistory,
     pub pipe: Option<Pipe>,
@@ -46,8 +52,6 @@ pub(super) struct Contents {
     pub expects_offer: bool,
     /// Another process that has the lead's conversation open.
     pub rival: Option<Process>,
-    /// Silence before this time says nothing.
-    pub awake_since: Option<Time>,
 }
 
 /// A process in a terminal that will become the lead, once it is told how.
@@ -58,6 +62,13 @@ pub struct Offer {
 }
 
 impl Contents {
+    pub fn queue(&mut self, of: Process, signal: Signal) {
+        if self.signals.len() == MOST_SIGNALS {
+            self.signals.pop_front();
+        }
+        self.signals.push_back((of, signal));
+    }
+
     pub fn set_env(&mut self, env: Env, of: Option<Process>) {
         self.env = Some(Arc::new(env));
         self.env_of = of;
@@ -74,8 +85,22 @@ impl LeadMemory {
         lock(&self.contents)
     }
 
-    pub(super) fn history(&self) -> MutexGuard<'_, SourceHistory> {
-        lock(&self.history)
+    pub(super) fn transcript(&self) -> MutexGuard<'_, OpenTranscript> {
+        lock(&self.transcript)
+    }
+
+    pub fn tracker(&self) -> MutexGuard<'_, Tracker> {
+        lock(&self.tracker)
+    }
+
+    /// Passes it on to the tracker, and has the project observed.
+    pub fn signal(&self, of: Process, signal: Signal) {
+        self.lock().queue(of, signal);
+        self.wake();
+    }
+
+    pub fn take_signals(&self) -> VecDeque<(Process, Signal)> {
+        std::mem::take(&mut self.lock().signals)
     }
 
     /// Has the project observed again.
@@ -149,15 +174,12 @@ impl LeadMemory {
         self.wake();
     }
 
-    pub fn note_sleep(&self) {
-        self.lock().awake_since = Some(Utc::now());
-    }
-
     /// Lets go of every hook and pipe. A headless session ends when its turn does.
     pub fn clear(&self) {
         *self.lock() = Contents::default();
-        if let Ok(mut history) = self.history.try_lock() {
-            *history = SourceHistory::default();
+        *self.tracker() = Tracker::default();
+        if let Ok(mut transcript) = self.transcript.try_lock() {
+            *transcript = OpenTranscript::default();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! One way to observe, instruct and end a session, whatever its kind.
 
 mod headless;
+mod hooks;
 mod launch;
 mod lead;
 mod locate;
@@ -20,22 +21,27 @@ use futures_util::future::LocalBoxFuture;
 pub use self::launch::{resume_here, tmux_command};
 pub use self::lead::{lead_of, planned_lead};
 pub use self::memory::{LeadMemory, Offer};
+pub use self::sources::Sources;
 use crate::claude::screen::Wordings;
 use crate::model::SendError;
 use crate::model::config::GlobalConfig;
-use crate::model::{
-    Channel, CheckOutcome, Choice, Env, Instruction, Lead, LeadKind, Observation, State,
-};
-use crate::platform::{Home, process};
+use crate::model::tracker::{Screen, Signal};
+use crate::model::{Channel, CheckOutcome, Choice, Env, Instruction, Lead, LeadKind, State, Time};
+use crate::platform::{Home, OwnProgram, process};
 
 pub trait Session {
-    /// Never fails: what cannot be read is `Activity::Unreadable`. The caller adds the scan.
-    fn observe(&self) -> LocalBoxFuture<'_, Observation>;
+    /// Gathers facts, and draws no conclusion from the time: that is the tracker's job.
+    fn read(&self) -> LocalBoxFuture<'_, Sources>;
 
-    /// Reads the session once more, then sends by the instruction's route. A lead that is down is launched.
+    fn screen(&self) -> LocalBoxFuture<'_, Screen> {
+        Box::pin(async { Screen::default() })
+    }
+
+    /// Sends by the instruction's route, if a reading just made allows it. A lead that is down is launched.
     fn send<'a>(
         &'a self,
         instruction: &'a Instruction,
+        sources: &'a Sources,
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>>;
 
     /// Ends the running turn, if this kind of session allows that.
@@ -52,7 +58,7 @@ pub trait Session {
     }
 
     /// Answers the dialog that the project is held for, and no other.
-    fn answer<'a>(&'a self, choice: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>>;
+    fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), String>;
 }
 
 pub struct Sent {
@@ -73,20 +79,20 @@ impl From<Channel> for Sent {
 /// What all sessions share.
 pub struct Settings {
     pub home: Home,
-    /// Our own path, as it was at the start: after an upgrade the system calls it deleted.
-    pub program: PathBuf,
+    pub program: OwnProgram,
     pub config: GlobalConfig,
     pub wordings: Wordings,
     pub browser: web::Browser,
 }
 
-/// A project's lead, as of one state.
+/// A project's lead, as of one state and time.
 #[derive(Clone)]
 pub struct LeadContext {
     pub state: Arc<State>,
     pub lead: Lead,
     pub memory: Arc<LeadMemory>,
     pub settings: Arc<Settings>,
+    pub now: Time,
 }
 
 impl LeadContext {
@@ -95,12 +101,14 @@ impl LeadContext {
         state: &Arc<State>,
         memory: &Arc<LeadMemory>,
         settings: &Arc<Settings>,
+        now: Time,
     ) -> Option<Self> {
         Some(Self {
             lead: state.lead.clone()?,
             state: state.clone(),
             memory: memory.clone(),
             settings: settings.clone(),
+            now,
         })
     }
 
@@ -109,6 +117,13 @@ impl LeadContext {
             LeadKind::Terminal => Box::new(terminal::Terminal(self)),
             LeadKind::Web => Box::new(web::Web(self)),
             LeadKind::Headless => Box::new(headless::Headless(self)),
+        }
+    }
+
+    /// Tells the tracker of something that we have done to the lead.
+    fn signal(&self, signal: Signal) {
+        if let Some(process) = self.lead.process() {
+            self.memory.lock().queue(process, signal);
         }
     }
 

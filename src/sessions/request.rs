@@ -3,17 +3,18 @@
 use super::LeadContext;
 use crate::claude::{Permission, Ruling};
 use crate::model::text::digest;
+use crate::model::tracker::Asked;
 use crate::model::{Activity, Choice, DialogId};
 
 /// A request that can be answered through us.
-pub fn dialog(instance: String, request: &Permission) -> Activity {
+pub fn asked(instance: String, request: &Permission) -> Asked {
     let text = request.describe();
     let title = match request.tool_name.as_str() {
         "AskUserQuestion" => "the session asks a question".into(),
         "ExitPlanMode" => "the session's plan needs approval".into(),
         tool => format!("the session asks to use {tool}"),
     };
-    Activity::Dialog {
+    Asked {
         id: DialogId {
             instance,
             request: Some(digest(&text)),
@@ -24,18 +25,19 @@ pub fn dialog(instance: String, request: &Permission) -> Activity {
     }
 }
 
-/// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
-pub fn is_awaited(context: &LeadContext, dialog: &Activity) -> bool {
-    let Activity::Dialog { id, .. } = dialog else {
-        return false;
+/// The open dialog, if an answer may go to it: it is the one shown, or one granted beforehand.
+pub fn awaited<'a>(context: &LeadContext, activity: &'a Activity) -> Option<&'a DialogId> {
+    let Activity::Dialog { id, .. } = activity else {
+        return None;
     };
-    match context.state.hold() {
+    let is_awaited = match context.state.hold() {
         Some(hold) => hold.dialog() == Some(id),
         None => context
             .state
             .live_run()
             .is_some_and(|run| run.grant == id.request),
-    }
+    };
+    is_awaited.then_some(id)
 }
 
 pub fn ruling(choice: &Choice) -> Ruling {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use tokio::task::spawn_blocking;
 
 use super::LeadContext;
@@ -14,6 +14,7 @@ use crate::model::{Activity, BusyWith, Content, Goal, Scan, Time};
 use crate::platform::release_free_memory;
 
 const TIMER: TimeDelta = TimeDelta::minutes(3);
+const MOST_CHANGED: usize = 64;
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
 const CHEAP: Duration = Duration::from_millis(250);
 
@@ -50,7 +51,7 @@ impl LeadContext {
     /// Reads the folder that `work_folder` gave, and keeps it as a checkpoint.
     pub async fn scan(&self, folder: PathBuf, why: Why) -> Result<Scan, String> {
         let (store, state, began) = (self.store(), self.state.clone(), Instant::now());
-        self.with_scans(|scans| scans.last_at = Some(Utc::now()));
+        self.with_scans(|scans| scans.last_at = Some(self.now));
         let taken = spawn_blocking(move || {
             store.take(&Occasion {
                 folder: &folder,
@@ -90,6 +91,16 @@ impl LeadContext {
         Ok(scan)
     }
 
+    /// Digests of the paths that differ between two scans. `None` if there are many, or no checkpoints.
+    pub async fn changed_files(&self, before: Content, after: Content) -> Option<Vec<u32>> {
+        let store = self.store();
+        let paths = spawn_blocking(move || store.changed_paths(before, after))
+            .await
+            .ok()??;
+        (paths.len() <= MOST_CHANGED)
+            .then(|| paths.iter().map(|path| crc32fast::hash(path)).collect())
+    }
+
     /// Notes something on the checkpoints, if there are any. A failure costs only that note.
     pub async fn annotate(&self, note: impl FnOnce(&mut Ledger) + Send + 'static) {
         if self.saved().summary.is_none() {
@@ -123,9 +134,9 @@ impl LeadContext {
         let Activity::Working { on, quiet_since } = *activity else {
             return;
         };
-        let last_at = self.with_scans(|scans| *scans.last_at.get_or_insert_with(Utc::now));
+        let last_at = self.with_scans(|scans| *scans.last_at.get_or_insert(self.now));
         let may_have_written = on != BusyWith::Stream || quiet_since > last_at;
-        if self.takes_checkpoints() && may_have_written && Utc::now() - last_at >= TIMER {
+        if self.takes_checkpoints() && may_have_written && self.now - last_at >= TIMER {
             let context = self.clone();
             actix::spawn(
                 async move { context.scan(context.lead.folder.clone(), Why::Timer).await },

@@ -1,4 +1,5 @@
-//! Runs a project's core against an imitation of everything around it, with every fault drawn from a seed.
+//! Runs a project's core and tracker against an imitation of everything around them, with every
+//! fault drawn from a seed. The session's hooks, registry and transcript each come late.
 //!
 //! A storm comes first: crashes of ours and of the session, clock jumps, a full disk, lost
 //! and repeated results, API errors, and a person who meddles. Then comes a calm. Throughout:
@@ -14,9 +15,11 @@
 //! `WATCHDOG_TEST_SEEDS=41..42` runs one seed, and `0..100000` runs many.
 
 mod chance;
+mod observer;
 mod person;
 mod scenario;
 mod session;
+mod sources;
 mod supervisor;
 mod work;
 
@@ -28,7 +31,6 @@ use self::chance::{Chance, Outcome, Sabotage};
 use self::session::Session;
 use self::supervisor::Supervisor;
 use crate::model::Goal;
-use crate::model::project::Message;
 
 const SEEDS: Range<u64> = 0..300;
 const STORM_TICKS: Range<u32> = 20..400;
@@ -93,7 +95,10 @@ impl Simulation<'_> {
 
     fn tick(&mut self) -> Outcome {
         self.pass_time();
-        if self.session.advance(self.chance)? && !self.chance.strikes(8) {
+        let has_gone = self.session.advance(self.chance)?;
+        self.session.show(self.chance);
+        let has_news = self.session.sources.catch_up(self.chance.now) || has_gone;
+        if has_news && !self.chance.strikes(8) {
             self.supervisor.wake();
         }
         self.supervisor.work(&mut self.session, self.chance)
@@ -129,7 +134,7 @@ impl Simulation<'_> {
         self.chance.note("clock", jump);
         self.chance.now += jump;
         self.session.shift(jump);
-        self.supervisor.tell(Message::Slept, self.chance)
+        self.supervisor.wake_from_sleep(self.chance)
     }
 }
 

@@ -20,6 +20,7 @@ impl Simulation<'_> {
             3..=5 => return self.answer_pause(),
             _ => {
                 self.session.be_meddled_with(self.chance);
+                self.session.show(self.chance);
                 self.supervisor.wake();
                 return Ok(());
             }

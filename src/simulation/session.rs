@@ -2,14 +2,15 @@
 
 use chrono::TimeDelta;
 
-use super::chance::{Chance, Outcome, Sabotage};
+use super::chance::{Chance, Outcome};
+use super::sources::{Sources, Written};
 use super::work::Work;
 use crate::model::SendError;
 use crate::model::looping::Calls;
+use crate::model::tracker::{Asked, Awaits, End, HookId, Kind, Progress, Registry, Signal, Stop};
 use crate::model::{
-    Activity, BusyWith, Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead,
-    LeadKind, Life, Marker, Move, Observation, Process, Purpose, Receipt, Route, State, Time,
-    TurnEnd,
+    Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead, LeadKind, Life, Marker,
+    Process, Purpose, Receipt, Route, StopHook, Time, TurnEnd,
 };
 
 pub const TWICE: &str = "an instruction enters the conversation twice";
@@ -22,9 +23,7 @@ enum Doing {
     Starting,
     Resting,
     /// A hung stream has no `due`.
-    Working {
-        since: Time,
-    },
+    Working,
     Asking {
         dialog: u32,
     },
@@ -40,7 +39,10 @@ pub struct Session {
     conversation: Vec<(Marker, Receipt)>,
     /// It has been asked to confirm the work, and has not replied yet.
     is_confirming: bool,
-    turn: Option<TurnEnd>,
+    turn: Progress,
+    /// The Stop hook that waits for the supervisor.
+    hook: Option<HookId>,
+    pub sources: Sources,
     prompt: Option<String>,
     calls: Calls,
     pub work: Work,
@@ -59,7 +61,9 @@ impl Session {
             due: None,
             queue: Vec::new(),
             conversation: Vec::new(),
-            turn: None,
+            turn: Progress::None,
+            hook: None,
+            sources: Sources::default(),
             prompt: None,
             calls: Calls::None,
             is_confirming: false,
@@ -75,56 +79,91 @@ impl Session {
     }
 
     pub fn next_change(&self) -> Option<Time> {
-        self.due
+        self.due.into_iter().chain(self.sources.next_change()).min()
     }
 
-    pub fn observe(&self, state: &State, chance: &Chance) -> Observation {
-        let known = state.lead.clone().unwrap_or_default();
-        let gone = Activity::Gone { by_person: false };
-        let mut seen = Observation {
-            activity: gone,
-            ..Observation::default()
-        };
-        if known.conversation == self.lead.conversation {
-            let has_moved = self.lead.process().is_some() && known.process() != self.lead.process();
-            seen.moved = has_moved.then(|| Move {
-                to: self.lead(),
-                reason: "found again",
-                leaves: None,
-            });
-            seen.activity = self.activity();
-            seen.turn.clone_from(&self.turn);
-            seen.prompt.clone_from(&self.prompt);
-            seen.calls = self.calls.clone();
-            seen.todos.clone_from(&self.work.todos);
-            if let Some(pending) = state.pending()
-                && chance.sabotage != Some(Sabotage::HideMarkers)
-            {
-                seen.receipt = self.receipt(&pending.instruction.marker);
-            }
+    pub fn kind(&self) -> Kind {
+        match self.lead.kind() {
+            LeadKind::Headless if self.is_orphaned => Kind::Orphaned,
+            LeadKind::Headless => Kind::Piped,
+            LeadKind::Terminal | LeadKind::Web => Kind::Terminal,
         }
-        seen.scan = state.wants_scan(&seen).then(|| self.work.scan());
-        seen
     }
 
-    fn activity(&self) -> Activity {
-        match self.doing {
-            Doing::Gone { by_person } => Activity::Gone { by_person },
-            Doing::Starting => Activity::Settling,
-            Doing::Resting => Activity::AtRest,
-            Doing::Working { since } => Activity::Working {
-                on: BusyWith::Stream,
-                quiet_since: since,
-            },
-            Doing::Asking { dialog } => Activity::Dialog {
-                id: DialogId {
-                    wants_words: false,
-                    instance: dialog.to_string(),
-                    request: Some("rm".into()),
-                },
-                title: "may it run rm?".into(),
-                text: "rm -r build".into(),
-            },
+    pub fn was_closed_by_person(&self) -> bool {
+        self.doing == Doing::Gone { by_person: true }
+    }
+
+    pub fn request(&self) -> Option<Asked> {
+        let Doing::Asking { dialog } = self.doing else {
+            return None;
+        };
+        let id = DialogId {
+            wants_words: false,
+            instance: dialog.to_string(),
+            request: Some("rm".into()),
+        };
+        let (title, text) = ("may it run rm?".into(), "rm -r build".into());
+        (!self.is_orphaned).then_some(Asked { id, title, text })
+    }
+
+    /// Sends the registry and the transcript on their way, as they now are.
+    pub fn show(&mut self, chance: &mut Chance) {
+        let status = match self.doing {
+            Doing::Gone { .. } | Doing::Starting => Registry::Starting,
+            Doing::Resting if self.hook.is_none() => Registry::Idle,
+            Doing::Resting | Doing::Working => Registry::Busy,
+            Doing::Asking { .. } => Registry::Waiting { is_request: true },
+        };
+        let queued = self
+            .queue
+            .iter()
+            .map(|it| (it.marker.clone(), Receipt::Queued));
+        let written = Written {
+            turn: self.turn.clone(),
+            receipts: self.conversation.iter().cloned().chain(queued).collect(),
+            prompt: self.prompt.clone(),
+            calls: self.calls.clone(),
+            todos: self.work.todos.clone(),
+        };
+        self.sources.registry.write(status, chance);
+        self.sources.transcript.write(written, chance);
+        if self.lead.process().is_none() {
+            self.sources.registry.on_the_way.hurry();
+            self.sources.transcript.on_the_way.hurry();
+        }
+    }
+
+    /// A hook gives up on a slow supervisor, but a pipe loses nothing.
+    fn call(&mut self, signal: Signal, chance: &mut Chance) -> bool {
+        let is_heard = match self.kind() {
+            Kind::Terminal => !chance.strikes(15),
+            Kind::Piped => true,
+            Kind::Orphaned => false,
+        };
+        if let Some(process) = self.lead.process().filter(|_| is_heard) {
+            self.sources.hooks.send((process, signal), chance);
+        }
+        is_heard
+    }
+
+    /// For what the supervisor knows before the session goes on.
+    fn tell(&mut self, signal: Signal) {
+        if let Some(process) = self.lead.process().filter(|_| !self.is_orphaned) {
+            self.sources.hooks.send_at_once((process, signal));
+        }
+    }
+
+    pub fn release_hook(&mut self, meant: Option<HookId>) {
+        if let Some(hook) = self
+            .hook
+            .take_if(|hook| meant.is_none_or(|meant| meant == *hook))
+            .or(meant)
+        {
+            self.tell(Signal::HookLeft {
+                hook,
+                was_cut: false,
+            });
         }
     }
 
@@ -136,7 +175,7 @@ impl Session {
         }
     }
 
-    /// Does what is due. Whether anything changed.
+    /// Does what is due. Whether it has ended or asks something, which the supervisor learns at once.
     pub fn advance(&mut self, chance: &mut Chance) -> Outcome<bool> {
         if self.lead.process().is_some() && chance.strikes(120) {
             chance.note("session", "crashes");
@@ -148,23 +187,20 @@ impl Session {
         }
         match self.doing {
             Doing::Starting | Doing::Resting => self.read_queue(chance)?,
-            Doing::Working { .. } if !self.is_orphaned && chance.strikes(8) => {
+            Doing::Working if !self.is_orphaned && chance.strikes(8) => {
                 self.doing = Doing::Asking {
                     dialog: self.next_serial(),
                 };
             }
-            Doing::Working { .. } | Doing::Asking { .. } => {
+            Doing::Working | Doing::Asking { .. } => {
                 let ending = self.finish_turn(chance);
-                self.end_turn(ending);
+                self.end_turn(ending, chance);
                 self.due = (!self.queue.is_empty() || self.is_orphaned).then_some(chance.now);
             }
             Doing::Gone { .. } => {}
         }
-        chance.note(
-            "session",
-            (self.doing, self.turn.as_ref().map(|turn| &turn.ending)),
-        );
-        Ok(true)
+        chance.note("session", (self.doing, &self.turn));
+        Ok(self.lead.process().is_none() || self.request().is_some())
     }
 
     fn read_queue(&mut self, chance: &mut Chance) -> Outcome {
@@ -184,6 +220,7 @@ impl Session {
                 return Err(TWICE);
             }
             self.conversation.push((marker, Receipt::Recorded));
+            self.open_turn(Awaits::Request);
         }
         // Past its cap on Stop hooks, Claude Code records an answer and starts no turn.
         if self.is_orphaned || !chance.strikes(12) {
@@ -196,10 +233,17 @@ impl Session {
         self.conversation
             .iter_mut()
             .for_each(|(_, receipt)| *receipt = Receipt::Received);
-        self.doing = Doing::Working { since: chance.now };
-        self.turn = None;
+        self.doing = Doing::Working;
+        self.hook = None;
+        self.open_turn(Awaits::Output);
+        self.tell(Signal::Prompted);
         self.calls = Calls::None;
         self.due = (!chance.strikes(15)).then(|| chance.now + chance.span(100..90_000));
+    }
+
+    fn open_turn(&mut self, awaits: Awaits) {
+        let last_line = self.next_serial().to_string();
+        self.turn = Progress::Open { last_line, awaits };
     }
 
     fn finish_turn(&mut self, chance: &mut Chance) -> Ending {
@@ -220,9 +264,25 @@ impl Session {
         ending
     }
 
-    fn end_turn(&mut self, ending: Ending) {
-        let id = self.next_serial().to_string().into();
-        self.turn = Some(TurnEnd {
+    fn end_turn(&mut self, ending: Ending, chance: &mut Chance) {
+        let serial = self.next_serial();
+        let hook = HookId(serial.into());
+        let signal = match &ending {
+            _ if self.kind() != Kind::Terminal => Signal::Ended(End::Result),
+            Ending::Replied(reply) => Signal::Stopped {
+                stop: Stop {
+                    reply: reply.clone(),
+                    background: Vec::new(),
+                },
+                hook: Some(hook),
+            },
+            Ending::Failed(_) => Signal::Ended(End::Failure),
+            Ending::Interrupted | Ending::Cut => Signal::Ended(End::Escape),
+        };
+        let waits = matches!(signal, Signal::Stopped { .. });
+        self.hook = (self.call(signal, chance) && waits).then_some(hook);
+        let id = serial.to_string().into();
+        self.turn = Progress::Over(TurnEnd {
             id,
             ending,
             tools: 1,
@@ -232,7 +292,7 @@ impl Session {
     }
 
     pub fn is_in_turn(&self) -> bool {
-        matches!(self.doing, Doing::Working { .. } | Doing::Asking { .. })
+        matches!(self.doing, Doing::Working | Doing::Asking { .. })
     }
 
     fn next_serial(&mut self) -> u32 {
@@ -250,9 +310,7 @@ impl Session {
     }
 
     pub fn exit(&mut self, by_person: bool) {
-        if self.is_in_turn() {
-            self.end_turn(Ending::Cut);
-        }
+        self.hook = None;
         self.queue.clear();
         self.doing = Doing::Gone { by_person };
         self.due = None;
@@ -271,12 +329,16 @@ impl Session {
         }
         if lead.conversation != self.lead.conversation {
             self.conversation.clear();
-            self.turn = None;
+            self.turn = Progress::None;
             self.prompt = None;
             self.work.begin_conversation(chance);
         }
         self.lead = lead.clone();
+        self.show(chance);
         self.spawn();
+        if self.kind() == Kind::Piped {
+            self.tell(Signal::Began);
+        }
         self.queue.push(instruction.clone());
         self.due = Some(chance.now + chance.span(200..3000));
         Ok(())
@@ -285,20 +347,25 @@ impl Session {
     pub fn accept(
         &mut self,
         instruction: &Instruction,
+        seen: StopHook,
         chance: &mut Chance,
     ) -> Outcome<Result<Channel, SendError>> {
         let interrupts = instruction.route == Route::Interrupt;
         match self.doing {
             _ if self.is_orphaned => return Ok(Err(SendError::NeedsRestart("no pipe".into()))),
-            Doing::Working { .. } if interrupts => self.end_turn(Ending::Interrupted),
+            Doing::Working if interrupts => self.end_turn(Ending::Interrupted, chance),
             Doing::Resting => {}
             _ => return Ok(Err(SendError::Overtaken)),
         }
-        let channel = match self.lead.kind() {
-            LeadKind::Headless => Channel::Stdin,
-            _ if interrupts || chance.rng.bool() => Channel::Inbox,
-            _ => Channel::StopHook,
+        let channel = match seen {
+            _ if self.kind() == Kind::Piped => Channel::Stdin,
+            StopHook::Holds(hook) if !interrupts && self.hook == Some(hook) => Channel::StopHook,
+            _ => Channel::Inbox,
         };
+        self.release_hook(None);
+        if channel != Channel::Inbox {
+            self.tell(Signal::Began);
+        }
         // A hook may die before its answer is read, and a queue may go unread.
         let goes_astray = chance.strikes(12);
         if channel.queues() {
@@ -321,12 +388,15 @@ impl Session {
 
     /// Headless, it finishes or abandons its turn, and exits.
     pub fn lose_supervisor(&mut self, chance: &mut Chance) {
+        self.hook = None;
+        self.sources.hooks = Default::default();
+        self.sources.heard.clear();
         if self.lead.kind() == LeadKind::Headless && self.lead.process().is_some() {
             self.is_orphaned = true;
             if self.is_in_turn() && chance.rng.bool() {
-                self.end_turn(Ending::Interrupted);
+                self.end_turn(Ending::Interrupted, chance);
             }
-            if !matches!(self.doing, Doing::Working { .. }) {
+            if !matches!(self.doing, Doing::Working) {
                 self.due = Some(Time::UNIX_EPOCH);
             }
         }
@@ -335,9 +405,7 @@ impl Session {
     /// A jump of the clock neither hastens its own timers nor counts as silence.
     pub fn shift(&mut self, jump: TimeDelta) {
         self.due = self.due.map(|due| due + jump);
-        if let Doing::Working { since } = &mut self.doing {
-            *since += jump;
-        }
+        self.sources.shift(jump);
     }
 
     pub fn be_prompted(&mut self, chance: &mut Chance) {
@@ -368,8 +436,8 @@ impl Session {
                 self.begin_turn(chance);
                 "yes"
             }
-            Doing::Working { .. } | Doing::Asking { .. } => {
-                self.end_turn(Ending::Interrupted);
+            Doing::Working | Doing::Asking { .. } => {
+                self.end_turn(Ending::Interrupted, chance);
                 self.is_taken = true;
                 "Esc"
             }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::chance::{Chance, Outcome};
+use super::observer::observe;
 use super::session::Session;
 use crate::model::audit::{AuditEvent, CheckSummary};
 use crate::model::config::Api;
@@ -10,10 +11,11 @@ use crate::model::decision::NoJudge;
 use crate::model::project::{Action, Core, Message, Ticket};
 use crate::model::secrets::Secrets;
 use crate::model::step::Mode;
+use crate::model::tracker::{HookId, Tracker};
 use crate::model::transition::{Inspection, Job, Survey, TransitionEvent};
 use crate::model::{
-    Cause, Channel, CheckOutcome, Command, Effect, Event, Input, Instruction, LeadKind, Purpose,
-    Record, Request, SendError, State, Time, World,
+    Activity, Cause, Channel, CheckOutcome, Command, Effect, Event, Input, Instruction, LeadKind,
+    Purpose, Record, Request, SendError, State, Time, World,
 };
 
 const NAME: &str = "shop";
@@ -35,6 +37,9 @@ enum InFlight {
 /// All that a crash forgets.
 struct Process {
     core: Core<()>,
+    tracker: Tracker,
+    /// The hooks that the core has let go, which the session has yet to learn.
+    released: Vec<Option<HookId>>,
     in_flight: Vec<(Ticket, InFlight)>,
     is_woken: bool,
     alarm: Option<Time>,
@@ -45,6 +50,8 @@ impl Process {
         Self {
             core: Core::new(NAME.into(), world.projects.get(NAME).cloned(), Mode::Live),
             in_flight: Vec::new(),
+            tracker: Tracker::default(),
+            released: Vec::new(),
             is_woken: false,
             alarm: None,
         }
@@ -81,7 +88,9 @@ impl Supervisor {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.process.is_woken || !self.process.in_flight.is_empty()
+        self.process.is_woken
+            || !self.process.in_flight.is_empty()
+            || !self.process.released.is_empty()
     }
 
     pub fn alarm(&self) -> Option<Time> {
@@ -90,6 +99,11 @@ impl Supervisor {
 
     pub fn wake(&mut self) {
         self.process.is_woken = true;
+    }
+
+    pub fn wake_from_sleep(&mut self, chance: &mut Chance) -> Outcome {
+        self.process.tracker.wake(chance.now);
+        self.tell(Message::Slept, chance)
     }
 
     /// Returns whether the command was accepted.
@@ -130,6 +144,11 @@ impl Supervisor {
             self.process = Process::start(&self.world);
             return Ok(());
         };
+        self.process
+            .released
+            .drain(..)
+            .for_each(|hook| session.release_hook(hook));
+        session.show(chance);
         let is_with_person = state.hold().is_some_and(|hold| hold.cause == Cause::Person);
         if is_with_person && session.lead().kind() == LeadKind::Headless {
             return Err("it waits for a person who did nothing");
@@ -200,7 +219,8 @@ impl Supervisor {
                 Action::Abandon(ticket) => self.process.in_flight.retain(|(it, _)| *it != ticket),
                 Action::SetAlarm(time) => self.process.alarm = Some(time),
                 Action::Reply((), result) => self.has_obeyed = result.is_ok(),
-                Action::ShareLimit(_) | Action::ReleaseHook { .. } | Action::Retired => {}
+                Action::ReleaseHook { hook, .. } => self.process.released.push(hook),
+                Action::ShareLimit(_) | Action::Retired => {}
             }
         }
         appended.map_or(Ok(()), |result| {
@@ -251,7 +271,7 @@ impl Supervisor {
     }
 
     fn perform(
-        &self,
+        &mut self,
         request: Request,
         state: &State,
         session: &mut Session,
@@ -261,11 +281,14 @@ impl Supervisor {
         let mut truth = None;
         let input = match request {
             Request::Observe => {
+                let seen = observe(session, &mut self.process.tracker, state, chance);
+                let is_on_show =
+                    session.sources.next_change().is_none() && seen.activity != Activity::Settling;
                 truth = Some(Truth {
-                    is_taken: session.is_taken,
+                    is_taken: session.is_taken && is_on_show,
                     is_done: session.work.is_done(state),
                 });
-                Input::Observed(Box::new(session.observe(state, chance)))
+                Input::Observed(seen.into())
             }
             Request::Decide(case) => Input::Decided {
                 situation: case.situation,
@@ -306,11 +329,12 @@ impl Supervisor {
             Request::Perform(Effect::Git(job)) => Input::Git(git(job, chance)),
             other => unreachable!("{other:?} is not asked for in these scenarios"),
         };
+        session.show(chance);
         Ok(InFlight::Result(Some(input), truth))
     }
 
     fn send(
-        &self,
+        &mut self,
         instruction: Instruction,
         state: &State,
         is_current: bool,
@@ -329,7 +353,13 @@ impl Supervisor {
                 launched = Some(Box::new(session.lead()));
                 Ok(Channel::Launch)
             }
-            _ => session.accept(&instruction, chance)?,
+            _ => {
+                let seen = observe(session, &mut self.process.tracker, state, chance);
+                match instruction.approach(&seen, state) {
+                    Ok(_) => session.accept(&instruction, seen.hook, chance)?,
+                    Err(overtaken) => Err(overtaken),
+                }
+            }
         };
         // An Esc that raced with this instruction is answered by it.
         session.is_taken &= result.is_err();

@@ -84,12 +84,12 @@ impl Pool {
     /// The check's timeout starts when it does. Drop the future to cancel it.
     pub async fn run(&self, mut check: Check) -> Ran {
         let _slot = self.slots.acquire().await;
-        let note = Note::new(&self.home);
+        let mut note = Note::new(&self.home);
         note.mark(&mut check.env);
         // The check runs code that the agent wrote.
         check.env.remove(Key::Api.variable());
         let (began, command) = (SystemTime::now(), check.command.clone());
-        let ran = match execute(&check, &note).await {
+        let ran = match execute(&check, &mut note).await {
             Ok((ending, output)) => {
                 tokio::task::spawn_blocking(move || read(check, began, ending, output))
                     .await
@@ -134,7 +134,10 @@ fn read(
     }
 }
 
-async fn execute(check: &Check, note: &Note) -> io::Result<(Result<ExitStatus, Elapsed>, Tail)> {
+async fn execute(
+    check: &Check,
+    note: &mut Note,
+) -> io::Result<(Result<ExitStatus, Elapsed>, Tail)> {
     let (shell, output) = Shell::spawn(&check.command, &check.folder, &check.env)?;
     if let Some(leader) = shell.leader() {
         note.write(leader).await;

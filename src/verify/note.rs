@@ -4,16 +4,18 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use crate::model::{Env, Process};
-use crate::platform::{Home, shell};
+use crate::platform::{Home, process, shell};
 
 const FOLDER: &str = "checks";
 /// Holds the note's name in the environment of all that the check starts.
 const MARK: &str = "WATCHDOG_CHECK";
 
-/// Removes its file when dropped.
+/// When it is dropped, whatever still has its mark is killed, and its file is removed.
 pub struct Note {
     folder: PathBuf,
     name: String,
+    /// The check's shell, once that runs.
+    leader: Option<Process>,
 }
 
 impl Note {
@@ -21,6 +23,7 @@ impl Note {
         Self {
             folder: home.join(FOLDER),
             name: uuid::Uuid::new_v4().to_string(),
+            leader: None,
         }
     }
 
@@ -29,7 +32,8 @@ impl Note {
     }
 
     /// It is not flushed: a crash of the whole machine leaves no survivors.
-    pub async fn write(&self, leader: Process) {
+    pub async fn write(&mut self, leader: Process) {
+        self.leader = Some(leader);
         let (folder, file) = (self.folder.clone(), self.folder.join(&self.name));
         let write = tokio::task::spawn_blocking(move || {
             fs::create_dir_all(folder)?;
@@ -48,8 +52,26 @@ impl Note {
 
 impl Drop for Note {
     fn drop(&mut self) {
-        let _ = fs::remove_file(self.folder.join(&self.name));
+        let (file, leader) = (self.folder.join(&self.name), self.leader);
+        let name = std::mem::take(&mut self.name);
+        // If we end first, the file is left for the next supervisor.
+        std::thread::spawn(move || {
+            if let Some(leader) = leader {
+                end_marked(leader, &name);
+            }
+            let _ = fs::remove_file(file);
+        });
     }
+}
+
+/// Kills what has left the check's group, as `timeout` and daemons do. Returns whether anything had.
+fn end_marked(leader: Process, name: &str) -> bool {
+    let is_marked = |it: &Process| {
+        process::environment(*it).is_some_and(|env| env.get(MARK).is_some_and(|mark| mark == name))
+    };
+    let marked = Vec::from_iter(process::started_since(leader).into_iter().filter(is_marked));
+    marked.iter().copied().for_each(process::kill_family);
+    !marked.is_empty()
 }
 
 /// Ends the checks that outlived a crash. Call it with the supervisor's lock held, before any
@@ -64,7 +86,10 @@ pub fn end_survivors(home: &Home) {
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());
         let is_marked = |env: &Env| env.get(MARK).is_some_and(|name| note.file_name() == **name);
-        if leader.is_some_and(|leader| shell::end_orphaned_group(leader, is_marked)) {
+        let name = note.file_name().to_string_lossy().into_owned();
+        if leader.is_some_and(|leader| {
+            shell::end_orphaned_group(leader, is_marked) | end_marked(leader, &name)
+        }) {
             tracing::info!("ended a check that had outlived the last supervisor");
         }
         let _ = fs::remove_file(note.path());

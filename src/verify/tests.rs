@@ -53,6 +53,15 @@ impl Bench {
         notes.map(|note| note.unwrap().path()).collect()
     }
 
+    async fn await_no_notes(&self) {
+        let gone = async {
+            while !self.notes().is_empty() {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        timeout(LONG, gone).await.unwrap();
+    }
+
     /// Waits until the check has started its child and has been noted.
     async fn started(&self) -> Process {
         loop {
@@ -136,10 +145,16 @@ async fn a_check_that_never_stops_printing_times_out() {
 
 #[tokio::test]
 async fn what_a_check_leaves_in_the_background_is_ended() {
-    let bench = Bench::new();
-    assert_eq!(bench.run(LEAVES_A_CHILD).await, CheckOutcome::Passed);
-    assert_ends(bench.child()).await;
-    assert!(bench.notes().is_empty());
+    // With job control, as under `timeout`, the child is in a group of its own.
+    for start in ["", "set -m; "] {
+        let bench = Bench::new();
+        assert_eq!(
+            bench.run(&format!("{start}{LEAVES_A_CHILD}")).await,
+            CheckOutcome::Passed
+        );
+        assert_ends(bench.child()).await;
+        bench.await_no_notes().await;
+    }
 }
 
 #[tokio::test]
@@ -152,7 +167,7 @@ async fn a_slow_check_delays_no_other_and_dies_with_its_future() {
     };
     assert_eq!(quick, CheckOutcome::Passed);
     assert_ends(Some(child)).await;
-    assert!(bench.notes().is_empty());
+    bench.await_no_notes().await;
 }
 
 #[tokio::test]

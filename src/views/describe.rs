@@ -125,6 +125,12 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Audit(event) => audit(event),
         Event::RunReopened => "reopened by a person".into(),
         Event::Checkpoint(event) => checkpoint(event),
+        Event::BackgroundAwaited => "waiting for what runs in the background".into(),
+        Event::BackgroundNamed { ids } => format!(
+            "no longer waiting for {}",
+            count(ids.len(), "background task")
+        ),
+        Event::CutOrdered => "ending the turn".into(),
         Event::Plan(PlanEvent::PlanMoved { file }) => {
             format!("the plan has moved to {}", file.display())
         }

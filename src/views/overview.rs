@@ -10,7 +10,7 @@ use super::describe::completion;
 use crate::model::audit::{Proof, Verdict};
 use crate::model::checkpoints::Summary;
 use crate::model::text::{clip, one_line, span};
-use crate::model::{Goal, Hold, LeadKind, Standing, State, Status, Time, World};
+use crate::model::{CANCELLED, Goal, Hold, LeadKind, Standing, State, Status, Time, World};
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
 
@@ -28,6 +28,9 @@ pub struct Overview {
 pub struct Supervisor {
     pub running: bool,
     pub pid: Option<u32>,
+    /// Why it can do nothing, as when the disk is full.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +106,7 @@ impl Overview {
             supervisor: Supervisor {
                 running: pid.is_some(),
                 pid,
+                trouble: None,
             },
             guard: world.guard,
             archived: world.projects.len() - projects.len(),
@@ -175,6 +179,9 @@ impl Project {
     /// Its state and status in a word or two.
     pub(super) fn label(&self) -> (&'static str, Tone) {
         match (self.state, self.status) {
+            (Standing::Complete, _) if self.reason.starts_with(CANCELLED) => {
+                (CANCELLED, Tone::Quiet)
+            }
             (Standing::Complete, _) => match self.proof.as_ref().and_then(|it| it.verdict) {
                 Some(Verdict::TestsChanged | Verdict::Accepted | Verdict::NothingChanged) => {
                     ("done", Tone::Warning)
@@ -223,7 +230,7 @@ impl Project {
 
 fn phases(state: &State) -> (Option<String>, Tally) {
     let total = state.config.phases.len();
-    let completed = if state.is_complete() {
+    let completed = if state.ended().is_some_and(|it| !it.was_cancelled()) {
         total
     } else {
         state.phase_index().min(total)

@@ -98,6 +98,9 @@ fn notes(overview: &Overview, width: usize) -> Vec<String> {
             Tone::Quiet,
         ));
     }
+    if let Some(trouble) = &overview.supervisor.trouble {
+        notes.push((format!("All work waits: {trouble}"), Tone::Urgent));
+    }
     if overview.guard {
         notes.push(("Guard is on for every local session.".into(), Tone::Quiet));
     }

@@ -12,14 +12,14 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use self::backlog::{Backlog, QueuedPost};
 use super::state_file;
 use crate::journal::{self, Journal};
 use crate::model::config::Channels;
-use crate::model::notice::Notice;
+use crate::model::notice::{Notice, NoticeKind};
 use crate::model::{Command, Event, Record};
 use crate::notify::{Channel, Key, Message, Replies};
 use crate::platform::Home;
@@ -31,7 +31,14 @@ const SAVE_EVERY: u64 = 1000;
 const REPORTS_WAITING: usize = 1024;
 
 /// Runs for as long as the supervisor does. `answer` gives a project a command from the phone.
-pub async fn run(home: Home, journal: Journal, config: Channels, answer: impl Fn(String, Command)) {
+/// `delivered` is told up to which event every notice has gone out.
+pub async fn run(
+    home: Home,
+    journal: Journal,
+    config: Channels,
+    delivered: watch::Sender<u64>,
+    answer: impl Fn(String, Command),
+) {
     let key = reply_key(&home, &config).await;
     let (ended, to_report) = mpsc::channel(REPORTS_WAITING);
     let outbox = Outbox {
@@ -55,7 +62,7 @@ pub async fn run(home: Home, journal: Journal, config: Channels, answer: impl Fn
         }
     };
     tokio::select! {
-        () = outbox.serve() => {}
+        () = outbox.serve(delivered) => {}
         () = reports::write_each(&home, to_report) => {}
         () = listening => {}
     }
@@ -120,7 +127,8 @@ impl Lane {
 }
 
 impl Outbox {
-    async fn serve(mut self) {
+    async fn serve(mut self, delivered: watch::Sender<u64>) {
+        let mut trouble = self.journal.trouble();
         let mut batches = self.journal.subscribe();
         let is_configured = |name: &str| self.lanes.iter().any(|it| it.channel.name() == name);
         self.backlog
@@ -133,7 +141,14 @@ impl Outbox {
                 self.saved = self.backlog.seen;
             }
             self.dispatch();
+            if self.backlog.waiting.is_empty() {
+                delivered.send_replace(self.backlog.seen);
+            }
             has_changed = tokio::select! {
+                Ok(()) = trouble.changed() => {
+                    let why = trouble.borrow_and_update().clone();
+                    why.is_some_and(|why| self.tell_of_trouble(&why))
+                }
                 batch = batches.recv() => match batch {
                     Ok(batch) => self.read(&batch.records),
                     Err(RecvError::Lagged(_)) => self.catch_up().await,
@@ -195,6 +210,24 @@ impl Outbox {
             }
         }
         has_news
+    }
+
+    /// This notice cannot be recorded, so it goes straight to the channels. A disk on the brink
+    /// fails and recovers often, and `maxPerHour` bounds that.
+    fn tell_of_trouble(&mut self, why: &str) -> bool {
+        let notice = Notice::new(
+            NoticeKind::Health,
+            "all work waits, since nothing can be recorded",
+            why,
+        );
+        let record = Record {
+            seq: self.backlog.seen,
+            at: Utc::now(),
+            project: None,
+            event: Event::Notified(notice.clone()),
+        };
+        self.accept(&record, &notice);
+        true
     }
 
     fn accept(&mut self, record: &Record, notice: &Notice) {

@@ -58,6 +58,12 @@ impl Message for Obey {
     type Result = ();
 }
 
+pub struct Settle(pub ReplyTo);
+
+impl Message for Settle {
+    type Result = ();
+}
+
 /// Ends the actor in good order. Whatever else ends it is a fault.
 pub struct Shutdown;
 
@@ -101,7 +107,7 @@ impl ProjectActor {
         let now = Utc::now();
         let sleeps = self.shared.sleep_detector.sleeps(now);
         if std::mem::replace(&mut self.sleeps, sleeps) != sleeps {
-            self.memory.note_sleep();
+            self.memory.tracker().wake(now);
             self.tell(project::Message::Slept, ctx);
         }
         let actions = self
@@ -129,9 +135,7 @@ impl ProjectActor {
                     self.report(Report::Limit { of, until });
                 }
             }
-            Action::ReleaseHook { even_unseen, note } => {
-                self.memory.release_stop(even_unseen, note);
-            }
+            Action::ReleaseHook { hook, note } => self.memory.release_stop(hook, note),
             Action::Retired => {
                 self.memory.clear();
                 self.report(Report::Retired(self.core.name().clone()));
@@ -170,11 +174,9 @@ impl ProjectActor {
     }
 
     fn start_request(&mut self, ticket: Ticket, request: Request, ctx: &Context<Self>) {
-        let Some(context) = self
-            .core
-            .state()
-            .and_then(|state| LeadContext::of(state, &self.memory, &self.shared.settings))
-        else {
+        let Some(context) = self.core.state().and_then(|state| {
+            LeadContext::of(state, &self.memory, &self.shared.settings, Utc::now())
+        }) else {
             return;
         };
         let (wanted, abandoned) = oneshot::channel();
@@ -239,6 +241,14 @@ impl Handler<Obey> for ProjectActor {
 
     fn handle(&mut self, Obey(command, reply): Obey, ctx: &mut Context<Self>) {
         self.tell(project::Message::Command(command, reply), ctx);
+    }
+}
+
+impl Handler<Settle> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, Settle(reply): Settle, ctx: &mut Context<Self>) {
+        self.tell(project::Message::Settle(reply), ctx);
     }
 }
 

@@ -13,6 +13,7 @@ use crate::claude::hook::Event;
 use crate::ipc::protocol::{HookCall, HookReply, Reply, Request};
 use crate::ipc::{self, Connection, Listener};
 use crate::model::ProjectName;
+use crate::model::tracker::Signal;
 use crate::platform::process;
 use crate::views::Overview;
 
@@ -60,11 +61,12 @@ async fn serve(
         Request::Hook(call) => hook(connection, &router, *call).await,
         Request::Status => {
             router.shared.journal.settle().await;
-            let overview = Overview::of(
-                &router.shared.journal.world(),
-                Some(std::process::id()),
-                Utc::now(),
-            );
+            let journal = &router.shared.journal;
+            let mut overview = Overview::of(&journal.world(), Some(std::process::id()), Utc::now());
+            overview
+                .supervisor
+                .trouble
+                .clone_from(&journal.trouble().borrow());
             connection.writer.send(&overview).await
         }
         Request::Stop => {
@@ -113,6 +115,7 @@ async fn command(
             warning = given;
             Reply::Created(name)
         }),
+        (Request::Settle { project }, _) => router.settle(&project).await.map(|_| Reply::Done),
         (Request::Guard { on }, _) => router.guard(on).await.map(|()| Reply::Done),
         (Request::Attach { project, env }, _) => router
             .attach(&project, env, &callers())
@@ -168,26 +171,25 @@ async fn hook(
         }
         return writer.send(&HookReply::Done).await;
     }
-    let stop_since =
-        (matches!(call.payload.event, Event::Stop { .. }) && !call.rewake).then_some(call.since);
+    let is_stop = matches!(call.payload.event, Event::Stop { .. }) && !call.rewake;
+    let (session, hook) = (call.session, call.id());
     let memory = Box::pin(router.memory_for(&call)).await;
-    let Some((answer, memory)) = memory.and_then(|memory| Some((memory.hear(call)?, memory)))
+    let Some((answer, memory)) =
+        memory.and_then(|(memory, kind)| Some((memory.hear(call, kind)?, memory)))
     else {
         return writer.send(&HookReply::Done).await;
     };
-    writer.send(&HookReply::Wait).await?;
+    let is_told = writer.send(&HookReply::Wait).await.is_ok();
     // A hook that gave up on a slow supervisor never confirms, and is no person's Esc.
     let was_cut = async {
-        let confirmed = matches!(reader.receive().await, Ok(Some(true)));
+        let confirmed = is_told && matches!(reader.receive().await, Ok(Some(true)));
         reader.hung_up().await;
         confirmed
     };
     tokio::select! {
         answer = answer => writer.send(&answer.map_or(HookReply::Done, HookReply::Say)).await,
         was_cut = was_cut => {
-            if was_cut && let Some(since) = stop_since {
-                memory.stop_was_cut(since);
-            }
+            if is_stop { memory.signal(session, Signal::HookLeft { hook, was_cut }); }
             Ok(())
         }
     }

@@ -9,7 +9,7 @@ use chrono::Utc;
 use tokio::sync::{Mutex, oneshot};
 
 use super::actor::{Find, Launched, ProjectHandle, Supervisor};
-use crate::actors::project::Obey;
+use crate::actors::project::{Obey, Settle};
 use crate::actors::shared::Shared;
 use crate::claude::hook::Event as HookEvent;
 use crate::claude::{ConfigDir, registry};
@@ -124,6 +124,12 @@ impl CommandRouter {
         Ok(warning)
     }
 
+    pub async fn settle(&self, name: &ProjectName) -> Response {
+        let (reply, settled) = oneshot::channel();
+        self.find(name, false).await?.actor.do_send(Settle(reply));
+        settled.await.map_err(|_| BROKEN)?
+    }
+
     pub async fn guard(&self, on: bool) -> Result<(), Refusal> {
         let _locked = self.command_lock.lock().await;
         let journal = &self.shared.journal;
@@ -194,9 +200,10 @@ impl CommandRouter {
             .journal
             .project(name)
             .ok_or_else(|| no_such_project(name))?;
-        let context = LeadContext::of(&state, &memory, &self.shared.settings).ok_or_else(|| {
-            format!("{name} has no session yet; start one with `claude-watchdog run`")
-        })?;
+        let context = LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
+            .ok_or_else(|| {
+                format!("{name} has no session yet; start one with `claude-watchdog run`")
+            })?;
         let caller = *callers.first().ok_or("the caller has gone")?;
         // This is asked first, because `resume_here` makes the caller the project's session.
         self.consult(callers, |_, around| around.require_outside(&state))
@@ -215,12 +222,14 @@ impl CommandRouter {
             .led_by(|lead| is_caller(lead, call))?
             .clone();
         let memory = self.find(&state.name, false).await.ok()?.memory;
-        LeadContext::of(&state, &memory, &self.shared.settings)
+        LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
     }
 
-    /// The memory of the project that this hook's session leads, if we drive it through hooks.
-    pub async fn memory_for(&self, call: &HookCall) -> Option<Arc<LeadMemory>> {
-        if call.payload.agent_id.is_some() {
+    /// The memory of the project that this hook's session leads, and the kind of that session.
+    pub async fn memory_for(&self, call: &HookCall) -> Option<(Arc<LeadMemory>, LeadKind)> {
+        // A subagent's turns are not the session's, but its dialogs are.
+        let is_request = matches!(call.payload.event, HookEvent::PermissionRequest(_));
+        if call.payload.agent_id.is_some() && !is_request {
             return None;
         }
         let session = call.session;
@@ -246,7 +255,7 @@ impl CommandRouter {
             memory.note_rival(session);
             return None;
         }
-        (lead.kind() == LeadKind::Terminal).then_some(memory)
+        Some((memory, lead.kind()))
     }
 
     /// A guard is a project only from a session's failure until its recovery.

@@ -57,7 +57,7 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
         ..GlobalConfig::default()
     };
     let settings = Settings {
-        program: "claude-watchdog".into(),
+        program: crate::platform::OwnProgram::find().unwrap(),
         home,
         config,
         wordings: Wordings::built_in(),

@@ -71,9 +71,12 @@ impl Reading {
             FailureKind::SignedOut | FailureKind::NoCredit | FailureKind::UnknownModel => {
                 (Status::NeedsHuman, "no retry can cure the last error")
             }
-            FailureKind::Passing | FailureKind::ContextFull | FailureKind::Rejected => {
-                (Status::Error, "the last turn ended in an error")
-            }
+            FailureKind::Passing
+            | FailureKind::ContextFull
+            | FailureKind::Rejected
+            | FailureKind::BrokenHistory
+            | FailureKind::OutputLimit
+            | FailureKind::ToolsRefused => (Status::Error, "the last turn ended in an error"),
         };
         Self {
             resume_at: resets_at(&failure),

@@ -9,11 +9,12 @@ use super::failure;
 use super::line::{Block, Line, as_typed};
 use super::queue::Queue;
 use super::receipts::{self, Receipts};
+use super::repeats::{CallName, Results};
 use super::todos::{Change, Todos};
 use crate::claude::tools;
 use crate::model::looping::Calls;
-use crate::model::text::tail;
-use crate::model::{Ending, Receipt, Time, Todo, TurnEnd};
+use crate::model::tracker::Awaits;
+use crate::model::{Ending, Failure, FailureKind, Receipt, Time, Todo, TurnEnd, prompts};
 
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
@@ -56,6 +57,13 @@ pub struct Digest {
     todos: Todos,
     unanswered: VecDeque<Unanswered>,
     tools_in_turn: u32,
+    results: Results,
+    /// Whether the model has said anything in this turn.
+    has_output: bool,
+    /// When the turn last had a prompt or a tool's result, if the model has not spoken since.
+    input_at: Option<Time>,
+    /// The last shell command of the session's own.
+    pub last_command: String,
     /// The message being written, and its text so far.
     reply: (String, String),
     /// The last ending was a reply, and the model has called no tool since.
@@ -72,6 +80,8 @@ struct Unanswered {
     id: String,
     by_subagent: bool,
     change: Option<Change>,
+    name: CallName,
+    is_shell: bool,
 }
 
 impl Digest {
@@ -92,6 +102,55 @@ impl Digest {
     /// Whether one of the session's own tool calls has no result yet.
     pub fn tool_running(&self) -> bool {
         self.unanswered.iter().any(|call| !call.by_subagent)
+    }
+
+    /// What the open turn lacks in order to go on.
+    pub fn awaits(&self) -> Awaits {
+        let mut own = self.unanswered.iter().filter(|call| !call.by_subagent);
+        // Older versions write no line for a request.
+        let lacks_request = self.requested_at.is_some() && self.requested_at < self.input_at;
+        if self.tool_running() {
+            if own.all(|call| call.is_shell) {
+                Awaits::Shell
+            } else {
+                Awaits::Tool
+            }
+        } else if lacks_request {
+            Awaits::Request
+        } else if self.has_output {
+            Awaits::Output
+        } else {
+            Awaits::FirstOutput
+        }
+    }
+
+    /// A request's line may be written late, so two in a row prove no retry.
+    pub fn is_retrying(&self) -> bool {
+        self.attempts >= 3
+    }
+
+    /// Whether the turn is a prompt that no request has followed.
+    pub fn is_unstarted(&self) -> bool {
+        !self.has_output && self.awaits() == Awaits::Request
+    }
+
+    pub fn repeated_call(&self) -> Option<&str> {
+        self.results.repeated_call()
+    }
+
+    /// A reply that follows nothing but refusals that will pass is an outage, and no account of the work.
+    pub fn outage(&self, ending: &Ending) -> Option<Failure> {
+        let Ending::Replied(reply) = ending else {
+            return None;
+        };
+        let refusal = self
+            .results
+            .refusal()
+            .filter(|_| prompts::blocked(reply).is_none())?;
+        Some(Failure {
+            kind: FailureKind::ToolsRefused,
+            message: refusal.into(),
+        })
     }
 
     pub(super) fn read(&mut self, line: &Line) {
@@ -136,6 +195,7 @@ impl Digest {
             if let Turn::Open { .. } = self.turn {
                 self.open(line);
                 self.last_was_result = true;
+                self.input_at = line.timestamp;
             }
         } else if line.is_prompt() {
             let typed = self.note_author(line, &line.origin.kind, text);
@@ -171,11 +231,16 @@ impl Digest {
             .usage()
             .map_or(self.context_tokens, |usage| usage.prompt());
         self.extend_reply(line);
+        self.has_output = true;
+        self.input_at = None;
         for call in line.message.content.blocks_of("tool_use") {
             self.tools_in_turn = self.tools_in_turn.saturating_add(1);
             self.replied = false;
             self.calls.add(tools::effect(&call.name, &call.input));
             self.await_result(call, false);
+            if let Some(command) = call.input["command"].as_str() {
+                self.last_command = command.chars().take(MAX_PROMPT_CHARS).collect();
+            }
         }
         if line.is_last_word() && !self.tool_running() {
             self.end(line, Ending::Replied(self.reply.1.clone()));
@@ -196,7 +261,7 @@ impl Digest {
             reply.push('\n');
         }
         reply.push_str(text);
-        *reply = tail(reply, Ending::REPLY_BYTES).into();
+        *reply = prompts::shorten(reply);
     }
 
     fn read_request(&mut self, line: &Line) {
@@ -269,6 +334,7 @@ impl Digest {
             "queued_command" => {
                 self.note_author(line, &attachment.origin.kind, &attachment.prompt.text);
                 self.record(line, &attachment.prompt.text);
+                self.results = Results::default();
             }
             "goal_status" => self.goal_active = !attachment.met && !attachment.failed,
             _ => {}
@@ -283,6 +349,9 @@ impl Digest {
             self.replied = false;
         }
         self.tools_in_turn = 0;
+        self.has_output = false;
+        self.input_at = line.timestamp;
+        self.results = Results::default();
         self.unanswered.retain(|call| call.by_subagent);
         self.record(line, text);
         self.open(line);
@@ -329,6 +398,8 @@ impl Digest {
             id,
             by_subagent,
             change,
+            name: CallName::of(&call.name, &call.input),
+            is_shell: matches!(&*call.name, "Bash" | "PowerShell"),
         });
     }
 
@@ -341,9 +412,19 @@ impl Digest {
                 .unanswered
                 .iter()
                 .position(|call| call.id == result.tool_use_id);
-            let change = index.and_then(|index| self.unanswered.remove(index)?.change);
+            let Some(call) = index.and_then(|index| self.unanswered.remove(index)) else {
+                continue;
+            };
+            if !call.by_subagent {
+                self.results.note(
+                    call.name,
+                    &result.content.text,
+                    result.is_error == Some(true),
+                    line.timestamp,
+                );
+            }
             if result.is_error != Some(true)
-                && let Some(change) = change
+                && let Some(change) = call.change
             {
                 let details = line.tool_use_result.and_then(|raw| raw.get().parse().ok());
                 self.todos

@@ -155,6 +155,9 @@ pub struct Block {
     pub input: Value,
     /// The call that a result answers.
     pub tool_use_id: String,
+    /// A result's.
+    #[serde(deserialize_with = "or_default")]
+    pub content: Content,
     pub is_error: Option<bool>,
 }
 

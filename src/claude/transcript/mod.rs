@@ -8,6 +8,7 @@ mod failure;
 mod line;
 mod queue;
 mod receipts;
+mod repeats;
 mod tail;
 mod todos;
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 /// A longer line is abridged. It is not skipped, since it may answer a tool call.
 pub const MAX_LINE: usize = 1 << 20;
-/// How much of each string an abridged line keeps.
-const MAX_STRING: usize = 2048;
+/// How much of the start of each string an abridged line keeps, and at least how much of its end.
+const STRING_START: usize = 2048;
+const STRING_END: usize = 1024;
 const FINGERPRINT: usize = 256;
 
 pub struct Tail {
@@ -89,7 +90,7 @@ fn abridge(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
     let mut shortener = Shortener::default();
     let mut length = 0;
     while !piece.is_empty() {
-        line.extend(piece.iter().filter(|&&byte| shortener.keeps(byte)));
+        piece.iter().for_each(|&byte| shortener.pass(byte, line));
         line.truncate(MAX_LINE);
         if piece.ends_with(b"\n") {
             line.push(b'\n');
@@ -100,22 +101,23 @@ fn abridge(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
     Ok(length)
 }
 
-/// Drops the end of every long JSON string, never in the middle of an escape.
+/// Drops the middle of every long JSON string, never within an escape.
 #[derive(Default)]
 struct Shortener {
-    /// The bytes kept of the string that we are in.
+    /// The bytes kept of the start of the string that we are in.
     kept: Option<usize>,
     /// The bytes still to come of an escape.
     escape: u8,
     after_backslash: bool,
-    dropping: bool,
+    /// Past the string's start: the last two stretches of it.
+    end: Option<[Vec<u8>; 2]>,
 }
 
 impl Shortener {
-    fn keeps(&mut self, byte: u8) -> bool {
+    fn pass(&mut self, byte: u8, line: &mut Vec<u8>) {
         let Some(kept) = &mut self.kept else {
             self.kept = (byte == b'"').then_some(0);
-            return true;
+            return line.push(byte);
         };
         if self.after_backslash {
             self.after_backslash = false;
@@ -123,13 +125,22 @@ impl Shortener {
         } else if self.escape > 0 {
             self.escape -= 1;
         } else if byte == b'"' {
-            *self = Self::default();
-            return true;
+            line.extend(std::mem::take(self).end.into_iter().flatten().flatten());
+            return line.push(byte);
         } else {
             self.after_backslash = byte == b'\\';
-            self.dropping = *kept >= MAX_STRING;
+            match &mut self.end {
+                None if *kept >= STRING_START => self.end = Some(Default::default()),
+                Some([older, newer]) if newer.len() >= STRING_END => *older = std::mem::take(newer),
+                _ => {}
+            }
         }
-        *kept += usize::from(!self.dropping);
-        !self.dropping
+        match &mut self.end {
+            Some([_, newer]) => newer.push(byte),
+            None => {
+                *kept += 1;
+                line.push(byte);
+            }
+        }
     }
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anyhow::ensure;
 
-use crate::claude::registry::{self, Activity, Entry};
+use crate::claude::registry::{self, Entry};
 use crate::claude::transcript::{Prices, Reader, Turn};
 use crate::claude::{ConfigDir, caller};
 use crate::cli::{configs, exit, projects, supervisor};
 use crate::ipc::protocol::NewProject;
 use crate::model::config::ProjectConfig;
 use crate::model::looping::LoopSpec;
+use crate::model::tracker::Registry;
 use crate::model::{Command, Goal, Naming, Process, ProjectName, State, project_stem, text};
 use crate::platform::{Home, process};
 use crate::{ipc, sessions};
@@ -62,7 +63,7 @@ impl Session {
     pub fn unless_model(self) -> anyhow::Result<Self> {
         let is_inside =
             process::current().is_some_and(|own| process::ancestors(own).contains(&self.process));
-        if is_inside && self.entry.activity() == Activity::Busy {
+        if is_inside && self.entry.status() == Registry::Busy {
             thread::sleep(TRANSCRIPT_LAG);
             let in_turn = matches!(self.turn()?, Turn::Open { .. });
             ensure!(

@@ -55,6 +55,9 @@ pub struct Args {
     /// Pause once the session and its reviewer have cost this many US dollars
     #[arg(long, value_name = "USD", value_parser = dollars)]
     budget: Option<f64>,
+    /// Decline a permission prompt or a question that nobody answers for this long, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
+    deny_after: Option<Duration>,
     /// Whether changes to the tests are audited. With `strict`, any changed test needs a person [default: on]
     #[arg(long, value_name = "MODE", value_parser = audit_mode())]
     audit: Option<AuditMode>,

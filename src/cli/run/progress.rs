@@ -113,7 +113,11 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
             writeln!(out, "  left to you: {todo}")?;
         }
         tell_of_losses(state)?;
-        return Ok(Some(ExitCode::SUCCESS));
+        return Ok(Some(if ended.was_cancelled() {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        }));
     }
     let Some(hold) = state.hold().filter(|hold| hold.needs_person()) else {
         return Ok(None);

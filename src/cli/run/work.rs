@@ -9,7 +9,7 @@ use crate::cli::{configs, projects};
 use crate::config::plan::Reading;
 use crate::model::config::{Moment, ProjectConfig};
 use crate::model::{Goal, ProjectName, State, World, check_name, project_stem};
-use crate::{config, repo};
+use crate::{config, platform, repo};
 
 pub struct Assignment {
     pub name: ProjectName,
@@ -75,14 +75,15 @@ impl Assignment {
     }
 
     fn continuing(args: &Args, world: &World, here: &Path) -> anyhow::Result<Self> {
-        let sets_limits = args.max_duration.is_some() || args.budget.is_some();
+        let sets_limits =
+            args.max_duration.is_some() || args.budget.is_some() || args.deny_after.is_some();
         let sets_proof = args.verify.is_some()
             || args.audit.is_some()
             || args.review
             || !args.protect.is_empty();
         if sets_limits || sets_proof || args.commit || args.pr {
             return Err(usage(
-                "--verify, --max-duration, --commit and --pr, like --audit, --protect, --review and --budget, go with a task or --plan; a registered project takes them from its config",
+                "--verify, --max-duration, --commit and --pr, like --audit, --protect, --review, --deny-after and --budget, go with a task or --plan; a registered project takes them from its config",
             ));
         }
         let state = match &args.name {
@@ -167,6 +168,13 @@ fn apply(args: &Args, config: &mut ProjectConfig) -> anyhow::Result<()> {
         return Err(usage("--max-duration is zero; give a time such as 90m"));
     }
     config.audit = args.audit.unwrap_or(config.audit);
+    config.automation.deny_after = args.deny_after.or(config.automation.deny_after);
+    let top = repo::root(&config.repo_path).unwrap_or_else(|| config.repo_path.clone());
+    config.checkpoints.own_output = platform::own_output();
+    config
+        .checkpoints
+        .own_output
+        .retain(|file| file.starts_with(&top));
     config.review.enabled |= args.review;
     config.cost_thresholds.session_limit = args.budget.or(config.cost_thresholds.session_limit);
     for glob in &args.protect {

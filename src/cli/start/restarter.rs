@@ -3,7 +3,7 @@
 //! Silence is counted in unanswered pings, not in time, so a machine that slept loses no supervisor.
 
 use std::convert::Infallible;
-use std::env;
+
 use std::pin::pin;
 use std::process::{ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
@@ -13,10 +13,11 @@ use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use crate::cli::stop;
+use crate::actors::order_to_stop;
+use crate::cli::{projects, stop};
 use crate::ipc::{self, Lock, Role};
 use crate::model::config::LogLevel;
-use crate::platform::{Home, block_on, process, service, shutdown_signal};
+use crate::platform::{Home, OwnProgram, block_on, process, service};
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -28,16 +29,10 @@ const START_POLL_INTERVAL: Duration = Duration::from_millis(50);
 pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
     crate::logs::console(LogLevel::Info);
     let _lock = Lock::acquire(home, Role::Restarter)?;
-    let mut command = Command::new(env::current_exe()?);
-    command
-        .args(["start", "--no-restart"])
-        .args(dry_run.then_some("--dry-run"));
-    for name in service::MANAGER_VARIABLES {
-        command.env_remove(name);
-    }
     let mut restarter = Restarter {
         home,
-        command,
+        program: OwnProgram::find()?,
+        dry_run,
         child: None,
         has_answered: false,
     };
@@ -46,7 +41,8 @@ pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
 
 struct Restarter<'a> {
     home: &'a Home,
-    command: Command,
+    program: OwnProgram,
+    dry_run: bool,
     child: Option<Child>,
     /// Whether any supervisor of ours has.
     has_answered: bool,
@@ -58,7 +54,7 @@ impl Restarter<'_> {
         tokio::select! {
             // Ctrl-C reaches the child too, whose death by it is no crash.
             biased;
-            () = shutdown_signal()? => {}
+            signal = order_to_stop(|| projects::world(home).unwrap_or_default().into())? => signal?,
             code = self.keep_running() => return code,
             never = keep_house(home) => match never {},
         }
@@ -102,9 +98,16 @@ impl Restarter<'_> {
     }
 
     async fn run_once(&mut self) -> anyhow::Result<ExitStatus> {
+        let mut command = Command::new(self.program.path());
+        command
+            .args(["start", "--no-restart"])
+            .args(self.dry_run.then_some("--dry-run"));
+        for name in service::MANAGER_VARIABLES {
+            command.env_remove(name);
+        }
         let child = self
             .child
-            .insert(self.command.spawn().context("cannot run the supervisor")?);
+            .insert(command.spawn().context("cannot run the supervisor")?);
         let silence = pin!(async {
             if first_answer(self.home).await {
                 self.has_answered = true;

@@ -46,7 +46,13 @@ fn current_shapes() -> Registry {
         decision::NoJudge
     );
     trace!(checkpoints::CheckpointEvent);
-    trace!(plan::Role, plan::Mark, plan::Author, plan::PlanEvent);
+    trace!(
+        OwnWork,
+        plan::Role,
+        plan::Mark,
+        plan::Author,
+        plan::PlanEvent
+    );
     trace!(
         audit::Level,
         audit::FindingKind,

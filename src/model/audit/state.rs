@@ -17,6 +17,7 @@ pub struct AuditState {
     /// The last check since the baseline, and the one before it.
     pub last_check: Option<CheckRun>,
     pub check_before: Option<CheckRun>,
+    fewest_failures: Option<u32>,
     /// Each content that was checked, and whether it passed.
     results: VecDeque<(Content, bool)>,
     audited: Option<Audited>,
@@ -174,6 +175,8 @@ impl AuditState {
             return;
         };
         push_bounded(&mut self.results, (content, run.passed), REMEMBERED);
+        let failures = summary.counts.map(|it| it.failed);
+        self.fewest_failures = self.fewest_failures.into_iter().chain(failures).min();
         self.check_before = self
             .last_check
             .replace(run)
@@ -186,6 +189,15 @@ impl AuditState {
         self.returns = 0;
         self.proved = None;
         self.review = ReviewState::default();
+    }
+
+    /// Whether fewer tests fail than at any check before. A flaky test would make every other check
+    /// better than the last.
+    pub(in crate::model) fn has_fewer_failures(&self, summary: &CheckSummary) -> bool {
+        summary
+            .counts
+            .zip(self.fewest_failures)
+            .is_some_and(|(now, fewest)| now.failed < fewest)
     }
 
     pub fn is_audited(&self, content: Content, commands: Commands) -> bool {

@@ -117,6 +117,15 @@ pub struct Automation {
     /// Pause after this many turns that change no file and finish no todo.
     #[schemars(range(min = 1))]
     pub max_turns_without_progress: u32,
+    /// How long a resting session's background tasks are waited for. By default, three times
+    /// `stallThreshold`.
+    #[serde(with = "duration::optional", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Spelled>")]
+    pub background_wait: Option<Duration>,
+    /// Decline a permission prompt or a multiple-choice question that nobody answers for this long.
+    #[serde(with = "duration::optional", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Spelled>")]
+    pub deny_after: Option<Duration>,
 }
 
 impl Default for Automation {
@@ -127,7 +136,15 @@ impl Default for Automation {
             max_run_duration: Duration::from_hours(8),
             stall_threshold: Duration::from_mins(10),
             max_turns_without_progress: 3,
+            background_wait: None,
+            deny_after: None,
         }
+    }
+}
+
+impl Automation {
+    pub fn background_wait(&self) -> Duration {
+        self.background_wait.unwrap_or(self.stall_threshold * 3)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The settings of what guards a project's work.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +22,10 @@ pub struct Checkpoints {
     /// Remove a finished run's checkpoints after this many days.
     #[schemars(range(max = 3650))]
     pub keep_days: u32,
+    /// The files that `run` prints to. They are no part of the work, and no config file can set this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub own_output: Vec<PathBuf>,
 }
 
 impl Default for Checkpoints {
@@ -30,6 +36,7 @@ impl Default for Checkpoints {
             max_file_size: 10_000_000,
             max_store_size: 2_000_000_000,
             keep_days: 14,
+            own_output: Vec::new(),
         }
     }
 }

@@ -6,6 +6,7 @@
 mod admission;
 mod approval;
 mod audit;
+mod background;
 mod baseline;
 mod check;
 mod commit;
@@ -25,6 +26,7 @@ pub use self::turn::open_question;
 
 pub const GATES: &[fn(&Candidate) -> Judgement] = &[
     turn::judge,
+    background::judge,
     iteration::judge,
     settled::judge,
     todos::judge,

@@ -21,7 +21,10 @@ pub use self::tickets::Ticket;
 use self::tickets::{Kind, Tickets};
 use super::secrets::Secrets;
 use super::step::{Conditions, Mode, Step, step};
-use super::{Command, Input, ProjectName, Request, State, Time};
+use super::tracker::HookId;
+use super::{
+    Activity, Command, Input, Observation, Pending, ProjectName, Request, State, StopHook, Time,
+};
 
 const DISK_RETRY: TimeDelta = TimeDelta::seconds(5);
 
@@ -35,6 +38,11 @@ pub struct Core<R> {
     tickets: Tickets,
     attention: Attention,
     alarm: Option<Time>,
+    /// The Stop hook in which the last observation found the session at rest.
+    hook: Option<HookId>,
+    /// Whether that observation may soon be corrected.
+    is_unsettled: bool,
+    await_settling: Vec<R>,
     actions: Vec<Action<R>>,
 }
 
@@ -89,6 +97,9 @@ impl<R> Core<R> {
             tickets: Tickets::default(),
             attention: Attention::Current,
             alarm: None,
+            hook: None,
+            is_unsettled: false,
+            await_settling: Vec::new(),
             actions: Vec::new(),
         }
     }
@@ -106,6 +117,10 @@ impl<R> Core<R> {
         match message {
             Message::Command(command, reply) => self.accept(command, reply),
             Message::Wake => self.want_observation(),
+            Message::Settle(reply) => {
+                self.await_settling.push(reply);
+                self.want_observation();
+            }
             Message::Alarm => {
                 self.alarm = None;
                 self.end_stall();
@@ -194,7 +209,8 @@ impl<R> Core<R> {
             } else if self.may_observe() {
                 self.observe();
             } else {
-                return self.release_hook_if_idle();
+                self.release_hook_if_idle();
+                return self.tell_if_settled();
             }
         }
     }
@@ -209,6 +225,10 @@ impl<R> Core<R> {
         if valid_in.is_some_and(|epoch| state.is_none_or(|state| state.epoch != epoch)) {
             return self.want_observation();
         }
+        if let Input::Observed(seen) = &input {
+            self.note(seen);
+        }
+        let state = self.state.as_deref();
         let outcome = input.is_outcome().then(|| Box::new(input.clone()));
         match step(&self.name, state, input, conditions) {
             Ok(step) if step.events.is_empty() => self.carry_out(step, reply),
@@ -231,6 +251,40 @@ impl<R> Core<R> {
                     self.actions.push(Action::Retired);
                 }
             }
+        }
+    }
+
+    fn note(&mut self, seen: &Observation) {
+        self.is_unsettled = seen.activity == Activity::Settling || seen.is_provisional;
+        self.hook = match seen.hook {
+            // Nobody knows for how long it will be unreadable.
+            _ if matches!(seen.activity, Activity::Unreadable(_)) => {
+                self.release_at_once(None);
+                None
+            }
+            StopHook::None => None,
+            StopHook::Holds(hook) => Some(hook),
+            StopHook::InTheWay(hook) => {
+                self.release_at_once(Some(hook));
+                None
+            }
+        };
+    }
+
+    fn release_at_once(&mut self, hook: Option<HookId>) {
+        self.actions.push(Action::ReleaseHook { hook, note: None });
+    }
+
+    fn tell_if_settled(&mut self) {
+        let is_driven = self.state.iter().any(|it| it.driven_lead().is_some());
+        let is_sending = self
+            .state
+            .iter()
+            .any(|it| it.pending().is_some_and(Pending::is_out));
+        if self.tickets.is_empty() && !(is_driven && (self.is_unsettled || is_sending)) {
+            let replies = self.await_settling.drain(..);
+            self.actions
+                .extend(replies.map(|reply| Action::Reply(reply, Ok(None))));
         }
     }
 
@@ -314,9 +368,9 @@ impl<R> Core<R> {
         let state = self.state.as_deref();
         let is_over =
             state.and_then(State::live_run).is_none() || self.attention == Attention::SetAside;
-        if self.tickets.is_empty() || is_over {
+        if self.tickets.is_empty() && self.hook.is_some() || is_over {
             self.actions.push(Action::ReleaseHook {
-                even_unseen: is_over,
+                hook: self.hook.take().filter(|_| !is_over),
                 note: state.and_then(note_for_person),
             });
         }
@@ -339,7 +393,7 @@ impl<R> Core<R> {
             self.queue.push_front(Queued::new(*outcome, None));
         }
         self.actions.push(Action::ReleaseHook {
-            even_unseen: true,
+            hook: None,
             note: Some(format!("Watchdog: paused, because {why}")),
         });
         self.set_alarm(now + DISK_RETRY);

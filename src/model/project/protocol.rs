@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use super::tickets::Ticket;
+use crate::model::tracker::HookId;
 use crate::model::{Command, Event, Input, Refusal, Request, State, Time};
 
 /// A command is obeyed, perhaps with a warning for the person, or it is refused.
@@ -12,6 +13,8 @@ pub type Response = Result<Option<String>, Refusal>;
 
 pub enum Message<R> {
     Command(Command, Option<R>),
+    /// Asks for a reply once a new observation has been acted on, and nothing more is under way.
+    Settle(R),
     /// Something about the session may have changed.
     Wake,
     /// The time of the last `SetAlarm` has come.
@@ -42,8 +45,8 @@ pub enum Action<R> {
     ShareLimit(Time),
     /// We have nothing to say to the session, so its Stop hook may return.
     ReleaseHook {
-        /// Also one that no observation has shown yet, since none will follow.
-        even_unseen: bool,
+        /// `None` for whichever waits, since no observation will follow.
+        hook: Option<HookId>,
         /// For the person who sits at the session.
         note: Option<String>,
     },

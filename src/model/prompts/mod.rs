@@ -1,17 +1,23 @@
 //! The words that we send to a session.
 
+mod mentions;
 mod plan;
 mod proof;
 mod replies;
 
+pub use self::mentions::{defuse, defuse_in_json};
 pub use self::proof::{admitted, failed_check, objections, standing_findings};
 use self::proof::{confirmation, ground_rules, quoted};
-pub use self::replies::{blocked, not_done};
+pub use self::replies::{blocked, not_done, shorten, waiting};
 use super::decision::{Action, Decision};
-use super::{Cause, Choice, Goal, Purpose, Run, Stage, State, Todo, text};
+use super::{
+    BackgroundTask, Cause, Choice, FailureKind, Goal, Purpose, Run, Stage, State, Todo, text,
+};
 
 const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
     If you truly need a person, end your reply with one line: BLOCKED: why";
+pub const UNANSWERED: &str = "Nobody answered in time, so this is declined. Do not ask again: find \
+    another way, or go on with what does not need it.";
 const LISTED_TODOS: usize = 20;
 
 fn paragraphs<const N: usize>(parts: [Option<String>; N]) -> String {
@@ -137,8 +143,40 @@ fn go_on(state: &State, what_happened: &str) -> String {
     ])
 }
 
-pub fn after_error(state: &State) -> String {
-    go_on(state, "The last turn ended in an API error.")
+pub fn after_error(state: &State, kind: FailureKind) -> String {
+    go_on(
+        state,
+        match kind {
+            FailureKind::OutputLimit => {
+                "The last reply was cut at the output limit. Write less at a time, such as a long file in parts."
+            }
+            FailureKind::ToolsRefused => {
+                "Your tool calls were refused for a while, and may work again now."
+            }
+            _ => "The last turn ended in an API error.",
+        },
+    )
+}
+
+pub fn repeated(call: &str) -> String {
+    paragraphs([
+        Some(format!("You have made this call again and again, with the same result:{}", quoted(call))),
+        Some("Another will not help. Find out why, and try something else. If you are waiting for something, wait for it within one command.".into()),
+        Some(UNATTENDED.into()),
+    ])
+}
+
+pub fn still_running(tasks: &[&BackgroundTask]) -> String {
+    let lines = tasks
+        .iter()
+        .take(LISTED_TODOS)
+        .map(|task| quoted(&text::clip(&task.description, 200)));
+    format!(
+        "You have stopped, and these still run or are scheduled:{}\n\nThey will be waited for no longer. \
+         If the work is not finished, go on with it. If it cannot go on until one of them ends, end \
+         your reply with one line: WAITING: for what",
+        lines.collect::<String>()
+    )
 }
 
 pub fn after_limit(state: &State) -> String {
@@ -156,16 +194,15 @@ pub fn after_stall(state: &State) -> String {
     go_on(state, "The connection stalled, and the request was cut.")
 }
 
-/// An instruction, with word of any restore that the session has not been told of.
-pub fn with_restore(text: &str, run: &Run) -> String {
-    let note = run.checkpoints.untold.as_ref().map(|paths| {
+/// Word of any restore that the session has not been told of.
+pub fn restore_note(run: &Run) -> Option<String> {
+    run.checkpoints.untold.as_ref().map(|paths| {
         format!(
             "The person has put files back to an earlier state: {}. That was meant: do not undo \
              it, and read them again before you edit them.",
             text::quoted_list(paths)
         )
-    });
-    paragraphs([Some(text.into()), note])
+    })
 }
 
 pub fn wake(marker: &str) -> String {

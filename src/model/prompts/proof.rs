@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{list, paragraphs};
 use crate::model::audit::{Finding, Level};
-use crate::model::{Run, State, text};
+use crate::model::{Circles, Run, State, text};
 
 const LISTED_FAILURES: usize = 10;
 /// How much of a check's output goes with the names of its failing tests.
@@ -107,6 +107,7 @@ pub fn failed_check(run: &Run, command: &str, output: &str) -> String {
         Some(format!("The work is not done: `{command}` fails{counts}.{} Fix the cause, without weakening the check.", trend.unwrap_or_default())),
         (!names.is_empty()).then(|| format!("Failing tests:{}", quoted(&names.join("\n")))),
         audit.is_flaky().then(|| "It has also passed on these very files, so a test may be flaky, or depend on something outside them.".into()),
+        (run.phase.circles.count >= Circles::STEP_BACK_AT).then(|| "Several turns have changed the same files, and it fails in the same way. Step back, and find the cause before you change anything more.".into()),
         Some(format!("The end of its output follows, as data:\n{}", quoted(output))),
     ])
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Time;
@@ -32,6 +33,13 @@ impl Clock {
 
     pub(super) fn restart(&mut self) {
         self.worked = Duration::ZERO;
+    }
+
+    /// By how much `now` lies before the last event.
+    pub(super) fn set_back_by(&self, now: Time) -> TimeDelta {
+        self.running_since.map_or_else(TimeDelta::zero, |since| {
+            (since - now).max(TimeDelta::zero())
+        })
     }
 
     /// Leaves the time since the last event uncounted.

@@ -5,7 +5,8 @@ use chrono::TimeDelta;
 use super::{CheckState, Referral, Run, Setting};
 use crate::model::{Delivery, Event, Instruction, Lead, Marker, Pending, Purpose, Route, Time};
 
-const RESEND_DELAY: TimeDelta = TimeDelta::seconds(2);
+/// The waits after the first failures of a send, in seconds. The last stands for all the rest.
+const RESEND_DELAYS: [i64; 6] = [2, 2, 4, 8, 15, 30];
 
 impl Run {
     pub(super) fn apply_delivery(&mut self, at: Time, event: &Event, setting: &Setting) {
@@ -30,11 +31,14 @@ impl Run {
             }
             Event::InstructionFailed { marker, .. } if is_it(marker) => {
                 pending.delivery = Delivery::Unsent;
-                pending.instruction.due = at + RESEND_DELAY;
+                let step = (pending.failures as usize).min(RESEND_DELAYS.len() - 1);
+                pending.instruction.due = at + TimeDelta::seconds(RESEND_DELAYS[step]);
+                pending.deferrals = 0;
                 pending.failures += 1;
             }
             Event::InstructionDeferred { marker } if is_it(marker) => {
                 pending.delivery = Delivery::Unsent;
+                pending.deferrals += 1;
                 // No interruption has gone, so whatever cuts this turn is a person's Esc.
                 if interrupts && pending.failures == 0 {
                     self.expects_cut = false;
@@ -66,11 +70,16 @@ impl Run {
         let restarts =
             *purpose == Purpose::Handover || *route == Route::Restart && *purpose != Purpose::Words;
         self.counters.restarts += u32::from(restarts);
-        self.counters.stalls += u32::from(*route == Route::Interrupt);
+        let repeats = *purpose == Purpose::Repeat;
+        self.counters.stalls += u32::from(*route == Route::Interrupt && !repeats);
+        self.counters.repeats += u32::from(repeats);
+        self.background.since = None;
+        self.cut_ordered_at = None;
         self.pending = Some(Pending {
             instruction: instruction.clone(),
             delivery: Delivery::Unsent,
             failures: 0,
+            deferrals: 0,
             routed_for: setting.lead.and_then(Lead::process),
         });
     }

@@ -22,6 +22,15 @@ pub struct Ended {
     pub run: Box<Run>,
 }
 
+/// How the summary of a run begins that a person has ended.
+pub const CANCELLED: &str = "cancelled";
+
+impl Ended {
+    pub fn was_cancelled(&self) -> bool {
+        self.summary.starts_with(CANCELLED)
+    }
+}
+
 impl RunState {
     pub(in crate::model) fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
         match (&mut *self, event) {

@@ -1,5 +1,7 @@
 //! One attempt at a project's goal. Each concern is a small machine in a file of its own.
 
+mod background;
+mod circles;
 mod clock;
 mod delivery;
 mod evidence;
@@ -11,17 +13,19 @@ use super::audit::{AuditEvent, CheckSummary, Finding, Verdict};
 use super::checkpoints::{CheckpointEvent, CheckpointState};
 use serde::{Deserialize, Serialize};
 
+use self::background::BackgroundWaits;
+pub use self::circles::Circles;
 use self::clock::Clock;
 pub use self::clock::UsageLimit;
 pub use self::evidence::{Commands, Pass, Passes, TodoEvidence};
-pub use self::life::{Ended, RunState};
+pub use self::life::{CANCELLED, Ended, RunState};
 pub use self::phase::{Phase, Stage};
 pub use self::turn::{CheckState, LastTurn, Referral, Turn};
 use super::looping::{LoopEvent, LoopState};
 use super::transition::{Transition, TransitionEvent};
 use super::{
-    Cause, CheckOutcome, Delivery, Ending, Event, Exit, HoldState, Instruction, Lead, Pending,
-    Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
+    Cause, CheckOutcome, Delivery, Ending, Event, Exit, FailureKind, HoldState, Instruction, Lead,
+    OwnWork, Pending, Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +46,9 @@ pub struct Run {
     pub turn: Turn,
     /// A turn that now stops midway was cut by a crash or by us, and not by a person's Esc.
     pub expects_cut: bool,
+    /// Since when the running turn is being ended.
+    pub cut_ordered_at: Option<Time>,
+    pub background: BackgroundWaits,
     pub passes: Passes,
 
     pub instructions: u32,
@@ -84,6 +91,9 @@ pub struct Counters {
     pub stalls: u32,
     pub restarts: u32,
     pub rechecks: u32,
+    pub output_limits: u32,
+    pub repeats: u32,
+    pub background_waits: u32,
 }
 
 /// The rest of the project, as it was before the event that is being folded.
@@ -130,6 +140,7 @@ impl Run {
             }
 
             Event::TurnBegan => {
+                self.cut_ordered_at = self.cut_ordered_at.and(Some(at));
                 self.turn.begin();
                 self.phase.begin();
                 self.limit.note_turn();
@@ -138,7 +149,17 @@ impl Run {
                 turn,
                 tree,
                 content,
-            } => self.end_turn(at, turn, tree.map(|tree| Scan::recorded(tree, *content))),
+                own_work,
+            } => {
+                let left = tree.map(|tree| Scan::recorded(tree, *content));
+                self.end_turn(at, turn, left, own_work.as_ref());
+            }
+            Event::CutOrdered => self.cut_ordered_at = Some(at),
+            Event::BackgroundAwaited => self.background.since = Some(at),
+            Event::BackgroundNamed { ids } => {
+                self.background.name(ids);
+                self.counters.background_waits += 1;
+            }
             Event::TurnCleared => self.turn.clear(),
             Event::LongWorkSeen => self.turn.note_long_work(),
             Event::TreeFirstSeen { tree, content } => {
@@ -206,6 +227,8 @@ impl Run {
     fn hear_prompt(&mut self, at: Time, id: &str, text: Option<&String>) {
         self.last_prompt = Some(id.into());
         self.prompted_at = Some(at);
+        self.cut_ordered_at = None;
+        self.background.since = None;
         if self.first_prompt.is_none() {
             self.first_prompt = text.cloned();
         }
@@ -244,7 +267,8 @@ impl Run {
         }
     }
 
-    fn end_turn(&mut self, at: Time, end: &TurnEnd, left: Option<Scan>) {
+    fn end_turn(&mut self, at: Time, end: &TurnEnd, left: Option<Scan>, work: Option<&OwnWork>) {
+        self.cut_ordered_at = None;
         if self.turn.last().is_some_and(|last| last.end.id == end.id) {
             return self.turn.stop();
         }
@@ -258,7 +282,8 @@ impl Run {
             self.grant = None;
         }
         let last = LastTurn::new(end.clone(), self.phase.latest, left);
-        let progressed = self.phase.end_turn(left);
+        let changed_files = last.changed_files && work != Some(&OwnWork::None);
+        let progressed = self.phase.end_turn(left, work);
         if progressed {
             self.progressed_at = at;
             self.counters = Counters::default();
@@ -266,19 +291,27 @@ impl Run {
         match &end.ending {
             Ending::Replied(reply) => {
                 let confirms = self.asked == Some(Purpose::Confirm)
-                    && !last.changed_files
+                    && !changed_files
                     && prompts::blocked(reply).is_none()
                     && prompts::not_done(reply).is_none();
-                self.phase.hear_reply(reply, self.asked, last.changed_files);
+                self.phase.hear_reply(reply, self.asked, changed_files);
                 if confirms {
                     self.phase.confirmed = left.map(|scan| scan.content);
                 }
-                self.counters.idle_turns += u32::from(!progressed && !confirms);
+                // A turn that only answers for a background task was asked for no work.
+                let was_asked_to_work = !confirms && self.asked != Some(Purpose::Background);
+                self.counters.idle_turns += u32::from(!progressed && was_asked_to_work);
+                self.counters.output_limits = 0;
                 self.counters.failed_turns = 0;
                 self.counters.stalls = 0;
             }
-            Ending::Failed(_) => self.counters.failed_turns += 1,
-            Ending::Interrupted | Ending::Cut => {}
+            Ending::Failed(failure) => {
+                self.counters.failed_turns += 1;
+                self.counters.output_limits += u32::from(failure.kind == FailureKind::OutputLimit);
+            }
+            // Somebody's hook may halt every turn.
+            Ending::Cut => self.counters.idle_turns += u32::from(!progressed && !self.expects_cut),
+            Ending::Interrupted => {}
         }
         if !has_replied {
             self.looping.note_cut(last.changed_files);
@@ -313,6 +346,10 @@ impl Run {
         commands: Commands,
     ) {
         self.phase.see(scan);
+        if self.phase.audit.has_fewer_failures(summary) {
+            self.counters.idle_turns = 0;
+        }
+        self.phase.circles.note_check(outcome, summary);
         self.phase.audit.note_check(outcome, summary, scan.content);
         self.turn.set_check(match outcome {
             CheckOutcome::Passed => CheckState::Passed(self.passes.add(scan, commands)),
@@ -325,6 +362,7 @@ impl Run {
     }
 
     fn lose_lead(&mut self, exit: Exit) {
+        self.cut_ordered_at = None;
         self.turn.stop();
         self.expects_cut |= exit != Exit::AtRest;
         self.counters.restarts += u32::from(exit == Exit::Crashed);
@@ -348,11 +386,13 @@ impl Run {
             self.turn.set_check(CheckState::Open);
         }
         self.transition.forget_inspection();
+        self.cut_ordered_at = None;
         if by == Release::Itself {
             return;
         }
         self.counters = Counters::default();
         self.phase.confirmations = 0;
+        self.phase.circles.count = 0;
         self.clock.restart();
         self.turn.refer(match by {
             Release::Resume => Referral::resumed,
@@ -365,7 +405,18 @@ impl Run {
 
     /// The time for which we were down or asleep counts neither as work nor as a message's delay.
     fn wake(&mut self, now: Time) {
+        // A clock that was set back must not lengthen a wait.
+        let set_back = self.clock.set_back_by(now);
         self.clock.discard_interval();
+        self.pending
+            .iter_mut()
+            .for_each(|it| it.instruction.due -= set_back);
+        for since in [&mut self.background.since, &mut self.cut_ordered_at]
+            .into_iter()
+            .flatten()
+        {
+            *since -= set_back;
+        }
         if let Some(Pending {
             delivery: Delivery::InDoubt { at } | Delivery::Sent { at, .. },
             ..

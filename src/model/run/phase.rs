@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Setting, TodoEvidence};
+use super::{Circles, Setting, TodoEvidence};
 use crate::model::audit::AuditState;
 use crate::model::bounded::push_bounded;
-use crate::model::{Content, Ending, Purpose, Scan, Todo, Tree, text};
+use crate::model::{Content, Ending, OwnWork, Purpose, Scan, Todo, Tree, text};
 
 const REMEMBERED: usize = 256;
 
@@ -30,6 +30,7 @@ pub struct Phase {
     /// Digests of the todos that were open before its first turn.
     pub inherited_todos: Vec<u32>,
 
+    pub circles: Circles,
     pub todo_evidence: TodoEvidence,
     /// What the session left unchanged when it was asked to confirm the work.
     pub confirmed: Option<Content>,
@@ -100,6 +101,7 @@ impl Phase {
     }
 
     pub(super) fn reopen(&mut self) {
+        self.circles.count = 0;
         self.todo_evidence.forget_ticks();
         self.confirmed = None;
         self.confirmations = 0;
@@ -120,7 +122,7 @@ impl Phase {
     pub(super) fn hear_reply(&mut self, reply: &str, asked: Option<Purpose>, changed_files: bool) {
         let was_questioned = matches!(
             asked,
-            Some(Purpose::Confirm | Purpose::Findings | Purpose::Review)
+            Some(Purpose::Confirm | Purpose::Findings | Purpose::Review | Purpose::Background)
         );
         // A loop's clean turns, like a turn that only commits, have nothing to tell of the work.
         let is_beside_the_work = asked == Some(Purpose::Transition)
@@ -143,15 +145,16 @@ impl Phase {
         push_bounded(&mut self.trees, scan.tree, REMEMBERED);
     }
 
-    /// Returns whether the turn made progress: a completed todo, or a tree that is new.
-    pub(super) fn end_turn(&mut self, left: Option<Scan>) -> bool {
+    /// Returns whether the turn made progress: a completed todo, or a new tree of its own making.
+    pub(super) fn end_turn(&mut self, left: Option<Scan>, work: Option<&OwnWork>) -> bool {
         self.begin();
         let completed = std::mem::take(&mut self.newly_completed);
         let is_new = left.is_some_and(|scan| !self.trees.contains(&scan.tree));
         if let Some(scan) = left {
             self.see(scan);
         }
-        completed > 0 || is_new
+        self.circles.end_turn(work, completed > 0);
+        completed > 0 || is_new && work != Some(&OwnWork::None)
     }
 
     /// Returns whether a todo was completed for the first time.

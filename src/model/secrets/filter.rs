@@ -17,8 +17,8 @@ use crate::model::notice::Notice;
 use crate::model::plan::{Checkbox, Plan, PlanFile, Sighting};
 use crate::model::transition::{Ci, FailedCheck, Feedback, Remark, TransitionEvent};
 use crate::model::{
-    Activity, CheckOutcome, Checklist, Choice, Command, Ending, Goal, Input, Lead, Move,
-    Observation, Pinned, SendError, State, Todo, TurnEnd,
+    Activity, BackgroundTask, CheckOutcome, Checklist, Choice, Command, Ending, Goal, Input, Lead,
+    Move, Observation, Pinned, SendError, State, Todo, TurnEnd,
 };
 
 /// Takes the secrets out of an input for this project. If they were in a person's own words, gives
@@ -141,6 +141,7 @@ prose! {
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
         Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],
+        Self::PauseNow | Self::Cancel => [],
     }
     Goal {
         Self::Plan { task } => [task],
@@ -163,8 +164,14 @@ prose! {
         Self {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
-            saved: _,
-        } => [activity, turn, task, todos, checklist, moved, warnings, watched_prompt],
+            repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
+        } => [
+            activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
+            repeated_call, background
+        ],
+    }
+    BackgroundTask {
+        Self { description, id: _, is_subagent: _, wakes_at: _ } => [description],
     }
     Move {
         Self { to, reason: _, leaves: _ } => [to],
@@ -238,7 +245,7 @@ prose! {
         Self::Off => [],
     }
     SendError {
-        Self::Failed(why) | Self::NeedsRestart(why) | Self::NeedsPerson(why) => [why],
+        Self::Failed(why) | Self::Blocked(why) | Self::NeedsRestart(why) | Self::NeedsPerson(why) => [why],
         Self::Overtaken => [],
     }
     TransitionEvent {

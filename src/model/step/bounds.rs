@@ -1,12 +1,8 @@
 //! The bounds on a run: time, money, restarts, and turns without progress.
 
-use chrono::TimeDelta;
-
-use super::context::{Cx, Flow, GO_ON, STOP};
+use super::context::{Cx, Flow, GO_ON};
 use crate::model::config::duration::spell;
-use crate::model::{Call, Cause, Effect, Run, State, Status, command_line, text};
-
-const SPENDING_POLL: TimeDelta = TimeDelta::seconds(5);
+use crate::model::{Call, Cause, Circles, Run, State, command_line, text};
 
 /// Whether that many more dollars would pass `sessionLimit`.
 pub fn overspends(state: &State, run: &Run, more: f64) -> bool {
@@ -37,30 +33,6 @@ pub fn enforce_time_and_money(cx: &mut Cx) -> Flow {
     GO_ON
 }
 
-/// A hold stops our instructions but not the running turn, which can spend without end. So past
-/// `sessionLimit` that turn is cut, unless a person has prompted it since the hold began.
-pub fn cut_overspending_turn(cx: &mut Cx) -> Flow {
-    let run = cx.run()?;
-    let must_cut = cx.state.hold().is_some_and(|hold| {
-        let is_persons_turn = run.prompted_at.is_some_and(|at| at > hold.since);
-        hold.cause == Cause::Spending || overspends(&cx.state, run, 0.0) && !is_persons_turn
-    });
-    if must_cut {
-        cx.stop_if_dry("end the turn")?;
-        cx.show(
-            Status::InProgress,
-            "ending a turn that is past sessionLimit",
-        );
-        cx.perform(Effect::Cut);
-        return STOP;
-    }
-    // Nothing announces what a turn spends.
-    if cx.state.config.cost_thresholds.session_limit.is_some() {
-        cx.wake_in(SPENDING_POLL);
-    }
-    GO_ON
-}
-
 /// Calls a person if the lead may not be launched again.
 pub fn enforce_restarts(cx: &mut Cx) -> Flow {
     let (recovery, restarts) = (&cx.state.config.recovery, cx.run()?.counters.restarts);
@@ -87,10 +59,11 @@ pub fn enforce_restarts(cx: &mut Cx) -> Flow {
 /// The breaker: calls a person when another turn is not worth paying for.
 pub fn enforce_progress(cx: &mut Cx, situation: &str) -> Flow {
     let run = cx.run()?;
-    let idle = run.counters.idle_turns;
-    if idle < cx.state.config.automation.max_turns_without_progress {
-        return GO_ON;
-    }
+    let idle = match (run.counters.idle_turns, run.phase.circles.count) {
+        (idle, _) if idle >= cx.state.config.automation.max_turns_without_progress => idle,
+        (_, circles @ Circles::PAUSE_AT..) => circles,
+        _ => return GO_ON,
+    };
     let output = run.failure().map(|(_, output)| format!("\n\n{output}"));
     let (output, reply) = (output.unwrap_or_default(), run.reply());
     let detail = format!("{situation}{output}\n\nThe last reply:\n{reply}");

@@ -70,6 +70,8 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         Command::Adopt { lead, invite } => adopt(cx, lead, invite),
         Command::Attach(lead) => attach(cx, lead),
         Command::Pause => people::pause(cx)?,
+        Command::PauseNow => people::pause_now(cx)?,
+        Command::Cancel => people::cancel(cx)?,
         Command::Resume => people::resume(cx)?,
         Command::CorrectCheck(check) => correct_check(cx, check)?,
         Command::Answer { choice, question } => people::answer(cx, choice, question)?,

@@ -205,7 +205,7 @@ impl Cx {
     /// Only `resume` ends a `pause`.
     pub fn release_unless_paused(&mut self, by: Release) {
         let hold = self.state.hold();
-        if hold.is_some_and(|hold| hold.cause != Cause::Paused) {
+        if hold.is_some_and(|hold| !matches!(hold.cause, Cause::Paused | Cause::Cancelling)) {
             self.record(Event::Released { by });
         }
     }

@@ -15,6 +15,10 @@ use crate::model::{
 };
 
 const TRIES: u32 = 3;
+/// For an obstacle that may pass. They take about ten minutes.
+const PATIENT_TRIES: u32 = 24;
+/// A session that has moved on this often, and each time was seen at rest, is not going anywhere.
+const MOST_DEFERRALS: u32 = 20;
 /// How long a marker may take to show in the transcript.
 const SHOWS_WITHIN: TimeDelta = TimeDelta::seconds(10);
 /// How long a resting session may leave a queued message unread.
@@ -66,7 +70,12 @@ pub fn pursue(cx: &mut Cx, receipt: Receipt) -> Flow {
     } else if receipt == Receipt::Recorded {
         wake(cx, &pending)
     } else if !may_arrive {
-        fail(cx, marker, "it never showed in the transcript".into())
+        fail(
+            cx,
+            marker,
+            "it never showed in the transcript".into(),
+            TRIES,
+        )
     } else if is_web {
         cx.drop_pending("it never showed on the page");
         let (title, message) = (
@@ -91,9 +100,16 @@ pub fn send(cx: &mut Cx) -> Flow {
     let (Some(pending), Some(lead)) = (cx.state.pending(), cx.state.lead.clone()) else {
         return STOP;
     };
+    let defuse = |text: &str| prompts::defuse(text, &cx.state);
+    let text = &pending.instruction.text;
+    let text = match pending.instruction.purpose {
+        Purpose::Words => text.clone(),
+        _ => defuse(text),
+    };
+    let note = prompts::restore_note(cx.run()?).map(|note| format!("\n\n{}", defuse(&note)));
     let instruction = Instruction {
         route: pending.route_to(lead.process()),
-        text: prompts::with_restore(&pending.instruction.text, cx.run()?),
+        text: text + &note.unwrap_or_default(),
         ..pending.instruction.clone()
     };
     let due = cx.run()?.due(&instruction);
@@ -163,6 +179,7 @@ pub fn note_sent(
         note_launch(cx, *lead);
     }
     let pending = cx.state.pending();
+    let is_wary = pending.is_some_and(|pending| pending.deferrals >= MOST_DEFERRALS);
     let is_current = pending.is_some_and(|pending| pending.instruction.marker == marker);
     match result {
         Ok(channel) => cx.record(Event::InstructionSent { marker, channel }),
@@ -170,8 +187,10 @@ pub fn note_sent(
             let reason = error.to_string();
             cx.record(Event::InstructionFailed { marker, reason });
         }
+        Err(error @ SendError::Overtaken) if is_wary => fail(cx, marker, error.to_string(), TRIES)?,
         Err(SendError::Overtaken) => cx.record(Event::InstructionDeferred { marker }),
-        Err(SendError::Failed(reason)) => fail(cx, marker, reason)?,
+        Err(SendError::Failed(reason)) => fail(cx, marker, reason, TRIES)?,
+        Err(SendError::Blocked(reason)) => fail(cx, marker, reason, PATIENT_TRIES)?,
         Err(SendError::NeedsRestart(reason)) => reroute(cx, marker, reason)?,
         Err(SendError::NeedsPerson(reason)) => {
             cx.record(Event::InstructionFailed {
@@ -196,13 +215,13 @@ fn note_launch(cx: &mut Cx, lead: Lead) {
     }
 }
 
-fn fail(cx: &mut Cx, marker: Marker, reason: String) -> Flow {
+fn fail(cx: &mut Cx, marker: Marker, reason: String, tries: u32) -> Flow {
     cx.record(Event::InstructionFailed {
         marker,
         reason: reason.clone(),
     });
-    if (cx.state.pending()).is_some_and(|pending| pending.failures >= TRIES) {
-        return give_up(cx, format!("{TRIES} tries failed. The last: {reason}"));
+    if (cx.state.pending()).is_some_and(|pending| pending.failures >= tries) {
+        return give_up(cx, format!("{tries} tries failed. The last: {reason}"));
     }
     cx.request(Request::Observe);
     STOP
@@ -210,7 +229,7 @@ fn fail(cx: &mut Cx, marker: Marker, reason: String) -> Flow {
 
 fn give_up(cx: &mut Cx, reason: String) -> Flow {
     // A person's words would be stale by the time that anyone resumes.
-    if (cx.state.pending()).is_some_and(|pending| pending.instruction.purpose == Purpose::Words) {
+    if (cx.state.pending()).is_some_and(|pending| pending.instruction.purpose.is_a_persons()) {
         cx.drop_pending(&reason);
     }
     let title = "the session cannot be reached";

@@ -1,18 +1,45 @@
 //! Carries a dialog's question to a person, and their answer back.
 //!
-//! Invariant: we never answer a dialog ourselves, and an answer goes only to the dialog that
+//! Invariant: we never approve anything ourselves, and an answer goes only to the dialog that
 //! was shown.
 
 use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON};
+use crate::model::config::duration::spell;
+use crate::model::notice::NoticeKind;
 use crate::model::{
-    Activity, Answer, Call, Cause, Choice, DialogId, Effect, Event, Goal, Hold, LeadKind, Purpose,
-    Release, Route, Severity, Status, prompts,
+    Activity, Answer, Call, Cause, Choice, DialogId, Effect, Event, Goal, Hold, HoldState,
+    LeadKind, Purpose, Release, Route, Severity, Status, prompts,
 };
 
 const CLOSING: TimeDelta = TimeDelta::milliseconds(300);
 const OBSERVE_AGAIN: TimeDelta = TimeDelta::seconds(5);
+
+/// Declines a request that has waited for `denyAfter`.
+pub fn deny_if_unanswered(cx: &mut Cx) {
+    let (HoldState::Held(hold), Some(patience)) =
+        (&cx.state.hold, cx.state.config.automation.deny_after)
+    else {
+        return;
+    };
+    if hold.dialog().is_none_or(|dialog| dialog.request.is_none()) || cx.is_dry_run() {
+        return;
+    }
+    let (question, due) = (hold.id, hold.since + patience);
+    if cx.now < due {
+        return cx.wake_at(due);
+    }
+    let title = format!(
+        "declined after {} with no answer: {}",
+        spell(patience),
+        hold.title
+    );
+    cx.notify(NoticeKind::Error, &title, hold.detail.clone());
+    cx.problem(Severity::Warning, title);
+    let choice = Choice::Deny(Some(prompts::UNANSWERED.into()));
+    cx.record(Event::Answered { question, choice });
+}
 
 /// Ends a hold whose dialog has closed, or whose session can be read again.
 pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
@@ -67,6 +94,7 @@ pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
         return answer(cx, Choice::Approve);
     }
     cx.call_person(Call::new(Cause::Dialog(id.clone()), title, text));
+    deny_if_unanswered(cx);
     match cx.state.hold.given_answer().cloned() {
         Some(Answer::Sent) => cx.wake_in(CLOSING),
         Some(Answer::Given(choice)) => answer(cx, choice)?,

@@ -2,10 +2,12 @@
 
 use chrono::TimeDelta;
 
-use super::context::{Cx, Flow, STOP};
+use super::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::audit::{AuditEvent, Verdict};
 use crate::model::notice::{Notice, NoticeKind};
-use crate::model::{Effect, Event, LeadKind, Process, Request, RunState, State, Status};
+use crate::model::{
+    CANCELLED, Cause, Effect, Event, LeadKind, Process, Request, RunState, State, Status,
+};
 
 /// How long a finished project that nobody registered is remembered.
 const KEPT_FOR: TimeDelta = TimeDelta::days(30);
@@ -87,6 +89,23 @@ pub fn complete(
     cx.record(Event::Notified(notice.with_link(link)));
     cx.set_status(Status::PhaseComplete, &summary);
     cx.record(Event::RunCompleted { verified, summary });
+    tidy_up(cx)
+}
+
+/// Ends a run that a person has cancelled, now that no turn is running.
+pub fn finish_cancelling(cx: &mut Cx) -> Flow {
+    if cx
+        .state
+        .hold()
+        .is_none_or(|hold| hold.cause != Cause::Cancelling)
+    {
+        return GO_ON;
+    }
+    cx.set_status(Status::WaitingForInput, CANCELLED);
+    cx.record(Event::RunCompleted {
+        verified: false,
+        summary: CANCELLED.into(),
+    });
     tidy_up(cx)
 }
 

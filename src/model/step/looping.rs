@@ -5,17 +5,14 @@ use super::{bounds, delivery, lifecycle};
 use crate::model::decision::{Action, NoJudge};
 use crate::model::looping::{IterationVerdict, LoopEvent, LoopSpec};
 use crate::model::{
-    Event, Goal, Observation, Purpose, Refusal, Request, Run, State, Status, gates, prompts, text,
+    CANCELLED, Event, Goal, Observation, Purpose, Refusal, Request, Run, State, Status, gates,
+    prompts, text,
 };
 
 /// A loop is started before its first prompt is recorded. The turn before that is no iteration:
 /// judged, it could end the loop before it had begun.
 pub fn own_part(state: &State, mut seen: Observation) -> Observation {
-    if let Goal::Loop(spec) = &state.goal
-        && let Some(line) = &spec.earlier_line
-    {
-        seen.turn.take_if(|turn| turn.id.ends_with(line));
-    }
+    seen.turn.take_if(|turn| state.goal.began_after(&turn.id));
     seen
 }
 
@@ -101,7 +98,7 @@ pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
             cx.state.name
         ));
     };
-    let summary = format!("cancelled after {}", iterations(run));
+    let summary = format!("{CANCELLED} after {}", iterations(run));
     cx.set_status(Status::WaitingForInput, &summary);
     cx.record(Event::RunCompleted {
         verified: false,

@@ -11,6 +11,7 @@ mod bounds;
 mod checkpoints;
 mod commands;
 mod context;
+mod cutting;
 mod delivery;
 mod dialog;
 mod judging;
@@ -21,6 +22,7 @@ mod opening;
 mod people;
 mod plan;
 mod recovery;
+mod repeats;
 mod ruling;
 mod stall;
 

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON, STOP};
 use super::{
-    audit, bounds, checkpoints, delivery, dialog, judging, lifecycle, opening, people, plan,
-    recovery, stall,
+    audit, bounds, checkpoints, cutting, delivery, dialog, judging, lifecycle, opening, people,
+    plan, recovery, repeats, stall,
 };
 use crate::model::looping::{Calls, LoopEvent};
 use crate::model::plan::Author;
@@ -39,6 +39,10 @@ pub fn react(cx: &mut Cx, seen: &Observation) -> Flow {
     }
     note_work(cx, seen)?;
     checkpoints::note(cx, &seen.saved)?;
+    if !matches!(seen.activity, Activity::Working { .. } | Activity::Settling) {
+        lifecycle::finish_cancelling(cx)?;
+    }
+    dialog::deny_if_unanswered(cx);
     dialog::end_stale_hold(cx, &seen.activity);
     match &seen.activity {
         Activity::Settling => cx.wake_in(SETTLE),
@@ -216,6 +220,7 @@ fn note_unreadable(cx: &mut Cx, why: &str) {
 fn mind_turn(cx: &mut Cx, seen: &Observation, on: BusyWith, quiet_since: Time) -> Flow {
     if !cx.run()?.turn.is_running() {
         cx.record(Event::TurnBegan);
+        end_unexplained_hold(cx);
         drop_superseded(cx, "the session went on by itself");
     }
     // Neither ends the step, since a turn goes on whether or not the project is held.
@@ -225,12 +230,15 @@ fn mind_turn(cx: &mut Cx, seen: &Observation, on: BusyWith, quiet_since: Time) -
         let _ = bounds::enforce_time_and_money(cx);
     }
     if !cx.is_held() {
+        repeats::treat(cx, seen)?;
+    }
+    if !cx.is_held() {
         stall::treat(cx, seen.receipt, on, quiet_since)?;
     }
-    bounds::cut_overspending_turn(cx)?;
+    cutting::cut_turn_if_due(cx)?;
     let reason = match on {
         BusyWith::Background => "working in the background",
-        BusyWith::Stream | BusyWith::Tool => "working",
+        BusyWith::Stream | BusyWith::Tool | BusyWith::Nothing => "working",
     };
     cx.show(Status::InProgress, reason);
     GO_ON
@@ -244,6 +252,8 @@ fn exit(state: &State, seen: &Observation, by_person: bool) -> Option<Exit> {
     let was_cut = (seen.turn.as_ref()).is_some_and(|turn| turn.ending == Ending::Cut);
     Some(if by_person {
         Exit::ByPerson
+    } else if state.live_run()?.cut_ordered_at.is_some() {
+        Exit::ByUs
     } else if state.pending().is_some_and(Pending::is_out) {
         Exit::Crashed
     } else if state
@@ -297,10 +307,12 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
         turn: turn.clone(),
         tree: seen.scan.map(|scan| scan.tree),
         content: seen.scan.map(|scan| scan.content),
+        own_work: seen.own_work.clone(),
     });
     if is_known {
         return GO_ON;
     }
+    end_unexplained_hold(cx);
     let has_replied = matches!(turn.ending, Ending::Replied(_));
     if matches!(cx.state.goal, Goal::Loop(_)) && !has_replied && seen.calls == Calls::Edited {
         cx.record(Event::Loop(LoopEvent::EditingTurnCut));
@@ -312,11 +324,23 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
             drop_superseded(cx, "the session went on by itself");
             recovery::note_failure(cx, failure, seen.auto_continue)?;
         }
-        Ending::Interrupted | Ending::Cut if !was_cut_by_person(cx, cx.run()?) => {}
+        Ending::Interrupted | Ending::Cut if !may_be_a_persons_cut(cx, cx.run()?) => {}
+        Ending::Cut if !seen.may_be_escape && !is_guard => {
+            drop_superseded(cx, "a turn was cut short")
+        }
         Ending::Interrupted | Ending::Cut if is_guard => {
             lifecycle::retire(cx, "a person took over")?;
         }
-        Ending::Interrupted | Ending::Cut => {
+        Ending::Cut => {
+            drop_superseded(cx, "a turn was cut short");
+            let title = "the turn stopped before the model's first word";
+            cx.call_person(Call::new(
+                Cause::Unexplained,
+                title,
+                "If you pressed Esc, all is well.",
+            ));
+        }
+        Ending::Interrupted => {
             drop_superseded(cx, "a person interrupted");
             people::leave_to_person(cx, "interrupted by a person");
         }
@@ -324,7 +348,20 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
     GO_ON
 }
 
-fn was_cut_by_person(cx: &Cx, run: &Run) -> bool {
+/// The turn was only slow to show itself.
+fn end_unexplained_hold(cx: &mut Cx) {
+    if cx
+        .state
+        .hold()
+        .is_some_and(|hold| hold.cause == Cause::Unexplained)
+    {
+        cx.record(Event::Released {
+            by: Release::Itself,
+        });
+    }
+}
+
+fn may_be_a_persons_cut(cx: &Cx, run: &Run) -> bool {
     // A session that we end while it is held in our hook reads, for a moment, as interrupted.
     let is_due = |pending: &Pending| run.due(&pending.instruction) <= cx.now;
     let is_being_replaced = run.pending.as_ref().is_some_and(is_due)

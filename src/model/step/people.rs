@@ -1,10 +1,11 @@
 //! What a person says to a run: pause, resume, an answer, or their own words.
 
 use super::context::Cx;
+use super::lifecycle;
 use crate::model::audit::AuditEvent;
 use crate::model::{
-    Call, Cause, Choice, Event, Hold, LeadKind, Pending, Purpose, Refusal, Release, Route, Run,
-    Turn, command_line, prompts,
+    Call, Cause, Choice, Event, Hold, Lead, LeadKind, Pending, Purpose, Refusal, Release, Route,
+    Run, Turn, command_line, prompts,
 };
 
 /// Holds the project for a person who has taken its session into their own hands.
@@ -46,6 +47,35 @@ pub fn pause(cx: &mut Cx) -> Result<(), Refusal> {
         None => {}
     }
     cx.hold(Call::new(Cause::Paused, "paused by a person", ""));
+    Ok(())
+}
+
+pub fn pause_now(cx: &mut Cx) -> Result<(), Refusal> {
+    pause(cx)?;
+    if cx.state.driven_lead().is_some() {
+        cx.record(Event::CutOrdered);
+    }
+    Ok(())
+}
+
+pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
+    let Some(run) = cx.state.live_run() else {
+        return Err(format!(
+            "{} has no run under way, so there is nothing to cancel",
+            cx.state.name
+        ));
+    };
+    let may_be_in_turn = run.turn.is_running() || run.pending.as_ref().is_some_and(Pending::is_out);
+    if cx.is_held() {
+        cx.record(Event::Released {
+            by: Release::Itself,
+        });
+    }
+    cx.drop_pending("the run is cancelled");
+    cx.hold(Call::new(Cause::Cancelling, "being cancelled", ""));
+    if !may_be_in_turn || cx.state.lead.as_ref().and_then(Lead::process).is_none() {
+        let _ = lifecycle::finish_cancelling(cx);
+    }
     Ok(())
 }
 

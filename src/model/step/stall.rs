@@ -22,7 +22,7 @@ const THRESHOLDS_FOR_A_TOOL: u32 = 3;
 pub fn treat(cx: &mut Cx, receipt: Receipt, on: BusyWith, quiet_since: Time) -> Flow {
     let threshold = cx.state.config.automation.stall_threshold;
     let is_streaming = on == BusyWith::Stream;
-    let is_stalled = is_streaming && cx.now >= quiet_since + threshold;
+    let is_stalled = (is_streaming || on == BusyWith::Nothing) && cx.now >= quiet_since + threshold;
     if let (Some(pending), Some(route @ (Route::Interrupt | Route::Restart))) =
         (cx.state.pending(), cx.state.pending_route())
     {
@@ -38,14 +38,14 @@ pub fn treat(cx: &mut Cx, receipt: Receipt, on: BusyWith, quiet_since: Time) -> 
         return GO_ON;
     }
     if is_stalled {
-        return unstick(cx, cx.now - quiet_since);
+        return unstick(cx, on, cx.now - quiet_since);
     }
     cx.wake_at(next_multiple(
         cx.now,
         threshold / OBSERVATIONS_PER_THRESHOLD,
     ));
     match on {
-        BusyWith::Stream => cx.wake_at(quiet_since + threshold),
+        BusyWith::Stream | BusyWith::Nothing => cx.wake_at(quiet_since + threshold),
         BusyWith::Tool => report_long_work(cx, "a tool", quiet_since),
         BusyWith::Background => report_long_work(cx, "a background task", quiet_since),
     }
@@ -59,7 +59,7 @@ fn next_multiple(now: Time, period: Duration) -> Time {
     latest.duration_trunc(period).unwrap_or(latest)
 }
 
-fn unstick(cx: &mut Cx, quiet: TimeDelta) -> Flow {
+fn unstick(cx: &mut Cx, on: BusyWith, quiet: TimeDelta) -> Flow {
     // What was waiting for the turn to end goes with the interruption instead.
     let (purpose, text) = match cx.state.pending().filter(|pending| !pending.is_out()) {
         Some(waiting) => (
@@ -69,7 +69,8 @@ fn unstick(cx: &mut Cx, quiet: TimeDelta) -> Flow {
         None => (Purpose::Unstick, prompts::after_stall(&cx.state)),
     };
     // A person's words must reach the model as the user's, which an interruption cannot do.
-    let (route, cure) = if cx.run()?.counters.stalls == 0 && purpose != Purpose::Words {
+    let may_interrupt = on == BusyWith::Stream && !purpose.is_a_persons();
+    let (route, cure) = if cx.run()?.counters.stalls == 0 && may_interrupt {
         (Route::Interrupt, "interrupting")
     } else {
         (Route::Restart, "restarting")

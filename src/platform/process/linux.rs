@@ -72,6 +72,10 @@ pub fn in_foreground(pid: u32) -> Option<bool> {
     Some(stat.foreground_group == Some(stat.group) && stat.state != 'T')
 }
 
+pub fn is_stopped(pid: u32) -> Option<bool> {
+    Some(Stat::of_live(pid)?.state == 'T')
+}
+
 pub fn pids_and_parents() -> Vec<(u32, u32)> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries

@@ -124,6 +124,41 @@ pub fn lineage(process: Process) -> Vec<Process> {
     [vec![process], ancestors(process)].concat()
 }
 
+pub fn children(process: Process) -> Vec<Process> {
+    let all = read(process, |_| Some(os::pids_and_parents())).unwrap_or_default();
+    let own = all.into_iter().filter(|(_, parent)| *parent == process.pid);
+    own.filter_map(|(pid, _)| identify(pid)).collect()
+}
+
+/// Every live process that is no older than this one, which may be dead.
+pub fn started_since(process: Process) -> Vec<Process> {
+    let all = os::pids_and_parents()
+        .into_iter()
+        .filter_map(|(pid, _)| identify(pid));
+    all.filter(|other| other.started >= process.started)
+        .collect()
+}
+
+pub fn started_later_by(younger: Process, older: Process) -> Duration {
+    // Linux counts hundredths of a second, and the others microseconds.
+    let unit = if cfg!(target_os = "linux") { 10_000 } else { 1 };
+    Duration::from_micros(
+        younger
+            .started
+            .saturating_sub(older.started)
+            .saturating_mul(unit),
+    )
+}
+
+/// Whether a signal has stopped it. Only Linux tells.
+pub fn is_stopped(process: Process) -> bool {
+    #[cfg(target_os = "linux")]
+    let reader = os::is_stopped;
+    #[cfg(not(target_os = "linux"))]
+    let reader = |_| None;
+    read(process, reader).unwrap_or(false)
+}
+
 /// Its children, then theirs, and so on.
 pub fn descendants(process: Process) -> Vec<Process> {
     let mut unclaimed = read(process, |_| Some(os::pids_and_parents())).unwrap_or_default();

@@ -12,6 +12,7 @@ use crate::claude::stream::{self, Output};
 use crate::claude::{self, Permission};
 use crate::ipc::protocol::Launch;
 use crate::model::SendError;
+use crate::model::tracker::{End, Signal};
 use crate::model::{Instruction, Process, text};
 use crate::platform::{launch, process};
 use crate::sessions::{LeadContext, LeadMemory};
@@ -24,8 +25,7 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 /// Dropping it closes the child's stdin, after which the child ends with its turn.
 pub struct Pipe {
     pub process: Process,
-    /// From a message until its result.
-    pub busy: bool,
+
     /// Permission requests with their ids. The first is the one on show.
     pub requests: VecDeque<(String, Permission)>,
     last_complaint: Option<String>,
@@ -46,13 +46,13 @@ impl Pipe {
             .map(|line| format!("the session said: {line}"))
     }
 
-    /// Whether that changed anything.
-    fn hear(&mut self, output: Output) -> bool {
+    /// Gives what the tracker is to be told, if that changed anything.
+    fn hear(&mut self, output: Output) -> Option<Signal> {
         match output {
-            Output::TurnBegan => self.busy = true,
+            Output::TurnBegan => return Some(Signal::Began),
             Output::TurnEnded => {
-                self.busy = false;
                 self.requests.clear();
+                return Some(Signal::Ended(End::Result));
             }
             Output::Permission {
                 request_id,
@@ -61,9 +61,9 @@ impl Pipe {
                 self.requests.push_back((request_id, request));
             }
             Output::Withdrawn { request_id } => self.requests.retain(|(id, _)| *id != request_id),
-            Output::Permission { .. } | Output::Other => return false,
+            Output::Permission { .. } | Output::Other => return None,
         }
-        true
+        Some(Signal::Heard)
     }
 }
 
@@ -84,7 +84,7 @@ pub fn spawn(
         .stderr(Stdio::piped());
     launch::detach(command.as_std_mut());
     let failed = |cause: &dyn std::fmt::Display| {
-        SendError::Failed(format!("cannot start {}: {cause}", how.program.display()))
+        SendError::Blocked(format!("cannot start {}: {cause}", how.program.display()))
     };
     let mut child = command.spawn().map_err(|error| failed(&error))?;
     let started = (
@@ -99,7 +99,7 @@ pub fn spawn(
     let (sender, lines) = mpsc::channel(QUEUED_LINES);
     let pipe = Pipe {
         process,
-        busy: true,
+
         requests: VecDeque::new(),
         last_complaint: None,
         stdin: sender,
@@ -107,9 +107,10 @@ pub fn spawn(
     pipe.write(stream::user(&first.message()))
         .map_err(SendError::Failed)?;
     context.memory.lock().pipe = Some(pipe);
+    context.memory.lock().queue(process, Signal::Began);
 
     let memory = Arc::downgrade(&context.memory);
-    tokio::spawn(write(stdin, lines));
+
     tokio::spawn(read(stdout, memory.clone(), process, |pipe, line| {
         pipe.hear(Output::parse(line))
     }));
@@ -117,9 +118,15 @@ pub fn spawn(
         if !line.trim().is_empty() {
             pipe.last_complaint = Some(text::clip(line, 300));
         }
-        false
+        None
     }));
-    tokio::spawn(async move { child.wait().await });
+    // The project remembers its pipe after the child has gone, so that must not keep stdin open.
+    tokio::spawn(async move {
+        tokio::select! {
+            () = write(stdin, lines) => drop(child.wait().await),
+            _ = child.wait() => {}
+        }
+    });
     Ok(process)
 }
 
@@ -140,7 +147,7 @@ async fn read(
     output: impl AsyncRead + Unpin,
     memory: Weak<LeadMemory>,
     process: Process,
-    hear: impl Fn(&mut Pipe, &str) -> bool,
+    hear: impl Fn(&mut Pipe, &str) -> Option<Signal>,
 ) {
     let mut output = BufReader::new(output);
     loop {
@@ -154,15 +161,14 @@ async fn read(
         ) {
             return;
         }
-        if let Some(memory) = memory.upgrade()
-            && let Some(pipe) = memory
-                .lock()
-                .pipe
-                .as_mut()
-                .filter(|pipe| pipe.process == process)
-            && hear(pipe, &String::from_utf8_lossy(&line))
-        {
-            memory.wake();
+        let Some(memory) = memory.upgrade() else {
+            continue;
+        };
+        let signal = (memory.lock().pipe.as_mut())
+            .filter(|pipe| pipe.process == process)
+            .and_then(|pipe| hear(pipe, &String::from_utf8_lossy(&line)));
+        if let Some(signal) = signal {
+            memory.signal(process, signal);
         }
     }
 }

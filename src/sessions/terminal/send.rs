@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use chrono::Utc;
-
 use super::Terminal;
+use crate::claude::hook;
 use crate::claude::inbox::{self, Priority};
-use crate::claude::{hook, registry};
-use crate::model::SendError;
-use crate::model::{Activity, BusyWith, Channel, Instruction, Purpose, Route};
+use crate::claude::registry::Entry;
+use crate::model::tracker::{HookId, Registry, Signal};
+use crate::model::{Approach, Channel, Instruction, Purpose, SendError, StopHook};
 use crate::platform;
 use crate::sessions::sources::{Sources, read_sources};
 use crate::sessions::tmux::{KeysError, TmuxError};
@@ -16,52 +15,57 @@ use crate::sessions::{Sent, launch};
 
 /// Claude Code drops the ninth hook answer in a row that leads to no tool call.
 const BARE_TURNS: u32 = 8;
+/// After this many failed tries, about half a minute, a restart gets past what is in the way.
+const TRIES_BEFORE_RESTART: u32 = 5;
 const LOOKS_FOR_REST: u32 = 30;
 const PAUSE: Duration = Duration::from_millis(100);
 
 impl Terminal<'_> {
-    pub(super) async fn send(&self, instruction: &Instruction) -> Result<Sent, SendError> {
+    pub(super) async fn send(
+        &self,
+        instruction: &Instruction,
+        sources: &Sources,
+    ) -> Result<Sent, SendError> {
         if self.0.lead.is_down() {
             return launch::launch(self.0, instruction).await;
         }
         self.0.ensure_current()?;
-        if let Some(answered) = self.answer_stop(instruction) {
-            return answered.map(Sent::from);
-        }
-        let (sources, activity) = self.read().await;
-        self.0.ensure_current()?;
-        let channel = match (&instruction.route, activity) {
-            (
-                Route::Interrupt,
-                Activity::Working {
-                    on: BusyWith::Stream,
-                    ..
-                },
-            ) => self.interrupt(&sources, instruction).await,
-            (_, Activity::AtRest)
-                if sources.agrees_with(self.0) && self.0.memory.lock().hooks.stop.is_none() =>
-            {
-                self.close_limit_menu(&sources).await?;
-                self.send_at_rest(&sources, instruction).await
+        let channel = match (
+            instruction.approach(&sources.seen, &self.0.state)?,
+            sources.seen.hook,
+        ) {
+            (Approach::Interruption, _) => self.interrupt(sources, instruction).await,
+            (Approach::Rest, StopHook::Holds(hook)) => self.answer_stop(hook, instruction),
+            (Approach::Rest, StopHook::InTheWay(_)) => Err(SendError::Overtaken),
+            (Approach::Rest, StopHook::None) => {
+                self.close_limit_menu(sources).await?;
+                self.send_at_rest(sources, instruction).await
             }
-            _ => Err(SendError::Overtaken),
         };
         channel.map(Sent::from)
     }
 
-    /// A session that is held in our hook cannot have moved, so it needs no second look.
-    fn answer_stop(&self, instruction: &Instruction) -> Option<Result<Channel, SendError>> {
-        let hooks = &mut self.0.memory.lock().hooks;
-        let stop = hooks.stop.take_if(|stop| stop.seen)?;
-        hooks.answered_at = Some(Utc::now());
-        let is_answered = instruction.purpose != Purpose::Words
-            && self.count_bare_turn(&mut hooks.bare_turns)
-            && stop.waiter.say(hook::carry_on(&instruction.message()));
-        Some(if is_answered {
-            Ok(Channel::StopHook)
-        } else {
-            Err(SendError::Overtaken)
-        })
+    /// A hook that cannot carry the instruction is let go, so that another channel can.
+    fn answer_stop(&self, hook: HookId, instruction: &Instruction) -> Result<Channel, SendError> {
+        let is_answered = {
+            let hooks = &mut self.0.memory.lock().hooks;
+            // The model is told that a hook's words approve nothing.
+            hooks
+                .stop
+                .take_if(|stop| stop.id == hook)
+                .is_some_and(|stop| {
+                    !instruction.purpose.is_a_persons()
+                        && self.count_bare_turn(&mut hooks.bare_turns)
+                        && stop.say(hook::carry_on(&instruction.message()))
+                })
+        };
+        let was_cut = false;
+        self.0.signal(Signal::HookLeft { hook, was_cut });
+        if !is_answered {
+            return Err(SendError::Overtaken);
+        }
+        self.0.signal(Signal::Began);
+        Ok(Channel::StopHook)
     }
 
     /// Whether Claude Code will honour one more hook answer.
@@ -104,8 +108,7 @@ impl Terminal<'_> {
     }
 
     async fn close_limit_menu(&self, sources: &Sources) -> Result<(), SendError> {
-        let (Some(registry::Activity::Waiting(_)), Some(process)) =
-            (sources.status(), sources.process)
+        let (Some(Registry::Waiting { .. }), Some(process)) = (status(sources), sources.process)
         else {
             return Ok(());
         };
@@ -115,20 +118,18 @@ impl Terminal<'_> {
         let closed = pane
             .close_limit_menu(process, &self.0.settings.wordings)
             .await;
-        closed.map_err(|error| SendError::Failed(error.to_string()))?;
+        closed.map_err(|error| self.blocked(error.to_string()))?;
         self.await_idle().await
     }
 
     async fn await_idle(&self) -> Result<(), SendError> {
         for _ in 0..LOOKS_FOR_REST {
             tokio::time::sleep(PAUSE).await;
-            if read_sources(self.0).await.status() == Some(registry::Activity::Idle) {
+            if status(&read_sources(self.0).await).is_some_and(Registry::is_at_prompt) {
                 return self.0.ensure_current();
             }
         }
-        Err(SendError::Failed(
-            "it did not come to rest after Esc".into(),
-        ))
+        Err(self.blocked("it did not come to rest after Esc".into()))
     }
 
     async fn send_at_rest(
@@ -145,12 +146,19 @@ impl Terminal<'_> {
         {
             return Ok(self.began_turn(Channel::Inbox));
         }
-        let Err(obstacle) = self.paste(sources, instruction).await? else {
+        let Err(obstacle) = self.paste(sources, instruction).await else {
             return Ok(self.began_turn(Channel::Paste));
         };
-        if instruction.purpose == Purpose::Words {
+        // An answer may come from a phone, and whatever is in the way of a paste may pass.
+        if instruction.purpose == Purpose::Answer
+            && self.pane().is_some()
+            && self.failures() < TRIES_BEFORE_RESTART
+        {
+            return Err(SendError::Blocked(obstacle.into()));
+        }
+        if instruction.purpose.is_a_persons() {
             return Err(SendError::NeedsPerson(format!(
-                "your words were not sent, because {obstacle}; type them in the session's terminal, or add --take-over"
+                "your words were not sent, because {obstacle}; type them in the session's terminal, or send them with --take-over"
             )));
         }
         self.0.ensure_current()?;
@@ -161,17 +169,34 @@ impl Terminal<'_> {
             return Ok(Channel::Rewake);
         }
         let reason = format!("{closed}, {obstacle}, and no rewake hook waits");
-        // A restart would cost a draft, and a rewake hook may yet call back.
-        let has_failed = self
-            .0
-            .state
-            .pending()
-            .is_some_and(|pending| pending.failures > 0);
-        Err(if has_failed && self.pane().is_none() {
-            SendError::NeedsRestart(reason)
+        let has_draft = match self.pane() {
+            Some(pane) => pane
+                .read(&self.0.settings.wordings)
+                .await
+                .is_ok_and(|it| it.draft.is_some()),
+            // A rewake hook may yet call back.
+            None if self.failures() > 0 => return Err(SendError::NeedsRestart(reason)),
+            None => false,
+        };
+        // A restart would cost the draft.
+        Err(if has_draft {
+            SendError::Blocked(reason)
         } else {
-            SendError::Failed(reason)
+            self.blocked(reason)
         })
+    }
+
+    fn failures(&self) -> u32 {
+        self.0.state.pending().map_or(0, |pending| pending.failures)
+    }
+
+    /// For an obstacle that may pass, and that a restart would get past.
+    fn blocked(&self, reason: String) -> SendError {
+        if self.failures() < TRIES_BEFORE_RESTART {
+            SendError::Blocked(reason)
+        } else {
+            SendError::NeedsRestart(reason)
+        }
     }
 
     fn began_turn(&self, channel: Channel) -> Channel {
@@ -207,25 +232,25 @@ impl Terminal<'_> {
             .map_err(|error| format!("its inbox cannot be reached ({error})"))
     }
 
-    /// The inner error says why nothing was typed.
+    /// The error says why nothing was submitted.
     async fn paste(
         &self,
         sources: &Sources,
         instruction: &Instruction,
-    ) -> Result<Result<(), &'static str>, SendError> {
+    ) -> Result<(), &'static str> {
         let (Some(pane), Some(process)) = (self.pane(), sources.process) else {
-            return Ok(Err("it is not in tmux"));
+            return Err("it is not in tmux");
         };
         match pane
             .type_if_safe(process, &instruction.message(), &self.0.settings.wordings)
             .await
         {
-            Ok(()) => Ok(Ok(())),
-            Err(KeysError::Unsafe(obstacle)) => Ok(Err(obstacle)),
-            Err(KeysError::Failed(error @ TmuxError::LeftInBox(_))) => {
-                Err(SendError::NeedsPerson(error.to_string()))
-            }
-            Err(KeysError::Failed(_)) => Ok(Err("its tmux does not answer")),
+            Ok(()) => Ok(()),
+            // What is left in the box is then part of a draft, which only its owner may touch.
+            Err(
+                KeysError::Unsafe(obstacle) | KeysError::Failed(TmuxError::LeftInBox(obstacle)),
+            ) => Err(obstacle),
+            Err(KeysError::Failed(_)) => Err("its tmux does not answer"),
         }
     }
 
@@ -238,4 +263,8 @@ impl Terminal<'_> {
                 .take()
                 .is_some_and(|waiter| waiter.say(instruction.message()))
     }
+}
+
+fn status(sources: &Sources) -> Option<Registry> {
+    sources.entry.as_ref().map(Entry::status)
 }

@@ -11,7 +11,6 @@ use std::process::{self, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
-use chrono::Utc;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
@@ -19,7 +18,7 @@ pub use self::keys::KeysError;
 pub use self::open::{Launch, Opened, is_installed, open_session};
 use crate::claude::limit;
 use crate::claude::screen::{self, Reading, Wordings};
-use crate::model::Env;
+use crate::model::{Env, Time};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -108,7 +107,8 @@ impl Pane {
         Ok(View {
             root: root.parse().map_err(|_| unexpected(root))?,
             diverts_keys: flags.chars().any(|flag| flag != '0'),
-            reading: screen::read(capture, wordings, Utc::now(), limit::local_zone()),
+            // A limit's reset comes from the transcript, so the screen needs no date.
+            reading: screen::read(capture, wordings, Time::default(), limit::local_zone()),
         })
     }
 

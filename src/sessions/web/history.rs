@@ -11,7 +11,8 @@ use tokio::task::AbortHandle;
 
 use super::Page;
 use super::session::message;
-use crate::model::text::{digest, tail};
+use crate::model::prompts;
+use crate::model::text::digest;
 use crate::model::{
     Activity, BusyWith, DialogId, Ending, MARKER_PREFIX, Observation, Receipt, State, Time, Todo,
     TurnEnd, TurnId,
@@ -152,7 +153,7 @@ impl PageHistory {
             Some(failure) => (Ending::Failed(failure.clone()), failure.message.as_str()),
             None if page.interrupted => (Ending::Interrupted, ""),
             None => (
-                Ending::Replied(tail(reply, Ending::REPLY_BYTES).into()),
+                Ending::Replied(prompts::shorten(reply)),
                 reply.lines().last()?,
             ),
         };

@@ -18,7 +18,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::Utc;
+use crate::model::Time;
 use futures_util::future::BoxFuture;
 
 use self::address::Address;
@@ -110,14 +110,14 @@ impl Browser {
         Self { driver, wordings }
     }
 
-    async fn read(&self, address: &Address) -> Result<Page, Error> {
+    async fn read(&self, address: &Address, now: Time) -> Result<Page, Error> {
         let tree = self.driver()?.tree(address).await?;
         // The tab may have gone elsewhere since it was found.
         if !address.is_shown_at(&tree.url) {
             return Err(Error::NoTab(address.url()));
         }
         let wordings = self.wordings.clone();
-        blocking(move || Page::read(&tree, &wordings, Utc::now(), limit::local_zone())).await
+        blocking(move || Page::read(&tree, &wordings, now, limit::local_zone())).await
     }
 
     fn driver(&self) -> Result<&dyn Driver, Error> {

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::Utc;
 use futures_util::future::LocalBoxFuture;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
@@ -15,7 +14,7 @@ use crate::model::SendError;
 use crate::model::{Activity, Channel, CheckOutcome, Choice, Instruction, Observation, Purpose};
 use crate::platform;
 use crate::repo;
-use crate::sessions::{LeadContext, Sent, Session};
+use crate::sessions::{LeadContext, Sent, Session, Sources};
 
 /// A page has no hooks, so it is asked.
 const LOOK_EVERY: Duration = Duration::from_secs(5);
@@ -24,22 +23,26 @@ const PUSH_REMINDER: &str = "Commit and push before you stop: only the pushed br
 pub struct Web<'a>(pub &'a LeadContext);
 
 impl Session for Web<'_> {
-    fn observe(&self) -> LocalBoxFuture<'_, Observation> {
+    fn read(&self) -> LocalBoxFuture<'_, Sources> {
         Box::pin(async move {
             self.photograph_pause().await;
             let page = self.page().await;
             self.look_again_later();
-            match page {
+            let seen = match page {
                 Ok(page) => self
                     .0
                     .memory
                     .lock()
                     .web
-                    .observe(page, &self.0.state, Utc::now()),
+                    .observe(page, &self.0.state, self.0.now),
                 Err(error) => Observation {
                     activity: Activity::Unreadable(error.to_string()),
                     ..Observation::default()
                 },
+            };
+            Sources {
+                seen,
+                ..Sources::default()
             }
         })
     }
@@ -47,6 +50,7 @@ impl Session for Web<'_> {
     fn send<'a>(
         &'a self,
         instruction: &'a Instruction,
+        _: &'a Sources,
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async move {
             if instruction.route.ends_the_process() {
@@ -85,8 +89,8 @@ impl Session for Web<'_> {
         })
     }
 
-    fn answer<'a>(&'a self, _: &'a Choice) -> LocalBoxFuture<'a, Result<(), String>> {
-        Box::pin(async { Err("a card can only be answered in the browser".into()) })
+    fn answer(&self, _: &Choice, _: &Sources) -> Result<(), String> {
+        Err("a card can only be answered in the browser".into())
     }
 }
 
@@ -111,10 +115,10 @@ impl Web<'_> {
     }
 
     async fn page(&self) -> Result<Page, Error> {
-        let cached = self.0.memory.lock().web.cached(Utc::now());
+        let cached = self.0.memory.lock().web.cached(self.0.now);
         match cached {
             Some(page) => Ok(page),
-            None => self.browser().read(&self.address()?).await,
+            None => self.browser().read(&self.address()?, self.0.now).await,
         }
     }
 
@@ -125,6 +129,7 @@ impl Web<'_> {
             lead,
             memory,
             settings,
+            ..
         } = self.0;
         let named = memory.lock().web.branch.clone();
         let folder = lead.folder.clone();
@@ -156,7 +161,7 @@ impl Web<'_> {
         let types = self.0.settings.config.web.type_into_page;
         let channel = if types { Channel::Page } else { Channel::Cloud };
         let (address, message) = (self.address()?, message(instruction));
-        let page = self.browser().read(&address).await?;
+        let page = self.browser().read(&address, self.0.now).await?;
         if page.shows(&instruction.marker) {
             return Ok(channel);
         }

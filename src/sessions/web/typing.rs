@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::{Address, Browser, Error, Input, Page};
+use crate::model::Time;
 use crate::model::text::inert;
 
 const PAUSE: Duration = Duration::from_millis(250);
@@ -74,13 +75,13 @@ impl Browser {
         address: &Address,
         shows: impl Fn(&Page) -> bool,
     ) -> Result<Page, Error> {
-        let mut page = self.read(address).await?;
+        let mut page = self.read(address, Time::default()).await?;
         for _ in 1..LOOKS {
             if shows(&page) {
                 break;
             }
             sleep(PAUSE).await;
-            page = self.read(address).await?;
+            page = self.read(address, Time::default()).await?;
         }
         Ok(page)
     }

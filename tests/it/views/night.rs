@@ -132,6 +132,7 @@ impl<'a> Night<'a> {
             tools: 1,
         };
         self.event(Event::TurnEnded {
+            own_work: None,
             turn,
             tree: Some(TREE),
             content: None,
