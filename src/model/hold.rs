@@ -207,6 +207,11 @@ impl Hold {
         }
     }
 
+    /// Whether it is a dialog that takes an answer from us.
+    pub fn is_request(&self) -> bool {
+        self.dialog().is_some_and(|dialog| dialog.request.is_some())
+    }
+
     pub fn wants_words(&self) -> bool {
         self.dialog().is_some_and(|dialog| dialog.wants_words)
     }

@@ -2,13 +2,23 @@
 
 use super::LeadContext;
 use crate::claude::{Permission, Ruling};
-use crate::model::text::digest;
+use crate::model::text::{digest, first_lines};
 use crate::model::tracker::Asked;
 use crate::model::{Activity, Choice, DialogId};
 
+/// A request goes into the log and to every channel.
+const SHOWN_BYTES: usize = 200_000;
+
 /// A request that can be answered through us.
 pub fn asked(instance: String, request: &Permission) -> Asked {
-    let text = request.describe();
+    let whole = request.describe();
+    let mut text = first_lines(&whole, SHOWN_BYTES).to_owned();
+    if text.len() < whole.len() {
+        text += &format!(
+            "\n\n{} more bytes of it are not shown.",
+            whole.len() - text.len()
+        );
+    }
     let title = match request.tool_name.as_str() {
         "AskUserQuestion" => "the session asks a question".into(),
         "ExitPlanMode" => "the session's plan needs approval".into(),
@@ -17,7 +27,7 @@ pub fn asked(instance: String, request: &Permission) -> Asked {
     Asked {
         id: DialogId {
             instance,
-            request: Some(digest(&text)),
+            request: Some(digest(&whole)),
             wants_words: request.is_question(),
         },
         title,

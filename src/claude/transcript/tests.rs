@@ -197,6 +197,55 @@ fn each_captured_api_error_gets_its_kind() {
 }
 
 #[test]
+fn a_fault_in_the_conversation_is_told_from_a_refusal() {
+    let (broken, rejected) = (FailureKind::BrokenHistory, FailureKind::Rejected);
+    let cases = [
+        (
+            "API Error: 400 due to tool use concurrency issues. Run /rewind to recover the conversation.",
+            broken,
+        ),
+        (
+            "API Error: 400 messages.1.content.0: `thinking` blocks cannot be modified",
+            broken,
+        ),
+        (
+            "API Error: 400 Invalid `signature` in `thinking` block",
+            broken,
+        ),
+        (
+            "An image in the conversation exceeds the dimension limit for many-image requests",
+            broken,
+        ),
+        ("Image was too large. Double press esc to go back", broken),
+        ("Request too large (max 32MB).", broken),
+        ("Autocompact is thrashing: the context refilled", broken),
+        (
+            "API Error: 400 This organization has been disabled.",
+            rejected,
+        ),
+        (
+            "API Error: Claude's safeguards flagged this message",
+            rejected,
+        ),
+    ];
+    for (text, expected) in cases {
+        let mut line = reply(text);
+        line["isApiErrorMessage"] = true.into();
+        line["error"] = "invalid_request".into();
+        let mut session = Session::new();
+        let line = session.stamped(line);
+        let Turn::Over(TurnEnd {
+            ending: Ending::Failed(failure),
+            ..
+        }) = &session.write(&line).turn
+        else {
+            panic!("{text}")
+        };
+        assert_eq!(failure.kind, expected, "{text}");
+    }
+}
+
+#[test]
 fn auto_continue_is_armed_only_during_the_wait() {
     let armed = history("usage-limit")
         .into_iter()

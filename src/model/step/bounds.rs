@@ -59,9 +59,10 @@ pub fn enforce_restarts(cx: &mut Cx) -> Flow {
 /// The breaker: calls a person when another turn is not worth paying for.
 pub fn enforce_progress(cx: &mut Cx, situation: &str) -> Flow {
     let run = cx.run()?;
+    let patience = cx.state.config.automation.max_turns_without_progress;
     let idle = match (run.counters.idle_turns, run.phase.circles.count) {
-        (idle, _) if idle >= cx.state.config.automation.max_turns_without_progress => idle,
-        (_, circles @ Circles::PAUSE_AT..) => circles,
+        (idle, _) if idle >= patience => idle,
+        (_, circles) if circles >= patience.max(Circles::PAUSE_AT) => circles,
         _ => return GO_ON,
     };
     let output = run.failure().map(|(_, output)| format!("\n\n{output}"));

@@ -23,7 +23,7 @@ pub fn deny_if_unanswered(cx: &mut Cx) {
     else {
         return;
     };
-    if hold.dialog().is_none_or(|dialog| dialog.request.is_none()) || cx.is_dry_run() {
+    if !hold.is_request() || cx.is_dry_run() {
         return;
     }
     let (question, due) = (hold.id, hold.since + patience);

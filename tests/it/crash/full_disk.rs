@@ -1,13 +1,12 @@
 //! A disk that takes no more. A limit on file size stands in for it, since that needs no root.
 #![cfg(target_os = "linux")]
 
-use std::time::Duration;
-
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::json;
 
 use super::MIRROR;
-use crate::support::{Job, Sandbox, holds_for, wait_until};
+use crate::support::http::{Response, Server};
+use crate::support::{Job, Sandbox, wait_until};
 
 fn limit_files(supervisor: &Job, bytes: Option<u64>) {
     let pid = Pid::from_raw(supervisor.pid().try_into().unwrap());
@@ -29,6 +28,8 @@ fn nothing_is_done_that_cannot_be_recorded_and_work_goes_on_once_there_is_room()
         {"todos": ["one", "two"]}, {"tick": 1}, {"await": "go"}, {"reply": "One is done."},
         {"tick": 2}, {"reply": "Both are done."},
     ]));
+    let chat = Server::start(|_| Response::new(200, "ok"));
+    sandbox.global_config(json!({"notifications": {"slack": {"url": chat.url()}}}));
     // With the signal ignored, a write past the limit fails as one to a full disk does.
     let script = "trap '' XFSZ; exec claude-watchdog start --no-restart";
     let supervisor = sandbox.start(sandbox.program("sh").args(["-c", script]));
@@ -49,13 +50,21 @@ fn nothing_is_done_that_cannot_be_recorded_and_work_goes_on_once_there_is_room()
         .run(&["pause", "shop"])
         .exits(1)
         .says("the disk is full");
-    holds_for(Duration::from_secs(2), "no instruction is sent", || {
-        sandbox.agent_heard().len() == 1
+    sandbox
+        .run(&["status"])
+        .success()
+        .says("All work waits: the disk is full");
+    wait_until("the person is told", || {
+        chat.requests()
+            .iter()
+            .any(|it| it.json().to_string().contains("the disk is full"))
     });
+    assert_eq!(sandbox.agent_heard().len(), 1);
 
     limit_files(&supervisor, None);
     run.wait().success();
     assert_eq!(sandbox.agent_heard().len(), 2);
     assert_eq!(sandbox.events_of("Held").len(), 0);
+    assert!(sandbox.status()["supervisor"]["trouble"].is_null());
     sandbox.run(&["replay", "--check"]).success();
 }

@@ -8,6 +8,7 @@ mod kills;
 mod old_home;
 mod restart;
 mod stored_log;
+mod survival;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -2,6 +2,8 @@
 
 mod compound;
 mod finish;
+mod reported;
+mod soak;
 mod spare;
 
 use std::time::Duration;
@@ -63,7 +65,7 @@ impl<'a> Stage<'a> {
         sandbox.run(&["adopt", PROJECT, "--pid", &pid]).success();
         claude.say(TASK);
         sandbox.api.wait_for_call(0);
-        wait_until_resumable(sandbox, &claude);
+        sandbox.wait_for_event("PersonPrompted");
         Self {
             sandbox,
             supervisor,
@@ -95,16 +97,6 @@ impl<'a> Stage<'a> {
         assert_eq!(self.sandbox.supervisor_pid(), None);
         self.supervisor = self.sandbox.start_supervisor();
     }
-}
-
-/// The first request goes out a moment before its prompt reaches the transcript.
-pub fn wait_until_resumable(sandbox: &Sandbox, claude: &Claude) {
-    let name = format!("{}.jsonl", claude.session_id);
-    wait_until("the task is in the transcript", || {
-        let folders = std::fs::read_dir(sandbox.claude_dir.join("projects"));
-        let mut folders = folders.into_iter().flatten().flatten();
-        folders.any(|folder| sandbox.read(folder.path().join(&name)).contains(TASK))
-    });
 }
 
 /// As far as the session can tell, it then runs in a plain terminal.

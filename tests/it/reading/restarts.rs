@@ -4,9 +4,7 @@ use claude_watchdog::platform::process;
 use serde_json::json;
 
 use super::lead_pid;
-use crate::gauntlet::{
-    CLAUDE, PROJECT, Stage, TASK, last_steps, long_thought, wait_until_resumable, work_with,
-};
+use crate::gauntlet::{CLAUDE, PROJECT, Stage, TASK, last_steps, long_thought, work_with};
 use crate::support::{Call, Reply, Sandbox, kill, wait_until};
 
 #[test]
@@ -121,7 +119,7 @@ fn an_adopted_session_restarts_with_its_own_flags_not_an_earlier_runs() {
     wait_until("our own session has ended", || {
         process::identify(headless).is_none()
     });
-    wait_until_resumable(&sandbox, &claude);
+    sandbox.wait_for_event("PersonPrompted");
     kill(claude.pid);
 
     let restarted = sandbox.api.wait_for_call(2);

@@ -2,6 +2,8 @@
 
 mod folders;
 mod logs;
+#[cfg(unix)]
+mod mishaps;
 mod real;
 mod together;
 

@@ -46,6 +46,12 @@ impl Sandbox {
             .success();
     }
 
+    /// Returns once the supervisor has seen all that has happened to a project, and acted on it.
+    #[track_caller]
+    pub fn settle(&self, name: &str) {
+        self.run(&["settle", name]).success();
+    }
+
     #[track_caller]
     pub fn status(&self) -> Value {
         self.run(&["status", "--json"]).success().json()

@@ -35,6 +35,8 @@ pub struct Harness {
     pub baseline: CheckOutcome,
     pub baselines: Vec<Site>,
     pub is_disk_full: bool,
+    /// What every send meets.
+    pub send_error: Option<SendError>,
     pub checks: u32,
     pub decisions: u32,
     turns: u32,
@@ -108,6 +110,7 @@ impl Harness {
             baseline: failure(),
             baselines: Vec::new(),
             is_disk_full: false,
+            send_error: None,
             checks: 0,
             decisions: 0,
             turns: 0,
@@ -280,6 +283,13 @@ impl Harness {
 
     fn send(&mut self, instruction: Instruction) -> Input {
         let marker = instruction.marker.clone();
+        if let Some(error) = self.send_error.clone() {
+            return Input::Sent {
+                marker,
+                result: Err(error),
+                lead: None,
+            };
+        }
         self.sent.push(instruction);
         let down = self.state().lead.clone().filter(Lead::is_down);
         Input::Sent {

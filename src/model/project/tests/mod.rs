@@ -4,6 +4,7 @@ mod audit;
 mod gates;
 mod harness;
 mod looping;
+mod mishaps;
 mod people;
 mod plans;
 mod protocol;
