@@ -21,7 +21,7 @@ use crate::model::config::GlobalConfig;
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::step::Mode;
 use crate::model::{Event, Goal, Standing};
-use crate::platform::{Home, OwnProgram, process};
+use crate::platform::{Home, OwnProgram, process, share_memory_among_threads};
 use crate::sessions::Settings;
 use crate::sessions::web::Browser;
 use crate::{config, logs, verify};
@@ -34,6 +34,7 @@ const NOTICE_TIMEOUT: Duration = Duration::from_secs(2);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
+    share_memory_among_threads();
     let loaded = config::load_global(&home)?;
     logs::console(loaded.value.logging.level);
     loaded

@@ -19,6 +19,8 @@ use crate::model::Process;
 use crate::platform::{Home, process};
 
 const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
+/// Once parsed, a value takes a hundred times the two bytes that it may be written in.
+const MAX_VALUES: usize = 500_000;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// After this a shell command runs, whether or not its checkpoint is finished.
 const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
@@ -91,7 +93,11 @@ fn read_payload(home: &Home) -> Option<Payload> {
         .take(MAX_PAYLOAD_BYTES + 1)
         .read_to_end(&mut bytes)
         .ok()?;
-    if bytes.len() as u64 > MAX_PAYLOAD_BYTES {
+    let values = bytes
+        .iter()
+        .filter(|byte| matches!(byte, b',' | b'[' | b'{'))
+        .count();
+    if bytes.len() as u64 > MAX_PAYLOAD_BYTES || values > MAX_VALUES {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         let _ = Client::connect(home)
             .ok()?

@@ -8,3 +8,13 @@ pub fn release_free_memory() {
         libc::malloc_trim(0)
     };
 }
+
+/// glibc reserves 64 MB of addresses for each thread that allocates, which a cap such as
+/// `ulimit -v` counts as memory. Call it before any thread starts.
+pub fn share_memory_among_threads() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and only sets a limit.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 4)
+    };
+}

@@ -27,7 +27,7 @@ pub use file::{
     write_atomically, write_private,
 };
 pub use home::Home;
-pub use memory::release_free_memory;
+pub use memory::{release_free_memory, share_memory_among_threads};
 pub use own_program::OwnProgram;
 pub use runtime::block_on;
 pub use signal::{shutdown_signal, take_terminator};

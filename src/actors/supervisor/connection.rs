@@ -126,7 +126,9 @@ async fn command(
             () = connection.reader.hung_up() => return Ok(()),
         },
         (Request::HookDropped, _) => {
-            tracing::warn!("a hook's payload was over 16 MB, and was dropped");
+            tracing::warn!(
+                "a hook's payload was over 16 MB or half a million values, and was dropped"
+            );
             Ok(Reply::Done)
         }
         // A ping proves that the Supervisor actor still reads its mail.

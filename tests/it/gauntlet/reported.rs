@@ -1,7 +1,12 @@
 //! Mishaps that people have reported, where it matters what the real Claude Code does.
 #![cfg(target_os = "linux")]
 
-use claude_watchdog::platform::process;
+use std::time::Duration;
+
+use claude_watchdog::claude::hook::Payload;
+use claude_watchdog::ipc::Client;
+use claude_watchdog::ipc::protocol::{HookCall, Request};
+use claude_watchdog::platform::{Home, process};
 use serde_json::{Value, json};
 
 use super::{
@@ -237,18 +242,36 @@ fn a_request_of_15_mb_is_passed_on_under_a_memory_cap_of_1_gb() {
     wait_until("the supervisor answers", || {
         sandbox.supervisor_pid().is_some()
     });
-    let input = json!({"file_path": "big", "content": "a line of text\n".repeat(930_000)});
-    let payload = json!({"hook_event_name": "PermissionRequest", "session_id": stage.claude.session_id, "tool_name": "Write", "tool_input": input});
-    sandbox.write("../payload.json", payload.to_string());
-    let hook = format!(
-        "WATCHDOG_CLAUDE_PID={} exec claude-watchdog hook <../payload.json",
-        stage.claude.pid
+    let payload = |content: Value| {
+        json!({"hook_event_name": "PermissionRequest", "session_id": stage.claude.session_id, "tool_name": "Write", "tool_input": {"content": content}}).to_string()
+    };
+    sandbox.write(
+        "../payload.json",
+        payload(json!("LIST")).replace("\"LIST\"", &format!("[{}0]", "0,".repeat(7_500_000))),
     );
-    let _hook = sandbox.start(sandbox.program("sh").args(["-c", &hook]));
+    sandbox.sh(&format!(
+        "ulimit -v 1000000; WATCHDOG_CLAUDE_PID={} claude-watchdog hook <../payload.json",
+        stage.claude.pid
+    ));
+    wait_until("it is dropped", || {
+        stage.supervisor.so_far().stderr.contains("was dropped")
+    });
+
+    // The hook itself would give up on a supervisor that is built for debugging.
+    let call = HookCall {
+        payload: Payload::parse(payload(json!("a line of text\n".repeat(930_000))).as_bytes())
+            .unwrap(),
+        session: process::identify(stage.claude.pid).unwrap(),
+        rewake: false,
+        since: chrono::Utc::now(),
+    };
+    let mut hook = Client::connect(&Home::at(&sandbox.watchdog_home)).unwrap();
+    hook.send(&Request::Hook(call.into()), Duration::from_mins(1))
+        .unwrap();
     wait_until("it is passed on", || {
         sandbox.status_of(PROJECT)["hold"]["detail"]
             .to_string()
-            .contains("Allow Write?")
+            .contains("more bytes of it are not shown")
     });
     assert!(stage.supervisor.is_running());
 }
