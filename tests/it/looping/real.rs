@@ -158,6 +158,7 @@ fn a_loop_survives_an_api_error_a_sigkill_and_a_change_of_directory() {
     let claude = open(&sandbox);
     claude.say("/watchdog:start tidy up");
     sandbox.api.wait_for_call(4);
+    sandbox.settle(sandbox.status()["projects"][0]["name"].as_str().unwrap());
     sandbox
         .api
         .script(turns([write(&sandbox, "two"), read(&sandbox)]));

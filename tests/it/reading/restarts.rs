@@ -14,6 +14,7 @@ fn a_restart_keeps_the_flags_the_environment_and_the_tmux_session() {
     let command = format!("COLOUR='deep teal;' {CLAUDE} --disallowedTools Write Edit");
     let stage = Stage::begin_with(&sandbox, &command, work_with(long_thought()));
     sandbox.api.wait_for_call(1);
+    sandbox.settle(PROJECT);
     sandbox.open_shell("used-last");
     kill(stage.claude.pid);
     stage.finishes();
@@ -59,6 +60,7 @@ fn a_dialog_at_start_up_calls_a_person() {
     let sandbox = Sandbox::with_claude();
     let stage = Stage::begin(&sandbox, work_with(long_thought()));
     sandbox.api.wait_for_call(1);
+    sandbox.settle(PROJECT);
     sandbox.claude_settings(json!({"hooks": {"NoSuchEvent": []}}));
     kill(stage.claude.pid);
 

@@ -13,11 +13,11 @@ fn task(id: &str) -> BackgroundTask {
 }
 
 fn notices(shop: &Harness) -> Vec<&str> {
-    let title = |event| match event {
-        &Event::Notified(ref notice) => Some(notice.title.as_str()),
+    let titles = shop.log.iter().filter_map(|event| match event {
+        Event::Notified(notice) => Some(notice.title.as_str()),
         _ => None,
-    };
-    shop.log.iter().filter_map(title).collect()
+    });
+    titles.collect()
 }
 
 #[test]
