@@ -346,13 +346,13 @@ impl State {
 
     /// Whether we commit or push its work. A web session's repository is in the cloud, and a loop
     /// or a guard leaves git alone.
-    pub fn lands_work(&self) -> bool {
+    pub fn commits_work(&self) -> bool {
         matches!(self.goal, Goal::Plan { .. }) && !self.lead_is(LeadKind::Web)
     }
 
     /// The config that git's jobs follow.
     pub fn git_config(&self) -> Pinned {
-        if self.lands_work() {
+        if self.commits_work() {
             self.config.clone()
         } else {
             self.config.without_commits().into()

@@ -8,7 +8,7 @@ pub fn judge(work: &Candidate) -> Judgement {
     let is_required = settings.is_some_and(|phase| phase.requires_manual_approval);
     let phase = &work.run.phase;
     // Mending approved work for a commit hook, CI or a reviewer needs no second approval.
-    let covers_it = |content| work.is_landing() || Some(content) == work.run.turn.content_left();
+    let covers_it = |content| work.is_closing() || Some(content) == work.run.turn.content_left();
     if !is_required || work.is_loop() || phase.approved.is_some_and(covers_it) {
         return Ruling::Pass.into();
     }

@@ -5,8 +5,8 @@ use crate::model::transition::{self, Facts, ProvedWork};
 use crate::model::{Cause, Status};
 
 pub fn judge(work: &Candidate) -> Judgement {
-    let judgement = if work.state.lands_work() {
-        land(work)
+    let judgement = if work.state.commits_work() {
+        commit(work)
     } else {
         Ruling::Pass.into()
     };
@@ -18,7 +18,7 @@ pub fn judge(work: &Candidate) -> Judgement {
         .with_effect(format!("complete {}", work.run.phase.name))
 }
 
-fn land(work: &Candidate) -> Judgement {
+fn commit(work: &Candidate) -> Judgement {
     let Candidate { state, run, .. } = work;
     let proved_work = ProvedWork {
         tree: work.scan.tree,

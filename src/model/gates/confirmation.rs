@@ -21,7 +21,7 @@ pub fn judge(work: &Candidate) -> Judgement {
     let is_vouched_for = is_ticked && !has_question;
     let is_confirmed = phase.confirmed.is_some() && phase.confirmed == work.run.turn.content_left();
     // A loop's clean turns are its confirmation.
-    if is_vouched_for || is_confirmed || work.is_loop() || work.is_landing() {
+    if is_vouched_for || is_confirmed || work.is_loop() || work.is_closing() {
         Ruling::Pass
     } else if phase.confirmations < MOST_CONFIRMATIONS {
         Ruling::HandBack(Shortfall::ForDecision(Situation::Unconfirmed))

@@ -9,7 +9,7 @@ pub fn judge(work: &Candidate) -> Judgement {
     match work.check {
         CheckState::Proved(pass) if pass.scan().content == content => Ruling::Pass.into(),
         _ if work.is_loop() => Ruling::Pass.into(),
-        _ if work.is_landing() => Ruling::Pass.after(Event::PhaseProved {
+        _ if work.is_closing() => Ruling::Pass.after(Event::PhaseProved {
             tree,
             content: Some(content),
         }),

@@ -7,7 +7,7 @@ use crate::model::{Effect, Event, Purpose, Request, Status, prompts};
 pub fn judge(work: &Candidate) -> Judgement {
     let (settings, review) = (&work.state.config.review, &work.run.phase.audit.review);
     let content = work.scan.content;
-    if !settings.enabled || work.is_landing() {
+    if !settings.enabled || work.is_closing() {
         return Ruling::Pass.into();
     }
     if review.content != Some(content) {

@@ -53,8 +53,8 @@ impl<'a> Candidate<'a> {
     }
 
     /// Whether the work was accepted before, and has only been committed or mended since.
-    pub fn is_landing(&self) -> bool {
-        self.run.phase.stage == Stage::Landing
+    pub fn is_closing(&self) -> bool {
+        self.run.phase.stage == Stage::Closing
     }
 }
 

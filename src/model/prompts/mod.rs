@@ -78,7 +78,7 @@ pub fn opening(state: &State) -> Option<String> {
     let phase = phase(state, is_new);
     let note = match &run.phase.stage {
         Stage::Opened { note, .. } => note.clone(),
-        Stage::Unopened { .. } | Stage::Briefed | Stage::Landing => None,
+        Stage::Unopened { .. } | Stage::Briefed | Stage::Closing => None,
     };
     (task.is_some() || phase.is_some()).then(|| {
         paragraphs([

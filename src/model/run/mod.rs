@@ -192,7 +192,7 @@ impl Run {
             Event::Transition(event) => {
                 match event {
                     TransitionEvent::WorkProved { .. } => {
-                        self.phase.stage = Stage::Landing;
+                        self.phase.stage = Stage::Closing;
                         self.phase.audit.proved = self.phase.latest.map(|scan| scan.content);
                     }
                     TransitionEvent::CommitConfirmed { .. } => self.phase.audit.proved = None,
@@ -262,7 +262,7 @@ impl Run {
         self.counters = Counters::default();
         self.transition.reopen();
         self.phase.audit.reopen();
-        if self.phase.stage == Stage::Landing {
+        if self.phase.stage == Stage::Closing {
             self.phase.stage = Stage::Briefed;
         }
     }

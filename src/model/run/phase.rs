@@ -56,7 +56,7 @@ pub enum Stage {
     /// The model has had the first prompt.
     Briefed,
     /// The work was accepted. Later turns only commit it, or mend it for CI and reviewers.
-    Landing,
+    Closing,
 }
 
 impl Default for Stage {
@@ -78,7 +78,7 @@ impl Phase {
     pub fn has_begun(&self) -> bool {
         match self.stage {
             Stage::Unopened { begun } | Stage::Opened { begun, .. } => begun,
-            Stage::Briefed | Stage::Landing => true,
+            Stage::Briefed | Stage::Closing => true,
         }
     }
 
@@ -95,7 +95,7 @@ impl Phase {
     }
 
     pub(super) fn brief(&mut self) {
-        if self.stage != Stage::Landing {
+        if self.stage != Stage::Closing {
             self.stage = Stage::Briefed;
         }
     }

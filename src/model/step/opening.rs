@@ -45,7 +45,7 @@ fn is_protecting(state: &State) -> bool {
 
 /// Gives what git has to add to the first prompt.
 fn prepare_git(cx: &mut Cx) -> Flow<Option<String>> {
-    if !cx.state.lands_work() && !is_protecting(&cx.state) {
+    if !cx.state.commits_work() && !is_protecting(&cx.state) {
         return Flow::Continue(None);
     }
     let (run, config) = (cx.run()?, cx.state.git_config());
@@ -75,7 +75,7 @@ fn wants_briefing(run: &Run, seen: &Observation) -> bool {
     // A person's own turn is taken to its end, and its question is put, before we speak of phases.
     let has_failed = last.is_some_and(|last| matches!(last.end.ending, Ending::Failed(_)));
     let asks = seen.turn.is_some() && last.and_then(gates::open_question).is_some();
-    let is_briefed = matches!(run.phase.stage, Stage::Briefed | Stage::Landing);
+    let is_briefed = matches!(run.phase.stage, Stage::Briefed | Stage::Closing);
     !is_briefed && has_task && !asks && (run.invited || !has_failed)
 }
 

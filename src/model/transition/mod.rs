@@ -4,10 +4,10 @@
 //! same [`Job`], and every job can be performed twice. Ask only while the session is at rest or
 //! held in our hook, since a job may change the branch under it.
 
+mod close;
 mod event;
 mod inspect;
 mod job;
-mod land;
 mod publish;
 mod shipment;
 mod state;
@@ -18,10 +18,10 @@ mod wording;
 use super::audit::{Finding, Verdict};
 use chrono::TimeDelta;
 
+pub use close::close;
 pub use event::*;
 pub use inspect::protect;
 pub use job::{Comparison, Job, Outcome, Proposal};
-pub use land::close;
 pub use state::Transition;
 pub use wording::is_scratch_file;
 

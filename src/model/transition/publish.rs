@@ -3,7 +3,7 @@
 use crate::model::audit::Level;
 use chrono::TimeDelta;
 
-use super::land::Closing;
+use super::close::Closing;
 use super::shipment::{Progress, Reading, Shipment};
 use super::{
     Ci, Diff, FailedCheck, Feedback, GitStep, Job, Next, Proposal, PullRequest, Remark,

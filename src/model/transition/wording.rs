@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::land::Closing;
+use super::close::Closing;
 use super::state::PhaseRecord;
 use super::{Diff, Facts, FailedCheck, ProvedWork, Remark, Transition, needs_commit};
 use crate::model::text::{clip, count, dollars, inert, one_line, quoted_list};

@@ -48,13 +48,13 @@ impl Closing<'_> {
         match inspect::current(self.state, self.facts, self.proved_work.tree) {
             Err(step) => *step,
             Ok((_, inspection)) => match &inspection.work {
-                Some(work) => self.land(work),
+                Some(work) => self.commit(work),
                 None => self.finish("not committed: this is no git repository"),
             },
         }
     }
 
-    fn land(&self, work: &Changes) -> GitStep {
+    fn commit(&self, work: &Changes) -> GitStep {
         if let Some(ours) = &self.record.branch
             && work.branch.as_ref() != Some(ours)
         {
@@ -97,7 +97,7 @@ impl Closing<'_> {
             record: state.current.as_ref().unwrap_or(self.record),
             ..*self
         };
-        closing.land(work).preceded_by(Some(confirmed))
+        closing.commit(work).preceded_by(Some(confirmed))
     }
 
     fn request_commit(&self, paths: &[String]) -> GitStep {
