@@ -6,6 +6,7 @@ use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
 use super::proving::Prover;
+use super::task_jobs;
 use super::tracking::track;
 use crate::checkpoints::Why;
 use crate::claude::commands;
@@ -37,7 +38,7 @@ impl Actor for ExecutorActor {
 pub struct Perform {
     pub context: LeadContext,
     pub effect: Effect,
-    /// Resolves when the project no longer wants the result. Only proving can be abandoned.
+    /// Resolves when the project no longer wants the result. Only proving and a long job can be abandoned.
     pub abandoned: oneshot::Receiver<()>,
 }
 
@@ -90,6 +91,12 @@ impl Handler<Perform> for ExecutorActor {
                     return None;
                 }
                 Effect::Git(job) => Input::Git(git(&context, job).await),
+                Effect::Task(job) if job.is_long() => Input::Task(
+                    unless(abandoned, task_jobs::perform(job, &context, &checks)).await?,
+                ),
+                Effect::Task(job) => {
+                    Input::Task(Box::pin(task_jobs::perform(job, &context, &checks)).await)
+                }
             })
         })
     }

@@ -13,6 +13,7 @@ mod shared;
 mod state_file;
 mod stopping;
 mod supervisor;
+mod task_jobs;
 mod tracking;
 
 pub use open_log::OpenLog;

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::open_log::OpenLog;
 use super::shared::Shared;
-use super::supervisor::{Close, CommandRouter, listen};
+use super::supervisor::{Close, CommandRouter, listen, note_lost_environments, run_queue};
 use super::{health, order_to_stop, outbox};
 use crate::audit;
 use crate::claude::screen::Wordings;
@@ -19,6 +19,7 @@ use crate::ipc::Listener;
 use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
 use crate::model::notice::{Notice, NoticeKind};
+use crate::model::queue::Outlook;
 use crate::model::step::Mode;
 use crate::model::{Event, Goal, Standing};
 use crate::platform::{Home, OwnProgram, process, share_memory_among_threads};
@@ -100,10 +101,12 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     })
     .await;
 
+    note_lost_environments(&home, &log).await;
     let router = CommandRouter::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
     let delivered = (mode == Mode::Live).then(|| reach_person(&router, home, config));
     tokio::select! {
         () = listen(&listener, &router) => {}
+        () = run_queue(router.clone()), if mode == Mode::Live => {}
         signal = signal => signal?,
         () = listener.homeless() => {
             tracing::error!("the watchdog's home has been deleted, so this supervisor ends");
@@ -127,7 +130,12 @@ async fn tell_of_stop(journal: &Journal, mut delivered: watch::Receiver<u64>) {
     let active = world.projects.values().filter(|it| {
         it.goal != Goal::Guard && it.driven_lead().is_some() && it.standing() == Standing::Active
     });
-    let names = Vec::from_iter(active.map(|it| it.name.as_str())).join(", ");
+    let queue = (!Outlook::of(&world, Utc::now()).is_at_rest()).then_some("the queue");
+    let names = active
+        .filter(|it| it.entry.is_none())
+        .map(|it| it.name.as_str())
+        .chain(queue);
+    let names = Vec::from_iter(names).join(", ");
     if names.is_empty() {
         return;
     }

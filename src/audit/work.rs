@@ -39,10 +39,7 @@ impl Work {
     pub fn of_run(home: &Home, state: &State, secrets: &Secrets) -> Option<Self> {
         let (store, run) = (Store::of(home, state), state.run.latest()?);
         let ledger = store.ledger().ok()?;
-        let first = ledger
-            .checkpoints
-            .iter()
-            .find(|it| it.run == run.started_at)?;
+        let first = ledger.start_of(run.started_at)?;
         let left = state
             .ended()
             .and(run.phase.latest)

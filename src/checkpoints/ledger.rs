@@ -123,9 +123,24 @@ impl Ledger {
         let latest = self.checkpoints.last().ok_or(Error::Empty)?;
         match point {
             Point::Id(id) => self.get(id).ok_or(Error::UnknownPoint(id)),
-            Point::Start => self.of_latest_run().next().ok_or(Error::Empty),
+            Point::Start => self.start_of(latest.run).ok_or(Error::Empty),
             Point::Best => self.best().ok_or(Error::NoBest),
             Point::Latest => Ok(latest),
+        }
+    }
+
+    /// A task starts anew each time that the landing branch is merged into it.
+    pub fn start_of(&self, run: Time) -> Option<&Checkpoint> {
+        self.checkpoints
+            .iter()
+            .rfind(|it| it.run == run && it.why == Why::Start)
+    }
+
+    /// Makes the latest checkpoint the start of its run, and of each phase.
+    pub fn start_anew(&mut self) {
+        if let Some(latest) = self.checkpoints.last_mut() {
+            latest.why = Why::Start;
+            self.openings.iter_mut().for_each(|it| it.id = latest.id);
         }
     }
 

@@ -4,6 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Permission, Ruling};
+use crate::model::Time;
+use crate::model::queue::Window;
 
 /// The flags that make Claude Code speak it, and ask us about permissions.
 pub const FLAGS: [&str; 8] = [
@@ -46,6 +48,8 @@ pub enum Output {
     },
     /// The transcript tells how.
     TurnEnded,
+    /// It follows each reply of the API to a subscription, and never one to a key.
+    Usage(Vec<Window>),
     Other,
 }
 
@@ -72,9 +76,20 @@ impl Output {
                 request_id: text("request_id")?,
             },
             "result" => Self::TurnEnded,
+            "rate_limit_event" => {
+                let windows = line["rate_limit_info"]["unifiedWindows"].as_object()?;
+                Self::Usage(windows.values().filter_map(window).collect())
+            }
             _ => return None,
         })
     }
+}
+
+fn window(reported: &Value) -> Option<Window> {
+    Some(Window {
+        used_percent: (reported["utilization"].as_f64()? * 100.0).round() as u32,
+        resets_at: Time::from_timestamp_secs(reported["resetsAt"].as_i64()?)?,
+    })
 }
 
 #[cfg(test)]

@@ -5,14 +5,17 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
+use chrono::Utc;
 
 use super::follow::Follower;
 use super::{projects, supervisor};
 use crate::ipc;
 use crate::model::audit::AuditEvent;
+use crate::model::queue::{Outlook, Stand, Task};
 use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
 use crate::platform::{Home, process};
 use crate::sessions::tmux::Pane;
+use crate::views::TaskView;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -53,6 +56,21 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
     ipc::ensure_running(home)?;
     let events = Follower::from_now(home)?;
     let warning = supervisor::order_silently(home, &state.name, command)?;
+    if state.entry.is_some() {
+        let (world, now) = (projects::world(home)?, Utc::now());
+        if let Some(
+            task @ Task {
+                stand: Stand::Waiting(_),
+                ..
+            },
+        ) = Outlook::of(&world, now).task(&state.name)
+        {
+            let reason = TaskView::of(task, now).reason;
+            return Ok(warning.added_to(&format!(
+                "It is recorded, and the task waits in the queue: {reason}."
+            )));
+        }
+    }
     match await_outcome(state, events) {
         Ok(outcome) => Ok(warning.added_to(outcome)),
         Err(error) => bail!(warning.added_to(&error.to_string())),

@@ -23,6 +23,7 @@ mod guard;
 mod hook;
 mod init;
 mod install;
+mod keep_environment;
 mod key;
 mod lead;
 mod looping;
@@ -30,6 +31,7 @@ mod output;
 mod pause;
 mod plan;
 mod projects;
+mod queue;
 mod register;
 mod reload;
 mod replay;
@@ -64,6 +66,7 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     Run(run::Args),
+    Queue(queue::Args),
     Attach(attach::Args),
     Demo(demo::Args),
     Status(status::Args),
@@ -103,6 +106,8 @@ enum Command {
     Hook(hook::Args),
     #[command(hide = true)]
     Lead(lead::Args),
+    #[command(hide = true, name = crate::platform::keeper::COMMAND)]
+    KeepEnvironment(keep_environment::Args),
     #[command(hide = true, name = crate::claude::SCRIPTED_AGENT)]
     ScriptedAgent(scripted_agent::Args),
 }
@@ -126,6 +131,8 @@ pub fn main() -> ExitCode {
 fn perform(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args),
+        Command::Queue(args) => queue::run(args),
+        Command::KeepEnvironment(args) => keep_environment::run(args),
         Command::Attach(args) => attach::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Status(args) => status::run(args),

@@ -8,10 +8,11 @@ use chrono::Utc;
 use super::{projects, status};
 use crate::audit::Work;
 use crate::logs;
+use crate::model::queue::Outlook;
 use crate::model::secrets::Secrets;
 use crate::model::{State, Time, World};
 use crate::platform::{Home, process};
-use crate::views::{Report, is_archived};
+use crate::views::{NightReport, Report, is_archived};
 
 /// Print a report on a project's latest run, or on every project's
 #[derive(clap::Args)]
@@ -19,6 +20,9 @@ use crate::views::{Report, is_archived};
 pub struct Args {
     /// The project; without it, those of this folder, or else all
     name: Option<String>,
+    /// The night of the queue instead, on one page
+    #[arg(long, conflicts_with = "name")]
+    queue: bool,
     /// Plain text, Markdown, one self-contained page, or rows for a spreadsheet [default: text at a terminal, else md]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
@@ -36,34 +40,67 @@ enum Format {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, now) = (Home::from_env()?, Utc::now());
     let world = projects::world(&home)?;
-    let states = match args.name {
-        Some(name) => vec![projects::find(&world, Some(name))?],
-        None => unnamed(&world, now)?,
+    let format = args.format.unwrap_or(if io::stdout().is_terminal() {
+        Format::Text
+    } else {
+        Format::Md
+    });
+    let bytes = if args.queue {
+        on_queue(&home, &world, format, now)?
+    } else {
+        on_projects(&home, &world, args.name, format, now)?
     };
-    let histories = logs::histories(&home, &states, u64::MAX)?;
+    match format {
+        // Colours are dropped where they are not wanted.
+        Format::Text => anstream::stdout().write_all(&bytes)?,
+        Format::Md | Format::Html | Format::Csv => io::stdout().write_all(&bytes)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn on_projects(
+    home: &Home,
+    world: &World,
+    name: Option<String>,
+    format: Format,
+    now: Time,
+) -> anyhow::Result<Vec<u8>> {
+    let states = match name {
+        Some(name) => vec![projects::find(world, Some(name))?],
+        None => unnamed(world, now)?,
+    };
+    let histories = logs::histories(home, &states, u64::MAX)?;
     let mut secrets = Secrets::default();
     secrets.learn_env(&process::own_environment());
     let report = Report::of(
         states,
         &histories,
-        |state| Work::of_run(&home, state, &secrets),
+        |state| Work::of_run(home, state, &secrets),
         now,
     );
-    let usual = if io::stdout().is_terminal() {
-        Format::Text
-    } else {
-        Format::Md
-    };
-    let bytes = match args.format.unwrap_or(usual) {
-        Format::Text => {
-            return Ok(status::print(&report.text(status::width())).map(|()| ExitCode::SUCCESS)?);
-        }
-        Format::Md => report.markdown().into_bytes(),
-        Format::Html => report.html()?.into_bytes(),
+    Ok(match format {
+        Format::Text => (report.text(status::width()).join("\n") + "\n").into(),
+        Format::Md => report.markdown().into(),
+        Format::Html => report.html()?.into(),
         Format::Csv => report.csv()?,
-    };
-    io::stdout().write_all(&bytes)?;
-    Ok(ExitCode::SUCCESS)
+    })
+}
+
+fn on_queue(home: &Home, world: &World, format: Format, now: Time) -> anyhow::Result<Vec<u8>> {
+    let outlook = Outlook::of(world, now);
+    let states = Vec::from_iter(outlook.of_this_night().map(|it| it.state));
+    let night = NightReport::of(
+        world,
+        &outlook,
+        &logs::histories(home, &states, u64::MAX)?,
+        now,
+    );
+    Ok(match format {
+        Format::Text => (night.text(status::width()).join("\n") + "\n").into(),
+        Format::Md => night.markdown().into(),
+        Format::Html => night.html()?.into(),
+        Format::Csv => night.csv()?,
+    })
 }
 
 /// The current projects of this folder or, if it has none, all of them.

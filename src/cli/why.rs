@@ -8,9 +8,10 @@ use chrono::Utc;
 use super::projects;
 use super::status::{print, width};
 use crate::journal;
+use crate::model::queue::Outlook;
 use crate::model::{Event, Record};
 use crate::platform::Home;
-use crate::views::{self, Project};
+use crate::views::{self, Project, TaskView};
 
 /// A long stretch without a decision is cut to this.
 const MOST_RECORDS: usize = 2000;
@@ -31,12 +32,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let world = projects::world(&home)?;
     let state = projects::find(&world, args.name)?;
     let records = latest(&home, &state.name, args.last.get())?;
-    print(&views::why(
-        &Project::of(state, 0.0),
-        &records,
-        width(),
-        Utc::now(),
-    ))?;
+    let (mut project, now) = (Project::of(state, 0.0), Utc::now());
+    if let Some(task) = Outlook::of(&world, now).task(&state.name) {
+        project = project.in_queue(TaskView::of(task, now));
+    }
+    print(&views::why(&project, &records, width(), now))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::hook::Payload;
+use crate::model::queue::QueueEvent;
 use crate::model::tracker::HookId;
 use crate::model::{Command, Env, Goal, Naming, Pinned, Process, ProjectName, Time};
 
@@ -30,6 +31,7 @@ pub enum Request {
         env: Option<Env>,
     },
     Create(Box<NewProject>),
+    Queue(Vec<QueueEvent>),
     /// Answered once the project has been observed anew, and nothing is under way for it.
     Settle {
         project: ProjectName,
@@ -46,13 +48,13 @@ pub enum Request {
     },
 }
 
-/// A project that nobody registered: a `run` with a task, or a loop.
+/// A project that nobody registered: a `run` with a task, a task of the queue, or a loop.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct NewProject {
     pub name: Naming,
     pub config: Pinned,
     pub goal: Goal,
-    /// `Command::Run` or `Command::Adopt`.
+    /// `Command::Run`, `Command::Adopt` or `Command::Enqueue`.
     pub start: Command,
     pub env: Option<Env>,
 }
@@ -95,6 +97,18 @@ pub enum HookReply {
     Wait,
     Done,
     Say(String),
+}
+
+pub const QUEUE_FROM_SESSION: &str =
+    "a supervised session cannot change the queue; run this in another terminal";
+
+impl Request {
+    pub fn changes_queue(&self) -> bool {
+        match self {
+            Self::Create(new) => matches!(new.start, Command::Enqueue { .. }),
+            other => matches!(other, Self::Queue(_)),
+        }
+    }
 }
 
 impl HookCall {

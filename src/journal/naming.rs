@@ -10,16 +10,19 @@ use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::looping::LoopEvent;
 use crate::model::plan::PlanEvent;
+use crate::model::queue::{QueueEvent, TaskEvent};
 use crate::model::transition::TransitionEvent;
 
 /// The variants of `Event` that only wrap another enum, and that enum's variants.
-const GROUPS: [(&str, &[&str]); 6] = [
+const GROUPS: [(&str, &[&str]); 8] = [
     ("Budget", BudgetEvent::VARIANTS),
     ("Transition", TransitionEvent::VARIANTS),
     ("Loop", LoopEvent::VARIANTS),
     ("Plan", PlanEvent::VARIANTS),
     ("Checkpoint", CheckpointEvent::VARIANTS),
     ("Audit", AuditEvent::VARIANTS),
+    ("Queue", QueueEvent::VARIANTS),
+    ("Task", TaskEvent::VARIANTS),
 ];
 
 /// Every type that an event can have.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::queue::{Grant, Terms};
 use super::{Choice, Goal, Lead, Pinned, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,13 @@ pub enum Command {
     Reload(Pinned),
     /// Begin or continue the work, launching this lead if none is alive.
     Run(Lead),
+    /// Join the queue, which launches this lead when it starts the task.
+    Enqueue {
+        lead: Lead,
+        terms: Box<Terms>,
+    },
+    #[serde(skip)]
+    Grant(Grant),
     /// With `invite`, the first prompt is ours to give.
     Adopt {
         lead: Lead,
@@ -100,7 +108,7 @@ impl Command {
     /// The session that it starts or takes up.
     pub fn lead(&self) -> Option<&Lead> {
         match self.start() {
-            Self::Run(lead) | Self::Adopt { lead, .. } => Some(lead),
+            Self::Run(lead) | Self::Adopt { lead, .. } | Self::Enqueue { lead, .. } => Some(lead),
             _ => None,
         }
     }

@@ -17,6 +17,7 @@ use super::decision::Decision;
 use super::looping::{LoopEvent, LoopSpec};
 use super::notice::Notice;
 use super::plan::PlanEvent;
+use super::queue::{QueueEvent, TaskEvent};
 use super::transition::TransitionEvent;
 use super::{
     Channel, CheckOutcome, Choice, Content, Hold, Instruction, Lead, Marker, OwnWork, Process,
@@ -258,6 +259,8 @@ pub enum Event {
     },
     /// The running turn is to be ended.
     CutOrdered,
+    Queue(QueueEvent),
+    Task(TaskEvent),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -330,7 +333,7 @@ impl Deref for Pinned {
 }
 
 /// Keys that format 1 lacked. At their defaults they are left out, so that its events print as before.
-const LATER_KEYS: [&str; 3] = ["checkpoints", "audit", "review"];
+const LATER_KEYS: [&str; 5] = ["checkpoints", "audit", "review", "queue", "worktree"];
 
 impl Serialize for Pinned {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

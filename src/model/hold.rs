@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Time, command_line};
+use super::{Pending, Purpose, State, Time, command_line};
 
 /// Whether a project waits for a person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -141,6 +141,10 @@ pub enum Cause {
     Unexplained,
     /// By the `cancel` command, until the running turn has ended.
     Cancelling,
+    /// A task's `worktree.setup` has failed.
+    SetUp,
+    /// The session has not mended a task's merge with the landing branch.
+    Merge,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -221,5 +225,24 @@ impl Hold {
             Cause::Dialog(dialog) => Some(dialog),
             _ => None,
         }
+    }
+}
+
+impl State {
+    /// Whether a hold keeps the pending instruction back. Words that a person sends during their own
+    /// `pause` do go, and the pause stands.
+    pub(super) fn is_held_back(&self) -> bool {
+        self.hold().is_some_and(|hold| {
+            let came_since = |pending: &Pending| {
+                pending.instruction.purpose == Purpose::Words
+                    && pending.instruction.due >= hold.since
+            };
+            hold.cause != Cause::Paused || !self.pending().is_some_and(came_since)
+        })
+    }
+
+    /// Whether `denyAfter` will end this hold, should no person.
+    pub fn will_decline(&self, hold: &Hold) -> bool {
+        self.config.automation.deny_after.is_some() && hold.is_request()
     }
 }

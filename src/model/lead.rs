@@ -23,6 +23,8 @@ pub struct Lead {
     pub launched: bool,
     /// Claude Code's own daemon restarts it.
     pub background: bool,
+    /// The number of the worktree that we made for it.
+    pub slot: Option<u32>,
 }
 
 /// Where a session runs.
@@ -138,6 +140,8 @@ struct StoredLead {
     url: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     crashed_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    slot: Option<u32>,
 }
 
 impl From<StoredLead> for Lead {
@@ -162,6 +166,7 @@ impl From<StoredLead> for Lead {
             variables: stored.variables,
             launched: stored.launched,
             background: stored.background,
+            slot: stored.slot,
         }
     }
 }
@@ -180,6 +185,7 @@ impl From<Lead> for StoredLead {
             variables: lead.variables,
             launched: lead.launched,
             background: lead.background,
+            slot: lead.slot,
         }
     }
 }

@@ -22,6 +22,7 @@ pub mod plan;
 pub mod project;
 pub mod prompts;
 mod proof;
+pub mod queue;
 mod request;
 mod routing;
 mod run;

@@ -3,6 +3,7 @@
 use super::checkpoints::Saved;
 use super::looping::Calls;
 use super::plan::Sighting;
+use super::queue::Window;
 use super::tracker::HookId;
 use super::{DialogId, Lead, OwnWork, Process, Receipt, Scan, State, Time, Todo, TurnEnd};
 
@@ -37,6 +38,8 @@ pub struct Observation {
     pub moved: Option<Move>,
     /// What the conversation has cost, in US dollars.
     pub spend: f64,
+    /// The subscription's windows, where the session reports them.
+    pub usage: Vec<Window>,
     /// Claude Code will continue by itself once the limit resets.
     pub auto_continue: bool,
     pub warnings: Vec<String>,

@@ -3,6 +3,7 @@
 use super::audit::{AuditEvent, CheckSummary, Site};
 use super::decision::{Case, Decision, NoJudge, Situation};
 use super::looping::ToolCall;
+use super::queue::{TaskEvent, TaskJob};
 use super::transition::{Job, Outcome};
 use super::{
     Channel, CheckOutcome, Choice, Command, Content, Instruction, Lead, Marker, Observation,
@@ -34,6 +35,7 @@ pub enum Effect {
     /// Answer the open dialog.
     Answer(Choice),
     Git(Job),
+    Task(TaskJob),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +68,7 @@ pub enum Input {
     },
     AnswerSent(Result<(), String>),
     Git(Outcome),
+    Task(TaskEvent),
 }
 
 impl Input {
@@ -78,6 +81,7 @@ impl Input {
                 | Self::ProcessEnded { .. }
                 | Self::AnswerSent(_)
                 | Self::Git(_)
+                | Self::Task(_)
                 | Self::Audit(_)
         )
     }

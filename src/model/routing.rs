@@ -100,6 +100,9 @@ impl World {
             Naming::Numbered(stem) => self.numbered_name(&stem),
             Naming::Exactly(name) => name,
         };
+        if let Command::Enqueue { terms, .. } = &start {
+            self.require_queueable(&name, terms)?;
+        }
         if let Some(old) = self.projects.get(&name) {
             // A finished run gives its name up to a new one.
             if old.source.is_some() || !old.is_complete() && replaced != Some(&name) {
@@ -131,6 +134,11 @@ impl World {
         around: &Surroundings,
     ) -> Result<Vec<Order>, Refusal> {
         match command {
+            // A task has a checkout of its own.
+            _ if self
+                .projects
+                .get(name)
+                .is_some_and(|it| it.entry.is_some() && !it.is_complete()) => {}
             Command::Run(lead) => self.require_free(name, &lead.folder, around.share_checkout)?,
             Command::Send { .. }
                 if let Some(state) = self.projects.get(name).filter(|it| it.is_complete()) =>
@@ -177,7 +185,9 @@ impl World {
                 "a session cannot reopen its own project; run this in another terminal".into(),
             );
         }
-        self.require_free(&state.name, &lead.folder, around.share_checkout)?;
+        if state.entry.is_none() {
+            self.require_free(&state.name, &lead.folder, around.share_checkout)?;
+        }
         self.free_session(&state.name, lead)
     }
 

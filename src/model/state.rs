@@ -10,6 +10,7 @@ use super::bounded::push_bounded;
 use super::config::PhaseConfig;
 use super::decision::{Decision, RECENT_DECISIONS};
 use super::plan::PlanState;
+use super::queue::{Entry, TaskEvent};
 use super::{
     Activity, Cause, Commands, Content, Ended, Event, Exit, Goal, Hold, HoldState, Lead, LeadKind,
     Life, Observation, Pending, Pinned, Process, ProjectName, Route, Run, RunState, Setting,
@@ -52,6 +53,8 @@ pub struct State {
     pub conversation_spend: f64,
     /// The last thing that a dry run left undone.
     pub withheld: Option<String>,
+    /// For a task of the queue.
+    pub entry: Option<Entry>,
 }
 
 /// The `state` of `status --json`.
@@ -96,6 +99,7 @@ impl State {
             spend: 0.0,
             conversation_spend: 0.0,
             withheld: None,
+            entry: None,
         }
     }
 
@@ -105,14 +109,22 @@ impl State {
             todos: &self.todos,
             unplanned_todos: &self.todos[..self.unplanned_todos()],
             commands: self.commands(),
+            entry: self.entry.as_ref(),
         };
         self.run.apply(at, event, &setting);
         self.apply_own(at, event);
+        if let Event::Task(TaskEvent::TaskQueued { .. }) = event {
+            self.entry = Some(Entry::default());
+        }
+        if let Some(entry) = &mut self.entry {
+            entry.apply(at, event);
+        }
         if voids_work_in_flight(event) {
             self.epoch += 1;
         }
+        let waits = self.hold != HoldState::Free || self.lacks_admission();
         if let RunState::Live(run) = &mut self.run {
-            run.tick(at, &self.hold);
+            run.tick(at, waits);
         }
     }
 
@@ -282,6 +294,7 @@ impl State {
             hold.dialog().is_some() || self.live_run().is_some_and(|run| run.turn.is_running())
         };
         self.goal != Goal::Guard
+            && self.entry.as_ref().is_none_or(|it| it.worktree().is_some())
             && self
                 .driven_lead()
                 .is_some_and(|lead| self.hold().is_none_or(goes_on) || sits_in_terminal(lead))
@@ -411,6 +424,7 @@ fn voids_work_in_flight(event: &Event) -> bool {
             | Event::RunReopened
             | Event::InstructionPlanned { .. }
             | Event::Checkpoint(CheckpointEvent::Restored { .. })
+            | Event::Task(TaskEvent::LandingBegun { .. } | TaskEvent::ConflictsChecked { .. })
     )
 }
 

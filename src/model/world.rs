@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bounded::push_bounded;
 use super::budget::Budget;
+use super::queue::Queue;
 use super::{ConversationId, Event, Goal, Lead, ProjectName, Record, State};
 
 const REMEMBERED_CONVERSATIONS: usize = 1000;
@@ -21,12 +22,16 @@ pub struct World {
     pub past_spend: BTreeMap<ProjectName, f64>,
     /// How much of each conversation's cost some project has counted, latest last.
     pub counted_spend: VecDeque<(ConversationId, f64)>,
+    #[serde(default)]
+    pub queue: Queue,
 }
 
 impl World {
     /// Replay calls this too, so it reads no clock and no config.
     pub fn apply(&mut self, record: &Record) {
         let at = record.at;
+        self.queue
+            .apply(record, |name| self.projects.get(name)?.entry.as_ref());
         match (&record.event, &record.project) {
             (Event::GuardSet { on }, _) => self.guard = *on,
             (Event::Budget(event), project) => self.budget.apply(project.as_deref(), at, event),

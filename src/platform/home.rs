@@ -61,6 +61,10 @@ impl Home {
         &self.0
     }
 
+    pub fn worktrees(&self) -> PathBuf {
+        self.join("worktrees")
+    }
+
     /// Where a supervisor in the background sends what it would have printed.
     pub fn output(&self) -> PathBuf {
         self.join("supervisor.out")

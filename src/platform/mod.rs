@@ -6,6 +6,7 @@ mod awake;
 mod file;
 mod home;
 pub mod http;
+pub mod keeper;
 pub mod keyring;
 pub mod launch;
 mod memory;

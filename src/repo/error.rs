@@ -1,7 +1,7 @@
 //! What can go wrong, each with its remedy.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::model::Time;
@@ -34,6 +34,14 @@ pub enum Error {
     Protected(String),
     #[error("{0:?} is no valid branch name. Correct `branchNaming`, then `reload`.")]
     BadBranch(String),
+    #[error("{0:?} is no valid branch name. Correct `queue.branch`.")]
+    BadLandingBranch(String),
+    #[error("{0} was moved meanwhile. Stop whatever else is moving it.")]
+    BranchMoved(String),
+    #[error("Cannot make the worktree: {}: {cause}. Check that file, and the room on the disk.", path.display())]
+    Worktree { path: PathBuf, cause: io::Error },
+    #[error("Issue {0} cannot be taken: {1}.")]
+    UnfitIssue(u64, &'static str),
     #[error("There is no remote to push to. Add one with `git remote add origin URL`.")]
     NoRemote,
     #[error(
@@ -88,6 +96,13 @@ pub enum Error {
     },
     #[error("GitHub's rate limit is reached. Try again after {until}.")]
     RateLimited { until: Time },
+}
+
+impl Error {
+    pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        let path = path.into();
+        |cause| Self::Worktree { path, cause }
+    }
 }
 
 fn remedy(status: u16) -> &'static str {

@@ -88,6 +88,27 @@ impl<'a> Git<'a> {
         Ok(self.output(args).await?.status.success())
     }
 
+    /// The commit that a name stands for, if any.
+    pub async fn commit(self, name: &str) -> Result<Option<String>> {
+        let output = self
+            .output(&[
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                &format!("{name}^{{commit}}"),
+            ])
+            .await?;
+        Ok(output
+            .status
+            .success()
+            .then(|| String::from_utf8_lossy(&output.stdout).trim().into()))
+    }
+
+    pub async fn contains(self, later: &str, earlier: &str) -> Result<bool> {
+        self.succeeds(&["merge-base", "--is-ancestor", earlier, later])
+            .await
+    }
+
     pub fn failure(self, command: &str, output: &Output) -> Error {
         Error::Git {
             command: command.into(),

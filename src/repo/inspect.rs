@@ -152,7 +152,7 @@ fn work(
     })
 }
 
-async fn diff(git: Git<'_>, since: Option<String>, head: &str) -> Result<Diff> {
+pub async fn diff(git: Git<'_>, since: Option<String>, head: &str) -> Result<Diff> {
     let since = match since {
         Some(commit) => commit,
         None => git.run(&["hash-object", "-t", "tree", "--stdin"]).await?,

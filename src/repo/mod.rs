@@ -1,20 +1,24 @@
 //! Git and GitHub.
 //!
 //! All goes through the git program, since only that honours the person's hooks, filters and
-//! credentials. Nothing here forces or discards, and only `make_branch` commits.
+//! credentials. Nothing here forces or discards in a person's checkout, and only `make_branch` and a
+//! task's merge commit.
 
 mod branch;
 mod content;
 mod error;
+mod furnishing;
 mod git;
 mod github;
 mod inspect;
+mod landing;
 mod leaks;
 mod listing;
 mod plumbing;
 mod protected;
 mod push;
 mod remote;
+mod slots;
 mod status;
 mod worktree;
 
@@ -22,11 +26,14 @@ use std::path::Path;
 
 pub use branch::{BranchSource, make_branch};
 pub use error::Error;
+pub use github::{IssueText, Issues};
+pub use landing::LandingBranch;
 pub use listing::{Listed, Listing};
 pub use plumbing::{committed_file, git_path, ignored, lend_history, pack};
 pub use protected::unmatched_globs;
+pub use slots::slot_variables;
 pub use status::{branch, head, root, share_checkout, uncommitted};
-pub use worktree::{add_worktree, fetch_branch};
+pub use worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 
 use self::git::Git;
 use self::github::GitHub;

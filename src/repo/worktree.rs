@@ -1,33 +1,105 @@
-//! Checkouts of our own: for a second run in one repository, and for a web session's branch.
+//! Checkouts of our own: for a task or a second run in one repository, and for a web session's branch.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::git::Git;
 use super::remote::Remote;
-use super::{Error, Result};
+use super::{Error, Result, blocking, furnishing, slots};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
+use crate::model::queue::Worktree;
 
-/// Checks HEAD out under `parent`, on a new branch, and returns what corresponds to `folder` there.
-pub async fn add_worktree(folder: &Path, parent: &Path, name: &str, env: &Env) -> Result<PathBuf> {
-    let git = Git::new(folder, env);
-    if !git.succeeds(&["rev-parse", "--verify", "HEAD"]).await? {
-        return Err(Error::NoCommit(folder.into()));
-    }
-    let name = name.replace(|c: char| !c.is_alphanumeric(), "-");
-    let branch = git.unused_branch(&format!("watchdog/{name}"), None).await?;
-    let mut worktree = parent.join(&name);
-    let mut number = 1;
-    while worktree.exists() {
-        number += 1;
-        worktree = parent.join(format!("{name}-{number}"));
-    }
-    // --force only reuses the entry of a worktree whose folder was deleted by hand.
-    let path = worktree.to_string_lossy();
-    git.run(&["worktree", "add", "--force", "-b", &branch, &path, "HEAD"])
+/// Takes a folder under `parent`, a slot, and a new branch at `base`. `folder` is the person's.
+pub async fn reserve_worktree(
+    config: &ProjectConfig,
+    base: &str,
+    parent: &Path,
+    env: &Env,
+) -> Result<Worktree> {
+    let git = Git::new(&config.repo_path, env);
+    let base = git
+        .commit(base)
+        .await?
+        .ok_or_else(|| Error::NoCommit(git.folder.into()))?;
+    let name = config
+        .project_name
+        .replace(|c: char| !c.is_alphanumeric(), "-");
+    let branch = git
+        .unused_branch(&format!("watchdog/{name}"), Some(&config.queue.branch))
         .await?;
-    counterpart(git, &worktree).await
+    let inside = git.run(&["rev-parse", "--show-prefix"]).await?;
+    git.run(&["branch", "--no-track", &branch, &base]).await?;
+    let parent = parent.to_owned();
+    let (root, slot) =
+        blocking(move || slots::claim(&parent, &name).map_err(Error::at(&parent))).await?;
+    let folder = root.join(inside).components().collect();
+    Ok(Worktree {
+        root,
+        folder,
+        branch,
+        slot,
+        base,
+    })
+}
+
+/// Checks its branch out, with what the person's checkout has that git does not.
+pub async fn check_out(worktree: &Worktree, config: &ProjectConfig, env: &Env) -> Result<()> {
+    let git = Git::new(&config.repo_path, env);
+    if !worktree.root.join(".git").exists() {
+        // --force only reuses the entry of a worktree whose folder was deleted by hand.
+        let path = worktree.root.to_string_lossy();
+        git.run(&["worktree", "add", "--force", &path, &worktree.branch])
+            .await?;
+    }
+    // A folder with no tracked file in it is not checked out.
+    fs::create_dir_all(&worktree.folder).map_err(Error::at(&worktree.folder))?;
+    furnishing::furnish(worktree, config, env).await
+}
+
+/// Removes it and its branch, unless that would lose a commit. Then it says why not.
+pub async fn remove_worktree(
+    worktree: &Worktree,
+    config: &ProjectConfig,
+    env: &Env,
+) -> Result<Option<&'static str>> {
+    let (git, own) = (
+        Git::new(&config.repo_path, env),
+        Git::new(&worktree.root, env),
+    );
+    let [landing, branch] =
+        [&config.queue.branch, &worktree.branch].map(|it| format!("refs/heads/{it}"));
+    if worktree.root.exists() {
+        if !git
+            .contains(&landing, &own.run(&["rev-parse", "HEAD"]).await?)
+            .await?
+        {
+            return Ok(Some("it has a commit that the landing branch lacks"));
+        }
+        let changes = own
+            .run(&["diff-tree", "-r", &worktree.base, "HEAD"])
+            .await?;
+        if changes
+            .lines()
+            .any(|line| line.get(8..14) == Some("160000"))
+        {
+            return Ok(Some(
+                "it moved a submodule, whose commits may be nowhere else",
+            ));
+        }
+        git.run(&[
+            "worktree",
+            "remove",
+            "--force",
+            &worktree.root.to_string_lossy(),
+        ])
+        .await?;
+    }
+    if git.contains(&landing, &branch).await? {
+        git.run(&["branch", "--delete", "--force", &worktree.branch])
+            .await?;
+    }
+    Ok(None)
 }
 
 /// Brings `worktree` to the tip of a pushed branch, and returns what corresponds to `folder`
@@ -67,12 +139,9 @@ pub async fn fetch_branch(
         git.run(&["worktree", "add", "--force", "--detach", &path, &tip])
             .await?;
     }
-    counterpart(git, worktree).await.map(Some)
-}
 
-async fn counterpart(git: Git<'_>, worktree: &Path) -> Result<PathBuf> {
     let inside = worktree.join(git.run(&["rev-parse", "--show-prefix"]).await?);
     // A folder with no tracked file in it is not checked out.
     let made = fs::create_dir_all(&inside).and_then(|()| dunce::canonicalize(inside));
-    made.map_err(|error| Error::Unreadable(error.to_string()))
+    made.map(Some).map_err(Error::at(worktree))
 }

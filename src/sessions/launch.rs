@@ -5,6 +5,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::lead::shapes_session;
@@ -19,6 +20,7 @@ use crate::model::SendError;
 use crate::model::secrets::REDACTED;
 use crate::model::{Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, command_line};
 use crate::platform::{self, process};
+use crate::repo;
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
 const OFFER_POLL: Duration = Duration::from_millis(20);
@@ -131,7 +133,8 @@ fn borrowed_env(lead: &Lead) -> Env {
 
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.
 fn restored_env(context: &LeadContext, fallback: Env) -> Result<Env, String> {
-    let mut env = context.memory.env().map_or(fallback, |own| (*own).clone());
+    let mut env = context.own_env().map_or(fallback, Arc::unwrap_or_clone);
+    env.extend(context.lead.slot.into_iter().flat_map(repo::slot_variables));
     let missing: Vec<_> = context
         .lead
         .variables

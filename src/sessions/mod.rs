@@ -27,7 +27,8 @@ use crate::model::SendError;
 use crate::model::config::GlobalConfig;
 use crate::model::tracker::{Screen, Signal};
 use crate::model::{Channel, CheckOutcome, Choice, Env, Instruction, Lead, LeadKind, State, Time};
-use crate::platform::{Home, OwnProgram, process};
+use crate::platform::{Home, OwnProgram, keeper, process};
+use crate::repo;
 
 pub trait Session {
     /// Gathers facts, and draws no conclusion from the time: that is the tracker's job.
@@ -129,8 +130,23 @@ impl LeadContext {
 
     /// The lead's environment, or ours if that is lost.
     pub fn env(&self) -> Arc<Env> {
-        let own = || Arc::new(process::own_environment());
-        self.memory.env().unwrap_or_else(own)
+        let mut env = self
+            .own_env()
+            .unwrap_or_else(|| Arc::new(process::own_environment()));
+        if let Some(slot) = self.lead.slot {
+            Arc::make_mut(&mut env).extend(repo::slot_variables(slot));
+        }
+        env
+    }
+
+    /// A task's has a keeper, from which it is fetched again after a crash of ours.
+    fn own_env(&self) -> Option<Arc<Env>> {
+        self.memory.env().or_else(|| {
+            let digest = &self.state.entry.as_ref()?.terms.environment;
+            let env = keeper::find(&self.settings.home, digest)?;
+            self.memory.lock().set_env(env, None);
+            self.memory.env()
+        })
     }
 
     /// Asked just before a send: whether the project has moved on since this state.

@@ -11,7 +11,7 @@ mod tail;
 mod tests;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -24,7 +24,7 @@ pub use self::note::end_survivors;
 pub use self::results::{Results, TestOutcome};
 use self::tail::Tail;
 use crate::model::audit::CheckSummary;
-use crate::model::config::duration;
+use crate::model::config::{ProjectConfig, duration};
 use crate::model::{CheckOutcome, Env, text};
 use crate::platform::Home;
 use crate::platform::keyring::Key;
@@ -78,6 +78,40 @@ impl Pool {
         Self {
             home: home.clone(),
             slots: Arc::new(Semaphore::new(MAX_RUNNING)),
+        }
+    }
+
+    /// Runs `worktree.setup`, if there is one, as a check is run. The error is the end of its output.
+    pub async fn set_up(
+        &self,
+        config: &ProjectConfig,
+        folder: &Path,
+        mut env: Env,
+    ) -> Result<(), String> {
+        let Some(command) = config.worktree.setup.clone() else {
+            return Ok(());
+        };
+        env.insert(
+            "WATCHDOG_CHECKOUT".into(),
+            config.repo_path.to_string_lossy().into(),
+        );
+        let (folder, timeout) = (folder.into(), config.verify_timeout);
+        match self
+            .run(Check {
+                command,
+                folder,
+                env,
+                timeout,
+            })
+            .await
+            .outcome
+        {
+            CheckOutcome::Passed => Ok(()),
+            CheckOutcome::Failed { command, output }
+            | CheckOutcome::CannotStart {
+                command,
+                reason: output,
+            } => Err(format!("{command}\n{output}")),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use chrono::{Local, TimeDelta};
 
-use super::Tone;
+use super::{Tone, describe_queue};
 use crate::model::audit::{AuditEvent, CheckSummary, Level};
 use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
@@ -131,6 +131,8 @@ fn sentence(event: &Event, at: Time) -> String {
             count(ids.len(), "background task")
         ),
         Event::CutOrdered => "ending the turn".into(),
+        Event::Queue(event) => describe_queue::queue(event, at),
+        Event::Task(event) => describe_queue::task(event),
         Event::Plan(PlanEvent::PlanMoved { file }) => {
             format!("the plan has moved to {}", file.display())
         }

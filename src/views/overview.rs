@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::Tone;
 use super::describe::completion;
+use super::{QueueView, TaskState, TaskView, Tone};
 use crate::model::audit::{Proof, Verdict};
 use crate::model::checkpoints::Summary;
+use crate::model::queue::Outlook;
 use crate::model::text::{clip, one_line, span};
 use crate::model::{CANCELLED, Goal, Hold, LeadKind, Standing, State, Status, Time, World};
 
@@ -22,6 +23,8 @@ pub struct Overview {
     pub projects: Vec<Project>,
     /// How many are left out for having finished over a month ago.
     pub archived: usize,
+    #[serde(default)]
+    pub queue: QueueView,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +60,9 @@ pub struct Project {
     /// What its plan leaves to a person.
     #[serde(default, rename = "forPerson", skip_serializing_if = "Vec::is_empty")]
     pub for_person: Vec<String>,
+    /// Where it stands in the queue, if it is a task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskState>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,9 +104,17 @@ pub struct Next {
 impl Overview {
     /// `pid` is the supervisor's, if it runs.
     pub fn of(world: &World, pid: Option<u32>, now: Time) -> Self {
-        let current = world.projects.values().filter(|it| !is_archived(it, now));
-        let project = |state| Project::of(state, world.budget.spent(Some(&state.name)));
-        let mut projects: Vec<_> = current.map(AsRef::<State>::as_ref).map(project).collect();
+        let outlook = Outlook::of(world, now);
+        let project = |state: &State| {
+            (!is_archived(state, now))
+                .then(|| Project::of(state, world.budget.spent(Some(&state.name))))
+        };
+        let others = world.projects.values().filter(|it| it.entry.is_none());
+        let tasks = outlook
+            .tasks
+            .iter()
+            .filter_map(|it| Some(project(it.state)?.in_queue(TaskView::of(it, now))));
+        let mut projects: Vec<_> = others.filter_map(|it| project(it)).chain(tasks).collect();
         projects.sort_by_key(Project::rank);
         Self {
             supervisor: Supervisor {
@@ -109,6 +123,7 @@ impl Overview {
                 trouble: None,
             },
             guard: world.guard,
+            queue: QueueView::of(world, &outlook, now),
             archived: world.projects.len() - projects.len(),
             projects,
         }
@@ -163,16 +178,28 @@ impl Project {
             warnings: state.warnings.clone(),
             proof: state.proof(),
             for_person: state.plan.for_person(),
+            task: None,
             checkpoints: state.run.latest().and_then(|run| run.checkpoints.summary),
         }
+    }
+
+    /// Only the queue knows what a task waits for.
+    #[must_use]
+    pub fn in_queue(mut self, task: TaskView) -> Self {
+        if task.state == TaskState::Waiting {
+            (self.reason, self.next) = (task.reason, None);
+        }
+        self.task = Some(task.state);
+        self
     }
 
     pub(super) fn rank(&self) -> u8 {
         match self.state {
             Standing::PausedForHuman => 0,
+            Standing::Active if self.task == Some(TaskState::Waiting) => 2,
             Standing::Active => 1,
-            Standing::Paused => 2,
-            Standing::Complete => 3,
+            Standing::Paused => 3,
+            Standing::Complete => 4,
         }
     }
 
@@ -182,13 +209,17 @@ impl Project {
             (Standing::Complete, _) if self.reason.starts_with(CANCELLED) => {
                 (CANCELLED, Tone::Quiet)
             }
-            (Standing::Complete, _) => match self.proof.as_ref().and_then(|it| it.verdict) {
-                Some(Verdict::TestsChanged | Verdict::Accepted | Verdict::NothingChanged) => {
-                    ("done", Tone::Warning)
+            (Standing::Complete, _) => {
+                let word = self.task.map_or("done", |it| it.label().0);
+                match self.proof.as_ref().and_then(|it| it.verdict) {
+                    Some(Verdict::TestsChanged | Verdict::Accepted | Verdict::NothingChanged) => {
+                        (word, Tone::Warning)
+                    }
+                    Some(Verdict::Verified | Verdict::Unverified) | None => (word, Tone::Good),
                 }
-                Some(Verdict::Verified | Verdict::Unverified) | None => ("done", Tone::Good),
-            },
+            }
             (Standing::Paused, _) => ("paused", Tone::Quiet),
+            _ if self.task == Some(TaskState::Waiting) => TaskState::Waiting.label(),
             (Standing::PausedForHuman, _) | (_, Status::NeedsHuman) => ("needs you", Tone::Urgent),
             _ if self.session.is_none() => ("ready", Tone::Quiet),
             (_, Status::InProgress | Status::HasTodos) => ("working", Tone::Plain),

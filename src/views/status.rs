@@ -28,7 +28,7 @@ pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
         lines.push(String::new());
         lines.extend(hold(project, QUESTION_LINES, width, now));
     }
-    let notes = notes(overview, width);
+    let notes = notes(overview, width, now);
     lines.extend((!notes.is_empty()).then(String::new));
     lines.extend(notes);
     lines
@@ -81,8 +81,12 @@ pub(super) fn hold(project: &Project, most: usize, width: usize, now: Time) -> V
     lines
 }
 
-fn notes(overview: &Overview, width: usize) -> Vec<String> {
+fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     let mut notes = Vec::new();
+    if !overview.queue.tasks.is_empty() {
+        let lines = wrap(&overview.queue.headline(now), width).into_iter();
+        notes.extend(lines.map(|line| (line, Tone::Plain)));
+    }
     for project in overview
         .projects
         .iter()

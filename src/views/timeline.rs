@@ -2,6 +2,7 @@
 
 use chrono::TimeDelta;
 
+use crate::model::queue::TaskEvent;
 use crate::model::{Event, Status, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +54,8 @@ pub(super) struct Timeline {
     is_unwatched: bool,
     /// An adopted session that nobody has given a task yet.
     lacks_task: bool,
+    /// A task that the queue does not let work.
+    is_withdrawn: bool,
 }
 
 impl Timeline {
@@ -72,6 +75,8 @@ impl Timeline {
             Event::RunStarted { invited, .. } => self.lacks_task = !invited,
             Event::Invited | Event::TurnBegan | Event::TurnEnded { .. } => self.lacks_task = false,
             Event::Released { .. } => self.hold = None,
+            Event::Task(TaskEvent::TaskWithdrawn) => self.is_withdrawn = true,
+            Event::Task(TaskEvent::TaskAdmitted) => self.is_withdrawn = false,
             Event::SupervisorStopped => self.is_unwatched = true,
             Event::SupervisorStarted { .. } => self.is_unwatched = false,
             _ => {}
@@ -87,6 +92,7 @@ impl Timeline {
     fn doing(&self) -> Doing {
         self.hold.unwrap_or(match self.status {
             _ if self.is_unwatched => Doing::Unwatched,
+            _ if self.is_withdrawn => Doing::Paused,
             Status::RateLimited => Doing::Limited,
             Status::NeedsHuman => Doing::Waiting,
             Status::Error | Status::Idle | Status::Exited => Doing::Recovering,

@@ -5,6 +5,7 @@ use anstyle::{AnsiColor, Style};
 use crate::model::audit::{AuditEvent, Level};
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::plan::PlanEvent;
+use crate::model::queue::TaskEvent;
 use crate::model::transition::TransitionEvent;
 use crate::model::{CheckOutcome, Ending, Event, Exit, Severity};
 
@@ -48,6 +49,7 @@ impl Tone {
                 | CheckpointEvent::CheckpointWarned { .. },
             ) => Self::Quiet,
             Event::Audit(event) => Self::of_audit(event),
+            Event::Task(event) => Self::of_task(event),
             Event::Transition(event) => Self::of_transition(event),
             Event::Notified(_)
             | Event::PhaseOpened { .. }
@@ -80,6 +82,20 @@ impl Tone {
             AuditEvent::FindingsReturned { .. }
             | AuditEvent::ObjectionsReturned
             | AuditEvent::VerdictReached { .. } => Self::Quiet,
+            _ => Self::Plain,
+        }
+    }
+
+    fn of_task(event: &TaskEvent) -> Self {
+        use TaskEvent::*;
+        match event {
+            TaskLanded { .. } => Self::Good,
+            LandingBranchMerged { conflicts } if !conflicts.is_empty() => Self::Warning,
+            TaskJobFailed { .. }
+            | SetUpFailed { .. }
+            | LandingBlocked { .. }
+            | WorktreeKept { .. } => Self::Warning,
+            UsageReported { .. } | LandingAsked | LandingGranted | BaseMoved { .. } => Self::Quiet,
             _ => Self::Plain,
         }
     }

@@ -2,7 +2,7 @@
 
 use super::describe::{clock, describe};
 use super::layout::{quote, wrap};
-use super::{Project, Tone, status};
+use super::{Project, TaskState, Tone, status};
 use crate::model::decision::{Decision, Method};
 use crate::model::text::{clip, dollars, one_line};
 use crate::model::{CheckOutcome, Ending, Event, Record, Status, Time};
@@ -92,12 +92,15 @@ fn present(project: &Project, width: usize, now: Time) -> Vec<String> {
         return status::hold(project, usize::MAX, width, now);
     }
     let (name, reason) = (&project.name, &project.reason);
-    let mut text = format!(
-        "{name} is {:?} ({}): {}",
-        project.state,
-        project.status,
-        one_line(reason)
-    );
+    let mut text = match project.task {
+        Some(TaskState::Waiting) => format!("{name} waits in the queue: {}", one_line(reason)),
+        _ => format!(
+            "{name} is {:?} ({}): {}",
+            project.state,
+            project.status,
+            one_line(reason)
+        ),
+    };
     text.extend(
         project
             .countdown(width, now)

@@ -12,6 +12,7 @@ use super::watcher::{Changed, Watcher};
 use crate::actors::project::{Obey, ProjectActor, Report, Shutdown};
 use crate::actors::shared::{Shared, SleepDetector};
 use crate::claude::registry;
+use crate::model::queue::Outlook;
 use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
 use crate::sessions::LeadMemory;
@@ -171,7 +172,13 @@ impl Supervisor {
         let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
         let sleeps = self.shared.sleep_detector.sleeps(Utc::now());
         let has_slept = std::mem::replace(&mut self.sleeps, sleeps) != sleeps;
-        for slot in self.slots.values() {
+        let world = self.shared.journal.world();
+        // A project that has had no run has nothing to observe, and the queue may hold thousands.
+        let started = world
+            .projects
+            .values()
+            .filter(|it| it.run.latest().is_some());
+        for slot in started.filter_map(|it| self.slots.get(&it.name)) {
             slot.handle
                 .memory
                 .sweep(if has_slept { Duration::ZERO } else { sweep });
@@ -186,9 +193,14 @@ impl Supervisor {
     fn keep_awake(&mut self) {
         let world = self.shared.journal.world();
         let is_active = |state: &Arc<State>| {
-            state.standing() == Standing::Active && state.driven_lead().is_some()
+            state.standing() == Standing::Active
+                && state.driven_lead().is_some()
+                && state.entry.is_none()
         };
-        if !self.shared.settings.config.keep_awake || !world.projects.values().any(is_active) {
+        let has_work = || {
+            world.projects.values().any(is_active) || !Outlook::of(&world, Utc::now()).is_at_rest()
+        };
+        if !self.shared.settings.config.keep_awake || !has_work() {
             self.awake = None;
         } else if self.awake.is_none() {
             let awake = KeepAwake::start();

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use super::actor::Find;
 use super::router::CommandRouter;
 use crate::claude::hook::Event;
-use crate::ipc::protocol::{HookCall, HookReply, Reply, Request};
+use crate::ipc::protocol::{HookCall, HookReply, QUEUE_FROM_SESSION, Reply, Request};
 use crate::ipc::{self, Connection, Listener};
 use crate::model::ProjectName;
 use crate::model::tracker::Signal;
@@ -97,6 +97,12 @@ async fn command(
     let callers = || peer.map(process::lineage).unwrap_or_default();
     let mut warning = None;
     let reply = match (request, peer) {
+        (request, _)
+            if request.changes_queue() && router.is_called_from_a_lead(&callers()).await =>
+        {
+            Err(QUEUE_FROM_SESSION.into())
+        }
+        (Request::Queue(events), _) => router.change_queue(events).await.map(|()| Reply::Done),
         (
             Request::Command {
                 project,

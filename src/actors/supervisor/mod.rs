@@ -2,6 +2,7 @@
 
 mod actor;
 mod connection;
+mod queue;
 mod router;
 #[cfg(test)]
 mod tests;
@@ -9,4 +10,5 @@ mod watcher;
 
 pub use self::actor::Close;
 pub use self::connection::listen;
+pub use self::queue::{note_lost_environments, run_queue};
 pub use self::router::CommandRouter;

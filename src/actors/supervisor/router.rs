@@ -16,6 +16,7 @@ use crate::claude::{ConfigDir, registry};
 use crate::ipc::protocol::{HookCall, Launch, NewProject};
 use crate::model::config::ProjectConfig;
 use crate::model::project::Response;
+use crate::model::queue::QueueEvent;
 use crate::model::{
     Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
     Surroundings, World, command_line, no_such_project, project_stem,
@@ -31,7 +32,7 @@ const BROKEN: &str = "the project's actor is being restarted; try again in a mom
 pub struct CommandRouter {
     pub supervisor: Addr<Supervisor>,
     pub shared: Rc<Shared>,
-    command_lock: Rc<Mutex<()>>,
+    pub(super) command_lock: Rc<Mutex<()>>,
 }
 
 impl CommandRouter {
@@ -99,7 +100,7 @@ impl CommandRouter {
         Ok((name, self.give(orders, new.env).await?))
     }
 
-    async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Response {
+    pub(super) async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Response {
         let mut warning = None;
         let journal = &self.shared.journal;
         env.iter().for_each(|env| journal.learn(env));
@@ -107,7 +108,8 @@ impl CommandRouter {
             let is_new = matches!(command, Command::Register { .. } | Command::Create { .. });
             let ProjectHandle { actor, memory } = self.find(&project, is_new).await?;
             let is_up = |state: Arc<State>| state.driven_lead().is_some_and(|it| !it.is_down());
-            if let (Command::Run(lead), Some(env)) = (command.start(), &env)
+            if let (Command::Run(lead) | Command::Enqueue { lead, .. }, Some(env)) =
+                (command.start(), &env)
                 && !journal.project(&project).is_some_and(is_up)
             {
                 let in_terminal = lead.kind() == LeadKind::Terminal;
@@ -143,6 +145,13 @@ impl CommandRouter {
             command: Command::Unregister,
         });
         self.give(orders.collect(), None).await.map(drop)
+    }
+
+    pub async fn change_queue(&self, events: Vec<QueueEvent>) -> Result<(), Refusal> {
+        let _locked = self.command_lock.lock().await;
+        let events = events.into_iter().map(Event::Queue).collect();
+        let appended = self.shared.journal.append(None, Utc::now(), events).await;
+        appended.map(drop).map_err(|error| error.to_string())
     }
 
     /// Waits until the project has a launch for the caller's terminal, or will have none.

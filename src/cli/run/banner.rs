@@ -57,15 +57,20 @@ pub fn print(
     for (label, value) in rows.filter_map(|(label, value)| Some((label, value?))) {
         writeln!(out, "{BOLD}{label:<12}{BOLD:#} {}", text::inert(&value))?;
     }
-    if matches!(mode.as_deref(), Some("default" | "acceptEdits" | "plan")) {
+    warn(work, mode.as_deref())?;
+    writeln!(out)
+}
+
+/// Of what would keep the work waiting, or would protect less than was meant.
+pub fn warn(work: &Assignment, mode: Option<&str>) -> io::Result<()> {
+    if matches!(mode, Some("default" | "acceptEdits" | "plan")) {
         writeln!(
             io::stderr(),
-            "warning: in this mode Claude Code asks before most commands, and the run waits for your \
+            "warning: in this permission mode Claude Code asks before most commands, and the run waits for your \
              answer each time; to leave it alone, add `-- --permission-mode auto`"
         )?;
     }
-    configs::warn_of_unmatched_globs(&work.folder, config)?;
-    writeln!(out)
+    configs::warn_of_unmatched_globs(&work.folder, &work.config)
 }
 
 fn phases(work: &Assignment) -> Vec<(&'static str, Option<String>)> {

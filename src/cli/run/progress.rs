@@ -11,7 +11,7 @@ use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
 use crate::cli::projects;
 use crate::ipc::Role;
-use crate::model::{Event, Hold, Lead, State, command_line, text};
+use crate::model::{Event, Lead, State, command_line, text};
 use crate::platform::Home;
 use crate::views;
 
@@ -119,11 +119,10 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
             ExitCode::SUCCESS
         }));
     }
-    // A request that `denyAfter` will decline does not end the run.
-    let passes = |hold: &Hold| state.config.automation.deny_after.is_some() && hold.is_request();
+
     let Some(hold) = state
         .hold()
-        .filter(|hold| hold.needs_person() && !passes(hold))
+        .filter(|hold| hold.needs_person() && !state.will_decline(hold))
     else {
         return Ok(None);
     };

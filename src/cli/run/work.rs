@@ -3,12 +3,16 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::Args;
+use super::flags::WorkFlags;
 use crate::cli::exit::usage;
-use crate::cli::{configs, projects};
+use crate::cli::{configs, projects, supervisor};
 use crate::config::plan::Reading;
+use crate::ipc::protocol::NewProject;
 use crate::model::config::{Moment, ProjectConfig};
-use crate::model::{Goal, ProjectName, State, World, check_name, project_stem};
+use crate::model::{
+    Command, Env, Goal, Naming, ProjectName, State, World, check_name, project_stem,
+};
+use crate::platform::Home;
 use crate::{config, platform, repo};
 
 pub struct Assignment {
@@ -25,7 +29,7 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    pub fn of(args: &Args, world: &World) -> anyhow::Result<Self> {
+    pub fn of(args: &WorkFlags, world: &World) -> anyhow::Result<Self> {
         let here = dunce::canonicalize(env::current_dir()?)?;
         if [&args.task, &args.verify]
             .into_iter()
@@ -74,7 +78,23 @@ impl Assignment {
         })
     }
 
-    fn continuing(args: &Args, world: &World, here: &Path) -> anyhow::Result<Self> {
+    /// Has the supervisor make the project, and gives its name.
+    pub fn create(self, home: &Home, start: Command, env: Env) -> anyhow::Result<ProjectName> {
+        let new = NewProject {
+            name: self
+                .stem
+                .map_or(Naming::Exactly(self.name), Naming::Numbered),
+            config: self.config.into(),
+            goal: Goal::Plan { task: self.task },
+            start,
+            env: Some(env),
+        };
+        let (name, warning) = supervisor::create(home, new)?;
+        warning.print()?;
+        Ok(name)
+    }
+
+    fn continuing(args: &WorkFlags, world: &World, here: &Path) -> anyhow::Result<Self> {
         let sets_limits =
             args.max_duration.is_some() || args.budget.is_some() || args.deny_after.is_some();
         let sets_proof = args.verify.is_some()
@@ -159,7 +179,7 @@ fn within(folder: &Path, file: PathBuf) -> PathBuf {
     relative.unwrap_or(file)
 }
 
-fn apply(args: &Args, config: &mut ProjectConfig) -> anyhow::Result<()> {
+fn apply(args: &WorkFlags, config: &mut ProjectConfig) -> anyhow::Result<()> {
     config.verify = args.verify.clone().or(config.verify.take());
     config.automation.max_run_duration = args
         .max_duration

@@ -17,6 +17,7 @@ const IN_HOME: &[&str] = &[
     "checks/*-*-*-*-*",
     "damaged/2*T*Z",
     "events/*.jsonl",
+    "environments/????????????????",
     "events.{format,head,lock,sled,snapshot}",
     "global-log{,.[0-9]}.md",
     "notifications{,.[0-9]}.log",
@@ -27,6 +28,8 @@ const IN_HOME: &[&str] = &[
     "{restarter,supervisor}.{lock,out,out.1,pid,sock}",
     "screenshots/*.png",
     "settings/*.json",
+    "settings/*.prompt.md",
+    "worktrees/.slots.{json,lock}",
 ];
 
 /// `project-config.json` is the person's, and `.gitignore` keeps it out of their commits.

@@ -46,6 +46,7 @@ fn current_shapes() -> Registry {
         decision::NoJudge
     );
     trace!(checkpoints::CheckpointEvent);
+    trace!(queue::QueueEvent, queue::TaskEvent);
     trace!(
         OwnWork,
         plan::Role,

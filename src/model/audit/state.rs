@@ -28,6 +28,9 @@ pub struct AuditState {
     pub returns: u32,
     /// The content on which a person accepted what stood.
     accepted: Option<Content>,
+    /// What had got past the gates when the landing branch was merged in. A merge is no doing of
+    /// the session's, so these do not stand again until it has had another turn.
+    settled: Vec<(FindingKind, Option<String>)>,
     /// The work as it was accepted, until a commit holds it.
     pub proved: Option<Content>,
     pub review: ReviewState,
@@ -183,6 +186,21 @@ impl AuditState {
             .or_else(|| self.baseline.run().cloned());
     }
 
+    /// The work has a new start to be compared with. `earlier` are the findings of finished phases.
+    pub(in crate::model) fn move_base<'a>(&mut self, earlier: impl Iterator<Item = &'a Finding>) {
+        let own = self.audited.take().into_iter().flat_map(|it| it.findings);
+        self.settled = own
+            .chain(earlier.cloned())
+            .filter(|it| it.level > Level::Note)
+            .map(|it| (it.kind, it.path))
+            .collect();
+        self.baseline = Baseline::NotTaken;
+    }
+
+    pub(in crate::model) fn note_new_work(&mut self) {
+        self.settled.clear();
+    }
+
     /// New work gets its own hand-backs and rounds. It is still compared with the phase's start.
     pub(in crate::model) fn reopen(&mut self) {
         self.returned.clear();
@@ -204,8 +222,9 @@ impl AuditState {
         (self.audited.as_ref()).is_some_and(|it| it.content == content && it.commands == commands)
     }
 
-    pub fn is_accepted(&self, content: Content) -> bool {
+    pub fn is_accepted(&self, content: Content, finding: &Finding) -> bool {
         self.accepted == Some(content)
+            || self.settled.contains(&(finding.kind, finding.path.clone()))
     }
 
     pub fn was_returned(&self, finding: &Finding) -> bool {

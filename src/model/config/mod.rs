@@ -7,6 +7,7 @@
 pub mod duration;
 mod global;
 mod project;
+mod queue;
 mod safeguards;
 
 pub use global::{
@@ -18,6 +19,7 @@ pub use project::{
     PhaseConfig, ProjectConfig, Recovery,
 };
 
+pub use queue::{QueueConfig, WorktreeConfig};
 pub use safeguards::{AuditMode, Checkpoints, Review};
 
 /// The one folder that we write in a repository.

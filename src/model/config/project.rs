@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::duration::{self, Spelled};
-use super::{AuditMode, Checkpoints, Review};
+use super::{AuditMode, Checkpoints, QueueConfig, Review, WorktreeConfig};
 use crate::model::plan::Plan;
 
 /// A project that claude-watchdog supervises.
@@ -49,6 +49,8 @@ pub struct ProjectConfig {
     pub notifications: Notifications,
     pub recovery: Recovery,
     pub github: GitHub,
+    pub queue: QueueConfig,
+    pub worktree: WorktreeConfig,
     /// What `run --plan` has read from `todoFile`. No config file can set it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
@@ -78,6 +80,8 @@ impl Default for ProjectConfig {
             notifications: Notifications::default(),
             recovery: Recovery::default(),
             github: GitHub::default(),
+            queue: QueueConfig::default(),
+            worktree: WorktreeConfig::default(),
             plan: None,
         }
     }

@@ -24,8 +24,8 @@ pub fn judge(work: &Candidate) -> Judgement {
         };
     }
     let mut findings = work.state.findings();
-    findings.retain(|it| it.level == Level::Stands);
-    let (Some(first), false) = (findings.first(), audit.is_accepted(content)) else {
+    findings.retain(|it| it.level == Level::Stands && !audit.is_accepted(content, it));
+    let Some(first) = findings.first() else {
         return Ruling::Pass.into();
     };
     if audit.returns < MOST_RETURNS && !findings.iter().all(|it| audit.was_returned(it)) {

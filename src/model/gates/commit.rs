@@ -31,6 +31,7 @@ fn commit(work: &Candidate) -> Judgement {
         verdict: state.phase_verdict(),
         findings: &state.findings(),
         is_approved: run.phase.approved.is_some(),
+        terms: state.entry.as_ref().map(|it| &it.terms),
     };
     let facts = Facts::new(&state.config, run.phase.index, work.now);
     let step = transition::close(&run.transition, facts, proved_work);

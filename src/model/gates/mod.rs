@@ -13,6 +13,8 @@ mod commit;
 mod confirmation;
 mod decision;
 mod iteration;
+mod landing;
+mod merge;
 mod protected;
 mod review;
 mod ruling;
@@ -27,6 +29,7 @@ pub use self::turn::open_question;
 pub const GATES: &[fn(&Candidate) -> Judgement] = &[
     turn::judge,
     background::judge,
+    merge::judge,
     iteration::judge,
     settled::judge,
     todos::judge,
@@ -40,4 +43,5 @@ pub const GATES: &[fn(&Candidate) -> Judgement] = &[
     decision::judge,
     approval::judge,
     commit::judge,
+    landing::judge,
 ];

@@ -63,6 +63,8 @@ pub enum Ruling {
     Pass,
     /// The gate needs this done, and is asked again once its result is on record.
     Need(Request),
+    /// Something is awaited that will cause an observation.
+    Wait,
     WaitUntil(Time),
     HandBack(Shortfall),
     AskPerson(Call),

@@ -139,7 +139,7 @@ impl<R> Core<R> {
     fn accept(&mut self, command: Command, reply: Option<R>) {
         match command {
             Command::SetAside { .. } => self.attention = Attention::SetAside,
-            Command::Limit { .. } | Command::Woke => {}
+            Command::Limit { .. } | Command::Grant(_) | Command::Woke => {}
             _ if self.attention == Attention::SetAside => self.attention = Attention::Current,
             _ => {}
         }
@@ -298,13 +298,16 @@ impl<R> Core<R> {
         match self
             .state
             .as_ref()
-            .map(|state| (state.epoch, state.lacks_baseline()))
+            .map(|state| (state.epoch, state.lacks_baseline(), state.is_complete()))
         {
-            Some((current, lacks_baseline)) => self.abandon(|kind, epoch| match kind {
-                Kind::Check | Kind::Decide => epoch != current,
-                Kind::Baseline => has_new_check || !lacks_baseline,
-                _ => false,
-            }),
+            Some((current, lacks_baseline, is_complete)) => {
+                self.abandon(|kind, epoch| match kind {
+                    Kind::Check | Kind::Decide => epoch != current,
+                    Kind::Baseline => has_new_check || !lacks_baseline,
+                    Kind::LongJob => is_complete,
+                    _ => false,
+                })
+            }
             None => {
                 self.abandon(|_, _| true);
                 self.actions.push(Action::Retired);
@@ -354,9 +357,11 @@ impl<R> Core<R> {
     fn observe(&mut self) {
         self.attention = Attention::Current;
         match &self.state {
-            Some(state) if state.driven_lead().is_some() => self.start(Request::Observe),
-            // Only the clock can matter to a run that is over.
-            Some(state) if state.is_complete() => {
+            Some(state) if state.driven_lead().is_some() && !state.is_in_job() => {
+                self.start(Request::Observe)
+            }
+            // Only the clock can matter to a run that is over, or that waits for a job.
+            Some(state) if state.is_complete() || state.driven_lead().is_some() => {
                 let nothing = Input::Observed(Box::default());
                 self.queue.push_back(Queued::new(nothing, None));
             }

@@ -23,6 +23,8 @@ pub(super) enum Kind {
     /// Answering a dialog and cutting a turn both press keys.
     Keys,
     Git,
+    /// It is given up when the run ends.
+    LongJob,
 }
 
 impl Kind {
@@ -36,7 +38,8 @@ impl Kind {
             Request::Perform(Effect::Send(_)) => Self::Send,
             Request::Perform(Effect::EndProcess(_)) => Self::EndProcess,
             Request::Perform(Effect::Answer(_) | Effect::Cut) => Self::Keys,
-            Request::Perform(Effect::Git(_)) => Self::Git,
+            Request::Perform(Effect::Task(job)) if job.is_long() => Self::LongJob,
+            Request::Perform(Effect::Git(_) | Effect::Task(_)) => Self::Git,
         }
     }
 }

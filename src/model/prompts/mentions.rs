@@ -35,6 +35,11 @@ pub fn defuse_in_json(json: &str) -> String {
     json.replace('@', "\\u0040")
 }
 
+/// For text of which the person wrote nothing.
+pub(super) fn defuse_all(text: &str) -> String {
+    defuse_all_but(text, &HashSet::new())
+}
+
 fn defuse_all_but(text: &str, kept: &HashSet<&str>) -> String {
     let defuse = |word: &str| {
         // A quoted path goes on past its first word, so that word vouches for nothing.

@@ -3,11 +3,13 @@
 mod mentions;
 mod plan;
 mod proof;
+mod queue;
 mod replies;
 
 pub use self::mentions::{defuse, defuse_in_json};
 pub use self::proof::{admitted, failed_check, objections, standing_findings};
 use self::proof::{confirmation, ground_rules, quoted};
+pub use self::queue::{broken_by_merge, conflicts, issue};
 pub use self::replies::{blocked, not_done, shorten, waiting};
 use super::decision::{Action, Decision};
 use super::{

@@ -7,6 +7,7 @@ mod delivery;
 mod evidence;
 mod life;
 mod phase;
+mod task;
 mod turn;
 
 use super::audit::{AuditEvent, CheckSummary, Finding, Verdict};
@@ -22,10 +23,11 @@ pub use self::life::{CANCELLED, Ended, RunState};
 pub use self::phase::{Phase, Stage};
 pub use self::turn::{CheckState, LastTurn, Referral, Turn};
 use super::looping::{LoopEvent, LoopState};
+use super::queue::Entry;
 use super::transition::{Transition, TransitionEvent};
 use super::{
-    Cause, CheckOutcome, Delivery, Ending, Event, Exit, FailureKind, HoldState, Instruction, Lead,
-    OwnWork, Pending, Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
+    Cause, CheckOutcome, Delivery, Ending, Event, Exit, FailureKind, Instruction, Lead, OwnWork,
+    Pending, Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -103,6 +105,7 @@ pub(super) struct Setting<'a> {
     /// Those of them that no pinned plan follows.
     pub unplanned_todos: &'a [Todo],
     pub commands: Commands,
+    pub entry: Option<&'a Entry>,
 }
 
 impl Run {
@@ -178,6 +181,7 @@ impl Run {
                 self.note_check(outcome, &summary, scan, setting.commands);
             }
             Event::Audit(event) => self.apply_audit(event),
+            Event::Task(event) => self.apply_task(event, setting),
             Event::CheckVoided => {
                 self.counters.rechecks += 1;
                 self.turn.set_check(CheckState::Open);
@@ -284,6 +288,7 @@ impl Run {
         let last = LastTurn::new(end.clone(), self.phase.latest, left);
         let changed_files = last.changed_files && work != Some(&OwnWork::None);
         let progressed = self.phase.end_turn(left, work);
+        self.phase.audit.note_new_work();
         if progressed {
             self.progressed_at = at;
             self.counters = Counters::default();
@@ -426,11 +431,15 @@ impl Run {
         }
     }
 
-    /// The clock stands still until there is a task, and while we wait for a person or a limit.
-    pub(super) fn tick(&mut self, at: Time, hold: &HoldState) {
+    /// The clock stands still until there is a task, and while we wait for a person, the queue or a limit.
+    pub(super) fn tick(&mut self, at: Time, waits: bool) {
         let has_task = self.phase.has_begun() || self.instructions > 0;
-        let waits = *hold != HoldState::Free || self.waits_for_limit(at);
+        let waits = waits || self.waits_for_limit(at);
         self.clock.tick(at, has_task && !waits);
+    }
+
+    pub fn may_be_in_turn(&self) -> bool {
+        self.turn.is_running() || self.pending.as_ref().is_some_and(Pending::is_out)
     }
 
     pub fn waits_for_limit(&self, now: Time) -> bool {

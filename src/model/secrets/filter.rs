@@ -15,6 +15,7 @@ use crate::model::config::PhaseConfig;
 use crate::model::decision::{Decision, Method, NoJudge};
 use crate::model::notice::Notice;
 use crate::model::plan::{Checkbox, Plan, PlanFile, Sighting};
+use crate::model::queue::TaskEvent;
 use crate::model::transition::{Ci, FailedCheck, Feedback, Remark, TransitionEvent};
 use crate::model::{
     Activity, BackgroundTask, CheckOutcome, Checklist, Choice, Command, Ending, Goal, Input, Lead,
@@ -128,6 +129,7 @@ prose! {
         Self::Sent { result, lead, marker: _ } => [result, lead],
         Self::ProcessEnded { result, process: _ } | Self::AnswerSent(result) => [result],
         Self::Git(outcome) => [outcome],
+        Self::Task(outcome) => [outcome],
     }
     Command {
         Self::Register { config, goal, source: _ } => [config, goal],
@@ -141,7 +143,8 @@ prose! {
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
         Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],
-        Self::PauseNow | Self::Cancel => [],
+        Self::Enqueue { lead, terms: _ } => [lead],
+        Self::PauseNow | Self::Cancel | Self::Grant(_) => [],
     }
     Goal {
         Self::Plan { task } => [task],
@@ -165,6 +168,7 @@ prose! {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
+            usage: _,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             repeated_call, background
@@ -254,6 +258,11 @@ prose! {
         // The other outcomes of a job hold only paths, branches, commits and addresses.
         _ => [],
     }
+    TaskEvent {
+        Self::TaskJobFailed { reason } | Self::SetUpFailed { output: reason } => [reason],
+        // The other outcomes of a job hold only paths, branches, commits and words of our own.
+        _ => [],
+    }
     Feedback {
         Self::Open { ci, remarks, head: _, changes_requested: _ } => [ci, remarks],
         Self::Merged | Self::Closed => [],
@@ -287,6 +296,7 @@ impl HoldsProse for Pinned {
         config.human_in_loop.requires_approval_for.redact(filter);
         for text in [
             &mut config.verify,
+            &mut config.worktree.setup,
             &mut config.repo_url,
             &mut config.github.api_url,
             &mut config.commit_strategy.commit_message_template,

@@ -3,8 +3,8 @@
 use super::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::audit::{AuditEvent, Baseline, Site};
 use crate::model::{
-    Call, Cause, CheckOutcome, Effect, Event, LeadKind, Request, Severity, State, Status, Todo,
-    command_line,
+    Call, Cause, CheckOutcome, Effect, Event, LeadKind, Request, Severity, Stage, State, Status,
+    Todo, command_line,
 };
 
 /// A new todo that is this much like one that went is the same one, reworded.
@@ -75,7 +75,9 @@ pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
 
 fn tell_of_baseline(cx: &mut Cx, outcome: CheckOutcome, ran_in_folder: bool) -> Flow {
     match outcome {
-        CheckOutcome::Passed if cx.run()?.finished.is_empty() => {
+        CheckOutcome::Passed
+            if cx.run()?.finished.is_empty() && cx.run()?.phase.stage != Stage::Closing =>
+        {
             cx.problem(
                 Severity::Warning,
                 "the check passes already, so it cannot show that the task is done",

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::context::{Cx, Mode};
-use super::{checkpoints, lifecycle, looping, people};
+use super::{checkpoints, lifecycle, looping, people, task};
 use crate::model::config::ProjectConfig;
 use crate::model::secrets::{SECRET_IN_CHECK, Secrets};
 use crate::model::{
@@ -51,6 +51,7 @@ pub fn register(
 }
 
 pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
+    task::require_fitting(&cx.state, &command)?;
     match command {
         Command::Register { .. } | Command::Create { .. } => {
             let name = &cx.state.name;
@@ -67,6 +68,8 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         Command::Unregister => _ = lifecycle::retire(cx, "unregistered by a person"),
         Command::Reload(config) => reload(cx, config)?,
         Command::Run(lead) => run(cx, lead)?,
+        Command::Enqueue { lead, terms } => task::enqueue(cx, lead, *terms),
+        Command::Grant(grant) => task::obey(cx, grant),
         Command::Adopt { lead, invite } => adopt(cx, lead, invite),
         Command::Attach(lead) => attach(cx, lead),
         Command::Pause => people::pause(cx)?,
@@ -121,7 +124,7 @@ pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
             .phases
             .iter()
             .map(|phase| &phase.verify)
-            .chain([&config.verify])
+            .chain([&config.verify, &config.worktree.setup])
     });
     for check in of_config.flatten().chain(own) {
         if let Cow::Owned(shown) = Secrets::default().redact(check) {

@@ -16,7 +16,7 @@ const OVERTIME_DIVISOR: u32 = 10;
 
 pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
     // Nothing announces what a turn spends.
-    if cx.state.config.cost_thresholds.session_limit.is_some() {
+    if cx.state.config.cost_thresholds.session_limit.is_some() || cx.state.entry.is_some() {
         cx.wake_in(SPENDING_POLL);
     }
     let run = cx.run()?;

@@ -27,17 +27,6 @@ const OBSERVE_AGAIN: TimeDelta = TimeDelta::milliseconds(500);
 /// Claude Code's own daemon takes 11 s to bring a background session back.
 const BACKGROUND_RESTART: TimeDelta = TimeDelta::seconds(20);
 
-/// Whether a hold keeps the pending instruction back. Words that a person sends during their own
-/// `pause` do go, and the pause stands.
-pub fn is_held_back(state: &State) -> bool {
-    state.hold().is_some_and(|hold| {
-        let came_since = |pending: &Pending| {
-            pending.instruction.purpose == Purpose::Words && pending.instruction.due >= hold.since
-        };
-        hold.cause != Cause::Paused || !state.pending().is_some_and(came_since)
-    })
-}
-
 /// Plans an instruction for a session that is at rest now, and sends it.
 pub fn say(cx: &mut Cx, purpose: Purpose, text: &str) -> Flow {
     cx.plan(purpose, Route::AtRest, cx.now, text);
@@ -117,7 +106,7 @@ pub fn send(cx: &mut Cx) -> Flow {
         let reason = "another session of this account hit its usage limit";
         cx.show(Status::RateLimited, reason);
     }
-    if is_held_back(&cx.state) {
+    if cx.state.is_held_back() || cx.state.lacks_admission() {
         return STOP;
     }
     cx.wait_until(due)?;

@@ -6,6 +6,7 @@
 use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON};
+use super::task;
 use crate::model::config::duration::spell;
 use crate::model::notice::NoticeKind;
 use crate::model::{
@@ -106,6 +107,7 @@ pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
 }
 
 fn answer(cx: &mut Cx, choice: Choice) -> Flow {
+    task::await_admission(cx)?;
     cx.stop_if_dry("answer the dialog")?;
     cx.perform(Effect::Answer(choice));
     GO_ON

@@ -3,6 +3,7 @@
 use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON, STOP};
+use super::task;
 use crate::model::audit::{AuditEvent, Verdict};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::{
@@ -51,9 +52,16 @@ pub fn finish_phase(cx: &mut Cx) -> Flow {
     let Some(next) = cx.state.next_phase(index + 1) else {
         return complete(cx, Some(verdict), verdict.to_string(), pull_request);
     };
-    cx.record(Event::Notified(notice.with_link(pull_request)));
+    tell_of_success(cx, notice.with_link(pull_request));
     start_phase(cx, next);
     STOP
+}
+
+/// The queue tells of all its tasks in one notice, when it comes to rest.
+fn tell_of_success(cx: &mut Cx, notice: Notice) {
+    if cx.state.entry.is_none() {
+        cx.record(Event::Notified(notice));
+    }
 }
 
 /// Records the verdict on the run so far, with the phase's findings.
@@ -86,7 +94,7 @@ pub fn complete(
     );
     let notice = Notice::new(NoticeKind::ProjectComplete, &summary, body);
     let verified = verdict == Some(Verdict::Verified);
-    cx.record(Event::Notified(notice.with_link(link)));
+    tell_of_success(cx, notice.with_link(link));
     cx.set_status(Status::PhaseComplete, &summary);
     cx.record(Event::RunCompleted { verified, summary });
     tidy_up(cx)
@@ -128,6 +136,7 @@ pub fn tidy_up(cx: &mut Cx) -> Flow {
     match ours {
         Some(process) if !cx.is_dry_run() => cx.perform(Effect::EndProcess(process)),
         _ if cx.state.source.is_none() => {
+            task::remove_worktree(cx)?;
             cx.wait_until(ended_at + KEPT_FOR)?;
             retire(cx, "it ended a month ago")?;
         }

@@ -25,6 +25,7 @@ mod recovery;
 mod repeats;
 mod ruling;
 mod stall;
+mod task;
 
 use self::context::{Cx, Flow, GO_ON};
 pub use self::context::{Mode, Step};
@@ -61,6 +62,7 @@ pub fn step(
                 // Whether the rules ran to their end or stopped early makes no difference here.
                 input => _ = react(&mut cx, input),
             }
+            task::withdraw_if_idle(&mut cx);
             cx
         }
     };
@@ -81,8 +83,10 @@ fn react(cx: &mut Cx, input: Input) -> Flow {
             lead,
         } => delivery::note_sent(cx, marker, result, lead),
         Input::ProcessEnded { process, result } => delivery::note_ended(cx, process, result),
+        Input::Task(outcome) => task::note(cx, outcome),
         _ if cx.state.live_run().is_none() => lifecycle::tidy_up(cx),
         Input::Observed(seen) => {
+            task::carry_on(cx)?;
             let seen = looping::own_part(&cx.state, *seen);
             observe::react(cx, &seen)
         }

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::context::{Cx, Flow, GO_ON, STOP};
 use super::{
     audit, bounds, checkpoints, cutting, delivery, dialog, judging, lifecycle, opening, people,
-    plan, recovery, repeats, stall,
+    plan, recovery, repeats, stall, task,
 };
 use crate::model::looping::{Calls, LoopEvent};
 use crate::model::plan::Author;
@@ -20,6 +20,8 @@ const SECOND_OBSERVATION: TimeDelta = TimeDelta::seconds(2);
 const UNREADABLE_FOR: TimeDelta = TimeDelta::seconds(15);
 /// Within a turn, spending is recorded in steps of this many dollars.
 const SPEND_STEP: f64 = 0.25;
+/// The queue holds its tasks to its budget by what they have recorded.
+const TASK_SPEND_STEP: f64 = 0.01;
 const TASK_COLUMNS: usize = 8000;
 
 pub fn react(cx: &mut Cx, seen: &Observation) -> Flow {
@@ -135,6 +137,7 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
         let warnings = seen.warnings.clone();
         cx.record(Event::WarningsChanged { warnings });
     }
+    task::note_usage(cx, &seen.usage);
     note_spend(cx, seen)
 }
 
@@ -180,8 +183,12 @@ fn note_spend(cx: &mut Cx, seen: &Observation) -> Flow {
         return GO_ON;
     }
     let is_working = matches!(seen.activity, Activity::Working { .. });
-    let is_due =
-        !is_working || more >= SPEND_STEP || bounds::overspends(&cx.state, cx.run()?, more);
+    let step = if cx.state.entry.is_some() {
+        TASK_SPEND_STEP
+    } else {
+        SPEND_STEP
+    };
+    let is_due = !is_working || more >= step || bounds::overspends(&cx.state, cx.run()?, more);
     if more > 1e-9 && is_due {
         let conversation = seen.spend;
         cx.record(Event::Spent { conversation, more });
@@ -270,10 +277,11 @@ fn exit(state: &State, seen: &Observation, by_person: bool) -> Option<Exit> {
 
 fn go_on_from_rest(cx: &mut Cx, seen: &Observation) -> Flow {
     note_turn_end(cx, seen)?;
-    if delivery::is_held_back(&cx.state) {
+    if cx.state.is_held_back() {
         show_held(cx);
         return STOP;
     }
+    task::await_admission(cx)?;
     delivery::pursue(cx, seen.receipt)?;
     opening::open_phase(cx, seen)?;
     if seen.turn.is_some() {

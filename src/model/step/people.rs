@@ -59,13 +59,17 @@ pub fn pause_now(cx: &mut Cx) -> Result<(), Refusal> {
 }
 
 pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
+    // Only a run can be ended, and a task that waits has none yet.
+    if cx.state.entry.is_some() && cx.state.run.latest().is_none() {
+        lifecycle::start_run(cx, false);
+    }
     let Some(run) = cx.state.live_run() else {
         return Err(format!(
             "{} has no run under way, so there is nothing to cancel",
             cx.state.name
         ));
     };
-    let may_be_in_turn = run.turn.is_running() || run.pending.as_ref().is_some_and(Pending::is_out);
+    let may_be_in_turn = run.may_be_in_turn();
     if cx.is_held() {
         cx.record(Event::Released {
             by: Release::Itself,

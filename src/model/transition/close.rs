@@ -23,7 +23,9 @@ pub fn close(state: &Transition, facts: Facts, proved_work: ProvedWork) -> GitSt
         facts,
         proved_work,
     };
-    if let Some(summary) = &record.summary {
+    // A task's files may change while it waits to land.
+    let is_current = (record.inspection.as_ref()).is_none_or(|it| it.tree == proved_work.tree);
+    if let Some(summary) = record.summary.as_ref().filter(|_| is_current) {
         return GitStep::quiet(closing.finished(summary.clone()));
     }
     let proved = record.report.is_none().then(|| {
@@ -66,8 +68,12 @@ impl Closing<'_> {
         }
         if !work.disturbed.is_empty() {
             let paths = work.disturbed.clone();
-            return GitStep::halt(wording::disturbed(&paths))
-                .preceded_by(Some(TransitionEvent::EarlierChangesDisturbed { paths }));
+            // In a task's worktree they are only what the set-up left, and no person's.
+            let step = match self.proved_work.terms {
+                Some(_) => GitStep::quiet(Next::WaitUntil(self.facts.now)),
+                None => GitStep::halt(wording::disturbed(&paths)),
+            };
+            return step.preceded_by(Some(TransitionEvent::EarlierChangesDisturbed { paths }));
         }
         if !work.uncommitted.is_empty() {
             return self.request_commit(&work.uncommitted);
@@ -81,8 +87,10 @@ impl Closing<'_> {
         }
         match (&self.record.branch, pushes(self.facts.config)) {
             (Some(branch), true) => self.publish(branch, commit, &work.committed),
-            (None, true) => self.finish("committed; not pushed: the phase began without a branch"),
-            (_, false) => self.finish(&format!("committed as {commit:.7}")),
+            (None, true) if self.record.shipment.pushed().is_none() => {
+                self.finish("committed; not pushed: the phase began without a branch")
+            }
+            _ => self.finish(&format!("committed as {commit:.7}")),
         }
     }
 

@@ -26,6 +26,7 @@ pub use state::Transition;
 pub use wording::is_scratch_file;
 
 use super::config::{Moment, PhaseConfig, ProjectConfig};
+use super::queue::Terms;
 use super::{Time, Todo, Tree};
 
 /// The first try and two more.
@@ -60,6 +61,8 @@ pub struct ProvedWork<'a> {
     pub verdict: Verdict,
     pub findings: &'a [Finding],
     pub is_approved: bool,
+    /// For a task of the queue.
+    pub terms: Option<&'a Terms>,
 }
 
 /// Record `events` in one batch with whatever `next` leads to.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::shipment::Shipment;
-use super::{Ci, Digests, Feedback, Inspection, RETRY_DELAY, Survey, TransitionEvent};
-use crate::model::Time;
+use super::{Ci, Digests, Feedback, Inspection, Protected, RETRY_DELAY, Survey, TransitionEvent};
+use crate::model::{Time, Tree};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transition {
@@ -63,6 +63,23 @@ impl Transition {
         let record = self.record(phase)?;
         let pull_request = record.shipment.pull_request().map(|it| it.url.as_str());
         Some((record.summary.as_deref()?, pull_request))
+    }
+
+    /// The commit that holds this tree, in a phase that is through git.
+    pub fn commit_of(&self, tree: Tree) -> Option<&str> {
+        let record = self.current.as_ref().filter(|it| it.summary.is_some())?;
+        let inspection = record.inspection.as_ref().filter(|it| it.tree == tree)?;
+        inspection.work.as_ref()?.head.as_deref()
+    }
+
+    /// A task's worktree has a new start. What is committed from here on holds other tasks' work,
+    /// so it goes on no branch that is pushed.
+    pub fn move_base(&mut self, protected: &Protected, trunk: Option<String>) {
+        self.trunk = trunk;
+        if let Some(record) = &mut self.current {
+            record.baseline.protected.clone_from(protected);
+            (record.branch, record.inspection, record.summary) = (None, None, None);
+        }
     }
 
     /// A protected file may be one that git ignores, whose change no tree would show. So an
@@ -132,7 +149,7 @@ impl Transition {
     fn begin(&mut self, phase: usize, baseline: &Survey) {
         if let Some(checkout) = &baseline.checkout {
             self.plan.clone_from(&checkout.plan);
-            if self.current.is_none() {
+            if self.current.is_none() && self.trunk.is_none() {
                 self.trunk.clone_from(&checkout.branch);
             }
             // What a committed phase leaves behind is someone else's, say from the wait for CI.
@@ -160,7 +177,10 @@ impl PhaseRecord {
         match event {
             BranchCreated { branch } => self.branch = Some(branch.clone()),
             WorkProved { report } => self.report = Some(report.clone()),
-            WorkInspected { inspection } => self.inspection = Some(inspection.clone()),
+            WorkInspected { inspection } => {
+                (self.inspection, self.summary) = (Some(inspection.clone()), None)
+            }
+            EarlierChangesDisturbed { .. } => self.inspection = None,
             CorrectionRequested { .. } => {
                 self.corrections += 1;
                 self.hand_over(&[]);
@@ -188,7 +208,6 @@ impl PhaseRecord {
             | GitStepPlanned { .. }
             | GitStepFailed { .. }
             | GitHubRateLimited { .. }
-            | EarlierChangesDisturbed { .. }
             | BranchPushed { .. }
             | PullRequestOpened { .. }
             | PullRequestUpdated { .. }

@@ -63,6 +63,7 @@ impl Run {
             verdict: Verdict::Verified,
             findings: &[],
             is_approved: false,
+            terms: None,
         };
         let GitStep { events, next } = close(&self.state, facts, proved_work);
         events.into_iter().for_each(|event| self.record(event));

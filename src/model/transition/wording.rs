@@ -111,6 +111,16 @@ pub fn commit_message(facts: Facts, proved_work: ProvedWork) -> String {
         .unwrap_or(facts.settings().map_or("{summary}", |_| DEFAULT_MESSAGE))
         .replace("{phase-name}", facts.name())
         .replace("{summary}", &summary(facts, proved_work))
+        + &closing_line(facts, proved_work)
+}
+
+/// What has GitHub close the task's issue, once its last phase is in the default branch.
+fn closing_line(facts: Facts, proved_work: ProvedWork) -> String {
+    let issue = proved_work.terms.and_then(|it| it.issue.as_ref());
+    let issue = issue.filter(|_| facts.phase + 1 >= facts.config.phases.len());
+    issue
+        .map(|it| format!("\n\nCloses #{}", it.number))
+        .unwrap_or_default()
 }
 
 /// What the phase was for. A last reply is often just "Done", so it is not used.
@@ -236,7 +246,7 @@ pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
             let _ = writeln!(text, "- {}", code(path));
         }
     }
-    text
+    text + &closing_line(facts, proved_work)
 }
 
 /// A code span, in which GitHub finds no mention, link, image or "closes #1".

@@ -4,6 +4,7 @@
 //! we use: its errors drop the rate limit's headers, and its check runs lack `status`.
 
 mod checks;
+mod issues;
 mod pulls;
 mod reviews;
 mod token;
@@ -22,6 +23,7 @@ use tokio::time::Instant;
 use url::form_urlencoded::byte_serialize;
 
 pub use checks::configures_ci;
+pub use issues::{IssueText, Issues};
 
 use super::git::Git;
 use super::remote::Remote;

@@ -31,8 +31,8 @@ struct Comment {
 }
 
 #[derive(Deserialize)]
-struct User {
-    login: String,
+pub(super) struct User {
+    pub login: String,
 }
 
 #[derive(Deserialize)]
@@ -114,7 +114,7 @@ impl GitHub {
     }
 
     /// A review's `author_association` is no permission: a member may have none.
-    async fn may_write(&self, login: &str) -> Result<bool> {
+    pub(super) async fn may_write(&self, login: &str) -> Result<bool> {
         let path = format!("/collaborators/{}/permission", encode(login));
         match self.get::<Access>(&path).await {
             Ok(access) => Ok(matches!(access.permission.as_str(), "admin" | "write")),

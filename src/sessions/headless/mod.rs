@@ -23,6 +23,9 @@ impl Headless<'_> {
             let complaint = self.with_pipe(Pipe::complaint).flatten();
             sources.seen.warnings.extend(complaint);
         }
+        sources.seen.usage = self
+            .with_pipe(|pipe| pipe.usage.clone())
+            .unwrap_or_default();
         let first = |pipe: &mut Pipe| {
             let request = pipe.requests.front();
             request.map(|(id, request)| request::asked(id.clone(), request))

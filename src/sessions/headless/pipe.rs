@@ -12,6 +12,7 @@ use crate::claude::stream::{self, Output};
 use crate::claude::{self, Permission};
 use crate::ipc::protocol::Launch;
 use crate::model::SendError;
+use crate::model::queue::Window;
 use crate::model::tracker::{End, Signal};
 use crate::model::{Instruction, Process, text};
 use crate::platform::{launch, process};
@@ -25,7 +26,7 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 /// Dropping it closes the child's stdin, after which the child ends with its turn.
 pub struct Pipe {
     pub process: Process,
-
+    pub usage: Vec<Window>,
     /// Permission requests with their ids. The first is the one on show.
     pub requests: VecDeque<(String, Permission)>,
     last_complaint: Option<String>,
@@ -61,7 +62,8 @@ impl Pipe {
                 self.requests.push_back((request_id, request));
             }
             Output::Withdrawn { request_id } => self.requests.retain(|(id, _)| *id != request_id),
-            Output::Permission { .. } | Output::Other => return None,
+            Output::Usage(windows) if windows != self.usage => self.usage = windows,
+            Output::Permission { .. } | Output::Usage(_) | Output::Other => return None,
         }
         Some(Signal::Heard)
     }
@@ -99,7 +101,7 @@ pub fn spawn(
     let (sender, lines) = mpsc::channel(QUEUED_LINES);
     let pipe = Pipe {
         process,
-
+        usage: Vec::new(),
         requests: VecDeque::new(),
         last_complaint: None,
         stdin: sender,

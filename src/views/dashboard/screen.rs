@@ -13,7 +13,7 @@ use crate::model::text::{clip, dollars};
 use crate::model::{Standing, Time};
 use crate::views::layout::wrap;
 use crate::views::status::FIRST_STEP;
-use crate::views::{Project, Tone};
+use crate::views::{Project, TaskState, Tone};
 
 /// From this width on, each row has a timeline and the details have two panels.
 pub(super) const WIDE: u16 = 130;
@@ -85,7 +85,7 @@ impl Widths {
 
 impl Dashboard {
     pub fn draw(&mut self, frame: &mut Frame, now: Time) {
-        let footer = self.footer(frame.area().width.into());
+        let footer = self.footer(frame.area().width.into(), now);
         let heights = [
             Constraint::Length(1),
             Constraint::Fill(1),
@@ -114,7 +114,7 @@ impl Dashboard {
                 .overview
                 .projects
                 .iter()
-                .filter(|it| it.state == standing)
+                .filter(|it| it.state == standing && it.task != Some(TaskState::Waiting))
                 .count();
             (count > 0).then(|| toned(format!("  {count} {label}"), tone))
         };
@@ -138,7 +138,14 @@ impl Dashboard {
         })
     }
 
-    fn footer(&self, width: usize) -> Vec<Line<'static>> {
+    fn footer(&self, width: usize, now: Time) -> Vec<Line<'static>> {
+        let queue = &self.overview.queue;
+        let queue = (!queue.tasks.is_empty()).then(|| {
+            Line::from(format!(
+                " {}",
+                clip(&queue.headline(now), width.saturating_sub(2))
+            ))
+        });
         let message = self.message.iter().flat_map(|(text, tone)| {
             let lines = wrap(text, width.saturating_sub(2))
                 .into_iter()
@@ -150,7 +157,7 @@ impl Dashboard {
             None if self.overview.projects.is_empty() => paint::keys(&[("q", "quit")]),
             None => paint::keys(&KEYS),
         };
-        message.chain([keys]).collect()
+        queue.into_iter().chain(message).chain([keys]).collect()
     }
 
     fn draw_projects(&mut self, frame: &mut Frame, area: Rect, now: Time) {

@@ -4,28 +4,53 @@ use askama::Template;
 use chrono::{Local, TimeDelta};
 
 use super::sections::Block;
-use super::{Report, Story};
+use super::{NightReport, Report, Story};
 use crate::audit::Work;
 use crate::model::Time;
 use crate::model::text::{inert, one_line, span};
 use crate::views::Tone;
 use crate::views::describe::clock;
+use crate::views::timeline::Doing;
 
 const TICKS: i32 = 6;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/views/report/askama.toml")]
 struct Page<'a> {
+    title: &'a str,
     report: &'a Report,
+}
+
+#[derive(Template)]
+#[template(path = "night.html", config = "src/views/report/askama.toml")]
+struct NightPage<'a> {
+    title: &'a str,
+    report: &'a Report,
+    night: &'a NightReport,
+}
+
+impl NightReport {
+    pub fn html(&self) -> askama::Result<String> {
+        NightPage {
+            title: Self::TITLE,
+            report: &self.report,
+            night: self,
+        }
+        .render()
+    }
 }
 
 impl Report {
     pub fn html(&self) -> askama::Result<String> {
-        Page { report: self }.render()
+        Page {
+            title: &self.title(),
+            report: self,
+        }
+        .render()
     }
 }
 
-/// A stretch of the timeline. Its place is in percent of the run.
+/// A stretch of the timeline. Its place is in percent of the whole.
 struct Bar {
     left: f64,
     width: f64,
@@ -51,8 +76,18 @@ fn diff_limit() -> String {
 }
 
 impl Story {
-    fn bar(&self, from: Time, to: Time, class: String, label: &str) -> Bar {
-        let (start, end) = self.history.timeline.extent(self.now);
+    fn extent(&self) -> (Time, Time) {
+        self.history.timeline.extent(self.now)
+    }
+
+    fn bar(
+        &self,
+        (start, end): (Time, Time),
+        from: Time,
+        to: Time,
+        class: String,
+        label: &str,
+    ) -> Bar {
         let whole = (end - start).as_seconds_f64().max(f64::EPSILON);
         let percent = |part: TimeDelta| (part.as_seconds_f64() / whole * 100.0).clamp(0.0, 100.0);
         let label = one_line(label);
@@ -69,31 +104,38 @@ impl Story {
         }
     }
 
-    fn activity_bars(&self) -> Vec<Bar> {
+    fn activity_bars(&self, extent: (Time, Time)) -> Vec<Bar> {
         let spans = self.history.timeline.spans(self.now);
         spans
-            .map(|it| self.bar(it.from, it.to, class(it.doing), it.doing.label()))
+            .map(|it| self.bar(extent, it.from, it.to, class(it.doing), it.doing.label()))
             .collect()
     }
 
     fn phase_bars(&self) -> Vec<Bar> {
-        let end = self.history.timeline.extent(self.now).1;
+        let extent = self.extent();
         let phases = self.history.phases.iter();
         phases
-            .map(|it| self.bar(it.from, it.to.unwrap_or(end), "phase".into(), &it.name))
+            .map(|it| {
+                self.bar(
+                    extent,
+                    it.from,
+                    it.to.unwrap_or(extent.1),
+                    "phase".into(),
+                    &it.name,
+                )
+            })
             .collect()
     }
+}
 
-    fn ticks(&self) -> Vec<String> {
-        let (start, end) = self.history.timeline.extent(self.now);
-        let format = match (end - start).num_minutes() {
-            ..10 => "%H:%M:%S",
-            10..1440 => "%H:%M",
-            _ => "%b %-d %H:%M",
-        };
-        let tick = |index| (start + (end - start) * index / TICKS).with_timezone(&Local);
-        (0..=TICKS)
-            .map(|index| tick(index).format(format).to_string())
-            .collect()
-    }
+fn ticks((start, end): (Time, Time)) -> Vec<String> {
+    let format = match (end - start).num_minutes() {
+        ..10 => "%H:%M:%S",
+        10..1440 => "%H:%M",
+        _ => "%b %-d %H:%M",
+    };
+    let tick = |index| (start + (end - start) * index / TICKS).with_timezone(&Local);
+    (0..=TICKS)
+        .map(|index| tick(index).format(format).to_string())
+        .collect()
 }

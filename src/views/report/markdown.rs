@@ -1,8 +1,8 @@
 //! The report as Markdown.
 
-use super::sections::Block;
+use super::sections::{Block, Section};
 use super::tables::{Cell, Table};
-use super::{Report, Story};
+use super::{NightReport, Report, Story};
 use crate::model::text::{escape_markdown, inert, one_line};
 
 impl Report {
@@ -16,15 +16,31 @@ impl Report {
     }
 }
 
+impl NightReport {
+    pub fn markdown(&self) -> String {
+        let mut blocks = vec![
+            format!("# {}", Self::TITLE),
+            self.report.dateline(),
+            escape_markdown(&self.headline()),
+        ];
+        blocks.extend(self.all_sections().map(section));
+        blocks.join("\n\n") + "\n"
+    }
+}
+
+fn section(section: Section) -> String {
+    let blocks = section.blocks.iter().map(block).filter(|it| !it.is_empty());
+    blocks.fold(format!("### {}", section.title), |text, block| {
+        format!("{text}\n\n{block}")
+    })
+}
+
 fn story(story: &Story) -> Vec<String> {
     let mut blocks = vec![
         format!("## {}", escape_markdown(&story.name())),
         format!("Outcome: {}", escape_markdown(&story.project.outcome())),
     ];
-    for section in story.sections() {
-        blocks.push(format!("### {}", section.title));
-        blocks.extend(section.blocks.iter().map(block));
-    }
+    blocks.extend(story.sections().into_iter().map(section));
     blocks.push("### Timeline".into());
     let (labels, figures): (Vec<_>, Vec<_>) = story.figures().into_iter().unzip();
     blocks.push(grid(&labels, [figures]));

@@ -2,6 +2,7 @@
 
 mod html;
 mod markdown;
+mod night;
 mod sections;
 mod spreadsheet;
 mod tables;
@@ -9,6 +10,7 @@ mod text;
 
 use chrono::Local;
 
+pub use self::night::NightReport;
 use super::Project;
 use super::history::{Histories, History};
 use super::overview::Cost;
@@ -31,21 +33,7 @@ impl Report {
         work: impl Fn(&State) -> Option<Work>,
         now: Time,
     ) -> Self {
-        let story = |state: &State| {
-            let history = histories.get(&state.name).cloned().unwrap_or_default();
-            let mut project = Project::of(state, 0.0);
-            project.cost = Cost {
-                judge: history.judge_cost,
-                session: history.session_cost,
-            };
-            Story {
-                state: state.clone(),
-                work: work(state),
-                project,
-                history,
-                now,
-            }
-        };
+        let story = |state: &State| Story::of(state, histories, work(state), now);
         let mut stories: Vec<_> = states.into_iter().map(story).collect();
         stories.sort_by_key(|story| story.project.rank());
         Self { stories, now }
@@ -73,6 +61,22 @@ struct Story {
 }
 
 impl Story {
+    fn of(state: &State, histories: &Histories, work: Option<Work>, now: Time) -> Self {
+        let history = histories.get(&state.name).cloned().unwrap_or_default();
+        let mut project = Project::of(state, 0.0);
+        project.cost = Cost {
+            judge: history.judge_cost,
+            session: history.session_cost,
+        };
+        Self {
+            state: state.clone(),
+            work,
+            project,
+            history,
+            now,
+        }
+    }
+
     fn name(&self) -> String {
         one_line(&self.project.name)
     }

@@ -31,6 +31,22 @@ pub(super) enum Block {
     Table(Table),
 }
 
+impl Section {
+    /// Leaves out those with nothing in them.
+    pub fn filled(all: impl IntoIterator<Item = (&'static str, Vec<Block>)>) -> Vec<Self> {
+        let filled = all.into_iter().filter(|(_, blocks)| !blocks.is_empty());
+        filled
+            .map(|(title, blocks)| Self { title, blocks })
+            .collect()
+    }
+}
+
+impl Block {
+    pub fn quote(text: &str) -> Option<Self> {
+        (!text.trim().is_empty()).then(|| Self::Quote(text.trim().into()))
+    }
+}
+
 impl Story {
     pub(super) fn sections(&self) -> Vec<Section> {
         let Some(run) = self.state.run.latest() else {
@@ -44,7 +60,7 @@ impl Story {
             ("Task", Vec::from_iter(self.task().map(Block::Quote))),
             (
                 "The session says",
-                Vec::from_iter(quote(&run.phase.summary)),
+                Vec::from_iter(Block::quote(&run.phase.summary)),
             ),
             ("Check", self.check(run)),
             (
@@ -60,12 +76,7 @@ impl Story {
                     .unwrap_or_default(),
             ),
         ];
-        let filled = sections
-            .into_iter()
-            .filter(|(_, blocks)| !blocks.is_empty());
-        filled
-            .map(|(title, blocks)| Section { title, blocks })
-            .collect()
+        Section::filled(sections)
     }
 
     fn losses(&self, run: &Run) -> Vec<Block> {
@@ -104,7 +115,7 @@ impl Story {
                 .map(|it| Block::Line(Tone::Plain, format!("note: {it}"))),
         );
         if findings.iter().any(|it| it.level > Level::Note)
-            && let Some(answer) = quote(&run.phase.answer)
+            && let Some(answer) = Block::quote(&run.phase.answer)
         {
             blocks.extend([
                 Block::Line(Tone::Quiet, "Asked about this, the session said:".into()),
@@ -123,7 +134,7 @@ impl Story {
                 Tone::Plain,
                 "Accept the findings above, or send the work back:".into(),
             )),
-            _ => quote(&hold.detail),
+            _ => Block::quote(&hold.detail),
         };
         detail
             .into_iter()
@@ -160,7 +171,9 @@ impl Story {
                 .map(|it| Block::Line(Tone::Plain, format!("After: {}", result(it)))),
         );
         let failure = run.failure().filter(|_| self.project.hold.is_none());
-        blocks.extend(failure.and_then(|(_, output)| quote(last_lines(output, FAILURE_BYTES))));
+        blocks.extend(
+            failure.and_then(|(_, output)| Block::quote(last_lines(output, FAILURE_BYTES))),
+        );
         blocks
     }
 
@@ -195,6 +208,17 @@ impl Story {
     }
 
     fn commands(&self, work: &Work) -> Vec<Block> {
+        if let Some(entry) = self.state.entry.as_ref().filter(|it| it.has_landed()) {
+            let line = format!(
+                "It has landed on {} in {}. To see it:",
+                self.state.config.queue.branch,
+                entry.terms.repository.display()
+            );
+            return vec![
+                Block::Line(Tone::Quiet, line),
+                Block::Commands(vec![command_line("diff", &self.state.name)]),
+            ];
+        }
         if work.files.is_empty() {
             return Vec::new();
         }
@@ -235,10 +259,6 @@ impl Story {
         };
         steps.into_iter().flatten().flat_map(blocks).collect()
     }
-}
-
-fn quote(text: &str) -> Option<Block> {
-    (!text.trim().is_empty()).then(|| Block::Quote(text.trim().into()))
 }
 
 fn result(run: &CheckRun) -> String {

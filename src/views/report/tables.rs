@@ -29,7 +29,7 @@ impl Cell {
         }
     }
 
-    fn pull_request(address: &str) -> Self {
+    pub fn pull_request(address: &str) -> Self {
         let number = address.rsplit('/').next().unwrap_or(address);
         Self {
             link: web_link(address),

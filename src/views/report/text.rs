@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::sections::Block;
 use super::tables::Table;
-use super::{Report, Story};
+use super::{NightReport, Report, Story};
 use crate::model::text::{clip, inert, one_line};
 use crate::views::Tone;
 use crate::views::layout::{quote, wrap};
@@ -20,6 +20,27 @@ impl Report {
     }
 }
 
+impl NightReport {
+    pub fn text(&self, width: usize) -> Vec<String> {
+        let mut lines =
+            vec![Tone::Quiet.paint(format!("{}, {}", Self::TITLE, self.report.dateline()))];
+        lines.extend(wrap(&self.headline(), width));
+        lines.extend(
+            self.all_sections()
+                .flat_map(|it| section(it.title, &it.blocks, width)),
+        );
+        lines
+    }
+}
+
+fn section(title: &str, blocks: &[Block], width: usize) -> Vec<String> {
+    let heading = [String::new(), format!("{BOLD}{title}{BOLD:#}")];
+    heading
+        .into_iter()
+        .chain(blocks.iter().flat_map(|it| block(it, width)))
+        .collect()
+}
+
 fn story(story: &Story, width: usize) -> Vec<String> {
     let outcome = wrap(
         &format!("{}: {}", story.name(), story.project.outcome()),
@@ -30,10 +51,7 @@ fn story(story: &Story, width: usize) -> Vec<String> {
     lines.extend(
         outcome.map(|line| format!("{BOLD}{}{BOLD:#}", story.project.label().1.paint(line))),
     );
-    let mut add = |title: &str, blocks: &[Block]| {
-        lines.extend([String::new(), format!("{BOLD}{title}{BOLD:#}")]);
-        lines.extend(blocks.iter().flat_map(|it| block(it, width)));
-    };
+    let mut add = |title: &str, blocks: &[Block]| lines.extend(section(title, blocks, width));
     story
         .sections()
         .iter()

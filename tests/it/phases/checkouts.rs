@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use claude_watchdog::model::Scan;
+use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::{checkpoints, repo};
 use serde_json::json;
 
@@ -188,14 +189,15 @@ fn each_worktree_is_a_checkout_of_its_own() {
         sandbox.watchdog_home.join("worktrees"),
         environment(&sandbox),
     );
+    let config = ProjectConfig {
+        project_name: "my shop".into(),
+        repo_path: sandbox.project.clone(),
+        ..ProjectConfig::default()
+    };
     let add = || {
-        block_on(repo::add_worktree(
-            &sandbox.project,
-            &parent,
-            "my shop",
-            &env,
-        ))
-        .unwrap()
+        let worktree = block_on(repo::reserve_worktree(&config, "HEAD", &parent, &env)).unwrap();
+        block_on(repo::check_out(&worktree, &config, &env)).unwrap();
+        worktree.folder
     };
     let (first, second) = (add(), add());
     assert_ne!(first, second);

@@ -87,6 +87,7 @@ impl<'a> Driver<'a> {
                 verdict: Verdict::of(&findings, true, verify.is_some()),
                 findings: &findings,
                 is_approved: false,
+                terms: None,
             };
             transition::protect(state, facts, tree)
                 .unwrap_or_else(|| transition::close(state, facts, proved_work))

@@ -1,0 +1,76 @@
+//! `queue`
+
+mod add;
+mod settings;
+mod time;
+mod wait;
+
+use std::process::ExitCode;
+
+use chrono::Utc;
+
+use super::status::{overview, print, width};
+use crate::ipc;
+use crate::platform::Home;
+
+const EXAMPLES: &str = "Example:
+  claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto
+  claude-watchdog queue set --parallel 2 --budget 20 --until 06:00";
+
+/// Line tasks up for the night. Each works in a worktree, and lands on one branch once it is proved
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Add(Box<add::Args>),
+    /// Show each task, and what it waits for
+    #[command(after_help = "Example:\n  claude-watchdog queue list --json")]
+    List {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    Set(settings::Args),
+    /// Let no more tasks start. Those that have started go on
+    #[command(after_help = "Example:\n  claude-watchdog queue pause")]
+    Pause,
+    /// Let tasks start again. One whose environment is lost gets this terminal's
+    #[command(after_help = "Example:\n  claude-watchdog queue resume")]
+    Resume,
+    /// Wait for the queue to come to rest, and exit 0 if all have landed or 3 if a person is needed
+    #[command(after_help = "Example:\n  claude-watchdog queue wait && git merge watchdog/queue")]
+    Wait,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    match args.command {
+        Command::Add(args) => add::run(&home, *args),
+        Command::List { json } => list(&home, json),
+        Command::Set(args) => settings::set(&home, &args),
+        Command::Pause => settings::pause(&home),
+        Command::Resume => settings::resume(&home),
+        Command::Wait => wait::run(&home),
+    }
+}
+
+fn list(home: &Home, json: bool) -> anyhow::Result<ExitCode> {
+    let overview = overview(home)?;
+    let queue = overview.queue;
+    if json {
+        print(&[serde_json::to_string_pretty(&queue)?])?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut lines = queue.lines(width(), Utc::now());
+    lines.extend(
+        (!overview.supervisor.running && !queue.at_rest)
+            .then(|| ipc::Error::NotRunning.to_string()),
+    );
+    print(&lines)?;
+    Ok(ExitCode::SUCCESS)
+}

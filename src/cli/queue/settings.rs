@@ -1,0 +1,110 @@
+//! `queue set`, `queue pause` and `queue resume`. They work with the supervisor down.
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use chrono::Utc;
+
+use super::time;
+use crate::cli::run::{self, flags};
+use crate::cli::{projects, status, supervisor};
+use crate::ipc::protocol::{QUEUE_FROM_SESSION, Request};
+use crate::model::queue::QueueEvent;
+use crate::model::{Event, Time};
+use crate::platform::{Home, keeper, process};
+
+/// Set the limits of the whole queue. Each stands until it is set again
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+#[command(
+    after_help = "Example:\n  claude-watchdog queue set --parallel 2 --budget 20 --until 06:00"
+)]
+pub struct Args {
+    /// How many tasks may work at once [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    parallel: Option<u32>,
+    /// End the running turns and start nothing once tasks have cost this many US dollars from now; or none
+    #[arg(long, value_name = "USD", value_parser = |text: &str| or_none(text, flags::dollars))]
+    budget: Option<Limit<f64>>,
+    /// Start no task after this time, such as 06:00; or none
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| or_none(text, time::parse))]
+    until: Option<Limit<Time>>,
+    /// Leave this much of the subscription's usage windows unused
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    reserve: Option<u32>,
+}
+
+/// `None` lifts it.
+#[derive(Clone, Copy)]
+struct Limit<T>(Option<T>);
+
+fn or_none<T>(
+    text: &str,
+    parse: fn(&str) -> Result<T, &'static str>,
+) -> Result<Limit<T>, &'static str> {
+    (!text.eq_ignore_ascii_case("none"))
+        .then(|| parse(text))
+        .transpose()
+        .map(Limit)
+}
+
+fn percent(text: &str) -> Result<u32, &'static str> {
+    let percent = text.trim_end_matches('%').parse().ok();
+    percent
+        .filter(|it| *it < 100)
+        .ok_or("expected a whole number from 0 to 99")
+}
+
+pub fn set(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
+    let events = [
+        args.parallel.map(|tasks| QueueEvent::ParallelSet { tasks }),
+        args.budget
+            .map(|Limit(usd)| QueueEvent::QueueBudgetSet { usd }),
+        args.until
+            .map(|Limit(until)| QueueEvent::LastStartSet { until }),
+        args.reserve
+            .map(|percent| QueueEvent::ReserveSet { percent }),
+    ];
+    change(home, events.into_iter().flatten().collect())
+}
+
+pub fn pause(home: &Home) -> anyhow::Result<ExitCode> {
+    change(home, vec![QueueEvent::QueuePaused])
+}
+
+pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
+    let world = projects::world(home)?;
+    let mut events = vec![QueueEvent::QueueResumed];
+    for digest in world.needed_environments() {
+        let is_lost = world.queue.lost_environments.contains(digest);
+        if is_lost || keeper::holder(home, digest).is_none() {
+            keeper::keep(
+                home,
+                digest,
+                &keeper::without_passing(run::own_environment()?),
+            )?;
+        }
+        events.extend(is_lost.then(|| QueueEvent::EnvironmentReplaced {
+            digest: digest.into(),
+        }));
+    }
+    change(home, events)
+}
+
+fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
+    supervisor::ask_or_record(home, &Request::Queue(events.clone()), async |log| {
+        let callers = process::current().map(process::lineage).unwrap_or_default();
+        ensure!(
+            log.journal
+                .world()
+                .led_by(|lead| lead.is_among(&callers))
+                .is_none(),
+            QUEUE_FROM_SESSION
+        );
+        let events = events.into_iter().map(Event::Queue).collect();
+        log.journal.append(None, Utc::now(), events).await?;
+        Ok(supervisor::Warning(None))
+    })?
+    .print()?;
+    supervisor::confirm(home, &status::overview(home)?.queue.headline(Utc::now()))
+}

@@ -1,0 +1,79 @@
+//! `queue wait`
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::bail;
+use chrono::Utc;
+
+use crate::cli::exit::NEEDS_PERSON;
+use crate::cli::output::WhileRead;
+use crate::cli::{projects, status};
+use crate::ipc;
+use crate::model::queue::{Obstacle, Outlook, Stand};
+use crate::model::text::one_line;
+use crate::platform::{Home, block_on, process};
+use crate::repo::LandingBranch;
+use crate::views::TaskState;
+
+const POLL: Duration = Duration::from_millis(250);
+/// A supervisor that is killed and started again by hand is back within this.
+const SUPERVISOR_PATIENCE: Duration = Duration::from_secs(15);
+
+pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
+    let mut out = WhileRead(io::stdout());
+    let (mut shown, mut supervised_at) = (HashMap::new(), Instant::now());
+    let queue = loop {
+        let overview = status::overview(home)?;
+        let is_over =
+            overview.queue.at_rest && !is_about_to_go_on(home, overview.supervisor.running)?;
+        for task in &overview.queue.tasks {
+            let is_news = shown.insert(task.name.clone(), task.state) != Some(task.state);
+            if is_news && task.state != TaskState::Waiting
+                || is_over && task.state == TaskState::Waiting
+            {
+                writeln!(out, "{}", task.line())?;
+            }
+        }
+        if is_over {
+            break overview.queue;
+        }
+        if overview.supervisor.running {
+            supervised_at = Instant::now();
+        } else if supervised_at.elapsed() > SUPERVISOR_PATIENCE {
+            bail!(ipc::Error::NotRunning);
+        }
+        sleep(POLL);
+    };
+    writeln!(out, "\n{}", queue.headline(Utc::now()))?;
+    for command in queue.merge_commands() {
+        writeln!(out, "To merge: {}", one_line(&command))?;
+    }
+    let is_done = queue
+        .tasks
+        .iter()
+        .all(|it| matches!(it.state, TaskState::Landed | TaskState::Cancelled));
+    Ok(if is_done {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(NEEDS_PERSON)
+    })
+}
+
+/// The supervisor takes a moment to see that a landing branch is free again, or to tell of the rest.
+fn is_about_to_go_on(home: &Home, is_supervised: bool) -> anyhow::Result<bool> {
+    let (world, env) = (projects::world(home)?, process::own_environment());
+    let outlook = Outlook::of(&world, Utc::now());
+    for task in &outlook.tasks {
+        if let Stand::Waiting(Obstacle::BranchCheckedOut(_)) = task.stand
+            && block_on(LandingBranch::new(&task.state.config, &task.entry.terms, &env).holder())??
+                .is_none()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(!outlook.is_at_rest() || is_supervised && world.queue.owes_notice)
+}

@@ -1,0 +1,279 @@
+//! A task's way from the queue to the landing branch: a fold of its project's events.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Size, TaskEvent, TaskJob, Terms, Window, Worktree};
+use crate::model::{Cause, Event, HoldState, Release, Stage, State, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub terms: Terms,
+    /// It counts toward `--parallel`. Without this its session is sent nothing.
+    pub is_admitted: bool,
+    pub worktree: WorktreeState,
+    pub landing: Landing,
+    /// What came of the last merge of the landing branch into it.
+    pub merge: Option<Merge>,
+    /// The times and reasons of the jobs that have failed in a row.
+    pub failures: Vec<(Time, String)>,
+    /// What its session last reported, and when.
+    pub usage: Option<(Time, Vec<Window>)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum WorktreeState {
+    #[default]
+    None,
+    Reserved(Worktree),
+    Ready(Worktree),
+    /// The task has landed, but the worktree holds something more.
+    Kept {
+        worktree: Worktree,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Landing {
+    #[default]
+    NotAsked,
+    Asked,
+    Granted,
+    /// The landing branch may have been moved to this commit already.
+    Advancing {
+        commit: String,
+    },
+    /// The worktree may be away from this commit.
+    MovingBase {
+        commit: String,
+    },
+    Merging,
+    Blocked {
+        folder: PathBuf,
+    },
+    Landed {
+        size: Size,
+    },
+}
+
+/// The session gets one turn to mend a merge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Merge {
+    Clean,
+    Conflicted(Vec<String>),
+    /// The session has been given these conflicts.
+    Resolving(Vec<String>),
+    Unresolved(Vec<String>),
+    /// It is committed, and the session has had its turn.
+    Mended,
+}
+
+impl Entry {
+    pub fn worktree(&self) -> Option<&Worktree> {
+        match &self.worktree {
+            WorktreeState::None => None,
+            WorktreeState::Reserved(worktree)
+            | WorktreeState::Ready(worktree)
+            | WorktreeState::Kept { worktree, .. } => Some(worktree),
+        }
+    }
+
+    pub fn has_landed(&self) -> bool {
+        matches!(self.landing, Landing::Landed { .. })
+    }
+
+    /// The job that must end before the worktree may be read, or the session told anything.
+    pub fn unfinished_job(&self) -> Option<TaskJob> {
+        let worktree = match &self.worktree {
+            WorktreeState::None => return Some(TaskJob::Reserve),
+            WorktreeState::Reserved(worktree) => return Some(TaskJob::Furnish(worktree.clone())),
+            WorktreeState::Ready(worktree) | WorktreeState::Kept { worktree, .. } => {
+                worktree.clone()
+            }
+        };
+        match self.landing.clone() {
+            Landing::Advancing { commit } => Some(TaskJob::Advance { worktree, commit }),
+            Landing::MovingBase { commit } => Some(TaskJob::MoveBase { worktree, commit }),
+            Landing::Merging => Some(TaskJob::Merge(worktree)),
+            Landing::NotAsked
+            | Landing::Asked
+            | Landing::Granted
+            | Landing::Blocked { .. }
+            | Landing::Landed { .. } => None,
+        }
+    }
+
+    pub(in crate::model) fn apply(&mut self, at: Time, event: &Event) {
+        match event {
+            Event::Task(event) => self.apply_own(at, event),
+            Event::InstructionPlanned { .. } | Event::TurnBegan
+                if matches!(self.landing, Landing::Blocked { .. }) =>
+            {
+                self.landing = Landing::NotAsked;
+            }
+            Event::InstructionPlanned { .. } | Event::TurnBegan | Event::Held { .. } => {
+                self.give_way()
+            }
+            Event::Released { by } => self.release(*by),
+            Event::RunCompleted { .. } => {
+                self.is_admitted = false;
+                self.give_way();
+            }
+            Event::RunReopened => self.reopen(),
+            _ => {}
+        }
+    }
+
+    fn apply_own(&mut self, at: Time, event: &TaskEvent) {
+        match event.clone() {
+            TaskEvent::TaskQueued { terms } => self.terms = terms,
+            TaskEvent::TaskAdmitted => self.is_admitted = true,
+            TaskEvent::TaskWithdrawn => {
+                self.is_admitted = false;
+                self.give_way();
+            }
+            TaskEvent::UsageReported { windows } => self.usage = Some((at, windows)),
+            TaskEvent::TaskJobFailed { reason } => self.failures.push((at, reason)),
+            TaskEvent::LandingAsked => self.landing = Landing::Asked,
+            TaskEvent::LandingGranted => self.landing = Landing::Granted,
+            TaskEvent::LandingBegun { commit } => self.landing = Landing::Advancing { commit },
+            TaskEvent::MergeReturned => {
+                self.merge = Some(match self.merge.take() {
+                    Some(Merge::Conflicted(paths)) => Merge::Resolving(paths),
+                    _ => Merge::Mended,
+                });
+            }
+            outcome => {
+                self.failures.clear();
+                self.apply_outcome(outcome);
+            }
+        }
+    }
+
+    fn apply_outcome(&mut self, outcome: TaskEvent) {
+        use {TaskEvent::*, WorktreeState::*};
+        match (outcome, &mut self.worktree, &mut self.landing) {
+            (WorktreeReserved { worktree }, state, _) => *state = Reserved(worktree),
+            (WorktreeReady { .. }, Reserved(worktree), _) => {
+                self.worktree = Ready(std::mem::take(worktree))
+            }
+            (WorktreeRemoved, state, _) => *state = None,
+            (WorktreeKept { reason }, Ready(worktree), Landing::Landed { .. }) => {
+                let worktree = std::mem::take(worktree);
+                self.worktree = Kept { worktree, reason };
+            }
+            (LandingBlocked { folder }, _, landing) => *landing = Landing::Blocked { folder },
+            (LandingUnblocked, _, landing @ Landing::Blocked { .. }) => {
+                *landing = Landing::NotAsked
+            }
+            (TaskFoundBehind { onto }, Ready(worktree), Landing::Advancing { commit }) => {
+                worktree.base = onto;
+                let commit = std::mem::take(commit);
+                self.landing = Landing::MovingBase { commit };
+            }
+            (BaseMoved { .. }, _, landing) => *landing = Landing::Merging,
+            (LandingBranchMerged { conflicts }, _, landing) => {
+                *landing = if self.is_admitted {
+                    Landing::Granted
+                } else {
+                    Landing::NotAsked
+                };
+                self.merge = Some(if conflicts.is_empty() {
+                    Merge::Clean
+                } else {
+                    Merge::Conflicted(conflicts)
+                });
+            }
+            (ConflictsChecked { left }, ..) => {
+                self.merge = Some(if left.is_empty() {
+                    Merge::Mended
+                } else {
+                    Merge::Unresolved(left)
+                });
+            }
+            (TaskLanded { size }, _, landing) => *landing = Landing::Landed { size },
+            // It came too late to matter, or changes nothing here.
+            _ => {}
+        }
+    }
+
+    /// Another task may land while this one's session, or a person, has work to do.
+    fn give_way(&mut self) {
+        if matches!(self.landing, Landing::Asked | Landing::Granted) {
+            self.landing = Landing::NotAsked;
+        }
+    }
+
+    /// A person's `resume` gives the session another try. Their own words are that try.
+    fn release(&mut self, by: Release) {
+        self.failures.clear();
+        self.merge = self.merge.take().map(|merge| match (merge, by) {
+            (Merge::Unresolved(paths), Release::Resume) => Merge::Conflicted(paths),
+            (Merge::Unresolved(paths), _) => Merge::Resolving(paths),
+            (Merge::Mended, Release::Resume) => Merge::Clean,
+            (other, _) => other,
+        });
+    }
+
+    fn reopen(&mut self) {
+        if self.has_landed() {
+            (self.landing, self.merge) = (Landing::NotAsked, None);
+        }
+        if let WorktreeState::Kept { worktree, .. } = &mut self.worktree {
+            self.worktree = WorktreeState::Ready(std::mem::take(worktree));
+        }
+    }
+}
+
+impl State {
+    /// Whether it is a task that may not work now.
+    pub fn lacks_admission(&self) -> bool {
+        self.entry.as_ref().is_some_and(|entry| !entry.is_admitted)
+    }
+
+    /// Whether its folder is missing, or is not as the session left it.
+    pub fn is_in_job(&self) -> bool {
+        self.entry
+            .as_ref()
+            .is_some_and(|it| it.unfinished_job().is_some())
+    }
+
+    /// Whether it has something to do that waits for no person.
+    pub fn wants_admission(&self) -> bool {
+        let is_blocked = |entry: &Entry| matches!(entry.landing, Landing::Blocked { .. });
+        let goes_on = match &self.hold {
+            HoldState::Free | HoldState::Answered(_) => true,
+            HoldState::Held(hold) => self.will_decline(hold) || !self.is_held_back(),
+        };
+        goes_on && !self.is_complete() && !self.entry.as_ref().is_some_and(is_blocked)
+    }
+
+    /// Whether the model is at work, or may be at any moment.
+    pub(in crate::model) fn may_be_in_turn(&self) -> bool {
+        self.live_run().is_some_and(|run| run.may_be_in_turn())
+    }
+
+    /// Whether its work is accepted, and what is left to do costs no tokens.
+    pub(super) fn only_has_to_land(&self) -> bool {
+        self.live_run().is_some_and(|run| {
+            run.phase.stage == Stage::Closing && !run.turn.is_running() && run.pending.is_none()
+        })
+    }
+
+    /// Whether no other task of its repository may land now.
+    pub fn is_landing(&self) -> bool {
+        let has_the_turn = |entry: &Entry| {
+            matches!(
+                entry.landing,
+                Landing::Granted
+                    | Landing::Advancing { .. }
+                    | Landing::MovingBase { .. }
+                    | Landing::Merging
+            )
+        };
+        let has_given_up = self.hold().is_some_and(|hold| hold.cause == Cause::Git);
+        !self.is_complete() && !has_given_up && self.entry.as_ref().is_some_and(has_the_turn)
+    }
+}

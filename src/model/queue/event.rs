@@ -1,0 +1,157 @@
+//! What is recorded of the queue and of its tasks. These are stored, under the rules in `model::event`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::transition::Protected;
+use crate::model::{ProjectName, Time};
+
+/// An event of no project.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
+pub enum QueueEvent {
+    ParallelSet {
+        tasks: u32,
+    },
+    /// Spending counts from here.
+    QueueBudgetSet {
+        usd: Option<f64>,
+    },
+    LastStartSet {
+        until: Option<Time>,
+    },
+    ReserveSet {
+        percent: u32,
+    },
+    QueuePaused,
+    QueueResumed,
+    /// No process holds these variables any more, as after a restart of the machine.
+    EnvironmentLost {
+        digest: String,
+    },
+    /// A person has given their present variables in its place.
+    EnvironmentReplaced {
+        digest: String,
+    },
+    /// Nothing works, and nothing more will start without a person.
+    QueueRested,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
+pub enum TaskEvent {
+    TaskQueued {
+        terms: Terms,
+    },
+    /// It is one of those that may work now.
+    TaskAdmitted,
+    /// It no longer is, so another can be.
+    TaskWithdrawn,
+    UsageReported {
+        windows: Vec<Window>,
+    },
+    /// A job failed that may succeed at another try.
+    TaskJobFailed {
+        reason: String,
+    },
+
+    WorktreeReserved {
+        worktree: Worktree,
+    },
+    /// It is checked out and set up. `protected` is how the protected files then stood.
+    WorktreeReady {
+        protected: Protected,
+    },
+    SetUpFailed {
+        output: String,
+    },
+    WorktreeRemoved,
+    WorktreeKept {
+        reason: String,
+    },
+
+    /// Its work has passed every other gate, and is committed.
+    LandingAsked,
+    /// No other task of its repository is landing.
+    LandingGranted,
+    /// The intent, before the landing branch is moved to this commit.
+    LandingBegun {
+        commit: String,
+    },
+    /// A checkout has the landing branch, and its files would not follow a move.
+    LandingBlocked {
+        folder: PathBuf,
+    },
+    LandingUnblocked,
+    /// The landing branch is at `onto`, which the task's commit lacks.
+    TaskFoundBehind {
+        onto: String,
+    },
+    /// From here on the work is compared with `onto`, so that others' changes are not taken for its own.
+    BaseMoved {
+        protected: Protected,
+    },
+    /// With conflicts, the merge is left in progress.
+    LandingBranchMerged {
+        conflicts: Vec<String>,
+    },
+    /// The conflict, or the check's new failure, goes back to the session.
+    MergeReturned,
+    /// With none left, the merge is committed.
+    ConflictsChecked {
+        left: Vec<String>,
+    },
+    TaskLanded {
+        size: Size,
+    },
+}
+
+/// What a task was added with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terms {
+    pub after: Vec<ProjectName>,
+    pub not_before: Option<Time>,
+    /// The top of the person's checkout.
+    pub repository: PathBuf,
+    /// The branch that it was on.
+    pub trunk: Option<String>,
+    /// A digest of the variables that it was added with. They themselves are never stored.
+    pub environment: String,
+    pub issue: Option<Issue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Issue {
+    /// As `owner/name`, in lower case.
+    pub repository: String,
+    pub number: u64,
+}
+
+/// A checkout of our own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub root: PathBuf,
+    /// Where the session works: what corresponds to the person's folder.
+    pub folder: PathBuf,
+    pub branch: String,
+    /// No other worktree has this number while this one exists.
+    pub slot: u32,
+    /// The commit that it was cut from, or last had merged into it.
+    pub base: String,
+}
+
+/// One of a subscription's usage windows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Window {
+    pub used_percent: u32,
+    pub resets_at: Time,
+}
+
+/// What a task added to the landing branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    pub files: usize,
+    pub insertions: u64,
+    pub deletions: u64,
+}

@@ -1,0 +1,293 @@
+//! Where each task stands, and what the queue therefore orders.
+//!
+//! Invariant: it follows from the world and the time alone, so a crash loses nothing of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use chrono::TimeDelta;
+
+use super::{Entry, Grant, Landing, Member, Window, WorktreeState};
+use crate::model::{Command, Order, ProjectName, State, Time, World};
+
+/// A wait for the weekly window is longer, and is no part of this night.
+const SHORT_WINDOW: TimeDelta = TimeDelta::hours(5);
+
+pub struct Outlook<'a> {
+    world: &'a World,
+    now: Time,
+    /// In the order in which they were added.
+    pub tasks: Vec<Task<'a>>,
+    accounts: BTreeMap<&'a Path, Account<'a>>,
+}
+
+pub struct Task<'a> {
+    pub state: &'a State,
+    pub entry: &'a Entry,
+    pub stand: Stand,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stand {
+    Waiting(Obstacle),
+    /// It is about to be admitted.
+    Ready,
+    Running,
+    NeedsPerson,
+    Landed,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Obstacle {
+    /// A person has paused this one.
+    Held,
+    BranchCheckedOut(PathBuf),
+    After(ProjectName),
+    AfterCancelled(ProjectName),
+    AfterRemoved(ProjectName),
+    EnvironmentLost,
+    Budget,
+    QueuePaused,
+    /// It could start only after `--until`, which is this.
+    TooLate(Time),
+    NotBefore(Time),
+    UsageLimit(Time),
+    Reserve(Time),
+    /// As many work as may.
+    Room,
+}
+
+/// What is known of one Claude Code config folder's usage.
+#[derive(Clone, Copy, Default)]
+struct Account<'a> {
+    limited_until: Option<Time>,
+    usage: Option<&'a (Time, Vec<Window>)>,
+}
+
+impl Obstacle {
+    /// When it ends by itself.
+    pub fn end(&self) -> Option<Time> {
+        match self {
+            Self::NotBefore(time) | Self::UsageLimit(time) | Self::Reserve(time) => Some(*time),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Outlook<'a> {
+    pub fn of(world: &'a World, now: Time) -> Self {
+        let mut outlook = Self {
+            world,
+            now,
+            tasks: Vec::new(),
+            accounts: accounts(world, now),
+        };
+        let task = |member: &'a Member| {
+            let state = &**world.projects.get(&member.name)?;
+            let entry = state.entry.as_ref()?;
+            let stand = outlook.stand(member, state, entry);
+            Some(Task {
+                state,
+                entry,
+                stand,
+            })
+        };
+        outlook.tasks = world.queue.members.iter().filter_map(task).collect();
+        outlook.share_room();
+        outlook
+    }
+
+    fn stand(&self, member: &Member, state: &State, entry: &Entry) -> Stand {
+        match (state.hold(), &entry.landing) {
+            (_, Landing::Landed { .. }) => Stand::Landed,
+            _ if state.is_complete() => Stand::Cancelled,
+            (Some(hold), _) if hold.needs_person() && !state.wants_admission() => {
+                Stand::NeedsPerson
+            }
+            (_, Landing::Blocked { folder }) => {
+                Stand::Waiting(Obstacle::BranchCheckedOut(folder.clone()))
+            }
+            _ if entry.is_admitted || state.is_landing() => Stand::Running,
+            _ if !state.wants_admission() => Stand::Waiting(Obstacle::Held),
+            _ => self
+                .obstacle(member, state, entry)
+                .map_or(Stand::Ready, Stand::Waiting),
+        }
+    }
+
+    /// One that only a person can remove goes before one that time will.
+    fn obstacle(&self, member: &Member, state: &State, entry: &Entry) -> Option<Obstacle> {
+        let queue = &self.world.queue;
+        if let Some(obstacle) = self.dependency(member) {
+            return Some(obstacle);
+        }
+        if queue.lost_environments.contains(&entry.terms.environment) {
+            return Some(Obstacle::EnvironmentLost);
+        }
+        let spending = self.spending_obstacle(state);
+        if spending == Some(Obstacle::Budget) {
+            return spending;
+        }
+        let waits = [
+            entry
+                .terms
+                .not_before
+                .filter(|at| *at > self.now)
+                .map(Obstacle::NotBefore),
+            self.account(state).limited_until.map(Obstacle::UsageLimit),
+            spending,
+        ];
+        let wait = waits.into_iter().flatten().max_by_key(Obstacle::end);
+        let start = wait.as_ref().and_then(Obstacle::end).unwrap_or(self.now);
+        match queue.limits.until {
+            // One that has started goes on when a person answers it, at whatever hour.
+            _ if state.live_run().is_some() => wait,
+            _ if queue.is_paused => Some(Obstacle::QueuePaused),
+            Some(until) if start >= until => Some(Obstacle::TooLate(until)),
+            _ => wait,
+        }
+    }
+
+    fn dependency(&self, member: &Member) -> Option<Obstacle> {
+        let obstacle = |name: &ProjectName| match self.world.projects.get(name) {
+            Some(other) if other.entry.is_none() => Obstacle::AfterRemoved(name.clone()),
+            Some(other) if other.is_complete() => Obstacle::AfterCancelled(name.clone()),
+            Some(_) => Obstacle::After(name.clone()),
+            None => Obstacle::AfterRemoved(name.clone()),
+        };
+        let obstacles = member.awaits.iter().map(obstacle);
+        obstacles.min_by_key(|it| matches!(it, Obstacle::After(_)))
+    }
+
+    /// What stops even a task that is at work.
+    fn spending_obstacle(&self, state: &State) -> Option<Obstacle> {
+        let queue = &self.world.queue;
+        if state.only_has_to_land() {
+            return None;
+        }
+        if queue.is_over_budget() {
+            return Some(Obstacle::Budget);
+        }
+        let reserve = queue.limits.reserve;
+        let is_spent = |it: &&Window| reserve > 0 && it.used_percent.saturating_add(reserve) >= 100;
+        let resets = self
+            .windows(self.account(state))
+            .filter(is_spent)
+            .map(|it| it.resets_at);
+        resets.max().map(Obstacle::Reserve)
+    }
+
+    fn account(&self, state: &State) -> Account<'a> {
+        let known = state
+            .lead
+            .as_ref()
+            .and_then(|lead| self.accounts.get(&*lead.config_dir));
+        known.copied().unwrap_or_default()
+    }
+
+    fn windows(&self, account: Account<'a>) -> impl Iterator<Item = &'a Window> {
+        let windows = account.usage.into_iter().flat_map(|(_, windows)| windows);
+        windows.filter(|it| it.resets_at > self.now)
+    }
+
+    /// The fullest window that Claude Code has reported, and that has not been reset since.
+    pub fn used_percent(&self) -> Option<u32> {
+        let windows = self.accounts.values().flat_map(|it| self.windows(*it));
+        windows.map(|it| it.used_percent).max()
+    }
+
+    /// Those that have started go first, since others may come after them.
+    fn share_room(&mut self) {
+        let admitted = self.tasks.iter().filter(|it| it.entry.is_admitted).count();
+        let room = (self.world.queue.limits.parallel as usize).saturating_sub(admitted);
+        let mut ready = Vec::from_iter(self.tasks.iter_mut().filter(|it| it.stand == Stand::Ready));
+        ready.sort_by_key(|it| it.state.live_run().is_none());
+        for task in ready.into_iter().skip(room) {
+            task.stand = Stand::Waiting(Obstacle::Room);
+        }
+    }
+
+    pub fn task(&self, name: &str) -> Option<&Task<'a>> {
+        self.tasks.iter().find(|it| it.state.name == name)
+    }
+
+    pub fn orders(&self) -> Vec<Order> {
+        let branch = |task: &Task<'a>| {
+            (
+                &task.entry.terms.repository,
+                &task.state.config.queue.branch,
+            )
+        };
+        let landing = self.tasks.iter().filter(|it| it.state.is_landing());
+        let mut taken: BTreeSet<_> = landing.map(branch).collect();
+        let order = |task: &Task<'a>| {
+            let grant = match task.stand {
+                Stand::Ready => Grant::Work,
+                _ if task.entry.is_admitted && self.spending_obstacle(task.state).is_some() => {
+                    Grant::Revoked
+                }
+                Stand::Running
+                    if task.entry.landing == Landing::Asked && taken.insert(branch(task)) =>
+                {
+                    Grant::Land
+                }
+                _ => return None,
+            };
+            Some(Order {
+                project: task.state.name.clone(),
+                command: Command::Grant(grant),
+            })
+        };
+        self.tasks.iter().filter_map(order).collect()
+    }
+
+    /// When the time alone will next change it.
+    pub fn next_change(&self) -> Option<Time> {
+        let end = |task: &Task| match &task.stand {
+            Stand::Waiting(obstacle) => obstacle.end(),
+            _ => None,
+        };
+        self.tasks.iter().filter_map(end).min()
+    }
+
+    /// Whether nothing more will happen this night without a person.
+    pub fn is_at_rest(&self) -> bool {
+        self.tasks.iter().all(|task| match &task.stand {
+            Stand::Ready | Stand::Running => false,
+            Stand::Waiting(Obstacle::Reserve(reset)) => *reset - self.now > SHORT_WINDOW,
+            Stand::Waiting(obstacle) => obstacle.end().is_none(),
+            Stand::Landed => !matches!(task.entry.worktree, WorktreeState::Ready(_)),
+            Stand::NeedsPerson | Stand::Cancelled => !task.entry.is_admitted,
+        })
+    }
+
+    /// The unfinished tasks, and those that have ended since the night began.
+    pub fn of_this_night(&self) -> impl Iterator<Item = &Task<'a>> {
+        let began = self.world.queue.night_began;
+        self.tasks
+            .iter()
+            .filter(move |it| it.state.ended().is_none_or(|ended| ended.at >= began))
+    }
+}
+
+/// Any project's usage limit counts, whether or not it is a task.
+fn accounts(world: &World, now: Time) -> BTreeMap<&Path, Account<'_>> {
+    let mut accounts = BTreeMap::<_, Account>::new();
+    for state in world.projects.values() {
+        let (Some(lead), Some(run)) = (&state.lead, state.run.latest()) else {
+            continue;
+        };
+        let account = accounts.entry(&*lead.config_dir).or_default();
+        if !state.is_complete() && run.waits_for_limit(now) {
+            account.limited_until = account.limited_until.max(run.limit.until());
+        }
+        let own = state.entry.as_ref().and_then(|it| it.usage.as_ref());
+        account.usage = account
+            .usage
+            .into_iter()
+            .chain(own)
+            .max_by_key(|(at, _)| *at);
+    }
+    accounts
+}

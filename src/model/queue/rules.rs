@@ -1,0 +1,76 @@
+//! Which tasks the queue takes.
+
+use std::collections::BTreeSet;
+
+use super::{Issue, Terms};
+use crate::model::{ProjectName, Refusal, State, World};
+
+impl World {
+    pub fn require_queueable(&self, name: &ProjectName, terms: &Terms) -> Result<(), Refusal> {
+        for after in &terms.after {
+            let task = self
+                .projects
+                .get(after)
+                .and_then(|it| Some((it, it.entry.as_ref()?)));
+            match task {
+                _ if self.leads_to(after, name) => {
+                    return Err(format!(
+                        "--after {after} is circular: {name} would wait for itself; leave it out, or choose another --name"
+                    ));
+                }
+                None => {
+                    return Err(format!(
+                        "--after {after}: no task has that name; add it first, or take a name from `claude-watchdog queue list`"
+                    ));
+                }
+                Some((state, entry)) if state.is_complete() && !entry.has_landed() => {
+                    return Err(format!(
+                        "--after {after}: that task was cancelled, so it will never land; add it again first, or leave it out"
+                    ));
+                }
+                Some(_) => {}
+            }
+        }
+        match terms
+            .issue
+            .as_ref()
+            .and_then(|issue| self.task_for(issue).zip(Some(issue.number)))
+        {
+            Some((task, number)) => Err(format!(
+                "issue {number} is taken already, as {}; to have it done anew, cancel that task first",
+                task.name
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether `from` is `to`, or waits for it. A task may wait for a name that is given out again.
+    fn leads_to(&self, from: &ProjectName, to: &ProjectName) -> bool {
+        let (mut seen, mut open) = (BTreeSet::new(), vec![from]);
+        while let Some(name) = open.pop() {
+            if seen.insert(name) {
+                let member = self.queue.members.iter().find(|it| it.name == *name);
+                open.extend(member.into_iter().flat_map(|it| &it.awaits));
+            }
+        }
+        seen.contains(to)
+    }
+
+    fn task_for(&self, issue: &Issue) -> Option<&State> {
+        let mut projects = self.projects.values().map(|it| &**it);
+        projects.find(|state| {
+            state.entry.as_ref().is_some_and(|entry| {
+                entry.terms.issue.as_ref() == Some(issue)
+                    && (entry.has_landed() || !state.is_complete())
+            })
+        })
+    }
+
+    /// Digests of the environments that unfinished tasks were added in.
+    pub fn needed_environments(&self) -> BTreeSet<&str> {
+        let unfinished = self.projects.values().filter(|it| !it.is_complete());
+        unfinished
+            .filter_map(|it| Some(&*it.entry.as_ref()?.terms.environment))
+            .collect()
+    }
+}

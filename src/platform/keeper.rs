@@ -1,0 +1,71 @@
+//! Keeps a task's environment where no file holds it: as the environment of a process that sleeps.
+//!
+//! It outlives the supervisor. A note in the home, named by the digest that tasks know their
+//! environment by, says which process it is.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::SystemTime;
+
+use super::{Home, launch, process, write_private};
+use crate::model::{Env, Process, text};
+
+/// Our hidden subcommand that does the sleeping.
+pub const COMMAND: &str = "keep-environment";
+/// A shell changes these from one command to the next.
+const PASSING: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
+
+pub fn without_passing(mut env: Env) -> Env {
+    env.retain(|name, _| !PASSING.contains(&name.as_str()));
+    env
+}
+
+pub fn digest(env: &Env) -> String {
+    text::digest(&format!("{env:?}"))
+}
+
+pub fn note(home: &Home, digest: &str) -> PathBuf {
+    home.join("environments").join(digest)
+}
+
+pub fn holder(home: &Home, digest: &str) -> Option<Process> {
+    let holder = serde_json::from_slice(&fs::read(note(home, digest)).ok()?).ok();
+    holder.filter(|it| process::is_alive(*it))
+}
+
+/// From its keeper, or from this process if that has the very same.
+pub fn find(home: &Home, wanted: &str) -> Option<Env> {
+    let own =
+        || Some(without_passing(process::own_environment())).filter(|it| digest(it) == wanted);
+    holder(home, wanted)
+        .and_then(process::environment)
+        .or_else(own)
+}
+
+/// Has `env` kept under this digest, unless a keeper has it already. That one is told to stay.
+pub fn keep(home: &Home, digest: &str, env: &Env) -> io::Result<()> {
+    let note = note(home, digest);
+    if holder(home, digest).is_some() {
+        return File::options()
+            .write(true)
+            .open(note)?
+            .set_modified(SystemTime::now());
+    }
+    note.parent().map(fs::create_dir_all).transpose()?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg(COMMAND)
+        .arg(home.path())
+        .arg(digest)
+        .current_dir(home.path());
+    command.env_clear().envs(env);
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    launch::detach(&mut command);
+    let keeper = process::identify(command.spawn()?.id()).ok_or(io::ErrorKind::NotFound)?;
+    write_private(&note, serde_json::to_vec(&keeper)?)
+}

@@ -1,0 +1,279 @@
+//! The queue at a glance. Serialized, this is `queue list --json`, so nothing in it is renamed.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Tone;
+use super::describe::clock;
+use super::layout::{Column, table, wrap};
+use crate::model::queue::{Landing, Obstacle, Outlook, Stand, Task, WorktreeState};
+use crate::model::text::{count, dollars, one_line};
+use crate::model::{CANCELLED, ProjectName, Time, World};
+
+/// More would not fit a phone's notice. `queue list` has them all.
+const SUMMED_UP: usize = 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct QueueView {
+    pub paused: bool,
+    /// The unfinished ones and those of this night, in the order in which they were added.
+    pub tasks: Vec<TaskView>,
+    /// Nothing more will happen without a person.
+    pub at_rest: bool,
+    pub parallel: u32,
+    /// In US dollars, as `spent` is, which counts from when this was set.
+    pub budget: Option<f64>,
+    pub spent: f64,
+    pub until: Option<Time>,
+    pub reserve: u32,
+    /// Of the subscription's fullest window. `None` where Claude Code has reported none.
+    pub used_percent: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskView {
+    pub name: ProjectName,
+    pub state: TaskState,
+    pub reason: String,
+    pub after: Vec<ProjectName>,
+    /// Its worktree while it has one, and otherwise the folder that it was added in.
+    pub folder: PathBuf,
+    /// Its worktree's while it has one, and otherwise the landing branch.
+    pub branch: String,
+    pub repository: PathBuf,
+    pub landing_branch: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum TaskState {
+    NeedsPerson,
+    Running,
+    Waiting,
+    Landed,
+    Cancelled,
+}
+
+impl TaskState {
+    pub fn label(self) -> (&'static str, Tone) {
+        match self {
+            Self::NeedsPerson => ("needs you", Tone::Urgent),
+            Self::Running => ("running", Tone::Plain),
+            Self::Waiting => ("waiting", Tone::Quiet),
+            Self::Landed => ("landed", Tone::Good),
+            Self::Cancelled => (CANCELLED, Tone::Quiet),
+        }
+    }
+}
+
+impl TaskView {
+    pub fn of(task: &Task, now: Time) -> Self {
+        let Task {
+            state,
+            entry,
+            stand,
+        } = task;
+        let (worktree, landing_branch) = (entry.worktree(), &state.config.queue.branch);
+        let (task_state, reason) = match stand {
+            Stand::Waiting(obstacle) => (
+                TaskState::Waiting,
+                obstacle_words(obstacle, landing_branch, now),
+            ),
+            Stand::Ready => (TaskState::Waiting, "about to start".into()),
+            Stand::Running if entry.landing == Landing::Asked => {
+                (TaskState::Running, "waiting for its turn to land".into())
+            }
+            Stand::Running => (TaskState::Running, state.reason.clone()),
+            Stand::NeedsPerson => (
+                TaskState::NeedsPerson,
+                state.hold().map(|it| it.title.clone()).unwrap_or_default(),
+            ),
+            Stand::Landed => (
+                TaskState::Landed,
+                match &entry.worktree {
+                    WorktreeState::Kept { reason, .. } => {
+                        format!("{}; its worktree is kept: {reason}", state.reason)
+                    }
+                    _ => state.reason.clone(),
+                },
+            ),
+            Stand::Cancelled => (TaskState::Cancelled, CANCELLED.into()),
+        };
+        Self {
+            name: state.name.clone(),
+            state: task_state,
+            reason,
+            after: entry.terms.after.clone(),
+            folder: worktree
+                .map_or(&state.config.repo_path, |it| &it.folder)
+                .clone(),
+            branch: worktree.map_or(landing_branch, |it| &it.branch).clone(),
+            repository: entry.terms.repository.clone(),
+            landing_branch: landing_branch.clone(),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let label = self.state.label().0;
+        let reason = if self.reason == label {
+            String::new()
+        } else {
+            format!(": {}", self.reason)
+        };
+        one_line(&format!("{} · {label}{reason}", self.name))
+    }
+}
+
+fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
+    let at = |time: &Time| clock(*time, now);
+    match obstacle {
+        Obstacle::Held => "paused by a person; `resume` lets it go on".into(),
+        Obstacle::BranchCheckedOut(folder) => format!(
+            "{branch} is checked out in {}; switch to another branch there",
+            folder.display()
+        ),
+        Obstacle::After(name) => format!("after {name}"),
+        Obstacle::AfterCancelled(name) => {
+            format!("after {name}, which was cancelled; add {name} again, or cancel this one")
+        }
+        Obstacle::AfterRemoved(name) => {
+            format!("after {name}, which was removed; add {name} again, or cancel this one")
+        }
+        Obstacle::EnvironmentLost => {
+            "its environment is lost, as after a restart; `queue resume` gives it your terminal's"
+                .into()
+        }
+        Obstacle::Budget => "the queue's budget is used up; `queue set --budget` gives more".into(),
+        Obstacle::QueuePaused => "the queue is paused; `queue resume` lets it start".into(),
+        Obstacle::TooLate(until) => format!(
+            "nothing starts after {}; `queue set --until` moves that",
+            at(until)
+        ),
+        Obstacle::NotBefore(time) => format!("starts at {}", at(time)),
+        Obstacle::UsageLimit(time) => format!("a usage limit lasts until {}", at(time)),
+        Obstacle::Reserve(time) => format!("only the reserve is left until {}", at(time)),
+        Obstacle::Room => "until another task has ended".into(),
+    }
+}
+
+impl QueueView {
+    pub fn of(world: &World, outlook: &Outlook, now: Time) -> Self {
+        let (queue, limits) = (&world.queue, world.queue.limits);
+        Self {
+            paused: queue.is_paused,
+            tasks: outlook
+                .of_this_night()
+                .map(|it| TaskView::of(it, now))
+                .collect(),
+            at_rest: outlook.is_at_rest(),
+            parallel: limits.parallel,
+            budget: limits.budget,
+            spent: queue.spent,
+            until: limits.until,
+            reserve: limits.reserve,
+            used_percent: outlook.used_percent(),
+        }
+    }
+
+    /// `1 needs you, 4 landed`
+    pub fn tally(&self) -> String {
+        let states = BTreeSet::from_iter(self.tasks.iter().map(|it| it.state));
+        let part = |state| match (
+            self.tasks.iter().filter(|it| it.state == state).count(),
+            state,
+        ) {
+            (tasks @ 2.., TaskState::NeedsPerson) => format!("{tasks} need you"),
+            (tasks, _) => format!("{tasks} {}", state.label().0),
+        };
+        Some(Vec::from_iter(states.into_iter().map(part)).join(", "))
+            .filter(|it| !it.is_empty())
+            .unwrap_or("no tasks".into())
+    }
+
+    /// The limits in force, as one sentence.
+    pub fn limits(&self, now: Time) -> String {
+        let parts = [
+            self.paused.then(|| "paused".into()),
+            Some(format!("{} at a time", self.parallel)),
+            self.budget
+                .map(|it| format!("{} of {} spent", dollars(self.spent), dollars(it))),
+            self.until
+                .map(|it| format!("none starts after {}", clock(it, now))),
+            self.reserve_words(),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
+    }
+
+    fn reserve_words(&self) -> Option<String> {
+        (self.reserve > 0).then(|| match self.used_percent {
+            Some(used) => format!(
+                "{used}% of the usage window used and {}% reserved",
+                self.reserve
+            ),
+            None => format!(
+                "a reserve of {}% that is not kept while Claude Code reports no usage",
+                self.reserve
+            ),
+        })
+    }
+
+    pub fn headline(&self, now: Time) -> String {
+        format!("Queue: {}; {}.", self.tally(), self.limits(now))
+    }
+
+    /// One for each landing branch that a task has landed on.
+    pub fn merge_commands(&self) -> Vec<String> {
+        let landed = self.tasks.iter().filter(|it| it.state == TaskState::Landed);
+        let command = |it: &TaskView| {
+            shell_words::join([
+                "git",
+                "-C",
+                &it.repository.to_string_lossy(),
+                "merge",
+                &it.landing_branch,
+            ])
+        };
+        BTreeSet::from_iter(landed.map(command))
+            .into_iter()
+            .collect()
+    }
+
+    /// For a phone.
+    pub fn summary(&self) -> String {
+        let mut tasks = Vec::from_iter(&self.tasks);
+        tasks.sort_by_key(|it| it.state);
+        let mut lines = Vec::from_iter(tasks.iter().take(SUMMED_UP).map(|it| it.line()));
+        let more = tasks.len().saturating_sub(SUMMED_UP);
+        lines.extend((more > 0).then(|| format!("and {}", count(more, "more task"))));
+        lines.extend(self.reserve_words());
+        lines.push("\nclaude-watchdog report --queue".into());
+        lines.join("\n")
+    }
+
+    pub fn lines(&self, width: usize, now: Time) -> Vec<String> {
+        let columns = [
+            Column::words("TASK", width * 3 / 10),
+            Column::words("STATE", 9),
+            Column::words("WHY", usize::MAX),
+        ];
+        let row = |task: &TaskView| {
+            let (label, tone) = task.state.label();
+            [
+                (task.name.to_string(), Tone::Plain),
+                (label.into(), tone),
+                (task.reason.clone(), Tone::Plain),
+            ]
+        };
+        // A reason ends in its remedy, so it is not cut to the terminal's width.
+        let mut lines = match self.tasks.as_slice() {
+            [] => vec![r#"No tasks. Add one with: claude-watchdog queue add "your task" --verify "your test command""#.into()],
+            tasks => table(columns, &Vec::from_iter(tasks.iter().map(row)), usize::MAX),
+        };
+        lines.push(String::new());
+        lines.extend(wrap(&self.headline(now), width));
+        lines
+    }
+}
