@@ -19,6 +19,8 @@ mod notify;
 mod phases;
 mod plans;
 mod platform;
+#[cfg(unix)]
+mod queue;
 mod reading;
 mod runs;
 mod support;

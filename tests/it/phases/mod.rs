@@ -3,7 +3,7 @@
 mod checkouts;
 mod commits;
 mod driver;
-mod github;
+pub mod github;
 mod pull_requests;
 mod pushes;
 #[cfg(unix)]

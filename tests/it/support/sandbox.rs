@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use claude_watchdog::ipc::Role;
-use claude_watchdog::platform::{Home, process};
+use claude_watchdog::platform::{Home, keeper, process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -285,7 +285,15 @@ impl Drop for Sandbox {
         // The restarter goes first, or it would bring the supervisor back.
         let home = Home::at(&self.watchdog_home);
         let daemons = [Role::Restarter, Role::Supervisor].map(|role| role.holder(&home));
-        let roots = daemons.into_iter().chain(pids.map(process::identify));
+        let notes = fs::read_dir(home.join("environments"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let keepers = notes.map(|note| keeper::holder(&home, &note.file_name().to_string_lossy()));
+        let roots = daemons
+            .into_iter()
+            .chain(keepers)
+            .chain(pids.map(process::identify));
         let roots = roots
             .flatten()
             .filter(|root| root.pid != std::process::id());

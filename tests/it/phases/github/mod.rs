@@ -30,6 +30,8 @@ pub struct GitHub {
 
 pub struct State {
     pub pulls: Vec<Pull>,
+    /// Numbered from 1.
+    pub issues: Vec<Issue>,
     pub ci: Box<Ci>,
     pub reviews: Vec<Value>,
     pub comments: Vec<Value>,
@@ -53,6 +55,16 @@ pub struct Pull {
     pub body: String,
     pub closed: bool,
     pub merged: bool,
+}
+
+#[derive(Default)]
+pub struct Issue {
+    pub title: String,
+    pub body: String,
+    pub closed: bool,
+    pub is_pull_request: bool,
+    /// Those who gave it the label `night`, in order.
+    pub labellers: Vec<&'static str>,
 }
 
 #[derive(Default)]
@@ -189,6 +201,7 @@ impl State {
         git.arg("--git-dir").arg(bare);
         Self {
             pulls: Vec::new(),
+            issues: Vec::new(),
             ci: Box::new(|_| Checks::default()),
             reviews: Vec::new(),
             comments: Vec::new(),

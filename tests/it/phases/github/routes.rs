@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Checks, Commit, Pull, REPOSITORY, Reply, State, parameter};
+use super::{Checks, Commit, Issue, Pull, REPOSITORY, Reply, State, parameter};
 use crate::support::http::Request;
 
 pub const JOB_LOG: &str = "2026-01-01T00:00:00.0000000Z FAILED test_total: 4 != 5\n\
@@ -15,6 +15,34 @@ impl State {
         let body = match route {
             "get " => json!({"default_branch": "main", "permissions": {"push": self.may_push}}),
             "get /pulls" => self.list(request),
+            "get /issues" => {
+                let (label, open) = (
+                    parameter(request, "labels"),
+                    parameter(request, "state").is_none_or(|it| it == "open"),
+                );
+                let listed = |it: &Issue| {
+                    label
+                        .as_deref()
+                        .is_none_or(|label| label == "night" && !it.labellers.is_empty())
+                        && it.closed != open
+                };
+                let indexes = (0..self.issues.len())
+                    .rev()
+                    .filter(|&it| listed(&self.issues[it]));
+                indexes.map(|index| self.show_issue(index)).collect()
+            }
+            "get /issues/{issue_number}" if index() >= self.issues.len() => {
+                return Reply::refusal(404, "Not Found");
+            }
+            "get /issues/{issue_number}" => self.show_issue(index()),
+            "get /issues/{issue_number}/events" => {
+                let labelled = |login| json!({"event": "labeled", "actor": {"login": login}, "label": {"name": "night"}});
+                self.issues[index()]
+                    .labellers
+                    .iter()
+                    .map(labelled)
+                    .collect()
+            }
             "post /pulls" => return self.create(&request.json()),
             "get /pulls/{pull_number}" => self.show(index()),
             "patch /pulls/{pull_number}" => {
@@ -48,6 +76,17 @@ impl State {
     fn checks(&mut self, id: &str) -> Checks {
         let remote = &self.remote;
         (self.ci)(&Commit { remote, id })
+    }
+
+    fn show_issue(&self, index: usize) -> Value {
+        let issue = &self.issues[index];
+        let state = if issue.closed { "closed" } else { "open" };
+        let mut shown =
+            json!({"number": index + 1, "title": issue.title, "body": issue.body, "state": state});
+        if issue.is_pull_request {
+            shown["pull_request"] = json!({});
+        }
+        shown
     }
 
     fn show(&self, index: usize) -> Value {

@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use crate::support::http::Request;
 
 const PREFIX: &str = "/repos/{owner}/{repo}";
-const ROUTES: [&str; 12] = [
+const ROUTES: [&str; 15] = [
+    "get /issues",
+    "get /issues/{issue_number}",
+    "get /issues/{issue_number}/events",
     "get ",
     "get /pulls",
     "post /pulls",
@@ -150,12 +153,14 @@ fn inline(api: &Value, node: &Value) -> Value {
 /// Null stands for "not given", and stays null wherever the schema allows that.
 fn fill(schema: &Value, given: Value) -> Result<Value, String> {
     if let Some(choices) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
-        let choice = if given.is_null() {
-            choices.first()
-        } else {
-            choices.last()
-        };
-        return fill(choice.unwrap(), given);
+        if given.is_null() {
+            return fill(&choices[0], given);
+        }
+        let fillings = choices
+            .iter()
+            .rev()
+            .map(|choice| fill(choice, given.clone()));
+        return fillings.reduce(Result::or).unwrap();
     }
     Ok(match (schema["type"].as_str(), given) {
         (Some("object"), given) => {

@@ -47,12 +47,17 @@ impl Call {
 struct Script {
     replies: VecDeque<Reply>,
     repeating: Option<Reply>,
+    cues: Vec<(&'static str, Reply)>,
     calls: Vec<Call>,
 }
 
 impl Script {
     fn answer(&mut self, call: Call) -> Option<Reply> {
+        let cued = self.cues.iter().find(|(cue, _)| call.news().contains(cue));
         self.calls.push(call);
+        if let Some((_, reply)) = cued {
+            return Some(reply.clone());
+        }
         let reply = self.replies.pop_front().or(self.repeating.take());
         self.repeating = reply.clone().filter(Reply::is_sticky);
         reply
@@ -69,7 +74,7 @@ impl Api {
     /// The only credential accepted, as a key or as a subscription's token.
     pub const KEY: &str = "made-up-credential";
 
-    pub(super) fn start() -> Self {
+    pub fn start() -> Self {
         let (main, side) = (Arc::default(), Arc::default());
         let scripts = (Arc::clone(&main), Arc::clone(&side));
         let server = Server::start(move |request| route(request, &scripts.0, &scripts.1));
@@ -83,6 +88,11 @@ impl Api {
     /// Appends replies for the working conversation. When they run out the model says "Done.".
     pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
         self.main.lock().unwrap().replies.extend(replies);
+    }
+
+    /// Gives this reply, ahead of the script, whenever the model has just been told `cue`.
+    pub fn on_cue(&self, cue: &'static str, reply: Reply) {
+        self.main.lock().unwrap().cues.push((cue, reply));
     }
 
     /// Appends replies for requests that offer no working tools: titles, summaries, a judge.

@@ -16,6 +16,7 @@ pub struct Reply {
     delay: Duration,
     pace: Pace,
     sticky: bool,
+    used_percent: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,7 @@ impl Reply {
             delay: Duration::ZERO,
             pace: Pace::Slow { seconds: 0 },
             sticky: false,
+            used_percent: None,
         }
     }
 
@@ -99,6 +101,14 @@ impl Reply {
         Self { delay, ..self }
     }
 
+    /// Says that this much of a subscription's weekly window is used.
+    pub fn at_usage(self, percent: u32) -> Self {
+        Self {
+            used_percent: Some(percent),
+            ..self
+        }
+    }
+
     /// Repeats until another reply is scripted.
     pub fn sticky(self) -> Self {
         let sticky = true;
@@ -110,6 +120,19 @@ impl Reply {
     }
 
     pub(super) fn respond(self, request: &Value) -> Response {
+        let Some(percent) = self.used_percent else {
+            return self.plain_response(request);
+        };
+        let (reset, used) = (Utc::now().timestamp() + 86_400, f64::from(percent) / 100.0);
+        let headers = [
+            ("status", "allowed"),
+            ("7d-reset", &reset.to_string()),
+            ("7d-utilization", &used.to_string()),
+        ];
+        with_usage(self.plain_response(request), &headers)
+    }
+
+    fn plain_response(self, request: &Value) -> Response {
         sleep(self.delay);
         let (block, stop_reason) = match self.content {
             Content::Error { status, message } => return error(status, &message),
@@ -167,7 +190,11 @@ fn usage_limit(resets_in: u32) -> Response {
         ("overage-disabled-reason", "org_level_disabled"),
     ];
     let refusal = error(429, "This request would exceed your account's rate limit.");
-    headers.iter().fold(refusal, |response, (name, value)| {
+    with_usage(refusal, &headers)
+}
+
+fn with_usage(response: Response, headers: &[(&str, &str)]) -> Response {
+    headers.iter().fold(response, |response, (name, value)| {
         response.header(&format!("anthropic-ratelimit-unified-{name}"), value)
     })
 }

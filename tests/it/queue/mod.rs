@@ -1,0 +1,128 @@
+//! The queue, from `queue add` to one branch.
+
+mod issues;
+mod landing;
+mod limits;
+mod night;
+mod order;
+mod refusals;
+mod survival;
+mod worktrees;
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, Sandbox, reply, shell, wait_for};
+
+const BRANCH: &str = "watchdog/queue";
+
+/// A turn that runs these commands and commits what they did.
+fn work(commands: &str) -> [Value; 2] {
+    [
+        shell(&format!("{commands}; git add -A; git commit -qm Work")),
+        reply("Finished."),
+    ]
+}
+
+/// Shell commands that say that a task has begun, and wait until the test lets it go on.
+fn gate(name: &str) -> String {
+    format!("touch ~/{name}.began; until test -e ~/{name}.go; do sleep 0.05; done")
+}
+
+/// The scripted agent's part in the tests. Each task has a script of its own in its environment.
+impl Sandbox {
+    fn for_queue() -> Self {
+        Self::with_agent(json!([]))
+    }
+
+    fn adding(
+        &self,
+        name: &str,
+        steps: impl IntoIterator<Item = Value>,
+        flags: &[&str],
+    ) -> Command {
+        let script = self.write(
+            self.root.join(format!("{name}.json")),
+            Value::from_iter(steps).to_string(),
+        );
+        let mut add = self.command(&["queue", "add", &format!("Do {name}"), "--name", name]);
+        add.args(flags).env("WATCHDOG_DEMO_SCRIPT", script);
+        add
+    }
+
+    #[track_caller]
+    fn add(&self, name: &str, steps: impl IntoIterator<Item = Value>, flags: &[&str]) -> Outcome {
+        self.finish(&mut self.adding(name, steps, flags)).success()
+    }
+
+    /// A task that makes the file of its name.
+    #[track_caller]
+    fn add_plain(&self, name: &str, flags: &[&str]) -> Outcome {
+        let check = format!("test -f {name}");
+        self.add(
+            name,
+            work(&format!("touch {name}")),
+            &[&["--verify", &check], flags].concat(),
+        )
+    }
+
+    fn heard_by(&self, name: &str) -> String {
+        self.read(self.root.join(format!("{name}.json.heard")))
+    }
+
+    #[track_caller]
+    fn queue(&self, words: &str) -> Outcome {
+        self.run(&Vec::from_iter(
+            ["queue"].into_iter().chain(words.split(' ')),
+        ))
+    }
+
+    #[track_caller]
+    fn task(&self, name: &str) -> Value {
+        let list = self.queue("list --json").success().json();
+        let mut tasks = list["tasks"].as_array().unwrap().iter();
+        tasks
+            .find(|it| it["name"] == name)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    #[track_caller]
+    fn assert_task(&self, name: &str, state: &str, reason: &str) {
+        let task = self.task(name);
+        assert!(
+            task["state"] == state && task["reason"].as_str().unwrap().contains(reason),
+            "{task}"
+        );
+    }
+
+    #[track_caller]
+    fn wait_for_task(&self, name: &str, state: &str) {
+        wait_for(&format!("{name} is {state}"), || {
+            (self.task(name)["state"] == state).then_some(())
+        });
+    }
+
+    #[track_caller]
+    fn wait_at_gate(&self, name: &str) {
+        wait_for(&format!("{name} is at its gate"), || {
+            self.home.join(format!("{name}.began")).metadata().ok()
+        });
+    }
+
+    fn open_gate(&self, name: &str) {
+        self.write(self.home.join(format!("{name}.go")), "");
+    }
+
+    fn landed_files(&self) -> String {
+        self.git(&["ls-tree", "-r", "--name-only", BRANCH])
+            .replace('\n', " ")
+    }
+
+    /// The projects of the events of a type, in order.
+    fn order_of(&self, kind: &str) -> String {
+        let events = self.events_of(kind);
+        Vec::from_iter(events.iter().map(|it| it["project"].as_str().unwrap())).join(" ")
+    }
+}
