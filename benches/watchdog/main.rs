@@ -8,6 +8,7 @@
 mod growth;
 mod latency;
 mod measure;
+mod queue;
 mod session;
 // The benchmarks need only part of what the tests do.
 #[allow(dead_code, unused_imports)]
@@ -26,6 +27,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("transcript", growth::transcript),
     ("repository", growth::repository),
     ("checkpoints", growth::checkpoints),
+    ("queue", queue::queue),
 ];
 
 fn main() -> ExitCode {

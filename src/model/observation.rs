@@ -31,6 +31,8 @@ pub struct Observation {
     pub receipt: Receipt,
     /// The session's own.
     pub todos: Vec<Todo>,
+    /// Those of its own that the last turn deleted while they were open.
+    pub dropped_todos: Vec<Todo>,
     pub checklist: Checklist,
     /// Taken only when `State::wants_scan` says so.
     pub scan: Option<Scan>,

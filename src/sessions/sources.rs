@@ -94,6 +94,7 @@ impl Sources {
         seen.prompt.clone_from(&digest.last_human_prompt);
         seen.task.clone_from(&digest.first_human_prompt);
         seen.todos = digest.todos();
+        seen.dropped_todos = digest.dropped_todos().into();
         seen.repeated_call = digest.repeated_call().map(String::from);
         seen.own_work =
             matches!(digest.calls, Calls::None | Calls::OnlyRead).then_some(OwnWork::None);

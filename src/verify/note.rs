@@ -1,6 +1,7 @@
 //! A file for each running check, by which the next supervisor finds those that a crash left.
 
 use std::path::PathBuf;
+use std::time::Duration;
 use std::{fs, io};
 
 use crate::model::{Env, Process};
@@ -9,6 +10,9 @@ use crate::platform::{Home, process, shell};
 const FOLDER: &str = "checks";
 /// Holds the note's name in the environment of all that the check starts.
 const MARK: &str = "WATCHDOG_CHECK";
+/// A process shows no environment while it is starting a program, so it is read again.
+const READINGS: u32 = 40;
+const READING_PAUSE: Duration = Duration::from_millis(25);
 
 /// When it is dropped, whatever still has its mark is killed, and its file is removed.
 pub struct Note {
@@ -66,12 +70,23 @@ impl Drop for Note {
 
 /// Kills what has left the check's group, as `timeout` and daemons do. Returns whether anything had.
 fn end_marked(leader: Process, name: &str) -> bool {
-    let is_marked = |it: &Process| {
-        process::environment(*it).is_some_and(|env| env.get(MARK).is_some_and(|mark| mark == name))
-    };
-    let marked = Vec::from_iter(process::started_since(leader).into_iter().filter(is_marked));
-    marked.iter().copied().for_each(process::kill_family);
-    !marked.is_empty()
+    let (mut unread, mut has_found) = (process::started_since(leader), false);
+    for _ in 0..READINGS {
+        unread.retain(|it| match process::environment(*it) {
+            Some(env) if env.get(MARK).is_some_and(|mark| mark == name) => {
+                process::kill_family(*it);
+                has_found = true;
+                false
+            }
+            Some(_) => false,
+            None => process::is_alive(*it),
+        });
+        if unread.is_empty() {
+            break;
+        }
+        std::thread::sleep(READING_PAUSE);
+    }
+    has_found
 }
 
 /// Ends the checks that outlived a crash. Call it with the supervisor's lock held, before any

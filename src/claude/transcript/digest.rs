@@ -90,6 +90,10 @@ impl Digest {
         self.receipts.of(marker)
     }
 
+    pub fn dropped_todos(&self) -> &[Todo] {
+        &self.todos.dropped
+    }
+
     pub fn todos(&self) -> Vec<Todo> {
         self.todos.list()
     }
@@ -345,6 +349,7 @@ impl Digest {
     fn begin(&mut self, line: &Line, text: &str, typed: bool) {
         if typed || (self.replied && receipts::has_marker(text)) {
             self.calls = Calls::None;
+            self.todos.dropped.clear();
             self.calls_since = line.timestamp;
             self.replied = false;
         }

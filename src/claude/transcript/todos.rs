@@ -2,7 +2,7 @@
 //!
 //! Claude Code's own task files will not do: it deletes them once every task is complete.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
@@ -21,6 +21,8 @@ pub struct Todos {
     recent: VecDeque<Made>,
     /// The list after the last of `recent`.
     current: List,
+    /// Those that left the list in this turn while they were open.
+    pub dropped: Vec<Todo>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +84,11 @@ impl Todos {
         if result["success"] == false {
             return;
         }
+        let may_drop = match &change {
+            Change::Update { status, .. } => status.as_deref() == Some("deleted"),
+            other => matches!(other, Change::Replace(_)),
+        };
+        let before = if may_drop { self.list() } else { Vec::new() };
         let is_later = |made: &&Made| at.is_some() && made.at > at;
         let later = self.recent.iter().rev().take_while(is_later).count();
         if matches!(change, Change::Replace(_)) {
@@ -101,6 +108,15 @@ impl Todos {
             for made in &self.recent {
                 self.current.apply(made.clone());
             }
+        }
+        if may_drop {
+            let kept: HashSet<_> = self.current.0.iter().map(|(_, todo)| &todo.text).collect();
+            self.dropped.extend(
+                before
+                    .into_iter()
+                    .filter(|todo| !todo.done && !kept.contains(&todo.text)),
+            );
+            self.dropped.truncate(MAX_TODOS);
         }
         let excess = self.recent.len().saturating_sub(MAX_RECENT);
         self.recent

@@ -28,7 +28,7 @@ const EXAMPLES: &str = "Example:
 
 /// Add a task for this folder's repository. It always works headless, in a worktree, and commits
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, mut_arg("task", |it| it.help("What to do")))]
+#[command(after_help = EXAMPLES)]
 #[command(mut_arg("headless", |it| it.hide(true)), mut_arg("worktree", |it| it.hide(true)), mut_arg("commit", |it| it.hide(true)))]
 pub struct Args {
     /// Start only once this task has landed. It may be given several times

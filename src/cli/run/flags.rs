@@ -10,7 +10,7 @@ use crate::model::config::{AuditMode, duration};
 
 #[derive(Clone, clap::Args)]
 pub struct WorkFlags {
-    /// What to do. With no task and no plan, this folder's registered project begins or continues
+    /// What to do. With no task and no plan, `run` begins or continues this folder's registered project
     pub task: Option<String>,
     /// A shell command that exits 0 once the work is done
     #[arg(long, value_name = "CMD")]

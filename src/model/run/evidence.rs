@@ -80,6 +80,10 @@ impl TodoEvidence {
         }
     }
 
+    pub fn is_abandoned(&self, todo: &Todo) -> bool {
+        self.abandoned.contains(&todo.digest())
+    }
+
     /// Whether a list with nothing open shows the work to be done. It does not if open todos were
     /// deleted, or were left behind in another conversation.
     pub fn vouches(&self, lead: &Lead, todos: &[Todo]) -> bool {

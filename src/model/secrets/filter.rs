@@ -168,10 +168,10 @@ prose! {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
-            usage: _,
+            usage: _, dropped_todos,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
-            repeated_call, background
+            repeated_call, background, dropped_todos
         ],
     }
     BackgroundTask {

@@ -119,6 +119,7 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
     if cx.state.unreadable_since.is_some() {
         cx.record(Event::ReadingResumed);
     }
+    note_unseen_todos(cx, seen)?;
     let editor = editor(cx.run()?, seen);
     if let Checklist::Plan(sighting) = &seen.checklist {
         plan::follow(cx, sighting, editor);
@@ -139,6 +140,26 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
     }
     task::note_usage(cx, &seen.usage);
     note_spend(cx, seen)
+}
+
+/// A todo may be made and deleted between two observations. It goes on record first, so that its
+/// removal counts like any other.
+fn note_unseen_todos(cx: &mut Cx, seen: &Observation) -> Flow {
+    let run = cx.run()?;
+    let is_unseen = |todo: &&Todo| {
+        !run.phase.todo_evidence.is_abandoned(todo)
+            && cx.state.todos.iter().all(|it| it.text != todo.text)
+    };
+    let mut todos = Vec::from_iter(seen.dropped_todos.iter().filter(is_unseen).cloned());
+    let has_just_ended = seen.turn.as_ref().is_some_and(|it| run.turn.is_news(it));
+    if has_just_ended && run.phase.has_begun() && !todos.is_empty() {
+        todos.extend_from_slice(&cx.state.todos);
+        cx.record(Event::TodosChanged {
+            todos,
+            listed: cx.state.listed_todos,
+        });
+    }
+    GO_ON
 }
 
 /// Who has made the changes that this observation shows. Between turns only a person can have.

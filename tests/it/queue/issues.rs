@@ -109,7 +109,7 @@ fn each_pull_request_holds_its_own_work_alone_and_closes_its_issue() {
     assert_eq!(pulls.len(), 2);
     for (number, (pull, file)) in (1..).zip(pulls.iter().zip(["cart", "till"])) {
         assert!(
-            pull.body.ends_with(&format!("Closes #{number}")) && !pull.title.contains('#'),
+            pull.body.contains(&format!("\nCloses #{number}\n")) && !pull.title.contains('#'),
             "{pull:?}"
         );
         let range = format!("{}...{}", pull.base, pull.head);

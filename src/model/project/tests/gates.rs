@@ -197,3 +197,18 @@ fn a_session_adopted_in_mid_turn_has_its_protected_paths_recorded_at_once() {
             .any(|event| matches!(event, Event::Transition(_)))
     );
 }
+
+#[test]
+fn a_todo_that_came_and_went_between_two_observations_still_counts_as_dropped() {
+    let todo = |text: &str, done| Todo {
+        text: text.into(),
+        done,
+    };
+    let mut shop = Harness::plain();
+    shop.works(BusyWith::Stream);
+    shop.seen.todos = vec![todo("Parser", true)];
+    shop.seen.dropped_todos = vec![todo("Refunds", false)];
+    shop.edits();
+    assert_eq!(shop.purposes(), [Purpose::Confirm]);
+    assert!(shop.sent[0].text.contains("Refunds"));
+}
