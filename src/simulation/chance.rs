@@ -15,6 +15,7 @@ const TRACE_COLUMNS: usize = 170;
 pub enum Sabotage {
     HideMarkers,
     ConfirmFalsely,
+    HideMerges,
 }
 
 /// The error is the promise that was broken.

@@ -17,6 +17,7 @@
 mod chance;
 mod observer;
 mod person;
+mod queue;
 mod scenario;
 mod session;
 mod sources;
@@ -164,6 +165,16 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+/// Its end, or all of it when one seed is run.
+fn shown(trace: &[String]) -> String {
+    let lines = if seeds().count() == 1 {
+        trace.len()
+    } else {
+        TRACE_LINES
+    };
+    trace[trace.len().saturating_sub(lines)..].join("\n")
+}
+
 #[test]
 fn no_storm_breaks_a_promise() {
     let mut broken = BTreeMap::<_, Vec<u64>>::new();
@@ -173,14 +184,11 @@ fn no_storm_breaks_a_promise() {
         }
     }
     for (promise, seeds) in &broken {
-        let trace = trace(seeds[0]);
-        let shown = if self::seeds().count() == 1 {
-            trace.len()
-        } else {
-            TRACE_LINES
-        };
-        let end = &trace[trace.len().saturating_sub(shown)..];
-        println!("seed {}: {promise}\n{}\n", seeds[0], end.join("\n"));
+        println!(
+            "seed {}: {promise}\n{}\n",
+            seeds[0],
+            shown(&trace(seeds[0]))
+        );
     }
     assert!(broken.is_empty(), "failing seeds: {broken:?}");
 }

@@ -10,6 +10,10 @@ pub fn judge(work: &Candidate) -> Judgement {
     } else {
         Ruling::Pass.into()
     };
+    // A task is not complete yet, and the landing gate says what it waits for.
+    if work.state.entry.is_some() && judgement.ruling == Ruling::Pass {
+        return judgement;
+    }
     judgement
         .labelled(
             Status::PhaseComplete,

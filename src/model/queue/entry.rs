@@ -250,11 +250,6 @@ impl State {
         goes_on && !self.is_complete() && !self.entry.as_ref().is_some_and(is_blocked)
     }
 
-    /// Whether the model is at work, or may be at any moment.
-    pub(in crate::model) fn may_be_in_turn(&self) -> bool {
-        self.live_run().is_some_and(|run| run.may_be_in_turn())
-    }
-
     /// Whether its work is accepted, and what is left to do costs no tokens.
     pub(super) fn only_has_to_land(&self) -> bool {
         self.live_run().is_some_and(|run| {

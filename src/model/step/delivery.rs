@@ -22,7 +22,7 @@ const MOST_DEFERRALS: u32 = 20;
 /// How long a marker may take to show in the transcript.
 const SHOWS_WITHIN: TimeDelta = TimeDelta::seconds(10);
 /// How long a resting session may leave a queued message unread.
-const READ_WITHIN: TimeDelta = TimeDelta::seconds(30);
+pub const READ_WITHIN: TimeDelta = TimeDelta::seconds(30);
 const OBSERVE_AGAIN: TimeDelta = TimeDelta::milliseconds(500);
 /// Claude Code's own daemon takes 11 s to bring a background session back.
 const BACKGROUND_RESTART: TimeDelta = TimeDelta::seconds(20);

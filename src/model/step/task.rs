@@ -3,12 +3,13 @@
 use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON, STOP};
+use super::delivery::READ_WITHIN;
 use super::lifecycle;
 use crate::model::notice::NoticeKind;
 use crate::model::queue::{Grant, Landing, TaskEvent, TaskJob, Terms, Window, WorktreeState};
 use crate::model::{
-    Call, Cause, Command, Effect, Event, Lead, LeadKind, Refusal, Request, State, Status,
-    command_line,
+    Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Request, Run, State,
+    Status, command_line,
 };
 
 const ATTEMPTS: usize = 3;
@@ -37,7 +38,7 @@ pub fn obey(cx: &mut Cx, grant: Grant) {
         }
         Grant::Revoked if entry.is_admitted => {
             cx.record(Event::Task(TaskEvent::TaskWithdrawn));
-            if cx.state.may_be_in_turn() {
+            if cx.state.live_run().is_some_and(Run::may_be_in_turn) {
                 cx.record(Event::CutOrdered);
             }
         }
@@ -80,11 +81,27 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
 /// A task that waits for a person makes room for another, once its turn is over.
 pub fn withdraw_if_idle(cx: &mut Cx) {
     let is_admitted = cx.state.entry.as_ref().is_some_and(|it| it.is_admitted);
-    let is_in_dialog = cx.state.hold().is_some_and(|hold| hold.dialog().is_some());
-    let is_busy = cx.state.may_be_in_turn() && !is_in_dialog && !cx.state.is_in_job();
-    if is_admitted && !is_busy && !cx.state.wants_admission() {
-        cx.record(Event::Task(TaskEvent::TaskWithdrawn));
+    if !is_admitted || cx.state.wants_admission() {
+        return;
     }
+    let is_in_dialog = cx.state.hold().is_some_and(|hold| hold.dialog().is_some());
+    if let Some(run) = cx
+        .state
+        .live_run()
+        .filter(|_| !is_in_dialog && !cx.state.is_in_job())
+    {
+        // A held project does not follow up an instruction that may have been lost in a crash.
+        match run.pending.as_ref().map(|it| it.delivery) {
+            _ if run.turn.is_running() => return,
+            Some(Delivery::InDoubt { at } | Delivery::Sent { at, .. })
+                if cx.now < at + READ_WITHIN =>
+            {
+                return cx.wake_at(at + READ_WITHIN);
+            }
+            _ => {}
+        }
+    }
+    cx.record(Event::Task(TaskEvent::TaskWithdrawn));
 }
 
 pub fn await_admission(cx: &Cx) -> Flow {
