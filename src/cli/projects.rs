@@ -5,10 +5,16 @@ use std::env;
 use super::exit::usage;
 use crate::journal;
 use crate::model::{ProjectName, State, World, no_such_project};
-use crate::platform::Home;
+use crate::platform::{Home, process};
 
 pub fn world(home: &Home) -> anyhow::Result<World> {
     Ok(journal::read_world(home)?)
+}
+
+/// Whether this command runs inside a supervised session.
+pub fn is_called_from_a_lead(world: &World) -> bool {
+    let callers = process::current().map(process::lineage).unwrap_or_default();
+    world.led_by(|lead| lead.is_among(&callers)).is_some()
 }
 
 /// The project that was named, or else the one whose folder we are in.

@@ -155,7 +155,7 @@ fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
         Obstacle::NotBefore(time) => format!("starts at {}", at(time)),
         Obstacle::UsageLimit(time) => format!("a usage limit lasts until {}", at(time)),
         Obstacle::Reserve(time) => format!("only the reserve is left until {}", at(time)),
-        Obstacle::Room => "until another task has ended".into(),
+        Obstacle::Room => "as many tasks are at work as --parallel allows".into(),
     }
 }
 

@@ -12,15 +12,15 @@ use crate::cli::exit::usage;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
-use crate::cli::{configs, status};
+use crate::cli::{configs, projects, status};
 use crate::ipc;
 use crate::model::config::ProjectConfig;
-use crate::model::queue::{Issue, Terms};
+use crate::model::queue::{Issue, Outlook, Stand, Terms};
 use crate::model::text::{inert, quoted_list};
 use crate::model::{Command, Env, Lead, Life, Place, Time, World, project_stem, prompts};
 use crate::platform::{Home, block_on, keeper};
 use crate::repo::{self, IssueText, Issues, LandingBranch};
-use crate::views::TaskState;
+use crate::views::TaskView;
 
 const EXAMPLES: &str = "Example:
   claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto
@@ -106,13 +106,13 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         };
         let branch = work.config.queue.branch.clone();
         let name = work.create(home, start, env.clone())?;
-        let queue = status::overview(home)?.queue;
-        let waiting = queue
-            .tasks
-            .iter()
-            .find(|it| it.name == name && it.state == TaskState::Waiting);
+        let (world, now) = (projects::world(home)?, Utc::now());
+        let outlook = Outlook::of(&world, now);
+        let waiting = outlook
+            .task(&name)
+            .filter(|it| matches!(it.stand, Stand::Waiting(_)));
         let why = waiting
-            .map(|it| format!(" Now: {}.", it.reason))
+            .map(|it| format!(" It waits: {}.", TaskView::of(it, now).reason))
             .unwrap_or_default();
         writeln!(
             io::stdout(),

@@ -10,8 +10,8 @@ use crate::cli::run::{self, flags};
 use crate::cli::{projects, status, supervisor};
 use crate::ipc::protocol::{QUEUE_FROM_SESSION, Request};
 use crate::model::queue::QueueEvent;
-use crate::model::{Event, Time};
-use crate::platform::{Home, keeper, process};
+use crate::model::{Event, Time, World};
+use crate::platform::{Home, keeper};
 
 /// Set the limits of the whole queue. Each stands until it is set again
 #[derive(clap::Args)]
@@ -74,6 +74,7 @@ pub fn pause(home: &Home) -> anyhow::Result<ExitCode> {
 
 pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
     let world = projects::world(home)?;
+    require_outside(&world)?;
     let mut events = vec![QueueEvent::QueueResumed];
     for digest in world.needed_environments() {
         let is_lost = world.queue.lost_environments.contains(digest);
@@ -93,18 +94,16 @@ pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
 
 fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
     supervisor::ask_or_record(home, &Request::Queue(events.clone()), async |log| {
-        let callers = process::current().map(process::lineage).unwrap_or_default();
-        ensure!(
-            log.journal
-                .world()
-                .led_by(|lead| lead.is_among(&callers))
-                .is_none(),
-            QUEUE_FROM_SESSION
-        );
+        require_outside(&log.journal.world())?;
         let events = events.into_iter().map(Event::Queue).collect();
         log.journal.append(None, Utc::now(), events).await?;
         Ok(supervisor::Warning(None))
     })?
     .print()?;
     supervisor::confirm(home, &status::overview(home)?.queue.headline(Utc::now()))
+}
+
+fn require_outside(world: &World) -> anyhow::Result<()> {
+    ensure!(!projects::is_called_from_a_lead(world), QUEUE_FROM_SESSION);
+    Ok(())
 }

@@ -9,12 +9,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
-use super::{configs, install, stop};
+use super::{configs, install, projects, stop};
 use crate::claude::plugin;
 use crate::claude::settings::Hooks;
 use crate::model::World;
 use crate::platform::keyring::{self, Key};
-use crate::platform::{Home, process, service};
+use crate::platform::{Home, service};
 use crate::{journal, logs};
 
 /// Undo `install` and `service install`, stop the supervisor, and list what remains
@@ -73,9 +73,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Without its hooks and service, a session would be rid of its check.
 fn refuse_lead(world: &World) -> anyhow::Result<()> {
-    let callers = process::current().map(process::lineage).unwrap_or_default();
     ensure!(
-        world.led_by(|lead| lead.is_among(&callers)).is_none(),
+        !projects::is_called_from_a_lead(world),
         "a session cannot uninstall its own supervisor; run this in another terminal"
     );
     Ok(())

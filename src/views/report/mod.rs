@@ -87,11 +87,16 @@ impl Story {
     }
 
     fn time_spent(&self) -> Option<String> {
+        let totals = self.totals();
+        (!totals.is_empty()).then(|| format!("Time: {totals}."))
+    }
+
+    fn totals(&self) -> String {
         let totals = self.history.timeline.totals(self.now).into_iter();
         let totals: Vec<_> = totals
             .map(|(doing, total)| format!("{} {}", span(total), doing.label()))
             .collect();
-        (!totals.is_empty()).then(|| format!("Time: {}.", totals.join(", ")))
+        totals.join(", ")
     }
 
     /// Headline numbers, each with its label.

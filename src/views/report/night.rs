@@ -168,7 +168,7 @@ impl NightReport {
                 story.name(),
                 from.unwrap_or_default(),
                 to.unwrap_or_default(),
-                story.time_spent().unwrap_or_default(),
+                story.totals(),
             ]
             .map(Cell::new)
         };
@@ -207,7 +207,10 @@ fn row(task: &TaskView, story: &Story) -> [Cell; 5] {
         .find_map(|it| it.pull_request.as_deref());
     [
         Cell::new(task.name.as_str()),
-        Cell::new(story.project.outcome()),
+        Cell::new(match task.state {
+            TaskState::NeedsPerson => task.state.label().0.into(),
+            _ => story.project.outcome(),
+        }),
         Cell::new(size),
         Cell::new(dollars(story.project.cost.total())),
         pull_request.map(Cell::pull_request).unwrap_or_default(),

@@ -5,6 +5,7 @@ use super::tables::{Cell, Table};
 use crate::audit::{self, FileChange, Work};
 use crate::checkpoints::ChangeKind;
 use crate::model::audit::{Baseline, CheckRun, Level};
+use crate::model::queue::Entry;
 use crate::model::text::{clip, count, last_lines};
 use crate::model::{Cause, Run, command_line};
 use crate::views::Tone;
@@ -177,8 +178,21 @@ impl Story {
         blocks
     }
 
+    fn landed(&self) -> Option<&Entry> {
+        self.state.entry.as_ref().filter(|it| it.has_landed())
+    }
+
     fn place(&self) -> Vec<Block> {
-        let branch = self.work.as_ref().and_then(|it| it.branch.as_ref());
+        let (folder, branch) = match self.landed() {
+            Some(entry) => (
+                &*entry.terms.repository,
+                Some(&self.state.config.queue.branch),
+            ),
+            None => (
+                self.state.folder(),
+                self.work.as_ref().and_then(|it| it.branch.as_ref()),
+            ),
+        };
         let commits: Vec<_> = self
             .history
             .phases
@@ -187,7 +201,7 @@ impl Story {
             .map(|it| short(it))
             .collect();
         let parts = [
-            Some(self.state.folder().display().to_string()),
+            Some(folder.display().to_string()),
             branch.map(|name| format!("on the branch {name}")),
             (!commits.is_empty()).then(|| {
                 format!(
@@ -208,17 +222,6 @@ impl Story {
     }
 
     fn commands(&self, work: &Work) -> Vec<Block> {
-        if let Some(entry) = self.state.entry.as_ref().filter(|it| it.has_landed()) {
-            let line = format!(
-                "It has landed on {} in {}. To see it:",
-                self.state.config.queue.branch,
-                entry.terms.repository.display()
-            );
-            return vec![
-                Block::Line(Tone::Quiet, line),
-                Block::Commands(vec![command_line("diff", &self.state.name)]),
-            ];
-        }
         if work.files.is_empty() {
             return Vec::new();
         }
@@ -231,6 +234,13 @@ impl Story {
         } else {
             format!("{diff} --from {} --to {}", work.from, work.to)
         };
+        // Its worktree is gone, so there are no files to undo it in.
+        if self.landed().is_some() {
+            return vec![
+                Block::Line(Tone::Quiet, "To see it:".into()),
+                Block::Commands(vec![see]),
+            ];
+        }
         let is_committed = self
             .history
             .phases
