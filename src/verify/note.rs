@@ -60,8 +60,9 @@ impl Drop for Note {
         let name = std::mem::take(&mut self.name);
         // If we end first, the file is left for the next supervisor.
         std::thread::spawn(move || {
-            if let Some(leader) = leader {
-                end_marked(leader, &name);
+            // A quick shell may have ended before it could be identified, and left children all the same.
+            if let Some(elder) = leader.or_else(process::current) {
+                end_marked(elder, &name);
             }
             let _ = fs::remove_file(file);
         });
@@ -69,8 +70,9 @@ impl Drop for Note {
 }
 
 /// Kills what has left the check's group, as `timeout` and daemons do. Returns whether anything had.
-fn end_marked(leader: Process, name: &str) -> bool {
-    let (mut unread, mut has_found) = (process::started_since(leader), false);
+/// Only processes that started no sooner than `elder` are looked at.
+fn end_marked(elder: Process, name: &str) -> bool {
+    let (mut unread, mut has_found) = (process::started_since(elder), false);
     for _ in 0..READINGS {
         unread.retain(|it| match process::environment(*it) {
             Some(env) if env.get(MARK).is_some_and(|mark| mark == name) => {

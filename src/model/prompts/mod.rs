@@ -89,6 +89,7 @@ pub fn opening(state: &State) -> Option<String> {
             checklist(state),
             Some(ground_rules(state)),
             note,
+            state.entry.is_some().then(|| queue::OWN_WORKTREE.into()),
             Some(UNATTENDED.into()),
         ])
     })

@@ -6,6 +6,9 @@ use crate::model::{Run, text};
 
 const TITLE_COLUMNS: usize = 200;
 
+pub(super) const OWN_WORKTREE: &str = "This is a git worktree of your own. Stay on its branch, and \
+    leave other branches and checkouts alone: the supervisor merges your work once it is proved.";
+
 /// The task for an issue. Its first line becomes the subject of a commit, in which `#` would let
 /// the title close another issue.
 pub fn issue(number: u64, title: &str, body: &str) -> String {

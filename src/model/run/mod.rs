@@ -1,6 +1,7 @@
 //! One attempt at a project's goal. Each concern is a small machine in a file of its own.
 
 mod background;
+mod checks;
 mod circles;
 mod clock;
 mod delivery;
@@ -10,7 +11,7 @@ mod phase;
 mod task;
 mod turn;
 
-use super::audit::{AuditEvent, CheckSummary, Finding, Verdict};
+use super::audit::{Finding, Verdict};
 use super::checkpoints::{CheckpointEvent, CheckpointState};
 use serde::{Deserialize, Serialize};
 
@@ -26,8 +27,8 @@ use super::looping::{LoopEvent, LoopState};
 use super::queue::Entry;
 use super::transition::{Transition, TransitionEvent};
 use super::{
-    Cause, CheckOutcome, Delivery, Ending, Event, Exit, FailureKind, Instruction, Lead, OwnWork,
-    Pending, Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
+    Cause, Delivery, Ending, Event, Exit, FailureKind, Instruction, Lead, OwnWork, Pending,
+    Purpose, Release, Scan, Time, Todo, TurnEnd, prompts,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -326,44 +327,6 @@ impl Run {
             last,
             check: CheckState::Open,
         };
-    }
-
-    fn apply_audit(&mut self, event: &AuditEvent) {
-        match event {
-            AuditEvent::BaselineTaken {
-                scan: Some(scan), ..
-            } if !self.phase.has_begun() => self.phase.see_untouched(*scan),
-            AuditEvent::VerdictReached { verdict, findings } => self.proofs.push(PhaseProof {
-                phase: self.phase.index,
-                verdict: *verdict,
-                findings: findings.clone(),
-            }),
-            _ => {}
-        }
-        self.phase.audit.apply(event);
-    }
-
-    fn note_check(
-        &mut self,
-        outcome: &CheckOutcome,
-        summary: &CheckSummary,
-        scan: Scan,
-        commands: Commands,
-    ) {
-        self.phase.see(scan);
-        if self.phase.audit.has_fewer_failures(summary) {
-            self.counters.idle_turns = 0;
-        }
-        self.phase.circles.note_check(outcome, summary);
-        self.phase.audit.note_check(outcome, summary, scan.content);
-        self.turn.set_check(match outcome {
-            CheckOutcome::Passed => CheckState::Passed(self.passes.add(scan, commands)),
-            CheckOutcome::Failed { command, output } => CheckState::Failed {
-                command: command.clone(),
-                output: output.clone(),
-            },
-            CheckOutcome::CannotStart { .. } => CheckState::Open,
-        });
     }
 
     fn lose_lead(&mut self, exit: Exit) {
