@@ -20,6 +20,8 @@ pub struct Shared {
     pub settings: Arc<Settings>,
     pub mode: Mode,
     pub sleep_detector: SleepDetector,
+    /// As of the queue's last step, so that no beat has to go through its tasks.
+    pub queue_has_work: Cell<bool>,
     pub detector: Replaceable<DetectorActor>,
     pub decider: Replaceable<DeciderActor>,
     pub executor: Replaceable<ExecutorActor>,
@@ -36,6 +38,7 @@ impl Shared {
             decider: Replaceable::new(move || DeciderActor::new(for_decider.clone(), &config)),
             executor: Replaceable::new(move || ExecutorActor::new(checks.clone())),
             sleep_detector: SleepDetector::new(Utc::now()),
+            queue_has_work: Cell::new(false),
             journal,
             settings,
             mode,

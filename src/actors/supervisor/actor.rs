@@ -12,7 +12,7 @@ use super::watcher::{Changed, Watcher};
 use crate::actors::project::{Obey, ProjectActor, Report, Shutdown};
 use crate::actors::shared::{Shared, SleepDetector};
 use crate::claude::registry;
-use crate::model::queue::Outlook;
+
 use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
 use crate::sessions::LeadMemory;
@@ -193,14 +193,12 @@ impl Supervisor {
     fn keep_awake(&mut self) {
         let world = self.shared.journal.world();
         let is_active = |state: &Arc<State>| {
-            state.standing() == Standing::Active
-                && state.driven_lead().is_some()
-                && state.entry.is_none()
+            state.driven_lead().is_some()
+                && state.standing() == Standing::Active
+                && !state.lacks_admission()
         };
-        let has_work = || {
-            world.projects.values().any(is_active) || !Outlook::of(&world, Utc::now()).is_at_rest()
-        };
-        if !self.shared.settings.config.keep_awake || !has_work() {
+        let has_work = self.shared.queue_has_work.get() || world.projects.values().any(is_active);
+        if !self.shared.settings.config.keep_awake || !has_work {
             self.awake = None;
         } else if self.awake.is_none() {
             let awake = KeepAwake::start();

@@ -1,5 +1,6 @@
 //! Runs the queue: asks the model what it orders whenever that may have changed.
 
+use std::future::pending;
 use std::time::Duration;
 
 use chrono::Utc;
@@ -47,19 +48,24 @@ pub async fn note_lost_environments(home: &Home, log: &OpenLog) {
 pub async fn run_queue(router: CommandRouter) {
     let mut batches = router.shared.journal.subscribe();
     loop {
-        // A timer stands still while the machine sleeps, so the clock is read again at each beat.
-        let patience = match take_step(&router).await {
-            Ok(None) => Duration::MAX,
-            Ok(Some(time)) => (time - Utc::now())
-                .to_std()
-                .unwrap_or_default()
-                .min(SleepDetector::BEAT),
-            Err(refusal) => {
-                tracing::warn!("the queue tries again in {RETRY:?}: {refusal}");
-                RETRY
-            }
-        };
-        let _ = tokio::time::timeout(patience, news(&mut batches)).await;
+        let due = take_step(&router).await.unwrap_or_else(|refusal| {
+            tracing::warn!("the queue tries again in {RETRY:?}: {refusal}");
+            Some(Utc::now() + RETRY)
+        });
+        tokio::select! {
+            () = news(&mut batches) => {}
+            () = sleep_until(due) => {}
+        }
+    }
+}
+
+/// A timer stands still while the machine sleeps, so the clock is read again at each beat.
+async fn sleep_until(time: Option<Time>) {
+    let Some(time) = time else {
+        return pending().await;
+    };
+    while let Ok(left) = (time - Utc::now()).to_std() {
+        tokio::time::sleep(left.min(SleepDetector::BEAT)).await;
     }
 }
 
@@ -84,7 +90,9 @@ async fn take_step(router: &CommandRouter) -> Result<Option<Time>, Refusal> {
     let (orders, next_change, notice) = {
         let world = journal.world();
         let outlook = Outlook::of(&world, now);
-        let notice = (world.queue.owes_notice && outlook.is_at_rest()).then(|| {
+        let is_at_rest = outlook.is_at_rest();
+        router.shared.queue_has_work.set(!is_at_rest);
+        let notice = (world.queue.owes_notice && is_at_rest).then(|| {
             let view = QueueView::of(&world, &outlook, now);
             Notice::new(
                 NoticeKind::ProjectComplete,
