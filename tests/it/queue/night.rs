@@ -13,10 +13,10 @@ use crate::support::{Api, Job, Reply, Sandbox, wait_up_to};
 const COMMIT: &str = "git add -A && git commit -qm";
 const NIGHT: Duration = Duration::from_mins(10);
 
-/// Stands in front of git, and kills the supervisor once before and once after each of its steps.
+/// Stands in front of git, and kills the supervisor that calls it once before and once after each of its steps.
 const DEADLY_GIT: &str = r#"#!/bin/sh
 strike() {
-  if [ "$PPID" = "$(cat ~/victim)" ] && mkdir ~/"struck-$1" 2>/dev/null; then kill -9 "$PPID"; exit 1; fi
+  if grep -qa -e --no-restart /proc/$PPID/cmdline && mkdir ~/"struck-$1" 2>/dev/null; then kill -9 "$PPID"; exit 1; fi
 }
 case "$1 $2 $7" in
   "update-ref --create-reflog ") ;;
@@ -68,8 +68,7 @@ impl Night {
             if !self.supervisor.is_running() {
                 self.supervisor = self.sandbox.spawn(&["start", "--no-restart"]);
             }
-            self.sandbox
-                .write("../victim", self.supervisor.pid().to_string());
+
             (!wait.is_running()).then_some(())
         });
         wait.wait().exits(code);
@@ -190,7 +189,7 @@ fn they_end_the_same_with_the_supervisor_killed_at_each_step_of_landing() {
     let sandbox = Sandbox::with_claude();
     let (git, real) = (sandbox.bin.join("git"), which::which("git").unwrap());
     fs::remove_file(&git).unwrap();
-    sandbox.write("../victim", "");
+
     sandbox.write(&git, DEADLY_GIT.replace("GIT", real.to_str().unwrap()));
     fs::set_permissions(&git, fs::Permissions::from_mode(0o755)).unwrap();
 
