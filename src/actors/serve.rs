@@ -22,13 +22,11 @@ use crate::model::notice::{Notice, NoticeKind};
 use crate::model::queue::Outlook;
 use crate::model::step::Mode;
 use crate::model::{Event, Goal, Standing};
-use crate::platform::{Home, OwnProgram, process, share_memory_among_threads};
+use crate::platform::{Home, OwnProgram, process, runtime, share_memory_among_threads};
 use crate::sessions::Settings;
 use crate::sessions::web::Browser;
 use crate::{config, logs, verify};
 
-/// Transcripts and working trees are read on these.
-const BLOCKING_THREADS: usize = 16;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 /// What is not delivered by then goes out at the next start.
 const NOTICE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -50,11 +48,7 @@ pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
         config: loaded.value,
         home,
     };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .max_blocking_threads(BLOCKING_THREADS)
-        .build()?;
-    let runtime = std::cell::Cell::new(Some(runtime));
+    let runtime = std::cell::Cell::new(Some(runtime()?));
     let system = actix::System::with_tokio_rt(move || {
         runtime
             .take()

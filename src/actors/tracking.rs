@@ -13,7 +13,7 @@ use crate::sessions::{LeadContext, Sources};
 /// Nothing announces a transcript's new line, and it trails a hook by a few milliseconds.
 const QUICK_READINGS: u32 = 40;
 const QUICK_PAUSE: Duration = Duration::from_millis(5);
-const NO_HOOKS: &str = "the session's hooks never call; run `claude-watchdog install`, and look for disableAllHooks in its settings";
+const NO_HOOKS: &str = "the session's hooks never call; run `claude-watchdog install`, and look for disableAllHooks in its settings, or allowManagedHooksOnly or strictPluginOnlyCustomization in your organization's";
 
 /// The sources, with an observation that lacks only what the folder shows. It never fails: what
 /// cannot be read is `Activity::Unreadable`.

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use super::{Permission, Ruling};
+use super::{Form, Permission, Query, Ruling};
 use crate::model::text::clip;
 use crate::model::{self, prompts};
 
@@ -66,8 +66,22 @@ pub enum Event {
         source: String,
     },
     PermissionRequest(Permission),
+    /// It comes before the dialog, which opens only if the hook says nothing.
+    Elicitation(Form),
+    /// Auto mode has refused a call, with no dialog.
+    PermissionDenied {
+        tool_name: String,
+        #[serde(default, deserialize_with = "lenient")]
+        reason: String,
+    },
     #[serde(other)]
     Other,
+}
+
+impl Event {
+    pub fn is_query(&self) -> bool {
+        matches!(self, Self::PermissionRequest(_) | Self::Elicitation(_))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,7 +119,9 @@ fn end_of_reply<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> 
 /// What a Stop hook says runs on, or will wake the session. A schedule that recurs never ends, so
 /// it is nothing to wait for.
 pub fn background(tasks: Vec<BackgroundTask>, wake_ups: Vec<WakeUp>) -> Vec<model::BackgroundTask> {
-    let running = tasks.into_iter().filter(|task| task.status == "running");
+    let running = tasks
+        .into_iter()
+        .filter(|task| matches!(&*task.status, "running" | "pending"));
     let running = running.map(|task| model::BackgroundTask {
         description: format!(
             "the background {}: {}",
@@ -162,11 +178,17 @@ pub fn tell_person(text: &str) -> String {
     json!({"systemMessage": text}).to_string()
 }
 
-/// Answers PermissionRequest.
-pub fn permission(request: &Permission, ruling: &Ruling) -> String {
-    let decision = request.decision(ruling);
-    json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}})
-        .to_string()
+/// Answers PermissionRequest or Elicitation.
+pub fn ruling(query: &Query, ruling: &Ruling) -> String {
+    let mut outcome = query.outcome(ruling);
+    let output = match query {
+        Query::Permission(_) => json!({"hookEventName": "PermissionRequest", "decision": outcome}),
+        Query::Form(_) => {
+            outcome["hookEventName"] = "Elicitation".into();
+            outcome
+        }
+    };
+    json!({"hookSpecificOutput": output}).to_string()
 }
 
 /// Answers UserPromptExpansion: the person is shown `reason`, and the model is not called.
@@ -227,6 +249,18 @@ mod tests {
             |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()),
         );
         seen("usage-limit", |e| matches!(e, Event::SessionStart));
+    }
+
+    #[test]
+    fn a_task_that_has_yet_to_start_is_waited_for() {
+        let task = |status: &str| BackgroundTask {
+            id: status.into(),
+            status: status.into(),
+            ..BackgroundTask::default()
+        };
+        let tasks = ["pending", "running", "completed"].map(task);
+        let waited_for = background(tasks.into(), vec![]).into_iter();
+        assert!(waited_for.map(|task| task.id).eq(["pending", "running"]));
     }
 
     #[test]

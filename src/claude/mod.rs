@@ -6,6 +6,7 @@ pub mod caller;
 pub mod commands;
 mod config_dir;
 pub mod flags;
+mod form;
 mod history;
 pub mod hook;
 pub mod inbox;
@@ -14,16 +15,22 @@ pub mod limit;
 mod permission;
 pub mod plugin;
 mod program;
+mod query;
 pub mod registry;
 pub mod screen;
 pub mod settings;
+mod shim;
 pub mod stream;
 pub mod tools;
 pub mod transcript;
 
 pub use config_dir::ConfigDir;
-pub use permission::{Permission, Ruling};
-pub use program::{NotFound, SCRIPTED_AGENT, Version, command, launch_env, program};
+pub use form::Form;
+pub use permission::Permission;
+pub use program::{
+    NotFound, SCRIPTED_AGENT, Version, command, launch_env, program, takes_argument,
+};
+pub use query::{Query, Ruling};
 
 fn lists(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|listed| listed == word)

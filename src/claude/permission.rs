@@ -1,41 +1,73 @@
-//! A request for a person's leave, and their ruling on it. Hooks and the headless protocol share
-//! both shapes.
+//! A request for a person's leave. Hooks and the headless protocol share its shape.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::Ruling;
+
+const QUESTION: &str = "AskUserQuestion";
+const PLAN: &str = "ExitPlanMode";
+const NEEDS_ITS_DIALOG: &str =
+    "Claude Code lets only its own dialog allow this. From here it can only be refused.";
+
 /// A tool call, a question or a plan that waits for a person.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Permission {
     pub tool_name: String,
     #[serde(default, alias = "input")]
     pub tool_input: Value,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ruling {
-    Allow,
-    /// The person's words. A question takes them as its answer; anything else is refused with them.
-    Answer(String),
-    Deny(String),
+    /// These three are kept as they come, so that a new shape cannot cost the request.
+    #[serde(default)]
+    decision_reason: Value,
+    #[serde(default)]
+    blocked_path: Value,
+    #[serde(default)]
+    requires_user_interaction: Value,
 }
 
 impl Permission {
-    /// Whether it takes an answer in words rather than a yes.
-    pub fn is_question(&self) -> bool {
-        self.tool_name == "AskUserQuestion"
+    pub(super) fn is_question(&self) -> bool {
+        self.tool_name == QUESTION
     }
 
-    /// All that a person would be agreeing to, uncut.
-    pub fn describe(&self) -> String {
+    /// We show a plan whole, as its dialog does. What another tool's dialog shows, we do not know.
+    fn needs_its_dialog(&self) -> bool {
+        self.requires_user_interaction == true && ![QUESTION, PLAN].contains(&&*self.tool_name)
+    }
+
+    pub(super) fn takes_approval(&self) -> bool {
+        !self.is_question() && !self.needs_its_dialog()
+    }
+
+    pub(super) fn title(&self) -> String {
+        match self.tool_name.as_str() {
+            QUESTION => "the session asks a question".into(),
+            PLAN => "the session's plan needs approval".into(),
+            tool => format!("the session asks to use {tool}"),
+        }
+    }
+
+    pub(super) fn describe(&self) -> String {
         if self.is_question() {
             let questions: Vec<_> = self.questions().map(describe_question).collect();
             return questions.join("\n\n");
         }
-        match (self.tool_name.as_str(), self.tool_input["plan"].as_str()) {
-            ("ExitPlanMode", Some(plan)) => format!("Approve this plan?\n\n{}", plan.trim_end()),
-            (tool, _) => format!("Allow {tool}?{}", describe_fields(&self.tool_input)),
+        if let (PLAN, Some(plan)) = (&*self.tool_name, self.tool_input["plan"].as_str()) {
+            return format!("Approve this plan?\n\n{}", plan.trim_end());
         }
+        let call = format!(
+            "Allow {}?{}",
+            self.tool_name,
+            describe_fields(&self.tool_input)
+        );
+        let note = |label, value: &Value| Some(format!("{label}: {}", value.as_str()?));
+        let parts = [
+            Some(call),
+            note("Why it is asked", &self.decision_reason),
+            note("The path that needs leave", &self.blocked_path),
+            self.needs_its_dialog().then(|| NEEDS_ITS_DIALOG.into()),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
     }
 
     /// The decision object. An allowance repeats the input, without which a plan stays unapproved.
@@ -100,11 +132,11 @@ fn describe_fields(input: &Value) -> String {
         .collect()
 }
 
-fn items(array: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn items(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }
 
-fn text_of(value: &Value) -> String {
+pub(super) fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
@@ -116,6 +148,7 @@ mod tests {
         Permission {
             tool_name: tool.into(),
             tool_input,
+            ..Permission::default()
         }
     }
 
@@ -139,6 +172,20 @@ mod tests {
             two_questions().describe(),
             "Database?\n  1. SQLite: file\n  2. Postgres\n\nWorkers?\n  1. 2\n  2. 4"
         );
+    }
+
+    #[test]
+    fn a_request_says_why_it_is_made_and_whether_a_yes_will_do() {
+        let asked = |tool| {
+            let request = json!({
+                "tool_name": tool, "decision_reason": "Outside the folder",
+                "blocked_path": "/etc/hosts", "requires_user_interaction": true,
+            });
+            Permission::deserialize(request).unwrap()
+        };
+        let text = asked("Write").describe();
+        assert!(text.contains("Outside the folder") && text.contains("/etc/hosts"));
+        assert!(!asked("Write").takes_approval() && asked(PLAN).takes_approval());
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::shim;
 use crate::model::Env;
 use crate::platform::keyring::Key;
 use crate::platform::launch::{VERSION_BYTES, output_within};
@@ -14,6 +15,10 @@ use crate::platform::launch::{VERSION_BYTES, output_within};
 pub const SCRIPTED_AGENT: &str = "scripted-agent";
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+/// Windows allows 32,767 characters for a whole command line, and Linux 128 KB for one argument.
+const LONGEST_ARGUMENT: usize = 30_000;
+/// cmd allows 8,191 for a whole line.
+const LONGEST_BATCH_ARGUMENT: usize = 2_000;
 
 /// What a session sets for its children. A session that inherits them takes itself for a child.
 const SESSION_VARIABLES: &[&str] = &[
@@ -37,6 +42,7 @@ const SESSION_VARIABLES: &[&str] = &[
     "CLAUDE_PLUGIN_DATA",
     "CLAUDE_PLUGIN_ROOT",
     "CLAUDE_PROJECT_DIR",
+    "NoDefaultCurrentDirectoryInExePath",
     "WATCHDOG_CLAUDE_PID",
 ];
 
@@ -62,9 +68,19 @@ pub fn program(env: &Env) -> Result<PathBuf, NotFound> {
     // Windows spells it `Path`.
     let path = env.get("PATH").or_else(|| env.get("Path"));
     let find = |name| which::which_in(name, path, std::env::current_dir().unwrap_or_default());
-    match env.get("WATCHDOG_CLAUDE_BIN").filter(|v| !v.is_empty()) {
+    let found = match env.get("WATCHDOG_CLAUDE_BIN").filter(|v| !v.is_empty()) {
         Some(named) => find(named.as_str()).map_err(|_| NotFound::Named(named.clone())),
         None => find("claude").map_err(|_| NotFound::OnPath),
+    }?;
+    Ok(shim::target(&found).unwrap_or(found))
+}
+
+/// Whether `text` can be passed to `program` on its command line.
+pub fn takes_argument(program: &Path, text: &str) -> bool {
+    if shim::is_batch_file(program) {
+        text.len() <= LONGEST_BATCH_ARGUMENT && !text.contains(['\r', '\n'])
+    } else {
+        text.len() <= LONGEST_ARGUMENT
     }
 }
 
@@ -126,9 +142,21 @@ mod tests {
 
     #[test]
     fn a_launch_keeps_settings_and_drops_what_marks_a_session() {
-        let names = ["CLAUDE_CONFIG_DIR", "CLAUDE_PID", "WATCHDOG_API_KEY"];
+        let names = [
+            "CLAUDE_CONFIG_DIR",
+            "CLAUDE_PID",
+            "NoDefaultCurrentDirectoryInExePath",
+            "WATCHDOG_API_KEY",
+        ];
         let env = names.map(|name| (name.into(), "x".into())).into();
         assert!(launch_env(&env).keys().eq(["CLAUDE_CONFIG_DIR"]));
+    }
+
+    #[test]
+    fn a_batch_file_takes_no_line_break() {
+        let takes = |program, text| takes_argument(Path::new(program), text);
+        assert!(takes("claude.exe", "one\ntwo") && takes("claude.CMD", "one"));
+        assert!(!takes("claude.CMD", "one\ntwo") && !takes("claude.bat", "one\rtwo"));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Permission, Ruling};
+use super::{Form, Permission, Query, Ruling};
 use crate::model::Time;
 use crate::model::queue::Window;
 
@@ -28,21 +28,36 @@ pub fn interrupt(request_id: &str) -> String {
     json!({"type": "control_request", "request_id": request_id, "request": request}).to_string()
 }
 
-/// Answers [`Output::Permission`].
-pub fn ruling(request_id: &str, request: &Permission, ruling: &Ruling) -> String {
-    let decision = request.decision(ruling);
-    let response = json!({"subtype": "success", "request_id": request_id, "response": decision});
+/// Answers [`Output::Asked`].
+pub fn ruling(request_id: &str, query: &Query, ruling: &Ruling) -> String {
+    let outcome = query.outcome(ruling);
+    let response = json!({"subtype": "success", "request_id": request_id, "response": outcome});
     json!({"type": "control_response", "response": response}).to_string()
+}
+
+/// Answers a request that nobody can be asked.
+pub fn failure(request_id: &str, why: &str) -> String {
+    let response = json!({"subtype": "error", "request_id": request_id, "error": why});
+    json!({"type": "control_response", "response": response}).to_string()
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub id: String,
+    pub query: Query,
+    /// A subagent may work on in the background, and ask, after the turn has ended.
+    pub is_subagents: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Output {
     TurnBegan,
-    Permission {
+    Asked(Box<Request>),
+    /// The session waits for an answer to a request that we cannot read.
+    Unsupported {
         request_id: String,
-        request: Permission,
     },
-    /// A permission request no longer needs an answer.
+    /// A request no longer needs an answer.
     Withdrawn {
         request_id: String,
     },
@@ -68,10 +83,7 @@ impl Output {
         let text = |name: &str| line[name].as_str().map(String::from);
         Some(match line["type"].as_str()? {
             "system" if line["subtype"] == "init" => Self::TurnBegan,
-            "control_request" if line["request"]["subtype"] == "can_use_tool" => Self::Permission {
-                request_id: text("request_id")?,
-                request: Permission::deserialize(&line["request"]).ok()?,
-            },
+            "control_request" => Self::request(text("request_id")?, &line["request"]),
             "control_cancel_request" => Self::Withdrawn {
                 request_id: text("request_id")?,
             },
@@ -82,6 +94,24 @@ impl Output {
             }
             _ => return None,
         })
+    }
+
+    fn request(id: String, request: &Value) -> Self {
+        let query = match request["subtype"].as_str() {
+            Some("can_use_tool") => Permission::deserialize(request).map(Query::Permission).ok(),
+            Some("elicitation") => Form::deserialize(request).map(Query::Form).ok(),
+            // It goes to every client, and one that cannot show it must leave it to the others.
+            Some("request_user_dialog") => return Self::Other,
+            _ => None,
+        };
+        let Some(query) = query else {
+            return Self::Unsupported { request_id: id };
+        };
+        Self::Asked(Box::new(Request {
+            id,
+            query,
+            is_subagents: request["agent_id"].is_string(),
+        }))
     }
 }
 
@@ -109,15 +139,12 @@ mod tests {
         let asked = captured("out")
             .into_iter()
             .find_map(|line| match Output::parse(&line) {
-                Output::Permission {
-                    request_id,
-                    request,
-                } => Some((request_id, request)),
+                Output::Asked(request) => Some(request),
                 _ => None,
             });
-        let (id, request) = asked.unwrap();
-        assert_eq!(request.tool_input["command"], "touch x");
-        let refusal = ruling(&id, &request, &Ruling::Deny("Nobody is here.".into()));
+        let Request { id, query, .. } = *asked.unwrap();
+        assert!(query.describe().contains("command: touch x"));
+        let refusal = ruling(&id, &query, &Ruling::Deny("Nobody is here.".into()));
         for line in [user("hi"), refusal, interrupt("i1")] {
             assert!(captured("in").contains(&line), "{line}");
         }

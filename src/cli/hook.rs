@@ -67,7 +67,7 @@ fn answer(rewake: bool) -> Option<String> {
     let env = process::own_environment();
     let session = caller::find(&ConfigDir::of(&env)?, &env)?;
     // A dialog stays answerable, and a session wakeable, across the supervisor's restart.
-    let calls_again = rewake || matches!(payload.event, Event::PermissionRequest(_));
+    let calls_again = rewake || payload.event.is_query();
     let call = Request::Hook(
         HookCall {
             payload,

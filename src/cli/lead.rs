@@ -4,13 +4,14 @@
 //! pass through a command line.
 
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 
 use super::supervisor;
+use crate::claude;
 use crate::ipc::protocol::{Reply, Request};
 use crate::ipc::{Client, Error};
 use crate::platform::{Home, block_on, launch, process};
@@ -63,7 +64,7 @@ pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
     if let Some(copy) = how.after {
         block_on(process::exited(copy))?;
     }
-    let mut claude = Command::new(&how.program);
+    let mut claude = claude::command(&how.program);
     claude
         .args(how.arguments)
         .current_dir(how.folder)

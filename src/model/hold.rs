@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pending, Purpose, State, Time, command_line};
+use super::{Goal, Pending, Purpose, State, Time, command_line};
 
 /// Whether a project waits for a person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -153,7 +153,7 @@ pub struct DialogId {
     pub instance: String,
     /// A digest of what it asks. `None` if only its own terminal can answer it.
     pub request: Option<String>,
-    /// It is a question, to which yes is no answer.
+    /// Yes is no answer to it: it is a question, or the person cannot be shown all of it.
     pub wants_words: bool,
 }
 
@@ -239,6 +239,13 @@ impl State {
             };
             hold.cause != Cause::Paused || !self.pending().is_some_and(came_since)
         })
+    }
+
+    /// Whether we drive its session, so that a question must come through us to reach anybody.
+    pub fn is_unattended(&self) -> bool {
+        self.driven_lead().is_some()
+            && self.goal != Goal::Guard
+            && self.hold().is_none_or(Hold::needs_person)
     }
 
     /// Whether `denyAfter` will end this hold, should no person.

@@ -186,6 +186,9 @@ pub struct Pending {
     pub deferrals: u32,
     /// The lead's process when the route was chosen.
     pub routed_for: Option<Process>,
+    /// The channel that last took it without a complaint, and never delivered it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_in: Option<Channel>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

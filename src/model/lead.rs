@@ -15,6 +15,8 @@ pub struct Lead {
     pub folder: PathBuf,
     /// Its Claude Code config folder, which stands for its account.
     pub config_dir: PathBuf,
+    /// The text of its `CLAUDE_CONFIG_DIR`, empty if that was unset. `None` if that is not known.
+    pub config_variable: Option<String>,
     /// Its command line, without the program.
     pub arguments: Vec<String>,
     /// The names of the variables that choose its account and settings, never their values.
@@ -142,6 +144,8 @@ struct StoredLead {
     crashed_at: Option<Time>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     slot: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    config_variable: Option<String>,
 }
 
 impl From<StoredLead> for Lead {
@@ -167,6 +171,7 @@ impl From<StoredLead> for Lead {
             launched: stored.launched,
             background: stored.background,
             slot: stored.slot,
+            config_variable: stored.config_variable,
         }
     }
 }
@@ -186,6 +191,7 @@ impl From<Lead> for StoredLead {
             launched: lead.launched,
             background: lead.background,
             slot: lead.slot,
+            config_variable: lead.config_variable,
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use super::ProjectName;
+
 const LONGEST: usize = 64;
 
 fn is_plain(symbol: char) -> bool {
@@ -14,6 +16,19 @@ pub fn check_name(name: &str) -> Result<(), String> {
         && name.chars().all(|symbol| is_plain(symbol) || symbol == ' ');
     is_usable.then_some(()).ok_or_else(|| {
         format!("{name:?} cannot name a project; use up to {LONGEST} letters, digits, spaces, dots, dashes and underscores, starting with a letter or digit")
+    })
+}
+
+/// Where file names ignore case, two such projects would share their settings and checkpoints.
+pub fn check_namesakes<'a>(
+    name: &ProjectName,
+    mut taken: impl Iterator<Item = &'a ProjectName>,
+) -> Result<(), String> {
+    let namesake = taken.find(|it| *it != name && it.to_lowercase() == name.to_lowercase());
+    namesake.map_or(Ok(()), |other| {
+        Err(format!(
+            "{name} differs from the project {other} only in case, so their files would be the same; choose another name"
+        ))
     })
 }
 
@@ -62,6 +77,14 @@ mod tests {
             command_line("why", "My Shop"),
             r#"claude-watchdog why "My Shop""#
         );
+    }
+
+    #[test]
+    fn a_name_that_differs_only_in_case_is_a_namesake() {
+        let taken = [ProjectName::from("Café")];
+        let check = |name: &str| check_namesakes(&name.into(), taken.iter());
+        assert!(check("CAFÉ").unwrap_err().contains("Café"));
+        assert_eq!((check("Café"), check("Cafe")), (Ok(()), Ok(())));
     }
 
     #[test]

@@ -112,8 +112,17 @@ pub enum Checklist {
 pub struct Move {
     pub to: Lead,
     pub reason: &'static str,
-    /// Our own copy of the conversation, which yields to a person's.
-    pub leaves: Option<Process>,
+    pub former: Former,
+}
+
+/// What becomes of the process that was the lead before a move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Former {
+    LeftAlone,
+    /// It is our own copy of the conversation, which yields to a person's.
+    Yields(Process),
+    /// It only started the session, and waits for that to end.
+    Launcher,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

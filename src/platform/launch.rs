@@ -1,6 +1,5 @@
 //! Ways of starting a program that the standard library leaves to each system.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::{Command, Output, Stdio};
@@ -14,9 +13,13 @@ pub use unix::*;
 pub use windows::*;
 
 use super::process;
+use crate::model::Env;
 
 /// More than any program needs to say its version.
 pub const VERSION_BYTES: u64 = 4 << 10;
+/// Without it, systemd ends a whole scope when one of its processes runs out of memory.
+const SURVIVE_OOM: [&str; 2] = ["--property", "OOMPolicy=continue"];
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Runs a program to its end. Past `limit` it is killed, with all that it started. Output of more
 /// than `most_bytes` is an error.
@@ -59,14 +62,23 @@ fn written(mut file: File, most_bytes: u64) -> io::Result<Vec<u8>> {
 /// A command for a program that must outlive us, such as a tmux server.
 ///
 /// systemd ends all that a service started along with it, so there it gets a scope of its own.
-pub fn outside_service(program: impl AsRef<OsStr>) -> Command {
+pub async fn outside_service(program: &str, env: &Env) -> Command {
     if !in_our_systemd_unit() {
         return Command::new(program);
     }
+    // Older versions of systemd refuse the policy for a scope.
+    let mut trial = tokio::process::Command::from(in_scope("true", &SURVIVE_OOM));
+    let trial = trial.env_clear().envs(env).kill_on_drop(true).output();
+    match tokio::time::timeout(TRIAL_TIMEOUT, trial).await {
+        Ok(Ok(tried)) if tried.status.success() => in_scope(program, &SURVIVE_OOM),
+        _ => in_scope(program, &[]),
+    }
+}
+
+fn in_scope(program: &str, properties: &[&str]) -> Command {
     let mut command = Command::new("systemd-run");
-    command
-        .args(["--user", "--scope", "--quiet", "--collect", "--"])
-        .arg(program);
+    command.args(["--user", "--scope", "--quiet", "--collect"]);
+    command.args(properties).args(["--", program]);
     command
 }
 

@@ -1,13 +1,62 @@
-//! Runs asynchronous work from a command that is otherwise synchronous.
+//! Runs asynchronous work from synchronous code, and blocking work from asynchronous code.
 
 use std::io;
+use std::time::Duration;
+
+use tokio::runtime::Runtime;
+use tokio::sync::Semaphore;
+use tokio::task::{JoinError, spawn_blocking};
+use tokio::time::timeout;
+
+/// So many readings of transcripts and working trees are in memory at once.
+const AT_ONCE: usize = 16;
+/// Work that takes longer may be waiting for a git or a mount that never answers.
+const LONGEST_TURN: Duration = Duration::from_secs(1);
+
+static TURNS: Semaphore = Semaphore::const_new(AT_ONCE);
+
+/// It starts a thread for each blocking call that finds none idle, so calls that hang hold up no other.
+pub fn runtime() -> io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+}
 
 /// Returns when `work` does, without waiting for blocking calls that it has given up on.
 pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = runtime()?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     Ok(outcome)
+}
+
+/// Runs blocking work that takes much memory, a few at a time. Slow work gives up its turn and goes on.
+pub async fn in_turn<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, JoinError> {
+    let turn = TURNS.acquire().await;
+    let mut running = spawn_blocking(work);
+    if let Ok(outcome) = timeout(LONGEST_TURN, &mut running).await {
+        return outcome;
+    }
+    drop(turn);
+    running.await
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Barrier};
+
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    #[test]
+    fn work_that_hangs_keeps_no_other_from_its_turn() {
+        // None of these ends before all have begun.
+        let barrier = Arc::new(Barrier::new(AT_ONCE + 1));
+        let hung = std::iter::repeat_n(barrier, AT_ONCE + 1).map(|it| in_turn(move || it.wait()));
+        let ended = block_on(async { timeout(Duration::from_mins(1), join_all(hung)).await });
+        assert!(ended.unwrap().unwrap().iter().all(Result::is_ok));
+    }
 }

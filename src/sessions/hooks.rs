@@ -3,9 +3,10 @@
 use tokio::sync::oneshot;
 
 use super::LeadMemory;
-use crate::claude::Permission;
+use crate::claude::Query;
 use crate::claude::hook::{self, Event};
 use crate::ipc::protocol::HookCall;
+use crate::model::text::clip;
 use crate::model::tracker::{End, HookId, Signal, Stop};
 use crate::model::{LeadKind, MARKER_PREFIX, Process};
 
@@ -14,11 +15,20 @@ pub struct Hooks {
     /// The process that all of this is about.
     pub of: Option<Process>,
     pub stop: Option<Waiter>,
-    pub request: Option<(Waiter, Permission)>,
+    /// The latest of the session's own and of each subagent's. The last is the one on show.
+    pub requests: Vec<Request>,
+    /// The last call that auto mode refused since a person's prompt, as a warning.
+    pub refusal: Option<String>,
     pub rewake: Option<Waiter>,
     pub permission_mode: Option<String>,
     /// Turns in a row that we began through a hook and that used no tool.
     pub bare_turns: u32,
+}
+
+pub struct Request {
+    pub waiter: Waiter,
+    pub query: Query,
+    subagent: Option<String>,
 }
 
 /// Dropping it lets the hook go with nothing to say.
@@ -65,9 +75,11 @@ impl LeadMemory {
                 hooks.rewake.get_or_insert(waiter);
                 return Some(answer);
             }
-            let mode = call.payload.permission_mode;
+            // A subagent may have a mode of its own.
+            let subagent = call.payload.agent_id;
+            let mode = call.payload.permission_mode.filter(|_| subagent.is_none());
             hooks.permission_mode = mode.or(hooks.permission_mode.take());
-            hooks.hear(call.payload.event, waiter)
+            hooks.hear(call.payload.event, subagent, waiter)
         };
         self.signal(session, signal);
         waits.then_some(answer)
@@ -93,7 +105,12 @@ impl LeadMemory {
 
 impl Hooks {
     /// Also says whether the hook is kept waiting.
-    fn hear(&mut self, event: Event, waiter: Option<Waiter>) -> (Signal, bool) {
+    fn hear(
+        &mut self,
+        event: Event,
+        subagent: Option<String>,
+        waiter: Option<Waiter>,
+    ) -> (Signal, bool) {
         match (event, waiter) {
             (
                 Event::Stop {
@@ -109,13 +126,19 @@ impl Hooks {
                 (Signal::Stopped { stop, hook }, hook.is_some())
             }
             (Event::PermissionRequest(permission), Some(waiter)) => {
-                self.request.take_if(|(old, _)| old.yields_to(&waiter));
-                self.request.get_or_insert((waiter, permission));
-                (Signal::Heard, true)
+                self.keep(waiter, Query::Permission(permission), subagent)
+            }
+            (Event::Elicitation(form), Some(waiter)) => {
+                self.keep(waiter, Query::Form(form), subagent)
+            }
+            (Event::PermissionDenied { tool_name, reason }, _) => {
+                let refusal = format!("auto mode refused a call of {tool_name}: {reason}");
+                self.refusal = Some(clip(&refusal, 300));
+                (Signal::Heard, false)
             }
             (Event::UserPromptSubmit { prompt }, Some(_)) => {
                 if !prompt.contains(MARKER_PREFIX) {
-                    self.bare_turns = 0;
+                    (self.bare_turns, self.refusal) = (0, None);
                 }
                 (Signal::Prompted, false)
             }
@@ -129,5 +152,73 @@ impl Hooks {
             }
             _ => (Signal::Heard, false),
         }
+    }
+
+    /// A dialog that was answered in the terminal leaves its hook waiting, until its asker's next.
+    fn keep(&mut self, waiter: Waiter, query: Query, subagent: Option<String>) -> (Signal, bool) {
+        let requests = &mut self.requests;
+        requests.retain(|old| old.subagent != subagent || !old.waiter.yields_to(&waiter));
+        if requests.iter().all(|newer| newer.subagent != subagent) {
+            requests.push(Request {
+                waiter,
+                query,
+                subagent,
+            });
+            requests.sort_by_key(|request| request.waiter.id.0);
+        }
+        (Signal::Heard, true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::DateTime;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::claude::hook::Payload;
+
+    fn hear(memory: &LeadMemory, second: i64, mut payload: Value) -> Option<impl Sized + use<>> {
+        payload["session_id"] = "s".into();
+        let call = HookCall {
+            payload: Payload::parse(payload.to_string().as_bytes()).unwrap(),
+            session: Process { pid: 7, started: 1 },
+            rewake: false,
+            since: DateTime::from_timestamp_secs(second).unwrap(),
+        };
+        memory.hear(call, LeadKind::Terminal)
+    }
+
+    #[test]
+    fn a_subagents_request_displaces_neither_the_sessions_nor_its_mode() {
+        let memory = LeadMemory::default();
+        let asks = |second, tool: &str, agent: Option<&str>, mode: &str| {
+            let payload = json!({
+                "hook_event_name": "PermissionRequest", "tool_name": tool,
+                "agent_id": agent, "permission_mode": mode,
+            });
+            hear(&memory, second, payload)
+        };
+        let _waiting = [
+            asks(1, "Read", None, "default"),
+            asks(2, "Write", None, "default"),
+            asks(3, "Bash", Some("helper"), "acceptEdits"),
+        ];
+        let hooks = &memory.lock().hooks;
+        let titles = hooks.requests.iter().map(|it| it.query.title());
+        assert!(titles.eq(["Write", "Bash"].map(|it| format!("the session asks to use {it}"))));
+        assert_eq!(hooks.permission_mode.as_deref(), Some("default"));
+    }
+
+    #[test]
+    fn a_refusal_by_auto_mode_is_kept_until_a_person_prompts() {
+        let memory = LeadMemory::default();
+        let denied =
+            json!({"hook_event_name": "PermissionDenied", "tool_name": "Bash", "reason": "Risky"});
+        hear(&memory, 1, denied);
+        let refusal = memory.lock().hooks.refusal.clone();
+        assert_eq!(refusal.unwrap(), "auto mode refused a call of Bash: Risky");
+        hear(&memory, 2, json!({"hook_event_name": "UserPromptSubmit"}));
+        assert_eq!(memory.lock().hooks.refusal, None);
     }
 }

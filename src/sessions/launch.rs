@@ -8,13 +8,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::lead::shapes_session;
 use super::sources::{Sources, read_sources};
 use super::tmux::{self, Pane};
-use super::{LeadContext, Offer, Sent, headless};
-use crate::claude::flags::Flags;
+use super::{LeadContext, Offer, Sent, account, headless};
+use crate::claude::flags::{self, Flags};
 use crate::claude::settings::Hooks;
-use crate::claude::{self, ConfigDir, Version, stream};
+use crate::claude::{self, Version, stream};
 use crate::ipc::protocol::Launch;
 use crate::model::SendError;
 use crate::model::secrets::REDACTED;
@@ -24,10 +23,14 @@ use crate::repo;
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
 const OFFER_POLL: Duration = Duration::from_millis(20);
-/// Windows allows 32,767 characters for a whole command line, and Linux 128 KB for one argument.
-const LONGEST_ARGUMENT: usize = 30_000;
 /// These describe the terminal that a session is in, not the session.
-const TERMINAL_VARIABLES: [&str; 3] = ["TMUX", "TMUX_PANE", "TERM"];
+const TERMINAL_VARIABLES: [&str; 5] = [
+    "TMUX",
+    "TMUX_PANE",
+    "TERM",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+];
 
 pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<Sent, SendError> {
     let sources = read_sources(context).await;
@@ -50,19 +53,16 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
     };
     let fallback = offer
         .as_ref()
-        .map_or_else(|| borrowed_env(&context.lead), |offer| offer.env.clone());
+        .map_or_else(process::own_environment, |offer| offer.env.clone());
     let env = restored_env(context, fallback).map_err(SendError::NeedsPerson)?;
-    // An update leaves no `claude` at all for a while.
-    claude::program(&env).map_err(|error| SendError::Blocked(error.to_string()))?;
-    let mut launch = prepare(context, &sources, env)
-        .await
-        .map_err(SendError::NeedsPerson)?;
+    let mut launch = prepare(context, &sources, env).await?;
     if is_terminal && !is_expected && open_window(context, &launch).await {
         offer = await_offer(context).await?;
     }
     context.ensure_current()?;
     let (place, process): (fn(Life) -> Place, _) = if let Some(offer) = offer {
-        let prompt = first_prompt(context, instruction).map_err(SendError::NeedsPerson)?;
+        let prompt = first_prompt(context, &launch.program, instruction);
+        let prompt = prompt.map_err(SendError::NeedsPerson)?;
         launch.arguments.extend(["--".into(), prompt]);
         move_to_terminal(&mut launch.env, &offer.env);
         offer
@@ -106,7 +106,7 @@ pub async fn resume_here(
     let env = restored_env(context, theirs.clone())?;
     let mut launch = Launch {
         after: sources.process,
-        ..prepare(context, &sources, env).await?
+        ..(prepare(context, &sources, env).await).map_err(|error| error.to_string())?
     };
     move_to_terminal(&mut launch.env, &theirs);
     context.memory.lock().expects_offer = false;
@@ -124,37 +124,18 @@ fn launched(context: &LeadContext, place: fn(Life) -> Place, process: Process, e
     }
 }
 
-/// Our own environment, less any account or setting that the lead did not have.
-fn borrowed_env(lead: &Lead) -> Env {
-    let mut env = process::own_environment();
-    env.retain(|name, _| !shapes_session(name) || lead.variables.contains(name));
-    env
-}
-
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.
 fn restored_env(context: &LeadContext, fallback: Env) -> Result<Env, String> {
-    let mut env = context.own_env().map_or(fallback, Arc::unwrap_or_clone);
-    env.extend(context.lead.slot.into_iter().flat_map(repo::slot_variables));
-    let missing: Vec<_> = context
-        .lead
-        .variables
-        .iter()
-        .filter(|name| !env.contains_key(*name))
-        .cloned()
-        .collect();
-    if !missing.is_empty() {
-        return Err(format!(
-            "the session had {}, which went with it; in a terminal that has them, run `{}`",
-            missing.join(", "),
+    let lead = &context.lead;
+    let own = context.own_env().map(Arc::unwrap_or_clone);
+    let mut env = own.unwrap_or_else(|| account::borrowed(fallback, lead));
+    env.extend(lead.slot.into_iter().flat_map(repo::slot_variables));
+    let mut env = account::restored(env, lead).map_err(|missing| {
+        format!(
+            "the session had {missing}, which went with it; in a terminal that has them, run `{}`",
             command_line("attach", &context.state.name)
-        ));
-    }
-    if ConfigDir::of(&env).is_none_or(|config| config.path() != context.lead.config_dir) {
-        env.insert(
-            "CLAUDE_CONFIG_DIR".into(),
-            context.lead.config_dir.to_string_lossy().into(),
-        );
-    }
+        )
+    })?;
     env.insert(
         "WATCHDOG_HOME".into(),
         context.settings.home.path().to_string_lossy().into(),
@@ -173,57 +154,61 @@ fn move_to_terminal(env: &mut Env, terminal: &Env) {
     }
 }
 
-async fn prepare(context: &LeadContext, sources: &Sources, env: Env) -> Result<Launch, String> {
-    let (context, resumes, mode) = (
-        context.clone(),
-        sources.has_turn(),
-        sources.permission_mode.clone(),
-    );
+async fn prepare(context: &LeadContext, sources: &Sources, env: Env) -> Result<Launch, SendError> {
+    let (context, resumes) = (context.clone(), sources.has_turn());
+    let mode = context.permission_mode(sources);
     let prepared = tokio::task::spawn_blocking(move || {
-        let folder = context.lead.folder.clone();
-        if !folder.is_dir() {
-            return Err(format!(
-                "its folder {} is gone; put it back, or unregister the project",
-                folder.display()
-            ));
-        }
-        let program = claude::program(&env).map_err(|error| error.to_string())?;
-        let flags = restored_flags(&context, mode.as_deref())?;
-        let settings = write_settings(&context, &flags, Version::of(&program, &env).ok())?;
-        let mut arguments = vec!["--settings".into(), settings];
-        arguments.extend(conversation_flags(&context, &flags, resumes));
+        // An update leaves no `claude` at all for a while.
+        let program =
+            claude::program(&env).map_err(|error| SendError::Blocked(error.to_string()))?;
+        let version = Version::of(&program, &env).ok();
+        let arguments = arguments(&context, mode, version, resumes);
         Ok(Launch {
             program,
-            arguments,
-            folder,
+            arguments: arguments.map_err(SendError::NeedsPerson)?,
+            folder: context.lead.folder,
             env,
             after: None,
         })
     });
-    prepared.await.map_err(|fault| fault.to_string())?
+    (prepared.await).map_err(|fault| SendError::NeedsPerson(fault.to_string()))?
 }
 
-fn restored_flags(context: &LeadContext, mode: Option<&str>) -> Result<Flags, String> {
-    let words = context
-        .memory
-        .lock()
-        .arguments
-        .clone()
-        .unwrap_or_else(|| context.lead.arguments.clone());
-    if words.iter().any(|word| word.contains(REDACTED)) {
+fn arguments(
+    context: &LeadContext,
+    mode: Option<String>,
+    version: Option<Version>,
+    resumes: bool,
+) -> Result<Vec<String>, String> {
+    let folder = &context.lead.folder;
+    if !folder.is_dir() {
         return Err(format!(
-            "its flags held a secret, which is not stored; start it yourself with `claude FLAGS --resume {}`",
+            "its folder {} is gone; put it back, or unregister the project",
+            folder.display()
+        ));
+    }
+    let flags = restored_flags(context, mode)?;
+    let settings = write_settings(context, &flags, version)?;
+    let mut arguments = vec!["--settings".into(), settings];
+    arguments.extend(conversation_flags(context, &flags, resumes));
+    Ok(arguments)
+}
+
+fn restored_flags(context: &LeadContext, mode: Option<String>) -> Result<Flags, String> {
+    let words = context.arguments();
+    let obstacle = if words.iter().any(|word| word.contains(REDACTED)) {
+        Some("its flags held a secret, which is not stored".to_owned())
+    } else {
+        let flag = flags::in_doubt(&words);
+        flag.map(|flag| format!("the words after its flag {flag} may be a value or a prompt"))
+    };
+    if let Some(obstacle) = obstacle {
+        return Err(format!(
+            "{obstacle}; start it yourself with `claude FLAGS --resume {}`",
             context.lead.conversation
         ));
     }
     let flags = Flags::parse(&words);
-    let mode = context
-        .memory
-        .lock()
-        .hooks
-        .permission_mode
-        .clone()
-        .or(mode.map(String::from));
     Ok(match mode {
         Some(mode) => flags.in_mode(&mode),
         None => flags,
@@ -269,9 +254,13 @@ fn write_settings(
 }
 
 /// An instruction that no command line can hold goes in a file, which Claude Code attaches.
-fn first_prompt(context: &LeadContext, instruction: &Instruction) -> Result<String, String> {
+fn first_prompt(
+    context: &LeadContext,
+    program: &Path,
+    instruction: &Instruction,
+) -> Result<String, String> {
     let message = instruction.message();
-    if message.len() <= LONGEST_ARGUMENT {
+    if claude::takes_argument(program, &message) {
         return Ok(message);
     }
     let (marker, file) = (

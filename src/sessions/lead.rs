@@ -4,9 +4,10 @@ use std::path::Path;
 
 use uuid::Uuid;
 
+use super::account;
+use crate::claude::ConfigDir;
 use crate::claude::flags::Flags;
 use crate::claude::registry::{self, Entry};
-use crate::claude::{ConfigDir, launch_env};
 use crate::model::{Env, Lead, Life, Place, Process};
 use crate::platform::process;
 
@@ -22,9 +23,8 @@ pub fn lead_of(config: &ConfigDir, process: Process, entry: &Entry) -> Lead {
         folder: entry.cwd.clone(),
         config_dir: config.path().into(),
         arguments: arguments(flags.for_restart(), &flags),
-        variables: variables(&process::environment(process).unwrap_or_default()),
         background: entry.is_background(),
-        ..Lead::default()
+        ..process::environment(process).map_or_else(Lead::default, |env| account::lead_with(&env))
     }
 }
 
@@ -42,8 +42,7 @@ pub fn planned_lead(
         folder: folder.into(),
         config_dir: config.path().into(),
         arguments: arguments(flags.for_launch(), flags),
-        variables: variables(env),
-        ..Lead::default()
+        ..account::lead_with(env)
     }
 }
 
@@ -54,18 +53,4 @@ fn arguments(mut words: Vec<String>, flags: &Flags) -> Vec<String> {
             .map(|given| format!("--settings={given}")),
     );
     words
-}
-
-fn variables(env: &Env) -> Vec<String> {
-    let names = launch_env(env).into_keys();
-    names.filter(|name| shapes_session(name)).collect()
-}
-
-/// With one of these more or less, a restart could run on another account or with other rights.
-pub(super) fn shapes_session(variable: &str) -> bool {
-    // We set the todo switch and the config folder ourselves.
-    ["ANTHROPIC_", "CLAUDE_"]
-        .iter()
-        .any(|prefix| variable.starts_with(prefix))
-        && !["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&variable)
 }

@@ -1,10 +1,10 @@
 //! Follows a lead from process to process, and from conversation to conversation.
 
 use super::{LeadContext, lead_of};
-use crate::claude::ConfigDir;
 use crate::claude::registry::{self, Entry};
+use crate::claude::{ConfigDir, commands};
 use crate::model::tracker::Registry;
-use crate::model::{Lead, LeadKind, Life, Move, Process};
+use crate::model::{Former, Lead, LeadKind, Life, Move, Process};
 use crate::platform::process;
 
 type Running = (Process, Option<Entry>);
@@ -14,6 +14,18 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
     let lead = &context.lead;
     let alive = lead.process().filter(|&process| process::is_alive(process));
     let entry = alive.and_then(|process| registry::entry_of(config, process));
+    if let Some(own) = alive
+        && let Some((session, entry)) = launched_by(context, config, own, entry.as_ref())
+    {
+        context.memory.pass_on(own, session);
+        let lead = lead.clone().with_life(Life::Running(session));
+        let moved = Move {
+            to: moved_within(&lead, &entry).map_or(lead, |moved| moved.to),
+            reason: "found under its launcher",
+            former: Former::Launcher,
+        };
+        return (Some((session, Some(entry))), Some(moved));
+    }
     let has_conversation =
         |entry: &Entry| entry.session_id == lead.conversation && entry.parked_job_id.is_none();
     let search = |matches: &dyn Fn(&Entry) -> bool| {
@@ -43,11 +55,8 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
         }
     };
     if let Some(((process, found), reason)) = successor {
-        let leaves = if lead.launched && !found.is_background() {
-            alive
-        } else {
-            None
-        };
+        let ours = alive.filter(|_| lead.launched && !found.is_background());
+        let former = ours.map_or(Former::LeftAlone, Former::Yields);
         // Our own launch, from just before a crash of ours.
         let is_ours = lead.is_down() && lead.kind() == LeadKind::Headless && found.is_headless();
         let to = if is_ours {
@@ -58,12 +67,39 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
         } else {
             lead_of(config, process, &found)
         };
-        let moved = Move { to, reason, leaves };
+        let moved = Move { to, reason, former };
         context.memory.lock().arguments = None;
         return (Some((process, Some(found))), Some(moved));
     }
     let moved = entry.as_ref().and_then(|entry| moved_within(lead, entry));
     (alive.map(|process| (process, entry)), moved)
+}
+
+/// The session that `own` has started in its place, as a wrapper script or a `.cmd` shim does.
+fn launched_by(
+    context: &LeadContext,
+    config: &ConfigDir,
+    own: Process,
+    own_entry: Option<&Entry>,
+) -> Option<(Process, Entry)> {
+    let candidates = match own_entry {
+        None => registry::live(config),
+        // On Windows, Claude Code itself stays when it starts itself anew.
+        Some(own_entry) => {
+            let rival = context.memory.lock().rival?;
+            let entry = registry::entry_of(config, rival)?;
+            let takes_over = entry.session_id == own_entry.session_id
+                && entry.is_headless() == own_entry.is_headless()
+                && !entry.is_background();
+            Vec::from_iter(takes_over.then_some((rival, entry)))
+        }
+    };
+    // A session's own commands may run Claude Code too.
+    let is_launched = |(session, _): &(Process, Entry)| {
+        process::ancestors(*session).contains(&own) && !commands::is_started_by(*session, own)
+    };
+    let launched = candidates.into_iter().filter(is_launched);
+    launched.min_by_key(|(session, _)| session.started)
 }
 
 /// `/clear`, `/resume` and worktrees change a session but keep its process.
@@ -82,6 +118,6 @@ fn moved_within(lead: &Lead, entry: &Entry) -> Option<Move> {
     Some(Move {
         to,
         reason,
-        leaves: None,
+        former: Former::LeftAlone,
     })
 }

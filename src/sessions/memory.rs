@@ -52,6 +52,8 @@ pub(super) struct Contents {
     pub expects_offer: bool,
     /// Another process that has the lead's conversation open.
     pub rival: Option<Process>,
+    /// The process that we started, and the session that it started in turn.
+    launcher: Option<(Process, Process)>,
 }
 
 /// A process in a terminal that will become the lead, once it is told how.
@@ -62,6 +64,12 @@ pub struct Offer {
 }
 
 impl Contents {
+    /// The session that a process stands for, which is itself unless it is a launcher.
+    pub fn session_of(&self, process: Process) -> Process {
+        let known = self.launcher.filter(|(launcher, _)| *launcher == process);
+        known.map_or(process, |(_, session)| session)
+    }
+
     pub fn queue(&mut self, of: Process, signal: Signal) {
         if self.signals.len() == MOST_SIGNALS {
             self.signals.pop_front();
@@ -100,7 +108,27 @@ impl LeadMemory {
     }
 
     pub fn take_signals(&self) -> VecDeque<(Process, Signal)> {
-        std::mem::take(&mut self.lock().signals)
+        let mut contents = self.lock();
+        let mut signals = std::mem::take(&mut contents.signals);
+        for (of, _) in &mut signals {
+            *of = contents.session_of(*of);
+        }
+        signals
+    }
+
+    /// All that is known of a launcher holds for its session. That includes the environment, since
+    /// a restart must go through the launcher again, which may have changed the `PATH`.
+    pub(super) fn pass_on(&self, launcher: Process, session: Process) {
+        self.tracker().pass_on(launcher, session);
+        let mut contents = self.lock();
+        let started = match contents.launcher {
+            Some((started, between)) if between == launcher => started,
+            _ => launcher,
+        };
+        contents.launcher = Some((started, session));
+        if contents.env_of == Some(launcher) {
+            contents.env_of = Some(session);
+        }
     }
 
     /// Has the project observed again.

@@ -1,5 +1,6 @@
 //! One way to observe, instruct and end a session, whatever its kind.
 
+mod account;
 mod headless;
 mod hooks;
 mod launch;
@@ -147,6 +148,18 @@ impl LeadContext {
             self.memory.lock().set_env(env, None);
             self.memory.env()
         })
+    }
+
+    /// Its flags as they were given, or else as the log has them.
+    fn arguments(&self) -> Vec<String> {
+        let given = self.memory.lock().arguments.clone();
+        given.unwrap_or_else(|| self.lead.arguments.clone())
+    }
+
+    /// A hook tells of a change sooner than the transcript does.
+    fn permission_mode(&self, sources: &Sources) -> Option<String> {
+        let heard = self.memory.lock().hooks.permission_mode.clone();
+        heard.or_else(|| sources.permission_mode.clone())
     }
 
     /// Asked just before a send: whether the project has moved on since this state.

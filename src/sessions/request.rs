@@ -1,37 +1,36 @@
 //! A session's request for leave, as the model knows it.
 
 use super::LeadContext;
-use crate::claude::{Permission, Ruling};
+use crate::claude::{Query, Ruling};
 use crate::model::text::{digest, first_lines};
-use crate::model::tracker::Asked;
+use crate::model::tracker::{Asked, Waits};
 use crate::model::{Activity, Choice, DialogId};
 
 /// A request goes into the log and to every channel.
 const SHOWN_BYTES: usize = 200_000;
 
 /// A request that can be answered through us.
-pub fn asked(instance: String, request: &Permission) -> Asked {
-    let whole = request.describe();
+pub fn asked(instance: String, query: &Query) -> Asked {
+    let whole = query.describe();
     let mut text = first_lines(&whole, SHOWN_BYTES).to_owned();
-    if text.len() < whole.len() {
+    let hidden = whole.len() - text.len();
+    if hidden > 0 {
         text += &format!(
-            "\n\n{} more bytes of it are not shown.",
-            whole.len() - text.len()
+            "\n\n{hidden} more bytes of it are not shown, so it cannot be approved from here."
         );
     }
-    let title = match request.tool_name.as_str() {
-        "AskUserQuestion" => "the session asks a question".into(),
-        "ExitPlanMode" => "the session's plan needs approval".into(),
-        tool => format!("the session asks to use {tool}"),
-    };
     Asked {
         id: DialogId {
             instance,
             request: Some(digest(&whole)),
-            wants_words: request.is_question(),
+            wants_words: hidden > 0 || !query.takes_approval(),
         },
-        title,
+        title: query.title(),
         text,
+        waits: match query {
+            Query::Permission(_) => Waits::BesideDialog,
+            Query::Form(_) => Waits::InsteadOfDialog,
+        },
     }
 }
 

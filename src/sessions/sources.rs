@@ -10,7 +10,7 @@ use crate::claude::transcript::{Digest, Reader, Turn};
 use crate::model::looping::Calls;
 use crate::model::tracker::{Awaits, Progress, Reading, Transcript};
 use crate::model::{ConversationId, Failure, Goal, Observation, OwnWork, Process, Receipt};
-use crate::platform::process;
+use crate::platform::{in_turn, process};
 
 /// Four fifths of the smallest context window.
 const LARGE_CONTEXT: u64 = 160_000;
@@ -37,7 +37,7 @@ pub struct Sources {
 
 pub async fn read_sources(context: &LeadContext) -> Sources {
     let context = context.clone();
-    let read = tokio::task::spawn_blocking(move || read_now(&context)).await;
+    let read = in_turn(move || read_now(&context)).await;
     read.unwrap_or_else(|fault| Sources {
         unreadable: Some(format!("reading it failed: {fault}")),
         ..Sources::default()
@@ -103,6 +103,8 @@ impl Sources {
             seen.warnings
                 .push(format!("the context is filling: over {thousands}k tokens"));
         }
+        let refusal = context.memory.lock().hooks.refusal.clone();
+        seen.warnings.extend(refusal);
         seen.auto_continue = digest.auto_continue_armed;
         if matches!(context.state.goal, Goal::Loop(_)) {
             seen.calls = digest.calls.clone();

@@ -3,7 +3,7 @@
 use super::chance::{Chance, Sabotage};
 use super::session::Session;
 use crate::model::tracker::{Awaits, Picture, Progress, Reading, Signal, Tracker, Transcript};
-use crate::model::{Activity, Move, Observation, Receipt, State};
+use crate::model::{Activity, Former, Move, Observation, Receipt, State};
 
 pub fn observe(
     session: &mut Session,
@@ -22,7 +22,7 @@ pub fn observe(
         let moved = has_moved.then_some(Move {
             to: lead,
             reason: "found again",
-            leaves: None,
+            former: Former::LeftAlone,
         });
         Observation {
             moved,

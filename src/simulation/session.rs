@@ -7,7 +7,9 @@ use super::sources::{Sources, Written};
 use super::work::Work;
 use crate::model::SendError;
 use crate::model::looping::Calls;
-use crate::model::tracker::{Asked, Awaits, End, HookId, Kind, Progress, Registry, Signal, Stop};
+use crate::model::tracker::{
+    Asked, Awaits, End, HookId, Kind, Progress, Registry, Signal, Stop, Waits,
+};
 use crate::model::{
     Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead, LeadKind, Life, Marker,
     Process, Purpose, Receipt, Route, StopHook, Time, TurnEnd,
@@ -104,7 +106,12 @@ impl Session {
             request: Some("rm".into()),
         };
         let (title, text) = ("may it run rm?".into(), "rm -r build".into());
-        (!self.is_orphaned).then_some(Asked { id, title, text })
+        (!self.is_orphaned).then_some(Asked {
+            id,
+            title,
+            text,
+            waits: Waits::BesideDialog,
+        })
     }
 
     /// Sends the registry and the transcript on their way, as they now are.

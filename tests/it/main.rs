@@ -24,5 +24,7 @@ mod queue;
 mod reading;
 mod runs;
 mod support;
+#[cfg(unix)]
+mod surroundings;
 mod views;
 mod web;

@@ -7,12 +7,10 @@ use chrono::Utc;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::actor::Find;
 use super::router::CommandRouter;
 use crate::claude::hook::Event;
 use crate::ipc::protocol::{HookCall, HookReply, QUEUE_FROM_SESSION, Reply, Request};
 use crate::ipc::{self, Connection, Listener};
-use crate::model::ProjectName;
 use crate::model::tracker::Signal;
 use crate::platform::process;
 use crate::views::Overview;
@@ -137,21 +135,10 @@ async fn command(
             );
             Ok(Reply::Done)
         }
-        // A ping proves that the Supervisor actor still reads its mail.
-        (Request::Ping, _) => match router
-            .supervisor
-            .send(Find {
-                name: ProjectName::default(),
-                create: false,
-            })
-            .await
-        {
-            Ok(_) => Ok(Reply::Done),
-            Err(_) => return Ok(()),
-        },
+        (Request::Ping, _) if router.serves_projects().await => Ok(Reply::Done),
         (Request::Offer { .. }, None) => Err("the caller has gone".into()),
-        // `serve` has answered these.
-        (Request::Hook(_) | Request::Status | Request::Stop, _) => return Ok(()),
+        // `serve` has answered all but the ping, for which silence is the bad news.
+        (Request::Hook(_) | Request::Status | Request::Stop | Request::Ping, _) => return Ok(()),
     };
     if let Some(warning) = warning {
         connection.writer.send(&Reply::Warning(warning)).await?;

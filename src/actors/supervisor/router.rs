@@ -19,13 +19,15 @@ use crate::model::project::Response;
 use crate::model::queue::QueueEvent;
 use crate::model::{
     Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
-    Surroundings, World, command_line, no_such_project, project_stem,
+    Surroundings, World, check_namesakes, command_line, no_such_project, project_stem,
 };
 use crate::platform::process;
 use crate::repo;
 use crate::sessions::{self, LeadContext, LeadMemory, Offer};
 
 const OFFER_POLL: Duration = Duration::from_millis(200);
+/// As the disks of these systems do, unless they were formatted otherwise.
+const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
 const BROKEN: &str = "the project's actor is being restarted; try again in a moment";
 
 #[derive(Clone)]
@@ -70,6 +72,17 @@ impl CommandRouter {
         rule(&self.shared.journal.world(), &around)
     }
 
+    /// Goes through all that projects share: the Supervisor's mailbox, the threads that read
+    /// sessions, and the log's writer. If one of them is stuck, so is this.
+    pub async fn serves_projects(&self) -> bool {
+        let find = Find {
+            name: ProjectName::default(),
+            create: false,
+        };
+        self.shared.journal.settle().await;
+        self.supervisor.send(find).await.is_ok() && tokio::task::spawn_blocking(|| ()).await.is_ok()
+    }
+
     pub async fn is_called_from_a_lead(&self, callers: &[Process]) -> bool {
         let is_any = |world: &World, around: &Surroundings| {
             (world.projects.values()).any(|state| around.is_called_from(state))
@@ -106,6 +119,9 @@ impl CommandRouter {
         env.iter().for_each(|env| journal.learn(env));
         for Order { project, command } in orders {
             let is_new = matches!(command, Command::Register { .. } | Command::Create { .. });
+            if is_new && IGNORES_CASE {
+                check_namesakes(&project, journal.world().projects.keys())?;
+            }
             let ProjectHandle { actor, memory } = self.find(&project, is_new).await?;
             let is_up = |state: Arc<State>| state.driven_lead().is_some_and(|it| !it.is_down());
             if let (Command::Run(lead) | Command::Enqueue { lead, .. }, Some(env)) =
@@ -237,8 +253,7 @@ impl CommandRouter {
     /// The memory of the project that this hook's session leads, and the kind of that session.
     pub async fn memory_for(&self, call: &HookCall) -> Option<(Arc<LeadMemory>, LeadKind)> {
         // A subagent's turns are not the session's, but its dialogs are.
-        let is_request = matches!(call.payload.event, HookEvent::PermissionRequest(_));
-        if call.payload.agent_id.is_some() && !is_request {
+        if call.payload.agent_id.is_some() && !call.payload.event.is_query() {
             return None;
         }
         let session = call.session;
@@ -256,6 +271,9 @@ impl CommandRouter {
             }
             None => return None,
         };
+        if matches!(call.payload.event, HookEvent::Elicitation(_)) && !state.is_unattended() {
+            return None;
+        }
         let (memory, lead) = (
             self.find(&state.name, false).await.ok()?.memory,
             state.lead.as_ref()?,

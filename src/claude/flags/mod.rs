@@ -17,6 +17,8 @@ use table::Takes;
 
 const SKIP_PERMISSIONS: &str = "--dangerously-skip-permissions";
 const BYPASS_MODE: &str = "bypassPermissions";
+/// Stands for words that may be an unknown flag's value, and may be the prompt.
+const IN_DOUBT: &str = "[in doubt]";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags(Vec<Flag>);
@@ -166,7 +168,28 @@ impl Flags {
         })
     }
 
+    /// Whether a session in `mode` keeps what comes to its inbox from the model.
+    pub fn shuts_inbox(&self, mode: Option<&str>, config: &ConfigDir, cwd: &Path) -> bool {
+        let may_bypass =
+            self.has(SKIP_PERMISSIONS) || self.has("--allow-dangerously-skip-permissions");
+        let shuts = |layer: Value| {
+            matches!(
+                layer["crossSessionInbound"].as_str(),
+                Some("hold" | "refuse")
+            )
+        };
+        mode == Some(BYPASS_MODE)
+            || mode == Some("plan") && may_bypass
+            || self.layers(config, cwd).any(shuts)
+    }
+
     fn default_mode(&self, config: &ConfigDir, cwd: &Path) -> Option<String> {
+        let mut layers = self.layers(config, cwd);
+        layers.find_map(|layer| layer["permissions"]["defaultMode"].as_str().map(Into::into))
+    }
+
+    /// The settings that a session started in `cwd` reads, the strongest first.
+    fn layers(&self, config: &ConfigDir, cwd: &Path) -> impl Iterator<Item = Value> {
         let sources = self
             .value("--setting-sources")
             .unwrap_or("user,project,local");
@@ -179,13 +202,22 @@ impl Flags {
             .into_iter()
             .filter(|(source, _)| sources.contains(source) && !self.has("--restricted"))
             .filter_map(|(_, file)| settings::load(&file).ok());
-        let mut layers = self.own_settings(cwd).into_iter().chain(loaded);
-        layers.find_map(|layer| layer["permissions"]["defaultMode"].as_str().map(Into::into))
+        self.own_settings(cwd).into_iter().chain(loaded)
     }
 }
 
 fn is_flag(word: &str) -> bool {
     word.len() > 1 && word.starts_with('-')
+}
+
+fn is_phrase(word: &str) -> bool {
+    !is_flag(word) && word.contains(char::is_whitespace)
+}
+
+/// A flag among these words that cannot be given again, since its value is not known.
+pub fn in_doubt(words: &[String]) -> Option<&str> {
+    let pair = words.windows(2).find(|pair| pair[1] == IN_DOUBT)?;
+    Some(&pair[0])
 }
 
 impl Flag {
@@ -208,6 +240,9 @@ impl Flag {
                 };
             }
             Some(value) => vec![value.into()],
+            None if takes == Takes::Unknown && rest.front().is_some_and(|it| is_phrase(it)) => {
+                vec![IN_DOUBT.into()]
+            }
             None => rest.drain(..value_count(takes, rest)).collect(),
         };
         let joined = joined.is_some();
@@ -252,10 +287,8 @@ fn value_count(takes: Takes, rest: &VecDeque<String>) -> usize {
     match takes {
         Takes::Nothing => 0,
         Takes::One => rest.len().min(1),
-        Takes::Optional => plain.min(1),
+        Takes::Optional | Takes::Unknown => plain.min(1),
         Takes::Many => plain.max(1).min(rest.len()),
-        // Several words are more likely the prompt than a value.
-        Takes::Unknown => usize::from(plain > 0 && !rest[0].contains(char::is_whitespace)),
     }
 }
 

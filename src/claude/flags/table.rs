@@ -22,21 +22,23 @@ const NOTHING: &str = "--allow-account-switch --allow-dangerously-skip-permissio
     --no-session-persistence --print --replay-user-messages --restricted --safe-mode \
     --strict-mcp-config --tmux --verbose";
 
-const ONE: &str = "--agent --agents --append-system-prompt --append-system-prompt-file \
+const ONE: &str = "--advisor --agent --agents --append-system-prompt --append-system-prompt-file \
     --autocompact --debug-file --effort --environment --fallback-model --input-format \
-    --json-schema --max-budget-usd --max-thinking-tokens --max-turns --model --name \
+    --json-schema --managed-settings --max-budget-usd --max-thinking-tokens --max-turns --model \
+    --name --prefill --project-config-root --teammate-mode \
     --output-format --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir \
     --plugin-url --remote-control-session-name-prefix --resume-session-at --session-id \
     --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot";
 
 const OPTIONAL: &str = "--cloud --debug --from-pr --prompt-suggestions --remote-control --resume --teleport --worktree";
 
-const MANY: &str = "--add-dir --allowedTools --betas --disallowedTools --file --mcp-config --tools";
+const MANY: &str = "--add-dir --allowedTools --betas --channels \
+    --dangerously-load-development-channels --disallowedTools --file --mcp-config --tools";
 
 /// Flags that choose a conversation, or the place where it runs.
 const PLACING: &str = "--background --bg --cloud --continue --desktop --environment --file \
-    --fork-session --from-pr --init --maintenance --resume --resume-session-at --session-id \
-    --teleport --tmux --worktree";
+    --fork-session --from-pr --init --maintenance --prefill --resume --resume-session-at \
+    --session-id --teleport --tmux --worktree";
 
 /// Flags that shape print mode's input and output, which the launcher chooses.
 const TRANSPORT: &str = "--forward-subagent-text --include-hook-events --include-partial-messages \
@@ -53,6 +55,8 @@ pub fn canonical(name: &str) -> &str {
         "-w" => "--worktree",
         "--allowed-tools" => "--allowedTools",
         "--disallowed-tools" => "--disallowedTools",
+        "--rc" => "--remote-control",
+        "--remote" => "--cloud",
         other => other,
     }
 }

@@ -28,9 +28,14 @@ fn a_restart_keeps_restrictions_and_drops_what_would_mislead_it() {
             "--append-system-prompt -c --name=work",
         ),
         ("claude --add-dir=../lib prompt", "--add-dir=../lib"),
+        ("claude --novel value --switch", "--novel value --switch"),
         (
-            "claude --novel value --switch 'fix the bug'",
-            "--novel value --switch",
+            "claude --prefill 'a draft' --rc --remote x",
+            "--remote-control",
+        ),
+        (
+            "claude --managed-settings '{\"a\": 1}' --channels one two",
+            "--managed-settings '{\"a\": 1}' --channels one two",
         ),
         ("node --no-warnings /lib/cli.js --ide", "--ide"),
         ("claude --model", "--model"),
@@ -109,4 +114,29 @@ fn the_nearest_source_names_the_permission_mode() {
 fn a_flag_that_is_new_to_us_keeps_the_value_that_run_was_given() {
     let given = ["--novel", "two words"].map(String::from);
     assert_eq!(Flags::parse(&given).for_launch(), given);
+}
+
+#[test]
+fn words_after_a_flag_that_is_new_to_us_are_in_doubt() {
+    let replayed = |line| flags(line).for_restart();
+    let doubtful = replayed("claude --novel 'two words' --model opus");
+    assert_eq!(in_doubt(&doubtful), Some("--novel"));
+    assert_eq!(in_doubt(&replayed("claude --ide 'two words'")), None);
+}
+
+#[test]
+fn a_mode_or_a_setting_can_shut_the_inbox() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = ConfigDir::at(folder.path());
+    let is_shut = |line, mode| flags(line).shuts_inbox(Some(mode), &config, folder.path());
+    assert!(is_shut("claude", "bypassPermissions") && !is_shut("claude", "plan"));
+    assert!(is_shut(
+        "claude --allow-dangerously-skip-permissions",
+        "plan"
+    ));
+    for (inbound, shuts) in [("accept", false), ("hold", true), ("refuse", true)] {
+        let settings = json!({"crossSessionInbound": inbound});
+        fs::write(config.settings_file(), settings.to_string()).unwrap();
+        assert_eq!(is_shut("claude", "default"), shuts, "{inbound}");
+    }
 }

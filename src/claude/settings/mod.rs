@@ -55,6 +55,8 @@ impl Hooks {
         rewake["asyncRewake"] = true.into();
         rewake["rewakeMessage"] = "Watchdog:".into();
         rewake["rewakeSummary"] = "Watchdog continues the work".into();
+        let mut relaying = waiting.clone();
+        relaying["statusMessage"] = "An MCP server asks; see `claude-watchdog why`".into();
         let mut events = vec![
             ("SessionStart", json!([quick])),
             ("SessionEnd", json!([quick])),
@@ -63,6 +65,8 @@ impl Hooks {
             ("Stop", json!([waiting, rewake])),
             ("StopFailure", json!([quick, rewake])),
             ("PermissionRequest", json!([waiting])),
+            ("PermissionDenied", json!([quick])),
+            ("Elicitation", json!([relaying])),
         ];
         if self.version >= Some(FIRST_WITH_INTERRUPT) {
             events.push(("Interrupt", json!([quick])));

@@ -204,7 +204,8 @@ fn open_terminal(
         Ok(opened) => {
             writeln!(
                 io::stdout(),
-                "Opening Claude Code in tmux. Ctrl-b d leaves it at work."
+                "Opening Claude Code in tmux. {} d leaves it at work.",
+                opened.prefix
             )?;
             thread::sleep(TIME_TO_READ);
             opened.pane.attach_command().status()?;

@@ -1,4 +1,4 @@
-//! A stand-in for `claude -p --input-format stream-json` that plays a script.
+//! A stand-in for Claude Code that plays a script, in stream-json or on typed lines.
 //!
 //! The supervisor cannot tell it from the real one: it is launched, read and restarted by the
 //! same code. It calls no hooks and no model.
@@ -14,13 +14,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 use std::{fs, thread};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use serde_json::{Value, json};
 
 use crate::model::Todo;
 use crate::platform::process;
 use script::{Script, ScriptStep};
-use session::{Session, new_id};
+use session::{Front, Session, new_id};
 
 /// Names the script.
 pub const SCRIPT_VARIABLE: &str = "WATCHDOG_DEMO_SCRIPT";
@@ -37,26 +37,27 @@ pub fn run(script: &Path, args: &[String]) -> anyhow::Result<()> {
     if has("--version") {
         return Ok(writeln!(io::stdout(), "{VERSION} (Claude Code)")?);
     }
-    ensure!(
-        has("stream-json"),
-        "the scripted agent speaks only stream-json"
-    );
+    let front = if has("stream-json") {
+        Front::Stream
+    } else {
+        Front::Terminal
+    };
     let mut agent = Agent {
         script: Script::open(script)?,
-        session: open_session(flags)?,
-        input: read_input(),
+        session: open_session(flags, front)?,
+        input: read_input(front),
         prompts: VecDeque::new(),
     };
     agent.prompts.extend(prompt.map(|words| words.join(" ")));
     agent.serve()
 }
 
-fn open_session(flags: &[String]) -> anyhow::Result<Session> {
+fn open_session(flags: &[String], front: Front) -> anyhow::Result<Session> {
     let value = |name| flags.iter().skip_while(|flag| *flag != name).nth(1);
     let resumed = value("--resume");
     let id = resumed.or(value("--session-id")).cloned();
     let id = id.unwrap_or_else(new_id);
-    let session = Session::open(id.clone())?;
+    let session = Session::open(id.clone(), front)?;
     match (resumed, session.has_conversation()) {
         (Some(_), false) => anyhow::bail!("No conversation found with session ID: {id}"),
         (None, true) => anyhow::bail!("Session ID {id} is already in use"),
@@ -64,11 +65,14 @@ fn open_session(flags: &[String]) -> anyhow::Result<Session> {
     }
 }
 
-fn read_input() -> Receiver<Value> {
+fn read_input(front: Front) -> Receiver<Value> {
     let (sender, receiver) = mpsc::sync_channel(16);
     thread::spawn(move || {
         let lines = io::stdin().lines().map_while(Result::ok);
-        let mut messages = lines.filter_map(|line| serde_json::from_str(&line).ok());
+        let mut messages = lines.filter_map(|line| match front {
+            Front::Stream => serde_json::from_str(&line).ok(),
+            Front::Terminal => Some(json!({"message": {"content": line}})),
+        });
         messages.try_for_each(|message| sender.send(message))
     });
     receiver

@@ -17,7 +17,24 @@ use crate::platform::{self, process};
 const MODEL: &str = "claude-sonnet-5-6";
 const USUAL_OUTPUT_TOKENS: u64 = 200;
 
+/// How the session is spoken to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Front {
+    Stream,
+    Terminal,
+}
+
+impl Front {
+    fn entrypoint(self) -> &'static str {
+        match self {
+            Self::Stream => "sdk-cli",
+            Self::Terminal => "cli",
+        }
+    }
+}
+
 pub struct Session {
+    front: Front,
     id: String,
     folder: PathBuf,
     entry_path: PathBuf,
@@ -29,7 +46,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(id: String) -> anyhow::Result<Self> {
+    pub fn open(id: String, front: Front) -> anyhow::Result<Self> {
         // No default: a made-up session has no place in a person's real folder.
         let config = env::var_os("CLAUDE_CONFIG_DIR").map(ConfigDir::at);
         let config = config.context("the scripted agent needs a scratch CLAUDE_CONFIG_DIR")?;
@@ -45,13 +62,14 @@ impl Session {
             entry: json!({
                 "pid": me.pid, "procStart": me.started.to_string(), "sessionId": id, "cwd": folder,
                 "startedAt": Utc::now().timestamp_millis(), "version": VERSION,
-                "kind": "interactive", "entrypoint": "sdk-cli",
+                "kind": "interactive", "entrypoint": front.entrypoint(),
             }),
             transcript: transcripts.join(format!("{id}.jsonl")),
             last_line: None,
             prompt_id: new_id(),
             output_tokens: USUAL_OUTPUT_TOKENS,
             folder,
+            front,
             id,
         })
     }
@@ -145,6 +163,9 @@ impl Session {
     }
 
     pub fn emit(&self, line: Value) -> io::Result<()> {
+        if self.front == Front::Terminal {
+            return Ok(());
+        }
         let line = joined(line, json!({"session_id": self.id}));
         writeln!(io::stdout(), "{line}")
     }
@@ -198,7 +219,7 @@ impl Session {
         let uuid = new_id();
         let place = json!({
             "parentUuid": self.last_line.replace(uuid.clone()), "uuid": uuid, "isSidechain": false,
-            "entrypoint": "sdk-cli", "cwd": self.folder, "version": VERSION,
+            "entrypoint": self.front.entrypoint(), "cwd": self.folder, "version": VERSION,
         });
         self.record(joined(line.clone(), place))?;
         self.emit(line)

@@ -30,6 +30,9 @@ impl Run {
                 };
             }
             Event::InstructionFailed { marker, .. } if is_it(marker) => {
+                if let Delivery::Sent { channel, .. } = pending.delivery {
+                    pending.lost_in = Some(channel);
+                }
                 pending.delivery = Delivery::Unsent;
                 let step = (pending.failures as usize).min(RESEND_DELAYS.len() - 1);
                 pending.instruction.due = at + TimeDelta::seconds(RESEND_DELAYS[step]);
@@ -81,6 +84,7 @@ impl Run {
             failures: 0,
             deferrals: 0,
             routed_for: setting.lead.and_then(Lead::process),
+            lost_in: None,
         });
     }
 

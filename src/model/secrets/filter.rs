@@ -178,7 +178,7 @@ prose! {
         Self { description, id: _, is_subagent: _, wakes_at: _ } => [description],
     }
     Move {
-        Self { to, reason: _, leaves: _ } => [to],
+        Self { to, reason: _, former: _ } => [to],
     }
     Activity {
         Self::Dialog { title, text, id: _ } => [title, text],

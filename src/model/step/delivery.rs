@@ -52,6 +52,7 @@ pub fn pursue(cx: &mut Cx, receipt: Receipt) -> Flow {
     } else {
         SHOWS_WITHIN
     };
+    let is_first_loss = pending.lost_in.is_none();
     let waited = (cx.now - at).abs();
     if waited < patience {
         cx.wake_in(OBSERVE_AGAIN.max(waited / 2));
@@ -72,6 +73,9 @@ pub fn pursue(cx: &mut Cx, receipt: Receipt) -> Flow {
             pending.instruction.message(),
         );
         cx.stop_for(Call::new(Cause::Unreachable, title, message))
+    } else if channel == Some(Channel::Inbox) && receipt == Receipt::Absent && is_first_loss {
+        // An inbox that takes a message notes that in the transcript at once.
+        fail(cx, marker, "its inbox dropped it".into(), PATIENT_TRIES)
     } else {
         reroute(cx, marker, "the session left it unread".into())
     }

@@ -10,9 +10,9 @@ use super::{
 use crate::model::looping::{Calls, LoopEvent};
 use crate::model::plan::Author;
 use crate::model::{
-    Activity, BusyWith, Call, Cause, Channel, Checklist, Delivery, Ending, Event, Exit, Goal,
-    LeadKind, Move, Observation, Pending, Purpose, Receipt, Release, Run, State, Status, Time,
-    Todo, Turn, prompts, text,
+    Activity, BusyWith, Call, Cause, Channel, Checklist, Delivery, Ending, Event, Exit, Former,
+    Goal, LeadKind, Move, Observation, Pending, Purpose, Receipt, Release, Run, State, Status,
+    Time, Todo, Turn, prompts, text,
 };
 
 const SETTLE: TimeDelta = TimeDelta::milliseconds(300);
@@ -67,7 +67,8 @@ fn follow_lead(cx: &mut Cx, moved: &Move, receipt: Receipt) {
     // A launch may pick its own conversation, and takes its prompt there.
     let was_launched = |pending: &Pending| matches!(pending.delivery, Delivery::Sent { channel, .. } if channel == Channel::Launch);
     let went_along = receipt != Receipt::Absent || cx.state.pending().is_some_and(was_launched);
-    if old.process().is_some() && old.process() != moved.to.process() {
+    let is_another = old.process().is_some() && old.process() != moved.to.process();
+    if is_another && moved.former != Former::Launcher {
         cx.record(Event::LeadExited { exit: Exit::AtRest });
     } else if old.conversation != moved.to.conversation && !went_along {
         cx.drop_pending("it was meant for the conversation before");
@@ -76,7 +77,7 @@ fn follow_lead(cx: &mut Cx, moved: &Move, receipt: Receipt) {
         lead: moved.to.clone(),
         reason: moved.reason.into(),
     });
-    if let Some(process) = moved.leaves
+    if let Former::Yields(process) = moved.former
         && !cx.is_dry_run()
     {
         cx.record(Event::LeftoverNoted { process });

@@ -152,7 +152,7 @@ fn require_fitting(hold: &Hold, choice: &Choice, name: &str) -> Result<(), Refus
         ))
     } else if hold.wants_words() && *choice == Choice::Approve {
         Err(format!(
-            "it asks a question, which takes words:\n{detail}\n\n{remedy}"
+            "this takes words or a refusal, and no approval:\n{detail}\n\n{remedy}"
         ))
     } else {
         Ok(())

@@ -392,7 +392,9 @@ impl Moment<'_> {
 }
 
 fn dialog(asked: &Asked) -> Picture {
-    let Asked { id, title, text } = asked.clone();
+    let Asked {
+        id, title, text, ..
+    } = asked.clone();
     Activity::Dialog { id, title, text }.into()
 }
 

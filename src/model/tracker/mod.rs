@@ -127,6 +127,13 @@ impl Tracker {
         self.confirm();
     }
 
+    /// What was told of a launcher was true of the session that it started.
+    pub fn pass_on(&mut self, launcher: Process, session: Process) {
+        if self.process == Some(launcher) {
+            self.process = Some(session);
+        }
+    }
+
     fn begin(&mut self, at: Time) {
         if !matches!(self.word, Word::Began { .. }) {
             self.leave_ending_behind();
@@ -191,16 +198,18 @@ impl Tracker {
     }
 
     fn follow_request(&mut self, reading: &Reading, at: Time) {
-        let Some(instance) = reading.request.as_ref().map(|it| &it.id.instance) else {
+        let Some(asked) = &reading.request else {
             return self.request = None;
         };
+        let instance = &asked.id.instance;
         self.request.take_if(|known| known.instance != *instance);
         let request = self.request.get_or_insert_with(|| Request {
             instance: instance.clone(),
             since: at,
             stage: RequestStage::Announced,
         });
-        let is_waiting = matches!(reading.status, Registry::Waiting { .. });
+        let is_waiting = matches!(reading.status, Registry::Waiting { .. })
+            || asked.waits == Waits::InsteadOfDialog;
         request.stage = match request.stage {
             RequestStage::Announced | RequestStage::Shown if is_waiting => RequestStage::Shown,
             RequestStage::Announced if at - request.since < CONFIRMS_WITHIN => request.stage,

@@ -159,6 +159,15 @@ pub struct Asked {
     pub id: DialogId,
     pub title: String,
     pub text: String,
+    pub waits: Waits,
+}
+
+/// How a hook waits with a request in a terminal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waits {
+    /// The terminal can answer first, of which only the registry tells.
+    BesideDialog,
+    InsteadOfDialog,
 }
 
 /// What only its screen shows. A session outside tmux shows nothing.

@@ -253,7 +253,12 @@ fn a_request_is_a_dialog_only_while_the_registry_shows_it() {
         wants_words: false,
     };
     let (title, text) = (String::new(), String::new());
-    session.reading.request = Some(Asked { id, title, text });
+    session.reading.request = Some(Asked {
+        id,
+        title,
+        text,
+        waits: Waits::BesideDialog,
+    });
     let (waiting, is_asked) = (
         Registry::Waiting { is_request: true },
         |picture: Picture| matches!(picture.activity, Activity::Dialog { id, .. } if id.request.is_some()),

@@ -28,17 +28,19 @@ impl Headless<'_> {
             .unwrap_or_default();
         let first = |pipe: &mut Pipe| {
             let request = pipe.requests.front();
-            request.map(|(id, request)| request::asked(id.clone(), request))
+            request.map(|it| request::asked(it.id.clone(), &it.query))
         };
         let lead = sources
             .seen
             .moved
             .as_ref()
             .map_or(&self.0.lead, |it| &it.to);
+        let own = self.0.lead.process();
+        let own = own.map(|process| self.0.memory.lock().session_of(process));
         if let Some(reading) = &mut sources.reading {
             (reading.kind, reading.request) = match self.with_pipe(first) {
                 _ if lead.kind() != self.0.lead.kind() => (Kind::Terminal, None),
-                Some(request) if lead.process() == self.0.lead.process() => (Kind::Piped, request),
+                Some(request) if lead.process() == own => (Kind::Piped, request),
                 _ => (Kind::Orphaned, None),
             };
         }
@@ -47,11 +49,9 @@ impl Headless<'_> {
 
     fn with_pipe<T>(&self, with: impl FnOnce(&mut Pipe) -> T) -> Option<T> {
         let mut memory = self.0.memory.lock();
-        memory
-            .pipe
-            .as_mut()
-            .filter(|pipe| Some(pipe.process) == self.0.lead.process())
-            .map(with)
+        let session = memory.session_of(self.0.lead.process()?);
+        let piped = memory.session_of(memory.pipe.as_ref()?.process);
+        memory.pipe.as_mut().filter(|_| piped == session).map(with)
     }
 
     async fn send(&self, instruction: &Instruction, sources: &Sources) -> Result<Sent, SendError> {
@@ -102,9 +102,10 @@ impl Session for Headless<'_> {
     fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), String> {
         let shown = request::awaited(self.0, &sources.seen.activity);
         let answered = self.with_pipe(|pipe| {
-            let is_shown = |(id, _): &mut (String, _)| shown.is_some_and(|it| it.instance == *id);
-            let (id, request) = pipe.requests.pop_front_if(is_shown)?;
-            Some(pipe.write(stream::ruling(&id, &request, &request::ruling(choice))))
+            let is_shown =
+                |open: &mut stream::Request| shown.is_some_and(|it| it.instance == open.id);
+            let stream::Request { id, query, .. } = pipe.requests.pop_front_if(is_shown)?;
+            Some(pipe.write(stream::ruling(&id, &query, &request::ruling(choice))))
         });
         answered
             .flatten()

@@ -8,8 +8,8 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::mpsc;
 
-use crate::claude::stream::{self, Output};
-use crate::claude::{self, Permission};
+use crate::claude;
+use crate::claude::stream::{self, Output, Request};
 use crate::ipc::protocol::Launch;
 use crate::model::SendError;
 use crate::model::queue::Window;
@@ -27,13 +27,23 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 pub struct Pipe {
     pub process: Process,
     pub usage: Vec<Window>,
-    /// Permission requests with their ids. The first is the one on show.
-    pub requests: VecDeque<(String, Permission)>,
+    /// The first is the one on show.
+    pub requests: VecDeque<Request>,
     last_complaint: Option<String>,
     stdin: mpsc::Sender<String>,
 }
 
 impl Pipe {
+    fn new(process: Process, stdin: mpsc::Sender<String>) -> Self {
+        Self {
+            process,
+            usage: Vec::new(),
+            requests: VecDeque::new(),
+            last_complaint: None,
+            stdin,
+        }
+    }
+
     pub fn write(&self, line: String) -> Result<(), String> {
         self.stdin
             .try_send(line)
@@ -52,20 +62,31 @@ impl Pipe {
         match output {
             Output::TurnBegan => return Some(Signal::Began),
             Output::TurnEnded => {
-                self.requests.clear();
+                self.requests.retain(|request| request.is_subagents);
                 return Some(Signal::Ended(End::Result));
             }
-            Output::Permission {
-                request_id,
-                request,
-            } if self.requests.len() < QUEUED_REQUESTS => {
-                self.requests.push_back((request_id, request));
+            Output::Asked(request) if self.requests.len() < QUEUED_REQUESTS => {
+                self.requests.push_back(*request);
             }
-            Output::Withdrawn { request_id } => self.requests.retain(|(id, _)| *id != request_id),
+            Output::Asked(request) => self.fail(&request.id, "too many requests wait for a person"),
+            Output::Unsupported { request_id } => {
+                self.fail(
+                    &request_id,
+                    "nobody can be asked this in an unattended session",
+                );
+            }
+            Output::Withdrawn { request_id } => self.requests.retain(|it| it.id != request_id),
             Output::Usage(windows) if windows != self.usage => self.usage = windows,
-            Output::Permission { .. } | Output::Usage(_) | Output::Other => return None,
+            Output::Usage(_) | Output::Other => return None,
         }
         Some(Signal::Heard)
+    }
+
+    /// Unanswered, the request would hold its turn for ever.
+    fn fail(&mut self, request_id: &str, why: &str) {
+        if let Err(error) = self.write(stream::failure(request_id, why)) {
+            tracing::warn!("a session's request stays unanswered: {error}");
+        }
     }
 }
 
@@ -99,13 +120,7 @@ pub fn spawn(
         return Err(failed(&"it exited at once"));
     };
     let (sender, lines) = mpsc::channel(QUEUED_LINES);
-    let pipe = Pipe {
-        process,
-        usage: Vec::new(),
-        requests: VecDeque::new(),
-        last_complaint: None,
-        stdin: sender,
-    };
+    let pipe = Pipe::new(process, sender);
     pipe.write(stream::user(&first.message()))
         .map_err(SendError::Failed)?;
     context.memory.lock().pipe = Some(pipe);
@@ -172,5 +187,45 @@ async fn read(
         if let Some(signal) = signal {
             memory.signal(process, signal);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn after(lines: &[Value]) -> (Pipe, mpsc::Receiver<String>) {
+        let (stdin, written) = mpsc::channel(QUEUED_LINES);
+        let mut pipe = Pipe::new(Process { pid: 7, started: 1 }, stdin);
+        for line in lines {
+            pipe.hear(Output::parse(&line.to_string()));
+        }
+        (pipe, written)
+    }
+
+    fn request(id: &str, request: Value) -> Value {
+        json!({"type": "control_request", "request_id": id, "request": request})
+    }
+
+    #[test]
+    fn only_a_subagents_request_outlives_the_turn() {
+        let of = |agent: Value| json!({"subtype": "can_use_tool", "tool_name": "Bash", "agent_id": agent});
+        let (own, subagents) = (request("1", of(Value::Null)), request("2", of("a".into())));
+        let (pipe, _) = after(&[own, subagents, json!({"type": "result"})]);
+        assert!(pipe.requests.iter().map(|it| &it.id).eq(["2"]));
+    }
+
+    #[test]
+    fn a_request_that_is_new_to_us_is_failed_at_once() {
+        let (pipe, mut written) = after(&[
+            request("1", json!({"subtype": "request_user_dialog"})),
+            request("2", json!({"subtype": "novel"})),
+        ]);
+        let answer: Value = written.try_recv().unwrap().parse().unwrap();
+        assert_eq!(answer["response"]["request_id"], "2");
+        assert_eq!(answer["response"]["subtype"], "error");
+        assert!(pipe.requests.is_empty() && written.is_empty());
     }
 }

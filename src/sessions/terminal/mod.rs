@@ -1,5 +1,6 @@
 //! A session in a terminal, read through its registry entry, its hooks and its transcript.
 
+mod inbox;
 mod send;
 
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
+use super::hooks::Request;
 use super::sources::{Sources, read_sources};
 use super::tmux::Pane;
 use super::{LeadContext, Sent, Session, request};
@@ -27,27 +29,27 @@ impl Terminal<'_> {
     async fn read(&self) -> Sources {
         let mut sources = read_sources(self.0).await;
         let hooks = &mut self.0.memory.lock().hooks;
-        hooks.request.take_if(|(waiter, _)| waiter.is_gone());
+        hooks.requests.retain(|request| !request.waiter.is_gone());
         if let Some(reading) = sources
             .reading
             .as_mut()
             .filter(|_| hooks.of == sources.process)
         {
-            let open = hooks.request.as_ref();
-            reading.request = open.map(|(waiter, it)| request::asked(waiter.id.0.to_string(), it));
+            let open = hooks.requests.last();
+            reading.request = open.map(|it| request::asked(it.waiter.id.0.to_string(), &it.query));
         }
         sources
     }
 
     fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), String> {
         let shown = request::awaited(self.0, &sources.seen.activity);
-        let is_shown = |(waiter, _): &mut (super::hooks::Waiter, _)| {
-            shown.is_some_and(|dialog| dialog.instance == waiter.id.0.to_string())
+        let is_shown = |open: &mut Request| {
+            shown.is_some_and(|dialog| dialog.instance == open.waiter.id.0.to_string())
         };
-        let open = self.0.memory.lock().hooks.request.take_if(is_shown);
-        let (waiter, permission) = open.ok_or("the dialog is no longer open")?;
+        let open = self.0.memory.lock().hooks.requests.pop_if(is_shown);
+        let Request { waiter, query, .. } = open.ok_or("the dialog is no longer open")?;
         self.0.signal(Signal::Answered);
-        let said = waiter.say(hook::permission(&permission, &request::ruling(choice)));
+        let said = waiter.say(hook::ruling(&query, &request::ruling(choice)));
         said.then_some(()).ok_or_else(|| "its hook has gone".into())
     }
 }

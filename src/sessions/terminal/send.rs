@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use super::Terminal;
 use crate::claude::hook;
-use crate::claude::inbox::{self, Priority};
+use crate::claude::inbox::Priority;
 use crate::claude::registry::Entry;
 use crate::model::tracker::{HookId, Registry, Signal};
 use crate::model::{Approach, Channel, Instruction, Purpose, SendError, StopHook};
-use crate::platform;
 use crate::sessions::sources::{Sources, read_sources};
 use crate::sessions::tmux::{KeysError, TmuxError};
 use crate::sessions::{Sent, launch};
@@ -202,34 +201,6 @@ impl Terminal<'_> {
     fn began_turn(&self, channel: Channel) -> Channel {
         self.0.memory.lock().hooks.bare_turns = 0;
         channel
-    }
-
-    async fn post(
-        &self,
-        sources: &Sources,
-        instruction: &Instruction,
-        priority: Priority,
-    ) -> Result<(), String> {
-        let mode = self
-            .0
-            .memory
-            .lock()
-            .hooks
-            .permission_mode
-            .clone()
-            .or_else(|| sources.permission_mode.clone());
-        if mode.as_deref() == Some("bypassPermissions") {
-            return Err("the inbox holds messages back in bypass mode".into());
-        }
-        let socket = sources
-            .entry
-            .as_ref()
-            .and_then(|entry| entry.inbox.as_deref())
-            .ok_or("it has no inbox")?;
-        let line = inbox::line(&self.0.lead.conversation, &instruction.message(), priority);
-        platform::post_line(socket, &line)
-            .await
-            .map_err(|error| format!("its inbox cannot be reached ({error})"))
     }
 
     /// The error says why nothing was submitted.

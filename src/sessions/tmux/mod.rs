@@ -32,6 +32,8 @@ pub enum TmuxError {
     Refused(String),
     #[error("the session's tmux server has ended")]
     ServerGone,
+    #[error("tmux would end when you detach; to use it, turn `exit-unattached` off in tmux.conf")]
+    ExitsUnattached,
     #[error("the folder {} is gone; put it back, or unregister the project", .0.display())]
     NoFolder(PathBuf),
     #[error("text was typed but not sent, because {0}; send or clear it in the terminal")]

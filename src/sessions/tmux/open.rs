@@ -7,7 +7,9 @@ use super::{Pane, TmuxError, run, unexpected};
 use crate::model::Env;
 use crate::platform::launch;
 
-const DESCRIPTION: &str = "#{pane_pid} #{pane_id} #{socket_path},#{pid},#{session_id}";
+const DESCRIPTION: &str =
+    "#{exit-unattached} #{prefix} #{pane_pid} #{pane_id} #{socket_path},#{pid},#{session_id}";
+const MOST_NAMESAKES: u32 = 100;
 
 pub struct Launch<'a> {
     /// For the window, and for a new tmux session.
@@ -23,6 +25,10 @@ pub struct Launch<'a> {
 pub struct Opened {
     pub pane: Pane,
     pub pid: u32,
+    /// The key that begins tmux's commands, such as `Ctrl-b`.
+    pub prefix: String,
+    /// Its server ends, and takes every pane along, as soon as nobody is attached.
+    is_doomed: bool,
 }
 
 pub fn is_installed(env: &Env) -> bool {
@@ -37,16 +43,37 @@ pub async fn open_session(launch: &Launch<'_>) -> Result<Opened, TmuxError> {
             1 => launch.label(),
             _ => format!("{}-{number}", launch.label()),
         };
-        let mut command = launch::outside_service("tmux");
-        command.env_clear().envs(launch.env);
-        command.args(["-u", "new-session", "-x", "160", "-y", "50", "-s", &name]);
-        match launch.run(command).await {
-            Err(TmuxError::Refused(why)) if why.starts_with("duplicate") && number < 100 => {
+        match open_named(launch, &name).await {
+            Err(TmuxError::Refused(why))
+                if why.starts_with("duplicate") && number < MOST_NAMESAKES =>
+            {
                 number += 1;
             }
+            Ok(opened) if opened.is_doomed => return Err(TmuxError::ExitsUnattached),
             outcome => return outcome,
         }
     }
+}
+
+async fn open_named(launch: &Launch<'_>, name: &str) -> Result<Opened, TmuxError> {
+    let mut command = launch::outside_service("tmux", launch.env).await;
+    command.env_clear().envs(launch.env);
+    command.args(["-u", "new-session", "-x", "160", "-y", "50", "-s", name]);
+    // In the same call, since tmux acts on both options as soon as this client has left.
+    let target = format!("={name}:");
+    let keep = [
+        ";",
+        "set-option",
+        "-t",
+        &target,
+        "destroy-unattached",
+        "off",
+    ];
+    let close = format!("kill-session -t {target}");
+    let close_if_doomed = [";", "if-shell", "-F", "#{exit-unattached}", &close];
+    launch
+        .run(command, &[&keep[..], &close_if_doomed].concat())
+        .await
 }
 
 impl Pane {
@@ -61,7 +88,7 @@ impl Pane {
         };
         let mut command = self.client();
         command.args(["new-window", "-t", &format!("{session}:")]);
-        launch.run(command).await
+        launch.run(command, &[]).await
     }
 }
 
@@ -71,7 +98,7 @@ impl Launch<'_> {
         self.name.replace(is_special, "_")
     }
 
-    async fn run(&self, mut command: Command) -> Result<Opened, TmuxError> {
+    async fn run(&self, mut command: Command, then: &[&str]) -> Result<Opened, TmuxError> {
         // tmux would fall back on the home folder without a word.
         if !tokio::fs::try_exists(self.folder).await.unwrap_or(false) {
             return Err(TmuxError::NoFolder(self.folder.to_owned()));
@@ -82,17 +109,21 @@ impl Launch<'_> {
         // tmux hands a lone word to a shell.
         command.args((self.argv.len() == 1).then_some("env"));
         command.args(self.argv.iter().map(|argument| literal(argument)));
+        command.args(then);
         let answer = run(command, "").await?;
         self.opened(answer.trim_end())
             .ok_or_else(|| unexpected(&answer))
     }
 
     fn opened(&self, description: &str) -> Option<Opened> {
-        let (pid, rest) = description.split_once(' ')?;
-        let (id, address) = rest.split_once(' ')?;
+        let mut fields = description.splitn(5, ' ');
+        let (is_doomed, prefix) = (fields.next()? == "1", fields.next()?);
+        let (pid, id, address) = (fields.next()?, fields.next()?, fields.next()?);
         Some(Opened {
             pane: Pane::parse(address, id, self.env)?,
             pid: pid.parse().ok()?,
+            prefix: prefix.replace("C-", "Ctrl-").replace("M-", "Alt-"),
+            is_doomed,
         })
     }
 }

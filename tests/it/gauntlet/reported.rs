@@ -274,4 +274,6 @@ fn a_request_of_15_mb_is_passed_on_under_a_memory_cap_of_1_gb() {
             .contains("more bytes of it are not shown")
     });
     assert!(stage.supervisor.is_running());
+    let approval = sandbox.run(&["approve", PROJECT]);
+    approval.exits(1).says("cannot be approved from here");
 }

@@ -159,7 +159,7 @@ fn esc_holds_a_session_that_has_just_entered_a_worktree() {
             ..shop.state().lead.clone().unwrap()
         },
         reason: "changed folder",
-        leaves: None,
+        former: Former::LeftAlone,
     });
     shop.observe();
     shop.turn(Ending::Interrupted);
@@ -170,9 +170,11 @@ fn esc_holds_a_session_that_has_just_entered_a_worktree() {
 fn a_restart_that_was_due_spares_the_session_that_a_person_has_attached() {
     let mut shop = Harness::new(|config| config.recovery.auto_restart = false);
     shop.edits();
+    shop.seen.receipt = Receipt::Queued;
     shop.wait(30);
     shop.observe();
     assert_eq!(shop.cause(), Some(&Cause::Restart));
+    shop.seen.receipt = Receipt::Absent;
     let theirs = terminal("one", THEIRS);
     shop.order(Command::Attach(theirs)).unwrap();
     shop.order(Command::Resume).unwrap();
@@ -208,7 +210,7 @@ fn the_old_copy_is_ended_even_if_we_crash_first() {
         shop.seen.moved = Some(Move {
             to: terminal("one", THEIRS),
             reason: "resumed by a person",
-            leaves: Some(LEAD),
+            former: Former::Yields(LEAD),
         });
         shop.observe();
     };
@@ -275,4 +277,32 @@ fn words_sent_during_a_pause_do_not_override_a_later_escape() {
     );
     shop.order(Command::Resume).unwrap();
     assert_eq!(shop.purposes(), [Purpose::Words]);
+}
+
+#[test]
+fn a_session_found_under_its_launcher_keeps_its_instruction_and_its_launcher() {
+    let mut shop = Harness::plain();
+    shop.edits();
+    shop.seen.moved = Some(Move {
+        to: terminal(&shop.state().lead.clone().unwrap().conversation, THEIRS),
+        reason: "found under its launcher",
+        former: Former::Launcher,
+    });
+    shop.observe();
+    assert_eq!(shop.state().lead.as_ref().unwrap().process(), Some(THEIRS));
+    assert!(shop.state().pending().is_some_and(Pending::is_out));
+    assert_eq!((shop.sent.len(), shop.state().leftovers.len()), (1, 0));
+}
+
+#[test]
+fn a_message_that_the_inbox_dropped_is_sent_once_more_before_a_restart() {
+    let mut shop = Harness::plain();
+    shop.edits();
+    shop.wait(30);
+    let lost_in = shop.state().pending().unwrap().lost_in;
+    assert_eq!(lost_in, Some(Channel::Inbox));
+    shop.wait(2);
+    assert_eq!((shop.sent.len(), shop.asked.len()), (2, 0));
+    shop.wait(30);
+    assert_eq!(shop.asked, [Effect::EndProcess(LEAD)]);
 }

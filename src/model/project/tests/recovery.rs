@@ -157,6 +157,7 @@ fn a_long_tool_is_reported_once_and_left_running() {
 fn a_queued_message_is_never_repeated_to_the_same_process() {
     let mut shop = Harness::plain();
     shop.edits();
+    shop.seen.receipt = Receipt::Queued;
     shop.wait(29);
     shop.wait(1);
     assert_eq!(

@@ -158,7 +158,7 @@ fn a_conversation_is_paid_for_once_however_often_it_is_taken_up() {
         shop.seen.moved = Some(Move {
             to: terminal(conversation, LEAD),
             reason: "changed conversation",
-            leaves: None,
+            former: Former::LeftAlone,
         });
         shop.seen.spend = cost;
         shop.observe();
