@@ -4,3 +4,5 @@ if [[ ! -f $WATCHDOG_TEST_GITHUB_SCHEMA ]]; then
     command -v npm >/dev/null || apt_install npm
     npm install --prefix "$CI_TOOLS/openapi" --ignore-scripts --no-audit --no-fund @octokit/openapi@24.0.0
 fi
+# A test has ssh say which host an alias stands for.
+command -v ssh >/dev/null || apt_install openssh-client

@@ -86,6 +86,11 @@ pub enum Error {
     NoToken,
     #[error("The GitHub token may not write to {0}. Use one that may.")]
     ReadOnly(String),
+    #[error(
+        "The GitHub token may read neither checks nor workflow runs, so it cannot follow CI. Give \
+         it read access to Actions and to commit statuses."
+    )]
+    CiUnreadable,
     #[error("Cannot reach GitHub ({0}). Check the network and `github.apiUrl`.")]
     GitHubUnreachable(String),
     #[error("GitHub answered {status} to {request}: {said}.{}", remedy(*.status))]
@@ -108,7 +113,7 @@ impl Error {
 fn remedy(status: u16) -> &'static str {
     match status {
         401 => " The token is wrong or has expired; replace it.",
-        403 | 404 => " Check the repository's name, and that the token may write to it.",
+        403 | 404 => " Check the repository's name, and the token's access to it.",
         405 | 409 => " Merge or close the pull request yourself.",
         _ => "",
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-use super::{Error, Result, secrets};
+use super::{Error, Result, secrets, status};
 use crate::model::{Env, text};
 use crate::platform::{GIT_REDIRECTIONS, launch, process};
 
@@ -88,7 +88,7 @@ impl<'a> Git<'a> {
         Ok(self.output(args).await?.status.success())
     }
 
-    /// The commit that a name stands for, if any.
+    /// The commit that a name stands for, if any. Git's refusal to read the repository is an error.
     pub async fn commit(self, name: &str) -> Result<Option<String>> {
         let output = self
             .output(&[
@@ -98,6 +98,10 @@ impl<'a> Git<'a> {
                 &format!("{name}^{{commit}}"),
             ])
             .await?;
+        let is_refused = !matches!(output.status.code(), Some(0 | 1));
+        if is_refused && self.folder.ancestors().any(status::is_top) {
+            return Err(self.failure("rev-parse", &output));
+        }
         Ok(output
             .status
             .success()

@@ -19,6 +19,7 @@ mod protected;
 mod push;
 mod remote;
 mod slots;
+mod ssh;
 mod status;
 mod worktree;
 
@@ -36,7 +37,7 @@ pub use status::{branch, head, root, share_checkout, uncommitted};
 pub use worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 
 use self::git::Git;
-use self::github::GitHub;
+use self::github::{CiFiles, GitHub};
 use self::remote::Remote;
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
@@ -70,7 +71,8 @@ pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
         if !has_default && !base.is_some_and(|base| advertised.has(base)) {
             return Err(Error::NoBase(base.map(String::from)));
         }
-        GitHub::connect(git, config).await?.require_access().await?;
+        let github = GitHub::connect(git, config).await?;
+        github.require_access(advertised.commits().next()).await?;
     }
     Ok(())
 }
@@ -125,15 +127,14 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
             heard,
             had_ci,
         } => {
-            let expect_ci = had_ci || github::configures_ci(git, &commit).await?;
+            let files = CiFiles::of(git, &commit).await?;
             let github = github.await?;
-            let feedback = github.feedback(number, &commit, &heard, expect_ci).await?;
+            let feedback = github
+                .feedback(number, &commit, &heard, &files, had_ci)
+                .await?;
             TransitionEvent::FeedbackRead { feedback }
         }
-        Job::Merge { number, commit } => {
-            github.await?.merge(number, &commit).await?;
-            TransitionEvent::PullRequestMerged { number }
-        }
+        Job::Merge { number, commit } => github.await?.merge(number, &commit).await?,
     })
 }
 

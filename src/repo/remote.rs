@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::git::Git;
-use super::{Error, Result};
+use super::{Error, Result, ssh};
 use crate::model::config::ProjectConfig;
 
 /// A URL, the `user@host:path` form, or a bare `host/path`. A host of one letter is a drive.
 static NETWORKED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r"(?x)^ (?: [\w+]+:// )? (?: [^/]*@ )?
-          (?<host> \w[\w.-]+ | \[[\w:]+\] ) (?: :\d+/ | : | / ) (?<path>.*) $",
+        r"(?x)^ (?: (?<scheme> [\w+]+ ) :// )? (?: [^/]*@ )?
+          (?<host> \w[\w.-]+ | \[[\w:]+\] ) (?<separator> :\d+/ | : | / ) (?<path>.*) $",
     )
     .expect("the pattern is valid")
 });
@@ -23,7 +23,23 @@ static NETWORKED: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Address {
     /// `None` for a folder on this machine.
     pub host: Option<String>,
+    /// For ssh, the host as it was written, which the person's ssh config may give another meaning.
+    ssh_name: Option<String>,
+    /// The host's other name, if it has one there.
+    alias: Option<String>,
     path: String,
+}
+
+/// Whether GitHub itself runs this host.
+pub fn is_github(host: &str) -> bool {
+    host == "github.com" || host.ends_with(".ghe.com")
+}
+
+fn canonical(host: &str) -> String {
+    match host.to_lowercase() {
+        alias if alias == "www.github.com" || alias == "ssh.github.com" => "github.com".into(),
+        host => host,
+    }
 }
 
 impl Address {
@@ -38,21 +54,53 @@ impl Address {
         let Some(parts) = parts else {
             return Self {
                 host: None,
+                ssh_name: None,
+                alias: None,
                 path: tidy(&url.trim_start_matches("file:").replace('\\', "/")),
             };
         };
-        let host = match parts["host"].to_lowercase() {
-            alias if alias == "www.github.com" || alias == "ssh.github.com" => "github.com".into(),
-            host => host,
+        let is_ssh = match parts.name("scheme") {
+            Some(scheme) => scheme.as_str().contains("ssh"),
+            None => &parts["separator"] == ":",
         };
         Self {
-            host: Some(host),
+            host: Some(canonical(&parts["host"])),
+            ssh_name: is_ssh.then(|| parts["host"].into()),
+            alias: None,
             path: tidy(&parts["path"]),
         }
     }
 
+    /// People with two accounts reach GitHub under an alias such as `github-work`. Any other host
+    /// keeps the name that was written, since ssh may lead it to a tunnel that has no API.
+    async fn resolve(git: Git<'_>, url: &str) -> Self {
+        let mut address = Self::parse(url);
+        if let Some(name) = &address.ssh_name
+            && !address.host.as_deref().is_some_and(is_github)
+            && let Some(real) = ssh::host_name(git, name).await
+        {
+            let real = canonical(&real);
+            address.alias = if is_github(&real) {
+                address.host.replace(real)
+            } else {
+                Some(real)
+            };
+        }
+        address
+    }
+
+    async fn resolve_lines(git: Git<'_>, urls: &str) -> Vec<Self> {
+        let mut addresses = Vec::new();
+        for url in urls.lines() {
+            addresses.push(Self::resolve(git, url).await);
+        }
+        addresses
+    }
+
     fn is(&self, other: &Self) -> bool {
-        self.host == other.host && self.path.eq_ignore_ascii_case(&other.path)
+        let goes_by = |one: &Self, two: &Self| one.alias.is_some() && one.alias == two.host;
+        (self.host == other.host || goes_by(self, other) || goes_by(other, self))
+            && self.path.eq_ignore_ascii_case(&other.path)
     }
 
     pub fn owner_and_name(&self) -> Option<(&str, &str)> {
@@ -80,7 +128,10 @@ pub struct Advertised(String);
 impl Remote {
     /// `origin`, or else the first remote; where `repoUrl` is set, the first that matches it.
     pub async fn choose(git: Git<'_>, config: &ProjectConfig) -> Result<Self> {
-        let wanted = config.repo_url.as_deref().map(Address::parse);
+        let wanted = match &config.repo_url {
+            Some(url) => Some(Address::resolve(git, url).await),
+            None => None,
+        };
         let names = git.run(&["remote"]).await?;
         let mut names: Vec<_> = names.lines().collect();
         names.sort_by_key(|name| *name != "origin");
@@ -107,8 +158,8 @@ impl Remote {
                 .await
                 .unwrap_or(written);
         }
-        let [rewritten, written] =
-            [rewritten, written].map(|urls| urls.lines().map(Address::parse).collect::<Vec<_>>());
+        let rewritten = Address::resolve_lines(git, &rewritten).await;
+        let written = Address::resolve_lines(git, &written).await;
         let name = name.to_owned();
         let Some(wanted) = wanted else {
             let urls = || rewritten.iter().chain(&written);

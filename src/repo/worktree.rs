@@ -139,6 +139,8 @@ pub async fn fetch_branch(
         git.run(&["worktree", "add", "--force", "--detach", &path, &tip])
             .await?;
     }
+    let top = git.run(&["rev-parse", "--show-toplevel"]).await?;
+    furnishing::update_submodules(Path::new(&top), worktree, env).await?;
 
     let inside = worktree.join(git.run(&["rev-parse", "--show-prefix"]).await?);
     // A folder with no tracked file in it is not checked out.

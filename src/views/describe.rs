@@ -370,6 +370,11 @@ fn transition(event: &TransitionEvent, at: Time) -> String {
             format!("handed CI and review feedback back (round {round})")
         }
         PullRequestMerged { number } => format!("merged pull request #{number}"),
+        CiIncomplete { warning } => warning.clone(),
+        MergeQueued { number } => format!("added pull request #{number} to the merge queue"),
+        MergeRefused { number, reason } => {
+            format!("pull request #{number} cannot be merged: {reason}")
+        }
         TransitionHalted { reason } => format!("stopped closing the phase: {reason}"),
         TransitionFinished { summary } => format!("closed the phase: {summary}"),
     }
@@ -385,7 +390,8 @@ fn review(feedback: &Feedback) -> String {
                 Ci::Expected => "CI has not begun",
                 Ci::Running { .. } => "CI is running",
                 Ci::Red { .. } => "CI failed",
-                Ci::Green => "CI passed",
+                Ci::Green => "every check so far has passed",
+                Ci::Blocked { .. } => "CI cannot finish",
             };
             format!("{ci}, {}", count(remarks.len(), "new remark"))
         }

@@ -114,12 +114,15 @@ impl Tone {
             CommitConfirmed { .. } | PullRequestOpened { .. } | PullRequestMerged { .. } => {
                 Self::Good
             }
-            GitStepFailed { .. } | GitHubRateLimited { .. } | CorrectionRequested { .. } => {
-                Self::Warning
-            }
+            GitStepFailed { .. }
+            | GitHubRateLimited { .. }
+            | CorrectionRequested { .. }
+            | CiIncomplete { .. }
+            | MergeRefused { .. } => Self::Warning,
             BranchCreated { .. }
             | BranchPushed { .. }
             | PullRequestUpdated { .. }
+            | MergeQueued { .. }
             | FeedbackReturned { .. } => Self::Plain,
             _ => Self::Quiet,
         }

@@ -206,6 +206,9 @@ pub struct CommitStrategy {
     pub frequency: Moment,
     /// When to open a pull request.
     pub pr_creation: Moment,
+    /// Open every pull request against the trunk, and not against the phase before it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pr_into_trunk: bool,
     /// The name of each phase's branch, with {phase-name} and {timestamp}.
     pub branch_naming: Option<String>,
     /// The commit message, with {phase-name} and {summary}.
@@ -221,6 +224,7 @@ impl Default for CommitStrategy {
         Self {
             frequency: Moment::PhaseCompletion,
             pr_creation: Moment::Manual,
+            pr_into_trunk: false,
             branch_naming: None,
             commit_message_template: None,
             auto_push: false,

@@ -1,7 +1,8 @@
 //! What a gate is shown, and what it can answer.
 
 use crate::model::decision::Situation;
-use crate::model::transition::{GitStep, Next};
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::transition::{GitStep, Next, TransitionEvent};
 use crate::model::{
     Call, Cause, CheckState, Effect, Event, Goal, LastTurn, Lead, Observation, Purpose, Request,
     Run, Scan, Stage, State, Status, Time, Turn,
@@ -124,8 +125,17 @@ impl Judgement {
             Next::CallPerson(reason) => Ruling::AskPerson(Call::new(cause, title, reason)),
             Next::Opened { .. } | Next::Finished { .. } => Ruling::Pass,
         };
+        let notice = step.events.iter().find_map(|event| match event {
+            TransitionEvent::CiIncomplete { warning } => Some(Notice::new(
+                NoticeKind::Error,
+                "CI has not all run",
+                warning,
+            )),
+            _ => None,
+        });
+        let events = step.events.into_iter().map(Event::Transition);
         Self {
-            events: step.events.into_iter().map(Event::Transition).collect(),
+            events: events.chain(notice.map(Event::Notified)).collect(),
             ..ruling.into()
         }
     }

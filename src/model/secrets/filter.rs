@@ -253,7 +253,7 @@ prose! {
         Self::Overtaken => [],
     }
     TransitionEvent {
-        Self::GitStepFailed { reason } => [reason],
+        Self::GitStepFailed { reason } | Self::MergeRefused { reason, .. } => [reason],
         Self::FeedbackRead { feedback } => [feedback],
         // The other outcomes of a job hold only paths, branches, commits and addresses.
         _ => [],
@@ -264,11 +264,12 @@ prose! {
         _ => [],
     }
     Feedback {
-        Self::Open { ci, remarks, head: _, changes_requested: _ } => [ci, remarks],
+        Self::Open { ci, remarks, head: _, changes_requested: _, ran: _ } => [ci, remarks],
         Self::Merged | Self::Closed => [],
     }
     Ci {
         Self::Running { failed } | Self::Red { failed } => [failed],
+        Self::Blocked { reason } => [reason],
         Self::Absent | Self::Expected | Self::Green => [],
     }
     FailedCheck {

@@ -1,6 +1,6 @@
 //! What is recorded of a transition. These are stored, under the rules in `model::event`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +73,17 @@ pub enum TransitionEvent {
     },
     TransitionFinished {
         summary: String,
+    },
+    /// The run goes on without part of CI, for a reason that a person can put right.
+    CiIncomplete {
+        warning: String,
+    },
+    MergeQueued {
+        number: u64,
+    },
+    MergeRefused {
+        number: u64,
+        reason: String,
     },
 }
 
@@ -155,6 +166,9 @@ pub enum Feedback {
         /// Those not yet returned to the session, from people with write access.
         remarks: Vec<Remark>,
         changes_requested: bool,
+        /// The workflows and other checks that have begun on the commit.
+        #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+        ran: BTreeSet<String>,
     },
     Merged,
     Closed,
@@ -164,7 +178,7 @@ pub enum Feedback {
 pub enum Ci {
     /// Nothing suggests that the repository has any.
     Absent,
-    /// The repository has CI, but no check has appeared on this commit.
+    /// The repository has CI, but it has not begun on this commit.
     Expected,
     Running {
         failed: Vec<FailedCheck>,
@@ -173,6 +187,10 @@ pub enum Ci {
         failed: Vec<FailedCheck>,
     },
     Green,
+    /// Nothing has failed, but the rest will not run until a person acts.
+    Blocked {
+        reason: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,10 +6,13 @@
 
 mod close;
 mod event;
+mod follow;
 mod inspect;
 mod job;
+mod merge;
 mod publish;
 mod shipment;
+mod stack;
 mod state;
 #[cfg(test)]
 mod tests;

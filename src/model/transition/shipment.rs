@@ -1,8 +1,10 @@
 //! How far a phase's work has gone, from its commit to its merge.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Feedback, PullRequest, TransitionEvent};
+use super::{Ci, Feedback, PullRequest, TransitionEvent};
 use crate::model::Time;
 
 /// A round of fixes brings a new `commit`, while what was `pushed` and proposed is still the old.
@@ -29,7 +31,14 @@ pub(super) enum Shipment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Progress {
     Unread,
-    Read(Reading),
+    Read(Box<Reading>),
+    /// In the merge queue `since` then, and last seen open `at`.
+    Queued {
+        since: Time,
+        at: Time,
+    },
+    /// GitHub would not merge it, for this reason.
+    Refused(String),
     Merged,
 }
 
@@ -38,7 +47,38 @@ pub(super) enum Progress {
 pub(super) struct Reading {
     pub since: Time,
     pub at: Time,
+    /// Since when every reading has found the same of CI.
+    #[serde(default)]
+    pub steady_since: Time,
     pub feedback: Feedback,
+}
+
+impl Progress {
+    fn after_reading(&self, at: Time, feedback: &Feedback) -> Self {
+        let (since, steady_since) = match (self, feedback) {
+            (Self::Queued { since, .. }, Feedback::Open { .. }) => {
+                return Self::Queued { since: *since, at };
+            }
+            (Self::Read(earlier), _) if ci_of(&earlier.feedback) == ci_of(feedback) => {
+                (earlier.since, earlier.steady_since)
+            }
+            (Self::Read(earlier), _) => (earlier.since, at),
+            (Self::Unread | Self::Queued { .. } | Self::Refused(_) | Self::Merged, _) => (at, at),
+        };
+        Self::Read(Box::new(Reading {
+            since,
+            at,
+            steady_since,
+            feedback: feedback.clone(),
+        }))
+    }
+}
+
+fn ci_of(feedback: &Feedback) -> Option<(&Ci, &BTreeSet<String>)> {
+    match feedback {
+        Feedback::Open { ci, ran, .. } => Some((ci, ran)),
+        Feedback::Merged | Feedback::Closed => None,
+    }
 }
 
 impl Shipment {
@@ -71,7 +111,7 @@ impl Shipment {
 
     pub fn forget_reading(&mut self) {
         if let Self::Proposed { progress, .. } = self
-            && matches!(progress, Progress::Read(_))
+            && *progress != Progress::Merged
         {
             *progress = Progress::Unread;
         }
@@ -122,16 +162,13 @@ impl Shipment {
                 },
             ) => *progress = Progress::Merged,
             (Self::Proposed { progress, .. }, FeedbackRead { feedback }) => {
-                let since = match progress {
-                    Progress::Read(earlier) => earlier.since,
-                    Progress::Unread | Progress::Merged => at,
-                };
-                let feedback = feedback.clone();
-                *progress = Progress::Read(Reading {
-                    since,
-                    at,
-                    feedback,
-                });
+                *progress = progress.after_reading(at, feedback);
+            }
+            (Self::Proposed { progress, .. }, MergeQueued { .. }) => {
+                *progress = Progress::Queued { since: at, at };
+            }
+            (Self::Proposed { progress, .. }, MergeRefused { reason, .. }) => {
+                *progress = Progress::Refused(reason.clone());
             }
             // No other event moves the work along.
             _ => {}

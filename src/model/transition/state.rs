@@ -36,6 +36,9 @@ pub(super) struct PhaseRecord {
     pub corrections: u32,
     pub commit_requests: Vec<Time>,
     pub shipment: Shipment,
+    /// The workflows and other checks on its pull request, when that was last seen open.
+    #[serde(default)]
+    pub ran: Option<BTreeSet<String>>,
     pub rounds: u32,
     /// The remarks in the instruction that is on its way to the session.
     pub telling: Vec<String>,
@@ -193,6 +196,9 @@ impl PhaseRecord {
                 self.commit_requests.clear();
                 self.corrections = 0;
             }
+            FeedbackRead {
+                feedback: Feedback::Open { ran, .. },
+            } => self.ran = Some(ran.clone()),
             FeedbackReturned { round, remarks } => {
                 self.rounds = *round;
                 self.hand_over(remarks);
@@ -212,7 +218,10 @@ impl PhaseRecord {
             | PullRequestOpened { .. }
             | PullRequestUpdated { .. }
             | FeedbackRead { .. }
-            | PullRequestMerged { .. } => {}
+            | PullRequestMerged { .. }
+            | CiIncomplete { .. }
+            | MergeQueued { .. }
+            | MergeRefused { .. } => {}
         }
     }
 

@@ -1,5 +1,7 @@
 //! The machine's clocks and limits. Its work with real git is tested in `tests/it/phases`.
 
+use std::collections::BTreeSet;
+
 use super::TransitionEvent::*;
 use super::*;
 use crate::model::audit::Verdict;
@@ -88,12 +90,17 @@ impl Run {
 
     /// Gives `feedback` at every reading, and lets time pass, until something else is asked.
     fn follow(&mut self, feedback: &Feedback) -> Next {
+        self.follow_changing(|_| feedback.clone())
+    }
+
+    /// The same, with the feedback for each second.
+    fn follow_changing(&mut self, feedback: impl Fn(i64) -> Feedback) -> Next {
         let mut next = self.inspected(&[]);
         for _ in 0..500 {
             match next {
                 Next::WaitUntil(time) => self.now = time,
                 Next::Do(Job::ReadFeedback { .. }) => self.record(FeedbackRead {
-                    feedback: feedback.clone(),
+                    feedback: feedback(self.now.timestamp()),
                 }),
                 other => return other,
             }
@@ -109,6 +116,7 @@ fn open_with(ci: Ci, head: &str, changes_requested: bool) -> Feedback {
         ci,
         remarks: Vec::new(),
         changes_requested,
+        ran: BTreeSet::new(),
     }
 }
 
@@ -124,7 +132,7 @@ fn each_wait_for_ci_has_its_limit() {
     let running = Ci::Running { failed: Vec::new() };
     for (ci, seconds, how) in [
         (Ci::Absent, 0, "no CI ran"),
-        (Ci::Green, 0, "CI passed"),
+        (Ci::Green, 30, "CI passed"),
         (Ci::Expected, 180, "no CI ran"),
         (running, 3600, "CI did not finish in time"),
     ] {
@@ -133,6 +141,35 @@ fn each_wait_for_ci_has_its_limit() {
         assert_eq!(run.now.timestamp(), seconds, "{how}");
         assert_eq!(run.ask(), finished(how));
     }
+}
+
+#[test]
+fn green_counts_once_the_same_checks_have_stood_for_half_a_minute() {
+    for (last_arrival, seconds, how) in [
+        (60, 90, "CI passed"),
+        (i64::MAX, 3630, "CI did not finish in time"),
+    ] {
+        let mut run = Run::new();
+        let next = run.follow_changing(|second| Feedback::Open {
+            head: "c1".into(),
+            ci: Ci::Green,
+            remarks: Vec::new(),
+            changes_requested: false,
+            ran: [second.min(last_arrival).to_string()].into(),
+        });
+        assert_eq!((next, run.now.timestamp()), (finished(how), seconds));
+    }
+}
+
+#[test]
+fn the_wait_for_a_merge_queue_has_its_limit() {
+    let mut run = Run::new();
+    run.record(MergeQueued { number: 1 });
+    assert_eq!(
+        run.follow(&open_with(Ci::Green, "c1", false)),
+        finished("CI passed; not merged: the merge queue did not merge it in time")
+    );
+    assert_eq!(run.now.timestamp(), 3600);
 }
 
 #[test]
@@ -199,6 +236,7 @@ fn a_remark_counts_as_heard_only_once_the_model_has_got_it() {
         ci: Ci::Green,
         remarks,
         changes_requested: true,
+        ran: BTreeSet::new(),
     };
     for (was_told, count) in [(false, 0), (true, 1)] {
         let mut run = Run::new();

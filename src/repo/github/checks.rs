@@ -1,41 +1,40 @@
-//! CI on one commit. GitHub keeps it in two places: check runs, and the older statuses.
+//! One check on a commit, as a check run or as one of the older statuses.
 
-use http::Method;
 use serde::Deserialize;
 
-use super::GitHub;
 use crate::model::text;
-use crate::model::transition::{Ci, FailedCheck};
-use crate::repo::Result;
-use crate::repo::git::Git;
+use crate::model::transition::FailedCheck;
 
-const MOST_FAILURES: usize = 10;
-const LOG_LINES: usize = 40;
-const CI_FILES: [&str; 7] = [
-    ".github/workflows",
-    ".buildkite",
-    ".circleci",
-    ".travis.yml",
-    "Jenkinsfile",
-    "appveyor.yml",
-    "azure-pipelines.yml",
-];
-
-#[derive(Deserialize)]
-struct Runs {
-    check_runs: Vec<Run>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum CheckState {
+    Pending,
+    Passed,
+    Skipped,
+    Cancelled,
+    Failed,
+    NeedsPerson,
 }
 
+#[derive(Clone)]
+pub struct Check {
+    pub state: CheckState,
+    pub report: FailedCheck,
+    /// The GitHub Actions job, whose log is all that says why it failed.
+    pub job: Option<u64>,
+}
+
+/// Also a job of a workflow, which has the same id and the same first five fields.
 #[derive(Deserialize)]
-struct Run {
-    id: u64,
-    name: String,
+pub struct CheckRun {
+    pub id: u64,
+    pub name: String,
     status: String,
     conclusion: Option<String>,
     html_url: Option<String>,
     #[serde(default)]
     output: Output,
     app: Option<App>,
+    check_suite: Option<Suite>,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,148 +49,107 @@ struct App {
     slug: Option<String>,
 }
 
-/// Its overall `state` is of no use: that is `pending` when there are no statuses at all.
 #[derive(Deserialize)]
-struct Statuses {
-    statuses: Vec<Status>,
+struct Suite {
+    id: u64,
 }
 
 #[derive(Deserialize)]
-struct Status {
+pub struct Status {
     context: String,
     state: String,
     description: Option<String>,
     target_url: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum CheckState {
-    Pending,
-    Passed,
-    Skipped,
-    Failed,
+impl CheckState {
+    pub fn of(status: &str, conclusion: Option<&str>) -> Self {
+        match conclusion {
+            _ if status != "completed" => Self::Pending,
+            None => Self::Pending,
+            Some("success") => Self::Passed,
+            Some("neutral" | "skipped") => Self::Skipped,
+            Some("cancelled") => Self::Cancelled,
+            Some("action_required") => Self::NeedsPerson,
+            Some(_) => Self::Failed,
+        }
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Cancelled)
+    }
 }
 
-struct Check {
-    verdict: CheckState,
-    report: FailedCheck,
-    /// The GitHub Actions job, whose log is all that says why it failed.
-    job: Option<u64>,
-}
-
-impl From<Run> for Check {
-    fn from(run: Run) -> Self {
-        let verdict = match run.conclusion.as_deref() {
-            _ if run.status != "completed" => CheckState::Pending,
-            None => CheckState::Pending,
-            Some("success") => CheckState::Passed,
-            Some("neutral" | "skipped") => CheckState::Skipped,
-            Some(_) => CheckState::Failed,
-        };
-        let slug = run.app.and_then(|app| app.slug);
-        let Output {
-            title,
-            summary,
-            text,
-        } = run.output;
+impl Check {
+    pub fn new(state: CheckState, name: &str, details: &[&Option<String>]) -> Self {
+        let details: Vec<_> = details.iter().filter_map(|it| it.as_deref()).collect();
         Self {
-            verdict,
-            report: report(
-                &run.name,
-                [run.conclusion, run.html_url, title, summary, text],
-            ),
-            job: (slug.as_deref() == Some("github-actions")).then_some(run.id),
+            state,
+            report: FailedCheck {
+                name: text::clip(name, 100),
+                details: super::reviews::excerpt(&details.join("\n")),
+            },
+            job: None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.report.name
+    }
+}
+
+impl CheckRun {
+    fn state(&self) -> CheckState {
+        CheckState::of(&self.status, self.conclusion.as_deref())
+    }
+
+    fn app(&self) -> Option<&str> {
+        self.app.as_ref()?.slug.as_deref()
+    }
+
+    pub fn suite(&self) -> Option<u64> {
+        self.check_suite.as_ref().map(|suite| suite.id)
+    }
+
+    /// Without its workflow, a later namesake may be another workflow's job, so it replaces only
+    /// what was cancelled.
+    pub fn is_replaced_by(&self, other: &Self) -> bool {
+        self.state() == CheckState::Cancelled
+            && other.state() != CheckState::Skipped
+            && other.id > self.id
+            && (other.app(), &other.name) == (self.app(), &self.name)
+    }
+
+    pub fn to_check(&self) -> Check {
+        let details = [
+            &self.conclusion,
+            &self.html_url,
+            &self.output.title,
+            &self.output.summary,
+            &self.output.text,
+        ];
+        Check {
+            job: (self.app() == Some("github-actions")).then_some(self.id),
+            ..Check::new(self.state(), &self.name, &details)
+        }
+    }
+
+    pub fn to_job(&self) -> Check {
+        Check {
+            job: Some(self.id),
+            ..self.to_check()
         }
     }
 }
 
 impl From<Status> for Check {
     fn from(status: Status) -> Self {
-        let verdict = match status.state.as_str() {
+        let state = match status.state.as_str() {
             "pending" => CheckState::Pending,
             "success" => CheckState::Passed,
             _ => CheckState::Failed,
         };
-        let parts = [Some(status.state), status.target_url, status.description];
-        Self {
-            verdict,
-            report: report(&status.context, parts),
-            job: None,
-        }
+        let details = [&Some(status.state), &status.target_url, &status.description];
+        Self::new(state, &status.context, &details)
     }
-}
-
-fn report(name: &str, parts: impl IntoIterator<Item = Option<String>>) -> FailedCheck {
-    let parts: Vec<_> = parts.into_iter().flatten().collect();
-    FailedCheck {
-        name: text::clip(name, 100),
-        details: super::reviews::excerpt(&parts.join("\n")),
-    }
-}
-
-impl GitHub {
-    /// `None` if the commit has no checks.
-    pub(super) async fn ci(&self, commit: &str) -> Result<Option<Ci>> {
-        let checks = self.checks(commit).await?;
-        let any = |verdict| checks.iter().any(|check| check.verdict == verdict);
-        let mut failed = Vec::new();
-        let failures = checks.iter().filter(|it| it.verdict == CheckState::Failed);
-        for check in failures.take(MOST_FAILURES) {
-            let mut report = check.report.clone();
-            if !any(CheckState::Pending)
-                && let Some(job) = check.job
-            {
-                report.details += &self.log_tail(job).await;
-            }
-            failed.push(report);
-        }
-        Ok(if any(CheckState::Pending) {
-            Some(Ci::Running { failed })
-        } else if any(CheckState::Failed) {
-            Some(Ci::Red { failed })
-        } else if any(CheckState::Passed) {
-            Some(Ci::Green)
-        } else {
-            any(CheckState::Skipped).then_some(Ci::Absent)
-        })
-    }
-
-    pub(super) async fn has_checks(&self, commit: &str) -> Result<bool> {
-        Ok(!self.checks(commit).await?.is_empty())
-    }
-
-    async fn checks(&self, commit: &str) -> Result<Vec<Check>> {
-        let runs: Vec<Runs> = self
-            .pages(&format!("/commits/{commit}/check-runs"), "")
-            .await?;
-        let statuses: Vec<Statuses> = self.pages(&format!("/commits/{commit}/status"), "").await?;
-        let runs = runs.into_iter().flat_map(|page| page.check_runs);
-        let statuses = statuses.into_iter().flat_map(|page| page.statuses);
-        Ok(runs
-            .map(Check::from)
-            .chain(statuses.map(Check::from))
-            .collect())
-    }
-
-    /// Empty if the token may not read logs: the failure is worth reporting without one.
-    async fn log_tail(&self, job: u64) -> String {
-        let path = format!("/actions/jobs/{job}/logs");
-        let Ok(log) = self.send(Method::GET, &path, None).await else {
-            return String::new();
-        };
-        let lines: Vec<_> = log.body.lines().collect();
-        // What follows the last error is the runner tidying up.
-        let last_error = lines.iter().rposition(|line| line.contains("##[error]"));
-        let end = last_error.map_or(lines.len(), |index| index + 1);
-        let tail = lines[end.saturating_sub(LOG_LINES)..end].iter();
-        let untimed = tail.map(|line| line.split_once("Z ").map_or(*line, |(_, rest)| rest));
-        untimed
-            .flat_map(|line| ["\n".into(), text::clip(line, 200)])
-            .collect()
-    }
-}
-
-pub async fn configures_ci(git: Git<'_>, commit: &str) -> Result<bool> {
-    let args = [&["ls-tree", "--full-tree", commit, "--"][..], &CI_FILES].concat();
-    Ok(!git.run(&args).await?.is_empty())
 }

@@ -38,7 +38,8 @@ struct Label {
 
 impl Issues {
     pub async fn of(config: &ProjectConfig, env: &Env) -> Result<Self> {
-        GitHub::connect(Git::new(&config.repo_path, env), config)
+        // Reading follows a rename, and an issue that was taken keeps its id across one.
+        GitHub::as_remote_names_it(Git::new(&config.repo_path, env), config)
             .await
             .map(Self)
     }

@@ -4,10 +4,14 @@
 //! we use: its errors drop the rate limit's headers, and its check runs lack `status`.
 
 mod checks;
+mod ci;
+mod ci_files;
 mod issues;
+mod merging;
 mod pulls;
 mod reviews;
 mod token;
+mod workflows;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -22,11 +26,11 @@ use serde_json::Value;
 use tokio::time::Instant;
 use url::form_urlencoded::byte_serialize;
 
-pub use checks::configures_ci;
+pub use ci_files::CiFiles;
 pub use issues::{IssueText, Issues};
 
 use super::git::Git;
-use super::remote::Remote;
+use super::remote::{Remote, is_github};
 use super::{Error, Result};
 use crate::model::config::ProjectConfig;
 use crate::model::{Time, text};
@@ -51,10 +55,12 @@ struct Reply {
 
 #[derive(Deserialize)]
 struct Repository {
+    full_name: String,
     default_branch: String,
     permissions: Option<Permissions>,
     allow_merge_commit: Option<bool>,
     allow_squash_merge: Option<bool>,
+    allow_rebase_merge: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -63,7 +69,17 @@ struct Permissions {
 }
 
 impl GitHub {
+    /// Under its present name. After a rename or a transfer GitHub redirects the old one, but our
+    /// client cannot send a write again, and a filter by the old owner would find nothing.
     pub async fn connect(git: Git<'_>, config: &ProjectConfig) -> Result<Self> {
+        let mut github = Self::as_remote_names_it(git, config).await?;
+        if let Some((owner, name)) = github.repository().await?.full_name.split_once('/') {
+            (github.owner, github.name) = (owner.into(), name.into());
+        }
+        Ok(github)
+    }
+
+    async fn as_remote_names_it(git: Git<'_>, config: &ProjectConfig) -> Result<Self> {
         let address = Remote::choose(git, config).await?.address;
         let unknown = || Error::NotGitHub(address.to_string());
         let (owner, name) = address.owner_and_name().ok_or_else(unknown)?;
@@ -82,13 +98,15 @@ impl GitHub {
         })
     }
 
-    pub async fn require_access(&self) -> Result<()> {
-        match self.repository().await?.permissions {
-            Some(Permissions { push: false }) => {
-                Err(Error::ReadOnly(format!("{}/{}", self.owner, self.name)))
-            }
-            _ => Ok(()),
+    /// `commit` is any that GitHub has, on which to try reading CI.
+    pub async fn require_access(&self, commit: Option<&str>) -> Result<()> {
+        if let Some(Permissions { push: false }) = self.repository().await?.permissions {
+            return Err(Error::ReadOnly(format!("{}/{}", self.owner, self.name)));
         }
+        if let Some(commit) = commit {
+            self.has_checks(commit).await?;
+        }
+        Ok(())
     }
 
     async fn repository(&self) -> Result<Repository> {
@@ -159,7 +177,7 @@ impl GitHub {
         if status.is_success() {
             return Ok(reply);
         }
-        let said = complaint(&reply.body);
+        let said = complaint(&reply.body) + &lacking_permission(status, &reply.headers);
         Err(
             match rate_limit(status, &reply.headers, &said, Utc::now()) {
                 Some(until) => Error::RateLimited { until },
@@ -181,12 +199,20 @@ impl Reply {
     }
 }
 
+/// `None` where the token may not read it, or where this GitHub has no such route.
+fn if_allowed<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::GitHub {
+            status: 403 | 404, ..
+        }) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// A token goes to a host other than GitHub's own only if the config names it.
 fn api_url(config: &ProjectConfig, host: Option<&str>) -> Option<String> {
     config.github.api_url.clone().or_else(|| match host? {
-        host if host == "github.com" || host.ends_with(".ghe.com") => {
-            Some(format!("https://api.{host}"))
-        }
+        host if is_github(host) => Some(format!("https://api.{host}")),
         host if OTHER_FORGES.iter().any(|forge| host.contains(forge)) => None,
         host => (config.repo_url.as_ref()).map(|_| format!("https://{host}/api/v3")),
     })
@@ -228,6 +254,17 @@ fn number(headers: &HeaderMap, name: &str) -> Option<i64> {
     headers.get(name)?.to_str().ok()?.parse().ok()
 }
 
+/// GitHub tells a fine-grained token which permission the route takes.
+fn lacking_permission(status: StatusCode, headers: &HeaderMap) -> String {
+    let accepted = headers.get("x-accepted-github-permissions");
+    match accepted.and_then(|value| value.to_str().ok()) {
+        Some(needed) if status == StatusCode::FORBIDDEN => {
+            format!(" (it takes the permission {})", text::clip(needed, 100))
+        }
+        _ => String::new(),
+    }
+}
+
 /// An error reply's message, with each of its `errors`: those without one read "base is invalid".
 fn complaint(body: &str) -> String {
     let reply: Value = serde_json::from_str(body).unwrap_or_default();
@@ -240,7 +277,7 @@ fn complaint(body: &str) -> String {
             error["code"].as_str()?
         )),
     };
-    let parts: Vec<_> = [&reply]
+    let parts: Vec<_> = [&reply, &reply["details"]]
         .into_iter()
         .chain(errors)
         .filter_map(described)

@@ -1,4 +1,4 @@
-//! Opens, updates, reads and merges pull requests. Each looks first, so each can be repeated.
+//! Opens, updates and reads pull requests. Each looks first, so each can be repeated.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{GitHub, encode};
+use super::{CiFiles, GitHub, encode};
 use crate::model::transition::{Ci, Feedback, Proposal, PullRequest};
 use crate::repo::{Error, Result};
 
@@ -16,12 +16,14 @@ const BEGIN: &str = "<!-- claude-watchdog -->";
 const END: &str = "<!-- /claude-watchdog -->";
 
 #[derive(Deserialize)]
-struct Pull {
+pub struct Pull {
     number: u64,
     html_url: String,
     state: String,
     merged_at: Option<IgnoredAny>,
     body: Option<String>,
+    /// Missing from lists, and `unknown` until GitHub has tried a merge.
+    mergeable_state: Option<String>,
     head: Tip,
     base: Tip,
 }
@@ -31,6 +33,34 @@ struct Tip {
     #[serde(rename = "ref")]
     branch: String,
     sha: String,
+}
+
+impl Pull {
+    pub fn base(&self) -> &str {
+        &self.base.branch
+    }
+
+    pub fn is_merged(&self) -> bool {
+        self.merged_at.is_some()
+    }
+
+    pub fn conflicts(&self) -> bool {
+        self.mergeable_state.as_deref() == Some("dirty")
+    }
+
+    pub fn is_unstable(&self) -> bool {
+        self.mergeable_state.as_deref() == Some("unstable")
+    }
+
+    /// Why it may not be merged as it is.
+    pub fn hindrance(&self) -> Option<&'static str> {
+        match self.mergeable_state.as_deref()? {
+            "dirty" => Some("it conflicts with its base"),
+            "behind" => Some("its base has moved on, and requires it to be up to date"),
+            "blocked" => Some("its base requires a review, a check or a signature that it lacks"),
+            _ => None,
+        }
+    }
 }
 
 impl GitHub {
@@ -102,7 +132,7 @@ impl GitHub {
         self.write(Method::POST, "/pulls", request).await
     }
 
-    async fn pull(&self, number: u64) -> Result<Pull> {
+    pub(super) async fn pull(&self, number: u64) -> Result<Pull> {
         self.get(&format!("/pulls/{number}")).await
     }
 
@@ -111,19 +141,21 @@ impl GitHub {
         number: u64,
         commit: &str,
         heard: &BTreeSet<String>,
-        expect_ci: bool,
+        files: &CiFiles,
+        had_ci: bool,
     ) -> Result<Feedback> {
         let pull = self.pull(number).await?;
-        if pull.merged_at.is_some() {
+        if pull.is_merged() {
             return Ok(Feedback::Merged);
         }
         if pull.state != "open" {
             return Ok(Feedback::Closed);
         }
-        let ci = match self.ci(commit).await? {
+        let checks = self.checks(commit).await?;
+        let ci = match self.ci(&checks, &pull, files).await {
             Some(ci) => ci,
             // Checks take a moment to appear after a push.
-            None if expect_ci || self.has_checks(&pull.base.sha).await? => Ci::Expected,
+            None if had_ci || files.any() || self.has_checks(&pull.base.sha).await? => Ci::Expected,
             None => Ci::Absent,
         };
         let (remarks, changes_requested) = self.reviews(number, heard).await?;
@@ -132,25 +164,8 @@ impl GitHub {
             ci,
             remarks,
             changes_requested,
+            ran: checks.ran(),
         })
-    }
-
-    /// GitHub refuses if the head is no longer `commit`.
-    pub async fn merge(&self, number: u64, commit: &str) -> Result<()> {
-        if self.pull(number).await?.merged_at.is_some() {
-            return Ok(());
-        }
-        // Only a merge commit keeps this phase out of the diff of the next, which is stacked on it.
-        let repository = self.repository().await?;
-        let method = match (repository.allow_merge_commit, repository.allow_squash_merge) {
-            (Some(false), Some(false)) => "rebase",
-            (Some(false), _) => "squash",
-            _ => "merge",
-        };
-        let request = json!({"sha": commit, "merge_method": method});
-        let path = format!("/pulls/{number}/merge");
-        let IgnoredAny = self.write(Method::PUT, &path, request).await?;
-        Ok(())
     }
 }
 

@@ -227,3 +227,54 @@ fn a_pushed_branch_is_followed_in_a_worktree_of_ours() {
         assert_eq!(sandbox.read("web.txt"), "");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_worktree_that_follows_a_branch_has_its_submodules() {
+    let sandbox = Sandbox::new();
+    sandbox.repository("library");
+    sandbox.sh(
+        "git -c protocol.file.allow=always submodule add -q ../library lib; git commit -qm Lib",
+    );
+    add_remote(&sandbox);
+    let (ours, env) = (sandbox.watchdog_home.join("web"), environment(&sandbox));
+    block_on(repo::fetch_branch(&sandbox.project, "main", &ours, &env)).unwrap();
+    assert!(ours.join("lib/README.md").is_file());
+}
+
+#[test]
+fn a_file_that_a_nearer_rule_takes_back_from_being_ignored_is_to_be_committed() {
+    let sandbox = Sandbox::new();
+    let mut driver = Driver::new(&sandbox, json!({}));
+    sandbox.write(".git/info/exclude", "*.env\n");
+    driver.commit(".gitignore", "lib/\n!example.env\n");
+    driver.commit("web/.gitignore", "!lib/\n");
+    driver.opens();
+    sandbox.write("web/lib/cart.js", "");
+    sandbox.write("example.env", "");
+    driver.tells(r#"now: "example.env", "web/lib/cart.js"."#);
+    let root = repo::root(&sandbox.project.join("web/lib"));
+    assert_eq!(root.as_ref(), Some(&sandbox.project));
+}
+
+#[test]
+fn neither_a_reencoded_file_nor_an_absent_skipped_one_is_a_change() {
+    let sandbox = Sandbox::new();
+    let driver = Driver::new(&sandbox, json!({}));
+    driver.commit(".gitattributes", "*.ps1 working-tree-encoding=UTF-16LE\n");
+    driver.commit("build.ps1", "h\0i\0");
+    let script = fs::File::options()
+        .write(true)
+        .open(sandbox.project.join("build.ps1"));
+    script.unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    sandbox.git(&["update-index", "--skip-worktree", "README.md"]);
+    fs::remove_file(sandbox.project.join("README.md")).unwrap();
+    assert_commits(&sandbox, &sandbox.project);
+}
+
+#[test]
+fn a_checkout_may_keep_its_git_directory_elsewhere() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["init", "-q", "--separate-git-dir", "../shop.git"]);
+    assert_commits(&sandbox, &sandbox.project);
+}

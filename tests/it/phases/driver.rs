@@ -4,11 +4,14 @@
 use chrono::DateTime;
 use claude_watchdog::model::audit::{Finding, Verdict};
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::model::transition::{self, Facts, GitStep, Next, ProvedWork, Transition};
+use claude_watchdog::model::transition::{
+    self, Facts, GitStep, Next, ProvedWork, Transition, TransitionEvent,
+};
 use claude_watchdog::model::{Env, Time, Todo};
 use claude_watchdog::{checkpoints, repo};
 use serde_json::{Value, json};
 
+use super::github::GitHub;
 use crate::support::{Sandbox, block_on, merge};
 
 pub struct Driver<'a> {
@@ -18,6 +21,8 @@ pub struct Driver<'a> {
     /// Lose the first outcome of every job, as a crash would.
     pub forgetful: bool,
     pub findings: Vec<Finding>,
+    /// What the person has been told of CI that did not run.
+    pub warnings: Vec<String>,
     state: Transition,
     phase: usize,
 }
@@ -53,9 +58,18 @@ impl<'a> Driver<'a> {
             now: DateTime::UNIX_EPOCH,
             forgetful: false,
             findings: Vec::new(),
+            warnings: Vec::new(),
             state: Transition::default(),
             phase: 0,
         }
+    }
+
+    /// One that merges its pull requests on `github`.
+    pub fn merging(sandbox: &'a Sandbox, github: &GitHub) -> Self {
+        let mut driver = Self::new(sandbox, github.config());
+        driver.config.verify = Some("true".into());
+        driver.config.commit_strategy.auto_merge = true;
+        driver
     }
 
     pub fn preflight(&self) -> Result<(), String> {
@@ -100,7 +114,12 @@ impl<'a> Driver<'a> {
         for _ in 0..200 {
             let (phase, now) = (self.phase, self.now);
             let GitStep { events, next } = ask(&self.state, Facts { config, phase, now });
-            events.iter().for_each(|event| self.state.apply(now, event));
+            for event in events {
+                self.state.apply(now, &event);
+                if let TransitionEvent::CiIncomplete { warning } = event {
+                    self.warnings.push(warning);
+                }
+            }
             match next {
                 Next::Do(job) => {
                     if self.forgetful {

@@ -5,21 +5,7 @@ use claude_watchdog::model::audit::{Finding, FindingKind, Level};
 use serde_json::json;
 
 use super::driver::{Driver, assert_says};
-use super::github::{Checks, GitHub, Mishap, Pull, check_run};
-use crate::support::Sandbox;
-
-fn hosted() -> (Sandbox, GitHub) {
-    let mut sandbox = Sandbox::new();
-    let github = GitHub::start(&mut sandbox);
-    (sandbox, github)
-}
-
-fn runs(runs: impl IntoIterator<Item = serde_json::Value>) -> Checks {
-    Checks {
-        runs: runs.into_iter().collect(),
-        ..Checks::default()
-    }
-}
+use super::github::{Checks, Mishap, Pull, Workflow, hosted};
 
 #[test]
 #[ignore = "needs @octokit/openapi"]
@@ -62,24 +48,20 @@ fn pull_requests_stack_over_an_empty_phase_and_say_what_was_done() {
 #[ignore = "needs @octokit/openapi"]
 fn a_failure_on_a_later_page_goes_back_with_its_log_and_the_fix_is_described() {
     let (sandbox, github) = hosted();
-    let mut readings = 0;
-    github.state().ci = Box::new(move |commit| {
-        readings += 1;
+    github.state().ci = Box::new(|commit| {
         let verdict = if commit.has("fix.txt") {
             "success"
         } else {
             "failure"
         };
-        let lint = |name| check_run(name, Some("success"));
+        let mut run = Workflow::new("ci.yml", (commit.reading > 1).then_some(verdict));
+        run.jobs
+            .splice(..0, ["a", "b"].map(|name| (name, Some("success"))));
         Checks {
             statuses: vec![
                 json!({"context": "legacy", "state": verdict, "description": "Too slow"}),
             ],
-            ..runs([
-                lint("a"),
-                lint("b"),
-                check_run("unit", (readings > 6).then_some(verdict)),
-            ])
+            ..[run].into()
         }
     });
     let mut driver = Driver::new(&sandbox, github.config());
@@ -123,11 +105,11 @@ fn only_reviews_by_people_with_write_access_go_back_and_only_once() {
                "path": "1.txt", "line": 1, "body": body})
     };
     let mut state = github.state();
-    state.ci = Box::new(|_| runs([check_run("unit", Some("success"))]));
+    state.ci = Box::new(|_| [Workflow::new("ci.yml", Some("success"))].into());
     state.permissions = [("reader", "read"), ("writer", "write")].into();
     state.reviews = vec![
         review(1, "reader", "CHANGES_REQUESTED", "unwanted"),
-        review(2, "robot[bot]", "COMMENTED", "unwanted"),
+        review(2, "robot[bot]", "CHANGES_REQUESTED", "unwanted"),
         review(3, "writer", "CHANGES_REQUESTED", "Round\nthe total"),
         review(4, "writer", "PENDING", "unwanted"),
     ];
@@ -137,9 +119,7 @@ fn only_reviews_by_people_with_write_access_go_back_and_only_once() {
         comment(3, 3, "writer", "Here"),
     ];
     drop(state);
-    let mut driver = Driver::new(&sandbox, github.config());
-    driver.config.verify = Some("true".into());
-    driver.config.commit_strategy.auto_merge = true;
+    let mut driver = Driver::merging(&sandbox, &github);
     driver.works();
     let text = driver.tells("Review by \"writer\":\n> Round\n> the total");
     assert!(
@@ -157,10 +137,8 @@ fn only_reviews_by_people_with_write_access_go_back_and_only_once() {
 #[ignore = "needs @octokit/openapi"]
 fn every_job_done_twice_still_opens_and_merges_each_pull_request_once() {
     let (sandbox, github) = hosted();
-    github.state().ci = Box::new(|_| runs([check_run("unit", Some("success"))]));
-    let mut driver = Driver::new(&sandbox, github.config());
-    driver.config.verify = Some("true".into());
-    driver.config.commit_strategy.auto_merge = true;
+    github.state().ci = Box::new(|_| [Workflow::new("ci.yml", Some("success"))].into());
+    let mut driver = Driver::merging(&sandbox, &github);
     driver.forgetful = true;
     for number in [1, 2] {
         driver.works();
@@ -175,10 +153,8 @@ fn every_job_done_twice_still_opens_and_merges_each_pull_request_once() {
 #[ignore = "needs @octokit/openapi"]
 fn changed_tests_are_named_in_the_pull_request_and_keep_it_from_being_merged() {
     let (sandbox, github) = hosted();
-    github.state().ci = Box::new(|_| runs([check_run("unit", Some("success"))]));
-    let mut driver = Driver::new(&sandbox, github.config());
-    driver.config.verify = Some("true".into());
-    driver.config.commit_strategy.auto_merge = true;
+    github.state().ci = Box::new(|_| [Workflow::new("ci.yml", Some("success"))].into());
+    let mut driver = Driver::merging(&sandbox, &github);
     driver.findings =
         vec![Finding::new(Level::TestsChanged, FindingKind::TestGone, "gone: @all").at("a.rs")];
     driver.works();

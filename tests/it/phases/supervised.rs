@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::ci::starter_workflow;
 use super::driver::assert_says;
 use super::github::{GitHub, TOKEN, add_remote};
 use super::tripwire::write_script;
@@ -152,6 +153,60 @@ fn a_plan_ends_as_pull_requests_with_the_token_from_gh() {
     assert_eq!([&*pulls[0].base, &pulls[1].base], ["main", &pulls[0].head]);
     assert_says(&pulls[1].body, "**Todos done:** 1\n- [x] `Add a till`");
     assert!(!json!(sandbox.events()).to_string().contains(TOKEN));
+}
+
+#[test]
+#[ignore = "needs @octokit/openapi"]
+fn a_person_is_notified_of_a_stacked_pull_request_that_gets_no_ci() {
+    let mut sandbox = Sandbox::new();
+    let github = GitHub::start(&mut sandbox);
+    github.state().ci = Box::new(|_| [starter_workflow()].into());
+    let mut settings = github.config()["github"].take();
+    settings["ciTimeout"] = json!("1s");
+    sandbox.project_config("shop", json!({"github": settings}));
+    sandbox.write("PLAN.md", PLAN);
+    work_through_plan(&mut sandbox, true);
+    sandbox.run(&["run", "--plan", "PLAN.md", "--pr"]).success();
+    let notices = sandbox.watchdog_home.join("notifications.log");
+    crate::support::wait_until("the notice", || {
+        sandbox.read(&notices).contains("prIntoTrunk")
+    });
+    assert_eq!(sandbox.events_of("CiIncomplete").len(), 1);
+}
+
+#[test]
+#[ignore = "needs ssh"]
+fn a_remote_under_an_ssh_alias_is_known_as_github_without_any_config() {
+    let mut sandbox = Sandbox::new();
+    sandbox.script_agent(json!([]));
+    let (bare, url) = (add_remote(&sandbox), "git@work:acme/shop.git");
+    sandbox.git(&["config", &format!("url.{}.insteadOf", bare.display()), url]);
+    sandbox.git(&["remote", "set-url", "origin", url]);
+    let hosts = sandbox.write("../ssh-config", "Host work\nHostName github.com\n");
+    sandbox.set_env("GIT_SSH_COMMAND", format!("ssh -F '{}'", hosts.display()));
+    // It gives no token, so the run stops short of GitHub itself.
+    let gh = "#!/bin/sh\necho \"$@\" >~/asked; exit 1\n";
+    write_script(&sandbox, &sandbox.bin.join("gh"), gh);
+    sandbox.run(&["run", "Work", "--pr"]).says("GITHUB_TOKEN");
+    assert_says(&sandbox.read("../asked"), "--hostname github.com");
+}
+
+#[test]
+fn a_checkout_of_another_owner_is_refused_with_gits_remedy() {
+    let mut sandbox = Sandbox::new();
+    sandbox.script_agent(json!([]));
+    // Git's own switch for testing this, since only root could give the folder away.
+    sandbox.set_env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
+    for command in [
+        ["run", "Work", "--pr"],
+        ["run", "Work", "--commit"],
+        ["run", "Work", "--worktree"],
+        ["queue", "add", "Work"],
+    ] {
+        let refused = sandbox.run(&command).says("--add safe.directory");
+        assert_ne!(refused.code, Some(0));
+    }
+    assert_eq!(sandbox.agent_heard(), [""; 0]);
 }
 
 /// Registers a project that commits its one phase, which the agent's first turn does.

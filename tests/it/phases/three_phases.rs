@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::github::{Checks, GitHub, check_run};
+use super::github::{GitHub, READING, Workflow};
 use super::tripwire::Tripwire;
 use crate::support::{Reply, Sandbox, merge};
 
@@ -40,13 +40,8 @@ fn host(sandbox: &mut Sandbox) -> GitHub {
     let github = GitHub::start(sandbox);
     github.state().ci = Box::new(|commit| {
         let broken = commit.has("two") && !commit.has("fix");
-        Checks {
-            runs: vec![check_run(
-                "unit",
-                Some(if broken { "failure" } else { "success" }),
-            )],
-            ..Checks::default()
-        }
+        let conclusion = if broken { "failure" } else { "success" };
+        [Workflow::new("ci.yml", Some(conclusion))].into()
     });
     github
 }
@@ -60,7 +55,7 @@ fn run_three_phases(crashing: bool) -> BTreeMap<String, usize> {
     for (route, name) in [
         ("get /pulls", "before-opening"),
         ("post /pulls", "after-opening"),
-        ("get /commits/{ref}/status", "reading-ci"),
+        (READING, "reading-ci"),
         ("patch /pulls/{pull_number}", "after-updating"),
     ] {
         let mut trip = sandbox.program(sandbox.bin.join("trip"));
@@ -71,7 +66,7 @@ fn run_three_phases(crashing: bool) -> BTreeMap<String, usize> {
     let phase = |name| json!({"name": name, "entryCommand": format!("Build part {name}."), "verify": format!("test -e {name}")});
     merge(
         &mut config,
-        json!({"verify": "trip checking; true", "phases": (PHASES.map(phase))}),
+        json!({"verify": "trip checking; true", "phases": (PHASES.map(phase)), "github": {"ciTimeout": "1s"}}),
     );
     sandbox.register("shop", config);
     sandbox.api.script(replies());

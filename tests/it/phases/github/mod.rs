@@ -1,6 +1,8 @@
 //! A GitHub for `acme/shop`, over a real bare repository. It checks every request and every
 //! reply against GitHub's schema, and fails its test if one does not fit.
 
+mod ci;
+mod merging;
 mod routes;
 mod schema;
 
@@ -12,6 +14,8 @@ use std::thread;
 
 use serde_json::{Value, json};
 
+pub use self::ci::{Checks, READING, Workflow, check_run};
+pub use self::merging::{Queue, Rules};
 use self::schema::{OPERATIONS, Operation};
 use crate::support::Sandbox;
 use crate::support::http::{Chunks, Request, Response, Server};
@@ -21,7 +25,7 @@ pub const TOKEN: &str = "made-up-token-1";
 /// Small, so that every list of any length is paged.
 const PAGE: usize = 2;
 
-type Ci = dyn FnMut(&Commit) -> Checks + Send;
+type Ci = dyn Fn(&Commit) -> Checks + Send;
 
 pub struct GitHub {
     server: Server,
@@ -37,12 +41,18 @@ pub struct State {
     pub comments: Vec<Value>,
     pub permissions: HashMap<&'static str, &'static str>,
     pub may_push: bool,
+    pub token: Token,
+    pub rules: Rules,
+    /// If this is another, the repository was renamed or transferred.
+    pub full_name: &'static str,
     /// Each befalls the next request to its route, once.
     pub mishaps: Vec<(&'static str, Mishap)>,
     /// Each runs after its route has taken effect, and before the answer goes.
     pub hooks: HashMap<&'static str, Command>,
     /// Each request's route and the status of its reply.
     pub log: Vec<(&'static str, u16)>,
+    /// A run's id is its place here, from 1.
+    listed_runs: Vec<Workflow>,
     remote: Remote,
     violations: Vec<String>,
 }
@@ -55,6 +65,8 @@ pub struct Pull {
     pub body: String,
     pub closed: bool,
     pub merged: bool,
+    /// How long it has yet to wait, if it is in the merge queue.
+    pub turns_in_queue: Option<u32>,
 }
 
 #[derive(Default)]
@@ -67,10 +79,12 @@ pub struct Issue {
     pub labellers: Vec<&'static str>,
 }
 
-#[derive(Default)]
-pub struct Checks {
-    pub runs: Vec<Value>,
-    pub statuses: Vec<Value>,
+/// A fine-grained token cannot read check runs, whatever its permissions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Token {
+    Classic,
+    FineGrained,
+    FineGrainedWithoutActions,
 }
 
 pub enum Mishap {
@@ -88,6 +102,8 @@ pub enum Mishap {
 pub struct Commit<'a> {
     remote: &'a Remote,
     id: &'a str,
+    /// How often pull requests have been read so far.
+    pub reading: usize,
 }
 
 struct Remote(Command);
@@ -125,13 +141,10 @@ pub fn add_remote(sandbox: &Sandbox) -> PathBuf {
     bare
 }
 
-pub fn check_run(name: &str, conclusion: Option<&str>) -> Value {
-    json!({
-        "name": name,
-        "status": if conclusion.is_some() { "completed" } else { "in_progress" },
-        "conclusion": conclusion,
-        "app": {"slug": "github-actions"},
-    })
+pub fn hosted() -> (Sandbox, GitHub) {
+    let mut sandbox = Sandbox::new();
+    let github = GitHub::start(&mut sandbox);
+    (sandbox, github)
 }
 
 impl GitHub {
@@ -207,6 +220,10 @@ impl State {
             comments: Vec::new(),
             permissions: HashMap::new(),
             may_push: true,
+            token: Token::Classic,
+            rules: Rules::default(),
+            full_name: "acme/shop",
+            listed_runs: Vec::new(),
             mishaps: Vec::new(),
             hooks: HashMap::new(),
             log: Vec::new(),
@@ -217,9 +234,13 @@ impl State {
 
     fn answer(&mut self, request: &Request) -> Result<Response, String> {
         if request.path == "/job.log" {
-            return Ok(Response::new(200, routes::JOB_LOG));
+            return Ok(Response::new(200, ci::JOB_LOG));
         }
-        let path = request.path.strip_prefix("/api/v3/repos/acme/shop");
+        let under = |name| request.path.strip_prefix(&format!("/api/v3/{name}"));
+        let path = under(format!("repos/{}", self.full_name)).or(under("repositories/1".into()));
+        if let (None, Some(path)) = (path, under("repos/acme/shop".into())) {
+            return Ok(moved(request, path));
+        }
         let found = path.and_then(|path| Operation::find(&request.method, path));
         let (operation, subject) = found.ok_or("no such route")?;
         operation.check(request)?;
@@ -256,6 +277,14 @@ impl State {
     }
 }
 
+/// The answer to a request for a repository's former name.
+fn moved(request: &Request, path: &str) -> Response {
+    let (host, query) = (request.header("host").unwrap(), &request.query);
+    let url = format!("http://{host}/api/v3/repositories/1{path}?{query}");
+    let status = if request.method == "GET" { 301 } else { 307 };
+    Response::json(status, &json!({"message": "Moved Permanently"})).header("location", url)
+}
+
 struct Reply {
     status: u16,
     body: Value,
@@ -276,8 +305,15 @@ impl Reply {
         Self::new(status, json!({"message": message}))
     }
 
+    fn lacking(permission: &str) -> Self {
+        Self {
+            headers: vec![("x-accepted-github-permissions", permission.into())],
+            ..Self::refusal(403, "Resource not accessible by personal access token")
+        }
+    }
+
     fn turn_to_page(&mut self, request: &Request) {
-        let lists = ["", "/check_runs", "/statuses"].into_iter();
+        let lists = ["", "/check_runs", "/statuses", "/workflow_runs", "/jobs"].into_iter();
         let mut lists = lists.filter(|at| self.body.pointer(at).is_some_and(Value::is_array));
         let Some(Value::Array(items)) = lists.next().and_then(|at| self.body.pointer_mut(at))
         else {

@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{Checks, Commit, Issue, Pull, REPOSITORY, Reply, State, parameter};
+use super::{Issue, Pull, REPOSITORY, Reply, State, parameter};
 use crate::support::http::Request;
-
-pub const JOB_LOG: &str = "2026-01-01T00:00:00.0000000Z FAILED test_total: 4 != 5\n\
-    2026-01-01T00:00:01.0000000Z ##[error]Process completed with exit code 1.\n\
-    2026-01-01T00:00:02.0000000Z Cleaning up orphan processes\n";
 
 impl State {
     pub(super) fn route(&mut self, route: &str, subject: &str, request: &Request) -> Reply {
         let index = || subject.parse::<usize>().unwrap() - 1;
         let body = match route {
-            "get " => json!({"default_branch": "main", "permissions": {"push": self.may_push}}),
+            "get " => json!({
+                "full_name": self.full_name,
+                "default_branch": "main",
+                "permissions": {"push": self.may_push},
+            }),
             "get /pulls" => self.list(request),
             "get /issues" => {
                 let (label, open) = (
@@ -44,19 +44,30 @@ impl State {
                     .collect()
             }
             "post /pulls" => return self.create(&request.json()),
-            "get /pulls/{pull_number}" => self.show(index()),
+            "get /pulls/{pull_number}" => {
+                self.advance_queue(index());
+                let mut shown = self.show(index());
+                shown["mergeable_state"] = self.mergeable_state(&self.pulls[index()]).into();
+                shown
+            }
             "patch /pulls/{pull_number}" => {
                 self.pulls[index()].body = request.json()["body"].as_str().unwrap().into();
                 self.show(index())
             }
             "put /pulls/{pull_number}/merge" => return self.merge(index(), &request.json()),
+            "put /pulls/{pull_number}/merge-async" => {
+                return self.request_merge(index(), &request.json());
+            }
+            "get /pulls/{pull_number}/merge-async/{uuid}" => {
+                return self.finish_merge_request(index());
+            }
+            "get /rules/branches/{branch}" => self.list_rules(),
             "get /pulls/{pull_number}/reviews" => json!(self.reviews),
             "get /pulls/{pull_number}/comments" => json!(self.comments),
-            "get /commits/{ref}/check-runs" => {
-                let runs = self.checks(subject).runs;
-                json!({"total_count": runs.len(), "check_runs": runs})
-            }
-            "get /commits/{ref}/status" => combine(&self.checks(subject).statuses),
+            "get /commits/{ref}/check-runs" => return self.list_check_runs(subject),
+            "get /commits/{ref}/status" => self.combined_status(subject),
+            "get /actions/runs" => return self.list_workflow_runs(request),
+            "get /actions/runs/{run_id}/jobs" => self.list_jobs(index() + 1),
             "get /collaborators/{username}/permission" => match self.permissions.get(subject) {
                 Some(permission) => json!({"permission": permission}),
                 None => return Reply::refusal(404, "Not Found"),
@@ -71,11 +82,6 @@ impl State {
             other => unreachable!("{other}"),
         };
         Reply::new(200, body)
-    }
-
-    fn checks(&mut self, id: &str) -> Checks {
-        let remote = &self.remote;
-        (self.ci)(&Commit { remote, id })
     }
 
     fn show_issue(&self, index: usize) -> Value {
@@ -107,9 +113,13 @@ impl State {
     /// As on GitHub, a `head` without its owner filters nothing.
     fn list(&self, request: &Request) -> Value {
         let head = parameter(request, "head").unwrap_or_default();
+        let owner = self.full_name.split('/').next().unwrap();
         let all = parameter(request, "state").as_deref() == Some("all");
         let listed = |pull: &Pull| {
-            (all || !pull.closed) && head.strip_prefix("acme:").is_none_or(|it| it == pull.head)
+            (all || !pull.closed)
+                && head
+                    .split_once(':')
+                    .is_none_or(|it| it == (owner, &pull.head))
         };
         let indexes = (0..self.pulls.len())
             .rev()
@@ -155,37 +165,4 @@ impl State {
             contained.map(|_| custom(format!("No commits between {base} and {head}")))
         }
     }
-
-    fn merge(&mut self, index: usize, request: &Value) -> Reply {
-        let (pull, remote) = (&mut self.pulls[index], &self.remote);
-        if pull.closed {
-            return Reply::refusal(405, "Pull Request is not mergeable");
-        }
-        if request
-            .get("sha")
-            .is_some_and(|sha| *sha != remote.tip(&pull.head).unwrap())
-        {
-            return Reply::refusal(409, "Head branch was modified.");
-        }
-        let (head, base) = (pull.head.as_str(), pull.base.as_str());
-        let tree = format!("{head}^{{tree}}");
-        let merge = ["commit-tree", "-m", "Merge", "-p", base, "-p", head, &tree];
-        let sha = remote.git(&merge).unwrap();
-        remote.git(&["branch", "--force", base, &sha]).unwrap();
-        pull.closed = true;
-        pull.merged = true;
-        Reply::new(200, json!({"sha": sha, "merged": true}))
-    }
-}
-
-fn combine(statuses: &[Value]) -> Value {
-    let any = |state| statuses.iter().any(|status| status["state"] == state);
-    let state = if any("failure") || any("error") {
-        "failure"
-    } else if any("pending") || statuses.is_empty() {
-        "pending"
-    } else {
-        "success"
-    };
-    json!({"state": state, "total_count": statuses.len(), "statuses": statuses})
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::http::Request;
 
 const PREFIX: &str = "/repos/{owner}/{repo}";
-const ROUTES: [&str; 15] = [
+const ROUTES: [&str; 20] = [
     "get /issues",
     "get /issues/{issue_number}",
     "get /issues/{issue_number}/events",
@@ -25,6 +25,11 @@ const ROUTES: [&str; 15] = [
     "get /commits/{ref}/check-runs",
     "get /commits/{ref}/status",
     "get /collaborators/{username}/permission",
+    "put /pulls/{pull_number}/merge-async",
+    "get /pulls/{pull_number}/merge-async/{uuid}",
+    "get /rules/branches/{branch}",
+    "get /actions/runs",
+    "get /actions/runs/{run_id}/jobs",
     "get /actions/jobs/{job_id}/logs",
 ];
 
@@ -56,7 +61,7 @@ impl Operation {
         let documented = operation["responses"].as_object().unwrap().iter();
         // GitHub documents these once, for every route.
         let basic = inline(api, &api["components"]["schemas"]["basic-error"]);
-        let anywhere = [401, 403, 429].map(|status| (status, Schema::new(&basic)));
+        let anywhere = [401, 403, 404, 429].map(|status| (status, Schema::new(&basic)));
         Self {
             route,
             query: (parameters.filter(|it| it["in"] == "query"))
@@ -74,16 +79,15 @@ impl Operation {
         }
     }
 
-    /// The operation for a path under the repository, and the value of its one placeholder.
+    /// The operation for a path under the repository, and the value of its first placeholder.
     pub fn find<'a>(method: &str, path: &'a str) -> Option<(&'static Self, &'a str)> {
         OPERATIONS.iter().find_map(|operation| {
             let (verb, template) = operation.route.split_once(' ')?;
-            let (before, rest) = template.split_once('{').unwrap_or((template, "}"));
-            let value = path
-                .strip_prefix(before)?
-                .strip_suffix(rest.split_once('}')?.1)?;
-            let fits = !value.contains('/') && value.is_empty() != template.contains('{');
-            (fits && verb.eq_ignore_ascii_case(method)).then_some((operation, value))
+            let parts = || template.split('/').zip(path.split('/'));
+            let fits = template.split('/').count() == path.split('/').count()
+                && parts().all(|(it, part)| it == part || it.starts_with('{') && !part.is_empty());
+            let value = parts().find(|it| it.0.starts_with('{')).unwrap_or_default();
+            (fits && verb.eq_ignore_ascii_case(method)).then_some((operation, value.1))
         })
     }
 
