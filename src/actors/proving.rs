@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use crate::audit::{Auditor, Record, Runner, Slot, Work};
 use crate::checkpoints::{self, CheckResult, Checkpoint, Why};
 use crate::claude;
-use crate::judge::Review;
+use crate::judge::{Origin, Review};
 use crate::model::audit::{AuditEvent, CheckRun, CheckSummary, Level, Site};
 use crate::model::config::AuditMode;
 use crate::model::secrets::{REDACTED, SECRET_IN_CHECK, Secrets};
@@ -164,7 +164,10 @@ impl Prover<'_> {
                 .work_folder()
                 .await
                 .unwrap_or_else(|_| state.folder().into()),
-            env: &env,
+            origin: Origin {
+                env: &env,
+                lead: Some(&context.lead),
+            },
             budget: settings
                 .cost_thresholds
                 .session_limit

@@ -10,7 +10,7 @@ mod form;
 mod history;
 pub mod hook;
 pub mod inbox;
-mod lenient;
+pub(crate) mod lenient;
 pub mod limit;
 mod permission;
 pub mod plugin;

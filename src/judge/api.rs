@@ -9,13 +9,21 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
-use crate::model::budget::Usage;
+use crate::model::budget::{Usage, model_id};
 use crate::model::config::Api;
+use crate::model::decision::Case;
+use crate::model::secrets::Secrets;
 use crate::model::text::clip;
 use crate::platform;
 
 /// What the API adds to a prompt to describe the schema.
 const FRAMING_TOKENS: u64 = 500;
+/// These answer 400 to a request that names an effort.
+const WITHOUT_EFFORT: [&str; 2] = ["claude-haiku-4-5", "claude-sonnet-4-5"];
+const ACCOUNT_CAPS: [&str; 2] = [
+    "enforced_spend_limit_reached",
+    "contract_spend_limit_reached",
+];
 
 pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
     let usage = Usage {
@@ -26,18 +34,23 @@ pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
     usage.cost(&question.model, &api.prices)
 }
 
-pub(super) async fn ask(api: &Api, key: &SecretString, question: &Question) -> Attempt {
-    // No temperature, prefill or tool_choice: current models refuse them.
-    let body = json!({
+/// No temperature, prefill or tool_choice: current models refuse them.
+fn request(question: &Question) -> Value {
+    let mut output = json!({"format": {"type": "json_schema", "schema": question.schema}});
+    if !WITHOUT_EFFORT.contains(&model_id::listed(&question.model)) {
+        output["effort"] = "low".into();
+    }
+    json!({
         "model": question.model,
-        "max_tokens": api.max_tokens,
         "system": question.system,
         "messages": [{"role": "user", "content": question.input}],
-        "output_config": {
-            "effort": "low",
-            "format": {"type": "json_schema", "schema": question.schema},
-        },
-    });
+        "output_config": output,
+    })
+}
+
+pub(super) async fn ask(api: &Api, key: &SecretString, question: &Question) -> Attempt {
+    let mut body = request(question);
+    body["max_tokens"] = api.max_tokens.into();
     let response = match post(api, key, "messages", &body).await {
         Ok(response) if response.status().is_success() => response,
         Ok(response) => return Attempt::unbilled(refusal(response).await),
@@ -57,9 +70,10 @@ pub(super) async fn ask(api: &Api, key: &SecretString, question: &Question) -> A
     }
 }
 
-/// Counting tokens is free, and needs a good key and model.
+/// Counting tokens is free, and refuses what a real question would be refused for.
 pub(super) async fn check(api: &Api, key: &SecretString) -> Result<(), Error> {
-    let body = json!({"model": api.model, "messages": [{"role": "user", "content": "Hello"}]});
+    let question = Question::decide(&api.model, &Case::default(), &[], &Secrets::default());
+    let body = request(&question);
     let response = post(api, key, "messages/count_tokens", &body).await?;
     if response.status().is_success() {
         Ok(())
@@ -77,7 +91,10 @@ async fn post(
     let client = client(is_local(&api.base_url))?;
     let base = api.base_url.trim_end_matches('/').trim_end_matches("/v1");
     let request = client.post(format!("{base}/v1/{path}")).json(body);
-    let request = request.header("x-api-key", key.expose_secret().trim());
+    let mut request = request.header("x-api-key", key.expose_secret().trim());
+    if let Some(workspace) = &api.workspace_id {
+        request = request.header("anthropic-workspace-id", workspace);
+    }
     request
         .header("anthropic-version", "2023-06-01")
         .send()
@@ -127,7 +144,10 @@ async fn refusal(response: Response) -> Error {
     let (status, headers) = (response.status(), response.headers().clone());
     let body: Value = read(response).await.unwrap_or_default();
     let error = &body["error"];
-    if error["details"]["error_code"] == "enforced_spend_limit_reached" {
+    if ACCOUNT_CAPS
+        .iter()
+        .any(|cap| error["details"]["error_code"] == *cap)
+    {
         return Error::AccountCapped;
     }
     let message = error["message"].as_str().or(status.canonical_reason());

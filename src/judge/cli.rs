@@ -1,5 +1,6 @@
 //! `claude -p` with no tools, hooks or transcript, on the person's own sign-in.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
@@ -9,8 +10,9 @@ use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
+use super::sign_in::{Origin, SignIn};
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
-use crate::claude;
+use crate::claude::{self, lenient};
 use crate::model::Env;
 use crate::model::budget::Usage;
 use crate::model::config::Api;
@@ -38,11 +40,10 @@ pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
         .sum()
 }
 
-pub(super) async fn ask(api: &Api, question: &Question, env: &Env) -> Attempt {
-    // An empty folder, so that no project's files or settings reach the prompt.
-    match tempfile::tempdir() {
-        Ok(folder) => hear(api, question, start(api, question, env, folder.path())).await,
-        Err(error) => Attempt::unbilled(Error::NoClaude(error)),
+pub(super) async fn ask(api: &Api, question: &Question, origin: Origin<'_>) -> Attempt {
+    match SignIn::of(origin).await {
+        Ok(sign_in) => hear(api, question, start(api, question, origin.env, &sign_in)).await,
+        Err(error) => Attempt::unbilled(error),
     }
 }
 
@@ -55,20 +56,18 @@ pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Chi
         Ok(output) => output,
         Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
     };
-    match serde_json::from_str::<Outcome>(&stdout) {
+    match lenient::parse::<Outcome>(&stdout) {
         Ok(outcome) => Attempt {
-            // Not its `total_cost_usd`: a Claude Code older than the model guesses fifty times too high.
-            cost: outcome
-                .usage
-                .map(|it| it.cost(&question.model, &api.prices)),
+            cost: outcome.cost(&question.model, api),
             answer: outcome.answer(),
         },
         Err(_) => Attempt::lost(Error::Claude(clip(&format!("{stderr} {stdout}"), 300))),
     }
 }
 
-fn start(api: &Api, question: &Question, env: &Env, folder: &Path) -> io::Result<Child> {
-    command(question, env, folder)?
+fn start(api: &Api, question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Child> {
+    command(question, env, sign_in.folder.path())?
+        .args(&sign_in.flags)
         .args(["--tools", "", "--effort", "low"])
         .args(["--max-turns", &TURNS.to_string()])
         .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
@@ -129,9 +128,44 @@ struct Outcome {
     api_error_status: Option<u16>,
     structured_output: Option<Value>,
     usage: Option<Usage>,
+    #[serde(default, rename = "modelUsage")]
+    by_model: BTreeMap<String, ModelUsage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ModelUsage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    cache_creation_ephemeral_5m_input_tokens: u64,
 }
 
 impl Outcome {
+    /// By the models that answered, since Claude Code replaces one that its settings do not allow.
+    /// Not its `total_cost_usd`: a Claude Code older than the model guesses fifty times too high.
+    fn cost(&self, asked: &str, api: &Api) -> Option<f64> {
+        let total = self.usage?;
+        if self.by_model.is_empty() {
+            return Some(total.cost(asked, &api.prices));
+        }
+        let cost = |(model, used): (&String, &ModelUsage)| {
+            let brief = used.cache_creation_ephemeral_5m_input_tokens;
+            let usage = Usage {
+                input: used.input_tokens,
+                output: used.output_tokens,
+                cache_read: used.cache_read_input_tokens,
+                cache_write_5m: brief,
+                // A write whose lifetime is not reported counts as the dearer kind.
+                cache_write_1h: used.cache_creation_input_tokens.saturating_sub(brief),
+                ..total
+            };
+            usage.cost(model, &api.prices)
+        };
+        Some(self.by_model.iter().map(cost).sum())
+    }
+
     fn answer(self) -> Result<String, Error> {
         if !self.is_error {
             let missing = || Error::Unreadable("it is prose, not the JSON asked for".into());

@@ -20,7 +20,9 @@ pub enum Error {
         should_retry: Option<bool>,
         retry_after: Option<Duration>,
     },
-    #[error("the API account is at its monthly spend limit; raise it in the Claude Console")]
+    #[error(
+        "the API account is at its spend limit; raise it in the Claude Console, or with your contract"
+    )]
     AccountCapped,
     #[error("the API could not be reached ({0}); check the network and api.baseUrl")]
     Transport(String),
@@ -34,6 +36,8 @@ pub enum Error {
     Unreadable(String),
     #[error("`claude` could not be run ({0}); put it on the PATH or set WATCHDOG_CLAUDE_BIN")]
     NoClaude(io::Error),
+    #[error("the session's account cannot be used: {0}")]
+    NoAccount(String),
     #[error("`claude -p` failed: {0}")]
     Claude(String),
 }

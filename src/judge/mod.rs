@@ -7,6 +7,7 @@ mod cli;
 mod error;
 mod question;
 mod review;
+mod sign_in;
 mod skills;
 
 use std::time::Duration;
@@ -14,13 +15,13 @@ use std::time::Duration;
 use secrecy::SecretString;
 use tokio::task::spawn_blocking;
 
-use crate::model::Env;
 use crate::model::config::{Api, ApiVia};
 use crate::platform::keyring::{self, Key};
 
 pub use error::Error;
 pub use question::Question;
 pub use review::Review;
+pub use sign_in::Origin;
 pub use skills::read_skills;
 
 /// An answer is a few hundred bytes.
@@ -92,12 +93,11 @@ impl Judge {
         }
     }
 
-    /// `env` is the session's.
-    pub async fn ask(&self, route: &Route, question: &Question, env: &Env) -> Attempt {
+    pub async fn ask(&self, route: &Route, question: &Question, origin: Origin<'_>) -> Attempt {
         let request = async {
             match route {
                 Route::Api(key) => api::ask(&self.api, key, question).await,
-                Route::Claude => cli::ask(&self.api, question, env).await,
+                Route::Claude => cli::ask(&self.api, question, origin).await,
             }
         };
         let attempt = tokio::time::timeout(self.timeout, request).await;

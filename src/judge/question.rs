@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::config::{Api, PhaseConfig};
+use crate::model::config::PhaseConfig;
 use crate::model::decision::{Case, Decision, RECENT_DECISIONS, Situation, answer_schema};
 use crate::model::secrets::Secrets;
 use crate::model::skills::Skill;
@@ -64,11 +64,11 @@ impl Question {
     }
 
     /// Did these tool calls change a file? `None` if they are too long to show whole.
-    pub fn classify(calls: &[String], secrets: &Secrets) -> Option<Self> {
+    pub fn classify(model: &str, calls: &[String], secrets: &Secrets) -> Option<Self> {
         let calls: Value = calls.iter().map(|it| Cutter(secrets).clean(it)).collect();
         let input = Some(calls.to_string()).filter(|input| input.len() <= CALLS_BYTES)?;
         Some(Self {
-            model: Api::default().model,
+            model: model.to_owned(),
             system: include_str!("classify.txt"),
             input,
             schema: json!({
@@ -199,7 +199,7 @@ mod tests {
 
     #[test]
     fn calls_are_shown_whole_or_not_at_all() {
-        let classify = |call: String| Question::classify(&[call], &Secrets::default());
+        let classify = |call: String| Question::classify("model", &[call], &Secrets::default());
         assert_eq!(classify("make".into()).unwrap().input, r#"["make"]"#);
         assert!(classify("x".repeat(CALLS_BYTES)).is_none());
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::sign_in::{Origin, SignIn};
 use super::{Attempt, Error, Question, cli};
-use crate::model::Env;
 use crate::model::audit::{Finding, FindingKind};
 use crate::model::config::Api;
 use crate::model::text::clip;
@@ -21,7 +21,7 @@ pub struct Review<'a> {
     /// The task and the diff, without secrets.
     pub brief: Value,
     pub folder: &'a Path,
-    pub env: &'a Env,
+    pub origin: Origin<'a>,
     /// What is left of the run's budget, in US dollars.
     pub budget: Option<f64>,
 }
@@ -40,6 +40,10 @@ struct Objection {
 impl Review<'_> {
     /// What it objects to, or why it could not say, and its cost in US dollars.
     pub async fn ask(&self, api: &Api) -> (Result<Vec<Finding>, Error>, f64) {
+        let sign_in = match SignIn::of(self.origin).await {
+            Ok(sign_in) => sign_in,
+            Err(error) => return (Err(error), 0.0),
+        };
         let question = Question {
             model: self.model.into(),
             system: include_str!("review.txt"),
@@ -55,8 +59,8 @@ impl Review<'_> {
                 .into_iter()
                 .flat_map(|usd| ["--max-budget-usd".into(), format!("{:.2}", usd.max(0.01))]),
         );
-        let started = cli::command(&question, self.env, self.folder)
-            .and_then(|mut it| it.args(flags).spawn());
+        let started = cli::command(&question, self.origin.env, self.folder)
+            .and_then(|mut it| it.args(&sign_in.flags).args(flags).spawn());
         let attempt = tokio::time::timeout(TIMEOUT, cli::hear(api, &question, started)).await;
         let attempt = attempt.unwrap_or(Attempt::lost(Error::TimedOut(TIMEOUT)));
         (

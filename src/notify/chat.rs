@@ -4,14 +4,17 @@ use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use super::http::{self, Undelivered};
-use super::message::{Message, Part};
+use super::message::{Message, Part, Room};
 use crate::model::config::Webhook;
 use crate::model::text;
 use crate::model::text::escape_markup;
 
 /// Each service's limit, less room for an escaped title and a link.
-const SLACK_CHARACTERS: usize = 38_000;
-const DISCORD_CHARACTERS: usize = 1_370;
+const SLACK_ROOM: Room = Room::even(4, 38_000);
+const DISCORD_ROOM: Room = Room::even(4, 1_370);
+/// The error for a post to a forum or media channel that names no thread.
+const DISCORD_NEEDS_THREAD: u32 = 220_001;
+const DISCORD_THREAD_NAME: usize = 100;
 const DISCORD_SUPPRESS_EMBEDS: u32 = 1 << 2;
 
 pub(super) fn slack(message: &Message) -> Vec<Value> {
@@ -25,7 +28,7 @@ pub(super) fn slack(message: &Message) -> Vec<Value> {
             "unfurl_media": false,
         })
     };
-    let parts = message.parts(SLACK_CHARACTERS, weigh);
+    let parts = message.parts(SLACK_ROOM, weigh);
     parts.into_iter().map(post).collect()
 }
 
@@ -37,10 +40,20 @@ pub(super) fn discord(message: &Message) -> Vec<Value> {
             "content": format!("**{title}**\n{body}{}", link(message, &part)),
             "allowed_mentions": {"parse": []},
             "flags": DISCORD_SUPPRESS_EMBEDS,
+            "thread_name": thread_name(&part.title),
         })
     };
-    let parts = message.parts(DISCORD_CHARACTERS, weigh);
+    let parts = message.parts(DISCORD_ROOM, weigh);
     parts.into_iter().map(post).collect()
+}
+
+fn thread_name(title: &str) -> String {
+    let mut length = 0;
+    let fits = |c: &char| {
+        length += c.len_utf16();
+        length <= DISCORD_THREAD_NAME
+    };
+    title.chars().take_while(fits).collect()
 }
 
 fn link(message: &Message, part: &Part) -> String {
@@ -54,10 +67,27 @@ pub(super) async fn post_to_slack(hook: &Webhook, post: &Value) -> Result<(), Un
     http::send(http::client()?.post(&hook.url).json(post)).await
 }
 
+/// A forum channel requires a thread's name, and any other refuses one. Only a post shows which
+/// kind a webhook has.
 pub(super) async fn post_to_discord(hook: &Webhook, post: &Value) -> Result<(), Undelivered> {
+    let client = http::client()?;
     // Without `wait`, a message that Discord loses is no error.
-    let request = http::client()?.post(&hook.url).query(&[("wait", "true")]);
-    http::send(request.json(post)).await
+    let request = |post| client.post(&hook.url).query(&[("wait", "true")]).json(post);
+    let mut plain = post.as_object().cloned().unwrap_or_default();
+    plain.remove("thread_name");
+    let plain = Value::Object(plain);
+    let response = http::ask(request(&plain)).await?;
+    if response.status() != StatusCode::BAD_REQUEST {
+        return http::accepted(response).map(drop);
+    }
+    let refusal: Value = response.json().await.unwrap_or_default();
+    if refusal["code"] == DISCORD_NEEDS_THREAD {
+        return http::send(request(post)).await;
+    }
+    let reason = text::clip(refusal["message"].as_str().unwrap_or("no reason"), 200);
+    Err(Undelivered::Refused(format!(
+        "the server answered 400: {reason}"
+    )))
 }
 
 /// A live webhook refuses an empty message with 400; a dead one gives 403, 404 or 410.

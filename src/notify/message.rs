@@ -6,8 +6,6 @@ use crate::model::text;
 
 const TITLE_CHARACTERS: usize = 100;
 const LINK_BYTES: usize = 400;
-/// Past this, a question is better read at a desk.
-const MOST_PARTS: usize = 4;
 const CUT: &str = "\n[cut short: `claude-watchdog why` shows all of it]";
 
 #[derive(Clone, Debug)]
@@ -17,6 +15,26 @@ pub struct Message {
     pub(super) body: String,
     pub(super) link: Option<String>,
     pub(super) ticket: Option<Ticket>,
+}
+
+/// How much of a body a channel takes, in the units in which it weighs characters.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    /// Past this many, a question is better read at a desk.
+    pub parts: usize,
+    pub each: usize,
+    /// The last part may have less, since it also carries the buttons.
+    pub last: usize,
+}
+
+impl Room {
+    pub const fn even(parts: usize, each: usize) -> Self {
+        Self {
+            parts,
+            each,
+            last: each,
+        }
+    }
 }
 
 /// As much of a message as a channel takes at once.
@@ -45,16 +63,25 @@ impl Message {
         }
     }
 
-    /// Splits the body so that no part's characters `weigh` more than `limit`. Only a call for a
-    /// person is worth more than one part.
-    pub(super) fn parts(&self, limit: usize, weigh: impl Fn(char) -> usize) -> Vec<Part> {
+    /// Splits the body so that each part fits. Only a call for a person is worth more than one.
+    pub(super) fn parts(&self, room: Room, weigh: impl Fn(char) -> usize) -> Vec<Part> {
         let most = match self.kind {
-            NoticeKind::NeedsPerson => MOST_PARTS,
+            NoticeKind::NeedsPerson => room.parts,
             _ => 1,
         };
-        let limit = limit - CUT.chars().map(&weigh).sum::<usize>();
         let (mut bodies, mut rest) = (Vec::new(), self.body.as_str());
         while bodies.is_empty() || (bodies.len() < most && !rest.is_empty()) {
+            let fits = |limit| break_point(rest, limit, &weigh) == rest.len();
+            let limit = if fits(room.last) {
+                room.last
+            } else if bodies.len() + 1 == most {
+                room.last - CUT.chars().map(&weigh).sum::<usize>()
+            } else if fits(room.each) {
+                // It is too long to be the last part, so some must be left for another.
+                room.last
+            } else {
+                room.each
+            };
             let (body, after) = rest.split_at(break_point(rest, limit, &weigh));
             bodies.push(body);
             rest = after;
@@ -103,11 +130,13 @@ impl Message {
 mod tests {
     use super::*;
 
+    const ROOM: Room = Room::even(4, 200);
+
     #[test]
     fn a_long_question_arrives_whole_in_numbered_parts() {
         let body = "é plan line\n".repeat(40);
-        let parts = Message::saying(NoticeKind::NeedsPerson, &body).parts(200, |_| 1);
-        assert_eq!(parts[1].title, "shop: Title (2/4)");
+        let parts = Message::saying(NoticeKind::NeedsPerson, &body).parts(ROOM, |_| 1);
+        assert_eq!(parts[1].title, "shop: Title (2/3)");
         assert!(parts[0].is_whole && parts[0].body.ends_with("line\n"));
         let joined: String = parts.iter().map(|part| part.body.as_str()).collect();
         assert_eq!(joined, body.trim());
@@ -116,7 +145,7 @@ mod tests {
     #[test]
     fn what_does_not_fit_says_so() {
         for (kind, count) in [(NoticeKind::Error, 1), (NoticeKind::NeedsPerson, 4)] {
-            let parts = Message::saying(kind, &"x".repeat(5000)).parts(200, |_| 1);
+            let parts = Message::saying(kind, &"x".repeat(5000)).parts(ROOM, |_| 1);
             assert_eq!(parts.len(), count);
             let last = parts.last().unwrap();
             assert!(!last.is_whole && last.body.ends_with(CUT) && last.body.len() == 200);

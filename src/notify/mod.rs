@@ -30,6 +30,13 @@ pub enum Channel {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Post(serde_json::Value);
 
+impl Post {
+    /// For when an earlier part of its question did not arrive.
+    pub fn withdraw_approval(&mut self) {
+        ntfy::withdraw_approval(&mut self.0);
+    }
+}
+
 impl Channel {
     pub fn configured(config: &Channels) -> Vec<Self> {
         let channels = [

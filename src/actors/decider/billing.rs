@@ -14,7 +14,7 @@ use crate::model::{Event, Time};
 
 /// The project that a question is charged to, and what it has cost so far.
 pub(super) struct Payer<'a> {
-    name: &'a str,
+    pub name: &'a str,
     limits: Limits<'a>,
     pub requests: u32,
     pub paid: f64,

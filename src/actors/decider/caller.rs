@@ -8,8 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::billing::{Billing, Payer};
 use crate::journal::Journal;
-use crate::judge::{Error, Judge, Question, Route};
-use crate::model::Env;
+use crate::judge::{Error, Judge, Origin, Question, Route};
 use crate::model::budget::Alert;
 use crate::model::decision::NoJudge;
 
@@ -47,7 +46,7 @@ impl JudgeCaller {
         payer: &mut Payer<'_>,
         route: &Route,
         question: &Question,
-        env: &Env,
+        origin: Origin<'_>,
     ) -> Result<String, NoJudge> {
         let worst = self.judge.worst_cost(route, question);
         // Asked before queueing too, so that a refusal comes at once.
@@ -57,7 +56,7 @@ impl JudgeCaller {
             permit.map_err(|_| NoJudge::Throttled("it is busy with other projects".into()))?;
         loop {
             let reservation = self.billing.reserve(payer, worst).await?;
-            let attempt = self.judge.ask(route, question, env).await;
+            let attempt = self.judge.ask(route, question, origin).await;
             self.billing.settle(payer, reservation, attempt.cost).await;
             let error = match attempt.answer {
                 Ok(answer) => return Ok(answer),

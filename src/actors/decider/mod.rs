@@ -14,7 +14,7 @@ use secrecy::ExposeSecret;
 use tokio::task::spawn_blocking;
 
 use crate::journal::Journal;
-use crate::judge::{self, Judge, Question, Route};
+use crate::judge::{self, Judge, Origin, Question, Route};
 use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::model::decision::{Case, Decision, NoJudge};
 use crate::model::secrets::Secrets;
@@ -117,21 +117,35 @@ impl Decider {
             self.journal.learn_value(key.expose_secret());
         }
         let question = Question::decide(&judge.api.model, case, skills, &self.secrets(env));
-        self.caller.ask(payer, &route, &question, env).await
+        self.ask(payer, &route, &question, env).await
     }
 
     async fn classify(&self, turn: &Classify) -> Result<bool, NoJudge> {
         if !self.caller.judge.api.enabled {
             return Err(NoJudge::Off);
         }
-        let question = Question::classify(&turn.calls, &self.secrets(&turn.env))
+        let model = &self.caller.judge.api.model;
+        let question = Question::classify(model, &turn.calls, &self.secrets(&turn.env))
             .ok_or_else(|| NoJudge::Unusable("the calls are too long to ask about".into()))?;
         let mut payer = Payer::new(&turn.project, &turn.config);
-        let answer = (self.caller).ask(&mut payer, &Route::Claude, &question, &turn.env);
+        let answer = self.ask(&mut payer, &Route::Claude, &question, &turn.env);
         let answer = answer.await.inspect_err(|why| {
             tracing::info!("{}: the turn counts as a change, since {why}", turn.project)
         });
         Ok(Question::says_changed(&answer?))
+    }
+
+    async fn ask(
+        &self,
+        payer: &mut Payer<'_>,
+        route: &Route,
+        question: &Question,
+        env: &Env,
+    ) -> Result<String, NoJudge> {
+        let state = self.journal.project(payer.name);
+        let lead = state.as_ref().and_then(|it| it.lead.as_ref());
+        let origin = Origin { env, lead };
+        self.caller.ask(payer, route, question, origin).await
     }
 
     fn secrets(&self, env: &Env) -> Arc<Secrets> {

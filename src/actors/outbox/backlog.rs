@@ -52,10 +52,19 @@ impl Backlog {
         self.waiting.iter().find(|queued| queued.channel == channel)
     }
 
-    /// The channel's first post is delivered or given up.
-    pub fn settle(&mut self, channel: &str) {
-        if let Some(index) = self.waiting.iter().position(|it| it.channel == channel) {
-            self.waiting.remove(index);
+    /// The channel's first post is delivered or given up. Nobody may approve a question of which
+    /// a part did not arrive.
+    pub fn settle(&mut self, channel: &str, has_arrived: bool) {
+        let Some(index) = self.waiting.iter().position(|it| it.channel == channel) else {
+            return;
+        };
+        let question = self.waiting.remove(index).question;
+        if !has_arrived {
+            let is_later_part =
+                |it: &&mut QueuedPost| it.channel == channel && it.question == question;
+            for queued in self.waiting.iter_mut().filter(is_later_part) {
+                queued.post.withdraw_approval();
+            }
         }
     }
 }

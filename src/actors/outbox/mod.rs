@@ -104,8 +104,8 @@ struct Outbox {
     /// What the backlog on disk has seen.
     saved: u64,
     lanes: Vec<Lane>,
-    /// Each returns its lane's index.
-    senders: JoinSet<usize>,
+    /// Each returns its lane's index, and whether its post was delivered.
+    senders: JoinSet<(usize, bool)>,
     per_hour: u32,
     key: Option<Arc<Key>>,
     ended: mpsc::Sender<reports::Ended>,
@@ -154,9 +154,9 @@ impl Outbox {
                     Err(RecvError::Lagged(_)) => self.catch_up().await,
                     Err(RecvError::Closed) => return,
                 },
-                Some(Ok(index)) = self.senders.join_next() => {
+                Some(Ok((index, has_arrived))) = self.senders.join_next() => {
                     self.lanes[index].is_busy = false;
-                    self.backlog.settle(self.lanes[index].channel.name());
+                    self.backlog.settle(self.lanes[index].channel.name(), has_arrived);
                     true
                 }
             };
@@ -265,10 +265,8 @@ impl Outbox {
                 let trip =
                     sending::send(lane.channel.clone(), queued.clone(), self.journal.clone());
                 // A task of its own, so that even a panic frees the lane.
-                self.senders.spawn(async move {
-                    let _ = tokio::spawn(trip).await;
-                    index
-                });
+                self.senders
+                    .spawn(async move { (index, tokio::spawn(trip).await.unwrap_or(false)) });
                 lane.is_busy = true;
             }
         }

@@ -14,8 +14,9 @@ const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 const LONGEST_WAIT_ASKED: Duration = Duration::from_mins(15);
 
-/// Returns once the post is delivered, refused, or no longer worth sending.
-pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal) {
+/// Returns once the post is delivered, refused, or no longer worth sending, and says whether it
+/// was delivered.
+pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal) -> bool {
     let (name, mut backoff) = (channel.name(), FIRST_WAIT);
     let is_open = |(project, id): &(ProjectName, u64)| {
         // A notice that was read from disk can be a moment ahead of the state.
@@ -25,15 +26,17 @@ pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal)
     };
     while queued.question.as_ref().is_none_or(is_open) {
         if QueuedPost::has_expired(queued.at, Utc::now()) {
-            return tracing::warn!("gave up on a notice to {name} after a day");
+            tracing::warn!("gave up on a notice to {name} after a day");
+            break;
         }
         match channel.deliver(&queued.post).await {
-            Ok(()) => return,
+            Ok(()) => return true,
             Err(Undelivered::Refused(cause)) => {
-                return tracing::warn!(
+                tracing::warn!(
                     "a notice to {name} was refused: {cause}; {}",
                     channel.remedy()
                 );
+                break;
             }
             Err(Undelivered::ForNow { cause, wait }) => {
                 if backoff == FIRST_WAIT {
@@ -44,6 +47,7 @@ pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal)
             }
         }
     }
+    false
 }
 
 /// The question that the project waits to have answered.

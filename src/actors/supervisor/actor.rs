@@ -12,7 +12,7 @@ use super::watcher::{Changed, Watcher};
 use crate::actors::project::{Obey, ProjectActor, Report, Shutdown};
 use crate::actors::shared::{Shared, SleepDetector};
 use crate::claude::registry;
-
+use crate::model::budget::Account;
 use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
 use crate::sessions::LeadMemory;
@@ -144,9 +144,15 @@ impl Supervisor {
 
     fn share_limit(&self, of: &State, until: Time) {
         let world = self.shared.journal.world();
-        let account = of.lead.as_ref().map(|lead| &lead.config_dir);
+        let Some(account) = self.account_of(of) else {
+            return;
+        };
         let shares = |state: &&Arc<State>| {
-            state.name != of.name && state.driven_lead().map(|lead| &lead.config_dir) == account
+            state.name != of.name
+                && state.driven_lead().is_some()
+                && self
+                    .account_of(state)
+                    .is_some_and(|it| it.matches(&account))
         };
         let slots = world
             .projects
@@ -161,6 +167,11 @@ impl Supervisor {
                 None,
             ));
         }
+    }
+
+    fn account_of<'a>(&self, state: &'a State) -> Option<Account<'a>> {
+        let env = self.slots.get(&state.name)?.handle.memory.env();
+        Some(Account::of(state)?.in_env(env.as_deref()))
     }
 
     fn slot_led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<&Slot> {

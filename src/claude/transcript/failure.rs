@@ -22,6 +22,15 @@ static BROKEN_HISTORY: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// How the messages begin that the Agent SDK lists as those of a usage limit.
+static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) ^( You've\ (hit|reached)\ your | (You're|Your\ org\ is)\ out\ of\ (extra\ )?usage
+        | Your\ seat\ type\ doesn't\ include | Your\ usage\ allocation\ has\ been\ disabled
+        | Your\ group's\ usage\ limit | \S+\ \S+\ requires\ usage\ credits )",
+    )
+});
+
 pub fn of(line: &Line) -> Failure {
     let text = &line.message.content.text;
     Failure {
@@ -33,8 +42,7 @@ pub fn of(line: &Line) -> Failure {
 fn kind(line: &Line, text: &str) -> FailureKind {
     let quota = &line.quota_limits;
     let quota_spent = quota["status"] == "rejected";
-    if quota_spent || line.api_error == "usage_limit_reached" || text.starts_with("You've hit your")
-    {
+    if quota_spent || line.api_error == "usage_limit_reached" || LIMIT.is_match(text) {
         let seconds = if quota_spent {
             quota["resetsAt"].as_i64()
         } else {
@@ -55,7 +63,11 @@ fn kind(line: &Line, text: &str) -> FailureKind {
     }
     match line.error.as_str() {
         "billing_error" => FailureKind::NoCredit,
-        "authentication_failed" => FailureKind::SignedOut,
+        "authentication_failed"
+        | "cloud_credential_error"
+        | "oauth_org_not_allowed"
+        | "account_on_hold"
+        | "verification_required" => FailureKind::SignedOut,
         "model_not_found" => FailureKind::UnknownModel,
         "invalid_request" => FailureKind::Rejected,
         "max_output_tokens" => FailureKind::OutputLimit,

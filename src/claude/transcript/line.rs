@@ -170,6 +170,14 @@ pub struct Content {
 }
 
 impl Content {
+    /// The length of its text and of its tool calls' inputs.
+    pub fn bytes(&self) -> u64 {
+        let inputs = self
+            .blocks_of("tool_use")
+            .map(|it| it.input.to_string().len());
+        (self.text.len() + inputs.sum::<usize>()) as u64
+    }
+
     pub fn blocks_of(&self, kind: &str) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(move |block| block.kind == kind)
     }
@@ -177,8 +185,7 @@ impl Content {
 
 impl<'de> Deserialize<'de> for Content {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // As bytes, because JavaScript can cut a string between the halves of a surrogate pair.
-        deserializer.deserialize_bytes(ContentVisitor)
+        deserializer.deserialize_any(ContentVisitor)
     }
 }
 
@@ -191,10 +198,9 @@ impl<'de> Visitor<'de> for ContentVisitor {
         f.write_str("a string or a list of blocks")
     }
 
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Content, E> {
-        let text = String::from_utf8_lossy(bytes).into();
+    fn visit_str<E>(self, text: &str) -> Result<Content, E> {
         Ok(Content {
-            text,
+            text: text.into(),
             blocks: Vec::new(),
         })
     }

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{ConfigDir, history};
+use super::{ConfigDir, history, lenient};
 use crate::model::config::ModelPrice;
 pub use digest::{Digest, Turn};
 use line::Line;
@@ -24,6 +24,8 @@ use tail::Tail;
 
 /// How deep subagents' files may lie below their folder.
 const SUBAGENT_DEPTH: u32 = 3;
+/// About right for prose. Code takes more tokens than that.
+const BYTES_PER_TOKEN: u64 = 4;
 
 /// `api.prices` from the global config.
 pub type Prices = BTreeMap<String, ModelPrice>;
@@ -116,6 +118,7 @@ struct Source {
     /// Each block of a message is a line that repeats its usage, so the last is kept apart.
     last_message: String,
     last_cost: f64,
+    last_bytes: u64,
 }
 
 impl Source {
@@ -125,18 +128,27 @@ impl Source {
             spent: 0.0,
             last_message: String::new(),
             last_cost: 0.0,
+            last_bytes: 0,
         }
     }
 
     fn read(&mut self, prices: &Prices, mut each: impl FnMut(&Line)) -> io::Result<()> {
         self.tail.read(|text| {
-            let Ok(line) = serde_json::from_str::<Line>(text) else {
+            let text = lenient::mended(text);
+            let Ok(line) = serde_json::from_str::<Line>(&text) else {
                 return;
             };
-            if let Some(usage) = line.usage() {
+            if let Some(mut usage) = line.usage() {
                 if line.message.id != self.last_message {
                     self.spent += self.last_cost;
                     self.last_message.clone_from(&line.message.id);
+                    self.last_bytes = 0;
+                }
+                // Until the stop reason is known, the count of output tokens is a placeholder, and
+                // a subagent's message is often never written again.
+                if line.message.stop_reason.is_none() {
+                    self.last_bytes += line.message.content.bytes();
+                    usage.output = usage.output.max(self.last_bytes / BYTES_PER_TOKEN);
                 }
                 self.last_cost = usage.cost(&line.message.model, prices);
             }

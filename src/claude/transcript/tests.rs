@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::claude::fixture;
 use crate::model::looping::Calls;
-use crate::model::{Ending, FailureKind, Receipt, Todo, TurnEnd};
+use crate::model::{Ending, Failure, FailureKind, Receipt, Todo, TurnEnd};
 
 /// A transcript that a test writes while a reader follows it.
 struct Session {
@@ -246,6 +246,48 @@ fn a_fault_in_the_conversation_is_told_from_a_refusal() {
 }
 
 #[test]
+fn a_refusal_that_no_retry_cures_is_not_taken_for_a_passing_fault() {
+    let (signed_out, limit) = (
+        FailureKind::SignedOut,
+        FailureKind::UsageLimit { resets_at: None },
+    );
+    for (error, text, expected) in [
+        ("cloud_credential_error", "API Error", signed_out),
+        ("oauth_org_not_allowed", "API Error", signed_out),
+        ("account_on_hold", "API Error", signed_out),
+        ("verification_required", "API Error", signed_out),
+        ("rate_limit", "You've reached your Fable limit", limit),
+        ("rate_limit", "You're out of usage credits", limit),
+        (
+            "rate_limit",
+            "Your org is out of usage · contact your admin",
+            limit,
+        ),
+        ("rate_limit", "Your seat type doesn't include usage", limit),
+        (
+            "rate_limit",
+            "Your usage allocation has been disabled by your admin",
+            limit,
+        ),
+        ("rate_limit", "Your group's usage limit is set to $0", limit),
+        ("rate_limit", "Fable 5 requires usage credits", limit),
+    ] {
+        let mut line = reply(text);
+        line["isApiErrorMessage"] = true.into();
+        line["error"] = error.into();
+        let failure = Failure {
+            kind: expected,
+            message: text.into(),
+        };
+        let turn = Session::new().add(line).turn.clone();
+        assert!(
+            matches!(&turn, Turn::Over(end) if end.ending == Ending::Failed(failure)),
+            "{error}: {turn:?}"
+        );
+    }
+}
+
+#[test]
 fn auto_continue_is_armed_only_during_the_wait() {
     let armed = history("usage-limit")
         .into_iter()
@@ -407,6 +449,26 @@ fn each_message_is_paid_for_once() {
     session.write(&line.repeat(3));
     session.add_to_subagent(reply("mine"));
     assert_eq!(session.reader.cost(), 40.0);
+}
+
+#[test]
+fn a_message_whose_final_count_never_came_is_priced_by_its_length() {
+    let mut session = Session::new();
+    session.add(prompt("human", "go"));
+    let mut block = reply(&"word".repeat(500));
+    block["message"]["stop_reason"] = Value::Null;
+    block["message"]["usage"]["output_tokens"] = 1.into();
+    let line = session.stamped(block);
+    session.append("p/s/subagents/agent-1.jsonl", line.repeat(2).as_bytes());
+    assert_eq!(session.reader.cost(), 0.02);
+}
+
+#[test]
+fn half_an_emoji_does_not_hide_what_a_call_did() {
+    let mut session = Session::new();
+    let line = session.stamped(call("Bash", json!({"command": "echo HERE"})));
+    let digest = session.write(&line.replace("HERE", "\\ud83d"));
+    assert_eq!(digest.last_command, "echo \u{fffd}");
 }
 
 #[test]

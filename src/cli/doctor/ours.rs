@@ -102,6 +102,8 @@ pub async fn channels(config: &Channels) -> Vec<(&'static str, Diagnosis)> {
     }
     let check = async |channel: &Channel| {
         let diagnosis = match (channel.check().await, channel) {
+            // The system may hide it without telling us.
+            (Ok(()), Channel::Desktop) => Diagnosis::fine("sent; you should have seen it"),
             (Ok(()), _) => Diagnosis::fine("reachable"),
             // It is on by default, and a server has none.
             (Err(error), Channel::Desktop) => Diagnosis::warning(error, channel.remedy()),

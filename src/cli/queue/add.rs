@@ -14,6 +14,7 @@ use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
 use crate::cli::{configs, projects, status};
 use crate::ipc;
+use crate::model::budget::Account;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Issue, Outlook, Stand, Terms};
 use crate::model::text::{inert, quoted_list};
@@ -138,6 +139,7 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
         trunk: repo::branch(&repository),
         repository,
         environment: keeper::digest(env),
+        credentials: Account::credentials_in(env),
         issue: None,
     })
 }

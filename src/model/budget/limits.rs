@@ -54,7 +54,7 @@ pub enum Alert {
         period: Period,
         limit: f64,
     },
-    /// The API's own monthly cap on the account.
+    /// The API's own cap on the account: its tier's for the month, or its contract's.
     AccountCapped,
 }
 
@@ -90,7 +90,7 @@ impl fmt::Display for Alert {
                 let limit = dollars(*limit);
                 write!(f, "another call could pass the limit of {limit} {period}")
             }
-            Self::AccountCapped => f.write_str("the API account is at its monthly spend limit"),
+            Self::AccountCapped => f.write_str("the API account is at its spend limit"),
         }
     }
 }

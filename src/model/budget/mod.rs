@@ -3,7 +3,9 @@
 //! Invariant: a request's greatest possible cost is recorded before the request is made,
 //! and stays there unless it is settled. A crash can overstate spending, but never hide any.
 
+mod account;
 mod limits;
+pub mod model_id;
 mod price;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -13,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
+pub use account::{Account, chooses_account, holds_account};
 pub use limits::{Alert, Limits, Period};
 pub use price::Usage;
 

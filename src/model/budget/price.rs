@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::model_id;
 use crate::model::config::ModelPrice;
 
 const fn price(input: f64, output: f64, cache_read: f64) -> ModelPrice {
@@ -15,16 +16,34 @@ const fn price(input: f64, output: f64, cache_read: f64) -> ModelPrice {
 }
 
 /// Model, the prompt size in tokens from which the row applies, and its list price.
-const LIST: [(&str, u64, ModelPrice); 4] = [
+const LIST: &[(&str, u64, ModelPrice)] = &[
     ("claude-haiku-5-5", 0, price(0.10, 0.50, 0.01)),
     ("claude-haiku-5-5", 100_001, price(0.50, 2.50, 0.05)),
+    ("claude-haiku-4-5", 0, price(1.0, 5.0, 0.10)),
     ("claude-sonnet-5-6", 0, price(2.0, 10.0, 0.10)),
+    ("claude-sonnet-5-5", 0, price(2.0, 10.0, 0.10)),
+    ("claude-sonnet-5", 0, price(2.0, 10.0, 0.20)),
+    ("claude-sonnet-4-6", 0, price(3.0, 15.0, 0.30)),
     ("claude-opus-5-6", 0, price(4.0, 20.0, 0.20)),
+    ("claude-opus-5-5", 0, price(4.0, 20.0, 0.20)),
+    ("claude-opus-5", 0, price(5.0, 25.0, 0.50)),
+    ("claude-opus-4-8", 0, price(5.0, 25.0, 0.50)),
+    ("claude-opus-4-7", 0, price(5.0, 25.0, 0.50)),
+    ("claude-opus-4-6", 0, price(5.0, 25.0, 0.50)),
+    ("claude-fable-5-2", 0, price(8.0, 40.0, 0.20)),
+    ("claude-mythos-5-2", 0, price(8.0, 40.0, 0.20)),
+    ("claude-fable-5-1", 0, price(10.0, 50.0, 0.25)),
+    ("claude-mythos-5-1", 0, price(10.0, 50.0, 0.25)),
+    ("claude-fable-5", 0, price(10.0, 50.0, 1.0)),
+    ("claude-mythos-5", 0, price(10.0, 50.0, 1.0)),
 ];
 
 /// What a cache write costs, in multiples of plain input.
 const WRITE_FOR_5_MINUTES: f64 = 1.25;
 const WRITE_FOR_AN_HOUR: f64 = 2.0;
+/// What these options cost, in multiples of the whole request.
+const FAST_MODE: f64 = 2.0;
+const US_ONLY: f64 = 1.1;
 
 /// The tokens of one request. It deserializes from the API's `usage`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -35,6 +54,9 @@ pub struct Usage {
     pub cache_read: u64,
     pub cache_write_5m: u64,
     pub cache_write_1h: u64,
+    pub is_fast: bool,
+    /// The account has its inference kept in the United States.
+    pub is_us_only: bool,
 }
 
 impl Usage {
@@ -46,10 +68,11 @@ impl Usage {
 
     /// US dollars. `own` is `api.prices`; a model known to neither list gets the dearest rate.
     pub fn cost(&self, model: &str, own: &BTreeMap<String, ModelPrice>) -> f64 {
-        let is_model = |id: &str| is_variant_of(model, id);
-        let configured = own.iter().rfind(|(id, _)| is_model(id)).map(|(_, p)| p);
+        let id = model_id::listed(model);
+        let forms = [model, model_id::undated(model), id];
+        let configured = forms.into_iter().find_map(|form| own.get(form));
         let mut rows = LIST.iter().filter(|(_, from, _)| *from <= self.prompt());
-        let listed = rows.rfind(|(id, ..)| is_model(id)).map(|(.., p)| p);
+        let listed = rows.rfind(|(name, ..)| *name == id).map(|(.., p)| p);
         match configured.or(listed) {
             Some(price) => self.at(price),
             None => {
@@ -66,14 +89,10 @@ impl Usage {
         let per_million = input * price.input
             + self.output as f64 * price.output
             + self.cache_read as f64 * price.cache_read;
-        per_million / 1e6
+        let speed = if self.is_fast { FAST_MODE } else { 1.0 };
+        let place = if self.is_us_only { US_ONLY } else { 1.0 };
+        per_million * speed * place / 1e6
     }
-}
-
-/// True of the id itself, and of its dated or `[1m]` forms.
-fn is_variant_of(model: &str, id: &str) -> bool {
-    let rest = model.strip_prefix(id);
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '[', '@']))
 }
 
 #[derive(Deserialize)]
@@ -83,6 +102,8 @@ struct ApiUsage {
     cache_read_input_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
     cache_creation: Option<CacheCreation>,
+    speed: Option<String>,
+    inference_geo: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +122,8 @@ impl From<ApiUsage> for Usage {
             cache_read: api.cache_read_input_tokens.unwrap_or(0),
             cache_write_5m: written.saturating_sub(for_an_hour),
             cache_write_1h: for_an_hour,
+            is_fast: api.speed.as_deref() == Some("fast"),
+            is_us_only: api.inference_geo.as_deref() == Some("us"),
         }
     }
 }
@@ -130,7 +153,36 @@ mod tests {
     #[test]
     fn a_variant_costs_as_its_model_and_a_stranger_as_the_dearest() {
         check(CAPTURED, "claude-haiku-5-5-20261101", 0.000_046_75);
-        check(CAPTURED, "claude-haiku-5-55", 0.001_67);
+        check(CAPTURED, "us.anthropic.claude-haiku-5-5", 0.000_046_75);
+        for stranger in ["claude-haiku-5-55", "claude-opus-5-7", "local-2"] {
+            check(CAPTURED, stranger, 0.004_675);
+        }
+    }
+
+    #[test]
+    fn a_model_is_not_priced_as_one_whose_id_begins_its_own() {
+        let million = Usage {
+            output: 1_000_000,
+            ..Usage::default()
+        };
+        let own = BTreeMap::from([("claude-opus-5".to_owned(), price(0.0, 1.0, 0.0))]);
+        for (model, usd) in [
+            ("claude-opus-5-20260101", 1.0),
+            ("eu.anthropic.claude-opus-5", 1.0),
+            ("claude-opus-5-6", 20.0),
+            ("claude-fable-5-2", 40.0),
+            ("claude-fable-5", 50.0),
+        ] {
+            assert_eq!(million.cost(model, &own), usd, "{model}");
+        }
+    }
+
+    #[test]
+    fn fast_mode_and_us_only_inference_cost_more() {
+        let usage = |option| format!(r#"{{"output_tokens": 1000000, {option}}}"#);
+        check(&usage(r#""speed": "standard""#), "claude-opus-5-6", 20.0);
+        check(&usage(r#""speed": "fast""#), "claude-opus-5-6", 40.0);
+        check(&usage(r#""inference_geo": "us""#), "claude-opus-5-6", 22.0);
     }
 
     #[test]

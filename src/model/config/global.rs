@@ -174,6 +174,8 @@ pub struct Api {
     /// The Messages API's address.
     #[schemars(url)]
     pub base_url: String,
+    /// The workspace to bill, for a key that belongs to a whole organization.
+    pub workspace_id: Option<String>,
     /// The judge's model.
     pub model: String,
     /// The longest answer.
@@ -196,6 +198,7 @@ impl Default for Api {
             via: None,
             mode: ApiMode::Ambiguous,
             base_url: "https://api.anthropic.com".into(),
+            workspace_id: None,
             model: "claude-haiku-5-5".into(),
             max_tokens: 1000,
             daily_cost_limit: 10.0,

@@ -117,6 +117,9 @@ pub struct Terms {
     pub trunk: Option<String>,
     /// A digest of the variables that it was added with. They themselves are never stored.
     pub environment: String,
+    /// A digest of those among them that choose the account, if any do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credentials: Option<String>,
     pub issue: Option<Issue>,
 }
 

@@ -7,6 +7,7 @@ mod entry;
 mod event;
 mod job;
 mod outlook;
+mod quotas;
 mod rules;
 
 use std::collections::BTreeSet;

@@ -2,11 +2,12 @@
 //!
 //! Invariant: it follows from the world and the time alone, so a crash loses nothing of it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use chrono::TimeDelta;
 
+use super::quotas::Quotas;
 use super::{Entry, Grant, Landing, Member, Window, WorktreeState};
 use crate::model::{Command, Order, ProjectName, State, Time, World};
 
@@ -18,7 +19,7 @@ pub struct Outlook<'a> {
     now: Time,
     /// In the order in which they were added.
     pub tasks: Vec<Task<'a>>,
-    accounts: BTreeMap<&'a Path, Account<'a>>,
+    quotas: Quotas<'a>,
 }
 
 pub struct Task<'a> {
@@ -58,13 +59,6 @@ pub enum Obstacle {
     Room,
 }
 
-/// What is known of one Claude Code config folder's usage.
-#[derive(Clone, Copy, Default)]
-struct Account<'a> {
-    limited_until: Option<Time>,
-    usage: Option<&'a (Time, Vec<Window>)>,
-}
-
 impl Obstacle {
     /// When it ends by itself.
     pub fn end(&self) -> Option<Time> {
@@ -81,7 +75,7 @@ impl<'a> Outlook<'a> {
             world,
             now,
             tasks: Vec::new(),
-            accounts: accounts(world, now),
+            quotas: Quotas::of(world, now),
         };
         let task = |member: &'a Member| {
             let state = &**world.projects.get(&member.name)?;
@@ -135,7 +129,7 @@ impl<'a> Outlook<'a> {
                 .not_before
                 .filter(|at| *at > self.now)
                 .map(Obstacle::NotBefore),
-            self.account(state).limited_until.map(Obstacle::UsageLimit),
+            self.quotas.limited_until(state).map(Obstacle::UsageLimit),
             spending,
         ];
         let wait = waits.into_iter().flatten().max_by_key(Obstacle::end);
@@ -172,29 +166,24 @@ impl<'a> Outlook<'a> {
         let reserve = queue.limits.reserve;
         let is_spent = |it: &&Window| reserve > 0 && it.used_percent.saturating_add(reserve) >= 100;
         let resets = self
-            .windows(self.account(state))
+            .quotas
+            .windows_of(state)
             .filter(is_spent)
             .map(|it| it.resets_at);
         resets.max().map(Obstacle::Reserve)
     }
 
-    fn account(&self, state: &State) -> Account<'a> {
-        let known = state
-            .lead
-            .as_ref()
-            .and_then(|lead| self.accounts.get(&*lead.config_dir));
-        known.copied().unwrap_or_default()
-    }
-
-    fn windows(&self, account: Account<'a>) -> impl Iterator<Item = &'a Window> {
-        let windows = account.usage.into_iter().flat_map(|(_, windows)| windows);
-        windows.filter(|it| it.resets_at > self.now)
+    /// Whether an admitted task has something to say, and waits out a usage limit first.
+    fn idles_in_its_room(&self, task: &Task) -> bool {
+        let run = task.state.live_run();
+        task.entry.is_admitted
+            && !task.state.is_landing()
+            && run.is_some_and(|run| run.pending.is_some() && run.waits_for_limit(self.now))
     }
 
     /// The fullest window that Claude Code has reported, and that has not been reset since.
     pub fn used_percent(&self) -> Option<u32> {
-        let windows = self.accounts.values().flat_map(|it| self.windows(*it));
-        windows.map(|it| it.used_percent).max()
+        self.quotas.windows().map(|it| it.used_percent).max()
     }
 
     /// Those that have started go first, since others may come after them.
@@ -221,12 +210,16 @@ impl<'a> Outlook<'a> {
         };
         let landing = self.tasks.iter().filter(|it| it.state.is_landing());
         let mut taken: BTreeSet<_> = landing.map(branch).collect();
+        // A task that lacks only room is held by no limit, so it can use that of one which is.
+        let lacks_room = |it: &Task| it.stand == Stand::Waiting(Obstacle::Room);
+        let is_room_wanted = self.tasks.iter().any(lacks_room);
         let order = |task: &Task<'a>| {
             let grant = match task.stand {
                 Stand::Ready => Grant::Work,
                 _ if task.entry.is_admitted && self.spending_obstacle(task.state).is_some() => {
                     Grant::Revoked
                 }
+                Stand::Running if is_room_wanted && self.idles_in_its_room(task) => Grant::Revoked,
                 Stand::Running
                     if task.entry.landing == Landing::Asked && taken.insert(branch(task)) =>
                 {
@@ -269,25 +262,4 @@ impl<'a> Outlook<'a> {
             .iter()
             .filter(move |it| it.state.ended().is_none_or(|ended| ended.at >= began))
     }
-}
-
-/// Any project's usage limit counts, whether or not it is a task.
-fn accounts(world: &World, now: Time) -> BTreeMap<&Path, Account<'_>> {
-    let mut accounts = BTreeMap::<_, Account>::new();
-    for state in world.projects.values() {
-        let (Some(lead), Some(run)) = (&state.lead, state.run.latest()) else {
-            continue;
-        };
-        let account = accounts.entry(&*lead.config_dir).or_default();
-        if !state.is_complete() && run.waits_for_limit(now) {
-            account.limited_until = account.limited_until.max(run.limit.until());
-        }
-        let own = state.entry.as_ref().and_then(|it| it.usage.as_ref());
-        account.usage = account
-            .usage
-            .into_iter()
-            .chain(own)
-            .max_by_key(|(at, _)| *at);
-    }
-    accounts
 }

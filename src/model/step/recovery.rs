@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::context::{Cx, Flow, GO_ON};
 use super::{bounds, delivery, lifecycle};
+use crate::model::budget::holds_account;
 use crate::model::decision::Action;
 use crate::model::notice::NoticeKind;
 use crate::model::{
@@ -57,7 +58,9 @@ pub fn note_failure(cx: &mut Cx, failure: &Failure, auto_continue: bool) -> Flow
         let until = limit_end(cx, cx.run()?, resets_at, auto_continue);
         tell_of_long_limit(cx, resets_at, &failure.message)?;
         cx.record(Event::Limited { until });
-        cx.share_limit(until);
+        if holds_account(&failure.message) {
+            cx.share_limit(until);
+        }
         cx.show(Status::RateLimited, &failure.message);
     } else if counters.failed_turns == FAILURES_WORTH_A_NOTICE {
         let title = "API errors go on; still retrying";

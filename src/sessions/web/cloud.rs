@@ -38,7 +38,7 @@ pub async fn send(address: &Address, message: &str, folder: &Path, env: &Env) ->
         return Ok(());
     };
     let output = output.map_err(|error| Error::NotSent(format!("cannot run claude: {error}")))?;
-    let answer: Printed = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    let answer: Printed = claude::lenient::parse(&output.stdout).unwrap_or_default();
     let was_killed = output.status.code().is_none();
     if answer.ok.unwrap_or(output.status.success() || was_killed) {
         return Ok(());

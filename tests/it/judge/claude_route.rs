@@ -6,11 +6,13 @@ use claude_watchdog::actors::decider::Classify;
 use claude_watchdog::judge::Judge;
 use claude_watchdog::model::config::Api;
 use claude_watchdog::model::decision::{Action, Method};
+use claude_watchdog::model::{Event, Lead};
 use serde_json::json;
 
 use super::bench::{assert_unusable, decide, question, with_decider};
 use super::service::verdict;
-use crate::support::{Reply, Sandbox};
+use crate::support::{Api as ScriptedApi, Reply, Sandbox};
+use crate::views::night::Night;
 
 fn keyless() -> Judge {
     Judge {
@@ -90,7 +92,9 @@ fn the_classifier_answers_unless_it_is_throttled_or_fails() {
     sandbox
         .api
         .script_side([says(false), says(true), Reply::error(401, "no").sticky()]);
-    let verdicts = with_decider(&sandbox, keyless(), async |decider, env| {
+    let mut judge = keyless();
+    judge.api.model = "claude-sonnet-5-6".into();
+    let verdicts = with_decider(&sandbox, judge, async |decider, env| {
         let mut verdicts = Vec::new();
         for project in ["clean", "clean", "dirty", "failing"] {
             let turn = Classify {
@@ -109,6 +113,10 @@ fn the_classifier_answers_unless_it_is_throttled_or_fails() {
         "the second is throttled"
     );
     assert!(sandbox.api.side_calls()[0].mentions("make check"));
+    assert_eq!(
+        sandbox.api.side_calls()[0].body["model"],
+        "claude-sonnet-5-6"
+    );
     assert!(sandbox.hooks("SessionStart").is_empty());
 }
 
@@ -131,4 +139,52 @@ fn a_missing_claude_is_named_and_costs_nothing() {
     let decision = decide(&sandbox, keyless(), question("shop"));
     assert_unusable(&decision, "WATCHDOG_CLAUDE_BIN");
     assert_eq!(decision.cost, 0.0);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_model_that_claude_code_puts_in_place_of_ours_is_the_one_paid_for() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.claude_settings(json!({"availableModels": ["opus"]}));
+    let answer = Reply::tool("StructuredOutput", verdict(json!({})));
+    sandbox.api.script_side([answer]);
+    let decision = decide(&sandbox, keyless(), question("shop"));
+    assert_eq!(sandbox.api.side_calls()[0].body["model"], "claude-opus-5-6");
+    // 1,000 tokens in and 50 out.
+    assert!((decision.cost - 0.005).abs() < 1e-9, "{}", decision.cost);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_judge_goes_to_the_provider_that_the_sessions_settings_name() {
+    for (file, argument) in [
+        ("gateway.json", Some("--settings=gateway.json")),
+        (".claude/settings.json", None),
+        (".claude/settings.local.json", None),
+    ] {
+        let (mut sandbox, gateway) = (Sandbox::with_claude(), ScriptedApi::start());
+        sandbox.remove_env("ANTHROPIC_API_KEY");
+        let settings = json!({
+            "env": {"ANTHROPIC_BASE_URL": gateway.url()},
+            "apiKeyHelper": format!("echo {}", ScriptedApi::KEY),
+        });
+        sandbox.write(sandbox.project.join(file), settings.to_string());
+        let lead = Lead {
+            folder: sandbox.project.clone(),
+            arguments: Vec::from_iter(argument.map(String::from)),
+            ..Lead::default()
+        };
+        let reason = "adopted".into();
+        Night::new(&sandbox)
+            .register("shop", "", json!({}))
+            .event(Event::LeadChanged { lead, reason })
+            .record();
+        gateway.script_side([Reply::tool("StructuredOutput", verdict(json!({})))]);
+
+        let decision = decide(&sandbox, keyless(), question("shop"));
+
+        assert_eq!(decision.method, Method::Judge, "{file}");
+        assert_eq!(gateway.side_calls().len(), 1, "{file}");
+        assert!(sandbox.api.side_calls().is_empty(), "{file}");
+    }
 }

@@ -9,7 +9,7 @@ use claude_watchdog::model::decision::{Action, Method, NoJudge};
 use serde_json::json;
 
 use super::bench::{assert_unusable, decide, judge_at, question, with_decider};
-use super::service::{COST, answer, error, serve};
+use super::service::{COST, OLD_MODEL, WIDE_KEY, WORKSPACE, answer, error, serve};
 use crate::support::Sandbox;
 use crate::support::http::{Response, Server};
 
@@ -100,18 +100,23 @@ fn x_should_retry_overrides_the_status() {
 }
 
 #[test]
-fn the_accounts_monthly_cap_is_not_retried_and_is_told_once() {
-    let details = json!({"error_code": "enforced_spend_limit_reached"});
+fn the_accounts_cap_is_not_retried_and_is_told_once() {
+    is_told_once("enforced_spend_limit_reached");
+    is_told_once("contract_spend_limit_reached");
+}
+
+fn is_told_once(cap: &str) {
+    let details = json!({"error_code": cap});
     let body = json!({"type": "error", "error": {"type": "rate_limit_error", "details": details}});
     let (sandbox, server) = (Sandbox::new(), serve(move |_| Response::json(429, &body)));
     for project in ["shop", "blog"] {
         let decision = decide(&sandbox, judge_at(&server), question(project));
-        assert_unusable(&decision, "monthly spend limit");
+        assert_unusable(&decision, "its spend limit");
     }
     assert_eq!(server.requests().len(), 2);
     let notices = sandbox.events_of("Notified");
     assert_eq!(notices.len(), 1);
-    assert!(notices[0].to_string().contains("monthly spend limit"));
+    assert!(notices[0].to_string().contains("its spend limit"));
 }
 
 #[test]
@@ -141,4 +146,21 @@ fn a_page_that_is_no_message_is_unusable() {
         let decision = decide(&Sandbox::new(), judge_at(&server), question("shop"));
         assert_unusable(&decision, "could not be read");
     }
+}
+
+#[test]
+fn an_older_model_and_an_organizations_key_are_asked_as_they_require() {
+    let server = serve(|_| answer(json!({})));
+    let judge = || {
+        let mut judge = judge_at(&server);
+        judge.find_key = || Some(WIDE_KEY.into());
+        judge.api.workspace_id = Some(WORKSPACE.into());
+        judge.api.model = OLD_MODEL.into();
+        judge
+    };
+    actix::System::new().block_on(judge().check()).unwrap();
+    let decision = decide(&Sandbox::new(), judge(), question("shop"));
+    assert_eq!(decision.method, Method::Judge);
+    let [checked, asked] = [0, 1].map(|index| server.requests()[index].json());
+    assert_eq!(checked["output_config"], asked["output_config"]);
 }

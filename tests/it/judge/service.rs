@@ -11,7 +11,18 @@ pub const KEY: &str = "made-up-judge-key-0123";
 /// What the `usage` of every [`message`] comes to at Haiku's prices.
 pub const COST: f64 = 0.000_15;
 
-const MODELS: [&str; 3] = ["claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"];
+/// A key of the whole organization, with which each request must name its workspace.
+pub const WIDE_KEY: &str = "made-up-organization-key";
+pub const WORKSPACE: &str = "wrkspc_01";
+/// It refuses `effort`.
+pub const OLD_MODEL: &str = "claude-haiku-4-5-20251001";
+
+const MODELS: [&str; 4] = [
+    "claude-haiku-5-5",
+    "claude-sonnet-5-6",
+    "claude-opus-5-6",
+    OLD_MODEL,
+];
 const FIELDS: [&str; 5] = ["model", "max_tokens", "system", "messages", "output_config"];
 const KEYWORDS: &str = "type properties required additionalProperties enum items description";
 
@@ -61,7 +72,8 @@ fn refusal(request: &Request) -> Option<Response> {
     if request.method != "POST" || !is_count && request.path != "/v1/messages" {
         return Some(error(404, "Not found"));
     }
-    if request.header("x-api-key") != Some(KEY) {
+    let key = request.header("x-api-key");
+    if key != Some(KEY) && key != Some(WIDE_KEY) {
         return Some(error(401, "invalid x-api-key"));
     }
     if !MODELS.iter().any(|model| body["model"] == *model) {
@@ -73,6 +85,14 @@ fn refusal(request: &Request) -> Option<Response> {
     let version = request.header("anthropic-version");
     let rules = [
         ("anthropic-version", version == Some("2023-06-01")),
+        (
+            "workspace",
+            key == Some(KEY) || request.header("anthropic-workspace-id") == Some(WORKSPACE),
+        ),
+        (
+            "effort",
+            body["model"] != OLD_MODEL || body["output_config"]["effort"].is_null(),
+        ),
         ("field", fields.all(|field| FIELDS.contains(&&**field))),
         ("max_tokens", body["max_tokens"].is_u64() != is_count),
         ("prefill", last.is_some_and(|last| last["role"] == "user")),

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{headlines, notice};
 use crate::support::http::{Request, Response, Server};
-use crate::support::{Sandbox, wait_until};
+use crate::support::{Sandbox, wait_for, wait_until};
 use crate::views::night::Night;
 
 pub fn slack(request: &Request) -> Response {
@@ -24,8 +24,20 @@ fn discord(request: &Request) -> Response {
         .as_str()
         .map(|it| it.chars().count());
     match length {
+        _ if request.json().get("thread_name").is_some() => {
+            Response::json(400, &json!({"code": 220_003}))
+        }
         Some(1..=2000) => Response::json(200, &json!({"id": "1"})),
         _ => Response::json(400, &json!({"code": 50035})),
+    }
+}
+
+fn discord_forum(request: &Request) -> Response {
+    let name = request.json()["thread_name"].as_str().map(str::to_owned);
+    match name.map(|it| it.chars().count()) {
+        None => Response::json(400, &json!({"code": 220_001})),
+        Some(1..=100) => Response::json(200, &json!({"id": "1"})),
+        Some(_) => Response::json(400, &json!({"code": 50035})),
     }
 }
 
@@ -140,4 +152,46 @@ fn a_redirect_that_would_drop_the_message_is_no_delivery() {
         supervisor.so_far().stderr.contains("redirects")
     });
     assert_eq!(moved.requests().len(), 1);
+}
+
+#[test]
+fn a_discord_forum_gets_a_thread_for_each_notice() {
+    let (sandbox, forum) = (Sandbox::new(), Server::start(discord_forum));
+    let channels = json!({"desktop": false, "discord": {"url": forum.url()}});
+    sandbox.global_config(json!({"notifications": channels}));
+    Night::new(&sandbox)
+        .register("shop", "", json!({}))
+        .event(notice(Error, "one"))
+        .record();
+    sandbox.start_supervisor();
+    wait_until("a thread is opened", || {
+        let mut posts = forum.requests().into_iter().map(|it| it.json());
+        posts.any(|it| it["thread_name"] == "shop: one" && it.to_string().contains("Details"))
+    });
+}
+
+#[test]
+fn a_question_of_which_a_part_was_refused_cannot_be_approved() {
+    let filter = Server::start(|request| match request.json()["message"].as_str() {
+        Some(text) if !text.contains("DROP TABLE") => Response::new(200, "{}"),
+        _ => Response::new(403, "Blocked by the firewall"),
+    });
+    let mut sandbox = Sandbox::new();
+    let ntfy = json!({"server": filter.url(), "topic": "night", "replies": true});
+    sandbox.global_config(json!({"notifications": {"desktop": false, "ntfy": ntfy}}));
+    let command = format!("psql -c 'DROP TABLE users' # {}", "and so on ".repeat(450));
+    sandbox.script_agent(json!([{"ask": command}]));
+    sandbox
+        .run(&["run", "Tidy", "--name", "shop", "--headless"])
+        .exits(3);
+    let last = wait_for("the buttons arrive", || {
+        let mut posts = filter.requests().into_iter().map(|it| it.json());
+        posts.find(|it| it["actions"][0].is_object())
+    });
+    assert!(!last["message"].to_string().contains("cut short"));
+    let actions = last["actions"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(actions.iter().map(|it| &it["label"])),
+        ["Deny"]
+    );
 }

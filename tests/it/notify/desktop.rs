@@ -25,6 +25,7 @@ fn start_desktop(sandbox: &mut Sandbox) {
     let socket = sandbox.root.join("bus");
     let address = format!("unix:path={}", socket.display());
     sandbox
+        .set_env("WATCHDOG_NO_DESKTOP", "")
         .set_env("DISPLAY", format!(":{number}"))
         .set_env("DBUS_SESSION_BUS_ADDRESS", &address);
     // With no service folders, the bus starts nothing of the machine's.
@@ -41,6 +42,28 @@ fn start_desktop(sandbox: &mut Sandbox) {
     );
     wait_until("the bus listens", || socket.exists());
     sandbox.start(&mut sandbox.program("dunst"));
+    wait_until("dunst answers", || count_shown(sandbox) == "0");
+}
+
+fn count_shown(sandbox: &Sandbox) -> String {
+    let count = sandbox.finish(sandbox.program("dunstctl").args(["count", "displayed"]));
+    count.stdout.trim().into()
+}
+
+/// Whether the process has a connection to the sandbox's bus.
+fn is_on_the_bus(sandbox: &Sandbox, pid: u32) -> bool {
+    let ask = |call: &str| {
+        sandbox.sh(&format!(
+            "dbus-send --session --print-reply=literal --dest=org.freedesktop.DBus \
+             / org.freedesktop.DBus.{call} || true"
+        ))
+    };
+    let names = ask("ListNames");
+    let mut connections = names.split_whitespace().filter(|it| it.starts_with(':'));
+    connections.any(|name| {
+        let owner = ask(&format!("GetConnectionUnixProcessID string:{name}"));
+        owner.split_whitespace().last() == Some(&pid.to_string())
+    })
 }
 
 #[test]
@@ -57,15 +80,35 @@ fn a_call_for_a_person_is_shown_as_plain_text() {
         .register("shop", "", json!({}))
         .event(Event::Notified(notice))
         .record();
-    sandbox.start_supervisor();
+    let supervisor = sandbox.start_supervisor();
 
-    let dunstctl = |args: &[&str]| sandbox.finish(sandbox.program("dunstctl").args(args));
-    wait_until("it is on the screen", || {
-        dunstctl(&["count", "displayed"]).stdout.trim() == "1"
+    wait_until("it is on the screen", || count_shown(&sandbox) == "1");
+    wait_until("it counts as delivered", || {
+        let outbox = sandbox.read(sandbox.watchdog_home.join("outbox.json"));
+        outbox.contains("waiting") && !outbox.contains("desktop")
     });
+    // GNOME would close the notice of a sender that has left.
+    assert!(is_on_the_bus(&sandbox, supervisor.pid()));
+    let dunstctl = |args: &[&str]| sandbox.finish(sandbox.program("dunstctl").args(args));
     dunstctl(&["close"]).success();
     let history = dunstctl(&["history"]).success();
     history
         .says("shop: Bash needs permission")
         .says("cat &lt;b&gt;a&lt;/b&gt; &amp;&amp; ls");
+}
+
+#[test]
+#[ignore = "needs dbus-daemon, dunst and Xvfb"]
+fn doctor_shows_a_notice_unless_the_desktop_is_switched_off() {
+    let mut sandbox = Sandbox::new();
+    start_desktop(&mut sandbox);
+    sandbox.set_env("WATCHDOG_NO_DESKTOP", "1");
+    sandbox.run(&["doctor"]).says("WATCHDOG_NO_DESKTOP is set");
+    assert_eq!(count_shown(&sandbox), "0");
+
+    sandbox.set_env("WATCHDOG_NO_DESKTOP", "");
+    sandbox
+        .run(&["doctor"])
+        .says("sent; you should have seen it");
+    wait_until("it is on the screen", || count_shown(&sandbox) == "1");
 }

@@ -1,5 +1,6 @@
 //! The queue, from `queue add` to one branch.
 
+mod accounts;
 mod issues;
 mod landing;
 mod limits;

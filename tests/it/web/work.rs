@@ -162,3 +162,17 @@ fn adopt_says_what_is_wrong_with_an_address() {
             .says(complaint);
     }
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn half_an_emoji_on_the_page_stops_nothing() {
+    let project = WebProject::new(json!({}));
+    // Only a script can make half a pair, and this one runs as its picture fails to load.
+    let cut = r#"<p><img src="data:," onerror="this.parentNode.textContent = 'done \ud83d'"></p>"#;
+    let session = project.cloud.session("a", "<p>Begun.</p>");
+    session.reply(&format!("{cut}{}", todos(&TODOS, 1)));
+    project.adopt("shop", &session, json!({}));
+    session.wait_to_hear("cloud", 0);
+    session.reply(&format!("{cut}{}", todos(&TODOS, 1)));
+    assert!(session.wait_to_hear("cloud", 1).contains("Grammar"));
+}

@@ -187,3 +187,38 @@ fn a_new_lead_that_cannot_be_read_at_first_calls_nobody() {
     shop.wait(15);
     assert_eq!(shop.cause(), Some(&Cause::Unreadable));
 }
+
+#[test]
+fn one_models_limit_is_waited_out_alone() {
+    for (message, holds_tasks) in [
+        ("You've hit your weekly limit · resets Jan 3", true),
+        ("You've hit your Opus limit · resets Jan 3", false),
+    ] {
+        let mut shop = Harness::plain();
+        let reset = shop.now + TimeDelta::days(3);
+        shop.turn(Ending::Failed(Failure {
+            kind: FailureKind::UsageLimit {
+                resets_at: Some(reset),
+            },
+            message: message.into(),
+        }));
+        assert_eq!(shop.state().status, Status::RateLimited);
+        let queued = Event::Task(queue::TaskEvent::TaskQueued {
+            terms: queue::Terms::default(),
+        });
+        let is_setup =
+            |it: &&Event| matches!(it, Event::Registered { .. } | Event::LeadChanged { .. });
+        let mut world = shop.world.clone();
+        for event in shop.log.iter().filter(is_setup).cloned().chain([queued]) {
+            world.apply(&Record {
+                seq: 0,
+                at: shop.now,
+                project: Some("task".into()),
+                event,
+            });
+        }
+        let outlook = queue::Outlook::of(&world, shop.now);
+        let is_held = outlook.task("task").unwrap().stand != queue::Stand::Ready;
+        assert_eq!(is_held, holds_tasks, "{message}");
+    }
+}

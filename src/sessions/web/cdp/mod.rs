@@ -1,5 +1,6 @@
 //! The driver for the Chrome DevTools Protocol.
 
+mod connect;
 mod socket;
 mod tree;
 

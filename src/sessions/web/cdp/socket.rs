@@ -3,29 +3,22 @@
 //! Invariant: a call that gets no answer delays no other.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
-use url::Url;
 
-use crate::platform::http;
+use super::connect::{Stream, connect, unreachable};
+use crate::claude::lenient;
 use crate::sessions::web::{Error, PATIENCE};
 
 const QUEUED_CALLS: usize = 64;
-/// Chrome sends a whole tree as one frame.
-const LARGEST_ANSWER: usize = 64 << 20;
 
-type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
 type Reply = oneshot::Sender<Result<CallResult, Error>>;
 
 #[derive(Clone)]
@@ -49,20 +42,10 @@ impl CallResult {
     }
 }
 
-fn unreachable(why: impl Display) -> Error {
-    Error::Unreachable(why.to_string())
-}
-
 impl Socket {
     /// `url` is the debugging port's HTTP address, or the browser's WebSocket itself.
     pub async fn connect(url: &str) -> Result<Self, Error> {
-        let limits = WebSocketConfig::default().max_frame_size(Some(LARGEST_ANSWER));
-        let connect = async {
-            let url = locate(Url::parse(url).map_err(unreachable)?).await?;
-            let connected = connect_async_with_config(url.as_str(), Some(limits), true).await;
-            connected.map_err(unreachable)
-        };
-        let (stream, _) = timeout(PATIENCE, connect).await.map_err(unreachable)??;
+        let stream = connect(url).await?;
         let (calls, queue) = mpsc::channel(QUEUED_CALLS);
         tokio::spawn(relay(stream, queue));
         Ok(Self(calls))
@@ -90,27 +73,6 @@ impl Socket {
     }
 }
 
-/// The socket's path changes with every start of the browser. Its host is always the one set.
-async fn locate(mut url: Url) -> Result<Url, Error> {
-    if url.scheme() == "ws" {
-        return Ok(url);
-    }
-    url.set_path("/json/version");
-    let client = http::client().no_proxy().build().map_err(unreachable)?;
-    let answer = client.get(url.clone()).send().await;
-    let answer =
-        answer.map_err(|_| unreachable(format!("nothing answers at {}", url.authority())))?;
-    let version: Value = answer.json().await.unwrap_or_default();
-    let socket = version["webSocketDebuggerUrl"].as_str().map(Url::parse);
-    let Some(Ok(socket)) = socket else {
-        return Err(unreachable(format!(
-            "{} is no debugging port",
-            url.authority()
-        )));
-    };
-    Url::parse(&format!("ws://{}{}", url.authority(), socket.path())).map_err(unreachable)
-}
-
 /// Ends when the browser or the last [`Socket`] goes, which fails every call still out.
 async fn relay(mut stream: Stream, mut queue: mpsc::Receiver<(Value, Reply)>) -> Option<()> {
     let mut waiting = HashMap::<u32, Reply>::new();
@@ -128,7 +90,7 @@ async fn relay(mut stream: Stream, mut queue: mpsc::Receiver<(Value, Reply)>) ->
             }
             message = stream.next() => {
                 // What has no id is an event, and we ask for none.
-                if let Ok(incoming) = serde_json::from_slice::<Incoming>(&message?.ok()?.into_data())
+                if let Ok(incoming) = lenient::parse::<Incoming>(message?.ok()?.into_data())
                     && let Some(reply) = waiting.remove(&incoming.id)
                 {
                     let refusal = || Error::Refused(incoming.error["message"].to_string());

@@ -1,20 +1,19 @@
 //! ntfy: notices go to the topic, and its buttons post to `TOPIC-replies`, which we read.
 
+mod posts;
+
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
+pub(super) use self::posts::{posts, withdraw_approval};
 use super::http::{self, Undelivered};
-use super::message::{Message, Part};
 use super::ticket::Reply;
 use crate::model::config::Ntfy;
-use crate::model::notice::NoticeKind;
 
-/// ntfy turns a body of over 4,096 bytes into an attachment.
-const BODY_BYTES: usize = 4000;
 const LONGEST_TOPIC: usize = 64;
 const LONGEST_LINE: usize = 64 * 1024;
 /// The server sends a keepalive every 45 s.
@@ -38,58 +37,6 @@ fn request(config: &Ntfy, method: Method, path: &str) -> Result<RequestBuilder, 
         Some(token) => request.bearer_auth(token),
         None => request,
     })
-}
-
-pub(super) fn posts(config: &Ntfy, message: &Message) -> Vec<Value> {
-    let (priority, tag) = match message.kind {
-        NoticeKind::NeedsPerson => (4, "raising_hand"),
-        NoticeKind::Error | NoticeKind::Health => (3, "warning"),
-        NoticeKind::CostThreshold => (3, "moneybag"),
-        NoticeKind::PhaseComplete | NoticeKind::ProjectComplete => (3, "white_check_mark"),
-        NoticeKind::Recovery => (2, "arrows_counterclockwise"),
-        NoticeKind::DailySummary => (2, "calendar"),
-    };
-    let post = |part: Part| {
-        json!({
-            "title": part.title,
-            // For an empty message, ntfy would say "triggered".
-            "message": if part.body.is_empty() { &part.title } else { &part.body },
-            "priority": priority,
-            "tags": [tag],
-            "click": message.link,
-            "actions": actions(config, message, &part),
-        })
-    };
-    // The JSON has a limit of its own, so a character weighs what it does there.
-    let weigh = |c: char| c.len_utf8() + usize::from(matches!(c, '"' | '\\' | '\n'));
-    let parts = message.parts(BODY_BYTES, weigh);
-    parts.into_iter().map(post).collect()
-}
-
-/// Every subscriber can read the actions, so the access token is not among them.
-fn actions(config: &Ntfy, message: &Message, part: &Part) -> Vec<Value> {
-    let mut actions = Vec::new();
-    if !part.is_last {
-        return actions;
-    }
-    if let Some(ticket) = &message.ticket {
-        let button = |label, reply: String| {
-            json!({
-                "action": "http",
-                "label": label,
-                "url": url(config, &reply_topic(config)),
-                "method": "POST",
-                "body": reply,
-                "clear": true,
-            })
-        };
-        // Nobody should approve what they could not read to its end.
-        actions.extend(part.is_whole.then(|| button("Approve", ticket.approval())));
-        actions.push(button("Deny", ticket.denial()));
-    }
-    let open = |link| json!({"action": "view", "label": "Open", "url": link});
-    actions.extend(message.link.as_ref().map(open));
-    actions
 }
 
 pub(super) async fn publish(config: &Ntfy, post: &Value) -> Result<(), Undelivered> {
@@ -188,51 +135,13 @@ impl Replies {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
-    use crate::notify::Key;
-    use crate::platform::Home;
-
-    fn config() -> Ntfy {
-        Ntfy {
-            server: "https://ntfy.example/".into(),
-            topic: "night".into(),
-            token: Some("tk_secret".into()),
-            replies: true,
-        }
-    }
-
-    fn question(body: &str) -> Vec<Value> {
-        let folder = tempfile::tempdir().unwrap();
-        let key = Key::load(&Home::at(folder.path())).unwrap();
-        let mut message = Message::saying(NoticeKind::NeedsPerson, body);
-        message.ticket = Some(key.ticket("shop", 1));
-        posts(&config(), &message)
-    }
-
-    fn labels(post: &Value) -> Vec<&str> {
-        let actions = post["actions"].as_array().unwrap().iter();
-        actions.map(|it| it["label"].as_str().unwrap()).collect()
-    }
-
-    #[test]
-    fn buttons_follow_the_whole_question_and_hold_no_access_token() {
-        let posts = question(&"x".repeat(5000));
-        assert!(labels(&posts[0]).is_empty());
-        assert_eq!(labels(&posts[1]), ["Approve", "Deny"]);
-        let url = &posts[1]["actions"][0]["url"];
-        assert_eq!(url, "https://ntfy.example/night-replies");
-        assert!(!posts[1].to_string().contains("tk_secret"));
-    }
-
-    #[test]
-    fn a_question_that_was_cut_short_cannot_be_approved() {
-        let posts = question(&"x".repeat(50_000));
-        assert_eq!(labels(posts.last().unwrap()), ["Deny"]);
-    }
 
     #[test]
     fn noise_on_the_reply_topic_is_passed_over() {
-        let mut replies = Replies::new(config());
+        let mut replies = Replies::new(Ntfy::default());
         let reply = json!({"id": "c", "message": format!("{} shop", "0".repeat(64))});
         let noise = r#"{"id":"a","event":"open"}
             not json

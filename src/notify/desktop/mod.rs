@@ -1,31 +1,62 @@
 //! This machine's own notifications: the session bus, Notification Center or a toast.
 
-use std::path::Path;
-use std::sync::mpsc;
-use std::time::Duration;
-use std::{env, thread};
+mod lane;
+#[cfg(not(target_os = "macos"))]
+mod library;
+#[cfg(any(target_os = "macos", all(unix, test)))]
+mod osascript;
 
-use notify_rust::{Notification, Timeout};
+use std::path::Path;
+use std::sync::{LazyLock, mpsc};
+use std::time::Duration;
+use std::{env, io, thread};
+
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::lane::Lane;
+#[cfg(not(target_os = "macos"))]
+use self::library as system;
+#[cfg(target_os = "macos")]
+use self::osascript as system;
 use super::http::Undelivered;
 use super::message::Message;
 use crate::model::notice::NoticeKind;
 use crate::model::text::escape_markup;
 
+const SWITCH: &str = "WATCHDOG_NO_DESKTOP";
 const BODY_CHARACTERS: usize = 600;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Toast {
+    title: String,
+    body: String,
+    /// It is not to go before the person has seen it. macOS leaves that to their settings.
+    #[cfg(not(target_os = "macos"))]
+    stays: bool,
+}
 
 fn uses_session_bus() -> bool {
     !matches!(env::consts::OS, "macos" | "windows")
 }
 
-pub(super) fn is_present() -> bool {
+/// Why nothing can be shown, if that is known without trying.
+fn absence() -> Option<String> {
+    if env::var_os(SWITCH).is_some_and(|value| !value.is_empty()) {
+        return Some(format!("{SWITCH} is set"));
+    }
     let has_bus = |folder| Path::new(&folder).join("bus").exists();
-    !uses_session_bus()
+    let has_session = !uses_session_bus()
         || env::var_os("DBUS_SESSION_BUS_ADDRESS").is_some()
-        || env::var_os("XDG_RUNTIME_DIR").is_some_and(has_bus)
+        || env::var_os("XDG_RUNTIME_DIR").is_some_and(has_bus);
+    (!has_session).then(|| "there is no desktop session".into())
+}
+
+pub(super) fn is_present() -> bool {
+    absence().is_none()
 }
 
 /// Whether anything there shows notifications. A login over SSH has a session bus too. It blocks.
@@ -61,26 +92,14 @@ pub(super) fn toast(message: &Message) -> Value {
 }
 
 pub(super) async fn show(toast: &Value) -> Result<(), Undelivered> {
-    if !is_present() {
-        return Err(Undelivered::Refused("there is no desktop session".into()));
+    static LANE: LazyLock<io::Result<Lane>> = LazyLock::new(|| Lane::start(system::shower));
+    if let Some(why) = absence() {
+        return Err(Undelivered::Refused(why));
     }
-    let mut notification = Notification::new();
-    notification
-        .appname("claude-watchdog")
-        .summary(toast["title"].as_str().unwrap_or_default())
-        .body(toast["body"].as_str().unwrap_or_default());
-    if toast["stays"] == true {
-        notification.timeout(Timeout::Never);
-    }
-    let showing = tokio::task::spawn_blocking(move || match notification.show() {
-        Ok(_) => Ok(()),
-        Err(error) => Err(Undelivered::for_now(error)),
-    });
-    match tokio::time::timeout(TIMEOUT, showing).await {
-        Ok(shown) => shown.map_err(Undelivered::for_now)?,
-        // The call cannot be cancelled, so another try would only strand another thread.
-        Err(_) => Err(Undelivered::Refused("the desktop did not answer".into())),
-    }
+    let refused = |error: &dyn ToString| Undelivered::Refused(error.to_string());
+    let toast = Toast::deserialize(toast).map_err(|error| refused(&error))?;
+    let lane = LANE.as_ref().map_err(|error| refused(error))?;
+    lane.show(toast, TIMEOUT).await
 }
 
 pub(super) async fn check() -> Result<(), Undelivered> {

@@ -1,0 +1,95 @@
+//! What the projects have learnt of their accounts' usage, and which tasks it concerns.
+
+use std::collections::BTreeMap;
+
+use super::Window;
+use crate::model::budget::{Account, holds_account};
+use crate::model::{Ending, Run, State, Time, World};
+
+pub(super) struct Quotas<'a> {
+    now: Time,
+    limits: Vec<Limit<'a>>,
+    /// Each account's latest report.
+    usage: BTreeMap<Account<'a>, &'a (Time, Vec<Window>)>,
+}
+
+/// A usage limit that a project waits out, whether or not it is a task.
+struct Limit<'a> {
+    of: &'a State,
+    account: Account<'a>,
+    until: Time,
+    covers_every_model: bool,
+}
+
+impl<'a> Quotas<'a> {
+    pub fn of(world: &'a World, now: Time) -> Self {
+        let (mut limits, mut usage) = (Vec::new(), BTreeMap::new());
+        for state in world.projects.values() {
+            let Some(run) = state.run.latest() else {
+                continue;
+            };
+            let Some(account) = Account::of(state) else {
+                continue;
+            };
+            let is_waiting = !state.is_complete() && run.waits_for_limit(now);
+            if let Some(until) = run.limit.until().filter(|_| is_waiting) {
+                limits.push(Limit {
+                    of: state,
+                    account: account.clone(),
+                    until,
+                    covers_every_model: covers_every_model(run),
+                });
+            }
+            if let Some(report) = state.entry.as_ref().and_then(|it| it.usage.as_ref()) {
+                let latest = usage.entry(account).or_insert(report);
+                if report.0 >= latest.0 {
+                    *latest = report;
+                }
+            }
+        }
+        Self { now, limits, usage }
+    }
+
+    /// Another task's narrower limit counts too if both ask for the same model. Otherwise each
+    /// task in turn would start only to meet it.
+    pub fn limited_until(&self, task: &State) -> Option<Time> {
+        let account = Account::of(task)?;
+        let holds = |limit: &&Limit| {
+            let is_alike = || limit.of.entry.is_some() && Account::is_same_model(limit.of, task);
+            limit.account.matches(&account) && (limit.covers_every_model || is_alike())
+        };
+        self.limits.iter().filter(holds).map(|it| it.until).max()
+    }
+
+    /// Those of the task's account that have not been reset since they were reported.
+    pub fn windows_of(&self, task: &State) -> impl Iterator<Item = &'a Window> {
+        let account = Account::of(task);
+        let is_its = |other: &Account| account.as_ref().is_some_and(|it| it.matches(other));
+        let reports = self.usage.iter().filter(|(other, _)| is_its(other));
+        let latest = reports.map(|(_, it)| *it).max_by_key(|(at, _)| *at);
+        self.open_windows(latest.into_iter())
+    }
+
+    /// The same of every account.
+    pub fn windows(&self) -> impl Iterator<Item = &'a Window> {
+        self.open_windows(self.usage.values().copied())
+    }
+
+    fn open_windows(
+        &self,
+        reports: impl Iterator<Item = &'a (Time, Vec<Window>)>,
+    ) -> impl Iterator<Item = &'a Window> {
+        let windows = reports.flat_map(|(_, windows)| windows);
+        windows.filter(|it| it.resets_at > self.now)
+    }
+}
+
+/// A run that did not meet the limit itself was told of it, and only such a limit is passed on.
+fn covers_every_model(run: &Run) -> bool {
+    match run.turn.last().map(|last| &last.end.ending) {
+        Some(ending @ Ending::Failed(failure)) if ending.is_limit() => {
+            holds_account(&failure.message)
+        }
+        _ => true,
+    }
+}

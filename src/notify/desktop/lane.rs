@@ -1,0 +1,92 @@
+//! The one thread that talks to the desktop.
+//!
+//! Invariant: a call to the desktop cannot be cancelled, so one that hangs costs this thread, and
+//! never one that supervision needs. Nothing waits for the thread to end.
+
+use std::time::Duration;
+use std::{io, thread};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Toast, Undelivered};
+
+type Outcome = Result<(), Undelivered>;
+
+pub(super) struct Lane(mpsc::Sender<(Toast, oneshot::Sender<Outcome>)>);
+
+impl Lane {
+    /// `shower` is called on the new thread, and gives what shows each toast there.
+    pub fn start<Show: FnMut(&Toast) -> Outcome>(
+        shower: impl FnOnce() -> Show + Send + 'static,
+    ) -> io::Result<Self> {
+        let (sender, mut toasts) = mpsc::channel(1);
+        let lane = Self(sender);
+        thread::Builder::new()
+            .name("desktop".into())
+            .spawn(move || {
+                let mut show = shower();
+                while let Some((toast, reply)) = toasts.blocking_recv() {
+                    // One that was given up may ask what has long been answered.
+                    if !reply.is_closed() {
+                        let _ = reply.send(show(&toast));
+                    }
+                }
+            })?;
+        Ok(lane)
+    }
+
+    /// Silence is a refusal, since the toast may yet appear and another try would repeat it.
+    pub async fn show(&self, toast: Toast, patience: Duration) -> Outcome {
+        let exchange = async {
+            let (reply, outcome) = oneshot::channel();
+            self.0.send((toast, reply)).await.ok()?;
+            outcome.await.ok()
+        };
+        let outcome = tokio::time::timeout(patience, exchange).await;
+        let silence = || Err(Undelivered::Refused("the desktop did not answer".into()));
+        outcome.ok().flatten().unwrap_or_else(silence)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    fn toast(title: &str) -> Toast {
+        Toast {
+            title: title.into(),
+            ..Toast::default()
+        }
+    }
+
+    #[test]
+    fn a_desktop_that_hangs_takes_nothing_from_the_pool_and_is_used_again_once_it_answers() {
+        let ((thaw, frozen), (note, shown)) = (channel::<()>(), channel());
+        let show = move |toast: &Toast| {
+            note.send(toast.title.clone()).unwrap();
+            let _ = frozen.recv();
+            Ok(())
+        };
+        let lane = Lane::start(|| show).unwrap();
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_time().max_blocking_threads(1).build();
+        runtime.unwrap().block_on(async {
+            let brief = Duration::from_millis(5);
+            while shown.try_recv().is_err() {
+                assert!(lane.show(toast("hangs"), brief).await.is_err());
+            }
+            for _ in 0..20 {
+                let outcome = lane.show(toast("given up"), brief).await;
+                assert!(matches!(outcome, Err(Undelivered::Refused(_))));
+            }
+            tokio::task::spawn_blocking(|| ()).await.unwrap();
+
+            drop(thaw);
+            let outcome = lane.show(toast("later"), Duration::from_mins(1)).await;
+            assert_eq!(outcome, Ok(()));
+        });
+        assert_eq!(Vec::from_iter(shown.try_iter()), ["later"]);
+    }
+}
