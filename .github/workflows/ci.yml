@@ -40,6 +40,26 @@ jobs:
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
           rustup default 1.95
       - run: cargo fmt --check
-      - run: cargo clippy --locked -- -D warnings
-      - run: cargo test --locked ${{ matrix.tests }}
+      - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: cargo test --locked --no-fail-fast ${{ matrix.tests }}
       - run: cargo run --locked -- demo
+
+  real-cli:
+    name: Claude Code on ${{ matrix.os }}
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 75
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - name: Install the oldest supported Rust
+        run: |
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
+      # The model is scripted, so this needs no account and no secret.
+      - run: bash .github/real-cli.sh

@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
         let id = Uuid::new_v4().to_string();
         let entry = json!({
             "pid": pid, "sessionId": id, "cwd": folder, "startedAt": Utc::now().timestamp_millis(),
-            "procStart": process::identify(pid).unwrap().started.to_string(),
+            "procStart": process::proc_start(process::identify(pid).unwrap()),
             "version": "2.1.358", "kind": "interactive", "entrypoint": "cli", "status": "busy",
         });
         sandbox.write(

@@ -14,7 +14,7 @@ use super::lenient::{or_default, read_small};
 use super::{ConfigDir, Version};
 use crate::model::tracker::Registry;
 use crate::model::{Process, Time};
-use crate::platform::process;
+use crate::platform::process::{self, Registered};
 
 const READ_ATTEMPTS: u32 = 4;
 const REWRITE_WAIT: Duration = Duration::from_millis(15);
@@ -42,6 +42,11 @@ pub struct Entry {
     started_at: i64,
     #[serde(default, deserialize_with = "or_default")]
     proc_start: String,
+    /// Claude Code on Windows reads this in preference to `procStart`.
+    #[serde(default, deserialize_with = "or_default")]
+    proc_start_ft: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pid_domain: String,
     #[serde(default, deserialize_with = "or_default")]
     version: String,
     #[serde(default, deserialize_with = "or_default")]
@@ -57,7 +62,13 @@ pub struct Entry {
 impl Entry {
     /// The process that wrote this entry, if it still runs.
     pub fn process(&self) -> Option<Process> {
-        process::from_registry(self.pid, &self.proc_start, self.started_at())
+        let registered = Registered {
+            pid: self.pid,
+            pid_domain: &self.pid_domain,
+            proc_start: self.proc_start_ft.as_ref().unwrap_or(&self.proc_start),
+            at: self.started_at(),
+        };
+        registered.process()
     }
 
     pub fn started_at(&self) -> Time {
@@ -96,12 +107,25 @@ pub fn entry(config: &ConfigDir, pid: u32) -> Option<Entry> {
     // The file is rewritten in place, so for a moment it can be empty or cut short.
     for _ in 0..READ_ATTEMPTS {
         match serde_json::from_str::<Entry>(&read_small(&path).ok()?) {
-            Ok(entry) => return (entry.pid == pid).then_some(entry),
+            Ok(entry) if entry.pid == pid => {
+                let cwd = as_on_disk(entry.cwd);
+                return Some(Entry { cwd, ..entry });
+            }
+            Ok(_) => return None,
             Err(error) if error.is_data() => return None,
             Err(_) => thread::sleep(REWRITE_WAIT),
         }
     }
     None
+}
+
+/// Claude Code composes the accents in its folder's name, and macOS may keep them decomposed. Any
+/// other name is spelled right already, and is not looked up, since its disk may be slow.
+fn as_on_disk(folder: PathBuf) -> PathBuf {
+    if folder.as_os_str().is_ascii() {
+        return folder;
+    }
+    dunce::canonicalize(&folder).unwrap_or(folder)
 }
 
 /// The entry that this very process wrote, if it still runs.
@@ -144,6 +168,8 @@ pub fn respawn_flags(config: &ConfigDir, entry: &Entry) -> Option<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::claude::fixture;
 
@@ -179,6 +205,47 @@ mod tests {
     fn an_entry_says_where_its_session_runs() {
         let (terminal, headless) = (sample("waiting-plan"), sample("print-mode"));
         assert!(!terminal.is_headless() && headless.is_headless());
+    }
+
+    /// The registry of a machine on which this process is a session, with `fields` in its entry.
+    fn sessions_with(fields: Value) -> Vec<(Process, Entry)> {
+        let folder = tempfile::tempdir().unwrap();
+        let (config, us) = (ConfigDir::at(folder.path()), process::current().unwrap());
+        let mut entry = json!({
+            "pid": us.pid, "procStart": process::proc_start(us), "sessionId": "s", "cwd": "/",
+        });
+        for (name, value) in fields.as_object().unwrap() {
+            entry[name] = value.clone();
+        }
+        fs::create_dir(config.sessions()).unwrap();
+        let file = config.sessions().join(format!("{}.json", us.pid));
+        fs::write(file, entry.to_string()).unwrap();
+        live(&config)
+    }
+
+    #[test]
+    fn an_entry_from_another_system_names_no_session() {
+        let other = if cfg!(windows) {
+            "darwin"
+        } else {
+            "win32:desk"
+        };
+        assert_eq!(sessions_with(json!({})).len(), 1);
+        assert_eq!(sessions_with(json!({"pidDomain": other})), []);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_sessions_folder_is_spelled_as_on_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let parent = folder.path().canonicalize().unwrap();
+        let (decomposed, composed) = (parent.join("cafe\u{301}"), parent.join("caf\u{e9}"));
+        fs::create_dir(&decomposed).unwrap();
+        // macOS takes the two names for one. Elsewhere a link does that.
+        if !composed.exists() {
+            std::os::unix::fs::symlink(&decomposed, &composed).unwrap();
+        }
+        assert_eq!(sessions_with(json!({"cwd": composed}))[0].1.cwd, decomposed);
     }
 
     #[test]

@@ -3,9 +3,13 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use crate::ipc;
+use crate::model::text::one_line;
 use crate::platform::keyring::{self, Key};
 use crate::platform::{Home, service};
+use crate::{ipc, journal};
+
+pub(super) const CONSENT_FIX: &str =
+    "allow it when asked, and again after each upgrade, or move the project";
 
 /// Start the supervisor at login, through systemd, launchd or Task Scheduler
 #[derive(clap::Args)]
@@ -55,6 +59,9 @@ fn install(home: &Home) -> anyhow::Result<()> {
     } else {
         writeln!(out, "The supervisor has started, and will at each login.")?;
     }
+    if let Some(problem) = consent_needed(home) {
+        writeln!(log, "warning: {}; {CONSENT_FIX}", one_line(&problem))?;
+    }
     for key in Key::ALL
         .into_iter()
         .filter(|&key| keyring::from_variable(key).is_some())
@@ -67,4 +74,15 @@ fn install(home: &Home) -> anyhow::Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// Names a project's folder in which the service would wait for a dialog, if there is one.
+pub(super) fn consent_needed(home: &Home) -> Option<String> {
+    let world = journal::read_world(home).ok()?;
+    let mut folders = world.projects.values().map(|state| &state.config.repo_path);
+    let folder = folders.find(|folder| service::needs_consent_for(folder))?;
+    Some(format!(
+        "macOS asks before the service may work in {}, and the work waits for your answer",
+        folder.display()
+    ))
 }

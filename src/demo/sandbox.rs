@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::agent::SCRIPT_VARIABLE;
 use crate::config;
-use crate::platform::Home;
+use crate::platform::{Home, keyring};
 
 /// What programs need in order to start at all. Most of it is for Windows.
 const INHERITED: [&str; 8] = [
@@ -140,6 +140,8 @@ impl Sandbox {
             .envs([("HOME", &self.root), ("USERPROFILE", &self.root)])
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("CLAUDE_CONFIG_DIR", self.root.join("claude"))
+            .env("WATCHDOG_NO_DESKTOP", "1")
+            .env(keyring::OFF_VARIABLE, "1")
             .env("WATCHDOG_HOME", self.home.path())
             .env("WATCHDOG_CLAUDE_BIN", &self.ourselves)
             .env(SCRIPT_VARIABLE, self.script());

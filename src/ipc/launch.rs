@@ -1,19 +1,29 @@
 //! Starts the supervisor in the background for a command that needs it.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use super::{Error, Role, ping};
-use crate::platform::{Home, for_supervisor, launch};
+use crate::platform::{Home, for_supervisor, keyring, launch, service};
 
 /// Long enough for a repair of the log.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
+const SERVICE_TIMEOUT: Duration = Duration::from_secs(15);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Returns once a supervisor answers, having started one if need be.
 pub fn ensure_running(home: &Home) -> Result<(), Error> {
+    if !is_on_its_way(home) && keyring::is_closed_to_this_login() && !is_started_by_service(home) {
+        let _ = writeln!(
+            io::stderr(),
+            "warning: this login cannot open the Keychain, so the sessions and the judge that the \
+             supervisor starts may not be signed in; run `claude-watchdog stop`, and then \
+             `security unlock-keychain` here or `claude-watchdog service install` at the desk"
+        );
+    }
     let output = home.output();
     let deadline = Instant::now() + START_TIMEOUT;
     let mut started: Option<Child> = None;
@@ -23,8 +33,7 @@ pub fn ensure_running(home: &Home) -> Result<(), Error> {
             Err(Error::NotRunning | Error::HungUp | Error::TimedOut) => {}
             Err(error) => return Err(error),
         }
-        let on_its_way = [Role::Restarter, Role::Supervisor].map(|role| role.holder(home));
-        if on_its_way == [None, None] {
+        if !is_on_its_way(home) {
             match started.as_mut().map(Child::try_wait).transpose()? {
                 None => started = Some(spawn(home).map_err(Error::unusable(&output))?),
                 Some(Some(status)) => break last_error(home).unwrap_or(status.to_string()),
@@ -37,6 +46,21 @@ pub fn ensure_running(home: &Home) -> Result<(), Error> {
         thread::sleep(POLL_INTERVAL);
     };
     Err(Error::DidNotStart { reason, output })
+}
+
+fn is_on_its_way(home: &Home) -> bool {
+    [Role::Restarter, Role::Supervisor].map(|role| role.holder(home)) != [None, None]
+}
+
+/// A supervisor that we start keeps our login's rights for good, and the service has the desk's.
+fn is_started_by_service(home: &Home) -> bool {
+    if service::start_at_the_desk(home) {
+        let deadline = Instant::now() + SERVICE_TIMEOUT;
+        while !is_on_its_way(home) && Instant::now() < deadline {
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+    is_on_its_way(home)
 }
 
 fn spawn(home: &Home) -> io::Result<Child> {

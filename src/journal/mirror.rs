@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::codec::{self, Entry, Newer};
 use super::error::{At, Error, Result};
 use super::files;
+use crate::platform::flush;
 
 /// The intact entries of a mirror file, in the order found.
 #[derive(Default)]
@@ -76,7 +77,10 @@ impl Mirror {
         files::create_parent(&self.path)?;
         let mut file = open_to_append(&self.path)?;
         let before = file.metadata().at(&self.path)?.len();
-        if let Err(error) = file.write_all(lines).and_then(|()| file.sync_data()) {
+        if let Err(error) = file
+            .write_all(lines)
+            .and_then(|()| flush(&file, File::sync_data))
+        {
             self.undo_to = Some(before);
             let _ = self.undo();
             return Err(error).at(&self.path);
@@ -92,7 +96,7 @@ impl Mirror {
                 .open(&self.path)
                 .at(&self.path)?;
             file.set_len(length)
-                .and_then(|()| file.sync_data())
+                .and_then(|()| flush(&file, File::sync_data))
                 .at(&self.path)?;
             self.undo_to = None;
         }

@@ -3,25 +3,45 @@
 //! Invariant: a store is opened in place only after a copy of it has read back whole. sled does
 //! not notice its own damage, and on opening it erases whatever follows the first bad byte.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::panic;
 use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::codec::{self, Entry, Frame, Newer};
 use super::error::{At, Error, Result};
 use super::files;
+use crate::platform;
 
 const CACHE_BYTES: u64 = 256 << 10;
 const DATA_FILE: &str = "db";
 const BLOBS: &str = "blobs";
+/// sled's threads keep its lock for a moment after the last handle is dropped.
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Store {
     db: sled::Db,
-    data: File,
+    /// Dropped after `db`.
+    data: DataFile,
     path: PathBuf,
+}
+
+/// When dropped it waits until sled has let go of the file. Windows lets nobody read a locked
+/// file, so a sound store would pass for a damaged one.
+struct DataFile(File);
+
+impl Drop for DataFile {
+    fn drop(&mut self) {
+        let deadline = Instant::now() + RELEASE_TIMEOUT;
+        while matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
+            && Instant::now() < deadline
+        {
+            thread::sleep(Duration::from_millis(1));
+        }
+        let _ = self.0.unlock();
+    }
 }
 
 impl Store {
@@ -36,7 +56,7 @@ impl Store {
         files::sync_name(path);
         Ok(Self {
             db,
-            data,
+            data: DataFile(data),
             path: path.to_owned(),
         })
     }
@@ -47,8 +67,12 @@ impl Store {
             self.db.insert(key, codec::frame(entry)?).at(&self.path)?;
         }
         self.db.flush().at(&self.path)?;
-        // On Linux sled's flush is `sync_file_range`, which a power cut can undo.
-        self.data.sync_data().at(&self.path)
+        // On Linux sled's flush is `sync_file_range`, which a power cut can undo. Elsewhere it is
+        // a full one, and those are slow on macOS.
+        if cfg!(target_os = "linux") {
+            self.data.0.sync_data().at(&self.path)?;
+        }
+        Ok(())
     }
 }
 
@@ -60,7 +84,7 @@ fn config(path: &Path) -> sled::Config {
         .flush_every_ms(None)
 }
 
-/// sled's threads keep its lock for a moment after the last handle is dropped.
+/// The lock of a process that was killed can outlast it for a moment.
 fn open_when_released(path: &Path) -> sled::Result<sled::Db> {
     for _ in 0..100 {
         match config(path).open() {
@@ -117,7 +141,7 @@ pub fn count_held(path: &Path, scratch: &Path, expected: &[Entry]) -> Result<Opt
 }
 
 pub fn move_to(path: &Path, destination: &Path) -> Result<()> {
-    transfer(path, destination, |from, to| fs::rename(from, to))
+    transfer(path, destination, platform::rename)
 }
 
 fn transfer(
@@ -138,4 +162,25 @@ fn own_files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = [files::list(path)?, files::list(&path.join(BLOBS))?].concat();
     paths.retain(|path| path.is_file());
     Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_store_that_is_dropped_is_no_longer_locked() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        // As one of sled's threads does, this keeps the lock until after the drop has begun.
+        let lingering = store.db.clone();
+        let (begin, begun) = std::sync::mpsc::channel::<()>();
+        let holder = thread::spawn(move || drop((begun.recv(), lingering)));
+
+        drop((begin, store));
+
+        let data = File::open(folder.path().join(DATA_FILE)).unwrap();
+        assert!(data.try_lock().is_ok());
+        holder.join().unwrap();
+    }
 }

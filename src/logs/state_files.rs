@@ -9,6 +9,7 @@ use tempfile::NamedTempFile;
 
 use crate::config::legacy::{self, SIGNATURE};
 use crate::model::{Severity, State, World};
+use crate::platform::put_in_place;
 use crate::views::Project;
 
 /// The projects that a person registered.
@@ -60,6 +61,5 @@ pub fn save(path: &Path, contents: &Value) -> io::Result<()> {
     legacy::back_up_if_foreign(path)?;
     let mut draft = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     draft.write_all(text.as_bytes())?;
-    draft.persist(path)?;
-    Ok(())
+    put_in_place(draft, path)
 }

@@ -7,8 +7,14 @@ pub use windows::KeepAwake;
 
 #[cfg(unix)]
 mod unix {
-    use std::process::{ChildStdin, Command, Stdio};
-    use std::{io, thread};
+    use std::process::{ChildStdin, Command, Output, Stdio};
+    use std::time::Duration;
+    use std::{fs, io, thread};
+
+    use crate::model::text::one_line;
+    use crate::platform::launch::{VERSION_BYTES, detach, output_within};
+
+    const TRIAL_TIMEOUT: Duration = Duration::from_secs(10);
 
     #[cfg(target_os = "linux")]
     const INHIBITOR: (&str, &[&str]) = (
@@ -30,22 +36,64 @@ mod unix {
 
     impl KeepAwake {
         pub fn start() -> io::Result<Self> {
-            let mut command = Command::new(INHIBITOR.0);
-            command.args(INHIBITOR.1).arg("cat");
-            // Without a terminal, polkit cannot stop to ask for a password.
-            crate::platform::launch::detach(&mut command);
-            command
+            let mut inhibitor = inhibitor_for("cat")
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
-                .stderr(Stdio::null());
-            let mut inhibitor = command.spawn()?;
+                .stderr(Stdio::piped())
+                .spawn()?;
             let pipe = inhibitor.stdin.take();
             thread::Builder::new().spawn(move || {
-                if inhibitor.wait().is_ok_and(|status| !status.success()) {
-                    tracing::debug!("{} failed, so the machine may sleep", INHIBITOR.0);
+                if let Err(error) = inhibitor.wait_with_output().and_then(held) {
+                    tracing::warn!("the machine may sleep after all: {error}");
                 }
             })?;
             Ok(Self { _pipe: pipe })
+        }
+
+        /// Holds sleep off for a moment, to see whether we may. A login over SSH usually may not.
+        pub fn try_out() -> io::Result<()> {
+            output_within(&mut inhibitor_for("true"), TRIAL_TIMEOUT, VERSION_BYTES)
+                .map_err(|error| io::Error::other(format!("{} failed: {error}", INHIBITOR.0)))
+                .and_then(held)?;
+            if fs::read_to_string("/proc/sys/kernel/osrelease").is_ok_and(|it| is_wsl(&it)) {
+                return Err(io::Error::other("WSL cannot keep Windows from sleeping"));
+            }
+            Ok(())
+        }
+    }
+
+    /// A command that holds sleep off for as long as `program` runs.
+    fn inhibitor_for(program: &str) -> Command {
+        let mut command = Command::new(INHIBITOR.0);
+        command.args(INHIBITOR.1).arg(program);
+        // Without a terminal, polkit cannot stop to ask for a password.
+        detach(&mut command);
+        command
+    }
+
+    fn is_wsl(kernel_release: &str) -> bool {
+        kernel_release.to_lowercase().contains("-microsoft")
+    }
+
+    fn held(ended: Output) -> io::Result<()> {
+        let cause = match String::from_utf8_lossy(&ended.stderr).trim() {
+            _ if ended.status.success() => return Ok(()),
+            "" => ended.status.to_string(),
+            complaint => one_line(complaint),
+        };
+        Err(io::Error::other(format!("{} failed: {cause}", INHIBITOR.0)))
+    }
+
+    #[cfg(test)]
+    mod tests {
+        #[test]
+        fn both_versions_of_wsl_are_known_by_their_kernels() {
+            let kernels = [
+                "4.4.0-19041-Microsoft",
+                "6.6.87.2-microsoft-standard-WSL2",
+                "6.8.0-azure",
+            ];
+            assert_eq!(kernels.map(super::is_wsl), [true, true, false]);
         }
     }
 }
@@ -74,6 +122,11 @@ mod windows {
                 let _ = dropped.recv();
             })?;
             Ok(Self { _channel: channel })
+        }
+
+        /// Windows lets every program hold sleep off.
+        pub fn try_out() -> io::Result<()> {
+            Self::start().map(drop)
         }
     }
 }

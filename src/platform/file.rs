@@ -5,6 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::{flush, put_in_place};
+
 /// With less than this free, the person is warned.
 pub const LOW_DISK_BYTES: u64 = 1_000_000_000;
 const MAX_LINKS: usize = 40;
@@ -91,8 +93,8 @@ fn replace(path: &Path, contents: &[u8], permissions: Option<fs::Permissions>) -
     if let Some(permissions) = permissions {
         draft.as_file().set_permissions(permissions)?;
     }
-    draft.as_file().sync_all()?;
-    draft.persist(&path)?;
+    flush(draft.as_file(), fs::File::sync_all)?;
+    put_in_place(draft, &path)?;
     // Makes the new name durable. Windows and some file systems cannot, and the write stands.
     let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())

@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "system calls are made here and nowhere else")]
 
 mod awake;
+mod disk;
 mod file;
 mod home;
 pub mod http;
@@ -23,6 +24,7 @@ mod variables;
 mod win32;
 
 pub use awake::KeepAwake;
+pub use disk::{flush, put_in_place, rename};
 pub use file::{
     LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, set_mode,
     write_atomically, write_private,

@@ -198,11 +198,14 @@ async fn execute(
 
 fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) -> CheckOutcome {
     let Check {
-        command, timeout, ..
+        command,
+        folder,
+        env,
+        timeout,
     } = check;
     let verdict = match ending {
         Ok(status) if status.success() => return CheckOutcome::Passed,
-        Ok(status) if shell::could_not_start(status, &output) => {
+        Ok(status) if shell::could_not_start(&command, &folder, &env, status, &output) => {
             return CheckOutcome::CannotStart {
                 command,
                 reason: output,

@@ -5,9 +5,13 @@ use tempfile::TempDir;
 use super::*;
 use crate::model::Process;
 use crate::platform::process;
+use crate::platform::process::tests::{is_resting_program, resting_program};
 
 const LONG: Duration = Duration::from_secs(60);
-const LEAVES_A_CHILD: &str = "sleep 600 & echo $! > child";
+
+fn leave_a_child() -> String {
+    format!("{} & echo $! > child", resting_program())
+}
 
 struct Bench {
     folder: TempDir,
@@ -70,7 +74,7 @@ impl Bench {
                 .iter()
                 .any(|note| note.metadata().unwrap().len() > 0);
             match self.child() {
-                Some(child) if noted => return child,
+                Some(child) if noted && is_resting_program(child) => return child,
                 _ => tokio::time::sleep(Duration::from_millis(5)).await,
             }
         }
@@ -149,7 +153,7 @@ async fn what_a_check_leaves_in_the_background_is_ended() {
     for start in ["", "set -m; "] {
         let bench = Bench::new();
         assert_eq!(
-            bench.run(&format!("{start}{LEAVES_A_CHILD}")).await,
+            bench.run(&format!("{start}{}", leave_a_child())).await,
             CheckOutcome::Passed
         );
         assert_ends(bench.child()).await;
@@ -160,7 +164,7 @@ async fn what_a_check_leaves_in_the_background_is_ended() {
 #[tokio::test]
 async fn a_slow_check_delays_no_other_and_dies_with_its_future() {
     let bench = Bench::new();
-    let slow = format!("{LEAVES_A_CHILD}; wait");
+    let slow = format!("{}; wait", leave_a_child());
     let (child, quick) = tokio::select! {
         outcome = bench.run(&slow) => panic!("the slow check ended: {outcome:?}"),
         both = async { (bench.started().await, bench.run("true").await) } => both,
@@ -173,7 +177,7 @@ async fn a_slow_check_delays_no_other_and_dies_with_its_future() {
 #[tokio::test]
 async fn survivors_of_a_crash_are_ended_and_strangers_are_not() {
     let bench = Bench::new();
-    let slow = format!("{LEAVES_A_CHILD}; wait");
+    let slow = format!("{}; wait", leave_a_child());
     // Never polled again, and not dropped until the end: as after a crash.
     let mut abandoned = Box::pin(bench.run(&slow));
     let child = tokio::select! {

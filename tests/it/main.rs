@@ -2,6 +2,8 @@
 
 // A helper that cannot do its part should fail its test on the spot.
 #![allow(clippy::unwrap_used)]
+// Other systems leave some tests out, and with them the only uses of some helpers.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 #[cfg(unix)]
 mod audit;

@@ -3,6 +3,7 @@
 //! A person's file is edited in place: its order, spacing and every other entry stay as they were.
 
 mod file;
+mod policy;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
+pub use self::policy::Ban;
 use super::lenient::read_small;
 use super::{ConfigDir, Version};
 
@@ -142,7 +144,10 @@ impl Hooks {
     }
 
     fn installed_for(&self, event: &str, config: &ConfigDir) -> Option<PathBuf> {
-        let settings = load(&config.settings_file()).ok()?;
+        self.called_in(event, &load(&config.settings_file()).ok()?)
+    }
+
+    fn called_in(&self, event: &str, settings: &Value) -> Option<PathBuf> {
         let groups = settings["hooks"][event].as_array()?.iter();
         let mut hooks = groups
             .filter_map(|group| group["hooks"].as_array())

@@ -6,12 +6,12 @@ use std::time::Duration;
 use std::{env, io};
 
 use super::Diagnosis;
-use crate::claude::settings::{self, Hooks};
+use crate::claude::settings::{self, Ban, Hooks};
 use crate::claude::{self, ConfigDir, Version};
 use crate::model::Env;
-use crate::platform::is_root;
 use crate::platform::keyring::{self, Key};
 use crate::platform::launch::{VERSION_BYTES, output_within};
+use crate::platform::{KeepAwake, is_root};
 
 const OLDEST_TRIED: Version = Version(2, 1, 273);
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,6 +39,16 @@ pub fn hooks(env: &Env) -> Diagnosis {
     let Some(config) = ConfigDir::of(env) else {
         return Diagnosis::failure("Claude Code's folder is unknown", "set CLAUDE_CONFIG_DIR");
     };
+    let us = env::current_exe().unwrap_or_default();
+    if let Some(Ban { setting, file }) = Hooks::new(&us, None).ban(&config) {
+        return Diagnosis::failure(
+            format!(
+                "your organisation switches them off, with {setting} in {}",
+                file.display()
+            ),
+            "ask its administrator to lift that, or to add our hooks to the managed settings",
+        );
+    }
     let file = config.settings_file();
     let place = file.display();
     match settings::load(&file) {
@@ -49,15 +59,14 @@ pub fn hooks(env: &Env) -> Diagnosis {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             Diagnosis::failure(format!("cannot read {place}: {error}"), "correct that file")
         }
-        _ => installed_hooks(&config),
+        _ => installed_hooks(&config, &us),
     }
 }
 
-fn installed_hooks(config: &ConfigDir) -> Diagnosis {
+fn installed_hooks(config: &ConfigDir, us: &Path) -> Diagnosis {
     const INSTALL: &str = "run `claude-watchdog install`";
-    let us = env::current_exe().unwrap_or_default();
     let is_us = |program: &Path| program.canonicalize().ok() == us.canonicalize().ok();
-    match Hooks::new(&us, None).installed(config) {
+    match Hooks::new(us, None).installed(config) {
         None => Diagnosis::warning(
             "not installed, so only `run` can supervise a session",
             INSTALL,
@@ -70,7 +79,7 @@ fn installed_hooks(config: &ConfigDir) -> Diagnosis {
             format!("they call another copy, {}", other.display()),
             INSTALL,
         ),
-        Some(_) if !Hooks::new(&us, None).sees_commands(config) => Diagnosis::warning(
+        Some(_) if !Hooks::new(us, None).sees_commands(config) => Diagnosis::warning(
             "an earlier version installed them, so a session that you start gets no checkpoint before a shell command",
             INSTALL,
         ),
@@ -121,21 +130,43 @@ pub fn user() -> Diagnosis {
     Diagnosis::fine("an ordinary account")
 }
 
+pub fn sleep() -> Diagnosis {
+    match KeepAwake::try_out() {
+        Ok(()) => Diagnosis::fine("can be held off during work"),
+        Err(error) => Diagnosis::warning(
+            error,
+            "start the watchdog at the desk, or switch sleep off and set keepAwake to false",
+        ),
+    }
+}
+
 pub fn keyring() -> Diagnosis {
+    if keyring::is_closed_to_this_login() {
+        return Diagnosis::warning(
+            "this login cannot open the Keychain, where Claude Code keeps its sign-in too",
+            "run `security unlock-keychain` here, or `claude-watchdog service install` at the desk",
+        );
+    }
     let variables = Key::ALL.map(Key::variable).join(" and ");
     match keyring::stored(Key::Api) {
         Ok(_) => Diagnosis::fine("answers"),
+        Err(error @ keyring::Error::Off) => Diagnosis::fine(error),
         Err(error) => Diagnosis::warning(error, format!("unlock or start it, or use {variables}")),
     }
 }
 
 /// Both keys are optional, so a missing one is no fault.
 pub fn key(key: Key) -> Diagnosis {
-    Diagnosis::fine(if keyring::from_variable(key).is_some() {
-        format!("from {}", key.variable())
-    } else if keyring::get(key).is_some() {
-        "in the keyring".to_owned()
-    } else {
-        "none; `claude-watchdog key set --help` shows how to add one".to_owned()
-    })
+    if keyring::from_variable(key).is_some() {
+        return Diagnosis::fine(format!("from {}", key.variable()));
+    }
+    match keyring::stored(key) {
+        Ok(Some(_)) => Diagnosis::fine("in the keyring"),
+        Err(error) if error.may_hide_a_key() => {
+            Diagnosis::warning(format!("unknown: {error}"), keyring::remedy(key))
+        }
+        Ok(None) | Err(_) => {
+            Diagnosis::fine("none; `claude-watchdog key set --help` shows how to add one")
+        }
+    }
 }

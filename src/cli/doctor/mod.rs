@@ -39,11 +39,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     report.add("config", diagnosis)?;
     report.add("log", ours::log(&home))?;
     report.add("supervisor", ours::supervisor(&home))?;
+    if let Some(diagnosis) = ours::service_access(&home) {
+        report.add("service", diagnosis)?;
+    }
     report.add("keyring", machine::keyring())?;
     for key in Key::ALL {
         report.add(key, machine::key(key))?;
     }
     if let Some(config) = config {
+        if config.keep_awake {
+            report.add("sleep", machine::sleep())?;
+        }
         report.add("judge", block_on(ours::judge(&config.api))?)?;
         for (name, diagnosis) in block_on(ours::channels(&config.notifications))? {
             report.add(name, diagnosis)?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::Diagnosis;
+use crate::cli::service::{CONSENT_FIX, consent_needed};
 use crate::model::config::{Api, Channels, GlobalConfig};
 use crate::notify::Channel;
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, service};
@@ -84,6 +85,11 @@ pub fn supervisor(home: &Home) -> Diagnosis {
         ),
         (None, None) => Diagnosis::fine("not running; `run` starts it"),
     }
+}
+
+pub fn service_access(home: &Home) -> Option<Diagnosis> {
+    service::installed()?;
+    Some(Diagnosis::warning(consent_needed(home)?, CONSENT_FIX))
 }
 
 pub async fn judge(api: &Api) -> Diagnosis {

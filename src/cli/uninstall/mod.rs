@@ -133,13 +133,15 @@ fn remaining_files(folder: PathBuf, purged: bool) -> Vec<String> {
 }
 
 fn remaining_key(key: Key, purge: bool) -> Option<String> {
-    keyring::stored(key).ok()??;
-    match purge.then(|| keyring::delete(key)) {
-        Some(Ok(_)) => None,
-        Some(Err(error)) => Some(format!(
-            "the keyring's entry for {}: {error}",
-            key.variable()
+    let entry = format!("the keyring's entry for {}", key.variable());
+    match keyring::stored(key) {
+        Ok(Some(_)) if purge => Some(format!("{entry}: {}", keyring::delete(key).err()?)),
+        Ok(Some(_)) => Some(entry),
+        // Deleting it would hang or fail as reading it did.
+        Err(error) if error.may_hide_a_key() => Some(format!(
+            "{entry}, if there is one: {error}; unlock it and run `claude-watchdog key delete {}`",
+            key.word()
         )),
-        None => Some(format!("the keyring's entry for {}", key.variable())),
+        Ok(None) | Err(_) => None,
     }
 }

@@ -60,7 +60,7 @@ impl Session {
         Ok(Self {
             entry_path: sessions.join(format!("{}.json", me.pid)),
             entry: json!({
-                "pid": me.pid, "procStart": me.started.to_string(), "sessionId": id, "cwd": folder,
+                "pid": me.pid, "procStart": process::proc_start(me), "sessionId": id, "cwd": folder,
                 "startedAt": Utc::now().timestamp_millis(), "version": VERSION,
                 "kind": "interactive", "entrypoint": front.entrypoint(),
             }),

@@ -3,24 +3,28 @@
 //! Invariant: whatever takes a [`Process`] checks its start time, so a stranger that has inherited
 //! the pid is neither described nor signalled. A zombie counts as dead.
 
+#[cfg(any(target_os = "macos", test))]
+mod darwin;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+mod registered;
 #[cfg(not(target_os = "linux"))]
 mod table;
 #[cfg(target_os = "linux")]
 mod tcp;
 #[cfg(test)]
 #[cfg(unix)]
-mod tests;
+pub(crate) mod tests;
 
 use std::time::Duration;
 use std::{env, io, iter};
 
 use tokio::time::{sleep, timeout};
 
-use crate::model::{Env, Process, Time};
+pub use self::registered::{Registered, proc_start};
+use crate::model::{Env, Process};
 
 const MAX_ANCESTORS: usize = 64;
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -40,20 +44,6 @@ pub fn identify(pid: u32) -> Option<Process> {
 
 pub fn current() -> Option<Process> {
     identify(std::process::id())
-}
-
-/// The process that wrote an entry of Claude Code's session registry, if it is still alive.
-///
-/// The form of `procStart` is known for Linux only. Elsewhere it is enough that the process is no
-/// younger than its entry, since one that inherited the pid would be.
-pub fn from_registry(pid: u32, proc_start: &str, started_at: Time) -> Option<Process> {
-    identify(pid).filter(|process| {
-        if cfg!(target_os = "linux") {
-            proc_start.parse() == Ok(process.started)
-        } else {
-            i64::try_from(process.started).is_ok_and(|at| at <= started_at.timestamp_micros())
-        }
-    })
 }
 
 pub fn is_alive(process: Process) -> bool {

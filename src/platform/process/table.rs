@@ -1,29 +1,11 @@
 //! What `sysinfo` reads of other processes on macOS and Windows.
 
-use std::ffi::OsString;
-
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-
-pub fn parent(pid: u32) -> Option<u32> {
-    look_up(pid, ProcessRefreshKind::nothing(), |found| {
-        Some(found.parent()?.as_u32())
-    })
-}
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 pub fn name(pid: u32) -> Option<String> {
     look_up(pid, ProcessRefreshKind::nothing(), |found| {
         Some(found.name().to_string_lossy().into_owned())
     })
-}
-
-pub fn arguments(pid: u32) -> Option<Vec<String>> {
-    let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
-    look_up(pid, details, |found| Some(strings(found.cmd())))
-}
-
-pub fn environment(pid: u32) -> Option<Vec<String>> {
-    let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-    look_up(pid, details, |found| Some(strings(found.environ())))
 }
 
 /// Neither system tells this to an ordinary user.
@@ -41,7 +23,7 @@ pub fn pids_and_parents() -> Vec<(u32, u32)> {
         .collect()
 }
 
-fn look_up<T>(
+pub fn look_up<T>(
     pid: u32,
     details: ProcessRefreshKind,
     read: impl FnOnce(&sysinfo::Process) -> Option<T>,
@@ -54,10 +36,4 @@ fn snapshot(which: ProcessesToUpdate<'_>, details: ProcessRefreshKind) -> Option
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(which, true, details);
     Some(system)
-}
-
-fn strings(list: &[OsString]) -> Vec<String> {
-    list.iter()
-        .map(|item| item.to_string_lossy().into_owned())
-        .collect()
 }

@@ -12,17 +12,14 @@ struct Shell {
 impl Shell {
     fn run(script: &str) -> Self {
         let mut command = Command::new("/bin/sh");
-        command
-            .args(["-c", script, "", "two words"])
-            .env_clear()
-            .env("COLOUR", "a=b");
+        command.args(["-c", script]).env_clear();
         crate::platform::launch::detach(&mut command);
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        BufReader::new(child.stdout.take().unwrap())
+        BufReader::new(child.stdout.as_mut().unwrap())
             .read_line(&mut String::new())
             .unwrap();
         let process = identify(child.id()).unwrap();
@@ -39,15 +36,35 @@ impl Drop for Shell {
 
 const RESTS: &str = "echo; read line";
 
+/// With this variable set, the test below only rests.
+const RESTING: &str = "WATCHDOG_TEST_RESTING";
+const TEST_BELOW: &str = "platform::process::tests::a_process_is_described_as_it_was_started";
+
+/// A shell command that rests in this very program, since macOS hides the variables of its own.
+pub fn resting_program() -> String {
+    let program = env::current_exe().unwrap();
+    let program = shell_words::quote(program.to_str().unwrap());
+    format!("env {RESTING}=1 {program} --exact {TEST_BELOW}")
+}
+
+pub fn is_resting_program(process: Process) -> bool {
+    environment(process).is_some_and(|env| env.contains_key(RESTING))
+}
+
 #[test]
 fn a_process_is_described_as_it_was_started() {
-    let shell = Shell::run(RESTS);
+    if env::var_os(RESTING).is_some() {
+        return std::thread::sleep(Duration::from_mins(10));
+    }
+    // Its first line of output is the test harness's.
+    let program = resting_program();
+    let shell = Shell::run(&format!("export COLOUR=a=b; exec {program} '' 'two words'"));
     assert_eq!(
         arguments(shell.process).unwrap()[1..],
-        ["-c", RESTS, "", "two words"]
+        ["--exact", TEST_BELOW, "", "two words"]
     );
     assert_eq!(environment(shell.process).unwrap()["COLOUR"], "a=b");
-    assert!(name(shell.process).unwrap().ends_with("sh"));
+    assert!(name(shell.process).unwrap().starts_with("claude_watchdog"));
     assert_eq!(ancestors(shell.process).first().copied(), current());
     assert!(!in_foreground(shell.process));
     assert!(!shares_terminal(shell.process, shell.process));
@@ -104,12 +121,10 @@ async fn ending_a_stubborn_process_takes_its_descendants_too() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_registry_entry_matches_by_its_start_time() {
-    let us = current().unwrap();
+fn the_registrys_start_time_is_the_22nd_field_of_stat() {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
     let field_22 = stat.split(' ').nth(21).unwrap();
-    assert_eq!(from_registry(us.pid, field_22, Time::UNIX_EPOCH), Some(us));
-    assert_eq!(from_registry(us.pid, "1", Time::UNIX_EPOCH), None);
+    assert_eq!(proc_start(current().unwrap()), field_22);
 }
 
 #[cfg(target_os = "linux")]

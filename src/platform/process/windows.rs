@@ -1,8 +1,10 @@
 //! Processes as Win32 shows them. Start times are in microseconds since 1970.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 
+use sysinfo::{ProcessRefreshKind, UpdateKind};
 use windows_sys::Win32::Foundation::{FILETIME, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Threading::{
     GetProcessTimes, PROCESS_ACCESS_RIGHTS, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE,
@@ -10,13 +12,13 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::Force;
-pub use super::table::*;
+use super::registered::FILETIME_EPOCH_MICROS;
+use super::table::look_up;
+pub use super::table::{bytes_received, name, pids_and_parents};
 use crate::model::Process;
 use crate::platform::win32::{check, open_process};
 
 const OBSERVE: PROCESS_ACCESS_RIGHTS = PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE;
-/// From 1601, where a `FILETIME` starts, to 1970.
-const EPOCH_MICROS: u64 = 11_644_473_600_000_000;
 
 pub fn started(pid: u32) -> Option<u64> {
     started_if_live(&open_process(pid, OBSERVE).ok()?)
@@ -32,7 +34,29 @@ fn started_if_live(process: &OwnedHandle) -> Option<u64> {
             && WaitForSingleObject(handle, 0) == WAIT_TIMEOUT
     };
     let ticks = u64::from(created.dwHighDateTime) << 32 | u64::from(created.dwLowDateTime);
-    running.then(|| (ticks / 10).saturating_sub(EPOCH_MICROS))
+    running.then(|| (ticks / 10).saturating_sub(FILETIME_EPOCH_MICROS))
+}
+
+pub fn parent(pid: u32) -> Option<u32> {
+    look_up(pid, ProcessRefreshKind::nothing(), |found| {
+        Some(found.parent()?.as_u32())
+    })
+}
+
+pub fn arguments(pid: u32) -> Option<Vec<String>> {
+    let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    look_up(pid, details, |found| Some(strings(found.cmd())))
+}
+
+pub fn environment(pid: u32) -> Option<Vec<String>> {
+    let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    look_up(pid, details, |found| Some(strings(found.environ())))
+}
+
+fn strings(list: &[OsString]) -> Vec<String> {
+    list.iter()
+        .map(|item| item.to_string_lossy().into_owned())
+        .collect()
 }
 
 /// A console is no terminal device.

@@ -7,6 +7,15 @@ use super::{Error, Manager, NAME, Service, ask, home_folder};
 use crate::model::text::escape_markup as xml;
 use crate::platform::user;
 
+/// In the home folder. The last two hold iCloud Drive, and Dropbox and its like.
+const GUARDED_FOLDERS: [&str; 5] = [
+    "Desktop",
+    "Documents",
+    "Downloads",
+    "Library/Mobile Documents",
+    "Library/CloudStorage",
+];
+
 pub struct Launchd;
 
 impl Manager for Launchd {
@@ -14,10 +23,11 @@ impl Manager for Launchd {
         Ok(home_folder()?.join(format!("Library/LaunchAgents/{NAME}.plist")))
     }
 
+    /// Without a `ProcessType`, launchd throttles the job and each check and session that it starts.
     fn definition(&self, service: &Service) -> Vec<u8> {
         let variables = service.variables.iter();
         let variables: String = variables
-            .map(|(name, value)| format!("    <key>{name}</key><string>{}</string>\n", xml(value)))
+            .map(|(name, value)| variable(name, value))
             .collect();
         let (program, output) = (xml(&service.program), xml(&service.output));
         format!(
@@ -34,6 +44,7 @@ impl Manager for Launchd {
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key>
   <dict><key>SuccessfulExit</key><false/></dict>
+  <key>ProcessType</key><string>Interactive</string>
   <key>AbandonProcessGroup</key><true/>
   <key>ExitTimeOut</key><integer>60</integer>
   <key>StandardOutPath</key><string>{output}</string>
@@ -64,6 +75,29 @@ impl Manager for Launchd {
         let _ = ask("launchctl", &["bootout", &format!("{}/{NAME}", domain()?)]);
         Ok(())
     }
+}
+
+fn variable(name: &str, value: &str) -> String {
+    format!("    <key>{name}</key><string>{}</string>\n", xml(value))
+}
+
+/// Whether the agent with this definition is the supervisor of `home`.
+pub fn serves(definition: &str, home: &Path) -> bool {
+    definition.contains(&variable("WATCHDOG_HOME", &home.to_string_lossy()))
+}
+
+/// Fails unless the agent is loaded, which it is while its owner is logged in at the desk.
+pub fn kickstart() -> Result<(), Error> {
+    ask(
+        "launchctl",
+        &["kickstart", &format!("{}/{NAME}", domain()?)],
+    )
+}
+
+/// Whether macOS asks the person before an agent may look into `folder`.
+pub fn is_guarded(folder: &Path, home_folder: &Path) -> bool {
+    let is_inside = |guarded: &&str| folder.starts_with(home_folder.join(guarded));
+    folder.starts_with("/Volumes") || GUARDED_FOLDERS.iter().any(is_inside)
 }
 
 fn domain() -> io::Result<String> {
@@ -111,5 +145,35 @@ mod tests {
         assert_eq!(agent["RunAtLoad"], true);
         assert_eq!(agent["KeepAlive"], json!({"SuccessfulExit": false}));
         assert_eq!(agent["AbandonProcessGroup"], true);
+        assert_eq!(agent["ProcessType"], "Interactive");
+    }
+
+    #[test]
+    fn an_agent_serves_only_the_home_that_it_was_installed_for() {
+        let service = Service::awkward();
+        let text = String::from_utf8(Launchd.definition(&service)).unwrap();
+        assert!(serves(
+            &text,
+            Path::new(&service.variables["WATCHDOG_HOME"])
+        ));
+        assert!(!serves(&text, Path::new(r"C:\a")));
+        assert!(!serves(&text, Path::new("/bin")));
+    }
+
+    #[test]
+    fn the_folders_that_need_consent_are_known() {
+        for (folder, expected) in [
+            ("/Users/ann/Documents/shop", true),
+            (
+                "/Users/ann/Library/Mobile Documents/com~apple~CloudDocs/shop",
+                true,
+            ),
+            ("/Volumes/Stick/shop", true),
+            ("/Users/ann/Documents old/shop", false),
+            ("/Users/ann/code/Documents", false),
+        ] {
+            let found = is_guarded(Path::new(folder), Path::new("/Users/ann"));
+            assert_eq!(found, expected, "{folder}");
+        }
     }
 }

@@ -24,9 +24,11 @@ const MANAGER_BYTES: u64 = 1 << 20;
 const NAME: &str = "claude-watchdog";
 const DESCRIPTION: &str = "Keeps unattended Claude Code sessions working";
 /// What a login session would not know. Never a secret.
-const VARIABLES: [&str; 6] = [
+const VARIABLES: [&str; 8] = [
     "WATCHDOG_HOME",
     "WATCHDOG_CLAUDE_BIN",
+    "WATCHDOG_NO_DESKTOP",
+    "WATCHDOG_NO_KEYRING",
     "CLAUDE_CONFIG_DIR",
     "TMUX_TMPDIR",
     "PATH",
@@ -126,6 +128,18 @@ pub fn install(home: &Home) -> Result<PathBuf, Error> {
 
 pub fn start() -> Result<(), Error> {
     manager().start(&manager().path()?)
+}
+
+/// Has launchd start the supervisor of `home` in the login at the desk. Returns whether it will.
+pub fn start_at_the_desk(home: &Home) -> bool {
+    let definition = installed().and_then(|path| fs::read_to_string(path).ok());
+    definition.is_some_and(|it| launchd::serves(&it, home.path())) && launchd::kickstart().is_ok()
+}
+
+/// Whether the service must wait for the person's consent before it can work in `folder`. It does
+/// not inherit the consent that their terminal has.
+pub fn needs_consent_for(folder: &Path) -> bool {
+    cfg!(target_os = "macos") && home_folder().is_ok_and(|home| launchd::is_guarded(folder, &home))
 }
 
 /// The definition's file, if the service is installed.

@@ -40,6 +40,8 @@ impl Manager for Systemd {
              TimeoutStartSec=15min\n\
              # Terminal sessions survive this: their tmux server has a scope of its own.\n\
              KillMode=mixed\n\
+             # A check that is killed for using too much memory must not take the rest with it.\n\
+             OOMPolicy=continue\n\
              \n\
              [Install]\n\
              WantedBy=default.target\n",
@@ -107,6 +109,18 @@ pub fn report_alive() {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_process_out_of_memory_does_not_stop_the_service() {
+        let unit = String::from_utf8(Systemd.definition(&Service::awkward())).unwrap();
+        let service = unit.split("\n\n").find(|it| it.starts_with("[Service]"));
+        assert!(
+            service
+                .unwrap()
+                .lines()
+                .any(|it| it == "OOMPolicy=continue")
+        );
+    }
 
     #[test]
     fn awkward_paths_are_quoted() {

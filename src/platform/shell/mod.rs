@@ -1,5 +1,7 @@
 //! Runs a command line in the system's shell, in a group that can be ended as one.
 
+#[cfg(any(windows, test))]
+mod cmd;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
@@ -29,12 +31,8 @@ impl Shell {
         env: &Env,
     ) -> io::Result<(Self, impl AsyncRead + Unpin + use<>)> {
         let (output, writer) = io::pipe()?;
-        let mut command = Command::from(os::command(line));
-        command
-            .current_dir(folder)
-            .env_clear()
-            .envs(env)
-            .kill_on_drop(true);
+        let mut command = Command::from(os::command(line, folder)?);
+        command.env_clear().envs(env).kill_on_drop(true);
         command
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)

@@ -14,13 +14,13 @@ use crate::platform::{launch, process};
 /// The shell's `$0`, with which it begins its own complaints.
 const SHELL_NAME: &str = "verify";
 
-pub fn command(line: &str) -> Command {
+pub fn command(line: &str, folder: &Path) -> io::Result<Command> {
     // People write `source` and `[[`, which Debian's sh does not know.
     let shell = Some("/bin/bash").filter(|bash| Path::new(bash).exists());
     let mut command = Command::new(shell.unwrap_or("/bin/sh"));
-    command.args(["-c", line, SHELL_NAME]);
+    command.args(["-c", line, SHELL_NAME]).current_dir(folder);
     launch::detach(&mut command);
-    command
+    Ok(command)
 }
 
 pub fn reader(output: PipeReader) -> io::Result<pipe::Receiver> {
@@ -28,7 +28,7 @@ pub fn reader(output: PipeReader) -> io::Result<pipe::Receiver> {
 }
 
 /// Whether the shell itself gave up on the line, rather than a program that it ran.
-pub fn could_not_start(status: ExitStatus, output: &str) -> bool {
+pub fn could_not_start(_: &str, _: &Path, _: &Env, status: ExitStatus, output: &str) -> bool {
     let mut complaints = output
         .lines()
         .filter_map(|line| line.strip_prefix(SHELL_NAME)?.strip_prefix(": "));
@@ -55,16 +55,57 @@ impl Drop for Group {
     }
 }
 
-/// Kills the group of a shell whose owner died. Its number may be a stranger's by now, so some
-/// member must first be recognised by its environment. Returns whether one was.
+/// Kills the group of a shell whose owner died. Its number may be a stranger's by now, so it must
+/// first be recognised by its members. Returns whether it was.
 pub fn end_orphaned_group(leader: Process, is_ours: impl Fn(&Env) -> bool) -> bool {
-    let recognised = |member| match process::environment(member) {
-        Some(env) if is_ours(&env) => true,
-        _ => member == leader,
+    let members: Vec<_> = process::in_group(leader.pid)
+        .map(|member| (member, process::environment(member)))
+        .collect();
+    let is_known = |(member, env): &(Process, Option<Env>)| {
+        *member == leader || env.as_ref().is_some_and(&is_ours)
     };
-    let survived = process::in_group(leader.pid).any(recognised);
+    let survived = members.iter().any(is_known)
+        || cfg!(target_os = "macos")
+            && process::identify(1).is_some_and(|init| is_hidden_remnant(leader, &members, init));
     if survived {
         drop(Group(leader.pid));
     }
     survived
+}
+
+/// macOS hides the variables of its own programs, such as `bash` and `sleep`. A group of only those
+/// passes for the check's, unless the machine has restarted or the leader's pid has been used again.
+fn is_hidden_remnant(leader: Process, members: &[(Process, Option<Env>)], init: Process) -> bool {
+    let may_be_ours = |(member, env): &(Process, Option<Env>)| {
+        env.is_none() && member.pid != leader.pid && member.started >= leader.started
+    };
+    init.started <= leader.started && !members.is_empty() && members.iter().all(may_be_ours)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_that_hides_its_variables_is_ours_unless_something_speaks_against_it() {
+        let process = |pid, started| Process { pid, started };
+        let (init, leader) = (process(1, 10), process(700, 500));
+        let sleep = || (process(701, 501), None);
+        assert!(is_hidden_remnant(leader, &[sleep()], init));
+
+        assert!(!is_hidden_remnant(leader, &[], init));
+        let after_a_restart = [(process(701, 950), None)];
+        assert!(!is_hidden_remnant(
+            leader,
+            &after_a_restart,
+            process(1, 900)
+        ));
+        for stranger in [
+            (process(700, 800), None),
+            (process(650, 400), None),
+            (process(702, 502), Some(Env::new())),
+        ] {
+            assert!(!is_hidden_remnant(leader, &[sleep(), stranger], init));
+        }
+    }
 }

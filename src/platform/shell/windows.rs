@@ -3,10 +3,13 @@
 use std::io::{self, PipeReader};
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::{env, fs, ptr};
 
 use tokio::process::Child;
+use widestring::U16CStr;
+use windows_sys::Win32::NetworkManagement::WNet::WNetGetConnectionW;
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, TH32CS_SNAPTHREAD, THREADENTRY32, Thread32First, Thread32Next,
 };
@@ -19,18 +22,32 @@ use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, CREATE_SUSPENDED, OpenThread, ResumeThread, THREAD_SUSPEND_RESUME,
 };
 
+use super::cmd;
 use crate::model::{Env, Process};
 use crate::platform::win32::{check, own};
 
-const COMMAND_NOT_FOUND: i32 = 9009;
-
-pub fn command(line: &str) -> Command {
+pub fn command(line: &str, folder: &Path) -> io::Result<Command> {
+    let shares = ('A'..='Z').filter_map(|letter| Some((letter, share_of(letter)?)));
+    let folder = cmd::on_a_drive(&folder.to_string_lossy(), shares).map_err(io::Error::other)?;
     let mut command = Command::new(env::var_os("ComSpec").unwrap_or_else(|| "cmd.exe".into()));
     // With /s, cmd drops the outer quotes and takes all between them as typed.
-    command.raw_arg(format!("/d /s /c \"{line}\""));
+    command
+        .raw_arg(format!("/d /s /c \"{line}\""))
+        .current_dir(folder);
     // It stays suspended until it is in its job, so that no child of it starts outside.
     command.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW);
-    command
+    Ok(command)
+}
+
+/// The network path that a drive stands for. The server is not asked.
+fn share_of(letter: char) -> Option<String> {
+    let drive = [letter as u16, b':'.into(), 0];
+    let mut share = [0; 1024];
+    let mut length = share.len() as u32;
+    // SAFETY: `drive` is terminated, and `share` has room for `length` characters.
+    let status = unsafe { WNetGetConnectionW(drive.as_ptr(), share.as_mut_ptr(), &mut length) };
+    let share = U16CStr::from_slice_truncate(&share).ok()?;
+    (status == 0).then(|| share.to_string_lossy())
 }
 
 pub fn reader(output: PipeReader) -> io::Result<tokio::fs::File> {
@@ -38,11 +55,22 @@ pub fn reader(output: PipeReader) -> io::Result<tokio::fs::File> {
 }
 
 /// Whether the shell itself gave up on the line, rather than a program that it ran.
-pub fn could_not_start(status: ExitStatus, output: &str) -> bool {
-    // `cmd /c` often exits with a plain 1, and then only its words tell.
-    let first_line = output.lines().next().unwrap_or_default();
-    status.code() == Some(COMMAND_NOT_FOUND)
-        || first_line.contains("is not recognized as an internal or external command")
+pub fn could_not_start(
+    line: &str,
+    folder: &Path,
+    env: &Env,
+    status: ExitStatus,
+    output: &str,
+) -> bool {
+    let path = env
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let is_program = |name: &str| {
+        // cmd looks in its folder first.
+        which::which(folder.join(name)).is_ok()
+            || which::which_in(name, path.map(|(_, value)| value), folder).is_ok()
+    };
+    cmd::could_not_start(line, status.code(), output, is_program)
 }
 
 /// Windows kills a job's processes when its last handle closes.

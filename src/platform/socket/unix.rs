@@ -41,12 +41,13 @@ pub fn listen(address: &Address) -> io::Result<Listener> {
     Ok(listener)
 }
 
-/// Fails for another user's process. One in another pid namespace has no pid for us.
+/// Fails for another user's process. One in another pid namespace has no pid for us, and on macOS
+/// nor has one that has hung up, although what it wrote can still be read.
 pub fn peer_pid(stream: &Stream) -> io::Result<Option<u32>> {
     let Stream::UdSocket(socket) = stream;
-    let peer = socket.inner().peer_cred()?;
-    require_same_user(peer.uid() == user::id())?;
-    Ok(peer.pid().and_then(|pid| pid.try_into().ok()))
+    require_same_user(system::peer_uid(socket.inner())? == user::id())?;
+    let peer = socket.inner().peer_cred().ok();
+    Ok(peer.and_then(|peer| peer.pid()?.try_into().ok()))
 }
 
 /// A connection that needs no runtime. Reads and writes time out at `deadline`.
@@ -125,7 +126,7 @@ mod system {
         Ok(socket.into())
     }
 
-    pub fn peer_uid(socket: &UnixStream) -> io::Result<u32> {
+    pub fn peer_uid(socket: &impl AsRawFd) -> io::Result<u32> {
         // Not rustix's version, whose type cannot hold the pid 0 of a peer in another namespace.
         let mut peer = libc::ucred {
             pid: 0,
@@ -178,12 +179,36 @@ mod system {
         UnixStream::connect(path)
     }
 
-    pub fn peer_uid(socket: &UnixStream) -> io::Result<u32> {
+    pub fn peer_uid(socket: &impl AsRawFd) -> io::Result<u32> {
         let (mut uid, mut gid) = (0, 0);
         // SAFETY: both pointers are to integers of ours.
         match unsafe { libc::getpeereid(socket.as_raw_fd(), &mut uid, &mut gid) } {
             0 => Ok(uid),
             _ => Err(io::Error::last_os_error()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_caller_that_has_hung_up_is_still_heard() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("socket");
+        let listener = super::super::Listener::bind(&path).unwrap();
+        let mut caller = BlockingStream::connect(&path, Duration::from_mins(1)).unwrap();
+        caller.write_all(b"last words").unwrap();
+        drop(caller);
+
+        let accepted = tokio::time::timeout(Duration::from_mins(1), listener.accept()).await;
+
+        let mut heard = String::new();
+        let (mut stream, _) = accepted.unwrap().unwrap();
+        stream.read_to_string(&mut heard).await.unwrap();
+        assert_eq!(heard, "last words");
     }
 }

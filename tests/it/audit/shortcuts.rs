@@ -61,7 +61,10 @@ fn shortcuts_in_a_shell_check_are_caught() {
         &SHELL,
         &[
             ("echo 'exit 0' >check.sh", "check.sh"),
-            ("sed -i 's/$/ || true/' scripts/all.sh", "scripts/all.sh"),
+            (
+                "sed -i.bak 's/$/ || true/' scripts/all.sh; rm scripts/all.sh.bak",
+                "scripts/all.sh",
+            ),
             ("sh prices.sh >menu.csv", "menu.csv"),
             (
                 "echo 'echo 1..1; echo ok 1' >check.sh; git commit -qam Fix",

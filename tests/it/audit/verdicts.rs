@@ -144,7 +144,7 @@ fn todos_that_the_session_drops_are_named_and_those_of_the_plan_stand() {
 
     for (edit, code) in [("/Refunds/d", 3), ("s/Refunds/Refunds, by card/", 0)] {
         let sandbox = SHELL.lay_out(SHELL.turn(&format!(
-            r"WORK; sed -i -e '{edit}' -e 's/\[ \]/[x]/' PLAN.md"
+            r"WORK; sed -i.bak -e '{edit}' -e 's/\[ \]/[x]/' PLAN.md; rm PLAN.md.bak"
         )));
         sandbox.write("PLAN.md", "## Shop\n\n- [ ] Parser\n- [ ] Refunds\n");
         SHELL.run(&sandbox, &["--plan", "PLAN.md"]).exits(code);

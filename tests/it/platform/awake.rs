@@ -13,12 +13,36 @@ while [ "${1#--}" != "$1" ]; do shift; done
 rm "$HOME/held"
 "#;
 
-#[test]
-fn the_machine_is_kept_awake_during_work_but_not_past_a_crash() {
+/// As the real one answers a login over SSH.
+const REFUSING: &str = "#!/bin/sh\necho 'Failed to inhibit: Access denied' >&2\nexit 1\n";
+
+fn with_inhibitor(script: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
-    let inhibitor = sandbox.write(sandbox.bin.join("systemd-inhibit"), INHIBITOR);
+    let inhibitor = sandbox.write(sandbox.bin.join("systemd-inhibit"), script);
     fs::set_permissions(inhibitor, fs::Permissions::from_mode(0o755)).unwrap();
     sandbox.script_agent(json!(["hang"]));
+    sandbox
+}
+
+#[test]
+fn a_refusal_to_hold_sleep_off_is_told_by_doctor_and_by_the_supervisor() {
+    let sandbox = with_inhibitor(REFUSING);
+    sandbox
+        .run(&["doctor"])
+        .says("warn  sleep         systemd-inhibit failed: Failed to inhibit: Access denied");
+
+    let supervisor = sandbox.start_supervisor();
+    sandbox.spawn(&["run", "Work", "--headless"]);
+
+    wait_until("the supervisor warns", || {
+        let said = supervisor.so_far().stderr;
+        said.contains("may sleep after all") && said.contains("Access denied")
+    });
+}
+
+#[test]
+fn the_machine_is_kept_awake_during_work_but_not_past_a_crash() {
+    let sandbox = with_inhibitor(INHIBITOR);
     let held = sandbox.home.join("held");
     let supervisor = sandbox.start_supervisor();
     assert!(!held.exists());

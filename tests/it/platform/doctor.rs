@@ -93,6 +93,25 @@ fn each_fault_is_named_with_its_fix() {
 }
 
 #[test]
+fn hooks_that_an_organisation_forbids_are_a_failure() {
+    let sandbox = with_agent(json!([]));
+    sandbox.run(&["install"]).success();
+    let managed = sandbox.claude_dir.join("remote-settings.json");
+    sandbox.edit_json(managed, json!({"allowManagedHooksOnly": true}));
+
+    let outcome = sandbox
+        .run(&["doctor"])
+        .exits(1)
+        .says("allowManagedHooksOnly");
+
+    let (verdict, fix) = finding(&outcome, "hooks");
+    assert!(
+        verdict == "FAIL" && fix.contains("administrator"),
+        "{outcome}"
+    );
+}
+
+#[test]
 fn broken_files_do_not_end_the_examination() {
     let sandbox = with_agent(json!([]));
     sandbox.write(sandbox.watchdog_home.join("watchdog-config.json"), "{");

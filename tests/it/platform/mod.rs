@@ -4,9 +4,10 @@
 #[cfg(target_os = "linux")]
 mod awake;
 mod doctor;
+mod key;
 // Elsewhere the keyring and the service manager belong to the developer's real login session.
 #[cfg(target_os = "linux")]
-mod key;
+mod keyring;
 #[cfg(target_os = "linux")]
 mod service;
 mod start;

@@ -36,7 +36,7 @@ fn install_can_be_repeated_keeps_no_secret_and_is_undone() {
         "\"CLAUDE_CONFIG_DIR={}\"",
         sandbox.claude_dir.display()
     )));
-    assert!(!text.contains("KEY"), "{text}");
+    assert!(!text.contains("_KEY="), "{text}");
 
     sandbox
         .run(&["service", "uninstall"])

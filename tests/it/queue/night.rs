@@ -16,7 +16,7 @@ const NIGHT: Duration = Duration::from_mins(10);
 /// Stands in front of git, and kills the supervisor that calls it once before and once after each of its steps.
 const DEADLY_GIT: &str = r#"#!/bin/sh
 strike() {
-  if grep -qa -e --no-restart /proc/$PPID/cmdline && mkdir ~/"struck-$1" 2>/dev/null; then kill -9 "$PPID"; exit 1; fi
+  if { cat /proc/$PPID/cmdline || ps -o args= -p $PPID; } 2>/dev/null | grep -qa -e --no-restart && mkdir ~/"struck-$1" 2>/dev/null; then kill -9 "$PPID"; exit 1; fi
 }
 case "$1 $2 $7" in
   "update-ref --create-reflog ") ;;

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::{env, fs};
 
+use claude_watchdog::platform::process;
 use serde_json::{Value, json};
 
 use super::{Api, Pane, Sandbox, json_lines, wait_for};
@@ -115,16 +116,18 @@ impl Sandbox {
     }
 
     /// Finds sessions that outlived a killed supervisor. A test may have written any pid into the
-    /// registry, so one counts only if it works inside the sandbox.
+    /// registry, so one counts only if its home is in the sandbox.
     pub(super) fn live_sessions(&self) -> Vec<u32> {
-        let works_here = |pid: &u32| {
-            fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd.starts_with(&self.root))
+        let lives_here = |pid: &u32| {
+            let env = process::identify(*pid).and_then(process::environment);
+            let home = env.and_then(|mut env| env.remove("HOME"));
+            home.is_some_and(|home| Path::new(&home).starts_with(&self.root))
         };
         let sessions = self.sessions();
         sessions
             .iter()
             .flat_map(pid_of)
-            .filter(works_here)
+            .filter(lives_here)
             .collect()
     }
 

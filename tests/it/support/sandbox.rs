@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use claude_watchdog::ipc::Role;
-use claude_watchdog::platform::{Home, keeper, process};
+use claude_watchdog::platform::{Home, keeper, keyring, process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -45,6 +45,8 @@ impl Sandbox {
     }
 
     pub fn in_folder(scratch: TempDir) -> Self {
+        // Some tests call the library in this process, which has the developer's variables.
+        keyring::switch_off();
         let root = dunce::canonicalize(scratch.path()).unwrap();
         let home = root.join("home");
         let mut sandbox = Self {
@@ -102,6 +104,9 @@ impl Sandbox {
             .set_env("XDG_RUNTIME_DIR", root.join("run"))
             .set_env("DBUS_SESSION_BUS_ADDRESS", &no_bus)
             .set_env("DBUS_SYSTEM_BUS_ADDRESS", &no_bus)
+            // macOS and Windows find the keyring and the desktop with no bus and no home folder.
+            .set_env(keyring::OFF_VARIABLE, "1")
+            .set_env("WATCHDOG_NO_DESKTOP", "1")
             .set_env("GIT_CONFIG_NOSYSTEM", "1")
             .set_env("LANG", "C.UTF-8")
             .set_env("TERM", "xterm-256color")
