@@ -153,7 +153,7 @@ pub struct ShellCall {
 
 impl Payload {
     pub fn parse(stdin: &[u8]) -> serde_json::Result<Self> {
-        serde_json::from_slice(stdin)
+        super::lenient::parse(stdin)
     }
 }
 
@@ -249,6 +249,14 @@ mod tests {
             |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()),
         );
         seen("usage-limit", |e| matches!(e, Event::SessionStart));
+    }
+
+    #[test]
+    fn half_an_emoji_does_not_hide_a_stop() {
+        let stop = r#"{"session_id": "s", "hook_event_name": "Stop",
+                       "last_assistant_message": "done \ud83d"}"#;
+        let event = Payload::parse(stop.as_bytes()).unwrap().event;
+        assert!(matches!(event, Event::Stop { last_assistant_message: it, .. } if it == "done �"));
     }
 
     #[test]

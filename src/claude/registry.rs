@@ -10,7 +10,7 @@ use chrono::DateTime;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::lenient::{or_default, read_small};
+use super::lenient::{self, or_default, read_small};
 use super::{ConfigDir, Version};
 use crate::model::tracker::Registry;
 use crate::model::{Process, Time};
@@ -106,7 +106,7 @@ pub fn entry(config: &ConfigDir, pid: u32) -> Option<Entry> {
     let path = config.sessions().join(format!("{pid}.json"));
     // The file is rewritten in place, so for a moment it can be empty or cut short.
     for _ in 0..READ_ATTEMPTS {
-        match serde_json::from_str::<Entry>(&read_small(&path).ok()?) {
+        match lenient::parse::<Entry>(read_small(&path).ok()?) {
             Ok(entry) if entry.pid == pid => {
                 let cwd = as_on_disk(entry.cwd);
                 return Some(Entry { cwd, ..entry });
@@ -162,7 +162,7 @@ fn pid_of(file: &Path) -> Option<u32> {
 /// A background session's flags, which its command line does not show.
 pub fn respawn_flags(config: &ConfigDir, entry: &Entry) -> Option<Vec<String>> {
     let job = config.path().join("jobs").join(entry.job_id.as_ref()?);
-    let state: Value = serde_json::from_str(&read_small(&job.join("state.json")).ok()?).ok()?;
+    let state: Value = lenient::parse(read_small(&job.join("state.json")).ok()?).ok()?;
     Vec::deserialize(state.get("respawnFlags")?).ok()
 }
 

@@ -70,7 +70,7 @@ pub enum Output {
 
 impl Output {
     pub fn parse(line: &str) -> Self {
-        let known = serde_json::from_str(line).ok();
+        let known = super::lenient::parse(line).ok();
         match known.as_ref() {
             Some(line) => Self::known(line).unwrap_or(Self::Other),
             // It is a piece of a line that was too long to read whole. Within a string, quotes are escaped.
@@ -148,6 +148,17 @@ mod tests {
         for line in [user("hi"), refusal, interrupt("i1")] {
             assert!(captured("in").contains(&line), "{line}");
         }
+    }
+
+    #[test]
+    fn half_an_emoji_does_not_hide_a_request() {
+        let line = r#"{"type": "control_request", "request_id": "1", "request": {"subtype":
+            "can_use_tool", "tool_name": "Bash", "input": {"command": "echo \ud83d"}}}"#;
+        assert_eq!(
+            Output::parse(line),
+            Output::parse(&line.replace(r"\ud83d", "�"))
+        );
+        assert_ne!(Output::parse(line), Output::Other);
     }
 
     #[test]

@@ -1,9 +1,8 @@
 //! `claude -p` with no tools, hooks or transcript, on the person's own sign-in.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::Path;
 use std::process::Stdio;
+use std::{fs, io};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -66,8 +65,8 @@ pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Chi
 }
 
 fn start(api: &Api, question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Child> {
-    command(question, env, sign_in.folder.path())?
-        .args(&sign_in.flags)
+    command(question, env, sign_in)?
+        .current_dir(sign_in.folder.path())
         .args(["--tools", "", "--effort", "low"])
         .args(["--max-turns", &TURNS.to_string()])
         .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
@@ -76,20 +75,24 @@ fn start(api: &Api, question: &Question, env: &Env, sign_in: &SignIn) -> io::Res
         .spawn()
 }
 
-/// The caller says which tools it has.
-pub(super) fn command(question: &Question, env: &Env, folder: &Path) -> io::Result<Command> {
+/// The caller says where it works, and which tools it has.
+pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Command> {
+    // A batch file, as `claude` may be on Windows, takes no argument with a line break.
+    let system = sign_in.folder.path().join("system.txt");
+    fs::write(&system, question.system)?;
     let env = claude::launch_env(env);
     let mut command = Command::new(claude::program(&env).map_err(io::Error::other)?);
     command
         .args(["-p", "--safe-mode", "--no-session-persistence"])
         .args(["--output-format", "json"])
         .args(["--model", &question.model])
-        .args(["--system-prompt", question.system])
+        .arg("--system-prompt-file")
+        .arg(system)
+        .args(&sign_in.flags)
         .args(["--json-schema", &question.schema.to_string()])
         .env_clear()
         .envs(env)
         .env_remove("CLAUDE_CODE_RETRY_WATCHDOG")
-        .current_dir(folder)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

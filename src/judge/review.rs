@@ -59,8 +59,8 @@ impl Review<'_> {
                 .into_iter()
                 .flat_map(|usd| ["--max-budget-usd".into(), format!("{:.2}", usd.max(0.01))]),
         );
-        let started = cli::command(&question, self.origin.env, self.folder)
-            .and_then(|mut it| it.args(&sign_in.flags).args(flags).spawn());
+        let started = cli::command(&question, self.origin.env, &sign_in)
+            .and_then(|mut it| it.current_dir(self.folder).args(flags).spawn());
         let attempt = tokio::time::timeout(TIMEOUT, cli::hear(api, &question, started)).await;
         let attempt = attempt.unwrap_or(Attempt::lost(Error::TimedOut(TIMEOUT)));
         (
