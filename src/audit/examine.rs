@@ -101,7 +101,7 @@ impl Auditor {
             &now,
             &changes,
             &self.runner.commands,
-            &self.runner.folder_in(last),
+            &last.relative(&self.runner.folder),
         );
         match &self.baseline {
             Some(baseline) if had_something_to_run(baseline, &start, &means) => {

@@ -91,7 +91,7 @@ impl Runner {
             &files,
             &[],
             &self.commands,
-            &self.folder_in(start),
+            &start.relative(&self.folder),
         );
         copy.redirect_files(means.scripts(), &files)
             .map_err(Error::at(&copy.root))?;
@@ -116,15 +116,6 @@ impl Runner {
             env: env.into(),
             ..self.clone()
         }
-    }
-
-    /// The working folder, as a checkpoint spells it.
-    pub(super) fn folder_in(&self, checkpoint: &Checkpoint) -> String {
-        let inner = self
-            .folder
-            .strip_prefix(&checkpoint.root)
-            .unwrap_or("".as_ref());
-        inner.to_string_lossy().replace('\\', "/")
     }
 }
 

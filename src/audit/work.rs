@@ -60,11 +60,7 @@ impl Work {
         let (start, now) = (objects.open(first)?, objects.open(last)?);
         let mut changes = start.changes_to(&now);
         let commands: Vec<_> = state.checks().into_iter().map(String::from).collect();
-        let folder = state
-            .folder()
-            .strip_prefix(&last.root)
-            .unwrap_or("".as_ref())
-            .to_string_lossy();
+        let folder = last.relative(state.folder());
         let reversals = Means::new(&start, &now, &changes, &commands, &folder).reversals();
         let is_means = |path: &bstr::BString| {
             reversals.iter().any(|it| it.path == *path) || means::is_test(&path.to_str_lossy())

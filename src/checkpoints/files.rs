@@ -116,7 +116,7 @@ impl Snapshot<'_> {
             if target.symlink_metadata().is_ok_and(|it| it.is_dir()) {
                 remove_empty_folders(&target)?;
             }
-            fs::rename(&draft, &target)
+            platform::rename(&draft, &target)
         };
         put().map_err(Error::at(&target))
     }

@@ -1,7 +1,7 @@
 //! The list of a store's checkpoints. It is stored as JSON, so a new field needs a default.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -72,6 +72,14 @@ pub struct CheckResult {
     pub failures: Option<u32>,
     /// Tests that ran at the start and did not run here, as after an error in a whole file.
     pub not_run: u32,
+}
+
+impl Checkpoint {
+    /// A folder under its root, as its paths are spelled.
+    pub fn relative(&self, folder: &Path) -> String {
+        let inner = folder.strip_prefix(&self.root).unwrap_or("".as_ref());
+        inner.to_string_lossy().replace('\\', "/")
+    }
 }
 
 impl CheckResult {

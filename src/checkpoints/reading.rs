@@ -95,7 +95,7 @@ impl Reading {
             bincode::serde::encode_into_std_write(self, &mut out, bincode::config::legacy())
                 .map_err(std::io::Error::other)?;
             drop(out.into_inner()?);
-            fs::rename(&draft, file)
+            crate::platform::rename(&draft, file)
         };
         save().map_err(Error::at(file))
     }

@@ -28,7 +28,7 @@ pub fn exit_typed(config: &ConfigDir, session_id: &str) -> Option<Time> {
     let mut recent = Vec::new();
     file.take(RECENT_BYTES).read_to_end(&mut recent).ok()?;
     let lines = recent.rsplit(|&byte| byte == b'\n');
-    let mut entries = lines.filter_map(|line| serde_json::from_slice::<Typed>(line).ok());
+    let mut entries = lines.filter_map(|line| super::lenient::parse::<Typed>(line).ok());
     let last = entries.find(|typed| typed.session_id == session_id)?;
     if !EXIT_COMMANDS.contains(&last.display.trim()) {
         return None;

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::Error;
 use crate::claude::flags::Flags;
 use crate::claude::{lenient, settings};
-use crate::model::budget::chooses_account;
+use crate::model::budget::{chooses_account, signs_in_to_cloud};
 use crate::model::secrets::REDACTED;
 use crate::model::{Env, Lead, LeadKind};
 use crate::platform::write_private;
@@ -28,19 +28,13 @@ const KEYS: [&str; 6] = [
     "modelOverrides",
     "proxyAuthHelper",
 ];
-/// How the variables begin by which a cloud is signed in to, or a gateway reached.
-const CLOUD_VARIABLES: [&str; 11] = [
-    "AWS_",
-    "AZURE_",
+/// How the variables begin by which a gateway is reached.
+const GATEWAY_VARIABLES: [&str; 5] = [
     "CLAUDE_CODE_CLIENT_",
-    "CLOUD_ML_",
-    "GCLOUD_",
-    "GOOGLE_",
     "HTTPS_PROXY",
     "HTTP_PROXY",
     "NODE_EXTRA_CA_CERTS",
     "NO_PROXY",
-    "VERTEX_",
 ];
 
 /// What the session was started with.
@@ -130,7 +124,9 @@ fn provider_part(layer: Value) -> String {
 
 fn is_for_provider(variable: &str) -> bool {
     let name = variable.to_uppercase();
-    chooses_account(&name) || CLOUD_VARIABLES.iter().any(|it| name.starts_with(it))
+    chooses_account(&name)
+        || signs_in_to_cloud(&name)
+        || GATEWAY_VARIABLES.iter().any(|it| name.starts_with(it))
 }
 
 #[cfg(test)]

@@ -4,21 +4,13 @@
 //! lacked, and lacks none that it had.
 
 use crate::claude::{ConfigDir, launch_env};
+use crate::model::budget::signs_in_to_cloud;
 use crate::model::{Env, Lead};
 
 const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const OWN_PREFIXES: [&str; 2] = ["ANTHROPIC_", "CLAUDE_"];
 /// As in `CLAUDE_CODE_USE_BEDROCK`.
 const PROVIDER_SWITCH: &str = "CLAUDE_CODE_USE_";
-const PROVIDER_PREFIXES: [&str; 7] = [
-    "AWS_",
-    "AZURE_",
-    "CLOUDSDK_",
-    "CLOUD_ML_",
-    "GCLOUD_",
-    "GOOGLE_",
-    "VERTEX_",
-];
 
 /// A lead that has nothing yet but what `env` says of its account.
 pub fn lead_with(env: &Env) -> Lead {
@@ -64,10 +56,10 @@ fn uses_provider<'a>(mut names: impl Iterator<Item = &'a String>) -> bool {
 }
 
 fn decides(variable: &str, on_provider: bool) -> bool {
-    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|it| variable.starts_with(it));
+    let is_claudes = OWN_PREFIXES.iter().any(|it| variable.starts_with(it));
     // We set the todo switch and the config folder ourselves.
     let is_ours = [CONFIG_VARIABLE, "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&variable);
-    starts_with(&OWN_PREFIXES) && !is_ours || on_provider && starts_with(&PROVIDER_PREFIXES)
+    is_claudes && !is_ours || on_provider && signs_in_to_cloud(variable)
 }
 
 #[cfg(test)]

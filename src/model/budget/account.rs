@@ -18,6 +18,15 @@ const VARIABLE_PREFIXES: [&str; 5] = [
     "CLAUDE_CODE_SKIP_",
     "CLAUDE_CODE_USE_",
 ];
+const CLOUD_PREFIXES: [&str; 7] = [
+    "AWS_",
+    "AZURE_",
+    "CLOUDSDK_",
+    "CLOUD_ML_",
+    "GCLOUD_",
+    "GOOGLE_",
+    "VERTEX_",
+];
 
 static WINDOW: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\b(session|hour|weekly|usage|plan|your) limit|^limit reached"));
@@ -83,6 +92,11 @@ impl<'a> Account<'a> {
 /// Whether Claude Code chooses its provider, or signs in, by this variable.
 pub fn chooses_account(variable: &str) -> bool {
     VARIABLE_PREFIXES.iter().any(|it| variable.starts_with(it))
+}
+
+/// Whether a cloud's own tools sign in by this variable.
+pub fn signs_in_to_cloud(variable: &str) -> bool {
+    CLOUD_PREFIXES.iter().any(|it| variable.starts_with(it))
 }
 
 /// Sessions of one account may well name different models.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-pub use account::{Account, chooses_account, holds_account};
+pub use account::{Account, chooses_account, holds_account, signs_in_to_cloud};
 pub use limits::{Alert, Limits, Period};
 pub use price::Usage;
 

@@ -216,7 +216,7 @@ mod tests {
                 let shown = String::from_iter(posts.iter().flat_map(|it| it["message"].as_str()));
                 let can_approve = labels(posts.last().unwrap()).contains(&APPROVE);
                 assert_eq!(can_approve, shown == body, "{length} of {filler}");
-                assert!(can_approve || length > 600, "{length} of {filler}");
+                assert!(can_approve || weight(&body) > 8000, "{length} of {filler}");
             }
         }
     }
