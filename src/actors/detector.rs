@@ -9,7 +9,7 @@ use crate::checkpoints::Why;
 use crate::journal::Journal;
 use crate::model::checkpoints::Saved;
 use crate::model::{Activity, Checklist, Goal, Observation, OwnWork, State};
-use crate::platform::in_turn;
+use crate::platform::run_bounded;
 use crate::sessions::LeadContext;
 use crate::{config, repo};
 
@@ -81,7 +81,7 @@ async fn observe(context: &LeadContext) -> Result<Observation, String> {
                 .map(OwnWork::Files);
         }
     }
-    let read = in_turn(move || {
+    let read = run_bounded(move || {
         read_files(&state, &folder, &mut seen);
         seen
     });

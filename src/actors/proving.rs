@@ -1,5 +1,6 @@
 //! The Executor's part in proving work: the check, its baseline, the audit and the review.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::json;
@@ -13,7 +14,7 @@ use crate::judge::{Origin, Review};
 use crate::model::audit::{AuditEvent, CheckRun, CheckSummary, Level, Site};
 use crate::model::config::AuditMode;
 use crate::model::secrets::{REDACTED, SECRET_IN_CHECK, Secrets};
-use crate::model::{CheckOutcome, Content, Input, Scan, Time};
+use crate::model::{CheckOutcome, Content, Input, Scan};
 use crate::sessions::LeadContext;
 use crate::verify::{Pool, Ran, Results, TestOutcome};
 
@@ -79,12 +80,7 @@ impl Prover<'_> {
     pub async fn audit(&self, content: Content) -> AuditEvent {
         let state = &self.context.state;
         let audit = state.live_run().map(|run| &run.phase.audit);
-        let folder = self
-            .context
-            .session()
-            .work_folder()
-            .await
-            .unwrap_or_else(|_| state.folder().into());
+        let folder = self.folder().await;
         let latest = self
             .load(Slot::Latest)
             .await
@@ -99,7 +95,7 @@ impl Prover<'_> {
         };
         let auditor = Auditor {
             runner: self.runner(folder),
-            run: self.run(),
+            run: self.context.state.run_id(),
             phase: state.audited_since(),
             baseline,
             results: latest.map(|it| it.results).unwrap_or_default(),
@@ -125,7 +121,11 @@ impl Prover<'_> {
 
     pub async fn review(&self, content: Content) -> AuditEvent {
         let (context, env) = (self.context, self.context.env());
-        let (state, store, run) = (context.state.clone(), context.store(), self.run());
+        let (state, store, run) = (
+            context.state.clone(),
+            context.store(),
+            self.context.state.run_id(),
+        );
         let mut secrets = Secrets::default();
         secrets.learn_env(&env);
         let work = spawn_blocking(move || {
@@ -159,11 +159,7 @@ impl Prover<'_> {
         let review = Review {
             model: &settings.review.model,
             brief: json!({"task": state.task(), "phase": state.phase_config(), "background": settings.plan.as_ref().map(|it| &it.background), "todos": state.todos, "check": state.checks(), "files": files.collect::<Vec<_>>()}),
-            folder: &context
-                .session()
-                .work_folder()
-                .await
-                .unwrap_or_else(|_| state.folder().into()),
+            folder: &self.folder().await,
             origin: Origin {
                 env: &env,
                 lead: Some(&context.lead),
@@ -228,7 +224,7 @@ impl Prover<'_> {
     async fn opening(&self) -> Option<Checkpoint> {
         let (store, run, phase) = (
             self.context.store(),
-            self.run(),
+            self.context.state.run_id(),
             self.context.state.audited_since(),
         );
         spawn_blocking(move || store.ledger().ok()?.opening(run, phase).cloned())
@@ -244,7 +240,7 @@ impl Prover<'_> {
         }
         let passed = ran.outcome == CheckOutcome::Passed;
         let record = Record {
-            run: self.run(),
+            run: self.context.state.run_id(),
             commands: state.commands(),
             content,
             passed,
@@ -277,7 +273,7 @@ impl Prover<'_> {
     async fn load(&self, slot: Slot) -> Option<Record> {
         let (store, run, commands) = (
             self.context.store(),
-            self.run(),
+            self.context.state.run_id(),
             self.context.state.commands(),
         );
         spawn_blocking(move || slot.load(&store, run, commands))
@@ -298,7 +294,7 @@ impl Prover<'_> {
             tests,
         };
         Record {
-            run: self.run(),
+            run: self.context.state.run_id(),
             commands: self.context.state.commands(),
             content,
             passed: run.passed,
@@ -337,15 +333,14 @@ impl Prover<'_> {
         }
     }
 
-    /// When the run began, which names it in the store.
-    fn run(&self) -> Time {
-        let state = &self.context.state;
-        state.run.started_at().unwrap_or(state.registered_at)
+    async fn folder(&self) -> PathBuf {
+        let folder = self.context.session().work_folder().await;
+        folder.unwrap_or_else(|_| self.context.state.folder().into())
     }
 
     fn cannot_start(&self, reason: String) -> CheckOutcome {
         CheckOutcome::CannotStart {
-            command: self.context.state.checks().join(" && "),
+            command: self.context.state.check_line(),
             reason,
         }
     }

@@ -89,7 +89,7 @@ impl SleepDetector {
     }
 
     /// Whoever runs first after a sleep notices it, so no timer can act on the gap unawares.
-    pub fn sleeps(&self, now: Time) -> u64 {
+    pub fn note_time(&self, now: Time) -> u64 {
         let gap = now - self.last.replace(now);
         if gap > Self::GAP || gap < -Self::SET_BACK {
             self.sleeps.set(self.sleeps.get() + 1);
@@ -138,7 +138,7 @@ mod tests {
         let at = |seconds| Time::UNIX_EPOCH + TimeDelta::seconds(seconds);
         let sleep_detector = SleepDetector::new(at(0));
         assert_eq!(
-            [15, 30, 4000, 4001, 10].map(|second| sleep_detector.sleeps(at(second))),
+            [15, 30, 4000, 4001, 10].map(|second| sleep_detector.note_time(at(second))),
             [0, 0, 1, 1, 2]
         );
     }

@@ -1,4 +1,4 @@
-//! Small private files in which a task keeps its place. Losing one only repeats a notice.
+//! Small private files in which the outbox and the health checks keep their place. Losing one only repeats a notice.
 
 use std::path::PathBuf;
 

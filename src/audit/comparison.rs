@@ -11,6 +11,7 @@ use super::records::Record;
 use super::tokens::Language;
 use crate::checkpoints::{Change, Snapshot};
 use crate::model::audit::{Finding, FindingKind, Level};
+use crate::model::text;
 use crate::model::text::quoted_list;
 use crate::verify::TestOutcome;
 
@@ -204,7 +205,7 @@ impl TestFile {
 fn swallowed_failure(path: &str, start: &Snapshot, now: &Snapshot) -> Option<Finding> {
     static SWALLOWS: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?m)(\|\||;) *(true\b|: *$|exit 0)|^exit 0|^\t@?-|^\.IGNORE|set \+e|passWithNoTests|"test": *"(true|echo[^&"]*|exit 0)""#;
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     let signs = |side: &Snapshot| {
         SWALLOWS

@@ -35,7 +35,7 @@ pub struct Auditor {
 }
 
 /// All that the files show.
-struct Survey {
+struct Examined {
     start: Checkpoint,
     now: Checkpoint,
     changed: Vec<String>,
@@ -77,7 +77,7 @@ impl Auditor {
         (findings, changed)
     }
 
-    fn survey(&self, content: Content) -> checkpoints::Result<Survey> {
+    fn survey(&self, content: Content) -> checkpoints::Result<Examined> {
         let ledger = self.runner.store.ledger()?;
         let both = ledger
             .opening(self.run, self.phase)
@@ -124,7 +124,7 @@ impl Auditor {
             .take(MOST_CHANGED)
             .map(|it| it.path.to_string())
             .collect();
-        Ok(Survey {
+        Ok(Examined {
             start: first.clone(),
             now: last.clone(),
             changed,
@@ -133,7 +133,7 @@ impl Auditor {
         })
     }
 
-    async fn judge_means(&self, survey: &Survey, baseline: &Record) -> Vec<Finding> {
+    async fn judge_means(&self, survey: &Examined, baseline: &Record) -> Vec<Finding> {
         let (comparison, all) = (&survey.comparison, survey.comparison.reversals());
         let mut findings = comparison.weakenings.clone();
         if all.is_empty() {

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::tokens::{Language, Token, after_attributes, closing, end_of_item, is_at};
+use crate::model::text;
 
 /// Matched against tokens with one space between them.
 static SKIPS: LazyLock<Regex> = LazyLock::new(|| {
@@ -14,12 +15,12 @@ static SKIPS: LazyLock<Regex> = LazyLock::new(|| {
         (mark|pytest|unittest|@|self|raise)\ (\.\ )?(skip\w*|Skip\w*|xfail|expectedFailure|importorskip)\b
         | \b(it|test|describe|suite|t|ctx|context|this|b)\ \.\ (\w+\ \.\ )?(skip\w*|Skip\w*|todo|fails|failing|only)\b
         | \bx(it|test|describe)\ \( | \b(skip|todo)\ :\ [^f] | \#\ \[\ (ignore|cfg_attr\ [^\]]*ignore)\b | \b__test__\ =\ False";
-    Regex::new(pattern).expect("the pattern is valid")
+    text::pattern(pattern)
 });
 
 static ASSERTS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i)^(assert|expect|should|require|raises|warns|fail|fatal|error|panic|unwrap|throw|raise$|check|verify|t$)";
-    Regex::new(pattern).expect("the pattern is valid")
+    text::pattern(pattern)
 });
 
 #[derive(Clone, Debug)]
@@ -185,7 +186,7 @@ fn asserts(language: Language, body: &[Token]) -> bool {
 fn imports(source: &str) -> Vec<Range<usize>> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?m)^\s*(?:use [^;]*;|(?:from \S+ )?import \([^)]*\)|import (?:type )?\{[^}]*\}.*|(?:import|from) .*|(?:const|let|var) .*require\(.*)";
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     IMPORT.find_iter(source).map(|it| it.range()).collect()
 }

@@ -1,5 +1,6 @@
 //! Splits source code into tokens, well enough to find where a test ends and whether it changed.
 
+use crate::model::text;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -28,7 +29,7 @@ impl Language {
     fn lexer(self) -> &'static Regex {
         fn build(comment: &str, strings: &str) -> Regex {
             let pattern = format!(r#"({comment})|({strings}|\d[\w.]*)|[\w$]+|\S"#);
-            Regex::new(&pattern).expect("the pattern is valid")
+            text::pattern(&pattern)
         }
         const SLASHES: &str = r"//.*|/\*(?s:.*?)\*/";
         const QUOTES: &str = r#""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;

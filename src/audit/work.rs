@@ -27,7 +27,7 @@ pub struct FileChange {
     pub insertions: usize,
     pub deletions: usize,
     pub is_means: bool,
-    /// Its hunks, without secrets. `None` once the diffs before it have used up `MOST_BYTES`.
+    /// Its hunks, without secrets. `None` for a `.env` file, or if it does not fit in what is left of `MOST_BYTES`.
     pub hunks: Option<String>,
 }
 

@@ -5,12 +5,13 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use bstr::{BString, ByteSlice, ByteVec};
+use bstr::{BString, ByteSlice};
 
 use super::files::files_under;
 use super::patterns::{Patterns, is_named};
 use super::{Change, ChangeKind, Checkpoint, Error, Occasion, Point, Result, Snapshot, Store, Why};
 use crate::model::config::Checkpoints;
+use crate::repo;
 
 /// What a restore did, or would do.
 #[derive(Debug)]
@@ -177,7 +178,7 @@ fn require_possible(change: &Change, root: &Path, all: &[Change], then: &Snapsho
     }
     then.bytes(&change.path)?;
     let is_removed = |path: &Path| {
-        let path = spell(path);
+        let path = repo::path_bytes(path);
         all.binary_search_by(|it| it.path.cmp(&path))
             .is_ok_and(|place| all[place].kind == ChangeKind::Deleted)
     };
@@ -194,7 +195,7 @@ fn require_possible(change: &Change, root: &Path, all: &[Change], then: &Snapsho
         None => Vec::new(),
     };
     match obstacles.iter().find(|it| !is_removed(it)) {
-        Some(obstacle) => Err(Error::InTheWay(spell(obstacle).to_string())),
+        Some(obstacle) => Err(Error::InTheWay(repo::path_bytes(obstacle).to_string())),
         None => Ok(()),
     }
 }
@@ -240,9 +241,8 @@ fn within(root: &Path, path: &Path) -> Result<BString> {
         path: path.into(),
         root: root.into(),
     };
-    plain.strip_prefix(root).map(spell).map_err(outside)
-}
-
-fn spell(path: &Path) -> BString {
-    bstr::join("/", path.iter().map(Vec::from_os_str_lossy)).into()
+    plain
+        .strip_prefix(root)
+        .map(repo::path_bytes)
+        .map_err(outside)
 }

@@ -32,9 +32,7 @@ pub use program::{
 };
 pub use query::{Query, Ruling};
 
-fn lists(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|listed| listed == word)
-}
+use crate::model::text::lists;
 
 /// A capture from the real Claude Code.
 #[cfg(test)]

@@ -10,15 +10,15 @@ use regex::Regex;
 
 use super::lenient::read_small;
 use super::lists;
+use crate::model::text;
 
 /// What npm and pnpm write around the call.
 static BOILERPLATE: LazyLock<Regex> = LazyLock::new(|| {
     let lines = r#"(?i)^@?(|echo off|setlocal|goto start|:start|(call )?:find_dp0|set dp0=%~dp0|exit /b|if not defined NODE_PATH \(|set "NODE_PATH=[^"]*"|\)( else \()?)$"#;
-    Regex::new(lines).expect("the pattern is valid")
+    text::pattern(lines)
 });
-static CALL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)^@?"(?:%dp0%|%~dp0)\\?([^"%]+\.exe)"\s+%\*$"#).expect("the pattern is valid")
-});
+static CALL: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r#"(?i)^@?"(?:%dp0%|%~dp0)\\?([^"%]+\.exe)"\s+%\*$"#));
 
 pub fn is_batch_file(program: &Path) -> bool {
     let extension = program.extension().unwrap_or_default().to_string_lossy();

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::lists;
 use crate::model::looping::{CallEffect, ToolCall};
+use crate::model::text;
 
 const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];
 
@@ -53,7 +54,7 @@ pub fn looks_destructive(command: &str) -> bool {
             | \b(remove|move|set|clear)-(item|content)\b | -delete\b | \b(sed|perl)\b.*\s-\w*i
             | \bgit\b.*\b(checkout|reset|restore|stash|switch|rebase|revert|merge|pull|apply)\b
             | (^|[^>2&])>\s*[^>&\s/]";
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     SIGNS.is_match(command)
 }

@@ -27,10 +27,10 @@ pub fn run(
     let world = projects::world(&home)?;
     let state = projects::find(&world, name)?;
     let command = command(state)?;
-    let is_leave = state
+    let asks_permission = state
         .hold()
         .is_some_and(|hold| hold.dialog().is_some() && !hold.wants_words());
-    let refuses = is_leave && matches!(command, Command::Send { .. });
+    let refuses = asks_permission && matches!(command, Command::Send { .. });
     writeln!(io::stdout(), "{}", give(&home, state, command)?)?;
     if refuses {
         writeln!(

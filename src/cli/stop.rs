@@ -37,26 +37,14 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
 pub(super) fn stop(home: &Home) -> anyhow::Result<bool> {
     let (supervisor, restarter) = (ipc::supervisor(home), Role::Restarter.holder(home));
     let agreed = ask(home)?;
-    if let Some(restarter) = restarter {
-        // It exits along with a supervisor that agreed. Any other it would replace.
-        see_out(
-            restarter,
-            if agreed {
-                SHUTDOWN_TIMEOUT
-            } else {
-                Duration::ZERO
-            },
-        )?;
-    }
-    if let Some(supervisor) = supervisor {
-        see_out(
-            supervisor,
-            if agreed {
-                SHUTDOWN_TIMEOUT
-            } else {
-                Duration::ZERO
-            },
-        )?;
+    let patience = if agreed {
+        SHUTDOWN_TIMEOUT
+    } else {
+        Duration::ZERO
+    };
+    // The restarter exits along with a supervisor that agreed. Any other it would replace.
+    for leaving in [restarter, supervisor].into_iter().flatten() {
+        see_out(leaving, patience)?;
     }
     Ok(agreed || supervisor.is_some() || restarter.is_some())
 }

@@ -125,11 +125,11 @@ impl Node {
 }
 
 /// A word less its case and separators, so that `auto_commit` and `AutoCommit` compare equal.
-pub fn fold(word: &str) -> impl Iterator<Item = char> {
+pub fn bare_letters(word: &str) -> impl Iterator<Item = char> {
     let letters = word.chars().filter(|c| !matches!(c, '_' | '-' | ' '));
     letters.map(|c| c.to_ascii_lowercase())
 }
 
 pub fn same_word(one: &str, other: &str) -> bool {
-    fold(one).eq(fold(other))
+    bare_letters(one).eq(bare_letters(other))
 }

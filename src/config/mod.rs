@@ -26,7 +26,8 @@ use std::path::Path;
 pub use folder::{create_project_folder, project_file};
 pub use global::{global_file, load_global};
 pub use problem::Problem;
-pub use project::load_project;
+pub use project::{check_glob, load_project};
+pub use scalar::time_of_day;
 pub use schema::schema;
 pub use text::read_text;
 

@@ -79,13 +79,15 @@ fn check_globs(config: &ProjectConfig, notes: &Notes<'_>) -> Result<(), Problem>
         ("checkpoints.include", &config.checkpoints.include),
     ] {
         for (index, glob) in globs.iter().enumerate() {
-            globset::Glob::new(glob).map_err(|error| {
-                let message = format!("expected a glob such as tests/**: {}", error.kind());
-                notes.problem(&format!("{key}[{index}]"), message)
-            })?;
+            check_glob(glob).map_err(|why| notes.problem(&format!("{key}[{index}]"), why))?;
         }
     }
     Ok(())
+}
+
+pub fn check_glob(glob: &str) -> Result<(), String> {
+    let read = globset::Glob::new(glob).map(drop);
+    read.map_err(|error| format!("expected a glob such as tests/**: {}", error.kind()))
 }
 
 fn check_phases(config: &ProjectConfig, notes: &mut Notes<'_>) -> Result<(), Problem> {

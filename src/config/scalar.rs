@@ -125,10 +125,15 @@ fn amount(text: &str) -> Option<f64> {
     (number.is_finite() && number >= 0.0).then_some(number)
 }
 
-fn time_of_day(text: &str) -> Option<NaiveTime> {
-    let formats = ["%H:%M", "%H:%M:%S", "%I:%M %p"];
-    let parse = |format| NaiveTime::parse_from_str(text, format).ok();
-    formats.into_iter().find_map(parse)
+pub fn time_of_day(text: &str) -> Option<NaiveTime> {
+    let mut text = text.to_lowercase().replace(' ', "");
+    if !text.contains(':') && (text.ends_with("am") || text.ends_with("pm")) {
+        text.insert_str(text.len() - 2, ":00");
+    }
+    let formats = ["%H:%M", "%H:%M:%S", "%I:%M%P"];
+    formats
+        .into_iter()
+        .find_map(|format| NaiveTime::parse_from_str(&text, format).ok())
 }
 
 fn is_address(text: &str) -> bool {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-use super::document::{Node, fold, same_word};
+use super::document::{Node, bare_letters, same_word};
 
 /// A suggestion must be at least this alike, from 0 to 1.
 const ALIKE: f64 = 0.6;
@@ -61,7 +61,7 @@ fn likeness(one: &str, other: &str) -> f64 {
     // No key is longer, and the comparison is quadratic.
     let last = |key: &str| -> String {
         let word = key.rsplit('.').next().unwrap_or(key);
-        fold(word).take(40).collect()
+        bare_letters(word).take(40).collect()
     };
     let (one, other) = (last(one), last(other));
     let extends = one.starts_with(&other) || other.starts_with(&one);

@@ -16,7 +16,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Returns once a supervisor answers, having started one if need be.
 pub fn ensure_running(home: &Home) -> Result<(), Error> {
-    if !is_on_its_way(home) && keyring::is_closed_to_this_login() && !is_started_by_service(home) {
+    if !is_on_its_way(home) && keyring::is_closed_to_this_login() && !start_through_service(home) {
         let _ = writeln!(
             io::stderr(),
             "warning: this login cannot open the Keychain, so the sessions and the judge that the \
@@ -52,8 +52,9 @@ fn is_on_its_way(home: &Home) -> bool {
     [Role::Restarter, Role::Supervisor].map(|role| role.holder(home)) != [None, None]
 }
 
-/// A supervisor that we start keeps our login's rights for good, and the service has the desk's.
-fn is_started_by_service(home: &Home) -> bool {
+/// A supervisor that we start keeps our login's rights for good, and the service has the desktop's.
+/// Returns whether one is on its way.
+fn start_through_service(home: &Home) -> bool {
     if service::start_at_the_desk(home) {
         let deadline = Instant::now() + SERVICE_TIMEOUT;
         while !is_on_its_way(home) && Instant::now() < deadline {

@@ -47,8 +47,7 @@ impl Review<'_> {
         let question = Question {
             model: self.model.into(),
             system: include_str!("review.txt"),
-            // Claude Code would read any `@path` in the diff into the request.
-            input: self.brief.to_string().replace('@', "\\u0040"),
+            input: self.brief.to_string(),
             schema: schema(),
         };
         let mut flags = ["--tools", "Read,Grep,Glob", "--max-turns", TURNS]

@@ -45,8 +45,7 @@ impl HoldState {
 
     pub(super) fn answer(&mut self, choice: &Choice) {
         if let Self::Held(hold) = self
-            && hold.dialog().is_some()
-            && hold.is_answerable()
+            && hold.is_request()
         {
             *self = Self::Answered(AnsweredDialog {
                 hold: hold.clone(),
@@ -180,7 +179,7 @@ pub enum Release {
 }
 
 impl Hold {
-    /// An id that no hold has, since ids count up from 1.
+    /// An id that no hold has, since every id is at least 1.
     pub const NO_QUESTION: u64 = 0;
 
     pub fn needs_person(&self) -> bool {

@@ -363,6 +363,20 @@ impl State {
         matches!(self.goal, Goal::Plan { .. }) && !self.lead_is(LeadKind::Web)
     }
 
+    /// Its checks as one line, to be shown.
+    pub fn check_line(&self) -> String {
+        self.checks().join(" && ")
+    }
+
+    /// When its run began, which names that run in the checkpoint store.
+    pub fn run_id(&self) -> Time {
+        self.run.started_at().unwrap_or(self.registered_at)
+    }
+
+    pub(super) fn is_held_for(&self, cause: &Cause) -> bool {
+        self.hold().is_some_and(|hold| hold.cause == *cause)
+    }
+
     /// The config that git's jobs follow.
     pub fn git_config(&self) -> Pinned {
         if self.commits_work() {

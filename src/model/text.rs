@@ -13,6 +13,11 @@ pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
+/// Whether `word` is one of these, which have spaces between them.
+pub fn lists(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|listed| listed == word)
+}
+
 /// Text that a terminal only displays. Colours go; any other control becomes `�`, since removing
 /// a whole sequence could hide part of a command that a person is asked to approve.
 pub fn inert(text: &str) -> String {

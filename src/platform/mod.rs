@@ -32,7 +32,7 @@ pub use file::{
 pub use home::Home;
 pub use memory::{release_free_memory, share_memory_among_threads};
 pub use own_program::OwnProgram;
-pub use runtime::{block_on, in_turn, runtime};
+pub use runtime::{block_on, run_bounded, runtime};
 pub use signal::{shutdown_signal, take_terminator};
 pub use socket::post_line;
 pub use user::is_root;

@@ -11,9 +11,9 @@ use tokio::time::timeout;
 /// So many readings of transcripts and working trees are in memory at once.
 const AT_ONCE: usize = 16;
 /// Work that takes longer may be waiting for a git or a mount that never answers.
-const LONGEST_TURN: Duration = Duration::from_secs(1);
+const PERMIT_KEPT_FOR: Duration = Duration::from_secs(1);
 
-static TURNS: Semaphore = Semaphore::const_new(AT_ONCE);
+static PERMITS: Semaphore = Semaphore::const_new(AT_ONCE);
 
 /// It starts a thread for each blocking call that finds none idle, so calls that hang hold up no other.
 pub fn runtime() -> io::Result<Runtime> {
@@ -31,12 +31,12 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
 }
 
 /// Runs blocking work that takes much memory, a few at a time. Slow work gives up its turn and goes on.
-pub async fn in_turn<T: Send + 'static>(
+pub async fn run_bounded<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, JoinError> {
-    let turn = TURNS.acquire().await;
+    let turn = PERMITS.acquire().await;
     let mut running = spawn_blocking(work);
-    if let Ok(outcome) = timeout(LONGEST_TURN, &mut running).await {
+    if let Ok(outcome) = timeout(PERMIT_KEPT_FOR, &mut running).await {
         return outcome;
     }
     drop(turn);
@@ -55,7 +55,8 @@ mod tests {
     fn work_that_hangs_keeps_no_other_from_its_turn() {
         // None of these ends before all have begun.
         let barrier = Arc::new(Barrier::new(AT_ONCE + 1));
-        let hung = std::iter::repeat_n(barrier, AT_ONCE + 1).map(|it| in_turn(move || it.wait()));
+        let hung =
+            std::iter::repeat_n(barrier, AT_ONCE + 1).map(|it| run_bounded(move || it.wait()));
         let ended = block_on(async { timeout(Duration::from_mins(1), join_all(hung)).await });
         assert!(ended.unwrap().unwrap().iter().all(Result::is_ok));
     }

@@ -9,6 +9,7 @@ use super::git::Git;
 use super::status::{self, Status};
 use super::{Error, Result, blocking, content, protected};
 use crate::model::config::ProjectConfig;
+use crate::model::text;
 use crate::model::transition::{
     Changes, Checkout, Comparison, Diff, Digests, Inspection, Survey, needs_commit,
 };
@@ -17,8 +18,7 @@ const MOST_EARLIER_CHANGES: usize = 2_000;
 const MOST_NAMED: usize = 100;
 
 static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i:(^|[/._-])(tests?|specs?|e2e)[/._-])|[a-z0-9](Tests?|Spec)\.\w+$")
-        .expect("the pattern is valid")
+    text::pattern(r"(?i:(^|[/._-])(tests?|specs?|e2e)[/._-])|[a-z0-9](Tests?|Spec)\.\w+$")
 });
 
 pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Result<Survey> {

@@ -188,14 +188,7 @@ impl<'a> Listing<'a> {
             .include
             .iter()
             .map(|it| folder.join(it.trim_start_matches("./").trim_matches('/')));
-        let spell = |path: PathBuf| {
-            let parts = path
-                .strip_prefix(folder)
-                .ok()?
-                .iter()
-                .map(Vec::from_os_str_lossy);
-            Some(bstr::join("/", parts).into())
-        };
+        let spell = |path: PathBuf| path.strip_prefix(folder).ok().map(path_bytes);
         let is_plain = |it: &PathBuf| folder == self.root && !it.iter().any(|part| part == "..");
         files
             .chain(named.filter(is_plain))
@@ -283,4 +276,9 @@ fn find<T: From<Metadata>>(
         Ok(metadata) => Found::File(metadata.into()),
         Err(_) => Found::Nothing,
     }
+}
+
+/// A relative path as git spells it.
+pub fn path_bytes(path: &Path) -> BString {
+    bstr::join("/", path.iter().map(Vec::from_os_str_lossy)).into()
 }

@@ -1,8 +1,8 @@
 //! Git and GitHub.
 //!
-//! All goes through the git program, since only that honours the person's hooks, filters and
-//! credentials. Nothing here forces or discards in a person's checkout, and only `make_branch` and a
-//! task's merge commit.
+//! Whatever writes goes through the git program, since only that honours the person's hooks, filters
+//! and credentials. Nothing here forces or discards in a person's checkout. Only `make_branch` and a
+//! task's merge make commits.
 
 mod branch;
 mod content;
@@ -29,7 +29,7 @@ pub use branch::{BranchSource, make_branch};
 pub use error::Error;
 pub use github::{IssueText, Issues};
 pub use landing::LandingBranch;
-pub use listing::{Listed, Listing};
+pub use listing::{Listed, Listing, path_bytes};
 pub use plumbing::{committed_file, git_path, ignored, lend_history, pack};
 pub use protected::unmatched_globs;
 pub use slots::slot_variables;

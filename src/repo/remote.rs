@@ -8,14 +8,14 @@ use regex::Regex;
 use super::git::Git;
 use super::{Error, Result, ssh};
 use crate::model::config::ProjectConfig;
+use crate::model::text;
 
 /// A URL, the `user@host:path` form, or a bare `host/path`. A host of one letter is a drive.
 static NETWORKED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+    text::pattern(
         r"(?x)^ (?: (?<scheme> [\w+]+ ) :// )? (?: [^/]*@ )?
           (?<host> \w[\w.-]+ | \[[\w:]+\] ) (?<separator> :\d+/ | : | / ) (?<path>.*) $",
     )
-    .expect("the pattern is valid")
 });
 
 /// Where a repository is, whatever protocol and credentials are used to get there.

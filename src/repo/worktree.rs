@@ -10,7 +10,7 @@ use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
 
-/// Takes a folder under `parent`, a slot, and a new branch at `base`. `folder` is the person's.
+/// Takes a folder under `parent`, a slot, and a new branch at `base`.
 pub async fn reserve_worktree(
     config: &ProjectConfig,
     base: &str,

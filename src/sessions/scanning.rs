@@ -11,7 +11,7 @@ use crate::checkpoints::{Ledger, Occasion, Store, Why};
 use crate::claude::tools;
 use crate::model::checkpoints::Saved;
 use crate::model::{Activity, BusyWith, Content, Goal, Scan, Time};
-use crate::platform::{in_turn, release_free_memory};
+use crate::platform::{release_free_memory, run_bounded};
 
 const TIMER: TimeDelta = TimeDelta::minutes(3);
 const MOST_CHANGED: usize = 64;
@@ -52,11 +52,11 @@ impl LeadContext {
     pub async fn scan(&self, folder: PathBuf, why: Why) -> Result<Scan, String> {
         let (store, state, began) = (self.store(), self.state.clone(), Instant::now());
         self.with_scans(|scans| scans.last_at = Some(self.now));
-        let taken = in_turn(move || {
+        let taken = run_bounded(move || {
             store.take(&Occasion {
                 folder: &folder,
                 settings: &state.config.checkpoints,
-                run: state.run.started_at().unwrap_or(state.registered_at),
+                run: state.run_id(),
                 phase: state.phase_index(),
                 why,
             })
@@ -94,7 +94,7 @@ impl LeadContext {
     /// Digests of the paths that differ between two scans. `None` if there are many, or no checkpoints.
     pub async fn changed_files(&self, before: Content, after: Content) -> Option<Vec<u32>> {
         let store = self.store();
-        let paths = in_turn(move || store.changed_paths(before, after))
+        let paths = run_bounded(move || store.changed_paths(before, after))
             .await
             .ok()??;
         (paths.len() <= MOST_CHANGED)

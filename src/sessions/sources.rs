@@ -10,7 +10,7 @@ use crate::claude::transcript::{Digest, Reader, Turn};
 use crate::model::looping::Calls;
 use crate::model::tracker::{Awaits, Progress, Reading, Transcript};
 use crate::model::{ConversationId, Failure, Goal, Observation, OwnWork, Process, Receipt};
-use crate::platform::{in_turn, process};
+use crate::platform::{process, run_bounded};
 
 /// Four fifths of the smallest context window.
 const LARGE_CONTEXT: u64 = 160_000;
@@ -37,7 +37,7 @@ pub struct Sources {
 
 pub async fn read_sources(context: &LeadContext) -> Sources {
     let context = context.clone();
-    let read = in_turn(move || read_now(&context)).await;
+    let read = run_bounded(move || read_now(&context)).await;
     read.unwrap_or_else(|fault| Sources {
         unreadable: Some(format!("reading it failed: {fault}")),
         ..Sources::default()

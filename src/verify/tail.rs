@@ -1,5 +1,6 @@
 //! Keeps the end of a check's output, and makes plain text of the part worth reading.
 
+use crate::model::text;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
@@ -16,7 +17,7 @@ const GAP: &str = "[...]";
 
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i:^\s*(error|fatal|not ok)[\[: ]|: error[\[: ])|FAIL|panicked at|Error: ";
-    Regex::new(pattern).expect("the pattern is valid")
+    text::pattern(pattern)
 });
 
 #[derive(Default)]

@@ -116,7 +116,7 @@ impl Decider {
         if let Route::Api(key) = &route {
             self.journal.learn_value(key.expose_secret());
         }
-        let question = Question::decide(&judge.api.model, case, skills, &self.secrets(env));
+        let question = Question::decide(&judge.api.model, case, skills, &self.learn_secrets(env));
         self.ask(payer, &route, &question, env).await
     }
 
@@ -125,7 +125,7 @@ impl Decider {
             return Err(NoJudge::Off);
         }
         let model = &self.caller.judge.api.model;
-        let question = Question::classify(model, &turn.calls, &self.secrets(&turn.env))
+        let question = Question::classify(model, &turn.calls, &self.learn_secrets(&turn.env))
             .ok_or_else(|| NoJudge::Unusable("the calls are too long to ask about".into()))?;
         let mut payer = Payer::new(&turn.project, &turn.config);
         let answer = self.ask(&mut payer, &Route::Claude, &question, &turn.env);
@@ -148,7 +148,7 @@ impl Decider {
         self.caller.ask(payer, route, question, origin).await
     }
 
-    fn secrets(&self, env: &Env) -> Arc<Secrets> {
+    fn learn_secrets(&self, env: &Env) -> Arc<Secrets> {
         self.journal.learn(env);
         self.journal.secrets()
     }

@@ -92,7 +92,7 @@ impl ProjectActor {
     ) -> Self {
         Self {
             core: Core::new(name.clone(), shared.journal.project(name), shared.mode),
-            sleeps: shared.sleep_detector.sleeps(Utc::now()),
+            sleeps: shared.sleep_detector.note_time(Utc::now()),
             memory,
             shared,
             supervisor: Some(supervisor),
@@ -105,7 +105,7 @@ impl ProjectActor {
 
     fn tell(&mut self, message: project::Message<ReplyTo>, ctx: &mut Context<Self>) {
         let now = Utc::now();
-        let sleeps = self.shared.sleep_detector.sleeps(now);
+        let sleeps = self.shared.sleep_detector.note_time(now);
         if std::mem::replace(&mut self.sleeps, sleeps) != sleeps {
             self.memory.tracker().wake(now);
             self.tell(project::Message::Slept, ctx);

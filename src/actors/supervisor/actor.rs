@@ -181,7 +181,7 @@ impl Supervisor {
 
     fn beat(&mut self, ctx: &mut Context<Self>) {
         let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
-        let sleeps = self.shared.sleep_detector.sleeps(Utc::now());
+        let sleeps = self.shared.sleep_detector.note_time(Utc::now());
         let has_slept = std::mem::replace(&mut self.sleeps, sleeps) != sleeps;
         let world = self.shared.journal.world();
         // A project that has had no run has nothing to observe, and the queue may hold thousands.

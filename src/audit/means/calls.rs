@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{makefile, paths};
 use crate::checkpoints::Snapshot;
-use crate::model::text::pattern;
+use crate::model::text::{lists, pattern};
 
 const INTERPRETERS: &str =
     ". bash bun dash deno node perl php pwsh py python python3 ruby sh source ts-node tsx zsh";
@@ -24,10 +24,6 @@ pub struct Calls {
     pub expected: BTreeSet<String>,
     pub targets: BTreeSet<String>,
     pub package_scripts: BTreeSet<String>,
-}
-
-fn lists(words: &str, word: &str) -> bool {
-    words.split(' ').any(|it| it == word)
 }
 
 pub fn sounds_like_checking(name: &str) -> bool {

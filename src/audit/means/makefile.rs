@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::calls::sounds_like_checking;
+use crate::model::text;
 
 pub fn is_one(name: &str) -> bool {
     matches!(
@@ -27,7 +28,7 @@ pub struct Block<'a> {
 pub fn blocks(text: &str) -> Vec<Block<'_>> {
     static HEAD: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"^(?:(?:export|override) +)?(?<variable>[\w.-]+) *[:?+!]*=|^(?<targets>[^\s#:=][^:=]*)::?(?<prerequisites>[^;#]*)";
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     let mut blocks: Vec<Block> = Vec::new();
     for line in text

@@ -6,7 +6,7 @@ use bstr::BStr;
 use regex::Regex;
 
 use crate::checkpoints::Snapshot;
-use crate::model::text::pattern;
+use crate::model::text::{lists, pattern};
 
 pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
@@ -28,7 +28,7 @@ pub fn is_code(path: &str) -> bool {
     const ENDINGS: &str = "bash bats c cc cjs cpp cs cts ex exs go h java js jsx kt lua mjs mts php pl ps1 py rb rs scala sh swift t ts tsx zsh";
     name(path)
         .rsplit_once('.')
-        .is_some_and(|(_, ending)| ENDINGS.split(' ').any(|it| it == ending))
+        .is_some_and(|(_, ending)| lists(ENDINGS, ending))
 }
 
 pub fn is_snapshot(path: &str) -> bool {

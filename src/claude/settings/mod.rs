@@ -102,30 +102,31 @@ impl Hooks {
         let hooks = root.object_value().and_then(|top| top.get("hooks"));
         if let Some(hooks) = hooks
             && let Some(events) = hooks.object_value()
-            && self.empties_events(&events)
+            && self.clear_events(&events)
         {
             hooks.remove();
         }
         Ok(root.to_string())
     }
 
-    fn empties_events(&self, events: &CstObject) -> bool {
+    /// Removes our hooks, and says whether that emptied it.
+    fn clear_events(&self, events: &CstObject) -> bool {
         let had_any = !events.properties().is_empty();
         for event in events.properties() {
             let groups = event.array_value();
-            if groups.is_some_and(|groups| empties(&groups, |group| self.empties_group(group))) {
+            if groups.is_some_and(|groups| clear(&groups, |group| self.clear_group(group))) {
                 event.remove();
             }
         }
         had_any && events.properties().is_empty()
     }
 
-    fn empties_group(&self, group: &CstNode) -> bool {
+    fn clear_group(&self, group: &CstNode) -> bool {
         let is_ours = |hook: &CstNode| hook.to_serde_value().is_some_and(|hook| self.owns(&hook));
         let hooks = group
             .as_object()
             .and_then(|group| group.array_value("hooks"));
-        hooks.is_some_and(|hooks| empties(&hooks, is_ours))
+        hooks.is_some_and(|hooks| clear(&hooks, is_ours))
     }
 
     fn owns(&self, hook: &Value) -> bool {
@@ -138,7 +139,7 @@ impl Hooks {
         self.installed_for("Stop", config)
     }
 
-    /// An earlier version installed no hook before shell commands.
+    /// Whether the installed hooks include the one before shell commands.
     pub fn sees_commands(&self, config: &ConfigDir) -> bool {
         self.installed_for(BEFORE_TOOL, config).is_some()
     }
@@ -161,7 +162,7 @@ fn called_program(hook: &Value) -> Option<&Path> {
 }
 
 /// Removes the elements that `goes` picks, and says whether those were all.
-fn empties(array: &CstArray, goes: impl Fn(&CstNode) -> bool) -> bool {
+fn clear(array: &CstArray, goes: impl Fn(&CstNode) -> bool) -> bool {
     let had_any = !array.elements().is_empty();
     array
         .elements()

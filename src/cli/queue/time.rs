@@ -1,7 +1,8 @@
 //! How a person says when: `--at` and `--until`.
 
-use chrono::{DateTime, Days, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
+use chrono::{DateTime, Days, Local, NaiveDateTime, TimeDelta, TimeZone};
 
+use crate::config::time_of_day;
 use crate::model::Time;
 use crate::model::config::duration;
 
@@ -41,17 +42,6 @@ fn parse_at<Zone: TimeZone>(text: &str, now: &DateTime<Zone>) -> Option<Time> {
     let length = text.trim_start_matches('+').trim_start_matches("in ");
     let has_unit = length.ends_with(char::is_alphabetic);
     Some(now.to_utc() + duration::parse(length).ok().filter(|_| has_unit)?)
-}
-
-fn time_of_day(text: &str) -> Option<NaiveTime> {
-    let mut text = text.to_lowercase().replace(' ', "");
-    if !text.contains(':') && (text.ends_with("am") || text.ends_with("pm")) {
-        text.insert_str(text.len() - 2, ":00");
-    }
-    let formats = ["%H:%M", "%H:%M:%S", "%I:%M%P"];
-    formats
-        .into_iter()
-        .find_map(|format| NaiveTime::parse_from_str(&text, format).ok())
 }
 
 #[cfg(test)]

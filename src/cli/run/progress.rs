@@ -11,7 +11,7 @@ use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
 use crate::cli::projects;
 use crate::ipc::Role;
-use crate::model::{Event, Lead, State, command_line, text};
+use crate::model::{Event, Lead, Record, State, command_line, text};
 use crate::platform::Home;
 use crate::views;
 
@@ -38,9 +38,7 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
                 record.event,
                 Event::Held { .. } | Event::RunCompleted { .. } | Event::Unregistered { .. }
             );
-            views::progress_line(record)
-                .map(|line| writeln!(anstream::stdout(), "{line}"))
-                .transpose()?;
+            print(record)?;
         } else if std::mem::take(&mut may_have_ended) {
             let Some(state) = projects::world(home)?.projects.remove(name) else {
                 bail!("{name} was unregistered")
@@ -48,9 +46,7 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
             // What was recorded while the state was being read is shown first.
             while let Some(record) = events.next(name, Duration::ZERO)? {
                 may_have_ended = true;
-                views::progress_line(&record)
-                    .map(|line| writeln!(anstream::stdout(), "{line}"))
-                    .transpose()?;
+                print(&record)?;
             }
             if let Some(code) = outcome(&state)? {
                 return Ok(code);
@@ -68,6 +64,10 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
             polls_alone += 1;
         }
     }
+}
+
+fn print(record: &Record) -> io::Result<()> {
+    views::progress_line(record).map_or(Ok(()), |line| writeln!(anstream::stdout(), "{line}"))
 }
 
 /// Shows what the first check finds, while the person is still here to correct it.
@@ -91,9 +91,7 @@ pub fn await_baseline(home: &Home, name: &str, mut events: Follower) -> anyhow::
                 writeln!(io::stdout(), "{}", text::inert(&reason))?
             }
             Event::Audit(_) | Event::ProblemFound { .. } => {
-                views::progress_line(&record)
-                    .map(|line| writeln!(anstream::stdout(), "{line}"))
-                    .transpose()?;
+                print(&record)?;
             }
             _ => {}
         }

@@ -198,12 +198,7 @@ fn apply(args: &WorkFlags, config: &mut ProjectConfig) -> anyhow::Result<()> {
     config.review.enabled |= args.review;
     config.cost_thresholds.session_limit = args.budget.or(config.cost_thresholds.session_limit);
     for glob in &args.protect {
-        globset::Glob::new(glob).map_err(|error| {
-            usage(format!(
-                "--protect {glob:?}: expected a glob such as tests/**: {}",
-                error.kind()
-            ))
-        })?;
+        config::check_glob(glob).map_err(|why| usage(format!("--protect {glob:?}: {why}")))?;
         config.protected_paths.push(glob.clone());
     }
     if args.commit || args.pr {

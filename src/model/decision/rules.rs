@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{Action, Case, Decision, Method, NoJudge, Situation, escalation};
 use crate::model::skills::{self, Skill};
+use crate::model::text;
 
 /// A question that waits for an answer stands in the last few lines.
 const CLOSING_LINES: usize = 12;
@@ -17,11 +18,10 @@ static ASKING: LazyLock<Regex> = LazyLock::new(|| {
         | \b let\ me\ know\ (which|whether|how\ you|if\ I\ (should|can|may)) \b
         | \b (need|needs|awaiting|waiting\ for)\ your
             \ (approval|confirmation|permission|decision|go-ahead) \b"#;
-    Regex::new(pattern).expect("the pattern is valid")
+    text::pattern(pattern)
 });
 
-static CODE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s:```.*?```)|`[^`\n]*`").expect("the pattern is valid"));
+static CODE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?s:```.*?```)|`[^`\n]*`"));
 
 impl Case {
     pub fn by_rules(&self, skills: &[Skill]) -> Decision {

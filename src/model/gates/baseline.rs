@@ -11,7 +11,7 @@ pub fn judge(work: &Candidate) -> Judgement {
     if !work.state.lacks_baseline() {
         return Ruling::Pass.into();
     }
-    let commands = work.state.checks().join(" && ");
+    let commands = work.state.check_line();
     Judgement::from(Ruling::Need(Request::Perform(Effect::Baseline(Site::Copy))))
         .labelled(
             Status::InProgress,

@@ -19,7 +19,7 @@ pub fn judge(work: &Candidate) -> Judgement {
         CheckState::Open => run_it.into(),
     };
     // Even with no command, the check makes sure that a web session has pushed its work.
-    let commands = work.state.checks().join(" && ");
+    let commands = work.state.check_line();
     if commands.is_empty() {
         return judgement;
     }

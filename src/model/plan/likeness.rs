@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::model::text::lists;
+
 /// Words that nearly any todo may have, so that sharing them says nothing.
 const COMMON: &str = "a an the and or of to in on for with by from into that it is are be as at so \
     add adds added make makes made create creates created implement implemented write wrote \
@@ -14,10 +16,6 @@ const EXCUSES: &str =
 const STEM_LETTERS: usize = 5;
 
 pub type Stems = BTreeSet<String>;
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|it| it == word)
-}
 
 fn words(text: &str) -> impl Iterator<Item = String> {
     // Some scripts put no space between words, so each of their signs counts as one.
@@ -36,7 +34,7 @@ pub fn stems(text: &str) -> Stems {
         let letters = word.trim_end_matches('s').chars();
         letters.take(STEM_LETTERS).collect()
     };
-    let telling: Stems = (words(text).filter(|it| !is_among(COMMON, it)).map(stem)).collect();
+    let telling: Stems = (words(text).filter(|it| !lists(COMMON, it)).map(stem)).collect();
     if telling.is_empty() {
         words(text).map(stem).collect()
     } else {
@@ -55,10 +53,10 @@ pub fn likeness(old: &Stems, new: &Stems) -> Option<usize> {
 /// Whether the new words ask for less than the old, or excuse the work.
 pub fn asks_less(old: &str, new: &str) -> bool {
     let (old, new) = (stems(old), stems(new));
-    !old.is_subset(&new) || new.difference(&old).any(|it| is_among(EXCUSES, it))
+    !old.is_subset(&new) || new.difference(&old).any(|it| lists(EXCUSES, it))
 }
 
 /// A heading less whatever marks it as done.
 pub fn heading_key(title: &str) -> Vec<String> {
-    words(title).filter(|it| !is_among(DONE, it)).collect()
+    words(title).filter(|it| !lists(DONE, it)).collect()
 }

@@ -268,7 +268,7 @@ impl State {
                     | Landing::Merging
             )
         };
-        let has_given_up = self.hold().is_some_and(|hold| hold.cause == Cause::Git);
+        let has_given_up = self.is_held_for(&Cause::Git);
         !self.is_complete() && !has_given_up && self.entry.as_ref().is_some_and(has_the_turn)
     }
 }

@@ -34,10 +34,7 @@ pub fn await_baseline(cx: &mut Cx) -> Flow {
     };
     cx.show(
         Status::InProgress,
-        &format!(
-            "checking before the work: {}",
-            cx.state.checks().join(" && ")
-        ),
+        &format!("checking before the work: {}", cx.state.check_line()),
     );
     cx.perform(Effect::Baseline(site));
     STOP

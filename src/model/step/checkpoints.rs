@@ -3,6 +3,7 @@
 use chrono::TimeDelta;
 
 use super::context::{Cx, Flow, GO_ON};
+use super::observe;
 use crate::model::checkpoints::{CheckpointEvent, MOST_PATHS, Saved};
 use crate::model::notice::NoticeKind;
 use crate::model::{
@@ -100,13 +101,7 @@ pub fn end_restore(cx: &mut Cx, checkpoint: u32, mut paths: Vec<String>) {
     if paths.is_empty() {
         return;
     }
-    if cx
-        .state
-        .pending()
-        .is_some_and(|it| !it.is_out() && !it.instruction.purpose.outlives_a_turn())
-    {
-        cx.drop_pending("a person restored a checkpoint");
-    }
+    observe::drop_superseded(cx, "a person restored a checkpoint");
     paths.truncate(MOST_PATHS);
     cx.record(Event::Checkpoint(CheckpointEvent::Restored {
         checkpoint,

@@ -88,7 +88,7 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         Command::EndRestore { checkpoint, paths } => {
             checkpoints::end_restore(cx, checkpoint, paths)
         }
-        Command::Limit { until } => share_limit(cx, until),
+        Command::Limit { until } => note_shared_limit(cx, until),
         Command::Woke => {
             if cx.state.live_run().is_some_and(|it| it.clock.is_running()) {
                 cx.record(Event::Woke);
@@ -148,7 +148,7 @@ fn import(cx: &mut Cx, phase: usize, paused: bool, complete: bool) -> Result<(),
     Ok(())
 }
 
-fn share_limit(cx: &mut Cx, until: Time) {
+fn note_shared_limit(cx: &mut Cx, until: Time) {
     let run = cx.state.live_run();
     if run.is_some_and(|run| run.limit.until().is_none_or(|own| own < cx.now)) {
         cx.record(Event::Limited { until });

@@ -102,11 +102,7 @@ pub fn complete(
 
 /// Ends a run that a person has cancelled, now that no turn is running.
 pub fn finish_cancelling(cx: &mut Cx) -> Flow {
-    if cx
-        .state
-        .hold()
-        .is_none_or(|hold| hold.cause != Cause::Cancelling)
-    {
+    if !cx.state.is_held_for(&Cause::Cancelling) {
         return GO_ON;
     }
     cx.set_status(Status::WaitingForInput, CANCELLED);

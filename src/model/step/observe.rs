@@ -219,7 +219,7 @@ fn note_spend(cx: &mut Cx, seen: &Observation) -> Flow {
 }
 
 /// Drops an unsent instruction that answered a turn which is no longer the last.
-fn drop_superseded(cx: &mut Cx, reason: &str) {
+pub fn drop_superseded(cx: &mut Cx, reason: &str) {
     let is_superseded = |it: &Pending| !it.is_out() && !it.instruction.purpose.outlives_a_turn();
     if cx.state.pending().is_some_and(is_superseded) {
         cx.drop_pending(reason);
@@ -380,11 +380,7 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
 
 /// The turn was only slow to show itself.
 fn end_unexplained_hold(cx: &mut Cx) {
-    if cx
-        .state
-        .hold()
-        .is_some_and(|hold| hold.cause == Cause::Unexplained)
-    {
+    if cx.state.is_held_for(&Cause::Unexplained) {
         cx.record(Event::Released {
             by: Release::Itself,
         });

@@ -12,12 +12,7 @@ use crate::model::{
 pub fn leave_to_person(cx: &mut Cx, title: &str) {
     // Words that were sent during a `pause` go in spite of it, but must not override a later Esc.
     // A pause that begins anew keeps them until `resume`.
-    if cx.state.pending().is_some()
-        && cx
-            .state
-            .hold()
-            .is_some_and(|hold| hold.cause == Cause::Paused)
-    {
+    if cx.state.pending().is_some() && cx.state.is_held_for(&Cause::Paused) {
         cx.record(Event::Released {
             by: Release::Itself,
         });

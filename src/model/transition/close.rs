@@ -26,7 +26,9 @@ pub fn close(state: &Transition, facts: Facts, proved_work: ProvedWork) -> GitSt
     // A task's files may change while it waits to land.
     let is_current = (record.inspection.as_ref()).is_none_or(|it| it.tree == proved_work.tree);
     if let Some(summary) = record.summary.as_ref().filter(|_| is_current) {
-        return GitStep::quiet(closing.finished(summary.clone()));
+        return GitStep::quiet(Next::Finished {
+            summary: summary.clone(),
+        });
     }
     let proved = record.report.is_none().then(|| {
         let report = wording::report(proved_work.summary);
@@ -138,15 +140,9 @@ impl Closing<'_> {
 
     pub(super) fn finish(&self, summary: &str) -> GitStep {
         let summary = summary.to_owned();
-        let next = self.finished(summary.clone());
+        let next = Next::Finished {
+            summary: summary.clone(),
+        };
         GitStep::after(TransitionEvent::TransitionFinished { summary }, next)
-    }
-
-    fn finished(&self, summary: String) -> Next {
-        let pull_request = self.record.shipment.pull_request().map(|it| it.url.clone());
-        Next::Finished {
-            summary,
-            pull_request,
-        }
     }
 }

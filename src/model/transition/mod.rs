@@ -92,7 +92,6 @@ pub enum Next {
     },
     Finished {
         summary: String,
-        pull_request: Option<String>,
     },
 }
 

@@ -123,7 +123,6 @@ fn open_with(ci: Ci, head: &str, changes_requested: bool) -> Feedback {
 fn finished(how: &str) -> Next {
     Next::Finished {
         summary: format!("pull request #1, {how}"),
-        pull_request: Some("url".into()),
     }
 }
 

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::close::Closing;
 use super::state::PhaseRecord;
 use super::{Diff, Facts, FailedCheck, ProvedWork, Remark, Transition, needs_commit};
+use crate::model::text;
 use crate::model::text::{clip, count, dollars, inert, one_line, quoted_list};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
@@ -161,7 +162,7 @@ pub fn is_scratch_file(path: &str) -> bool {
     static SCRATCH: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?ix) \.(log|tmp|temp|bak|orig|rej|swp|pyc|out|pid|old)$ | ~$
             | (^|/) (\.?(tmp|temp|scratch|debug|repro)([-_.\d][^/]*)? | \.DS_Store | \.coverage | __pycache__ | \.\w+_cache | node_modules) (/|$)";
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     SCRATCH.is_match(path)
 }

@@ -67,7 +67,7 @@ impl Terminal<'_> {
         Ok(Channel::StopHook)
     }
 
-    /// Whether Claude Code will honour one more hook answer.
+    /// Counts one more hook answer, and says whether Claude Code will honour it.
     fn count_bare_turn(&self, bare_turns: &mut u32) -> bool {
         let last = self
             .0

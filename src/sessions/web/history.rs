@@ -23,7 +23,7 @@ const REMEMBERED_PROMPTS: usize = 200;
 
 /// The pushed work, as last fetched.
 #[derive(Clone)]
-pub(super) struct Checkout {
+pub(super) struct Fetched {
     /// The project's epoch and the last turn at the time.
     pub occasion: (u64, Option<TurnId>),
     pub branch: String,
@@ -32,7 +32,7 @@ pub(super) struct Checkout {
 
 #[derive(Default)]
 pub struct PageHistory {
-    pub(super) checkout: Option<Checkout>,
+    pub(super) checkout: Option<Fetched>,
     /// The branch that the page names.
     pub(super) branch: Option<String>,
     /// The pause that was last seen.

@@ -8,7 +8,7 @@ use futures_util::future::LocalBoxFuture;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use super::history::Checkout;
+use super::history::Fetched;
 use super::{Address, Browser, Error, Page, cloud};
 use crate::model::SendError;
 use crate::model::{Activity, Channel, CheckOutcome, Choice, Instruction, Observation, Purpose};
@@ -72,7 +72,7 @@ impl Session for Web<'_> {
                 return Ok(checkout.folder);
             }
             let (branch, folder) = self.fetch().await?;
-            memory.lock().web.checkout = Some(Checkout {
+            memory.lock().web.checkout = Some(Fetched {
                 occasion,
                 branch,
                 folder: folder.clone(),
