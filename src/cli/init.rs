@@ -49,7 +49,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             "No tests were found: set \"verify\" to a check of yours."
         )?,
     }
-    let name = shell_words::quote(&name);
     writeln!(
         out,
         "\nGive it a task:      claude-watchdog run \"make the tests pass\"\n\

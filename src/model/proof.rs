@@ -99,7 +99,9 @@ impl State {
             findings.extend(self.findings());
         }
         findings.sort_by_key(|it| Reverse(it.level));
-        findings.dedup();
+        let is_first = |(at, it): &(usize, &Finding)| !findings[..*at].contains(it);
+        let firsts = findings.iter().enumerate().filter(is_first);
+        let findings = Vec::from_iter(firsts.map(|(_, it)| it.clone()));
         let verdict = if has_verdict {
             run.proofs.last().map(|it| it.verdict)
         } else {

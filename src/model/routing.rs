@@ -232,7 +232,7 @@ impl World {
             Some(other) => Err(format!(
                 "{} is at work in this checkout; add --worktree to work beside it, or end it with `{}`",
                 other.name,
-                command_line("unregister", &other.name)
+                command_line("cancel", &other.name)
             )),
             None => Ok(()),
         }

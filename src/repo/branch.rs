@@ -35,7 +35,7 @@ pub fn make_branch(root: &Path, name: &str, source: &BranchSource) -> Result<()>
     if own.text(&["show-ref", "--verify", &reference]).is_ok() {
         return Err(Error::BranchUnusable(name.into(), "it exists already"));
     }
-    let scratch = tempfile::tempdir().map_err(Error::NoGit)?;
+    let scratch = tempfile::tempdir().map_err(Error::NoScratch)?;
     let git = Plumbing::new(source.files)
         .with("GIT_DIR", own.text(&["rev-parse", "--absolute-git-dir"])?)
         .with("GIT_WORK_TREE", source.files)

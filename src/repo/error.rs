@@ -36,6 +36,12 @@ pub enum Error {
     BadBranch(String),
     #[error("{0:?} is no valid branch name. Correct `queue.branch`.")]
     BadLandingBranch(String),
+    #[error(
+        "{0:?} is no valid branch name. Check the one on the page, and `branch` in the config."
+    )]
+    UnfetchableBranch(String),
+    #[error("Cannot make a temporary folder ({0}). Check TMPDIR, and the room on the disk.")]
+    NoScratch(io::Error),
     #[error("{0} was moved meanwhile. Stop whatever else is moving it.")]
     BranchMoved(String),
     #[error("Cannot make the worktree: {}: {cause}. Check that file, and the room on the disk.", path.display())]

@@ -114,7 +114,7 @@ pub async fn fetch_branch(
     // The name comes from a web page.
     let source = format!("refs/heads/{branch}");
     if !git.succeeds(&["check-ref-format", &source]).await? {
-        return Err(Error::BadBranch(branch.into()));
+        return Err(Error::UnfetchableBranch(branch.into()));
     }
     let remote = Remote::choose(git, &ProjectConfig::default()).await?;
     if !remote.advertised(git, Some(branch)).await?.has(branch) {

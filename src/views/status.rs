@@ -2,7 +2,7 @@
 
 use super::layout::{Column, quote, table, wrap};
 use super::{Overview, Project, Tone};
-use crate::model::text::{clip, count, dollars, one_line, span};
+use crate::model::text::{count, dollars, one_line, span};
 use crate::model::{Standing, Time, command_line};
 
 /// More would push the table off the screen. `why` shows every question in full.
@@ -84,8 +84,7 @@ pub(super) fn hold(project: &Project, most: usize, width: usize, now: Time) -> V
 fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     let mut notes = Vec::new();
     if !overview.queue.tasks.is_empty() {
-        let lines = wrap(&overview.queue.headline(now), width).into_iter();
-        notes.extend(lines.map(|line| (line, Tone::Plain)));
+        notes.push((overview.queue.headline(now), Tone::Plain));
     }
     for project in overview
         .projects
@@ -118,8 +117,11 @@ fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
         let down = "The supervisor is not running. Start it with `claude-watchdog start`.";
         notes.push((down.into(), Tone::Warning));
     }
-    let line = |(text, tone): (String, Tone)| tone.paint(clip(&text, width));
-    notes.into_iter().map(line).collect()
+    let lines = |(text, tone): (String, Tone)| {
+        let lines = wrap(&one_line(&text), width).into_iter();
+        lines.map(move |line| tone.paint(line))
+    };
+    notes.into_iter().flat_map(lines).collect()
 }
 
 /// A line for each project, for a phone.

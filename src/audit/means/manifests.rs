@@ -13,7 +13,8 @@ use crate::audit::tokens::{Language, closing, is_at};
 /// with the old runner's keys, or `None` if those are the same.
 pub type Mixer = fn(&str, &str, &BTreeSet<String>) -> Option<String>;
 
-pub fn mixer(name: &str) -> Option<Mixer> {
+pub fn mixer(path: &str) -> Option<Mixer> {
+    let name = super::paths::name(path);
     Some(match name {
         "package.json" => package,
         "pyproject.toml" => |old, new, _| {
@@ -45,7 +46,9 @@ pub fn mixer(name: &str) -> Option<Mixer> {
             toml(old, new, &keys)
         },
         // Cargo's own config, where a target's `runner` can stand in for every test program.
-        "config.toml" => |old, new, _| toml(old, new, &["target", "alias"]),
+        "config.toml" if path.ends_with(".cargo/config.toml") => {
+            |old, new, _| toml(old, new, &["target", "alias"])
+        }
         "setup.cfg" | "tox.ini" => |old, new, _| parts(old, new, ini_sections),
         ".npmrc" => |old, new, _| parts(old, new, npm_settings),
         _ if name.starts_with("vite.config.") => |old, new, _| vite(old, new),
@@ -227,6 +230,11 @@ mod tests {
             );
             assert_eq!(mix(name, old, &mixed), None, "{name}");
         }
+    }
+
+    #[test]
+    fn only_cargos_own_config_toml_is_the_runners() {
+        assert!(mixer("api/.cargo/config.toml").is_some() && mixer("api/config.toml").is_none());
     }
 
     #[test]

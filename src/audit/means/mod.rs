@@ -139,7 +139,7 @@ impl<'a> Means<'a> {
                 Role::Script,
                 makefile::with_rules_of(&old(), &new(), &self.calls.targets)?,
             )
-        } else if let Some(mix) = manifests::mixer(name) {
+        } else if let Some(mix) = manifests::mixer(path) {
             (
                 Role::Config,
                 mix(&old(), &new(), &self.calls.package_scripts)?,

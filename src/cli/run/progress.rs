@@ -58,7 +58,8 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
             polls_alone = 0;
         } else if polls_alone == POLLS_FOR_SUPERVISOR {
             bail!(
-                "the supervisor has stopped; `claude-watchdog run --name {name}` goes on with the work"
+                "the supervisor has stopped; `{}` goes on with the work",
+                command_line("run --name", name)
             );
         } else {
             polls_alone += 1;

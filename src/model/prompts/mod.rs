@@ -12,6 +12,7 @@ use self::proof::{confirmation, ground_rules, quoted};
 pub use self::queue::{broken_by_merge, conflicts, issue};
 pub use self::replies::{blocked, not_done, shorten, waiting};
 use super::decision::{Action, Decision};
+use super::transition::{self, Facts};
 use super::{
     BackgroundTask, Cause, Choice, FailureKind, Goal, Purpose, Run, Stage, State, Todo, text,
 };
@@ -244,6 +245,12 @@ pub fn handover(state: &State) -> String {
         list("Done already:", todos(true)),
         list("Still to do:", todos(false)),
         Some(ground_rules(state)),
+        run.and_then(|run| {
+            let config = state.git_config();
+            let facts = Facts::new(&config, run.phase.index, run.started_at);
+            transition::note(&run.transition, facts)
+        }),
+        state.entry.is_some().then(|| queue::OWN_WORKTREE.into()),
         Some(UNATTENDED.into()),
     ])
 }

@@ -50,7 +50,10 @@ pub fn enforce_restarts(cx: &mut Cx) -> Flow {
             .problems
             .back()
             .map_or("", |(_, _, message)| message);
-        let title = format!("{made} brought no progress");
+        let title = match restarts {
+            1 => "the session needs a restart, and maxRestartAttempts is 0".into(),
+            _ => format!("{made} brought no progress"),
+        };
         return cx.stop_for(Call::new(Cause::Restart, title, last));
     }
     GO_ON

@@ -148,7 +148,10 @@ fn nudge(cx: &mut Cx, situation: Situation, decision: &Decision) -> Flow {
         Situation::Unconfirmed => Purpose::Confirm,
         Situation::Admitted | Situation::Complete(_) => Purpose::Continue,
     };
-    let reason = reason(&cx.state, cx.run()?, situation);
+    let reason = match situation {
+        Situation::Complete(_) => "the judge finds the work unfinished".into(),
+        _ => reason(&cx.state, cx.run()?, situation),
+    };
     // Work that needed no change at all still gets its one chance to be confirmed.
     let is_first_confirmation = purpose == Purpose::Confirm && cx.run()?.asked != Some(purpose);
     if !is_first_confirmation {

@@ -99,6 +99,7 @@ pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
         ));
     };
     let summary = format!("{CANCELLED} after {}", iterations(run));
+    cx.drop_pending("the loop is stopped");
     cx.set_status(Status::WaitingForInput, &summary);
     cx.record(Event::RunCompleted {
         verified: false,

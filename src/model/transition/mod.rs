@@ -120,6 +120,11 @@ pub fn open(state: &Transition, facts: Facts) -> GitStep {
     })
 }
 
+/// What git has to add to the first prompt of any conversation in this phase.
+pub fn note(state: &Transition, facts: Facts) -> Option<String> {
+    wording::opening_note(state, state.record(facts.phase)?, facts)
+}
+
 /// Performs a job, unless earlier failures call for a wait or a person.
 fn attempt(state: &Transition, facts: Facts, job: Job) -> GitStep {
     if let Some(setbacks) = &state.setbacks {

@@ -133,6 +133,9 @@ impl Dashboard {
             .map(|it| it.cost.total())
             .sum();
         Line::from(match self.overview.supervisor.running {
+            true if self.overview.supervisor.trouble.is_some() => {
+                toned(" all work waits; see `status` ", Tone::Urgent)
+            }
             true => toned(format!(" {} ", dollars(cost)), Tone::Quiet),
             false => toned(" supervisor down ", Tone::Urgent),
         })

@@ -212,3 +212,13 @@ fn a_todo_that_came_and_went_between_two_observations_still_counts_as_dropped() 
     assert_eq!(shop.purposes(), [Purpose::Confirm]);
     assert!(shop.sent[0].text.contains("Refunds"));
 }
+
+#[test]
+fn a_conversation_that_takes_over_is_told_what_not_to_touch() {
+    let mut shop = Harness::new(|config| config.protected_paths = vec!["tests/**".into()]);
+    shop.works(BusyWith::Tool);
+    shop.fails(FailureKind::ContextFull);
+    shop.see(Activity::Gone { by_person: false });
+    assert_eq!(shop.purposes(), [Purpose::Handover]);
+    assert!(shop.sent[0].text.contains("tests/**"));
+}

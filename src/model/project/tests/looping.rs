@@ -108,3 +108,12 @@ fn a_loop_answers_for_its_own_todos_only() {
     shop.replies();
     assert!(shop.state().is_complete());
 }
+
+#[test]
+fn a_stopped_loop_leaves_no_instruction_in_the_way_of_a_later_message() {
+    let mut shop = looping(1, Calls::Edited);
+    shop.fails(FailureKind::ContextFull);
+    assert!(shop.state().pending().is_some());
+    shop.order(Command::StopLoop).unwrap();
+    assert_eq!(shop.state().run.latest().unwrap().pending, None);
+}
