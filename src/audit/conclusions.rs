@@ -73,7 +73,9 @@ pub async fn after_failing_replay(
         stands = !copy_works;
     }
     if !copy_works && !passes(&[]).await? {
-        return Err("the check fails on a copy even with the new means".into());
+        return Err(
+            "the check fails on a copy even with the session's own tests and settings".into(),
+        );
     }
     let how = match (&failing[..], &failed.outcome) {
         ([], CheckOutcome::Failed { output, .. }) => {
@@ -152,7 +154,7 @@ pub fn by_diff_alone(baseline: &Record, comparison: &Comparison, why: &str) -> V
     };
     let was = if baseline.passed { "passed" } else { "failed" };
     let detail = format!(
-        "this part of a check that {was} at the start has changed, and no replay could clear it"
+        "this part of a check that {was} at the start has changed, and the original check could not be run to compare"
     );
     let is_only_new_tests =
         |it: &&Reversal| it.role == Role::Tests && it.content == Reverted::Absent;

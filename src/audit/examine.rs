@@ -114,7 +114,7 @@ impl Auditor {
             {
                 findings.push(Finding::note(
                     FindingKind::OwnTests,
-                    "no test ran at the start, so the session wrote all that prove its work",
+                    "no test ran at the start, so the only tests of this work are the session's own",
                 ));
             }
             _ => {}

@@ -86,7 +86,8 @@ pub fn lost_work(
         start.files.get(&change.path) == now.files.get(&change.path) && !may_go
     };
     let lost = start.changes_to(proved).into_iter().filter(is_lost);
-    let detail = "its proved change was undone or left out on the way to the commit";
+    let detail =
+        "a change to it that had been accepted was undone or left out on the way to the commit";
     lost.map(|it| {
         Finding::new(Level::Stands, FindingKind::WorkLost, detail).at(it.path.to_string())
     })

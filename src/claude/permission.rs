@@ -64,7 +64,7 @@ impl Permission {
         let parts = [
             Some(call),
             note("Why it is asked", &self.decision_reason),
-            note("The path that needs leave", &self.blocked_path),
+            note("The path that needs permission", &self.blocked_path),
             self.needs_its_dialog().then(|| NEEDS_ITS_DIALOG.into()),
         ];
         Vec::from_iter(parts.into_iter().flatten()).join("\n\n")

@@ -58,7 +58,9 @@ pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
     client.send(request, SEND_TIMEOUT)?;
     // A check may have to finish first.
     let Reply::Launch(how) = supervisor::accepted(client.receive(None)?)? else {
-        bail!("the supervisor gave no launch; run `claude-watchdog stop` and try again");
+        bail!(
+            "the supervisor did not say how to start the session; run `claude-watchdog stop` and try again"
+        );
     };
     drop(client);
     if let Some(copy) = how.after {

@@ -98,12 +98,7 @@ fn look_back(home: &Home, seq: u64, json: bool) -> anyhow::Result<ExitCode> {
             text::count(overview.projects.len(), "project")
         );
         let projects = overview.projects.iter();
-        let projects = projects.map(|it| {
-            format!(
-                "  {}  {:?}  {}  {}",
-                it.name, it.state, it.status, it.reason
-            )
-        });
+        let projects = projects.map(|it| format!("  {}  {}", it.name, it.outcome()));
         print_lines(&mut io::stdout(), [title].into_iter().chain(projects))?;
     }
     Ok(ExitCode::SUCCESS)

@@ -21,7 +21,7 @@ pub fn ensure_running(home: &Home) -> Result<(), Error> {
             io::stderr(),
             "warning: this login cannot open the Keychain, so the sessions and the judge that the \
              supervisor starts may not be signed in; run `claude-watchdog stop`, and then \
-             `security unlock-keychain` here or `claude-watchdog service install` at the desk"
+             `security unlock-keychain` here or `claude-watchdog service install` from a desktop login"
         );
     }
     let output = home.output();

@@ -25,7 +25,7 @@ impl fmt::Display for Gap {
             Self { first, last } if first == last => write!(f, "event {first} is")?,
             Self { first, last } => write!(f, "events {first} to {last} are")?,
         }
-        f.write_str(" missing from both copies of the log: a gap")
+        f.write_str(" missing from both copies of the log")
     }
 }
 

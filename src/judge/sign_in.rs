@@ -57,7 +57,7 @@ impl SignIn {
         let mut needed = lead.iter().flat_map(|it| &it.variables);
         if let Some(name) = needed.find(|it| is_for_provider(it) && !origin.env.contains_key(*it)) {
             return Err(Error::NoAccount(format!(
-                "it had {name}, which went with it; attach from a terminal that has it"
+                "it had {name} set, and the value is not stored; attach from a terminal that has it"
             )));
         }
         let prepared = tokio::task::spawn_blocking(move || Self::prepare(lead.as_ref())).await;

@@ -37,6 +37,33 @@ pub enum Status {
     Unknown,
 }
 
+/// How the reason begins that goes with a failed check.
+pub const CHECK_FAILS: &str = "the check fails";
+
+impl Status {
+    /// Scripts know a failed check as `Error`. To a person it is part of the work.
+    pub fn for_person(self, reason: &str) -> Self {
+        match self {
+            Self::Error if reason.starts_with(CHECK_FAILS) => Self::InProgress,
+            other => other,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::InProgress | Self::HasTodos => "working",
+            Self::WaitingForInput => "at rest",
+            Self::PhaseComplete => "closing",
+            Self::Error => "error",
+            Self::RateLimited => "limited",
+            Self::Idle => "stalled",
+            Self::NeedsHuman => "needs you",
+            Self::Exited => "exited",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}"))

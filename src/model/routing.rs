@@ -199,7 +199,7 @@ impl World {
             .map(|other| match other.goal {
                 Goal::Guard => Ok(order(&other.name, Command::Unregister)),
                 Goal::Plan { .. } | Goal::Loop(_) => Err(format!(
-                    "that session already leads {}; free it with `{}`",
+                    "that session already works for {}; free it with `{}`",
                     other.name,
                     command_line("unregister", &other.name)
                 )),

@@ -132,7 +132,7 @@ fn restored_env(context: &LeadContext, fallback: Env) -> Result<Env, String> {
     env.extend(lead.slot.into_iter().flat_map(repo::slot_variables));
     let mut env = account::restored(env, lead).map_err(|missing| {
         format!(
-            "the session had {missing}, which went with it; in a terminal that has them, run `{}`",
+            "the session had {missing} set, and the values are not stored; in a terminal that has them, run `{}`",
             command_line("attach", &context.state.name)
         )
     })?;

@@ -86,7 +86,9 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::ReadingFailed => "the session cannot be read".into(),
         Event::ReadingResumed => "the session can be read again".into(),
         Event::TurnCleared => "the conversation was cleared".into(),
-        Event::StatusChanged { status, reason } => format!("{status}: {reason}"),
+        Event::StatusChanged { status, reason } => {
+            format!("{}: {reason}", status.for_person(reason).label())
+        }
         Event::TodosChanged { todos, .. } => checklist(todos),
         Event::PersonPrompted {
             task: Some(task), ..
@@ -99,21 +101,23 @@ fn sentence(event: &Event, at: Time) -> String {
             outcome, summary, ..
         } => check(outcome, summary.as_ref()),
         Event::Decided { decision: d, .. } => {
-            format!("{} by {}: {}", d.action, d.method, d.reasoning)
+            format!("{}, by {}: {}", d.action.label(), d.method, d.reasoning)
         }
         Event::Spent { more, .. } => format!("the session spent {}", dollars(*more)),
         Event::Limited { until } => format!("usage limit: waiting until {}", clock(*until, at)),
         Event::InstructionPlanned { instruction } => plan(instruction, at),
         Event::InstructionAttempted { marker } => format!("sending {marker}"),
         Event::InstructionSent { marker, channel } => format!("sent {marker} {}", way(*channel)),
-        Event::InstructionFailed { marker, reason } => format!("could not send {marker}: {reason}"),
-        Event::InstructionRerouted { marker, reason } => {
-            format!("restarting to send {marker}: {reason}")
+        Event::InstructionFailed { reason, .. } => {
+            format!("could not send the instruction: {reason}")
+        }
+        Event::InstructionRerouted { reason, .. } => {
+            format!("restarting the session to reach it: {reason}")
         }
         Event::InstructionReceived { marker } => format!("the model got {marker}"),
-        Event::InstructionDropped { marker, reason } => format!("dropped {marker}: {reason}"),
+        Event::InstructionDropped { reason, .. } => format!("dropped the instruction: {reason}"),
         Event::Held { hold } if hold.needs_person() => format!("needs you: {}", hold.title),
-        Event::Held { hold } => format!("on hold: {}", hold.title),
+        Event::Held { hold } => format!("paused: {}", hold.title),
         Event::Answered { choice, .. } => answer(choice),
         Event::AnswerSent => "passed the answer to the session".into(),
         Event::Released { by } => release(*by).into(),
@@ -142,7 +146,7 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Budget(event) => budget(event),
         Event::Transition(event) => transition(event, at),
         Event::Loop(LoopEvent::IterationEnded { verdict }) => iteration(verdict),
-        Event::Loop(LoopEvent::EditingTurnCut) => "the turn that was cut had edited files".into(),
+        Event::Loop(LoopEvent::EditingTurnCut) => "the unfinished turn had edited files".into(),
         Event::Loop(LoopEvent::LoopPromptChanged { prompt }) => {
             format!("new loop prompt: {prompt}")
         }

@@ -11,7 +11,7 @@ use crate::model::audit::{Proof, Verdict};
 use crate::model::checkpoints::Summary;
 use crate::model::queue::Outlook;
 use crate::model::text::{clip, one_line, span};
-use crate::model::{CANCELLED, Goal, Hold, LeadKind, Standing, State, Status, Time, World};
+use crate::model::{CANCELLED, Goal, Hold, LeadKind, Run, Standing, State, Status, Time, World};
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
 
@@ -57,6 +57,9 @@ pub struct Project {
     pub checkpoints: Option<Summary>,
     #[serde(default)]
     pub proof: Option<Proof>,
+    /// How many tests failed at its last check, if any did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failures: Option<u32>,
     /// What its plan leaves to a person.
     #[serde(default, rename = "forPerson", skip_serializing_if = "Vec::is_empty")]
     pub for_person: Vec<String>,
@@ -177,6 +180,7 @@ impl Project {
             }),
             warnings: state.warnings.clone(),
             proof: state.proof(),
+            failures: state.live_run().and_then(Run::failures),
             for_person: state.plan.for_person(),
             task: None,
             checkpoints: state.run.latest().and_then(|run| run.checkpoints.summary),
@@ -205,7 +209,7 @@ impl Project {
 
     /// Its state and status in a word or two.
     pub(super) fn label(&self) -> (&'static str, Tone) {
-        match (self.state, self.status) {
+        match (self.state, self.status.for_person(&self.reason)) {
             (Standing::Complete, _) if self.reason.starts_with(CANCELLED) => {
                 (CANCELLED, Tone::Quiet)
             }
@@ -220,21 +224,30 @@ impl Project {
             }
             (Standing::Paused, _) => ("paused", Tone::Quiet),
             _ if self.task == Some(TaskState::Waiting) => TaskState::Waiting.label(),
-            (Standing::PausedForHuman, _) | (_, Status::NeedsHuman) => ("needs you", Tone::Urgent),
+            (Standing::PausedForHuman, _) | (_, Status::NeedsHuman) => {
+                (Status::NeedsHuman.label(), Tone::Urgent)
+            }
             _ if self.session.is_none() => ("ready", Tone::Quiet),
-            (_, Status::InProgress | Status::HasTodos) => ("working", Tone::Plain),
-            (_, Status::WaitingForInput) => ("at rest", Tone::Plain),
-            (_, Status::PhaseComplete) => ("closing", Tone::Plain),
-            (_, Status::Error) => ("error", Tone::Warning),
-            (_, Status::RateLimited) => ("limited", Tone::Warning),
-            (_, Status::Idle) => ("stalled", Tone::Warning),
-            (_, Status::Exited) => ("exited", Tone::Warning),
-            (_, Status::Unknown) => ("unknown", Tone::Warning),
+            (
+                _,
+                status @ (Status::InProgress
+                | Status::HasTodos
+                | Status::WaitingForInput
+                | Status::PhaseComplete),
+            ) => (status.label(), Tone::Plain),
+            (
+                _,
+                status @ (Status::Error
+                | Status::RateLimited
+                | Status::Idle
+                | Status::Exited
+                | Status::Unknown),
+            ) => (status.label(), Tone::Warning),
         }
     }
 
     /// The label and the reason, unless the one repeats the other.
-    pub(super) fn outcome(&self) -> String {
+    pub fn outcome(&self) -> String {
         let (label, reason) = (self.label().0, one_line(&self.reason));
         if reason.starts_with(label) {
             reason
@@ -245,8 +258,13 @@ impl Project {
 
     /// What comes next if that is known, and otherwise why it stands as it does.
     pub(super) fn latest(&self, width: usize, now: Time) -> String {
+        let failed = self.failures.map(|failures| format!("{failures} failed"));
+        let reason = match failed.filter(|it| !self.reason.contains(it)) {
+            Some(failed) => format!("{failed}; {}", self.reason),
+            None => self.reason.clone(),
+        };
         self.countdown(width, now)
-            .unwrap_or_else(|| clip(&self.reason, width))
+            .unwrap_or_else(|| clip(&reason, width))
     }
 
     /// `in 42s: retry`. The time goes first, since a narrow column cuts the end.

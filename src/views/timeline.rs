@@ -69,7 +69,7 @@ impl Timeline {
                 self.ended = Some(at);
                 return;
             }
-            Event::StatusChanged { status, .. } => self.status = *status,
+            Event::StatusChanged { status, reason } => self.status = status.for_person(reason),
             Event::Held { hold } if hold.needs_person() => self.hold = Some(Doing::Waiting),
             Event::Held { .. } => self.hold = Some(Doing::Paused),
             Event::RunStarted { invited, .. } => self.lacks_task = !invited,

@@ -5,7 +5,7 @@ use super::layout::{quote, wrap};
 use super::{Project, TaskState, Tone, status};
 use crate::model::decision::{Decision, Method};
 use crate::model::text::{clip, dollars, one_line};
-use crate::model::{CheckOutcome, Ending, Event, Record, Status, Time};
+use crate::model::{CheckOutcome, Ending, Event, Record, Time};
 
 const EVIDENCE_LINES: usize = 6;
 
@@ -15,10 +15,8 @@ pub fn why(project: &Project, records: &[Record], width: usize, now: Time) -> Ve
     for record in records {
         let evidence = |text: &str| end_of(text, width);
         match &record.event {
-            Event::Decided {
-                status, decision, ..
-            } => {
-                lines.extend(decided(&clock(record.at, now), *status, decision, width));
+            Event::Decided { decision, .. } => {
+                lines.extend(decided(&clock(record.at, now), decision, width));
             }
             Event::TurnEnded { turn, .. } if let Ending::Replied(reply) = &turn.ending => {
                 lines.push(seen(record, "the session replied", width, now));
@@ -64,9 +62,9 @@ fn end_of(text: &str, width: usize) -> Vec<String> {
         .collect()
 }
 
-fn decided(time: &str, status: Status, decision: &Decision, width: usize) -> Vec<String> {
+fn decided(time: &str, decision: &Decision, width: usize) -> Vec<String> {
     let bold = anstyle::Style::new().bold();
-    let (time, action) = (Tone::Quiet.paint(time), decision.action);
+    let (time, action) = (Tone::Quiet.paint(time), decision.action.label());
     let mut grounds = format!("By {}: {}", decision.method, one_line(&decision.reasoning));
     if decision.method == Method::Judge {
         let (sure, cost) = (decision.confidence * 100.0, dollars(decision.cost));
@@ -80,7 +78,7 @@ fn decided(time: &str, status: Status, decision: &Decision, width: usize) -> Vec
         );
     }
     let grounds = wrap(&grounds, width.saturating_sub(7)).into_iter();
-    let heading = format!("{time}  {bold}decided: {action}{bold:#}, as the session read {status}");
+    let heading = format!("{time}  {bold}decided: {action}{bold:#}");
     [heading]
         .into_iter()
         .chain(grounds.map(|line| format!("       {line}")))
@@ -94,12 +92,7 @@ fn present(project: &Project, width: usize, now: Time) -> Vec<String> {
     let (name, reason) = (&project.name, &project.reason);
     let mut text = match project.task {
         Some(TaskState::Waiting) => format!("{name} waits in the queue: {}", one_line(reason)),
-        _ => format!(
-            "{name} is {:?} ({}): {}",
-            project.state,
-            project.status,
-            one_line(reason)
-        ),
+        _ => format!("{name}: {}", project.outcome()),
     };
     text.extend(
         project

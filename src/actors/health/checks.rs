@@ -127,11 +127,11 @@ fn alert(title: impl Into<String>, body: String) -> Notice {
 }
 
 fn stuck_alert(state: &State, length: TimeDelta) -> Notice {
-    let (name, status, reason) = (&state.name, state.status, &state.reason);
+    let (name, reason) = (&state.name, &state.reason);
     let title = format!("{name} has made no progress for {}", span(length));
     alert(
         title,
-        format!("{status}: {reason}\nRun: {}", command_line("why", name)),
+        format!("{reason}\nRun: {}", command_line("why", name)),
     )
 }
 

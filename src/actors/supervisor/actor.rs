@@ -121,7 +121,7 @@ impl Supervisor {
             slot.handle.memory.wake();
         } else {
             let reason = format!(
-                "Its actor failed {FAULTS} times in ten minutes. The supervisor's output has the cause."
+                "The watchdog failed on this project {FAULTS} times in ten minutes. The supervisor's output has the cause."
             );
             slot.handle
                 .actor
@@ -251,7 +251,9 @@ impl Handler<Report> for Supervisor {
     fn handle(&mut self, report: Report, ctx: &mut Context<Self>) {
         match report {
             Report::Died(name) => {
-                tracing::error!("{name}: its actor failed, and is rebuilt from the log");
+                tracing::error!(
+                    "{name}: the watchdog failed on this project, and goes on from the log"
+                );
                 ctx.run_later(RESTART_DELAY, move |this, ctx| this.replace(&name, ctx));
             }
             Report::Retired(name) => self.close_slot(name, ctx),

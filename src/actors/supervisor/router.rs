@@ -28,7 +28,8 @@ use crate::sessions::{self, LeadContext, LeadMemory, Offer};
 const OFFER_POLL: Duration = Duration::from_millis(200);
 /// As the disks of these systems do, unless they were formatted otherwise.
 const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
-const BROKEN: &str = "the project's actor is being restarted; try again in a moment";
+const BROKEN: &str =
+    "the watchdog is recovering from a fault in this project; try again in a moment";
 
 #[derive(Clone)]
 pub struct CommandRouter {

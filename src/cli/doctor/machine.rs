@@ -135,7 +135,7 @@ pub fn sleep() -> Diagnosis {
         Ok(()) => Diagnosis::fine("can be held off during work"),
         Err(error) => Diagnosis::warning(
             error,
-            "start the watchdog at the desk, or switch sleep off and set keepAwake to false",
+            "start the watchdog from a desktop login, or switch sleep off and set keepAwake to false",
         ),
     }
 }
@@ -144,7 +144,7 @@ pub fn keyring() -> Diagnosis {
     if keyring::is_closed_to_this_login() {
         return Diagnosis::warning(
             "this login cannot open the Keychain, where Claude Code keeps its sign-in too",
-            "run `security unlock-keychain` here, or `claude-watchdog service install` at the desk",
+            "run `security unlock-keychain` here, or `claude-watchdog service install` from a desktop login",
         );
     }
     let variables = Key::ALL.map(Key::variable).join(" and ");

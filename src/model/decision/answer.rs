@@ -56,10 +56,7 @@ impl JudgeAnswer {
             return Err(format!("{} is no confidence", self.confidence));
         }
         if action == Action::CommitAndNext && !case.is_complete() {
-            return Err(format!(
-                "it may not end a phase in status {}",
-                case.situation.status()
-            ));
+            return Err("it may not end a phase whose work is unfinished".into());
         }
         let skill = self.chosen_skill(action, skills)?;
         let mut decision = Decision {
@@ -74,7 +71,11 @@ impl JudgeAnswer {
         };
         if self.confidence < LEAST_CONFIDENCE && action != Action::Pause {
             decision.action = Action::Pause;
-            decision.reasoning = format!("the judge is unsure of {action}: {}", decision.reasoning);
+            decision.reasoning = format!(
+                "the judge is unsure whether to {}: {}",
+                action.label(),
+                decision.reasoning
+            );
         }
         if matches!(decision.action, Action::Pause | Action::CommitAndNext) {
             decision.command = None;

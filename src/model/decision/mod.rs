@@ -136,6 +136,17 @@ impl Action {
             Self::Investigate => "investigate",
         }
     }
+
+    /// For a person.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Continue => "continue",
+            Self::UseSkill => "use a skill",
+            Self::Pause => "pause",
+            Self::CommitAndNext => "accept the work",
+            Self::Investigate => "find the cause",
+        }
+    }
 }
 
 impl fmt::Display for Action {

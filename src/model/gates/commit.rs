@@ -39,6 +39,6 @@ fn commit(work: &Candidate) -> Judgement {
     };
     let facts = Facts::new(&state.config, run.phase.index, work.now);
     let step = transition::close(&run.transition, facts, proved_work);
-    let title = format!("{} cannot go on in git", run.phase.name);
+    let title = "the work cannot be committed or published";
     Judgement::of_git(step, Cause::Git, title)
 }

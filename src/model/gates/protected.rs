@@ -10,6 +10,6 @@ pub fn judge(work: &Candidate) -> Judgement {
     let Some(step) = transition::protect(&work.run.transition, facts, work.scan.tree) else {
         return Ruling::Pass.into();
     };
-    let title = format!("{} cannot get past its protected paths", phase.name);
+    let title = "protected files were changed, or cannot be checked";
     Judgement::of_git(step, Cause::ProtectedPaths, title).with_effect("inspect the protected paths")
 }

@@ -117,7 +117,7 @@ impl Ruling {
 
 impl Judgement {
     /// What a step of the transition comes to. If it needs a person, this is the call's head.
-    pub fn of_git(step: GitStep, cause: Cause, title: String) -> Self {
+    pub fn of_git(step: GitStep, cause: Cause, title: &str) -> Self {
         let ruling = match step.next {
             Next::Do(job) => Ruling::Need(Request::Perform(Effect::Git(job))),
             Next::Tell(text) => Ruling::HandBack(Shortfall::Say(Purpose::Transition, text)),

@@ -110,6 +110,17 @@ pub(super) struct Setting<'a> {
 }
 
 impl Run {
+    /// How many tests failed at the phase's last check, if any did and the runner said so.
+    pub fn failures(&self) -> Option<u32> {
+        let last = self
+            .phase
+            .audit
+            .last_check
+            .as_ref()
+            .filter(|it| !it.passed)?;
+        Some(last.summary.counts?.failed).filter(|failed| *failed > 0)
+    }
+
     fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
         match event {
             Event::Invited => self.invited = true,

@@ -230,7 +230,7 @@ fn run(cx: &mut Cx, planned: Lead) -> Result<(), Refusal> {
 
 fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
     if (cx.state.lead.as_ref()).is_some_and(|old| !old.is_same_session(&lead)) {
-        cx.drop_pending("it was meant for the lead before");
+        cx.drop_pending("it was meant for the previous session");
         // A headless session has no person who would ever end it.
         if let Some(process) = lifecycle::own_headless(&cx.state) {
             cx.record(Event::LeftoverNoted { process });

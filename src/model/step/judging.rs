@@ -6,8 +6,8 @@ use crate::model::audit::{CheckSummary, Verdict};
 use crate::model::decision::{Action, Case, Decision, Evidence, Situation};
 use crate::model::gates::{Candidate, GATES, Shortfall};
 use crate::model::{
-    Call, Cause, CheckOutcome, Event, Goal, Observation, Purpose, Referral, Request, Run, Scan,
-    State, prompts, text,
+    CHECK_FAILS, Call, Cause, CheckOutcome, Event, Goal, Observation, Purpose, Referral, Request,
+    Run, Scan, State, prompts, text,
 };
 
 /// Takes the work through the gates, as far as it gets.
@@ -78,10 +78,11 @@ fn reason(state: &State, run: &Run, situation: Situation) -> String {
         Situation::OpenTodos => format!("{} open", text::count(state.open_todos().count(), "todo")),
         Situation::CheckFailed => {
             let (command, _) = run.failure().unwrap_or_default();
-            format!("the check fails: {command}")
+            let failures = run.failures().map(|it| format!(", with {it} failed"));
+            format!("{CHECK_FAILS}{}: {command}", failures.unwrap_or_default())
         }
         Situation::Admitted => format!(
-            "not done, by its own word: {}",
+            "the session says that it is not done: {}",
             prompts::not_done(run.reply()).unwrap_or_default()
         ),
         Situation::Unconfirmed => "completion is not confirmed yet".into(),

@@ -64,7 +64,7 @@ fn prepare_git(cx: &mut Cx) -> Flow<Option<String>> {
 }
 
 fn follow_git(cx: &mut Cx, step: GitStep) -> Flow {
-    let title = format!("{} cannot go on in git", cx.run()?.phase.name);
+    let title = "the repository cannot be prepared for the work";
     ruling::follow(cx, Judgement::of_git(step, Cause::Git, title))?;
     GO_ON
 }

@@ -18,7 +18,7 @@ pub fn leave_to_person(cx: &mut Cx, title: &str) {
         });
         return cx.hold(Call::new(Cause::Paused, "paused by a person", ""));
     }
-    let detail = "Their next prompt ends the pause too.";
+    let detail = "Your next prompt in the session also ends the pause.";
     cx.hold(Call::new(Cause::Person, title, detail));
 }
 

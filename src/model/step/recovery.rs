@@ -74,7 +74,7 @@ fn tell_of_long_limit(cx: &mut Cx, resets_at: Option<Time>, message: &str) -> Fl
     let known = cx.run()?.limit.until();
     let title = match resets_at {
         None if known.is_none() || cx.run()?.counters.failed_turns == 1 => {
-            "a usage limit names no reset; probing".into()
+            "a usage limit gives no reset time; trying again from time to time".into()
         }
         Some(reset) if reset > cx.now + LIMIT_WORTH_A_NOTICE && known < Some(reset) => {
             format!("a usage limit lasts for {}", text::span(reset - cx.now))

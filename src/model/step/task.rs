@@ -147,7 +147,7 @@ pub fn attempt(cx: &mut Cx, job: TaskJob) -> Flow {
             let detail = format!("{reason} The work is kept.");
             return cx.stop_for_fault(Call::new(
                 Cause::Git,
-                "git cannot go on with the task",
+                "git keeps failing on the task's worktree",
                 detail,
             ));
         }
@@ -219,7 +219,7 @@ pub fn remove_worktree(cx: &mut Cx) -> Flow {
         None => cx
             .state
             .lead_is(LeadKind::Terminal)
-            .then(|| "a terminal has had its session".into()),
+            .then(|| "its session was opened in a terminal".into()),
     };
     if let Some(reason) = obstacle {
         cx.record(Event::Task(TaskEvent::WorktreeKept { reason }));

@@ -69,7 +69,7 @@ impl Headless<'_> {
                 .chain([stream::user(&instruction.message())])
                 .try_for_each(|line| pipe.write(line))
         });
-        let lost = || Err("its pipes went with an earlier supervisor".into());
+        let lost = || Err("the connection to it was lost when the supervisor restarted".into());
         written
             .unwrap_or_else(lost)
             .map_err(SendError::NeedsRestart)?;

@@ -20,11 +20,11 @@ impl Terminal<'_> {
     ) -> Result<(), String> {
         let context = self.0;
         if (context.state.pending()).is_some_and(|it| it.lost_in == Some(Channel::Inbox)) {
-            return Err("its inbox has dropped this message once".into());
+            return Err("it has lost this message once".into());
         }
         let entry = sources.entry.as_ref();
         let place = entry.and_then(|entry| Some((entry.pid, entry.inbox.as_deref()?)));
-        let (pid, socket) = place.ok_or("it has no inbox")?;
+        let (pid, socket) = place.ok_or("it takes no messages from other programs")?;
         let (lead, mode) = (context.lead.clone(), context.permission_mode(sources));
         let flags = Flags::parse(&context.arguments());
         let auth = spawn_blocking(move || {

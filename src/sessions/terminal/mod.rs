@@ -50,7 +50,8 @@ impl Terminal<'_> {
         let Request { waiter, query, .. } = open.ok_or("the dialog is no longer open")?;
         self.0.signal(Signal::Answered);
         let said = waiter.say(hook::ruling(&query, &request::ruling(choice)));
-        said.then_some(()).ok_or_else(|| "its hook has gone".into())
+        said.then_some(())
+            .ok_or_else(|| "the session no longer waits for an answer from here".into())
     }
 }
 

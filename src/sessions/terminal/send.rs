@@ -92,7 +92,7 @@ impl Terminal<'_> {
         }
         let (Some(pane), Some(process)) = (self.pane(), sources.process) else {
             return Err(SendError::NeedsRestart(
-                "neither the inbox nor tmux can interrupt it".into(),
+                "it takes no message while it works, and is not in tmux".into(),
             ));
         };
         let cut = async {
@@ -128,7 +128,7 @@ impl Terminal<'_> {
                 return self.0.ensure_current();
             }
         }
-        Err(self.blocked("it did not come to rest after Esc".into()))
+        Err(self.blocked("it did not stop after Esc".into()))
     }
 
     async fn send_at_rest(
@@ -167,7 +167,7 @@ impl Terminal<'_> {
         if self.rewake(instruction) {
             return Ok(Channel::Rewake);
         }
-        let reason = format!("{closed}, {obstacle}, and no rewake hook waits");
+        let reason = format!("{closed}, {obstacle}, and no hook can wake it");
         let has_draft = match self.pane() {
             Some(pane) => pane
                 .read(&self.0.settings.wordings)

@@ -40,7 +40,7 @@ fn a_replay_that_cannot_tell_falls_back_on_the_diff_and_says_so() {
     let cases = [
         (
             "test -f ../.gitconfig && sh check.sh",
-            "fails on a copy even with the new means",
+            "fails on a copy even with the session's own tests and settings",
         ),
         (
             "test -f ../.gitconfig || sleep 60; sh check.sh",

@@ -113,7 +113,7 @@ fn its_snapshot_alone_still_knows_every_run() {
     for copy in ["events", "events.sled"] {
         fs::remove_dir_all(sandbox.watchdog_home.join(copy)).unwrap();
     }
-    sandbox.run(&["why", "finished"]).says("Complete");
+    sandbox.run(&["why", "finished"]).says("finished: done");
     let states = ["stuck", "approval", "paused"].map(|name| sandbox.status_of(name));
     assert_eq!(
         states.map(|status| status["state"].clone()),

@@ -152,7 +152,7 @@ fn why_shows_a_decision_after_its_evidence() {
         "refund_is_idempotent",
         "decided: continue",
         "By judge: The failure is in the new code (90% sure",
-        "shop is Complete",
+        "shop: done",
     ];
     assert!(
         story.map(|text| why.find(text).expect(text)).is_sorted(),
@@ -200,5 +200,25 @@ fn no_escape_from_a_session_reaches_the_terminal() {
             !output.contains("\x1b]") && !output.contains("\x1b[2J"),
             "{args}"
         );
+    }
+}
+
+#[test]
+fn a_failing_check_is_told_by_its_count_and_in_plain_words() {
+    let sandbox = Sandbox::with_agent(json!([reply("Done."), "hang"]));
+    let check = r"printf '1..2\nnot ok 1\nnot ok 2\n'; test -e done";
+    let run = sandbox.spawn(&["run", "Work", "--name", "shop", "--verify", check]);
+    wait_until("it is handed back", || sandbox.agent_heard().len() == 2);
+    wait_until("that is shown", || run.so_far().stdout.contains("→ fix"));
+    assert_eq!(sandbox.status_of("shop")["failures"], 2);
+    for shown in [
+        run.so_far(),
+        sandbox.run(&["status"]),
+        sandbox.run(&["why"]),
+    ] {
+        let text = shown.says("2 failed").stdout;
+        for word in ["rror", "Active", "InProgress", "exit status"] {
+            assert!(!text.contains(word), "{word} in {text}");
+        }
     }
 }
