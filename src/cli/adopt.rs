@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::exit::usage;
 use super::{configs, projects, supervisor};
 use crate::claude::registry;
+use crate::model::text::inert;
 use crate::model::{Command, Lead, State};
 use crate::platform::Home;
 use crate::{config, sessions};
@@ -69,7 +70,7 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
         ([], None) => {
             return Err(usage(format!(
                 "no Claude Code session is open in {}; start one there, or give --pid",
-                folder.display()
+                inert(&folder.to_string_lossy())
             )));
         }
         _ => {
@@ -79,7 +80,7 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
                 .collect();
             return Err(usage(format!(
                 "several sessions are open in {}; give --pid with one of: {}",
-                folder.display(),
+                inert(&folder.to_string_lossy()),
                 pids.join(", ")
             )));
         }
@@ -88,8 +89,8 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
         writeln!(
             io::stderr(),
             "warning: the session is in {}, outside {}; the check runs where the session is",
-            entry.cwd.display(),
-            folder.display()
+            inert(&entry.cwd.to_string_lossy()),
+            inert(&folder.to_string_lossy())
         )?;
     }
     Ok(sessions::lead_of(&config, *process, entry))

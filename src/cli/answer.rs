@@ -1,6 +1,5 @@
 //! Gives a person's word to a project, and waits until the session shows it.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -8,6 +7,7 @@ use anyhow::bail;
 use chrono::Utc;
 
 use super::follow::Follower;
+use super::output::say;
 use super::{projects, supervisor};
 use crate::ipc;
 use crate::model::audit::AuditEvent;
@@ -31,12 +31,9 @@ pub fn run(
         .hold()
         .is_some_and(|hold| hold.dialog().is_some() && !hold.wants_words());
     let refuses = asks_permission && matches!(command, Command::Send { .. });
-    writeln!(io::stdout(), "{}", give(&home, state, command)?)?;
+    say(give(&home, state, command)?)?;
     if refuses {
-        writeln!(
-            io::stdout(),
-            "Words refuse the request that was open; only `approve` allows one."
-        )?;
+        say("Words refuse the request that was open; only `approve` allows one.")?;
     }
     Ok(ExitCode::SUCCESS)
 }

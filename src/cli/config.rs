@@ -69,7 +69,7 @@ fn check(file: &Path, json: bool) -> anyhow::Result<String> {
         return Ok(format!("{settings:#}"));
     }
     hide_secrets(&mut settings);
-    let file = file.display();
+    let file = crate::model::text::inert(&file.to_string_lossy());
     Ok(format!(
         "// {file} is a valid {kind} config. With the defaults, it reads:\n{settings:#}"
     ))

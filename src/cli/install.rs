@@ -1,11 +1,12 @@
 //! `install`
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
 
+use super::output::{say, warn};
 use super::{configs, exit};
 use crate::claude::settings::{self, Hooks};
 use crate::claude::{self, ConfigDir, Version, plugin, registry};
@@ -32,20 +33,16 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     plugin::install(&config, &program)
         .with_context(|| format!("cannot write {}", folder.display()))?;
 
-    let mut stdout = io::stdout();
     let verb = if changed {
         "Added the hooks to"
     } else {
         "The hooks are already in"
     };
-    writeln!(stdout, "{verb} {}", file.display())?;
-    writeln!(stdout, "Put the plugin in {}", folder.display())?;
-    writeln!(
-        stdout,
-        "In a new Claude Code session, try: /watchdog:start fix the failing tests"
-    )?;
+    say(format!("{verb} {}", file.display()))?;
+    say(format!("Put the plugin in {}", folder.display()))?;
+    say("In a new Claude Code session, try: /watchdog:start fix the failing tests")?;
     for warning in warnings(&config, version) {
-        writeln!(io::stderr(), "warning: {warning}")?;
+        warn(warning)?;
     }
     Ok(ExitCode::SUCCESS)
 }

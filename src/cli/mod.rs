@@ -11,6 +11,7 @@ mod config;
 mod configs;
 mod costs;
 mod dashboard;
+mod dashes;
 mod demo;
 mod deny;
 mod diff;
@@ -53,7 +54,7 @@ mod why;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Keeps unattended Claude Code sessions working until their work is proved done.
 #[derive(Parser)]
@@ -113,12 +114,13 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let words: Vec<_> = std::env::args_os().skip(1).take(2).collect();
-    let has = |word| words.iter().any(|given| given == word);
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    let has = |word| words.iter().take(2).any(|given| given == word);
     if words.first().is_some_and(|first| first == "hook") && !has("--help") {
         return hook::main(has("--rewake"));
     }
-    let command = Cli::parse().command;
+    let matches = dashes::allowed_if_needed(Cli::command(), &words).get_matches();
+    let Cli { command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // A reader such as `head` may leave early, which is no fault. But `run` exits 0 only for
     // work that is done, and a closed pipe ends it before it knows.
     let if_unread = match command {

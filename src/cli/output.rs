@@ -1,8 +1,20 @@
-//! Output for a command whose exit code is a verdict, which a closed pipe must not change.
+//! What commands print.
 
 use std::io::{self, ErrorKind, Write};
 
-/// Discards what is written once its reader has gone.
+use crate::model::text::inert;
+
+/// For a result that may hold a path or a name, and with it a terminal's escapes.
+pub fn say(text: impl AsRef<str>) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", inert(text.as_ref()))
+}
+
+pub fn warn(text: impl AsRef<str>) -> io::Result<()> {
+    writeln!(io::stderr(), "warning: {}", inert(text.as_ref()))
+}
+
+/// Discards what is written once its reader has gone. It is for a command whose exit code is a
+/// verdict, which a closed pipe must not change.
 pub struct WhileRead<W>(pub W);
 
 impl<W: Write> Write for WhileRead<W> {

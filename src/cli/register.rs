@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::exit::usage;
-use super::{configs, supervisor};
+use super::output::say;
+use super::{configs, projects, supervisor};
 use crate::config;
 use crate::model::config::ProjectConfig;
-use crate::model::{Command, Goal, Pinned, check_name};
+use crate::model::{Command, Goal, Pinned, check_name, command_line};
 use crate::platform::Home;
 
 /// Add a project from its config file
@@ -37,6 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "`claude-watchdog run` begins its phases"
     };
     check_name(&name).map_err(usage)?;
+    forget_if_moved(&home, &name)?;
     supervisor::order(
         &home,
         &name,
@@ -51,6 +53,30 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         folder.display()
     );
     supervisor::confirm(&home, &format!("Registered {name}.\n{next}"))
+}
+
+/// A project whose config file is gone, as after its repository was renamed, gives up its name.
+fn forget_if_moved(home: &Home, name: &str) -> anyhow::Result<()> {
+    let world = projects::world(home)?;
+    let Some(old) = world.projects.get(name) else {
+        return Ok(());
+    };
+    let Some(gone) = old.source.as_ref().filter(|file| !file.exists()) else {
+        return Ok(());
+    };
+    if old.live_run().is_some() {
+        return Err(usage(format!(
+            "{name} has a run under way, and its config has gone from {}; put it back there, or give \
+             the run up with `{}` and register again",
+            gone.display(),
+            command_line("unregister", name)
+        )));
+    }
+    supervisor::order(home, name, Command::Unregister)?;
+    Ok(say(format!(
+        "{} is gone, so {name} is registered anew.",
+        gone.display()
+    ))?)
 }
 
 /// Reads a config for the project of that name.

@@ -1,11 +1,11 @@
 //! `reload`
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::exit::usage;
+use super::output::say;
 use super::{projects, register, supervisor};
-use crate::model::Command;
+use crate::model::{Command, command_line};
 use crate::platform::Home;
 
 /// Read a project's config file again. Until then, edits to it change nothing
@@ -26,11 +26,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             "{name} has no config file; only a registered project can be reloaded"
         ))
     })?;
+    if !file.exists() {
+        return Err(usage(format!(
+            "{} is gone; if the project has moved, run `{}` in its new folder",
+            file.display(),
+            command_line("register", name)
+        )));
+    }
     supervisor::order(
         &home,
         name,
         Command::Reload(register::pin(file, Some(name.to_string()))?),
     )?;
-    writeln!(io::stdout(), "{name} now follows {}.", file.display())?;
+    say(format!("{name} now follows {}.", file.display()))?;
     Ok(ExitCode::SUCCESS)
 }

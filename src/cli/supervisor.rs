@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{anyhow, bail};
 
 use super::exit::usage;
+use super::output::{say, warn};
 use crate::actors::OpenLog;
 use crate::ipc::protocol::{NewProject, Reply, Request};
 use crate::ipc::{self, Client};
@@ -23,8 +24,7 @@ pub struct Warning(pub Option<String>);
 
 impl Warning {
     pub fn print(self) -> io::Result<()> {
-        self.0
-            .map_or(Ok(()), |text| writeln!(io::stderr(), "warning: {text}"))
+        self.0.map_or(Ok(()), warn)
     }
 
     /// For a command whose standard error nobody sees.
@@ -123,7 +123,7 @@ pub fn ask_or_record(
 
 /// Prints a command's result, and a reminder if nothing will act on it yet.
 pub fn confirm(home: &Home, result: &str) -> anyhow::Result<ExitCode> {
-    writeln!(io::stdout(), "{result}")?;
+    say(result)?;
     if ipc::supervisor(home).is_none() {
         writeln!(io::stderr(), "note: {}", ipc::Error::NotRunning)?;
     }

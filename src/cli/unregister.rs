@@ -1,8 +1,8 @@
 //! `unregister`
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
+use super::output::say;
 use super::{projects, supervisor};
 use crate::model::Command;
 use crate::platform::Home;
@@ -19,6 +19,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let name = projects::pick(&home, args.name)?;
     supervisor::order(&home, &name, Command::Unregister)?;
-    writeln!(io::stdout(), "{name} is no longer supervised.")?;
+    say(format!("{name} is no longer supervised."))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@
 pub mod checklist;
 mod conform;
 mod document;
+mod escapes;
 mod folder;
 mod global;
 pub mod legacy;

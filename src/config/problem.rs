@@ -37,7 +37,11 @@ impl Problem {
 
 impl Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.file.display())?;
+        write!(
+            f,
+            "{}",
+            crate::model::text::inert(&self.file.to_string_lossy())
+        )?;
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
         }

@@ -23,6 +23,7 @@ pub(super) fn interpret(document: &Document) -> Result<Loaded<ProjectConfig>, Pr
     let (mut config, mut notes) = conform(document, older_keys::PROJECT)?;
     refuse_credentials(&config, &notes)?;
     check_limits(&config, &notes)?;
+    super::escapes::check(&config, &mut notes)?;
     check_globs(&config, &notes)?;
     check_phases(&config, &mut notes)?;
     check_templates(&config, &mut notes);

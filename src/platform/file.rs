@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::owner::keep_owner;
 use super::{flush, put_in_place};
 
 /// With less than this free, the person is warned.
@@ -13,10 +14,19 @@ const MAX_LINKS: usize = 40;
 
 /// Replaces a file in one step, so that a reader or a crash finds the old contents or the new.
 ///
-/// A symbolic link stays one and an existing file keeps its permissions; a new file is private.
+/// A symbolic link stays one and an existing file keeps its permissions and owner; a new file is
+/// private.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    let permissions = fs::metadata(path).map(|old| old.permissions());
-    replace(path, contents.as_ref(), permissions.ok())
+    replace(path, contents.as_ref(), fs::metadata(path).ok())
+}
+
+/// For a person's own file. One that has other hard links is written in place, to stay one file.
+pub fn rewrite(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    #[cfg(unix)]
+    if fs::metadata(path).is_ok_and(|it| std::os::unix::fs::MetadataExt::nlink(&it) > 1) {
+        return fs::write(path, contents);
+    }
+    write_atomically(path, contents)
 }
 
 /// Like [`write_atomically`], but the file is left open to its owner only, whatever it was.
@@ -85,13 +95,14 @@ pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
     }
 }
 
-fn replace(path: &Path, contents: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+fn replace(path: &Path, contents: &[u8], old: Option<fs::Metadata>) -> io::Result<()> {
     let path = follow_links(std::path::absolute(path)?)?;
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(contents)?;
-    if let Some(permissions) = permissions {
-        draft.as_file().set_permissions(permissions)?;
+    if let Some(old) = old {
+        keep_owner(draft.as_file(), &old);
+        draft.as_file().set_permissions(old.permissions())?;
     }
     flush(draft.as_file(), fs::File::sync_all)?;
     put_in_place(draft, &path)?;

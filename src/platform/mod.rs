@@ -12,6 +12,7 @@ pub mod keyring;
 pub mod launch;
 mod memory;
 mod own_program;
+mod owner;
 pub mod process;
 mod runtime;
 pub mod service;
@@ -26,12 +27,13 @@ mod win32;
 pub use awake::KeepAwake;
 pub use disk::{flush, put_in_place, rename};
 pub use file::{
-    LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, set_mode,
-    write_atomically, write_private,
+    LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, rewrite,
+    set_mode, write_atomically, write_private,
 };
 pub use home::Home;
 pub use memory::{release_free_memory, share_memory_among_threads};
 pub use own_program::OwnProgram;
+pub use owner::Owner;
 pub use runtime::{block_on, run_bounded, runtime};
 pub use signal::{shutdown_signal, take_terminator};
 pub use socket::post_line;

@@ -144,6 +144,7 @@ fn work(
     });
     uncommitted.truncate(MOST_NAMED);
     Ok(Changes {
+        lock: status.index_lock(),
         head: status.head,
         branch: status.branch,
         uncommitted,

@@ -32,6 +32,11 @@ pub struct Status {
 }
 
 impl Status {
+    pub fn index_lock(&self) -> Option<String> {
+        let lock = self.git_dir.join("index.lock");
+        lock.exists().then(|| lock.to_string_lossy().into())
+    }
+
     pub fn require_settled(&self) -> Result<()> {
         let mut begun = OPERATIONS.iter();
         match begun.find(|(file, _)| self.git_dir.join(file).exists()) {

@@ -9,7 +9,7 @@ use std::{fs, io};
 use super::{Hooks, values};
 use crate::claude::ConfigDir;
 use crate::claude::lenient::read_small;
-use crate::platform::{write_atomically, write_private};
+use crate::platform::{Owner, rewrite, write_private};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -23,10 +23,16 @@ impl Hooks {
             return Ok(false);
         }
         fs::create_dir_all(config.path())?;
-        if self.installed(config).is_none() {
+        let is_first = self.installed(config).is_none();
+        if is_first {
             write_private(&backup(config), &before)?;
         }
-        write_atomically(&file, after).map(|()| true)
+        let written = rewrite(&file, after);
+        if written.is_err() && is_first && read_or_empty(&file)? == before {
+            fs::remove_file(backup(config))?;
+        }
+        Owner::around(config.path()).claim(&[&file, &backup(config)]);
+        written.map(|()| true)
     }
 
     /// Says whether any were there.
@@ -43,7 +49,7 @@ impl Hooks {
                 Some(original) if original.is_empty() && !file.is_symlink() => {
                     fs::remove_file(&file)?
                 }
-                original => write_atomically(&file, original.unwrap_or(after))?,
+                original => rewrite(&file, original.unwrap_or(after))?,
             }
         }
         match fs::remove_file(backup(config)) {

@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
 
 pub use self::policy::Ban;
@@ -82,11 +82,10 @@ impl Hooks {
         let top = root
             .object_value_or_create()
             .ok_or_else(|| shape("the top level"))?;
-        let events = top
-            .object_value_or_create("hooks")
-            .ok_or_else(|| shape("\"hooks\""))?;
+        let events = in_force(&top, "hooks", json!({})).object_value();
+        let events = events.ok_or_else(|| shape("\"hooks\""))?;
         for (event, hooks) in self.by_event() {
-            let groups = events.array_value_or_create(event);
+            let groups = in_force(&events, event, json!([])).array_value();
             let groups = groups.ok_or_else(|| shape(&format!("\"hooks.{event}\"")))?;
             groups.append(input(match event {
                 BEFORE_TOOL => json!({"matcher": SHELL_TOOLS, "hooks": hooks}),
@@ -99,12 +98,15 @@ impl Hooks {
     /// `settings` without our hooks, and without whatever held nothing else.
     pub fn remove_from(&self, settings: &str) -> Result<String, Error> {
         let root = parse(settings)?;
-        let hooks = root.object_value().and_then(|top| top.get("hooks"));
-        if let Some(hooks) = hooks
-            && let Some(events) = hooks.object_value()
-            && self.clear_events(&events)
-        {
-            hooks.remove();
+        if let Some(top) = root.object_value() {
+            for hooks in named(&top, "hooks") {
+                if hooks
+                    .object_value()
+                    .is_some_and(|events| self.clear_events(&events))
+                {
+                    remove_unless_it_hides(&top, hooks);
+                }
+            }
         }
         Ok(root.to_string())
     }
@@ -115,7 +117,7 @@ impl Hooks {
         for event in events.properties() {
             let groups = event.array_value();
             if groups.is_some_and(|groups| clear(&groups, |group| self.clear_group(group))) {
-                event.remove();
+                remove_unless_it_hides(events, event);
             }
         }
         had_any && events.properties().is_empty()
@@ -154,6 +156,34 @@ impl Hooks {
             .filter_map(|group| group["hooks"].as_array())
             .flatten();
         called_program(hooks.find(|hook| self.owns(hook))?).map(Into::into)
+    }
+}
+
+fn name_of(property: &CstObjectProp) -> Option<String> {
+    property.name()?.decoded_value().ok()
+}
+
+fn named(object: &CstObject, name: &str) -> Vec<CstObjectProp> {
+    let mut properties = object.properties();
+    properties.retain(|it| name_of(it).is_some_and(|own| own == name));
+    properties
+}
+
+/// Of two keys with one name, Claude Code reads the last. If there is none, it is added as `empty`.
+fn in_force(object: &CstObject, name: &str, empty: Value) -> CstObjectProp {
+    named(object, name)
+        .pop()
+        .unwrap_or_else(|| object.append(name, input(empty)))
+}
+
+/// Without it, an earlier key of the same name would come into force.
+fn remove_unless_it_hides(object: &CstObject, property: CstObjectProp) {
+    let namesakes = named(object, &name_of(&property).unwrap_or_default());
+    if namesakes
+        .first()
+        .is_some_and(|first| first.property_index() == property.property_index())
+    {
+        property.remove();
     }
 }
 
@@ -241,6 +271,24 @@ mod tests {
             let merged = ours.add_to(theirs).unwrap();
             assert!(merged.parse::<Value>().unwrap()["hooks"]["Interrupt"].is_array());
             assert_eq!(ours.remove_from(&merged).unwrap(), theirs);
+        }
+    }
+
+    #[test]
+    fn of_two_keys_with_one_name_the_last_gets_the_hooks() {
+        let ours = hooks("/wd", 358);
+        for theirs in [
+            r#"{"hooks": {"Stop": []}, "hooks": {"PostToolUse": []}}"#,
+            r#"{"hooks": {"Stop": [{"hooks": []}]}, "hooks": {}}"#,
+            r#"{"hooks": {"Stop": [{"hooks": []}], "Stop": []}}"#,
+        ] {
+            let merged = ours.add_to(theirs).unwrap();
+            assert!(ours.called_in("Stop", &merged.parse().unwrap()).is_some());
+            let after = ours.remove_from(&merged).unwrap();
+            assert_eq!(
+                after.parse::<Value>().unwrap(),
+                theirs.parse::<Value>().unwrap()
+            );
         }
     }
 

@@ -95,10 +95,12 @@ pub fn expand(payload: &Payload) -> Option<String> {
 fn start_typed(typed: &str, payload: &Payload) -> anyhow::Result<String> {
     let spec = options::parse(words::split(typed), &payload.cwd).map_err(exit::usage)?;
     let (name, warning) = Session::find()?.start(spec.clone(), FirstPrompt::Typed)?;
-    let mut task = format!("The task:\n{}", spec.prompt);
+    let mut task = format!("The task:\n{}\n\n{}", spec.prompt, spec.terms());
     if !hook::fits_context(&task) {
-        task = "The task is the text above. If that names a --prompt-file, read the whole file."
-            .into();
+        task = format!(
+            "The task is the text above. If that names a --prompt-file, read the whole file.\n\n{}",
+            spec.terms()
+        );
     }
     Ok(hook::expand(
         &task,

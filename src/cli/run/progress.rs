@@ -162,7 +162,7 @@ pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {
         Some(hold) => writeln!(
             io::stdout(),
             "{name} is paused: {}. To go on: {}",
-            hold.title,
+            text::one_line(&hold.title),
             hold.remedy(name)
         )?,
         None => writeln!(

@@ -3,10 +3,10 @@
 mod restarter;
 
 use std::env;
-use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use super::exit;
+use super::output::say;
 use crate::config::Problem;
 use crate::platform::{Home, launch};
 use crate::{actors, ipc};
@@ -46,11 +46,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.background {
         ipc::ensure_running(&home)?;
         let output = home.output();
-        writeln!(
-            io::stdout(),
+        say(format!(
             "The supervisor is running; its output is in {}.",
             output.display()
-        )?;
+        ))?;
     } else if args.no_restart {
         launch::raise_open_file_limit();
         actors::serve(home, args.dry_run).map_err(|error| match error.downcast::<Problem>() {

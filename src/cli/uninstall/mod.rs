@@ -3,12 +3,12 @@
 mod purge;
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
+use super::output::say;
 use super::{configs, install, projects, stop};
 use crate::claude::plugin;
 use crate::claude::settings::Hooks;
@@ -30,7 +30,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = journal::read_world(&home).unwrap_or_default();
     refuse_lead(&world)?;
-    let mut stdout = io::stdout();
     // A fault in one part is no reason to leave the others in place.
     let undone = [
         remove_service(),
@@ -39,34 +38,30 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         remove_hooks(),
     ];
     for done in undone.iter().flatten().flatten() {
-        writeln!(stdout, "{done}")?;
+        say(done)?;
     }
     undone.into_iter().try_for_each(|part| part.map(drop))?;
 
     let project_folders = project_folders(&home, &world);
     if args.purge {
         purge::data(&home, &project_folders)?;
-        writeln!(stdout, "Deleted the watchdog's data.")?;
+        say("Deleted the watchdog's data.")?;
     }
     let keys = Key::ALL
         .into_iter()
         .filter_map(|key| remaining_key(key, args.purge));
     let folders = project_folders.into_iter().chain([home.path().into()]);
     let folders = folders.flat_map(|folder| remaining_files(folder, args.purge));
-    writeln!(stdout, "These remain:")?;
+    say("These remain:")?;
     for remaining in folders.chain(keys) {
-        writeln!(stdout, "  {remaining}")?;
+        say(format!("  {remaining}"))?;
     }
-    writeln!(
-        stdout,
+    say(format!(
         "  {} (this program)",
         std::env::current_exe()?.display()
-    )?;
+    ))?;
     if !args.purge {
-        writeln!(
-            stdout,
-            "`claude-watchdog uninstall --purge` deletes the data and keys too."
-        )?;
+        say("`claude-watchdog uninstall --purge` deletes the data and keys too.")?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -10,6 +10,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::prompts::UNATTENDED;
+
 pub use calls::{CallEffect, Calls, ToolCall};
 
 /// What the person asked for.
@@ -168,9 +170,18 @@ impl LoopSpec {
     pub fn instruction(&self, state: &LoopState) -> String {
         format!(
             "{}\n\nUse your tools to see how things really stand; do not answer from memory. \
-             If nothing is left to do, confirm that with a tool call and change nothing.",
-            self.current_prompt(state)
+             If nothing is left to do, confirm that with a tool call and change nothing.\n\n{}",
+            self.current_prompt(state),
+            self.terms()
         )
+    }
+
+    /// What the model must know beside the prompt, from its first turn on.
+    pub fn terms(&self) -> String {
+        let check = self.verify.iter();
+        let check =
+            check.map(|it| format!("This check must pass, and you must not weaken it: {it}\n"));
+        String::from_iter(check) + UNATTENDED
     }
 }
 
@@ -187,6 +198,17 @@ mod tests {
             verify: None,
             earlier_line: None,
         }
+    }
+
+    #[test]
+    fn the_model_is_told_the_check_and_how_to_call_a_person() {
+        let verify = Some("make test".into());
+        let text = LoopSpec {
+            verify,
+            ..spec(1, 0)
+        }
+        .instruction(&LoopState::default());
+        assert!(text.contains("make test") && text.contains("BLOCKED:"));
     }
 
     fn after(verdicts: impl IntoIterator<Item = IterationVerdict>) -> LoopState {

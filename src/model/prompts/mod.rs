@@ -17,7 +17,7 @@ use super::{
     BackgroundTask, Cause, Choice, FailureKind, Goal, Purpose, Run, Stage, State, Todo, text,
 };
 
-const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
+pub(super) const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
     If you truly need a person, end your reply with one line: BLOCKED: why";
 pub const UNANSWERED: &str = "Nobody answered in time, so this is declined. Do not ask again: find \
     another way, or go on with what does not need it.";

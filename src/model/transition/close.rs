@@ -78,7 +78,7 @@ impl Closing<'_> {
             return step.preceded_by(Some(TransitionEvent::EarlierChangesDisturbed { paths }));
         }
         if !work.uncommitted.is_empty() {
-            return self.request_commit(&work.uncommitted);
+            return self.request_commit(work);
         }
         let changed = work.committed.files > 0 || self.record.shipment.pushed().is_some();
         let (Some(commit), true) = (&work.head, changed) else {
@@ -110,7 +110,8 @@ impl Closing<'_> {
         closing.commit(work).preceded_by(Some(confirmed))
     }
 
-    fn request_commit(&self, paths: &[String]) -> GitStep {
+    fn request_commit(&self, work: &Changes) -> GitStep {
+        let paths = &work.uncommitted;
         let listed = quoted_list(paths);
         if !commits(self.facts.config) {
             return GitStep::halt(format!(
@@ -120,9 +121,14 @@ impl Closing<'_> {
         let requests = &self.record.commit_requests;
         let overdue = |first: &_| self.facts.now - *first >= COMMIT_PATIENCE;
         if requests.len() >= ATTEMPTS as usize || requests.first().is_some_and(overdue) {
+            let cause = match &work.lock {
+                Some(lock) => {
+                    format!("git is locked by {lock}. If no git is running, delete that file")
+                }
+                None => "a commit hook may be failing, or the check may rewrite them".into(),
+            };
             return GitStep::halt(format!(
-                "The session did not commit {listed}; a commit hook may be failing, or the check \
-                 may rewrite them. The work is kept. The session said: {}",
+                "The session did not commit {listed}; {cause}. The work is kept. The session said: {}",
                 wording::report(self.proved_work.reply)
             ));
         }

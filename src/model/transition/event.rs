@@ -138,6 +138,9 @@ pub struct Changes {
     /// Changes from before the run that were edited, committed or discarded.
     pub disturbed: Vec<String>,
     pub committed: Diff,
+    /// The index's lock file, if there is one. While it is there, git commits nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

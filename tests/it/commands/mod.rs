@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod import;
+mod slips;
 
 use serde_json::{Value, json};
 

@@ -186,3 +186,39 @@ fn claude_code_accepts_the_plugin() {
         .says("watchdog@skills-dir")
         .says("loaded");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_hard_link_stays_one_file() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write(sandbox.claude_dir.join("settings.json"), "{}\n");
+    std::fs::hard_link(&file, sandbox.project.join("dotfile")).unwrap();
+    sandbox.run(&["install"]).success();
+    assert!(sandbox.read("dotfile").contains("hooks"));
+    sandbox.run(&["uninstall"]).success();
+    assert_eq!(sandbox.read("dotfile"), "{}\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_refused_install_leaves_no_backup() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.claude_dir.join("settings.json");
+    let _ = std::fs::remove_file(&file);
+    std::os::unix::fs::symlink(sandbox.root.join("unmounted/settings.json"), &file).unwrap();
+    sandbox.run(&["install"]).exits(1).says("left as it was");
+    assert!(!file.with_added_extension("before-watchdog").exists());
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs root"]
+fn under_sudo_the_files_stay_the_persons() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.claude_dir.join("settings.json"), "{}\n");
+    sandbox.sh(r#"chown -R 4242:4242 "$CLAUDE_CONFIG_DIR""#);
+    for command in ["install", "uninstall"] {
+        sandbox.run(&[command]).success();
+        assert_eq!(sandbox.sh(r#"find "$CLAUDE_CONFIG_DIR" ! -user 4242"#), "");
+    }
+}

@@ -171,3 +171,16 @@ fn a_branch_name_that_git_refuses_names_the_setting() {
     assert!(matches!(driver.open(), Next::CallPerson(why) if why.contains("branchNaming")));
     assert_eq!(branch(&sandbox), "main");
 }
+
+#[test]
+fn a_leftover_lock_is_named_as_what_keeps_the_commit_from_being_made() {
+    let sandbox = Sandbox::new();
+    let mut driver = Driver::new(&sandbox, json!({}));
+    driver.opens();
+    sandbox.write("new.txt", "");
+    sandbox.write(".git/index.lock", "");
+    for _ in 0..3 {
+        driver.tells("new.txt");
+    }
+    driver.pauses("index.lock. If no git is running, delete that file");
+}

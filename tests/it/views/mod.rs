@@ -8,7 +8,7 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use self::night::Night;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, reply, wait_until};
 
 /// What a session could say to escape into a terminal, a page, Markdown or a spreadsheet.
 const HOSTILE: &str = "=1+1 \x1b]0;title\x07\x1b[2J<script>document.title='ran'</script> \

@@ -1,0 +1,71 @@
+//! What people really type, and the states that their files are really in.
+
+use serde_json::json;
+
+use crate::support::{Sandbox, reply};
+
+#[test]
+fn text_may_begin_with_a_dash_and_a_mistyped_flag_is_still_caught() {
+    let sandbox = Sandbox::with_agent(json!([reply("Done."), reply("Done."), "hang"]));
+    let task = "- fix a\n- fix b";
+    sandbox
+        .run(&["run", task, "--name", "shop", "--", "--model", "opus"])
+        .success();
+    assert!(sandbox.agent_heard()[0].contains(task));
+    sandbox.run(&["send", "shop", "-- and c"]).success();
+    sandbox
+        .run(&["run", "--verfy", "true"])
+        .exits(2)
+        .says("--verify");
+}
+
+#[test]
+fn a_command_whose_backslash_became_a_tab_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "c.json",
+        r#"{"projectName": "shop", "repoPath": ".", "verify": "scripts\test.bat"}"#,
+    );
+    sandbox
+        .run(&["config", "check", "c.json"])
+        .exits(2)
+        .says("lost a backslash");
+}
+
+#[test]
+fn a_renamed_repository_is_registered_anew() {
+    let mut sandbox = Sandbox::new();
+    sandbox.register("shop", json!({"repoPath": "."}));
+    let moved = sandbox.home.join("store");
+    std::fs::rename(&sandbox.project, &moved).unwrap();
+    sandbox.project = moved;
+
+    sandbox
+        .run(&["reload", "shop"])
+        .exits(2)
+        .says("`claude-watchdog register shop` in its new folder");
+    sandbox.run(&["register", "shop"]).success();
+
+    assert_eq!(sandbox.status_of("shop")["folder"], json!(sandbox.project));
+    sandbox.run(&["reload"]).success();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folders_escapes_never_reach_the_terminal() {
+    let mut sandbox = Sandbox::new();
+    sandbox.project = sandbox.repository("a\x1b]0;title\x07b");
+    for command in [
+        &["init", "--name", "shop"][..],
+        &["register"],
+        &["reload"],
+        &["status"],
+        &["uninstall"],
+    ] {
+        let shown = sandbox.run(command).success();
+        assert!(
+            !(shown.stdout + &shown.stderr).contains('\x1b'),
+            "{command:?}"
+        );
+    }
+}
