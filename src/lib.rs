@@ -28,6 +28,7 @@ pub mod model;
 pub mod notify;
 #[doc(hidden)]
 pub mod platform;
+mod prune;
 #[doc(hidden)]
 pub mod repo;
 #[doc(hidden)]

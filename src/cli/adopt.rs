@@ -11,7 +11,7 @@ use crate::model::{Command, Lead, State};
 use crate::platform::Home;
 use crate::{config, sessions};
 
-/// Make a running Claude Code session the one that a project drives
+/// Put a Claude Code session that is already open under a project
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog adopt shop --pid 4242")]
 pub struct Args {

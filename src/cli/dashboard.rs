@@ -42,7 +42,7 @@ fn watch(home: &Home, dashboard: &mut Dashboard) -> anyhow::Result<Option<String
         let head = journal::head(home)?;
         if refreshed.is_none_or(|(at, seen)| seen != head || at.elapsed() >= REFRESH) {
             logs::catch_up(home, &mut dashboard.histories, head.unwrap_or(0))?;
-            dashboard.show(status::overview(home)?);
+            dashboard.show(status::overview(home)?.recent(Utc::now()));
             refreshed = Some((Instant::now(), head));
         }
         outcomes

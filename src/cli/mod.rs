@@ -21,6 +21,7 @@ mod exit;
 mod explain;
 mod follow;
 mod guard;
+mod help;
 mod hook;
 mod init;
 mod install;
@@ -28,10 +29,12 @@ mod keep_environment;
 mod key;
 mod lead;
 mod looping;
+mod man;
 mod output;
 mod pause;
 mod plan;
 mod projects;
+mod prune;
 mod queue;
 mod register;
 mod reload;
@@ -87,6 +90,7 @@ enum Command {
     Init(init::Args),
     Register(register::Args),
     Unregister(unregister::Args),
+    Prune(prune::Args),
     Reload(reload::Args),
     Adopt(adopt::Args),
     Guard(guard::Args),
@@ -104,6 +108,7 @@ enum Command {
     Replay(replay::Args),
     Explain(explain::Args),
     Completions(completions::Args),
+    Man(man::Args),
     Hook(hook::Args),
     #[command(hide = true)]
     Lead(lead::Args),
@@ -119,7 +124,7 @@ pub fn main() -> ExitCode {
     if words.first().is_some_and(|first| first == "hook") && !has("--help") {
         return hook::main(has("--rewake"));
     }
-    let matches = dashes::allowed_if_needed(Cli::command(), &words).get_matches();
+    let matches = dashes::allowed_if_needed(help::grouped(Cli::command()), &words).get_matches();
     let Cli { command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // A reader such as `head` may leave early, which is no fault. But `run` exits 0 only for
     // work that is done, and a closed pipe ends it before it knows.
@@ -154,6 +159,7 @@ fn perform(command: Command) -> anyhow::Result<ExitCode> {
         Command::Init(args) => init::run(args),
         Command::Register(args) => register::run(args),
         Command::Unregister(args) => unregister::run(args),
+        Command::Prune(args) => prune::run(args),
         Command::Reload(args) => reload::run(args),
         Command::Adopt(args) => adopt::run(args),
         Command::Guard(args) => guard::run(args),
@@ -171,6 +177,7 @@ fn perform(command: Command) -> anyhow::Result<ExitCode> {
         Command::Replay(args) => replay::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
         Command::Hook(args) => Ok(hook::main(args.rewake)),
         Command::Lead(args) => lead::run(args),
         Command::ScriptedAgent(args) => scripted_agent::run(args),

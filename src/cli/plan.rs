@@ -14,7 +14,7 @@ use crate::model::text::{clip, count, inert};
 
 const LISTED_COLUMNS: usize = 200;
 
-/// Show how a plan is read
+/// Show how a plan is read, before `run --plan` works through it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog plan check PLAN.md")]
 pub struct Args {

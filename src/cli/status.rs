@@ -20,7 +20,10 @@ const USUAL_WIDTH: usize = 80;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog status --watch")]
 pub struct Args {
-    /// Print one JSON object
+    /// Also show the projects that finished earlier
+    #[arg(long, short, conflicts_with = "watch")]
+    all: bool,
+    /// Print one JSON object, with every project
     #[arg(long, conflicts_with = "watch")]
     json: bool,
     /// Open the live dashboard
@@ -40,7 +43,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if args.json {
         print(&[serde_json::to_string_pretty(&overview(&home)?)?])?;
     } else {
-        print(&views::status(&overview(&home)?, width(), Utc::now()))?;
+        let (all, now) = (overview(&home)?, Utc::now());
+        let shown = if args.all { all } else { all.recent(now) };
+        print(&views::status(&shown, width(), now))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -14,7 +14,7 @@ use crate::platform::Home;
 
 const GLOBAL_LOG: &str = "global-log.md";
 const NOTIFICATIONS: &str = "notifications.log";
-const ACTIVITY: &str = "watchdog-activity.log";
+pub const ACTIVITY: &str = "watchdog-activity.log";
 const DECISIONS: &str = "decision-log.md";
 
 /// Events held in memory at a time while the logs are rewritten.
@@ -65,7 +65,12 @@ impl LogFiles {
             (self.home.join(GLOBAL_LOG), entries::global(record)),
             (self.home.join(NOTIFICATIONS), entries::notification(record)),
         ];
-        if let Some(state) = state(&self.world).or(before)
+        let after = state(&self.world);
+        // Its folder in the home is about to be removed, and must not be made again.
+        if let (Some(gone), None) = (before.as_ref().filter(|it| it.source.is_none()), &after) {
+            let folder = folder(&self.home, gone);
+            self.unwritten.retain(|path, _| !path.starts_with(&folder));
+        } else if let Some(state) = after.or(before)
             && let Some(folder) = self.folder_of(&state)
         {
             entries.push((folder.join(ACTIVITY), Some(entries::activity(record))));

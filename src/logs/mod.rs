@@ -14,7 +14,7 @@ mod text_log;
 use std::path::PathBuf;
 
 pub use console::console;
-pub use files::rewrite;
+pub use files::{ACTIVITY, rewrite};
 pub use follower::Follower;
 pub use histories::{catch_up, histories};
 

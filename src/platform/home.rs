@@ -65,6 +65,11 @@ impl Home {
         self.join("worktrees")
     }
 
+    /// Where the branches of web sessions are checked out.
+    pub fn web_checkouts(&self) -> PathBuf {
+        self.join("web")
+    }
+
     /// Where a supervisor in the background sends what it would have printed.
     pub fn output(&self) -> PathBuf {
         self.join("supervisor.out")

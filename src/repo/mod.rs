@@ -6,6 +6,7 @@
 
 mod branch;
 mod content;
+mod disused;
 mod error;
 mod furnishing;
 mod git;
@@ -26,13 +27,14 @@ mod worktree;
 use std::path::Path;
 
 pub use branch::{BranchSource, make_branch};
+pub use disused::Disused;
 pub use error::Error;
 pub use github::{IssueText, Issues};
 pub use landing::LandingBranch;
 pub use listing::{Listed, Listing, path_bytes};
 pub use plumbing::{committed_file, git_path, ignored, lend_history, pack};
 pub use protected::unmatched_globs;
-pub use slots::slot_variables;
+pub use slots::{announce_making, is_making, slot_variables};
 pub use status::{branch, head, root, share_checkout, uncommitted};
 pub use worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use crate::model::Env;
 use crate::platform::write_atomically;
 
+const SLOTS: &str = ".slots.json";
+const MAKING: &str = ".making.lock";
 const FIRST_PORT: u32 = 20_000;
 const PORTS: u32 = 10;
 /// The ports of so many stay below those that systems hand out by themselves.
@@ -20,12 +22,7 @@ pub fn claim(parent: &Path, name: &str) -> io::Result<(PathBuf, u32)> {
     // Several `run --worktree` may start at once, beside the supervisor.
     let lock = File::create(parent.join(".slots.lock"))?;
     lock.lock()?;
-    let file = parent.join(".slots.json");
-    let mut slots: BTreeMap<u32, String> = match fs::read(&file) {
-        Ok(json) => serde_json::from_slice(&json).unwrap_or_default(),
-        Err(error) if error.kind() == ErrorKind::NotFound => BTreeMap::new(),
-        Err(error) => return Err(error),
-    };
+    let mut slots = read(&parent)?;
     slots.retain(|_, folder| parent.join(folder).exists());
     let numbered = (2..).map(|number| format!("{name}-{number}"));
     let mut names = [name.to_owned()].into_iter().chain(numbered);
@@ -36,8 +33,32 @@ pub fn claim(parent: &Path, name: &str) -> io::Result<(PathBuf, u32)> {
     let folder = parent.join(&name);
     fs::create_dir(&folder)?;
     slots.insert(slot, name);
-    write_atomically(&file, serde_json::to_vec(&slots)?)?;
+    write_atomically(&parent.join(SLOTS), serde_json::to_vec(&slots)?)?;
     Ok((folder, slot))
+}
+
+fn read(parent: &Path) -> io::Result<BTreeMap<u32, String>> {
+    match fs::read(parent.join(SLOTS)) {
+        Ok(json) => Ok(serde_json::from_slice(&json).unwrap_or_default()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),
+        Err(error) => Err(error),
+    }
+}
+
+pub(super) fn has_slot(folder: &Path) -> bool {
+    let slots = folder.parent().and_then(|parent| read(parent).ok());
+    slots.is_some_and(|slots| slots.values().any(|name| folder.ends_with(name)))
+}
+
+/// To be held from before a worktree is made until its project exists.
+pub fn announce_making(parent: &Path) -> io::Result<File> {
+    fs::create_dir_all(parent)?;
+    let lock = File::create(parent.join(MAKING))?;
+    lock.lock_shared().map(|()| lock)
+}
+
+pub fn is_making(parent: &Path) -> bool {
+    File::open(parent.join(MAKING)).is_ok_and(|lock| lock.try_lock().is_err())
 }
 
 /// For the set-up, the session and the check.

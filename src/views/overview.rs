@@ -1,5 +1,6 @@
 //! Every project at a glance. Serialized, this is `status --json`, so nothing in it is renamed.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use chrono::TimeDelta;
@@ -14,14 +15,17 @@ use crate::model::text::{clip, one_line, span};
 use crate::model::{CANCELLED, Goal, Hold, LeadKind, Run, Standing, State, Status, Time, World};
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
+/// Long enough to cover a weekend.
+const LATELY: TimeDelta = TimeDelta::days(3);
+const MOST_FINISHED: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
     pub supervisor: Supervisor,
     pub guard: bool,
-    /// Those that need a person come first, and finished ones last.
+    /// Those that need a person come first, and finished ones last, the newest of them first.
     pub projects: Vec<Project>,
-    /// How many are left out for having finished over a month ago.
+    /// How many finished ones are left out.
     pub archived: usize,
     #[serde(default)]
     pub queue: QueueView,
@@ -108,17 +112,12 @@ impl Overview {
     /// `pid` is the supervisor's, if it runs.
     pub fn of(world: &World, pid: Option<u32>, now: Time) -> Self {
         let outlook = Outlook::of(world, now);
-        let project = |state: &State| {
-            (!is_archived(state, now))
-                .then(|| Project::of(state, world.budget.spent(Some(&state.name))))
-        };
+        let project = |state: &State| Project::of(state, world.budget.spent(Some(&state.name)));
         let others = world.projects.values().filter(|it| it.entry.is_none());
-        let tasks = outlook
-            .tasks
-            .iter()
-            .filter_map(|it| Some(project(it.state)?.in_queue(TaskView::of(it, now))));
-        let mut projects: Vec<_> = others.filter_map(|it| project(it)).chain(tasks).collect();
-        projects.sort_by_key(Project::rank);
+        let tasks = outlook.tasks.iter();
+        let tasks = tasks.map(|it| project(it.state).in_queue(TaskView::of(it, now)));
+        let mut projects: Vec<_> = others.map(|it| project(it)).chain(tasks).collect();
+        projects.sort_by_key(|it| (it.rank(), Reverse(it.finished_at())));
         Self {
             supervisor: Supervisor {
                 running: pid.is_some(),
@@ -127,9 +126,23 @@ impl Overview {
             },
             guard: world.guard,
             queue: QueueView::of(world, &outlook, now),
-            archived: world.projects.len() - projects.len(),
+            archived: 0,
             projects,
         }
+    }
+
+    /// Only what is live, and what has finished lately.
+    #[must_use]
+    pub fn recent(mut self, now: Time) -> Self {
+        let (all, mut finished) = (self.projects.len(), 0);
+        self.projects.retain(|it| {
+            it.finished_at().is_none_or(|at| {
+                finished += 1;
+                finished <= MOST_FINISHED && now - at <= LATELY
+            })
+        });
+        self.archived += all - self.projects.len();
+        self
     }
 }
 
@@ -195,6 +208,10 @@ impl Project {
         }
         self.task = Some(task.state);
         self
+    }
+
+    fn finished_at(&self) -> Option<Time> {
+        (self.state == Standing::Complete).then_some(self.since)
     }
 
     pub(super) fn rank(&self) -> u8 {

@@ -14,6 +14,7 @@ pub(super) const FIRST_STEP: &str =
 
 pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     let mut lines = match overview.projects.as_slice() {
+        [] if overview.archived > 0 => vec!["Nothing is under way.".into()],
         [] => vec![
             "No projects. Start one with:".into(),
             format!("  {FIRST_STEP}"),
@@ -97,7 +98,7 @@ fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     if overview.archived > 0 {
         let old = count(overview.archived, "project");
         notes.push((
-            format!("{old} finished over a month ago; `report NAME` still covers them."),
+            format!("{old} finished earlier; `status --all` shows every one."),
             Tone::Quiet,
         ));
     }

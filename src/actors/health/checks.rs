@@ -21,6 +21,7 @@ pub(super) enum HealthCheck {
     CheckApi,
     CheckDisk,
     SweepCheckpoints,
+    Prune,
 }
 
 impl HealthCheck {
@@ -28,7 +29,7 @@ impl HealthCheck {
         match self {
             Self::Heartbeat => TimeDelta::minutes(5),
             Self::CheckApi => TimeDelta::hours(1),
-            Self::CheckDisk | Self::SweepCheckpoints => TimeDelta::days(1),
+            Self::CheckDisk | Self::SweepCheckpoints | Self::Prune => TimeDelta::days(1),
         }
     }
 }
@@ -84,6 +85,7 @@ impl Health {
             HealthCheck::CheckApi,
             HealthCheck::CheckDisk,
             HealthCheck::SweepCheckpoints,
+            HealthCheck::Prune,
         ];
         let due: Vec<_> = all.into_iter().filter(is_due).collect();
         self.done.extend(due.iter().map(|check| (*check, now)));
@@ -174,7 +176,7 @@ fn summary(
     let mut due = world.projects.values().filter(|it| is_due(it)).peekable();
     due.peek()?;
     let due: Vec<_> = due.map(|it| it.name.as_str()).collect();
-    let mut projects = Overview::of(world, None, now).projects;
+    let mut projects = Overview::of(world, None, now).recent(now).projects;
     projects.retain(|project| due.contains(&project.name.as_str()));
     let body = views::summary(&projects);
     (!projects.is_empty()).then(|| Notice::new(NoticeKind::DailySummary, "daily summary", body))

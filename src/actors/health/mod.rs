@@ -12,11 +12,11 @@ use tokio::time::{MissedTickBehavior, interval};
 use self::checks::{Health, HealthCheck};
 use super::state_file;
 use crate::journal::Journal;
-use crate::model::Event;
 use crate::model::config::GlobalConfig;
 use crate::model::notice::Notice;
+use crate::model::{Event, World};
 use crate::platform::{self, Home};
-use crate::{checkpoints, judge, notify};
+use crate::{checkpoints, judge, notify, prune};
 
 const HEALTH_FILE: &str = "health.json";
 const INTERVAL: Duration = Duration::from_mins(1);
@@ -67,10 +67,30 @@ async fn perform(
                 .ok()?;
             None
         }
+        // Not awaited, since git may be slow, and a late heartbeat would pass for downtime.
+        HealthCheck::Prune => {
+            let (home, journal) = (home.clone(), journal.clone());
+            spawn_blocking(move || {
+                if let Ok(Err(error)) = platform::block_on(remove_remnants(&home, &journal)) {
+                    tracing::warn!("old files were not removed: {error:#}");
+                }
+            });
+            None
+        }
         HealthCheck::CheckDisk => {
             let folder = home.path().to_owned();
             let free = spawn_blocking(move || platform::free_space(&folder)).await;
             checks::disk_alert(home.path(), free.ok()?.ok()?)
         }
     }
+}
+
+async fn remove_remnants(home: &Home, journal: &Journal) -> anyhow::Result<()> {
+    let env = platform::process::own_environment();
+    for remnant in prune::find(home, || Ok(World::clone(&journal.world())), &env).await? {
+        if let Err(error) = remnant.remove(&env).await {
+            tracing::warn!("cannot remove {}: {error:#}", remnant.path.display());
+        }
+    }
+    Ok(())
 }

@@ -202,6 +202,13 @@ fn clear(array: &CstArray, goes: impl Fn(&CstNode) -> bool) -> bool {
     had_any && array.elements().is_empty()
 }
 
+/// Whether a settings file has a Stop hook that calls some copy of this program.
+pub fn has_our_hooks(file: &Path) -> bool {
+    let settings = load(file).unwrap_or_default();
+    let mut groups = settings["hooks"]["Stop"].as_array().into_iter().flatten();
+    groups.any(|group| called_program(&group["hooks"][0]).is_some())
+}
+
 /// The values in a settings file.
 pub fn load(file: &Path) -> io::Result<Value> {
     values(&read_small(file)?).map_err(io::Error::other)

@@ -55,7 +55,10 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
         Place::Terminal(Life::Down)
     };
     let mut lead = plan_lead(&args, &work, place, &env)?;
+    let mut making = None;
     if args.worktree {
+        home.create()?;
+        making = Some(repo::announce_making(&home.worktrees())?);
         let worktree = block_on(make_worktree(&work, &home, &env))??;
         work.folder.clone_from(&worktree.folder);
         (lead.folder, lead.slot) = (worktree.folder, Some(worktree.slot));
@@ -73,6 +76,7 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     ipc::ensure_running(&home)?;
     let events = Follower::from_now(&home)?;
     let name = begin(&home, work, lead, env.clone())?;
+    drop(making);
     match kind {
         LeadKind::Terminal => open_terminal(&home, name.into(), &env, events),
         LeadKind::Headless | LeadKind::Web => progress::show(&home, &name, events),
@@ -132,7 +136,6 @@ async fn make_worktree(work: &Assignment, home: &Home, env: &Env) -> anyhow::Res
         repo_path: work.folder.clone(),
         ..work.config.clone()
     };
-    home.create()?;
     let worktree = repo::reserve_worktree(&config, "HEAD", &home.worktrees(), env).await?;
     repo::check_out(&worktree, &config, env).await?;
     if let Some(command) = &config.worktree.setup {

@@ -135,7 +135,10 @@ impl Web<'_> {
         let folder = lead.folder.clone();
         let own = spawn_blocking(move || repo::branch(&folder)).await;
         let base = state.config.branch.clone().or(own.ok().flatten());
-        let worktree = settings.home.join("web").join(lead.conversation.as_str());
+        let worktree = settings
+            .home
+            .web_checkouts()
+            .join(lead.conversation.as_str());
         // Until its own branch is pushed, a session's work is the branch that it began from.
         for branch in named.into_iter().chain(base) {
             let fetched = repo::fetch_branch(&lead.folder, &branch, &worktree, &self.0.env()).await;

@@ -222,3 +222,32 @@ fn a_failing_check_is_told_by_its_count_and_in_plain_words() {
         }
     }
 }
+
+#[test]
+fn status_shows_what_is_live_and_the_latest_of_what_has_finished() {
+    let sandbox = Sandbox::new();
+    let mut night = Night::new(&sandbox);
+    night
+        .at(-10_000)
+        .begin("ancient", "Work", &["task"])
+        .complete();
+    for number in 10..22 {
+        let name = format!("run-{number}");
+        night.at(number).begin(&name, "Work", &["task"]).complete();
+    }
+    night.begin("live", "Work", &["task"]).record();
+    let names = |args: &[&str]| {
+        let table = sandbox.run(args).success().stdout;
+        let rows = table.lines().skip(1).take_while(|row| !row.is_empty());
+        Vec::from_iter(rows.flat_map(|row| row.split(' ').next().map(String::from)))
+    };
+
+    let all = names(&["status", "--all"]);
+    assert_eq!(
+        [&all[0], &all[1], &all[12], &all[13]],
+        ["live", "run-21", "run-10", "ancient"]
+    );
+    assert_eq!(names(&["status"]), all[..11]);
+    sandbox.run(&["status"]).says("3 projects finished earlier");
+    assert_eq!(sandbox.status()["projects"].as_array().unwrap().len(), 14);
+}

@@ -25,11 +25,11 @@ const IN_HOME: &[&str] = &[
     "{health,outbox,watchdog-config,wordings}.json",
     "replays/copy-*",
     "reply.key",
-    "{restarter,supervisor}.{lock,out,out.1,pid,sock}",
+    "{restarter,supervisor}.{build,lock,out,out.1,pid,sock}",
     "screenshots/*.png",
     "settings/*.json",
     "settings/*.prompt.md",
-    "worktrees/.slots.{json,lock}",
+    "worktrees/.{making.lock,slots.json,slots.lock}",
 ];
 
 /// `project-config.json` is the person's, and `.gitignore` keeps it out of their commits.
@@ -40,9 +40,14 @@ const IN_PROJECT: &[&str] = &[
     "reports/progress-report-*",
 ];
 
-pub fn data(home: &Home, project_folders: &[PathBuf]) -> anyhow::Result<()> {
+pub(super) fn clear_project(folder: &Path) -> anyhow::Result<()> {
+    sweep(folder, IN_PROJECT.iter().map(|&pattern| pattern.into()))
+}
+
+/// Deletes all of our data.
+pub fn purge(home: &Home, project_folders: &[PathBuf]) -> anyhow::Result<()> {
     for folder in project_folders {
-        sweep(folder, IN_PROJECT.iter().map(|&pattern| pattern.into()))?;
+        clear_project(folder)?;
     }
     let unregistered = IN_PROJECT
         .iter()

@@ -1,7 +1,5 @@
 //! `uninstall`
 
-mod purge;
-
 use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,7 +13,7 @@ use crate::claude::settings::Hooks;
 use crate::model::World;
 use crate::platform::keyring::{self, Key};
 use crate::platform::{Home, service};
-use crate::{journal, logs};
+use crate::{journal, logs, prune};
 
 /// Undo `install` and `service install`, stop the supervisor, and list what remains
 #[derive(clap::Args)]
@@ -44,7 +42,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let project_folders = project_folders(&home, &world);
     if args.purge {
-        purge::data(&home, &project_folders)?;
+        prune::purge(&home, &project_folders)?;
         say("Deleted the watchdog's data.")?;
     }
     let keys = Key::ALL

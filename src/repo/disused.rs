@@ -1,0 +1,81 @@
+//! A worktree of ours whose project is gone: what it still holds, and its removal.
+
+use std::path::{Path, PathBuf};
+
+use super::git::Git;
+use super::{Result, slots};
+use crate::model::Env;
+
+const OUR_BRANCHES: &str = "refs/heads/watchdog/";
+const LANDING_BRANCH: &str = "refs/heads/watchdog/queue";
+
+pub struct Disused {
+    root: PathBuf,
+    git_dir: PathBuf,
+    /// The branch that we made for it, if another here holds all of its commits.
+    spare_branch: Option<String>,
+    /// What it holds that is nowhere else.
+    pub unlanded: Option<&'static str>,
+}
+
+impl Disused {
+    /// `None` if it is not ours.
+    pub async fn inspect(root: &Path, env: &Env) -> Result<Option<Self>> {
+        let git = Git::new(root, env);
+        let head = git
+            .run(&["rev-parse", "--symbolic-full-name", "HEAD"])
+            .await?;
+        let is_ours = |name: &str| name.starts_with(OUR_BRANCHES) && name != LANDING_BRANCH;
+        let follows_web = head == "HEAD" && root.parent().is_some_and(|it| it.ends_with("web"));
+        if !is_ours(&head) && !follows_web && !slots::has_slot(root) {
+            return Ok(None);
+        }
+        let list = ["for-each-ref", "--contains=HEAD", "--format=%(refname)"];
+        let holders = git
+            .run(&[&list[..], &["refs/heads", "refs/remotes"]].concat())
+            .await?;
+        let holders = Vec::from_iter(holders.lines().filter(|it| *it != head && !is_ours(it)));
+        let status = [
+            "status",
+            "--porcelain",
+            "--untracked-files=normal",
+            "--ignore-submodules=none",
+        ];
+        let unpushed = "git rev-list -1 HEAD --not --remotes";
+        let submodules = ["submodule", "--quiet", "foreach", "--recursive", unpushed];
+        let unlanded = if !git.run(&status).await?.is_empty() {
+            Some("changes that are not committed")
+        } else if holders.is_empty() {
+            Some("commits that are neither merged nor pushed")
+        } else if !git.run(&submodules).await?.is_empty() {
+            Some("commits in a submodule that are not pushed")
+        } else {
+            None
+        };
+        let is_merged = holders.iter().any(|it| it.starts_with("refs/heads/"));
+        let git_dir = root.join(git.run(&["rev-parse", "--git-common-dir"]).await?);
+        let branch = head.strip_prefix("refs/heads/").map(String::from);
+        Ok(Some(Self {
+            root: root.into(),
+            git_dir,
+            spare_branch: branch.filter(|_| is_merged && is_ours(&head)),
+            unlanded,
+        }))
+    }
+
+    pub async fn remove(&self, env: &Env) -> Result<()> {
+        let git = Git::new(&self.git_dir, env);
+        // Without --force, git keeps any worktree that has a submodule.
+        git.run(&[
+            "worktree",
+            "remove",
+            "--force",
+            &self.root.to_string_lossy(),
+        ])
+        .await?;
+        if let Some(branch) = &self.spare_branch {
+            git.run(&["branch", "--delete", "--force", branch]).await?;
+        }
+        Ok(())
+    }
+}
