@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod finished;
 mod growth;
 mod latency;
 mod measure;
@@ -28,6 +29,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("repository", growth::repository),
     ("checkpoints", growth::checkpoints),
     ("queue", queue::queue),
+    ("finished", finished::finished),
 ];
 
 fn main() -> ExitCode {

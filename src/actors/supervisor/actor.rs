@@ -1,4 +1,4 @@
-//! Keeps one ProjectActor alive for each project, and wakes it when its session changes.
+//! Keeps one ProjectActor alive for each project that needs one, and wakes it when its session changes.
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
@@ -13,6 +13,7 @@ use crate::actors::project::{Obey, ProjectActor, Report, Shutdown};
 use crate::actors::shared::{Shared, SleepDetector};
 use crate::claude::registry;
 use crate::model::budget::Account;
+use crate::model::step::is_tidy;
 use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
 use crate::sessions::LeadMemory;
@@ -21,6 +22,8 @@ const RESTART_DELAY: Duration = Duration::from_secs(1);
 /// This many deaths within `FAULT_WINDOW` set a project aside.
 pub(super) const FAULTS: usize = 3;
 const FAULT_WINDOW: Duration = Duration::from_mins(10);
+/// So many finished projects keep their actor, and with it the environment for a later `send`.
+const FINISHED_IN_MEMORY: usize = 20;
 /// Sessions that share a limit wake this far apart.
 const STAGGER: TimeDelta = TimeDelta::seconds(3);
 
@@ -32,6 +35,7 @@ pub struct Supervisor {
     command_lock: Rc<tokio::sync::Mutex<()>>,
     awake: Option<std::io::Result<KeepAwake>>,
     sleeps: u64,
+    next_beat: Option<SpawnHandle>,
 }
 
 struct Slot {
@@ -78,6 +82,7 @@ impl Supervisor {
             command_lock,
             awake: None,
             sleeps: 0,
+            next_beat: None,
         })
     }
 
@@ -134,12 +139,34 @@ impl Supervisor {
         let command_lock = self.command_lock.clone();
         let no_command_runs = async move { drop(command_lock.lock().await) };
         ctx.spawn(no_command_runs.into_actor(self).map(move |(), this, _| {
-            if this.shared.journal.project(&name).is_none()
+            let state = this.shared.journal.project(&name);
+            if state.is_none_or(|it| is_tidy(&it, Utc::now()))
                 && let Some(slot) = this.slots.remove(&name)
             {
                 slot.handle.actor.do_send(Shutdown);
             }
         }));
+    }
+
+    /// Gives an actor to each project that has something to do, and takes it from those that
+    /// finished longest ago. A command brings it back.
+    fn fit_slots(&mut self, ctx: &mut Context<Self>) {
+        let (world, now) = (self.shared.journal.world(), Utc::now());
+        let mut finished = Vec::new();
+        for (name, state) in &world.projects {
+            match (self.slots.contains_key(name), is_tidy(state, now)) {
+                (false, false) => self
+                    .open_slot(name, ctx)
+                    .actor
+                    .do_send(Obey(Command::Woke, None)),
+                (true, true) => finished.push((state.ended().map(|it| it.at), name)),
+                (false, true) | (true, false) => {}
+            }
+        }
+        finished.sort_unstable();
+        for (_, name) in finished.into_iter().rev().skip(FINISHED_IN_MEMORY) {
+            self.close_slot(name.clone(), ctx);
+        }
     }
 
     fn share_limit(&self, of: &State, until: Time) {
@@ -180,6 +207,7 @@ impl Supervisor {
     }
 
     fn beat(&mut self, ctx: &mut Context<Self>) {
+        self.fit_slots(ctx);
         let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
         let sleeps = self.shared.sleep_detector.note_time(Utc::now());
         let has_slept = std::mem::replace(&mut self.sleeps, sleeps) != sleeps;
@@ -198,7 +226,7 @@ impl Supervisor {
         self.keep_awake();
         release_free_memory();
         // Not `run_interval`, which makes up for missed beats in a burst.
-        ctx.run_later(SleepDetector::BEAT.min(sweep), Self::beat);
+        self.next_beat = Some(ctx.run_later(SleepDetector::BEAT.min(sweep), Self::beat));
     }
 
     fn keep_awake(&mut self) {
@@ -228,19 +256,6 @@ impl Actor for Supervisor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        let names: Vec<_> = self
-            .shared
-            .journal
-            .world()
-            .projects
-            .keys()
-            .cloned()
-            .collect();
-        for name in names {
-            self.open_slot(&name, ctx)
-                .actor
-                .do_send(Obey(Command::Woke, None));
-        }
         self.beat(ctx);
     }
 }
@@ -277,14 +292,20 @@ impl Handler<Find> for Supervisor {
         ctx: &mut Context<Self>,
     ) -> Option<ProjectHandle> {
         let known = self.slots.get(&name).map(|slot| slot.handle.clone());
-        known.or_else(|| create.then(|| self.open_slot(&name, ctx)))
+        let is_wanted = || create || self.shared.journal.project(&name).is_some();
+        if known.is_none() && is_wanted() {
+            return Some(self.open_slot(&name, ctx));
+        }
+        known
     }
 }
 
 impl Handler<Close> for Supervisor {
     type Result = ResponseFuture<()>;
 
-    fn handle(&mut self, _: Close, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, _: Close, ctx: &mut Context<Self>) -> Self::Result {
+        // Another beat would open the slots again.
+        self.next_beat.take().map(|it| ctx.cancel_future(it));
         self.awake = None;
         let ends: Vec<_> = self
             .slots

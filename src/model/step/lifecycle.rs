@@ -6,8 +6,10 @@ use super::context::{Cx, Flow, GO_ON, STOP};
 use super::task;
 use crate::model::audit::{AuditEvent, Verdict};
 use crate::model::notice::{Notice, NoticeKind};
+use crate::model::queue::{Entry, WorktreeState};
 use crate::model::{
-    CANCELLED, Cause, Effect, Event, LeadKind, Process, Request, RunState, State, Status,
+    CANCELLED, Cause, Effect, Ended, Event, LeadKind, Process, Request, RunState, State, Status,
+    Time,
 };
 
 /// How long a finished project that nobody registered is remembered.
@@ -139,6 +141,17 @@ pub fn tidy_up(cx: &mut Cx) -> Flow {
         _ => {}
     }
     STOP
+}
+
+/// Whether `tidy_up` has nothing to do for it, so that only a command can concern it.
+pub fn is_tidy(state: &State, now: Time) -> bool {
+    let is_remembered = |ended: &Ended| state.source.is_some() || now < ended.at + KEPT_FOR;
+    let has_spent_worktree =
+        |it: &Entry| it.has_landed() && matches!(it.worktree, WorktreeState::Ready(_));
+    state.ended().is_some_and(is_remembered)
+        && state.leftovers.is_empty()
+        && own_headless(state).is_none()
+        && !state.entry.as_ref().is_some_and(has_spent_worktree)
 }
 
 pub fn retire(cx: &mut Cx, reason: &str) -> Flow {

@@ -29,6 +29,7 @@ mod task;
 
 use self::context::{Cx, Flow, GO_ON};
 pub use self::context::{Mode, Step};
+pub use self::lifecycle::is_tidy;
 use super::secrets::{self, Secrets};
 use super::{Event, Input, ProjectName, Refusal, Request, Severity, State, Time, no_such_project};
 
