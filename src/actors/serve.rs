@@ -11,11 +11,13 @@ use tokio::time::timeout;
 
 use super::open_log::OpenLog;
 use super::shared::Shared;
-use super::supervisor::{Close, CommandRouter, listen, note_lost_environments, run_queue};
+use super::supervisor::{
+    Close, CommandRouter, Successor, listen, note_lost_environments, run_queue,
+};
 use super::{health, order_to_stop, outbox};
 use crate::audit;
 use crate::claude::screen::Wordings;
-use crate::ipc::Listener;
+use crate::ipc::{Listener, build};
 use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
 use crate::model::notice::{Notice, NoticeKind};
@@ -83,6 +85,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     let opened = OnceCell::<Journal>::new();
     let signal = order_to_stop(|| opened.get().map(Journal::world).unwrap_or_default())?;
     let listener = Listener::bind(&home)?;
+    build::record(&home);
     let log = OpenLog::open(&home, &config).await?;
     opened.get_or_init(|| log.journal.clone());
     verify::end_survivors(&home);
@@ -98,8 +101,9 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     note_lost_environments(&home, &log).await;
     let router = CommandRouter::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
     let delivered = (mode == Mode::Live).then(|| reach_person(&router, home, config));
+    let mut successor = Successor::Nobody;
     tokio::select! {
-        () = listen(&listener, &router) => {}
+        named = listen(&listener, &router) => successor = named,
         () = run_queue(router.clone()), if mode == Mode::Live => {}
         signal = signal => signal?,
         () = listener.homeless() => {
@@ -111,7 +115,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     }
 
     let _ = timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
-    if let Some(delivered) = delivered {
+    if let (Some(delivered), Successor::Nobody) = (delivered, successor) {
         tell_of_stop(&log.journal, delivered).await;
     }
     log.record(Event::SupervisorStopped).await;

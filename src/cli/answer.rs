@@ -9,7 +9,7 @@ use chrono::Utc;
 use super::follow::Follower;
 use super::output::say;
 use super::{projects, supervisor};
-use crate::ipc;
+use crate::cli::upgrade;
 use crate::model::audit::AuditEvent;
 use crate::model::queue::{Outlook, Stand, Task};
 use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
@@ -50,7 +50,7 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
             command_line("send", &state.name)
         );
     }
-    ipc::ensure_running(home)?;
+    upgrade::ensure_running(home)?;
     let events = Follower::from_now(home)?;
     let warning = supervisor::order_silently(home, &state.name, command)?;
     if state.entry.is_some() {

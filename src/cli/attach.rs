@@ -8,7 +8,8 @@ use anyhow::{Context, bail};
 use super::exit::usage;
 use super::{lead, projects};
 use crate::claude::{self, ConfigDir, registry};
-use crate::ipc::{self, protocol::Request};
+use crate::cli::upgrade;
+use crate::ipc::protocol::Request;
 use crate::model::{Lead, LeadKind, Process, State};
 use crate::platform::{Home, launch, process};
 use crate::sessions::tmux::Pane;
@@ -49,7 +50,7 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
     {
         Some(running) => Ok(launch::exec(&mut show(lead, running)?)?),
         None => {
-            ipc::ensure_running(home)?;
+            upgrade::ensure_running(home)?;
             lead::take_lead(
                 home,
                 &Request::Attach {

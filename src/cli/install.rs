@@ -11,7 +11,7 @@ use super::{configs, exit};
 use crate::claude::settings::{self, Hooks};
 use crate::claude::{self, ConfigDir, Version, plugin, registry};
 use crate::model::Env;
-use crate::platform::process;
+use crate::platform::{Home, process};
 
 /// Add our hooks and the /watchdog commands to Claude Code
 ///
@@ -22,6 +22,7 @@ use crate::platform::process;
 pub struct Args {}
 
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
+    super::upgrade::replace_outdated(&Home::from_env()?)?;
     let env = process::own_environment();
     let config = configs::claude_dir()?;
     let program = std::env::current_exe()?;

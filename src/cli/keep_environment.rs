@@ -1,4 +1,5 @@
-//! `keep-environment`: sleeps, so that its environment lasts for as long as a task needs it.
+//! `keep-environment`: sleeps, so that its environment lasts for as long as a task or a session
+//! needs it.
 
 use std::fs;
 use std::path::PathBuf;
@@ -30,8 +31,10 @@ pub fn run(Args { home, digest }: Args) -> anyhow::Result<ExitCode> {
         if head == needed_at {
             continue;
         }
-        let is_needed = journal::read_world(&home)
-            .map_or(true, |it| it.needed_environments().contains(&*digest));
+        let is_needed = journal::read_world(&home).map_or(true, |world| {
+            world.needed_environments().contains(&*digest)
+                || world.led_by(|lead| lead.keeper() == digest).is_some()
+        });
         release_free_memory();
         // `queue add` touches the note just before it adds its task.
         let is_fresh = note

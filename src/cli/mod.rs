@@ -53,6 +53,7 @@ mod stop;
 mod supervisor;
 mod uninstall;
 mod unregister;
+mod upgrade;
 mod why;
 
 use std::process::ExitCode;

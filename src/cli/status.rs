@@ -33,6 +33,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
+    super::upgrade::replace_outdated(&home)?;
     if args.watch {
         if !io::stdout().is_terminal() {
             return Err(exit::usage(

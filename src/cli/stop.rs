@@ -35,8 +35,20 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
 
 /// Returns once it is gone, and says whether it was running.
 pub(super) fn stop(home: &Home) -> anyhow::Result<bool> {
+    stop_by(home, &[Request::Stop])
+}
+
+/// The same, with the first of these requests that it takes.
+pub(super) fn stop_by(home: &Home, requests: &[Request]) -> anyhow::Result<bool> {
     let (supervisor, restarter) = (ipc::supervisor(home), Role::Restarter.holder(home));
-    let agreed = ask(home)?;
+    let mut answer = Ok(false);
+    for request in requests {
+        answer = ask(home, request);
+        if answer.is_ok() {
+            break;
+        }
+    }
+    let agreed = answer?;
     let patience = if agreed {
         SHUTDOWN_TIMEOUT
     } else {
@@ -51,13 +63,13 @@ pub(super) fn stop(home: &Home) -> anyhow::Result<bool> {
 
 /// For the restarter, whose child may have had the same Ctrl-C.
 pub(super) fn end_supervisor(home: &Home, supervisor: Process) -> anyhow::Result<()> {
-    let agreed = ask(home).unwrap_or(false);
+    let agreed = ask(home, &Request::Stop).unwrap_or(false);
     see_out(supervisor, if agreed { SHUTDOWN_TIMEOUT } else { MOMENT })
 }
 
 /// Whether a supervisor has agreed to stop. One of another version may not understand.
-fn ask(home: &Home) -> anyhow::Result<bool> {
-    match Client::connect(home).and_then(|mut client| client.ask(&Request::Stop, ANSWER_TIMEOUT)) {
+fn ask(home: &Home, request: &Request) -> anyhow::Result<bool> {
+    match Client::connect(home).and_then(|mut client| client.ask(request, ANSWER_TIMEOUT)) {
         Ok(Reply::Refused(reason)) => bail!(reason),
         answer => Ok(answer.is_ok()),
     }

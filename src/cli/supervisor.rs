@@ -44,6 +44,7 @@ pub fn ask(home: &Home, request: &Request) -> anyhow::Result<Reply> {
 }
 
 fn exchange(home: &Home, request: &Request) -> anyhow::Result<(Reply, Warning)> {
+    super::upgrade::replace_outdated(home)?;
     let mut client = Client::connect(home)?;
     let (reply, warning) = match client.ask(request, REPLY_TIMEOUT)? {
         Reply::Warning(text) => (client.receive(Some(REPLY_TIMEOUT))?, Some(text)),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use super::{Error, Role, ping};
+use crate::model::Env;
 use crate::platform::{Home, for_supervisor, keyring, launch, service};
 
 /// Long enough for a repair of the log.
@@ -16,6 +17,11 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Returns once a supervisor answers, having started one if need be.
 pub fn ensure_running(home: &Home) -> Result<(), Error> {
+    ensure_running_with(home, &Env::new())
+}
+
+/// The same. One that is started gets these variables, or ours if there are none.
+pub fn ensure_running_with(home: &Home, variables: &Env) -> Result<(), Error> {
     if !is_on_its_way(home) && keyring::is_closed_to_this_login() && !start_through_service(home) {
         let _ = writeln!(
             io::stderr(),
@@ -35,7 +41,7 @@ pub fn ensure_running(home: &Home) -> Result<(), Error> {
         }
         if !is_on_its_way(home) {
             match started.as_mut().map(Child::try_wait).transpose()? {
-                None => started = Some(spawn(home).map_err(Error::unusable(&output))?),
+                None => started = Some(spawn(home, variables).map_err(Error::unusable(&output))?),
                 Some(Some(status)) => break last_error(home).unwrap_or(status.to_string()),
                 Some(None) => {}
             }
@@ -64,7 +70,7 @@ fn start_through_service(home: &Home) -> bool {
     is_on_its_way(home)
 }
 
-fn spawn(home: &Home) -> io::Result<Child> {
+fn spawn(home: &Home, variables: &Env) -> io::Result<Child> {
     home.create()?;
     // What the last one said may explain why it is gone.
     let _ = fs::rename(home.output(), home.output().with_extension("out.1"));
@@ -74,7 +80,14 @@ fn spawn(home: &Home) -> io::Result<Child> {
         .open(home.output())?;
     let mut command = Command::new(env::current_exe()?);
     command.arg("start").current_dir(home.path());
-    command.env_clear().envs(for_supervisor(home));
+    if variables.is_empty() {
+        command.env_clear().envs(for_supervisor(home));
+    } else {
+        command
+            .env_clear()
+            .envs(variables)
+            .env("WATCHDOG_HOME", home.path());
+    }
     command
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)

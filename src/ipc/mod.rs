@@ -1,5 +1,6 @@
 //! How commands and hooks reach the supervisor: one JSON message a line, over a local socket.
 
+pub mod build;
 mod client;
 mod launch;
 mod line;
@@ -13,7 +14,7 @@ use std::io;
 use std::path::PathBuf;
 
 pub use client::{Client, ping};
-pub use launch::{ensure_running, last_error};
+pub use launch::{ensure_running, ensure_running_with, last_error};
 pub use lock::{Lock, Role, supervisor};
 pub use server::{Connection, Listener, Reader, Writer};
 

@@ -16,6 +16,8 @@ use crate::model::{Command, Env, Goal, Naming, Pinned, Process, ProjectName, Tim
 pub enum Request {
     Ping,
     Stop,
+    /// The same, but a newer supervisor follows at once, so nobody need be told.
+    MakeWay,
     /// Answered with a `views::Overview` rather than a [`Reply`].
     Status,
     Hook(Box<HookCall>),

@@ -64,6 +64,11 @@ pub enum LeadKind {
 }
 
 impl Lead {
+    /// The name under which its environment is kept while one supervisor replaces another.
+    pub fn keeper(&self) -> String {
+        super::text::digest(&self.conversation)
+    }
+
     pub fn kind(&self) -> LeadKind {
         match self.place {
             Place::Terminal(_) => LeadKind::Terminal,

@@ -140,11 +140,15 @@ impl LeadContext {
         env
     }
 
-    /// A task's has a keeper, from which it is fetched again after a crash of ours.
+    /// A task's has a keeper, from which it is fetched again after a crash of ours. After an
+    /// upgrade, so has a headless session's.
     fn own_env(&self) -> Option<Arc<Env>> {
         self.memory.env().or_else(|| {
-            let digest = &self.state.entry.as_ref()?.terms.environment;
-            let env = keeper::find(&self.settings.home, digest)?;
+            let home = &self.settings.home;
+            let env = match &self.state.entry {
+                Some(entry) => keeper::find(home, &entry.terms.environment),
+                None => keeper::holder(home, &self.lead.keeper()).and_then(process::environment),
+            }?;
             self.memory.lock().set_env(env, None);
             self.memory.env()
         })

@@ -1,10 +1,9 @@
 //! Serves the local socket: one request to a connection.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use chrono::Utc;
-use tokio::sync::Notify;
+use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::router::CommandRouter;
@@ -18,13 +17,20 @@ use crate::views::Overview;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
+/// Who watches once this supervisor has stopped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Successor {
+    Nobody,
+    NewerVersion,
+}
+
 /// Returns when a caller asks the supervisor to stop.
-pub async fn listen(listener: &Listener, router: &CommandRouter) {
-    let stop = Rc::new(Notify::new());
+pub async fn listen(listener: &Listener, router: &CommandRouter) -> Successor {
+    let (stop, mut stopped) = mpsc::channel(1);
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
-            () = stop.notified() => return,
+            Some(successor) = stopped.recv() => return successor,
         };
         match accepted {
             Ok(connection) => drop(actix::spawn(serve(
@@ -43,7 +49,7 @@ pub async fn listen(listener: &Listener, router: &CommandRouter) {
 async fn serve(
     mut connection: Connection,
     router: CommandRouter,
-    stop: Rc<Notify>,
+    stop: mpsc::Sender<Successor>,
 ) -> Result<(), ipc::Error> {
     let request = match timeout(REQUEST_TIMEOUT, connection.reader.receive()).await {
         Ok(Ok(Some(request))) => request,
@@ -67,7 +73,7 @@ async fn serve(
                 .clone_from(&journal.trouble().borrow());
             connection.writer.send(&overview).await
         }
-        Request::Stop => {
+        request @ (Request::Stop | Request::MakeWay) => {
             let callers = connection.peer.map(process::lineage).unwrap_or_default();
             if router.is_called_from_a_lead(&callers).await {
                 let refusal =
@@ -78,7 +84,10 @@ async fn serve(
                     .await;
             }
             let replied = connection.writer.send(&Reply::Done).await;
-            stop.notify_one();
+            let _ = stop.try_send(match request {
+                Request::MakeWay => Successor::NewerVersion,
+                _ => Successor::Nobody,
+            });
             replied
         }
         // Boxed, so that each of the many waiting hooks costs little.
@@ -138,7 +147,10 @@ async fn command(
         (Request::Ping, _) if router.serves_projects().await => Ok(Reply::Done),
         (Request::Offer { .. }, None) => Err("the caller has gone".into()),
         // `serve` has answered all but the ping, for which silence is the bad news.
-        (Request::Hook(_) | Request::Status | Request::Stop | Request::Ping, _) => return Ok(()),
+        (
+            Request::Hook(_) | Request::Status | Request::Stop | Request::MakeWay | Request::Ping,
+            _,
+        ) => return Ok(()),
     };
     if let Some(warning) = warning {
         connection.writer.send(&Reply::Warning(warning)).await?;

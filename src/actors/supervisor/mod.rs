@@ -9,6 +9,6 @@ mod tests;
 mod watcher;
 
 pub use self::actor::Close;
-pub use self::connection::listen;
+pub use self::connection::{Successor, listen};
 pub use self::queue::{note_lost_environments, run_queue};
 pub use self::router::CommandRouter;

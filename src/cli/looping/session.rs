@@ -8,6 +8,7 @@ use anyhow::ensure;
 use crate::claude::registry::{self, Entry};
 use crate::claude::transcript::{Prices, Reader, Turn};
 use crate::claude::{ConfigDir, caller};
+use crate::cli::upgrade;
 use crate::cli::{configs, exit, projects, supervisor};
 use crate::ipc::protocol::NewProject;
 use crate::model::config::ProjectConfig;
@@ -80,7 +81,7 @@ impl Session {
         spec: LoopSpec,
         first: FirstPrompt,
     ) -> anyhow::Result<(ProjectName, supervisor::Warning)> {
-        ipc::ensure_running(&self.home)?;
+        upgrade::ensure_running(&self.home)?;
         let earlier_line = match self.turn()? {
             Turn::None => None,
             Turn::Open { last_line } => Some(last_line),

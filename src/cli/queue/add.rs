@@ -12,8 +12,8 @@ use crate::cli::exit::usage;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
+use crate::cli::upgrade;
 use crate::cli::{configs, projects, status};
-use crate::ipc;
 use crate::model::budget::Account;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Issue, Outlook, Stand, Terms};
@@ -90,7 +90,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     } else {
         tasks.push((work, None));
     }
-    ipc::ensure_running(home)?;
+    upgrade::ensure_running(home)?;
     for (mut work, issue) in tasks {
         keeper::keep(home, &terms.environment, &env)?;
         work.config.checkpoints.own_output.clear();

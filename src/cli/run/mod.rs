@@ -21,6 +21,7 @@ use super::{attach, configs, lead, projects, supervisor};
 use crate::claude;
 use crate::claude::flags::Flags;
 use crate::claude::settings::Hooks;
+use crate::cli::upgrade;
 use crate::config::legacy::REGISTRY_FILE;
 use crate::ipc::protocol::Request;
 use crate::model::config::ProjectConfig;
@@ -28,7 +29,7 @@ use crate::model::queue::Worktree;
 use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, World, text};
 use crate::platform::{Home, block_on, process};
 use crate::sessions::{self, tmux};
-use crate::{ipc, journal, repo, verify};
+use crate::{journal, repo, verify};
 
 /// tmux covers the banner and its warnings. The session starts meanwhile.
 const TIME_TO_READ: Duration = Duration::from_secs(3);
@@ -73,7 +74,7 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     let mode = in_force.permission_mode(&configs::claude_dir()?, &work.folder);
     banner::print(&work, kind, mode, &global)?;
 
-    ipc::ensure_running(&home)?;
+    upgrade::ensure_running(&home)?;
     let events = Follower::from_now(&home)?;
     let name = begin(&home, work, lead, env.clone())?;
     drop(making);
@@ -107,7 +108,7 @@ pub(super) fn plan_lead(
 /// The PowerShell watchdog's projects are taken over when a supervisor first starts.
 pub(super) fn world_with_imports(home: &Home) -> anyhow::Result<World> {
     if journal::head(home)?.is_none() && home.join(REGISTRY_FILE).exists() {
-        ipc::ensure_running(home)?;
+        upgrade::ensure_running(home)?;
     }
     projects::world(home)
 }

@@ -38,6 +38,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let home = Home::from_env()?;
     if let Some(running) = ipc::supervisor(&home) {
+        super::upgrade::replace_outdated(&home)?;
+        if ipc::supervisor(&home) != Some(running) {
+            return Ok(ExitCode::SUCCESS);
+        }
         return Err(ipc::Error::AlreadyRunning {
             pid: Some(running.pid),
         }

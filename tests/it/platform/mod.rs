@@ -11,6 +11,7 @@ mod keyring;
 #[cfg(target_os = "linux")]
 mod service;
 mod start;
+mod upgrade;
 
 use claude_watchdog::model::Process;
 use claude_watchdog::platform::process;
