@@ -1,7 +1,7 @@
 //! Everything that is ever recorded.
 //!
 //! Invariant: a stored event stays readable. Nothing here, or in a type that it holds, is renamed
-//! or removed, and a new field has a default. `docs/storage.md` has the steps.
+//! or removed, and a new field has a default. `docs/contributing.md` has the steps.
 
 use super::audit::{AuditEvent, CheckSummary};
 use super::checkpoints::CheckpointEvent;

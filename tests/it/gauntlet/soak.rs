@@ -9,7 +9,6 @@ use fastrand::Rng;
 use super::{BYPASSING, CLAUDE, PROJECT, Stage, last_steps, server_error};
 use crate::support::{Reply, Sandbox, kill, wait_until};
 
-const ROUNDS: u32 = 6;
 const DRAFT: &str = "half a thought";
 
 /// A command that ends one round, and waits until the next has been scripted.
@@ -40,7 +39,8 @@ fn night(mut sandbox: Sandbox, command: &str, seed: u64) {
         })
     };
     reaches(0);
-    for round in 1..=ROUNDS {
+    let rounds = std::env::var("WATCHDOG_TEST_ROUNDS").map_or(6, |it| it.parse().unwrap());
+    for round in 1..=rounds {
         let mishaps = [
             Reply::text("All done."),
             server_error(),
@@ -65,7 +65,7 @@ fn night(mut sandbox: Sandbox, command: &str, seed: u64) {
         assert_eq!(live_copies(&sandbox).len(), 1);
     }
     sandbox.api.script(last_steps());
-    sandbox.write(format!("../go-{ROUNDS}"), "");
+    sandbox.write(format!("../go-{rounds}"), "");
     stage.finishes();
 
     let last = sandbox.api.calls().pop().unwrap();
