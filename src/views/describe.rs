@@ -224,15 +224,27 @@ fn check(outcome: &CheckOutcome, summary: Option<&CheckSummary>) -> String {
         CheckOutcome::Failed { command, .. }
             if let Some(counts) = counts.filter(|it| it.failed > 0) =>
         {
-            format!("check failed: {command}: {counts}")
+            format!("check failed: {counts}: {command}")
         }
         CheckOutcome::Failed { command, output } => {
-            let last = output.lines().rfind(|line| !line.trim().is_empty());
+            let last = without_exit_status(output)
+                .lines()
+                .rfind(|line| !line.trim().is_empty());
             format!("check failed: {command}: {}", last.unwrap_or("no output"))
         }
         CheckOutcome::CannotStart { command, reason } => {
             format!("check cannot start: {command}: {reason}")
         }
+    }
+}
+
+/// The session is told the exit status after a check's output. To a person it says nothing new.
+pub(super) fn without_exit_status(output: &str) -> &str {
+    let (before, last) = output.rsplit_once('\n').unwrap_or(("", output));
+    if last.starts_with("[exit ") {
+        before
+    } else {
+        output
     }
 }
 

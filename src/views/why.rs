@@ -1,6 +1,6 @@
 //! A project's last decisions, each with what it rested on and what came of it.
 
-use super::describe::{clock, describe};
+use super::describe::{clock, describe, without_exit_status};
 use super::layout::{quote, wrap};
 use super::{Project, TaskState, Tone, status};
 use crate::model::decision::{Decision, Method};
@@ -23,16 +23,11 @@ pub fn why(project: &Project, records: &[Record], width: usize, now: Time) -> Ve
                 lines.extend(evidence(reply));
             }
             Event::Checked {
-                outcome: CheckOutcome::Failed { command, output },
+                outcome: CheckOutcome::Failed { output, .. },
                 ..
             } => {
-                lines.push(seen(
-                    record,
-                    &format!("check failed: {command}"),
-                    width,
-                    now,
-                ));
-                lines.extend(evidence(output));
+                lines.push(seen(record, &describe(record), width, now));
+                lines.extend(evidence(without_exit_status(output)));
             }
             event if Tone::of(event) == Tone::Quiet => {}
             _ => lines.push(seen(record, &describe(record), width, now)),

@@ -126,17 +126,16 @@ fn wide_and_long_text_still_fits_eighty_columns() {
 }
 
 #[test]
-fn a_project_leaves_status_a_month_after_it_finished() {
+fn a_project_that_has_left_status_still_has_its_report() {
     let (sandbox, day) = (Sandbox::new(), 24 * 60);
     let mut night = Night::new(&sandbox);
-    night.at(-31 * day).begin("old", "", &[]).complete();
     night
-        .at(-29 * day)
-        .begin("recent", "", &[])
+        .at(-31 * day)
+        .begin("old", "", &[])
         .complete()
         .record();
-    assert!(sandbox.status_of("old").is_null());
-    assert_eq!(sandbox.status_of("recent")["state"], "Complete");
+    sandbox.run(&["status"]).says("Nothing is under way");
+    assert_eq!(sandbox.status_of("old")["state"], "Complete");
     sandbox
         .run(&["report", "old"])
         .success()
