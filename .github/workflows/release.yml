@@ -1,0 +1,68 @@
+name: Release
+
+on:
+  push:
+    tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  INSTALL_DIST: cargo install --locked cargo-dist@0.34.0
+
+jobs:
+  archive:
+    name: ${{ matrix.target }}
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    strategy:
+      matrix:
+        # Each is built on its own system, so that its demo can be run. The older the Ubuntu, the more
+        # systems have a C library that is new enough.
+        include:
+          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: macos-15-intel, target: x86_64-apple-darwin }
+          - { os: macos-15, target: aarch64-apple-darwin }
+          - { os: windows-2022, target: x86_64-pc-windows-msvc }
+    env:
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v4
+      - name: See that the tag is the version in Cargo.toml
+        run: grep --quiet "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - run: $INSTALL_DIST
+      - run: bash .github/release.sh archive "$TARGET"
+      - run: target/"$TARGET"/dist/claude-watchdog demo
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: |
+            target/distrib/*.tar.gz*
+            target/distrib/*.zip*
+            target/distrib/*-dist-manifest.json
+
+  draft:
+    needs: archive
+    runs-on: ubuntu-22.04
+    timeout-minutes: 30
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v4
+      - run: $INSTALL_DIST
+      - uses: actions/download-artifact@v4
+        with:
+          path: target/distrib
+          merge-multiple: true
+      - run: bash .github/release.sh installers "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - name: Attach it all to a draft, for a person to publish
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes \
+            target/distrib/claude-watchdog-*.* target/distrib/sha256.sum
