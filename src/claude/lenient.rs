@@ -14,7 +14,7 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// Reads JSON that JavaScript wrote, in which a string may hold half a character.
 pub fn parse<T: DeserializeOwned>(json: impl AsRef<[u8]>) -> serde_json::Result<T> {
-    serde_json::from_str(&mended(&json.as_ref().to_str_lossy()))
+    serde_json::from_slice(mended(&json.as_ref().to_str_lossy()).as_bytes())
 }
 
 /// JavaScript can cut a string between the halves of a surrogate pair, and writes the half as an

@@ -5,13 +5,10 @@
 
 use std::sync::LazyLock;
 
-use chrono::{
-    DateTime, Datelike, Days, FixedOffset, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta,
-    TimeZone, Weekday,
-};
-use chrono_tz::{TZ_VARIANTS, Tz};
+use chrono::{DateTime, Datelike, Days, Month, NaiveDate, NaiveTime, TimeDelta, Weekday};
 use regex::{Captures, Regex};
 
+use super::Zone;
 use crate::model::Time;
 use crate::model::text::pattern;
 
@@ -50,17 +47,8 @@ static MOMENT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// The zone of a message that names none.
-pub fn local_zone() -> Tz {
-    std::env::var("TZ")
-        .ok()
-        .and_then(|name| named_zone(name.trim_start_matches(':')))
-        .or_else(|| named_zone(&iana_time_zone::get_timezone().ok()?))
-        .unwrap_or(Tz::UTC)
-}
-
 /// When the limit that `message` announces ends, if it says.
-pub fn reset_time(message: &str, now: Time, local: Tz) -> Option<Time> {
+pub fn reset_time(message: &str, now: Time, local: &Zone) -> Option<Time> {
     let words: Vec<_> = message.split_whitespace().collect();
     let text = words.join(" ").to_lowercase();
     if let Some(epoch) = EPOCH.captures(&text) {
@@ -117,14 +105,8 @@ enum Day {
     Exact(NaiveDate),
 }
 
-#[derive(Clone, Copy)]
-enum Zone {
-    Named(Tz),
-    Fixed(FixedOffset),
-}
-
 impl Moment {
-    fn parse(text: &str, local: Tz) -> Option<Self> {
+    fn parse(text: &str, local: &Zone) -> Option<Self> {
         let found = MOMENT.captures(text)?;
         let day = Day::parse(&found)?;
         let clock = match (clock(&found), day) {
@@ -137,12 +119,12 @@ impl Moment {
         Some(Self {
             day,
             clock,
-            zone: zone.unwrap_or(Zone::Named(local)),
+            zone: zone.unwrap_or_else(|| local.clone()),
         })
     }
 
     fn resolve(&self, now: Time, session: bool) -> Option<Time> {
-        let today = self.zone.date(now);
+        let today = self.zone.date(now)?;
         let on = |date: NaiveDate| self.zone.instant(date.and_time(self.clock));
         let yesterday = today.pred_opt()?;
         let (dates, horizon): (Vec<_>, _) = match self.day {
@@ -212,57 +194,6 @@ impl Day {
     }
 }
 
-impl Zone {
-    fn parse(name: &str) -> Option<Self> {
-        // A narrow pane may have broken the name anywhere.
-        let name = name.replace(' ', "");
-        let offset = name.strip_prefix("utc").or(name.strip_prefix("gmt"));
-        if let Some(offset) = offset.and_then(fixed_offset) {
-            return Some(Self::Fixed(offset));
-        }
-        let name = match name.as_str() {
-            "pt" | "pst" | "pdt" => "America/Los_Angeles",
-            "mt" | "mdt" => "America/Denver",
-            "ct" | "cdt" => "America/Chicago",
-            "et" | "edt" => "America/New_York",
-            "cest" => "CET",
-            "jst" => "Asia/Tokyo",
-            other => other,
-        };
-        named_zone(name).map(Self::Named)
-    }
-
-    fn date(self, now: Time) -> NaiveDate {
-        match self {
-            Self::Named(zone) => now.with_timezone(&zone).date_naive(),
-            Self::Fixed(offset) => now.with_timezone(&offset).date_naive(),
-        }
-    }
-
-    /// Where clocks change, takes the later reading: waking late costs less than waking early.
-    fn instant(self, local: NaiveDateTime) -> Option<Time> {
-        let read = |local: NaiveDateTime| match self {
-            Self::Named(zone) => Some(zone.from_local_datetime(&local).latest()?.to_utc()),
-            Self::Fixed(offset) => Some(offset.from_local_datetime(&local).latest()?.to_utc()),
-        };
-        read(local).or_else(|| read(local.checked_add_signed(TimeDelta::hours(1))?))
-    }
-}
-
-fn named_zone(name: &str) -> Option<Tz> {
-    let mut zones = TZ_VARIANTS.iter().copied();
-    zones.find(|zone| zone.name().eq_ignore_ascii_case(name))
-}
-
-/// Reads `+2`, `-08` or `+5:30`.
-fn fixed_offset(text: &str) -> Option<FixedOffset> {
-    let (hours, minutes) = text.split_once(':').unwrap_or((text, "0"));
-    let hours = i32::from(hours.parse::<i8>().ok()?);
-    let minutes = i32::from(minutes.parse::<u8>().ok()?);
-    let sign = if text.starts_with('-') { -1 } else { 1 };
-    FixedOffset::east_opt(hours * 3600 + sign * minutes * 60)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -272,7 +203,7 @@ mod tests {
     fn check(message: &str, expected: Option<&str>) {
         let now = "2026-06-26T08:00:00Z".parse().unwrap();
         let expected = expected.map(|time| format!("2026-{time}:00Z").parse().unwrap());
-        let found = reset_time(message, now, Tz::Europe__Berlin);
+        let found = reset_time(message, now, &Zone::named("Europe/Berlin").unwrap());
         assert_eq!(found, expected, "{message}");
     }
 

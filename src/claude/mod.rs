@@ -23,6 +23,7 @@ mod shim;
 pub mod stream;
 pub mod tools;
 pub mod transcript;
+mod zone;
 
 pub use config_dir::ConfigDir;
 pub use form::Form;
@@ -31,6 +32,7 @@ pub use program::{
     NotFound, SCRIPTED_AGENT, Version, command, launch_env, program, takes_argument,
 };
 pub use query::{Query, Ruling};
+pub use zone::Zone;
 
 use crate::model::text::lists;
 

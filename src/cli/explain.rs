@@ -9,6 +9,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::json;
 
 use super::exit;
+use crate::claude::Zone;
 use crate::claude::limit;
 use crate::claude::screen::{self, Reading, Wordings};
 use crate::model::Time;
@@ -38,7 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (now, zone) = (args.now.unwrap_or_else(Utc::now), limit::local_zone());
+    let (now, zone) = (args.now.unwrap_or_else(Utc::now), &Zone::local());
     let answer = if let Some(path) = &args.screen {
         let wordings = Wordings::load(&Home::from_env()?).map_err(exit::usage)?;
         let capture = read_capture(path)

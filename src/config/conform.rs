@@ -58,7 +58,7 @@ pub fn conform<T: JsonSchema + DeserializeOwned>(
     };
     let mut value = walk.object(&document.root, walk.root, "")?;
     walk.place_moved(&mut value);
-    let settings = serde_json::from_value(value);
+    let settings = serde_json::from_slice(value.to_string().as_bytes());
     let settings = settings.map_err(|error| Problem::new(&document.file, error))?;
     Ok((settings, walk.notes))
 }

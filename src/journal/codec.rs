@@ -101,9 +101,11 @@ impl<'a> Frame<'a> {
         positions(bytes, MAGIC).filter_map(|start| Self::parse(&bytes[start..]))
     }
 
+    /// Events are read from bytes everywhere, since each other source of JSON would have all of their
+    /// types compiled again.
     pub fn decode(&self) -> Result<Entry, Newer> {
         let entry = match self.version {
-            1 => format1::entry(self.entry).and_then(|json| serde_json::from_value(json).ok()),
+            1 => format1::entry(self.entry).and_then(|json| serde_json::from_slice(&json).ok()),
             2..=VERSION => self.open_envelope(),
             _ => None,
         };
@@ -118,7 +120,7 @@ impl<'a> Frame<'a> {
                 seq: self.seq,
                 at: envelope.at,
                 project: envelope.project,
-                event: serde_json::from_str(&envelope.event).ok()?,
+                event: serde_json::from_slice(envelope.event.as_bytes()).ok()?,
             },
             prior: envelope.prior,
             more: envelope.more,

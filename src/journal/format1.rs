@@ -3,7 +3,6 @@
 //! `format1.json` is the shape that each stored type had in that format, and never changes. A
 //! frame is turned into JSON by those shapes, and is then read by name like any later event.
 
-use serde_json::Value;
 use serde_reflection::json_converter::{DeserializationContext, EmptyEnvironment};
 use serde_reflection::{Format, Registry};
 
@@ -14,7 +13,7 @@ thread_local! {
 }
 
 /// An `Entry` as JSON.
-pub fn entry(bytes: &[u8]) -> Option<Value> {
+pub fn entry(bytes: &[u8]) -> Option<Vec<u8>> {
     let decoded = SHAPES.with(|registry| {
         let shape = DeserializationContext {
             format: Format::TypeName("Entry".into()),
@@ -23,5 +22,5 @@ pub fn entry(bytes: &[u8]) -> Option<Value> {
         };
         bincode::serde::seed_decode_from_slice(shape, bytes, bincode::config::standard())
     });
-    decoded.ok().map(|(entry, _)| entry)
+    serde_json::to_vec(&decoded.ok()?.0).ok()
 }

@@ -36,7 +36,8 @@ pub fn types() -> Vec<&'static str> {
 
 /// An event's type, which is its innermost variant, and that variant's fields.
 pub fn describe(event: &Event) -> Result<(String, Value)> {
-    let (name, fields) = split(serde_json::to_value(event).map_err(Error::unstorable)?);
+    let json = serde_json::to_vec(event).and_then(|json| serde_json::from_slice(&json));
+    let (name, fields) = split(json.map_err(Error::unstorable)?);
     Ok(if members(&name).is_some() {
         split(fields)
     } else {

@@ -350,7 +350,7 @@ impl Serialize for Pinned {
 impl<'de> Deserialize<'de> for Pinned {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        serde_json::from_str(&text)
+        serde_json::from_slice(text.as_bytes())
             .map(Self)
             .map_err(de::Error::custom)
     }

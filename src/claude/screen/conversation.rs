@@ -3,10 +3,9 @@
 //! Invariant: only the end of the last turn counts, and of that only what Claude Code itself
 //! wrote. A banner is an entry of its own; a mention of one is in the middle of an entry.
 
-use chrono_tz::Tz;
-
 use super::rows::{Ink, Row, join};
 use super::wordings::{Wording, Wordings};
+use crate::claude::Zone;
 use crate::model::{Failure, FailureKind, Time};
 
 /// Text further in than any wrapped entry is a hint at the right margin.
@@ -114,7 +113,7 @@ impl<'a> Conversation<'a> {
         hints.map(|entry| entry.text.as_str())
     }
 
-    pub fn last_turn(&self, now: Time, zone: Tz) -> Turn {
+    pub fn last_turn(&self, now: Time, zone: &Zone) -> Turn {
         if self.is_spinning() {
             return Turn::Running;
         }

@@ -10,12 +10,11 @@ mod rows;
 mod tests;
 mod wordings;
 
-use chrono_tz::Tz;
-
 use self::conversation::{Conversation, Turn};
 use self::frame::{Bottom, Dialog, Input};
 use self::rows::{Row, join};
 pub use self::wordings::{Wording, Wordings, WordingsError};
+use crate::claude::Zone;
 use crate::claude::limit;
 use crate::model::{Failure, FailureKind, Status, Time};
 
@@ -41,7 +40,7 @@ pub struct Reading {
 }
 
 /// `now` and `zone` only serve to resolve a reset time.
-pub fn read(capture: &str, wordings: &Wordings, now: Time, zone: Tz) -> Reading {
+pub fn read(capture: &str, wordings: &Wordings, now: Time, zone: &Zone) -> Reading {
     let rows = rows::parse(capture);
     let reader = Reader {
         wordings,
@@ -102,7 +101,7 @@ fn columns(footer: &[Row]) -> impl Iterator<Item = &str> {
 struct Reader<'a> {
     wordings: &'a Wordings,
     now: Time,
-    zone: Tz,
+    zone: &'a Zone,
 }
 
 impl Reader<'_> {

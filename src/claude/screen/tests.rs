@@ -25,7 +25,7 @@ fn now() -> Time {
 }
 
 fn reading(capture: &str) -> Reading {
-    read(capture, &Wordings::built_in(), now(), Tz::UTC)
+    read(capture, &Wordings::built_in(), now(), &Zone::UTC)
 }
 
 /// Wraps at words with a hanging indent, as Claude Code does.
@@ -346,7 +346,7 @@ proptest! {
     #[test]
     fn no_text_panics_either_reader(parts in prop::collection::vec(fragment(), 0..40)) {
         let text = parts.concat();
-        limit::reset_time(&format!("resets {text}"), now(), Tz::Pacific__Apia);
+        limit::reset_time(&format!("resets {text}"), now(), &Zone::named("Pacific/Apia").unwrap());
         for screen in [format!("{text}\n{}", input_boxes("", 40)[0]), text] {
             let found = reading(&screen);
             prop_assert!(!found.safe_to_type || (found.draft.is_none() && found.dialog.is_none()));

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::{fs, io};
 
-use chrono_tz::Tz;
 use jsonc_parser::cst::CstRootNode;
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
+use crate::claude::Zone;
 use crate::claude::limit;
 use crate::model::{Failure, FailureKind, Time};
 use crate::platform::Home;
@@ -133,7 +133,7 @@ impl Wordings {
     }
 
     /// The failure that `banner` announces, given that Claude Code itself wrote it.
-    pub fn failure(&self, banner: &str, now: Time, zone: Tz) -> Option<Failure> {
+    pub fn failure(&self, banner: &str, now: Time, zone: &Zone) -> Option<Failure> {
         let says = |wording| self.matches(wording, banner);
         let kind = if says(Wording::ContextFull) {
             FailureKind::ContextFull

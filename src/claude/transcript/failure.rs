@@ -6,6 +6,7 @@ use chrono::DateTime;
 use regex::Regex;
 
 use super::line::Line;
+use crate::claude::Zone;
 use crate::claude::limit;
 use crate::model::text::pattern;
 use crate::model::{Failure, FailureKind};
@@ -49,7 +50,7 @@ fn kind(line: &Line, text: &str) -> FailureKind {
             None
         };
         // Older versions give the reset only in words.
-        let in_words = || limit::reset_time(text, line.timestamp?, limit::local_zone());
+        let in_words = || limit::reset_time(text, line.timestamp?, &Zone::local());
         let resets_at = seconds
             .and_then(|seconds| DateTime::from_timestamp(seconds, 0))
             .or_else(in_words);

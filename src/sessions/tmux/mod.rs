@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 pub use self::keys::KeysError;
 pub use self::open::{Launch, Opened, is_installed, open_session};
-use crate::claude::limit;
+use crate::claude::Zone;
 use crate::claude::screen::{self, Reading, Wordings};
 use crate::model::{Env, Time};
 
@@ -110,7 +110,7 @@ impl Pane {
             root: root.parse().map_err(|_| unexpected(root))?,
             diverts_keys: flags.chars().any(|flag| flag != '0'),
             // A limit's reset comes from the transcript, so the screen needs no date.
-            reading: screen::read(capture, wordings, Time::default(), limit::local_zone()),
+            reading: screen::read(capture, wordings, Time::default(), &Zone::local()),
         })
     }
 

@@ -18,6 +18,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::claude::Zone;
 use crate::model::Time;
 use futures_util::future::BoxFuture;
 
@@ -26,7 +27,6 @@ pub(super) use self::history::PageHistory;
 use self::page::Page;
 pub(super) use self::session::Web;
 use self::tree::{Handle, Tree};
-use crate::claude::limit;
 use crate::claude::screen::Wordings;
 use crate::model::{Lead, Place, config};
 
@@ -117,7 +117,7 @@ impl Browser {
             return Err(Error::NoTab(address.url()));
         }
         let wordings = self.wordings.clone();
-        blocking(move || Page::read(&tree, &wordings, now, limit::local_zone())).await
+        blocking(move || Page::read(&tree, &wordings, now, &Zone::local())).await
     }
 
     fn driver(&self) -> Result<&dyn Driver, Error> {

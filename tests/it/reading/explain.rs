@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use chrono::Utc;
-use chrono_tz::Tz;
+use claude_watchdog::claude::Zone;
 use claude_watchdog::claude::screen::{self, Wordings};
 use serde_json::{Value, json};
 
@@ -64,7 +64,7 @@ fn captured_screens_keep_their_status_without_styling() {
     for label in labels("captured/labels.jsonl") {
         let capture = fs::read_to_string(fixture("captured").join(label["file"].as_str().unwrap()));
         let plain = strip_ansi_escapes::strip_str(capture.unwrap()).replace('\n', "  \r\n");
-        let reading = screen::read(&plain, &Wordings::built_in(), Utc::now(), Tz::UTC);
+        let reading = screen::read(&plain, &Wordings::built_in(), Utc::now(), &Zone::UTC);
         assert_eq!(json!(reading.status), label["status"], "{label}");
     }
 }
@@ -78,7 +78,7 @@ fn limit_messages_read_as_labelled() {
         let text = label["text"].as_str().unwrap();
         let found = explain(&sandbox, &label, ["--message", text]);
         assert_eq!(found, json!({"resumeAt": label["resumeAt"]}), "{label}");
-        let banner = Wordings::built_in().failure(text, Utc::now(), Tz::UTC);
+        let banner = Wordings::built_in().failure(text, Utc::now(), &Zone::UTC);
         assert!(banner.is_some(), "not known as a banner: {text}");
     }
 }

@@ -8,10 +8,9 @@ mod tests;
 
 use std::ops::Range;
 
-use chrono_tz::Tz;
-
 use super::Error;
 use super::tree::{Handle, Line, Tree};
+use crate::claude::Zone;
 use crate::claude::screen::{Wording, Wordings};
 use crate::model::{Failure, Time, Todo};
 
@@ -58,7 +57,7 @@ impl Page {
         tree: &Tree,
         wordings: &Wordings,
         now: Time,
-        zone: Tz,
+        zone: &Zone,
     ) -> Result<Self, Error> {
         let mut reader = Reader {
             tree,
@@ -201,7 +200,7 @@ impl Reader<'_> {
             .collect()
     }
 
-    fn failure(&self, reply: &[&Line], now: Time, zone: Tz) -> Option<Failure> {
+    fn failure(&self, reply: &[&Line], now: Time, zone: &Zone) -> Option<Failure> {
         let closing = match reply {
             [.., before, _] if before.text.ends_with(':') => None,
             [.., last] => Some(*last).filter(|line| !self.is_quoted(line)),

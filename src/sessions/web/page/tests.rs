@@ -36,7 +36,7 @@ fn tree(outline: &str) -> Tree {
 
 fn read(outline: &str) -> Result<Page, Error> {
     let now = "2026-09-15T14:05:00Z".parse().unwrap();
-    Page::read(&tree(outline), &Wordings::built_in(), now, Tz::UTC)
+    Page::read(&tree(outline), &Wordings::built_in(), now, &Zone::UTC)
 }
 
 fn indented(outline: &str, by: &str) -> String {
