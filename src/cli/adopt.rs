@@ -28,7 +28,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let state = projects::find(&world, args.name)?;
+    let state = projects::find_without_guessing(&world, args.name)?;
     let lead = match args.url {
         Some(url) => {
             let web = config::load_global(&home).map_err(usage)?.value.web;

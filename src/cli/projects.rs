@@ -4,7 +4,7 @@ use std::env;
 
 use super::exit::usage;
 use crate::journal;
-use crate::model::{ProjectName, State, World, no_such_project};
+use crate::model::{ProjectName, State, Time, World, no_such_project};
 use crate::platform::{Home, process};
 
 pub fn world(home: &Home) -> anyhow::Result<World> {
@@ -22,12 +22,27 @@ pub fn pick(home: &Home, name: Option<String>) -> anyhow::Result<ProjectName> {
     Ok(find(&world(home)?, name)?.name.clone())
 }
 
+/// Without a name: the folder's unfinished project or, if all have finished, the last to do so.
 pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
+    let mut candidates = candidates(world, name)?;
+    let latest = candidates.iter().map(|state| ended_at(state)).max();
+    candidates.retain(|state| Some(ended_at(state)) == latest);
+    the_one(&candidates)
+}
+
+/// For a command that cannot be undone, and so must not choose among finished projects.
+pub fn find_without_guessing(world: &World, name: Option<String>) -> anyhow::Result<&State> {
+    the_one(&candidates(world, name)?)
+}
+
+pub fn ended_at(state: &State) -> Option<Time> {
+    state.ended().map(|ended| ended.at)
+}
+
+fn candidates(world: &World, name: Option<String>) -> anyhow::Result<Vec<&State>> {
     if let Some(name) = name {
-        return Ok(world
-            .projects
-            .get(name.as_str())
-            .ok_or_else(|| usage(no_such_project(&name)))?);
+        let state = world.projects.get(name.as_str());
+        return Ok(vec![state.ok_or_else(|| usage(no_such_project(&name)))?]);
     }
     let here = dunce::canonicalize(env::current_dir()?)?;
     let is_here = |state: &&State| {
@@ -42,6 +57,10 @@ pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
     if candidates.iter().any(|state| !state.is_complete()) {
         candidates.retain(|state| !state.is_complete());
     }
+    Ok(candidates)
+}
+
+fn the_one<'a>(candidates: &[&'a State]) -> anyhow::Result<&'a State> {
     match candidates[..] {
         [only] => Ok(only),
         [] => Err(usage(

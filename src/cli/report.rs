@@ -1,5 +1,6 @@
 //! `report`: the story of the latest runs.
 
+use std::cmp::Reverse;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -103,11 +104,14 @@ fn on_queue(home: &Home, world: &World, format: Format, now: Time) -> anyhow::Re
     })
 }
 
-/// The current projects of this folder or, if it has none, all of them.
+/// The current projects of this folder or, if it has none, all of them. The newest come first.
 fn unnamed(world: &World, now: Time) -> io::Result<Vec<&State>> {
     let folder = dunce::canonicalize(".")?;
     let states = world.projects.values().map(AsRef::<State>::as_ref);
-    let current = states.filter(|state| !is_archived(state, now));
-    let (here, elsewhere): (Vec<_>, _) = current.partition(|it| folder.starts_with(it.folder()));
+    let mut current = Vec::from_iter(states.filter(|state| !is_archived(state, now)));
+    current.sort_by_key(|state| Reverse(projects::ended_at(state).unwrap_or(now)));
+    let (here, elsewhere): (Vec<_>, _) = current
+        .into_iter()
+        .partition(|it| folder.starts_with(it.folder()));
     Ok(if here.is_empty() { elsewhere } else { here })
 }

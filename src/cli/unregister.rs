@@ -18,7 +18,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let state = projects::find(&world, args.name)?;
+    let state = projects::find_without_guessing(&world, args.name)?;
     supervisor::order(&home, &state.name, Command::Unregister)?;
     say(format!("{} is no longer supervised.", state.name))?;
     let mut remnants = prune::find(&home)?;

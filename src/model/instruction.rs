@@ -123,7 +123,7 @@ impl Purpose {
             Self::AfterCut => "resume the unfinished turn",
             Self::Unstick => "wake after the stall",
             Self::Handover => "summary of the work so far",
-            Self::Transition => "git step",
+            Self::Transition => "commit the work, or correct it",
             Self::Loop => "loop prompt",
             Self::Answer => "answer",
             Self::Words => "message",

@@ -58,6 +58,9 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Imported { phase } => format!("imported at phase {}", phase + 1),
         Event::RunStarted { invited: true, .. } => "run started".into(),
         Event::RunStarted { .. } => "run started; waiting for a task".into(),
+        Event::PhaseStarted { name, .. } if name.to_lowercase().starts_with("phase") => {
+            format!("started {name}")
+        }
         Event::PhaseStarted { index, name } => format!("phase {} started: {name}", index + 1),
         Event::PhaseOpened { .. } => "phase opened".into(),
         Event::PhaseProved { .. } => "the phase's work is done".into(),

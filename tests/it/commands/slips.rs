@@ -69,3 +69,15 @@ fn a_folders_escapes_never_reach_the_terminal() {
         );
     }
 }
+
+#[test]
+fn without_a_name_the_folders_latest_run_is_meant_but_never_forgotten() {
+    let sandbox = Sandbox::with_agent(json!(vec![reply("Done."); 4]));
+    for name in ["alpha", "omega"] {
+        sandbox.run(&["run", "Work", "--name", name]).success();
+    }
+    sandbox.run(&["why"]).success().says("omega: done");
+    let report = sandbox.run(&["report"]).success().stdout;
+    assert!(report.find("omega").unwrap() < report.find("alpha").unwrap());
+    sandbox.run(&["unregister"]).exits(2).says("alpha, omega");
+}
