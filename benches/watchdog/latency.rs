@@ -57,17 +57,23 @@ pub fn stop_to_instruction() {
         };
         (0..TURNS).map(turn).collect::<Vec<_>>()
     };
-    let timings = thread::scope(|scope| {
+    let turns: Vec<_> = thread::scope(|scope| {
         let places = sessions.iter().zip(0..);
         let threads: Vec<_> = places
             .map(|(session, place)| scope.spawn(move || keep_schedule(session, place)))
             .collect();
         threads
             .into_iter()
-            .flat_map(|thread| thread.join().unwrap())
+            .map(|thread| thread.join().unwrap())
             .collect()
     });
-    row("Stop hook called to instruction printed", Timings(timings));
+    row(
+        "Stop hook called to instruction printed",
+        Timings(turns.concat()),
+    );
+    // The first round competes with the sessions' first checkpoints, which copy every file.
+    let later = turns.iter().flat_map(|of_session| &of_session[1..]);
+    row("  after the first round", Timings(later.copied().collect()));
     row("  supervisor", memory(supervisor.pid()));
 
     let status = || {

@@ -134,7 +134,8 @@ impl<'a> Session<'a> {
 
     pub fn grow_transcript(&self, bytes: u64) {
         while self.transcript.metadata().unwrap().len() < bytes {
-            self.use_tool("Read", json!({"file_path": "README.md"}));
+            // The same call over and over would be interrupted as a loop.
+            self.use_tool("Read", json!({"file_path": Uuid::new_v4().to_string()}));
         }
     }
 
