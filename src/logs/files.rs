@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use super::{entries, folder, state_files, text_log};
@@ -82,6 +83,13 @@ impl LogFiles {
                 let unwritten = self.unwritten.entry(path);
                 unwritten.or_insert((record.at, String::new())).1 += &entry;
             }
+        }
+    }
+
+    /// Takes the journal's copy of a state that has just been folded here too, so that only one is kept.
+    pub fn share(&mut self, state: &Arc<State>) {
+        if let Some(own) = self.world.projects.get_mut(&state.name) {
+            *own = state.clone();
         }
     }
 

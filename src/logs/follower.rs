@@ -80,11 +80,16 @@ struct Writer {
 
 impl Writer {
     fn write(mut self, batches: &[Committed]) -> Self {
-        for record in batches.iter().flat_map(|batch| batch.records.iter()) {
-            if let Some(last) = self.last.filter(|last| last + 1 < record.seq) {
-                self.catch_up(last, record.seq);
+        for batch in batches {
+            for record in batch.records.iter() {
+                if let Some(last) = self.last.filter(|last| last + 1 < record.seq) {
+                    self.catch_up(last, record.seq);
+                }
+                self.note(record);
             }
-            self.note(record);
+            if let Some(state) = &batch.state {
+                self.files.share(state);
+            }
         }
         for failure in self.files.flush() {
             if self.failing.insert(failure.path.clone()) {
@@ -112,9 +117,41 @@ impl Writer {
 #[cfg(test)]
 mod tests {
     use std::fs;
+    use std::sync::Arc;
 
     use super::*;
-    use crate::model::{Event, Time};
+    use crate::model::{Event, Goal, Pinned, Time};
+
+    fn writer(home: &Home) -> Writer {
+        Writer {
+            files: LogFiles::new(home, &Logging::default(), World::default()),
+            home: home.clone(),
+            last: None,
+            failing: HashSet::new(),
+        }
+    }
+
+    #[tokio::test]
+    async fn a_state_is_shared_with_the_journal_and_not_kept_twice() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let (journal, _) = Journal::open(&home).unwrap();
+        let events = vec![Event::Registered {
+            config: Pinned::default(),
+            source: None,
+            goal: Goal::Guard,
+        }];
+        let appended = journal.append(Some("shop".into()), Time::UNIX_EPOCH, events);
+        let batches = [appended.await.unwrap()];
+        journal.close().await;
+        let holders = || Arc::strong_count(batches[0].state.as_ref().unwrap());
+
+        let writer = writer(&home).write(&batches);
+
+        let with_writer = holders();
+        drop(writer);
+        assert_eq!(holders(), with_writer - 1);
+    }
 
     #[tokio::test]
     async fn batches_that_were_missed_are_read_from_the_log() {
@@ -132,14 +169,8 @@ mod tests {
         };
         let (first, _missed, last) = (append("a").await, append("b").await, append("c").await);
         journal.close().await;
-        let writer = Writer {
-            files: LogFiles::new(&home, &Logging::default(), World::default()),
-            home: home.clone(),
-            last: None,
-            failing: HashSet::new(),
-        };
 
-        writer.write(&[first, last]);
+        writer(&home).write(&[first, last]);
 
         let log = fs::read_to_string(home.join("global-log.md")).unwrap();
         let entries = log.lines().skip(2).flat_map(|line| line.chars().last());
