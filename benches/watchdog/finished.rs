@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::measure::{Timings, memory, row, run};
 use crate::support::{Sandbox, reply};
 
-const COUNTS: [usize; 2] = [30, 600];
+const COUNTS: [usize; 3] = [30, 750, 1500];
 /// Two of the supervisor's beats, in which it lets go of what has finished.
 const SETTLING: Duration = Duration::from_secs(21);
 
