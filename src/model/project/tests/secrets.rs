@@ -43,7 +43,9 @@ fn no_secret_reaches_the_log_and_filtered_text_is_news_only_once() {
 #[test]
 fn paths_and_ids_are_never_touched() {
     let mut shop = knowing_the_secret();
-    let path = format!("{}/{SECRET}", std::env::temp_dir().display());
+    // Only an absolute path is spared, and on Windows that takes a drive.
+    let drive = if cfg!(windows) { "C:" } else { "" };
+    let path = format!("{drive}/srv/{SECRET}");
     let lead = Lead {
         config_dir: path.clone().into(),
         arguments: vec!["--add-dir".into(), path],
