@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::task::spawn_blocking;
 
 use crate::claude::transcript::{Prices, Reader, Turn};
-use crate::claude::{ConfigDir, commands};
+use crate::claude::{ConfigDir, commands, tools};
 use crate::model::{Lead, World};
 use crate::platform::{process, shutdown_signal, take_terminator};
 
@@ -54,5 +54,7 @@ fn has_just_killed(lead: &Lead) -> bool {
     let mut reader = Reader::new(config, &lead.conversation, Prices::new());
     let is_read = reader.refresh().is_ok();
     let digest = reader.digest();
-    is_read && digest.last_command.contains("kill") && matches!(digest.turn, Turn::Open { .. })
+    is_read
+        && tools::sends_a_signal(&digest.last_command)
+        && matches!(digest.turn, Turn::Open { .. })
 }

@@ -29,6 +29,12 @@ const READING_GIT_COMMANDS: &str = "blame describe diff log ls-files rev-parse s
 const ACTING_OPTIONS: &str =
     "-delete -exec -fls -fprint -ok --ext-diff --hostname-bin --output --pre";
 
+const SIGNALLING_PROGRAMS: &str = "kill killall killall5 pkill skill fuser";
+
+/// Words after which a program's name is still to come.
+const PREFIXES: &str = "! bash command do doas elif else env exec if nohup sh sudo then time timeout \
+    until while xargs";
+
 pub fn effect(tool: &str, input: &Value) -> CallEffect {
     let reads = match (tool, input["command"].as_str()) {
         ("Bash", Some(command)) => only_reads(command),
@@ -57,6 +63,23 @@ pub fn looks_destructive(command: &str) -> bool {
         text::pattern(pattern)
     });
     SIGNS.is_match(command)
+}
+
+/// Whether a shell line runs `kill` or one of its kin. The word as an argument does not count.
+pub fn sends_a_signal(line: &str) -> bool {
+    let is_prefix = |word: &&str| {
+        lists(PREFIXES, word)
+            || word.contains('=')
+            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+    };
+    line.split(['|', '&', ';', '\n', '(', ')', '{', '}', '`'])
+        .any(|command| {
+            let words = command.split_whitespace();
+            let mut words = words.map(|word| word.trim_matches(['"', '\'']));
+            let program = words.find(|word| !is_prefix(word));
+            let name = program.and_then(|path| path.rsplit('/').next());
+            name.is_some_and(|name| lists(SIGNALLING_PROGRAMS, name))
+        })
 }
 
 /// Splits at every separator, even one in quotes: that can only make a line look less plain.
@@ -90,6 +113,27 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn only_a_command_that_kills_sends_a_signal() {
+        for line in [
+            "/bin/kill $(cat pids); sleep 1",
+            "cd x && sudo pkill -f watch",
+            "pgrep watch | xargs -r kill -TERM",
+            "for p in 1 2; do kill $p; done",
+            "timeout 5 sh -c 'killall node'",
+        ] {
+            assert!(sends_a_signal(line), "{line}");
+        }
+        for line in [
+            "ls skills; sleep 12",
+            "grep -rn kill src",
+            "pytest test_kill.py",
+            "./killer",
+        ] {
+            assert!(!sends_a_signal(line), "{line}");
+        }
+    }
 
     #[test]
     fn tools_are_sorted_by_name() {

@@ -13,7 +13,7 @@ use super::{codec, files};
 use crate::model::{Event, ProjectName, Record, World};
 
 /// Rises whenever the same events come to fold into another state.
-const RULES: u32 = 5;
+const RULES: u32 = 6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fold<W = Arc<World>> {

@@ -102,6 +102,7 @@ fn is_result(event: &Event) -> bool {
             | Event::Checked { .. }
             | Event::Held { .. }
             | Event::Answered { .. }
+            | Event::Declined
             | Event::Released { .. }
             | Event::PhaseCompleted { .. }
             | Event::RunCompleted { .. }

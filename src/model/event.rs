@@ -221,6 +221,8 @@ pub enum Event {
         #[serde(rename = "verdict")]
         choice: Choice,
     },
+    /// No person answered the open dialog within `denyAfter`, so we refuse it.
+    Declined,
     AnswerSent,
     /// A request approved after its headless session had gone may pass once.
     Granted {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Goal, Pending, Purpose, State, Time, command_line};
+use super::{Goal, Pending, Purpose, State, Time, command_line, prompts};
 
 /// Whether a project waits for a person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub enum HoldState {
 pub struct AnsweredDialog {
     hold: Hold,
     answer: Answer,
+    /// The answer is our own refusal, and no person's.
+    #[serde(default)]
+    is_declined: bool,
 }
 
 /// A person's answer to a dialog, on its way to the session.
@@ -44,13 +47,30 @@ impl HoldState {
     }
 
     pub(super) fn answer(&mut self, choice: &Choice) {
+        self.give(choice.clone(), false);
+    }
+
+    pub(super) fn decline(&mut self) {
+        self.give(Choice::Deny(Some(prompts::UNANSWERED.into())), true);
+    }
+
+    fn give(&mut self, choice: Choice, is_declined: bool) {
         if let Self::Held(hold) = self
             && hold.is_request()
         {
             *self = Self::Answered(AnsweredDialog {
                 hold: hold.clone(),
-                answer: Answer::Given(choice.clone()),
+                answer: Answer::Given(choice),
+                is_declined,
             });
+        }
+    }
+
+    /// How the hold ends once the session has the answer.
+    pub(super) fn release_by_answer(&self) -> Release {
+        match self {
+            Self::Answered(dialog) if dialog.is_declined => Release::Unanswered,
+            Self::Free | Self::Held(_) | Self::Answered(_) => Release::Answer,
         }
     }
 
@@ -176,6 +196,18 @@ pub enum Release {
     Terminal,
     /// Its cause went away.
     Itself,
+    /// Nobody answered, and the session has had our refusal.
+    Unanswered,
+}
+
+impl Release {
+    /// Whether a person has seen the run. Only that renews its time and its patience.
+    pub fn is_by_person(self) -> bool {
+        match self {
+            Self::Resume | Self::Prompt | Self::Answer | Self::Terminal => true,
+            Self::Itself | Self::Unanswered => false,
+        }
+    }
 }
 
 impl Hold {

@@ -176,6 +176,7 @@ impl State {
                 self.set_hold(self.hold_for_gap(at, *first, *last));
             }
             Event::Answered { choice, .. } => self.hold.answer(choice),
+            Event::Declined => self.hold.decline(),
             Event::AnswerSent => self.hold.note_answer_sent(),
             Event::ProblemFound { severity, message } => {
                 let problem = (at, *severity, message.clone());

@@ -122,6 +122,7 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Held { hold } if hold.needs_person() => format!("needs you: {}", hold.title),
         Event::Held { hold } => format!("paused: {}", hold.title),
         Event::Answered { choice, .. } => answer(choice),
+        Event::Declined => "declined, as nobody answered".into(),
         Event::AnswerSent => "passed the answer to the session".into(),
         Event::Released { by } => release(*by).into(),
         Event::ProblemFound { message, .. } => message.clone(),
@@ -295,6 +296,7 @@ fn release(by: Release) -> &'static str {
         Release::Answer => "resumed with the answer",
         Release::Terminal => "answered in the terminal",
         Release::Itself => "resumed, as the cause went away",
+        Release::Unanswered => "resumed with no answer",
     }
 }
 

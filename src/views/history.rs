@@ -195,7 +195,7 @@ impl History {
                 self.questions
                     .extend(hold.needs_person().then(|| begun(&hold.title)));
             }
-            Event::Answered { .. } | Event::Released { .. } => {
+            Event::Answered { .. } | Event::Declined | Event::Released { .. } => {
                 if let Some(open) = self.questions.last_mut().filter(|it| it.to.is_none()) {
                     open.to = Some(record.at);
                     open.outcome = Some(describe(record));

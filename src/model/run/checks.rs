@@ -6,6 +6,9 @@ use crate::model::{CheckOutcome, Scan};
 
 impl Run {
     pub(super) fn apply_audit(&mut self, event: &AuditEvent) {
+        if let AuditEvent::BaselineTaken { outcome, .. } = event {
+            self.note_if_broken(outcome);
+        }
         match event {
             AuditEvent::BaselineTaken {
                 scan: Some(scan), ..
@@ -20,6 +23,12 @@ impl Run {
         self.phase.audit.apply(event);
     }
 
+    pub(super) fn note_if_broken(&mut self, outcome: &CheckOutcome) {
+        if let CheckOutcome::CannotStart { command, .. } = outcome {
+            self.broken_check = Some(command.clone());
+        }
+    }
+
     pub(super) fn note_check(
         &mut self,
         outcome: &CheckOutcome,
@@ -27,6 +36,7 @@ impl Run {
         scan: Scan,
         commands: Commands,
     ) {
+        self.note_if_broken(outcome);
         self.phase.see(scan);
         if self.phase.audit.has_fewer_failures(summary) {
             self.counters.idle_turns = 0;

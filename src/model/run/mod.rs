@@ -53,6 +53,9 @@ pub struct Run {
     pub cut_ordered_at: Option<Time>,
     pub background: BackgroundWaits,
     pub passes: Passes,
+    /// The command of a check that last could not start.
+    #[serde(default)]
+    pub broken_check: Option<String>,
 
     pub instructions: u32,
     pub pending: Option<Pending>,
@@ -192,6 +195,11 @@ impl Run {
                 );
                 self.note_check(outcome, &summary, scan, setting.commands);
             }
+            Event::Checked {
+                outcome,
+                tree: None,
+                ..
+            } => self.note_if_broken(outcome),
             Event::Audit(event) => self.apply_audit(event),
             Event::Task(event) => self.apply_task(event, setting),
             Event::CheckVoided => {
@@ -366,7 +374,7 @@ impl Run {
         }
         self.transition.forget_inspection();
         self.cut_ordered_at = None;
-        if by == Release::Itself {
+        if !by.is_by_person() {
             return;
         }
         self.counters = Counters::default();

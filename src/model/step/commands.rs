@@ -171,7 +171,7 @@ fn reload(cx: &mut Cx, config: Pinned) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// It replaces the phase's own check if that has one, and otherwise the project's.
+/// It replaces the check that could not start, or else the phase's own, or else the project's.
 fn correct_check(cx: &mut Cx, check: String) -> Result<(), Refusal> {
     if check.trim().is_empty() {
         return Err("the check is empty; give a command that exits 0 once the work is done".into());
@@ -186,9 +186,12 @@ fn correct_check(cx: &mut Cx, check: String) -> Result<(), Refusal> {
         .phases
         .get_mut(cx.state.phase_index())
         .map(|phase| &mut phase.verify);
-    let is_blamed = |it: &String| cx.state.hold().is_some_and(|hold| hold.title.ends_with(it));
+    let is_shared_one_broken = cx.state.is_held_for(&Cause::CheckCannotStart)
+        && cx.state.live_run().is_some_and(|run| {
+            run.broken_check.is_some() && run.broken_check == cx.state.config.verify
+        });
     match own {
-        Some(own @ Some(_)) if !config.verify.as_ref().is_some_and(is_blamed) => *own = Some(check),
+        Some(own @ Some(_)) if !is_shared_one_broken => *own = Some(check),
         _ => config.verify = Some(check),
     }
     cx.record(Event::Reloaded {

@@ -27,7 +27,7 @@ pub fn deny_if_unanswered(cx: &mut Cx) {
     if !hold.is_request() || cx.is_dry_run() {
         return;
     }
-    let (question, due) = (hold.id, hold.since + patience);
+    let due = hold.since + patience;
     if cx.now < due {
         return cx.wake_at(due);
     }
@@ -38,8 +38,7 @@ pub fn deny_if_unanswered(cx: &mut Cx) {
     );
     cx.notify(NoticeKind::Error, &title, hold.detail.clone());
     cx.problem(Severity::Warning, title);
-    let choice = Choice::Deny(Some(prompts::UNANSWERED.into()));
-    cx.record(Event::Answered { question, choice });
+    cx.record(Event::Declined);
 }
 
 /// Ends a hold whose dialog has closed, or whose session can be read again.
@@ -53,7 +52,7 @@ pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
         (Cause::Unreadable, _) => Release::Itself,
         (Cause::Dialog(shown), Activity::Dialog { id, .. }) if shown == id => return,
         (Cause::Dialog(_), _) if cx.state.hold.given_answer() == Some(&Answer::Sent) => {
-            Release::Answer
+            cx.state.hold.release_by_answer()
         }
         (Cause::Dialog(shown), _) if shown.request.is_some() && is_headless => {
             return answer_late(cx, activity, &hold);
@@ -74,11 +73,15 @@ fn answer_late(cx: &mut Cx, activity: &Activity, hold: &Hold) {
     if matches!(activity, Activity::Working { .. }) {
         return;
     }
-    cx.record(Event::Released {
-        by: Release::Answer,
-    });
+    let by = cx.state.hold.release_by_answer();
+    cx.record(Event::Released { by });
+    let purpose = if by.is_by_person() {
+        Purpose::Answer
+    } else {
+        Purpose::Continue
+    };
     let text = prompts::late_answer(&choice, &hold.detail);
-    cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
+    cx.plan(purpose, Route::AtRest, cx.now, &text);
     if choice == Choice::Approve
         && let Some(request) = hold.dialog().and_then(|dialog| dialog.request.clone())
     {

@@ -164,3 +164,28 @@ fn a_restore_that_never_ends_keeps_the_session_still_until_a_person_resumes() {
     shop.order(Command::Resume).unwrap();
     assert_eq!(shop.purposes(), [Purpose::Confirm]);
 }
+
+#[test]
+fn a_correction_replaces_the_command_that_could_not_start() {
+    for (broken, corrected) in [
+        ("dotenv npm test", ["npm test", "better"]),
+        ("npm test", ["better", "dotenv npm test"]),
+    ] {
+        let mut shop = Harness::new(|config| {
+            config.verify = Some("npm test".into());
+            config.phases = vec![PhaseConfig {
+                verify: Some("dotenv npm test".into()),
+                ..phase("api")
+            }];
+        });
+        shop.check = CheckOutcome::CannotStart {
+            command: broken.into(),
+            reason: "not found".into(),
+        };
+        shop.edits();
+        shop.edits();
+        assert_eq!(shop.cause(), Some(&Cause::CheckCannotStart));
+        shop.order(Command::CorrectCheck("better".into())).unwrap();
+        assert_eq!(shop.state().checks(), corrected);
+    }
+}

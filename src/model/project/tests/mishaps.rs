@@ -320,3 +320,46 @@ fn only_the_persons_own_mentions_are_sent_as_mentions() {
         "{sent}"
     );
 }
+
+/// A turn in which the session asks for permission once, is declined, and changes nothing.
+fn turn_with_a_declined_request(shop: &mut Harness, number: u32, seconds: i64) {
+    shop.works(BusyWith::Tool);
+    shop.wait(seconds);
+    if shop.cause().is_some() {
+        return;
+    }
+    let id = DialogId {
+        instance: number.to_string(),
+        request: Some("rm".into()),
+        wants_words: false,
+    };
+    shop.see(Activity::Dialog {
+        id,
+        title: "rm?".into(),
+        text: String::new(),
+    });
+    shop.wait(1);
+    shop.settle(Some(Input::AnswerSent(Ok(()))));
+    shop.replies();
+}
+
+#[test]
+fn a_declined_request_renews_neither_the_time_nor_the_turns_without_progress() {
+    for (seconds, cause) in [(0, Cause::NoProgress), (40, Cause::TimeLimit)] {
+        let mut shop = Harness::new(|config| {
+            config.verify = Some("false".into());
+            config.automation.deny_after = Some(Duration::from_secs(1));
+            config.automation.max_run_duration = Duration::from_mins(1);
+        });
+        shop.fail_the_check();
+        for number in 0..5 {
+            if shop.cause().is_none() {
+                turn_with_a_declined_request(&mut shop, number, seconds);
+            }
+        }
+        assert!(shop.log.contains(&Event::Released {
+            by: Release::Unanswered
+        }));
+        assert_eq!(shop.cause(), Some(&cause));
+    }
+}
