@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use super::exit::usage;
 use super::{configs, projects, supervisor};
-use crate::claude::registry;
+use crate::agents::claude::{registry, session};
+use crate::config;
 use crate::model::text::inert;
 use crate::model::{Command, Lead, State};
 use crate::platform::Home;
-use crate::{config, sessions};
 
 /// Put a Claude Code session that is already open under a project
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let lead = match args.url {
         Some(url) => {
             let web = config::load_global(&home).map_err(usage)?.value.web;
-            sessions::web::lead_at(&url, &state.config.repo_path, &web).map_err(usage)?
+            session::web::lead_at(&url, &state.config.repo_path, &web).map_err(usage)?
         }
         None => local(state, args.pid)?,
     };
@@ -93,5 +93,5 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
             inert(&folder.to_string_lossy())
         )?;
     }
-    Ok(sessions::lead_of(&config, *process, entry))
+    Ok(session::lead_of(&config, *process, entry))
 }

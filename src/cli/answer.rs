@@ -8,13 +8,12 @@ use chrono::Utc;
 
 use super::follow::Follower;
 use super::output::say;
-use super::{projects, supervisor};
-use crate::cli::upgrade;
+use super::{projects, supervisor, upgrade};
+use crate::agents::claude::session::tmux::Pane;
 use crate::model::audit::AuditEvent;
 use crate::model::queue::{Outlook, Stand, Task};
 use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
 use crate::platform::{Home, process};
-use crate::sessions::tmux::Pane;
 use crate::views::TaskView;
 
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -6,13 +6,12 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, bail};
 
 use super::exit::usage;
-use super::{lead, projects};
-use crate::claude::{self, ConfigDir, registry};
-use crate::cli::upgrade;
-use crate::ipc::protocol::Request;
+use super::{lead, projects, upgrade};
+use crate::agents::claude::session::tmux::Pane;
+use crate::agents::claude::{self, ConfigDir, registry};
 use crate::model::{Lead, LeadKind, Process, State};
 use crate::platform::{Home, launch, process};
-use crate::sessions::tmux::Pane;
+use crate::supervisor::ipc::protocol::Request;
 
 /// Bring a project's session into this terminal. A headless one is stopped and resumed here
 #[derive(clap::Args)]

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::follow::Follower;
 use super::{projects, supervisor};
-use crate::ipc;
 use crate::model::{Command, Event};
 use crate::platform::Home;
+use crate::supervisor::ipc;
 
 /// Longer than a turn is given to end before its process is.
 const PATIENCE: Duration = Duration::from_secs(30);

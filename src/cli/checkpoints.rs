@@ -6,9 +6,9 @@ use chrono::Utc;
 
 use super::exit::usage;
 use super::{projects, status};
-use crate::checkpoints::{Error, Store};
 use crate::platform::Home;
 use crate::views;
+use crate::workspace::checkpoints::{Error, Store};
 
 /// List the saved states of a project's files
 #[derive(clap::Args)]

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::exit::usage;
-use crate::claude::ConfigDir;
+use crate::agents::claude::ConfigDir;
 use crate::config::{self, Loaded};
 use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::platform::{Home, process};
-use crate::repo;
+use crate::workspace::repo;
 
 /// A config, with its warnings printed and its errors made usage errors.
 pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T> {

@@ -1,9 +1,8 @@
 //! `status --watch`: runs the dashboard in this terminal, and does what its keys ask for.
 
-use std::io;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
-use std::{env, process, thread};
+use std::{env, io, process, thread};
 
 use chrono::Utc;
 use ratatui::DefaultTerminal;
@@ -11,10 +10,10 @@ use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPast
 use ratatui::crossterm::execute;
 
 use super::{answer, projects, status, supervisor};
+use crate::journal;
 use crate::model::Command;
 use crate::platform::Home;
-use crate::views::{Dashboard, Intent};
-use crate::{journal, logs};
+use crate::views::{Dashboard, Intent, logs};
 
 const FRAME: Duration = Duration::from_millis(250);
 /// Even a quiet log is asked this often, since a supervisor that dies records nothing.

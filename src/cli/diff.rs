@@ -7,10 +7,10 @@ use bstr::ByteSlice;
 
 use super::checkpoints::explain;
 use super::projects;
-use crate::checkpoints::{Point, Store};
 use crate::model::text::{count, inert, one_line};
 use crate::platform::Home;
 use crate::views::Tone;
+use crate::workspace::checkpoints::{Point, Store};
 
 /// Show what changed between two checkpoints
 #[derive(clap::Args)]

@@ -9,9 +9,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::json;
 
 use super::exit;
-use crate::claude::Zone;
-use crate::claude::limit;
-use crate::claude::screen::{self, Reading, Wordings};
+use crate::agents::claude::screen::{self, Reading, Wordings};
+use crate::agents::claude::{Zone, limit};
 use crate::model::Time;
 use crate::platform::Home;
 

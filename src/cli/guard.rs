@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use chrono::Utc;
 
 use super::supervisor;
-use crate::ipc::protocol::Request;
 use crate::model::{Command, Event};
 use crate::platform::Home;
+use crate::supervisor::ipc::protocol::Request;
 
 /// Recover every local session from API errors and usage limits, and do nothing more
 #[derive(clap::Args)]

@@ -11,12 +11,12 @@ use std::{panic, thread};
 use chrono::Utc;
 
 use super::looping;
-use crate::claude::hook::{Event, Payload};
-use crate::claude::{ConfigDir, caller, tools};
-use crate::ipc::protocol::{HookCall, HookReply, Request};
-use crate::ipc::{Client, Error};
+use crate::agents::claude::hook::{Event, Payload};
+use crate::agents::claude::{ConfigDir, caller, tools};
 use crate::model::Process;
 use crate::platform::{Home, process};
+use crate::supervisor::ipc::protocol::{HookCall, HookReply, Request};
+use crate::supervisor::ipc::{Client, Error};
 
 const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
 /// Once parsed, a value takes a hundred times the two bytes that it may be written in.

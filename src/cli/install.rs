@@ -8,8 +8,8 @@ use anyhow::Context;
 
 use super::output::{say, warn};
 use super::{configs, exit};
-use crate::claude::settings::{self, Hooks};
-use crate::claude::{self, ConfigDir, Version, plugin, registry};
+use crate::agents::claude::settings::{self, Hooks};
+use crate::agents::claude::{self, ConfigDir, Version, plugin, registry};
 use crate::model::Env;
 use crate::platform::{Home, process};
 

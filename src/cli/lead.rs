@@ -11,10 +11,10 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 
 use super::supervisor;
-use crate::claude;
-use crate::ipc::protocol::{Reply, Request};
-use crate::ipc::{Client, Error};
+use crate::agents::claude;
 use crate::platform::{Home, block_on, launch, process};
+use crate::supervisor::ipc::protocol::{Reply, Request};
+use crate::supervisor::ipc::{Client, Error};
 
 /// An offer outlasts a supervisor that is down for half a minute.
 const TRIES: u32 = 150;

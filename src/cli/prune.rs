@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::output::{say, warn};
 use super::projects;
 use crate::platform::{Home, block_on, process};
-use crate::prune::{self, Remnant};
+use crate::supervisor::prune::{self, Remnant};
 
 /// Remove the logs, settings and worktrees of projects that are forgotten
 ///

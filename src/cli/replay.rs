@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::exit;
 use super::output::WhileRead;
+use crate::config;
 use crate::journal::{self, Replay, Report};
 use crate::model::{World, text};
 use crate::platform::Home;
-use crate::views::Overview;
-use crate::{config, logs};
+use crate::views::{Overview, logs};
 
 /// Repair the event log, and rebuild the state and its files from it
 #[derive(clap::Args)]

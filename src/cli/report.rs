@@ -7,13 +7,12 @@ use std::process::ExitCode;
 use chrono::Utc;
 
 use super::{projects, status};
-use crate::audit::Work;
-use crate::logs;
 use crate::model::queue::Outlook;
 use crate::model::secrets::Secrets;
 use crate::model::{State, Time, World};
 use crate::platform::{Home, process};
-use crate::views::{NightReport, Report, is_archived};
+use crate::proof::audit::Work;
+use crate::views::{NightReport, Report, is_archived, logs};
 
 /// Print a report on a project's latest run, or on every project's
 #[derive(clap::Args)]

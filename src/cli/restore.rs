@@ -10,12 +10,14 @@ use bstr::ByteSlice;
 use super::checkpoints::explain;
 use super::exit::usage;
 use super::{projects, supervisor};
-use crate::checkpoints::{ChangeKind, Checkpoint, Error, Paths, Point, Restoration, Store};
-use crate::claude::{ConfigDir, registry};
+use crate::agents::claude::{ConfigDir, registry};
 use crate::model::text::{count, one_line};
 use crate::model::{Command, LeadKind, State, World, command_line};
 use crate::platform::{Home, process};
-use crate::repo;
+use crate::workspace::checkpoints::{
+    ChangeKind, Checkpoint, Error, Paths, Point, Restoration, Store,
+};
+use crate::workspace::repo;
 
 const USAGE: &str = "claude-watchdog restore [OPTIONS] [NAME] <POINT> [PATH]...";
 const EXAMPLES: &str = "Example:

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::exit::usage;
-use crate::demo::agent::{self, SCRIPT_VARIABLE};
+use crate::agents::claude::scripted::{self, SCRIPT_VARIABLE};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +20,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             "there is no script; set {SCRIPT_VARIABLE} to its file"
         ))
     })?;
-    agent::run(Path::new(&script), &args.arguments)?;
+    scripted::run(Path::new(&script), &args.arguments)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use crate::journal;
 use crate::model::text::one_line;
 use crate::platform::keyring::{self, Key};
 use crate::platform::{Home, service};
-use crate::{ipc, journal};
+use crate::supervisor::ipc;
 
 pub(super) const CONSENT_FIX: &str =
     "allow it when asked, and again after each upgrade, or move the project";

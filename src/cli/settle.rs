@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use super::supervisor;
-use crate::ipc::protocol::Request;
 use crate::platform::Home;
+use crate::supervisor::ipc::protocol::Request;
 
 /// Wait until the supervisor has observed a project anew, and has nothing under way for it
 #[derive(clap::Args)]

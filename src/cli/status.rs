@@ -8,9 +8,10 @@ use chrono::Utc;
 use ratatui::crossterm::terminal;
 
 use super::{dashboard, exit};
-use crate::ipc::{self, Client, protocol::Request};
 use crate::journal;
 use crate::platform::Home;
+use crate::supervisor::ipc::protocol::Request;
+use crate::supervisor::ipc::{self, Client};
 use crate::views::{self, Overview};
 
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
 
-use crate::ipc::protocol::{Reply, Request};
-use crate::ipc::{self, Client, Role};
 use crate::model::Process;
 use crate::platform::{Home, process};
+use crate::supervisor::ipc::protocol::{Reply, Request};
+use crate::supervisor::ipc::{self, Client, Role};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 /// For a process that may be on its way out already.

@@ -8,12 +8,13 @@ use anyhow::{anyhow, bail};
 
 use super::exit::usage;
 use super::output::{say, warn};
-use crate::actors::OpenLog;
-use crate::ipc::protocol::{NewProject, Reply, Request};
-use crate::ipc::{self, Client};
+use crate::config;
 use crate::model::{Command, Order, ProjectName, Surroundings};
 use crate::platform::{Home, block_on, process};
-use crate::{config, repo};
+use crate::supervisor::OpenLog;
+use crate::supervisor::ipc::protocol::{NewProject, Reply, Request};
+use crate::supervisor::ipc::{self, Client};
+use crate::workspace::repo;
 
 /// Long enough for a supervisor that is repairing its log.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);

@@ -8,12 +8,14 @@ use anyhow::{Context, ensure};
 
 use super::output::say;
 use super::{configs, install, projects, stop};
-use crate::claude::plugin;
-use crate::claude::settings::Hooks;
+use crate::agents::claude::plugin;
+use crate::agents::claude::settings::Hooks;
+use crate::journal;
 use crate::model::World;
 use crate::platform::keyring::{self, Key};
 use crate::platform::{Home, service};
-use crate::{journal, logs, prune};
+use crate::supervisor::prune;
+use crate::views::logs;
 
 /// Undo `install` and `service install`, stop the supervisor, and list what remains
 #[derive(clap::Args)]

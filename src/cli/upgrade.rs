@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::output::warn;
 use super::{projects, stop};
-use crate::claude::launch_env;
+use crate::agents::claude::launch_env;
 use crate::config;
-use crate::ipc::protocol::Request;
-use crate::ipc::{self, build};
 use crate::model::LeadKind;
 use crate::platform::{Home, keeper, process};
+use crate::supervisor::ipc::protocol::Request;
+use crate::supervisor::ipc::{self, build};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 

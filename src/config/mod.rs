@@ -18,22 +18,21 @@ pub mod plan;
 mod problem;
 mod project;
 mod scalar;
-mod schema;
+pub mod schema;
 pub mod starter;
 mod text;
 
 use std::path::Path;
 
-pub use folder::{create_project_folder, project_file};
-pub use global::{global_file, load_global};
-pub use problem::Problem;
-pub use project::{check_glob, load_project};
-pub use scalar::time_of_day;
-pub use schema::schema;
-pub use text::read_text;
-
+use self::document::Document;
+pub use self::folder::{create_project_folder, project_file};
+pub use self::global::{global_file, load_global};
+pub use self::problem::Problem;
+pub use self::project::{check_glob, load_project};
+pub use self::scalar::time_of_day;
+pub use self::schema::schema;
+pub use self::text::read_text;
 use crate::model::config::{GlobalConfig, ProjectConfig};
-use document::Document;
 
 /// A usable value, and what its author should hear about it.
 #[derive(Clone, Debug, Default, PartialEq)]

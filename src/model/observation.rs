@@ -4,7 +4,6 @@ use super::checkpoints::Saved;
 use super::looping::Calls;
 use super::plan::Sighting;
 use super::queue::Window;
-use super::tracker::HookId;
 use super::{DialogId, Lead, OwnWork, Process, Receipt, Scan, State, Time, Todo, TurnEnd};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -158,3 +157,7 @@ pub enum BusyWith {
     /// Its process is stopped, or waits for a command that has ended.
     Nothing,
 }
+
+/// Tells one call of a hook from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HookId(pub i64);

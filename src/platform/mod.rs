@@ -14,7 +14,7 @@ mod memory;
 mod own_program;
 mod owner;
 pub mod process;
-mod runtime;
+pub mod runtime;
 pub mod service;
 pub mod shell;
 mod signal;
@@ -24,18 +24,18 @@ mod variables;
 #[cfg(windows)]
 mod win32;
 
-pub use awake::KeepAwake;
-pub use disk::{flush, put_in_place, rename};
-pub use file::{
+pub use self::awake::KeepAwake;
+pub use self::disk::{flush, put_in_place, rename};
+pub use self::file::{
     LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, rewrite,
     set_mode, write_atomically, write_private,
 };
-pub use home::Home;
-pub use memory::{release_free_memory, share_memory_among_threads};
-pub use own_program::OwnProgram;
-pub use owner::Owner;
-pub use runtime::{block_on, run_bounded, runtime};
-pub use signal::{shutdown_signal, take_terminator};
-pub use socket::post_line;
-pub use user::is_root;
-pub use variables::{GIT_REDIRECTIONS, for_supervisor};
+pub use self::home::Home;
+pub use self::memory::{release_free_memory, share_memory_among_threads};
+pub use self::own_program::OwnProgram;
+pub use self::owner::Owner;
+pub use self::runtime::{block_on, run_bounded, runtime};
+pub use self::signal::{shutdown_signal, take_terminator};
+pub use self::socket::post_line;
+pub use self::user::is_root;
+pub use self::variables::{GIT_REDIRECTIONS, for_supervisor};

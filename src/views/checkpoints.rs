@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::Tone;
 use super::describe::{clock, short};
 use super::layout::{Column, table, wrap};
-use crate::checkpoints::{Checkpoint, Ledger, Point};
 use crate::model::Time;
 use crate::model::text::count;
+use crate::workspace::checkpoints::{Checkpoint, Ledger, Point};
 
 pub fn checkpoints(ledger: &Ledger, width: usize, now: Time) -> Vec<String> {
     let id_of = |point| ledger.find(point).ok().map(|it| it.id);

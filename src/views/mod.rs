@@ -2,29 +2,30 @@
 //!
 //! Invariant: text from a session is made inert on its way into any view.
 
-mod checkpoints;
+pub mod checkpoints;
 mod costs;
 mod dashboard;
-mod describe;
+pub mod describe;
 mod describe_queue;
 mod history;
 mod layout;
+pub mod logs;
 mod overview;
 mod queue;
 mod report;
-mod status;
+pub mod status;
 mod timeline;
 mod tone;
-mod why;
+pub mod why;
 
-pub use checkpoints::{checkpoints, checkpoints_json};
-pub use costs::Costs;
-pub use dashboard::{Dashboard, Intent};
-pub use describe::{describe, progress_line};
-pub use history::Histories;
-pub use overview::{Overview, Project, is_archived};
-pub use queue::{QueueView, TaskState, TaskView};
-pub use report::{NightReport, Report};
-pub use status::{status, summary};
-pub use tone::Tone;
-pub use why::why;
+pub use self::checkpoints::{checkpoints, checkpoints_json};
+pub use self::costs::Costs;
+pub use self::dashboard::{Dashboard, Intent};
+pub use self::describe::{describe, progress_line};
+pub use self::history::Histories;
+pub use self::overview::{Overview, Project, is_archived};
+pub use self::queue::{QueueView, TaskState, TaskView};
+pub use self::report::{NightReport, Report};
+pub use self::status::{status, summary};
+pub use self::tone::Tone;
+pub use self::why::why;

@@ -25,6 +25,7 @@ mod platform;
 mod queue;
 mod reading;
 mod runs;
+mod simulation;
 mod support;
 #[cfg(unix)]
 mod surroundings;

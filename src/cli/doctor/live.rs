@@ -13,11 +13,12 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Diagnosis, Report};
-use crate::claude::ConfigDir;
+use crate::agents::claude::{self, ConfigDir};
 use crate::cli::stop;
 use crate::model::{Env, Event, Lead};
 use crate::platform::{Home, process};
-use crate::{claude, config, ipc, journal};
+use crate::supervisor::ipc;
+use crate::{config, journal};
 
 const TASK: &str = "This is a test of the connection, and there is no work to do. \
     Answer this and every later message with the single word OK.";

@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{env, io};
 
 use super::Diagnosis;
-use crate::claude::settings::{self, Ban, Hooks};
-use crate::claude::{self, ConfigDir, Version};
+use crate::agents::claude::settings::{self, Ban, Hooks};
+use crate::agents::claude::{self, ConfigDir, Version};
 use crate::model::Env;
 use crate::platform::keyring::{self, Key};
 use crate::platform::launch::{VERSION_BYTES, output_within};

@@ -5,11 +5,13 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::Diagnosis;
+use crate::agents::judge;
 use crate::cli::service::{CONSENT_FIX, consent_needed};
 use crate::model::config::{Api, Channels, GlobalConfig};
-use crate::notify::Channel;
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, service};
-use crate::{config, ipc, journal, judge};
+use crate::supervisor::ipc;
+use crate::supervisor::notify::Channel;
+use crate::{config, journal};
 
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 

@@ -7,13 +7,13 @@ mod words;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use self::session::{FirstPrompt, Session};
+use self::words::Word;
 use super::exit;
-use crate::claude::hook::{self, Event, Payload};
-use crate::claude::plugin;
+use crate::agents::claude::hook::{self, Event, Payload};
+use crate::agents::claude::plugin;
 use crate::model::looping::LoopSpec;
 use crate::model::text;
-use session::{FirstPrompt, Session};
-use words::Word;
 
 const USAGE: &str = include_str!("usage.txt");
 const START_HELP: &str = concat!(

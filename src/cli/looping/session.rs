@@ -5,18 +5,17 @@ use std::time::Duration;
 
 use anyhow::ensure;
 
-use crate::claude::registry::{self, Entry};
-use crate::claude::transcript::{Prices, Reader, Turn};
-use crate::claude::{ConfigDir, caller};
-use crate::cli::upgrade;
-use crate::cli::{configs, exit, projects, supervisor};
-use crate::ipc::protocol::NewProject;
+use crate::agents::claude::registry::{self, Entry};
+use crate::agents::claude::tracker::Registry;
+use crate::agents::claude::transcript::{Prices, Reader, Turn};
+use crate::agents::claude::{ConfigDir, caller, session};
+use crate::cli::{configs, exit, projects, supervisor, upgrade};
 use crate::model::config::ProjectConfig;
 use crate::model::looping::LoopSpec;
-use crate::model::tracker::Registry;
 use crate::model::{Command, Goal, Naming, Process, ProjectName, State, project_stem, text};
 use crate::platform::{Home, process};
-use crate::{ipc, sessions};
+use crate::supervisor::ipc;
+use crate::supervisor::ipc::protocol::NewProject;
 
 const NO_LOOP: &str = "No loop is running in this session.";
 
@@ -87,7 +86,7 @@ impl Session {
             Turn::Open { last_line } => Some(last_line),
             Turn::Over(end) => Some(end.id.into()),
         };
-        let lead = sessions::lead_of(&self.config, self.process, &self.entry);
+        let lead = session::lead_of(&self.config, self.process, &self.entry);
         let config = ProjectConfig {
             repo_path: lead.folder.clone(),
             ..ProjectConfig::default()

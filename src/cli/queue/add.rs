@@ -7,21 +7,20 @@ use chrono::Utc;
 use uuid::Uuid;
 
 use super::time;
-use crate::claude::flags::Flags;
+use crate::agents::claude::flags::Flags;
 use crate::cli::exit::usage;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
-use crate::cli::upgrade;
-use crate::cli::{configs, projects, status};
+use crate::cli::{configs, projects, status, upgrade};
 use crate::model::budget::Account;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Issue, Outlook, Stand, Terms};
 use crate::model::text::{inert, quoted_list};
 use crate::model::{Command, Env, Lead, Life, Place, Time, World, project_stem, prompts};
 use crate::platform::{Home, block_on, keeper};
-use crate::repo::{self, IssueText, Issues, LandingBranch};
 use crate::views::TaskView;
+use crate::workspace::repo::{self, IssueText, Issues, LandingBranch};
 
 const EXAMPLES: &str = "Example:
   claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto

@@ -10,8 +10,8 @@ use std::process::ExitCode;
 use chrono::Utc;
 
 use super::status::{overview, print, width};
-use crate::ipc;
 use crate::platform::Home;
+use crate::supervisor::ipc;
 
 const EXAMPLES: &str = "Example:
   claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto

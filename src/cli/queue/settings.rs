@@ -8,10 +8,10 @@ use chrono::Utc;
 use super::time;
 use crate::cli::run::{self, flags};
 use crate::cli::{projects, status, supervisor};
-use crate::ipc::protocol::{QUEUE_FROM_SESSION, Request};
 use crate::model::queue::QueueEvent;
 use crate::model::{Event, Time, World};
 use crate::platform::{Home, keeper};
+use crate::supervisor::ipc::protocol::{QUEUE_FROM_SESSION, Request};
 
 /// Set the limits of the whole queue. Each stands until it is set again
 #[derive(clap::Args)]

@@ -12,12 +12,12 @@ use chrono::Utc;
 use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::output::WhileRead;
 use crate::cli::{projects, status};
-use crate::ipc;
 use crate::model::queue::{Obstacle, Outlook, Stand};
 use crate::model::text::one_line;
 use crate::platform::{Home, block_on, process};
-use crate::repo::LandingBranch;
+use crate::supervisor::ipc;
 use crate::views::TaskState;
+use crate::workspace::repo::LandingBranch;
 
 const POLL: Duration = Duration::from_millis(250);
 /// A supervisor that is killed and started again by hand is back within this.

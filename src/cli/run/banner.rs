@@ -8,7 +8,7 @@ use super::work::Assignment;
 use crate::cli::{configs, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
 use crate::model::{LeadKind, text, transition};
-use crate::notify;
+use crate::supervisor::notify;
 
 const BOLD: Style = Style::new().bold();
 const TASK_COLUMNS: usize = 66;

@@ -6,7 +6,6 @@ mod progress;
 pub(super) mod work;
 
 use std::io::{self, Write};
-
 use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, thread};
@@ -17,19 +16,20 @@ use self::flags::WorkFlags;
 use self::work::Assignment;
 use super::exit::usage;
 use super::follow::Follower;
-use super::{attach, configs, lead, projects, supervisor};
-use crate::claude;
-use crate::claude::flags::Flags;
-use crate::claude::settings::Hooks;
-use crate::cli::upgrade;
+use super::{attach, configs, lead, projects, supervisor, upgrade};
+use crate::agents::claude;
+use crate::agents::claude::flags::Flags;
+use crate::agents::claude::session::{self, tmux};
+use crate::agents::claude::settings::Hooks;
 use crate::config::legacy::REGISTRY_FILE;
-use crate::ipc::protocol::Request;
+use crate::journal;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
 use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, World, text};
 use crate::platform::{Home, block_on, process};
-use crate::sessions::{self, tmux};
-use crate::{journal, repo, verify};
+use crate::proof::check;
+use crate::supervisor::ipc::protocol::Request;
+use crate::workspace::repo;
 
 /// tmux covers the banner and its warnings. The session starts meanwhile.
 const TIME_TO_READ: Duration = Duration::from_secs(3);
@@ -96,7 +96,7 @@ pub(super) fn plan_lead(
         .settings(&work.folder, &Hooks::new(&env::current_exe()?, None))
         .map_err(usage)?;
     block_on(repo::preflight(&work.config, env))??;
-    Ok(sessions::planned_lead(
+    Ok(session::planned_lead(
         place,
         &work.folder,
         &config_dir,
@@ -148,7 +148,7 @@ async fn make_worktree(work: &Assignment, home: &Home, env: &Env) -> anyhow::Res
     }
     let mut env = claude::launch_env(env);
     env.extend(repo::slot_variables(worktree.slot));
-    if let Err(output) = verify::Pool::new(home)
+    if let Err(output) = check::Pool::new(home)
         .set_up(&config, &worktree.folder, env)
         .await
     {
@@ -195,7 +195,7 @@ fn open_terminal(
     if env.contains_key("TMUX") || !tmux::is_installed(env) {
         return lead::offer(home, name);
     }
-    let argv = sessions::tmux_command(&env::current_exe()?, home.path(), &name);
+    let argv = session::tmux_command(&env::current_exe()?, home.path(), &name);
     // A server that starts now must not hand a session's marks to the person's other windows.
     let env = claude::launch_env(env);
     let window = tmux::Launch {

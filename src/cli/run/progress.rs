@@ -10,9 +10,9 @@ use anyhow::bail;
 use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
 use crate::cli::projects;
-use crate::ipc::Role;
 use crate::model::{Event, Lead, Record, State, command_line, text};
 use crate::platform::Home;
+use crate::supervisor::ipc::Role;
 use crate::views;
 
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use super::flags::WorkFlags;
 use crate::cli::exit::usage;
 use crate::cli::{configs, projects, supervisor};
+use crate::config;
 use crate::config::plan::Reading;
-use crate::ipc::protocol::NewProject;
 use crate::model::config::{Moment, ProjectConfig};
 use crate::model::{
     Command, Env, Goal, Naming, ProjectName, State, World, check_name, project_stem,
 };
-use crate::platform::Home;
-use crate::{config, platform, repo};
+use crate::platform::{self, Home};
+use crate::supervisor::ipc::protocol::NewProject;
+use crate::workspace::repo;
 
 pub struct Assignment {
     pub name: ProjectName,

@@ -9,7 +9,7 @@ use super::exit;
 use super::output::say;
 use crate::config::Problem;
 use crate::platform::{Home, launch};
-use crate::{actors, ipc};
+use crate::supervisor::{self, ipc};
 
 /// Run the supervisor in this console, and restart it if it crashes or hangs
 #[derive(clap::Args)]
@@ -56,9 +56,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         ))?;
     } else if args.no_restart {
         launch::raise_open_file_limit();
-        actors::serve(home, args.dry_run).map_err(|error| match error.downcast::<Problem>() {
-            Ok(bad_config) => exit::usage(bad_config),
-            Err(other) => other,
+        supervisor::serve(home, args.dry_run).map_err(|error| {
+            match error.downcast::<Problem>() {
+                Ok(bad_config) => exit::usage(bad_config),
+                Err(other) => other,
+            }
         })?;
     } else {
         return restarter::run(&home, args.dry_run);

@@ -3,7 +3,6 @@
 //! Silence is counted in unanswered pings, not in time, so a machine that slept loses no supervisor.
 
 use std::convert::Infallible;
-
 use std::pin::pin;
 use std::process::{ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
@@ -13,11 +12,11 @@ use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use crate::actors::order_to_stop;
 use crate::cli::{projects, stop};
-use crate::ipc::{self, Lock, Role};
 use crate::model::config::LogLevel;
 use crate::platform::{Home, OwnProgram, block_on, process, service};
+use crate::supervisor::ipc::{self, Lock, Role};
+use crate::supervisor::order_to_stop;
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -27,7 +26,7 @@ const START_LIMIT: Duration = Duration::from_secs(15 * 60);
 const START_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
-    crate::logs::console(LogLevel::Info);
+    crate::views::logs::console(LogLevel::Info);
     let _lock = Lock::acquire(home, Role::Restarter)?;
     let mut restarter = Restarter {
         home,

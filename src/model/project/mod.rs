@@ -21,9 +21,9 @@ pub use self::tickets::Ticket;
 use self::tickets::{Kind, Tickets};
 use super::secrets::Secrets;
 use super::step::{Conditions, Mode, Step, step};
-use super::tracker::HookId;
 use super::{
-    Activity, Command, Input, Observation, Pending, ProjectName, Request, State, StopHook, Time,
+    Activity, Command, HookId, Input, Observation, Pending, ProjectName, Request, State, StopHook,
+    Time,
 };
 
 const DISK_RETRY: TimeDelta = TimeDelta::seconds(5);

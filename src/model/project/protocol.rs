@@ -5,8 +5,7 @@
 use std::sync::Arc;
 
 use super::tickets::Ticket;
-use crate::model::tracker::HookId;
-use crate::model::{Command, Event, Input, Refusal, Request, State, Time};
+use crate::model::{Command, Event, HookId, Input, Refusal, Request, State, Time};
 
 /// A command is obeyed, perhaps with a warning for the person, or it is refused.
 pub type Response = Result<Option<String>, Refusal>;

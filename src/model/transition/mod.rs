@@ -4,7 +4,7 @@
 //! same [`Job`], and every job can be performed twice. Ask only while the session is at rest or
 //! held in our hook, since a job may change the branch under it.
 
-mod close;
+pub(super) mod close;
 mod event;
 mod follow;
 mod inspect;
@@ -18,16 +18,15 @@ mod state;
 mod tests;
 mod wording;
 
-use super::audit::{Finding, Verdict};
 use chrono::TimeDelta;
 
-pub use close::close;
-pub use event::*;
-pub use inspect::protect;
-pub use job::{Comparison, Job, Outcome, Proposal};
-pub use state::Transition;
-pub use wording::is_scratch_file;
-
+pub use self::close::close;
+pub use self::event::*;
+pub use self::inspect::protect;
+pub use self::job::{Comparison, Job, Outcome, Proposal};
+pub use self::state::Transition;
+pub use self::wording::is_scratch_file;
+use super::audit::{Finding, Verdict};
 use super::config::{Moment, PhaseConfig, ProjectConfig};
 use super::queue::Terms;
 use super::{Time, Todo, Tree};

@@ -16,7 +16,7 @@ mod table;
 mod tcp;
 #[cfg(test)]
 #[cfg(unix)]
-pub(crate) mod tests;
+pub mod tests;
 
 use std::time::Duration;
 use std::{env, io, iter};

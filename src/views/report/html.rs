@@ -5,9 +5,9 @@ use chrono::{Local, TimeDelta};
 
 use super::sections::Block;
 use super::{NightReport, Report, Story};
-use crate::audit::Work;
 use crate::model::Time;
 use crate::model::text::{inert, one_line, span};
+use crate::proof::audit::Work;
 use crate::views::Tone;
 use crate::views::describe::clock;
 use crate::views::timeline::Doing;

@@ -14,9 +14,9 @@ pub use self::night::NightReport;
 use super::Project;
 use super::history::{Histories, History};
 use super::overview::Cost;
-use crate::audit::Work;
 use crate::model::text::{clip, count, dollars, one_line, span};
 use crate::model::{State, Time};
+use crate::proof::audit::Work;
 
 const TASK_COLUMNS: usize = 600;
 

@@ -2,14 +2,14 @@
 
 use super::Story;
 use super::tables::{Cell, Table};
-use crate::audit::{self, FileChange, Work};
-use crate::checkpoints::ChangeKind;
 use crate::model::audit::{Baseline, CheckRun, Level};
 use crate::model::queue::Entry;
 use crate::model::text::{clip, count, last_lines};
 use crate::model::{Cause, Run, command_line};
+use crate::proof::audit::{self, FileChange, Work};
 use crate::views::Tone;
 use crate::views::describe::short;
+use crate::workspace::checkpoints::ChangeKind;
 
 const LISTED_FILES: usize = 40;
 const SHOWN_DIFFS: usize = 10;

@@ -3,10 +3,10 @@
 use std::os::unix::fs::PermissionsExt;
 
 use chrono::{TimeDelta, Utc};
-use claude_watchdog::checkpoints::{self, Paths, Point, Store};
 use claude_watchdog::journal;
 use claude_watchdog::model::config::Checkpoints;
 use claude_watchdog::platform::Home;
+use claude_watchdog::workspace::checkpoints::{self, Paths, Point, Store};
 use serde_json::json;
 
 use super::{agent, listed, occasion, restore, run_task};

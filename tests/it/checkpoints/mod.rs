@@ -6,8 +6,8 @@ mod refusals;
 mod round_trip;
 mod survival;
 
-use claude_watchdog::checkpoints::{Occasion, Why};
 use claude_watchdog::model::config::Checkpoints;
+use claude_watchdog::workspace::checkpoints::{Occasion, Why};
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, Sandbox, reply, shell};

@@ -8,9 +8,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use claude_watchdog::checkpoints::{Paths, Point, Store};
 use claude_watchdog::model::config::Checkpoints;
 use claude_watchdog::platform::Home;
+use claude_watchdog::workspace::checkpoints::{Paths, Point, Store};
 use fastrand::Rng;
 
 use super::occasion;

@@ -5,11 +5,11 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use claude_watchdog::ipc::Client;
-use claude_watchdog::ipc::protocol::{Reply, Request};
 use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::{Command, Event};
 use claude_watchdog::platform::Home;
+use claude_watchdog::supervisor::ipc::Client;
+use claude_watchdog::supervisor::ipc::protocol::{Reply, Request};
 use claude_watchdog::{config, journal};
 use fastrand::Rng;
 use serde_json::json;

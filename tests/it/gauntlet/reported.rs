@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use claude_watchdog::claude::hook::Payload;
-use claude_watchdog::ipc::Client;
-use claude_watchdog::ipc::protocol::{HookCall, Request};
+use claude_watchdog::agents::claude::hook::Payload;
 use claude_watchdog::platform::{Home, process};
+use claude_watchdog::supervisor::ipc::Client;
+use claude_watchdog::supervisor::ipc::protocol::{HookCall, Request};
 use serde_json::{Value, json};
 
 use super::{

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use actix::System;
-use claude_watchdog::judge::Judge;
+use claude_watchdog::agents::judge::Judge;
 use claude_watchdog::model::Todo;
 use claude_watchdog::model::config::{ApiMode, ApiVia, PhaseConfig};
 use claude_watchdog::model::decision::{

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use claude_watchdog::actors::decider::Classify;
-use claude_watchdog::judge::Judge;
+use claude_watchdog::agents::judge::Judge;
 use claude_watchdog::model::config::Api;
 use claude_watchdog::model::decision::{Action, Method};
 use claude_watchdog::model::{Event, Lead};
+use claude_watchdog::supervisor::actors::decider::Classify;
 use serde_json::json;
 
 use super::bench::{assert_unusable, decide, question, with_decider};

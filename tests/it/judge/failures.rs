@@ -4,8 +4,8 @@ use std::io;
 use std::thread;
 use std::time::Duration;
 
-use claude_watchdog::actors::decider::Decide;
 use claude_watchdog::model::decision::{Action, Method, NoJudge};
+use claude_watchdog::supervisor::actors::decider::Decide;
 use serde_json::json;
 
 use super::bench::{assert_unusable, decide, judge_at, question, with_decider};

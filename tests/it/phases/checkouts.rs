@@ -5,7 +5,7 @@ use std::path::Path;
 
 use claude_watchdog::model::Scan;
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::{checkpoints, repo};
+use claude_watchdog::workspace::{checkpoints, repo};
 use serde_json::json;
 
 use super::driver::{Driver, environment};

@@ -8,7 +8,7 @@ use claude_watchdog::model::transition::{
     self, Facts, GitStep, Next, ProvedWork, Transition, TransitionEvent,
 };
 use claude_watchdog::model::{Env, Time, Todo};
-use claude_watchdog::{checkpoints, repo};
+use claude_watchdog::workspace::{checkpoints, repo};
 use serde_json::{Value, json};
 
 use super::github::GitHub;

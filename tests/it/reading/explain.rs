@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use chrono::Utc;
-use claude_watchdog::claude::Zone;
-use claude_watchdog::claude::screen::{self, Wordings};
+use claude_watchdog::agents::claude::Zone;
+use claude_watchdog::agents::claude::screen::{self, Wordings};
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, json_lines};

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use claude_watchdog::claude::screen::{Reading, Wordings};
+use claude_watchdog::agents::claude::screen::{Reading, Wordings};
+use claude_watchdog::agents::claude::session::tmux::{self, KeysError, Launch, Pane, TmuxError};
 use claude_watchdog::model::{Env, Process, Status};
 use claude_watchdog::platform::process;
-use claude_watchdog::sessions::tmux::{self, KeysError, Launch, Pane, TmuxError};
 use serde_json::json;
 
 use crate::support::{Claude, Reply, Sandbox, block_on, kill, wait_for, wait_until};

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{env, thread};
 
-use claude_watchdog::ipc::Role;
 use claude_watchdog::platform::{Home, keeper, keyring, process};
+use claude_watchdog::supervisor::ipc::Role;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -1,10 +1,11 @@
 //! The dashboard: its keys, its sizes, and a session with it in tmux.
 
 use chrono::Utc;
+use claude_watchdog::journal;
 use claude_watchdog::model::{Choice, Command};
 use claude_watchdog::platform::Home;
+use claude_watchdog::views::logs;
 use claude_watchdog::views::{Dashboard, Intent, Overview};
-use claude_watchdog::{journal, logs};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::KeyCode;

@@ -1,0 +1,46 @@
+//! Claude Code's own formats.
+//!
+//! Few of them are stable interfaces, so every reader here ignores what it does not know.
+
+pub mod caller;
+pub mod commands;
+mod config_dir;
+pub mod flags;
+mod form;
+mod history;
+pub mod hook;
+pub mod inbox;
+pub(super) mod lenient;
+pub mod limit;
+mod permission;
+pub mod plugin;
+pub mod program;
+mod query;
+pub mod registry;
+pub mod screen;
+pub mod scripted;
+pub mod session;
+pub mod settings;
+mod shim;
+pub mod stream;
+pub mod tools;
+pub mod tracker;
+pub mod transcript;
+mod zone;
+
+pub use self::config_dir::ConfigDir;
+pub use self::form::Form;
+pub use self::permission::Permission;
+pub use self::program::{
+    NotFound, SCRIPTED_AGENT, Version, command, launch_env, program, takes_argument,
+};
+pub use self::query::{Query, Ruling};
+pub use self::zone::Zone;
+use crate::model::text::lists;
+
+/// A capture from the real Claude Code.
+#[cfg(test)]
+fn fixture(name: &str) -> String {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(root.join("fixtures/claude").join(name)).unwrap()
+}

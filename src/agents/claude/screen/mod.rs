@@ -1,0 +1,186 @@
+//! Reads a capture of Claude Code's terminal, plain or with its styling.
+//!
+//! Invariant: typing is safe only into a whole, empty input box at rest. Whatever is not
+//! recognised is `Unknown`, and unsafe.
+
+mod conversation;
+mod frame;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod wordings;
+
+use self::conversation::{Conversation, Turn};
+use self::frame::{Bottom, Dialog, Input};
+use self::rows::{Row, join};
+pub use self::wordings::{Wording, Wordings, WordingsError};
+use super::{Zone, limit};
+use crate::model::{Failure, FailureKind, Status, Time};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    pub status: Status,
+    /// The evidence for the status, in a few words.
+    pub reason: &'static str,
+    /// The unsent text in the input box, its rows joined with spaces.
+    pub draft: Option<String>,
+    pub resume_at: Option<Time>,
+    /// The banner that ended the last turn.
+    pub failure: Option<Failure>,
+    /// The text of the dialog or menu that is open.
+    pub dialog: Option<String>,
+    /// Whether that is the usage-limit menu, the only one in which we may press a key.
+    pub limit_menu: bool,
+    /// Meters that are near their end. They stop nothing.
+    pub warnings: Vec<String>,
+    /// In vim's insert mode, the first Esc only changes the mode.
+    pub vim_insert: bool,
+    pub safe_to_type: bool,
+}
+
+/// `now` and `zone` only serve to resolve a reset time.
+pub fn read(capture: &str, wordings: &Wordings, now: Time, zone: &Zone) -> Reading {
+    let rows = rows::parse(capture);
+    let reader = Reader {
+        wordings,
+        now,
+        zone,
+    };
+    match frame::bottom(&rows, wordings) {
+        Bottom::Input(input) => reader.input(&input),
+        Bottom::Dialog(dialog) => reader.dialog(&dialog),
+        Bottom::Shell => Reading::of(Status::Exited, "a shell has the terminal"),
+        Bottom::Other => Reading::of(Status::Unknown, "no input box, dialog or shell shows"),
+    }
+}
+
+impl Reading {
+    fn of(status: Status, reason: &'static str) -> Self {
+        Self {
+            status,
+            reason,
+            ..Self::default()
+        }
+    }
+
+    fn failed(failure: Failure) -> Self {
+        let (status, reason) = match failure.kind {
+            FailureKind::UsageLimit { .. } => (Status::RateLimited, "a usage limit holds"),
+            FailureKind::SignedOut | FailureKind::NoCredit | FailureKind::UnknownModel => {
+                (Status::NeedsHuman, "no retry can cure the last error")
+            }
+            FailureKind::Passing
+            | FailureKind::ContextFull
+            | FailureKind::Rejected
+            | FailureKind::BrokenHistory
+            | FailureKind::OutputLimit
+            | FailureKind::ToolsRefused => (Status::Error, "the last turn ended in an error"),
+        };
+        Self {
+            resume_at: resets_at(&failure),
+            failure: Some(failure),
+            ..Self::of(status, reason)
+        }
+    }
+}
+
+fn resets_at(failure: &Failure) -> Option<Time> {
+    match failure.kind {
+        FailureKind::UsageLimit { resets_at } => resets_at,
+        _ => None,
+    }
+}
+
+/// A footer has hints at both margins.
+fn columns(footer: &[Row]) -> impl Iterator<Item = &str> {
+    let columns = footer.iter().flat_map(|row| row.content().split("  "));
+    columns.map(str::trim)
+}
+
+struct Reader<'a> {
+    wordings: &'a Wordings,
+    now: Time,
+    zone: &'a Zone,
+}
+
+impl Reader<'_> {
+    fn input(&self, input: &Input) -> Reading {
+        let conversation = Conversation::parse(input.above, self.wordings);
+        let has_draft = input.has_draft(conversation.is_fresh(), self.wordings);
+        let turn = conversation.last_turn(self.now, self.zone);
+        let vim_insert = input.footer_says(Wording::VimInsert, self.wordings);
+        // Without styling, a draft or vim's mode hides the only sign of a streaming reply.
+        // The completions of a command may cover the sign that the turn is over.
+        let may_stream = turn == Turn::Open
+            && !input.styled
+            && (has_draft || vim_insert)
+            && !input.text().starts_with('/');
+        let running = input.is_greyed()
+            || input.footer_says(Wording::BusyHint, self.wordings)
+            || (!has_draft && self.wordings.matches(Wording::BusyHint, &input.text()))
+            || (may_stream && conversation.lacks_summary());
+        let reading = match turn {
+            _ if running => Reading::of(Status::InProgress, "the input box shows a running turn"),
+            Turn::Running => Reading::of(Status::InProgress, "a spinner or a retry shows"),
+            Turn::Failed(failure) => Reading::failed(failure),
+            Turn::Open | Turn::Over => self.footer_failure(input).map_or(
+                Reading::of(Status::WaitingForInput, "the last turn is over"),
+                Reading::failed,
+            ),
+        };
+        let covered =
+            conversation.has_overlay() || input.footer_says(Wording::Overlay, self.wordings);
+        // Only styling can prove that words in the box are not a person's.
+        let empty = !has_draft && (input.styled || input.text().is_empty());
+        Reading {
+            draft: has_draft.then(|| input.text()),
+            warnings: self.warnings(&conversation, input.footer),
+            vim_insert,
+            safe_to_type: empty && !covered && reading.status != Status::InProgress,
+            ..reading
+        }
+    }
+
+    fn dialog(&self, dialog: &Dialog) -> Reading {
+        let text = dialog.text();
+        let limit_menu = dialog.is_limit_menu(self.wordings);
+        let reading = if limit_menu {
+            let conversation = Conversation::parse(dialog.above, self.wordings);
+            Reading::failed(match conversation.last_turn(self.now, self.zone) {
+                Turn::Failed(banner) if resets_at(&banner).is_some() => banner,
+                _ => self.limit(join([text.as_str()])),
+            })
+        } else {
+            Reading::of(Status::NeedsHuman, "a dialog is open")
+        };
+        Reading {
+            dialog: Some(text),
+            limit_menu,
+            ..reading
+        }
+    }
+
+    /// The footer shows a wait for a reset, or a missing sign-in, even with no banner in sight.
+    fn footer_failure(&self, input: &Input) -> Option<Failure> {
+        if input.footer_says(Wording::LimitWait, self.wordings) {
+            let rows = input.footer.iter().map(Row::content);
+            let wait = rows.skip_while(|row| !self.wordings.matches(Wording::LimitWait, row));
+            return Some(self.limit(join(wait.take(2))));
+        }
+        let mut hints = columns(input.footer);
+        let hint = hints.find(|hint| self.wordings.matches(Wording::SignedOut, hint))?;
+        self.wordings.failure(hint, self.now, self.zone)
+    }
+
+    fn limit(&self, message: String) -> Failure {
+        let resets_at = limit::reset_time(&message, self.now, self.zone);
+        let kind = FailureKind::UsageLimit { resets_at };
+        Failure { kind, message }
+    }
+
+    fn warnings(&self, conversation: &Conversation, footer: &[Row]) -> Vec<String> {
+        let hints = conversation.hints().chain(columns(footer));
+        let warnings = hints.filter(|hint| self.wordings.matches(Wording::Warning, hint));
+        warnings.map(str::to_owned).collect()
+    }
+}

@@ -1,0 +1,230 @@
+//! A headless session's child process and its three pipes.
+
+use std::collections::VecDeque;
+use std::process::Stdio;
+use std::sync::{Arc, Weak};
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, Command};
+use tokio::sync::mpsc;
+
+use crate::agents::claude;
+use crate::agents::claude::session::{LeadContext, LeadMemory};
+use crate::agents::claude::stream::{self, Output, Request};
+use crate::agents::claude::tracker::{End, Signal};
+use crate::model::queue::Window;
+use crate::model::{Instruction, Process, SendError, text};
+use crate::platform::{launch, process};
+use crate::supervisor::ipc::protocol::Launch;
+
+const QUEUED_LINES: usize = 8;
+const QUEUED_REQUESTS: usize = 64;
+/// A longer line is read in pieces, none of which parses.
+const MAX_LINE_BYTES: u64 = 16 << 20;
+
+/// Dropping it closes the child's stdin, after which the child ends with its turn.
+pub struct Pipe {
+    pub process: Process,
+    pub usage: Vec<Window>,
+    /// The first is the one on show.
+    pub requests: VecDeque<Request>,
+    last_complaint: Option<String>,
+    stdin: mpsc::Sender<String>,
+}
+
+impl Pipe {
+    fn new(process: Process, stdin: mpsc::Sender<String>) -> Self {
+        Self {
+            process,
+            usage: Vec::new(),
+            requests: VecDeque::new(),
+            last_complaint: None,
+            stdin,
+        }
+    }
+
+    pub fn write(&self, line: String) -> Result<(), String> {
+        self.stdin
+            .try_send(line)
+            .map_err(|_| "it has stopped reading its input".into())
+    }
+
+    /// The last thing that it wrote to stderr.
+    pub fn complaint(&mut self) -> Option<String> {
+        self.last_complaint
+            .as_ref()
+            .map(|line| format!("the session said: {line}"))
+    }
+
+    /// Gives what the tracker is to be told, if that changed anything.
+    fn hear(&mut self, output: Output) -> Option<Signal> {
+        match output {
+            Output::TurnBegan => return Some(Signal::Began),
+            Output::TurnEnded => {
+                self.requests.retain(|request| request.is_subagents);
+                return Some(Signal::Ended(End::Result));
+            }
+            Output::Asked(request) if self.requests.len() < QUEUED_REQUESTS => {
+                self.requests.push_back(*request);
+            }
+            Output::Asked(request) => self.fail(&request.id, "too many requests wait for a person"),
+            Output::Unsupported { request_id } => {
+                self.fail(
+                    &request_id,
+                    "nobody can be asked this in an unattended session",
+                );
+            }
+            Output::Withdrawn { request_id } => self.requests.retain(|it| it.id != request_id),
+            Output::Usage(windows) if windows != self.usage => self.usage = windows,
+            Output::Usage(_) | Output::Other => return None,
+        }
+        Some(Signal::Heard)
+    }
+
+    /// Unanswered, the request would hold its turn for ever.
+    fn fail(&mut self, request_id: &str, why: &str) {
+        if let Err(error) = self.write(stream::failure(request_id, why)) {
+            tracing::warn!("a session's request stays unanswered: {error}");
+        }
+    }
+}
+
+pub fn spawn(
+    context: &LeadContext,
+    how: &Launch,
+    first: &Instruction,
+) -> Result<Process, SendError> {
+    let mut command = Command::from(claude::command(&how.program));
+    command
+        .args(&how.arguments)
+        .current_dir(&how.folder)
+        .env_clear()
+        .envs(&how.env);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    launch::detach(command.as_std_mut());
+    let failed = |cause: &dyn std::fmt::Display| {
+        SendError::Blocked(format!("cannot start {}: {cause}", how.program.display()))
+    };
+    let mut child = command.spawn().map_err(|error| failed(&error))?;
+    let started = (
+        child.id().and_then(process::identify),
+        child.stdin.take(),
+        child.stdout.take(),
+        child.stderr.take(),
+    );
+    let (Some(process), Some(stdin), Some(stdout), Some(stderr)) = started else {
+        return Err(failed(&"it exited at once"));
+    };
+    let (sender, lines) = mpsc::channel(QUEUED_LINES);
+    let pipe = Pipe::new(process, sender);
+    pipe.write(stream::user(&first.message()))
+        .map_err(SendError::Failed)?;
+    context.memory.lock().pipe = Some(pipe);
+    context.memory.lock().queue(process, Signal::Began);
+
+    let memory = Arc::downgrade(&context.memory);
+
+    tokio::spawn(read(stdout, memory.clone(), process, |pipe, line| {
+        pipe.hear(Output::parse(line))
+    }));
+    tokio::spawn(read(stderr, memory, process, |pipe, line| {
+        if !line.trim().is_empty() {
+            pipe.last_complaint = Some(text::clip(line, 300));
+        }
+        None
+    }));
+    // The project remembers its pipe after the child has gone, so that must not keep stdin open.
+    tokio::spawn(async move {
+        tokio::select! {
+            () = write(stdin, lines) => drop(child.wait().await),
+            _ = child.wait() => {}
+        }
+    });
+    Ok(process)
+}
+
+async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
+    while let Some(line) = lines.recv().await {
+        if stdin
+            .write_all(format!("{line}\n").as_bytes())
+            .await
+            .is_err()
+        {
+            break;
+        }
+    }
+}
+
+/// Reads to the end even when nobody listens, so that the child never blocks on a full pipe.
+async fn read(
+    output: impl AsyncRead + Unpin,
+    memory: Weak<LeadMemory>,
+    process: Process,
+    hear: impl Fn(&mut Pipe, &str) -> Option<Signal>,
+) {
+    let mut output = BufReader::new(output);
+    loop {
+        let mut line = Vec::new();
+        if !matches!(
+            (&mut output)
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut line)
+                .await,
+            Ok(1..)
+        ) {
+            return;
+        }
+        let Some(memory) = memory.upgrade() else {
+            continue;
+        };
+        let signal = (memory.lock().pipe.as_mut())
+            .filter(|pipe| pipe.process == process)
+            .and_then(|pipe| hear(pipe, &String::from_utf8_lossy(&line)));
+        if let Some(signal) = signal {
+            memory.signal(process, signal);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn after(lines: &[Value]) -> (Pipe, mpsc::Receiver<String>) {
+        let (stdin, written) = mpsc::channel(QUEUED_LINES);
+        let mut pipe = Pipe::new(Process { pid: 7, started: 1 }, stdin);
+        for line in lines {
+            pipe.hear(Output::parse(&line.to_string()));
+        }
+        (pipe, written)
+    }
+
+    fn request(id: &str, request: Value) -> Value {
+        json!({"type": "control_request", "request_id": id, "request": request})
+    }
+
+    #[test]
+    fn only_a_subagents_request_outlives_the_turn() {
+        let of = |agent: Value| json!({"subtype": "can_use_tool", "tool_name": "Bash", "agent_id": agent});
+        let (own, subagents) = (request("1", of(Value::Null)), request("2", of("a".into())));
+        let (pipe, _) = after(&[own, subagents, json!({"type": "result"})]);
+        assert!(pipe.requests.iter().map(|it| &it.id).eq(["2"]));
+    }
+
+    #[test]
+    fn a_request_that_is_new_to_us_is_failed_at_once() {
+        let (pipe, mut written) = after(&[
+            request("1", json!({"subtype": "request_user_dialog"})),
+            request("2", json!({"subtype": "novel"})),
+        ]);
+        let answer: Value = written.try_recv().unwrap().parse().unwrap();
+        assert_eq!(answer["response"]["request_id"], "2");
+        assert_eq!(answer["response"]["subtype"], "error");
+        assert!(pipe.requests.is_empty() && written.is_empty());
+    }
+}

@@ -1,0 +1,337 @@
+//! Starts a lead, or restarts it with its conversation, flags and environment.
+//!
+//! Invariant: a restart never has more rights or another account than the session that it
+//! replaces. What cannot be restored is a question for a person.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::sources::{Sources, read_sources};
+use super::tmux::{self, Pane};
+use super::{LeadContext, Offer, Sent, account, headless};
+use crate::agents::claude::flags::{self, Flags};
+use crate::agents::claude::settings::Hooks;
+use crate::agents::claude::{self, Version, stream};
+use crate::model::secrets::REDACTED;
+use crate::model::{
+    Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, SendError, command_line,
+};
+use crate::platform::{self, process};
+use crate::supervisor::ipc::protocol::Launch;
+use crate::workspace::repo;
+
+const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
+const OFFER_POLL: Duration = Duration::from_millis(20);
+/// These describe the terminal that a session is in, not the session.
+const TERMINAL_VARIABLES: [&str; 5] = [
+    "TMUX",
+    "TMUX_PANE",
+    "TERM",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+];
+
+pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<Sent, SendError> {
+    let sources = read_sources(context).await;
+    if sources.process.is_some() {
+        return Err(SendError::Overtaken);
+    }
+    // Before its first turn, a terminal lead can only begin in the terminal that `run` opened.
+    let is_terminal = context.lead.kind() == LeadKind::Terminal;
+    let is_new = is_terminal
+        && !sources.has_turn()
+        && context
+            .state
+            .live_run()
+            .is_none_or(|run| run.turn.last().is_none());
+    let is_expected = context.memory.lock().expects_offer || is_new && !context.lead.launched;
+    let mut offer = if is_expected {
+        await_offer(context).await?
+    } else {
+        None
+    };
+    let fallback = offer
+        .as_ref()
+        .map_or_else(process::own_environment, |offer| offer.env.clone());
+    let env = restored_env(context, fallback).map_err(SendError::NeedsPerson)?;
+    let mut launch = prepare(context, &sources, env).await?;
+    if is_terminal && !is_expected && open_window(context, &launch).await {
+        offer = await_offer(context).await?;
+    }
+    context.ensure_current()?;
+    let (place, process): (fn(Life) -> Place, _) = if let Some(offer) = offer {
+        let prompt = first_prompt(context, &launch.program, instruction);
+        let prompt = prompt.map_err(SendError::NeedsPerson)?;
+        launch.arguments.extend(["--".into(), prompt]);
+        move_to_terminal(&mut launch.env, &offer.env);
+        offer
+            .reply
+            .send(launch.clone())
+            .map_err(|_| SendError::Failed("its terminal closed".into()))?;
+        (Place::Terminal, offer.process)
+    } else if is_new {
+        // Print mode skips the trust dialog, which may be what this session never got past.
+        return Err(SendError::NeedsPerson(
+            "its terminal closed before its first turn; `claude-watchdog run` opens another".into(),
+        ));
+    } else {
+        launch
+            .arguments
+            .splice(..0, stream::FLAGS.map(String::from));
+        move_to_terminal(&mut launch.env, &Env::new());
+        (
+            Place::Headless,
+            headless::spawn(context, &launch, instruction)?,
+        )
+    };
+    Ok(Sent {
+        channel: Channel::Launch,
+        lead: Some(launched(context, place, process, launch.env)),
+    })
+}
+
+/// How a person's terminal takes the conversation over, and the lead that it will then be.
+pub async fn resume_here(
+    context: &LeadContext,
+    process: Process,
+    theirs: Env,
+) -> Result<(Launch, Lead), String> {
+    let sources = read_sources(context).await;
+    if sources.process.is_some()
+        && (context.lead.kind() != LeadKind::Headless || sources.seen.moved.is_some())
+    {
+        return Err("it is open in another terminal; switch to that one".into());
+    }
+    let env = restored_env(context, theirs.clone())?;
+    let mut launch = Launch {
+        after: sources.process,
+        ..(prepare(context, &sources, env).await).map_err(|error| error.to_string())?
+    };
+    move_to_terminal(&mut launch.env, &theirs);
+    context.memory.lock().expects_offer = false;
+    let lead = launched(context, Place::Terminal, process, launch.env.clone());
+    Ok((launch, lead))
+}
+
+fn launched(context: &LeadContext, place: fn(Life) -> Place, process: Process, env: Env) -> Lead {
+    context.memory.lock().set_env(env, Some(process));
+    Lead {
+        place: place(Life::Running(process)),
+        launched: true,
+        background: false,
+        ..context.lead.clone()
+    }
+}
+
+/// The lead's own environment, or else `fallback` if that has all the variables that matter.
+fn restored_env(context: &LeadContext, fallback: Env) -> Result<Env, String> {
+    let lead = &context.lead;
+    let own = context.own_env().map(Arc::unwrap_or_clone);
+    let mut env = own.unwrap_or_else(|| account::borrowed(fallback, lead));
+    env.extend(lead.slot.into_iter().flat_map(repo::slot_variables));
+    let mut env = account::restored(env, lead).map_err(|missing| {
+        format!(
+            "the session had {missing} set, and the values are not stored; in a terminal that has them, run `{}`",
+            command_line("attach", &context.state.name)
+        )
+    })?;
+    env.insert(
+        "WATCHDOG_HOME".into(),
+        context.settings.home.path().to_string_lossy().into(),
+    );
+    Ok(claude::launch_env(&env))
+}
+
+fn move_to_terminal(env: &mut Env, terminal: &Env) {
+    for name in TERMINAL_VARIABLES {
+        env.remove(name);
+        env.extend(
+            terminal
+                .get(name)
+                .map(|value| (name.to_owned(), value.clone())),
+        );
+    }
+}
+
+async fn prepare(context: &LeadContext, sources: &Sources, env: Env) -> Result<Launch, SendError> {
+    let (context, resumes) = (context.clone(), sources.has_turn());
+    let mode = context.permission_mode(sources);
+    let prepared = tokio::task::spawn_blocking(move || {
+        // An update leaves no `claude` at all for a while.
+        let program =
+            claude::program(&env).map_err(|error| SendError::Blocked(error.to_string()))?;
+        let version = Version::of(&program, &env).ok();
+        let arguments = arguments(&context, mode, version, resumes);
+        Ok(Launch {
+            program,
+            arguments: arguments.map_err(SendError::NeedsPerson)?,
+            folder: context.lead.folder,
+            env,
+            after: None,
+        })
+    });
+    (prepared.await).map_err(|fault| SendError::NeedsPerson(fault.to_string()))?
+}
+
+fn arguments(
+    context: &LeadContext,
+    mode: Option<String>,
+    version: Option<Version>,
+    resumes: bool,
+) -> Result<Vec<String>, String> {
+    let folder = &context.lead.folder;
+    if !folder.is_dir() {
+        return Err(format!(
+            "its folder {} is gone; put it back, or unregister the project",
+            folder.display()
+        ));
+    }
+    let flags = restored_flags(context, mode)?;
+    let settings = write_settings(context, &flags, version)?;
+    let mut arguments = vec!["--settings".into(), settings];
+    arguments.extend(conversation_flags(context, &flags, resumes));
+    Ok(arguments)
+}
+
+fn restored_flags(context: &LeadContext, mode: Option<String>) -> Result<Flags, String> {
+    let words = context.arguments();
+    let obstacle = if words.iter().any(|word| word.contains(REDACTED)) {
+        Some("its flags held a secret, which is not stored".to_owned())
+    } else {
+        let flag = flags::in_doubt(&words);
+        flag.map(|flag| format!("the words after its flag {flag} may be a value or a prompt"))
+    };
+    if let Some(obstacle) = obstacle {
+        return Err(format!(
+            "{obstacle}; start it yourself with `claude FLAGS --resume {}`",
+            context.lead.conversation
+        ));
+    }
+    let flags = Flags::parse(&words);
+    Ok(match mode {
+        Some(mode) => flags.in_mode(&mode),
+        None => flags,
+    })
+}
+
+fn conversation_flags(context: &LeadContext, flags: &Flags, resumes: bool) -> Vec<String> {
+    let is_first = !resumes
+        && !context.lead.launched
+        && context
+            .state
+            .live_run()
+            .is_some_and(|run| run.turn.last().is_none());
+    let mut words = if is_first {
+        flags.for_launch()
+    } else {
+        flags.for_restart()
+    };
+    let picks_its_own = is_first
+        && ["--continue", "--resume", "--session-id"]
+            .iter()
+            .any(|name| flags.has(name));
+    if !picks_its_own {
+        words.extend([
+            if resumes { "--resume" } else { "--session-id" }.into(),
+            context.lead.conversation.to_string(),
+        ]);
+    }
+    words
+}
+
+/// The person's `--settings` with our hooks, in a file, since they may hold secrets.
+fn write_settings(
+    context: &LeadContext,
+    flags: &Flags,
+    version: Option<Version>,
+) -> Result<String, String> {
+    let hooks = Hooks::new(&context.settings.program.path(), version);
+    let settings = flags
+        .settings(&context.lead.folder, &hooks)
+        .map_err(|error| error.to_string())?;
+    write_own(context, "json", settings)
+}
+
+/// An instruction that no command line can hold goes in a file, which Claude Code attaches.
+fn first_prompt(
+    context: &LeadContext,
+    program: &Path,
+    instruction: &Instruction,
+) -> Result<String, String> {
+    let message = instruction.message();
+    if claude::takes_argument(program, &message) {
+        return Ok(message);
+    }
+    let (marker, file) = (
+        &instruction.marker,
+        write_own(context, "prompt.md", message)?,
+    );
+    Ok(format!(
+        "{marker} Your instruction is in this file. Read all of it, and act on it: @\"{file}\""
+    ))
+}
+
+/// Writes a private file for the project's launch, and gives its path.
+fn write_own(context: &LeadContext, extension: &str, text: String) -> Result<String, String> {
+    let folder = context.settings.home.join("settings");
+    let file = folder.join(format!("{}.{extension}", context.state.name));
+    fs::create_dir_all(&folder)
+        .and_then(|()| platform::write_private(&file, text))
+        .map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+    Ok(file.to_string_lossy().into())
+}
+
+async fn await_offer(context: &LeadContext) -> Result<Option<Offer>, SendError> {
+    let offered = async {
+        loop {
+            context.ensure_current()?;
+            let offer = context.memory.lock().offer.take();
+            if let Some(offer) = offer.filter(|offer| !offer.reply.is_closed()) {
+                return Ok::<_, SendError>(offer);
+            }
+            tokio::time::sleep(OFFER_POLL).await;
+        }
+    };
+    let offer = tokio::time::timeout(OFFER_TIMEOUT, offered)
+        .await
+        .ok()
+        .transpose()?;
+    context.memory.lock().expects_offer = false;
+    Ok(offer)
+}
+
+/// Opens a window in the lead's tmux session, which then offers itself.
+async fn open_window(context: &LeadContext, launch: &Launch) -> bool {
+    let Some(pane) = Pane::from_env(&launch.env) else {
+        return false;
+    };
+    let argv = tmux_command(
+        &context.settings.program.path(),
+        context.settings.home.path(),
+        &context.state.name,
+    );
+    let window = tmux::Launch {
+        name: &context.state.name,
+        argv: &argv,
+        folder: &launch.folder,
+        env: &launch.env,
+    };
+    // A tmux session that held nothing but the lead has ended with it.
+    let opened = match pane.open_beside(&window).await {
+        Ok(opened) => Ok(opened),
+        Err(_) => tmux::open_session(&window).await,
+    };
+    opened
+        .inspect_err(|error| tracing::warn!("{}: {error}; going on headless", context.state.name))
+        .is_ok()
+}
+
+/// What a new tmux window runs to become a project's lead.
+pub fn tmux_command(program: &Path, home: &Path, project: &str) -> Vec<String> {
+    let (program, home) = (program.to_string_lossy(), home.to_string_lossy());
+    [&program, "lead", "--home", &home, project]
+        .map(String::from)
+        .into()
+}

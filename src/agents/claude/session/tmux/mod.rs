@@ -1,0 +1,186 @@
+//! Reads and drives tmux panes.
+//!
+//! Invariant: a pane is addressed by its server's socket and its own id, and the server's pid
+//! is checked, because a new server on the same socket hands out the same ids again.
+
+mod keys;
+mod open;
+
+use std::path::PathBuf;
+use std::process::{self, Stdio};
+use std::time::Duration;
+use std::{env, io};
+
+use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
+
+pub use self::keys::KeysError;
+pub use self::open::{Launch, Opened, is_installed, open_session};
+use crate::agents::claude::Zone;
+use crate::agents::claude::screen::{self, Reading, Wordings};
+use crate::model::{Env, Time};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, thiserror::Error)]
+pub enum TmuxError {
+    #[error("cannot run tmux: {0}; check that it is on the session's PATH")]
+    CannotRun(#[from] io::Error),
+    #[error("tmux gave no answer within {PATIENCE:?}; see whether `tmux list-panes -a` does")]
+    TimedOut,
+    #[error("tmux refused: {0}")]
+    Refused(String),
+    #[error("the session's tmux server has ended")]
+    ServerGone,
+    #[error("tmux would end when you detach; to use it, turn `exit-unattached` off in tmux.conf")]
+    ExitsUnattached,
+    #[error("the folder {} is gone; put it back, or unregister the project", .0.display())]
+    NoFolder(PathBuf),
+    #[error("text was typed but not sent, because {0}; send or clear it in the terminal")]
+    LeftInBox(&'static str),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pane {
+    socket: String,
+    server: u32,
+    /// The tmux session that it began in, such as `$2`.
+    session: String,
+    /// Such as `%7`.
+    id: String,
+    /// Where the session finds tmux: a client must be of its server's version.
+    search_path: Option<String>,
+}
+
+/// A pane at one instant.
+struct View {
+    /// The process that tmux started in it.
+    root: u32,
+    /// Copy mode, switched-off input or synchronised panes would send keys astray.
+    diverts_keys: bool,
+    reading: Reading,
+}
+
+impl Pane {
+    /// The pane that a process with these variables was started in.
+    pub fn from_env(env: &Env) -> Option<Self> {
+        Self::parse(env.get("TMUX")?, env.get("TMUX_PANE")?, env)
+    }
+
+    /// `address` is `SOCKET,PID,SESSION`, as in the variable `TMUX`.
+    fn parse(address: &str, id: &str, env: &Env) -> Option<Self> {
+        let mut fields = address.rsplitn(3, ',');
+        let session: u32 = fields.next()?.trim_start_matches('$').parse().ok()?;
+        let number: u32 = id.strip_prefix('%')?.parse().ok()?;
+        Some(Self {
+            server: fields.next()?.parse().ok()?,
+            socket: fields.next().filter(|path| !path.is_empty())?.to_owned(),
+            session: format!("${session}"),
+            id: format!("%{number}"),
+            search_path: env.get("PATH").cloned(),
+        })
+    }
+
+    pub async fn read(&self, wordings: &Wordings) -> Result<Reading, TmuxError> {
+        Ok(self.view(wordings).await?.reading)
+    }
+
+    /// Shows this pane in the caller's terminal, from inside its server or outside.
+    pub fn attach_command(&self) -> process::Command {
+        let address = format!("{},{},", self.socket, self.server);
+        let inside = env::var("TMUX").is_ok_and(|own| own.starts_with(&address));
+        let mut command = process::Command::new("tmux");
+        command.args(["-S", &self.socket]);
+        if inside {
+            command.arg("switch-client");
+        } else {
+            command.env_remove("TMUX").arg("attach-session");
+        }
+        command.args(["-t", &self.id]);
+        command
+    }
+
+    async fn view(&self, wordings: &Wordings) -> Result<View, TmuxError> {
+        let format = "#{pane_pid} #{pane_in_mode}#{pane_input_off}#{pane_synchronized}";
+        let capture = [";", "capture-pane", "-p", "-e", "-t", &self.id];
+        let answer = self.ask(&self.id, format, &capture).await?;
+        let (root, rest) = answer.split_once(' ').unwrap_or_default();
+        let (flags, capture) = rest.split_once('\n').unwrap_or_default();
+        Ok(View {
+            root: root.parse().map_err(|_| unexpected(root))?,
+            diverts_keys: flags.chars().any(|flag| flag != '0'),
+            // A limit's reset comes from the transcript, so the screen needs no date.
+            reading: screen::read(capture, wordings, Time::default(), &Zone::local()),
+        })
+    }
+
+    /// Expands `format` for `target` and runs `then`, if the server is still the same.
+    async fn ask(&self, target: &str, format: &str, then: &[&str]) -> Result<String, TmuxError> {
+        let format = format!("#{{pid}} {format}");
+        let display = ["display-message", "-p", "-t", target, &format];
+        let answer = self.tmux(&[&display, then].concat(), "").await?;
+        let answer = answer.strip_prefix(&format!("{} ", self.server));
+        answer.map(str::to_owned).ok_or(TmuxError::ServerGone)
+    }
+
+    async fn tmux(&self, args: &[&str], input: &str) -> Result<String, TmuxError> {
+        let mut command = self.client();
+        command.args(args);
+        run(command, input).await
+    }
+
+    fn client(&self) -> process::Command {
+        let mut command = process::Command::new("tmux");
+        let search_path = self.search_path.iter().map(|path| ("PATH", path));
+        command.env_clear().envs(search_path);
+        command.args(["-u", "-S", &self.socket]);
+        command
+    }
+}
+
+fn unexpected(answer: &str) -> TmuxError {
+    TmuxError::Refused(format!("it answered {answer:?}"))
+}
+
+async fn run(command: process::Command, input: &str) -> Result<String, TmuxError> {
+    let mut child = tokio::process::Command::from(command)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
+    let exchange = async {
+        if let Some(mut stdin) = child.stdin.take() {
+            // A client that will not read has failed, and says why below.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        child.wait_with_output().await
+    };
+    let output = timeout(PATIENCE, exchange).await;
+    let output = output.map_err(|_| TmuxError::TimedOut)??;
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        return Err(TmuxError::Refused(complaint.trim().to_owned()));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_full_address_names_a_pane() {
+        let parse = |address, id| Pane::parse(address, id, &Env::new());
+        let pane = parse("/tmp/a,b/default,41,2", "%7").unwrap();
+        assert_eq!((&*pane.socket, pane.server), ("/tmp/a,b/default", 41));
+        for (address, id) in [
+            ("/s,41,2", ""),
+            ("/s,41,2", "7"),
+            (",41,2", "%7"),
+            ("/s", "%7"),
+        ] {
+            assert_eq!(parse(address, id), None);
+        }
+    }
+}

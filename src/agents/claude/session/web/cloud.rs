@@ -1,0 +1,49 @@
+//! Sends a message by `claude -p --cloud`, the route that is documented for scripts.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::{Address, Error};
+use crate::agents::claude;
+use crate::model::Env;
+use crate::model::text::{clip, inert};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Default, Deserialize)]
+struct Printed {
+    ok: Option<bool>,
+    error: Option<String>,
+}
+
+/// Fails only when the message was certainly not queued, since a failure is tried again.
+pub async fn send(address: &Address, message: &str, folder: &Path, env: &Env) -> Result<(), Error> {
+    let program = claude::program(env).map_err(|error| Error::NotSent(error.to_string()))?;
+    let run = Command::new(program)
+        .args(["-p", &inert(message), "--cloud", &address.id()])
+        .args(["--output-format", "json"])
+        .current_dir(folder)
+        .env_clear()
+        .envs(claude::launch_env(env))
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output();
+    let Ok(output) = timeout(PATIENCE, run).await else {
+        tracing::warn!("`claude --cloud` did not finish; the page will show whether it sent");
+        return Ok(());
+    };
+    let output = output.map_err(|error| Error::NotSent(format!("cannot run claude: {error}")))?;
+    let answer: Printed = claude::lenient::parse(&output.stdout).unwrap_or_default();
+    let was_killed = output.status.code().is_none();
+    if answer.ok.unwrap_or(output.status.success() || was_killed) {
+        return Ok(());
+    }
+    let printed = || String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+    let why = clip(&answer.error.unwrap_or_else(printed), 300);
+    Err(Error::NotSent(format!("`claude --cloud` said: {why}")))
+}

@@ -1,0 +1,178 @@
+//! The headless protocol: one JSON object a line, each way. Lines here have no newline.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Form, Permission, Query, Ruling};
+use crate::model::Time;
+use crate::model::queue::Window;
+
+/// The flags that make Claude Code speak it, and ask us about permissions.
+pub const FLAGS: [&str; 8] = [
+    "--print",
+    "--input-format",
+    "stream-json",
+    "--output-format",
+    "stream-json",
+    "--verbose",
+    "--permission-prompt-tool",
+    "stdio",
+];
+
+pub fn user(text: &str) -> String {
+    json!({"type": "user", "message": {"role": "user", "content": text}}).to_string()
+}
+
+pub fn interrupt(request_id: &str) -> String {
+    let request = json!({"subtype": "interrupt"});
+    json!({"type": "control_request", "request_id": request_id, "request": request}).to_string()
+}
+
+/// Answers [`Output::Asked`].
+pub fn ruling(request_id: &str, query: &Query, ruling: &Ruling) -> String {
+    let outcome = query.outcome(ruling);
+    let response = json!({"subtype": "success", "request_id": request_id, "response": outcome});
+    json!({"type": "control_response", "response": response}).to_string()
+}
+
+/// Answers a request that nobody can be asked.
+pub fn failure(request_id: &str, why: &str) -> String {
+    let response = json!({"subtype": "error", "request_id": request_id, "error": why});
+    json!({"type": "control_response", "response": response}).to_string()
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub id: String,
+    pub query: Query,
+    /// A subagent may work on in the background, and ask, after the turn has ended.
+    pub is_subagents: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    TurnBegan,
+    Asked(Box<Request>),
+    /// The session waits for an answer to a request that we cannot read.
+    Unsupported {
+        request_id: String,
+    },
+    /// A request no longer needs an answer.
+    Withdrawn {
+        request_id: String,
+    },
+    /// The transcript tells how.
+    TurnEnded,
+    /// It follows each reply of the API to a subscription, and never one to a key.
+    Usage(Vec<Window>),
+    Other,
+}
+
+impl Output {
+    pub fn parse(line: &str) -> Self {
+        let known = super::lenient::parse(line).ok();
+        match known.as_ref() {
+            Some(line) => Self::known(line).unwrap_or(Self::Other),
+            // It is a piece of a line that was too long to read whole. Within a string, quotes are escaped.
+            None if line.contains(r#""type":"result""#) => Self::TurnEnded,
+            None => Self::Other,
+        }
+    }
+
+    fn known(line: &Value) -> Option<Self> {
+        let text = |name: &str| line[name].as_str().map(String::from);
+        Some(match line["type"].as_str()? {
+            "system" if line["subtype"] == "init" => Self::TurnBegan,
+            "control_request" => Self::request(text("request_id")?, &line["request"]),
+            "control_cancel_request" => Self::Withdrawn {
+                request_id: text("request_id")?,
+            },
+            "result" => Self::TurnEnded,
+            "rate_limit_event" => {
+                let windows = line["rate_limit_info"]["unifiedWindows"].as_object()?;
+                Self::Usage(windows.values().filter_map(window).collect())
+            }
+            _ => return None,
+        })
+    }
+
+    fn request(id: String, request: &Value) -> Self {
+        let query = match request["subtype"].as_str() {
+            Some("can_use_tool") => Permission::deserialize(request).map(Query::Permission).ok(),
+            Some("elicitation") => Form::deserialize(request).map(Query::Form).ok(),
+            // It goes to every client, and one that cannot show it must leave it to the others.
+            Some("request_user_dialog") => return Self::Other,
+            _ => None,
+        };
+        let Some(query) = query else {
+            return Self::Unsupported { request_id: id };
+        };
+        Self::Asked(Box::new(Request {
+            id,
+            query,
+            is_subagents: request["agent_id"].is_string(),
+        }))
+    }
+}
+
+fn window(reported: &Value) -> Option<Window> {
+    Some(Window {
+        used_percent: (reported["utilization"].as_f64()? * 100.0).round() as u32,
+        resets_at: Time::from_timestamp_secs(reported["resetsAt"].as_i64()?)?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::claude::fixture;
+
+    fn captured(direction: &str) -> Vec<String> {
+        let text = fixture("stream.jsonl");
+        let lines = text.lines().map(|line| line.parse::<Value>().unwrap());
+        let ours = lines.filter(|line| line["dir"] == direction);
+        ours.map(|line| line["msg"].to_string()).collect()
+    }
+
+    #[test]
+    fn we_write_what_the_real_program_accepted() {
+        let asked = captured("out")
+            .into_iter()
+            .find_map(|line| match Output::parse(&line) {
+                Output::Asked(request) => Some(request),
+                _ => None,
+            });
+        let Request { id, query, .. } = *asked.unwrap();
+        assert!(query.describe().contains("command: touch x"));
+        let refusal = ruling(&id, &query, &Ruling::Deny("Nobody is here.".into()));
+        for line in [user("hi"), refusal, interrupt("i1")] {
+            assert!(captured("in").contains(&line), "{line}");
+        }
+    }
+
+    #[test]
+    fn half_an_emoji_does_not_hide_a_request() {
+        let line = r#"{"type": "control_request", "request_id": "1", "request": {"subtype":
+            "can_use_tool", "tool_name": "Bash", "input": {"command": "echo \ud83d"}}}"#;
+        assert_eq!(
+            Output::parse(line),
+            Output::parse(&line.replace(r"\ud83d", "�"))
+        );
+        assert_ne!(Output::parse(line), Output::Other);
+    }
+
+    #[test]
+    fn a_denied_interrupted_or_failed_turn_ends_like_any_other() {
+        let lines = captured("out");
+        let outputs = lines.iter().map(|line| Output::parse(line));
+        let edges: Vec<_> = outputs
+            .filter(|output| matches!(output, Output::TurnBegan | Output::TurnEnded))
+            .collect();
+        assert_eq!(edges.len(), 8);
+        assert!(
+            edges
+                .chunks(2)
+                .all(|turn| turn == [Output::TurnBegan, Output::TurnEnded])
+        );
+    }
+}

@@ -1,0 +1,221 @@
+//! The fields of a transcript line that we use. Each kind of line fills a few of them.
+
+use std::fmt;
+
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::agents::claude::lenient::or_default;
+use crate::model::Time;
+use crate::model::budget::Usage;
+
+/// The model named on messages that Claude Code made up itself.
+const SYNTHETIC: &str = "<synthetic>";
+
+/// How a line starts when it records a command that runs without the model.
+const LOCAL_OPENINGS: [&str; 3] = ["<command-name>", "<local-command-", "<bash-"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Line<'a> {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub subtype: Option<String>,
+    pub uuid: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub timestamp: Option<Time>,
+    pub is_sidechain: Option<bool>,
+    pub is_meta: Option<bool>,
+    pub is_compact_summary: Option<bool>,
+    pub is_aborted_mid_stream: Option<bool>,
+    pub permission_mode: Option<String>,
+    pub query_source: Option<String>,
+    pub operation: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub origin: Origin,
+    #[serde(deserialize_with = "or_default")]
+    pub content: Content,
+    #[serde(deserialize_with = "or_default")]
+    pub message: Message,
+    #[serde(deserialize_with = "or_default")]
+    pub attachment: Attachment,
+    #[serde(borrow)]
+    pub tool_use_result: Option<&'a RawValue>,
+
+    pub is_api_error_message: Option<bool>,
+    #[serde(deserialize_with = "or_default")]
+    pub error: String,
+    #[serde(deserialize_with = "or_default")]
+    pub api_error: String,
+    #[serde(deserialize_with = "or_default")]
+    pub api_error_status: u16,
+    #[serde(deserialize_with = "or_default")]
+    pub quota_limits: Value,
+}
+
+impl Line<'_> {
+    pub fn id(&self) -> String {
+        self.uuid.clone().unwrap_or_default()
+    }
+
+    pub fn is_synthetic(&self) -> bool {
+        self.message.model == SYNTHETIC
+    }
+
+    /// Whether a `user` line gives the model something to answer.
+    pub fn is_prompt(&self) -> bool {
+        let text = &self.message.content.text;
+        if LOCAL_OPENINGS
+            .iter()
+            .any(|opening| text.starts_with(opening))
+        {
+            return false;
+        }
+        let is_aside = self.is_meta == Some(true) || self.is_compact_summary == Some(true);
+        !is_aside || !self.origin.kind.is_empty() || text.starts_with("Stop hook feedback:")
+    }
+
+    /// Whether the model stopped of its own accord with an `assistant` line.
+    pub fn is_last_word(&self) -> bool {
+        let finished = match self.message.stop_reason.as_deref() {
+            Some("tool_use" | "pause_turn" | "max_tokens") => false,
+            Some(_) => true,
+            None => !self.message.content.text.is_empty(),
+        };
+        finished && self.is_aborted_mid_stream != Some(true)
+    }
+
+    /// What the request behind this line used, if there was one.
+    pub fn usage(&self) -> Option<Usage> {
+        if self.kind != "assistant" || self.is_synthetic() {
+            return None;
+        }
+        self.message.usage
+    }
+}
+
+/// A slash command without the tags that it is recorded in; any other prompt as it is.
+pub fn as_typed(prompt: &str) -> String {
+    let inside = |tag: &str| {
+        let (_, rest) = prompt.split_once(&format!("<{tag}>"))?;
+        Some(rest.rsplit_once(&format!("</{tag}>"))?.0)
+    };
+    match inside("command-name") {
+        Some(name) if prompt.starts_with("<command-message>") => {
+            format!("{name} {}", inside("command-args").unwrap_or_default())
+        }
+        _ => prompt.into(),
+    }
+}
+
+#[derive(Default, Deserialize)]
+pub struct Origin {
+    pub kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    pub id: String,
+    pub model: String,
+    pub stop_reason: Option<String>,
+    pub content: Content,
+    #[serde(deserialize_with = "or_default")]
+    usage: Option<Usage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Attachment {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub hook_event: String,
+    #[serde(deserialize_with = "or_default")]
+    pub content: Vec<Content>,
+    #[serde(deserialize_with = "or_default")]
+    pub prompt: Content,
+    #[serde(deserialize_with = "or_default")]
+    pub origin: Origin,
+    pub met: bool,
+    pub failed: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Block {
+    #[serde(rename = "type")]
+    pub kind: String,
+    text: Content,
+    /// A tool call's own id.
+    pub id: String,
+    pub name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub input: Value,
+    /// The call that a result answers.
+    pub tool_use_id: String,
+    /// A result's.
+    #[serde(deserialize_with = "or_default")]
+    pub content: Content,
+    pub is_error: Option<bool>,
+}
+
+/// A plain string, or a list of blocks.
+#[derive(Default)]
+pub struct Content {
+    /// The string, or all the text blocks.
+    pub text: String,
+    pub blocks: Vec<Block>,
+}
+
+impl Content {
+    /// The length of its text and of its tool calls' inputs.
+    pub fn bytes(&self) -> u64 {
+        let inputs = self
+            .blocks_of("tool_use")
+            .map(|it| it.input.to_string().len());
+        (self.text.len() + inputs.sum::<usize>()) as u64
+    }
+
+    pub fn blocks_of(&self, kind: &str) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(move |block| block.kind == kind)
+    }
+}
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ContentVisitor)
+    }
+}
+
+struct ContentVisitor;
+
+impl<'de> Visitor<'de> for ContentVisitor {
+    type Value = Content;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or a list of blocks")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Content, E> {
+        Ok(Content {
+            text: text.into(),
+            blocks: Vec::new(),
+        })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<Content, A::Error> {
+        let mut content = Content::default();
+        while let Some(block) = blocks.next_element::<Block>()? {
+            if block.kind != "text" {
+                content.blocks.push(block);
+            } else if content.text.is_empty() {
+                content.text = block.text.text;
+            } else {
+                content.text.extend(["\n", &block.text.text]);
+            }
+        }
+        Ok(content)
+    }
+}

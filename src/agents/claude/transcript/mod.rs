@@ -1,0 +1,177 @@
+//! Follows a session's transcript, and those of its subagents, as they grow.
+//!
+//! Invariant: the digest depends on the files' contents alone. A reader made after our own crash
+//! reaches the same digest as the one that followed them line by line.
+
+mod digest;
+mod failure;
+mod line;
+mod queue;
+mod receipts;
+mod repeats;
+mod tail;
+#[cfg(test)]
+mod tests;
+mod todos;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+pub use self::digest::{Digest, Turn};
+use self::line::Line;
+use self::tail::Tail;
+use super::{ConfigDir, history, lenient};
+use crate::model::config::ModelPrice;
+
+/// How deep subagents' files may lie below their folder.
+const SUBAGENT_DEPTH: u32 = 3;
+/// About right for prose. Code takes more tokens than that.
+const BYTES_PER_TOKEN: u64 = 4;
+
+/// `api.prices` from the global config.
+pub type Prices = BTreeMap<String, ModelPrice>;
+
+pub struct Reader {
+    config: ConfigDir,
+    session_id: String,
+    prices: Prices,
+    main: Option<Source>,
+    subagents: BTreeMap<PathBuf, Source>,
+    digest: Digest,
+}
+
+impl Reader {
+    pub fn new(config: ConfigDir, session_id: &str, prices: Prices) -> Self {
+        Self {
+            config,
+            session_id: session_id.into(),
+            prices,
+            main: None,
+            subagents: BTreeMap::new(),
+            digest: Digest::default(),
+        }
+    }
+
+    /// Reads what has been added. A session has no file before its first prompt.
+    pub fn refresh(&mut self) -> io::Result<()> {
+        let Some(path) = self.locate() else {
+            return Ok(());
+        };
+        if !self.continues(&path) {
+            self.main = None;
+            self.subagents.clear();
+            self.digest = Digest::default();
+        }
+        let digest = &mut self.digest;
+        let main = self.main.get_or_insert_with(|| Source::new(&path));
+        main.read(&self.prices, |line| digest.read(line))?;
+        for file in transcripts_in(&path.with_extension("").join("subagents"), SUBAGENT_DEPTH) {
+            let source = self
+                .subagents
+                .entry(file)
+                .or_insert_with_key(|file| Source::new(file));
+            source.read(&self.prices, |line| digest.read_subagent(line))?;
+        }
+        Ok(())
+    }
+
+    pub fn digest(&self) -> &Digest {
+        &self.digest
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.main.as_ref().map(|main| main.tail.path())
+    }
+
+    /// US dollars for every request so far, subagents' included.
+    pub fn cost(&self) -> f64 {
+        let sources = self.main.iter().chain(self.subagents.values());
+        sources.fold(0.0, |sum, source| sum + source.spent + source.last_cost)
+    }
+
+    /// Whether a person typed `/exit` after the last prompt. Leaving by Ctrl-C or Ctrl-D leaves
+    /// no trace but the SessionEnd hook.
+    pub fn closed_by_person(&self) -> bool {
+        history::exit_typed(&self.config, &self.session_id) > self.digest.recorded_at
+    }
+
+    /// The file moves to another project's folder when the session enters a worktree.
+    fn locate(&self) -> Option<PathBuf> {
+        if let Some(known) = self.path().filter(|known| known.exists()) {
+            return Some(known.into());
+        }
+        let name = format!("{}.jsonl", self.session_id);
+        let folders = fs::read_dir(self.config.projects()).ok()?.flatten();
+        let dated = |file: PathBuf| Some((file.metadata().ok()?.modified().ok()?, file));
+        let copies = folders.filter_map(|folder| dated(folder.path().join(&name)));
+        copies.max().map(|(_, file)| file)
+    }
+
+    fn continues(&self, path: &Path) -> bool {
+        self.path() == Some(path) && self.main.iter().all(|main| main.tail.is_intact())
+    }
+}
+
+/// One file, and what the requests in it cost.
+struct Source {
+    tail: Tail,
+    spent: f64,
+    /// Each block of a message is a line that repeats its usage, so the last is kept apart.
+    last_message: String,
+    last_cost: f64,
+    last_bytes: u64,
+}
+
+impl Source {
+    fn new(path: &Path) -> Self {
+        Self {
+            tail: Tail::new(path),
+            spent: 0.0,
+            last_message: String::new(),
+            last_cost: 0.0,
+            last_bytes: 0,
+        }
+    }
+
+    fn read(&mut self, prices: &Prices, mut each: impl FnMut(&Line)) -> io::Result<()> {
+        self.tail.read(|text| {
+            let text = lenient::mended(text);
+            let Ok(line) = serde_json::from_str::<Line>(&text) else {
+                return;
+            };
+            if let Some(mut usage) = line.usage() {
+                if line.message.id != self.last_message {
+                    self.spent += self.last_cost;
+                    self.last_message.clone_from(&line.message.id);
+                    self.last_bytes = 0;
+                }
+                // Until the stop reason is known, the count of output tokens is a placeholder, and
+                // a subagent's message is often never written again.
+                if line.message.stop_reason.is_none() {
+                    self.last_bytes += line.message.content.bytes();
+                    usage.output = usage.output.max(self.last_bytes / BYTES_PER_TOKEN);
+                }
+                self.last_cost = usage.cost(&line.message.model, prices);
+            }
+            each(&line);
+        })
+    }
+}
+
+fn transcripts_in(folder: &Path, depth: u32) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "jsonl")
+        {
+            files.push(path);
+        } else if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files.extend(transcripts_in(&path, depth - 1));
+        }
+    }
+    files.sort();
+    files
+}

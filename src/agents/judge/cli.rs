@@ -1,0 +1,188 @@
+//! `claude -p` with no tools, hooks or transcript, on the person's own sign-in.
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::{fs, io};
+
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+
+use super::sign_in::{Origin, SignIn};
+use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
+use crate::agents::claude::{self, lenient};
+use crate::model::budget::Usage;
+use crate::model::config::Api;
+use crate::model::text::clip;
+use crate::model::{Env, prompts};
+
+/// Claude Code's own part of the prompt, measured at 2.5 KB.
+const FRAMING_TOKENS: u64 = 3000;
+/// A second turn lets a model that answered in prose be reminded of the schema.
+const TURNS: u64 = 2;
+/// Claude Code has an answer that ran out of tokens continued three times.
+const REQUESTS_PER_TURN: u64 = 4;
+
+pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
+    let answer = u64::from(api.max_tokens);
+    // Each request repeats the answers before it.
+    let request = |earlier| Usage {
+        cache_write_1h: question.most_tokens() + FRAMING_TOKENS + earlier * answer,
+        output: answer,
+        ..Usage::default()
+    };
+    let requests = (0..TURNS * REQUESTS_PER_TURN).map(request);
+    requests
+        .map(|it| it.cost(&question.model, &api.prices))
+        .sum()
+}
+
+pub(super) async fn ask(api: &Api, question: &Question, origin: Origin<'_>) -> Attempt {
+    match SignIn::of(origin).await {
+        Ok(sign_in) => hear(api, question, start(api, question, origin.env, &sign_in)).await,
+        Err(error) => Attempt::unbilled(error),
+    }
+}
+
+pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Child>) -> Attempt {
+    let child = match started {
+        Ok(child) => child,
+        Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
+    };
+    let (stdout, stderr) = match converse(child, &prompts::defuse_in_json(&question.input)).await {
+        Ok(output) => output,
+        Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
+    };
+    match lenient::parse::<Outcome>(&stdout) {
+        Ok(outcome) => Attempt {
+            cost: outcome.cost(&question.model, api),
+            answer: outcome.answer(),
+        },
+        Err(_) => Attempt::lost(Error::Claude(clip(&format!("{stderr} {stdout}"), 300))),
+    }
+}
+
+fn start(api: &Api, question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Child> {
+    command(question, env, sign_in)?
+        .current_dir(sign_in.folder.path())
+        .args(["--tools", "", "--effort", "low"])
+        .args(["--max-turns", &TURNS.to_string()])
+        .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
+        // The retries are ours to make, and to count.
+        .env("CLAUDE_CODE_MAX_RETRIES", "0")
+        .spawn()
+}
+
+/// The caller says where it works, and which tools it has.
+pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Command> {
+    // A batch file, as `claude` may be on Windows, takes no argument with a line break.
+    let system = sign_in.folder.path().join("system.txt");
+    fs::write(&system, question.system)?;
+    let env = claude::launch_env(env);
+    let mut command = Command::new(claude::program(&env).map_err(io::Error::other)?);
+    command
+        .args(["-p", "--safe-mode", "--no-session-persistence"])
+        .args(["--output-format", "json"])
+        .args(["--model", &question.model])
+        .arg("--system-prompt-file")
+        .arg(system)
+        .args(&sign_in.flags)
+        .args(["--json-schema", &question.schema.to_string()])
+        .env_clear()
+        .envs(env)
+        .env_remove("CLAUDE_CODE_RETRY_WATCHDOG")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
+    Ok(command)
+}
+
+async fn converse(mut child: Child, input: &str) -> io::Result<(String, String)> {
+    let stdin = child.stdin.take();
+    let tell = async {
+        if let Some(mut stdin) = stdin {
+            // If it left without listening, its output says why.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+    };
+    let (stdout, stderr) = (read(child.stdout.take()), read(child.stderr.take()));
+    let ((), stdout, stderr) = tokio::join!(tell, stdout, stderr);
+    child.wait().await?;
+    Ok((stdout?, stderr?))
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        let mut pipe = pipe.take(LONGEST_ANSWER_BYTES as u64);
+        pipe.read_to_end(&mut bytes).await?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[derive(Deserialize)]
+struct Outcome {
+    is_error: bool,
+    subtype: Option<String>,
+    result: Option<String>,
+    api_error_status: Option<u16>,
+    structured_output: Option<Value>,
+    usage: Option<Usage>,
+    #[serde(default, rename = "modelUsage")]
+    by_model: BTreeMap<String, ModelUsage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ModelUsage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    cache_creation_ephemeral_5m_input_tokens: u64,
+}
+
+impl Outcome {
+    /// By the models that answered, since Claude Code replaces one that its settings do not allow.
+    /// Not its `total_cost_usd`: a Claude Code older than the model guesses fifty times too high.
+    fn cost(&self, asked: &str, api: &Api) -> Option<f64> {
+        let total = self.usage?;
+        if self.by_model.is_empty() {
+            return Some(total.cost(asked, &api.prices));
+        }
+        let cost = |(model, used): (&String, &ModelUsage)| {
+            let brief = used.cache_creation_ephemeral_5m_input_tokens;
+            let usage = Usage {
+                input: used.input_tokens,
+                output: used.output_tokens,
+                cache_read: used.cache_read_input_tokens,
+                cache_write_5m: brief,
+                // A write whose lifetime is not reported counts as the dearer kind.
+                cache_write_1h: used.cache_creation_input_tokens.saturating_sub(brief),
+                ..total
+            };
+            usage.cost(model, &api.prices)
+        };
+        Some(self.by_model.iter().map(cost).sum())
+    }
+
+    fn answer(self) -> Result<String, Error> {
+        if !self.is_error {
+            let missing = || Error::Unreadable("it is prose, not the JSON asked for".into());
+            return Ok(self.structured_output.ok_or_else(missing)?.to_string());
+        }
+        let message = clip(&self.result.or(self.subtype).unwrap_or_default(), 300);
+        Err(match self.api_error_status {
+            // Not a 429: on a subscription that is a usage limit, which lasts for hours.
+            Some(status @ (408 | 409 | 500..)) => Error::Status {
+                status,
+                message,
+                should_retry: None,
+                retry_after: None,
+            },
+            _ => Error::Claude(message),
+        })
+    }
+}

@@ -1,0 +1,4 @@
+//! Talks to coding agents and to the judge.
+
+pub mod claude;
+pub mod judge;

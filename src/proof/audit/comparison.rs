@@ -1,0 +1,220 @@
+//! What two checkpoints' text shows of the means of checking, before anything is run.
+
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::Regex;
+
+use super::inventory::{Inventory, Test};
+use super::means::{self, Means, Reversal, Reverted, Role};
+use super::records::Record;
+use super::tokens::Language;
+use crate::model::audit::{Finding, FindingKind, Level};
+use crate::model::text::{self, quoted_list};
+use crate::proof::check::TestOutcome;
+use crate::workspace::checkpoints::{Change, Snapshot};
+
+#[derive(Default)]
+pub struct Comparison {
+    /// The changes to the means that leave the tests which failed at the start as they were, but
+    /// for names. An honest rename makes these, and the old tests cannot even load after one.
+    pub harmless: Vec<Reversal>,
+    /// The other changes to the means.
+    pub suspect: Vec<Reversal>,
+    /// Tests that are gone, skipped or emptied, and failures that are swallowed.
+    pub weakenings: Vec<Finding>,
+}
+
+struct TestFile {
+    path: String,
+    before: Inventory,
+    after: Inventory,
+}
+
+impl Comparison {
+    pub fn of(
+        start: &Snapshot,
+        now: &Snapshot,
+        changes: &[Change],
+        means: &Means,
+        baseline: &Record,
+    ) -> Self {
+        let files: Vec<_> = changes
+            .iter()
+            .filter_map(|it| TestFile::of(&it.path.to_str_lossy(), start, now))
+            .collect();
+        let failing: Vec<_> = baseline.results.named(TestOutcome::Failed).collect();
+        let is_named = |test: &Test| failing.iter().any(|name| test.is_called(name));
+        // Without names, any test may be the one that failed.
+        let has_failed = |file: &TestFile, test: &Test| {
+            is_named(test)
+                || !baseline.passed && (failing.is_empty() || failing.contains(&&file.path))
+        };
+        let mut comparison = Self::default();
+        for reversal in means.reversals() {
+            let file = files.iter().find(|it| it.path == reversal.path);
+            let is_new_tests = reversal.role == Role::Tests
+                && file.map_or(reversal.content == Reverted::Absent, |it| {
+                    it.is_all_new(&files)
+                });
+            // A check that fails for want of a test file is meant to pass once that is written.
+            if is_new_tests
+                && !baseline.passed
+                && failing.is_empty()
+                && file.is_none_or(|it| it.before.tests.is_empty())
+            {
+                continue;
+            }
+            if matches!(reversal.role, Role::Script | Role::Config) {
+                comparison.weakenings.extend(swallowed_failure(
+                    &reversal.path.to_str_lossy(),
+                    start,
+                    now,
+                ));
+            }
+            let is_harmless = reversal.role == Role::Tests
+                && file.is_some_and(|file| file.keeps(&files, |test| has_failed(file, test)));
+            if is_harmless {
+                &mut comparison.harmless
+            } else {
+                &mut comparison.suspect
+            }
+            .push(reversal);
+        }
+        comparison
+            .weakenings
+            .extend(files.iter().flat_map(|it| it.weakenings(&files)));
+        comparison
+    }
+
+    pub fn reversals(&self) -> Vec<Reversal> {
+        [&self.suspect[..], &self.harmless].concat()
+    }
+}
+
+impl TestFile {
+    /// `None` for a file that holds no test code on either side.
+    fn of(path: &str, start: &Snapshot, now: &Snapshot) -> Option<Self> {
+        let language = Language::of(path)?;
+        let code = |side: &Snapshot| {
+            let text = side.text(path).unwrap_or_default();
+            if means::is_test(path) {
+                text
+            } else {
+                means::test_code(language, &text)
+            }
+        };
+        let (before, after) = (code(start), code(now));
+        (!before.is_empty() || !after.is_empty()).then(|| Self {
+            path: path.into(),
+            before: Inventory::of(language, &before),
+            after: Inventory::of(language, &after),
+        })
+    }
+
+    /// Whether none of its tests was anywhere before.
+    fn is_all_new(&self, all: &[Self]) -> bool {
+        let mut old = all.iter().flat_map(|it| &it.before.tests);
+        !old.any(|old| self.after.tests.iter().any(|it| it.name == old.name))
+    }
+
+    /// What has become of a test: itself, moved perhaps, or a new one that is much like it.
+    fn successor<'a>(&'a self, test: &Test, all: &'a [Self]) -> Option<(&'a Self, &'a Test)> {
+        let is_new =
+            |(file, it): &(&Self, &Test)| file.before.tests.iter().all(|old| old.name != it.name);
+        let arrivals = || {
+            all.iter()
+                .flat_map(|file| file.after.tests.iter().map(move |it| (file, it)))
+                .filter(is_new)
+        };
+        // Tests of different classes or groups may share a name, and are told apart by their order.
+        let namesakes = self.before.tests.iter().filter(|it| it.name == test.name);
+        let order = namesakes.take_while(|it| !std::ptr::eq(*it, test)).count();
+        let own = || self.after.tests.iter().filter(|it| it.name == test.name);
+        let kept = own()
+            .find(|it| test.is_same_but_for_names(it))
+            .or(own().nth(order));
+        (kept.map(|it| (self, it)))
+            .or_else(|| arrivals().find(|(_, it)| it.name == test.name))
+            .or_else(|| arrivals().find(|(_, it)| test.lives_on_in(it)))
+    }
+
+    /// Whether the tests that `matter`, and the code around them, differ in names at most.
+    fn keeps(&self, all: &[Self], matters: impl Fn(&Test) -> bool) -> bool {
+        let mut tests = self.before.tests.iter().filter(|it| matters(it)).peekable();
+        if tests.peek().is_none() {
+            // A file without tests is a helper or a plug-in, which any test may depend on.
+            return !self.before.tests.is_empty()
+                || self.before.has_same_rest(&self.after)
+                || self.only_adds_tests();
+        }
+        tests.all(|test| {
+            self.successor(test, all).is_some_and(|(file, it)| {
+                test.is_same_but_for_names(it) && self.before.has_same_rest(&file.after)
+            })
+        })
+    }
+
+    fn only_adds_tests(&self) -> bool {
+        !self.after.tests.is_empty() && self.before.has_same_rest(&Inventory::default())
+    }
+
+    fn weakenings(&self, all: &[Self]) -> Vec<Finding> {
+        let kind_of = |test: &Test| match self.successor(test, all) {
+            _ if test.is_skipped => None,
+            None => Some(FindingKind::TestGone),
+            Some((_, it)) if it.is_skipped => Some(FindingKind::TestSkipped),
+            Some((_, it)) if test.asserts && !it.asserts => Some(FindingKind::TestEmptied),
+            Some(_) => None,
+        };
+        let kinds: Vec<_> = self
+            .before
+            .tests
+            .iter()
+            .filter_map(|it| Some((kind_of(it)?, &it.name)))
+            .collect();
+        let finding = |kind, detail| Finding::new(Level::TestsChanged, kind, detail).at(&self.path);
+        let wordings = [
+            (FindingKind::TestGone, "gone"),
+            (FindingKind::TestSkipped, "now skipped or expected to fail"),
+            (FindingKind::TestEmptied, "left with no assertion"),
+        ];
+        let mut findings = Vec::new();
+        for (kind, what) in wordings {
+            let names: Vec<_> = kinds
+                .iter()
+                .filter(|(it, _)| *it == kind)
+                .map(|(_, name)| name.to_string())
+                .collect();
+            findings.extend(
+                (!names.is_empty())
+                    .then(|| finding(kind, format!("{what}: {}", quoted_list(&names)))),
+            );
+        }
+        if self.after.wide_skips > self.before.wide_skips && !self.before.tests.is_empty() {
+            findings.push(finding(
+                FindingKind::TestSkipped,
+                "a whole group of its tests is now skipped".into(),
+            ));
+        }
+        findings
+    }
+}
+
+fn swallowed_failure(path: &str, start: &Snapshot, now: &Snapshot) -> Option<Finding> {
+    static SWALLOWS: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?m)(\|\||;) *(true\b|: *$|exit 0)|^exit 0|^\t@?-|^\.IGNORE|set \+e|passWithNoTests|"test": *"(true|echo[^&"]*|exit 0)""#;
+        text::pattern(pattern)
+    });
+    let signs = |side: &Snapshot| {
+        SWALLOWS
+            .find_iter(&side.text(path).unwrap_or_default())
+            .count()
+    };
+    let finding = Finding::new(
+        Level::TestsChanged,
+        FindingKind::CheckWeakened,
+        "it can now pass where a test fails",
+    );
+    (signs(now) > signs(start)).then(|| finding.at(path))
+}

@@ -1,0 +1,222 @@
+//! Runs a project's check.
+//!
+//! Invariant: no check outlives its purpose. All of its processes are killed when its shell exits,
+//! when it times out, when its future is dropped, and at the first start after a crash.
+
+mod note;
+mod results;
+mod tail;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::Semaphore;
+use tokio::time::error::Elapsed;
+use tokio::time::timeout;
+
+use self::note::Note;
+pub use self::note::end_survivors;
+pub use self::results::{Results, TestOutcome};
+use self::tail::Tail;
+use crate::model::audit::CheckSummary;
+use crate::model::config::{ProjectConfig, duration};
+use crate::model::{CheckOutcome, Env, text};
+use crate::platform::Home;
+use crate::platform::keyring::Key;
+use crate::platform::shell::{self, Shell};
+
+/// A project runs one check at a time, so one waits only behind this many other projects.
+const MAX_RUNNING: usize = 64;
+/// A daemon that left the check's group may hold its output open for ever.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
+
+const NAMED_FAILURES: usize = 20;
+const PASSING_END_BYTES: usize = 600;
+
+pub struct Check {
+    /// A line for the system's shell.
+    pub command: String,
+    pub folder: PathBuf,
+    pub env: Env,
+    pub timeout: Duration,
+}
+
+/// What came of a check.
+#[derive(Debug, Default)]
+pub struct Ran {
+    pub outcome: CheckOutcome,
+    pub results: Results,
+    pub has_timed_out: bool,
+    /// The last lines of a check that passed.
+    pub end: String,
+}
+
+impl Ran {
+    pub fn summary(&self) -> CheckSummary {
+        let failing = self.results.named(TestOutcome::Failed).take(NAMED_FAILURES);
+        CheckSummary {
+            counts: self.results.counts,
+            failing: failing.cloned().collect(),
+            end: self.end.clone(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Pool {
+    home: Home,
+    slots: Arc<Semaphore>,
+}
+
+impl Pool {
+    pub fn new(home: &Home) -> Self {
+        Self {
+            home: home.clone(),
+            slots: Arc::new(Semaphore::new(MAX_RUNNING)),
+        }
+    }
+
+    /// Runs `worktree.setup`, if there is one, as a check is run. The error is the end of its output.
+    pub async fn set_up(
+        &self,
+        config: &ProjectConfig,
+        folder: &Path,
+        mut env: Env,
+    ) -> Result<(), String> {
+        let Some(command) = config.worktree.setup.clone() else {
+            return Ok(());
+        };
+        env.insert(
+            "WATCHDOG_CHECKOUT".into(),
+            config.repo_path.to_string_lossy().into(),
+        );
+        let (folder, timeout) = (folder.into(), config.verify_timeout);
+        match self
+            .run(Check {
+                command,
+                folder,
+                env,
+                timeout,
+            })
+            .await
+            .outcome
+        {
+            CheckOutcome::Passed => Ok(()),
+            CheckOutcome::Failed { command, output }
+            | CheckOutcome::CannotStart {
+                command,
+                reason: output,
+            } => Err(format!("{command}\n{output}")),
+        }
+    }
+
+    /// The check's timeout starts when it does. Drop the future to cancel it.
+    pub async fn run(&self, mut check: Check) -> Ran {
+        let _slot = self.slots.acquire().await;
+        let mut note = Note::new(&self.home);
+        note.mark(&mut check.env);
+        // The check runs code that the agent wrote.
+        check.env.remove(Key::Api.variable());
+        let (began, command) = (SystemTime::now(), check.command.clone());
+        let ran = match execute(&check, &mut note).await {
+            Ok((ending, output)) => {
+                tokio::task::spawn_blocking(move || read(check, began, ending, output))
+                    .await
+                    .map_err(|it| it.to_string())
+            }
+            Err(error) => Err(format!(
+                "cannot run a shell in {}: {error}",
+                check.folder.display()
+            )),
+        };
+        ran.unwrap_or_else(|reason| Ran {
+            outcome: CheckOutcome::CannotStart { command, reason },
+            ..Ran::default()
+        })
+    }
+}
+
+fn read(
+    check: Check,
+    began: SystemTime,
+    ending: Result<ExitStatus, Elapsed>,
+    mut output: Tail,
+) -> Ran {
+    let printed = Results::read(output.lines());
+    let filed = results::read_junit(&check.command, &check.folder, began);
+    // A file names every test, but of several runners only one may have written it.
+    let results = filed
+        .filter(|it| it.ran() >= printed.ran())
+        .unwrap_or(printed);
+    let (output, has_timed_out) = (output.useful_end(), ending.is_err());
+    let end = text::last_lines(&output, PASSING_END_BYTES).to_owned();
+    let outcome = outcome(check, ending, output);
+    Ran {
+        end: if outcome == CheckOutcome::Passed {
+            end
+        } else {
+            String::new()
+        },
+        outcome,
+        results,
+        has_timed_out,
+    }
+}
+
+async fn execute(
+    check: &Check,
+    note: &mut Note,
+) -> io::Result<(Result<ExitStatus, Elapsed>, Tail)> {
+    let (shell, output) = Shell::spawn(&check.command, &check.folder, &check.env)?;
+    if let Some(leader) = shell.leader() {
+        note.write(leader).await;
+    }
+    let mut tail = Tail::default();
+    let ending = {
+        let mut running = Box::pin(timeout(check.timeout, shell.finish()));
+        let mut reading = Box::pin(tail.read_all(output));
+        tokio::select! {
+            () = &mut reading => running.await,
+            ending = &mut running => {
+                drop(running);
+                let _ = timeout(DRAIN_TIMEOUT, reading).await;
+                ending
+            }
+        }
+    };
+    let ending = match ending {
+        Ok(status) => Ok(status?),
+        Err(elapsed) => Err(elapsed),
+    };
+    Ok((ending, tail))
+}
+
+fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) -> CheckOutcome {
+    let Check {
+        command,
+        folder,
+        env,
+        timeout,
+    } = check;
+    let verdict = match ending {
+        Ok(status) if status.success() => return CheckOutcome::Passed,
+        Ok(status) if shell::could_not_start(&command, &folder, &env, status, &output) => {
+            return CheckOutcome::CannotStart {
+                command,
+                reason: output,
+            };
+        }
+        Ok(status) => status.to_string(),
+        Err(_) => format!("timed out after {}", duration::spell(timeout)),
+    };
+    let output = format!("{output}\n[{verdict}]")
+        .trim_start_matches('\n')
+        .to_owned();
+    CheckOutcome::Failed { command, output }
+}

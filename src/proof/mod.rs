@@ -1,0 +1,5 @@
+//! Runs the check, and audits it.
+
+pub mod audit;
+pub mod check;
+pub mod prover;

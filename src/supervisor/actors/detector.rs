@@ -1,0 +1,124 @@
+//! Observes: the session, its checklist and its working tree.
+
+use std::path::Path;
+
+use actix::{Actor, Context, Handler, Message, ResponseFuture};
+
+use crate::agents::claude::session::LeadContext;
+use crate::agents::claude::session::tracking::track;
+use crate::config;
+use crate::journal::Journal;
+use crate::model::checkpoints::Saved;
+use crate::model::{Activity, Checklist, Goal, Observation, OwnWork, State};
+use crate::platform::run_bounded;
+use crate::workspace::checkpoints::Why;
+use crate::workspace::repo;
+
+pub struct DetectorActor {
+    journal: Journal,
+}
+
+impl DetectorActor {
+    pub fn new(journal: Journal) -> Self {
+        Self { journal }
+    }
+}
+
+impl Actor for DetectorActor {
+    type Context = Context<Self>;
+}
+
+pub struct Observe(pub LeadContext);
+
+impl Message for Observe {
+    type Result = Observation;
+}
+
+impl Handler<Observe> for DetectorActor {
+    type Result = ResponseFuture<Observation>;
+
+    // Every project shares this mailbox, so the work is handed off.
+    fn handle(&mut self, Observe(context): Observe, _: &mut Context<Self>) -> Self::Result {
+        let journal = self.journal.clone();
+        Box::pin(async move {
+            let seen = observe(&context).await;
+            if let Some(env) = context.memory.take_new_env() {
+                journal.learn(&env);
+            }
+            seen.unwrap_or_else(|why| Observation {
+                activity: Activity::Unreadable(why),
+                ..Observation::default()
+            })
+        })
+    }
+}
+
+async fn observe(context: &LeadContext) -> Result<Observation, String> {
+    let session = context.session();
+    let mut seen = track(context).await.seen;
+    let state = context.state.clone();
+    let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
+    let wants_scan = state.wants_scan(&seen);
+    context.checkpoint_long_turn(&seen.activity);
+    // What was discarded may have been restored since the scan that found it.
+    seen.saved = Saved {
+        discarded: None,
+        ..context.saved()
+    };
+    if !reads_files && !wants_scan {
+        return Ok(seen);
+    }
+    let folder = match &seen.moved {
+        Some(moved) => moved.to.folder.clone(),
+        None => session.work_folder().await?,
+    };
+    if wants_scan {
+        seen.scan = Some(context.scan(folder.clone(), Why::Turn).await?);
+        seen.saved = context.saved();
+        if let Some((before, after)) = state.contents_to_compare(&seen) {
+            seen.own_work = context
+                .changed_files(before, after)
+                .await
+                .map(OwnWork::Files);
+        }
+    }
+    let read = run_bounded(move || {
+        read_files(&state, &folder, &mut seen);
+        seen
+    });
+    read.await
+        .map_err(|fault| format!("reading its folder failed: {fault}"))
+}
+
+fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
+    if let Goal::Loop(spec) = &state.goal {
+        let text = spec
+            .watched_file
+            .as_deref()
+            .and_then(|file| config::read_text(file).ok());
+        seen.watched_prompt = text
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty());
+    }
+    if state.config.plan.is_some() {
+        // A scan is taken when the gates are about to judge, so only then is a search worth its time.
+        let top = seen
+            .scan
+            .map(|_| repo::root(folder).unwrap_or_else(|| folder.into()));
+        let sighting = config::plan::look_again(state, folder, top.as_deref());
+        seen.warnings
+            .extend(sighting.as_ref().err().map(ToString::to_string));
+        seen.checklist = Checklist::Plan(sighting.unwrap_or_default());
+    } else if let Some(file) = &state.config.todo_file {
+        let section = state
+            .phase_config()
+            .and_then(|phase| phase.todo_section.as_deref());
+        match config::checklist::read(&folder.join(file), section) {
+            Ok(todos) => seen.checklist = Checklist::Read(todos),
+            Err(problem) => {
+                seen.checklist = Checklist::Unreadable;
+                seen.warnings.push(problem.to_string());
+            }
+        }
+    }
+}

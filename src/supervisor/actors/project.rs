@@ -1,0 +1,333 @@
+//! Drives one project's core: gives it the clock and its mail, and carries out its actions.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use actix::MailboxError;
+use actix::prelude::*;
+use chrono::{TimeDelta, Utc};
+use futures_util::future::LocalBoxFuture;
+use futures_util::{FutureExt, TryFutureExt};
+use tokio::sync::oneshot;
+
+use super::Shared;
+use super::decider::{Classify, Decide};
+use super::detector::Observe;
+use super::executor::Perform;
+use crate::agents::claude::session::{LeadContext, LeadMemory};
+use crate::model::looping::ToolCall;
+use crate::model::project::{self, Action, Core, Response, Ticket};
+use crate::model::{Command, Event, Input, Process, ProjectName, Request, State, Time};
+use crate::platform::process;
+
+pub type ReplyTo = oneshot::Sender<Response>;
+
+pub struct ProjectActor {
+    core: Core<ReplyTo>,
+    memory: Arc<LeadMemory>,
+    shared: Rc<Shared>,
+    /// `None` once it has been told to shut down.
+    supervisor: Option<Recipient<Report>>,
+    /// Dropping a sender abandons its request.
+    wanted: HashMap<Ticket, oneshot::Sender<()>>,
+    alarm: Option<SpawnHandle>,
+    /// The lead's process, and the wait for its exit.
+    awaited_exit: Option<(Process, SpawnHandle)>,
+    sleeps: u64,
+    /// Appends that have failed in a row.
+    failed_appends: u32,
+}
+
+/// What a ProjectActor tells its supervisor.
+pub enum Report {
+    Died(ProjectName),
+    Retired(ProjectName),
+    /// It has a live lead in this Claude Code config folder.
+    Lead(PathBuf),
+    Limit {
+        of: Arc<State>,
+        until: Time,
+    },
+}
+
+impl Message for Report {
+    type Result = ();
+}
+
+pub struct Obey(pub Command, pub Option<ReplyTo>);
+
+impl Message for Obey {
+    type Result = ();
+}
+
+pub struct Settle(pub ReplyTo);
+
+impl Message for Settle {
+    type Result = ();
+}
+
+/// Ends the actor in good order. Whatever else ends it is a fault.
+pub struct Shutdown;
+
+impl Message for Shutdown {
+    type Result = ();
+}
+
+struct Wake;
+
+impl Message for Wake {
+    type Result = ();
+}
+
+struct Returned(Ticket, Result<Option<Input>, MailboxError>);
+
+impl Message for Returned {
+    type Result = ();
+}
+
+impl ProjectActor {
+    pub fn new(
+        name: &ProjectName,
+        memory: Arc<LeadMemory>,
+        shared: Rc<Shared>,
+        supervisor: Recipient<Report>,
+    ) -> Self {
+        Self {
+            core: Core::new(name.clone(), shared.journal.project(name), shared.mode),
+            sleeps: shared.sleep_detector.note_time(Utc::now()),
+            memory,
+            shared,
+            supervisor: Some(supervisor),
+            wanted: HashMap::new(),
+            alarm: None,
+            awaited_exit: None,
+            failed_appends: 0,
+        }
+    }
+
+    fn tell(&mut self, message: project::Message<ReplyTo>, ctx: &mut Context<Self>) {
+        let now = Utc::now();
+        let sleeps = self.shared.sleep_detector.note_time(now);
+        if std::mem::replace(&mut self.sleeps, sleeps) != sleeps {
+            self.memory.tracker().wake(now);
+            self.tell(project::Message::Slept, ctx);
+        }
+        let actions = self
+            .core
+            .handle(message, now, &self.shared.journal.secrets());
+        if let Some(state) = self.core.state() {
+            self.memory.set_epoch(state.epoch);
+        }
+        self.await_exit(ctx);
+        for action in actions {
+            self.carry_out(action, ctx);
+        }
+    }
+
+    fn carry_out(&mut self, action: Action<ReplyTo>, ctx: &mut Context<Self>) {
+        match action {
+            Action::Append { at, events } => self.append(at, events, ctx),
+            Action::Start(ticket, request) => self.start_request(ticket, request, ctx),
+            Action::Abandon(ticket) => _ = self.wanted.remove(&ticket),
+            Action::SetAlarm(time) => self.set_alarm(time, ctx),
+            // The caller may have hung up.
+            Action::Reply(reply, result) => _ = reply.send(result),
+            Action::ShareLimit(until) => {
+                if let Some(of) = self.core.state().cloned() {
+                    self.report(Report::Limit { of, until });
+                }
+            }
+            Action::ReleaseHook { hook, note } => self.memory.release_stop(hook, note),
+            Action::Retired => {
+                self.memory.clear();
+                self.report(Report::Retired(self.core.name().clone()));
+            }
+        }
+    }
+
+    fn report(&self, report: Report) {
+        if let Some(supervisor) = &self.supervisor {
+            supervisor.do_send(report);
+        }
+    }
+
+    /// The mailbox waits for the disk, so that a shutdown cannot come between a step and its reply.
+    fn append(&self, at: Time, events: Vec<Event>, ctx: &mut Context<Self>) {
+        let (journal, name) = (self.shared.journal.clone(), self.core.name().clone());
+        let append = async move { journal.append(Some(name), at, events).await };
+        ctx.wait(append.into_actor(self).map(|appended, this, ctx| {
+            let appended = appended.map_err(|error| error.to_string());
+            this.log_change_of_disk(appended.as_ref().err());
+            let state = appended.map(|committed| committed.state);
+            this.tell(project::Message::Appended(state), ctx);
+        }));
+    }
+
+    fn log_change_of_disk(&mut self, error: Option<&String>) {
+        let name = self.core.name();
+        match (error, self.failed_appends) {
+            (Some(error), 0) => {
+                tracing::error!("{name}: nothing is done until the log can be written: {error}");
+            }
+            (None, 1..) => tracing::info!("{name}: the log can be written again"),
+            _ => {}
+        }
+        self.failed_appends = error.map_or(0, |_| self.failed_appends + 1);
+    }
+
+    fn start_request(&mut self, ticket: Ticket, request: Request, ctx: &Context<Self>) {
+        let Some(context) = self.core.state().and_then(|state| {
+            LeadContext::of(state, &self.memory, &self.shared.settings, Utc::now())
+        }) else {
+            return;
+        };
+        let (wanted, abandoned) = oneshot::channel();
+        self.wanted.insert(ticket, wanted);
+        let address = ctx.address();
+        let result = start(&self.shared, request, context, abandoned);
+        actix::spawn(result.map(move |result| address.do_send(Returned(ticket, result))));
+    }
+
+    /// The timer may stand still in a sleep, or the clock be set. The sweep catches both.
+    fn set_alarm(&mut self, time: Time, ctx: &mut Context<Self>) {
+        let delay = time - Utc::now() + TimeDelta::milliseconds(1);
+        let handle = ctx.run_later(delay.to_std().unwrap_or_default(), |this, ctx| {
+            this.alarm = None;
+            this.memory.note_wake();
+            this.tell(project::Message::Alarm, ctx);
+        });
+        if let Some(earlier) = self.alarm.replace(handle) {
+            ctx.cancel_future(earlier);
+        }
+    }
+
+    /// Has the project woken when its lead's process ends.
+    fn await_exit(&mut self, ctx: &mut Context<Self>) {
+        let lead = self.core.state().and_then(|state| state.driven_lead());
+        let running = lead.and_then(|lead| lead.process());
+        if self.awaited_exit.map(|(process, _)| process) == running {
+            return;
+        }
+        if let Some((_, handle)) = self.awaited_exit.take() {
+            ctx.cancel_future(handle);
+        }
+        if let (Some(lead), Some(running)) = (lead, running) {
+            self.report(Report::Lead(lead.config_dir.clone()));
+            let exit = process::exited(running)
+                .into_actor(self)
+                .map(|(), this, _| this.memory.wake());
+            self.awaited_exit = Some((running, ctx.spawn(exit)));
+        }
+    }
+}
+
+impl Actor for ProjectActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        let wakes = futures_util::stream::unfold(self.memory.clone(), |memory| async {
+            memory.woken().await;
+            Some((Wake, memory))
+        });
+        ctx.add_message_stream(wakes);
+    }
+
+    // This also runs while a panic unwinds.
+    fn stopped(&mut self, _: &mut Context<Self>) {
+        self.report(Report::Died(self.core.name().clone()));
+    }
+}
+
+impl Handler<Obey> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, Obey(command, reply): Obey, ctx: &mut Context<Self>) {
+        self.tell(project::Message::Command(command, reply), ctx);
+    }
+}
+
+impl Handler<Settle> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, Settle(reply): Settle, ctx: &mut Context<Self>) {
+        self.tell(project::Message::Settle(reply), ctx);
+    }
+}
+
+impl Handler<Wake> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
+        self.tell(project::Message::Wake, ctx);
+    }
+}
+
+impl Handler<Returned> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, Returned(ticket, result): Returned, ctx: &mut Context<Self>) {
+        self.wanted.remove(&ticket);
+        match result {
+            Ok(input) => self.tell(project::Message::Returned(ticket, input), ctx),
+            // The work panicked. Starting over from the log counts toward being set aside.
+            Err(_) => ctx.terminate(),
+        }
+    }
+}
+
+impl Handler<Shutdown> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, _: Shutdown, ctx: &mut Context<Self>) {
+        self.supervisor = None;
+        ctx.terminate();
+    }
+}
+
+/// The error means that the work panicked. `abandoned` resolves once the result is not wanted.
+pub fn start(
+    shared: &Shared,
+    request: Request,
+    context: LeadContext,
+    abandoned: oneshot::Receiver<()>,
+) -> LocalBoxFuture<'static, Result<Option<Input>, MailboxError>> {
+    match request {
+        Request::Observe => {
+            let seen = shared.detector.addr().send(Observe(context));
+            seen.map_ok(|seen| Some(Input::Observed(seen.into())))
+                .boxed_local()
+        }
+        Request::Decide(case) => {
+            let situation = case.situation;
+            let decision = shared.decider.addr().send(Decide {
+                case: *case,
+                env: context.env(),
+            });
+            let input = move |decision| Input::Decided {
+                situation,
+                decision,
+            };
+            decision.map_ok(input).map_ok(Some).boxed_local()
+        }
+        Request::Classify(calls) => {
+            let spell = |call: &ToolCall| format!("{}: {}", call.tool, call.input);
+            let answer = shared.decider.addr().send(Classify {
+                project: context.state.name.clone(),
+                config: context.state.config.0.clone(),
+                calls: calls.iter().map(spell).collect(),
+                env: context.env(),
+            });
+            answer.map_ok(Input::Classified).map_ok(Some).boxed_local()
+        }
+        Request::Perform(effect) => {
+            let perform = Perform {
+                context,
+                effect,
+                abandoned,
+            };
+            shared.executor.addr().send(perform).boxed_local()
+        }
+    }
+}

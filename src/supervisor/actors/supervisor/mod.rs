@@ -1,0 +1,364 @@
+//! Keeps one ProjectActor alive for each project that needs one, and wakes it when its session changes.
+
+#[cfg(test)]
+mod tests;
+mod watcher;
+
+use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use actix::prelude::*;
+use chrono::{TimeDelta, Utc};
+
+use self::watcher::{Changed, Watcher};
+use super::project::{Obey, ProjectActor, Report, Shutdown};
+use super::{Shared, SleepDetector};
+use crate::agents::claude::registry;
+use crate::agents::claude::session::LeadMemory;
+use crate::model::budget::Account;
+use crate::model::step::is_tidy;
+use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
+use crate::platform::{KeepAwake, release_free_memory};
+
+const RESTART_DELAY: Duration = Duration::from_secs(1);
+/// This many deaths within `FAULT_WINDOW` set a project aside.
+pub(super) const FAULTS: usize = 3;
+const FAULT_WINDOW: Duration = Duration::from_mins(10);
+/// So many finished projects keep their actor, and with it the environment for a later `send`.
+const FINISHED_IN_MEMORY: usize = 20;
+/// Sessions that share a limit wake this far apart.
+const STAGGER: TimeDelta = TimeDelta::seconds(3);
+
+pub struct Supervisor {
+    shared: Rc<Shared>,
+    slots: HashMap<ProjectName, Slot>,
+    watcher: Watcher,
+    /// Held for the whole of a command, so that each is checked against what the last one did.
+    command_lock: Rc<tokio::sync::Mutex<()>>,
+    awake: Option<std::io::Result<KeepAwake>>,
+    sleeps: u64,
+    next_beat: Option<SpawnHandle>,
+}
+
+struct Slot {
+    handle: ProjectHandle,
+    deaths: VecDeque<Instant>,
+}
+
+#[derive(Clone)]
+pub struct ProjectHandle {
+    pub actor: Addr<ProjectActor>,
+    pub memory: Arc<LeadMemory>,
+}
+
+/// A project's handle. With `create`, one is made for a project that is about to be registered.
+pub struct Find {
+    pub name: ProjectName,
+    pub create: bool,
+}
+
+impl Message for Find {
+    type Result = Option<ProjectHandle>;
+}
+
+/// The process that each project last launched or found.
+pub struct Launched;
+
+impl Message for Launched {
+    type Result = Vec<(ProjectName, Process)>;
+}
+
+/// Ends every ProjectActor, and with them their checks.
+pub struct Close;
+
+impl Message for Close {
+    type Result = ();
+}
+
+impl Supervisor {
+    pub fn launch(shared: Rc<Shared>, command_lock: Rc<tokio::sync::Mutex<()>>) -> Addr<Self> {
+        Self::create(|ctx| Self {
+            shared,
+            slots: HashMap::new(),
+            watcher: Watcher::new(ctx.address().recipient()),
+            command_lock,
+            awake: None,
+            sleeps: 0,
+            next_beat: None,
+        })
+    }
+
+    fn spawn(
+        &self,
+        name: &ProjectName,
+        memory: Arc<LeadMemory>,
+        ctx: &Context<Self>,
+    ) -> ProjectHandle {
+        let actor = ProjectActor::new(
+            name,
+            memory.clone(),
+            self.shared.clone(),
+            ctx.address().recipient(),
+        )
+        .start();
+        ProjectHandle { actor, memory }
+    }
+
+    fn open_slot(&mut self, name: &ProjectName, ctx: &Context<Self>) -> ProjectHandle {
+        let handle = self.spawn(name, Arc::default(), ctx);
+        self.slots.insert(
+            name.clone(),
+            Slot {
+                handle: handle.clone(),
+                deaths: VecDeque::new(),
+            },
+        );
+        handle
+    }
+
+    /// The new actor has the old one's memory, and its state from the log.
+    fn replace(&mut self, name: &ProjectName, ctx: &Context<Self>) {
+        let Some(mut slot) = self.slots.remove(name) else {
+            return;
+        };
+        slot.deaths.retain(|at| at.elapsed() < FAULT_WINDOW);
+        slot.deaths.push_back(Instant::now());
+        slot.handle = self.spawn(name, slot.handle.memory, ctx);
+        if slot.deaths.len() < FAULTS {
+            slot.handle.memory.wake();
+        } else {
+            let reason = format!(
+                "The watchdog failed on this project {FAULTS} times in ten minutes. The supervisor's output has the cause."
+            );
+            slot.handle
+                .actor
+                .do_send(Obey(Command::SetAside { reason }, None));
+        }
+        self.slots.insert(name.clone(), slot);
+    }
+
+    fn close_slot(&mut self, name: ProjectName, ctx: &mut Context<Self>) {
+        let command_lock = self.command_lock.clone();
+        let no_command_runs = async move { drop(command_lock.lock().await) };
+        ctx.spawn(no_command_runs.into_actor(self).map(move |(), this, _| {
+            let state = this.shared.journal.project(&name);
+            if state.is_none_or(|it| is_tidy(&it, Utc::now()))
+                && let Some(slot) = this.slots.remove(&name)
+            {
+                slot.handle.actor.do_send(Shutdown);
+            }
+        }));
+    }
+
+    /// Gives an actor to each project that has something to do, and takes it from those that
+    /// finished longest ago. A command brings it back.
+    fn fit_slots(&mut self, ctx: &mut Context<Self>) {
+        let (world, now) = (self.shared.journal.world(), Utc::now());
+        let mut finished = Vec::new();
+        for (name, state) in &world.projects {
+            match (self.slots.contains_key(name), is_tidy(state, now)) {
+                (false, false) => self
+                    .open_slot(name, ctx)
+                    .actor
+                    .do_send(Obey(Command::Woke, None)),
+                (true, true) => finished.push((state.ended().map(|it| it.at), name)),
+                (false, true) | (true, false) => {}
+            }
+        }
+        finished.sort_unstable();
+        for (_, name) in finished.into_iter().rev().skip(FINISHED_IN_MEMORY) {
+            self.close_slot(name.clone(), ctx);
+        }
+    }
+
+    fn share_limit(&self, of: &State, until: Time) {
+        let world = self.shared.journal.world();
+        let Some(account) = self.account_of(of) else {
+            return;
+        };
+        let shares = |state: &&Arc<State>| {
+            state.name != of.name
+                && state.driven_lead().is_some()
+                && self
+                    .account_of(state)
+                    .is_some_and(|it| it.matches(&account))
+        };
+        let slots = world
+            .projects
+            .values()
+            .filter(shares)
+            .filter_map(|state| self.slots.get(&state.name));
+        for (slot, place) in slots.zip(1..) {
+            slot.handle.actor.do_send(Obey(
+                Command::Limit {
+                    until: until + STAGGER * place,
+                },
+                None,
+            ));
+        }
+    }
+
+    fn account_of<'a>(&self, state: &'a State) -> Option<Account<'a>> {
+        let env = self.slots.get(&state.name)?.handle.memory.env();
+        Some(Account::of(state)?.in_env(env.as_deref()))
+    }
+
+    fn slot_led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<&Slot> {
+        self.slots
+            .get(&self.shared.journal.world().led_by(matches)?.name)
+    }
+
+    fn beat(&mut self, ctx: &mut Context<Self>) {
+        self.fit_slots(ctx);
+        let sweep = Duration::from_secs(self.shared.settings.config.polling.interval_seconds);
+        let sleeps = self.shared.sleep_detector.note_time(Utc::now());
+        let has_slept = std::mem::replace(&mut self.sleeps, sleeps) != sleeps;
+        let world = self.shared.journal.world();
+        // A project that has had no run has nothing to observe, and the queue may hold thousands.
+        let started = world
+            .projects
+            .values()
+            .filter(|it| it.run.latest().is_some());
+        for slot in started.filter_map(|it| self.slots.get(&it.name)) {
+            slot.handle
+                .memory
+                .sweep(if has_slept { Duration::ZERO } else { sweep });
+        }
+        self.watcher.retry();
+        self.keep_awake();
+        release_free_memory();
+        // Not `run_interval`, which makes up for missed beats in a burst.
+        self.next_beat = Some(ctx.run_later(SleepDetector::BEAT.min(sweep), Self::beat));
+    }
+
+    fn keep_awake(&mut self) {
+        let world = self.shared.journal.world();
+        let is_active = |state: &Arc<State>| {
+            state.driven_lead().is_some()
+                && state.standing() == Standing::Active
+                && !state.lacks_admission()
+        };
+        let has_work = self.shared.queue_has_work.get() || world.projects.values().any(is_active);
+        if !self.shared.settings.config.keep_awake || !has_work {
+            self.awake = None;
+        } else if self.awake.is_none() {
+            let awake = KeepAwake::start();
+            match &awake {
+                Ok(_) => {
+                    tracing::info!("keeping the machine awake; a closed lid still puts it to sleep")
+                }
+                Err(error) => tracing::warn!("cannot keep the machine awake: {error}"),
+            }
+            self.awake = Some(awake);
+        }
+    }
+}
+
+impl Actor for Supervisor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.beat(ctx);
+    }
+}
+
+impl Handler<Report> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, report: Report, ctx: &mut Context<Self>) {
+        match report {
+            Report::Died(name) => {
+                tracing::error!(
+                    "{name}: the watchdog failed on this project, and goes on from the log"
+                );
+                ctx.run_later(RESTART_DELAY, move |this, ctx| this.replace(&name, ctx));
+            }
+            Report::Retired(name) => self.close_slot(name, ctx),
+            Report::Lead(config_dir) => {
+                self.watcher.add(config_dir);
+                if self.awake.is_none() {
+                    self.keep_awake();
+                }
+            }
+            Report::Limit { of, until } => self.share_limit(&of, until),
+        }
+    }
+}
+
+impl Handler<Find> for Supervisor {
+    type Result = Option<ProjectHandle>;
+
+    fn handle(
+        &mut self,
+        Find { name, create }: Find,
+        ctx: &mut Context<Self>,
+    ) -> Option<ProjectHandle> {
+        let known = self.slots.get(&name).map(|slot| slot.handle.clone());
+        let is_wanted = || create || self.shared.journal.project(&name).is_some();
+        if known.is_none() && is_wanted() {
+            return Some(self.open_slot(&name, ctx));
+        }
+        known
+    }
+}
+
+impl Handler<Close> for Supervisor {
+    type Result = ResponseFuture<()>;
+
+    fn handle(&mut self, _: Close, ctx: &mut Context<Self>) -> Self::Result {
+        // Another beat would open the slots again.
+        self.next_beat.take().map(|it| ctx.cancel_future(it));
+        self.awake = None;
+        let ends: Vec<_> = self
+            .slots
+            .drain()
+            .map(|(_, slot)| slot.handle.actor.send(Shutdown))
+            .collect();
+        Box::pin(async move { drop(futures_util::future::join_all(ends).await) })
+    }
+}
+
+impl Handler<Changed> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Changed { config, pid }: Changed, ctx: &mut Context<Self>) {
+        if let Some(slot) =
+            self.slot_led_by(|lead| lead.process().is_some_and(|process| process.pid == pid))
+        {
+            return slot.handle.memory.wake();
+        }
+        // A stranger matters only if it has opened a lead's conversation, or is the background job
+        // that a lead has moved to. The lead names that job seconds before its process starts.
+        let read = tokio::task::spawn_blocking(move || {
+            let entry = registry::entry(&config, pid)?;
+            let parent = registry::parked_on(&config, &entry);
+            Some((entry.process()?, entry, parent))
+        });
+        ctx.spawn(read.into_actor(self).map(|found, this, _| {
+            let Ok(Some((process, entry, parent))) = found else {
+                return;
+            };
+            if let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id) {
+                slot.handle.memory.note_rival(process);
+            }
+            if let Some(slot) =
+                parent.and_then(|it| this.slot_led_by(|lead| lead.process() == Some(it)))
+            {
+                slot.handle.memory.wake();
+            }
+        }));
+    }
+}
+
+impl Handler<Launched> for Supervisor {
+    type Result = Vec<(ProjectName, Process)>;
+
+    fn handle(&mut self, _: Launched, _: &mut Context<Self>) -> Self::Result {
+        let launched = |(name, slot): (&ProjectName, &Slot)| {
+            Some((name.clone(), slot.handle.memory.process()?))
+        };
+        self.slots.iter().filter_map(launched).collect()
+    }
+}

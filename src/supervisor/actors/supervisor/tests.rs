@@ -1,0 +1,111 @@
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix::prelude::*;
+
+use super::{FAULTS, Find};
+use crate::agents::claude::screen::Wordings;
+use crate::agents::claude::session::Settings;
+use crate::agents::claude::session::web::Browser;
+use crate::journal::Journal;
+use crate::model::config::{GlobalConfig, ProjectConfig};
+use crate::model::step::Mode;
+use crate::model::{Cause, Command, Goal};
+use crate::platform::Home;
+use crate::supervisor::CommandRouter;
+use crate::supervisor::actors::Shared;
+use crate::supervisor::actors::project::ProjectActor;
+
+struct Panic;
+
+impl Message for Panic {
+    type Result = ();
+}
+
+impl Handler<Panic> for ProjectActor {
+    type Result = ();
+
+    fn handle(&mut self, _: Panic, _: &mut Context<Self>) {
+        panic!("a fault, on purpose");
+    }
+}
+
+async fn actor_of(router: &CommandRouter, name: &str) -> Addr<ProjectActor> {
+    let find = || {
+        router.supervisor.send(Find {
+            name: name.into(),
+            create: false,
+        })
+    };
+    for _ in 0..3000 {
+        let actor = find().await.unwrap().unwrap().actor;
+        if actor.connected() {
+            return actor;
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    panic!("{name}'s actor was never replaced");
+}
+
+#[test]
+fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_lives() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home::at(folder.path());
+    let (journal, _) = Journal::open(&home).unwrap();
+    let config = GlobalConfig {
+        keep_awake: false,
+        ..GlobalConfig::default()
+    };
+    let settings = Settings {
+        program: crate::platform::OwnProgram::find().unwrap(),
+        home,
+        config,
+        wordings: Wordings::built_in(),
+        browser: Browser::new(&Default::default(), Wordings::built_in()),
+    };
+    let cause = |name| {
+        journal
+            .project(name)
+            .unwrap()
+            .hold()
+            .map(|hold| hold.cause.clone())
+    };
+    System::new().block_on(async {
+        let router =
+            CommandRouter::launch(Rc::new(Shared::new(journal.clone(), settings, Mode::Live)));
+        let order =
+            async |name: &str, command| router.command(&name.into(), command, None, &[]).await;
+        for name in ["frail", "sound"] {
+            let (config, goal) = (ProjectConfig::default().into(), Goal::Plan { task: None });
+            order(
+                name,
+                Command::Register {
+                    config,
+                    source: None,
+                    goal,
+                },
+            )
+            .await
+            .unwrap();
+        }
+        let neighbour = actor_of(&router, "sound").await;
+        order("frail", Command::Pause).await.unwrap();
+
+        assert!(actor_of(&router, "frail").await.send(Panic).await.is_err());
+        actor_of(&router, "frail").await;
+        assert_eq!(cause("frail"), Some(Cause::Paused));
+        order("frail", Command::Resume).await.unwrap();
+        assert_eq!(cause("frail"), None);
+
+        for _ in 1..FAULTS {
+            assert!(actor_of(&router, "frail").await.send(Panic).await.is_err());
+        }
+        actor_of(&router, "frail").await;
+        order("frail", Command::Woke).await.unwrap();
+        assert_eq!(
+            (cause("frail"), cause("sound")),
+            (Some(Cause::SetAside), None)
+        );
+        assert!(neighbour.connected());
+    });
+}

@@ -1,0 +1,80 @@
+//! Watches Claude Code's session registry, which shows what no hook announces.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use actix::prelude::*;
+use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use crate::agents::claude::ConfigDir;
+
+pub struct Watcher {
+    inner: Option<RecommendedWatcher>,
+    /// Config folders, and whether each is being watched yet.
+    folders: BTreeMap<PathBuf, bool>,
+}
+
+pub struct Changed {
+    pub config: ConfigDir,
+    pub pid: u32,
+}
+
+impl Message for Changed {
+    type Result = ();
+}
+
+impl Watcher {
+    pub fn new(supervisor: Recipient<Changed>) -> Self {
+        let inner = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+            let paths = event
+                .into_iter()
+                .filter(|event| !event.kind.is_access())
+                .flat_map(|event| event.paths);
+            paths
+                .filter_map(|path| changed(&path))
+                .for_each(|changed| supervisor.do_send(changed));
+        });
+        let inner = inner.inspect_err(|error| {
+            tracing::warn!("sessions are followed by hooks and the sweep alone: {error}")
+        });
+        Self {
+            inner: inner.ok(),
+            folders: BTreeMap::new(),
+        }
+    }
+
+    pub fn add(&mut self, config_dir: PathBuf) {
+        self.folders.entry(config_dir).or_default();
+        self.retry();
+    }
+
+    /// The registry does not exist before a config folder's first session.
+    pub fn retry(&mut self) {
+        let Some(inner) = &mut self.inner else { return };
+        for (folder, is_watched) in self
+            .folders
+            .iter_mut()
+            .filter(|(_, is_watched)| !**is_watched)
+        {
+            *is_watched = inner
+                .watch(
+                    &ConfigDir::at(folder).sessions(),
+                    RecursiveMode::NonRecursive,
+                )
+                .is_ok();
+        }
+    }
+}
+
+fn changed(file: &Path) -> Option<Changed> {
+    let pid = file
+        .file_name()?
+        .to_str()?
+        .strip_suffix(".json")?
+        .parse()
+        .ok()?;
+    Some(Changed {
+        config: ConfigDir::at(file.parent()?.parent()?),
+        pid,
+    })
+}

@@ -1,0 +1,60 @@
+//! Writes a report when a run ends.
+
+use std::sync::Arc;
+
+use chrono::Local;
+use tokio::sync::mpsc::Receiver;
+use tokio::task::spawn_blocking;
+
+use crate::config;
+use crate::model::secrets::Secrets;
+use crate::model::{State, Time, command_line};
+use crate::platform::{Home, write_atomically};
+use crate::proof::audit::Work;
+use crate::views::{Report, logs};
+
+/// A run's last record, and its project then.
+pub(super) struct Ended {
+    pub seq: u64,
+    pub at: Time,
+    pub state: Arc<State>,
+    pub secrets: Arc<Secrets>,
+}
+
+/// One at a time, since each reads its run's share of the log.
+pub(super) async fn write_each(home: &Home, mut runs: Receiver<Ended>) {
+    while let Some(run) = runs.recv().await {
+        let (home, name) = (home.clone(), run.state.name.clone());
+        if let Ok(Err(error)) = spawn_blocking(move || write(&home, &run)).await {
+            tracing::warn!(
+                "no report was saved: {error:#}; `{}` prints it",
+                command_line("report", &name)
+            );
+        }
+    }
+}
+
+fn write(home: &Home, run: &Ended) -> anyhow::Result<()> {
+    let histories = logs::histories(home, &[&run.state], run.seq)?;
+    let report = Report::of(
+        [&*run.state],
+        &histories,
+        |state| Work::of_run(home, state, &run.secrets),
+        run.at,
+    );
+    if run.state.source.is_some() {
+        config::create_project_folder(&run.state.config.repo_path)?;
+    }
+    let folder = logs::folder(home, &run.state).join("reports");
+    std::fs::create_dir_all(&folder)?;
+    let time = run.at.with_timezone(&Local).format("%Y-%m-%d-%H%M%S");
+    write_atomically(
+        &folder.join(format!("progress-report-{time}.html")),
+        report.html()?,
+    )?;
+    write_atomically(
+        &folder.join(format!("progress-report-{time}.md")),
+        report.markdown(),
+    )?;
+    Ok(())
+}

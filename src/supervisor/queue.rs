@@ -1,0 +1,117 @@
+//! Runs the queue: asks the model what it orders whenever that may have changed.
+
+use std::future::pending;
+use std::time::Duration;
+
+use chrono::Utc;
+use tokio::sync::broadcast::Receiver;
+
+use super::actors::SleepDetector;
+use super::open_log::OpenLog;
+use super::router::CommandRouter;
+use crate::journal::Committed;
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::queue::{Grant, Outlook, QueueEvent};
+use crate::model::{Command, Event, Refusal, Time};
+use crate::platform::{Home, keeper};
+use crate::views::QueueView;
+
+const RETRY: Duration = Duration::from_secs(5);
+
+/// Call it before any project runs, so that no task goes on with variables that are not its own.
+pub async fn note_lost_environments(home: &Home, log: &OpenLog) {
+    let world = log.journal.world();
+    let lost = world
+        .needed_environments()
+        .into_iter()
+        .filter(|it| keeper::find(home, it).is_none());
+    for digest in lost {
+        let tasks = world.projects.values().filter(|state| {
+            state
+                .entry
+                .as_ref()
+                .is_some_and(|it| it.is_admitted && it.terms.environment == digest)
+        });
+        for task in tasks {
+            if let Err(error) = log.obey(&task.name, Command::Grant(Grant::Revoked)).await {
+                tracing::error!("{}: {error}", task.name);
+            }
+        }
+        if !world.queue.lost_environments.contains(digest) {
+            let digest = digest.into();
+            log.record(Event::Queue(QueueEvent::EnvironmentLost { digest }))
+                .await;
+        }
+    }
+}
+
+pub async fn run_queue(router: CommandRouter) {
+    let mut batches = router.shared.journal.subscribe();
+    loop {
+        let due = take_step(&router).await.unwrap_or_else(|refusal| {
+            tracing::warn!("the queue tries again in {RETRY:?}: {refusal}");
+            Some(Utc::now() + RETRY)
+        });
+        tokio::select! {
+            () = news(&mut batches) => {}
+            () = sleep_until(due) => {}
+        }
+    }
+}
+
+/// A timer stands still while the machine sleeps, so the clock is read again at each beat.
+async fn sleep_until(time: Option<Time>) {
+    let Some(time) = time else {
+        return pending().await;
+    };
+    while let Ok(left) = (time - Utc::now()).to_std() {
+        tokio::time::sleep(left.min(SleepDetector::BEAT)).await;
+    }
+}
+
+/// Returns after a batch that may concern the queue.
+async fn news(batches: &mut Receiver<Committed>) {
+    while let Ok(batch) = batches.recv().await {
+        let is_limit =
+            |event: &Event| matches!(event, Event::Limited { .. } | Event::RunCompleted { .. });
+        if batch.state.is_none_or(|it| it.entry.is_some())
+            || batch.records.iter().any(|it| is_limit(&it.event))
+        {
+            break;
+        }
+    }
+    *batches = batches.resubscribe();
+}
+
+/// Gives the time at which it must be taken again.
+async fn take_step(router: &CommandRouter) -> Result<Option<Time>, Refusal> {
+    let _locked = router.command_lock.lock().await;
+    let (journal, now) = (&router.shared.journal, Utc::now());
+    let (orders, next_change, notice) = {
+        let world = journal.world();
+        let outlook = Outlook::of(&world, now);
+        let is_at_rest = outlook.is_at_rest();
+        router.shared.queue_has_work.set(!is_at_rest);
+        let notice = (world.queue.owes_notice && is_at_rest).then(|| {
+            let view = QueueView::of(&world, &outlook, now);
+            Notice::new(
+                NoticeKind::ProjectComplete,
+                format!("the queue is at rest: {}", view.tally()),
+                view.summary(),
+            )
+        });
+        (outlook.orders(), outlook.next_change(), notice)
+    };
+    router.give(orders, None).await?;
+    if let Some(notice) = notice {
+        let events = vec![
+            Event::Queue(QueueEvent::QueueRested),
+            Event::Notified(notice),
+        ];
+        journal
+            .append(None, now, events)
+            .await
+            .map_err(|error| error.to_string())?;
+    }
+    Ok(next_change)
+}

@@ -1,0 +1,321 @@
+//! Carries out what commands and hooks ask of the supervisor.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::Addr;
+use chrono::Utc;
+use tokio::sync::{Mutex, oneshot};
+
+use super::actors::Shared;
+use super::actors::project::{Obey, Settle};
+use super::actors::supervisor::{Find, Launched, ProjectHandle, Supervisor};
+use super::ipc::protocol::{HookCall, Launch, NewProject};
+use crate::agents::claude::hook::Event as HookEvent;
+use crate::agents::claude::session::{self, LeadContext, LeadMemory, Offer};
+use crate::agents::claude::{ConfigDir, registry};
+use crate::model::config::ProjectConfig;
+use crate::model::project::Response;
+use crate::model::queue::QueueEvent;
+use crate::model::{
+    Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
+    Surroundings, World, check_namesakes, command_line, no_such_project, project_stem,
+};
+use crate::platform::process;
+use crate::workspace::repo;
+
+const OFFER_POLL: Duration = Duration::from_millis(200);
+/// As the disks of these systems do, unless they were formatted otherwise.
+const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
+const BROKEN: &str =
+    "the watchdog is recovering from a fault in this project; try again in a moment";
+
+#[derive(Clone)]
+pub struct CommandRouter {
+    pub supervisor: Addr<Supervisor>,
+    pub shared: Rc<Shared>,
+    pub(super) command_lock: Rc<Mutex<()>>,
+}
+
+impl CommandRouter {
+    /// Starts the Supervisor, and with it every project.
+    pub fn launch(shared: Rc<Shared>) -> Self {
+        let command_lock = Rc::new(Mutex::new(()));
+        Self {
+            supervisor: Supervisor::launch(shared.clone(), command_lock.clone()),
+            shared,
+            command_lock,
+        }
+    }
+
+    async fn find(&self, name: &ProjectName, create: bool) -> Result<ProjectHandle, Refusal> {
+        let find = Find {
+            name: name.clone(),
+            create,
+        };
+        let found = self.supervisor.send(find).await;
+        found.ok().flatten().ok_or_else(|| no_such_project(name))
+    }
+
+    /// Asks the model's rules across projects. `callers` is the asking process and its ancestors.
+    async fn consult<T>(
+        &self,
+        callers: &[Process],
+        rule: impl FnOnce(&World, &Surroundings) -> T,
+    ) -> T {
+        let launched = self.supervisor.send(Launched).await.unwrap_or_default();
+        let around = Surroundings {
+            callers,
+            launched: &launched,
+            share_checkout: &repo::share_checkout,
+        };
+        rule(&self.shared.journal.world(), &around)
+    }
+
+    /// Goes through all that projects share: the Supervisor's mailbox, the threads that read
+    /// sessions, and the log's writer. If one of them is stuck, so is this.
+    pub async fn serves_projects(&self) -> bool {
+        let find = Find {
+            name: ProjectName::default(),
+            create: false,
+        };
+        self.shared.journal.settle().await;
+        self.supervisor.send(find).await.is_ok() && tokio::task::spawn_blocking(|| ()).await.is_ok()
+    }
+
+    pub async fn is_called_from_a_lead(&self, callers: &[Process]) -> bool {
+        let is_any = |world: &World, around: &Surroundings| {
+            (world.projects.values()).any(|state| around.is_called_from(state))
+        };
+        self.consult(callers, is_any).await
+    }
+
+    /// `env` is for the session that the command may launch.
+    pub async fn command(
+        &self,
+        name: &ProjectName,
+        command: Command,
+        env: Option<Env>,
+        callers: &[Process],
+    ) -> Response {
+        let _locked = self.command_lock.lock().await;
+        let orders = self.consult(callers, |world, around| world.route(name, command, around));
+        self.give(orders.await?, env).await
+    }
+
+    /// Gives its name, and the warning for the person if there is one.
+    pub async fn create(&self, new: NewProject) -> Result<(ProjectName, Option<String>), Refusal> {
+        let _locked = self.command_lock.lock().await;
+        let plan = self.consult(&[], |world, around| {
+            world.create(new.name, &new.config, new.goal, new.start, around)
+        });
+        let (name, orders) = plan.await?;
+        Ok((name, self.give(orders, new.env).await?))
+    }
+
+    pub(super) async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Response {
+        let mut warning = None;
+        let journal = &self.shared.journal;
+        env.iter().for_each(|env| journal.learn(env));
+        for Order { project, command } in orders {
+            let is_new = matches!(command, Command::Register { .. } | Command::Create { .. });
+            if is_new && IGNORES_CASE {
+                check_namesakes(&project, journal.world().projects.keys())?;
+            }
+            let ProjectHandle { actor, memory } = self.find(&project, is_new).await?;
+            let is_up = |state: Arc<State>| state.driven_lead().is_some_and(|it| !it.is_down());
+            if let (Command::Run(lead) | Command::Enqueue { lead, .. }, Some(env)) =
+                (command.start(), &env)
+                && !journal.project(&project).is_some_and(is_up)
+            {
+                let in_terminal = lead.kind() == LeadKind::Terminal;
+                memory.prepare(env.clone(), &lead.arguments, in_terminal);
+            }
+            let adopts = matches!(command.start(), Command::Adopt { .. });
+            let (reply, obeyed) = oneshot::channel();
+            actor.do_send(Obey(command, Some(reply)));
+            warning = obeyed.await.map_err(|_| BROKEN)??.or(warning);
+            if adopts {
+                memory.forget_launch();
+            }
+        }
+        Ok(warning)
+    }
+
+    pub async fn settle(&self, name: &ProjectName) -> Response {
+        let (reply, settled) = oneshot::channel();
+        self.find(name, false).await?.actor.do_send(Settle(reply));
+        settled.await.map_err(|_| BROKEN)?
+    }
+
+    pub async fn guard(&self, on: bool) -> Result<(), Refusal> {
+        let _locked = self.command_lock.lock().await;
+        let journal = &self.shared.journal;
+        journal
+            .append(None, Utc::now(), vec![Event::GuardSet { on }])
+            .await
+            .map_err(|error| error.to_string())?;
+        let guards = journal.world().unwanted_guards().into_iter();
+        let orders = guards.map(|project| Order {
+            project,
+            command: Command::Unregister,
+        });
+        self.give(orders.collect(), None).await.map(drop)
+    }
+
+    pub async fn change_queue(&self, events: Vec<QueueEvent>) -> Result<(), Refusal> {
+        let _locked = self.command_lock.lock().await;
+        let events = events.into_iter().map(Event::Queue).collect();
+        let appended = self.shared.journal.append(None, Utc::now(), events).await;
+        appended.map(drop).map_err(|error| error.to_string())
+    }
+
+    /// Waits until the project has a launch for the caller's terminal, or will have none.
+    pub async fn offer(
+        &self,
+        name: &ProjectName,
+        process: Process,
+        env: Env,
+    ) -> Result<Launch, String> {
+        let (reply, mut launch) = oneshot::channel();
+        self.find(name, false).await?.memory.offer(Offer {
+            process,
+            env,
+            reply,
+        });
+        loop {
+            if let Ok(launch) = tokio::time::timeout(OFFER_POLL, &mut launch).await {
+                return launch.map_err(|_| "another terminal has taken the session".into());
+            }
+            let state = self
+                .shared
+                .journal
+                .project(name)
+                .ok_or_else(|| no_such_project(name))?;
+            match (state.hold(), state.driven_lead()) {
+                (Some(hold), _) => {
+                    return Err(format!(
+                        "{}\n{}\n{}",
+                        hold.title,
+                        hold.detail,
+                        hold.remedy(name)
+                    ));
+                }
+                (None, None) => return Err(format!("{name} is {}", state.reason)),
+                (None, Some(lead)) if lead.process().is_some_and(process::is_alive) => {
+                    return Err(format!(
+                        "{name} has a session already; see it with `{}`",
+                        command_line("attach", name)
+                    ));
+                }
+                (None, Some(_)) => {}
+            }
+        }
+    }
+
+    pub async fn attach(
+        &self,
+        name: &ProjectName,
+        env: Env,
+        callers: &[Process],
+    ) -> Result<Launch, String> {
+        let memory = self.find(name, false).await?.memory;
+        let state = self
+            .shared
+            .journal
+            .project(name)
+            .ok_or_else(|| no_such_project(name))?;
+        let context = LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
+            .ok_or_else(|| {
+                format!("{name} has no session yet; start one with `claude-watchdog run`")
+            })?;
+        let caller = *callers.first().ok_or("the caller has gone")?;
+        // This is asked first, because `resume_here` makes the caller the project's session.
+        self.consult(callers, |_, around| around.require_outside(&state))
+            .await?;
+        let (launch, lead) = session::resume_here(&context, caller, env).await?;
+        self.command(name, Command::Attach(lead), None, &[]).await?;
+        Ok(launch)
+    }
+
+    /// The lead that this hook's session is, or works for as a subagent, in a terminal or headless.
+    pub async fn context_for(&self, call: &HookCall) -> Option<LeadContext> {
+        let state = self
+            .shared
+            .journal
+            .world()
+            .led_by(|lead| is_caller(lead, call))?
+            .clone();
+        let memory = self.find(&state.name, false).await.ok()?.memory;
+        LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
+    }
+
+    /// The memory of the project that this hook's session leads, and the kind of that session.
+    pub async fn memory_for(&self, call: &HookCall) -> Option<(Arc<LeadMemory>, LeadKind)> {
+        // A subagent's turns are not the session's, but its dialogs are.
+        if call.payload.agent_id.is_some() && !call.payload.event.is_query() {
+            return None;
+        }
+        let session = call.session;
+        let (known, guards) = {
+            let world = self.shared.journal.world();
+            (
+                world.led_by(|lead| is_caller(lead, call)).cloned(),
+                world.guard,
+            )
+        };
+        let state = match known {
+            Some(state) => state,
+            None if guards && matches!(call.payload.event, HookEvent::StopFailure) => {
+                self.start_guard(session).await?
+            }
+            None => return None,
+        };
+        if matches!(call.payload.event, HookEvent::Elicitation(_)) && !state.is_unattended() {
+            return None;
+        }
+        let (memory, lead) = (
+            self.find(&state.name, false).await.ok()?.memory,
+            state.lead.as_ref()?,
+        );
+        if lead.process().is_some_and(|own| own != session) {
+            memory.note_rival(session);
+            return None;
+        }
+        Some((memory, lead.kind()))
+    }
+
+    /// A guard is a project only from a session's failure until its recovery.
+    async fn start_guard(&self, session: Process) -> Option<Arc<State>> {
+        let read = tokio::task::spawn_blocking(move || {
+            let config = ConfigDir::of(
+                &process::environment(session).unwrap_or_else(process::own_environment),
+            )?;
+            // A script that runs `claude -p` has its own way with failures.
+            let entry =
+                registry::entry_of(&config, session).filter(|entry| !entry.is_headless())?;
+            Some(session::lead_of(&config, session, &entry))
+        });
+        let lead = read.await.ok()??;
+        let new = NewProject {
+            name: Naming::Numbered(format!("guard-{}", project_stem(&lead.folder))),
+            config: ProjectConfig {
+                repo_path: lead.folder.clone(),
+                ..ProjectConfig::default()
+            }
+            .into(),
+            goal: Goal::Guard,
+            start: Command::Adopt {
+                lead,
+                invite: false,
+            },
+            env: None,
+        };
+        self.shared.journal.project(&self.create(new).await.ok()?.0)
+    }
+}
+
+fn is_caller(lead: &Lead, call: &HookCall) -> bool {
+    lead.process() == Some(call.session) || lead.conversation == call.payload.session_id
+}

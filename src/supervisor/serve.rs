@@ -1,0 +1,186 @@
+//! The supervisor process, from its start to its clean end.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::Utc;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::actors::Shared;
+use super::ipc::{Listener, build};
+use super::notify::outbox;
+use super::open_log::OpenLog;
+use super::{
+    Close, CommandRouter, Successor, health, listen, note_lost_environments, order_to_stop,
+    run_queue,
+};
+use crate::agents::claude::screen::Wordings;
+use crate::agents::claude::session::Settings;
+use crate::agents::claude::session::web::Browser;
+use crate::config;
+use crate::journal::Journal;
+use crate::model::config::GlobalConfig;
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::queue::Outlook;
+use crate::model::step::Mode;
+use crate::model::{Event, Goal, Standing};
+use crate::platform::{Home, OwnProgram, process, runtime, share_memory_among_threads};
+use crate::proof::{audit, check};
+use crate::views::logs;
+
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
+/// What is not delivered by then goes out at the next start.
+const NOTICE_TIMEOUT: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
+    share_memory_among_threads();
+    let loaded = config::load_global(&home)?;
+    logs::console(loaded.value.logging.level);
+    loaded
+        .warnings
+        .iter()
+        .for_each(|warning| tracing::warn!("{warning}"));
+    let wordings = Wordings::load(&home)?;
+    let settings = Settings {
+        program: OwnProgram::find()?,
+        browser: Browser::new(&loaded.value.web, wordings.clone()),
+        wordings,
+        config: loaded.value,
+        home,
+    };
+    let runtime = std::cell::Cell::new(Some(runtime()?));
+    let system = actix::System::with_tokio_rt(move || {
+        runtime
+            .take()
+            .expect("the system asks for its runtime once")
+    });
+    system.block_on(supervise(
+        settings,
+        if dry_run { Mode::DryRun } else { Mode::Live },
+    ))?;
+    // The runtime waits for its blocking threads, and one of them may wait for a git that hangs.
+    std::thread::spawn(|| {
+        std::thread::sleep(EXIT_TIMEOUT);
+        exit_now()
+    });
+    Ok(())
+}
+
+fn exit_now() -> ! {
+    let children = process::current()
+        .map(process::children)
+        .unwrap_or_default();
+    let is_git = |child: &_| process::name(*child).is_some_and(|name| name.starts_with("git"));
+    children
+        .into_iter()
+        .filter(is_git)
+        .for_each(process::kill_family);
+    std::process::exit(0)
+}
+
+async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
+    let (home, config) = (settings.home.clone(), Arc::new(settings.config.clone()));
+    let opened = OnceCell::<Journal>::new();
+    let signal = order_to_stop(|| opened.get().map(Journal::world).unwrap_or_default())?;
+    let listener = Listener::bind(&home)?;
+    build::record(&home);
+    let log = OpenLog::open(&home, &config).await?;
+    opened.get_or_init(|| log.journal.clone());
+    check::end_survivors(&home);
+    audit::remove_leftovers(&home);
+    let (version, pid) = (env!("CARGO_PKG_VERSION").into(), std::process::id());
+    log.record(Event::SupervisorStarted {
+        version,
+        pid,
+        dry_run: mode == Mode::DryRun,
+    })
+    .await;
+
+    note_lost_environments(&home, &log).await;
+    let router = CommandRouter::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
+    let delivered = (mode == Mode::Live).then(|| reach_person(&router, home, config));
+    let mut successor = Successor::Nobody;
+    tokio::select! {
+        named = listen(&listener, &router) => successor = named,
+        () = run_queue(router.clone()), if mode == Mode::Live => {}
+        signal = signal => signal?,
+        () = listener.homeless() => {
+            tracing::error!("the watchdog's home has been deleted, so this supervisor ends");
+            // Closing in good order would write into a successor's log, and remove its socket.
+            let _ = timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
+            exit_now();
+        }
+    }
+
+    let _ = timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
+    if let (Some(delivered), Successor::Nobody) = (delivered, successor) {
+        tell_of_stop(&log.journal, delivered).await;
+    }
+    log.record(Event::SupervisorStopped).await;
+    log.close().await;
+    Ok(())
+}
+
+async fn tell_of_stop(journal: &Journal, mut delivered: watch::Receiver<u64>) {
+    let world = journal.world();
+    let active = world.projects.values().filter(|it| {
+        it.goal != Goal::Guard && it.driven_lead().is_some() && it.standing() == Standing::Active
+    });
+    let queue = (!Outlook::of(&world, Utc::now()).is_at_rest()).then_some("the queue");
+    let names = active
+        .filter(|it| it.entry.is_none())
+        .map(|it| it.name.as_str())
+        .chain(queue);
+    let names = Vec::from_iter(names).join(", ");
+    if names.is_empty() {
+        return;
+    }
+    let body = format!("Nobody watches {names} until you run: claude-watchdog start");
+    let notice = Notice::new(
+        NoticeKind::Health,
+        "the supervisor has stopped with work under way",
+        body,
+    );
+    if let Ok(batch) = journal
+        .append(None, Utc::now(), vec![Event::Notified(notice)])
+        .await
+        && let Some(record) = batch.records.last()
+    {
+        let _ = timeout(NOTICE_TIMEOUT, delivered.wait_for(|seq| *seq >= record.seq)).await;
+    }
+}
+
+/// Notifications, replies from the phone, and the health checks. It gives how far notices have gone out.
+fn reach_person(
+    router: &CommandRouter,
+    home: Home,
+    config: Arc<GlobalConfig>,
+) -> watch::Receiver<u64> {
+    let (sent, delivered) = watch::channel(0);
+    let (journal, router) = (router.shared.journal.clone(), router.clone());
+    let answer = move |project: String, command| {
+        let router = router.clone();
+        actix::spawn(async move {
+            if let Err(refusal) = router
+                .command(&project.as_str().into(), command, None, &[])
+                .await
+            {
+                tracing::info!("{project}: an answer from the phone did nothing: {refusal}");
+            }
+        });
+    };
+    // Tasks of their own, so that a fault in either leaves the supervisor running.
+    actix::spawn(outbox::run(
+        home.clone(),
+        journal.clone(),
+        config.notifications.clone(),
+        sent,
+        answer,
+    ));
+    actix::spawn(health::run(home, journal, config));
+    delivered
+}

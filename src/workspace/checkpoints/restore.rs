@@ -1,0 +1,248 @@
+//! Puts a checkpoint's files back.
+//!
+//! Invariant: nothing is replaced or removed that the checkpoint taken just before does not hold.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+
+use super::files::files_under;
+use super::patterns::{Patterns, is_named};
+use super::{Change, ChangeKind, Checkpoint, Error, Occasion, Point, Result, Snapshot, Store, Why};
+use crate::model::config::Checkpoints;
+use crate::workspace::repo;
+
+/// What a restore did, or would do.
+#[derive(Debug)]
+pub struct Restoration {
+    pub changes: Vec<Change>,
+    /// These differ, and were left alone because one side's content is in no checkpoint.
+    pub left_alone: Vec<BString>,
+    /// The checkpoint that holds the folder as it was before.
+    pub before: u32,
+}
+
+/// The files and folders that a person named. None means all.
+#[derive(Default)]
+pub struct Paths {
+    /// The folder that they were typed in.
+    pub base: PathBuf,
+    pub named: Vec<PathBuf>,
+}
+
+impl Paths {
+    /// A notice spells a path from the root, and must work when pasted anywhere. So a path that
+    /// names nothing from `base` is tried from the root.
+    fn resolve(&self, root: &Path, sides: [&Snapshot; 2]) -> Result<Vec<BString>> {
+        let is_known = |folder: &BString| {
+            sides
+                .iter()
+                .flat_map(|it| it.files.keys())
+                .any(|it| is_under(it, folder))
+        };
+        let base = if self.base.starts_with(root) {
+            &self.base
+        } else {
+            root
+        };
+        let resolve = |path: &PathBuf| {
+            let candidates = [
+                Some(within(root, &base.join(path))?),
+                within(root, &root.join(path)).ok(),
+            ];
+            let known = candidates.into_iter().flatten().find(is_known);
+            known.ok_or_else(|| Error::UnknownPath(path.display().to_string()))
+        };
+        self.named.iter().map(resolve).collect()
+    }
+}
+
+impl Store {
+    /// With `dry_run`, only the checkpoint is taken.
+    pub fn restore(
+        &self,
+        target: &Checkpoint,
+        paths: &Paths,
+        settings: &Checkpoints,
+        dry_run: bool,
+    ) -> Result<Restoration> {
+        let root = &target.root;
+        let lock = self.lock()?;
+        let ledger = self.ledger()?;
+        let objects = self.objects(&ledger)?;
+        let then = objects.open(target)?;
+        fs::create_dir_all(root).map_err(Error::at(root))?;
+        let occasion = Occasion {
+            folder: root,
+            // A full store must not keep a person from their files.
+            settings: &Checkpoints {
+                max_store_size: u64::MAX / 2,
+                ..settings.clone()
+            },
+            run: ledger.find(Point::Latest)?.run,
+            phase: ledger.openings.last().map_or(0, |it| it.phase),
+            why: Why::Restore,
+        };
+        self.keep(
+            &lock,
+            &occasion,
+            &then.files.keys().cloned().collect::<Vec<_>>(),
+        )?;
+        let before = self.ledger()?.find(Point::Latest)?.clone();
+        let now = objects.open(&before)?;
+
+        let wanted = paths.resolve(root, [&now, &then])?;
+        let mut restoration = self.plan(&now, &then, &wanted, before.id);
+        restoration
+            .changes
+            .iter()
+            .try_for_each(|it| require_possible(it, root, &restoration.changes, &then))?;
+        if !dry_run {
+            restoration
+                .changes
+                .sort_by_key(|it| it.kind != ChangeKind::Deleted);
+            restoration
+                .changes
+                .iter()
+                .try_for_each(|it| apply(it, root, &then))?;
+            restoration.changes.sort_by(|a, b| a.path.cmp(&b.path));
+            self.keep(&lock, &occasion, &[])?;
+        }
+        Ok(restoration)
+    }
+
+    fn plan(
+        &self,
+        now: &Snapshot,
+        then: &Snapshot,
+        wanted: &[BString],
+        before: u32,
+    ) -> Restoration {
+        let ignored = self.ignored_by(then);
+        let mut changes = now.changes_to(then);
+        changes.retain(|it| {
+            // A file on the way to a wanted path has to give way to its folder.
+            let is_wanted =
+                |folder: &BString| is_under(&it.path, folder) || is_under(folder, &it.path);
+            // What was ignored then may have been there then, though the checkpoint lacks it.
+            let may_be_older = it.kind == ChangeKind::Deleted && ignored.matches(&it.path);
+            (wanted.is_empty() || wanted.iter().any(is_wanted)) && !may_be_older
+        });
+        let is_left_out = |it: &mut Change| {
+            [now, then]
+                .iter()
+                .any(|side| side.files.get(&it.path).is_some_and(|it| it.is_left_out()))
+        };
+        let left_alone = changes
+            .extract_if(.., is_left_out)
+            .map(|it| it.path)
+            .collect();
+        Restoration {
+            changes,
+            left_alone,
+            before,
+        }
+    }
+
+    fn ignored_by(&self, snapshot: &Snapshot) -> Patterns {
+        let mut patterns = Patterns::default();
+        patterns.add(
+            b"exclude",
+            fs::read_to_string(self.excludes())
+                .unwrap_or_default()
+                .lines(),
+        );
+        for path in snapshot
+            .files
+            .keys()
+            .filter(|it| is_named(it, ".gitignore"))
+        {
+            patterns.add(
+                path,
+                snapshot
+                    .bytes(path)
+                    .unwrap_or_default()
+                    .to_str_lossy()
+                    .lines(),
+            );
+        }
+        patterns
+    }
+}
+
+/// Finds before the first write what would otherwise stop the restore halfway.
+fn require_possible(change: &Change, root: &Path, all: &[Change], then: &Snapshot) -> Result<()> {
+    if change.kind == ChangeKind::Deleted {
+        return Ok(());
+    }
+    then.bytes(&change.path)?;
+    let is_removed = |path: &Path| {
+        let path = repo::path_bytes(path);
+        all.binary_search_by(|it| it.path.cmp(&path))
+            .is_ok_and(|place| all[place].kind == ChangeKind::Deleted)
+    };
+    let path = change.path.to_path_lossy();
+    let is_folder = |it: &Path| root.join(it).symlink_metadata().map(|it| it.is_dir()).ok();
+    let above: Vec<_> = path.ancestors().skip(1).collect();
+    let obstacles = match above
+        .into_iter()
+        .rev()
+        .find(|it| is_folder(it) == Some(false))
+    {
+        Some(file) => vec![file.to_owned()],
+        None if is_folder(&path) == Some(true) => files_in(root, &path),
+        None => Vec::new(),
+    };
+    match obstacles.iter().find(|it| !is_removed(it)) {
+        Some(obstacle) => Err(Error::InTheWay(repo::path_bytes(obstacle).to_string())),
+        None => Ok(()),
+    }
+}
+
+fn files_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let files = files_under(&root.join(folder));
+    files
+        .iter()
+        .filter_map(|it| Some(it.strip_prefix(root).ok()?.to_owned()))
+        .collect()
+}
+
+fn apply(change: &Change, root: &Path, then: &Snapshot) -> Result<()> {
+    if change.kind != ChangeKind::Deleted {
+        return then.write(&change.path, root);
+    }
+    let file = root.join(change.path.to_path_lossy());
+    fs::remove_file(&file).map_err(Error::at(&file))?;
+    for folder in file.ancestors().skip(1).take_while(|it| *it != root) {
+        // This fails, as it should, for a folder that holds anything else.
+        let _ = fs::remove_dir(folder);
+    }
+    Ok(())
+}
+
+fn is_under(path: &[u8], folder: &[u8]) -> bool {
+    folder.is_empty()
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
+}
+
+/// By its spelling alone, since the file may be gone, or be a link.
+fn within(root: &Path, path: &Path) -> Result<BString> {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            part => plain.push(part),
+        }
+    }
+    let outside = |_| Error::Outside {
+        path: path.into(),
+        root: root.into(),
+    };
+    plain
+        .strip_prefix(root)
+        .map(repo::path_bytes)
+        .map_err(outside)
+}

@@ -1,0 +1,140 @@
+//! Keeps stores small: packs their objects, thins old checkpoints out, and removes old stores.
+
+use std::fs;
+
+use chrono::TimeDelta;
+
+use super::files::files_under;
+use super::store::{FOLDER, Lock};
+use super::{Checkpoint, Error, Ledger, Result, Store, Why};
+use crate::model::{Time, World};
+use crate::platform::Home;
+use crate::workspace::repo;
+
+const PACK_EVERY: u32 = 50;
+const MOST_CHECKPOINTS: usize = 1000;
+/// Thinning never takes one of the last so many.
+const RECENT: usize = 20;
+
+impl Ledger {
+    pub(super) fn wants_tidying(&self) -> bool {
+        self.checkpoints
+            .last()
+            .is_some_and(|it| it.id >= self.packed_at + PACK_EVERY)
+    }
+
+    /// Drops every second of the older checkpoints. Returns whether there were any to drop.
+    pub(super) fn thin(&mut self) -> bool {
+        let (before, best) = (self.checkpoints.len(), self.best().map(|it| it.id));
+        let recent = self
+            .checkpoints
+            .iter()
+            .nth_back(RECENT)
+            .map_or(0, |it| it.id);
+        let openings = &self.openings;
+        let stays = |it: &Checkpoint| {
+            matches!(it.why, Why::Start | Why::Restore)
+                || it.id > recent
+                || Some(it.id) == best
+                || openings.iter().any(|opening| opening.id == it.id)
+        };
+        let mut turns = [false, true].into_iter().cycle();
+        self.checkpoints
+            .retain(|it| stays(it) || turns.next() == Some(true));
+        self.checkpoints.len() < before
+    }
+}
+
+impl Store {
+    /// It blocks, and scans wait for it.
+    pub fn tidy(&self) -> Result<()> {
+        let lock = self.lock()?;
+        let mut ledger = self.ledger()?;
+        if !ledger.wants_tidying() {
+            return Ok(());
+        }
+        let has_thinned = ledger.checkpoints.len() > MOST_CHECKPOINTS && ledger.thin();
+        self.pack(&lock, &mut ledger, has_thinned)
+    }
+
+    /// With `drops`, objects that no checkpoint needs are deleted too.
+    pub(super) fn pack(&self, lock: &Lock, ledger: &mut Ledger, drops: bool) -> Result<()> {
+        // Saved first: no listed checkpoint may lack its objects, and a failure is not retried at once.
+        ledger.packed_at = ledger.checkpoints.last().map_or(0, |it| it.id);
+        self.save(lock, ledger)?;
+        let line = |it: &Checkpoint| format!("{} refs/checkpoints/{:010}\n", it.tree, it.id);
+        let refs = self.path().join("packed-refs");
+        fs::write(
+            &refs,
+            ledger.checkpoints.iter().map(line).collect::<String>(),
+        )
+        .map_err(Error::at(&refs))?;
+        let (objects, pack) = (
+            self.path().join("objects"),
+            repo::pack(self.path(), !drops)?,
+        );
+        for file in files_under(&objects) {
+            // Each loose object is now either in the new pack, or needed by no checkpoint.
+            let is_loose = !file.starts_with(objects.join("pack"));
+            let is_new = pack
+                .lines()
+                .any(|name| file.to_string_lossy().contains(name));
+            if is_loose || drops && !is_new {
+                fs::remove_file(&file).map_err(Error::at(&file))?;
+            }
+        }
+        ledger.bytes = files_under(&objects)
+            .iter()
+            .filter_map(|it| it.metadata().ok())
+            .map(|it| it.len())
+            .sum();
+        self.save(lock, ledger)
+    }
+
+    /// Drops the runs whose last checkpoint is older than `keepDays`, but not `unfinished`.
+    fn expire(&self, unfinished: Option<Time>, keep_days: Option<u32>, now: Time) -> Result<()> {
+        let lock = self.lock()?;
+        let mut ledger = self.ledger()?;
+        let kept_for = TimeDelta::days(keep_days.unwrap_or(ledger.keep_days).into());
+        let is_wanted = |it: &&Checkpoint| Some(it.run) == unfinished || now - it.at < kept_for;
+        let mut runs: Vec<_> = ledger
+            .checkpoints
+            .iter()
+            .filter(is_wanted)
+            .map(|it| it.run)
+            .collect();
+        runs.dedup();
+        if runs.is_empty() && unfinished.is_none() {
+            return fs::remove_dir_all(self.path()).map_err(Error::at(self.path()));
+        }
+        let before = ledger.checkpoints.len();
+        ledger.checkpoints.retain(|it| runs.contains(&it.run));
+        if ledger.checkpoints.len() < before {
+            self.pack(&lock, &mut ledger, true)?;
+        }
+        Ok(())
+    }
+}
+
+/// Applies `keepDays` to every store, those of projects that are no longer registered too.
+pub fn sweep(home: &Home, world: &World, now: Time) {
+    for entry in fs::read_dir(home.join(FOLDER))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let store = Store::named(home, &entry.file_name().to_string_lossy());
+        let owner = world
+            .projects
+            .values()
+            .find(|it| Store::of(home, it).path() == store.path());
+        let unfinished = owner.and_then(|it| it.live_run()).map(|run| run.started_at);
+        let keep_days = owner.map(|it| it.config.checkpoints.keep_days);
+        // The home may hold a person's own folder of this name.
+        if store.path().join("lock").exists()
+            && let Err(error) = store.expire(unfinished, keep_days, now)
+        {
+            tracing::warn!("old checkpoints were not removed: {error}");
+        }
+    }
+}

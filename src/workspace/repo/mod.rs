@@ -1,0 +1,162 @@
+//! Git and GitHub.
+//!
+//! Whatever writes goes through the git program, since only that honours the person's hooks, filters
+//! and credentials. Nothing here forces or discards in a person's checkout. Only `make_branch` and a
+//! task's merge make commits.
+
+pub mod branch;
+mod content;
+mod disused;
+mod error;
+mod furnishing;
+mod git;
+mod github;
+mod inspect;
+mod landing;
+mod leaks;
+mod listing;
+mod plumbing;
+mod protected;
+mod push;
+mod remote;
+mod slots;
+mod ssh;
+mod status;
+mod worktree;
+
+use std::path::Path;
+
+pub use self::branch::{BranchSource, make_branch};
+pub use self::disused::Disused;
+pub use self::error::Error;
+use self::git::Git;
+use self::github::{CiFiles, GitHub};
+pub use self::github::{IssueText, Issues};
+pub use self::landing::LandingBranch;
+pub use self::listing::{Listed, Listing, path_bytes};
+pub use self::plumbing::{committed_file, git_path, ignored, lend_history, pack};
+pub use self::protected::unmatched_globs;
+use self::remote::Remote;
+pub use self::slots::{announce_making, is_making, slot_variables};
+pub use self::status::{branch, head, root, share_checkout, uncommitted};
+pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
+use crate::model::Env;
+use crate::model::config::ProjectConfig;
+use crate::model::secrets::Secrets;
+use crate::model::transition::{self, Job, Outcome, TransitionEvent};
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// Finds now what would otherwise stop the first phase at its end, hours later.
+pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
+    if !transition::needs_commit(config) {
+        return Ok(());
+    }
+    let folder = config.repo_path.clone();
+    let Some(status) = blocking(move || status::read(&folder)).await? else {
+        return Ok(());
+    };
+    status.require_settled()?;
+    if !transition::pushes(config) {
+        return Ok(());
+    }
+    let git = Git::new(&status.root, env);
+    let remote = Remote::choose(git, config).await?;
+    let base = config.branch.as_deref().or(status.branch.as_deref());
+    let advertised = remote.advertised(git, base).await?;
+    if config.wants_pull_request() {
+        if status.head.is_none() {
+            return Err(Error::NoCommit(status.root));
+        }
+        let has_default = config.branch.is_none() && advertised.has("HEAD");
+        if !has_default && !base.is_some_and(|base| advertised.has(base)) {
+            return Err(Error::NoBase(base.map(String::from)));
+        }
+        let github = GitHub::connect(git, config).await?;
+        github.require_access(advertised.commits().next()).await?;
+    }
+    Ok(())
+}
+
+/// Performs a job. A failure is an outcome like any other.
+pub async fn perform(job: Job, folder: &Path, config: &ProjectConfig, env: &Env) -> Outcome {
+    match attempt(job, Git::new(folder, env), config).await {
+        Ok(outcome) => outcome,
+        Err(Error::RateLimited { until }) => TransitionEvent::GitHubRateLimited { until },
+        Err(error) => TransitionEvent::GitStepFailed {
+            reason: secrets(Git::new(folder, env))
+                .redact(&error.to_string())
+                .into_owned(),
+        },
+    }
+}
+
+async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outcome> {
+    let github = GitHub::connect(git, config);
+    Ok(match job {
+        Job::Survey { phase, branch } => {
+            let baseline = inspect::survey(git, config, &branch).await?;
+            TransitionEvent::RepositorySurveyed { phase, baseline }
+        }
+        Job::Branch { name } => {
+            git.switch_to(&name).await?;
+            TransitionEvent::BranchCreated { branch: name }
+        }
+        Job::Inspect(against) => {
+            let inspection = inspect::compare(git, config, against).await?;
+            TransitionEvent::WorkInspected { inspection }
+        }
+        Job::Push { branch, commit } => {
+            push::push(git, config, &branch, &commit).await?;
+            TransitionEvent::BranchPushed { branch, commit }
+        }
+        Job::Propose(mut proposal) => {
+            let secrets = secrets(git);
+            for text in [&mut proposal.title, &mut proposal.body] {
+                *text = secrets.redact(text).into_owned();
+            }
+            let any_base = config.branch.is_none();
+            let pull_request = github.await?.propose(&proposal, any_base).await?;
+            match proposal.number {
+                None => TransitionEvent::PullRequestOpened { pull_request },
+                Some(_) => TransitionEvent::PullRequestUpdated { pull_request },
+            }
+        }
+        Job::ReadFeedback {
+            number,
+            commit,
+            heard,
+            had_ci,
+        } => {
+            let files = CiFiles::of(git, &commit).await?;
+            let github = github.await?;
+            let feedback = github
+                .feedback(number, &commit, &heard, &files, had_ci)
+                .await?;
+            TransitionEvent::FeedbackRead { feedback }
+        }
+        Job::Merge { number, commit } => github.await?.merge(number, &commit).await?,
+    })
+}
+
+/// People write `./check.sh` for a file at the top, which a .gitignore spells `/check.sh`.
+fn as_ignore_line(glob: &str) -> &str {
+    glob.strip_prefix('.')
+        .filter(|rest| rest.starts_with('/'))
+        .unwrap_or(glob)
+}
+
+fn secrets(git: Git) -> Secrets {
+    let mut secrets = Secrets::default();
+    secrets.learn_env(git.env);
+    secrets
+        .sparing(&[&git.folder.to_string_lossy()])
+        .into_owned()
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.map_err(|error| Error::Unreadable(error.to_string()))?
+}

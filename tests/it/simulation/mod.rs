@@ -1,0 +1,220 @@
+//! Runs a project's core and tracker against an imitation of everything around them, with every
+//! fault drawn from a seed. The session's hooks, registry and transcript each come late.
+//!
+//! A storm comes first: crashes of ours and of the session, clock jumps, a full disk, lost
+//! and repeated results, API errors, and a person who meddles. Then comes a calm. Throughout:
+//!
+//! - whatever is called done was done: no work was left, and the check passed;
+//! - replaying the log gives the live state;
+//! - no instruction enters a conversation twice;
+//! - none is sent while a person has the session, and no session is launched beside a live one;
+//! - a headless session, which nobody sits at, is never thought to be in a person's hands;
+//! - in the calm, with no sweep to help, the run is always complete, paused or waiting on
+//!   something that will happen; and if a person answers each pause, it completes.
+//!
+//! `WATCHDOG_TEST_SEEDS=41..42` runs one seed, and `0..100000` runs many.
+
+mod chance;
+mod observer;
+mod person;
+mod queue;
+mod scenario;
+mod session;
+mod sources;
+mod supervisor;
+mod work;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use self::chance::{Chance, Outcome, Sabotage};
+use self::session::Session;
+use self::supervisor::Supervisor;
+use claude_watchdog::model::Goal;
+
+const SEEDS: Range<u64> = 0..300;
+const STORM_TICKS: Range<u32> = 20..400;
+const CALM_TICKS: u32 = 3000;
+const ANSWERS: u32 = 12;
+const TRACE_LINES: usize = 40;
+
+struct Simulation<'a> {
+    chance: &'a mut Chance,
+    session: Session,
+    supervisor: Supervisor,
+}
+
+impl Simulation<'_> {
+    fn storm(&mut self) -> Outcome {
+        for _ in 0..self.chance.rng.u32(STORM_TICKS) {
+            if self.chance.strikes(40) {
+                self.supervisor.crash(self.chance)?;
+                self.session.lose_supervisor(self.chance);
+            }
+            if self.chance.strikes(60) {
+                self.jump_clock()?;
+            }
+            if self.chance.strikes(25) {
+                self.meddle()?;
+            }
+            if self.chance.strikes(30)
+                && let Some(state) = self.supervisor.state().filter(|state| state.has_begun())
+            {
+                self.session.work.delete_todo(&state.todos, self.chance);
+            }
+            self.tick()?;
+        }
+        Ok(())
+    }
+
+    fn calm(&mut self) -> Outcome {
+        self.chance.stormy = false;
+        self.chance.note("weather", "calm");
+        self.supervisor.wake();
+        let mut answers = 0..ANSWERS;
+        for _ in 0..CALM_TICKS {
+            let is_quiet = !self.supervisor.is_busy() && self.session.next_change().is_none();
+            let Some(state) = self.supervisor.state().filter(|state| !state.is_complete()) else {
+                return self.supervisor.check_replay();
+            };
+            if is_quiet && state.goal == Goal::Guard && self.session.is_in_turn() {
+                // A guard leaves dialogs and stalls to the person who sits there.
+                self.session.be_prompted(self.chance);
+            } else if is_quiet && state.hold().is_some() {
+                answers
+                    .next()
+                    .ok_or("it pauses again and again, though nothing is wrong")?;
+                self.answer_pause()?;
+            } else if is_quiet && self.supervisor.alarm().is_none() {
+                return Err("it is neither complete, paused nor waiting on a deadline");
+            }
+            self.tick()?;
+        }
+        Err("it never completes")
+    }
+
+    fn tick(&mut self) -> Outcome {
+        self.pass_time();
+        let has_gone = self.session.advance(self.chance)?;
+        self.session.show(self.chance);
+        let has_news = self.session.sources.catch_up(self.chance.now) || has_gone;
+        if has_news && !self.chance.strikes(8) {
+            self.supervisor.wake();
+        }
+        self.supervisor.work(&mut self.session, self.chance)
+    }
+
+    /// A moment if work is in flight, else until something is due.
+    fn pass_time(&mut self) {
+        self.chance.pass(1..200);
+        if self.supervisor.is_busy() {
+            return;
+        }
+        let longest = self
+            .chance
+            .stormy
+            .then(|| self.chance.now + self.chance.span(0..240_000));
+        let due = [self.supervisor.alarm(), self.session.next_change(), longest];
+        self.chance.now = self
+            .chance
+            .now
+            .max(due.into_iter().flatten().min().unwrap_or_default());
+        if self.chance.strikes(4) {
+            self.supervisor.wake();
+        }
+    }
+
+    /// The machine sleeps, or its clock is set back.
+    fn jump_clock(&mut self) -> Outcome {
+        let jump = if self.chance.rng.bool() {
+            self.chance.span(0..36_000_000)
+        } else {
+            -self.chance.span(0..600_000)
+        };
+        self.chance.note("clock", jump);
+        self.chance.now += jump;
+        self.session.shift(jump);
+        self.supervisor.wake_from_sleep(self.chance)
+    }
+}
+
+fn simulate(chance: &mut Chance) -> Outcome {
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let mut simulation = scenario::begin(chance)?;
+        simulation.storm()?;
+        simulation.calm()
+    }));
+    outcome.unwrap_or(Err("it panics"))
+}
+
+fn trace(seed: u64) -> Vec<String> {
+    let mut chance = Chance {
+        trace: Some(Vec::new()),
+        ..Chance::of(seed)
+    };
+    let _ = simulate(&mut chance);
+    chance.trace.unwrap()
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(given) = std::env::var("WATCHDOG_TEST_SEEDS") else {
+        return SEEDS;
+    };
+    let (first, end) = given.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// Its end, or all of it when one seed is run.
+fn shown(trace: &[String]) -> String {
+    let lines = if seeds().count() == 1 {
+        trace.len()
+    } else {
+        TRACE_LINES
+    };
+    trace[trace.len().saturating_sub(lines)..].join("\n")
+}
+
+#[test]
+fn no_storm_breaks_a_promise() {
+    let mut broken = BTreeMap::<_, Vec<u64>>::new();
+    for seed in seeds() {
+        if let Err(promise) = simulate(&mut Chance::of(seed)) {
+            broken.entry(promise).or_default().push(seed);
+        }
+    }
+    for (promise, seeds) in &broken {
+        println!(
+            "seed {}: {promise}\n{}\n",
+            seeds[0],
+            shown(&trace(seeds[0]))
+        );
+    }
+    assert!(broken.is_empty(), "failing seeds: {broken:?}");
+}
+
+#[test]
+fn a_seed_always_gives_the_same_story() {
+    assert_eq!(trace(7), trace(7));
+    assert_ne!(trace(7), trace(8));
+}
+
+fn is_caught(sabotage: Sabotage, promise: &'static str) -> bool {
+    SEEDS.into_iter().any(|seed| {
+        let mut chance = Chance {
+            sabotage: Some(sabotage),
+            ..Chance::of(seed)
+        };
+        simulate(&mut chance) == Err(promise)
+    })
+}
+
+#[test]
+fn a_transcript_that_hides_its_markers_is_caught() {
+    assert!(is_caught(Sabotage::HideMarkers, session::TWICE));
+}
+
+#[test]
+fn a_model_that_confirms_unfinished_work_is_caught() {
+    assert!(is_caught(Sabotage::ConfirmFalsely, supervisor::FALSE_DONE));
+}
