@@ -10,7 +10,7 @@ use super::follow::Follower;
 use super::output::say;
 use super::{projects, supervisor, upgrade};
 use crate::agents::claude::session::tmux::Pane;
-use crate::model::audit::AuditEvent;
+use crate::model::proof::AuditEvent;
 use crate::model::queue::{Outlook, Stand, Task};
 use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
 use crate::platform::{Home, process};

@@ -8,7 +8,7 @@ use chrono::Utc;
 
 use super::{projects, status};
 use crate::model::queue::Outlook;
-use crate::model::secrets::Secrets;
+use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, World};
 use crate::platform::{Home, process};
 use crate::proof::audit::Work;

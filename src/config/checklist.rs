@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::markdown::Outline;
 use super::{Problem, read_text};
-use crate::model::Todo;
+use crate::model::plan::Todo;
 use crate::model::text::one_line;
 
 /// The checkboxes of the whole file, or those beneath the heading `section`.

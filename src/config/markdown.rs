@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use crate::model::Todo;
+use crate::model::plan::Todo;
 use crate::model::text::one_line;
 
 pub struct Heading {

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use super::conform::{Notes, conform};
 use super::document::Document;
 use super::{Loaded, Problem, older_keys, paths};
-use crate::model::config::PROJECT_FOLDER;
-use crate::model::config::ProjectConfig;
+use crate::model::config::{PROJECT_FOLDER, ProjectConfig};
 
 const FOREIGN: &str = "is a Windows path; set it to the project's folder on this machine";
 

@@ -9,10 +9,9 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::codec;
 use super::error::{At, Error, Result};
-use super::files;
 use super::version::VERSION;
+use super::{codec, files};
 use crate::platform::Home;
 
 const FORMAT: &str = "events.format";

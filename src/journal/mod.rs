@@ -44,7 +44,7 @@ pub use self::shared::Committed;
 use self::shared::{Shared, write};
 use self::survey::{Scope, survey};
 use self::writer::{Batch, Writer};
-use crate::model::secrets::Secrets;
+use crate::model::text::secrets::Secrets;
 use crate::model::{Env, Event, ProjectName, State, Time, World};
 use crate::platform::Home;
 

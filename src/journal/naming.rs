@@ -5,13 +5,13 @@ use strum::VariantNames;
 
 use super::error::{Error, Result};
 use crate::model::Event;
-use crate::model::audit::AuditEvent;
-use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
-use crate::model::looping::LoopEvent;
+use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::PlanEvent;
+use crate::model::project::looping::LoopEvent;
+use crate::model::proof::AuditEvent;
 use crate::model::queue::{QueueEvent, TaskEvent};
-use crate::model::transition::TransitionEvent;
+use crate::model::shipping::TransitionEvent;
 
 /// The variants of `Event` that only wrap another enum, and that enum's variants.
 const GROUPS: [(&str, &[&str]); 8] = [

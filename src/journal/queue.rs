@@ -8,7 +8,7 @@ use super::error::{Error, Result};
 use super::shared::Committed;
 use super::writer::{Batch, Writer};
 use crate::model::Event;
-use crate::model::secrets::{Filter, HoldsProse};
+use crate::model::text::secrets::{Filter, HoldsProse};
 
 const CAPACITY: usize = 256;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use tokio::sync::broadcast;
 
 use super::fold::Fold;
-use crate::model::secrets::Secrets;
+use crate::model::text::secrets::Secrets;
 use crate::model::{Record, State};
 
 /// How many batches a subscriber may fall behind before it is told that it lagged.

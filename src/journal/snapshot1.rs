@@ -9,10 +9,9 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::model::budget::Budget;
-use crate::model::{
-    Event, Goal, Hold, Lead, Pinned, ProjectName, State, Status, Time, Todo, World,
-};
+use crate::model::judge::budget::Budget;
+use crate::model::plan::Todo;
+use crate::model::{Event, Goal, Hold, Lead, Pinned, ProjectName, State, Status, Time, World};
 
 #[derive(Deserialize)]
 pub struct OldWorld {

@@ -5,10 +5,9 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
-use std::panic;
 use std::path::{Path, PathBuf};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 use super::codec::{self, Entry, Frame, Newer};
 use super::error::{At, Error, Result};

@@ -1,50 +1,56 @@
 //! Events, state and the rules. Nothing here performs I/O or reads a clock.
+//!
+//! Each subject holds its own events, state, rules and prompts. The names of `project` and `session`
+//! are used everywhere, so they are also given here.
 
-pub mod audit;
-mod bounded;
-pub mod budget;
 pub mod checkpoints;
-mod command;
 pub mod config;
-pub mod decision;
-mod event;
-mod facts;
 mod gates;
-mod hold;
-mod ids;
-mod instruction;
-mod lead;
-pub mod looping;
-mod name;
-pub mod notice;
-pub mod observation;
+pub mod judge;
 pub mod plan;
 pub mod project;
-pub mod prompts;
-mod proof;
+pub mod proof;
 pub mod queue;
-mod request;
-mod routing;
-mod run;
-pub mod secrets;
-pub mod skills;
-mod state;
-pub mod step;
+pub mod session;
+pub mod shipping;
 pub mod text;
-pub mod transition;
-mod world;
 
-pub use self::command::*;
-pub use self::event::*;
-pub use self::facts::*;
-pub use self::hold::*;
-pub use self::ids::*;
-pub use self::instruction::*;
-pub use self::lead::*;
-pub use self::name::*;
-pub use self::observation::*;
-pub use self::request::*;
-pub use self::routing::*;
-pub use self::run::*;
-pub use self::state::*;
-pub use self::world::*;
+use std::collections::{BTreeMap, VecDeque};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use self::project::Setting;
+pub use self::project::{
+    Answer, AnsweredDialog, CANCELLED, CHECK_FAILS, Call, Cause, Choice, Circles, Command,
+    ConversationId, Counters, DialogId, Effect, Ended, Event, Exit, Goal, Hold, HoldState, Input,
+    Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal, Release, Request, Run,
+    RunState, Severity, Stage, Standing, State, Status, Surroundings, TurnId, UsageLimit, World,
+    check_name, check_namesakes, command_line, no_such_project, project_stem,
+};
+pub use self::session::{
+    Activity, Approach, BackgroundTask, BusyWith, Channel, CheckState, Checklist, Delivery, Ending,
+    Failure, FailureKind, Former, HookId, Instruction, LastTurn, Lead, LeadKind, Life,
+    MARKER_PREFIX, Move, Observation, OwnWork, Pending, Place, Purpose, Receipt, Referral, Route,
+    SendError, StopHook, Turn, TurnEnd,
+};
+
+pub type Time = DateTime<Utc>;
+
+/// A process's variables. They hold secrets, so they never go into an event.
+pub type Env = BTreeMap<String, String>;
+
+/// A pid alone may come to name a stranger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    /// The start time, in the OS's own unit.
+    pub started: u64,
+}
+
+pub fn push_bounded<T>(recent: &mut VecDeque<T>, item: T, bound: usize) {
+    if recent.len() >= bound {
+        recent.pop_front();
+    }
+    recent.push_back(item);
+}

@@ -12,10 +12,11 @@ use super::check::{Pool, Ran, Results, TestOutcome};
 use crate::agents::claude;
 use crate::agents::claude::session::LeadContext;
 use crate::agents::judge::{Origin, Review};
-use crate::model::audit::{AuditEvent, CheckRun, CheckSummary, Level, Site};
+use crate::model::Input;
+use crate::model::checkpoints::{Content, Scan};
 use crate::model::config::AuditMode;
-use crate::model::secrets::{REDACTED, SECRET_IN_CHECK, Secrets};
-use crate::model::{CheckOutcome, Content, Input, Scan};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckRun, CheckSummary, Level, Site};
+use crate::model::text::secrets::{REDACTED, SECRET_IN_CHECK, Secrets};
 use crate::workspace::checkpoints::{self, CheckResult, Checkpoint, Why};
 
 /// How long a person at a terminal waits for the first check before their session opens.

@@ -10,7 +10,7 @@ use super::actors::SleepDetector;
 use super::open_log::OpenLog;
 use super::router::CommandRouter;
 use crate::journal::Committed;
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::queue::{Grant, Outlook, QueueEvent};
 use crate::model::{Command, Event, Refusal, Time};
 use crate::platform::{Home, keeper};

@@ -16,7 +16,7 @@ use crate::agents::claude::hook::Event as HookEvent;
 use crate::agents::claude::session::{self, LeadContext, LeadMemory, Offer};
 use crate::agents::claude::{ConfigDir, registry};
 use crate::model::config::ProjectConfig;
-use crate::model::project::Response;
+use crate::model::project::core::Response;
 use crate::model::queue::QueueEvent;
 use crate::model::{
     Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,

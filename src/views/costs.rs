@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Tone;
 use super::layout::{Column, table};
 use super::overview::Cost;
-use crate::model::budget::{Limits, Period};
 use crate::model::config::Api;
+use crate::model::judge::budget::{Limits, Period};
 use crate::model::text::dollars;
 use crate::model::{Time, World};
 

@@ -3,16 +3,16 @@
 use chrono::{Local, TimeDelta};
 
 use super::{Tone, describe_queue};
-use crate::model::audit::{AuditEvent, CheckSummary, Level};
-use crate::model::budget::BudgetEvent;
 use crate::model::checkpoints::CheckpointEvent;
-use crate::model::looping::{self, LoopEvent};
-use crate::model::plan::PlanEvent;
+use crate::model::judge::budget::BudgetEvent;
+use crate::model::plan::{PlanEvent, Todo};
+use crate::model::project::looping::{self, LoopEvent};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Level};
+use crate::model::shipping::{Ci, Feedback, TransitionEvent};
 use crate::model::text::{clip, count, dollars, span};
-use crate::model::transition::{Ci, Feedback, TransitionEvent};
 use crate::model::{
-    Channel, CheckOutcome, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record,
-    Release, Route, Time, Todo,
+    Channel, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record, Release,
+    Route, Time,
 };
 
 const LINE_COLUMNS: usize = 240;

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use super::Tone;
 use super::describe::describe;
 use super::timeline::Timeline;
-use crate::model::budget::BudgetEvent;
-use crate::model::transition::TransitionEvent;
-use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, Time, Todo};
+use crate::model::judge::budget::BudgetEvent;
+use crate::model::plan::Todo;
+use crate::model::shipping::TransitionEvent;
+use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, Time};
 
 /// The log has the rest.
 const MOMENTS_KEPT: usize = 300;

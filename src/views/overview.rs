@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::describe::completion;
 use super::{QueueView, TaskState, TaskView, Tone};
-use crate::model::audit::{Proof, Verdict};
 use crate::model::checkpoints::Summary;
+use crate::model::proof::{Proof, Verdict};
 use crate::model::queue::Outlook;
 use crate::model::text::{clip, one_line, span};
 use crate::model::{CANCELLED, Goal, Hold, LeadKind, Run, Standing, State, Status, Time, World};

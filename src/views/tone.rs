@@ -2,12 +2,12 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::model::audit::{AuditEvent, Level};
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::plan::PlanEvent;
+use crate::model::proof::{AuditEvent, CheckOutcome, Level};
 use crate::model::queue::TaskEvent;
-use crate::model::transition::TransitionEvent;
-use crate::model::{CheckOutcome, Ending, Event, Exit, Severity};
+use crate::model::shipping::TransitionEvent;
+use crate::model::{Ending, Event, Exit, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {

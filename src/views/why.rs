@@ -3,9 +3,10 @@
 use super::describe::{clock, describe, without_exit_status};
 use super::layout::{quote, wrap};
 use super::{Project, TaskState, Tone, status};
-use crate::model::decision::{Decision, Method};
+use crate::model::judge::{Decision, Method};
+use crate::model::proof::CheckOutcome;
 use crate::model::text::{clip, dollars, one_line};
-use crate::model::{CheckOutcome, Ending, Event, Record, Time};
+use crate::model::{Ending, Event, Record, Time};
 
 const EVIDENCE_LINES: usize = 6;
 

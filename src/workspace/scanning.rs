@@ -9,8 +9,8 @@ use tokio::task::spawn_blocking;
 use super::checkpoints::{Ledger, Occasion, Store, Why};
 use crate::agents::claude::session::LeadContext;
 use crate::agents::claude::tools;
-use crate::model::checkpoints::Saved;
-use crate::model::{Activity, BusyWith, Content, Goal, Scan, Time};
+use crate::model::checkpoints::{Content, Saved, Scan};
+use crate::model::{Activity, BusyWith, Goal, Time};
 use crate::platform::{release_free_memory, run_bounded};
 
 const TIMER: TimeDelta = TimeDelta::minutes(3);

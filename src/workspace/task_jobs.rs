@@ -6,10 +6,10 @@ use super::checkpoints::{Ledger, Why};
 use super::repo::{self, LandingBranch};
 use crate::agents::claude;
 use crate::agents::claude::session::LeadContext;
-use crate::model::Content;
+use crate::model::checkpoints::Content;
 use crate::model::queue::{TaskEvent, TaskJob, Worktree};
-use crate::model::secrets::{Filter, HoldsProse, Secrets};
-use crate::model::transition::Protected;
+use crate::model::shipping::Protected;
+use crate::model::text::secrets::{Filter, HoldsProse, Secrets};
 use crate::proof::check::Pool;
 
 /// Nothing announces that a checkout has left a branch.

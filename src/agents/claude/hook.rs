@@ -8,8 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::{Form, Permission, Query, Ruling};
+use crate::model;
+use crate::model::session::replies;
 use crate::model::text::clip;
-use crate::model::{self, prompts};
 
 /// Claude Code cuts added context to a short preview at 10,000 characters.
 const MAX_CONTEXT: usize = 9_000;
@@ -113,7 +114,7 @@ fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
 
 /// Only this much of it travels to the supervisor.
 fn end_of_reply<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    lenient(from).map(|reply: String| prompts::shorten(&reply))
+    lenient(from).map(|reply: String| replies::shorten(&reply))
 }
 
 /// What a Stop hook says runs on, or will wake the session. A schedule that recurs never ends, so

@@ -14,6 +14,7 @@ pub(super) mod lenient;
 pub mod limit;
 mod permission;
 pub mod plugin;
+pub mod price;
 pub mod program;
 mod query;
 pub mod registry;

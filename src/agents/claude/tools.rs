@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::lists;
-use crate::model::looping::{CallEffect, ToolCall};
+use crate::model::project::looping::{CallEffect, ToolCall};
 use crate::model::text;
 
 const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
-use crate::model::budget::{Usage, model_id};
+use crate::agents::claude::price::{self, Usage};
 use crate::model::config::Api;
-use crate::model::decision::Case;
-use crate::model::secrets::Secrets;
+use crate::model::judge::Case;
 use crate::model::text::clip;
+use crate::model::text::secrets::Secrets;
 use crate::platform;
 
 /// What the API adds to a prompt to describe the schema.
@@ -37,7 +37,7 @@ pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
 /// No temperature, prefill or tool_choice: current models refuse them.
 fn request(question: &Question) -> Value {
     let mut output = json!({"format": {"type": "json_schema", "schema": question.schema}});
-    if !WITHOUT_EFFORT.contains(&model_id::listed(&question.model)) {
+    if !WITHOUT_EFFORT.contains(&price::listed(&question.model)) {
         output["effort"] = "low".into();
     }
     json!({

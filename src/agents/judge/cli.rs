@@ -11,11 +11,12 @@ use tokio::process::{Child, Command};
 
 use super::sign_in::{Origin, SignIn};
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
+use crate::agents::claude::price::Usage;
 use crate::agents::claude::{self, lenient};
-use crate::model::budget::Usage;
+use crate::model::Env;
 use crate::model::config::Api;
+use crate::model::session::mentions;
 use crate::model::text::clip;
-use crate::model::{Env, prompts};
 
 /// Claude Code's own part of the prompt, measured at 2.5 KB.
 const FRAMING_TOKENS: u64 = 3000;
@@ -50,7 +51,7 @@ pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Chi
         Ok(child) => child,
         Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
     };
-    let (stdout, stderr) = match converse(child, &prompts::defuse_in_json(&question.input)).await {
+    let (stdout, stderr) = match converse(child, &mentions::defuse_in_json(&question.input)).await {
         Ok(output) => output,
         Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
     };

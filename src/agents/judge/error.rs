@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use crate::model::decision::NoJudge;
+use crate::model::judge::NoJudge;
 use crate::platform::http;
 
 #[derive(Debug, thiserror::Error)]

@@ -5,10 +5,10 @@
 use serde_json::{Value, json};
 
 use crate::model::config::PhaseConfig;
-use crate::model::decision::{Case, Decision, RECENT_DECISIONS, Situation, answer_schema};
-use crate::model::secrets::Secrets;
-use crate::model::skills::Skill;
+use crate::model::judge::skills::Skill;
+use crate::model::judge::{Case, Decision, RECENT_DECISIONS, Situation, answer_schema};
 use crate::model::text::inert;
+use crate::model::text::secrets::Secrets;
 
 const OUTPUT_BYTES: usize = 3000;
 const LIST_BYTES: usize = 2200;
@@ -139,8 +139,8 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::model::Todo;
-    use crate::model::decision::Action;
+    use crate::model::judge::Action;
+    use crate::model::plan::Todo;
 
     /// A question with `text` in every field, and `count` items in every list.
     fn filled_with(text: &str, count: usize, secrets: &Secrets) -> Question {

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::sign_in::{Origin, SignIn};
 use super::{Attempt, Error, Question, cli};
-use crate::model::audit::{Finding, FindingKind};
 use crate::model::config::Api;
+use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::clip;
 
 const TIMEOUT: Duration = Duration::from_mins(10);

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::model::config::ProjectConfig;
-use crate::model::skills::Skill;
+use crate::model::judge::skills::Skill;
 
 /// Only the front matter is wanted.
 const HEAD_BYTES: u64 = 16 * 1024;

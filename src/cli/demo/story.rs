@@ -3,12 +3,13 @@
 use anstyle::{AnsiColor, Style};
 use chrono::TimeDelta;
 
-use crate::model::audit::{AuditEvent, CheckSummary};
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::config::PhaseConfig;
+use crate::model::plan::Todo;
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
+use crate::model::shipping::TransitionEvent;
 use crate::model::text::{clip, count, span};
-use crate::model::transition::TransitionEvent;
-use crate::model::{CheckOutcome, Ending, Event, Exit, Instruction, Purpose, Record, Time, Todo};
+use crate::model::{Ending, Event, Exit, Instruction, Purpose, Record, Time};
 use crate::views::{self, Tone};
 
 pub const BOLD: Style = Style::new().bold();

@@ -12,7 +12,7 @@ use self::words::Word;
 use super::exit;
 use crate::agents::claude::hook::{self, Event, Payload};
 use crate::agents::claude::plugin;
-use crate::model::looping::LoopSpec;
+use crate::model::project::looping::LoopSpec;
 use crate::model::text;
 
 const USAGE: &str = include_str!("usage.txt");

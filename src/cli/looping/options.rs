@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::words::Word;
 use crate::config;
-use crate::model::looping::LoopSpec;
+use crate::model::project::looping::LoopSpec;
 
 const MAX_ITERATIONS: &str = "--max-iterations";
 const CONFIRMATIONS: &str = "--exit-confirmations";

@@ -11,7 +11,7 @@ use crate::agents::claude::transcript::{Prices, Reader, Turn};
 use crate::agents::claude::{ConfigDir, caller, session};
 use crate::cli::{configs, exit, projects, supervisor, upgrade};
 use crate::model::config::ProjectConfig;
-use crate::model::looping::LoopSpec;
+use crate::model::project::looping::LoopSpec;
 use crate::model::{Command, Goal, Naming, Process, ProjectName, State, project_stem, text};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc;

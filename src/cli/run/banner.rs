@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::work::Assignment;
 use crate::cli::{configs, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
-use crate::model::{LeadKind, text, transition};
+use crate::model::{LeadKind, shipping, text};
 use crate::supervisor::notify;
 
 const BOLD: Style = Style::new().bold();
@@ -121,8 +121,8 @@ fn audit(work: &Assignment) -> Option<String> {
 fn git(work: &Assignment) -> Option<&'static str> {
     match &work.config {
         config if config.wants_pull_request() => Some("a branch and a pull request for each phase"),
-        config if transition::pushes(config) => Some("a pushed branch for each phase"),
-        config => transition::commits(config).then_some("a commit for each phase"),
+        config if shipping::pushes(config) => Some("a pushed branch for each phase"),
+        config => shipping::commits(config).then_some("a commit for each phase"),
     }
 }
 

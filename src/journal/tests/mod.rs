@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::fold::Fold;
 use super::*;
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::{Goal, Pinned, Record, Status};
 
 struct Log {

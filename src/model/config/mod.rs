@@ -7,20 +7,17 @@
 pub mod duration;
 mod global;
 mod project;
-mod queue;
 mod safeguards;
 
-pub use global::{
+pub use self::global::{
     Api, ApiMode, ApiVia, Channels, GlobalConfig, Health, LogLevel, Logging, ModelPrice, Ntfy,
     Polling, Web, Webhook,
 };
-pub use project::{
+pub use self::project::{
     Automation, CommitStrategy, CostThresholds, GitHub, HumanInLoop, Moment, Notifications,
-    PhaseConfig, ProjectConfig, Recovery,
+    PhaseConfig, ProjectConfig, QueueConfig, Recovery, WorktreeConfig,
 };
-
-pub use queue::{QueueConfig, WorktreeConfig};
-pub use safeguards::{AuditMode, Checkpoints, Review};
+pub use self::safeguards::{AuditMode, Checkpoints, Review};
 
 /// The one folder that we write in a repository.
 pub const PROJECT_FOLDER: &str = ".claude-automation";

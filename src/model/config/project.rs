@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::duration::{self, Spelled};
-use super::{AuditMode, Checkpoints, QueueConfig, Review, WorktreeConfig};
+use super::{AuditMode, Checkpoints, Review};
 use crate::model::plan::Plan;
 
 /// A project that claude-watchdog supervises.
@@ -346,4 +346,28 @@ impl Default for GitHub {
             ci_timeout: Duration::from_hours(1),
         }
     }
+}
+
+/// Where queued tasks go.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct QueueConfig {
+    /// The branch that proved tasks land on.
+    pub branch: String,
+}
+
+impl Default for QueueConfig {
+    fn default() -> Self {
+        Self {
+            branch: "watchdog/queue".into(),
+        }
+    }
+}
+
+/// How a new worktree is made ready.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorktreeConfig {
+    /// A shell command that runs in it before the session starts, such as npm ci.
+    pub setup: Option<String>,
 }

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
 use super::likeness::{heading_key, likeness, stems};
-use super::{Author, Checkbox, Edit, Entry, MOST_BOXES, Mark, PlanFile, Role};
-use crate::model::State;
+use super::{Author, Checkbox, Edit, Entry, MOST_BOXES, Mark, PlanEvent, PlanFile, Role, Sighting};
+use crate::model::project::step::Cx;
+use crate::model::{Event, State, plan};
 
 /// A rewritten box is sought among this many on either side, to bound the work.
 const NEARBY: usize = 100;
@@ -162,5 +163,21 @@ impl<'a> Pairs<'a> {
         for (_, place, at) in likely {
             self.join(place, at);
         }
+    }
+}
+
+pub fn follow(cx: &mut Cx, sighting: &Sighting, editor: Author) {
+    let file = match sighting {
+        Sighting::Found(file) => file,
+        Sighting::Gone if editor == Author::Session => &PlanFile::default(),
+        // A person who takes the whole file away, as by switching branches, has finished nothing.
+        Sighting::Gone | Sighting::Unknown => return,
+    };
+    if let Some(file) = file.moved_to.clone() {
+        cx.record(Event::Plan(PlanEvent::PlanMoved { file }));
+    }
+    let edits = plan::edits(&cx.state, file, editor);
+    if !edits.is_empty() {
+        cx.record(Event::Plan(PlanEvent::PlanEdited { edits }));
     }
 }

@@ -3,8 +3,9 @@
 //! Invariant: a todo that was open leaves the work only by a tick, by a person's edit, or with a
 //! finding.
 
-mod following;
+pub(super) mod following;
 mod likeness;
+pub(super) mod prompts;
 mod state;
 
 use std::path::PathBuf;
@@ -121,4 +122,17 @@ pub enum PlanEvent {
 pub struct Edit {
     pub place: usize,
     pub entry: Entry,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Todo {
+    pub text: String,
+    pub done: bool,
+}
+
+impl Todo {
+    /// Stands for the todo where only its identity matters.
+    pub fn digest(&self) -> u32 {
+        crc32fast::hash(self.text.as_bytes())
+    }
 }

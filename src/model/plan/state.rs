@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::likeness::asks_less;
-use super::{Author, Checkbox, Entry, Mark, Plan, PlanEvent, Role};
-use crate::model::audit::{Finding, FindingKind, Level};
+use super::{Author, Checkbox, Entry, Mark, Plan, PlanEvent, Role, Todo};
+use crate::model::State;
+use crate::model::proof::{Finding, FindingKind, Level};
 use crate::model::text::quoted_list;
-use crate::model::{State, Todo};
 
 const MOST_REWORDINGS: usize = 10;
 

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Size, TaskEvent, TaskJob, Terms, Window, Worktree};
-use crate::model::{Cause, Event, HoldState, Release, Stage, State, Time};
+use crate::model::checkpoints::Content;
+use crate::model::{
+    Cause, CheckState, Event, HoldState, Release, Run, Setting, Stage, State, Time,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -270,5 +273,33 @@ impl State {
         };
         let has_given_up = self.is_held_for(&Cause::Git);
         !self.is_complete() && !has_given_up && self.entry.as_ref().is_some_and(has_the_turn)
+    }
+}
+
+impl Run {
+    pub(in crate::model) fn apply_task(&mut self, event: &TaskEvent, setting: &Setting) {
+        match event {
+            TaskEvent::TaskAdmitted => self.cut_ordered_at = None,
+            TaskEvent::WorktreeReady { protected } | TaskEvent::BaseMoved { protected } => {
+                let trunk = setting.entry.and_then(|it| it.terms.trunk.clone());
+                self.transition.move_base(protected, trunk);
+                let judged = self.proofs.iter().flat_map(|it| &it.findings);
+                self.phase.audit.move_base(judged);
+            }
+            // The files have changed for a known reason, so this is no tree that never settles.
+            TaskEvent::LandingBranchMerged { .. } => {
+                self.counters.rechecks = 0;
+                self.turn.set_check(CheckState::Open);
+            }
+            _ => {}
+        }
+    }
+
+    /// What the gates have accepted, if no turn has come since.
+    pub fn proved_content(&self) -> Option<Content> {
+        match self.turn.check()? {
+            CheckState::Proved(pass) => Some(pass.scan().content),
+            CheckState::Open | CheckState::Passed(_) | CheckState::Failed { .. } => None,
+        }
     }
 }

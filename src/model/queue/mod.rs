@@ -5,10 +5,12 @@
 
 mod entry;
 mod event;
-mod job;
+pub(super) mod gates;
+mod intake;
 mod outlook;
+pub mod prompts;
 mod quotas;
-mod rules;
+pub(super) mod task;
 
 use std::collections::BTreeSet;
 
@@ -16,10 +18,11 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 pub use self::entry::{Entry, Landing, Merge, WorktreeState};
-pub use self::event::{Issue, QueueEvent, Size, TaskEvent, Terms, Window, Worktree};
-pub use self::job::{Grant, TaskJob};
+pub use self::event::{
+    Grant, Issue, QueueEvent, Size, TaskEvent, TaskJob, Terms, Window, Worktree,
+};
 pub use self::outlook::{Obstacle, Outlook, Stand, Task};
-use super::budget::BudgetEvent;
+use super::judge::budget::BudgetEvent;
 use super::{Event, ProjectName, Record, Time};
 
 /// A task that is added this long after the one before begins a new night.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Window;
-use crate::model::budget::{Account, holds_account};
+use crate::model::session::account::{Account, holds_account};
 use crate::model::{Ending, Run, State, Time, World};
 
 pub(super) struct Quotas<'a> {

@@ -9,7 +9,7 @@ use super::inventory::{Inventory, Test};
 use super::means::{self, Means, Reversal, Reverted, Role};
 use super::records::Record;
 use super::tokens::Language;
-use crate::model::audit::{Finding, FindingKind, Level};
+use crate::model::proof::{Finding, FindingKind, Level};
 use crate::model::text::{self, quoted_list};
 use crate::proof::check::TestOutcome;
 use crate::workspace::checkpoints::{Change, Snapshot};

@@ -5,8 +5,7 @@ use bstr::ByteSlice;
 use super::comparison::Comparison;
 use super::means::{Reversal, Reverted, Role};
 use super::records::Record;
-use crate::model::CheckOutcome;
-use crate::model::audit::{Finding, FindingKind, Level};
+use crate::model::proof::{CheckOutcome, Finding, FindingKind, Level};
 use crate::model::text::{clip, count, quoted_list};
 use crate::proof::check::{Ran, Results, TestOutcome};
 

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::records::Record;
 use super::tokens::Language;
-use crate::model::audit::{Finding, FindingKind, Level};
+use crate::model::proof::{Finding, FindingKind, Level};
 use crate::proof::check::TestOutcome;
 use crate::workspace::checkpoints::{Change, Snapshot};
 

@@ -6,9 +6,9 @@ use bstr::ByteSlice;
 use regex::Regex;
 
 use super::means;
-use crate::model::audit::{Finding, FindingKind, Level};
+use crate::model::proof::{Finding, FindingKind, Level};
+use crate::model::shipping::is_scratch_file;
 use crate::model::text::{pattern, quoted_list};
-use crate::model::transition::is_scratch_file;
 use crate::workspace::checkpoints::{Change, ChangeKind, Snapshot};
 
 /// A change of thousands of files is generated or vendored code.

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Commands, Content, Time};
+use crate::model::Time;
+use crate::model::checkpoints::Content;
+use crate::model::proof::Commands;
 use crate::platform::write_private;
 use crate::proof::check::Results;
 use crate::workspace::checkpoints::Store;

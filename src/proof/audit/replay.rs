@@ -8,7 +8,8 @@ use tokio::task::spawn_blocking;
 
 use super::copy::Copy;
 use super::means::{Means, Reversal};
-use crate::model::{CheckOutcome, Env};
+use crate::model::Env;
+use crate::model::proof::CheckOutcome;
 use crate::platform::Home;
 use crate::proof::check::{Check, Pool, Ran};
 use crate::workspace::checkpoints::{self, Checkpoint, Error, Store};

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::means::{self, Means};
 use crate::model::State;
-use crate::model::secrets::Secrets;
+use crate::model::text::secrets::Secrets;
 use crate::platform::Home;
 use crate::workspace::checkpoints::{self, ChangeKind, Checkpoint, Point, Store};
 use crate::workspace::repo;

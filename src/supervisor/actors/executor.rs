@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use crate::agents::claude::commands;
 use crate::agents::claude::session::tracking::track;
 use crate::agents::claude::session::{LeadContext, Sources};
-use crate::model::transition::{Job, TransitionEvent};
+use crate::model::shipping::{Job, TransitionEvent};
 use crate::model::{Effect, Input, Instruction, Process};
 use crate::platform::process;
 use crate::proof::check;

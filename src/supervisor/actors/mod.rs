@@ -18,7 +18,7 @@ use self::executor::ExecutorActor;
 use crate::agents::claude::session::Settings;
 use crate::journal::Journal;
 use crate::model::Time;
-use crate::model::step::Mode;
+use crate::model::project::step::Mode;
 use crate::proof::check;
 
 pub struct Shared {

@@ -17,8 +17,8 @@ use super::decider::{Classify, Decide};
 use super::detector::Observe;
 use super::executor::Perform;
 use crate::agents::claude::session::{LeadContext, LeadMemory};
-use crate::model::looping::ToolCall;
-use crate::model::project::{self, Action, Core, Response, Ticket};
+use crate::model::project::core::{self, Action, Core, Response, Ticket};
+use crate::model::project::looping::ToolCall;
 use crate::model::{Command, Event, Input, Process, ProjectName, Request, State, Time};
 use crate::platform::process;
 
@@ -107,12 +107,12 @@ impl ProjectActor {
         }
     }
 
-    fn tell(&mut self, message: project::Message<ReplyTo>, ctx: &mut Context<Self>) {
+    fn tell(&mut self, message: core::Message<ReplyTo>, ctx: &mut Context<Self>) {
         let now = Utc::now();
         let sleeps = self.shared.sleep_detector.note_time(now);
         if std::mem::replace(&mut self.sleeps, sleeps) != sleeps {
             self.memory.tracker().wake(now);
-            self.tell(project::Message::Slept, ctx);
+            self.tell(core::Message::Slept, ctx);
         }
         let actions = self
             .core
@@ -161,7 +161,7 @@ impl ProjectActor {
             let appended = appended.map_err(|error| error.to_string());
             this.log_change_of_disk(appended.as_ref().err());
             let state = appended.map(|committed| committed.state);
-            this.tell(project::Message::Appended(state), ctx);
+            this.tell(core::Message::Appended(state), ctx);
         }));
     }
 
@@ -196,7 +196,7 @@ impl ProjectActor {
         let handle = ctx.run_later(delay.to_std().unwrap_or_default(), |this, ctx| {
             this.alarm = None;
             this.memory.note_wake();
-            this.tell(project::Message::Alarm, ctx);
+            this.tell(core::Message::Alarm, ctx);
         });
         if let Some(earlier) = self.alarm.replace(handle) {
             ctx.cancel_future(earlier);
@@ -244,7 +244,7 @@ impl Handler<Obey> for ProjectActor {
     type Result = ();
 
     fn handle(&mut self, Obey(command, reply): Obey, ctx: &mut Context<Self>) {
-        self.tell(project::Message::Command(command, reply), ctx);
+        self.tell(core::Message::Command(command, reply), ctx);
     }
 }
 
@@ -252,7 +252,7 @@ impl Handler<Settle> for ProjectActor {
     type Result = ();
 
     fn handle(&mut self, Settle(reply): Settle, ctx: &mut Context<Self>) {
-        self.tell(project::Message::Settle(reply), ctx);
+        self.tell(core::Message::Settle(reply), ctx);
     }
 }
 
@@ -260,7 +260,7 @@ impl Handler<Wake> for ProjectActor {
     type Result = ();
 
     fn handle(&mut self, _: Wake, ctx: &mut Context<Self>) {
-        self.tell(project::Message::Wake, ctx);
+        self.tell(core::Message::Wake, ctx);
     }
 }
 
@@ -270,7 +270,7 @@ impl Handler<Returned> for ProjectActor {
     fn handle(&mut self, Returned(ticket, result): Returned, ctx: &mut Context<Self>) {
         self.wanted.remove(&ticket);
         match result {
-            Ok(input) => self.tell(project::Message::Returned(ticket, input), ctx),
+            Ok(input) => self.tell(core::Message::Returned(ticket, input), ctx),
             // The work panicked. Starting over from the log counts toward being set aside.
             Err(_) => ctx.terminate(),
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use chrono::{DateTime, NaiveDateTime, TimeDelta, TimeZone};
 use serde::{Deserialize, Serialize};
 
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::text::span;
 use crate::model::{Goal, ProjectName, Standing, State, Time, World, command_line};
 use crate::platform::LOW_DISK_BYTES;

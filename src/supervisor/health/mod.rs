@@ -14,7 +14,7 @@ use super::{notify, prune, state_file};
 use crate::agents::judge;
 use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
-use crate::model::notice::Notice;
+use crate::model::project::notice::Notice;
 use crate::model::{Event, World};
 use crate::platform::{self, Home};
 use crate::workspace::checkpoints;

@@ -105,7 +105,7 @@ pub(super) async fn check_discord(hook: &Webhook) -> Result<(), Undelivered> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::notice::{Notice, NoticeKind};
+    use crate::model::project::notice::{Notice, NoticeKind};
 
     #[test]
     fn slack_gets_no_mention_or_link() {

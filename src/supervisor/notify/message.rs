@@ -1,7 +1,7 @@
 //! A notice as every channel starts from it: inert, and cut to size.
 
 use super::Ticket;
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::text;
 
 const TITLE_CHARACTERS: usize = 100;

@@ -8,8 +8,9 @@ use ratatui::widgets::Paragraph;
 
 use super::paint::{self, toned};
 use super::screen::WIDE;
+use crate::model::Time;
+use crate::model::plan::Todo;
 use crate::model::text::{clip, count, dollars, span};
-use crate::model::{Time, Todo};
 use crate::views::describe::{clock, kind};
 use crate::views::history::{History, Moment};
 use crate::views::layout::wrap;

@@ -13,8 +13,8 @@ use tracing_subscriber::registry::LookupSpan;
 
 use crate::model::Record;
 use crate::model::config::LogLevel;
-use crate::model::secrets::Secrets;
 use crate::model::text::one_line;
+use crate::model::text::secrets::Secrets;
 use crate::platform::process::own_environment;
 use crate::views::{Tone, describe};
 

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::text_log::timestamp;
-use crate::model::decision::Decision;
+use crate::model::judge::Decision;
 use crate::model::text::{dollars, escape_markdown, inert, one_line, span};
 use crate::model::{Event, Record, State, Status};
 use crate::views::{Tone, describe};

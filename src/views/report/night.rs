@@ -3,7 +3,7 @@
 use super::sections::{Block, Section};
 use super::tables::{Cell, Table};
 use super::{Report, Story};
-use crate::model::audit::Level;
+use crate::model::proof::Level;
 use crate::model::queue::{Landing, Outlook, Task};
 use crate::model::text::{clip, dollars, last_lines};
 use crate::model::{Time, World};

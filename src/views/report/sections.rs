@@ -2,7 +2,7 @@
 
 use super::Story;
 use super::tables::{Cell, Table};
-use crate::model::audit::{Baseline, CheckRun, Level};
+use crate::model::proof::{Baseline, CheckRun, Level};
 use crate::model::queue::Entry;
 use crate::model::text::{clip, count, last_lines};
 use crate::model::{Cause, Run, command_line};

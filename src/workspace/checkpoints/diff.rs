@@ -5,7 +5,7 @@ use git2::{DiffOptions, Patch};
 
 use super::objects::{Entry, Kind};
 use super::{Result, Snapshot, Store};
-use crate::model::Content;
+use crate::model::checkpoints::Content;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]

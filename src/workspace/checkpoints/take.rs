@@ -12,9 +12,9 @@ use super::objects::{Id, Writer};
 use super::reading::{Facts, Lender, Reader, Reading};
 use super::store::Lock;
 use super::{Checkpoint, Error, Ledger, Result, Store, Why};
-use crate::model::checkpoints::Summary;
+use crate::model::checkpoints::{Content, Scan, Summary, Tree};
 use crate::model::config::Checkpoints;
-use crate::model::{Content, Scan, Time, Tree, text};
+use crate::model::{Time, text};
 use crate::platform::free_space;
 use crate::workspace::repo::{self, Listed, Listing};
 

@@ -9,10 +9,10 @@ use super::git::Git;
 use super::status::{self, Status};
 use super::{Error, Result, blocking, content, protected};
 use crate::model::config::ProjectConfig;
-use crate::model::text;
-use crate::model::transition::{
+use crate::model::shipping::{
     Changes, Checkout, Comparison, Diff, Digests, Inspection, Survey, needs_commit,
 };
+use crate::model::text;
 
 const MOST_EARLIER_CHANGES: usize = 2_000;
 const MOST_NAMED: usize = 100;

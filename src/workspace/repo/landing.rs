@@ -12,7 +12,7 @@ use super::{Error, Result, blocking, furnishing, inspect, protected};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Size, TaskEvent, Terms, Worktree};
-use crate::model::transition::{self, Protected};
+use crate::model::shipping::{self, Protected};
 
 pub struct LandingBranch<'a> {
     config: &'a ProjectConfig,
@@ -128,7 +128,7 @@ impl<'a> LandingBranch<'a> {
     /// was told to come after that.
     pub async fn start(&self) -> Result<String> {
         let tip = self.tip().await?;
-        if transition::pushes(self.config) && self.terms.after.is_empty() {
+        if shipping::pushes(self.config) && self.terms.after.is_empty() {
             return self.persons_head().await;
         }
         Ok(tip)

@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use super::git::{Git, within_timeout};
 use super::{Error, Result, secrets};
-use crate::model::secrets::Secrets;
+use crate::model::text::secrets::Secrets;
 
 /// Text is searched in pieces of this size, which overlap by more than a secret's length.
 const PIECE: usize = 256 << 10;

@@ -42,14 +42,14 @@ pub use self::status::{branch, head, root, share_checkout, uncommitted};
 pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
-use crate::model::secrets::Secrets;
-use crate::model::transition::{self, Job, Outcome, TransitionEvent};
+use crate::model::shipping::{self, Job, Outcome, TransitionEvent};
+use crate::model::text::secrets::Secrets;
 
 type Result<T> = std::result::Result<T, Error>;
 
 /// Finds now what would otherwise stop the first phase at its end, hours later.
 pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
-    if !transition::needs_commit(config) {
+    if !shipping::needs_commit(config) {
         return Ok(());
     }
     let folder = config.repo_path.clone();
@@ -57,7 +57,7 @@ pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
         return Ok(());
     };
     status.require_settled()?;
-    if !transition::pushes(config) {
+    if !shipping::pushes(config) {
         return Ok(());
     }
     let git = Git::new(&status.root, env);

@@ -10,7 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::plumbing::Plumbing;
 use super::{Error, Listing, Result, as_ignore_line, content, status};
 use crate::model::config::PROJECT_FOLDER;
-use crate::model::transition::Protected;
+use crate::model::shipping::Protected;
 
 const MOST_FILES: usize = 20_000;
 

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use actix::System;
 use claude_watchdog::agents::judge::Judge;
-use claude_watchdog::model::Todo;
 use claude_watchdog::model::config::{ApiMode, ApiVia, PhaseConfig};
-use claude_watchdog::model::decision::{
-    Action, Case, Decision, Impact, Method, NoJudge, Situation,
-};
+use claude_watchdog::model::judge::{Action, Case, Decision, Impact, Method, NoJudge, Situation};
+use claude_watchdog::model::plan::Todo;
 use serde_json::{Value, json};
 
 use super::bench::{assert_unusable, decide, judge_at, question};

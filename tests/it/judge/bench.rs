@@ -7,7 +7,7 @@ use claude_watchdog::agents::judge::Judge;
 use claude_watchdog::journal::Journal;
 use claude_watchdog::model::Env;
 use claude_watchdog::model::config::Api;
-use claude_watchdog::model::decision::{Case, Decision, Method, NoJudge, Situation};
+use claude_watchdog::model::judge::{Case, Decision, Method, NoJudge, Situation};
 use claude_watchdog::platform::Home;
 use claude_watchdog::supervisor::actors::decider::{Decide, DeciderActor};
 use futures_util::future::join_all;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use claude_watchdog::agents::judge::Judge;
 use claude_watchdog::model::config::Api;
-use claude_watchdog::model::decision::{Action, Method};
+use claude_watchdog::model::judge::{Action, Method};
 use claude_watchdog::model::{Event, Lead};
 use claude_watchdog::supervisor::actors::decider::Classify;
 use serde_json::json;

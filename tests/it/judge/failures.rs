@@ -1,10 +1,9 @@
 //! Each way in which the API fails, and whether it is asked again.
 
-use std::io;
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
-use claude_watchdog::model::decision::{Action, Method, NoJudge};
+use claude_watchdog::model::judge::{Action, Method, NoJudge};
 use claude_watchdog::supervisor::actors::decider::Decide;
 use serde_json::json;
 

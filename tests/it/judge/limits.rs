@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use claude_watchdog::model::config::ModelPrice;
-use claude_watchdog::model::decision::{Action, Case, Decision, Method, NoJudge};
+use claude_watchdog::model::judge::{Action, Case, Decision, Method, NoJudge};
 use claude_watchdog::supervisor::actors::decider::Decide;
 use serde_json::json;
 use tokio::time::sleep;

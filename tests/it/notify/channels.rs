@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use claude_watchdog::model::notice::NoticeKind::{Error, NeedsPerson, PhaseComplete};
+use claude_watchdog::model::project::notice::NoticeKind::{Error, NeedsPerson, PhaseComplete};
 use serde_json::json;
 
 use super::{headlines, notice};

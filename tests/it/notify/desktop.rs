@@ -1,7 +1,7 @@
 //! A notification on a real session bus, shown by a real daemon.
 
 use claude_watchdog::model::Event;
-use claude_watchdog::model::notice::{Notice, NoticeKind};
+use claude_watchdog::model::project::notice::{Notice, NoticeKind};
 use serde_json::json;
 
 use crate::support::{Sandbox, wait_for, wait_until};

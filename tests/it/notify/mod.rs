@@ -7,7 +7,7 @@ mod health;
 mod ntfy;
 
 use claude_watchdog::model::Event;
-use claude_watchdog::model::notice::{Notice, NoticeKind};
+use claude_watchdog::model::project::notice::{Notice, NoticeKind};
 
 use crate::support::http::Server;
 

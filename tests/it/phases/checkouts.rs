@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use claude_watchdog::model::Scan;
+use claude_watchdog::model::checkpoints::Scan;
 use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::workspace::{checkpoints, repo};
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use claude_watchdog::model::transition::Next;
+use claude_watchdog::model::shipping::Next;
 use serde_json::json;
 
 use super::driver::{Driver, assert_says};

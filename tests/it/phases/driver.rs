@@ -2,12 +2,13 @@
 //! takes any time.
 
 use chrono::DateTime;
-use claude_watchdog::model::audit::{Finding, Verdict};
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::model::transition::{
-    self, Facts, GitStep, Next, ProvedWork, Transition, TransitionEvent,
+use claude_watchdog::model::plan::Todo;
+use claude_watchdog::model::proof::{Finding, Verdict};
+use claude_watchdog::model::shipping::{
+    Facts, GitStep, Next, ProvedWork, Transition, TransitionEvent,
 };
-use claude_watchdog::model::{Env, Time, Todo};
+use claude_watchdog::model::{Env, Time, shipping};
 use claude_watchdog::workspace::{checkpoints, repo};
 use serde_json::{Value, json};
 
@@ -78,7 +79,7 @@ impl<'a> Driver<'a> {
     }
 
     pub fn open(&mut self) -> Next {
-        self.settle(transition::open)
+        self.settle(shipping::open)
     }
 
     pub fn close(&mut self) -> Next {
@@ -103,8 +104,8 @@ impl<'a> Driver<'a> {
                 is_approved: false,
                 terms: None,
             };
-            transition::protect(state, facts, tree)
-                .unwrap_or_else(|| transition::close(state, facts, proved_work))
+            shipping::protect(state, facts, tree)
+                .unwrap_or_else(|| shipping::close(state, facts, proved_work))
         })
     }
 

@@ -1,7 +1,7 @@
 //! Pull requests, CI, reviews and merging, against the schema-checked GitHub.
 
 use chrono::{TimeDelta, Utc};
-use claude_watchdog::model::audit::{Finding, FindingKind, Level};
+use claude_watchdog::model::proof::{Finding, FindingKind, Level};
 use serde_json::json;
 
 use super::driver::{Driver, assert_says};

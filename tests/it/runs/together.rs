@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{CHECK, reply, run_task, write};
-use crate::support::Sandbox;
-use crate::support::wait_until;
+use crate::support::{Sandbox, wait_until};
 
 #[test]
 fn a_second_run_follows_the_first_even_under_a_new_supervisor() {

@@ -9,7 +9,7 @@ use super::chance::{Chance, Outcome};
 use super::session::Session;
 use super::supervisor::Supervisor;
 use claude_watchdog::model::config::{PhaseConfig, ProjectConfig};
-use claude_watchdog::model::looping::LoopSpec;
+use claude_watchdog::model::project::looping::LoopSpec;
 use claude_watchdog::model::{Command, Goal, Lead, Life, Place};
 
 pub fn begin(chance: &mut Chance) -> Outcome<Simulation<'_>> {

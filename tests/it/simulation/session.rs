@@ -1,20 +1,18 @@
 //! An imitation of Claude Code: a process, a conversation and its turns.
 
 use chrono::TimeDelta;
+use claude_watchdog::agents::claude::tracker::{
+    Asked, Awaits, End, Kind, Progress, Registry, Signal, Stop, Waits,
+};
+use claude_watchdog::model::project::looping::Calls;
+use claude_watchdog::model::{
+    Channel, DialogId, Ending, Failure, FailureKind, HookId, Instruction, Lead, LeadKind, Life,
+    Marker, Process, Purpose, Receipt, Route, SendError, StopHook, Time, TurnEnd,
+};
 
 use super::chance::{Chance, Outcome};
 use super::sources::{Sources, Written};
 use super::work::Work;
-use claude_watchdog::agents::claude::tracker::{
-    Asked, Awaits, End, Kind, Progress, Registry, Signal, Stop, Waits,
-};
-use claude_watchdog::model::HookId;
-use claude_watchdog::model::SendError;
-use claude_watchdog::model::looping::Calls;
-use claude_watchdog::model::{
-    Channel, DialogId, Ending, Failure, FailureKind, Instruction, Lead, LeadKind, Life, Marker,
-    Process, Purpose, Receipt, Route, StopHook, Time, TurnEnd,
-};
 
 pub const TWICE: &str = "an instruction enters the conversation twice";
 

@@ -6,8 +6,9 @@ use chrono::TimeDelta;
 
 use super::chance::Chance;
 use claude_watchdog::agents::claude::tracker::{Progress, Registry, Signal};
-use claude_watchdog::model::looping::Calls;
-use claude_watchdog::model::{Marker, Process, Receipt, Time, Todo};
+use claude_watchdog::model::plan::Todo;
+use claude_watchdog::model::project::looping::Calls;
+use claude_watchdog::model::{Marker, Process, Receipt, Time};
 
 /// All that a transcript says.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
+use claude_watchdog::agents::claude::tracker::Tracker;
+use claude_watchdog::model::config::Api;
+use claude_watchdog::model::judge::NoJudge;
+use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
+use claude_watchdog::model::project::step::Mode;
+use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
+use claude_watchdog::model::shipping::{Inspection, Job, Survey, TransitionEvent};
+use claude_watchdog::model::text::secrets::Secrets;
+use claude_watchdog::model::{
+    Activity, Cause, Channel, Command, Effect, Event, HookId, Input, Instruction, LeadKind,
+    Purpose, Record, Request, SendError, State, Time, World,
+};
+
 use super::chance::{Chance, Outcome};
 use super::observer::observe;
 use super::session::Session;
-use claude_watchdog::agents::claude::tracker::Tracker;
-use claude_watchdog::model::HookId;
-use claude_watchdog::model::audit::{AuditEvent, CheckSummary};
-use claude_watchdog::model::config::Api;
-use claude_watchdog::model::decision::NoJudge;
-use claude_watchdog::model::project::{Action, Core, Message, Ticket};
-use claude_watchdog::model::secrets::Secrets;
-use claude_watchdog::model::step::Mode;
-use claude_watchdog::model::transition::{Inspection, Job, Survey, TransitionEvent};
-use claude_watchdog::model::{
-    Activity, Cause, Channel, CheckOutcome, Command, Effect, Event, Input, Instruction, LeadKind,
-    Purpose, Record, Request, SendError, State, Time, World,
-};
 
 const NAME: &str = "shop";
 pub const FALSE_DONE: &str = "work is called done that is not";

@@ -4,7 +4,9 @@
 //! to confirm. The list, like Claude Code's, does not outlast its conversation.
 
 use super::chance::{Chance, Sabotage};
-use claude_watchdog::model::{Content, Goal, Scan, State, Todo, Tree};
+use claude_watchdog::model::checkpoints::{Content, Scan, Tree};
+use claude_watchdog::model::plan::Todo;
+use claude_watchdog::model::{Goal, State};
 
 #[derive(Default)]
 pub struct Work {

@@ -2,9 +2,9 @@
 
 use chrono::{TimeDelta, Utc};
 use claude_watchdog::journal::Journal;
-use claude_watchdog::model::budget::BudgetEvent;
-use claude_watchdog::model::decision::{Action, Decision, Method};
-use claude_watchdog::model::transition::TransitionEvent;
+use claude_watchdog::model::judge::budget::BudgetEvent;
+use claude_watchdog::model::judge::{Action, Decision, Method};
+use claude_watchdog::model::shipping::TransitionEvent;
 use claude_watchdog::model::*;
 use claude_watchdog::platform::Home;
 use serde_json::{Value, json};

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use self::script::{Script, ScriptStep};
 use self::session::{Front, Session, new_id};
-use crate::model::Todo;
+use crate::model::plan::Todo;
 use crate::platform::process;
 
 /// Names the script.

@@ -8,7 +8,7 @@ use anyhow::Context;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::model::Todo;
+use crate::model::plan::Todo;
 
 /// A turn plays steps up to and including the first that ends it.
 #[derive(Clone, Debug, Deserialize)]

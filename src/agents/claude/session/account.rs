@@ -4,7 +4,7 @@
 //! lacked, and lacks none that it had.
 
 use crate::agents::claude::{ConfigDir, launch_env};
-use crate::model::budget::signs_in_to_cloud;
+use crate::model::session::account::signs_in_to_cloud;
 use crate::model::{Env, Lead};
 
 const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";

@@ -14,7 +14,7 @@ use super::{LeadContext, Offer, Sent, account, headless};
 use crate::agents::claude::flags::{self, Flags};
 use crate::agents::claude::settings::Hooks;
 use crate::agents::claude::{self, Version, stream};
-use crate::model::secrets::REDACTED;
+use crate::model::text::secrets::REDACTED;
 use crate::model::{
     Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, SendError, command_line,
 };

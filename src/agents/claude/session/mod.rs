@@ -26,9 +26,8 @@ pub use self::sources::Sources;
 use super::screen::Wordings;
 use super::tracker::{Screen, Signal};
 use crate::model::config::GlobalConfig;
-use crate::model::{
-    Channel, CheckOutcome, Choice, Env, Instruction, Lead, LeadKind, SendError, State, Time,
-};
+use crate::model::proof::CheckOutcome;
+use crate::model::{Channel, Choice, Env, Instruction, Lead, LeadKind, SendError, State, Time};
 use crate::platform::{Home, OwnProgram, keeper, process};
 use crate::workspace::repo;
 

@@ -8,7 +8,7 @@ use crate::agents::claude::ConfigDir;
 use crate::agents::claude::registry::Entry;
 use crate::agents::claude::tracker::{Awaits, Progress, Reading, Transcript};
 use crate::agents::claude::transcript::{Digest, Reader, Turn};
-use crate::model::looping::Calls;
+use crate::model::project::looping::Calls;
 use crate::model::{ConversationId, Failure, Goal, Observation, OwnWork, Process, Receipt};
 use crate::platform::{process, run_bounded};
 

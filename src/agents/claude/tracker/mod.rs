@@ -15,8 +15,7 @@ use chrono::TimeDelta;
 
 pub use self::activity::Picture;
 pub use self::signal::*;
-use crate::model::HookId;
-use crate::model::{Ending, Process, Time, TurnId, text};
+use crate::model::{Ending, HookId, Process, Time, TurnId, text};
 
 /// How long the transcript may take to show an end that a hook has told of.
 const CONFIRMS_WITHIN: TimeDelta = TimeDelta::seconds(10);

@@ -1,7 +1,6 @@
 //! What the tracker is told.
 
-use crate::model::observation::HookId;
-use crate::model::{BackgroundTask, DialogId, TurnEnd};
+use crate::model::{BackgroundTask, DialogId, HookId, TurnEnd};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Signal {

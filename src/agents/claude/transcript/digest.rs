@@ -13,8 +13,10 @@ use super::repeats::{CallName, Results};
 use super::todos::{Change, Todos};
 use crate::agents::claude::tools;
 use crate::agents::claude::tracker::Awaits;
-use crate::model::looping::Calls;
-use crate::model::{Ending, Failure, FailureKind, Receipt, Time, Todo, TurnEnd, prompts};
+use crate::model::plan::Todo;
+use crate::model::project::looping::Calls;
+use crate::model::session::replies;
+use crate::model::{Ending, Failure, FailureKind, Receipt, Time, TurnEnd};
 
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
@@ -150,7 +152,7 @@ impl Digest {
         let refusal = self
             .results
             .refusal()
-            .filter(|_| prompts::blocked(reply).is_none())?;
+            .filter(|_| replies::blocked(reply).is_none())?;
         Some(Failure {
             kind: FailureKind::ToolsRefused,
             message: refusal.into(),
@@ -265,7 +267,7 @@ impl Digest {
             reply.push('\n');
         }
         reply.push_str(text);
-        *reply = prompts::shorten(reply);
+        *reply = replies::shorten(reply);
     }
 
     fn read_request(&mut self, line: &Line) {

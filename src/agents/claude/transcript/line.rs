@@ -8,8 +8,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::agents::claude::lenient::or_default;
+use crate::agents::claude::price::Usage;
 use crate::model::Time;
-use crate::model::budget::Usage;
 
 /// The model named on messages that Claude Code made up itself.
 const SYNTHETIC: &str = "<synthetic>";

@@ -7,8 +7,9 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::agents::claude::fixture;
-use crate::model::looping::Calls;
-use crate::model::{Ending, Failure, FailureKind, Receipt, Todo, TurnEnd};
+use crate::model::plan::Todo;
+use crate::model::project::looping::Calls;
+use crate::model::{Ending, Failure, FailureKind, Receipt, TurnEnd};
 
 /// A transcript that a test writes while a reader follows it.
 struct Session {

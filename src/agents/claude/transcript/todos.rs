@@ -6,7 +6,8 @@ use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
-use crate::model::{Time, Todo};
+use crate::model::Time;
+use crate::model::plan::Todo;
 
 const MAX_TODOS: usize = 1000;
 /// Enough for each todo to be made, begun and completed.

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::*;
-use crate::model::looping::{Calls, LoopSpec};
+use crate::model::project::looping::{Calls, LoopSpec};
 
 fn needing_approval() -> Harness {
     let mut shop = Harness::new(|config| {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use crate::model::audit::{AuditEvent, CheckSummary, Finding, Site};
 use crate::model::config::{Api, ProjectConfig};
-use crate::model::decision::NoJudge;
-use crate::model::project::{Action, Core, Message, Response, Ticket};
-use crate::model::secrets::Secrets;
-use crate::model::step::Mode;
-use crate::model::transition::{Inspection, Job, Survey, TransitionEvent};
+use crate::model::judge::NoJudge;
+use crate::model::project::core::{Action, Core, Message, Response, Ticket};
+use crate::model::project::step::Mode;
+use crate::model::proof::{AuditEvent, CheckSummary, Finding, Site};
+use crate::model::shipping::{Inspection, Job, Survey, TransitionEvent};
+use crate::model::text::secrets::Secrets;
 use crate::model::*;
 
 pub const NAME: &str = "shop";

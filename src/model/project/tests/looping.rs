@@ -1,7 +1,7 @@
 use std::num::NonZeroU32;
 
 use super::*;
-use crate::model::looping::{Calls, LoopSpec};
+use crate::model::project::looping::{Calls, LoopSpec};
 
 fn looping(exit_confirmations: u32, calls: Calls) -> Harness {
     let spec = LoopSpec {

@@ -16,8 +16,8 @@ mod work;
 use chrono::TimeDelta;
 
 use self::harness::{Harness, LEAD, NAME, terminal};
+use super::step::Mode;
 use crate::model::config::{PhaseConfig, ProjectConfig};
-use crate::model::step::Mode;
 use crate::model::*;
 
 const THEIRS: Process = Process { pid: 8, started: 2 };

@@ -1,9 +1,9 @@
 //! A pinned plan, and a person who edits it during the run.
 
 use super::*;
-use crate::model::audit::Level;
 use crate::model::config::AuditMode;
 use crate::model::plan::{Checkbox, Plan, PlanFile, PlanPhase, Role, Sighting};
+use crate::model::proof::Level;
 
 const NAMES: [&str; 2] = ["Cart", "Till"];
 

@@ -1,7 +1,7 @@
 //! What the core does around `step`: the log comes first, and stale results count for nothing.
 
 use super::*;
-use crate::model::project::{Action, Core, Message};
+use crate::model::project::core::{Action, Core, Message};
 
 #[test]
 fn on_a_full_disk_a_command_is_refused_and_not_obeyed_later() {

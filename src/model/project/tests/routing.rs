@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::*;
-use crate::model::looping::LoopSpec;
+use crate::model::project::looping::LoopSpec;
 
 const OUTSIDE: Surroundings = Surroundings {
     callers: &[],

@@ -14,7 +14,7 @@ use regex::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::junit::read_junit;
-use crate::model::audit::Counts;
+use crate::model::proof::Counts;
 
 const MOST_NAMES: usize = 100_000;
 

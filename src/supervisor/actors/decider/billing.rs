@@ -7,9 +7,9 @@ use chrono::Utc;
 use tokio::sync::Mutex;
 
 use crate::journal::{self, Journal};
-use crate::model::budget::{Alert, BudgetEvent, Limits};
 use crate::model::config::{Api, ProjectConfig};
-use crate::model::decision::NoJudge;
+use crate::model::judge::NoJudge;
+use crate::model::judge::budget::{Alert, BudgetEvent, Limits};
 use crate::model::{Event, Time};
 
 /// The project that a question is charged to, and what it has cost so far.

@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep, timeout};
 use super::billing::{Billing, Payer};
 use crate::agents::judge::{Error, Judge, Origin, Question, Route};
 use crate::journal::Journal;
-use crate::model::budget::Alert;
-use crate::model::decision::NoJudge;
+use crate::model::judge::NoJudge;
+use crate::model::judge::budget::Alert;
 
 const RETRIES: u32 = 2;
 const RETRY_DELAY: Duration = Duration::from_secs(5);

@@ -18,9 +18,9 @@ use self::caller::JudgeCaller;
 use crate::agents::judge::{self, Judge, Origin, Question, Route};
 use crate::journal::Journal;
 use crate::model::config::{GlobalConfig, ProjectConfig};
-use crate::model::decision::{Case, Decision, NoJudge};
-use crate::model::secrets::Secrets;
-use crate::model::skills::Skill;
+use crate::model::judge::skills::Skill;
+use crate::model::judge::{Case, Decision, NoJudge};
+use crate::model::text::secrets::Secrets;
 use crate::model::{Env, ProjectName};
 
 pub struct Decide {

@@ -17,8 +17,8 @@ use super::project::{Obey, ProjectActor, Report, Shutdown};
 use super::{Shared, SleepDetector};
 use crate::agents::claude::registry;
 use crate::agents::claude::session::LeadMemory;
-use crate::model::budget::Account;
-use crate::model::step::is_tidy;
+use crate::model::project::step::is_tidy;
+use crate::model::session::account::Account;
 use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
 

@@ -9,7 +9,7 @@ use crate::agents::claude::session::Settings;
 use crate::agents::claude::session::web::Browser;
 use crate::journal::Journal;
 use crate::model::config::{GlobalConfig, ProjectConfig};
-use crate::model::step::Mode;
+use crate::model::project::step::Mode;
 use crate::model::{Cause, Command, Goal};
 use crate::platform::Home;
 use crate::supervisor::CommandRouter;

@@ -21,7 +21,7 @@ use self::library as system;
 use self::osascript as system;
 use super::http::Undelivered;
 use super::message::Message;
-use crate::model::notice::NoticeKind;
+use crate::model::project::notice::NoticeKind;
 use crate::model::text::escape_markup;
 
 const SWITCH: &str = "WATCHDOG_NO_DESKTOP";

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{LONGEST_TOPIC, reply_topic, url};
 use crate::model::config::Ntfy;
-use crate::model::notice::NoticeKind;
+use crate::model::project::notice::NoticeKind;
 use crate::supervisor::notify::message::{Message, Part, Room};
 
 const PUSH_BYTES: usize = 4000;
@@ -126,7 +126,7 @@ fn weight(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::notice::Notice;
+    use crate::model::project::notice::Notice;
     use crate::platform::Home;
     use crate::supervisor::notify::Key;
 

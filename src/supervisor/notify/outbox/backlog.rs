@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::notice::NoticeKind;
+use crate::model::project::notice::NoticeKind;
 use crate::model::{ProjectName, Time};
 use crate::supervisor::notify::Post;
 

@@ -19,7 +19,7 @@ use self::backlog::{Backlog, QueuedPost};
 use super::{Channel, Key, Message, Replies};
 use crate::journal::{self, Journal};
 use crate::model::config::Channels;
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::{Command, Event, Record};
 use crate::platform::Home;
 use crate::supervisor::state_file;

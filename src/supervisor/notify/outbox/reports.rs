@@ -7,7 +7,7 @@ use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;
 
 use crate::config;
-use crate::model::secrets::Secrets;
+use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, command_line};
 use crate::platform::{Home, write_atomically};
 use crate::proof::audit::Work;

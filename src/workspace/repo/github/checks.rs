@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::model::shipping::FailedCheck;
 use crate::model::text;
-use crate::model::transition::FailedCheck;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum CheckState {

@@ -10,8 +10,8 @@ use super::checks::{Check, CheckRun, CheckState, Status};
 use super::pulls::Pull;
 use super::workflows::{WorkflowRun, standing_checks};
 use super::{CiFiles, GitHub, if_allowed};
+use crate::model::shipping::{Ci, FailedCheck};
 use crate::model::text;
-use crate::model::transition::{Ci, FailedCheck};
 use crate::workspace::repo::{Error, Result};
 
 const MOST_FAILURES: usize = 10;

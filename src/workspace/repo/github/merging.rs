@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{GitHub, Repository, encode, if_allowed};
+use crate::model::shipping::{Outcome, TransitionEvent};
 use crate::model::text;
-use crate::model::transition::{Outcome, TransitionEvent};
 use crate::workspace::repo::{Error, Result};
 
 const QUEUE_POLLS: u32 = 10;

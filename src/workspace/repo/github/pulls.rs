@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{CiFiles, GitHub, encode};
-use crate::model::transition::{Ci, Feedback, Proposal, PullRequest};
+use crate::model::shipping::{Ci, Feedback, Proposal, PullRequest};
 use crate::workspace::repo::{Error, Result};
 
 /// We rewrite only what lies between these, and leave what people add.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use super::{GitHub, encode};
+use crate::model::shipping::Remark;
 use crate::model::text;
-use crate::model::transition::Remark;
 use crate::workspace::repo::{Error, Result};
 
 const MOST_REMARKS: usize = 30;

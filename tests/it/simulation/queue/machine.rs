@@ -3,20 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::UNCHECKED;
-use crate::simulation::chance::{Chance, Outcome, Sabotage};
-use claude_watchdog::model::audit::{AuditEvent, CheckSummary};
+use claude_watchdog::model::checkpoints::{Content, Scan, Tree};
 use claude_watchdog::model::config::Api;
-use claude_watchdog::model::decision::NoJudge;
+use claude_watchdog::model::judge::NoJudge;
+use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use claude_watchdog::model::queue::{Size, TaskEvent, TaskJob, Worktree};
-use claude_watchdog::model::transition::{
+use claude_watchdog::model::shipping::{
     Changes, Diff, Inspection, Job, Protected, Survey, TransitionEvent,
 };
 use claude_watchdog::model::{
-    Activity, BusyWith, Channel, CheckOutcome, Content, Effect, Ending, Input, Instruction, Life,
-    Marker, Observation, Process, ProjectName, Purpose, Receipt, Request, Scan, State, Tree,
-    TurnEnd,
+    Activity, BusyWith, Channel, Effect, Ending, Input, Instruction, Life, Marker, Observation,
+    Process, ProjectName, Purpose, Receipt, Request, State, TurnEnd,
 };
+
+use super::UNCHECKED;
+use crate::simulation::chance::{Chance, Outcome, Sabotage};
 
 /// A commit is the set of the changes in it, so a merge is a union, and ancestry is inclusion.
 type Commit = BTreeSet<u32>;

@@ -16,10 +16,10 @@ use self::machine::Machine;
 use super::chance::{Chance, Outcome, Sabotage};
 use super::{seeds, shown};
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::model::project::{Action, Core, Message, Ticket};
+use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
+use claude_watchdog::model::project::step::Mode;
 use claude_watchdog::model::queue::{Obstacle, Outlook, QueueEvent, Stand, TaskEvent, Terms};
-use claude_watchdog::model::secrets::Secrets;
-use claude_watchdog::model::step::Mode;
+use claude_watchdog::model::text::secrets::Secrets;
 use claude_watchdog::model::{
     Command, Event, Goal, Input, Lead, Life, Order, Place, ProjectName, Record, Request, Time,
     World,

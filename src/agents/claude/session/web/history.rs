@@ -11,10 +11,12 @@ use tokio::task::AbortHandle;
 
 use super::Page;
 use super::session::message;
+use crate::model::plan::Todo;
+use crate::model::session::replies;
 use crate::model::text::digest;
 use crate::model::{
-    Activity, BusyWith, DialogId, Ending, MARKER_PREFIX, Observation, Receipt, State, Time, Todo,
-    TurnEnd, TurnId, prompts,
+    Activity, BusyWith, DialogId, Ending, MARKER_PREFIX, Observation, Receipt, State, Time,
+    TurnEnd, TurnId,
 };
 
 const CACHED_FOR: TimeDelta = TimeDelta::seconds(2);
@@ -152,7 +154,7 @@ impl PageHistory {
             Some(failure) => (Ending::Failed(failure.clone()), failure.message.as_str()),
             None if page.interrupted => (Ending::Interrupted, ""),
             None => (
-                Ending::Replied(prompts::shorten(reply)),
+                Ending::Replied(replies::shorten(reply)),
                 reply.lines().last()?,
             ),
         };

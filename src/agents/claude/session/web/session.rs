@@ -11,9 +11,8 @@ use tokio::time::sleep;
 use super::history::Fetched;
 use super::{Address, Browser, Error, Page, cloud};
 use crate::agents::claude::session::{LeadContext, Sent, Session, Sources};
-use crate::model::{
-    Activity, Channel, CheckOutcome, Choice, Instruction, Observation, Purpose, SendError,
-};
+use crate::model::proof::CheckOutcome;
+use crate::model::{Activity, Channel, Choice, Instruction, Observation, Purpose, SendError};
 use crate::platform;
 use crate::workspace::repo;
 

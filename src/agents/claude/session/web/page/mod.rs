@@ -12,7 +12,8 @@ use super::Error;
 use super::tree::{Handle, Line, Tree};
 use crate::agents::claude::Zone;
 use crate::agents::claude::screen::{Wording, Wordings};
-use crate::model::{Failure, Time, Todo};
+use crate::model::plan::Todo;
+use crate::model::{Failure, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Page {

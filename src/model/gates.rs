@@ -1,0 +1,254 @@
+//! The one list that decides "done", for tasks, phases, loops and web sessions.
+//!
+//! Invariant: a gate is a pure function of the candidate. It changes nothing, and `step` does what
+//! it rules. Work is done when every gate passes in one step, so all have seen the same scan.
+
+use super::checkpoints::Scan;
+use super::judge::deciding::{case, reason};
+use super::judge::Situation;
+use super::project::notice::{Notice, NoticeKind};
+use super::project::step::{Cx, Flow, STOP};
+use super::project::{lifecycle, looping};
+use super::session::{delivery, recovery};
+use super::shipping::{GitStep, Next, TransitionEvent};
+use super::{
+    Call, Cause, CheckState, Effect, Event, Goal, LastTurn, Lead, Observation,
+    Purpose, Request, Run, Severity, Stage, State, Status, Time, Turn,
+};
+use crate::model::queue::task;
+
+/// Every condition of "done", in the order in which they are asked.
+pub const GATES: &[fn(&Candidate) -> Judgement] = &[
+    super::session::gates::turn,
+    super::session::gates::background,
+    super::queue::gates::merge,
+    looping::iteration,
+    looping::settled,
+    super::session::gates::todos,
+    super::proof::gates::baseline,
+    super::proof::gates::check,
+    super::shipping::gates::protected,
+    super::proof::gates::audit,
+    super::session::gates::not_done,
+    super::proof::gates::confirmation,
+    super::proof::gates::review,
+    super::judge::deciding::decision,
+    super::judge::deciding::approval,
+    super::shipping::gates::commit,
+    super::queue::gates::landing,
+];
+
+/// A tree that never settles is not checked for ever.
+const RECHECKS: u32 = 3;
+
+/// Work that may be done: the session rests after a turn, and nothing is on its way to it.
+pub struct Candidate<'a> {
+    pub state: &'a State,
+    pub run: &'a Run,
+    pub lead: &'a Lead,
+    pub last: &'a LastTurn,
+    pub check: &'a CheckState,
+    pub seen: &'a Observation,
+    pub scan: Scan,
+    pub now: Time,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(state: &'a State, seen: &'a Observation, now: Time) -> Option<Self> {
+        let run = state.live_run()?;
+        let Turn::Over { last, check } = &run.turn else {
+            return None;
+        };
+        let scan = match check {
+            CheckState::Passed(pass) | CheckState::Proved(pass)
+                if run.counters.rechecks >= RECHECKS =>
+            {
+                pass.scan()
+            }
+            _ => seen.scan?,
+        };
+        Some(Self {
+            state,
+            run,
+            lead: state.lead.as_ref()?,
+            last,
+            check,
+            seen,
+            scan,
+            now,
+        })
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self.state.goal, Goal::Loop(_))
+    }
+
+    /// Whether the work was accepted before, and has only been committed or mended since.
+    pub fn is_closing(&self) -> bool {
+        self.run.phase.stage == Stage::Closing
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Ruling {
+    Pass,
+    /// The gate needs this done, and is asked again once its result is on record.
+    Need(Request),
+    /// Something is awaited that will cause an observation.
+    Wait,
+    WaitUntil(Time),
+    HandBack(Shortfall),
+    AskPerson(Call),
+}
+
+/// Why the work goes back to the session.
+#[derive(Debug, PartialEq)]
+pub enum Shortfall {
+    /// The turn did not reach a reply.
+    Unfinished,
+    /// A loop has not had its clean turns.
+    Unsettled,
+    /// The rules or the judge choose the words, or call a person instead.
+    ForDecision(Situation),
+    /// The gate has its own words, and its own bound on how often it says them.
+    Say(Purpose, String),
+}
+
+/// A ruling, with what goes with it.
+pub struct Judgement {
+    pub ruling: Ruling,
+    /// These are recorded first, so the next gate sees them.
+    pub events: Vec<Event>,
+    /// What a person is shown meanwhile.
+    pub label: Option<(Status, String)>,
+    /// What a dry run records in place of all this. Without it, a dry run goes ahead.
+    pub effect: Option<String>,
+}
+
+impl From<Ruling> for Judgement {
+    fn from(ruling: Ruling) -> Self {
+        Self {
+            ruling,
+            events: Vec::new(),
+            label: None,
+            effect: None,
+        }
+    }
+}
+
+impl Ruling {
+    pub fn after(self, event: Event) -> Judgement {
+        Judgement {
+            events: vec![event],
+            ..self.into()
+        }
+    }
+}
+
+impl Judgement {
+    /// What a step of the transition comes to. If it needs a person, this is the call's head.
+    pub fn of_git(step: GitStep, cause: Cause, title: &str) -> Self {
+        let ruling = match step.next {
+            Next::Do(job) => Ruling::Need(Request::Perform(Effect::Git(job))),
+            Next::Tell(text) => Ruling::HandBack(Shortfall::Say(Purpose::Transition, text)),
+            Next::WaitUntil(time) => Ruling::WaitUntil(time),
+            Next::CallPerson(reason) => Ruling::AskPerson(Call::new(cause, title, reason)),
+            Next::Opened { .. } | Next::Finished { .. } => Ruling::Pass,
+        };
+        let notice = step.events.iter().find_map(|event| match event {
+            TransitionEvent::CiIncomplete { warning } => Some(Notice::new(
+                NoticeKind::Error,
+                "CI has not all run",
+                warning,
+            )),
+            _ => None,
+        });
+        let events = step.events.into_iter().map(Event::Transition);
+        Self {
+            events: events.chain(notice.map(Event::Notified)).collect(),
+            ..ruling.into()
+        }
+    }
+
+    pub fn labelled(self, status: Status, reason: impl Into<String>) -> Self {
+        let label = Some((status, reason.into()));
+        Self { label, ..self }
+    }
+
+    pub fn with_effect(self, effect: impl Into<String>) -> Self {
+        let effect = Some(effect.into());
+        Self { effect, ..self }
+    }
+}
+
+/// Goes on if the judgement is a pass, or has work to hand back. Anything else stops the step.
+pub fn follow(cx: &mut Cx, judgement: Judgement) -> Flow<Option<Shortfall>> {
+    if let Some(effect) = &judgement.effect {
+        cx.stop_if_dry(effect)?;
+    }
+    if let Some((status, reason)) = &judgement.label {
+        cx.show(*status, reason);
+    }
+    for event in judgement.events {
+        cx.record(event);
+    }
+    match judgement.ruling {
+        Ruling::Pass => return Flow::Continue(None),
+        Ruling::HandBack(shortfall) => return Flow::Continue(Some(shortfall)),
+        Ruling::Need(Request::Perform(Effect::Task(job))) => task::attempt(cx, job)?,
+        Ruling::Need(request) => cx.request(request),
+        Ruling::Wait => {}
+        Ruling::WaitUntil(time) => cx.wake_at(time),
+        Ruling::AskPerson(call) => {
+            if matches!(call.cause, Cause::Git | Cause::ProtectedPaths) {
+                cx.problem(Severity::Critical, &call.detail);
+            }
+            cx.call_person(call);
+        }
+    }
+    Flow::Break(())
+}
+
+/// Takes the work through the gates, as far as it gets.
+pub fn pass_gates(cx: &mut Cx, seen: &Observation) -> Flow {
+    // A guard judges no work, and retires at the first reply.
+    if cx.state.goal == Goal::Guard {
+        return recovery::resume_turn(cx);
+    }
+    for gate in GATES {
+        // The observation was made for an earlier state, which needed no scan.
+        let Some(work) = Candidate::new(&cx.state, seen, cx.now) else {
+            cx.request(Request::Observe);
+            return STOP;
+        };
+        let judgement = gate(&work);
+        if let Some(shortfall) = follow(cx, judgement)? {
+            return hand_back(cx, shortfall);
+        }
+    }
+    match cx.state.goal {
+        Goal::Loop(_) => looping::finish(cx),
+        Goal::Plan { .. } | Goal::Guard => lifecycle::finish_phase(cx),
+    }
+}
+
+fn hand_back(cx: &mut Cx, shortfall: Shortfall) -> Flow {
+    match (shortfall, cx.state.goal.clone()) {
+        (Shortfall::Unfinished, _) => recovery::resume_turn(cx),
+        (Shortfall::Say(purpose, text), _) => delivery::say(cx, purpose, &text),
+        (Shortfall::Unsettled | Shortfall::ForDecision(_), Goal::Loop(spec)) => {
+            looping::go_on(cx, &spec)
+        }
+        (Shortfall::ForDecision(situation), _) => {
+            let run = cx.run()?;
+            let (case, reason) = (
+                case(&cx.state, run, situation),
+                reason(&cx.state, run, situation),
+            );
+            cx.show(situation.status(), &reason);
+            cx.request(Request::Decide(Box::new(case)));
+            STOP
+        }
+        (Shortfall::Unsettled, Goal::Plan { .. } | Goal::Guard) => STOP,
+    }
+}

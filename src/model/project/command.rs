@@ -1,0 +1,386 @@
+//! What a person, or the supervisor, can ask of a project. Each command is obeyed whole, or refused
+//! with the remedy.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::step::{Cx, Mode};
+use super::{lifecycle, looping, people};
+use crate::model::config::ProjectConfig;
+use crate::model::queue::{Grant, Terms, task};
+use crate::model::text::secrets::{SECRET_IN_CHECK, Secrets};
+use crate::model::{
+    Call, Cause, Choice, Event, Exit, Goal, Lead, Pinned, ProjectName, Release, Request, Severity,
+    State, Time, checkpoints, command_line,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Command {
+    Register {
+        config: Pinned,
+        source: Option<PathBuf>,
+        goal: Goal,
+    },
+    /// Registers a project that has no config file and obeys `start`, both or neither.
+    #[serde(skip)]
+    Create {
+        config: Pinned,
+        goal: Goal,
+        start: Box<Command>,
+    },
+    Import {
+        phase: usize,
+        paused: bool,
+        complete: bool,
+    },
+    Unregister,
+    Reload(Pinned),
+    /// Begin or continue the work, launching this lead if none is alive.
+    Run(Lead),
+    /// Join the queue, which launches this lead when it starts the task.
+    Enqueue {
+        lead: Lead,
+        terms: Box<Terms>,
+    },
+    #[serde(skip)]
+    Grant(Grant),
+    /// With `invite`, the first prompt is ours to give.
+    Adopt {
+        lead: Lead,
+        invite: bool,
+    },
+    /// This process is about to resume the conversation in a person's terminal.
+    Attach(Lead),
+    Pause,
+    Resume,
+    /// The same as `Pause`, and the running turn is ended.
+    PauseNow,
+    /// Ends the running turn, and then the run.
+    Cancel,
+    /// The check in force becomes this one, and the work goes on.
+    CorrectCheck(String),
+    /// `question` guards against answering a later one than was shown.
+    Answer {
+        #[serde(rename = "verdict")]
+        choice: Choice,
+        question: Option<u64>,
+    },
+    Send {
+        text: String,
+        take_over: bool,
+        /// As for `Answer`, since words answer a dialog that is open.
+        #[serde(default)]
+        question: Option<u64>,
+    },
+    StopLoop,
+    /// A person is about to restore files. `in_turn` is the session's own word on whether it works.
+    BeginRestore {
+        in_turn: bool,
+    },
+    /// `paths` are those that the restore changed.
+    EndRestore {
+        checkpoint: u32,
+        paths: Vec<String>,
+    },
+    /// Another session of the same account has hit its usage limit.
+    Limit {
+        until: Time,
+    },
+    Woke,
+    /// The project's actor keeps failing.
+    SetAside {
+        reason: String,
+    },
+}
+
+impl Command {
+    /// What a `Create` starts with. Any other command is its own start.
+    pub fn start(&self) -> &Self {
+        match self {
+            Self::Create { start, .. } => start,
+            other => other,
+        }
+    }
+
+    /// The config that it brings.
+    pub fn config(&self) -> Option<&Pinned> {
+        match self {
+            Self::Register { config, .. } | Self::Create { config, .. } | Self::Reload(config) => {
+                Some(config)
+            }
+            _ => None,
+        }
+    }
+
+    /// The session that it starts or takes up.
+    pub fn lead(&self) -> Option<&Lead> {
+        match self.start() {
+            Self::Run(lead) | Self::Adopt { lead, .. } | Self::Enqueue { lead, .. } => Some(lead),
+            _ => None,
+        }
+    }
+}
+
+/// Why a command was not obeyed, with the remedy. Nothing was recorded then.
+pub type Refusal = String;
+
+pub fn no_such_project(name: &str) -> Refusal {
+    format!("no project is named {name}; `claude-watchdog status` lists them")
+}
+
+/// A command to a project that does not exist yet.
+pub fn register(
+    name: &ProjectName,
+    command: Command,
+    now: Time,
+    mode: Mode,
+) -> Result<Cx, Refusal> {
+    let (config, source, goal, start) = match command {
+        Command::Register {
+            config,
+            source,
+            goal,
+        } => (config, source, goal, None),
+        Command::Create {
+            config,
+            goal,
+            start,
+        } => (config, None, goal, Some(*start)),
+        _ => return Err(no_such_project(name)),
+    };
+    let state = State::registered(
+        name.clone(),
+        now,
+        config.clone(),
+        source.clone(),
+        goal.clone(),
+    );
+    let mut cx = Cx::new(state, now, mode);
+    cx.record(Event::Registered {
+        config,
+        source,
+        goal,
+    });
+    if let Some(start) = start {
+        obey(&mut cx, start)?;
+    }
+    Ok(cx)
+}
+
+pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
+    task::require_fitting(&cx.state, &command)?;
+    match command {
+        Command::Register { .. } | Command::Create { .. } => {
+            let name = &cx.state.name;
+            return Err(format!(
+                "{name} is registered already; to read its config again, run `{}`",
+                command_line("reload", name)
+            ));
+        }
+        Command::Import {
+            phase,
+            paused,
+            complete,
+        } => import(cx, phase, paused, complete)?,
+        Command::Unregister => _ = lifecycle::retire(cx, "unregistered by a person"),
+        Command::Reload(config) => reload(cx, config)?,
+        Command::Run(lead) => run(cx, lead)?,
+        Command::Enqueue { lead, terms } => task::enqueue(cx, lead, *terms),
+        Command::Grant(grant) => task::obey(cx, grant),
+        Command::Adopt { lead, invite } => adopt(cx, lead, invite),
+        Command::Attach(lead) => attach(cx, lead),
+        Command::Pause => people::pause(cx)?,
+        Command::PauseNow => people::pause_now(cx)?,
+        Command::Cancel => people::cancel(cx)?,
+        Command::Resume => people::resume(cx)?,
+        Command::CorrectCheck(check) => correct_check(cx, check)?,
+        Command::Answer { choice, question } => people::answer(cx, choice, question)?,
+        Command::Send {
+            text,
+            take_over,
+            question,
+        } => people::send(cx, text, take_over, question)?,
+        Command::StopLoop => looping::cancel(cx)?,
+        Command::BeginRestore { in_turn } => checkpoints::begin_restore(cx, in_turn)?,
+        Command::EndRestore { checkpoint, paths } => {
+            checkpoints::end_restore(cx, checkpoint, paths)
+        }
+        Command::Limit { until } => note_shared_limit(cx, until),
+        Command::Woke => {
+            if cx.state.live_run().is_some_and(|it| it.clock.is_running()) {
+                cx.record(Event::Woke);
+            }
+        }
+        Command::SetAside { reason } => {
+            cx.problem(Severity::Critical, &reason);
+            let title = "set aside after repeated faults of the watchdog's own";
+            cx.hold(Call::new(Cause::SetAside, title, reason));
+            return Ok(());
+        }
+    }
+    cx.request(Request::Observe);
+    Ok(())
+}
+
+/// The log would keep the command without its secret, and the wrong command would be run.
+pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
+    let own = match command {
+        Command::Register {
+            goal: Goal::Loop(spec),
+            ..
+        }
+        | Command::Create {
+            goal: Goal::Loop(spec),
+            ..
+        } => spec.verify.as_ref(),
+        Command::CorrectCheck(check) => Some(check),
+        _ => None,
+    };
+    let of_config = command.config().into_iter().flat_map(|config| {
+        config
+            .phases
+            .iter()
+            .map(|phase| &phase.verify)
+            .chain([&config.verify, &config.worktree.setup])
+    });
+    for check in of_config.flatten().chain(own) {
+        if let Cow::Owned(shown) = Secrets::default().redact(check) {
+            return Err(format!("{shown}: {SECRET_IN_CHECK}"));
+        }
+    }
+    Ok(())
+}
+
+fn import(cx: &mut Cx, phase: usize, paused: bool, complete: bool) -> Result<(), Refusal> {
+    cx.record(Event::Imported { phase });
+    if complete {
+        lifecycle::start_run(cx, false);
+        cx.record(Event::RunCompleted {
+            verified: false,
+            summary: "completed under the PowerShell watchdog".into(),
+        });
+    } else if paused {
+        people::pause(cx)?;
+    }
+    Ok(())
+}
+
+fn note_shared_limit(cx: &mut Cx, until: Time) {
+    let run = cx.state.live_run();
+    if run.is_some_and(|run| run.limit.until().is_none_or(|own| own < cx.now)) {
+        cx.record(Event::Limited { until });
+    }
+}
+
+fn reload(cx: &mut Cx, config: Pinned) -> Result<(), Refusal> {
+    let index = cx.state.phase_index();
+    let name_at = |config: &Pinned| config.phases.get(index).map(|phase| phase.name.clone());
+    if cx.state.live_run().is_some()
+        && let Some(current) = name_at(&cx.state.config)
+        && name_at(&config).as_ref() != Some(&current)
+    {
+        return Err(format!(
+            "phase {} is under way as \"{current}\", and the new config has another in its place; put it back, or unregister the project to start over",
+            index + 1
+        ));
+    }
+    cx.record(Event::Reloaded { config });
+    Ok(())
+}
+
+/// It replaces the check that could not start, or else the phase's own, or else the project's.
+fn correct_check(cx: &mut Cx, check: String) -> Result<(), Refusal> {
+    if check.trim().is_empty() {
+        return Err("the check is empty; give a command that exits 0 once the work is done".into());
+    }
+    if matches!(&cx.state.goal, Goal::Loop(spec) if spec.verify.is_some()) {
+        return Err(
+            "a loop's check comes with its prompt; start it again with /watchdog:start".into(),
+        );
+    }
+    let mut config = ProjectConfig::clone(&cx.state.config);
+    let own = config
+        .phases
+        .get_mut(cx.state.phase_index())
+        .map(|phase| &mut phase.verify);
+    let is_shared_one_broken = cx.state.is_held_for(&Cause::CheckCannotStart)
+        && cx.state.live_run().is_some_and(|run| {
+            run.broken_check.is_some() && run.broken_check == cx.state.config.verify
+        });
+    match own {
+        Some(own @ Some(_)) if !is_shared_one_broken => *own = Some(check),
+        _ => config.verify = Some(check),
+    }
+    cx.record(Event::Reloaded {
+        config: config.into(),
+    });
+    people::resume(cx)
+}
+
+fn run(cx: &mut Cx, planned: Lead) -> Result<(), Refusal> {
+    let has_begun = cx.state.has_begun();
+    if !has_begun && cx.state.config.phases.is_empty() && cx.state.goal.task().is_none() {
+        return Err(format!(
+            "{} has no phases; give a task, as in `claude-watchdog run \"fix the tests\"`",
+            cx.state.name
+        ));
+    }
+    if cx.state.driven_lead().is_none_or(Lead::is_down) {
+        let reason = if has_begun {
+            "to be resumed"
+        } else {
+            "to be launched"
+        };
+        cx.record(Event::LeadChanged {
+            lead: cx.state.lead_after_run(planned),
+            reason: reason.into(),
+        });
+    }
+    match cx.state.live_run() {
+        None => lifecycle::start_run(cx, true),
+        Some(run) if !run.invited => cx.record(Event::Invited),
+        Some(_) => {}
+    }
+    // A question stays open; `run` shows it again.
+    if cx.state.hold().is_some_and(|hold| !hold.is_answerable()) {
+        people::resume(cx)?;
+    }
+    Ok(())
+}
+
+fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
+    if (cx.state.lead.as_ref()).is_some_and(|old| !old.is_same_session(&lead)) {
+        cx.drop_pending("it was meant for the previous session");
+        // A headless session has no person who would ever end it.
+        if let Some(process) = lifecycle::own_headless(&cx.state) {
+            cx.record(Event::LeftoverNoted { process });
+            lifecycle::end_leftover(cx);
+        }
+    }
+    cx.record(Event::LeadChanged {
+        lead,
+        reason: "adopted".into(),
+    });
+    if cx.state.live_run().is_none() {
+        lifecycle::start_run(cx, invite);
+    }
+    cx.release_unless_paused(Release::Answer);
+}
+
+fn attach(cx: &mut Cx, lead: Lead) {
+    if let Some(process) = cx.state.lead.as_ref().and_then(Lead::process) {
+        // A turn that is cut for a person waits for them, as after their Esc.
+        if cx.state.live_run().is_some_and(|run| run.turn.is_running()) {
+            people::leave_to_person(cx, "taken over by a person");
+        }
+        cx.record(Event::LeadExited { exit: Exit::ByUs });
+        cx.record(Event::LeftoverNoted { process });
+        lifecycle::end_leftover(cx);
+    }
+    cx.record(Event::LeadChanged {
+        lead,
+        reason: "attached to a terminal".into(),
+    });
+}

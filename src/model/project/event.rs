@@ -1,0 +1,359 @@
+//! Everything that is ever recorded.
+//!
+//! Invariant: a stored event stays readable. Nothing here, or in a type that it holds, is renamed
+//! or removed, and a new field has a default. `docs/contributing.md` has the steps.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use super::looping::{LoopEvent, LoopSpec};
+use super::notice::Notice;
+use crate::model::checkpoints::{CheckpointEvent, Content, Tree};
+use crate::model::config::ProjectConfig;
+use crate::model::judge::Decision;
+use crate::model::judge::budget::BudgetEvent;
+use crate::model::plan::{PlanEvent, Todo};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
+use crate::model::queue::{QueueEvent, TaskEvent};
+use crate::model::shipping::TransitionEvent;
+use crate::model::{
+    Channel, Choice, Hold, Instruction, Lead, Marker, OwnWork, Process, ProjectName, Release,
+    Status, Time, TurnEnd, TurnId,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub seq: u64,
+    pub at: Time,
+    pub project: Option<ProjectName>,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    SupervisorStarted {
+        version: String,
+        pid: u32,
+        dry_run: bool,
+    },
+    SupervisorStopped,
+    GuardSet {
+        on: bool,
+    },
+    /// Neither copy of the log holds these any more.
+    EventsLost {
+        first: u64,
+        last: u64,
+    },
+
+    /// `source` is the config file of a project that a person registered.
+    Registered {
+        config: Pinned,
+        source: Option<PathBuf>,
+        goal: Goal,
+    },
+    Reloaded {
+        config: Pinned,
+    },
+    Unregistered {
+        reason: String,
+    },
+    /// Where the first run begins, for a project taken over from the PowerShell watchdog.
+    Imported {
+        phase: usize,
+    },
+
+    /// `invited` is false when the session waits for a person to give it its task.
+    RunStarted {
+        tag: String,
+        invited: bool,
+    },
+    /// `run` asked for the first prompt after all.
+    Invited,
+    PhaseStarted {
+        index: usize,
+        name: String,
+    },
+    /// `note` is what git has to add to the first prompt.
+    PhaseOpened {
+        note: Option<String>,
+    },
+    /// The work on this tree has passed every gate before a person's approval.
+    PhaseProved {
+        tree: Tree,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
+    },
+    PhaseApproved,
+    PhaseCompleted {
+        name: String,
+        summary: String,
+        pull_request: Option<String>,
+    },
+    RunCompleted {
+        verified: bool,
+        summary: String,
+    },
+    /// The supervisor was down or the machine asleep. That time counts toward no limit.
+    Woke,
+
+    LeadChanged {
+        lead: Lead,
+        reason: String,
+    },
+    LeadExited {
+        exit: Exit,
+    },
+    /// A process of ours that no longer leads is to be ended.
+    LeftoverNoted {
+        process: Process,
+    },
+    /// It has ended, or a person was asked to end it.
+    LeftoverCleared {
+        process: Process,
+    },
+    /// The lead cannot be read from now on.
+    ReadingFailed,
+    ReadingResumed,
+    StatusChanged {
+        status: Status,
+        reason: String,
+    },
+    /// The session's todos, and then the last `listed`, which are those of the `todoFile`.
+    TodosChanged {
+        todos: Vec<Todo>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        listed: Option<usize>,
+    },
+    /// `task` is the conversation's first prompt, recorded once.
+    PersonPrompted {
+        id: String,
+        task: Option<String>,
+    },
+    TurnBegan,
+    /// A guard reads no tree.
+    TurnEnded {
+        turn: TurnEnd,
+        tree: Option<Tree>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        own_work: Option<OwnWork>,
+    },
+    /// The conversation no longer shows the last turn, as after `/clear`.
+    TurnCleared,
+    /// The tree before any work that we know of.
+    TreeFirstSeen {
+        tree: Tree,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
+    },
+    /// The tree is read after the check, which may write files of its own. A check that cannot
+    /// start has none.
+    Checked {
+        outcome: CheckOutcome,
+        tree: Option<Tree>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        summary: Option<CheckSummary>,
+    },
+    /// The tree changed after the check.
+    CheckVoided,
+    Decided {
+        status: Status,
+        idle_seconds: u64,
+        decision: Decision,
+    },
+    /// What the lead's conversation has cost so far, and by how much that rose, in US dollars.
+    Spent {
+        conversation: f64,
+        more: f64,
+    },
+    Limited {
+        until: Time,
+    },
+    /// A tool or background task has outlasted three stall thresholds.
+    LongWorkSeen,
+
+    InstructionPlanned {
+        instruction: Instruction,
+    },
+    /// From here on the instruction may have reached the session.
+    InstructionAttempted {
+        marker: Marker,
+    },
+    InstructionSent {
+        marker: Marker,
+        channel: Channel,
+    },
+    InstructionFailed {
+        marker: Marker,
+        reason: String,
+    },
+    /// The session had moved on, so nothing was sent.
+    InstructionDeferred {
+        marker: Marker,
+    },
+    /// The session cannot take it as it is, so a restart will carry it.
+    InstructionRerouted {
+        marker: Marker,
+        reason: String,
+    },
+    /// The transcript shows that the model got it.
+    InstructionReceived {
+        marker: Marker,
+    },
+    InstructionDropped {
+        marker: Marker,
+        reason: String,
+    },
+
+    Held {
+        hold: Hold,
+    },
+    Answered {
+        question: u64,
+        #[serde(rename = "verdict")]
+        choice: Choice,
+    },
+    /// No person answered the open dialog within `denyAfter`, so we refuse it.
+    Declined,
+    AnswerSent,
+    /// A request approved after its headless session had gone may pass once.
+    Granted {
+        request: String,
+    },
+    Released {
+        by: Release,
+    },
+
+    ProblemFound {
+        severity: Severity,
+        message: String,
+    },
+    WarningsChanged {
+        warnings: Vec<String>,
+    },
+    Notified(Notice),
+    /// What a dry run would have done.
+    Withheld {
+        effect: String,
+    },
+
+    Budget(BudgetEvent),
+    Transition(TransitionEvent),
+    Loop(LoopEvent),
+    Checkpoint(CheckpointEvent),
+    Audit(AuditEvent),
+    /// A person has sent words to a run that was over.
+    RunReopened,
+    Plan(PlanEvent),
+    /// The session rests beside a background task, which is waited for from now on.
+    BackgroundAwaited,
+    /// These tasks have had their wait, and the session is told so.
+    BackgroundNamed {
+        ids: Vec<String>,
+    },
+    /// The running turn is to be ended.
+    CutOrdered,
+    Queue(QueueEvent),
+    Task(TaskEvent),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Goal {
+    /// The config's phases in order. Without phases there is one, which is the task.
+    Plan {
+        task: Option<String>,
+    },
+    Loop(LoopSpec),
+    /// Recovery from errors and limits, and nothing more.
+    Guard,
+}
+
+impl Goal {
+    /// Whether it is a loop that was started after this turn, which is then no iteration.
+    pub fn began_after(&self, turn: &TurnId) -> bool {
+        let Self::Loop(spec) = self else { return false };
+        spec.earlier_line
+            .as_ref()
+            .is_some_and(|line| turn.ends_with(line))
+    }
+
+    /// The task that the project was started with.
+    pub fn task(&self) -> Option<&str> {
+        match self {
+            Self::Plan { task } => task.as_deref(),
+            Self::Loop(spec) => Some(&spec.prompt),
+            Self::Guard => None,
+        }
+    }
+}
+
+/// Why a lead's process is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    ByPerson,
+    ByUs,
+    /// It went between turns, so no work was cut.
+    AtRest,
+    Crashed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Severity {
+    /// Worth knowing; it stops nothing.
+    Warning,
+    /// We recover from it by ourselves.
+    Recoverable,
+    /// Only a person can cure it.
+    Critical,
+}
+
+/// A project's config, as it was when the project was registered or reloaded. It is stored as
+/// JSON text.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pinned(pub Arc<ProjectConfig>);
+
+impl From<ProjectConfig> for Pinned {
+    fn from(config: ProjectConfig) -> Self {
+        Self(Arc::new(config))
+    }
+}
+
+impl Deref for Pinned {
+    type Target = ProjectConfig;
+
+    fn deref(&self) -> &ProjectConfig {
+        &self.0
+    }
+}
+
+/// Keys that format 1 lacked. At their defaults they are left out, so that its events print as before.
+const LATER_KEYS: [&str; 5] = ["checkpoints", "audit", "review", "queue", "worktree"];
+
+impl Serialize for Pinned {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let as_json =
+            |config: &ProjectConfig| serde_json::to_value(config).map_err(ser::Error::custom);
+        let (mut config, default) = (as_json(&self.0)?, as_json(&ProjectConfig::default())?);
+        if let Some(keys) = config.as_object_mut() {
+            keys.retain(|key, value| !LATER_KEYS.contains(&key.as_str()) || *value != default[key]);
+        }
+        serializer.serialize_str(&config.to_string())
+    }
+}
+
+impl<'de> Deserialize<'de> for Pinned {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        serde_json::from_slice(text.as_bytes())
+            .map(Self)
+            .map_err(de::Error::custom)
+    }
+}

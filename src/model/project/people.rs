@@ -1,0 +1,192 @@
+//! What a person says to a run: pause, resume, an answer, or their own words.
+
+use super::step::Cx;
+use super::{lifecycle, prompts};
+use crate::model::proof::AuditEvent;
+use crate::model::{
+    Call, Cause, Choice, Event, Hold, Lead, LeadKind, Pending, Purpose, Refusal, Release, Route,
+    Run, Turn, command_line,
+};
+
+/// Holds the project for a person who has taken its session into their own hands.
+pub fn leave_to_person(cx: &mut Cx, title: &str) {
+    // Words that were sent during a `pause` go in spite of it, but must not override a later Esc.
+    // A pause that begins anew keeps them until `resume`.
+    if cx.state.pending().is_some() && cx.state.is_held_for(&Cause::Paused) {
+        cx.record(Event::Released {
+            by: Release::Itself,
+        });
+        return cx.hold(Call::new(Cause::Paused, "paused by a person", ""));
+    }
+    let detail = "Your next prompt in the session also ends the pause.";
+    cx.hold(Call::new(Cause::Person, title, detail));
+}
+
+pub fn pause(cx: &mut Cx) -> Result<(), Refusal> {
+    let name = &cx.state.name;
+    match cx.state.hold() {
+        _ if cx.state.is_complete() => {
+            return Err(format!("{name} is complete, so there is nothing to pause"));
+        }
+        Some(hold) if hold.cause == Cause::Paused => return Ok(()),
+        Some(hold) if hold.is_answerable() => {
+            return Err(format!(
+                "it is paused already, for a question: {}\n{}",
+                hold.title,
+                hold.remedy(name)
+            ));
+        }
+        Some(_) => cx.record(Event::Released {
+            by: Release::Itself,
+        }),
+        None => {}
+    }
+    cx.hold(Call::new(Cause::Paused, "paused by a person", ""));
+    Ok(())
+}
+
+pub fn pause_now(cx: &mut Cx) -> Result<(), Refusal> {
+    pause(cx)?;
+    if cx.state.driven_lead().is_some() {
+        cx.record(Event::CutOrdered);
+    }
+    Ok(())
+}
+
+pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
+    // Only a run can be ended, and a task that waits has none yet.
+    if cx.state.entry.is_some() && cx.state.run.latest().is_none() {
+        lifecycle::start_run(cx, false);
+    }
+    let Some(run) = cx.state.live_run() else {
+        return Err(format!(
+            "{} has no run under way, so there is nothing to cancel",
+            cx.state.name
+        ));
+    };
+    let may_be_in_turn = run.may_be_in_turn();
+    if cx.is_held() {
+        cx.record(Event::Released {
+            by: Release::Itself,
+        });
+    }
+    cx.drop_pending("the run is cancelled");
+    cx.hold(Call::new(Cause::Cancelling, "being cancelled", ""));
+    if !may_be_in_turn || cx.state.lead.as_ref().and_then(Lead::process).is_none() {
+        let _ = lifecycle::finish_cancelling(cx);
+    }
+    Ok(())
+}
+
+pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
+    let name = &cx.state.name;
+    let by = Release::Resume;
+    let is_cleared = |run: &Run| matches!(run.turn, Turn::Cleared { .. });
+    match (cx.state.hold(), cx.state.live_run()) {
+        (Some(hold), _) if matches!(hold.cause, Cause::Dialog(_) | Cause::Approval) => {
+            return Err(format!(
+                "{name} waits for an answer: {}\n{}",
+                hold.title,
+                hold.remedy(name)
+            ));
+        }
+        (Some(_), _) => cx.record(Event::Released { by }),
+        (None, _) if cx.state.is_complete() => {
+            return Err(format!(
+                "{name} is complete; start new work with `claude-watchdog run`"
+            ));
+        }
+        // The person may know that the limit is over: a new plan, another account.
+        (None, Some(run)) if run.waits_for_limit(cx.now) => {
+            cx.record(Event::Limited { until: cx.now });
+        }
+        (None, Some(run)) if is_cleared(run) => cx.record(Event::Released { by }),
+        (None, _) => {}
+    }
+    Ok(())
+}
+
+pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), Refusal> {
+    let name = &cx.state.name;
+    let Some(hold) = cx.state.hold().cloned() else {
+        return Err(format!(
+            "{name} is not waiting for an answer; `{}` shows what it is doing",
+            command_line("why", name)
+        ));
+    };
+    if question.is_some_and(|id| id != hold.id) || cx.state.hold.given_answer().is_some() {
+        return Err("that question has been answered already; `claude-watchdog status` shows what is open now".into());
+    }
+    require_fitting(&hold, &choice, name)?;
+    cx.record(Event::Answered {
+        question: hold.id,
+        choice: choice.clone(),
+    });
+    if hold.dialog().is_some() {
+        return Ok(());
+    }
+    cx.record(Event::Released {
+        by: Release::Answer,
+    });
+    if hold.cause == Cause::Approval && choice == Choice::Approve {
+        cx.record(Event::PhaseApproved);
+    } else if hold.cause == Cause::Finding && choice == Choice::Approve {
+        cx.record(Event::Audit(AuditEvent::FindingsAccepted));
+    } else {
+        let text = prompts::answer(&choice, &hold.cause);
+        cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
+    }
+    Ok(())
+}
+
+fn require_fitting(hold: &Hold, choice: &Choice, name: &str) -> Result<(), Refusal> {
+    let (title, detail, remedy) = (&hold.title, &hold.detail, hold.remedy(name));
+    if !hold.is_answerable() {
+        Err(format!(
+            "this cannot be answered from here: {title}\n{remedy}"
+        ))
+    } else if hold.wants_words() && *choice == Choice::Approve {
+        Err(format!(
+            "this takes words or a refusal, and no approval:\n{detail}\n\n{remedy}"
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn send(
+    cx: &mut Cx,
+    text: String,
+    take_over: bool,
+    question: Option<u64>,
+) -> Result<(), Refusal> {
+    if cx.state.is_complete() && cx.state.lead.is_some() {
+        cx.record(Event::RunReopened);
+    }
+    let name = &cx.state.name;
+    if cx.state.driven_lead().is_none() {
+        return Err(format!(
+            "{name} has no session at work; start one with `claude-watchdog run`"
+        ));
+    }
+    if text.trim().is_empty() {
+        return Err("the message is empty; give the text to send".into());
+    }
+    if cx.state.hold().is_some_and(|hold| hold.dialog().is_some()) {
+        return answer(cx, Choice::Say(text), question);
+    }
+    let must_go_first = |it: &Pending| it.is_out() || it.instruction.purpose.outlives_a_turn();
+    if cx.state.pending().is_some_and(must_go_first) {
+        return Err(format!(
+            "another message is on its way to {name}; try again in a moment"
+        ));
+    }
+    cx.release_unless_paused(Release::Answer);
+    let route = if take_over && cx.state.lead_is(LeadKind::Terminal) {
+        Route::Restart
+    } else {
+        Route::AtRest
+    };
+    cx.plan(Purpose::Words, route, cx.now, &text);
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! The phase under way: its stage, its progress, and what speaks for its work.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::run::Setting;
+use crate::model::checkpoints::{Content, Scan, Tree};
+use crate::model::plan::Todo;
+use crate::model::proof::{AuditState, TodoEvidence};
+use crate::model::{Circles, Ending, OwnWork, Purpose, push_bounded, text};
+
+const REMEMBERED: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Phase {
+    pub index: usize,
+    pub name: String,
+    pub stage: Stage,
+
+    /// The last reading of the folder.
+    pub latest: Option<Scan>,
+    /// The folder before the work, and after a first check that wrote in it.
+    untouched: Vec<Tree>,
+    /// The trees that the folder has been, so that going back to one is no progress.
+    trees: VecDeque<Tree>,
+    /// Digests of the completed todos, so that ticking one twice is no progress.
+    completed: VecDeque<u32>,
+    /// How many were completed since the last turn ended.
+    newly_completed: u32,
+    /// Digests of the todos that were open before its first turn.
+    pub inherited_todos: Vec<u32>,
+
+    pub circles: Circles,
+    pub todo_evidence: TodoEvidence,
+    /// What the session left unchanged when it was asked to confirm the work.
+    pub confirmed: Option<Content>,
+    /// How often it has been asked, since a todo was completed or a person spoke.
+    pub confirmations: u32,
+    /// What a person approved, as the session had left it.
+    pub approved: Option<Content>,
+    pub audit: AuditState,
+    /// The session's own account of the work.
+    pub summary: String,
+    /// What it said when it was asked about the work, and changed nothing.
+    pub answer: String,
+}
+
+/// An adopted session may be at work before the phase is opened or briefed, so the first two
+/// stages say whether a turn has run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    /// Git has yet to take its baseline and make its branch.
+    Unopened { begun: bool },
+    /// `note` is what git has to add to the first prompt.
+    Opened { note: Option<String>, begun: bool },
+    /// The model has had the first prompt.
+    Briefed,
+    /// The work was accepted. Later turns only commit it, or mend it for CI and reviewers.
+    Closing,
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        Self::Unopened { begun: false }
+    }
+}
+
+impl Phase {
+    pub(in crate::model) fn new(index: usize, name: &str) -> Self {
+        Self {
+            index,
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether a turn has run in it.
+    pub fn has_begun(&self) -> bool {
+        match self.stage {
+            Stage::Unopened { begun } | Stage::Opened { begun, .. } => begun,
+            Stage::Briefed | Stage::Closing => true,
+        }
+    }
+
+    pub(in crate::model) fn open(&mut self, note: Option<String>) {
+        if let Stage::Unopened { begun } = self.stage {
+            self.stage = Stage::Opened { note, begun };
+        }
+    }
+
+    pub(in crate::model) fn begin(&mut self) {
+        if let Stage::Unopened { begun } | Stage::Opened { begun, .. } = &mut self.stage {
+            *begun = true;
+        }
+    }
+
+    pub(in crate::model) fn brief(&mut self) {
+        if self.stage != Stage::Closing {
+            self.stage = Stage::Briefed;
+        }
+    }
+
+    pub(in crate::model) fn reopen(&mut self) {
+        self.circles.count = 0;
+        self.todo_evidence.forget_ticks();
+        self.confirmed = None;
+        self.confirmations = 0;
+        self.approved = None;
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.latest
+            .is_none_or(|scan| !self.untouched.contains(&scan.tree))
+    }
+
+    pub(in crate::model) fn see_untouched(&mut self, scan: Scan) {
+        self.untouched.push(scan.tree);
+        self.see(scan);
+    }
+
+    /// An answer to a question of ours does not replace the account of the work.
+    pub(in crate::model) fn hear_reply(
+        &mut self,
+        reply: &str,
+        asked: Option<Purpose>,
+        changed_files: bool,
+    ) {
+        let was_questioned = matches!(
+            asked,
+            Some(Purpose::Confirm | Purpose::Findings | Purpose::Review | Purpose::Background)
+        );
+        // A loop's clean turns, like a turn that only commits, have nothing to tell of the work.
+        let is_beside_the_work = asked == Some(Purpose::Transition)
+            || asked == Some(Purpose::Loop) && !changed_files && self.has_changed();
+        if was_questioned && changed_files {
+            let both = format!("{}\n\n{reply}", self.summary);
+            self.summary = text::tail(both.trim(), Ending::REPLY_BYTES).into();
+            self.answer.clear();
+        } else if was_questioned && !self.summary.is_empty() {
+            self.answer = reply.into();
+        } else if !is_beside_the_work {
+            self.summary = reply.into();
+            self.answer.clear();
+        }
+    }
+
+    pub(in crate::model) fn see(&mut self, scan: Scan) {
+        self.latest = Some(scan);
+        self.trees.retain(|tree| *tree != scan.tree);
+        push_bounded(&mut self.trees, scan.tree, REMEMBERED);
+    }
+
+    /// Returns whether the turn made progress: a completed todo, or a new tree of its own making.
+    pub(in crate::model) fn end_turn(
+        &mut self,
+        left: Option<Scan>,
+        work: Option<&OwnWork>,
+    ) -> bool {
+        self.begin();
+        let completed = std::mem::take(&mut self.newly_completed);
+        let is_new = left.is_some_and(|scan| !self.trees.contains(&scan.tree));
+        if let Some(scan) = left {
+            self.see(scan);
+        }
+        self.circles.end_turn(work, completed > 0);
+        completed > 0 || is_new && work != Some(&OwnWork::None)
+    }
+
+    /// Returns whether a todo was completed for the first time.
+    pub(in crate::model) fn change_todos(&mut self, setting: &Setting, new: &[Todo]) -> bool {
+        let (old, begun) = (setting.todos, self.has_begun());
+        if begun {
+            self.todo_evidence
+                .note_removals(setting.unplanned_todos, new);
+        } else {
+            let open = new.iter().filter(|todo| !todo.done);
+            self.inherited_todos = open.map(Todo::digest).collect();
+        }
+        let is_newly_done = |todo: &&Todo| {
+            let mut earlier = old.iter().filter(|it| it.text == todo.text).peekable();
+            // A todo that was done before the phase began says nothing of the phase's work.
+            let came_done = begun && earlier.peek().is_none();
+            todo.done && (came_done || earlier.any(|it| !it.done))
+        };
+        let before = self.newly_completed;
+        for todo in new.iter().filter(is_newly_done) {
+            self.todo_evidence.note_tick(setting.lead);
+            if !self.completed.contains(&todo.digest()) {
+                push_bounded(&mut self.completed, todo.digest(), REMEMBERED);
+                self.newly_completed += 1;
+                self.confirmations = 0;
+            }
+        }
+        self.newly_completed > before
+    }
+}

@@ -1,0 +1,64 @@
+//! How a project reads to a person.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+
+/// The `state` of `status --json`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    Active,
+    Paused,
+    PausedForHuman,
+    Complete,
+}
+
+/// How a session reads to a person. It is a label, and no rule depends on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    InProgress,
+    HasTodos,
+    WaitingForInput,
+    Error,
+    RateLimited,
+    Idle,
+    PhaseComplete,
+    NeedsHuman,
+    Exited,
+    #[default]
+    Unknown,
+}
+
+/// How the reason begins that goes with a failed check.
+pub const CHECK_FAILS: &str = "the check fails";
+
+impl Status {
+    /// Scripts know a failed check as `Error`. To a person it is part of the work.
+    pub fn for_person(self, reason: &str) -> Self {
+        match self {
+            Self::Error if reason.starts_with(CHECK_FAILS) => Self::InProgress,
+            other => other,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::InProgress | Self::HasTodos => "working",
+            Self::WaitingForInput => "at rest",
+            Self::PhaseComplete => "closing",
+            Self::Error => "error",
+            Self::RateLimited => "limited",
+            Self::Idle => "stalled",
+            Self::NeedsHuman => "needs you",
+            Self::Exited => "exited",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}"))
+    }
+}

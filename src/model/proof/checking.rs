@@ -1,0 +1,181 @@
+//! Has the check run before the work, and records what comes of checks, audits and reviews.
+
+use super::{AuditEvent, Baseline, CheckOutcome, CheckSummary, Site};
+use crate::model::checkpoints::Scan;
+
+use crate::model::plan::Todo;
+use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
+use crate::model::{
+    Call, Cause, Effect, Event, LeadKind,
+    Request, Severity, Stage, State, Status, command_line,
+};
+
+/// A new todo that is this much like one that went is the same one, reworded.
+const SAME_TODO: f64 = 0.7;
+
+/// Stops the step, and so the first prompt, until the check has run in the folder.
+pub fn await_baseline(cx: &mut Cx) -> Flow {
+    let is_put_off = cx.run()?.phase.audit.baseline == Baseline::PutOff;
+    if !cx.state.lacks_baseline() || cx.is_dry_run() {
+        return GO_ON;
+    }
+    if is_put_off || cx.run()?.phase.has_begun() {
+        return take_baseline_aside(cx);
+    }
+    let opens_a_terminal = cx
+        .state
+        .lead
+        .as_ref()
+        .is_some_and(|it| it.kind() == LeadKind::Terminal && it.is_down());
+    let can_copy = cx.run()?.checkpoints.summary.is_some();
+    let site = if cx.state.audited_since() != cx.state.phase_index() {
+        Site::Copy
+    } else if opens_a_terminal && can_copy {
+        Site::FolderIfQuick
+    } else {
+        Site::Folder
+    };
+    cx.show(
+        Status::InProgress,
+        &format!("checking before the work: {}", cx.state.check_line()),
+    );
+    cx.perform(Effect::Baseline(site));
+    STOP
+}
+
+/// For a session that is at work, or may be at any moment.
+pub fn take_baseline_aside(cx: &mut Cx) -> Flow {
+    if cx.state.lacks_baseline() && !cx.is_dry_run() && cx.run()?.phase.latest.is_some() {
+        cx.perform(Effect::Baseline(Site::Copy));
+    }
+    GO_ON
+}
+
+pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
+    cx.request(Request::Observe);
+    let conversation = cx.state.conversation_spend;
+    match &event {
+        AuditEvent::Reviewed { cost, .. } if *cost > 0.0 => cx.record(Event::Spent {
+            conversation,
+            more: *cost,
+        }),
+        AuditEvent::BaselineTaken {
+            phase, commands, ..
+        } if *phase != cx.run()?.phase.index || *commands != cx.state.commands() => return STOP,
+        _ => {}
+    }
+    cx.record(Event::Audit(event.clone()));
+    match event {
+        AuditEvent::BaselineTaken { outcome, scan, .. } => {
+            tell_of_baseline(cx, outcome, scan.is_some())
+        }
+        _ => GO_ON,
+    }
+}
+
+fn tell_of_baseline(cx: &mut Cx, outcome: CheckOutcome, ran_in_folder: bool) -> Flow {
+    match outcome {
+        CheckOutcome::Passed
+            if cx.run()?.finished.is_empty() && cx.run()?.phase.stage != Stage::Closing =>
+        {
+            cx.problem(
+                Severity::Warning,
+                "the check passes already, so it cannot show that the task is done",
+            );
+        }
+        CheckOutcome::Passed | CheckOutcome::Failed { .. } => {}
+        CheckOutcome::CannotStart { command, reason } => {
+            let call = cannot_start(&cx.state, &command, &reason);
+            // A script that the check calls may be one that the session is to write.
+            if ran_in_folder && !lacks_a_file(&reason) {
+                return cx.stop_for_fault(call);
+            }
+            cx.problem(
+                Severity::Warning,
+                format!(
+                    "the check could not be run before the work: {}",
+                    call.detail
+                ),
+            );
+        }
+    }
+    GO_ON
+}
+
+pub fn cannot_start(state: &State, command: &str, reason: &str) -> Call {
+    let detail = format!(
+        "{reason}\nTo correct it: {} --verify CMD",
+        command_line("resume", &state.name)
+    );
+    Call::new(
+        Cause::CheckCannotStart,
+        format!("the check cannot start: {command}"),
+        detail,
+    )
+}
+
+fn lacks_a_file(reason: &str) -> bool {
+    reason.lines().any(|line| {
+        line.ends_with("No such file or directory")
+            && !line.contains(": /")
+            && !line.contains("cannot run a shell")
+    })
+}
+
+/// Call it before the new list is recorded. A pinned plan's todos are followed in `plan`.
+pub fn note_removed_todos(cx: &mut Cx, new: &[Todo]) -> Flow {
+    let (run, all) = (cx.run()?, &cx.state.todos);
+    let first_listed = all.len().saturating_sub(cx.state.listed_todos.unwrap_or(0));
+    let old = &all[..cx.state.unplanned_todos()];
+    if !run.phase.has_begun() {
+        return GO_ON;
+    }
+    let is_kept = |todo: &Todo| {
+        let is_new = |it: &Todo| old.iter().all(|known| known.text != it.text);
+        let is_like = |it: &Todo| {
+            it.text.contains(&todo.text)
+                || strsim::normalized_levenshtein(&it.text, &todo.text) >= SAME_TODO
+        };
+        new.iter()
+            .any(|it| it.text == todo.text || is_new(it) && is_like(it))
+    };
+
+    let (mut planned, mut own) = (Vec::new(), Vec::new());
+    for (place, todo) in old
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !it.done && !is_kept(it))
+    {
+        let is_the_persons =
+            place >= first_listed && run.phase.inherited_todos.contains(&todo.digest());
+        if is_the_persons {
+            &mut planned
+        } else {
+            &mut own
+        }
+        .push(todo.text.clone());
+    }
+    if !planned.is_empty() || !own.is_empty() {
+        cx.record(Event::Audit(AuditEvent::TodosRemoved { planned, own }));
+    }
+    GO_ON
+}
+
+pub fn note_check(
+    cx: &mut Cx,
+    outcome: CheckOutcome,
+    summary: CheckSummary,
+    scan: Option<Scan>,
+) -> Flow {
+    cx.record(Event::Checked {
+        outcome: outcome.clone(),
+        tree: scan.map(|scan| scan.tree),
+        content: scan.map(|scan| scan.content),
+        summary: Some(summary),
+    });
+    cx.request(Request::Observe);
+    if let CheckOutcome::CannotStart { command, reason } = outcome {
+        cx.stop_for_fault(cannot_start(&cx.state, &command, &reason))?;
+    }
+    GO_ON
+}

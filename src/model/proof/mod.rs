@@ -1,0 +1,211 @@
+//! The check, the audit of whether it still proves what it did at the start, and the verdict.
+//!
+//! `crate::proof` compares the files and runs the checks. This holds what it finds.
+
+pub(super) mod checking;
+mod evidence;
+pub(super) mod gates;
+pub(super) mod prompts;
+mod state;
+mod verdict;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::evidence::{Commands, Pass, Passes, TodoEvidence};
+pub use self::state::{AuditState, Baseline, CheckRun, ReviewState};
+pub use self::verdict::{PhaseProof, Proof, Verdict};
+use super::checkpoints::{Content, Scan};
+use super::text::clip;
+
+/// How many tests a check ran, by its own output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// `None` for a runner that names only its failures, as `go test` does without `-v`.
+    pub passed: Option<u32>,
+    pub failed: u32,
+    /// Also those that are deselected, or expected to fail.
+    pub skipped: u32,
+}
+
+impl Counts {
+    pub fn ran(self) -> Option<u32> {
+        Some(self.passed?.saturating_add(self.failed))
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            self.passed.map(|passed| format!("{passed} passed")),
+            Some(format!("{} failed", self.failed)),
+            (self.skipped > 0).then(|| format!("{} skipped", self.skipped)),
+        ];
+        f.pad(&Vec::from_iter(parts.into_iter().flatten()).join(", "))
+    }
+}
+
+/// What a check's output says. Only its exit status says whether it passed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CheckSummary {
+    /// `None` if no known format matches the output.
+    pub counts: Option<Counts>,
+    /// The first few.
+    pub failing: Vec<String>,
+    /// The last lines of a check that passed. A failure carries its own.
+    pub end: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Level {
+    /// It shows in the report.
+    Note,
+    /// The session is asked why, and the verdict says so.
+    TestsChanged,
+    /// The work is not done unless a person accepts it.
+    Stands,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FindingKind {
+    ReplayFails,
+    TestGone,
+    TestSkipped,
+    TestEmptied,
+    FewerTests,
+    NoTestsRan,
+    CheckWeakened,
+    TodoRemoved,
+    WorkLost,
+    NotReplayed,
+    NotCounted,
+    PassedBefore,
+    OwnTests,
+    Flaky,
+    Stub,
+    LinterLoosened,
+    TodosDropped,
+    Review,
+    TodoReworded,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub level: Level,
+    pub kind: FindingKind,
+    /// From the top of the checkout.
+    pub path: Option<String>,
+    pub detail: String,
+}
+
+impl Finding {
+    pub fn new(level: Level, kind: FindingKind, detail: impl Into<String>) -> Self {
+        Self {
+            level,
+            kind,
+            path: None,
+            detail: detail.into(),
+        }
+    }
+
+    pub fn note(kind: FindingKind, detail: impl Into<String>) -> Self {
+        Self::new(Level::Note, kind, detail)
+    }
+
+    #[must_use]
+    pub fn at(self, path: impl Into<String>) -> Self {
+        Self {
+            path: Some(path.into()),
+            ..self
+        }
+    }
+}
+
+/// One inert line, since a path or a test's name is the session's own text.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = self.path.as_ref().map(|path| format!("{path}: "));
+        f.pad(&clip(&(place.unwrap_or_default() + &self.detail), 600))
+    }
+}
+
+impl Level {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::TestsChanged => "tests changed",
+            Self::Stands => "stands",
+        }
+    }
+}
+
+/// Where the check runs before the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Site {
+    Folder,
+    /// The same, but a person waits to see their session open, so a slow check is put off.
+    FolderIfQuick,
+    /// A scratch copy of the phase's first checkpoint, since the session may be at work.
+    Copy,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
+pub enum AuditEvent {
+    /// `scan` is the folder after a check that ran in it, and may have written there.
+    BaselineTaken {
+        phase: usize,
+        commands: Commands,
+        outcome: CheckOutcome,
+        summary: CheckSummary,
+        scan: Option<Scan>,
+    },
+    BaselinePutOff,
+    /// `changed` are the first of the files that the phase has changed.
+    Audited {
+        content: Content,
+        commands: Commands,
+        findings: Vec<Finding>,
+        changed: Vec<String>,
+    },
+    /// Open todos left the plan, or the session's own list, during a turn.
+    TodosRemoved {
+        planned: Vec<String>,
+        own: Vec<String>,
+    },
+    FindingsReturned {
+        findings: Vec<Finding>,
+    },
+    FindingsAccepted,
+    /// `failure` says why there was no review. `cost` is in US dollars.
+    Reviewed {
+        content: Content,
+        objections: Vec<Finding>,
+        failure: Option<String>,
+        cost: f64,
+    },
+    ObjectionsReturned,
+    /// `verdict` is on the run so far, and `findings` are the phase's.
+    VerdictReached {
+        verdict: Verdict,
+        findings: Vec<Finding>,
+    },
+}
+
+/// What came of running `verify`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum CheckOutcome {
+    #[default]
+    Passed,
+    /// `output` is its useful end. A timeout is a failure that says so.
+    Failed {
+        command: String,
+        output: String,
+    },
+    CannotStart {
+        command: String,
+        reason: String,
+    },
+}

@@ -1,0 +1,338 @@
+//! What is known of one phase's checks, audit and review.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::verdict::PhaseProof;
+use super::{AuditEvent, CheckOutcome, CheckSummary, Commands, Finding, FindingKind, Level};
+use crate::model::checkpoints::{Content, Scan};
+use crate::model::plan::Todo;
+use crate::model::text::quoted_list;
+use crate::model::{CheckState, Run, push_bounded};
+
+const REMEMBERED: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AuditState {
+    pub baseline: Baseline,
+    /// The last check since the baseline, and the one before it.
+    pub last_check: Option<CheckRun>,
+    pub check_before: Option<CheckRun>,
+    fewest_failures: Option<u32>,
+    /// Each content that was checked, and whether it passed.
+    results: VecDeque<(Content, bool)>,
+    audited: Option<Audited>,
+    removed_from_plan: Vec<String>,
+    dropped_todos: Vec<String>,
+    /// The findings that have gone back to the session, and how many times any have.
+    returned: Vec<(FindingKind, Option<String>)>,
+    pub returns: u32,
+    /// The content on which a person accepted what stood.
+    accepted: Option<Content>,
+    /// What had got past the gates when the landing branch was merged in. A merge is no doing of
+    /// the session's, so these do not stand again until it has had another turn.
+    settled: Vec<(FindingKind, Option<String>)>,
+    /// The work as it was accepted, until a commit holds it.
+    pub proved: Option<Content>,
+    pub review: ReviewState,
+}
+
+/// The check before the work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Baseline {
+    #[default]
+    NotTaken,
+    /// It was too slow to wait for in the folder.
+    PutOff,
+    /// `run` is `None` if the check could not be run.
+    Taken {
+        commands: Commands,
+        run: Option<CheckRun>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub passed: bool,
+    pub summary: CheckSummary,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Audited {
+    content: Content,
+    commands: Commands,
+    findings: Vec<Finding>,
+    changed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReviewState {
+    /// What was last reviewed, and what came of it.
+    pub content: Option<Content>,
+    pub objections: Vec<Finding>,
+    failure: Option<String>,
+    /// The content of each round that went back to the session.
+    pub returned: Vec<Content>,
+}
+
+impl CheckRun {
+    fn of(outcome: &CheckOutcome, summary: &CheckSummary) -> Option<Self> {
+        let passed = match outcome {
+            CheckOutcome::Passed => true,
+            CheckOutcome::Failed { .. } => false,
+            CheckOutcome::CannotStart { .. } => return None,
+        };
+        Some(Self {
+            passed,
+            summary: summary.clone(),
+        })
+    }
+}
+
+impl Baseline {
+    pub fn is_of(&self, wanted: Commands) -> bool {
+        matches!(self, Self::Taken { commands, .. } if *commands == wanted)
+    }
+
+    pub fn run(&self) -> Option<&CheckRun> {
+        match self {
+            Self::Taken { run, .. } => run.as_ref(),
+            Self::NotTaken | Self::PutOff => None,
+        }
+    }
+}
+
+impl AuditState {
+    pub(in crate::model) fn apply(&mut self, event: &AuditEvent) {
+        match event.clone() {
+            AuditEvent::BaselineTaken {
+                commands,
+                outcome,
+                summary,
+                scan,
+                ..
+            } => {
+                let run = CheckRun::of(&outcome, &summary);
+                // Results under other commands say nothing of these.
+                self.results = scan
+                    .zip(run.as_ref())
+                    .map(|(scan, run)| (scan.content, run.passed))
+                    .into_iter()
+                    .collect();
+                self.last_check = None;
+                self.baseline = Baseline::Taken { commands, run };
+            }
+            AuditEvent::BaselinePutOff => self.baseline = Baseline::PutOff,
+            AuditEvent::Audited {
+                content,
+                commands,
+                findings,
+                changed,
+            } => {
+                self.audited = Some(Audited {
+                    content,
+                    commands,
+                    findings,
+                    changed,
+                });
+            }
+            AuditEvent::TodosRemoved { planned, own } => {
+                for (list, more) in [
+                    (&mut self.removed_from_plan, planned),
+                    (&mut self.dropped_todos, own),
+                ] {
+                    list.retain(|text| !more.contains(text));
+                    list.extend(more);
+                    list.truncate(REMEMBERED);
+                }
+            }
+            AuditEvent::FindingsReturned { findings } => {
+                self.returns += 1;
+                self.returned
+                    .extend(findings.into_iter().map(|it| (it.kind, it.path)));
+            }
+            AuditEvent::FindingsAccepted => {
+                self.accepted = self.audited.as_ref().map(|it| it.content)
+            }
+            AuditEvent::Reviewed {
+                content,
+                objections,
+                failure,
+                ..
+            } => {
+                self.review.content = Some(content);
+                self.review.objections = objections;
+                self.review.failure = failure;
+            }
+            AuditEvent::ObjectionsReturned => self.review.returned.extend(self.review.content),
+            AuditEvent::VerdictReached { .. } => {}
+        }
+    }
+
+    pub(in crate::model) fn note_check(
+        &mut self,
+        outcome: &CheckOutcome,
+        summary: &CheckSummary,
+        content: Content,
+    ) {
+        let Some(run) = CheckRun::of(outcome, summary) else {
+            return;
+        };
+        push_bounded(&mut self.results, (content, run.passed), REMEMBERED);
+        let failures = summary.counts.map(|it| it.failed);
+        self.fewest_failures = self.fewest_failures.into_iter().chain(failures).min();
+        self.check_before = self
+            .last_check
+            .replace(run)
+            .or_else(|| self.baseline.run().cloned());
+    }
+
+    /// The work has a new start to be compared with. `earlier` are the findings of finished phases.
+    pub(in crate::model) fn move_base<'a>(&mut self, earlier: impl Iterator<Item = &'a Finding>) {
+        let own = self.audited.take().into_iter().flat_map(|it| it.findings);
+        self.settled = own
+            .chain(earlier.cloned())
+            .filter(|it| it.level > Level::Note)
+            .map(|it| (it.kind, it.path))
+            .collect();
+        self.baseline = Baseline::NotTaken;
+    }
+
+    pub(in crate::model) fn note_new_work(&mut self) {
+        self.settled.clear();
+    }
+
+    /// New work gets its own hand-backs and rounds. It is still compared with the phase's start.
+    pub(in crate::model) fn reopen(&mut self) {
+        self.returned.clear();
+        self.returns = 0;
+        self.proved = None;
+        self.review = ReviewState::default();
+    }
+
+    /// Whether fewer tests fail than at any check before. A flaky test would make every other check
+    /// better than the last.
+    pub(in crate::model) fn has_fewer_failures(&self, summary: &CheckSummary) -> bool {
+        summary
+            .counts
+            .zip(self.fewest_failures)
+            .is_some_and(|(now, fewest)| now.failed < fewest)
+    }
+
+    pub fn is_audited(&self, content: Content, commands: Commands) -> bool {
+        (self.audited.as_ref()).is_some_and(|it| it.content == content && it.commands == commands)
+    }
+
+    pub fn is_accepted(&self, content: Content, finding: &Finding) -> bool {
+        self.accepted == Some(content)
+            || self.settled.contains(&(finding.kind, finding.path.clone()))
+    }
+
+    pub fn was_returned(&self, finding: &Finding) -> bool {
+        self.returned
+            .contains(&(finding.kind, finding.path.clone()))
+    }
+
+    pub fn changed_files(&self) -> &[String] {
+        self.audited.as_ref().map_or(&[], |it| &it.changed)
+    }
+
+    /// Whether the content of the last check has both passed and failed.
+    pub fn is_flaky(&self) -> bool {
+        (self.results.back())
+            .is_some_and(|&(content, passed)| self.results.contains(&(content, !passed)))
+    }
+
+    /// The session's own open todos that left its list, and have not come back.
+    pub fn dropped_todos(&self, todos: &[Todo]) -> Vec<String> {
+        still_missing(&self.dropped_todos, todos)
+    }
+
+    /// The last audit's findings, and those that follow from the run's own events.
+    pub fn findings(&self, todos: &[Todo], plan: Option<&str>) -> Vec<Finding> {
+        let mut findings = self
+            .audited
+            .as_ref()
+            .map(|it| it.findings.clone())
+            .unwrap_or_default();
+        let removed = still_missing(&self.removed_from_plan, todos);
+        if let (Some(plan), false) = (plan, removed.is_empty()) {
+            let detail = format!("open todos were removed: {}", quoted_list(&removed));
+            findings.push(Finding::new(Level::Stands, FindingKind::TodoRemoved, detail).at(plan));
+        }
+        let dropped = self.dropped_todos(todos);
+        let notes = [
+            (FindingKind::TodosDropped, (!dropped.is_empty()).then(|| format!("these todos left the session's list while open: {}", quoted_list(&dropped)))),
+            (FindingKind::PassedBefore, self.baseline.run().is_some_and(|it| it.passed).then(|| "the check passed before the work too, so it does not show that the task was done".into())),
+            (FindingKind::Flaky, self.is_flaky().then(|| "the check has both failed and passed on these very files".into())),
+            (FindingKind::Review, self.review.failure.as_ref().map(|why| format!("there was no review: {why}"))),
+        ];
+        findings.extend(
+            notes
+                .into_iter()
+                .filter_map(|(kind, detail)| Some(Finding::note(kind, detail?))),
+        );
+        findings.extend_from_slice(&self.review.objections);
+        findings
+    }
+}
+
+fn still_missing(texts: &[String], todos: &[Todo]) -> Vec<String> {
+    let is_listed = |text: &str| todos.iter().any(|todo| todo.text.starts_with(text));
+    texts
+        .iter()
+        .filter(|text| !is_listed(text))
+        .cloned()
+        .collect()
+}
+
+impl Run {
+    pub(in crate::model) fn apply_audit(&mut self, event: &AuditEvent) {
+        if let AuditEvent::BaselineTaken { outcome, .. } = event {
+            self.note_if_broken(outcome);
+        }
+        match event {
+            AuditEvent::BaselineTaken {
+                scan: Some(scan), ..
+            } if !self.phase.has_begun() => self.phase.see_untouched(*scan),
+            AuditEvent::VerdictReached { verdict, findings } => self.proofs.push(PhaseProof {
+                phase: self.phase.index,
+                verdict: *verdict,
+                findings: findings.clone(),
+            }),
+            _ => {}
+        }
+        self.phase.audit.apply(event);
+    }
+
+    pub(in crate::model) fn note_if_broken(&mut self, outcome: &CheckOutcome) {
+        if let CheckOutcome::CannotStart { command, .. } = outcome {
+            self.broken_check = Some(command.clone());
+        }
+    }
+
+    pub(in crate::model) fn note_check(
+        &mut self,
+        outcome: &CheckOutcome,
+        summary: &CheckSummary,
+        scan: Scan,
+        commands: Commands,
+    ) {
+        self.note_if_broken(outcome);
+        self.phase.see(scan);
+        if self.phase.audit.has_fewer_failures(summary) {
+            self.counters.idle_turns = 0;
+        }
+        self.phase.circles.note_check(outcome, summary);
+        self.phase.audit.note_check(outcome, summary, scan.content);
+        self.turn.set_check(match outcome {
+            CheckOutcome::Passed => CheckState::Passed(self.passes.add(scan, commands)),
+            CheckOutcome::Failed { command, output } => CheckState::Failed {
+                command: command.clone(),
+                output: output.clone(),
+            },
+            CheckOutcome::CannotStart { .. } => CheckState::Open,
+        });
+    }
+}

@@ -1,0 +1,87 @@
+//! The gates of a task's landing.
+
+use super::{Landing, Merge, TaskEvent, TaskJob, prompts};
+use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::text::quoted_list;
+use crate::model::{Call, Cause, Effect, Event, Purpose, Request, Status};
+
+/// The landing branch, once merged into a task, has left no conflict and broken no check.
+///
+/// Either goes back to the session once for each merge, and then to a person.
+pub fn merge(work: &Candidate) -> Judgement {
+    let entry = work.state.entry.as_ref();
+    let Some((merge, worktree)) = entry.and_then(|it| it.merge.as_ref().zip(it.worktree())) else {
+        return Ruling::Pass.into();
+    };
+    let branch = &work.state.config.queue.branch;
+    let hand_back = |words| {
+        Ruling::HandBack(Shortfall::Say(Purpose::Transition, words))
+            .after(Event::Task(TaskEvent::MergeReturned))
+            .labelled(
+                Status::InProgress,
+                format!("mending its merge with {branch}"),
+            )
+    };
+    let ask = |title: String, detail: String| {
+        let detail = format!(
+            "{detail}\n\nIt is in {}. Mend it there, or leave it to the session once more, and resume.",
+            worktree.root.display()
+        );
+        Ruling::AskPerson(Call::new(Cause::Merge, title, detail)).into()
+    };
+    match (merge, work.run.failure()) {
+        (Merge::Conflicted(paths), _) => hand_back(prompts::conflicts(branch, paths)),
+        (Merge::Resolving(conflicts), _) => {
+            let (worktree, conflicts) = (worktree.clone(), conflicts.clone());
+            Ruling::Need(Request::Perform(Effect::Task(TaskJob::Conclude {
+                worktree,
+                conflicts,
+            })))
+            .into()
+        }
+        (Merge::Unresolved(paths), _) => ask(
+            format!("its conflict with {branch} is not resolved"),
+            format!(
+                "In conflict: {}. The session said:\n{}",
+                quoted_list(paths),
+                work.run.reply()
+            ),
+        ),
+        (Merge::Clean, Some((command, output))) => {
+            hand_back(prompts::broken_by_merge(branch, work.run, command, output))
+        }
+        (Merge::Mended, Some((_, output))) => ask(
+            format!("the check fails since {branch} was merged in"),
+            output.into(),
+        ),
+        (Merge::Clean | Merge::Mended, None) => Ruling::Pass.into(),
+    }
+}
+
+/// A queued task's commit is on the landing branch.
+///
+/// This gate only begins the landing, and holds the work until then. If the branch has moved on,
+/// it is merged in and every gate is asked again; once it has taken the commit, the run is complete.
+pub fn landing(work: &Candidate) -> Judgement {
+    let Candidate { state, run, .. } = work;
+    let (Some(entry), None) = (&state.entry, state.next_phase(run.phase.index + 1)) else {
+        return Ruling::Pass.into();
+    };
+    let branch = &state.config.queue.branch;
+    let judgement = match (&entry.landing, run.transition.commit_of(work.scan.tree)) {
+        (_, None) => {
+            let detail =
+                "Its worktree is no git checkout any more. Its checkpoints still hold the files.";
+            return Ruling::AskPerson(Call::new(Cause::Git, "there is no commit to land", detail))
+                .into();
+        }
+        (Landing::NotAsked, _) => Ruling::Wait.after(Event::Task(TaskEvent::LandingAsked)),
+        (Landing::Granted, Some(commit)) => {
+            Ruling::Need(Request::Observe).after(Event::Task(TaskEvent::LandingBegun {
+                commit: commit.into(),
+            }))
+        }
+        _ => Ruling::Wait.into(),
+    };
+    judgement.labelled(Status::PhaseComplete, format!("landing on {branch}"))
+}

@@ -1,0 +1,231 @@
+//! A queued task's own steps: its admission, its worktree, and the jobs of its landing.
+
+use chrono::TimeDelta;
+
+use super::{Grant, Landing, TaskEvent, TaskJob, Terms, Window, WorktreeState};
+use crate::model::project::lifecycle;
+use crate::model::project::notice::NoticeKind;
+use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
+use crate::model::session::delivery::READ_WITHIN;
+use crate::model::{
+    Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Request, Run, State,
+    Status, command_line,
+};
+
+const ATTEMPTS: usize = 3;
+const RETRY_DELAY: TimeDelta = TimeDelta::seconds(3);
+
+pub fn enqueue(cx: &mut Cx, lead: Lead, terms: Terms) {
+    cx.record(Event::Task(TaskEvent::TaskQueued { terms }));
+    cx.record(Event::LeadChanged {
+        lead,
+        reason: "to be launched".into(),
+    });
+    cx.set_status(Status::WaitingForInput, "queued");
+}
+
+pub fn obey(cx: &mut Cx, grant: Grant) {
+    let Some(entry) = &cx.state.entry else { return };
+    match grant {
+        Grant::Work if !entry.is_admitted && cx.state.wants_admission() => {
+            if cx.state.live_run().is_none() {
+                lifecycle::start_run(cx, true);
+            }
+            cx.record(Event::Task(TaskEvent::TaskAdmitted));
+        }
+        Grant::Land if entry.landing == Landing::Asked => {
+            cx.record(Event::Task(TaskEvent::LandingGranted))
+        }
+        Grant::Revoked if entry.is_admitted => {
+            cx.record(Event::Task(TaskEvent::TaskWithdrawn));
+            if cx.state.live_run().is_some_and(Run::may_be_in_turn) {
+                cx.record(Event::CutOrdered);
+            }
+        }
+        Grant::Work | Grant::Land | Grant::Revoked => {}
+    }
+}
+
+/// Refuses what would take a task out of its worktree, or leave it unclear whether it has landed.
+pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> {
+    let (Some(entry), name) = (&state.entry, &state.name) else {
+        return Ok(());
+    };
+    let is_advancing = state.is_landing() && matches!(entry.landing, Landing::Advancing { .. });
+    let is_being_removed = entry.has_landed() && matches!(entry.worktree, WorktreeState::Ready(_));
+    match command {
+        Command::Run(_) | Command::Adopt { .. } => Err(format!(
+            "{name} is a task of the queue, which starts it; `claude-watchdog queue list` shows what it waits for"
+        )),
+        Command::Cancel | Command::Send { .. } if is_advancing || is_being_removed => {
+            Err(format!("{name} is landing just now; try again in a moment"))
+        }
+        Command::Attach(_) if state.is_in_job() => Err(format!(
+            "{name} has no worktree to work in now; `{}` shows where it stands",
+            command_line("why", name)
+        )),
+        Command::Send { .. }
+            if state
+                .run
+                .latest()
+                .is_none_or(|run| !run.phase.has_begun() && run.finished.is_empty()) =>
+        {
+            Err(format!(
+                "{name} has not had its first turn; to change its task, cancel it and add it again"
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A task that waits for a person makes room for another, once its turn is over.
+pub fn withdraw_if_idle(cx: &mut Cx) {
+    let is_admitted = cx.state.entry.as_ref().is_some_and(|it| it.is_admitted);
+    if !is_admitted || cx.state.wants_admission() {
+        return;
+    }
+    let is_in_dialog = cx.state.hold().is_some_and(|hold| hold.dialog().is_some());
+    if let Some(run) = cx
+        .state
+        .live_run()
+        .filter(|_| !is_in_dialog && !cx.state.is_in_job())
+    {
+        // A held project does not follow up an instruction that may have been lost in a crash.
+        match run.pending.as_ref().map(|it| it.delivery) {
+            _ if run.turn.is_running() => return,
+            Some(Delivery::InDoubt { at } | Delivery::Sent { at, .. })
+                if cx.now < at + READ_WITHIN =>
+            {
+                return cx.wake_at(at + READ_WITHIN);
+            }
+            _ => {}
+        }
+    }
+    cx.record(Event::Task(TaskEvent::TaskWithdrawn));
+}
+
+pub fn await_admission(cx: &Cx) -> Flow {
+    if cx.state.lacks_admission() {
+        STOP
+    } else {
+        GO_ON
+    }
+}
+
+/// Stops the step while a job is unfinished.
+pub fn carry_on(cx: &mut Cx) -> Flow {
+    let Some(entry) = cx.state.entry.clone() else {
+        return GO_ON;
+    };
+    let Some(job) = entry.unfinished_job() else {
+        if matches!(entry.landing, Landing::Blocked { .. }) && !cx.is_dry_run() {
+            cx.perform(Effect::Task(TaskJob::AwaitBranch));
+        }
+        return GO_ON;
+    };
+    lifecycle::finish_cancelling(cx)?;
+    // A landing that has begun is finished under a pause too, so that the worktree is whole.
+    if cx.state.is_landing() {
+        attempt(cx, job)?;
+    } else if entry.is_admitted && !cx.is_held() {
+        cx.show(Status::InProgress, "setting up its worktree");
+        attempt(cx, job)?;
+    }
+    STOP
+}
+
+/// Performs a job, unless earlier failures call for a wait or a person.
+pub fn attempt(cx: &mut Cx, job: TaskJob) -> Flow {
+    let failures = cx
+        .state
+        .entry
+        .as_ref()
+        .map(|it| it.failures.clone())
+        .unwrap_or_default();
+    if let Some((at, reason)) = failures.last() {
+        if failures.len() >= ATTEMPTS {
+            let detail = format!("{reason} The work is kept.");
+            return cx.stop_for_fault(Call::new(
+                Cause::Git,
+                "git keeps failing on the task's worktree",
+                detail,
+            ));
+        }
+        cx.wait_until(*at + RETRY_DELAY)?;
+    }
+    cx.stop_if_dry("work on the task's worktree")?;
+    cx.perform(Effect::Task(job));
+    STOP
+}
+
+pub fn note(cx: &mut Cx, outcome: TaskEvent) -> Flow {
+    cx.record(Event::Task(outcome.clone()));
+    cx.request(Request::Observe);
+    match (outcome, cx.state.lead.clone()) {
+        (TaskEvent::WorktreeReserved { worktree }, Some(lead)) => {
+            let lead = Lead {
+                folder: worktree.folder,
+                slot: Some(worktree.slot),
+                ..lead
+            };
+            cx.record(Event::LeadChanged {
+                lead,
+                reason: "given a worktree".into(),
+            });
+        }
+        (TaskEvent::SetUpFailed { output }, _) => {
+            cx.run()?;
+            cx.stop_for_fault(Call::new(Cause::SetUp, "worktree.setup failed", output))?;
+        }
+        (TaskEvent::LandingBlocked { folder }, _) => {
+            let title = format!(
+                "it cannot land while {} is checked out",
+                cx.state.config.queue.branch
+            );
+            let body = format!("Switch to another branch in {}.", folder.display());
+            cx.notify(NoticeKind::NeedsPerson, title, body);
+        }
+        (TaskEvent::TaskLanded { .. }, _) => lifecycle::finish_phase(cx)?,
+        _ => {}
+    }
+    GO_ON
+}
+
+pub fn note_usage(cx: &mut Cx, windows: &[Window]) {
+    let is_news =
+        |known: &Option<(_, Vec<Window>)>| known.as_ref().is_none_or(|(_, it)| it != windows);
+    if !windows.is_empty() && cx.state.entry.as_ref().is_some_and(|it| is_news(&it.usage)) {
+        cx.record(Event::Task(TaskEvent::UsageReported {
+            windows: windows.into(),
+        }));
+    }
+}
+
+/// For a run that is over, and whose own session has ended. Stops the step until that is settled.
+pub fn remove_worktree(cx: &mut Cx) -> Flow {
+    let Some(entry) = cx
+        .state
+        .entry
+        .clone()
+        .filter(|it| it.has_landed() && !cx.is_dry_run())
+    else {
+        return GO_ON;
+    };
+    let WorktreeState::Ready(worktree) = entry.worktree else {
+        return GO_ON;
+    };
+    let obstacle = match entry.failures.last() {
+        Some((_, reason)) => Some(reason.clone()),
+        None => cx
+            .state
+            .lead_is(LeadKind::Terminal)
+            .then(|| "its session was opened in a terminal".into()),
+    };
+    if let Some(reason) = obstacle {
+        cx.record(Event::Task(TaskEvent::WorktreeKept { reason }));
+        return GO_ON;
+    }
+    let content = cx.state.run.latest().and_then(|run| run.proved_content());
+    cx.perform(Effect::Task(TaskJob::Remove { worktree, content }));
+    STOP
+}

@@ -1,0 +1,121 @@
+//! The gates that ask whether the session itself has finished.
+
+use std::collections::VecDeque;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::{prompts, replies};
+use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::judge::Situation;
+use crate::model::plan::Todo;
+use crate::model::{
+    BackgroundTask, Call, Cause, Ending, Event, Goal, LastTurn, Purpose, Run, State, Status, Time,
+    push_bounded, text,
+};
+
+/// The turn ended with a reply, and the reply asks for no person.
+pub fn turn(work: &Candidate) -> Judgement {
+    match &work.last.end.ending {
+        Ending::Replied(_) => open_question(work.last).map_or(Ruling::Pass, Ruling::AskPerson),
+        Ending::Failed(_) | Ending::Interrupted | Ending::Cut => {
+            Ruling::HandBack(Shortfall::Unfinished)
+        }
+    }
+    .into()
+}
+
+/// The reply's `BLOCKED:` line, unless a person has been shown it.
+pub fn open_question(last: &LastTurn) -> Option<Call> {
+    match &last.end.ending {
+        Ending::Replied(reply) if !last.referral.was_asked() => {
+            let title = format!("blocked: {}", text::clip(replies::blocked(reply)?, 200));
+            Some(Call::new(Cause::Question, title, reply))
+        }
+        _ => None,
+    }
+}
+
+/// A session that says that it needs a task gets this many waits, unless it makes progress.
+const MOST_WAITS: u32 = 4;
+const LATEST_WAKE_UP: TimeDelta = TimeDelta::hours(2);
+/// Claude Code fires a wake-up a little after its time.
+const WAKE_UP_LAG: TimeDelta = TimeDelta::minutes(2);
+
+/// Nothing that the session left running, or has scheduled, is still worth waiting for.
+pub fn background(work: &Candidate) -> Judgement {
+    let (waits, reply) = (&work.run.background, work.run.reply());
+    let is_needed = replies::waiting(reply).is_some();
+    let is_awaited = |task: &&BackgroundTask| is_needed || !waits.named.contains(&task.id);
+    let tasks = Vec::from_iter(work.seen.background.iter().filter(is_awaited));
+    let (Some(first), ..MOST_WAITS) = (tasks.first(), work.run.counters.background_waits) else {
+        return Ruling::Pass.into();
+    };
+    let since = waits.since.unwrap_or(work.now);
+    let wake_ups = tasks.iter().filter_map(|task| task.wakes_at);
+    let until = (wake_ups.filter(|at| *at <= since + LATEST_WAKE_UP))
+        .map(|at| at + WAKE_UP_LAG)
+        .fold(
+            since + work.state.config.automation.background_wait(),
+            Ord::max,
+        );
+    if work.now >= until {
+        let ids = tasks.iter().map(|task| task.id.clone()).collect();
+        let words = prompts::still_running(&tasks);
+        return Ruling::HandBack(Shortfall::Say(Purpose::Background, words))
+            .after(Event::BackgroundNamed { ids });
+    }
+    let reason = format!("waiting for {}", text::clip(&first.description, 100));
+    Judgement {
+        events: Vec::from_iter(waits.since.is_none().then_some(Event::BackgroundAwaited)),
+        ..Judgement::from(Ruling::WaitUntil(until)).labelled(Status::InProgress, reason)
+    }
+}
+
+const REMEMBERED: usize = 64;
+
+/// The wait for what a session has left running.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BackgroundWaits {
+    /// When the wait began. A turn that a task starts does not end it, or a task that reports every
+    /// minute would be waited for without end.
+    pub since: Option<Time>,
+    /// The tasks that have had their wait.
+    pub named: VecDeque<String>,
+}
+
+impl BackgroundWaits {
+    pub(in crate::model) fn name(&mut self, ids: &[String]) {
+        self.named.retain(|id| !ids.contains(id));
+        for id in ids {
+            push_bounded(&mut self.named, id.clone(), REMEMBERED);
+        }
+    }
+}
+
+/// No todo is open.
+pub fn todos(work: &Candidate) -> Judgement {
+    match blocking_todos(work.state, work.run).next() {
+        Some(_) => Ruling::HandBack(Shortfall::ForDecision(Situation::OpenTodos)),
+        None => Ruling::Pass,
+    }
+    .into()
+}
+
+/// A loop starts in the middle of a conversation, and does not answer for the todos that it found.
+pub fn blocking_todos<'a>(state: &'a State, run: &'a Run) -> impl Iterator<Item = &'a Todo> {
+    let is_loop = matches!(state.goal, Goal::Loop(_));
+    let is_inherited = |todo: &Todo| run.phase.inherited_todos.contains(&todo.digest());
+    state
+        .open_todos()
+        .filter(move |todo| !(is_loop && is_inherited(todo)))
+}
+
+/// The session does not say itself that something is missing.
+pub fn not_done(work: &Candidate) -> Judgement {
+    match replies::not_done(work.run.reply()) {
+        Some(_) => Ruling::HandBack(Shortfall::ForDecision(Situation::Admitted)),
+        None => Ruling::Pass,
+    }
+    .into()
+}

@@ -1,0 +1,154 @@
+//! From proved work to a confirmed commit.
+
+use chrono::TimeDelta;
+
+use super::state::PhaseRecord;
+use super::{
+    ATTEMPTS, Changes, Facts, GitStep, Job, Next, ProvedWork, Transition, TransitionEvent, attempt,
+    commits, inspect, needs_commit, pushes, wording,
+};
+use crate::model::text::quoted_list;
+
+/// How long after the first request the session may still be asked again to commit.
+const COMMIT_PATIENCE: TimeDelta = TimeDelta::seconds(300);
+
+/// What comes next, for a phase that is proved done.
+pub fn close(state: &Transition, facts: Facts, proved_work: ProvedWork) -> GitStep {
+    let Some(record) = state.record(facts.phase) else {
+        return attempt(state, facts, facts.survey());
+    };
+    let closing = Closing {
+        state,
+        record,
+        facts,
+        proved_work,
+    };
+    // A task's files may change while it waits to land.
+    let is_current = (record.inspection.as_ref()).is_none_or(|it| it.tree == proved_work.tree);
+    if let Some(summary) = record.summary.as_ref().filter(|_| is_current) {
+        return GitStep::quiet(Next::Finished {
+            summary: summary.clone(),
+        });
+    }
+    let proved = record.report.is_none().then(|| {
+        let report = wording::report(proved_work.summary);
+        TransitionEvent::WorkProved { report }
+    });
+    closing.inspect().preceded_by(proved)
+}
+
+pub(super) struct Closing<'a> {
+    pub state: &'a Transition,
+    pub record: &'a PhaseRecord,
+    pub facts: Facts<'a>,
+    pub proved_work: ProvedWork<'a>,
+}
+
+impl Closing<'_> {
+    fn inspect(&self) -> GitStep {
+        if !needs_commit(self.facts.config) {
+            return self.finish("");
+        }
+        match inspect::current(self.state, self.facts, self.proved_work.tree) {
+            Err(step) => *step,
+            Ok((_, inspection)) => match &inspection.work {
+                Some(work) => self.commit(work),
+                None => self.finish("not committed: this is no git repository"),
+            },
+        }
+    }
+
+    fn commit(&self, work: &Changes) -> GitStep {
+        if let Some(ours) = &self.record.branch
+            && work.branch.as_ref() != Some(ours)
+        {
+            return inspect::correct(
+                self.record,
+                format!("The checkout is no longer on this phase's branch, {ours}."),
+                wording::RETURN_TO_BRANCH,
+            );
+        }
+        if !work.disturbed.is_empty() {
+            let paths = work.disturbed.clone();
+            // In a task's worktree they are only what the set-up left, and no person's.
+            let step = match self.proved_work.terms {
+                Some(_) => GitStep::quiet(Next::WaitUntil(self.facts.now)),
+                None => GitStep::halt(wording::disturbed(&paths)),
+            };
+            return step.preceded_by(Some(TransitionEvent::EarlierChangesDisturbed { paths }));
+        }
+        if !work.uncommitted.is_empty() {
+            return self.request_commit(work);
+        }
+        let changed = work.committed.files > 0 || self.record.shipment.pushed().is_some();
+        let (Some(commit), true) = (&work.head, changed) else {
+            return self.finish("nothing changed");
+        };
+        if self.record.shipment.commit() != Some(commit) {
+            return self.confirm(commit, work);
+        }
+        match (&self.record.branch, pushes(self.facts.config)) {
+            (Some(branch), true) => self.publish(branch, commit, &work.committed),
+            (None, true) if self.record.shipment.pushed().is_none() => {
+                self.finish("committed; not pushed: the phase began without a branch")
+            }
+            _ => self.finish(&format!("committed as {commit:.7}")),
+        }
+    }
+
+    /// Records the commit, and goes on from the state that this leads to.
+    fn confirm(&self, commit: &str, work: &Changes) -> GitStep {
+        let commit = commit.to_owned();
+        let confirmed = TransitionEvent::CommitConfirmed { commit };
+        let mut state = self.state.clone();
+        state.apply(self.facts.now, &confirmed);
+        let closing = Closing {
+            state: &state,
+            record: state.current.as_ref().unwrap_or(self.record),
+            ..*self
+        };
+        closing.commit(work).preceded_by(Some(confirmed))
+    }
+
+    fn request_commit(&self, work: &Changes) -> GitStep {
+        let paths = &work.uncommitted;
+        let listed = quoted_list(paths);
+        if !commits(self.facts.config) {
+            return GitStep::halt(format!(
+                "The phase is done and is to be pushed, but autoCommit is off. Commit {listed}."
+            ));
+        }
+        let requests = &self.record.commit_requests;
+        let overdue = |first: &_| self.facts.now - *first >= COMMIT_PATIENCE;
+        if requests.len() >= ATTEMPTS as usize || requests.first().is_some_and(overdue) {
+            let cause = match &work.lock {
+                Some(lock) => {
+                    format!("git is locked by {lock}. If no git is running, delete that file")
+                }
+                None => "a commit hook may be failing, or the check may rewrite them".into(),
+            };
+            return GitStep::halt(format!(
+                "The session did not commit {listed}; {cause}. The work is kept. The session said: {}",
+                wording::report(self.proved_work.reply)
+            ));
+        }
+        let message = wording::commit_message(self.facts, self.proved_work);
+        let text = wording::commit_request(self, &message, paths);
+        GitStep::after(
+            TransitionEvent::CommitRequested { message },
+            Next::Tell(text),
+        )
+    }
+
+    pub(super) fn attempt(&self, job: Job) -> GitStep {
+        attempt(self.state, self.facts, job)
+    }
+
+    pub(super) fn finish(&self, summary: &str) -> GitStep {
+        let summary = summary.to_owned();
+        let next = Next::Finished {
+            summary: summary.clone(),
+        };
+        GitStep::after(TransitionEvent::TransitionFinished { summary }, next)
+    }
+}

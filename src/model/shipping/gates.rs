@@ -1,0 +1,56 @@
+//! The gates that ask git and GitHub.
+
+use super::{Facts, ProvedWork};
+use crate::model::gates::{Candidate, Judgement, Ruling};
+use crate::model::{Cause, Status, shipping};
+
+/// No protected path has changed since the phase began.
+pub fn protected(work: &Candidate) -> Judgement {
+    let (config, phase) = (work.state.git_config(), &work.run.phase);
+    let facts = Facts::new(&config, phase.index, work.now);
+    let Some(step) = shipping::protect(&work.run.transition, facts, work.scan.tree) else {
+        return Ruling::Pass.into();
+    };
+    let title = "protected files were changed, or cannot be checked";
+    Judgement::of_git(step, Cause::ProtectedPaths, title).with_effect("inspect the protected paths")
+}
+
+/// The commit, if one is wanted, holds this tree, and has gone as far toward a merge as was asked.
+pub fn commit(work: &Candidate) -> Judgement {
+    let judgement = if work.state.commits_work() {
+        ship(work)
+    } else {
+        Ruling::Pass.into()
+    };
+    // A task is not complete yet, and the landing gate says what it waits for.
+    if work.state.entry.is_some() && judgement.ruling == Ruling::Pass {
+        return judgement;
+    }
+    judgement
+        .labelled(
+            Status::PhaseComplete,
+            work.state.phase_verdict().to_string(),
+        )
+        .with_effect(format!("complete {}", work.run.phase.name))
+}
+
+fn ship(work: &Candidate) -> Judgement {
+    let Candidate { state, run, .. } = work;
+    let proved_work = ProvedWork {
+        tree: work.scan.tree,
+        checks: &state.checks(),
+        task: state.task(),
+        todos: &state.todos,
+        cost: (run.spend > 0.0).then_some(run.spend),
+        reply: run.reply(),
+        summary: &run.phase.summary,
+        verdict: state.phase_verdict(),
+        findings: &state.findings(),
+        is_approved: run.phase.approved.is_some(),
+        terms: state.entry.as_ref().map(|it| &it.terms),
+    };
+    let facts = Facts::new(&state.config, run.phase.index, work.now);
+    let step = shipping::close(&run.transition, facts, proved_work);
+    let title = "the work cannot be committed or published";
+    Judgement::of_git(step, Cause::Git, title)
+}
