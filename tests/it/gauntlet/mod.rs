@@ -79,12 +79,18 @@ impl<'a> Stage<'a> {
         assert!(self.sandbox.project.join("done").exists());
     }
 
+    /// The model is asked nothing more, although the supervisor runs: a dead one is quiet too.
+    ///
+    /// `settle` cannot show that it runs, since that waits for an instruction which a dialog may
+    /// hold up.
     #[track_caller]
     pub fn stays_quiet(&self) {
         let calls = self.sandbox.api.call_count();
         holds_for(GRACE, "the model is asked nothing more", || {
             self.sandbox.api.call_count() == calls
         });
+        let supervisor = self.sandbox.supervisor_pid();
+        assert!(supervisor.is_some(), "no supervisor is running");
     }
 
     #[track_caller]
