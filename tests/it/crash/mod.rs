@@ -3,6 +3,8 @@
 mod damage;
 mod dump;
 mod full_disk;
+#[cfg(target_os = "linux")]
+pub mod home_v2;
 mod kills;
 #[cfg(target_os = "linux")]
 mod old_home;

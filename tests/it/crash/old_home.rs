@@ -12,22 +12,30 @@ const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/home-v1");
 /// The log names its folders by absolute paths.
 const ROOT: &str = "/tmp/wd-format-1";
 
+/// A stored home, unpacked where it was written. Only one test at a time can have it there.
+///
 /// Fields drop in order, so the lock is released last.
-struct OldHome {
-    sandbox: Sandbox,
+pub struct OldHome {
+    pub sandbox: Sandbox,
     _lock: File,
 }
 
 fn unpack() -> OldHome {
-    let lock = File::create(format!("{ROOT}.lock")).unwrap();
+    unpack_at(FIXTURE, ROOT)
+}
+
+pub(super) fn unpack_at(fixture: &str, root: &str) -> OldHome {
+    // Another user may have left the file, and reading it is enough to lock it.
+    let lock = format!("{root}.lock");
+    let lock = File::create(&lock).or_else(|_| File::open(&lock)).unwrap();
     lock.lock().unwrap();
-    let _ = fs::remove_dir_all(ROOT);
+    let _ = fs::remove_dir_all(root);
     let folder = tempfile::Builder::new()
-        .prefix(ROOT)
+        .prefix(root)
         .rand_bytes(0)
         .tempdir_in("/");
     let sandbox = Sandbox::in_folder(folder.unwrap());
-    let stored = Path::new(FIXTURE).join("home");
+    let stored = Path::new(fixture).join("home");
     for (path, bytes) in files_under(&stored) {
         let parts = path.strip_prefix(&stored).unwrap().iter();
         let path: PathBuf = parts
