@@ -1,7 +1,6 @@
 //! What the rules know of a run's checkpoints, what a person is told of them, and the hold during a
 //! restore. The store has the rest.
 
-
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 

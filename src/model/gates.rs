@@ -4,16 +4,16 @@
 //! it rules. Work is done when every gate passes in one step, so all have seen the same scan.
 
 use super::checkpoints::Scan;
-use super::judge::deciding::{case, reason};
 use super::judge::Situation;
+use super::judge::deciding::{case, reason};
 use super::project::notice::{Notice, NoticeKind};
 use super::project::step::{Cx, Flow, STOP};
 use super::project::{lifecycle, looping};
 use super::session::{delivery, recovery};
 use super::shipping::{GitStep, Next, TransitionEvent};
 use super::{
-    Call, Cause, CheckState, Effect, Event, Goal, LastTurn, Lead, Observation,
-    Purpose, Request, Run, Severity, Stage, State, Status, Time, Turn,
+    Call, Cause, CheckState, Effect, Event, Goal, LastTurn, Lead, Observation, Purpose, Request,
+    Run, Severity, Stage, State, Status, Time, Turn,
 };
 use crate::model::queue::task;
 

@@ -26,6 +26,8 @@ mod queue;
 mod reading;
 mod runs;
 mod simulation;
+#[cfg(unix)]
+mod snapshots;
 mod support;
 #[cfg(unix)]
 mod surroundings;

@@ -11,6 +11,9 @@ use serde_reflection::{
 use crate::journal::codec::{self, Envelope, Frame};
 use crate::journal::format1;
 use crate::journal::version::VERSION;
+use crate::model::judge::budget;
+use crate::model::project::{looping, notice};
+use crate::model::proof::CheckOutcome;
 use crate::model::*;
 
 const SHAPES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/shapes");
@@ -39,12 +42,7 @@ fn current_shapes() -> Registry {
         Choice,
         notice::NoticeKind
     );
-    trace!(
-        decision::Action,
-        decision::Impact,
-        decision::Method,
-        decision::NoJudge
-    );
+    trace!(judge::Action, judge::Impact, judge::Method, judge::NoJudge);
     trace!(checkpoints::CheckpointEvent);
     trace!(queue::QueueEvent, queue::TaskEvent);
     trace!(
@@ -55,17 +53,13 @@ fn current_shapes() -> Registry {
         plan::PlanEvent
     );
     trace!(
-        audit::Level,
-        audit::FindingKind,
-        audit::Verdict,
-        audit::AuditEvent
+        proof::Level,
+        proof::FindingKind,
+        proof::Verdict,
+        proof::AuditEvent
     );
     trace!(budget::Alert, budget::BudgetEvent, budget::Period);
-    trace!(
-        transition::Ci,
-        transition::Feedback,
-        transition::TransitionEvent
-    );
+    trace!(shipping::Ci, shipping::Feedback, shipping::TransitionEvent);
     trace!(
         looping::LoopEvent,
         looping::IterationVerdict,

@@ -7,8 +7,7 @@ use crate::model::project::{bounds, prompts};
 use crate::model::proof::Verdict;
 use crate::model::session::{delivery, replies};
 use crate::model::{
-    CHECK_FAILS, Call, Cause, CheckState, Event, Purpose, Referral, Request,
-    Run, State, text,
+    CHECK_FAILS, Call, Cause, CheckState, Event, Purpose, Referral, Request, Run, State, text,
 };
 
 pub fn reason(state: &State, run: &Run, situation: Situation) -> String {

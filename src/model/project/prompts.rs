@@ -1,15 +1,11 @@
 //! The prompts that give a session its work, and the parts that all prompts are made of.
 
-
 use crate::model::judge::{Action, Decision};
 use crate::model::plan::{Todo, prompts};
 use crate::model::proof::prompts::{admitted, confirmation, failed_check, ground_rules};
 use crate::model::session::replies::not_done;
 use crate::model::shipping::{self, Facts};
-use crate::model::{
-    Cause, Choice, Goal, Purpose, Run, Stage, State, queue,
-    text,
-};
+use crate::model::{Cause, Choice, Goal, Purpose, Run, Stage, State, queue, text};
 
 pub(in crate::model) const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
     If you truly need a person, end your reply with one line: BLOCKED: why";

@@ -12,9 +12,8 @@ use crate::model::session::gates::BackgroundWaits;
 use crate::model::session::replies;
 use crate::model::shipping::{Transition, TransitionEvent};
 use crate::model::{
-    Cause, CheckState, Delivery, Ending, Event, Exit, FailureKind, Instruction, LastTurn,
-    Lead, OwnWork, Pending, Phase, Purpose, Referral, Release, Stage, Time, Turn, TurnEnd,
-    UsageLimit,
+    Cause, CheckState, Delivery, Ending, Event, Exit, FailureKind, Instruction, LastTurn, Lead,
+    OwnWork, Pending, Phase, Purpose, Referral, Release, Stage, Time, Turn, TurnEnd, UsageLimit,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

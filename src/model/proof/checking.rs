@@ -6,8 +6,7 @@ use crate::model::checkpoints::Scan;
 use crate::model::plan::Todo;
 use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
 use crate::model::{
-    Call, Cause, Effect, Event, LeadKind,
-    Request, Severity, Stage, State, Status, command_line,
+    Call, Cause, Effect, Event, LeadKind, Request, Severity, Stage, State, Status, command_line,
 };
 
 /// A new todo that is this much like one that went is the same one, reworded.

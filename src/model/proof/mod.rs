@@ -5,7 +5,7 @@
 pub(super) mod checking;
 mod evidence;
 pub(super) mod gates;
-pub(super) mod prompts;
+pub mod prompts;
 mod state;
 mod verdict;
 

@@ -1,12 +1,11 @@
 //! What we say to a session, and the fold of how far it has got.
 
-
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Activity, BusyWith, CheckState, ConversationId, Event, Lead, Marker,
-    Observation, Process, Referral, Run, Setting, State, Time,
+    Activity, BusyWith, CheckState, ConversationId, Event, Lead, Marker, Observation, Process,
+    Referral, Run, Setting, State, Time,
 };
 
 /// How every marker begins.

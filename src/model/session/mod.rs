@@ -10,7 +10,7 @@ mod lead;
 pub mod mentions;
 mod observation;
 pub(super) mod observe;
-pub(super) mod prompts;
+pub mod prompts;
 pub(super) mod recovery;
 pub mod replies;
 mod turn;

@@ -1,9 +1,7 @@
 //! What a session is told after a mishap.
 
 use crate::model::project::prompts::{LISTED_TODOS, UNATTENDED, answer, paragraphs, quoted};
-use crate::model::{
-    BackgroundTask, Cause, Choice, FailureKind, Goal, State, text,
-};
+use crate::model::{BackgroundTask, Cause, Choice, FailureKind, Goal, State, text};
 
 /// A guard adds nothing to what the person asked for.
 fn go_on(state: &State, what_happened: &str) -> String {

@@ -119,7 +119,7 @@ mod tests {
                 Some("no database is running"),
             ),
             ("```sh\nmake\nBLOCKED: need the key", Some("need the key")),
-            (super::super::UNATTENDED, None),
+            (crate::model::project::prompts::UNATTENDED, None),
         ];
         for (reply, reason) in cases {
             assert_eq!(blocked(reply), reason, "{reply}");

@@ -1,6 +1,5 @@
 //! Where the lead is in its turn, and how the one before ended.
 
-
 use serde::{Deserialize, Serialize};
 
 use crate::model::checkpoints::{Content, Scan};

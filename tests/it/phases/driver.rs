@@ -6,9 +6,9 @@ use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::proof::{Finding, Verdict};
 use claude_watchdog::model::shipping::{
-    Facts, GitStep, Next, ProvedWork, Transition, TransitionEvent,
+    self, Facts, GitStep, Next, ProvedWork, Transition, TransitionEvent,
 };
-use claude_watchdog::model::{Env, Time, shipping};
+use claude_watchdog::model::{Env, Time};
 use claude_watchdog::workspace::{checkpoints, repo};
 use serde_json::{Value, json};
 

@@ -2,8 +2,11 @@
 
 use chrono::{TimeDelta, Utc};
 use claude_watchdog::journal::Journal;
+use claude_watchdog::model::checkpoints::Tree;
 use claude_watchdog::model::judge::budget::BudgetEvent;
 use claude_watchdog::model::judge::{Action, Decision, Method};
+use claude_watchdog::model::plan::Todo;
+use claude_watchdog::model::proof::CheckOutcome;
 use claude_watchdog::model::shipping::TransitionEvent;
 use claude_watchdog::model::*;
 use claude_watchdog::platform::Home;

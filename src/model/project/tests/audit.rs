@@ -1,7 +1,7 @@
 //! What the gates do with the findings of an audit or a review.
 
 use super::*;
-use crate::model::proof::{Finding, FindingKind, Level, Site, Verdict};
+use crate::model::proof::{CheckOutcome, Finding, FindingKind, Level, Site, Verdict};
 
 fn finding(level: Level, path: &str) -> Finding {
     Finding::new(level, FindingKind::ReplayFails, "it fails").at(path)

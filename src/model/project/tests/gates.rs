@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use super::*;
 use crate::model::project::looping::{Calls, LoopSpec};
+use crate::model::proof::CheckOutcome;
 
 fn needing_approval() -> Harness {
     let mut shop = Harness::new(|config| {

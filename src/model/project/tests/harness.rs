@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use crate::model::checkpoints::{Content, Scan, Tree};
 use crate::model::config::{Api, ProjectConfig};
 use crate::model::judge::NoJudge;
 use crate::model::project::core::{Action, Core, Message, Response, Ticket};
 use crate::model::project::step::Mode;
-use crate::model::proof::{AuditEvent, CheckSummary, Finding, Site};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding, Site};
 use crate::model::shipping::{Inspection, Job, Survey, TransitionEvent};
 use crate::model::text::secrets::Secrets;
 use crate::model::*;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::*;
+use crate::model::proof::CheckOutcome;
 
 fn task(id: &str) -> BackgroundTask {
     BackgroundTask {
@@ -299,7 +300,7 @@ fn a_clock_that_is_set_back_delays_no_retry() {
     let mut shop = Harness::plain();
     shop.fails(FailureKind::Passing);
     shop.now -= TimeDelta::hours(1);
-    shop.tell(project::Message::Slept);
+    shop.tell(project::core::Message::Slept);
     shop.wait(5);
     assert_eq!(shop.purposes(), [Purpose::Retry]);
 }

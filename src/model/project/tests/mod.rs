@@ -18,6 +18,7 @@ use chrono::TimeDelta;
 use self::harness::{Harness, LEAD, NAME, terminal};
 use super::step::Mode;
 use crate::model::config::{PhaseConfig, ProjectConfig};
+use crate::model::plan::Todo;
 use crate::model::*;
 
 const THEIRS: Process = Process { pid: 8, started: 2 };

@@ -1,6 +1,7 @@
 //! Prose is filtered for secrets, and nothing else is.
 
 use super::*;
+use crate::model::proof::CheckOutcome;
 
 const SECRET: &str = "blue4horse";
 
