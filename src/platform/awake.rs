@@ -12,7 +12,8 @@ mod unix {
     use std::{fs, io, thread};
 
     use crate::model::text::one_line;
-    use crate::platform::launch::{VERSION_BYTES, detach, output_within};
+    use crate::platform::ChildJob;
+    use crate::platform::launch::detach;
 
     const TRIAL_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -52,7 +53,8 @@ mod unix {
 
         /// Holds sleep off for a moment, to see whether we may. A login over SSH usually may not.
         pub fn try_out() -> io::Result<()> {
-            output_within(&mut inhibitor_for("true"), TRIAL_TIMEOUT, VERSION_BYTES)
+            ChildJob::new(inhibitor_for("true"), TRIAL_TIMEOUT)
+                .run_blocking()
                 .map_err(|error| io::Error::other(format!("{} failed: {error}", INHIBITOR.0)))
                 .and_then(held)?;
             if fs::read_to_string("/proc/sys/kernel/osrelease").is_ok_and(|it| is_wsl(&it)) {

@@ -1,10 +1,6 @@
 //! Ways of starting a program that the standard library leaves to each system.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::process::{Command, Output, Stdio};
-use std::sync::mpsc;
-use std::thread;
+use std::process::Command;
 use std::time::Duration;
 
 #[cfg(unix)]
@@ -12,52 +8,12 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
-use super::process;
+use super::ChildJob;
 use crate::model::Env;
 
-/// More than any program needs to say its version.
-pub const VERSION_BYTES: u64 = 4 << 10;
 /// Without it, systemd ends a whole scope when one of its processes runs out of memory.
 const SURVIVE_OOM: [&str; 2] = ["--property", "OOMPolicy=continue"];
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// Runs a program to its end. Past `limit` it is killed, with all that it started. Output of more
-/// than `most_bytes` is an error.
-pub fn output_within(
-    command: &mut Command,
-    limit: Duration,
-    most_bytes: u64,
-) -> io::Result<Output> {
-    // A file, unlike a pipe, cannot be held open by something that a wrapper left running.
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?)
-        .spawn()?;
-    let running = process::identify(child.id());
-    let (ended, ending) = mpsc::channel();
-    thread::Builder::new().spawn(move || ended.send(child.wait()))?;
-    let Ok(status) = ending.recv_timeout(limit) else {
-        running.into_iter().for_each(process::kill_family);
-        return Err(io::ErrorKind::TimedOut.into());
-    };
-    Ok(Output {
-        status: status?,
-        stdout: written(stdout, most_bytes)?,
-        stderr: written(stderr, most_bytes)?,
-    })
-}
-
-fn written(mut file: File, most_bytes: u64) -> io::Result<Vec<u8>> {
-    if file.metadata()?.len() > most_bytes {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.take(most_bytes).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
 
 /// A command for a program that must outlive us, such as a tmux server.
 ///
@@ -67,10 +23,10 @@ pub async fn outside_service(program: &str, env: &Env) -> Command {
         return Command::new(program);
     }
     // Older versions of systemd refuse the policy for a scope.
-    let mut trial = tokio::process::Command::from(in_scope("true", &SURVIVE_OOM));
-    let trial = trial.env_clear().envs(env).kill_on_drop(true).output();
-    match tokio::time::timeout(TRIAL_TIMEOUT, trial).await {
-        Ok(Ok(tried)) if tried.status.success() => in_scope(program, &SURVIVE_OOM),
+    let mut trial = in_scope("true", &SURVIVE_OOM);
+    trial.env_clear().envs(env);
+    match ChildJob::new(trial, TRIAL_TIMEOUT).run().await {
+        Ok(tried) if tried.status.success() => in_scope(program, &SURVIVE_OOM),
         _ => in_scope(program, &[]),
     }
 }
@@ -169,29 +125,4 @@ mod windows {
 
     /// Windows has no such limit.
     pub fn raise_open_file_limit() {}
-}
-
-#[cfg(test)]
-#[cfg(unix)]
-mod tests {
-    use super::*;
-
-    fn shell(script: &str, limit: Duration) -> io::Result<Output> {
-        output_within(
-            Command::new("/bin/sh").args(["-c", script]),
-            limit,
-            VERSION_BYTES,
-        )
-    }
-
-    #[test]
-    fn output_comes_back_unless_the_program_outlasts_its_limit() {
-        let output = shell("echo out; echo err >&2; exit 3", Duration::from_mins(1)).unwrap();
-        assert_eq!(
-            (output.status.code(), output.stdout, output.stderr),
-            (Some(3), b"out\n".into(), b"err\n".into())
-        );
-        let late = shell("exec sleep 600", Duration::ZERO).unwrap_err();
-        assert_eq!(late.kind(), io::ErrorKind::TimedOut);
-    }
 }

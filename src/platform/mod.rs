@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "system calls are made here and nowhere else")]
 
 mod awake;
+mod child;
 mod disk;
 mod file;
 mod home;
@@ -25,6 +26,7 @@ mod variables;
 mod win32;
 
 pub use self::awake::KeepAwake;
+pub use self::child::{ChildError, ChildJob};
 pub use self::disk::{flush, put_in_place, rename};
 pub use self::file::{
     LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, rewrite,

@@ -8,8 +8,8 @@ use std::{fmt, io};
 
 use super::shim;
 use crate::model::Env;
+use crate::platform::ChildJob;
 use crate::platform::keyring::Key;
-use crate::platform::launch::{VERSION_BYTES, output_within};
 
 /// Our hidden subcommand that stands in for Claude Code.
 pub const SCRIPTED_AGENT: &str = "scripted-agent";
@@ -102,10 +102,8 @@ impl Version {
     pub fn of(program: &Path, env: &Env) -> io::Result<Self> {
         let mut command = command(program);
         command.arg("--version").env_clear().envs(launch_env(env));
-        String::from_utf8_lossy(
-            &output_within(&mut command, VERSION_TIMEOUT, VERSION_BYTES)?.stdout,
-        )
-        .parse()
+        let output = ChildJob::new(command, VERSION_TIMEOUT).run_blocking();
+        String::from_utf8_lossy(&output.map_err(io::Error::other)?.stdout).parse()
     }
 }
 

@@ -1,13 +1,12 @@
 //! `claude -p` with no tools, hooks or transcript, on the person's own sign-in.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
+use std::process::Command;
+use std::time::Duration;
 use std::{fs, io};
 
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
 
 use super::sign_in::{Origin, SignIn};
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
@@ -15,8 +14,8 @@ use crate::agents::claude::price::Usage;
 use crate::agents::claude::{self, lenient};
 use crate::model::Env;
 use crate::model::config::Api;
-use crate::model::session::mentions;
 use crate::model::text::clip;
+use crate::platform::{ChildError, ChildJob};
 
 /// Claude Code's own part of the prompt, measured at 2.5 KB.
 const FRAMING_TOKENS: u64 = 3000;
@@ -39,23 +38,47 @@ pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
         .sum()
 }
 
-pub(super) async fn ask(api: &Api, question: &Question, origin: Origin<'_>) -> Attempt {
+pub(super) async fn ask(
+    api: &Api,
+    question: &Question,
+    origin: Origin<'_>,
+    timeout: Duration,
+) -> Attempt {
     match SignIn::of(origin).await {
-        Ok(sign_in) => hear(api, question, start(api, question, origin.env, &sign_in)).await,
+        Ok(sign_in) => {
+            run(
+                api,
+                question,
+                without_tools(api, question, origin.env, &sign_in),
+                timeout,
+            )
+            .await
+        }
         Err(error) => Attempt::unbilled(error),
     }
 }
 
-pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Child>) -> Attempt {
-    let child = match started {
-        Ok(child) => child,
+pub(super) async fn run(
+    api: &Api,
+    question: &Question,
+    command: io::Result<Command>,
+    timeout: Duration,
+) -> Attempt {
+    let job = match command {
+        Ok(command) => {
+            ChildJob::new(command, timeout).printing_at_most(LONGEST_ANSWER_BYTES as u64)
+        }
         Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
     };
-    let (stdout, stderr) = match converse(child, &mentions::defuse_in_json(&question.input)).await {
+    let output = match job.with_input(defuse_in_json(&question.input)).run().await {
         Ok(output) => output,
+        Err(ChildError::CannotStart(error)) => return Attempt::unbilled(Error::NoClaude(error)),
+        Err(ChildError::TimedOut(limit)) => return Attempt::lost(Error::TimedOut(limit)),
         Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
     };
-    match lenient::parse::<Outcome>(&stdout) {
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    match lenient::parse::<Outcome>(&*stdout) {
         Ok(outcome) => Attempt {
             cost: outcome.cost(&question.model, api),
             answer: outcome.answer(),
@@ -64,15 +87,26 @@ pub(super) async fn hear(api: &Api, question: &Question, started: io::Result<Chi
     }
 }
 
-fn start(api: &Api, question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Child> {
-    command(question, env, sign_in)?
+/// Claude Code reads the file that an `@path` names. In JSON an escape leaves the meaning as it is.
+fn defuse_in_json(json: &str) -> String {
+    json.replace('@', "\\u0040")
+}
+
+fn without_tools(
+    api: &Api,
+    question: &Question,
+    env: &Env,
+    sign_in: &SignIn,
+) -> io::Result<Command> {
+    let mut command = command(question, env, sign_in)?;
+    command
         .current_dir(sign_in.folder.path())
         .args(["--tools", "", "--effort", "low"])
         .args(["--max-turns", &TURNS.to_string()])
         .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
         // The retries are ours to make, and to count.
-        .env("CLAUDE_CODE_MAX_RETRIES", "0")
-        .spawn()
+        .env("CLAUDE_CODE_MAX_RETRIES", "0");
+    Ok(command)
 }
 
 /// The caller says where it works, and which tools it has.
@@ -92,35 +126,8 @@ pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::R
         .args(["--json-schema", &question.schema.to_string()])
         .env_clear()
         .envs(env)
-        .env_remove("CLAUDE_CODE_RETRY_WATCHDOG")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true);
+        .env_remove("CLAUDE_CODE_RETRY_WATCHDOG");
     Ok(command)
-}
-
-async fn converse(mut child: Child, input: &str) -> io::Result<(String, String)> {
-    let stdin = child.stdin.take();
-    let tell = async {
-        if let Some(mut stdin) = stdin {
-            // If it left without listening, its output says why.
-            let _ = stdin.write_all(input.as_bytes()).await;
-        }
-    };
-    let (stdout, stderr) = (read(child.stdout.take()), read(child.stderr.take()));
-    let ((), stdout, stderr) = tokio::join!(tell, stdout, stderr);
-    child.wait().await?;
-    Ok((stdout?, stderr?))
-}
-
-async fn read(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if let Some(pipe) = pipe {
-        let mut pipe = pipe.take(LONGEST_ANSWER_BYTES as u64);
-        pipe.read_to_end(&mut bytes).await?;
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 #[derive(Deserialize)]
@@ -185,5 +192,20 @@ impl Outcome {
             },
             _ => Error::Claude(message),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_question_mentions_no_file_and_means_the_same() {
+        let question = json!({"reply": "Read @secret, and write to me@example.com"});
+        let defused = defuse_in_json(&question.to_string());
+        assert!(!defused.contains('@'));
+        assert_eq!(serde_json::from_str::<Value>(&defused).unwrap(), question);
     }
 }

@@ -93,14 +93,14 @@ impl Judge {
     }
 
     pub async fn ask(&self, route: &Route, question: &Question, origin: Origin<'_>) -> Attempt {
-        let request = async {
-            match route {
-                Route::Api(key) => api::ask(&self.api, key, question).await,
-                Route::Claude => cli::ask(&self.api, question, origin).await,
+        match route {
+            Route::Api(key) => {
+                let attempt =
+                    tokio::time::timeout(self.timeout, api::ask(&self.api, key, question)).await;
+                attempt.unwrap_or(Attempt::lost(Error::TimedOut(self.timeout)))
             }
-        };
-        let attempt = tokio::time::timeout(self.timeout, request).await;
-        attempt.unwrap_or(Attempt::lost(Error::TimedOut(self.timeout)))
+            Route::Claude => cli::ask(&self.api, question, origin, self.timeout).await,
+        }
     }
 
     /// Says how the judge is reached, after trying the key and model at no cost.

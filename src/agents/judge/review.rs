@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::sign_in::{Origin, SignIn};
-use super::{Attempt, Error, Question, cli};
+use super::{Error, Question, cli};
 use crate::model::config::Api;
 use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::clip;
@@ -58,10 +58,11 @@ impl Review<'_> {
                 .into_iter()
                 .flat_map(|usd| ["--max-budget-usd".into(), format!("{:.2}", usd.max(0.01))]),
         );
-        let started = cli::command(&question, self.origin.env, &sign_in)
-            .and_then(|mut it| it.current_dir(self.folder).args(flags).spawn());
-        let attempt = tokio::time::timeout(TIMEOUT, cli::hear(api, &question, started)).await;
-        let attempt = attempt.unwrap_or(Attempt::lost(Error::TimedOut(TIMEOUT)));
+        let command = cli::command(&question, self.origin.env, &sign_in).map(|mut command| {
+            command.current_dir(self.folder).args(flags);
+            command
+        });
+        let attempt = cli::run(api, &question, command, TIMEOUT).await;
         (
             attempt.answer.and_then(|json| read(&json)),
             attempt.cost.unwrap_or(0.0),

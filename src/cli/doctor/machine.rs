@@ -9,8 +9,8 @@ use super::Diagnosis;
 use crate::agents::claude::settings::{self, Ban, Hooks};
 use crate::agents::claude::{self, ConfigDir, Version};
 use crate::model::Env;
+use crate::platform::ChildJob;
 use crate::platform::keyring::{self, Key};
-use crate::platform::launch::{VERSION_BYTES, output_within};
 use crate::platform::{KeepAwake, is_root};
 
 const OLDEST_TRIED: Version = Version(2, 1, 273);
@@ -108,11 +108,11 @@ pub fn git() -> Diagnosis {
 
 fn version(name: &str, flag: &str) -> io::Result<String> {
     let program = which::which(name).map_err(|_| io::Error::other("not on PATH"))?;
-    let output = output_within(
-        Command::new(program).arg(flag),
-        VERSION_TIMEOUT,
-        VERSION_BYTES,
-    )?;
+    let mut command = Command::new(program);
+    command.arg(flag);
+    let output = ChildJob::new(command, VERSION_TIMEOUT)
+        .run_blocking()
+        .map_err(io::Error::other)?;
     if !output.status.success() {
         return Err(io::Error::other(format!(
             "`{name} {flag}` failed ({})",

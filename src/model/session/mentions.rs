@@ -30,11 +30,6 @@ pub fn defuse(text: &str, state: &State) -> String {
     defuse_all_but(text, &words.filter(|it| it.starts_with('@')).collect())
 }
 
-/// The same for JSON, in which all text is foreign, and an escape leaves its meaning as it is.
-pub fn defuse_in_json(json: &str) -> String {
-    json.replace('@', "\\u0040")
-}
-
 /// For text of which the person wrote nothing.
 pub(in crate::model) fn defuse_all(text: &str) -> String {
     defuse_all_but(text, &HashSet::new())

@@ -11,7 +11,7 @@ use keyring::Entry;
 use secrecy::{ExposeSecret, SecretString};
 
 use self::turns::Turns;
-use super::launch::{VERSION_BYTES, output_within};
+use crate::platform::ChildJob;
 
 /// When it is set and not empty, the keyring is never reached.
 pub const OFF_VARIABLE: &str = "WATCHDOG_NO_KEYRING";
@@ -157,7 +157,9 @@ pub fn is_closed_to_this_login() -> bool {
         return false;
     }
     let mut ask = Command::new("/usr/bin/security");
-    output_within(ask.arg("show-keychain-info"), READ_TIMEOUT, VERSION_BYTES)
+    ask.arg("show-keychain-info");
+    ChildJob::new(ask, READ_TIMEOUT)
+        .run_blocking()
         .is_ok_and(|answer| answer.status.code() == Some(INTERACTION_NOT_ALLOWED))
 }
 

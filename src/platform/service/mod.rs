@@ -16,7 +16,7 @@ use std::{env, fs, io};
 pub use systemd::{HEARTBEAT_INTERVAL, MANAGER_VARIABLES, report_alive, report_ready};
 
 use super::Home;
-use super::launch::output_within;
+use crate::platform::ChildJob;
 
 /// systemd gives a unit 90 s to start or stop.
 const MANAGER_TIMEOUT: Duration = Duration::from_mins(2);
@@ -158,11 +158,10 @@ pub fn uninstall() -> Result<Option<PathBuf>, Error> {
 }
 
 fn ask(program: &str, args: &[&str]) -> Result<(), Error> {
-    let cause = match output_within(
-        Command::new(program).args(args),
-        MANAGER_TIMEOUT,
-        MANAGER_BYTES,
-    ) {
+    let mut command = Command::new(program);
+    command.args(args);
+    let job = ChildJob::new(command, MANAGER_TIMEOUT).printing_at_most(MANAGER_BYTES);
+    let cause = match job.run_blocking() {
         Ok(output) if output.status.success() => return Ok(()),
         Ok(output) if output.stderr.is_empty() => output.status.to_string(),
         Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),

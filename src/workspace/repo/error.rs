@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::model::Time;
+use crate::platform::ChildError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("Cannot run git ({0}). See that git is on PATH and that the folder still exists.")]
-    NoGit(io::Error),
+    NoGit(ChildError),
     #[error("`git {command}` failed: {said}")]
     Git { command: String, said: String },
     #[error(

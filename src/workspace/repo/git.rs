@@ -1,18 +1,18 @@
 //! Runs the git program, in the person's environment and with no way to ask them anything.
 
 use std::path::{Path, PathBuf};
-use std::pin::pin;
-use std::process::{Output, Stdio};
+use std::process::{Command, Output};
 use std::time::Duration;
-
-use tokio::process::Command;
 
 use super::{Error, Result, secrets, status};
 use crate::model::{Env, text};
-use crate::platform::{GIT_REDIRECTIONS, launch, process};
+use crate::platform::{ChildError, ChildJob};
+use crate::platform::{GIT_REDIRECTIONS, launch};
 
 /// Long enough for a large push, with its hooks.
-pub const TIMEOUT: Duration = Duration::from_mins(10);
+const TIMEOUT: Duration = Duration::from_mins(10);
+/// Enough to list a few million files.
+const LARGEST_OUTPUT: u64 = 256 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
@@ -25,7 +25,7 @@ impl<'a> Git<'a> {
         Self { folder, env }
     }
 
-    pub fn command(self, args: &[&str]) -> std::process::Command {
+    pub fn command(self, args: &[&str]) -> Command {
         let mut command = self.local_command();
         // ssh would otherwise ask for a passphrase on our terminal.
         launch::detach(command.args(args));
@@ -33,8 +33,8 @@ impl<'a> Git<'a> {
     }
 
     /// For what needs no network. It starts sooner, since it does not leave our terminal's session.
-    pub fn local_command(self) -> std::process::Command {
-        let mut command = std::process::Command::new(self.program());
+    pub fn local_command(self) -> Command {
+        let mut command = Command::new(self.program());
         command.current_dir(self.folder);
         command.env_clear().envs(self.env);
         for name in GIT_REDIRECTIONS {
@@ -46,7 +46,7 @@ impl<'a> Git<'a> {
             // Reading must not take the index's lock from under the session.
             ("GIT_OPTIONAL_LOCKS", "0"),
         ]);
-        command.stdin(Stdio::null());
+
         command
     }
 
@@ -60,19 +60,10 @@ impl<'a> Git<'a> {
     }
 
     pub async fn output(self, args: &[&str]) -> Result<Output> {
-        let mut command = Command::from(self.command(args));
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command.kill_on_drop(true).spawn().map_err(Error::NoGit)?;
-        let git = child.id().and_then(process::identify);
-        let output = pin!(child.wait_with_output());
-        let finished = within_timeout(args[0], output).await;
-        // What hangs is most often a hook or ssh, which would outlive git.
-        if finished.is_err()
-            && let Some(git) = git
-        {
-            process::kill_family(git);
-        }
-        finished?.map_err(Error::NoGit)
+        job(self.command(args))
+            .run()
+            .await
+            .map_err(no_output(args[0]))
     }
 
     /// What a command printed, if it succeeded.
@@ -169,10 +160,16 @@ impl<'a> Git<'a> {
     }
 }
 
-pub async fn within_timeout<T>(command: &str, work: impl Future<Output = T>) -> Result<T> {
-    let finished = tokio::time::timeout(TIMEOUT, work).await;
-    finished.map_err(|_| Error::GitTimedOut {
-        command: command.into(),
-        limit: TIMEOUT,
-    })
+pub fn job(git: Command) -> ChildJob {
+    ChildJob::new(git, TIMEOUT).printing_at_most(LARGEST_OUTPUT)
+}
+
+pub fn no_output(command: &str) -> impl FnOnce(ChildError) -> Error {
+    move |error| match error {
+        ChildError::TimedOut(limit) => Error::GitTimedOut {
+            command: command.into(),
+            limit,
+        },
+        other => Error::NoGit(other),
+    }
 }

@@ -1,17 +1,17 @@
 //! Looks for secrets in each commit, since a push also publishes those that a later one removed.
 
-use std::process::Stdio;
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::Command;
 
-use super::git::{Git, within_timeout};
+use super::git::{self, Git};
 use super::{Error, Result, secrets};
 use crate::model::text::secrets::Secrets;
 
 /// Text is searched in pieces of this size, which overlap by more than a secret's length.
 const PIECE: usize = 256 << 10;
 const OVERLAP: usize = 8 << 10;
+/// Far more than GitHub takes in one push. It is never held in memory.
+const LARGEST_LOG: u64 = 64 << 30;
 /// Of a merge, `--cc` shows what neither parent had. Messages are indented, to tell them apart.
 const LOG: [&str; 13] = [
     "log",
@@ -30,14 +30,23 @@ const LOG: [&str; 13] = [
 ];
 
 pub async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<()> {
-    let mut command = Command::from(git.command(&[&LOG[..], revisions, &["--"]].concat()));
-    command.stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.kill_on_drop(true).spawn().map_err(Error::NoGit)?;
-    let unreadable = || Error::Unreadable("the new commits cannot be listed".into());
-    let log = BufReader::new(child.stdout.take().ok_or_else(unreadable)?);
-    within_timeout("log", Scanner::new(secrets(git)).read(log)).await??;
-    let ended = child.wait().await.map_err(Error::NoGit)?;
-    ended.success().then_some(()).ok_or_else(unreadable)
+    let command = git.command(&[&LOG[..], revisions, &["--"]].concat());
+    let (log, mut printed) = tokio::io::duplex(PIECE);
+    let listing = async move {
+        git::job(command)
+            .printing_at_most(LARGEST_LOG)
+            .run_into(&mut printed)
+            .await
+    };
+    let (scanned, listed) = tokio::join!(
+        Scanner::new(secrets(git)).read(BufReader::new(log)),
+        listing
+    );
+    scanned?;
+    let is_whole = listed.map_err(git::no_output("log"))?.status.success();
+    is_whole
+        .then_some(())
+        .ok_or_else(|| Error::Unreadable("the new commits cannot be listed".into()))
 }
 
 #[derive(Default)]
@@ -65,7 +74,7 @@ impl Scanner {
             bytes.clear();
             let mut piece = (&mut log).take(PIECE as u64);
             let read = piece.read_until(b'\n', &mut bytes).await;
-            if read.map_err(Error::NoGit)? == 0 {
+            if read.map_err(|error| Error::NoGit(error.into()))? == 0 {
                 return self.search();
             }
             let text = String::from_utf8_lossy(&bytes);

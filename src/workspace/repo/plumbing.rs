@@ -1,18 +1,13 @@
 //! Runs git's local commands on a thread that may block.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
-use super::git::{Git, TIMEOUT};
-use super::{Error, Result};
-use crate::platform::launch::output_within;
+use super::git::{self, Git};
+use super::Result;
 use crate::platform::process::own_environment;
-
-/// Enough to list a few million files.
-const LARGEST_OUTPUT: u64 = 256 << 20;
 
 pub struct Plumbing<'a> {
     folder: &'a Path,
@@ -43,15 +38,9 @@ impl<'a> Plumbing<'a> {
         let name = args[0].as_ref().to_string_lossy();
         let mut command = git.local_command();
         command.args(args).envs(self.variables.iter().cloned());
-        let output = output_within(&mut command, TIMEOUT, LARGEST_OUTPUT).map_err(|error| {
-            match error.kind() {
-                io::ErrorKind::TimedOut => Error::GitTimedOut {
-                    command: name.to_string(),
-                    limit: TIMEOUT,
-                },
-                _ => Error::NoGit(error),
-            }
-        })?;
+        let output = git::job(command)
+            .run_blocking()
+            .map_err(git::no_output(&name))?;
         if !output.status.success() {
             return Err(git.failure(&name, &output));
         }

@@ -287,7 +287,7 @@ fn recoveries_and_answers_read_as_recorded() {
     let mentions = "Read @spec.md and @secret, and write to me@example.com";
     let state = state_of(json!({"Plan": {"task": "See @spec.md"}}), json!({}), &[]);
     page.add("mentions", mentions::defuse(mentions, &state));
-    page.add("mentions in JSON", mentions::defuse_in_json(mentions));
+
     page.assert_recorded("recovery_prompts", &[]);
 }
 

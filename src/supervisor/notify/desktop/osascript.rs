@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Toast, Undelivered};
 use crate::model::text::clip;
-use crate::platform::launch::output_within;
+use crate::platform::ChildJob;
 
 /// The text comes as the last two arguments, so none of it is ever read as AppleScript.
 const SCRIPT: [&str; 3] = [
@@ -17,11 +17,10 @@ const SCRIPT: [&str; 3] = [
 ];
 /// Shorter than the wait for a toast, so that the cause is the one reported.
 const TIMEOUT: Duration = Duration::from_secs(8);
-const OUTPUT_BYTES: u64 = 64 << 10;
 
 #[cfg(target_os = "macos")]
 pub(super) fn shower() -> impl FnMut(&Toast) -> Result<(), Undelivered> {
-    |toast| run(&mut command(toast))
+    |toast| run(command(toast))
 }
 
 fn command(toast: &Toast) -> Command {
@@ -31,8 +30,8 @@ fn command(toast: &Toast) -> Command {
     command
 }
 
-fn run(command: &mut Command) -> Result<(), Undelivered> {
-    let cause = match output_within(command, TIMEOUT, OUTPUT_BYTES) {
+fn run(command: Command) -> Result<(), Undelivered> {
+    let cause = match ChildJob::new(command, TIMEOUT).run_blocking() {
         Ok(output) if output.status.success() => return Ok(()),
         Ok(output) => clip(&String::from_utf8_lossy(&output.stderr), 200),
         Err(error) => error.to_string(),
@@ -61,7 +60,9 @@ mod tests {
 
     #[test]
     fn a_failure_is_reported_in_the_programs_words() {
-        let outcome = run(Command::new("/bin/sh").args(["-c", "echo no session >&2; exit 1"]));
+        let mut failing = Command::new("/bin/sh");
+        failing.args(["-c", "echo no session >&2; exit 1"]);
+        let outcome = run(failing);
         let refusal = Undelivered::Refused("osascript failed: no session".into());
         assert_eq!(outcome, Err(refusal));
     }

@@ -1,12 +1,12 @@
 //! The GitHub token: from `GITHUB_TOKEN`, the keyring, or `gh auth token`.
 
-use std::process::Stdio;
+use std::process::Command;
 
 use secrecy::SecretString;
-use tokio::process::Command;
 
 use super::TIMEOUT;
 use crate::model::Env;
+use crate::platform::ChildJob;
 use crate::platform::keyring::{self, Key};
 use crate::workspace::repo::{Error, Result, blocking};
 
@@ -24,8 +24,7 @@ async fn from_gh(env: &Env, host: Option<&str>) -> Option<SecretString> {
     let mut gh = Command::new("gh");
     gh.args(["auth", "token"]).env_clear().envs(env);
     gh.args(host.into_iter().flat_map(|host| ["--hostname", host]));
-    let output = gh.stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(TIMEOUT, output).await.ok()?.ok()?;
+    let output = ChildJob::new(gh, TIMEOUT).run().await.ok()?;
     if !output.status.success() {
         return None;
     }

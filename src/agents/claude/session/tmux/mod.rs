@@ -7,25 +7,25 @@ mod keys;
 mod open;
 
 use std::path::PathBuf;
-use std::process::{self, Stdio};
+use std::process::{self};
 use std::time::Duration;
-use std::{env, io};
+use std::env;
 
-use tokio::io::AsyncWriteExt;
-use tokio::time::timeout;
 
 pub use self::keys::KeysError;
 pub use self::open::{Launch, Opened, is_installed, open_session};
 use crate::agents::claude::Zone;
 use crate::agents::claude::screen::{self, Reading, Wordings};
 use crate::model::{Env, Time};
+use crate::platform::{ChildError, ChildJob};
 
 const PATIENCE: Duration = Duration::from_secs(10);
+const LARGEST_SCREEN: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TmuxError {
     #[error("cannot run tmux: {0}; check that it is on the session's PATH")]
-    CannotRun(#[from] io::Error),
+    CannotRun(ChildError),
     #[error("tmux gave no answer within {PATIENCE:?}; see whether `tmux list-panes -a` does")]
     TimedOut,
     #[error("tmux refused: {0}")]
@@ -143,21 +143,15 @@ fn unexpected(answer: &str) -> TmuxError {
 }
 
 async fn run(command: process::Command, input: &str) -> Result<String, TmuxError> {
-    let mut child = tokio::process::Command::from(command)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()?;
-    let exchange = async {
-        if let Some(mut stdin) = child.stdin.take() {
-            // A client that will not read has failed, and says why below.
-            let _ = stdin.write_all(input.as_bytes()).await;
-        }
-        child.wait_with_output().await
-    };
-    let output = timeout(PATIENCE, exchange).await;
-    let output = output.map_err(|_| TmuxError::TimedOut)??;
+    let job = ChildJob::new(command, PATIENCE).printing_at_most(LARGEST_SCREEN);
+    let output = job
+        .with_input(input)
+        .run()
+        .await
+        .map_err(|error| match error {
+            ChildError::TimedOut(_) => TmuxError::TimedOut,
+            other => TmuxError::CannotRun(other),
+        })?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(TmuxError::Refused(complaint.trim().to_owned()));
