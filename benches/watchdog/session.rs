@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
+use claude_watchdog::agents::claude::registered;
 use claude_watchdog::model::MARKER_PREFIX;
 use claude_watchdog::platform::process;
 use serde_json::{Value, json};
@@ -88,7 +89,7 @@ impl<'a> Session<'a> {
         let id = Uuid::new_v4().to_string();
         let entry = json!({
             "pid": pid, "sessionId": id, "cwd": folder, "startedAt": Utc::now().timestamp_millis(),
-            "procStart": process::proc_start(process::identify(pid).unwrap()),
+            "procStart": registered::proc_start(process::identify(pid).unwrap()),
             "version": "2.1.358", "kind": "interactive", "entrypoint": "cli", "status": "busy",
         });
         sandbox.write(

@@ -1,4 +1,94 @@
 //! Talks to coding agents and to the judge.
+//!
+//! Invariant: nothing outside this folder knows which agent works. It sees `Agent`, the `Session`
+//! that an agent opens, and the agent's `Profile`.
 
 pub mod claude;
+mod interactive;
 pub mod judge;
+mod memory;
+pub mod scripted;
+mod session;
+pub mod tmux;
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, Weak};
+
+use self::claude::ClaudeCode;
+pub use self::interactive::*;
+pub use self::memory::{Launch, LeadMemory, Offer};
+pub use self::session::{LeadContext, News, Sent, Session, Settings, WorkFolder};
+use crate::model::{AgentKind, Env, Lead, Place, Process, Profile, Refusal};
+use crate::platform::Diagnosis;
+
+/// All that a run needs of a coding agent. Any of these methods may block.
+pub trait Agent: Sync {
+    fn profile(&self) -> &'static Profile;
+
+    /// Finds its program, and makes `env` name that from any folder.
+    fn locate(&self, env: &mut Env) -> Result<(), Refusal>;
+
+    /// Whether it is installed, in a version that is known to work.
+    fn diagnose(&self, env: &Env) -> Diagnosis;
+
+    /// A lead that is yet to be launched. Flags that would stop it later are refused now.
+    fn plan_lead(
+        &self,
+        place: Place,
+        folder: &Path,
+        flags: &[String],
+        env: &Env,
+    ) -> Result<Lead, Refusal>;
+
+    /// The permission mode that the lead's flags or settings choose, if any do.
+    fn permission_mode(&self, lead: &Lead) -> Option<String>;
+
+    /// Flags for a trial that is cheap and can touch nothing.
+    fn trial_flags(&self) -> &'static [&'static str];
+
+    /// `env` without the marks of an enclosing session, for a session or a check.
+    fn child_env(&self, env: &Env) -> Env;
+
+    /// The command that starts its program. The caller adds the arguments.
+    fn command(&self, program: &Path) -> Command;
+
+    /// What reads and drives one project's leads, and wakes the project through `memory`.
+    fn open(&self, memory: Weak<LeadMemory>) -> Arc<dyn Session>;
+
+    /// By the agent's own word, which holds while the supervisor is down.
+    fn is_in_turn(&self, lead: &Lead) -> bool;
+
+    /// Whether one of the session's commands started this process.
+    fn has_started(&self, session: Process, process: Process) -> bool;
+
+    /// Whether the command that the lead is running sends a signal.
+    fn is_signalling(&self, lead: &Lead) -> bool;
+
+    /// Ends the commands that a dead session left running.
+    fn end_commands_of(&self, dead: Process);
+}
+
+pub fn of(kind: AgentKind) -> &'static dyn Agent {
+    match kind {
+        AgentKind::Claude => &ClaudeCode,
+    }
+}
+
+/// The agent of new work.
+pub fn chosen() -> &'static dyn Agent {
+    of(AgentKind::default())
+}
+
+/// The agent whose sessions people can hand to us, loop and guard.
+pub fn interactive() -> &'static dyn Interactive {
+    &ClaudeCode
+}
+
+pub fn profile(kind: AgentKind) -> &'static Profile {
+    of(kind).profile()
+}
+
+pub fn profiles() -> Vec<&'static Profile> {
+    AgentKind::ALL.map(profile).into()
+}

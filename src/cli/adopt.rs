@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::Context;
+
 use super::exit::usage;
-use super::{configs, projects, supervisor};
-use crate::agents::claude::{registry, session};
-use crate::config;
+use super::{projects, supervisor};
 use crate::model::text::inert;
 use crate::model::{Command, Lead, State};
-use crate::platform::Home;
+use crate::platform::{Home, process};
+use crate::{agents, config};
 
 /// Put a Claude Code session that is already open under a project
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let lead = match args.url {
         Some(url) => {
             let web = config::load_global(&home).map_err(usage)?.value.web;
-            session::web::lead_at(&url, &state.config.repo_path, &web).map_err(usage)?
+            agents::interactive().web_lead(&url, &state.config.repo_path, &web)?
         }
         None => local(state, args.pid)?,
     };
@@ -52,16 +53,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
-    let config = configs::claude_dir()?;
+    let agent = agents::interactive();
+    let config_dir = agent.config_dir(&process::own_environment())?;
     let folder = &state.config.repo_path;
-    let mut sessions = registry::live(&config);
-    sessions.retain(|(process, entry)| {
-        pid.map_or_else(|| entry.cwd.starts_with(folder), |pid| process.pid == pid)
+    let mut sessions = agent.open_sessions(&config_dir);
+    sessions.retain(|session| {
+        pid.map_or_else(
+            || session.folder.starts_with(folder),
+            |pid| session.process.pid == pid,
+        )
     });
-    let (process, entry) = match (&sessions[..], pid) {
+    let session = match (&sessions[..], pid) {
         ([only], _) => only,
         ([], Some(pid)) => {
-            let registry = config.sessions();
+            let registry = agent.registry(&config_dir);
             return Err(usage(format!(
                 "process {pid} is no Claude Code session in {}; `claude agents` lists those that are",
                 registry.display()
@@ -76,7 +81,7 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
         _ => {
             let pids: Vec<_> = sessions
                 .iter()
-                .map(|(process, _)| process.pid.to_string())
+                .map(|session| session.process.pid.to_string())
                 .collect();
             return Err(usage(format!(
                 "several sessions are open in {}; give --pid with one of: {}",
@@ -85,13 +90,15 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
             )));
         }
     };
-    if !entry.cwd.starts_with(folder) {
+    if !session.folder.starts_with(folder) {
         writeln!(
             io::stderr(),
             "warning: the session is in {}, outside {}; the check runs where the session is",
-            inert(&entry.cwd.to_string_lossy()),
+            inert(&session.folder.to_string_lossy()),
             inert(&folder.to_string_lossy())
         )?;
     }
-    Ok(session::lead_of(&config, *process, entry))
+    agent
+        .lead_of(session)
+        .context("that session has just ended; start it again")
 }

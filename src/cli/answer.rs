@@ -9,7 +9,8 @@ use chrono::Utc;
 use super::follow::Follower;
 use super::output::say;
 use super::{projects, supervisor, upgrade};
-use crate::agents::claude::session::tmux::Pane;
+use crate::agents;
+use crate::agents::tmux::Pane;
 use crate::model::proof::AuditEvent;
 use crate::model::queue::{Outlook, Stand, Task};
 use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
@@ -59,7 +60,7 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
                 stand: Stand::Waiting(_),
                 ..
             },
-        ) = Outlook::of(&world, now).task(&state.name)
+        ) = Outlook::of(&world, now, agents::profile).task(&state.name)
         {
             let reason = TaskView::of(task, now).reason;
             return Ok(warning.added_to(&format!(

@@ -7,8 +7,8 @@ use anyhow::{Context, bail};
 
 use super::exit::usage;
 use super::{lead, projects, upgrade};
-use crate::agents::claude::session::tmux::Pane;
-use crate::agents::claude::{self, ConfigDir, registry};
+use crate::agents;
+use crate::agents::tmux::Pane;
 use crate::model::{Lead, LeadKind, Process, State};
 use crate::platform::{Home, launch, process};
 use crate::supervisor::ipc::protocol::Request;
@@ -63,12 +63,8 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
 
 /// The command that shows a running session here.
 fn show(lead: &Lead, running: Process) -> anyhow::Result<Command> {
-    if let Some(job) =
-        registry::entry_of(&ConfigDir::at(&lead.config_dir), running).and_then(|entry| entry.job_id)
-    {
-        let mut claude = Command::new(claude::program(&process::own_environment())?);
-        claude.args(["attach", &job]);
-        return Ok(claude);
+    if let Some(viewer) = agents::interactive().viewer(lead, &process::own_environment())? {
+        return Ok(viewer);
     }
     let pane = process::environment(running).and_then(|env| Pane::from_env(&env));
     let pane = pane.with_context(|| {

@@ -3,14 +3,11 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::Context;
-
 use super::exit::usage;
-use crate::agents::claude::ConfigDir;
 use crate::config::{self, Loaded};
 use crate::model::config::{GlobalConfig, ProjectConfig};
-use crate::platform::{Home, process};
-use crate::workspace::repo;
+use crate::platform::Home;
+use crate::workspace;
 
 /// A config, with its warnings printed and its errors made usage errors.
 pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T> {
@@ -25,18 +22,13 @@ pub fn warn(warnings: &[config::Problem]) -> io::Result<()> {
         .try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))
 }
 
-pub fn claude_dir() -> anyhow::Result<ConfigDir> {
-    ConfigDir::of(&process::own_environment())
-        .context("no home folder is known; set CLAUDE_CONFIG_DIR")
-}
-
 pub fn global_config(home: &Home) -> anyhow::Result<GlobalConfig> {
     loaded(config::load_global(home))
 }
 
 /// Such a glob protects nothing but files that are yet to be made.
 pub fn warn_of_unmatched_globs(folder: &Path, config: &ProjectConfig) -> io::Result<()> {
-    for glob in repo::unmatched_globs(folder, &config.protected_paths).unwrap_or_default() {
+    for glob in workspace::unmatched_globs(folder, &config.protected_paths).unwrap_or_default() {
         writeln!(
             io::stderr(),
             "warning: the protected path {glob:?} matches no file; check its spelling"

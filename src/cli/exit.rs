@@ -5,17 +5,14 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::model::text::inert;
+use crate::model::{Refusal, RefusalKind};
 
 const BAD_USAGE: u8 = 2;
 pub const NEEDS_PERSON: u8 = 3;
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
-
 /// An error in the person's arguments or config, which exits with 2.
 pub fn usage(message: impl Display) -> anyhow::Error {
-    Usage(message.to_string()).into()
+    Refusal::usage(message).into()
 }
 
 /// `if_unread` is the code for a command that ends because its output is no longer read.
@@ -25,7 +22,10 @@ pub fn report(result: anyhow::Result<ExitCode>, if_unread: ExitCode) -> ExitCode
         Err(error) if is_closed_pipe(&error) => if_unread,
         Err(error) => {
             let _ = writeln!(io::stderr(), "error: {}", inert(&format!("{error:#}")));
-            if error.is::<Usage>() {
+            if error
+                .downcast_ref::<Refusal>()
+                .is_some_and(|refusal| refusal.kind == RefusalKind::Usage)
+            {
                 ExitCode::from(BAD_USAGE)
             } else {
                 ExitCode::FAILURE

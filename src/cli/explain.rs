@@ -9,8 +9,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::json;
 
 use super::exit;
-use crate::agents::claude::screen::{self, Reading, Wordings};
-use crate::agents::claude::{Zone, limit};
+use crate::agents::{self, ScreenReading};
 use crate::model::Time;
 use crate::platform::Home;
 
@@ -38,12 +37,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (now, zone) = (args.now.unwrap_or_else(Utc::now), &Zone::local());
+    let now = args.now.unwrap_or_else(Utc::now);
+    let agent = agents::interactive();
     let answer = if let Some(path) = &args.screen {
-        let wordings = Wordings::load(&Home::from_env()?).map_err(exit::usage)?;
         let capture = read_capture(path)
             .map_err(|error| exit::usage(format!("cannot read {}: {error}", path.display())))?;
-        let reading = screen::read(&capture, &wordings, now, zone);
+        let reading = agent.read_screen(&capture, &Home::from_env()?, now)?;
         if args.json {
             as_json(&reading)
         } else {
@@ -51,7 +50,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     } else {
         let message = args.message.unwrap_or_default();
-        match limit::reset_time(&message, now, zone).map(stamp) {
+        match agent.limit_end(&message, now).map(stamp) {
             time if args.json => json!({ "resumeAt": time }).to_string(),
             Some(time) => format!("The limit resets at {time}."),
             None => "The message gives no reset time.".to_owned(),
@@ -83,7 +82,7 @@ fn read_capture(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-fn as_json(reading: &Reading) -> String {
+fn as_json(reading: &ScreenReading) -> String {
     json!({
         "status": reading.status,
         "draft": reading.draft.is_some(),
@@ -97,7 +96,7 @@ fn as_json(reading: &Reading) -> String {
     .to_string()
 }
 
-fn as_text(reading: &Reading) -> String {
+fn as_text(reading: &ScreenReading) -> String {
     let typing = if reading.safe_to_type {
         "safe"
     } else {

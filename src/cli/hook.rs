@@ -11,11 +11,10 @@ use std::{panic, thread};
 use chrono::Utc;
 
 use super::looping;
-use crate::agents::claude::hook::{Event, Payload};
-use crate::agents::claude::{ConfigDir, caller, tools};
+use crate::agents::{self, Hook, HookCall, HookTopic};
 use crate::model::Process;
 use crate::platform::{Home, process};
-use crate::supervisor::ipc::protocol::{HookCall, HookReply, Request};
+use crate::supervisor::ipc::protocol::{HookReply, Request};
 use crate::supervisor::ipc::{Client, Error};
 
 const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
@@ -54,20 +53,23 @@ pub fn main(rewake: bool) -> ExitCode {
 fn answer(rewake: bool) -> Option<String> {
     let since = Utc::now();
     let home = Home::from_env().ok()?;
-    let payload = read_payload(&home)?;
-    if let Event::UserPromptExpansion { .. } = payload.event {
-        return looping::expand(&payload);
-    }
-    let longest_wait = match &payload.event {
-        Event::PreToolUse { tool_input } if tools::only_reads(&tool_input.command) => return None,
-        Event::PreToolUse { .. } => Some(CHECKPOINT_PATIENCE),
+    let agent = agents::interactive();
+    let Hook { topic, payload, .. } = agent.read_hook(&read_payload(&home)?)?;
+    let longest_wait = match &topic {
+        HookTopic::SlashCommand {
+            verb,
+            arguments,
+            folder,
+        } => {
+            return Some(agent.answer_slash_command(looping::obey(verb, arguments, folder)?));
+        }
+        HookTopic::ShellCommand(_) => Some(CHECKPOINT_PATIENCE),
         _ => None,
     };
     let client = Client::connect(&home).ok()?;
-    let env = process::own_environment();
-    let session = caller::find(&ConfigDir::of(&env)?, &env)?;
+    let session = agent.caller(&process::own_environment())?;
     // A dialog stays answerable, and a session wakeable, across the supervisor's restart.
-    let calls_again = rewake || payload.event.is_query();
+    let calls_again = rewake || topic.is_dialog();
     let call = Request::Hook(
         HookCall {
             payload,
@@ -87,7 +89,7 @@ fn answer(rewake: bool) -> Option<String> {
     }
 }
 
-fn read_payload(home: &Home) -> Option<Payload> {
+fn read_payload(home: &Home) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     io::stdin()
         .take(MAX_PAYLOAD_BYTES + 1)
@@ -104,9 +106,7 @@ fn read_payload(home: &Home) -> Option<Payload> {
             .send(&Request::HookDropped, PATIENCE);
         return None;
     }
-    Payload::parse(&bytes)
-        .ok()
-        .filter(|payload| payload.event != Event::Other)
+    Some(bytes)
 }
 
 fn wait_if_asked(mut client: Client, call: &Request) -> Result<Option<Client>, Error> {

@@ -11,7 +11,6 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 
 use super::supervisor;
-use crate::agents::claude;
 use crate::platform::{Home, block_on, launch, process};
 use crate::supervisor::ipc::protocol::{Reply, Request};
 use crate::supervisor::ipc::{Client, Error};
@@ -66,11 +65,6 @@ pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
     if let Some(copy) = how.after {
         block_on(process::exited(copy))?;
     }
-    let mut claude = claude::command(&how.program);
-    claude
-        .args(how.arguments)
-        .current_dir(how.folder)
-        .env_clear()
-        .envs(how.env);
-    launch::exec(&mut claude).with_context(|| format!("cannot start {}", how.program.display()))
+    launch::exec(&mut how.command())
+        .with_context(|| format!("cannot start {}", how.program.display()))
 }

@@ -115,7 +115,7 @@ enum Command {
     Lead(lead::Args),
     #[command(hide = true, name = crate::platform::keeper::COMMAND)]
     KeepEnvironment(keep_environment::Args),
-    #[command(hide = true, name = crate::agents::claude::SCRIPTED_AGENT)]
+    #[command(hide = true, name = crate::agents::scripted::COMMAND)]
     ScriptedAgent(scripted_agent::Args),
 }
 

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use chrono::Utc;
 
 use super::{projects, status};
+use crate::agents;
 use crate::model::queue::Outlook;
 use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, World};
@@ -87,7 +88,7 @@ fn on_projects(
 }
 
 fn on_queue(home: &Home, world: &World, format: Format, now: Time) -> anyhow::Result<Vec<u8>> {
-    let outlook = Outlook::of(world, now);
+    let outlook = Outlook::of(world, now, agents::profile);
     let states = Vec::from_iter(outlook.of_this_night().map(|it| it.state));
     let night = NightReport::of(
         world,

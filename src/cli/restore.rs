@@ -10,14 +10,13 @@ use bstr::ByteSlice;
 use super::checkpoints::explain;
 use super::exit::usage;
 use super::{projects, supervisor};
-use crate::agents::claude::{ConfigDir, registry};
 use crate::model::text::{count, one_line};
 use crate::model::{Command, LeadKind, State, World, command_line};
-use crate::platform::{Home, process};
+use crate::platform::Home;
 use crate::workspace::checkpoints::{
     ChangeKind, Checkpoint, Error, Paths, Point, Restoration, Store,
 };
-use crate::workspace::repo;
+use crate::{agents, workspace};
 
 const USAGE: &str = "claude-watchdog restore [OPTIONS] [NAME] <POINT> [PATH]...";
 const EXAMPLES: &str = "Example:
@@ -110,7 +109,8 @@ fn require_alone(world: &World, state: &State, target: &Checkpoint) -> anyhow::R
         .values()
         .filter(|it| it.name != state.name && it.is_at_work());
     match others.find(|it| {
-        repo::share_checkout(&target.root, it.folder()) && (it.hold().is_none() || is_in_turn(it))
+        workspace::share_checkout(&target.root, it.folder())
+            && (it.hold().is_none() || is_in_turn(it))
     }) {
         Some(other) => bail!(
             "{} is at work in this checkout; first run `{}`",
@@ -121,18 +121,12 @@ fn require_alone(world: &World, state: &State, target: &Checkpoint) -> anyhow::R
     }
 }
 
-/// By Claude Code's own word, since with the supervisor down the log is behind.
+/// By the agent's own word, since with the supervisor down the log is behind.
 fn is_in_turn(state: &State) -> bool {
-    let Some((lead, running)) = state
+    state
         .lead
         .as_ref()
-        .and_then(|lead| Some((lead, lead.process()?)))
-    else {
-        return false;
-    };
-    let rests = |entry: registry::Entry| entry.status().is_at_prompt();
-    process::is_alive(running)
-        && !registry::entry_of(&ConfigDir::at(&lead.config_dir), running).is_some_and(rests)
+        .is_some_and(|lead| agents::of(lead.agent).is_in_turn(lead))
 }
 
 fn while_held(

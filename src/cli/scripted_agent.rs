@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::exit::usage;
-use crate::agents::claude::scripted::{self, SCRIPT_VARIABLE};
+use crate::agents::scripted::{self, SCRIPT_VARIABLE};
 
 #[derive(clap::Args)]
 pub struct Args {

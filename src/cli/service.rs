@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use crate::journal;
 use crate::model::text::one_line;
 use crate::platform::keyring::{self, Key};
 use crate::platform::{Home, service};
 use crate::supervisor::ipc;
+use crate::{agents, journal};
 
 pub(super) const CONSENT_FIX: &str =
     "allow it when asked, and again after each upgrade, or move the project";
@@ -43,7 +43,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn install(home: &Home) -> anyhow::Result<()> {
     let (mut out, mut log) = (io::stdout(), io::stderr());
-    writeln!(out, "Wrote {}.", service::install(home)?.display())?;
+    writeln!(
+        out,
+        "Wrote {}.",
+        service::install(home, &agents::profiles())?.display()
+    )?;
     if ipc::supervisor(home).is_some() {
         writeln!(
             out,

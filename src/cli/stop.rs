@@ -35,20 +35,13 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
 
 /// Returns once it is gone, and says whether it was running.
 pub(super) fn stop(home: &Home) -> anyhow::Result<bool> {
-    stop_by(home, &[Request::Stop])
+    stop_by(home, &Request::Stop)
 }
 
-/// The same, with the first of these requests that it takes.
-pub(super) fn stop_by(home: &Home, requests: &[Request]) -> anyhow::Result<bool> {
+/// The same, by this request.
+pub(super) fn stop_by(home: &Home, request: &Request) -> anyhow::Result<bool> {
     let (supervisor, restarter) = (ipc::supervisor(home), Role::Restarter.holder(home));
-    let mut answer = Ok(false);
-    for request in requests {
-        answer = ask(home, request);
-        if answer.is_ok() {
-            break;
-        }
-    }
-    let agreed = answer?;
+    let agreed = ask(home, request)?;
     let patience = if agreed {
         SHUTDOWN_TIMEOUT
     } else {

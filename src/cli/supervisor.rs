@@ -4,17 +4,16 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 
 use super::exit::usage;
 use super::output::{say, warn};
-use crate::config;
 use crate::model::{Command, Order, ProjectName, Surroundings};
 use crate::platform::{Home, block_on, process};
 use crate::supervisor::OpenLog;
 use crate::supervisor::ipc::protocol::{NewProject, Reply, Request};
 use crate::supervisor::ipc::{self, Client};
-use crate::workspace::repo;
+use crate::{config, workspace};
 
 /// Long enough for a supervisor that is repairing its log.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -88,11 +87,11 @@ pub fn order_silently(home: &Home, name: &str, command: Command) -> anyhow::Resu
         let around = Surroundings {
             callers: &callers,
             launched: &[],
-            share_checkout: &repo::share_checkout,
+            share_checkout: &workspace::share_checkout,
         };
         let orders = log.journal.world().route(&name.into(), command, &around);
         let mut warning = None;
-        for Order { project, command } in orders.map_err(|refusal| anyhow!(refusal))? {
+        for Order { project, command } in orders? {
             warning = log.obey(&project, command).await?.or(warning);
         }
         Ok(Warning(warning))

@@ -4,18 +4,16 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::output::say;
-use super::{configs, install, projects, stop};
-use crate::agents::claude::plugin;
-use crate::agents::claude::settings::Hooks;
-use crate::journal;
+use super::{projects, stop};
 use crate::model::World;
 use crate::platform::keyring::{self, Key};
-use crate::platform::{Home, service};
+use crate::platform::{Home, process, service};
 use crate::supervisor::prune;
 use crate::views::logs;
+use crate::{agents, journal};
 
 /// Undo `install` and `service install`, stop the supervisor, and list what remains
 #[derive(clap::Args)]
@@ -31,12 +29,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let world = journal::read_world(&home).unwrap_or_default();
     refuse_lead(&world)?;
     // A fault in one part is no reason to leave the others in place.
-    let undone = [
-        remove_service(),
-        stop_supervisor(&home),
-        remove_plugin(),
-        remove_hooks(),
-    ];
+    let mut undone = vec![remove_service(), stop_supervisor(&home)];
+    let in_agent = agents::interactive().uninstall(&process::own_environment());
+    undone.extend(in_agent.into_iter().map(|part| Ok(part?)));
     for done in undone.iter().flatten().flatten() {
         say(done)?;
     }
@@ -84,22 +79,6 @@ fn remove_service() -> Undone {
 
 fn stop_supervisor(home: &Home) -> Undone {
     Ok(stop::stop(home)?.then(|| "Stopped the supervisor.".into()))
-}
-
-fn remove_plugin() -> Undone {
-    let config = configs::claude_dir()?;
-    let folder = plugin::folder(&config);
-    let removed =
-        plugin::remove(&config).with_context(|| format!("cannot remove {}", folder.display()))?;
-    Ok(removed.then(|| format!("Removed the plugin {}", folder.display())))
-}
-
-fn remove_hooks() -> Undone {
-    let config = configs::claude_dir()?;
-    let file = config.settings_file();
-    let removed = Hooks::new(&std::env::current_exe()?, None).uninstall(&config);
-    let removed = removed.map_err(|error| install::settings_error(&file, error))?;
-    Ok(removed.then(|| format!("Removed the hooks from {}", file.display())))
 }
 
 /// Those in repositories. A log that cannot be read must not stand in the way of its deletion.

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use super::output::warn;
 use super::{projects, stop};
-use crate::agents::claude::launch_env;
-use crate::config;
 use crate::model::LeadKind;
 use crate::platform::{Home, keeper, process};
 use crate::supervisor::ipc::protocol::Request;
 use crate::supervisor::ipc::{self, build};
+use crate::{agents, config};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -43,11 +42,15 @@ pub fn replace_outdated(home: &Home) -> anyhow::Result<()> {
     let leads = world.projects.values().filter_map(|it| it.driven_lead());
     for lead in leads.filter(|it| it.kind() == LeadKind::Headless) {
         if let Some(env) = lead.process().and_then(process::environment) {
-            keeper::keep(home, &lead.keeper(), &launch_env(&env))?;
+            keeper::keep(
+                home,
+                &lead.keeper(),
+                &agents::of(lead.agent).child_env(&env),
+            )?;
         }
     }
     let theirs = process::environment(old).unwrap_or_default();
-    stop::stop_by(home, &[Request::MakeWay, Request::Stop])?;
+    stop::stop_by(home, &Request::MakeWay)?;
     ipc::ensure_running_with(home, &theirs)?;
     let _ = writeln!(
         io::stderr(),

@@ -7,11 +7,11 @@ use chrono::Utc;
 
 use super::projects;
 use super::status::{print, width};
-use crate::journal;
 use crate::model::queue::Outlook;
 use crate::model::{Event, Record};
 use crate::platform::Home;
 use crate::views::{self, Project, TaskView};
+use crate::{agents, journal};
 
 /// A long stretch without a decision is cut to this.
 const MOST_RECORDS: usize = 2000;
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let state = projects::find(&world, args.name)?;
     let records = latest(&home, &state.name, args.last.get())?;
     let (mut project, now) = (Project::of(state, 0.0), Utc::now());
-    if let Some(task) = Outlook::of(&world, now).task(&state.name) {
+    if let Some(task) = Outlook::of(&world, now, agents::profile).task(&state.name) {
         project = project.in_queue(TaskView::of(task, now));
     }
     print(&views::why(&project, &records, width(), now))?;

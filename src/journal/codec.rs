@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::format1;
 use super::naming::describe;
 use super::version::VERSION;
+use super::{format1, format2};
 use crate::model::{Event, ProjectName, Record, Time};
 
 /// No UTF-8 holds `0xFF`, so no text inside an event can pass for a frame.
@@ -74,6 +74,15 @@ pub fn enframe(version: u8, seq: u64, entry: &[u8]) -> Result<Vec<u8>> {
     .concat())
 }
 
+impl Entry {
+    fn upgraded_from(mut self, version: u8) -> Self {
+        if version <= format2::LAST {
+            self.record.event = format2::upgrade(self.record.event);
+        }
+        self
+    }
+}
+
 /// An intact frame, not yet decoded.
 pub struct Frame<'a> {
     pub seq: u64,
@@ -109,7 +118,9 @@ impl<'a> Frame<'a> {
             2..=VERSION => self.open_envelope(),
             _ => None,
         };
-        entry.ok_or(Newer)
+        entry
+            .map(|entry| entry.upgraded_from(self.version))
+            .ok_or(Newer)
     }
 
     fn open_envelope(&self) -> Option<Entry> {
@@ -174,7 +185,9 @@ pub fn decode_line(sealed: &[u8]) -> Result<Entry, Newer> {
         prior: line.prior,
         more: line.more,
     };
-    (line.version <= VERSION).then_some(entry).ok_or(Newer)
+    (line.version <= VERSION)
+        .then(|| entry.upgraded_from(line.version))
+        .ok_or(Newer)
 }
 
 /// The intact lines inside a damaged one: an overwritten newline joins two good lines.

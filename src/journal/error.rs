@@ -1,44 +1,63 @@
 //! Why the log could not be read or written.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, io};
 
 use super::version::VERSION;
+use crate::model::Refusal;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Cloned, because one failed flush answers every batch that shared it.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    #[error(
-        "the event log in {} is in use by another claude-watchdog; `claude-watchdog stop` ends it",
-        .0.display()
-    )]
     Locked(PathBuf),
-    #[error(
-        "{} was written by a newer claude-watchdog (this one reads log format {VERSION}) \
-         and is left untouched; upgrade, or set WATCHDOG_HOME to another folder",
-        .0.display()
-    )]
     Newer(PathBuf),
-    #[error(
-        "the disk is full, so {} cannot be written; nothing is done until there is room",
-        .0.display()
-    )]
     DiskFull(PathBuf),
-    #[error("cannot use {}: {cause}; check its permissions and its disk", path.display())]
     Io {
         path: PathBuf,
         cause: Arc<io::Error>,
     },
-    #[error("an event cannot be stored: {0}")]
     Unstorable(String),
-    #[error("the event log is closed, because the supervisor is stopping")]
     Closed,
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.refusal().fmt(f)
+    }
+}
+
 impl Error {
+    pub fn refusal(&self) -> Refusal {
+        let because = Refusal::unavailable;
+        match self {
+            Self::Locked(home) => because(format!(
+                "the event log in {} is in use by another claude-watchdog",
+                home.display()
+            ))
+            .hint("`claude-watchdog stop` ends it"),
+            Self::Newer(home) => because(format!(
+                "{} was written by a newer claude-watchdog (this one reads log format {VERSION}) \
+                 and is left untouched",
+                home.display()
+            ))
+            .hint("upgrade, or set WATCHDOG_HOME to another folder"),
+            Self::DiskFull(path) => because(format!(
+                "the disk is full, so {} cannot be written",
+                path.display()
+            ))
+            .hint("nothing is done until there is room"),
+            Self::Io { path, cause } => because(format!("cannot use {}: {cause}", path.display()))
+                .hint("check its permissions and its disk"),
+            Self::Unstorable(cause) => because(format!("an event cannot be stored: {cause}")),
+            Self::Closed => {
+                because("the event log is closed, because the supervisor is stopping".into())
+            }
+        }
+    }
+
     pub(super) fn unstorable(cause: impl ToString) -> Self {
         Self::Unstorable(cause.to_string())
     }

@@ -13,6 +13,7 @@ mod error;
 mod files;
 mod fold;
 mod format1;
+mod format2;
 mod layout;
 mod mirror;
 mod naming;

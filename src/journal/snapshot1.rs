@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::format2;
 use crate::model::judge::budget::Budget;
 use crate::model::plan::Todo;
 use crate::model::{Event, Goal, Hold, Lead, Pinned, ProjectName, State, Status, Time, World};
@@ -112,12 +113,13 @@ impl OldState {
             Event::StatusChanged {
                 status: self.status,
                 reason: self.reason,
+                check: None,
             },
         ];
         story.extend(rest.map(|event| (at, event)));
         story.extend(self.hold.map(|hold| (hold.since, Event::Held { hold })));
         for (at, event) in story {
-            state.apply(at, &event);
+            state.apply(at, &format2::upgrade(event));
         }
         state
     }
@@ -149,7 +151,14 @@ impl OldRun {
                 verified,
                 summary,
             } = end;
-            (at, Event::RunCompleted { verified, summary })
+            (
+                at,
+                Event::RunCompleted {
+                    verified,
+                    summary,
+                    cancelled: false,
+                },
+            )
         }));
         story
     }

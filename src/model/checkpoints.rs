@@ -148,10 +148,12 @@ pub fn begin_restore(cx: &mut Cx, in_turn: bool) -> Result<(), Refusal> {
         Delivery::InDoubt { at } | Delivery::Sent { at, .. } => cx.now - at < TAKEN_UP_WITHIN,
     };
     if in_turn || cx.state.pending().is_some_and(has_just_gone) {
-        return Err(format!(
-            "the session is in the middle of a turn; run `{}`, and restore once the turn has ended",
-            command_line("pause", &cx.state.name)
-        ));
+        return Err(
+            Refusal::unfit("the session is in the middle of a turn").hint(format!(
+                "run `{}`, and restore once the turn has ended",
+                command_line("pause", &cx.state.name)
+            )),
+        );
     }
     if cx.state.live_run().is_some() {
         let detail = "If the restore was cut short, run it again.";

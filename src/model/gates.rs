@@ -16,6 +16,7 @@ use super::{
     Run, Severity, Stage, State, Status, Time, Turn,
 };
 use crate::model::queue::task;
+use crate::model::{CheckStatus, Profile};
 
 /// Every condition of "done", in the order in which they are asked.
 pub const GATES: &[fn(&Candidate) -> Judgement] = &[
@@ -50,11 +51,13 @@ pub struct Candidate<'a> {
     pub check: &'a CheckState,
     pub seen: &'a Observation,
     pub scan: Scan,
+    pub profile: &'static Profile,
     pub now: Time,
 }
 
 impl<'a> Candidate<'a> {
-    pub fn new(state: &'a State, seen: &'a Observation, now: Time) -> Option<Self> {
+    pub fn new(cx: &'a Cx, seen: &'a Observation) -> Option<Self> {
+        let state = &cx.state;
         let run = state.live_run()?;
         let Turn::Over { last, check } = &run.turn else {
             return None;
@@ -75,7 +78,8 @@ impl<'a> Candidate<'a> {
             check,
             seen,
             scan,
-            now,
+            profile: cx.profile(),
+            now: cx.now,
         })
     }
 
@@ -217,7 +221,7 @@ pub fn pass_gates(cx: &mut Cx, seen: &Observation) -> Flow {
     }
     for gate in GATES {
         // The observation was made for an earlier state, which needed no scan.
-        let Some(work) = Candidate::new(&cx.state, seen, cx.now) else {
+        let Some(work) = Candidate::new(cx, seen) else {
             cx.request(Request::Observe);
             return STOP;
         };
@@ -245,7 +249,8 @@ fn hand_back(cx: &mut Cx, shortfall: Shortfall) -> Flow {
                 case(&cx.state, run, situation),
                 reason(&cx.state, run, situation),
             );
-            cx.show(situation.status(), &reason);
+            let check = (situation == Situation::CheckFailed).then_some(CheckStatus::Failed);
+            cx.show_with(situation.status(), &reason, check);
             cx.request(Request::Decide(Box::new(case)));
             STOP
         }

@@ -22,17 +22,18 @@ use serde::{Deserialize, Serialize};
 
 use self::project::Setting;
 pub use self::project::{
-    Answer, AnsweredDialog, CANCELLED, CHECK_FAILS, Call, Cause, Choice, Circles, Command,
-    ConversationId, Counters, DialogId, Effect, Ended, Event, Exit, Goal, Hold, HoldState, Input,
-    Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal, Release, Request, Run,
-    RunState, Severity, Stage, Standing, State, Status, Surroundings, TurnId, UsageLimit, World,
-    check_name, check_namesakes, command_line, no_such_project, project_stem,
+    Answer, AnsweredDialog, CANCELLED, Call, Cause, CheckStatus, Choice, Circles, Command,
+    ConversationId, Counters, DialogId, Effect, Ended, Event, Exit, Goal, Hint, Hold, HoldState,
+    Input, Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal, RefusalKind,
+    Release, Request, Run, RunState, Severity, Stage, Standing, State, Status, Surroundings,
+    TurnId, UsageLimit, World, check_name, check_namesakes, command_line, no_such_project,
+    project_stem,
 };
 pub use self::session::{
-    Activity, Approach, BackgroundTask, BusyWith, Channel, CheckState, Checklist, Delivery, Ending,
-    Failure, FailureKind, Former, HookId, Instruction, LastTurn, Lead, LeadKind, Life,
-    MARKER_PREFIX, Move, Observation, OwnWork, Pending, Place, Purpose, Receipt, Referral, Route,
-    SendError, StopHook, Turn, TurnEnd,
+    Activity, AgentKind, Approach, BackgroundTask, BusyWith, Channel, CheckState, Checklist,
+    Delivery, Ending, Failure, FailureKind, Former, HookId, Instruction, LastTurn, Lead, LeadKind,
+    Life, MARKER_PREFIX, Move, Observation, OwnWork, Pending, Place, Profile, Profiles, Purpose,
+    Receipt, Referral, Route, SendError, StopHook, Turn, TurnEnd,
 };
 
 pub type Time = DateTime<Utc>;

@@ -4,6 +4,7 @@
 
 mod awake;
 mod child;
+mod diagnosis;
 mod disk;
 mod file;
 mod home;
@@ -27,6 +28,7 @@ mod win32;
 
 pub use self::awake::KeepAwake;
 pub use self::child::{ChildError, ChildJob};
+pub use self::diagnosis::Diagnosis;
 pub use self::disk::{flush, put_in_place, rename};
 pub use self::file::{
     LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, rewrite,

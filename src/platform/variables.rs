@@ -6,9 +6,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::{self, Path};
 
 use super::Home;
+use crate::model::Profile;
 
-/// Variables that describe the caller's session or pane. The supervisor serves all.
-const CALLERS_OWN: [&str; 4] = ["CLAUDE", "ANTHROPIC", "TMUX", "WATCHDOG_CLAUDE_PID"];
+/// How the variables begin that describe the caller's pane. The supervisor serves all callers.
+const PANE_VARIABLES: &str = "TMUX";
 /// Inherited from a git hook, these would point git at another repository.
 pub const GIT_REDIRECTIONS: [&str; 4] = [
     "GIT_DIR",
@@ -16,22 +17,28 @@ pub const GIT_REDIRECTIONS: [&str; 4] = [
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
 ];
-/// Kept all the same, and made absolute, since the supervisor works in another folder.
-const FOLDERS: [&str; 2] = ["CLAUDE_CONFIG_DIR", "TMUX_TMPDIR"];
 
 /// Our variables, as a supervisor of `home` in the background should have them.
-pub fn for_supervisor(home: &Home) -> BTreeMap<OsString, OsString> {
+pub fn for_supervisor(home: &Home, agents: &[&Profile]) -> BTreeMap<OsString, OsString> {
     let home = ("WATCHDOG_HOME".into(), home.path().into());
-    env::vars_os().filter_map(inherited).chain([home]).collect()
+    let kept = env::vars_os().filter_map(|variable| inherited(variable, agents));
+    kept.chain([home]).collect()
 }
 
-fn inherited((name, value): (OsString, OsString)) -> Option<(OsString, OsString)> {
+fn inherited(
+    (name, value): (OsString, OsString),
+    agents: &[&Profile],
+) -> Option<(OsString, OsString)> {
     let label = name.to_string_lossy().to_uppercase();
-    let is_program_path = label == "WATCHDOG_CLAUDE_BIN" && has_folder(&value);
-    if is_program_path || FOLDERS.contains(&label.as_str()) {
+    let names_a_path = |agent: &&Profile| {
+        label == agent.folder_variable || label == agent.program_variable && has_folder(&value)
+    };
+    // The supervisor works in another folder.
+    if label == "TMUX_TMPDIR" || agents.iter().any(names_a_path) {
         return Some((name, path::absolute(value).ok()?.into()));
     }
-    let mut callers = CALLERS_OWN.iter().chain(&GIT_REDIRECTIONS);
+    let sessions = agents.iter().flat_map(|agent| agent.session_variables);
+    let mut callers = sessions.chain(&[PANE_VARIABLES]).chain(&GIT_REDIRECTIONS);
     let is_callers = callers.any(|prefix| label.starts_with(prefix));
     (!is_callers).then_some((name, value))
 }
@@ -45,7 +52,7 @@ mod tests {
     use super::*;
 
     fn kept(name: &str, value: &str) -> Option<OsString> {
-        inherited((name.into(), value.into())).map(|(_, value)| value)
+        inherited((name.into(), value.into()), &crate::agents::profiles()).map(|(_, value)| value)
     }
 
     #[test]

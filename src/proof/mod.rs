@@ -2,4 +2,8 @@
 
 pub mod audit;
 pub mod check;
-pub mod prover;
+mod prover;
+mod review;
+
+pub use self::prover::{Prover, without_workspace};
+pub use self::review::review_brief;

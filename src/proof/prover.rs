@@ -1,87 +1,106 @@
-//! The Executor's part in proving work: the check, its baseline, the audit and the review.
+//! Gathers evidence in a workspace: the check, its baseline and the audit.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::audit::{Auditor, Record, Runner, Slot, Work};
+use super::audit::{Auditor, Record, Runner, Slot};
 use super::check::{Pool, Ran, Results, TestOutcome};
-use crate::agents::claude;
-use crate::agents::claude::session::LeadContext;
-use crate::agents::judge::{Origin, Review};
-use crate::model::Input;
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::config::AuditMode;
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckRun, CheckSummary, Level, Site};
-use crate::model::text::secrets::{REDACTED, SECRET_IN_CHECK, Secrets};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckRun, Level, ProofJob, Site};
+use crate::model::text::secrets::{REDACTED, secret_in_check};
+use crate::model::{Env, Input, Refusal, State};
+use crate::workspace::Workspace;
 use crate::workspace::checkpoints::{self, CheckResult, Checkpoint, Why};
 
 /// How long a person at a terminal waits for the first check before their session opens.
 const QUICK: Duration = Duration::from_secs(10);
-const REVIEWED_BYTES: usize = 200_000;
 
-pub struct Prover<'a> {
-    pub pool: &'a Pool,
-    pub context: &'a LeadContext,
+/// Runs one project's checks.
+pub struct Prover {
+    pub pool: Pool,
+    pub workspace: Workspace,
+    /// What the check runs in.
+    pub env: Arc<Env>,
 }
 
-impl Prover<'_> {
-    pub async fn check(&self) -> Input {
-        match self.check_folder(Slot::Latest).await {
-            Ok((ran, scan)) => Input::Checked {
-                summary: ran.summary(),
-                outcome: ran.outcome,
-                scan: Some(scan),
+/// What comes of a job whose work is out of reach. An audit waits for the next observation.
+pub fn without_workspace(state: &State, job: ProofJob, refusal: &Refusal) -> Option<Input> {
+    match job {
+        ProofJob::Check => Some(checked(cannot_start(state, refusal), None)),
+        ProofJob::Baseline(_) => Some(baseline_taken(state, cannot_start(state, refusal), None)),
+        ProofJob::Audit(_) => None,
+    }
+}
+
+fn cannot_start(state: &State, refusal: &Refusal) -> Ran {
+    let outcome = CheckOutcome::CannotStart {
+        command: state.check_line(),
+        reason: refusal.to_string(),
+        lacks_script: false,
+    };
+    Ran {
+        outcome,
+        ..Ran::default()
+    }
+}
+
+fn checked(ran: Ran, scan: Option<Scan>) -> Input {
+    Input::Checked {
+        summary: ran.summary(),
+        outcome: ran.outcome,
+        scan,
+    }
+}
+
+fn baseline_taken(state: &State, ran: Ran, scan: Option<Scan>) -> Input {
+    Input::Audit(AuditEvent::BaselineTaken {
+        phase: state.phase_index(),
+        commands: state.commands(),
+        summary: ran.summary(),
+        outcome: ran.outcome,
+        scan,
+    })
+}
+
+impl Prover {
+    pub async fn perform(&self, job: ProofJob) -> Input {
+        let state = &self.workspace.state;
+        match job {
+            ProofJob::Check => match self.check_folder(Slot::Latest).await {
+                Ok((ran, scan)) => checked(ran, Some(scan)),
+                Err(refusal) => checked(cannot_start(state, &refusal), None),
             },
-            Err(reason) => Input::Checked {
-                outcome: self.cannot_start(reason),
-                summary: CheckSummary::default(),
-                scan: None,
+            ProofJob::Baseline(site) => match self.baseline(site).await {
+                Ok(Some((ran, scan))) => baseline_taken(state, ran, scan),
+                Ok(None) => Input::Audit(AuditEvent::BaselinePutOff),
+                Err(refusal) => baseline_taken(state, cannot_start(state, &refusal), None),
             },
+            ProofJob::Audit(content) => Input::Audit(self.audit(content).await),
         }
     }
 
-    pub async fn baseline(&self, site: Site) -> AuditEvent {
-        let in_folder = async {
-            self.check_folder(Slot::Baseline)
-                .await
-                .map(|(ran, scan)| (ran, Some(scan)))
-        };
-        let taken = match (self.reuse_last_check().await, site) {
-            (Some(ran), _) => Ok((ran, None)),
-            (None, Site::Folder) => in_folder.await,
-            (None, Site::FolderIfQuick) => match timeout(QUICK, in_folder).await {
-                Ok(taken) => taken,
-                Err(_) => return AuditEvent::BaselinePutOff,
-            },
-            (None, Site::Copy) => self.check_copy().await.map(|ran| (ran, None)),
-        };
-        let (ran, scan) = taken.unwrap_or_else(|reason| {
-            (
-                Ran {
-                    outcome: self.cannot_start(reason),
-                    ..Ran::default()
-                },
-                None,
-            )
-        });
-        let state = &self.context.state;
-        AuditEvent::BaselineTaken {
-            phase: state.phase_index(),
-            commands: state.commands(),
-            summary: ran.summary(),
-            outcome: ran.outcome,
-            scan,
+    /// `None` if it is put off. There is a scan only if the check ran in the folder.
+    async fn baseline(&self, site: Site) -> Result<Option<(Ran, Option<Scan>)>, Refusal> {
+        if let Some(ran) = self.reuse_last_check().await {
+            return Ok(Some((ran, None)));
         }
+        let in_folder = self.check_folder(Slot::Baseline);
+        let taken = match site {
+            Site::Folder => Some(in_folder.await),
+            Site::FolderIfQuick => timeout(QUICK, in_folder).await.ok(),
+            Site::Copy => return Ok(Some((self.check_copy().await?, None))),
+        };
+        Ok(taken.transpose()?.map(|(ran, scan)| (ran, Some(scan))))
     }
 
-    pub async fn audit(&self, content: Content) -> AuditEvent {
-        let state = &self.context.state;
+    async fn audit(&self, content: Content) -> AuditEvent {
+        let state = &self.workspace.state;
         let audit = state.live_run().map(|run| &run.phase.audit);
-        let folder = self.folder().await;
+
         let latest = self
             .load(Slot::Latest)
             .await
@@ -95,8 +114,8 @@ impl Prover<'_> {
             None => None,
         };
         let auditor = Auditor {
-            runner: self.runner(folder),
-            run: self.context.state.run_id(),
+            runner: self.runner(),
+            run: self.workspace.state.run_id(),
             phase: state.audited_since(),
             baseline,
             results: latest.map(|it| it.results).unwrap_or_default(),
@@ -109,7 +128,7 @@ impl Prover<'_> {
             Level::Stands
         };
         let is_suspect = findings.iter().any(|it| it.level >= least);
-        self.context
+        self.workspace
             .annotate(move |ledger| ledger.mark(content, |it| it.is_suspect = is_suspect))
             .await;
         AuditEvent::Audited {
@@ -120,90 +139,23 @@ impl Prover<'_> {
         }
     }
 
-    pub async fn review(&self, content: Content) -> AuditEvent {
-        let (context, env) = (self.context, self.context.env());
-        let (state, store, run) = (
-            context.state.clone(),
-            context.store(),
-            self.context.state.run_id(),
-        );
-        let mut secrets = Secrets::default();
-        secrets.learn_env(&env);
-        let work = spawn_blocking(move || {
-            let ledger = store.ledger().ok()?;
-            Work::between(
-                &store,
-                ledger.opening(run, state.phase_index())?,
-                ledger.holding(content)?,
-                &state,
-                &secrets,
-            )
-            .ok()
-        });
-        let mut room = REVIEWED_BYTES;
-        let files = work
-            .await
-            .ok()
-            .flatten()
-            .map(|it| it.files)
-            .unwrap_or_default()
-            .into_iter()
-            .map(|file| {
-                let diff = file.hunks.filter(|it| it.len() <= room);
-                room -= diff.as_ref().map_or(0, String::len);
-                json!({"path": file.path, "change": file.kind.to_string(), "diff": diff})
-            });
-        let (state, settings) = (&context.state, &context.state.config);
-        let spent = state
-            .live_run()
-            .map_or(0.0, |run| run.spend - run.spend_allowed_from);
-        let review = Review {
-            model: &settings.review.model,
-            brief: json!({"task": state.task(), "phase": state.phase_config(), "background": settings.plan.as_ref().map(|it| &it.background), "todos": state.todos, "check": state.checks(), "files": files.collect::<Vec<_>>()}),
-            folder: &self.folder().await,
-            origin: Origin {
-                env: &env,
-                lead: Some(&context.lead),
-            },
-            budget: settings
-                .cost_thresholds
-                .session_limit
-                .map(|limit| limit - spent),
-        };
-        let (answer, cost) = review.ask(&context.settings.config.api).await;
-        let failure = answer.as_ref().err().map(ToString::to_string);
-        AuditEvent::Reviewed {
-            content,
-            objections: answer.unwrap_or_default(),
-            failure,
-            cost,
-        }
-    }
-
-    async fn check_folder(&self, slot: Slot) -> Result<(Ran, Scan), String> {
-        let runner = self.usable_runner().await?;
-        let ran = match self.context.session().missing_work() {
-            Some(outcome) => Ran {
-                outcome,
-                ..Ran::default()
-            },
-            None => runner.run().await,
-        };
-        let scan = self.context.scan(runner.folder, Why::Turn).await?;
+    async fn check_folder(&self, slot: Slot) -> Result<(Ran, Scan), Refusal> {
+        let ran = self.usable_runner()?.run().await;
+        let scan = self.workspace.scan(Why::Turn).await?;
         self.keep(slot, &ran, scan.content).await;
         Ok((ran, scan))
     }
 
-    async fn check_copy(&self) -> Result<Ran, String> {
+    async fn check_copy(&self) -> Result<Ran, Refusal> {
         let start = self
             .opening()
             .await
-            .ok_or_else(|| checkpoints::Error::NotKept.to_string())?;
+            .ok_or_else(|| Refusal::unavailable(checkpoints::Error::NotKept))?;
         let ran = self
-            .usable_runner()
-            .await?
+            .usable_runner()?
             .run_on_copy(&start, &start, &[])
-            .await?;
+            .await
+            .map_err(Refusal::unavailable)?;
         self.keep(Slot::Baseline, &ran, start.content).await;
         Ok(ran)
     }
@@ -224,9 +176,9 @@ impl Prover<'_> {
 
     async fn opening(&self) -> Option<Checkpoint> {
         let (store, run, phase) = (
-            self.context.store(),
-            self.context.state.run_id(),
-            self.context.state.audited_since(),
+            self.workspace.store(),
+            self.workspace.state.run_id(),
+            self.workspace.state.audited_since(),
         );
         spawn_blocking(move || store.ledger().ok()?.opening(run, phase).cloned())
             .await
@@ -235,19 +187,19 @@ impl Prover<'_> {
 
     /// Saves the results for the audit, and notes them on the checkpoints of that content.
     async fn keep(&self, slot: Slot, ran: &Ran, content: Content) {
-        let state = &self.context.state;
+        let state = &self.workspace.state;
         if state.checks().is_empty() || matches!(ran.outcome, CheckOutcome::CannotStart { .. }) {
             return;
         }
         let passed = ran.outcome == CheckOutcome::Passed;
         let record = Record {
-            run: self.context.state.run_id(),
+            run: self.workspace.state.run_id(),
             commands: state.commands(),
             content,
             passed,
             results: ran.results.clone(),
         };
-        let store = self.context.store();
+        let store = self.workspace.store();
         let _ = spawn_blocking(move || slot.save(&store, &record)).await;
         let at_start = state
             .live_run()
@@ -266,16 +218,16 @@ impl Prover<'_> {
             failures,
             not_run,
         };
-        self.context
+        self.workspace
             .annotate(move |ledger| ledger.mark(content, |it| it.check = Some(result)))
             .await;
     }
 
     async fn load(&self, slot: Slot) -> Option<Record> {
         let (store, run, commands) = (
-            self.context.store(),
-            self.context.state.run_id(),
-            self.context.state.commands(),
+            self.workspace.store(),
+            self.workspace.state.run_id(),
+            self.workspace.state.commands(),
         );
         spawn_blocking(move || slot.load(&store, run, commands))
             .await
@@ -295,54 +247,41 @@ impl Prover<'_> {
             tests,
         };
         Record {
-            run: self.context.state.run_id(),
-            commands: self.context.state.commands(),
+            run: self.workspace.state.run_id(),
+            commands: self.workspace.state.commands(),
             content,
             passed: run.passed,
             results,
         }
     }
 
-    async fn usable_runner(&self) -> Result<Runner, String> {
-        if self
-            .context
-            .state
-            .checks()
+    fn usable_runner(&self) -> Result<Runner, Refusal> {
+        let runner = self.runner();
+        if runner
+            .commands
             .iter()
             .any(|command| command.contains(REDACTED))
         {
-            return Err(SECRET_IN_CHECK.into());
+            return Err(secret_in_check());
         }
-        Ok(self.runner(self.context.session().work_folder().await?))
+        Ok(runner)
     }
 
-    fn runner(&self, folder: std::path::PathBuf) -> Runner {
-        let context = self.context;
+    fn runner(&self) -> Runner {
+        let Workspace {
+            state,
+            home,
+            folder,
+            ..
+        } = &self.workspace;
         Runner {
             pool: self.pool.clone(),
-            home: context.settings.home.clone(),
-            store: context.store(),
-            commands: context
-                .state
-                .checks()
-                .into_iter()
-                .map(String::from)
-                .collect(),
-            folder,
-            env: claude::launch_env(&context.env()).into(),
-            timeout: context.state.config.verify_timeout,
-        }
-    }
-
-    async fn folder(&self) -> PathBuf {
-        let folder = self.context.session().work_folder().await;
-        folder.unwrap_or_else(|_| self.context.state.folder().into())
-    }
-
-    fn cannot_start(&self, reason: String) -> CheckOutcome {
-        CheckOutcome::CannotStart {
-            command: self.context.state.check_line(),
-            reason,
+            home: home.clone(),
+            store: self.workspace.store(),
+            commands: state.checks().into_iter().map(String::from).collect(),
+            folder: folder.clone(),
+            env: self.env.clone(),
+            timeout: state.config.verify_timeout,
         }
     }
 }

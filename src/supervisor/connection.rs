@@ -6,13 +6,15 @@ use chrono::Utc;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::ipc::protocol::{HookCall, HookReply, QUEUE_FROM_SESSION, Reply, Request};
+use super::actors::executor::TakeCheckpoint;
+use super::ipc::protocol::{HookReply, Reply, Request, queue_from_session};
 use super::ipc::{self, Connection, Listener};
 use super::router::CommandRouter;
-use crate::agents::claude::hook::Event;
-use crate::agents::claude::tracker::Signal;
+use crate::agents::{self, HookCall, HookTopic, News};
+use crate::model::Refusal;
 use crate::platform::process;
 use crate::views::Overview;
+use crate::workspace::checkpoints::Why;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
@@ -56,7 +58,7 @@ async fn serve(
         Ok(Err(error)) => {
             return connection
                 .writer
-                .send(&Reply::Refused(error.to_string()))
+                .send(&Reply::Refused(Refusal::unavailable(error)))
                 .await;
         }
         Ok(Ok(None)) | Err(_) => return Ok(()),
@@ -76,12 +78,9 @@ async fn serve(
         request @ (Request::Stop | Request::MakeWay) => {
             let callers = connection.peer.map(process::lineage).unwrap_or_default();
             if router.is_called_from_a_lead(&callers).await {
-                let refusal =
-                    "a session cannot stop its own supervisor; run this in another terminal";
-                return connection
-                    .writer
-                    .send(&Reply::Refused(refusal.into()))
-                    .await;
+                let refusal = Refusal::forbidden("a session cannot stop its own supervisor")
+                    .hint("run this in another terminal");
+                return connection.writer.send(&Reply::Refused(refusal)).await;
             }
             let replied = connection.writer.send(&Reply::Done).await;
             let _ = stop.try_send(match request {
@@ -107,7 +106,7 @@ async fn command(
         (request, _)
             if request.changes_queue() && router.is_called_from_a_lead(&callers()).await =>
         {
-            Err(QUEUE_FROM_SESSION.into())
+            Err(queue_from_session())
         }
         (Request::Queue(events), _) => router.change_queue(events).await.map(|()| Reply::Done),
         (
@@ -145,8 +144,9 @@ async fn command(
             Ok(Reply::Done)
         }
         (Request::Ping, _) if router.serves_projects().await => Ok(Reply::Done),
-        (Request::Offer { .. }, None) => Err("the caller has gone".into()),
-        // `serve` has answered all but the ping, for which silence is the bad news.
+        (Request::Offer { .. }, None) => Err(Refusal::unavailable("the caller has gone")),
+        // `serve` answers the others itself. A ping that gets here has found us stuck, and gets no
+        // reply, so that its caller takes us for hung.
         (
             Request::Hook(_) | Request::Status | Request::Stop | Request::MakeWay | Request::Ping,
             _,
@@ -171,19 +171,32 @@ async fn hook(
         mut writer,
         ..
     } = connection;
-    if let Event::PreToolUse { tool_input } = &call.payload.event {
-        if let Some(context) = Box::pin(router.context_for(&call)).await {
+    let Some(hook) = agents::interactive().read_hook(call.payload.get().as_bytes()) else {
+        return writer.send(&HookReply::Done).await;
+    };
+    if let HookTopic::ShellCommand(command) = &hook.topic {
+        if let Some(context) = Box::pin(router.context_for(&hook, call.session)).await
+            && context.memory.scans.is_due_before(&context.state, command)
+        {
             writer.send(&HookReply::Wait).await?;
-            Box::pin(context.checkpoint_before(&tool_input.command)).await;
+            let checkpoint = TakeCheckpoint {
+                context,
+                why: Why::Command,
+            };
+            let _ = router.shared.executor.addr().send(checkpoint).await;
         }
         return writer.send(&HookReply::Done).await;
     }
-    let is_stop = matches!(call.payload.event, Event::Stop { .. }) && !call.rewake;
-    let (session, hook) = (call.session, call.id());
-    let memory = Box::pin(router.memory_for(&call)).await;
-    let Some((answer, memory)) =
-        memory.and_then(|(memory, kind)| Some((memory.hear(call, kind)?, memory)))
-    else {
+    let is_stop = hook.topic == HookTopic::TurnEnded && !call.rewake;
+    let of = call.session;
+    let id = call.id();
+    let led = Box::pin(router.memory_for(hook, of)).await;
+    let Some((answer, memory)) = led.and_then(|(memory, lead)| {
+        Some((
+            memory.session(lead.agent).hear_hook(call, lead.kind())?,
+            memory,
+        ))
+    }) else {
         return writer.send(&HookReply::Done).await;
     };
     let is_told = writer.send(&HookReply::Wait).await.is_ok();
@@ -196,7 +209,7 @@ async fn hook(
     tokio::select! {
         answer = answer => writer.send(&answer.map_or(HookReply::Done, HookReply::Say)).await,
         was_cut = was_cut => {
-            if is_stop { memory.signal(session, Signal::HookLeft { hook, was_cut }); }
+            if is_stop { memory.tell(News::HookLeft { of, hook: id, was_cut }); }
             Ok(())
         }
     }

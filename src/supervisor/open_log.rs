@@ -1,8 +1,8 @@
 //! Opens the log for writing, for the supervisor or for a command that finds it down.
 
-use anyhow::anyhow;
 use chrono::Utc;
 
+use crate::agents;
 use crate::config::{self, legacy};
 use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
@@ -85,9 +85,9 @@ async fn obey(
         now,
         mode: Mode::Live,
         secrets: &journal.secrets(),
+        profiles: agents::profile,
     };
-    let step = step(name, state.as_deref(), Input::Command(command), conditions)
-        .map_err(|refusal| anyhow!(refusal))?;
+    let step = step(name, state.as_deref(), Input::Command(command), conditions)?;
     journal.append(Some(name.clone()), now, step.events).await?;
     Ok(step.warning)
 }
@@ -117,7 +117,7 @@ async fn take_over(home: &Home, journal: &Journal) -> anyhow::Result<Option<Noti
 }
 
 async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<()> {
-    check_name(&project.name).map_err(|problem| anyhow!(problem))?;
+    check_name(&project.name)?;
     let config = config::load_project(&project.config_path)?.value;
     let phase = project.phase.as_ref().and_then(|name| {
         config

@@ -9,6 +9,7 @@ use tokio::sync::broadcast::Receiver;
 use super::actors::SleepDetector;
 use super::open_log::OpenLog;
 use super::router::CommandRouter;
+use crate::agents;
 use crate::journal::Committed;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::queue::{Grant, Outlook, QueueEvent};
@@ -89,7 +90,7 @@ async fn take_step(router: &CommandRouter) -> Result<Option<Time>, Refusal> {
     let (journal, now) = (&router.shared.journal, Utc::now());
     let (orders, next_change, notice) = {
         let world = journal.world();
-        let outlook = Outlook::of(&world, now);
+        let outlook = Outlook::of(&world, now, agents::profile);
         let is_at_rest = outlook.is_at_rest();
         router.shared.queue_has_work.set(!is_at_rest);
         let notice = (world.queue.owes_notice && is_at_rest).then(|| {
@@ -111,7 +112,7 @@ async fn take_step(router: &CommandRouter) -> Result<Option<Time>, Refusal> {
         journal
             .append(None, now, events)
             .await
-            .map_err(|error| error.to_string())?;
+            .map_err(|error| error.refusal())?;
     }
     Ok(next_change)
 }

@@ -11,10 +11,8 @@ use tokio::sync::{Mutex, oneshot};
 use super::actors::Shared;
 use super::actors::project::{Obey, Settle};
 use super::actors::supervisor::{Find, Launched, ProjectHandle, Supervisor};
-use super::ipc::protocol::{HookCall, Launch, NewProject};
-use crate::agents::claude::hook::Event as HookEvent;
-use crate::agents::claude::session::{self, LeadContext, LeadMemory, Offer};
-use crate::agents::claude::{ConfigDir, registry};
+use super::ipc::protocol::NewProject;
+use crate::agents::{self, Hook, HookTopic, Launch, LeadContext, LeadMemory, News, Offer};
 use crate::model::config::ProjectConfig;
 use crate::model::project::core::Response;
 use crate::model::queue::QueueEvent;
@@ -23,13 +21,11 @@ use crate::model::{
     Surroundings, World, check_namesakes, command_line, no_such_project, project_stem,
 };
 use crate::platform::process;
-use crate::workspace::repo;
+use crate::workspace;
 
 const OFFER_POLL: Duration = Duration::from_millis(200);
 /// As the disks of these systems do, unless they were formatted otherwise.
 const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
-const BROKEN: &str =
-    "the watchdog is recovering from a fault in this project; try again in a moment";
 
 #[derive(Clone)]
 pub struct CommandRouter {
@@ -68,7 +64,7 @@ impl CommandRouter {
         let around = Surroundings {
             callers,
             launched: &launched,
-            share_checkout: &repo::share_checkout,
+            share_checkout: &workspace::share_checkout,
         };
         rule(&self.shared.journal.world(), &around)
     }
@@ -135,7 +131,7 @@ impl CommandRouter {
             let adopts = matches!(command.start(), Command::Adopt { .. });
             let (reply, obeyed) = oneshot::channel();
             actor.do_send(Obey(command, Some(reply)));
-            warning = obeyed.await.map_err(|_| BROKEN)??.or(warning);
+            warning = obeyed.await.map_err(|_| broken())??.or(warning);
             if adopts {
                 memory.forget_launch();
             }
@@ -146,7 +142,7 @@ impl CommandRouter {
     pub async fn settle(&self, name: &ProjectName) -> Response {
         let (reply, settled) = oneshot::channel();
         self.find(name, false).await?.actor.do_send(Settle(reply));
-        settled.await.map_err(|_| BROKEN)?
+        settled.await.map_err(|_| broken())?
     }
 
     pub async fn guard(&self, on: bool) -> Result<(), Refusal> {
@@ -155,7 +151,7 @@ impl CommandRouter {
         journal
             .append(None, Utc::now(), vec![Event::GuardSet { on }])
             .await
-            .map_err(|error| error.to_string())?;
+            .map_err(|error| error.refusal())?;
         let guards = journal.world().unwanted_guards().into_iter();
         let orders = guards.map(|project| Order {
             project,
@@ -168,7 +164,7 @@ impl CommandRouter {
         let _locked = self.command_lock.lock().await;
         let events = events.into_iter().map(Event::Queue).collect();
         let appended = self.shared.journal.append(None, Utc::now(), events).await;
-        appended.map(drop).map_err(|error| error.to_string())
+        appended.map(drop).map_err(|error| error.refusal())
     }
 
     /// Waits until the project has a launch for the caller's terminal, or will have none.
@@ -177,7 +173,7 @@ impl CommandRouter {
         name: &ProjectName,
         process: Process,
         env: Env,
-    ) -> Result<Launch, String> {
+    ) -> Result<Launch, Refusal> {
         let (reply, mut launch) = oneshot::channel();
         self.find(name, false).await?.memory.offer(Offer {
             process,
@@ -186,7 +182,8 @@ impl CommandRouter {
         });
         loop {
             if let Ok(launch) = tokio::time::timeout(OFFER_POLL, &mut launch).await {
-                return launch.map_err(|_| "another terminal has taken the session".into());
+                return launch
+                    .map_err(|_| Refusal::unfit("another terminal has taken the session"));
             }
             let state = self
                 .shared
@@ -195,19 +192,13 @@ impl CommandRouter {
                 .ok_or_else(|| no_such_project(name))?;
             match (state.hold(), state.driven_lead()) {
                 (Some(hold), _) => {
-                    return Err(format!(
-                        "{}\n{}\n{}",
-                        hold.title,
-                        hold.detail,
-                        hold.remedy(name)
-                    ));
+                    return Err(Refusal::unfit(format!("{}\n{}", hold.title, hold.detail))
+                        .commands(hold.remedy(name)));
                 }
-                (None, None) => return Err(format!("{name} is {}", state.reason)),
+                (None, None) => return Err(Refusal::unfit(format!("{name} is {}", state.reason))),
                 (None, Some(lead)) if lead.process().is_some_and(process::is_alive) => {
-                    return Err(format!(
-                        "{name} has a session already; see it with `{}`",
-                        command_line("attach", name)
-                    ));
+                    return Err(Refusal::unfit(format!("{name} has a session already"))
+                        .hint(format!("see it with `{}`", command_line("attach", name))));
                 }
                 (None, Some(_)) => {}
             }
@@ -219,7 +210,7 @@ impl CommandRouter {
         name: &ProjectName,
         env: Env,
         callers: &[Process],
-    ) -> Result<Launch, String> {
+    ) -> Result<Launch, Refusal> {
         let memory = self.find(name, false).await?.memory;
         let state = self
             .shared
@@ -228,51 +219,59 @@ impl CommandRouter {
             .ok_or_else(|| no_such_project(name))?;
         let context = LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
             .ok_or_else(|| {
-                format!("{name} has no session yet; start one with `claude-watchdog run`")
+                Refusal::unfit(format!("{name} has no session yet"))
+                    .hint("start one with `claude-watchdog run`")
             })?;
-        let caller = *callers.first().ok_or("the caller has gone")?;
-        // This is asked first, because `resume_here` makes the caller the project's session.
+        let caller = *callers
+            .first()
+            .ok_or_else(|| Refusal::unavailable("the caller has gone"))?;
+        // This is asked first, because `hand_over` makes the caller the project's session.
         self.consult(callers, |_, around| around.require_outside(&state))
             .await?;
-        let (launch, lead) = session::resume_here(&context, caller, env).await?;
+        let (launch, lead) = context.session().hand_over(&context, caller, env).await?;
         self.command(name, Command::Attach(lead), None, &[]).await?;
         Ok(launch)
     }
 
     /// The lead that this hook's session is, or works for as a subagent, in a terminal or headless.
-    pub async fn context_for(&self, call: &HookCall) -> Option<LeadContext> {
+    pub async fn context_for(&self, hook: &Hook, session: Process) -> Option<LeadContext> {
         let state = self
             .shared
             .journal
             .world()
-            .led_by(|lead| is_caller(lead, call))?
+            .led_by(|lead| is_caller(lead, &hook, session))?
             .clone();
         let memory = self.find(&state.name, false).await.ok()?.memory;
         LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
     }
 
-    /// The memory of the project that this hook's session leads, and the kind of that session.
-    pub async fn memory_for(&self, call: &HookCall) -> Option<(Arc<LeadMemory>, LeadKind)> {
-        // A subagent's turns are not the session's, but its dialogs are.
-        if call.payload.agent_id.is_some() && !call.payload.event.is_query() {
+    /// The memory of the project that this hook's session leads, and that lead.
+    pub async fn memory_for(
+        &self,
+        hook: Hook,
+        session: Process,
+    ) -> Option<(Arc<LeadMemory>, Lead)> {
+        if hook.is_subagents && !hook.topic.is_dialog() {
             return None;
         }
-        let session = call.session;
+
         let (known, guards) = {
             let world = self.shared.journal.world();
             (
-                world.led_by(|lead| is_caller(lead, call)).cloned(),
+                world
+                    .led_by(|lead| is_caller(lead, &hook, session))
+                    .cloned(),
                 world.guard,
             )
         };
         let state = match known {
             Some(state) => state,
-            None if guards && matches!(call.payload.event, HookEvent::StopFailure) => {
+            None if guards && hook.topic == HookTopic::TurnFailed => {
                 self.start_guard(session).await?
             }
             None => return None,
         };
-        if matches!(call.payload.event, HookEvent::Elicitation(_)) && !state.is_unattended() {
+        if hook.topic == HookTopic::Form && !state.is_unattended() {
             return None;
         }
         let (memory, lead) = (
@@ -280,22 +279,20 @@ impl CommandRouter {
             state.lead.as_ref()?,
         );
         if lead.process().is_some_and(|own| own != session) {
-            memory.note_rival(session);
+            memory.session(lead.agent).hear_news(News::Rival(session));
             return None;
         }
-        Some((memory, lead.kind()))
+        Some((memory, lead.clone()))
     }
 
     /// A guard is a project only from a session's failure until its recovery.
     async fn start_guard(&self, session: Process) -> Option<Arc<State>> {
         let read = tokio::task::spawn_blocking(move || {
-            let config = ConfigDir::of(
-                &process::environment(session).unwrap_or_else(process::own_environment),
-            )?;
-            // A script that runs `claude -p` has its own way with failures.
-            let entry =
-                registry::entry_of(&config, session).filter(|entry| !entry.is_headless())?;
-            Some(session::lead_of(&config, session, &entry))
+            let agent = agents::interactive();
+            let env = process::environment(session).unwrap_or_else(process::own_environment);
+            let open = agent.open_session(&agent.config_dir(&env).ok()?, session.pid)?;
+            // A script that runs a headless session has its own way with failures.
+            (!open.is_headless).then(|| agent.lead_of(&open))?
         });
         let lead = read.await.ok()??;
         let new = NewProject {
@@ -316,6 +313,11 @@ impl CommandRouter {
     }
 }
 
-fn is_caller(lead: &Lead, call: &HookCall) -> bool {
-    lead.process() == Some(call.session) || lead.conversation == call.payload.session_id
+fn is_caller(lead: &Lead, hook: &Hook, session: Process) -> bool {
+    lead.process() == Some(session) || lead.conversation == hook.conversation
+}
+
+fn broken() -> Refusal {
+    Refusal::unavailable("the watchdog is recovering from a fault in this project")
+        .hint("try again in a moment")
 }

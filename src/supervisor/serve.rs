@@ -17,9 +17,7 @@ use super::{
     Close, CommandRouter, Successor, health, listen, note_lost_environments, order_to_stop,
     run_queue,
 };
-use crate::agents::claude::screen::Wordings;
-use crate::agents::claude::session::Settings;
-use crate::agents::claude::session::web::Browser;
+use crate::agents::{self, Settings};
 use crate::config;
 use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
@@ -27,7 +25,7 @@ use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::project::step::Mode;
 use crate::model::queue::Outlook;
 use crate::model::{Event, Goal, Standing};
-use crate::platform::{Home, OwnProgram, process, runtime, share_memory_among_threads};
+use crate::platform::{Home, process, runtime, share_memory_among_threads};
 use crate::proof::{audit, check};
 use crate::views::logs;
 
@@ -44,14 +42,7 @@ pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
         .warnings
         .iter()
         .for_each(|warning| tracing::warn!("{warning}"));
-    let wordings = Wordings::load(&home)?;
-    let settings = Settings {
-        program: OwnProgram::find()?,
-        browser: Browser::new(&loaded.value.web, wordings.clone()),
-        wordings,
-        config: loaded.value,
-        home,
-    };
+    let settings = Settings::load(home, loaded.value)?;
     let runtime = std::cell::Cell::new(Some(runtime()?));
     let system = actix::System::with_tokio_rt(move || {
         runtime
@@ -130,7 +121,8 @@ async fn tell_of_stop(journal: &Journal, mut delivered: watch::Receiver<u64>) {
     let active = world.projects.values().filter(|it| {
         it.goal != Goal::Guard && it.driven_lead().is_some() && it.standing() == Standing::Active
     });
-    let queue = (!Outlook::of(&world, Utc::now()).is_at_rest()).then_some("the queue");
+    let queue =
+        (!Outlook::of(&world, Utc::now(), agents::profile).is_at_rest()).then_some("the queue");
     let names = active
         .filter(|it| it.entry.is_none())
         .map(|it| it.name.as_str())

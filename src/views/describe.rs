@@ -71,7 +71,9 @@ fn sentence(event: &Event, at: Time) -> String {
             Some(link) => format!("phase complete: {name} ({link})"),
             None => format!("phase complete: {name}"),
         },
-        Event::RunCompleted { verified, summary } => completion(*verified, summary).into(),
+        Event::RunCompleted {
+            verified, summary, ..
+        } => completion(*verified, summary).into(),
         Event::Invited => "asked to begin".into(),
         Event::CheckVoided => "the files changed after the check".into(),
         Event::LongWorkSeen => "a tool or background task is taking very long".into(),
@@ -89,8 +91,12 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::ReadingFailed => "the session cannot be read".into(),
         Event::ReadingResumed => "the session can be read again".into(),
         Event::TurnCleared => "the conversation was cleared".into(),
-        Event::StatusChanged { status, reason } => {
-            format!("{}: {reason}", status.for_person(reason).label())
+        Event::StatusChanged {
+            status,
+            reason,
+            check,
+        } => {
+            format!("{}: {reason}", status.for_person(*check).label())
         }
         Event::TodosChanged { todos, .. } => checklist(todos),
         Event::PersonPrompted {
@@ -236,7 +242,9 @@ fn check(outcome: &CheckOutcome, summary: Option<&CheckSummary>) -> String {
                 .rfind(|line| !line.trim().is_empty());
             format!("check failed: {command}: {}", last.unwrap_or("no output"))
         }
-        CheckOutcome::CannotStart { command, reason } => {
+        CheckOutcome::CannotStart {
+            command, reason, ..
+        } => {
             format!("check cannot start: {command}: {reason}")
         }
     }
@@ -305,6 +313,9 @@ fn audit(event: &AuditEvent) -> String {
         AuditEvent::BaselineTaken {
             outcome, summary, ..
         } => format!("before the work, {}", check(outcome, Some(summary))),
+        AuditEvent::WorkNotPushed { branch } => {
+            format!("{branch} is not pushed, so the work cannot be checked")
+        }
         AuditEvent::BaselinePutOff => {
             "the first check is slow, so it runs on a copy while the work begins".into()
         }

@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::describe::completion;
 use super::{QueueView, TaskState, TaskView, Tone};
+use crate::agents;
 use crate::model::checkpoints::Summary;
 use crate::model::proof::{Proof, Verdict};
 use crate::model::queue::Outlook;
 use crate::model::text::{clip, one_line, span};
-use crate::model::{CANCELLED, Goal, Hold, LeadKind, Run, Standing, State, Status, Time, World};
+use crate::model::{
+    CANCELLED, CheckStatus, Goal, Hold, LeadKind, Run, Standing, State, Status, Time, World,
+};
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
 /// Long enough to cover a weekend.
@@ -46,6 +49,11 @@ pub struct Project {
     pub state: Standing,
     pub status: Status,
     pub reason: String,
+    /// What its status has to do with the check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckStatus>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cancelled: bool,
     /// When it came to stand as it does.
     pub since: Time,
     pub folder: PathBuf,
@@ -111,7 +119,7 @@ pub struct Next {
 impl Overview {
     /// `pid` is the supervisor's, if it runs.
     pub fn of(world: &World, pid: Option<u32>, now: Time) -> Self {
-        let outlook = Outlook::of(world, now);
+        let outlook = Outlook::of(world, now, agents::profile);
         let project = |state: &State| Project::of(state, world.budget.spent(Some(&state.name)));
         let others = world.projects.values().filter(|it| it.entry.is_none());
         let tasks = outlook.tasks.iter();
@@ -169,6 +177,8 @@ impl Project {
             state: state.standing(),
             status: state.status,
             reason,
+            check: state.check_status.filter(|_| state.hold().is_none()),
+            cancelled: ended.is_some_and(|ended| ended.cancelled),
             since,
             folder: state.folder().into(),
             phase,
@@ -226,10 +236,8 @@ impl Project {
 
     /// Its state and status in a word or two.
     pub(super) fn label(&self) -> (&'static str, Tone) {
-        match (self.state, self.status.for_person(&self.reason)) {
-            (Standing::Complete, _) if self.reason.starts_with(CANCELLED) => {
-                (CANCELLED, Tone::Quiet)
-            }
+        match (self.state, self.status.for_person(self.check)) {
+            (Standing::Complete, _) if self.cancelled => (CANCELLED, Tone::Quiet),
             (Standing::Complete, _) => {
                 let word = self.task.map_or("done", |it| it.label().0);
                 match self.proof.as_ref().and_then(|it| it.verdict) {
@@ -296,7 +304,7 @@ impl Project {
 
 fn phases(state: &State) -> (Option<String>, Tally) {
     let total = state.config.phases.len();
-    let completed = if state.ended().is_some_and(|it| !it.was_cancelled()) {
+    let completed = if state.ended().is_some_and(|it| !it.cancelled) {
         total
     } else {
         state.phase_index().min(total)

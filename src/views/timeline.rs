@@ -69,7 +69,7 @@ impl Timeline {
                 self.ended = Some(at);
                 return;
             }
-            Event::StatusChanged { status, reason } => self.status = status.for_person(reason),
+            Event::StatusChanged { status, check, .. } => self.status = status.for_person(*check),
             Event::Held { hold } if hold.needs_person() => self.hold = Some(Doing::Waiting),
             Event::Held { .. } => self.hold = Some(Doing::Paused),
             Event::RunStarted { invited, .. } => self.lacks_task = !invited,

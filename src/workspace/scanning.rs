@@ -1,25 +1,30 @@
-//! Scans a lead's folder, and remembers what its checkpoints have shown and cost.
+//! Scans a workspace, and remembers what its checkpoints have shown and cost.
 
-use std::path::PathBuf;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use chrono::TimeDelta;
+use chrono::{TimeDelta, Utc};
+use regex::Regex;
 use tokio::task::spawn_blocking;
 
-use super::checkpoints::{Ledger, Occasion, Store, Why};
-use crate::agents::claude::session::LeadContext;
-use crate::agents::claude::tools;
+use super::Workspace;
+use super::checkpoints::{Ledger, Occasion, Why};
 use crate::model::checkpoints::{Content, Saved, Scan};
-use crate::model::{Activity, BusyWith, Goal, Time};
+use crate::model::{Activity, BusyWith, Goal, LeadKind, Refusal, State, Time, text};
 use crate::platform::{release_free_memory, run_bounded};
 
+/// The longest that a busy turn goes without a checkpoint.
 const TIMER: TimeDelta = TimeDelta::minutes(3);
 const MOST_CHANGED: usize = 64;
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
 const CHEAP: Duration = Duration::from_millis(250);
 
+/// What a project's scans have shown and cost. Its clones share that.
+#[derive(Clone, Default)]
+pub struct Scans(Arc<Mutex<RunScans>>);
+
 #[derive(Default)]
-pub struct Scans {
+struct RunScans {
     /// When the run began that all this is of.
     run: Option<Time>,
     saved: Saved,
@@ -28,43 +33,77 @@ pub struct Scans {
     costs: [Duration; 2],
 }
 
-impl LeadContext {
-    pub fn store(&self) -> Store {
-        Store::of(&self.settings.home, &self.state)
-    }
-
-    fn with_scans<T>(&self, with: impl FnOnce(&mut Scans) -> T) -> T {
-        let (scans, run) = (&mut self.memory.lock().scans, self.state.run.started_at());
+impl Scans {
+    fn of_run<T>(&self, state: &State, with: impl FnOnce(&mut RunScans) -> T) -> T {
+        let mut scans = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let run = state.run.started_at();
         if scans.run != run {
-            *scans = Scans {
+            *scans = RunScans {
                 run,
-                ..Scans::default()
+                ..RunScans::default()
             };
         }
-        with(scans)
+        with(&mut scans)
     }
 
-    pub fn saved(&self) -> Saved {
-        self.with_scans(|scans| scans.saved.clone())
+    pub fn saved(&self, state: &State) -> Saved {
+        self.of_run(state, |scans| scans.saved.clone())
     }
 
-    /// Reads the folder that `work_folder` gave, and keeps it as a checkpoint.
-    pub async fn scan(&self, folder: PathBuf, why: Why) -> Result<Scan, String> {
-        let (store, state, began) = (self.store(), self.state.clone(), Instant::now());
-        self.with_scans(|scans| scans.last_at = Some(self.now));
+    /// Whether a checkpoint before this shell command is worth what it costs.
+    pub fn is_due_before(&self, state: &State, command: &str) -> bool {
+        let is_cheap = self.of_run(state, |scans| scans.costs.iter().any(|cost| *cost <= CHEAP));
+        takes_checkpoints(state) && (is_cheap || looks_destructive(command))
+    }
+
+    /// Whether a turn has been busy for a while without a checkpoint.
+    pub fn is_due_in_turn(&self, state: &State, activity: &Activity, now: Time) -> bool {
+        let Activity::Working { on, quiet_since } = *activity else {
+            return false;
+        };
+        let last_at = self.of_run(state, |scans| *scans.last_at.get_or_insert(now));
+        let may_have_written = on != BusyWith::Stream || quiet_since > last_at;
+        takes_checkpoints(state) && may_have_written && now - last_at >= TIMER
+    }
+}
+
+fn takes_checkpoints(state: &State) -> bool {
+    state.config.checkpoints.enabled && state.goal != Goal::Guard && !state.lead_is(LeadKind::Web)
+}
+
+/// Whether a shell command looks as if it removes or overwrites files.
+fn looks_destructive(command: &str) -> bool {
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix)
+            \b(rm|rmdir|mv|cp|dd|del|unlink|shred|truncate|rsync|tee|patch|clean|rimraf)\b
+            | \b(remove|move|set|clear)-(item|content)\b | -delete\b | \b(sed|perl)\b.*\s-\w*i
+            | \bgit\b.*\b(checkout|reset|restore|stash|switch|rebase|revert|merge|pull|apply)\b
+            | (^|[^>2&])>\s*[^>&\s/]";
+        text::pattern(pattern)
+    });
+    SIGNS.is_match(command)
+}
+
+impl Workspace {
+    /// Reads the folder, and keeps it as a checkpoint.
+    pub async fn scan(&self, why: Why) -> Result<Scan, Refusal> {
+        let began = Instant::now();
+        self.scans
+            .of_run(&self.state, |scans| scans.last_at = Some(Utc::now()));
+        let own = self.clone();
         let taken = run_bounded(move || {
-            store.take(&Occasion {
-                folder: &folder,
-                settings: &state.config.checkpoints,
-                run: state.run_id(),
-                phase: state.phase_index(),
+            own.store().take(&Occasion {
+                folder: &own.folder,
+                settings: &own.state.config.checkpoints,
+                run: own.state.run_id(),
+                phase: own.state.phase_index(),
                 why,
             })
         });
         let taken = (taken.await)
-            .map_err(|fault| format!("reading its folder failed: {fault}"))?
-            .map_err(|error| error.to_string())?;
-        self.with_scans(|scans| {
+            .map_err(|fault| Refusal::unavailable(format!("reading its folder failed: {fault}")))?
+            .map_err(Refusal::unavailable)?;
+        self.scans.of_run(&self.state, |scans| {
             scans.costs = [scans.costs[1], began.elapsed()];
             let saved = &mut scans.saved;
             saved.summary = taken.summary;
@@ -83,12 +122,7 @@ impl LeadContext {
                     .inspect_err(|error| tracing::warn!("checkpoints were not packed: {error}"))
             });
         }
-        let mut scan = taken.scan;
-        // A folder that lacks the session's work must not borrow a pass from when it lacked nothing.
-        if self.session().missing_work().is_some() {
-            scan.content = Content(!scan.content.0);
-        }
-        Ok(scan)
+        Ok(taken.scan)
     }
 
     /// Digests of the paths that differ between two scans. `None` if there are many, or no checkpoints.
@@ -103,44 +137,41 @@ impl LeadContext {
 
     /// Notes something on the checkpoints, if there are any. A failure costs only that note.
     pub async fn annotate(&self, note: impl FnOnce(&mut Ledger) + Send + 'static) {
-        if self.saved().summary.is_none() {
+        if self.scans.saved(&self.state).summary.is_none() {
             return;
         }
         let store = self.store();
         match spawn_blocking(move || store.amend(note)).await {
-            Ok(Ok(ledger)) => self.with_scans(|scans| scans.saved.summary = ledger.summary()),
+            Ok(Ok(ledger)) => self
+                .scans
+                .of_run(&self.state, |scans| scans.saved.summary = ledger.summary()),
             Ok(Err(error)) => tracing::warn!("{}: {error}", self.state.name),
             Err(_) => {}
         }
     }
+}
 
-    fn takes_checkpoints(&self) -> bool {
-        self.state.config.checkpoints.enabled
-            && self.state.goal != Goal::Guard
-            && self.lead.url().is_none()
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// Takes a checkpoint before a shell command, if that is worth what it costs.
-    pub async fn checkpoint_before(&self, command: &str) {
-        let is_cheap = self.with_scans(|scans| scans.costs.iter().any(|cost| *cost <= CHEAP));
-        if self.takes_checkpoints() && (is_cheap || tools::looks_destructive(command)) {
-            // A folder that cannot be read is reported at the turn's end.
-            let _ = self.scan(self.lead.folder.clone(), Why::Command).await;
+    #[test]
+    fn commands_that_remove_or_overwrite_look_destructive() {
+        for command in [
+            "git checkout . ; git clean -fd",
+            "cd a && rm -r b",
+            "echo 1 > a",
+            "sed -i s/a/b/ c",
+            "git -C a reset --hard",
+        ] {
+            assert!(looks_destructive(command), "{command}");
         }
-    }
-
-    /// Takes a checkpoint in the background, if a turn has been busy for a while without one.
-    pub fn checkpoint_long_turn(&self, activity: &Activity) {
-        let Activity::Working { on, quiet_since } = *activity else {
-            return;
-        };
-        let last_at = self.with_scans(|scans| *scans.last_at.get_or_insert(self.now));
-        let may_have_written = on != BusyWith::Stream || quiet_since > last_at;
-        if self.takes_checkpoints() && may_have_written && self.now - last_at >= TIMER {
-            let context = self.clone();
-            actix::spawn(
-                async move { context.scan(context.lead.folder.clone(), Why::Timer).await },
-            );
+        for command in [
+            "cargo test 2>&1",
+            "npm run format >/dev/null",
+            "git commit -m Form",
+        ] {
+            assert!(!looks_destructive(command), "{command}");
         }
     }
 }

@@ -1,36 +1,46 @@
-//! The Executor's part in a queued task: its worktree, and its landing.
+//! A queued task's jobs: its worktree, and its landing.
 
+use std::path::Path;
 use std::time::Duration;
 
+use super::Workspace;
 use super::checkpoints::{Ledger, Why};
 use super::repo::{self, LandingBranch};
-use crate::agents::claude;
-use crate::agents::claude::session::LeadContext;
 use crate::model::checkpoints::Content;
 use crate::model::queue::{TaskEvent, TaskJob, Worktree};
 use crate::model::shipping::Protected;
 use crate::model::text::secrets::{Filter, HoldsProse, Secrets};
-use crate::proof::check::Pool;
 
 /// Nothing announces that a checkout has left a branch.
 const BRANCH_POLL: Duration = Duration::from_secs(3);
 
-/// A failure is an outcome like any other.
-pub async fn perform(job: TaskJob, context: &LeadContext, pool: &Pool) -> TaskEvent {
-    let failed = |error: anyhow::Error| TaskEvent::TaskJobFailed {
-        reason: error.to_string(),
-    };
-    let mut outcome = attempt(job, context, pool).await.unwrap_or_else(failed);
-    // After a crash of ours, the log has yet to learn this environment's secrets.
-    let mut secrets = Secrets::default();
-    secrets.learn_env(&context.env());
-    outcome.redact(&mut Filter::new(&secrets));
-    outcome
+impl Workspace {
+    /// A failure is an outcome like any other. `set_up` makes a new worktree ready, and its error
+    /// is the end of what it printed.
+    pub async fn work_on_task(
+        &self,
+        job: TaskJob,
+        set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
+    ) -> TaskEvent {
+        let failed = |error: anyhow::Error| TaskEvent::TaskJobFailed {
+            reason: error.to_string(),
+        };
+        let mut outcome = attempt(job, self, set_up).await.unwrap_or_else(failed);
+        // After a crash of ours, the log has yet to learn this environment's secrets.
+        let mut secrets = Secrets::default();
+        secrets.learn_env(&self.env);
+        outcome.redact(&mut Filter::new(&secrets));
+        outcome
+    }
 }
 
-async fn attempt(job: TaskJob, context: &LeadContext, pool: &Pool) -> anyhow::Result<TaskEvent> {
-    let (config, env) = (&context.state.config, context.env());
-    let terms = context
+async fn attempt(
+    job: TaskJob,
+    workspace: &Workspace,
+    set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
+) -> anyhow::Result<TaskEvent> {
+    let (config, env) = (&workspace.state.config, workspace.env.clone());
+    let terms = workspace
         .state
         .entry
         .as_ref()
@@ -39,19 +49,16 @@ async fn attempt(job: TaskJob, context: &LeadContext, pool: &Pool) -> anyhow::Re
     let branch = LandingBranch::new(config, &terms, &env);
     Ok(match job {
         TaskJob::Reserve => {
-            let parent = context.settings.home.worktrees();
+            let parent = workspace.home.worktrees();
             let worktree =
                 repo::reserve_worktree(config, &branch.start().await?, &parent, &env).await?;
             TaskEvent::WorktreeReserved { worktree }
         }
         TaskJob::Furnish(worktree) => {
-            repo::check_out(&worktree, config, &env).await?;
-            match pool
-                .set_up(config, &worktree.folder, claude::launch_env(&env))
-                .await
-            {
+            repo::check_out(&worktree, config, &env, workspace.profile).await?;
+            match set_up(&worktree.folder).await {
                 Ok(()) => TaskEvent::WorktreeReady {
-                    protected: start_anew(context, &branch, &worktree).await?,
+                    protected: start_anew(workspace, &branch, &worktree).await?,
                 },
                 Err(output) => TaskEvent::SetUpFailed { output },
             }
@@ -65,7 +72,7 @@ async fn attempt(job: TaskJob, context: &LeadContext, pool: &Pool) -> anyhow::Re
         }
         TaskJob::MoveBase { worktree, commit } => {
             branch.visit_base(&worktree).await?;
-            let protected = start_anew(context, &branch, &worktree).await;
+            let protected = start_anew(workspace, &branch, &worktree).await;
             branch.return_to(&worktree, &commit).await?;
             TaskEvent::BaseMoved {
                 protected: protected?,
@@ -82,7 +89,7 @@ async fn attempt(job: TaskJob, context: &LeadContext, pool: &Pool) -> anyhow::Re
         },
         TaskJob::Remove { worktree, content } => {
             let obstacle =
-                if worktree.root.exists() && Some(scan(context, &worktree).await?) != content {
+                if worktree.root.exists() && Some(scan(workspace, &worktree).await?) != content {
                     Some("its files have changed since they were proved")
                 } else {
                     repo::remove_worktree(&worktree, config, &env).await?
@@ -96,16 +103,22 @@ async fn attempt(job: TaskJob, context: &LeadContext, pool: &Pool) -> anyhow::Re
 
 /// Takes the worktree's files, as they are now, for what the work is compared with.
 async fn start_anew(
-    context: &LeadContext,
+    workspace: &Workspace,
     branch: &LandingBranch<'_>,
     worktree: &Worktree,
 ) -> anyhow::Result<Protected> {
-    scan(context, worktree).await?;
-    context.annotate(Ledger::start_anew).await;
+    scan(workspace, worktree).await?;
+    workspace.annotate(Ledger::start_anew).await;
     Ok(branch.protected_files(worktree).await?)
 }
 
-async fn scan(context: &LeadContext, worktree: &Worktree) -> anyhow::Result<Content> {
-    let scan = context.scan(worktree.folder.clone(), Why::Turn).await;
-    Ok(scan.map_err(anyhow::Error::msg)?.content)
+async fn scan(workspace: &Workspace, worktree: &Worktree) -> anyhow::Result<Content> {
+    let folder = worktree.folder.clone();
+    Ok(Workspace {
+        folder,
+        ..workspace.clone()
+    }
+    .scan(Why::Turn)
+    .await?
+    .content)
 }

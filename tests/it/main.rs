@@ -16,6 +16,7 @@ mod demo;
 mod gauntlet;
 mod install;
 mod judge;
+mod layering;
 mod looping;
 mod notify;
 mod phases;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::Env;
+use crate::model::{Env, Refusal};
 
 /// `$CLAUDE_CONFIG_DIR`, or `~/.claude`. Sessions are found only through it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +23,13 @@ impl ConfigDir {
         };
         let folder = path("CLAUDE_CONFIG_DIR").or_else(|| Some(home()?.join(".claude")))?;
         std::path::absolute(folder).ok().map(Self)
+    }
+
+    /// The same, for a command that cannot do without it.
+    pub fn require(env: &Env) -> Result<Self, Refusal> {
+        Self::of(env).ok_or_else(|| {
+            Refusal::unavailable("no home folder is known").hint("set CLAUDE_CONFIG_DIR")
+        })
     }
 
     pub fn path(&self) -> &Path {

@@ -79,12 +79,6 @@ pub enum Event {
     Other,
 }
 
-impl Event {
-    pub fn is_query(&self) -> bool {
-        matches!(self, Self::PermissionRequest(_) | Self::Elicitation(_))
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BackgroundTask {

@@ -1,7 +1,8 @@
-//! Claude Code's own formats.
+//! Claude Code: its formats, its sessions, and the `Agent` that hides them.
 //!
 //! Few of them are stable interfaces, so every reader here ignores what it does not know.
 
+mod agent;
 pub mod caller;
 pub mod commands;
 mod config_dir;
@@ -10,18 +11,21 @@ mod form;
 mod history;
 pub mod hook;
 pub mod inbox;
+mod interactive;
 pub(super) mod lenient;
 pub mod limit;
 mod permission;
 pub mod plugin;
 pub mod price;
-pub mod program;
+pub(super) mod profile;
+mod program;
 mod query;
+pub mod registered;
 pub mod registry;
 pub mod screen;
-pub mod scripted;
 pub mod session;
 pub mod settings;
+mod setup;
 mod shim;
 pub mod stream;
 pub mod tools;
@@ -29,12 +33,11 @@ pub mod tracker;
 pub mod transcript;
 mod zone;
 
+pub use self::agent::ClaudeCode;
 pub use self::config_dir::ConfigDir;
 pub use self::form::Form;
 pub use self::permission::Permission;
-pub use self::program::{
-    NotFound, SCRIPTED_AGENT, Version, command, launch_env, program, takes_argument,
-};
+pub use self::program::{Version, command, launch_env, program, takes_argument};
 pub use self::query::{Query, Ruling};
 pub use self::zone::Zone;
 use crate::model::text::lists;

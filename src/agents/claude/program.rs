@@ -7,12 +7,10 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::shim;
-use crate::model::Env;
+use crate::agents::scripted;
+use crate::model::{Env, Refusal};
 use crate::platform::ChildJob;
 use crate::platform::keyring::Key;
-
-/// Our hidden subcommand that stands in for Claude Code.
-pub const SCRIPTED_AGENT: &str = "scripted-agent";
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 /// Windows allows 32,767 characters for a whole command line, and Linux 128 KB for one argument.
@@ -55,22 +53,22 @@ pub fn launch_env(env: &Env) -> Env {
     env
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum NotFound {
-    #[error("WATCHDOG_CLAUDE_BIN names {0}, which is not a program; correct or unset it")]
-    Named(String),
-    #[error("`claude` is not on PATH; install Claude Code, or set WATCHDOG_CLAUDE_BIN to it")]
-    OnPath,
-}
-
 /// `WATCHDOG_CLAUDE_BIN`, or else `claude` on the `PATH` of `env`.
-pub fn program(env: &Env) -> Result<PathBuf, NotFound> {
+pub fn program(env: &Env) -> Result<PathBuf, Refusal> {
     // Windows spells it `Path`.
     let path = env.get("PATH").or_else(|| env.get("Path"));
     let find = |name| which::which_in(name, path, std::env::current_dir().unwrap_or_default());
     let found = match env.get("WATCHDOG_CLAUDE_BIN").filter(|v| !v.is_empty()) {
-        Some(named) => find(named.as_str()).map_err(|_| NotFound::Named(named.clone())),
-        None => find("claude").map_err(|_| NotFound::OnPath),
+        Some(named) => find(named.as_str()).map_err(|_| {
+            Refusal::unavailable(format!(
+                "WATCHDOG_CLAUDE_BIN names {named}, which is not a program"
+            ))
+            .hint("correct or unset it")
+        }),
+        None => find("claude").map_err(|_| {
+            Refusal::unavailable("`claude` is not on PATH")
+                .hint("install Claude Code, or set WATCHDOG_CLAUDE_BIN to it")
+        }),
     }?;
     Ok(shim::target(&found).unwrap_or(found))
 }
@@ -89,7 +87,7 @@ pub fn command(program: &Path) -> Command {
     let ourselves = std::env::current_exe().and_then(dunce::canonicalize);
     let mut command = Command::new(program);
     if ourselves.is_ok_and(|ours| dunce::canonicalize(program).is_ok_and(|it| it == ours)) {
-        command.args([SCRIPTED_AGENT, "--"]);
+        command.args([scripted::COMMAND, "--"]);
     }
     command
 }
@@ -160,7 +158,17 @@ mod tests {
     #[test]
     fn a_wrong_override_is_an_error_not_a_fallback() {
         let env = [("WATCHDOG_CLAUDE_BIN".into(), "/no/such/claude".into())].into();
-        assert!(matches!(program(&env), Err(NotFound::Named(_))));
-        assert!(matches!(program(&Env::new()), Err(NotFound::OnPath)));
+        assert!(
+            program(&env)
+                .unwrap_err()
+                .cause
+                .contains("WATCHDOG_CLAUDE_BIN names")
+        );
+        assert!(
+            program(&Env::new())
+                .unwrap_err()
+                .cause
+                .contains("not on PATH")
+        );
     }
 }

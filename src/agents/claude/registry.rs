@@ -11,10 +11,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::lenient::{self, or_default, read_small};
+use super::registered::Registered;
 use super::tracker::Registry;
 use super::{ConfigDir, Version};
 use crate::model::{Process, Time};
-use crate::platform::process::{self, Registered};
+use crate::platform::process;
 
 const READ_ATTEMPTS: u32 = 4;
 const REWRITE_WAIT: Duration = Duration::from_millis(15);
@@ -154,7 +155,7 @@ pub fn parked_on(config: &ConfigDir, job: &Entry) -> Option<Process> {
     Some(process)
 }
 
-fn pid_of(file: &Path) -> Option<u32> {
+pub fn pid_of(file: &Path) -> Option<u32> {
     let name = file.file_name()?.to_str()?;
     name.strip_suffix(".json")?.parse().ok()
 }
@@ -212,7 +213,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (config, us) = (ConfigDir::at(folder.path()), process::current().unwrap());
         let mut entry = json!({
-            "pid": us.pid, "procStart": process::proc_start(us), "sessionId": "s", "cwd": "/",
+            "pid": us.pid, "procStart": crate::agents::claude::registered::proc_start(us), "sessionId": "s", "cwd": "/",
         });
         for (name, value) in fields.as_object().unwrap() {
             entry[name] = value.clone();

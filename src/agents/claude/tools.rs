@@ -2,14 +2,10 @@
 //!
 //! The lists are short on purpose: a call that is not plainly one thing or the other is unclear.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::Value;
 
 use super::lists;
 use crate::model::project::looping::{CallEffect, ToolCall};
-use crate::model::text;
 
 const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];
 
@@ -50,19 +46,6 @@ pub fn effect(tool: &str, input: &Value) -> CallEffect {
             input: input.to_string(),
         })
     }
-}
-
-/// Whether a shell command looks as if it removes or overwrites files.
-pub fn looks_destructive(command: &str) -> bool {
-    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?ix)
-            \b(rm|rmdir|mv|cp|dd|del|unlink|shred|truncate|rsync|tee|patch|clean|rimraf)\b
-            | \b(remove|move|set|clear)-(item|content)\b | -delete\b | \b(sed|perl)\b.*\s-\w*i
-            | \bgit\b.*\b(checkout|reset|restore|stash|switch|rebase|revert|merge|pull|apply)\b
-            | (^|[^>2&])>\s*[^>&\s/]";
-        text::pattern(pattern)
-    });
-    SIGNS.is_match(command)
 }
 
 /// Whether a shell line runs `kill` or one of its kin. The word as an argument does not count.
@@ -178,26 +161,6 @@ mod tests {
             "X=1 make",
         ] {
             assert!(!only_reads(command), "{command}");
-        }
-    }
-
-    #[test]
-    fn commands_that_remove_or_overwrite_look_destructive() {
-        for command in [
-            "git checkout . ; git clean -fd",
-            "cd a && rm -r b",
-            "echo 1 > a",
-            "sed -i s/a/b/ c",
-            "git -C a reset --hard",
-        ] {
-            assert!(looks_destructive(command), "{command}");
-        }
-        for command in [
-            "cargo test 2>&1",
-            "npm run format >/dev/null",
-            "git commit -m Form",
-        ] {
-            assert!(!looks_destructive(command), "{command}");
         }
     }
 }

@@ -1,18 +1,15 @@
 //! Why no answer came, and whether asking again may help.
 
-use std::io;
 use std::time::Duration;
+use std::{fmt, io};
 
+use crate::model::Refusal;
 use crate::model::judge::NoJudge;
 use crate::platform::http;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(
-        "api.via is \"api\", but there is no key; run `claude-watchdog key set` or set WATCHDOG_API_KEY"
-    )]
     NoKey,
-    #[error("the API answered {status}: {message}{}", remedy(*status))]
     Status {
         status: u16,
         message: String,
@@ -20,29 +17,60 @@ pub enum Error {
         should_retry: Option<bool>,
         retry_after: Option<Duration>,
     },
-    #[error(
-        "the API account is at its spend limit; raise it in the Claude Console, or with your contract"
-    )]
     AccountCapped,
-    #[error("the API could not be reached ({0}); check the network and api.baseUrl")]
     Transport(String),
-    #[error("no request could be made ({0}); check the key and api.baseUrl")]
     BadRequest(String),
-    #[error("no answer came within {0:?}")]
     TimedOut(Duration),
-    #[error("the answer ended with {0}")]
     Stopped(String),
-    #[error("the answer could not be read: {0}")]
     Unreadable(String),
-    #[error("`claude` could not be run ({0}); put it on the PATH or set WATCHDOG_CLAUDE_BIN")]
     NoClaude(io::Error),
-    #[error("the session's account cannot be used: {0}")]
     NoAccount(String),
-    #[error("`claude -p` failed: {0}")]
     Claude(String),
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.refusal().fmt(f)
+    }
+}
+
 impl Error {
+    pub fn refusal(&self) -> Refusal {
+        let because = Refusal::unavailable;
+        match self {
+            Self::NoKey => because("api.via is \"api\", but there is no key".into())
+                .hint("run `claude-watchdog key set` or set WATCHDOG_API_KEY"),
+            Self::Status {
+                status, message, ..
+            } => {
+                let refusal = because(format!("the API answered {status}: {message}"));
+                match status {
+                    401 => {
+                        refusal.hint("run `claude-watchdog key set`, or correct WATCHDOG_API_KEY")
+                    }
+                    402 => refusal.hint("check the account's billing"),
+                    404 => refusal.hint("check api.model and api.baseUrl"),
+                    _ => refusal,
+                }
+            }
+            Self::AccountCapped => because("the API account is at its spend limit".into())
+                .hint("raise it in the Claude Console, or with your contract"),
+            Self::Transport(cause) => because(format!("the API could not be reached ({cause})"))
+                .hint("check the network and api.baseUrl"),
+            Self::BadRequest(cause) => because(format!("no request could be made ({cause})"))
+                .hint("check the key and api.baseUrl"),
+            Self::TimedOut(limit) => because(format!("no answer came within {limit:?}")),
+            Self::Stopped(reason) => because(format!("the answer ended with {reason}")),
+            Self::Unreadable(cause) => because(format!("the answer could not be read: {cause}")),
+            Self::NoClaude(cause) => because(format!("`claude` could not be run ({cause})"))
+                .hint("put it on the PATH or set WATCHDOG_CLAUDE_BIN"),
+            Self::NoAccount(cause) => {
+                because(format!("the session's account cannot be used: {cause}"))
+            }
+            Self::Claude(cause) => because(format!("`claude -p` failed: {cause}")),
+        }
+    }
+
     pub fn may_pass(&self) -> bool {
         match self {
             Self::Status {
@@ -78,14 +106,5 @@ impl From<reqwest::Error> for Error {
         } else {
             Self::Transport(cause)
         }
-    }
-}
-
-fn remedy(status: u16) -> &'static str {
-    match status {
-        401 => "; run `claude-watchdog key set`, or correct WATCHDOG_API_KEY",
-        402 => "; check the account's billing",
-        404 => "; check api.model and api.baseUrl",
-        _ => "",
     }
 }

@@ -13,8 +13,8 @@ use tempfile::TempDir;
 
 use super::Error;
 use crate::agents::claude::flags::Flags;
+use crate::agents::claude::profile::{chooses_account, signs_in_to_cloud};
 use crate::agents::claude::{lenient, settings};
-use crate::model::session::account::{chooses_account, signs_in_to_cloud};
 use crate::model::text::secrets::REDACTED;
 use crate::model::{Env, Lead, LeadKind};
 use crate::platform::write_private;

@@ -11,9 +11,9 @@ use std::{env, io};
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use crate::agents::claude::scripted::SCRIPT_VARIABLE;
-use crate::config;
+use crate::agents::scripted::SCRIPT_VARIABLE;
 use crate::platform::{Home, keyring};
+use crate::{agents, config};
 
 /// What programs need in order to start at all. Most of it is for Windows.
 const INHERITED: [&str; 8] = [
@@ -139,11 +139,14 @@ impl Sandbox {
             .envs(inherited.into_iter().flatten())
             .envs([("HOME", &self.root), ("USERPROFILE", &self.root)])
             .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env("CLAUDE_CONFIG_DIR", self.root.join("claude"))
+            .env(
+                agents::chosen().profile().folder_variable,
+                self.root.join("claude"),
+            )
             .env("WATCHDOG_NO_DESKTOP", "1")
             .env(keyring::OFF_VARIABLE, "1")
             .env("WATCHDOG_HOME", self.home.path())
-            .env("WATCHDOG_CLAUDE_BIN", &self.ourselves)
+            .env(agents::chosen().profile().program_variable, &self.ourselves)
             .env(SCRIPT_VARIABLE, self.script());
         command
     }

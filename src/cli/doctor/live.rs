@@ -13,12 +13,11 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Diagnosis, Report};
-use crate::agents::claude::{self, ConfigDir};
 use crate::cli::stop;
 use crate::model::{Env, Event, Lead};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc;
-use crate::{config, journal};
+use crate::{agents, config, journal};
 
 const TASK: &str = "This is a test of the connection, and there is no work to do. \
     Answer this and every later message with the single word OK.";
@@ -58,7 +57,7 @@ struct Trial {
 
 impl Trial {
     fn begin(env: &Env) -> anyhow::Result<Self> {
-        claude::program(env)?;
+        agents::chosen().locate(&mut env.clone())?;
         let scratch = TempDir::with_prefix("watchdog-doctor-")?;
         let home = Home::at(scratch.path().join("home"));
         let mut trial = Self {
@@ -76,7 +75,7 @@ impl Trial {
             Ok(ipc::ping(&trial.home, STEP_TIMEOUT).is_ok())
         })?;
         let run = ["run", TASK, "--headless", "--verify", CHECK];
-        trial.spawn(&[&run[..], &["--", "--model", "haiku", "--tools", ""]].concat())?;
+        trial.spawn(&[&run[..], &["--"], agents::chosen().trial_flags()].concat())?;
         Ok(trial)
     }
 
@@ -134,7 +133,7 @@ impl Trial {
             "the restart",
             |event| matches!(event, Event::LeadChanged { lead, .. } if lead.process() != old.process()),
         )?;
-        remove_registry_entry(&old);
+        agents::interactive().forget(&old);
         let resumed = self
             .lead
             .as_ref()
@@ -203,21 +202,12 @@ impl Drop for Trial {
         for leftover in started {
             let _ = stop::see_out(leftover, Duration::ZERO);
         }
-        self.lead.iter().for_each(remove_registry_entry);
+        if let Some(lead) = &self.lead {
+            agents::interactive().forget(lead);
+        }
         for child in &mut self.children {
             let _ = child.kill().and_then(|()| child.wait());
         }
-    }
-}
-
-/// A Claude Code that was killed leaves its entry behind, and nothing else would remove it.
-fn remove_registry_entry(lead: &Lead) {
-    if let Some(gone) = lead
-        .process()
-        .filter(|it| process::identify(it.pid).is_none())
-    {
-        let registry = ConfigDir::at(&lead.config_dir).sessions();
-        let _ = fs::remove_file(registry.join(format!("{}.json", gone.pid)));
     }
 }
 

@@ -1,91 +1,14 @@
 //! Checks of the programs and the account that we work with.
 
-use std::path::Path;
+use std::io;
 use std::process::Command;
 use std::time::Duration;
-use std::{env, io};
 
 use super::Diagnosis;
-use crate::agents::claude::settings::{self, Ban, Hooks};
-use crate::agents::claude::{self, ConfigDir, Version};
-use crate::model::Env;
-use crate::platform::ChildJob;
 use crate::platform::keyring::{self, Key};
-use crate::platform::{KeepAwake, is_root};
+use crate::platform::{ChildJob, KeepAwake, is_root};
 
-const OLDEST_TRIED: Version = Version(2, 1, 273);
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
-
-pub fn claude_code(env: &Env) -> Diagnosis {
-    let program = match claude::program(env) {
-        Ok(program) => program,
-        Err(error) => return Diagnosis::from_error(error, "install Claude Code"),
-    };
-    let place = program.display();
-    match Version::of(&program, env) {
-        Ok(version) if version >= OLDEST_TRIED => Diagnosis::fine(format!("{version} at {place}")),
-        Ok(version) => Diagnosis::warning(
-            format!("{version} is older than {OLDEST_TRIED}, the oldest known to work"),
-            "run `claude update`",
-        ),
-        Err(error) => Diagnosis::failure(
-            format!("`{place} --version` failed: {error}"),
-            "reinstall Claude Code",
-        ),
-    }
-}
-
-pub fn hooks(env: &Env) -> Diagnosis {
-    let Some(config) = ConfigDir::of(env) else {
-        return Diagnosis::failure("Claude Code's folder is unknown", "set CLAUDE_CONFIG_DIR");
-    };
-    let us = env::current_exe().unwrap_or_default();
-    if let Some(Ban { setting, file }) = Hooks::new(&us, None).ban(&config) {
-        return Diagnosis::failure(
-            format!(
-                "your organisation switches them off, with {setting} in {}",
-                file.display()
-            ),
-            "ask its administrator to lift that, or to add our hooks to the managed settings",
-        );
-    }
-    let file = config.settings_file();
-    let place = file.display();
-    match settings::load(&file) {
-        Ok(settings) if settings["disableAllHooks"] == true => Diagnosis::failure(
-            "every hook is switched off",
-            format!("remove disableAllHooks from {place}"),
-        ),
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            Diagnosis::failure(format!("cannot read {place}: {error}"), "correct that file")
-        }
-        _ => installed_hooks(&config, &us),
-    }
-}
-
-fn installed_hooks(config: &ConfigDir, us: &Path) -> Diagnosis {
-    const INSTALL: &str = "run `claude-watchdog install`";
-    let is_us = |program: &Path| program.canonicalize().ok() == us.canonicalize().ok();
-    match Hooks::new(us, None).installed(config) {
-        None => Diagnosis::warning(
-            "not installed, so only `run` can supervise a session",
-            INSTALL,
-        ),
-        Some(gone) if !gone.exists() => Diagnosis::failure(
-            format!("they call {}, which is gone", gone.display()),
-            INSTALL,
-        ),
-        Some(other) if !is_us(&other) => Diagnosis::warning(
-            format!("they call another copy, {}", other.display()),
-            INSTALL,
-        ),
-        Some(_) if !Hooks::new(us, None).sees_commands(config) => Diagnosis::warning(
-            "an earlier version installed them, so a session that you start gets no checkpoint before a shell command",
-            INSTALL,
-        ),
-        Some(_) => Diagnosis::fine(format!("in {}", config.settings_file().display())),
-    }
-}
 
 pub fn tmux() -> Diagnosis {
     match version("tmux", "-V") {

@@ -9,9 +9,10 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::output::WhileRead;
+use crate::agents;
 use crate::model::text::{count, one_line};
 use crate::platform::keyring::Key;
-use crate::platform::{Home, block_on, process};
+use crate::platform::{Diagnosis, Home, block_on, process};
 use crate::views::Tone;
 
 const SUBJECT_COLUMNS: usize = 13;
@@ -29,8 +30,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (home, env) = (Home::from_env()?, process::own_environment());
     let mut report = Report::default();
 
-    report.add("Claude Code", machine::claude_code(&env))?;
-    report.add("hooks", machine::hooks(&env))?;
+    let agent = agents::chosen();
+    report.add(agent.profile().name, agent.diagnose(&env))?;
+    report.add("hooks", agents::interactive().diagnose_hooks(&env))?;
     report.add("tmux", machine::tmux())?;
     report.add("git", machine::git())?;
     report.add("user", machine::user())?;
@@ -59,46 +61,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         live::prove(&env, &mut report)?;
     }
     Ok(report.conclude()?)
-}
-
-enum Diagnosis {
-    Fine(String),
-    /// Work can go on, with less.
-    Warning {
-        what: String,
-        fix: String,
-    },
-    Failure {
-        what: String,
-        fix: String,
-    },
-}
-
-impl Diagnosis {
-    fn fine(what: impl Display) -> Self {
-        Self::Fine(what.to_string())
-    }
-
-    fn warning(what: impl Display, fix: impl Display) -> Self {
-        Self::Warning {
-            what: what.to_string(),
-            fix: fix.to_string(),
-        }
-    }
-
-    fn failure(what: impl Display, fix: impl Display) -> Self {
-        Self::Failure {
-            what: what.to_string(),
-            fix: fix.to_string(),
-        }
-    }
-
-    /// From one of our own errors, which read `cause; remedy`.
-    fn from_error(error: impl Display, usual_fix: &str) -> Self {
-        let message = error.to_string();
-        let (what, fix) = message.rsplit_once("; ").unwrap_or((&message, usual_fix));
-        Self::failure(what, fix)
-    }
 }
 
 /// Prints each diagnosis as it is made, since some take seconds.

@@ -68,7 +68,7 @@ pub fn log(home: &Home) -> Diagnosis {
             Diagnosis::fine(format!("whole, up to event {}", replay.seq))
         }
         Ok(replay) => Diagnosis::failure(replay.report.lines().join(" "), REPAIR),
-        Err(error) => Diagnosis::from_error(error, REPAIR),
+        Err(error) => Diagnosis::from_error(error.refusal(), REPAIR),
     }
 }
 
@@ -96,9 +96,10 @@ pub fn service_access(home: &Home) -> Option<Diagnosis> {
 
 pub async fn judge(api: &Api) -> Diagnosis {
     let fix = "check the key and `api` in watchdog-config.json";
-    judge::check(api)
-        .await
-        .map_or_else(|error| Diagnosis::from_error(error, fix), Diagnosis::fine)
+    judge::check(api).await.map_or_else(
+        |error| Diagnosis::from_error(error.refusal(), fix),
+        Diagnosis::fine,
+    )
 }
 
 pub async fn channels(config: &Channels) -> Vec<(&'static str, Diagnosis)> {

@@ -5,13 +5,13 @@ mod session;
 mod words;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use self::session::{FirstPrompt, Session};
 use self::words::Word;
 use super::exit;
-use crate::agents::claude::hook::{self, Event, Payload};
-use crate::agents::claude::plugin;
+use crate::agents::SlashAnswer;
 use crate::model::project::looping::LoopSpec;
 use crate::model::text;
 
@@ -68,19 +68,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The hook's answer, if the payload is one of the plugin's commands.
-pub fn expand(payload: &Payload) -> Option<String> {
-    let Event::UserPromptExpansion {
-        command_name,
-        command_args,
-    } = &payload.event
-    else {
-        return None;
-    };
-    let verb = command_name.strip_prefix(plugin::NAME)?.strip_prefix(':')?;
-    let said = match (verb, command_args.trim()) {
+/// Carries out a slash command that was typed in `folder`. `None` if we have no such command.
+pub fn obey(verb: &str, arguments: &str, folder: &Path) -> Option<SlashAnswer> {
+    let said = match (verb, arguments) {
         ("help", _) | ("start", "-h" | "--help") => Ok(help()),
-        ("start", typed) => match start_typed(typed, payload) {
+        ("start", typed) => match start_typed(typed, folder) {
             Ok(answer) => return Some(answer),
             Err(error) => Err(error.context("No loop was started")),
         },
@@ -89,23 +81,20 @@ pub fn expand(payload: &Payload) -> Option<String> {
         _ => return None,
     };
     let said = said.unwrap_or_else(|error| format!("{error:#}"));
-    Some(hook::block(&text::inert(&said)))
+    Some(SlashAnswer::Show(text::inert(&said)))
 }
 
-fn start_typed(typed: &str, payload: &Payload) -> anyhow::Result<String> {
-    let spec = options::parse(words::split(typed), &payload.cwd).map_err(exit::usage)?;
+fn start_typed(typed: &str, folder: &Path) -> anyhow::Result<SlashAnswer> {
+    let spec = options::parse(words::split(typed), folder).map_err(exit::usage)?;
     let (name, warning) = Session::find()?.start(spec.clone(), FirstPrompt::Typed)?;
-    let mut task = format!("The task:\n{}\n\n{}", spec.prompt, spec.terms());
-    if !hook::fits_context(&task) {
-        task = format!(
-            "The task is the text above. If that names a --prompt-file, read the whole file.\n\n{}",
-            spec.terms()
-        );
-    }
-    Ok(hook::expand(
-        &task,
-        &text::inert(&warning.added_to(&announcement(&name, &spec))),
-    ))
+    let terms = spec.terms();
+    Ok(SlashAnswer::Run {
+        task: format!("The task:\n{}\n\n{terms}", spec.prompt),
+        short_task: format!(
+            "The task is the text above. If that names a --prompt-file, read the whole file.\n\n{terms}"
+        ),
+        notice: text::inert(&warning.added_to(&announcement(&name, &spec))),
+    })
 }
 
 /// It repeats the options as they were understood, while the person is still there to see it.

@@ -3,16 +3,13 @@
 use std::thread;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
-use crate::agents::claude::registry::{self, Entry};
-use crate::agents::claude::tracker::Registry;
-use crate::agents::claude::transcript::{Prices, Reader, Turn};
-use crate::agents::claude::{ConfigDir, caller, session};
-use crate::cli::{configs, exit, projects, supervisor, upgrade};
+use crate::agents::{self, OpenSession};
+use crate::cli::{exit, projects, supervisor, upgrade};
 use crate::model::config::ProjectConfig;
 use crate::model::project::looping::LoopSpec;
-use crate::model::{Command, Goal, Naming, Process, ProjectName, State, project_stem, text};
+use crate::model::{Command, Goal, Naming, ProjectName, State, project_stem, text};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc;
 use crate::supervisor::ipc::protocol::NewProject;
@@ -31,41 +28,40 @@ pub enum FirstPrompt {
 
 pub struct Session {
     home: Home,
-    config: ConfigDir,
-    process: Process,
-    entry: Entry,
+    open: OpenSession,
 }
 
 impl Session {
     pub fn find() -> anyhow::Result<Self> {
         let env = process::own_environment();
-        let config = configs::claude_dir()?;
-        let process = caller::find(&config, &env);
-        let found =
-            process.and_then(|process| Some((process, registry::entry_of(&config, process)?)));
-        let (process, entry) = found.ok_or_else(|| {
+        let agent = agents::interactive();
+        let config_dir = agent.config_dir(&env)?;
+        let found = agent
+            .caller(&env)
+            .and_then(|caller| agent.open_session(&config_dir, caller.pid));
+        let open = found.ok_or_else(|| {
             exit::usage(format!(
                 "this is not inside a Claude Code session listed in {}; type /watchdog:start in one, \
                  or set WATCHDOG_CLAUDE_PID to a pid from `claude agents`",
-                config.sessions().display()
+                agent.registry(&config_dir).display()
             ))
         })?;
         Ok(Self {
             home: Home::from_env()?,
-            config,
-            process,
-            entry,
+            open,
         })
     }
 
     /// A person's `!` line and the model's tool call have the same ancestors and variables, but
     /// only the model's runs during a turn.
     pub fn unless_model(self) -> anyhow::Result<Self> {
-        let is_inside =
-            process::current().is_some_and(|own| process::ancestors(own).contains(&self.process));
-        if is_inside && self.entry.status() == Registry::Busy {
+        let is_inside = process::current()
+            .is_some_and(|own| process::ancestors(own).contains(&self.open.process));
+        if is_inside && self.open.is_busy {
             thread::sleep(TRANSCRIPT_LAG);
-            let in_turn = matches!(self.turn()?, Turn::Open { .. });
+            let in_turn = agents::interactive()
+                .position(&self.open)?
+                .is_some_and(|at| at.is_in_turn);
             ensure!(
                 !in_turn,
                 "only a person can start or stop a loop, with /watchdog:start and /watchdog:stop"
@@ -81,12 +77,9 @@ impl Session {
         first: FirstPrompt,
     ) -> anyhow::Result<(ProjectName, supervisor::Warning)> {
         upgrade::ensure_running(&self.home)?;
-        let earlier_line = match self.turn()? {
-            Turn::None => None,
-            Turn::Open { last_line } => Some(last_line),
-            Turn::Over(end) => Some(end.id.into()),
-        };
-        let lead = session::lead_of(&self.config, self.process, &self.entry);
+        let agent = agents::interactive();
+        let earlier_line = agent.position(&self.open)?.map(|position| position.line);
+        let lead = agent.lead_of(&self.open).context("the session has ended")?;
         let config = ProjectConfig {
             repo_path: lead.folder.clone(),
             ..ProjectConfig::default()
@@ -163,8 +156,8 @@ impl Session {
         let is_ours = |state: &&State| {
             matches!(state.goal, Goal::Loop(_))
                 && state.lead.as_ref().is_some_and(|lead| {
-                    lead.process() == Some(self.process)
-                        || lead.conversation == self.entry.session_id
+                    lead.process() == Some(self.open.process)
+                        || lead.conversation == self.open.conversation
                 })
         };
         let loops = world
@@ -175,11 +168,5 @@ impl Session {
         Ok(loops
             .max_by_key(|state| (!state.is_complete(), state.registered_at))
             .cloned())
-    }
-
-    fn turn(&self) -> anyhow::Result<Turn> {
-        let mut reader = Reader::new(self.config.clone(), &self.entry.session_id, Prices::new());
-        reader.refresh()?;
-        Ok(reader.digest().turn.clone())
     }
 }

@@ -7,12 +7,12 @@ use chrono::Utc;
 use uuid::Uuid;
 
 use super::time;
-use crate::agents::claude::flags::Flags;
+use crate::agents;
 use crate::cli::exit::usage;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
-use crate::cli::{configs, projects, status, upgrade};
+use crate::cli::{projects, status, upgrade};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Issue, Outlook, Stand, Terms, prompts};
 use crate::model::session::account::Account;
@@ -20,7 +20,7 @@ use crate::model::text::{inert, quoted_list};
 use crate::model::{Command, Env, Lead, Life, Place, Time, World, project_stem};
 use crate::platform::{Home, block_on, keeper};
 use crate::views::TaskView;
-use crate::workspace::repo::{self, IssueText, Issues, LandingBranch};
+use crate::workspace::{self, IssueText, Issues, LandingBranch};
 
 const EXAMPLES: &str = "Example:
   claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto
@@ -79,7 +79,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     let warnings =
         block_on(LandingBranch::new(&work.config, &terms, &env).preflight())?.map_err(usage)?;
     let lead = run::plan_lead(&args.work, &work, Place::Headless(Life::Down), &env)?;
-    warn(&args, &work, &terms, warnings)?;
+    warn(&lead, &work, &terms, warnings)?;
 
     let mut tasks = Vec::new();
     if is_from_github {
@@ -107,7 +107,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         let branch = work.config.queue.branch.clone();
         let name = work.create(home, start, env.clone())?;
         let (world, now) = (projects::world(home)?, Utc::now());
-        let outlook = Outlook::of(&world, now);
+        let outlook = Outlook::of(&world, now, agents::profile);
         let waiting = outlook
             .task(&name)
             .filter(|it| matches!(it.stand, Stand::Waiting(_)));
@@ -129,38 +129,38 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
-    let repository = repo::root(&work.folder).ok_or_else(|| {
+    let repository = workspace::root(&work.folder).ok_or_else(|| {
         usage(format!("{} is no git repository, and a task needs one to land in; run `git init` and make a first commit, or use `run`", work.folder.display()))
     })?;
     Ok(Terms {
         after: args.after.iter().map(|it| it.as_str().into()).collect(),
         not_before: args.at,
-        trunk: repo::branch(&repository),
+        trunk: workspace::branch(&repository),
         repository,
         environment: keeper::digest(env),
-        credentials: Account::credentials_in(env),
+        credentials: Account::credentials_in(env, agents::chosen().profile()),
         issue: None,
     })
 }
 
 /// Says now what would otherwise show only in the night.
 fn warn(
-    args: &Args,
+    lead: &Lead,
     work: &Assignment,
     terms: &Terms,
     mut warnings: Vec<String>,
 ) -> anyhow::Result<()> {
-    let mode =
-        Flags::parse(&args.work.flags).permission_mode(&configs::claude_dir()?, &work.folder);
+    let agent = agents::of(lead.agent);
+    let mode = agent.permission_mode(lead);
     banner::warn(work, mode.as_deref().or(Some("default")))?;
     let config = &work.config;
     let plan = config
         .todo_file
         .as_ref()
         .and_then(|it| dunce::canonicalize(work.folder.join(it)).ok());
-    let mut unseen = repo::uncommitted(&terms.repository)?;
+    let mut unseen = workspace::uncommitted(&terms.repository)?;
     unseen.retain(|it| {
-        Some(terms.repository.join(it)) != plan && !it.ends_with(".claude/settings.local.json")
+        Some(terms.repository.join(it)) != plan && !it.ends_with(agent.profile().local_settings)
     });
     if !unseen.is_empty() {
         warnings.push(format!(
@@ -214,6 +214,7 @@ fn for_issue(args: &Args, issue: &IssueText, world: &World) -> anyhow::Result<As
         issue.number,
         &issue.title,
         issue.body.as_deref().unwrap_or_default(),
+        agents::chosen().profile().mention_sign,
     );
     let mut work = Assignment::of(
         &WorkFlags {

@@ -11,7 +11,7 @@ use crate::cli::{projects, status, supervisor};
 use crate::model::queue::QueueEvent;
 use crate::model::{Event, Time, World};
 use crate::platform::{Home, keeper};
-use crate::supervisor::ipc::protocol::{QUEUE_FROM_SESSION, Request};
+use crate::supervisor::ipc::protocol::{Request, queue_from_session};
 
 /// Set the limits of the whole queue. Each stands until it is set again
 #[derive(clap::Args)]
@@ -104,6 +104,9 @@ fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
 }
 
 fn require_outside(world: &World) -> anyhow::Result<()> {
-    ensure!(!projects::is_called_from_a_lead(world), QUEUE_FROM_SESSION);
+    ensure!(
+        !projects::is_called_from_a_lead(world),
+        queue_from_session()
+    );
     Ok(())
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use chrono::Utc;
 
+use crate::agents;
 use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::output::WhileRead;
 use crate::cli::{projects, status};
@@ -66,7 +67,7 @@ pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
 /// The supervisor takes a moment to see that a landing branch is free again, or to tell of the rest.
 fn is_about_to_go_on(home: &Home, is_supervised: bool) -> anyhow::Result<bool> {
     let (world, env) = (projects::world(home)?, process::own_environment());
-    let outlook = Outlook::of(&world, Utc::now());
+    let outlook = Outlook::of(&world, Utc::now(), agents::profile);
     for task in &outlook.tasks {
         if let Stand::Waiting(Obstacle::BranchCheckedOut(_)) = task.stand
             && block_on(LandingBranch::new(&task.state.config, &task.entry.terms, &env).holder())??

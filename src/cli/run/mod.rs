@@ -14,22 +14,17 @@ use anyhow::bail;
 
 use self::flags::WorkFlags;
 use self::work::Assignment;
-use super::exit::usage;
 use super::follow::Follower;
 use super::{attach, configs, lead, projects, supervisor, upgrade};
-use crate::agents::claude;
-use crate::agents::claude::flags::Flags;
-use crate::agents::claude::session::{self, tmux};
-use crate::agents::claude::settings::Hooks;
+use crate::agents::{self, tmux};
 use crate::config::legacy::REGISTRY_FILE;
-use crate::journal;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
 use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, World, text};
 use crate::platform::{Home, block_on, process};
 use crate::proof::check;
 use crate::supervisor::ipc::protocol::Request;
-use crate::workspace::repo;
+use crate::{journal, workspace};
 
 /// tmux covers the banner and its warnings. The session starts meanwhile.
 const TIME_TO_READ: Duration = Duration::from_secs(3);
@@ -59,19 +54,16 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     let mut making = None;
     if args.worktree {
         home.create()?;
-        making = Some(repo::announce_making(&home.worktrees())?);
+        making = Some(workspace::announce_making(&home.worktrees())?);
         let worktree = block_on(make_worktree(&work, &home, &env))??;
         work.folder.clone_from(&worktree.folder);
         (lead.folder, lead.slot) = (worktree.folder, Some(worktree.slot));
     } else {
         // The supervisor would refuse too, but only after the banner.
-        world
-            .require_free(&work.name, &work.folder, &repo::share_checkout)
-            .map_err(anyhow::Error::msg)?;
+        world.require_free(&work.name, &work.folder, &workspace::share_checkout)?;
     }
     let kind = lead.kind();
-    let in_force = flags_in_force(&work, &world, &lead);
-    let mode = in_force.permission_mode(&configs::claude_dir()?, &work.folder);
+    let mode = agents::of(lead.agent).permission_mode(&lead_in_force(&work, &world, &lead));
     banner::print(&work, kind, mode, &global)?;
 
     upgrade::ensure_running(&home)?;
@@ -91,18 +83,9 @@ pub(super) fn plan_lead(
     place: Place,
     env: &Env,
 ) -> anyhow::Result<Lead> {
-    let (config_dir, flags) = (configs::claude_dir()?, Flags::parse(&args.flags));
-    flags
-        .settings(&work.folder, &Hooks::new(&env::current_exe()?, None))
-        .map_err(usage)?;
-    block_on(repo::preflight(&work.config, env))??;
-    Ok(session::planned_lead(
-        place,
-        &work.folder,
-        &config_dir,
-        &flags,
-        env,
-    ))
+    let lead = agents::chosen().plan_lead(place, &work.folder, &args.flags, env)?;
+    block_on(workspace::preflight(&work.config, env))??;
+    Ok(lead)
 }
 
 /// The PowerShell watchdog's projects are taken over when a supervisor first starts.
@@ -113,22 +96,23 @@ pub(super) fn world_with_imports(home: &Home) -> anyhow::Result<World> {
     projects::world(home)
 }
 
-fn flags_in_force(work: &Assignment, world: &World, planned: &Lead) -> Flags {
-    match world.projects.get(&work.name) {
-        Some(state) if work.is_registered => {
-            Flags::parse(&state.lead_after_run(planned.clone()).arguments)
-        }
-        _ => Flags::parse(&planned.arguments),
+/// A run that goes on may keep the flags that it had.
+fn lead_in_force(work: &Assignment, world: &World, planned: &Lead) -> Lead {
+    let mut lead = planned.clone();
+    if let Some(state) = world
+        .projects
+        .get(&work.name)
+        .filter(|_| work.is_registered)
+    {
+        lead.arguments = state.lead_after_run(planned.clone()).arguments;
     }
+    lead
 }
 
 /// The supervisor works in another folder, so a relative program is made absolute here.
 pub(super) fn own_environment() -> anyhow::Result<Env> {
     let mut env = process::own_environment();
-    let program = claude::program(&env)?;
-    if let Some(named) = env.get_mut("WATCHDOG_CLAUDE_BIN") {
-        *named = program.to_string_lossy().into();
-    }
+    agents::chosen().locate(&mut env)?;
     Ok(env)
 }
 
@@ -137,8 +121,8 @@ async fn make_worktree(work: &Assignment, home: &Home, env: &Env) -> anyhow::Res
         repo_path: work.folder.clone(),
         ..work.config.clone()
     };
-    let worktree = repo::reserve_worktree(&config, "HEAD", &home.worktrees(), env).await?;
-    repo::check_out(&worktree, &config, env).await?;
+    let worktree = workspace::reserve_worktree(&config, "HEAD", &home.worktrees(), env).await?;
+    workspace::check_out(&worktree, &config, env, agents::chosen().profile()).await?;
     if let Some(command) = &config.worktree.setup {
         writeln!(
             io::stdout(),
@@ -146,8 +130,8 @@ async fn make_worktree(work: &Assignment, home: &Home, env: &Env) -> anyhow::Res
             text::one_line(command)
         )?;
     }
-    let mut env = claude::launch_env(env);
-    env.extend(repo::slot_variables(worktree.slot));
+    let mut env = agents::chosen().child_env(env);
+    env.extend(workspace::slot_variables(worktree.slot));
     if let Err(output) = check::Pool::new(home)
         .set_up(&config, &worktree.folder, env)
         .await
@@ -195,10 +179,10 @@ fn open_terminal(
     if env.contains_key("TMUX") || !tmux::is_installed(env) {
         return lead::offer(home, name);
     }
-    let argv = session::tmux_command(&env::current_exe()?, home.path(), &name);
+    let argv = tmux::lead_command(&env::current_exe()?, home.path(), &name);
     // A server that starts now must not hand a session's marks to the person's other windows.
-    let env = claude::launch_env(env);
-    let window = tmux::Launch {
+    let env = agents::chosen().child_env(env);
+    let window = tmux::Window {
         name: &name,
         argv: &argv,
         folder: state.folder(),

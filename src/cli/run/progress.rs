@@ -10,7 +10,7 @@ use anyhow::bail;
 use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
 use crate::cli::projects;
-use crate::model::{Event, Lead, Record, State, command_line, text};
+use crate::model::{CheckStatus, Event, Lead, Record, State, command_line, text};
 use crate::platform::Home;
 use crate::supervisor::ipc::Role;
 use crate::views;
@@ -88,9 +88,11 @@ pub fn await_baseline(home: &Home, name: &str, mut events: Follower) -> anyhow::
     while let Some(record) = events.next(name, BASELINE_PATIENCE)? {
         match record.event {
             Event::InstructionPlanned { .. } | Event::Held { .. } | Event::Withheld { .. } => break,
-            Event::StatusChanged { reason, .. } if reason.starts_with("checking") => {
-                writeln!(io::stdout(), "{}", text::inert(&reason))?
-            }
+            Event::StatusChanged {
+                reason,
+                check: Some(CheckStatus::Baseline),
+                ..
+            } => writeln!(io::stdout(), "{}", text::inert(&reason))?,
             Event::Audit(_) | Event::ProblemFound { .. } => {
                 print(&record)?;
             }
@@ -112,7 +114,7 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
             writeln!(out, "  left to you: {todo}")?;
         }
         tell_of_losses(state)?;
-        return Ok(Some(if ended.was_cancelled() {
+        return Ok(Some(if ended.cancelled {
             ExitCode::FAILURE
         } else {
             ExitCode::SUCCESS

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::flags::WorkFlags;
 use crate::cli::exit::usage;
 use crate::cli::{configs, projects, supervisor};
-use crate::config;
 use crate::config::plan::Reading;
 use crate::model::config::{Moment, ProjectConfig};
 use crate::model::{
@@ -14,7 +13,7 @@ use crate::model::{
 };
 use crate::platform::{self, Home};
 use crate::supervisor::ipc::protocol::NewProject;
-use crate::workspace::repo;
+use crate::{config, workspace};
 
 pub struct Assignment {
     pub name: ProjectName,
@@ -154,14 +153,14 @@ fn registered<'a>(world: &'a World, here: &Path) -> Option<&'a State> {
 
 /// The pinned config goes first, since an agent may have edited the file.
 fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
-    let root = repo::root(here);
+    let root = workspace::root(here);
     let mut files = [Some(here), root.as_deref()]
         .into_iter()
         .flatten()
         .map(config::project_file);
     // A repository inside a project's folder is no part of the project.
     let pinned =
-        registered(world, here).filter(|state| repo::root(&state.config.repo_path) == root);
+        registered(world, here).filter(|state| workspace::root(&state.config.repo_path) == root);
     match (pinned, files.find(|file| file.is_file())) {
         (Some(state), _) => Ok((*state.config).clone()),
         (None, Some(file)) => configs::loaded(config::load_project(&file)),
@@ -171,7 +170,7 @@ fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
 
 /// A file of the same checkout gets a relative path, which follows the session into a worktree.
 fn within(folder: &Path, file: PathBuf) -> PathBuf {
-    let top = repo::root(folder).unwrap_or_else(|| folder.into());
+    let top = workspace::root(folder).unwrap_or_else(|| folder.into());
     let around = folder.ancestors().take_while(|it| it.starts_with(&top));
     let relative = around.enumerate().find_map(|(depth, ancestor)| {
         let up: PathBuf = std::iter::repeat_n("..", depth).collect();
@@ -190,7 +189,7 @@ fn apply(args: &WorkFlags, config: &mut ProjectConfig) -> anyhow::Result<()> {
     }
     config.audit = args.audit.unwrap_or(config.audit);
     config.automation.deny_after = args.deny_after.or(config.automation.deny_after);
-    let top = repo::root(&config.repo_path).unwrap_or_else(|| config.repo_path.clone());
+    let top = workspace::root(&config.repo_path).unwrap_or_else(|| config.repo_path.clone());
     config.checkpoints.own_output = platform::own_output();
     config
         .checkpoints

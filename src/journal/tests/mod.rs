@@ -94,6 +94,7 @@ fn registered() -> Event {
 
 fn status(reason: impl Into<String>) -> Event {
     Event::StatusChanged {
+        check: None,
         status: Status::InProgress,
         reason: reason.into(),
     }

@@ -43,7 +43,7 @@ fn current_shapes() -> Registry {
         notice::NoticeKind
     );
     trace!(judge::Action, judge::Impact, judge::Method, judge::NoJudge);
-    trace!(checkpoints::CheckpointEvent);
+    trace!(AgentKind, CheckStatus, checkpoints::CheckpointEvent);
     trace!(queue::QueueEvent, queue::TaskEvent);
     trace!(
         OwnWork,
@@ -135,6 +135,8 @@ fn objects(fields: &[Named<Format>], shapes: &Registry) -> Vec<Value> {
 /// and only one without a process has crashed.
 fn possible(mut object: Map<String, Value>) -> Value {
     if object.contains_key("configDir") {
+        // The default agent is left out.
+        object.remove("agent");
         let is_web = object["kind"] == "web";
         object["url"] = json!(is_web.then_some(TEXT));
         if is_web {

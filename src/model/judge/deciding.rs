@@ -6,9 +6,7 @@ use crate::model::project::step::{Cx, Flow, STOP};
 use crate::model::project::{bounds, prompts};
 use crate::model::proof::Verdict;
 use crate::model::session::{delivery, replies};
-use crate::model::{
-    CHECK_FAILS, Call, Cause, CheckState, Event, Purpose, Referral, Request, Run, State, text,
-};
+use crate::model::{Call, Cause, CheckState, Event, Purpose, Referral, Request, Run, State, text};
 
 pub fn reason(state: &State, run: &Run, situation: Situation) -> String {
     match situation {
@@ -16,7 +14,7 @@ pub fn reason(state: &State, run: &Run, situation: Situation) -> String {
         Situation::CheckFailed => {
             let (command, _) = run.failure().unwrap_or_default();
             let failures = run.failures().map(|it| format!(", with {it} failed"));
-            format!("{CHECK_FAILS}{}: {command}", failures.unwrap_or_default())
+            format!("the check fails{}: {command}", failures.unwrap_or_default())
         }
         Situation::Admitted => format!(
             "the session says that it is not done: {}",

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::step::{Cx, Mode};
+use super::step::{Conditions, Cx};
 use super::{lifecycle, looping, people};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Grant, Terms, task};
-use crate::model::text::secrets::{SECRET_IN_CHECK, Secrets};
+use crate::model::text::secrets::{Secrets, secret_in_check};
 use crate::model::{
-    Call, Cause, Choice, Event, Exit, Goal, Lead, Pinned, ProjectName, Release, Request, Severity,
-    State, Time, checkpoints, command_line,
+    Call, Cause, Choice, Event, Exit, Goal, Lead, Pinned, ProjectName, Refusal, Release, Request,
+    Severity, State, Time, checkpoints, command_line, no_such_project,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,19 +123,11 @@ impl Command {
     }
 }
 
-/// Why a command was not obeyed, with the remedy. Nothing was recorded then.
-pub type Refusal = String;
-
-pub fn no_such_project(name: &str) -> Refusal {
-    format!("no project is named {name}; `claude-watchdog status` lists them")
-}
-
 /// A command to a project that does not exist yet.
 pub fn register(
     name: &ProjectName,
     command: Command,
-    now: Time,
-    mode: Mode,
+    conditions: Conditions,
 ) -> Result<Cx, Refusal> {
     let (config, source, goal, start) = match command {
         Command::Register {
@@ -152,12 +144,12 @@ pub fn register(
     };
     let state = State::registered(
         name.clone(),
-        now,
+        conditions.now,
         config.clone(),
         source.clone(),
         goal.clone(),
     );
-    let mut cx = Cx::new(state, now, mode);
+    let mut cx = Cx::new(state, conditions);
     cx.record(Event::Registered {
         config,
         source,
@@ -174,10 +166,12 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
     match command {
         Command::Register { .. } | Command::Create { .. } => {
             let name = &cx.state.name;
-            return Err(format!(
-                "{name} is registered already; to read its config again, run `{}`",
-                command_line("reload", name)
-            ));
+            return Err(
+                Refusal::unfit(format!("{name} is registered already")).hint(format!(
+                    "to read its config again, run `{}`",
+                    command_line("reload", name)
+                )),
+            );
         }
         Command::Import {
             phase,
@@ -224,7 +218,6 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The log would keep the command without its secret, and the wrong command would be run.
 pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
     let own = match command {
         Command::Register {
@@ -247,7 +240,11 @@ pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
     });
     for check in of_config.flatten().chain(own) {
         if let Cow::Owned(shown) = Secrets::default().redact(check) {
-            return Err(format!("{shown}: {SECRET_IN_CHECK}"));
+            let refusal = secret_in_check();
+            return Err(Refusal {
+                cause: format!("{shown}: {}", refusal.cause),
+                ..refusal
+            });
         }
     }
     Ok(())
@@ -260,6 +257,7 @@ fn import(cx: &mut Cx, phase: usize, paused: bool, complete: bool) -> Result<(),
         cx.record(Event::RunCompleted {
             verified: false,
             summary: "completed under the PowerShell watchdog".into(),
+            cancelled: false,
         });
     } else if paused {
         people::pause(cx)?;
@@ -281,10 +279,11 @@ fn reload(cx: &mut Cx, config: Pinned) -> Result<(), Refusal> {
         && let Some(current) = name_at(&cx.state.config)
         && name_at(&config).as_ref() != Some(&current)
     {
-        return Err(format!(
-            "phase {} is under way as \"{current}\", and the new config has another in its place; put it back, or unregister the project to start over",
+        return Err(Refusal::unfit(format!(
+            "phase {} is under way as \"{current}\", and the new config has another in its place",
             index + 1
-        ));
+        ))
+        .hint("put it back, or unregister the project to start over"));
     }
     cx.record(Event::Reloaded { config });
     Ok(())
@@ -293,12 +292,12 @@ fn reload(cx: &mut Cx, config: Pinned) -> Result<(), Refusal> {
 /// It replaces the check that could not start, or else the phase's own, or else the project's.
 fn correct_check(cx: &mut Cx, check: String) -> Result<(), Refusal> {
     if check.trim().is_empty() {
-        return Err("the check is empty; give a command that exits 0 once the work is done".into());
+        return Err(Refusal::unfit("the check is empty")
+            .hint("give a command that exits 0 once the work is done"));
     }
     if matches!(&cx.state.goal, Goal::Loop(spec) if spec.verify.is_some()) {
-        return Err(
-            "a loop's check comes with its prompt; start it again with /watchdog:start".into(),
-        );
+        return Err(Refusal::unfit("a loop's check comes with its prompt")
+            .hint("start it again with /watchdog:start"));
     }
     let mut config = ProjectConfig::clone(&cx.state.config);
     let own = config
@@ -322,10 +321,8 @@ fn correct_check(cx: &mut Cx, check: String) -> Result<(), Refusal> {
 fn run(cx: &mut Cx, planned: Lead) -> Result<(), Refusal> {
     let has_begun = cx.state.has_begun();
     if !has_begun && cx.state.config.phases.is_empty() && cx.state.goal.task().is_none() {
-        return Err(format!(
-            "{} has no phases; give a task, as in `claude-watchdog run \"fix the tests\"`",
-            cx.state.name
-        ));
+        return Err(Refusal::unfit(format!("{} has no phases", cx.state.name))
+            .hint("give a task, as in `claude-watchdog run \"fix the tests\"`"));
     }
     if cx.state.driven_lead().is_none_or(Lead::is_down) {
         let reason = if has_begun {

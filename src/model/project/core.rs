@@ -16,8 +16,8 @@ pub use super::tickets::Ticket;
 use super::tickets::{Kind, Tickets};
 use crate::model::text::secrets::Secrets;
 use crate::model::{
-    Activity, Command, Event, HookId, Input, Observation, Pending, ProjectName, Refusal, Request,
-    State, StopHook, Time,
+    Activity, Command, Event, HookId, Input, Observation, Pending, Profiles, ProjectName, Refusal,
+    Request, State, StopHook, Time,
 };
 
 const DISK_RETRY: TimeDelta = TimeDelta::seconds(5);
@@ -26,6 +26,7 @@ pub struct Core<R> {
     name: ProjectName,
     state: Option<Arc<State>>,
     mode: Mode,
+    profiles: Profiles,
     log: Log<R>,
     /// Inputs that wait for the log.
     queue: VecDeque<Queued<R>>,
@@ -81,11 +82,17 @@ impl<R> Queued<R> {
 }
 
 impl<R> Core<R> {
-    pub fn new(name: ProjectName, state: Option<Arc<State>>, mode: Mode) -> Self {
+    pub fn new(
+        name: ProjectName,
+        state: Option<Arc<State>>,
+        mode: Mode,
+        profiles: Profiles,
+    ) -> Self {
         Self {
             name,
             state,
             mode,
+            profiles,
             log: Log::Idle,
             queue: VecDeque::new(),
             tickets: Tickets::default(),
@@ -125,8 +132,12 @@ impl<R> Core<R> {
             Message::Appended(Ok(state)) => self.finish_append(state),
             Message::Appended(Err(why)) => self.stall(&why, now),
         }
-        let mode = self.mode;
-        self.work_off(Conditions { now, mode, secrets });
+        self.work_off(Conditions {
+            now,
+            mode: self.mode,
+            secrets,
+            profiles: self.profiles,
+        });
         std::mem::take(&mut self.actions)
     }
 
@@ -386,7 +397,8 @@ impl<R> Core<R> {
         self.queue = kept;
         let waiting = asked.into_iter().filter_map(|queued| queued.reply);
         for reply in reply.into_iter().chain(waiting) {
-            self.actions.push(Action::Reply(reply, Err(why.into())));
+            self.actions
+                .push(Action::Reply(reply, Err(Refusal::unavailable(why))));
         }
         if let Some(outcome) = outcome {
             self.queue.push_front(Queued::new(*outcome, None));

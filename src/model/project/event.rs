@@ -20,8 +20,8 @@ use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use crate::model::queue::{QueueEvent, TaskEvent};
 use crate::model::shipping::TransitionEvent;
 use crate::model::{
-    Channel, Choice, Hold, Instruction, Lead, Marker, OwnWork, Process, ProjectName, Release,
-    Status, Time, TurnEnd, TurnId,
+    Channel, CheckStatus, Choice, Hold, Instruction, Lead, Marker, OwnWork, Process, ProjectName,
+    Release, Status, Time, TurnEnd, TurnId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +97,8 @@ pub enum Event {
     RunCompleted {
         verified: bool,
         summary: String,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        cancelled: bool,
     },
     /// The supervisor was down or the machine asleep. That time counts toward no limit.
     Woke,
@@ -122,6 +124,8 @@ pub enum Event {
     StatusChanged {
         status: Status,
         reason: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        check: Option<CheckStatus>,
     },
     /// The session's todos, and then the last `listed`, which are those of the `todoFile`.
     TodosChanged {
@@ -334,18 +338,9 @@ impl Deref for Pinned {
     }
 }
 
-/// Keys that format 1 lacked. At their defaults they are left out, so that its events print as before.
-const LATER_KEYS: [&str; 5] = ["checkpoints", "audit", "review", "queue", "worktree"];
-
 impl Serialize for Pinned {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let as_json =
-            |config: &ProjectConfig| serde_json::to_value(config).map_err(ser::Error::custom);
-        let (mut config, default) = (as_json(&self.0)?, as_json(&ProjectConfig::default())?);
-        if let Some(keys) = config.as_object_mut() {
-            keys.retain(|key, value| !LATER_KEYS.contains(&key.as_str()) || *value != default[key]);
-        }
-        serializer.serialize_str(&config.to_string())
+        serializer.serialize_str(&serde_json::to_string(&*self.0).map_err(ser::Error::custom)?)
     }
 }
 

@@ -8,6 +8,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Refusal;
+
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -111,12 +113,12 @@ fn is_plain(symbol: char) -> bool {
     symbol.is_alphanumeric() || "-_.".contains(symbol)
 }
 
-pub fn check_name(name: &str) -> Result<(), String> {
+pub fn check_name(name: &str) -> Result<(), Refusal> {
     let is_usable = name.starts_with(char::is_alphanumeric)
         && name.chars().count() <= LONGEST
         && name.chars().all(|symbol| is_plain(symbol) || symbol == ' ');
     is_usable.then_some(()).ok_or_else(|| {
-        format!("{name:?} cannot name a project; use up to {LONGEST} letters, digits, spaces, dots, dashes and underscores, starting with a letter or digit")
+        Refusal::unfit(format!("{name:?} cannot name a project")).hint(format!("use up to {LONGEST} letters, digits, spaces, dots, dashes and underscores, starting with a letter or digit"))
     })
 }
 
@@ -124,12 +126,13 @@ pub fn check_name(name: &str) -> Result<(), String> {
 pub fn check_namesakes<'a>(
     name: &ProjectName,
     mut taken: impl Iterator<Item = &'a ProjectName>,
-) -> Result<(), String> {
+) -> Result<(), Refusal> {
     let namesake = taken.find(|it| *it != name && it.to_lowercase() == name.to_lowercase());
     namesake.map_or(Ok(()), |other| {
-        Err(format!(
-            "{name} differs from the project {other} only in case, so their files would be the same; choose another name"
+        Err(Refusal::unfit(format!(
+            "{name} differs from the project {other} only in case, so their files would be the same"
         ))
+        .hint("choose another name"))
     })
 }
 
@@ -184,7 +187,7 @@ mod tests {
     fn a_name_that_differs_only_in_case_is_a_namesake() {
         let taken = [ProjectName::from("Café")];
         let check = |name: &str| check_namesakes(&name.into(), taken.iter());
-        assert!(check("CAFÉ").unwrap_err().contains("Café"));
+        assert!(check("CAFÉ").unwrap_err().to_string().contains("Café"));
         assert_eq!((check("Café"), check("Cafe")), (Ok(()), Ok(())));
     }
 

@@ -101,7 +101,11 @@ pub fn complete(
     let verified = verdict == Some(Verdict::Verified);
     tell_of_success(cx, notice.with_link(link));
     cx.set_status(Status::PhaseComplete, &summary);
-    cx.record(Event::RunCompleted { verified, summary });
+    cx.record(Event::RunCompleted {
+        verified,
+        summary,
+        cancelled: false,
+    });
     tidy_up(cx)
 }
 
@@ -114,6 +118,7 @@ pub fn finish_cancelling(cx: &mut Cx) -> Flow {
     cx.record(Event::RunCompleted {
         verified: false,
         summary: CANCELLED.into(),
+        cancelled: true,
     });
     tidy_up(cx)
 }

@@ -26,15 +26,17 @@ pub fn pause(cx: &mut Cx) -> Result<(), Refusal> {
     let name = &cx.state.name;
     match cx.state.hold() {
         _ if cx.state.is_complete() => {
-            return Err(format!("{name} is complete, so there is nothing to pause"));
+            return Err(Refusal::unfit(format!(
+                "{name} is complete, so there is nothing to pause"
+            )));
         }
         Some(hold) if hold.cause == Cause::Paused => return Ok(()),
         Some(hold) if hold.is_answerable() => {
-            return Err(format!(
-                "it is paused already, for a question: {}\n{}",
-                hold.title,
-                hold.remedy(name)
-            ));
+            return Err(Refusal::unfit(format!(
+                "it is paused already, for a question: {}",
+                hold.title
+            ))
+            .commands(hold.remedy(name)));
         }
         Some(_) => cx.record(Event::Released {
             by: Release::Itself,
@@ -59,10 +61,10 @@ pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
         lifecycle::start_run(cx, false);
     }
     let Some(run) = cx.state.live_run() else {
-        return Err(format!(
+        return Err(Refusal::unfit(format!(
             "{} has no run under way, so there is nothing to cancel",
             cx.state.name
-        ));
+        )));
     };
     let may_be_in_turn = run.may_be_in_turn();
     if cx.is_held() {
@@ -84,17 +86,15 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
     let is_cleared = |run: &Run| matches!(run.turn, Turn::Cleared { .. });
     match (cx.state.hold(), cx.state.live_run()) {
         (Some(hold), _) if matches!(hold.cause, Cause::Dialog(_) | Cause::Approval) => {
-            return Err(format!(
-                "{name} waits for an answer: {}\n{}",
-                hold.title,
-                hold.remedy(name)
-            ));
+            return Err(
+                Refusal::unfit(format!("{name} waits for an answer: {}", hold.title))
+                    .commands(hold.remedy(name)),
+            );
         }
         (Some(_), _) => cx.record(Event::Released { by }),
         (None, _) if cx.state.is_complete() => {
-            return Err(format!(
-                "{name} is complete; start new work with `claude-watchdog run`"
-            ));
+            return Err(Refusal::unfit(format!("{name} is complete"))
+                .hint("start new work with `claude-watchdog run`"));
         }
         // The person may know that the limit is over: a new plan, another account.
         (None, Some(run)) if run.waits_for_limit(cx.now) => {
@@ -109,13 +109,16 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
 pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), Refusal> {
     let name = &cx.state.name;
     let Some(hold) = cx.state.hold().cloned() else {
-        return Err(format!(
-            "{name} is not waiting for an answer; `{}` shows what it is doing",
-            command_line("why", name)
-        ));
+        return Err(
+            Refusal::unfit(format!("{name} is not waiting for an answer")).hint(format!(
+                "`{}` shows what it is doing",
+                command_line("why", name)
+            )),
+        );
     };
     if question.is_some_and(|id| id != hold.id) || cx.state.hold.given_answer().is_some() {
-        return Err("that question has been answered already; `claude-watchdog status` shows what is open now".into());
+        return Err(Refusal::unfit("that question has been answered already")
+            .hint("`claude-watchdog status` shows what is open now"));
     }
     require_fitting(&hold, &choice, name)?;
     cx.record(Event::Answered {
@@ -142,13 +145,12 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
 fn require_fitting(hold: &Hold, choice: &Choice, name: &str) -> Result<(), Refusal> {
     let (title, detail, remedy) = (&hold.title, &hold.detail, hold.remedy(name));
     if !hold.is_answerable() {
-        Err(format!(
-            "this cannot be answered from here: {title}\n{remedy}"
-        ))
+        Err(Refusal::unfit(format!("this cannot be answered from here: {title}")).commands(remedy))
     } else if hold.wants_words() && *choice == Choice::Approve {
-        Err(format!(
-            "this takes words or a refusal, and no approval:\n{detail}\n\n{remedy}"
+        Err(Refusal::unfit(format!(
+            "this takes words or a refusal, and no approval:\n{detail}\n"
         ))
+        .commands(remedy))
     } else {
         Ok(())
     }
@@ -165,21 +167,21 @@ pub fn send(
     }
     let name = &cx.state.name;
     if cx.state.driven_lead().is_none() {
-        return Err(format!(
-            "{name} has no session at work; start one with `claude-watchdog run`"
-        ));
+        return Err(Refusal::unfit(format!("{name} has no session at work"))
+            .hint("start one with `claude-watchdog run`"));
     }
     if text.trim().is_empty() {
-        return Err("the message is empty; give the text to send".into());
+        return Err(Refusal::unfit("the message is empty").hint("give the text to send"));
     }
     if cx.state.hold().is_some_and(|hold| hold.dialog().is_some()) {
         return answer(cx, Choice::Say(text), question);
     }
     let must_go_first = |it: &Pending| it.is_out() || it.instruction.purpose.outlives_a_turn();
     if cx.state.pending().is_some_and(must_go_first) {
-        return Err(format!(
-            "another message is on its way to {name}; try again in a moment"
-        ));
+        return Err(
+            Refusal::unfit(format!("another message is on its way to {name}"))
+                .hint("try again in a moment"),
+        );
     }
     cx.release_unless_paused(Release::Answer);
     let route = if take_over && cx.state.lead_is(LeadKind::Terminal) {

@@ -3,7 +3,7 @@
 use super::looping::ToolCall;
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::judge::{Case, Decision, NoJudge, Situation};
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Site};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
 use crate::model::queue::{TaskEvent, TaskJob};
 use crate::model::shipping::{Job, Outcome};
 use crate::model::{
@@ -21,11 +21,7 @@ pub enum Request {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// Run `State::checks`, then scan the folder.
-    Check,
-    /// The same, on the files as they were before the phase's work.
-    Baseline(Site),
-    Audit(Content),
+    Proof(ProofJob),
     Review(Content),
     Send(Instruction),
     /// End a process that is, or was, the lead, and the commands that it was running.

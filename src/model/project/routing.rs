@@ -37,10 +37,13 @@ pub struct Surroundings<'a> {
 impl Surroundings<'_> {
     pub fn require_outside(&self, state: &State) -> Result<(), Refusal> {
         if self.is_called_from(state) {
-            return Err(format!(
-                "a session cannot change or answer the project that it works for; run this in another terminal, outside {}'s session",
+            return Err(Refusal::forbidden(
+                "a session cannot change or answer the project that it works for",
+            )
+            .hint(format!(
+                "run this in another terminal, outside {}'s session",
                 state.name
-            ));
+            )));
         }
         Ok(())
     }
@@ -106,9 +109,8 @@ impl World {
         if let Some(old) = self.projects.get(&name) {
             // A finished run gives its name up to a new one.
             if old.source.is_some() || !old.is_complete() && replaced != Some(&name) {
-                return Err(format!(
-                    "a project is named {name} already; choose another --name"
-                ));
+                return Err(Refusal::unfit(format!("a project is named {name} already"))
+                    .hint("choose another --name"));
             }
             orders.push(order(&name, Command::Unregister));
         }
@@ -159,11 +161,14 @@ impl World {
                 if let Some(other) =
                     self.at_work_beside(name, state.folder(), around.share_checkout)
                 {
-                    return Err(format!(
-                        "{} is at work in the same checkout; wait for it to end, or end it with `{}`",
-                        other.name,
+                    return Err(Refusal::unfit(format!(
+                        "{} is at work in the same checkout",
+                        other.name
+                    ))
+                    .hint(format!(
+                        "wait for it to end, or end it with `{}`",
                         command_line("cancel", &other.name)
-                    ));
+                    )));
                 }
             }
             Command::Adopt { lead, .. } => return self.free_session(name, lead),
@@ -182,7 +187,8 @@ impl World {
         };
         if lead.is_among(around.callers) {
             return Err(
-                "a session cannot reopen its own project; run this in another terminal".into(),
+                Refusal::forbidden("a session cannot reopen its own project")
+                    .hint("run this in another terminal"),
             );
         }
         if state.entry.is_none() {
@@ -198,11 +204,14 @@ impl World {
             .filter(|state| state.driven_lead().is_some_and(leads_it))
             .map(|other| match other.goal {
                 Goal::Guard => Ok(order(&other.name, Command::Unregister)),
-                Goal::Plan { .. } | Goal::Loop(_) => Err(format!(
-                    "that session already works for {}; free it with `{}`",
-                    other.name,
+                Goal::Plan { .. } | Goal::Loop(_) => Err(Refusal::unfit(format!(
+                    "that session already works for {}",
+                    other.name
+                ))
+                .hint(format!(
+                    "free it with `{}`",
                     command_line("unregister", &other.name)
-                )),
+                ))),
             })
             .collect()
     }
@@ -229,11 +238,14 @@ impl World {
         share_checkout: &dyn Fn(&Path, &Path) -> bool,
     ) -> Result<(), Refusal> {
         match self.at_work_beside(name, folder, share_checkout) {
-            Some(other) => Err(format!(
-                "{} is at work in this checkout; add --worktree to work beside it, or end it with `{}`",
-                other.name,
+            Some(other) => Err(Refusal::unfit(format!(
+                "{} is at work in this checkout",
+                other.name
+            ))
+            .hint(format!(
+                "add --worktree to work beside it, or end it with `{}`",
                 command_line("cancel", &other.name)
-            )),
+            ))),
             None => Ok(()),
         }
     }

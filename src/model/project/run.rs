@@ -442,18 +442,15 @@ pub struct Ended {
     pub at: Time,
     pub verified: bool,
     pub summary: String,
+    /// A person ended it before it was done.
+    #[serde(default)]
+    pub cancelled: bool,
     /// As it ended. A report reads it, and a person's `send` takes it up again.
     pub run: Box<Run>,
 }
 
-/// How the summary of a run begins that a person has ended.
+/// What a person is told of a run that they have ended.
 pub const CANCELLED: &str = "cancelled";
-
-impl Ended {
-    pub fn was_cancelled(&self) -> bool {
-        self.summary.starts_with(CANCELLED)
-    }
-}
 
 impl RunState {
     pub(in crate::model) fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
@@ -468,11 +465,19 @@ impl RunState {
                     ..Run::default()
                 }));
             }
-            (Self::Live(run), Event::RunCompleted { verified, summary }) => {
+            (
+                Self::Live(run),
+                Event::RunCompleted {
+                    verified,
+                    summary,
+                    cancelled,
+                },
+            ) => {
                 *self = Self::Ended(Ended {
                     at,
                     verified: *verified,
                     summary: summary.clone(),
+                    cancelled: *cancelled,
                     run: std::mem::take(run),
                 });
             }

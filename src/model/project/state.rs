@@ -12,9 +12,9 @@ use crate::model::plan::{PlanState, Todo};
 use crate::model::proof::Commands;
 use crate::model::queue::{Entry, TaskEvent};
 use crate::model::{
-    Activity, Cause, Ended, Event, Exit, Goal, Hold, HoldState, Lead, LeadKind, Life, Observation,
-    Pending, Pinned, Process, ProjectName, Route, Run, RunState, Setting, Severity, Standing,
-    Status, Time, push_bounded,
+    Activity, AgentKind, Cause, CheckStatus, Ended, Event, Exit, Goal, Hold, HoldState, Lead,
+    LeadKind, Life, Observation, Pending, Pinned, Process, ProjectName, Route, Run, RunState,
+    Setting, Severity, Standing, Status, Time, push_bounded,
 };
 
 const RECENT_PROBLEMS: usize = 5;
@@ -38,6 +38,8 @@ pub struct State {
     pub last_question: u64,
     pub status: Status,
     pub reason: String,
+    #[serde(default)]
+    pub check_status: Option<CheckStatus>,
     pub status_since: Time,
     pub todos: Vec<Todo>,
     /// How many of the last of them come from the `todoFile`. Format 1 did not record that.
@@ -81,6 +83,7 @@ impl State {
             last_question: 0,
             status: Status::Unknown,
             reason: "no session yet".into(),
+            check_status: None,
             status_since: at,
             todos: Vec::new(),
             listed_todos: None,
@@ -142,12 +145,17 @@ impl State {
             Event::LeftoverCleared { process } => self.leftovers.retain(|left| left != process),
             Event::ReadingFailed => self.unreadable_since = Some(at),
             Event::ReadingResumed => self.unreadable_since = None,
-            Event::StatusChanged { status, reason } => {
+            Event::StatusChanged {
+                status,
+                reason,
+                check,
+            } => {
                 if self.status != *status {
                     self.status_since = at;
                 }
                 self.status = *status;
                 self.reason.clone_from(reason);
+                self.check_status = *check;
             }
             Event::TodosChanged { todos, listed } => {
                 self.todos.clone_from(todos);
@@ -252,6 +260,13 @@ impl State {
     /// The lead, for as long as there is work to drive it to.
     pub fn driven_lead(&self) -> Option<&Lead> {
         self.live_run().and(self.lead.as_ref())
+    }
+
+    pub fn agent(&self) -> AgentKind {
+        self.lead
+            .as_ref()
+            .map(|lead| lead.agent)
+            .unwrap_or_default()
     }
 
     pub fn lead_is(&self, kind: LeadKind) -> bool {

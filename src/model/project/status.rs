@@ -29,15 +29,21 @@ pub enum Status {
     Unknown,
 }
 
-/// How the reason begins that goes with a failed check.
-pub const CHECK_FAILS: &str = "the check fails";
+/// What a status has to do with the check, if anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum CheckStatus {
+    /// It runs before the work.
+    Baseline,
+    Failed,
+}
 
 impl Status {
     /// Scripts know a failed check as `Error`. To a person it is part of the work.
-    pub fn for_person(self, reason: &str) -> Self {
-        match self {
-            Self::Error if reason.starts_with(CHECK_FAILS) => Self::InProgress,
-            other => other,
+    pub fn for_person(self, check: Option<CheckStatus>) -> Self {
+        match check {
+            Some(CheckStatus::Failed) => Self::InProgress,
+            Some(CheckStatus::Baseline) | None => self,
         }
     }
 

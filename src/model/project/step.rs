@@ -20,8 +20,9 @@ use crate::model::session::{delivery, dialog, observe};
 use crate::model::text;
 use crate::model::text::secrets::{self, Secrets};
 use crate::model::{
-    Call, Cause, Effect, Event, Hold, Input, Instruction, MARKER_PREFIX, ProjectName, Purpose,
-    Refusal, Release, Request, Route, Run, Severity, State, Status, Time, no_such_project,
+    Call, Cause, CheckStatus, Effect, Event, Hold, Input, Instruction, MARKER_PREFIX, Profile,
+    Profiles, ProjectName, Purpose, Refusal, Release, Request, Route, Run, Severity, State, Status,
+    Time, no_such_project,
 };
 
 /// What a step takes from its surroundings.
@@ -30,6 +31,7 @@ pub struct Conditions<'a> {
     pub now: Time,
     pub mode: Mode,
     pub secrets: &'a Secrets,
+    pub profiles: Profiles,
 }
 
 /// `state` is `None` for a project that is not registered.
@@ -39,16 +41,15 @@ pub fn step(
     mut input: Input,
     conditions: Conditions,
 ) -> Result<Step, Refusal> {
-    let Conditions { now, mode, secrets } = conditions;
     if let Input::Command(command) = &input {
         command::refuse_secret_in_check(command)?;
     }
-    let warning = secrets::withhold(&mut input, name, state, secrets);
+    let warning = secrets::withhold(&mut input, name, state, conditions.secrets);
     let mut cx = match (state, input) {
-        (None, Input::Command(command)) => command::register(name, command, now, mode)?,
+        (None, Input::Command(command)) => command::register(name, command, conditions)?,
         (None, _) => return Err(no_such_project(name)),
         (Some(state), input) => {
-            let mut cx = Cx::new(state.clone(), now, mode);
+            let mut cx = Cx::new(state.clone(), conditions);
             match input {
                 Input::Command(command) => command::obey(&mut cx, command)?,
                 // Whether the rules ran to their end or stopped early makes no difference here.
@@ -136,15 +137,23 @@ pub struct Cx {
     pub state: State,
     pub now: Time,
     mode: Mode,
+    profiles: Profiles,
     step: Step,
 }
 
 impl Cx {
-    pub fn new(state: State, now: Time, mode: Mode) -> Self {
+    pub fn new(state: State, conditions: Conditions) -> Self {
+        let Conditions {
+            now,
+            mode,
+            profiles,
+            ..
+        } = conditions;
         Self {
             state,
             now,
             mode,
+            profiles,
             step: Step::default(),
         }
     }
@@ -158,6 +167,11 @@ impl Cx {
         self.state
             .live_run()
             .map_or(Flow::Break(()), Flow::Continue)
+    }
+
+    /// Of the lead's agent.
+    pub fn profile(&self) -> &'static Profile {
+        (self.profiles)(self.state.agent())
     }
 
     pub fn is_held(&self) -> bool {
@@ -216,15 +230,28 @@ impl Cx {
 
     /// A call for a person stays on show until it is answered.
     pub fn show(&mut self, status: Status, reason: &str) {
+        self.show_with(status, reason, None);
+    }
+
+    /// The same for a status that may concern the check.
+    pub fn show_with(&mut self, status: Status, reason: &str, check: Option<CheckStatus>) {
         if !self.state.hold().is_some_and(Hold::needs_person) {
-            self.set_status(status, reason);
+            self.record_status(status, reason, check);
         }
     }
 
     pub fn set_status(&mut self, status: Status, reason: &str) {
+        self.record_status(status, reason, None);
+    }
+
+    fn record_status(&mut self, status: Status, reason: &str, check: Option<CheckStatus>) {
         let reason = text::clip(reason, REASON_COLUMNS);
         if self.state.status != status || self.state.reason != reason {
-            self.record(Event::StatusChanged { status, reason });
+            self.record(Event::StatusChanged {
+                status,
+                reason,
+                check,
+            });
         }
     }
 

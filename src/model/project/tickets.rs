@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::model::proof::ProofJob;
 use crate::model::{Effect, Request};
 
 /// Names one request, from its start to its return.
@@ -32,8 +33,8 @@ impl Kind {
         match request {
             Request::Observe => Self::Observe,
             Request::Decide(_) | Request::Classify(_) => Self::Decide,
-            Request::Perform(Effect::Check | Effect::Audit(_)) => Self::Check,
-            Request::Perform(Effect::Baseline(_)) => Self::Baseline,
+            Request::Perform(Effect::Proof(ProofJob::Baseline(_))) => Self::Baseline,
+            Request::Perform(Effect::Proof(_)) => Self::Check,
             Request::Perform(Effect::Review(_)) => Self::Review,
             Request::Perform(Effect::Send(_)) => Self::Send,
             Request::Perform(Effect::EndProcess(_)) => Self::EndProcess,

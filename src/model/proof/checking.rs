@@ -2,11 +2,12 @@
 
 use super::{AuditEvent, Baseline, CheckOutcome, CheckSummary, Site};
 use crate::model::checkpoints::Scan;
-
 use crate::model::plan::Todo;
 use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
+use crate::model::proof::ProofJob;
 use crate::model::{
-    Call, Cause, Effect, Event, LeadKind, Request, Severity, Stage, State, Status, command_line,
+    Call, Cause, CheckStatus, Effect, Event, LeadKind, Request, Severity, Stage, State, Status,
+    command_line,
 };
 
 /// A new todo that is this much like one that went is the same one, reworded.
@@ -34,18 +35,16 @@ pub fn await_baseline(cx: &mut Cx) -> Flow {
     } else {
         Site::Folder
     };
-    cx.show(
-        Status::InProgress,
-        &format!("checking before the work: {}", cx.state.check_line()),
-    );
-    cx.perform(Effect::Baseline(site));
+    let reason = format!("checking before the work: {}", cx.state.check_line());
+    cx.show_with(Status::InProgress, &reason, Some(CheckStatus::Baseline));
+    cx.perform(Effect::Proof(ProofJob::Baseline(site)));
     STOP
 }
 
 /// For a session that is at work, or may be at any moment.
 pub fn take_baseline_aside(cx: &mut Cx) -> Flow {
     if cx.state.lacks_baseline() && !cx.is_dry_run() && cx.run()?.phase.latest.is_some() {
-        cx.perform(Effect::Baseline(Site::Copy));
+        cx.perform(Effect::Proof(ProofJob::Baseline(Site::Copy)));
     }
     GO_ON
 }
@@ -83,10 +82,13 @@ fn tell_of_baseline(cx: &mut Cx, outcome: CheckOutcome, ran_in_folder: bool) -> 
             );
         }
         CheckOutcome::Passed | CheckOutcome::Failed { .. } => {}
-        CheckOutcome::CannotStart { command, reason } => {
+        CheckOutcome::CannotStart {
+            command,
+            reason,
+            lacks_script,
+        } => {
             let call = cannot_start(&cx.state, &command, &reason);
-            // A script that the check calls may be one that the session is to write.
-            if ran_in_folder && !lacks_a_file(&reason) {
+            if ran_in_folder && !lacks_script {
                 return cx.stop_for_fault(call);
             }
             cx.problem(
@@ -111,14 +113,6 @@ pub fn cannot_start(state: &State, command: &str, reason: &str) -> Call {
         format!("the check cannot start: {command}"),
         detail,
     )
-}
-
-fn lacks_a_file(reason: &str) -> bool {
-    reason.lines().any(|line| {
-        line.ends_with("No such file or directory")
-            && !line.contains(": /")
-            && !line.contains("cannot run a shell")
-    })
 }
 
 /// Call it before the new list is recorded. A pinned plan's todos are followed in `plan`.
@@ -173,7 +167,10 @@ pub fn note_check(
         summary: Some(summary),
     });
     cx.request(Request::Observe);
-    if let CheckOutcome::CannotStart { command, reason } = outcome {
+    if let CheckOutcome::CannotStart {
+        command, reason, ..
+    } = outcome
+    {
         cx.stop_for_fault(cannot_start(&cx.state, &command, &reason))?;
     }
     GO_ON

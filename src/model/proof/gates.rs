@@ -4,6 +4,7 @@ use super::{AuditEvent, Level, Site, prompts};
 use crate::model::config::AuditMode;
 use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
 use crate::model::judge::Situation;
+use crate::model::proof::ProofJob;
 use crate::model::{Call, Cause, CheckState, Effect, Event, Purpose, Request, Status, text};
 
 /// The check has been run on the files as they were before the work.
@@ -15,12 +16,14 @@ pub fn baseline(work: &Candidate) -> Judgement {
         return Ruling::Pass.into();
     }
     let commands = work.state.check_line();
-    Judgement::from(Ruling::Need(Request::Perform(Effect::Baseline(Site::Copy))))
-        .labelled(
-            Status::InProgress,
-            format!("checking the files as they were: {commands}"),
-        )
-        .with_effect(format!("run {commands}"))
+    Judgement::from(Ruling::Need(Request::Perform(Effect::Proof(
+        ProofJob::Baseline(Site::Copy),
+    ))))
+    .labelled(
+        Status::InProgress,
+        format!("checking the files as they were: {commands}"),
+    )
+    .with_effect(format!("run {commands}"))
 }
 
 /// The check has passed on this content.
@@ -29,16 +32,18 @@ pub fn baseline(work: &Candidate) -> Judgement {
 /// turn only, since its cause may lie outside the folder.
 pub fn check(work: &Candidate) -> Judgement {
     let pass = (work.run.passes).find(work.scan.content, work.state.commands());
-    let run_it = Ruling::Need(Request::Perform(Effect::Check));
+    let run_it = Ruling::Need(Request::Perform(Effect::Proof(ProofJob::Check)));
+    let has_failed = Ruling::HandBack(Shortfall::ForDecision(Situation::CheckFailed));
     let judgement = match work.check {
-        CheckState::Failed { .. } => {
-            return Ruling::HandBack(Shortfall::ForDecision(Situation::CheckFailed)).into();
+        CheckState::Failed { .. } => return has_failed.into(),
+        _ if let Some(branch) = work.seen.unpushed_branch.clone() => {
+            return has_failed.after(Event::Audit(AuditEvent::WorkNotPushed { branch }));
         }
         _ if pass.is_some() => return Ruling::Pass.into(),
         CheckState::Passed(_) | CheckState::Proved(_) => run_it.after(Event::CheckVoided),
         CheckState::Open => run_it.into(),
     };
-    // Even with no command, the check makes sure that a web session has pushed its work.
+    // With no command there is nothing to show, but the pass still names the content.
     let commands = work.state.check_line();
     if commands.is_empty() {
         return judgement;
@@ -58,8 +63,10 @@ pub fn audit(work: &Candidate) -> Judgement {
         return Ruling::Pass.into();
     }
     if !audit.is_audited(content, work.state.commands()) {
-        let need = Judgement::from(Ruling::Need(Request::Perform(Effect::Audit(content))))
-            .labelled(Status::InProgress, "auditing the work");
+        let need = Judgement::from(Ruling::Need(Request::Perform(Effect::Proof(
+            ProofJob::Audit(content),
+        ))))
+        .labelled(Status::InProgress, "auditing the work");
         // Without a check there is nothing to replay, and the audit only reads.
         return if work.state.checks().is_empty() {
             need

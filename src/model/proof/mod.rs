@@ -142,6 +142,17 @@ impl Level {
     }
 }
 
+/// What is done in a workspace to gather evidence. A check answers with `Input::Checked`, and every
+/// other job with an `AuditEvent`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ProofJob {
+    /// Run `State::checks`, then scan the folder.
+    Check,
+    /// The same, on the files as they were before the phase's work.
+    Baseline(Site),
+    Audit(Content),
+}
+
 /// Where the check runs before the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Site {
@@ -163,6 +174,10 @@ pub enum AuditEvent {
         scan: Option<Scan>,
     },
     BaselinePutOff,
+    /// A web session's work cannot be checked, which counts as a check that failed.
+    WorkNotPushed {
+        branch: String,
+    },
     /// `changed` are the first of the files that the phase has changed.
     Audited {
         content: Content,
@@ -200,12 +215,12 @@ pub enum CheckOutcome {
     #[default]
     Passed,
     /// `output` is its useful end. A timeout is a failure that says so.
-    Failed {
-        command: String,
-        output: String,
-    },
+    Failed { command: String, output: String },
     CannotStart {
         command: String,
         reason: String,
+        /// The shell misses a file of the checkout, which the session may be about to write.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        lacks_script: bool,
     },
 }

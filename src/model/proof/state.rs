@@ -123,6 +123,12 @@ impl AuditState {
                 self.last_check = None;
                 self.baseline = Baseline::Taken { commands, run };
             }
+            AuditEvent::WorkNotPushed { .. } => {
+                self.last_check = Some(CheckRun {
+                    passed: false,
+                    summary: CheckSummary::default(),
+                });
+            }
             AuditEvent::BaselinePutOff => self.baseline = Baseline::PutOff,
             AuditEvent::Audited {
                 content,
@@ -296,6 +302,10 @@ impl Run {
             AuditEvent::BaselineTaken {
                 scan: Some(scan), ..
             } if !self.phase.has_begun() => self.phase.see_untouched(*scan),
+            AuditEvent::WorkNotPushed { branch } => self.turn.set_check(CheckState::Failed {
+                command: format!("git fetch origin {branch}"),
+                output: format!("{branch} is not pushed, so your work cannot be checked. Push it."),
+            }),
             AuditEvent::VerdictReached { verdict, findings } => self.proofs.push(PhaseProof {
                 phase: self.phase.index,
                 verdict: *verdict,

@@ -14,19 +14,22 @@ impl World {
                 .and_then(|it| Some((it, it.entry.as_ref()?)));
             match task {
                 _ if self.leads_to(after, name) => {
-                    return Err(format!(
-                        "--after {after} is circular: {name} would wait for itself; leave it out, or choose another --name"
-                    ));
+                    return Err(Refusal::unfit(format!(
+                        "--after {after} is circular: {name} would wait for itself"
+                    ))
+                    .hint("leave it out, or choose another --name"));
                 }
                 None => {
-                    return Err(format!(
-                        "--after {after}: no task has that name; add it first, or take a name from `claude-watchdog queue list`"
-                    ));
+                    return Err(
+                        Refusal::unfit(format!("--after {after}: no task has that name"))
+                            .hint("add it first, or take a name from `claude-watchdog queue list`"),
+                    );
                 }
                 Some((state, entry)) if state.is_complete() && !entry.has_landed() => {
-                    return Err(format!(
-                        "--after {after}: that task was cancelled, so it will never land; add it again first, or leave it out"
-                    ));
+                    return Err(Refusal::unfit(format!(
+                        "--after {after}: that task was cancelled, so it will never land"
+                    ))
+                    .hint("add it again first, or leave it out"));
                 }
                 Some(_) => {}
             }
@@ -36,10 +39,11 @@ impl World {
             .as_ref()
             .and_then(|issue| self.task_for(issue).zip(Some(issue.number)))
         {
-            Some((task, number)) => Err(format!(
-                "issue {number} is taken already, as {}; to have it done anew, cancel that task first",
+            Some((task, number)) => Err(Refusal::unfit(format!(
+                "issue {number} is taken already, as {}",
                 task.name
-            )),
+            ))
+            .hint("to have it done anew, cancel that task first")),
             None => Ok(()),
         }
     }

@@ -9,7 +9,7 @@ use chrono::TimeDelta;
 
 use super::quotas::Quotas;
 use super::{Entry, Grant, Landing, Member, Window, WorktreeState};
-use crate::model::{Command, Order, ProjectName, State, Time, World};
+use crate::model::{Command, Order, Profiles, ProjectName, State, Time, World};
 
 /// A wait for the weekly window is longer, and is no part of this night.
 const SHORT_WINDOW: TimeDelta = TimeDelta::hours(5);
@@ -70,12 +70,12 @@ impl Obstacle {
 }
 
 impl<'a> Outlook<'a> {
-    pub fn of(world: &'a World, now: Time) -> Self {
+    pub fn of(world: &'a World, now: Time, profiles: Profiles) -> Self {
         let mut outlook = Self {
             world,
             now,
             tasks: Vec::new(),
-            quotas: Quotas::of(world, now),
+            quotas: Quotas::of(world, now, profiles),
         };
         let task = |member: &'a Member| {
             let state = &**world.projects.get(&member.name)?;
@@ -181,7 +181,7 @@ impl<'a> Outlook<'a> {
             && run.is_some_and(|run| run.pending.is_some() && run.waits_for_limit(self.now))
     }
 
-    /// The fullest window that Claude Code has reported, and that has not been reset since.
+    /// The fullest window that a session has reported, and that has not been reset since.
     pub fn used_percent(&self) -> Option<u32> {
         self.quotas.windows().map(|it| it.used_percent).max()
     }

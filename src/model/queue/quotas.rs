@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Window;
-use crate::model::session::account::{Account, holds_account};
-use crate::model::{Ending, Run, State, Time, World};
+use crate::model::session::account::Account;
+use crate::model::{Ending, Profile, Profiles, Run, State, Time, World};
 
 pub(super) struct Quotas<'a> {
     now: Time,
+    profiles: Profiles,
     limits: Vec<Limit<'a>>,
     /// Each account's latest report.
     usage: BTreeMap<Account<'a>, &'a (Time, Vec<Window>)>,
@@ -22,13 +23,14 @@ struct Limit<'a> {
 }
 
 impl<'a> Quotas<'a> {
-    pub fn of(world: &'a World, now: Time) -> Self {
+    pub fn of(world: &'a World, now: Time, profiles: Profiles) -> Self {
         let (mut limits, mut usage) = (Vec::new(), BTreeMap::new());
         for state in world.projects.values() {
             let Some(run) = state.run.latest() else {
                 continue;
             };
-            let Some(account) = Account::of(state) else {
+            let profile = profiles(state.agent());
+            let Some(account) = Account::of(state, profile) else {
                 continue;
             };
             let is_waiting = !state.is_complete() && run.waits_for_limit(now);
@@ -37,7 +39,7 @@ impl<'a> Quotas<'a> {
                     of: state,
                     account: account.clone(),
                     until,
-                    covers_every_model: covers_every_model(run),
+                    covers_every_model: covers_every_model(run, profile),
                 });
             }
             if let Some(report) = state.entry.as_ref().and_then(|it| it.usage.as_ref()) {
@@ -47,15 +49,22 @@ impl<'a> Quotas<'a> {
                 }
             }
         }
-        Self { now, limits, usage }
+        Self {
+            now,
+            profiles,
+            limits,
+            usage,
+        }
     }
 
     /// Another task's narrower limit counts too if both ask for the same model. Otherwise each
     /// task in turn would start only to meet it.
     pub fn limited_until(&self, task: &State) -> Option<Time> {
-        let account = Account::of(task)?;
+        let profile = (self.profiles)(task.agent());
+        let account = Account::of(task, profile)?;
         let holds = |limit: &&Limit| {
-            let is_alike = || limit.of.entry.is_some() && Account::is_same_model(limit.of, task);
+            let is_alike =
+                || limit.of.entry.is_some() && Account::is_same_model(limit.of, task, profile);
             limit.account.matches(&account) && (limit.covers_every_model || is_alike())
         };
         self.limits.iter().filter(holds).map(|it| it.until).max()
@@ -63,7 +72,7 @@ impl<'a> Quotas<'a> {
 
     /// Those of the task's account that have not been reset since they were reported.
     pub fn windows_of(&self, task: &State) -> impl Iterator<Item = &'a Window> {
-        let account = Account::of(task);
+        let account = Account::of(task, (self.profiles)(task.agent()));
         let is_its = |other: &Account| account.as_ref().is_some_and(|it| it.matches(other));
         let reports = self.usage.iter().filter(|(other, _)| is_its(other));
         let latest = reports.map(|(_, it)| *it).max_by_key(|(at, _)| *at);
@@ -85,10 +94,10 @@ impl<'a> Quotas<'a> {
 }
 
 /// A run that did not meet the limit itself was told of it, and only such a limit is passed on.
-fn covers_every_model(run: &Run) -> bool {
+fn covers_every_model(run: &Run, profile: &Profile) -> bool {
     match run.turn.last().map(|last| &last.end.ending) {
         Some(ending @ Ending::Failed(failure)) if ending.is_limit() => {
-            holds_account(&failure.message)
+            (profile.limits_every_model)(&failure.message)
         }
         _ => true,
     }

@@ -54,25 +54,28 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
     let is_advancing = state.is_landing() && matches!(entry.landing, Landing::Advancing { .. });
     let is_being_removed = entry.has_landed() && matches!(entry.worktree, WorktreeState::Ready(_));
     match command {
-        Command::Run(_) | Command::Adopt { .. } => Err(format!(
-            "{name} is a task of the queue, which starts it; `claude-watchdog queue list` shows what it waits for"
-        )),
+        Command::Run(_) | Command::Adopt { .. } => Err(Refusal::unfit(format!(
+            "{name} is a task of the queue, which starts it"
+        ))
+        .hint("`claude-watchdog queue list` shows what it waits for")),
         Command::Cancel | Command::Send { .. } if is_advancing || is_being_removed => {
-            Err(format!("{name} is landing just now; try again in a moment"))
+            Err(Refusal::unfit(format!("{name} is landing just now")).hint("try again in a moment"))
         }
-        Command::Attach(_) if state.is_in_job() => Err(format!(
-            "{name} has no worktree to work in now; `{}` shows where it stands",
+        Command::Attach(_) if state.is_in_job() => Err(Refusal::unfit(format!(
+            "{name} has no worktree to work in now"
+        ))
+        .hint(format!(
+            "`{}` shows where it stands",
             command_line("why", name)
-        )),
+        ))),
         Command::Send { .. }
             if state
                 .run
                 .latest()
                 .is_none_or(|run| !run.phase.has_begun() && run.finished.is_empty()) =>
         {
-            Err(format!(
-                "{name} has not had its first turn; to change its task, cancel it and add it again"
-            ))
+            Err(Refusal::unfit(format!("{name} has not had its first turn"))
+                .hint("to change its task, cancel it and add it again"))
         }
         _ => Ok(()),
     }

@@ -11,7 +11,7 @@ use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::{self, bounds};
 use crate::model::{
     Call, Cause, Channel, Delivery, Effect, Event, Exit, Instruction, Lead, LeadKind, Marker,
-    Pending, Process, Purpose, Receipt, Request, Route, SendError, Severity, State, Status, Time,
+    Pending, Process, Purpose, Receipt, Request, Route, SendError, Severity, Status, Time,
 };
 
 const TRIES: u32 = 3;
@@ -24,8 +24,6 @@ const SHOWS_WITHIN: TimeDelta = TimeDelta::seconds(10);
 /// How long a resting session may leave a queued message unread.
 pub const READ_WITHIN: TimeDelta = TimeDelta::seconds(30);
 const OBSERVE_AGAIN: TimeDelta = TimeDelta::milliseconds(500);
-/// Claude Code's own daemon takes 11 s to bring a background session back.
-const BACKGROUND_RESTART: TimeDelta = TimeDelta::seconds(20);
 
 /// Plans an instruction for a session that is at rest now, and sends it.
 pub fn say(cx: &mut Cx, purpose: Purpose, text: &str) -> Flow {
@@ -93,7 +91,7 @@ pub fn send(cx: &mut Cx) -> Flow {
     let (Some(pending), Some(lead)) = (cx.state.pending(), cx.state.lead.clone()) else {
         return STOP;
     };
-    let defuse = |text: &str| mentions::defuse(text, &cx.state);
+    let defuse = |text: &str| mentions::defuse(text, &cx.state, cx.profile().mention_sign);
     let text = &pending.instruction.text;
     let text = match pending.instruction.purpose {
         Purpose::Words => text.clone(),
@@ -134,7 +132,7 @@ fn prepare_launch(cx: &mut Cx, lead: Lead, route: &Route) -> Flow {
         cx.perform(Effect::EndProcess(process));
         return STOP;
     }
-    if let Some(time) = earliest_restart(&cx.state, &lead) {
+    if let Some(time) = earliest_restart(cx, &lead) {
         cx.wait_until(time)?;
     }
     if let Route::Fresh(conversation) = route
@@ -153,11 +151,11 @@ fn prepare_launch(cx: &mut Cx, lead: Lead, route: &Route) -> Flow {
     GO_ON
 }
 
-fn earliest_restart(state: &State, lead: &Lead) -> Option<Time> {
+fn earliest_restart(cx: &Cx, lead: &Lead) -> Option<Time> {
     let crashed_at = lead.crashed_at()?;
-    let own = crashed_at + state.config.recovery.restart_delay;
+    let own = crashed_at + cx.state.config.recovery.restart_delay;
     Some(if lead.background {
-        own.max(crashed_at + BACKGROUND_RESTART)
+        own.max(crashed_at + cx.profile().background_restart)
     } else {
         own
     })

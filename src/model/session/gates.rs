@@ -39,8 +39,6 @@ pub fn open_question(last: &LastTurn) -> Option<Call> {
 /// A session that says that it needs a task gets this many waits, unless it makes progress.
 const MOST_WAITS: u32 = 4;
 const LATEST_WAKE_UP: TimeDelta = TimeDelta::hours(2);
-/// Claude Code fires a wake-up a little after its time.
-const WAKE_UP_LAG: TimeDelta = TimeDelta::minutes(2);
 
 /// Nothing that the session left running, or has scheduled, is still worth waiting for.
 pub fn background(work: &Candidate) -> Judgement {
@@ -54,7 +52,7 @@ pub fn background(work: &Candidate) -> Judgement {
     let since = waits.since.unwrap_or(work.now);
     let wake_ups = tasks.iter().filter_map(|task| task.wakes_at);
     let until = (wake_ups.filter(|at| *at <= since + LATEST_WAKE_UP))
-        .map(|at| at + WAKE_UP_LAG)
+        .map(|at| at + work.profile.wake_up_lag)
         .fold(
             since + work.state.config.automation.background_wait(),
             Ord::max,

@@ -4,18 +4,20 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ConversationId, Process, Time};
+use crate::model::{AgentKind, ConversationId, Process, Time};
 
 /// All that is needed to find the session again, or to restart it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredLead", into = "StoredLead")]
 pub struct Lead {
+    pub agent: AgentKind,
     pub place: Place,
     pub conversation: ConversationId,
     pub folder: PathBuf,
-    /// Its Claude Code config folder, which stands for its account.
+    /// Its agent's config folder, which stands for its account.
     pub config_dir: PathBuf,
-    /// The text of its `CLAUDE_CONFIG_DIR`, empty if that was unset. `None` if that is not known.
+    /// The text of the variable that names that folder, empty if it was unset.
+    /// `None` if that is not known.
     pub config_variable: Option<String>,
     /// Its command line, without the program.
     pub arguments: Vec<String>,
@@ -23,7 +25,7 @@ pub struct Lead {
     pub variables: Vec<String>,
     /// We started this process, so we may end it when a person resumes the conversation.
     pub launched: bool,
-    /// Claude Code's own daemon restarts it.
+    /// The agent's own daemon restarts it.
     pub background: bool,
     /// The number of the worktree that we made for it.
     pub slot: Option<u32>,
@@ -151,6 +153,8 @@ struct StoredLead {
     slot: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     config_variable: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    agent: Option<AgentKind>,
 }
 
 impl From<StoredLead> for Lead {
@@ -168,6 +172,7 @@ impl From<StoredLead> for Lead {
                     url: stored.url.unwrap_or_default(),
                 },
             },
+            agent: stored.agent.unwrap_or_default(),
             conversation: stored.conversation,
             folder: stored.folder,
             config_dir: stored.config_dir,
@@ -188,6 +193,7 @@ impl From<Lead> for StoredLead {
             process: lead.process(),
             url: lead.url().map(String::from),
             crashed_at: lead.crashed_at(),
+            agent: Some(lead.agent).filter(|agent| *agent != AgentKind::default()),
             conversation: lead.conversation,
             folder: lead.folder,
             config_dir: lead.config_dir,

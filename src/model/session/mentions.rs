@@ -1,19 +1,12 @@
-//! Claude Code reads the file that an `@path` in a prompt names, and asks no permission.
+//! An agent reads the file that a mention such as `@path` names, and asks no permission.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 
 use crate::model::State;
-use crate::model::text::pattern;
-
-/// An `@` within a word, as in an address, names no file.
-static MENTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[^[:ascii:]])@"));
 
 /// Puts a backslash before each mention that the person did not write.
-pub fn defuse(text: &str, state: &State) -> String {
-    if !text.contains('@') {
+pub fn defuse(text: &str, state: &State, sign: char) -> String {
+    if !text.contains(sign) {
         return text.into();
     }
     let phase = state.phase_config();
@@ -27,24 +20,38 @@ pub fn defuse(text: &str, state: &State) -> String {
         .into_iter()
         .flatten()
         .flat_map(str::split_whitespace);
-    defuse_all_but(text, &words.filter(|it| it.starts_with('@')).collect())
+    defuse_all_but(
+        text,
+        &words.filter(|word| word.starts_with(sign)).collect(),
+        sign,
+    )
 }
 
 /// For text of which the person wrote nothing.
-pub(in crate::model) fn defuse_all(text: &str) -> String {
-    defuse_all_but(text, &HashSet::new())
+pub(in crate::model) fn defuse_all(text: &str, sign: char) -> String {
+    defuse_all_but(text, &HashSet::new(), sign)
 }
 
-fn defuse_all_but(text: &str, kept: &HashSet<&str>) -> String {
+fn defuse_all_but(text: &str, kept: &HashSet<&str>, sign: char) -> String {
     let defuse = |word: &str| {
         // A quoted path goes on past its first word, so that word vouches for nothing.
         let bare = word.trim_end();
-        let is_whole = !bare.starts_with("@\"") || bare.len() > 2 && bare.ends_with('"');
+        let quoted = bare
+            .strip_prefix(sign)
+            .and_then(|rest| rest.strip_prefix('"'));
+        let is_whole = quoted.is_none_or(|rest| rest.ends_with('"'));
         if kept.contains(bare) && is_whole {
             return word.to_owned();
         }
-        let escape = |parts: &Captures| format!("{}\\@", &parts[1]);
-        MENTION.replace_all(word, escape).into_owned()
+        let mut defused = String::new();
+        for symbol in word.chars() {
+            // A sign within a word, as in an address, names no file.
+            if symbol == sign && !defused.ends_with(|before: char| before.is_ascii()) {
+                defused.push('\\');
+            }
+            defused.push(symbol);
+        }
+        defused
     };
     text.split_inclusive(char::is_whitespace)
         .map(defuse)
@@ -77,7 +84,7 @@ mod tests {
             ),
         ];
         for (text, expected) in cases {
-            assert_eq!(defuse_all_but(text, &kept), expected);
+            assert_eq!(defuse_all_but(text, &kept, '@'), expected);
         }
     }
 }

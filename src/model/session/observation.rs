@@ -35,6 +35,8 @@ pub struct Observation {
     pub checklist: Checklist,
     /// Taken only when `State::wants_scan` says so.
     pub scan: Option<Scan>,
+    /// The branch that holds a web session's work, if the scan lacks it because it is not pushed.
+    pub unpushed_branch: Option<String>,
     pub saved: Saved,
     pub moved: Option<Move>,
     /// What the conversation has cost, in US dollars.

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::account::holds_account;
 use super::{delivery, prompts};
 use crate::model::judge::Action;
 use crate::model::project::notice::NoticeKind;
@@ -17,8 +16,6 @@ const LONGEST_BACKOFF: Duration = Duration::from_mins(10);
 /// A limit that names no reset is probed this often at first, and hourly in the end.
 const FIRST_PROBE: Duration = Duration::from_mins(15);
 const LONGEST_PROBE: Duration = Duration::from_hours(1);
-/// Claude Code continues by itself 50 to 90 s after a reset.
-const AUTO_CONTINUE: Duration = Duration::from_mins(2);
 const FAILURES_WORTH_A_NOTICE: u32 = 5;
 /// Each such turn costs the most that one can.
 const MOST_OUTPUT_LIMITS: u32 = 3;
@@ -29,8 +26,9 @@ const LIMIT_WORTH_A_NOTICE: Duration = Duration::from_hours(6);
 /// Reacts, once, to a turn that died of an API error.
 pub fn note_failure(cx: &mut Cx, failure: &Failure, auto_continue: bool) -> Flow {
     let counters = cx.run()?.counters;
+    let signed_out = format!("{} is signed out", cx.profile().name);
     let incurable = match failure.kind {
-        FailureKind::SignedOut => Some("Claude Code is signed out"),
+        FailureKind::SignedOut => Some(signed_out.as_str()),
         FailureKind::NoCredit => Some("the account has no credit"),
         FailureKind::UnknownModel => Some("the model is unknown"),
         FailureKind::Rejected => Some("the API refuses the request"),
@@ -59,7 +57,7 @@ pub fn note_failure(cx: &mut Cx, failure: &Failure, auto_continue: bool) -> Flow
         let until = limit_end(cx, cx.run()?, resets_at, auto_continue);
         tell_of_long_limit(cx, resets_at, &failure.message)?;
         cx.record(Event::Limited { until });
-        if holds_account(&failure.message) {
+        if (cx.profile().limits_every_model)(&failure.message) {
             cx.share_limit(until);
         }
         cx.show(Status::RateLimited, &failure.message);
@@ -95,7 +93,7 @@ fn limit_end(cx: &Cx, run: &Run, resets_at: Option<Time>, auto_continue: bool) -
     let failures = run.counters.failed_turns;
     let mut grace = cx.state.config.recovery.limit_grace;
     if auto_continue {
-        grace += AUTO_CONTINUE;
+        grace += cx.profile().auto_continue;
     }
     match resets_at {
         // A limit that outlives its stated reset must not be hammered.

@@ -9,7 +9,7 @@ mod darwin;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
-mod registered;
+
 #[cfg(not(target_os = "linux"))]
 mod table;
 #[cfg(target_os = "linux")]
@@ -23,9 +23,10 @@ use std::{env, io, iter};
 
 use tokio::time::{sleep, timeout};
 
-pub use self::registered::{Registered, proc_start};
 use crate::model::{Env, Process};
 
+/// From 1601, where a `FILETIME` starts, to 1970.
+pub const FILETIME_EPOCH_MICROS: u64 = 11_644_473_600_000_000;
 const MAX_ANCESTORS: usize = 64;
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// Only a process that is stuck in the kernel outlasts this.

@@ -121,14 +121,6 @@ async fn ending_a_stubborn_process_takes_its_descendants_too() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_registrys_start_time_is_the_22nd_field_of_stat() {
-    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
-    let field_22 = stat.split(' ').nth(21).unwrap();
-    assert_eq!(proc_start(current().unwrap()), field_22);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
 fn bytes_are_counted_for_the_process_that_holds_the_socket() {
     use std::io::Write;
     use std::net::{TcpListener, TcpStream};

@@ -11,10 +11,9 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_TERMINATE, TerminateProcess, WaitForSingleObject,
 };
 
-use super::Force;
-use super::registered::FILETIME_EPOCH_MICROS;
 use super::table::look_up;
 pub use super::table::{bytes_received, name, pids_and_parents};
+use super::{FILETIME_EPOCH_MICROS, Force};
 use crate::model::Process;
 use crate::platform::win32::{check, open_process};
 

@@ -16,6 +16,7 @@ use std::{env, fs, io};
 pub use systemd::{HEARTBEAT_INTERVAL, MANAGER_VARIABLES, report_alive, report_ready};
 
 use super::Home;
+use crate::model::Profile;
 use crate::platform::ChildJob;
 
 /// systemd gives a unit 90 s to start or stop.
@@ -24,12 +25,10 @@ const MANAGER_BYTES: u64 = 1 << 20;
 const NAME: &str = "claude-watchdog";
 const DESCRIPTION: &str = "Keeps unattended Claude Code sessions working";
 /// What a login session would not know. Never a secret.
-const VARIABLES: [&str; 8] = [
+const VARIABLES: [&str; 6] = [
     "WATCHDOG_HOME",
-    "WATCHDOG_CLAUDE_BIN",
     "WATCHDOG_NO_DESKTOP",
     "WATCHDOG_NO_KEYRING",
-    "CLAUDE_CONFIG_DIR",
     "TMUX_TMPDIR",
     "PATH",
     "LANG",
@@ -86,10 +85,14 @@ struct Service {
 }
 
 impl Service {
-    fn as_called(home: &Home) -> Result<Self, Error> {
-        let inherited = super::for_supervisor(home);
+    fn as_called(home: &Home, agents: &[&Profile]) -> Result<Self, Error> {
+        let inherited = super::for_supervisor(home, agents);
+        let of_agents = agents
+            .iter()
+            .flat_map(|agent| [agent.folder_variable, agent.program_variable]);
         let variables = VARIABLES
             .into_iter()
+            .chain(of_agents)
             .filter_map(|name| Some((name, inherited.get(OsStr::new(name))?)))
             .map(|(name, value)| Ok((name, text(Path::new(value))?)))
             .collect::<Result<_, Error>>()?;
@@ -112,8 +115,8 @@ fn text(path: &Path) -> Result<String, Error> {
 }
 
 /// Writes and enables the definition, and returns where it is. It starts nothing yet.
-pub fn install(home: &Home) -> Result<PathBuf, Error> {
-    let definition = manager().definition(&Service::as_called(home)?);
+pub fn install(home: &Home, agents: &[&Profile]) -> Result<PathBuf, Error> {
+    let definition = manager().definition(&Service::as_called(home, agents)?);
     let path = manager().path()?;
     home.create().map_err(Error::file(home.path()))?;
     path.parent()

@@ -112,6 +112,7 @@ impl Pool {
             | CheckOutcome::CannotStart {
                 command,
                 reason: output,
+                ..
             } => Err(format!("{command}\n{output}")),
         }
     }
@@ -136,7 +137,11 @@ impl Pool {
             )),
         };
         ran.unwrap_or_else(|reason| Ran {
-            outcome: CheckOutcome::CannotStart { command, reason },
+            outcome: CheckOutcome::CannotStart {
+                command,
+                reason,
+                lacks_script: false,
+            },
             ..Ran::default()
         })
     }
@@ -209,6 +214,7 @@ fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) ->
         Ok(status) if shell::could_not_start(&command, &folder, &env, status, &output) => {
             return CheckOutcome::CannotStart {
                 command,
+                lacks_script: lacks_script(&output),
                 reason: output,
             };
         }
@@ -219,4 +225,11 @@ fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) ->
         .trim_start_matches('\n')
         .to_owned();
     CheckOutcome::Failed { command, output }
+}
+
+/// Whether a shell's complaint is of a missing file with a relative path.
+fn lacks_script(complaint: &str) -> bool {
+    complaint
+        .lines()
+        .any(|line| line.ends_with("No such file or directory") && !line.contains(": /"))
 }

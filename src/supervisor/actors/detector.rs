@@ -4,15 +4,13 @@ use std::path::Path;
 
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 
-use crate::agents::claude::session::LeadContext;
-use crate::agents::claude::session::tracking::track;
-use crate::config;
+use crate::agents::LeadContext;
 use crate::journal::Journal;
 use crate::model::checkpoints::Saved;
-use crate::model::{Activity, Checklist, Goal, Observation, OwnWork, State};
+use crate::model::{Activity, Checklist, Goal, Observation, OwnWork, Refusal, State};
 use crate::platform::run_bounded;
 use crate::workspace::checkpoints::Why;
-use crate::workspace::repo;
+use crate::{config, workspace};
 
 pub struct DetectorActor {
     journal: Journal,
@@ -46,37 +44,42 @@ impl Handler<Observe> for DetectorActor {
                 journal.learn(&env);
             }
             seen.unwrap_or_else(|why| Observation {
-                activity: Activity::Unreadable(why),
+                activity: Activity::Unreadable(why.to_string()),
                 ..Observation::default()
             })
         })
     }
 }
 
-async fn observe(context: &LeadContext) -> Result<Observation, String> {
+async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
     let session = context.session();
-    let mut seen = track(context).await.seen;
+    let mut seen = session.observe(context).await;
     let state = context.state.clone();
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
     let wants_scan = state.wants_scan(&seen);
-    context.checkpoint_long_turn(&seen.activity);
+
     // What was discarded may have been restored since the scan that found it.
     seen.saved = Saved {
         discarded: None,
-        ..context.saved()
+        ..context.memory.scans.saved(&state)
     };
     if !reads_files && !wants_scan {
         return Ok(seen);
     }
     let folder = match &seen.moved {
         Some(moved) => moved.to.folder.clone(),
-        None => session.work_folder().await?,
+        None => {
+            let work = session.work(context).await?;
+            seen.unpushed_branch = work.unpushed_branch;
+            work.path
+        }
     };
     if wants_scan {
-        seen.scan = Some(context.scan(folder.clone(), Why::Turn).await?);
-        seen.saved = context.saved();
+        let workspace = context.workspace_in(folder.clone());
+        seen.scan = Some(workspace.scan(Why::Turn).await?);
+        seen.saved = workspace.scans.saved(&state);
         if let Some((before, after)) = state.contents_to_compare(&seen) {
-            seen.own_work = context
+            seen.own_work = workspace
                 .changed_files(before, after)
                 .await
                 .map(OwnWork::Files);
@@ -87,7 +90,7 @@ async fn observe(context: &LeadContext) -> Result<Observation, String> {
         seen
     });
     read.await
-        .map_err(|fault| format!("reading its folder failed: {fault}"))
+        .map_err(|fault| Refusal::unavailable(format!("reading its folder failed: {fault}")))
 }
 
 fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
@@ -104,7 +107,7 @@ fn read_files(state: &State, folder: &Path, seen: &mut Observation) {
         // A scan is taken when the gates are about to judge, so only then is a search worth its time.
         let top = seen
             .scan
-            .map(|_| repo::root(folder).unwrap_or_else(|| folder.into()));
+            .map(|_| workspace::root(folder).unwrap_or_else(|| folder.into()));
         let sighting = config::plan::look_again(state, folder, top.as_deref());
         seen.warnings
             .extend(sighting.as_ref().err().map(ToString::to_string));

@@ -1,20 +1,21 @@
 //! Acts: on the session, the check, and git.
 
+use std::path::Path;
 use std::time::Duration;
 
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
-use crate::agents::claude::commands;
-use crate::agents::claude::session::tracking::track;
-use crate::agents::claude::session::{LeadContext, Sources};
-use crate::model::shipping::{Job, TransitionEvent};
+use crate::agents::LeadContext;
+use crate::agents::judge::{Origin, Review};
+use crate::model::checkpoints::Content;
+use crate::model::proof::{AuditEvent, ProofJob};
+use crate::model::queue::{TaskEvent, TaskJob};
+use crate::model::shipping::TransitionEvent;
 use crate::model::{Effect, Input, Instruction, Process};
 use crate::platform::process;
-use crate::proof::check;
-use crate::proof::prover::Prover;
+use crate::proof::{self, Prover, check};
 use crate::workspace::checkpoints::Why;
-use crate::workspace::{repo, task_jobs};
 
 /// How long a session gets to save its transcript and run its hooks.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
@@ -61,44 +62,62 @@ impl Handler<Perform> for ExecutorActor {
     ) -> Self::Result {
         let checks = self.checks.clone();
         Box::pin(async move {
-            let prover = Prover {
-                pool: &checks,
-                context: &context,
-            };
             Some(match effect {
-                Effect::Check => unless(abandoned, prover.check()).await?,
-                Effect::Baseline(site) => {
-                    Input::Audit(unless(abandoned, prover.baseline(site)).await?)
-                }
-                Effect::Audit(content) => {
-                    Input::Audit(unless(abandoned, prover.audit(content)).await?)
-                }
+                Effect::Proof(job) => unless(abandoned, prove(&context, checks, job)).await??,
                 Effect::Review(content) => {
-                    Input::Audit(unless(abandoned, prover.review(content)).await?)
+                    Input::Audit(unless(abandoned, review(&context, content)).await??)
                 }
                 Effect::Send(instruction) => send(&context, instruction).await,
                 Effect::EndProcess(process) => Input::ProcessEnded {
                     process,
-                    result: end(process).await,
+                    result: end(&context, process).await,
                 },
                 Effect::Answer(choice) => {
-                    Input::AnswerSent(context.session().answer(&choice, &track(&context).await))
+                    let answered = context.session().answer(&context, &choice).await;
+                    Input::AnswerSent(answered.map_err(|error| error.to_string()))
                 }
                 Effect::Cut => {
-                    context.session().cut().await;
+                    context.session().cut(&context).await;
                     // The project observes again when this returns, and asks again if the turn still runs.
                     tokio::time::sleep(CUT_TAKES).await;
                     return None;
                 }
-                Effect::Git(job) => Input::Git(git(&context, job).await),
-                Effect::Task(job) if job.is_long() => Input::Task(
-                    unless(abandoned, task_jobs::perform(job, &context, &checks)).await?,
-                ),
-                Effect::Task(job) => {
-                    Input::Task(Box::pin(task_jobs::perform(job, &context, &checks)).await)
+                Effect::Git(job) => Input::Git(match context.workspace().await {
+                    Ok(workspace) => Box::pin(workspace.ship(job)).await,
+                    Err(refusal) => TransitionEvent::GitStepFailed {
+                        reason: refusal.to_string(),
+                    },
+                }),
+                Effect::Task(job) if job.is_long() => {
+                    Input::Task(unless(abandoned, task(&context, &checks, job)).await?)
                 }
+                Effect::Task(job) => Input::Task(Box::pin(task(&context, &checks, job)).await),
             })
         })
+    }
+}
+
+/// Keeps the lead's folder as it is in the middle of a turn. No rule waits for the result.
+pub struct TakeCheckpoint {
+    pub context: LeadContext,
+    pub why: Why,
+}
+
+impl Message for TakeCheckpoint {
+    type Result = ();
+}
+
+impl Handler<TakeCheckpoint> for ExecutorActor {
+    type Result = ResponseFuture<()>;
+
+    fn handle(
+        &mut self,
+        TakeCheckpoint { context, why }: TakeCheckpoint,
+        _: &mut Context<Self>,
+    ) -> Self::Result {
+        let workspace = context.workspace_in(context.lead.folder.clone());
+        // A folder that cannot be read is reported at the turn's end.
+        Box::pin(async move { drop(workspace.scan(why).await) })
     }
 }
 
@@ -116,28 +135,66 @@ fn unless<T>(
     }
 }
 
-async fn git(context: &LeadContext, job: Job) -> TransitionEvent {
-    let attempt = async {
-        let folder = context.session().work_folder().await?;
-        if let Job::Inspect(against) = &job
-            && context.scan(folder.clone(), Why::Turn).await?.tree != against.tree
-        {
-            return Err(repo::Error::TreeMoved.to_string());
+async fn prove(context: &LeadContext, pool: check::Pool, job: ProofJob) -> Option<Input> {
+    match context.workspace().await {
+        Ok(workspace) => {
+            let env = context.agent().child_env(&workspace.env).into();
+            Some(
+                Prover {
+                    pool,
+                    workspace,
+                    env,
+                }
+                .perform(job)
+                .await,
+            )
         }
-        Ok(repo::perform(job, &folder, &context.state.git_config(), &context.env()).await)
+        Err(refusal) => proof::without_workspace(&context.state, job, &refusal),
+    }
+}
+
+/// `None` if the work is out of reach, which the next observation reports.
+async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
+    let workspace = context.workspace().await.ok()?;
+    let config = &context.state.config;
+    let spent = context
+        .state
+        .live_run()
+        .map_or(0.0, |run| run.spend - run.spend_allowed_from);
+    let review = Review {
+        model: &config.review.model,
+        brief: proof::review_brief(&workspace, content).await,
+        folder: &workspace.folder,
+        origin: Origin {
+            env: &workspace.env,
+            lead: Some(&context.lead),
+        },
+        budget: config
+            .cost_thresholds
+            .session_limit
+            .map(|limit| limit - spent),
     };
-    attempt
-        .await
-        .unwrap_or_else(|reason| TransitionEvent::GitStepFailed { reason })
+    let (answer, cost) = review.ask(&context.settings.config.api).await;
+    let failure = answer.as_ref().err().map(ToString::to_string);
+    Some(AuditEvent::Reviewed {
+        content,
+        objections: answer.unwrap_or_default(),
+        failure,
+        cost,
+    })
+}
+
+async fn task(context: &LeadContext, pool: &check::Pool, job: TaskJob) -> TaskEvent {
+    let workspace = context.workspace_in(context.lead.folder.clone());
+    let set_up = async |folder: &Path| {
+        let env = context.agent().child_env(&workspace.env);
+        pool.set_up(&context.state.config, folder, env).await
+    };
+    workspace.work_on_task(job, set_up).await
 }
 
 async fn send(context: &LeadContext, instruction: Instruction) -> Input {
-    // A launch and a page are read in the course of sending.
-    let sources = match context.lead.process() {
-        Some(_) => track(context).await,
-        None => Sources::default(),
-    };
-    let (result, lead) = match context.session().send(&instruction, &sources).await {
+    let (result, lead) = match context.session().send(context, &instruction).await {
         Ok(sent) => (Ok(sent.channel), sent.lead.map(Box::new)),
         Err(error) => (Err(error), None),
     };
@@ -148,9 +205,10 @@ async fn send(context: &LeadContext, instruction: Instruction) -> Input {
     }
 }
 
-async fn end(lead: Process) -> Result<(), String> {
+async fn end(context: &LeadContext, lead: Process) -> Result<(), String> {
     let ended = process::end(lead, EXIT_GRACE).await;
-    let _ = tokio::task::spawn_blocking(move || commands::end_those_of(lead)).await;
+    let agent = context.agent();
+    let _ = tokio::task::spawn_blocking(move || agent.end_commands_of(lead)).await;
     ended.map_err(|error| {
         format!(
             "process {} cannot be ended: {error}; end it yourself",

@@ -2,7 +2,7 @@
 
 pub mod decider;
 mod detector;
-mod executor;
+pub(super) mod executor;
 pub(super) mod project;
 pub(super) mod supervisor;
 
@@ -15,7 +15,7 @@ use chrono::{TimeDelta, Utc};
 use self::decider::DeciderActor;
 use self::detector::DetectorActor;
 use self::executor::ExecutorActor;
-use crate::agents::claude::session::Settings;
+use crate::agents::Settings;
 use crate::journal::Journal;
 use crate::model::Time;
 use crate::model::project::step::Mode;

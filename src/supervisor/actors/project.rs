@@ -15,12 +15,15 @@ use tokio::sync::oneshot;
 use super::Shared;
 use super::decider::{Classify, Decide};
 use super::detector::Observe;
-use super::executor::Perform;
-use crate::agents::claude::session::{LeadContext, LeadMemory};
+use super::executor::{Perform, TakeCheckpoint};
+use crate::agents::{self, LeadContext, LeadMemory, News};
 use crate::model::project::core::{self, Action, Core, Response, Ticket};
 use crate::model::project::looping::ToolCall;
-use crate::model::{Command, Event, Input, Process, ProjectName, Request, State, Time};
+use crate::model::{
+    Command, Event, Input, Observation, Process, ProjectName, Request, State, Time,
+};
 use crate::platform::process;
+use crate::workspace::checkpoints::Why;
 
 pub type ReplyTo = oneshot::Sender<Response>;
 
@@ -44,7 +47,7 @@ pub struct ProjectActor {
 pub enum Report {
     Died(ProjectName),
     Retired(ProjectName),
-    /// It has a live lead in this Claude Code config folder.
+    /// It has a live lead in this config folder.
     Lead(PathBuf),
     Limit {
         of: Arc<State>,
@@ -95,7 +98,12 @@ impl ProjectActor {
         supervisor: Recipient<Report>,
     ) -> Self {
         Self {
-            core: Core::new(name.clone(), shared.journal.project(name), shared.mode),
+            core: Core::new(
+                name.clone(),
+                shared.journal.project(name),
+                shared.mode,
+                agents::profile,
+            ),
             sleeps: shared.sleep_detector.note_time(Utc::now()),
             memory,
             shared,
@@ -111,7 +119,7 @@ impl ProjectActor {
         let now = Utc::now();
         let sleeps = self.shared.sleep_detector.note_time(now);
         if std::mem::replace(&mut self.sleeps, sleeps) != sleeps {
-            self.memory.tracker().wake(now);
+            self.memory.tell(News::Woke(now));
             self.tell(core::Message::Slept, ctx);
         }
         let actions = self
@@ -139,7 +147,9 @@ impl ProjectActor {
                     self.report(Report::Limit { of, until });
                 }
             }
-            Action::ReleaseHook { hook, note } => self.memory.release_stop(hook, note),
+            Action::ReleaseHook { hook, note } => {
+                self.memory.tell(News::HookReleased { hook, note })
+            }
             Action::Retired => {
                 self.memory.clear();
                 self.report(Report::Retired(self.core.name().clone()));
@@ -295,9 +305,22 @@ pub fn start(
 ) -> LocalBoxFuture<'static, Result<Option<Input>, MailboxError>> {
     match request {
         Request::Observe => {
-            let seen = shared.detector.addr().send(Observe(context));
-            seen.map_ok(|seen| Some(Input::Observed(seen.into())))
-                .boxed_local()
+            let executor = shared.executor.addr();
+            let seen = shared.detector.addr().send(Observe(context.clone()));
+            let input = move |seen: Observation| {
+                if context
+                    .memory
+                    .scans
+                    .is_due_in_turn(&context.state, &seen.activity, context.now)
+                {
+                    executor.do_send(TakeCheckpoint {
+                        context,
+                        why: Why::Timer,
+                    });
+                }
+                Some(Input::Observed(seen.into()))
+            };
+            seen.map_ok(input).boxed_local()
         }
         Request::Decide(case) => {
             let situation = case.situation;

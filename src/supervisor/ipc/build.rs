@@ -6,7 +6,6 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::claude::Version;
 use crate::model::Process;
 use crate::platform::{Home, process};
 
@@ -41,8 +40,8 @@ pub fn record(home: &Home) {
     );
 }
 
-/// Whether `supervisor`, which has answered, is older than this program. The first release recorded
-/// no build.
+/// Whether `supervisor`, which has answered, is older than this program. One that recorded no
+/// build counts as older.
 pub fn is_outdated(home: &Home, supervisor: Process) -> bool {
     let Ok(json) = fs::read(home.join(FILE)) else {
         return true;
@@ -50,7 +49,8 @@ pub fn is_outdated(home: &Home, supervisor: Process) -> bool {
     let Ok(build) = serde_json::from_slice::<Build>(&json) else {
         return false;
     };
-    let [theirs, ours] = [&*build.version, VERSION].map(|it| it.parse::<Version>().ok());
+    let [theirs, ours] =
+        [&*build.version, VERSION].map(|version| semver::Version::parse(version).ok());
     build.process != Some(supervisor)
         || theirs < ours
         || theirs == ours && modified(&build.program) != build.modified

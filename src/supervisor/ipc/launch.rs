@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use super::{Error, Role, ping};
+use crate::agents;
 use crate::model::Env;
 use crate::platform::{Home, for_supervisor, keyring, launch, service};
 
@@ -81,7 +82,9 @@ fn spawn(home: &Home, variables: &Env) -> io::Result<Child> {
     let mut command = Command::new(env::current_exe()?);
     command.arg("start").current_dir(home.path());
     if variables.is_empty() {
-        command.env_clear().envs(for_supervisor(home));
+        command
+            .env_clear()
+            .envs(for_supervisor(home, &agents::profiles()));
     } else {
         command
             .env_clear()

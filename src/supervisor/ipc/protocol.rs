@@ -3,13 +3,11 @@
 //! Only the supervisor can change a project, so changes go through here. Readers need no
 //! supervisor: they read the log.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
-use crate::agents::claude::hook::Payload;
+use crate::agents::{HookCall, Launch};
 use crate::model::queue::QueueEvent;
-use crate::model::{Command, Env, Goal, HookId, Naming, Pinned, Process, ProjectName, Time};
+use crate::model::{Command, Env, Goal, Naming, Pinned, ProjectName, Refusal};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -67,29 +65,7 @@ pub enum Reply {
     Launch(Launch),
     /// For the person. Another reply follows.
     Warning(String),
-    /// With the cause and the remedy.
-    Refused(String),
-}
-
-/// How to start a lead. It holds secrets, so it goes over the socket and never a command line.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Launch {
-    pub program: PathBuf,
-    pub arguments: Vec<String>,
-    pub folder: PathBuf,
-    pub env: Env,
-    /// The copy that must have ended first.
-    pub after: Option<Process>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct HookCall {
-    pub payload: Payload,
-    pub session: Process,
-    /// It runs in the background, and can wake a resting session.
-    pub rewake: bool,
-    /// When the hook started. It stays the same when the hook calls a restarted supervisor.
-    pub since: Time,
+    Refused(Refusal),
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,8 +76,10 @@ pub enum HookReply {
     Say(String),
 }
 
-pub const QUEUE_FROM_SESSION: &str =
-    "a supervised session cannot change the queue; run this in another terminal";
+pub fn queue_from_session() -> Refusal {
+    Refusal::forbidden("a supervised session cannot change the queue")
+        .hint("run this in another terminal")
+}
 
 impl Request {
     pub fn changes_queue(&self) -> bool {
@@ -109,11 +87,5 @@ impl Request {
             Self::Create(new) => matches!(new.start, Command::Enqueue { .. }),
             other => matches!(other, Self::Queue(_)),
         }
-    }
-}
-
-impl HookCall {
-    pub fn id(&self) -> HookId {
-        HookId(self.since.timestamp_micros())
     }
 }

@@ -9,12 +9,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use self::purge::purge;
-use crate::agents::claude::{ConfigDir, registry, settings};
+use crate::agents;
 use crate::config::legacy::STATE_FILE;
 use crate::model::queue::WorktreeState;
 use crate::model::{Env, LeadKind, State, World};
 use crate::platform::{Home, process};
-use crate::workspace::repo::{self, Disused};
+use crate::workspace::{self, Disused};
 
 /// Something of a project that is no longer known.
 pub struct Remnant {
@@ -64,11 +64,14 @@ pub async fn find(
 ) -> anyhow::Result<Vec<Remnant>> {
     let (files, worktrees) = (files(home), worktrees(home));
     let world = world()?;
-    let sessions = ConfigDir::of(env).map(|it| registry::live(&it));
+    let agent = agents::interactive();
+    let sessions = agent
+        .config_dir(env)
+        .map(|config_dir| agent.open_sessions(&config_dir));
     let sessions = sessions.unwrap_or_default();
     let given = sessions
         .iter()
-        .filter_map(|(it, _)| process::arguments(*it));
+        .filter_map(|session| process::arguments(session.process));
     let given = Vec::from_iter(given.flatten().map(PathBuf::from));
 
     let is_unused =
@@ -80,7 +83,10 @@ pub async fn find(
         }
         let kind = match Disused::inspect(&path, env).await {
             Ok(None) => continue,
-            _ if sessions.iter().any(|(_, it)| it.cwd.starts_with(&path)) => {
+            _ if sessions
+                .iter()
+                .any(|session| session.folder.starts_with(&path)) =>
+            {
                 Kind::Kept("a session is open in it".into())
             }
             Ok(Some(worktree)) => match worktree.unlanded {
@@ -108,7 +114,10 @@ fn files(home: &Home) -> Vec<Remnant> {
         it.join(STATE_FILE).exists() || it.join(crate::views::logs::ACTIVITY).exists()
     });
     let mut files = entries(home.join("settings"));
-    files.retain(|it| it.to_string_lossy().ends_with(".prompt.md") || settings::has_our_hooks(it));
+    files.retain(|it| {
+        it.to_string_lossy().ends_with(".prompt.md")
+            || agents::interactive().is_our_settings_file(it)
+    });
     let mut pictures = entries(home.join("screenshots"));
     pictures.retain(|it| logs.iter().any(|folder| owner(folder) == owner(it)));
     let logs = logs.into_iter().map(|path| (path, Kind::Logs));
@@ -131,7 +140,7 @@ fn owner(path: &Path) -> String {
 /// None are listed while one is being made for a project that does not exist yet.
 fn worktrees(home: &Home) -> Vec<PathBuf> {
     let all = [home.worktrees(), home.web_checkouts()].map(entries);
-    if repo::is_making(&home.worktrees()) {
+    if workspace::is_making(&home.worktrees()) {
         return Vec::new();
     }
     let checkouts = all

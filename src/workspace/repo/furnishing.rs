@@ -13,19 +13,22 @@ use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
 use crate::platform::make_link;
 
-/// Claude Code's own list of the ignored files that a worktree needs.
+/// The person's list of the ignored files that a worktree needs.
 const INCLUDE_LIST: &str = ".worktreeinclude";
-/// It holds the commands that the person has allowed.
-const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
-pub async fn furnish(worktree: &Worktree, config: &ProjectConfig, env: &Env) -> Result<()> {
+pub async fn furnish(
+    worktree: &Worktree,
+    config: &ProjectConfig,
+    env: &Env,
+    local_settings: &'static str,
+) -> Result<()> {
     let (own, config) = (worktree.clone(), config.clone());
     let top = blocking(move || {
         let top = status::root(&config.repo_path)
             .ok_or_else(|| Error::NoCommit(config.repo_path.clone()))?;
         copy_included(&top, &own.root)?;
-        copy_local_settings(&top, &own.root)?;
-        copy_local_settings(&config.repo_path, &own.folder)?;
+        copy_local_settings(&top, &own.root, local_settings)?;
+        copy_local_settings(&config.repo_path, &own.folder, local_settings)?;
         copy_plan(&config, &own.folder)?;
         Ok(top)
     });
@@ -48,20 +51,22 @@ fn copy_included(top: &Path, root: &Path) -> Result<()> {
         .try_for_each(|path| copy(&top.join(&path), &root.join(&path)))
 }
 
-fn copy_local_settings(from: &Path, to: &Path) -> Result<()> {
-    let (original, own) = (from.join(LOCAL_SETTINGS), to.join(LOCAL_SETTINGS));
+/// They hold the commands that the person has allowed.
+fn copy_local_settings(from: &Path, to: &Path, name: &str) -> Result<()> {
+    let (original, own) = (from.join(name), to.join(name));
     if !original.is_file() || own.exists() {
         return Ok(());
     }
     copy(&original, &own)?;
     let rules = own.with_file_name(".gitignore");
     let is_ignored = Plumbing::new(to)
-        .text(&["check-ignore", "--quiet", LOCAL_SETTINGS])
+        .text(&["check-ignore", "--quiet", name])
         .is_ok();
     if is_ignored || rules.exists() {
         return Ok(());
     }
-    fs::write(&rules, "/.gitignore\n/settings.local.json\n").map_err(Error::at(&rules))
+    let file = own.file_name().unwrap_or_default().display();
+    fs::write(&rules, format!("/.gitignore\n/{file}\n")).map_err(Error::at(&rules))
 }
 
 /// The plan may not be committed, or not as it stands now.

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use super::{Error, Result, secrets, status};
 use crate::model::{Env, text};
-use crate::platform::{ChildError, ChildJob};
-use crate::platform::{GIT_REDIRECTIONS, launch};
+use crate::platform::{ChildError, ChildJob, GIT_REDIRECTIONS, launch};
 
 /// Long enough for a large push, with its hooks.
 const TIMEOUT: Duration = Duration::from_mins(10);

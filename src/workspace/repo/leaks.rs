@@ -1,6 +1,5 @@
 //! Looks for secrets in each commit, since a push also publishes those that a later one removed.
 
-
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
 
 use super::git::{self, Git};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
-use super::git::{self, Git};
 use super::Result;
+use super::git::{self, Git};
 use crate::platform::process::own_environment;
 
 pub struct Plumbing<'a> {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::git::Git;
 use super::remote::Remote;
 use super::{Error, Result, blocking, furnishing, slots};
-use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
+use crate::model::{Env, Profile};
 
 /// Takes a folder under `parent`, a slot, and a new branch at `base`.
 pub async fn reserve_worktree(
@@ -44,7 +44,12 @@ pub async fn reserve_worktree(
 }
 
 /// Checks its branch out, with what the person's checkout has that git does not.
-pub async fn check_out(worktree: &Worktree, config: &ProjectConfig, env: &Env) -> Result<()> {
+pub async fn check_out(
+    worktree: &Worktree,
+    config: &ProjectConfig,
+    env: &Env,
+    agent: &Profile,
+) -> Result<()> {
     let git = Git::new(&config.repo_path, env);
     if !worktree.root.join(".git").exists() {
         // --force only reuses the entry of a worktree whose folder was deleted by hand.
@@ -54,7 +59,7 @@ pub async fn check_out(worktree: &Worktree, config: &ProjectConfig, env: &Env) -
     }
     // A folder with no tracked file in it is not checked out.
     fs::create_dir_all(&worktree.folder).map_err(Error::at(&worktree.folder))?;
-    furnishing::furnish(worktree, config, env).await
+    furnishing::furnish(worktree, config, env, agent.local_settings).await
 }
 
 /// Removes it and its branch, unless that would lose a commit. Then it says why not.

@@ -5,6 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use super::assert_keeps_every_field;
 use super::old_home::{OldHome, unpack_at};
 use crate::support::{Sandbox, reply, shell};
 
@@ -33,7 +34,7 @@ fn its_events_fold_to_the_same_state_with_and_without_its_snapshot() {
     let OldHome { sandbox, .. } = &unpack();
     let printed = fs::read_to_string(format!("{FIXTURE}/printed/events.jsonl")).unwrap();
     let dump = sandbox.run(&["events", "dump", "--json"]).success();
-    assert_eq!(dump.stdout, printed);
+    assert_keeps_every_field(&dump.stdout, &printed);
     sandbox.run(&["replay", "--check"]).success();
 
     let status = sandbox.status();

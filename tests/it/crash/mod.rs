@@ -50,3 +50,27 @@ fn seq(event: &Value) -> u64 {
 fn rounds(usually: u64) -> std::ops::Range<u64> {
     0..std::env::var("WATCHDOG_TEST_ROUNDS").map_or(usually, |rounds| rounds.parse().unwrap())
 }
+
+/// Compares `events dump --json` with what a release printed. Later versions may add fields.
+#[track_caller]
+fn assert_keeps_every_field(dump: &str, released: &str) {
+    assert_eq!(dump.lines().count(), released.lines().count());
+    for (now, then) in dump.lines().zip(released.lines()) {
+        let [now, then] = [now, then].map(|line| serde_json::from_str(line).unwrap());
+        assert!(keeps(&now, &then), "{then} became {now}");
+    }
+}
+
+fn keeps(now: &serde_json::Value, then: &serde_json::Value) -> bool {
+    // A pinned config is JSON within a string.
+    let config = |text: &serde_json::Value| serde_json::from_str(text.as_str()?).ok();
+    match then.as_object() {
+        Some(fields) => fields.iter().all(|(name, field)| {
+            match (name.as_str(), config(&now[name]), config(field)) {
+                ("config", Some(now), Some(then)) => keeps(&now, &then),
+                _ => now.get(name).is_some_and(|now| keeps(now, field)),
+            }
+        }),
+        None => now == then,
+    }
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::files_under;
+use super::{assert_keeps_every_field, files_under};
 use crate::support::Sandbox;
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/home-v1");
@@ -69,7 +69,7 @@ fn its_events_and_its_status_print_as_they_did() {
     let status: Value = serde_json::from_str(&printed("status.json")).unwrap();
     for _before_and_after_a_new_snapshot in 0..2 {
         let dump = sandbox.run(&["events", "dump", "--json"]).success();
-        assert_eq!(dump.stdout, printed("events.jsonl"));
+        assert_keeps_every_field(&dump.stdout, &printed("events.jsonl"));
         // A finished run leaves `status` after a month, and later versions may add fields.
         let unfinished = status["projects"].as_array().unwrap().iter();
         for then in unfinished.filter(|project| project["state"] != "Complete") {

@@ -12,7 +12,7 @@ use super::files_under;
 use crate::support::Sandbox;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
-const NEWEST: u8 = 2;
+const NEWEST: u8 = 3;
 
 fn fixture(format: u8) -> PathBuf {
     Path::new(FIXTURES).join(format!("log-v{format}"))
@@ -47,8 +47,8 @@ async fn extend(home: &Home, events: &[Event]) {
 }
 
 #[test]
-fn the_newest_stored_log_has_every_type_of_event() {
-    let events = source(NEWEST);
+fn the_stored_logs_have_every_type_of_event() {
+    let events = Vec::from_iter((1..=NEWEST).flat_map(source));
     let covered: BTreeSet<_> = events
         .iter()
         .map(|event| journal::describe(event).unwrap().0)

@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use claude_watchdog::agents::claude::hook::Payload;
+use claude_watchdog::agents::{self, HookCall};
 use claude_watchdog::platform::{Home, process};
 use claude_watchdog::supervisor::ipc::Client;
-use claude_watchdog::supervisor::ipc::protocol::{HookCall, Request};
+use claude_watchdog::supervisor::ipc::protocol::Request;
 use serde_json::{Value, json};
 
 use super::{
@@ -259,8 +259,10 @@ fn a_request_of_15_mb_is_passed_on_under_a_memory_cap_of_1_gb() {
 
     // The hook itself would give up on a supervisor that is built for debugging.
     let call = HookCall {
-        payload: Payload::parse(payload(json!("a line of text\n".repeat(930_000))).as_bytes())
-            .unwrap(),
+        payload: agents::interactive()
+            .read_hook(payload(json!("a line of text\n".repeat(930_000))).as_bytes())
+            .unwrap()
+            .payload,
         session: process::identify(stage.claude.pid).unwrap(),
         rewake: false,
         since: chrono::Utc::now(),

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use claude_watchdog::agents;
 use claude_watchdog::model::checkpoints::Scan;
 use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::workspace::{checkpoints, repo};
@@ -196,7 +197,13 @@ fn each_worktree_is_a_checkout_of_its_own() {
     };
     let add = || {
         let worktree = block_on(repo::reserve_worktree(&config, "HEAD", &parent, &env)).unwrap();
-        block_on(repo::check_out(&worktree, &config, &env)).unwrap();
+        block_on(repo::check_out(
+            &worktree,
+            &config,
+            &env,
+            agents::chosen().profile(),
+        ))
+        .unwrap();
         worktree.folder
     };
     let (first, second) = (add(), add());

@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
-use claude_watchdog::agents::claude::screen::{Reading, Wordings};
-use claude_watchdog::agents::claude::session::tmux::{self, KeysError, Launch, Pane, TmuxError};
+use claude_watchdog::agents::ScreenReading;
+use claude_watchdog::agents::claude::screen::Wordings;
+use claude_watchdog::agents::claude::session::terminal::keys::KeysError;
+use claude_watchdog::agents::tmux::{self, Pane, TmuxError, Window};
 use claude_watchdog::model::{Env, Process, Status};
 use claude_watchdog::platform::process;
 use serde_json::json;
@@ -25,7 +27,7 @@ impl Lead {
     }
 
     #[track_caller]
-    fn wait_for(&self, what: &str, shows: impl Fn(&Reading) -> bool) -> Reading {
+    fn wait_for(&self, what: &str, shows: impl Fn(&ScreenReading) -> bool) -> ScreenReading {
         wait_for(what, || {
             block_on(self.pane.read(&WORDINGS)).ok().filter(&shows)
         })
@@ -198,7 +200,7 @@ fn a_window_opens_in_the_leads_own_session_with_its_arguments_untouched() {
     ]
     .map(String::from);
     let folder = output.parent().unwrap();
-    let launch = Launch {
+    let launch = Window {
         name: "my.shop",
         argv: &argv,
         folder,

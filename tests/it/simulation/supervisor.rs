@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use claude_watchdog::agents;
 use claude_watchdog::agents::claude::tracker::Tracker;
 use claude_watchdog::model::config::Api;
 use claude_watchdog::model::judge::NoJudge;
 use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
 use claude_watchdog::model::project::step::Mode;
-use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
+use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
 use claude_watchdog::model::shipping::{Inspection, Job, Survey, TransitionEvent};
 use claude_watchdog::model::text::secrets::Secrets;
 use claude_watchdog::model::{
@@ -49,7 +50,12 @@ struct Process {
 impl Process {
     fn start(world: &World) -> Self {
         Self {
-            core: Core::new(NAME.into(), world.projects.get(NAME).cloned(), Mode::Live),
+            core: Core::new(
+                NAME.into(),
+                world.projects.get(NAME).cloned(),
+                Mode::Live,
+                agents::profile,
+            ),
             in_flight: Vec::new(),
             tracker: Tracker::default(),
             released: Vec::new(),
@@ -296,24 +302,28 @@ impl Supervisor {
                 decision: (case.without_asking(&Api::default(), &[]))
                     .unwrap_or_else(|| case.after_asking(&[], Err(NoJudge::Off))),
             },
-            Request::Perform(Effect::Check) => Input::Checked {
+            Request::Perform(Effect::Proof(ProofJob::Check)) => Input::Checked {
                 outcome: check(state, session),
                 summary: CheckSummary::default(),
                 scan: Some(session.work.scan()),
             },
-            Request::Perform(Effect::Baseline(_)) => Input::Audit(AuditEvent::BaselineTaken {
-                phase: state.phase_index(),
-                commands: state.commands(),
-                outcome: CheckOutcome::Passed,
-                summary: CheckSummary::default(),
-                scan: None,
-            }),
-            Request::Perform(Effect::Audit(content)) => Input::Audit(AuditEvent::Audited {
-                content,
-                commands: state.commands(),
-                findings: Vec::new(),
-                changed: Vec::new(),
-            }),
+            Request::Perform(Effect::Proof(ProofJob::Baseline(_))) => {
+                Input::Audit(AuditEvent::BaselineTaken {
+                    phase: state.phase_index(),
+                    commands: state.commands(),
+                    outcome: CheckOutcome::Passed,
+                    summary: CheckSummary::default(),
+                    scan: None,
+                })
+            }
+            Request::Perform(Effect::Proof(ProofJob::Audit(content))) => {
+                Input::Audit(AuditEvent::Audited {
+                    content,
+                    commands: state.commands(),
+                    findings: Vec::new(),
+                    changed: Vec::new(),
+                })
+            }
             Request::Perform(Effect::Send(instruction)) => {
                 self.send(instruction, state, is_current, session, chance)?
             }

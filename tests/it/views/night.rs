@@ -114,6 +114,7 @@ impl<'a> Night<'a> {
         self.event(Event::StatusChanged {
             status,
             reason: reason.into(),
+            check: None,
         })
     }
 
@@ -248,6 +249,7 @@ impl<'a> Night<'a> {
             .event(Event::RunCompleted {
                 verified: true,
                 summary: "done".into(),
+                cancelled: false,
             })
     }
 

@@ -15,31 +15,11 @@ use self::frame::{Bottom, Dialog, Input};
 use self::rows::{Row, join};
 pub use self::wordings::{Wording, Wordings, WordingsError};
 use super::{Zone, limit};
+use crate::agents::ScreenReading;
 use crate::model::{Failure, FailureKind, Status, Time};
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
-    pub status: Status,
-    /// The evidence for the status, in a few words.
-    pub reason: &'static str,
-    /// The unsent text in the input box, its rows joined with spaces.
-    pub draft: Option<String>,
-    pub resume_at: Option<Time>,
-    /// The banner that ended the last turn.
-    pub failure: Option<Failure>,
-    /// The text of the dialog or menu that is open.
-    pub dialog: Option<String>,
-    /// Whether that is the usage-limit menu, the only one in which we may press a key.
-    pub limit_menu: bool,
-    /// Meters that are near their end. They stop nothing.
-    pub warnings: Vec<String>,
-    /// In vim's insert mode, the first Esc only changes the mode.
-    pub vim_insert: bool,
-    pub safe_to_type: bool,
-}
-
 /// `now` and `zone` only serve to resolve a reset time.
-pub fn read(capture: &str, wordings: &Wordings, now: Time, zone: &Zone) -> Reading {
+pub fn read(capture: &str, wordings: &Wordings, now: Time, zone: &Zone) -> ScreenReading {
     let rows = rows::parse(capture);
     let reader = Reader {
         wordings,
@@ -49,12 +29,12 @@ pub fn read(capture: &str, wordings: &Wordings, now: Time, zone: &Zone) -> Readi
     match frame::bottom(&rows, wordings) {
         Bottom::Input(input) => reader.input(&input),
         Bottom::Dialog(dialog) => reader.dialog(&dialog),
-        Bottom::Shell => Reading::of(Status::Exited, "a shell has the terminal"),
-        Bottom::Other => Reading::of(Status::Unknown, "no input box, dialog or shell shows"),
+        Bottom::Shell => ScreenReading::of(Status::Exited, "a shell has the terminal"),
+        Bottom::Other => ScreenReading::of(Status::Unknown, "no input box, dialog or shell shows"),
     }
 }
 
-impl Reading {
+impl ScreenReading {
     fn of(status: Status, reason: &'static str) -> Self {
         Self {
             status,
@@ -104,7 +84,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn input(&self, input: &Input) -> Reading {
+    fn input(&self, input: &Input) -> ScreenReading {
         let conversation = Conversation::parse(input.above, self.wordings);
         let has_draft = input.has_draft(conversation.is_fresh(), self.wordings);
         let turn = conversation.last_turn(self.now, self.zone);
@@ -120,19 +100,21 @@ impl Reader<'_> {
             || (!has_draft && self.wordings.matches(Wording::BusyHint, &input.text()))
             || (may_stream && conversation.lacks_summary());
         let reading = match turn {
-            _ if running => Reading::of(Status::InProgress, "the input box shows a running turn"),
-            Turn::Running => Reading::of(Status::InProgress, "a spinner or a retry shows"),
-            Turn::Failed(failure) => Reading::failed(failure),
+            _ if running => {
+                ScreenReading::of(Status::InProgress, "the input box shows a running turn")
+            }
+            Turn::Running => ScreenReading::of(Status::InProgress, "a spinner or a retry shows"),
+            Turn::Failed(failure) => ScreenReading::failed(failure),
             Turn::Open | Turn::Over => self.footer_failure(input).map_or(
-                Reading::of(Status::WaitingForInput, "the last turn is over"),
-                Reading::failed,
+                ScreenReading::of(Status::WaitingForInput, "the last turn is over"),
+                ScreenReading::failed,
             ),
         };
         let covered =
             conversation.has_overlay() || input.footer_says(Wording::Overlay, self.wordings);
         // Only styling can prove that words in the box are not a person's.
         let empty = !has_draft && (input.styled || input.text().is_empty());
-        Reading {
+        ScreenReading {
             draft: has_draft.then(|| input.text()),
             warnings: self.warnings(&conversation, input.footer),
             vim_insert,
@@ -141,19 +123,19 @@ impl Reader<'_> {
         }
     }
 
-    fn dialog(&self, dialog: &Dialog) -> Reading {
+    fn dialog(&self, dialog: &Dialog) -> ScreenReading {
         let text = dialog.text();
         let limit_menu = dialog.is_limit_menu(self.wordings);
         let reading = if limit_menu {
             let conversation = Conversation::parse(dialog.above, self.wordings);
-            Reading::failed(match conversation.last_turn(self.now, self.zone) {
+            ScreenReading::failed(match conversation.last_turn(self.now, self.zone) {
                 Turn::Failed(banner) if resets_at(&banner).is_some() => banner,
                 _ => self.limit(join([text.as_str()])),
             })
         } else {
-            Reading::of(Status::NeedsHuman, "a dialog is open")
+            ScreenReading::of(Status::NeedsHuman, "a dialog is open")
         };
-        Reading {
+        ScreenReading {
             dialog: Some(text),
             limit_menu,
             ..reading

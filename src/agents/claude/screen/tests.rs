@@ -24,7 +24,7 @@ fn now() -> Time {
     "2026-09-15T14:05:00Z".parse().unwrap()
 }
 
-fn reading(capture: &str) -> Reading {
+fn reading(capture: &str) -> ScreenReading {
     read(capture, &Wordings::built_in(), now(), &Zone::UTC)
 }
 

@@ -3,8 +3,8 @@
 //! Invariant: an environment that stands in for a lost one has none of them that the session
 //! lacked, and lacks none that it had.
 
+use crate::agents::claude::profile::signs_in_to_cloud;
 use crate::agents::claude::{ConfigDir, launch_env};
-use crate::model::session::account::signs_in_to_cloud;
 use crate::model::{Env, Lead};
 
 const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";

@@ -2,13 +2,13 @@
 
 use tokio::sync::oneshot;
 
-use super::LeadMemory;
+use super::SessionMemory;
+use crate::agents::HookCall;
 use crate::agents::claude::Query;
-use crate::agents::claude::hook::{self, Event};
+use crate::agents::claude::hook::{self, Event, Payload};
 use crate::agents::claude::tracker::{End, Signal, Stop};
 use crate::model::text::clip;
 use crate::model::{HookId, LeadKind, MARKER_PREFIX, Process};
-use crate::supervisor::ipc::protocol::HookCall;
 
 #[derive(Default)]
 pub struct Hooks {
@@ -54,9 +54,10 @@ impl Waiter {
     }
 }
 
-impl LeadMemory {
+impl SessionMemory {
     /// Takes in a call from the lead's hook. If the hook should wait, gives what it waits on.
     pub fn hear(&self, call: HookCall, kind: LeadKind) -> Option<oneshot::Receiver<String>> {
+        let payload = Payload::parse(call.payload.get().as_bytes()).ok()?;
         let (reply, answer) = oneshot::channel();
         let (id, session) = (call.id(), call.session);
         // A headless session is answered on its pipe, which also tells of its turns.
@@ -76,10 +77,10 @@ impl LeadMemory {
                 return Some(answer);
             }
             // A subagent may have a mode of its own.
-            let subagent = call.payload.agent_id;
-            let mode = call.payload.permission_mode.filter(|_| subagent.is_none());
+            let subagent = payload.agent_id;
+            let mode = payload.permission_mode.filter(|_| subagent.is_none());
             hooks.permission_mode = mode.or(hooks.permission_mode.take());
-            hooks.hear(call.payload.event, subagent, waiter)
+            hooks.hear(payload.event, subagent, waiter)
         };
         self.signal(session, signal);
         waits.then_some(answer)
@@ -176,12 +177,11 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::agents::claude::hook::Payload;
 
-    fn hear(memory: &LeadMemory, second: i64, mut payload: Value) -> Option<impl Sized + use<>> {
+    fn hear(memory: &SessionMemory, second: i64, mut payload: Value) -> Option<impl Sized + use<>> {
         payload["session_id"] = "s".into();
         let call = HookCall {
-            payload: Payload::parse(payload.to_string().as_bytes()).unwrap(),
+            payload: serde_json::value::to_raw_value(&payload).unwrap(),
             session: Process { pid: 7, started: 1 },
             rewake: false,
             since: DateTime::from_timestamp_secs(second).unwrap(),
@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn a_subagents_request_displaces_neither_the_sessions_nor_its_mode() {
-        let memory = LeadMemory::default();
+        let memory = SessionMemory::default();
         let asks = |second, tool: &str, agent: Option<&str>, mode: &str| {
             let payload = json!({
                 "hook_event_name": "PermissionRequest", "tool_name": tool,
@@ -212,7 +212,7 @@ mod tests {
 
     #[test]
     fn a_refusal_by_auto_mode_is_kept_until_a_person_prompts() {
-        let memory = LeadMemory::default();
+        let memory = SessionMemory::default();
         let denied =
             json!({"hook_event_name": "PermissionDenied", "tool_name": "Bash", "reason": "Risky"});
         hear(&memory, 1, denied);

@@ -9,18 +9,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::sources::{Sources, read_sources};
-use super::tmux::{self, Pane};
-use super::{LeadContext, Offer, Sent, account, headless};
+use super::{Context, account, headless};
 use crate::agents::claude::flags::{self, Flags};
 use crate::agents::claude::settings::Hooks;
 use crate::agents::claude::{self, Version, stream};
+use crate::agents::tmux::{self, Pane};
+use crate::agents::{Launch, Offer, Sent};
 use crate::model::text::secrets::REDACTED;
 use crate::model::{
-    Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, SendError, command_line,
+    Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, Refusal, SendError,
+    command_line,
 };
 use crate::platform::{self, process};
-use crate::supervisor::ipc::protocol::Launch;
-use crate::workspace::repo;
+use crate::workspace;
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
 const OFFER_POLL: Duration = Duration::from_millis(20);
@@ -33,7 +34,10 @@ const TERMINAL_VARIABLES: [&str; 5] = [
     "TERM_PROGRAM_VERSION",
 ];
 
-pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<Sent, SendError> {
+pub(super) async fn launch(
+    context: &Context,
+    instruction: &Instruction,
+) -> Result<Sent, SendError> {
     let sources = read_sources(context).await;
     if sources.process.is_some() {
         return Err(SendError::Overtaken);
@@ -46,7 +50,7 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
             .state
             .live_run()
             .is_none_or(|run| run.turn.last().is_none());
-    let is_expected = context.memory.lock().expects_offer || is_new && !context.lead.launched;
+    let is_expected = context.launch().expects_offer || is_new && !context.lead.launched;
     let mut offer = if is_expected {
         await_offer(context).await?
     } else {
@@ -93,30 +97,30 @@ pub async fn launch(context: &LeadContext, instruction: &Instruction) -> Result<
 }
 
 /// How a person's terminal takes the conversation over, and the lead that it will then be.
-pub async fn resume_here(
-    context: &LeadContext,
+pub(super) async fn resume_here(
+    context: &Context,
     process: Process,
     theirs: Env,
-) -> Result<(Launch, Lead), String> {
+) -> Result<(Launch, Lead), Refusal> {
     let sources = read_sources(context).await;
     if sources.process.is_some()
         && (context.lead.kind() != LeadKind::Headless || sources.seen.moved.is_some())
     {
-        return Err("it is open in another terminal; switch to that one".into());
+        return Err(Refusal::unfit("it is open in another terminal").hint("switch to that one"));
     }
-    let env = restored_env(context, theirs.clone())?;
+    let env = restored_env(context, theirs.clone()).map_err(Refusal::unavailable)?;
     let mut launch = Launch {
         after: sources.process,
-        ..(prepare(context, &sources, env).await).map_err(|error| error.to_string())?
+        ..(prepare(context, &sources, env).await).map_err(Refusal::unavailable)?
     };
     move_to_terminal(&mut launch.env, &theirs);
-    context.memory.lock().expects_offer = false;
+    context.launch().expects_offer = false;
     let lead = launched(context, Place::Terminal, process, launch.env.clone());
     Ok((launch, lead))
 }
 
-fn launched(context: &LeadContext, place: fn(Life) -> Place, process: Process, env: Env) -> Lead {
-    context.memory.lock().set_env(env, Some(process));
+fn launched(context: &Context, place: fn(Life) -> Place, process: Process, env: Env) -> Lead {
+    context.launch().set_env(env, Some(process));
     Lead {
         place: place(Life::Running(process)),
         launched: true,
@@ -126,11 +130,11 @@ fn launched(context: &LeadContext, place: fn(Life) -> Place, process: Process, e
 }
 
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.
-fn restored_env(context: &LeadContext, fallback: Env) -> Result<Env, String> {
+fn restored_env(context: &Context, fallback: Env) -> Result<Env, String> {
     let lead = &context.lead;
     let own = context.own_env().map(Arc::unwrap_or_clone);
     let mut env = own.unwrap_or_else(|| account::borrowed(fallback, lead));
-    env.extend(lead.slot.into_iter().flat_map(repo::slot_variables));
+    env.extend(lead.slot.into_iter().flat_map(workspace::slot_variables));
     let mut env = account::restored(env, lead).map_err(|missing| {
         format!(
             "the session had {missing} set, and the values are not stored; in a terminal that has them, run `{}`",
@@ -155,7 +159,7 @@ fn move_to_terminal(env: &mut Env, terminal: &Env) {
     }
 }
 
-async fn prepare(context: &LeadContext, sources: &Sources, env: Env) -> Result<Launch, SendError> {
+async fn prepare(context: &Context, sources: &Sources, env: Env) -> Result<Launch, SendError> {
     let (context, resumes) = (context.clone(), sources.has_turn());
     let mode = context.permission_mode(sources);
     let prepared = tokio::task::spawn_blocking(move || {
@@ -165,9 +169,10 @@ async fn prepare(context: &LeadContext, sources: &Sources, env: Env) -> Result<L
         let version = Version::of(&program, &env).ok();
         let arguments = arguments(&context, mode, version, resumes);
         Ok(Launch {
+            agent: context.lead.agent,
             program,
             arguments: arguments.map_err(SendError::NeedsPerson)?,
-            folder: context.lead.folder,
+            folder: context.outer.lead.folder,
             env,
             after: None,
         })
@@ -176,7 +181,7 @@ async fn prepare(context: &LeadContext, sources: &Sources, env: Env) -> Result<L
 }
 
 fn arguments(
-    context: &LeadContext,
+    context: &Context,
     mode: Option<String>,
     version: Option<Version>,
     resumes: bool,
@@ -195,7 +200,7 @@ fn arguments(
     Ok(arguments)
 }
 
-fn restored_flags(context: &LeadContext, mode: Option<String>) -> Result<Flags, String> {
+fn restored_flags(context: &Context, mode: Option<String>) -> Result<Flags, String> {
     let words = context.arguments();
     let obstacle = if words.iter().any(|word| word.contains(REDACTED)) {
         Some("its flags held a secret, which is not stored".to_owned())
@@ -216,7 +221,7 @@ fn restored_flags(context: &LeadContext, mode: Option<String>) -> Result<Flags, 
     })
 }
 
-fn conversation_flags(context: &LeadContext, flags: &Flags, resumes: bool) -> Vec<String> {
+fn conversation_flags(context: &Context, flags: &Flags, resumes: bool) -> Vec<String> {
     let is_first = !resumes
         && !context.lead.launched
         && context
@@ -243,7 +248,7 @@ fn conversation_flags(context: &LeadContext, flags: &Flags, resumes: bool) -> Ve
 
 /// The person's `--settings` with our hooks, in a file, since they may hold secrets.
 fn write_settings(
-    context: &LeadContext,
+    context: &Context,
     flags: &Flags,
     version: Option<Version>,
 ) -> Result<String, String> {
@@ -256,7 +261,7 @@ fn write_settings(
 
 /// An instruction that no command line can hold goes in a file, which Claude Code attaches.
 fn first_prompt(
-    context: &LeadContext,
+    context: &Context,
     program: &Path,
     instruction: &Instruction,
 ) -> Result<String, String> {
@@ -274,7 +279,7 @@ fn first_prompt(
 }
 
 /// Writes a private file for the project's launch, and gives its path.
-fn write_own(context: &LeadContext, extension: &str, text: String) -> Result<String, String> {
+fn write_own(context: &Context, extension: &str, text: String) -> Result<String, String> {
     let folder = context.settings.home.join("settings");
     let file = folder.join(format!("{}.{extension}", context.state.name));
     fs::create_dir_all(&folder)
@@ -283,11 +288,11 @@ fn write_own(context: &LeadContext, extension: &str, text: String) -> Result<Str
     Ok(file.to_string_lossy().into())
 }
 
-async fn await_offer(context: &LeadContext) -> Result<Option<Offer>, SendError> {
+async fn await_offer(context: &Context) -> Result<Option<Offer>, SendError> {
     let offered = async {
         loop {
             context.ensure_current()?;
-            let offer = context.memory.lock().offer.take();
+            let offer = context.launch().offer.take();
             if let Some(offer) = offer.filter(|offer| !offer.reply.is_closed()) {
                 return Ok::<_, SendError>(offer);
             }
@@ -298,21 +303,21 @@ async fn await_offer(context: &LeadContext) -> Result<Option<Offer>, SendError> 
         .await
         .ok()
         .transpose()?;
-    context.memory.lock().expects_offer = false;
+    context.launch().expects_offer = false;
     Ok(offer)
 }
 
 /// Opens a window in the lead's tmux session, which then offers itself.
-async fn open_window(context: &LeadContext, launch: &Launch) -> bool {
+async fn open_window(context: &Context, launch: &Launch) -> bool {
     let Some(pane) = Pane::from_env(&launch.env) else {
         return false;
     };
-    let argv = tmux_command(
+    let argv = tmux::lead_command(
         &context.settings.program.path(),
         context.settings.home.path(),
         &context.state.name,
     );
-    let window = tmux::Launch {
+    let window = tmux::Window {
         name: &context.state.name,
         argv: &argv,
         folder: &launch.folder,
@@ -326,12 +331,4 @@ async fn open_window(context: &LeadContext, launch: &Launch) -> bool {
     opened
         .inspect_err(|error| tracing::warn!("{}: {error}; going on headless", context.state.name))
         .is_ok()
-}
-
-/// What a new tmux window runs to become a project's lead.
-pub fn tmux_command(program: &Path, home: &Path, project: &str) -> Vec<String> {
-    let (program, home) = (program.to_string_lossy(), home.to_string_lossy());
-    [&program, "lead", "--home", &home, project]
-        .map(String::from)
-        .into()
 }

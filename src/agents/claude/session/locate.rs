@@ -1,6 +1,6 @@
 //! Follows a lead from process to process, and from conversation to conversation.
 
-use super::{LeadContext, lead_of};
+use super::{Context, lead_of};
 use crate::agents::claude::registry::{self, Entry};
 use crate::agents::claude::tracker::Registry;
 use crate::agents::claude::{ConfigDir, commands};
@@ -10,14 +10,14 @@ use crate::platform::process;
 type Running = (Process, Option<Entry>);
 
 /// Finds the lead by its process, or else by its conversation. Never by its folder.
-pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
+pub(super) fn locate(context: &Context, config: &ConfigDir) -> (Option<Running>, Option<Move>) {
     let lead = &context.lead;
     let alive = lead.process().filter(|&process| process::is_alive(process));
     let entry = alive.and_then(|process| registry::entry_of(config, process));
     if let Some(own) = alive
         && let Some((session, entry)) = launched_by(context, config, own, entry.as_ref())
     {
-        context.memory.pass_on(own, session);
+        context.own.pass_on(own, session);
         let lead = lead.clone().with_life(Life::Running(session));
         let moved = Move {
             to: moved_within(&lead, &entry).map_or(lead, |moved| moved.to),
@@ -44,7 +44,7 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
             .map(|found| (found, "moved to the background")),
         (Some(own), None) => {
             let rival = context
-                .memory
+                .own
                 .lock()
                 .rival
                 .filter(|rival| rival.started > own.started);
@@ -68,7 +68,7 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
             lead_of(config, process, &found)
         };
         let moved = Move { to, reason, former };
-        context.memory.lock().arguments = None;
+        context.launch().arguments = None;
         return (Some((process, Some(found))), Some(moved));
     }
     let moved = entry.as_ref().and_then(|entry| moved_within(lead, entry));
@@ -77,7 +77,7 @@ pub fn locate(context: &LeadContext, config: &ConfigDir) -> (Option<Running>, Op
 
 /// The session that `own` has started in its place, as a wrapper script or a `.cmd` shim does.
 fn launched_by(
-    context: &LeadContext,
+    context: &Context,
     config: &ConfigDir,
     own: Process,
     own_entry: Option<&Entry>,
@@ -86,7 +86,7 @@ fn launched_by(
         None => registry::live(config),
         // On Windows, Claude Code itself stays when it starts itself anew.
         Some(own_entry) => {
-            let rival = context.memory.lock().rival?;
+            let rival = context.own.lock().rival?;
             let entry = registry::entry_of(config, rival)?;
             let takes_over = entry.session_id == own_entry.session_id
                 && entry.is_headless() == own_entry.is_headless()

@@ -1,32 +1,26 @@
-//! What is known of a lead outside the log: its secrets, its pipes, and the hooks that wait.
-//!
-//! The Supervisor owns a project's memory, so it outlives the project's actor. It dies with our
-//! process, and all in it can be found again or done without.
+//! What is known of a Claude Code session outside the log: its pipes, its tracker, and the hooks
+//! that wait.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
-
-use tokio::sync::{Notify, oneshot};
+use std::sync::{Mutex, MutexGuard, Weak};
 
 use super::headless::Pipe;
 use super::hooks::Hooks;
 use super::sources::OpenTranscript;
 use super::web;
+use crate::agents::LeadMemory;
 use crate::agents::claude::tracker::{Signal, Tracker};
-use crate::model::{Env, Process};
-use crate::supervisor::ipc::protocol::Launch;
-use crate::workspace::scanning::Scans;
+use crate::agents::memory::lock;
+use crate::model::Process;
 
 /// A project that is set aside observes nothing, so nothing takes its signals.
 const MOST_SIGNALS: usize = 256;
 
+/// It lasts from one launch of the lead to the next.
 #[derive(Default)]
-pub struct LeadMemory {
-    changed: Notify,
-    woken_at: Mutex<Option<Instant>>,
-    epoch: AtomicU64,
+pub struct SessionMemory {
+    /// The memory that owns this one.
+    lead: Weak<LeadMemory>,
     contents: Mutex<Contents>,
     /// Locked on a blocking thread for as long as a transcript takes to read.
     transcript: Mutex<OpenTranscript>,
@@ -34,33 +28,17 @@ pub struct LeadMemory {
 }
 
 #[derive(Default)]
-pub struct Contents {
-    pub env: Option<Arc<Env>>,
-    /// The process that `env` was read from or given to.
-    pub env_of: Option<Process>,
-    /// As given, since the log's copy has its secrets removed.
-    pub arguments: Option<Vec<String>>,
-    env_is_new: bool,
+pub(super) struct Contents {
     pub hooks: Hooks,
     /// For the tracker, at the next observation.
     signals: VecDeque<(Process, Signal)>,
-    pub scans: Scans,
+
     pub web: web::PageHistory,
     pub pipe: Option<Pipe>,
-    pub offer: Option<Offer>,
-    /// A terminal is about to offer itself for the next launch.
-    pub expects_offer: bool,
     /// Another process that has the lead's conversation open.
     pub rival: Option<Process>,
     /// The process that we started, and the session that it started in turn.
     launcher: Option<(Process, Process)>,
-}
-
-/// A process in a terminal that will become the lead, once it is told how.
-pub struct Offer {
-    pub process: Process,
-    pub env: Env,
-    pub reply: oneshot::Sender<Launch>,
 }
 
 impl Contents {
@@ -76,20 +54,24 @@ impl Contents {
         }
         self.signals.push_back((of, signal));
     }
+}
 
-    pub fn set_env(&mut self, env: Env, of: Option<Process>) {
-        self.env = Some(Arc::new(env));
-        self.env_of = of;
-        self.env_is_new = true;
+impl SessionMemory {
+    pub fn of(lead: Weak<LeadMemory>) -> Self {
+        Self {
+            lead,
+            ..Self::default()
+        }
     }
-}
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+    /// Has the project observed again.
+    pub fn wake(&self) {
+        if let Some(lead) = self.lead.upgrade() {
+            lead.wake();
+        }
+    }
 
-impl LeadMemory {
-    pub fn lock(&self) -> MutexGuard<'_, Contents> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Contents> {
         lock(&self.contents)
     }
 
@@ -126,88 +108,16 @@ impl LeadMemory {
             _ => launcher,
         };
         contents.launcher = Some((started, session));
-        if contents.env_of == Some(launcher) {
-            contents.env_of = Some(session);
+        if let Some(lead) = self.lead.upgrade()
+            && let Some(owner) = &mut lead.launch().env_of
+            && *owner == launcher
+        {
+            *owner = session;
         }
-    }
-
-    /// Has the project observed again.
-    pub fn wake(&self) {
-        self.note_wake();
-        self.changed.notify_one();
-    }
-
-    /// The project is being observed anyway, so the sweep can pass it by.
-    pub fn note_wake(&self) {
-        *lock(&self.woken_at) = Some(Instant::now());
-    }
-
-    /// The process that was last launched or found, which the log may not hold yet.
-    pub fn process(&self) -> Option<Process> {
-        self.lock().env_of
-    }
-
-    /// Wakes the project, unless something else has within `period`.
-    pub fn sweep(&self, period: Duration) {
-        let woken_at = *lock(&self.woken_at);
-        if woken_at.is_none_or(|at| at.elapsed() >= period) {
-            self.wake();
-        }
-    }
-
-    pub async fn woken(&self) {
-        self.changed.notified().await;
-    }
-
-    pub fn epoch(&self) -> u64 {
-        self.epoch.load(Ordering::Relaxed)
-    }
-
-    pub fn set_epoch(&self, epoch: u64) {
-        self.epoch.store(epoch, Ordering::Relaxed);
-    }
-
-    pub fn env(&self) -> Option<Arc<Env>> {
-        self.lock().env.clone()
-    }
-
-    /// The environment, once after each change, so that the log can learn its secrets.
-    pub fn take_new_env(&self) -> Option<Arc<Env>> {
-        let mut contents = self.lock();
-        let is_new = std::mem::take(&mut contents.env_is_new);
-        if is_new { contents.env.clone() } else { None }
-    }
-
-    /// Remembers how `run` wants the lead to be launched.
-    pub fn prepare(&self, env: Env, arguments: &[String], in_terminal: bool) {
-        let mut contents = self.lock();
-        contents.set_env(env, None);
-        contents.arguments = Some(arguments.to_vec()).filter(|given| !given.is_empty());
-        contents.expects_offer = in_terminal;
-    }
-
-    /// A session that was adopted restarts with its own flags, not those of an earlier `run`.
-    pub fn forget_launch(&self) {
-        let mut contents = self.lock();
-        contents.arguments = None;
-        contents.expects_offer = false;
-    }
-
-    pub fn offer(&self, offer: Offer) {
-        self.lock().offer = Some(offer);
     }
 
     pub fn note_rival(&self, process: Process) {
         self.lock().rival = Some(process);
         self.wake();
-    }
-
-    /// Lets go of every hook and pipe. A headless session ends when its turn does.
-    pub fn clear(&self) {
-        *self.lock() = Contents::default();
-        *self.tracker() = Tracker::default();
-        if let Ok(mut transcript) = self.transcript.try_lock() {
-            *transcript = OpenTranscript::default();
-        }
     }
 }

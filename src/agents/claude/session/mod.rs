@@ -1,4 +1,4 @@
-//! One way to observe, instruct and end a session, whatever its kind.
+//! Claude Code's sessions: in a terminal, headless, or on the web.
 
 mod account;
 mod headless;
@@ -9,29 +9,33 @@ mod locate;
 mod memory;
 mod request;
 mod sources;
-mod terminal;
-pub mod tmux;
-pub mod tracking;
+pub mod terminal;
+mod tracking;
 pub mod web;
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, MutexGuard, Weak};
 
+use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use tokio::sync::oneshot;
 
-pub use self::launch::{resume_here, tmux_command};
 pub use self::lead::{lead_of, planned_lead};
-pub use self::memory::{LeadMemory, Offer};
-pub use self::sources::Sources;
+use self::memory::SessionMemory;
+use self::sources::Sources;
+use self::tracking::track;
 use super::screen::Wordings;
 use super::tracker::{Screen, Signal};
+use crate::agents::memory::LaunchMemory;
+use crate::agents::{HookCall, Launch, LeadContext, LeadMemory, News, Sent, Session, WorkFolder};
 use crate::model::config::GlobalConfig;
-use crate::model::proof::CheckOutcome;
-use crate::model::{Channel, Choice, Env, Instruction, Lead, LeadKind, SendError, State, Time};
-use crate::platform::{Home, OwnProgram, keeper, process};
-use crate::workspace::repo;
+use crate::model::{
+    Choice, Env, Instruction, Lead, LeadKind, Observation, Process, Refusal, SendError,
+};
+use crate::platform::Home;
 
-pub trait Session {
+/// How a session is reached, which differs for each kind of lead.
+trait Transport {
     /// Gathers facts, and draws no conclusion from the time: that is the tracker's job.
     fn read(&self) -> LocalBoxFuture<'_, Sources>;
 
@@ -39,82 +43,147 @@ pub trait Session {
         Box::pin(async { Screen::default() })
     }
 
-    /// Sends by the instruction's route, if a reading just made allows it. A lead that is down is launched.
     fn send<'a>(
         &'a self,
         instruction: &'a Instruction,
         sources: &'a Sources,
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>>;
 
-    /// Ends the running turn, if this kind of session allows that.
     fn cut(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(async {})
     }
 
-    /// Where the work can be read and checked.
-    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>>;
-
-    /// Why the last `work_folder` lacks the session's work, as a check that failed.
-    fn missing_work(&self) -> Option<CheckOutcome> {
-        None
-    }
-
-    /// Answers the dialog that the project is held for, and no other.
     fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), String>;
 }
 
-pub struct Sent {
-    pub channel: Channel,
-    /// The new process, if it took a launch.
-    pub lead: Option<Lead>,
+/// What reads screens and pages, for all sessions.
+pub struct Readers {
+    wordings: Wordings,
+    browser: web::Browser,
 }
 
-impl From<Channel> for Sent {
-    fn from(channel: Channel) -> Self {
-        Self {
-            channel,
-            lead: None,
+impl Readers {
+    pub fn load(home: &Home, config: &GlobalConfig) -> anyhow::Result<Self> {
+        let wordings = Wordings::load(home)?;
+        let browser = web::Browser::new(&config.web, wordings.clone());
+        Ok(Self { wordings, browser })
+    }
+}
+
+/// One project's leads, from launch to launch.
+pub struct ClaudeSession(Arc<SessionMemory>);
+
+impl ClaudeSession {
+    pub fn new(lead: Weak<LeadMemory>) -> Self {
+        Self(Arc::new(SessionMemory::of(lead)))
+    }
+
+    fn context(&self, outer: &LeadContext) -> Context {
+        Context {
+            outer: outer.clone(),
+            own: self.0.clone(),
         }
     }
 }
 
-/// What all sessions share.
-pub struct Settings {
-    pub home: Home,
-    pub program: OwnProgram,
-    pub config: GlobalConfig,
-    pub wordings: Wordings,
-    pub browser: web::Browser,
-}
+impl Session for ClaudeSession {
+    fn observe<'a>(&'a self, context: &'a LeadContext) -> LocalBoxFuture<'a, Observation> {
+        async { track(&self.context(context)).await.seen }.boxed_local()
+    }
 
-/// A project's lead, as of one state and time.
-#[derive(Clone)]
-pub struct LeadContext {
-    pub state: Arc<State>,
-    pub lead: Lead,
-    pub memory: Arc<LeadMemory>,
-    pub settings: Arc<Settings>,
-    pub now: Time,
-}
-
-impl LeadContext {
-    /// `None` for a project that has had no lead yet.
-    pub fn of(
-        state: &Arc<State>,
-        memory: &Arc<LeadMemory>,
-        settings: &Arc<Settings>,
-        now: Time,
-    ) -> Option<Self> {
-        Some(Self {
-            lead: state.lead.clone()?,
-            state: state.clone(),
-            memory: memory.clone(),
-            settings: settings.clone(),
-            now,
+    fn send<'a>(
+        &'a self,
+        context: &'a LeadContext,
+        instruction: &'a Instruction,
+    ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
+        Box::pin(async {
+            let context = self.context(context);
+            // A launch and a page are read in the course of sending.
+            let sources = match context.lead.process() {
+                Some(_) => track(&context).await,
+                None => Sources::default(),
+            };
+            context.transport().send(instruction, &sources).await
         })
     }
 
-    pub fn session(&self) -> Box<dyn Session + '_> {
+    fn answer<'a>(
+        &'a self,
+        context: &'a LeadContext,
+        choice: &'a Choice,
+    ) -> LocalBoxFuture<'a, Result<(), SendError>> {
+        Box::pin(async {
+            let context = self.context(context);
+            let sources = track(&context).await;
+            context
+                .transport()
+                .answer(choice, &sources)
+                .map_err(SendError::Failed)
+        })
+    }
+
+    fn cut<'a>(&'a self, context: &'a LeadContext) -> LocalBoxFuture<'a, ()> {
+        async { self.context(context).transport().cut().await }.boxed_local()
+    }
+
+    fn work<'a>(
+        &'a self,
+        context: &'a LeadContext,
+    ) -> LocalBoxFuture<'a, Result<WorkFolder, Refusal>> {
+        Box::pin(async {
+            if context.lead.kind() == LeadKind::Web {
+                return web::Web(&self.context(context)).work().await;
+            }
+            Ok(WorkFolder {
+                path: context.lead.folder.clone(),
+                unpushed_branch: None,
+            })
+        })
+    }
+
+    fn hand_over<'a>(
+        &'a self,
+        context: &'a LeadContext,
+        terminal: Process,
+        env: Env,
+    ) -> LocalBoxFuture<'a, Result<(Launch, Lead), Refusal>> {
+        async move { launch::resume_here(&self.context(context), terminal, env).await }
+            .boxed_local()
+    }
+
+    fn hear_hook(&self, call: HookCall, kind: LeadKind) -> Option<oneshot::Receiver<String>> {
+        self.0.hear(call, kind)
+    }
+
+    fn hear_news(&self, news: News) {
+        match news {
+            News::Woke(now) => self.0.tracker().wake(now),
+            News::Rival(process) => self.0.note_rival(process),
+            News::HookLeft { of, hook, was_cut } => {
+                self.0.signal(of, Signal::HookLeft { hook, was_cut })
+            }
+            News::HookReleased { hook, note } => self.0.release_stop(hook, note),
+        }
+    }
+}
+
+/// A lead's context, with what only Claude Code's sessions remember.
+#[derive(Clone)]
+struct Context {
+    outer: LeadContext,
+    own: Arc<SessionMemory>,
+}
+
+impl Deref for Context {
+    type Target = LeadContext;
+
+    fn deref(&self) -> &LeadContext {
+        &self.outer
+    }
+}
+
+impl Context {
+    fn transport(&self) -> Box<dyn Transport + '_> {
         match self.lead.kind() {
             LeadKind::Terminal => Box::new(terminal::Terminal(self)),
             LeadKind::Web => Box::new(web::Web(self)),
@@ -122,56 +191,30 @@ impl LeadContext {
         }
     }
 
+    fn launch(&self) -> MutexGuard<'_, LaunchMemory> {
+        self.memory.launch()
+    }
+
+    fn wordings(&self) -> &Wordings {
+        &self.settings.claude.wordings
+    }
+
     /// Tells the tracker of something that we have done to the lead.
     fn signal(&self, signal: Signal) {
         if let Some(process) = self.lead.process() {
-            self.memory.lock().queue(process, signal);
+            self.own.lock().queue(process, signal);
         }
-    }
-
-    /// The lead's environment, or ours if that is lost.
-    pub fn env(&self) -> Arc<Env> {
-        let mut env = self
-            .own_env()
-            .unwrap_or_else(|| Arc::new(process::own_environment()));
-        if let Some(slot) = self.lead.slot {
-            Arc::make_mut(&mut env).extend(repo::slot_variables(slot));
-        }
-        env
-    }
-
-    /// A task's has a keeper, from which it is fetched again after a crash of ours. After an
-    /// upgrade, so has a headless session's.
-    fn own_env(&self) -> Option<Arc<Env>> {
-        self.memory.env().or_else(|| {
-            let home = &self.settings.home;
-            let env = match &self.state.entry {
-                Some(entry) => keeper::find(home, &entry.terms.environment),
-                None => keeper::holder(home, &self.lead.keeper()).and_then(process::environment),
-            }?;
-            self.memory.lock().set_env(env, None);
-            self.memory.env()
-        })
     }
 
     /// Its flags as they were given, or else as the log has them.
     fn arguments(&self) -> Vec<String> {
-        let given = self.memory.lock().arguments.clone();
+        let given = self.launch().arguments.clone();
         given.unwrap_or_else(|| self.lead.arguments.clone())
     }
 
     /// A hook tells of a change sooner than the transcript does.
     fn permission_mode(&self, sources: &Sources) -> Option<String> {
-        let heard = self.memory.lock().hooks.permission_mode.clone();
+        let heard = self.own.lock().hooks.permission_mode.clone();
         heard.or_else(|| sources.permission_mode.clone())
-    }
-
-    /// Asked just before a send: whether the project has moved on since this state.
-    pub fn ensure_current(&self) -> Result<(), SendError> {
-        if self.memory.epoch() == self.state.epoch {
-            Ok(())
-        } else {
-            Err(SendError::Overtaken)
-        }
     }
 }

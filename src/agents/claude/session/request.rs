@@ -1,6 +1,6 @@
 //! A session's request for leave, as the model knows it.
 
-use super::LeadContext;
+use super::Context;
 use crate::agents::claude::tracker::{Asked, Waits};
 use crate::agents::claude::{Query, Ruling};
 use crate::model::text::{digest, first_lines};
@@ -35,7 +35,7 @@ pub fn asked(instance: String, query: &Query) -> Asked {
 }
 
 /// The open dialog, if an answer may go to it: it is the one shown, or one granted beforehand.
-pub fn awaited<'a>(context: &LeadContext, activity: &'a Activity) -> Option<&'a DialogId> {
+pub(super) fn awaited<'a>(context: &Context, activity: &'a Activity) -> Option<&'a DialogId> {
     let Activity::Dialog { id, .. } = activity else {
         return None;
     };

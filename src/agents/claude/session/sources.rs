@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::LeadContext;
+use super::Context;
 use super::locate::locate;
 use crate::agents::claude::ConfigDir;
 use crate::agents::claude::registry::Entry;
@@ -35,7 +35,7 @@ pub struct Sources {
     pub unreadable: Option<String>,
 }
 
-pub async fn read_sources(context: &LeadContext) -> Sources {
+pub(super) async fn read_sources(context: &Context) -> Sources {
     let context = context.clone();
     let read = run_bounded(move || read_now(&context)).await;
     read.unwrap_or_else(|fault| Sources {
@@ -44,7 +44,7 @@ pub async fn read_sources(context: &LeadContext) -> Sources {
     })
 }
 
-fn read_now(context: &LeadContext) -> Sources {
+fn read_now(context: &Context) -> Sources {
     let config = ConfigDir::at(&context.lead.config_dir);
     let (running, moved) = locate(context, &config);
     let (process, entry) = running.unzip();
@@ -58,7 +58,7 @@ fn read_now(context: &LeadContext) -> Sources {
     // A session that changes folder takes its transcript along, so it is searched for anew.
     let place = (lead.conversation.clone(), lead.folder.clone());
 
-    let open = &mut context.memory.transcript().0;
+    let open = &mut context.own.transcript().0;
     open.take_if(|(known, _)| *known != place);
     let prices = &context.settings.config.api.prices;
     let new = || {
@@ -77,17 +77,17 @@ fn read_now(context: &LeadContext) -> Sources {
     sources
 }
 
-fn remember_env(context: &LeadContext, process: Option<Process>) {
+fn remember_env(context: &Context, process: Option<Process>) {
     if process.is_some()
-        && context.memory.lock().env_of != process
+        && context.launch().env_of != process
         && let Some(env) = process.and_then(process::environment)
     {
-        context.memory.lock().set_env(env, process);
+        context.launch().set_env(env, process);
     }
 }
 
 impl Sources {
-    fn read(&mut self, context: &LeadContext, digest: &Digest) {
+    fn read(&mut self, context: &Context, digest: &Digest) {
         let marker = context.state.pending().map(|it| &it.instruction.marker);
         let seen = &mut self.seen;
         seen.receipt = marker.map_or(Receipt::Absent, |marker| digest.receipt(marker));
@@ -103,7 +103,7 @@ impl Sources {
             seen.warnings
                 .push(format!("the context is filling: over {thousands}k tokens"));
         }
-        let refusal = context.memory.lock().hooks.refusal.clone();
+        let refusal = context.own.lock().hooks.refusal.clone();
         seen.warnings.extend(refusal);
         seen.auto_continue = digest.auto_continue_armed;
         if matches!(context.state.goal, Goal::Loop(_)) {

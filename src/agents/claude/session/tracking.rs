@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{TimeDelta, Utc};
 use tokio::task::spawn_blocking;
 
-use super::{LeadContext, Sources};
+use super::{Context, Sources};
 use crate::agents::claude::commands;
 use crate::agents::claude::tracker::{Picture, Reading, Signal, Tracker};
 use crate::model::{Activity, Ending, Observation, Process};
@@ -17,10 +17,10 @@ const NO_HOOKS: &str = "the session's hooks never call; run `claude-watchdog ins
 
 /// The sources, with an observation that lacks only what the folder shows. It never fails: what
 /// cannot be read is `Activity::Unreadable`.
-pub async fn track(context: &LeadContext) -> Sources {
+pub(super) async fn track(context: &Context) -> Sources {
     let mut sources = read(context).await;
     for _ in 0..QUICK_READINGS {
-        let is_early = context.memory.tracker().awaits_transcript(Utc::now());
+        let is_early = context.own.tracker().awaits_transcript(Utc::now());
         if sources.seen.activity != Activity::Settling || !is_early {
             break;
         }
@@ -30,8 +30,8 @@ pub async fn track(context: &LeadContext) -> Sources {
     sources
 }
 
-async fn read(context: &LeadContext) -> Sources {
-    let mut sources = context.session().read().await;
+async fn read(context: &Context) -> Sources {
+    let mut sources = context.transport().read().await;
     if let Some(reading) = sources.reading.clone() {
         let picture = match sources.process {
             Some(process) => picture_of_live(context, process, reading).await,
@@ -43,7 +43,7 @@ async fn read(context: &LeadContext) -> Sources {
         {
             turn.ending = Ending::Failed(outage);
         }
-        add_warnings(context, &context.memory.tracker(), &mut seen);
+        add_warnings(context, &context.own.tracker(), &mut seen);
         sources.seen = seen;
     }
     if let Some(why) = sources.unreadable.take() {
@@ -52,39 +52,40 @@ async fn read(context: &LeadContext) -> Sources {
     sources
 }
 
-/// Signals that came while the sources were being read go first, since they may be news to those.
-fn tell(context: &LeadContext, process: Option<Process>, signal: Signal) {
-    let (mut tracker, now) = (context.memory.tracker(), Utc::now());
+/// Gives the tracker a signal, after those that were queued. A hook may have called while the
+/// sources were being read, and the tracker must know of that when it weighs them.
+fn tell(context: &Context, process: Option<Process>, signal: Signal) {
+    let (mut tracker, now) = (context.own.tracker(), Utc::now());
     let last = process.map(|process| (process, signal));
-    for (of, signal) in context.memory.take_signals().into_iter().chain(last) {
+    for (of, signal) in context.own.take_signals().into_iter().chain(last) {
         tracker.apply(of, signal, now);
     }
 }
 
-async fn picture_of_live(context: &LeadContext, process: Process, reading: Reading) -> Picture {
+async fn picture_of_live(context: &Context, process: Process, reading: Reading) -> Picture {
     tell(context, Some(process), Signal::Read(reading.into()));
     let threshold = context.state.config.automation.stall_threshold;
     let silence = TimeDelta::from_std(threshold / 2).unwrap_or_default();
-    let wants_screen = context.memory.tracker().wants_screen(Utc::now());
-    let wants_probe = context.memory.tracker().wants_probe(Utc::now(), silence);
+    let wants_screen = context.own.tracker().wants_screen(Utc::now());
+    let wants_probe = context.own.tracker().wants_probe(Utc::now(), silence);
     if wants_screen {
-        let screen = context.session().screen().await;
+        let screen = context.transport().screen().await;
         tell(context, Some(process), Signal::Looked(screen));
     }
     if wants_probe && let Ok(family) = spawn_blocking(move || commands::family(process)).await {
         tell(context, Some(process), Signal::Probed(family));
     }
-    context.memory.tracker().picture(Utc::now())
+    context.own.tracker().picture(Utc::now())
 }
 
-fn picture_of_gone(context: &LeadContext, reading: &Reading, typed_exit: bool) -> Picture {
+fn picture_of_gone(context: &Context, reading: &Reading, typed_exit: bool) -> Picture {
     let process = context.lead.process();
     tell(context, process, Signal::Gone);
-    let was_closed = process.is_some() && context.memory.tracker().was_closed_by_person();
+    let was_closed = process.is_some() && context.own.tracker().was_closed_by_person();
     Picture::gone(&reading.transcript.turn, typed_exit || was_closed)
 }
 
-fn add_warnings(context: &LeadContext, tracker: &Tracker, seen: &mut Observation) {
+fn add_warnings(context: &Context, tracker: &Tracker, seen: &mut Observation) {
     let (state, meters) = (&context.state, tracker.meters());
     // Meters are read during a turn, so with them we have seen one from its middle to its end.
     let saw_turn = meters.is_some()

@@ -95,10 +95,10 @@ fn enforce_progress(cx: &mut Cx) -> Flow {
 
 pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
     let (Goal::Loop(_), Some(run)) = (&cx.state.goal, cx.state.live_run()) else {
-        return Err(format!(
-            "{} is no running loop; `claude-watchdog status` lists the projects",
-            cx.state.name
-        ));
+        return Err(
+            Refusal::unfit(format!("{} is no running loop", cx.state.name))
+                .hint("`claude-watchdog status` lists the projects"),
+        );
     };
     let summary = format!("{CANCELLED} after {}", iterations(run));
     cx.drop_pending("the loop is stopped");
@@ -106,6 +106,7 @@ pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
     cx.record(Event::RunCompleted {
         verified: false,
         summary,
+        cancelled: true,
     });
     Ok(())
 }

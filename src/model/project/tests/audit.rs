@@ -181,6 +181,7 @@ fn a_correction_replaces_the_command_that_could_not_start() {
         shop.check = CheckOutcome::CannotStart {
             command: broken.into(),
             reason: "not found".into(),
+            lacks_script: false,
         };
         shop.edits();
         shop.edits();

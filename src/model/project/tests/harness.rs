@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use crate::agents;
 use crate::model::checkpoints::{Content, Scan, Tree};
 use crate::model::config::{Api, ProjectConfig};
 use crate::model::judge::NoJudge;
 use crate::model::project::core::{Action, Core, Message, Response, Ticket};
 use crate::model::project::step::Mode;
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding, Site};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding, ProofJob, Site};
 use crate::model::shipping::{Inspection, Job, Survey, TransitionEvent};
 use crate::model::text::secrets::Secrets;
 use crate::model::*;
@@ -93,7 +94,7 @@ impl Harness {
         };
         configure(&mut config);
         let mut harness = Self {
-            core: Core::new(NAME.into(), None, Mode::Live),
+            core: Core::new(NAME.into(), None, Mode::Live, agents::profile),
             world: World::default(),
             log: Vec::new(),
             secrets: Secrets::default(),
@@ -134,7 +135,12 @@ impl Harness {
 
     /// A new supervisor, which knows only the log.
     pub fn restart(&mut self, mode: Mode) {
-        self.core = Core::new(NAME.into(), self.world.projects.get(NAME).cloned(), mode);
+        self.core = Core::new(
+            NAME.into(),
+            self.world.projects.get(NAME).cloned(),
+            mode,
+            agents::profile,
+        );
         self.open.clear();
         self.asked.clear();
         self.order(Command::Woke).unwrap();
@@ -229,7 +235,7 @@ impl Harness {
                 }
             }
             Request::Classify(_) => Input::Classified(Err(NoJudge::Off)),
-            Request::Perform(Effect::Check) => {
+            Request::Perform(Effect::Proof(ProofJob::Check)) => {
                 self.checks += 1;
                 Input::Checked {
                     outcome: self.check.clone(),
@@ -237,7 +243,7 @@ impl Harness {
                     scan: Some(self.scan()),
                 }
             }
-            Request::Perform(Effect::Baseline(site)) => {
+            Request::Perform(Effect::Proof(ProofJob::Baseline(site))) => {
                 self.baselines.push(site);
                 Input::Audit(AuditEvent::BaselineTaken {
                     phase: self.state().phase_index(),
@@ -247,12 +253,14 @@ impl Harness {
                     scan: (site != Site::Copy).then(|| self.scan()),
                 })
             }
-            Request::Perform(Effect::Audit(content)) => Input::Audit(AuditEvent::Audited {
-                content,
-                commands: self.state().commands(),
-                findings: self.findings.clone(),
-                changed: Vec::new(),
-            }),
+            Request::Perform(Effect::Proof(ProofJob::Audit(content))) => {
+                Input::Audit(AuditEvent::Audited {
+                    content,
+                    commands: self.state().commands(),
+                    findings: self.findings.clone(),
+                    changed: Vec::new(),
+                })
+            }
             Request::Perform(Effect::Review(content)) => Input::Audit(AuditEvent::Reviewed {
                 content,
                 objections: self.objections.clone(),

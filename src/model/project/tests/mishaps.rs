@@ -196,7 +196,7 @@ fn pause_now_and_cancel_end_the_turn_and_a_cancelled_run_has_no_verdict() {
         assert_eq!(shop.asked, [Effect::Cut], "the order outlasts our crash");
         shop.turn(Ending::Interrupted);
         shop.settle(None);
-        let was_cancelled = shop.state().ended().is_some_and(Ended::was_cancelled);
+        let was_cancelled = shop.state().ended().is_some_and(|ended| ended.cancelled);
         assert_eq!(
             (was_cancelled, shop.state().proof()),
             (command == Command::Cancel, None)

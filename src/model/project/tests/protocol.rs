@@ -12,7 +12,10 @@ fn on_a_full_disk_a_command_is_refused_and_not_obeyed_later() {
         process: LEAD,
         result: Ok(()),
     }));
-    assert_eq!(shop.order(Command::Pause), Err("the disk is full".into()));
+    assert_eq!(
+        shop.order(Command::Pause),
+        Err(Refusal::unavailable("the disk is full"))
+    );
 
     shop.is_disk_full = false;
     shop.tell(Message::Alarm);
@@ -35,7 +38,7 @@ fn nothing_is_sent_that_could_not_be_recorded() {
 fn what_was_observed_across_a_sleep_is_observed_again() {
     let shop = Harness::plain();
     let state = shop.world.projects.get(NAME).cloned();
-    let mut core = Core::<()>::new(NAME.into(), state, Mode::Live);
+    let mut core = Core::<()>::new(NAME.into(), state, Mode::Live, crate::agents::profile);
     let [Action::Start(before, Request::Observe)] =
         core.handle(Message::Wake, shop.now, &shop.secrets)[..]
     else {
@@ -64,6 +67,11 @@ fn a_project_whose_start_is_refused_is_not_created() {
         goal: Goal::Plan { task: None },
         start: Command::Run(Lead::default()).into(),
     };
-    assert!(shop.order(create).unwrap_err().contains("give a task"));
+    assert!(
+        shop.order(create)
+            .unwrap_err()
+            .to_string()
+            .contains("give a task")
+    );
     assert!(shop.world.projects.is_empty());
 }

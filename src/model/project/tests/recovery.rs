@@ -1,6 +1,7 @@
 //! Errors, limits, crashes, stalls, and messages that go astray.
 
 use super::*;
+use crate::agents;
 
 fn seconds_until_due(shop: &Harness) -> i64 {
     (shop.state().next_action().unwrap().0 - shop.now).num_seconds()
@@ -217,7 +218,7 @@ fn one_models_limit_is_waited_out_alone() {
                 event,
             });
         }
-        let outlook = queue::Outlook::of(&world, shop.now);
+        let outlook = queue::Outlook::of(&world, shop.now, agents::profile);
         let is_held = outlook.task("task").unwrap().stand != queue::Stand::Ready;
         assert_eq!(is_held, holds_tasks, "{message}");
     }

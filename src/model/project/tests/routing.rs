@@ -63,7 +63,7 @@ fn a_checkout_takes_one_run_at_a_time() {
         };
         world.route(&"other".into(), Command::Run(lead), &OUTSIDE)
     };
-    assert!(run_in("").unwrap_err().contains("--worktree"));
+    assert!(run_in("").unwrap_err().to_string().contains("--worktree"));
     assert!(run_in("elsewhere").is_ok());
 }
 
@@ -94,7 +94,12 @@ fn only_a_finished_run_gives_its_name_up() {
         let start = Command::Run(Lead::default());
         world.create(naming, &Pinned::default(), goal, start, &OUTSIDE)
     };
-    assert!(create(&shop.world).unwrap_err().contains("--name"));
+    assert!(
+        create(&shop.world)
+            .unwrap_err()
+            .to_string()
+            .contains("--name")
+    );
     shop.edits();
     shop.replies();
     assert_eq!(

@@ -86,5 +86,6 @@ fn a_check_that_the_log_would_garble_is_refused() {
     let refusal = Harness::plain()
         .order(Command::Reload(config.into()))
         .unwrap_err();
+    let refusal = refusal.to_string();
     assert!(refusal.contains("environment variable") && !refusal.contains("hunter2"));
 }

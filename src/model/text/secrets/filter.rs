@@ -168,7 +168,7 @@ prose! {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
-            usage: _, dropped_todos,
+            usage: _, dropped_todos, unpushed_branch: _,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             repeated_call, background, dropped_todos
@@ -218,7 +218,7 @@ prose! {
     CheckOutcome {
         Self::Passed => [],
         Self::Failed { command, output } => [command, output],
-        Self::CannotStart { command, reason } => [command, reason],
+        Self::CannotStart { command, reason, lacks_script: _ } => [command, reason],
     }
     CheckSummary {
         Self { failing, end, counts: _ } => [failing, end],

@@ -13,11 +13,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 pub use self::filter::{Filter, HoldsProse, withhold};
-use crate::model::Env;
+use crate::model::{Env, Refusal};
 
 pub const REDACTED: &str = "[redacted]";
-pub const SECRET_IN_CHECK: &str = "the check holds a password or key, which is never stored; \
-    put that in an environment variable or a script, and name that in the check";
+/// The log would keep the command without its secret, and the wrong command would be run.
+pub fn secret_in_check() -> Refusal {
+    Refusal::unfit("the check holds a password or key, which is never stored")
+        .hint("put that in an environment variable or a script, and name that in the check")
+}
 
 /// Past this many, the value that was learnt longest ago is forgotten.
 const MAX_LEARNT: usize = 4096;

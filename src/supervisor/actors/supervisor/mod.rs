@@ -15,8 +15,7 @@ use chrono::{TimeDelta, Utc};
 use self::watcher::{Changed, Watcher};
 use super::project::{Obey, ProjectActor, Report, Shutdown};
 use super::{Shared, SleepDetector};
-use crate::agents::claude::registry;
-use crate::agents::claude::session::LeadMemory;
+use crate::agents::{self, LeadMemory, News};
 use crate::model::project::step::is_tidy;
 use crate::model::session::account::Account;
 use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
@@ -202,7 +201,8 @@ impl Supervisor {
 
     fn account_of<'a>(&self, state: &'a State) -> Option<Account<'a>> {
         let env = self.slots.get(&state.name)?.handle.memory.env();
-        Some(Account::of(state)?.in_env(env.as_deref()))
+        let profile = agents::profile(state.agent());
+        Some(Account::of(state, profile)?.in_env(env.as_deref(), profile))
     }
 
     fn slot_led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<&Slot> {
@@ -323,7 +323,7 @@ impl Handler<Close> for Supervisor {
 impl Handler<Changed> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, Changed { config, pid }: Changed, ctx: &mut Context<Self>) {
+    fn handle(&mut self, Changed { config_dir, pid }: Changed, ctx: &mut Context<Self>) {
         if let Some(slot) =
             self.slot_led_by(|lead| lead.process().is_some_and(|process| process.pid == pid))
         {
@@ -332,16 +332,16 @@ impl Handler<Changed> for Supervisor {
         // A stranger matters only if it has opened a lead's conversation, or is the background job
         // that a lead has moved to. The lead names that job seconds before its process starts.
         let read = tokio::task::spawn_blocking(move || {
-            let entry = registry::entry(&config, pid)?;
-            let parent = registry::parked_on(&config, &entry);
-            Some((entry.process()?, entry, parent))
+            let agent = agents::interactive();
+            let session = agent.open_session(&config_dir, pid)?;
+            Some((agent.predecessor(&session), session))
         });
         ctx.spawn(read.into_actor(self).map(|found, this, _| {
-            let Ok(Some((process, entry, parent))) = found else {
+            let Ok(Some((parent, session))) = found else {
                 return;
             };
-            if let Some(slot) = this.slot_led_by(|lead| lead.conversation == entry.session_id) {
-                slot.handle.memory.note_rival(process);
+            if let Some(slot) = this.slot_led_by(|lead| lead.conversation == session.conversation) {
+                slot.handle.memory.tell(News::Rival(session.process));
             }
             if let Some(slot) =
                 parent.and_then(|it| this.slot_led_by(|lead| lead.process() == Some(it)))

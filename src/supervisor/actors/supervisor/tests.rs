@@ -4,9 +4,7 @@ use std::time::Duration;
 use actix::prelude::*;
 
 use super::{FAULTS, Find};
-use crate::agents::claude::screen::Wordings;
-use crate::agents::claude::session::Settings;
-use crate::agents::claude::session::web::Browser;
+use crate::agents::Settings;
 use crate::journal::Journal;
 use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::model::project::step::Mode;
@@ -56,13 +54,7 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
         keep_awake: false,
         ..GlobalConfig::default()
     };
-    let settings = Settings {
-        program: crate::platform::OwnProgram::find().unwrap(),
-        home,
-        config,
-        wordings: Wordings::built_in(),
-        browser: Browser::new(&Default::default(), Wordings::built_in()),
-    };
+    let settings = Settings::load(home, config).unwrap();
     let cause = |name| {
         journal
             .project(name)

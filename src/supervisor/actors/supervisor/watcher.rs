@@ -1,4 +1,4 @@
-//! Watches Claude Code's session registry, which shows what no hook announces.
+//! Watches the registry of sessions, which shows what no hook announces.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use actix::prelude::*;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use crate::agents::claude::ConfigDir;
+use crate::agents;
 
 pub struct Watcher {
     inner: Option<RecommendedWatcher>,
@@ -15,7 +15,7 @@ pub struct Watcher {
 }
 
 pub struct Changed {
-    pub config: ConfigDir,
+    pub config_dir: PathBuf,
     pub pid: u32,
 }
 
@@ -58,7 +58,7 @@ impl Watcher {
         {
             *is_watched = inner
                 .watch(
-                    &ConfigDir::at(folder).sessions(),
+                    &agents::interactive().registry(folder),
                     RecursiveMode::NonRecursive,
                 )
                 .is_ok();
@@ -67,14 +67,6 @@ impl Watcher {
 }
 
 fn changed(file: &Path) -> Option<Changed> {
-    let pid = file
-        .file_name()?
-        .to_str()?
-        .strip_suffix(".json")?
-        .parse()
-        .ok()?;
-    Some(Changed {
-        config: ConfigDir::at(file.parent()?.parent()?),
-        pid,
-    })
+    let (config_dir, pid) = agents::interactive().registered_by(file)?;
+    Some(Changed { config_dir, pid })
 }

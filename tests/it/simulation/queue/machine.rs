@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use claude_watchdog::model::checkpoints::{Content, Scan, Tree};
 use claude_watchdog::model::config::Api;
 use claude_watchdog::model::judge::NoJudge;
-use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
+use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
 use claude_watchdog::model::queue::{Size, TaskEvent, TaskJob, Worktree};
 use claude_watchdog::model::shipping::{
     Changes, Diff, Inspection, Job, Protected, Survey, TransitionEvent,
@@ -222,19 +222,19 @@ impl Machine {
             Request::Classify(_) => unreachable!("a task is no loop"),
         };
         Ok(Some(match effect {
-            Effect::Check => Input::Checked {
+            Effect::Proof(ProofJob::Check) => Input::Checked {
                 outcome: task.check(),
                 summary,
                 scan: Some(task.scan(chance)),
             },
-            Effect::Baseline(_) => Input::Audit(AuditEvent::BaselineTaken {
+            Effect::Proof(ProofJob::Baseline(_)) => Input::Audit(AuditEvent::BaselineTaken {
                 phase: 0,
                 commands,
                 outcome: CheckOutcome::Passed,
                 summary,
                 scan: None,
             }),
-            Effect::Audit(content) => Input::Audit(AuditEvent::Audited {
+            Effect::Proof(ProofJob::Audit(content)) => Input::Audit(AuditEvent::Audited {
                 content,
                 commands,
                 findings: Vec::new(),

@@ -11,6 +11,7 @@ mod machine;
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
+use claude_watchdog::agents;
 
 use self::machine::Machine;
 use super::chance::{Chance, Outcome, Sabotage};
@@ -109,6 +110,7 @@ impl Night<'_> {
                 name.clone(),
                 self.world.projects.get(name).cloned(),
                 Mode::Live,
+                agents::profile,
             )
         };
         let core = self.cores.entry(name.clone()).or_insert_with(new);
@@ -228,7 +230,7 @@ impl Night<'_> {
     fn tick(&mut self) -> Outcome {
         self.chance.pass(1..200);
         let now = self.chance.now;
-        for Order { project, command } in Outlook::of(&self.world, now).orders() {
+        for Order { project, command } in Outlook::of(&self.world, now, agents::profile).orders() {
             self.order(&project, command)?;
         }
         for (name, _) in Vec::from_iter(self.alarms.extract_if(.., |_, at| *at <= now)) {
@@ -278,7 +280,7 @@ impl Night<'_> {
                 .in_flight
                 .iter()
                 .all(|it| matches!(&it.2, InFlight::Request(it) if self.machine.must_wait(it)));
-            if is_idle && Outlook::of(&self.world, self.chance.now).is_at_rest() {
+            if is_idle && Outlook::of(&self.world, self.chance.now, agents::profile).is_at_rest() {
                 return Ok(());
             }
         }
@@ -309,7 +311,7 @@ impl Night<'_> {
                     | Stand::Waiting(Obstacle::AfterCancelled(_) | Obstacle::After(_))
             )
         };
-        let outlook = Outlook::of(&self.world, self.chance.now);
+        let outlook = Outlook::of(&self.world, self.chance.now, agents::profile);
         outlook
             .tasks
             .iter()

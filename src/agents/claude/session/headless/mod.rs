@@ -2,19 +2,18 @@
 
 mod pipe;
 
-use std::path::PathBuf;
-
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-pub use self::pipe::{Pipe, spawn};
+pub(super) use self::pipe::{Pipe, spawn};
 use super::sources::{Sources, read_sources};
-use super::{LeadContext, Sent, Session, launch, request};
+use super::{Context, Transport, launch, request};
+use crate::agents::Sent;
 use crate::agents::claude::stream;
 use crate::agents::claude::tracker::{Kind, Signal};
 use crate::model::{Approach, Channel, Choice, Instruction, SendError};
 
-pub struct Headless<'a>(pub &'a LeadContext);
+pub(super) struct Headless<'a>(pub &'a Context);
 
 impl Headless<'_> {
     async fn read(&self) -> Sources {
@@ -36,7 +35,7 @@ impl Headless<'_> {
             .as_ref()
             .map_or(&self.0.lead, |it| &it.to);
         let own = self.0.lead.process();
-        let own = own.map(|process| self.0.memory.lock().session_of(process));
+        let own = own.map(|process| self.0.own.lock().session_of(process));
         if let Some(reading) = &mut sources.reading {
             (reading.kind, reading.request) = match self.with_pipe(first) {
                 _ if lead.kind() != self.0.lead.kind() => (Kind::Terminal, None),
@@ -48,7 +47,7 @@ impl Headless<'_> {
     }
 
     fn with_pipe<T>(&self, with: impl FnOnce(&mut Pipe) -> T) -> Option<T> {
-        let mut memory = self.0.memory.lock();
+        let mut memory = self.0.own.lock();
         let session = memory.session_of(self.0.lead.process()?);
         let piped = memory.session_of(memory.pipe.as_ref()?.process);
         memory.pipe.as_mut().filter(|_| piped == session).map(with)
@@ -78,7 +77,7 @@ impl Headless<'_> {
     }
 }
 
-impl Session for Headless<'_> {
+impl Transport for Headless<'_> {
     fn read(&self) -> LocalBoxFuture<'_, Sources> {
         self.read().boxed_local()
     }
@@ -93,10 +92,6 @@ impl Session for Headless<'_> {
 
     fn cut(&self) -> LocalBoxFuture<'_, ()> {
         async { drop(self.with_pipe(|pipe| pipe.write(stream::interrupt("cut")))) }.boxed_local()
-    }
-
-    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
-        async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }
 
     fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), String> {

@@ -8,14 +8,13 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::mpsc;
 
-use crate::agents::claude;
-use crate::agents::claude::session::{LeadContext, LeadMemory};
+use crate::agents::Launch;
+use crate::agents::claude::session::{Context, SessionMemory};
 use crate::agents::claude::stream::{self, Output, Request};
 use crate::agents::claude::tracker::{End, Signal};
 use crate::model::queue::Window;
 use crate::model::{Instruction, Process, SendError, text};
 use crate::platform::{launch, process};
-use crate::supervisor::ipc::protocol::Launch;
 
 const QUEUED_LINES: usize = 8;
 const QUEUED_REQUESTS: usize = 64;
@@ -89,17 +88,12 @@ impl Pipe {
     }
 }
 
-pub fn spawn(
-    context: &LeadContext,
+pub(in crate::agents::claude::session) fn spawn(
+    context: &Context,
     how: &Launch,
     first: &Instruction,
 ) -> Result<Process, SendError> {
-    let mut command = Command::from(claude::command(&how.program));
-    command
-        .args(&how.arguments)
-        .current_dir(&how.folder)
-        .env_clear()
-        .envs(&how.env);
+    let mut command = Command::from(how.command());
     command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -122,10 +116,10 @@ pub fn spawn(
     let pipe = Pipe::new(process, sender);
     pipe.write(stream::user(&first.message()))
         .map_err(SendError::Failed)?;
-    context.memory.lock().pipe = Some(pipe);
-    context.memory.lock().queue(process, Signal::Began);
+    context.own.lock().pipe = Some(pipe);
+    context.own.lock().queue(process, Signal::Began);
 
-    let memory = Arc::downgrade(&context.memory);
+    let memory = Arc::downgrade(&context.own);
 
     tokio::spawn(read(stdout, memory.clone(), process, |pipe, line| {
         pipe.hear(Output::parse(line))
@@ -161,7 +155,7 @@ async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
 /// Reads to the end even when nobody listens, so that the child never blocks on a full pipe.
 async fn read(
     output: impl AsyncRead + Unpin,
-    memory: Weak<LeadMemory>,
+    memory: Weak<SessionMemory>,
     process: Process,
     hear: impl Fn(&mut Pipe, &str) -> Option<Signal>,
 ) {

@@ -1,22 +1,22 @@
 //! A session in a terminal, read through its registry entry, its hooks and its transcript.
 
 mod inbox;
+pub mod keys;
 mod send;
-
-use std::path::PathBuf;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 use super::hooks::Request;
 use super::sources::{Sources, read_sources};
-use super::tmux::Pane;
-use super::{LeadContext, Sent, Session, request};
+use super::{Context, Transport, request};
+use crate::agents::Sent;
 use crate::agents::claude::hook;
 use crate::agents::claude::tracker::{Screen, Signal};
+use crate::agents::tmux::Pane;
 use crate::model::{Choice, Instruction, SendError};
 
-pub struct Terminal<'a>(pub &'a LeadContext);
+pub(super) struct Terminal<'a>(pub &'a Context);
 
 impl Terminal<'_> {
     fn pane(&self) -> Option<Pane> {
@@ -28,7 +28,7 @@ impl Terminal<'_> {
 
     async fn read(&self) -> Sources {
         let mut sources = read_sources(self.0).await;
-        let hooks = &mut self.0.memory.lock().hooks;
+        let hooks = &mut self.0.own.lock().hooks;
         hooks.requests.retain(|request| !request.waiter.is_gone());
         if let Some(reading) = sources
             .reading
@@ -46,7 +46,7 @@ impl Terminal<'_> {
         let is_shown = |open: &mut Request| {
             shown.is_some_and(|dialog| dialog.instance == open.waiter.id.0.to_string())
         };
-        let open = self.0.memory.lock().hooks.requests.pop_if(is_shown);
+        let open = self.0.own.lock().hooks.requests.pop_if(is_shown);
         let Request { waiter, query, .. } = open.ok_or("the dialog is no longer open")?;
         self.0.signal(Signal::Answered);
         let said = waiter.say(hook::ruling(&query, &request::ruling(choice)));
@@ -55,7 +55,7 @@ impl Terminal<'_> {
     }
 }
 
-impl Session for Terminal<'_> {
+impl Transport for Terminal<'_> {
     fn read(&self) -> LocalBoxFuture<'_, Sources> {
         self.read().boxed_local()
     }
@@ -65,7 +65,7 @@ impl Session for Terminal<'_> {
             let Some(pane) = self.pane() else {
                 return Screen::default();
             };
-            let shown = pane.read(&self.0.settings.wordings).await;
+            let shown = pane.read(self.0.wordings()).await;
             shown.map_or_else(
                 |_| Screen::default(),
                 |shown| Screen {
@@ -88,15 +88,11 @@ impl Session for Terminal<'_> {
     fn cut(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(async {
             if let Some((pane, process)) = self.pane().zip(self.0.lead.process())
-                && let Err(error) = pane.interrupt(process, &self.0.settings.wordings).await
+                && let Err(error) = pane.interrupt(process, self.0.wordings()).await
             {
                 tracing::debug!("{}: the turn goes on: {error}", self.0.state.name);
             }
         })
-    }
-
-    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
-        async { Ok(self.0.lead.folder.clone()) }.boxed_local()
     }
 
     fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), String> {

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use super::Terminal;
+use super::keys::KeysError;
+use crate::agents::Sent;
 use crate::agents::claude::hook;
 use crate::agents::claude::inbox::Priority;
 use crate::agents::claude::registry::Entry;
+use crate::agents::claude::session::launch;
 use crate::agents::claude::session::sources::{Sources, read_sources};
-use crate::agents::claude::session::tmux::{KeysError, TmuxError};
-use crate::agents::claude::session::{Sent, launch};
 use crate::agents::claude::tracker::{Registry, Signal};
+use crate::agents::tmux::TmuxError;
 use crate::model::{Approach, Channel, HookId, Instruction, Purpose, SendError, StopHook};
 
 /// Claude Code drops the ninth hook answer in a row that leads to no tool call.
@@ -47,7 +49,7 @@ impl Terminal<'_> {
     /// A hook that cannot carry the instruction is let go, so that another channel can.
     fn answer_stop(&self, hook: HookId, instruction: &Instruction) -> Result<Channel, SendError> {
         let is_answered = {
-            let hooks = &mut self.0.memory.lock().hooks;
+            let hooks = &mut self.0.own.lock().hooks;
             // The model is told that a hook's words approve nothing.
             hooks
                 .stop
@@ -96,7 +98,7 @@ impl Terminal<'_> {
             ));
         };
         let cut = async {
-            pane.interrupt(process, &self.0.settings.wordings)
+            pane.interrupt(process, self.0.wordings())
                 .await
                 .map_err(|error| SendError::Failed(error.to_string()))?;
             self.await_idle().await?;
@@ -114,9 +116,7 @@ impl Terminal<'_> {
         let pane = self.pane().ok_or_else(|| {
             SendError::NeedsRestart("without tmux, only a restart gets past the limit menu".into())
         })?;
-        let closed = pane
-            .close_limit_menu(process, &self.0.settings.wordings)
-            .await;
+        let closed = pane.close_limit_menu(process, self.0.wordings()).await;
         closed.map_err(|error| self.blocked(error.to_string()))?;
         self.await_idle().await
     }
@@ -170,7 +170,7 @@ impl Terminal<'_> {
         let reason = format!("{closed}, {obstacle}, and no hook can wake it");
         let has_draft = match self.pane() {
             Some(pane) => pane
-                .read(&self.0.settings.wordings)
+                .read(self.0.wordings())
                 .await
                 .is_ok_and(|it| it.draft.is_some()),
             // A rewake hook may yet call back.
@@ -199,7 +199,7 @@ impl Terminal<'_> {
     }
 
     fn began_turn(&self, channel: Channel) -> Channel {
-        self.0.memory.lock().hooks.bare_turns = 0;
+        self.0.own.lock().hooks.bare_turns = 0;
         channel
     }
 
@@ -213,7 +213,7 @@ impl Terminal<'_> {
             return Err("it is not in tmux");
         };
         match pane
-            .type_if_safe(process, &instruction.message(), &self.0.settings.wordings)
+            .type_if_safe(process, &instruction.message(), self.0.wordings())
             .await
         {
             Ok(()) => Ok(()),
@@ -226,7 +226,7 @@ impl Terminal<'_> {
     }
 
     fn rewake(&self, instruction: &Instruction) -> bool {
-        let hooks = &mut self.0.memory.lock().hooks;
+        let hooks = &mut self.0.own.lock().hooks;
         hooks.rewake.is_some()
             && self.count_bare_turn(&mut hooks.bare_turns)
             && hooks

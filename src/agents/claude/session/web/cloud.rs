@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-
 use super::{Address, Error};
 use crate::agents::claude;
 use crate::model::Env;

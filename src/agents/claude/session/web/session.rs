@@ -10,19 +10,20 @@ use tokio::time::sleep;
 
 use super::history::Fetched;
 use super::{Address, Browser, Error, Page, cloud};
-use crate::agents::claude::session::{LeadContext, Sent, Session, Sources};
-use crate::model::proof::CheckOutcome;
-use crate::model::{Activity, Channel, Choice, Instruction, Observation, Purpose, SendError};
-use crate::platform;
-use crate::workspace::repo;
+use crate::agents::claude::session::{Context, Sources, Transport};
+use crate::agents::{LeadContext, Sent, WorkFolder};
+use crate::model::{
+    Activity, Channel, Choice, Instruction, Observation, Purpose, Refusal, SendError,
+};
+use crate::{platform, workspace};
 
 /// A page has no hooks, so it is asked.
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 const PUSH_REMINDER: &str = "Commit and push before you stop: only the pushed branch is checked.";
 
-pub struct Web<'a>(pub &'a LeadContext);
+pub struct Web<'a>(pub(in crate::agents::claude::session) &'a Context);
 
-impl Session for Web<'_> {
+impl Transport for Web<'_> {
     fn read(&self) -> LocalBoxFuture<'_, Sources> {
         Box::pin(async move {
             self.photograph_pause().await;
@@ -31,7 +32,7 @@ impl Session for Web<'_> {
             let seen = match page {
                 Ok(page) => self
                     .0
-                    .memory
+                    .own
                     .lock()
                     .web
                     .observe(page, &self.0.state, self.0.now),
@@ -62,33 +63,6 @@ impl Session for Web<'_> {
         })
     }
 
-    fn work_folder(&self) -> LocalBoxFuture<'_, Result<PathBuf, String>> {
-        Box::pin(async move {
-            let LeadContext { state, memory, .. } = self.0;
-            let occasion = (state.epoch, memory.lock().web.turn_id());
-            let kept = memory.lock().web.checkout.clone();
-            // Fetching again would also reset the folder under a check that runs there.
-            if let Some(checkout) = kept.filter(|checkout| checkout.occasion == occasion) {
-                return Ok(checkout.folder);
-            }
-            let (branch, folder) = self.fetch().await?;
-            memory.lock().web.checkout = Some(Fetched {
-                occasion,
-                branch,
-                folder: folder.clone(),
-            });
-            Ok(folder)
-        })
-    }
-
-    fn missing_work(&self) -> Option<CheckOutcome> {
-        let branch = self.0.memory.lock().web.unpushed_branch()?.to_owned();
-        Some(CheckOutcome::Failed {
-            command: format!("git fetch origin {branch}"),
-            output: format!("{branch} is not pushed, so your work cannot be checked. Push it."),
-        })
-    }
-
     fn answer(&self, _: &Choice, _: &Sources) -> Result<(), String> {
         Err("a card can only be answered in the browser".into())
     }
@@ -104,8 +78,33 @@ impl From<Error> for SendError {
 }
 
 impl Web<'_> {
+    /// Fetches the session's branch, once for each turn. Another fetch would reset the folder under a
+    /// check that runs there.
+    pub async fn work(&self) -> Result<WorkFolder, Refusal> {
+        let memory = &self.0.own;
+        let occasion = (self.0.state.epoch, memory.lock().web.turn_id());
+        let kept = memory.lock().web.checkout.clone();
+        let path = match kept.filter(|checkout| checkout.occasion == occasion) {
+            Some(checkout) => checkout.folder,
+            None => {
+                let (branch, folder) = self.fetch().await?;
+                memory.lock().web.checkout = Some(Fetched {
+                    occasion,
+                    branch,
+                    folder: folder.clone(),
+                });
+                folder
+            }
+        };
+        let unpushed_branch = memory.lock().web.unpushed_branch().map(String::from);
+        Ok(WorkFolder {
+            path,
+            unpushed_branch,
+        })
+    }
+
     fn browser(&self) -> &Browser {
-        &self.0.settings.browser
+        &self.0.settings.claude.browser
     }
 
     /// Parsed anew each time, so that an origin no longer allowed is no longer read.
@@ -115,7 +114,7 @@ impl Web<'_> {
     }
 
     async fn page(&self) -> Result<Page, Error> {
-        let cached = self.0.memory.lock().web.cached(self.0.now);
+        let cached = self.0.own.lock().web.cached(self.0.now);
         match cached {
             Some(page) => Ok(page),
             None => self.browser().read(&self.address()?, self.0.now).await,
@@ -123,17 +122,16 @@ impl Web<'_> {
     }
 
     /// The branch that holds the work, and where it now lies.
-    async fn fetch(&self) -> Result<(String, PathBuf), String> {
+    async fn fetch(&self) -> Result<(String, PathBuf), Refusal> {
         let LeadContext {
             state,
             lead,
-            memory,
             settings,
             ..
-        } = self.0;
-        let named = memory.lock().web.branch.clone();
+        } = &self.0.outer;
+        let named = self.0.own.lock().web.branch.clone();
         let folder = lead.folder.clone();
-        let own = spawn_blocking(move || repo::branch(&folder)).await;
+        let own = spawn_blocking(move || workspace::branch(&folder)).await;
         let base = state.config.branch.clone().or(own.ok().flatten());
         let worktree = settings
             .home
@@ -141,21 +139,25 @@ impl Web<'_> {
             .join(lead.conversation.as_str());
         // Until its own branch is pushed, a session's work is the branch that it began from.
         for branch in named.into_iter().chain(base) {
-            let fetched = repo::fetch_branch(&lead.folder, &branch, &worktree, &self.0.env()).await;
-            if let Some(folder) = fetched.map_err(|e| format!("cannot fetch {branch}: {e}"))? {
+            let fetched =
+                workspace::fetch_branch(&lead.folder, &branch, &worktree, &self.0.env()).await;
+            if let Some(folder) = fetched
+                .map_err(|error| Refusal::unavailable(format!("cannot fetch {branch}: {error}")))?
+            {
                 return Ok((branch, folder));
             }
         }
-        Err("its branch is not pushed; set `branch` in the project's config to one that is".into())
+        Err(Refusal::unavailable("its branch is not pushed")
+            .hint("set `branch` in the project's config to one that is"))
     }
 
     fn look_again_later(&self) {
-        let memory = Arc::downgrade(&self.0.memory);
+        let memory = Arc::downgrade(&self.0.own);
         let timer = tokio::spawn(async move {
             sleep(LOOK_EVERY).await;
             memory.upgrade().inspect(|memory| memory.wake());
         });
-        if let Some(earlier) = self.0.memory.lock().web.timer.replace(timer.abort_handle()) {
+        if let Some(earlier) = self.0.own.lock().web.timer.replace(timer.abort_handle()) {
             earlier.abort();
         }
     }
@@ -184,13 +186,10 @@ impl Web<'_> {
     /// Once for each pause, in place of the picture of the last.
     async fn photograph_pause(&self) {
         let LeadContext {
-            state,
-            memory,
-            settings,
-            ..
-        } = self.0;
+            state, settings, ..
+        } = &self.0.outer;
         let hold = state.hold().map(|hold| hold.id);
-        let is_new = std::mem::replace(&mut memory.lock().web.hold, hold) != hold;
+        let is_new = std::mem::replace(&mut self.0.own.lock().web.hold, hold) != hold;
         if !(settings.config.web.screenshot_on_pause && hold.is_some() && is_new) {
             return;
         }

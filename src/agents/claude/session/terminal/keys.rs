@@ -6,12 +6,13 @@
 use std::time::Duration;
 
 use tokio::time::sleep;
-use uuid::Uuid;
 
-use super::{Pane, TmuxError};
-use crate::agents::claude::screen::{Reading, Wordings};
+use crate::agents::ScreenReading;
+use crate::agents::claude::Zone;
+use crate::agents::claude::screen::{self, Wordings};
+use crate::agents::tmux::{Pane, PaneView, TmuxError};
 use crate::model::text::inert;
-use crate::model::{Process, Status};
+use crate::model::{Process, Status, Time};
 use crate::platform::process;
 
 /// Claude Code wraps a paste of over 800 characters or 3 lines as less trusted content.
@@ -30,7 +31,16 @@ pub enum KeysError {
     Failed(#[from] TmuxError),
 }
 
+/// A limit's reset comes from the transcript, so the screen needs no date.
+fn read(view: &PaneView, wordings: &Wordings) -> ScreenReading {
+    screen::read(&view.capture, wordings, Time::default(), &Zone::local())
+}
+
 impl Pane {
+    pub async fn read(&self, wordings: &Wordings) -> Result<ScreenReading, TmuxError> {
+        Ok(read(&self.view().await?, wordings))
+    }
+
     /// Types `text` as a prompt and submits it.
     pub async fn type_if_safe(
         &self,
@@ -65,7 +75,7 @@ impl Pane {
             typed.push_str(piece);
             self.await_echo(lead, &typed, wordings).await?;
         }
-        self.press("Enter").await
+        Ok(self.press("Enter").await?)
     }
 
     /// Closes the usage-limit menu without choosing anything in it.
@@ -77,7 +87,7 @@ impl Pane {
         if !self.look(lead, wordings).await?.limit_menu {
             return Err(KeysError::Unsafe("the usage-limit menu is not open"));
         }
-        self.press("Escape").await
+        Ok(self.press("Escape").await?)
     }
 
     /// Ends the running turn. In a dialog Esc would be an answer, so it is not pressed there.
@@ -98,8 +108,8 @@ impl Pane {
     }
 
     /// The screen, provided that a key pressed now would reach `lead` and nothing else.
-    async fn look(&self, lead: Process, wordings: &Wordings) -> Result<Reading, KeysError> {
-        let view = self.view(wordings).await?;
+    async fn look(&self, lead: Process, wordings: &Wordings) -> Result<ScreenReading, KeysError> {
+        let view = self.view().await?;
         let root = process::identify(view.root);
         let obstacle = if !process::is_alive(lead) {
             "the session has ended"
@@ -111,7 +121,7 @@ impl Pane {
         } else if view.diverts_keys {
             "the pane is in copy mode, locked or synchronised"
         } else {
-            return Ok(view.reading);
+            return Ok(read(&view, wordings));
         };
         Err(KeysError::Unsafe(obstacle))
     }
@@ -135,22 +145,9 @@ impl Pane {
             "the input box does not hold just our text",
         ))
     }
-
-    async fn paste(&self, text: &str) -> Result<(), TmuxError> {
-        let buffer = format!("watchdog-{}", Uuid::new_v4());
-        let load = ["load-buffer", "-b", &buffer, "-", ";"];
-        let paste = ["paste-buffer", "-p", "-d", "-b", &buffer, "-t", &self.id];
-        self.tmux(&[&load[..], &paste].concat(), text).await?;
-        Ok(())
-    }
-
-    async fn press(&self, key: &str) -> Result<(), KeysError> {
-        self.tmux(&["send-keys", "-t", &self.id, key], "").await?;
-        Ok(())
-    }
 }
 
-fn obstacle(reading: &Reading) -> &'static str {
+fn obstacle(reading: &ScreenReading) -> &'static str {
     match reading.status {
         _ if reading.draft.is_some() => "the input box holds a draft",
         _ if reading.dialog.is_some() => "a dialog is open",

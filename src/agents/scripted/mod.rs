@@ -24,6 +24,8 @@ use crate::platform::process;
 
 /// Names the script.
 pub const SCRIPT_VARIABLE: &str = "WATCHDOG_DEMO_SCRIPT";
+/// Our hidden subcommand that stands in for Claude Code.
+pub const COMMAND: &str = "scripted-agent";
 
 /// The Claude Code whose formats are imitated.
 const VERSION: &str = "2.1.358";

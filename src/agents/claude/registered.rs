@@ -4,13 +4,11 @@ use std::ops::RangeInclusive;
 
 use chrono::{DateTime, NaiveDateTime};
 
-use super::identify;
 use crate::model::{Process, Time};
+use crate::platform::process::{FILETIME_EPOCH_MICROS, identify};
 
 /// As `LC_ALL=C TZ=UTC ps -o lstart=` prints a time.
 const PS_FORMAT: &str = "%a %b %e %H:%M:%S %Y";
-/// From 1601, where a `FILETIME` starts, to 1970.
-pub(super) const FILETIME_EPOCH_MICROS: u64 = 11_644_473_600_000_000;
 /// From the year 1, where .NET's ticks start, to 1970.
 const DOTNET_EPOCH_MICROS: i64 = 62_135_596_800_000_000;
 /// Both count tenths of a microsecond. A `FILETIME` stays below this until the year 2551.
@@ -182,5 +180,16 @@ mod tests {
             at: Time::UNIX_EPOCH,
         };
         assert_eq!(entry.process(), Some(us));
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn the_registrys_start_time_is_the_22nd_field_of_stat() {
+        let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+        let field_22 = stat.split(' ').nth(21).unwrap();
+        assert_eq!(
+            proc_start(crate::platform::process::current().unwrap()),
+            field_22
+        );
     }
 }

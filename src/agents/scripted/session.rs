@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::VERSION;
-use crate::agents::claude::ConfigDir;
+use crate::agents::claude::{ConfigDir, registered};
 use crate::platform::{self, process};
 
 const MODEL: &str = "claude-sonnet-5-6";
@@ -60,7 +60,7 @@ impl Session {
         Ok(Self {
             entry_path: sessions.join(format!("{}.json", me.pid)),
             entry: json!({
-                "pid": me.pid, "procStart": process::proc_start(me), "sessionId": id, "cwd": folder,
+                "pid": me.pid, "procStart": registered::proc_start(me), "sessionId": id, "cwd": folder,
                 "startedAt": Utc::now().timestamp_millis(), "version": VERSION,
                 "kind": "interactive", "entrypoint": front.entrypoint(),
             }),

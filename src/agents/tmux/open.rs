@@ -11,7 +11,7 @@ const DESCRIPTION: &str =
     "#{exit-unattached} #{prefix} #{pane_pid} #{pane_id} #{socket_path},#{pid},#{session_id}";
 const MOST_NAMESAKES: u32 = 100;
 
-pub struct Launch<'a> {
+pub struct Window<'a> {
     /// For the window, and for a new tmux session.
     pub name: &'a str,
     pub argv: &'a [String],
@@ -36,7 +36,7 @@ pub fn is_installed(env: &Env) -> bool {
 }
 
 /// Opens a detached tmux session, numbered if its name is taken.
-pub async fn open_session(launch: &Launch<'_>) -> Result<Opened, TmuxError> {
+pub async fn open_session(launch: &Window<'_>) -> Result<Opened, TmuxError> {
     let mut number = 1;
     loop {
         let name = match number {
@@ -55,7 +55,7 @@ pub async fn open_session(launch: &Launch<'_>) -> Result<Opened, TmuxError> {
     }
 }
 
-async fn open_named(launch: &Launch<'_>, name: &str) -> Result<Opened, TmuxError> {
+async fn open_named(launch: &Window<'_>, name: &str) -> Result<Opened, TmuxError> {
     let mut command = launch::outside_service("tmux", launch.env).await;
     command.env_clear().envs(launch.env);
     command.args(["-u", "new-session", "-x", "160", "-y", "50", "-s", name]);
@@ -79,7 +79,7 @@ async fn open_named(launch: &Launch<'_>, name: &str) -> Result<Opened, TmuxError
 impl Pane {
     /// Opens a window in this pane's tmux session, without taking the person's focus. The pane
     /// itself may be gone.
-    pub async fn open_beside(&self, launch: &Launch<'_>) -> Result<Opened, TmuxError> {
+    pub async fn open_beside(&self, launch: &Window<'_>) -> Result<Opened, TmuxError> {
         // Left to itself, tmux would pick whichever session was used last.
         let place = self.ask(&self.id, "#{pane_id} #{session_id}", &[]).await?;
         let session = match place.trim().split_once(' ') {
@@ -92,7 +92,7 @@ impl Pane {
     }
 }
 
-impl Launch<'_> {
+impl Window<'_> {
     fn label(&self) -> String {
         let is_special = |symbol: char| !symbol.is_alphanumeric() && symbol != '-';
         self.name.replace(is_special, "_")
@@ -134,4 +134,12 @@ fn literal(argument: &str) -> String {
         Some(start) => format!("{start}\\;"),
         None => argument.to_owned(),
     }
+}
+
+/// What a new tmux window runs to become a project's lead.
+pub fn lead_command(program: &Path, home: &Path, project: &str) -> Vec<String> {
+    let (program, home) = (program.to_string_lossy(), home.to_string_lossy());
+    [&program, "lead", "--home", &home, project]
+        .map(String::from)
+        .into()
 }

@@ -3,20 +3,16 @@
 //! Invariant: a pane is addressed by its server's socket and its own id, and the server's pid
 //! is checked, because a new server on the same socket hands out the same ids again.
 
-mod keys;
 mod open;
 
 use std::path::PathBuf;
-use std::process::{self};
 use std::time::Duration;
-use std::env;
+use std::{env, process};
 
+pub use self::open::{Opened, Window, is_installed, lead_command, open_session};
+use uuid::Uuid;
 
-pub use self::keys::KeysError;
-pub use self::open::{Launch, Opened, is_installed, open_session};
-use crate::agents::claude::Zone;
-use crate::agents::claude::screen::{self, Reading, Wordings};
-use crate::model::{Env, Time};
+use crate::model::Env;
 use crate::platform::{ChildError, ChildJob};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -53,12 +49,13 @@ pub struct Pane {
 }
 
 /// A pane at one instant.
-struct View {
+pub struct PaneView {
     /// The process that tmux started in it.
-    root: u32,
+    pub root: u32,
     /// Copy mode, switched-off input or synchronised panes would send keys astray.
-    diverts_keys: bool,
-    reading: Reading,
+    pub diverts_keys: bool,
+    /// The screen, with its styling.
+    pub capture: String,
 }
 
 impl Pane {
@@ -81,10 +78,6 @@ impl Pane {
         })
     }
 
-    pub async fn read(&self, wordings: &Wordings) -> Result<Reading, TmuxError> {
-        Ok(self.view(wordings).await?.reading)
-    }
-
     /// Shows this pane in the caller's terminal, from inside its server or outside.
     pub fn attach_command(&self) -> process::Command {
         let address = format!("{},{},", self.socket, self.server);
@@ -100,18 +93,30 @@ impl Pane {
         command
     }
 
-    async fn view(&self, wordings: &Wordings) -> Result<View, TmuxError> {
+    pub async fn view(&self) -> Result<PaneView, TmuxError> {
         let format = "#{pane_pid} #{pane_in_mode}#{pane_input_off}#{pane_synchronized}";
         let capture = [";", "capture-pane", "-p", "-e", "-t", &self.id];
         let answer = self.ask(&self.id, format, &capture).await?;
         let (root, rest) = answer.split_once(' ').unwrap_or_default();
         let (flags, capture) = rest.split_once('\n').unwrap_or_default();
-        Ok(View {
+        Ok(PaneView {
             root: root.parse().map_err(|_| unexpected(root))?,
             diverts_keys: flags.chars().any(|flag| flag != '0'),
-            // A limit's reset comes from the transcript, so the screen needs no date.
-            reading: screen::read(capture, wordings, Time::default(), &Zone::local()),
+            capture: capture.into(),
         })
+    }
+
+    pub async fn paste(&self, text: &str) -> Result<(), TmuxError> {
+        let buffer = format!("watchdog-{}", Uuid::new_v4());
+        let load = ["load-buffer", "-b", &buffer, "-", ";"];
+        let paste = ["paste-buffer", "-p", "-d", "-b", &buffer, "-t", &self.id];
+        self.tmux(&[&load[..], &paste].concat(), text).await?;
+        Ok(())
+    }
+
+    pub async fn press(&self, key: &str) -> Result<(), TmuxError> {
+        self.tmux(&["send-keys", "-t", &self.id, key], "").await?;
+        Ok(())
     }
 
     /// Expands `format` for `target` and runs `then`, if the server is still the same.

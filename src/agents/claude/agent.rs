@@ -1,0 +1,104 @@
+//! Claude Code as an `Agent`.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use super::flags::Flags;
+use super::profile::PROFILE;
+use super::session::{self, ClaudeSession};
+use super::settings::Hooks;
+use super::transcript::{Prices, Reader, Turn};
+use super::{ConfigDir, commands, registry, setup, tools};
+use crate::agents::{Agent, LeadMemory, Session};
+use crate::model::{Env, Lead, Place, Process, Profile, Refusal};
+use crate::platform::{Diagnosis, process};
+
+/// How long a transcript may take to show a command that has begun.
+const TRANSCRIPT_LAG: Duration = Duration::from_millis(500);
+
+/// Anthropic's coding agent, the program `claude`.
+pub struct ClaudeCode;
+
+impl Agent for ClaudeCode {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn locate(&self, env: &mut Env) -> Result<(), Refusal> {
+        let program = super::program(env)?;
+        if let Some(named) = env.get_mut(PROFILE.program_variable) {
+            *named = program.to_string_lossy().into();
+        }
+        Ok(())
+    }
+
+    fn diagnose(&self, env: &Env) -> Diagnosis {
+        setup::diagnose_program(env)
+    }
+
+    fn plan_lead(
+        &self,
+        place: Place,
+        folder: &Path,
+        flags: &[String],
+        env: &Env,
+    ) -> Result<Lead, Refusal> {
+        let config = ConfigDir::require(env)?;
+        let flags = Flags::parse(flags);
+        let hooks = Hooks::new(&setup::own_program()?, None);
+        flags.settings(folder, &hooks).map_err(Refusal::usage)?;
+        Ok(session::planned_lead(place, folder, &config, &flags, env))
+    }
+
+    fn permission_mode(&self, lead: &Lead) -> Option<String> {
+        Flags::parse(&lead.arguments)
+            .permission_mode(&ConfigDir::at(&lead.config_dir), &lead.folder)
+    }
+
+    fn trial_flags(&self) -> &'static [&'static str] {
+        &["--model", "haiku", "--tools", ""]
+    }
+
+    fn child_env(&self, env: &Env) -> Env {
+        super::launch_env(env)
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        super::command(program)
+    }
+
+    fn open(&self, memory: Weak<LeadMemory>) -> Arc<dyn Session> {
+        Arc::new(ClaudeSession::new(memory))
+    }
+
+    fn is_in_turn(&self, lead: &Lead) -> bool {
+        lead.process().is_some_and(|running| {
+            let entry = registry::entry_of(&ConfigDir::at(&lead.config_dir), running);
+            process::is_alive(running) && !entry.is_some_and(|entry| entry.status().is_at_prompt())
+        })
+    }
+
+    fn has_started(&self, session: Process, process: Process) -> bool {
+        commands::is_started_by(process, session)
+    }
+
+    fn is_signalling(&self, lead: &Lead) -> bool {
+        std::thread::sleep(TRANSCRIPT_LAG);
+        let mut reader = Reader::new(
+            ConfigDir::at(&lead.config_dir),
+            &lead.conversation,
+            Prices::new(),
+        );
+        let is_read = reader.refresh().is_ok();
+        let digest = reader.digest();
+        is_read
+            && tools::sends_a_signal(&digest.last_command)
+            && matches!(digest.turn, Turn::Open { .. })
+    }
+
+    fn end_commands_of(&self, dead: Process) {
+        commands::end_those_of(dead);
+    }
+}

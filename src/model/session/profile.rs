@@ -1,0 +1,49 @@
+//! What the rules must know of a coding agent. It arrives as data, so no rule names an agent.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// Which coding agent a session is of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum AgentKind {
+    #[default]
+    Claude,
+}
+
+impl AgentKind {
+    pub const ALL: [Self; 1] = [Self::Claude];
+}
+
+/// Gives an agent's profile.
+pub type Profiles = fn(AgentKind) -> &'static Profile;
+
+/// One agent's timings, flags, variables and files.
+pub struct Profile {
+    /// As a person knows it.
+    pub name: &'static str,
+    /// How long after a limit's reset it may take to continue by itself.
+    pub auto_continue: Duration,
+    /// How long its own daemon may take to bring a background session back.
+    pub background_restart: Duration,
+    /// How long after its time a scheduled wake-up may fire.
+    pub wake_up_lag: Duration,
+    /// A word that begins with this sign has it read a file, with no request for permission.
+    pub mention_sign: char,
+    pub model_flag: &'static str,
+    /// The flag that gives it settings, which can replace its sign-in.
+    pub settings_flag: &'static str,
+    /// Whether two sessions that differ in this variable may be of different accounts.
+    pub tells_accounts_apart: fn(&str) -> bool,
+    /// Whether the usage limit of this message holds for every model of the account.
+    pub limits_every_model: fn(&str) -> bool,
+    /// How the variables begin that describe one of its sessions.
+    pub session_variables: &'static [&'static str],
+    /// The variable that names its config folder.
+    pub folder_variable: &'static str,
+    /// Our variable that names its program.
+    pub program_variable: &'static str,
+    /// The file in a checkout that holds the person's own settings, and that git ignores.
+    pub local_settings: &'static str,
+}
