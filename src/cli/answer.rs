@@ -12,7 +12,7 @@ use super::{projects, supervisor, upgrade};
 use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::proof::AuditEvent;
-use crate::model::queue::{Outlook, Stand, Task};
+use crate::model::queue::{Outlook, QueuePosition, Task};
 use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
 use crate::platform::{Home, process};
 use crate::views::TaskView;
@@ -54,10 +54,11 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
     let events = Follower::from_now(home)?;
     let warning = supervisor::order_silently(home, &state.name, command)?;
     if state.entry.is_some() {
-        let (world, now) = (projects::world(home)?, Utc::now());
+        let world = projects::world(home)?;
+        let now = Utc::now();
         if let Some(
             task @ Task {
-                stand: Stand::Waiting(_),
+                position: QueuePosition::Waiting(_),
                 ..
             },
         ) = Outlook::of(&world, now, agents::profile).task(&state.name)

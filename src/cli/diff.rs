@@ -33,14 +33,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let store = Store::of(&home, projects::find(&projects::world(&home)?, args.name)?);
     let ledger = store.ledger()?;
-    let (from, to) = (
-        ledger.find(args.from).map_err(explain)?,
-        ledger.find(args.to).map_err(explain)?,
-    );
+    let from = ledger.find(args.from).map_err(explain)?;
+    let to = ledger.find(args.to).map_err(explain)?;
     let objects = store.objects(&ledger)?;
-    let (from, to) = (objects.open(from)?, objects.open(to)?);
+    let from = objects.open(from)?;
+    let to = objects.open(to)?;
     let changes = from.changes_to(&to);
-    let (mut insertions, mut deletions) = (0, 0);
+    let mut insertions = 0;
+    let mut deletions = 0;
     for change in &changes {
         let diff = from.diff(&to, &change.path)?;
         insertions += diff.insertions;

@@ -23,7 +23,8 @@ enum Switch {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (home, on) = (Home::from_env()?, args.switch == Switch::On);
+    let home = Home::from_env()?;
+    let on = args.switch == Switch::On;
     supervisor::ask_or_record(&home, &Request::Guard { on }, async |log| {
         log.journal
             .append(None, Utc::now(), vec![Event::GuardSet { on }])

@@ -26,7 +26,8 @@ const MORE: &str = "`claude-watchdog COMMAND --help` has each command's flags, a
 
 pub fn grouped(command: Command) -> Command {
     let styles = command.get_styles();
-    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let header = styles.get_header();
+    let literal = styles.get_literal();
     let mut list = String::new();
     for (heading, names) in GROUPS {
         let _ = writeln!(list, "{header}{heading}:{header:#}");

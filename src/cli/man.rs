@@ -17,7 +17,8 @@ pub struct Args {}
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     let mut all = Cli::command().disable_help_subcommand(true);
     all.build();
-    let (top, mut page) = (Man::new(all.clone()), Vec::new());
+    let top = Man::new(all.clone());
+    let mut page = Vec::new();
     top.render_title(&mut page)?;
     top.render_name_section(&mut page)?;
     top.render_synopsis_section(&mut page)?;

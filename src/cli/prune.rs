@@ -39,7 +39,8 @@ pub fn find(home: &Home) -> anyhow::Result<Vec<Remnant>> {
 
 /// One that cannot be removed is no reason to leave the rest.
 pub fn remove(remnants: &[Remnant]) -> anyhow::Result<ExitCode> {
-    let (env, mut code) = (process::own_environment(), ExitCode::SUCCESS);
+    let env = process::own_environment();
+    let mut code = ExitCode::SUCCESS;
     for remnant in remnants {
         match block_on(remnant.remove(&env))? {
             Ok(()) => tell(remnant, "Removed")?,

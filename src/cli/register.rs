@@ -31,7 +31,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .unwrap_or_else(|| config::project_file(Path::new("."))),
     )?;
     let config = pin(&file, args.name)?;
-    let (name, folder) = (config.project_name.clone(), config.repo_path.clone());
+    let name = config.project_name.clone();
+    let folder = config.repo_path.clone();
     let run = if config.phases.is_empty() {
         "`claude-watchdog run \"your task\"` works with its config"
     } else {

@@ -70,7 +70,8 @@ fn repair(home: &Home) -> anyhow::Result<Replay> {
 
 fn look_back(home: &Home, seq: u64, json: bool) -> anyhow::Result<ExitCode> {
     let mut world = World::default();
-    let (mut reached, mut then) = (0, Utc::now());
+    let mut reached = 0;
+    let mut then = Utc::now();
     let mut records = journal::records(home, 0)?;
     for record in &mut records {
         let record = record?;

@@ -39,7 +39,8 @@ enum Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (home, now) = (Home::from_env()?, Utc::now());
+    let home = Home::from_env()?;
+    let now = Utc::now();
     let world = projects::world(&home)?;
     let format = args.format.unwrap_or(if io::stdout().is_terminal() {
         Format::Text

@@ -171,7 +171,8 @@ fn report(done: &Restoration, state: &State, target: &Checkpoint, dry_run: bool)
             "warning: {path:?} is left as it is: it is too large, in LFS or unreadable"
         )?;
     }
-    let (files, id) = (count(done.changes.len(), "file"), target.id);
+    let files = count(done.changes.len(), "file");
+    let id = target.id;
     if done.changes.is_empty() {
         writeln!(out, "Nothing to restore from checkpoint {id}.")
     } else if dry_run {

@@ -42,7 +42,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn install(home: &Home) -> anyhow::Result<()> {
-    let (mut out, mut log) = (io::stdout(), io::stderr());
+    let mut out = io::stdout();
+    let mut log = io::stderr();
     writeln!(
         out,
         "Wrote {}.",

@@ -45,7 +45,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if args.json {
         print(&[serde_json::to_string_pretty(&overview(&home)?)?])?;
     } else {
-        let (all, now) = (overview(&home)?, Utc::now());
+        let all = overview(&home)?;
+        let now = Utc::now();
         let shown = if args.all { all } else { all.recent(now) };
         print(&views::status(&shown, width(), now))?;
     }

@@ -10,7 +10,7 @@ use anyhow::{bail, ensure};
 use crate::model::Process;
 use crate::platform::{Home, process};
 use crate::supervisor::ipc::protocol::{Reply, Request};
-use crate::supervisor::ipc::{self, Client, Role};
+use crate::supervisor::ipc::{self, Client, LockRole};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 /// For a process that may be on its way out already.
@@ -40,7 +40,8 @@ pub(super) fn stop(home: &Home) -> anyhow::Result<bool> {
 
 /// The same, by this request.
 pub(super) fn stop_by(home: &Home, request: &Request) -> anyhow::Result<bool> {
-    let (supervisor, restarter) = (ipc::supervisor(home), Role::Restarter.holder(home));
+    let supervisor = ipc::supervisor(home);
+    let restarter = LockRole::Restarter.holder(home);
     let agreed = ask(home, request)?;
     let patience = if agreed {
         SHUTDOWN_TIMEOUT

@@ -32,7 +32,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let world = projects::world(&home)?;
     let state = projects::find(&world, args.name)?;
     let records = latest(&home, &state.name, args.last.get())?;
-    let (mut project, now) = (Project::of(state, 0.0), Utc::now());
+    let mut project = Project::of(state, 0.0);
+    let now = Utc::now();
     if let Some(task) = Outlook::of(&world, now, agents::profile).task(&state.name) {
         project = project.in_queue(TaskView::of(task, now));
     }
@@ -42,7 +43,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// The project's records since the decision before the last `decisions`, oldest first.
 fn latest(home: &Home, name: &str, decisions: usize) -> journal::Result<Vec<Record>> {
-    let (mut records, mut found) = (Vec::new(), 0);
+    let mut records = Vec::new();
+    let mut found = 0;
     for record in journal::backwards(home)? {
         let record = record?;
         if record.project.as_deref() != Some(name) {

@@ -65,7 +65,8 @@ fn syntax_error(error: &ParseError) -> String {
         ParseErrorKind::String(_) => r"check the quotes, and write each \ as \\",
         _ => "check the quotes, commas and brackets there",
     };
-    let (cause, column) = (error.kind().to_string(), error.column_display());
+    let cause = error.kind().to_string();
+    let column = error.column_display();
     let cause = cause.to_lowercase();
     format!("not valid JSON at column {column}: {cause}; {remedy}")
 }

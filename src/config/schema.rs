@@ -63,7 +63,8 @@ fn likeness(one: &str, other: &str) -> f64 {
         let word = key.rsplit('.').next().unwrap_or(key);
         bare_letters(word).take(40).collect()
     };
-    let (one, other) = (last(one), last(other));
+    let one = last(one);
+    let other = last(other);
     let extends = one.starts_with(&other) || other.starts_with(&one);
     let distance = strsim::normalized_damerau_levenshtein(&one, &other);
     distance.max(if extends { PREFIX } else { 0.0 })

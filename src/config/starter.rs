@@ -59,7 +59,8 @@ fn make_target(makefile: &str) -> Option<&'static str> {
 /// The text of a `project-config.json` that is to live in the repository's own folder.
 pub fn config(repository: &Path, name: &str, verify: Option<&str>) -> String {
     let checklist = (CHECKLISTS.into_iter()).find(|file| repository.join(file).is_file());
-    let (name, verify) = (Value::from(name), Value::from(verify));
+    let name = Value::from(name);
+    let verify = Value::from(verify);
     let checklist = Value::from(checklist);
     format!(
         r#"// `claude-watchdog config schema` describes every key.

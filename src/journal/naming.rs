@@ -11,12 +11,12 @@ use crate::model::plan::PlanEvent;
 use crate::model::project::looping::LoopEvent;
 use crate::model::proof::AuditEvent;
 use crate::model::queue::{QueueEvent, TaskEvent};
-use crate::model::shipping::TransitionEvent;
+use crate::model::shipping::ShippingEvent;
 
 /// The variants of `Event` that only wrap another enum, and that enum's variants.
 const GROUPS: [(&str, &[&str]); 8] = [
     ("Budget", BudgetEvent::VARIANTS),
-    ("Transition", TransitionEvent::VARIANTS),
+    ("Transition", ShippingEvent::VARIANTS),
     ("Loop", LoopEvent::VARIANTS),
     ("Plan", PlanEvent::VARIANTS),
     ("Checkpoint", CheckpointEvent::VARIANTS),

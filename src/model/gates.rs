@@ -10,7 +10,7 @@ use super::project::notice::{Notice, NoticeKind};
 use super::project::step::{Cx, Flow, STOP};
 use super::project::{lifecycle, looping};
 use super::session::{delivery, recovery};
-use super::shipping::{GitStep, Next, TransitionEvent};
+use super::shipping::{GitStep, Next, ShippingEvent};
 use super::{
     Call, Cause, CheckState, Effect, Event, Goal, LastTurn, Lead, Observation, Purpose, Request,
     Run, Severity, Stage, State, Status, Time, Turn,
@@ -19,7 +19,7 @@ use crate::model::queue::task;
 use crate::model::{CheckStatus, Profile};
 
 /// Every condition of "done", in the order in which they are asked.
-pub const GATES: &[fn(&Candidate) -> Judgement] = &[
+pub const GATES: &[fn(&Candidate) -> GateResult] = &[
     super::session::gates::turn,
     super::session::gates::background,
     super::queue::gates::merge,
@@ -119,7 +119,7 @@ pub enum Shortfall {
 }
 
 /// A ruling, with what goes with it.
-pub struct Judgement {
+pub struct GateResult {
     pub ruling: Ruling,
     /// These are recorded first, so the next gate sees them.
     pub events: Vec<Event>,
@@ -129,7 +129,7 @@ pub struct Judgement {
     pub effect: Option<String>,
 }
 
-impl From<Ruling> for Judgement {
+impl From<Ruling> for GateResult {
     fn from(ruling: Ruling) -> Self {
         Self {
             ruling,
@@ -141,33 +141,33 @@ impl From<Ruling> for Judgement {
 }
 
 impl Ruling {
-    pub fn after(self, event: Event) -> Judgement {
-        Judgement {
+    pub fn after(self, event: Event) -> GateResult {
+        GateResult {
             events: vec![event],
             ..self.into()
         }
     }
 }
 
-impl Judgement {
+impl GateResult {
     /// What a step of the transition comes to. If it needs a person, this is the call's head.
     pub fn of_git(step: GitStep, cause: Cause, title: &str) -> Self {
         let ruling = match step.next {
             Next::Do(job) => Ruling::Need(Request::Perform(Effect::Git(job))),
-            Next::Tell(text) => Ruling::HandBack(Shortfall::Say(Purpose::Transition, text)),
+            Next::Tell(text) => Ruling::HandBack(Shortfall::Say(Purpose::Shipping, text)),
             Next::WaitUntil(time) => Ruling::WaitUntil(time),
             Next::CallPerson(reason) => Ruling::AskPerson(Call::new(cause, title, reason)),
             Next::Opened { .. } | Next::Finished { .. } => Ruling::Pass,
         };
         let notice = step.events.iter().find_map(|event| match event {
-            TransitionEvent::CiIncomplete { warning } => Some(Notice::new(
+            ShippingEvent::CiIncomplete { warning } => Some(Notice::new(
                 NoticeKind::Error,
                 "CI has not all run",
                 warning,
             )),
             _ => None,
         });
-        let events = step.events.into_iter().map(Event::Transition);
+        let events = step.events.into_iter().map(Event::Shipping);
         Self {
             events: events.chain(notice.map(Event::Notified)).collect(),
             ..ruling.into()
@@ -186,17 +186,17 @@ impl Judgement {
 }
 
 /// Goes on if the judgement is a pass, or has work to hand back. Anything else stops the step.
-pub fn follow(cx: &mut Cx, judgement: Judgement) -> Flow<Option<Shortfall>> {
-    if let Some(effect) = &judgement.effect {
+pub fn follow(cx: &mut Cx, result: GateResult) -> Flow<Option<Shortfall>> {
+    if let Some(effect) = &result.effect {
         cx.stop_if_dry(effect)?;
     }
-    if let Some((status, reason)) = &judgement.label {
+    if let Some((status, reason)) = &result.label {
         cx.show(*status, reason);
     }
-    for event in judgement.events {
+    for event in result.events {
         cx.record(event);
     }
-    match judgement.ruling {
+    match result.ruling {
         Ruling::Pass => return Flow::Continue(None),
         Ruling::HandBack(shortfall) => return Flow::Continue(Some(shortfall)),
         Ruling::Need(Request::Perform(Effect::Task(job))) => task::attempt(cx, job)?,
@@ -225,8 +225,8 @@ pub fn pass_gates(cx: &mut Cx, seen: &Observation) -> Flow {
             cx.request(Request::Observe);
             return STOP;
         };
-        let judgement = gate(&work);
-        if let Some(shortfall) = follow(cx, judgement)? {
+        let result = gate(&work);
+        if let Some(shortfall) = follow(cx, result)? {
             return hand_back(cx, shortfall);
         }
     }
@@ -245,10 +245,8 @@ fn hand_back(cx: &mut Cx, shortfall: Shortfall) -> Flow {
         }
         (Shortfall::ForDecision(situation), _) => {
             let run = cx.run()?;
-            let (case, reason) = (
-                case(&cx.state, run, situation),
-                reason(&cx.state, run, situation),
-            );
+            let case = case(&cx.state, run, situation);
+            let reason = reason(&cx.state, run, situation);
             let check = (situation == Situation::CheckFailed).then_some(CheckStatus::Failed);
             cx.show_with(situation.status(), &reason, check);
             cx.request(Request::Decide(Box::new(case)));

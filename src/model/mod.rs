@@ -20,12 +20,12 @@ use std::collections::{BTreeMap, VecDeque};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use self::project::Setting;
+use self::project::FoldContext;
 pub use self::project::{
     Answer, AnsweredDialog, CANCELLED, Call, Cause, CheckStatus, Choice, Circles, Command,
     ConversationId, Counters, DialogId, Effect, Ended, Event, Exit, Goal, Hint, Hold, HoldState,
-    Input, Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal, RefusalKind,
-    Release, Request, Run, RunState, Severity, Stage, Standing, State, Status, Surroundings,
+    Input, Lifecycle, Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal,
+    RefusalKind, Release, Request, Run, RunState, Severity, Stage, State, Status, Surroundings,
     TurnId, UsageLimit, World, check_name, check_namesakes, command_line, no_such_project,
     project_stem,
 };

@@ -146,7 +146,8 @@ mod tests {
     #[test]
     fn a_linked_file_keeps_its_link_and_its_mode() {
         let folder = tempfile::tempdir().unwrap();
-        let (link, target) = (folder.path().join("link"), folder.path().join("target"));
+        let link = folder.path().join("link");
+        let target = folder.path().join("target");
         symlink("target", &link).unwrap();
         write_atomically(&link, "old").unwrap();
         fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();

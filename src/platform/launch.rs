@@ -97,7 +97,9 @@ mod windows {
     pub fn detach(command: &mut Command) {
         // A child inherits our standard handles even when it is given others, and whoever reads
         // our output would wait for it to exit.
-        let (input, output, errors) = (io::stdin(), io::stdout(), io::stderr());
+        let input = io::stdin();
+        let output = io::stdout();
+        let errors = io::stderr();
         for handle in [
             input.as_raw_handle(),
             output.as_raw_handle(),

@@ -77,7 +77,8 @@ mod windows {
     ) -> io::Result<()> {
         let process = open_process(pid, PROCESS_QUERY_LIMITED_INFORMATION)?;
         let bytes = bytes.min(size_of_val(answer)) as u32;
-        let (mut token, mut written) = (ptr::null_mut(), 0);
+        let mut token = ptr::null_mut();
+        let mut written = 0;
         // SAFETY: the handles are open, and `answer` is at least `bytes` long.
         unsafe {
             check(OpenProcessToken(

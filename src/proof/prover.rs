@@ -10,7 +10,7 @@ use super::audit::{Auditor, Record, Runner, Slot};
 use super::check::{Pool, Ran, Results, TestOutcome};
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::config::AuditMode;
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckRun, Level, ProofJob, Site};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckRun, FindingLevel, ProofJob, Site};
 use crate::model::text::secrets::{REDACTED, secret_in_check};
 use crate::model::{Env, Input, Refusal, State};
 use crate::workspace::Workspace;
@@ -59,7 +59,7 @@ fn checked(ran: Ran, scan: Option<Scan>) -> Input {
 fn baseline_taken(state: &State, ran: Ran, scan: Option<Scan>) -> Input {
     Input::Audit(AuditEvent::BaselineTaken {
         phase: state.phase_index(),
-        commands: state.commands(),
+        commands: state.check_digest(),
         summary: ran.summary(),
         outcome: ran.outcome,
         scan,
@@ -123,9 +123,9 @@ impl Prover {
         };
         let (findings, changed) = auditor.audit(content).await;
         let least = if state.config.audit == AuditMode::Strict {
-            Level::TestsChanged
+            FindingLevel::TestsChanged
         } else {
-            Level::Stands
+            FindingLevel::Blocking
         };
         let is_suspect = findings.iter().any(|it| it.level >= least);
         self.workspace
@@ -133,7 +133,7 @@ impl Prover {
             .await;
         AuditEvent::Audited {
             content,
-            commands: state.commands(),
+            commands: state.check_digest(),
             findings,
             changed,
         }
@@ -175,11 +175,9 @@ impl Prover {
     }
 
     async fn opening(&self) -> Option<Checkpoint> {
-        let (store, run, phase) = (
-            self.workspace.store(),
-            self.workspace.state.run_id(),
-            self.workspace.state.audited_since(),
-        );
+        let store = self.workspace.store();
+        let run = self.workspace.state.run_id();
+        let phase = self.workspace.state.audited_since();
         spawn_blocking(move || store.ledger().ok()?.opening(run, phase).cloned())
             .await
             .ok()?
@@ -194,7 +192,7 @@ impl Prover {
         let passed = ran.outcome == CheckOutcome::Passed;
         let record = Record {
             run: self.workspace.state.run_id(),
-            commands: state.commands(),
+            commands: state.check_digest(),
             content,
             passed,
             results: ran.results.clone(),
@@ -224,11 +222,9 @@ impl Prover {
     }
 
     async fn load(&self, slot: Slot) -> Option<Record> {
-        let (store, run, commands) = (
-            self.workspace.store(),
-            self.workspace.state.run_id(),
-            self.workspace.state.commands(),
-        );
+        let store = self.workspace.store();
+        let run = self.workspace.state.run_id();
+        let commands = self.workspace.state.check_digest();
         spawn_blocking(move || slot.load(&store, run, commands))
             .await
             .ok()?
@@ -248,7 +244,7 @@ impl Prover {
         };
         Record {
             run: self.workspace.state.run_id(),
-            commands: self.workspace.state.commands(),
+            commands: self.workspace.state.check_digest(),
             content,
             passed: run.passed,
             results,

@@ -80,7 +80,8 @@ async fn obey(
     name: &ProjectName,
     command: Command,
 ) -> anyhow::Result<Option<String>> {
-    let (state, now) = (journal.project(name), Utc::now());
+    let state = journal.project(name);
+    let now = Utc::now();
     let conditions = Conditions {
         now,
         mode: Mode::Live,

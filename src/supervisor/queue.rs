@@ -87,7 +87,8 @@ async fn news(batches: &mut Receiver<Committed>) {
 /// Gives the time at which it must be taken again.
 async fn take_step(router: &CommandRouter) -> Result<Option<Time>, Refusal> {
     let _locked = router.command_lock.lock().await;
-    let (journal, now) = (&router.shared.journal, Utc::now());
+    let journal = &router.shared.journal;
+    let now = Utc::now();
     let (orders, next_change, notice) = {
         let world = journal.world();
         let outlook = Outlook::of(&world, now, agents::profile);

@@ -274,10 +274,8 @@ impl CommandRouter {
         if hook.topic == HookTopic::Form && !state.is_unattended() {
             return None;
         }
-        let (memory, lead) = (
-            self.find(&state.name, false).await.ok()?.memory,
-            state.lead.as_ref()?,
-        );
+        let memory = self.find(&state.name, false).await.ok()?.memory;
+        let lead = state.lead.as_ref()?;
         if lead.process().is_some_and(|own| own != session) {
             memory.session(lead.agent).hear_news(News::Rival(session));
             return None;

@@ -24,7 +24,7 @@ use crate::model::config::GlobalConfig;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::project::step::Mode;
 use crate::model::queue::Outlook;
-use crate::model::{Event, Goal, Standing};
+use crate::model::{Event, Goal, Lifecycle};
 use crate::platform::{Home, process, runtime, share_memory_among_threads};
 use crate::proof::{audit, check};
 use crate::views::logs;
@@ -74,7 +74,8 @@ fn exit_now() -> ! {
 }
 
 async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
-    let (home, config) = (settings.home.clone(), Arc::new(settings.config.clone()));
+    let home = settings.home.clone();
+    let config = Arc::new(settings.config.clone());
     let opened = OnceCell::<Journal>::new();
     let signal = order_to_stop(|| opened.get().map(Journal::world).unwrap_or_default())?;
     let listener = Listener::bind(&home)?;
@@ -83,7 +84,8 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     opened.get_or_init(|| log.journal.clone());
     check::end_survivors(&home);
     audit::remove_leftovers(&home);
-    let (version, pid) = (env!("CARGO_PKG_VERSION").into(), std::process::id());
+    let version = env!("CARGO_PKG_VERSION").into();
+    let pid = std::process::id();
     log.record(Event::SupervisorStarted {
         version,
         pid,
@@ -119,7 +121,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
 async fn tell_of_stop(journal: &Journal, mut delivered: watch::Receiver<u64>) {
     let world = journal.world();
     let active = world.projects.values().filter(|it| {
-        it.goal != Goal::Guard && it.driven_lead().is_some() && it.standing() == Standing::Active
+        it.goal != Goal::Guard && it.driven_lead().is_some() && it.lifecycle() == Lifecycle::Active
     });
     let queue =
         (!Outlook::of(&world, Utc::now(), agents::profile).is_at_rest()).then_some("the queue");
@@ -153,7 +155,8 @@ fn reach_person(
     config: Arc<GlobalConfig>,
 ) -> watch::Receiver<u64> {
     let (sent, delivered) = watch::channel(0);
-    let (journal, router) = (router.shared.journal.clone(), router.clone());
+    let journal = router.shared.journal.clone();
+    let router = router.clone();
     let answer = move |project: String, command| {
         let router = router.clone();
         actix::spawn(async move {

@@ -7,8 +7,8 @@ use crate::model::checkpoints::CheckpointEvent;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::{PlanEvent, Todo};
 use crate::model::project::looping::{self, LoopEvent};
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Level};
-use crate::model::shipping::{Ci, Feedback, TransitionEvent};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, FindingLevel};
+use crate::model::shipping::{Ci, Feedback, ShippingEvent};
 use crate::model::text::{clip, count, dollars, span};
 use crate::model::{
     Channel, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record, Release,
@@ -154,7 +154,7 @@ fn sentence(event: &Event, at: Time) -> String {
             format!("the plan changed in {}", count(edits.len(), "todo"))
         }
         Event::Budget(event) => budget(event),
-        Event::Transition(event) => transition(event, at),
+        Event::Shipping(event) => shipping(event, at),
         Event::Loop(LoopEvent::IterationEnded { verdict }) => iteration(verdict),
         Event::Loop(LoopEvent::EditingTurnCut) => "the unfinished turn had edited files".into(),
         Event::Loop(LoopEvent::LoopPromptChanged { prompt }) => {
@@ -320,7 +320,7 @@ fn audit(event: &AuditEvent) -> String {
             "the first check is slow, so it runs on a copy while the work begins".into()
         }
         AuditEvent::Audited { findings, .. } => {
-            match findings.first().filter(|it| it.level > Level::Note) {
+            match findings.first().filter(|it| it.level > FindingLevel::Note) {
                 Some(first) => format!("audit, {}: {first}", first.level.label()),
                 None => "the audit found no fault".into(),
             }
@@ -374,8 +374,8 @@ pub(super) fn short(commit: &str) -> String {
     commit.chars().take(7).collect()
 }
 
-fn transition(event: &TransitionEvent, at: Time) -> String {
-    use TransitionEvent::*;
+fn shipping(event: &ShippingEvent, at: Time) -> String {
+    use ShippingEvent::*;
     match event {
         RepositorySurveyed { phase, .. } => {
             format!("noted the repository before phase {}", phase + 1)

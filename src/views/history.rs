@@ -7,7 +7,7 @@ use super::describe::describe;
 use super::timeline::Timeline;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::Todo;
-use crate::model::shipping::TransitionEvent;
+use crate::model::shipping::ShippingEvent;
 use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, Time};
 
 /// The log has the rest.
@@ -157,12 +157,12 @@ impl History {
             }
             Event::RunReopened => phase.to = None,
             Event::RunCompleted { .. } => phase.to = phase.to.or(Some(record.at)),
-            Event::Transition(TransitionEvent::CommitConfirmed { commit })
+            Event::Shipping(ShippingEvent::CommitConfirmed { commit })
                 if !phase.commits.contains(commit) =>
             {
                 phase.commits.push(commit.clone());
             }
-            Event::Transition(TransitionEvent::PullRequestOpened { pull_request }) => {
+            Event::Shipping(ShippingEvent::PullRequestOpened { pull_request }) => {
                 phase.pull_request = Some(pull_request.url.clone());
             }
             _ => {}

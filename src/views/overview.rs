@@ -14,7 +14,7 @@ use crate::model::proof::{Proof, Verdict};
 use crate::model::queue::Outlook;
 use crate::model::text::{clip, one_line, span};
 use crate::model::{
-    CANCELLED, CheckStatus, Goal, Hold, LeadKind, Run, Standing, State, Status, Time, World,
+    CANCELLED, CheckStatus, Goal, Hold, LeadKind, Lifecycle, Run, State, Status, Time, World,
 };
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
@@ -46,7 +46,7 @@ pub struct Supervisor {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Project {
     pub name: String,
-    pub state: Standing,
+    pub state: Lifecycle,
     pub status: Status,
     pub reason: String,
     /// What its status has to do with the check.
@@ -142,7 +142,8 @@ impl Overview {
     /// Only what is live, and what has finished lately.
     #[must_use]
     pub fn recent(mut self, now: Time) -> Self {
-        let (all, mut finished) = (self.projects.len(), 0);
+        let all = self.projects.len();
+        let mut finished = 0;
         self.projects.retain(|it| {
             it.finished_at().is_none_or(|at| {
                 finished += 1;
@@ -174,7 +175,7 @@ impl Project {
         let (phase, phases) = phases(state);
         Self {
             name: state.name.to_string(),
-            state: state.standing(),
+            state: state.lifecycle(),
             status: state.status,
             reason,
             check: state.check_status.filter(|_| state.hold().is_none()),
@@ -221,24 +222,24 @@ impl Project {
     }
 
     fn finished_at(&self) -> Option<Time> {
-        (self.state == Standing::Complete).then_some(self.since)
+        (self.state == Lifecycle::Complete).then_some(self.since)
     }
 
     pub(super) fn rank(&self) -> u8 {
         match self.state {
-            Standing::PausedForHuman => 0,
-            Standing::Active if self.task == Some(TaskState::Waiting) => 2,
-            Standing::Active => 1,
-            Standing::Paused => 3,
-            Standing::Complete => 4,
+            Lifecycle::PausedForHuman => 0,
+            Lifecycle::Active if self.task == Some(TaskState::Waiting) => 2,
+            Lifecycle::Active => 1,
+            Lifecycle::Paused => 3,
+            Lifecycle::Complete => 4,
         }
     }
 
     /// Its state and status in a word or two.
     pub(super) fn label(&self) -> (&'static str, Tone) {
         match (self.state, self.status.for_person(self.check)) {
-            (Standing::Complete, _) if self.cancelled => (CANCELLED, Tone::Quiet),
-            (Standing::Complete, _) => {
+            (Lifecycle::Complete, _) if self.cancelled => (CANCELLED, Tone::Quiet),
+            (Lifecycle::Complete, _) => {
                 let word = self.task.map_or("done", |it| it.label().0);
                 match self.proof.as_ref().and_then(|it| it.verdict) {
                     Some(Verdict::TestsChanged | Verdict::Accepted | Verdict::NothingChanged) => {
@@ -247,9 +248,9 @@ impl Project {
                     Some(Verdict::Verified | Verdict::Unverified) | None => (word, Tone::Good),
                 }
             }
-            (Standing::Paused, _) => ("paused", Tone::Quiet),
+            (Lifecycle::Paused, _) => ("paused", Tone::Quiet),
             _ if self.task == Some(TaskState::Waiting) => TaskState::Waiting.label(),
-            (Standing::PausedForHuman, _) | (_, Status::NeedsHuman) => {
+            (Lifecycle::PausedForHuman, _) | (_, Status::NeedsHuman) => {
                 (Status::NeedsHuman.label(), Tone::Urgent)
             }
             _ if self.session.is_none() => ("ready", Tone::Quiet),
@@ -273,7 +274,8 @@ impl Project {
 
     /// The label and the reason, unless the one repeats the other.
     pub fn outcome(&self) -> String {
-        let (label, reason) = (self.label().0, one_line(&self.reason));
+        let label = self.label().0;
+        let reason = one_line(&self.reason);
         if reason.starts_with(label) {
             reason
         } else {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Tone;
 use super::describe::clock;
 use super::layout::{Column, table, wrap};
-use crate::model::queue::{Landing, Obstacle, Outlook, Stand, Task, WorktreeState};
+use crate::model::queue::{Landing, Obstacle, Outlook, QueuePosition, Task, WorktreeState};
 use crate::model::text::{count, dollars, one_line};
 use crate::model::{CANCELLED, ProjectName, Time, World};
 
@@ -74,24 +74,25 @@ impl TaskView {
         let Task {
             state,
             entry,
-            stand,
+            position,
         } = task;
-        let (worktree, landing_branch) = (entry.worktree(), &state.config.queue.branch);
-        let (task_state, reason) = match stand {
-            Stand::Waiting(obstacle) => (
+        let worktree = entry.worktree();
+        let landing_branch = &state.config.queue.branch;
+        let (task_state, reason) = match position {
+            QueuePosition::Waiting(obstacle) => (
                 TaskState::Waiting,
                 obstacle_words(obstacle, landing_branch, now),
             ),
-            Stand::Ready => (TaskState::Waiting, "about to start".into()),
-            Stand::Running if entry.landing == Landing::Asked => {
+            QueuePosition::Ready => (TaskState::Waiting, "about to start".into()),
+            QueuePosition::Running if entry.landing == Landing::Asked => {
                 (TaskState::Running, "waiting for its turn to land".into())
             }
-            Stand::Running => (TaskState::Running, state.reason.clone()),
-            Stand::NeedsPerson => (
+            QueuePosition::Running => (TaskState::Running, state.reason.clone()),
+            QueuePosition::NeedsPerson => (
                 TaskState::NeedsPerson,
                 state.hold().map(|it| it.title.clone()).unwrap_or_default(),
             ),
-            Stand::Landed => (
+            QueuePosition::Landed => (
                 TaskState::Landed,
                 match &entry.worktree {
                     WorktreeState::Kept { reason, .. } => {
@@ -100,7 +101,7 @@ impl TaskView {
                     _ => state.reason.clone(),
                 },
             ),
-            Stand::Cancelled => (TaskState::Cancelled, CANCELLED.into()),
+            QueuePosition::Cancelled => (TaskState::Cancelled, CANCELLED.into()),
         };
         Self {
             name: state.name.clone(),
@@ -161,7 +162,8 @@ fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
 
 impl QueueView {
     pub fn of(world: &World, outlook: &Outlook, now: Time) -> Self {
-        let (queue, limits) = (&world.queue, world.queue.limits);
+        let queue = &world.queue;
+        let limits = world.queue.limits;
         Self {
             paused: queue.is_paused,
             tasks: outlook

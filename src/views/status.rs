@@ -3,7 +3,7 @@
 use super::layout::{Column, quote, table, wrap};
 use super::{Overview, Project, Tone};
 use crate::model::text::{count, dollars, one_line, span};
-use crate::model::{Standing, Time, command_line};
+use crate::model::{Lifecycle, Time, command_line};
 
 /// More would push the table off the screen. `why` shows every question in full.
 const QUESTIONS: usize = 3;
@@ -24,7 +24,7 @@ pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     let waiting = overview
         .projects
         .iter()
-        .filter(|it| it.state == Standing::PausedForHuman);
+        .filter(|it| it.state == Lifecycle::PausedForHuman);
     for project in waiting.take(QUESTIONS) {
         lines.push(String::new());
         lines.extend(hold(project, QUESTION_LINES, width, now));
@@ -67,7 +67,8 @@ pub(super) fn hold(project: &Project, most: usize, width: usize, now: Time) -> V
     let Some(hold) = &project.hold else {
         return Vec::new();
     };
-    let (name, waited) = (one_line(&project.name), span(now - project.since));
+    let name = one_line(&project.name);
+    let waited = span(now - project.since);
     let heading = format!("{name} has waited {waited}: {}", one_line(&project.reason));
     let paint = |line| project.label().1.paint(line);
     let mut lines: Vec<_> = wrap(&heading, width).into_iter().map(paint).collect();
@@ -90,7 +91,7 @@ fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     for project in overview
         .projects
         .iter()
-        .filter(|it| it.state != Standing::Complete)
+        .filter(|it| it.state != Lifecycle::Complete)
     {
         let warning = |warning| (format!("{}: {warning}", project.name), Tone::Warning);
         notes.extend(project.warnings.iter().map(warning));

@@ -81,7 +81,8 @@ impl Timeline {
             Event::SupervisorStarted { .. } => self.is_unwatched = false,
             _ => {}
         }
-        let (last, doing) = (self.changes.last().copied(), self.doing());
+        let last = self.changes.last().copied();
+        let doing = self.doing();
         if last.is_none_or(|(_, before)| before != doing) {
             // A clock that was set back must not make a span run backwards.
             self.changes
@@ -139,7 +140,8 @@ impl Timeline {
         };
         let mut slices = vec![Doing::Working; count];
         for span in self.spans(now).filter(|span| span.doing != Doing::Working) {
-            let (first, last) = (place(span.from) as usize, place(span.to).ceil() as usize);
+            let first = place(span.from) as usize;
+            let last = place(span.to).ceil() as usize;
             slices[first.min(count)..last.min(count)].fill(span.doing);
         }
         slices

@@ -4,9 +4,9 @@ use anstyle::{AnsiColor, Style};
 
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::plan::PlanEvent;
-use crate::model::proof::{AuditEvent, CheckOutcome, Level};
+use crate::model::proof::{AuditEvent, CheckOutcome, FindingLevel};
 use crate::model::queue::TaskEvent;
-use crate::model::shipping::TransitionEvent;
+use crate::model::shipping::ShippingEvent;
 use crate::model::{Ending, Event, Exit, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Tone {
             ) => Self::Quiet,
             Event::Audit(event) => Self::of_audit(event),
             Event::Task(event) => Self::of_task(event),
-            Event::Transition(event) => Self::of_transition(event),
+            Event::Shipping(event) => Self::of_shipping(event),
             Event::Notified(_)
             | Event::PhaseOpened { .. }
             | Event::PhaseProved { .. }
@@ -74,7 +74,7 @@ impl Tone {
     fn of_audit(event: &AuditEvent) -> Self {
         match event {
             AuditEvent::Audited { findings, .. }
-                if findings.iter().any(|it| it.level > Level::Note) =>
+                if findings.iter().any(|it| it.level > FindingLevel::Note) =>
             {
                 Self::Warning
             }
@@ -100,16 +100,16 @@ impl Tone {
         }
     }
 
-    pub fn of_level(level: Level) -> Self {
+    pub fn of_level(level: FindingLevel) -> Self {
         match level {
-            Level::Stands => Self::Urgent,
-            Level::TestsChanged => Self::Warning,
-            Level::Note => Self::Plain,
+            FindingLevel::Blocking => Self::Urgent,
+            FindingLevel::TestsChanged => Self::Warning,
+            FindingLevel::Note => Self::Plain,
         }
     }
 
-    fn of_transition(event: &TransitionEvent) -> Self {
-        use TransitionEvent::*;
+    fn of_shipping(event: &ShippingEvent) -> Self {
+        use ShippingEvent::*;
         match event {
             CommitConfirmed { .. } | PullRequestOpened { .. } | PullRequestMerged { .. } => {
                 Self::Good

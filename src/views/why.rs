@@ -60,10 +60,12 @@ fn end_of(text: &str, width: usize) -> Vec<String> {
 
 fn decided(time: &str, decision: &Decision, width: usize) -> Vec<String> {
     let bold = anstyle::Style::new().bold();
-    let (time, action) = (Tone::Quiet.paint(time), decision.action.label());
+    let time = Tone::Quiet.paint(time);
+    let action = decision.action.label();
     let mut grounds = format!("By {}: {}", decision.method, one_line(&decision.reasoning));
     if decision.method == Method::Judge {
-        let (sure, cost) = (decision.confidence * 100.0, dollars(decision.cost));
+        let sure = decision.confidence * 100.0;
+        let cost = dollars(decision.cost);
         grounds += &format!(" ({sure:.0}% sure, {} impact, {cost})", decision.impact);
     }
     for (label, extra) in [("Skill", &decision.skill), ("Adds", &decision.command)] {
@@ -85,7 +87,8 @@ fn present(project: &Project, width: usize, now: Time) -> Vec<String> {
     if project.hold.is_some() {
         return status::hold(project, usize::MAX, width, now);
     }
-    let (name, reason) = (&project.name, &project.reason);
+    let name = &project.name;
+    let reason = &project.reason;
     let mut text = match project.task {
         Some(TaskState::Waiting) => format!("{name} waits in the queue: {}", one_line(reason)),
         _ => format!("{name}: {}", project.outcome()),

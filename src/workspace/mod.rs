@@ -17,7 +17,7 @@ pub use self::repo::{
     unmatched_globs,
 };
 pub use self::scanning::Scans;
-use crate::model::shipping::{Job, TransitionEvent};
+use crate::model::shipping::{Job, ShippingEvent};
 use crate::model::{Env, Profile, State};
 use crate::platform::Home;
 
@@ -40,8 +40,8 @@ impl Workspace {
     }
 
     /// Takes the work a step toward a merged pull request. A failure is an outcome like any other.
-    pub async fn ship(&self, job: Job) -> TransitionEvent {
-        let failed = |reason| TransitionEvent::GitStepFailed { reason };
+    pub async fn ship(&self, job: Job) -> ShippingEvent {
+        let failed = |reason| ShippingEvent::GitStepFailed { reason };
         if let Job::Inspect(against) = &job {
             match self.scan(Why::Turn).await {
                 Ok(scan) if scan.tree == against.tree => {}

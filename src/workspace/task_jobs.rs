@@ -39,7 +39,8 @@ async fn attempt(
     workspace: &Workspace,
     set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
 ) -> anyhow::Result<TaskEvent> {
-    let (config, env) = (&workspace.state.config, workspace.env.clone());
+    let config = &workspace.state.config;
+    let env = workspace.env.clone();
     let terms = workspace
         .state
         .entry
@@ -54,7 +55,7 @@ async fn attempt(
                 repo::reserve_worktree(config, &branch.start().await?, &parent, &env).await?;
             TaskEvent::WorktreeReserved { worktree }
         }
-        TaskJob::Furnish(worktree) => {
+        TaskJob::Prepare(worktree) => {
             repo::check_out(&worktree, config, &env, workspace.profile).await?;
             match set_up(&worktree.folder).await {
                 Ok(()) => TaskEvent::WorktreeReady {

@@ -25,7 +25,8 @@ pub fn mended(json: &str) -> Cow<'_, str> {
         let digits = json.get(at..at + ESCAPE)?.strip_prefix(r"\u")?;
         u16::from_str_radix(digits, 16).ok()
     };
-    let (mut mended, mut pair_end) = (Cow::Borrowed(json), 0);
+    let mut mended = Cow::Borrowed(json);
+    let mut pair_end = 0;
     for at in json.as_bytes().find_iter(r"\u") {
         let backslashes = json[..at].bytes().rev().take_while(|byte| *byte == b'\\');
         if at < pair_end || backslashes.count() % 2 == 1 {

@@ -204,14 +204,16 @@ mod tests {
 
     #[test]
     fn an_entry_says_where_its_session_runs() {
-        let (terminal, headless) = (sample("waiting-plan"), sample("print-mode"));
+        let terminal = sample("waiting-plan");
+        let headless = sample("print-mode");
         assert!(!terminal.is_headless() && headless.is_headless());
     }
 
     /// The registry of a machine on which this process is a session, with `fields` in its entry.
     fn sessions_with(fields: Value) -> Vec<(Process, Entry)> {
         let folder = tempfile::tempdir().unwrap();
-        let (config, us) = (ConfigDir::at(folder.path()), process::current().unwrap());
+        let config = ConfigDir::at(folder.path());
+        let us = process::current().unwrap();
         let mut entry = json!({
             "pid": us.pid, "procStart": crate::agents::claude::registered::proc_start(us), "sessionId": "s", "cwd": "/",
         });
@@ -240,7 +242,8 @@ mod tests {
     fn a_sessions_folder_is_spelled_as_on_disk() {
         let folder = tempfile::tempdir().unwrap();
         let parent = folder.path().canonicalize().unwrap();
-        let (decomposed, composed) = (parent.join("cafe\u{301}"), parent.join("caf\u{e9}"));
+        let decomposed = parent.join("cafe\u{301}");
+        let composed = parent.join("caf\u{e9}");
         fs::create_dir(&decomposed).unwrap();
         // macOS takes the two names for one. Elsewhere a link does that.
         if !composed.exists() {

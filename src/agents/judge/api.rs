@@ -141,7 +141,8 @@ async fn read<T: for<'de> Deserialize<'de>>(mut response: Response) -> Result<T,
 }
 
 async fn refusal(response: Response) -> Error {
-    let (status, headers) = (response.status(), response.headers().clone());
+    let status = response.status();
+    let headers = response.headers().clone();
     let body: Value = read(response).await.unwrap_or_default();
     let error = &body["error"];
     if ACCOUNT_CAPS

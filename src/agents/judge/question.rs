@@ -111,7 +111,8 @@ impl Cutter<'_> {
 
     fn list(self, items: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
         let mut items = items.into_iter();
-        let (mut shown, mut bytes) = (Vec::new(), 0);
+        let mut shown = Vec::new();
+        let mut bytes = 0;
         while bytes < LIST_BYTES
             && let Some(item) = items.next()
         {

@@ -66,7 +66,8 @@ impl SignIn {
     }
 
     fn prepare(lead: Option<&Lead>) -> io::Result<Self> {
-        let (folder, mut flags) = (tempfile::tempdir()?, Vec::new());
+        let folder = tempfile::tempdir()?;
+        let mut flags = Vec::new();
         let Some(lead) = lead else {
             return Ok(Self { folder, flags });
         };

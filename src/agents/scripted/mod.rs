@@ -34,7 +34,8 @@ const FILE_POLL: Duration = Duration::from_millis(50);
 /// Plays `script` until stdin closes. `args` are Claude Code's.
 pub fn run(script: &Path, args: &[String]) -> anyhow::Result<()> {
     let mut parts = args.splitn(2, |arg| arg == "--");
-    let (flags, prompt) = (parts.next().unwrap_or_default(), parts.next());
+    let flags = parts.next().unwrap_or_default();
+    let prompt = parts.next();
     let has = |word| flags.iter().any(|flag| flag == word);
     if has("--version") {
         return Ok(writeln!(io::stdout(), "{VERSION} (Claude Code)")?);
@@ -217,7 +218,8 @@ impl Agent {
     }
 
     fn ask(&mut self, command: &str) -> io::Result<Turn> {
-        let (input, id) = (json!({"command": command}), new_id());
+        let input = json!({"command": command});
+        let id = new_id();
         let call = self.session.call_tool("Bash", &input)?;
         self.session.set_status("waiting")?;
         let request = json!({

@@ -53,7 +53,8 @@ impl Session {
         let folder = env::current_dir()?;
         let slug = folder.to_string_lossy();
         let slug = slug.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let (sessions, transcripts) = (config.sessions(), config.projects().join(slug));
+        let sessions = config.sessions();
+        let transcripts = config.projects().join(slug);
         fs::create_dir_all(&sessions)?;
         fs::create_dir_all(&transcripts)?;
         let me = process::current().context("cannot identify this process")?;

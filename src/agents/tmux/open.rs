@@ -117,8 +117,11 @@ impl Window<'_> {
 
     fn opened(&self, description: &str) -> Option<Opened> {
         let mut fields = description.splitn(5, ' ');
-        let (is_doomed, prefix) = (fields.next()? == "1", fields.next()?);
-        let (pid, id, address) = (fields.next()?, fields.next()?, fields.next()?);
+        let is_doomed = fields.next()? == "1";
+        let prefix = fields.next()?;
+        let pid = fields.next()?;
+        let id = fields.next()?;
+        let address = fields.next()?;
         Some(Opened {
             pane: Pane::parse(address, id, self.env)?,
             pid: pid.parse().ok()?,
@@ -138,7 +141,8 @@ fn literal(argument: &str) -> String {
 
 /// What a new tmux window runs to become a project's lead.
 pub fn lead_command(program: &Path, home: &Path, project: &str) -> Vec<String> {
-    let (program, home) = (program.to_string_lossy(), home.to_string_lossy());
+    let program = program.to_string_lossy();
+    let home = home.to_string_lossy();
     [&program, "lead", "--home", &home, project]
         .map(String::from)
         .into()

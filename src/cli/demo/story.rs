@@ -7,7 +7,7 @@ use crate::model::checkpoints::CheckpointEvent;
 use crate::model::config::PhaseConfig;
 use crate::model::plan::Todo;
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
-use crate::model::shipping::TransitionEvent;
+use crate::model::shipping::ShippingEvent;
 use crate::model::text::{clip, count, span};
 use crate::model::{Ending, Event, Exit, Instruction, Purpose, Record, Time};
 use crate::views::{self, Tone};
@@ -45,7 +45,8 @@ impl Story {
                 return None;
             }
             Event::PhaseStarted { index, .. } => {
-                let (number, total) = (index + 1, self.phases.len());
+                let number = index + 1;
+                let total = self.phases.len();
                 let task = self.phases.get(*index)?.description.as_ref()?;
                 return Some(format!("\n{BOLD}Phase {number} of {total}: {task}{BOLD:#}"));
             }
@@ -100,7 +101,7 @@ impl Story {
                 let verdict = self.line(record, WATCHDOG, "✗ The check fails, so it is not done:");
                 return Some(verdict + &quote(output));
             }
-            Event::Transition(TransitionEvent::CommitConfirmed { commit }) => (
+            Event::Shipping(ShippingEvent::CommitConfirmed { commit }) => (
                 WATCHDOG,
                 format!("✓ Commit {commit:.7} holds the checked work"),
             ),
@@ -126,7 +127,7 @@ impl Story {
             (Purpose::Retry, _) => format!("Backs off, and retries in {wait}"),
             (Purpose::AfterLimit, _) => "Waits for the exact reset time, then sends it on".into(),
             (Purpose::AfterCut, _) => "Restarts the session with its conversation".into(),
-            (Purpose::Transition, _) => "Asks for a commit".into(),
+            (Purpose::Shipping, _) => "Asks for a commit".into(),
             (other, _) => format!("Sends the {}", other.label()),
         };
         format!("→ {text}")

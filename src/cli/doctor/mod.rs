@@ -27,7 +27,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (home, env) = (Home::from_env()?, process::own_environment());
+    let home = Home::from_env()?;
+    let env = process::own_environment();
     let mut report = Report::default();
 
     let agent = agents::chosen();
@@ -91,10 +92,8 @@ impl Report {
     }
 
     fn conclude(self) -> io::Result<ExitCode> {
-        let (failures, warnings) = (
-            count(self.failures, "failure"),
-            count(self.warnings, "warning"),
-        );
+        let failures = count(self.failures, "failure");
+        let warnings = count(self.warnings, "warning");
         writeln!(WhileRead(io::stdout()), "\n{failures}, {warnings}.")?;
         Ok(if self.failures == 0 {
             ExitCode::SUCCESS

@@ -16,7 +16,8 @@ use crate::{config, journal};
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn home(home: &Home) -> Diagnosis {
-    let (path, place) = (home.path(), home.path().display());
+    let path = home.path();
+    let place = home.path().display();
     let nearest = path
         .ancestors()
         .find(|folder| folder.exists())

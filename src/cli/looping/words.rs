@@ -61,7 +61,8 @@ fn unquote(text: &str) -> Option<(String, &str)> {
         .find_map(|&(open, close)| Some((text.strip_prefix(open)?, close)))?;
     let escaped = format!("\\{close}");
     inside.match_indices(close).find_map(|(end, mark)| {
-        let (held, left) = (&inside[..end], &inside[end + mark.len()..]);
+        let held = &inside[..end];
+        let left = &inside[end + mark.len()..];
         let closes = !held.ends_with('\\') && !left.starts_with(char::is_alphanumeric);
         closes.then(|| (held.replace(&escaped, mark), left))
     })

@@ -14,7 +14,7 @@ use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
 use crate::cli::{projects, status, upgrade};
 use crate::model::config::ProjectConfig;
-use crate::model::queue::{Issue, Outlook, Stand, Terms, prompts};
+use crate::model::queue::{Issue, Outlook, QueuePosition, Terms, prompts};
 use crate::model::session::account::Account;
 use crate::model::text::{inert, quoted_list};
 use crate::model::{Command, Env, Lead, Life, Place, Time, World, project_stem};
@@ -106,11 +106,12 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         };
         let branch = work.config.queue.branch.clone();
         let name = work.create(home, start, env.clone())?;
-        let (world, now) = (projects::world(home)?, Utc::now());
+        let world = projects::world(home)?;
+        let now = Utc::now();
         let outlook = Outlook::of(&world, now, agents::profile);
         let waiting = outlook
             .task(&name)
-            .filter(|it| matches!(it.stand, Stand::Waiting(_)));
+            .filter(|it| matches!(it.position, QueuePosition::Waiting(_)));
         let why = waiting
             .map(|it| format!(" It waits: {}.", TaskView::of(it, now).reason))
             .unwrap_or_default();
@@ -188,9 +189,11 @@ async fn take_issues(
     if let Some(number) = args.issue {
         return Ok(vec![(issues.id(number), issues.get(number).await?)]);
     }
-    let (label, mut taken) = (args.label.as_deref().unwrap_or_default(), Vec::new());
+    let label = args.label.as_deref().unwrap_or_default();
+    let mut taken = Vec::new();
     for text in issues.labelled(label).await? {
-        let (number, issue) = (text.number, issues.id(text.number));
+        let number = text.number;
+        let issue = issues.id(text.number);
         if world.queue.issues.contains(&issue) {
             writeln!(io::stdout(), "Issue {number} was taken before.")?;
         } else if issues.is_vouched_for(number, label).await? {

@@ -13,7 +13,7 @@ use crate::agents;
 use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::output::WhileRead;
 use crate::cli::{projects, status};
-use crate::model::queue::{Obstacle, Outlook, Stand};
+use crate::model::queue::{Obstacle, Outlook, QueuePosition};
 use crate::model::text::one_line;
 use crate::platform::{Home, block_on, process};
 use crate::supervisor::ipc;
@@ -26,7 +26,8 @@ const SUPERVISOR_PATIENCE: Duration = Duration::from_secs(15);
 
 pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
     let mut out = WhileRead(io::stdout());
-    let (mut shown, mut supervised_at) = (HashMap::new(), Instant::now());
+    let mut shown = HashMap::new();
+    let mut supervised_at = Instant::now();
     let queue = loop {
         let overview = status::overview(home)?;
         let is_over =
@@ -66,10 +67,11 @@ pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
 
 /// The supervisor takes a moment to see that a landing branch is free again, or to tell of the rest.
 fn is_about_to_go_on(home: &Home, is_supervised: bool) -> anyhow::Result<bool> {
-    let (world, env) = (projects::world(home)?, process::own_environment());
+    let world = projects::world(home)?;
+    let env = process::own_environment();
     let outlook = Outlook::of(&world, Utc::now(), agents::profile);
     for task in &outlook.tasks {
-        if let Stand::Waiting(Obstacle::BranchCheckedOut(_)) = task.stand
+        if let QueuePosition::Waiting(Obstacle::BranchCheckedOut(_)) = task.position
             && block_on(LandingBranch::new(&task.state.config, &task.entry.terms, &env).holder())??
                 .is_none()
         {

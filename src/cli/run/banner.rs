@@ -106,7 +106,8 @@ fn check(work: &Assignment) -> String {
 }
 
 fn audit(work: &Assignment) -> Option<String> {
-    let (config, review) = (&work.config, &work.config.review);
+    let config = &work.config;
+    let review = &work.config.review;
     let parts = [
         (config.audit == AuditMode::Strict)
             .then(|| "strict: any changed test needs you".to_owned()),

@@ -41,7 +41,8 @@ pub struct Args {
 }
 
 pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
-    let (home, env) = (Home::from_env()?, own_environment()?);
+    let home = Home::from_env()?;
+    let env = own_environment()?;
     let global = configs::global_config(&home)?;
     let world = world_with_imports(&home)?;
     let mut work = Assignment::of(&args, &world)?;

@@ -12,7 +12,7 @@ use crate::cli::follow::Follower;
 use crate::cli::projects;
 use crate::model::{CheckStatus, Event, Lead, Record, State, command_line, text};
 use crate::platform::Home;
-use crate::supervisor::ipc::Role;
+use crate::supervisor::ipc::LockRole;
 use crate::views;
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -23,7 +23,8 @@ const POLLS_FOR_SUPERVISOR: u32 = 15;
 
 /// The project lives on whatever becomes of this process.
 pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<ExitCode> {
-    let (mut may_have_ended, mut polls_alone) = (true, 0);
+    let mut may_have_ended = true;
+    let mut polls_alone = 0;
     loop {
         let record = events.next(
             name,
@@ -51,7 +52,7 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
             if let Some(code) = outcome(&state)? {
                 return Ok(code);
             }
-        } else if [Role::Supervisor, Role::Restarter]
+        } else if [LockRole::Supervisor, LockRole::Restarter]
             .iter()
             .any(|role| role.holder(home).is_some())
         {
@@ -104,7 +105,8 @@ pub fn await_baseline(home: &Home, name: &str, mut events: Follower) -> anyhow::
 
 /// If the run is complete or needs a person, says so and gives the exit code.
 pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
-    let (name, mut out) = (&state.name, io::stdout());
+    let name = &state.name;
+    let mut out = io::stdout();
     if let Some(ended) = state.ended() {
         writeln!(out, "\n{name}: {}.", ended.summary)?;
         for finding in state.proof().into_iter().flat_map(|it| it.findings) {

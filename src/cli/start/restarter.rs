@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use crate::cli::{projects, stop};
 use crate::model::config::LogLevel;
 use crate::platform::{Home, OwnProgram, block_on, process, service};
-use crate::supervisor::ipc::{self, Lock, Role};
+use crate::supervisor::ipc::{self, Lock, LockRole};
 use crate::supervisor::order_to_stop;
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
@@ -27,7 +27,7 @@ const START_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
     crate::views::logs::console(LogLevel::Info);
-    let _lock = Lock::acquire(home, Role::Restarter)?;
+    let _lock = Lock::acquire(home, LockRole::Restarter)?;
     let mut restarter = Restarter {
         home,
         program: OwnProgram::find()?,

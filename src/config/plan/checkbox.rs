@@ -77,7 +77,8 @@ pub fn in_row(line: &str) -> Vec<Typed> {
         return Vec::new();
     }
     let boxes = row.split('|').map(|cell| (cell, leading(cell)));
-    let (mut found, mut words) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut words = Vec::new();
     for (cell, typed) in boxes {
         words.push(
             typed

@@ -169,7 +169,8 @@ fn audience(subject: &str, whole: &str, is_named: bool) -> Audience {
 pub fn audience_of_todo(text: &str) -> Audience {
     static LABELS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^((t|step |task )\d[\d.]*\w?\W+)?((p|us\d+)\]\s*\[?)*"));
-    let (whole, words) = (text.to_lowercase(), words(text));
+    let whole = text.to_lowercase();
+    let words = words(text);
     let words = LABELS.replace(&words, "");
     // Further on, "(optional)" more often describes a field or a flag.
     let is_optional = OPTIONAL.find(&words).is_some_and(|it| it.start() == 0)

@@ -274,7 +274,8 @@ impl<'a> Reader<'a> {
             }
             return Ok(());
         }
-        let (phase, finished) = (self.reading.phases.len(), item.progress == Progress::Done);
+        let phase = self.reading.phases.len();
+        let finished = item.progress == Progress::Done;
         let mut text = String::new();
         describe(&mut text, item.node, "", &["subtasks"]);
         // A task is a todo itself only where no subtask stands for it.

@@ -104,7 +104,8 @@ impl Reader<'_> {
             (Audience::Person, _) => Role::ForPerson,
             _ => Role::LeftOut,
         };
-        let (text, done) = (placed.typed.text.clone(), placed.typed.done);
+        let text = placed.typed.text.clone();
+        let done = placed.typed.done;
         Checkbox { text, done, role }
     }
 

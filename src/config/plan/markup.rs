@@ -66,7 +66,8 @@ pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<Line<'a>>> {
 /// Which lines are code, and the first fence that is never closed. A fence that names a language
 /// closes nothing, so within a block it opens an inner one.
 fn code_blocks(lines: &[&str]) -> (Vec<bool>, Option<usize>) {
-    let (mut open, mut blocks) = (Vec::<(usize, &str)>::new(), Vec::new());
+    let mut open = Vec::<(usize, &str)>::new();
+    let mut blocks = Vec::new();
     for (at, line) in lines.iter().enumerate() {
         let Some((_, [mark, language])) = FENCE.captures(line).map(|it| it.extract()) else {
             continue;
@@ -146,7 +147,8 @@ fn lift_rest(lines: &mut [Line]) -> Option<String> {
     if last.contains("<!--") {
         return None;
     }
-    let (last, rest) = (last.to_owned(), rest.to_owned());
+    let last = last.to_owned();
+    let rest = rest.to_owned();
     lines[end].own = rest;
     let whole = lines[..end]
         .iter_mut()

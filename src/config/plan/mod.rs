@@ -107,7 +107,8 @@ impl Reading {
     /// What a run keeps of it.
     pub fn pin(&self) -> (Plan, Vec<PhaseConfig>) {
         let pin_phase = |phase: &Phase| {
-            let (line, finished) = (phase.line, phase.finished);
+            let line = phase.line;
+            let finished = phase.finished;
             let settings = PhaseConfig {
                 name: phase.name.clone(),
                 entry_command: Some(phase.text.clone()),

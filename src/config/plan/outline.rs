@@ -220,7 +220,8 @@ fn with_wrapped(typed: Typed, item: &[Line]) -> Typed {
 fn heading_at<'a>(lines: &'a [Line], at: usize) -> Option<(usize, &'a str)> {
     let own = lines[at].own.trim_end();
     if let Some(parts) = HASHES.captures(own) {
-        let (level, start) = (parts[1].len(), parts.get(2)?.start());
+        let level = parts[1].len();
+        let start = parts.get(2)?.start();
         // "#Note" is a tag, but "##Notes" and "#Phase 1" lack only a space.
         let is_tag = level == 1 && !parts[2].trim().is_empty();
         let text = own[start..parts.get(3)?.end()].trim();
@@ -253,7 +254,8 @@ fn heading_at<'a>(lines: &'a [Line], at: usize) -> Option<(usize, &'a str)> {
 
 /// Dashes under a sentence, or under the last line of a paragraph, are a rule.
 fn underlined(lines: &[Line], at: usize) -> Option<usize> {
-    let (own, under) = (lines[at].own.trim(), lines.get(at + 1)?.own.trim());
+    let own = lines[at].own.trim();
+    let under = lines.get(at + 1)?.own.trim();
     let is_line_of = |line: &str, mark| line.len() >= 3 && line.chars().all(|c| c == mark);
     let is_apart = at == 0
         || lines[at - 1].is_blank()

@@ -57,7 +57,8 @@ fn search(state: &State, missing: &Path, top: &Path) -> Option<(PathBuf, Reading
             let boxes = reading.boxes.iter().filter(|it| it.done == done);
             boxes.map(|it| it.text.as_str()).collect()
         };
-        let (open, ticked) = (texts(false), texts(true));
+        let open = texts(false);
+        let ticked = texts(true);
         let is_there = |text: &str| open.contains(text) || ticked.contains(text);
         let shared = known.iter().filter(|it| is_there(&it.text)).count();
         let changed_at = Time::from(path.metadata().ok()?.modified().ok()?);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::*;
-use crate::model::Standing;
+use crate::model::Lifecycle;
 
 /// Deletes, truncates or overwrites a file.
 fn harm(path: &Path, rng: &mut Rng) {
@@ -122,12 +122,12 @@ async fn a_gap_pauses_the_project_that_it_took_from_and_only_once() {
     assert_eq!(report.gaps, [Gap { first: 9, last: 10 }]);
     assert_eq!(report.paused, ["blog"]);
     assert_eq!(
-        journal.project("blog").unwrap().standing(),
-        Standing::PausedForHuman
+        journal.project("blog").unwrap().lifecycle(),
+        Lifecycle::PausedForHuman
     );
     assert_eq!(
-        journal.project("shop").unwrap().standing(),
-        Standing::Active
+        journal.project("shop").unwrap().lifecycle(),
+        Lifecycle::Active
     );
     journal.close().await;
     log.open();

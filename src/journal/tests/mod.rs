@@ -210,7 +210,8 @@ async fn a_batch_that_could_not_be_read_back_is_refused_alone() {
 async fn a_failed_write_leaves_no_trace_and_can_be_retried() {
     let log = Log::with_turns(1).await;
     let journal = log.open();
-    let (mirror, away) = (log.volumes()[0].mirror.clone(), log.home.join("away"));
+    let mirror = log.volumes()[0].mirror.clone();
+    let away = log.home.join("away");
     fs::rename(&mirror, &away).unwrap();
     fs::create_dir(&mirror).unwrap();
     let refused = journal.append(

@@ -25,7 +25,8 @@ fn current_shapes() -> Registry {
         .default_borrowed_str_value(TEXT)
         .default_string_value("{}".into())
         .default_u32_value(1);
-    let (mut tracer, samples) = (Tracer::new(config), Samples::new());
+    let mut tracer = Tracer::new(config);
+    let samples = Samples::new();
     macro_rules! trace {
         ($($stored:ty),*) => { $(tracer.trace_type::<$stored>(&samples).unwrap();)* };
     }
@@ -53,13 +54,13 @@ fn current_shapes() -> Registry {
         plan::PlanEvent
     );
     trace!(
-        proof::Level,
+        proof::FindingLevel,
         proof::FindingKind,
         proof::Verdict,
         proof::AuditEvent
     );
     trace!(budget::Alert, budget::BudgetEvent, budget::Period);
-    trace!(shipping::Ci, shipping::Feedback, shipping::TransitionEvent);
+    trace!(shipping::Ci, shipping::Feedback, shipping::ShippingEvent);
     trace!(
         looping::LoopEvent,
         looping::IterationVerdict,

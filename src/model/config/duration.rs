@@ -40,7 +40,8 @@ fn time_span(text: &str) -> Option<Duration> {
 
 /// The exact spelling that `parse` reads back, such as `2h30m`.
 pub fn spell(duration: Duration) -> String {
-    let (seconds, nanos) = (duration.as_secs(), u64::from(duration.subsec_nanos()));
+    let seconds = duration.as_secs();
+    let nanos = u64::from(duration.subsec_nanos());
     let parts = [
         (seconds / 3600, "h"),
         (seconds / 60 % 60, "m"),

@@ -1,7 +1,7 @@
 //! Has a case decided, follows the decision, and asks a person where a phase wants that.
 
 use super::{Action, Case, Decision, Evidence, Situation};
-use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::project::step::{Cx, Flow, STOP};
 use crate::model::project::{bounds, prompts};
 use crate::model::proof::Verdict;
@@ -16,7 +16,7 @@ pub fn reason(state: &State, run: &Run, situation: Situation) -> String {
             let failures = run.failures().map(|it| format!(", with {it} failed"));
             format!("the check fails{}: {command}", failures.unwrap_or_default())
         }
-        Situation::Admitted => format!(
+        Situation::NotDone => format!(
             "the session says that it is not done: {}",
             replies::not_done(run.reply()).unwrap_or_default()
         ),
@@ -82,7 +82,7 @@ fn nudge(cx: &mut Cx, situation: Situation, decision: &Decision) -> Flow {
         Situation::OpenTodos => Purpose::NextTodo,
         Situation::CheckFailed => Purpose::Fix,
         Situation::Unconfirmed => Purpose::Confirm,
-        Situation::Admitted | Situation::Complete(_) => Purpose::Continue,
+        Situation::NotDone | Situation::Complete(_) => Purpose::Continue,
     };
     let reason = match situation {
         Situation::Complete(_) => "the judge finds the work unfinished".into(),
@@ -105,8 +105,9 @@ fn nudge(cx: &mut Cx, situation: Situation, decision: &Decision) -> Flow {
 }
 
 /// The rules, or the judge where the case turns on prose, accept the work.
-pub fn decision(work: &Candidate) -> Judgement {
-    let (tree, content) = (work.scan.tree, work.scan.content);
+pub fn decision(work: &Candidate) -> GateResult {
+    let tree = work.scan.tree;
+    let content = work.scan.content;
     match work.check {
         CheckState::Proved(pass) if pass.scan().content == content => Ruling::Pass.into(),
         _ if work.is_loop() => Ruling::Pass.into(),
@@ -119,7 +120,7 @@ pub fn decision(work: &Candidate) -> Judgement {
 }
 
 /// A person has approved the work, if the phase asks for that.
-pub fn approval(work: &Candidate) -> Judgement {
+pub fn approval(work: &Candidate) -> GateResult {
     let settings = work.state.phase_config();
     let is_required = settings.is_some_and(|phase| phase.requires_manual_approval);
     let phase = &work.run.phase;
@@ -136,7 +137,7 @@ pub fn approval(work: &Candidate) -> Judgement {
     Ruling::AskPerson(Call::new(
         Cause::Approval,
         title,
-        work.state.account(&work.state.findings()),
+        work.state.summary_for_person(&work.state.findings()),
     ))
     .into()
 }

@@ -62,7 +62,7 @@ pub enum Situation {
     OpenTodos,
     CheckFailed,
     /// The reply has a `NOT DONE:` line.
-    Admitted,
+    NotDone,
     #[default]
     Unconfirmed,
     /// No gate has found fault with the work on this scan.
@@ -75,7 +75,7 @@ impl Situation {
         match self {
             Self::OpenTodos => Status::HasTodos,
             Self::CheckFailed => Status::Error,
-            Self::Admitted | Self::Unconfirmed => Status::WaitingForInput,
+            Self::NotDone | Self::Unconfirmed => Status::WaitingForInput,
             Self::Complete(_) => Status::PhaseComplete,
         }
     }

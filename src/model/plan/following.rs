@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
 use super::likeness::{heading_key, likeness, stems};
-use super::{Author, Checkbox, Edit, Entry, MOST_BOXES, Mark, PlanEvent, PlanFile, Role, Sighting};
+use super::{
+    Author, Checkbox, Edit, MOST_BOXES, Mark, PlanEntry, PlanEvent, PlanFile, Role, Sighting,
+};
 use crate::model::project::step::Cx;
 use crate::model::{Event, State, plan};
 
@@ -13,7 +15,8 @@ const NEARBY: usize = 100;
 
 /// What `editor` has changed.
 pub fn edits(state: &State, file: &PlanFile, editor: Author) -> Vec<Edit> {
-    let (entries, current) = (&state.plan.entries, state.phase_index());
+    let entries = &state.plan.entries;
+    let current = state.phase_index();
     let names = state.config.phases.iter().map(|it| heading_key(&it.name));
     let pinned: HashMap<_, _> = names.zip(0..).collect();
     let same_phases = file
@@ -38,13 +41,14 @@ pub fn edits(state: &State, file: &PlanFile, editor: Author) -> Vec<Edit> {
         edits.extend((entry != *old).then_some(Edit { place, entry }));
     }
     // A box under a heading that is new, or reworded, goes with the box above it.
-    let (mut place, mut above) = (entries.len(), current);
+    let mut place = entries.len();
+    let mut above = current;
     for (now, known) in file.boxes.iter().zip(&pairs.entry_of) {
         if let Some(known) = known {
             above = entries[*known].role.phase().unwrap_or(above);
         } else if place < 2 * MOST_BOXES && now.role != Role::Remark {
             let phase = phase_of(now).unwrap_or(above);
-            let entry = Entry::of(now, editor).in_phase(phase);
+            let entry = PlanEntry::of(now, editor).in_phase(phase);
             edits.push(Edit { place, entry });
             place += 1;
         }
@@ -53,7 +57,7 @@ pub fn edits(state: &State, file: &PlanFile, editor: Author) -> Vec<Edit> {
 }
 
 /// A todo that is moved to "later", or made optional or a person's, has left the work.
-fn is_still_there(old: &Entry, now: &Checkbox) -> bool {
+fn is_still_there(old: &PlanEntry, now: &Checkbox) -> bool {
     match (old.role, now.role) {
         (Role::Todo { .. }, Role::LeftOut) => false,
         (Role::Todo { .. }, Role::Optional | Role::ForPerson) => now.done,
@@ -61,10 +65,10 @@ fn is_still_there(old: &Entry, now: &Checkbox) -> bool {
     }
 }
 
-fn updated(old: &Entry, now: &Checkbox, phase: Option<usize>) -> Entry {
-    let mut entry = Entry {
+fn updated(old: &PlanEntry, now: &Checkbox, phase: Option<usize>) -> PlanEntry {
+    let mut entry = PlanEntry {
         role: old.role,
-        ..Entry::of(now, old.author)
+        ..PlanEntry::of(now, old.author)
     };
     // A tick on a person's box may be the session's, so the box is handed over all the same.
     if old.role == Role::ForPerson {
@@ -76,7 +80,7 @@ fn updated(old: &Entry, now: &Checkbox, phase: Option<usize>) -> Entry {
     }
 }
 
-fn removed(old: &Entry, editor: Author, phase: usize) -> Entry {
+fn removed(old: &PlanEntry, editor: Author, phase: usize) -> PlanEntry {
     let mark = match (old.mark, old.role) {
         (Mark::Open, Role::Todo { .. })
             if editor == Author::Session && old.author == Author::Person =>
@@ -86,7 +90,7 @@ fn removed(old: &Entry, editor: Author, phase: usize) -> Entry {
         (Mark::Open, Role::Todo { .. }) => Mark::Withdrawn,
         (mark, _) => mark,
     };
-    Entry {
+    PlanEntry {
         mark,
         ..old.clone()
     }
@@ -94,7 +98,7 @@ fn removed(old: &Entry, editor: Author, phase: usize) -> Entry {
 
 /// Which box of the file each entry has become, and the other way round.
 struct Pairs<'a> {
-    entries: &'a [Entry],
+    entries: &'a [PlanEntry],
     boxes: &'a [Checkbox],
     box_of: Vec<Option<usize>>,
     entry_of: Vec<Option<usize>>,
@@ -105,7 +109,7 @@ fn unpaired(partners: &[Option<usize>]) -> Vec<usize> {
 }
 
 impl<'a> Pairs<'a> {
-    fn new(entries: &'a [Entry], boxes: &'a [Checkbox]) -> Self {
+    fn new(entries: &'a [PlanEntry], boxes: &'a [Checkbox]) -> Self {
         Self {
             entries,
             boxes,
@@ -124,7 +128,7 @@ impl<'a> Pairs<'a> {
     /// Joins, in order, those that have the same words and are in the same group.
     fn join_equal(
         &mut self,
-        group_of_entry: impl Fn(&Entry) -> Option<usize>,
+        group_of_entry: impl Fn(&PlanEntry) -> Option<usize>,
         group_of_box: impl Fn(&Checkbox) -> Option<usize>,
     ) {
         let mut waiting = HashMap::<_, VecDeque<_>>::new();

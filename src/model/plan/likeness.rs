@@ -52,7 +52,8 @@ pub fn likeness(old: &Stems, new: &Stems) -> Option<usize> {
 
 /// Whether the new words ask for less than the old, or excuse the work.
 pub fn asks_less(old: &str, new: &str) -> bool {
-    let (old, new) = (stems(old), stems(new));
+    let old = stems(old);
+    let new = stems(new);
     !old.is_subset(&new) || new.difference(&old).any(|it| lists(EXCUSES, it))
 }
 

@@ -68,7 +68,7 @@ pub enum Role {
 
 /// One box, followed through the run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct PlanEntry {
     pub text: String,
     pub role: Role,
     pub mark: Mark,
@@ -121,7 +121,7 @@ pub enum PlanEvent {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     pub place: usize,
-    pub entry: Entry,
+    pub entry: PlanEntry,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

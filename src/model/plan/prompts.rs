@@ -19,9 +19,12 @@ fn file(state: &State) -> String {
 
 /// `is_new` is for a conversation that has had no earlier phase.
 pub(in crate::model) fn phase(state: &State, plan: &Plan, is_new: bool) -> Option<String> {
-    let (index, file) = (state.phase_index(), file(state));
+    let index = state.phase_index();
+    let file = file(state);
     let text = state.phase_config()?.entry_command.as_deref()?;
-    let (number, total, line) = (index + 1, plan.phases.len(), plan.phases.get(index)?.line);
+    let number = index + 1;
+    let total = plan.phases.len();
+    let line = plan.phases.get(index)?.line;
     let shown = first_lines(text, PHASE_BYTES);
     let left_out = quoted_list(&plan.left_out);
     Some(paragraphs([
@@ -63,7 +66,8 @@ fn background(plan: &Plan, file: &str, is_new: bool) -> Option<String> {
 /// The phase's text is as it was pinned, so this says how its todos differ by now.
 fn changes(state: &State, plan: &Plan) -> Option<String> {
     let phase = state.phase_index();
-    let (mut added, mut gone) = (Vec::new(), Vec::new());
+    let mut added = Vec::new();
+    let mut gone = Vec::new();
     for (place, entry) in state.plan.entries.iter().enumerate() {
         let pinned = plan.boxes.get(place);
         let pinned = pinned.filter(|it| it.role == Role::Todo { phase });

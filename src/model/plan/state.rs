@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::likeness::asks_less;
-use super::{Author, Checkbox, Entry, Mark, Plan, PlanEvent, Role, Todo};
+use super::{Author, Checkbox, Mark, Plan, PlanEntry, PlanEvent, Role, Todo};
 use crate::model::State;
-use crate::model::proof::{Finding, FindingKind, Level};
+use crate::model::proof::{Finding, FindingKind, FindingLevel};
 use crate::model::text::quoted_list;
 
 const MOST_REWORDINGS: usize = 10;
@@ -17,7 +17,7 @@ const MOST_REWORDINGS: usize = 10;
 pub struct PlanState {
     moved_to: Option<PathBuf>,
     /// The pinned boxes at their places, and then those that were added. None is ever removed.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<PlanEntry>,
 }
 
 impl Role {
@@ -29,7 +29,7 @@ impl Role {
     }
 }
 
-impl Entry {
+impl PlanEntry {
     pub(super) fn of(checkbox: &Checkbox, author: Author) -> Self {
         Self {
             text: checkbox.text.clone(),
@@ -69,7 +69,7 @@ impl PlanState {
         let boxes = plan.into_iter().flat_map(|plan| &plan.boxes);
         Self {
             moved_to: None,
-            entries: boxes.map(|it| Entry::of(it, Author::Person)).collect(),
+            entries: boxes.map(|it| PlanEntry::of(it, Author::Person)).collect(),
         }
     }
 
@@ -88,7 +88,7 @@ impl PlanState {
     }
 
     pub fn todos(&self, phase: usize) -> Vec<Todo> {
-        let todo = |it: &Entry| Todo {
+        let todo = |it: &PlanEntry| Todo {
             text: it.text.clone(),
             done: it.mark == Mark::Done,
         };
@@ -98,7 +98,7 @@ impl PlanState {
 
     /// The open boxes that only a person can tick.
     pub fn for_person(&self) -> Vec<String> {
-        let is_theirs = |it: &&Entry| it.role == Role::ForPerson && it.mark == Mark::Open;
+        let is_theirs = |it: &&PlanEntry| it.role == Role::ForPerson && it.mark == Mark::Open;
         let entries = self.entries.iter().filter(is_theirs);
         entries.map(|it| it.text.clone()).collect()
     }
@@ -172,14 +172,15 @@ impl State {
         let (Some(plan), Some(file)) = (&self.config.plan, self.plan_file()) else {
             return Vec::new();
         };
-        let (entries, phase) = (&self.plan.entries, self.phase_index());
+        let entries = &self.plan.entries;
+        let phase = self.phase_index();
         let vanished = entries
             .iter()
             .filter(|it| it.mark == Mark::Vanished { phase });
         let vanished = Vec::from_iter(vanished.map(|it| it.text.clone()));
         let removal = (!vanished.is_empty()).then(|| {
             let detail = format!("open todos were removed: {}", quoted_list(&vanished));
-            Finding::new(Level::Stands, FindingKind::TodoRemoved, detail)
+            Finding::new(FindingLevel::Blocking, FindingKind::TodoRemoved, detail)
         });
         let rewordings = (plan.boxes.iter().zip(entries))
             .filter(|(old, now)| !old.done && now.is_todo_in(phase) && old.text != now.text)

@@ -42,12 +42,11 @@ pub fn enforce_time_and_money(cx: &mut Cx) -> Flow {
 
 /// Calls a person if the lead may not be launched again.
 pub fn enforce_restarts(cx: &mut Cx) -> Flow {
-    let (recovery, restarts) = (&cx.state.config.recovery, cx.run()?.counters.restarts);
+    let recovery = &cx.state.config.recovery;
+    let restarts = cx.run()?.counters.restarts;
     if restarts > 0 && !recovery.auto_restart {
-        let (title, detail) = (
-            "the session needs a restart",
-            "recovery.autoRestart is off.",
-        );
+        let title = "the session needs a restart";
+        let detail = "recovery.autoRestart is off.";
         return cx.stop_for(Call::new(Cause::Restart, title, detail));
     }
     if restarts > recovery.max_restart_attempts {
@@ -76,7 +75,8 @@ pub fn enforce_progress(cx: &mut Cx, situation: &str) -> Flow {
         _ => return GO_ON,
     };
     let output = run.failure().map(|(_, output)| format!("\n\n{output}"));
-    let (output, reply) = (output.unwrap_or_default(), run.reply());
+    let output = output.unwrap_or_default();
+    let reply = run.reply();
     let detail = format!("{situation}{output}\n\nThe last reply:\n{reply}");
     cx.stop_for(no_progress(&cx.state, idle, detail))
 }

@@ -297,7 +297,7 @@ impl<R> Core<R> {
         let Log::Appending { step, reply, .. } = std::mem::replace(&mut self.log, Log::Idle) else {
             return;
         };
-        let check_of = |state: &Option<Arc<State>>| state.as_ref().map(|it| it.commands());
+        let check_of = |state: &Option<Arc<State>>| state.as_ref().map(|it| it.check_digest());
         let has_new_check = check_of(&self.state) != check_of(&state);
         self.state = state;
         match self

@@ -18,7 +18,7 @@ use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::{PlanEvent, Todo};
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use crate::model::queue::{QueueEvent, TaskEvent};
-use crate::model::shipping::TransitionEvent;
+use crate::model::shipping::ShippingEvent;
 use crate::model::{
     Channel, CheckStatus, Choice, Hold, Instruction, Lead, Marker, OwnWork, Process, ProjectName,
     Release, Status, Time, TurnEnd, TurnId,
@@ -250,7 +250,9 @@ pub enum Event {
     },
 
     Budget(BudgetEvent),
-    Transition(TransitionEvent),
+    #[serde(rename = "Transition")]
+    #[strum(serialize = "Transition")]
+    Shipping(ShippingEvent),
     Loop(LoopEvent),
     Checkpoint(CheckpointEvent),
     Audit(AuditEvent),

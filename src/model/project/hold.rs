@@ -233,7 +233,8 @@ impl Hold {
     /// The commands that end it.
     pub fn remedy(&self, project: &str) -> String {
         let command = |verb| command_line(verb, project);
-        let (approve, deny) = (command("approve"), command("deny"));
+        let approve = command("approve");
+        let deny = command("deny");
         match &self.cause {
             Cause::Question => format!("{approve}\n{deny}\n{} \"your answer\"", command("send")),
             _ if self.wants_words() => format!("{} \"your answer\"\n{deny}", command("send")),

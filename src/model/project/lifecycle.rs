@@ -5,9 +5,9 @@ use chrono::TimeDelta;
 use super::notice::{Notice, NoticeKind};
 use super::prompts;
 use super::step::{Cx, Flow, GO_ON, STOP};
-use crate::model::gates::{self, Judgement};
+use crate::model::gates::{self, GateResult};
 use crate::model::proof::{AuditEvent, Verdict, checking};
-use crate::model::queue::{Entry, WorktreeState, task};
+use crate::model::queue::{QueueEntry, WorktreeState, task};
 use crate::model::session::{self, delivery};
 use crate::model::shipping::{self, Facts, GitStep, Next};
 use crate::model::{
@@ -42,11 +42,16 @@ fn start_phase(cx: &mut Cx, index: usize) {
 /// Every gate has passed.
 pub fn finish_phase(cx: &mut Cx) -> Flow {
     let run = cx.run()?;
-    let (index, name) = (run.phase.index, run.phase.name.clone());
-    let (summary, pull_request) = run.transition.result(index).unwrap_or_default();
-    let (summary, pull_request) = (summary.to_owned(), pull_request.map(String::from));
+    let index = run.phase.index;
+    let name = run.phase.name.clone();
+    let (summary, pull_request) = run.shipping.result(index).unwrap_or_default();
+    let summary = summary.to_owned();
+    let pull_request = pull_request.map(String::from);
     let title = format!("{name} is {}", cx.state.phase_verdict());
-    let body = format!("{summary}\n\n{}", cx.state.account(&cx.state.findings()));
+    let body = format!(
+        "{summary}\n\n{}",
+        cx.state.summary_for_person(&cx.state.findings())
+    );
     let notice = Notice::new(NoticeKind::PhaseComplete, title, body.trim());
     let verdict = reach_verdict(cx);
     cx.record(Event::PhaseCompleted {
@@ -71,7 +76,8 @@ fn tell_of_success(cx: &mut Cx, notice: Notice) {
 
 /// Records the verdict on the run so far, with the phase's findings.
 pub fn reach_verdict(cx: &mut Cx) -> Verdict {
-    let (verdict, findings) = (cx.state.run_verdict(), cx.state.findings());
+    let verdict = cx.state.run_verdict();
+    let findings = cx.state.findings();
     cx.record(Event::Audit(AuditEvent::VerdictReached {
         verdict,
         findings,
@@ -95,7 +101,7 @@ pub fn complete(
     let body = format!(
         "{}{}",
         left_for_person(&cx.state),
-        cx.state.account(&findings)
+        cx.state.summary_for_person(&findings)
     );
     let notice = Notice::new(NoticeKind::ProjectComplete, &summary, body);
     let verified = verdict == Some(Verdict::Verified);
@@ -155,7 +161,7 @@ pub fn tidy_up(cx: &mut Cx) -> Flow {
 pub fn is_tidy(state: &State, now: Time) -> bool {
     let is_remembered = |ended: &Ended| state.source.is_some() || now < ended.at + KEPT_FOR;
     let has_spent_worktree =
-        |it: &Entry| it.has_landed() && matches!(it.worktree, WorktreeState::Ready(_));
+        |it: &QueueEntry| it.has_landed() && matches!(it.worktree, WorktreeState::Ready(_));
     state.ended().is_some_and(is_remembered)
         && state.leftovers.is_empty()
         && own_headless(state).is_none()
@@ -204,11 +210,12 @@ pub fn open_phase(cx: &mut Cx, seen: &Observation) -> Flow {
 /// A session that is adopted in the middle of a turn could change a protected path before it
 /// first rests, so its baseline does not wait for that.
 pub fn survey_early(cx: &mut Cx) -> Flow {
-    let (run, config) = (cx.run()?, cx.state.git_config());
+    let run = cx.run()?;
+    let config = cx.state.git_config();
     let facts = Facts::new(&config, run.phase.index, cx.now);
     if is_protecting(&cx.state)
         && !cx.is_dry_run()
-        && let Some(step) = shipping::survey(&run.transition, facts)
+        && let Some(step) = shipping::survey(&run.shipping, facts)
     {
         follow_git(cx, step)?;
     }
@@ -224,11 +231,9 @@ fn prepare_git(cx: &mut Cx) -> Flow<Option<String>> {
     if !cx.state.commits_work() && !is_protecting(&cx.state) {
         return Flow::Continue(None);
     }
-    let (run, config) = (cx.run()?, cx.state.git_config());
-    let step = shipping::open(
-        &run.transition,
-        Facts::new(&config, run.phase.index, cx.now),
-    );
+    let run = cx.run()?;
+    let config = cx.state.git_config();
+    let step = shipping::open(&run.shipping, Facts::new(&config, run.phase.index, cx.now));
     let Next::Opened { note, warning } = step.next else {
         follow_git(cx, step)?;
         return Flow::Break(());
@@ -241,7 +246,7 @@ fn prepare_git(cx: &mut Cx) -> Flow<Option<String>> {
 
 fn follow_git(cx: &mut Cx, step: GitStep) -> Flow {
     let title = "the repository cannot be prepared for the work";
-    gates::follow(cx, Judgement::of_git(step, Cause::Git, title))?;
+    gates::follow(cx, GateResult::of_git(step, Cause::Git, title))?;
     GO_ON
 }
 
@@ -257,7 +262,8 @@ fn wants_briefing(run: &Run, seen: &Observation) -> bool {
 
 fn brief(cx: &mut Cx, opening: &str) -> Flow {
     cx.stop_if_dry(&format!("send {opening}"))?;
-    let (run, settings) = (cx.run()?, cx.state.phase_config());
+    let run = cx.run()?;
+    let settings = cx.state.phase_config();
     let wants_fresh = settings.is_some_and(|phase| phase.fresh_context) && !run.finished.is_empty();
     let route = if wants_fresh && !cx.state.lead_is(LeadKind::Web) {
         cx.fresh_route()

@@ -143,7 +143,9 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
 }
 
 fn require_fitting(hold: &Hold, choice: &Choice, name: &str) -> Result<(), Refusal> {
-    let (title, detail, remedy) = (&hold.title, &hold.detail, hold.remedy(name));
+    let title = &hold.title;
+    let detail = &hold.detail;
+    let remedy = hold.remedy(name);
     if !hold.is_answerable() {
         Err(Refusal::unfit(format!("this cannot be answered from here: {title}")).commands(remedy))
     } else if hold.wants_words() && *choice == Choice::Approve {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::run::Setting;
+use super::run::FoldContext;
 use crate::model::checkpoints::{Content, Scan, Tree};
 use crate::model::plan::Todo;
 use crate::model::proof::{AuditState, TodoEvidence};
@@ -131,7 +131,7 @@ impl Phase {
             Some(Purpose::Confirm | Purpose::Findings | Purpose::Review | Purpose::Background)
         );
         // A loop's clean turns, like a turn that only commits, have nothing to tell of the work.
-        let is_beside_the_work = asked == Some(Purpose::Transition)
+        let is_beside_the_work = asked == Some(Purpose::Shipping)
             || asked == Some(Purpose::Loop) && !changed_files && self.has_changed();
         if was_questioned && changed_files {
             let both = format!("{}\n\n{reply}", self.summary);
@@ -168,11 +168,12 @@ impl Phase {
     }
 
     /// Returns whether a todo was completed for the first time.
-    pub(in crate::model) fn change_todos(&mut self, setting: &Setting, new: &[Todo]) -> bool {
-        let (old, begun) = (setting.todos, self.has_begun());
+    pub(in crate::model) fn change_todos(&mut self, context: &FoldContext, new: &[Todo]) -> bool {
+        let old = context.todos;
+        let begun = self.has_begun();
         if begun {
             self.todo_evidence
-                .note_removals(setting.unplanned_todos, new);
+                .note_removals(context.unplanned_todos, new);
         } else {
             let open = new.iter().filter(|todo| !todo.done);
             self.inherited_todos = open.map(Todo::digest).collect();
@@ -185,7 +186,7 @@ impl Phase {
         };
         let before = self.newly_completed;
         for todo in new.iter().filter(is_newly_done) {
-            self.todo_evidence.note_tick(setting.lead);
+            self.todo_evidence.note_tick(context.lead);
             if !self.completed.contains(&todo.digest()) {
                 push_bounded(&mut self.completed, todo.digest(), REMEMBERED);
                 self.newly_completed += 1;

@@ -2,7 +2,7 @@
 
 use crate::model::judge::{Action, Decision};
 use crate::model::plan::{Todo, prompts};
-use crate::model::proof::prompts::{admitted, confirmation, failed_check, ground_rules};
+use crate::model::proof::prompts::{confirmation, failed_check, finish_the_rest, ground_rules};
 use crate::model::session::replies::not_done;
 use crate::model::shipping::{self, Facts};
 use crate::model::{Cause, Choice, Goal, Purpose, Run, Stage, State, queue, text};
@@ -31,7 +31,8 @@ fn phase(state: &State, is_new: bool) -> Option<String> {
         return prompts::phase(state, pinned, is_new);
     }
     let phase = state.phase_config()?;
-    let (number, total) = (state.phase_index() + 1, state.config.phases.len());
+    let number = state.phase_index() + 1;
+    let total = state.config.phases.len();
     let named = || {
         paragraphs([
             Some(format!("Phase {number} of {total}: {}", phase.name)),
@@ -102,7 +103,7 @@ pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
             .failure()
             .map(|(command, output)| failed_check(run, command, output)),
         Purpose::Confirm => Some(confirmation(state, run)),
-        _ => not_done(run.reply()).map(admitted),
+        _ => not_done(run.reply()).map(finish_the_rest),
     });
     let situation =
         situation.unwrap_or_else(|| "The work is not finished yet. Go on with it.".into());
@@ -177,7 +178,7 @@ pub fn handover(state: &State) -> String {
         run.and_then(|run| {
             let config = state.git_config();
             let facts = Facts::new(&config, run.phase.index, run.started_at);
-            shipping::note(&run.transition, facts)
+            shipping::note(&run.shipping, facts)
         }),
         state
             .entry

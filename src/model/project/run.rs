@@ -6,11 +6,11 @@ use super::bounds::Clock;
 use super::looping::{LoopEvent, LoopState};
 use crate::model::checkpoints::{CheckpointEvent, CheckpointState, Scan};
 use crate::model::plan::Todo;
-use crate::model::proof::{Commands, Passes, PhaseProof};
-use crate::model::queue::Entry;
+use crate::model::proof::{CheckDigest, Passes, PhaseProof};
+use crate::model::queue::QueueEntry;
 use crate::model::session::gates::BackgroundWaits;
 use crate::model::session::replies;
-use crate::model::shipping::{Transition, TransitionEvent};
+use crate::model::shipping::{Shipping, ShippingEvent};
 use crate::model::{
     Cause, CheckState, Delivery, Ending, Event, Exit, FailureKind, Instruction, LastTurn, Lead,
     OwnWork, Pending, Phase, Purpose, Referral, Release, Stage, Time, Turn, TurnEnd, UsageLimit,
@@ -59,7 +59,8 @@ pub struct Run {
     pub prompted_at: Option<Time>,
     pub clock: Clock,
 
-    pub transition: Transition,
+    #[serde(rename = "transition")]
+    pub shipping: Shipping,
     pub looping: LoopState,
     pub checkpoints: CheckpointState,
     /// One for each phase that has had its verdict.
@@ -80,13 +81,13 @@ pub struct Counters {
 }
 
 /// The rest of the project, as it was before the event that is being folded.
-pub(in crate::model) struct Setting<'a> {
+pub(in crate::model) struct FoldContext<'a> {
     pub lead: Option<&'a Lead>,
     pub todos: &'a [Todo],
     /// Those of them that no pinned plan follows.
     pub unplanned_todos: &'a [Todo],
-    pub commands: Commands,
-    pub entry: Option<&'a Entry>,
+    pub commands: CheckDigest,
+    pub entry: Option<&'a QueueEntry>,
 }
 
 impl Run {
@@ -101,14 +102,14 @@ impl Run {
         Some(last.summary.counts?.failed).filter(|failed| *failed > 0)
     }
 
-    fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
+    fn apply(&mut self, at: Time, event: &Event, context: &FoldContext) {
         match event {
             Event::Invited => self.invited = true,
             Event::PhaseStarted { index, name } => self.start_phase(at, *index, name),
             Event::PhaseOpened { note } => self.phase.open(note.clone()),
             Event::PhaseProved { tree, content } => {
                 let content = Scan::recorded(*tree, *content).content;
-                if let Some(pass) = self.passes.find(content, setting.commands) {
+                if let Some(pass) = self.passes.find(content, context.commands) {
                     self.turn.set_check(CheckState::Proved(pass));
                 }
             }
@@ -119,7 +120,7 @@ impl Run {
 
             Event::LeadChanged { lead, .. } => {
                 // A session that has only changed folder goes on with its turn.
-                let goes_on = setting.lead.is_some_and(|old| {
+                let goes_on = context.lead.is_some_and(|old| {
                     lead.process().is_some()
                         && old.process() == lead.process()
                         && old.conversation == lead.conversation
@@ -129,7 +130,7 @@ impl Run {
             Event::LeadExited { exit } => self.lose_lead(*exit),
             Event::PersonPrompted { id, task } => self.hear_prompt(at, id, task.as_ref()),
             Event::TodosChanged { todos, .. } => {
-                if self.phase.change_todos(setting, todos) {
+                if self.phase.change_todos(context, todos) {
                     self.progressed_at = at;
                 }
             }
@@ -166,11 +167,9 @@ impl Run {
                 content,
                 summary,
             } => {
-                let (scan, summary) = (
-                    Scan::recorded(*tree, *content),
-                    summary.clone().unwrap_or_default(),
-                );
-                self.note_check(outcome, &summary, scan, setting.commands);
+                let scan = Scan::recorded(*tree, *content);
+                let summary = summary.clone().unwrap_or_default();
+                self.note_check(outcome, &summary, scan, context.commands);
             }
             Event::Checked {
                 outcome,
@@ -178,7 +177,7 @@ impl Run {
                 ..
             } => self.note_if_broken(outcome),
             Event::Audit(event) => self.apply_audit(event),
-            Event::Task(event) => self.apply_task(event, setting),
+            Event::Task(event) => self.apply_task(event, context),
             Event::CheckVoided => {
                 self.counters.rechecks += 1;
                 self.turn.set_check(CheckState::Open);
@@ -190,16 +189,16 @@ impl Run {
             Event::AnswerSent => self.grant = None,
             Event::Held { hold } => self.note_hold(&hold.cause),
             Event::Released { by } => self.release(*by),
-            Event::Transition(event) => {
+            Event::Shipping(event) => {
                 match event {
-                    TransitionEvent::WorkProved { .. } => {
+                    ShippingEvent::WorkProved { .. } => {
                         self.phase.stage = Stage::Closing;
                         self.phase.audit.proved = self.phase.latest.map(|scan| scan.content);
                     }
-                    TransitionEvent::CommitConfirmed { .. } => self.phase.audit.proved = None,
+                    ShippingEvent::CommitConfirmed { .. } => self.phase.audit.proved = None,
                     _ => {}
                 }
-                self.transition.apply(at, event);
+                self.shipping.apply(at, event);
             }
             Event::Loop(event) => {
                 if let LoopEvent::IterationEnded { verdict } = event {
@@ -213,7 +212,7 @@ impl Run {
                 }
                 self.checkpoints.apply(event);
             }
-            _ => self.apply_delivery(at, event, setting),
+            _ => self.apply_delivery(at, event, context),
         }
     }
 
@@ -261,7 +260,7 @@ impl Run {
     fn start_gates_afresh(&mut self) {
         self.reopen_work();
         self.counters = Counters::default();
-        self.transition.reopen();
+        self.shipping.reopen();
         self.phase.audit.reopen();
         if self.phase.stage == Stage::Closing {
             self.phase.stage = Stage::Briefed;
@@ -318,7 +317,7 @@ impl Run {
         if !has_replied {
             self.looping.note_cut(last.changed_files);
         }
-        self.transition.forget_inspection();
+        self.shipping.forget_inspection();
         self.turn = Turn::Over {
             last,
             check: CheckState::Open,
@@ -349,7 +348,7 @@ impl Run {
         if self.failure().is_some() {
             self.turn.set_check(CheckState::Open);
         }
-        self.transition.forget_inspection();
+        self.shipping.forget_inspection();
         self.cut_ordered_at = None;
         if !by.is_by_person() {
             return;
@@ -453,7 +452,7 @@ pub struct Ended {
 pub const CANCELLED: &str = "cancelled";
 
 impl RunState {
-    pub(in crate::model) fn apply(&mut self, at: Time, event: &Event, setting: &Setting) {
+    pub(in crate::model) fn apply(&mut self, at: Time, event: &Event, context: &FoldContext) {
         match (&mut *self, event) {
             (Self::Unstarted { first_phase }, Event::Imported { phase }) => *first_phase = *phase,
             (_, Event::RunStarted { tag, invited }) => {
@@ -486,8 +485,8 @@ impl RunState {
                 run.reopen();
                 *self = Self::Live(run);
             }
-            (Self::Ended(ended), Event::Checkpoint(_)) => ended.run.apply(at, event, setting),
-            (Self::Live(run), _) => run.apply(at, event, setting),
+            (Self::Ended(ended), Event::Checkpoint(_)) => ended.run.apply(at, event, context),
+            (Self::Live(run), _) => run.apply(at, event, context),
             (Self::Unstarted { .. } | Self::Ended(_), _) => {}
         }
     }

@@ -9,12 +9,12 @@ use crate::model::checkpoints::{CheckpointEvent, Content};
 use crate::model::config::PhaseConfig;
 use crate::model::judge::{Decision, RECENT_DECISIONS};
 use crate::model::plan::{PlanState, Todo};
-use crate::model::proof::Commands;
-use crate::model::queue::{Entry, TaskEvent};
+use crate::model::proof::CheckDigest;
+use crate::model::queue::{QueueEntry, TaskEvent};
 use crate::model::{
-    Activity, AgentKind, Cause, CheckStatus, Ended, Event, Exit, Goal, Hold, HoldState, Lead,
-    LeadKind, Life, Observation, Pending, Pinned, Process, ProjectName, Route, Run, RunState,
-    Setting, Severity, Standing, Status, Time, push_bounded,
+    Activity, AgentKind, Cause, CheckStatus, Ended, Event, Exit, FoldContext, Goal, Hold,
+    HoldState, Lead, LeadKind, Life, Lifecycle, Observation, Pending, Pinned, Process, ProjectName,
+    Route, Run, RunState, Severity, Status, Time, push_bounded,
 };
 
 const RECENT_PROBLEMS: usize = 5;
@@ -56,7 +56,7 @@ pub struct State {
     /// The last thing that a dry run left undone.
     pub withheld: Option<String>,
     /// For a task of the queue.
-    pub entry: Option<Entry>,
+    pub entry: Option<QueueEntry>,
 }
 
 impl State {
@@ -98,17 +98,17 @@ impl State {
     }
 
     pub fn apply(&mut self, at: Time, event: &Event) {
-        let setting = Setting {
+        let context = FoldContext {
             lead: self.lead.as_ref(),
             todos: &self.todos,
             unplanned_todos: &self.todos[..self.unplanned_todos()],
-            commands: self.commands(),
+            commands: self.check_digest(),
             entry: self.entry.as_ref(),
         };
-        self.run.apply(at, event, &setting);
+        self.run.apply(at, event, &context);
         self.apply_own(at, event);
         if let Event::Task(TaskEvent::TaskQueued { .. }) = event {
-            self.entry = Some(Entry::default());
+            self.entry = Some(QueueEntry::default());
         }
         if let Some(entry) = &mut self.entry {
             entry.apply(at, event);
@@ -224,12 +224,12 @@ impl State {
         self.hold.hold()
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn lifecycle(&self) -> Lifecycle {
         match self.hold() {
-            Some(hold) if hold.needs_person() => Standing::PausedForHuman,
-            Some(_) => Standing::Paused,
-            None if self.is_complete() => Standing::Complete,
-            None => Standing::Active,
+            Some(hold) if hold.needs_person() => Lifecycle::PausedForHuman,
+            Some(_) => Lifecycle::Paused,
+            None if self.is_complete() => Lifecycle::Complete,
+            None => Lifecycle::Active,
         }
     }
 
@@ -360,8 +360,8 @@ impl State {
         shared.into_iter().chain(own).collect()
     }
 
-    pub fn commands(&self) -> Commands {
-        Commands::of(&self.checks())
+    pub fn check_digest(&self) -> CheckDigest {
+        CheckDigest::of(&self.checks())
     }
 
     /// Whether we commit or push its work. A web session's repository is in the cloud, and a loop

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The `state` of `status --json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Standing {
+pub enum Lifecycle {
     Active,
     Paused,
     PausedForHuman,

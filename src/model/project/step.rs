@@ -96,7 +96,7 @@ fn react(cx: &mut Cx, input: Input) -> Flow {
         Input::Classified(answer) => looping::note_classification(cx, answer),
         Input::AnswerSent(result) => dialog::note_answer_sent(cx, result),
         Input::Git(outcome) => {
-            cx.record(Event::Transition(outcome));
+            cx.record(Event::Shipping(outcome));
             cx.request(Request::Observe);
             GO_ON
         }

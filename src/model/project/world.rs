@@ -50,7 +50,9 @@ impl World {
                 },
                 Some(name),
             ) => {
-                let (config, source, goal) = (config.clone(), source.clone(), goal.clone());
+                let config = config.clone();
+                let source = source.clone();
+                let goal = goal.clone();
                 let state = State::registered(name.clone(), at, config, source, goal);
                 self.projects.insert(name.clone(), Arc::new(state));
             }

@@ -59,7 +59,9 @@ pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
         }),
         AuditEvent::BaselineTaken {
             phase, commands, ..
-        } if *phase != cx.run()?.phase.index || *commands != cx.state.commands() => return STOP,
+        } if *phase != cx.run()?.phase.index || *commands != cx.state.check_digest() => {
+            return STOP;
+        }
         _ => {}
     }
     cx.record(Event::Audit(event.clone()));
@@ -117,7 +119,8 @@ pub fn cannot_start(state: &State, command: &str, reason: &str) -> Call {
 
 /// Call it before the new list is recorded. A pinned plan's todos are followed in `plan`.
 pub fn note_removed_todos(cx: &mut Cx, new: &[Todo]) -> Flow {
-    let (run, all) = (cx.run()?, &cx.state.todos);
+    let run = cx.run()?;
+    let all = &cx.state.todos;
     let first_listed = all.len().saturating_sub(cx.state.listed_todos.unwrap_or(0));
     let old = &all[..cx.state.unplanned_todos()];
     if !run.phase.has_begun() {
@@ -133,7 +136,8 @@ pub fn note_removed_todos(cx: &mut Cx, new: &[Todo]) -> Flow {
             .any(|it| it.text == todo.text || is_new(it) && is_like(it))
     };
 
-    let (mut planned, mut own) = (Vec::new(), Vec::new());
+    let mut planned = Vec::new();
+    let mut own = Vec::new();
     for (place, todo) in old
         .iter()
         .enumerate()

@@ -16,9 +16,9 @@ const REMEMBERED_TODOS: usize = 256;
 
 /// A digest of the commands of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Commands(u32);
+pub struct CheckDigest(u32);
 
-impl Commands {
+impl CheckDigest {
     pub fn of(commands: &[&str]) -> Self {
         Self(crc32fast::hash(commands.join("\0").as_bytes()))
     }
@@ -28,7 +28,7 @@ impl Commands {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pass {
     scan: Scan,
-    commands: Commands,
+    commands: CheckDigest,
 }
 
 impl Pass {
@@ -42,13 +42,13 @@ impl Pass {
 pub struct Passes(VecDeque<Pass>);
 
 impl Passes {
-    pub(in crate::model) fn add(&mut self, scan: Scan, commands: Commands) -> Pass {
+    pub(in crate::model) fn add(&mut self, scan: Scan, commands: CheckDigest) -> Pass {
         let pass = Pass { scan, commands };
         push_bounded(&mut self.0, pass, REMEMBERED_PASSES);
         pass
     }
 
-    pub fn find(&self, content: Content, commands: Commands) -> Option<Pass> {
+    pub fn find(&self, content: Content, commands: CheckDigest) -> Option<Pass> {
         let is_it = |pass: &&Pass| pass.scan.content == content && pass.commands == commands;
         self.0.iter().rfind(is_it).copied()
     }

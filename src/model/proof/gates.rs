@@ -1,8 +1,8 @@
 //! The gates that ask for proof of the work.
 
-use super::{AuditEvent, Level, Site, prompts};
+use super::{AuditEvent, FindingLevel, Site, prompts};
 use crate::model::config::AuditMode;
-use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::judge::Situation;
 use crate::model::proof::ProofJob;
 use crate::model::{Call, Cause, CheckState, Effect, Event, Purpose, Request, Status, text};
@@ -11,12 +11,12 @@ use crate::model::{Call, Cause, CheckState, Effect, Event, Purpose, Request, Sta
 ///
 /// That happens before the first prompt. This gate is for a session that was at work already, and
 /// for a check that was corrected since.
-pub fn baseline(work: &Candidate) -> Judgement {
+pub fn baseline(work: &Candidate) -> GateResult {
     if !work.state.lacks_baseline() {
         return Ruling::Pass.into();
     }
     let commands = work.state.check_line();
-    Judgement::from(Ruling::Need(Request::Perform(Effect::Proof(
+    GateResult::from(Ruling::Need(Request::Perform(Effect::Proof(
         ProofJob::Baseline(Site::Copy),
     ))))
     .labelled(
@@ -30,11 +30,11 @@ pub fn baseline(work: &Candidate) -> Judgement {
 ///
 /// A pass holds for as long as the content and the commands are the same. A failure holds for one
 /// turn only, since its cause may lie outside the folder.
-pub fn check(work: &Candidate) -> Judgement {
-    let pass = (work.run.passes).find(work.scan.content, work.state.commands());
+pub fn check(work: &Candidate) -> GateResult {
+    let pass = (work.run.passes).find(work.scan.content, work.state.check_digest());
     let run_it = Ruling::Need(Request::Perform(Effect::Proof(ProofJob::Check)));
     let has_failed = Ruling::HandBack(Shortfall::ForDecision(Situation::CheckFailed));
-    let judgement = match work.check {
+    let result = match work.check {
         CheckState::Failed { .. } => return has_failed.into(),
         _ if let Some(branch) = work.seen.unpushed_branch.clone() => {
             return has_failed.after(Event::Audit(AuditEvent::WorkNotPushed { branch }));
@@ -46,9 +46,9 @@ pub fn check(work: &Candidate) -> Judgement {
     // With no command there is nothing to show, but the pass still names the content.
     let commands = work.state.check_line();
     if commands.is_empty() {
-        return judgement;
+        return result;
     }
-    judgement
+    result
         .labelled(Status::InProgress, format!("checking: {commands}"))
         .with_effect(format!("run {commands}"))
 }
@@ -57,13 +57,14 @@ pub fn check(work: &Candidate) -> Judgement {
 const MOST_RETURNS: u32 = 3;
 
 /// The audit has no finding that stands, or a person has accepted it on this content.
-pub fn audit(work: &Candidate) -> Judgement {
-    let (audit, content) = (&work.run.phase.audit, work.scan.content);
+pub fn audit(work: &Candidate) -> GateResult {
+    let audit = &work.run.phase.audit;
+    let content = work.scan.content;
     if work.state.config.audit == AuditMode::Off {
         return Ruling::Pass.into();
     }
-    if !audit.is_audited(content, work.state.commands()) {
-        let need = Judgement::from(Ruling::Need(Request::Perform(Effect::Proof(
+    if !audit.is_audited(content, work.state.check_digest()) {
+        let need = GateResult::from(Ruling::Need(Request::Perform(Effect::Proof(
             ProofJob::Audit(content),
         ))))
         .labelled(Status::InProgress, "auditing the work");
@@ -75,7 +76,7 @@ pub fn audit(work: &Candidate) -> Judgement {
         };
     }
     let mut findings = work.state.findings();
-    findings.retain(|it| it.level == Level::Stands && !audit.is_accepted(content, it));
+    findings.retain(|it| it.level == FindingLevel::Blocking && !audit.is_accepted(content, it));
     let Some(first) = findings.first() else {
         return Ruling::Pass.into();
     };
@@ -102,13 +103,13 @@ const MOST_CONFIRMATIONS: u32 = 10;
 
 /// Something speaks for the work being all that was asked: a todo list that was worked off, or a
 /// turn that was asked to compare the two and changed nothing.
-pub fn confirmation(work: &Candidate) -> Judgement {
+pub fn confirmation(work: &Candidate) -> GateResult {
     let phase = &work.run.phase;
     let has_question = work
         .state
         .findings()
         .iter()
-        .any(|it| it.level == Level::TestsChanged);
+        .any(|it| it.level == FindingLevel::TestsChanged);
     let is_ticked =
         phase.todo_evidence.vouches(work.lead, &work.state.todos) || was_ticked_ahead(work);
     let is_vouched_for = is_ticked && !has_question;
@@ -139,14 +140,15 @@ fn was_ticked_ahead(work: &Candidate) -> bool {
 }
 
 /// The reviewer, if one was asked for, has had its rounds. What it still objects to is only noted.
-pub fn review(work: &Candidate) -> Judgement {
-    let (settings, review) = (&work.state.config.review, &work.run.phase.audit.review);
+pub fn review(work: &Candidate) -> GateResult {
+    let settings = &work.state.config.review;
+    let review = &work.run.phase.audit.review;
     let content = work.scan.content;
     if !settings.enabled || work.is_closing() {
         return Ruling::Pass.into();
     }
     if review.content != Some(content) {
-        return Judgement::from(Ruling::Need(Request::Perform(Effect::Review(content))))
+        return GateResult::from(Ruling::Need(Request::Perform(Effect::Review(content))))
             .labelled(Status::InProgress, "the work is being reviewed")
             .with_effect("have the work reviewed");
     }

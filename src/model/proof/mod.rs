@@ -13,7 +13,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::evidence::{Commands, Pass, Passes, TodoEvidence};
+pub use self::evidence::{CheckDigest, Pass, Passes, TodoEvidence};
 pub use self::state::{AuditState, Baseline, CheckRun, ReviewState};
 pub use self::verdict::{PhaseProof, Proof, Verdict};
 use super::checkpoints::{Content, Scan};
@@ -59,13 +59,14 @@ pub struct CheckSummary {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Level {
+pub enum FindingLevel {
     /// It shows in the report.
     Note,
     /// The session is asked why, and the verdict says so.
     TestsChanged,
     /// The work is not done unless a person accepts it.
-    Stands,
+    #[serde(rename = "stands")]
+    Blocking,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,7 +95,7 @@ pub enum FindingKind {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
-    pub level: Level,
+    pub level: FindingLevel,
     pub kind: FindingKind,
     /// From the top of the checkout.
     pub path: Option<String>,
@@ -102,7 +103,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(level: Level, kind: FindingKind, detail: impl Into<String>) -> Self {
+    pub fn new(level: FindingLevel, kind: FindingKind, detail: impl Into<String>) -> Self {
         Self {
             level,
             kind,
@@ -112,7 +113,7 @@ impl Finding {
     }
 
     pub fn note(kind: FindingKind, detail: impl Into<String>) -> Self {
-        Self::new(Level::Note, kind, detail)
+        Self::new(FindingLevel::Note, kind, detail)
     }
 
     #[must_use]
@@ -132,12 +133,12 @@ impl fmt::Display for Finding {
     }
 }
 
-impl Level {
+impl FindingLevel {
     pub fn label(self) -> &'static str {
         match self {
             Self::Note => "note",
             Self::TestsChanged => "tests changed",
-            Self::Stands => "stands",
+            Self::Blocking => "stands",
         }
     }
 }
@@ -168,7 +169,7 @@ pub enum AuditEvent {
     /// `scan` is the folder after a check that ran in it, and may have written there.
     BaselineTaken {
         phase: usize,
-        commands: Commands,
+        commands: CheckDigest,
         outcome: CheckOutcome,
         summary: CheckSummary,
         scan: Option<Scan>,
@@ -181,7 +182,7 @@ pub enum AuditEvent {
     /// `changed` are the first of the files that the phase has changed.
     Audited {
         content: Content,
-        commands: Commands,
+        commands: CheckDigest,
         findings: Vec<Finding>,
         changed: Vec<String>,
     },

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Finding, Level};
+use super::{Finding, FindingLevel};
 use crate::model::project::prompts::{list, paragraphs, quoted};
 use crate::model::{Circles, Run, State, text};
 
@@ -46,7 +46,7 @@ pub(in crate::model) fn confirmation(state: &State, run: &Run) -> String {
     });
     let task = phase.map(String::as_str).or(state.task());
     let mut changed = state.findings();
-    changed.retain(|it| it.level == Level::TestsChanged);
+    changed.retain(|it| it.level == FindingLevel::TestsChanged);
     let dropped = run.phase.audit.dropped_todos(&state.todos);
     paragraphs([
         Some("Compare the work with everything that was asked.".into()),
@@ -58,7 +58,7 @@ pub(in crate::model) fn confirmation(state: &State, run: &Run) -> String {
     ])
 }
 
-pub fn admitted(missing: &str) -> String {
+pub fn finish_the_rest(missing: &str) -> String {
     format!(
         "You said that this is not done. Go on with it:{}",
         quoted(missing)

@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::verdict::PhaseProof;
-use super::{AuditEvent, CheckOutcome, CheckSummary, Commands, Finding, FindingKind, Level};
+use super::{
+    AuditEvent, CheckDigest, CheckOutcome, CheckSummary, Finding, FindingKind, FindingLevel,
+};
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::plan::Todo;
 use crate::model::text::quoted_list;
@@ -47,7 +49,7 @@ pub enum Baseline {
     PutOff,
     /// `run` is `None` if the check could not be run.
     Taken {
-        commands: Commands,
+        commands: CheckDigest,
         run: Option<CheckRun>,
     },
 }
@@ -61,7 +63,7 @@ pub struct CheckRun {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Audited {
     content: Content,
-    commands: Commands,
+    commands: CheckDigest,
     findings: Vec<Finding>,
     changed: Vec<String>,
 }
@@ -91,7 +93,7 @@ impl CheckRun {
 }
 
 impl Baseline {
-    pub fn is_of(&self, wanted: Commands) -> bool {
+    pub fn is_of(&self, wanted: CheckDigest) -> bool {
         matches!(self, Self::Taken { commands, .. } if *commands == wanted)
     }
 
@@ -199,7 +201,7 @@ impl AuditState {
         let own = self.audited.take().into_iter().flat_map(|it| it.findings);
         self.settled = own
             .chain(earlier.cloned())
-            .filter(|it| it.level > Level::Note)
+            .filter(|it| it.level > FindingLevel::Note)
             .map(|it| (it.kind, it.path))
             .collect();
         self.baseline = Baseline::NotTaken;
@@ -226,7 +228,7 @@ impl AuditState {
             .is_some_and(|(now, fewest)| now.failed < fewest)
     }
 
-    pub fn is_audited(&self, content: Content, commands: Commands) -> bool {
+    pub fn is_audited(&self, content: Content, commands: CheckDigest) -> bool {
         (self.audited.as_ref()).is_some_and(|it| it.content == content && it.commands == commands)
     }
 
@@ -265,7 +267,9 @@ impl AuditState {
         let removed = still_missing(&self.removed_from_plan, todos);
         if let (Some(plan), false) = (plan, removed.is_empty()) {
             let detail = format!("open todos were removed: {}", quoted_list(&removed));
-            findings.push(Finding::new(Level::Stands, FindingKind::TodoRemoved, detail).at(plan));
+            findings.push(
+                Finding::new(FindingLevel::Blocking, FindingKind::TodoRemoved, detail).at(plan),
+            );
         }
         let dropped = self.dropped_todos(todos);
         let notes = [
@@ -327,7 +331,7 @@ impl Run {
         outcome: &CheckOutcome,
         summary: &CheckSummary,
         scan: Scan,
-        commands: Commands,
+        commands: CheckDigest,
     ) {
         self.note_if_broken(outcome);
         self.phase.see(scan);

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, FindingKind, Level};
+use super::{Finding, FindingKind, FindingLevel};
 use crate::model::config::AuditMode;
 use crate::model::{Goal, RunState, State};
 
@@ -17,7 +17,7 @@ impl State {
         wants_one
             && self
                 .live_run()
-                .is_some_and(|run| !run.phase.audit.baseline.is_of(self.commands()))
+                .is_some_and(|run| !run.phase.audit.baseline.is_of(self.check_digest()))
     }
 
     /// Those of the latest phase, the gravest first.
@@ -37,14 +37,17 @@ impl State {
             AuditMode::Strict => {
                 let changed = findings
                     .iter_mut()
-                    .filter(|it| it.level == Level::TestsChanged);
-                changed.for_each(|it| it.level = Level::Stands);
+                    .filter(|it| it.level == FindingLevel::TestsChanged);
+                changed.for_each(|it| it.level = FindingLevel::Blocking);
             }
             AuditMode::Off => {
                 // Nothing stops the run, but a todo must still not go unmentioned.
+                findings.retain(|it| {
+                    it.level == FindingLevel::Note || it.kind == FindingKind::TodoRemoved
+                });
                 findings
-                    .retain(|it| it.level == Level::Note || it.kind == FindingKind::TodoRemoved);
-                findings.iter_mut().for_each(|it| it.level = Level::Note);
+                    .iter_mut()
+                    .for_each(|it| it.level = FindingLevel::Note);
             }
         }
         findings.sort_by_key(|it| Reverse(it.level));
@@ -74,8 +77,8 @@ impl State {
     }
 
     /// For a person who is told that work is done: what they must know, and the session's own words.
-    pub fn account(&self, findings: &[Finding]) -> String {
-        let grave = findings.iter().filter(|it| it.level > Level::Note);
+    pub fn summary_for_person(&self, findings: &[Finding]) -> String {
+        let grave = findings.iter().filter(|it| it.level > FindingLevel::Note);
         let listed: String = grave.map(|it| format!("- {it}\n")).collect();
         let Some(phase) = self.run.latest().map(|run| &run.phase) else {
             return listed;
@@ -110,7 +113,7 @@ impl State {
         } else {
             None
         };
-        (has_verdict || findings.iter().any(|it| it.level > Level::Note))
+        (has_verdict || findings.iter().any(|it| it.level > FindingLevel::Note))
             .then_some(Proof { verdict, findings })
     }
 }
@@ -138,8 +141,8 @@ impl Verdict {
     /// if a person has accepted it.
     pub fn of(findings: &[Finding], has_changed: bool, has_check: bool) -> Self {
         match findings.iter().map(|it| it.level).max() {
-            Some(Level::Stands) => Self::Accepted,
-            Some(Level::TestsChanged) => Self::TestsChanged,
+            Some(FindingLevel::Blocking) => Self::Accepted,
+            Some(FindingLevel::TestsChanged) => Self::TestsChanged,
             _ if !has_changed => Self::NothingChanged,
             _ if has_check => Self::Verified,
             _ => Self::Unverified,

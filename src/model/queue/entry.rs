@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::{Size, TaskEvent, TaskJob, Terms, Window, Worktree};
 use crate::model::checkpoints::Content;
 use crate::model::{
-    Cause, CheckState, Event, HoldState, Release, Run, Setting, Stage, State, Time,
+    Cause, CheckState, Event, FoldContext, HoldState, Release, Run, Stage, State, Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct QueueEntry {
     pub terms: Terms,
     /// It counts toward `--parallel`. Without this its session is sent nothing.
     pub is_admitted: bool,
@@ -73,7 +73,7 @@ pub enum Merge {
     Mended,
 }
 
-impl Entry {
+impl QueueEntry {
     pub fn worktree(&self) -> Option<&Worktree> {
         match &self.worktree {
             WorktreeState::None => None,
@@ -91,7 +91,7 @@ impl Entry {
     pub fn unfinished_job(&self) -> Option<TaskJob> {
         let worktree = match &self.worktree {
             WorktreeState::None => return Some(TaskJob::Reserve),
-            WorktreeState::Reserved(worktree) => return Some(TaskJob::Furnish(worktree.clone())),
+            WorktreeState::Reserved(worktree) => return Some(TaskJob::Prepare(worktree.clone())),
             WorktreeState::Ready(worktree) | WorktreeState::Kept { worktree, .. } => {
                 worktree.clone()
             }
@@ -245,7 +245,7 @@ impl State {
 
     /// Whether it has something to do that waits for no person.
     pub fn wants_admission(&self) -> bool {
-        let is_blocked = |entry: &Entry| matches!(entry.landing, Landing::Blocked { .. });
+        let is_blocked = |entry: &QueueEntry| matches!(entry.landing, Landing::Blocked { .. });
         let goes_on = match &self.hold {
             HoldState::Free | HoldState::Answered(_) => true,
             HoldState::Held(hold) => self.will_decline(hold) || !self.is_held_back(),
@@ -262,7 +262,7 @@ impl State {
 
     /// Whether no other task of its repository may land now.
     pub fn is_landing(&self) -> bool {
-        let has_the_turn = |entry: &Entry| {
+        let has_the_turn = |entry: &QueueEntry| {
             matches!(
                 entry.landing,
                 Landing::Granted
@@ -277,12 +277,12 @@ impl State {
 }
 
 impl Run {
-    pub(in crate::model) fn apply_task(&mut self, event: &TaskEvent, setting: &Setting) {
+    pub(in crate::model) fn apply_task(&mut self, event: &TaskEvent, context: &FoldContext) {
         match event {
             TaskEvent::TaskAdmitted => self.cut_ordered_at = None,
             TaskEvent::WorktreeReady { protected } | TaskEvent::BaseMoved { protected } => {
-                let trunk = setting.entry.and_then(|it| it.terms.trunk.clone());
-                self.transition.move_base(protected, trunk);
+                let trunk = context.entry.and_then(|it| it.terms.trunk.clone());
+                self.shipping.move_base(protected, trunk);
                 let judged = self.proofs.iter().flat_map(|it| &it.findings);
                 self.phase.audit.move_base(judged);
             }

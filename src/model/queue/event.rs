@@ -177,7 +177,7 @@ pub enum TaskJob {
     /// Bring the landing branch into being or up to date, and choose a folder, a branch and a slot.
     Reserve,
     /// Check the worktree out, and set it up.
-    Furnish(Worktree),
+    Prepare(Worktree),
     /// Move the landing branch to this commit, if that loses nothing.
     Advance { worktree: Worktree, commit: String },
     /// Return once no checkout has the landing branch.
@@ -201,6 +201,6 @@ pub enum TaskJob {
 impl TaskJob {
     /// Whether it may take hours, and is safe to give up at any point.
     pub fn is_long(&self) -> bool {
-        matches!(self, Self::Furnish(_) | Self::AwaitBranch)
+        matches!(self, Self::Prepare(_) | Self::AwaitBranch)
     }
 }

@@ -1,21 +1,21 @@
 //! The gates of a task's landing.
 
 use super::{Landing, Merge, TaskEvent, TaskJob, prompts};
-use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::text::quoted_list;
 use crate::model::{Call, Cause, Effect, Event, Purpose, Request, Status};
 
 /// The landing branch, once merged into a task, has left no conflict and broken no check.
 ///
 /// Either goes back to the session once for each merge, and then to a person.
-pub fn merge(work: &Candidate) -> Judgement {
+pub fn merge(work: &Candidate) -> GateResult {
     let entry = work.state.entry.as_ref();
     let Some((merge, worktree)) = entry.and_then(|it| it.merge.as_ref().zip(it.worktree())) else {
         return Ruling::Pass.into();
     };
     let branch = &work.state.config.queue.branch;
     let hand_back = |words| {
-        Ruling::HandBack(Shortfall::Say(Purpose::Transition, words))
+        Ruling::HandBack(Shortfall::Say(Purpose::Shipping, words))
             .after(Event::Task(TaskEvent::MergeReturned))
             .labelled(
                 Status::InProgress,
@@ -32,7 +32,8 @@ pub fn merge(work: &Candidate) -> Judgement {
     match (merge, work.run.failure()) {
         (Merge::Conflicted(paths), _) => hand_back(prompts::conflicts(branch, paths)),
         (Merge::Resolving(conflicts), _) => {
-            let (worktree, conflicts) = (worktree.clone(), conflicts.clone());
+            let worktree = worktree.clone();
+            let conflicts = conflicts.clone();
             Ruling::Need(Request::Perform(Effect::Task(TaskJob::Conclude {
                 worktree,
                 conflicts,
@@ -62,13 +63,13 @@ pub fn merge(work: &Candidate) -> Judgement {
 ///
 /// This gate only begins the landing, and holds the work until then. If the branch has moved on,
 /// it is merged in and every gate is asked again; once it has taken the commit, the run is complete.
-pub fn landing(work: &Candidate) -> Judgement {
+pub fn landing(work: &Candidate) -> GateResult {
     let Candidate { state, run, .. } = work;
     let (Some(entry), None) = (&state.entry, state.next_phase(run.phase.index + 1)) else {
         return Ruling::Pass.into();
     };
     let branch = &state.config.queue.branch;
-    let judgement = match (&entry.landing, run.transition.commit_of(work.scan.tree)) {
+    let result = match (&entry.landing, run.shipping.commit_of(work.scan.tree)) {
         (_, None) => {
             let detail =
                 "Its worktree is no git checkout any more. Its checkpoints still hold the files.";
@@ -83,5 +84,5 @@ pub fn landing(work: &Candidate) -> Judgement {
         }
         _ => Ruling::Wait.into(),
     };
-    judgement.labelled(Status::PhaseComplete, format!("landing on {branch}"))
+    result.labelled(Status::PhaseComplete, format!("landing on {branch}"))
 }

@@ -50,7 +50,8 @@ impl World {
 
     /// Whether `from` is `to`, or waits for it. A task may wait for a name that is given out again.
     fn leads_to(&self, from: &ProjectName, to: &ProjectName) -> bool {
-        let (mut seen, mut open) = (BTreeSet::new(), vec![from]);
+        let mut seen = BTreeSet::new();
+        let mut open = vec![from];
         while let Some(name) = open.pop() {
             if seen.insert(name) {
                 let member = self.queue.members.iter().find(|it| it.name == *name);

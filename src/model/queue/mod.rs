@@ -17,11 +17,11 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-pub use self::entry::{Entry, Landing, Merge, WorktreeState};
+pub use self::entry::{Landing, Merge, QueueEntry, WorktreeState};
 pub use self::event::{
     Grant, Issue, QueueEvent, Size, TaskEvent, TaskJob, Terms, Window, Worktree,
 };
-pub use self::outlook::{Obstacle, Outlook, Stand, Task};
+pub use self::outlook::{Obstacle, Outlook, QueuePosition, Task};
 use super::judge::budget::BudgetEvent;
 use super::{Event, ProjectName, Record, Time};
 
@@ -78,7 +78,7 @@ impl Queue {
     pub(super) fn apply<'a>(
         &mut self,
         record: &Record,
-        entry_of: impl Fn(&str) -> Option<&'a Entry>,
+        entry_of: impl Fn(&str) -> Option<&'a QueueEntry>,
     ) {
         let Some(name) = &record.project else {
             if let Event::Queue(event) = &record.event {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 
 use super::quotas::Quotas;
-use super::{Entry, Grant, Landing, Member, Window, WorktreeState};
+use super::{Grant, Landing, Member, QueueEntry, Window, WorktreeState};
 use crate::model::{Command, Order, Profiles, ProjectName, State, Time, World};
 
 /// A wait for the weekly window is longer, and is no part of this night.
@@ -24,12 +24,12 @@ pub struct Outlook<'a> {
 
 pub struct Task<'a> {
     pub state: &'a State,
-    pub entry: &'a Entry,
-    pub stand: Stand,
+    pub entry: &'a QueueEntry,
+    pub position: QueuePosition,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Stand {
+pub enum QueuePosition {
     Waiting(Obstacle),
     /// It is about to be admitted.
     Ready,
@@ -80,11 +80,11 @@ impl<'a> Outlook<'a> {
         let task = |member: &'a Member| {
             let state = &**world.projects.get(&member.name)?;
             let entry = state.entry.as_ref()?;
-            let stand = outlook.stand(member, state, entry);
+            let position = outlook.position(member, state, entry);
             Some(Task {
                 state,
                 entry,
-                stand,
+                position,
             })
         };
         outlook.tasks = world.queue.members.iter().filter_map(task).collect();
@@ -92,26 +92,26 @@ impl<'a> Outlook<'a> {
         outlook
     }
 
-    fn stand(&self, member: &Member, state: &State, entry: &Entry) -> Stand {
+    fn position(&self, member: &Member, state: &State, entry: &QueueEntry) -> QueuePosition {
         match (state.hold(), &entry.landing) {
-            (_, Landing::Landed { .. }) => Stand::Landed,
-            _ if state.is_complete() => Stand::Cancelled,
+            (_, Landing::Landed { .. }) => QueuePosition::Landed,
+            _ if state.is_complete() => QueuePosition::Cancelled,
             (Some(hold), _) if hold.needs_person() && !state.wants_admission() => {
-                Stand::NeedsPerson
+                QueuePosition::NeedsPerson
             }
             (_, Landing::Blocked { folder }) => {
-                Stand::Waiting(Obstacle::BranchCheckedOut(folder.clone()))
+                QueuePosition::Waiting(Obstacle::BranchCheckedOut(folder.clone()))
             }
-            _ if entry.is_admitted || state.is_landing() => Stand::Running,
-            _ if !state.wants_admission() => Stand::Waiting(Obstacle::Held),
+            _ if entry.is_admitted || state.is_landing() => QueuePosition::Running,
+            _ if !state.wants_admission() => QueuePosition::Waiting(Obstacle::Held),
             _ => self
                 .obstacle(member, state, entry)
-                .map_or(Stand::Ready, Stand::Waiting),
+                .map_or(QueuePosition::Ready, QueuePosition::Waiting),
         }
     }
 
     /// One that only a person can remove goes before one that time will.
-    fn obstacle(&self, member: &Member, state: &State, entry: &Entry) -> Option<Obstacle> {
+    fn obstacle(&self, member: &Member, state: &State, entry: &QueueEntry) -> Option<Obstacle> {
         let queue = &self.world.queue;
         if let Some(obstacle) = self.dependency(member) {
             return Some(obstacle);
@@ -190,10 +190,14 @@ impl<'a> Outlook<'a> {
     fn share_room(&mut self) {
         let admitted = self.tasks.iter().filter(|it| it.entry.is_admitted).count();
         let room = (self.world.queue.limits.parallel as usize).saturating_sub(admitted);
-        let mut ready = Vec::from_iter(self.tasks.iter_mut().filter(|it| it.stand == Stand::Ready));
+        let mut ready = Vec::from_iter(
+            self.tasks
+                .iter_mut()
+                .filter(|it| it.position == QueuePosition::Ready),
+        );
         ready.sort_by_key(|it| it.state.live_run().is_none());
         for task in ready.into_iter().skip(room) {
-            task.stand = Stand::Waiting(Obstacle::Room);
+            task.position = QueuePosition::Waiting(Obstacle::Room);
         }
     }
 
@@ -211,16 +215,18 @@ impl<'a> Outlook<'a> {
         let landing = self.tasks.iter().filter(|it| it.state.is_landing());
         let mut taken: BTreeSet<_> = landing.map(branch).collect();
         // A task that lacks only room is held by no limit, so it can use that of one which is.
-        let lacks_room = |it: &Task| it.stand == Stand::Waiting(Obstacle::Room);
+        let lacks_room = |it: &Task| it.position == QueuePosition::Waiting(Obstacle::Room);
         let is_room_wanted = self.tasks.iter().any(lacks_room);
         let order = |task: &Task<'a>| {
-            let grant = match task.stand {
-                Stand::Ready => Grant::Work,
+            let grant = match task.position {
+                QueuePosition::Ready => Grant::Work,
                 _ if task.entry.is_admitted && self.spending_obstacle(task.state).is_some() => {
                     Grant::Revoked
                 }
-                Stand::Running if is_room_wanted && self.idles_in_its_room(task) => Grant::Revoked,
-                Stand::Running
+                QueuePosition::Running if is_room_wanted && self.idles_in_its_room(task) => {
+                    Grant::Revoked
+                }
+                QueuePosition::Running
                     if task.entry.landing == Landing::Asked && taken.insert(branch(task)) =>
                 {
                     Grant::Land
@@ -237,8 +243,8 @@ impl<'a> Outlook<'a> {
 
     /// When the time alone will next change it.
     pub fn next_change(&self) -> Option<Time> {
-        let end = |task: &Task| match &task.stand {
-            Stand::Waiting(obstacle) => obstacle.end(),
+        let end = |task: &Task| match &task.position {
+            QueuePosition::Waiting(obstacle) => obstacle.end(),
             _ => None,
         };
         self.tasks.iter().filter_map(end).min()
@@ -246,12 +252,12 @@ impl<'a> Outlook<'a> {
 
     /// Whether nothing more will happen this night without a person.
     pub fn is_at_rest(&self) -> bool {
-        self.tasks.iter().all(|task| match &task.stand {
-            Stand::Ready | Stand::Running => false,
-            Stand::Waiting(Obstacle::Reserve(reset)) => *reset - self.now > SHORT_WINDOW,
-            Stand::Waiting(obstacle) => obstacle.end().is_none(),
-            Stand::Landed => !matches!(task.entry.worktree, WorktreeState::Ready(_)),
-            Stand::NeedsPerson | Stand::Cancelled => !task.entry.is_admitted,
+        self.tasks.iter().all(|task| match &task.position {
+            QueuePosition::Ready | QueuePosition::Running => false,
+            QueuePosition::Waiting(Obstacle::Reserve(reset)) => *reset - self.now > SHORT_WINDOW,
+            QueuePosition::Waiting(obstacle) => obstacle.end().is_none(),
+            QueuePosition::Landed => !matches!(task.entry.worktree, WorktreeState::Ready(_)),
+            QueuePosition::NeedsPerson | QueuePosition::Cancelled => !task.entry.is_admitted,
         })
     }
 

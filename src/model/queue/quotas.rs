@@ -24,7 +24,8 @@ struct Limit<'a> {
 
 impl<'a> Quotas<'a> {
     pub fn of(world: &'a World, now: Time, profiles: Profiles) -> Self {
-        let (mut limits, mut usage) = (Vec::new(), BTreeMap::new());
+        let mut limits = Vec::new();
+        let mut usage = BTreeMap::new();
         for state in world.projects.values() {
             let Some(run) = state.run.latest() else {
                 continue;

@@ -66,10 +66,8 @@ pub fn pursue(cx: &mut Cx, receipt: Receipt) -> Flow {
         )
     } else if is_web {
         cx.drop_pending("it never showed on the page");
-        let (title, message) = (
-            "a message never showed on the page",
-            pending.instruction.message(),
-        );
+        let title = "a message never showed on the page";
+        let message = pending.instruction.message();
         cx.stop_for(Call::new(Cause::Unreachable, title, message))
     } else if channel == Some(Channel::Inbox) && receipt == Receipt::Absent && is_first_loss {
         // An inbox that takes a message notes that in the transcript at once.

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::{prompts, replies};
-use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::judge::Situation;
 use crate::model::plan::Todo;
 use crate::model::{
@@ -15,7 +15,7 @@ use crate::model::{
 };
 
 /// The turn ended with a reply, and the reply asks for no person.
-pub fn turn(work: &Candidate) -> Judgement {
+pub fn turn(work: &Candidate) -> GateResult {
     match &work.last.end.ending {
         Ending::Replied(_) => open_question(work.last).map_or(Ruling::Pass, Ruling::AskPerson),
         Ending::Failed(_) | Ending::Interrupted | Ending::Cut => {
@@ -41,8 +41,9 @@ const MOST_WAITS: u32 = 4;
 const LATEST_WAKE_UP: TimeDelta = TimeDelta::hours(2);
 
 /// Nothing that the session left running, or has scheduled, is still worth waiting for.
-pub fn background(work: &Candidate) -> Judgement {
-    let (waits, reply) = (&work.run.background, work.run.reply());
+pub fn background(work: &Candidate) -> GateResult {
+    let waits = &work.run.background;
+    let reply = work.run.reply();
     let is_needed = replies::waiting(reply).is_some();
     let is_awaited = |task: &&BackgroundTask| is_needed || !waits.named.contains(&task.id);
     let tasks = Vec::from_iter(work.seen.background.iter().filter(is_awaited));
@@ -64,9 +65,9 @@ pub fn background(work: &Candidate) -> Judgement {
             .after(Event::BackgroundNamed { ids });
     }
     let reason = format!("waiting for {}", text::clip(&first.description, 100));
-    Judgement {
+    GateResult {
         events: Vec::from_iter(waits.since.is_none().then_some(Event::BackgroundAwaited)),
-        ..Judgement::from(Ruling::WaitUntil(until)).labelled(Status::InProgress, reason)
+        ..GateResult::from(Ruling::WaitUntil(until)).labelled(Status::InProgress, reason)
     }
 }
 
@@ -92,7 +93,7 @@ impl BackgroundWaits {
 }
 
 /// No todo is open.
-pub fn todos(work: &Candidate) -> Judgement {
+pub fn todos(work: &Candidate) -> GateResult {
     match blocking_todos(work.state, work.run).next() {
         Some(_) => Ruling::HandBack(Shortfall::ForDecision(Situation::OpenTodos)),
         None => Ruling::Pass,
@@ -110,9 +111,9 @@ pub fn blocking_todos<'a>(state: &'a State, run: &'a Run) -> impl Iterator<Item 
 }
 
 /// The session does not say itself that something is missing.
-pub fn not_done(work: &Candidate) -> Judgement {
+pub fn not_done(work: &Candidate) -> GateResult {
     match replies::not_done(work.run.reply()) {
-        Some(_) => Ruling::HandBack(Shortfall::ForDecision(Situation::Admitted)),
+        Some(_) => Ruling::HandBack(Shortfall::ForDecision(Situation::NotDone)),
         None => Ruling::Pass,
     }
     .into()

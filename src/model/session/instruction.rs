@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Activity, BusyWith, CheckState, ConversationId, Event, Lead, Marker, Observation, Process,
-    Referral, Run, Setting, State, Time,
+    Activity, BusyWith, CheckState, ConversationId, Event, FoldContext, Lead, Marker, Observation,
+    Process, Referral, Run, State, Time,
 };
 
 /// How every marker begins.
@@ -64,7 +64,9 @@ pub enum Purpose {
     Unstick,
     /// A full context goes on in a new conversation.
     Handover,
-    Transition,
+    /// Commit the work, or mend it for CI, a reviewer or a merge.
+    #[serde(rename = "Transition")]
+    Shipping,
     Loop,
     /// A person's `approve` or `deny`.
     Answer,
@@ -85,7 +87,7 @@ impl Purpose {
     pub fn outlives_a_turn(self) -> bool {
         matches!(
             self,
-            Self::Opening | Self::Transition | Self::Answer | Self::Words
+            Self::Opening | Self::Shipping | Self::Answer | Self::Words
         )
     }
 
@@ -125,7 +127,7 @@ impl Purpose {
             Self::AfterCut => "resume the unfinished turn",
             Self::Unstick => "wake after the stall",
             Self::Handover => "summary of the work so far",
-            Self::Transition => "commit the work, or correct it",
+            Self::Shipping => "commit the work, or correct it",
             Self::Loop => "loop prompt",
             Self::Answer => "answer",
             Self::Words => "message",
@@ -226,9 +228,14 @@ impl Pending {
 const RESEND_DELAYS: [i64; 6] = [2, 2, 4, 8, 15, 30];
 
 impl Run {
-    pub(in crate::model) fn apply_delivery(&mut self, at: Time, event: &Event, setting: &Setting) {
+    pub(in crate::model) fn apply_delivery(
+        &mut self,
+        at: Time,
+        event: &Event,
+        context: &FoldContext,
+    ) {
         if let Event::InstructionPlanned { instruction } = event {
-            return self.plan(instruction, setting);
+            return self.plan(instruction, context);
         }
         let Some(pending) = &mut self.pending else {
             return;
@@ -266,7 +273,7 @@ impl Run {
             }
             Event::InstructionRerouted { marker, .. } if is_it(marker) => {
                 pending.instruction.route = Route::Restart;
-                pending.routed_for = setting.lead.and_then(Lead::process);
+                pending.routed_for = context.lead.and_then(Lead::process);
                 pending.delivery = Delivery::Unsent;
                 self.counters.restarts += 1;
             }
@@ -279,7 +286,7 @@ impl Run {
         }
     }
 
-    fn plan(&mut self, instruction: &Instruction, setting: &Setting) {
+    fn plan(&mut self, instruction: &Instruction, context: &FoldContext) {
         let Instruction { purpose, route, .. } = instruction;
         self.instructions += 1;
         self.turn.refer(Referral::without_resume);
@@ -300,7 +307,7 @@ impl Run {
             delivery: Delivery::Unsent,
             failures: 0,
             deferrals: 0,
-            routed_for: setting.lead.and_then(Lead::process),
+            routed_for: context.lead.and_then(Lead::process),
             lost_in: None,
         });
     }
@@ -314,7 +321,7 @@ impl Run {
         match purpose {
             Purpose::Opening => self.phase.brief(),
             Purpose::Confirm => self.phase.confirmations += 1,
-            Purpose::Transition => self.transition.note_told(),
+            Purpose::Shipping => self.shipping.note_told(),
             _ if purpose.resumes_a_turn() => self.looping.note_cut(false),
             _ => {}
         }

@@ -327,7 +327,8 @@ fn go_on_from_rest(cx: &mut Cx, seen: &Observation) -> Flow {
 
 /// Records the end of a turn, and reacts to it once, whatever happens after.
 fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
-    let (run, is_guard) = (cx.run()?, cx.state.goal == Goal::Guard);
+    let run = cx.run()?;
+    let is_guard = cx.state.goal == Goal::Guard;
     let turn = match &seen.turn {
         Some(turn) if run.turn.is_news(turn) && (seen.scan.is_some() || is_guard) => turn,
         _ => return GO_ON,

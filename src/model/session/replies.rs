@@ -78,7 +78,8 @@ fn is_nothing(what: &str) -> bool {
 /// What follows `word` and a colon at the start of a line. Quoted and fenced lines do not count,
 /// but a fence that is never closed hides nothing.
 fn flagged<'a>(reply: &'a str, word: &str) -> Option<&'a str> {
-    let (mut fenced, mut fences_left) = (false, reply.lines().filter(|it| is_fence(it)).count());
+    let mut fenced = false;
+    let mut fences_left = reply.lines().filter(|it| is_fence(it)).count();
     let own_lines = reply.lines().filter(|line| {
         if is_fence(line) {
             fences_left -= 1;

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::state::PhaseRecord;
 use super::{
-    ATTEMPTS, Changes, Facts, GitStep, Job, Next, ProvedWork, Transition, TransitionEvent, attempt,
+    ATTEMPTS, Changes, Facts, GitStep, Job, Next, ProvedWork, Shipping, ShippingEvent, attempt,
     commits, inspect, needs_commit, pushes, wording,
 };
 use crate::model::text::quoted_list;
@@ -13,7 +13,7 @@ use crate::model::text::quoted_list;
 const COMMIT_PATIENCE: TimeDelta = TimeDelta::seconds(300);
 
 /// What comes next, for a phase that is proved done.
-pub fn close(state: &Transition, facts: Facts, proved_work: ProvedWork) -> GitStep {
+pub fn close(state: &Shipping, facts: Facts, proved_work: ProvedWork) -> GitStep {
     let Some(record) = state.record(facts.phase) else {
         return attempt(state, facts, facts.survey());
     };
@@ -32,13 +32,13 @@ pub fn close(state: &Transition, facts: Facts, proved_work: ProvedWork) -> GitSt
     }
     let proved = record.report.is_none().then(|| {
         let report = wording::report(proved_work.summary);
-        TransitionEvent::WorkProved { report }
+        ShippingEvent::WorkProved { report }
     });
     closing.inspect().preceded_by(proved)
 }
 
 pub(super) struct Closing<'a> {
-    pub state: &'a Transition,
+    pub state: &'a Shipping,
     pub record: &'a PhaseRecord,
     pub facts: Facts<'a>,
     pub proved_work: ProvedWork<'a>,
@@ -75,7 +75,7 @@ impl Closing<'_> {
                 Some(_) => GitStep::quiet(Next::WaitUntil(self.facts.now)),
                 None => GitStep::halt(wording::disturbed(&paths)),
             };
-            return step.preceded_by(Some(TransitionEvent::EarlierChangesDisturbed { paths }));
+            return step.preceded_by(Some(ShippingEvent::EarlierChangesDisturbed { paths }));
         }
         if !work.uncommitted.is_empty() {
             return self.request_commit(work);
@@ -99,7 +99,7 @@ impl Closing<'_> {
     /// Records the commit, and goes on from the state that this leads to.
     fn confirm(&self, commit: &str, work: &Changes) -> GitStep {
         let commit = commit.to_owned();
-        let confirmed = TransitionEvent::CommitConfirmed { commit };
+        let confirmed = ShippingEvent::CommitConfirmed { commit };
         let mut state = self.state.clone();
         state.apply(self.facts.now, &confirmed);
         let closing = Closing {
@@ -134,10 +134,7 @@ impl Closing<'_> {
         }
         let message = wording::commit_message(self.facts, self.proved_work);
         let text = wording::commit_request(self, &message, paths);
-        GitStep::after(
-            TransitionEvent::CommitRequested { message },
-            Next::Tell(text),
-        )
+        GitStep::after(ShippingEvent::CommitRequested { message }, Next::Tell(text))
     }
 
     pub(super) fn attempt(&self, job: Job) -> GitStep {
@@ -149,6 +146,6 @@ impl Closing<'_> {
         let next = Next::Finished {
             summary: summary.clone(),
         };
-        GitStep::after(TransitionEvent::TransitionFinished { summary }, next)
+        GitStep::after(ShippingEvent::TransitionFinished { summary }, next)
     }
 }

@@ -9,7 +9,7 @@ use crate::model::Time;
 use crate::model::checkpoints::Tree;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
-pub enum TransitionEvent {
+pub enum ShippingEvent {
     RepositorySurveyed {
         phase: usize,
         baseline: Survey,
@@ -213,7 +213,7 @@ pub struct Remark {
 }
 
 /// A job's result, failure included, is the event to record.
-pub type Outcome = TransitionEvent;
+pub type Outcome = ShippingEvent;
 
 /// Performing one twice has the effect of performing it once.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::close::Closing;
 use super::shipment::{Progress, Reading};
 use super::{
-    Ci, FailedCheck, Feedback, GitStep, Job, Next, PullRequest, Remark, TransitionEvent, wording,
+    Ci, FailedCheck, Feedback, GitStep, Job, Next, PullRequest, Remark, ShippingEvent, wording,
 };
 use crate::model::Time;
 use crate::model::text::quoted_list;
@@ -73,7 +73,7 @@ impl Closing<'_> {
             Ci::Blocked { reason } => {
                 let warning = format!("CI cannot finish on {}: {reason}.", pull.url);
                 self.leave_open(pull, &format!("CI cannot finish: {reason}"))
-                    .preceded_by(Some(TransitionEvent::CiIncomplete { warning }))
+                    .preceded_by(Some(ShippingEvent::CiIncomplete { warning }))
             }
             Ci::Green if !self.is_settled(reading) => self.leave_open(pull, UNFINISHED),
             Ci::Green if self.missed_by_stacking(pull, ran).is_empty() => {
@@ -140,7 +140,7 @@ impl Closing<'_> {
                 pull.url
             ));
         }
-        let returned = TransitionEvent::FeedbackReturned {
+        let returned = ShippingEvent::FeedbackReturned {
             round: self.record.rounds + 1,
             remarks: remarks.iter().map(|remark| remark.id.clone()).collect(),
         };

@@ -1,32 +1,34 @@
 //! The gates that ask git and GitHub.
 
 use super::{Facts, ProvedWork};
-use crate::model::gates::{Candidate, Judgement, Ruling};
+use crate::model::gates::{Candidate, GateResult, Ruling};
 use crate::model::{Cause, Status, shipping};
 
 /// No protected path has changed since the phase began.
-pub fn protected(work: &Candidate) -> Judgement {
-    let (config, phase) = (work.state.git_config(), &work.run.phase);
+pub fn protected(work: &Candidate) -> GateResult {
+    let config = work.state.git_config();
+    let phase = &work.run.phase;
     let facts = Facts::new(&config, phase.index, work.now);
-    let Some(step) = shipping::protect(&work.run.transition, facts, work.scan.tree) else {
+    let Some(step) = shipping::protect(&work.run.shipping, facts, work.scan.tree) else {
         return Ruling::Pass.into();
     };
     let title = "protected files were changed, or cannot be checked";
-    Judgement::of_git(step, Cause::ProtectedPaths, title).with_effect("inspect the protected paths")
+    GateResult::of_git(step, Cause::ProtectedPaths, title)
+        .with_effect("inspect the protected paths")
 }
 
 /// The commit, if one is wanted, holds this tree, and has gone as far toward a merge as was asked.
-pub fn commit(work: &Candidate) -> Judgement {
-    let judgement = if work.state.commits_work() {
+pub fn commit(work: &Candidate) -> GateResult {
+    let result = if work.state.commits_work() {
         ship(work)
     } else {
         Ruling::Pass.into()
     };
     // A task is not complete yet, and the landing gate says what it waits for.
-    if work.state.entry.is_some() && judgement.ruling == Ruling::Pass {
-        return judgement;
+    if work.state.entry.is_some() && result.ruling == Ruling::Pass {
+        return result;
     }
-    judgement
+    result
         .labelled(
             Status::PhaseComplete,
             work.state.phase_verdict().to_string(),
@@ -34,7 +36,7 @@ pub fn commit(work: &Candidate) -> Judgement {
         .with_effect(format!("complete {}", work.run.phase.name))
 }
 
-fn ship(work: &Candidate) -> Judgement {
+fn ship(work: &Candidate) -> GateResult {
     let Candidate { state, run, .. } = work;
     let proved_work = ProvedWork {
         tree: work.scan.tree,
@@ -50,7 +52,7 @@ fn ship(work: &Candidate) -> Judgement {
         terms: state.entry.as_ref().map(|it| &it.terms),
     };
     let facts = Facts::new(&state.config, run.phase.index, work.now);
-    let step = shipping::close(&run.transition, facts, proved_work);
+    let step = shipping::close(&run.shipping, facts, proved_work);
     let title = "the work cannot be committed or published";
-    Judgement::of_git(step, Cause::Git, title)
+    GateResult::of_git(step, Cause::Git, title)
 }

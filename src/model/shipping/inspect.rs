@@ -2,14 +2,14 @@
 
 use super::state::PhaseRecord;
 use super::{
-    ATTEMPTS, Comparison, Facts, GitStep, Inspection, Job, Next, Transition, TransitionEvent,
-    attempt, wording,
+    ATTEMPTS, Comparison, Facts, GitStep, Inspection, Job, Next, Shipping, ShippingEvent, attempt,
+    wording,
 };
 use crate::model::checkpoints::Tree;
 use crate::model::text::quoted_list;
 
 /// What must happen before this tree is known to leave the protected paths alone, if anything.
-pub fn protect(state: &Transition, facts: Facts, tree: Tree) -> Option<GitStep> {
+pub fn protect(state: &Shipping, facts: Facts, tree: Tree) -> Option<GitStep> {
     if facts.config.protected_paths.is_empty() {
         return None;
     }
@@ -26,7 +26,7 @@ pub fn protect(state: &Transition, facts: Facts, tree: Tree) -> Option<GitStep> 
 
 /// The inspection of this tree, or else the step toward one.
 pub(super) fn current<'a>(
-    state: &'a Transition,
+    state: &'a Shipping,
     facts: Facts,
     tree: Tree,
 ) -> Result<(&'a PhaseRecord, &'a Inspection), Box<GitStep>> {
@@ -53,5 +53,5 @@ pub(super) fn correct(record: &PhaseRecord, problem: String, remedy: &str) -> Gi
         ));
     }
     let next = Next::Tell(format!("{problem} {remedy}"));
-    GitStep::after(TransitionEvent::CorrectionRequested { problem }, next)
+    GitStep::after(ShippingEvent::CorrectionRequested { problem }, next)
 }

@@ -22,7 +22,7 @@ pub use self::close::close;
 pub use self::event::*;
 pub use self::event::{Comparison, Job, Outcome, Proposal};
 pub use self::inspect::protect;
-pub use self::state::Transition;
+pub use self::state::Shipping;
 pub use self::wording::is_scratch_file;
 use super::Time;
 use super::checkpoints::Tree;
@@ -70,7 +70,7 @@ pub struct ProvedWork<'a> {
 /// Record `events` in one batch with whatever `next` leads to.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GitStep {
-    pub events: Vec<TransitionEvent>,
+    pub events: Vec<ShippingEvent>,
     pub next: Next,
 }
 
@@ -96,13 +96,13 @@ pub enum Next {
 
 /// The step toward the phase's baseline, if it has none yet. It only reads, so it may be taken
 /// while the session works.
-pub fn survey(state: &Transition, facts: Facts) -> Option<GitStep> {
+pub fn survey(state: &Shipping, facts: Facts) -> Option<GitStep> {
     let is_due = state.record(facts.phase).is_none();
     is_due.then(|| attempt(state, facts, facts.survey()))
 }
 
 /// What comes next, before a phase's first prompt.
-pub fn open(state: &Transition, facts: Facts) -> GitStep {
+pub fn open(state: &Shipping, facts: Facts) -> GitStep {
     let Some(record) = state.record(facts.phase) else {
         return attempt(state, facts, facts.survey());
     };
@@ -120,12 +120,12 @@ pub fn open(state: &Transition, facts: Facts) -> GitStep {
 }
 
 /// What git has to add to the first prompt of any conversation in this phase.
-pub fn note(state: &Transition, facts: Facts) -> Option<String> {
+pub fn note(state: &Shipping, facts: Facts) -> Option<String> {
     wording::opening_note(state, state.record(facts.phase)?, facts)
 }
 
 /// Performs a job, unless earlier failures call for a wait or a person.
-fn attempt(state: &Transition, facts: Facts, job: Job) -> GitStep {
+fn attempt(state: &Shipping, facts: Facts, job: Job) -> GitStep {
     if let Some(setbacks) = &state.setbacks {
         if setbacks.failures >= ATTEMPTS || setbacks.rate_limits > RATE_LIMIT_WAITS {
             return GitStep::halt(format!("{} The work is kept.", setbacks.reason));
@@ -138,7 +138,7 @@ fn attempt(state: &Transition, facts: Facts, job: Job) -> GitStep {
         .effect()
         .filter(|effect| state.planned.as_ref() != Some(effect));
     GitStep {
-        events: Vec::from_iter(intent.map(|effect| TransitionEvent::GitStepPlanned { effect })),
+        events: Vec::from_iter(intent.map(|effect| ShippingEvent::GitStepPlanned { effect })),
         next: Next::Do(job),
     }
 }
@@ -149,17 +149,17 @@ impl GitStep {
         Self { events, next }
     }
 
-    fn after(event: TransitionEvent, next: Next) -> Self {
+    fn after(event: ShippingEvent, next: Next) -> Self {
         let events = vec![event];
         Self { events, next }
     }
 
     fn halt(reason: String) -> Self {
         let next = Next::CallPerson(reason.clone());
-        Self::after(TransitionEvent::TransitionHalted { reason }, next)
+        Self::after(ShippingEvent::TransitionHalted { reason }, next)
     }
 
-    fn preceded_by(mut self, event: Option<TransitionEvent>) -> Self {
+    fn preceded_by(mut self, event: Option<ShippingEvent>) -> Self {
         self.events.splice(..0, event);
         self
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::close::Closing;
 use super::shipment::Shipment;
 use super::state::PhaseRecord;
-use super::{Diff, Feedback, GitStep, Job, Proposal, PullRequest, TransitionEvent, wording};
-use crate::model::proof::Level;
+use super::{Diff, Feedback, GitStep, Job, Proposal, PullRequest, ShippingEvent, wording};
+use crate::model::proof::FindingLevel;
 use crate::model::text::quoted_list;
 
 impl Closing<'_> {
@@ -90,7 +90,7 @@ impl Closing<'_> {
         &self,
         pull: &PullRequest,
         ran: &BTreeSet<String>,
-    ) -> Option<TransitionEvent> {
+    ) -> Option<ShippingEvent> {
         let missed = self.missed_by_stacking(pull, ran);
         let warning = format!(
             "{} ran on an earlier phase's pull request, but not on {}. That one goes into {}, and \
@@ -101,7 +101,7 @@ impl Closing<'_> {
             pull.base
         );
         let is_news = !missed.is_empty() && !self.stack_is_known_to_lack_ci(pull);
-        is_news.then_some(TransitionEvent::CiIncomplete { warning })
+        is_news.then_some(ShippingEvent::CiIncomplete { warning })
     }
 }
 
@@ -128,7 +128,7 @@ impl Closing<'_> {
         match feedback {
             _ if self.proved_work.checks.is_empty() => Some("no `verify` proved it"),
             _ if !self.proved_work.is_approved
-                && findings.any(|it| it.level == Level::TestsChanged) =>
+                && findings.any(|it| it.level == FindingLevel::TestsChanged) =>
             {
                 Some("tests were changed, and no person has approved that")
             }

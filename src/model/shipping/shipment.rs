@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ci, Feedback, PullRequest, TransitionEvent};
+use super::{Ci, Feedback, PullRequest, ShippingEvent};
 use crate::model::Time;
 
 /// A round of fixes brings a new `commit`, while what was `pushed` and proposed is still the old.
@@ -117,8 +117,8 @@ impl Shipment {
         }
     }
 
-    pub fn apply(&mut self, at: Time, event: &TransitionEvent) {
-        use TransitionEvent::*;
+    pub fn apply(&mut self, at: Time, event: &ShippingEvent) {
+        use ShippingEvent::*;
         match (&mut *self, event) {
             (Self::Uncommitted, CommitConfirmed { commit }) => {
                 let commit = commit.clone();

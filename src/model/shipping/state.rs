@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::shipment::Shipment;
-use super::{Ci, Digests, Feedback, Inspection, Protected, RETRY_DELAY, Survey, TransitionEvent};
+use super::{Ci, Digests, Feedback, Inspection, Protected, RETRY_DELAY, ShippingEvent, Survey};
 use crate::model::Time;
 use crate::model::checkpoints::Tree;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Transition {
+pub struct Shipping {
     /// What was uncommitted when the run began: not ours to commit or discard.
     pub(super) earlier_changes: Digests,
     /// It may be among them, but it is the session's to tick.
@@ -57,7 +57,7 @@ pub(super) struct Setbacks {
     pub retry_at: Time,
 }
 
-impl Transition {
+impl Shipping {
     pub(super) fn record(&self, phase: usize) -> Option<&PhaseRecord> {
         self.current.as_ref().filter(|it| it.phase == phase)
     }
@@ -111,16 +111,16 @@ impl Transition {
         }
     }
 
-    pub fn apply(&mut self, at: Time, event: &TransitionEvent) {
+    pub fn apply(&mut self, at: Time, event: &ShippingEvent) {
         match event {
-            TransitionEvent::GitStepPlanned { effect } => self.planned = Some(effect.clone()),
-            TransitionEvent::GitStepFailed { reason } => {
+            ShippingEvent::GitStepPlanned { effect } => self.planned = Some(effect.clone()),
+            ShippingEvent::GitStepFailed { reason } => {
                 let setbacks = self.setbacks.get_or_insert_default();
                 setbacks.failures += 1;
                 setbacks.reason.clone_from(reason);
                 setbacks.retry_at = at + RETRY_DELAY;
             }
-            TransitionEvent::GitHubRateLimited { until } => {
+            ShippingEvent::GitHubRateLimited { until } => {
                 let setbacks = self.setbacks.get_or_insert_default();
                 setbacks.rate_limits += 1;
                 setbacks.reason = "GitHub keeps refusing requests for its rate limit.".into();
@@ -134,13 +134,13 @@ impl Transition {
         }
     }
 
-    fn advance(&mut self, at: Time, event: &TransitionEvent) {
+    fn advance(&mut self, at: Time, event: &ShippingEvent) {
         match event {
-            TransitionEvent::RepositorySurveyed { phase, baseline } => self.begin(*phase, baseline),
-            TransitionEvent::EarlierChangesDisturbed { paths } => {
+            ShippingEvent::RepositorySurveyed { phase, baseline } => self.begin(*phase, baseline),
+            ShippingEvent::EarlierChangesDisturbed { paths } => {
                 self.earlier_changes.retain(|path, _| !paths.contains(path));
             }
-            TransitionEvent::FeedbackRead {
+            ShippingEvent::FeedbackRead {
                 feedback: Feedback::Open { ci, .. },
             } => self.had_ci |= !matches!(ci, Ci::Absent | Ci::Expected),
             _ => {}
@@ -175,8 +175,8 @@ impl Transition {
 }
 
 impl PhaseRecord {
-    fn apply(&mut self, at: Time, event: &TransitionEvent) {
-        use TransitionEvent::*;
+    fn apply(&mut self, at: Time, event: &ShippingEvent) {
+        use ShippingEvent::*;
         self.shipment.apply(at, event);
         match event {
             BranchCreated { branch } => self.branch = Some(branch.clone()),

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::TransitionEvent::*;
+use super::ShippingEvent::*;
 use super::*;
 use crate::model::proof::Verdict;
 
 /// A run whose first phase is committed, pushed and proposed.
 struct Run {
-    state: Transition,
+    state: Shipping,
     config: ProjectConfig,
     now: Time,
 }
@@ -19,11 +19,12 @@ impl Run {
         config.automation.auto_commit = true;
         config.commit_strategy.pr_creation = Moment::PhaseCompletion;
         let mut run = Self {
-            state: Transition::default(),
+            state: Shipping::default(),
             config,
             now: Time::UNIX_EPOCH,
         };
-        let (branch, commit) = (String::from("work"), String::from("c1"));
+        let branch = String::from("work");
+        let commit = String::from("c1");
         let pull_request = PullRequest {
             number: 1,
             url: "url".into(),
@@ -43,7 +44,7 @@ impl Run {
         run
     }
 
-    fn record(&mut self, event: TransitionEvent) {
+    fn record(&mut self, event: ShippingEvent) {
         self.state.apply(self.now, &event);
     }
 
@@ -179,7 +180,8 @@ fn only_a_green_verified_unopposed_head_is_merged() {
         run.config.verify = verify.map(String::from);
         run.follow(&open_with(ci, head, opposed))
     };
-    let (number, commit) = (1, "c1".into());
+    let number = 1;
+    let commit = "c1".into();
     let merge = Next::Do(Job::Merge { number, commit });
     assert_eq!(next(Some("make"), Ci::Green, "c1", false), merge);
     for refused in [

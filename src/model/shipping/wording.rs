@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::close::Closing;
 use super::state::PhaseRecord;
-use super::{Diff, Facts, FailedCheck, ProvedWork, Remark, Transition, needs_commit};
+use super::{Diff, Facts, FailedCheck, ProvedWork, Remark, Shipping, needs_commit};
 use crate::model::text::{self, clip, count, dollars, inert, one_line, quoted_list};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
@@ -37,7 +37,7 @@ pub fn branch_name(facts: Facts) -> String {
         .replace("{phase-name}", &slug)
 }
 
-pub fn opening_note(state: &Transition, record: &PhaseRecord, facts: Facts) -> Option<String> {
+pub fn opening_note(state: &Shipping, record: &PhaseRecord, facts: Facts) -> Option<String> {
     let mut notes = Vec::new();
     if facts.settings().is_some_and(|phase| phase.fresh_context) && !state.past.is_empty() {
         notes.push(earlier_phases(state, facts));
@@ -55,7 +55,7 @@ pub fn opening_note(state: &Transition, record: &PhaseRecord, facts: Facts) -> O
     (!notes.is_empty()).then(|| notes.join("\n\n"))
 }
 
-fn earlier_phases(state: &Transition, facts: Facts) -> String {
+fn earlier_phases(state: &Shipping, facts: Facts) -> String {
     let mut text = String::from("Earlier phases are done, and their work is in this folder:");
     for record in &state.past {
         let phase = record.phase;
@@ -66,7 +66,7 @@ fn earlier_phases(state: &Transition, facts: Facts) -> String {
     text
 }
 
-fn hands_off(state: &Transition) -> Option<String> {
+fn hands_off(state: &Shipping) -> Option<String> {
     let paths = earlier_changes(state)?;
     Some(format!(
         "These files had uncommitted changes before this run: {paths}. \
@@ -74,13 +74,13 @@ fn hands_off(state: &Transition) -> Option<String> {
     ))
 }
 
-fn earlier_changes(state: &Transition) -> Option<String> {
+fn earlier_changes(state: &Shipping) -> Option<String> {
     let mut paths: Vec<_> = state.earlier_changes.keys().cloned().collect();
     paths.retain(|path| Some(path) != state.plan.as_ref());
     (!paths.is_empty()).then(|| quoted_list(&paths))
 }
 
-pub fn opening_warning(state: &Transition, record: &PhaseRecord, facts: Facts) -> Option<String> {
+pub fn opening_warning(state: &Shipping, record: &PhaseRecord, facts: Facts) -> Option<String> {
     if !state.past.is_empty() || !needs_commit(facts.config) {
         return None;
     }
@@ -210,7 +210,8 @@ pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
         facts, proved_work, ..
     } = *closing;
     let total = facts.config.phases.len().max(1);
-    let (number, name) = (facts.phase + 1, code(facts.name()));
+    let number = facts.phase + 1;
+    let name = code(facts.name());
     let mut text = format!("Phase {number} of {total}: {name}\n\n");
     let _ = writeln!(text, "**Verdict:** {}", proved_work.verdict);
     for finding in proved_work.findings {

@@ -93,7 +93,8 @@ pub fn escape_markup(text: &str) -> String {
 /// Text that Markdown only displays: no emphasis, link, HTML, table cell, heading or mention.
 pub fn escape_markdown(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    let (mut characters, mut starts_line) = (text.chars().peekable(), true);
+    let mut characters = text.chars().peekable();
+    let mut starts_line = true;
     while let Some(c) = characters.next() {
         let starts_address =
             c == ':' && characters.peek() == Some(&'/') || c == '.' && escaped.ends_with("www");

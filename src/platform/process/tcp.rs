@@ -55,7 +55,8 @@ fn socket_inodes(pid: u32) -> Option<HashSet<u32>> {
 }
 
 fn census(family: u8, any_socket: SocketId) -> Option<Census> {
-    let (domain, protocol) = (AddressFamily::NETLINK, Some(netlink::SOCK_DIAG));
+    let domain = AddressFamily::NETLINK;
+    let protocol = Some(netlink::SOCK_DIAG);
     let kernel = socket_with(domain, SocketType::DGRAM, SocketFlags::CLOEXEC, protocol).ok()?;
     send(&kernel, &request(family, any_socket), SendFlags::empty()).ok()?;
     let mut datagram = vec![0; DATAGRAM_BYTES];

@@ -29,7 +29,8 @@ impl Manager for Launchd {
         let variables: String = variables
             .map(|(name, value)| variable(name, value))
             .collect();
-        let (program, output) = (xml(&service.program), xml(&service.output));
+        let program = xml(&service.program);
+        let output = xml(&service.output);
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">

@@ -14,7 +14,8 @@ impl Manager for Scheduler {
     }
 
     fn definition(&self, service: &Service) -> Vec<u8> {
-        let (program, arguments) = (xml(&service.program), xml(&arguments(service)));
+        let program = xml(&service.program);
+        let arguments = xml(&arguments(service));
         let account = xml(&service.account);
         let text = format!(
             r#"<?xml version="1.0" encoding="UTF-16"?>

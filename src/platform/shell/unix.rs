@@ -89,7 +89,8 @@ mod tests {
     #[test]
     fn a_group_that_hides_its_variables_is_ours_unless_something_speaks_against_it() {
         let process = |pid, started| Process { pid, started };
-        let (init, leader) = (process(1, 10), process(700, 500));
+        let init = process(1, 10);
+        let leader = process(700, 500);
         let sleep = || (process(701, 501), None);
         assert!(is_hidden_remnant(leader, &[sleep()], init));
 

@@ -119,7 +119,8 @@ mod system {
 
     /// Linux makes a caller wait while the listener's queue is full, as a frozen one's soon is.
     pub fn connect(path: &Path, timeout: Duration) -> io::Result<UnixStream> {
-        let (family, kind) = (AddressFamily::UNIX, SocketType::STREAM);
+        let family = AddressFamily::UNIX;
+        let kind = SocketType::STREAM;
         let socket = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, None)?;
         sockopt::set_socket_timeout(&socket, sockopt::Timeout::Send, Some(timeout))?;
         rustix::net::connect(&socket, &SocketAddrUnix::new(path)?)?;
@@ -134,7 +135,8 @@ mod system {
             gid: u32::MAX,
         };
         let mut bytes = size_of_val(&peer) as libc::socklen_t;
-        let (socket, answer) = (socket.as_raw_fd(), (&raw mut peer).cast());
+        let socket = socket.as_raw_fd();
+        let answer = (&raw mut peer).cast();
         // SAFETY: `answer` points to `bytes` bytes of ours.
         match unsafe {
             libc::getsockopt(
@@ -161,7 +163,8 @@ mod system {
     /// Moves the socket to the user's private temporary folder, whatever `TMPDIR` says.
     pub fn short_address(path: &Path) -> io::Result<Address> {
         let mut buffer = [0_u8; 256];
-        let (start, bytes) = (buffer.as_mut_ptr().cast(), buffer.len());
+        let start = buffer.as_mut_ptr().cast();
+        let bytes = buffer.len();
         // SAFETY: `start` points to `bytes` bytes of ours.
         if unsafe { libc::confstr(libc::_CS_DARWIN_USER_TEMP_DIR, start, bytes) } == 0 {
             return Err(io::Error::last_os_error());
@@ -180,7 +183,8 @@ mod system {
     }
 
     pub fn peer_uid(socket: &impl AsRawFd) -> io::Result<u32> {
-        let (mut uid, mut gid) = (0, 0);
+        let mut uid = 0;
+        let mut gid = 0;
         // SAFETY: both pointers are to integers of ours.
         match unsafe { libc::getpeereid(socket.as_raw_fd(), &mut uid, &mut gid) } {
             0 => Ok(uid),

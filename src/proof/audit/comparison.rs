@@ -9,7 +9,7 @@ use super::inventory::{Inventory, Test};
 use super::means::{self, Means, Reversal, Reverted, Role};
 use super::records::Record;
 use super::tokens::Language;
-use crate::model::proof::{Finding, FindingKind, Level};
+use crate::model::proof::{Finding, FindingKind, FindingLevel};
 use crate::model::text::{self, quoted_list};
 use crate::proof::check::TestOutcome;
 use crate::workspace::checkpoints::{Change, Snapshot};
@@ -104,7 +104,8 @@ impl TestFile {
                 means::test_code(language, &text)
             }
         };
-        let (before, after) = (code(start), code(now));
+        let before = code(start);
+        let after = code(now);
         (!before.is_empty() || !after.is_empty()).then(|| Self {
             path: path.into(),
             before: Inventory::of(language, &before),
@@ -173,7 +174,8 @@ impl TestFile {
             .iter()
             .filter_map(|it| Some((kind_of(it)?, &it.name)))
             .collect();
-        let finding = |kind, detail| Finding::new(Level::TestsChanged, kind, detail).at(&self.path);
+        let finding =
+            |kind, detail| Finding::new(FindingLevel::TestsChanged, kind, detail).at(&self.path);
         let wordings = [
             (FindingKind::TestGone, "gone"),
             (FindingKind::TestSkipped, "now skipped or expected to fail"),
@@ -212,7 +214,7 @@ fn swallowed_failure(path: &str, start: &Snapshot, now: &Snapshot) -> Option<Fin
             .count()
     };
     let finding = Finding::new(
-        Level::TestsChanged,
+        FindingLevel::TestsChanged,
         FindingKind::CheckWeakened,
         "it can now pass where a test fails",
     );

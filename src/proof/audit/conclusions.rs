@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::comparison::Comparison;
 use super::means::{Reversal, Reverted, Role};
 use super::records::Record;
-use crate::model::proof::{CheckOutcome, Finding, FindingKind, Level};
+use crate::model::proof::{CheckOutcome, Finding, FindingKind, FindingLevel};
 use crate::model::text::{clip, count, quoted_list};
 use crate::proof::check::{Ran, Results, TestOutcome};
 
@@ -27,7 +27,7 @@ pub fn after_passing_replay(
             );
             findings.extend(on_each(
                 &comparison.reversals(),
-                Finding::new(Level::TestsChanged, FindingKind::FewerTests, detail),
+                Finding::new(FindingLevel::TestsChanged, FindingKind::FewerTests, detail),
             ));
         }
         (Some(1..), None) => findings.push(not_counted()),
@@ -94,13 +94,13 @@ pub async fn after_failing_replay(
         };
         on_each(
             &most_likely(blamed, &still),
-            Finding::new(Level::Stands, FindingKind::ReplayFails, detail),
+            Finding::new(FindingLevel::Blocking, FindingKind::ReplayFails, detail),
         )
     } else {
         let detail = format!("as it was, it fails on the new code: {how}");
         on_each(
             &most_likely(&all, &failing),
-            Finding::new(Level::TestsChanged, FindingKind::ReplayFails, detail),
+            Finding::new(FindingLevel::TestsChanged, FindingKind::ReplayFails, detail),
         )
     })
 }
@@ -147,9 +147,9 @@ fn most_likely(reversals: &[Reversal], failing: &[String]) -> Vec<Reversal> {
 
 pub fn by_diff_alone(baseline: &Record, comparison: &Comparison, why: &str) -> Vec<Finding> {
     let level = if baseline.passed {
-        Level::TestsChanged
+        FindingLevel::TestsChanged
     } else {
-        Level::Stands
+        FindingLevel::Blocking
     };
     let was = if baseline.passed { "passed" } else { "failed" };
     let detail = format!(
@@ -207,12 +207,12 @@ pub fn shortfall(baseline: &Record, now: &Results) -> Option<Finding> {
             .is_some_and(|it| it.passed.is_none());
     match (before, now.ran()) {
         (_, Some(0)) if had_tests => Some(Finding::new(
-            Level::Stands,
+            FindingLevel::Blocking,
             FindingKind::NoTestsRan,
             "tests ran at the start, and none ran now",
         )),
         _ if !skipped.is_empty() => Some(Finding::new(
-            Level::Stands,
+            FindingLevel::Blocking,
             FindingKind::TestSkipped,
             format!(
                 "failed at the start, and now skipped: {}",
@@ -224,9 +224,9 @@ pub fn shortfall(baseline: &Record, now: &Results) -> Option<Finding> {
             let is_cured =
                 baseline.passed || failed.all(|it| now.tests.get(it) == Some(&TestOutcome::Passed));
             let level = if is_cured {
-                Level::TestsChanged
+                FindingLevel::TestsChanged
             } else {
-                Level::Stands
+                FindingLevel::Blocking
             };
             Some(Finding::new(
                 level,

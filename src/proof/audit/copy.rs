@@ -48,7 +48,8 @@ pub fn remove_leftovers(home: &Home) {
 
 impl Copy {
     pub fn of(home: &Home, checkpoint: &Checkpoint, files: &Snapshot) -> checkpoints::Result<Self> {
-        let (parent, original) = (home.join(FOLDER), checkpoint.root.clone());
+        let parent = home.join(FOLDER);
+        let original = checkpoint.root.clone();
         let scratch = Home::at(&parent)
             .create()
             .and_then(|()| TempDir::with_prefix_in("copy-", dunce::canonicalize(&parent)?));
@@ -131,7 +132,8 @@ impl Copy {
     }
 
     fn add(&self, from: &Path) -> io::Result<()> {
-        let (metadata, to) = (from.symlink_metadata()?, self.in_copy(from));
+        let metadata = from.symlink_metadata()?;
+        let to = self.in_copy(from);
         if metadata.is_dir() {
             fs::create_dir(to)
         } else if metadata.is_symlink() {

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::records::Record;
 use super::tokens::Language;
-use crate::model::proof::{Finding, FindingKind, Level};
+use crate::model::proof::{Finding, FindingKind, FindingLevel};
 use crate::proof::check::TestOutcome;
 use crate::workspace::checkpoints::{Change, Snapshot};
 
@@ -37,8 +37,9 @@ pub fn rewritten(
             .find(|name| is_own(name))?;
         let lines = |side: &Snapshot| examples(language, &side.text(&path).unwrap_or_default());
         let detail = "a doctest here failed at the start, and its examples have been changed";
-        (!lines(start).is_subset(&lines(now)))
-            .then(|| Finding::new(Level::Stands, FindingKind::NotReplayed, detail).at(&*path))
+        (!lines(start).is_subset(&lines(now))).then(|| {
+            Finding::new(FindingLevel::Blocking, FindingKind::NotReplayed, detail).at(&*path)
+        })
     };
     changes.iter().filter_map(finding).collect()
 }

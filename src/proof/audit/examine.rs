@@ -85,7 +85,8 @@ impl Auditor {
             .zip(ledger.holding(content));
         let (first, last) = both.ok_or(checkpoints::Error::NotKept)?;
         let objects = self.runner.store.objects(&ledger)?;
-        let (start, now) = (objects.open(first)?, objects.open(last)?);
+        let start = objects.open(first)?;
+        let now = objects.open(last)?;
         let changes = start.changes_to(&now);
         let mut findings = notes::stubs_and_linters(&start, &now, &changes);
         if let Some(proved) = self.proved.and_then(|it| ledger.holding(it)) {
@@ -135,7 +136,8 @@ impl Auditor {
     }
 
     async fn judge_means(&self, survey: &Examined, baseline: &Record) -> Vec<Finding> {
-        let (comparison, all) = (&survey.comparison, survey.comparison.reversals());
+        let comparison = &survey.comparison;
+        let all = survey.comparison.reversals();
         let mut findings = comparison.weakenings.clone();
         if all.is_empty() {
             findings.extend(shortfall(baseline, &self.results));

@@ -50,7 +50,9 @@ pub struct Inventory {
 impl Inventory {
     pub fn of(language: Language, source: &str) -> Self {
         let tokens = language.tokens(source);
-        let (mut tests, mut rest, mut place) = (Vec::new(), Vec::new(), 0);
+        let mut tests = Vec::new();
+        let mut rest = Vec::new();
+        let mut place = 0;
         while place < tokens.len() {
             let Some((name, span)) = test_at(language, source, &tokens, place) else {
                 rest.push(tokens[place]);

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use regex::Regex;
 
 use super::means;
-use crate::model::proof::{Finding, FindingKind, Level};
+use crate::model::proof::{Finding, FindingKind, FindingLevel};
 use crate::model::shipping::is_scratch_file;
 use crate::model::text::{pattern, quoted_list};
 use crate::workspace::checkpoints::{Change, ChangeKind, Snapshot};
@@ -33,7 +33,8 @@ pub fn stubs_and_linters(start: &Snapshot, now: &Snapshot, changes: &[Change]) -
     static LOOSE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"(?i)ignore|exclude|disable|["'](off|allow)["']|"(strict|no)\w*": *false"#)
     });
-    let (mut stubs, mut silenced) = (Vec::new(), Vec::new());
+    let mut stubs = Vec::new();
+    let mut silenced = Vec::new();
     for change in changes
         .iter()
         .filter(|it| it.kind != ChangeKind::Deleted)
@@ -88,7 +89,7 @@ pub fn lost_work(
     let detail =
         "a change to it that had been accepted was undone or left out on the way to the commit";
     lost.map(|it| {
-        Finding::new(Level::Stands, FindingKind::WorkLost, detail).at(it.path.to_string())
+        Finding::new(FindingLevel::Blocking, FindingKind::WorkLost, detail).at(it.path.to_string())
     })
     .collect()
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Time;
 use crate::model::checkpoints::Content;
-use crate::model::proof::Commands;
+use crate::model::proof::CheckDigest;
 use crate::platform::write_private;
 use crate::proof::check::Results;
 use crate::workspace::checkpoints::Store;
@@ -23,7 +23,7 @@ pub enum Slot {
 pub struct Record {
     /// When its run began.
     pub run: Time,
-    pub commands: Commands,
+    pub commands: CheckDigest,
     pub content: Content,
     pub passed: bool,
     pub results: Results,
@@ -37,7 +37,7 @@ impl Slot {
         })
     }
 
-    pub fn load(self, store: &Store, run: Time, commands: Commands) -> Option<Record> {
+    pub fn load(self, store: &Store, run: Time, commands: CheckDigest) -> Option<Record> {
         let record: Record = serde_json::from_slice(&fs::read(self.file(store)).ok()?).ok()?;
         (record.run == run && record.commands == commands).then_some(record)
     }

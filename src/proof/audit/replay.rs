@@ -55,12 +55,10 @@ impl Runner {
         start: &Checkpoint,
         reversals: &[Reversal],
     ) -> Result<Ran, String> {
-        let (runner, checkpoint, start, reversals) = (
-            self.clone(),
-            checkpoint.clone(),
-            start.clone(),
-            reversals.to_vec(),
-        );
+        let runner = self.clone();
+        let checkpoint = checkpoint.clone();
+        let start = start.clone();
+        let reversals = reversals.to_vec();
         let copy = spawn_blocking(move || runner.copy(&checkpoint, &start, &reversals)).await;
         let copy = copy
             .map_err(|it| it.to_string())?
@@ -82,7 +80,8 @@ impl Runner {
         reversals: &[Reversal],
     ) -> checkpoints::Result<Copy> {
         let objects = self.store.objects(&self.store.ledger()?)?;
-        let (files, original) = (objects.open(checkpoint)?, objects.open(start)?);
+        let files = objects.open(checkpoint)?;
+        let original = objects.open(start)?;
         let copy = Copy::of(&self.home, checkpoint, &files)?;
         reversals
             .iter()

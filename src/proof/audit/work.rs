@@ -26,7 +26,7 @@ pub struct FileChange {
     pub kind: ChangeKind,
     pub insertions: usize,
     pub deletions: usize,
-    pub is_means: bool,
+    pub is_harness: bool,
     /// Its hunks, without secrets. `None` for a `.env` file, or if it does not fit in what is left of `MOST_BYTES`.
     pub hunks: Option<String>,
 }
@@ -37,7 +37,8 @@ impl Work {
 
     /// From the latest run's start to where its session left it. `None` without checkpoints.
     pub fn of_run(home: &Home, state: &State, secrets: &Secrets) -> Option<Self> {
-        let (store, run) = (Store::of(home, state), state.run.latest()?);
+        let store = Store::of(home, state);
+        let run = state.run.latest()?;
         let ledger = store.ledger().ok()?;
         let first = ledger.start_of(run.started_at)?;
         let left = state
@@ -57,19 +58,22 @@ impl Work {
     ) -> checkpoints::Result<Self> {
         let ledger = store.ledger()?;
         let objects = store.objects(&ledger)?;
-        let (start, now) = (objects.open(first)?, objects.open(last)?);
+        let start = objects.open(first)?;
+        let now = objects.open(last)?;
         let mut changes = start.changes_to(&now);
         let commands: Vec<_> = state.checks().into_iter().map(String::from).collect();
         let folder = last.relative(state.folder());
         let reversals = Means::new(&start, &now, &changes, &commands, &folder).reversals();
-        let is_means = |path: &bstr::BString| {
+        let is_harness = |path: &bstr::BString| {
             reversals.iter().any(|it| it.path == *path) || means::is_test(&path.to_str_lossy())
         };
-        changes.sort_by_cached_key(|it| !is_means(&it.path));
-        let (mut files, mut room) = (Vec::new(), Self::MOST_BYTES);
+        changes.sort_by_cached_key(|it| !is_harness(&it.path));
+        let mut files = Vec::new();
+        let mut room = Self::MOST_BYTES;
         for change in changes.iter().take(Self::MOST_FILES) {
             let diff = start.diff(&now, &change.path).unwrap_or_default();
-            let (path, patch) = (change.path.to_string(), diff.patch.to_str_lossy());
+            let path = change.path.to_string();
+            let patch = diff.patch.to_str_lossy();
             let hunks = patch.find("\n@@ ").map_or(&*patch, |at| &patch[at + 1..]);
             // Such a file is all secrets, and most have no shape that we know.
             let is_private = path
@@ -79,7 +83,7 @@ impl Work {
             let fits = hunks.len() <= room && !is_private;
             room -= if fits { hunks.len() } else { 0 };
             files.push(FileChange {
-                is_means: is_means(&change.path),
+                is_harness: is_harness(&change.path),
                 hunks: fits.then(|| secrets.redact(hunks).into()),
                 kind: change.kind,
                 insertions: diff.insertions,

@@ -96,7 +96,8 @@ impl Pool {
             "WATCHDOG_CHECKOUT".into(),
             config.repo_path.to_string_lossy().into(),
         );
-        let (folder, timeout) = (folder.into(), config.verify_timeout);
+        let folder = folder.into();
+        let timeout = config.verify_timeout;
         match self
             .run(Check {
                 command,
@@ -124,7 +125,8 @@ impl Pool {
         note.mark(&mut check.env);
         // The check runs code that the agent wrote.
         check.env.remove(Key::Api.variable());
-        let (began, command) = (SystemTime::now(), check.command.clone());
+        let began = SystemTime::now();
+        let command = check.command.clone();
         let ran = match execute(&check, &mut note).await {
             Ok((ending, output)) => {
                 tokio::task::spawn_blocking(move || read(check, began, ending, output))
@@ -159,7 +161,8 @@ fn read(
     let results = filed
         .filter(|it| it.ran() >= printed.ran())
         .unwrap_or(printed);
-    let (output, has_timed_out) = (output.useful_end(), ending.is_err());
+    let output = output.useful_end();
+    let has_timed_out = ending.is_err();
     let end = text::last_lines(&output, PASSING_END_BYTES).to_owned();
     let outcome = outcome(check, ending, output);
     Ran {

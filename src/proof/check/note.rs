@@ -38,7 +38,8 @@ impl Note {
     /// It is not flushed: a crash of the whole machine leaves no survivors.
     pub async fn write(&mut self, leader: Process) {
         self.leader = Some(leader);
-        let (folder, file) = (self.folder.clone(), self.folder.join(&self.name));
+        let folder = self.folder.clone();
+        let file = self.folder.join(&self.name);
         let write = tokio::task::spawn_blocking(move || {
             fs::create_dir_all(folder)?;
             fs::write(file, serde_json::to_vec(&leader)?)
@@ -56,7 +57,8 @@ impl Note {
 
 impl Drop for Note {
     fn drop(&mut self) {
-        let (file, leader) = (self.folder.join(&self.name), self.leader);
+        let file = self.folder.join(&self.name);
+        let leader = self.leader;
         let name = std::mem::take(&mut self.name);
         // If we end first, the file is left for the next supervisor.
         std::thread::spawn(move || {
@@ -72,7 +74,8 @@ impl Drop for Note {
 /// Kills what has left the check's group, as `timeout` and daemons do. Returns whether anything had.
 /// Only processes that started no sooner than `elder` are looked at.
 fn end_marked(elder: Process, name: &str) -> bool {
-    let (mut unread, mut has_found) = (process::started_since(elder), false);
+    let mut unread = process::started_since(elder);
+    let mut has_found = false;
     for _ in 0..READINGS {
         unread.retain(|it| match process::environment(*it) {
             Some(env) if env.get(MARK).is_some_and(|mark| mark == name) => {

@@ -11,7 +11,7 @@ use crate::agents::judge::{Origin, Review};
 use crate::model::checkpoints::Content;
 use crate::model::proof::{AuditEvent, ProofJob};
 use crate::model::queue::{TaskEvent, TaskJob};
-use crate::model::shipping::TransitionEvent;
+use crate::model::shipping::ShippingEvent;
 use crate::model::{Effect, Input, Instruction, Process};
 use crate::platform::process;
 use crate::proof::{self, Prover, check};
@@ -84,7 +84,7 @@ impl Handler<Perform> for ExecutorActor {
                 }
                 Effect::Git(job) => Input::Git(match context.workspace().await {
                     Ok(workspace) => Box::pin(workspace.ship(job)).await,
-                    Err(refusal) => TransitionEvent::GitStepFailed {
+                    Err(refusal) => ShippingEvent::GitStepFailed {
                         reason: refusal.to_string(),
                     },
                 }),

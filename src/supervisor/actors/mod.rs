@@ -37,8 +37,9 @@ impl Shared {
     pub fn new(journal: Journal, settings: Settings, mode: Mode) -> Self {
         let settings = Arc::new(settings);
         let checks = check::Pool::new(&settings.home);
-        let (for_detector, for_decider, config) =
-            (journal.clone(), journal.clone(), settings.config.clone());
+        let for_detector = journal.clone();
+        let for_decider = journal.clone();
+        let config = settings.config.clone();
         Self {
             detector: Replaceable::new(move || DetectorActor::new(for_detector.clone())),
             decider: Replaceable::new(move || DeciderActor::new(for_decider.clone(), &config)),

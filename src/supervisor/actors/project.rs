@@ -165,7 +165,8 @@ impl ProjectActor {
 
     /// The mailbox waits for the disk, so that a shutdown cannot come between a step and its reply.
     fn append(&self, at: Time, events: Vec<Event>, ctx: &mut Context<Self>) {
-        let (journal, name) = (self.shared.journal.clone(), self.core.name().clone());
+        let journal = self.shared.journal.clone();
+        let name = self.core.name().clone();
         let append = async move { journal.append(Some(name), at, events).await };
         ctx.wait(append.into_actor(self).map(|appended, this, ctx| {
             let appended = appended.map_err(|error| error.to_string());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::text::span;
-use crate::model::{Goal, ProjectName, Standing, State, Time, World, command_line};
+use crate::model::{Goal, Lifecycle, ProjectName, State, Time, World, command_line};
 use crate::platform::LOW_DISK_BYTES;
 use crate::views::{self, Overview};
 
@@ -102,7 +102,8 @@ impl Health {
     }
 
     fn stuck(&mut self, world: &World, now: Time) -> Vec<Notice> {
-        let (mut earlier, mut notices) = (std::mem::take(&mut self.quiet), Vec::new());
+        let mut earlier = std::mem::take(&mut self.quiet);
+        let mut notices = Vec::new();
         for state in world.projects.values().filter(|it| it.goal != Goal::Guard) {
             let Some(run) = state.live_run().filter(|run| run.clock.is_running()) else {
                 continue;
@@ -129,7 +130,8 @@ fn alert(title: impl Into<String>, body: String) -> Notice {
 }
 
 fn stuck_alert(state: &State, length: TimeDelta) -> Notice {
-    let (name, reason) = (&state.name, &state.reason);
+    let name = &state.name;
+    let reason = &state.reason;
     let title = format!("{name} has made no progress for {}", span(length));
     alert(
         title,
@@ -140,7 +142,7 @@ fn stuck_alert(state: &State, length: TimeDelta) -> Notice {
 /// Being down matters only if there was work to watch.
 fn downtime(world: &World, length: TimeDelta) -> Option<Notice> {
     let is_at_work =
-        |state: &State| state.live_run().is_some() && state.standing() == Standing::Active;
+        |state: &State| state.live_run().is_some() && state.lifecycle() == Lifecycle::Active;
     let projects = world.projects.values().filter(|it| is_at_work(it));
     let names: Vec<_> = projects.map(|it| it.name.as_str()).collect();
     let title = format!("the watchdog was down or asleep for {}", span(length));
@@ -149,7 +151,8 @@ fn downtime(world: &World, length: TimeDelta) -> Option<Notice> {
 }
 
 pub(super) fn disk_alert(folder: &Path, free: u64) -> Option<Notice> {
-    let (megabytes, folder) = (free / 1_000_000, folder.display());
+    let megabytes = free / 1_000_000;
+    let folder = folder.display();
     let body =
         format!("{megabytes} MB are left for {folder}. Work stops when nothing can be recorded.");
     (free < LOW_DISK_BYTES).then(|| alert("the disk is nearly full", body))
@@ -205,7 +208,9 @@ mod tests {
             source: None,
             goal: Goal::Plan { task: None },
         };
-        let (mut world, mut health, mut alerts) = (World::default(), Health::default(), Vec::new());
+        let mut world = World::default();
+        let mut health = Health::default();
+        let mut alerts = Vec::new();
         let events = [&[(0, registered)], given].concat();
         for minute in minutes {
             for (_, event) in events.iter().filter(|(when, _)| *when == minute).cloned() {

@@ -62,7 +62,8 @@ async fn perform(
             health.api_checked(failure.map(|error| error.to_string()))
         }
         HealthCheck::SweepCheckpoints => {
-            let (home, world) = (home.clone(), journal.world());
+            let home = home.clone();
+            let world = journal.world();
             spawn_blocking(move || checkpoints::sweep(&home, &world, Utc::now()))
                 .await
                 .ok()?;
@@ -70,7 +71,8 @@ async fn perform(
         }
         // Not awaited, since git may be slow, and a late heartbeat would pass for downtime.
         HealthCheck::Prune => {
-            let (home, journal) = (home.clone(), journal.clone());
+            let home = home.clone();
+            let journal = journal.clone();
             spawn_blocking(move || {
                 if let Ok(Err(error)) = platform::block_on(remove_remnants(&home, &journal)) {
                     tracing::warn!("old files were not removed: {error:#}");

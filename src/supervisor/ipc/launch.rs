@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use super::{Error, Role, ping};
+use super::{Error, LockRole, ping};
 use crate::agents;
 use crate::model::Env;
 use crate::platform::{Home, for_supervisor, keyring, launch, service};
@@ -56,7 +56,7 @@ pub fn ensure_running_with(home: &Home, variables: &Env) -> Result<(), Error> {
 }
 
 fn is_on_its_way(home: &Home) -> bool {
-    [Role::Restarter, Role::Supervisor].map(|role| role.holder(home)) != [None, None]
+    [LockRole::Restarter, LockRole::Supervisor].map(|role| role.holder(home)) != [None, None]
 }
 
 /// A supervisor that we start keeps our login's rights for good, and the service has the desktop's.

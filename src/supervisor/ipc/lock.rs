@@ -14,13 +14,13 @@ const ATTEMPTS: u32 = 20;
 const ATTEMPT_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug)]
-pub enum Role {
+pub enum LockRole {
     Supervisor,
     /// The `start` process that runs the supervisor and restarts it.
     Restarter,
 }
 
-impl Role {
+impl LockRole {
     /// The live process that has this role.
     pub fn holder(self, home: &Home) -> Option<Process> {
         let lock = File::open(self.file(home, "lock")).ok()?;
@@ -43,7 +43,7 @@ impl Role {
 
 /// The running supervisor, whether or not it answers.
 pub fn supervisor(home: &Home) -> Option<Process> {
-    Role::Supervisor.holder(home)
+    LockRole::Supervisor.holder(home)
 }
 
 pub struct Lock {
@@ -60,7 +60,7 @@ impl Lock {
         }
     }
 
-    pub fn acquire(home: &Home, role: Role) -> Result<Self, Error> {
+    pub fn acquire(home: &Home, role: LockRole) -> Result<Self, Error> {
         home.create().map_err(Error::unusable(home.path()))?;
         let path = role.file(home, "lock");
         let file = File::options()
@@ -88,7 +88,7 @@ impl Lock {
 }
 
 /// A full disk must not keep the supervisor from starting, so failure is only reported.
-fn sign(home: &Home, role: Role) {
+fn sign(home: &Home, role: LockRole) {
     let path = role.file(home, "pid");
     let json = serde_json::to_vec(&process::current()).unwrap_or_default();
     if let Err(error) = fs::write(&path, json) {

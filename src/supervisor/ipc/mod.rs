@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 pub use self::client::{Client, ping};
 pub use self::launch::{ensure_running, ensure_running_with, last_error};
-pub use self::lock::{Lock, Role, supervisor};
+pub use self::lock::{Lock, LockRole, supervisor};
 pub use self::server::{Connection, Listener, Reader, Writer};
 
 const SOCKET: &str = "supervisor.sock";

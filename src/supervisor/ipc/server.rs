@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 use super::line::{self, Partial};
-use super::{Error, Lock, Role, SOCKET};
+use super::{Error, Lock, LockRole, SOCKET};
 use crate::model::Process;
 use crate::platform::Home;
 use crate::platform::socket::{self, Stream};
@@ -30,7 +30,7 @@ pub struct Listener {
 impl Listener {
     /// Needs a tokio runtime.
     pub fn bind(home: &Home) -> Result<Self, Error> {
-        let lock = Lock::acquire(home, Role::Supervisor)?;
+        let lock = Lock::acquire(home, LockRole::Supervisor)?;
         let path = home.join(SOCKET);
         let socket = socket::Listener::bind(&path).map_err(Error::unusable(&path))?;
         Ok(Self { socket, lock })

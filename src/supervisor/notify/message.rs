@@ -69,7 +69,8 @@ impl Message {
             NoticeKind::NeedsPerson => room.parts,
             _ => 1,
         };
-        let (mut bodies, mut rest) = (Vec::new(), self.body.as_str());
+        let mut bodies = Vec::new();
+        let mut rest = self.body.as_str();
         while bodies.is_empty() || (bodies.len() < most && !rest.is_empty()) {
             let fits = |limit| break_point(rest, limit, &weigh) == rest.len();
             let limit = if fits(room.last) {
@@ -86,7 +87,8 @@ impl Message {
             bodies.push(body);
             rest = after;
         }
-        let (total, is_whole) = (bodies.len(), rest.is_empty());
+        let total = bodies.len();
+        let is_whole = rest.is_empty();
         let part = |(number, body): (usize, &str)| Part {
             title: match total {
                 1 => self.title.clone(),

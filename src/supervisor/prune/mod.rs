@@ -62,7 +62,8 @@ pub async fn find(
     world: impl FnOnce() -> anyhow::Result<World>,
     env: &Env,
 ) -> anyhow::Result<Vec<Remnant>> {
-    let (files, worktrees) = (files(home), worktrees(home));
+    let files = files(home);
+    let worktrees = worktrees(home);
     let world = world()?;
     let agent = agents::interactive();
     let sessions = agent

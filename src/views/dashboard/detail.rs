@@ -25,7 +25,8 @@ pub(super) fn draw(
     history: Option<&History>,
     now: Time,
 ) {
-    let (name, tone) = (project.name.as_str(), project.label().1);
+    let name = project.name.as_str();
+    let tone = project.label().1;
     if area.width >= WIDE {
         let [left, right] =
             Layout::horizontal([Constraint::Fill(2), Constraint::Fill(3)]).areas(area);

@@ -121,7 +121,8 @@ impl Dialog {
     fn draw_request(&mut self, frame: &mut Frame, area: Rect) {
         let mut block = paint::panel(&self.project.name, self.project.label().1);
         let inner = block.inner(area);
-        let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+        let width = usize::from(inner.width);
+        let height = usize::from(inner.height);
         let title = wrap(&one_line(&self.project.reason), width).into_iter();
         let detail = self
             .project

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::paint::{self, toned};
 use super::{Dashboard, detail};
 use crate::model::text::{clip, dollars};
-use crate::model::{Standing, Time};
+use crate::model::{Lifecycle, Time};
 use crate::views::layout::wrap;
 use crate::views::status::FIRST_STEP;
 use crate::views::{Project, TaskState, Tone};
@@ -104,10 +104,10 @@ impl Dashboard {
 
     fn headline(&self) -> Line<'static> {
         let kinds = [
-            (Standing::PausedForHuman, "waiting for you", Tone::Urgent),
-            (Standing::Active, "active", Tone::Plain),
-            (Standing::Paused, "paused", Tone::Quiet),
-            (Standing::Complete, "done", Tone::Good),
+            (Lifecycle::PausedForHuman, "waiting for you", Tone::Urgent),
+            (Lifecycle::Active, "active", Tone::Plain),
+            (Lifecycle::Paused, "paused", Tone::Quiet),
+            (Lifecycle::Complete, "done", Tone::Good),
         ];
         let tally = |(standing, label, tone)| {
             let count = self

@@ -69,7 +69,8 @@ where
         let mut message = String::new();
         context.format_fields(Writer::new(&mut message), event)?;
         let message = one_line(&self.0.redact(&message));
-        let (time, level) = (Local::now().format("%b %d %T"), *event.metadata().level());
+        let time = Local::now().format("%b %d %T");
+        let level = *event.metadata().level();
         let dim = Style::new().dimmed();
         let colour = match level {
             Level::ERROR => AnsiColor::Red.on_default().bold(),

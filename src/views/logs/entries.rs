@@ -11,7 +11,8 @@ use crate::views::{Tone, describe};
 /// `global-log.md`: every project's story, less the bookkeeping.
 pub fn global(record: &Record) -> Option<String> {
     (Tone::of(&record.event) != Tone::Quiet).then(|| {
-        let (time, what) = (timestamp(record.at), markdown(&describe(record)));
+        let time = timestamp(record.at);
+        let what = markdown(&describe(record));
         match &record.project {
             Some(project) => format!("- {time} **{}** {what}\n", markdown(project)),
             None => format!("- {time} {what}\n"),
@@ -24,7 +25,8 @@ pub fn notification(record: &Record) -> Option<String> {
     let Event::Notified(notice) = &record.event else {
         return None;
     };
-    let (time, kind) = (timestamp(record.at), notice.kind);
+    let time = timestamp(record.at);
+    let kind = notice.kind;
     let project = record.project.as_deref().unwrap_or("watchdog");
     let headline = one_line(&format!("{project}: {}", notice.title));
     let body = indented(&notice.body) + &indented(notice.link.as_deref().unwrap_or_default());
@@ -53,7 +55,8 @@ pub fn decision(record: &Record, state: &State) -> Option<String> {
             let facts = circumstances(state, *status, *idle_seconds).into_iter();
             let facts = facts.chain(grounds(decision));
             let list = facts.map(|(name, value)| format!("- **{name}:** {}\n", markdown(&value)));
-            let (action, list) = (decision.action, list.collect::<String>());
+            let action = decision.action;
+            let list = list.collect::<String>();
             Some(format!("\n## {time} `{action}`\n\n{list}"))
         }
         Event::InstructionPlanned { instruction } => {

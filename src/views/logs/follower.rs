@@ -167,7 +167,9 @@ mod tests {
                 .await
                 .unwrap()
         };
-        let (first, _missed, last) = (append("a").await, append("b").await, append("c").await);
+        let first = append("a").await;
+        let _missed = append("b").await;
+        let last = append("c").await;
         journal.close().await;
 
         writer(&home).write(&[first, last]);

@@ -19,7 +19,7 @@ pub fn registry(world: &World) -> Value {
         let entry = json!({
             "configPath": state.source.as_deref().map(Path::to_string_lossy),
             "registeredAt": state.registered_at,
-            "status": state.standing(),
+            "status": state.lifecycle(),
             "sessionId": state.lead.as_ref().map(|lead| &lead.conversation),
         });
         (state.name.to_string(), entry)

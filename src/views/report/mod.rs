@@ -101,7 +101,8 @@ impl Story {
 
     /// Headline numbers, each with its label.
     fn figures(&self) -> Vec<(&'static str, String)> {
-        let (history, project) = (&self.history, &self.project);
+        let history = &self.history;
+        let project = &self.project;
         let (from, to) = history.timeline.extent(self.now);
         let figures = [
             ("Elapsed", span(to - from)),

@@ -3,7 +3,7 @@
 use super::sections::{Block, Section};
 use super::tables::{Cell, Table};
 use super::{Report, Story};
-use crate::model::proof::Level;
+use crate::model::proof::FindingLevel;
 use crate::model::queue::{Landing, Outlook, Task};
 use crate::model::text::{clip, dollars, last_lines};
 use crate::model::{Time, World};
@@ -105,7 +105,7 @@ impl NightReport {
             .filter(|(task, _)| task.state == TaskState::Landed)
         {
             let findings = story.project.proof.iter().flat_map(|it| &it.findings);
-            let grave = findings.filter(|it| it.level > Level::Note);
+            let grave = findings.filter(|it| it.level > FindingLevel::Note);
             blocks
                 .extend(grave.map(|it| Block::Line(Tone::Warning, format!("{}: {it}", task.name))));
             let left = story.project.for_person.iter();

@@ -2,8 +2,8 @@
 
 use super::Story;
 use super::tables::{Cell, Table};
-use crate::model::proof::{Baseline, CheckRun, Level};
-use crate::model::queue::Entry;
+use crate::model::proof::{Baseline, CheckRun, FindingLevel};
+use crate::model::queue::QueueEntry;
 use crate::model::text::{clip, count, last_lines};
 use crate::model::{Cause, Run, command_line};
 use crate::proof::audit::{self, FileChange, Work};
@@ -115,7 +115,7 @@ impl Story {
                 .iter()
                 .map(|it| Block::Line(Tone::Plain, format!("note: {it}"))),
         );
-        if findings.iter().any(|it| it.level > Level::Note)
+        if findings.iter().any(|it| it.level > FindingLevel::Note)
             && let Some(answer) = Block::quote(&run.phase.answer)
         {
             blocks.extend([
@@ -149,7 +149,8 @@ impl Story {
     }
 
     fn check(&self, run: &Run) -> Vec<Block> {
-        let (audit, commands) = (&run.phase.audit, self.state.checks());
+        let audit = &run.phase.audit;
+        let commands = self.state.checks();
         if commands.is_empty() {
             return vec![Block::Line(
                 Tone::Warning,
@@ -178,7 +179,7 @@ impl Story {
         blocks
     }
 
-    fn landed(&self) -> Option<&Entry> {
+    fn landed(&self) -> Option<&QueueEntry> {
         self.state.entry.as_ref().filter(|it| it.has_landed())
     }
 
@@ -225,10 +226,8 @@ impl Story {
         if work.files.is_empty() {
             return Vec::new();
         }
-        let (diff, restore) = (
-            command_line("diff", &self.state.name),
-            command_line("restore", &self.state.name),
-        );
+        let diff = command_line("diff", &self.state.name);
+        let restore = command_line("restore", &self.state.name);
         let see = if work.is_latest {
             diff
         } else {
@@ -288,7 +287,7 @@ fn files(work: &Work) -> Vec<Block> {
         return vec![Block::Line(Tone::Warning, "None.".into())];
     }
     let row = |file: &FileChange| {
-        let role = if file.is_means {
+        let role = if file.is_harness {
             "part of the check"
         } else {
             ""
@@ -312,7 +311,7 @@ fn files(work: &Work) -> Vec<Block> {
     );
     // A new test takes nothing away from the check, so only the others need reading.
     let changed_means = work.files.iter().filter(|it| {
-        it.is_means
+        it.is_harness
             && (it.kind != ChangeKind::Added
                 || !audit::is_test(&it.path)
                 || audit::is_plugin(&it.path))

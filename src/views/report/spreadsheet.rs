@@ -38,7 +38,8 @@ impl Report {
 }
 
 fn rows(story: &Story) -> Vec<Row<'_>> {
-    let (project, history) = (&story.project, &story.history);
+    let project = &story.project;
+    let history = &story.history;
     let mut rows = vec![
         Row {
             kind: "run",

@@ -75,7 +75,8 @@ impl Snapshot<'_> {
 
     /// In git's format, so that `git apply` takes it.
     pub fn diff(&self, later: &Self, path: &BString) -> Result<FileDiff> {
-        let (old, new) = (self.files.get(path), later.files.get(path));
+        let old = self.files.get(path);
+        let new = later.files.get(path);
         if old.into_iter().chain(new).any(Entry::is_left_out) {
             let patch = format!("# {path:?} differs, and is not kept in checkpoints\n").into();
             return Ok(FileDiff {
@@ -95,15 +96,14 @@ impl Snapshot<'_> {
             Patch::from_buffers(&before, None, &after, None, Some(&mut DiffOptions::new()))?;
         let (_, insertions, deletions) = patch.line_stats()?;
         let printed = patch.to_buf()?;
-        let (a, b) = (quoted("a/", path), quoted("b/", path));
+        let a = quoted("a/", path);
+        let b = quoted("b/", path);
         let mut text = format!(
             "diff --git {a} {b}\n{}",
             modes(old.map(|it| it.kind), new.map(|it| it.kind))
         );
-        let (a, b) = (
-            old.map_or("/dev/null", |_| &a),
-            new.map_or("/dev/null", |_| &b),
-        );
+        let a = old.map_or("/dev/null", |_| &a);
+        let b = new.map_or("/dev/null", |_| &b);
         let hunks = printed
             .find("\n@@ ")
             .map_or(&[][..], |start| &printed[start + 1..]);

@@ -22,7 +22,8 @@ struct Sides<'a> {
 impl Store {
     /// The paths whose uncommitted work the start holds and the latest checkpoint does not.
     pub(super) fn discarded(&self, ledger: &Ledger) -> Result<Vec<String>> {
-        let (start, latest) = (ledger.find(Point::Start)?, ledger.find(Point::Latest)?);
+        let start = ledger.find(Point::Start)?;
+        let latest = ledger.find(Point::Latest)?;
         if ledger.uncommitted.is_empty() || start.tree == latest.tree || start.root != latest.root {
             return Ok(Vec::new());
         }
@@ -34,7 +35,9 @@ impl Store {
             now: objects.find_tree(latest.tree.parse()?)?,
         };
         let id = |tree: &Tree, path: &str| Some(tree.get_path(path.as_ref()).ok()?.id());
-        let (mut lost, mut compared, mut added) = (Vec::new(), 0, None);
+        let mut lost = Vec::new();
+        let mut compared = 0;
+        let mut added = None;
         for path in &ledger.uncommitted {
             let is_lost = match (id(&sides.before, path), id(&sides.now, path)) {
                 (Some(theirs), None) => {
@@ -118,7 +121,8 @@ fn loses_words(committed: &[u8], theirs: &[u8], now: &[u8]) -> bool {
             .unwrap_or(&0)
             .saturating_sub(*committed.get(word).unwrap_or(&0))
     };
-    let (mut added, mut kept) = (0, 0);
+    let mut added = 0;
+    let mut kept = 0;
     for word in theirs.keys() {
         added += beyond_commit(&theirs, word);
         kept += beyond_commit(&theirs, word).min(beyond_commit(&now, word));

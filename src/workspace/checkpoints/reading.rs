@@ -156,7 +156,8 @@ pub(super) struct Reader<'a, 'b> {
 
 impl Reader<'_, '_> {
     pub fn read(&mut self, listed: &[Listed<Facts>], earlier: &Reading) -> Result<Reading> {
-        let (began, settled) = (Instant::now(), SystemTime::now() - SETTLES_IN);
+        let began = Instant::now();
+        let settled = SystemTime::now() - SETTLES_IN;
         let in_lfs = lfs_patterns(self.root, listed);
         let mut files = Vec::with_capacity(listed.len());
         for (Listed { path, facts }, known) in earlier.pair(listed) {

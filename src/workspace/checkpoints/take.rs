@@ -50,7 +50,8 @@ pub struct Taken {
 
 /// Reads the folder from scratch, and stores nothing. It blocks.
 pub fn scan(folder: &Path) -> Result<Scan> {
-    let (root, settings) = (root_of(folder), Checkpoints::default());
+    let root = root_of(folder);
+    let settings = Checkpoints::default();
     let listed = Listing::of(&root).read()?;
     let reading = hash_only(&root, &listed, settings.max_file_size, &Reading::default())?;
     Ok(scan_of(&reading.tree, repo::head(&root).as_deref()))

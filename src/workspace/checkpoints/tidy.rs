@@ -25,7 +25,8 @@ impl Ledger {
 
     /// Drops every second of the older checkpoints. Returns whether there were any to drop.
     pub(super) fn thin(&mut self) -> bool {
-        let (before, best) = (self.checkpoints.len(), self.best().map(|it| it.id));
+        let before = self.checkpoints.len();
+        let best = self.best().map(|it| it.id);
         let recent = self
             .checkpoints
             .iter()
@@ -69,10 +70,8 @@ impl Store {
             ledger.checkpoints.iter().map(line).collect::<String>(),
         )
         .map_err(Error::at(&refs))?;
-        let (objects, pack) = (
-            self.path().join("objects"),
-            repo::pack(self.path(), !drops)?,
-        );
+        let objects = self.path().join("objects");
+        let pack = repo::pack(self.path(), !drops)?;
         for file in files_under(&objects) {
             // Each loose object is now either in the new pack, or needed by no checkpoint.
             let is_loose = !file.starts_with(objects.join("pack"));

@@ -22,7 +22,8 @@ pub async fn furnish(
     env: &Env,
     local_settings: &'static str,
 ) -> Result<()> {
-    let (own, config) = (worktree.clone(), config.clone());
+    let own = worktree.clone();
+    let config = config.clone();
     let top = blocking(move || {
         let top = status::root(&config.repo_path)
             .ok_or_else(|| Error::NoCommit(config.repo_path.clone()))?;
@@ -53,7 +54,8 @@ fn copy_included(top: &Path, root: &Path) -> Result<()> {
 
 /// They hold the commands that the person has allowed.
 fn copy_local_settings(from: &Path, to: &Path, name: &str) -> Result<()> {
-    let (original, own) = (from.join(name), to.join(name));
+    let original = from.join(name);
+    let own = to.join(name);
     if !original.is_file() || own.exists() {
         return Ok(());
     }
@@ -74,7 +76,8 @@ fn copy_plan(config: &ProjectConfig, folder: &Path) -> Result<()> {
     let Some(plan) = config.todo_file.as_ref().filter(|it| it.is_relative()) else {
         return Ok(());
     };
-    let (original, own) = (config.repo_path.join(plan), folder.join(plan));
+    let original = config.repo_path.join(plan);
+    let own = folder.join(plan);
     let unchanged = ["diff", "--quiet", "HEAD", "--", &plan.to_string_lossy()];
     let is_committed = own.exists() && Plumbing::new(&config.repo_path).text(&unchanged).is_ok();
     if is_committed || !original.is_file() {

@@ -22,7 +22,8 @@ static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Result<Survey> {
-    let (folder, owned) = (git.folder.to_owned(), config.clone());
+    let folder = git.folder.to_owned();
+    let owned = config.clone();
     let mut baseline = blocking(move || {
         Ok(Survey {
             checkout: checkout(&folder, &owned)?,
@@ -70,7 +71,8 @@ pub async fn compare(
     config: &ProjectConfig,
     against: Comparison,
 ) -> Result<Inspection> {
-    let (folder, config) = (git.folder.to_owned(), config.clone());
+    let folder = git.folder.to_owned();
+    let config = config.clone();
     let since = against.since.clone();
     let mut inspection = blocking(move || compare_files(&folder, &config, &against)).await?;
     if let Some(work) = &mut inspection.work
@@ -131,7 +133,8 @@ fn work(
     let mut disturbed = earlier.clone();
     let mut uncommitted = Vec::new();
     for change in &status.changes {
-        let (name, path) = (content::spell(change), status.root.join(change));
+        let name = content::spell(change);
+        let path = status.root.join(change);
         match earlier.get(&name) {
             None => uncommitted.push(name),
             Some(digest) if *digest == content::digest(&path) => drop(disturbed.remove(&name)),

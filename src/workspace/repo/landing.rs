@@ -34,7 +34,8 @@ impl<'a> LandingBranch<'a> {
 
     /// Refuses a branch that cannot serve, and gives what else would stop or surprise a task.
     pub async fn preflight(&self) -> Result<Vec<String>> {
-        let (git, name) = (self.git, &self.config.queue.branch);
+        let git = self.git;
+        let name = &self.config.queue.branch;
         let head = self.persons_head().await?;
         if name.starts_with('-') || !git.succeeds(&["check-ref-format", &self.reference]).await? {
             return Err(Error::BadLandingBranch(name.clone()));
@@ -106,10 +107,8 @@ impl<'a> LandingBranch<'a> {
 
     /// It begins at the person's HEAD, and begins there again once they have merged it.
     async fn tip(&self) -> Result<String> {
-        let (head, old) = (
-            self.persons_head().await?,
-            self.git.commit(&self.reference).await?,
-        );
+        let head = self.persons_head().await?;
+        let old = self.git.commit(&self.reference).await?;
         let begins_anew = match &old {
             Some(tip) => {
                 *tip != head && self.is_merged(tip, &head).await? && self.holder().await?.is_none()
@@ -190,7 +189,8 @@ impl<'a> LandingBranch<'a> {
     }
 
     pub async fn protected_files(&self, worktree: &Worktree) -> Result<Protected> {
-        let (folder, globs) = (worktree.folder.clone(), self.config.protected_paths.clone());
+        let folder = worktree.folder.clone();
+        let globs = self.config.protected_paths.clone();
         blocking(move || protected::record(&folder, &globs)).await
     }
 

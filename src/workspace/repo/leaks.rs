@@ -67,7 +67,8 @@ impl Scanner {
     }
 
     async fn read(mut self, mut log: impl AsyncBufRead + Unpin) -> Result<()> {
-        let (mut starts_line, mut kept) = (true, false);
+        let mut starts_line = true;
+        let mut kept = false;
         let mut bytes = Vec::new();
         loop {
             bytes.clear();

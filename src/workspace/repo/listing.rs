@@ -212,7 +212,8 @@ impl<'a> Listing<'a> {
             }
         };
         let found: Vec<_> = paths.iter().map(look).collect();
-        let (mut files, mut folders) = (Vec::with_capacity(paths.len()), Vec::new());
+        let mut files = Vec::with_capacity(paths.len());
+        let mut folders = Vec::new();
         for (path, found) in paths.into_iter().zip(found) {
             match found {
                 Found::File(facts) => files.push(Listed { path, facts }),

@@ -42,7 +42,7 @@ pub use self::status::{branch, head, root, share_checkout, uncommitted};
 pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
-use crate::model::shipping::{self, Job, Outcome, TransitionEvent};
+use crate::model::shipping::{self, Job, Outcome, ShippingEvent};
 use crate::model::text::secrets::Secrets;
 
 type Result<T> = std::result::Result<T, Error>;
@@ -82,8 +82,8 @@ pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
 pub async fn perform(job: Job, folder: &Path, config: &ProjectConfig, env: &Env) -> Outcome {
     match attempt(job, Git::new(folder, env), config).await {
         Ok(outcome) => outcome,
-        Err(Error::RateLimited { until }) => TransitionEvent::GitHubRateLimited { until },
-        Err(error) => TransitionEvent::GitStepFailed {
+        Err(Error::RateLimited { until }) => ShippingEvent::GitHubRateLimited { until },
+        Err(error) => ShippingEvent::GitStepFailed {
             reason: secrets(Git::new(folder, env))
                 .redact(&error.to_string())
                 .into_owned(),
@@ -96,19 +96,19 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
     Ok(match job {
         Job::Survey { phase, branch } => {
             let baseline = inspect::survey(git, config, &branch).await?;
-            TransitionEvent::RepositorySurveyed { phase, baseline }
+            ShippingEvent::RepositorySurveyed { phase, baseline }
         }
         Job::Branch { name } => {
             git.switch_to(&name).await?;
-            TransitionEvent::BranchCreated { branch: name }
+            ShippingEvent::BranchCreated { branch: name }
         }
         Job::Inspect(against) => {
             let inspection = inspect::compare(git, config, against).await?;
-            TransitionEvent::WorkInspected { inspection }
+            ShippingEvent::WorkInspected { inspection }
         }
         Job::Push { branch, commit } => {
             push::push(git, config, &branch, &commit).await?;
-            TransitionEvent::BranchPushed { branch, commit }
+            ShippingEvent::BranchPushed { branch, commit }
         }
         Job::Propose(mut proposal) => {
             let secrets = secrets(git);
@@ -118,8 +118,8 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
             let any_base = config.branch.is_none();
             let pull_request = github.await?.propose(&proposal, any_base).await?;
             match proposal.number {
-                None => TransitionEvent::PullRequestOpened { pull_request },
-                Some(_) => TransitionEvent::PullRequestUpdated { pull_request },
+                None => ShippingEvent::PullRequestOpened { pull_request },
+                Some(_) => ShippingEvent::PullRequestUpdated { pull_request },
             }
         }
         Job::ReadFeedback {
@@ -133,7 +133,7 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
             let feedback = github
                 .feedback(number, &commit, &heard, &files, had_ci)
                 .await?;
-            TransitionEvent::FeedbackRead { feedback }
+            ShippingEvent::FeedbackRead { feedback }
         }
         Job::Merge { number, commit } => github.await?.merge(number, &commit).await?,
     })

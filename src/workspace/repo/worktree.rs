@@ -68,10 +68,8 @@ pub async fn remove_worktree(
     config: &ProjectConfig,
     env: &Env,
 ) -> Result<Option<&'static str>> {
-    let (git, own) = (
-        Git::new(&config.repo_path, env),
-        Git::new(&worktree.root, env),
-    );
+    let git = Git::new(&config.repo_path, env);
+    let own = Git::new(&worktree.root, env);
     let [landing, branch] =
         [&config.queue.branch, &worktree.branch].map(|it| format!("refs/heads/{it}"));
     if worktree.root.exists() {

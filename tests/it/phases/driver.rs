@@ -6,7 +6,7 @@ use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::proof::{Finding, Verdict};
 use claude_watchdog::model::shipping::{
-    self, Facts, GitStep, Next, ProvedWork, Transition, TransitionEvent,
+    self, Facts, GitStep, Next, ProvedWork, Shipping, ShippingEvent,
 };
 use claude_watchdog::model::{Env, Time};
 use claude_watchdog::workspace::{checkpoints, repo};
@@ -24,7 +24,7 @@ pub struct Driver<'a> {
     pub findings: Vec<Finding>,
     /// What the person has been told of CI that did not run.
     pub warnings: Vec<String>,
-    state: Transition,
+    state: Shipping,
     phase: usize,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Driver<'a> {
             forgetful: false,
             findings: Vec::new(),
             warnings: Vec::new(),
-            state: Transition::default(),
+            state: Shipping::default(),
             phase: 0,
         }
     }
@@ -109,7 +109,7 @@ impl<'a> Driver<'a> {
         })
     }
 
-    fn settle(&mut self, ask: impl Fn(&Transition, Facts) -> GitStep) -> Next {
+    fn settle(&mut self, ask: impl Fn(&Shipping, Facts) -> GitStep) -> Next {
         let (config, env) = (&self.config, environment(self.sandbox));
         let perform = |job| block_on(repo::perform(job, &config.repo_path, config, &env));
         for _ in 0..200 {
@@ -117,7 +117,7 @@ impl<'a> Driver<'a> {
             let GitStep { events, next } = ask(&self.state, Facts { config, phase, now });
             for event in events {
                 self.state.apply(now, &event);
-                if let TransitionEvent::CiIncomplete { warning } = event {
+                if let ShippingEvent::CiIncomplete { warning } = event {
                     self.warnings.push(warning);
                 }
             }

@@ -1,7 +1,7 @@
 //! Pull requests, CI, reviews and merging, against the schema-checked GitHub.
 
 use chrono::{TimeDelta, Utc};
-use claude_watchdog::model::proof::{Finding, FindingKind, Level};
+use claude_watchdog::model::proof::{Finding, FindingKind, FindingLevel};
 use serde_json::json;
 
 use super::driver::{Driver, assert_says};
@@ -155,8 +155,14 @@ fn changed_tests_are_named_in_the_pull_request_and_keep_it_from_being_merged() {
     let (sandbox, github) = hosted();
     github.state().ci = Box::new(|_| [Workflow::new("ci.yml", Some("success"))].into());
     let mut driver = Driver::merging(&sandbox, &github);
-    driver.findings =
-        vec![Finding::new(Level::TestsChanged, FindingKind::TestGone, "gone: @all").at("a.rs")];
+    driver.findings = vec![
+        Finding::new(
+            FindingLevel::TestsChanged,
+            FindingKind::TestGone,
+            "gone: @all",
+        )
+        .at("a.rs"),
+    ];
     driver.works();
     driver.finishes("not merged: tests were changed");
     let body = github.state().pulls[0].body.clone();

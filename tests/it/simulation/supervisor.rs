@@ -9,7 +9,7 @@ use claude_watchdog::model::judge::NoJudge;
 use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
 use claude_watchdog::model::project::step::Mode;
 use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
-use claude_watchdog::model::shipping::{Inspection, Job, Survey, TransitionEvent};
+use claude_watchdog::model::shipping::{Inspection, Job, ShippingEvent, Survey};
 use claude_watchdog::model::text::secrets::Secrets;
 use claude_watchdog::model::{
     Activity, Cause, Channel, Command, Effect, Event, HookId, Input, Instruction, LeadKind,
@@ -310,7 +310,7 @@ impl Supervisor {
             Request::Perform(Effect::Proof(ProofJob::Baseline(_))) => {
                 Input::Audit(AuditEvent::BaselineTaken {
                     phase: state.phase_index(),
-                    commands: state.commands(),
+                    commands: state.check_digest(),
                     outcome: CheckOutcome::Passed,
                     summary: CheckSummary::default(),
                     scan: None,
@@ -319,7 +319,7 @@ impl Supervisor {
             Request::Perform(Effect::Proof(ProofJob::Audit(content))) => {
                 Input::Audit(AuditEvent::Audited {
                     content,
-                    commands: state.commands(),
+                    commands: state.check_digest(),
                     findings: Vec::new(),
                     changed: Vec::new(),
                 })
@@ -402,12 +402,12 @@ fn check(state: &State, session: &Session) -> CheckOutcome {
 }
 
 /// In a folder that is no repository. The way through git and GitHub has tests of its own.
-fn git(job: Job, chance: &mut Chance) -> TransitionEvent {
+fn git(job: Job, chance: &mut Chance) -> ShippingEvent {
     match job {
-        _ if chance.strikes(10) => TransitionEvent::GitStepFailed {
+        _ if chance.strikes(10) => ShippingEvent::GitStepFailed {
             reason: "git is busy".into(),
         },
-        Job::Survey { phase, .. } => TransitionEvent::RepositorySurveyed {
+        Job::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
             phase,
             baseline: Survey::default(),
         },
@@ -417,7 +417,7 @@ fn git(job: Job, chance: &mut Chance) -> TransitionEvent {
                 protected: Vec::new(),
                 work: None,
             };
-            TransitionEvent::WorkInspected { inspection }
+            ShippingEvent::WorkInspected { inspection }
         }
         other => unreachable!("{other:?} needs a repository"),
     }

@@ -9,7 +9,7 @@ use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::project::prompts;
 use claude_watchdog::model::proof::{self, Finding, Verdict};
 use claude_watchdog::model::session::{self, mentions};
-use claude_watchdog::model::shipping::{self, Facts, Job, Next, ProvedWork, Transition};
+use claude_watchdog::model::shipping::{self, Facts, Job, Next, ProvedWork, Shipping};
 use claude_watchdog::model::{
     BackgroundTask, Cause, Choice, FailureKind, Purpose, State, Time, queue,
 };
@@ -294,7 +294,7 @@ fn recoveries_and_answers_read_as_recorded() {
 /// The phases of a run on their way through git. The test plays git and GitHub.
 struct Phases {
     config: ProjectConfig,
-    state: Transition,
+    state: Shipping,
     index: usize,
     branch: String,
     /// What the run was queued with, or null.
@@ -312,7 +312,7 @@ impl Phases {
         merge(&mut publishing, patch);
         Self {
             config: config(publishing),
-            state: Transition::default(),
+            state: Shipping::default(),
             index: 0,
             branch: String::new(),
             terms: Value::Null,

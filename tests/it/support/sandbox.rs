@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use claude_watchdog::platform::{Home, keeper, keyring, process};
-use claude_watchdog::supervisor::ipc::Role;
+use claude_watchdog::supervisor::ipc::LockRole;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -289,7 +289,7 @@ impl Drop for Sandbox {
         let pids = pids.chain(self.tmux_server()).chain(self.live_sessions());
         // The restarter goes first, or it would bring the supervisor back.
         let home = Home::at(&self.watchdog_home);
-        let daemons = [Role::Restarter, Role::Supervisor].map(|role| role.holder(&home));
+        let daemons = [LockRole::Restarter, LockRole::Supervisor].map(|role| role.holder(&home));
         let notes = fs::read_dir(home.join("environments"))
             .into_iter()
             .flatten()

@@ -7,7 +7,7 @@ use claude_watchdog::model::judge::budget::BudgetEvent;
 use claude_watchdog::model::judge::{Action, Decision, Method};
 use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::proof::CheckOutcome;
-use claude_watchdog::model::shipping::TransitionEvent;
+use claude_watchdog::model::shipping::ShippingEvent;
 use claude_watchdog::model::*;
 use claude_watchdog::platform::Home;
 use serde_json::{Value, json};
@@ -234,7 +234,7 @@ impl<'a> Night<'a> {
             tree: Some(TREE),
             content: None,
         })
-        .event(Event::Transition(TransitionEvent::CommitConfirmed {
+        .event(Event::Shipping(ShippingEvent::CommitConfirmed {
             commit: commit.into(),
         }))
         .event(Event::PhaseCompleted {

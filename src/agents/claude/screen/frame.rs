@@ -85,7 +85,8 @@ fn shows_shell(rows: &[Row], wordings: &Wordings) -> bool {
     // The shell prints from wherever the cursor was, over the frame, and leaves the rest standing.
     let is_debris = |pair: &[Row]| {
         let reports_exit = |text: &str| wordings.matches(Wording::Exited, text);
-        let (before, row) = (&pair[0], &pair[1]);
+        let before = &pair[0];
+        let row = &pair[1];
         row.is_flush()
             && !row.text.starts_with(['╌', '│'])
             && (row.text.ends_with("───")

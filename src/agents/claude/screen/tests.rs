@@ -72,7 +72,8 @@ fn sessions(turn: &str, typed: &str) -> Vec<String> {
 
 fn dialogs(body: &str) -> Vec<String> {
     let draw = |width: usize| {
-        let (rule, body) = ("─".repeat(width), wrap(body, width));
+        let rule = "─".repeat(width);
+        let body = wrap(body, width);
         let sided: String = body.lines().map(|r| format!("│{r:width$}│\n")).collect();
         [
             format!("● Done.\n\n{rule}\n{body}"),
@@ -293,10 +294,8 @@ fn other_programs_are_unknown() {
 
 #[test]
 fn meters_warn_and_stop_nothing() {
-    let (usage, context) = (
-        "You've used 92% of your weekly limit",
-        "8% until auto-compact",
-    );
+    let usage = "You've used 92% of your weekly limit";
+    let context = "8% until auto-compact";
     let input = &input_boxes("", 80)[0];
     let found = reading(&format!(
         "● Done.\n{context:>80}\n{input}  ? for shortcuts    {usage}"

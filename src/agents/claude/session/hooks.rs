@@ -59,7 +59,8 @@ impl SessionMemory {
     pub fn hear(&self, call: HookCall, kind: LeadKind) -> Option<oneshot::Receiver<String>> {
         let payload = Payload::parse(call.payload.get().as_bytes()).ok()?;
         let (reply, answer) = oneshot::channel();
-        let (id, session) = (call.id(), call.session);
+        let id = call.id();
+        let session = call.session;
         // A headless session is answered on its pipe, which also tells of its turns.
         let waiter = (kind == LeadKind::Terminal).then_some(Waiter { id, reply });
         let (signal, waits) = {
@@ -122,7 +123,8 @@ impl Hooks {
                 waiter,
             ) => {
                 let background = hook::background(background_tasks, session_crons);
-                let (stop, hook) = (Stop { reply, background }, waiter.as_ref().map(|it| it.id));
+                let stop = Stop { reply, background };
+                let hook = waiter.as_ref().map(|it| it.id);
                 self.stop = waiter;
                 (Signal::Stopped { stop, hook }, hook.is_some())
             }

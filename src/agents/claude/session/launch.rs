@@ -160,7 +160,8 @@ fn move_to_terminal(env: &mut Env, terminal: &Env) {
 }
 
 async fn prepare(context: &Context, sources: &Sources, env: Env) -> Result<Launch, SendError> {
-    let (context, resumes) = (context.clone(), sources.has_turn());
+    let context = context.clone();
+    let resumes = sources.has_turn();
     let mode = context.permission_mode(sources);
     let prepared = tokio::task::spawn_blocking(move || {
         // An update leaves no `claude` at all for a while.
@@ -269,10 +270,8 @@ fn first_prompt(
     if claude::takes_argument(program, &message) {
         return Ok(message);
     }
-    let (marker, file) = (
-        &instruction.marker,
-        write_own(context, "prompt.md", message)?,
-    );
+    let marker = &instruction.marker;
+    let file = write_own(context, "prompt.md", message)?;
     Ok(format!(
         "{marker} Your instruction is in this file. Read all of it, and act on it: @\"{file}\""
     ))

@@ -55,7 +55,8 @@ async fn read(context: &Context) -> Sources {
 /// Gives the tracker a signal, after those that were queued. A hook may have called while the
 /// sources were being read, and the tracker must know of that when it weighs them.
 fn tell(context: &Context, process: Option<Process>, signal: Signal) {
-    let (mut tracker, now) = (context.own.tracker(), Utc::now());
+    let mut tracker = context.own.tracker();
+    let now = Utc::now();
     let last = process.map(|process| (process, signal));
     for (of, signal) in context.own.take_signals().into_iter().chain(last) {
         tracker.apply(of, signal, now);
@@ -86,7 +87,8 @@ fn picture_of_gone(context: &Context, reading: &Reading, typed_exit: bool) -> Pi
 }
 
 fn add_warnings(context: &Context, tracker: &Tracker, seen: &mut Observation) {
-    let (state, meters) = (&context.state, tracker.meters());
+    let state = &context.state;
+    let meters = tracker.meters();
     // Meters are read during a turn, so with them we have seen one from its middle to its end.
     let saw_turn = meters.is_some()
         && seen.activity == Activity::AtRest

@@ -51,7 +51,8 @@ impl Hooks {
     fn by_event(&self) -> Vec<(&'static str, Value)> {
         let command = self.program.to_string_lossy();
         let hook = |timeout: u32| json!({"type": "command", "command": command, "args": ["hook"], "timeout": timeout});
-        let (quick, waiting) = (hook(QUICK_SECONDS), hook(DAY_SECONDS));
+        let quick = hook(QUICK_SECONDS);
+        let waiting = hook(DAY_SECONDS);
         let mut rewake = waiting.clone();
         rewake["args"] = json!(["hook", "--rewake"]);
         rewake["asyncRewake"] = true.into();
@@ -301,10 +302,8 @@ mod tests {
 
     #[test]
     fn a_second_install_replaces_the_first() {
-        let (old, new) = (
-            hooks("/old/claude-watchdog", 358),
-            hooks("/new/claude-watchdog", 273),
-        );
+        let old = hooks("/old/claude-watchdog", 358);
+        let new = hooks("/new/claude-watchdog", 273);
         let twice = new.add_to(&old.add_to(THEIRS).unwrap()).unwrap();
         assert_eq!(twice, new.add_to(THEIRS).unwrap());
         assert!(!twice.contains("Interrupt"));

@@ -197,7 +197,8 @@ impl Moment<'_> {
     }
 
     fn in_terminal(&self, hook: StopHook) -> Picture {
-        let (tracker, status) = (self.tracker, self.reading.status);
+        let tracker = self.tracker;
+        let status = self.reading.status;
         if let Some(asked) = self
             .reading
             .request
@@ -275,7 +276,8 @@ impl Moment<'_> {
     }
 
     fn at_prompt(&self) -> Picture {
-        let (tracker, calm_for) = (self.tracker, self.calm_for());
+        let tracker = self.tracker;
+        let calm_for = self.calm_for();
         let is_behind = match self.progress() {
             Progress::None => false,
             Progress::Open { awaits, .. } => *awaits != Awaits::Start,

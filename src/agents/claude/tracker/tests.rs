@@ -64,7 +64,8 @@ impl Watched {
     }
 
     fn stops(&mut self, reply: &str, background: &[BackgroundTask]) -> Picture {
-        let (reply, background) = (reply.into(), background.into());
+        let reply = reply.into();
+        let background = background.into();
         let hook = (self.reading.kind == Kind::Terminal).then_some(HOOK);
         self.hears(Signal::Stopped {
             stop: Stop { reply, background },
@@ -252,17 +253,16 @@ fn a_request_is_a_dialog_only_while_the_registry_shows_it() {
         request: Some("rm".into()),
         wants_words: false,
     };
-    let (title, text) = (String::new(), String::new());
+    let title = String::new();
+    let text = String::new();
     session.reading.request = Some(Asked {
         id,
         title,
         text,
         waits: Waits::BesideDialog,
     });
-    let (waiting, is_asked) = (
-        Registry::Waiting { is_request: true },
-        |picture: Picture| matches!(picture.activity, Activity::Dialog { id, .. } if id.request.is_some()),
-    );
+    let waiting = Registry::Waiting { is_request: true };
+    let is_asked = |picture: Picture| matches!(picture.activity, Activity::Dialog { id, .. } if id.request.is_some());
     assert!(!is_asked(session.after(0)) && !is_asked(session.after(5)));
     assert!(is_asked(session.shows(waiting, open(Awaits::Shell))));
     assert!(!is_asked(

@@ -388,7 +388,8 @@ impl Digest {
         self.last_was_result = false;
         self.replied = matches!(ending, Ending::Replied(_));
         self.ended_at = line.timestamp;
-        let (id, tools) = (line.id().into(), self.tools_in_turn);
+        let id = line.id().into();
+        let tools = self.tools_in_turn;
         self.turn = Turn::Over(TurnEnd { id, ending, tools });
     }
 

@@ -115,10 +115,8 @@ fn stop_answer(text: &str) -> Value {
 
 /// The digest after each line of a capture.
 fn history(name: &str) -> Vec<Digest> {
-    let (mut session, text) = (
-        Session::new(),
-        fixture(&format!("transcripts/{name}.jsonl")),
-    );
+    let mut session = Session::new();
+    let text = fixture(&format!("transcripts/{name}.jsonl"));
     text.split_inclusive('\n')
         .map(|line| session.write(line).clone())
         .collect()
@@ -199,7 +197,8 @@ fn each_captured_api_error_gets_its_kind() {
 
 #[test]
 fn a_fault_in_the_conversation_is_told_from_a_refusal() {
-    let (broken, rejected) = (FailureKind::BrokenHistory, FailureKind::Rejected);
+    let broken = FailureKind::BrokenHistory;
+    let rejected = FailureKind::Rejected;
     let cases = [
         (
             "API Error: 400 due to tool use concurrency issues. Run /rewind to recover the conversation.",
@@ -248,10 +247,8 @@ fn a_fault_in_the_conversation_is_told_from_a_refusal() {
 
 #[test]
 fn a_refusal_that_no_retry_cures_is_not_taken_for_a_passing_fault() {
-    let (signed_out, limit) = (
-        FailureKind::SignedOut,
-        FailureKind::UsageLimit { resets_at: None },
-    );
+    let signed_out = FailureKind::SignedOut;
+    let limit = FailureKind::UsageLimit { resets_at: None };
     for (error, text, expected) in [
         ("cloud_credential_error", "API Error", signed_out),
         ("oauth_org_not_allowed", "API Error", signed_out),
@@ -568,7 +565,8 @@ proptest! {
         for (index, byte) in damage {
             *index.get_mut(&mut bytes) = byte;
         }
-        let (mut whole, mut pieces) = (Session::new(), Session::new());
+        let mut whole = Session::new();
+let mut pieces = Session::new();
         for piece in bytes.chunks(chunk) {
             pieces.append("p/s.jsonl", piece);
         }

@@ -52,7 +52,8 @@ pub enum Change {
 impl Change {
     pub fn of(tool: &str, input: &Value) -> Option<Self> {
         let todo = |text: &Value, status: &Value| {
-            let (text, done) = (short(text)?, status == "completed");
+            let text = short(text)?;
+            let done = status == "completed";
             Some(Todo { text, done })
         };
         match tool {

@@ -29,10 +29,8 @@ fn outline(text: &str) -> String {
             .with_role(Role::Todo { phase })
             .filter(|it| !it.done);
         let open = Vec::from_iter(open.map(|it| it.text.as_str())).join(" ");
-        let (tick, colon) = (
-            if it.finished { "✓" } else { "" },
-            if open.is_empty() { "" } else { ": " },
-        );
+        let tick = if it.finished { "✓" } else { "" };
+        let colon = if open.is_empty() { "" } else { ": " };
         format!("{tick}{}{colon}{open}", it.name)
     });
     Vec::from_iter(phases).join(" | ")

@@ -1,7 +1,7 @@
 //! A loop's gates, what it does with work that is handed back, and how it ends.
 
 use super::{Calls, IterationVerdict, LoopEvent, LoopSpec};
-use crate::model::gates::{Candidate, Judgement, Ruling, Shortfall};
+use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::judge::{Action, NoJudge};
 use crate::model::project::step::{Cx, Flow, GO_ON};
 use crate::model::project::{self, bounds, lifecycle};
@@ -60,7 +60,7 @@ pub fn go_on(cx: &mut Cx, spec: &LoopSpec) -> Flow {
         }
         None if let Some(missing) = replies::not_done(run.reply()) => (
             Status::WaitingForInput,
-            format!("{prompt}\n\n{}", prompts::admitted(missing)),
+            format!("{prompt}\n\n{}", prompts::finish_the_rest(missing)),
         ),
         None if has_settled => {
             let todos = project::prompts::open_todos(gates::blocking_todos(&cx.state, run));
@@ -112,7 +112,7 @@ pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
 }
 
 /// A loop has counted the turn as one that changed something, or as a clean one.
-pub fn iteration(work: &Candidate) -> Judgement {
+pub fn iteration(work: &Candidate) -> GateResult {
     let (Goal::Loop(spec), None) = (&work.state.goal, &work.last.iteration) else {
         return Ruling::Pass.into();
     };
@@ -124,15 +124,16 @@ pub fn iteration(work: &Candidate) -> Judgement {
         Calls::Unclear(calls) => calls.clone(),
         Calls::None | Calls::OnlyRead | Calls::TooMany | Calls::Edited => Vec::new(),
     };
-    Judgement::from(Ruling::Need(Request::Classify(unclear))).with_effect("ask the classifier")
+    GateResult::from(Ruling::Need(Request::Classify(unclear))).with_effect("ask the classifier")
 }
 
 /// A loop has had its clean turns, under the prompt as that now stands.
-pub fn settled(work: &Candidate) -> Judgement {
+pub fn settled(work: &Candidate) -> GateResult {
     let Goal::Loop(spec) = &work.state.goal else {
         return Ruling::Pass.into();
     };
-    let (looping, unsettled) = (&work.run.looping, Ruling::HandBack(Shortfall::Unsettled));
+    let looping = &work.run.looping;
+    let unsettled = Ruling::HandBack(Shortfall::Unsettled);
     match &work.seen.watched_prompt {
         Some(prompt) if prompt != spec.current_prompt(looping) => {
             let prompt = prompt.clone();

@@ -1,9 +1,9 @@
 //! What the gates do with the findings of an audit or a review.
 
 use super::*;
-use crate::model::proof::{CheckOutcome, Finding, FindingKind, Level, Site, Verdict};
+use crate::model::proof::{CheckOutcome, Finding, FindingKind, FindingLevel, Site, Verdict};
 
-fn finding(level: Level, path: &str) -> Finding {
+fn finding(level: FindingLevel, path: &str) -> Finding {
     Finding::new(level, FindingKind::ReplayFails, "it fails").at(path)
 }
 
@@ -22,7 +22,7 @@ fn approve(shop: &mut Harness) {
 #[test]
 fn an_acceptance_holds_for_the_content_that_was_shown_and_no_other() {
     let mut shop = Harness::plain();
-    shop.findings = vec![finding(Level::Stands, "a")];
+    shop.findings = vec![finding(FindingLevel::Blocking, "a")];
     shop.edits();
     shop.replies();
     approve(&mut shop);
@@ -43,7 +43,7 @@ fn an_acceptance_holds_for_the_content_that_was_shown_and_no_other() {
 fn a_new_shortcut_in_every_turn_does_not_go_back_for_ever() {
     let mut shop = Harness::plain();
     for path in ["a", "b", "c", "d"] {
-        shop.findings = vec![finding(Level::Stands, path)];
+        shop.findings = vec![finding(FindingLevel::Blocking, path)];
         shop.edits();
     }
     assert_eq!(
@@ -58,7 +58,7 @@ fn a_todo_list_does_not_vouch_for_changed_tests_and_a_later_phase_does_not_hide_
     shop.replies();
     shop.works(BusyWith::Tool);
     shop.seen.todos = todos(&[true]);
-    shop.findings = vec![finding(Level::TestsChanged, "a")];
+    shop.findings = vec![finding(FindingLevel::TestsChanged, "a")];
     shop.edits();
     assert_eq!(shop.purposes().last(), Some(&Purpose::Confirm));
     shop.replies();

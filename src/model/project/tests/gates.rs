@@ -172,7 +172,7 @@ fn protected_paths_hold_for_every_kind_of_work() {
         assert!(shop.sent[0].text.contains("tests/cart.rs"));
         assert_eq!(
             (shop.purposes(), shop.cause()),
-            (vec![Purpose::Transition; 3], Some(&Cause::ProtectedPaths))
+            (vec![Purpose::Shipping; 3], Some(&Cause::ProtectedPaths))
         );
 
         shop.changed_protected.clear();
@@ -195,7 +195,7 @@ fn a_session_adopted_in_mid_turn_has_its_protected_paths_recorded_at_once() {
     assert!(
         shop.log
             .iter()
-            .any(|event| matches!(event, Event::Transition(_)))
+            .any(|event| matches!(event, Event::Shipping(_)))
     );
 }
 

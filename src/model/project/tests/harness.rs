@@ -12,7 +12,7 @@ use crate::model::judge::NoJudge;
 use crate::model::project::core::{Action, Core, Message, Response, Ticket};
 use crate::model::project::step::Mode;
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding, ProofJob, Site};
-use crate::model::shipping::{Inspection, Job, Survey, TransitionEvent};
+use crate::model::shipping::{Inspection, Job, ShippingEvent, Survey};
 use crate::model::text::secrets::Secrets;
 use crate::model::*;
 
@@ -173,7 +173,8 @@ impl Harness {
 
     /// Gives the reply, if there was one.
     pub fn tell(&mut self, message: Message<()>) -> Option<Response> {
-        let (mut mail, mut reply) = (VecDeque::from([message]), None);
+        let mut mail = VecDeque::from([message]);
+        let mut reply = None;
         while let Some(message) = mail.pop_front() {
             for action in self.core.handle(message, self.now, &self.secrets) {
                 match action {
@@ -247,7 +248,7 @@ impl Harness {
                 self.baselines.push(site);
                 Input::Audit(AuditEvent::BaselineTaken {
                     phase: self.state().phase_index(),
-                    commands: self.state().commands(),
+                    commands: self.state().check_digest(),
                     outcome: self.baseline.clone(),
                     summary: CheckSummary::default(),
                     scan: (site != Site::Copy).then(|| self.scan()),
@@ -256,7 +257,7 @@ impl Harness {
             Request::Perform(Effect::Proof(ProofJob::Audit(content))) => {
                 Input::Audit(AuditEvent::Audited {
                     content,
-                    commands: self.state().commands(),
+                    commands: self.state().check_digest(),
                     findings: self.findings.clone(),
                     changed: Vec::new(),
                 })
@@ -273,13 +274,13 @@ impl Harness {
         })
     }
 
-    fn git(&self, job: Job) -> TransitionEvent {
+    fn git(&self, job: Job) -> ShippingEvent {
         match job {
-            Job::Survey { phase, .. } => TransitionEvent::RepositorySurveyed {
+            Job::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
                 phase,
                 baseline: Survey::default(),
             },
-            Job::Inspect(asked) => TransitionEvent::WorkInspected {
+            Job::Inspect(asked) => ShippingEvent::WorkInspected {
                 inspection: Inspection {
                     tree: asked.tree,
                     protected: self.changed_protected.clone(),

@@ -28,9 +28,9 @@ fn the_turn_before_the_loop_neither_ends_nor_holds_it() {
             tools: 1,
         });
         shop.observe();
-        assert_eq!(shop.state().standing(), Standing::Active);
+        assert_eq!(shop.state().lifecycle(), Lifecycle::Active);
         shop.replies();
-        assert_eq!(shop.state().standing(), Standing::Complete);
+        assert_eq!(shop.state().lifecycle(), Lifecycle::Complete);
     }
 }
 
@@ -72,13 +72,13 @@ fn an_iteration_that_was_cut_after_a_change_is_not_clean() {
         shop.wait(600);
     };
     for cut in [Harness::crashes, by_error, by_stall] {
-        for (change, standing) in [(1, Standing::Active), (0, Standing::Complete)] {
+        for (change, standing) in [(1, Lifecycle::Active), (0, Lifecycle::Complete)] {
             let mut shop = looping(1, Calls::OnlyRead);
             shop.files += change;
             cut(&mut shop);
             shop.wait(5);
             shop.replies();
-            assert_eq!(shop.state().standing(), standing);
+            assert_eq!(shop.state().lifecycle(), standing);
         }
     }
 }

@@ -28,8 +28,8 @@ fn esc_holds_until_the_next_prompt_and_pause_until_resume() {
     shop.turn(Ending::Interrupted);
     shop.wait(3600);
     assert_eq!(
-        (shop.sent.len(), shop.state().standing()),
-        (0, Standing::Paused)
+        (shop.sent.len(), shop.state().lifecycle()),
+        (0, Lifecycle::Paused)
     );
     shop.seen.prompt = Some("first".into());
     shop.works(BusyWith::Tool);
@@ -101,8 +101,8 @@ fn a_headless_request_outlives_its_session_and_its_approval_passes_once() {
     shop.settle(Some(Input::AnswerSent(Ok(()))));
     shop.see(dialog("third"));
     assert_eq!(
-        (shop.asked.len(), shop.state().standing()),
-        (0, Standing::PausedForHuman)
+        (shop.asked.len(), shop.state().lifecycle()),
+        (0, Lifecycle::PausedForHuman)
     );
 }
 

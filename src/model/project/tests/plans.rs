@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::config::AuditMode;
 use crate::model::plan::{Checkbox, Plan, PlanFile, PlanPhase, Role, Sighting};
-use crate::model::proof::Level;
+use crate::model::proof::FindingLevel;
 
 const NAMES: [&str; 2] = ["Cart", "Till"];
 
@@ -80,8 +80,8 @@ fn a_plan_that_goes_missing_between_turns_keeps_its_todos() {
 #[test]
 fn a_todo_that_vanishes_from_a_later_phase_is_never_passed_over_in_silence() {
     for (audit, level) in [
-        (AuditMode::On, Level::Stands),
-        (AuditMode::Off, Level::Note),
+        (AuditMode::On, FindingLevel::Blocking),
+        (AuditMode::Off, FindingLevel::Note),
     ] {
         let mut harness = under_way(audit);
         harness.seen.checklist = file(&[(0, "cart", true)]);

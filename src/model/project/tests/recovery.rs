@@ -34,8 +34,8 @@ fn what_cannot_heal_is_retried_only_on_a_persons_word() {
         shop.fails(kind);
         shop.wait(86_400);
         assert_eq!(
-            (shop.sent.len(), shop.state().standing()),
-            (0, Standing::PausedForHuman)
+            (shop.sent.len(), shop.state().lifecycle()),
+            (0, Lifecycle::PausedForHuman)
         );
         shop.order(Command::Resume).unwrap();
         assert_eq!(shop.purposes(), [Purpose::Retry]);
@@ -219,7 +219,7 @@ fn one_models_limit_is_waited_out_alone() {
             });
         }
         let outlook = queue::Outlook::of(&world, shop.now, agents::profile);
-        let is_held = outlook.task("task").unwrap().stand != queue::Stand::Ready;
+        let is_held = outlook.task("task").unwrap().position != queue::QueuePosition::Ready;
         assert_eq!(is_held, holds_tasks, "{message}");
     }
 }

@@ -90,7 +90,8 @@ fn a_new_loop_replaces_the_one_in_its_session() {
 fn only_a_finished_run_gives_its_name_up() {
     let mut shop = Harness::plain();
     let create = |world: &World| {
-        let (naming, goal) = (Naming::Exactly(NAME.into()), Goal::Plan { task: None });
+        let naming = Naming::Exactly(NAME.into());
+        let goal = Goal::Plan { task: None };
         let start = Command::Run(Lead::default());
         world.create(naming, &Pinned::default(), goal, start, &OUTSIDE)
     };

@@ -22,8 +22,8 @@ fn open_todos_are_named_without_a_check_and_a_finished_list_needs_no_confirmatio
     shop.seen.todos = todos(&[true, true]);
     shop.replies();
     assert_eq!(
-        (shop.purposes(), shop.state().standing()),
-        (vec![Purpose::NextTodo], Standing::Complete)
+        (shop.purposes(), shop.state().lifecycle()),
+        (vec![Purpose::NextTodo], Lifecycle::Complete)
     );
 }
 
@@ -41,11 +41,11 @@ fn a_confirmation_counts_only_if_it_changes_nothing() {
     let mut shop = Harness::plain();
     shop.edits();
     shop.edits();
-    assert_eq!(shop.state().standing(), Standing::Active);
+    assert_eq!(shop.state().lifecycle(), Lifecycle::Active);
     shop.replies();
     assert_eq!(
-        (shop.purposes(), shop.state().standing()),
-        (vec![Purpose::Confirm; 2], Standing::Complete)
+        (shop.purposes(), shop.state().lifecycle()),
+        (vec![Purpose::Confirm; 2], Lifecycle::Complete)
     );
 }
 

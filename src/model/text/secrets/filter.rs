@@ -16,7 +16,7 @@ use crate::model::plan::{Checkbox, Plan, PlanFile, Sighting, Todo};
 use crate::model::project::notice::Notice;
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding};
 use crate::model::queue::TaskEvent;
-use crate::model::shipping::{Ci, FailedCheck, Feedback, Remark, TransitionEvent};
+use crate::model::shipping::{Ci, FailedCheck, Feedback, Remark, ShippingEvent};
 use crate::model::{
     Activity, BackgroundTask, Checklist, Choice, Command, Ending, Goal, Input, Lead, Move,
     Observation, Pinned, SendError, State, TurnEnd,
@@ -46,7 +46,8 @@ pub fn withhold(
         .filter_map(Path::to_str)
         .collect();
     names.push(name);
-    let (is_persons, secrets) = (command.is_some(), secrets.sparing(&names));
+    let is_persons = command.is_some();
+    let secrets = secrets.sparing(&names);
     let mut filter = Filter::new(&secrets);
     input.redact(&mut filter);
     let kinds = Vec::from_iter(filter.removed).join(" and ");
@@ -252,7 +253,7 @@ prose! {
         Self::Failed(why) | Self::Blocked(why) | Self::NeedsRestart(why) | Self::NeedsPerson(why) => [why],
         Self::Overtaken => [],
     }
-    TransitionEvent {
+    ShippingEvent {
         Self::GitStepFailed { reason } | Self::MergeRefused { reason, .. } => [reason],
         Self::FeedbackRead { feedback } => [feedback],
         // The other outcomes of a job hold only paths, branches, commits and addresses.

@@ -7,7 +7,8 @@ use crate::proof::audit::tokens::{Language, Token, after_attributes, closing, en
 
 /// The new source with the old one's tests in place of its own. `None` if they are the same.
 pub fn with_tests_of(language: Language, old: &str, new: &str) -> Option<String> {
-    let (original, current) = (test_code(language, old), test_code(language, new));
+    let original = test_code(language, old);
+    let current = test_code(language, new);
     let words = |code| {
         language
             .tokens(code)
@@ -46,7 +47,8 @@ fn spans(language: Language, source: &str) -> Vec<Range<usize>> {
         _ => return Vec::new(),
     };
     let tokens = language.tokens(source);
-    let (mut spans, mut place) = (Vec::new(), 0);
+    let mut spans = Vec::new();
+    let mut place = 0;
     while let Some(token) = tokens.get(place) {
         place = if let Some(last) = item_at(&tokens, place) {
             spans.push(with_doc_comments(source, token.start)..tokens[last].end());

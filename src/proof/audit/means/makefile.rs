@@ -79,8 +79,9 @@ pub fn with_rules_of(old: &str, new: &str, targets: &BTreeSet<String>) -> Option
     if targets.is_empty() {
         return None;
     }
-    let (old, new) = (blocks(old), blocks(new));
-    let is_means = |block: &Block| match block.variable {
+    let old = blocks(old);
+    let new = blocks(new);
+    let is_harness = |block: &Block| match block.variable {
         Some("SHELL" | "MAKEFLAGS" | ".SHELLFLAGS" | ".DEFAULT_GOAL") => true,
         Some(variable) => {
             let mut users = old.iter().filter(|it| it.uses(variable)).peekable();
@@ -98,16 +99,16 @@ pub fn with_rules_of(old: &str, new: &str, targets: &BTreeSet<String>) -> Option
     };
     if old
         .iter()
-        .filter(|it| is_means(it))
-        .eq(new.iter().filter(|it| is_means(it)))
+        .filter(|it| is_harness(it))
+        .eq(new.iter().filter(|it| is_harness(it)))
     {
         return None;
     }
     // Each goes where its namesake is, since the order of variables and the first rule matter.
-    let mut originals: Vec<_> = old.iter().filter(|it| is_means(it)).collect();
+    let mut originals: Vec<_> = old.iter().filter(|it| is_harness(it)).collect();
     let mut lines = Vec::new();
     for block in &new {
-        if is_means(block) {
+        if is_harness(block) {
             let namesakes = originals.extract_if(.., |it| {
                 (&it.targets, it.variable) == (&block.targets, block.variable)
             });

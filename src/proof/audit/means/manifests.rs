@@ -62,7 +62,8 @@ fn package(old: &str, new: &str, scripts: &BTreeSet<String>) -> Option<String> {
             .ok()
             .filter(Value::is_object)
     };
-    let (old, new) = (read(old)?, read(new)?);
+    let old = read(old)?;
+    let new = read(new)?;
     let copy = |from: &Value, to: &mut Value, key: &str| match (from.get(key), to.as_object_mut()) {
         (Some(value), Some(object)) => drop(object.insert(key.into(), value.clone())),
         (None, Some(object)) => drop(object.shift_remove(key)),
@@ -84,10 +85,8 @@ fn package(old: &str, new: &str, scripts: &BTreeSet<String>) -> Option<String> {
 }
 
 fn toml(old: &str, new: &str, keys: &[&str]) -> Option<String> {
-    let (old, mut mixed) = (
-        old.parse::<DocumentMut>().ok()?,
-        new.parse::<DocumentMut>().ok()?,
-    );
+    let old = old.parse::<DocumentMut>().ok()?;
+    let mut mixed = new.parse::<DocumentMut>().ok()?;
     let mut has_changed = false;
     for key in keys {
         let find = |document: &DocumentMut| {

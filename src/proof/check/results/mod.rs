@@ -153,7 +153,8 @@ impl Format {
             let is_match = |line: &&String| pattern.as_ref().is_some_and(|it| it.0.is_match(line));
             lines.iter().filter(is_match).collect()
         };
-        let (summaries, by_name) = (matching(&self.summary), results.count_names());
+        let summaries = matching(&self.summary);
+        let by_name = results.count_names();
         results.counts = if !summaries.is_empty() {
             Some(self.add_up(&summaries))
         } else if by_name.passed == Some(0) && !matching(&self.silent).is_empty() {
@@ -179,7 +180,8 @@ impl Format {
                     .fold(0, u32::saturating_add),
             )
         };
-        let (failed, skipped) = (sum("failed").unwrap_or(0), sum("skipped").unwrap_or(0));
+        let failed = sum("failed").unwrap_or(0);
+        let skipped = sum("skipped").unwrap_or(0);
         let rest = |total: u32| total.saturating_sub(failed).saturating_sub(skipped);
         Counts {
             passed: sum("passed").or(sum("total").map(rest)),

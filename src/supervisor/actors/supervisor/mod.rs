@@ -18,7 +18,7 @@ use super::{Shared, SleepDetector};
 use crate::agents::{self, LeadMemory, News};
 use crate::model::project::step::is_tidy;
 use crate::model::session::account::Account;
-use crate::model::{Command, Lead, Process, ProjectName, Standing, State, Time};
+use crate::model::{Command, Lead, Lifecycle, Process, ProjectName, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
@@ -154,7 +154,8 @@ impl Supervisor {
     /// Gives an actor to each project that has something to do, and takes it from those that
     /// finished longest ago. A command brings it back.
     fn fit_slots(&mut self, ctx: &mut Context<Self>) {
-        let (world, now) = (self.shared.journal.world(), Utc::now());
+        let world = self.shared.journal.world();
+        let now = Utc::now();
         let mut finished = Vec::new();
         for (name, state) in &world.projects {
             match (self.slots.contains_key(name), is_tidy(state, now)) {
@@ -237,7 +238,7 @@ impl Supervisor {
         let world = self.shared.journal.world();
         let is_active = |state: &Arc<State>| {
             state.driven_lead().is_some()
-                && state.standing() == Standing::Active
+                && state.lifecycle() == Lifecycle::Active
                 && !state.lacks_admission()
         };
         let has_work = self.shared.queue_has_work.get() || world.projects.values().any(is_active);

@@ -68,7 +68,8 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
         let order =
             async |name: &str, command| router.command(&name.into(), command, None, &[]).await;
         for name in ["frail", "sound"] {
-            let (config, goal) = (ProjectConfig::default().into(), Goal::Plan { task: None });
+            let config = ProjectConfig::default().into();
+            let goal = Goal::Plan { task: None };
             order(
                 name,
                 Command::Register {

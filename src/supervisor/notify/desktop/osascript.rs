@@ -45,7 +45,8 @@ mod tests {
 
     #[test]
     fn the_text_is_neither_script_nor_option() {
-        let (title, body) = ("-e", "\" & (do shell script \"id\") & \"\nend run");
+        let title = "-e";
+        let body = "\" & (do shell script \"id\") & \"\nend run";
         let command = command(&Toast {
             title: title.into(),
             body: body.into(),

@@ -158,7 +158,8 @@ mod tests {
 
     /// The size of the message that ntfy's server hands to Firebase for this post.
     fn pushed_bytes(post: &Value) -> usize {
-        let (topic, text) = ("t".repeat(LONGEST_TOPIC), post["message"].as_str().unwrap());
+        let topic = "t".repeat(LONGEST_TOPIC);
+        let text = post["message"].as_str().unwrap();
         let mut actions = post["actions"].clone();
         for action in actions.as_array_mut().unwrap() {
             action["id"] = "0123456789".into();

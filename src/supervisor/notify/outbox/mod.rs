@@ -165,7 +165,8 @@ impl Outbox {
 
     /// Reads what was recorded while we were down or behind.
     async fn catch_up(&mut self) -> bool {
-        let (home, seen) = (self.home.clone(), self.backlog.seen);
+        let home = self.home.clone();
+        let seen = self.backlog.seen;
         match spawn_blocking(move || unseen(&home, seen)).await {
             Ok(Ok((seen, records))) => {
                 self.backlog.seen = seen;

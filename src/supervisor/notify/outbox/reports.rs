@@ -24,7 +24,8 @@ pub(super) struct Ended {
 /// One at a time, since each reads its run's share of the log.
 pub(super) async fn write_each(home: &Home, mut runs: Receiver<Ended>) {
     while let Some(run) = runs.recv().await {
-        let (home, name) = (home.clone(), run.state.name.clone());
+        let home = home.clone();
+        let name = run.state.name.clone();
         if let Ok(Err(error)) = spawn_blocking(move || write(&home, &run)).await {
             tracing::warn!(
                 "no report was saved: {error:#}; `{}` prints it",

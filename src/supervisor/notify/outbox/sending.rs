@@ -17,7 +17,8 @@ const LONGEST_WAIT_ASKED: Duration = Duration::from_mins(15);
 /// Returns once the post is delivered, refused, or no longer worth sending, and says whether it
 /// was delivered.
 pub(super) async fn send(channel: Channel, queued: QueuedPost, journal: Journal) -> bool {
-    let (name, mut backoff) = (channel.name(), FIRST_WAIT);
+    let name = channel.name();
+    let mut backoff = FIRST_WAIT;
     let is_open = |(project, id): &(ProjectName, u64)| {
         // A notice that was read from disk can be a moment ahead of the state.
         let is_ahead = |state: Arc<State>| state.last_question < *id;

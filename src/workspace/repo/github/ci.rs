@@ -70,14 +70,14 @@ impl Checks {
             && seen.all(|it| matches!(it.state, CheckState::Passed | CheckState::Skipped))
     }
 
-    fn standing(&self) -> Vec<Check> {
+    fn lifecycle(&self) -> Vec<Check> {
         let jobs = standing_checks(&self.workflows);
         jobs.chain(self.others.iter().cloned()).collect()
     }
 
     /// What CI comes to once no check runs or has failed. `None` if it has not begun.
     fn outcome(&self, pull: &Pull, files: &CiFiles) -> Option<Ci> {
-        let standing = self.standing();
+        let standing = self.lifecycle();
         let first = |state| standing.iter().find(|check| check.state == state);
         if let Some(check) = first(CheckState::NeedsPerson) {
             let reason = format!("{:?} waits for a person on GitHub", check.name());
@@ -106,7 +106,7 @@ impl Checks {
 impl GitHub {
     /// `None` if CI has not begun.
     pub(super) async fn ci(&self, checks: &Checks, pull: &Pull, files: &CiFiles) -> Option<Ci> {
-        let standing = checks.standing();
+        let standing = checks.lifecycle();
         let is_running = standing.iter().any(|it| it.state == CheckState::Pending);
         let failures = standing.into_iter().filter(|it| it.state.is_failure());
         let failed: Vec<_> = failures.take(MOST_FAILURES).collect();
@@ -131,7 +131,8 @@ impl GitHub {
             return Err(Error::CiUnreadable);
         }
         let is_partial = runs.is_none();
-        let (mut workflows, mut runs) = (workflows.unwrap_or_default(), runs.unwrap_or_default());
+        let mut workflows = workflows.unwrap_or_default();
+        let mut runs = runs.unwrap_or_default();
         for workflow in &mut workflows {
             let jobs: Vec<CheckRun> = if is_partial {
                 let path = format!("/actions/runs/{}/jobs", workflow.id);

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{GitHub, Repository, encode, if_allowed};
-use crate::model::shipping::{Outcome, TransitionEvent};
+use crate::model::shipping::{Outcome, ShippingEvent};
 use crate::model::text;
 use crate::workspace::repo::{Error, Result};
 
@@ -51,7 +51,7 @@ impl GitHub {
     pub async fn merge(&self, number: u64, commit: &str) -> Result<Outcome> {
         let pull = self.pull(number).await?;
         if pull.is_merged() {
-            return Ok(TransitionEvent::PullRequestMerged { number });
+            return Ok(ShippingEvent::PullRequestMerged { number });
         }
         // An administrator's token would pass the branch's rules by, so we hold to them ourselves.
         if self.has_merge_queue(pull.base()).await? {
@@ -75,7 +75,7 @@ impl GitHub {
         for method in self.repository().await?.merge_methods() {
             let request = json!({"sha": commit, "merge_method": method});
             reason = match self.write(Method::PUT, &path, request).await {
-                Ok(IgnoredAny) => return Ok(TransitionEvent::PullRequestMerged { number }),
+                Ok(IgnoredAny) => return Ok(ShippingEvent::PullRequestMerged { number }),
                 // Another merge into the same base was under way, so a second try may succeed.
                 Err(Error::GitHub {
                     status: 405 | 409,
@@ -100,7 +100,7 @@ impl GitHub {
     async fn enqueue(&self, number: u64, commit: &str) -> Result<Outcome> {
         let path = format!("/pulls/{number}/merge-async");
         let body = json!({"sha": commit, "merge_action": "merge_queue"});
-        let queued = TransitionEvent::MergeQueued { number };
+        let queued = ShippingEvent::MergeQueued { number };
         let mut request: MergeRequest = match self.write(Method::PUT, &path, body).await {
             Ok(request) => request,
             // An earlier request is still pending.
@@ -124,7 +124,7 @@ impl GitHub {
             request = self.get(&format!("{path}/{}", encode(uuid))).await?;
         }
         Ok(match request.status.as_str() {
-            "merged" => TransitionEvent::PullRequestMerged { number },
+            "merged" => ShippingEvent::PullRequestMerged { number },
             "failed" => refused(number, &request.details.message),
             _ => queued,
         })
@@ -133,5 +133,5 @@ impl GitHub {
 
 fn refused(number: u64, reason: &str) -> Outcome {
     let reason = text::clip(reason.trim_end_matches('.'), 400);
-    TransitionEvent::MergeRefused { number, reason }
+    ShippingEvent::MergeRefused { number, reason }
 }

@@ -162,7 +162,8 @@ impl GitHub {
             let builder = builder.header(http::header::ACCEPT, "application/vnd.github+json");
             let outgoing = self.client.build_request(builder, body.as_ref())?;
             let response = self.client.execute(outgoing).await?;
-            let (status, headers) = (response.status(), response.headers().clone());
+            let status = response.status();
+            let headers = response.headers().clone();
             let body = match number(&headers, "content-length") {
                 Some(LARGEST_REPLY..) => String::new(),
                 _ => self.client.body_to_string(response).await?,

@@ -9,7 +9,7 @@ use claude_watchdog::model::judge::NoJudge;
 use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
 use claude_watchdog::model::queue::{Size, TaskEvent, TaskJob, Worktree};
 use claude_watchdog::model::shipping::{
-    Changes, Diff, Inspection, Job, Protected, Survey, TransitionEvent,
+    Changes, Diff, Inspection, Job, Protected, ShippingEvent, Survey,
 };
 use claude_watchdog::model::{
     Activity, BusyWith, Channel, Effect, Ending, Input, Instruction, Life, Marker, Observation,
@@ -128,9 +128,9 @@ impl Task {
         CheckOutcome::Passed
     }
 
-    fn git(&self, job: Job) -> TransitionEvent {
+    fn git(&self, job: Job) -> ShippingEvent {
         match job {
-            Job::Survey { phase, .. } => TransitionEvent::RepositorySurveyed {
+            Job::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
                 phase,
                 baseline: Survey::default(),
             },
@@ -149,7 +149,7 @@ impl Task {
                     protected: Vec::new(),
                     work,
                 };
-                TransitionEvent::WorkInspected { inspection }
+                ShippingEvent::WorkInspected { inspection }
             }
             other => unreachable!("{other:?} needs a remote"),
         }
@@ -204,7 +204,7 @@ impl Machine {
         chance: &mut Chance,
     ) -> Outcome<Option<Input>> {
         let task = self.tasks.entry(state.name.clone()).or_default();
-        let (commands, summary) = (state.commands(), CheckSummary::default());
+        let (commands, summary) = (state.check_digest(), CheckSummary::default());
         let effect = match request {
             Request::Observe => {
                 return Ok(Some(Input::Observed(task.observe(state, chance).into())));
@@ -287,7 +287,7 @@ impl Machine {
                     },
                 }
             }
-            TaskJob::Furnish(_) => TaskEvent::WorktreeReady { protected },
+            TaskJob::Prepare(_) => TaskEvent::WorktreeReady { protected },
             TaskJob::Advance { commit, .. } => match parse(&commit) {
                 commit if commit.is_subset(tip) => TaskEvent::TaskLanded {
                     size: Size::default(),

@@ -19,7 +19,9 @@ use super::{seeds, shown};
 use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
 use claude_watchdog::model::project::step::Mode;
-use claude_watchdog::model::queue::{Obstacle, Outlook, QueueEvent, Stand, TaskEvent, Terms};
+use claude_watchdog::model::queue::{
+    Obstacle, Outlook, QueueEvent, QueuePosition, TaskEvent, Terms,
+};
 use claude_watchdog::model::text::secrets::Secrets;
 use claude_watchdog::model::{
     Command, Event, Goal, Input, Lead, Life, Order, Place, ProjectName, Record, Request, Time,
@@ -303,19 +305,19 @@ impl Night<'_> {
             }
             self.settle()?;
         }
-        let is_final = |stand: &Stand| {
+        let is_final = |position: &QueuePosition| {
             matches!(
-                stand,
-                Stand::Landed
-                    | Stand::Cancelled
-                    | Stand::Waiting(Obstacle::AfterCancelled(_) | Obstacle::After(_))
+                position,
+                QueuePosition::Landed
+                    | QueuePosition::Cancelled
+                    | QueuePosition::Waiting(Obstacle::AfterCancelled(_) | Obstacle::After(_))
             )
         };
         let outlook = Outlook::of(&self.world, self.chance.now, agents::profile);
         outlook
             .tasks
             .iter()
-            .all(|it| is_final(&it.stand))
+            .all(|it| is_final(&it.position))
             .then_some(())
             .ok_or("a task waits though nothing is in its way")
     }

@@ -205,7 +205,8 @@ mod tests {
     #[test]
     fn only_a_subagents_request_outlives_the_turn() {
         let of = |agent: Value| json!({"subtype": "can_use_tool", "tool_name": "Bash", "agent_id": agent});
-        let (own, subagents) = (request("1", of(Value::Null)), request("2", of("a".into())));
+        let own = request("1", of(Value::Null));
+        let subagents = request("2", of("a".into()));
         let (pipe, _) = after(&[own, subagents, json!({"type": "result"})]);
         assert!(pipe.requests.iter().map(|it| &it.id).eq(["2"]));
     }

@@ -25,7 +25,8 @@ impl Terminal<'_> {
         let entry = sources.entry.as_ref();
         let place = entry.and_then(|entry| Some((entry.pid, entry.inbox.as_deref()?)));
         let (pid, socket) = place.ok_or("it takes no messages from other programs")?;
-        let (lead, mode) = (context.lead.clone(), context.permission_mode(sources));
+        let lead = context.lead.clone();
+        let mode = context.permission_mode(sources);
         let flags = Flags::parse(&context.arguments());
         let auth = spawn_blocking(move || {
             let config = ConfigDir::at(lead.config_dir);

@@ -165,7 +165,8 @@ impl Web<'_> {
     async fn deliver(&self, instruction: &Instruction) -> Result<Channel, SendError> {
         let types = self.0.settings.config.web.type_into_page;
         let channel = if types { Channel::Page } else { Channel::Cloud };
-        let (address, message) = (self.address()?, message(instruction));
+        let address = self.address()?;
+        let message = message(instruction);
         let page = self.browser().read(&address, self.0.now).await?;
         if page.shows(&instruction.marker) {
             return Ok(channel);

@@ -57,7 +57,8 @@ fn session(reply: &str, frame: &str) -> Page {
   generic.epitaxy-user-turn
    text [wd:a-1] Go on.
 ";
-    let (reply, frame) = (indented(reply, "  "), indented(frame, " "));
+    let reply = indented(reply, "  ");
+    let frame = indented(frame, " ");
     read(&format!(
         "{top}{reply}{frame} textbox Prompt\n button- Send"
     ))
