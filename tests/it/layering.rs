@@ -90,7 +90,7 @@ fn a_folder_uses_only_those_before_it() {
 #[test]
 fn only_agents_imports_claude_code() {
     assert_eq!(
-        offenders(r"\bclaude::|\buse [^;]*\bclaude\b", &["agents/"]),
+        offenders(r"\bclaude::|(?m)^\s*use [^;]*\bclaude\b", &["agents/"]),
         [""; 0]
     );
 }
@@ -107,8 +107,14 @@ fn only_the_workspace_calls_git() {
 
 #[test]
 fn only_one_function_waits_for_a_childs_output() {
-    // The scripted agent stands in for another program, and the demo for a person.
-    let allowed = ["platform/child.rs", "agents/scripted/", "cli/demo/"];
+    // The scripted agent stands in for another program, and the demo for a person. What keeps the
+    // machine awake lives for as long as the work.
+    let allowed = [
+        "platform/child.rs",
+        "platform/awake.rs",
+        "agents/scripted/",
+        "cli/demo/",
+    ];
     assert_eq!(
         offenders(
             r"\.output\(\)\s*(\?|\.await)|wait_with_output|\bfn run_into\b",

@@ -18,7 +18,7 @@ use crate::model::text::one_line;
 use crate::platform::{Home, block_on, process};
 use crate::supervisor::ipc;
 use crate::views::TaskState;
-use crate::workspace::repo::LandingBranch;
+use crate::workspace::LandingBranch;
 
 const POLL: Duration = Duration::from_millis(250);
 /// A supervisor that is killed and started again by hand is back within this.

@@ -150,10 +150,11 @@ fn possible(mut object: Map<String, Value>) -> Value {
     object.into()
 }
 
-/// Whether `printed` has all that `stored` has. A field that is null may be left out.
+/// Whether `printed` has all that `stored` has. A field that is null or false may be left out.
 fn keeps(printed: &Value, stored: &Value) -> bool {
     match stored {
         Value::Object(fields) => fields.iter().all(|(name, it)| keeps(&printed[name], it)),
+        Value::Bool(false) if printed.is_null() => true,
         _ => printed == stored,
     }
 }
