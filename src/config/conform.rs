@@ -8,12 +8,12 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::document::{Content, Document, Node, same_word};
+use super::document::{JsonFile, JsonNode, JsonValue, same_word};
 use super::older_keys::{OlderKeys, Treatment};
 use super::schema::{has_type, join, nearest, property, schema};
 use super::{Loaded, Problem, scalar};
 
-/// More than this means the wrong file, not a few slips.
+/// A file with more unknown keys than this is most likely no config, so it is refused.
 const MAX_WARNINGS: usize = 100;
 
 /// Where each key of a document stands, and the warnings so far.
@@ -43,10 +43,10 @@ impl Notes<'_> {
 }
 
 pub fn conform<T: JsonSchema + DeserializeOwned>(
-    document: &Document,
+    document: &JsonFile,
     older_keys: OlderKeys,
 ) -> Result<(T, Notes<'_>), Problem> {
-    let mut walk = Walk {
+    let mut walk = SchemaWalk {
         root: &schema::<T>(),
         older_keys,
         moved: Vec::new(),
@@ -63,7 +63,7 @@ pub fn conform<T: JsonSchema + DeserializeOwned>(
     Ok((settings, walk.notes))
 }
 
-struct Walk<'schema, 'file> {
+struct SchemaWalk<'schema, 'file> {
     root: &'schema Value,
     older_keys: OlderKeys,
     moved: Vec<Moved>,
@@ -77,22 +77,28 @@ struct Moved {
     value: Value,
 }
 
-impl Walk<'_, '_> {
+impl SchemaWalk<'_, '_> {
     /// Null and blank values read as `None`, which leaves the default.
-    fn value(&mut self, node: &Node, schema: &Value, key: &str) -> Result<Option<Value>, Problem> {
+    fn value(
+        &mut self,
+        node: &JsonNode,
+        schema: &Value,
+        key: &str,
+    ) -> Result<Option<Value>, Problem> {
         self.notes.lines.insert(key.to_owned(), node.line);
         Ok(Some(match &node.content {
-            Content::Null => return Ok(None),
-            Content::Text(_) if node.text().is_none() => return Ok(None),
+            JsonValue::Null => return Ok(None),
+            JsonValue::Text(_) if node.text().is_none() => return Ok(None),
             _ if has_type(schema, "object") => self.object(node, schema, key)?,
             _ if has_type(schema, "array") => self.list(node, &schema["items"], key)?,
-            content => scalar::read(content, schema).map_err(|e| self.notes.problem(key, e))?,
+            content => scalar::read(content, schema)
+                .ok_or_else(|| self.notes.problem(key, scalar::mismatch(content, schema)))?,
         }))
     }
 
-    fn list(&mut self, node: &Node, each: &Value, key: &str) -> Result<Value, Problem> {
+    fn list(&mut self, node: &JsonNode, each: &Value, key: &str) -> Result<Value, Problem> {
         let nodes = match &node.content {
-            Content::List(nodes) => nodes,
+            JsonValue::List(nodes) => nodes,
             // PowerShell writes a list of one without its brackets.
             _ => std::slice::from_ref(node),
         };
@@ -103,8 +109,8 @@ impl Walk<'_, '_> {
         Ok(items.into())
     }
 
-    fn object(&mut self, node: &Node, schema: &Value, group: &str) -> Result<Value, Problem> {
-        let Content::Object(entries) = &node.content else {
+    fn object(&mut self, node: &JsonNode, schema: &Value, group: &str) -> Result<Value, Problem> {
+        let JsonValue::Object(entries) = &node.content else {
             let found = scalar::describe(&node.content);
             let message = format!("expected an object in braces, found {found}");
             return Err(self.notes.problem(group, message).at(node.line));
@@ -135,7 +141,7 @@ impl Walk<'_, '_> {
     }
 
     /// A key that the schema of its group does not have.
-    fn stranger(&mut self, node: &Node, group: &Value, key: &str) -> Result<(), Problem> {
+    fn stranger(&mut self, node: &JsonNode, group: &Value, key: &str) -> Result<(), Problem> {
         self.notes.lines.insert(key.to_owned(), node.line);
         let older = self.older_keys.iter().find(|(old, _)| same_word(old, key));
         match older.map(|(_, treatment)| *treatment) {

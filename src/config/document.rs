@@ -6,33 +6,36 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 
-use super::text::Lines;
+use super::text::LineIndex;
 use super::{Problem, read_text};
 
 const MAX_DEPTH: usize = 64;
 
-pub struct Document {
+/// A parsed JSON file, with its path so that a problem can name it.
+pub struct JsonFile {
     pub file: PathBuf,
-    pub root: Node,
+    pub root: JsonNode,
 }
 
+/// A JSON value, and the line on which it begins.
 #[derive(Debug)]
-pub struct Node {
+pub struct JsonNode {
     pub line: usize,
-    pub content: Content,
+    pub content: JsonValue,
 }
 
+/// A JSON value as it was written, before a schema says what it should be.
 #[derive(Debug)]
-pub enum Content {
+pub enum JsonValue {
     Null,
     Bool(bool),
     /// A string, or a number as it was spelled: quotes make no difference to us.
     Text(String),
-    List(Vec<Node>),
-    Object(Vec<(String, Node)>),
+    List(Vec<JsonNode>),
+    Object(Vec<(String, JsonNode)>),
 }
 
-impl Document {
+impl JsonFile {
     pub fn read(path: &Path) -> Result<Self, Problem> {
         Self::parse(path, &read_text(path)?)
     }
@@ -48,7 +51,7 @@ impl Document {
         let value = parsed
             .value
             .ok_or_else(|| Problem::new(file, "is empty; expected a JSON object"))?;
-        let root = Node::convert(value, &Lines::of(text), 1)
+        let root = JsonNode::convert(value, &LineIndex::of(text), 1)
             .map_err(|line| Problem::new(file, too_deep()).at(line))?;
         let file = file.to_owned();
         Ok(Self { file, root })
@@ -71,25 +74,26 @@ fn syntax_error(error: &ParseError) -> String {
     format!("not valid JSON at column {column}: {cause}; {remedy}")
 }
 
-impl Node {
+impl JsonNode {
     /// Fails with the line at which the nesting gets too deep.
-    fn convert(value: ast::Value<'_>, lines: &Lines, depth: usize) -> Result<Self, usize> {
+    fn convert(value: ast::Value<'_>, lines: &LineIndex, depth: usize) -> Result<Self, usize> {
         let line = lines.at(value.start());
         let child = |value| Self::convert(value, lines, depth + 1);
         let content = match value {
             ast::Value::Array(_) | ast::Value::Object(_) if depth > MAX_DEPTH => return Err(line),
-            ast::Value::NullKeyword(_) => Content::Null,
-            ast::Value::BooleanLit(literal) => Content::Bool(literal.value),
-            ast::Value::StringLit(literal) => Content::Text(literal.value.into_owned()),
-            ast::Value::NumberLit(literal) => Content::Text(literal.value.to_owned()),
+            ast::Value::NullKeyword(_) => JsonValue::Null,
+            ast::Value::BooleanLit(literal) => JsonValue::Bool(literal.value),
+            ast::Value::StringLit(literal) => JsonValue::Text(literal.value.into_owned()),
+            ast::Value::NumberLit(literal) => JsonValue::Text(literal.value.to_owned()),
             ast::Value::Array(array) => {
                 let items = array.elements.into_iter().map(child);
-                Content::List(items.collect::<Result<_, _>>()?)
+                JsonValue::List(items.collect::<Result<_, _>>()?)
             }
             ast::Value::Object(object) => {
                 let entries = object.properties.into_iter();
-                let entries = entries.map(|e| child(e.value).map(|v| (e.name.into_string(), v)));
-                Content::Object(entries.collect::<Result<_, _>>()?)
+                let entries = entries
+                    .map(|entry| Ok::<_, usize>((entry.name.into_string(), child(entry.value)?)));
+                JsonValue::Object(entries.collect::<Result<_, _>>()?)
             }
         };
         Ok(Self { line, content })
@@ -98,7 +102,7 @@ impl Node {
     /// Empty for anything but an object.
     pub fn entries(&self) -> &[(String, Self)] {
         match &self.content {
-            Content::Object(entries) => entries,
+            JsonValue::Object(entries) => entries,
             _ => &[],
         }
     }
@@ -106,7 +110,7 @@ impl Node {
     /// Empty for anything but a list.
     pub fn items(&self) -> &[Self] {
         match &self.content {
-            Content::List(items) => items,
+            JsonValue::List(items) => items,
             _ => &[],
         }
     }
@@ -119,7 +123,7 @@ impl Node {
     /// Blank counts as absent.
     pub fn text(&self) -> Option<&str> {
         match &self.content {
-            Content::Text(text) if !text.trim().is_empty() => Some(text),
+            JsonValue::Text(text) if !text.trim().is_empty() => Some(text),
             _ => None,
         }
     }
@@ -127,8 +131,8 @@ impl Node {
 
 /// A word less its case and separators, so that `auto_commit` and `AutoCommit` compare equal.
 pub fn bare_letters(word: &str) -> impl Iterator<Item = char> {
-    let letters = word.chars().filter(|c| !matches!(c, '_' | '-' | ' '));
-    letters.map(|c| c.to_ascii_lowercase())
+    let letters = word.split(['_', '-', ' ']).flat_map(str::chars);
+    letters.map(|letter| letter.to_ascii_lowercase())
 }
 
 pub fn same_word(one: &str, other: &str) -> bool {

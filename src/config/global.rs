@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::conform::conform;
-use super::document::Document;
+use super::document::JsonFile;
 use super::{Loaded, Problem, older_keys};
 use crate::model::config::{Api, GlobalConfig};
 use crate::platform::Home;
@@ -28,16 +28,16 @@ pub fn load_global(home: &Home) -> Result<Loaded<GlobalConfig>, Problem> {
     if matches!(path.try_exists(), Ok(false)) {
         return Ok(Loaded::default());
     }
-    interpret(&Document::read(&path)?)
+    interpret(&JsonFile::read(&path)?)
 }
 
-pub(super) fn interpret(document: &Document) -> Result<Loaded<GlobalConfig>, Problem> {
-    let (mut config, mut findings) = conform::<GlobalConfig>(document, older_keys::GLOBAL)?;
+pub(super) fn interpret(document: &JsonFile) -> Result<Loaded<GlobalConfig>, Problem> {
+    let (mut config, mut notes) = conform::<GlobalConfig>(document, older_keys::GLOBAL)?;
     let api = &mut config.api;
     if RETIRED_MODELS.iter().any(|id| api.model.starts_with(id)) {
         let retired = std::mem::replace(&mut api.model, Api::default().model);
         let message = format!("{retired} is retired; {} is used instead", api.model);
-        findings.warn("api.model", message);
+        notes.warn("api.model", message);
     }
-    Ok(findings.attach_to(config))
+    Ok(notes.attach_to(config))
 }

@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::document::{Document, Node, same_word};
-use super::{Loaded, Problem, load_project, paths, read_text};
+pub use self::LegacyProject as Project;
+use super::document::{JsonFile, JsonNode, same_word};
+use super::paths::{self, BadPath};
+use super::{Loaded, Problem, load_project, read_text};
 use crate::model::config::PROJECT_FOLDER;
 use crate::platform::Home;
 
@@ -15,8 +17,9 @@ pub const STATE_FILE: &str = "current-state.json";
 /// The key and value by which our own copies of those files are known.
 pub const SIGNATURE: (&str, &str) = ("generator", "claude-watchdog");
 
+/// A project of the PowerShell watchdog, as far as it can be imported.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Project {
+pub struct LegacyProject {
     pub name: String,
     pub config_path: PathBuf,
     /// Also if it was waiting for a person, or had finished.
@@ -31,13 +34,13 @@ pub struct Project {
 /// The projects of a PowerShell `registry.json`; none if the file is missing or ours.
 ///
 /// Each file that is read is backed up first. An entry that cannot be used becomes a warning.
-pub fn read(home: &Home) -> Result<Loaded<Vec<Project>>, Problem> {
+pub fn read(home: &Home) -> Result<Loaded<Vec<LegacyProject>>, Problem> {
     let path = home.join(REGISTRY_FILE);
-    let mut loaded = Loaded::<Vec<Project>>::default();
+    let mut loaded = Loaded::<Vec<LegacyProject>>::default();
     let Some(registry) = take_over(&path, &mut loaded.warnings)? else {
         return Ok(loaded);
     };
-    for (name, entry) in registry.get("projects").map_or(&[][..], Node::entries) {
+    for (name, entry) in registry.get("projects").map_or(&[][..], JsonNode::entries) {
         match config_path(entry) {
             Ok(config_path) => {
                 let state = state_of(&config_path, &mut loaded.warnings)?;
@@ -54,11 +57,12 @@ pub fn read(home: &Home) -> Result<Loaded<Vec<Project>>, Problem> {
     Ok(loaded)
 }
 
-fn config_path(entry: &Node) -> Result<PathBuf, &'static str> {
-    paths::expand(Path::new(text(entry, "configPath").ok_or("is missing")?))
+fn config_path(entry: &JsonNode) -> Result<PathBuf, BadPath> {
+    let written = text(entry, "configPath").ok_or(BadPath::Missing)?;
+    paths::expand(Path::new(written))
 }
 
-fn state_of(config_path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<Node>, Problem> {
+fn state_of(config_path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<JsonNode>, Problem> {
     let path = match load_project(config_path) {
         Ok(config) => config.value.repo_path.join(PROJECT_FOLDER).join(STATE_FILE),
         Err(_) => config_path.with_file_name(STATE_FILE),
@@ -66,14 +70,19 @@ fn state_of(config_path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<No
     take_over(&path, warnings)
 }
 
-fn project(name: &str, entry: &Node, config_path: PathBuf, state: Option<&Node>) -> Project {
+fn project(
+    name: &str,
+    entry: &JsonNode,
+    config_path: PathBuf,
+    state: Option<&JsonNode>,
+) -> LegacyProject {
     let sources = || std::iter::once(entry).chain(state);
     let has_status = |wanted| {
         let mut statuses = sources().flat_map(|source| text(source, "status"));
         statuses.any(|status| same_word(status, wanted))
     };
     let session = sources().find_map(|source| text(source, "sessionId"));
-    Project {
+    LegacyProject {
         name: name.to_owned(),
         config_path,
         paused: ["Paused", "PausedForHuman", "Quarantined", "Complete"]
@@ -85,24 +94,24 @@ fn project(name: &str, entry: &Node, config_path: PathBuf, state: Option<&Node>)
     }
 }
 
-fn phase(state: &Node) -> Option<&str> {
+fn phase(state: &JsonNode) -> Option<&str> {
     let phase = state.get("currentPhase")?;
     let name = phase.text().or_else(|| text(phase, "name"))?;
     (!same_word(name, "not-started")).then_some(name)
 }
 
-fn text<'a>(object: &'a Node, key: &str) -> Option<&'a str> {
+fn text<'a>(object: &'a JsonNode, key: &str) -> Option<&'a str> {
     object.get(key)?.text()
 }
 
 /// The contents of a file that is not ours, once it is backed up.
-fn take_over(path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<Node>, Problem> {
+fn take_over(path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<JsonNode>, Problem> {
     let backup = back_up_if_foreign(path)
         .map_err(|error| Problem::new(path, format!("cannot be backed up: {error}")))?;
     let Some(backup) = backup else {
         return Ok(None);
     };
-    let document = Document::read(path).map_err(|mut problem| {
+    let document = JsonFile::read(path).map_err(|mut problem| {
         problem.message = format!("cannot be read, and is kept as {}", backup.display());
         warnings.push(problem);
     });

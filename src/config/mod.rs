@@ -4,14 +4,10 @@
 //! it to the JSON Schema of the settings, and `project` or `global` checks what a schema cannot
 //! say. The settings' types are thus the only list of keys.
 
-pub mod checklist;
 mod conform;
 mod document;
-mod escapes;
-mod folder;
 mod global;
 pub mod legacy;
-mod markdown;
 mod older_keys;
 mod paths;
 pub mod plan;
@@ -24,9 +20,10 @@ mod text;
 
 use std::path::Path;
 
-use self::document::Document;
-pub use self::folder::{create_project_folder, project_file};
+use self::document::JsonFile;
 pub use self::global::{global_file, load_global};
+pub use self::paths::{create_project_folder, project_file};
+pub use self::plan::checklist;
 pub use self::problem::Problem;
 pub use self::project::{check_glob, load_project};
 pub use self::scalar::time_of_day;
@@ -50,6 +47,7 @@ impl<T> Loaded<T> {
     }
 }
 
+/// A config of whichever kind a file turned out to hold.
 #[derive(Clone, Debug, PartialEq)]
 pub enum AnyConfig {
     Project(Box<ProjectConfig>),
@@ -59,7 +57,7 @@ pub enum AnyConfig {
 /// Reads a config of either kind, told apart by its name or else by its keys. Unlike
 /// [`load_project`], it accepts one written for another operating system.
 pub fn inspect(path: &Path) -> Result<Loaded<AnyConfig>, Problem> {
-    let document = Document::read(path)?;
+    let document = JsonFile::read(path)?;
     let fit = |schema| schema::known_keys(&schema, &document.root);
     let is_global = path.ends_with(global::FILE_NAME)
         || fit(schema::<GlobalConfig>()) > fit(schema::<ProjectConfig>());

@@ -13,6 +13,7 @@ pub enum Treatment {
 
 use Treatment::{Ignored, Means, Unsupported};
 
+/// The older keys of one kind of config, each by its dotted path.
 pub type OlderKeys = &'static [(&'static str, Treatment)];
 
 const NO_WINDOWS_MCP: Treatment =

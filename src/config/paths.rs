@@ -1,19 +1,30 @@
-//! Paths as people write them.
+//! Paths as people write them, and our own folder in a repository.
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use crate::model::config::PROJECT_FOLDER;
+
+/// Why a path in a person's file cannot be used.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadPath {
+    #[error("is missing")]
+    Missing,
+    #[error(r"holds a control character; write each \ of a path as / or \\")]
+    ControlCharacter,
+    #[error("starts with ~, but no home folder is known; write it in full")]
+    NoHome,
+}
 
 /// Expands `~` and takes either kind of slash. A relative path stays relative.
-pub fn expand(path: &Path) -> Result<PathBuf, &'static str> {
+pub fn expand(path: &Path) -> Result<PathBuf, BadPath> {
     let text = path.to_string_lossy().trim().replace('\\', "/");
     if path.to_string_lossy().contains(char::is_control) {
-        return Err(r"holds a control character; write each \ of a path as / or \\");
+        return Err(BadPath::ControlCharacter);
     }
     let path = Path::new(&text);
     match path.strip_prefix("~") {
-        Ok(rest) => env::home_dir()
-            .map(|home| home.join(rest))
-            .ok_or("starts with ~, but no home folder is known; write it in full"),
+        Ok(rest) => Ok(env::home_dir().ok_or(BadPath::NoHome)?.join(rest)),
         Err(_) => Ok(path.to_owned()),
     }
 }
@@ -22,6 +33,25 @@ pub fn expand(path: &Path) -> Result<PathBuf, &'static str> {
 pub fn is_foreign(path: &Path) -> bool {
     let bytes = path.as_os_str().as_encoded_bytes();
     path.is_relative() && matches!(bytes, [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..])
+}
+
+/// Where a repository keeps its config.
+pub fn project_file(repository: &Path) -> PathBuf {
+    repository.join(PROJECT_FOLDER).join("project-config.json")
+}
+
+/// Makes the folder and hides it from git. A repository that is gone is not made again.
+pub fn create_project_folder(repository: &Path) -> io::Result<PathBuf> {
+    let folder = repository.join(PROJECT_FOLDER);
+    if !folder.is_dir() {
+        fs::create_dir(&folder)?;
+    }
+    let ignore = folder.join(".gitignore");
+    if ignore.symlink_metadata().is_err() {
+        let rules = "# To share the config: git add --force project-config.json\n*\n";
+        fs::write(ignore, rules)?;
+    }
+    Ok(folder)
 }
 
 #[cfg(test)]

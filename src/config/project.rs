@@ -4,25 +4,27 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::conform::{Notes, conform};
-use super::document::Document;
+use super::document::JsonFile;
 use super::{Loaded, Problem, older_keys, paths};
 use crate::model::config::{PROJECT_FOLDER, ProjectConfig};
-
-const FOREIGN: &str = "is a Windows path; set it to the project's folder on this machine";
 
 /// `repoPath` comes back canonical and `skills` absolute. A `todoFile` inside the repository
 /// comes back relative, so that it follows the session into a worktree.
 pub fn load_project(path: &Path) -> Result<Loaded<ProjectConfig>, Problem> {
-    let loaded = interpret(&Document::read(path)?)?;
-    let foreign = (loaded.warnings.iter()).find(|warning| warning.message == FOREIGN);
-    foreign.cloned().map_or(Ok(loaded), Err)
+    let loaded = interpret(&JsonFile::read(path)?)?;
+    let is_foreign = paths::is_foreign(&loaded.value.repo_path);
+    let is_about_it = |warning: &&Problem| warning.key.as_deref() == Some("repoPath");
+    match loaded.warnings.iter().find(is_about_it) {
+        Some(warning) if is_foreign => Err(warning.clone()),
+        _ => Ok(loaded),
+    }
 }
 
-pub(super) fn interpret(document: &Document) -> Result<Loaded<ProjectConfig>, Problem> {
+pub(super) fn interpret(document: &JsonFile) -> Result<Loaded<ProjectConfig>, Problem> {
     let (mut config, mut notes) = conform(document, older_keys::PROJECT)?;
     refuse_credentials(&config, &notes)?;
     check_limits(&config, &notes)?;
-    super::escapes::check(&config, &mut notes)?;
+    check_commands(&config, &mut notes)?;
     check_globs(&config, &notes)?;
     check_phases(&config, &mut notes)?;
     check_templates(&config, &mut notes);
@@ -57,7 +59,7 @@ fn has_credentials(address: &str) -> bool {
     })
 }
 
-/// Zero might be meant as "no limit", and would do the opposite.
+/// A person may write zero for "no limit", but it would stop the work at once, so it is refused.
 fn check_limits(config: &ProjectConfig, notes: &Notes<'_>) -> Result<(), Problem> {
     let automation = &config.automation;
     let limits = [
@@ -73,13 +75,41 @@ fn check_limits(config: &ProjectConfig, notes: &Notes<'_>) -> Result<(), Problem
     }
 }
 
+/// JSON makes a tab of the `\t` in `"scripts\test.bat"`. No program has a tab in its name, so that
+/// is refused. A control character further on, or a line break, may be meant, so it is a warning.
+fn check_commands(config: &ProjectConfig, notes: &mut Notes<'_>) -> Result<(), Problem> {
+    let phases = config.phases.iter().enumerate();
+    let own = phases.map(|(index, phase)| (format!("phases[{index}].verify"), &phase.verify));
+    let commands = [
+        ("verify".into(), &config.verify),
+        ("worktree.setup".into(), &config.worktree.setup),
+    ];
+    let message = "holds a control character, as a path does that has lost a backslash; \
+                   write each \\ of a path as \\\\ or /, and join commands with &&";
+    for (key, command) in commands.into_iter().chain(own) {
+        let command = command.as_deref().unwrap_or_default();
+        let program = command.split([' ', '\n']).next().unwrap_or_default();
+        if program.contains(char::is_control) {
+            return Err(notes.problem(&key, message));
+        }
+        if command.contains(char::is_control) {
+            notes.warn(&key, message);
+        }
+    }
+    Ok(())
+}
+
 fn check_globs(config: &ProjectConfig, notes: &Notes<'_>) -> Result<(), Problem> {
     for (key, globs) in [
         ("protectedPaths", &config.protected_paths),
         ("checkpoints.include", &config.checkpoints.include),
     ] {
         for (index, glob) in globs.iter().enumerate() {
-            check_glob(glob).map_err(|why| notes.problem(&format!("{key}[{index}]"), why))?;
+            let key = format!("{key}[{index}]");
+            if glob.contains(char::is_control) {
+                return Err(notes.problem(&key, paths::BadPath::ControlCharacter));
+            }
+            check_glob(glob).map_err(|why| notes.problem(&key, why))?;
         }
     }
     Ok(())
@@ -126,13 +156,14 @@ fn check_templates(config: &ProjectConfig, notes: &mut Notes<'_>) {
 }
 
 fn find_repository(written: &Path, file: &Path, notes: &mut Notes<'_>) -> Result<PathBuf, Problem> {
-    let problem = |message: &str| notes.problem("repoPath", message);
-    let path = paths::expand(written).map_err(problem)?;
+    let problem = |message: String| notes.problem("repoPath", message);
+    let path = paths::expand(written).map_err(|why| problem(why.to_string()))?;
     if paths::is_foreign(&path) {
-        notes.warn("repoPath", FOREIGN);
+        let message = "is a Windows path; set it to the project's folder on this machine";
+        notes.warn("repoPath", message);
         return Ok(path);
     }
-    let file = std::path::absolute(file).map_err(|error| problem(&error.to_string()))?;
+    let file = std::path::absolute(file).map_err(|error| problem(error.to_string()))?;
     let mut base = file.parent().unwrap_or(&file);
     // From inside our own folder, both `.` and `..` can only mean the repository.
     if base.ends_with(PROJECT_FOLDER) && !path.starts_with("..") {
@@ -142,9 +173,7 @@ fn find_repository(written: &Path, file: &Path, notes: &mut Notes<'_>) -> Result
     let folder = dunce::canonicalize(&path).ok().filter(|path| path.is_dir());
     folder.ok_or_else(|| {
         let path = path.display();
-        problem(&format!(
-            "{path} is not a folder; name the project's folder"
-        ))
+        problem(format!("{path} is not a folder; name the project's folder"))
     })
 }
 

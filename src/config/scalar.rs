@@ -5,7 +5,7 @@ use chrono::NaiveTime;
 use serde_json::Value;
 use url::Url;
 
-use super::document::{Content, same_word};
+use super::document::{JsonValue, same_word};
 use super::schema::has_type;
 use crate::model::config::duration::{self, BadDuration};
 use crate::model::text::clip;
@@ -20,33 +20,36 @@ const SYNONYMS: [(&str, &str); 6] = [
     ("false", "off"),
 ];
 
-/// `content` in the form that `schema` describes, or what was expected instead.
-pub fn read(content: &Content, schema: &Value) -> Result<Value, String> {
-    let kind = Kind::of(schema);
-    let value = match (content, &kind) {
-        (Content::Bool(value), Kind::Switch) => Some(Value::Bool(*value)),
-        (Content::Bool(value), Kind::Choice(_)) => kind.parse(&value.to_string()),
-        (Content::Text(text), _) => kind.parse(text.trim()),
+/// `content` in the form that `schema` describes, if it can be read as that.
+pub fn read(content: &JsonValue, schema: &Value) -> Option<Value> {
+    let kind = Scalar::of(schema);
+    match (content, &kind) {
+        (JsonValue::Bool(value), Scalar::Switch) => Some(Value::Bool(*value)),
+        (JsonValue::Bool(value), Scalar::Choice(_)) => kind.parse(&value.to_string()),
+        (JsonValue::Text(text), _) => kind.parse(text.trim()),
         _ => None,
-    };
-    value.ok_or_else(|| match kind {
-        // An address may hold a secret.
-        Kind::Address => kind.expectation(),
-        _ => format!("{}, found {}", kind.expectation(), describe(content)),
-    })
-}
-
-pub fn describe(content: &Content) -> String {
-    match content {
-        Content::Null => "null".into(),
-        Content::Bool(value) => value.to_string(),
-        Content::Text(text) => format!("\"{}\"", clip(text, 40)),
-        Content::List(_) => "a list".into(),
-        Content::Object(_) => "an object".into(),
     }
 }
 
-enum Kind<'a> {
+/// What was expected, and what was found. An address may hold a secret, so it is not repeated.
+pub fn mismatch(content: &JsonValue, schema: &Value) -> String {
+    match Scalar::of(schema) {
+        Scalar::Address => Scalar::Address.expectation(),
+        kind => format!("{}, found {}", kind.expectation(), describe(content)),
+    }
+}
+
+pub fn describe(content: &JsonValue) -> String {
+    match content {
+        JsonValue::Null => "null".into(),
+        JsonValue::Bool(value) => value.to_string(),
+        JsonValue::Text(text) => format!("\"{}\"", clip(text, 40)),
+        JsonValue::List(_) => "a list".into(),
+        JsonValue::Object(_) => "an object".into(),
+    }
+}
+
+enum Scalar<'a> {
     Switch,
     Whole { min: u64, max: u64 },
     Amount,
@@ -58,7 +61,7 @@ enum Kind<'a> {
     Text,
 }
 
-impl<'a> Kind<'a> {
+impl<'a> Scalar<'a> {
     fn of(schema: &'a Value) -> Self {
         if let Some(choices) = schema["enum"].as_array() {
             return Self::Choice(choices.iter().flat_map(Value::as_str).collect());

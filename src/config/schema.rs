@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-use super::document::{Node, bare_letters, same_word};
+use super::document::{JsonNode, bare_letters, same_word};
 
 /// A suggestion must be at least this alike, from 0 to 1.
 const ALIKE: f64 = 0.6;
@@ -35,8 +35,9 @@ pub(super) fn property<'a>(schema: &'a Value, key: &'a str) -> Option<(&'a str, 
 }
 
 /// How many of the keys in `node`, at any depth, the schema has.
-pub(super) fn known_keys(schema: &Value, node: &Node) -> usize {
-    let known = |(key, node): &(String, Node)| Some(1 + known_keys(property(schema, key)?.1, node));
+pub(super) fn known_keys(schema: &Value, node: &JsonNode) -> usize {
+    let known =
+        |(key, node): &(String, JsonNode)| Some(1 + known_keys(property(schema, key)?.1, node));
     node.entries().iter().flat_map(known).sum()
 }
 

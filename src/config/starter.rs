@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::document::Document;
+use super::document::JsonFile;
 use super::read_text;
 
 const CHECKLISTS: [&str; 2] = ["TODO.md", "TASKS.md"];
@@ -39,13 +39,11 @@ pub fn propose_verify(repository: &Path) -> Option<String> {
     make_target(&text("Makefile")).map(|target| format!("make {target}"))
 }
 
-/// `npm init` writes a script that only fails.
+/// `npm init` writes a test script that only fails, so that one does not count.
 fn has_test_script(package: &Path) -> bool {
-    Document::read(package).is_ok_and(|package| {
-        let script = package
-            .root
-            .get("scripts")
-            .and_then(|s| s.get("test")?.text());
+    JsonFile::read(package).is_ok_and(|package| {
+        let scripts = package.root.get("scripts");
+        let script = scripts.and_then(|scripts| scripts.get("test")?.text());
         script.is_some_and(|script| !script.contains("no test specified"))
     })
 }

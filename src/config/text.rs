@@ -41,13 +41,14 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 fn decode(bytes: &[u8]) -> Result<String, usize> {
     let (text, _, malformed) = unmarked_encoding(bytes).decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    match text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
-        Some(offset) => Err(Lines::of(&text).at(offset)),
+    match text.find(|letter| letter == '\0' || malformed && letter == char::REPLACEMENT_CHARACTER) {
+        Some(offset) => Err(LineIndex::of(&text).at(offset)),
         None => Ok(text),
     }
 }
 
-/// A byte order mark overrides this. Windows PowerShell's `Set-Content` writes the last one.
+/// The encoding of a file that has no byte order mark. Windows PowerShell's `Set-Content` writes
+/// Windows-1252, so bytes that are no UTF-8 are taken for that.
 fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
     match bytes {
         [_, 0, ..] => UTF_16LE,
@@ -58,9 +59,9 @@ fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
 }
 
 /// Finds the line of a byte offset.
-pub(super) struct Lines(Vec<usize>);
+pub(super) struct LineIndex(Vec<usize>);
 
-impl Lines {
+impl LineIndex {
     pub fn of(text: &str) -> Self {
         Self(text.match_indices('\n').map(|(end, _)| end).collect())
     }

@@ -26,13 +26,15 @@ static STRUCK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*(T?[\d.]+\s+)?~~[^~]+~~\s*($|[-–—(:\[*_])"));
 static BULLET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\s>]*([-*+•]|\d+[.)])\s"));
 
+/// A checkbox as it was typed, before its heading and its words say whom it is for.
 #[derive(Debug, PartialEq)]
-pub struct Typed {
+pub struct TypedBox {
     pub text: String,
     pub done: bool,
     pub shape: Shape,
 }
 
+/// What a box's marks say of it, apart from whether it is ticked.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Plain,
@@ -45,7 +47,7 @@ pub enum Shape {
 }
 
 /// The box that a line, heading or table cell begins with.
-pub fn leading(line: &str) -> Option<Typed> {
+pub fn leading(line: &str) -> Option<TypedBox> {
     let parts = LEADING.captures(line)?;
     let text = &parts["text"];
     let mark = parts.name("mark").or(parts.name("symbol"))?.as_str();
@@ -67,11 +69,11 @@ pub fn leading(line: &str) -> Option<Typed> {
     // Emphasis that opens before the box closes in its text.
     let opened = if before.contains("**[") { "**" } else { "" };
     let text = plain(&format!("{opened}{}", text.trim()));
-    Some(Typed { text, done, shape })
+    Some(TypedBox { text, done, shape })
 }
 
 /// The boxes in a row of a table. The row's other cells are their text.
-pub fn in_row(line: &str) -> Vec<Typed> {
+pub fn in_row(line: &str) -> Vec<TypedBox> {
     let row = line.trim().trim_matches('|');
     if !line.trim_start().starts_with('|') {
         return Vec::new();
@@ -83,13 +85,13 @@ pub fn in_row(line: &str) -> Vec<Typed> {
         words.push(
             typed
                 .as_ref()
-                .map_or_else(|| plain(cell), |it| it.text.clone()),
+                .map_or_else(|| plain(cell), |typed| typed.text.clone()),
         );
         found.extend(typed);
     }
     words.retain(|cell| !cell.is_empty());
     let text = clip(&words.join(" · "), 500);
-    let named = |typed| Typed {
+    let named = |typed| TypedBox {
         text: text.clone(),
         ..typed
     };
@@ -101,6 +103,10 @@ pub fn count_open(line: &str) -> usize {
     STRAY.find_iter(&without_code(line)).count()
 }
 
+pub fn has_bullet(line: &str) -> bool {
+    BULLET.is_match(line)
+}
+
 pub fn is_list_item(line: &str) -> bool {
-    BULLET.is_match(line) || LEADING.is_match(line)
+    has_bullet(line) || LEADING.is_match(line)
 }

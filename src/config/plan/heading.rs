@@ -78,6 +78,7 @@ pub enum Audience {
     Nobody,
 }
 
+/// A heading of a plan, and what its words say of the section under it.
 #[derive(Debug, Default)]
 pub struct Heading {
     pub title: String,
@@ -110,7 +111,7 @@ impl Heading {
         }
     }
 
-    /// It says when the work is done, so it cannot come before the work.
+    /// Whether it holds criteria for the finished work, which cannot be met before that work.
     pub fn is_closing(&self) -> bool {
         self.names.is_none()
             && CLOSING.is_match(&self.words)
@@ -173,7 +174,9 @@ pub fn audience_of_todo(text: &str) -> Audience {
     let words = words(text);
     let words = LABELS.replace(&words, "");
     // Further on, "(optional)" more often describes a field or a flag.
-    let is_optional = OPTIONAL.find(&words).is_some_and(|it| it.start() == 0)
+    let is_optional = OPTIONAL
+        .find(&words)
+        .is_some_and(|found| found.start() == 0)
         && !words.starts_with("optional t")
         || whole.trim_end_matches('.').ends_with("(optional)") && !whole.contains(',');
     if TODO_FOR_PERSON.is_match(&words) || TODO_FOR_PERSON.is_match(&whole) {

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::path::Path;
 
-use super::{NAME_COLUMNS, Phase, Reading};
-use crate::config::document::{Content, Document, Node, same_word};
+use super::{NAME_COLUMNS, ParsedPhase, ParsedPlan};
+use crate::config::document::{JsonFile, JsonNode, JsonValue, same_word};
 use crate::config::{Loaded, Problem};
 use crate::model::plan::{Checkbox, Format, Role};
 use crate::model::text::{clip, one_line};
@@ -23,7 +23,7 @@ const BOOKKEEPING: [&str; 8] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum ItemStatus {
     Open,
     Done,
     /// Deferred or cancelled, or waiting for one that is.
@@ -31,19 +31,19 @@ enum Progress {
 }
 
 struct Item<'a> {
-    node: &'a Node,
+    node: &'a JsonNode,
     title: String,
-    progress: Progress,
+    progress: ItemStatus,
 }
 
-struct Reader<'a> {
+struct JsonPlanReader<'a> {
     path: &'a Path,
-    reading: Reading,
+    reading: ParsedPlan,
     warnings: Vec<Problem>,
 }
 
 pub fn is_json(path: &Path, text: &str) -> bool {
-    let mut marks = text.chars().filter(|c| !c.is_whitespace());
+    let mut marks = text.chars().filter(|mark| !mark.is_whitespace());
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     matches!(extension.to_str(), Some("json" | "jsonc"))
         || matches!(
@@ -52,11 +52,11 @@ pub fn is_json(path: &Path, text: &str) -> bool {
         )
 }
 
-pub fn read(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
-    let root = Document::parse(path, text)?.root;
-    let mut reader = Reader {
+pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
+    let root = JsonFile::parse(path, text)?.root;
+    let mut reader = JsonPlanReader {
         path,
-        reading: Reading::default(),
+        reading: ParsedPlan::default(),
         warnings: Vec::new(),
     };
     let tags = tags(path, &root);
@@ -67,9 +67,9 @@ pub fn read(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
     } else if let Some(((_, tasks), others)) = tags.split_first() {
         reader.reading.format = Format::Tasks;
         reader.add_all(tasks.items())?;
-        others
-            .iter()
-            .for_each(|(tag, tasks)| reader.pass_over(tag, tasks));
+        for (tag, tasks) in others {
+            reader.pass_over(tag, tasks);
+        }
     } else {
         let message = "this JSON is neither a prd.json with \"userStories\" nor a Taskmaster \
                        file with \"tasks\"; give one of those, or a Markdown plan";
@@ -82,41 +82,43 @@ pub fn read(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
 }
 
 /// Taskmaster's lists by tag, the one in use first.
-fn tags<'a>(path: &Path, root: &'a Node) -> Vec<(&'a str, &'a Node)> {
-    let list = |node: &'a Node| {
+fn tags<'a>(path: &Path, root: &'a JsonNode) -> Vec<(&'a str, &'a JsonNode)> {
+    let list = |node: &'a JsonNode| {
         let tasks = node.get("tasks")?;
-        let is_task = |it: &Node| it.get("id").is_some() && it.get("title").is_some();
+        let is_task = |task: &JsonNode| task.get("id").is_some() && task.get("title").is_some();
         let is_list =
-            matches!(&tasks.content, Content::List(all) if all.first().is_none_or(is_task));
+            matches!(&tasks.content, JsonValue::List(all) if all.first().is_none_or(is_task));
         is_list.then_some(tasks)
     };
     if let Some(tasks) = list(root) {
         return vec![("master", tasks)];
     }
-    let state = Document::read(&path.with_file_name("../state.json")).ok();
+    let state = JsonFile::read(&path.with_file_name("../state.json")).ok();
     let current = state
         .as_ref()
-        .and_then(|it| it.root.get("currentTag")?.text());
+        .and_then(|state| state.root.get("currentTag")?.text());
     let entries = root.entries().iter();
-    let mut tags = Vec::from_iter(entries.filter_map(|(tag, it)| Some((tag.as_str(), list(it)?))));
-    tags.sort_by_key(|(tag, tasks)| {
+    let mut tags =
+        Vec::from_iter(entries.filter_map(|(tag, node)| Some((tag.as_str(), list(node)?))));
+    tags.sort_by_key(|&(tag, list)| {
         (
-            tasks.items().is_empty(),
-            Some(*tag) != current,
-            *tag != "master",
+            list.items().is_empty(),
+            Some(tag) != current,
+            tag != "master",
         )
     });
     tags
 }
 
-fn field<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+fn field<'a>(node: &'a JsonNode, key: &str) -> Option<&'a str> {
     node.get(key)?.text().map(str::trim)
 }
 
 /// Writes out every field that has words, so that a format's own additions reach the session too.
-fn describe(text: &mut String, node: &Node, indent: &str, except: &[&str]) {
+fn describe(text: &mut String, node: &JsonNode, indent: &str, except: &[&str]) {
     let inner = format!("{indent}  ");
-    let is_wanted = |key: &str| !(BOOKKEEPING.iter().chain(except)).any(|it| same_word(it, key));
+    let is_wanted =
+        |key: &str| !(BOOKKEEPING.iter().chain(except)).any(|skipped| same_word(skipped, key));
     let fields = node.entries().iter().filter(|(key, _)| is_wanted(key));
     let fields = fields.map(|(key, value)| (format!("{key}:"), value));
     for (label, value) in fields.chain(node.items().iter().map(|item| ("-".into(), item))) {
@@ -130,40 +132,35 @@ fn describe(text: &mut String, node: &Node, indent: &str, except: &[&str]) {
     }
 }
 
-impl<'a> Reader<'a> {
-    fn problem(&self, node: &Node, message: impl std::fmt::Display) -> Problem {
+impl<'a> JsonPlanReader<'a> {
+    fn problem(&self, node: &JsonNode, message: impl std::fmt::Display) -> Problem {
         Problem::new(self.path, message).at(node.line)
     }
 
-    fn warn(&mut self, node: &Node, message: String) {
+    fn warn(&mut self, node: &JsonNode, message: String) {
         self.warnings.push(self.problem(node, message));
     }
 
-    fn item(&mut self, node: &'a Node) -> Result<Item<'a>, Problem> {
+    fn item(&mut self, node: &'a JsonNode) -> Result<Item<'a>, Problem> {
         let title = ["title", "name", "description"]
             .iter()
             .find_map(|key| field(node, key));
         let title =
             title.ok_or_else(|| self.problem(node, "this has no \"title\"; give it one"))?;
-        let said = match node
-            .get("passes")
-            .or(node.get("status"))
-            .map(|it| &it.content)
-        {
-            Some(Content::Bool(passes)) => passes.to_string(),
-            Some(Content::Text(word)) => word.trim().to_lowercase().replace(['_', ' '], "-"),
+        let status = node.get("passes").or(node.get("status"));
+        let said = match status.map(|status| &status.content) {
+            Some(JsonValue::Bool(passes)) => passes.to_string(),
+            Some(JsonValue::Text(word)) => word.trim().to_lowercase().replace(['_', ' '], "-"),
             _ => "pending".into(),
         };
         let progress = match said.as_str() {
-            "true" | "done" | "completed" | "complete" => Progress::Done,
-            "deferred" | "cancelled" | "canceled" => Progress::SetAside,
-            "false" | "pending" | "todo" | "in-progress" | "review" | "blocked" => Progress::Open,
+            "true" | "done" | "completed" | "complete" => ItemStatus::Done,
+            "deferred" | "cancelled" | "canceled" => ItemStatus::SetAside,
+            "false" | "pending" | "todo" | "in-progress" | "review" | "blocked" => ItemStatus::Open,
             other => {
-                self.warn(
-                    node,
-                    format!("{other:?} is no known status, so this counts as open"),
-                );
-                Progress::Open
+                let message = format!("{other:?} is no known status, so this counts as open");
+                self.warn(node, message);
+                ItemStatus::Open
             }
         };
         let title = one_line(title);
@@ -174,41 +171,36 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn items(&mut self, nodes: &'a [Node]) -> Result<Vec<Item<'a>>, Problem> {
+    fn items(&mut self, nodes: &'a [JsonNode]) -> Result<Vec<Item<'a>>, Problem> {
         nodes.iter().map(|node| self.item(node)).collect()
     }
 
-    fn add_all(&mut self, nodes: &'a [Node]) -> Result<(), Problem> {
+    fn add_all(&mut self, nodes: &'a [JsonNode]) -> Result<(), Problem> {
         let mut items = self.items(nodes)?;
         if self.reading.format == Format::Stories {
-            let mut ranked = Vec::from_iter(items.into_iter().map(|it| (self.rank(it.node), it)));
+            let mut ranked =
+                Vec::from_iter(items.into_iter().map(|item| (self.rank(item.node), item)));
             ranked.sort_by(|one, other| one.0.total_cmp(&other.0));
-            items = ranked.into_iter().map(|(_, it)| it).collect();
+            items = ranked.into_iter().map(|(_, item)| item).collect();
         }
         let order = self.order(&mut items)?;
         order.into_iter().try_for_each(|at| self.add(&items[at]))
     }
 
     /// The lowest goes first.
-    fn rank(&mut self, story: &Node) -> f64 {
+    fn rank(&mut self, story: &JsonNode) -> f64 {
         let Some(priority) = field(story, "priority").map(str::to_lowercase) else {
             return f64::MAX;
         };
-        let word = ["critical", "high", "medium", "low"]
-            .iter()
-            .position(|it| *it == priority);
-        let number = priority
-            .trim_start_matches('p')
-            .parse()
-            .ok()
-            .filter(|it: &f64| it.is_finite());
+        let words = ["critical", "high", "medium", "low"];
+        let place = words.iter().position(|word| *word == priority);
+        let number = priority.trim_start_matches('p').parse::<f64>().ok();
+        let number = number.filter(|number| number.is_finite());
         number
-            .or(word.map(|place| place as f64))
+            .or(place.map(|place| place as f64))
             .unwrap_or_else(|| {
-                self.warn(
-                    story,
-                    format!("the priority {priority:?} is no number, so this goes last"),
-                );
+                let message = format!("the priority {priority:?} is no number, so this goes last");
+                self.warn(story, message);
                 f64::MAX
             })
     }
@@ -217,22 +209,19 @@ impl<'a> Reader<'a> {
     fn order(&mut self, items: &mut [Item]) -> Result<Vec<usize>, Problem> {
         let ids = items.iter().enumerate();
         let places: HashMap<_, _> =
-            HashMap::from_iter(ids.filter_map(|(at, it)| Some((field(it.node, "id")?, at))));
-        let (mut awaited, mut waiting) = (vec![0; items.len()], vec![Vec::new(); items.len()]);
+            HashMap::from_iter(ids.filter_map(|(at, item)| Some((field(item.node, "id")?, at))));
+        let mut awaited = vec![0; items.len()];
+        let mut waiting = vec![Vec::new(); items.len()];
         for (at, item) in items.iter().enumerate() {
             let needs = item.node.get("dependencies").or(item.node.get("dependsOn"));
-            let needs = needs.filter(|_| item.progress == Progress::Open);
-            for id in needs
-                .into_iter()
-                .flat_map(Node::items)
-                .filter_map(Node::text)
-            {
+            let needs = needs.filter(|_| item.progress == ItemStatus::Open);
+            let needs = needs.map_or(&[][..], JsonNode::items);
+            for id in needs.iter().filter_map(JsonNode::text) {
                 // "3.2" is a subtask of task 3.
-                let place = places
-                    .get(id)
-                    .or(id.split('.').next().and_then(|it| places.get(it)));
+                let task = id.split('.').next().unwrap_or(id);
+                let place = places.get(id).or(places.get(task));
                 match place.map(|&needed| (needed, items[needed].progress)) {
-                    Some((needed, Progress::Open | Progress::SetAside)) if needed != at => {
+                    Some((needed, ItemStatus::Open | ItemStatus::SetAside)) if needed != at => {
                         awaited[at] += 1;
                         waiting[needed].push(at);
                     }
@@ -251,8 +240,8 @@ impl<'a> Reader<'a> {
         while let Some(at) = ready.pop_first() {
             order.push(at);
             for &next in &waiting[at] {
-                if items[at].progress == Progress::SetAside {
-                    items[next].progress = Progress::SetAside;
+                if items[at].progress == ItemStatus::SetAside {
+                    items[next].progress = ItemStatus::SetAside;
                 }
                 awaited[next] -= 1;
                 ready.extend((awaited[next] == 0).then_some(next));
@@ -266,8 +255,8 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, item: &Item<'a>) -> Result<(), Problem> {
-        let subtasks = self.items(item.node.get("subtasks").map_or(&[], Node::items))?;
-        if item.progress == Progress::SetAside {
+        let subtasks = self.items(item.node.get("subtasks").map_or(&[], JsonNode::items))?;
+        if item.progress == ItemStatus::SetAside {
             self.set_aside(item);
             for subtask in &subtasks {
                 self.push(subtask, false, Role::LeftOut);
@@ -275,14 +264,14 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         let phase = self.reading.phases.len();
-        let finished = item.progress == Progress::Done;
+        let finished = item.progress == ItemStatus::Done;
         let mut text = String::new();
         describe(&mut text, item.node, "", &["subtasks"]);
         // A task is a todo itself only where no subtask stands for it.
-        let stands_for_it = |it: &Item| match it.progress {
-            Progress::Open => true,
-            Progress::Done => finished,
-            Progress::SetAside => false,
+        let stands_for_it = |subtask: &Item| match subtask.progress {
+            ItemStatus::Open => true,
+            ItemStatus::Done => finished,
+            ItemStatus::SetAside => false,
         };
         let role = match subtasks.iter().any(stands_for_it) {
             true => Role::Remark,
@@ -290,11 +279,11 @@ impl<'a> Reader<'a> {
         };
         self.push(item, finished, role);
         for subtask in &subtasks {
-            if subtask.progress == Progress::SetAside {
+            if subtask.progress == ItemStatus::SetAside {
                 self.set_aside(subtask);
                 continue;
             }
-            let done = finished || subtask.progress == Progress::Done;
+            let done = finished || subtask.progress == ItemStatus::Done;
             self.push(subtask, done, Role::Todo { phase });
             text += if done {
                 "\nSubtask, done already:\n"
@@ -303,7 +292,7 @@ impl<'a> Reader<'a> {
             };
             describe(&mut text, subtask.node, "  ", &[]);
         }
-        self.reading.phases.push(Phase {
+        self.reading.phases.push(ParsedPhase {
             name: clip(&item.title, NAME_COLUMNS),
             line: item.node.line,
             text: text.trim().into(),
@@ -326,8 +315,8 @@ impl<'a> Reader<'a> {
         self.push(item, false, Role::LeftOut);
     }
 
-    fn pass_over(&mut self, tag: &str, tasks: &Node) {
-        let is_open = |task: &Node| field(task, "status") != Some("done");
+    fn pass_over(&mut self, tag: &str, tasks: &JsonNode) {
+        let is_open = |task: &JsonNode| field(task, "status") != Some("done");
         if tasks.items().iter().any(is_open) {
             let message = format!(
                 "the tag {tag:?} is left out, since one is worked at a time; \

@@ -5,39 +5,39 @@ use std::path::Path;
 
 use super::checkbox::{self, Shape};
 use super::heading::{self, Audience};
-use super::markup::{self, Line};
-use super::outline::{Outline, Placed, ROOT};
-use super::{NAME_COLUMNS, Phase, Reading, phases};
+use super::markup::{self, PlanLine};
+use super::outline::{Outline, PlacedBox, ROOT};
+use super::{NAME_COLUMNS, ParsedPhase, ParsedPlan, phases};
 use crate::config::{Loaded, Problem};
 use crate::model::plan::{Checkbox, Format, Role};
 use crate::model::text::{clip, count};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Owner {
+enum LineOwner {
     Phase(usize),
     Background,
     Nobody,
 }
 
-struct Reader<'a> {
+struct MarkdownReader<'a> {
     path: &'a Path,
-    lines: &'a [Line<'a>],
+    lines: &'a [PlanLine<'a>],
     outline: &'a Outline,
     /// The section of each phase.
     chosen: &'a [usize],
     /// One for each line.
-    owners: Vec<Owner>,
+    owners: Vec<LineOwner>,
     warnings: Vec<Problem>,
 }
 
-pub fn read(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
+pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
     let Loaded {
         value: lines,
         warnings,
     } = markup::lines(path, text);
     let outline = Outline::of(&lines);
     let chosen = phases::choose(&outline);
-    let mut reader = Reader {
+    let mut reader = MarkdownReader {
         path,
         lines: &lines,
         outline: &outline,
@@ -45,16 +45,20 @@ pub fn read(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
         owners: owners(&outline, &chosen),
         warnings,
     };
-    let boxes: Vec<_> = outline.boxes.iter().map(|it| reader.checkbox(it)).collect();
+    let boxes: Vec<_> = outline
+        .boxes
+        .iter()
+        .map(|placed| reader.checkbox(placed))
+        .collect();
     reader.warn_of_hidden_boxes(&boxes);
     reader.warn_of_stray_boxes();
     reader.warn_of_left_out();
-    let value = Reading {
+    let value = ParsedPlan {
         format: Format::Markdown,
         phases: reader.phases(&boxes)?,
         background: reader.background(),
         background_headings: reader.outermost(|owner, audience| {
-            owner == Owner::Background && audience == Audience::Session
+            owner == LineOwner::Background && audience == Audience::Session
         }),
         left_out: reader.outermost(|_, audience| audience >= Audience::OutOfScope),
         boxes,
@@ -63,43 +67,43 @@ pub fn read(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
     Ok(Loaded { value, warnings })
 }
 
-fn owners(outline: &Outline, chosen: &[usize]) -> Vec<Owner> {
+fn owners(outline: &Outline, chosen: &[usize]) -> Vec<LineOwner> {
     let phase_of: HashMap<_, _> = chosen.iter().copied().zip(0..).collect();
     let owner = |&at: &usize| {
         // A title's own boxes make a phase, but that does not take in the sections below it.
         let reaches = |outer: usize| {
-            let mut between = outline.outwards(at).take_while(|it| *it != outer);
+            let mut between = outline.outwards(at).take_while(|inner| *inner != outer);
             chosen == [ROOT] && outline.sections[ROOT].own_todos == 0
                 || outer != ROOT && outer != outline.top
-                || between.all(|it| !outline.sections[it].has_real_heading())
+                || between.all(|inner| !outline.sections[inner].has_real_heading())
         };
-        let mut around = outline.outwards(at).filter(|it| reaches(*it));
+        let mut around = outline.outwards(at).filter(|outer| reaches(*outer));
         match outline.sections[at].audience {
-            Audience::Nobody => Owner::Nobody,
-            Audience::OutOfScope => Owner::Background,
-            _ => (around.find_map(|it| phase_of.get(&it)))
-                .map_or(Owner::Background, |phase| Owner::Phase(*phase)),
+            Audience::Nobody => LineOwner::Nobody,
+            Audience::OutOfScope => LineOwner::Background,
+            _ => (around.find_map(|outer| phase_of.get(&outer)))
+                .map_or(LineOwner::Background, |phase| LineOwner::Phase(*phase)),
         }
     };
     let mut owners: Vec<_> = outline.section_of.iter().map(owner).collect();
     for placed in &outline.boxes {
         if matches!(placed.audience, Audience::Person | Audience::Nobody) {
-            owners[placed.lines.clone()].fill(Owner::Nobody);
+            owners[placed.lines.clone()].fill(LineOwner::Nobody);
         }
     }
     owners
 }
 
-impl Reader<'_> {
+impl MarkdownReader<'_> {
     fn warn(&mut self, line: usize, message: String) {
         let warning = Problem::new(self.path, message).at(line + 1);
         self.warnings.push(warning);
     }
 
-    fn checkbox(&self, placed: &Placed) -> Checkbox {
+    fn checkbox(&self, placed: &PlacedBox) -> Checkbox {
         let role = match (placed.audience, self.owners[placed.lines.start]) {
             _ if placed.typed.shape == Shape::Tick => Role::Remark,
-            (Audience::Session, Owner::Phase(phase)) => Role::Todo { phase },
+            (Audience::Session, LineOwner::Phase(phase)) => Role::Todo { phase },
             (Audience::Optional, _) => Role::Optional,
             (Audience::Person, _) => Role::ForPerson,
             _ => Role::LeftOut,
@@ -112,10 +116,10 @@ impl Reader<'_> {
     fn warn_of_left_out(&mut self) {
         let mut causes = BTreeMap::<_, Vec<_>>::new();
         let outline = self.outline;
-        let is_left_out = |it: &&Placed| self.checkbox(it).role == Role::LeftOut;
+        let is_left_out = |placed: &&PlacedBox| self.checkbox(placed).role == Role::LeftOut;
         for placed in outline.boxes.iter().filter(is_left_out) {
             let around = outline.outwards(outline.section_of[placed.lines.start]);
-            let cause = around.filter(|it| outline.sections[*it].audience >= Audience::OutOfScope);
+            let cause = around.filter(|at| outline.sections[*at].audience >= Audience::OutOfScope);
             let lines = causes.entry(cause.last()).or_default();
             lines.push(placed.lines.start);
         }
@@ -147,16 +151,16 @@ impl Reader<'_> {
         self.warn(lines[0], format!("{subject} left out, since {why}"));
     }
 
-    /// A box in a code block or a comment is an example. That is in doubt if a fence is never
-    /// closed, or if the plan has no other, as when all of it was pasted from a chat.
+    /// A box in a code block or a comment is taken for an example. It may be work if a fence is
+    /// never closed, or if the plan has no other box, as when it was pasted from a chat.
     fn warn_of_hidden_boxes(&mut self, boxes: &[Checkbox]) {
-        if self.warnings.is_empty() && boxes.iter().any(|it| it.role != Role::Remark) {
+        if self.warnings.is_empty() && boxes.iter().any(|todo| todo.role != Role::Remark) {
             return;
         }
         let is_hidden = |at: &usize| {
             let line = &self.lines[*at];
             let typed = checkbox::leading(line.raw);
-            line.is_blank() && typed.is_some_and(|it| !it.done && !it.text.is_empty())
+            line.is_blank() && typed.is_some_and(|typed| !typed.done && !typed.text.is_empty())
         };
         let lines: Vec<_> = (0..self.lines.len()).filter(is_hidden).collect();
         let why = "a code block or a comment holds no todos; move out any that are work";
@@ -165,7 +169,12 @@ impl Reader<'_> {
 
     fn warn_of_stray_boxes(&mut self) {
         let mut read = vec![0; self.lines.len()];
-        for placed in self.outline.boxes.iter().filter(|it| !it.typed.done) {
+        for placed in self
+            .outline
+            .boxes
+            .iter()
+            .filter(|placed| !placed.typed.done)
+        {
             read[placed.lines.start] += 1;
         }
         let has_stray = |at: &usize| checkbox::count_open(&self.lines[*at].own) > read[*at];
@@ -174,10 +183,10 @@ impl Reader<'_> {
         self.warn_of_boxes(&lines, why);
     }
 
-    fn phases(&mut self, boxes: &[Checkbox]) -> Result<Vec<Phase>, Problem> {
+    fn phases(&mut self, boxes: &[Checkbox]) -> Result<Vec<ParsedPhase>, Problem> {
         let mut lines = vec![Vec::new(); self.chosen.len()];
         for (at, owner) in self.owners.iter().enumerate() {
-            if let Owner::Phase(phase) = owner {
+            if let LineOwner::Phase(phase) = owner {
                 lines[*phase].push(at);
             }
         }
@@ -186,14 +195,17 @@ impl Reader<'_> {
             return Ok(Vec::new());
         }
         let mut open = vec![None; self.chosen.len()];
-        for it in boxes {
-            if let Role::Todo { phase } = it.role {
-                *open[phase].get_or_insert(0) += usize::from(!it.done);
+        for checkbox in boxes {
+            if let Role::Todo { phase } = checkbox.role {
+                *open[phase].get_or_insert(0) += usize::from(!checkbox.done);
             }
         }
-        // A list of progress may stand apart from the phases that it ticks off.
-        let ticked = boxes.iter().filter(|it| it.done && it.role != Role::Remark);
-        let ticked = HashSet::from_iter(ticked.filter_map(|it| heading::phase_named_in(&it.text)));
+        // A ticked "Phase 2" in a list of progress finishes that phase, wherever the list stands.
+        let ticked = boxes
+            .iter()
+            .filter(|todo| todo.done && todo.role != Role::Remark);
+        let ticked =
+            HashSet::from_iter(ticked.filter_map(|todo| heading::phase_named_in(&todo.text)));
         let sections = self.chosen.iter().zip(lines).zip(open);
         sections
             .map(|((section, lines), open)| self.phase(*section, &lines, open, &ticked))
@@ -206,13 +218,15 @@ impl Reader<'_> {
         let mut is_frame = vec![false; self.lines.len()];
         let headings = outline.sections[1..]
             .iter()
-            .map(|it| it.start..it.start + 1);
-        for range in headings.chain(outline.boxes.iter().map(|it| it.lines.clone())) {
+            .map(|section| section.start..section.start + 1);
+        for range in headings.chain(outline.boxes.iter().map(|placed| placed.lines.clone())) {
             is_frame[range].fill(true);
         }
         let has_words = |at: &usize| self.lines[*at].raw.contains(char::is_alphanumeric);
         let is_whole = lines.len() == self.lines.len() && boxes.is_empty();
-        let has_todos = boxes.iter().any(|it| it.role == Role::Todo { phase: 0 });
+        let has_todos = boxes
+            .iter()
+            .any(|todo| todo.role == Role::Todo { phase: 0 });
         !has_todos && !(lines.iter()).any(|at| has_words(at) && (is_whole || !is_frame[*at]))
     }
 
@@ -223,7 +237,7 @@ impl Reader<'_> {
         lines: &[usize],
         open: Option<usize>,
         ticked: &HashSet<String>,
-    ) -> Result<Phase, Problem> {
+    ) -> Result<ParsedPhase, Problem> {
         let outline = self.outline;
         let section = &outline.sections[if at == ROOT { outline.top } else { at }];
         let heading = &section.heading;
@@ -236,10 +250,10 @@ impl Reader<'_> {
             self.warn(section.start, message);
         }
         let is_said_done = || {
-            let mut around = outline.outwards(at).filter(|it| *it != outline.top);
-            let mut own = lines.iter().filter(|it| outline.section_of[**it] == at);
-            around.any(|it| outline.sections[it].heading.is_marked_done)
-                || own.any(|it| heading::says_done(&self.lines[*it].own))
+            let mut around = outline.outwards(at).filter(|outer| *outer != outline.top);
+            let mut own = lines.iter().filter(|line| outline.section_of[**line] == at);
+            around.any(|outer| outline.sections[outer].heading.is_marked_done)
+                || own.any(|line| heading::says_done(&self.lines[*line].own))
                 || heading.names.as_ref().is_some_and(|id| ticked.contains(id))
         };
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
@@ -247,7 +261,7 @@ impl Reader<'_> {
             "" => &stem.to_lowercase(),
             title => title,
         };
-        Ok(Phase {
+        Ok(ParsedPhase {
             name: clip(name, NAME_COLUMNS),
             line: outline.sections[at].start + 1,
             text: self.text(lines.iter().copied()),
@@ -284,7 +298,9 @@ impl Reader<'_> {
 
     fn warn_of_idle_checks(&mut self) {
         for at in 0..self.lines.len() {
-            if !matches!(self.owners[at], Owner::Phase(_)) && self.checks_on(at).next().is_some() {
+            if !matches!(self.owners[at], LineOwner::Phase(_))
+                && self.checks_on(at).next().is_some()
+            {
                 let message = "this check is in no phase, so it is never run; \
                                move it into one, or give it as --verify";
                 self.warn(at, message.into());
@@ -293,7 +309,7 @@ impl Reader<'_> {
     }
 
     fn background(&self) -> String {
-        self.text((0..self.lines.len()).filter(|at| self.owners[*at] == Owner::Background))
+        self.text((0..self.lines.len()).filter(|at| self.owners[*at] == LineOwner::Background))
     }
 
     fn text(&self, lines: impl Iterator<Item = usize>) -> String {
@@ -302,7 +318,7 @@ impl Reader<'_> {
     }
 
     /// The titles of the outermost sections of a kind, less those that only lead to phases.
-    fn outermost(&self, is_of_kind: impl Fn(Owner, Audience) -> bool) -> Vec<String> {
+    fn outermost(&self, is_of_kind: impl Fn(LineOwner, Audience) -> bool) -> Vec<String> {
         let outline = self.outline;
         let leads: HashSet<_> = (self.chosen.iter())
             .flat_map(|at| outline.outwards(*at))
@@ -316,8 +332,8 @@ impl Reader<'_> {
         };
         let sections = outline.sections.iter().enumerate();
         sections
-            .filter(|(at, it)| counts(*at) && !counts(it.parent))
-            .map(|(_, it)| clip(&it.heading.title, NAME_COLUMNS))
+            .filter(|(at, section)| counts(*at) && !counts(section.parent))
+            .map(|(_, section)| clip(&section.heading.title, NAME_COLUMNS))
             .collect()
     }
 }

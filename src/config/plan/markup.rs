@@ -16,7 +16,8 @@ static FENCE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})\s*([^`]*)$"));
 static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| pattern("``.+?``|`[^`]+`"));
 
-pub struct Line<'a> {
+/// A line of Markdown, with its own words told apart from code and comments.
+pub struct PlanLine<'a> {
     pub raw: &'a str,
     /// `None` for an empty line.
     pub indent: Option<usize>,
@@ -26,23 +27,23 @@ pub struct Line<'a> {
     pub comments: Vec<String>,
 }
 
-impl Line<'_> {
+impl PlanLine<'_> {
     pub fn is_blank(&self) -> bool {
         self.own.trim().is_empty()
     }
 }
 
 fn indent(line: &str) -> usize {
-    let blanks = line.chars().take_while(|c| c.is_whitespace());
-    blanks.map(|c| if c == '\t' { 4 } else { 1 }).sum()
+    let blanks = line.chars().take_while(|mark| mark.is_whitespace());
+    blanks.map(|blank| if blank == '\t' { 4 } else { 1 }).sum()
 }
 
-/// Every warning is of something that is never closed. Its mark is then taken for plain text.
-pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<Line<'a>>> {
+/// A fence or comment that is never closed draws a warning, and is read as plain text.
+pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<PlanLine<'a>>> {
     let raw: Vec<_> = text.lines().collect();
     let (mut is_code, unclosed) = code_blocks(&raw);
     is_code[..front_matter(&raw)].fill(true);
-    let line = |(raw, is_code): (&&'a str, bool)| Line {
+    let line = |(raw, is_code): (&&'a str, bool)| PlanLine {
         raw,
         indent: (!raw.trim().is_empty()).then(|| indent(raw)),
         own: inert(if is_code { "" } else { raw }).replace(['\u{200b}', '\u{feff}'], ""),
@@ -69,7 +70,7 @@ fn code_blocks(lines: &[&str]) -> (Vec<bool>, Option<usize>) {
     let mut open = Vec::<(usize, &str)>::new();
     let mut blocks = Vec::new();
     for (at, line) in lines.iter().enumerate() {
-        let Some((_, [mark, language])) = FENCE.captures(line).map(|it| it.extract()) else {
+        let Some((_, [mark, language])) = FENCE.captures(line).map(|fence| fence.extract()) else {
             continue;
         };
         match open.last() {
@@ -102,7 +103,7 @@ fn front_matter(lines: &[&str]) -> usize {
 }
 
 /// Takes the comments out of the lines' own words. Gives the line of one that is never closed.
-fn lift_comments(lines: &mut [Line]) -> Option<usize> {
+fn lift_comments(lines: &mut [PlanLine]) -> Option<usize> {
     for at in 0..lines.len() {
         let mut from = 0;
         let starts: Vec<_> = (without_code(&lines[at].own).match_indices("<!--"))
@@ -140,19 +141,18 @@ fn lift_comments(lines: &mut [Line]) -> Option<usize> {
 }
 
 /// Takes the rest of a comment out of the lines after its first. `None` if it has no end there.
-fn lift_rest(lines: &mut [Line]) -> Option<String> {
-    let has_mark = |line: &Line| line.own.contains("-->") || line.own.contains("<!--");
+fn lift_rest(lines: &mut [PlanLine]) -> Option<String> {
+    let has_mark = |line: &PlanLine| line.own.contains("-->") || line.own.contains("<!--");
     let end = lines.iter().position(has_mark)?;
     let (last, rest) = lines[end].own.split_once("-->")?;
     if last.contains("<!--") {
         return None;
     }
     let last = last.to_owned();
-    let rest = rest.to_owned();
-    lines[end].own = rest;
+    lines[end].own = rest.to_owned();
     let whole = lines[..end]
         .iter_mut()
-        .map(|it| std::mem::take(&mut it.own));
+        .map(|line| std::mem::take(&mut line.own));
     Some(Vec::from_iter(whole.chain([last])).join("\n"))
 }
 

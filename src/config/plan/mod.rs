@@ -4,6 +4,7 @@
 //! is named in a warning.
 
 mod checkbox;
+pub mod checklist;
 mod heading;
 mod json;
 mod markdown;
@@ -16,6 +17,7 @@ mod tests;
 
 use std::path::Path;
 
+pub use self::ParsedPlan as Reading;
 pub use self::search::look_again;
 use super::{Loaded, Problem, read_text};
 use crate::model::config::PhaseConfig;
@@ -23,12 +25,12 @@ use crate::model::plan::{Checkbox, Format, MOST_BOXES, Plan, PlanPhase, Role};
 
 const NAME_COLUMNS: usize = 120;
 
-/// How a plan was read.
+/// A plan as it was read: its phases, its boxes, and what is in neither.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
+pub struct ParsedPlan {
     pub format: Format,
     /// In the order in which they are worked, the finished ones too.
-    pub phases: Vec<Phase>,
+    pub phases: Vec<ParsedPhase>,
     pub boxes: Vec<Checkbox>,
     /// The text that every phase is shown, and the headings in it.
     pub background: String,
@@ -37,8 +39,9 @@ pub struct Reading {
     pub left_out: Vec<String>,
 }
 
+/// One phase of a plan. Its `text` is what the session is told to do.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Phase {
+pub struct ParsedPhase {
     pub name: String,
     pub line: usize,
     pub text: String,
@@ -47,7 +50,7 @@ pub struct Phase {
 }
 
 /// Fails if the plan holds no work, finished or not.
-pub fn read(path: &Path) -> Result<Loaded<Reading>, Problem> {
+pub fn read(path: &Path) -> Result<Loaded<ParsedPlan>, Problem> {
     let loaded = parse(path, &read_text(path)?)?;
     if !loaded.value.phases.is_empty() {
         return Ok(loaded);
@@ -62,7 +65,7 @@ pub fn read(path: &Path) -> Result<Loaded<Reading>, Problem> {
     })
 }
 
-fn parse(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
+fn parse(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
     let mut loaded = if json::is_json(path, text) {
         json::read(path, text)?
     } else {
@@ -79,7 +82,7 @@ fn parse(path: &Path, text: &str) -> Result<Loaded<Reading>, Problem> {
 }
 
 /// Branches, commits and notices tell phases apart by name.
-fn number_namesakes(phases: &mut [Phase]) {
+fn number_namesakes(phases: &mut [ParsedPhase]) {
     let mut seen = std::collections::HashMap::new();
     for phase in phases {
         let count = seen.entry(phase.name.to_lowercase()).or_insert(0);
@@ -90,9 +93,9 @@ fn number_namesakes(phases: &mut [Phase]) {
     }
 }
 
-impl Reading {
+impl ParsedPlan {
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Checkbox> {
-        self.boxes.iter().filter(move |it| it.role == role)
+        self.boxes.iter().filter(move |todo| todo.role == role)
     }
 
     /// Says so, if nothing is left to do.
@@ -106,7 +109,7 @@ impl Reading {
 
     /// What a run keeps of it.
     pub fn pin(&self) -> (Plan, Vec<PhaseConfig>) {
-        let pin_phase = |phase: &Phase| {
+        let pin_phase = |phase: &ParsedPhase| {
             let line = phase.line;
             let finished = phase.finished;
             let settings = PhaseConfig {

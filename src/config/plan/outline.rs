@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::checkbox::{self, Shape, Typed};
+use super::checkbox::{self, Shape, TypedBox};
 use super::heading::{self, Audience, Heading};
-use super::markup::{Line, plain};
+use super::markup::{PlanLine, plain};
 use crate::model::text::pattern;
 
 /// The section that holds the whole file.
@@ -24,49 +24,52 @@ static HASHES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s{0,3}(#{1,6})(\s+|$|\p{Lu})(.*?)(\s+#+)?\s*$"));
 static BOLD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\*\*|__)(.+?)(\*\*|__)(.*)$"));
 
+/// A heading and what stands under it. Sections name one another by their index in the outline.
 #[derive(Debug, Default)]
-pub struct Section {
+pub struct PlanSection {
     pub heading: Heading,
     level: usize,
     /// The index of its heading's line.
     pub start: usize,
     pub parent: usize,
     pub children: Vec<usize>,
-    /// By its own heading, and those above it.
+    /// Whom it is for, by its own heading and those above it.
     pub audience: Audience,
     /// Boxes for the session, not counting those of the sections beneath.
     pub own_todos: usize,
-    /// Its heading is one of them.
+    /// Its heading begins with one of those boxes.
     pub is_todo: bool,
 }
 
-impl Section {
+impl PlanSection {
     pub fn has_real_heading(&self) -> bool {
         self.level < NAMED_LINE
     }
 }
 
+/// A box, with its place in the plan and whom that makes it for.
 #[derive(Debug)]
-pub struct Placed {
-    pub typed: Typed,
+pub struct PlacedBox {
+    pub typed: TypedBox,
     pub audience: Audience,
     /// The indexes of its line, and of those that are indented under it.
     pub lines: std::ops::Range<usize>,
 }
 
+/// The sections and boxes of a Markdown plan, from which its phases are chosen.
 pub struct Outline {
-    pub sections: Vec<Section>,
+    pub sections: Vec<PlanSection>,
     /// For each line, the innermost section that it is in.
     pub section_of: Vec<usize>,
-    pub boxes: Vec<Placed>,
+    pub boxes: Vec<PlacedBox>,
     /// The title, if there is one that spans every other heading, and otherwise the root.
     pub top: usize,
 }
 
 impl Outline {
-    pub fn of(lines: &[Line]) -> Self {
+    pub fn of(lines: &[PlanLine]) -> Self {
         let mut outline = Self {
-            sections: vec![Section::default()],
+            sections: vec![PlanSection::default()],
             section_of: Vec::new(),
             boxes: Vec::new(),
             top: ROOT,
@@ -85,11 +88,13 @@ impl Outline {
         })
     }
 
-    fn divide(&mut self, lines: &[Line]) {
+    fn divide(&mut self, lines: &[PlanLine]) {
         let mut current = ROOT;
         for at in 0..lines.len() {
-            if let Some((level, typed)) = heading_at(lines, at) {
-                let is_above = |it: &usize| self.sections[*it].level < level;
+            if let Some((level, typed)) =
+                real_heading_at(lines, at).or_else(|| stand_in_at(lines, at))
+            {
+                let is_above = |outer: &usize| self.sections[*outer].level < level;
                 let parent = self.outwards(current).find(is_above).unwrap_or(ROOT);
                 current = self.open(parent, level, at, typed);
             } else if self.ends_aside(current, lines, at) {
@@ -101,23 +106,23 @@ impl Outline {
 
     fn open(&mut self, parent: usize, level: usize, start: usize, typed: &str) -> usize {
         let title = match checkbox::leading(typed) {
-            Some(it) if it.shape != Shape::Tick => it.text,
+            Some(boxed) if boxed.shape != Shape::Tick => boxed.text,
             _ => plain(typed),
         };
         let index = self.sections.len();
         self.sections[parent].children.push(index);
-        self.sections.push(Section {
+        self.sections.push(PlanSection {
             heading: Heading::new(title.trim_end_matches(':').into(), typed),
             level,
             start,
             parent,
-            ..Section::default()
+            ..PlanSection::default()
         });
         index
     }
 
     /// A line such as "Out of scope:" speaks for one paragraph or list, not for all that follows.
-    fn ends_aside(&self, current: usize, lines: &[Line], at: usize) -> bool {
+    fn ends_aside(&self, current: usize, lines: &[PlanLine], at: usize) -> bool {
         let section = &self.sections[current];
         section.level > NAMED_LINE
             && section.heading.audience != Audience::Session
@@ -131,7 +136,7 @@ impl Outline {
     fn find_title(&mut self) {
         let real = |parent: usize| {
             let children = self.sections[parent].children.iter().copied();
-            Vec::from_iter(children.filter(|it| self.sections[*it].has_real_heading()))
+            Vec::from_iter(children.filter(|child| self.sections[*child].has_real_heading()))
         };
         if let [only] = real(ROOT)[..]
             && (self.sections[only].level == 1 || !real(only).is_empty())
@@ -140,7 +145,7 @@ impl Outline {
         }
     }
 
-    /// A title names the subject, which may well be a rollback.
+    /// The title is skipped: it names the plan's subject, and "Rollback" there sets nothing aside.
     fn hand_down_audiences(&mut self) {
         for at in (1..self.sections.len()).filter(|at| *at != self.top) {
             let inherited = self.sections[self.sections[at].parent].audience;
@@ -148,7 +153,7 @@ impl Outline {
         }
     }
 
-    fn place_boxes(&mut self, lines: &[Line]) {
+    fn place_boxes(&mut self, lines: &[PlanLine]) {
         for (at, line) in lines.iter().enumerate() {
             let index = self.section_of[at];
             let is_heading = index != ROOT && self.sections[index].start == at;
@@ -165,15 +170,16 @@ impl Outline {
             found.extend(checkbox::leading(own).map(|typed| with_wrapped(typed, &lines[at..end])));
             for typed in found {
                 let outer = self.boxes.iter().rev().take(MOST_NESTED);
-                let around = outer.filter(|it| it.lines.contains(&at) && it.lines.start < at);
+                let around =
+                    outer.filter(|placed| placed.lines.contains(&at) && placed.lines.start < at);
                 let section = &mut self.sections[index];
-                let audience = (around.map(|it| it.audience))
+                let audience = (around.map(|placed| placed.audience))
                     .fold(own_audience(&typed).max(section.audience), Audience::max);
                 if audience == Audience::Session && typed.shape != Shape::Tick {
                     section.own_todos += 1;
                     section.is_todo |= is_heading;
                 }
-                self.boxes.push(Placed {
+                self.boxes.push(PlacedBox {
                     typed,
                     audience,
                     lines: at..end,
@@ -183,7 +189,7 @@ impl Outline {
     }
 }
 
-fn own_audience(typed: &Typed) -> Audience {
+fn own_audience(typed: &TypedBox) -> Audience {
     match typed.shape {
         Shape::Struck => Audience::Nobody,
         Shape::Starred => Audience::Optional,
@@ -192,32 +198,28 @@ fn own_audience(typed: &Typed) -> Audience {
     }
 }
 
-fn end_of_item(lines: &[Line], at: usize) -> usize {
+pub fn end_of_item(lines: &[PlanLine], at: usize) -> usize {
     if !checkbox::is_list_item(&lines[at].own) {
         return at + 1;
     }
-    let is_under = |line: &&Line| line.indent.is_none() || line.indent > lines[at].indent;
-    at + 1
-        + lines[at + 1..]
-            .iter()
-            .take(LONGEST_ITEM)
-            .take_while(is_under)
-            .count()
+    let is_under = |line: &&PlanLine| line.indent.is_none() || line.indent > lines[at].indent;
+    let following = lines[at + 1..].iter().take(LONGEST_ITEM);
+    at + 1 + following.take_while(is_under).count()
 }
 
 /// Adds the lines onto which the todo's first sentence was wrapped.
-fn with_wrapped(typed: Typed, item: &[Line]) -> Typed {
-    let goes_on = |line: &&Line| !line.is_blank() && !checkbox::is_list_item(&line.own);
+pub fn with_wrapped(typed: TypedBox, item: &[PlanLine]) -> TypedBox {
+    let goes_on = |line: &&PlanLine| !line.is_blank() && !checkbox::is_list_item(&line.own);
     let wrapped = item[1..].iter().take_while(goes_on);
     let parts = [typed.text]
         .into_iter()
         .chain(wrapped.map(|line| plain(&line.own)));
     let text = Vec::from_iter(parts).join(" ").trim().into();
-    Typed { text, ..typed }
+    TypedBox { text, ..typed }
 }
 
-/// The level and the text of the heading on that line, or of what stands for one.
-fn heading_at<'a>(lines: &'a [Line], at: usize) -> Option<(usize, &'a str)> {
+/// The level and the text of the heading on that line, if `#` or an underline marks it as one.
+pub fn real_heading_at<'a>(lines: &'a [PlanLine], at: usize) -> Option<(usize, &'a str)> {
     let own = lines[at].own.trim_end();
     if let Some(parts) = HASHES.captures(own) {
         let level = parts[1].len();
@@ -227,13 +229,22 @@ fn heading_at<'a>(lines: &'a [Line], at: usize) -> Option<(usize, &'a str)> {
         let text = own[start..parts.get(3)?.end()].trim();
         return (!is_tag || heading::phase_named_in(text).is_some()).then_some((level, text));
     }
-    let is_bold = BOLD.is_match(own);
-    if own.is_empty() || lines[at].indent > Some(0) || checkbox::is_list_item(own) {
+    let level = underlined(lines, at).filter(|_| is_free_text(&lines[at]))?;
+    Some((level, own))
+}
+
+/// Whether the line has words that start at the margin, outside any list.
+fn is_free_text(line: &PlanLine) -> bool {
+    !line.is_blank() && line.indent == Some(0) && !checkbox::is_list_item(line.own.trim_end())
+}
+
+/// The level and the text of a line that stands for a heading, as a bold one does.
+fn stand_in_at<'a>(lines: &'a [PlanLine], at: usize) -> Option<(usize, &'a str)> {
+    let own = lines[at].own.trim_end();
+    if !is_free_text(&lines[at]) || HASHES.is_match(own) {
         return None;
     }
-    if let Some(level) = underlined(lines, at) {
-        return Some((level, own));
-    }
+    let is_bold = BOLD.is_match(own);
     let is_short = own.chars().count() <= LONGEST_LABEL;
     let is_all_bold = BOLD
         .captures(own)
@@ -253,15 +264,14 @@ fn heading_at<'a>(lines: &'a [Line], at: usize) -> Option<(usize, &'a str)> {
 }
 
 /// Dashes under a sentence, or under the last line of a paragraph, are a rule.
-fn underlined(lines: &[Line], at: usize) -> Option<usize> {
+fn underlined(lines: &[PlanLine], at: usize) -> Option<usize> {
     let own = lines[at].own.trim();
     let under = lines.get(at + 1)?.own.trim();
-    let is_line_of = |line: &str, mark| line.len() >= 3 && line.chars().all(|c| c == mark);
+    let is_line_of = |line: &str, mark: char| line.len() >= 3 && line.trim_matches(mark).is_empty();
     let is_apart = at == 0
         || lines[at - 1].is_blank()
-        || ['=', '-']
-            .iter()
-            .any(|c| is_line_of(&lines[at - 1].own, *c));
+        || is_line_of(&lines[at - 1].own, '=')
+        || is_line_of(&lines[at - 1].own, '-');
     let is_sentence = own.ends_with(['.', '!', ':', '|', '。']) || own.len() > 2 * LONGEST_LABEL;
     if is_line_of(own, '-') || is_line_of(own, '=') {
         None

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::heading::Audience;
-use super::outline::{Outline, ROOT, Section};
+use super::outline::{Outline, PlanSection, ROOT};
 
 /// In the order in which they are worked. A line belongs to the innermost phase around it.
 pub fn choose(outline: &Outline) -> Vec<usize> {
@@ -20,7 +20,7 @@ pub fn choose(outline: &Outline) -> Vec<usize> {
     if phases.is_empty() {
         chooser.row_of_headings().unwrap_or(vec![ROOT])
     } else if phases.iter().all(|at| heading(at).is_closing()) {
-        // The only boxes say when the work is done, so the prose says what it is.
+        // Every box is a criterion, so the work itself is in the prose, which is one phase.
         vec![ROOT]
     } else {
         phases
@@ -54,7 +54,7 @@ impl<'a> Chooser<'a> {
         chooser
     }
 
-    fn section(&self, at: usize) -> &'a Section {
+    fn section(&self, at: usize) -> &'a PlanSection {
         &self.outline.sections[at]
     }
 
@@ -66,22 +66,23 @@ impl<'a> Chooser<'a> {
         let outline = self.outline;
         let named = || {
             let sections = outline.sections.iter().enumerate();
-            sections.filter_map(|(at, it)| Some((at, it, it.heading.names.as_deref()?)))
+            sections
+                .filter_map(|(at, section)| Some((at, section, section.heading.names.as_deref()?)))
         };
         let with_todos = || named().filter(|(at, ..)| self.todos[*at] > 0);
         let ids: HashSet<_> = with_todos().map(|(.., id)| id).collect();
-        let parents: HashSet<_> = with_todos().map(|(_, it, _)| it.parent).collect();
+        let parents: HashSet<_> = with_todos().map(|(_, section, _)| section.parent).collect();
         let boxed: HashSet<_> = (outline.boxes.iter())
-            .filter(|it| it.audience != Audience::Session)
-            .map(|it| outline.section_of[it.lines.start])
+            .filter(|placed| placed.audience != Audience::Session)
+            .map(|placed| outline.section_of[placed.lines.start])
             .filter(|at| outline.sections[*at].audience == Audience::Session)
             .collect();
-        let is_work = |&(at, section, id): &(usize, &Section, &str)| {
+        let is_work = |&(at, section, id): &(usize, &PlanSection, &str)| {
             let mut above = outline
                 .outwards(section.parent)
-                .filter(|it| !self.is_top(*it));
+                .filter(|outer| !self.is_top(*outer));
             let is_mentioned = !id.is_empty() && ids.contains(id)
-                || above.any(|it| self.section(it).heading.is_reference());
+                || above.any(|outer| self.section(outer).heading.is_reference());
             // In running prose, a bold "Step 1" more often explains than divides.
             let stands_out = section.has_real_heading()
                 || self.is_top(section.parent)
@@ -110,10 +111,11 @@ impl<'a> Chooser<'a> {
     fn descend(&self, at: usize, phases: &mut Vec<usize>) {
         let section = self.section(at);
         let mut children = section.children.clone();
-        children.retain(|it| self.todos[*it] > 0 || self.is_named[*it] || self.holds_named[*it]);
-        let is_minor = |it: &usize| {
-            let is_minor = !self.section(*it).has_real_heading() || self.is_todo_of_parent(*it);
-            is_minor && !self.is_named[*it]
+        children.retain(|at| self.todos[*at] > 0 || self.is_named[*at] || self.holds_named[*at]);
+        let is_minor = |child: &usize| {
+            let is_minor =
+                !self.section(*child).has_real_heading() || self.is_todo_of_parent(*child);
+            is_minor && !self.is_named[*child]
         };
         let (minor, major): (Vec<_>, Vec<_>) = children.iter().copied().partition(is_minor);
         // Right under the title, bold lines that each lead their own boxes stand for headings.
@@ -121,7 +123,7 @@ impl<'a> Chooser<'a> {
         let has_own_todos = section.own_todos > 0 || !minor.is_empty() && !has_bold_phases;
         let is_one_piece = has_own_todos
             || major.len() == 1
-            || major.iter().any(|it| self.section(*it).heading.is_part());
+            || major.iter().any(|at| self.section(*at).heading.is_part());
         if self.is_named[at] || is_one_piece && !self.is_top(at) && !self.holds_named[at] {
             return phases.push(at);
         }

@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::{Reading, parse};
+use super::{ParsedPlan, parse};
 use crate::config::{Problem, read_text};
 use crate::model::plan::{Mark, PlanFile, Role, Sighting};
 use crate::model::{State, Time};
 
 const MOST_CANDIDATES: usize = 2000;
 
-/// `top` is the checkout's. It is given when a missing plan is to be searched for, which is slow.
+/// `top` is the checkout's root. A search is slow, so a missing plan is sought only if it is given.
 pub fn look_again(state: &State, folder: &Path, top: Option<&Path>) -> Result<Sighting, Problem> {
     let path = folder.join(state.plan_file().unwrap_or(Path::new("")));
-    let is_gone = !path.exists() || path.metadata().is_ok_and(|it| it.len() == 0);
+    let is_gone = !path.exists() || path.metadata().is_ok_and(|file| file.len() == 0);
     let here = (!is_gone).then(|| read(&path)).transpose()?;
-    // A note that says where the plan went may have been left in its place.
-    let is_plan = |it: &Reading| !it.boxes.is_empty() || state.plan.entries.is_empty();
+    // A session may leave a note where the plan was, so a file that lost all boxes is no plan.
+    let is_plan = |plan: &ParsedPlan| !plan.boxes.is_empty() || state.plan.entries.is_empty();
     if let Some(reading) = here.filter(is_plan) {
         return Ok(Sighting::Found(plan_file(reading, None)));
     }
@@ -34,44 +34,48 @@ pub fn look_again(state: &State, folder: &Path, top: Option<&Path>) -> Result<Si
     })
 }
 
-fn read(path: &Path) -> Result<Reading, Problem> {
+fn read(path: &Path) -> Result<ParsedPlan, Problem> {
     Ok(parse(path, &read_text(path)?)?.value)
 }
 
-fn plan_file(reading: Reading, moved_to: Option<PathBuf>) -> PlanFile {
+fn plan_file(reading: ParsedPlan, moved_to: Option<PathBuf>) -> PlanFile {
     PlanFile {
         moved_to,
-        phases: reading.phases.into_iter().map(|it| it.name).collect(),
+        phases: reading.phases.into_iter().map(|phase| phase.name).collect(),
         boxes: reading.boxes,
     }
 }
 
 /// The file that has most of the plan's todos, and at least half of them.
-fn search(state: &State, missing: &Path, top: &Path) -> Option<(PathBuf, Reading)> {
+fn search(state: &State, missing: &Path, top: &Path) -> Option<(PathBuf, ParsedPlan)> {
     let entries = state.plan.entries.iter();
-    let known = Vec::from_iter(entries.filter(|it| matches!(it.role, Role::Todo { .. })));
+    let known = Vec::from_iter(entries.filter(|entry| matches!(entry.role, Role::Todo { .. })));
     let began = state.run.started_at()?;
     let score = |path: PathBuf| {
         let reading = read(&path).ok()?;
         let texts = |done: bool| -> HashSet<_> {
-            let boxes = reading.boxes.iter().filter(|it| it.done == done);
-            boxes.map(|it| it.text.as_str()).collect()
+            let boxes = reading
+                .boxes
+                .iter()
+                .filter(|checkbox| checkbox.done == done);
+            boxes.map(|checkbox| checkbox.text.as_str()).collect()
         };
         let open = texts(false);
         let ticked = texts(true);
         let is_there = |text: &str| open.contains(text) || ticked.contains(text);
-        let shared = known.iter().filter(|it| is_there(&it.text)).count();
+        let shared = known.iter().filter(|todo| is_there(&todo.text)).count();
         let changed_at = Time::from(path.metadata().ok()?.modified().ok()?);
         // The ticks in a copy from before the run say nothing of this run's work.
         let is_old_copy = changed_at < began
-            && (known.iter()).any(|it| it.mark != Mark::Done && ticked.contains(it.text.as_str()));
+            && (known.iter())
+                .any(|todo| todo.mark != Mark::Done && ticked.contains(todo.text.as_str()));
         let is_namesake = path.file_name() == missing.file_name();
         let fits = shared * 2 >= known.len().max(1) && !is_old_copy;
         fits.then_some(((shared, is_namesake, changed_at), path, reading))
     };
     let best = candidates(missing, top)
         .filter_map(score)
-        .max_by_key(|it| it.0);
+        .max_by_key(|(rank, ..)| *rank);
     best.map(|(_, path, reading)| (path, reading))
 }
 
@@ -82,14 +86,16 @@ fn candidates(missing: &Path, top: &Path) -> impl Iterator<Item = PathBuf> {
         walk.standard_filters(!near).hidden(false);
         walk.max_depth(near.then_some(2));
         // Another checkout inside this one has a plan of its own.
-        walk.filter_entry(|it| it.file_name() != ".git" && !it.path().join(".git").exists());
+        walk.filter_entry(|entry| {
+            entry.file_name() != ".git" && !entry.path().join(".git").exists()
+        });
         walk.build()
     };
     let near = walk(missing.parent().unwrap_or(top), true);
     let paths = near
         .chain(walk(top, false))
         .flatten()
-        .map(|it| it.into_path());
+        .map(|entry| entry.into_path());
     let extension = missing.extension().map(ToOwned::to_owned);
     (paths.filter(move |path| path.extension() == extension.as_deref())).take(MOST_CANDIDATES)
 }

@@ -34,6 +34,8 @@ fn a_wrong_value_is_named_with_its_line_and_what_is_expected() {
         (r#""phases": [{"name": "a"}, {}]"#, "phases[1].name: is missing"),
         (r#""phases": [{"name": "a"}, {"name": "a"}]"#, "phases[1].name: another phase is called a"),
         (r#""protectedPaths": ["tests/[a"]"#, "protectedPaths[0]: expected a glob"),
+        (r#""protectedPaths": ["src\tests"]"#, "protectedPaths[0]: holds a control character"),
+        (r#""worktree": {"setup": ".\run.ps1 -q"}"#, "worktree.setup: holds a control character"),
         (r#""todoFile": "docs\todo.md""#, "todoFile: holds a control character"),
         (r#""todoFile": "docs\plan.md""#, "not valid JSON"),
     ];
@@ -62,6 +64,15 @@ fn a_file_that_is_no_config_is_refused() {
     }
     assert_refused(sandbox.run(&["config", "check", "."]), "it is a folder");
     assert_refused(sandbox.run(&["config", "check", "x"]), "no such file");
+}
+
+#[test]
+fn a_control_character_that_may_be_meant_draws_a_warning() {
+    for command in [r"pytest src\tests", r"ci\new.cmd"] {
+        let config = project_with(&format!(r#""verify": "{command}""#));
+        let outcome = check(&Sandbox::new(), config).success();
+        outcome.says("verify: holds a control character");
+    }
 }
 
 #[test]

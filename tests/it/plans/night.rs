@@ -36,7 +36,10 @@ impl Night {
     pub fn findings(&self) -> Vec<String> {
         let status = self.sandbox.status_of("shop");
         let findings = status["proof"]["findings"].as_array().into_iter().flatten();
-        let line = |it: &serde_json::Value| format!("{} {}", it["level"], it["kind"]);
-        findings.map(|it| line(it).replace('"', "")).collect()
+        let line =
+            |finding: &serde_json::Value| format!("{} {}", finding["level"], finding["kind"]);
+        findings
+            .map(|finding| line(finding).replace('"', ""))
+            .collect()
     }
 }

@@ -34,12 +34,12 @@ fn every_stored_plan_reads_as_labelled() {
         let to_do = Vec::from_iter(
             list(&plan["phases"])
                 .iter()
-                .filter(|it| it["finished"] == false),
+                .filter(|phase| phase["finished"] == false),
         );
-        let todos = to_do.iter().flat_map(|it| list(&it["todos"]));
+        let todos = to_do.iter().flat_map(|phase| list(&phase["todos"]));
         let counts = (
             to_do.len(),
-            json!(todos.filter(|it| it["done"] == false).count()),
+            json!(todos.filter(|todo| todo["done"] == false).count()),
             list(&plan["forPerson"]).len() as u64,
             !list(&plan["warnings"]).is_empty(),
         );

@@ -96,7 +96,10 @@ fn a_phase_with_its_own_check_cannot_weaken_the_shared_one_unseen() {
         night.sandbox.sh("git add .; git commit -qm Shop");
         night.run(&["--verify", "sh check.sh"]).exits(code);
         assert_eq!(
-            night.findings().iter().any(|it| it.starts_with("stands")),
+            night
+                .findings()
+                .iter()
+                .any(|finding| finding.starts_with("stands")),
             code == 3
         );
     }

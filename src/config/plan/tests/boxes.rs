@@ -55,7 +55,7 @@ fn boxes_count_as_people_type_them() {
                 .value
                 .boxes
                 .iter()
-                .map(|it| (it.text.as_str(), it.done, it.role));
+                .map(|todo| (todo.text.as_str(), todo.done, todo.role));
             assert_eq!(
                 Vec::from_iter(boxes),
                 [("Pay", done, Role::Todo { phase: 0 })],
@@ -208,17 +208,17 @@ proptest! {
         let plan = loaded(&Vec::from_iter(lines).join("\n"));
         for (_, number) in text.lines().zip(1..).filter(|(line, _)| line.contains('@')) {
             let name = format!("box{number}z");
-            let is_kept = plan.value.boxes.iter().any(|it| it.text.contains(&name) && match it.role {
+            let is_kept = plan.value.boxes.iter().any(|todo| todo.text.contains(&name) && match todo.role {
                 Role::Todo { phase } => {
                     let phase = &plan.value.phases[phase];
-                    phase.text.contains(&name) && (it.done || !phase.finished)
+                    phase.text.contains(&name) && (todo.done || !phase.finished)
                 }
                 Role::Optional | Role::ForPerson => true,
                 Role::LeftOut | Role::Remark => false,
             });
-            let is_named = plan.warnings.iter().filter(|it| it.message.contains("left out")).any(|it| {
-                let (subject, _) = it.message.split_once("left out").unwrap_or_default();
-                it.line == Some(number) || subject.split([' ', ',']).any(|it| it == number.to_string())
+            let is_named = plan.warnings.iter().filter(|warning| warning.message.contains("left out")).any(|warning| {
+                let (subject, _) = warning.message.split_once("left out").unwrap_or_default();
+                warning.line == Some(number) || subject.split([' ', ',']).any(|word| word == number.to_string())
             });
             prop_assert!(is_kept || is_named, "line {} of\n{}", number, text);
         }

@@ -4,12 +4,12 @@ mod phases;
 
 use std::path::Path;
 
-use super::{Reading, parse};
+use super::{ParsedPlan, parse};
 use crate::config::Loaded;
 use crate::model::plan::Role;
 
 #[track_caller]
-fn loaded(text: &str) -> Loaded<Reading> {
+fn loaded(text: &str) -> Loaded<ParsedPlan> {
     parse(Path::new("PLAN.md"), text).unwrap()
 }
 
@@ -24,14 +24,14 @@ fn warnings(text: &str) -> Vec<String> {
 /// Each phase as `name: open todos`, with `✓` before a finished one.
 fn outline(text: &str) -> String {
     let reading = loaded(text).value;
-    let phases = reading.phases.iter().enumerate().map(|(phase, it)| {
+    let phases = reading.phases.iter().enumerate().map(|(phase, parsed)| {
         let open = reading
             .with_role(Role::Todo { phase })
-            .filter(|it| !it.done);
-        let open = Vec::from_iter(open.map(|it| it.text.as_str())).join(" ");
-        let tick = if it.finished { "✓" } else { "" };
+            .filter(|todo| !todo.done);
+        let open = Vec::from_iter(open.map(|todo| todo.text.as_str())).join(" ");
+        let tick = if parsed.finished { "✓" } else { "" };
         let colon = if open.is_empty() { "" } else { ": " };
-        format!("{tick}{}{colon}{open}", it.name)
+        format!("{tick}{}{colon}{open}", parsed.name)
     });
     Vec::from_iter(phases).join(" | ")
 }

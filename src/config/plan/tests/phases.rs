@@ -195,7 +195,13 @@ fn each_line_goes_to_its_phase_or_the_background_and_a_rollback_to_neither() {
 fn a_phase_may_have_checks_of_its_own() {
     let text = "# S\n<!-- verify: a -->\n## Step 1 <!-- Verify: test `pwd` -->\n## Step 2\n<!--verify: b || c-->\n\
                 <!-- verify: d -->\n## Step 3\n`<!-- verify: e -->`\n```\n<!-- verify: f -->\n```\n";
-    let checks = Vec::from_iter(loaded(text).value.phases.into_iter().map(|it| it.verify));
+    let checks = Vec::from_iter(
+        loaded(text)
+            .value
+            .phases
+            .into_iter()
+            .map(|phase| phase.verify),
+    );
     assert_eq!(
         checks,
         [
