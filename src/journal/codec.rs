@@ -22,7 +22,7 @@ const SEAL_LENGTH: usize = SEAL_START.len() + r#"01234567"}"#.len();
 
 /// A record, and what recovery needs to know about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LogEntry {
     pub record: Record,
     /// The same project's record before this one, or 0. It tells whose events a gap held.
     pub prior: u64,
@@ -44,7 +44,7 @@ pub struct Envelope {
     more: bool,
 }
 
-pub fn frame(entry: &Entry) -> Result<Vec<u8>> {
+pub fn frame(entry: &LogEntry) -> Result<Vec<u8>> {
     let envelope = Envelope {
         at: entry.record.at,
         project: entry.record.project.clone(),
@@ -74,7 +74,7 @@ pub fn enframe(version: u8, seq: u64, entry: &[u8]) -> Result<Vec<u8>> {
     .concat())
 }
 
-impl Entry {
+impl LogEntry {
     fn upgraded_from(mut self, version: u8) -> Self {
         if version <= format2::LAST {
             self.record.event = format2::upgrade(self.record.event);
@@ -110,9 +110,9 @@ impl<'a> Frame<'a> {
         positions(bytes, MAGIC).filter_map(|start| Self::parse(&bytes[start..]))
     }
 
-    /// Events are read from bytes everywhere, since each other source of JSON would have all of their
-    /// types compiled again.
-    pub fn decode(&self) -> Result<Entry, Newer> {
+    /// Each kind of JSON source compiles every event type once more, so events are only ever read
+    /// from bytes.
+    pub fn decode(&self) -> Result<LogEntry, Newer> {
         let entry = match self.version {
             1 => format1::entry(self.entry).and_then(|json| serde_json::from_slice(&json).ok()),
             2..=VERSION => self.open_envelope(),
@@ -123,10 +123,10 @@ impl<'a> Frame<'a> {
             .ok_or(Newer)
     }
 
-    fn open_envelope(&self) -> Option<Entry> {
+    fn open_envelope(&self) -> Option<LogEntry> {
         let decoded = bincode::serde::decode_from_slice(self.entry, bincode::config::standard());
         let (envelope, _): (Envelope, _) = decoded.ok()?;
-        Some(Entry {
+        Some(LogEntry {
             record: Record {
                 seq: self.seq,
                 at: envelope.at,
@@ -140,7 +140,7 @@ impl<'a> Frame<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line<'a> {
+struct MirrorLine<'a> {
     seq: u64,
     at: Time,
     project: Option<ProjectName>,
@@ -153,13 +153,13 @@ struct Line<'a> {
 }
 
 pub fn line(
-    Entry {
+    LogEntry {
         record,
         prior,
         more,
-    }: &Entry,
+    }: &LogEntry,
 ) -> Result<Vec<u8>> {
-    seal(&Line {
+    seal(&MirrorLine {
         seq: record.seq,
         at: record.at,
         project: record.project.clone(),
@@ -172,15 +172,15 @@ pub fn line(
 }
 
 /// Decodes a line that `is_sealed`.
-pub fn decode_line(sealed: &[u8]) -> Result<Entry, Newer> {
-    let line: Line = serde_json::from_slice(sealed).map_err(|_| Newer)?;
+pub fn decode_line(sealed: &[u8]) -> Result<LogEntry, Newer> {
+    let line: MirrorLine = serde_json::from_slice(sealed).map_err(|_| Newer)?;
     let record = Record {
         seq: line.seq,
         at: line.at,
         project: line.project,
         event: line.event.into_owned(),
     };
-    let entry = Entry {
+    let entry = LogEntry {
         record,
         prior: line.prior,
         more: line.more,

@@ -7,9 +7,10 @@ use std::{fmt, io};
 use super::version::VERSION;
 use crate::model::Refusal;
 
+/// The result of reading or writing the log.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Cloned, because one failed flush answers every batch that shared it.
+/// A failure of the log. One failed flush answers every batch that shared it, so it is `Clone`.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     Locked(PathBuf),

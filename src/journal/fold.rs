@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::error::Result;
-use super::layout::Layout;
+use super::layout::LogLayout;
 use super::report::Gap;
 use super::snapshot1::OldWorld;
 use super::{codec, files};
@@ -15,6 +15,7 @@ use crate::model::{Event, ProjectName, Record, World};
 /// Rises whenever the same events come to fold into another state.
 const RULES: u32 = 6;
 
+/// The state after the event `seq`. It is saved as the snapshot, so that a start need not read all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fold<W = Arc<World>> {
     pub seq: u64,
@@ -42,7 +43,7 @@ impl Default for Fold {
 
 impl Fold {
     /// The snapshot, if there is one that is intact and that this version can read.
-    pub fn load(layout: &Layout) -> Result<Option<Self>> {
+    pub fn load(layout: &LogLayout) -> Result<Option<Self>> {
         let bytes = files::read_what_remains(&layout.snapshot())?;
         let convert = |old: Fold<OldWorld>| Self {
             seq: old.seq,
@@ -54,13 +55,13 @@ impl Fold {
         Ok(codec::unseal(&bytes).or_else(|| codec::unseal(&bytes).map(convert)))
     }
 
-    /// One that is intact but has another version's shape is merely of no use.
-    pub fn is_garbled(layout: &Layout) -> Result<bool> {
+    /// Whether the snapshot fails its checksum. An intact one from another version is no damage.
+    pub fn is_garbled(layout: &LogLayout) -> Result<bool> {
         let bytes = files::read_what_remains(&layout.snapshot())?;
         Ok(layout.snapshot().exists() && !codec::is_sealed(bytes.trim_ascii_end()))
     }
 
-    pub fn save(&self, layout: &Layout) -> Result<()> {
+    pub fn save(&self, layout: &LogLayout) -> Result<()> {
         files::replace(&layout.snapshot(), &codec::seal(self)?)
     }
 
@@ -88,8 +89,8 @@ impl Fold {
         self.rules == RULES
     }
 
-    /// Brings a fold under earlier rules up to date. `afresh` is of the events that are left, and
-    /// is the better for each project that has lost none.
+    /// Brings a fold under earlier rules up to date. `afresh` folds the events that are left by
+    /// today's rules, so each project that has lost no event takes its state from that.
     pub fn modernise(&mut self, afresh: &Self, has_lost_events: impl Fn(&ProjectName) -> bool) {
         let projects = &mut Arc::make_mut(&mut self.world).projects;
         for (name, state) in &afresh.world.projects {

@@ -26,13 +26,14 @@ const FORMAT_PREFIX: &str = "claude-watchdog log format ";
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const LOCK_RETRY: Duration = Duration::from_millis(25);
 
+/// The paths of the log's files in a home whose format this version can read.
 #[derive(Clone)]
-pub struct Layout(Home);
+pub struct LogLayout(Home);
 
 /// The right to write. It ends with the process, however that ends.
-pub struct Lock(File);
+pub struct WriteLock(File);
 
-impl Drop for Lock {
+impl Drop for WriteLock {
     fn drop(&mut self) {
         // Closing is not enough while a child that is being spawned shares the handle.
         let _ = self.0.unlock();
@@ -44,7 +45,7 @@ struct Head {
     seq: u64,
 }
 
-impl Layout {
+impl LogLayout {
     /// Refuses a newer format before anything is touched.
     pub fn of(home: &Home) -> Result<Self> {
         let layout = Self(home.clone());
@@ -71,14 +72,14 @@ impl Layout {
     }
 
     /// Waits a few seconds, since a command may hold the lock for a moment.
-    pub fn lock(&self) -> Result<Lock> {
+    pub fn lock(&self) -> Result<WriteLock> {
         self.0.create().at(self.root())?;
         let path = self.0.join(LOCK);
         let file = open_to_write(&path).at(&path)?;
         let deadline = Instant::now() + LOCK_PATIENCE;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Lock(file)),
+                Ok(()) => return Ok(WriteLock(file)),
                 Err(TryLockError::Error(error)) => return Err(error).at(&path),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     thread::sleep(LOCK_RETRY)
@@ -94,7 +95,7 @@ impl Layout {
     }
 
     /// States the format, and clears away the scratch copies of a check that was killed.
-    pub fn prepare(&self, _: &Lock) -> Result<()> {
+    pub fn prepare(&self, _: &WriteLock) -> Result<()> {
         let is_scratch =
             |path: &&PathBuf| name_of(path).is_some_and(|name| name.starts_with(SCRATCH));
         for scratch in files::list(self.root())?.iter().filter(is_scratch) {
@@ -126,7 +127,7 @@ impl Layout {
         Ok(codec::unseal(&bytes).map(|Head { seq }| seq))
     }
 
-    /// Not flushed, and allowed to fail: a head that lags raises no false alarm.
+    /// A head that lags never makes an event seem lost, so this is not flushed and may fail.
     pub fn set_head(&self, seq: u64) {
         if let (Ok(line), Ok(mut file)) = (
             codec::seal(&Head { seq }),

@@ -4,42 +4,42 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::codec::{self, Entry, Newer};
+use super::codec::{self, LogEntry, Newer};
 use super::error::{At, Error, Result};
 use super::files;
 use crate::platform::flush;
 
 /// The intact entries of a mirror file, in the order found.
 #[derive(Default)]
-pub struct Reading {
-    pub entries: Vec<Entry>,
+pub struct MirrorScan {
+    pub entries: Vec<LogEntry>,
     /// A complete line fails its checksum.
     pub garbled: bool,
     /// The last line has no end: it is being written, or never will be.
     pub torn: bool,
 }
 
-pub fn read(path: &Path) -> Result<Reading> {
+pub fn read(path: &Path) -> Result<MirrorScan> {
     let decode = |line| codec::decode_line(line).map_err(|Newer| Error::Newer(path.to_owned()));
     let bytes = files::read_what_remains(path)?;
-    let mut reading = Reading::default();
+    let mut scan = MirrorScan::default();
     for line in bytes.split_inclusive(|byte| *byte == b'\n') {
         match line.strip_suffix(b"\n") {
             Some(line) if codec::is_sealed(line) => {
-                reading.entries.push(decode(line)?);
+                scan.entries.push(decode(line)?);
                 continue;
             }
-            Some(_) => reading.garbled = true,
-            None => reading.torn = true,
+            Some(_) => scan.garbled = true,
+            None => scan.torn = true,
         }
         for intact in codec::lines_within(line) {
-            reading.entries.push(decode(intact)?);
+            scan.entries.push(decode(intact)?);
         }
     }
-    Ok(reading)
+    Ok(scan)
 }
 
-pub fn rewrite(path: &Path, entries: &[Entry]) -> Result<()> {
+pub fn rewrite(path: &Path, entries: &[LogEntry]) -> Result<()> {
     let lines = entries
         .iter()
         .map(codec::line)
@@ -47,6 +47,7 @@ pub fn rewrite(path: &Path, entries: &[Entry]) -> Result<()> {
     files::replace(path, &lines.concat())
 }
 
+/// The mirror file that is being appended to.
 pub struct Mirror {
     path: PathBuf,
     /// The length before a failed append that could not be cut off at once.

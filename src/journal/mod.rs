@@ -20,7 +20,6 @@ mod naming;
 mod queue;
 mod reader;
 mod report;
-mod shared;
 mod snapshot1;
 mod store;
 mod survey;
@@ -36,15 +35,14 @@ use tokio::sync::{broadcast, watch};
 
 use self::error::At;
 pub use self::error::{Error, Result};
-use self::layout::Layout;
+use self::layout::LogLayout;
 pub use self::naming::{describe, types};
-use self::queue::Queue;
+use self::queue::WriteQueue;
 pub use self::reader::{Records, backwards, head, read_world, records};
-pub use self::report::{Gap, Report};
-pub use self::shared::Committed;
-use self::shared::{Shared, write};
+pub use self::report::{DamageReport, DamageReport as Report, Gap};
 use self::survey::{Scope, survey};
-use self::writer::{Batch, Writer};
+pub use self::writer::Committed;
+use self::writer::{Batch, LiveState, LogWriter, write};
 use crate::model::text::secrets::Secrets;
 use crate::model::{Env, Event, ProjectName, State, Time, World};
 use crate::platform::Home;
@@ -52,17 +50,17 @@ use crate::platform::Home;
 /// A handle on the open log. Clones share one writer thread.
 #[derive(Clone)]
 pub struct Journal {
-    shared: Arc<Shared>,
-    queue: Queue,
+    shared: Arc<LiveState>,
+    queue: WriteQueue,
     trouble: watch::Sender<Option<String>>,
 }
 
 impl Journal {
     /// Takes the lock, then checks and repairs what follows the last snapshot. This blocks.
-    pub fn open(home: &Home) -> Result<(Self, Report)> {
-        let (writer, report) = Writer::open(home, Scope::Recent)?;
+    pub fn open(home: &Home) -> Result<(Self, DamageReport)> {
+        let (writer, report) = LogWriter::open(home, Scope::Recent)?;
         let shared = Arc::clone(&writer.shared);
-        let queue = Queue::serve(writer).at(home.path())?;
+        let queue = WriteQueue::serve(writer).at(home.path())?;
         let trouble = watch::Sender::new(None);
         Ok((
             Self {
@@ -116,7 +114,7 @@ impl Journal {
         self.shared.fold().world.projects.get(name).cloned()
     }
 
-    /// Free to take, but an append that finds it still held has to copy the list of projects.
+    /// Every project's state. An append copies the list while this is held, so drop it soon.
     pub fn world(&self) -> Arc<World> {
         Arc::clone(&self.shared.fold().world)
     }
@@ -125,7 +123,7 @@ impl Journal {
         self.shared.subscribers.subscribe()
     }
 
-    /// Adds the values of the secret-looking variables to `secrets`.
+    /// Adds the values of the variables that look secret to `secrets`.
     pub fn learn(&self, env: &Env) {
         Arc::make_mut(&mut write(&self.shared.secrets)).learn_env(env);
     }
@@ -155,12 +153,12 @@ impl Journal {
 pub struct Replay {
     pub seq: u64,
     pub world: Arc<World>,
-    pub report: Report,
+    pub report: DamageReport,
 }
 
 /// Checks both copies of every event, and the snapshot. It needs no lock and changes nothing.
 pub fn check(home: &Home) -> Result<Replay> {
-    let survey = survey(&Layout::of(home)?, Scope::Everything, None)?;
+    let survey = survey(&LogLayout::of(home)?, Scope::Everything, None)?;
     Ok(Replay {
         seq: survey.fold.seq,
         world: survey.fold.world,
@@ -170,7 +168,7 @@ pub fn check(home: &Home) -> Result<Replay> {
 
 /// Repairs all that `check` finds, and writes a new snapshot.
 pub fn repair(home: &Home) -> Result<Replay> {
-    let (writer, report) = Writer::open(home, Scope::Everything)?;
+    let (writer, report) = LogWriter::open(home, Scope::Everything)?;
     writer.snapshot()?;
     let fold = writer.shared.fold();
     Ok(Replay {

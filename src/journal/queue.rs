@@ -5,27 +5,27 @@ use std::{io, thread};
 use tokio::sync::{mpsc, oneshot};
 
 use super::error::{Error, Result};
-use super::shared::Committed;
-use super::writer::{Batch, Writer};
+use super::writer::{Batch, Committed, LogWriter};
 use crate::model::Event;
 use crate::model::text::secrets::{Filter, HoldsProse};
 
 const CAPACITY: usize = 256;
 
-type Reply = oneshot::Sender<Result<Committed>>;
+type AppendReply = oneshot::Sender<Result<Committed>>;
 
-enum Job {
-    Append(Batch, Reply),
-    /// Answered by being dropped, as `Close` is.
+enum WriteJob {
+    Append(Batch, AppendReply),
+    /// The answer to this and to `Close` is that the sender is dropped.
     Settle(oneshot::Sender<()>),
     Close(oneshot::Sender<()>),
 }
 
+/// The way to the writer's thread, which keeps the disk off the actors' thread.
 #[derive(Clone)]
-pub struct Queue(mpsc::Sender<Job>);
+pub struct WriteQueue(mpsc::Sender<WriteJob>);
 
-impl Queue {
-    pub fn serve(writer: Writer) -> io::Result<Self> {
+impl WriteQueue {
+    pub fn serve(writer: LogWriter) -> io::Result<Self> {
         let (sender, jobs) = mpsc::channel(CAPACITY);
         thread::Builder::new()
             .name("journal".into())
@@ -36,21 +36,21 @@ impl Queue {
     pub async fn append(&self, batch: Batch) -> Result<Committed> {
         let (reply, answer) = oneshot::channel();
         self.0
-            .send(Job::Append(batch, reply))
+            .send(WriteJob::Append(batch, reply))
             .await
             .map_err(|_| Error::Closed)?;
         answer.await.unwrap_or(Err(Error::Closed))
     }
 
     pub async fn settle(&self) {
-        self.wait_for(Job::Settle).await;
+        self.wait_for(WriteJob::Settle).await;
     }
 
     pub async fn close(&self) {
-        self.wait_for(Job::Close).await;
+        self.wait_for(WriteJob::Close).await;
     }
 
-    async fn wait_for(&self, job: fn(oneshot::Sender<()>) -> Job) {
+    async fn wait_for(&self, job: fn(oneshot::Sender<()>) -> WriteJob) {
         let (done, answer) = oneshot::channel();
         if self.0.send(job(done)).await.is_ok() {
             let _ = answer.await;
@@ -58,20 +58,20 @@ impl Queue {
     }
 }
 
-fn work(mut writer: Writer, mut jobs: mpsc::Receiver<Job>) {
+fn work(mut writer: LogWriter, mut jobs: mpsc::Receiver<WriteJob>) {
     let mut waiting = Vec::new();
     let mut closers = Vec::new();
     while closers.is_empty() && jobs.blocking_recv_many(&mut waiting, CAPACITY) > 0 {
         let mut group = Vec::new();
         for job in waiting.drain(..) {
             match job {
-                Job::Append(batch, reply) => match admit(batch, &writer) {
+                WriteJob::Append(batch, reply) => match admit(batch, &writer) {
                     Ok(batch) => group.push((batch, reply)),
                     Err(error) => drop(reply.send(Err(error))),
                 },
-                // All that was being written when it was asked for is done by now.
-                Job::Settle(done) => drop(done),
-                Job::Close(done) => closers.push(done),
+                // Jobs are taken only between writes, so the write that it waits for is over.
+                WriteJob::Settle(done) => drop(done),
+                WriteJob::Close(done) => closers.push(done),
             }
         }
         if !group.is_empty() {
@@ -87,7 +87,7 @@ fn work(mut writer: Writer, mut jobs: mpsc::Receiver<Job>) {
 
 /// Refuses, now, an event that could not be read back later. A notice of no project has been
 /// through no `step`, so its secrets are taken out here.
-fn admit(mut batch: Batch, writer: &Writer) -> Result<Batch> {
+fn admit(mut batch: Batch, writer: &LogWriter) -> Result<Batch> {
     for event in &mut batch.events {
         if let (Event::Notified(notice), None) = (&mut *event, &batch.project) {
             notice.redact(&mut Filter::new(&writer.shared.secrets()));
@@ -98,7 +98,7 @@ fn admit(mut batch: Batch, writer: &Writer) -> Result<Batch> {
     Ok(batch)
 }
 
-fn commit(writer: &mut Writer, group: Vec<(Batch, Reply)>) {
+fn commit(writer: &mut LogWriter, group: Vec<(Batch, AppendReply)>) {
     let (batches, replies): (Vec<_>, Vec<_>) = group.into_iter().unzip();
     match writer.commit(batches) {
         Ok(batches) => {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::vec;
 
-use super::codec::Entry;
+use super::codec::LogEntry;
 use super::error::Result;
 use super::fold::Fold;
-use super::layout::Layout;
+use super::layout::LogLayout;
 use super::report::Gap;
 use super::survey::{Scope, survey};
 use super::volume::Volume;
@@ -15,7 +15,7 @@ use crate::platform::Home;
 
 /// The present state: the snapshot, and the events that follow it.
 pub fn read_world(home: &Home) -> Result<World> {
-    let layout = Layout::of(home)?;
+    let layout = LogLayout::of(home)?;
     let mut fold = Fold::load(&layout)?.unwrap_or_default();
     if !fold.is_reproducible() {
         fold = survey(&layout, Scope::Everything, None)?.fold;
@@ -28,12 +28,12 @@ pub fn read_world(home: &Home) -> Result<World> {
 
 /// The last event that was acknowledged, if that is known. It is cheap to ask.
 pub fn head(home: &Home) -> Result<Option<u64>> {
-    Layout::of(home)?.head()
+    LogLayout::of(home)?.head()
 }
 
 /// Every event after `after` that either copy holds, in order. One volume is in memory at a time.
 pub fn records(home: &Home, after: u64) -> Result<Records> {
-    let layout = Layout::of(home)?;
+    let layout = LogLayout::of(home)?;
     // The head is read first, so all that it promises is in the files by the time they are read.
     let head = layout.head()?;
     let mut volumes = Volume::all(&layout)?;
@@ -62,11 +62,12 @@ pub fn backwards(home: &Home) -> Result<impl Iterator<Item = Result<Record>> + u
         }))
 }
 
+/// An iterator over the log's events, which notes the gaps that it passes.
 pub struct Records {
     after: u64,
     head: Option<u64>,
     volumes: vec::IntoIter<Volume>,
-    entries: vec::IntoIter<Entry>,
+    entries: vec::IntoIter<LogEntry>,
     gaps: Vec<Gap>,
 }
 

@@ -29,12 +29,13 @@ impl fmt::Display for Gap {
     }
 }
 
+/// What a check of the log found, and what a repair did about it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct DamageReport {
     /// Copies and snapshots that were damaged or missing.
     pub damaged: Vec<PathBuf>,
-    /// Gaps that the log does not own up to yet.
+    /// Gaps for which no `EventsLost` is recorded yet.
     pub gaps: Vec<Gap>,
     /// Unfinished projects that may have had events in those gaps.
     pub paused: Vec<ProjectName>,
@@ -44,7 +45,7 @@ pub struct Report {
     pub set_aside: Option<PathBuf>,
 }
 
-impl Report {
+impl DamageReport {
     pub fn is_clean(&self) -> bool {
         self.damaged.is_empty() && self.gaps.is_empty()
     }

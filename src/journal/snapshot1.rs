@@ -14,6 +14,7 @@ use crate::model::judge::budget::Budget;
 use crate::model::plan::Todo;
 use crate::model::{Event, Goal, Hold, Lead, Pinned, ProjectName, State, Status, Time, World};
 
+/// A `World` in the shape of format 1.
 #[derive(Deserialize)]
 pub struct OldWorld {
     projects: BTreeMap<ProjectName, OldState>,
@@ -144,7 +145,10 @@ impl OldRun {
         }));
         let OldPhase { index, name } = self.phase;
         events.push(Event::PhaseStarted { index, name });
-        let mut story: Vec<_> = events.into_iter().map(|it| (self.started_at, it)).collect();
+        let mut story: Vec<_> = events
+            .into_iter()
+            .map(|event| (self.started_at, event))
+            .collect();
         story.extend(self.ended.map(|end| {
             let OldEnd {
                 at,

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-use super::codec::{self, Entry, Frame, Newer};
+use super::codec::{self, Frame, LogEntry, Newer};
 use super::error::{At, Error, Result};
 use super::files;
 use crate::platform;
@@ -20,7 +20,8 @@ const BLOBS: &str = "blobs";
 /// sled's threads keep its lock for a moment after the last handle is dropped.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub struct Store {
+/// An open sled database, which holds one volume.
+pub struct SledStore {
     db: sled::Db,
     /// Dropped after `db`.
     data: DataFile,
@@ -43,7 +44,7 @@ impl Drop for DataFile {
     }
 }
 
-impl Store {
+impl SledStore {
     pub fn open(path: &Path) -> Result<Self> {
         let db = open_when_released(path).at(path)?;
         let data_path = path.join(DATA_FILE);
@@ -60,7 +61,7 @@ impl Store {
         })
     }
 
-    pub fn append(&self, entries: &[Entry]) -> Result<()> {
+    pub fn append(&self, entries: &[LogEntry]) -> Result<()> {
         for entry in entries {
             let key = entry.record.seq.to_be_bytes();
             self.db.insert(key, codec::frame(entry)?).at(&self.path)?;
@@ -112,7 +113,7 @@ pub fn salvage(path: &Path, mut found: impl FnMut(Frame) -> Result<(), Newer>) -
 }
 
 /// Opens a copy in `scratch`. If sled yields the start of `expected` and nothing else, how much.
-pub fn count_held(path: &Path, scratch: &Path, expected: &[Entry]) -> Result<Option<usize>> {
+pub fn count_held(path: &Path, scratch: &Path, expected: &[LogEntry]) -> Result<Option<usize>> {
     match transfer(path, scratch, |from, to| fs::copy(from, to).map(drop)) {
         Err(full @ Error::DiskFull(_)) => return Err(full),
         Err(_) => return Ok(None),
@@ -170,7 +171,7 @@ mod tests {
     #[test]
     fn a_store_that_is_dropped_is_no_longer_locked() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
+        let store = SledStore::open(folder.path()).unwrap();
         // As one of sled's threads does, this keeps the lock until after the drop has begun.
         let lingering = store.db.clone();
         let (begin, begun) = std::sync::mpsc::channel::<()>();

@@ -1,13 +1,14 @@
 //! Walks the volumes to fold the log, find its damage and, given the lock, repair it.
 
-use super::codec::Entry;
+use super::codec::LogEntry;
 use super::error::Result;
 use super::fold::Fold;
-use super::layout::{Layout, Lock};
-use super::report::{Gap, Report};
+use super::layout::{LogLayout, WriteLock};
+use super::report::{DamageReport, Gap};
 use super::volume::{self, Volume};
 use crate::model::ProjectName;
 
+/// How much of the log a survey reads.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     /// What follows the snapshot, and further back only if a file has gone.
@@ -15,15 +16,16 @@ pub enum Scope {
     Everything,
 }
 
-pub struct Survey {
+/// The log as a survey found it: its state, its damage, and the volume to append to.
+pub struct LogSurvey {
     pub fold: Fold,
-    pub report: Report,
+    pub report: DamageReport,
     pub last_volume: Volume,
     /// The snapshot on disk was folded under earlier rules.
     pub snapshot_is_outdated: bool,
 }
 
-pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Survey> {
+pub fn survey(layout: &LogLayout, scope: Scope, lock: Option<&WriteLock>) -> Result<LogSurvey> {
     let snapshot = Fold::load(layout)?;
     let snapshot_is_garbled = snapshot.is_none() && Fold::is_garbled(layout)?;
     let snapshot = snapshot.unwrap_or_default();
@@ -33,15 +35,15 @@ pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Surv
     } else {
         scope
     };
-    let mut walk = Walk::new(snapshot, scope);
+    let mut walk = VolumeWalk::new(snapshot, scope);
     let head = layout
         .head()?
         .max(Some(walk.snapshot_seq).filter(|seq| *seq > 0));
     let in_use = lock.is_none() && layout.is_being_written();
     let quarantine = layout.quarantine();
-    let mut report = Report {
+    let mut report = DamageReport {
         repaired: lock.is_some(),
-        ..Report::default()
+        ..DamageReport::default()
     };
 
     let volumes = Volume::all(layout)?;
@@ -72,7 +74,7 @@ pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Surv
     // A lost event's number is never used again.
     walk.fold.seq = walk.fold.seq.max(head.unwrap_or(0));
     let last_volume = Volume::last(layout, volumes.last().map_or(1, |volume| volume.first));
-    Ok(Survey {
+    Ok(LogSurvey {
         fold: walk.fold,
         report,
         last_volume,
@@ -80,7 +82,7 @@ pub fn survey(layout: &Layout, scope: Scope, lock: Option<&Lock>) -> Result<Surv
     })
 }
 
-struct Walk {
+struct VolumeWalk {
     /// The snapshot, and what follows it.
     fold: Fold,
     snapshot_seq: u64,
@@ -91,7 +93,7 @@ struct Walk {
     bereft: Vec<(ProjectName, u64)>,
 }
 
-impl Walk {
+impl VolumeWalk {
     fn new(snapshot: Fold, scope: Scope) -> Self {
         Self {
             snapshot_seq: snapshot.seq,
@@ -118,7 +120,7 @@ impl Walk {
         }
     }
 
-    fn apply(&mut self, Entry { record, prior, .. }: &Entry) {
+    fn apply(&mut self, LogEntry { record, prior, .. }: &LogEntry) {
         self.fold.apply(record);
         if let Some(afresh) = &mut self.afresh {
             afresh.apply(record);
@@ -130,8 +132,8 @@ impl Walk {
         }
     }
 
-    /// The events outrank the snapshot, unless it remembers some that they have lost. Returns
-    /// whether that shows it to be damaged, which another version's merely seems.
+    /// Replaces the snapshot by the fold of the events, unless it covers events that are lost.
+    /// Returns whether it is damaged, which it is if it differs although its rules are today's.
     fn overrule_snapshot(&mut self) -> bool {
         let Some(afresh) = self.afresh.take() else {
             return false;
@@ -157,7 +159,8 @@ impl Walk {
             .collect()
     }
 
-    /// A project is cleared by a later event that points past the gap, or by the snapshot.
+    /// The unfinished projects that may have lost events. One has not if its first event after a
+    /// gap follows on from one before the gap, or if the snapshot covers the gap.
     fn concerned_by(&self, gaps: &[Gap]) -> Vec<ProjectName> {
         let concerns = |name: &ProjectName, gap: Gap| {
             let latest = self.fold.latest(name);

@@ -8,13 +8,14 @@ use std::collections::btree_map::Entry::Vacant;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::codec::Entry;
+use super::codec::LogEntry;
 use super::error::{At, Result};
-use super::layout::Layout;
+use super::layout::LogLayout;
 use super::report::Gap;
-use super::store::{self, Store};
+use super::store::{self, SledStore};
 use super::{files, mirror};
 
+/// The events from `first` on, and the paths of their two copies.
 #[derive(Clone)]
 pub struct Volume {
     pub first: u64,
@@ -24,9 +25,9 @@ pub struct Volume {
     pub store: PathBuf,
 }
 
-/// All that either copy holds, and how each measures up to that.
-pub struct Contents {
-    pub entries: Vec<Entry>,
+/// The entries that either copy of a volume holds, and how many of them each copy has.
+pub struct VolumeScan {
+    pub entries: Vec<LogEntry>,
     mirror_is_whole: bool,
     /// How many of the entries sled holds, unless it is damaged. A crash leaves it a little short.
     stored: Option<usize>,
@@ -34,7 +35,7 @@ pub struct Contents {
 
 impl Volume {
     /// Every volume, oldest first.
-    pub fn all(layout: &Layout) -> Result<Vec<Self>> {
+    pub fn all(layout: &LogLayout) -> Result<Vec<Self>> {
         let firsts = layout.volume_starts()?;
         let nexts = firsts.iter().skip(1).copied().map(Some).chain([None]);
         let volumes = firsts.iter().zip(nexts).map(|(&first, next)| Self {
@@ -45,7 +46,7 @@ impl Volume {
     }
 
     /// The volume that starts at `first`, and that no other follows.
-    pub fn last(layout: &Layout, first: u64) -> Self {
+    pub fn last(layout: &LogLayout, first: u64) -> Self {
         Self {
             first,
             next: None,
@@ -59,30 +60,31 @@ impl Volume {
     }
 
     /// The entries, from the mirror alone if that has them all.
-    pub fn read(&self, head: Option<u64>) -> Result<Vec<Entry>> {
-        let reading = mirror::read(&self.mirror)?;
-        let seqs = reading.entries.iter().map(|entry| entry.record.seq);
-        let end = self.first + reading.entries.len() as u64;
+    pub fn read(&self, head: Option<u64>) -> Result<Vec<LogEntry>> {
+        let scan = mirror::read(&self.mirror)?;
+        let seqs = scan.entries.iter().map(|entry| entry.record.seq);
+        let end = self.first + scan.entries.len() as u64;
         let reaches_end = match self.next {
             Some(next) => end == next,
             None => head.is_some_and(|head| end > head),
         };
-        if reaches_end && !reading.garbled && seqs.eq(self.first..end) {
-            return Ok(self.whole_batches(reading.entries, head));
+        if reaches_end && !scan.garbled && seqs.eq(self.first..end) {
+            return Ok(self.whole_batches(scan.entries, head));
         }
-        self.merge(reading.entries, head)
+        self.merge(scan.entries, head)
     }
 
     /// Checks both copies and changes neither. While a supervisor is appending, an unfinished
     /// end is no damage, and its store cannot be copied in one piece.
-    pub fn examine(&self, layout: &Layout, head: Option<u64>, in_use: bool) -> Result<Contents> {
-        let reading = mirror::read(&self.mirror)?;
-        let mirrored: Vec<u64> = reading
-            .entries
-            .iter()
-            .map(|entry| entry.record.seq)
-            .collect();
-        let entries = self.merge(reading.entries, head)?;
+    pub fn examine(
+        &self,
+        layout: &LogLayout,
+        head: Option<u64>,
+        in_use: bool,
+    ) -> Result<VolumeScan> {
+        let scan = mirror::read(&self.mirror)?;
+        let mirrored: Vec<u64> = scan.entries.iter().map(|entry| entry.record.seq).collect();
+        let entries = self.merge(scan.entries, head)?;
         let seqs = entries.iter().map(|entry| entry.record.seq);
         let acknowledged = seqs.clone().filter(|seq| self.is_acknowledged(*seq, head));
 
@@ -94,18 +96,18 @@ impl Volume {
         } else {
             let stored = self.count_stored(layout, &entries)?;
             (
-                !reading.torn && seqs.eq(mirrored),
+                !scan.torn && seqs.eq(mirrored),
                 stored.filter(|held| *held >= acknowledged.count()),
             )
         };
-        Ok(Contents {
+        Ok(VolumeScan {
             entries,
-            mirror_is_whole: mirror_matches && !reading.garbled,
+            mirror_is_whole: mirror_matches && !scan.garbled,
             stored,
         })
     }
 
-    pub fn damage(&self, contents: &Contents) -> Vec<PathBuf> {
+    pub fn damage(&self, contents: &VolumeScan) -> Vec<PathBuf> {
         let copies = [
             (&self.mirror, contents.mirror_is_whole),
             (&self.store, contents.stored.is_some()),
@@ -114,8 +116,8 @@ impl Volume {
         damaged.map(|(path, _)| path.clone()).collect()
     }
 
-    /// The mirror goes first and at one stroke, so a crash in here loses nothing.
-    pub fn repair(&self, contents: &Contents, quarantine: &Path) -> Result<()> {
+    /// The mirror is replaced first, by one rename, so a crash during a repair loses nothing.
+    pub fn repair(&self, contents: &VolumeScan, quarantine: &Path) -> Result<()> {
         if !contents.mirror_is_whole || !self.mirror.exists() {
             keep_copy(&self.mirror, quarantine)?;
             mirror::rewrite(&self.mirror, &contents.entries)?;
@@ -128,13 +130,13 @@ impl Volume {
         }
         let missing = &contents.entries[contents.stored.unwrap_or(0)..];
         if !missing.is_empty() || !store::exists(&self.store) {
-            Store::open(&self.store)?.append(missing)?;
+            SledStore::open(&self.store)?.append(missing)?;
         }
         Ok(())
     }
 
     /// The events of this volume that were recorded once, but are not among `entries`.
-    pub fn gaps(&self, entries: &[Entry], head: Option<u64>) -> Vec<Gap> {
+    pub fn gaps(&self, entries: &[LogEntry], head: Option<u64>) -> Vec<Gap> {
         let end = self.next.or(head.map(|head| head + 1));
         let mut expected = self.first;
         let mut gaps = Vec::new();
@@ -150,15 +152,15 @@ impl Volume {
         gaps
     }
 
-    fn count_stored(&self, layout: &Layout, entries: &[Entry]) -> Result<Option<usize>> {
+    fn count_stored(&self, layout: &LogLayout, entries: &[LogEntry]) -> Result<Option<usize>> {
         if !self.store.exists() {
             return Ok(Some(0));
         }
         store::count_held(&self.store, layout.scratch()?.path(), entries)
     }
 
-    fn merge(&self, mirrored: Vec<Entry>, head: Option<u64>) -> Result<Vec<Entry>> {
-        let mut entries: BTreeMap<u64, Entry> = mirrored
+    fn merge(&self, mirrored: Vec<LogEntry>, head: Option<u64>) -> Result<Vec<LogEntry>> {
+        let mut entries: BTreeMap<u64, LogEntry> = mirrored
             .into_iter()
             .map(|entry| (entry.record.seq, entry))
             .collect();
@@ -174,9 +176,9 @@ impl Volume {
     }
 
     /// Drops the start of a batch whose writing a crash cut short.
-    fn whole_batches(&self, mut entries: Vec<Entry>, head: Option<u64>) -> Vec<Entry> {
+    fn whole_batches(&self, mut entries: Vec<LogEntry>, head: Option<u64>) -> Vec<LogEntry> {
         let is_torn =
-            |entry: &mut Entry| entry.more && !self.is_acknowledged(entry.record.seq, head);
+            |entry: &mut LogEntry| entry.more && !self.is_acknowledged(entry.record.seq, head);
         while entries.pop_if(is_torn).is_some() {}
         entries
     }

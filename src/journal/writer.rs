@@ -4,49 +4,56 @@
 //! second, so it never holds an event that was refused.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::codec::{self, Entry};
+use tokio::sync::broadcast;
+
+use super::codec::{self, LogEntry};
 use super::error::Result;
 use super::files;
-use super::layout::{Layout, Lock};
+use super::fold::Fold;
+use super::layout::{LogLayout, WriteLock};
 use super::mirror::Mirror;
-use super::report::Report;
-use super::shared::{Committed, Shared};
-use super::store::Store;
-use super::survey::{Scope, Survey, survey};
+use super::report::DamageReport;
+use super::store::SledStore;
+use super::survey::{LogSurvey, Scope, survey};
 use super::volume::Volume;
-use crate::model::{Event, ProjectName, Record, Time};
+use crate::model::text::secrets::Secrets;
+use crate::model::{Event, ProjectName, Record, State, Time};
 use crate::platform::Home;
 
 /// The size of mirror at which a volume is ended. It bounds the work of a start.
 const VOLUME_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 2 << 20 };
 /// sled takes room half a megabyte at a time.
 const RESERVE_BYTES: u64 = 1 << 20;
+/// How many batches a subscriber may fall behind before it is told that it lagged.
+const BACKLOG: usize = 1024;
 
+/// Events that are recorded together or not at all.
 pub struct Batch {
     pub project: Option<ProjectName>,
     pub at: Time,
     pub events: Vec<Event>,
 }
 
-pub struct Writer {
-    pub shared: Arc<Shared>,
-    layout: Layout,
+/// The open log. Only one thread has it, so that events are numbered and written in one order.
+pub struct LogWriter {
+    pub shared: Arc<LiveState>,
+    layout: LogLayout,
     volume: Volume,
     mirror: Mirror,
     /// Given up after a failed write. Nothing more is accepted until it is mended.
-    store: Option<Store>,
+    store: Option<SledStore>,
     // Last, so that it is released last.
-    _lock: Lock,
+    _lock: WriteLock,
 }
 
-impl Writer {
-    pub fn open(home: &Home, scope: Scope) -> Result<(Self, Report)> {
-        let layout = Layout::of(home)?;
+impl LogWriter {
+    pub fn open(home: &Home, scope: Scope) -> Result<(Self, DamageReport)> {
+        let layout = LogLayout::of(home)?;
         let lock = layout.lock()?;
         layout.prepare(&lock)?;
-        let Survey {
+        let LogSurvey {
             fold,
             report,
             last_volume: volume,
@@ -54,9 +61,9 @@ impl Writer {
         } = survey(&layout, scope, Some(&lock))?;
         layout.set_head(fold.seq);
         let mut writer = Self {
-            shared: Arc::new(Shared::new(fold)),
+            shared: Arc::new(LiveState::new(fold)),
             mirror: Mirror::open(&volume.mirror)?,
-            store: Some(Store::open(&volume.store)?),
+            store: Some(SledStore::open(&volume.store)?),
             layout,
             volume,
             _lock: lock,
@@ -69,7 +76,7 @@ impl Writer {
     }
 
     /// The projects are paused before a gap is marked as dealt with, in case we crash between.
-    fn record_losses(&mut self, report: &Report) -> Result<()> {
+    fn record_losses(&mut self, report: &DamageReport) -> Result<()> {
         let (Some(first), Some(last)) = (report.gaps.first(), report.gaps.last()) else {
             return Ok(());
         };
@@ -111,7 +118,7 @@ impl Writer {
         Ok(self.fold_in(entries))
     }
 
-    fn number(&self, batches: Vec<Batch>) -> Vec<Entry> {
+    fn number(&self, batches: Vec<Batch>) -> Vec<LogEntry> {
         let fold = self.shared.fold();
         let mut latest = HashMap::new();
         let mut entries = Vec::new();
@@ -135,7 +142,7 @@ impl Writer {
                     project: project.clone(),
                     event,
                 };
-                entries.push(Entry {
+                entries.push(LogEntry {
                     record,
                     prior,
                     more: entries.len() + 1 < end,
@@ -146,11 +153,11 @@ impl Writer {
     }
 
     /// A reader never sees the state in the middle of a batch.
-    fn fold_in(&self, entries: Vec<Entry>) -> Vec<Committed> {
+    fn fold_in(&self, entries: Vec<LogEntry>) -> Vec<Committed> {
         let mut fold = self.shared.fold_mut();
         let mut batches = Vec::new();
         let mut records = Vec::new();
-        for Entry { record, more, .. } in entries {
+        for LogEntry { record, more, .. } in entries {
             fold.apply(&record);
             let state = record
                 .project
@@ -173,7 +180,7 @@ impl Writer {
             let contents = self.volume.examine(&self.layout, None, false)?;
             self.volume.repair(&contents, &self.layout.quarantine())?;
             self.mirror = Mirror::open(&self.volume.mirror)?;
-            self.store = Some(Store::open(&self.volume.store)?);
+            self.store = Some(SledStore::open(&self.volume.store)?);
         }
         Ok(())
     }
@@ -194,4 +201,45 @@ impl Writer {
     pub fn snapshot(&self) -> Result<()> {
         self.shared.fold().save(&self.layout)
     }
+}
+
+/// A batch that is on disk.
+#[derive(Clone, Debug)]
+pub struct Committed {
+    pub records: Arc<[Record]>,
+    /// Its project's state afterwards, if it has a project and that still exists.
+    pub state: Option<Arc<State>>,
+}
+
+/// What the handles on the log share with its writer's thread, so that reading waits for no disk.
+pub struct LiveState {
+    fold: RwLock<Fold>,
+    pub secrets: RwLock<Arc<Secrets>>,
+    pub subscribers: broadcast::Sender<Committed>,
+}
+
+impl LiveState {
+    pub fn new(fold: Fold) -> Self {
+        Self {
+            fold: RwLock::new(fold),
+            secrets: RwLock::default(),
+            subscribers: broadcast::Sender::new(BACKLOG),
+        }
+    }
+
+    pub fn fold(&self) -> RwLockReadGuard<'_, Fold> {
+        self.fold.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn fold_mut(&self) -> RwLockWriteGuard<'_, Fold> {
+        self.fold.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn secrets(&self) -> RwLockReadGuard<'_, Arc<Secrets>> {
+        self.secrets.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub fn write<T>(lock: &RwLock<T>) -> RwLockWriteGuard<'_, T> {
+    lock.write().unwrap_or_else(PoisonError::into_inner)
 }

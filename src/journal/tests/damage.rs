@@ -32,7 +32,7 @@ fn rounds() -> Range<u64> {
 }
 
 /// Takes these events out of both copies of the first volume.
-fn lose(log: &Log, lost: &[u64]) {
+fn lose(log: &TestLog, lost: &[u64]) {
     let volume = &log.volumes()[0];
     let mut entries = mirror::read(&volume.mirror).unwrap().entries;
     entries.retain(|entry| !lost.contains(&entry.record.seq));
@@ -44,7 +44,7 @@ fn lose(log: &Log, lost: &[u64]) {
 async fn either_copy_restores_the_other() {
     for seed in rounds() {
         let mut rng = Rng::with_seed(seed);
-        let log = Log::with_turns(30).await;
+        let log = TestLog::with_turns(30).await;
         let before = log.records();
         let copy = log.home.join(["events", "events.sled"][seed as usize % 2]);
         let victims = files_under(&copy).into_keys().filter(|_| rng.bool());
@@ -66,7 +66,7 @@ async fn either_copy_restores_the_other() {
 
         assert_eq!(
             check(&log.home).unwrap().report,
-            Report::default(),
+            DamageReport::default(),
             "seed {seed}"
         );
         fs::remove_dir_all(log.home.join(["events.sled", "events"][seed as usize % 2])).unwrap();
@@ -82,7 +82,7 @@ async fn either_copy_restores_the_other() {
 async fn with_both_damaged_only_what_both_lost_is_lost() {
     for seed in rounds() {
         let mut rng = Rng::with_seed(seed);
-        let log = Log::with_turns(12).await;
+        let log = TestLog::with_turns(12).await;
         let volume = &log.volumes()[0];
         let entries = mirror::read(&volume.mirror).unwrap().entries;
         let data = volume.store.join("db");
@@ -108,7 +108,7 @@ async fn with_both_damaged_only_what_both_lost_is_lost() {
         assert!(log.records().starts_with(&kept), "seed {seed}");
         assert_eq!(
             check(&log.home).unwrap().report,
-            Report::default(),
+            DamageReport::default(),
             "seed {seed}"
         );
     }
@@ -116,7 +116,7 @@ async fn with_both_damaged_only_what_both_lost_is_lost() {
 
 #[tokio::test]
 async fn a_gap_pauses_the_project_that_it_took_from_and_only_once() {
-    let log = Log::with_turns(4).await;
+    let log = TestLog::with_turns(4).await;
     lose(&log, &[9, 10]);
     let (journal, report) = Journal::open(&log.home).unwrap();
     assert_eq!(report.gaps, [Gap { first: 9, last: 10 }]);
@@ -135,7 +135,7 @@ async fn a_gap_pauses_the_project_that_it_took_from_and_only_once() {
 
 #[tokio::test]
 async fn a_loss_at_the_very_end_is_noticed_and_its_numbers_are_not_reused() {
-    let log = Log::with_turns(2).await;
+    let log = TestLog::with_turns(2).await;
     fs::remove_file(log.home.join("events.snapshot")).unwrap();
     lose(&log, &[8, 9, 10, 11, 12]);
     let report = repair(&log.home).unwrap().report;
@@ -147,7 +147,7 @@ async fn a_loss_at_the_very_end_is_noticed_and_its_numbers_are_not_reused() {
 
 #[tokio::test]
 async fn the_snapshot_keeps_a_project_whose_registration_is_lost() {
-    let log = Log::with_turns(2).await;
+    let log = TestLog::with_turns(2).await;
     lose(&log, &[1]);
     for _ in 0..2 {
         assert_eq!(
@@ -159,7 +159,7 @@ async fn the_snapshot_keeps_a_project_whose_registration_is_lost() {
 
 #[tokio::test]
 async fn a_batch_cut_short_by_a_crash_is_dropped_whole() {
-    let log = Log::with_turns(1).await;
+    let log = TestLog::with_turns(1).await;
     let earlier = log.files();
     let journal = log.open();
     append(
@@ -194,7 +194,7 @@ async fn a_batch_cut_short_by_a_crash_is_dropped_whole() {
 
 #[tokio::test]
 async fn damaged_files_are_kept_as_they_were_found() {
-    let log = Log::with_turns(4).await;
+    let log = TestLog::with_turns(4).await;
     let volume = &log.volumes()[0];
     let paths = [
         volume.mirror.clone(),
@@ -221,18 +221,21 @@ async fn damaged_files_are_kept_as_they_were_found() {
 #[tokio::test]
 async fn a_start_rebuilds_old_volumes_whose_copy_is_gone() {
     for copy in ["events", "events.sled"] {
-        let log = Log::with_turns(40).await;
+        let log = TestLog::with_turns(40).await;
         fs::remove_dir_all(log.home.join(copy)).unwrap();
         Journal::open(&log.home).unwrap().0.close().await;
         let checked = check(&log.home).unwrap();
-        assert_eq!((checked.seq, checked.report), (202, Report::default()));
+        assert_eq!(
+            (checked.seq, checked.report),
+            (202, DamageReport::default())
+        );
     }
 }
 
 #[tokio::test]
 async fn a_snapshot_that_disagrees_with_the_events_is_overruled() {
-    let log = Log::with_turns(1).await;
-    let layout = Layout::of(&log.home).unwrap();
+    let log = TestLog::with_turns(1).await;
+    let layout = LogLayout::of(&log.home).unwrap();
     let mut fold = Fold::load(&layout).unwrap().unwrap();
     Arc::make_mut(&mut fold.world).guard = true;
     fold.save(&layout).unwrap();
@@ -245,7 +248,7 @@ async fn a_snapshot_that_disagrees_with_the_events_is_overruled() {
 
 #[tokio::test]
 async fn a_snapshot_from_another_version_is_passed_over_without_alarm() {
-    let log = Log::with_turns(1).await;
+    let log = TestLog::with_turns(1).await;
     let other = codec::seal(&serde_json::json!({ "seq": 7, "world": [] })).unwrap();
     fs::write(log.home.join("events.snapshot"), other).unwrap();
     assert_eq!(log.open().project("shop").unwrap().reason, "0.4");

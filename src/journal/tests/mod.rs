@@ -15,12 +15,12 @@ use super::*;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::{Goal, Pinned, Record, Status};
 
-struct Log {
+struct TestLog {
     home: Home,
     _folder: TempDir,
 }
 
-impl Log {
+impl TestLog {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
         Self {
@@ -65,7 +65,7 @@ impl Log {
     }
 
     fn volumes(&self) -> Vec<volume::Volume> {
-        volume::Volume::all(&Layout::of(&self.home).unwrap()).unwrap()
+        volume::Volume::all(&LogLayout::of(&self.home).unwrap()).unwrap()
     }
 
     fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -109,7 +109,7 @@ async fn append(journal: &Journal, project: &str, events: Vec<Event>) -> Committ
 
 #[tokio::test]
 async fn concurrent_batches_stay_whole_and_in_order() {
-    let log = Log::new();
+    let log = TestLog::new();
     let journal = log.open();
     let mut subscription = journal.subscribe();
     let names: Vec<_> = (0..100).map(|number| format!("p{number}")).collect();
@@ -130,7 +130,7 @@ async fn concurrent_batches_stay_whole_and_in_order() {
 
 #[tokio::test]
 async fn every_way_of_reading_gives_the_live_state() {
-    let log = Log::with_turns(60).await;
+    let log = TestLog::with_turns(60).await;
     assert!(log.volumes().len() > 2);
     let journal = log.open();
     append(&journal, "shop", vec![status("after the snapshot")]).await;
@@ -142,7 +142,7 @@ async fn every_way_of_reading_gives_the_live_state() {
     let checked = check(&log.home).unwrap();
     assert_eq!(
         (checked.world, checked.report),
-        (live.clone(), Report::default())
+        (live.clone(), DamageReport::default())
     );
     journal.close().await;
     fs::remove_file(log.home.join("events.snapshot")).unwrap();
@@ -151,7 +151,7 @@ async fn every_way_of_reading_gives_the_live_state() {
 
 #[tokio::test]
 async fn reading_can_begin_after_any_event_or_at_the_end() {
-    let log = Log::with_turns(40).await;
+    let log = TestLog::with_turns(40).await;
     let newest_first = backwards(&log.home)
         .unwrap()
         .map(|record| record.unwrap().seq);
@@ -167,7 +167,7 @@ async fn reading_can_begin_after_any_event_or_at_the_end() {
 
 #[tokio::test]
 async fn no_secret_in_a_notice_of_no_project_reaches_the_disk() {
-    let log = Log::new();
+    let log = TestLog::new();
     let journal = log.open();
     journal.learn(&[("DEPLOY_TOKEN".into(), "blue4horse".into())].into());
     let notice = |body| Event::Notified(Notice::new(NoticeKind::Health, "a fault", body));
@@ -188,7 +188,7 @@ async fn no_secret_in_a_notice_of_no_project_reaches_the_disk() {
 
 #[tokio::test]
 async fn a_batch_that_could_not_be_read_back_is_refused_alone() {
-    let log = Log::new();
+    let log = TestLog::new();
     let journal = log.open();
     let unreadable = vec![
         registered(),
@@ -208,7 +208,7 @@ async fn a_batch_that_could_not_be_read_back_is_refused_alone() {
 
 #[tokio::test]
 async fn a_failed_write_leaves_no_trace_and_can_be_retried() {
-    let log = Log::with_turns(1).await;
+    let log = TestLog::with_turns(1).await;
     let journal = log.open();
     let mirror = log.volumes()[0].mirror.clone();
     let away = log.home.join("away");
@@ -232,12 +232,12 @@ async fn a_failed_write_leaves_no_trace_and_can_be_retried() {
         8
     );
     journal.close().await;
-    assert_eq!(check(&log.home).unwrap().report, Report::default());
+    assert_eq!(check(&log.home).unwrap().report, DamageReport::default());
 }
 
 #[tokio::test]
 async fn a_second_writer_waits_for_the_first() {
-    let log = Log::with_turns(1).await;
+    let log = TestLog::with_turns(1).await;
     let first = log.open();
     let home = log.home.clone();
     let second = std::thread::spawn(move || Journal::open(&home).unwrap().0);
@@ -255,7 +255,7 @@ async fn a_second_writer_waits_for_the_first() {
 
 #[tokio::test]
 async fn an_intact_event_of_an_unknown_kind_is_not_taken_for_damage() {
-    let log = Log::with_turns(1).await;
+    let log = TestLog::with_turns(1).await;
     let mirror = &log.volumes()[0].mirror;
     let line = codec::seal(&serde_json::json!({ "seq": 8, "event": "FromTheFuture" })).unwrap();
     fs::write(mirror, [fs::read(mirror).unwrap(), line].concat()).unwrap();

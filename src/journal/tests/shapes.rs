@@ -153,7 +153,9 @@ fn possible(mut object: Map<String, Value>) -> Value {
 /// Whether `printed` has all that `stored` has. A field that is null or false may be left out.
 fn keeps(printed: &Value, stored: &Value) -> bool {
     match stored {
-        Value::Object(fields) => fields.iter().all(|(name, it)| keeps(&printed[name], it)),
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(name, field)| keeps(&printed[name], field)),
         Value::Bool(false) if printed.is_null() => true,
         _ => printed == stored,
     }
@@ -214,13 +216,17 @@ fn every_variant_of_format_1_is_read_from_its_frame_and_printed_as_it_was() {
 /// The shapes' own encoder wants `{"Name": null}` where serde writes `"Name"`.
 fn with_unit_variants_as_objects(value: &Value) -> Value {
     match value {
-        Value::String(name) if name.chars().all(|c| c.is_alphabetic() || c == '_') => {
+        Value::String(name)
+            if name
+                .chars()
+                .all(|letter| letter.is_alphabetic() || letter == '_') =>
+        {
             json!({ name: null })
         }
         Value::Array(items) => items.iter().map(with_unit_variants_as_objects).collect(),
         Value::Object(fields) => {
             let convert =
-                |(name, it): (&String, _)| (name.clone(), with_unit_variants_as_objects(it));
+                |(name, field): (&String, _)| (name.clone(), with_unit_variants_as_objects(field));
             Value::Object(fields.iter().map(convert).collect())
         }
         other => other.clone(),
