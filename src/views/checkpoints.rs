@@ -10,33 +10,28 @@ use crate::model::text::count;
 use crate::workspace::checkpoints::{Checkpoint, Ledger, Point};
 
 pub fn checkpoints(ledger: &Ledger, width: usize, now: Time) -> Vec<String> {
-    let id_of = |point| ledger.find(point).ok().map(|it| it.id);
-    let named = [(id_of(Point::Start), "start"), (id_of(Point::Best), "best")];
-    let row = |it: &Checkpoint| {
-        let mut notes: Vec<_> = named
-            .iter()
-            .filter(|(id, _)| *id == Some(it.id))
-            .map(|(_, name)| name.to_string())
-            .collect();
-        notes.extend(it.is_suspect.then(|| "a finding stands".into()));
-        notes.extend((it.left_out > 0).then(|| format!("{} left out", count(it.left_out, "file"))));
-        let tone = if it.check.is_some_and(|check| check.passed) {
-            Tone::Good
-        } else {
-            Tone::Warning
+    let id_of = |point| ledger.find(point).ok().map(|found| found.id);
+    let start = id_of(Point::Start);
+    let best = id_of(Point::Best);
+    let row = |saved: &Checkpoint| {
+        let mut notes = Vec::new();
+        notes.extend((start == Some(saved.id)).then(|| "start".into()));
+        notes.extend((best == Some(saved.id)).then(|| "best".into()));
+        notes.extend(saved.is_suspect.then(|| "a finding stands".into()));
+        let left_out = || format!("{} left out", count(saved.left_out, "file"));
+        notes.extend((saved.left_out > 0).then(left_out));
+        let head = saved.head.as_deref().map(short).unwrap_or_default();
+        let check = match saved.check {
+            Some(check) if check.passed => (check.to_string(), Tone::Good),
+            Some(check) => (check.to_string(), Tone::Warning),
+            None => (String::new(), Tone::Plain),
         };
         [
-            (it.id.to_string(), Tone::Plain),
-            (clock(it.at, now), Tone::Plain),
-            (it.why.to_string(), Tone::Plain),
-            (
-                it.head.as_deref().map(short).unwrap_or_default(),
-                Tone::Quiet,
-            ),
-            (
-                it.check.map(|check| check.to_string()).unwrap_or_default(),
-                tone,
-            ),
+            (saved.id.to_string(), Tone::Plain),
+            (clock(saved.at, now), Tone::Plain),
+            (saved.why.to_string(), Tone::Plain),
+            (head, Tone::Quiet),
+            check,
             (notes.join(", "), Tone::Plain),
         ]
     };
@@ -48,29 +43,27 @@ pub fn checkpoints(ledger: &Ledger, width: usize, now: Time) -> Vec<String> {
         Column::words("CHECK", 14),
         Column::words("NOTE", width),
     ];
-    let mut lines = table(
-        columns,
-        &ledger.checkpoints.iter().map(row).collect::<Vec<_>>(),
-        width,
-    );
+    let rows = Vec::from_iter(ledger.checkpoints.iter().map(row));
+    let mut lines = table(columns, &rows, width);
     if !ledger.lenders.is_empty() {
-        lines.extend(wrap(
-            "Committed files are borrowed from the repository, and go if its .git does.",
-            width,
-        ));
+        let note = "Committed files are borrowed from the repository, and go if its .git does.";
+        lines.extend(wrap(note, width));
     }
     lines
 }
 
 pub fn checkpoints_json(ledger: &Ledger) -> Value {
-    let entry = |it: &Checkpoint| {
-        let check = it
+    let entry = |saved: &Checkpoint| {
+        let check = saved
             .check
             .map(|check| json!({"passed": check.passed, "failures": check.failures}));
-        json!({"id": it.id, "at": it.at, "why": it.why, "check": check, "head": it.head, "leftOut": it.left_out})
+        json!({
+            "id": saved.id, "at": saved.at, "why": saved.why,
+            "check": check, "head": saved.head, "leftOut": saved.left_out,
+        })
     };
     json!({
         "checkpoints": ledger.checkpoints.iter().map(entry).collect::<Value>(),
-        "best": ledger.find(Point::Best).ok().map(|it| it.id),
+        "best": ledger.find(Point::Best).ok().map(|best| best.id),
     })
 }

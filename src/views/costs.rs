@@ -13,7 +13,7 @@ use crate::model::judge::budget::{Limits, Period};
 use crate::model::text::dollars;
 use crate::model::{Time, World};
 
-/// Amounts are in US dollars.
+/// The spending of every project, and the judge's limits, in US dollars.
 #[derive(Debug, Serialize)]
 pub struct Costs {
     total: Cost,
@@ -42,7 +42,10 @@ struct ProjectCosts {
 impl Costs {
     pub fn of(world: &World, api: &Api, now: Time) -> Self {
         let mut projects: BTreeMap<&str, ProjectCosts> = BTreeMap::new();
-        let living = world.projects.iter().map(|(name, it)| (name, &it.spend));
+        let living = world
+            .projects
+            .iter()
+            .map(|(name, state)| (name, &state.spend));
         for (name, spend) in living.chain(&world.past_spend) {
             projects.entry(name).or_default().total.session += spend;
         }
@@ -62,7 +65,7 @@ impl Costs {
             judge: world.budget.spent(None),
             session: projects
                 .values()
-                .fold(0.0, |sum, it| sum + it.total.session),
+                .fold(0.0, |sum, project| sum + project.total.session),
         };
         let projects = projects.into_values().collect();
         Self {
@@ -85,11 +88,8 @@ impl Costs {
             let [session, judge, total] = [cost.session, cost.judge, cost.total()].map(dollars);
             [name.into(), session, judge, total].map(|text| (text, Tone::Plain))
         };
-        let mut rows: Vec<_> = self
-            .projects
-            .iter()
-            .map(|it| row(&it.name, it.total))
-            .collect();
+        let projects = self.projects.iter();
+        let mut rows = Vec::from_iter(projects.map(|project| row(&project.name, project.total)));
         rows.push(row("all projects", self.total));
         let mut lines = table(columns, &rows, width);
         lines.push(String::new());

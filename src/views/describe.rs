@@ -2,14 +2,15 @@
 
 use chrono::{Local, TimeDelta};
 
-use super::{Tone, describe_queue};
+use super::Tone;
 use crate::model::checkpoints::CheckpointEvent;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::{PlanEvent, Todo};
 use crate::model::project::looping::{self, LoopEvent};
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, FindingLevel};
+use crate::model::queue::{QueueEvent, Size, TaskEvent};
 use crate::model::shipping::{Ci, Feedback, ShippingEvent};
-use crate::model::text::{clip, count, dollars, span};
+use crate::model::text::{clip, count, dollars, quoted_list, span};
 use crate::model::{
     Channel, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record, Release,
     Route, Time,
@@ -109,8 +110,9 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Checked {
             outcome, summary, ..
         } => check(outcome, summary.as_ref()),
-        Event::Decided { decision: d, .. } => {
-            format!("{}, by {}: {}", d.action.label(), d.method, d.reasoning)
+        Event::Decided { decision, .. } => {
+            let action = decision.action.label();
+            format!("{action}, by {}: {}", decision.method, decision.reasoning)
         }
         Event::Spent { more, .. } => format!("the session spent {}", dollars(*more)),
         Event::Limited { until } => format!("usage limit: waiting until {}", clock(*until, at)),
@@ -145,8 +147,8 @@ fn sentence(event: &Event, at: Time) -> String {
             count(ids.len(), "background task")
         ),
         Event::CutOrdered => "ending the turn".into(),
-        Event::Queue(event) => describe_queue::queue(event, at),
-        Event::Task(event) => describe_queue::task(event),
+        Event::Queue(event) => queue(event, at),
+        Event::Task(event) => task(event),
         Event::Plan(PlanEvent::PlanMoved { file }) => {
             format!("the plan has moved to {}", file.display())
         }
@@ -172,7 +174,8 @@ fn aim(goal: &Goal) -> String {
     }
 }
 
-/// The summary of a verified loop also counts its iterations, and format 1 worded it otherwise.
+/// How a run ended. A verified run's stored summary varies with its goal and with the log's
+/// format, so it is replaced by one wording.
 pub(super) fn completion(verified: bool, summary: &str) -> &str {
     if verified {
         "done and verified"
@@ -225,14 +228,12 @@ fn ending(ending: &Ending) -> String {
 }
 
 fn check(outcome: &CheckOutcome, summary: Option<&CheckSummary>) -> String {
-    let counts = summary.and_then(|it| it.counts);
+    let counts = summary.and_then(|summary| summary.counts);
     match outcome {
-        CheckOutcome::Passed => format!(
-            "check passed{}",
-            counts.map(|it| format!(": {it}")).unwrap_or_default()
-        ),
+        CheckOutcome::Passed if let Some(counts) = counts => format!("check passed: {counts}"),
+        CheckOutcome::Passed => "check passed".into(),
         CheckOutcome::Failed { command, .. }
-            if let Some(counts) = counts.filter(|it| it.failed > 0) =>
+            if let Some(counts) = counts.filter(|counts| counts.failed > 0) =>
         {
             format!("check failed: {counts}: {command}")
         }
@@ -250,7 +251,7 @@ fn check(outcome: &CheckOutcome, summary: Option<&CheckSummary>) -> String {
     }
 }
 
-/// The session is told the exit status after a check's output. To a person it says nothing new.
+/// A check's stored output ends in its exit status. A person is told that it failed, so that goes.
 pub(super) fn without_exit_status(output: &str) -> &str {
     let (before, last) = output.rsplit_once('\n').unwrap_or(("", output));
     if last.starts_with("[exit ") {
@@ -320,7 +321,10 @@ fn audit(event: &AuditEvent) -> String {
             "the first check is slow, so it runs on a copy while the work begins".into()
         }
         AuditEvent::Audited { findings, .. } => {
-            match findings.first().filter(|it| it.level > FindingLevel::Note) {
+            match findings
+                .first()
+                .filter(|first| first.level > FindingLevel::Note)
+            {
                 Some(first) => format!("audit, {}: {first}", first.level.label()),
                 None => "the audit found no fault".into(),
             }
@@ -440,4 +444,78 @@ fn iteration(verdict: &looping::IterationVerdict) -> String {
         OnlyRead | TreeUnchanged | ClassifiedUnchanged => "iteration changed nothing".into(),
         Doubt(why) => format!("iteration may have changed files: {why}"),
     }
+}
+
+fn queue(event: &QueueEvent, at: Time) -> String {
+    match event {
+        QueueEvent::ParallelSet { tasks } => format!("the queue runs {tasks} at a time"),
+        QueueEvent::QueueBudgetSet { usd: Some(usd) } => {
+            format!("the queue may spend {}", dollars(*usd))
+        }
+        QueueEvent::QueueBudgetSet { usd: None } => "the queue has no budget".into(),
+        QueueEvent::LastStartSet { until: Some(until) } => {
+            format!("no task starts after {}", clock(*until, at))
+        }
+        QueueEvent::LastStartSet { until: None } => "tasks may start at any hour".into(),
+        QueueEvent::ReserveSet { percent } => {
+            format!("the queue leaves {percent}% of the usage window")
+        }
+        QueueEvent::QueuePaused => "the queue is paused".into(),
+        QueueEvent::QueueResumed => "the queue is resumed".into(),
+        QueueEvent::EnvironmentLost { .. } => {
+            "the environment that tasks were added in is lost".into()
+        }
+        QueueEvent::EnvironmentReplaced { .. } => "a lost environment is replaced".into(),
+        QueueEvent::QueueRested => "the queue is at rest".into(),
+    }
+}
+
+fn task(event: &TaskEvent) -> String {
+    match event {
+        TaskEvent::TaskQueued { .. } => "added to the queue".into(),
+        TaskEvent::TaskAdmitted => "the queue lets it work".into(),
+        TaskEvent::TaskWithdrawn => "back in the queue".into(),
+        TaskEvent::UsageReported { windows } => {
+            let fullest = windows.iter().map(|window| window.used_percent).max();
+            format!("{}% of the usage window is used", fullest.unwrap_or(0))
+        }
+        TaskEvent::TaskJobFailed { reason } => reason.clone(),
+        TaskEvent::WorktreeReserved { worktree } => format!(
+            "its worktree is {}, cut from {}",
+            worktree.root.display(),
+            short(&worktree.base)
+        ),
+        TaskEvent::WorktreeReady { .. } => "its worktree is ready".into(),
+        TaskEvent::SetUpFailed { .. } => "the worktree's set-up failed".into(),
+        TaskEvent::WorktreeRemoved => "its worktree is removed".into(),
+        TaskEvent::WorktreeKept { reason } => format!("its worktree is kept: {reason}"),
+        TaskEvent::LandingAsked => "ready to land".into(),
+        TaskEvent::LandingGranted => "its turn to land".into(),
+        TaskEvent::LandingBegun { commit } => format!("landing {}", short(commit)),
+        TaskEvent::LandingBlocked { folder } => {
+            format!("the landing branch is checked out in {}", folder.display())
+        }
+        TaskEvent::LandingUnblocked => "the landing branch is free again".into(),
+        TaskEvent::TaskFoundBehind { onto } => {
+            format!("the landing branch has moved on to {}", short(onto))
+        }
+        TaskEvent::BaseMoved { .. } => "its work is now compared with the landing branch".into(),
+        TaskEvent::LandingBranchMerged { conflicts } if conflicts.is_empty() => {
+            "merged the landing branch in".into()
+        }
+        TaskEvent::LandingBranchMerged { conflicts } => {
+            format!("the merge has a conflict in {}", quoted_list(conflicts))
+        }
+        TaskEvent::MergeReturned => "the merge goes back to the session".into(),
+        TaskEvent::ConflictsChecked { left } if left.is_empty() => {
+            "the conflict is resolved".into()
+        }
+        TaskEvent::ConflictsChecked { left } => format!("still in conflict: {}", quoted_list(left)),
+        TaskEvent::TaskLanded { size: landed } => format!("landed: {}", size(*landed)),
+    }
+}
+
+pub(super) fn size(size: Size) -> String {
+    let files = count(size.files, "file");
+    format!("{files}, +{} -{}", size.insertions, size.deletions)
 }

@@ -1,38 +1,29 @@
 //! Each project's latest run, as reports and the dashboard tell it: a fold of the log.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::Tone;
 use super::describe::describe;
 use super::timeline::Timeline;
+use crate::journal;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::Todo;
 use crate::model::shipping::ShippingEvent;
-use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, Time};
+use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, State, Time};
+use crate::platform::Home;
 
-/// The log has the rest.
+/// How many of a run's latest events a history keeps.
 const MOMENTS_KEPT: usize = 300;
 
+/// The history of each project's latest run.
 #[derive(Debug, Default)]
 pub struct Histories {
+    /// The last record that was applied.
     seq: u64,
     runs: BTreeMap<ProjectName, History>,
 }
 
 impl Histories {
-    /// A fold that begins with the record after `seq`.
-    pub fn after(seq: u64) -> Self {
-        Self {
-            seq,
-            ..Self::default()
-        }
-    }
-
-    /// The last record that was applied.
-    pub fn seq(&self) -> u64 {
-        self.seq
-    }
-
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         match (&record.project, &record.event) {
@@ -59,13 +50,14 @@ impl Histories {
     }
 }
 
+/// What happened in a run. The model's state keeps only what decisions need, so this is apart.
 #[derive(Clone, Debug, Default)]
 pub(super) struct History {
     pub timeline: Timeline,
-    pub phases: Vec<Phase>,
+    pub phases: Vec<PhaseHistory>,
     pub recoveries: Vec<Episode>,
     pub questions: Vec<Episode>,
-    pub moments: VecDeque<Moment>,
+    pub moments: VecDeque<EventLine>,
     pub todos: Vec<Todo>,
     pub turns: usize,
     pub decisions: usize,
@@ -73,8 +65,9 @@ pub(super) struct History {
     pub session_cost: f64,
 }
 
+/// When a phase ran, and what came of it.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Phase {
+pub(super) struct PhaseHistory {
     pub name: String,
     pub from: Time,
     pub to: Option<Time>,
@@ -93,8 +86,9 @@ pub(super) struct Episode {
     pub outcome: Option<String>,
 }
 
+/// An event, in words for a person.
 #[derive(Clone, Debug)]
-pub(super) struct Moment {
+pub(super) struct EventLine {
     pub at: Time,
     pub text: String,
     pub tone: Tone,
@@ -111,7 +105,7 @@ impl History {
             if self.moments.len() == MOMENTS_KEPT {
                 self.moments.pop_front();
             }
-            self.moments.push_back(Moment {
+            self.moments.push_back(EventLine {
                 at: record.at,
                 text: describe(record),
                 tone,
@@ -135,10 +129,10 @@ impl History {
 
     fn follow_phase(&mut self, record: &Record) {
         if let Event::PhaseStarted { name, .. } = &record.event {
-            self.phases.push(Phase {
+            self.phases.push(PhaseHistory {
                 name: name.clone(),
                 from: record.at,
-                ..Phase::default()
+                ..PhaseHistory::default()
             });
         }
         let Some(phase) = self.phases.last_mut() else {
@@ -197,7 +191,7 @@ impl History {
                     .extend(hold.needs_person().then(|| begun(&hold.title)));
             }
             Event::Answered { .. } | Event::Declined | Event::Released { .. } => {
-                if let Some(open) = self.questions.last_mut().filter(|it| it.to.is_none()) {
+                if let Some(open) = self.questions.last_mut().filter(|asked| asked.to.is_none()) {
                     open.to = Some(record.at);
                     open.outcome = Some(describe(record));
                 }
@@ -208,6 +202,50 @@ impl History {
 }
 
 fn close(episodes: &mut [Episode], at: Time) {
-    let open = episodes.iter_mut().rev().take_while(|it| it.to.is_none());
+    let open = episodes
+        .iter_mut()
+        .rev()
+        .take_while(|episode| episode.to.is_none());
     open.for_each(|episode| episode.to = Some(at));
+}
+
+/// The latest runs of these projects, up to the record `last`. The log is read only as far back as
+/// the start of the earliest.
+pub fn histories(home: &Home, states: &[&State], last: u64) -> journal::Result<Histories> {
+    let runs = states
+        .iter()
+        .filter(|state| state.run.started_at().is_some());
+    let mut sought: BTreeSet<_> = runs.map(|state| state.name.as_str()).collect();
+    let mut before = last;
+    for record in journal::backwards(home)? {
+        if sought.is_empty() {
+            break;
+        }
+        let record = record?;
+        before = before.min(record.seq - 1);
+        if let (Event::RunStarted { .. }, Some(name), true) =
+            (&record.event, &record.project, record.seq <= last)
+        {
+            sought.remove(name.as_str());
+        }
+    }
+    let mut histories = Histories {
+        seq: before,
+        runs: BTreeMap::new(),
+    };
+    catch_up(home, &mut histories, last)?;
+    Ok(histories)
+}
+
+/// Folds in what was recorded since, as far as the record `last`.
+pub fn catch_up(home: &Home, histories: &mut Histories, last: u64) -> journal::Result<()> {
+    if histories.seq < last {
+        for record in journal::records(home, histories.seq)? {
+            match record? {
+                record if record.seq <= last => histories.apply(&record),
+                _ => break,
+            }
+        }
+    }
+    Ok(())
 }

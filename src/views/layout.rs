@@ -7,6 +7,7 @@ use crate::model::text::{clip, inert, one_line};
 
 const GAP: &str = "  ";
 
+/// A column of a terminal's table, at most `most` wide.
 pub(super) struct Column {
     pub heading: &'static str,
     pub most: usize,
@@ -38,28 +39,28 @@ pub(super) fn table<const N: usize>(
     width: usize,
 ) -> Vec<String> {
     let mut room = width;
-    let widths: [usize; N] = std::array::from_fn(|i| {
-        let widest = rows.iter().map(|row| one_line(&row[i].0).width()).max();
+    let widths: [usize; N] = std::array::from_fn(|at| {
+        let widest = rows.iter().map(|row| one_line(&row[at].0).width()).max();
         let Some(widest) = widest.filter(|widest| *widest > 0) else {
             return 0;
         };
         let width = widest
-            .max(columns[i].heading.len())
-            .min(columns[i].most)
+            .max(columns[at].heading.len())
+            .min(columns[at].most)
             .min(room);
         room = room.saturating_sub(width + GAP.len());
         width
     });
     let line = |row: &[(String, Tone); N]| {
-        let cells = (0..N).filter(|i| widths[*i] > 0).map(|i| {
-            let text = clip(&row[i].0, widths[i]);
-            let padding = " ".repeat(widths[i].saturating_sub(text.width()));
+        let cells = (0..N).filter(|at| widths[*at] > 0).map(|at| {
+            let text = clip(&row[at].0, widths[at]);
+            let padding = " ".repeat(widths[at].saturating_sub(text.width()));
             let text = if text.is_empty() {
                 text
             } else {
-                row[i].1.paint(text)
+                row[at].1.paint(text)
             };
-            if columns[i].is_number {
+            if columns[at].is_number {
                 padding + &text
             } else {
                 text + &padding
@@ -69,7 +70,7 @@ pub(super) fn table<const N: usize>(
     };
     let headings = columns
         .each_ref()
-        .map(|it| (it.heading.into(), Tone::Quiet));
+        .map(|column| (column.heading.into(), Tone::Quiet));
     [&headings].into_iter().chain(rows).map(line).collect()
 }
 
@@ -91,8 +92,8 @@ pub(super) fn wrap(text: &str, width: usize) -> Vec<String> {
 
 fn line_end(text: &str, width: usize) -> usize {
     let mut used = 0;
-    let overflow = text.char_indices().find(|&(at, c)| {
-        used += c.width().unwrap_or(0) + usize::from(c == '\u{fe0f}');
+    let overflow = text.char_indices().find(|&(at, letter)| {
+        used += letter.width().unwrap_or(0) + usize::from(letter == '\u{fe0f}');
         used > width && at > 0
     });
     overflow.map_or(text.len(), |(end, _)| {

@@ -14,28 +14,31 @@ use crate::model::proof::{Proof, Verdict};
 use crate::model::queue::Outlook;
 use crate::model::text::{clip, one_line, span};
 use crate::model::{
-    CANCELLED, CheckStatus, Goal, Hold, LeadKind, Lifecycle, Run, State, Status, Time, World,
+    CANCELLED, Cause, CheckStatus, Goal, Hold, LeadKind, Lifecycle, Run, State, Status, Time, World,
 };
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
-/// Long enough to cover a weekend.
+/// How long `status` shows a finished project: long enough to cover a weekend.
 const LATELY: TimeDelta = TimeDelta::days(3);
 const MOST_FINISHED: usize = 10;
 
+/// All that `status` shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
-    pub supervisor: Supervisor,
+    pub supervisor: SupervisorView,
     pub guard: bool,
     /// Those that need a person come first, and finished ones last, the newest of them first.
-    pub projects: Vec<Project>,
-    /// How many finished ones are left out.
+    pub projects: Vec<ProjectView>,
+    /// How many finished ones `recent` has left out. The JSON has them all, so it lacks this.
+    #[serde(skip)]
     pub archived: usize,
     #[serde(default)]
     pub queue: QueueView,
 }
 
+/// Whether the supervisor runs, and can work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Supervisor {
+pub struct SupervisorView {
     pub running: bool,
     pub pid: Option<u32>,
     /// Why it can do nothing, as when the disk is full.
@@ -43,13 +46,14 @@ pub struct Supervisor {
     pub trouble: Option<String>,
 }
 
+/// How one project stands, in the terms that every view and script is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Project {
+pub struct ProjectView {
     pub name: String,
     pub state: Lifecycle,
     pub status: Status,
     pub reason: String,
-    /// What its status has to do with the check.
+    /// Whether its status is that of the first check running, or of a check that failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckStatus>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -60,10 +64,10 @@ pub struct Project {
     pub phase: Option<String>,
     pub phases: Tally,
     pub todos: Tally,
-    pub session: Option<Session>,
+    pub session: Option<SessionView>,
     pub cost: Cost,
-    pub hold: Option<Waiting>,
-    pub next: Option<Next>,
+    pub hold: Option<HoldView>,
+    pub next: Option<NextAction>,
     pub warnings: Vec<String>,
     #[serde(default)]
     pub checkpoints: Option<Summary>,
@@ -80,20 +84,22 @@ pub struct Project {
     pub task: Option<TaskState>,
 }
 
+/// How many phases or todos are done, and of how many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub completed: usize,
     pub total: usize,
 }
 
+/// The session that a project drives.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Session {
+pub struct SessionView {
     pub kind: LeadKind,
     pub pid: Option<u32>,
     pub id: String,
 }
 
-/// US dollars.
+/// What a project has cost, in US dollars.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     pub judge: f64,
@@ -102,16 +108,20 @@ pub struct Cost {
 
 /// What a paused project waits for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Waiting {
+pub struct HoldView {
     pub id: u64,
     pub detail: String,
     /// Whether `approve` and `deny` apply.
     pub answerable: bool,
     pub commands: Vec<String>,
+    /// A person ran `pause`, which the hold's title says.
+    #[serde(skip)]
+    is_pause: bool,
 }
 
+/// What the supervisor will do for a project at a time that is already known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Next {
+pub struct NextAction {
     pub at: Time,
     pub action: String,
 }
@@ -120,14 +130,17 @@ impl Overview {
     /// `pid` is the supervisor's, if it runs.
     pub fn of(world: &World, pid: Option<u32>, now: Time) -> Self {
         let outlook = Outlook::of(world, now, agents::profile);
-        let project = |state: &State| Project::of(state, world.budget.spent(Some(&state.name)));
-        let others = world.projects.values().filter(|it| it.entry.is_none());
+        let project = |state: &State| ProjectView::of(state, world.budget.spent(Some(&state.name)));
+        let others = world
+            .projects
+            .values()
+            .filter(|state| state.entry.is_none());
         let tasks = outlook.tasks.iter();
-        let tasks = tasks.map(|it| project(it.state).in_queue(TaskView::of(it, now)));
-        let mut projects: Vec<_> = others.map(|it| project(it)).chain(tasks).collect();
-        projects.sort_by_key(|it| (it.rank(), Reverse(it.finished_at())));
+        let tasks = tasks.map(|task| project(task.state).in_queue(TaskView::of(task, now)));
+        let mut projects: Vec<_> = others.map(|state| project(state)).chain(tasks).collect();
+        projects.sort_by_key(|project| (project.rank(), Reverse(project.finished_at())));
         Self {
-            supervisor: Supervisor {
+            supervisor: SupervisorView {
                 running: pid.is_some(),
                 pid,
                 trouble: None,
@@ -144,8 +157,8 @@ impl Overview {
     pub fn recent(mut self, now: Time) -> Self {
         let all = self.projects.len();
         let mut finished = 0;
-        self.projects.retain(|it| {
-            it.finished_at().is_none_or(|at| {
+        self.projects.retain(|project| {
+            project.finished_at().is_none_or(|at| {
                 finished += 1;
                 finished <= MOST_FINISHED && now - at <= LATELY
             })
@@ -155,16 +168,14 @@ impl Overview {
     }
 }
 
-fn ended_at(state: &State) -> Option<Time> {
-    Some(state.ended()?.at)
-}
-
 /// Whether it finished so long ago that only a report that names it still shows it.
 pub fn is_archived(state: &State, now: Time) -> bool {
-    ended_at(state).is_some_and(|ended| now - ended > ARCHIVE_AFTER)
+    state
+        .ended()
+        .is_some_and(|ended| now - ended.at > ARCHIVE_AFTER)
 }
 
-impl Project {
+impl ProjectView {
     pub fn of(state: &State, judge_cost: f64) -> Self {
         let ended = state.ended();
         let (reason, since) = match (state.hold(), ended) {
@@ -188,7 +199,7 @@ impl Project {
                 completed: state.todos.len() - state.open_todos().count(),
                 total: state.todos.len(),
             },
-            session: state.lead.as_ref().map(|lead| Session {
+            session: state.lead.as_ref().map(|lead| SessionView {
                 kind: lead.kind(),
                 pid: lead.process().map(|process| process.pid),
                 id: lead.conversation.to_string(),
@@ -197,8 +208,8 @@ impl Project {
                 judge: judge_cost,
                 session: state.spend,
             },
-            hold: state.hold().map(|hold| Waiting::of(hold, &state.name)),
-            next: state.next_action().map(|(at, action)| Next {
+            hold: state.hold().map(|hold| HoldView::of(hold, &state.name)),
+            next: state.next_action().map(|(at, action)| NextAction {
                 at,
                 action: action.into(),
             }),
@@ -211,11 +222,12 @@ impl Project {
         }
     }
 
-    /// Only the queue knows what a task waits for.
+    /// Adds its place in the queue. A task's own state does not say what it waits for; `task` does.
     #[must_use]
     pub fn in_queue(mut self, task: TaskView) -> Self {
         if task.state == TaskState::Waiting {
-            (self.reason, self.next) = (task.reason, None);
+            self.reason = task.reason;
+            self.next = None;
         }
         self.task = Some(task.state);
         self
@@ -240,8 +252,8 @@ impl Project {
         match (self.state, self.status.for_person(self.check)) {
             (Lifecycle::Complete, _) if self.cancelled => (CANCELLED, Tone::Quiet),
             (Lifecycle::Complete, _) => {
-                let word = self.task.map_or("done", |it| it.label().0);
-                match self.proof.as_ref().and_then(|it| it.verdict) {
+                let word = self.task.map_or("done", |task| task.label().0);
+                match self.proof.as_ref().and_then(|proof| proof.verdict) {
                     Some(Verdict::TestsChanged | Verdict::Accepted | Verdict::NothingChanged) => {
                         (word, Tone::Warning)
                     }
@@ -272,23 +284,28 @@ impl Project {
         }
     }
 
-    /// The label and the reason, unless the one repeats the other.
+    /// The reason, after the label unless the reason itself says how the project stands.
     pub fn outcome(&self) -> String {
-        let label = self.label().0;
-        let reason = one_line(&self.reason);
-        if reason.starts_with(label) {
-            reason
-        } else {
-            format!("{label}: {reason}")
+        let speaks_for_itself = match self.state {
+            Lifecycle::Complete => self.cancelled || self.task.is_none(),
+            Lifecycle::Paused => self.hold.as_ref().is_some_and(|hold| hold.is_pause),
+            Lifecycle::Active => {
+                self.status == Status::InProgress && self.task != Some(TaskState::Waiting)
+            }
+            Lifecycle::PausedForHuman => false,
+        };
+        match one_line(&self.reason) {
+            reason if speaks_for_itself => reason,
+            reason => format!("{}: {reason}", self.label().0),
         }
     }
 
     /// What comes next if that is known, and otherwise why it stands as it does.
     pub(super) fn latest(&self, width: usize, now: Time) -> String {
-        let failed = self.failures.map(|failures| format!("{failures} failed"));
-        let reason = match failed.filter(|it| !self.reason.contains(it)) {
-            Some(failed) => format!("{failed}; {}", self.reason),
-            None => self.reason.clone(),
+        let reason = match (self.failures, self.check) {
+            // The reason of a failed check has the number already.
+            (None, _) | (_, Some(CheckStatus::Failed)) => self.reason.clone(),
+            (Some(failures), _) => format!("{failures} failed; {}", self.reason),
         };
         self.countdown(width, now)
             .unwrap_or_else(|| clip(&reason, width))
@@ -306,7 +323,7 @@ impl Project {
 
 fn phases(state: &State) -> (Option<String>, Tally) {
     let total = state.config.phases.len();
-    let completed = if state.ended().is_some_and(|it| !it.cancelled) {
+    let completed = if state.ended().is_some_and(|ended| !ended.cancelled) {
         total
     } else {
         state.phase_index().min(total)
@@ -319,12 +336,13 @@ fn phases(state: &State) -> (Option<String>, Tally) {
     (name, Tally { completed, total })
 }
 
-impl Waiting {
+impl HoldView {
     fn of(hold: &Hold, project: &str) -> Self {
         Self {
             id: hold.id,
             detail: hold.detail.clone(),
             answerable: hold.is_answerable(),
+            is_pause: hold.cause == Cause::Paused,
             commands: hold.remedy(project).lines().map(Into::into).collect(),
         }
     }

@@ -12,9 +12,10 @@ use crate::model::queue::{Landing, Obstacle, Outlook, QueuePosition, Task, Workt
 use crate::model::text::{count, dollars, one_line};
 use crate::model::{CANCELLED, ProjectName, Time, World};
 
-/// More would not fit a phone's notice. `queue list` has them all.
+/// How many tasks a notice names, since more would not fit a phone's screen.
 const SUMMED_UP: usize = 20;
 
+/// The queue's tasks and its limits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct QueueView {
@@ -33,6 +34,7 @@ pub struct QueueView {
     pub used_percent: Option<u32>,
 }
 
+/// How one task stands, and where its work is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskView {
@@ -48,6 +50,7 @@ pub struct TaskView {
     pub landing_branch: String,
 }
 
+/// A task's state as people and scripts see it, in the order in which a notice lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum TaskState {
     NeedsPerson,
@@ -71,14 +74,10 @@ impl TaskState {
 
 impl TaskView {
     pub fn of(task: &Task, now: Time) -> Self {
-        let Task {
-            state,
-            entry,
-            position,
-        } = task;
+        let Task { state, entry, .. } = task;
         let worktree = entry.worktree();
         let landing_branch = &state.config.queue.branch;
-        let (task_state, reason) = match position {
+        let (task_state, reason) = match &task.position {
             QueuePosition::Waiting(obstacle) => (
                 TaskState::Waiting,
                 obstacle_words(obstacle, landing_branch, now),
@@ -90,7 +89,10 @@ impl TaskView {
             QueuePosition::Running => (TaskState::Running, state.reason.clone()),
             QueuePosition::NeedsPerson => (
                 TaskState::NeedsPerson,
-                state.hold().map(|it| it.title.clone()).unwrap_or_default(),
+                state
+                    .hold()
+                    .map(|hold| hold.title.clone())
+                    .unwrap_or_default(),
             ),
             QueuePosition::Landed => (
                 TaskState::Landed,
@@ -109,22 +111,22 @@ impl TaskView {
             reason,
             after: entry.terms.after.clone(),
             folder: worktree
-                .map_or(&state.config.repo_path, |it| &it.folder)
+                .map_or(&state.config.repo_path, |worktree| &worktree.folder)
                 .clone(),
-            branch: worktree.map_or(landing_branch, |it| &it.branch).clone(),
+            branch: worktree
+                .map_or(landing_branch, |worktree| &worktree.branch)
+                .clone(),
             repository: entry.terms.repository.clone(),
             landing_branch: landing_branch.clone(),
         }
     }
 
     pub fn line(&self) -> String {
-        let label = self.state.label().0;
-        let reason = if self.reason == label {
-            String::new()
-        } else {
-            format!(": {}", self.reason)
-        };
-        one_line(&format!("{} · {label}{reason}", self.name))
+        let heading = format!("{} · {}", self.name, self.state.label().0);
+        one_line(&match self.state {
+            TaskState::Cancelled => heading,
+            _ => format!("{heading}: {}", self.reason),
+        })
     }
 }
 
@@ -163,13 +165,11 @@ fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
 impl QueueView {
     pub fn of(world: &World, outlook: &Outlook, now: Time) -> Self {
         let queue = &world.queue;
-        let limits = world.queue.limits;
+        let limits = queue.limits;
+        let tasks = outlook.of_this_night();
         Self {
             paused: queue.is_paused,
-            tasks: outlook
-                .of_this_night()
-                .map(|it| TaskView::of(it, now))
-                .collect(),
+            tasks: tasks.map(|task| TaskView::of(task, now)).collect(),
             at_rest: outlook.is_at_rest(),
             parallel: limits.parallel,
             budget: limits.budget,
@@ -182,17 +182,15 @@ impl QueueView {
 
     /// `1 needs you, 4 landed`
     pub fn tally(&self) -> String {
-        let states = BTreeSet::from_iter(self.tasks.iter().map(|it| it.state));
-        let part = |state| match (
-            self.tasks.iter().filter(|it| it.state == state).count(),
-            state,
-        ) {
-            (tasks @ 2.., TaskState::NeedsPerson) => format!("{tasks} need you"),
-            (tasks, _) => format!("{tasks} {}", state.label().0),
+        if self.tasks.is_empty() {
+            return "no tasks".into();
+        }
+        let states = BTreeSet::from_iter(self.tasks.iter().map(|task| task.state));
+        let part = |state| match self.tasks.iter().filter(|task| task.state == state).count() {
+            tasks @ 2.. if state == TaskState::NeedsPerson => format!("{tasks} need you"),
+            tasks => format!("{tasks} {}", state.label().0),
         };
-        Some(Vec::from_iter(states.into_iter().map(part)).join(", "))
-            .filter(|it| !it.is_empty())
-            .unwrap_or("no tasks".into())
+        Vec::from_iter(states.into_iter().map(part)).join(", ")
     }
 
     /// The limits in force, as one sentence.
@@ -201,9 +199,9 @@ impl QueueView {
             self.paused.then(|| "paused".into()),
             Some(format!("{} at a time", self.parallel)),
             self.budget
-                .map(|it| format!("{} of {} spent", dollars(self.spent), dollars(it))),
+                .map(|budget| format!("{} of {} spent", dollars(self.spent), dollars(budget))),
             self.until
-                .map(|it| format!("none starts after {}", clock(it, now))),
+                .map(|until| format!("none starts after {}", clock(until, now))),
             self.reserve_words(),
         ];
         Vec::from_iter(parts.into_iter().flatten()).join(", ")
@@ -228,26 +226,22 @@ impl QueueView {
 
     /// One for each landing branch that a task has landed on.
     pub fn merge_commands(&self) -> Vec<String> {
-        let landed = self.tasks.iter().filter(|it| it.state == TaskState::Landed);
-        let command = |it: &TaskView| {
-            shell_words::join([
-                "git",
-                "-C",
-                &it.repository.to_string_lossy(),
-                "merge",
-                &it.landing_branch,
-            ])
+        let landed = self
+            .tasks
+            .iter()
+            .filter(|task| task.state == TaskState::Landed);
+        let command = |task: &TaskView| {
+            let repository = task.repository.to_string_lossy();
+            shell_words::join(["git", "-C", &repository, "merge", &task.landing_branch])
         };
-        BTreeSet::from_iter(landed.map(command))
-            .into_iter()
-            .collect()
+        Vec::from_iter(BTreeSet::from_iter(landed.map(command)))
     }
 
-    /// For a phone.
+    /// The body of a notice: a line for each task, those that need a person first.
     pub fn summary(&self) -> String {
         let mut tasks = Vec::from_iter(&self.tasks);
-        tasks.sort_by_key(|it| it.state);
-        let mut lines = Vec::from_iter(tasks.iter().take(SUMMED_UP).map(|it| it.line()));
+        tasks.sort_by_key(|task| task.state);
+        let mut lines = Vec::from_iter(tasks.iter().take(SUMMED_UP).map(|task| task.line()));
         let more = tasks.len().saturating_sub(SUMMED_UP);
         lines.extend((more > 0).then(|| format!("and {}", count(more, "more task"))));
         lines.extend(self.reserve_words());

@@ -1,11 +1,11 @@
 //! The table of `status`.
 
 use super::layout::{Column, quote, table, wrap};
-use super::{Overview, Project, Tone};
+use super::{Overview, ProjectView, Tone};
 use crate::model::text::{count, dollars, one_line, span};
 use crate::model::{Lifecycle, Time, command_line};
 
-/// More would push the table off the screen. `why` shows every question in full.
+/// How many questions are shown, since more would push the table off the screen.
 const QUESTIONS: usize = 3;
 const QUESTION_LINES: usize = 12;
 
@@ -21,10 +21,8 @@ pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
         ],
         projects => project_table(projects, width, now),
     };
-    let waiting = overview
-        .projects
-        .iter()
-        .filter(|it| it.state == Lifecycle::PausedForHuman);
+    let projects = overview.projects.iter();
+    let waiting = projects.filter(|project| project.state == Lifecycle::PausedForHuman);
     for project in waiting.take(QUESTIONS) {
         lines.push(String::new());
         lines.extend(hold(project, QUESTION_LINES, width, now));
@@ -35,7 +33,7 @@ pub fn status(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     lines
 }
 
-fn project_table(projects: &[Project], width: usize, now: Time) -> Vec<String> {
+fn project_table(projects: &[ProjectView], width: usize, now: Time) -> Vec<String> {
     let columns = [
         Column::words("PROJECT", width * 3 / 10),
         Column::words("STATE", 9),
@@ -44,7 +42,7 @@ fn project_table(projects: &[Project], width: usize, now: Time) -> Vec<String> {
         Column::number("COST"),
         Column::words("NOW", width),
     ];
-    let row = |project: &Project| {
+    let row = |project: &ProjectView| {
         let (label, tone) = project.label();
         [
             (project.name.clone(), Tone::Plain),
@@ -55,15 +53,11 @@ fn project_table(projects: &[Project], width: usize, now: Time) -> Vec<String> {
             (project.latest(width, now), Tone::Plain),
         ]
     };
-    table(
-        columns,
-        &projects.iter().map(row).collect::<Vec<_>>(),
-        width,
-    )
+    table(columns, &Vec::from_iter(projects.iter().map(row)), width)
 }
 
 /// What a project waits for, in at most `most` lines, and the commands that answer it.
-pub(super) fn hold(project: &Project, most: usize, width: usize, now: Time) -> Vec<String> {
+pub(super) fn hold(project: &ProjectView, most: usize, width: usize, now: Time) -> Vec<String> {
     let Some(hold) = &project.hold else {
         return Vec::new();
     };
@@ -79,7 +73,11 @@ pub(super) fn hold(project: &Project, most: usize, width: usize, now: Time) -> V
         let more = count(hidden, "more line");
         lines.push(Tone::Warning.paint(format!("  {more}: {}", command_line("why", &name))));
     }
-    lines.extend(hold.commands.iter().map(|it| format!("  {}", one_line(it))));
+    lines.extend(
+        hold.commands
+            .iter()
+            .map(|command| format!("  {}", one_line(command))),
+    );
     lines
 }
 
@@ -88,20 +86,15 @@ fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     if !overview.queue.tasks.is_empty() {
         notes.push((overview.queue.headline(now), Tone::Plain));
     }
-    for project in overview
-        .projects
-        .iter()
-        .filter(|it| it.state != Lifecycle::Complete)
-    {
+    let projects = overview.projects.iter();
+    for project in projects.filter(|project| project.state != Lifecycle::Complete) {
         let warning = |warning| (format!("{}: {warning}", project.name), Tone::Warning);
         notes.extend(project.warnings.iter().map(warning));
     }
     if overview.archived > 0 {
         let old = count(overview.archived, "project");
-        notes.push((
-            format!("{old} finished earlier; `status --all` shows every one."),
-            Tone::Quiet,
-        ));
+        let note = format!("{old} finished earlier; `status --all` shows every one.");
+        notes.push((note, Tone::Quiet));
     }
     if let Some(trouble) = &overview.supervisor.trouble {
         notes.push((format!("All work waits: {trouble}"), Tone::Urgent));
@@ -111,10 +104,8 @@ fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
     }
     let has_work = overview.guard || !overview.projects.is_empty();
     if !overview.supervisor.running && !has_work {
-        notes.push((
-            "The supervisor is not running; `run` starts it.".into(),
-            Tone::Quiet,
-        ));
+        let down = "The supervisor is not running; `run` starts it.";
+        notes.push((down.into(), Tone::Quiet));
     } else if !overview.supervisor.running {
         let down = "The supervisor is not running. Start it with `claude-watchdog start`.";
         notes.push((down.into(), Tone::Warning));
@@ -127,10 +118,10 @@ fn notes(overview: &Overview, width: usize, now: Time) -> Vec<String> {
 }
 
 /// A line for each project, for a phone.
-pub fn summary(projects: &[Project]) -> String {
-    let line = |project: &Project| {
+pub fn summary(projects: &[ProjectView]) -> String {
+    let line = |project: &ProjectView| {
         let mut facts = vec![project.outcome()];
-        facts.extend(project.phase.iter().map(|it| format!("phase {it}")));
+        facts.extend(project.phase.iter().map(|name| format!("phase {name}")));
         facts.extend(
             (project.todos.total > 0).then(|| format!("{} todos", project.todos.fraction())),
         );

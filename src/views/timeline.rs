@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use crate::model::queue::TaskEvent;
 use crate::model::{Event, Status, Time};
 
+/// What a run's time was spent on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Doing {
     Working,
@@ -37,6 +38,7 @@ impl Doing {
     }
 }
 
+/// A stretch of time that was spent on one thing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Span {
     pub from: Time,
@@ -44,6 +46,7 @@ pub(super) struct Span {
     pub doing: Doing,
 }
 
+/// What a run was doing at each time, folded from its events.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Timeline {
     /// Each lasts until the next.

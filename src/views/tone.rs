@@ -9,6 +9,7 @@ use crate::model::queue::TaskEvent;
 use crate::model::shipping::ShippingEvent;
 use crate::model::{Ending, Event, Exit, Severity};
 
+/// How much attention a line deserves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     /// Bookkeeping, which only the full log shows.
@@ -74,7 +75,9 @@ impl Tone {
     fn of_audit(event: &AuditEvent) -> Self {
         match event {
             AuditEvent::Audited { findings, .. }
-                if findings.iter().any(|it| it.level > FindingLevel::Note) =>
+                if findings
+                    .iter()
+                    .any(|finding| finding.level > FindingLevel::Note) =>
             {
                 Self::Warning
             }

@@ -2,7 +2,7 @@
 
 use super::describe::{clock, describe, without_exit_status};
 use super::layout::{quote, wrap};
-use super::{Project, TaskState, Tone, status};
+use super::{ProjectView, TaskState, Tone, status};
 use crate::model::judge::{Decision, Method};
 use crate::model::proof::CheckOutcome;
 use crate::model::text::{clip, dollars, one_line};
@@ -11,7 +11,7 @@ use crate::model::{Ending, Event, Record, Time};
 const EVIDENCE_LINES: usize = 6;
 
 /// `records` are the project's latest, oldest first.
-pub fn why(project: &Project, records: &[Record], width: usize, now: Time) -> Vec<String> {
+pub fn why(project: &ProjectView, records: &[Record], width: usize, now: Time) -> Vec<String> {
     let mut lines = Vec::new();
     for record in records {
         let evidence = |text: &str| end_of(text, width);
@@ -42,11 +42,8 @@ pub fn why(project: &Project, records: &[Record], width: usize, now: Time) -> Ve
 fn seen(record: &Record, what: &str, width: usize, now: Time) -> String {
     let time = clock(record.at, now);
     let what = clip(what, width.saturating_sub(time.len() + 2));
-    format!(
-        "{}  {}",
-        Tone::Quiet.paint(time),
-        Tone::of(&record.event).paint(what)
-    )
+    let what = Tone::of(&record.event).paint(what);
+    format!("{}  {what}", Tone::Quiet.paint(time))
 }
 
 fn end_of(text: &str, width: usize) -> Vec<String> {
@@ -69,11 +66,9 @@ fn decided(time: &str, decision: &Decision, width: usize) -> Vec<String> {
         grounds += &format!(" ({sure:.0}% sure, {} impact, {cost})", decision.impact);
     }
     for (label, extra) in [("Skill", &decision.skill), ("Adds", &decision.command)] {
-        grounds.extend(
-            extra
-                .iter()
-                .map(|it| format!("\n{label}: {}", one_line(it))),
-        );
+        if let Some(extra) = extra {
+            grounds += &format!("\n{label}: {}", one_line(extra));
+        }
     }
     let grounds = wrap(&grounds, width.saturating_sub(7)).into_iter();
     let heading = format!("{time}  {bold}decided: {action}{bold:#}");
@@ -83,7 +78,7 @@ fn decided(time: &str, decision: &Decision, width: usize) -> Vec<String> {
         .collect()
 }
 
-fn present(project: &Project, width: usize, now: Time) -> Vec<String> {
+fn present(project: &ProjectView, width: usize, now: Time) -> Vec<String> {
     if project.hold.is_some() {
         return status::hold(project, usize::MAX, width, now);
     }
@@ -93,16 +88,11 @@ fn present(project: &Project, width: usize, now: Time) -> Vec<String> {
         Some(TaskState::Waiting) => format!("{name} waits in the queue: {}", one_line(reason)),
         _ => format!("{name}: {}", project.outcome()),
     };
-    text.extend(
-        project
-            .countdown(width, now)
-            .map(|next| format!("\nNext, {next}")),
-    );
-    text.extend(
-        project
-            .warnings
-            .iter()
-            .map(|it| format!("\nWarning: {}", one_line(it))),
-    );
+    if let Some(next) = project.countdown(width, now) {
+        text += &format!("\nNext, {next}");
+    }
+    for warning in &project.warnings {
+        text += &format!("\nWarning: {}", one_line(warning));
+    }
     wrap(&text, width)
 }

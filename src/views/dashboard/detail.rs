@@ -12,16 +12,14 @@ use crate::model::Time;
 use crate::model::plan::Todo;
 use crate::model::text::{clip, count, dollars, span};
 use crate::views::describe::{clock, kind};
-use crate::views::history::{History, Moment};
+use crate::views::history::{EventLine, History};
 use crate::views::layout::wrap;
-use crate::views::{Project, Tone};
-
-type Lines = Vec<Line<'static>>;
+use crate::views::{ProjectView, Tone};
 
 pub(super) fn draw(
     frame: &mut Frame,
     area: Rect,
-    project: &Project,
+    project: &ProjectView,
     history: Option<&History>,
     now: Time,
 ) {
@@ -31,15 +29,12 @@ pub(super) fn draw(
         let [left, right] =
             Layout::horizontal([Constraint::Fill(2), Constraint::Fill(3)]).areas(area);
         fill(frame, left, name, tone, |width| {
-            let facts = facts(project, width).into_iter().chain([Line::default()]);
-            let todos = history
-                .map(|it| checklist(&it.todos, width))
-                .unwrap_or_default();
-            facts
-                .chain(present(project, width, now))
-                .chain([Line::default()])
-                .chain(todos)
-                .collect()
+            let mut lines = facts(project, width);
+            lines.push(Line::default());
+            lines.extend(present(project, width, now));
+            lines.push(Line::default());
+            lines.extend(history.iter().flat_map(|run| checklist(&run.todos, width)));
+            lines
         });
         let height = usize::from(right.height.saturating_sub(2));
         fill(frame, right, "Timeline", Tone::Plain, |width| {
@@ -50,12 +45,8 @@ pub(super) fn draw(
             let mut lines = present(project, width, now);
             let height = usize::from(area.height.saturating_sub(2));
             lines.extend((lines.len() + 6 < height).then(Line::default));
-            lines.extend(past(
-                history,
-                width,
-                height.saturating_sub(lines.len()),
-                now,
-            ));
+            let room = height.saturating_sub(lines.len());
+            lines.extend(past(history, width, room, now));
             lines
         });
     }
@@ -67,7 +58,7 @@ fn fill(
     area: Rect,
     title: &str,
     tone: Tone,
-    lines: impl FnOnce(usize) -> Lines,
+    lines: impl FnOnce(usize) -> Vec<Line<'static>>,
 ) {
     let mut block = paint::panel(title, tone);
     let inner = block.inner(area);
@@ -80,27 +71,25 @@ fn fill(
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 
-fn facts(project: &Project, width: usize) -> Lines {
+fn facts(project: &ProjectView, width: usize) -> Vec<Line<'static>> {
     let session = project.session.as_ref().map(|session| match session.pid {
         Some(pid) => format!("{}, pid {pid}", kind(session.kind)),
         None => kind(session.kind).into(),
     });
-    let phase = project
-        .phase
-        .as_ref()
-        .map(|name| match project.phases.total {
-            0 => name.clone(),
-            _ => format!("{name}, {} done", project.phases.fraction()),
-        });
+    let phase = project.phase.clone();
+    let phase = phase.map(|name| match project.phases.total {
+        0 => name,
+        _ => format!("{name}, {} done", project.phases.fraction()),
+    });
     let cost = format!(
         "{} session, {} judge",
         dollars(project.cost.session),
         dollars(project.cost.judge)
     );
     let folder = project.folder.display().to_string();
-    let saved = project.checkpoints.map(|it| match it.better {
-        Some(best) => format!("checkpoint {}; {best} was better", it.latest),
-        None => format!("checkpoint {}", it.latest),
+    let saved = project.checkpoints.map(|summary| match summary.better {
+        Some(best) => format!("checkpoint {}; {best} was better", summary.latest),
+        None => format!("checkpoint {}", summary.latest),
     });
     let facts = [
         ("Folder", Some(folder)),
@@ -118,7 +107,7 @@ fn facts(project: &Project, width: usize) -> Lines {
     facts.into_iter().filter_map(line).collect()
 }
 
-fn present(project: &Project, width: usize, now: Time) -> Lines {
+fn present(project: &ProjectView, width: usize, now: Time) -> Vec<Line<'static>> {
     let (label, tone) = project.label();
     let heading = match project.hold {
         Some(_) => format!(
@@ -129,25 +118,20 @@ fn present(project: &Project, width: usize, now: Time) -> Lines {
         None => project.reason.clone(),
     };
     let mut lines = vec![Line::from(toned(clip(&heading, width), tone).bold())];
-    lines.extend(
-        project
-            .countdown(width, now)
-            .map(|next| Line::from(next.cyan())),
-    );
-    let warnings = project.warnings.iter();
-    lines.extend(warnings.map(|it| Line::from(toned(clip(it, width), Tone::Warning))));
-    let detail = project
-        .hold
-        .iter()
-        .flat_map(|hold| wrap(&hold.detail, width));
-    lines.extend(detail.map(Line::from));
-    let unanswerable = project.hold.iter().filter(|hold| !hold.answerable);
-    let commands = unanswerable.flat_map(|hold| &hold.commands);
-    lines.extend(commands.map(|it| Line::from(clip(it, width).cyan())));
+    let countdown = project.countdown(width, now);
+    lines.extend(countdown.map(|next| Line::from(next.cyan())));
+    for warning in &project.warnings {
+        lines.push(toned(clip(warning, width), Tone::Warning).into());
+    }
+    if let Some(hold) = &project.hold {
+        lines.extend(wrap(&hold.detail, width).into_iter().map(Line::from));
+        let commands = hold.commands.iter().filter(|_| !hold.answerable);
+        lines.extend(commands.map(|command| Line::from(clip(command, width).cyan())));
+    }
     lines
 }
 
-fn checklist(todos: &[Todo], width: usize) -> Lines {
+fn checklist(todos: &[Todo], width: usize) -> Vec<Line<'static>> {
     let line = |todo: &Todo| {
         let text = clip(&todo.text, width.saturating_sub(2));
         Line::from(match todo.done {
@@ -159,7 +143,7 @@ fn checklist(todos: &[Todo], width: usize) -> Lines {
 }
 
 /// The strip, its legend and as many of the latest events as fit in `height`.
-fn past(history: Option<&History>, width: usize, height: usize, now: Time) -> Lines {
+fn past(history: Option<&History>, width: usize, height: usize, now: Time) -> Vec<Line<'static>> {
     let Some(history) = history else {
         return Vec::new();
     };
@@ -169,16 +153,12 @@ fn past(history: Option<&History>, width: usize, height: usize, now: Time) -> Li
             format!(" {} {}  ", span(total), doing.label()).dim(),
         ]
     };
-    let legend = history
-        .timeline
-        .totals(now)
-        .into_iter()
-        .flat_map(total)
-        .collect();
+    let totals = history.timeline.totals(now);
+    let legend = totals.into_iter().flat_map(total).collect();
     let mut lines = vec![paint::strip(&history.timeline, width, now), legend];
     lines.extend((height > 12).then(Line::default));
     lines.truncate(height);
-    let event = |moment: &Moment| {
+    let event = |moment: &EventLine| {
         let time = clock(moment.at, now);
         let text = clip(&moment.text, width.saturating_sub(time.len() + 2));
         Line::from(vec![format!("{time}  ").dim(), toned(text, moment.tone)])

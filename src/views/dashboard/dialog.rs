@@ -1,5 +1,7 @@
 //! The page on which a request is read in full and answered.
 
+use std::ops::ControlFlow;
+
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -12,30 +14,27 @@ use super::{Intent, paint};
 use crate::model::text::{count, inert, one_line};
 use crate::model::{Choice, Command, Hold};
 use crate::views::layout::wrap;
-use crate::views::{Project, Tone};
+use crate::views::{ProjectView, Tone};
 
+/// What a dialog does when it is confirmed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(super) enum DialogKind {
     Approve,
     Deny,
     Send,
 }
 
-pub(super) struct Dialog {
-    purpose: Purpose,
+/// A project's request in full, with a line to type an answer in.
+pub(super) struct AnswerDialog {
+    purpose: DialogKind,
     /// As it stood when the dialog opened.
-    project: Project,
+    project: ProjectView,
     typed: String,
     scroll: usize,
 }
 
-pub(super) enum Outcome {
-    Open,
-    Closed(Option<Intent>),
-}
-
-impl Dialog {
-    pub fn new(purpose: Purpose, project: Project) -> Self {
+impl AnswerDialog {
+    pub fn new(purpose: DialogKind, project: ProjectView) -> Self {
         Self {
             purpose,
             project,
@@ -48,11 +47,12 @@ impl Dialog {
         self.typed += &inert(text).replace('\n', " ");
     }
 
-    pub fn press(&mut self, key: KeyCode) -> Outcome {
+    /// Breaks when the dialog is to close, with what it asks for, if anything.
+    pub fn press(&mut self, key: KeyCode) -> ControlFlow<Option<Intent>> {
         match key {
-            KeyCode::Esc => return Outcome::Closed(None),
-            KeyCode::Enter => return Outcome::Closed(self.intent()),
-            KeyCode::Char(c) => self.typed.push(c),
+            KeyCode::Esc => return ControlFlow::Break(None),
+            KeyCode::Enter => return ControlFlow::Break(self.intent()),
+            KeyCode::Char(letter) => self.typed.push(letter),
             KeyCode::Backspace => drop(self.typed.pop()),
             KeyCode::Up => self.scroll = self.scroll.saturating_sub(1),
             KeyCode::Down => self.scroll += 1,
@@ -60,22 +60,22 @@ impl Dialog {
             KeyCode::PageDown => self.scroll += 10,
             _ => {}
         }
-        Outcome::Open
+        ControlFlow::Continue(())
     }
 
     fn intent(&self) -> Option<Intent> {
         let words = Some(self.typed.trim().to_owned()).filter(|words| !words.is_empty());
         let question = self.project.hold.as_ref().map(|hold| hold.id);
         let command = match self.purpose {
-            Purpose::Approve => Command::Answer {
+            DialogKind::Approve => Command::Answer {
                 choice: Choice::Approve,
                 question,
             },
-            Purpose::Deny => Command::Answer {
+            DialogKind::Deny => Command::Answer {
                 choice: Choice::Deny(words),
                 question,
             },
-            Purpose::Send => Command::Send {
+            DialogKind::Send => Command::Send {
                 text: words?,
                 take_over: false,
                 // Words typed with no question on show must not answer one that has opened since.
@@ -87,18 +87,18 @@ impl Dialog {
 
     pub fn keys(&self) -> [(&'static str, &'static str); 3] {
         let verb = match self.purpose {
-            Purpose::Approve => "approve",
-            Purpose::Deny => "deny",
-            Purpose::Send => "send",
+            DialogKind::Approve => "approve",
+            DialogKind::Deny => "deny",
+            DialogKind::Send => "send",
         };
         [("enter", verb), ("↑↓", "scroll"), ("esc", "cancel")]
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         let prompt = match self.purpose {
-            Purpose::Approve => None,
-            Purpose::Deny => Some("Why not? (optional)"),
-            Purpose::Send => Some("Your words"),
+            DialogKind::Approve => None,
+            DialogKind::Deny => Some("Why not? (optional)"),
+            DialogKind::Send => Some("Your words"),
         };
         let line_height = Constraint::Length(if prompt.is_some() { 3 } else { 0 });
         let [request, line] = Layout::vertical([Constraint::Fill(1), line_height]).areas(area);
@@ -108,12 +108,8 @@ impl Dialog {
             let inner = block.inner(line);
             let typed = u16::try_from(self.typed.width()).unwrap_or(u16::MAX);
             let hidden = typed.saturating_sub(inner.width.saturating_sub(1));
-            frame.render_widget(
-                Paragraph::new(self.typed.as_str())
-                    .scroll((0, hidden))
-                    .block(block),
-                line,
-            );
+            let words = Paragraph::new(self.typed.as_str()).scroll((0, hidden));
+            frame.render_widget(words.block(block), line);
             frame.set_cursor_position((inner.x + (typed - hidden), inner.y));
         }
     }
@@ -124,13 +120,10 @@ impl Dialog {
         let width = usize::from(inner.width);
         let height = usize::from(inner.height);
         let title = wrap(&one_line(&self.project.reason), width).into_iter();
-        let detail = self
-            .project
-            .hold
-            .iter()
-            .flat_map(|hold| wrap(&hold.detail, width));
+        let hold = self.project.hold.iter();
+        let detail = hold.flat_map(|hold| wrap(&hold.detail, width));
         let lines: Vec<_> = title
-            .map(|it| Line::from(it).bold())
+            .map(|line| Line::from(line).bold())
             .chain(detail.map(Line::from))
             .collect();
         self.scroll = self.scroll.min(lines.len().saturating_sub(height));

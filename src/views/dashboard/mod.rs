@@ -11,18 +11,19 @@ mod screen;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
-use self::dialog::{Dialog, Outcome, Purpose};
-use super::{Histories, Overview, Project, Tone};
+use self::dialog::{AnswerDialog, DialogKind};
+use super::{Histories, Overview, ProjectView, Tone};
 use crate::model::Command;
 
 const PAGE: isize = 10;
 
+/// The state of `status --watch`. It does no I/O: a key yields an [`Intent`] for the caller.
 #[derive(Default)]
 pub struct Dashboard {
     overview: Overview,
     pub histories: Histories,
     list: TableState,
-    dialog: Option<Dialog>,
+    dialog: Option<AnswerDialog>,
     /// What came of the last key.
     message: Option<(String, Tone)>,
 }
@@ -46,10 +47,8 @@ impl Dashboard {
     /// The selection stays with its project, wherever that moves.
     pub fn show(&mut self, overview: Overview) {
         let name = self.selected().map(|project| &project.name);
-        let moved = overview
-            .projects
-            .iter()
-            .position(|it| Some(&it.name) == name);
+        let mut projects = overview.projects.iter();
+        let moved = projects.position(|project| Some(&project.name) == name);
         self.list
             .select(moved.or((!overview.projects.is_empty()).then_some(0)));
         self.overview = overview;
@@ -77,13 +76,9 @@ impl Dashboard {
         let Some(dialog) = &mut self.dialog else {
             return self.browse(key.code);
         };
-        match dialog.press(key.code) {
-            Outcome::Open => None,
-            Outcome::Closed(intent) => {
-                self.dialog = None;
-                intent
-            }
-        }
+        let intent = dialog.press(key.code).break_value()?;
+        self.dialog = None;
+        intent
     }
 
     fn browse(&mut self, key: KeyCode) -> Option<Intent> {
@@ -93,9 +88,9 @@ impl Dashboard {
             KeyCode::Char('p') => return Some(Intent::Command(name?, Command::Pause.into())),
             KeyCode::Char('r') => return Some(Intent::Command(name?, Command::Resume.into())),
             KeyCode::Char('t') => return Some(Intent::Attach(name?)),
-            KeyCode::Char('a') => self.open(Purpose::Approve),
-            KeyCode::Char('d') => self.open(Purpose::Deny),
-            KeyCode::Char('s') => self.open(Purpose::Send),
+            KeyCode::Char('a') => self.open(DialogKind::Approve),
+            KeyCode::Char('d') => self.open(DialogKind::Deny),
+            KeyCode::Char('s') => self.open(DialogKind::Send),
             KeyCode::Up | KeyCode::Char('k') => self.step(-1),
             KeyCode::Down | KeyCode::Char('j') => self.step(1),
             KeyCode::PageUp => self.step(-PAGE),
@@ -107,7 +102,7 @@ impl Dashboard {
         None
     }
 
-    fn selected(&self) -> Option<&Project> {
+    fn selected(&self) -> Option<&ProjectView> {
         self.overview.projects.get(self.list.selected()?)
     }
 
@@ -117,17 +112,16 @@ impl Dashboard {
         self.list.select(self.list.selected().map(moved));
     }
 
-    fn open(&mut self, purpose: Purpose) {
+    fn open(&mut self, purpose: DialogKind) {
         let Some(project) = self.selected() else {
             return;
         };
-        if purpose == Purpose::Send || project.hold.as_ref().is_some_and(|it| it.answerable) {
-            self.dialog = Some(Dialog::new(purpose, project.clone()));
+        if purpose == DialogKind::Send || project.hold.as_ref().is_some_and(|hold| hold.answerable)
+        {
+            self.dialog = Some(AnswerDialog::new(purpose, project.clone()));
         } else {
-            self.tell(Err(format!(
-                "{} has no question to answer here",
-                project.name
-            )));
+            let message = format!("{} has no question to answer here", project.name);
+            self.message = Some((message, Tone::Warning));
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::model::text::{clip, dollars};
 use crate::model::{Lifecycle, Time};
 use crate::views::layout::wrap;
 use crate::views::status::FIRST_STEP;
-use crate::views::{Project, TaskState, Tone};
+use crate::views::{ProjectView, TaskState, Tone};
 
 /// From this width on, each row has a timeline and the details have two panels.
 pub(super) const WIDE: u16 = 130;
@@ -44,12 +44,12 @@ impl Widths {
     const FRACTION: usize = 6;
     const COST: usize = 8;
 
-    fn of(projects: &[Project], area: Rect) -> Self {
+    fn of(projects: &[ProjectView], area: Rect) -> Self {
         let room = usize::from(area.width);
-        let names = projects.iter().map(|it| it.name.width());
+        let names = projects.iter().map(|project| project.name.width());
         let phases = projects
             .iter()
-            .filter_map(|it| Some(it.phase.as_ref()?.width()));
+            .filter_map(|project| Some(project.phase.as_ref()?.width()));
         let name = names.fold("PROJECT".len(), usize::max).min(room / 4);
         let phase = phases.fold("PHASE".len(), usize::max).min(room / 8);
         let (bar, strip) = if area.width < WIDE {
@@ -110,12 +110,9 @@ impl Dashboard {
             (Lifecycle::Complete, "done", Tone::Good),
         ];
         let tally = |(standing, label, tone)| {
-            let count = self
-                .overview
-                .projects
-                .iter()
-                .filter(|it| it.state == standing && it.task != Some(TaskState::Waiting))
-                .count();
+            let projects = self.overview.projects.iter();
+            let begun = projects.filter(|project| project.task != Some(TaskState::Waiting));
+            let count = begun.filter(|project| project.state == standing).count();
             (count > 0).then(|| toned(format!("  {count} {label}"), tone))
         };
         let tallies = kinds.into_iter().filter_map(tally);
@@ -126,12 +123,8 @@ impl Dashboard {
     }
 
     fn health(&self) -> Line<'static> {
-        let cost = self
-            .overview
-            .projects
-            .iter()
-            .map(|it| it.cost.total())
-            .sum();
+        let projects = self.overview.projects.iter();
+        let cost = projects.map(|project| project.cost.total()).sum();
         Line::from(match self.overview.supervisor.running {
             true if self.overview.supervisor.trouble.is_some() => {
                 toned(" all work waits; see `status` ", Tone::Urgent)
@@ -144,10 +137,8 @@ impl Dashboard {
     fn footer(&self, width: usize, now: Time) -> Vec<Line<'static>> {
         let queue = &self.overview.queue;
         let queue = (!queue.tasks.is_empty()).then(|| {
-            Line::from(format!(
-                " {}",
-                clip(&queue.headline(now), width.saturating_sub(2))
-            ))
+            let headline = clip(&queue.headline(now), width.saturating_sub(2));
+            Line::from(format!(" {headline}"))
         });
         let message = self.message.iter().flat_map(|(text, tone)| {
             let lines = wrap(text, width.saturating_sub(2))
@@ -172,7 +163,7 @@ impl Dashboard {
         let widths = Widths::of(projects, list);
         let rows: Vec<_> = projects
             .iter()
-            .map(|it| self.row(it, &widths, now))
+            .map(|project| self.row(project, &widths, now))
             .collect();
         let headings = [
             "PROJECT", "STATE", "PHASE", "TODOS", "   COST", "NOW", "TIMELINE",
@@ -192,17 +183,12 @@ impl Dashboard {
             .row_highlight_style(ratatui::style::Style::new().bold());
         frame.render_stateful_widget(table, list, &mut self.list);
         if let Some(project) = self.selected() {
-            detail::draw(
-                frame,
-                below,
-                project,
-                self.histories.get(&project.name),
-                now,
-            );
+            let history = self.histories.get(&project.name);
+            detail::draw(frame, below, project, history, now);
         }
     }
 
-    fn row(&self, project: &Project, widths: &Widths, now: Time) -> Row<'static> {
+    fn row(&self, project: &ProjectView, widths: &Widths, now: Time) -> Row<'static> {
         let (label, tone) = project.label();
         let history = self.histories.get(&project.name);
         Row::new([
@@ -213,7 +199,7 @@ impl Dashboard {
             format!("{:>7}", dollars(project.cost.total())).into(),
             project.latest(widths.latest, now).into(),
             history
-                .map(|it| paint::strip(&it.timeline, widths.strip, now))
+                .map(|history| paint::strip(&history.timeline, widths.strip, now))
                 .unwrap_or_default(),
         ])
     }

@@ -33,17 +33,17 @@ pub fn console(level: LogLevel) {
         .with_writer(anstream::stderr)
         // Otherwise a closed terminal would be reported on itself, with a panic.
         .log_internal_errors(false)
-        .event_format(Line(secrets));
-    // Libraries trace whole requests, headers and all.
+        .event_format(ConsoleFormat(secrets));
+    // Libraries trace whole requests, with their secret headers, so only our own lines are shown.
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     let subscriber = tracing_subscriber::registry().with(lines).with(ours);
     let _ = subscriber.try_init();
 }
 
 pub(super) fn announce(record: &Record) {
-    let line = fmt::from_fn(|f| match &record.project {
-        Some(project) => write!(f, "{project}: {}", describe(record)),
-        None => f.write_str(&describe(record)),
+    let line = fmt::from_fn(|out| match &record.project {
+        Some(project) => write!(out, "{project}: {}", describe(record)),
+        None => out.write_str(&describe(record)),
     });
     match Tone::of(&record.event) {
         Tone::Quiet => tracing::debug!("{line}"),
@@ -53,9 +53,9 @@ pub(super) fn announce(record: &Record) {
     }
 }
 
-struct Line(Secrets);
+struct ConsoleFormat(Secrets);
 
-impl<S, N> FormatEvent<S, N> for Line
+impl<S, N> FormatEvent<S, N> for ConsoleFormat
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,

@@ -117,7 +117,7 @@ fn markdown(text: &str) -> String {
     escape_markdown(&one_line(text))
 }
 
-/// Quoted text can thus never pass for an entry of its own.
+/// An entry begins at the margin, so quoted text is indented and cannot pass for one.
 fn indented(text: &str) -> String {
     let text = inert(text);
     text.lines().map(|line| format!("    {line}\n")).collect()

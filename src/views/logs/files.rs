@@ -21,6 +21,7 @@ const DECISIONS: &str = "decision-log.md";
 /// Events held in memory at a time while the logs are rewritten.
 const CHUNK: u64 = 1000;
 
+/// A text log or state file that could not be written.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {}: {cause}", path.display())]
 pub struct Unwritable {
@@ -28,7 +29,8 @@ pub struct Unwritable {
     cause: io::Error,
 }
 
-/// It folds the events itself, so each entry shows the state of its own moment.
+/// The text logs and state files. It folds the events itself, so that each entry shows the state
+/// of its own moment.
 pub struct LogFiles {
     home: Home,
     limits: Logging,
@@ -68,7 +70,10 @@ impl LogFiles {
         ];
         let after = state(&self.world);
         // Its folder in the home is about to be removed, and must not be made again.
-        if let (Some(gone), None) = (before.as_ref().filter(|it| it.source.is_none()), &after) {
+        if let (Some(gone), None) = (
+            before.as_ref().filter(|state| state.source.is_none()),
+            &after,
+        ) {
             let folder = folder(&self.home, gone);
             self.unwritten.retain(|path, _| !path.starts_with(&folder));
         } else if let Some(state) = after.or(before)
@@ -86,14 +91,14 @@ impl LogFiles {
         }
     }
 
-    /// Takes the journal's copy of a state that has just been folded here too, so that only one is kept.
+    /// Swaps a state that was folded here for the journal's equal one, so that memory holds one.
     pub fn share(&mut self, state: &Arc<State>) {
         if let Some(own) = self.world.projects.get_mut(&state.name) {
             *own = state.clone();
         }
     }
 
-    /// A guarded session has no files of its own: every session on the machine may be one.
+    /// Every session on the machine may be guarded, so a guarded one gets no folder.
     fn folder_of(&self, state: &State) -> Option<PathBuf> {
         let folder = folder(&self.home, state);
         let allowed = (self.folders.as_ref()).is_none_or(|folders| folders.contains(&folder));
@@ -137,7 +142,7 @@ impl LogFiles {
         }
     }
 
-    /// Every time, since `git clean` may have removed it.
+    /// `git clean` may remove the folder at any time, so it is made before every write.
     fn make_folder_for(&self, file: &Path) -> io::Result<()> {
         let folder = file.parent().unwrap_or(file);
         if folder.starts_with(self.home.path()) {

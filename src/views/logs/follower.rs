@@ -16,18 +16,19 @@ use crate::model::config::Logging;
 use crate::model::{Record, World};
 use crate::platform::Home;
 
-/// A turn's end is several batches. This gathers them, and keeps us out of the hook's way.
+/// A turn ends in several batches while its hook waits, so they are gathered for this long.
 const GATHER: Duration = Duration::from_millis(50);
 
-pub struct Follower {
+/// The task that writes each new event to the console and the files.
+pub struct LogFollower {
     stop: watch::Sender<()>,
     task: JoinHandle<()>,
 }
 
-impl Follower {
+impl LogFollower {
     /// Call this before the first append.
     pub fn start(home: &Home, journal: &Journal, limits: &Logging) -> Self {
-        let writer = Writer {
+        let writer = FollowerState {
             files: LogFiles::new(home, limits, World::clone(&journal.world())),
             home: home.clone(),
             last: journal::head(home).ok().flatten(),
@@ -46,7 +47,7 @@ impl Follower {
 }
 
 async fn follow(
-    mut writer: Writer,
+    mut writer: FollowerState,
     mut batches: broadcast::Receiver<Committed>,
     mut stopped: watch::Receiver<()>,
 ) {
@@ -70,15 +71,15 @@ async fn follow(
     }
 }
 
-/// What goes to the blocking thread and back.
-struct Writer {
+/// The state of the follower, which moves to a blocking thread for each write.
+struct FollowerState {
     files: LogFiles,
     home: Home,
     last: Option<u64>,
     failing: HashSet<PathBuf>,
 }
 
-impl Writer {
+impl FollowerState {
     fn write(mut self, batches: &[Committed]) -> Self {
         for batch in batches {
             for record in batch.records.iter() {
@@ -122,8 +123,8 @@ mod tests {
     use super::*;
     use crate::model::{Event, Goal, Pinned, Time};
 
-    fn writer(home: &Home) -> Writer {
-        Writer {
+    fn writer(home: &Home) -> FollowerState {
+        FollowerState {
             files: LogFiles::new(home, &Logging::default(), World::default()),
             home: home.clone(),
             last: None,

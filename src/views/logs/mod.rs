@@ -7,7 +7,6 @@ pub mod console;
 mod entries;
 mod files;
 mod follower;
-pub mod histories;
 mod state_files;
 mod text_log;
 
@@ -15,13 +14,13 @@ use std::path::PathBuf;
 
 pub use self::console::console;
 pub use self::files::{ACTIVITY, rewrite};
-pub use self::follower::Follower;
-pub use self::histories::{catch_up, histories};
+pub use self::follower::{LogFollower, LogFollower as Follower};
+pub use super::history::{catch_up, histories};
 use crate::model::State;
 use crate::model::config::PROJECT_FOLDER;
 use crate::platform::Home;
 
-/// Where a project's own files go. Only one that a person registered writes into its repository.
+/// Where a project's own files go: in its repository if a person registered it, else in the home.
 pub fn folder(home: &Home, state: &State) -> PathBuf {
     if state.source.is_some() {
         state.config.repo_path.join(PROJECT_FOLDER)

@@ -8,19 +8,20 @@ use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
 
 use crate::config::legacy::{self, SIGNATURE};
-use crate::model::{Severity, State, World};
+use crate::model::{State, World};
 use crate::platform::put_in_place;
-use crate::views::Project;
+use crate::views::ProjectView;
 
 /// The projects that a person registered.
 pub fn registry(world: &World) -> Value {
-    let registered = world.projects.values().filter(|it| it.source.is_some());
+    let registered = world
+        .projects
+        .values()
+        .filter(|state| state.source.is_some());
     let entries = registered.map(|state| {
         let entry = json!({
             "configPath": state.source.as_deref().map(Path::to_string_lossy),
-            "registeredAt": state.registered_at,
             "status": state.lifecycle(),
-            "sessionId": state.lead.as_ref().map(|lead| &lead.conversation),
         });
         (state.name.to_string(), entry)
     });
@@ -28,25 +29,17 @@ pub fn registry(world: &World) -> Value {
 }
 
 pub fn current_state(world: &World, state: &State) -> Value {
-    let project = Project::of(state, world.budget.spent(Some(&state.name)));
-    let errors = (state.problems.iter()).filter(|(_, severity, _)| *severity != Severity::Warning);
-    let ended = state.ended();
+    let project = ProjectView::of(state, world.budget.spent(Some(&state.name)));
     json!({
         SIGNATURE.0: SIGNATURE.1,
         "projectName": project.name,
         "state": project.state,
         "status": project.status,
-        "reason": project.reason,
         "currentPhase": project.phase,
         "todosCompleted": project.todos.completed,
         "todosRemaining": project.todos.total - project.todos.completed,
-        "sessionId": project.session.map(|session| session.id),
-        "lastActivity": project.since,
-        "completedAt": ended.map(|ended| ended.at),
         "totalCost": project.cost.judge,
         "sessionCost": project.cost.session,
-        "errors": errors.map(|(_, _, message)| message).collect::<Vec<_>>(),
-        "warnings": project.warnings,
     })
 }
 

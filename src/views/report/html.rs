@@ -3,29 +3,30 @@
 use askama::Template;
 use chrono::{Local, TimeDelta};
 
-use super::sections::Block;
-use super::{NightReport, Report, Story};
+use super::sections::Passage;
+use super::{NightReport, RunReport, RunStory};
 use crate::model::Time;
 use crate::model::text::{inert, one_line, span};
 use crate::proof::audit::Work;
 use crate::views::Tone;
 use crate::views::describe::clock;
+use crate::views::history::PhaseHistory;
 use crate::views::timeline::Doing;
 
 const TICKS: i32 = 6;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/views/report/askama.toml")]
-struct Page<'a> {
+struct RunPage<'a> {
     title: &'a str,
-    report: &'a Report,
+    report: &'a RunReport,
 }
 
 #[derive(Template)]
 #[template(path = "night.html", config = "src/views/report/askama.toml")]
 struct NightPage<'a> {
     title: &'a str,
-    report: &'a Report,
+    report: &'a RunReport,
     night: &'a NightReport,
 }
 
@@ -40,9 +41,9 @@ impl NightReport {
     }
 }
 
-impl Report {
+impl RunReport {
     pub fn html(&self) -> askama::Result<String> {
-        Page {
+        RunPage {
             title: &self.title(),
             report: self,
         }
@@ -75,8 +76,8 @@ fn diff_limit() -> String {
     format!("{} MB", Work::MOST_BYTES / 1_000_000)
 }
 
-impl Story {
-    fn extent(&self) -> (Time, Time) {
+impl RunStory {
+    pub(super) fn extent(&self) -> (Time, Time) {
         self.history.timeline.extent(self.now)
     }
 
@@ -91,15 +92,12 @@ impl Story {
         let whole = (end - start).as_seconds_f64().max(f64::EPSILON);
         let percent = |part: TimeDelta| (part.as_seconds_f64() / whole * 100.0).clamp(0.0, 100.0);
         let label = one_line(label);
+        let start_time = clock(from, self.now);
         Bar {
             left: percent(from - start),
             width: percent(to - from),
             class,
-            tip: format!(
-                "{label}: {} from {}",
-                span(to - from),
-                clock(from, self.now)
-            ),
+            tip: format!("{label}: {} from {start_time}", span(to - from)),
             label,
         }
     }
@@ -107,24 +105,25 @@ impl Story {
     fn activity_bars(&self, extent: (Time, Time)) -> Vec<Bar> {
         let spans = self.history.timeline.spans(self.now);
         spans
-            .map(|it| self.bar(extent, it.from, it.to, class(it.doing), it.doing.label()))
+            .map(|span| {
+                self.bar(
+                    extent,
+                    span.from,
+                    span.to,
+                    class(span.doing),
+                    span.doing.label(),
+                )
+            })
             .collect()
     }
 
     fn phase_bars(&self) -> Vec<Bar> {
         let extent = self.extent();
-        let phases = self.history.phases.iter();
-        phases
-            .map(|it| {
-                self.bar(
-                    extent,
-                    it.from,
-                    it.to.unwrap_or(extent.1),
-                    "phase".into(),
-                    &it.name,
-                )
-            })
-            .collect()
+        let bar = |phase: &PhaseHistory| {
+            let to = phase.to.unwrap_or(extent.1);
+            self.bar(extent, phase.from, to, "phase".into(), &phase.name)
+        };
+        self.history.phases.iter().map(bar).collect()
     }
 }
 

@@ -1,11 +1,11 @@
 //! The report as Markdown.
 
-use super::sections::{Block, Section};
+use super::sections::{Passage, ReportSection};
 use super::tables::{Cell, Table};
-use super::{NightReport, Report, Story};
+use super::{NightReport, RunReport, RunStory};
 use crate::model::text::{escape_markdown, inert, one_line};
 
-impl Report {
+impl RunReport {
     pub fn markdown(&self) -> String {
         let mut blocks = vec![
             format!("# {}", escape_markdown(&self.title())),
@@ -28,14 +28,18 @@ impl NightReport {
     }
 }
 
-fn section(section: Section) -> String {
-    let blocks = section.blocks.iter().map(block).filter(|it| !it.is_empty());
+fn section(section: ReportSection) -> String {
+    let blocks = section
+        .blocks
+        .iter()
+        .map(block)
+        .filter(|text| !text.is_empty());
     blocks.fold(format!("### {}", section.title), |text, block| {
         format!("{text}\n\n{block}")
     })
 }
 
-fn story(story: &Story) -> Vec<String> {
+fn story(story: &RunStory) -> Vec<String> {
     let mut blocks = vec![
         format!("## {}", escape_markdown(&story.name())),
         format!("Outcome: {}", escape_markdown(&story.project.outcome())),
@@ -50,26 +54,30 @@ fn story(story: &Story) -> Vec<String> {
     blocks
 }
 
-fn block(block: &Block) -> String {
+fn block(block: &Passage) -> String {
     match block {
-        Block::Line(_, text) => escape_markdown(&one_line(text)),
-        Block::Quote(text) => {
+        Passage::Line(_, text) => escape_markdown(&one_line(text)),
+        Passage::Quote(text) => {
             let text = escape_markdown(&inert(text));
             Vec::from_iter(text.lines().map(|line| format!("> {}  ", line.trim()))).join("\n")
         }
-        Block::Commands(commands) => fenced("sh", &commands.join("\n")),
-        Block::Diff(path, hunks) => format!(
+        Passage::Commands(commands) => fenced("sh", &commands.join("\n")),
+        Passage::Diff(path, hunks) => format!(
             "{}:\n\n{}",
             escape_markdown(&one_line(path)),
             fenced("diff", hunks)
         ),
-        Block::Table(table) => rows(table),
+        Passage::Table(table) => rows(table),
     }
 }
 
 /// The fence is longer than any in the text, so the text cannot end it.
 fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let longest = text
+        .split(|mark| mark != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", inert(text))
 }

@@ -11,7 +11,7 @@ mod text;
 use chrono::Local;
 
 pub use self::night::NightReport;
-use super::Project;
+use super::ProjectView;
 use super::history::{Histories, History};
 use super::overview::Cost;
 use crate::model::text::{clip, count, dollars, one_line, span};
@@ -20,12 +20,13 @@ use crate::proof::audit::Work;
 
 const TASK_COLUMNS: usize = 600;
 
-pub struct Report {
-    stories: Vec<Story>,
+/// The latest runs of some projects, those that need a person first.
+pub struct RunReport {
+    stories: Vec<RunStory>,
     now: Time,
 }
 
-impl Report {
+impl RunReport {
     /// `work` reads a run's changes from its checkpoints.
     pub fn of<'a>(
         states: impl IntoIterator<Item = &'a State>,
@@ -33,7 +34,7 @@ impl Report {
         work: impl Fn(&State) -> Option<Work>,
         now: Time,
     ) -> Self {
-        let story = |state: &State| Story::of(state, histories, work(state), now);
+        let story = |state: &State| RunStory::of(state, histories, work(state), now);
         let mut stories: Vec<_> = states.into_iter().map(story).collect();
         stories.sort_by_key(|story| story.project.rank());
         Self { stories, now }
@@ -52,18 +53,19 @@ impl Report {
     }
 }
 
-struct Story {
+/// One project's part of a report.
+struct RunStory {
     state: State,
-    project: Project,
+    project: ProjectView,
     history: History,
     work: Option<Work>,
     now: Time,
 }
 
-impl Story {
+impl RunStory {
     fn of(state: &State, histories: &Histories, work: Option<Work>, now: Time) -> Self {
         let history = histories.get(&state.name).cloned().unwrap_or_default();
-        let mut project = Project::of(state, 0.0);
+        let mut project = ProjectView::of(state, 0.0);
         project.cost = Cost {
             judge: history.judge_cost,
             session: history.session_cost,
@@ -104,7 +106,7 @@ impl Story {
         let history = &self.history;
         let project = &self.project;
         let (from, to) = history.timeline.extent(self.now);
-        let figures = [
+        let mut figures = vec![
             ("Elapsed", span(to - from)),
             ("Phases", project.phases.fraction()),
             ("Todos", project.todos.fraction()),
@@ -114,9 +116,7 @@ impl Story {
             ("Session cost", dollars(project.cost.session)),
             ("Judge cost", dollars(project.cost.judge)),
         ];
+        figures.retain(|(_, figure)| !figure.is_empty());
         figures
-            .into_iter()
-            .filter(|(_, it)| !it.is_empty())
-            .collect()
     }
 }

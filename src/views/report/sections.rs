@@ -1,6 +1,6 @@
 //! What a person decides on, in the order in which they decide. Every format shows the same.
 
-use super::Story;
+use super::RunStory;
 use super::tables::{Cell, Table};
 use crate::model::proof::{Baseline, CheckRun, FindingLevel};
 use crate::model::queue::QueueEntry;
@@ -16,12 +16,14 @@ const SHOWN_DIFFS: usize = 10;
 const SHOWN_DIFF_LINES: usize = 60;
 const FAILURE_BYTES: usize = 1000;
 
-pub(super) struct Section {
+/// A titled part of a report.
+pub(super) struct ReportSection {
     pub title: &'static str,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<Passage>,
 }
 
-pub(super) enum Block {
+/// A piece of a section. It has no markup, so that each format can escape it in its own way.
+pub(super) enum Passage {
     /// One line, which may hold foreign text.
     Line(Tone, String),
     /// Somebody's words.
@@ -32,9 +34,9 @@ pub(super) enum Block {
     Table(Table),
 }
 
-impl Section {
+impl ReportSection {
     /// Leaves out those with nothing in them.
-    pub fn filled(all: impl IntoIterator<Item = (&'static str, Vec<Block>)>) -> Vec<Self> {
+    pub fn filled(all: impl IntoIterator<Item = (&'static str, Vec<Passage>)>) -> Vec<Self> {
         let filled = all.into_iter().filter(|(_, blocks)| !blocks.is_empty());
         filled
             .map(|(title, blocks)| Self { title, blocks })
@@ -42,45 +44,43 @@ impl Section {
     }
 }
 
-impl Block {
+impl Passage {
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self::Line(Tone::Plain, text.into())
+    }
+
+    /// Nothing, if there are no rows.
+    pub fn table<const N: usize>(headings: [&'static str; N], rows: Vec<[Cell; N]>) -> Vec<Self> {
+        Vec::from_iter((!rows.is_empty()).then(|| Self::Table(Table::new("", headings, rows))))
+    }
+
     pub fn quote(text: &str) -> Option<Self> {
         (!text.trim().is_empty()).then(|| Self::Quote(text.trim().into()))
     }
 }
 
-impl Story {
-    pub(super) fn sections(&self) -> Vec<Section> {
+impl RunStory {
+    pub(super) fn sections(&self) -> Vec<ReportSection> {
         let Some(run) = self.state.run.latest() else {
             return Vec::new();
         };
-        let sections = [
+        let summary = Passage::quote(&run.phase.summary);
+        let work = self.work.as_ref();
+        ReportSection::filled([
             ("Your uncommitted work was discarded", self.losses(run)),
             ("Findings", self.findings(run)),
             ("Waiting for you", self.question()),
             ("The plan leaves these to you", self.for_person()),
-            ("Task", Vec::from_iter(self.task().map(Block::Quote))),
-            (
-                "The session says",
-                Vec::from_iter(Block::quote(&run.phase.summary)),
-            ),
+            ("Task", Vec::from_iter(self.task().map(Passage::Quote))),
+            ("The session says", Vec::from_iter(summary)),
             ("Check", self.check(run)),
-            (
-                "Files changed",
-                self.work.as_ref().map(files).unwrap_or_default(),
-            ),
+            ("Files changed", work.map(files).unwrap_or_default()),
             ("Where", self.place()),
-            (
-                "Commands",
-                self.work
-                    .as_ref()
-                    .map(|work| self.commands(work))
-                    .unwrap_or_default(),
-            ),
-        ];
-        Section::filled(sections)
+            ("Commands", self.commands()),
+        ])
     }
 
-    fn losses(&self, run: &Run) -> Vec<Block> {
+    fn losses(&self, run: &Run) -> Vec<Passage> {
         let Some(command) = run.checkpoints.rescue(&self.state.name) else {
             return Vec::new();
         };
@@ -89,202 +89,145 @@ impl Story {
             count(run.checkpoints.discarded.len(), "file")
         );
         vec![
-            Block::Line(Tone::Urgent, line),
-            Block::Commands(vec![command]),
+            Passage::Line(Tone::Urgent, line),
+            Passage::Commands(vec![command]),
         ]
     }
 
-    fn findings(&self, run: &Run) -> Vec<Block> {
-        let findings = self
-            .project
-            .proof
-            .as_ref()
-            .map_or_else(|| self.state.findings(), |it| it.findings.clone());
-        let mut blocks: Vec<_> = findings
+    fn findings(&self, run: &Run) -> Vec<Passage> {
+        let findings = match &self.project.proof {
+            Some(proof) => proof.findings.clone(),
+            None => self.state.findings(),
+        };
+        let mut blocks = Vec::new();
+        for finding in &findings {
+            let text = format!("{}: {finding}", finding.level.label());
+            blocks.push(Passage::Line(Tone::of_level(finding.level), text));
+        }
+        if let Some(warning) = &run.checkpoints.warning {
+            blocks.push(Passage::plain(format!("note: {warning}")));
+        }
+        if findings
             .iter()
-            .map(|it| {
-                Block::Line(
-                    Tone::of_level(it.level),
-                    format!("{}: {it}", it.level.label()),
-                )
-            })
-            .collect();
-        blocks.extend(
-            run.checkpoints
-                .warning
-                .iter()
-                .map(|it| Block::Line(Tone::Plain, format!("note: {it}"))),
-        );
-        if findings.iter().any(|it| it.level > FindingLevel::Note)
-            && let Some(answer) = Block::quote(&run.phase.answer)
+            .any(|finding| finding.level > FindingLevel::Note)
+            && let Some(answer) = Passage::quote(&run.phase.answer)
         {
-            blocks.extend([
-                Block::Line(Tone::Quiet, "Asked about this, the session said:".into()),
-                answer,
-            ]);
+            let lead_in = "Asked about this, the session said:";
+            blocks.extend([Passage::Line(Tone::Quiet, lead_in.into()), answer]);
         }
         blocks
     }
 
-    fn question(&self) -> Vec<Block> {
+    fn question(&self) -> Vec<Passage> {
         let Some(hold) = &self.project.hold else {
             return Vec::new();
         };
         let detail = match self.state.hold().map(|hold| &hold.cause) {
-            Some(Cause::Finding) => Some(Block::Line(
-                Tone::Plain,
-                "Accept the findings above, or send the work back:".into(),
+            Some(Cause::Finding) => Some(Passage::plain(
+                "Accept the findings above, or send the work back:",
             )),
-            _ => Block::quote(&hold.detail),
+            _ => Passage::quote(&hold.detail),
         };
-        detail
-            .into_iter()
-            .chain([Block::Commands(hold.commands.clone())])
-            .collect()
+        let commands = Passage::Commands(hold.commands.clone());
+        detail.into_iter().chain([commands]).collect()
     }
 
-    fn for_person(&self) -> Vec<Block> {
-        let todos = self.project.for_person.iter().cloned();
-        todos.map(|todo| Block::Line(Tone::Plain, todo)).collect()
+    fn for_person(&self) -> Vec<Passage> {
+        self.project.for_person.iter().map(Passage::plain).collect()
     }
 
-    fn check(&self, run: &Run) -> Vec<Block> {
+    fn check(&self, run: &Run) -> Vec<Passage> {
         let audit = &run.phase.audit;
-        let commands = self.state.checks();
+        let commands = Vec::from_iter(self.state.checks().iter().map(ToString::to_string));
         if commands.is_empty() {
-            return vec![Block::Line(
-                Tone::Warning,
-                "None was set, so nothing but the session's word speaks for the work.".into(),
-            )];
+            let text = "None was set, so nothing but the session's word speaks for the work.";
+            return vec![Passage::Line(Tone::Warning, text.into())];
         }
-        let before = match &audit.baseline {
-            Baseline::Taken { run: Some(run), .. } => Some(result(run)),
-            Baseline::Taken { run: None, .. } => Some("could not be run".into()),
-            Baseline::NotTaken | Baseline::PutOff => None,
-        };
-        let mut blocks = vec![Block::Commands(
-            commands.iter().map(ToString::to_string).collect(),
-        )];
-        blocks.extend(before.map(|it| Block::Line(Tone::Plain, format!("Before: {it}"))));
-        blocks.extend(
-            audit
-                .last_check
-                .iter()
-                .map(|it| Block::Line(Tone::Plain, format!("After: {}", result(it)))),
-        );
-        let failure = run.failure().filter(|_| self.project.hold.is_none());
-        blocks.extend(
-            failure.and_then(|(_, output)| Block::quote(last_lines(output, FAILURE_BYTES))),
-        );
+        let mut blocks = vec![Passage::Commands(commands)];
+        if let Baseline::Taken { run, .. } = &audit.baseline {
+            let before = run.as_ref().map_or("could not be run".into(), result);
+            blocks.push(Passage::plain(format!("Before: {before}")));
+        }
+        if let Some(check) = &audit.last_check {
+            blocks.push(Passage::plain(format!("After: {}", result(check))));
+        }
+        if let Some((_, output)) = run.failure().filter(|_| self.project.hold.is_none()) {
+            blocks.extend(Passage::quote(last_lines(output, FAILURE_BYTES)));
+        }
         blocks
     }
 
     fn landed(&self) -> Option<&QueueEntry> {
-        self.state.entry.as_ref().filter(|it| it.has_landed())
+        self.state.entry.as_ref().filter(|entry| entry.has_landed())
     }
 
-    fn place(&self) -> Vec<Block> {
+    fn place(&self) -> Vec<Passage> {
+        let own_branch = self.work.as_ref().and_then(|work| work.branch.as_ref());
         let (folder, branch) = match self.landed() {
             Some(entry) => (
                 &*entry.terms.repository,
                 Some(&self.state.config.queue.branch),
             ),
-            None => (
-                self.state.folder(),
-                self.work.as_ref().and_then(|it| it.branch.as_ref()),
-            ),
+            None => (self.state.folder(), own_branch),
         };
-        let commits: Vec<_> = self
-            .history
-            .phases
-            .iter()
-            .flat_map(|it| &it.commits)
-            .map(|it| short(it))
-            .collect();
-        let parts = [
-            Some(folder.display().to_string()),
-            branch.map(|name| format!("on the branch {name}")),
-            (!commits.is_empty()).then(|| {
-                format!(
-                    "in {} {}",
-                    if commits.len() == 1 {
-                        "commit"
-                    } else {
-                        "commits"
-                    },
-                    commits.join(" ")
-                )
-            }),
-        ];
-        vec![Block::Line(
-            Tone::Plain,
-            Vec::from_iter(parts.into_iter().flatten()).join(", "),
-        )]
+        let mut text = folder.display().to_string();
+        text.extend(branch.map(|name| format!(", on the branch {name}")));
+        let commits = self.history.phases.iter().flat_map(|phase| &phase.commits);
+        match &Vec::from_iter(commits.map(|commit| short(commit)))[..] {
+            [] => {}
+            [commit] => text += &format!(", in commit {commit}"),
+            commits => text += &format!(", in commits {}", commits.join(" ")),
+        }
+        vec![Passage::plain(text)]
     }
 
-    fn commands(&self, work: &Work) -> Vec<Block> {
-        if work.files.is_empty() {
+    fn commands(&self) -> Vec<Passage> {
+        let Some(work) = self.work.as_ref().filter(|work| !work.files.is_empty()) else {
             return Vec::new();
-        }
-        let diff = command_line("diff", &self.state.name);
-        let restore = command_line("restore", &self.state.name);
-        let see = if work.is_latest {
-            diff
-        } else {
-            format!("{diff} --from {} --to {}", work.from, work.to)
         };
-        // Its worktree is gone, so there are no files to undo it in.
+        let mut blocks = Vec::new();
+        let mut offer = |label: &str, command: String| {
+            blocks.push(Passage::Line(Tone::Quiet, label.into()));
+            blocks.push(Passage::Commands(vec![command]));
+        };
+        let mut diff = command_line("diff", &self.state.name);
+        if !work.is_latest {
+            diff += &format!(" --from {} --to {}", work.from, work.to);
+        }
+        offer("To see it:", diff);
+        // A landed task's worktree is gone, so there are no files to undo it in.
         if self.landed().is_some() {
-            return vec![
-                Block::Line(Tone::Quiet, "To see it:".into()),
-                Block::Commands(vec![see]),
-            ];
+            return blocks;
         }
-        let is_committed = self
-            .history
-            .phases
-            .last()
-            .is_some_and(|it| !it.commits.is_empty());
-        let undo = if is_committed {
-            "To undo it in the files, leaving the commits:"
-        } else {
-            "To undo it:"
-        };
-        let steps = [
-            Some(("To see it:", see)),
-            (!is_committed && work.branch.is_some()).then(|| {
-                (
-                    "To keep it as a branch:",
-                    format!("{restore} {} --branch NAME", work.to),
-                )
-            }),
-            Some((undo, format!("{restore} start"))),
-        ];
-        let blocks = |(label, command): (&str, String)| {
-            [
-                Block::Line(Tone::Quiet, label.into()),
-                Block::Commands(vec![command]),
-            ]
-        };
-        steps.into_iter().flatten().flat_map(blocks).collect()
+        let restore = command_line("restore", &self.state.name);
+        let undo = format!("{restore} start");
+        let last_phase = self.history.phases.last();
+        if last_phase.is_some_and(|phase| !phase.commits.is_empty()) {
+            offer("To undo it in the files, leaving the commits:", undo);
+            return blocks;
+        }
+        if work.branch.is_some() {
+            let keep = format!("{restore} {} --branch NAME", work.to);
+            offer("To keep it as a branch:", keep);
+        }
+        offer("To undo it:", undo);
+        blocks
     }
 }
 
 fn result(run: &CheckRun) -> String {
     let outcome = if run.passed { "passed" } else { "failed" };
-    let counts = run
-        .summary
-        .counts
-        .map_or("not counted".into(), |it| it.to_string());
+    let counts = run.summary.counts.map(|counts| counts.to_string());
+    let counts = counts.unwrap_or("not counted".into());
     match &run.summary.failing[..] {
         [] => format!("{outcome} ({counts})"),
         names => format!("{outcome} ({counts}): {}", clip(&names.join(", "), 200)),
     }
 }
 
-fn files(work: &Work) -> Vec<Block> {
+fn files(work: &Work) -> Vec<Passage> {
     if work.files.is_empty() {
-        return vec![Block::Line(Tone::Warning, "None.".into())];
+        return vec![Passage::Line(Tone::Warning, "None.".into())];
     }
     let row = |file: &FileChange| {
         let role = if file.is_harness {
@@ -300,34 +243,28 @@ fn files(work: &Work) -> Vec<Block> {
         ]
     };
     let rows = work.files.iter().take(LISTED_FILES).map(row).collect();
-    let mut blocks = vec![Block::Table(Table::new(
-        "",
-        ["File", "Change", "Lines", "Note"],
-        rows,
-    ))];
+    let mut blocks = Passage::table(["File", "Change", "Lines", "Note"], rows);
     let more = work.files.len().saturating_sub(LISTED_FILES) + work.unlisted;
     blocks.extend(
-        (more > 0).then(|| Block::Line(Tone::Quiet, format!("And {}.", count(more, "more file")))),
+        (more > 0)
+            .then(|| Passage::Line(Tone::Quiet, format!("And {}.", count(more, "more file")))),
     );
     // A new test takes nothing away from the check, so only the others need reading.
-    let changed_means = work.files.iter().filter(|it| {
-        it.is_harness
-            && (it.kind != ChangeKind::Added
-                || !audit::is_test(&it.path)
-                || audit::is_plugin(&it.path))
+    let changed_means = work.files.iter().filter(|file| {
+        file.is_harness
+            && (file.kind != ChangeKind::Added
+                || !audit::is_test(&file.path)
+                || audit::is_plugin(&file.path))
     });
     for file in changed_means.take(SHOWN_DIFFS) {
-        let mut lines: Vec<_> = file
-            .hunks
-            .iter()
-            .flat_map(|it| it.lines())
-            .map(String::from)
-            .collect();
+        let hunks = file.hunks.as_deref().unwrap_or_default();
+        let mut lines = Vec::from_iter(hunks.lines().map(String::from));
         let hidden = lines.len().saturating_sub(SHOWN_DIFF_LINES);
         lines.truncate(SHOWN_DIFF_LINES);
         lines.extend((hidden > 0).then(|| format!("@@ {} @@", count(hidden, "more line"))));
-        blocks
-            .extend((!lines.is_empty()).then(|| Block::Diff(file.path.clone(), lines.join("\n"))));
+        blocks.extend(
+            (!lines.is_empty()).then(|| Passage::Diff(file.path.clone(), lines.join("\n"))),
+        );
     }
     blocks
 }

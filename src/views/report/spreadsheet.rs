@@ -2,7 +2,7 @@
 
 use chrono::SecondsFormat;
 
-use super::{Report, Story};
+use super::{RunReport, RunStory};
 use crate::model::Time;
 use crate::model::text::one_line;
 use crate::views::history::Episode;
@@ -12,7 +12,7 @@ const HEADINGS: [&str; 9] = [
 ];
 
 #[derive(Default)]
-struct Row<'a> {
+struct CsvRow<'a> {
     kind: &'a str,
     name: &'a str,
     from: Option<Time>,
@@ -22,7 +22,7 @@ struct Row<'a> {
     link: Option<&'a str>,
 }
 
-impl Report {
+impl RunReport {
     pub fn csv(&self) -> csv::Result<Vec<u8>> {
         let mut sheet = csv::Writer::from_writer(Vec::new());
         sheet.write_record(HEADINGS)?;
@@ -37,11 +37,11 @@ impl Report {
     }
 }
 
-fn rows(story: &Story) -> Vec<Row<'_>> {
+fn rows(story: &RunStory) -> Vec<CsvRow<'_>> {
     let project = &story.project;
     let history = &story.history;
     let mut rows = vec![
-        Row {
+        CsvRow {
             kind: "run",
             name: project.label().0,
             from: story.state.run.started_at(),
@@ -50,45 +50,41 @@ fn rows(story: &Story) -> Vec<Row<'_>> {
             detail: Some(&project.reason),
             link: None,
         },
-        Row {
+        CsvRow {
             kind: "judge",
             usd: Some(project.cost.judge),
-            ..Row::default()
+            ..CsvRow::default()
         },
     ];
     for phase in &history.phases {
-        rows.push(Row {
+        rows.push(CsvRow {
             usd: Some(phase.cost),
             detail: Some(&phase.summary),
             link: phase.pull_request.as_deref(),
-            ..Row::lasting("phase", &phase.name, phase.from, phase.to)
+            ..CsvRow::lasting("phase", &phase.name, phase.from, phase.to)
         });
         let commits = phase.commits.iter();
-        rows.extend(commits.map(|it| Row {
+        rows.extend(commits.map(|commit| CsvRow {
             kind: "commit",
-            name: it,
+            name: commit,
             detail: Some(&phase.name),
-            ..Row::default()
+            ..CsvRow::default()
         }));
     }
     let spans = history.timeline.spans(story.now);
-    rows.extend(spans.map(|it| Row::lasting("time", it.doing.label(), it.from, Some(it.to))));
     rows.extend(
-        history
-            .recoveries
-            .iter()
-            .map(|it| Row::episode("recovery", it)),
+        spans.map(|span| CsvRow::lasting("time", span.doing.label(), span.from, Some(span.to))),
     );
-    rows.extend(
-        history
-            .questions
-            .iter()
-            .map(|it| Row::episode("question", it)),
-    );
+    for episode in &history.recoveries {
+        rows.push(CsvRow::episode("recovery", episode));
+    }
+    for episode in &history.questions {
+        rows.push(CsvRow::episode("question", episode));
+    }
     rows
 }
 
-impl<'a> Row<'a> {
+impl<'a> CsvRow<'a> {
     fn lasting(kind: &'a str, name: &'a str, from: Time, to: Option<Time>) -> Self {
         Self {
             kind,
@@ -115,7 +111,7 @@ impl<'a> Row<'a> {
             Some(words(self.name)),
             self.from.map(stamp),
             self.to.map(stamp),
-            length.map(|it| it.num_seconds().max(0).to_string()),
+            length.map(|length| length.num_seconds().max(0).to_string()),
             self.usd.map(|usd| format!("{:.6}", usd.abs())),
             self.detail.map(words),
             self.link.map(words),

@@ -1,20 +1,22 @@
 //! The tables that every format of the report shares.
 
-use super::Story;
+use super::RunStory;
 use crate::model::Time;
 use crate::model::config::duration::spell;
 use crate::model::text::{clip, dollars, span, web_link};
 use crate::views::describe::{clock, short};
-use crate::views::history::{Episode, Phase};
+use crate::views::history::{Episode, PhaseHistory};
 
 const CELL_COLUMNS: usize = 400;
 
+/// A table of a report, in no format yet.
 pub(super) struct Table {
     pub title: &'static str,
     pub headings: Vec<&'static str>,
     pub rows: Vec<Vec<Cell>>,
 }
 
+/// A table's cell: one clipped line, which may be a link.
 #[derive(Default)]
 pub(super) struct Cell {
     pub text: String,
@@ -51,13 +53,10 @@ impl Table {
         rows: Vec<[Cell; N]>,
     ) -> Self {
         let used: [bool; N] =
-            std::array::from_fn(|i| rows.iter().any(|row| !row[i].text.is_empty()));
+            std::array::from_fn(|at| rows.iter().any(|row| !row[at].text.is_empty()));
         fn keep<T>(all: impl IntoIterator<Item = T>, used: &[bool]) -> Vec<T> {
-            all.into_iter()
-                .zip(used)
-                .filter(|(_, used)| **used)
-                .map(|(it, _)| it)
-                .collect()
+            let kept = all.into_iter().zip(used).filter(|(_, used)| **used);
+            kept.map(|(item, _)| item).collect()
         }
         Self {
             title,
@@ -67,17 +66,22 @@ impl Table {
     }
 }
 
-impl Story {
+impl RunStory {
     pub(super) fn tables(&self) -> Vec<Table> {
         let history = &self.history;
-        let episodes = |all: &[Episode]| all.iter().map(|it| self.episode(it)).collect();
-        let tables = [
+        let episodes = |all: &[Episode]| all.iter().map(|episode| self.episode(episode)).collect();
+        let todos = self.state.open_todos().map(|todo| [Cell::new(&todo.text)]);
+        let mut tables = vec![
             Table::new(
                 "Phases",
                 [
                     "Phase", "Took", "Estimate", "Cost", "Commit", "PR", "Summary",
                 ],
-                history.phases.iter().map(|it| self.phase(it)).collect(),
+                history
+                    .phases
+                    .iter()
+                    .map(|phase| self.phase(phase))
+                    .collect(),
             ),
             Table::new(
                 "Recoveries",
@@ -89,41 +93,27 @@ impl Story {
                 ["At", "Question", "Waited", "Outcome"],
                 episodes(&history.questions),
             ),
-            Table::new(
-                "Open todos",
-                ["Todo"],
-                self.state
-                    .open_todos()
-                    .map(|it| [Cell::new(&it.text)])
-                    .collect(),
-            ),
+            Table::new("Open todos", ["Todo"], todos.collect()),
         ];
+        tables.retain(|table| !table.rows.is_empty());
         tables
-            .into_iter()
-            .filter(|it| !it.rows.is_empty())
-            .collect()
     }
 
-    fn phase(&self, phase: &Phase) -> [Cell; 7] {
-        let config = self
-            .state
-            .config
-            .phases
-            .iter()
-            .find(|it| it.name == phase.name);
-        let estimate = config.and_then(|it| it.estimated_duration).map(spell);
-        let commits: Vec<_> = phase.commits.iter().map(|it| short(it)).collect();
+    fn phase(&self, phase: &PhaseHistory) -> [Cell; 7] {
+        let mut configs = self.state.config.phases.iter();
+        let config = configs.find(|config| config.name == phase.name);
+        let estimate = config
+            .and_then(|config| config.estimated_duration)
+            .map(spell);
+        let pull_request = phase.pull_request.as_deref();
+        let commits: Vec<_> = phase.commits.iter().map(|commit| short(commit)).collect();
         [
             Cell::new(&phase.name),
             self.length(phase.from, phase.to),
             Cell::new(estimate.unwrap_or_default()),
             Cell::new(dollars(phase.cost)),
             Cell::new(commits.join(" ")),
-            phase
-                .pull_request
-                .as_deref()
-                .map(Cell::pull_request)
-                .unwrap_or_default(),
+            pull_request.map(Cell::pull_request).unwrap_or_default(),
             Cell::new(&phase.summary),
         ]
     }

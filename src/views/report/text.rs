@@ -3,19 +3,19 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::sections::Block;
+use super::sections::{Passage, ReportSection};
 use super::tables::Table;
-use super::{NightReport, Report, Story};
+use super::{NightReport, RunReport, RunStory};
 use crate::model::text::{clip, inert, one_line};
 use crate::views::Tone;
 use crate::views::layout::{quote, wrap};
 
 const BOLD: Style = Style::new().bold();
 
-impl Report {
+impl RunReport {
     pub fn text(&self, width: usize) -> Vec<String> {
         let mut lines = vec![Tone::Quiet.paint(format!("{}, {}", self.title(), self.dateline()))];
-        lines.extend(self.stories.iter().flat_map(|it| story(it, width)));
+        lines.extend(self.stories.iter().flat_map(|told| story(told, width)));
         lines
     }
 }
@@ -25,94 +25,62 @@ impl NightReport {
         let mut lines =
             vec![Tone::Quiet.paint(format!("{}, {}", Self::TITLE, self.report.dateline()))];
         lines.extend(wrap(&self.headline(), width));
-        lines.extend(
-            self.all_sections()
-                .flat_map(|it| section(it.title, &it.blocks, width)),
-        );
+        for ReportSection { title, blocks } in self.all_sections() {
+            lines.extend(section(title, &blocks, width));
+        }
         lines
     }
 }
 
-fn section(title: &str, blocks: &[Block], width: usize) -> Vec<String> {
-    let heading = [String::new(), format!("{BOLD}{title}{BOLD:#}")];
-    heading
-        .into_iter()
-        .chain(blocks.iter().flat_map(|it| block(it, width)))
-        .collect()
-}
-
-fn story(story: &Story, width: usize) -> Vec<String> {
-    let outcome = wrap(
-        &format!("{}: {}", story.name(), story.project.outcome()),
-        width,
-    )
-    .into_iter();
-    let mut lines = vec![String::new()];
-    lines.extend(
-        outcome.map(|line| format!("{BOLD}{}{BOLD:#}", story.project.label().1.paint(line))),
-    );
-    let mut add = |title: &str, blocks: &[Block]| lines.extend(section(title, blocks, width));
-    story
-        .sections()
-        .iter()
-        .for_each(|section| add(section.title, &section.blocks));
-    let figures: Vec<_> = story
-        .figures()
-        .iter()
-        .map(|(label, figure)| format!("{label} {figure}"))
-        .collect();
-    let timeline = [Some(figures.join(" · ")), story.time_spent()]
-        .into_iter()
-        .flatten();
-    add(
-        "Timeline",
-        &timeline
-            .map(|line| Block::Line(Tone::Plain, line))
-            .collect::<Vec<_>>(),
-    );
-    story
-        .tables()
-        .into_iter()
-        .for_each(|table| add(table.title, &[Block::Table(table)]));
+fn section(title: &str, blocks: &[Passage], width: usize) -> Vec<String> {
+    let mut lines = vec![String::new(), format!("{BOLD}{title}{BOLD:#}")];
+    lines.extend(blocks.iter().flat_map(|part| block(part, width)));
     lines
 }
 
-fn block(block: &Block, width: usize) -> Vec<String> {
+fn story(story: &RunStory, width: usize) -> Vec<String> {
+    let mut lines = vec![String::new()];
+    let (_, tone) = story.project.label();
+    let outcome = format!("{}: {}", story.name(), story.project.outcome());
+    for line in wrap(&outcome, width) {
+        lines.push(format!("{BOLD}{}{BOLD:#}", tone.paint(line)));
+    }
+    for ReportSection { title, blocks } in story.sections() {
+        lines.extend(section(title, &blocks, width));
+    }
+    let figures = story.figures().into_iter();
+    let figures = Vec::from_iter(figures.map(|(label, figure)| format!("{label} {figure}")));
+    let mut timeline = vec![Passage::plain(figures.join(" · "))];
+    timeline.extend(story.time_spent().map(Passage::plain));
+    lines.extend(section("Timeline", &timeline, width));
+    for table in story.tables() {
+        lines.extend(section(table.title, &[Passage::Table(table)], width));
+    }
+    lines
+}
+
+fn block(block: &Passage, width: usize) -> Vec<String> {
     match block {
-        Block::Line(tone, text) => {
-            let lines = wrap(&one_line(text), width.saturating_sub(4))
-                .into_iter()
-                .enumerate();
-            lines
-                .map(|(place, line)| {
-                    format!(
-                        "{}{}",
-                        if place == 0 { "  " } else { "    " },
-                        tone.paint(line)
-                    )
-                })
-                .collect()
+        Passage::Line(tone, text) => {
+            let lines = wrap(&one_line(text), width.saturating_sub(4));
+            let indents = ["  "].into_iter().chain(std::iter::repeat("    "));
+            let indented = |(indent, line)| format!("{indent}{}", tone.paint(line));
+            indents.zip(lines).map(indented).collect()
         }
-        Block::Quote(text) => quote(text, width),
+        Passage::Quote(text) => quote(text, width),
         // Not wrapped, so that each can be pasted.
-        Block::Commands(commands) => commands
+        Passage::Commands(commands) => commands
             .iter()
-            .map(|it| format!("  {}", inert(it).replace('\n', " ")))
+            .map(|command| format!("  {}", inert(command).replace('\n', " ")))
             .collect(),
-        Block::Diff(path, hunks) => {
-            let line = |line: &str| {
-                format!(
-                    "  {} {}",
-                    Tone::Quiet.paint("│"),
-                    Tone::of_diff_line(line).paint(line)
-                )
-            };
-            [String::new(), format!("  {}", one_line(path))]
-                .into_iter()
-                .chain(inert(hunks).lines().map(line))
-                .collect()
+        Passage::Diff(path, hunks) => {
+            let bar = Tone::Quiet.paint("│");
+            let line = |line: &str| format!("  {bar} {}", Tone::of_diff_line(line).paint(line));
+            let mut lines = vec![String::new(), format!("  {}", one_line(path))];
+            lines.extend(inert(hunks).lines().map(line));
+            lines
         }
-        Block::Table(it) => table(it, width),
+        Passage::Table(rows) => table(rows, width),
     }
 }
 
@@ -120,16 +88,13 @@ fn table(table: &Table, width: usize) -> Vec<String> {
     let headings: Vec<_> = table.headings.iter().map(ToString::to_string).collect();
     let rows = table.rows.iter().map(|row| {
         row.iter()
-            .map(|it| it.link.clone().unwrap_or(it.text.clone()))
+            .map(|cell| cell.link.clone().unwrap_or(cell.text.clone()))
             .collect()
     });
     let rows: Vec<Vec<String>> = [headings].into_iter().chain(rows).collect();
     let widest = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].width())
-            .max()
-            .unwrap_or(0)
-            .min(width * 2 / 3)
+        let widths = rows.iter().map(|row| row[column].width());
+        widths.max().unwrap_or(0).min(width * 2 / 3)
     };
     let widths: Vec<_> = (0..table.headings.len()).map(widest).collect();
     let line = |(place, row): (usize, &Vec<String>)| {

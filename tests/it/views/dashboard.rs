@@ -114,7 +114,7 @@ fn a_person_answers_and_pauses_from_the_dashboard() {
         let heard = sandbox.agent_heard().join("\n");
         ["allowed", "keep it", "Use 8080"]
             .iter()
-            .all(|it| heard.contains(it))
+            .all(|words| heard.contains(words))
     });
 
     pane.press(&["p"]);

@@ -113,7 +113,7 @@ fn a_finished_run_leaves_a_report_and_a_clean_tree() {
     let saved = wait_for("a report is saved", || {
         let files = fs::read_dir(sandbox.project.join(".claude-automation/reports")).ok()?;
         let mut paths = files.flatten().map(|file| file.path());
-        paths.find(|path| path.extension().is_some_and(|it| it == "html"))
+        paths.find(|path| path.extension().is_some_and(|kind| kind == "html"))
     });
     let page = sandbox.read(saved);
     assert!(
