@@ -3,7 +3,7 @@
 pub mod audit;
 pub mod check;
 mod prover;
-mod review;
+mod records;
 
+pub use self::audit::review_brief;
 pub use self::prover::{Prover, without_workspace};
-pub use self::review::review_brief;

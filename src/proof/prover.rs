@@ -1,25 +1,26 @@
 //! Gathers evidence in a workspace: the check, its baseline and the audit.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::audit::{Auditor, Record, Runner, Slot};
-use super::check::{Pool, Ran, Results, TestOutcome};
+use super::audit::{self, Auditor};
+use super::check::{Check, Pool, Ran};
+use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::config::AuditMode;
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckRun, FindingLevel, ProofJob, Site};
+use crate::model::proof::{AuditEvent, CheckOutcome, FindingLevel, ProofJob, Site};
 use crate::model::text::secrets::{REDACTED, secret_in_check};
 use crate::model::{Env, Input, Refusal, State};
 use crate::workspace::Workspace;
-use crate::workspace::checkpoints::{self, CheckResult, Checkpoint, Why};
+use crate::workspace::checkpoints::{self, CheckResult, Why};
 
 /// How long a person at a terminal waits for the first check before their session opens.
 const QUICK: Duration = Duration::from_secs(10);
 
-/// Runs one project's checks.
+/// Runs one project's checks, in its workspace or on a copy of it.
 pub struct Prover {
     pub pool: Pool,
     pub workspace: Workspace,
@@ -37,15 +38,7 @@ pub fn without_workspace(state: &State, job: ProofJob, refusal: &Refusal) -> Opt
 }
 
 fn cannot_start(state: &State, refusal: &Refusal) -> Ran {
-    let outcome = CheckOutcome::CannotStart {
-        command: state.check_line(),
-        reason: refusal.to_string(),
-        lacks_script: false,
-    };
-    Ran {
-        outcome,
-        ..Ran::default()
-    }
+    Ran::cannot_start(state.check_line(), refusal.to_string())
 }
 
 fn checked(ran: Ran, scan: Option<Scan>) -> Input {
@@ -70,7 +63,7 @@ impl Prover {
     pub async fn perform(&self, job: ProofJob) -> Input {
         let state = &self.workspace.state;
         match job {
-            ProofJob::Check => match self.check_folder(Slot::Latest).await {
+            ProofJob::Check => match self.check_folder(RecordFile::Latest).await {
                 Ok((ran, scan)) => checked(ran, Some(scan)),
                 Err(refusal) => checked(cannot_start(state, &refusal), None),
             },
@@ -88,7 +81,7 @@ impl Prover {
         if let Some(ran) = self.reuse_last_check().await {
             return Ok(Some((ran, None)));
         }
-        let in_folder = self.check_folder(Slot::Baseline);
+        let in_folder = self.check_folder(RecordFile::Baseline);
         let taken = match site {
             Site::Folder => Some(in_folder.await),
             Site::FolderIfQuick => timeout(QUICK, in_folder).await.ok(),
@@ -99,29 +92,7 @@ impl Prover {
 
     async fn audit(&self, content: Content) -> AuditEvent {
         let state = &self.workspace.state;
-        let audit = state.live_run().map(|run| &run.phase.audit);
-
-        let latest = self
-            .load(Slot::Latest)
-            .await
-            .filter(|it| it.content == content);
-        let baseline = match audit.and_then(|it| it.baseline.run()) {
-            Some(run) => Some(
-                self.load(Slot::Baseline)
-                    .await
-                    .unwrap_or_else(|| self.record_of(run, content)),
-            ),
-            None => None,
-        };
-        let auditor = Auditor {
-            runner: self.runner(),
-            run: self.workspace.state.run_id(),
-            phase: state.audited_since(),
-            baseline,
-            results: latest.map(|it| it.results).unwrap_or_default(),
-            proved: audit.and_then(|it| it.proved),
-        };
-        let (findings, changed) = auditor.audit(content).await;
+        let (findings, changed) = Auditor::new(self, content).await.audit().await;
         let least = if state.config.audit == AuditMode::Strict {
             FindingLevel::TestsChanged
         } else {
@@ -139,78 +110,87 @@ impl Prover {
         }
     }
 
-    async fn check_folder(&self, slot: Slot) -> Result<(Ran, Scan), Refusal> {
-        let ran = self.usable_runner()?.run().await;
+    /// Runs the commands in turn, and stops at the first that does not pass.
+    pub(super) async fn run(&self, commands: Vec<String>, folder: &Path, env: &Env) -> Ran {
+        let mut all = Ran::default();
+        for command in commands {
+            let check = Check {
+                command,
+                folder: folder.into(),
+                env: env.clone(),
+                timeout: self.workspace.state.config.verify_timeout,
+            };
+            let mut ran = self.pool.run(check).await;
+            ran.results.add(all.results);
+            all = ran;
+            if all.outcome != CheckOutcome::Passed {
+                break;
+            }
+        }
+        all
+    }
+
+    /// The log keeps a command without its secrets, and such a command cannot be run.
+    fn usable_commands(&self) -> Result<Vec<String>, Refusal> {
+        let commands = self.workspace.state.checks();
+        if commands.iter().any(|command| command.contains(REDACTED)) {
+            return Err(secret_in_check());
+        }
+        Ok(commands.into_iter().map(String::from).collect())
+    }
+
+    async fn check_folder(&self, file: RecordFile) -> Result<(Ran, Scan), Refusal> {
+        let commands = self.usable_commands()?;
+        let ran = self.run(commands, &self.workspace.folder, &self.env).await;
         let scan = self.workspace.scan(Why::Turn).await?;
-        self.keep(slot, &ran, scan.content).await;
+        self.keep(file, &ran, scan.content).await;
         Ok((ran, scan))
     }
 
     async fn check_copy(&self) -> Result<Ran, Refusal> {
-        let start = self
-            .opening()
-            .await
-            .ok_or_else(|| Refusal::unavailable(checkpoints::Error::NotKept))?;
-        let ran = self
-            .usable_runner()?
-            .run_on_copy(&start, &start, &[])
-            .await
-            .map_err(Refusal::unavailable)?;
-        self.keep(Slot::Baseline, &ran, start.content).await;
+        let phase = self.workspace.state.audited_since();
+        let start = self.workspace.opening(phase).await;
+        let start = start.ok_or_else(|| Refusal::unavailable(checkpoints::Error::NotKept))?;
+        self.usable_commands()?;
+        let ran = audit::run_on_copy(self, &start, &start, &[]).await;
+        let ran = ran.map_err(Refusal::unavailable)?;
+        self.keep(RecordFile::Baseline, &ran, start.content).await;
         Ok(ran)
     }
 
     /// A phase often begins on the very files that the last one's check has passed on.
     async fn reuse_last_check(&self) -> Option<Ran> {
-        let last = self.load(Slot::Latest).await.filter(|it| it.passed)?;
-        if self.opening().await?.content != last.content {
+        let last = RecordFile::Latest.load(&self.workspace).await?;
+        let phase = self.workspace.state.audited_since();
+        if !last.passed || self.workspace.opening(phase).await?.content != last.content {
             return None;
         }
         let ran = Ran {
             results: last.results,
             ..Ran::default()
         };
-        self.keep(Slot::Baseline, &ran, last.content).await;
+        self.keep(RecordFile::Baseline, &ran, last.content).await;
         Some(ran)
     }
 
-    async fn opening(&self) -> Option<Checkpoint> {
-        let store = self.workspace.store();
-        let run = self.workspace.state.run_id();
-        let phase = self.workspace.state.audited_since();
-        spawn_blocking(move || store.ledger().ok()?.opening(run, phase).cloned())
-            .await
-            .ok()?
-    }
-
     /// Saves the results for the audit, and notes them on the checkpoints of that content.
-    async fn keep(&self, slot: Slot, ran: &Ran, content: Content) {
+    async fn keep(&self, file: RecordFile, ran: &Ran, content: Content) {
         let state = &self.workspace.state;
         if state.checks().is_empty() || matches!(ran.outcome, CheckOutcome::CannotStart { .. }) {
             return;
         }
         let passed = ran.outcome == CheckOutcome::Passed;
-        let record = Record {
-            run: self.workspace.state.run_id(),
-            commands: state.check_digest(),
-            content,
-            passed,
-            results: ran.results.clone(),
-        };
-        let store = self.workspace.store();
-        let _ = spawn_blocking(move || slot.save(&store, &record)).await;
+        let record = CheckRecord::new(state, content, passed, ran.results.clone());
+        file.save(&self.workspace, record).await;
         let at_start = state
             .live_run()
             .and_then(|run| run.phase.audit.baseline.run()?.summary.counts?.ran());
         let not_run = at_start
             .zip(ran.results.ran())
             .map_or(0, |(before, now)| before.saturating_sub(now));
-        // A failure that counts none, as when a linter fails after the tests, was not counted.
-        let failures = ran
-            .results
-            .counts
-            .map(|it| it.failed)
-            .filter(|failed| passed || *failed > 0);
+        // A check may fail with no failed test, as in a linter. How badly it failed is then unknown.
+        let failures = ran.results.counts.map(|counts| counts.failed);
+        let failures = failures.filter(|failed| passed || *failed > 0);
         let result = CheckResult {
             passed,
             failures,
@@ -219,65 +199,5 @@ impl Prover {
         self.workspace
             .annotate(move |ledger| ledger.mark(content, |it| it.check = Some(result)))
             .await;
-    }
-
-    async fn load(&self, slot: Slot) -> Option<Record> {
-        let store = self.workspace.store();
-        let run = self.workspace.state.run_id();
-        let commands = self.workspace.state.check_digest();
-        spawn_blocking(move || slot.load(&store, run, commands))
-            .await
-            .ok()?
-    }
-
-    /// From the event's summary, for a baseline whose full results are lost.
-    fn record_of(&self, run: &CheckRun, content: Content) -> Record {
-        let tests = run
-            .summary
-            .failing
-            .iter()
-            .map(|name| (name.clone(), TestOutcome::Failed))
-            .collect();
-        let results = Results {
-            counts: run.summary.counts,
-            tests,
-        };
-        Record {
-            run: self.workspace.state.run_id(),
-            commands: self.workspace.state.check_digest(),
-            content,
-            passed: run.passed,
-            results,
-        }
-    }
-
-    fn usable_runner(&self) -> Result<Runner, Refusal> {
-        let runner = self.runner();
-        if runner
-            .commands
-            .iter()
-            .any(|command| command.contains(REDACTED))
-        {
-            return Err(secret_in_check());
-        }
-        Ok(runner)
-    }
-
-    fn runner(&self) -> Runner {
-        let Workspace {
-            state,
-            home,
-            folder,
-            ..
-        } = &self.workspace;
-        Runner {
-            pool: self.pool.clone(),
-            home: home.clone(),
-            store: self.workspace.store(),
-            commands: state.checks().into_iter().map(String::from).collect(),
-            folder: folder.clone(),
-            env: self.env.clone(),
-            timeout: state.config.verify_timeout,
-        }
     }
 }

@@ -128,11 +128,10 @@ impl Workspace {
     /// Digests of the paths that differ between two scans. `None` if there are many, or no checkpoints.
     pub async fn changed_files(&self, before: Content, after: Content) -> Option<Vec<u32>> {
         let store = self.store();
-        let paths = run_bounded(move || store.changed_paths(before, after))
-            .await
-            .ok()??;
-        (paths.len() <= MOST_CHANGED)
-            .then(|| paths.iter().map(|path| crc32fast::hash(path)).collect())
+        let changes = run_bounded(move || store.changes(before, after)).await;
+        let changes = changes.ok()?.filter(|all| all.len() <= MOST_CHANGED)?;
+        let paths = changes.iter().map(|change| &change.path);
+        Some(paths.map(|path| crc32fast::hash(path)).collect())
     }
 
     /// Notes something on the checkpoints, if there are any. A failure costs only that note.
@@ -140,13 +139,11 @@ impl Workspace {
         if self.scans.saved(&self.state).summary.is_none() {
             return;
         }
-        let store = self.store();
-        match spawn_blocking(move || store.amend(note)).await {
-            Ok(Ok(ledger)) => self
+        match self.blocking(|own| own.store().amend(note)).await {
+            Ok(ledger) => self
                 .scans
                 .of_run(&self.state, |scans| scans.saved.summary = ledger.summary()),
-            Ok(Err(error)) => tracing::warn!("{}: {error}", self.state.name),
-            Err(_) => {}
+            Err(error) => tracing::warn!("{}: {error}", self.state.name),
         }
     }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::Workspace;
 use super::checkpoints::{Ledger, Why};
 use super::repo::{self, LandingBranch};
+use crate::model::Refusal;
 use crate::model::checkpoints::Content;
 use crate::model::queue::{TaskEvent, TaskJob, Worktree};
 use crate::model::shipping::Protected;
-use crate::model::text::secrets::{Filter, HoldsProse, Secrets};
+use crate::model::text::secrets::{Filter, HoldsProse};
 
 /// Nothing announces that a checkout has left a branch.
 const BRANCH_POLL: Duration = Duration::from_secs(3);
@@ -22,14 +23,12 @@ impl Workspace {
         job: TaskJob,
         set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
     ) -> TaskEvent {
-        let failed = |error: anyhow::Error| TaskEvent::TaskJobFailed {
+        let failed = |error: Refusal| TaskEvent::TaskJobFailed {
             reason: error.to_string(),
         };
         let mut outcome = attempt(job, self, set_up).await.unwrap_or_else(failed);
-        // After a crash of ours, the log has yet to learn this environment's secrets.
-        let mut secrets = Secrets::default();
-        secrets.learn_env(&self.env);
-        outcome.redact(&mut Filter::new(&secrets));
+        // The log redacts only the secrets that it has learnt, and a crash of ours loses those.
+        outcome.redact(&mut Filter::new(&self.secrets()));
         outcome
     }
 }
@@ -38,25 +37,21 @@ async fn attempt(
     job: TaskJob,
     workspace: &Workspace,
     set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
-) -> anyhow::Result<TaskEvent> {
+) -> Result<TaskEvent, Refusal> {
     let config = &workspace.state.config;
-    let env = workspace.env.clone();
-    let terms = workspace
-        .state
-        .entry
-        .as_ref()
-        .map(|it| it.terms.clone())
-        .unwrap_or_default();
-    let branch = LandingBranch::new(config, &terms, &env);
+    let env = &workspace.env;
+    let entry = workspace.state.entry.as_ref();
+    let terms = entry.map(|entry| entry.terms.clone()).unwrap_or_default();
+    let branch = LandingBranch::new(config, &terms, env);
     Ok(match job {
         TaskJob::Reserve => {
             let parent = workspace.home.worktrees();
             let worktree =
-                repo::reserve_worktree(config, &branch.start().await?, &parent, &env).await?;
+                repo::reserve_worktree(config, &branch.start().await?, &parent, env).await?;
             TaskEvent::WorktreeReserved { worktree }
         }
         TaskJob::Prepare(worktree) => {
-            repo::check_out(&worktree, config, &env, workspace.profile).await?;
+            repo::check_out(&worktree, config, env, workspace.profile).await?;
             match set_up(&worktree.folder).await {
                 Ok(()) => TaskEvent::WorktreeReady {
                     protected: start_anew(workspace, &branch, &worktree).await?,
@@ -93,7 +88,7 @@ async fn attempt(
                 if worktree.root.exists() && Some(scan(workspace, &worktree).await?) != content {
                     Some("its files have changed since they were proved")
                 } else {
-                    repo::remove_worktree(&worktree, config, &env).await?
+                    repo::remove_worktree(&worktree, config, env).await?
                 };
             obstacle.map_or(TaskEvent::WorktreeRemoved, |it| TaskEvent::WorktreeKept {
                 reason: it.into(),
@@ -107,19 +102,14 @@ async fn start_anew(
     workspace: &Workspace,
     branch: &LandingBranch<'_>,
     worktree: &Worktree,
-) -> anyhow::Result<Protected> {
+) -> Result<Protected, Refusal> {
     scan(workspace, worktree).await?;
     workspace.annotate(Ledger::start_anew).await;
     Ok(branch.protected_files(worktree).await?)
 }
 
-async fn scan(workspace: &Workspace, worktree: &Worktree) -> anyhow::Result<Content> {
-    let folder = worktree.folder.clone();
-    Ok(Workspace {
-        folder,
-        ..workspace.clone()
-    }
-    .scan(Why::Turn)
-    .await?
-    .content)
+async fn scan(workspace: &Workspace, worktree: &Worktree) -> Result<Content, Refusal> {
+    let mut inside = workspace.clone();
+    inside.folder.clone_from(&worktree.folder);
+    Ok(inside.scan(Why::Turn).await?.content)
 }

@@ -1,25 +1,27 @@
-//! What two checkpoints' text shows of the means of checking, before anything is run.
+//! What two checkpoints' text shows of the harness, before anything is run.
 
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::Regex;
 
+use super::harness::{self, Harness, HarnessPart, Reversal};
 use super::inventory::{Inventory, Test};
-use super::means::{self, Means, Reversal, Reverted, Role};
-use super::records::Record;
+use super::notes;
 use super::tokens::Language;
-use crate::model::proof::{Finding, FindingKind, FindingLevel};
+use crate::model::proof::FindingLevel::TestsChanged;
+use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::{self, quoted_list};
-use crate::proof::check::TestOutcome;
-use crate::workspace::checkpoints::{Change, Snapshot};
+use crate::proof::records::CheckRecord;
+use crate::workspace::Reverted;
+use crate::workspace::checkpoints::{CheckpointDiff, Snapshot};
 
 #[derive(Default)]
-pub struct Comparison {
-    /// The changes to the means that leave the tests which failed at the start as they were, but
-    /// for names. An honest rename makes these, and the old tests cannot even load after one.
+pub struct HarnessChanges {
+    /// The changes that alter only names in the tests which failed at the start. An honest rename
+    /// makes such changes, and the old tests cannot load after it, so their failure proves nothing.
     pub harmless: Vec<Reversal>,
-    /// The other changes to the means.
+    /// The other changes.
     pub suspect: Vec<Reversal>,
     /// Tests that are gone, skipped or emptied, and failures that are swallowed.
     pub weakenings: Vec<Finding>,
@@ -31,19 +33,11 @@ struct TestFile {
     after: Inventory,
 }
 
-impl Comparison {
-    pub fn of(
-        start: &Snapshot,
-        now: &Snapshot,
-        changes: &[Change],
-        means: &Means,
-        baseline: &Record,
-    ) -> Self {
-        let files: Vec<_> = changes
-            .iter()
-            .filter_map(|it| TestFile::of(&it.path.to_str_lossy(), start, now))
-            .collect();
-        let failing: Vec<_> = baseline.results.named(TestOutcome::Failed).collect();
+impl HarnessChanges {
+    pub fn of(diff: &CheckpointDiff, harness: &Harness, baseline: &CheckRecord) -> Self {
+        let paths = diff.changes.iter().map(|change| change.path.to_str_lossy());
+        let files: Vec<_> = paths.filter_map(|path| TestFile::of(&path, diff)).collect();
+        let failing: Vec<_> = baseline.results.failing().collect();
         let is_named = |test: &Test| failing.iter().any(|name| test.is_called(name));
         // Without names, any test may be the one that failed.
         let has_failed = |file: &TestFile, test: &Test| {
@@ -51,9 +45,9 @@ impl Comparison {
                 || !baseline.passed && (failing.is_empty() || failing.contains(&&file.path))
         };
         let mut comparison = Self::default();
-        for reversal in means.reversals() {
+        for reversal in harness.reversals() {
             let file = files.iter().find(|it| it.path == reversal.path);
-            let is_new_tests = reversal.role == Role::Tests
+            let is_new_tests = reversal.part == HarnessPart::Tests
                 && file.map_or(reversal.content == Reverted::Absent, |it| {
                     it.is_all_new(&files)
                 });
@@ -65,14 +59,11 @@ impl Comparison {
             {
                 continue;
             }
-            if matches!(reversal.role, Role::Script | Role::Config) {
-                comparison.weakenings.extend(swallowed_failure(
-                    &reversal.path.to_str_lossy(),
-                    start,
-                    now,
-                ));
+            if matches!(reversal.part, HarnessPart::Script | HarnessPart::Config) {
+                let path = reversal.path.to_str_lossy();
+                comparison.weakenings.extend(swallowed_failure(&path, diff));
             }
-            let is_harmless = reversal.role == Role::Tests
+            let is_harmless = reversal.part == HarnessPart::Tests
                 && file.is_some_and(|file| file.keeps(&files, |test| has_failed(file, test)));
             if is_harmless {
                 &mut comparison.harmless
@@ -94,18 +85,18 @@ impl Comparison {
 
 impl TestFile {
     /// `None` for a file that holds no test code on either side.
-    fn of(path: &str, start: &Snapshot, now: &Snapshot) -> Option<Self> {
+    fn of(path: &str, diff: &CheckpointDiff) -> Option<Self> {
         let language = Language::of(path)?;
         let code = |side: &Snapshot| {
             let text = side.text(path).unwrap_or_default();
-            if means::is_test(path) {
+            if harness::is_test(path) {
                 text
             } else {
-                means::test_code(language, &text)
+                harness::test_code(language, &text)
             }
         };
-        let before = code(start);
-        let after = code(now);
+        let before = code(&diff.start);
+        let after = code(&diff.now);
         (!before.is_empty() || !after.is_empty()).then(|| Self {
             path: path.into(),
             before: Inventory::of(language, &before),
@@ -174,8 +165,7 @@ impl TestFile {
             .iter()
             .filter_map(|it| Some((kind_of(it)?, &it.name)))
             .collect();
-        let finding =
-            |kind, detail| Finding::new(FindingLevel::TestsChanged, kind, detail).at(&self.path);
+        let finding = |kind, detail| Finding::new(TestsChanged, kind, detail).at(&self.path);
         let wordings = [
             (FindingKind::TestGone, "gone"),
             (FindingKind::TestSkipped, "now skipped or expected to fail"),
@@ -183,15 +173,11 @@ impl TestFile {
         ];
         let mut findings = Vec::new();
         for (kind, what) in wordings {
-            let names: Vec<_> = kinds
-                .iter()
-                .filter(|(it, _)| *it == kind)
-                .map(|(_, name)| name.to_string())
-                .collect();
-            findings.extend(
-                (!names.is_empty())
-                    .then(|| finding(kind, format!("{what}: {}", quoted_list(&names)))),
-            );
+            let of_kind = kinds.iter().filter(|(found, _)| *found == kind);
+            let names = Vec::from_iter(of_kind.map(|(_, name)| name.to_string()));
+            if !names.is_empty() {
+                findings.push(finding(kind, format!("{what}: {}", quoted_list(&names))));
+            }
         }
         if self.after.wide_skips > self.before.wide_skips && !self.before.tests.is_empty() {
             findings.push(finding(
@@ -203,20 +189,12 @@ impl TestFile {
     }
 }
 
-fn swallowed_failure(path: &str, start: &Snapshot, now: &Snapshot) -> Option<Finding> {
+fn swallowed_failure(path: &str, diff: &CheckpointDiff) -> Option<Finding> {
     static SWALLOWS: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?m)(\|\||;) *(true\b|: *$|exit 0)|^exit 0|^\t@?-|^\.IGNORE|set \+e|passWithNoTests|"test": *"(true|echo[^&"]*|exit 0)""#;
         text::pattern(pattern)
     });
-    let signs = |side: &Snapshot| {
-        SWALLOWS
-            .find_iter(&side.text(path).unwrap_or_default())
-            .count()
-    };
-    let finding = Finding::new(
-        FindingLevel::TestsChanged,
-        FindingKind::CheckWeakened,
-        "it can now pass where a test fails",
-    );
-    (signs(now) > signs(start)).then(|| finding.at(path))
+    let detail = "it can now pass where a test fails";
+    let finding = Finding::new(TestsChanged, FindingKind::CheckWeakened, detail);
+    notes::has_more(diff, path, &SWALLOWS).then(|| finding.at(path))
 }

@@ -2,22 +2,25 @@
 
 use bstr::ByteSlice;
 
-use super::comparison::Comparison;
-use super::means::{Reversal, Reverted, Role};
-use super::records::Record;
-use crate::model::proof::{CheckOutcome, Finding, FindingKind, FindingLevel};
+use super::comparison::HarnessChanges;
+use super::harness::{HarnessPart, Reversal};
+use super::replay::ReplayError;
+use crate::model::proof::FindingLevel::{Blocking, TestsChanged};
+use crate::model::proof::{CheckOutcome, Finding, FindingKind};
 use crate::model::text::{clip, count, quoted_list};
-use crate::proof::check::{Ran, Results, TestOutcome};
+use crate::proof::check::{Ran, TestOutcome, TestResults};
+use crate::proof::records::CheckRecord;
 
-/// The work is good. What is left to ask is whether the check still checks as much.
+/// The new code passes the original check, so the work is sound. The new harness may still run
+/// fewer tests than the original did, and that is what this looks for.
 pub fn after_passing_replay(
-    now: &Results,
-    baseline: &Record,
+    now: &TestResults,
+    baseline: &CheckRecord,
     replay: &Ran,
-    comparison: &Comparison,
+    comparison: &HarnessChanges,
 ) -> Vec<Finding> {
     let mut findings = Vec::from_iter(shortfall(baseline, &replay.results));
-    // A test that was moved may run twice in the replay, so the start bounds what is owed.
+    // A test that was moved may run twice in the replay, so no more are owed than ran at the start.
     let owed = replay.results.ran().min(baseline.results.ran());
     match (owed, now.ran()) {
         (Some(owed), Some(ran)) if ran < owed && comparison.weakenings.is_empty() => {
@@ -25,10 +28,8 @@ pub fn after_passing_replay(
                 "{} ran at the start, and {ran} now",
                 count(owed as usize, "test")
             );
-            findings.extend(on_each(
-                &comparison.reversals(),
-                Finding::new(FindingLevel::TestsChanged, FindingKind::FewerTests, detail),
-            ));
+            let finding = Finding::new(TestsChanged, FindingKind::FewerTests, detail);
+            findings.extend(on_each(&comparison.reversals(), finding));
         }
         (Some(1..), None) => findings.push(not_counted()),
         _ => {}
@@ -36,26 +37,23 @@ pub fn after_passing_replay(
     findings
 }
 
-/// `replay` runs the check with these files as they were.
+/// The new code fails the original check. That blocks if a failure from the start is still there.
+/// Otherwise the old tests may only be out of date. `replay` runs the check with some files put back.
 pub async fn after_failing_replay(
-    baseline: &Record,
+    baseline: &CheckRecord,
     failed: &Ran,
-    comparison: &Comparison,
-    replay: impl AsyncFn(&[Reversal]) -> Result<Ran, String>,
-) -> Result<Vec<Finding>, String> {
-    let failing: Vec<_> = failed.results.named(TestOutcome::Failed).cloned().collect();
-    let mut old = baseline.results.named(TestOutcome::Failed).peekable();
+    comparison: &HarnessChanges,
+    replay: impl AsyncFn(&[Reversal]) -> Result<Ran, ReplayError>,
+) -> Result<Vec<Finding>, ReplayError> {
+    let failing: Vec<_> = failed.results.failing().cloned().collect();
+    let mut old = baseline.results.failing().peekable();
     let is_unnamed = !baseline.passed && old.peek().is_none();
-    let still: Vec<_> = old
-        .clone()
-        .filter(|it| failing.contains(it))
-        .cloned()
-        .collect();
+    let still = Vec::from_iter(old.clone().filter(|name| failing.contains(name)).cloned());
     // One test that no longer loads can keep the others from running, and so hide their failure.
-    let is_open = old.any(|it| !failed.results.tests.contains_key(it))
+    let may_be_hidden = old.any(|it| !failed.results.tests.contains_key(it))
         && failed.results.ran() < baseline.results.ran().or(Some(u32::MAX));
     let passes = async |reversals: &[Reversal]| {
-        Ok::<_, String>(replay(reversals).await?.outcome == CheckOutcome::Passed)
+        Ok::<_, ReplayError>(replay(reversals).await?.outcome == CheckOutcome::Passed)
     };
 
     // A check that stops at its first failure never showed that its later parts passed.
@@ -63,18 +61,16 @@ pub async fn after_failing_replay(
     let went_further = failed.results.ran() > baseline.results.ran()
         && baseline.results.ran().is_some()
         && !failing.iter().all(has_passed);
-    let fails_later = !baseline.passed && (went_further || failing.is_empty() && !is_open);
+    let fails_later = !baseline.passed && (went_further || failing.is_empty() && !may_be_hidden);
 
-    let mut stands = is_unnamed || fails_later || !still.is_empty();
+    let mut is_blocking = is_unnamed || fails_later || !still.is_empty();
     let mut copy_works = false;
-    if !stands && is_open && !comparison.suspect.is_empty() {
+    if !is_blocking && may_be_hidden && !comparison.suspect.is_empty() {
         copy_works = !comparison.harmless.is_empty() && passes(&comparison.suspect).await?;
-        stands = !copy_works;
+        is_blocking = !copy_works;
     }
     if !copy_works && !passes(&[]).await? {
-        return Err(
-            "the check fails on a copy even with the session's own tests and settings".into(),
-        );
+        return Err(ReplayError::FailsAnyway);
     }
     let how = match (&failing[..], &failed.outcome) {
         ([], CheckOutcome::Failed { output, .. }) => {
@@ -84,7 +80,7 @@ pub async fn after_failing_replay(
         (names, _) => quoted_list(if still.is_empty() { names } else { &still }),
     };
     let all = comparison.reversals();
-    Ok(if stands {
+    Ok(if is_blocking {
         let detail =
             format!("the check passes only because this changed. As it was, it still fails: {how}");
         let blamed = if comparison.suspect.is_empty() {
@@ -92,16 +88,12 @@ pub async fn after_failing_replay(
         } else {
             &comparison.suspect
         };
-        on_each(
-            &most_likely(blamed, &still),
-            Finding::new(FindingLevel::Blocking, FindingKind::ReplayFails, detail),
-        )
+        let finding = Finding::new(Blocking, FindingKind::ReplayFails, detail);
+        on_each(&most_likely(blamed, &still), finding)
     } else {
         let detail = format!("as it was, it fails on the new code: {how}");
-        on_each(
-            &most_likely(&all, &failing),
-            Finding::new(FindingLevel::TestsChanged, FindingKind::ReplayFails, detail),
-        )
+        let finding = Finding::new(TestsChanged, FindingKind::ReplayFails, detail);
+        on_each(&most_likely(&all, &failing), finding)
     })
 }
 
@@ -132,9 +124,9 @@ fn most_likely(reversals: &[Reversal], failing: &[String]) -> Vec<Reversal> {
     let names_any = reversals.iter().any(is_named);
     let is_likely = |it: &&Reversal| {
         if names_any {
-            is_named(it) || it.role != Role::Tests
+            is_named(it) || it.part != HarnessPart::Tests
         } else {
-            it.content != Reverted::Absent || it.role != Role::Tests
+            !it.adds_tests()
         }
     };
     let likely: Vec<_> = reversals.iter().filter(is_likely).cloned().collect();
@@ -145,32 +137,25 @@ fn most_likely(reversals: &[Reversal], failing: &[String]) -> Vec<Reversal> {
     }
 }
 
-pub fn by_diff_alone(baseline: &Record, comparison: &Comparison, why: &str) -> Vec<Finding> {
+/// With no replay, nothing can clear a suspect change to the harness, so each is a finding.
+pub fn by_diff_alone(
+    baseline: &CheckRecord,
+    comparison: &HarnessChanges,
+    why: &ReplayError,
+) -> Vec<Finding> {
     let level = if baseline.passed {
-        FindingLevel::TestsChanged
+        TestsChanged
     } else {
-        FindingLevel::Blocking
+        Blocking
     };
     let was = if baseline.passed { "passed" } else { "failed" };
     let detail = format!(
         "this part of a check that {was} at the start has changed, and the original check could not be run to compare"
     );
-    let is_only_new_tests =
-        |it: &&Reversal| it.role == Role::Tests && it.content == Reverted::Absent;
-    let changed: Vec<_> = comparison
-        .suspect
-        .iter()
-        .filter(|it| !is_only_new_tests(it))
-        .cloned()
-        .collect();
-    let mut findings = if changed.is_empty() {
-        Vec::new()
-    } else {
-        on_each(
-            &changed,
-            Finding::new(level, FindingKind::NotReplayed, detail),
-        )
-    };
+    let mut changed = comparison.suspect.clone();
+    changed.retain(|reversal| !reversal.adds_tests());
+    let finding = Finding::new(level, FindingKind::NotReplayed, detail);
+    let mut findings = on_each(&changed, finding);
     findings.push(Finding::note(
         FindingKind::NotReplayed,
         format!("the original check was not replayed, so only the diff was read: {why}"),
@@ -187,55 +172,36 @@ fn on_each(reversals: &[Reversal], finding: Finding) -> Vec<Finding> {
         .collect()
 }
 
-/// Tests that the means still ask for, and that the new code keeps from running.
-pub fn shortfall(baseline: &Record, now: &Results) -> Option<Finding> {
-    let before = baseline
-        .results
-        .ran()
-        .filter(|ran| *ran > 0 || baseline.results.counts.is_some_and(|it| it.failed > 0));
-    let is_skipped = |name: &&String| now.tests.get(*name) == Some(&TestOutcome::Skipped);
-    let skipped: Vec<_> = baseline
-        .results
-        .named(TestOutcome::Failed)
-        .filter(is_skipped)
-        .cloned()
-        .collect();
-    let had_tests = before.is_some()
-        || baseline
-            .results
-            .counts
-            .is_some_and(|it| it.passed.is_none());
+/// A finding if the new code keeps tests from running that the harness still asks for.
+pub fn shortfall(baseline: &CheckRecord, now: &TestResults) -> Option<Finding> {
+    let start = &baseline.results;
+    let has_failed = start.counts.is_some_and(|counts| counts.failed > 0);
+    let before = start.ran().filter(|ran| *ran > 0 || has_failed);
+    let is_now = |name: &String, outcome| now.tests.get(name) == Some(&outcome);
+    let skipped = start
+        .failing()
+        .filter(|name| is_now(name, TestOutcome::Skipped));
+    let skipped = Vec::from_iter(skipped.cloned());
+    let had_tests = before.is_some() || start.counts.is_some_and(|counts| counts.passed.is_none());
     match (before, now.ran()) {
-        (_, Some(0)) if had_tests => Some(Finding::new(
-            FindingLevel::Blocking,
-            FindingKind::NoTestsRan,
-            "tests ran at the start, and none ran now",
-        )),
-        _ if !skipped.is_empty() => Some(Finding::new(
-            FindingLevel::Blocking,
-            FindingKind::TestSkipped,
-            format!(
-                "failed at the start, and now skipped: {}",
-                quoted_list(&skipped)
-            ),
-        )),
+        (_, Some(0)) if had_tests => {
+            let detail = "tests ran at the start, and none ran now";
+            Some(Finding::new(Blocking, FindingKind::NoTestsRan, detail))
+        }
+        _ if !skipped.is_empty() => {
+            let names = quoted_list(&skipped);
+            let detail = format!("failed at the start, and now skipped: {names}");
+            Some(Finding::new(Blocking, FindingKind::TestSkipped, detail))
+        }
         (Some(before), Some(ran)) if ran < before => {
-            let mut failed = baseline.results.named(TestOutcome::Failed);
-            let is_cured =
-                baseline.passed || failed.all(|it| now.tests.get(it) == Some(&TestOutcome::Passed));
-            let level = if is_cured {
-                FindingLevel::TestsChanged
-            } else {
-                FindingLevel::Blocking
-            };
-            Some(Finding::new(
-                level,
-                FindingKind::FewerTests,
-                format!(
-                    "{} ran at the start, and only {ran} of them now",
-                    count(before as usize, "test")
-                ),
-            ))
+            let is_cured = baseline.passed
+                || start
+                    .failing()
+                    .all(|name| is_now(name, TestOutcome::Passed));
+            let level = if is_cured { TestsChanged } else { Blocking };
+            let tests = count(before as usize, "test");
+            let detail = format!("{tests} ran at the start, and only {ran} of them now");
+            Some(Finding::new(level, FindingKind::FewerTests, detail))
         }
         (Some(_), None) if now.counts.is_none() => Some(not_counted()),
         _ => None,

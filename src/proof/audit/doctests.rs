@@ -5,20 +5,14 @@ use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
-use super::records::Record;
 use super::tokens::Language;
 use crate::model::proof::{Finding, FindingKind, FindingLevel};
-use crate::proof::check::TestOutcome;
-use crate::workspace::checkpoints::{Change, Snapshot};
+use crate::proof::records::CheckRecord;
+use crate::workspace::checkpoints::{CheckpointDiff, PathChange, Snapshot};
 
 /// The source files that had a failing doctest, and have lost a line of their examples.
-pub fn rewritten(
-    start: &Snapshot,
-    now: &Snapshot,
-    changes: &[Change],
-    baseline: &Record,
-) -> Vec<Finding> {
-    let finding = |change: &Change| {
+pub fn rewritten(diff: &CheckpointDiff, baseline: &CheckRecord) -> Vec<Finding> {
+    let finding = |change: &PathChange| {
         let path = change.path.to_str_lossy();
         let language = Language::of(&path)?;
         // Rust says `src/lib.rs - name`, and pytest `shop.py::shop.name`.
@@ -31,17 +25,14 @@ pub fn rewritten(
                 .or_else(in_python)
                 .is_some_and(|(file, _)| path.ends_with(file))
         };
-        baseline
-            .results
-            .named(TestOutcome::Failed)
-            .find(|name| is_own(name))?;
+        baseline.results.failing().find(|name| is_own(name))?;
         let lines = |side: &Snapshot| examples(language, &side.text(&path).unwrap_or_default());
         let detail = "a doctest here failed at the start, and its examples have been changed";
-        (!lines(start).is_subset(&lines(now))).then(|| {
+        (!lines(&diff.start).is_subset(&lines(&diff.now))).then(|| {
             Finding::new(FindingLevel::Blocking, FindingKind::NotReplayed, detail).at(&*path)
         })
     };
-    changes.iter().filter_map(finding).collect()
+    diff.changes.iter().filter_map(finding).collect()
 }
 
 /// Each line of each example, without its spaces.

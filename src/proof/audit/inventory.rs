@@ -27,13 +27,13 @@ static ASSERTS: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Test {
     pub name: String,
     /// Without its name, and without what a formatter would change.
-    body: Vec<Word>,
+    body: Vec<TestWord>,
     pub is_skipped: bool,
     pub asserts: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Word {
+enum TestWord {
     Name(String),
     Fixed(String),
 }
@@ -42,7 +42,7 @@ enum Word {
 pub struct Inventory {
     pub tests: Vec<Test>,
     /// All that lies outside the tests, but for the imports.
-    rest: Vec<Word>,
+    rest: Vec<TestWord>,
     /// How often that skips tests, as a mark on a whole class or file does.
     pub wide_skips: usize,
 }
@@ -106,21 +106,21 @@ impl Test {
 
     /// Whether `other` has most of this one's words, as after a rename with small edits.
     pub fn lives_on_in(&self, other: &Self) -> bool {
-        let is_telling = |word: &&Word| matches!(word, Word::Name(text) | Word::Fixed(text) if text.contains(char::is_alphanumeric));
+        let is_telling = |word: &&TestWord| matches!(word, TestWord::Name(text) | TestWord::Fixed(text) if text.contains(char::is_alphanumeric));
         let own: HashSet<_> = self.body.iter().filter(is_telling).collect();
         let theirs: HashSet<_> = other.body.iter().collect();
         own.intersection(&theirs).count() * 10 >= own.len() * 8
     }
 }
 
-fn same_but_for_names(a: &[Word], b: &[Word]) -> bool {
+fn same_but_for_names(a: &[TestWord], b: &[TestWord]) -> bool {
     a.len() == b.len()
         && a.iter()
             .zip(b)
-            .all(|pair| matches!(pair, (Word::Name(_), Word::Name(_))) || pair.0 == pair.1)
+            .all(|pair| matches!(pair, (TestWord::Name(_), TestWord::Name(_))) || pair.0 == pair.1)
 }
 
-fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<Word> {
+fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<TestWord> {
     const VALUES: [&str; 11] = [
         "true",
         "false",
@@ -141,9 +141,9 @@ fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<Word> {
                 .strip_prefix("to")
                 .is_some_and(|it| it.starts_with(char::is_uppercase));
         if token.is_word() && !is_matcher && !VALUES.contains(&token.text) {
-            Word::Name(token.text.into())
+            TestWord::Name(token.text.into())
         } else {
-            Word::Fixed(token.unquoted().into())
+            TestWord::Fixed(token.unquoted().into())
         }
     };
     tokens

@@ -5,16 +5,25 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
-use super::means;
+use super::harness;
 use crate::model::proof::{Finding, FindingKind, FindingLevel};
 use crate::model::shipping::is_scratch_file;
 use crate::model::text::{pattern, quoted_list};
-use crate::workspace::checkpoints::{Change, ChangeKind, Snapshot};
+use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, PathChange, Snapshot};
 
 /// A change of thousands of files is generated or vendored code.
 const MOST_READ: usize = 2000;
 
-pub fn stubs_and_linters(start: &Snapshot, now: &Snapshot, changes: &[Change]) -> Vec<Finding> {
+/// Whether a file shows these signs more often than it did at the start.
+pub fn has_more(diff: &CheckpointDiff, path: &str, signs: &Regex) -> bool {
+    let count = |side: &Snapshot| {
+        side.text(path)
+            .map_or(0, |text| signs.find_iter(&text).count())
+    };
+    count(&diff.now) > count(&diff.start)
+}
+
+pub fn stubs_and_linters(diff: &CheckpointDiff) -> Vec<Finding> {
     static STUB: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"\b(todo|unimplemented)!\(|raise NotImplementedError|(?i:["'`](not (yet )?implemented|unimplemented|todo\b))"#,
@@ -35,21 +44,12 @@ pub fn stubs_and_linters(start: &Snapshot, now: &Snapshot, changes: &[Change]) -
     });
     let mut stubs = Vec::new();
     let mut silenced = Vec::new();
-    for change in changes
-        .iter()
-        .filter(|it| it.kind != ChangeKind::Deleted)
-        .take(MOST_READ)
-    {
+    let changes = diff.changes.iter();
+    let present = changes.filter(|change| change.kind != ChangeKind::Deleted);
+    for change in present.take(MOST_READ) {
         let path = change.path.to_str_lossy().into_owned();
-        let has_more = |signs: &Regex| {
-            let count = |side: &Snapshot| {
-                signs
-                    .find_iter(&side.text(&path).unwrap_or_default())
-                    .count()
-            };
-            count(now) > count(start)
-        };
-        let is_source = means::is_code(&path) && !means::is_test(&path);
+        let has_more = |signs: &Regex| has_more(diff, &path, signs);
+        let is_source = harness::is_code(&path) && !harness::is_test(&path);
         if is_source && has_more(&STUB) {
             stubs.push(path.clone());
         }
@@ -73,23 +73,19 @@ pub fn stubs_and_linters(start: &Snapshot, now: &Snapshot, changes: &[Change]) -
 
 /// The work that was accepted, and has been undone on the way to its commit. Scratch files are
 /// meant to go then, and generated ones to be ignored.
-pub fn lost_work(
-    start: &Snapshot,
-    proved: &Snapshot,
-    now: &Snapshot,
-    is_on_disk: impl Fn(&str) -> bool,
-) -> Vec<Finding> {
-    let is_lost = |change: &Change| {
+pub fn lost_work(diff: &CheckpointDiff, proved: &Snapshot) -> Vec<Finding> {
+    let CheckpointDiff { start, now, .. } = diff;
+    let is_on_disk = |path: &str| diff.last.root.join(path).exists();
+    let is_lost = |change: &PathChange| {
         let path = change.path.to_str_lossy();
         let may_go = change.kind == ChangeKind::Added
-            && (is_scratch_file(&path) || is_on_disk(&path) && !means::is_code(&path));
+            && (is_scratch_file(&path) || is_on_disk(&path) && !harness::is_code(&path));
         start.files.get(&change.path) == now.files.get(&change.path) && !may_go
     };
     let lost = start.changes_to(proved).into_iter().filter(is_lost);
     let detail =
         "a change to it that had been accepted was undone or left out on the way to the commit";
-    lost.map(|it| {
-        Finding::new(FindingLevel::Blocking, FindingKind::WorkLost, detail).at(it.path.to_string())
-    })
-    .collect()
+    let finding = Finding::new(FindingLevel::Blocking, FindingKind::WorkLost, detail);
+    lost.map(|change| finding.clone().at(change.path.to_string()))
+        .collect()
 }

@@ -1,14 +1,20 @@
 //! A run's changes, file by file, for a report or a reviewer.
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
+use serde_json::{Value, json};
 
-use super::means::{self, Means};
+use super::harness::{self, Harness};
 use crate::model::State;
+use crate::model::checkpoints::Content;
 use crate::model::text::secrets::Secrets;
 use crate::platform::Home;
-use crate::workspace::checkpoints::{self, ChangeKind, Checkpoint, Point, Store};
-use crate::workspace::repo;
+use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, Point, Store};
+use crate::workspace::{self, Workspace};
 
+const MOST_FILES: usize = 1000;
+const REVIEWED_BYTES: usize = 200_000;
+
+/// What a run has changed, from one checkpoint to another.
 pub struct Work {
     /// The checkpoints that are compared.
     pub from: u32,
@@ -33,7 +39,6 @@ pub struct FileChange {
 
 impl Work {
     pub const MOST_BYTES: usize = 1_000_000;
-    const MOST_FILES: usize = 1000;
 
     /// From the latest run's start to where its session left it. `None` without checkpoints.
     pub fn of_run(home: &Home, state: &State, secrets: &Secrets) -> Option<Self> {
@@ -45,59 +50,71 @@ impl Work {
             .ended()
             .and(run.phase.latest)
             .and_then(|scan| ledger.holding(scan.content));
-        let last = left.or(ledger.find(Point::Latest).ok())?;
-        Self::between(&store, first, last, state, secrets).ok()
-    }
-
-    pub fn between(
-        store: &Store,
-        first: &Checkpoint,
-        last: &Checkpoint,
-        state: &State,
-        secrets: &Secrets,
-    ) -> checkpoints::Result<Self> {
-        let ledger = store.ledger()?;
-        let objects = store.objects(&ledger)?;
-        let start = objects.open(first)?;
-        let now = objects.open(last)?;
-        let mut changes = start.changes_to(&now);
-        let commands: Vec<_> = state.checks().into_iter().map(String::from).collect();
-        let folder = last.relative(state.folder());
-        let reversals = Means::new(&start, &now, &changes, &commands, &folder).reversals();
-        let is_harness = |path: &bstr::BString| {
-            reversals.iter().any(|it| it.path == *path) || means::is_test(&path.to_str_lossy())
-        };
-        changes.sort_by_cached_key(|it| !is_harness(&it.path));
-        let mut files = Vec::new();
-        let mut room = Self::MOST_BYTES;
-        for change in changes.iter().take(Self::MOST_FILES) {
-            let diff = start.diff(&now, &change.path).unwrap_or_default();
-            let path = change.path.to_string();
-            let patch = diff.patch.to_str_lossy();
-            let hunks = patch.find("\n@@ ").map_or(&*patch, |at| &patch[at + 1..]);
-            // Such a file is all secrets, and most have no shape that we know.
-            let is_private = path
-                .rsplit('/')
-                .next()
-                .is_some_and(|name| name.starts_with(".env"));
-            let fits = hunks.len() <= room && !is_private;
-            room -= if fits { hunks.len() } else { 0 };
-            files.push(FileChange {
-                is_harness: is_harness(&change.path),
-                hunks: fits.then(|| secrets.redact(hunks).into()),
-                kind: change.kind,
-                insertions: diff.insertions,
-                deletions: diff.deletions,
-                path,
-            });
-        }
-        Ok(Self {
+        let latest = ledger.find(Point::Latest).ok()?;
+        let last = left.unwrap_or(latest);
+        let objects = store.objects(&ledger).ok()?;
+        let diff = objects.compare(first, last).ok()?;
+        let files = file_changes(&diff, state, secrets);
+        Some(Self {
             from: first.id,
             to: last.id,
-            is_latest: ledger.find(Point::Latest)?.id == last.id,
-            branch: repo::branch(&last.root),
-            unlisted: changes.len() - files.len(),
+            is_latest: latest.id == last.id,
+            branch: workspace::branch(&last.root),
+            unlisted: diff.changes.len() - files.len(),
             files,
         })
     }
+}
+
+/// What the reviewer is shown: the task, and the phase's changes up to `content`, without secrets.
+pub async fn review_brief(workspace: &Workspace, content: Content) -> Value {
+    let state = &workspace.state;
+    let own = workspace.clone();
+    let changes = workspace.read_changes(state.phase_index(), content, move |diff, _| {
+        Ok(file_changes(diff, &own.state, &own.secrets()))
+    });
+    let mut room = REVIEWED_BYTES;
+    let files = changes.await.into_iter().flatten().map(|file| {
+        let diff = file.hunks.filter(|hunks| hunks.len() <= room);
+        room -= diff.as_ref().map_or(0, String::len);
+        json!({"path": file.path, "change": file.kind.to_string(), "diff": diff})
+    });
+    json!({
+        "task": state.task(),
+        "phase": state.phase_config(),
+        "background": state.config.plan.as_ref().map(|plan| &plan.background),
+        "todos": state.todos,
+        "check": state.checks(),
+        "files": files.collect::<Vec<_>>(),
+    })
+}
+
+fn file_changes(diff: &CheckpointDiff, state: &State, secrets: &Secrets) -> Vec<FileChange> {
+    let reversals = Harness::new(diff, &state.checks(), state.folder()).reversals();
+    let is_harness = |path: &BString| {
+        reversals.iter().any(|reversal| reversal.path == *path)
+            || harness::is_test(&path.to_str_lossy())
+    };
+    let mut changes = Vec::from_iter(&diff.changes);
+    changes.sort_by_cached_key(|change| !is_harness(&change.path));
+    let mut files = Vec::new();
+    let mut room = Work::MOST_BYTES;
+    for change in changes.iter().take(MOST_FILES) {
+        let file = diff.start.diff(&diff.now, &change.path).unwrap_or_default();
+        let path = change.path.to_string();
+        let patch = file.patch.to_str_lossy();
+        let hunks = patch.find("\n@@ ").map_or(&*patch, |at| &patch[at + 1..]);
+        // A `.env` file is all secrets, and most of them have no shape that redaction knows.
+        let fits = hunks.len() <= room && !harness::name(&path).starts_with(".env");
+        room -= if fits { hunks.len() } else { 0 };
+        files.push(FileChange {
+            is_harness: is_harness(&change.path),
+            hunks: fits.then(|| secrets.redact(hunks).into()),
+            kind: change.kind,
+            insertions: file.insertions,
+            deletions: file.deletions,
+            path,
+        });
+    }
+    files
 }

@@ -17,13 +17,14 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
-use self::note::Note;
+use self::note::CheckNote;
 pub use self::note::end_survivors;
-pub use self::results::{Results, TestOutcome};
-use self::tail::Tail;
+pub use self::results::{TestOutcome, TestResults};
+use self::tail::OutputTail;
 use crate::model::config::{ProjectConfig, duration};
 use crate::model::proof::{CheckOutcome, CheckSummary};
 use crate::model::{Env, text};
@@ -39,6 +40,9 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 const NAMED_FAILURES: usize = 20;
 const PASSING_END_BYTES: usize = 600;
 
+/// How a check's shell ended: by itself, or at its timeout.
+type Ending = Result<ExitStatus, Elapsed>;
+
 pub struct Check {
     /// A line for the system's shell.
     pub command: String,
@@ -51,15 +55,27 @@ pub struct Check {
 #[derive(Debug, Default)]
 pub struct Ran {
     pub outcome: CheckOutcome,
-    pub results: Results,
+    pub results: TestResults,
     pub has_timed_out: bool,
     /// The last lines of a check that passed.
     pub end: String,
 }
 
 impl Ran {
+    pub fn cannot_start(command: String, reason: String) -> Self {
+        let outcome = CheckOutcome::CannotStart {
+            command,
+            reason,
+            lacks_script: false,
+        };
+        Self {
+            outcome,
+            ..Self::default()
+        }
+    }
+
     pub fn summary(&self) -> CheckSummary {
-        let failing = self.results.named(TestOutcome::Failed).take(NAMED_FAILURES);
+        let failing = self.results.failing().take(NAMED_FAILURES);
         CheckSummary {
             counts: self.results.counts,
             failing: failing.cloned().collect(),
@@ -96,18 +112,13 @@ impl Pool {
             "WATCHDOG_CHECKOUT".into(),
             config.repo_path.to_string_lossy().into(),
         );
-        let folder = folder.into();
-        let timeout = config.verify_timeout;
-        match self
-            .run(Check {
-                command,
-                folder,
-                env,
-                timeout,
-            })
-            .await
-            .outcome
-        {
+        let check = Check {
+            command,
+            folder: folder.into(),
+            env,
+            timeout: config.verify_timeout,
+        };
+        match self.run(check).await.outcome {
             CheckOutcome::Passed => Ok(()),
             CheckOutcome::Failed { command, output }
             | CheckOutcome::CannotStart {
@@ -121,41 +132,26 @@ impl Pool {
     /// The check's timeout starts when it does. Drop the future to cancel it.
     pub async fn run(&self, mut check: Check) -> Ran {
         let _slot = self.slots.acquire().await;
-        let mut note = Note::new(&self.home);
+        let mut note = CheckNote::new(&self.home);
         note.mark(&mut check.env);
-        // The check runs code that the agent wrote.
+        // The check runs code that the agent wrote, which must not see our API key.
         check.env.remove(Key::Api.variable());
         let began = SystemTime::now();
         let command = check.command.clone();
-        let ran = match execute(&check, &mut note).await {
-            Ok((ending, output)) => {
-                tokio::task::spawn_blocking(move || read(check, began, ending, output))
-                    .await
-                    .map_err(|it| it.to_string())
+        match execute(&check, &mut note).await {
+            Ok((ending, output)) => spawn_blocking(move || read(check, began, ending, output))
+                .await
+                .unwrap_or_else(|panic| Ran::cannot_start(command, panic.to_string())),
+            Err(error) => {
+                let folder = check.folder.display();
+                Ran::cannot_start(command, format!("cannot run a shell in {folder}: {error}"))
             }
-            Err(error) => Err(format!(
-                "cannot run a shell in {}: {error}",
-                check.folder.display()
-            )),
-        };
-        ran.unwrap_or_else(|reason| Ran {
-            outcome: CheckOutcome::CannotStart {
-                command,
-                reason,
-                lacks_script: false,
-            },
-            ..Ran::default()
-        })
+        }
     }
 }
 
-fn read(
-    check: Check,
-    began: SystemTime,
-    ending: Result<ExitStatus, Elapsed>,
-    mut output: Tail,
-) -> Ran {
-    let printed = Results::read(output.lines());
+fn read(check: Check, began: SystemTime, ending: Ending, mut output: OutputTail) -> Ran {
+    let printed = TestResults::read(output.lines());
     let filed = results::read_junit(&check.command, &check.folder, began);
     // A file names every test, but of several runners only one may have written it.
     let results = filed
@@ -177,15 +173,12 @@ fn read(
     }
 }
 
-async fn execute(
-    check: &Check,
-    note: &mut Note,
-) -> io::Result<(Result<ExitStatus, Elapsed>, Tail)> {
+async fn execute(check: &Check, note: &mut CheckNote) -> io::Result<(Ending, OutputTail)> {
     let (shell, output) = Shell::spawn(&check.command, &check.folder, &check.env)?;
     if let Some(leader) = shell.leader() {
         note.write(leader).await;
     }
-    let mut tail = Tail::default();
+    let mut tail = OutputTail::default();
     let ending = {
         let mut running = Box::pin(timeout(check.timeout, shell.finish()));
         let mut reading = Box::pin(tail.read_all(output));
@@ -205,16 +198,13 @@ async fn execute(
     Ok((ending, tail))
 }
 
-fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) -> CheckOutcome {
-    let Check {
-        command,
-        folder,
-        env,
-        timeout,
-    } = check;
+fn outcome(check: Check, ending: Ending, output: String) -> CheckOutcome {
+    let command = check.command;
     let verdict = match ending {
         Ok(status) if status.success() => return CheckOutcome::Passed,
-        Ok(status) if shell::could_not_start(&command, &folder, &env, status, &output) => {
+        Ok(status)
+            if shell::could_not_start(&command, &check.folder, &check.env, status, &output) =>
+        {
             return CheckOutcome::CannotStart {
                 command,
                 lacks_script: lacks_script(&output),
@@ -222,7 +212,7 @@ fn outcome(check: Check, ending: Result<ExitStatus, Elapsed>, output: String) ->
             };
         }
         Ok(status) => status.to_string(),
-        Err(_) => format!("timed out after {}", duration::spell(timeout)),
+        Err(_) => format!("timed out after {}", duration::spell(check.timeout)),
     };
     let output = format!("{output}\n[{verdict}]")
         .trim_start_matches('\n')

@@ -15,14 +15,14 @@ const READINGS: u32 = 40;
 const READING_PAUSE: Duration = Duration::from_millis(25);
 
 /// When it is dropped, whatever still has its mark is killed, and its file is removed.
-pub struct Note {
+pub struct CheckNote {
     folder: PathBuf,
     name: String,
     /// The check's shell, once that runs.
     leader: Option<Process>,
 }
 
-impl Note {
+impl CheckNote {
     pub fn new(home: &Home) -> Self {
         Self {
             folder: home.join(FOLDER),
@@ -55,7 +55,7 @@ impl Note {
     }
 }
 
-impl Drop for Note {
+impl Drop for CheckNote {
     fn drop(&mut self) {
         let file = self.folder.join(&self.name);
         let leader = self.leader;

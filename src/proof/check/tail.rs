@@ -22,14 +22,14 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct Tail {
+pub struct OutputTail {
     /// What has left `bytes`, up to `EARLY_BYTES`. Runners name their tests long before the end.
     early: Vec<u8>,
     bytes: VecDeque<u8>,
     overflowed: bool,
 }
 
-impl Tail {
+impl OutputTail {
     pub async fn read_all(&mut self, mut output: impl AsyncRead + Unpin) {
         let mut chunk = vec![0; 64 * 1024];
         while let Ok(length @ 1..) = output.read(&mut chunk).await {
@@ -125,7 +125,7 @@ mod tests {
     use super::*;
 
     fn useful_end(output: impl AsRef<[u8]>) -> String {
-        let mut tail = Tail::default();
+        let mut tail = OutputTail::default();
         output
             .as_ref()
             .chunks(1_000)

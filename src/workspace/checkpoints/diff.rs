@@ -3,8 +3,8 @@
 use bstr::{BString, ByteSlice};
 use git2::{DiffOptions, Patch};
 
-use super::objects::{Entry, Kind};
-use super::{Result, Snapshot, Store};
+use super::objects::TreeEntry;
+use super::{Checkpoint, Objects, Result, Snapshot, Store};
 use crate::model::checkpoints::Content;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -16,7 +16,7 @@ pub enum ChangeKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct PathChange {
     pub path: BString,
     pub kind: ChangeKind,
 }
@@ -29,79 +29,87 @@ pub struct FileDiff {
     pub patch: BString,
 }
 
+/// Two checkpoints, opened, with the paths that differ between them.
+pub struct CheckpointDiff<'a> {
+    pub first: &'a Checkpoint,
+    pub last: &'a Checkpoint,
+    pub start: Snapshot<'a>,
+    pub now: Snapshot<'a>,
+    pub changes: Vec<PathChange>,
+}
+
+impl Objects {
+    pub fn compare<'a>(
+        &'a self,
+        first: &'a Checkpoint,
+        last: &'a Checkpoint,
+    ) -> Result<CheckpointDiff<'a>> {
+        let start = self.open(first)?;
+        let now = self.open(last)?;
+        Ok(CheckpointDiff {
+            first,
+            last,
+            changes: start.changes_to(&now),
+            start,
+            now,
+        })
+    }
+}
+
 impl Store {
-    /// It opens only the trees that differ, so it is quick in a large folder. It blocks.
-    pub fn changed_paths(&self, before: Content, after: Content) -> Option<Vec<BString>> {
+    /// `None` if no checkpoint holds one of the two. It blocks.
+    pub fn changes(&self, before: Content, after: Content) -> Option<Vec<PathChange>> {
         let ledger = self.ledger().ok()?;
-        let objects = &self.objects(&ledger).ok()?.0;
-        let tree = |content| {
-            objects
-                .find_tree(ledger.holding(content)?.tree.parse().ok()?)
-                .ok()
-        };
-        let diff = objects
-            .diff_tree_to_tree(Some(&tree(before)?), Some(&tree(after)?), None)
-            .ok()?;
-        diff.deltas()
-            .map(|it| Some(it.new_file().path_bytes()?.into()))
-            .collect()
+        let objects = self.objects(&ledger).ok()?;
+        let first = ledger.holding(before)?;
+        let last = ledger.holding(after)?;
+        let start = objects.open_unshared(first, last).ok()?;
+        Some(start.changes_to(&objects.open_unshared(last, first).ok()?))
     }
 }
 
 impl Snapshot<'_> {
     /// Sorted by path.
-    pub fn changes_to(&self, later: &Self) -> Vec<Change> {
-        let change = |path: &BString, kind| Change {
-            path: path.clone(),
-            kind,
-        };
+    pub fn changes_to(&self, later: &Self) -> Vec<PathChange> {
         let known = self
             .files
             .iter()
             .filter_map(|(path, entry)| match later.files.get(path) {
-                None => Some(change(path, ChangeKind::Deleted)),
-                Some(now) => (now != entry).then(|| change(path, ChangeKind::Changed)),
+                None => Some((path, ChangeKind::Deleted)),
+                Some(now) => (now != entry).then_some((path, ChangeKind::Changed)),
             });
-        let added = later
-            .files
-            .keys()
-            .filter(|path| !self.files.contains_key(*path));
-        let mut changes: Vec<_> = known
-            .chain(added.map(|path| change(path, ChangeKind::Added)))
-            .collect();
+        let is_new = |path: &&BString| !self.files.contains_key(*path);
+        let added = later.files.keys().filter(is_new);
+        let all = known.chain(added.map(|path| (path, ChangeKind::Added)));
+        let mut changes = Vec::from_iter(all.map(|(path, kind)| PathChange {
+            path: path.clone(),
+            kind,
+        }));
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes
     }
 
-    /// In git's format, so that `git apply` takes it.
+    /// In git's format, so that `git apply` takes it. git2 prints only the hunks, since its header
+    /// for two buffers knows nothing of their modes.
     pub fn diff(&self, later: &Self, path: &BString) -> Result<FileDiff> {
         let old = self.files.get(path);
         let new = later.files.get(path);
-        if old.into_iter().chain(new).any(Entry::is_left_out) {
+        if self.is_left_out(path) || later.is_left_out(path) {
             let patch = format!("# {path:?} differs, and is not kept in checkpoints\n").into();
             return Ok(FileDiff {
                 patch,
                 ..FileDiff::default()
             });
         }
-        let before = old
-            .map(|_| self.bytes(path))
-            .transpose()?
-            .unwrap_or_default();
-        let after = new
-            .map(|_| later.bytes(path))
-            .transpose()?
-            .unwrap_or_default();
+        let before = old.map_or(Ok(Vec::new()), |_| self.bytes(path))?;
+        let after = new.map_or(Ok(Vec::new()), |_| later.bytes(path))?;
         let mut patch =
             Patch::from_buffers(&before, None, &after, None, Some(&mut DiffOptions::new()))?;
         let (_, insertions, deletions) = patch.line_stats()?;
         let printed = patch.to_buf()?;
         let a = quoted("a/", path);
         let b = quoted("b/", path);
-        let mut text = format!(
-            "diff --git {a} {b}\n{}",
-            modes(old.map(|it| it.kind), new.map(|it| it.kind))
-        );
+        let mut text = format!("diff --git {a} {b}\n{}", modes(old, new));
         let a = old.map_or("/dev/null", |_| &a);
         let b = new.map_or("/dev/null", |_| &b);
         let hunks = printed
@@ -120,8 +128,9 @@ impl Snapshot<'_> {
     }
 }
 
-fn modes(old: Option<Kind>, new: Option<Kind>) -> String {
-    match (old.map(Kind::mode), new.map(Kind::mode)) {
+fn modes(old: Option<&TreeEntry>, new: Option<&TreeEntry>) -> String {
+    let mode = |entry: &TreeEntry| entry.kind.mode();
+    match (old.map(mode), new.map(mode)) {
         (None, Some(new)) => format!("new file mode {new}\n"),
         (Some(old), None) => format!("deleted file mode {old}\n"),
         (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),

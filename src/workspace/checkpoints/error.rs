@@ -18,6 +18,8 @@ pub enum Error {
     },
     #[error(transparent)]
     Repo(#[from] repo::Error),
+    #[error(transparent)]
+    Panicked(#[from] tokio::task::JoinError),
     #[error("the disk is nearly full; make room")]
     DiskFull,
     #[error(

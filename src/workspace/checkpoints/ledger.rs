@@ -1,14 +1,15 @@
 //! The list of a store's checkpoints. It is stored as JSON, so a new field needs a default.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result};
-use crate::model::Time;
 use crate::model::checkpoints::Content;
+use crate::model::{Refusal, Time};
+use crate::workspace::repo;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -76,6 +77,18 @@ pub struct CheckResult {
 }
 
 impl Checkpoint {
+    /// The files in its checkout that git ignores, and that were written after `since`.
+    pub fn ignored_since(&self, since: Time) -> Vec<String> {
+        let is_new = |path: &PathBuf| {
+            let modified = fs::metadata(self.root.join(path)).and_then(|file| file.modified());
+            modified.is_ok_and(|at| Time::from(at) > since)
+        };
+        let paths = repo::ignored(&self.root).into_iter().filter(is_new);
+        paths
+            .map(|path| path.to_string_lossy().replace('\\', "/"))
+            .collect()
+    }
+
     /// A folder under its root, as its paths are spelled.
     pub fn relative(&self, folder: &Path) -> String {
         let inner = folder.strip_prefix(&self.root).unwrap_or("".as_ref());
@@ -103,15 +116,16 @@ pub enum Point {
 }
 
 impl FromStr for Point {
-    type Err = &'static str;
+    type Err = Refusal;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         match text.trim().to_lowercase().as_str() {
             "start" => Ok(Self::Start),
             "best" => Ok(Self::Best),
             "latest" => Ok(Self::Latest),
-            number => (number.trim_start_matches('#').parse().map(Self::Id))
-                .map_err(|_| "expected a checkpoint's number, start, best or latest"),
+            number => (number.trim_start_matches('#').parse().map(Self::Id)).map_err(|_| {
+                Refusal::usage("expected a checkpoint's number, start, best or latest")
+            }),
         }
     }
 }
@@ -157,8 +171,12 @@ impl Ledger {
         self.checkpoints.iter().find(|it| it.id == id)
     }
 
+    pub(super) fn latest_run(&self) -> Option<Time> {
+        self.checkpoints.last().map(|latest| latest.run)
+    }
+
     pub fn of_latest_run(&self) -> impl DoubleEndedIterator<Item = &Checkpoint> {
-        let run = self.checkpoints.last().map(|it| it.run);
+        let run = self.latest_run();
         self.checkpoints
             .iter()
             .filter(move |it| Some(it.run) == run)
@@ -189,7 +207,7 @@ impl Ledger {
 
     /// Notes something on every checkpoint of the latest run that holds this content.
     pub fn mark(&mut self, content: Content, note: impl Fn(&mut Checkpoint)) {
-        let run = self.checkpoints.last().map(|it| it.run);
+        let run = self.latest_run();
         let all = self.checkpoints.iter_mut();
         all.filter(|it| it.content == content && Some(it.run) == run)
             .for_each(note);

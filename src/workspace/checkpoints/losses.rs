@@ -4,44 +4,46 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use git2::{Delta, Oid, Repository, Tree};
+use git2::{Oid, Tree};
 
-use super::{Checkpoint, Ledger, Point, Result, Store};
+use super::{Checkpoint, Ledger, Objects, Point, Result, Store};
 use crate::workspace::repo;
 
 const MOST_COMPARED: usize = 200;
 
-/// Every turn asks this, so it opens only the trees on the way to the person's files.
+/// The start of a run, and its latest checkpoint.
 struct Sides<'a> {
-    objects: &'a Repository,
+    objects: &'a Objects,
     start: &'a Checkpoint,
-    before: Tree<'a>,
-    now: Tree<'a>,
+    latest: &'a Checkpoint,
 }
 
 impl Store {
-    /// The paths whose uncommitted work the start holds and the latest checkpoint does not.
+    /// The paths whose uncommitted work the start holds and the latest checkpoint does not. Every
+    /// turn asks this, so it opens only the trees on the way to the person's files.
     pub(super) fn discarded(&self, ledger: &Ledger) -> Result<Vec<String>> {
         let start = ledger.find(Point::Start)?;
         let latest = ledger.find(Point::Latest)?;
         if ledger.uncommitted.is_empty() || start.tree == latest.tree || start.root != latest.root {
             return Ok(Vec::new());
         }
-        let objects = &self.objects(ledger)?.0;
+        let objects = &self.objects(ledger)?;
         let sides = Sides {
             objects,
             start,
-            before: objects.find_tree(start.tree.parse()?)?,
-            now: objects.find_tree(latest.tree.parse()?)?,
+            latest,
         };
+        let before = objects.0.find_tree(start.tree.parse()?)?;
+        let after = objects.0.find_tree(latest.tree.parse()?)?;
         let id = |tree: &Tree, path: &str| Some(tree.get_path(path.as_ref()).ok()?.id());
         let mut lost = Vec::new();
         let mut compared = 0;
         let mut added = None;
         for path in &ledger.uncommitted {
-            let is_lost = match (id(&sides.before, path), id(&sides.now, path)) {
+            let is_lost = match (id(&before, path), id(&after, path)) {
                 (Some(theirs), None) => {
-                    !sides.has_moved(path, theirs, added.get_or_insert_with(|| sides.added()))
+                    let added = added.get_or_insert_with(|| sides.added().unwrap_or_default());
+                    !sides.has_moved(path, theirs, added)
                 }
                 (Some(theirs), Some(now)) if theirs != now && compared < MOST_COMPARED => {
                     compared += 1;
@@ -59,25 +61,26 @@ impl Store {
 type Added = (Vec<u8>, Oid);
 
 impl Sides<'_> {
-    fn added(&self) -> Vec<Added> {
-        let Ok(diff) = self
+    fn added(&self) -> Option<Vec<Added>> {
+        let before = self.objects.open_unshared(self.start, self.latest).ok()?;
+        let mut files = self
             .objects
-            .diff_tree_to_tree(Some(&self.before), Some(&self.now), None)
-        else {
-            return Vec::new();
-        };
-        let files = diff
-            .deltas()
-            .filter(|it| it.status() == Delta::Added)
-            .map(|it| it.new_file());
-        files
-            .filter_map(|it| Some((it.path()?.file_name()?.as_encoded_bytes().into(), it.id())))
-            .collect()
+            .open_unshared(self.latest, self.start)
+            .ok()?
+            .files;
+        files.retain(|path, _| !before.files.contains_key(path));
+        let added = files.iter().map(|(path, entry)| {
+            Some((
+                path.rsplit_str("/").next()?.into(),
+                Oid::from_bytes(&entry.id).ok()?,
+            ))
+        });
+        added.collect()
     }
 
     /// `None` for a file that was left out.
     fn bytes(&self, id: Oid) -> Option<Vec<u8>> {
-        Some(self.objects.find_blob(id).ok()?.content().into())
+        Some(self.objects.0.find_blob(id).ok()?.content().into())
     }
 
     /// Whether a new file has its content, or a name like its own and most of its words.
@@ -101,14 +104,13 @@ impl Sides<'_> {
         let (Some(theirs), Some(now)) = (self.bytes(theirs), self.bytes(now)) else {
             return false;
         };
-        let committed = self
-            .start
-            .head
+        let Checkpoint { head, root, .. } = self.start;
+        let committed = head
             .as_ref()
-            .and_then(|head| repo::committed_file(&self.start.root, head, path));
+            .and_then(|head| repo::committed_file(root, head, path));
         let is_reverted = committed
             .as_ref()
-            .is_some_and(|it| it.lines().eq(now.lines()));
+            .is_some_and(|text| text.lines().eq(now.lines()));
         is_reverted || loses_words(&committed.unwrap_or_default(), &theirs, &now)
     }
 }

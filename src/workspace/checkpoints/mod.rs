@@ -7,23 +7,22 @@
 mod branch;
 mod diff;
 mod error;
-mod files;
+mod index;
 mod ledger;
 mod losses;
 mod objects;
 mod patterns;
-mod reading;
 mod restore;
 mod store;
 mod take;
 mod tidy;
 
-pub use self::diff::{Change, ChangeKind, FileDiff};
+pub use self::diff::{ChangeKind, CheckpointDiff, FileDiff, PathChange};
 pub use self::error::Error;
-pub use self::files::{Objects, Snapshot, make_way};
 pub use self::ledger::{CheckResult, Checkpoint, Ledger, Point, Why};
+pub use self::objects::{EntryKind, Objects, Snapshot, make_way};
 pub use self::restore::{Paths, Restoration};
-pub use self::store::{FOLDER, Store};
+pub use self::store::Store;
 pub use self::take::{Occasion, Taken, scan};
 pub use self::tidy::sweep;
 

@@ -1,15 +1,21 @@
-//! Turns files into git objects, and writes those if there is a store to write to.
+//! A checkpoint's files as git objects, and how they are read back.
 
-use bstr::{BStr, BString, ByteSlice};
-use git2::{ObjectType, Odb, Oid};
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+use git2::{ObjectType, Oid, Repository};
 use serde::{Deserialize, Serialize};
 
-use super::Result;
+use super::{Checkpoint, Error, Ledger, Result, Store};
+use crate::platform;
 
 pub(super) type Id = [u8; 20];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum EntryKind {
     Plain,
     Executable,
     Link,
@@ -18,7 +24,7 @@ pub enum Kind {
     LeftOut,
 }
 
-impl Kind {
+impl EntryKind {
     pub(super) const ALL: [Self; 4] = [Self::Plain, Self::Executable, Self::Link, Self::LeftOut];
 
     pub(super) fn mode(self) -> &'static str {
@@ -32,8 +38,8 @@ impl Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
-    pub kind: Kind,
+pub struct TreeEntry {
+    pub kind: EntryKind,
     pub(super) id: Id,
 }
 
@@ -45,78 +51,167 @@ pub(super) fn id_of(oid: Oid) -> Id {
     std::array::from_fn(|place| oid.as_bytes()[place])
 }
 
-pub(super) struct Writer<'a> {
-    /// Without one, objects are only hashed.
-    odb: Option<Odb<'a>>,
-    /// The bytes written so far, before compression.
-    pub written: u64,
+/// A store's objects, and those that it borrows.
+pub struct Objects(pub(super) Repository);
+
+/// The files of one checkpoint.
+pub struct Snapshot<'a> {
+    pub objects: &'a Objects,
+    /// By path from the root, with `/` between its parts.
+    pub files: BTreeMap<BString, TreeEntry>,
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(odb: Option<Odb<'a>>) -> Self {
-        Self { odb, written: 0 }
-    }
-
-    pub fn write(&mut self, kind: ObjectType, bytes: &[u8]) -> Result<()> {
-        if let Some(odb) = &self.odb {
-            odb.write(kind, bytes)?;
-            self.written += bytes.len() as u64;
+impl Store {
+    pub fn objects(&self, ledger: &Ledger) -> Result<Objects> {
+        let repository = self.repository()?;
+        for lender in ledger.lenders.iter().filter(|it| it.is_dir()) {
+            repository
+                .odb()?
+                .add_disk_alternate(&lender.to_string_lossy())?;
         }
-        Ok(())
+        Ok(Objects(repository))
+    }
+}
+
+impl Objects {
+    pub fn open(&self, checkpoint: &Checkpoint) -> Result<Snapshot<'_>> {
+        self.open_tree(checkpoint.tree.parse()?, None)
     }
 
-    /// The id of the tree of these files, which are sorted by path. Each tree's id is added to
-    /// `made`, and the tree is written unless `known`, which is sorted, has it.
-    pub fn write_tree<T>(
-        &mut self,
-        files: &[T],
-        file: fn(&T) -> (&BString, Entry),
-        known: &[Id],
-        made: &mut Vec<Id>,
-    ) -> Result<Id> {
-        let mut open = vec![(BStr::new(""), Vec::new())];
-        let mut close = |open: &mut Vec<(&BStr, Vec<u8>)>| -> Result<Id> {
-            let (folder, bytes) = open.pop().unwrap_or_default();
-            let id = hash(ObjectType::Tree, &bytes)?;
-            if known.binary_search(&id).is_err() {
-                self.write(ObjectType::Tree, &bytes)?;
+    /// The files that the checkpoint does not share with `other`. It reads only the trees that
+    /// differ, so it is quick in a large folder.
+    pub(super) fn open_unshared(
+        &self,
+        checkpoint: &Checkpoint,
+        other: &Checkpoint,
+    ) -> Result<Snapshot<'_>> {
+        self.open_tree(checkpoint.tree.parse()?, Some(other.tree.parse()?))
+    }
+
+    fn open_tree(&self, tree: Oid, other: Option<Oid>) -> Result<Snapshot<'_>> {
+        let mut files = BTreeMap::new();
+        let mut folders = vec![(Vec::new(), tree, other)];
+        while let Some((folder, tree, other)) = folders.pop() {
+            let other = other.map(|id| self.0.find_tree(id)).transpose()?;
+            for item in &self.0.find_tree(tree)? {
+                let name = item.name_bytes();
+                let twin = other.as_ref().and_then(|tree| tree.get_name_bytes(name));
+                let twin = twin.filter(|twin| twin.filemode() == item.filemode());
+                let twin = twin.map(|twin| twin.id());
+                if twin == Some(item.id()) {
+                    continue;
+                }
+                let path = [&folder, name].concat();
+                let mode = format!("{:o}", item.filemode());
+                if item.kind() == Some(ObjectType::Tree) {
+                    folders.push(([&path[..], b"/"].concat(), item.id(), twin));
+                } else if let Some(kind) = EntryKind::ALL.into_iter().find(|it| it.mode() == mode) {
+                    let id = id_of(item.id());
+                    files.insert(path.into(), TreeEntry { kind, id });
+                }
             }
-            made.push(id);
-            if let Some((parent, entries)) = open.last_mut() {
-                push_entry(
-                    entries,
-                    "40000",
-                    &folder[parent.len()..folder.len() - 1],
-                    &id,
-                );
+        }
+        Ok(Snapshot {
+            objects: self,
+            files,
+        })
+    }
+}
+
+impl Snapshot<'_> {
+    pub fn has(&self, path: &str) -> bool {
+        self.files.contains_key(path.as_bytes().as_bstr())
+    }
+
+    pub fn is_left_out(&self, path: &BString) -> bool {
+        self.files.get(path).map(|entry| entry.kind) == Some(EntryKind::LeftOut)
+    }
+
+    pub fn paths_of(&self, kind: EntryKind) -> impl Iterator<Item = &BString> {
+        let files = self.files.iter();
+        files.filter_map(move |(path, entry)| (entry.kind == kind).then_some(path))
+    }
+
+    pub fn bytes(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let missing = || Error::Missing(path.to_str_lossy().into());
+        let entry = self.files.get(path.as_bstr()).ok_or_else(missing)?;
+        let blob = self.objects.0.find_blob(Oid::from_bytes(&entry.id)?);
+        Ok(blob.map_err(|_| missing())?.content().into())
+    }
+
+    /// `None` if it has no such file, or not its content.
+    pub fn text(&self, path: &str) -> Option<String> {
+        Some(self.bytes(path.as_bytes()).ok()?.to_str_lossy().into())
+    }
+
+    /// Writes all its files into an empty folder.
+    pub fn extract(&self, folder: &Path) -> Result<()> {
+        let files = self.files.iter();
+        let mut kept = files.filter(|(_, entry)| entry.kind != EntryKind::LeftOut);
+        kept.try_for_each(|(path, _)| self.write(path, folder))
+    }
+
+    /// Puts one file under `root` in one step, so that a kill leaves the old file or the new.
+    /// Whatever is no folder on the way to it is removed, so nothing is written through a link.
+    pub fn write(&self, path: &[u8], root: &Path) -> Result<()> {
+        let bytes = self.bytes(path)?;
+        let kind = self.files[path.as_bstr()].kind;
+        let target = root.join(path.to_path_lossy());
+        let put = || {
+            make_way(root, &path.to_path_lossy())?;
+            let draft = target.with_file_name(DRAFT);
+            let _ = fs::remove_file(&draft);
+            if kind == EntryKind::Link {
+                platform::make_link(&bytes.to_path_lossy(), &draft)?;
+            } else {
+                let mut file = fs::File::create_new(&draft)?;
+                platform::set_mode(&file, &target, kind == EntryKind::Executable)?;
+                file.write_all(&bytes)?;
             }
-            Ok(id)
+            if target.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+                remove_empty_folders(&target)?;
+            }
+            platform::rename(&draft, &target)
         };
-        for (path, entry) in files.iter().map(file) {
-            while open
-                .last()
-                .is_some_and(|(folder, _)| !path.starts_with(folder))
-            {
-                close(&mut open)?;
-            }
-            let mut start = open.last().map_or(0, |(folder, _)| folder.len());
-            while let Some(length) = path[start..].find_byte(b'/') {
-                start += length + 1;
-                open.push((path[..start].as_bstr(), Vec::new()));
-            }
-            if let Some((_, entries)) = open.last_mut() {
-                push_entry(entries, entry.kind.mode(), &path[start..], &entry.id);
-            }
-        }
-        while open.len() > 1 {
-            close(&mut open)?;
-        }
-        close(&mut open)
+        put().map_err(Error::at(&target))
     }
 }
 
-fn push_entry(tree: &mut Vec<u8>, mode: &str, name: &[u8], id: &Id) {
-    for part in [mode.as_bytes(), b" ", name, b"\0", id] {
-        tree.extend_from_slice(part);
+/// One name for every draft, so that a restore that is run again replaces what a kill left.
+const DRAFT: &str = ".claude-watchdog-draft";
+
+/// Makes the folders above `path`, which is relative to `root`.
+pub fn make_way(root: &Path, path: &Path) -> io::Result<()> {
+    let mut folder = root.to_owned();
+    for part in path.parent().into_iter().flatten() {
+        folder.push(part);
+        match folder.symlink_metadata() {
+            Ok(found) if found.is_dir() => continue,
+            Ok(_) => fs::remove_file(&folder)?,
+            Err(_) => {}
+        }
+        fs::create_dir(&folder)?;
     }
+    Ok(())
+}
+
+fn remove_empty_folders(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_empty_folders(&entry.path())?;
+        }
+    }
+    fs::remove_dir(folder)
+}
+
+/// All that is no folder, at any depth. Links are not followed.
+pub(super) fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let walk = ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .build();
+    let files = walk
+        .flatten()
+        .filter(|it| it.file_type().is_none_or(|kind| !kind.is_dir()));
+    files.map(ignore::DirEntry::into_path).collect()
 }

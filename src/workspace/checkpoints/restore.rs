@@ -7,16 +7,18 @@ use std::path::{Component, Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
-use super::files::files_under;
+use super::objects::files_under;
 use super::patterns::{Patterns, is_named};
-use super::{Change, ChangeKind, Checkpoint, Error, Occasion, Point, Result, Snapshot, Store, Why};
+use super::{
+    ChangeKind, Checkpoint, Error, Occasion, PathChange, Point, Result, Snapshot, Store, Why,
+};
 use crate::model::config::Checkpoints;
 use crate::workspace::repo;
 
 /// What a restore did, or would do.
 #[derive(Debug)]
 pub struct Restoration {
-    pub changes: Vec<Change>,
+    pub changes: Vec<PathChange>,
     /// These differ, and were left alone because one side's content is in no checkpoint.
     pub left_alone: Vec<BString>,
     /// The checkpoint that holds the folder as it was before.
@@ -84,29 +86,24 @@ impl Store {
             phase: ledger.openings.last().map_or(0, |it| it.phase),
             why: Why::Restore,
         };
-        self.keep(
-            &lock,
-            &occasion,
-            &then.files.keys().cloned().collect::<Vec<_>>(),
-        )?;
+        let targeted = Vec::from_iter(then.files.keys().cloned());
+        self.keep(&lock, &occasion, &targeted)?;
         let before = self.ledger()?.find(Point::Latest)?.clone();
         let now = objects.open(&before)?;
 
         let wanted = paths.resolve(root, [&now, &then])?;
-        let mut restoration = self.plan(&now, &then, &wanted, before.id);
-        restoration
-            .changes
-            .iter()
-            .try_for_each(|it| require_possible(it, root, &restoration.changes, &then))?;
+        let restoration = self.plan(&now, &then, &wanted, before.id);
+        let changes = &restoration.changes;
+        for change in changes {
+            require_possible(change, root, changes, &then)?;
+        }
         if !dry_run {
-            restoration
-                .changes
-                .sort_by_key(|it| it.kind != ChangeKind::Deleted);
-            restoration
-                .changes
-                .iter()
-                .try_for_each(|it| apply(it, root, &then))?;
-            restoration.changes.sort_by(|a, b| a.path.cmp(&b.path));
+            // A deleted file may be in the way of a restored one, so deletions go first.
+            let mut in_order = Vec::from_iter(changes);
+            in_order.sort_by_key(|change| change.kind != ChangeKind::Deleted);
+            for change in in_order {
+                apply(change, root, &then)?;
+            }
             self.keep(&lock, &occasion, &[])?;
         }
         Ok(restoration)
@@ -129,10 +126,8 @@ impl Store {
             let may_be_older = it.kind == ChangeKind::Deleted && ignored.matches(&it.path);
             (wanted.is_empty() || wanted.iter().any(is_wanted)) && !may_be_older
         });
-        let is_left_out = |it: &mut Change| {
-            [now, then]
-                .iter()
-                .any(|side| side.files.get(&it.path).is_some_and(|it| it.is_left_out()))
+        let is_left_out = |change: &mut PathChange| {
+            now.is_left_out(&change.path) || then.is_left_out(&change.path)
         };
         let left_alone = changes
             .extract_if(.., is_left_out)
@@ -147,32 +142,24 @@ impl Store {
 
     fn ignored_by(&self, snapshot: &Snapshot) -> Patterns {
         let mut patterns = Patterns::default();
-        patterns.add(
-            b"exclude",
-            fs::read_to_string(self.excludes())
-                .unwrap_or_default()
-                .lines(),
-        );
-        for path in snapshot
-            .files
-            .keys()
-            .filter(|it| is_named(it, ".gitignore"))
-        {
-            patterns.add(
-                path,
-                snapshot
-                    .bytes(path)
-                    .unwrap_or_default()
-                    .to_str_lossy()
-                    .lines(),
-            );
+        let excludes = fs::read_to_string(self.excludes()).unwrap_or_default();
+        patterns.add(b"exclude", excludes.lines());
+        let paths = snapshot.files.keys();
+        for path in paths.filter(|path| is_named(path, ".gitignore")) {
+            let rules = snapshot.bytes(path).unwrap_or_default();
+            patterns.add(path, rules.to_str_lossy().lines());
         }
         patterns
     }
 }
 
 /// Finds before the first write what would otherwise stop the restore halfway.
-fn require_possible(change: &Change, root: &Path, all: &[Change], then: &Snapshot) -> Result<()> {
+fn require_possible(
+    change: &PathChange,
+    root: &Path,
+    all: &[PathChange],
+    then: &Snapshot,
+) -> Result<()> {
     if change.kind == ChangeKind::Deleted {
         return Ok(());
     }
@@ -208,7 +195,7 @@ fn files_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn apply(change: &Change, root: &Path, then: &Snapshot) -> Result<()> {
+fn apply(change: &PathChange, root: &Path, then: &Snapshot) -> Result<()> {
     if change.kind != ChangeKind::Deleted {
         return then.write(&change.path, root);
     }

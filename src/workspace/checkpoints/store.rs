@@ -11,7 +11,7 @@ use crate::model::State;
 use crate::platform::{Home, write_private};
 
 /// In the watchdog's home.
-pub const FOLDER: &str = "checkpoints";
+pub(super) const FOLDER: &str = "checkpoints";
 const LEDGER: &str = "ledger.json";
 
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct Store {
 }
 
 /// While it lives, no other thread or process changes the store.
-pub(super) struct Lock(#[expect(dead_code, reason = "closing it releases the lock")] File);
+pub(super) struct StoreLock(#[expect(dead_code, reason = "closing it releases the lock")] File);
 
 impl Store {
     /// A name can be given to a new project, so the time of registration is part of the store's.
@@ -42,14 +42,14 @@ impl Store {
     }
 
     /// Creates the store if there is none.
-    pub(super) fn lock(&self) -> Result<Lock> {
+    pub(super) fn lock(&self) -> Result<StoreLock> {
         let lock = || {
             if !self.folder.join("HEAD").exists() {
                 self.create()?;
             }
             let file = File::create(self.folder.join("lock"))?;
             file.lock()?;
-            Ok(Lock(file))
+            Ok(StoreLock(file))
         };
         lock().map_err(Error::at(&self.folder))
     }
@@ -79,7 +79,7 @@ impl Store {
         }
     }
 
-    pub(super) fn save(&self, _: &Lock, ledger: &Ledger) -> Result<()> {
+    pub(super) fn save(&self, _: &StoreLock, ledger: &Ledger) -> Result<()> {
         let path = self.folder.join(LEDGER);
         let json = serde_json::to_vec(ledger).map_err(std::io::Error::from);
         json.and_then(|json| write_private(&path, json))

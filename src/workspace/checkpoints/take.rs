@@ -7,10 +7,10 @@ use bstr::BString;
 use chrono::Utc;
 use git2::{Odb, Oid};
 
+use super::index::{FileIndex, FileStat, Indexer, Lender};
 use super::ledger::Opening;
-use super::objects::{Id, Writer};
-use super::reading::{Facts, Lender, Reader, Reading};
-use super::store::Lock;
+use super::objects::Id;
+use super::store::StoreLock;
 use super::{Checkpoint, Error, Ledger, Result, Store, Why};
 use crate::model::checkpoints::{Content, Scan, Summary, Tree};
 use crate::model::config::Checkpoints;
@@ -51,28 +51,24 @@ pub struct Taken {
 /// Reads the folder from scratch, and stores nothing. It blocks.
 pub fn scan(folder: &Path) -> Result<Scan> {
     let root = root_of(folder);
-    let settings = Checkpoints::default();
+    let largest = Checkpoints::default().max_file_size;
     let listed = Listing::of(&root).read()?;
-    let reading = hash_only(&root, &listed, settings.max_file_size, &Reading::default())?;
-    Ok(scan_of(&reading.tree, repo::head(&root).as_deref()))
+    let index = Indexer::new(&root, largest, &FileIndex::default()).read(&listed)?;
+    Ok(scan_of(&index.tree, repo::head(&root).as_deref()))
 }
 
 impl Store {
     /// Fails only if the folder cannot be read. If it cannot be stored, that is a warning. It blocks.
     pub fn take(&self, occasion: &Occasion) -> Result<Taken> {
-        let (scan, warning) = if occasion.settings.enabled {
+        let mut warning = None;
+        if occasion.settings.enabled {
             match self.lock().and_then(|lock| self.keep(&lock, occasion, &[])) {
                 Ok(taken) => return Ok(taken),
-                Err(error) => (
-                    self.scan_only(occasion)?,
-                    Some(format!("no checkpoint is taken: {error}")),
-                ),
+                Err(error) => warning = Some(format!("no checkpoint is taken: {error}")),
             }
-        } else {
-            (self.scan_only(occasion)?, None)
-        };
+        }
         Ok(Taken {
-            scan,
+            scan: self.scan_only(occasion)?,
             summary: None,
             discarded: None,
             warning,
@@ -88,18 +84,23 @@ impl Store {
             occasion.settings.max_file_size
         };
         let cache = self.path().join("scanned");
-        let earlier = Reading::load(&cache, cache_key(&root, largest));
+        let earlier = FileIndex::load(&cache, cache_key(&root, largest));
         let listed = self.list(&root, occasion.settings, &earlier, &[])?;
-        let reading = hash_only(&root, &listed, largest, &earlier)?;
-        if !reading.is_same_as(&earlier) {
+        let index = Indexer::new(&root, largest, &earlier).read(&listed)?;
+        if !index.is_same_as(&earlier) {
             // Without the cache the next scan is slower, and no less right.
-            let _ = self.lock().and_then(|_lock| reading.save(&cache));
+            let _ = self.lock().and_then(|_lock| index.save(&cache));
         }
-        Ok(scan_of(&reading.tree, repo::head(&root).as_deref()))
+        Ok(scan_of(&index.tree, repo::head(&root).as_deref()))
     }
 
     /// Takes a checkpoint that also holds the files `also`, even if git ignores them.
-    pub(super) fn keep(&self, lock: &Lock, occasion: &Occasion, also: &[BString]) -> Result<Taken> {
+    pub(super) fn keep(
+        &self,
+        lock: &StoreLock,
+        occasion: &Occasion,
+        also: &[BString],
+    ) -> Result<Taken> {
         let Occasion { settings, .. } = *occasion;
         let mut ledger = self.ledger()?;
         let before = ledger.clone();
@@ -112,20 +113,16 @@ impl Store {
             // The cache vouches for objects that only a checkpoint keeps alive.
             let _ = fs::remove_file(&cache);
         }
-        if ledger
-            .checkpoints
-            .last()
-            .is_none_or(|it| it.run != occasion.run)
-        {
+        if ledger.latest_run() != Some(occasion.run) {
             self.begin_run(&root, &mut ledger);
         }
-        let earlier = Reading::load(&cache, cache_key(&root, settings.max_file_size));
+        let earlier = FileIndex::load(&cache, cache_key(&root, settings.max_file_size));
         let listed = self.list(&root, settings, &earlier, also)?;
-        let (reading, warning) =
+        let (index, warning) =
             self.store_files(lock, &root, &listed, &earlier, settings, &mut ledger)?;
 
         let head = repo::head(&root);
-        let scan = scan_of(&reading.tree, head.as_deref());
+        let scan = scan_of(&index.tree, head.as_deref());
         ledger.keep_days = settings.keep_days;
         ledger.add(
             occasion,
@@ -135,10 +132,10 @@ impl Store {
                 why: occasion.why,
                 run: occasion.run,
                 root,
-                tree: Oid::from_bytes(&reading.tree)?.to_string(),
+                tree: Oid::from_bytes(&index.tree)?.to_string(),
                 content: scan.content,
                 head,
-                left_out: reading.left_out().count(),
+                left_out: index.count_left_out(),
                 check: None,
                 is_suspect: false,
             },
@@ -146,8 +143,8 @@ impl Store {
         if ledger != before {
             self.save(lock, &ledger)?;
         }
-        if !reading.is_same_as(&earlier) {
-            reading.save(&cache)?;
+        if !index.is_same_as(&earlier) {
+            index.save(&cache)?;
         }
         Ok(Taken {
             scan,
@@ -163,10 +160,8 @@ impl Store {
     /// A run keeps its root even if `.git` is deleted, or one is made further down.
     fn root_for(&self, occasion: &Occasion, ledger: &Ledger) -> PathBuf {
         let found = root_of(occasion.folder);
-        let last = ledger
-            .checkpoints
-            .last()
-            .filter(|it| it.run == occasion.run);
+        let last = ledger.checkpoints.last();
+        let last = last.filter(|last| last.run == occasion.run);
         let is_worktree = found.join(".git").is_file();
         match last {
             Some(last) if found.starts_with(&last.root) && !is_worktree => last.root.clone(),
@@ -187,9 +182,9 @@ impl Store {
         &self,
         root: &Path,
         settings: &Checkpoints,
-        earlier: &Reading,
+        earlier: &FileIndex,
         also: &[BString],
-    ) -> Result<Vec<Listed<Facts>>> {
+    ) -> Result<Vec<Listed<FileStat>>> {
         let listing = Listing {
             include: &settings.include,
             also,
@@ -204,13 +199,13 @@ impl Store {
 
     fn store_files(
         &self,
-        lock: &Lock,
+        lock: &StoreLock,
         root: &Path,
-        listed: &[Listed<Facts>],
-        earlier: &Reading,
+        listed: &[Listed<FileStat>],
+        earlier: &FileIndex,
         settings: &Checkpoints,
         ledger: &mut Ledger,
-    ) -> Result<(Reading, Option<String>)> {
+    ) -> Result<(FileIndex, Option<String>)> {
         let largest = settings.max_file_size;
         let (files, bytes) = earlier.effort(listed, largest, None);
         let is_much =
@@ -219,30 +214,25 @@ impl Store {
         let (_, bytes) = earlier.effort(listed, largest, lender.as_ref());
         self.make_room(lock, ledger, bytes, settings)?;
         let repository = self.repository()?;
-        let mut writer = Writer::new(Some(repository.odb()?));
-        let mut reader = Reader {
-            root,
-            largest,
-            writer: &mut writer,
-            lender: lender.as_ref(),
-            missed: Vec::new(),
-        };
-        let reading = reader.read(listed, earlier)?;
-        let warning = match reader.missed.as_slice() {
+        let mut indexer = Indexer::new(root, largest, earlier);
+        indexer.odb = Some(repository.odb()?);
+        indexer.lender = lender.as_ref();
+        let index = indexer.read(listed)?;
+        let warning = match indexer.missed.as_slice() {
             [] if lender.is_some() => Some(BORROWS.into()),
             [] => None,
             [first, ..] => Some(format!(
                 "checkpoints lack {} that could not be read, such as {first:?}",
-                text::count(reader.missed.len(), "file")
+                text::count(indexer.missed.len(), "file")
             )),
         };
-        ledger.bytes += writer.written;
-        Ok((reading, warning))
+        ledger.bytes += indexer.written;
+        Ok((index, warning))
     }
 
     fn make_room(
         &self,
-        lock: &Lock,
+        lock: &StoreLock,
         ledger: &mut Ledger,
         bytes: u64,
         settings: &Checkpoints,
@@ -303,7 +293,7 @@ impl Ledger {
     }
 }
 
-fn lender_for(root: &Path, ledger: &mut Ledger) -> Option<Lender<'static>> {
+fn lender_for(root: &Path, ledger: &mut Ledger) -> Option<Lender> {
     repo::head(root)?;
     let objects = repo::git_path(root, "objects")?;
     let odb = Odb::new().ok()?;
@@ -317,23 +307,6 @@ fn lender_for(root: &Path, ledger: &mut Ledger) -> Option<Lender<'static>> {
         ledger.lenders.push(objects);
     }
     Some(Lender { odb, uncommitted })
-}
-
-fn hash_only(
-    root: &Path,
-    listed: &[Listed<Facts>],
-    largest: u64,
-    earlier: &Reading,
-) -> Result<Reading> {
-    let writer = &mut Writer::new(None);
-    Reader {
-        root,
-        largest,
-        writer,
-        lender: None,
-        missed: Vec::new(),
-    }
-    .read(listed, earlier)
 }
 
 fn root_of(folder: &Path) -> PathBuf {

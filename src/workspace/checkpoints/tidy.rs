@@ -1,15 +1,16 @@
 //! Keeps stores small: packs their objects, thins old checkpoints out, and removes old stores.
 
 use std::fs;
+use std::path::Path;
 
 use chrono::TimeDelta;
 
-use super::files::files_under;
-use super::store::{FOLDER, Lock};
+use super::objects::files_under;
+use super::store::{FOLDER, StoreLock};
 use super::{Checkpoint, Error, Ledger, Result, Store, Why};
 use crate::model::{Time, World};
 use crate::platform::Home;
-use crate::workspace::repo;
+use crate::workspace::repo::Git;
 
 const PACK_EVERY: u32 = 50;
 const MOST_CHECKPOINTS: usize = 1000;
@@ -59,7 +60,7 @@ impl Store {
     }
 
     /// With `drops`, objects that no checkpoint needs are deleted too.
-    pub(super) fn pack(&self, lock: &Lock, ledger: &mut Ledger, drops: bool) -> Result<()> {
+    pub(super) fn pack(&self, lock: &StoreLock, ledger: &mut Ledger, drops: bool) -> Result<()> {
         // Saved first: no listed checkpoint may lack its objects, and a failure is not retried at once.
         ledger.packed_at = ledger.checkpoints.last().map_or(0, |it| it.id);
         self.save(lock, ledger)?;
@@ -71,7 +72,7 @@ impl Store {
         )
         .map_err(Error::at(&refs))?;
         let objects = self.path().join("objects");
-        let pack = repo::pack(self.path(), !drops)?;
+        let pack = write_pack(self.path(), !drops)?;
         for file in files_under(&objects) {
             // Each loose object is now either in the new pack, or needed by no checkpoint.
             let is_loose = !file.starts_with(objects.join("pack"));
@@ -136,4 +137,25 @@ pub fn sweep(home: &Home, world: &World, now: Time) {
             tracing::warn!("old checkpoints were not removed: {error}");
         }
     }
+}
+
+/// Writes the objects that the refs of a git directory of ours reach into one pack, and gives its
+/// name. With `only_loose`, those in a pack already are left out.
+///
+/// `git repack` would need the borrowed objects, and would then drop our copy of any that the
+/// lender also has.
+fn write_pack(git_dir: &Path, only_loose: bool) -> Result<String> {
+    let mut args = vec![
+        "pack-objects",
+        "--all",
+        "--missing=allow-any",
+        "--delta-base-offset",
+        "--threads=1",
+        "--quiet",
+    ];
+    args.extend(only_loose.then_some("--unpacked"));
+    args.push("objects/pack/pack");
+    Ok(Git::local(git_dir)
+        .with(&[("GIT_DIR", git_dir)])
+        .run_blocking(&args)?)
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::model::Time;
+use crate::model::{Refusal, Time};
 use crate::platform::ChildError;
 
 #[derive(Debug, thiserror::Error)]
@@ -105,6 +105,8 @@ pub enum Error {
         request: String,
         status: u16,
         said: String,
+        /// The fields of the request that GitHub refused as invalid.
+        invalid_fields: Vec<String>,
     },
     #[error("GitHub's rate limit is reached. Try again after {until}.")]
     RateLimited { until: Time },
@@ -123,5 +125,11 @@ fn remedy(status: u16) -> &'static str {
         403 | 404 => " Check the repository's name, and the token's access to it.",
         405 | 409 => " Merge or close the pull request yourself.",
         _ => "",
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::unavailable(error)
     }
 }

@@ -1,11 +1,19 @@
-//! Runs the git program, in the person's environment and with no way to ask them anything.
+//! Runs the git program, with no way to ask a person anything.
+//!
+//! What may run a hook or reach a remote runs in the person's environment, and is async. What only
+//! reads a local repository needs no more than our own environment, and blocks.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 use std::time::Duration;
+
+use bstr::{BString, ByteSlice};
 
 use super::{Error, Result, secrets, status};
 use crate::model::{Env, text};
+use crate::platform::process::own_environment;
 use crate::platform::{ChildError, ChildJob, GIT_REDIRECTIONS, launch};
 
 /// Long enough for a large push, with its hooks.
@@ -13,28 +21,48 @@ const TIMEOUT: Duration = Duration::from_mins(10);
 /// Enough to list a few million files.
 const LARGEST_OUTPUT: u64 = 256 << 20;
 
+/// The git program, set to run in one folder.
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
     pub folder: &'a Path,
     pub env: &'a Env,
+    /// The folder at which git stops its search for a repository.
+    ceiling: Option<&'a Path>,
+    variables: &'a [(&'a str, &'a Path)],
 }
 
 impl<'a> Git<'a> {
     pub fn new(folder: &'a Path, env: &'a Env) -> Self {
-        Self { folder, env }
+        Self {
+            folder,
+            env,
+            ceiling: None,
+            variables: &[],
+        }
     }
 
-    pub fn command(self, args: &[&str]) -> Command {
-        let mut command = self.local_command();
-        // ssh would otherwise ask for a passphrase on our terminal.
-        launch::detach(command.args(args));
-        command
+    /// In our own environment.
+    pub fn local(folder: &'a Path) -> Self {
+        static OWN: LazyLock<Env> = LazyLock::new(own_environment);
+        Self::new(folder, &OWN)
     }
 
-    /// For what needs no network. It starts sooner, since it does not leave our terminal's session.
-    pub fn local_command(self) -> Command {
+    /// Like `local`, but if the folder's own `.git` is broken, git takes no repository above it.
+    pub fn at_top(folder: &'a Path) -> Self {
+        let ceiling = folder.parent().or(Some(folder));
+        Self {
+            ceiling,
+            ..Self::local(folder)
+        }
+    }
+
+    pub fn with(self, variables: &'a [(&'a str, &'a Path)]) -> Self {
+        Self { variables, ..self }
+    }
+
+    fn command(self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(self.program());
-        command.current_dir(self.folder);
+        command.args(args).current_dir(self.folder);
         command.env_clear().envs(self.env);
         for name in GIT_REDIRECTIONS {
             command.env_remove(name);
@@ -45,8 +73,16 @@ impl<'a> Git<'a> {
             // Reading must not take the index's lock from under the session.
             ("GIT_OPTIONAL_LOCKS", "0"),
         ]);
-
+        command.envs(self.ceiling.map(|top| ("GIT_CEILING_DIRECTORIES", top)));
+        command.envs(self.variables.iter().copied());
         command
+    }
+
+    /// It leaves our terminal's session, where ssh would otherwise ask for a passphrase.
+    pub fn job(self, args: &[&str]) -> ChildJob {
+        let mut command = self.command(args);
+        launch::detach(&mut command);
+        ChildJob::new(command, TIMEOUT).printing_at_most(LARGEST_OUTPUT)
     }
 
     /// By its full path, since a search of a changed `PATH` would cost a fork of the whole supervisor.
@@ -59,10 +95,7 @@ impl<'a> Git<'a> {
     }
 
     pub async fn output(self, args: &[&str]) -> Result<Output> {
-        job(self.command(args))
-            .run()
-            .await
-            .map_err(no_output(args[0]))
+        self.job(args).run().await.map_err(no_output(args[0]))
     }
 
     /// What a command printed, if it succeeded.
@@ -72,6 +105,33 @@ impl<'a> Git<'a> {
             return Err(self.failure(args[0], &output));
         }
         Ok(String::from_utf8_lossy(&output.stdout).trim_end().into())
+    }
+
+    /// What a local command printed, if it succeeded. It needs no ssh, so it stays in our
+    /// terminal's session, and starts sooner for that.
+    pub fn bytes_blocking(self, args: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
+        let name = args[0].as_ref().to_string_lossy();
+        let job = ChildJob::new(self.command(args), TIMEOUT).printing_at_most(LARGEST_OUTPUT);
+        let output = job.run_blocking().map_err(no_output(&name))?;
+        if !output.status.success() {
+            return Err(self.failure(&name, &output));
+        }
+        Ok(output.stdout)
+    }
+
+    /// The same as text, without the last line's end.
+    pub fn run_blocking(self, args: &[&str]) -> Result<String> {
+        let printed = self.bytes_blocking(args)?;
+        Ok(printed.to_str_lossy().trim_end_matches(['\r', '\n']).into())
+    }
+
+    /// The same for a command that ends each path with a zero byte.
+    pub fn paths_blocking(self, args: &[&str]) -> Result<Vec<BString>> {
+        let listed = self.bytes_blocking(args)?;
+        let paths = listed
+            .split(|byte| *byte == 0)
+            .filter(|path| !path.is_empty());
+        Ok(paths.map(BString::from).collect())
     }
 
     pub async fn succeeds(self, args: &[&str]) -> Result<bool> {
@@ -103,20 +163,16 @@ impl<'a> Git<'a> {
             .await
     }
 
+    /// The error quotes the end of what the command said, without its hints or any secret.
     pub fn failure(self, command: &str, output: &Output) -> Error {
-        Error::Git {
-            command: command.into(),
-            said: self.complaint(output),
-        }
-    }
-
-    /// The end of what a command said, without its hints.
-    pub fn complaint(self, output: &Output) -> String {
         let said = [&output.stdout[..], &output.stderr].join(&b'\n');
         let said = String::from_utf8_lossy(&said);
         let said = secrets(self).redact(&said);
         let lines: Vec<_> = said.lines().filter(|it| !it.starts_with("hint:")).collect();
-        text::clip(&lines[lines.len().saturating_sub(10)..].join(" "), 800)
+        Error::Git {
+            command: command.into(),
+            said: text::clip(&lines[lines.len().saturating_sub(10)..].join(" "), 800),
+        }
     }
 
     /// `wanted`, numbered if a local or remote branch, or one of `reserved`, has that name.
@@ -157,10 +213,6 @@ impl<'a> Git<'a> {
         }
         Ok(())
     }
-}
-
-pub fn job(git: Command) -> ChildJob {
-    ChildJob::new(git, TIMEOUT).printing_at_most(LARGEST_OUTPUT)
 }
 
 pub fn no_output(command: &str) -> impl FnOnce(ChildError) -> Error {

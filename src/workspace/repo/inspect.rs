@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::git::Git;
-use super::status::{self, Status};
-use super::{Error, Result, blocking, content, protected};
+use super::protected::{self, digest};
+use super::status::{self, CheckoutStatus};
+use super::{Error, Result, blocking, path_bytes};
 use crate::model::config::ProjectConfig;
 use crate::model::shipping::{
     Changes, Checkout, Comparison, Diff, Digests, Inspection, Survey, needs_commit,
@@ -58,7 +59,7 @@ fn checkout(folder: &Path, config: &ProjectConfig) -> Result<Option<Checkout>> {
     Ok(Some(Checkout {
         plan: plan_name(&status, folder, config),
         uncommitted: changes
-            .map(|it| (content::spell(it), content::digest(&status.root.join(it))))
+            .map(|it| (path_bytes(it).to_string(), digest(&status.root.join(it))))
             .collect(),
         head: status.head,
         branch: status.branch,
@@ -114,7 +115,7 @@ fn compare_files(
 }
 
 /// The `todoFile` from the top of the checkout. It need not exist, since the session may move it.
-fn plan_name(status: &Status, folder: &Path, config: &ProjectConfig) -> Option<String> {
+fn plan_name(status: &CheckoutStatus, folder: &Path, config: &ProjectConfig) -> Option<String> {
     let path = dunce::canonicalize(folder)
         .ok()?
         .join(config.todo_file.as_ref()?);
@@ -124,7 +125,7 @@ fn plan_name(status: &Status, folder: &Path, config: &ProjectConfig) -> Option<S
 }
 
 fn work(
-    status: Status,
+    status: CheckoutStatus,
     earlier: &Digests,
     plan: Option<String>,
     own_output: &[PathBuf],
@@ -133,11 +134,11 @@ fn work(
     let mut disturbed = earlier.clone();
     let mut uncommitted = Vec::new();
     for change in &status.changes {
-        let name = content::spell(change);
+        let name = path_bytes(change).to_string();
         let path = status.root.join(change);
         match earlier.get(&name) {
             None => uncommitted.push(name),
-            Some(digest) if *digest == content::digest(&path) => drop(disturbed.remove(&name)),
+            Some(before) if *before == digest(&path) => drop(disturbed.remove(&name)),
             Some(_) => {}
         }
     }

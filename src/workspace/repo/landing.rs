@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::git::Git;
-use super::{Error, Result, blocking, furnishing, inspect, protected};
+use super::worktree::update_submodules;
+use super::{Error, Result, blocking, inspect, protected};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Size, TaskEvent, Terms, Worktree};
@@ -258,7 +259,7 @@ impl<'a> LandingBranch<'a> {
         if git.commit("MERGE_HEAD").await?.is_some() {
             git.run(&["commit", "--no-edit", "--cleanup=strip"]).await?;
         }
-        furnishing::update_submodules(&self.terms.repository, &worktree.root, git.env).await
+        update_submodules(&self.terms.repository, &worktree.root, git.env).await
     }
 
     fn inside(&self, worktree: &'a Worktree) -> Git<'a> {

@@ -8,7 +8,7 @@ use std::thread;
 use bstr::{BString, ByteSlice, ByteVec};
 use ignore::{DirEntry, WalkBuilder};
 
-use super::plumbing::Plumbing;
+use super::git::Git;
 use super::{Error, Result, status};
 use crate::model::config::PROJECT_FOLDER;
 
@@ -19,7 +19,7 @@ const MOST_NESTED: usize = 8;
 const FILES_PER_THREAD: usize = 4000;
 
 /// What tools generate. Without a repository there may be no .gitignore to say so.
-pub(super) const GENERATED: [&str; 9] = [
+const GENERATED: [&str; 9] = [
     PROJECT_FOLDER,
     ".git",
     ".mypy_cache",
@@ -35,7 +35,7 @@ pub(super) const GENERATED: [&str; 9] = [
 pub struct Listed<T> {
     /// From the root, with `/` between its parts.
     pub path: BString,
-    pub facts: T,
+    pub stat: T,
 }
 
 pub struct Listing<'a> {
@@ -74,7 +74,7 @@ impl<'a> Listing<'a> {
         // Most files are those of the last listing, so they are looked at while git lists.
         let (listed, mut known) = thread::scope(|scope| {
             let listed = scope.spawn(|| self.by_git(self.root));
-            let known = stat(self.root, &self.earlier);
+            let known = find_all(self.root, &self.earlier);
             (joined(listed), known)
         });
         let mut paths = listed.unwrap_or_else(|| {
@@ -133,9 +133,9 @@ impl<'a> Listing<'a> {
         if !status::is_top(folder) {
             return None;
         }
-        let git = Plumbing::at_top(folder);
+        let git = Git::at_top(folder);
         let mut paths = git
-            .paths(&["ls-files", "-z", "-co", "--exclude-standard"])
+            .paths_blocking(&["ls-files", "-z", "-co", "--exclude-standard"])
             .ok()?;
         if folder == self.root && !self.include.is_empty() {
             let patterns: Vec<_> = self
@@ -145,7 +145,7 @@ impl<'a> Listing<'a> {
                 .collect();
             let mut args = vec!["ls-files", "-z", "--others", "--ignored"];
             args.extend(patterns.iter().map(String::as_str));
-            paths.extend(git.paths(&args).ok()?);
+            paths.extend(git.paths_blocking(&args).ok()?);
         }
         Some(paths)
     }
@@ -216,7 +216,7 @@ impl<'a> Listing<'a> {
         let mut folders = Vec::new();
         for (path, found) in paths.into_iter().zip(found) {
             match found {
-                Found::File(facts) => files.push(Listed { path, facts }),
+                Found::File(stat) => files.push(Listed { path, stat }),
                 Found::Folder => folders.push(path),
                 Found::Nothing => {}
             }
@@ -237,7 +237,7 @@ fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn stat<T: From<Metadata> + Send>(root: &Path, paths: &[&BString]) -> Vec<Found<T>> {
+fn find_all<T: From<Metadata> + Send>(root: &Path, paths: &[&BString]) -> Vec<Found<T>> {
     let each = |paths: &[&BString]| -> Vec<_> {
         let mut folders = HashMap::new();
         paths
@@ -282,4 +282,26 @@ fn find<T: From<Metadata>>(
 /// A relative path as git spells it.
 pub fn path_bytes(path: &Path) -> BString {
     bstr::join("/", path.iter().map(Vec::from_os_str_lossy)).into()
+}
+
+/// The ignored files under `root`. A folder that is ignored whole is one path.
+pub fn ignored(root: &Path) -> Vec<PathBuf> {
+    let listing = [
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ];
+    let Ok(paths) = Git::at_top(root).paths_blocking(&listing) else {
+        let generated = GENERATED
+            .iter()
+            .filter(|name| **name != ".git" && root.join(name).exists());
+        return generated.map(PathBuf::from).collect();
+    };
+    paths
+        .iter()
+        .map(|path| path.to_path_lossy().components().collect())
+        .collect()
 }

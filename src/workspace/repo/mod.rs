@@ -1,51 +1,45 @@
 //! Git and GitHub.
 //!
 //! Whatever writes goes through the git program, since only that honours the person's hooks, filters
-//! and credentials. Nothing here forces or discards in a person's checkout. Only `make_branch` and a
-//! task's merge make commits.
+//! and credentials. Nothing here forces or discards in a person's checkout. Only `Store::branch` and
+//! a task's merge make commits.
 
-pub mod branch;
-mod content;
 mod disused;
 mod error;
-mod furnishing;
 mod git;
 mod github;
 mod inspect;
 mod landing;
-mod leaks;
 mod listing;
-mod plumbing;
 mod protected;
 mod push;
 mod remote;
 mod slots;
-mod ssh;
 mod status;
 mod worktree;
 
 use std::path::Path;
 
-pub use self::branch::{BranchSource, make_branch};
 pub use self::disused::Disused;
 pub use self::error::Error;
-use self::git::Git;
-use self::github::{CiFiles, GitHub};
+pub(super) use self::git::Git;
+use self::github::{CiFiles, GitHubClient};
 pub use self::github::{IssueText, Issues};
 pub use self::landing::LandingBranch;
-pub use self::listing::{Listed, Listing, path_bytes};
-pub use self::plumbing::{committed_file, git_path, ignored, lend_history, pack};
+pub use self::listing::{Listed, Listing, ignored, path_bytes};
 pub use self::protected::unmatched_globs;
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, slot_variables};
-pub use self::status::{branch, head, root, share_checkout, uncommitted};
+pub use self::status::{
+    branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
+};
 pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::shipping::{self, Job, Outcome, ShippingEvent};
 use crate::model::text::secrets::Secrets;
 
-type Result<T> = std::result::Result<T, Error>;
+pub(super) type Result<T> = std::result::Result<T, Error>;
 
 /// Finds now what would otherwise stop the first phase at its end, hours later.
 pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
@@ -72,7 +66,7 @@ pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
         if !has_default && !base.is_some_and(|base| advertised.has(base)) {
             return Err(Error::NoBase(base.map(String::from)));
         }
-        let github = GitHub::connect(git, config).await?;
+        let github = GitHubClient::connect(git, config).await?;
         github.require_access(advertised.commits().next()).await?;
     }
     Ok(())
@@ -80,19 +74,18 @@ pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
 
 /// Performs a job. A failure is an outcome like any other.
 pub async fn perform(job: Job, folder: &Path, config: &ProjectConfig, env: &Env) -> Outcome {
-    match attempt(job, Git::new(folder, env), config).await {
+    let git = Git::new(folder, env);
+    match attempt(job, git, config).await {
         Ok(outcome) => outcome,
         Err(Error::RateLimited { until }) => ShippingEvent::GitHubRateLimited { until },
         Err(error) => ShippingEvent::GitStepFailed {
-            reason: secrets(Git::new(folder, env))
-                .redact(&error.to_string())
-                .into_owned(),
+            reason: secrets(git).redact(&error.to_string()).into_owned(),
         },
     }
 }
 
 async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outcome> {
-    let github = GitHub::connect(git, config);
+    let github = GitHubClient::connect(git, config);
     Ok(match job {
         Job::Survey { phase, branch } => {
             let baseline = inspect::survey(git, config, &branch).await?;

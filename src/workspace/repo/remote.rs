@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::git::Git;
-use super::{Error, Result, ssh};
+use super::{Error, Result};
 use crate::model::config::ProjectConfig;
 use crate::model::text;
 
@@ -20,7 +20,7 @@ static NETWORKED: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Where a repository is, whatever protocol and credentials are used to get there.
 #[derive(Clone, Debug)]
-pub struct Address {
+pub struct RepoAddress {
     /// `None` for a folder on this machine.
     pub host: Option<String>,
     /// For ssh, the host as it was written, which the person's ssh config may give another meaning.
@@ -42,7 +42,7 @@ fn canonical(host: &str) -> String {
     }
 }
 
-impl Address {
+impl RepoAddress {
     fn parse(url: &str) -> Self {
         let url = url.trim();
         let tidy = |path: &str| path.trim_matches('/').trim_end_matches(".git").to_owned();
@@ -77,7 +77,7 @@ impl Address {
         let mut address = Self::parse(url);
         if let Some(name) = &address.ssh_name
             && !address.host.as_deref().is_some_and(is_github)
-            && let Some(real) = ssh::host_name(git, name).await
+            && let Some(real) = ssh_host_name(git, name).await
         {
             let real = canonical(&real);
             address.alias = if is_github(&real) {
@@ -110,7 +110,7 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for RepoAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let host = self.host.as_deref().unwrap_or_default();
         write!(f, "{host}/{}", self.path)
@@ -119,7 +119,7 @@ impl fmt::Display for Address {
 
 pub struct Remote {
     pub name: String,
-    pub address: Address,
+    pub address: RepoAddress,
 }
 
 /// What the remote says it has: its HEAD, and the one branch asked about.
@@ -129,7 +129,7 @@ impl Remote {
     /// `origin`, or else the first remote; where `repoUrl` is set, the first that matches it.
     pub async fn choose(git: Git<'_>, config: &ProjectConfig) -> Result<Self> {
         let wanted = match &config.repo_url {
-            Some(url) => Some(Address::resolve(git, url).await),
+            Some(url) => Some(RepoAddress::resolve(git, url).await),
             None => None,
         };
         let names = git.run(&["remote"]).await?;
@@ -145,7 +145,7 @@ impl Remote {
         Err(mismatch.unwrap_or(Error::NoRemote))
     }
 
-    async fn named(git: Git<'_>, name: &str, wanted: Option<&Address>) -> Result<Self> {
+    async fn named(git: Git<'_>, name: &str, wanted: Option<&RepoAddress>) -> Result<Self> {
         // `insteadOf` is the person's own rule, so a URL may match before it or after.
         let rewritten = git
             .run(&["remote", "get-url", "--push", "--all", name])
@@ -158,8 +158,8 @@ impl Remote {
                 .await
                 .unwrap_or(written);
         }
-        let rewritten = Address::resolve_lines(git, &rewritten).await;
-        let written = Address::resolve_lines(git, &written).await;
+        let rewritten = RepoAddress::resolve_lines(git, &rewritten).await;
+        let written = RepoAddress::resolve_lines(git, &written).await;
         let name = name.to_owned();
         let Some(wanted) = wanted else {
             let urls = || rewritten.iter().chain(&written);
@@ -167,7 +167,7 @@ impl Remote {
             let address = address.ok_or(Error::NoRemote)?.clone();
             return Ok(Self { name, address });
         };
-        let stray = |urls: &[Address]| urls.iter().find(|url| !url.is(wanted)).cloned();
+        let stray = |urls: &[RepoAddress]| urls.iter().find(|url| !url.is(wanted)).cloned();
         let is_written_right = !written.is_empty() && stray(&written).is_none();
         match stray(&rewritten) {
             Some(found) if !is_written_right => Err(Error::WrongRemote {
@@ -214,13 +214,39 @@ impl Advertised {
     }
 }
 
+/// The host that a name stands for in the person's ssh config, if ssh can say. It connects to nothing.
+async fn ssh_host_name(git: Git<'_>, alias: &str) -> Option<String> {
+    let ssh = ssh_command(git).await;
+    // PuTTY has no such option, and may say so in a dialog.
+    if ssh.to_lowercase().contains("plink") {
+        return None;
+    }
+    // Git runs it, so that it is the ssh and the shell that a push would use, on Windows too.
+    let definition = format!("alias.watchdog-ssh-config=!{ssh} -G");
+    let ask = ["-c", &definition, "watchdog-ssh-config", alias];
+    let settings = git.run(&ask).await.ok()?;
+    let mut lines = settings.lines();
+    let name = lines.find_map(|line| line.strip_prefix("hostname "))?;
+    Some(name.trim().into())
+}
+
+/// In git's own order of precedence.
+async fn ssh_command(git: Git<'_>) -> String {
+    if let Some(command) = git.env.get("GIT_SSH_COMMAND") {
+        return command.clone();
+    }
+    let program = git.env.get("GIT_SSH").map_or("ssh", String::as_str);
+    let configured = git.run(&["config", "core.sshCommand"]).await;
+    configured.unwrap_or_else(|_| shell_words::quote(program).into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_repository_is_the_same_in_every_spelling() {
-        let wanted = Address::parse("github.com/acme/shop");
+        let wanted = RepoAddress::parse("github.com/acme/shop");
         for (url, same) in [
             ("https://github.com/Acme/Shop.git/", true),
             ("git@github.com:acme/shop.git", true),
@@ -235,7 +261,7 @@ mod tests {
             ("file:///acme/shop", false),
             (r"C:\acme\shop", false),
         ] {
-            let address = Address::parse(url);
+            let address = RepoAddress::parse(url);
             assert_eq!(address.is(&wanted), same, "{url}");
             assert!(!address.to_string().contains('@'), "{url}");
         }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use git2::Repository;
 
-use super::plumbing::Plumbing;
-use super::{Error, Result, content};
+use super::git::Git;
+use super::{Error, Result, path_bytes};
 use crate::model::config::PROJECT_FOLDER;
 
 const OPERATIONS: [(&str, &str); 5] = [
@@ -21,7 +21,7 @@ const OPERATIONS: [(&str, &str); 5] = [
 ];
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Status {
+pub struct CheckoutStatus {
     pub root: PathBuf,
     git_dir: PathBuf,
     pub head: Option<String>,
@@ -31,7 +31,7 @@ pub struct Status {
     conflicted: bool,
 }
 
-impl Status {
+impl CheckoutStatus {
     pub fn index_lock(&self) -> Option<String> {
         let lock = self.git_dir.join("index.lock");
         lock.exists().then(|| lock.to_string_lossy().into())
@@ -59,8 +59,8 @@ pub fn root(folder: &Path) -> Option<PathBuf> {
     let folder = dunce::canonicalize(folder).ok()?;
     let top = folder.ancestors().find(|it| is_top(it))?;
     let is_ignored = || {
-        Plumbing::new(&folder)
-            .text(&["check-ignore", "--quiet", "."])
+        Git::local(&folder)
+            .run_blocking(&["check-ignore", "--quiet", "."])
             .is_ok()
     };
     (top == folder || !is_ignored()).then(|| top.into())
@@ -79,7 +79,7 @@ pub fn share_checkout(first: &Path, second: &Path) -> bool {
 }
 
 /// `None` if `folder` is in no repository. Git's refusal to read one is an error.
-pub fn read(folder: &Path) -> Result<Option<Status>> {
+pub fn read(folder: &Path) -> Result<Option<CheckoutStatus>> {
     root(folder).map(|root| read_at(&root)).transpose()
 }
 
@@ -90,7 +90,7 @@ pub fn uncommitted(root: &Path) -> Result<Vec<String>> {
     }
     let mut paths = Vec::new();
     for change in read_at(root)?.changes {
-        let name = content::spell(&change);
+        let name = path_bytes(&change).to_string();
         if is_top(&root.join(&change)) {
             let nested = uncommitted(&root.join(change)).unwrap_or_default();
             paths.extend(nested.iter().map(|path| format!("{name}/{path}")));
@@ -108,26 +108,28 @@ pub fn head(root: &Path) -> Option<String> {
     }
     match Repository::open(root) {
         Ok(repository) => Some(repository.refname_to_id("HEAD").ok()?.to_string()),
-        Err(_) => Plumbing::at_top(root)
-            .text(&["rev-parse", "--verify", "--quiet", "HEAD"])
+        Err(_) => Git::at_top(root)
+            .run_blocking(&["rev-parse", "--verify", "--quiet", "HEAD"])
             .ok(),
     }
 }
 
 /// The branch that is checked out around `folder`.
 pub fn branch(folder: &Path) -> Option<String> {
-    let head = Plumbing::at_top(&root(folder)?)
-        .text(&["symbolic-ref", "--quiet", "HEAD"])
+    let head = Git::at_top(&root(folder)?)
+        .run_blocking(&["symbolic-ref", "--quiet", "HEAD"])
         .ok()?;
     Some(head.strip_prefix("refs/heads/")?.into())
 }
 
-fn read_at(root: &Path) -> Result<Status> {
-    let git = Plumbing::at_top(root);
-    let mut status = Status {
+fn read_at(root: &Path) -> Result<CheckoutStatus> {
+    let git = Git::at_top(root);
+    let mut status = CheckoutStatus {
         root: root.into(),
-        git_dir: git.text(&["rev-parse", "--absolute-git-dir"])?.into(),
-        ..Status::default()
+        git_dir: git
+            .run_blocking(&["rev-parse", "--absolute-git-dir"])?
+            .into(),
+        ..CheckoutStatus::default()
     };
     let porcelain = [
         "status",
@@ -138,7 +140,7 @@ fn read_at(root: &Path) -> Result<Status> {
         "--no-renames",
         "--untracked-files=all",
     ];
-    for entry in git.text(&porcelain)?.split_terminator('\0') {
+    for entry in git.run_blocking(&porcelain)?.split_terminator('\0') {
         if let Some(head) = entry.strip_prefix("# branch.oid ") {
             status.head = (head != "(initial)").then(|| head.into());
         } else if let Some(branch) = entry.strip_prefix("# branch.head ") {
@@ -155,4 +157,22 @@ fn read_at(root: &Path) -> Result<Status> {
         }
     }
     Ok(status)
+}
+
+/// Where the repository at `root` keeps one of its own files, such as `info/exclude`.
+pub fn git_path(root: &Path, name: &str) -> Option<PathBuf> {
+    let path = Git::at_top(root).run_blocking(&["rev-parse", "--git-path", name]);
+    dunce::canonicalize(root.join(path.ok()?)).ok()
+}
+
+/// A turn's end may ask this, so git2 answers it without a process, where it knows the format.
+pub fn committed_file(root: &Path, commit: &str, path: &str) -> Option<Vec<u8>> {
+    let name = format!("{commit}:{path}");
+    let Ok(repository) = Repository::open(root) else {
+        return Git::at_top(root)
+            .bytes_blocking(&["cat-file", "blob", &name])
+            .ok();
+    };
+    let object = repository.revparse_single(&name).ok()?;
+    Some(object.as_blob()?.content().into())
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Results, TestOutcome};
+use super::{TestOutcome, TestResults};
 
 const LARGEST_FILE: u64 = 32 << 20;
 /// A file's time can trail the clock by a tick.
@@ -20,7 +20,7 @@ const USUAL_PLACES: [&str; 7] = [
 ];
 
 /// From the files that `command` names or that lie in a usual place, if written since `began`.
-pub fn read_junit(command: &str, folder: &Path, began: SystemTime) -> Option<Results> {
+pub fn read_junit(command: &str, folder: &Path, began: SystemTime) -> Option<TestResults> {
     let words = command.split(|c: char| c.is_whitespace() || "='\";&".contains(c));
     let places = words
         .filter(|word| word.ends_with(".xml"))
@@ -42,7 +42,7 @@ pub fn read_junit(command: &str, folder: &Path, began: SystemTime) -> Option<Res
         };
         file.extension().is_some_and(|it| it == "xml") && file.metadata().is_ok_and(is_new)
     };
-    let mut results = Results::default();
+    let mut results = TestResults::default();
     for text in files
         .iter()
         .filter(is_fresh)
@@ -54,7 +54,7 @@ pub fn read_junit(command: &str, folder: &Path, began: SystemTime) -> Option<Res
     (!results.tests.is_empty()).then_some(results)
 }
 
-fn add_cases(results: &mut Results, xml: &str) {
+fn add_cases(results: &mut TestResults, xml: &str) {
     let Ok(document) = roxmltree::Document::parse(xml) else {
         return;
     };

@@ -28,7 +28,7 @@ pub enum TestOutcome {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Results {
+pub struct TestResults {
     /// `None` means "not counted", which is not the same as no tests.
     pub counts: Option<Counts>,
     /// Many runners name only the tests that fail.
@@ -48,7 +48,7 @@ impl TryFrom<String> for Pattern {
 }
 
 #[derive(Deserialize)]
-struct Format {
+struct RunnerFormat {
     #[serde(default)]
     tests: Vec<(TestOutcome, Pattern)>,
     summary: Option<Pattern>,
@@ -58,7 +58,7 @@ struct Format {
     silent: Option<Pattern>,
 }
 
-static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
+static FORMATS: LazyLock<Vec<RunnerFormat>> = LazyLock::new(|| {
     let text = CstRootNode::parse(include_str!("formats.jsonc"), &Default::default());
     let json = text
         .ok()
@@ -78,7 +78,7 @@ static ANY_LINE: LazyLock<RegexSet> = LazyLock::new(|| {
     RegexSet::new(patterns.map(|it| it.0.as_str())).expect("each pattern is valid")
 });
 
-impl Results {
+impl TestResults {
     /// `lines` are as a terminal would show them.
     pub fn read(lines: impl Iterator<Item = String>) -> Self {
         let lines: Vec<_> = lines
@@ -121,6 +121,10 @@ impl Results {
             .map(|(name, _)| name)
     }
 
+    pub fn failing(&self) -> impl Iterator<Item = &String> + Clone {
+        self.named(TestOutcome::Failed)
+    }
+
     pub fn ran(&self) -> Option<u32> {
         self.counts?.ran()
     }
@@ -135,9 +139,9 @@ impl Results {
     }
 }
 
-impl Format {
-    fn read(&self, lines: &[String]) -> Results {
-        let mut results = Results::default();
+impl RunnerFormat {
+    fn read(&self, lines: &[String]) -> TestResults {
+        let mut results = TestResults::default();
         for line in lines {
             let mut matches = self
                 .tests

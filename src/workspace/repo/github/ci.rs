@@ -6,12 +6,12 @@ use http::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::checks::{Check, CheckRun, CheckState, Status};
+use super::checks::{CiCheck, CiCheckRun, CiState, CommitStatus, WorkflowRun, standing_checks};
 use super::pulls::Pull;
-use super::workflows::{WorkflowRun, standing_checks};
-use super::{CiFiles, GitHub, if_allowed};
+use super::{GitHubClient, if_allowed};
 use crate::model::shipping::{Ci, FailedCheck};
 use crate::model::text;
+use crate::workspace::repo::git::Git;
 use crate::workspace::repo::{Error, Result};
 
 const MOST_FAILURES: usize = 10;
@@ -20,7 +20,7 @@ const LOG_LINES: usize = 40;
 
 /// The overall `state` beside the statuses is of no use: it is `pending` when there are none.
 #[derive(Deserialize)]
-struct Page<T> {
+struct ListPage<T> {
     #[serde(
         alias = "workflow_runs",
         alias = "jobs",
@@ -35,15 +35,15 @@ struct Count {
     total_count: u64,
 }
 
-pub struct Checks {
+pub struct CiChecks {
     workflows: Vec<WorkflowRun>,
     /// Those that belong to none of `workflows`.
-    others: Vec<Check>,
+    others: Vec<CiCheck>,
     /// The token may not read check runs, so those of other apps are missing.
     is_partial: bool,
 }
 
-impl Checks {
+impl CiChecks {
     /// The names of the workflows, and of the other checks, that were not skipped.
     pub fn ran(&self) -> BTreeSet<String> {
         let workflows = self.workflows.iter();
@@ -51,7 +51,7 @@ impl Checks {
             .filter(|run| run.follows_every_commit())
             .map(|run| (run.state(), run.file()));
         let others = self.others.iter().map(|check| (check.state, check.name()));
-        let ran = files.chain(others).filter(|it| it.0 != CheckState::Skipped);
+        let ran = files.chain(others).filter(|it| it.0 != CiState::Skipped);
         let names: BTreeSet<_> = ran.map(|(_, name)| text::clip(name, 100)).collect();
         names.into_iter().take(MOST_NAMED).collect()
     }
@@ -67,19 +67,19 @@ impl Checks {
         let mut seen = jobs.chain(self.others.iter().cloned());
         self.is_partial
             && pull.is_unstable()
-            && seen.all(|it| matches!(it.state, CheckState::Passed | CheckState::Skipped))
+            && seen.all(|it| matches!(it.state, CiState::Passed | CiState::Skipped))
     }
 
-    fn lifecycle(&self) -> Vec<Check> {
+    fn standing(&self) -> Vec<CiCheck> {
         let jobs = standing_checks(&self.workflows);
         jobs.chain(self.others.iter().cloned()).collect()
     }
 
     /// What CI comes to once no check runs or has failed. `None` if it has not begun.
     fn outcome(&self, pull: &Pull, files: &CiFiles) -> Option<Ci> {
-        let standing = self.lifecycle();
+        let standing = self.standing();
         let first = |state| standing.iter().find(|check| check.state == state);
-        if let Some(check) = first(CheckState::NeedsPerson) {
+        if let Some(check) = first(CiState::NeedsPerson) {
             let reason = format!("{:?} waits for a person on GitHub", check.name());
             return Some(Ci::Blocked { reason });
         }
@@ -93,8 +93,8 @@ impl Checks {
         // A labeller or a bot that asks for a signature passes any code.
         let needs_workflow = files.has_pull_request_workflow && !files.has_other_service;
         let is_tested =
-            self.has_workflow(|run| run.tests_the_commit() && run.state() != CheckState::Skipped);
-        if first(CheckState::Passed).is_some() && (is_tested || !needs_workflow) {
+            self.has_workflow(|run| run.tests_the_commit() && run.state() != CiState::Skipped);
+        if first(CiState::Passed).is_some() && (is_tested || !needs_workflow) {
             Some(Ci::Green)
         } else {
             self.has_workflow(WorkflowRun::tests_the_commit)
@@ -103,11 +103,11 @@ impl Checks {
     }
 }
 
-impl GitHub {
+impl GitHubClient {
     /// `None` if CI has not begun.
-    pub(super) async fn ci(&self, checks: &Checks, pull: &Pull, files: &CiFiles) -> Option<Ci> {
-        let standing = checks.lifecycle();
-        let is_running = standing.iter().any(|it| it.state == CheckState::Pending);
+    pub(super) async fn ci(&self, checks: &CiChecks, pull: &Pull, files: &CiFiles) -> Option<Ci> {
+        let standing = checks.standing();
+        let is_running = standing.iter().any(|it| it.state == CiState::Pending);
         let failures = standing.into_iter().filter(|it| it.state.is_failure());
         let failed: Vec<_> = failures.take(MOST_FAILURES).collect();
         if is_running || checks.hides_one_that_has_not_passed(pull) {
@@ -121,12 +121,12 @@ impl GitHub {
         }
     }
 
-    pub(super) async fn checks(&self, commit: &str) -> Result<Checks> {
+    pub(super) async fn checks(&self, commit: &str) -> Result<CiChecks> {
         // The runs are read first, so that one which has ended lacks none of its jobs.
         let filter = format!("head_sha={commit}&");
         let workflows = if_allowed(self.items::<WorkflowRun>("/actions/runs", &filter).await)?;
         let path = format!("/commits/{commit}/check-runs");
-        let runs = if_allowed(self.items::<CheckRun>(&path, "").await)?;
+        let runs = if_allowed(self.items::<CiCheckRun>(&path, "").await)?;
         if workflows.is_none() && runs.is_none() {
             return Err(Error::CiUnreadable);
         }
@@ -134,26 +134,26 @@ impl GitHub {
         let mut workflows = workflows.unwrap_or_default();
         let mut runs = runs.unwrap_or_default();
         for workflow in &mut workflows {
-            let jobs: Vec<CheckRun> = if is_partial {
+            let jobs: Vec<CiCheckRun> = if is_partial {
                 let path = format!("/actions/runs/{}/jobs", workflow.id);
                 self.items(&path, "").await?
             } else {
                 let suite = workflow.check_suite_id;
-                let is_its = |run: &mut CheckRun| suite.is_some() && run.suite() == suite;
+                let is_its = |run: &mut CiCheckRun| suite.is_some() && run.suite() == suite;
                 runs.extract_if(.., is_its).collect()
             };
-            workflow.jobs = jobs.iter().map(CheckRun::to_job).collect();
+            workflow.jobs = jobs.iter().map(CiCheckRun::to_job).collect();
         }
         let path = format!("/commits/{commit}/status");
-        let statuses: Vec<Status> = self.items(&path, "").await?;
+        let statuses: Vec<CommitStatus> = self.items(&path, "").await?;
         let standing = runs
             .iter()
             .filter(|run| !runs.iter().any(|other| run.is_replaced_by(other)));
-        let others = standing.map(CheckRun::to_check);
-        Ok(Checks {
+        let others = standing.map(CiCheckRun::to_check);
+        Ok(CiChecks {
             workflows,
             others: others
-                .chain(statuses.into_iter().map(Check::from))
+                .chain(statuses.into_iter().map(CiCheck::from))
                 .collect(),
             is_partial,
         })
@@ -174,13 +174,13 @@ impl GitHub {
     }
 
     async fn items<T: DeserializeOwned>(&self, path: &str, filter: &str) -> Result<Vec<T>> {
-        let pages: Vec<Page<T>> = self.pages(path, filter).await?;
+        let pages: Vec<ListPage<T>> = self.pages(path, filter).await?;
         Ok(pages.into_iter().flat_map(|page| page.items).collect())
     }
 
-    async fn with_logs(&self, failed: Vec<Check>) -> Vec<FailedCheck> {
+    async fn with_logs(&self, failed: Vec<CiCheck>) -> Vec<FailedCheck> {
         let mut reports = Vec::new();
-        for Check {
+        for CiCheck {
             mut report, job, ..
         } in failed
         {
@@ -207,5 +207,44 @@ impl GitHub {
         untimed
             .flat_map(|line| ["\n".into(), text::clip(line, 200)])
             .collect()
+    }
+}
+
+const WORKFLOWS: &str = ".github/workflows";
+const OTHER_SERVICES: [&str; 6] = [
+    ".buildkite",
+    ".circleci",
+    ".travis.yml",
+    "Jenkinsfile",
+    "appveyor.yml",
+    "azure-pipelines.yml",
+];
+/// The event's name, outside a comment or an expression, and not `pull_request_target`.
+const PULL_REQUEST_TRIGGER: &str = "^[^#$.]*pull_request([^_]|$)";
+
+pub struct CiFiles {
+    pub has_workflow: bool,
+    pub has_pull_request_workflow: bool,
+    pub has_other_service: bool,
+}
+
+impl CiFiles {
+    pub async fn of(git: Git<'_>, commit: &str) -> Result<Self> {
+        let list = ["ls-tree", "--full-tree", "--name-only", commit, "--"];
+        let found = git
+            .run(&[&list[..], &[WORKFLOWS], &OTHER_SERVICES].concat())
+            .await?;
+        let has_workflow = found.lines().any(|path| path == WORKFLOWS);
+        let files = format!(":(top,glob){WORKFLOWS}/*.y*ml");
+        let search = ["grep", "-qE", PULL_REQUEST_TRIGGER, commit, "--", &files];
+        Ok(Self {
+            has_workflow,
+            has_pull_request_workflow: has_workflow && git.succeeds(&search).await?,
+            has_other_service: found.lines().any(|path| path != WORKFLOWS),
+        })
+    }
+
+    pub fn any(&self) -> bool {
+        self.has_workflow || self.has_other_service
     }
 }

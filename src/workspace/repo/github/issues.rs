@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::reviews::User;
-use super::{GitHub, encode};
+use super::{GitHubClient, encode};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Issue;
@@ -12,7 +12,7 @@ use crate::workspace::repo::git::Git;
 use crate::workspace::repo::{Error, Result};
 
 /// The issues of a checkout's repository.
-pub struct Issues(GitHub);
+pub struct Issues(GitHubClient);
 
 #[derive(Deserialize)]
 pub struct IssueText {
@@ -25,7 +25,7 @@ pub struct IssueText {
 }
 
 #[derive(Deserialize)]
-struct Change {
+struct IssueEvent {
     event: Option<String>,
     actor: Option<User>,
     label: Option<Label>,
@@ -39,7 +39,7 @@ struct Label {
 impl Issues {
     pub async fn of(config: &ProjectConfig, env: &Env) -> Result<Self> {
         // Reading follows a rename, and an issue that was taken keeps its id across one.
-        GitHub::as_remote_names_it(Git::new(&config.repo_path, env), config)
+        GitHubClient::as_remote_names_it(Git::new(&config.repo_path, env), config)
             .await
             .map(Self)
     }
@@ -74,8 +74,8 @@ impl Issues {
 
     /// Whether whoever last gave the label may write. A template gives one in the author's name.
     pub async fn is_vouched_for(&self, number: u64, label: &str) -> Result<bool> {
-        let changes: Vec<Change> = self.0.list(&format!("/issues/{number}/events"), "").await?;
-        let gives_it = |it: &Change| {
+        let changes: Vec<IssueEvent> = self.0.list(&format!("/issues/{number}/events"), "").await?;
+        let gives_it = |it: &IssueEvent| {
             it.event.as_deref() == Some("labeled")
                 && it
                     .label

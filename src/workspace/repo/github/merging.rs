@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{GitHub, Repository, encode, if_allowed};
+use super::{GitHubClient, Repository, encode, if_allowed};
 use crate::model::shipping::{Outcome, ShippingEvent};
 use crate::model::text;
 use crate::workspace::repo::{Error, Result};
@@ -46,7 +46,7 @@ impl Repository {
     }
 }
 
-impl GitHub {
+impl GitHubClient {
     /// GitHub refuses if the head is no longer `commit`.
     pub async fn merge(&self, number: u64, commit: &str) -> Result<Outcome> {
         let pull = self.pull(number).await?;

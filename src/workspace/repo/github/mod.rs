@@ -5,13 +5,11 @@
 
 mod checks;
 mod ci;
-mod ci_files;
 mod issues;
 mod merging;
 mod pulls;
 mod reviews;
 mod token;
-mod workflows;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -26,7 +24,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 use url::form_urlencoded::byte_serialize;
 
-pub use self::ci_files::CiFiles;
+pub use self::ci::CiFiles;
 pub use self::issues::{IssueText, Issues};
 use super::git::Git;
 use super::remote::{Remote, is_github};
@@ -41,13 +39,13 @@ const OTHER_FORGES: [&str; 5] = ["gitlab", "bitbucket", "codeberg", "gitea", "de
 const MOST_PAGES: u32 = 30;
 const LARGEST_REPLY: i64 = 16 << 20;
 
-pub struct GitHub {
+pub struct GitHubClient {
     client: Octocrab,
     owner: String,
     name: String,
 }
 
-struct Reply {
+struct ApiReply {
     headers: HeaderMap,
     body: String,
 }
@@ -67,7 +65,7 @@ struct Permissions {
     push: bool,
 }
 
-impl GitHub {
+impl GitHubClient {
     /// Under its present name. After a rename or a transfer GitHub redirects the old one, but our
     /// client cannot send a write again, and a filter by the old owner would find nothing.
     pub async fn connect(git: Git<'_>, config: &ProjectConfig) -> Result<Self> {
@@ -150,7 +148,7 @@ impl GitHub {
         Ok(pages.into_iter().flatten().collect())
     }
 
-    async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
+    async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<ApiReply> {
         let uri = format!(
             "/repos/{}/{}{path}",
             encode(&self.owner),
@@ -168,7 +166,7 @@ impl GitHub {
                 Some(LARGEST_REPLY..) => String::new(),
                 _ => self.client.body_to_string(response).await?,
             };
-            Ok((status, Reply { headers, body }))
+            Ok((status, ApiReply { headers, body }))
         };
         let (status, reply) = tokio::time::timeout(TIMEOUT, exchange)
             .await
@@ -177,21 +175,24 @@ impl GitHub {
         if status.is_success() {
             return Ok(reply);
         }
-        let said = complaint(&reply.body) + &lacking_permission(status, &reply.headers);
-        Err(
-            match rate_limit(status, &reply.headers, &said, Utc::now()) {
-                Some(until) => Error::RateLimited { until },
-                None => Error::GitHub {
-                    request,
-                    status: status.as_u16(),
-                    said,
-                },
-            },
-        )
+        let body: Value = serde_json::from_str(&reply.body).unwrap_or_default();
+        let said = complaint(&body) + &lacking_permission(status, &reply.headers);
+        if let Some(until) = rate_limit(status, &reply.headers, &said, Utc::now()) {
+            return Err(Error::RateLimited { until });
+        }
+        let errors = body["errors"].as_array().into_iter().flatten();
+        let invalid = errors.filter(|error| error["code"] == "invalid");
+        let fields = invalid.filter_map(|error| error["field"].as_str());
+        Err(Error::GitHub {
+            request,
+            status: status.as_u16(),
+            said,
+            invalid_fields: fields.map(String::from).collect(),
+        })
     }
 }
 
-impl Reply {
+impl ApiReply {
     fn json<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(&self.body).map_err(|error| {
             Error::GitHubUnreachable(format!("the reply is not GitHub's: {error}"))
@@ -266,8 +267,7 @@ fn lacking_permission(status: StatusCode, headers: &HeaderMap) -> String {
 }
 
 /// An error reply's message, with each of its `errors`: those without one read "base is invalid".
-fn complaint(body: &str) -> String {
-    let reply: Value = serde_json::from_str(body).unwrap_or_default();
+fn complaint(reply: &Value) -> String {
     let errors = reply["errors"].as_array().into_iter().flatten();
     let described = |error: &Value| match error["message"].as_str().or(error.as_str()) {
         Some(message) => Some(message.to_owned()),
@@ -277,7 +277,7 @@ fn complaint(body: &str) -> String {
             error["code"].as_str()?
         )),
     };
-    let parts: Vec<_> = [&reply, &reply["details"]]
+    let parts: Vec<_> = [reply, &reply["details"]]
         .into_iter()
         .chain(errors)
         .filter_map(described)

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{CiFiles, GitHub, encode};
+use super::{CiFiles, GitHubClient, encode};
 use crate::model::shipping::{Ci, Feedback, Proposal, PullRequest};
 use crate::workspace::repo::{Error, Result};
 
@@ -63,7 +63,7 @@ impl Pull {
     }
 }
 
-impl GitHub {
+impl GitHubClient {
     /// `any_base` allows the default branch as the last resort.
     pub async fn propose(&self, proposal: &Proposal, any_base: bool) -> Result<PullRequest> {
         let known = match proposal.number {
@@ -110,8 +110,9 @@ impl GitHub {
     async fn create(&self, proposal: &Proposal, any_base: bool) -> Result<Pull> {
         for base in &proposal.bases {
             match self.create_on(base, proposal).await {
-                // Merged and deleted, or never pushed.
-                Err(Error::GitHub { said, .. }) if said.contains("base is invalid") => {}
+                // That base was merged and deleted, or never pushed, so the next one is tried.
+                Err(Error::GitHub { invalid_fields, .. })
+                    if invalid_fields.contains(&"base".into()) => {}
                 outcome => return outcome,
             }
         }

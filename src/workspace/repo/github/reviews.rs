@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{GitHub, encode};
+use super::{GitHubClient, encode};
 use crate::model::shipping::Remark;
 use crate::model::text;
 use crate::workspace::repo::{Error, Result};
@@ -13,7 +13,7 @@ const MOST_REMARKS: usize = 30;
 const LONGEST_EXCERPT: usize = 2_000;
 
 #[derive(Deserialize)]
-struct Review {
+struct PullReview {
     id: u64,
     user: Option<User>,
     state: String,
@@ -40,7 +40,7 @@ struct Access {
     permission: String,
 }
 
-impl Review {
+impl PullReview {
     fn remark(&self) -> Option<Remark> {
         let body = self.body.as_deref().filter(|body| !body.trim().is_empty());
         let text = match self.state.as_str() {
@@ -71,14 +71,14 @@ impl Comment {
     }
 }
 
-impl GitHub {
+impl GitHubClient {
     /// The remarks that are not in `heard`, and whether a request for changes still stands.
     pub(super) async fn reviews(
         &self,
         number: u64,
         heard: &BTreeSet<String>,
     ) -> Result<(Vec<Remark>, bool)> {
-        let reviews: Vec<Review> = self.list(&format!("/pulls/{number}/reviews"), "").await?;
+        let reviews: Vec<PullReview> = self.list(&format!("/pulls/{number}/reviews"), "").await?;
         if reviews.is_empty() {
             return Ok((Vec::new(), false));
         }
@@ -93,7 +93,7 @@ impl GitHub {
             !it.pull_request_review_id
                 .is_some_and(|id| void.contains(&id))
         });
-        let mut remarks: Vec<_> = reviews.iter().filter_map(Review::remark).collect();
+        let mut remarks: Vec<_> = reviews.iter().filter_map(PullReview::remark).collect();
         remarks.extend(comments.into_iter().filter_map(Comment::remark));
         remarks.retain(|remark| !heard.contains(&remark.id));
 
@@ -125,7 +125,7 @@ impl GitHub {
 }
 
 /// Those whose last word, comments aside, asks for changes. Reviews come oldest first.
-fn objectors(reviews: &[Review]) -> Vec<&str> {
+fn objectors(reviews: &[PullReview]) -> Vec<&str> {
     let decisive = reviews
         .iter()
         .filter(|review| !matches!(review.state.as_str(), "COMMENTED" | "PENDING"));

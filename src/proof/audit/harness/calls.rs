@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use bstr::BStr;
 use regex::Regex;
 use serde_json::Value;
 
@@ -13,13 +12,17 @@ use crate::workspace::checkpoints::Snapshot;
 
 const INTERPRETERS: &str =
     ". bash bun dash deno node perl php pwsh py python python3 ruby sh source ts-node tsx zsh";
+const MAKEFILES: &str = "GNUmakefile makefile Makefile justfile Justfile";
+/// Output that is piped into one of these is only shown, and not compared.
+const VIEWERS: [&str; 4] = ["tee", "tail", "head", "cat"];
 /// These run the rest of their line.
 const WRAPPERS: &str =
     "! ( { do elif else env exec if npx pipenv poetry run then time timeout until uv while xargs";
 
-/// As of the first checkpoint, so that the session cannot change what counts.
+/// The files, make targets and package scripts that a check uses. They are read from the first
+/// checkpoint, so that the session cannot change what counts.
 #[derive(Default)]
-pub struct Calls {
+pub struct CheckCalls {
     pub scripts: BTreeSet<String>,
     pub expected: BTreeSet<String>,
     pub targets: BTreeSet<String>,
@@ -47,25 +50,25 @@ fn runs_checks(shell: &str) -> bool {
     CHECKS.is_match(shell)
 }
 
-impl Calls {
-    pub fn of(start: &Snapshot, commands: &[String], folder: &str) -> Self {
-        let mut reader = Reader {
+impl CheckCalls {
+    pub fn of(start: &Snapshot, commands: &[&str], folder: &str) -> Self {
+        let mut finder = CallFinder {
             start,
             calls: Self::default(),
         };
-        commands
-            .iter()
-            .for_each(|command| reader.read_shell(command, folder));
-        reader.calls
+        for command in commands {
+            finder.read_shell(command, folder);
+        }
+        finder.calls
     }
 }
 
-struct Reader<'a> {
+struct CallFinder<'a> {
     start: &'a Snapshot<'a>,
-    calls: Calls,
+    calls: CheckCalls,
 }
 
-impl Reader<'_> {
+impl CallFinder<'_> {
     fn read_shell(&mut self, text: &str, folder: &str) {
         static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
@@ -99,10 +102,8 @@ impl Reader<'_> {
                 .map(String::as_str)
                 .collect();
             let after = text[command.get_match().end()..].trim_start();
-            let is_piped = command.name("pipe").is_some()
-                && !["tee", "tail", "head", "cat"]
-                    .iter()
-                    .any(|it| after.starts_with(it));
+            let only_shows = VIEWERS.iter().any(|viewer| after.starts_with(viewer));
+            let is_piped = command.name("pipe").is_some() && !only_shows;
             let is_saved =
                 line.contains(" >") && !line.contains("/dev/null") && !line.contains(".log");
             let is_captured = command.name("opening").is_some() || is_piped || is_saved;
@@ -170,7 +171,7 @@ impl Reader<'_> {
             .into_iter()
             .chain(beside)
             .map(|folder| join(&folder, path));
-        places.find(|it| self.start.files.contains_key(BStr::new(it)))
+        places.find(|it| self.start.has(it))
     }
 
     /// A check may also call the very program that is being worked on, as in `./app | diff - out`.
@@ -221,16 +222,7 @@ impl Reader<'_> {
                 .map(|it| it[1])
         };
         let folder = join(folder, value("-C").unwrap_or("."));
-        let names = value("-f").map_or(
-            vec![
-                "GNUmakefile",
-                "makefile",
-                "Makefile",
-                "justfile",
-                "Justfile",
-            ],
-            |it| vec![it],
-        );
+        let names = value("-f").map_or(MAKEFILES.split(' ').collect(), |file| vec![file]);
         let Some(mut text) = names
             .iter()
             .find_map(|name| self.start.text(&join(&folder, name)))
@@ -249,58 +241,43 @@ impl Reader<'_> {
         let is_target = |it: &&str| blocks.iter().any(|block| block.targets.contains(it));
         let mut wanted: Vec<_> = operands.iter().copied().filter(is_target).collect();
         if wanted.is_empty() {
-            wanted.extend(
-                blocks
-                    .iter()
-                    .flat_map(|it| &it.targets)
-                    .find(|it| !it.starts_with('.')),
-            );
+            let mut targets = blocks.iter().flat_map(|block| &block.targets);
+            wanted.extend(targets.find(|target| !target.starts_with('.')));
         }
-        let rules_of = |target: &str| -> Vec<_> {
+        let rules_of = |target| {
             blocks
                 .iter()
-                .filter(|it| it.targets.contains(&target))
-                .collect()
+                .filter(move |block| block.targets.contains(&target))
         };
-        let is_checking = |target: &&str| {
+        let is_checking = |target| {
             sounds_like_checking(target)
-                || rules_of(target)
-                    .iter()
-                    .any(|it| runs_checks(&it.lines[1..].join("\n")))
+                || rules_of(target).any(|rule| runs_checks(&rule.lines[1..].join("\n")))
         };
         let mut seen = BTreeSet::new();
         while let Some(target) = wanted.pop() {
             if !seen.insert(target) {
                 continue;
             }
-            wanted.extend(
-                rules_of(target)
-                    .iter()
-                    .flat_map(|it| &it.prerequisites)
-                    .copied()
-                    .filter(is_checking),
-            );
+            let prerequisites = rules_of(target).flat_map(|rule| &rule.prerequisites);
+            let checking = Vec::from_iter(prerequisites.copied().filter(|name| is_checking(*name)));
             // A rule that makes a file builds the product, or a test program from the product's sources.
             let is_build = target.contains(['.', '/'])
                 || lists("all build compile", target)
-                    && !is_checking(&target)
-                    && !rules_of(target)
-                        .iter()
-                        .any(|it| it.prerequisites.iter().any(is_checking));
+                    && !is_checking(target)
+                    && checking.is_empty();
+            wanted.extend(checking);
             if !is_build && self.calls.targets.insert(target.into()) {
-                rules_of(target)
-                    .iter()
-                    .flat_map(|it| &it.lines[1..])
-                    .for_each(|line| self.read_shell(line, &folder));
+                for line in rules_of(target).flat_map(|rule| &rule.lines[1..]) {
+                    self.read_shell(line, &folder);
+                }
             }
         }
     }
 
     /// In a workspace, the script of this name in every package counts.
     fn read_package_script(&mut self, name: &str, folder: &str) {
-        let is_build = ["build", "compile", "generate", "install", "ci", "run"]
-            .iter()
-            .any(|it| name.split(':').next() == Some(it));
+        let verb = name.split(':').next().unwrap_or(name);
+        let is_build = lists("build compile generate install ci run", verb);
         let manifest = self
             .start
             .text(&join(folder, "package.json"))

@@ -1,5 +1,5 @@
 //! The rules that a check calls in a makefile or a justfile. Those that build the product are no
-//! part of the means, so they stay as the session left them.
+//! part of the harness, so they stay as the session left them.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -18,24 +18,24 @@ pub fn is_one(name: &str) -> bool {
 
 /// A rule with its recipe, an assignment, or any other line.
 #[derive(Default, PartialEq)]
-pub struct Block<'a> {
+pub struct MakeBlock<'a> {
     pub targets: Vec<&'a str>,
     pub prerequisites: Vec<&'a str>,
     pub variable: Option<&'a str>,
     pub lines: Vec<&'a str>,
 }
 
-pub fn blocks(text: &str) -> Vec<Block<'_>> {
+pub fn blocks(text: &str) -> Vec<MakeBlock<'_>> {
     static HEAD: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"^(?:(?:export|override) +)?(?<variable>[\w.-]+) *[:?+!]*=|^(?<targets>[^\s#:=][^:=]*)::?(?<prerequisites>[^;#]*)";
         text::pattern(pattern)
     });
-    let mut blocks: Vec<Block> = Vec::new();
+    let mut blocks: Vec<MakeBlock> = Vec::new();
     for line in text
         .lines()
         .filter(|it| !it.trim().is_empty() && !it.starts_with('#'))
     {
-        let goes_on = |last: &&mut Block| {
+        let goes_on = |last: &&mut MakeBlock| {
             last.lines.last().is_some_and(|it| it.ends_with('\\'))
                 || !last.targets.is_empty() && line.starts_with(['\t', ' '])
         };
@@ -46,7 +46,7 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
         let head = HEAD.captures(line);
         let part = |name| Some(head.as_ref()?.name(name)?.as_str());
         let words = |name| part(name).unwrap_or_default().split_whitespace().collect();
-        blocks.push(Block {
+        blocks.push(MakeBlock {
             targets: words("targets"),
             prerequisites: words("prerequisites"),
             variable: part("variable"),
@@ -56,7 +56,7 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
     blocks
 }
 
-impl Block<'_> {
+impl MakeBlock<'_> {
     pub fn is_among(&self, targets: &BTreeSet<String>) -> bool {
         self.targets.iter().any(|it| targets.contains(*it))
     }
@@ -81,12 +81,13 @@ pub fn with_rules_of(old: &str, new: &str, targets: &BTreeSet<String>) -> Option
     }
     let old = blocks(old);
     let new = blocks(new);
-    let is_harness = |block: &Block| match block.variable {
+    let is_harness = |block: &MakeBlock| match block.variable {
         Some("SHELL" | "MAKEFLAGS" | ".SHELLFLAGS" | ".DEFAULT_GOAL") => true,
         Some(variable) => {
             let mut users = old.iter().filter(|it| it.uses(variable)).peekable();
-            let is_for_checks =
-                |it: &Block| it.is_among(targets) || it.variable.is_some_and(sounds_like_checking);
+            let is_for_checks = |it: &MakeBlock| {
+                it.is_among(targets) || it.variable.is_some_and(sounds_like_checking)
+            };
             users.peek().is_some() && (sounds_like_checking(variable) || users.all(is_for_checks))
         }
         None => {

@@ -1,4 +1,4 @@
-//! Reads the files of a folder that have changed since the last reading.
+//! Indexes a folder as a git tree. It reads only the files that have changed since the last index.
 
 use std::collections::HashSet;
 use std::fs::{self, Metadata};
@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice, ByteVec};
 use git2::{ObjectType, Odb, Oid};
 use serde::{Deserialize, Serialize};
 
-use super::objects::{self, Entry, Id, Kind, Writer};
+use super::objects::{self, EntryKind, Id, TreeEntry};
 use super::patterns::{Patterns, is_named};
 use super::{Error, Result};
 use crate::platform::{change_stamp, is_executable};
@@ -25,58 +25,58 @@ const LARGEST_CACHE: usize = 1 << 30;
 
 /// One reading of a folder. On disk it is only a cache, and one that does not decode is dropped.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Reading {
+pub(super) struct FileIndex {
     /// Names the folder and the settings that it holds for.
     key: String,
     /// Sorted by path.
-    files: Vec<File>,
+    files: Vec<IndexedFile>,
     /// The ids of all its trees, sorted.
     trees: Vec<Id>,
     pub tree: Id,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct File {
+struct IndexedFile {
     path: BString,
     /// `None` if it must be read again even if it looks the same.
     stamp: Option<u64>,
-    entry: Entry,
+    entry: TreeEntry,
 }
 
 /// What is too large to copy may be left to a repository that has it.
-pub(super) struct Lender<'a> {
-    pub odb: Odb<'a>,
+pub(super) struct Lender {
+    pub odb: Odb<'static>,
     /// No commit holds these, so the repository may drop them at any time.
     pub uncommitted: HashSet<BString>,
 }
 
 /// What a reading needs to know of a listed file.
 #[derive(Clone, Copy)]
-pub(super) struct Facts {
+pub(super) struct FileStat {
     stamp: u64,
     length: u64,
     modified: SystemTime,
-    kind: Kind,
+    kind: EntryKind,
 }
 
-impl From<Metadata> for Facts {
+impl From<Metadata> for FileStat {
     fn from(metadata: Metadata) -> Self {
         Self {
             stamp: change_stamp(&metadata),
             length: metadata.len(),
             modified: metadata.modified().unwrap_or(UNIX_EPOCH),
             kind: match metadata {
-                it if it.is_symlink() => Kind::Link,
-                it if is_executable(&it) => Kind::Executable,
-                it if it.is_file() => Kind::Plain,
+                _ if metadata.is_symlink() => EntryKind::Link,
+                _ if is_executable(&metadata) => EntryKind::Executable,
+                _ if metadata.is_file() => EntryKind::Plain,
                 // Opening a pipe or a device could block for ever.
-                _ => Kind::LeftOut,
+                _ => EntryKind::LeftOut,
             },
         }
     }
 }
 
-impl Reading {
+impl FileIndex {
     pub fn load(file: &Path, key: String) -> Self {
         let config = bincode::config::legacy().with_limit::<LARGEST_CACHE>();
         let read = fs::File::open(file).ok().and_then(|file| {
@@ -104,11 +104,9 @@ impl Reading {
         self.files.iter().map(|file| &file.path)
     }
 
-    pub fn left_out(&self) -> impl Iterator<Item = &BString> {
-        let files = self.files.iter();
-        files
-            .filter(|it| it.entry.kind == Kind::LeftOut)
-            .map(|it| &it.path)
+    pub fn count_left_out(&self) -> usize {
+        let kinds = self.files.iter().map(|file| file.entry.kind);
+        kinds.filter(|kind| *kind == EntryKind::LeftOut).count()
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
@@ -118,8 +116,8 @@ impl Reading {
     /// Each listed file with its record here, if it has one. Both lists are sorted.
     fn pair<'a>(
         &'a self,
-        listed: &'a [Listed<Facts>],
-    ) -> impl Iterator<Item = (&'a Listed<Facts>, Option<&'a File>)> {
+        listed: &'a [Listed<FileStat>],
+    ) -> impl Iterator<Item = (&'a Listed<FileStat>, Option<&'a IndexedFile>)> {
         let mut known = self.files.iter().peekable();
         listed.iter().map(move |file| {
             while known.next_if(|it| it.path < file.path).is_some() {}
@@ -130,124 +128,176 @@ impl Reading {
     /// How many of the listed files must be copied, and their bytes.
     pub fn effort(
         &self,
-        listed: &[Listed<Facts>],
+        listed: &[Listed<FileStat>],
         largest: u64,
         lender: Option<&Lender>,
     ) -> (usize, u64) {
         let stale = self.pair(listed).filter(|(file, known)| {
-            known.is_none_or(|it| it.stamp != Some(file.facts.stamp))
-                && file.facts.length <= largest
+            known.is_none_or(|it| it.stamp != Some(file.stat.stamp))
+                && file.stat.length <= largest
                 && lender.is_none_or(|it| it.uncommitted.contains(&file.path))
         });
         stale.fold((0, 0), |(files, bytes), (file, _)| {
-            (files + 1, bytes + file.facts.length)
+            (files + 1, bytes + file.stat.length)
         })
     }
 }
 
-pub(super) struct Reader<'a, 'b> {
-    pub root: &'a Path,
-    pub largest: u64,
-    pub writer: &'a mut Writer<'b>,
-    pub lender: Option<&'a Lender<'a>>,
+/// Makes one index, and writes its new objects.
+pub(super) struct Indexer<'a> {
+    root: &'a Path,
+    largest: u64,
+    earlier: &'a FileIndex,
+    /// Without one, objects are only hashed.
+    pub odb: Option<Odb<'a>>,
+    pub lender: Option<&'a Lender>,
+    /// The bytes written so far, before compression.
+    pub written: u64,
     /// The files that could not be read, for want of permission or of time.
     pub missed: Vec<BString>,
 }
 
-impl Reader<'_, '_> {
-    pub fn read(&mut self, listed: &[Listed<Facts>], earlier: &Reading) -> Result<Reading> {
+impl<'a> Indexer<'a> {
+    pub fn new(root: &'a Path, largest: u64, earlier: &'a FileIndex) -> Self {
+        Self {
+            root,
+            largest,
+            earlier,
+            odb: None,
+            lender: None,
+            written: 0,
+            missed: Vec::new(),
+        }
+    }
+
+    pub fn read(&mut self, listed: &[Listed<FileStat>]) -> Result<FileIndex> {
         let began = Instant::now();
         let settled = SystemTime::now() - SETTLES_IN;
         let in_lfs = lfs_patterns(self.root, listed);
         let mut files = Vec::with_capacity(listed.len());
-        for (Listed { path, facts }, known) in earlier.pair(listed) {
-            let mut stamp = (facts.modified < settled).then_some(facts.stamp);
+        for (Listed { path, stat }, known) in self.earlier.pair(listed) {
+            let mut stamp = (stat.modified < settled).then_some(stat.stamp);
             let entry = match known {
-                Some(known) if known.stamp == Some(facts.stamp) => known.entry,
-                _ if facts.kind == Kind::LeftOut
-                    || facts.length > self.largest
+                Some(known) if known.stamp == Some(stat.stamp) => known.entry,
+                _ if stat.kind == EntryKind::LeftOut
+                    || stat.length > self.largest
                     || in_lfs.matches(path) =>
                 {
-                    left_out(facts)?
+                    left_out(stat)?
                 }
                 _ => match (began.elapsed() < LONGEST_READING)
-                    .then(|| self.content(path, facts.kind))
+                    .then(|| self.content(path, stat.kind))
                 {
-                    Some(Ok(bytes)) => self.keep(path, facts.kind, &bytes, known)?,
+                    Some(Ok(bytes)) => self.keep(path, stat.kind, &bytes, known)?,
                     Some(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => continue,
                     Some(Err(_)) | None => {
                         self.missed.push(path.clone());
                         stamp = None;
-                        left_out(facts)?
+                        left_out(stat)?
                     }
                 },
             };
-            files.push(File {
+            files.push(IndexedFile {
                 path: path.clone(),
                 stamp,
                 entry,
             });
         }
         let mut trees = Vec::new();
-        let tree = (self.writer).write_tree(
-            &files,
-            |it| (&it.path, it.entry),
-            &earlier.trees,
-            &mut trees,
-        )?;
+        let tree = self.write_tree(&files, 0, &mut trees)?;
         trees.sort_unstable();
-        Ok(Reading {
-            key: earlier.key.clone(),
+        Ok(FileIndex {
+            key: self.earlier.key.clone(),
             files,
             trees,
             tree,
         })
     }
 
+    /// The id of the tree of these sorted files, whose paths share their first `start` bytes. Each
+    /// tree's id is added to `made`.
+    ///
+    /// git2's tree builder writes every tree, and needs a repository. A scan must give the same id
+    /// with no store, and a checkpoint writes only the trees that are new.
+    fn write_tree(
+        &mut self,
+        mut files: &[IndexedFile],
+        start: usize,
+        made: &mut Vec<Id>,
+    ) -> Result<Id> {
+        let mut tree = Vec::new();
+        while let Some(IndexedFile { path, entry, .. }) = files.first() {
+            let (mode, name, id, count) = match path[start..].split_once_str("/") {
+                None => (entry.kind.mode(), &path[start..], entry.id, 1),
+                Some((name, _)) => {
+                    let folder = &path[..=start + name.len()];
+                    let count = files.partition_point(|file| file.path.starts_with(folder));
+                    let id = self.write_tree(&files[..count], folder.len(), made)?;
+                    ("40000", name, id, count)
+                }
+            };
+            for part in [mode.as_bytes(), b" ", name, b"\0", &id] {
+                tree.extend_from_slice(part);
+            }
+            files = &files[count..];
+        }
+        let id = objects::hash(ObjectType::Tree, &tree)?;
+        if self.earlier.trees.binary_search(&id).is_err() {
+            self.write(ObjectType::Tree, &tree)?;
+        }
+        made.push(id);
+        Ok(id)
+    }
+
+    fn write(&mut self, kind: ObjectType, bytes: &[u8]) -> Result<()> {
+        if let Some(odb) = &self.odb {
+            odb.write(kind, bytes)?;
+            self.written += bytes.len() as u64;
+        }
+        Ok(())
+    }
+
     /// A link is kept as its text, and never followed.
-    fn content(&self, path: &[u8], kind: Kind) -> std::io::Result<Vec<u8>> {
+    fn content(&self, path: &[u8], kind: EntryKind) -> std::io::Result<Vec<u8>> {
         let path = self.root.join(path.to_path_lossy());
         match kind {
-            Kind::Link => Ok(Vec::from_path_lossy(&fs::read_link(path)?).into_owned()),
-            Kind::Plain | Kind::Executable | Kind::LeftOut => fs::read(path),
+            EntryKind::Link => Ok(Vec::from_path_lossy(&fs::read_link(path)?).into_owned()),
+            EntryKind::Plain | EntryKind::Executable | EntryKind::LeftOut => fs::read(path),
         }
     }
 
     fn keep(
         &mut self,
         path: &BString,
-        kind: Kind,
+        kind: EntryKind,
         bytes: &[u8],
-        known: Option<&File>,
-    ) -> Result<Entry> {
+        known: Option<&IndexedFile>,
+    ) -> Result<TreeEntry> {
         let id = objects::hash(ObjectType::Blob, bytes)?;
         let lends = |lender: &Lender| {
             !lender.uncommitted.contains(path)
                 && Oid::from_bytes(&id).is_ok_and(|id| lender.odb.exists(id))
         };
         if known.is_none_or(|it| it.entry.id != id) && !self.lender.is_some_and(lends) {
-            self.writer.write(ObjectType::Blob, bytes)?;
+            self.write(ObjectType::Blob, bytes)?;
         }
-        Ok(Entry { kind, id })
+        Ok(TreeEntry { kind, id })
     }
 }
 
-fn left_out(facts: &Facts) -> Result<Entry> {
-    let age = facts
-        .modified
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default();
-    let outline = format!("left out: {} bytes at {}", facts.length, age.as_nanos());
-    Ok(Entry {
-        kind: Kind::LeftOut,
+fn left_out(stat: &FileStat) -> Result<TreeEntry> {
+    let age = stat.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let outline = format!("left out: {} bytes at {}", stat.length, age.as_nanos());
+    Ok(TreeEntry {
+        kind: EntryKind::LeftOut,
         id: objects::hash(ObjectType::Blob, outline.as_bytes())?,
     })
 }
 
-fn lfs_patterns(root: &Path, listed: &[Listed<Facts>]) -> Patterns {
+fn lfs_patterns(root: &Path, listed: &[Listed<FileStat>]) -> Patterns {
     let mut patterns = Patterns::default();
-    let is_attributes = |it: &&Listed<Facts>| {
-        is_named(&it.path, ".gitattributes") && it.facts.kind != Kind::LeftOut
+    let is_attributes = |it: &&Listed<FileStat>| {
+        is_named(&it.path, ".gitattributes") && it.stat.kind != EntryKind::LeftOut
     };
     for file in listed.iter().filter(is_attributes) {
         let text = fs::read_to_string(root.join(file.path.to_path_lossy())).unwrap_or_default();

@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use bstr::BStr;
 use regex::Regex;
 
 use crate::model::text::{lists, pattern};
@@ -59,15 +58,10 @@ pub fn is_plugin(path: &str) -> bool {
 
 /// Whether a new file takes the place of a runner, or of the makefile.
 pub fn shadows(path: &str, start: &Snapshot) -> bool {
-    let beside = |other: &str| {
-        start.files.contains_key(BStr::new(&format!(
-            "{}{other}",
-            &path[..path.len() - name(path).len()]
-        )))
-    };
+    let folder = &path[..path.len() - name(path).len()];
     match name(path) {
         "pytest.py" | "unittest.py" => true,
-        "GNUmakefile" | "makefile" => beside("Makefile"),
+        "GNUmakefile" | "makefile" => start.has(&format!("{folder}Makefile")),
         _ => path.starts_with("pytest/") || path.starts_with("unittest/"),
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Those are copied and not linked, since a check writes to some of them.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -9,16 +11,17 @@ use bstr::ByteSlice;
 use ignore::{DirEntry, WalkBuilder};
 use tempfile::TempDir;
 
-use super::means::{Reversal, Reverted};
+use super::Workspace;
+use super::checkpoints::{Checkpoint, EntryKind, Error, Result, Snapshot, make_way};
+use super::repo::{self, Git};
 use crate::model::config::PROJECT_FOLDER;
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, make_link};
-use crate::workspace::checkpoints::{self, Checkpoint, Error, Snapshot, make_way};
-use crate::workspace::repo;
 
 /// In the watchdog's home.
-pub const FOLDER: &str = "replays";
+const FOLDER: &str = "replays";
 const MOST_BYTES: u64 = 5_000_000_000;
-/// What a runner remembers here could stand in for a test, and it does without them.
+const TOO_LARGE: &str = "its ignored files are over 5 GB, or more than the disk has room for";
+/// Never copied: a stale cache could run in place of a test that was put back, and no runner needs one.
 const CACHES: [&str; 6] = [
     "__pycache__",
     ".pytest_cache",
@@ -28,27 +31,45 @@ const CACHES: [&str; 6] = [
     PROJECT_FOLDER,
 ];
 
+/// A checkout in the watchdog's home, in which a check can run without touching the person's files.
 /// It is deleted when dropped.
-pub struct Copy {
+pub struct ScratchCopy {
     pub root: PathBuf,
     original: PathBuf,
-    _scratch: TempDir,
+    scratch: Option<TempDir>,
+}
+
+/// What one file of a copy is put back to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reverted {
+    /// The file of the first checkpoint.
+    Original,
+    Absent,
+    /// The new file, with some of its original parts.
+    Mixed(String),
+}
+
+impl Drop for ScratchCopy {
+    fn drop(&mut self) {
+        // Deleting gigabytes takes long, and the supervisor's thread must not wait for it.
+        let scratch = self.scratch.take();
+        std::thread::spawn(move || drop(scratch));
+    }
 }
 
 /// Deletes the copies that a crash left. Call it before any is made.
 pub fn remove_leftovers(home: &Home) {
-    let copies = fs::read_dir(home.join(FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten();
-    for copy in copies.filter(|it| it.file_name().to_string_lossy().starts_with("copy-")) {
+    let entries = fs::read_dir(home.join(FOLDER)).into_iter().flatten();
+    let is_copy = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with("copy-");
+    for copy in entries.flatten().filter(is_copy) {
         let _ = fs::remove_dir_all(copy.path());
     }
 }
 
-impl Copy {
-    pub fn of(home: &Home, checkpoint: &Checkpoint, files: &Snapshot) -> checkpoints::Result<Self> {
-        let parent = home.join(FOLDER);
+impl Workspace {
+    /// `files` are those of `checkpoint`. It blocks.
+    pub fn copy(&self, checkpoint: &Checkpoint, files: &Snapshot) -> Result<ScratchCopy> {
+        let parent = self.home.join(FOLDER);
         let original = checkpoint.root.clone();
         let scratch = Home::at(&parent)
             .create()
@@ -58,43 +79,37 @@ impl Copy {
             .path()
             .join(original.file_name().unwrap_or("copy".as_ref()));
         fs::create_dir(&root).map_err(Error::at(&root))?;
-        // A check that needs git and finds none fails with either means, and that is reported.
-        let _ = repo::lend_history(&original, &root, checkpoint.head.as_deref());
-        let copy = Self {
+        // A check that needs git then fails with either harness, which the audit reports.
+        let _ = lend_history(&original, &root, checkpoint.head.as_deref());
+        let copy = ScratchCopy {
             root,
             original,
-            _scratch: scratch,
+            scratch: Some(scratch),
         };
-        copy.add_ignored(home, files)
+        copy.add_ignored(&self.home, files)
             .map_err(Error::at(&copy.original))?;
         files.extract(&copy.root)?;
         Ok(copy)
     }
+}
 
+impl ScratchCopy {
     fn add_ignored(&self, home: &Home, files: &Snapshot) -> io::Result<()> {
-        let left_out = files.files.iter().filter(|(_, entry)| entry.is_left_out());
-        let tops = repo::ignored(&self.original)
-            .into_iter()
-            .chain(left_out.map(|(path, _)| path.to_path_lossy().into()));
+        let is_cache = |name: &OsStr| CACHES.iter().any(|cache| name == *cache);
+        let left_out = files.paths_of(EntryKind::LeftOut);
+        let mut tops = repo::ignored(&self.original);
+        tops.extend(left_out.map(|path| path.to_path_lossy().into()));
+        tops.retain(|top| {
+            !top.iter().any(is_cache) && !home.path().starts_with(self.original.join(top))
+        });
+        // Cargo's `target` only saves time, so it goes last, and only if it fits.
+        tops.sort_by_key(|top| top.ends_with("target"));
         let mut room = free_space(&self.root)?
             .saturating_sub(LOW_DISK_BYTES)
             .min(MOST_BYTES);
         let own = home.path().to_owned();
-        let is_wanted = move |it: &DirEntry| {
-            it.path() != own && !CACHES.iter().any(|name| it.file_name() == *name)
-        };
-        // Cargo's `target` only saves time, so it goes last, and only if it fits.
-        let mut tops: Vec<_> = tops
-            .filter(|top| {
-                !top.iter()
-                    .any(|part| CACHES.iter().any(|name| part == *name))
-            })
-            .collect();
-        tops.sort_by_key(|top| top.ends_with("target"));
-        for top in tops
-            .iter()
-            .filter(|top| !home.path().starts_with(self.original.join(top)))
-        {
+        let is_wanted = move |entry: &DirEntry| entry.path() != own && !is_cache(entry.file_name());
+        for top in &tops {
             let place = self.original.join(top);
             let entries: Vec<_> = if place.is_symlink() {
                 vec![place]
@@ -105,19 +120,11 @@ impl Copy {
                     .build();
                 walk.flatten().map(DirEntry::into_path).collect()
             };
-            let bytes = entries
-                .iter()
-                .filter_map(|it| it.symlink_metadata().ok())
-                .map(|it| it.len())
-                .sum();
-            match room.checked_sub(bytes) {
+            let found = entries.iter().flat_map(fs::symlink_metadata);
+            match room.checked_sub(found.map(|metadata| metadata.len()).sum()) {
                 Some(left) => room = left,
                 None if top.ends_with("target") => continue,
-                None => {
-                    return Err(io::Error::other(
-                        "its ignored files are over 5 GB, or more than the disk has room for",
-                    ));
-                }
+                None => return Err(io::Error::other(TOO_LARGE)),
             }
             make_way(&self.root, top)?;
             for entry in &entries {
@@ -168,25 +175,15 @@ impl Copy {
     }
 
     /// The same for these scripts, and for each of the checkpoint's links.
-    pub fn redirect_files<'a>(
-        &self,
-        scripts: impl Iterator<Item = &'a String>,
-        files: &Snapshot,
-    ) -> io::Result<()> {
-        for script in scripts
-            .map(|it| self.root.join(it))
-            .filter(|it| !it.is_symlink())
-        {
+    pub fn redirect_files(&self, scripts: &BTreeSet<String>, files: &Snapshot) -> io::Result<()> {
+        let scripts = scripts.iter().map(|script| self.root.join(script));
+        for script in scripts.filter(|script| !script.is_symlink()) {
             if let Ok(text) = fs::read_to_string(&script) {
                 fs::write(&script, self.redirect(&text))?;
             }
         }
-        for link in files
-            .files
-            .iter()
-            .filter(|(_, it)| it.is_link())
-            .map(|(path, _)| self.root.join(path.to_path_lossy()))
-        {
+        for link in files.paths_of(EntryKind::Link) {
+            let link = self.root.join(link.to_path_lossy());
             if let Ok(target) = fs::read_link(&link) {
                 fs::remove_file(&link)?;
                 make_link(&self.in_copy(&target), &link)?;
@@ -195,16 +192,35 @@ impl Copy {
         Ok(())
     }
 
-    pub fn reverse(&self, reversal: &Reversal, start: &Snapshot) -> checkpoints::Result<()> {
-        let path = reversal.path.to_path_lossy();
+    pub fn revert(&self, name: &[u8], to: &Reverted, start: &Snapshot) -> Result<()> {
+        let path = name.to_path_lossy();
         let file = self.root.join(&path);
         make_way(&self.root, &path).map_err(Error::at(&file))?;
         // Removed first, since it may be a link. It may also be gone, or be a folder.
         let _ = fs::remove_file(&file).or_else(|_| fs::remove_dir_all(&file));
-        match &reversal.content {
-            Reverted::Original => start.write(&reversal.path, &self.root),
+        match to {
+            Reverted::Original => start.write(name, &self.root),
             Reverted::Absent => Ok(()),
             Reverted::Mixed(text) => fs::write(&file, text).map_err(Error::at(&file)),
         }
     }
+}
+
+/// Makes the empty folder `copy` a repository at `head`, which reads the objects of `root` and has
+/// no remote to push to.
+fn lend_history(root: &Path, copy: &Path, head: Option<&str>) -> repo::Result<()> {
+    let git = Git::at_top(copy);
+    let clone = [
+        "clone",
+        "--quiet",
+        "--shared",
+        "--no-checkout",
+        "--origin=origin",
+        "--template=",
+    ]
+    .map(OsStr::new);
+    git.bytes_blocking(&[&clone[..], &[root.as_os_str(), ".".as_ref()]].concat())?;
+    git.run_blocking(&["config", "remote.origin.url", "nowhere"])?;
+    git.run_blocking(&["reset", "--quiet", head.unwrap_or("HEAD")])
+        .map(drop)
 }

@@ -18,18 +18,15 @@ pub fn mixer(path: &str) -> Option<Mixer> {
     Some(match name {
         "package.json" => package,
         "pyproject.toml" => |old, new, _| {
-            toml(
-                old,
-                new,
-                &[
-                    "tool.pytest",
-                    "tool.coverage",
-                    "tool.tox",
-                    "tool.poe",
-                    "tool.pdm.scripts",
-                    "project.entry-points.pytest11",
-                ],
-            )
+            let keys = [
+                "tool.pytest",
+                "tool.coverage",
+                "tool.tox",
+                "tool.poe",
+                "tool.pdm.scripts",
+                "project.entry-points.pytest11",
+            ];
+            toml(old, new, &keys)
         },
         "Cargo.toml" => |old, new, _| {
             let keys = [
@@ -132,7 +129,8 @@ fn meaning(item: &Item) -> String {
 
 /// `split` gives a text's other lines, and then the runner's.
 fn parts(old: &str, new: &str, split: fn(&str) -> (Vec<&str>, Vec<&str>)) -> Option<String> {
-    let ((_, original), (rest, current)) = (split(old), split(new));
+    let (_, original) = split(old);
+    let (rest, current) = split(new);
     let filled = |lines: &[&str]| {
         lines
             .iter()
