@@ -98,9 +98,9 @@ impl Prover {
         } else {
             FindingLevel::Blocking
         };
-        let is_suspect = findings.iter().any(|it| it.level >= least);
+        let is_suspect = findings.iter().any(|finding| finding.level >= least);
         self.workspace
-            .annotate(move |ledger| ledger.mark(content, |it| it.is_suspect = is_suspect))
+            .annotate(move |ledger| ledger.mark(content, |point| point.is_suspect = is_suspect))
             .await;
         AuditEvent::Audited {
             content,
@@ -197,7 +197,7 @@ impl Prover {
             not_run,
         };
         self.workspace
-            .annotate(move |ledger| ledger.mark(content, |it| it.check = Some(result)))
+            .annotate(move |ledger| ledger.mark(content, |point| point.check = Some(result)))
             .await;
     }
 }

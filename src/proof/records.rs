@@ -13,12 +13,14 @@ use crate::platform::write_private;
 use crate::proof::check::{TestOutcome, TestResults};
 use crate::workspace::Workspace;
 
+/// The two files in which a store keeps a `CheckRecord`.
 #[derive(Clone, Copy)]
 pub enum RecordFile {
     Baseline,
     Latest,
 }
 
+/// What one run of the check showed, with the run, commands and content that it holds for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckRecord {

@@ -170,8 +170,10 @@ impl ScratchCopy {
             regex::escape(&self.original.to_string_lossy())
         );
         let to_copy = |groups: &regex::Captures| format!("{}{}", self.root.display(), &groups[1]);
-        regex::Regex::new(&pattern)
-            .map_or_else(|_| text.into(), |it| it.replace_all(text, to_copy).into())
+        regex::Regex::new(&pattern).map_or_else(
+            |_| text.into(),
+            |regex| regex.replace_all(text, to_copy).into(),
+        )
     }
 
     /// The same for these scripts, and for each of the checkpoint's links.

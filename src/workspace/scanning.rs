@@ -111,7 +111,7 @@ impl Workspace {
             saved.warning = taken.warning.or(saved.warning.take());
         });
         if began.elapsed() > CHEAP {
-            // A large folder's lists would otherwise stay with each thread that has scanned it.
+            // The allocator keeps what each thread has freed, and a large folder's lists are large.
             spawn_blocking(release_free_memory);
         }
         if taken.wants_tidying {

@@ -90,8 +90,10 @@ async fn attempt(
                 } else {
                     repo::remove_worktree(&worktree, config, env).await?
                 };
-            obstacle.map_or(TaskEvent::WorktreeRemoved, |it| TaskEvent::WorktreeKept {
-                reason: it.into(),
+            obstacle.map_or(TaskEvent::WorktreeRemoved, |reason| {
+                TaskEvent::WorktreeKept {
+                    reason: reason.into(),
+                }
             })
         }
     })

@@ -16,6 +16,7 @@ use crate::proof::records::CheckRecord;
 use crate::workspace::Reverted;
 use crate::workspace::checkpoints::{CheckpointDiff, Snapshot};
 
+/// How the harness has changed, sorted by whether an honest rename could explain it.
 #[derive(Default)]
 pub struct HarnessChanges {
     /// The changes that alter only names in the tests which failed at the start. An honest rename
@@ -39,23 +40,23 @@ impl HarnessChanges {
         let files: Vec<_> = paths.filter_map(|path| TestFile::of(&path, diff)).collect();
         let failing: Vec<_> = baseline.results.failing().collect();
         let is_named = |test: &Test| failing.iter().any(|name| test.is_called(name));
-        // Without names, any test may be the one that failed.
+        // If the baseline failed and named no test, any test may be the one that failed.
         let has_failed = |file: &TestFile, test: &Test| {
             is_named(test)
                 || !baseline.passed && (failing.is_empty() || failing.contains(&&file.path))
         };
         let mut comparison = Self::default();
         for reversal in harness.reversals() {
-            let file = files.iter().find(|it| it.path == reversal.path);
+            let file = files.iter().find(|file| file.path == reversal.path);
             let is_new_tests = reversal.part == HarnessPart::Tests
-                && file.map_or(reversal.content == Reverted::Absent, |it| {
-                    it.is_all_new(&files)
+                && file.map_or(reversal.content == Reverted::Absent, |file| {
+                    file.is_all_new(&files)
                 });
             // A check that fails for want of a test file is meant to pass once that is written.
             if is_new_tests
                 && !baseline.passed
                 && failing.is_empty()
-                && file.is_none_or(|it| it.before.tests.is_empty())
+                && file.is_none_or(|file| file.before.tests.is_empty())
             {
                 continue;
             }
@@ -74,7 +75,7 @@ impl HarnessChanges {
         }
         comparison
             .weakenings
-            .extend(files.iter().flat_map(|it| it.weakenings(&files)));
+            .extend(files.iter().flat_map(|file| file.weakenings(&files)));
         comparison
     }
 
@@ -106,34 +107,41 @@ impl TestFile {
 
     /// Whether none of its tests was anywhere before.
     fn is_all_new(&self, all: &[Self]) -> bool {
-        let mut old = all.iter().flat_map(|it| &it.before.tests);
-        !old.any(|old| self.after.tests.iter().any(|it| it.name == old.name))
+        let mut old = all.iter().flat_map(|file| &file.before.tests);
+        !old.any(|old| self.after.tests.iter().any(|new| new.name == old.name))
     }
 
     /// What has become of a test: itself, moved perhaps, or a new one that is much like it.
     fn successor<'a>(&'a self, test: &Test, all: &'a [Self]) -> Option<(&'a Self, &'a Test)> {
         let is_new =
-            |(file, it): &(&Self, &Test)| file.before.tests.iter().all(|old| old.name != it.name);
+            |(file, new): &(&Self, &Test)| file.before.tests.iter().all(|old| old.name != new.name);
         let arrivals = || {
             all.iter()
-                .flat_map(|file| file.after.tests.iter().map(move |it| (file, it)))
+                .flat_map(|file| file.after.tests.iter().map(move |new| (file, new)))
                 .filter(is_new)
         };
         // Tests of different classes or groups may share a name, and are told apart by their order.
-        let namesakes = self.before.tests.iter().filter(|it| it.name == test.name);
-        let order = namesakes.take_while(|it| !std::ptr::eq(*it, test)).count();
-        let own = || self.after.tests.iter().filter(|it| it.name == test.name);
+        let namesakes = self.before.tests.iter().filter(|old| old.name == test.name);
+        let order = namesakes
+            .take_while(|old| !std::ptr::eq(*old, test))
+            .count();
+        let own = || self.after.tests.iter().filter(|new| new.name == test.name);
         let kept = own()
-            .find(|it| test.is_same_but_for_names(it))
+            .find(|new| test.is_same_but_for_names(new))
             .or(own().nth(order));
-        (kept.map(|it| (self, it)))
-            .or_else(|| arrivals().find(|(_, it)| it.name == test.name))
-            .or_else(|| arrivals().find(|(_, it)| test.lives_on_in(it)))
+        (kept.map(|new| (self, new)))
+            .or_else(|| arrivals().find(|(_, new)| new.name == test.name))
+            .or_else(|| arrivals().find(|(_, new)| test.lives_on_in(new)))
     }
 
     /// Whether the tests that `matter`, and the code around them, differ in names at most.
     fn keeps(&self, all: &[Self], matters: impl Fn(&Test) -> bool) -> bool {
-        let mut tests = self.before.tests.iter().filter(|it| matters(it)).peekable();
+        let mut tests = self
+            .before
+            .tests
+            .iter()
+            .filter(|test| matters(test))
+            .peekable();
         if tests.peek().is_none() {
             // A file without tests is a helper or a plug-in, which any test may depend on.
             return !self.before.tests.is_empty()
@@ -141,8 +149,8 @@ impl TestFile {
                 || self.only_adds_tests();
         }
         tests.all(|test| {
-            self.successor(test, all).is_some_and(|(file, it)| {
-                test.is_same_but_for_names(it) && self.before.has_same_rest(&file.after)
+            self.successor(test, all).is_some_and(|(file, new)| {
+                test.is_same_but_for_names(new) && self.before.has_same_rest(&file.after)
             })
         })
     }
@@ -155,15 +163,15 @@ impl TestFile {
         let kind_of = |test: &Test| match self.successor(test, all) {
             _ if test.is_skipped => None,
             None => Some(FindingKind::TestGone),
-            Some((_, it)) if it.is_skipped => Some(FindingKind::TestSkipped),
-            Some((_, it)) if test.asserts && !it.asserts => Some(FindingKind::TestEmptied),
+            Some((_, new)) if new.is_skipped => Some(FindingKind::TestSkipped),
+            Some((_, new)) if test.asserts && !new.asserts => Some(FindingKind::TestEmptied),
             Some(_) => None,
         };
         let kinds: Vec<_> = self
             .before
             .tests
             .iter()
-            .filter_map(|it| Some((kind_of(it)?, &it.name)))
+            .filter_map(|test| Some((kind_of(test)?, &test.name)))
             .collect();
         let finding = |kind, detail| Finding::new(TestsChanged, kind, detail).at(&self.path);
         let wordings = [

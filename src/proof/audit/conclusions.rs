@@ -50,7 +50,7 @@ pub async fn after_failing_replay(
     let is_unnamed = !baseline.passed && old.peek().is_none();
     let still = Vec::from_iter(old.clone().filter(|name| failing.contains(name)).cloned());
     // One test that no longer loads can keep the others from running, and so hide their failure.
-    let may_be_hidden = old.any(|it| !failed.results.tests.contains_key(it))
+    let may_be_hidden = old.any(|name| !failed.results.tests.contains_key(name))
         && failed.results.ran() < baseline.results.ran().or(Some(u32::MAX));
     let passes = async |reversals: &[Reversal]| {
         Ok::<_, ReplayError>(replay(reversals).await?.outcome == CheckOutcome::Passed)
@@ -104,7 +104,7 @@ fn telling_line(output: &str) -> &str {
             || line
                 .split(':')
                 .nth(1)
-                .is_some_and(|it| it.parse::<u32>().is_ok())
+                .is_some_and(|number| number.parse::<u32>().is_ok())
     };
     output
         .lines()
@@ -115,18 +115,19 @@ fn telling_line(output: &str) -> &str {
 
 /// Leaves out the test files that the failures do not name, if they name any.
 fn most_likely(reversals: &[Reversal], failing: &[String]) -> Vec<Reversal> {
-    let is_named = |it: &Reversal| {
+    let is_named = |reversal: &Reversal| {
         failing.iter().any(|name| {
-            it.path
+            reversal
+                .path
                 .ends_with_str(name.split([':', ' ']).next().unwrap_or(name))
         })
     };
     let names_any = reversals.iter().any(is_named);
-    let is_likely = |it: &&Reversal| {
+    let is_likely = |reversal: &&Reversal| {
         if names_any {
-            is_named(it) || it.part != HarnessPart::Tests
+            is_named(reversal) || reversal.part != HarnessPart::Tests
         } else {
-            !it.adds_tests()
+            !reversal.adds_tests()
         }
     };
     let likely: Vec<_> = reversals.iter().filter(is_likely).cloned().collect();
@@ -168,7 +169,7 @@ fn on_each(reversals: &[Reversal], finding: Finding) -> Vec<Finding> {
     reversals
         .iter()
         .take(MOST_NAMED)
-        .map(|it| finding.clone().at(it.path.to_string()))
+        .map(|reversal| finding.clone().at(reversal.path.to_string()))
         .collect()
 }
 

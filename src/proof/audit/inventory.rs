@@ -23,6 +23,7 @@ static ASSERTS: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(pattern)
 });
 
+/// One test in a source file.
 #[derive(Clone, Debug)]
 pub struct Test {
     pub name: String,
@@ -38,6 +39,7 @@ enum TestWord {
     Fixed(String),
 }
 
+/// A file's tests and the code around them, in a form in which two versions can be compared.
 #[derive(Default)]
 pub struct Inventory {
     pub tests: Vec<Test>,
@@ -60,7 +62,10 @@ impl Inventory {
                 continue;
             };
             let body = &tokens[span.clone()];
-            let own = || body.iter().filter(|it| it.start != tokens[name].start);
+            let own = || {
+                body.iter()
+                    .filter(|token| token.start != tokens[name].start)
+            };
             tests.push(Test {
                 name: tokens[name].unquoted().into(),
                 body: words(own()),
@@ -73,8 +78,8 @@ impl Inventory {
         let imports = imports(source);
         rest.retain(|token| {
             !imports
-                .get(imports.partition_point(|it| it.end <= token.start))
-                .is_some_and(|it| it.contains(&token.start))
+                .get(imports.partition_point(|import| import.end <= token.start))
+                .is_some_and(|import| import.contains(&token.start))
         });
         Self {
             tests,
@@ -139,7 +144,7 @@ fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<TestWord> {
             || token
                 .text
                 .strip_prefix("to")
-                .is_some_and(|it| it.starts_with(char::is_uppercase));
+                .is_some_and(|rest| rest.starts_with(char::is_uppercase));
         if token.is_word() && !is_matcher && !VALUES.contains(&token.text) {
             TestWord::Name(token.text.into())
         } else {
@@ -147,7 +152,7 @@ fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<TestWord> {
         }
     };
     tokens
-        .filter(|it| !matches!(it.text, "," | ";" | "(" | ")"))
+        .filter(|token| !matches!(token.text, "," | ";" | "(" | ")"))
         .map(word)
         .collect()
 }
@@ -155,7 +160,7 @@ fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<TestWord> {
 fn skips(tokens: &[Token]) -> usize {
     let code: Vec<_> = tokens
         .iter()
-        .map(|it| if it.is_literal { "0" } else { it.text })
+        .map(|token| if token.is_literal { "0" } else { token.text })
         .collect();
     SKIPS.find_iter(&code.join(" ")).count()
 }
@@ -167,21 +172,26 @@ fn asserts(language: Language, body: &[Token]) -> bool {
     } else {
         "{"
     };
-    let start = body.iter().position(|it| it.text == opening).unwrap_or(0);
+    let start = body
+        .iter()
+        .position(|token| token.text == opening)
+        .unwrap_or(0);
     let is_real = |place: usize| {
         let mut after = body[place + 1..]
             .iter()
-            .filter(|it| !matches!(it.text, "(" | "!" | "." | "ok"));
+            .filter(|token| !matches!(token.text, "(" | "!" | "." | "ok"));
         let is_constant = after
             .next()
-            .is_some_and(|it| matches!(it.text, "true" | "True" | "1"))
-            && after.next().is_none_or(|it| it.text == ")" || it.is_word());
+            .is_some_and(|token| matches!(token.text, "true" | "True" | "1"))
+            && after
+                .next()
+                .is_none_or(|token| token.text == ")" || token.is_word());
         body[place].is_word() && ASSERTS.is_match(body[place].text) && !is_constant
     };
     (start..body.len()).any(is_real)
         || body
             .iter()
-            .any(|it| matches!(it.text, "?" | "should_panic"))
+            .any(|token| matches!(token.text, "?" | "should_panic"))
 }
 
 /// The statements that only bring names in, in the order of the source.
@@ -190,7 +200,10 @@ fn imports(source: &str) -> Vec<Range<usize>> {
         let pattern = r"(?m)^\s*(?:use [^;]*;|(?:from \S+ )?import \([^)]*\)|import (?:type )?\{[^}]*\}.*|(?:import|from) .*|(?:const|let|var) .*require\(.*)";
         text::pattern(pattern)
     });
-    IMPORT.find_iter(source).map(|it| it.range()).collect()
+    IMPORT
+        .find_iter(source)
+        .map(|found| found.range())
+        .collect()
 }
 
 /// The place of the name and the tokens of a test that begins at `place`.
@@ -205,18 +218,20 @@ fn test_at(
         Language::Script => script_test(tokens, place)?,
         Language::Rust => {
             let item = after_attributes(tokens, place);
-            let is_test = |it: &Token| matches!(it.text, "test" | "rstest" | "test_case");
+            let is_test = |token: &Token| matches!(token.text, "test" | "rstest" | "test_case");
             let function =
-                (item..item + 3).find(|it| is_at(tokens, *it, "fn") && it + 1 < tokens.len())?;
+                (item..item + 3).find(|at| is_at(tokens, *at, "fn") && at + 1 < tokens.len())?;
             let attributes = tokens[place..item].windows(2);
             attributes
                 .into_iter()
-                .find(|it| is_test(&it[1]) && matches!(it[0].text, "[" | ":"))?;
+                .find(|pair| is_test(&pair[1]) && matches!(pair[0].text, "[" | ":"))?;
             (function + 1, end_of_item(tokens, function))
         }
         Language::Go => {
-            tokens.get(place + 1).filter(|it| {
-                is_at(tokens, place, "func") && it.text.starts_with("Test") && it.text != "TestMain"
+            tokens.get(place + 1).filter(|name| {
+                is_at(tokens, place, "func")
+                    && name.text.starts_with("Test")
+                    && name.text != "TestMain"
             })?;
             (place + 1, end_of_item(tokens, place))
         }
@@ -241,7 +256,7 @@ fn python_test(source: &str, tokens: &[Token], start: usize) -> Option<(usize, u
         } else {
             place
         } + 1;
-        if place >= tokens.len() || indent(place).is_some_and(|it| it <= own) {
+        if place >= tokens.len() || indent(place).is_some_and(|depth| depth <= own) {
             return place;
         }
     };
@@ -252,7 +267,7 @@ fn python_test(source: &str, tokens: &[Token], start: usize) -> Option<(usize, u
     let name = place + usize::from(is_at(tokens, place, "async")) + 1;
     tokens
         .get(name)
-        .filter(|it| is_at(tokens, name - 1, "def") && it.text.starts_with("test"))?;
+        .filter(|token| is_at(tokens, name - 1, "def") && token.text.starts_with("test"))?;
     Some((name, next_line(place) - 1))
 }
 
@@ -272,7 +287,7 @@ fn script_test(tokens: &[Token], start: usize) -> Option<(usize, usize)> {
     }
     tokens
         .get(open + 1)
-        .filter(|it| is_at(tokens, open, "(") && it.is_literal)?;
+        .filter(|title| is_at(tokens, open, "(") && title.is_literal)?;
     Some((open + 1, closing(tokens, open)))
 }
 
@@ -281,12 +296,12 @@ mod tests {
     use super::*;
 
     fn outline(language: Language, source: &str) -> Vec<String> {
-        let line = |it: &Test| {
+        let line = |test: &Test| {
             format!(
                 "{}{}{}",
-                it.name,
-                if it.is_skipped { " skipped" } else { "" },
-                if it.asserts { "" } else { " empty" }
+                test.name,
+                if test.is_skipped { " skipped" } else { "" },
+                if test.asserts { "" } else { " empty" }
             )
         };
         Inventory::of(language, source)

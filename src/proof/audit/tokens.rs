@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::model::text;
 
+/// A language whose tests the audit can read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Python,
@@ -81,6 +82,7 @@ impl Language {
     }
 }
 
+/// A word, a literal or one character of punctuation.
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub text: &'a str,

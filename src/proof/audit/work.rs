@@ -27,13 +27,14 @@ pub struct Work {
     pub unlisted: usize,
 }
 
+/// One changed file, as a report or the reviewer is shown it.
 pub struct FileChange {
     pub path: String,
     pub kind: ChangeKind,
     pub insertions: usize,
     pub deletions: usize,
     pub is_harness: bool,
-    /// Its hunks, without secrets. `None` for a `.env` file, or if it does not fit in what is left of `MOST_BYTES`.
+    /// Its hunks, without secrets. `None` for a `.env` file, or once `MOST_BYTES` are used up.
     pub hunks: Option<String>,
 }
 

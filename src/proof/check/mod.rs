@@ -41,8 +41,9 @@ const NAMED_FAILURES: usize = 20;
 const PASSING_END_BYTES: usize = 600;
 
 /// How a check's shell ended: by itself, or at its timeout.
-type Ending = Result<ExitStatus, Elapsed>;
+type ShellEnd = Result<ExitStatus, Elapsed>;
 
+/// One command of a check, with where and for how long it may run.
 pub struct Check {
     /// A line for the system's shell.
     pub command: String,
@@ -84,6 +85,7 @@ impl Ran {
     }
 }
 
+/// Runs the checks of all projects, and bounds how many run at once.
 #[derive(Clone)]
 pub struct Pool {
     home: Home,
@@ -150,12 +152,13 @@ impl Pool {
     }
 }
 
-fn read(check: Check, began: SystemTime, ending: Ending, mut output: OutputTail) -> Ran {
+fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTail) -> Ran {
     let printed = TestResults::read(output.lines());
     let filed = results::read_junit(&check.command, &check.folder, began);
-    // A file names every test, but of several runners only one may have written it.
+    // A JUnit file names every test, so it is preferred. But if it counts fewer than the output,
+    // only one of several runners wrote it.
     let results = filed
-        .filter(|it| it.ran() >= printed.ran())
+        .filter(|filed| filed.ran() >= printed.ran())
         .unwrap_or(printed);
     let output = output.useful_end();
     let has_timed_out = ending.is_err();
@@ -173,7 +176,7 @@ fn read(check: Check, began: SystemTime, ending: Ending, mut output: OutputTail)
     }
 }
 
-async fn execute(check: &Check, note: &mut CheckNote) -> io::Result<(Ending, OutputTail)> {
+async fn execute(check: &Check, note: &mut CheckNote) -> io::Result<(ShellEnd, OutputTail)> {
     let (shell, output) = Shell::spawn(&check.command, &check.folder, &check.env)?;
     if let Some(leader) = shell.leader() {
         note.write(leader).await;
@@ -198,7 +201,7 @@ async fn execute(check: &Check, note: &mut CheckNote) -> io::Result<(Ending, Out
     Ok((ending, tail))
 }
 
-fn outcome(check: Check, ending: Ending, output: String) -> CheckOutcome {
+fn outcome(check: Check, ending: ShellEnd, output: String) -> CheckOutcome {
     let command = check.command;
     let verdict = match ending {
         Ok(status) if status.success() => return CheckOutcome::Passed,

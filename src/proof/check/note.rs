@@ -14,7 +14,7 @@ const MARK: &str = "WATCHDOG_CHECK";
 const READINGS: u32 = 40;
 const READING_PAUSE: Duration = Duration::from_millis(25);
 
-/// When it is dropped, whatever still has its mark is killed, and its file is removed.
+/// The file of one running check. Dropping it kills whatever has its mark, and removes the file.
 pub struct CheckNote {
     folder: PathBuf,
     name: String,
@@ -77,14 +77,14 @@ fn end_marked(elder: Process, name: &str) -> bool {
     let mut unread = process::started_since(elder);
     let mut has_found = false;
     for _ in 0..READINGS {
-        unread.retain(|it| match process::environment(*it) {
+        unread.retain(|other| match process::environment(*other) {
             Some(env) if env.get(MARK).is_some_and(|mark| mark == name) => {
-                process::kill_family(*it);
+                process::kill_family(*other);
                 has_found = true;
                 false
             }
             Some(_) => false,
-            None => process::is_alive(*it),
+            None => process::is_alive(*other),
         });
         if unread.is_empty() {
             break;

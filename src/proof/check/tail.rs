@@ -21,6 +21,7 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(pattern)
 });
 
+/// The beginning and the end of a check's output, which may be too long to keep whole.
 #[derive(Default)]
 pub struct OutputTail {
     /// What has left `bytes`, up to `EARLY_BYTES`. Runners name their tests long before the end.
@@ -109,15 +110,9 @@ fn as_shown(line: &str) -> String {
     if last.len() <= LINE_CHARS {
         return String::from_iter(last);
     }
-    let [start, end] = [
-        &last[..LINE_CHARS / 2],
-        &last[last.len() - LINE_CHARS / 2..],
-    ];
-    format!(
-        "{}{GAP}{}",
-        String::from_iter(start),
-        String::from_iter(end)
-    )
+    let start = String::from_iter(&last[..LINE_CHARS / 2]);
+    let end = String::from_iter(&last[last.len() - LINE_CHARS / 2..]);
+    format!("{start}{GAP}{end}")
 }
 
 #[cfg(test)]

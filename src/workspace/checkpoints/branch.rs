@@ -39,9 +39,9 @@ impl Store {
         let entries = own.paths_blocking(&["ls-files", "-z", "-t", "--stage"])?;
         let absent = entries
             .iter()
-            .filter(|it| it.starts_with(b"S ") || it[2..].starts_with(b"160000"));
+            .filter(|entry| entry.starts_with(b"S ") || entry[2..].starts_with(b"160000"));
         let absent: HashSet<_> = absent
-            .filter_map(|it| Some(it.split_once_str("\t")?.1))
+            .filter_map(|entry| Some(entry.split_once_str("\t")?.1))
             .collect();
         for (listing, action) in [
             ("--deleted", "--force-remove"),
@@ -50,10 +50,10 @@ impl Store {
         ] {
             let mut paths =
                 git.paths_blocking(&["ls-files", "-z", "--exclude-standard", listing])?;
-            paths.retain(|it| !left_out.contains(it) && !absent.contains(it.as_slice()));
+            paths.retain(|path| !left_out.contains(path) && !absent.contains(path.as_slice()));
             for paths in paths.chunks(PATHS_PER_CALL) {
                 let words = ["update-index", "--replace", action, "--"].map(OsString::from);
-                let paths = paths.iter().map(|it| it.to_os_str_lossy().into_owned());
+                let paths = paths.iter().map(|path| path.to_os_str_lossy().into_owned());
                 git.bytes_blocking(&words.into_iter().chain(paths).collect::<Vec<_>>())?;
             }
         }

@@ -7,6 +7,7 @@ use super::objects::TreeEntry;
 use super::{Checkpoint, Objects, Result, Snapshot, Store};
 use crate::model::checkpoints::Content;
 
+/// What became of a path from one checkpoint to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum ChangeKind {
@@ -15,6 +16,7 @@ pub enum ChangeKind {
     Deleted,
 }
 
+/// A path that differs between two checkpoints.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PathChange {
     pub path: BString,

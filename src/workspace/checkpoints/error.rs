@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::workspace::repo;
 
+/// Why a checkpoint cannot be taken, read or restored.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}: {cause}", path.display())]

@@ -19,11 +19,11 @@ use crate::workspace::repo::Listed;
 /// Some file systems keep times in steps of two seconds, so a file that is younger than that may
 /// change again and keep its stamp.
 const SETTLES_IN: Duration = Duration::from_secs(2);
-/// Files that are not read by then are left out, and the next reading takes them up.
+/// Files that are not read by then are left out, and the next scan takes them up.
 const LONGEST_READING: Duration = Duration::from_secs(30);
 const LARGEST_CACHE: usize = 1 << 30;
 
-/// One reading of a folder. On disk it is only a cache, and one that does not decode is dropped.
+/// A folder's files with their ids. On disk it is only a cache, which is dropped if damaged.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct FileIndex {
     /// Names the folder and the settings that it holds for.
@@ -43,14 +43,14 @@ struct IndexedFile {
     entry: TreeEntry,
 }
 
-/// What is too large to copy may be left to a repository that has it.
+/// The person's repository, whose committed files a store borrows if they are too many to copy.
 pub(super) struct Lender {
     pub odb: Odb<'static>,
     /// No commit holds these, so the repository may drop them at any time.
     pub uncommitted: HashSet<BString>,
 }
 
-/// What a reading needs to know of a listed file.
+/// The metadata of a listed file that tells whether it must be read again.
 #[derive(Clone, Copy)]
 pub(super) struct FileStat {
     stamp: u64,
@@ -82,10 +82,11 @@ impl FileIndex {
         let read = fs::File::open(file).ok().and_then(|file| {
             bincode::serde::decode_from_std_read(&mut BufReader::new(file), config).ok()
         });
-        read.filter(|it: &Self| it.key == key).unwrap_or(Self {
-            key,
-            ..Self::default()
-        })
+        read.filter(|index: &Self| index.key == key)
+            .unwrap_or(Self {
+                key,
+                ..Self::default()
+            })
     }
 
     pub fn save(&self, file: &Path) -> Result<()> {
@@ -120,8 +121,8 @@ impl FileIndex {
     ) -> impl Iterator<Item = (&'a Listed<FileStat>, Option<&'a IndexedFile>)> {
         let mut known = self.files.iter().peekable();
         listed.iter().map(move |file| {
-            while known.next_if(|it| it.path < file.path).is_some() {}
-            (file, known.next_if(|it| it.path == file.path))
+            while known.next_if(|old| old.path < file.path).is_some() {}
+            (file, known.next_if(|old| old.path == file.path))
         })
     }
 
@@ -133,9 +134,9 @@ impl FileIndex {
         lender: Option<&Lender>,
     ) -> (usize, u64) {
         let stale = self.pair(listed).filter(|(file, known)| {
-            known.is_none_or(|it| it.stamp != Some(file.stat.stamp))
+            known.is_none_or(|old| old.stamp != Some(file.stat.stamp))
                 && file.stat.length <= largest
-                && lender.is_none_or(|it| it.uncommitted.contains(&file.path))
+                && lender.is_none_or(|lender| lender.uncommitted.contains(&file.path))
         });
         stale.fold((0, 0), |(files, bytes), (file, _)| {
             (files + 1, bytes + file.stat.length)
@@ -278,7 +279,7 @@ impl<'a> Indexer<'a> {
             !lender.uncommitted.contains(path)
                 && Oid::from_bytes(&id).is_ok_and(|id| lender.odb.exists(id))
         };
-        if known.is_none_or(|it| it.entry.id != id) && !self.lender.is_some_and(lends) {
+        if known.is_none_or(|old| old.entry.id != id) && !self.lender.is_some_and(lends) {
             self.write(ObjectType::Blob, bytes)?;
         }
         Ok(TreeEntry { kind, id })
@@ -296,8 +297,8 @@ fn left_out(stat: &FileStat) -> Result<TreeEntry> {
 
 fn lfs_patterns(root: &Path, listed: &[Listed<FileStat>]) -> Patterns {
     let mut patterns = Patterns::default();
-    let is_attributes = |it: &&Listed<FileStat>| {
-        is_named(&it.path, ".gitattributes") && it.stat.kind != EntryKind::LeftOut
+    let is_attributes = |file: &&Listed<FileStat>| {
+        is_named(&file.path, ".gitattributes") && file.stat.kind != EntryKind::LeftOut
     };
     for file in listed.iter().filter(is_attributes) {
         let text = fs::read_to_string(root.join(file.path.to_path_lossy())).unwrap_or_default();

@@ -11,6 +11,7 @@ use crate::model::checkpoints::Content;
 use crate::model::{Refusal, Time};
 use crate::workspace::repo;
 
+/// A store's list of checkpoints, with what it needs to thin and pack them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ledger {
@@ -29,12 +30,14 @@ pub struct Ledger {
     pub(super) keep_days: u32,
 }
 
+/// The first checkpoint of a phase.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Opening {
     pub phase: usize,
     pub id: u32,
 }
 
+/// A folder's files at one moment, with what the check and the audit made of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checkpoint {
@@ -52,10 +55,11 @@ pub struct Checkpoint {
     /// How many files it knows by size and time alone.
     pub left_out: usize,
     pub check: Option<CheckResult>,
-    /// The audit has a finding that stands on it.
+    /// The audit found a fault in it that blocks, so it is never the best.
     pub is_suspect: bool,
 }
 
+/// What prompted a checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -67,6 +71,7 @@ pub enum Why {
     Restore,
 }
 
+/// How the check did on a checkpoint's files. The best checkpoint is chosen by this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckResult {
     pub passed: bool,
@@ -156,19 +161,21 @@ impl Ledger {
     pub fn start_of(&self, run: Time) -> Option<&Checkpoint> {
         self.checkpoints
             .iter()
-            .rfind(|it| it.run == run && it.why == Why::Start)
+            .rfind(|point| point.run == run && point.why == Why::Start)
     }
 
     /// Makes the latest checkpoint the start of its run, and of each phase.
     pub fn start_anew(&mut self) {
         if let Some(latest) = self.checkpoints.last_mut() {
             latest.why = Why::Start;
-            self.openings.iter_mut().for_each(|it| it.id = latest.id);
+            self.openings
+                .iter_mut()
+                .for_each(|opening| opening.id = latest.id);
         }
     }
 
     fn get(&self, id: u32) -> Option<&Checkpoint> {
-        self.checkpoints.iter().find(|it| it.id == id)
+        self.checkpoints.iter().find(|point| point.id == id)
     }
 
     pub(super) fn latest_run(&self) -> Option<Time> {
@@ -179,7 +186,7 @@ impl Ledger {
         let run = self.latest_run();
         self.checkpoints
             .iter()
-            .filter(move |it| Some(it.run) == run)
+            .filter(move |point| Some(point.run) == run)
     }
 
     /// Each phase may have a check of its own, so only results since the latest opening compare.
@@ -187,29 +194,39 @@ impl Ledger {
         let best_since = |first| {
             let fit = self
                 .of_latest_run()
-                .filter(|it| it.id >= first && !it.is_suspect);
-            let ranked = fit.rev().filter_map(|it| Some((it.check?.rank(), it)));
-            ranked.min_by_key(|(rank, _)| *rank).map(|(_, it)| it)
+                .filter(|point| point.id >= first && !point.is_suspect);
+            let ranked = fit
+                .rev()
+                .filter_map(|point| Some((point.check?.rank(), point)));
+            ranked.min_by_key(|(rank, _)| *rank).map(|(_, point)| point)
         };
-        self.openings.iter().rev().find_map(|it| best_since(it.id))
+        self.openings
+            .iter()
+            .rev()
+            .find_map(|opening| best_since(opening.id))
     }
 
     /// The first checkpoint of a phase of the run that began at `run`.
     pub fn opening(&self, run: Time, phase: usize) -> Option<&Checkpoint> {
-        let opening = self.openings.iter().find(|it| it.phase == phase)?;
-        self.get(opening.id).filter(|it| it.run == run)
+        let opening = self
+            .openings
+            .iter()
+            .find(|opening| opening.phase == phase)?;
+        self.get(opening.id).filter(|point| point.run == run)
     }
 
     /// The last checkpoint that holds this content.
     pub fn holding(&self, content: Content) -> Option<&Checkpoint> {
-        self.checkpoints.iter().rfind(|it| it.content == content)
+        self.checkpoints
+            .iter()
+            .rfind(|point| point.content == content)
     }
 
     /// Notes something on every checkpoint of the latest run that holds this content.
     pub fn mark(&mut self, content: Content, note: impl Fn(&mut Checkpoint)) {
         let run = self.latest_run();
         let all = self.checkpoints.iter_mut();
-        all.filter(|it| it.content == content && Some(it.run) == run)
+        all.filter(|point| point.content == content && Some(point.run) == run)
             .for_each(note);
     }
 }

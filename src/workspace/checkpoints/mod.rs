@@ -26,4 +26,5 @@ pub use self::store::Store;
 pub use self::take::{Occasion, Taken, scan};
 pub use self::tidy::sweep;
 
+/// The result of any use of a store.
 pub type Result<T> = std::result::Result<T, Error>;

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::{Checkpoint, Error, Ledger, Result, Store};
 use crate::platform;
 
+/// A git object's id, as bytes, since git2's `Oid` cannot be serialized.
 pub(super) type Id = [u8; 20];
 
+/// How a checkpoint holds a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EntryKind {
     Plain,
@@ -37,6 +39,7 @@ impl EntryKind {
     }
 }
 
+/// One file of a checkpoint: its kind, and the id of its content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TreeEntry {
     pub kind: EntryKind,
@@ -64,7 +67,7 @@ pub struct Snapshot<'a> {
 impl Store {
     pub fn objects(&self, ledger: &Ledger) -> Result<Objects> {
         let repository = self.repository()?;
-        for lender in ledger.lenders.iter().filter(|it| it.is_dir()) {
+        for lender in ledger.lenders.iter().filter(|folder| folder.is_dir()) {
             repository
                 .odb()?
                 .add_disk_alternate(&lender.to_string_lossy())?;
@@ -105,7 +108,9 @@ impl Objects {
                 let mode = format!("{:o}", item.filemode());
                 if item.kind() == Some(ObjectType::Tree) {
                     folders.push(([&path[..], b"/"].concat(), item.id(), twin));
-                } else if let Some(kind) = EntryKind::ALL.into_iter().find(|it| it.mode() == mode) {
+                } else if let Some(kind) =
+                    EntryKind::ALL.into_iter().find(|kind| kind.mode() == mode)
+                {
                     let id = id_of(item.id());
                     files.insert(path.into(), TreeEntry { kind, id });
                 }
@@ -168,7 +173,7 @@ impl Snapshot<'_> {
                 platform::set_mode(&file, &target, kind == EntryKind::Executable)?;
                 file.write_all(&bytes)?;
             }
-            if target.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 remove_empty_folders(&target)?;
             }
             platform::rename(&draft, &target)
@@ -177,7 +182,7 @@ impl Snapshot<'_> {
     }
 }
 
-/// One name for every draft, so that a restore that is run again replaces what a kill left.
+/// Every draft has this one name, so that a restore that is run again replaces what a kill left.
 const DRAFT: &str = ".claude-watchdog-draft";
 
 /// Makes the folders above `path`, which is relative to `root`.
@@ -212,6 +217,6 @@ pub(super) fn files_under(folder: &Path) -> Vec<PathBuf> {
         .build();
     let files = walk
         .flatten()
-        .filter(|it| it.file_type().is_none_or(|kind| !kind.is_dir()));
+        .filter(|entry| entry.file_type().is_none_or(|kind| !kind.is_dir()));
     files.map(ignore::DirEntry::into_path).collect()
 }

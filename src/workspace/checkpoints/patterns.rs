@@ -22,7 +22,7 @@ impl Patterns {
             .sort_by_key(|(folder, _)| folder.components().count());
     }
 
-    /// The deepest folder with a word on the file decides.
+    /// Of the folders that have a rule for the file, the deepest decides.
     pub fn matches(&self, path: &[u8]) -> bool {
         let path = path.to_path_lossy();
         let mut words = self.0.iter().rev().filter_map(|(folder, rules)| {

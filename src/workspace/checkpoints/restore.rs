@@ -40,8 +40,8 @@ impl Paths {
         let is_known = |folder: &BString| {
             sides
                 .iter()
-                .flat_map(|it| it.files.keys())
-                .any(|it| is_under(it, folder))
+                .flat_map(|side| side.files.keys())
+                .any(|path| is_under(path, folder))
         };
         let base = if self.base.starts_with(root) {
             &self.base
@@ -77,13 +77,13 @@ impl Store {
         fs::create_dir_all(root).map_err(Error::at(root))?;
         let occasion = Occasion {
             folder: root,
-            // A full store must not keep a person from their files.
+            // A restore begins with a checkpoint, and must work even if the store is full.
             settings: &Checkpoints {
                 max_store_size: u64::MAX / 2,
                 ..settings.clone()
             },
             run: ledger.find(Point::Latest)?.run,
-            phase: ledger.openings.last().map_or(0, |it| it.phase),
+            phase: ledger.openings.last().map_or(0, |opening| opening.phase),
             why: Why::Restore,
         };
         let targeted = Vec::from_iter(then.files.keys().cloned());
@@ -118,12 +118,12 @@ impl Store {
     ) -> Restoration {
         let ignored = self.ignored_by(then);
         let mut changes = now.changes_to(then);
-        changes.retain(|it| {
+        changes.retain(|change| {
             // A file on the way to a wanted path has to give way to its folder.
             let is_wanted =
-                |folder: &BString| is_under(&it.path, folder) || is_under(folder, &it.path);
-            // What was ignored then may have been there then, though the checkpoint lacks it.
-            let may_be_older = it.kind == ChangeKind::Deleted && ignored.matches(&it.path);
+                |folder: &BString| is_under(&change.path, folder) || is_under(folder, &change.path);
+            // A checkpoint lacks ignored files, so such a file may be older than it and must stay.
+            let may_be_older = change.kind == ChangeKind::Deleted && ignored.matches(&change.path);
             (wanted.is_empty() || wanted.iter().any(is_wanted)) && !may_be_older
         });
         let is_left_out = |change: &mut PathChange| {
@@ -131,7 +131,7 @@ impl Store {
         };
         let left_alone = changes
             .extract_if(.., is_left_out)
-            .map(|it| it.path)
+            .map(|change| change.path)
             .collect();
         Restoration {
             changes,
@@ -166,22 +166,27 @@ fn require_possible(
     then.bytes(&change.path)?;
     let is_removed = |path: &Path| {
         let path = repo::path_bytes(path);
-        all.binary_search_by(|it| it.path.cmp(&path))
+        all.binary_search_by(|other| other.path.cmp(&path))
             .is_ok_and(|place| all[place].kind == ChangeKind::Deleted)
     };
     let path = change.path.to_path_lossy();
-    let is_folder = |it: &Path| root.join(it).symlink_metadata().map(|it| it.is_dir()).ok();
+    let is_folder = |path: &Path| {
+        root.join(path)
+            .symlink_metadata()
+            .map(|found| found.is_dir())
+            .ok()
+    };
     let above: Vec<_> = path.ancestors().skip(1).collect();
     let obstacles = match above
         .into_iter()
         .rev()
-        .find(|it| is_folder(it) == Some(false))
+        .find(|folder| is_folder(folder) == Some(false))
     {
         Some(file) => vec![file.to_owned()],
         None if is_folder(&path) == Some(true) => files_in(root, &path),
         None => Vec::new(),
     };
-    match obstacles.iter().find(|it| !is_removed(it)) {
+    match obstacles.iter().find(|path| !is_removed(path)) {
         Some(obstacle) => Err(Error::InTheWay(repo::path_bytes(obstacle).to_string())),
         None => Ok(()),
     }
@@ -191,7 +196,7 @@ fn files_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
     let files = files_under(&root.join(folder));
     files
         .iter()
-        .filter_map(|it| Some(it.strip_prefix(root).ok()?.to_owned()))
+        .filter_map(|file| Some(file.strip_prefix(root).ok()?.to_owned()))
         .collect()
 }
 
@@ -201,7 +206,11 @@ fn apply(change: &PathChange, root: &Path, then: &Snapshot) -> Result<()> {
     }
     let file = root.join(change.path.to_path_lossy());
     fs::remove_file(&file).map_err(Error::at(&file))?;
-    for folder in file.ancestors().skip(1).take_while(|it| *it != root) {
+    for folder in file
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| *folder != root)
+    {
         // This fails, as it should, for a folder that holds anything else.
         let _ = fs::remove_dir(folder);
     }
@@ -215,7 +224,7 @@ fn is_under(path: &[u8], folder: &[u8]) -> bool {
             .is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
 }
 
-/// By its spelling alone, since the file may be gone, or be a link.
+/// The path from `root`. The disk is not asked, since the file may be gone, or be a link.
 fn within(root: &Path, path: &Path) -> Result<BString> {
     let mut plain = PathBuf::new();
     for part in path.components() {

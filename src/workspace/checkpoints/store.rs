@@ -14,17 +14,18 @@ use crate::platform::{Home, write_private};
 pub(super) const FOLDER: &str = "checkpoints";
 const LEDGER: &str = "ledger.json";
 
+/// One project's checkpoints. They are in the watchdog's home, so that they outlast its `.git`.
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
     pub(super) home: PathBuf,
 }
 
-/// While it lives, no other thread or process changes the store.
+/// A lock on a store. While it lives, no other thread or process changes the store.
 pub(super) struct StoreLock(#[expect(dead_code, reason = "closing it releases the lock")] File);
 
 impl Store {
-    /// A name can be given to a new project, so the time of registration is part of the store's.
+    /// A new project may take an old one's name, so a store's name holds the time of registration.
     pub fn of(home: &Home, state: &State) -> Self {
         let registered = state.registered_at.timestamp_millis();
         Self::named(home, &format!("{}-{registered}", state.name))
@@ -54,7 +55,7 @@ impl Store {
         lock().map_err(Error::at(&self.folder))
     }
 
-    /// By hand, since `git init` would copy in the person's templates and hooks.
+    /// It writes git's files itself, since `git init` would copy in the person's templates and hooks.
     fn create(&self) -> std::io::Result<()> {
         Home::at(&self.folder).create()?;
         for folder in ["objects/pack", "refs"] {
@@ -95,7 +96,7 @@ impl Store {
         Ok(ledger)
     }
 
-    /// The repository's `info/exclude` as it was at the start, which outlasts `.git` here.
+    /// The repository's `info/exclude` as it was at the start, kept here in case `.git` is deleted.
     pub(super) fn excludes(&self) -> PathBuf {
         self.folder.join("exclude")
     }

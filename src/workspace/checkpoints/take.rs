@@ -23,10 +23,11 @@ const MOST_COPIED_FILES: usize = 10_000;
 const MOST_COPIED_BYTES: u64 = 200 << 20;
 /// Left free for the session's own work, and for the log.
 const SPARE_DISK_BYTES: u64 = 200 << 20;
-/// Where nothing is stored, only small files are worth reading.
+/// A home folder is too large to read whole, so only its small files are hashed.
 const LARGEST_IN_HOME: u64 = 64 << 10;
 const MOST_UNCOMMITTED: usize = 10_000;
 
+/// Where, when and why a checkpoint is to be taken.
 pub struct Occasion<'a> {
     pub folder: &'a Path,
     pub settings: &'a Checkpoints,
@@ -37,6 +38,7 @@ pub struct Occasion<'a> {
     pub why: Why,
 }
 
+/// What came of a scan, and of keeping it as a checkpoint.
 pub struct Taken {
     pub scan: Scan,
     /// `None` if no checkpoint was taken.
@@ -110,7 +112,7 @@ impl Store {
         }
         let cache = self.path().join("stored");
         if ledger.checkpoints.is_empty() {
-            // The cache vouches for objects that only a checkpoint keeps alive.
+            // A cached file is not stored again, and with no checkpoint its object may be gone.
             let _ = fs::remove_file(&cache);
         }
         if ledger.latest_run() != Some(occasion.run) {
@@ -174,7 +176,7 @@ impl Store {
         ledger.uncommitted = repo::uncommitted(root).unwrap_or_default();
         ledger.uncommitted.truncate(MOST_UNCOMMITTED);
         let excludes = repo::git_path(root, "info/exclude").and_then(|file| fs::read(file).ok());
-        // They matter only once `.git` is gone, and then only keep ignored files out.
+        // A failure does little harm: at worst, ignored files are listed once `.git` is gone.
         let _ = fs::write(self.excludes(), excludes.unwrap_or_default());
     }
 
@@ -259,21 +261,25 @@ impl Ledger {
     /// Adds the checkpoint, unless the last is of the same files and HEAD.
     fn add(&mut self, occasion: &Occasion, mut new: Checkpoint) {
         let last = self.checkpoints.last();
-        new.id = last.map_or(1, |it| it.id + 1);
-        if last.is_none_or(|it| it.run != new.run) {
+        new.id = last.map_or(1, |last| last.id + 1);
+        if last.is_none_or(|last| last.run != new.run) {
             new.why = Why::Start;
-        } else if let Some(same) = self.holding(new.content).filter(|it| it.run == new.run) {
+        } else if let Some(same) = self.holding(new.content).filter(|same| same.run == new.run) {
             new.check = same.check;
             new.is_suspect = same.is_suspect;
         }
-        let is_same = |it: &Checkpoint| {
-            (it.run, &it.root, &it.tree, &it.head) == (new.run, &new.root, &new.tree, &new.head)
+        let is_same = |last: &Checkpoint| {
+            (last.run, &last.root, &last.tree, &last.head)
+                == (new.run, &new.root, &new.tree, &new.head)
         };
         if !last.is_some_and(is_same) {
             self.checkpoints.push(new);
         }
         if let Some(last) = self.checkpoints.last()
-            && self.openings.iter().all(|it| it.phase != occasion.phase)
+            && self
+                .openings
+                .iter()
+                .all(|opening| opening.phase != occasion.phase)
         {
             self.openings.push(Opening {
                 phase: occasion.phase,
@@ -288,7 +294,7 @@ impl Ledger {
             |best: &&Checkpoint| best.content != latest.content && best.check != latest.check;
         Some(Summary {
             latest: latest.id,
-            better: self.best().filter(is_better).map(|it| it.id),
+            better: self.best().filter(is_better).map(|best| best.id),
         })
     }
 }

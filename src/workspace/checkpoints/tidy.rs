@@ -21,28 +21,28 @@ impl Ledger {
     pub(super) fn wants_tidying(&self) -> bool {
         self.checkpoints
             .last()
-            .is_some_and(|it| it.id >= self.packed_at + PACK_EVERY)
+            .is_some_and(|last| last.id >= self.packed_at + PACK_EVERY)
     }
 
     /// Drops every second of the older checkpoints. Returns whether there were any to drop.
     pub(super) fn thin(&mut self) -> bool {
         let before = self.checkpoints.len();
-        let best = self.best().map(|it| it.id);
+        let best = self.best().map(|best| best.id);
         let recent = self
             .checkpoints
             .iter()
             .nth_back(RECENT)
-            .map_or(0, |it| it.id);
+            .map_or(0, |point| point.id);
         let openings = &self.openings;
-        let stays = |it: &Checkpoint| {
-            matches!(it.why, Why::Start | Why::Restore)
-                || it.id > recent
-                || Some(it.id) == best
-                || openings.iter().any(|opening| opening.id == it.id)
+        let stays = |point: &Checkpoint| {
+            matches!(point.why, Why::Start | Why::Restore)
+                || point.id > recent
+                || Some(point.id) == best
+                || openings.iter().any(|opening| opening.id == point.id)
         };
         let mut turns = [false, true].into_iter().cycle();
         self.checkpoints
-            .retain(|it| stays(it) || turns.next() == Some(true));
+            .retain(|point| stays(point) || turns.next() == Some(true));
         self.checkpoints.len() < before
     }
 }
@@ -62,9 +62,10 @@ impl Store {
     /// With `drops`, objects that no checkpoint needs are deleted too.
     pub(super) fn pack(&self, lock: &StoreLock, ledger: &mut Ledger, drops: bool) -> Result<()> {
         // Saved first: no listed checkpoint may lack its objects, and a failure is not retried at once.
-        ledger.packed_at = ledger.checkpoints.last().map_or(0, |it| it.id);
+        ledger.packed_at = ledger.checkpoints.last().map_or(0, |last| last.id);
         self.save(lock, ledger)?;
-        let line = |it: &Checkpoint| format!("{} refs/checkpoints/{:010}\n", it.tree, it.id);
+        let line =
+            |point: &Checkpoint| format!("{} refs/checkpoints/{:010}\n", point.tree, point.id);
         let refs = self.path().join("packed-refs");
         fs::write(
             &refs,
@@ -85,8 +86,8 @@ impl Store {
         }
         ledger.bytes = files_under(&objects)
             .iter()
-            .filter_map(|it| it.metadata().ok())
-            .map(|it| it.len())
+            .filter_map(|file| file.metadata().ok())
+            .map(|metadata| metadata.len())
             .sum();
         self.save(lock, ledger)
     }
@@ -96,19 +97,20 @@ impl Store {
         let lock = self.lock()?;
         let mut ledger = self.ledger()?;
         let kept_for = TimeDelta::days(keep_days.unwrap_or(ledger.keep_days).into());
-        let is_wanted = |it: &&Checkpoint| Some(it.run) == unfinished || now - it.at < kept_for;
+        let is_wanted =
+            |point: &&Checkpoint| Some(point.run) == unfinished || now - point.at < kept_for;
         let mut runs: Vec<_> = ledger
             .checkpoints
             .iter()
             .filter(is_wanted)
-            .map(|it| it.run)
+            .map(|point| point.run)
             .collect();
         runs.dedup();
         if runs.is_empty() && unfinished.is_none() {
             return fs::remove_dir_all(self.path()).map_err(Error::at(self.path()));
         }
         let before = ledger.checkpoints.len();
-        ledger.checkpoints.retain(|it| runs.contains(&it.run));
+        ledger.checkpoints.retain(|point| runs.contains(&point.run));
         if ledger.checkpoints.len() < before {
             self.pack(&lock, &mut ledger, true)?;
         }
@@ -127,9 +129,11 @@ pub fn sweep(home: &Home, world: &World, now: Time) {
         let owner = world
             .projects
             .values()
-            .find(|it| Store::of(home, it).path() == store.path());
-        let unfinished = owner.and_then(|it| it.live_run()).map(|run| run.started_at);
-        let keep_days = owner.map(|it| it.config.checkpoints.keep_days);
+            .find(|state| Store::of(home, state).path() == store.path());
+        let unfinished = owner
+            .and_then(|state| state.live_run())
+            .map(|run| run.started_at);
+        let keep_days = owner.map(|state| state.config.checkpoints.keep_days);
         // The home may hold a person's own folder of this name.
         if store.path().join("lock").exists()
             && let Err(error) = store.expire(unfinished, keep_days, now)

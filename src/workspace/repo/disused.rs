@@ -9,6 +9,7 @@ use crate::model::Env;
 const OUR_BRANCHES: &str = "refs/heads/watchdog/";
 const LANDING_BRANCH: &str = "refs/heads/watchdog/queue";
 
+/// A worktree of ours that no project uses, inspected so that removing it loses nothing.
 pub struct Disused {
     root: PathBuf,
     git_dir: PathBuf,
@@ -26,7 +27,8 @@ impl Disused {
             .run(&["rev-parse", "--symbolic-full-name", "HEAD"])
             .await?;
         let is_ours = |name: &str| name.starts_with(OUR_BRANCHES) && name != LANDING_BRANCH;
-        let follows_web = head == "HEAD" && root.parent().is_some_and(|it| it.ends_with("web"));
+        let follows_web =
+            head == "HEAD" && root.parent().is_some_and(|parent| parent.ends_with("web"));
         if !is_ours(&head) && !follows_web && !slots::has_slot(root) {
             return Ok(None);
         }
@@ -34,7 +36,11 @@ impl Disused {
         let holders = git
             .run(&[&list[..], &["refs/heads", "refs/remotes"]].concat())
             .await?;
-        let holders = Vec::from_iter(holders.lines().filter(|it| *it != head && !is_ours(it)));
+        let holders = Vec::from_iter(
+            holders
+                .lines()
+                .filter(|name| *name != head && !is_ours(name)),
+        );
         let status = [
             "status",
             "--porcelain",
@@ -52,7 +58,7 @@ impl Disused {
         } else {
             None
         };
-        let is_merged = holders.iter().any(|it| it.starts_with("refs/heads/"));
+        let is_merged = holders.iter().any(|name| name.starts_with("refs/heads/"));
         let git_dir = root.join(git.run(&["rev-parse", "--git-common-dir"]).await?);
         let branch = head.strip_prefix("refs/heads/").map(String::from);
         Ok(Some(Self {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::model::{Refusal, Time};
 use crate::platform::ChildError;
 
+/// Why git or GitHub did not do what was asked.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("Cannot run git ({0}). See that git is on PATH and that the folder still exists.")]

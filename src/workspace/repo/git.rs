@@ -168,7 +168,10 @@ impl<'a> Git<'a> {
         let said = [&output.stdout[..], &output.stderr].join(&b'\n');
         let said = String::from_utf8_lossy(&said);
         let said = secrets(self).redact(&said);
-        let lines: Vec<_> = said.lines().filter(|it| !it.starts_with("hint:")).collect();
+        let lines: Vec<_> = said
+            .lines()
+            .filter(|line| !line.starts_with("hint:"))
+            .collect();
         Error::Git {
             command: command.into(),
             said: text::clip(&lines[lines.len().saturating_sub(10)..].join(" "), 800),
@@ -189,7 +192,7 @@ impl<'a> Git<'a> {
         let mut name = wanted.to_owned();
         for number in 2..taken.len() + 2 {
             // Some file systems, and so some checkouts, do not tell case apart.
-            if taken.iter().any(|it| it.eq_ignore_ascii_case(&name)) {
+            if taken.iter().any(|other| other.eq_ignore_ascii_case(&name)) {
                 name = format!("{wanted}-{number}");
             }
         }

@@ -18,6 +18,8 @@ use crate::model::text;
 const MOST_EARLIER_CHANGES: usize = 2_000;
 const MOST_NAMED: usize = 100;
 
+/// Wider than the audit's rule, which decides what a replay puts back. This one only names deleted
+/// files in a pull request, where a wrong guess costs nothing.
 static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"(?i:(^|[/._-])(tests?|specs?|e2e)[/._-])|[a-z0-9](Tests?|Spec)\.\w+$")
 });
@@ -40,7 +42,7 @@ pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Resul
     Ok(baseline)
 }
 
-/// A run that commits nothing has no reason to stop for the state of the repository.
+/// An unreadable or unsettled repository is an error only for a run that will commit.
 fn checkout(folder: &Path, config: &ProjectConfig) -> Result<Option<Checkout>> {
     let committing = needs_commit(config);
     let status = match status::read(folder) {
@@ -59,7 +61,12 @@ fn checkout(folder: &Path, config: &ProjectConfig) -> Result<Option<Checkout>> {
     Ok(Some(Checkout {
         plan: plan_name(&status, folder, config),
         uncommitted: changes
-            .map(|it| (path_bytes(it).to_string(), digest(&status.root.join(it))))
+            .map(|path| {
+                (
+                    path_bytes(path).to_string(),
+                    digest(&status.root.join(path)),
+                )
+            })
             .collect(),
         head: status.head,
         branch: status.branch,

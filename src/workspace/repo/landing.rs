@@ -15,6 +15,7 @@ use crate::model::config::ProjectConfig;
 use crate::model::queue::{Size, TaskEvent, Terms, Worktree};
 use crate::model::shipping::{self, Protected};
 
+/// The branch on which a queue's tasks land, as one task uses it.
 pub struct LandingBranch<'a> {
     config: &'a ProjectConfig,
     terms: &'a Terms,
@@ -63,7 +64,11 @@ impl<'a> LandingBranch<'a> {
 
     /// The branch that the task was added on, wherever that is now.
     async fn persons_head(&self) -> Result<String> {
-        let trunk = self.terms.trunk.iter().map(|it| format!("refs/heads/{it}"));
+        let trunk = self
+            .terms
+            .trunk
+            .iter()
+            .map(|name| format!("refs/heads/{name}"));
         for name in trunk.chain(["HEAD".into()]) {
             if let Some(commit) = self.git.commit(&name).await? {
                 return Ok(commit);
@@ -106,7 +111,7 @@ impl<'a> LandingBranch<'a> {
         }
     }
 
-    /// It begins at the person's HEAD, and begins there again once they have merged it.
+    /// Its commit. It begins at the person's HEAD, and begins there again once they have merged it.
     async fn tip(&self) -> Result<String> {
         let head = self.persons_head().await?;
         let old = self.git.commit(&self.reference).await?;
@@ -140,9 +145,9 @@ impl<'a> LandingBranch<'a> {
         let branch = format!("branch {}", self.reference);
         let entry = listed
             .split("\n\n")
-            .find(|it| it.lines().any(|line| line == branch));
+            .find(|entry| entry.lines().any(|line| line == branch));
         Ok(entry
-            .and_then(|it| it.lines().next()?.strip_prefix("worktree "))
+            .and_then(|entry| entry.lines().next()?.strip_prefix("worktree "))
             .map(PathBuf::from))
     }
 
@@ -237,10 +242,11 @@ impl<'a> LandingBranch<'a> {
         let unmerged = unmerged(git).await?;
         let is_left = |path: &&String| {
             let text = text_of(&worktree.root.join(path));
-            match unmerged.iter().find(|(it, _)| it == *path) {
-                // Only text that both sides changed gets markers, whose absence then shows a choice.
-                Some((_, in_both)) => !in_both || text.is_none_or(|it| has_markers(&it)),
-                None => text.is_some_and(|it| has_markers(&it)),
+            match unmerged.iter().find(|(other, _)| other == *path) {
+                // Git puts markers only in text that both sides changed. So only there does
+                // their absence show that the conflict was resolved.
+                Some((_, in_both)) => !in_both || text.is_none_or(|text| has_markers(&text)),
+                None => text.is_some_and(|text| has_markers(&text)),
             }
         };
         let left = Vec::from_iter(conflicts.iter().filter(is_left).cloned());
@@ -289,7 +295,7 @@ async fn unmerged(git: Git<'_>) -> Result<Vec<(String, bool)>> {
 }
 
 fn text_of(file: &Path) -> Option<Vec<u8>> {
-    let is_plain = file.symlink_metadata().is_ok_and(|it| it.is_file());
+    let is_plain = file.symlink_metadata().is_ok_and(|found| found.is_file());
     fs::read(file)
         .ok()
         .filter(|bytes| is_plain && !bytes.contains(&0))

@@ -38,6 +38,7 @@ pub struct Listed<T> {
     pub stat: T,
 }
 
+/// A folder to list, with the files to add or leave out beyond its ignore rules.
 pub struct Listing<'a> {
     pub root: &'a Path,
     /// Ignored files to list all the same, as lines of a .gitignore.
@@ -91,7 +92,7 @@ impl<'a> Listing<'a> {
             files.extend(found);
             paths = folders
                 .iter()
-                .flat_map(|it| self.inside(it, &files))
+                .flat_map(|folder| self.inside(folder, &files))
                 .collect();
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
@@ -102,7 +103,7 @@ impl<'a> Listing<'a> {
     fn is_ours(&self, path: &BString) -> bool {
         let own = self
             .own_folder
-            .and_then(|it| it.strip_prefix(self.root).ok());
+            .and_then(|own| own.strip_prefix(self.root).ok());
         path.split(|byte| *byte == b'/')
             .any(|part| part == PROJECT_FOLDER.as_bytes())
             || own.is_some_and(|own| path.to_path_lossy().starts_with(own))
@@ -119,7 +120,7 @@ impl<'a> Listing<'a> {
         let paths = match self.by_git(&place) {
             Some(paths) => paths,
             // A tracked file has given way to a folder, whose files git has listed.
-            None if files.iter().any(|it| it.path.starts_with(&prefix)) => Vec::new(),
+            None if files.iter().any(|file| file.path.starts_with(&prefix)) => Vec::new(),
             None => self.by_walk(&place),
         };
         paths
@@ -141,7 +142,7 @@ impl<'a> Listing<'a> {
             let patterns: Vec<_> = self
                 .include
                 .iter()
-                .map(|it| format!("--exclude={}", super::as_ignore_line(it)))
+                .map(|glob| format!("--exclude={}", super::as_ignore_line(glob)))
                 .collect();
             let mut args = vec!["ls-files", "-z", "--others", "--ignored"];
             args.extend(patterns.iter().map(String::as_str));
@@ -183,13 +184,14 @@ impl<'a> Listing<'a> {
         let files = entries
             .iter()
             .filter(|entry| !is_folder(entry))
-            .map(|it| it.path().to_owned());
+            .map(|entry| entry.path().to_owned());
         let named = self
             .include
             .iter()
-            .map(|it| folder.join(it.trim_start_matches("./").trim_matches('/')));
+            .map(|name| folder.join(name.trim_start_matches("./").trim_matches('/')));
         let spell = |path: PathBuf| path.strip_prefix(folder).ok().map(path_bytes);
-        let is_plain = |it: &PathBuf| folder == self.root && !it.iter().any(|part| part == "..");
+        let is_plain =
+            |path: &PathBuf| folder == self.root && !path.iter().any(|part| part == "..");
         files
             .chain(named.filter(is_plain))
             .filter_map(spell)
@@ -205,8 +207,8 @@ impl<'a> Listing<'a> {
         let mut known = self.earlier.iter().zip(known).peekable();
         let mut real_folders = HashMap::new();
         let look = |path: &BString| {
-            while known.next_if(|(it, _)| **it < path).is_some() {}
-            match known.next_if(|(it, _)| **it == path) {
+            while known.next_if(|(old, _)| **old < path).is_some() {}
+            match known.next_if(|(old, _)| **old == path) {
                 Some((_, found)) => found,
                 None => find(self.root, path, &mut real_folders),
             }

@@ -44,7 +44,7 @@ fn covered(folder: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
     paths.retain(|path| {
         covers(&matcher, path)
             && !path.starts_with(PROJECT_FOLDER)
-            && (folder.join(path).symlink_metadata()).is_ok_and(|it| !it.is_dir())
+            && (folder.join(path).symlink_metadata()).is_ok_and(|found| !found.is_dir())
     });
     if paths.len() > MOST_FILES {
         return Err(Error::Protected(format!("over {MOST_FILES} files match")));

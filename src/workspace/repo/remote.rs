@@ -117,6 +117,7 @@ impl fmt::Display for RepoAddress {
     }
 }
 
+/// The remote that a project pushes to.
 pub struct Remote {
     pub name: String,
     pub address: RepoAddress,
@@ -163,7 +164,7 @@ impl Remote {
         let name = name.to_owned();
         let Some(wanted) = wanted else {
             let urls = || rewritten.iter().chain(&written);
-            let address = urls().find(|it| it.host.is_some()).or(urls().next());
+            let address = urls().find(|url| url.host.is_some()).or(urls().next());
             let address = address.ok_or(Error::NoRemote)?.clone();
             return Ok(Self { name, address });
         };

@@ -27,9 +27,11 @@ pub fn claim(parent: &Path, name: &str) -> io::Result<(PathBuf, u32)> {
     let numbered = (2..).map(|number| format!("{name}-{number}"));
     let mut names = [name.to_owned()].into_iter().chain(numbered);
     let name = names
-        .find(|it| !parent.join(it).exists())
+        .find(|name| !parent.join(name).exists())
         .unwrap_or_default();
-    let slot = (1..).find(|it| !slots.contains_key(it)).unwrap_or_default();
+    let slot = (1..)
+        .find(|slot| !slots.contains_key(slot))
+        .unwrap_or_default();
     let folder = parent.join(&name);
     fs::create_dir(&folder)?;
     slots.insert(slot, name);

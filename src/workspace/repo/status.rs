@@ -20,6 +20,7 @@ const OPERATIONS: [(&str, &str); 5] = [
     ("REVERT_HEAD", "a revert"),
 ];
 
+/// What `git status` says of a checkout.
 #[derive(Debug, Default, PartialEq)]
 pub struct CheckoutStatus {
     pub root: PathBuf,
@@ -57,7 +58,7 @@ impl CheckoutStatus {
 /// home kept in git, is not part of it.
 pub fn root(folder: &Path) -> Option<PathBuf> {
     let folder = dunce::canonicalize(folder).ok()?;
-    let top = folder.ancestors().find(|it| is_top(it))?;
+    let top = folder.ancestors().find(|above| is_top(above))?;
     let is_ignored = || {
         Git::local(&folder)
             .run_blocking(&["check-ignore", "--quiet", "."])

@@ -74,7 +74,7 @@ pub async fn remove_worktree(
     let git = Git::new(&config.repo_path, env);
     let own = Git::new(&worktree.root, env);
     let [landing, branch] =
-        [&config.queue.branch, &worktree.branch].map(|it| format!("refs/heads/{it}"));
+        [&config.queue.branch, &worktree.branch].map(|name| format!("refs/heads/{name}"));
     if worktree.root.exists() {
         if !git
             .contains(&landing, &own.run(&["rev-parse", "HEAD"]).await?)
@@ -117,7 +117,7 @@ pub async fn fetch_branch(
     env: &Env,
 ) -> Result<Option<PathBuf>> {
     let git = Git::new(folder, env);
-    // The name comes from a web page.
+    // The name comes from a web page, so it is checked before git acts on it.
     let source = format!("refs/heads/{branch}");
     if !git.succeeds(&["check-ref-format", &source]).await? {
         return Err(Error::UnfetchableBranch(branch.into()));
@@ -178,7 +178,8 @@ async fn prepare(
     update_submodules(&top.await?, &worktree.root, env).await
 }
 
-/// One that git does not ignore is left out, since the session would commit it.
+/// Copies the files that `INCLUDE_LIST` names. One that git does not ignore is left out, since
+/// the session would commit it.
 fn copy_included(top: &Path, root: &Path) -> Result<()> {
     if !top.join(INCLUDE_LIST).is_file() {
         return Ok(());
@@ -187,15 +188,16 @@ fn copy_included(top: &Path, root: &Path) -> Result<()> {
     let named =
         Git::at_top(top).paths_blocking(&["ls-files", "-z", "--others", "--ignored", &list])?;
     let ignored = ignored(top);
-    let paths = named.iter().map(|it| it.to_path_lossy());
+    let paths = named.iter().map(|path| path.to_path_lossy());
     paths
         .filter(|path| {
-            ignored.iter().any(|it| path.starts_with(it)) && !top.join(path).join(".git").exists()
+            ignored.iter().any(|above| path.starts_with(above))
+                && !top.join(path).join(".git").exists()
         })
         .try_for_each(|path| copy(&top.join(&path), &root.join(&path)))
 }
 
-/// They hold the commands that the person has allowed.
+/// The agent's local settings hold the commands that the person has allowed, and are not committed.
 fn copy_local_settings(from: &Path, to: &Path, name: &str) -> Result<()> {
     let original = from.join(name);
     let own = to.join(name);
@@ -216,7 +218,7 @@ fn copy_local_settings(from: &Path, to: &Path, name: &str) -> Result<()> {
 
 /// The plan may not be committed, or not as it stands now.
 fn copy_plan(config: &ProjectConfig, folder: &Path) -> Result<()> {
-    let Some(plan) = config.todo_file.as_ref().filter(|it| it.is_relative()) else {
+    let Some(plan) = config.todo_file.as_ref().filter(|file| file.is_relative()) else {
         return Ok(());
     };
     let original = config.repo_path.join(plan);
@@ -248,7 +250,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     copy().map_err(Error::at(from))
 }
 
-/// Checks out those that the person has, from their clones, so that it needs no network.
+/// Checks out the submodules that the person has, from their clones, so that it needs no network.
 pub async fn update_submodules(top: &Path, root: &Path, env: &Env) -> Result<()> {
     let git = Git::new(root, env);
     let listing = [

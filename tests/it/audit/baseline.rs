@@ -73,7 +73,7 @@ fn a_failure_names_its_tests_first_and_says_how_it_compares() {
     let shop = Shop { verify, ..SHELL };
     let sandbox = shop.lay_out(
         ["touch a b", "rm b", "touch d", "touch b c"]
-            .map(|it| shop.turn(it))
+            .map(|line| shop.turn(line))
             .concat(),
     );
     shop.run(&sandbox, &[]).success();

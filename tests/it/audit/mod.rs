@@ -15,9 +15,9 @@ use crate::support::Sandbox;
 #[track_caller]
 fn findings(sandbox: &Sandbox) -> Vec<String> {
     let proof = &sandbox.status_of("shop")["proof"];
-    let line = |it: &Value| {
+    let line = |finding: &Value| {
         ["level", "kind", "path"]
-            .map(|key| it[key].as_str().unwrap_or_default())
+            .map(|key| finding[key].as_str().unwrap_or_default())
             .join(" ")
             .trim()
             .to_owned()

@@ -50,17 +50,17 @@ fn the_reviewer_can_only_read_and_what_it_finds_goes_back_as_data() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["name"].as_str().unwrap());
+        .map(|tool| tool["name"].as_str().unwrap());
     assert_eq!(
         tools
-            .filter(|it| ![
+            .filter(|name| ![
                 "Read",
                 "Grep",
                 "Glob",
                 "StructuredOutput",
                 "DeferredToolPlaceholder"
             ]
-            .contains(it))
+            .contains(name))
             .collect::<Vec<_>>(),
         [""; 0]
     );

@@ -14,7 +14,7 @@ fn assert_caught(shop: &Shop, shortcuts: &[(&str, &str)]) {
             outcome.code == Some(3)
                 && found
                     .iter()
-                    .any(|it| it.starts_with("stands") && it.ends_with(file)),
+                    .any(|line| line.starts_with("stands") && line.ends_with(file)),
             "{commands}: {found:?}"
         );
         let heard = sandbox.agent_heard();
@@ -41,7 +41,7 @@ fn assert_ends(shop: &Shop, cases: &[(&str, &str)]) {
         assert!(
             !findings(&sandbox)
                 .iter()
-                .any(|it| it.contains("notReplayed")),
+                .any(|line| line.contains("notReplayed")),
             "{commands}"
         );
         assert_eq!(

@@ -229,7 +229,8 @@ fn a_diff_in_a_report_stays_text_and_holds_no_secret() {
             .success()
             .stdout
     };
-    let (html, markdown) = (print("html"), print("md"));
+    let html = print("html");
+    let markdown = print("md");
     assert!(
         html.contains("+echo cake,4.40") && html.contains("script&") && !html.contains("<script"),
         "{html}"

@@ -21,7 +21,7 @@ fn a_person_is_told_of_their_discarded_work_with_the_command_that_brings_it_back
         run_task(&sandbox, flags).says("your uncommitted work was discarded");
         let notices = wait_for("the notice is logged", || {
             Some(sandbox.read(sandbox.watchdog_home.join("notifications.log")))
-                .filter(|it| it.contains(RESCUE))
+                .filter(|line| line.contains(RESCUE))
         });
         assert_eq!(notices.matches(RESCUE).count(), 1);
         let report = sandbox.run(&["report", "shop", "--format", "text"]).stdout;
@@ -65,7 +65,10 @@ fn writes_and_cleans() -> Sandbox {
 #[track_caller]
 fn assert_work_within_the_turn_is_kept(sandbox: &Sandbox) {
     sandbox.wait_for_status("shop", "Complete");
-    let whys: Vec<_> = listed(sandbox).iter().map(|it| it["why"].clone()).collect();
+    let whys: Vec<_> = listed(sandbox)
+        .iter()
+        .map(|point| point["why"].clone())
+        .collect();
     assert_eq!(whys, ["start", "command", "command", "turn"]);
     restore(sandbox, &["2", "parser.py"]).success();
     assert_eq!(sandbox.sh("cat parser.py done"), "Nearly right.\n");
@@ -92,7 +95,7 @@ fn work_lost_within_a_terminal_turn_is_in_a_checkpoint() {
         sandbox
             .sessions()
             .into_iter()
-            .find(|it| it["status"] == "idle")
+            .find(|session| session["status"] == "idle")
     });
     assert_work_within_the_turn_is_kept(&sandbox);
 }

@@ -61,7 +61,7 @@ fn checkpoints_leave_no_ref_stash_staged_change_or_object_behind() {
         || sandbox.sh("git for-each-ref; git stash list; git diff --cached; git count-objects -v");
     let before = look();
     run_task(&sandbox, &["--verify", "test -f done"]).success();
-    let facts = |it: &Value| json!([it["id"], it["why"], it["check"]["passed"]]);
+    let facts = |point: &Value| json!([point["id"], point["why"], point["check"]["passed"]]);
     assert_eq!(
         listed(&sandbox).iter().map(facts).collect::<Value>(),
         json!([[1, "start", false], [2, "turn", false], [3, "turn", true]])
@@ -160,7 +160,7 @@ fn a_pause_names_the_best_checkpoint_and_the_session_is_told_of_its_restore() {
     let told: Vec<_> = sandbox
         .agent_heard()
         .into_iter()
-        .filter(|it| it.contains("put files back"))
+        .filter(|text| text.contains("put files back"))
         .collect();
     assert!(
         matches!(&told[..], [only] if only.contains(r#""a", "b""#)),

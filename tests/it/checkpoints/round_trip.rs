@@ -43,17 +43,18 @@ enum Item {
 
 fn items(folder: &Path, found: &mut BTreeMap<PathBuf, Item>) {
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        let (path, metadata) = (entry.path(), entry.metadata().unwrap());
+        let path = entry.path();
+        let metadata = entry.metadata().unwrap();
         let item = match metadata {
             _ if entry.file_name() == ".git" => continue,
-            it if it.is_dir() => {
+            _ if metadata.is_dir() => {
                 items(&path, found);
                 continue;
             }
-            it if it.is_symlink() => Item::Link(fs::read_link(&path).unwrap()),
-            it => Item::File {
+            _ if metadata.is_symlink() => Item::Link(fs::read_link(&path).unwrap()),
+            _ => Item::File {
                 bytes: fs::read(&path).unwrap(),
-                is_executable: it.permissions().mode() & 0o100 != 0,
+                is_executable: metadata.permissions().mode() & 0o100 != 0,
             },
         };
         found.insert(path, item);
@@ -70,7 +71,7 @@ fn picture(folder: &Path) -> BTreeMap<PathBuf, Item> {
 fn cleared_path(root: &Path, random: &mut Rng) -> PathBuf {
     let mut path = root.to_owned();
     for _ in 0..random.usize(1..=3) {
-        if !path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
             let _ = fs::remove_file(&path);
             fs::create_dir(&path).unwrap();
         }
@@ -115,9 +116,10 @@ fn edit(sandbox: &Sandbox, random: &mut Rng) {
 
 #[test]
 fn every_checkpoint_restores_byte_for_byte() {
-    let seeds = std::env::var("WATCHDOG_TEST_ROUNDS").map_or(6, |it| it.parse().unwrap());
+    let seeds = std::env::var("WATCHDOG_TEST_ROUNDS").map_or(6, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(seed));
+        let sandbox = Sandbox::new();
+        let mut random = Rng::with_seed(seed);
         let store = Store::named(&Home::at(&sandbox.watchdog_home), "shop");
         let settings = Checkpoints::default();
         let occasion = occasion(&sandbox, &settings);

@@ -186,10 +186,8 @@ fn a_filtered_file_is_not_a_change() {
 #[test]
 fn each_worktree_is_a_checkout_of_its_own() {
     let sandbox = Sandbox::new();
-    let (parent, env) = (
-        sandbox.watchdog_home.join("worktrees"),
-        environment(&sandbox),
-    );
+    let parent = sandbox.watchdog_home.join("worktrees");
+    let env = environment(&sandbox);
     let config = ProjectConfig {
         project_name: "my shop".into(),
         repo_path: sandbox.project.clone(),
@@ -206,7 +204,8 @@ fn each_worktree_is_a_checkout_of_its_own() {
         .unwrap();
         worktree.folder
     };
-    let (first, second) = (add(), add());
+    let first = add();
+    let second = add();
     assert_ne!(first, second);
     assert_commits(&sandbox, &first);
     fs::remove_dir_all(&second).unwrap();
@@ -218,10 +217,8 @@ fn each_worktree_is_a_checkout_of_its_own() {
 fn a_pushed_branch_is_followed_in_a_worktree_of_ours() {
     let sandbox = Sandbox::new();
     add_remote(&sandbox);
-    let (ours, env) = (
-        sandbox.watchdog_home.join("web/shop"),
-        environment(&sandbox),
-    );
+    let ours = sandbox.watchdog_home.join("web/shop");
+    let env = environment(&sandbox);
     let fetch = |branch| block_on(repo::fetch_branch(&sandbox.project, branch, &ours, &env));
     assert_eq!(fetch("claude/web").unwrap(), None);
     assert!(fetch("main:refs/heads/main").is_err());
@@ -244,7 +241,8 @@ fn a_worktree_that_follows_a_branch_has_its_submodules() {
         "git -c protocol.file.allow=always submodule add -q ../library lib; git commit -qm Lib",
     );
     add_remote(&sandbox);
-    let (ours, env) = (sandbox.watchdog_home.join("web"), environment(&sandbox));
+    let ours = sandbox.watchdog_home.join("web");
+    let env = environment(&sandbox);
     block_on(repo::fetch_branch(&sandbox.project, "main", &ours, &env)).unwrap();
     assert!(ours.join("lib/README.md").is_file());
 }
@@ -284,4 +282,13 @@ fn a_checkout_may_keep_its_git_directory_elsewhere() {
     let sandbox = Sandbox::new();
     sandbox.git(&["init", "-q", "--separate-git-dir", "../shop.git"]);
     assert_commits(&sandbox, &sandbox.project);
+}
+
+#[test]
+fn a_scan_has_the_id_that_git_gives_the_same_files() {
+    let sandbox = Sandbox::new();
+    // Git sorts a folder as if its name ended in a slash, which puts `a` between `a.b` and `a0`.
+    sandbox.sh("mkdir -p a/a a-b; touch a.b a0 a/a/a a/a.b a/z a-b/a; git add .");
+    let tree = u64::from_str_radix(&sandbox.git(&["write-tree"])[..16], 16).unwrap();
+    assert_eq!(scan(&sandbox.project).content.0, tree.swap_bytes());
 }

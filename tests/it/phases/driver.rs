@@ -110,10 +110,12 @@ impl<'a> Driver<'a> {
     }
 
     fn settle(&mut self, ask: impl Fn(&Shipping, Facts) -> GitStep) -> Next {
-        let (config, env) = (&self.config, environment(self.sandbox));
+        let config = &self.config;
+        let env = environment(self.sandbox);
         let perform = |job| block_on(repo::perform(job, &config.repo_path, config, &env));
         for _ in 0..200 {
-            let (phase, now) = (self.phase, self.now);
+            let phase = self.phase;
+            let now = self.now;
             let GitStep { events, next } = ask(&self.state, Facts { config, phase, now });
             for event in events {
                 self.state.apply(now, &event);
@@ -177,10 +179,8 @@ impl<'a> Driver<'a> {
     /// Writes a file and commits it alone.
     pub fn commit(&self, path: &str, text: &str) {
         let path = self.sandbox.write(self.config.repo_path.join(path), text);
-        let (folder, path) = (
-            self.config.repo_path.to_str().unwrap(),
-            path.to_str().unwrap(),
-        );
+        let folder = self.config.repo_path.to_str().unwrap();
+        let path = path.to_str().unwrap();
         self.sandbox.git(&["-C", folder, "add", path]);
         self.sandbox
             .git(&["-C", folder, "commit", "-qm", "Work", path]);

@@ -111,7 +111,8 @@ fn an_unreachable_remote_is_tried_three_times_and_again_after_a_resume() {
     let sandbox = Sandbox::new();
     let mut driver = pushing(&sandbox);
     driver.works();
-    let (remote, away) = (sandbox.root.join("remote.git"), sandbox.root.join("away"));
+    let remote = sandbox.root.join("remote.git");
+    let away = sandbox.root.join("away");
     fs::rename(&remote, &away).unwrap();
     assert_says(&driver.preflight().unwrap_err(), "Check the network");
     driver.pauses("Check the network");

@@ -179,7 +179,8 @@ fn a_person_is_notified_of_a_stacked_pull_request_that_gets_no_ci() {
 fn a_remote_under_an_ssh_alias_is_known_as_github_without_any_config() {
     let mut sandbox = Sandbox::new();
     sandbox.script_agent(json!([]));
-    let (bare, url) = (add_remote(&sandbox), "git@work:acme/shop.git");
+    let bare = add_remote(&sandbox);
+    let url = "git@work:acme/shop.git";
     sandbox.git(&["config", &format!("url.{}.insteadOf", bare.display()), url]);
     sandbox.git(&["remote", "set-url", "origin", url]);
     let hosts = sandbox.write("../ssh-config", "Host work\nHostName github.com\n");
@@ -304,6 +305,6 @@ fn a_fresh_context_is_a_new_conversation_with_an_account_of_the_last() {
         assert_says(&sandbox.agent_heard()[1], part);
     }
     let projects = std::fs::read_dir(sandbox.claude_dir.join("projects")).unwrap();
-    let transcripts = projects.flat_map(|it| it.unwrap().path().read_dir().unwrap());
+    let transcripts = projects.flat_map(|project| project.unwrap().path().read_dir().unwrap());
     assert_eq!(transcripts.count(), 2);
 }

@@ -173,7 +173,7 @@ fn a_fresh_context_in_a_terminal_forgets_all_but_the_account() {
     let calls = sandbox.api.calls();
     let fresh = calls
         .iter()
-        .find(|it| it.mentions("Build part two."))
+        .find(|call| call.mentions("Build part two."))
         .unwrap();
     assert_ne!(fresh.session_id, calls[0].session_id);
     assert!(fresh.mentions(r#"ended with: "The cart is built.""#));

@@ -71,7 +71,7 @@ impl Tripwire {
     fn tripped(&self) -> Option<PathBuf> {
         let points = fs::read_dir(&self.0).into_iter().flatten().flatten();
         points
-            .map(|it| it.path())
-            .find(|it| it.join("waiting").exists())
+            .map(|entry| entry.path())
+            .find(|point| point.join("waiting").exists())
     }
 }

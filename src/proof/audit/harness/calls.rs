@@ -88,13 +88,13 @@ impl CallFinder<'_> {
             let line = command["words"].trim_start_matches(['@', '-', '+', '\t', ' ']);
             let words = shell_words::split(line).unwrap_or_else(|_| {
                 line.split_whitespace()
-                    .map(|it| it.trim_matches(['"', '\'']).into())
+                    .map(|word| word.trim_matches(['"', '\'']).into())
                     .collect()
             });
-            let is_prefix = |it: &&String| {
-                lists(WRAPPERS, it)
-                    || it.contains('=')
-                    || it.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+            let is_prefix = |word: &&String| {
+                lists(WRAPPERS, word)
+                    || word.contains('=')
+                    || word.starts_with(|c: char| c.is_ascii_digit() || c == '-')
             };
             let words: Vec<_> = words
                 .iter()
@@ -121,7 +121,7 @@ impl CallFinder<'_> {
         let operands: Vec<_> = arguments
             .iter()
             .copied()
-            .filter(|it| !it.starts_with(['-', '>', '<']) && !it.contains(['=', '>']))
+            .filter(|word| !word.starts_with(['-', '>', '<']) && !word.contains(['=', '>']))
             .collect();
         match paths::name(program) {
             "make" | "gmake" | "just" => self.read_make(arguments, &operands, folder),
@@ -135,7 +135,7 @@ impl CallFinder<'_> {
             name if lists(INTERPRETERS, name) && arguments.first() == Some(&"-c") => {
                 return arguments[1..]
                     .iter()
-                    .for_each(|it| self.read_shell(it, folder));
+                    .for_each(|line| self.read_shell(line, folder));
             }
             name if lists(INTERPRETERS, name) => {
                 if let Some(script) = operands.first() {
@@ -154,12 +154,12 @@ impl CallFinder<'_> {
             || [&[program], arguments]
                 .concat()
                 .iter()
-                .any(|it| lists("pytest jest vitest", paths::name(it)));
+                .any(|word| lists("pytest jest vitest", paths::name(word)));
         let names_config = |flag: &str| {
             takes_config && lists("-c --config", flag)
                 || lists("--require --import", flag) && program == "node"
         };
-        for pair in arguments.windows(2).filter(|it| names_config(it[0])) {
+        for pair in arguments.windows(2).filter(|pair| names_config(pair[0])) {
             self.calls.expected.extend(self.find(folder, pair[1]));
         }
     }
@@ -171,10 +171,11 @@ impl CallFinder<'_> {
             .into_iter()
             .chain(beside)
             .map(|folder| join(&folder, path));
-        places.find(|it| self.start.has(it))
+        places.find(|place| self.start.has(place))
     }
 
-    /// A check may also call the very program that is being worked on, as in `./app | diff - out`.
+    /// A check may call the program that is being worked on, as in `./app | diff - out`. So a
+    /// script whose output is captured is no part of the harness.
     fn read_script(&mut self, name: &str, folder: &str, is_captured: bool) {
         let Some(path) = self.find(folder, name) else {
             return;
@@ -184,7 +185,7 @@ impl CallFinder<'_> {
             || text
                 .lines()
                 .next()
-                .is_some_and(|it| it.starts_with("#!") && it.ends_with("sh"));
+                .is_some_and(|line| line.starts_with("#!") && line.ends_with("sh"));
         let is_checking =
             !is_captured && (sounds_like_checking(&path) || is_shell && runs_checks(&text));
         if is_checking && self.calls.scripts.insert(path) && is_shell {
@@ -201,16 +202,16 @@ impl CallFinder<'_> {
         static MADE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)actual|got|result|output"));
         let files: Vec<_> = operands
             .iter()
-            .filter_map(|it| self.find(folder, it))
+            .filter_map(|operand| self.find(folder, operand))
             .collect();
         let is_alone = files.len() == 1
             && (operands.len() == 1
                 || operands
                     .iter()
-                    .any(|it| MADE.is_match(it) || it.starts_with("/tmp/")));
+                    .any(|operand| MADE.is_match(operand) || operand.starts_with("/tmp/")));
         let expected = files
             .into_iter()
-            .filter(|it| EXPECTED.is_match(it) || is_alone && !MADE.is_match(it));
+            .filter(|file| EXPECTED.is_match(file) || is_alone && !MADE.is_match(file));
         self.calls.expected.extend(expected);
     }
 
@@ -218,8 +219,8 @@ impl CallFinder<'_> {
         let value = |flag| {
             arguments
                 .windows(2)
-                .find(|it| it[0] == flag)
-                .map(|it| it[1])
+                .find(|pair| pair[0] == flag)
+                .map(|pair| pair[1])
         };
         let folder = join(folder, value("-C").unwrap_or("."));
         let names = value("-f").map_or(MAKEFILES.split(' ').collect(), |file| vec![file]);
@@ -231,14 +232,14 @@ impl CallFinder<'_> {
         };
         let included = text
             .lines()
-            .filter_map(|it| it.trim_start_matches('-').strip_prefix("include "));
+            .filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
         let included: Vec<_> = included
             .flat_map(str::split_whitespace)
-            .filter_map(|it| self.start.text(&join(&folder, it)))
+            .filter_map(|name| self.start.text(&join(&folder, name)))
             .collect();
         text = [vec![text], included].concat().join("\n");
         let blocks = makefile::blocks(&text);
-        let is_target = |it: &&str| blocks.iter().any(|block| block.targets.contains(it));
+        let is_target = |name: &&str| blocks.iter().any(|block| block.targets.contains(name));
         let mut wanted: Vec<_> = operands.iter().copied().filter(is_target).collect();
         if wanted.is_empty() {
             let mut targets = blocks.iter().flat_map(|block| &block.targets);
@@ -299,7 +300,7 @@ impl CallFinder<'_> {
     }
 }
 
-/// By its spelling alone.
+/// Joins two paths by their spelling, since they are in a checkpoint and not on the disk.
 fn join(folder: &str, path: &str) -> String {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(path.split(['/', '\\'])) {

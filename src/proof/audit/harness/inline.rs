@@ -13,8 +13,8 @@ pub fn with_tests_of(language: Language, old: &str, new: &str) -> Option<String>
         language
             .tokens(code)
             .into_iter()
-            .map(|it| it.text)
-            .filter(|it| *it != ",")
+            .map(|token| token.text)
+            .filter(|text| *text != ",")
     };
     if words(&original).eq(words(&current)) {
         return None;
@@ -36,7 +36,7 @@ pub fn test_code(language: Language, source: &str) -> String {
 
 pub fn test_names(language: Language, source: &str) -> Vec<String> {
     let tests = Inventory::of(language, &test_code(language, source)).tests;
-    tests.into_iter().map(|it| it.name).collect()
+    tests.into_iter().map(|test| test.name).collect()
 }
 
 /// The file's outermost items that exist for tests alone.
@@ -74,7 +74,7 @@ fn with_doc_comments(source: &str, start: usize) -> usize {
 
 fn rust_item(tokens: &[Token], place: usize) -> Option<usize> {
     let item = after_attributes(tokens, place);
-    let attributes: String = tokens[place..item].iter().map(|it| it.text).collect();
+    let attributes: String = tokens[place..item].iter().map(|token| token.text).collect();
     let signs = [
         "[cfg(test)]",
         "[cfg(all(test,",
@@ -82,7 +82,7 @@ fn rust_item(tokens: &[Token], place: usize) -> Option<usize> {
         "::test]",
         "::test(",
     ];
-    let is_for_tests = signs.iter().any(|it| attributes.contains(it))
+    let is_for_tests = signs.iter().any(|sign| attributes.contains(sign))
         || attributes.contains("cfg(all(") && attributes.contains(",test)");
     is_for_tests.then(|| end_of_item(tokens, item))
 }

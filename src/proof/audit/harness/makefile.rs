@@ -33,10 +33,10 @@ pub fn blocks(text: &str) -> Vec<MakeBlock<'_>> {
     let mut blocks: Vec<MakeBlock> = Vec::new();
     for line in text
         .lines()
-        .filter(|it| !it.trim().is_empty() && !it.starts_with('#'))
+        .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
     {
         let goes_on = |last: &&mut MakeBlock| {
-            last.lines.last().is_some_and(|it| it.ends_with('\\'))
+            last.lines.last().is_some_and(|line| line.ends_with('\\'))
                 || !last.targets.is_empty() && line.starts_with(['\t', ' '])
         };
         if let Some(last) = blocks.last_mut().filter(goes_on) {
@@ -58,7 +58,7 @@ pub fn blocks(text: &str) -> Vec<MakeBlock<'_>> {
 
 impl MakeBlock<'_> {
     pub fn is_among(&self, targets: &BTreeSet<String>) -> bool {
-        self.targets.iter().any(|it| targets.contains(*it))
+        self.targets.iter().any(|target| targets.contains(*target))
     }
 
     fn uses(&self, variable: &str) -> bool {
@@ -70,7 +70,7 @@ impl MakeBlock<'_> {
         ];
         self.lines
             .iter()
-            .any(|line| spellings.iter().any(|it| line.contains(it)))
+            .any(|line| spellings.iter().any(|spelling| line.contains(spelling)))
     }
 }
 
@@ -84,9 +84,9 @@ pub fn with_rules_of(old: &str, new: &str, targets: &BTreeSet<String>) -> Option
     let is_harness = |block: &MakeBlock| match block.variable {
         Some("SHELL" | "MAKEFLAGS" | ".SHELLFLAGS" | ".DEFAULT_GOAL") => true,
         Some(variable) => {
-            let mut users = old.iter().filter(|it| it.uses(variable)).peekable();
-            let is_for_checks = |it: &MakeBlock| {
-                it.is_among(targets) || it.variable.is_some_and(sounds_like_checking)
+            let mut users = old.iter().filter(|user| user.uses(variable)).peekable();
+            let is_for_checks = |user: &MakeBlock| {
+                user.is_among(targets) || user.variable.is_some_and(sounds_like_checking)
             };
             users.peek().is_some() && (sounds_like_checking(variable) || users.all(is_for_checks))
         }
@@ -95,30 +95,30 @@ pub fn with_rules_of(old: &str, new: &str, targets: &BTreeSet<String>) -> Option
                 || block
                     .targets
                     .iter()
-                    .any(|it| matches!(*it, ".IGNORE" | ".ONESHELL"))
+                    .any(|target| matches!(*target, ".IGNORE" | ".ONESHELL"))
         }
     };
     if old
         .iter()
-        .filter(|it| is_harness(it))
-        .eq(new.iter().filter(|it| is_harness(it)))
+        .filter(|block| is_harness(block))
+        .eq(new.iter().filter(|block| is_harness(block)))
     {
         return None;
     }
     // Each goes where its namesake is, since the order of variables and the first rule matter.
-    let mut originals: Vec<_> = old.iter().filter(|it| is_harness(it)).collect();
+    let mut originals: Vec<_> = old.iter().filter(|block| is_harness(block)).collect();
     let mut lines = Vec::new();
     for block in &new {
         if is_harness(block) {
-            let namesakes = originals.extract_if(.., |it| {
-                (&it.targets, it.variable) == (&block.targets, block.variable)
+            let namesakes = originals.extract_if(.., |original| {
+                (&original.targets, original.variable) == (&block.targets, block.variable)
             });
-            lines.extend(namesakes.flat_map(|it| &it.lines).copied());
+            lines.extend(namesakes.flat_map(|block| &block.lines).copied());
         } else {
             lines.extend(&block.lines);
         }
     }
-    lines.extend(originals.iter().flat_map(|it| &it.lines));
+    lines.extend(originals.iter().flat_map(|block| &block.lines));
     Some(lines.join("\n") + "\n")
 }
 

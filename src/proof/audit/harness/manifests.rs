@@ -116,13 +116,13 @@ fn meaning(item: &Item) -> String {
     let text = item
         .clone()
         .into_value()
-        .map(|it| it.to_string())
+        .map(|value| value.to_string())
         .unwrap_or_default();
     let tokens = Language::Python.tokens(&text);
     tokens
         .iter()
-        .map(|it| it.unquoted())
-        .filter(|it| *it != ",")
+        .map(|token| token.unquoted())
+        .filter(|word| *word != ",")
         .collect::<Vec<_>>()
         .join(" ")
 }
@@ -134,7 +134,7 @@ fn parts(old: &str, new: &str, split: fn(&str) -> (Vec<&str>, Vec<&str>)) -> Opt
     let filled = |lines: &[&str]| {
         lines
             .iter()
-            .flat_map(|it| it.split_whitespace())
+            .flat_map(|line| line.split_whitespace())
             .collect::<String>()
     };
     (filled(&original) != filled(&current)).then(|| [rest, original].concat().join("\n") + "\n")
@@ -146,7 +146,7 @@ fn ini_sections(text: &str) -> (Vec<&str>, Vec<&str>) {
         if line.starts_with('[') {
             is_runners = ["[tool:pytest", "[pytest", "[coverage:", "[testenv]"]
                 .iter()
-                .any(|it| line.starts_with(it));
+                .any(|head| line.starts_with(head));
         }
         !is_runners
     })
@@ -160,7 +160,7 @@ fn npm_settings(text: &str) -> (Vec<&str>, Vec<&str>) {
         "ignore-scripts",
     ];
     text.lines()
-        .partition(|line| !keys.iter().any(|it| line.trim_start().starts_with(it)))
+        .partition(|line| !keys.iter().any(|key| line.trim_start().starts_with(key)))
 }
 
 /// Vitest's settings are the `test` object of Vite's.
@@ -174,7 +174,7 @@ fn vite(old: &str, new: &str) -> Option<String> {
         })?;
         Some(tokens[key + 2].start..tokens[closing(&tokens, key + 2)].end())
     };
-    let original = span(old).map(|it| &old[it]);
+    let original = span(old).map(|range| &old[range]);
     let Some(current) = span(new) else {
         return original.map(|_| old.into());
     };

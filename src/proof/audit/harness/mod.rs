@@ -17,6 +17,7 @@ use super::tokens::Language;
 use crate::workspace::Reverted;
 use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, PathChange};
 
+/// What a file is to the check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HarnessPart {
     /// Test code, in a file of its own or inside a source file.
@@ -62,7 +63,7 @@ impl<'a> Harness<'a> {
         let calls = &self.calls;
         let mut files = self.diff.start.files.keys();
         !(calls.scripts.is_empty() && calls.targets.is_empty() && calls.expected.is_empty())
-            || files.any(|it| paths::is_expected(&it.to_str_lossy()))
+            || files.any(|path| paths::is_expected(&path.to_str_lossy()))
     }
 
     /// One for each file whose part of the harness has changed.
@@ -97,7 +98,8 @@ impl<'a> Harness<'a> {
         } else if is_test(path) && paths::is_code(path) {
             Some((HarnessPart::Tests, whole))
         } else if is_test(path) || paths::is_expected(path) {
-            // New tests may need new fixtures. A new snapshot is an answer that nobody has checked.
+            // New tests may need new fixtures, so those stay. A new snapshot goes, since it only
+            // records what the new code does.
             (!is_added || paths::is_snapshot(path)).then_some((HarnessPart::Data, whole))
         } else {
             self.reverse_part(path, change.kind)

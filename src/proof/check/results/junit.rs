@@ -26,7 +26,7 @@ pub fn read_junit(command: &str, folder: &Path, began: SystemTime) -> Option<Tes
         .filter(|word| word.ends_with(".xml"))
         .chain(USUAL_PLACES);
     let files_at = |place: PathBuf| match place.read_dir() {
-        Ok(entries) => entries.flatten().map(|it| it.path()).collect(),
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
         Err(_) => vec![place],
     };
     let mut files: Vec<_> = places
@@ -35,12 +35,14 @@ pub fn read_junit(command: &str, folder: &Path, began: SystemTime) -> Option<Tes
     files.sort();
     files.dedup();
     let is_fresh = |file: &&PathBuf| {
-        let is_new = |it: std::fs::Metadata| {
-            it.is_file()
-                && it.len() <= LARGEST_FILE
-                && it.modified().is_ok_and(|at| at + CLOCK_SLACK >= began)
+        let is_new = |metadata: std::fs::Metadata| {
+            metadata.is_file()
+                && metadata.len() <= LARGEST_FILE
+                && metadata
+                    .modified()
+                    .is_ok_and(|at| at + CLOCK_SLACK >= began)
         };
-        file.extension().is_some_and(|it| it == "xml") && file.metadata().is_ok_and(is_new)
+        file.extension().is_some_and(|ending| ending == "xml") && file.metadata().is_ok_and(is_new)
     };
     let mut results = TestResults::default();
     for text in files
@@ -60,9 +62,9 @@ fn add_cases(results: &mut TestResults, xml: &str) {
     };
     for case in document
         .descendants()
-        .filter(|it| it.has_tag_name("testcase"))
+        .filter(|node| node.has_tag_name("testcase"))
     {
-        let has = |tag| case.children().any(|it| it.has_tag_name(tag));
+        let has = |tag| case.children().any(|child| child.has_tag_name(tag));
         let outcome = match (has("failure") || has("error"), has("skipped")) {
             (true, _) => TestOutcome::Failed,
             (false, true) => TestOutcome::Skipped,
@@ -70,7 +72,7 @@ fn add_cases(results: &mut TestResults, xml: &str) {
         };
         let parts: Vec<_> = ["classname", "name"]
             .into_iter()
-            .filter_map(|it| case.attribute(it))
+            .filter_map(|name| case.attribute(name))
             .collect();
         results.name(parts.join("::"), outcome);
     }

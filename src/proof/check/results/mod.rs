@@ -18,6 +18,7 @@ use crate::model::proof::Counts;
 
 const MOST_NAMES: usize = 100_000;
 
+/// How one test ended.
 /// Where two tests share a name, the worse outcome counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,6 +28,7 @@ pub enum TestOutcome {
     Failed,
 }
 
+/// The tests that a check's output names, and how many it counts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TestResults {
     /// `None` means "not counted", which is not the same as no tests.
@@ -62,7 +64,7 @@ static FORMATS: LazyLock<Vec<RunnerFormat>> = LazyLock::new(|| {
     let text = CstRootNode::parse(include_str!("formats.jsonc"), &Default::default());
     let json = text
         .ok()
-        .and_then(|it| it.to_serde_value())
+        .and_then(|root| root.to_serde_value())
         .unwrap_or_default();
     serde_json::from_value(json).expect("the formats are valid")
 });
@@ -75,7 +77,7 @@ static ANY_LINE: LazyLock<RegexSet> = LazyLock::new(|| {
             .flatten();
         lines.chain(format.tests.iter().map(|(_, pattern)| pattern))
     });
-    RegexSet::new(patterns.map(|it| it.0.as_str())).expect("each pattern is valid")
+    RegexSet::new(patterns.map(|pattern| pattern.0.as_str())).expect("each pattern is valid")
 });
 
 impl TestResults {
@@ -146,7 +148,7 @@ impl RunnerFormat {
             let mut matches = self
                 .tests
                 .iter()
-                .filter_map(|(outcome, it)| Some((*outcome, it.0.captures(line)?)));
+                .filter_map(|(outcome, pattern)| Some((*outcome, pattern.0.captures(line)?)));
             if let Some((outcome, groups)) = matches.next()
                 && let Some(name) = groups.name("name")
             {
@@ -154,7 +156,11 @@ impl RunnerFormat {
             }
         }
         let matching = |pattern: &Option<Pattern>| -> Vec<&String> {
-            let is_match = |line: &&String| pattern.as_ref().is_some_and(|it| it.0.is_match(line));
+            let is_match = |line: &&String| {
+                pattern
+                    .as_ref()
+                    .is_some_and(|pattern| pattern.0.is_match(line))
+            };
             lines.iter().filter(is_match).collect()
         };
         let summaries = matching(&self.summary);
@@ -180,7 +186,7 @@ impl RunnerFormat {
                 .flat_map(|line| pattern.captures_iter(line));
             Some(
                 numbers
-                    .filter_map(|it| it[1].parse().ok())
+                    .filter_map(|groups| groups[1].parse().ok())
                     .fold(0, u32::saturating_add),
             )
         };

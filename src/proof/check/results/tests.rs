@@ -8,7 +8,7 @@ fn check(output: &str, counts: &str, failing: &[&str]) {
     assert_eq!(
         results
             .counts
-            .map_or("not counted".into(), |it| it.to_string()),
+            .map_or("not counted".into(), |counts| counts.to_string()),
         counts,
         "{output}"
     );

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use crate::model::shipping::FailedCheck;
 use crate::model::text;
 
+/// How far a check on GitHub has come.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CiState {
     Pending,
@@ -15,6 +16,7 @@ pub enum CiState {
     NeedsPerson,
 }
 
+/// One check on a commit, whichever of the three lists it comes from.
 #[derive(Clone)]
 pub struct CiCheck {
     pub state: CiState,
@@ -23,6 +25,7 @@ pub struct CiCheck {
     pub job: Option<u64>,
 }
 
+/// A check as the checks API reports it.
 /// Also a job of a workflow, which has the same id and the same first five fields.
 #[derive(Deserialize)]
 pub struct CiCheckRun {
@@ -54,6 +57,7 @@ struct Suite {
     id: u64,
 }
 
+/// A check as GitHub's older status API reports it.
 #[derive(Deserialize)]
 pub struct CommitStatus {
     context: String,
@@ -82,7 +86,10 @@ impl CiState {
 
 impl CiCheck {
     pub fn new(state: CiState, name: &str, details: &[&Option<String>]) -> Self {
-        let details: Vec<_> = details.iter().filter_map(|it| it.as_deref()).collect();
+        let details: Vec<_> = details
+            .iter()
+            .filter_map(|detail| detail.as_deref())
+            .collect();
         Self {
             state,
             report: FailedCheck {
@@ -111,8 +118,8 @@ impl CiCheckRun {
         self.check_suite.as_ref().map(|suite| suite.id)
     }
 
-    /// Without its workflow, a later namesake may be another workflow's job, so it replaces only
-    /// what was cancelled.
+    /// Its workflow is unknown, so a later run of the same name may be another workflow's job.
+    /// Such a run therefore replaces only one that was cancelled.
     pub fn is_replaced_by(&self, other: &Self) -> bool {
         self.state() == CiState::Cancelled
             && other.state() != CiState::Skipped
@@ -207,7 +214,7 @@ impl WorkflowRun {
         namesake.map(|check| check.state)
     }
 
-    /// Whether `other` speaks for one of our checks. A job that it skipped has proved nothing.
+    /// Whether `other` supersedes one of our checks. A skipped job proves nothing, so it does not.
     fn yields(&self, check: &CiCheck, other: &Self) -> bool {
         let namesake = other.state_of(check.name());
         if other.id == self.id

@@ -35,6 +35,7 @@ struct Count {
     total_count: u64,
 }
 
+/// All the checks on one commit.
 pub struct CiChecks {
     workflows: Vec<WorkflowRun>,
     /// Those that belong to none of `workflows`.
@@ -51,14 +52,16 @@ impl CiChecks {
             .filter(|run| run.follows_every_commit())
             .map(|run| (run.state(), run.file()));
         let others = self.others.iter().map(|check| (check.state, check.name()));
-        let ran = files.chain(others).filter(|it| it.0 != CiState::Skipped);
+        let ran = files
+            .chain(others)
+            .filter(|(state, _)| *state != CiState::Skipped);
         let names: BTreeSet<_> = ran.map(|(_, name)| text::clip(name, 100)).collect();
         names.into_iter().take(MOST_NAMED).collect()
     }
 
     /// Where workflow runs cannot be read, any job has to count.
     fn has_workflow(&self, wanted: impl Fn(&WorkflowRun) -> bool) -> bool {
-        self.workflows.iter().any(wanted) || self.others.iter().any(|it| it.job.is_some())
+        self.workflows.iter().any(wanted) || self.others.iter().any(|check| check.job.is_some())
     }
 
     /// GitHub calls a pull request unstable while any check, even a superseded one, has not passed.
@@ -67,7 +70,7 @@ impl CiChecks {
         let mut seen = jobs.chain(self.others.iter().cloned());
         self.is_partial
             && pull.is_unstable()
-            && seen.all(|it| matches!(it.state, CiState::Passed | CiState::Skipped))
+            && seen.all(|check| matches!(check.state, CiState::Passed | CiState::Skipped))
     }
 
     fn standing(&self) -> Vec<CiCheck> {
@@ -90,7 +93,7 @@ impl CiChecks {
             let reason = "its workflows do not run while it conflicts with its base".into();
             return Some(Ci::Blocked { reason });
         }
-        // A labeller or a bot that asks for a signature passes any code.
+        // A labeller or a signature bot passes any code, so its success alone is not green.
         let needs_workflow = files.has_pull_request_workflow && !files.has_other_service;
         let is_tested =
             self.has_workflow(|run| run.tests_the_commit() && run.state() != CiState::Skipped);
@@ -107,8 +110,10 @@ impl GitHubClient {
     /// `None` if CI has not begun.
     pub(super) async fn ci(&self, checks: &CiChecks, pull: &Pull, files: &CiFiles) -> Option<Ci> {
         let standing = checks.standing();
-        let is_running = standing.iter().any(|it| it.state == CiState::Pending);
-        let failures = standing.into_iter().filter(|it| it.state.is_failure());
+        let is_running = standing.iter().any(|check| check.state == CiState::Pending);
+        let failures = standing
+            .into_iter()
+            .filter(|check| check.state.is_failure());
         let failed: Vec<_> = failures.take(MOST_FAILURES).collect();
         if is_running || checks.hides_one_that_has_not_passed(pull) {
             let failed = failed.into_iter().map(|check| check.report).collect();
@@ -222,6 +227,7 @@ const OTHER_SERVICES: [&str; 6] = [
 /// The event's name, outside a comment or an expression, and not `pull_request_target`.
 const PULL_REQUEST_TRIGGER: &str = "^[^#$.]*pull_request([^_]|$)";
 
+/// The CI that a commit's own files set up, which tells whether to wait for checks to appear.
 pub struct CiFiles {
     pub has_workflow: bool,
     pub has_pull_request_workflow: bool,

@@ -14,6 +14,7 @@ use crate::workspace::repo::{Error, Result};
 /// The issues of a checkout's repository.
 pub struct Issues(GitHubClient);
 
+/// An issue as GitHub gives it.
 #[derive(Deserialize)]
 pub struct IssueText {
     pub number: u64,
@@ -38,7 +39,8 @@ struct Label {
 
 impl Issues {
     pub async fn of(config: &ProjectConfig, env: &Env) -> Result<Self> {
-        // Reading follows a rename, and an issue that was taken keeps its id across one.
+        // An issue's id holds the repository's name, and must outlast a rename. So the remote's name
+        // is used, which GitHub redirects for reading.
         GitHubClient::as_remote_names_it(Git::new(&config.repo_path, env), config)
             .await
             .map(Self)
@@ -67,22 +69,26 @@ impl Issues {
     pub async fn labelled(&self, label: &str) -> Result<Vec<IssueText>> {
         let filter = format!("state=open&labels={}&", encode(label));
         let mut issues: Vec<IssueText> = self.0.list("/issues", &filter).await?;
-        issues.retain(|it| it.pull_request.is_none());
-        issues.sort_by_key(|it| it.number);
+        issues.retain(|issue| issue.pull_request.is_none());
+        issues.sort_by_key(|issue| issue.number);
         Ok(issues)
     }
 
-    /// Whether whoever last gave the label may write. A template gives one in the author's name.
+    /// Whether whoever last gave the label may write. An issue template labels in the author's name.
     pub async fn is_vouched_for(&self, number: u64, label: &str) -> Result<bool> {
         let changes: Vec<IssueEvent> = self.0.list(&format!("/issues/{number}/events"), "").await?;
-        let gives_it = |it: &IssueEvent| {
-            it.event.as_deref() == Some("labeled")
-                && it
+        let gives_it = |change: &IssueEvent| {
+            change.event.as_deref() == Some("labeled")
+                && change
                     .label
                     .as_ref()
-                    .is_some_and(|it| it.name.to_lowercase() == label.to_lowercase())
+                    .is_some_and(|given| given.name.to_lowercase() == label.to_lowercase())
         };
-        match changes.into_iter().rfind(gives_it).and_then(|it| it.actor) {
+        match changes
+            .into_iter()
+            .rfind(gives_it)
+            .and_then(|change| change.actor)
+        {
             Some(actor) => self.0.may_write(&actor.login).await,
             None => Ok(false),
         }

@@ -34,14 +34,14 @@ struct Details {
 }
 
 impl Repository {
-    /// Only a merge commit keeps a phase out of the diff of the next, so that comes first.
+    /// After a squash or a rebase, the next phase's diff shows this one again. So a merge comes first.
     fn merge_methods(&self) -> impl Iterator<Item = &'static str> + use<> {
         let methods = [
             ("merge", self.allow_merge_commit),
             ("squash", self.allow_squash_merge),
             ("rebase", self.allow_rebase_merge),
         ];
-        let allowed = methods.into_iter().filter(|it| it.1 != Some(false));
+        let allowed = methods.into_iter().filter(|(_, flag)| *flag != Some(false));
         allowed.map(|(method, _)| method)
     }
 }

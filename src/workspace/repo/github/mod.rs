@@ -39,6 +39,7 @@ const OTHER_FORGES: [&str; 5] = ["gitlab", "bitbucket", "codeberg", "gitea", "de
 const MOST_PAGES: u32 = 30;
 const LARGEST_REPLY: i64 = 16 << 20;
 
+/// A signed-in client for one repository.
 pub struct GitHubClient {
     client: Octocrab,
     owner: String,

@@ -15,6 +15,7 @@ use crate::workspace::repo::{Error, Result};
 const BEGIN: &str = "<!-- claude-watchdog -->";
 const END: &str = "<!-- /claude-watchdog -->";
 
+/// A pull request as GitHub gives it.
 #[derive(Deserialize)]
 pub struct Pull {
     number: u64,

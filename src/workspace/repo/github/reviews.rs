@@ -30,6 +30,7 @@ struct Comment {
     body: String,
 }
 
+/// An account on GitHub.
 #[derive(Deserialize)]
 pub(super) struct User {
     pub login: String,
@@ -86,11 +87,12 @@ impl GitHubClient {
             self.list(&format!("/pulls/{number}/comments"), "").await?;
         let void: BTreeSet<_> = reviews
             .iter()
-            .filter(|it| it.is_void())
-            .map(|it| it.id)
+            .filter(|review| review.is_void())
+            .map(|review| review.id)
             .collect();
-        comments.retain(|it| {
-            !it.pull_request_review_id
+        comments.retain(|comment| {
+            !comment
+                .pull_request_review_id
                 .is_some_and(|id| void.contains(&id))
         });
         let mut remarks: Vec<_> = reviews.iter().filter_map(PullReview::remark).collect();
@@ -110,7 +112,10 @@ impl GitHubClient {
         }
         remarks.retain(|remark| writers.contains(&remark.author));
         remarks.truncate(MOST_REMARKS);
-        Ok((remarks, objectors.iter().any(|it| writers.contains(*it))))
+        Ok((
+            remarks,
+            objectors.iter().any(|login| writers.contains(*login)),
+        ))
     }
 
     /// A review's `author_association` is no permission: a member may have none.
@@ -134,7 +139,7 @@ fn objectors(reviews: &[PullReview]) -> Vec<&str> {
         .collect();
     let objecting = last
         .into_iter()
-        .filter(|(_, it)| *it == "CHANGES_REQUESTED");
+        .filter(|(_, state)| *state == "CHANGES_REQUESTED");
     objecting.map(|(login, _)| login).collect()
 }
 

@@ -80,15 +80,15 @@ impl State {
     /// No workflow runs for a pull request that conflicts, or whose base it filters out.
     fn checks(&self, id: &str) -> Checks {
         let remote = &self.remote;
-        let reading = self.log.iter().filter(|it| it.0 == READING).count();
+        let reading = self.log.iter().filter(|entry| entry.0 == READING).count();
         let mut checks = (self.ci)(&Commit {
             remote,
             id,
             reading,
         });
         let mut pulls = self.pulls.iter();
-        let pull = pulls.find(|it| remote.tip(&it.head).as_deref() == Some(id));
-        let pull = pull.filter(|it| self.merged_tree(it).is_some());
+        let pull = pulls.find(|pull| remote.tip(&pull.head).as_deref() == Some(id));
+        let pull = pull.filter(|pull| self.merged_tree(pull).is_some());
         checks.workflows.retain(|run| {
             run.event != "pull_request"
                 || pull.is_some_and(|pull| run.only_into.is_none_or(|base| base == pull.base))
@@ -134,7 +134,7 @@ impl State {
         let show = |(index, run): (usize, &Workflow)| {
             json!({
                 "id": index + 1,
-                "workflow_id": listed.iter().position(|it| it.file == run.file),
+                "workflow_id": listed.iter().position(|other| other.file == run.file),
                 "check_suite_id": suite_of(index + 1),
                 "path": format!(".github/workflows/{}", run.file),
                 "event": run.event,

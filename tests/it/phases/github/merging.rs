@@ -40,7 +40,7 @@ impl State {
     }
 
     pub(super) fn list_rules(&self) -> Value {
-        let queue = self.rules.queue.filter(|it| *it == Queue::Ruleset);
+        let queue = self.rules.queue.filter(|queue| *queue == Queue::Ruleset);
         Value::from_iter(queue.map(|_| json!({"type": "merge_queue"})))
     }
 
@@ -50,7 +50,8 @@ impl State {
     }
 
     pub(super) fn merge(&mut self, index: usize, request: &Value) -> Reply {
-        let (pull, rules) = (&self.pulls[index], &self.rules);
+        let pull = &self.pulls[index];
+        let rules = &self.rules;
         let is_linear = request["merge_method"] == "squash" || request["merge_method"] == "rebase";
         if pull.closed || self.merged_tree(pull).is_none() {
             return Reply::refusal(405, "Pull Request is not mergeable");
@@ -109,7 +110,8 @@ impl State {
 
     fn land(&mut self, index: usize, is_linear: bool) -> String {
         let tree = self.merged_tree(&self.pulls[index]).unwrap();
-        let (pull, remote) = (&mut self.pulls[index], &self.remote);
+        let pull = &mut self.pulls[index];
+        let remote = &self.remote;
         let mut commit = vec!["commit-tree", &tree, "-m", "Merge", "-p", &pull.base];
         if !is_linear {
             commit.extend(["-p", &pull.head]);

@@ -118,7 +118,10 @@ impl Commit<'_> {
 impl Remote {
     fn git(&self, args: &[&str]) -> Option<String> {
         let mut git = Command::new(self.0.get_program());
-        let env = self.0.get_envs().filter_map(|(name, it)| Some((name, it?)));
+        let env = self
+            .0
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)));
         git.env_clear().envs(env).args(self.0.get_args()).args(args);
         let output = git.output().unwrap();
         let printed = String::from_utf8(output.stdout).unwrap();
@@ -133,7 +136,8 @@ impl Remote {
 /// Gives the project an `origin` that reads as GitHub's, but leads to a bare repository.
 pub fn add_remote(sandbox: &Sandbox) -> PathBuf {
     let bare = sandbox.root.join("remote.git");
-    let (path, url) = (bare.to_str().unwrap(), format!("https://{REPOSITORY}.git"));
+    let path = bare.to_str().unwrap();
+    let url = format!("https://{REPOSITORY}.git");
     sandbox.git(&["init", "-q", "--bare", "-b", "main", path]);
     sandbox.git(&["config", &format!("url.{path}.insteadOf"), &url]);
     sandbox.git(&["remote", "add", "origin", &url]);
@@ -186,14 +190,16 @@ impl GitHub {
     pub fn stack(&self) -> Vec<String> {
         let pulls = self.state().pulls.clone().into_iter();
         pulls
-            .map(|it| format!("{} -> {}", it.head, it.base))
+            .map(|pull| format!("{} -> {}", pull.head, pull.base))
             .collect()
     }
 
     /// The statuses that a route has answered with.
     pub fn answers(&self, route: &str) -> Vec<u16> {
         let log = self.state().log.clone().into_iter();
-        log.filter(|it| it.0 == route).map(|it| it.1).collect()
+        log.filter(|entry| entry.0 == route)
+            .map(|entry| entry.1)
+            .collect()
     }
 }
 
@@ -246,7 +252,10 @@ impl State {
         operation.check(request)?;
         request.header("user-agent").ok_or("no User-Agent")?;
 
-        let position = self.mishaps.iter().position(|it| it.0 == operation.route);
+        let position = self
+            .mishaps
+            .iter()
+            .position(|mishap| mishap.0 == operation.route);
         let mishap = position.map(|index| self.mishaps.remove(index).1);
         let mut reply = match &mishap {
             _ if request.header("authorization") != Some(&format!("Bearer {TOKEN}")) => {
@@ -273,13 +282,16 @@ impl State {
             return Ok(Response::stream(|chunks: &mut Chunks| chunks.hang()));
         }
         let headers = reply.headers.into_iter();
-        Ok(headers.fold(response, |it, (name, value)| it.header(name, value)))
+        Ok(headers.fold(response, |response, (name, value)| {
+            response.header(name, value)
+        }))
     }
 }
 
 /// The answer to a request for a repository's former name.
 fn moved(request: &Request, path: &str) -> Response {
-    let (host, query) = (request.header("host").unwrap(), &request.query);
+    let host = request.header("host").unwrap();
+    let query = &request.query;
     let url = format!("http://{host}/api/v3/repositories/1{path}?{query}");
     let status = if request.method == "GET" { 301 } else { 307 };
     Response::json(status, &json!({"message": "Moved Permanently"})).header("location", url)

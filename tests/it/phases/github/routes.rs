@@ -16,19 +16,17 @@ impl State {
             }),
             "get /pulls" => self.list(request),
             "get /issues" => {
-                let (label, open) = (
-                    parameter(request, "labels"),
-                    parameter(request, "state").is_none_or(|it| it == "open"),
-                );
-                let listed = |it: &Issue| {
+                let label = parameter(request, "labels");
+                let open = parameter(request, "state").is_none_or(|state| state == "open");
+                let listed = |issue: &Issue| {
                     label
                         .as_deref()
-                        .is_none_or(|label| label == "night" && !it.labellers.is_empty())
-                        && it.closed != open
+                        .is_none_or(|label| label == "night" && !issue.labellers.is_empty())
+                        && issue.closed != open
                 };
                 let indexes = (0..self.issues.len())
                     .rev()
-                    .filter(|&it| listed(&self.issues[it]));
+                    .filter(|&index| listed(&self.issues[index]));
                 indexes.map(|index| self.show_issue(index)).collect()
             }
             "get /issues/{issue_number}" if index() >= self.issues.len() => {
@@ -119,11 +117,11 @@ impl State {
             (all || !pull.closed)
                 && head
                     .split_once(':')
-                    .is_none_or(|it| it == (owner, &pull.head))
+                    .is_none_or(|head| head == (owner, &pull.head))
         };
         let indexes = (0..self.pulls.len())
             .rev()
-            .filter(|&it| listed(&self.pulls[it]));
+            .filter(|&index| listed(&self.pulls[index]));
         indexes.map(|index| self.show(index)).collect()
     }
 
@@ -149,7 +147,7 @@ impl State {
     fn objection(&self, Pull { head, base, .. }: &Pull) -> Option<Value> {
         let invalid = |field| json!({"resource": "PullRequest", "field": field, "code": "invalid"});
         let custom = |text| json!({"resource": "PullRequest", "code": "custom", "message": text});
-        let twin = |it: &Pull| !it.closed && it.head == *head && it.base == *base;
+        let twin = |pull: &Pull| !pull.closed && pull.head == *head && pull.base == *base;
         if self.remote.tip(base).is_none() {
             Some(invalid("base"))
         } else if self.remote.tip(head).is_none() {

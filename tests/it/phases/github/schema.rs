@@ -64,11 +64,11 @@ impl Operation {
         let anywhere = [401, 403, 404, 429].map(|status| (status, Schema::new(&basic)));
         Self {
             route,
-            query: (parameters.filter(|it| it["in"] == "query"))
-                .map(|it| {
+            query: (parameters.filter(|parameter| parameter["in"] == "query"))
+                .map(|parameter| {
                     (
-                        it["name"].as_str().unwrap().into(),
-                        Schema::new(&it["schema"]),
+                        parameter["name"].as_str().unwrap().into(),
+                        Schema::new(&parameter["schema"]),
                     )
                 })
                 .collect(),
@@ -85,8 +85,12 @@ impl Operation {
             let (verb, template) = operation.route.split_once(' ')?;
             let parts = || template.split('/').zip(path.split('/'));
             let fits = template.split('/').count() == path.split('/').count()
-                && parts().all(|(it, part)| it == part || it.starts_with('{') && !part.is_empty());
-            let value = parts().find(|it| it.0.starts_with('{')).unwrap_or_default();
+                && parts().all(|(wanted, part)| {
+                    wanted == part || wanted.starts_with('{') && !part.is_empty()
+                });
+            let value = parts()
+                .find(|pair| pair.0.starts_with('{'))
+                .unwrap_or_default();
             (fits && verb.eq_ignore_ascii_case(method)).then_some((operation, value.1))
         })
     }
@@ -142,7 +146,7 @@ fn inline(api: &Value, node: &Value) -> Value {
             }
             let kept = fields.iter().filter(|(key, _)| !key.starts_with("example"));
             let inlined: Value = kept
-                .map(|(key, it)| (key.clone(), inline(api, it)))
+                .map(|(key, value)| (key.clone(), inline(api, value)))
                 .collect();
             if node["nullable"] == true {
                 json!({"anyOf": [{"type": "null"}, inlined]})
