@@ -3,6 +3,7 @@
 //! Invariant: a child has a timeout and a bound on its output. Past either, or when nobody waits for
 //! it any more, it is asked to exit before it is killed, so that git can remove its locks.
 
+use std::pin::pin;
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 use std::{io, thread};
@@ -18,9 +19,9 @@ use crate::model::Process;
 const SHORT_OUTPUT: u64 = 64 << 10;
 /// How long a child gets between the request to exit and the kill.
 const GRACE: Duration = Duration::from_secs(2);
-/// A daemon that the child started may hold its pipes for ever. So once the child has exited, this
-/// much silence ends the reading.
-const SILENCE: Duration = Duration::from_secs(1);
+/// A daemon that the child started may hold its pipes for ever, and may go on printing. So once the
+/// child has exited, more output is waited for only this long.
+const PIPE_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Why a child gave no output. An exit with a failure is no error here.
 #[derive(Debug, thiserror::Error)]
@@ -176,15 +177,15 @@ async fn copy(
     let Some(mut pipe) = pipe else { return Ok(()) };
     let mut buffer = vec![0; 32 << 10];
     let mut total = 0;
+    let mut given_up = pin!(async {
+        exit_of(exited).await;
+        sleep(PIPE_PATIENCE).await;
+    });
     loop {
-        let silence = async {
-            exit_of(exited).await;
-            sleep(SILENCE).await;
-        };
         let length = tokio::select! {
             biased;
             read = pipe.read(&mut buffer) => read?,
-            () = silence => 0,
+            () = &mut given_up => 0,
         };
         total += length as u64;
         match length {
@@ -198,7 +199,6 @@ async fn copy(
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use std::fs;
     use std::path::Path;
 
     use super::*;
@@ -271,16 +271,10 @@ mod tests {
     }
 
     #[test]
-    fn a_daemon_that_keeps_the_pipes_is_not_waited_for() {
-        let folder = tempfile::tempdir().unwrap();
-        let job = shell(
-            "sleep 600 & echo $! >pid; echo done",
-            "",
-            folder.path(),
-            LONG,
-        );
+    fn a_daemon_that_keeps_the_pipes_is_not_waited_for_even_if_it_prints() {
+        // The daemon ends when it finds its pipe closed.
+        let script = "while sleep 0.2; do echo busy >&2; done & echo done";
+        let job = shell(script, "", Path::new("/"), LONG);
         assert_eq!(job.run_blocking().unwrap().stdout, b"done\n");
-        let pid = fs::read_to_string(folder.path().join("pid")).unwrap();
-        process::kill(process::identify(pid.trim().parse().unwrap()).unwrap()).unwrap();
     }
 }
