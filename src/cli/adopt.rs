@@ -3,12 +3,11 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::bail;
 
-use super::exit::usage;
 use super::{projects, supervisor};
 use crate::model::text::inert;
-use crate::model::{Command, Lead, State};
+use crate::model::{Command, Lead, Refusal, State};
 use crate::platform::{Home, process};
 use crate::{agents, config};
 
@@ -32,7 +31,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let state = projects::find_without_guessing(&world, args.name)?;
     let lead = match args.url {
         Some(url) => {
-            let web = config::load_global(&home).map_err(usage)?.value.web;
+            let web = config::load_global(&home)
+                .map_err(Refusal::usage)?
+                .value
+                .web;
             agents::interactive().web_lead(&url, &state.config.repo_path, &web)?
         }
         None => local(state, args.pid)?,
@@ -67,27 +69,35 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
         ([only], _) => only,
         ([], Some(pid)) => {
             let registry = agent.registry(&config_dir);
-            return Err(usage(format!(
-                "process {pid} is no Claude Code session in {}; `claude agents` lists those that are",
-                registry.display()
-            )));
+            bail!(
+                Refusal::usage(format!(
+                    "process {pid} is no Claude Code session in {}",
+                    registry.display()
+                ))
+                .hint("`claude agents` lists those that are")
+            );
         }
         ([], None) => {
-            return Err(usage(format!(
-                "no Claude Code session is open in {}; start one there, or give --pid",
-                inert(&folder.to_string_lossy())
-            )));
+            bail!(
+                Refusal::usage(format!(
+                    "no Claude Code session is open in {}",
+                    inert(&folder.to_string_lossy())
+                ))
+                .hint("start one there, or give --pid")
+            );
         }
         _ => {
             let pids: Vec<_> = sessions
                 .iter()
                 .map(|session| session.process.pid.to_string())
                 .collect();
-            return Err(usage(format!(
-                "several sessions are open in {}; give --pid with one of: {}",
-                inert(&folder.to_string_lossy()),
-                pids.join(", ")
-            )));
+            bail!(
+                Refusal::usage(format!(
+                    "several sessions are open in {}",
+                    inert(&folder.to_string_lossy())
+                ))
+                .hint(format!("give --pid with one of: {}", pids.join(", ")))
+            );
         }
     };
     if !session.folder.starts_with(folder) {
@@ -98,7 +108,6 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
             inert(&folder.to_string_lossy())
         )?;
     }
-    agent
-        .lead_of(session)
-        .context("that session has just ended; start it again")
+    let ended = || Refusal::unfit("that session has just ended").hint("start it again");
+    Ok(agent.lead_of(session).ok_or_else(ended)?)
 }

@@ -13,7 +13,9 @@ use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::proof::AuditEvent;
 use crate::model::queue::{Outlook, QueuePosition, Task};
-use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Release, State, command_line};
+use crate::model::{
+    Cause, Choice, Command, Event, LeadKind, Marker, Refusal, Release, State, command_line,
+};
 use crate::platform::{Home, process};
 use crate::views::TaskView;
 
@@ -44,10 +46,14 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
         && let Some(pid) = beyond_reach(state)
     {
         bail!(
-            "the session is outside tmux, so only its own terminal can give it your words; type them \
-         in the terminal of process {pid}, in {}, or use `{} --take-over`",
-            state.folder().display(),
-            command_line("send", &state.name)
+            Refusal::unfit(
+                "the session is outside tmux, so only its own terminal can give it your words"
+            )
+            .hint(format!(
+                "type them in the terminal of process {pid}, in {}, or use `{} --take-over`",
+                state.folder().display(),
+                command_line("send", &state.name)
+            ))
         );
     }
     upgrade::ensure_running(home)?;
@@ -118,8 +124,10 @@ fn await_outcome(state: &State, mut events: Follower) -> anyhow::Result<&'static
         }
     }
     bail!(
-        "it is recorded, but the session has not shown it yet; `{}` tells what it waits for",
-        command_line("why", &state.name)
+        Refusal::unavailable("it is recorded, but the session has not shown it yet").hint(format!(
+            "`{}` tells what it waits for",
+            command_line("why", &state.name)
+        ))
     )
 }
 

@@ -3,13 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
-use super::exit::usage;
 use super::{lead, projects, upgrade};
 use crate::agents;
 use crate::agents::tmux::Pane;
-use crate::model::{Lead, LeadKind, Process, State};
+use crate::model::{Lead, LeadKind, Process, Refusal, State};
 use crate::platform::{Home, launch, process};
 use crate::supervisor::ipc::protocol::Request;
 
@@ -32,16 +31,20 @@ pub fn is_at_terminal() -> bool {
 
 pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
     let name = &state.name;
-    let lead = state.lead.as_ref().with_context(|| {
-        format!("{name} has no session yet; start one with `claude-watchdog run`")
+    let lead = state.lead.as_ref().ok_or_else(|| {
+        Refusal::unfit(format!("{name} has no session yet"))
+            .hint("start one with `claude-watchdog run`")
     })?;
     if let Some(url) = lead.url() {
-        bail!("{name}'s session is in a browser; open {url}");
+        bail!(
+            Refusal::unfit(format!("{name}'s session is in a browser")).hint(format!("open {url}"))
+        );
     }
     if !is_at_terminal() {
-        return Err(usage(
-            "attach needs a terminal; run it in one, with no pipe or redirection",
-        ));
+        bail!(
+            Refusal::usage("attach needs a terminal")
+                .hint("run it in one, with no pipe or redirection")
+        );
     }
     match lead
         .process()
@@ -67,11 +70,9 @@ fn show(lead: &Lead, running: Process) -> anyhow::Result<Command> {
         return Ok(viewer);
     }
     let pane = process::environment(running).and_then(|env| Pane::from_env(&env));
-    let pane = pane.with_context(|| {
-        format!(
-            "the session is open outside tmux; switch to the terminal of process {}",
-            running.pid
-        )
+    let pane = pane.ok_or_else(|| {
+        Refusal::unfit("the session is open outside tmux")
+            .hint(format!("switch to the terminal of process {}", running.pid))
     })?;
     Ok(pane.attach_command())
 }

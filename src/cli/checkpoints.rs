@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::exit::usage;
 use super::{projects, status};
+use crate::model::Refusal;
 use crate::platform::Home;
 use crate::views;
 use crate::workspace::checkpoints::{Error, Store};
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 pub(super) fn explain(error: Error) -> anyhow::Error {
     match error {
         Error::UnknownPoint(_) | Error::UnknownPath(_) | Error::Outside { .. } | Error::NoBest => {
-            usage(error)
+            Refusal::usage(error).into()
         }
         error => error.into(),
     }

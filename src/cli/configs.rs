@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::exit::usage;
 use crate::config::{self, Loaded};
+use crate::model::Refusal;
 use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::platform::Home;
 use crate::workspace;
 
 /// A config, with its warnings printed and its errors made usage errors.
 pub fn loaded<T>(result: Result<Loaded<T>, config::Problem>) -> anyhow::Result<T> {
-    let Loaded { value, warnings } = result.map_err(usage)?;
+    let Loaded { value, warnings } = result.map_err(Refusal::usage)?;
     warn(&warnings)?;
     Ok(value)
 }

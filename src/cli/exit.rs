@@ -1,6 +1,5 @@
 //! Turns a command's result into a message and an exit code.
 
-use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -9,11 +8,6 @@ use crate::model::{Refusal, RefusalKind};
 
 const BAD_USAGE: u8 = 2;
 pub const NEEDS_PERSON: u8 = 3;
-
-/// An error in the person's arguments or config, which exits with 2.
-pub fn usage(message: impl Display) -> anyhow::Error {
-    Refusal::usage(message).into()
-}
 
 /// `if_unread` is the code for a command that ends because its output is no longer read.
 pub fn report(result: anyhow::Result<ExitCode>, if_unread: ExitCode) -> ExitCode {

@@ -8,9 +8,8 @@ use std::process::ExitCode;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::json;
 
-use super::exit;
 use crate::agents::{self, ScreenReading};
-use crate::model::Time;
+use crate::model::{Refusal, Time};
 use crate::platform::Home;
 
 const LARGEST_CAPTURE: u64 = 16 << 20;
@@ -41,7 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let agent = agents::interactive();
     let answer = if let Some(path) = &args.screen {
         let capture = read_capture(path)
-            .map_err(|error| exit::usage(format!("cannot read {}: {error}", path.display())))?;
+            .map_err(|error| Refusal::usage(format!("cannot read {}: {error}", path.display())))?;
         let reading = agent.read_screen(&capture, &Home::from_env()?, now)?;
         if args.json {
             as_json(&reading)

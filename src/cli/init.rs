@@ -5,11 +5,10 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
-use super::exit;
 use crate::config::{self, starter};
-use crate::model::{check_name, command_line, project_stem};
+use crate::model::{Refusal, check_name, command_line, project_stem};
 
 /// Write a starter config for the project in this folder
 #[derive(clap::Args)]
@@ -28,12 +27,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let file = config::project_file(Path::new(""));
     let shown = file.display();
     if file.exists() {
-        return Err(exit::usage(format!(
-            "{shown} exists already; edit it, or delete it to start again"
-        )));
+        bail!(
+            Refusal::usage(format!("{shown} exists already"))
+                .hint("edit it, or delete it to start again")
+        );
     }
     let name = args.name.unwrap_or_else(|| folder_name(&repository));
-    check_name(&name).map_err(exit::usage)?;
+    check_name(&name).map_err(Refusal::usage)?;
     let verify = args.verify.or_else(|| starter::propose_verify(&repository));
     let text = starter::config(&repository, &name, verify.as_deref());
     config::create_project_folder(&repository)

@@ -3,10 +3,10 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, bail};
 use secrecy::SecretString;
 
-use super::exit;
+use crate::model::Refusal;
 use crate::platform::keyring::{self, Key};
 
 /// What Credential Manager can hold, and several times any real key.
@@ -72,17 +72,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn set(key: Key) -> anyhow::Result<String> {
     keyring::set(key, &read(key)?).map_err(|error| {
-        anyhow!(
-            "cannot store the {key}: {error}; set {} instead",
-            key.variable()
-        )
+        Refusal::unavailable(format!("cannot store the {key}: {error}"))
+            .hint(format!("set {} instead", key.variable()))
     })?;
     Ok(format!("Stored the {key} in the keyring."))
 }
 
 fn delete(key: Key) -> anyhow::Result<String> {
     let deleted = keyring::delete(key).map_err(|error| {
-        anyhow!("cannot delete the {key}: {error}; try from the desktop session that stored it")
+        Refusal::unavailable(format!("cannot delete the {key}: {error}"))
+            .hint("try from the desktop session that stored it")
     })?;
     Ok(if deleted {
         format!("Deleted the {key} from the keyring.")
@@ -103,13 +102,14 @@ fn read(key: Key) -> anyhow::Result<SecretString> {
     };
     let typed = typed.with_context(|| format!("cannot read the {key}"))?;
     // PowerShell may put a byte order mark before what it pipes.
-    let text = String::from_utf8_lossy(&typed);
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(&typed);
+    let text = text.trim();
     if text.is_empty() || typed.len() > MAX_BYTES || !text.bytes().all(|b| b.is_ascii_graphic()) {
         let expected = "one word of printable ASCII, on standard input or at the prompt";
-        return Err(exit::usage(format!(
-            "that is no {key}, so nothing was stored; give {expected}"
-        )));
+        bail!(
+            Refusal::usage(format!("that is no {key}, so nothing was stored"))
+                .hint(format!("give {expected}"))
+        );
     }
     Ok(text.into())
 }

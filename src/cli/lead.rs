@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 
 use super::supervisor;
+use crate::model::Refusal;
 use crate::platform::{Home, block_on, launch, process};
 use crate::supervisor::ipc::protocol::{Reply, Request};
 use crate::supervisor::ipc::{Client, Error};
@@ -58,7 +59,8 @@ pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
     // A check may have to finish first.
     let Reply::Launch(how) = supervisor::accepted(client.receive(None)?)? else {
         bail!(
-            "the supervisor did not say how to start the session; run `claude-watchdog stop` and try again"
+            Refusal::unavailable("the supervisor did not say how to start the session")
+                .hint("run `claude-watchdog stop` and try again")
         );
     };
     drop(client);

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::exit::usage;
 use crate::config::plan::{self, Reading};
 use crate::config::{Loaded, Problem};
+use crate::model::Refusal;
 use crate::model::plan::Role;
 use crate::model::text::{clip, count, inert};
 
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Loaded {
         value: reading,
         mut warnings,
-    } = plan::read(&file).map_err(usage)?;
+    } = plan::read(&file).map_err(Refusal::usage)?;
     warnings.extend(reading.all_finished(&file));
     if json {
         writeln!(io::stdout(), "{:#}", as_json(&reading, &warnings))?;

@@ -2,9 +2,10 @@
 
 use std::env;
 
-use super::exit::usage;
+use anyhow::bail;
+
 use crate::journal;
-use crate::model::{ProjectName, State, Time, World, no_such_project};
+use crate::model::{ProjectName, Refusal, RefusalKind, State, Time, World, no_such_project};
 use crate::platform::{Home, process};
 
 pub fn world(home: &Home) -> anyhow::Result<World> {
@@ -42,7 +43,10 @@ pub fn ended_at(state: &State) -> Option<Time> {
 fn candidates(world: &World, name: Option<String>) -> anyhow::Result<Vec<&State>> {
     if let Some(name) = name {
         let state = world.projects.get(name.as_str());
-        return Ok(vec![state.ok_or_else(|| usage(no_such_project(&name)))?]);
+        return Ok(vec![state.ok_or_else(|| Refusal {
+            kind: RefusalKind::Usage,
+            ..no_such_project(&name)
+        })?]);
     }
     let here = dunce::canonicalize(env::current_dir()?)?;
     let is_here = |state: &&State| {
@@ -63,15 +67,16 @@ fn candidates(world: &World, name: Option<String>) -> anyhow::Result<Vec<&State>
 fn the_one<'a>(candidates: &[&'a State]) -> anyhow::Result<&'a State> {
     match candidates[..] {
         [only] => Ok(only),
-        [] => Err(usage(
-            "no project has this folder; give a name from `claude-watchdog status`",
-        )),
+        [] => bail!(
+            Refusal::usage("no project has this folder")
+                .hint("give a name from `claude-watchdog status`")
+        ),
         _ => {
             let names: Vec<_> = candidates.iter().map(|state| state.name.as_str()).collect();
-            Err(usage(format!(
-                "several projects have this folder; name one of: {}",
-                names.join(", ")
-            )))
+            bail!(
+                Refusal::usage("several projects have this folder")
+                    .hint(format!("name one of: {}", names.join(", ")))
+            )
         }
     }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::output::{say, warn};
 use super::projects;
 use crate::platform::{Home, block_on, process};
-use crate::supervisor::prune::{self, Remnant};
+use crate::supervisor::{Remnant, find_remnants};
 
 /// Remove the logs, settings and worktrees of projects that are forgotten
 ///
@@ -34,7 +34,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 pub fn find(home: &Home) -> anyhow::Result<Vec<Remnant>> {
     let env = process::own_environment();
-    block_on(prune::find(home, || projects::world(home), &env))?
+    block_on(find_remnants(home, || projects::world(home), &env))?
 }
 
 /// One that cannot be removed is no reason to leave the rest.

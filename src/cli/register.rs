@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::exit::usage;
+use anyhow::bail;
+
 use super::output::say;
 use super::{configs, projects, supervisor};
 use crate::config;
 use crate::model::config::ProjectConfig;
-use crate::model::{Command, Goal, Pinned, check_name, command_line};
+use crate::model::{Command, Goal, Pinned, Refusal, check_name, command_line};
 use crate::platform::Home;
 
 /// Add a project from its config file
@@ -38,7 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         "`claude-watchdog run` begins its phases"
     };
-    check_name(&name).map_err(usage)?;
+    check_name(&name).map_err(Refusal::usage)?;
     forget_if_moved(&home, &name)?;
     supervisor::order(
         &home,
@@ -66,12 +67,16 @@ fn forget_if_moved(home: &Home, name: &str) -> anyhow::Result<()> {
         return Ok(());
     };
     if old.live_run().is_some() {
-        return Err(usage(format!(
-            "{name} has a run under way, and its config has gone from {}; put it back there, or give \
-             the run up with `{}` and register again",
-            gone.display(),
-            command_line("unregister", name)
-        )));
+        bail!(
+            Refusal::usage(format!(
+                "{name} has a run under way, and its config has gone from {}",
+                gone.display()
+            ))
+            .hint(format!(
+                "put it back there, or give the run up with `{}` and register again",
+                command_line("unregister", name)
+            ))
+        );
     }
     supervisor::order(home, name, Command::Unregister)?;
     Ok(say(format!(

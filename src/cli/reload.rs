@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
-use super::exit::usage;
+use anyhow::bail;
+
 use super::output::say;
 use super::{projects, register, supervisor};
-use crate::model::{Command, command_line};
+use crate::model::{Command, Refusal, command_line};
 use crate::platform::Home;
 
 /// Read a project's config file again. Until then, edits to it change nothing
@@ -22,16 +23,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let state = projects::find(&world, args.name)?;
     let name = &state.name;
     let file = state.source.as_ref().ok_or_else(|| {
-        usage(format!(
-            "{name} has no config file; only a registered project can be reloaded"
-        ))
+        Refusal::usage(format!("{name} has no config file"))
+            .hint("only a registered project can be reloaded")
     })?;
     if !file.exists() {
-        return Err(usage(format!(
-            "{} is gone; if the project has moved, run `{}` in its new folder",
-            file.display(),
-            command_line("register", name)
-        )));
+        bail!(
+            Refusal::usage(format!("{} is gone", file.display())).hint(format!(
+                "if the project has moved, run `{}` in its new folder",
+                command_line("register", name)
+            ))
+        );
     }
     supervisor::order(
         &home,

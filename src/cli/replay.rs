@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::bail;
 use chrono::Utc;
 use serde_json::json;
 
@@ -10,7 +11,7 @@ use super::exit;
 use super::output::WhileRead;
 use crate::config;
 use crate::journal::{self, Replay, Report};
-use crate::model::{World, text};
+use crate::model::{Refusal, World, text};
 use crate::platform::Home;
 use crate::views::{Overview, logs};
 
@@ -56,7 +57,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn repair(home: &Home) -> anyhow::Result<Replay> {
     let limits = config::load_global(home)
-        .map_err(exit::usage)?
+        .map_err(Refusal::usage)?
         .value
         .logging;
     let replay = journal::repair(home)?;
@@ -83,9 +84,10 @@ fn look_back(home: &Home, seq: u64, json: bool) -> anyhow::Result<ExitCode> {
         then = record.at;
     }
     if reached < seq {
-        return Err(exit::usage(format!(
-            "the log ends at event {reached}; `claude-watchdog events dump` lists the events"
-        )));
+        bail!(
+            Refusal::usage(format!("the log ends at event {reached}"))
+                .hint("`claude-watchdog events dump` lists the events")
+        );
     }
     let gaps = records.gaps().filter(|gap| gap.first <= seq);
     print_lines(&mut io::stderr(), gaps.map(|gap| format!("warning: {gap}")))?;

@@ -8,10 +8,9 @@ use anyhow::bail;
 use bstr::ByteSlice;
 
 use super::checkpoints::explain;
-use super::exit::usage;
 use super::{projects, supervisor};
 use crate::model::text::{count, one_line};
-use crate::model::{Command, LeadKind, State, World, command_line};
+use crate::model::{Command, LeadKind, Refusal, State, World, command_line};
 use crate::platform::Home;
 use crate::workspace::checkpoints::{
     ChangeKind, Checkpoint, Error, Paths, Point, Restoration, Store,
@@ -49,9 +48,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let target = ledger.find(point).map_err(explain)?;
     if let Some(name) = &args.branch {
         if !paths.is_empty() || args.dry_run {
-            return Err(usage(
-                "--branch takes the whole checkpoint; leave out the paths and --dry-run",
-            ));
+            bail!(
+                Refusal::usage("--branch takes the whole checkpoint")
+                    .hint("leave out the paths and --dry-run")
+            );
         }
         store.branch(
             target,
@@ -66,7 +66,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if state.lead_is(LeadKind::Web) {
-        bail!("a web session's files are in the cloud; add --branch NEW to get this state here");
+        bail!(
+            Refusal::unfit("a web session's files are in the cloud")
+                .hint("add --branch NEW to get this state here")
+        );
     }
     let paths = Paths {
         base: dunce::canonicalize(".").unwrap_or_default(),
@@ -99,7 +102,7 @@ fn read_words<'a>(
     let point = word(place).unwrap_or_default();
     let point = point
         .parse()
-        .map_err(|expected| usage(format!("{expected}, found {point:?}")))?;
+        .map_err(|expected| Refusal::usage(format!("{expected}, found {point:?}")))?;
     Ok((state, point, &words[place + 1..]))
 }
 
@@ -113,9 +116,10 @@ fn require_alone(world: &World, state: &State, target: &Checkpoint) -> anyhow::R
             && (it.hold().is_none() || is_in_turn(it))
     }) {
         Some(other) => bail!(
-            "{} is at work in this checkout; first run `{}`",
-            other.name,
-            command_line("pause", &other.name)
+            Refusal::unfit(format!("{} is at work in this checkout", other.name)).hint(format!(
+                "first run `{}`",
+                command_line("pause", &other.name)
+            ))
         ),
         None => Ok(()),
     }
@@ -144,7 +148,10 @@ fn while_held(
         Ok(done) => done.changes.iter().map(|it| it.path.to_string()).collect(),
         // Some files may have been written, so the project stays on hold.
         Err(error @ Error::File { .. }) => {
-            bail!("{error}; put that right, and run the same restore again")
+            bail!(
+                Refusal::unfit(format!("{error}"))
+                    .hint("put that right, and run the same restore again")
+            )
         }
         Err(_) => Vec::new(),
     };

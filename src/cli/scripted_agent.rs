@@ -4,8 +4,8 @@ use std::env;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::exit::usage;
 use crate::agents::scripted::{self, SCRIPT_VARIABLE};
+use crate::model::Refusal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,9 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let script = env::var_os(SCRIPT_VARIABLE).ok_or_else(|| {
-        usage(format!(
-            "there is no script; set {SCRIPT_VARIABLE} to its file"
-        ))
+        Refusal::usage("there is no script").hint(format!("set {SCRIPT_VARIABLE} to its file"))
     })?;
     scripted::run(Path::new(&script), &args.arguments)?;
     Ok(ExitCode::SUCCESS)

@@ -2,9 +2,10 @@
 
 use std::process::ExitCode;
 
+use anyhow::bail;
+
 use super::answer;
-use super::exit::usage;
-use crate::model::{Command, command_line};
+use crate::model::{Command, Refusal, command_line};
 
 /// Say something to a project's session, in your own words. A finished project is reopened
 #[derive(clap::Args)]
@@ -31,8 +32,8 @@ pub fn run(
     let is_unnamed = name.is_none();
     answer::run(name, |state| {
         if is_unnamed && text == state.name {
-            return Err(usage(format!(
-                "the text is missing; try `{} \"your words\"`",
+            bail!(Refusal::usage("the text is missing").hint(format!(
+                "try `{} \"your words\"`",
                 command_line("send", &text)
             )));
         }

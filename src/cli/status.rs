@@ -4,11 +4,13 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::bail;
 use chrono::Utc;
 use ratatui::crossterm::terminal;
 
-use super::{dashboard, exit};
+use super::dashboard;
 use crate::journal;
+use crate::model::Refusal;
 use crate::platform::Home;
 use crate::supervisor::ipc::protocol::Request;
 use crate::supervisor::ipc::{self, Client};
@@ -37,9 +39,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     super::upgrade::replace_outdated(&home)?;
     if args.watch {
         if !io::stdout().is_terminal() {
-            return Err(exit::usage(
-                "--watch needs a terminal; for a stream, use `claude-watchdog events dump --follow`",
-            ));
+            bail!(
+                Refusal::usage("--watch needs a terminal")
+                    .hint("for a stream, use `claude-watchdog events dump --follow`")
+            );
         }
         dashboard::run(&home)?;
     } else if args.json {

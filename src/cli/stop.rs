@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
 
-use crate::model::Process;
+use crate::model::{Process, Refusal};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc::protocol::{Reply, Request};
 use crate::supervisor::ipc::{self, Client, LockRole};
@@ -64,7 +64,7 @@ pub(super) fn end_supervisor(home: &Home, supervisor: Process) -> anyhow::Result
 /// Whether a supervisor has agreed to stop. One of another version may not understand.
 fn ask(home: &Home, request: &Request) -> anyhow::Result<bool> {
     match Client::connect(home).and_then(|mut client| client.ask(request, ANSWER_TIMEOUT)) {
-        Ok(Reply::Refused(reason)) => bail!(reason),
+        Ok(Reply::Refused(reason)) => bail!(Refusal::forbidden(reason)),
         answer => Ok(answer.is_ok()),
     }
 }
@@ -81,8 +81,11 @@ pub(super) fn see_out(leaving: Process, patience: Duration) -> anyhow::Result<()
     process::kill(leaving)?;
     ensure!(
         exits_within(leaving, SHUTDOWN_TIMEOUT),
-        "process {} does not end even when killed; look for a disk that does not respond",
-        leaving.pid
+        Refusal::unavailable(format!(
+            "process {} does not end even when killed",
+            leaving.pid
+        ))
+        .hint("look for a disk that does not respond")
     );
     Ok(())
 }

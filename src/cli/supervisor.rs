@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use anyhow::bail;
 
-use super::exit::usage;
 use super::output::{say, warn};
-use crate::model::{Command, Order, ProjectName, Surroundings};
+use crate::model::{Command, Order, ProjectName, Refusal, Surroundings};
 use crate::platform::{Home, block_on, process};
 use crate::supervisor::OpenLog;
 use crate::supervisor::ipc::protocol::{NewProject, Reply, Request};
@@ -58,14 +57,17 @@ pub fn create(home: &Home, new: NewProject) -> anyhow::Result<(ProjectName, Warn
     match exchange(home, &Request::Create(new.into()))? {
         (Reply::Created(name), warning) => Ok((name, warning)),
         _ => {
-            bail!("the supervisor is of another version; run `claude-watchdog stop` and try again")
+            bail!(
+                Refusal::unavailable("the supervisor is of another version")
+                    .hint("run `claude-watchdog stop` and try again")
+            )
         }
     }
 }
 
 pub fn accepted(reply: Reply) -> anyhow::Result<Reply> {
     match reply {
-        Reply::Refused(why) => bail!(why),
+        Reply::Refused(why) => bail!(Refusal::unfit(why)),
         reply => Ok(reply),
     }
 }
@@ -109,7 +111,7 @@ pub fn ask_or_record(
         Err(error) if matches!(error.downcast_ref(), Some(ipc::Error::NotRunning)) => {}
         asked => return asked,
     }
-    let config = config::load_global(home).map_err(usage)?.value;
+    let config = config::load_global(home).map_err(Refusal::usage)?.value;
     block_on(async {
         let log = match OpenLog::open(home, &config).await {
             // A supervisor has started since, and holds the lock.

@@ -8,10 +8,10 @@ use anyhow::ensure;
 
 use super::output::say;
 use super::{projects, stop};
-use crate::model::World;
+use crate::model::{Refusal, World};
 use crate::platform::keyring::{self, Key};
 use crate::platform::{Home, process, service};
-use crate::supervisor::prune;
+use crate::supervisor::purge;
 use crate::views::logs;
 use crate::{agents, journal};
 
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let project_folders = project_folders(&home, &world);
     if args.purge {
-        prune::purge(&home, &project_folders)?;
+        purge(&home, &project_folders)?;
         say("Deleted the watchdog's data.")?;
     }
     let keys = Key::ALL
@@ -65,7 +65,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn refuse_lead(world: &World) -> anyhow::Result<()> {
     ensure!(
         !projects::is_called_from_a_lead(world),
-        "a session cannot uninstall its own supervisor; run this in another terminal"
+        Refusal::forbidden("a session cannot uninstall its own supervisor")
+            .hint("run this in another terminal")
     );
     Ok(())
 }

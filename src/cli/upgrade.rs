@@ -21,11 +21,8 @@ pub fn ensure_running(home: &Home) -> anyhow::Result<()> {
 
 /// A dry run is left alone, since its successor would act. So is a session's own supervisor.
 pub fn replace_outdated(home: &Home) -> anyhow::Result<()> {
-    // One that has only just started has yet to record its build.
-    let is_outdated = |old| build::is_outdated(home, old);
-    let Some(old) = ipc::supervisor(home)
-        .filter(|old| is_outdated(*old) && ipc::ping(home, PATIENCE).is_ok() && is_outdated(*old))
-    else {
+    let is_outdated = |old: &_| build::is_outdated(home, *old) && ipc::ping(home, PATIENCE).is_ok();
+    let Some(old) = ipc::supervisor(home).filter(is_outdated) else {
         return Ok(());
     };
     let arguments = process::arguments(old).unwrap_or_default();

@@ -11,35 +11,36 @@ mod home;
 pub mod http;
 pub mod keeper;
 pub mod keyring;
-pub mod launch;
+pub(crate) mod launch;
 mod memory;
 mod own_program;
 mod owner;
 pub mod process;
-pub mod runtime;
-pub mod service;
-pub mod shell;
+mod runtime;
+pub(crate) mod service;
+pub(crate) mod shell;
 mod signal;
-pub mod socket;
+pub(crate) mod socket;
 mod user;
 mod variables;
 #[cfg(windows)]
 mod win32;
 
-pub use self::awake::KeepAwake;
-pub use self::child::{ChildError, ChildJob};
-pub use self::diagnosis::Diagnosis;
-pub use self::disk::{flush, put_in_place, rename};
-pub use self::file::{
+pub(crate) use self::awake::KeepAwake;
+pub(crate) use self::child::{ChildError, ChildJob};
+pub(crate) use self::diagnosis::Diagnosis;
+pub(crate) use self::disk::{flush, put_in_place, rename};
+pub(crate) use self::file::{
     LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, rewrite,
     set_mode, write_atomically, write_private,
 };
 pub use self::home::Home;
-pub use self::memory::{release_free_memory, share_memory_among_threads};
-pub use self::own_program::OwnProgram;
-pub use self::owner::Owner;
-pub use self::runtime::{block_on, run_bounded, runtime};
-pub use self::signal::{shutdown_signal, take_terminator};
-pub use self::socket::post_line;
+pub(crate) use self::memory::{release_free_memory, share_memory_among_threads};
+pub(crate) use self::own_program::OwnProgram;
+pub(crate) use self::owner::Owner;
+pub use self::runtime::block_on;
+pub(crate) use self::runtime::{run_bounded, runtime};
+pub(crate) use self::signal::{shutdown_signal, take_terminator};
+pub(crate) use self::socket::post_line;
 pub use self::user::is_root;
-pub use self::variables::{GIT_REDIRECTIONS, for_supervisor};
+pub(crate) use self::variables::{GIT_REDIRECTIONS, for_supervisor};

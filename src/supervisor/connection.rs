@@ -58,7 +58,7 @@ async fn serve(
         Ok(Err(error)) => {
             return connection
                 .writer
-                .send(&Reply::Refused(Refusal::unavailable(error)))
+                .send(&Reply::Refused(error.to_string()))
                 .await;
         }
         Ok(Ok(None)) | Err(_) => return Ok(()),
@@ -80,7 +80,7 @@ async fn serve(
             if router.is_called_from_a_lead(&callers).await {
                 let refusal = Refusal::forbidden("a session cannot stop its own supervisor")
                     .hint("run this in another terminal");
-                return connection.writer.send(&Reply::Refused(refusal)).await;
+                return connection.writer.send(&Reply::from(refusal)).await;
             }
             let replied = connection.writer.send(&Reply::Done).await;
             let _ = stop.try_send(match request {
@@ -157,7 +157,7 @@ async fn command(
     }
     connection
         .writer
-        .send(&reply.unwrap_or_else(Reply::Refused))
+        .send(&reply.unwrap_or_else(Reply::from))
         .await
 }
 

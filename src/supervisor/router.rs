@@ -31,7 +31,7 @@ const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
 pub struct CommandRouter {
     pub supervisor: Addr<Supervisor>,
     pub shared: Rc<Shared>,
-    pub(super) command_lock: Rc<Mutex<()>>,
+    pub command_lock: Rc<Mutex<()>>,
 }
 
 impl CommandRouter {
@@ -110,7 +110,7 @@ impl CommandRouter {
         Ok((name, self.give(orders, new.env).await?))
     }
 
-    pub(super) async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Response {
+    pub async fn give(&self, orders: Vec<Order>, env: Option<Env>) -> Response {
         let mut warning = None;
         let journal = &self.shared.journal;
         env.iter().for_each(|env| journal.learn(env));

@@ -10,13 +10,14 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::actors::Shared;
+use super::actors::supervisor::Close;
+use super::connection::{Successor, listen};
 use super::ipc::{Listener, build};
 use super::notify::outbox;
 use super::open_log::OpenLog;
-use super::{
-    Close, CommandRouter, Successor, health, listen, note_lost_environments, order_to_stop,
-    run_queue,
-};
+use super::queue::{note_lost_environments, run_queue};
+use super::router::CommandRouter;
+use super::{health, order_to_stop};
 use crate::agents::{self, Settings};
 use crate::config;
 use crate::journal::Journal;

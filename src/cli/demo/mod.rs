@@ -73,7 +73,7 @@ const NEXT_STEP: &str = r#"claude-watchdog run "make the tests pass" --verify "c
 
 /// Plays the demo in the empty folder `root`, resting for `pace` after each line.
 /// Returns the home that holds its log.
-pub async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::Result<Home> {
+async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::Result<Home> {
     let interrupted = platform::shutdown_signal()?;
     writeln!(out, "{BOLD}claude-watchdog demo{BOLD:#}\n{PROLOGUE}")?;
     let sandbox = Sandbox::set(root)?;

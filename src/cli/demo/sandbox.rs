@@ -12,7 +12,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use crate::agents::scripted::SCRIPT_VARIABLE;
-use crate::platform::{Home, keyring};
+use crate::platform::{ChildJob, Home, keyring};
 use crate::{agents, config};
 
 /// What programs need in order to start at all. Most of it is for Windows.
@@ -86,7 +86,8 @@ impl Sandbox {
         let file = config::project_file(&self.repo);
         fs::write(&file, format!("{project:#}\n"))?;
         let mut register = self.command(&self.ourselves, &["register", Self::PROJECT, "--config"]);
-        output(register.arg(file)).map(drop)
+        register.arg(file);
+        output(register).map(drop)
     }
 
     /// Moves on to a second repository, which holds a file that the person has not committed.
@@ -103,12 +104,12 @@ impl Sandbox {
 
     /// Runs one of our own commands to its end, and returns what it printed.
     pub fn watchdog(&self, args: &[&str]) -> anyhow::Result<String> {
-        output(&mut self.command(&self.ourselves, args))
+        output(self.command(&self.ourselves, args))
     }
 
     pub fn git(&self, args: &[&str]) -> anyhow::Result<String> {
         let git = which::which("git").context("the demo needs git; install it and try again")?;
-        output(&mut self.command(git, args))
+        output(self.command(git, args))
     }
 
     /// Starts one of our own commands. What it prints goes to [`Self::transcript`].
@@ -163,9 +164,9 @@ impl Drop for Running {
     }
 }
 
-fn output(command: &mut Command) -> anyhow::Result<String> {
-    let output = command.output()?;
-    let program = command.get_program().display();
+fn output(command: Command) -> anyhow::Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = ChildJob::new(command, super::LONGEST_RUN).run_blocking()?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),

@@ -9,8 +9,7 @@ use crate::agents::judge;
 use crate::cli::service::{CONSENT_FIX, consent_needed};
 use crate::model::config::{Api, Channels, GlobalConfig};
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, service};
-use crate::supervisor::ipc;
-use crate::supervisor::notify::Channel;
+use crate::supervisor::{Channel, ipc};
 use crate::{config, journal};
 
 const PING_TIMEOUT: Duration = Duration::from_secs(5);

@@ -10,7 +10,6 @@ use std::process::ExitCode;
 
 use self::session::{FirstPrompt, Session};
 use self::words::Word;
-use super::exit;
 use crate::agents::SlashAnswer;
 use crate::model::project::looping::LoopSpec;
 use crate::model::text;
@@ -56,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let outcome = match args.verb {
         Verb::Start { words } => {
             let words = words.iter().map(|word| Word::from_argument(word)).collect();
-            let spec = options::parse(words, &std::env::current_dir()?).map_err(exit::usage)?;
+            let spec = options::parse(words, &std::env::current_dir()?)?;
             let (name, warning) = Session::find()?
                 .unless_model()?
                 .start(spec.clone(), FirstPrompt::Ours)?;
@@ -85,7 +84,7 @@ pub fn obey(verb: &str, arguments: &str, folder: &Path) -> Option<SlashAnswer> {
 }
 
 fn start_typed(typed: &str, folder: &Path) -> anyhow::Result<SlashAnswer> {
-    let spec = options::parse(words::split(typed), folder).map_err(exit::usage)?;
+    let spec = options::parse(words::split(typed), folder)?;
     let (name, warning) = Session::find()?.start(spec.clone(), FirstPrompt::Typed)?;
     let terms = spec.terms();
     Ok(SlashAnswer::Run {

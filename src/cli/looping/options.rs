@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::words::Word;
 use crate::config;
+use crate::model::Refusal;
 use crate::model::project::looping::LoopSpec;
 
 const MAX_ITERATIONS: &str = "--max-iterations";
@@ -35,8 +36,7 @@ const LAUNCHERS: &[&str] = &[
 const SLIP_DISTANCE: usize = 2;
 const MAX_PROMPT_BYTES: usize = 100_000;
 
-/// The error is a sentence for the person.
-pub fn parse(words: Vec<Word>, cwd: &Path) -> Result<LoopSpec, String> {
+pub fn parse(words: Vec<Word>, cwd: &Path) -> Result<LoopSpec, Refusal> {
     let given = Given::sort(words)?;
     given.check_combination()?;
     let file = given.value(PROMPT_FILE).map(|file| locate(file, cwd));
@@ -45,12 +45,14 @@ pub fn parse(words: Vec<Word>, cwd: &Path) -> Result<LoopSpec, String> {
         None => given.prompt(),
     };
     if prompt.is_empty() {
-        return Err("there is no prompt; say what to do, as in `fix the failing tests`".into());
+        return Err(Refusal::usage("there is no prompt")
+            .hint("say what to do, as in `fix the failing tests`"));
     }
     if prompt.len() > MAX_PROMPT_BYTES {
-        return Err(format!(
-            "the prompt is over {MAX_PROMPT_BYTES} bytes; put the details in a file that it names"
-        ));
+        return Err(
+            Refusal::usage(format!("the prompt is over {MAX_PROMPT_BYTES} bytes"))
+                .hint("put the details in a file that it names"),
+        );
     }
     let confirmations = given.number(CONFIRMATIONS, 1)?.unwrap_or(1);
     Ok(LoopSpec {
@@ -74,7 +76,7 @@ struct Given {
 }
 
 impl Given {
-    fn sort(words: Vec<Word>) -> Result<Self, String> {
+    fn sort(words: Vec<Word>) -> Result<Self, Refusal> {
         let mut given = Self::default();
         let mut words = words.into_iter().peekable();
         while let Some(word) = words.next() {
@@ -92,31 +94,34 @@ impl Given {
                 && runs_on
                 && (!given.prompt.is_empty() || LAUNCHERS.contains(&value.as_str()))
             {
-                return Err(format!(
-                    "it is unclear where the {VERIFY} command ends; put it in quotes"
-                ));
+                return Err(Refusal::usage(format!(
+                    "it is unclear where the {VERIFY} command ends"
+                ))
+                .hint("put it in quotes"));
             }
             if given.options.insert(option, value).is_some() {
-                return Err(format!("{option} is given twice; keep one"));
+                return Err(Refusal::usage(format!("{option} is given twice")).hint("keep one"));
             }
         }
         Ok(given)
     }
 
-    fn check_combination(&self) -> Result<(), String> {
+    fn check_combination(&self) -> Result<(), Refusal> {
         let unused = [CONFIRMATIONS, VERIFY]
             .into_iter()
             .find(|option| self.has(option));
         match unused {
-            Some(option) if self.has(NO_CLASSIFIER) => Err(format!(
-                "{NO_CLASSIFIER} judges no turn, so {option} would do nothing; leave one out"
-            )),
+            Some(option) if self.has(NO_CLASSIFIER) => Err(Refusal::usage(format!(
+                "{NO_CLASSIFIER} judges no turn, so {option} would do nothing"
+            ))
+            .hint("leave one out")),
             _ if self.has(WATCH) && !self.has(PROMPT_FILE) => {
-                Err(format!("{WATCH} needs {PROMPT_FILE} FILE"))
+                Err(Refusal::usage(format!("{WATCH} needs {PROMPT_FILE} FILE")))
             }
-            _ if self.has(PROMPT_FILE) && !self.prompt.is_empty() => Err(format!(
-                "there is both a prompt and {PROMPT_FILE}; leave one out, or quote a path that has spaces"
-            )),
+            _ if self.has(PROMPT_FILE) && !self.prompt.is_empty() => Err(Refusal::usage(format!(
+                "there is both a prompt and {PROMPT_FILE}"
+            ))
+            .hint("leave one out, or quote a path that has spaces")),
             _ => Ok(()),
         }
     }
@@ -129,11 +134,13 @@ impl Given {
         self.options.get(option).map(String::as_str)
     }
 
-    fn number(&self, option: &str, least: u32) -> Result<Option<u32>, String> {
+    fn number(&self, option: &str, least: u32) -> Result<Option<u32>, Refusal> {
         let read = |text: &str| {
             let number = text.parse().ok().filter(|number| *number >= least);
             number.ok_or_else(|| {
-                format!("{option} takes a whole number from {least} up, not {text:?}")
+                Refusal::usage(format!(
+                    "{option} takes a whole number from {least} up, not {text:?}"
+                ))
             })
         };
         self.value(option).map(read).transpose()
@@ -149,7 +156,7 @@ impl Given {
     }
 }
 
-fn option_in(word: &Word) -> Result<Option<&'static str>, String> {
+fn option_in(word: &Word) -> Result<Option<&'static str>, Refusal> {
     if !word.starts_with_dash() {
         return Ok(None);
     }
@@ -157,8 +164,8 @@ fn option_in(word: &Word) -> Result<Option<&'static str>, String> {
     let is_near =
         |option: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), option) <= SLIP_DISTANCE;
     match OPTIONS.into_iter().find(is_near) {
-        Some(option) if option != name => Err(format!(
-            "{name} is no option; write {option}, or quote it if it belongs to the prompt"
+        Some(option) if option != name => Err(Refusal::usage(format!("{name} is no option")).hint(
+            format!("write {option}, or quote it if it belongs to the prompt"),
         )),
         found => Ok(found),
     }
@@ -169,19 +176,19 @@ fn value_of(
     option: &str,
     word: &Word,
     rest: &mut impl Iterator<Item = Word>,
-) -> Result<(String, bool), String> {
+) -> Result<(String, bool), Refusal> {
     let is_switch = [WATCH, NO_CLASSIFIER].contains(&option);
     let value = match word.value.split_once('=') {
-        Some(_) if is_switch => return Err(format!("{option} takes no value")),
+        Some(_) if is_switch => return Err(Refusal::usage(format!("{option} takes no value"))),
         None if is_switch => return Ok((String::new(), true)),
         Some((_, value)) => Some((value.to_owned(), word.quoted)),
         None => rest.next().map(|next| (next.value, next.quoted)),
     };
     match value.filter(|(value, _)| !value.trim().is_empty() && !value.starts_with("--")) {
-        Some((value, false)) if value.starts_with(['"', '\'']) => {
-            Err(format!("the quote after {option} is never closed"))
-        }
-        value => value.ok_or_else(|| format!("{option} needs a value")),
+        Some((value, false)) if value.starts_with(['"', '\'']) => Err(Refusal::usage(format!(
+            "the quote after {option} is never closed"
+        ))),
+        value => value.ok_or_else(|| Refusal::usage(format!("{option} needs a value"))),
     }
 }
 
@@ -196,13 +203,13 @@ fn locate(file: &str, cwd: &Path) -> std::path::PathBuf {
     }
 }
 
-fn read_prompt(file: &Path) -> Result<String, String> {
-    let text = config::read_text(file).map_err(|problem| problem.to_string())?;
+fn read_prompt(file: &Path) -> Result<String, Refusal> {
+    let text = config::read_text(file).map_err(Refusal::usage)?;
     match text.trim() {
-        "" => Err(format!(
-            "{} is empty; write the prompt in it",
-            file.display()
-        )),
+        "" => {
+            Err(Refusal::usage(format!("{} is empty", file.display()))
+                .hint("write the prompt in it"))
+        }
         prompt => Ok(prompt.into()),
     }
 }
@@ -212,7 +219,7 @@ mod tests {
     use super::super::words::split;
     use super::*;
 
-    fn read(text: &str) -> Result<LoopSpec, String> {
+    fn read(text: &str) -> Result<LoopSpec, Refusal> {
         parse(split(text), Path::new("/nowhere"))
     }
 
@@ -275,7 +282,7 @@ mod tests {
             ("go --prompt-file task.md", "both"),
             ("--prompt-file task.md", "task.md"),
         ] {
-            let error = read(text).unwrap_err();
+            let error = read(text).unwrap_err().to_string();
             assert!(error.contains(complaint), "{text}: {error}");
         }
     }
@@ -294,6 +301,6 @@ mod tests {
         assert_eq!(read().unwrap().prompt, "Fix it.");
         assert_eq!(read().unwrap().watched_file.unwrap(), file);
         std::fs::write(&file, "\u{feff}\r\n").unwrap();
-        assert!(read().unwrap_err().contains("is empty"));
+        assert!(read().unwrap_err().cause.contains("is empty"));
     }
 }

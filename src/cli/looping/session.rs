@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 
 use crate::agents::{self, OpenSession};
-use crate::cli::{exit, projects, supervisor, upgrade};
+use crate::cli::{projects, supervisor, upgrade};
 use crate::model::config::ProjectConfig;
 use crate::model::project::looping::LoopSpec;
-use crate::model::{Command, Goal, Naming, ProjectName, State, project_stem, text};
+use crate::model::{Command, Goal, Naming, ProjectName, Refusal, State, project_stem, text};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc;
 use crate::supervisor::ipc::protocol::NewProject;
@@ -40,11 +40,7 @@ impl Session {
             .caller(&env)
             .and_then(|caller| agent.open_session(&config_dir, caller.pid));
         let open = found.ok_or_else(|| {
-            exit::usage(format!(
-                "this is not inside a Claude Code session listed in {}; type /watchdog:start in one, \
-                 or set WATCHDOG_CLAUDE_PID to a pid from `claude agents`",
-                agent.registry(&config_dir).display()
-            ))
+            Refusal::usage(format!("this is not inside a Claude Code session listed in {}", agent.registry(&config_dir).display())).hint("type /watchdog:start in one, or set WATCHDOG_CLAUDE_PID to a pid from `claude agents`")
         })?;
         Ok(Self {
             home: Home::from_env()?,

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::bail;
 use chrono::Utc;
 use uuid::Uuid;
 
 use super::time;
 use crate::agents;
-use crate::cli::exit::usage;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
@@ -17,7 +17,7 @@ use crate::model::config::ProjectConfig;
 use crate::model::queue::{Issue, Outlook, QueuePosition, Terms, prompts};
 use crate::model::session::account::Account;
 use crate::model::text::{inert, quoted_list};
-use crate::model::{Command, Env, Lead, Life, Place, Time, World, project_stem};
+use crate::model::{Command, Env, Lead, Life, Place, Refusal, Time, World, project_stem};
 use crate::platform::{Home, block_on, keeper};
 use crate::views::TaskView;
 use crate::workspace::{self, IssueText, Issues, LandingBranch};
@@ -66,18 +66,18 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     if is_from_github {
         args.work.task = Some("an issue".into());
     } else if args.work.task.is_none() && args.work.plan.is_none() {
-        return Err(usage(
-            "there is nothing to add; give a task, as in `claude-watchdog queue add \"fix the tests\"`, or --plan, --issue or --label",
-        ));
+        bail!(Refusal::usage("there is nothing to add").hint("give a task, as in `claude-watchdog queue add \"fix the tests\"`, or --plan, --issue or --label"));
     }
     args.work.commit = true;
     let env = keeper::without_passing(run::own_environment()?);
     let world = run::world_with_imports(home)?;
     let work = Assignment::of(&args.work, &world)?;
     let terms = terms(&args, &work, &env)?;
-    world.require_queueable(&work.name, &terms).map_err(usage)?;
-    let warnings =
-        block_on(LandingBranch::new(&work.config, &terms, &env).preflight())?.map_err(usage)?;
+    world
+        .require_queueable(&work.name, &terms)
+        .map_err(Refusal::usage)?;
+    let warnings = block_on(LandingBranch::new(&work.config, &terms, &env).preflight())?
+        .map_err(Refusal::usage)?;
     let lead = run::plan_lead(&args.work, &work, Place::Headless(Life::Down), &env)?;
     warn(&lead, &work, &terms, warnings)?;
 
@@ -131,7 +131,11 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
 
 fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
     let repository = workspace::root(&work.folder).ok_or_else(|| {
-        usage(format!("{} is no git repository, and a task needs one to land in; run `git init` and make a first commit, or use `run`", work.folder.display()))
+        Refusal::usage(format!(
+            "{} is no git repository, and a task needs one to land in",
+            work.folder.display()
+        ))
+        .hint("run `git init` and make a first commit, or use `run`")
     })?;
     Ok(Terms {
         after: args.after.iter().map(|it| it.as_str().into()).collect(),

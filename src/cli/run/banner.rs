@@ -8,7 +8,7 @@ use super::work::Assignment;
 use crate::cli::{configs, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
 use crate::model::{LeadKind, shipping, text};
-use crate::supervisor::notify;
+use crate::supervisor;
 
 const BOLD: Style = Style::new().bold();
 const TASK_COLUMNS: usize = 66;
@@ -50,7 +50,10 @@ pub fn print(
                     .unwrap_or_else(|| "as Claude Code chooses".into()),
             ),
         ),
-        ("Reaches you", Some(notify::reach(&global.notifications))),
+        (
+            "Reaches you",
+            Some(supervisor::reach(&global.notifications)),
+        ),
     ];
     let mut out = anstream::stdout();
     let rows = subject.into_iter().chain(phases(work)).chain(terms);

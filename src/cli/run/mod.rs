@@ -20,7 +20,7 @@ use crate::agents::{self, tmux};
 use crate::config::legacy::REGISTRY_FILE;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
-use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, World, text};
+use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, Refusal, World, text};
 use crate::platform::{Home, block_on, process};
 use crate::proof::check;
 use crate::supervisor::ipc::protocol::Request;
@@ -138,8 +138,10 @@ async fn make_worktree(work: &Assignment, home: &Home, env: &Env) -> anyhow::Res
         .await
     {
         bail!(
-            "worktree.setup failed, so no session was started; correct it, and run this again. The worktree is {}\n{output}",
-            worktree.root.display()
+            Refusal::unavailable("worktree.setup failed, so no session was started").hint(format!(
+                "correct it, and run this again. The worktree is {}\n{output}",
+                worktree.root.display()
+            ))
         );
     }
     Ok(worktree)

@@ -10,7 +10,7 @@ use anyhow::bail;
 use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
 use crate::cli::projects;
-use crate::model::{CheckStatus, Event, Lead, Record, State, command_line, text};
+use crate::model::{CheckStatus, Event, Lead, Record, Refusal, State, command_line, text};
 use crate::platform::Home;
 use crate::supervisor::ipc::LockRole;
 use crate::views;
@@ -59,8 +59,10 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
             polls_alone = 0;
         } else if polls_alone == POLLS_FOR_SUPERVISOR {
             bail!(
-                "the supervisor has stopped; `{}` goes on with the work",
-                command_line("run --name", name)
+                Refusal::unavailable("the supervisor has stopped").hint(format!(
+                    "`{}` goes on with the work",
+                    command_line("run --name", name)
+                ))
             );
         } else {
             polls_alone += 1;

@@ -3,13 +3,14 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use anyhow::bail;
+
 use super::flags::WorkFlags;
-use crate::cli::exit::usage;
 use crate::cli::{configs, projects, supervisor};
 use crate::config::plan::Reading;
 use crate::model::config::{Moment, ProjectConfig};
 use crate::model::{
-    Command, Env, Goal, Naming, ProjectName, State, World, check_name, project_stem,
+    Command, Env, Goal, Naming, ProjectName, Refusal, State, World, check_name, project_stem,
 };
 use crate::platform::{self, Home};
 use crate::supervisor::ipc::protocol::NewProject;
@@ -36,9 +37,10 @@ impl Assignment {
             .flatten()
             .any(|text| text.trim().is_empty())
         {
-            return Err(usage(
-                "the task or --verify is empty; give it some text, or leave it out",
-            ));
+            bail!(
+                Refusal::usage("the task or --verify is empty")
+                    .hint("give it some text, or leave it out")
+            );
         }
         if args.task.is_none() && args.plan.is_none() {
             return Self::continuing(args, world, &here);
@@ -48,7 +50,7 @@ impl Assignment {
             .name
             .clone()
             .map_or_else(|| world.numbered_name(&stem), ProjectName::from);
-        check_name(&name).map_err(usage)?;
+        check_name(&name).map_err(Refusal::usage)?;
         let mut config = inherited(world, &here)?;
         // Its globs mean nothing in a subfolder.
         let protects = !config.protected_paths.is_empty() && here.starts_with(&config.repo_path);
@@ -102,22 +104,23 @@ impl Assignment {
             || args.review
             || !args.protect.is_empty();
         if sets_limits || sets_proof || args.commit || args.pr {
-            return Err(usage(
-                "--verify, --max-duration, --commit and --pr, like --audit, --protect, --review, --deny-after and --budget, go with a task or --plan; a registered project takes them from its config",
-            ));
+            bail!(Refusal::usage("--verify, --max-duration, --commit and --pr, like --audit, --protect, --review, --deny-after and --budget, go with a task or --plan").hint("a registered project takes them from its config"));
         }
         let state = match &args.name {
             Some(name) => projects::find(world, Some(name.clone()))?,
             None => registered(world, here).or_else(|| projects::find(world, None).ok().filter(|state| !state.is_complete())).ok_or_else(|| {
-                usage("there is nothing to run here; give a task, as in `claude-watchdog run \"fix the tests\"`, or register a project")
+                Refusal::usage("there is nothing to run here").hint("give a task, as in `claude-watchdog run \"fix the tests\"`, or register a project")
             })?,
         };
         if args.worktree && state.driven_lead().is_some() {
-            return Err(usage(format!(
-                "{} is under way in {}, and cannot move to a worktree; leave out --worktree",
-                state.name,
-                state.folder().display()
-            )));
+            bail!(
+                Refusal::usage(format!(
+                    "{} is under way in {}, and cannot move to a worktree",
+                    state.name,
+                    state.folder().display()
+                ))
+                .hint("leave out --worktree")
+            );
         }
         let task = match &state.goal {
             Goal::Plan { task } => task.clone(),
@@ -185,7 +188,7 @@ fn apply(args: &WorkFlags, config: &mut ProjectConfig) -> anyhow::Result<()> {
         .max_duration
         .unwrap_or(config.automation.max_run_duration);
     if config.automation.max_run_duration.is_zero() {
-        return Err(usage("--max-duration is zero; give a time such as 90m"));
+        bail!(Refusal::usage("--max-duration is zero").hint("give a time such as 90m"));
     }
     config.audit = args.audit.unwrap_or(config.audit);
     config.automation.deny_after = args.deny_after.or(config.automation.deny_after);
@@ -198,7 +201,8 @@ fn apply(args: &WorkFlags, config: &mut ProjectConfig) -> anyhow::Result<()> {
     config.review.enabled |= args.review;
     config.cost_thresholds.session_limit = args.budget.or(config.cost_thresholds.session_limit);
     for glob in &args.protect {
-        config::check_glob(glob).map_err(|why| usage(format!("--protect {glob:?}: {why}")))?;
+        config::check_glob(glob)
+            .map_err(|why| Refusal::usage(format!("--protect {glob:?}: {why}")))?;
         config.protected_paths.push(glob.clone());
     }
     if args.commit || args.pr {
@@ -214,7 +218,7 @@ fn apply(args: &WorkFlags, config: &mut ProjectConfig) -> anyhow::Result<()> {
 fn pin_plan(file: &Path, config: &mut ProjectConfig) -> anyhow::Result<Reading> {
     let reading = configs::loaded(config::plan::read(file))?;
     if let Some(problem) = reading.all_finished(file) {
-        return Err(usage(problem));
+        bail!(Refusal::usage(problem));
     }
     let (plan, phases) = reading.pin();
     config.plan = Some(plan);

@@ -5,9 +5,9 @@ mod restarter;
 use std::env;
 use std::process::{Command, ExitCode};
 
-use super::exit;
 use super::output::say;
 use crate::config::Problem;
+use crate::model::Refusal;
 use crate::platform::{Home, launch};
 use crate::supervisor::{self, ipc};
 
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         launch::raise_open_file_limit();
         supervisor::serve(home, args.dry_run).map_err(|error| {
             match error.downcast::<Problem>() {
-                Ok(bad_config) => exit::usage(bad_config),
+                Ok(bad_config) => Refusal::usage(bad_config).into(),
                 Err(other) => other,
             }
         })?;

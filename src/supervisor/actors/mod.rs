@@ -21,15 +21,15 @@ use crate::model::Time;
 use crate::model::project::step::Mode;
 use crate::proof::check;
 
-pub struct Shared {
+pub(super) struct Shared {
     pub journal: Journal,
     pub settings: Arc<Settings>,
     pub mode: Mode,
     pub sleep_detector: SleepDetector,
     /// As of the queue's last step, so that no beat has to go through its tasks.
     pub queue_has_work: Cell<bool>,
-    pub detector: Replaceable<DetectorActor>,
-    pub decider: Replaceable<DeciderActor>,
+    detector: Replaceable<DetectorActor>,
+    decider: Replaceable<DeciderActor>,
     pub executor: Replaceable<ExecutorActor>,
 }
 
@@ -54,7 +54,7 @@ impl Shared {
 }
 
 /// An actor that is made anew when it has died. actix's own supervisor does not catch panics.
-pub struct Replaceable<A: Actor> {
+pub(super) struct Replaceable<A: Actor> {
     addr: RefCell<Addr<A>>,
     make: Box<dyn Fn() -> A>,
 }
@@ -77,7 +77,7 @@ impl<A: Actor<Context = Context<A>>> Replaceable<A> {
 }
 
 /// Counts the times that the machine has slept, by gaps in the Supervisor's beat.
-pub struct SleepDetector {
+pub(super) struct SleepDetector {
     last: Cell<Time>,
     sleeps: Cell<u64>,
 }

@@ -298,7 +298,7 @@ impl Handler<Shutdown> for ProjectActor {
 }
 
 /// The error means that the work panicked. `abandoned` resolves once the result is not wanted.
-pub fn start(
+fn start(
     shared: &Shared,
     request: Request,
     context: LeadContext,

@@ -40,18 +40,15 @@ pub fn record(home: &Home) {
     );
 }
 
-/// Whether `supervisor`, which has answered, is older than this program. One that recorded no
-/// build counts as older.
+/// Whether `supervisor` is older than this program. One that has only just started has recorded no
+/// build yet, and is left alone.
 pub fn is_outdated(home: &Home, supervisor: Process) -> bool {
-    let Ok(json) = fs::read(home.join(FILE)) else {
-        return true;
-    };
+    let json = fs::read(home.join(FILE)).unwrap_or_default();
     let Ok(build) = serde_json::from_slice::<Build>(&json) else {
         return false;
     };
-    let [theirs, ours] =
-        [&*build.version, VERSION].map(|version| semver::Version::parse(version).ok());
-    build.process != Some(supervisor)
-        || theirs < ours
-        || theirs == ours && modified(&build.program) != build.modified
+    let theirs = semver::Version::parse(&build.version).ok();
+    let ours = semver::Version::parse(VERSION).ok();
+    build.process == Some(supervisor)
+        && (theirs < ours || theirs == ours && modified(&build.program) != build.modified)
 }

@@ -1,6 +1,6 @@
 //! How commands and hooks reach the supervisor: one JSON message a line, over a local socket.
 
-pub mod build;
+pub(crate) mod build;
 mod client;
 mod launch;
 mod line;
@@ -13,10 +13,12 @@ mod tests;
 use std::io;
 use std::path::PathBuf;
 
-pub use self::client::{Client, ping};
-pub use self::launch::{ensure_running, ensure_running_with, last_error};
-pub use self::lock::{Lock, LockRole, supervisor};
-pub use self::server::{Connection, Listener, Reader, Writer};
+pub use self::client::Client;
+pub(crate) use self::client::ping;
+pub(crate) use self::launch::{ensure_running, ensure_running_with, last_error};
+pub use self::lock::LockRole;
+pub(crate) use self::lock::{Lock, supervisor};
+pub(super) use self::server::{Connection, Listener};
 
 const SOCKET: &str = "supervisor.sock";
 

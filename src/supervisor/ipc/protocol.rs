@@ -65,7 +65,9 @@ pub enum Reply {
     Launch(Launch),
     /// For the person. Another reply follows.
     Warning(String),
-    Refused(Refusal),
+    /// A [`Refusal`] as text. A supervisor of the last release may be at the other end, and `stop`
+    /// would kill one whose refusal it could not read.
+    Refused(String),
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,5 +89,11 @@ impl Request {
             Self::Create(new) => matches!(new.start, Command::Enqueue { .. }),
             other => matches!(other, Self::Queue(_)),
         }
+    }
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal.to_string())
     }
 }

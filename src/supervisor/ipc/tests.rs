@@ -7,6 +7,7 @@ use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 
 use super::*;
+use crate::model::Refusal;
 use crate::platform::socket::BlockingStream;
 use crate::platform::{Home, process};
 
@@ -80,6 +81,12 @@ async fn garbage_is_an_error_and_an_endless_line_is_cut_off() {
     ));
     assert_eq!(reader.receive::<u8>().await.unwrap(), Some(7));
     assert!(matches!(reader.receive::<u8>().await, Err(Error::TooLong)));
+}
+
+#[test]
+fn a_refusal_is_sent_as_version_0_2_0_sends_it() {
+    let reply = protocol::Reply::from(Refusal::forbidden("no").hint("ask a person"));
+    assert_eq!(json!(reply), json!({"Refused": "no; ask a person"}));
 }
 
 #[tokio::test]

@@ -12,10 +12,11 @@ mod ticket;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::http::{Undelivered, ping};
-pub use self::message::Message;
-pub use self::ntfy::Replies;
-pub use self::ticket::{Key, Reply, Ticket};
+use self::http::Undelivered;
+pub(super) use self::http::ping;
+use self::message::Message;
+use self::ntfy::Replies;
+use self::ticket::{Key, Ticket};
 use crate::model::config::{Channels, Ntfy, Webhook};
 
 /// A way to reach the person. It holds secrets, so it has no `Debug`.
@@ -29,11 +30,11 @@ pub enum Channel {
 
 /// What is sent in one go. A long question takes several.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Post(serde_json::Value);
+struct Post(serde_json::Value);
 
 impl Post {
     /// For when an earlier part of its question did not arrive.
-    pub fn withdraw_approval(&mut self) {
+    fn withdraw_approval(&mut self) {
         ntfy::withdraw_approval(&mut self.0);
     }
 }
@@ -53,7 +54,7 @@ impl Channel {
     }
 
     /// The configured ones, less a desktop that this process has none of.
-    pub fn usable(config: &Channels) -> Vec<Self> {
+    fn usable(config: &Channels) -> Vec<Self> {
         let mut channels = Self::configured(config);
         channels.retain(|channel| !matches!(channel, Self::Desktop) || desktop::is_present());
         channels
@@ -69,7 +70,7 @@ impl Channel {
     }
 
     /// Puts a message into this channel's own format and limits.
-    pub fn posts(&self, message: &Message) -> Vec<Post> {
+    fn posts(&self, message: &Message) -> Vec<Post> {
         let posts = match self {
             Self::Desktop => vec![desktop::toast(message)],
             Self::Ntfy(config) => ntfy::posts(config, message),
@@ -79,7 +80,7 @@ impl Channel {
         posts.into_iter().map(Post).collect()
     }
 
-    pub async fn deliver(&self, Post(post): &Post) -> Result<(), Undelivered> {
+    async fn deliver(&self, Post(post): &Post) -> Result<(), Undelivered> {
         match self {
             Self::Desktop => desktop::show(post).await,
             Self::Ntfy(config) => ntfy::publish(config, post).await,

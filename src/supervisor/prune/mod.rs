@@ -3,7 +3,7 @@
 //! Invariant: nothing goes that holds work, that a session still uses, or that we did not make.
 //! The files are listed before the projects are read, so those of a new project are never taken.
 
-pub mod purge;
+mod purge;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -57,7 +57,7 @@ impl Remnant {
 }
 
 /// It blocks, and waits for git.
-pub async fn find(
+pub async fn find_remnants(
     home: &Home,
     world: impl FnOnce() -> anyhow::Result<World>,
     env: &Env,

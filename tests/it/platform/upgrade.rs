@@ -1,7 +1,5 @@
 //! A supervisor that runs an earlier version is replaced, and its work goes on.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::support::{Sandbox, reply, shell};
@@ -41,7 +39,7 @@ fn a_run_that_waits_goes_on_under_the_new_one_with_its_own_key() {
 }
 
 #[test]
-fn one_that_recorded_no_build_or_whose_program_was_overwritten_is_outdated() {
+fn one_whose_program_was_overwritten_is_outdated() {
     let sandbox = Sandbox::new();
     let copy = sandbox.root.join("claude-watchdog");
     let install = || {
@@ -62,7 +60,7 @@ fn one_that_recorded_no_build_or_whose_program_was_overwritten_is_outdated() {
 
     install();
     sandbox.run(&["status"]).success().says("has been replaced");
-    fs::remove_file(sandbox.watchdog_home.join("supervisor.build")).unwrap();
+    pretend_version(&sandbox, "0.0.1");
     sandbox.run(&["start"]).success().says("has been replaced");
     assert_eq!(sandbox.events_of("SupervisorStarted").len(), 3);
 }

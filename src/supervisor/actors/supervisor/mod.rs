@@ -18,12 +18,12 @@ use super::{Shared, SleepDetector};
 use crate::agents::{self, LeadMemory, News};
 use crate::model::project::step::is_tidy;
 use crate::model::session::account::Account;
-use crate::model::{Command, Lead, Lifecycle, Process, ProjectName, State, Time};
+use crate::model::{AgentKind, Command, Lead, Lifecycle, Process, ProjectName, State, Time};
 use crate::platform::{KeepAwake, release_free_memory};
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 /// This many deaths within `FAULT_WINDOW` set a project aside.
-pub(super) const FAULTS: usize = 3;
+const FAULTS: usize = 3;
 const FAULT_WINDOW: Duration = Duration::from_mins(10);
 /// So many finished projects keep their actor, and with it the environment for a later `send`.
 const FINISHED_IN_MEMORY: usize = 20;
@@ -206,9 +206,11 @@ impl Supervisor {
         Some(Account::of(state, profile)?.in_env(env.as_deref(), profile))
     }
 
-    fn slot_led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<&Slot> {
-        self.slots
-            .get(&self.shared.journal.world().led_by(matches)?.name)
+    /// The memory of the project whose lead this is, and that lead's agent.
+    fn led_by(&self, matches: impl Fn(&Lead) -> bool) -> Option<(&Arc<LeadMemory>, AgentKind)> {
+        let world = self.shared.journal.world();
+        let state = world.led_by(matches)?;
+        Some((&self.slots.get(&state.name)?.handle.memory, state.agent()))
     }
 
     fn beat(&mut self, ctx: &mut Context<Self>) {
@@ -325,10 +327,9 @@ impl Handler<Changed> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, Changed { config_dir, pid }: Changed, ctx: &mut Context<Self>) {
-        if let Some(slot) =
-            self.slot_led_by(|lead| lead.process().is_some_and(|process| process.pid == pid))
-        {
-            return slot.handle.memory.wake();
+        let has_pid = |lead: &Lead| lead.process().is_some_and(|process| process.pid == pid);
+        if let Some((memory, _)) = self.led_by(has_pid) {
+            return memory.wake();
         }
         // A stranger matters only if it has opened a lead's conversation, or is the background job
         // that a lead has moved to. The lead names that job seconds before its process starts.
@@ -341,13 +342,17 @@ impl Handler<Changed> for Supervisor {
             let Ok(Some((parent, session))) = found else {
                 return;
             };
-            if let Some(slot) = this.slot_led_by(|lead| lead.conversation == session.conversation) {
-                slot.handle.memory.tell(News::Rival(session.process));
-            }
-            if let Some(slot) =
-                parent.and_then(|it| this.slot_led_by(|lead| lead.process() == Some(it)))
+            if let Some((memory, agent)) =
+                this.led_by(|lead| lead.conversation == session.conversation)
             {
-                slot.handle.memory.wake();
+                memory
+                    .session(agent)
+                    .hear_news(News::Rival(session.process));
+            }
+            if parent.is_some()
+                && let Some((memory, _)) = this.led_by(|lead| lead.process() == parent)
+            {
+                memory.wake();
             }
         }));
     }

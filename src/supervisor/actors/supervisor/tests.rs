@@ -10,9 +10,9 @@ use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::model::project::step::Mode;
 use crate::model::{Cause, Command, Goal};
 use crate::platform::Home;
-use crate::supervisor::CommandRouter;
 use crate::supervisor::actors::Shared;
 use crate::supervisor::actors::project::ProjectActor;
+use crate::supervisor::router::CommandRouter;
 
 struct Panic;
 

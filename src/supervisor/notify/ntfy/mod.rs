@@ -1,6 +1,6 @@
 //! ntfy: notices go to the topic, and its buttons post to `TOPIC-replies`, which we read.
 
-pub(super) mod posts;
+mod posts;
 
 use std::time::Duration;
 
