@@ -1,12 +1,11 @@
 //! `adopt`
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
 
+use super::output::warn;
 use super::{projects, supervisor};
-use crate::model::text::inert;
 use crate::model::{Command, Lead, Refusal, State};
 use crate::platform::{Home, process};
 use crate::{agents, config};
@@ -58,6 +57,7 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
     let agent = agents::interactive();
     let config_dir = agent.config_dir(&process::own_environment())?;
     let folder = &state.config.repo_path;
+    let place = folder.display();
     let mut sessions = agent.open_sessions(&config_dir);
     sessions.retain(|session| {
         pid.map_or_else(
@@ -79,11 +79,8 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
         }
         ([], None) => {
             bail!(
-                Refusal::usage(format!(
-                    "no Claude Code session is open in {}",
-                    inert(&folder.to_string_lossy())
-                ))
-                .hint("start one there, or give --pid")
+                Refusal::usage(format!("no Claude Code session is open in {place}"))
+                    .hint("start one there, or give --pid")
             );
         }
         _ => {
@@ -92,21 +89,16 @@ fn local(state: &State, pid: Option<u32>) -> anyhow::Result<Lead> {
                 .map(|session| session.process.pid.to_string())
                 .collect();
             bail!(
-                Refusal::usage(format!(
-                    "several sessions are open in {}",
-                    inert(&folder.to_string_lossy())
-                ))
-                .hint(format!("give --pid with one of: {}", pids.join(", ")))
+                Refusal::usage(format!("several sessions are open in {place}"))
+                    .hint(format!("give --pid with one of: {}", pids.join(", ")))
             );
         }
     };
     if !session.folder.starts_with(folder) {
-        writeln!(
-            io::stderr(),
-            "warning: the session is in {}, outside {}; the check runs where the session is",
-            inert(&session.folder.to_string_lossy()),
-            inert(&folder.to_string_lossy())
-        )?;
+        warn(format!(
+            "the session is in {}, outside {place}; the check runs where the session is",
+            session.folder.display()
+        ))?;
     }
     let ended = || Refusal::unfit("that session has just ended").hint("start it again");
     Ok(agent.lead_of(session).ok_or_else(ended)?)

@@ -1,4 +1,5 @@
-//! Gives a person's word to a project, and waits until the session shows it.
+//! `approve`, `deny` and `send`: each gives a person's answer to a project, and waits until the
+//! session shows it.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -8,11 +9,11 @@ use chrono::Utc;
 
 use super::follow::Follower;
 use super::output::say;
-use super::{projects, supervisor, upgrade};
+use super::{projects, supervisor};
 use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::proof::AuditEvent;
-use crate::model::queue::{Outlook, QueuePosition, Task};
+use crate::model::queue::{Outlook, QueuePosition};
 use crate::model::{
     Cause, Choice, Command, Event, LeadKind, Marker, Refusal, Release, State, command_line,
 };
@@ -21,7 +22,73 @@ use crate::views::TaskView;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub fn run(
+/// Say yes to what a project asks: a tool, a plan, a phase or a question
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog why shop\n  claude-watchdog approve shop")]
+pub struct ApproveArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn approve(args: ApproveArgs) -> anyhow::Result<ExitCode> {
+    choose(args.name, Choice::Approve)
+}
+
+/// Say no to what a project asks. The session goes on without it
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog deny shop --reason \"Keep the old table\"")]
+pub struct DenyArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    /// What the session is told
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub fn deny(args: DenyArgs) -> anyhow::Result<ExitCode> {
+    choose(args.name, Choice::Deny(args.reason))
+}
+
+fn choose(name: Option<String>, choice: Choice) -> anyhow::Result<ExitCode> {
+    tell(name, |state| {
+        let question = state.hold().map(|hold| hold.id);
+        Ok(Command::Answer { choice, question })
+    })
+}
+
+/// Say something to a project's session, in your own words. A finished project is reopened
+#[derive(clap::Args)]
+#[command(
+    allow_missing_positional = true,
+    after_help = "Example:\n  claude-watchdog send shop \"Use the staging database\""
+)]
+pub struct SendArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    text: String,
+    /// End the resting session, and resume it with the text. For a session outside tmux
+    #[arg(long)]
+    take_over: bool,
+}
+
+pub fn send(args: SendArgs) -> anyhow::Result<ExitCode> {
+    let is_unnamed = args.name.is_none();
+    tell(args.name, |state| {
+        if is_unnamed && args.text == state.name {
+            let send = command_line("send", &args.text);
+            bail!(
+                Refusal::usage("the text is missing").hint(format!("try `{send} \"your words\"`"))
+            );
+        }
+        Ok(Command::Send {
+            text: args.text,
+            take_over: args.take_over,
+            question: None,
+        })
+    })
+}
+
+fn tell(
     name: Option<String>,
     command: impl FnOnce(&State) -> anyhow::Result<Command>,
 ) -> anyhow::Result<ExitCode> {
@@ -56,18 +123,14 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
             ))
         );
     }
-    upgrade::ensure_running(home)?;
+    supervisor::ensure_running(home)?;
     let events = Follower::from_now(home)?;
     let warning = supervisor::order_silently(home, &state.name, command)?;
     if state.entry.is_some() {
         let world = projects::world(home)?;
         let now = Utc::now();
-        if let Some(
-            task @ Task {
-                position: QueuePosition::Waiting(_),
-                ..
-            },
-        ) = Outlook::of(&world, now, agents::profile).task(&state.name)
+        if let Some(task) = Outlook::of(&world, now, agents::profile).task(&state.name)
+            && let QueuePosition::Waiting(_) = task.position
         {
             let reason = TaskView::of(task, now).reason;
             return Ok(warning.added_to(&format!(

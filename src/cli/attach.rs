@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::bail;
 
-use super::{lead, projects, upgrade};
+use super::{lead, projects, supervisor};
 use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::{Lead, LeadKind, Process, Refusal, State};
@@ -52,7 +52,7 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
     {
         Some(running) => Ok(launch::exec(&mut show(lead, running)?)?),
         None => {
-            upgrade::ensure_running(home)?;
+            supervisor::ensure_running(home)?;
             lead::take_lead(
                 home,
                 &Request::Attach {

@@ -1,19 +1,22 @@
-//! `checkpoints`
+//! `checkpoints` and `diff`: they show saved states, and change nothing.
 
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
+use bstr::ByteSlice;
 use chrono::Utc;
 
-use super::{projects, status};
+use super::{output, projects};
 use crate::model::Refusal;
+use crate::model::text::{count, inert, one_line};
 use crate::platform::Home;
-use crate::views;
-use crate::workspace::checkpoints::{Error, Store};
+use crate::views::{self, Tone};
+use crate::workspace::checkpoints::{Error, Point, Store};
 
 /// List the saved states of a project's files
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog checkpoints shop")]
-pub struct Args {
+pub struct CheckpointsArgs {
     /// The project; by default, the one whose folder this is
     name: Option<String>,
     /// Print one JSON object
@@ -21,7 +24,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn checkpoints(args: CheckpointsArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let ledger = Store::of(&home, projects::find(&projects::world(&home)?, args.name)?).ledger()?;
     let lines = if args.json {
@@ -29,18 +32,82 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if ledger.checkpoints.is_empty() {
         vec![Error::Empty.to_string()]
     } else {
-        views::checkpoints(&ledger, status::width(), Utc::now())
+        views::checkpoints(&ledger, output::width(), Utc::now())
     };
-    status::print(&lines)?;
+    output::print(&lines)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Naming a checkpoint or a path that does not exist is bad usage.
-pub(super) fn explain(error: Error) -> anyhow::Error {
+pub fn explain(error: Error) -> anyhow::Error {
     match error {
         Error::UnknownPoint(_) | Error::UnknownPath(_) | Error::Outside { .. } | Error::NoBest => {
             Refusal::usage(error).into()
         }
         error => error.into(),
     }
+}
+
+/// Show what changed between two checkpoints
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog diff shop --from best --stat")]
+pub struct DiffArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    /// A checkpoint's number, start, best or latest
+    #[arg(long, value_name = "POINT", default_value = "start")]
+    from: Point,
+    /// The same, for the later side
+    #[arg(long, value_name = "POINT", default_value = "latest")]
+    to: Point,
+    /// List the files, with their added and removed lines
+    #[arg(long)]
+    stat: bool,
+}
+
+pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let store = Store::of(&home, projects::find(&projects::world(&home)?, args.name)?);
+    let ledger = store.ledger()?;
+    let from = ledger.find(args.from).map_err(explain)?;
+    let to = ledger.find(args.to).map_err(explain)?;
+    let objects = store.objects(&ledger)?;
+    let from = objects.open(from)?;
+    let to = objects.open(to)?;
+    let changes = from.changes_to(&to);
+    let mut insertions = 0;
+    let mut deletions = 0;
+    for change in &changes {
+        let diff = from.diff(&to, &change.path)?;
+        insertions += diff.insertions;
+        deletions += diff.deletions;
+        if args.stat {
+            let path = one_line(&change.path.to_str_lossy());
+            writeln!(
+                io::stdout(),
+                "{:<8} {path} (+{} -{})",
+                change.kind,
+                diff.insertions,
+                diff.deletions
+            )?;
+        } else if io::stdout().is_terminal() {
+            for line in inert(&diff.patch.to_str_lossy()).lines() {
+                writeln!(
+                    anstream::stdout(),
+                    "{}",
+                    Tone::of_diff_line(line).paint(line)
+                )?;
+            }
+        } else {
+            io::stdout().write_all(&diff.patch)?;
+        }
+    }
+    if args.stat {
+        writeln!(
+            io::stdout(),
+            "{} changed, +{insertions} -{deletions}",
+            count(changes.len(), "file")
+        )?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::status::{print, width};
+use super::output::{print, width};
 use super::{configs, projects};
 use crate::platform::Home;
 use crate::views::Costs;

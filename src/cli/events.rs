@@ -47,11 +47,8 @@ struct Dump {
     follow: bool,
 }
 
-pub fn run(
-    Args {
-        command: Command::Dump(dump),
-    }: Args,
-) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Command::Dump(dump) = args.command;
     let home = Home::from_env()?;
     let mut events = Follower::from_start(&home)?;
     dump.print(&mut events)?;

@@ -115,10 +115,7 @@ fn as_text(reading: &ScreenReading) -> String {
         ("Draft", reading.draft.clone()),
         (
             "Warning",
-            reading
-                .warnings
-                .first()
-                .map(|_| reading.warnings.join("\n")),
+            (!reading.warnings.is_empty()).then(|| reading.warnings.join("\n")),
         ),
         ("Typing", Some(typing.to_owned())),
     ];

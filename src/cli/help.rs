@@ -1,8 +1,15 @@
-//! The top of `--help`: the commands, grouped by what a person is doing.
+//! Describes the commands: the top of `--help`, `completions` and `man`.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::process::ExitCode;
 
-use clap::Command;
+use clap::{Command, CommandFactory};
+use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+use super::Cli;
 
 const GROUPS: [(&str, &str); 7] = [
     ("Start here", "demo doctor run status report"),
@@ -24,6 +31,7 @@ const GROUPS: [(&str, &str); 7] = [
 ];
 const MORE: &str = "`claude-watchdog COMMAND --help` has each command's flags, and an example.";
 
+/// Lists the commands in groups, by what a person is doing.
 pub fn grouped(command: Command) -> Command {
     let styles = command.get_styles();
     let header = styles.get_header();
@@ -51,6 +59,61 @@ pub fn grouped(command: Command) -> Command {
     let top = "{about}\n\n{usage-heading} {usage}";
     let template = format!("{top}\n\n{list}{header}Options:{header:#}\n{{options}}\n\n{MORE}");
     command.help_template(template)
+}
+
+/// Print a script that completes these commands in a shell
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  source <(claude-watchdog completions bash)")]
+pub struct CompletionsArgs {
+    shell: Shell,
+}
+
+pub fn completions(args: CompletionsArgs) -> anyhow::Result<ExitCode> {
+    // The generator offers hidden commands too, so it is shown only the others.
+    let all = Cli::command();
+    let visible = all.get_subcommands().filter(|each| !each.is_hide_set());
+    let mut command = clap::Command::new(env!("CARGO_PKG_NAME"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommands(visible.cloned());
+    // It also panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut command, all.get_name(), &mut script);
+    // In bash it spells the hyphen in our name in two ways, and then completes no flag.
+    let script = String::from_utf8(script)?.replace("claude__subcmd__watchdog", "claude__watchdog");
+    io::stdout().write_all(script.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Print a manual page that describes every command
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog man > claude-watchdog.1")]
+pub struct ManArgs {}
+
+pub fn man(_: ManArgs) -> anyhow::Result<ExitCode> {
+    let mut all = Cli::command().disable_help_subcommand(true);
+    all.build();
+    let top = Man::new(all.clone());
+    let mut page = Vec::new();
+    top.render_title(&mut page)?;
+    top.render_name_section(&mut page)?;
+    top.render_synopsis_section(&mut page)?;
+    top.render_options_section(&mut page)?;
+    let mut commands = Roff::new();
+    commands.control("SH", ["COMMANDS"]);
+    describe_each(&all, &mut commands);
+    commands.to_writer(&mut page)?;
+    io::stdout().write_all(&page)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The generator's own list would refer to a page for each command, and there is only this one.
+fn describe_each(parent: &Command, page: &mut Roff) {
+    for command in parent.get_subcommands().filter(|it| !it.is_hide_set()) {
+        let help = command.clone().term_width(72).render_help().to_string();
+        page.control("SS", command.get_bin_name()).control("nf", []);
+        page.text([roman(help)]).control("fi", []);
+        describe_each(command, page);
+    }
 }
 
 #[cfg(test)]

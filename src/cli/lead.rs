@@ -21,6 +21,7 @@ const TRIES: u32 = 150;
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Become a project's session, once the supervisor says how
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(long)]

@@ -1,61 +1,44 @@
-//! The command line: a file per command.
+//! The command line: it parses, asks the supervisor or the log, and prints.
 
 mod adopt;
 mod answer;
-mod approve;
 mod attach;
-mod cancel;
 mod checkpoints;
-mod completions;
-mod config;
 mod configs;
 mod costs;
 mod dashboard;
-mod dashes;
 mod demo;
-mod deny;
-mod diff;
 mod doctor;
 mod events;
-mod exit;
 mod explain;
 mod follow;
-mod guard;
 mod help;
 mod hook;
 mod init;
 mod install;
-mod keep_environment;
+mod internal;
 mod key;
 mod lead;
 mod looping;
-mod man;
 mod output;
-mod pause;
 mod plan;
 mod projects;
 mod prune;
 mod queue;
 mod register;
-mod reload;
 mod replay;
 mod report;
 mod restore;
-mod resume;
 mod run;
-mod scripted_agent;
-mod send;
 mod service;
-mod settle;
 mod start;
 mod status;
+mod steer;
 mod stop;
 mod supervisor;
-mod uninstall;
-mod unregister;
-mod upgrade;
 mod why;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -76,31 +59,31 @@ enum Command {
     Demo(demo::Args),
     Status(status::Args),
     Why(why::Args),
-    Approve(approve::Args),
-    Deny(deny::Args),
-    Send(send::Args),
-    Pause(pause::Args),
-    Resume(resume::Args),
-    Cancel(cancel::Args),
-    Settle(settle::Args),
-    Checkpoints(checkpoints::Args),
-    Diff(diff::Args),
+    Approve(answer::ApproveArgs),
+    Deny(answer::DenyArgs),
+    Send(answer::SendArgs),
+    Pause(steer::PauseArgs),
+    Resume(steer::ResumeArgs),
+    Cancel(steer::CancelArgs),
+    Settle(internal::SettleArgs),
+    Checkpoints(checkpoints::CheckpointsArgs),
+    Diff(checkpoints::DiffArgs),
     Restore(restore::Args),
     Start(start::Args),
     Stop(stop::Args),
     Init(init::Args),
-    Register(register::Args),
-    Unregister(unregister::Args),
+    Register(register::RegisterArgs),
+    Unregister(register::UnregisterArgs),
     Prune(prune::Args),
-    Reload(reload::Args),
+    Reload(register::ReloadArgs),
     Adopt(adopt::Args),
-    Guard(guard::Args),
+    Guard(steer::GuardArgs),
     Loop(looping::Args),
-    Install(install::Args),
-    Uninstall(uninstall::Args),
+    Install(install::InstallArgs),
+    Uninstall(install::UninstallArgs),
     Service(service::Args),
     Key(key::Args),
-    Config(config::Args),
+    Config(configs::ConfigArgs),
     Plan(plan::Args),
     Doctor(doctor::Args),
     Report(report::Args),
@@ -108,15 +91,15 @@ enum Command {
     Events(events::Args),
     Replay(replay::Args),
     Explain(explain::Args),
-    Completions(completions::Args),
-    Man(man::Args),
+    Completions(help::CompletionsArgs),
+    Man(help::ManArgs),
     Hook(hook::Args),
     #[command(hide = true)]
     Lead(lead::Args),
     #[command(hide = true, name = crate::platform::keeper::COMMAND)]
-    KeepEnvironment(keep_environment::Args),
+    KeepEnvironment(internal::KeepEnvironmentArgs),
     #[command(hide = true, name = crate::agents::scripted::COMMAND)]
-    ScriptedAgent(scripted_agent::Args),
+    ScriptedAgent(internal::ScriptedAgentArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -125,7 +108,7 @@ pub fn main() -> ExitCode {
     if words.first().is_some_and(|first| first == "hook") && !has("--help") {
         return hook::main(has("--rewake"));
     }
-    let matches = dashes::allowed_if_needed(help::grouped(Cli::command()), &words).get_matches();
+    let matches = allow_dashes_if_needed(help::grouped(Cli::command()), &words).get_matches();
     let Cli { command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // A reader such as `head` may leave early, which is no fault. But `run` exits 0 only for
     // work that is done, and a closed pipe ends it before it knows.
@@ -133,43 +116,43 @@ pub fn main() -> ExitCode {
         Command::Run(_) => ExitCode::FAILURE,
         _ => ExitCode::SUCCESS,
     };
-    exit::report(perform(command), if_unread)
+    output::exit_code(perform(command), if_unread)
 }
 
 fn perform(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args),
         Command::Queue(args) => queue::run(args),
-        Command::KeepEnvironment(args) => keep_environment::run(args),
+        Command::KeepEnvironment(args) => internal::keep_environment(args),
         Command::Attach(args) => attach::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Status(args) => status::run(args),
         Command::Why(args) => why::run(args),
-        Command::Approve(args) => approve::run(args),
-        Command::Deny(args) => deny::run(args),
-        Command::Send(args) => send::run(args),
-        Command::Pause(args) => pause::run(args),
-        Command::Resume(args) => resume::run(args),
-        Command::Cancel(args) => cancel::run(args),
-        Command::Settle(args) => settle::run(args),
-        Command::Checkpoints(args) => checkpoints::run(args),
-        Command::Diff(args) => diff::run(args),
+        Command::Approve(args) => answer::approve(args),
+        Command::Deny(args) => answer::deny(args),
+        Command::Send(args) => answer::send(args),
+        Command::Pause(args) => steer::pause(args),
+        Command::Resume(args) => steer::resume(args),
+        Command::Cancel(args) => steer::cancel(args),
+        Command::Settle(args) => internal::settle(args),
+        Command::Checkpoints(args) => checkpoints::checkpoints(args),
+        Command::Diff(args) => checkpoints::diff(args),
         Command::Restore(args) => restore::run(args),
         Command::Start(args) => start::run(args),
         Command::Stop(args) => stop::run(args),
         Command::Init(args) => init::run(args),
-        Command::Register(args) => register::run(args),
-        Command::Unregister(args) => unregister::run(args),
+        Command::Register(args) => register::register(args),
+        Command::Unregister(args) => register::unregister(args),
         Command::Prune(args) => prune::run(args),
-        Command::Reload(args) => reload::run(args),
+        Command::Reload(args) => register::reload(args),
         Command::Adopt(args) => adopt::run(args),
-        Command::Guard(args) => guard::run(args),
+        Command::Guard(args) => steer::guard(args),
         Command::Loop(args) => looping::run(args),
-        Command::Install(args) => install::run(args),
-        Command::Uninstall(args) => uninstall::run(args),
+        Command::Install(args) => install::install(args),
+        Command::Uninstall(args) => install::uninstall(args),
         Command::Service(args) => service::run(args),
         Command::Key(args) => key::run(args),
-        Command::Config(args) => config::run(args),
+        Command::Config(args) => configs::config(args),
         Command::Plan(args) => plan::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Report(args) => report::run(args),
@@ -177,10 +160,34 @@ fn perform(command: Command) -> anyhow::Result<ExitCode> {
         Command::Events(args) => events::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Explain(args) => explain::run(args),
-        Command::Completions(args) => completions::run(args),
-        Command::Man(args) => man::run(args),
+        Command::Completions(args) => help::completions(args),
+        Command::Man(args) => help::man(args),
         Command::Hook(args) => Ok(hook::main(args.rewake)),
         Command::Lead(args) => lead::run(args),
-        Command::ScriptedAgent(args) => scripted_agent::run(args),
+        Command::ScriptedAgent(args) => internal::scripted_agent(args),
     }
+}
+
+/// A task may begin with a dash, as an item of a list does. Values are allowed that only if one of
+/// `words` needs it, since otherwise a mistyped flag would pass for a task and get no suggestion.
+fn allow_dashes_if_needed(command: clap::Command, words: &[OsString]) -> clap::Command {
+    let mut ours = words.iter().take_while(|word| *word != "--");
+    if ours.any(|word| is_text_with_dash(&word.to_string_lossy())) {
+        allow_dashes(command)
+    } else {
+        command
+    }
+}
+
+fn is_text_with_dash(word: &str) -> bool {
+    let name = word.split('=').next().unwrap_or(word);
+    name.starts_with('-') && name.contains(char::is_whitespace)
+}
+
+fn allow_dashes(command: clap::Command) -> clap::Command {
+    let allow = |arg: clap::Arg| {
+        let takes_text = arg.get_action().takes_values();
+        arg.allow_hyphen_values(takes_text)
+    };
+    command.mut_args(allow).mut_subcommands(allow_dashes)
 }

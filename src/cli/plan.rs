@@ -6,11 +6,12 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
+use super::output;
 use crate::config::plan::{self, Reading};
 use crate::config::{Loaded, Problem};
 use crate::model::Refusal;
 use crate::model::plan::Role;
-use crate::model::text::{clip, count, inert};
+use crate::model::text::{clip, count};
 
 const LISTED_COLUMNS: usize = 200;
 
@@ -45,7 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if json {
         writeln!(io::stdout(), "{:#}", as_json(&reading, &warnings))?;
     } else {
-        writeln!(io::stdout(), "{}", inert(&as_text(&file, &reading)))?;
+        output::say(as_text(&file, &reading))?;
         super::configs::warn(&warnings)?;
     }
     Ok(ExitCode::SUCCESS)

@@ -1,4 +1,4 @@
-//! `register`
+//! `register`, `reload` and `unregister`: which projects there are, and the config pinned for each.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 
 use super::output::say;
-use super::{configs, projects, supervisor};
+use super::{configs, projects, prune, supervisor};
 use crate::config;
 use crate::model::config::ProjectConfig;
 use crate::model::{Command, Goal, Pinned, Refusal, check_name, command_line};
@@ -17,7 +17,7 @@ use crate::platform::Home;
 #[command(
     after_help = "Example:\n  claude-watchdog register shop --config .claude-automation/project-config.json"
 )]
-pub struct Args {
+pub struct RegisterArgs {
     /// By default, the config's projectName
     name: Option<String>,
     /// By default, .claude-automation/project-config.json
@@ -25,7 +25,7 @@ pub struct Args {
     config: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn register(args: RegisterArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let file = std::path::absolute(
         args.config
@@ -86,7 +86,7 @@ fn forget_if_moved(home: &Home, name: &str) -> anyhow::Result<()> {
 }
 
 /// Reads a config for the project of that name.
-pub fn pin(file: &Path, name: Option<String>) -> anyhow::Result<Pinned> {
+fn pin(file: &Path, name: Option<String>) -> anyhow::Result<Pinned> {
     let config = configs::loaded(config::load_project(file))?;
     configs::warn_of_unmatched_globs(&config.repo_path, &config)?;
     Ok(ProjectConfig {
@@ -94,4 +94,58 @@ pub fn pin(file: &Path, name: Option<String>) -> anyhow::Result<Pinned> {
         ..config
     }
     .into())
+}
+
+/// Read a project's config file again. Until then, edits to it change nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog reload shop")]
+pub struct ReloadArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn reload(args: ReloadArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let world = projects::world(&home)?;
+    let state = projects::find(&world, args.name)?;
+    let name = &state.name;
+    let file = state.source.as_ref().ok_or_else(|| {
+        Refusal::usage(format!("{name} has no config file"))
+            .hint("only a registered project can be reloaded")
+    })?;
+    if !file.exists() {
+        bail!(
+            Refusal::usage(format!("{} is gone", file.display())).hint(format!(
+                "if the project has moved, run `{}` in its new folder",
+                command_line("register", name)
+            ))
+        );
+    }
+    supervisor::order(
+        &home,
+        name,
+        Command::Reload(pin(file, Some(name.to_string()))?),
+    )?;
+    say(format!("{name} now follows {}.", file.display()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Forget a project. Your files, its events, unmerged work and a session in a terminal stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog unregister shop")]
+pub struct UnregisterArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn unregister(args: UnregisterArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let world = projects::world(&home)?;
+    let state = projects::find_without_guessing(&world, args.name)?;
+    supervisor::order(&home, &state.name, Command::Unregister)?;
+    say(format!("{} is no longer supervised.", state.name))?;
+    let mut remnants = prune::find(&home)?;
+    remnants.retain(|it| it.was_of(state));
+    // The project is forgotten even if something of it has to be left for the next `prune`.
+    prune::remove(&remnants).map(|_| ExitCode::SUCCESS)
 }

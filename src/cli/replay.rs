@@ -7,8 +7,7 @@ use anyhow::bail;
 use chrono::Utc;
 use serde_json::json;
 
-use super::exit;
-use super::output::WhileRead;
+use super::output::{self, WhileRead};
 use crate::config;
 use crate::journal::{self, Replay, Report};
 use crate::model::{Refusal, World, text};
@@ -49,7 +48,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(
         match (args.check, report.is_clean(), report.paused.is_empty()) {
             (true, false, _) => ExitCode::FAILURE,
-            (false, _, false) => ExitCode::from(exit::NEEDS_PERSON),
+            (false, _, false) => ExitCode::from(output::NEEDS_PERSON),
             _ => ExitCode::SUCCESS,
         },
     )

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::{projects, status};
+use super::{output, projects};
 use crate::agents;
 use crate::model::queue::Outlook;
 use crate::model::text::secrets::Secrets;
@@ -81,7 +81,7 @@ fn on_projects(
         now,
     );
     Ok(match format {
-        Format::Text => (report.text(status::width()).join("\n") + "\n").into(),
+        Format::Text => (report.text(output::width()).join("\n") + "\n").into(),
         Format::Md => report.markdown().into(),
         Format::Html => report.html()?.into(),
         Format::Csv => report.csv()?,
@@ -98,7 +98,7 @@ fn on_queue(home: &Home, world: &World, format: Format, now: Time) -> anyhow::Re
         now,
     );
     Ok(match format {
-        Format::Text => (night.text(status::width()).join("\n") + "\n").into(),
+        Format::Text => (night.text(output::width()).join("\n") + "\n").into(),
         Format::Md => night.markdown().into(),
         Format::Html => night.html()?.into(),
         Format::Csv => night.csv()?,

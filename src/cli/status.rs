@@ -1,14 +1,14 @@
 //! `status`: every project at a glance.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::bail;
 use chrono::Utc;
-use ratatui::crossterm::terminal;
 
-use super::dashboard;
+use super::output::{print, width};
+use super::{dashboard, supervisor};
 use crate::journal;
 use crate::model::Refusal;
 use crate::platform::Home;
@@ -17,7 +17,6 @@ use crate::supervisor::ipc::{self, Client};
 use crate::views::{self, Overview};
 
 const PATIENCE: Duration = Duration::from_secs(2);
-const USUAL_WIDTH: usize = 80;
 
 /// Show what each project is doing, those that need you first
 #[derive(clap::Args)]
@@ -36,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    super::upgrade::replace_outdated(&home)?;
+    supervisor::replace_outdated(&home)?;
     if args.watch {
         if !io::stdout().is_terminal() {
             bail!(
@@ -69,18 +68,4 @@ pub(super) fn overview(home: &Home) -> anyhow::Result<Overview> {
             Ok(Overview::of(&journal::read_world(home)?, pid, Utc::now()))
         }
     }
-}
-
-pub(super) fn width() -> usize {
-    let size = io::stdout()
-        .is_terminal()
-        .then(terminal::size)
-        .and_then(Result::ok);
-    size.filter(|(columns, _)| *columns > 0)
-        .map_or(USUAL_WIDTH, |(columns, _)| columns.into())
-}
-
-/// Colours are dropped where they are not wanted.
-pub(super) fn print(lines: &[String]) -> io::Result<()> {
-    anstream::stdout().write_all((lines.join("\n") + "\n").as_bytes())
 }

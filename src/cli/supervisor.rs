@@ -1,4 +1,4 @@
-//! How a command reaches the supervisor, or the log when that is down.
+//! How a command reaches a supervisor of this version, or the log when none runs.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -7,13 +7,15 @@ use std::time::Duration;
 use anyhow::bail;
 
 use super::output::{say, warn};
-use crate::model::{Command, Order, ProjectName, Refusal, Surroundings};
-use crate::platform::{Home, block_on, process};
+use super::{projects, stop};
+use crate::model::{Command, LeadKind, Order, ProjectName, Refusal, Surroundings};
+use crate::platform::{Home, block_on, keeper, process};
 use crate::supervisor::OpenLog;
 use crate::supervisor::ipc::protocol::{NewProject, Reply, Request};
-use crate::supervisor::ipc::{self, Client};
-use crate::{config, workspace};
+use crate::supervisor::ipc::{self, Client, build};
+use crate::{agents, config, workspace};
 
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 /// Long enough for a supervisor that is repairing its log.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -43,7 +45,7 @@ pub fn ask(home: &Home, request: &Request) -> anyhow::Result<Reply> {
 }
 
 fn exchange(home: &Home, request: &Request) -> anyhow::Result<(Reply, Warning)> {
-    super::upgrade::replace_outdated(home)?;
+    replace_outdated(home)?;
     let mut client = Client::connect(home)?;
     let (reply, warning) = match client.ask(request, REPLY_TIMEOUT)? {
         Reply::Warning(text) => (client.receive(Some(REPLY_TIMEOUT))?, Some(text)),
@@ -131,4 +133,49 @@ pub fn confirm(home: &Home, result: &str) -> anyhow::Result<ExitCode> {
         writeln!(io::stderr(), "note: {}", ipc::Error::NotRunning)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns once a supervisor of this version answers.
+pub fn ensure_running(home: &Home) -> anyhow::Result<()> {
+    replace_outdated(home)?;
+    Ok(ipc::ensure_running(home)?)
+}
+
+/// Replaces a supervisor that still runs an earlier version. A dry run is left alone, since its
+/// successor would act. So is the supervisor of the calling session, which may not stop it.
+pub fn replace_outdated(home: &Home) -> anyhow::Result<()> {
+    let is_outdated =
+        |old: &_| build::is_outdated(home, *old) && ipc::ping(home, PING_TIMEOUT).is_ok();
+    let Some(old) = ipc::supervisor(home).filter(is_outdated) else {
+        return Ok(());
+    };
+    let arguments = process::arguments(old).unwrap_or_default();
+    let world = projects::world(home)?;
+    if arguments.iter().any(|it| it == "--dry-run") || projects::is_called_from_a_lead(&world) {
+        return Ok(());
+    }
+    if let Err(problem) = config::load_global(home) {
+        return Ok(warn(format!(
+            "the supervisor is of an earlier version, and stays, since a new one could not start: {problem}"
+        ))?);
+    }
+    // A headless session ends with its supervisor, and only the two of them know its variables.
+    let leads = world.projects.values().filter_map(|it| it.driven_lead());
+    for lead in leads.filter(|it| it.kind() == LeadKind::Headless) {
+        if let Some(env) = lead.process().and_then(process::environment) {
+            keeper::keep(
+                home,
+                &lead.keeper(),
+                &agents::of(lead.agent).child_env(&env),
+            )?;
+        }
+    }
+    let theirs = process::environment(old).unwrap_or_default();
+    stop::stop_by(home, &Request::MakeWay)?;
+    ipc::ensure_running_with(home, &theirs)?;
+    let _ = writeln!(
+        io::stderr(),
+        "note: the supervisor was of an earlier version, and has been replaced; its work goes on"
+    );
+    Ok(())
 }

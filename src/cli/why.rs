@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
+use super::output::{print, width};
 use super::projects;
-use super::status::{print, width};
 use crate::model::queue::Outlook;
 use crate::model::{Event, Record};
 use crate::platform::Home;

@@ -1,16 +1,23 @@
 //! Files that must never be seen half written, and room for them.
 
-use std::fs;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use tempfile::NamedTempFile;
 
 use super::owner::keep_owner;
-use super::{flush, put_in_place};
 
 /// With less than this free, the person is warned.
 pub const LOW_DISK_BYTES: u64 = 1_000_000_000;
 const MAX_LINKS: usize = 40;
+/// Between one try at a rename and the next.
+const PAUSES_MS: [u64; 6] = [1, 4, 15, 40, 120, 320];
+/// Windows's "access denied", "sharing violation" and "lock violation".
+const IN_USE: [i32; 3] = [5, 32, 33];
 
 /// Replaces a file in one step, so that a reader or a crash finds the old contents or the new.
 ///
@@ -62,7 +69,7 @@ pub fn change_stamp(metadata: &fs::Metadata) -> u64 {
 }
 
 /// Gives a new file the permissions of the one that it replaces, executable or not as asked.
-pub fn set_mode(file: &fs::File, replaces: &Path, executable: bool) -> io::Result<()> {
+pub fn set_mode(file: &File, replaces: &Path, executable: bool) -> io::Result<()> {
     let old = replaces
         .symlink_metadata()
         .ok()
@@ -98,16 +105,16 @@ pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
 fn replace(path: &Path, contents: &[u8], old: Option<fs::Metadata>) -> io::Result<()> {
     let path = follow_links(std::path::absolute(path)?)?;
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
     draft.write_all(contents)?;
     if let Some(old) = old {
         keep_owner(draft.as_file(), &old);
         draft.as_file().set_permissions(old.permissions())?;
     }
-    flush(draft.as_file(), fs::File::sync_all)?;
+    flush(draft.as_file(), File::sync_all)?;
     put_in_place(draft, &path)?;
     // Makes the new name durable. Windows and some file systems cannot, and the write stands.
-    let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
 }
 
@@ -129,20 +136,102 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
 }
 
 /// The files that our standard output and error go to. Only Linux tells.
-pub fn own_output() -> Vec<std::path::PathBuf> {
-    let links = ["/proc/self/fd/1", "/proc/self/fd/2"].map(std::fs::read_link);
+pub fn own_output() -> Vec<PathBuf> {
+    let links = ["/proc/self/fd/1", "/proc/self/fd/2"].map(fs::read_link);
     let mut files = Vec::from_iter(links.into_iter().flatten().filter(|path| path.is_file()));
     files.dedup();
     files
 }
 
-#[cfg(test)]
+/// Flushes a file by `File::sync_data` or `File::sync_all`. On macOS either is `F_FULLFSYNC`, which a
+/// network file system may not know.
+pub fn flush(file: &File, sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    let flushed = sync(file);
+    #[cfg(unix)]
+    let flushed = or_if_unsupported(flushed, || Ok(rustix::fs::fsync(file)?));
+    flushed
+}
+
+/// Any other error stands: after a failed write, a second flush may succeed with the data lost.
 #[cfg(unix)]
+fn or_if_unsupported(
+    flushed: io::Result<()>,
+    plainly: impl FnOnce() -> io::Result<()>,
+) -> io::Result<()> {
+    match flushed.as_ref().map_err(io::Error::raw_os_error) {
+        Err(Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL)) => plainly(),
+        _ => flushed,
+    }
+}
+
+/// On Windows this fails while a virus scanner or a reader has either file open, so it is tried
+/// again for half a second.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let rename = || fs::rename(from, to);
+    if cfg!(windows) {
+        while_in_use(rename)
+    } else {
+        rename()
+    }
+}
+
+fn while_in_use(mut attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    for pause in PAUSES_MS {
+        match attempt() {
+            Err(error) if error.raw_os_error().is_some_and(|it| IN_USE.contains(&it)) => {
+                thread::sleep(Duration::from_millis(pause));
+            }
+            done => return done,
+        }
+    }
+    attempt()
+}
+
+/// Has `draft` take the place of `path`. On Windows its own `persist` never replaces an open file.
+pub fn put_in_place(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    let (_, draft) = draft.keep()?;
+    rename(&draft, path).inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+#[cfg(test)]
 mod tests {
+    #[cfg(unix)]
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     use super::*;
 
+    fn failure(code: i32) -> io::Result<()> {
+        Err(io::Error::from_raw_os_error(code))
+    }
+
+    #[test]
+    fn only_a_file_in_use_is_tried_again_and_not_for_ever() {
+        let outcome = |codes: &[i32]| {
+            let mut codes = codes.iter();
+            let ended = while_in_use(|| codes.next().map_or(Ok(()), |&code| failure(code)));
+            ended.map_err(|error| error.raw_os_error().unwrap())
+        };
+        assert_eq!(outcome(&[5, 32, 33]), Ok(()));
+        assert_eq!(outcome(&[32, 2]), Err(2));
+        assert_eq!(outcome(&[32; 100]), Err(32));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn only_a_flush_that_is_not_supported_is_made_good_by_a_plain_one() {
+        assert!(or_if_unsupported(failure(libc::ENOTSUP), || Ok(())).is_ok());
+        assert!(or_if_unsupported(failure(libc::EIO), || Ok(())).is_err());
+    }
+
+    #[test]
+    fn a_draft_that_cannot_be_put_in_place_is_not_left_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let draft = NamedTempFile::new_in(&folder).unwrap();
+        assert!(put_in_place(draft, &folder.path().join("gone/file")).is_err());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+
+    #[cfg(unix)]
     #[test]
     fn a_linked_file_keeps_its_link_and_its_mode() {
         let folder = tempfile::tempdir().unwrap();
@@ -163,6 +252,7 @@ mod tests {
         assert_eq!(folder.path().read_dir().unwrap().count(), 2);
     }
 
+    #[cfg(unix)]
     #[test]
     fn a_loop_of_links_is_an_error() {
         let folder = tempfile::tempdir().unwrap();

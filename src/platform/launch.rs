@@ -1,15 +1,17 @@
-//! Ways of starting a program that the standard library leaves to each system.
+//! Starts long-lived programs, in ways that the standard library leaves to each system.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
+use std::{env, io};
+
+use super::ChildJob;
+use crate::model::Env;
 
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
-
-use super::ChildJob;
-use crate::model::Env;
 
 /// Without it, systemd ends a whole scope when one of its processes runs out of memory.
 const SURVIVE_OOM: [&str; 2] = ["--property", "OOMPolicy=continue"];
@@ -42,6 +44,33 @@ fn in_our_systemd_unit() -> bool {
     cfg!(target_os = "linux")
         && std::fs::read_to_string("/proc/self/cgroup")
             .is_ok_and(|groups| groups.contains("/claude-watchdog.service"))
+}
+
+/// The path that we were started from. After an upgrade the system calls that deleted.
+#[derive(Clone, Debug)]
+pub struct OwnProgram {
+    resolved: PathBuf,
+    /// As it was typed, which is often a link that an upgrade points at a new folder.
+    typed: Option<PathBuf>,
+}
+
+impl OwnProgram {
+    pub fn find() -> io::Result<Self> {
+        Ok(Self {
+            resolved: env::current_exe()?,
+            typed: env::args_os().next().and_then(|it| which::which(it).ok()),
+        })
+    }
+
+    /// An upgrade may have removed the old version's folder.
+    pub fn path(&self) -> PathBuf {
+        let on_path = || which::which(env!("CARGO_PKG_NAME")).ok();
+        let mut known = [Some(&self.resolved), self.typed.as_ref()]
+            .into_iter()
+            .flatten();
+        let found = known.find(|path| path.is_file()).cloned().or_else(on_path);
+        found.unwrap_or_else(|| self.resolved.clone())
+    }
 }
 
 #[cfg(unix)]

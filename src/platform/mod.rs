@@ -5,15 +5,12 @@
 mod awake;
 mod child;
 mod diagnosis;
-mod disk;
 mod file;
 mod home;
 pub mod http;
 pub mod keeper;
 pub mod keyring;
 pub(crate) mod launch;
-mod memory;
-mod own_program;
 mod owner;
 pub mod process;
 mod runtime;
@@ -29,17 +26,17 @@ mod win32;
 pub(crate) use self::awake::KeepAwake;
 pub(crate) use self::child::{ChildError, ChildJob};
 pub(crate) use self::diagnosis::Diagnosis;
-pub(crate) use self::disk::{flush, put_in_place, rename};
 pub(crate) use self::file::{
-    LOW_DISK_BYTES, change_stamp, free_space, is_executable, make_link, own_output, rewrite,
-    set_mode, write_atomically, write_private,
+    LOW_DISK_BYTES, change_stamp, flush, free_space, is_executable, make_link, own_output,
+    put_in_place, rename, rewrite, set_mode, write_atomically, write_private,
 };
 pub use self::home::Home;
-pub(crate) use self::memory::{release_free_memory, share_memory_among_threads};
-pub(crate) use self::own_program::OwnProgram;
+pub(crate) use self::launch::OwnProgram;
 pub(crate) use self::owner::Owner;
 pub use self::runtime::block_on;
-pub(crate) use self::runtime::{run_bounded, runtime};
+pub(crate) use self::runtime::{
+    release_free_memory, run_bounded, runtime, share_memory_among_threads,
+};
 pub(crate) use self::signal::{shutdown_signal, take_terminator};
 pub(crate) use self::socket::post_line;
 pub use self::user::is_root;

@@ -99,66 +99,55 @@ async fn command(
     router: &CommandRouter,
     request: Request,
 ) -> Result<(), ipc::Error> {
-    let peer = connection.peer;
-    let callers = || peer.map(process::lineage).unwrap_or_default();
+    let callers = || connection.peer.map(process::lineage).unwrap_or_default();
     let mut warning = None;
-    let reply = match (request, peer) {
-        (request, _)
-            if request.changes_queue() && router.is_called_from_a_lead(&callers()).await =>
-        {
+    let reply = match request {
+        _ if request.changes_queue() && router.is_called_from_a_lead(&callers()).await => {
             Err(queue_from_session())
         }
-        (Request::Queue(events), _) => router.change_queue(events).await.map(|()| Reply::Done),
-        (
-            Request::Command {
-                project,
-                command,
-                env,
-            },
-            _,
-        ) => router
-            .command(&project, *command, env, &callers())
-            .await
-            .map(|given| {
-                warning = given;
-                Reply::Done
-            }),
-        (Request::Create(new), _) => router.create(*new).await.map(|(name, given)| {
+        Request::Queue(events) => router.change_queue(events).await.map(|()| Reply::Done),
+        Request::Command {
+            project,
+            command,
+            env,
+        } => {
+            let obeyed = router.command(&project, *command, env, &callers()).await;
+            obeyed.map(|given| warning = given).map(|()| Reply::Done)
+        }
+        Request::Create(new) => router.create(*new).await.map(|(name, given)| {
             warning = given;
             Reply::Created(name)
         }),
-        (Request::Settle { project }, _) => router.settle(&project).await.map(|_| Reply::Done),
-        (Request::Guard { on }, _) => router.guard(on).await.map(|()| Reply::Done),
-        (Request::Attach { project, env }, _) => router
-            .attach(&project, env, &callers())
-            .await
-            .map(Reply::Launch),
-        (Request::Offer { project, env }, Some(peer)) => tokio::select! {
-            launch = router.offer(&project, peer, env) => launch.map(Reply::Launch),
-            () = connection.reader.hung_up() => return Ok(()),
+        Request::Settle { project } => router.settle(&project).await.map(|_| Reply::Done),
+        Request::Guard { on } => router.guard(on).await.map(|()| Reply::Done),
+        Request::Attach { project, env } => {
+            let launch = router.attach(&project, env, &callers()).await;
+            launch.map(Reply::Launch)
+        }
+        Request::Offer { project, env } => match connection.peer {
+            Some(peer) => tokio::select! {
+                launch = router.offer(&project, peer, env) => launch.map(Reply::Launch),
+                () = connection.reader.hung_up() => return Ok(()),
+            },
+            None => Err(Refusal::unavailable("the caller has gone")),
         },
-        (Request::HookDropped, _) => {
+        Request::HookDropped => {
             tracing::warn!(
                 "a hook's payload was over 16 MB or half a million values, and was dropped"
             );
             Ok(Reply::Done)
         }
-        (Request::Ping, _) if router.serves_projects().await => Ok(Reply::Done),
-        (Request::Offer { .. }, None) => Err(Refusal::unavailable("the caller has gone")),
-        // `serve` answers the others itself. A ping that gets here has found us stuck, and gets no
-        // reply, so that its caller takes us for hung.
-        (
-            Request::Hook(_) | Request::Status | Request::Stop | Request::MakeWay | Request::Ping,
-            _,
-        ) => return Ok(()),
+        Request::Ping if router.serves_projects().await => Ok(Reply::Done),
+        // A supervisor that cannot serve gives a ping no reply, so that its restarter replaces it.
+        Request::Ping => return Ok(()),
+        // `serve` answers these itself.
+        Request::Hook(_) | Request::Status | Request::Stop | Request::MakeWay => return Ok(()),
     };
     if let Some(warning) = warning {
         connection.writer.send(&Reply::Warning(warning)).await?;
     }
-    connection
-        .writer
-        .send(&reply.unwrap_or_else(Reply::from))
-        .await
+    let reply = reply.unwrap_or_else(Reply::from);
+    connection.writer.send(&reply).await
 }
 
 async fn hook(

@@ -12,10 +12,8 @@ mod queue;
 mod router;
 mod serve;
 mod state_file;
-mod stopping;
 
 pub(crate) use self::notify::{Channel, reach};
 pub(crate) use self::open_log::OpenLog;
 pub(crate) use self::prune::{Remnant, find_remnants, purge};
-pub(crate) use self::serve::serve;
-pub(crate) use self::stopping::order_to_stop;
+pub(crate) use self::serve::{order_to_stop, serve};

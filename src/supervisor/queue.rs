@@ -110,10 +110,7 @@ async fn take_step(router: &CommandRouter) -> Result<Option<Time>, Refusal> {
             Event::Queue(QueueEvent::QueueRested),
             Event::Notified(notice),
         ];
-        journal
-            .append(None, now, events)
-            .await
-            .map_err(|error| error.refusal())?;
+        router.record(now, events).await?;
     }
     Ok(next_change)
 }

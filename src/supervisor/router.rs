@@ -18,7 +18,7 @@ use crate::model::project::core::Response;
 use crate::model::queue::QueueEvent;
 use crate::model::{
     Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
-    Surroundings, World, check_namesakes, command_line, no_such_project, project_stem,
+    Surroundings, Time, World, check_namesakes, command_line, no_such_project, project_stem,
 };
 use crate::platform::process;
 use crate::workspace;
@@ -147,12 +147,9 @@ impl CommandRouter {
 
     pub async fn guard(&self, on: bool) -> Result<(), Refusal> {
         let _locked = self.command_lock.lock().await;
-        let journal = &self.shared.journal;
-        journal
-            .append(None, Utc::now(), vec![Event::GuardSet { on }])
-            .await
-            .map_err(|error| error.refusal())?;
-        let guards = journal.world().unwanted_guards().into_iter();
+        self.record(Utc::now(), vec![Event::GuardSet { on }])
+            .await?;
+        let guards = self.shared.journal.world().unwanted_guards().into_iter();
         let orders = guards.map(|project| Order {
             project,
             command: Command::Unregister,
@@ -160,11 +157,21 @@ impl CommandRouter {
         self.give(orders.collect(), None).await.map(drop)
     }
 
+    /// Records events of no project. The caller holds the command lock.
+    pub async fn record(&self, at: Time, events: Vec<Event>) -> Result<(), Refusal> {
+        let appended = self.shared.journal.append(None, at, events).await;
+        appended.map(drop).map_err(|error| error.refusal())
+    }
+
     pub async fn change_queue(&self, events: Vec<QueueEvent>) -> Result<(), Refusal> {
         let _locked = self.command_lock.lock().await;
         let events = events.into_iter().map(Event::Queue).collect();
-        let appended = self.shared.journal.append(None, Utc::now(), events).await;
-        appended.map(drop).map_err(|error| error.refusal())
+        self.record(Utc::now(), events).await
+    }
+
+    fn state(&self, name: &ProjectName) -> Result<Arc<State>, Refusal> {
+        let state = self.shared.journal.project(name);
+        state.ok_or_else(|| no_such_project(name))
     }
 
     /// Waits until the project has a launch for the caller's terminal, or will have none.
@@ -185,11 +192,7 @@ impl CommandRouter {
                 return launch
                     .map_err(|_| Refusal::unfit("another terminal has taken the session"));
             }
-            let state = self
-                .shared
-                .journal
-                .project(name)
-                .ok_or_else(|| no_such_project(name))?;
+            let state = self.state(name)?;
             match (state.hold(), state.driven_lead()) {
                 (Some(hold), _) => {
                     return Err(Refusal::unfit(format!("{}\n{}", hold.title, hold.detail))
@@ -212,11 +215,7 @@ impl CommandRouter {
         callers: &[Process],
     ) -> Result<Launch, Refusal> {
         let memory = self.find(name, false).await?.memory;
-        let state = self
-            .shared
-            .journal
-            .project(name)
-            .ok_or_else(|| no_such_project(name))?;
+        let state = self.state(name)?;
         let context = LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
             .ok_or_else(|| {
                 Refusal::unfit(format!("{name} has no session yet"))
@@ -235,12 +234,7 @@ impl CommandRouter {
 
     /// The lead that this hook's session is, or works for as a subagent, in a terminal or headless.
     pub async fn context_for(&self, hook: &Hook, session: Process) -> Option<LeadContext> {
-        let state = self
-            .shared
-            .journal
-            .world()
-            .led_by(|lead| is_caller(lead, &hook, session))?
-            .clone();
+        let state = self.led_by(hook, session)?;
         let memory = self.find(&state.name, false).await.ok()?.memory;
         LeadContext::of(&state, &memory, &self.shared.settings, Utc::now())
     }
@@ -251,22 +245,14 @@ impl CommandRouter {
         hook: Hook,
         session: Process,
     ) -> Option<(Arc<LeadMemory>, Lead)> {
+        // A subagent's turns are not the session's, but its dialogs are.
         if hook.is_subagents && !hook.topic.is_dialog() {
             return None;
         }
 
-        let (known, guards) = {
-            let world = self.shared.journal.world();
-            (
-                world
-                    .led_by(|lead| is_caller(lead, &hook, session))
-                    .cloned(),
-                world.guard,
-            )
-        };
-        let state = match known {
+        let state = match self.led_by(&hook, session) {
             Some(state) => state,
-            None if guards && hook.topic == HookTopic::TurnFailed => {
+            None if hook.topic == HookTopic::TurnFailed && self.shared.journal.world().guard => {
                 self.start_guard(session).await?
             }
             None => return None,
@@ -281,6 +267,12 @@ impl CommandRouter {
             return None;
         }
         Some((memory, lead.clone()))
+    }
+
+    fn led_by(&self, hook: &Hook, session: Process) -> Option<Arc<State>> {
+        let is_caller =
+            |lead: &Lead| lead.process() == Some(session) || lead.conversation == hook.conversation;
+        self.shared.journal.world().led_by(is_caller).cloned()
     }
 
     /// A guard is a project only from a session's failure until its recovery.
@@ -309,10 +301,6 @@ impl CommandRouter {
         };
         self.shared.journal.project(&self.create(new).await.ok()?.0)
     }
-}
-
-fn is_caller(lead: &Lead, hook: &Hook, session: Process) -> bool {
-    lead.process() == Some(session) || lead.conversation == hook.conversation
 }
 
 fn broken() -> Refusal {

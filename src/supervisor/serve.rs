@@ -1,23 +1,25 @@
 //! The supervisor process, from its start to its clean end.
 
 use std::cell::OnceCell;
+use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
 use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::actors::Shared;
 use super::actors::supervisor::Close;
 use super::connection::{Successor, listen};
+use super::health;
 use super::ipc::{Listener, build};
 use super::notify::outbox;
 use super::open_log::OpenLog;
 use super::queue::{note_lost_environments, run_queue};
 use super::router::CommandRouter;
-use super::{health, order_to_stop};
 use crate::agents::{self, Settings};
 use crate::config;
 use crate::journal::Journal;
@@ -25,8 +27,10 @@ use crate::model::config::GlobalConfig;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::project::step::Mode;
 use crate::model::queue::Outlook;
-use crate::model::{Event, Goal, Lifecycle};
-use crate::platform::{Home, process, runtime, share_memory_among_threads};
+use crate::model::{Event, Goal, Lifecycle, World};
+use crate::platform::{
+    Home, process, runtime, share_memory_among_threads, shutdown_signal, take_terminator,
+};
 use crate::proof::{audit, check};
 use crate::views::logs;
 
@@ -179,4 +183,39 @@ fn reach_person(
     ));
     actix::spawn(health::run(home, journal, config));
     delivered
+}
+
+/// Resolves at a signal to stop, unless a supervised session sent it. An agent that clears out stray
+/// processes means nothing by it, and the night would end there.
+pub fn order_to_stop(
+    world: impl Fn() -> Arc<World>,
+) -> io::Result<impl Future<Output = io::Result<()>>> {
+    let mut signal = Box::pin(shutdown_signal()?);
+    Ok(async move {
+        loop {
+            signal.await;
+            signal = Box::pin(shutdown_signal()?);
+            let Some(sender) = take_terminator() else {
+                return Ok(());
+            };
+            // It may exit at any moment, so it is looked at before anything else.
+            let sender = process::identify(sender).map(|it| (it, process::lineage(it)));
+            let world = world();
+            let is_stray = spawn_blocking(move || {
+                let mut leads = world.projects.values().filter_map(|it| it.driven_lead());
+                leads.any(|lead| match (&sender, lead.process()) {
+                    (Some((sender, lineage)), Some(session)) if lineage.len() > 1 => {
+                        lineage.contains(&session)
+                            || agents::of(lead.agent).has_started(session, *sender)
+                    }
+                    // A `pkill` has exited by the time that its signal is handled.
+                    (_, session) => session.is_some() && agents::of(lead.agent).is_signalling(lead),
+                })
+            });
+            if !is_stray.await.unwrap_or(false) {
+                return Ok(());
+            }
+            tracing::warn!("a supervised session sent us SIGTERM; going on");
+        }
+    })
 }

@@ -4,12 +4,12 @@ mod options;
 mod session;
 mod words;
 
-use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use self::session::{FirstPrompt, Session};
 use self::words::Word;
+use super::output;
 use crate::agents::SlashAnswer;
 use crate::model::project::looping::LoopSpec;
 use crate::model::text;
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         Verb::Stop => Session::find()?.unless_model()?.stop()?,
     };
-    writeln!(io::stdout(), "{}", text::inert(&outcome))?;
+    output::say(outcome)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 
 use crate::agents::{self, OpenSession};
-use crate::cli::{projects, supervisor, upgrade};
+use crate::cli::{projects, supervisor};
 use crate::model::config::ProjectConfig;
 use crate::model::project::looping::LoopSpec;
 use crate::model::{Command, Goal, Naming, ProjectName, Refusal, State, project_stem, text};
@@ -72,7 +72,7 @@ impl Session {
         spec: LoopSpec,
         first: FirstPrompt,
     ) -> anyhow::Result<(ProjectName, supervisor::Warning)> {
-        upgrade::ensure_running(&self.home)?;
+        supervisor::ensure_running(&self.home)?;
         let agent = agents::interactive();
         let earlier_line = agent.position(&self.open)?.map(|position| position.line);
         let lead = agent.lead_of(&self.open).context("the session has ended")?;

@@ -12,11 +12,11 @@ use crate::agents;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
-use crate::cli::{projects, status, upgrade};
+use crate::cli::{output, projects, status, supervisor};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Issue, Outlook, QueuePosition, Terms, prompts};
 use crate::model::session::account::Account;
-use crate::model::text::{inert, quoted_list};
+use crate::model::text::quoted_list;
 use crate::model::{Command, Env, Lead, Life, Place, Refusal, Time, World, project_stem};
 use crate::platform::{Home, block_on, keeper};
 use crate::views::TaskView;
@@ -89,7 +89,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     } else {
         tasks.push((work, None));
     }
-    upgrade::ensure_running(home)?;
+    supervisor::ensure_running(home)?;
     for (mut work, issue) in tasks {
         keeper::keep(home, &terms.environment, &env)?;
         work.config.checkpoints.own_output.clear();
@@ -115,11 +115,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         let why = waiting
             .map(|it| format!(" It waits: {}.", TaskView::of(it, now).reason))
             .unwrap_or_default();
-        writeln!(
-            io::stdout(),
-            "{}",
-            inert(&format!("{name} is queued, to land on {branch}.{why}"))
-        )?;
+        output::say(format!("{name} is queued, to land on {branch}.{why}"))?;
     }
     writeln!(
         io::stdout(),
@@ -178,7 +174,7 @@ fn warn(
             .push("there is no --verify, so the task will land as \"done, not verified\"".into());
     }
     for warning in warnings {
-        writeln!(io::stderr(), "warning: {}", inert(&warning))?;
+        output::warn(warning)?;
     }
     Ok(())
 }

@@ -9,7 +9,8 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::status::{overview, print, width};
+use super::output::{print, width};
+use super::status::overview;
 use crate::platform::Home;
 use crate::supervisor::ipc;
 

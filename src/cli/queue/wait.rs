@@ -10,8 +10,7 @@ use anyhow::bail;
 use chrono::Utc;
 
 use crate::agents;
-use crate::cli::exit::NEEDS_PERSON;
-use crate::cli::output::WhileRead;
+use crate::cli::output::{NEEDS_PERSON, WhileRead};
 use crate::cli::{projects, status};
 use crate::model::queue::{Obstacle, Outlook, QueuePosition};
 use crate::model::text::one_line;

@@ -15,7 +15,7 @@ use anyhow::bail;
 use self::flags::WorkFlags;
 use self::work::Assignment;
 use super::follow::Follower;
-use super::{attach, configs, lead, projects, supervisor, upgrade};
+use super::{attach, configs, lead, projects, supervisor};
 use crate::agents::{self, tmux};
 use crate::config::legacy::REGISTRY_FILE;
 use crate::model::config::ProjectConfig;
@@ -67,7 +67,7 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     let mode = agents::of(lead.agent).permission_mode(&lead_in_force(&work, &world, &lead));
     banner::print(&work, kind, mode, &global)?;
 
-    upgrade::ensure_running(&home)?;
+    supervisor::ensure_running(&home)?;
     let events = Follower::from_now(&home)?;
     let name = begin(&home, work, lead, env.clone())?;
     drop(making);
@@ -92,7 +92,7 @@ pub(super) fn plan_lead(
 /// The PowerShell watchdog's projects are taken over when a supervisor first starts.
 pub(super) fn world_with_imports(home: &Home) -> anyhow::Result<World> {
     if journal::head(home)?.is_none() && home.join(REGISTRY_FILE).exists() {
-        upgrade::ensure_running(home)?;
+        supervisor::ensure_running(home)?;
     }
     projects::world(home)
 }

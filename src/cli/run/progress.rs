@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use anyhow::bail;
 
-use crate::cli::exit::NEEDS_PERSON;
 use crate::cli::follow::Follower;
+use crate::cli::output::{self, NEEDS_PERSON};
 use crate::cli::projects;
 use crate::model::{CheckStatus, Event, Lead, Record, Refusal, State, command_line, text};
 use crate::platform::Home;
-use crate::supervisor::ipc::LockRole;
+use crate::supervisor::ipc;
 use crate::views;
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -52,10 +52,7 @@ pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<Exi
             if let Some(code) = outcome(&state)? {
                 return Ok(code);
             }
-        } else if [LockRole::Supervisor, LockRole::Restarter]
-            .iter()
-            .any(|role| role.holder(home).is_some())
-        {
+        } else if ipc::is_on_its_way(home) {
             polls_alone = 0;
         } else if polls_alone == POLLS_FOR_SUPERVISOR {
             bail!(
@@ -95,7 +92,7 @@ pub fn await_baseline(home: &Home, name: &str, mut events: Follower) -> anyhow::
                 reason,
                 check: Some(CheckStatus::Baseline),
                 ..
-            } => writeln!(io::stdout(), "{}", text::inert(&reason))?,
+            } => output::say(reason)?,
             Event::Audit(_) | Event::ProblemFound { .. } => {
                 print(&record)?;
             }

@@ -106,9 +106,13 @@ impl Assignment {
         if sets_limits || sets_proof || args.commit || args.pr {
             bail!(Refusal::usage("--verify, --max-duration, --commit and --pr, like --audit, --protect, --review, --deny-after and --budget, go with a task or --plan").hint("a registered project takes them from its config"));
         }
+        let unfinished = || {
+            let found = projects::find(world, None).ok();
+            found.filter(|state| !state.is_complete())
+        };
         let state = match &args.name {
             Some(name) => projects::find(world, Some(name.clone()))?,
-            None => registered(world, here).or_else(|| projects::find(world, None).ok().filter(|state| !state.is_complete())).ok_or_else(|| {
+            None => registered(world, here).or_else(unfinished).ok_or_else(|| {
                 Refusal::usage("there is nothing to run here").hint("give a task, as in `claude-watchdog run \"fix the tests\"`, or register a project")
             })?,
         };

@@ -6,10 +6,11 @@ use std::env;
 use std::process::{Command, ExitCode};
 
 use super::output::say;
+use super::supervisor::replace_outdated;
 use crate::config::Problem;
 use crate::model::Refusal;
 use crate::platform::{Home, launch};
-use crate::supervisor::{self, ipc};
+use crate::supervisor::{ipc, serve};
 
 /// Run the supervisor in this console, and restart it if it crashes or hangs
 #[derive(clap::Args)]
@@ -38,7 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let home = Home::from_env()?;
     if let Some(running) = ipc::supervisor(&home) {
-        super::upgrade::replace_outdated(&home)?;
+        replace_outdated(&home)?;
         if ipc::supervisor(&home) != Some(running) {
             return Ok(ExitCode::SUCCESS);
         }
@@ -56,11 +57,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         ))?;
     } else if args.no_restart {
         launch::raise_open_file_limit();
-        supervisor::serve(home, args.dry_run).map_err(|error| {
-            match error.downcast::<Problem>() {
-                Ok(bad_config) => Refusal::usage(bad_config).into(),
-                Err(other) => other,
-            }
+        serve(home, args.dry_run).map_err(|error| match error.downcast::<Problem>() {
+            Ok(bad_config) => Refusal::usage(bad_config).into(),
+            Err(other) => other,
         })?;
     } else {
         return restarter::run(&home, args.dry_run);

@@ -12,15 +12,7 @@ use crate::platform::run_bounded;
 use crate::workspace::checkpoints::Why;
 use crate::{config, workspace};
 
-pub struct DetectorActor {
-    journal: Journal,
-}
-
-impl DetectorActor {
-    pub fn new(journal: Journal) -> Self {
-        Self { journal }
-    }
-}
+pub struct DetectorActor(pub Journal);
 
 impl Actor for DetectorActor {
     type Context = Context<Self>;
@@ -37,7 +29,7 @@ impl Handler<Observe> for DetectorActor {
 
     // Every project shares this mailbox, so the work is handed off.
     fn handle(&mut self, Observe(context): Observe, _: &mut Context<Self>) -> Self::Result {
-        let journal = self.journal.clone();
+        let journal = self.0.clone();
         Box::pin(async move {
             let seen = observe(&context).await;
             if let Some(env) = context.memory.take_new_env() {

@@ -22,15 +22,7 @@ const EXIT_GRACE: Duration = Duration::from_secs(5);
 
 const CUT_TAKES: Duration = Duration::from_secs(2);
 
-pub struct ExecutorActor {
-    checks: check::Pool,
-}
-
-impl ExecutorActor {
-    pub fn new(checks: check::Pool) -> Self {
-        Self { checks }
-    }
-}
+pub struct ExecutorActor(pub check::Pool);
 
 impl Actor for ExecutorActor {
     type Context = Context<Self>;
@@ -51,16 +43,13 @@ impl Handler<Perform> for ExecutorActor {
     type Result = ResponseFuture<Option<Input>>;
 
     // Every project shares this mailbox, so the work is handed off.
-    fn handle(
-        &mut self,
-        Perform {
+    fn handle(&mut self, perform: Perform, _: &mut Context<Self>) -> Self::Result {
+        let Perform {
             context,
             effect,
             abandoned,
-        }: Perform,
-        _: &mut Context<Self>,
-    ) -> Self::Result {
-        let checks = self.checks.clone();
+        } = perform;
+        let checks = self.0.clone();
         Box::pin(async move {
             Some(match effect {
                 Effect::Proof(job) => unless(abandoned, prove(&context, checks, job)).await??,
@@ -139,15 +128,12 @@ async fn prove(context: &LeadContext, pool: check::Pool, job: ProofJob) -> Optio
     match context.workspace().await {
         Ok(workspace) => {
             let env = context.agent().child_env(&workspace.env).into();
-            Some(
-                Prover {
-                    pool,
-                    workspace,
-                    env,
-                }
-                .perform(job)
-                .await,
-            )
+            let prover = Prover {
+                pool,
+                workspace,
+                env,
+            };
+            Some(prover.perform(job).await)
         }
         Err(refusal) => proof::without_workspace(&context.state, job, &refusal),
     }

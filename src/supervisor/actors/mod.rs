@@ -41,9 +41,9 @@ impl Shared {
         let for_decider = journal.clone();
         let config = settings.config.clone();
         Self {
-            detector: Replaceable::new(move || DetectorActor::new(for_detector.clone())),
+            detector: Replaceable::new(move || DetectorActor(for_detector.clone())),
             decider: Replaceable::new(move || DeciderActor::new(for_decider.clone(), &config)),
-            executor: Replaceable::new(move || ExecutorActor::new(checks.clone())),
+            executor: Replaceable::new(move || ExecutorActor(checks.clone())),
             sleep_detector: SleepDetector::new(Utc::now()),
             queue_has_work: Cell::new(false),
             journal,

@@ -309,15 +309,10 @@ fn start(
             let executor = shared.executor.addr();
             let seen = shared.detector.addr().send(Observe(context.clone()));
             let input = move |seen: Observation| {
-                if context
-                    .memory
-                    .scans
-                    .is_due_in_turn(&context.state, &seen.activity, context.now)
-                {
-                    executor.do_send(TakeCheckpoint {
-                        context,
-                        why: Why::Timer,
-                    });
+                let scans = &context.memory.scans;
+                if scans.is_due_in_turn(&context.state, &seen.activity, context.now) {
+                    let why = Why::Timer;
+                    executor.do_send(TakeCheckpoint { context, why });
                 }
                 Some(Input::Observed(seen.into()))
             };

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::line::{self, Partial};
-use super::protocol::Request;
+use super::protocol::{self, Partial, Request};
 use super::{Error, SOCKET};
 use crate::platform::Home;
 use crate::platform::socket::BlockingStream;
@@ -39,7 +38,7 @@ impl Client {
     pub fn send(&mut self, message: &impl Serialize, timeout: Duration) -> Result<(), Error> {
         let stream = self.stream.get_mut();
         stream.deadline = Instant::now().checked_add(timeout);
-        Ok(stream.write_all(&line::encode(message)?)?)
+        Ok(stream.write_all(&protocol::encode(message)?)?)
     }
 
     /// After [`Error::TimedOut`] it may be called again.

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use super::{Error, LockRole, ping};
+use super::{Error, is_on_its_way, ping};
 use crate::agents;
 use crate::model::Env;
 use crate::platform::{Home, for_supervisor, keyring, launch, service};
@@ -55,10 +55,6 @@ pub fn ensure_running_with(home: &Home, variables: &Env) -> Result<(), Error> {
     Err(Error::DidNotStart { reason, output })
 }
 
-fn is_on_its_way(home: &Home) -> bool {
-    [LockRole::Restarter, LockRole::Supervisor].map(|role| role.holder(home)) != [None, None]
-}
-
 /// A supervisor that we start keeps our login's rights for good, and the service has the desktop's.
 /// Returns whether one is on its way.
 fn start_through_service(home: &Home) -> bool {
@@ -80,16 +76,11 @@ fn spawn(home: &Home, variables: &Env) -> io::Result<Child> {
         .append(true)
         .open(home.output())?;
     let mut command = Command::new(env::current_exe()?);
-    command.arg("start").current_dir(home.path());
+    command.arg("start").current_dir(home.path()).env_clear();
     if variables.is_empty() {
-        command
-            .env_clear()
-            .envs(for_supervisor(home, &agents::profiles()));
+        command.envs(for_supervisor(home, &agents::profiles()));
     } else {
-        command
-            .env_clear()
-            .envs(variables)
-            .env("WATCHDOG_HOME", home.path());
+        command.envs(variables).env("WATCHDOG_HOME", home.path());
     }
     command
         .stdin(Stdio::null())

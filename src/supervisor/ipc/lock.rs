@@ -46,6 +46,11 @@ pub fn supervisor(home: &Home) -> Option<Process> {
     LockRole::Supervisor.holder(home)
 }
 
+/// Whether a supervisor runs, or a restarter that is about to start one.
+pub fn is_on_its_way(home: &Home) -> bool {
+    LockRole::Restarter.holder(home).is_some() || supervisor(home).is_some()
+}
+
 pub struct Lock {
     file: same_file::Handle,
     path: PathBuf,

@@ -3,7 +3,6 @@
 pub(crate) mod build;
 mod client;
 mod launch;
-mod line;
 mod lock;
 pub mod protocol;
 mod server;
@@ -17,7 +16,7 @@ pub use self::client::Client;
 pub(crate) use self::client::ping;
 pub(crate) use self::launch::{ensure_running, ensure_running_with, last_error};
 pub use self::lock::LockRole;
-pub(crate) use self::lock::{Lock, supervisor};
+pub(crate) use self::lock::{Lock, is_on_its_way, supervisor};
 pub(super) use self::server::{Connection, Listener};
 
 const SOCKET: &str = "supervisor.sock";
@@ -38,7 +37,7 @@ pub enum Error {
     TimedOut,
     #[error("the connection closed early; see `claude-watchdog status`")]
     HungUp,
-    #[error("a message is over the limit of {} MB; put long text in a file and name that", line::MAX_BYTES >> 20)]
+    #[error("a message is over the limit of {} MB; put long text in a file and name that", protocol::MAX_BYTES >> 20)]
     TooLong,
     #[error(
         "a message was not understood ({0}); if the program was upgraded, \

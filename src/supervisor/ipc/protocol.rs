@@ -1,10 +1,14 @@
-//! What the commands, the hook and the supervisor say to each other.
+//! What the commands, the hook and the supervisor say to each other, each as a line of bounded length.
 //!
 //! Only the supervisor can change a project, so changes go through here. Readers need no
 //! supervisor: they read the log.
 
+use std::mem;
+
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::Error;
 use crate::agents::{HookCall, Launch};
 use crate::model::queue::QueueEvent;
 use crate::model::{Command, Env, Goal, Naming, Pinned, ProjectName, Refusal};
@@ -78,13 +82,13 @@ pub enum HookReply {
     Say(String),
 }
 
-pub fn queue_from_session() -> Refusal {
+pub(crate) fn queue_from_session() -> Refusal {
     Refusal::forbidden("a supervised session cannot change the queue")
         .hint("run this in another terminal")
 }
 
 impl Request {
-    pub fn changes_queue(&self) -> bool {
+    pub(crate) fn changes_queue(&self) -> bool {
         match self {
             Self::Create(new) => matches!(new.start, Command::Enqueue { .. }),
             other => matches!(other, Self::Queue(_)),
@@ -95,5 +99,42 @@ impl Request {
 impl From<Refusal> for Reply {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal.to_string())
+    }
+}
+
+pub(super) const MAX_BYTES: usize = 16 << 20;
+
+pub(super) fn encode(message: &impl Serialize) -> Result<Vec<u8>, Error> {
+    let mut line = serde_json::to_vec(message).map_err(Error::Malformed)?;
+    if line.len() >= MAX_BYTES {
+        return Err(Error::TooLong);
+    }
+    // Embedded raw JSON keeps its layout. In JSON a bare line break is only ever white space.
+    line.iter_mut()
+        .filter(|byte| **byte == b'\n')
+        .for_each(|byte| *byte = b' ');
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// A line so far. It is kept between reads, so one that times out or is cancelled loses nothing.
+#[derive(Default)]
+pub(super) struct Partial(pub Vec<u8>);
+
+impl Partial {
+    pub fn room(&self) -> u64 {
+        MAX_BYTES.saturating_sub(self.0.len()) as u64
+    }
+
+    /// Call it when reading has stopped. None means that the peer hung up between messages.
+    pub fn decode<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
+        match self.0.last() {
+            None => Ok(None),
+            Some(b'\n') => serde_json::from_slice(&mem::take(&mut self.0))
+                .map(Some)
+                .map_err(Error::Malformed),
+            Some(_) if self.room() == 0 => Err(Error::TooLong),
+            Some(_) => Err(Error::HungUp),
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
-use super::line::{self, Partial};
+use super::protocol::{self, Partial};
 use super::{Error, Lock, LockRole, SOCKET};
 use crate::model::Process;
 use crate::platform::Home;
@@ -90,7 +90,7 @@ pub struct Writer(WriteHalf<Stream>);
 
 impl Writer {
     pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Error> {
-        let line = line::encode(message)?;
+        let line = protocol::encode(message)?;
         let sent = tokio::time::timeout(SEND_TIMEOUT, self.0.write_all(&line)).await;
         Ok(sent.map_err(io::Error::from)??)
     }

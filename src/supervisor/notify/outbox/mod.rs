@@ -46,7 +46,10 @@ pub async fn run(
         saved: 0,
         lanes: Channel::usable(&config)
             .into_iter()
-            .map(Lane::new)
+            .map(|channel| Lane {
+                channel,
+                is_busy: false,
+            })
             .collect(),
         senders: JoinSet::new(),
         per_hour: config.max_per_hour,
@@ -115,15 +118,6 @@ struct Outbox {
 struct Lane {
     channel: Channel,
     is_busy: bool,
-}
-
-impl Lane {
-    fn new(channel: Channel) -> Self {
-        Self {
-            channel,
-            is_busy: false,
-        }
-    }
 }
 
 impl Outbox {

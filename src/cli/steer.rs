@@ -1,0 +1,129 @@
+//! `pause`, `resume`, `cancel` and `guard`: orders that need no word to a session, and so work with
+//! the supervisor down.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use chrono::Utc;
+
+use super::follow::Follower;
+use super::{projects, supervisor};
+use crate::model::{Command, Event, command_line};
+use crate::platform::Home;
+use crate::supervisor::ipc;
+use crate::supervisor::ipc::protocol::Request;
+
+/// Stop sending instructions to a project's session
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog pause shop")]
+pub struct PauseArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    /// End the running turn too
+    #[arg(long)]
+    now: bool,
+}
+
+pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let name = projects::pick(&home, args.name)?;
+    let (command, turn) = if args.now {
+        (Command::PauseNow, "is being ended")
+    } else {
+        (Command::Pause, "runs to its end")
+    };
+    supervisor::order(&home, &name, command)?;
+    writeln!(
+        io::stdout(),
+        "{name} is paused. A turn in progress {turn}. To go on: {}",
+        command_line("resume", &name)
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Go on with a paused project, with fresh counters
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog resume shop")]
+pub struct ResumeArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+    /// Go on with this check instead
+    #[arg(long, value_name = "CMD")]
+    verify: Option<String>,
+}
+
+pub fn resume(args: ResumeArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let name = projects::pick(&home, args.name)?;
+    supervisor::order(
+        &home,
+        &name,
+        args.verify.map_or(Command::Resume, Command::CorrectCheck),
+    )?;
+    supervisor::confirm(&home, &format!("{name} goes on."))
+}
+
+/// Longer than a turn is given to end before its process is.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
+
+/// End a run, and the turn that it is in. Its files stay as they are
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog cancel shop")]
+pub struct CancelArgs {
+    /// The project; by default, the one whose folder this is
+    name: Option<String>,
+}
+
+pub fn cancel(args: CancelArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let name = projects::pick(&home, args.name)?;
+    let mut events = Follower::from_now(&home)?;
+    supervisor::order(&home, &name, Command::Cancel)?;
+    let patience = ipc::supervisor(&home).map_or(Duration::ZERO, |_| CANCEL_PATIENCE);
+    while let Some(record) = events.next(&name, patience)? {
+        if matches!(record.event, Event::RunCompleted { .. }) {
+            return supervisor::confirm(&home, &format!("{name} is cancelled."));
+        }
+    }
+    supervisor::confirm(
+        &home,
+        &format!("{name} is cancelled, once its turn has ended."),
+    )
+}
+
+/// Recover every local session from API errors and usage limits, and do nothing more
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog guard on")]
+pub struct GuardArgs {
+    switch: Switch,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+pub fn guard(args: GuardArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let on = args.switch == Switch::On;
+    supervisor::ask_or_record(&home, &Request::Guard { on }, async |log| {
+        log.journal
+            .append(None, Utc::now(), vec![Event::GuardSet { on }])
+            .await?;
+        for guard in log.journal.world().unwanted_guards() {
+            log.obey(&guard, Command::Unregister).await?;
+        }
+        Ok(supervisor::Warning(None))
+    })?
+    .print()?;
+    supervisor::confirm(
+        &home,
+        if on {
+            "The guard is on, for every session that has the hooks of `claude-watchdog install`."
+        } else {
+            "The guard is off."
+        },
+    )
+}
