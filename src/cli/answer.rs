@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use chrono::Utc;
 
-use super::follow::Follower;
+use super::follow::EventFeed;
 use super::output::say;
 use super::{projects, supervisor};
 use crate::agents;
@@ -107,7 +107,7 @@ fn tell(
     Ok(ExitCode::SUCCESS)
 }
 
-/// Says what came of it.
+/// Gives the project the command, and returns a sentence on what came of it.
 pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<String> {
     if needs_typing(state, &command)
         && let Some(pid) = beyond_reach(state)
@@ -124,7 +124,7 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
         );
     }
     supervisor::ensure_running(home)?;
-    let events = Follower::from_now(home)?;
+    let events = EventFeed::from_now(home)?;
     let warning = supervisor::order_silently(home, &state.name, command)?;
     if state.entry.is_some() {
         let world = projects::world(home)?;
@@ -168,21 +168,21 @@ fn beyond_reach(state: &State) -> Option<u32> {
     (!has_pane).then_some(lead.process()?.pid)
 }
 
-fn await_outcome(state: &State, mut events: Follower) -> anyhow::Result<&'static str> {
+fn await_outcome(state: &State, mut events: EventFeed) -> anyhow::Result<&'static str> {
     let is_in_turn = state.live_run().is_some_and(|run| run.turn.is_running());
     if is_in_turn && state.hold().is_none_or(|hold| !hold.is_answerable()) {
         return Ok("Queued: it goes to the session when this turn ends.");
     }
     let deadline = Instant::now() + PATIENCE;
-    let mut word = Word {
+    let mut awaited = AwaitedAnswer {
         for_dialog: state.hold().is_some_and(|hold| hold.dialog().is_some()),
-        ..Word::default()
+        ..AwaitedAnswer::default()
     };
     while let Some(record) = events.next(
         &state.name,
         deadline.saturating_duration_since(Instant::now()),
     )? {
-        if let Some(outcome) = word.hear(record.event) {
+        if let Some(outcome) = awaited.hear(record.event) {
             return outcome;
         }
     }
@@ -194,15 +194,16 @@ fn await_outcome(state: &State, mut events: Follower) -> anyhow::Result<&'static
     )
 }
 
+/// How far a person's answer has got on its way to the session.
 #[derive(Default)]
-struct Word {
+struct AwaitedAnswer {
     for_dialog: bool,
     was_sent: bool,
     /// The instruction that carries it, if one does.
     marker: Option<Marker>,
 }
 
-impl Word {
+impl AwaitedAnswer {
     fn hear(&mut self, event: Event) -> Option<anyhow::Result<&'static str>> {
         let is_ours = |marker: &Marker| self.marker.as_ref() == Some(marker);
         let failed = |why: String| Some(Err(anyhow::anyhow!(why)));

@@ -10,7 +10,7 @@ use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::{Lead, LeadKind, Process, Refusal, State};
 use crate::platform::{Home, launch, process};
-use crate::supervisor::ipc::protocol::Request;
+use crate::supervisor::ipc::protocol::SocketRequest;
 
 /// Bring a project's session into this terminal. A headless one is stopped and resumed here
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
             supervisor::ensure_running(home)?;
             lead::take_lead(
                 home,
-                &Request::Attach {
+                &SocketRequest::Attach {
                     project: name.clone(),
                     env: process::own_environment(),
                 },

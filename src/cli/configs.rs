@@ -26,11 +26,11 @@ const SECRETS: [&str; 5] = [
 #[command(after_help = "Example:\n  claude-watchdog config check")]
 pub struct ConfigArgs {
     #[command(subcommand)]
-    command: Command,
+    command: ConfigCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum ConfigCommand {
     /// Validate a project or global config, and print it with every default filled in
     #[command(after_help = "Example:\n  claude-watchdog config check shop.json --json")]
     Check {
@@ -51,12 +51,14 @@ enum Command {
 
 pub fn config(args: ConfigArgs) -> anyhow::Result<ExitCode> {
     let output = match args.command {
-        Command::Check { file, json } => {
+        ConfigCommand::Check { file, json } => {
             let file = file.unwrap_or_else(|| config::project_file(Path::new("")));
             check(&file, json)?
         }
-        Command::Schema { global: true } => format!("{:#}", config::schema::<GlobalConfig>()),
-        Command::Schema { global: false } => format!("{:#}", config::schema::<ProjectConfig>()),
+        ConfigCommand::Schema { global: true } => format!("{:#}", config::schema::<GlobalConfig>()),
+        ConfigCommand::Schema { global: false } => {
+            format!("{:#}", config::schema::<ProjectConfig>())
+        }
     };
     writeln!(io::stdout(), "{output}")?;
     Ok(ExitCode::SUCCESS)
@@ -102,7 +104,7 @@ pub fn global_config(home: &Home) -> anyhow::Result<GlobalConfig> {
     loaded(config::load_global(home))
 }
 
-/// Such a glob protects nothing but files that are yet to be made.
+/// A glob that matches no file is probably misspelt, and would protect nothing.
 pub fn warn_of_unmatched_globs(folder: &Path, config: &ProjectConfig) -> io::Result<()> {
     for glob in workspace::unmatched_globs(folder, &config.protected_paths).unwrap_or_default() {
         writeln!(

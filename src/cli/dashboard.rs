@@ -19,7 +19,7 @@ const FRAME: Duration = Duration::from_millis(250);
 /// Even a quiet log is asked this often, since a supervisor that dies records nothing.
 const REFRESH: Duration = Duration::from_secs(3);
 
-type Outcome = Result<String, String>;
+type IntentResult = Result<String, String>;
 
 pub fn run(home: &Home) -> anyhow::Result<()> {
     let head = journal::head(home)?.unwrap_or(0);
@@ -34,7 +34,7 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
 
 /// Holds the terminal until the person quits, or names a project to attach.
 fn watch(home: &Home, dashboard: &mut Dashboard) -> anyhow::Result<Option<String>> {
-    let mut screen = Screen::open()?;
+    let mut screen = RawTerminal::open()?;
     let (report, outcomes) = mpsc::channel();
     let mut refreshed: Option<(Instant, Option<u64>)> = None;
     loop {
@@ -71,7 +71,7 @@ fn next_intent(dashboard: &mut Dashboard) -> io::Result<Option<Intent>> {
 }
 
 /// On a thread of its own, since an answer is done only once the session shows it.
-fn perform(home: Home, name: String, command: Command, report: Sender<Outcome>) {
+fn perform(home: Home, name: String, command: Command, report: Sender<IntentResult>) {
     thread::spawn(move || {
         let outcome = obey(&home, &name, command).map(|done| format!("{name}: {done}"));
         let _ = report.send(outcome.map_err(|error| format!("{error:#}")));
@@ -91,7 +91,7 @@ fn obey(home: &Home, name: &str, command: Command) -> anyhow::Result<String> {
 }
 
 /// `attach` replaces its own process, so it runs as a child that we outlive.
-fn attach(name: &str) -> io::Result<Outcome> {
+fn attach(name: &str) -> io::Result<IntentResult> {
     // A file, since whatever the session leaves running would hold a pipe open.
     let errors = tempfile::NamedTempFile::new()?;
     let mut attach = process::Command::new(env::current_exe()?);
@@ -104,9 +104,9 @@ fn attach(name: &str) -> io::Result<Outcome> {
 }
 
 /// Gives the terminal back as it was, however we leave.
-struct Screen(DefaultTerminal);
+struct RawTerminal(DefaultTerminal);
 
-impl Screen {
+impl RawTerminal {
     fn open() -> io::Result<Self> {
         let screen = Self(ratatui::try_init()?);
         // An old Windows console has no such mode, and does without.
@@ -115,7 +115,7 @@ impl Screen {
     }
 }
 
-impl Drop for Screen {
+impl Drop for RawTerminal {
     fn drop(&mut self) {
         let _ = execute!(io::stdout(), DisableBracketedPaste);
         ratatui::restore();

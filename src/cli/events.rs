@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 use serde_json::json;
 
-use super::follow::Follower;
+use super::follow::EventFeed;
 use crate::model::{Record, Time, text};
 use crate::platform::Home;
 use crate::{journal, views};
@@ -18,11 +18,11 @@ const EXAMPLE: &str = "Example:\n  claude-watchdog events dump --project shop --
 #[command(after_help = EXAMPLE)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: EventsCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum EventsCommand {
     /// Print the events, oldest first
     #[command(after_help = EXAMPLE)]
     Dump(Dump),
@@ -48,9 +48,9 @@ struct Dump {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Command::Dump(dump) = args.command;
+    let EventsCommand::Dump(dump) = args.command;
     let home = Home::from_env()?;
-    let mut events = Follower::from_start(&home)?;
+    let mut events = EventFeed::from_start(&home)?;
     dump.print(&mut events)?;
     while dump.follow && events.wait(None)? {
         dump.print(&mut events)?;
@@ -59,7 +59,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 impl Dump {
-    fn print(&self, events: &mut Follower) -> anyhow::Result<()> {
+    fn print(&self, events: &mut EventFeed) -> anyhow::Result<()> {
         let mut stdout = BufWriter::new(io::stdout().lock());
         while let Some(record) = events.read()? {
             if let Some(line) = self.line(&record)? {

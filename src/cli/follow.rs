@@ -9,7 +9,8 @@ use crate::platform::Home;
 
 const INTERVAL: Duration = Duration::from_millis(50);
 
-pub struct Follower<'a> {
+/// A place in the log, from which events are handed out as they come.
+pub struct EventFeed<'a> {
     home: &'a Home,
     /// The last event that was handed out.
     seq: u64,
@@ -18,7 +19,7 @@ pub struct Follower<'a> {
     unread: Records,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> EventFeed<'a> {
     pub fn from_start(home: &'a Home) -> anyhow::Result<Self> {
         Self::after(home, 0)
     }

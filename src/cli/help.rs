@@ -41,7 +41,7 @@ pub fn grouped(command: Command) -> Command {
         let _ = writeln!(list, "{header}{heading}:{header:#}");
         for each in names
             .split(' ')
-            .filter_map(|it| command.find_subcommand(it))
+            .filter_map(|name| command.find_subcommand(name))
         {
             let about = each
                 .get_about()
@@ -108,7 +108,7 @@ pub fn man(_: ManArgs) -> anyhow::Result<ExitCode> {
 
 /// The generator's own list would refer to a page for each command, and there is only this one.
 fn describe_each(parent: &Command, page: &mut Roff) {
-    for command in parent.get_subcommands().filter(|it| !it.is_hide_set()) {
+    for command in parent.get_subcommands().filter(|each| !each.is_hide_set()) {
         let help = command.clone().term_width(72).render_help().to_string();
         page.control("SS", command.get_bin_name()).control("nf", []);
         page.text([roman(help)]).control("fi", []);
@@ -125,8 +125,8 @@ mod tests {
     #[test]
     fn each_command_is_in_one_group_and_on_one_line() {
         let mut command = grouped(crate::cli::Cli::command());
-        let visible = command.get_subcommands().filter(|it| !it.is_hide_set());
-        let mut all = Vec::from_iter(visible.map(|it| it.get_name().to_owned()));
+        let visible = command.get_subcommands().filter(|each| !each.is_hide_set());
+        let mut all = Vec::from_iter(visible.map(|each| each.get_name().to_owned()));
         let mut listed = Vec::from_iter(GROUPS.iter().flat_map(|(_, names)| names.split(' ')));
         all.sort();
         listed.sort_unstable();

@@ -14,7 +14,7 @@ use super::looping;
 use crate::agents::{self, Hook, HookCall, HookTopic};
 use crate::model::Process;
 use crate::platform::{Home, process};
-use crate::supervisor::ipc::protocol::{HookReply, Request};
+use crate::supervisor::ipc::protocol::{HookReply, SocketRequest};
 use crate::supervisor::ipc::{Client, Error};
 
 const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
@@ -70,7 +70,7 @@ fn answer(rewake: bool) -> Option<String> {
     let session = agent.caller(&process::own_environment())?;
     // A dialog stays answerable, and a session wakeable, across the supervisor's restart.
     let calls_again = rewake || topic.is_dialog();
-    let call = Request::Hook(
+    let call = SocketRequest::Hook(
         HookCall {
             payload,
             session,
@@ -103,13 +103,13 @@ fn read_payload(home: &Home) -> Option<Vec<u8>> {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         let _ = Client::connect(home)
             .ok()?
-            .send(&Request::HookDropped, PATIENCE);
+            .send(&SocketRequest::HookDropped, PATIENCE);
         return None;
     }
     Some(bytes)
 }
 
-fn wait_if_asked(mut client: Client, call: &Request) -> Result<Option<Client>, Error> {
+fn wait_if_asked(mut client: Client, call: &SocketRequest) -> Result<Option<Client>, Error> {
     if client.ask::<HookReply>(call, PATIENCE)? != HookReply::Wait {
         return Ok(None);
     }
@@ -118,7 +118,7 @@ fn wait_if_asked(mut client: Client, call: &Request) -> Result<Option<Client>, E
     Ok(Some(client))
 }
 
-fn call_again(home: &Home, call: &Request, session: Process) -> Option<Client> {
+fn call_again(home: &Home, call: &SocketRequest, session: Process) -> Option<Client> {
     while process::is_alive(session) {
         thread::sleep(PATIENCE);
         if let Ok(waiting) = Client::connect(home).and_then(|client| wait_if_asked(client, call)) {

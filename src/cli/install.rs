@@ -9,8 +9,9 @@ use anyhow::bail;
 use super::output::{say, warn};
 use super::{projects, stop, supervisor};
 use crate::model::{Refusal, World};
-use crate::platform::keyring::{self, Key};
+use crate::platform::keyring::{self, Credential};
 use crate::platform::{Home, process, service};
+use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::supervisor::purge;
 use crate::views::logs;
 use crate::{agents, journal};
@@ -62,7 +63,7 @@ pub fn uninstall(args: UninstallArgs) -> anyhow::Result<ExitCode> {
         purge(&home, &project_folders)?;
         say("Deleted the watchdog's data.")?;
     }
-    let keys = Key::ALL
+    let keys = Credential::ALL
         .into_iter()
         .filter_map(|key| remaining_key(key, args.purge));
     let folders = project_folders.into_iter().chain([home.path().into()]);
@@ -89,10 +90,10 @@ fn remove_service() -> Undone {
 }
 
 fn stop_supervisor(home: &Home) -> Undone {
-    Ok(stop::stop(home)?.then(|| "Stopped the supervisor.".into()))
+    Ok(stop::stop(home, &SocketRequest::Stop)?.then(|| "Stopped the supervisor.".into()))
 }
 
-/// Those in repositories. A log that cannot be read must not stand in the way of its deletion.
+/// Our folders inside the repositories of registered projects.
 fn project_folders(home: &Home, world: &World) -> Vec<PathBuf> {
     let registered = world
         .projects
@@ -117,7 +118,7 @@ fn remaining_files(folder: PathBuf, purged: bool) -> Vec<String> {
         .collect()
 }
 
-fn remaining_key(key: Key, purge: bool) -> Option<String> {
+fn remaining_key(key: Credential, purge: bool) -> Option<String> {
     let entry = format!("the keyring's entry for {}", key.variable());
     match keyring::stored(key) {
         Ok(Some(_)) if purge => Some(format!("{entry}: {}", keyring::delete(key).err()?)),

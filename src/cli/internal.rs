@@ -11,17 +11,17 @@ use crate::agents::scripted::{self, SCRIPT_VARIABLE};
 use crate::journal;
 use crate::model::Refusal;
 use crate::platform::{Home, keeper, process, release_free_memory};
-use crate::supervisor::ipc::protocol::Request;
+use crate::supervisor::ipc::protocol::SocketRequest;
 
 const POLL: Duration = Duration::from_secs(15);
 
-/// Sleep, so that this environment lasts for as long as a task or a session needs it
 #[derive(clap::Args)]
 pub struct KeepEnvironmentArgs {
     home: PathBuf,
     digest: String,
 }
 
+/// Sleeps, so that its environment lasts for as long as a task or a session needs it.
 pub fn keep_environment(
     KeepEnvironmentArgs { home, digest }: KeepEnvironmentArgs,
 ) -> anyhow::Result<ExitCode> {
@@ -57,7 +57,6 @@ pub fn keep_environment(
     }
 }
 
-/// Play a script in the role of Claude Code, for `demo` and the tests
 #[derive(clap::Args)]
 pub struct ScriptedAgentArgs {
     /// The arguments that Claude Code would be given
@@ -65,6 +64,7 @@ pub struct ScriptedAgentArgs {
     arguments: Vec<String>,
 }
 
+/// Plays a script in the role of Claude Code, for `demo` and the tests.
 pub fn scripted_agent(args: ScriptedAgentArgs) -> anyhow::Result<ExitCode> {
     let script = env::var_os(SCRIPT_VARIABLE).ok_or_else(|| {
         Refusal::usage("there is no script").hint(format!("set {SCRIPT_VARIABLE} to its file"))
@@ -82,6 +82,6 @@ pub struct SettleArgs {
 
 pub fn settle(args: SettleArgs) -> anyhow::Result<ExitCode> {
     let project = args.name.into();
-    supervisor::ask(&Home::from_env()?, &Request::Settle { project })?;
+    supervisor::ask(&Home::from_env()?, &SocketRequest::Settle { project })?;
     Ok(ExitCode::SUCCESS)
 }

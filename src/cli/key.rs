@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use secrecy::SecretString;
 
 use crate::model::Refusal;
-use crate::platform::keyring::{self, Key};
+use crate::platform::keyring::{self, Credential};
 
 /// What Credential Manager can hold, and several times any real key.
 const MAX_BYTES: usize = 1_280;
@@ -17,27 +17,27 @@ const MAX_BYTES: usize = 1_280;
 #[command(after_help = "Example:\n  claude-watchdog key set")]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: KeyCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum KeyCommand {
     /// Store a key, typed at a hidden prompt or piped in
     #[command(after_help = "Example:\n  gh auth token | claude-watchdog key set github")]
     Set {
         #[arg(default_value = "api")]
-        kind: Kind,
+        kind: CredentialName,
     },
     /// Remove a stored key
     #[command(after_help = "Example:\n  claude-watchdog key delete api")]
     Delete {
         #[arg(default_value = "api")]
-        kind: Kind,
+        kind: CredentialName,
     },
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Kind {
+enum CredentialName {
     /// The Anthropic API key that the judge uses
     #[value(alias = "anthropic")]
     Api,
@@ -45,19 +45,19 @@ enum Kind {
     Github,
 }
 
-impl From<Kind> for Key {
-    fn from(kind: Kind) -> Self {
+impl From<CredentialName> for Credential {
+    fn from(kind: CredentialName) -> Self {
         match kind {
-            Kind::Api => Self::Api,
-            Kind::Github => Self::GitHub,
+            CredentialName::Api => Self::Api,
+            CredentialName::Github => Self::GitHub,
         }
     }
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (key, done) = match args.action {
-        Action::Set { kind } => (Key::from(kind), set(kind.into())?),
-        Action::Delete { kind } => (Key::from(kind), delete(kind.into())?),
+        KeyCommand::Set { kind } => (Credential::from(kind), set(kind.into())?),
+        KeyCommand::Delete { kind } => (Credential::from(kind), delete(kind.into())?),
     };
     writeln!(io::stdout(), "{done}")?;
     if keyring::from_variable(key).is_some() {
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn set(key: Key) -> anyhow::Result<String> {
+fn set(key: Credential) -> anyhow::Result<String> {
     keyring::set(key, &read(key)?).map_err(|error| {
         Refusal::unavailable(format!("cannot store the {key}: {error}"))
             .hint(format!("set {} instead", key.variable()))
@@ -78,7 +78,7 @@ fn set(key: Key) -> anyhow::Result<String> {
     Ok(format!("Stored the {key} in the keyring."))
 }
 
-fn delete(key: Key) -> anyhow::Result<String> {
+fn delete(key: Credential) -> anyhow::Result<String> {
     let deleted = keyring::delete(key).map_err(|error| {
         Refusal::unavailable(format!("cannot delete the {key}: {error}"))
             .hint("try from the desktop session that stored it")
@@ -90,7 +90,7 @@ fn delete(key: Key) -> anyhow::Result<String> {
     })
 }
 
-fn read(key: Key) -> anyhow::Result<SecretString> {
+fn read(key: Credential) -> anyhow::Result<SecretString> {
     let typed = if io::stdin().is_terminal() {
         rpassword::prompt_password(format!("{key} (not shown): ")).map(String::into_bytes)
     } else {

@@ -13,7 +13,7 @@ use anyhow::{Context, bail};
 use super::supervisor;
 use crate::model::Refusal;
 use crate::platform::{Home, block_on, launch, process};
-use crate::supervisor::ipc::protocol::{Reply, Request};
+use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest};
 use crate::supervisor::ipc::{Client, Error};
 
 /// An offer outlasts a supervisor that is down for half a minute.
@@ -21,7 +21,6 @@ const TRIES: u32 = 150;
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Become a project's session, once the supervisor says how
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(long)]
@@ -34,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
-    let request = Request::Offer {
+    let request = SocketRequest::Offer {
         project: project.into(),
         env: process::own_environment(),
     };
@@ -54,11 +53,11 @@ pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
     }
 }
 
-pub fn take_lead(home: &Home, request: &Request) -> anyhow::Result<ExitCode> {
+pub fn take_lead(home: &Home, request: &SocketRequest) -> anyhow::Result<ExitCode> {
     let mut client = Client::connect(home)?;
     client.send(request, SEND_TIMEOUT)?;
     // A check may have to finish first.
-    let Reply::Launch(how) = supervisor::accepted(client.receive(None)?)? else {
+    let SocketReply::Launch(how) = supervisor::accepted(client.receive(None)?)? else {
         bail!(
             Refusal::unavailable("the supervisor did not say how to start the session")
                 .hint("run `claude-watchdog stop` and try again")

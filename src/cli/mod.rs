@@ -5,7 +5,6 @@ mod answer;
 mod attach;
 mod checkpoints;
 mod configs;
-mod costs;
 mod dashboard;
 mod demo;
 mod doctor;
@@ -48,11 +47,11 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 #[command(name = "claude-watchdog", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum CliCommand {
     Run(run::Args),
     Queue(queue::Args),
     Attach(attach::Args),
@@ -86,8 +85,8 @@ enum Command {
     Config(configs::ConfigArgs),
     Plan(plan::Args),
     Doctor(doctor::Args),
-    Report(report::Args),
-    Costs(costs::Args),
+    Report(report::ReportArgs),
+    Costs(report::CostsArgs),
     Events(events::Args),
     Replay(replay::Args),
     Explain(explain::Args),
@@ -113,58 +112,58 @@ pub fn main() -> ExitCode {
     // A reader such as `head` may leave early, which is no fault. But `run` exits 0 only for
     // work that is done, and a closed pipe ends it before it knows.
     let if_unread = match command {
-        Command::Run(_) => ExitCode::FAILURE,
+        CliCommand::Run(_) => ExitCode::FAILURE,
         _ => ExitCode::SUCCESS,
     };
     output::exit_code(perform(command), if_unread)
 }
 
-fn perform(command: Command) -> anyhow::Result<ExitCode> {
+fn perform(command: CliCommand) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Run(args) => run::run(args),
-        Command::Queue(args) => queue::run(args),
-        Command::KeepEnvironment(args) => internal::keep_environment(args),
-        Command::Attach(args) => attach::run(args),
-        Command::Demo(args) => demo::run(args),
-        Command::Status(args) => status::run(args),
-        Command::Why(args) => why::run(args),
-        Command::Approve(args) => answer::approve(args),
-        Command::Deny(args) => answer::deny(args),
-        Command::Send(args) => answer::send(args),
-        Command::Pause(args) => steer::pause(args),
-        Command::Resume(args) => steer::resume(args),
-        Command::Cancel(args) => steer::cancel(args),
-        Command::Settle(args) => internal::settle(args),
-        Command::Checkpoints(args) => checkpoints::checkpoints(args),
-        Command::Diff(args) => checkpoints::diff(args),
-        Command::Restore(args) => restore::run(args),
-        Command::Start(args) => start::run(args),
-        Command::Stop(args) => stop::run(args),
-        Command::Init(args) => init::run(args),
-        Command::Register(args) => register::register(args),
-        Command::Unregister(args) => register::unregister(args),
-        Command::Prune(args) => prune::run(args),
-        Command::Reload(args) => register::reload(args),
-        Command::Adopt(args) => adopt::run(args),
-        Command::Guard(args) => steer::guard(args),
-        Command::Loop(args) => looping::run(args),
-        Command::Install(args) => install::install(args),
-        Command::Uninstall(args) => install::uninstall(args),
-        Command::Service(args) => service::run(args),
-        Command::Key(args) => key::run(args),
-        Command::Config(args) => configs::config(args),
-        Command::Plan(args) => plan::run(args),
-        Command::Doctor(args) => doctor::run(args),
-        Command::Report(args) => report::run(args),
-        Command::Costs(args) => costs::run(args),
-        Command::Events(args) => events::run(args),
-        Command::Replay(args) => replay::run(args),
-        Command::Explain(args) => explain::run(args),
-        Command::Completions(args) => help::completions(args),
-        Command::Man(args) => help::man(args),
-        Command::Hook(args) => Ok(hook::main(args.rewake)),
-        Command::Lead(args) => lead::run(args),
-        Command::ScriptedAgent(args) => internal::scripted_agent(args),
+        CliCommand::Run(args) => run::run(args),
+        CliCommand::Queue(args) => queue::run(args),
+        CliCommand::KeepEnvironment(args) => internal::keep_environment(args),
+        CliCommand::Attach(args) => attach::run(args),
+        CliCommand::Demo(args) => demo::run(args),
+        CliCommand::Status(args) => status::run(args),
+        CliCommand::Why(args) => why::run(args),
+        CliCommand::Approve(args) => answer::approve(args),
+        CliCommand::Deny(args) => answer::deny(args),
+        CliCommand::Send(args) => answer::send(args),
+        CliCommand::Pause(args) => steer::pause(args),
+        CliCommand::Resume(args) => steer::resume(args),
+        CliCommand::Cancel(args) => steer::cancel(args),
+        CliCommand::Settle(args) => internal::settle(args),
+        CliCommand::Checkpoints(args) => checkpoints::checkpoints(args),
+        CliCommand::Diff(args) => checkpoints::diff(args),
+        CliCommand::Restore(args) => restore::run(args),
+        CliCommand::Start(args) => start::run(args),
+        CliCommand::Stop(args) => stop::run(args),
+        CliCommand::Init(args) => init::run(args),
+        CliCommand::Register(args) => register::register(args),
+        CliCommand::Unregister(args) => register::unregister(args),
+        CliCommand::Prune(args) => prune::run(args),
+        CliCommand::Reload(args) => register::reload(args),
+        CliCommand::Adopt(args) => adopt::run(args),
+        CliCommand::Guard(args) => steer::guard(args),
+        CliCommand::Loop(args) => looping::run(args),
+        CliCommand::Install(args) => install::install(args),
+        CliCommand::Uninstall(args) => install::uninstall(args),
+        CliCommand::Service(args) => service::run(args),
+        CliCommand::Key(args) => key::run(args),
+        CliCommand::Config(args) => configs::config(args),
+        CliCommand::Plan(args) => plan::run(args),
+        CliCommand::Doctor(args) => doctor::run(args),
+        CliCommand::Report(args) => report::report(args),
+        CliCommand::Costs(args) => report::costs(args),
+        CliCommand::Events(args) => events::run(args),
+        CliCommand::Replay(args) => replay::run(args),
+        CliCommand::Explain(args) => explain::run(args),
+        CliCommand::Completions(args) => help::completions(args),
+        CliCommand::Man(args) => help::man(args),
+        CliCommand::Hook(args) => Ok(hook::main(args.rewake)),
+        CliCommand::Lead(args) => lead::run(args),
+        CliCommand::ScriptedAgent(args) => internal::scripted_agent(args),
     }
 }
 

@@ -50,8 +50,8 @@ pub fn warn(text: impl AsRef<str>) -> io::Result<()> {
     writeln!(io::stderr(), "warning: {}", inert(text.as_ref()))
 }
 
-/// Discards what is written once its reader has gone. It is for a command whose exit code is a
-/// verdict, which a closed pipe must not change.
+/// An output that discards what is written once its reader has gone. It is for a command whose exit
+/// code is a verdict, which a closed pipe must not change.
 pub struct WhileRead<W>(pub W);
 
 impl<W: Write> Write for WhileRead<W> {

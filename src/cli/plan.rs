@@ -20,11 +20,11 @@ const LISTED_COLUMNS: usize = 200;
 #[command(after_help = "Example:\n  claude-watchdog plan check PLAN.md")]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: PlanCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum PlanCommand {
     /// Print a plan's phases, their todos and what is left out, and start nothing
     #[command(after_help = "Example:\n  claude-watchdog plan check PLAN.md --json")]
     Check {
@@ -37,7 +37,7 @@ enum Command {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Command::Check { file, json } = args.command;
+    let PlanCommand::Check { file, json } = args.command;
     let Loaded {
         value: reading,
         mut warnings,
@@ -53,15 +53,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn open_with_role(reading: &Reading, role: Role) -> Vec<String> {
-    let open = reading.with_role(role).filter(|it| !it.done);
-    open.map(|it| it.text.clone()).collect()
+    let open = reading.with_role(role).filter(|item| !item.done);
+    open.map(|item| item.text.clone()).collect()
 }
 
 fn as_json(reading: &Reading, warnings: &[Problem]) -> Value {
-    let phases = reading.phases.iter().enumerate().map(|(phase, it)| {
-        let todos = reading.with_role(Role::Todo { phase });
-        let todos = Vec::from_iter(todos.map(|it| json!({"text": it.text, "done": it.done})));
-        json!({"name": it.name, "finished": it.finished, "verify": it.verify, "todos": todos})
+    let phases = reading.phases.iter().enumerate().map(|(at, phase)| {
+        let todos = reading.with_role(Role::Todo { phase: at });
+        let todos = todos.map(|todo| json!({"text": todo.text, "done": todo.done}));
+        json!({
+            "name": phase.name,
+            "finished": phase.finished,
+            "verify": phase.verify,
+            "todos": Vec::from_iter(todos),
+        })
     });
     json!({
         "phases": Vec::from_iter(phases),
@@ -78,13 +83,13 @@ fn as_text(file: &Path, reading: &Reading) -> String {
         format!("{}: {}", file.display(), tally(reading)),
         String::new(),
     ];
-    for (phase, it) in reading.phases.iter().enumerate() {
-        lines.push(phase_line(reading, phase));
+    for (at, phase) in reading.phases.iter().enumerate() {
+        lines.push(phase_line(reading, at));
         let todos = reading
-            .with_role(Role::Todo { phase })
-            .filter(|_| !it.finished);
+            .with_role(Role::Todo { phase: at })
+            .filter(|_| !phase.finished);
         lines.extend(
-            todos.map(|it| format!("   [{}] {}", if it.done { 'x' } else { ' ' }, it.text)),
+            todos.map(|todo| format!("   [{}] {}", if todo.done { 'x' } else { ' ' }, todo.text)),
         );
     }
     for (label, items) in apart(reading) {
@@ -107,27 +112,27 @@ pub fn summary(file: &Path, reading: &Reading) -> Vec<(&'static str, String)> {
 
 fn tally(reading: &Reading) -> String {
     let phases = count(reading.phases.len(), "phase");
-    match reading.phases.iter().filter(|it| it.finished).count() {
+    match reading.phases.iter().filter(|phase| phase.finished).count() {
         0 => phases,
         finished => format!("{phases}, {finished} of them finished"),
     }
 }
 
-fn phase_line(reading: &Reading, phase: usize) -> String {
-    let it = &reading.phases[phase];
-    let todos = match open_with_role(reading, Role::Todo { phase }).len() {
-        _ if it.finished => "finished".into(),
+fn phase_line(reading: &Reading, at: usize) -> String {
+    let phase = &reading.phases[at];
+    let todos = match open_with_role(reading, Role::Todo { phase: at }).len() {
+        _ if phase.finished => "finished".into(),
         0 => "no todos".into(),
         open => count(open, "open todo"),
     };
-    let check = it
+    let check = phase
         .verify
         .as_ref()
         .map(|command| format!("; check: {command}"));
     format!(
         "{}. {} ({todos}{})",
-        phase + 1,
-        it.name,
+        at + 1,
+        phase.name,
         check.unwrap_or_default()
     )
 }

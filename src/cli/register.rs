@@ -145,7 +145,7 @@ pub fn unregister(args: UnregisterArgs) -> anyhow::Result<ExitCode> {
     supervisor::order(&home, &state.name, Command::Unregister)?;
     say(format!("{} is no longer supervised.", state.name))?;
     let mut remnants = prune::find(&home)?;
-    remnants.retain(|it| it.was_of(state));
+    remnants.retain(|remnant| remnant.was_of(state));
     // The project is forgotten even if something of it has to be left for the next `prune`.
     prune::remove(&remnants).map(|_| ExitCode::SUCCESS)
 }

@@ -45,13 +45,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         print_report(seq, &report)?;
     }
-    Ok(
-        match (args.check, report.is_clean(), report.paused.is_empty()) {
-            (true, false, _) => ExitCode::FAILURE,
-            (false, _, false) => ExitCode::from(output::NEEDS_PERSON),
-            _ => ExitCode::SUCCESS,
-        },
-    )
+    Ok(match args.check {
+        true if !report.is_clean() => ExitCode::FAILURE,
+        false if !report.paused.is_empty() => ExitCode::from(output::NEEDS_PERSON),
+        _ => ExitCode::SUCCESS,
+    })
 }
 
 fn repair(home: &Home) -> anyhow::Result<Replay> {
@@ -100,7 +98,7 @@ fn look_back(home: &Home, seq: u64, json: bool) -> anyhow::Result<ExitCode> {
             text::count(overview.projects.len(), "project")
         );
         let projects = overview.projects.iter();
-        let projects = projects.map(|it| format!("  {}  {}", it.name, it.outcome()));
+        let projects = projects.map(|project| format!("  {}  {}", project.name, project.outcome()));
         print_lines(&mut io::stdout(), [title].into_iter().chain(projects))?;
     }
     Ok(ExitCode::SUCCESS)

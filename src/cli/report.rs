@@ -1,4 +1,4 @@
-//! `report`: the story of the latest runs.
+//! `report` and `costs`: what the latest runs did, and what they cost.
 
 use std::cmp::Reverse;
 use std::io::{self, IsTerminal, Write};
@@ -6,19 +6,19 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::{output, projects};
+use super::{configs, output, projects};
 use crate::agents;
 use crate::model::queue::Outlook;
 use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, World};
 use crate::platform::{Home, process};
 use crate::proof::audit::Work;
-use crate::views::{NightReport, Report, is_archived, logs};
+use crate::views::{Costs, NightReport, Report, is_archived, logs};
 
 /// Print a report on a project's latest run, or on every project's
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog report shop --format html > shop.html")]
-pub struct Args {
+pub struct ReportArgs {
     /// The project; without it, those of this folder, or else all
     name: Option<String>,
     /// The night of the queue instead, on one page
@@ -26,11 +26,11 @@ pub struct Args {
     queue: bool,
     /// Plain text, Markdown, one self-contained page, or rows for a spreadsheet [default: text at a terminal, else md]
     #[arg(long, value_enum, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<ReportFormat>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ReportFormat {
     Text,
     #[value(alias = "markdown")]
     Md,
@@ -38,14 +38,14 @@ enum Format {
     Csv,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn report(args: ReportArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let now = Utc::now();
     let world = projects::world(&home)?;
     let format = args.format.unwrap_or(if io::stdout().is_terminal() {
-        Format::Text
+        ReportFormat::Text
     } else {
-        Format::Md
+        ReportFormat::Md
     });
     let bytes = if args.queue {
         on_queue(&home, &world, format, now)?
@@ -54,8 +54,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     match format {
         // Colours are dropped where they are not wanted.
-        Format::Text => anstream::stdout().write_all(&bytes)?,
-        Format::Md | Format::Html | Format::Csv => io::stdout().write_all(&bytes)?,
+        ReportFormat::Text => anstream::stdout().write_all(&bytes)?,
+        ReportFormat::Md | ReportFormat::Html | ReportFormat::Csv => {
+            io::stdout().write_all(&bytes)?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -64,7 +66,7 @@ fn on_projects(
     home: &Home,
     world: &World,
     name: Option<String>,
-    format: Format,
+    format: ReportFormat,
     now: Time,
 ) -> anyhow::Result<Vec<u8>> {
     let states = match name {
@@ -81,16 +83,21 @@ fn on_projects(
         now,
     );
     Ok(match format {
-        Format::Text => (report.text(output::width()).join("\n") + "\n").into(),
-        Format::Md => report.markdown().into(),
-        Format::Html => report.html()?.into(),
-        Format::Csv => report.csv()?,
+        ReportFormat::Text => (report.text(output::width()).join("\n") + "\n").into(),
+        ReportFormat::Md => report.markdown().into(),
+        ReportFormat::Html => report.html()?.into(),
+        ReportFormat::Csv => report.csv()?,
     })
 }
 
-fn on_queue(home: &Home, world: &World, format: Format, now: Time) -> anyhow::Result<Vec<u8>> {
+fn on_queue(
+    home: &Home,
+    world: &World,
+    format: ReportFormat,
+    now: Time,
+) -> anyhow::Result<Vec<u8>> {
     let outlook = Outlook::of(world, now, agents::profile);
-    let states = Vec::from_iter(outlook.of_this_night().map(|it| it.state));
+    let states = Vec::from_iter(outlook.of_this_night().map(|task| task.state));
     let night = NightReport::of(
         world,
         &outlook,
@@ -98,10 +105,10 @@ fn on_queue(home: &Home, world: &World, format: Format, now: Time) -> anyhow::Re
         now,
     );
     Ok(match format {
-        Format::Text => (night.text(output::width()).join("\n") + "\n").into(),
-        Format::Md => night.markdown().into(),
-        Format::Html => night.html()?.into(),
-        Format::Csv => night.csv()?,
+        ReportFormat::Text => (night.text(output::width()).join("\n") + "\n").into(),
+        ReportFormat::Md => night.markdown().into(),
+        ReportFormat::Html => night.html()?.into(),
+        ReportFormat::Csv => night.csv()?,
     })
 }
 
@@ -113,6 +120,27 @@ fn unnamed(world: &World, now: Time) -> io::Result<Vec<&State>> {
     current.sort_by_key(|state| Reverse(projects::ended_at(state).unwrap_or(now)));
     let (here, elsewhere): (Vec<_>, _) = current
         .into_iter()
-        .partition(|it| folder.starts_with(it.folder()));
+        .partition(|state| folder.starts_with(state.folder()));
     Ok(if here.is_empty() { elsewhere } else { here })
+}
+
+/// Show what the judge and the sessions have cost
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude-watchdog costs --json")]
+pub struct CostsArgs {
+    /// Print one JSON object, with the judge's cost for each day
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn costs(args: CostsArgs) -> anyhow::Result<ExitCode> {
+    let home = Home::from_env()?;
+    let global = configs::global_config(&home)?;
+    let costs = Costs::of(&projects::world(&home)?, &global.api, Utc::now());
+    if args.json {
+        output::print(&[serde_json::to_string_pretty(&costs)?])?;
+    } else {
+        output::print(&costs.lines(output::width()))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

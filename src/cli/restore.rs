@@ -90,9 +90,13 @@ fn read_words<'a>(
     world: &'a World,
     words: &'a [OsString],
 ) -> anyhow::Result<(&'a State, Point, &'a [OsString])> {
-    let word = |place: usize| words.get(place).map(|it| it.to_string_lossy().into_owned());
-    let is_point = |place| word(place).is_some_and(|it| it.parse::<Point>().is_ok());
-    let is_project = word(0).is_some_and(|it| world.projects.contains_key(it.as_str()));
+    let word = |place: usize| {
+        words
+            .get(place)
+            .map(|word| word.to_string_lossy().into_owned())
+    };
+    let is_point = |place| word(place).is_some_and(|word| word.parse::<Point>().is_ok());
+    let is_project = word(0).is_some_and(|name| world.projects.contains_key(name.as_str()));
     let place = usize::from(if is_project {
         is_point(1) || !is_point(0)
     } else {
@@ -110,10 +114,10 @@ fn require_alone(world: &World, state: &State, target: &Checkpoint) -> anyhow::R
     let mut others = world
         .projects
         .values()
-        .filter(|it| it.name != state.name && it.is_at_work());
-    match others.find(|it| {
-        workspace::share_checkout(&target.root, it.folder())
-            && (it.hold().is_none() || is_in_turn(it))
+        .filter(|other| other.name != state.name && other.is_at_work());
+    match others.find(|other| {
+        workspace::share_checkout(&target.root, other.folder())
+            && (other.hold().is_none() || is_in_turn(other))
     }) {
         Some(other) => bail!(
             Refusal::unfit(format!("{} is at work in this checkout", other.name)).hint(format!(
@@ -125,7 +129,7 @@ fn require_alone(world: &World, state: &State, target: &Checkpoint) -> anyhow::R
     }
 }
 
-/// By the agent's own word, since with the supervisor down the log is behind.
+/// The log is behind while the supervisor is down, so the agent itself is asked.
 fn is_in_turn(state: &State) -> bool {
     state
         .lead
@@ -145,12 +149,15 @@ fn while_held(
     })?;
     let restored = restore();
     let paths = match &restored {
-        Ok(done) => done.changes.iter().map(|it| it.path.to_string()).collect(),
+        Ok(done) => done
+            .changes
+            .iter()
+            .map(|change| change.path.to_string())
+            .collect(),
         // Some files may have been written, so the project stays on hold.
         Err(error @ Error::File { .. }) => {
             bail!(
-                Refusal::unfit(format!("{error}"))
-                    .hint("put that right, and run the same restore again")
+                Refusal::unavailable(error).hint("put that right, and run the same restore again")
             )
         }
         Err(_) => Vec::new(),

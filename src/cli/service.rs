@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::model::text::one_line;
-use crate::platform::keyring::{self, Key};
+use crate::platform::keyring::{self, Credential};
 use crate::platform::{Home, service};
 use crate::supervisor::ipc;
 use crate::{agents, journal};
@@ -17,11 +17,11 @@ pub(super) const CONSENT_FIX: &str =
 #[command(after_help = "Example:\n  claude-watchdog service install")]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: ServiceCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum ServiceCommand {
     /// Write the service, with this shell's PATH and folders, and start it
     #[command(after_help = "Example:\n  claude-watchdog service install")]
     Install,
@@ -32,8 +32,8 @@ enum Action {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.action {
-        Action::Install => install(&Home::from_env()?)?,
-        Action::Uninstall => match service::uninstall()? {
+        ServiceCommand::Install => install(&Home::from_env()?)?,
+        ServiceCommand::Uninstall => match service::uninstall()? {
             Some(path) => writeln!(io::stdout(), "Removed {}.", path.display())?,
             None => writeln!(io::stdout(), "The service is not installed.")?,
         },
@@ -68,15 +68,16 @@ fn install(home: &Home) -> anyhow::Result<()> {
     if let Some(problem) = consent_needed(home) {
         writeln!(log, "warning: {}; {CONSENT_FIX}", one_line(&problem))?;
     }
-    for key in Key::ALL
-        .into_iter()
-        .filter(|&key| keyring::from_variable(key).is_some())
-    {
+    let is_set = |key: &Credential| keyring::from_variable(*key).is_some();
+    for key in Credential::ALL.into_iter().filter(is_set) {
+        let argument = match key {
+            Credential::Api => "",
+            Credential::GitHub => " github",
+        };
         writeln!(
             log,
-            "note: the service does not get {}; store the {key} with `claude-watchdog key set{}`",
-            key.variable(),
-            if key == Key::GitHub { " github" } else { "" }
+            "note: the service does not get {}; store the {key} with `claude-watchdog key set{argument}`",
+            key.variable()
         )?;
     }
     Ok(())

@@ -12,7 +12,7 @@ use super::{dashboard, supervisor};
 use crate::journal;
 use crate::model::Refusal;
 use crate::platform::Home;
-use crate::supervisor::ipc::protocol::Request;
+use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::supervisor::ipc::{self, Client};
 use crate::views::{self, Overview};
 
@@ -57,13 +57,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// From the supervisor or, if it does not answer, from the log.
 pub(super) fn overview(home: &Home) -> anyhow::Result<Overview> {
-    match Client::connect(home).and_then(|mut it| it.ask(&Request::Status, PATIENCE)) {
+    match Client::connect(home).and_then(|mut client| client.ask(&SocketRequest::Status, PATIENCE))
+    {
         Ok(overview) => Ok(overview),
         Err(error) => {
             // One that is busy, or of another version, still runs.
             let pid = match error {
                 ipc::Error::NotRunning => None,
-                _ => ipc::supervisor(home).map(|it| it.pid),
+                _ => ipc::supervisor(home).map(|running| running.pid),
             };
             Ok(Overview::of(&journal::read_world(home)?, pid, Utc::now()))
         }

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use chrono::Utc;
 
-use super::follow::Follower;
+use super::follow::EventFeed;
 use super::{projects, supervisor};
 use crate::model::{Command, Event, command_line};
 use crate::platform::Home;
 use crate::supervisor::ipc;
-use crate::supervisor::ipc::protocol::Request;
+use crate::supervisor::ipc::protocol::SocketRequest;
 
 /// Stop sending instructions to a project's session
 #[derive(clap::Args)]
@@ -78,7 +78,7 @@ pub struct CancelArgs {
 pub fn cancel(args: CancelArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let name = projects::pick(&home, args.name)?;
-    let mut events = Follower::from_now(&home)?;
+    let mut events = EventFeed::from_now(&home)?;
     supervisor::order(&home, &name, Command::Cancel)?;
     let patience = ipc::supervisor(&home).map_or(Duration::ZERO, |_| CANCEL_PATIENCE);
     while let Some(record) = events.next(&name, patience)? {
@@ -108,7 +108,7 @@ enum Switch {
 pub fn guard(args: GuardArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let on = args.switch == Switch::On;
-    supervisor::ask_or_record(&home, &Request::Guard { on }, async |log| {
+    supervisor::ask_or_record(&home, &SocketRequest::Guard { on }, async |log| {
         log.journal
             .append(None, Utc::now(), vec![Event::GuardSet { on }])
             .await?;

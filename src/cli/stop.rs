@@ -9,7 +9,7 @@ use anyhow::{bail, ensure};
 
 use crate::model::{Process, Refusal};
 use crate::platform::{Home, process};
-use crate::supervisor::ipc::protocol::{Reply, Request};
+use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest};
 use crate::supervisor::ipc::{self, Client, LockRole};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
@@ -24,7 +24,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 pub struct Args {}
 
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    let outcome = if stop(&Home::from_env()?)? {
+    let outcome = if stop(&Home::from_env()?, &SocketRequest::Stop)? {
         "Stopped the supervisor."
     } else {
         "The supervisor is not running."
@@ -33,13 +33,8 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Returns once it is gone, and says whether it was running.
-pub(super) fn stop(home: &Home) -> anyhow::Result<bool> {
-    stop_by(home, &Request::Stop)
-}
-
-/// The same, by this request.
-pub(super) fn stop_by(home: &Home, request: &Request) -> anyhow::Result<bool> {
+/// Returns once the supervisor is gone, and says whether it was running.
+pub(super) fn stop(home: &Home, request: &SocketRequest) -> anyhow::Result<bool> {
     let supervisor = ipc::supervisor(home);
     let restarter = LockRole::Restarter.holder(home);
     let agreed = ask(home, request)?;
@@ -48,23 +43,24 @@ pub(super) fn stop_by(home: &Home, request: &Request) -> anyhow::Result<bool> {
     } else {
         Duration::ZERO
     };
-    // The restarter exits along with a supervisor that agreed. Any other it would replace.
+    // The restarter would replace a supervisor that we terminate, so it goes first. If the
+    // supervisor agreed to stop, the restarter exits by itself.
     for leaving in [restarter, supervisor].into_iter().flatten() {
         see_out(leaving, patience)?;
     }
     Ok(agreed || supervisor.is_some() || restarter.is_some())
 }
 
-/// For the restarter, whose child may have had the same Ctrl-C.
+/// Ends the restarter's child. That may have had the same Ctrl-C, and be on its way out already.
 pub(super) fn end_supervisor(home: &Home, supervisor: Process) -> anyhow::Result<()> {
-    let agreed = ask(home, &Request::Stop).unwrap_or(false);
+    let agreed = ask(home, &SocketRequest::Stop).unwrap_or(false);
     see_out(supervisor, if agreed { SHUTDOWN_TIMEOUT } else { MOMENT })
 }
 
 /// Whether a supervisor has agreed to stop. One of another version may not understand.
-fn ask(home: &Home, request: &Request) -> anyhow::Result<bool> {
+fn ask(home: &Home, request: &SocketRequest) -> anyhow::Result<bool> {
     match Client::connect(home).and_then(|mut client| client.ask(request, ANSWER_TIMEOUT)) {
-        Ok(Reply::Refused(reason)) => bail!(Refusal::forbidden(reason)),
+        Ok(SocketReply::Refused(reason)) => bail!(Refusal::forbidden(reason)),
         answer => Ok(answer.is_ok()),
     }
 }

@@ -8,10 +8,10 @@ use anyhow::bail;
 
 use super::output::{say, warn};
 use super::{projects, stop};
-use crate::model::{Command, LeadKind, Order, ProjectName, Refusal, Surroundings};
+use crate::model::{Command, Env, LeadKind, Order, ProjectName, Refusal, Surroundings};
 use crate::platform::{Home, block_on, keeper, process};
 use crate::supervisor::OpenLog;
-use crate::supervisor::ipc::protocol::{NewProject, Reply, Request};
+use crate::supervisor::ipc::protocol::{NewProject, SocketReply, SocketRequest};
 use crate::supervisor::ipc::{self, Client, build};
 use crate::{agents, config, workspace};
 
@@ -38,17 +38,17 @@ impl Warning {
 }
 
 /// A refusal is an error.
-pub fn ask(home: &Home, request: &Request) -> anyhow::Result<Reply> {
+pub fn ask(home: &Home, request: &SocketRequest) -> anyhow::Result<SocketReply> {
     let (reply, warning) = exchange(home, request)?;
     warning.print()?;
     Ok(reply)
 }
 
-fn exchange(home: &Home, request: &Request) -> anyhow::Result<(Reply, Warning)> {
+fn exchange(home: &Home, request: &SocketRequest) -> anyhow::Result<(SocketReply, Warning)> {
     replace_outdated(home)?;
     let mut client = Client::connect(home)?;
     let (reply, warning) = match client.ask(request, REPLY_TIMEOUT)? {
-        Reply::Warning(text) => (client.receive(Some(REPLY_TIMEOUT))?, Some(text)),
+        SocketReply::Warning(text) => (client.receive(Some(REPLY_TIMEOUT))?, Some(text)),
         reply => (reply, None),
     };
     Ok((accepted(reply)?, Warning(warning)))
@@ -56,8 +56,8 @@ fn exchange(home: &Home, request: &Request) -> anyhow::Result<(Reply, Warning)> 
 
 /// Returns the new project's name.
 pub fn create(home: &Home, new: NewProject) -> anyhow::Result<(ProjectName, Warning)> {
-    match exchange(home, &Request::Create(new.into()))? {
-        (Reply::Created(name), warning) => Ok((name, warning)),
+    match exchange(home, &SocketRequest::Create(new.into()))? {
+        (SocketReply::Created(name), warning) => Ok((name, warning)),
         _ => {
             bail!(
                 Refusal::unavailable("the supervisor is of another version")
@@ -67,9 +67,9 @@ pub fn create(home: &Home, new: NewProject) -> anyhow::Result<(ProjectName, Warn
     }
 }
 
-pub fn accepted(reply: Reply) -> anyhow::Result<Reply> {
+pub fn accepted(reply: SocketReply) -> anyhow::Result<SocketReply> {
     match reply {
-        Reply::Refused(why) => bail!(Refusal::unfit(why)),
+        SocketReply::Refused(why) => bail!(Refusal::unfit(why)),
         reply => Ok(reply),
     }
 }
@@ -81,7 +81,7 @@ pub fn order(home: &Home, name: &str, command: Command) -> anyhow::Result<()> {
 
 /// The same, for a caller that shows the warning itself.
 pub fn order_silently(home: &Home, name: &str, command: Command) -> anyhow::Result<Warning> {
-    let request = Request::Command {
+    let request = SocketRequest::Command {
         project: name.into(),
         command: command.clone().into(),
         env: None,
@@ -105,7 +105,7 @@ pub fn order_silently(home: &Home, name: &str, command: Command) -> anyhow::Resu
 /// Asks the supervisor. If that is down, has `record` write to the log instead.
 pub fn ask_or_record(
     home: &Home,
-    request: &Request,
+    request: &SocketRequest,
     record: impl AsyncFnOnce(&OpenLog) -> anyhow::Result<Warning>,
 ) -> anyhow::Result<Warning> {
     let ask = || exchange(home, request).map(|(_, warning)| warning);
@@ -138,7 +138,7 @@ pub fn confirm(home: &Home, result: &str) -> anyhow::Result<ExitCode> {
 /// Returns once a supervisor of this version answers.
 pub fn ensure_running(home: &Home) -> anyhow::Result<()> {
     replace_outdated(home)?;
-    Ok(ipc::ensure_running(home)?)
+    Ok(ipc::ensure_running(home, &Env::new())?)
 }
 
 /// Replaces a supervisor that still runs an earlier version. A dry run is left alone, since its
@@ -151,7 +151,9 @@ pub fn replace_outdated(home: &Home) -> anyhow::Result<()> {
     };
     let arguments = process::arguments(old).unwrap_or_default();
     let world = projects::world(home)?;
-    if arguments.iter().any(|it| it == "--dry-run") || projects::is_called_from_a_lead(&world) {
+    if arguments.iter().any(|argument| argument == "--dry-run")
+        || projects::is_called_from_a_lead(&world)
+    {
         return Ok(());
     }
     if let Err(problem) = config::load_global(home) {
@@ -160,8 +162,11 @@ pub fn replace_outdated(home: &Home) -> anyhow::Result<()> {
         ))?);
     }
     // A headless session ends with its supervisor, and only the two of them know its variables.
-    let leads = world.projects.values().filter_map(|it| it.driven_lead());
-    for lead in leads.filter(|it| it.kind() == LeadKind::Headless) {
+    let leads = world
+        .projects
+        .values()
+        .filter_map(|state| state.driven_lead());
+    for lead in leads.filter(|lead| lead.kind() == LeadKind::Headless) {
         if let Some(env) = lead.process().and_then(process::environment) {
             keeper::keep(
                 home,
@@ -171,8 +176,8 @@ pub fn replace_outdated(home: &Home) -> anyhow::Result<()> {
         }
     }
     let theirs = process::environment(old).unwrap_or_default();
-    stop::stop_by(home, &Request::MakeWay)?;
-    ipc::ensure_running_with(home, &theirs)?;
+    stop::stop(home, &SocketRequest::MakeWay)?;
+    ipc::ensure_running(home, &theirs)?;
     let _ = writeln!(
         io::stderr(),
         "note: the supervisor was of an earlier version, and has been replaced; its work goes on"

@@ -57,7 +57,9 @@ mod unix {
                 .run_blocking()
                 .map_err(|error| io::Error::other(format!("{} failed: {error}", INHIBITOR.0)))
                 .and_then(held)?;
-            if fs::read_to_string("/proc/sys/kernel/osrelease").is_ok_and(|it| is_wsl(&it)) {
+            if fs::read_to_string("/proc/sys/kernel/osrelease")
+                .is_ok_and(|release| is_wsl(&release))
+            {
                 return Err(io::Error::other("WSL cannot keep Windows from sleeping"));
             }
             Ok(())

@@ -104,7 +104,7 @@ impl ChildJob {
             .stderr(Stdio::piped())
             .spawn()
             .map_err(ChildError::CannotStart)?;
-        let mut running = Running(child.id().and_then(process::identify));
+        let mut running = EndOnDrop(child.id().and_then(process::identify));
         let exited = watch::Sender::new(false);
         let mut stderr = Vec::new();
         let feeding = feed(child.stdin.take(), &input, &exited);
@@ -133,9 +133,9 @@ impl ChildJob {
 }
 
 /// Ends a child, and all that it started, when its job is dropped midway.
-struct Running(Option<Process>);
+struct EndOnDrop(Option<Process>);
 
-impl Drop for Running {
+impl Drop for EndOnDrop {
     fn drop(&mut self) {
         let Some(child) = self.0 else { return };
         let family = [vec![child], process::descendants(child)].concat();

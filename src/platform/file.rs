@@ -30,7 +30,7 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<(
 /// For a person's own file. One that has other hard links is written in place, to stay one file.
 pub fn rewrite(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     #[cfg(unix)]
-    if fs::metadata(path).is_ok_and(|it| std::os::unix::fs::MetadataExt::nlink(&it) > 1) {
+    if fs::metadata(path).is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) > 1) {
         return fs::write(path, contents);
     }
     write_atomically(path, contents)
@@ -152,7 +152,8 @@ pub fn flush(file: &File, sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
     flushed
 }
 
-/// Any other error stands: after a failed write, a second flush may succeed with the data lost.
+/// Falls back to `plainly` only if the flush is not supported. After any other failure, a second
+/// flush may succeed although the data is lost.
 #[cfg(unix)]
 fn or_if_unsupported(
     flushed: io::Result<()>,
@@ -178,7 +179,7 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 fn while_in_use(mut attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
     for pause in PAUSES_MS {
         match attempt() {
-            Err(error) if error.raw_os_error().is_some_and(|it| IN_USE.contains(&it)) => {
+            Err(error) if IN_USE.map(Some).contains(&error.raw_os_error()) => {
                 thread::sleep(Duration::from_millis(pause));
             }
             done => return done,

@@ -52,7 +52,7 @@ impl Home {
         return self
             .0
             .metadata()
-            .is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o077 != 0);
+            .is_ok_and(|folder| std::os::unix::fs::MetadataExt::mode(&folder) & 0o077 != 0);
         #[cfg(windows)]
         false
     }

@@ -32,19 +32,20 @@ pub fn note(home: &Home, digest: &str) -> PathBuf {
 
 pub fn holder(home: &Home, digest: &str) -> Option<Process> {
     let holder = serde_json::from_slice(&fs::read(note(home, digest)).ok()?).ok();
-    holder.filter(|it| process::is_alive(*it))
+    holder.filter(|holder| process::is_alive(*holder))
 }
 
-/// From its keeper, or from this process if that has the very same.
+/// The environment with this digest: from its keeper, or else our own if that has the same digest.
 pub fn find(home: &Home, wanted: &str) -> Option<Env> {
     let own =
-        || Some(without_passing(process::own_environment())).filter(|it| digest(it) == wanted);
+        || Some(without_passing(process::own_environment())).filter(|env| digest(env) == wanted);
     holder(home, wanted)
         .and_then(process::environment)
         .or_else(own)
 }
 
-/// Has `env` kept under this digest, unless a keeper has it already. That one is told to stay.
+/// Starts a keeper for `env`. If there is one already, its note is touched, so that it does not
+/// exit before the new task is recorded.
 pub fn keep(home: &Home, digest: &str, env: &Env) -> io::Result<()> {
     let note = note(home, digest);
     if holder(home, digest).is_some() {

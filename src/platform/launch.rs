@@ -58,7 +58,9 @@ impl OwnProgram {
     pub fn find() -> io::Result<Self> {
         Ok(Self {
             resolved: env::current_exe()?,
-            typed: env::args_os().next().and_then(|it| which::which(it).ok()),
+            typed: env::args_os()
+                .next()
+                .and_then(|typed| which::which(typed).ok()),
         })
     }
 

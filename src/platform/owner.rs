@@ -4,9 +4,9 @@ use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
 
 /// The nearest folder around a path that is not root's, if we are root and there is one.
-pub struct Owner(Option<(PathBuf, Metadata)>);
+pub struct FileOwner(Option<(PathBuf, Metadata)>);
 
-impl Owner {
+impl FileOwner {
     pub fn around(path: &Path) -> Self {
         let theirs = |folder: &Path| {
             let metadata = folder.metadata().ok().filter(is_anothers)?;

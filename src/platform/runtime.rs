@@ -75,8 +75,8 @@ mod tests {
     fn work_that_hangs_keeps_no_other_from_its_turn() {
         // None of these ends before all have begun.
         let barrier = Arc::new(Barrier::new(AT_ONCE + 1));
-        let hung =
-            std::iter::repeat_n(barrier, AT_ONCE + 1).map(|it| run_bounded(move || it.wait()));
+        let hung = std::iter::repeat_n(barrier, AT_ONCE + 1)
+            .map(|barrier| run_bounded(move || barrier.wait()));
         let ended = block_on(async { timeout(Duration::from_mins(1), join_all(hung)).await });
         assert!(ended.unwrap().unwrap().iter().all(Result::is_ok));
     }

@@ -7,8 +7,8 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::actors::executor::TakeCheckpoint;
-use super::ipc::protocol::{HookReply, Reply, Request, queue_from_session};
-use super::ipc::{self, Connection, Listener};
+use super::ipc::protocol::{HookReply, SocketReply, SocketRequest, queue_from_session};
+use super::ipc::{self, Connection, Server};
 use super::router::CommandRouter;
 use crate::agents::{self, HookCall, HookTopic, News};
 use crate::model::Refusal;
@@ -27,7 +27,7 @@ pub enum Successor {
 }
 
 /// Returns when a caller asks the supervisor to stop.
-pub async fn listen(listener: &Listener, router: &CommandRouter) -> Successor {
+pub async fn listen(listener: &Server, router: &CommandRouter) -> Successor {
     let (stop, mut stopped) = mpsc::channel(1);
     loop {
         let accepted = tokio::select! {
@@ -58,14 +58,14 @@ async fn serve(
         Ok(Err(error)) => {
             return connection
                 .writer
-                .send(&Reply::Refused(error.to_string()))
+                .send(&SocketReply::Refused(error.to_string()))
                 .await;
         }
         Ok(Ok(None)) | Err(_) => return Ok(()),
     };
     match request {
-        Request::Hook(call) => hook(connection, &router, *call).await,
-        Request::Status => {
+        SocketRequest::Hook(call) => hook(connection, &router, *call).await,
+        SocketRequest::Status => {
             router.shared.journal.settle().await;
             let journal = &router.shared.journal;
             let mut overview = Overview::of(&journal.world(), Some(std::process::id()), Utc::now());
@@ -75,16 +75,16 @@ async fn serve(
                 .clone_from(&journal.trouble().borrow());
             connection.writer.send(&overview).await
         }
-        request @ (Request::Stop | Request::MakeWay) => {
+        request @ (SocketRequest::Stop | SocketRequest::MakeWay) => {
             let callers = connection.peer.map(process::lineage).unwrap_or_default();
             if router.is_called_from_a_lead(&callers).await {
                 let refusal = Refusal::forbidden("a session cannot stop its own supervisor")
                     .hint("run this in another terminal");
-                return connection.writer.send(&Reply::from(refusal)).await;
+                return connection.writer.send(&SocketReply::from(refusal)).await;
             }
-            let replied = connection.writer.send(&Reply::Done).await;
+            let replied = connection.writer.send(&SocketReply::Done).await;
             let _ = stop.try_send(match request {
-                Request::MakeWay => Successor::NewerVersion,
+                SocketRequest::MakeWay => Successor::NewerVersion,
                 _ => Successor::Nobody,
             });
             replied
@@ -97,7 +97,7 @@ async fn serve(
 async fn command(
     mut connection: Connection,
     router: &CommandRouter,
-    request: Request,
+    request: SocketRequest,
 ) -> Result<(), ipc::Error> {
     let callers = || connection.peer.map(process::lineage).unwrap_or_default();
     let mut warning = None;
@@ -105,48 +105,61 @@ async fn command(
         _ if request.changes_queue() && router.is_called_from_a_lead(&callers()).await => {
             Err(queue_from_session())
         }
-        Request::Queue(events) => router.change_queue(events).await.map(|()| Reply::Done),
-        Request::Command {
+        SocketRequest::Queue(events) => router
+            .change_queue(events)
+            .await
+            .map(|()| SocketReply::Done),
+        SocketRequest::Command {
             project,
             command,
             env,
         } => {
             let obeyed = router.command(&project, *command, env, &callers()).await;
-            obeyed.map(|given| warning = given).map(|()| Reply::Done)
+            obeyed
+                .map(|given| warning = given)
+                .map(|()| SocketReply::Done)
         }
-        Request::Create(new) => router.create(*new).await.map(|(name, given)| {
+        SocketRequest::Create(new) => router.create(*new).await.map(|(name, given)| {
             warning = given;
-            Reply::Created(name)
+            SocketReply::Created(name)
         }),
-        Request::Settle { project } => router.settle(&project).await.map(|_| Reply::Done),
-        Request::Guard { on } => router.guard(on).await.map(|()| Reply::Done),
-        Request::Attach { project, env } => {
-            let launch = router.attach(&project, env, &callers()).await;
-            launch.map(Reply::Launch)
+        SocketRequest::Settle { project } => {
+            router.settle(&project).await.map(|_| SocketReply::Done)
         }
-        Request::Offer { project, env } => match connection.peer {
+        SocketRequest::Guard { on } => router.guard(on).await.map(|()| SocketReply::Done),
+        SocketRequest::Attach { project, env } => {
+            let launch = router.attach(&project, env, &callers()).await;
+            launch.map(SocketReply::Launch)
+        }
+        SocketRequest::Offer { project, env } => match connection.peer {
             Some(peer) => tokio::select! {
-                launch = router.offer(&project, peer, env) => launch.map(Reply::Launch),
+                launch = router.offer(&project, peer, env) => launch.map(SocketReply::Launch),
                 () = connection.reader.hung_up() => return Ok(()),
             },
             None => Err(Refusal::unavailable("the caller has gone")),
         },
-        Request::HookDropped => {
+        SocketRequest::HookDropped => {
             tracing::warn!(
                 "a hook's payload was over 16 MB or half a million values, and was dropped"
             );
-            Ok(Reply::Done)
+            Ok(SocketReply::Done)
         }
-        Request::Ping if router.serves_projects().await => Ok(Reply::Done),
+        SocketRequest::Ping if router.serves_projects().await => Ok(SocketReply::Done),
         // A supervisor that cannot serve gives a ping no reply, so that its restarter replaces it.
-        Request::Ping => return Ok(()),
+        SocketRequest::Ping => return Ok(()),
         // `serve` answers these itself.
-        Request::Hook(_) | Request::Status | Request::Stop | Request::MakeWay => return Ok(()),
+        SocketRequest::Hook(_)
+        | SocketRequest::Status
+        | SocketRequest::Stop
+        | SocketRequest::MakeWay => return Ok(()),
     };
     if let Some(warning) = warning {
-        connection.writer.send(&Reply::Warning(warning)).await?;
+        connection
+            .writer
+            .send(&SocketReply::Warning(warning))
+            .await?;
     }
-    let reply = reply.unwrap_or_else(Reply::from);
+    let reply = reply.unwrap_or_else(SocketReply::from);
     connection.writer.send(&reply).await
 }
 
@@ -189,7 +202,8 @@ async fn hook(
         return writer.send(&HookReply::Done).await;
     };
     let is_told = writer.send(&HookReply::Wait).await.is_ok();
-    // A hook that gave up on a slow supervisor never confirms, and is no person's Esc.
+    // A hook hangs up when a person presses Esc, and also when it gives up on a slow supervisor.
+    // Only in the first case has it confirmed that it waits.
     let was_cut = async {
         let confirmed = is_told && matches!(reader.receive().await, Ok(Some(true)));
         reader.hung_up().await;

@@ -13,7 +13,7 @@ mod router;
 mod serve;
 mod state_file;
 
-pub(crate) use self::notify::{Channel, reach};
+pub(crate) use self::notify::{NoticeChannel, reach};
 pub(crate) use self::open_log::OpenLog;
 pub(crate) use self::prune::{Remnant, find_remnants, purge};
 pub(crate) use self::serve::{order_to_stop, serve};

@@ -31,15 +31,7 @@ impl OpenLog {
             journal,
         };
         if !report.is_clean() {
-            let notice = Notice::new(
-                NoticeKind::Health,
-                "the event log was repaired",
-                report.lines().join("\n"),
-            );
-            report
-                .lines()
-                .iter()
-                .for_each(|line| tracing::warn!("{line}"));
+            let notice = warn_of("the event log was repaired", &report.lines());
             log.record(Event::Notified(notice)).await;
         }
         if let Some(notice) = takeover {
@@ -111,10 +103,14 @@ async fn take_over(home: &Home, journal: &Journal) -> anyhow::Result<Option<Noti
             },
         );
     }
-    lines.iter().for_each(|line| tracing::warn!("{line}"));
-    let title = "found files of the PowerShell watchdog";
-    let notice = Notice::new(NoticeKind::Health, title, lines.join("\n"));
+    let notice = warn_of("found files of the PowerShell watchdog", &lines);
     Ok((!inherited.value.is_empty()).then_some(notice))
+}
+
+/// Logs each line, and makes one notice of them all.
+fn warn_of(title: &str, lines: &[String]) -> Notice {
+    lines.iter().for_each(|line| tracing::warn!("{line}"));
+    Notice::new(NoticeKind::Health, title, lines.join("\n"))
 }
 
 async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<()> {
@@ -133,15 +129,10 @@ async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<
     };
     let name = project.name.as_str().into();
     obey(journal, &name, register).await?;
-    obey(
-        journal,
-        &name,
-        Command::Import {
-            phase: phase.unwrap_or(0),
-            paused: project.paused,
-            complete: project.complete,
-        },
-    )
-    .await
-    .map(drop)
+    let import = Command::Import {
+        phase: phase.unwrap_or(0),
+        paused: project.paused,
+        complete: project.complete,
+    };
+    obey(journal, &name, import).await.map(drop)
 }

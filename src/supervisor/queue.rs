@@ -25,13 +25,13 @@ pub async fn note_lost_environments(home: &Home, log: &OpenLog) {
     let lost = world
         .needed_environments()
         .into_iter()
-        .filter(|it| keeper::find(home, it).is_none());
+        .filter(|digest| keeper::find(home, digest).is_none());
     for digest in lost {
         let tasks = world.projects.values().filter(|state| {
             state
                 .entry
                 .as_ref()
-                .is_some_and(|it| it.is_admitted && it.terms.environment == digest)
+                .is_some_and(|entry| entry.is_admitted && entry.terms.environment == digest)
         });
         for task in tasks {
             if let Err(error) = log.obey(&task.name, Command::Grant(Grant::Revoked)).await {
@@ -75,8 +75,8 @@ async fn news(batches: &mut Receiver<Committed>) {
     while let Ok(batch) = batches.recv().await {
         let is_limit =
             |event: &Event| matches!(event, Event::Limited { .. } | Event::RunCompleted { .. });
-        if batch.state.is_none_or(|it| it.entry.is_some())
-            || batch.records.iter().any(|it| is_limit(&it.event))
+        if batch.state.is_none_or(|state| state.entry.is_some())
+            || batch.records.iter().any(|record| is_limit(&record.event))
         {
             break;
         }

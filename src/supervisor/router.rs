@@ -8,9 +8,9 @@ use actix::Addr;
 use chrono::Utc;
 use tokio::sync::{Mutex, oneshot};
 
-use super::actors::Shared;
+use super::actors::SharedServices;
 use super::actors::project::{Obey, Settle};
-use super::actors::supervisor::{Find, Launched, ProjectHandle, Supervisor};
+use super::actors::supervisor::{Find, Launched, ProjectHandle, SupervisorActor};
 use super::ipc::protocol::NewProject;
 use crate::agents::{self, Hook, HookTopic, Launch, LeadContext, LeadMemory, News, Offer};
 use crate::model::config::ProjectConfig;
@@ -27,19 +27,21 @@ const OFFER_POLL: Duration = Duration::from_millis(200);
 /// As the disks of these systems do, unless they were formatted otherwise.
 const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
 
+/// The way from a command or a hook to its project. It takes commands one at a time, so that each
+/// is checked against what the last one did.
 #[derive(Clone)]
 pub struct CommandRouter {
-    pub supervisor: Addr<Supervisor>,
-    pub shared: Rc<Shared>,
+    pub supervisor: Addr<SupervisorActor>,
+    pub shared: Rc<SharedServices>,
     pub command_lock: Rc<Mutex<()>>,
 }
 
 impl CommandRouter {
     /// Starts the Supervisor, and with it every project.
-    pub fn launch(shared: Rc<Shared>) -> Self {
+    pub fn launch(shared: Rc<SharedServices>) -> Self {
         let command_lock = Rc::new(Mutex::new(()));
         Self {
-            supervisor: Supervisor::launch(shared.clone(), command_lock.clone()),
+            supervisor: SupervisorActor::launch(shared.clone(), command_lock.clone()),
             shared,
             command_lock,
         }
@@ -120,7 +122,7 @@ impl CommandRouter {
                 check_namesakes(&project, journal.world().projects.keys())?;
             }
             let ProjectHandle { actor, memory } = self.find(&project, is_new).await?;
-            let is_up = |state: Arc<State>| state.driven_lead().is_some_and(|it| !it.is_down());
+            let is_up = |state: Arc<State>| state.driven_lead().is_some_and(|lead| !lead.is_down());
             if let (Command::Run(lead) | Command::Enqueue { lead, .. }, Some(env)) =
                 (command.start(), &env)
                 && !journal.project(&project).is_some_and(is_up)
@@ -275,7 +277,8 @@ impl CommandRouter {
         self.shared.journal.world().led_by(is_caller).cloned()
     }
 
-    /// A guard is a project only from a session's failure until its recovery.
+    /// Makes a project for a session that has just failed. It lasts only until that session
+    /// recovers.
     async fn start_guard(&self, session: Process) -> Option<Arc<State>> {
         let read = tokio::task::spawn_blocking(move || {
             let agent = agents::interactive();

@@ -11,11 +11,11 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::actors::Shared;
+use super::actors::SharedServices;
 use super::actors::supervisor::Close;
 use super::connection::{Successor, listen};
 use super::health;
-use super::ipc::{Listener, build};
+use super::ipc::{Server, build};
 use super::notify::outbox;
 use super::open_log::OpenLog;
 use super::queue::{note_lost_environments, run_queue};
@@ -83,7 +83,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     let config = Arc::new(settings.config.clone());
     let opened = OnceCell::<Journal>::new();
     let signal = order_to_stop(|| opened.get().map(Journal::world).unwrap_or_default())?;
-    let listener = Listener::bind(&home)?;
+    let listener = Server::bind(&home)?;
     build::record(&home);
     let log = OpenLog::open(&home, &config).await?;
     opened.get_or_init(|| log.journal.clone());
@@ -99,7 +99,8 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     .await;
 
     note_lost_environments(&home, &log).await;
-    let router = CommandRouter::launch(Rc::new(Shared::new(log.journal.clone(), settings, mode)));
+    let shared = SharedServices::new(log.journal.clone(), settings, mode);
+    let router = CommandRouter::launch(Rc::new(shared));
     let delivered = (mode == Mode::Live).then(|| reach_person(&router, home, config));
     let mut successor = Successor::Nobody;
     tokio::select! {
@@ -125,14 +126,16 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
 
 async fn tell_of_stop(journal: &Journal, mut delivered: watch::Receiver<u64>) {
     let world = journal.world();
-    let active = world.projects.values().filter(|it| {
-        it.goal != Goal::Guard && it.driven_lead().is_some() && it.lifecycle() == Lifecycle::Active
+    let active = world.projects.values().filter(|state| {
+        state.goal != Goal::Guard
+            && state.driven_lead().is_some()
+            && state.lifecycle() == Lifecycle::Active
     });
     let queue =
         (!Outlook::of(&world, Utc::now(), agents::profile).is_at_rest()).then_some("the queue");
     let names = active
-        .filter(|it| it.entry.is_none())
-        .map(|it| it.name.as_str())
+        .filter(|state| state.entry.is_none())
+        .map(|state| state.name.as_str())
         .chain(queue);
     let names = Vec::from_iter(names).join(", ");
     if names.is_empty() {
@@ -153,7 +156,8 @@ async fn tell_of_stop(journal: &Journal, mut delivered: watch::Receiver<u64>) {
     }
 }
 
-/// Notifications, replies from the phone, and the health checks. It gives how far notices have gone out.
+/// Starts the outbox and the health checks. The result tells up to which event notices have gone
+/// out.
 fn reach_person(
     router: &CommandRouter,
     home: Home,
@@ -185,8 +189,8 @@ fn reach_person(
     delivered
 }
 
-/// Resolves at a signal to stop, unless a supervised session sent it. An agent that clears out stray
-/// processes means nothing by it, and the night would end there.
+/// Resolves at a signal to stop. An agent that kills stray processes may hit the supervisor by
+/// mistake, so a signal from a supervised session is ignored.
 pub fn order_to_stop(
     world: impl Fn() -> Arc<World>,
 ) -> io::Result<impl Future<Output = io::Result<()>>> {
@@ -198,17 +202,21 @@ pub fn order_to_stop(
             let Some(sender) = take_terminator() else {
                 return Ok(());
             };
-            // It may exit at any moment, so it is looked at before anything else.
-            let sender = process::identify(sender).map(|it| (it, process::lineage(it)));
+            // The sender may exit at any moment, so its ancestors are read first.
+            let sender = process::identify(sender).map(|sender| (sender, process::lineage(sender)));
             let world = world();
             let is_stray = spawn_blocking(move || {
-                let mut leads = world.projects.values().filter_map(|it| it.driven_lead());
+                let mut leads = world
+                    .projects
+                    .values()
+                    .filter_map(|state| state.driven_lead());
                 leads.any(|lead| match (&sender, lead.process()) {
                     (Some((sender, lineage)), Some(session)) if lineage.len() > 1 => {
                         lineage.contains(&session)
                             || agents::of(lead.agent).has_started(session, *sender)
                     }
-                    // A `pkill` has exited by the time that its signal is handled.
+                    // A `pkill` has usually exited by now, so the session's last command is the
+                    // only evidence.
                     (_, session) => session.is_some() && agents::of(lead.agent).is_signalling(lead),
                 })
             });

@@ -18,7 +18,7 @@ pub(super) async fn save(path: PathBuf, value: &impl Serialize) {
     let write = move || {
         if let Err(error) = json
             .map_err(Into::into)
-            .and_then(|it| write_private(&path, it))
+            .and_then(|json| write_private(&path, json))
         {
             tracing::warn!("cannot write {}: {error}", path.display());
         }

@@ -15,8 +15,8 @@ use anyhow::{Context, bail};
 use chrono::Utc;
 use tokio::time::{sleep, timeout};
 
-use self::sandbox::{Running, Sandbox};
-use self::story::{BOLD, Story};
+use self::sandbox::{DemoChild, Sandbox};
+use self::story::{BOLD, Narrator};
 use crate::journal;
 use crate::model::text::inert;
 use crate::platform::{self, Home, process};
@@ -93,7 +93,7 @@ async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::Resu
 
 async fn perform(
     sandbox: &Sandbox,
-    supervisor: &mut Running,
+    supervisor: &mut DemoChild,
     pace: Duration,
     out: &mut impl Write,
 ) -> anyhow::Result<()> {
@@ -104,8 +104,8 @@ async fn perform(
         }
         sleep(LOOK_INTERVAL).await;
     }
-    let mut story = Story::new(Utc::now());
-    tell_run(sandbox, &["run", "--headless"], &mut story, pace, out).await?;
+    let mut narrator = Narrator::new(Utc::now());
+    tell_run(sandbox, &["run", "--headless"], &mut narrator, pace, out).await?;
     show_morning(sandbox, out)?;
 
     writeln!(
@@ -116,7 +116,7 @@ async fn perform(
     tell_run(
         &other,
         &["run", "Tidy up", "--headless", "--name", "tidy"],
-        &mut story,
+        &mut narrator,
         pace,
         out,
     )
@@ -142,7 +142,7 @@ async fn perform(
 async fn tell_run(
     sandbox: &Sandbox,
     args: &[&str],
-    story: &mut Story,
+    narrator: &mut Narrator,
     pace: Duration,
     out: &mut impl Write,
 ) -> anyhow::Result<()> {
@@ -150,9 +150,9 @@ async fn tell_run(
     loop {
         // Asked first, so that the last reading misses nothing.
         let ended = run.0.try_wait()?;
-        for record in journal::records(&sandbox.home, story.told)? {
+        for record in journal::records(&sandbox.home, narrator.told)? {
             let record = record?;
-            if let Some(lines) = story.tell(&record) {
+            if let Some(lines) = narrator.tell(&record) {
                 writeln!(out, "{lines}")?;
                 sleep(pace).await;
             }

@@ -30,6 +30,7 @@ const OLD_MENU: &str = "coffee,3.00\ntea,2.00\nsoup,6.00\ncake,4.00\n";
 const NEW_MENU: &str = "coffee,3.30\ntea,2.20\nsoup,6.60\ncake,4.40\n";
 const GIT_IDENTITY: &str = "[user]\nname = Scripted agent\nemail = agent@example.com\n";
 
+/// The demo's folders, and the environment that keeps its commands inside them.
 #[derive(Clone)]
 pub struct Sandbox {
     root: PathBuf,
@@ -113,12 +114,12 @@ impl Sandbox {
     }
 
     /// Starts one of our own commands. What it prints goes to [`Self::transcript`].
-    pub fn start(&self, args: &[&str]) -> io::Result<Running> {
+    pub fn start(&self, args: &[&str]) -> io::Result<DemoChild> {
         let mut options = File::options();
         let log = options.append(true).create(true).open(self.transcript())?;
         let mut command = self.command(&self.ourselves, args);
         command.stdout(log.try_clone()?).stderr(log);
-        command.spawn().map(Running)
+        command.spawn().map(DemoChild)
     }
 
     pub fn transcript(&self) -> PathBuf {
@@ -154,9 +155,9 @@ impl Sandbox {
 }
 
 /// A child process that does not outlive the demo.
-pub struct Running(pub Child);
+pub struct DemoChild(pub Child);
 
-impl Drop for Running {
+impl Drop for DemoChild {
     fn drop(&mut self) {
         // It has usually ended already.
         let _ = self.0.kill();

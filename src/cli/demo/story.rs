@@ -18,7 +18,8 @@ const WATCHDOG: (&str, AnsiColor) = ("watchdog", AnsiColor::Cyan);
 /// With the margin, a line fits 80 columns.
 const TEXT_COLUMNS: usize = 62;
 
-pub struct Story {
+/// What must be remembered of earlier records to tell the next.
+pub struct Narrator {
     /// The last record that it has been given.
     pub told: u64,
     began: Time,
@@ -26,7 +27,7 @@ pub struct Story {
     open_todos: Vec<Todo>,
 }
 
-impl Story {
+impl Narrator {
     pub fn new(began: Time) -> Self {
         Self {
             told: 0,

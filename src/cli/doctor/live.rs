@@ -12,11 +12,12 @@ use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Diagnosis, Report};
+use super::{Checkup, Diagnosis};
 use crate::cli::stop;
 use crate::model::{Env, Event, Lead};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc;
+use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::{agents, config, journal};
 
 const TASK: &str = "This is a test of the connection, and there is no work to do. \
@@ -29,18 +30,18 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const FIX: &str = "see that `claude -p hello` answers, then try again";
 
-pub fn prove(env: &Env, report: &mut Report) -> io::Result<()> {
+pub fn prove(env: &Env, checkup: &mut Checkup) -> io::Result<()> {
     let failure = |error: anyhow::Error| Diagnosis::failure(format!("{error:#}"), FIX);
     let mut trial = match Trial::begin(env).and_then(Trial::send) {
         Ok(trial) => trial,
-        Err(error) => return report.add("live send", failure(error)),
+        Err(error) => return checkup.add("live send", failure(error)),
     };
-    report.add(
+    checkup.add(
         "live send",
         Diagnosis::fine("an instruction reached the model"),
     )?;
     let restarted = |()| Diagnosis::fine("a killed session came back with its conversation");
-    report.add(
+    checkup.add(
         "live restart",
         trial.restart().map_or_else(failure, restarted),
     )
@@ -167,7 +168,8 @@ impl Trial {
     ) -> anyhow::Result<()> {
         let began = Instant::now();
         loop {
-            // Looked at first, so that the log has had its say about why.
+            // Asked before the log is read, so that a child's last events, which say why it ended,
+            // are not missed.
             let ended = self
                 .children
                 .iter_mut()
@@ -198,7 +200,7 @@ impl Drop for Trial {
                 .then(|| process::identify(child.id()))?
         });
         let started: Vec<_> = running.flat_map(process::descendants).collect();
-        let _ = stop::stop(&self.home);
+        let _ = stop::stop(&self.home, &SocketRequest::Stop);
         for leftover in started {
             let _ = stop::see_out(leftover, Duration::ZERO);
         }

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::Diagnosis;
-use crate::platform::keyring::{self, Key};
+use crate::platform::keyring::{self, Credential};
 use crate::platform::{ChildJob, KeepAwake, is_root};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -70,8 +70,8 @@ pub fn keyring() -> Diagnosis {
             "run `security unlock-keychain` here, or `claude-watchdog service install` from a desktop login",
         );
     }
-    let variables = Key::ALL.map(Key::variable).join(" and ");
-    match keyring::stored(Key::Api) {
+    let variables = Credential::ALL.map(Credential::variable).join(" and ");
+    match keyring::stored(Credential::Api) {
         Ok(_) => Diagnosis::fine("answers"),
         Err(error @ keyring::Error::Off) => Diagnosis::fine(error),
         Err(error) => Diagnosis::warning(error, format!("unlock or start it, or use {variables}")),
@@ -79,7 +79,7 @@ pub fn keyring() -> Diagnosis {
 }
 
 /// Both keys are optional, so a missing one is no fault.
-pub fn key(key: Key) -> Diagnosis {
+pub fn key(key: Credential) -> Diagnosis {
     if keyring::from_variable(key).is_some() {
         return Diagnosis::fine(format!("from {}", key.variable()));
     }

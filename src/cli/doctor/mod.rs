@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use super::output::WhileRead;
 use crate::agents;
 use crate::model::text::{count, one_line};
-use crate::platform::keyring::Key;
+use crate::platform::keyring::Credential;
 use crate::platform::{Diagnosis, Home, block_on, process};
 use crate::views::Tone;
 
@@ -29,49 +29,49 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let env = process::own_environment();
-    let mut report = Report::default();
+    let mut checkup = Checkup::default();
 
     let agent = agents::chosen();
-    report.add(agent.profile().name, agent.diagnose(&env))?;
-    report.add("hooks", agents::interactive().diagnose_hooks(&env))?;
-    report.add("tmux", machine::tmux())?;
-    report.add("git", machine::git())?;
-    report.add("user", machine::user())?;
-    report.add("home", ours::home(&home))?;
+    checkup.add(agent.profile().name, agent.diagnose(&env))?;
+    checkup.add("hooks", agents::interactive().diagnose_hooks(&env))?;
+    checkup.add("tmux", machine::tmux())?;
+    checkup.add("git", machine::git())?;
+    checkup.add("user", machine::user())?;
+    checkup.add("home", ours::home(&home))?;
     let (config, diagnosis) = ours::config(&home);
-    report.add("config", diagnosis)?;
-    report.add("log", ours::log(&home))?;
-    report.add("supervisor", ours::supervisor(&home))?;
+    checkup.add("config", diagnosis)?;
+    checkup.add("log", ours::log(&home))?;
+    checkup.add("supervisor", ours::supervisor(&home))?;
     if let Some(diagnosis) = ours::service_access(&home) {
-        report.add("service", diagnosis)?;
+        checkup.add("service", diagnosis)?;
     }
-    report.add("keyring", machine::keyring())?;
-    for key in Key::ALL {
-        report.add(key, machine::key(key))?;
+    checkup.add("keyring", machine::keyring())?;
+    for key in Credential::ALL {
+        checkup.add(key, machine::key(key))?;
     }
     if let Some(config) = config {
         if config.keep_awake {
-            report.add("sleep", machine::sleep())?;
+            checkup.add("sleep", machine::sleep())?;
         }
-        report.add("judge", block_on(ours::judge(&config.api))?)?;
+        checkup.add("judge", block_on(ours::judge(&config.api))?)?;
         for (name, diagnosis) in block_on(ours::channels(&config.notifications))? {
-            report.add(name, diagnosis)?;
+            checkup.add(name, diagnosis)?;
         }
     }
     if args.live {
-        live::prove(&env, &mut report)?;
+        live::prove(&env, &mut checkup)?;
     }
-    Ok(report.conclude()?)
+    Ok(checkup.conclude()?)
 }
 
-/// Prints each diagnosis as it is made, since some take seconds.
+/// The tally of diagnoses. Each is printed as it is made, since some take seconds.
 #[derive(Default)]
-struct Report {
+struct Checkup {
     warnings: usize,
     failures: usize,
 }
 
-impl Report {
+impl Checkup {
     fn add(&mut self, subject: impl Display, diagnosis: Diagnosis) -> io::Result<()> {
         let (label, what, fix) = match diagnosis {
             Diagnosis::Fine(what) => (Tone::Good.paint("ok  "), what, None),

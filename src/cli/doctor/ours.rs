@@ -9,7 +9,7 @@ use crate::agents::judge;
 use crate::cli::service::{CONSENT_FIX, consent_needed};
 use crate::model::config::{Api, Channels, GlobalConfig};
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, service};
-use crate::supervisor::{Channel, ipc};
+use crate::supervisor::{NoticeChannel, ipc};
 use crate::{config, journal};
 
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -103,19 +103,19 @@ pub async fn judge(api: &Api) -> Diagnosis {
 }
 
 pub async fn channels(config: &Channels) -> Vec<(&'static str, Diagnosis)> {
-    let channels = Channel::configured(config);
+    let channels = NoticeChannel::configured(config);
     if channels.is_empty() {
         let what = "only notifications.log will show that a project needs you";
         let fix = "switch on a channel under `notifications` in watchdog-config.json";
         return vec![("notifications", Diagnosis::warning(what, fix))];
     }
-    let check = async |channel: &Channel| {
+    let check = async |channel: &NoticeChannel| {
         let diagnosis = match (channel.check().await, channel) {
             // The system may hide it without telling us.
-            (Ok(()), Channel::Desktop) => Diagnosis::fine("sent; you should have seen it"),
+            (Ok(()), NoticeChannel::Desktop) => Diagnosis::fine("sent; you should have seen it"),
             (Ok(()), _) => Diagnosis::fine("reachable"),
             // It is on by default, and a server has none.
-            (Err(error), Channel::Desktop) => Diagnosis::warning(error, channel.remedy()),
+            (Err(error), NoticeChannel::Desktop) => Diagnosis::warning(error, channel.remedy()),
             (Err(error), _) => Diagnosis::failure(error, channel.remedy()),
         };
         (channel.name(), diagnosis)

@@ -7,8 +7,8 @@ mod words;
 use std::path::Path;
 use std::process::ExitCode;
 
-use self::session::{FirstPrompt, Session};
-use self::words::Word;
+use self::session::{CallingSession, FirstPrompt};
+use self::words::TypedWord;
 use super::output;
 use crate::agents::SlashAnswer;
 use crate::model::project::looping::LoopSpec;
@@ -54,14 +54,17 @@ enum Verb {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let outcome = match args.verb {
         Verb::Start { words } => {
-            let words = words.iter().map(|word| Word::from_argument(word)).collect();
+            let words = words
+                .iter()
+                .map(|word| TypedWord::from_argument(word))
+                .collect();
             let spec = options::parse(words, &std::env::current_dir()?)?;
-            let (name, warning) = Session::find()?
+            let (name, warning) = CallingSession::find()?
                 .unless_model()?
                 .start(spec.clone(), FirstPrompt::Ours)?;
             warning.added_to(&announcement(&name, &spec))
         }
-        Verb::Stop => Session::find()?.unless_model()?.stop()?,
+        Verb::Stop => CallingSession::find()?.unless_model()?.stop()?,
     };
     output::say(outcome)?;
     Ok(ExitCode::SUCCESS)
@@ -75,8 +78,8 @@ pub fn obey(verb: &str, arguments: &str, folder: &Path) -> Option<SlashAnswer> {
             Ok(answer) => return Some(answer),
             Err(error) => Err(error.context("No loop was started")),
         },
-        ("stop", _) => Session::find().and_then(|session| session.stop()),
-        ("status", _) => Session::find().and_then(|session| session.status()),
+        ("stop", _) => CallingSession::find().and_then(|session| session.stop()),
+        ("status", _) => CallingSession::find().and_then(|session| session.status()),
         _ => return None,
     };
     let said = said.unwrap_or_else(|error| format!("{error:#}"));
@@ -85,7 +88,7 @@ pub fn obey(verb: &str, arguments: &str, folder: &Path) -> Option<SlashAnswer> {
 
 fn start_typed(typed: &str, folder: &Path) -> anyhow::Result<SlashAnswer> {
     let spec = options::parse(words::split(typed), folder)?;
-    let (name, warning) = Session::find()?.start(spec.clone(), FirstPrompt::Typed)?;
+    let (name, warning) = CallingSession::find()?.start(spec.clone(), FirstPrompt::Typed)?;
     let terms = spec.terms();
     Ok(SlashAnswer::Run {
         task: format!("The task:\n{}\n\n{terms}", spec.prompt),

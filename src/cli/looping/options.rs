@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use super::words::Word;
+use super::words::TypedWord;
 use crate::config;
 use crate::model::Refusal;
 use crate::model::project::looping::LoopSpec;
@@ -36,7 +36,7 @@ const LAUNCHERS: &[&str] = &[
 const SLIP_DISTANCE: usize = 2;
 const MAX_PROMPT_BYTES: usize = 100_000;
 
-pub fn parse(words: Vec<Word>, cwd: &Path) -> Result<LoopSpec, Refusal> {
+pub fn parse(words: Vec<TypedWord>, cwd: &Path) -> Result<LoopSpec, Refusal> {
     let given = Given::sort(words)?;
     given.check_combination()?;
     let file = given.value(PROMPT_FILE).map(|file| locate(file, cwd));
@@ -72,11 +72,11 @@ pub fn parse(words: Vec<Word>, cwd: &Path) -> Result<LoopSpec, Refusal> {
 #[derive(Default)]
 struct Given {
     options: BTreeMap<&'static str, String>,
-    prompt: Vec<Word>,
+    prompt: Vec<TypedWord>,
 }
 
 impl Given {
-    fn sort(words: Vec<Word>) -> Result<Self, Refusal> {
+    fn sort(words: Vec<TypedWord>) -> Result<Self, Refusal> {
         let mut given = Self::default();
         let mut words = words.into_iter().peekable();
         while let Some(word) = words.next() {
@@ -156,7 +156,7 @@ impl Given {
     }
 }
 
-fn option_in(word: &Word) -> Result<Option<&'static str>, Refusal> {
+fn option_in(word: &TypedWord) -> Result<Option<&'static str>, Refusal> {
     if !word.starts_with_dash() {
         return Ok(None);
     }
@@ -174,8 +174,8 @@ fn option_in(word: &Word) -> Result<Option<&'static str>, Refusal> {
 /// The option's value, and whether its end was marked.
 fn value_of(
     option: &str,
-    word: &Word,
-    rest: &mut impl Iterator<Item = Word>,
+    word: &TypedWord,
+    rest: &mut impl Iterator<Item = TypedWord>,
 ) -> Result<(String, bool), Refusal> {
     let is_switch = [WATCH, NO_CLASSIFIER].contains(&option);
     let value = match word.value.split_once('=') {

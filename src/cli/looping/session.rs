@@ -19,6 +19,7 @@ const NO_LOOP: &str = "No loop is running in this session.";
 /// Claude Code writes its transcript a little after the fact.
 const TRANSCRIPT_LAG: Duration = Duration::from_millis(300);
 
+/// Who gives the session a loop's first prompt.
 #[derive(PartialEq)]
 pub enum FirstPrompt {
     /// The slash command carries it.
@@ -26,12 +27,13 @@ pub enum FirstPrompt {
     Ours,
 }
 
-pub struct Session {
+/// The session that this command was called from.
+pub struct CallingSession {
     home: Home,
     open: OpenSession,
 }
 
-impl Session {
+impl CallingSession {
     pub fn find() -> anyhow::Result<Self> {
         let env = process::own_environment();
         let agent = agents::interactive();

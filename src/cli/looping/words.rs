@@ -5,7 +5,8 @@
 
 const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('`', '`')];
 
-pub struct Word {
+/// One word of a prompt or its options, both as typed and as meant.
+pub struct TypedWord {
     /// As typed, with the space before it.
     pub typed: String,
     /// Without its quotes.
@@ -13,7 +14,7 @@ pub struct Word {
     pub quoted: bool,
 }
 
-impl Word {
+impl TypedWord {
     /// A word that a shell has already split and unquoted.
     pub fn from_argument(argument: &str) -> Self {
         Self {
@@ -29,7 +30,7 @@ impl Word {
     }
 }
 
-pub fn split(text: &str) -> Vec<Word> {
+pub fn split(text: &str) -> Vec<TypedWord> {
     let mut words = Vec::new();
     let mut rest = text.trim_end();
     while !rest.is_empty() {
@@ -44,7 +45,7 @@ pub fn split(text: &str) -> Vec<Word> {
             None => (plain.into(), &word[plain.len()..], false),
         };
         let typed = rest[..rest.len() - left.len()].into();
-        words.push(Word {
+        words.push(TypedWord {
             typed,
             value,
             quoted,

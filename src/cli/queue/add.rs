@@ -29,7 +29,7 @@ const EXAMPLES: &str = "Example:
 /// Add a task for this folder's repository. It always works headless, in a worktree, and commits
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(mut_arg("headless", |it| it.hide(true)), mut_arg("worktree", |it| it.hide(true)), mut_arg("commit", |it| it.hide(true)))]
+#[command(mut_arg("headless", |arg| arg.hide(true)), mut_arg("worktree", |arg| arg.hide(true)), mut_arg("commit", |arg| arg.hide(true)))]
 pub struct Args {
     /// Start only once this task has landed. It may be given several times
     #[arg(long, value_name = "NAME")]
@@ -111,9 +111,9 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         let outlook = Outlook::of(&world, now, agents::profile);
         let waiting = outlook
             .task(&name)
-            .filter(|it| matches!(it.position, QueuePosition::Waiting(_)));
+            .filter(|task| matches!(task.position, QueuePosition::Waiting(_)));
         let why = waiting
-            .map(|it| format!(" It waits: {}.", TaskView::of(it, now).reason))
+            .map(|task| format!(" It waits: {}.", TaskView::of(task, now).reason))
             .unwrap_or_default();
         output::say(format!("{name} is queued, to land on {branch}.{why}"))?;
     }
@@ -134,7 +134,7 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
         .hint("run `git init` and make a first commit, or use `run`")
     })?;
     Ok(Terms {
-        after: args.after.iter().map(|it| it.as_str().into()).collect(),
+        after: args.after.iter().map(|name| name.as_str().into()).collect(),
         not_before: args.at,
         trunk: workspace::branch(&repository),
         repository,
@@ -158,10 +158,10 @@ fn warn(
     let plan = config
         .todo_file
         .as_ref()
-        .and_then(|it| dunce::canonicalize(work.folder.join(it)).ok());
+        .and_then(|file| dunce::canonicalize(work.folder.join(file)).ok());
     let mut unseen = workspace::uncommitted(&terms.repository)?;
-    unseen.retain(|it| {
-        Some(terms.repository.join(it)) != plan && !it.ends_with(agent.profile().local_settings)
+    unseen.retain(|path| {
+        Some(terms.repository.join(path)) != plan && !path.ends_with(agent.profile().local_settings)
     });
     if !unseen.is_empty() {
         warnings.push(format!(
@@ -169,7 +169,7 @@ fn warn(
             quoted_list(&unseen)
         ));
     }
-    if config.verify.is_none() && config.phases.iter().all(|it| it.verify.is_none()) {
+    if config.verify.is_none() && config.phases.iter().all(|phase| phase.verify.is_none()) {
         warnings
             .push("there is no --verify, so the task will land as \"done, not verified\"".into());
     }

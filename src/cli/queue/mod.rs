@@ -23,11 +23,11 @@ const EXAMPLES: &str = "Example:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: QueueCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum QueueCommand {
     Add(Box<add::Args>),
     /// Show each task, and what it waits for
     #[command(after_help = "Example:\n  claude-watchdog queue list --json")]
@@ -51,12 +51,12 @@ enum Command {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     match args.command {
-        Command::Add(args) => add::run(&home, *args),
-        Command::List { json } => list(&home, json),
-        Command::Set(args) => settings::set(&home, &args),
-        Command::Pause => settings::pause(&home),
-        Command::Resume => settings::resume(&home),
-        Command::Wait => wait::run(&home),
+        QueueCommand::Add(args) => add::run(&home, *args),
+        QueueCommand::List { json } => list(&home, json),
+        QueueCommand::Set(args) => settings::set(&home, &args),
+        QueueCommand::Pause => settings::pause(&home),
+        QueueCommand::Resume => settings::resume(&home),
+        QueueCommand::Wait => wait::run(&home),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::cli::{projects, status, supervisor};
 use crate::model::queue::QueueEvent;
 use crate::model::{Event, Time, World};
 use crate::platform::{Home, keeper};
-use crate::supervisor::ipc::protocol::{Request, queue_from_session};
+use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
 
 /// Set the limits of the whole queue. Each stands until it is set again
 #[derive(clap::Args)]
@@ -25,33 +25,33 @@ pub struct Args {
     parallel: Option<u32>,
     /// End the running turns and start nothing once tasks have cost this many US dollars from now; or none
     #[arg(long, value_name = "USD", value_parser = |text: &str| or_none(text, flags::dollars))]
-    budget: Option<Limit<f64>>,
+    budget: Option<OrNone<f64>>,
     /// Start no task after this time, such as 06:00; or none
     #[arg(long, value_name = "TIME", value_parser = |text: &str| or_none(text, time::parse))]
-    until: Option<Limit<Time>>,
+    until: Option<OrNone<Time>>,
     /// Leave this much of the subscription's usage windows unused
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     reserve: Option<u32>,
 }
 
-/// `None` lifts it.
+/// A limit, or the word `none`, which lifts it.
 #[derive(Clone, Copy)]
-struct Limit<T>(Option<T>);
+struct OrNone<T>(Option<T>);
 
 fn or_none<T>(
     text: &str,
     parse: fn(&str) -> Result<T, &'static str>,
-) -> Result<Limit<T>, &'static str> {
+) -> Result<OrNone<T>, &'static str> {
     (!text.eq_ignore_ascii_case("none"))
         .then(|| parse(text))
         .transpose()
-        .map(Limit)
+        .map(OrNone)
 }
 
 fn percent(text: &str) -> Result<u32, &'static str> {
     let percent = text.trim_end_matches('%').parse().ok();
     percent
-        .filter(|it| *it < 100)
+        .filter(|percent| *percent < 100)
         .ok_or("expected a whole number from 0 to 99")
 }
 
@@ -59,9 +59,9 @@ pub fn set(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
     let events = [
         args.parallel.map(|tasks| QueueEvent::ParallelSet { tasks }),
         args.budget
-            .map(|Limit(usd)| QueueEvent::QueueBudgetSet { usd }),
+            .map(|OrNone(usd)| QueueEvent::QueueBudgetSet { usd }),
         args.until
-            .map(|Limit(until)| QueueEvent::LastStartSet { until }),
+            .map(|OrNone(until)| QueueEvent::LastStartSet { until }),
         args.reserve
             .map(|percent| QueueEvent::ReserveSet { percent }),
     ];
@@ -93,7 +93,7 @@ pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
 }
 
 fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
-    supervisor::ask_or_record(home, &Request::Queue(events.clone()), async |log| {
+    supervisor::ask_or_record(home, &SocketRequest::Queue(events.clone()), async |log| {
         require_outside(&log.journal.world())?;
         let events = events.into_iter().map(Event::Queue).collect();
         log.journal.append(None, Utc::now(), events).await?;

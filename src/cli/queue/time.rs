@@ -31,7 +31,7 @@ fn parse_at<Zone: TimeZone>(text: &str, now: &DateTime<Zone>) -> Option<Time> {
         return days
             .into_iter()
             .filter_map(|day| in_zone(day.and_time(time)))
-            .find(|it| *it > now.to_utc());
+            .find(|next| *next > now.to_utc());
     }
     if let Some((day, time)) = text.split_once([' ', 'T'])
         && let Ok(day) = day.parse::<chrono::NaiveDate>()

@@ -56,7 +56,7 @@ pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
     let is_done = queue
         .tasks
         .iter()
-        .all(|it| matches!(it.state, TaskState::Landed | TaskState::Cancelled));
+        .all(|task| matches!(task.state, TaskState::Landed | TaskState::Cancelled));
     Ok(if is_done {
         ExitCode::SUCCESS
     } else {
@@ -64,7 +64,8 @@ pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
     })
 }
 
-/// The supervisor takes a moment to see that a landing branch is free again, or to tell of the rest.
+/// The queue looks at rest a moment too early: the supervisor may have yet to see that a landing
+/// branch is free again, or to send its notice.
 fn is_about_to_go_on(home: &Home, is_supervised: bool) -> anyhow::Result<bool> {
     let world = projects::world(home)?;
     let env = process::own_environment();

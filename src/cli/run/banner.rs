@@ -20,7 +20,7 @@ pub fn print(
     global: &GlobalConfig,
 ) -> io::Result<()> {
     let config = &work.config;
-    // Print mode has no default of its own but asking.
+    // A headless session that is given no mode asks before each command.
     let mode = mode.or_else(|| (kind == LeadKind::Headless).then(|| "default".into()));
     let subject = [
         (
@@ -64,7 +64,7 @@ pub fn print(
     writeln!(out)
 }
 
-/// Of what would keep the work waiting, or would protect less than was meant.
+/// Warns of what would keep the work waiting, or would protect less than was meant.
 pub fn warn(work: &Assignment, mode: Option<&str>) -> io::Result<()> {
     if matches!(mode, Some("default" | "acceptEdits" | "plan")) {
         writeln!(
@@ -94,14 +94,10 @@ fn phases(work: &Assignment) -> Vec<(&'static str, Option<String>)> {
 }
 
 fn check(work: &Assignment) -> String {
-    match &work.config.verify {
+    let config = &work.config;
+    match &config.verify {
         Some(verify) => verify.clone(),
-        None if work
-            .config
-            .phases
-            .iter()
-            .any(|phase| phase.verify.is_some()) =>
-        {
+        None if config.phases.iter().any(|phase| phase.verify.is_some()) => {
             "each phase's own".into()
         }
         None => "none, so the result will be \"done, not verified\"".into(),
@@ -119,7 +115,7 @@ fn audit(work: &Assignment) -> Option<String> {
             .enabled
             .then(|| format!("with a review by {}", review.model)),
     ];
-    Some(Vec::from_iter(parts.into_iter().flatten()).join("; ")).filter(|it| !it.is_empty())
+    Some(Vec::from_iter(parts.into_iter().flatten()).join("; ")).filter(|line| !line.is_empty())
 }
 
 fn git(work: &Assignment) -> Option<&'static str> {

@@ -8,6 +8,7 @@ use strum::VariantNames;
 
 use crate::model::config::{AuditMode, duration};
 
+// The flags that describe work. A doc comment here would become help text.
 #[derive(Clone, clap::Args)]
 pub struct WorkFlags {
     /// What to do. With no task and no plan, `run` begins or continues this folder's registered project

@@ -14,7 +14,7 @@ use anyhow::bail;
 
 use self::flags::WorkFlags;
 use self::work::Assignment;
-use super::follow::Follower;
+use super::follow::EventFeed;
 use super::{attach, configs, lead, projects, supervisor};
 use crate::agents::{self, tmux};
 use crate::config::legacy::REGISTRY_FILE;
@@ -23,10 +23,10 @@ use crate::model::queue::Worktree;
 use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, Refusal, World, text};
 use crate::platform::{Home, block_on, process};
 use crate::proof::check;
-use crate::supervisor::ipc::protocol::Request;
+use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::{journal, workspace};
 
-/// tmux covers the banner and its warnings. The session starts meanwhile.
+/// tmux will cover the banner and its warnings, so the person gets this long to read them.
 const TIME_TO_READ: Duration = Duration::from_secs(3);
 const EXAMPLES: &str = "Example:
   claude-watchdog run \"make the tests pass\" --verify \"cargo test\"
@@ -68,7 +68,7 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     banner::print(&work, kind, mode, &global)?;
 
     supervisor::ensure_running(&home)?;
-    let events = Follower::from_now(&home)?;
+    let events = EventFeed::from_now(&home)?;
     let name = begin(&home, work, lead, env.clone())?;
     drop(making);
     match kind {
@@ -152,7 +152,7 @@ fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<
     if work.is_registered {
         supervisor::ask(
             home,
-            &Request::Command {
+            &SocketRequest::Command {
                 project: work.name.clone(),
                 command: start.into(),
                 env: Some(env),
@@ -168,7 +168,7 @@ fn open_terminal(
     home: &Home,
     name: String,
     env: &Env,
-    events: Follower,
+    events: EventFeed,
 ) -> anyhow::Result<ExitCode> {
     progress::await_baseline(home, &name, events)?;
     let world = projects::world(home)?;

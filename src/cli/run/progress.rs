@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 
-use crate::cli::follow::Follower;
+use crate::cli::follow::EventFeed;
 use crate::cli::output::{self, NEEDS_PERSON};
 use crate::cli::projects;
 use crate::model::{CheckStatus, Event, Lead, Record, Refusal, State, command_line, text};
@@ -22,7 +22,7 @@ const BASELINE_PATIENCE: Duration = Duration::from_secs(15);
 const POLLS_FOR_SUPERVISOR: u32 = 15;
 
 /// The project lives on whatever becomes of this process.
-pub fn show(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<ExitCode> {
+pub fn show(home: &Home, name: &str, mut events: EventFeed) -> anyhow::Result<ExitCode> {
     let mut may_have_ended = true;
     let mut polls_alone = 0;
     loop {
@@ -72,7 +72,7 @@ fn print(record: &Record) -> io::Result<()> {
 }
 
 /// Shows what the first check finds, while the person is still here to correct it.
-pub fn await_baseline(home: &Home, name: &str, mut events: Follower) -> anyhow::Result<()> {
+pub fn await_baseline(home: &Home, name: &str, mut events: EventFeed) -> anyhow::Result<()> {
     let is_due = |state: &Arc<State>| {
         let is_unopened = state.live_run().is_some_and(|run| run.instructions == 0)
             && state.lead.as_ref().is_some_and(Lead::is_down);
@@ -108,7 +108,7 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
     let mut out = io::stdout();
     if let Some(ended) = state.ended() {
         writeln!(out, "\n{name}: {}.", ended.summary)?;
-        for finding in state.proof().into_iter().flat_map(|it| it.findings) {
+        for finding in state.proof().into_iter().flat_map(|proof| proof.findings) {
             writeln!(out, "  {}: {finding}", finding.level.label())?;
         }
         for todo in state.plan.for_person() {

@@ -16,6 +16,7 @@ use crate::platform::{self, Home};
 use crate::supervisor::ipc::protocol::NewProject;
 use crate::{config, workspace};
 
+/// The work that `run` or `queue add` was asked for, with the config that it will have.
 pub struct Assignment {
     pub name: ProjectName,
     /// Set if the name is this and a number, which the supervisor has the last word on.
@@ -52,7 +53,8 @@ impl Assignment {
             .map_or_else(|| world.numbered_name(&stem), ProjectName::from);
         check_name(&name).map_err(Refusal::usage)?;
         let mut config = inherited(world, &here)?;
-        // Its globs mean nothing in a subfolder.
+        // Protected paths are relative to the project's folder, so a config that has them moves
+        // the work there.
         let protects = !config.protected_paths.is_empty() && here.starts_with(&config.repo_path);
         let folder = if protects {
             config.repo_path.clone()
@@ -178,7 +180,9 @@ fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
 /// A file of the same checkout gets a relative path, which follows the session into a worktree.
 fn within(folder: &Path, file: PathBuf) -> PathBuf {
     let top = workspace::root(folder).unwrap_or_else(|| folder.into());
-    let around = folder.ancestors().take_while(|it| it.starts_with(&top));
+    let around = folder
+        .ancestors()
+        .take_while(|ancestor| ancestor.starts_with(&top));
     let relative = around.enumerate().find_map(|(depth, ancestor)| {
         let up: PathBuf = std::iter::repeat_n("..", depth).collect();
         Some(up.join(file.strip_prefix(ancestor).ok()?))

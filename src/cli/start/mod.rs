@@ -5,10 +5,12 @@ mod restarter;
 use std::env;
 use std::process::{Command, ExitCode};
 
+use anyhow::bail;
+
 use super::output::say;
 use super::supervisor::replace_outdated;
 use crate::config::Problem;
-use crate::model::Refusal;
+use crate::model::{Env, Refusal};
 use crate::platform::{Home, launch};
 use crate::supervisor::{ipc, serve};
 
@@ -43,13 +45,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         if ipc::supervisor(&home) != Some(running) {
             return Ok(ExitCode::SUCCESS);
         }
-        return Err(ipc::Error::AlreadyRunning {
-            pid: Some(running.pid),
-        }
-        .into());
+        let pid = Some(running.pid);
+        bail!(ipc::Error::AlreadyRunning { pid });
     }
     if args.background {
-        ipc::ensure_running(&home)?;
+        ipc::ensure_running(&home, &Env::new())?;
         let output = home.output();
         say(format!(
             "The supervisor is running; its output is in {}.",

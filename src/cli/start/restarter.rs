@@ -7,7 +7,7 @@ use std::pin::pin;
 use std::process::{ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use crate::cli::{projects, stop};
 use crate::model::config::LogLevel;
 use crate::platform::{Home, OwnProgram, block_on, process, service};
-use crate::supervisor::ipc::{self, Lock, LockRole};
+use crate::supervisor::ipc::{self, LockRole, RoleLock};
 use crate::supervisor::order_to_stop;
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
@@ -27,7 +27,7 @@ const START_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
     crate::views::logs::console(LogLevel::Info);
-    let _lock = Lock::acquire(home, LockRole::Restarter)?;
+    let _lock = RoleLock::acquire(home, LockRole::Restarter)?;
     let mut restarter = Restarter {
         home,
         program: OwnProgram::find()?,
@@ -43,7 +43,7 @@ struct Restarter<'a> {
     program: OwnProgram,
     dry_run: bool,
     child: Option<Child>,
-    /// Whether any supervisor of ours has.
+    /// Whether any supervisor that we started has answered a ping.
     has_answered: bool,
 }
 
@@ -74,7 +74,8 @@ impl Restarter<'_> {
             let began = Instant::now();
             let trouble = match self.run_once().await {
                 Ok(status) if status.success() => return Ok(ExitCode::SUCCESS),
-                // It has said why: a bad config, say. The person who typed `start` should know.
+                // A supervisor that fails before its first answer has printed why, such as a bad
+                // config. Another would fail too, so its exit code becomes ours.
                 Ok(status)
                     if !self.has_answered
                         && let Some(code @ (1 | 2)) = status.code() =>
@@ -88,10 +89,8 @@ impl Restarter<'_> {
             tracing::warn!("{trouble}; starting another in {delay:?}");
             sleep(delay).await;
             if let Some(other) = ipc::supervisor(self.home) {
-                return Err(ipc::Error::AlreadyRunning {
-                    pid: Some(other.pid),
-                }
-                .into());
+                let pid = Some(other.pid);
+                bail!(ipc::Error::AlreadyRunning { pid });
             }
         }
     }
@@ -120,7 +119,7 @@ impl Restarter<'_> {
             status = child.wait() => Ok(status?),
             () = silence => {
                 child.kill().await.context("cannot kill the silent supervisor")?;
-                anyhow::bail!("the supervisor stopped answering and was killed")
+                bail!("the supervisor stopped answering and was killed")
             }
         }
     }
@@ -139,7 +138,8 @@ async fn first_answer(home: &Home) -> bool {
 
 async fn answers(home: &Home) -> bool {
     for _ in 0..MAX_MISSED_PINGS {
-        // A ping that is refused at once takes its whole turn too: it may be shutting down.
+        // A supervisor that is shutting down refuses pings at once. Each miss takes the whole
+        // timeout, so that it is not killed meanwhile.
         let turn = sleep(PING_TIMEOUT);
         if ping(home).await {
             return true;

@@ -10,7 +10,8 @@ use std::{env, fmt};
 use keyring::Entry;
 use secrecy::{ExposeSecret, SecretString};
 
-use self::turns::Turns;
+pub use self::Credential as Key;
+use self::turns::OneAtATime;
 use crate::platform::ChildJob;
 
 /// When it is set and not empty, the keyring is never reached.
@@ -28,16 +29,18 @@ pub fn switch_off() {
 }
 
 fn is_off() -> bool {
-    IS_OFF.load(Ordering::Relaxed) || env::var_os(OFF_VARIABLE).is_some_and(|it| !it.is_empty())
+    IS_OFF.load(Ordering::Relaxed)
+        || env::var_os(OFF_VARIABLE).is_some_and(|value| !value.is_empty())
 }
 
+/// One of the secrets that we keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Key {
+pub enum Credential {
     Api,
     GitHub,
 }
 
-impl Key {
+impl Credential {
     pub const ALL: [Self; 2] = [Self::Api, Self::GitHub];
 
     pub fn variable(self) -> &'static str {
@@ -71,7 +74,7 @@ impl Key {
     }
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for Credential {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Api => "API key",
@@ -80,6 +83,7 @@ impl fmt::Display for Key {
     }
 }
 
+/// Why the keyring did not do what was asked.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("no keyring is used, since {OFF_VARIABLE} is set")]
@@ -100,7 +104,7 @@ impl Error {
 }
 
 /// What to do about a keyring that [may hide a key](Error::may_hide_a_key).
-pub fn remedy(key: Key) -> String {
+pub fn remedy(key: Credential) -> String {
     let unlock = format!("unlock it, or set {}", key.variable());
     if cfg!(target_os = "macos") {
         // The Keychain knows a program by its signature, which changes with each build.
@@ -119,7 +123,7 @@ impl From<keyring::Error> for Error {
 }
 
 /// The key's variable, or else the keyring's entry. Blocks for a few seconds at most.
-pub fn get(key: Key) -> Option<SecretString> {
+pub fn get(key: Credential) -> Option<SecretString> {
     let report = |error: &Error| {
         if error.may_hide_a_key() {
             tracing::warn!("going on without a stored {key}: {error}; {}", remedy(key));
@@ -130,15 +134,15 @@ pub fn get(key: Key) -> Option<SecretString> {
     from_variable(key).or_else(|| stored(key).inspect_err(report).ok()?)
 }
 
-pub fn from_variable(key: Key) -> Option<SecretString> {
+pub fn from_variable(key: Credential) -> Option<SecretString> {
     let value = env::var(key.variable()).ok()?;
     Some(value.trim())
         .filter(|value| !value.is_empty())
         .map(SecretString::from)
 }
 
-pub fn stored(key: Key) -> Result<Option<SecretString>, Error> {
-    static READS: Turns = Turns::new();
+pub fn stored(key: Credential) -> Result<Option<SecretString>, Error> {
+    static READS: OneAtATime = OneAtATime::new();
     let read = move || match key.entry()?.get_password() {
         Ok(secret) => Ok(Some(secret.into())),
         Err(keyring::Error::NoEntry) => Ok(None),
@@ -163,12 +167,12 @@ pub fn is_closed_to_this_login() -> bool {
         .is_ok_and(|answer| answer.status.code() == Some(INTERACTION_NOT_ALLOWED))
 }
 
-pub fn set(key: Key, secret: &SecretString) -> Result<(), Error> {
+pub fn set(key: Credential, secret: &SecretString) -> Result<(), Error> {
     Ok(key.entry()?.set_password(secret.expose_secret())?)
 }
 
 /// Returns whether there was one to delete.
-pub fn delete(key: Key) -> Result<bool, Error> {
+pub fn delete(key: Credential) -> Result<bool, Error> {
     match key.entry()?.delete_credential() {
         Ok(()) => Ok(true),
         Err(keyring::Error::NoEntry) => Ok(false),
@@ -182,6 +186,6 @@ mod tests {
 
     #[test]
     fn a_unit_test_cannot_reach_the_keyring() {
-        assert!(matches!(stored(Key::Api), Err(Error::Off)));
+        assert!(matches!(stored(Credential::Api), Err(Error::Off)));
     }
 }

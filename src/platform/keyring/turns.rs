@@ -7,13 +7,14 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-pub struct Turns {
+/// A gate that lets one blocking call run, and gives up on it at a deadline.
+pub struct OneAtATime {
     /// The deadline of the call that is running.
     running: Mutex<Option<Instant>>,
     ended: Condvar,
 }
 
-impl Turns {
+impl OneAtATime {
     pub const fn new() -> Self {
         Self {
             running: Mutex::new(None),
@@ -39,7 +40,7 @@ impl Turns {
         answer.recv_timeout(left).ok()
     }
 
-    fn take_turn(&'static self, deadline: Instant) -> Option<Turn> {
+    fn take_turn(&'static self, deadline: Instant) -> Option<RunningCall> {
         let mut running = self.lock();
         while let Some(due) = *running {
             let left = due.min(deadline).checked_duration_since(Instant::now())?;
@@ -47,7 +48,7 @@ impl Turns {
             running = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
         *running = Some(deadline);
-        Some(Turn(self))
+        Some(RunningCall(self))
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Instant>> {
@@ -55,9 +56,9 @@ impl Turns {
     }
 }
 
-struct Turn(&'static Turns);
+struct RunningCall(&'static OneAtATime);
 
-impl Drop for Turn {
+impl Drop for RunningCall {
     fn drop(&mut self) {
         *self.0.lock() = None;
         self.0.ended.notify_all();
@@ -72,7 +73,7 @@ mod tests {
 
     #[test]
     fn nothing_more_is_asked_until_a_call_that_hangs_has_ended() {
-        static TURNS: Turns = Turns::new();
+        static TURNS: OneAtATime = OneAtATime::new();
         let (unlock, locked) = mpsc::channel::<()>();
         assert_eq!(TURNS.within(Duration::ZERO, move || locked.recv()), None);
         for _ in 0..20 {
@@ -81,13 +82,17 @@ mod tests {
 
         drop(unlock);
 
-        drop(TURNS.ended.wait_while(TURNS.lock(), |it| it.is_some()));
+        drop(
+            TURNS
+                .ended
+                .wait_while(TURNS.lock(), |running| running.is_some()),
+        );
         assert_eq!(TURNS.within(LONG, || "asked"), Some("asked"));
     }
 
     #[test]
     fn callers_at_the_same_moment_each_get_their_answer() {
-        static TURNS: Turns = Turns::new();
+        static TURNS: OneAtATime = OneAtATime::new();
         let ask = |number| thread::spawn(move || TURNS.within(LONG, move || number));
         let answers = [1, 2, 3, 4].map(ask).map(|caller| caller.join().unwrap());
         assert_eq!(answers, [1, 2, 3, 4].map(Some));

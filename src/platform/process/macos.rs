@@ -10,7 +10,8 @@ use super::{Force, is_alive, unix_pid};
 use crate::model::Process;
 
 fn sysctl(question: &mut [c_int], most_bytes: usize) -> Option<Vec<u8>> {
-    let (mut answer, mut bytes) = (vec![0_u8; most_bytes], most_bytes);
+    let mut answer = vec![0_u8; most_bytes];
+    let mut bytes = most_bytes;
     // SAFETY: each pointer is given with the length of what it points to.
     let status = unsafe {
         libc::sysctl(

@@ -235,13 +235,13 @@ pub async fn end(process: Process, grace: Duration) -> io::Result<()> {
         timeout(KILL_TIMEOUT, exited(process)).await?;
     }
     for leftover in leftovers {
-        // One that changed its user is beyond us, and is no reason to spare the rest.
+        // We cannot kill one that has changed its user, and still kill the rest.
         let _ = kill(leftover);
     }
     Ok(())
 }
 
-/// A session may have started the very supervisor that is ending it.
+/// A session may have started the supervisor that is now ending it, so our own family is left out.
 fn descendants_but_us(process: Process) -> Vec<Process> {
     let mut found = descendants(process);
     if let Some(us) = current().filter(|us| found.contains(us)) {

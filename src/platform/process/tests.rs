@@ -4,12 +4,12 @@ use std::process::{Child, Command, Stdio};
 use super::*;
 
 /// A shell that has run `script` as far as its first line of output.
-struct Shell {
+struct RunningScript {
     child: Child,
     process: Process,
 }
 
-impl Shell {
+impl RunningScript {
     fn run(script: &str) -> Self {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script]).env_clear();
@@ -27,7 +27,7 @@ impl Shell {
     }
 }
 
-impl Drop for Shell {
+impl Drop for RunningScript {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -58,7 +58,7 @@ fn a_process_is_described_as_it_was_started() {
     }
     // Its first line of output is the test harness's.
     let program = resting_program();
-    let shell = Shell::run(&format!("export COLOUR=a=b; exec {program} '' 'two words'"));
+    let shell = RunningScript::run(&format!("export COLOUR=a=b; exec {program} '' 'two words'"));
     assert_eq!(
         arguments(shell.process).unwrap()[1..],
         ["--exact", TEST_BELOW, "", "two words"]
@@ -72,7 +72,7 @@ fn a_process_is_described_as_it_was_started() {
 
 #[tokio::test]
 async fn a_stranger_with_the_same_pid_is_neither_read_nor_signalled() {
-    let stranger = Shell::run(RESTS);
+    let stranger = RunningScript::run(RESTS);
     let gone = Process {
         started: stranger.process.started - 1,
         ..stranger.process
@@ -97,7 +97,7 @@ fn numbers_that_would_signal_a_whole_group_are_no_pids() {
 
 #[tokio::test]
 async fn a_zombie_is_dead() {
-    let unreaped = Shell::run(RESTS);
+    let unreaped = RunningScript::run(RESTS);
     let (_, signalled) = tokio::join!(exited(unreaped.process), async { kill(unreaped.process) });
     signalled.unwrap();
     assert_eq!(identify(unreaped.process.pid), None);
@@ -105,7 +105,7 @@ async fn a_zombie_is_dead() {
 
 #[tokio::test]
 async fn ending_a_stubborn_process_takes_its_descendants_too() {
-    let shell = Shell::run("trap '' TERM; (/bin/sleep 600 & echo; wait) & wait");
+    let shell = RunningScript::run("trap '' TERM; (/bin/sleep 600 & echo; wait) & wait");
     let family = descendants(shell.process);
     assert_eq!(family.len(), 2);
 
@@ -138,7 +138,7 @@ fn bytes_are_counted_for_the_process_that_holds_the_socket() {
     io::Read::read_exact(cat.stdout.as_mut().unwrap(), &mut [0; 12]).unwrap();
 
     assert_eq!(bytes_received(receiver), Some(12));
-    assert_eq!(bytes_received(Shell::run(RESTS).process), Some(0));
+    assert_eq!(bytes_received(RunningScript::run(RESTS).process), Some(0));
     drop(sender);
     cat.wait().unwrap();
 }

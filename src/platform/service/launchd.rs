@@ -16,6 +16,7 @@ const GUARDED_FOLDERS: [&str; 5] = [
     "Library/CloudStorage",
 ];
 
+/// macOS's service manager.
 pub struct Launchd;
 
 impl Manager for Launchd {

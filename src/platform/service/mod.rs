@@ -34,6 +34,7 @@ const VARIABLES: [&str; 6] = [
     "LANG",
 ];
 
+/// Why the service could not be installed, started or removed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot describe the service: {0}")]
@@ -136,7 +137,8 @@ pub fn start() -> Result<(), Error> {
 /// Has launchd start the supervisor of `home` in the login at the desk. Returns whether it will.
 pub fn start_at_the_desk(home: &Home) -> bool {
     let definition = installed().and_then(|path| fs::read_to_string(path).ok());
-    definition.is_some_and(|it| launchd::serves(&it, home.path())) && launchd::kickstart().is_ok()
+    definition.is_some_and(|text| launchd::serves(&text, home.path()))
+        && launchd::kickstart().is_ok()
 }
 
 /// Whether the service must wait for the person's consent before it can work in `folder`. It does

@@ -11,6 +11,7 @@ pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(30);
 /// systemd's line to its main process, which no child of that should inherit.
 pub const MANAGER_VARIABLES: [&str; 3] = ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"];
 
+/// Linux's service manager.
 pub struct Systemd;
 
 impl Manager for Systemd {
@@ -113,12 +114,14 @@ mod tests {
     #[test]
     fn one_process_out_of_memory_does_not_stop_the_service() {
         let unit = String::from_utf8(Systemd.definition(&Service::awkward())).unwrap();
-        let service = unit.split("\n\n").find(|it| it.starts_with("[Service]"));
+        let service = unit
+            .split("\n\n")
+            .find(|section| section.starts_with("[Service]"));
         assert!(
             service
                 .unwrap()
                 .lines()
-                .any(|it| it == "OOMPolicy=continue")
+                .any(|line| line == "OOMPolicy=continue")
         );
     }
 

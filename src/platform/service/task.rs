@@ -6,6 +6,7 @@ use std::{io, iter};
 use super::{DESCRIPTION, Error, Manager, NAME, Service, ask, user_folder};
 use crate::model::text::escape_markup as xml;
 
+/// Windows's Task Scheduler.
 pub struct Scheduler;
 
 impl Manager for Scheduler {

@@ -32,12 +32,15 @@ fn first_program(line: &str) -> Option<&str> {
     };
     // `cd..` and `dir/b` need no space.
     let stem = word.split(['.', '/', '\\', ':']).next()?;
-    let is_built_in = BUILT_IN.split(' ').any(|it| it.eq_ignore_ascii_case(stem));
+    let is_built_in = BUILT_IN
+        .split(' ')
+        .any(|name| name.eq_ignore_ascii_case(stem));
     let is_plain =
         !word.is_empty() && !word.contains(['%', '!', '^', '(', '@', '"', '=', ',', ';']);
     (is_plain && !is_built_in).then_some(word)
 }
 
+/// A network share that no drive letter stands for.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("cmd cannot work in a network folder; give it a drive letter with `net use * {0}`")]
 pub struct NoDrive(String);
@@ -61,7 +64,10 @@ pub fn on_a_drive(
     let through = |(letter, share): (char, String)| {
         let mut rest = names.iter();
         let mut share = share.trim_matches('\\').split('\\');
-        let is_next = |name: &str| rest.next().is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let is_next = |name: &str| {
+            rest.next()
+                .is_some_and(|next| next.eq_ignore_ascii_case(name))
+        };
         let is_inside = share.all(is_next);
         is_inside.then(|| format!(r"{letter}:\{}", rest.as_slice().join(r"\")))
     };
@@ -119,7 +125,8 @@ mod tests {
     #[test]
     fn a_network_folder_is_entered_by_its_drive_or_refused() {
         let shares = [('Y', r"\\nas\work\sho"), ('Z', r"\\NAS\Work")];
-        let entered = |folder| on_a_drive(folder, shares.map(|(letter, it)| (letter, it.into())));
+        let entered =
+            |folder| on_a_drive(folder, shares.map(|(letter, share)| (letter, share.into())));
         for (folder, expected) in [
             (r"\\?\UNC\nas\work\shop\web", r"Z:\shop\web"),
             (r"\\nas\work", r"Z:\"),

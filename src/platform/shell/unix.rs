@@ -39,6 +39,7 @@ pub fn could_not_start(_: &str, _: &Path, _: &Env, status: ExitStatus, output: &
     }
 }
 
+/// A shell's process group, which is killed when this is dropped.
 pub struct Group(u32);
 
 impl Group {

@@ -73,7 +73,7 @@ pub fn could_not_start(
     cmd::could_not_start(line, status.code(), output, is_program)
 }
 
-/// Windows kills a job's processes when its last handle closes.
+/// A shell's job object. Windows kills a job's processes when its last handle closes.
 pub struct Group {
     _job: OwnedHandle,
 }

@@ -21,16 +21,17 @@ use crate::model::Process;
 
 const POST_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Listener {
+/// A socket that only our own user can connect to.
+pub struct SocketListener {
     inner: interprocess::local_socket::tokio::Listener,
     /// Dropped last: the listener removes its file by this address.
-    _address: os::Address,
+    _address: os::SocketName,
 }
 
-impl Listener {
+impl SocketListener {
     /// Replaces any socket that is at `path` already. Needs a tokio runtime.
     pub fn bind(path: &Path) -> io::Result<Self> {
-        let address = os::Address::of(path)?;
+        let address = os::SocketName::of(path)?;
         Ok(Self {
             inner: os::listen(&address)?,
             _address: address,
@@ -100,7 +101,7 @@ mod tests {
     async fn a_posted_line_arrives_whole_from_a_known_process() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("inbox");
-        let listener = Listener::bind(&path).unwrap();
+        let listener = SocketListener::bind(&path).unwrap();
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
         let line = "long ".repeat(200_000);

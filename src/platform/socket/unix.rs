@@ -14,12 +14,12 @@ use super::{Stream, require_same_user, time_left};
 use crate::platform::user;
 
 /// A name for a socket that fits the hundred or so bytes which the kernel allows.
-pub struct Address {
+pub struct SocketName {
     path: PathBuf,
     _folder: Option<fs::File>,
 }
 
-impl Address {
+impl SocketName {
     pub fn of(path: &Path) -> io::Result<Self> {
         match SocketAddr::from_pathname(path) {
             Ok(_) => Ok(Self {
@@ -31,7 +31,7 @@ impl Address {
     }
 }
 
-pub fn listen(address: &Address) -> io::Result<Listener> {
+pub fn listen(address: &SocketName) -> io::Result<Listener> {
     let name = address.path.as_path().to_fs_name::<GenericFilePath>()?;
     let listener = ListenerOptions::new()
         .name(name)
@@ -58,7 +58,7 @@ pub struct BlockingStream {
 
 impl BlockingStream {
     pub fn connect(path: &Path, timeout: Duration) -> io::Result<Self> {
-        let socket = system::connect(&Address::of(path)?.path, timeout).map_err(name_timeout)?;
+        let socket = system::connect(&SocketName::of(path)?.path, timeout).map_err(name_timeout)?;
         require_same_user(system::peer_uid(&socket)? == user::id())?;
         Ok(Self {
             socket,
@@ -106,12 +106,12 @@ mod system {
     use super::*;
 
     /// Reaches the file through a descriptor for its folder.
-    pub fn short_address(path: &Path) -> io::Result<Address> {
+    pub fn short_address(path: &Path) -> io::Result<SocketName> {
         let parts = path.parent().zip(path.file_name());
         let (folder, name) = parts.ok_or(io::ErrorKind::InvalidFilename)?;
         let folder = fs::File::open(folder)?;
         let path = Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name);
-        Ok(Address {
+        Ok(SocketName {
             path,
             _folder: Some(folder),
         })
@@ -161,7 +161,7 @@ mod system {
     use super::*;
 
     /// Moves the socket to the user's private temporary folder, whatever `TMPDIR` says.
-    pub fn short_address(path: &Path) -> io::Result<Address> {
+    pub fn short_address(path: &Path) -> io::Result<SocketName> {
         let mut buffer = [0_u8; 256];
         let start = buffer.as_mut_ptr().cast();
         let bytes = buffer.len();
@@ -171,7 +171,7 @@ mod system {
         }
         let folder = CStr::from_bytes_until_nul(&buffer).map_err(io::Error::other)?;
         let name = format!("watchdog-{}", super::super::digest(path)?);
-        Ok(Address {
+        Ok(SocketName {
             path: Path::new(&*folder.to_string_lossy()).join(name),
             _folder: None,
         })
@@ -203,7 +203,7 @@ mod tests {
     async fn a_caller_that_has_hung_up_is_still_heard() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("socket");
-        let listener = super::super::Listener::bind(&path).unwrap();
+        let listener = super::super::SocketListener::bind(&path).unwrap();
         let mut caller = BlockingStream::connect(&path, Duration::from_mins(1)).unwrap();
         caller.write_all(b"last words").unwrap();
         drop(caller);

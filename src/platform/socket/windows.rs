@@ -34,9 +34,9 @@ const BUSY_WAIT: Duration = Duration::from_millis(5);
 const CHUNK_BYTES: usize = 64 * 1024;
 
 /// The pipe that stands in for a socket's path.
-pub struct Address(PathBuf);
+pub struct SocketName(PathBuf);
 
-impl Address {
+impl SocketName {
     pub fn of(path: &Path) -> io::Result<Self> {
         Ok(Self(
             format!(r"\\.\pipe\claude-watchdog-{}", digest(path)?).into(),
@@ -44,7 +44,7 @@ impl Address {
     }
 }
 
-pub fn listen(address: &Address) -> io::Result<Listener> {
+pub fn listen(address: &SocketName) -> io::Result<Listener> {
     // Inherit nothing, and allow everything to us alone.
     let rights = format!("D:P(A;;GA;;;{})", user::account()?);
     let rights = U16CString::from_str(rights).map_err(io::Error::other)?;
@@ -73,7 +73,7 @@ pub struct BlockingStream {
 
 impl BlockingStream {
     pub fn connect(path: &Path, timeout: Duration) -> io::Result<Self> {
-        let pipe = open(&Address::of(path)?, Instant::now() + timeout)?;
+        let pipe = open(&SocketName::of(path)?, Instant::now() + timeout)?;
         // Anyone may take a pipe's name while it is free.
         let mut server = 0;
         // SAFETY: the handle is open, and the pointer is to an integer of ours.
@@ -119,7 +119,7 @@ impl BlockingStream {
 }
 
 /// A pipe is busy from one client's arrival until the server has made its next instance.
-fn open(address: &Address, deadline: Instant) -> io::Result<File> {
+fn open(address: &SocketName, deadline: Instant) -> io::Result<File> {
     let mut options = File::options();
     options
         .read(true)

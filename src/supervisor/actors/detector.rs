@@ -12,12 +12,14 @@ use crate::platform::run_bounded;
 use crate::workspace::checkpoints::Why;
 use crate::{config, workspace};
 
+/// The actor that observes for every project. It tells the journal of secrets that it comes across.
 pub struct DetectorActor(pub Journal);
 
 impl Actor for DetectorActor {
     type Context = Context<Self>;
 }
 
+/// Asks how a project's session and files stand now.
 pub struct Observe(pub LeadContext);
 
 impl Message for Observe {
@@ -50,7 +52,7 @@ async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
     let wants_scan = state.wants_scan(&seen);
 
-    // What was discarded may have been restored since the scan that found it.
+    // Discarded work may have been restored since the last scan, so only a new scan reports it.
     seen.saved = Saved {
         discarded: None,
         ..context.memory.scans.saved(&state)

@@ -22,12 +22,14 @@ const EXIT_GRACE: Duration = Duration::from_secs(5);
 
 const CUT_TAKES: Duration = Duration::from_secs(2);
 
+/// The actor that performs every project's effects. Its pool bounds how many checks run at once.
 pub struct ExecutorActor(pub check::Pool);
 
 impl Actor for ExecutorActor {
     type Context = Context<Self>;
 }
 
+/// Asks for an effect, whose intent the project has recorded already.
 pub struct Perform {
     pub context: LeadContext,
     pub effect: Effect,

@@ -21,7 +21,8 @@ use crate::model::Time;
 use crate::model::project::step::Mode;
 use crate::proof::check;
 
-pub(super) struct Shared {
+/// What all projects share: the log, the settings and the three actors that work for them.
+pub(super) struct SharedServices {
     pub journal: Journal,
     pub settings: Arc<Settings>,
     pub mode: Mode,
@@ -33,7 +34,7 @@ pub(super) struct Shared {
     pub executor: Replaceable<ExecutorActor>,
 }
 
-impl Shared {
+impl SharedServices {
     pub fn new(journal: Journal, settings: Settings, mode: Mode) -> Self {
         let settings = Arc::new(settings);
         let checks = check::Pool::new(&settings.home);
@@ -95,7 +96,8 @@ impl SleepDetector {
         }
     }
 
-    /// Whoever runs first after a sleep notices it, so no timer can act on the gap unawares.
+    /// Returns the number of sleeps so far. Any timer may be the first to fire after a sleep, so
+    /// each calls this before it acts.
     pub fn note_time(&self, now: Time) -> u64 {
         let gap = now - self.last.replace(now);
         if gap > Self::GAP || gap < -Self::SET_BACK {

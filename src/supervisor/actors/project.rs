@@ -12,7 +12,7 @@ use futures_util::future::LocalBoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use tokio::sync::oneshot;
 
-use super::Shared;
+use super::SharedServices;
 use super::decider::{Classify, Decide};
 use super::detector::Observe;
 use super::executor::{Perform, TakeCheckpoint};
@@ -25,14 +25,16 @@ use crate::model::{
 use crate::platform::process;
 use crate::workspace::checkpoints::Why;
 
+/// Where the answer to a command goes.
 pub type ReplyTo = oneshot::Sender<Response>;
 
+/// The actor of one project. All of its state is in the log, so one that panics can be replaced.
 pub struct ProjectActor {
     core: Core<ReplyTo>,
     memory: Arc<LeadMemory>,
-    shared: Rc<Shared>,
+    shared: Rc<SharedServices>,
     /// `None` once it has been told to shut down.
-    supervisor: Option<Recipient<Report>>,
+    supervisor: Option<Recipient<ProjectReport>>,
     /// Dropping a sender abandons its request.
     wanted: HashMap<Ticket, oneshot::Sender<()>>,
     alarm: Option<SpawnHandle>,
@@ -44,7 +46,7 @@ pub struct ProjectActor {
 }
 
 /// What a ProjectActor tells its supervisor.
-pub enum Report {
+pub enum ProjectReport {
     Died(ProjectName),
     Retired(ProjectName),
     /// It has a live lead in this config folder.
@@ -55,16 +57,18 @@ pub enum Report {
     },
 }
 
-impl Message for Report {
+impl Message for ProjectReport {
     type Result = ();
 }
 
+/// A command for the project, and who waits for the answer, if anyone does.
 pub struct Obey(pub Command, pub Option<ReplyTo>);
 
 impl Message for Obey {
     type Result = ();
 }
 
+/// Asks for an answer once the project has been observed anew, and has nothing under way.
 pub struct Settle(pub ReplyTo);
 
 impl Message for Settle {
@@ -94,8 +98,8 @@ impl ProjectActor {
     pub fn new(
         name: &ProjectName,
         memory: Arc<LeadMemory>,
-        shared: Rc<Shared>,
-        supervisor: Recipient<Report>,
+        shared: Rc<SharedServices>,
+        supervisor: Recipient<ProjectReport>,
     ) -> Self {
         Self {
             core: Core::new(
@@ -144,7 +148,7 @@ impl ProjectActor {
             Action::Reply(reply, result) => _ = reply.send(result),
             Action::ShareLimit(until) => {
                 if let Some(of) = self.core.state().cloned() {
-                    self.report(Report::Limit { of, until });
+                    self.report(ProjectReport::Limit { of, until });
                 }
             }
             Action::ReleaseHook { hook, note } => {
@@ -152,12 +156,12 @@ impl ProjectActor {
             }
             Action::Retired => {
                 self.memory.clear();
-                self.report(Report::Retired(self.core.name().clone()));
+                self.report(ProjectReport::Retired(self.core.name().clone()));
             }
         }
     }
 
-    fn report(&self, report: Report) {
+    fn report(&self, report: ProjectReport) {
         if let Some(supervisor) = &self.supervisor {
             supervisor.do_send(report);
         }
@@ -201,7 +205,8 @@ impl ProjectActor {
         actix::spawn(result.map(move |result| address.do_send(Returned(ticket, result))));
     }
 
-    /// The timer may stand still in a sleep, or the clock be set. The sweep catches both.
+    /// The alarm is late if the machine sleeps or the clock is set. The Supervisor's sweep wakes
+    /// the project then.
     fn set_alarm(&mut self, time: Time, ctx: &mut Context<Self>) {
         let delay = time - Utc::now() + TimeDelta::milliseconds(1);
         let handle = ctx.run_later(delay.to_std().unwrap_or_default(), |this, ctx| {
@@ -225,7 +230,7 @@ impl ProjectActor {
             ctx.cancel_future(handle);
         }
         if let (Some(lead), Some(running)) = (lead, running) {
-            self.report(Report::Lead(lead.config_dir.clone()));
+            self.report(ProjectReport::Lead(lead.config_dir.clone()));
             let exit = process::exited(running)
                 .into_actor(self)
                 .map(|(), this, _| this.memory.wake());
@@ -247,7 +252,7 @@ impl Actor for ProjectActor {
 
     // This also runs while a panic unwinds.
     fn stopped(&mut self, _: &mut Context<Self>) {
-        self.report(Report::Died(self.core.name().clone()));
+        self.report(ProjectReport::Died(self.core.name().clone()));
     }
 }
 
@@ -282,7 +287,8 @@ impl Handler<Returned> for ProjectActor {
         self.wanted.remove(&ticket);
         match result {
             Ok(input) => self.tell(core::Message::Returned(ticket, input), ctx),
-            // The work panicked. Starting over from the log counts toward being set aside.
+            // The work panicked. The actor ends as if it had panicked itself, so that a project
+            // whose work always panics is set aside.
             Err(_) => ctx.terminate(),
         }
     }
@@ -299,7 +305,7 @@ impl Handler<Shutdown> for ProjectActor {
 
 /// The error means that the work panicked. `abandoned` resolves once the result is not wanted.
 fn start(
-    shared: &Shared,
+    shared: &SharedServices,
     request: Request,
     context: LeadContext,
     abandoned: oneshot::Receiver<()>,

@@ -15,6 +15,7 @@ use crate::views::{self, Overview};
 const DOWN_TOO_LONG: TimeDelta = TimeDelta::minutes(10);
 const STUCK_TOO_LONG: TimeDelta = TimeDelta::hours(2);
 
+/// A chore that the supervisor does at intervals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum HealthCheck {
     Heartbeat,
@@ -34,10 +35,11 @@ impl HealthCheck {
     }
 }
 
-/// It is kept across restarts, so that a cause is reported once.
+/// When each check was last done, and what has been reported. It is kept across restarts, so that a
+/// cause is reported once.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Health {
+pub(super) struct HealthState {
     last_alive: Option<Time>,
     done: BTreeMap<HealthCheck, Time>,
     api_is_failing: bool,
@@ -51,7 +53,7 @@ struct Quiet {
     reported: bool,
 }
 
-impl Health {
+impl HealthState {
     pub fn inspect<Zone: TimeZone>(
         &mut self,
         world: &World,
@@ -104,13 +106,17 @@ impl Health {
     fn stuck(&mut self, world: &World, now: Time) -> Vec<Notice> {
         let mut earlier = std::mem::take(&mut self.quiet);
         let mut notices = Vec::new();
-        for state in world.projects.values().filter(|it| it.goal != Goal::Guard) {
+        for state in world
+            .projects
+            .values()
+            .filter(|state| state.goal != Goal::Guard)
+        {
             let Some(run) = state.live_run().filter(|run| run.clock.is_running()) else {
                 continue;
             };
             let known = earlier
                 .remove(&state.name)
-                .filter(|it| it.since >= run.progressed_at);
+                .filter(|quiet| quiet.since >= run.progressed_at);
             let mut quiet = known.unwrap_or(Quiet {
                 since: now,
                 reported: false,
@@ -139,12 +145,12 @@ fn stuck_alert(state: &State, length: TimeDelta) -> Notice {
     )
 }
 
-/// Being down matters only if there was work to watch.
+/// The alert for a time in which the supervisor was down. There is none if no work was under way.
 fn downtime(world: &World, length: TimeDelta) -> Option<Notice> {
     let is_at_work =
         |state: &State| state.live_run().is_some() && state.lifecycle() == Lifecycle::Active;
-    let projects = world.projects.values().filter(|it| is_at_work(it));
-    let names: Vec<_> = projects.map(|it| it.name.as_str()).collect();
+    let projects = world.projects.values().filter(|state| is_at_work(state));
+    let names: Vec<_> = projects.map(|state| state.name.as_str()).collect();
     let title = format!("the watchdog was down or asleep for {}", span(length));
     let body = format!("It is back. Nobody watched {} meanwhile.", names.join(", "));
     (!names.is_empty()).then(|| alert(title, body))
@@ -176,9 +182,11 @@ fn summary(
         };
         latest > before && NoticeKind::DailySummary.is_wanted_by(&state.config)
     };
-    let mut due = world.projects.values().filter(|it| is_due(it)).peekable();
-    due.peek()?;
-    let due: Vec<_> = due.map(|it| it.name.as_str()).collect();
+    let due = world.projects.values().filter(|state| is_due(state));
+    let due: Vec<_> = due.map(|state| state.name.as_str()).collect();
+    if due.is_empty() {
+        return None;
+    }
     let mut projects = Overview::of(world, None, now).recent(now).projects;
     projects.retain(|project| due.contains(&project.name.as_str()));
     let body = views::summary(&projects);
@@ -209,7 +217,7 @@ mod tests {
             goal: Goal::Plan { task: None },
         };
         let mut world = World::default();
-        let mut health = Health::default();
+        let mut health = HealthState::default();
         let mut alerts = Vec::new();
         let events = [&[(0, registered)], given].concat();
         for minute in minutes {
@@ -225,7 +233,7 @@ mod tests {
                 health
                     .inspect(&world, &at(minute))
                     .into_iter()
-                    .map(|it| (minute, it.title)),
+                    .map(|notice| (minute, notice.title)),
             );
         }
         alerts
@@ -295,11 +303,11 @@ mod tests {
 
     #[test]
     fn chores_keep_their_periods() {
-        let mut health = Health::default();
+        let mut health = HealthState::default();
         let done: Vec<_> = (0..24 * 60)
             .flat_map(|minute| health.take_due(at(minute)))
             .collect();
-        let times = |check| done.iter().filter(|it| **it == check).count();
+        let times = |check| done.iter().filter(|other| **other == check).count();
         assert_eq!(
             [
                 HealthCheck::Heartbeat,
@@ -313,7 +321,7 @@ mod tests {
 
     #[test]
     fn a_failing_api_is_reported_once_and_a_disk_under_a_gigabyte() {
-        let mut health = Health::default();
+        let mut health = HealthState::default();
         let checks = [true, true, false, true]
             .map(|fails| health.api_checked(fails.then(String::new)).is_some());
         assert_eq!(checks, [true, false, false, true]);

@@ -9,7 +9,7 @@ use chrono::{Local, Utc};
 use tokio::task::spawn_blocking;
 use tokio::time::{MissedTickBehavior, interval};
 
-use self::checks::{Health, HealthCheck};
+use self::checks::{HealthCheck, HealthState};
 use super::{notify, prune, state_file};
 use crate::agents::judge;
 use crate::journal::Journal;
@@ -24,7 +24,7 @@ const INTERVAL: Duration = Duration::from_mins(1);
 
 /// Runs for as long as the supervisor does. Alerts are recorded, and the outbox sends them.
 pub async fn run(home: Home, journal: Journal, config: Arc<GlobalConfig>) {
-    let mut health: Health = state_file::load(home.join(HEALTH_FILE)).await;
+    let mut health: HealthState = state_file::load(home.join(HEALTH_FILE)).await;
     let mut ticks = interval(INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -44,7 +44,7 @@ pub async fn run(home: Home, journal: Journal, config: Arc<GlobalConfig>) {
 
 async fn perform(
     check: HealthCheck,
-    health: &mut Health,
+    health: &mut HealthState,
     home: &Home,
     journal: &Journal,
     config: &GlobalConfig,

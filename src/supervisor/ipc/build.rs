@@ -22,10 +22,10 @@ struct Build {
 }
 
 fn modified(program: &Path) -> Option<SystemTime> {
-    program.metadata().and_then(|it| it.modified()).ok()
+    program.metadata().and_then(|file| file.modified()).ok()
 }
 
-/// For the supervisor, before it answers anyone. If this fails, the disk is full, and it says so.
+/// Notes the build of this supervisor. A failure means a full disk, which the journal reports.
 pub fn record(home: &Home) {
     let program = env::current_exe().unwrap_or_default();
     let build = Build {

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::protocol::{self, Partial, Request};
+use super::protocol::{self, Partial, SocketRequest};
 use super::{Error, SOCKET};
 use crate::platform::Home;
 use crate::platform::socket::BlockingStream;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// A blocking connection to the supervisor.
 pub struct Client {
     stream: BufReader<BlockingStream>,
     partial: Partial,
@@ -64,6 +65,6 @@ impl Client {
 /// Succeeds if the supervisor is reading its mail.
 pub fn ping(home: &Home, timeout: Duration) -> Result<(), Error> {
     Client::connect(home)?
-        .ask(&Request::Ping, timeout)
+        .ask(&SocketRequest::Ping, timeout)
         .map(|IgnoredAny| ())
 }

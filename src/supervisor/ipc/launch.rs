@@ -16,13 +16,9 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 const SERVICE_TIMEOUT: Duration = Duration::from_secs(15);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// Returns once a supervisor answers, having started one if need be.
-pub fn ensure_running(home: &Home) -> Result<(), Error> {
-    ensure_running_with(home, &Env::new())
-}
-
-/// The same. One that is started gets these variables, or ours if there are none.
-pub fn ensure_running_with(home: &Home, variables: &Env) -> Result<(), Error> {
+/// Returns once a supervisor answers. One that has to be started gets these variables, or ours if
+/// there are none.
+pub fn ensure_running(home: &Home, variables: &Env) -> Result<(), Error> {
     if !is_on_its_way(home) && keyring::is_closed_to_this_login() && !start_through_service(home) {
         let _ = writeln!(
             io::stderr(),
@@ -55,7 +51,8 @@ pub fn ensure_running_with(home: &Home, variables: &Env) -> Result<(), Error> {
     Err(Error::DidNotStart { reason, output })
 }
 
-/// A supervisor that we start keeps our login's rights for good, and the service has the desktop's.
+/// A supervisor inherits the rights of the login that starts it. This login cannot open the
+/// Keychain and the desktop's can, so the service is asked to start it.
 /// Returns whether one is on its way.
 fn start_through_service(home: &Home) -> bool {
     if service::start_at_the_desk(home) {

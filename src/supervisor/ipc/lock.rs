@@ -9,10 +9,12 @@ use super::Error;
 use crate::model::Process;
 use crate::platform::{Home, process};
 
-/// Someone who only asks who holds the lock has it for a moment.
+/// Asking who holds the lock takes it for a moment, so one failed attempt does not mean that it is
+/// held.
 const ATTEMPTS: u32 = 20;
 const ATTEMPT_INTERVAL: Duration = Duration::from_millis(10);
 
+/// A kind of process of which a home has only one.
 #[derive(Clone, Copy, Debug)]
 pub enum LockRole {
     Supervisor,
@@ -51,12 +53,13 @@ pub fn is_on_its_way(home: &Home) -> bool {
     LockRole::Restarter.holder(home).is_some() || supervisor(home).is_some()
 }
 
-pub struct Lock {
+/// The hold on a role in one home, which lasts until this is dropped.
+pub struct RoleLock {
     file: same_file::Handle,
     path: PathBuf,
 }
 
-impl Lock {
+impl RoleLock {
     /// False once the home has been deleted. Another supervisor may have made it anew by then.
     pub fn is_in_place(&self) -> bool {
         match same_file::Handle::from_path(&self.path) {

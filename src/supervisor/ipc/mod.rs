@@ -14,13 +14,14 @@ use std::path::PathBuf;
 
 pub use self::client::Client;
 pub(crate) use self::client::ping;
-pub(crate) use self::launch::{ensure_running, ensure_running_with, last_error};
+pub(crate) use self::launch::{ensure_running, last_error};
 pub use self::lock::LockRole;
-pub(crate) use self::lock::{Lock, is_on_its_way, supervisor};
-pub(super) use self::server::{Connection, Listener};
+pub(crate) use self::lock::{RoleLock, is_on_its_way, supervisor};
+pub(super) use self::server::{Connection, Server};
 
 const SOCKET: &str = "supervisor.sock";
 
+/// Why the supervisor could not be reached or started.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the supervisor is not running; start it with `claude-watchdog start`")]

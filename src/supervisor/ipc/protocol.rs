@@ -8,18 +8,20 @@ use std::mem;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::{SocketReply as Reply, SocketRequest as Request};
 use super::Error;
 use crate::agents::{HookCall, Launch};
 use crate::model::queue::QueueEvent;
 use crate::model::{Command, Env, Goal, Naming, Pinned, ProjectName, Refusal};
 
+/// The first message on a connection: what the caller wants.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum SocketRequest {
     Ping,
     Stop,
     /// The same, but a newer supervisor follows at once, so nobody need be told.
     MakeWay,
-    /// Answered with a `views::Overview` rather than a [`Reply`].
+    /// Answered with a `views::Overview` rather than a [`SocketReply`].
     Status,
     Hook(Box<HookCall>),
     /// A hook's payload was too long to read.
@@ -62,8 +64,9 @@ pub struct NewProject {
     pub env: Option<Env>,
 }
 
+/// The supervisor's answer to a command.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Reply {
+pub enum SocketReply {
     Done,
     Created(ProjectName),
     Launch(Launch),
@@ -74,6 +77,7 @@ pub enum Reply {
     Refused(String),
 }
 
+/// The supervisor's answer to a hook.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HookReply {
     /// Another reply will follow, perhaps hours later. The hook confirms with `true`.
@@ -87,7 +91,7 @@ pub(crate) fn queue_from_session() -> Refusal {
         .hint("run this in another terminal")
 }
 
-impl Request {
+impl SocketRequest {
     pub(crate) fn changes_queue(&self) -> bool {
         match self {
             Self::Create(new) => matches!(new.start, Command::Enqueue { .. }),
@@ -96,7 +100,7 @@ impl Request {
     }
 }
 
-impl From<Refusal> for Reply {
+impl From<Refusal> for SocketReply {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal.to_string())
     }

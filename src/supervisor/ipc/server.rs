@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 use super::protocol::{self, Partial};
-use super::{Error, Lock, LockRole, SOCKET};
+use super::{Error, LockRole, RoleLock, SOCKET};
 use crate::model::Process;
 use crate::platform::Home;
 use crate::platform::socket::{self, Stream};
@@ -20,19 +20,19 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 const LOCK_POLL: Duration = Duration::from_secs(1);
 
-/// Whoever holds this is the only supervisor of its home.
-pub struct Listener {
-    socket: socket::Listener,
+/// The home's socket and its lock. Whoever holds this is the only supervisor of that home.
+pub struct Server {
+    socket: socket::SocketListener,
     /// Dropped last, so that we never remove a successor's socket.
-    lock: Lock,
+    lock: RoleLock,
 }
 
-impl Listener {
+impl Server {
     /// Needs a tokio runtime.
     pub fn bind(home: &Home) -> Result<Self, Error> {
-        let lock = Lock::acquire(home, LockRole::Supervisor)?;
+        let lock = RoleLock::acquire(home, LockRole::Supervisor)?;
         let path = home.join(SOCKET);
-        let socket = socket::Listener::bind(&path).map_err(Error::unusable(&path))?;
+        let socket = socket::SocketListener::bind(&path).map_err(Error::unusable(&path))?;
         Ok(Self { socket, lock })
     }
 
@@ -47,32 +47,33 @@ impl Listener {
         let (stream, peer) = self.socket.accept().await?;
         let (input, output) = tokio::io::split(stream);
         let input = BufReader::with_capacity(BUFFER_BYTES, input);
-        let reader = Reader {
+        let reader = RequestReader {
             input,
             partial: Partial::default(),
         };
         Ok(Connection {
             peer,
             reader,
-            writer: Writer(output),
+            writer: ReplyWriter(output),
         })
     }
 }
 
-/// It closes once both halves are dropped.
+/// One caller's connection. It closes once both halves are dropped.
 pub struct Connection {
     /// The caller, as the system tells it. None if that has already exited.
     pub peer: Option<Process>,
-    pub reader: Reader,
-    pub writer: Writer,
+    pub reader: RequestReader,
+    pub writer: ReplyWriter,
 }
 
-pub struct Reader {
+/// The half of a connection that reads.
+pub struct RequestReader {
     input: BufReader<ReadHalf<Stream>>,
     partial: Partial,
 }
 
-impl Reader {
+impl RequestReader {
     /// None once the client has hung up. Safe to cancel.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
         let mut bounded = (&mut self.input).take(self.partial.room());
@@ -86,9 +87,10 @@ impl Reader {
     }
 }
 
-pub struct Writer(WriteHalf<Stream>);
+/// The half of a connection that writes.
+pub struct ReplyWriter(WriteHalf<Stream>);
 
-impl Writer {
+impl ReplyWriter {
     pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Error> {
         let line = protocol::encode(message)?;
         let sent = tokio::time::timeout(SEND_TIMEOUT, self.0.write_all(&line)).await;

@@ -24,7 +24,7 @@ fn scratch_home() -> (TempDir, Home) {
 #[tokio::test]
 async fn a_request_is_answered_and_the_hang_up_is_noticed() {
     let (_folder, home) = scratch_home();
-    let listener = Listener::bind(&home).unwrap();
+    let listener = Server::bind(&home).unwrap();
     let request = RawValue::from_string("{\n\"text\": \"a\\nb\"\n}".into()).unwrap();
     let asking = spawn_blocking(move || Client::connect(&home)?.ask::<String>(&request, LONG));
 
@@ -47,7 +47,7 @@ async fn a_request_is_answered_and_the_hang_up_is_noticed() {
 #[tokio::test]
 async fn a_silent_supervisor_times_out_and_a_vanished_one_hangs_up() {
     let (_folder, home) = scratch_home();
-    let listener = Listener::bind(&home).unwrap();
+    let listener = Server::bind(&home).unwrap();
     let mut client = Client::connect(&home).unwrap();
     let connection = listener.accept().await.unwrap();
     assert!(matches!(
@@ -67,7 +67,7 @@ async fn a_silent_supervisor_times_out_and_a_vanished_one_hangs_up() {
 #[tokio::test]
 async fn garbage_is_an_error_and_an_endless_line_is_cut_off() {
     let (_folder, home) = scratch_home();
-    let listener = Listener::bind(&home).unwrap();
+    let listener = Server::bind(&home).unwrap();
     let mut stream = BlockingStream::connect(&home.join(SOCKET), LONG).unwrap();
     spawn_blocking(move || {
         stream.write_all(b"not json\n7\n")?;
@@ -85,7 +85,7 @@ async fn garbage_is_an_error_and_an_endless_line_is_cut_off() {
 
 #[test]
 fn a_refusal_is_sent_as_version_0_2_0_sends_it() {
-    let reply = protocol::Reply::from(Refusal::forbidden("no").hint("ask a person"));
+    let reply = protocol::SocketReply::from(Refusal::forbidden("no").hint("ask a person"));
     assert_eq!(json!(reply), json!({"Refused": "no; ask a person"}));
 }
 
@@ -95,13 +95,13 @@ async fn a_home_has_one_supervisor_at_a_time() {
     assert!(matches!(Client::connect(&home), Err(Error::NotRunning)));
     assert_eq!(supervisor(&home), None);
 
-    let first = Listener::bind(&home).unwrap();
+    let first = Server::bind(&home).unwrap();
     assert_eq!(supervisor(&home), process::current());
     let us = Some(std::process::id());
-    assert!(matches!(Listener::bind(&home), Err(Error::AlreadyRunning { pid }) if pid == us));
+    assert!(matches!(Server::bind(&home), Err(Error::AlreadyRunning { pid }) if pid == us));
     Client::connect(&home).unwrap();
 
     drop(first);
     assert!(matches!(Client::connect(&home), Err(Error::NotRunning)));
-    Listener::bind(&home).unwrap();
+    Server::bind(&home).unwrap();
 }

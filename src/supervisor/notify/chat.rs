@@ -4,7 +4,7 @@ use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use super::http::{self, Undelivered};
-use super::message::{Message, Part, Room};
+use super::message::{OutgoingNotice, Part, Room};
 use crate::model::config::Webhook;
 use crate::model::text::{self, escape_markup};
 
@@ -16,7 +16,7 @@ const DISCORD_NEEDS_THREAD: u32 = 220_001;
 const DISCORD_THREAD_NAME: usize = 100;
 const DISCORD_SUPPRESS_EMBEDS: u32 = 1 << 2;
 
-pub(super) fn slack(message: &Message) -> Vec<Value> {
+pub(super) fn slack(message: &OutgoingNotice) -> Vec<Value> {
     let weigh = |c| if matches!(c, '&' | '<' | '>') { 5 } else { 1 };
     let post = |part: Part| {
         let text = format!("{}\n{}{}", part.title, part.body, link(message, &part));
@@ -31,7 +31,7 @@ pub(super) fn slack(message: &Message) -> Vec<Value> {
     parts.into_iter().map(post).collect()
 }
 
-pub(super) fn discord(message: &Message) -> Vec<Value> {
+pub(super) fn discord(message: &OutgoingNotice) -> Vec<Value> {
     let weigh = |c: char| c.len_utf16() + usize::from(c.is_ascii_punctuation());
     let post = |part: Part| {
         let [title, body] = [&part.title, &part.body].map(|words| text::escape_markdown(words));
@@ -55,7 +55,7 @@ fn thread_name(title: &str) -> String {
     title.chars().take_while(fits).collect()
 }
 
-fn link(message: &Message, part: &Part) -> String {
+fn link(message: &OutgoingNotice, part: &Part) -> String {
     match &message.link {
         Some(link) if part.is_last => format!("\n{link}"),
         _ => String::new(),
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn slack_gets_no_mention_or_link() {
-        let message = Message::saying(NoticeKind::Error, "<!channel> <https://x|y> & co");
+        let message = OutgoingNotice::saying(NoticeKind::Error, "<!channel> <https://x|y> & co");
         let post = &slack(&message)[0];
         let text = "shop: Title\n&lt;!channel&gt; &lt;https://x|y&gt; &amp; co";
         assert_eq!(post["text"], text);
@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn discord_gets_no_mention_or_markdown() {
-        let message = Message::saying(NoticeKind::Error, "@everyone [a](http://x) `b`");
+        let message = OutgoingNotice::saying(NoticeKind::Error, "@everyone [a](http://x) `b`");
         let post = &discord(&message)[0];
         let body = post["content"].as_str().unwrap().lines().last().unwrap();
         assert_eq!(body, r"\@everyone \[a\](http\://x) \`b\`");
@@ -131,7 +131,7 @@ mod tests {
             let long = filler.repeat(9000);
             let link = format!("https://h/{}", "a".repeat(390));
             let notice = Notice::new(NoticeKind::NeedsPerson, &long, &long).with_link(Some(link));
-            for post in discord(&Message::new(None, &notice, None)) {
+            for post in discord(&OutgoingNotice::new(None, &notice, None)) {
                 assert!(post["content"].as_str().unwrap().encode_utf16().count() <= 2000);
             }
         }

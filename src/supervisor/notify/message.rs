@@ -1,6 +1,6 @@
 //! A notice as every channel starts from it: inert, and cut to size.
 
-use super::Ticket;
+use super::AnswerTokens;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::text;
 
@@ -8,13 +8,14 @@ const TITLE_CHARACTERS: usize = 100;
 const LINK_BYTES: usize = 400;
 const CUT: &str = "\n[cut short: `claude-watchdog why` shows all of it]";
 
+/// A notice that is safe to show, before it is put into a channel's format.
 #[derive(Clone, Debug)]
-pub struct Message {
+pub struct OutgoingNotice {
     pub(super) kind: NoticeKind,
     pub(super) title: String,
     pub(super) body: String,
     pub(super) link: Option<String>,
-    pub(super) ticket: Option<Ticket>,
+    pub(super) tokens: Option<AnswerTokens>,
 }
 
 /// How much of a body a channel takes, in the units in which it weighs characters.
@@ -46,8 +47,8 @@ pub(super) struct Part {
     pub is_whole: bool,
 }
 
-impl Message {
-    pub fn new(project: Option<&str>, notice: &Notice, ticket: Option<Ticket>) -> Self {
+impl OutgoingNotice {
+    pub fn new(project: Option<&str>, notice: &Notice, tokens: Option<AnswerTokens>) -> Self {
         let title = match project {
             Some(project) => format!("{project}: {}", notice.title),
             None => notice.title.clone(),
@@ -59,11 +60,12 @@ impl Message {
             title: title.chars().take(TITLE_CHARACTERS).collect(),
             body: text::inert(notice.body.trim()),
             link: link.filter(|link| link.len() <= LINK_BYTES),
-            ticket,
+            tokens,
         }
     }
 
-    /// Splits the body so that each part fits. Only a call for a person is worth more than one.
+    /// Splits the body so that each part fits. Only a call for a person gets several parts; any
+    /// other notice is cut short.
     pub(super) fn parts(&self, room: Room, weigh: impl Fn(char) -> usize) -> Vec<Part> {
         let most = match self.kind {
             NoticeKind::NeedsPerson => room.parts,
@@ -122,7 +124,7 @@ fn break_point(text: &str, limit: usize, weigh: impl Fn(char) -> usize) -> usize
 }
 
 #[cfg(test)]
-impl Message {
+impl OutgoingNotice {
     pub(super) fn saying(kind: NoticeKind, body: &str) -> Self {
         Self::new(Some("shop"), &Notice::new(kind, "Title", body), None)
     }
@@ -137,7 +139,7 @@ mod tests {
     #[test]
     fn a_long_question_arrives_whole_in_numbered_parts() {
         let body = "é plan line\n".repeat(40);
-        let parts = Message::saying(NoticeKind::NeedsPerson, &body).parts(ROOM, |_| 1);
+        let parts = OutgoingNotice::saying(NoticeKind::NeedsPerson, &body).parts(ROOM, |_| 1);
         assert_eq!(parts[1].title, "shop: Title (2/3)");
         assert!(parts[0].is_whole && parts[0].body.ends_with("line\n"));
         let joined: String = parts.iter().map(|part| part.body.as_str()).collect();
@@ -147,7 +149,7 @@ mod tests {
     #[test]
     fn what_does_not_fit_says_so() {
         for (kind, count) in [(NoticeKind::Error, 1), (NoticeKind::NeedsPerson, 4)] {
-            let parts = Message::saying(kind, &"x".repeat(5000)).parts(ROOM, |_| 1);
+            let parts = OutgoingNotice::saying(kind, &"x".repeat(5000)).parts(ROOM, |_| 1);
             assert_eq!(parts.len(), count);
             let last = parts.last().unwrap();
             assert!(!last.is_whole && last.body.ends_with(CUT) && last.body.len() == 200);
@@ -158,7 +160,7 @@ mod tests {
     fn only_web_links_are_kept() {
         let link = |link: &str| {
             let notice = Notice::new(NoticeKind::Error, "", "").with_link(Some(link.into()));
-            Message::new(None, &notice, None).link
+            OutgoingNotice::new(None, &notice, None).link
         };
         assert_eq!(link("javascript:alert(1)"), None);
         assert_eq!(link("https://h/a>b").unwrap(), "https://h/a%3Eb");

@@ -8,20 +8,20 @@ mod http;
 mod message;
 mod ntfy;
 pub(super) mod outbox;
-mod ticket;
+mod tokens;
 
 use serde::{Deserialize, Serialize};
 
 use self::http::Undelivered;
 pub(super) use self::http::ping;
-use self::message::Message;
+use self::message::OutgoingNotice;
 use self::ntfy::Replies;
-use self::ticket::{Key, Ticket};
+use self::tokens::{AnswerTokens, TokenKey};
 use crate::model::config::{Channels, Ntfy, Webhook};
 
 /// A way to reach the person. It holds secrets, so it has no `Debug`.
 #[derive(Clone)]
-pub enum Channel {
+pub enum NoticeChannel {
     Desktop,
     Ntfy(Ntfy),
     Slack(Webhook),
@@ -33,13 +33,13 @@ pub enum Channel {
 struct Post(serde_json::Value);
 
 impl Post {
-    /// For when an earlier part of its question did not arrive.
+    /// Takes the Approve button off, since an earlier part of the question did not arrive.
     fn withdraw_approval(&mut self) {
         ntfy::withdraw_approval(&mut self.0);
     }
 }
 
-impl Channel {
+impl NoticeChannel {
     pub fn configured(config: &Channels) -> Vec<Self> {
         let channels = [
             config.desktop.then_some(Self::Desktop),
@@ -70,7 +70,7 @@ impl Channel {
     }
 
     /// Puts a message into this channel's own format and limits.
-    fn posts(&self, message: &Message) -> Vec<Post> {
+    fn posts(&self, message: &OutgoingNotice) -> Vec<Post> {
         let posts = match self {
             Self::Desktop => vec![desktop::toast(message)],
             Self::Ntfy(config) => ntfy::posts(config, message),
@@ -115,12 +115,12 @@ impl Channel {
 
 /// How the person will be reached, such as `desktop, ntfy (with reply buttons)`.
 pub fn reach(config: &Channels) -> String {
-    let describe = |channel: &Channel| match channel {
-        Channel::Ntfy(ntfy) if ntfy.replies => "ntfy (with reply buttons)",
+    let describe = |channel: &NoticeChannel| match channel {
+        NoticeChannel::Ntfy(ntfy) if ntfy.replies => "ntfy (with reply buttons)",
         channel => channel.name(),
     };
-    let mut channels = Channel::usable(config);
-    channels.retain(|channel| !matches!(channel, Channel::Desktop) || desktop::answers());
+    let mut channels = NoticeChannel::usable(config);
+    channels.retain(|channel| !matches!(channel, NoticeChannel::Desktop) || desktop::answers());
     let names: Vec<_> = channels.iter().map(describe).collect();
     match (config.enabled, names.is_empty()) {
         (false, _) => "notifications.log only, since notifications.enabled is false".into(),

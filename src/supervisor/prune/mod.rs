@@ -19,10 +19,10 @@ use crate::workspace::{self, Disused};
 /// Something of a project that is no longer known.
 pub struct Remnant {
     pub path: PathBuf,
-    kind: Kind,
+    kind: RemnantKind,
 }
 
-enum Kind {
+enum RemnantKind {
     Logs,
     File,
     Worktree(Disused),
@@ -34,24 +34,24 @@ impl Remnant {
     /// Why it has to stay, if it does.
     pub fn obstacle(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Kept(why) => Some(why),
-            Kind::Logs | Kind::File | Kind::Worktree(_) => None,
+            RemnantKind::Kept(why) => Some(why),
+            RemnantKind::Logs | RemnantKind::File | RemnantKind::Worktree(_) => None,
         }
     }
 
     pub fn was_of(&self, project: &State) -> bool {
         match self.kind {
-            Kind::Logs | Kind::File => owner(&self.path) == project.name.as_str(),
-            Kind::Worktree(_) | Kind::Kept(_) => uses(project, &self.path),
+            RemnantKind::Logs | RemnantKind::File => owner(&self.path) == project.name.as_str(),
+            RemnantKind::Worktree(_) | RemnantKind::Kept(_) => uses(project, &self.path),
         }
     }
 
     pub async fn remove(&self, env: &Env) -> anyhow::Result<()> {
         match &self.kind {
-            Kind::Logs => purge::clear_project(&self.path),
-            Kind::File => Ok(fs::remove_file(&self.path)?),
-            Kind::Worktree(worktree) => Ok(worktree.remove(env).await?),
-            Kind::Kept(_) => Ok(()),
+            RemnantKind::Logs => purge::clear_project(&self.path),
+            RemnantKind::File => Ok(fs::remove_file(&self.path)?),
+            RemnantKind::Worktree(worktree) => Ok(worktree.remove(env).await?),
+            RemnantKind::Kept(_) => Ok(()),
         }
     }
 }
@@ -75,11 +75,12 @@ pub async fn find_remnants(
         .filter_map(|session| process::arguments(session.process));
     let given = Vec::from_iter(given.flatten().map(PathBuf::from));
 
-    let is_unused =
-        |it: &Remnant| !world.projects.contains_key(&*owner(&it.path)) && !given.contains(&it.path);
+    let is_unused = |remnant: &Remnant| {
+        !world.projects.contains_key(&*owner(&remnant.path)) && !given.contains(&remnant.path)
+    };
     let mut remnants = Vec::from_iter(files.into_iter().filter(is_unused));
     for path in worktrees {
-        if world.projects.values().any(|it| uses(it, &path)) {
+        if world.projects.values().any(|state| uses(state, &path)) {
             continue;
         }
         let kind = match Disused::inspect(&path, env).await {
@@ -88,13 +89,13 @@ pub async fn find_remnants(
                 .iter()
                 .any(|session| session.folder.starts_with(&path)) =>
             {
-                Kind::Kept("a session is open in it".into())
+                RemnantKind::Kept("a session is open in it".into())
             }
             Ok(Some(worktree)) => match worktree.unlanded {
-                Some(what) => Kind::Kept(format!("it has {what}")),
-                None => Kind::Worktree(worktree),
+                Some(what) => RemnantKind::Kept(format!("it has {what}")),
+                None => RemnantKind::Worktree(worktree),
             },
-            Err(error) => Kind::Kept(error.to_string()),
+            Err(error) => RemnantKind::Kept(error.to_string()),
         };
         remnants.push(Remnant { path, kind });
     }
@@ -103,7 +104,7 @@ pub async fn find_remnants(
 
 fn entries(folder: PathBuf) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths = Vec::from_iter(entries.map(|it| it.path()));
+    let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
     paths.sort();
     paths
 }
@@ -111,18 +112,21 @@ fn entries(folder: PathBuf) -> Vec<PathBuf> {
 /// The home may hold a person's own folders of these names, so each is known by what is in it.
 fn files(home: &Home) -> Vec<Remnant> {
     let mut logs = entries(home.join("projects"));
-    logs.retain(|it| {
-        it.join(STATE_FILE).exists() || it.join(crate::views::logs::ACTIVITY).exists()
+    logs.retain(|folder| {
+        folder.join(STATE_FILE).exists() || folder.join(crate::views::logs::ACTIVITY).exists()
     });
     let mut files = entries(home.join("settings"));
-    files.retain(|it| {
-        it.to_string_lossy().ends_with(".prompt.md")
-            || agents::interactive().is_our_settings_file(it)
+    files.retain(|file| {
+        file.to_string_lossy().ends_with(".prompt.md")
+            || agents::interactive().is_our_settings_file(file)
     });
     let mut pictures = entries(home.join("screenshots"));
-    pictures.retain(|it| logs.iter().any(|folder| owner(folder) == owner(it)));
-    let logs = logs.into_iter().map(|path| (path, Kind::Logs));
-    let files = files.into_iter().chain(pictures).map(|it| (it, Kind::File));
+    pictures.retain(|picture| logs.iter().any(|folder| owner(folder) == owner(picture)));
+    let logs = logs.into_iter().map(|path| (path, RemnantKind::Logs));
+    let files = files
+        .into_iter()
+        .chain(pictures)
+        .map(|path| (path, RemnantKind::File));
     let remnant = |(path, kind)| Remnant { path, kind };
     logs.chain(files).map(remnant).collect()
 }
@@ -130,15 +134,18 @@ fn files(home: &Home) -> Vec<Remnant> {
 /// The name of the project that a log folder, a settings file or a screenshot is for.
 fn owner(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_folder = path.parent().is_some_and(|it| it.ends_with("projects"));
+    let is_folder = path
+        .parent()
+        .is_some_and(|parent| parent.ends_with("projects"));
     let endings = [".json", ".prompt.md", ".png"].into_iter();
     let stem = endings
         .filter(|_| !is_folder)
-        .find_map(|it| name.strip_suffix(it));
+        .find_map(|ending| name.strip_suffix(ending));
     stem.unwrap_or(&name).into()
 }
 
-/// None are listed while one is being made for a project that does not exist yet.
+/// A worktree is made before its project exists, and would look unused. So none are listed while
+/// one is being made.
 fn worktrees(home: &Home) -> Vec<PathBuf> {
     let all = [home.worktrees(), home.web_checkouts()].map(entries);
     if workspace::is_making(&home.worktrees()) {
@@ -147,25 +154,28 @@ fn worktrees(home: &Home) -> Vec<PathBuf> {
     let checkouts = all
         .into_iter()
         .flatten()
-        .filter(|it| it.join(".git").is_file());
+        .filter(|folder| folder.join(".git").is_file());
     checkouts
-        .filter_map(|it| dunce::canonicalize(it).ok())
+        .filter_map(|folder| dunce::canonicalize(folder).ok())
         .collect()
 }
 
 fn uses(project: &State, worktree: &Path) -> bool {
-    let own = project.entry.as_ref().and_then(|it| match &it.worktree {
-        WorktreeState::Reserved(worktree)
-        | WorktreeState::Ready(worktree)
-        | WorktreeState::Kept { worktree, .. } => Some(worktree),
-        WorktreeState::None => None,
-    });
+    let own = project
+        .entry
+        .as_ref()
+        .and_then(|entry| match &entry.worktree {
+            WorktreeState::Reserved(worktree)
+            | WorktreeState::Ready(worktree)
+            | WorktreeState::Kept { worktree, .. } => Some(worktree),
+            WorktreeState::None => None,
+        });
     let web = project
         .lead
         .as_ref()
-        .filter(|it| it.kind() == LeadKind::Web);
+        .filter(|lead| lead.kind() == LeadKind::Web);
     project.folder().starts_with(worktree)
         || project.config.repo_path.starts_with(worktree)
-        || own.is_some_and(|it| it.root == worktree)
-        || web.is_some_and(|it| worktree.ends_with(it.conversation.as_str()))
+        || own.is_some_and(|own| own.root == worktree)
+        || web.is_some_and(|lead| worktree.ends_with(lead.conversation.as_str()))
 }

@@ -10,7 +10,9 @@ use crate::support::Sandbox;
 fn assert_refused(sandbox: &Sandbox, command: &mut Command, code: i32, words: [&str; 2]) {
     let before = sandbox.events();
     let outcome = sandbox.finish(command).exits(code);
-    let outcome = words.into_iter().fold(outcome, |it, words| it.says(words));
+    let outcome = words
+        .into_iter()
+        .fold(outcome, |outcome, words| outcome.says(words));
     assert_eq!(outcome.stderr.matches("error: ").count(), 1, "{outcome}");
     assert_eq!(sandbox.events(), before);
 }

@@ -34,13 +34,13 @@ fn a_project_takes_its_files_and_its_worktree_along_unless_that_holds_work() {
         let worktree = finished(&mut sandbox, name, work);
         sandbox.run(&["prune"]).success();
         let files = [format!("projects/{name}"), format!("settings/{name}.json")];
-        let files = files.map(|it| sandbox.watchdog_home.join(it));
-        assert!(worktree.exists() && files.iter().all(|it| it.exists()));
+        let files = files.map(|name| sandbox.watchdog_home.join(name));
+        assert!(worktree.exists() && files.iter().all(|file| file.exists()));
 
         let told = sandbox.run(&["unregister", name]).success();
 
         told.says(kept.unwrap_or("Removed"));
-        assert!(files.iter().all(|it| !it.exists()), "{name}");
+        assert!(files.iter().all(|file| !file.exists()), "{name}");
         assert_eq!(worktree.exists(), kept.is_some(), "{name}");
     }
 
@@ -79,9 +79,9 @@ fn a_persons_own_files_in_the_home_are_not_ours_to_remove() {
         "settings/editor.json",
         "screenshots/blog.png",
     ];
-    let theirs = theirs.map(|it| sandbox.write(sandbox.watchdog_home.join(it), "{}"));
+    let theirs = theirs.map(|name| sandbox.write(sandbox.watchdog_home.join(name), "{}"));
     let worktree = sandbox.watchdog_home.join("worktrees/mine");
     sandbox.git(&["worktree", "add", "-q", worktree.to_str().unwrap()]);
     sandbox.run(&["prune"]).success().says("nothing to remove");
-    assert!(worktree.exists() && theirs.iter().all(|it| it.exists()));
+    assert!(worktree.exists() && theirs.iter().all(|file| file.exists()));
 }

@@ -95,7 +95,7 @@ fn answer_every_kind(sandbox: &Sandbox) {
     model_hears(sandbox, "Use port 8080");
     finishes(sandbox);
     assert_eq!(
-        ["first", "second", "third"].map(|it| made(sandbox, it)),
+        ["first", "second", "third"].map(|name| made(sandbox, name)),
         [true, false, false]
     );
     sandbox.run(&["approve", "shop"]).exits(1);
@@ -163,7 +163,10 @@ fn a_headless_request_outlasts_a_crash_and_passes_once() {
     sandbox.api.script([Reply::text("I was refused.")]);
     supervisor.kill();
     wait_until("the orphan exits", || {
-        sandbox.sessions().iter().all(|it| it["pid"] != lead)
+        sandbox
+            .sessions()
+            .iter()
+            .all(|session| session["pid"] != lead)
     });
 
     sandbox.api.script([make("first"), make("first")]);

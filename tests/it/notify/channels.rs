@@ -22,7 +22,7 @@ pub fn slack(request: &Request) -> Response {
 fn discord(request: &Request) -> Response {
     let length = request.json()["content"]
         .as_str()
-        .map(|it| it.chars().count());
+        .map(|text| text.chars().count());
     match length {
         _ if request.json().get("thread_name").is_some() => {
             Response::json(400, &json!({"code": 220_003}))
@@ -34,7 +34,7 @@ fn discord(request: &Request) -> Response {
 
 fn discord_forum(request: &Request) -> Response {
     let name = request.json()["thread_name"].as_str().map(str::to_owned);
-    match name.map(|it| it.chars().count()) {
+    match name.map(|name| name.chars().count()) {
         None => Response::json(400, &json!({"code": 220_001})),
         Some(1..=100) => Response::json(200, &json!({"id": "1"})),
         Some(_) => Response::json(400, &json!({"code": 50035})),
@@ -48,7 +48,8 @@ pub fn notify_slack(sandbox: &Sandbox, slack: &Server) {
 
 #[test]
 fn switches_and_the_cap_hold_notices_back_but_never_a_call_for_a_person() {
-    let (sandbox, slack) = (Sandbox::new(), Server::start(slack));
+    let sandbox = Sandbox::new();
+    let slack = Server::start(slack);
     notify_slack(&sandbox, &slack);
     sandbox.global_config(json!({"notifications": {"maxPerHour": 1}}));
     let mut night = Night::new(&sandbox);
@@ -79,7 +80,8 @@ fn a_channel_that_is_down_delays_no_other_and_gets_its_notice_after_a_crash() {
         true => slack(request),
         false => Response::new(429, "rate_limited").header("retry-after", 2),
     });
-    let (sandbox, discord) = (Sandbox::new(), Server::start(discord));
+    let sandbox = Sandbox::new();
+    let discord = Server::start(discord);
     notify_slack(&sandbox, &slack);
     sandbox.global_config(json!({"notifications": {"discord": {"url": discord.url()}}}));
     Night::new(&sandbox)
@@ -110,7 +112,8 @@ fn a_channel_that_is_down_delays_no_other_and_gets_its_notice_after_a_crash() {
 
 #[test]
 fn a_run_sends_one_message_for_its_question_and_one_for_its_end() {
-    let (mut sandbox, slack) = (Sandbox::new(), Server::start(slack));
+    let mut sandbox = Sandbox::new();
+    let slack = Server::start(slack);
     notify_slack(&sandbox, &slack);
     sandbox.script_agent(json!([{"ask": "echo <!channel>"}, {"reply": "Done."}]));
     sandbox
@@ -156,7 +159,8 @@ fn a_redirect_that_would_drop_the_message_is_no_delivery() {
 
 #[test]
 fn a_discord_forum_gets_a_thread_for_each_notice() {
-    let (sandbox, forum) = (Sandbox::new(), Server::start(discord_forum));
+    let sandbox = Sandbox::new();
+    let forum = Server::start(discord_forum);
     let channels = json!({"desktop": false, "discord": {"url": forum.url()}});
     sandbox.global_config(json!({"notifications": channels}));
     Night::new(&sandbox)
@@ -165,8 +169,8 @@ fn a_discord_forum_gets_a_thread_for_each_notice() {
         .record();
     sandbox.start_supervisor();
     wait_until("a thread is opened", || {
-        let mut posts = forum.requests().into_iter().map(|it| it.json());
-        posts.any(|it| it["thread_name"] == "shop: one" && it.to_string().contains("Details"))
+        let mut posts = forum.requests().into_iter().map(|request| request.json());
+        posts.any(|post| post["thread_name"] == "shop: one" && post.to_string().contains("Details"))
     });
 }
 
@@ -185,13 +189,13 @@ fn a_question_of_which_a_part_was_refused_cannot_be_approved() {
         .run(&["run", "Tidy", "--name", "shop", "--headless"])
         .exits(3);
     let last = wait_for("the buttons arrive", || {
-        let mut posts = filter.requests().into_iter().map(|it| it.json());
-        posts.find(|it| it["actions"][0].is_object())
+        let mut posts = filter.requests().into_iter().map(|request| request.json());
+        posts.find(|post| post["actions"][0].is_object())
     });
     assert!(!last["message"].to_string().contains("cut short"));
     let actions = last["actions"].as_array().unwrap();
     assert_eq!(
-        Vec::from_iter(actions.iter().map(|it| &it["label"])),
+        Vec::from_iter(actions.iter().map(|action| &action["label"])),
         ["Deny"]
     );
 }

@@ -59,7 +59,9 @@ fn is_on_the_bus(sandbox: &Sandbox, pid: u32) -> bool {
         ))
     };
     let names = ask("ListNames");
-    let mut connections = names.split_whitespace().filter(|it| it.starts_with(':'));
+    let mut connections = names
+        .split_whitespace()
+        .filter(|name| name.starts_with(':'));
     connections.any(|name| {
         let owner = ask(&format!("GetConnectionUnixProcessID string:{name}"));
         owner.split_whitespace().last() == Some(&pid.to_string())

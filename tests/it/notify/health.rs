@@ -10,7 +10,8 @@ use crate::support::{Sandbox, wait_until};
 
 #[test]
 fn after_a_day_down_we_ping_own_up_and_send_the_summary() {
-    let (mut sandbox, slack) = (Sandbox::new(), Server::start(slack));
+    let mut sandbox = Sandbox::new();
+    let slack = Server::start(slack);
     let dead_man = Server::start(|_| Response::new(200, "OK"));
     notify_slack(&sandbox, &slack);
     sandbox.global_config(json!({"health": {"pingUrl": dead_man.url()}}));
@@ -34,13 +35,13 @@ fn after_a_day_down_we_ping_own_up_and_send_the_summary() {
     wait_until("both arrive", || {
         expected
             .iter()
-            .all(|it| headlines(&slack).contains(&it.to_string()))
+            .all(|headline| headlines(&slack).contains(&headline.to_string()))
     });
     assert_eq!(dead_man.requests().len(), 2);
     assert!(
         slack
             .requests()
             .iter()
-            .any(|it| it.json()["text"].to_string().contains("phase api"))
+            .any(|request| request.json()["text"].to_string().contains("phase api"))
     );
 }

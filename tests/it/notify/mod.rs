@@ -20,7 +20,7 @@ fn headlines(slack: &Server) -> Vec<String> {
     let texts = slack
         .requests()
         .into_iter()
-        .map(|it| it.json()["text"].clone());
+        .map(|request| request.json()["text"].clone());
     texts
         .filter_map(|text| Some(text.as_str()?.lines().next()?.to_owned()))
         .collect()

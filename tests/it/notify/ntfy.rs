@@ -151,8 +151,13 @@ fn a_long_question_arrives_whole_and_an_answer_waits_for_a_restart() {
     let asked = ntfy.question(0);
     let messages = ntfy.messages();
     assert!(messages.len() > 1);
-    let parts = messages.iter().map(|it| it["message"].as_str().unwrap());
-    assert_eq!(parts.map(|it| it.matches('語').count()).sum::<usize>(), 550);
+    let parts = messages
+        .iter()
+        .map(|message| message["message"].as_str().unwrap());
+    assert_eq!(
+        parts.map(|part| part.matches('語').count()).sum::<usize>(),
+        550
+    );
 
     supervisor.kill();
     press(&button(&asked, "Approve"));

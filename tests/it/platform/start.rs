@@ -133,7 +133,7 @@ fn in_the_background_it_inherits_no_session_and_its_home_may_be_anywhere() {
     let is_a_sessions = |name: &&String| {
         ["CLAUDE", "ANTHROPIC", "TMUX"]
             .iter()
-            .any(|it| name.starts_with(it))
+            .any(|prefix| name.starts_with(prefix))
     };
     assert!(
         env.keys()

@@ -31,11 +31,13 @@ impl<'a> Payer<'a> {
     }
 }
 
+/// The worst cost of one request, recorded before it is sent, so that a crash cannot hide it.
 pub(super) struct Reservation {
     at: Time,
     usd: f64,
 }
 
+/// The judge's budget, as all projects draw on it.
 pub(super) struct Billing {
     journal: Journal,
     overall: Limits<'static>,
@@ -125,7 +127,8 @@ impl Billing {
         }
     }
 
-    /// Failing here loses no money: a reservation stands, and an alert is still news.
+    /// A failure is only logged. An unsettled reservation counts as spent, and an unrecorded alert
+    /// is raised again, so no limit is passed by it.
     async fn try_to_record(&self, project: Option<&str>, at: Time, events: Vec<Event>) {
         if let Err(error) = self.record(project, at, events).await {
             tracing::warn!("the judge's spending could not be updated: {error}");

@@ -21,6 +21,7 @@ const API_CALLS: usize = 64;
 /// Each `claude` takes some 150 MB.
 const CLAUDE_CALLS: usize = 2;
 
+/// The judge, with the budget and the bounds on how many ask it at once.
 pub(super) struct JudgeCaller {
     pub judge: Judge,
     billing: Billing,

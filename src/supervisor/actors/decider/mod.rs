@@ -23,6 +23,7 @@ use crate::model::judge::{Case, Decision, NoJudge};
 use crate::model::text::secrets::Secrets;
 use crate::model::{Env, ProjectName};
 
+/// Asks what should follow a reply.
 pub struct Decide {
     pub case: Case,
     /// The session's, in which `claude -p` runs.
@@ -33,7 +34,7 @@ impl Message for Decide {
     type Result = Decision;
 }
 
-/// Did a turn's tool calls change a file?
+/// Asks whether a turn's tool calls changed a file.
 pub struct Classify {
     pub project: ProjectName,
     pub config: Arc<ProjectConfig>,
@@ -45,6 +46,7 @@ impl Message for Classify {
     type Result = Result<bool, NoJudge>;
 }
 
+/// The actor that decides for every project.
 pub struct DeciderActor(Rc<Decider>);
 
 impl DeciderActor {
@@ -143,7 +145,7 @@ impl Decider {
         env: &Env,
     ) -> Result<String, NoJudge> {
         let state = self.journal.project(payer.name);
-        let lead = state.as_ref().and_then(|it| it.lead.as_ref());
+        let lead = state.as_ref().and_then(|state| state.lead.as_ref());
         let origin = Origin { env, lead };
         self.caller.ask(payer, route, question, origin).await
     }

@@ -13,8 +13,8 @@ use actix::prelude::*;
 use chrono::{TimeDelta, Utc};
 
 use self::watcher::{Changed, Watcher};
-use super::project::{Obey, ProjectActor, Report, Shutdown};
-use super::{Shared, SleepDetector};
+use super::project::{Obey, ProjectActor, ProjectReport, Shutdown};
+use super::{SharedServices, SleepDetector};
 use crate::agents::{self, LeadMemory, News};
 use crate::model::project::step::is_tidy;
 use crate::model::session::account::Account;
@@ -30,29 +30,38 @@ const FINISHED_IN_MEMORY: usize = 20;
 /// Sessions that share a limit wake this far apart.
 const STAGGER: TimeDelta = TimeDelta::seconds(3);
 
-pub struct Supervisor {
-    shared: Rc<Shared>,
-    slots: HashMap<ProjectName, Slot>,
+/// The actor that owns the ProjectActors, and the beat that sweeps them.
+pub struct SupervisorActor {
+    shared: Rc<SharedServices>,
+    slots: HashMap<ProjectName, ProjectSlot>,
     watcher: Watcher,
-    /// Held for the whole of a command, so that each is checked against what the last one did.
+    /// The router holds it during a command, whose actor must not be taken away meanwhile.
     command_lock: Rc<tokio::sync::Mutex<()>>,
     awake: Option<std::io::Result<KeepAwake>>,
     sleeps: u64,
     next_beat: Option<SpawnHandle>,
 }
 
-struct Slot {
+struct ProjectSlot {
     handle: ProjectHandle,
     deaths: VecDeque<Instant>,
 }
 
+/// A project's actor, and the memory that outlives that actor's death.
 #[derive(Clone)]
 pub struct ProjectHandle {
     pub actor: Addr<ProjectActor>,
     pub memory: Arc<LeadMemory>,
 }
 
-/// A project's handle. With `create`, one is made for a project that is about to be registered.
+impl ProjectHandle {
+    /// Gives the project a command whose answer nobody waits for.
+    fn order(&self, command: Command) {
+        self.actor.do_send(Obey(command, None));
+    }
+}
+
+/// Asks for a project's handle. With `create`, one is made for a project that is about to be registered.
 pub struct Find {
     pub name: ProjectName,
     pub create: bool,
@@ -62,7 +71,7 @@ impl Message for Find {
     type Result = Option<ProjectHandle>;
 }
 
-/// The process that each project last launched or found.
+/// Asks for the process that each project last launched or found.
 pub struct Launched;
 
 impl Message for Launched {
@@ -76,8 +85,11 @@ impl Message for Close {
     type Result = ();
 }
 
-impl Supervisor {
-    pub fn launch(shared: Rc<Shared>, command_lock: Rc<tokio::sync::Mutex<()>>) -> Addr<Self> {
+impl SupervisorActor {
+    pub fn launch(
+        shared: Rc<SharedServices>,
+        command_lock: Rc<tokio::sync::Mutex<()>>,
+    ) -> Addr<Self> {
         Self::create(|ctx| Self {
             shared,
             slots: HashMap::new(),
@@ -109,7 +121,7 @@ impl Supervisor {
         let handle = self.spawn(name, Arc::default(), ctx);
         self.slots.insert(
             name.clone(),
-            Slot {
+            ProjectSlot {
                 handle: handle.clone(),
                 deaths: VecDeque::new(),
             },
@@ -131,9 +143,7 @@ impl Supervisor {
             let reason = format!(
                 "The watchdog failed on this project {FAULTS} times in ten minutes. The supervisor's output has the cause."
             );
-            slot.handle
-                .actor
-                .do_send(Obey(Command::SetAside { reason }, None));
+            slot.handle.order(Command::SetAside { reason });
         }
         self.slots.insert(name.clone(), slot);
     }
@@ -143,7 +153,7 @@ impl Supervisor {
         let no_command_runs = async move { drop(command_lock.lock().await) };
         ctx.spawn(no_command_runs.into_actor(self).map(move |(), this, _| {
             let state = this.shared.journal.project(&name);
-            if state.is_none_or(|it| is_tidy(&it, Utc::now()))
+            if state.is_none_or(|state| is_tidy(&state, Utc::now()))
                 && let Some(slot) = this.slots.remove(&name)
             {
                 slot.handle.actor.do_send(Shutdown);
@@ -159,11 +169,8 @@ impl Supervisor {
         let mut finished = Vec::new();
         for (name, state) in &world.projects {
             match (self.slots.contains_key(name), is_tidy(state, now)) {
-                (false, false) => self
-                    .open_slot(name, ctx)
-                    .actor
-                    .do_send(Obey(Command::Woke, None)),
-                (true, true) => finished.push((state.ended().map(|it| it.at), name)),
+                (false, false) => self.open_slot(name, ctx).order(Command::Woke),
+                (true, true) => finished.push((state.ended().map(|ended| ended.at), name)),
                 (false, true) | (true, false) => {}
             }
         }
@@ -183,7 +190,7 @@ impl Supervisor {
                 && state.driven_lead().is_some()
                 && self
                     .account_of(state)
-                    .is_some_and(|it| it.matches(&account))
+                    .is_some_and(|other| other.matches(&account))
         };
         let slots = world
             .projects
@@ -191,12 +198,8 @@ impl Supervisor {
             .filter(shares)
             .filter_map(|state| self.slots.get(&state.name));
         for (slot, place) in slots.zip(1..) {
-            slot.handle.actor.do_send(Obey(
-                Command::Limit {
-                    until: until + STAGGER * place,
-                },
-                None,
-            ));
+            let until = until + STAGGER * place;
+            slot.handle.order(Command::Limit { until });
         }
     }
 
@@ -223,8 +226,8 @@ impl Supervisor {
         let started = world
             .projects
             .values()
-            .filter(|it| it.run.latest().is_some());
-        for slot in started.filter_map(|it| self.slots.get(&it.name)) {
+            .filter(|state| state.run.latest().is_some());
+        for slot in started.filter_map(|state| self.slots.get(&state.name)) {
             slot.handle
                 .memory
                 .sweep(if has_slept { Duration::ZERO } else { sweep });
@@ -259,7 +262,7 @@ impl Supervisor {
     }
 }
 
-impl Actor for Supervisor {
+impl Actor for SupervisorActor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
@@ -267,30 +270,30 @@ impl Actor for Supervisor {
     }
 }
 
-impl Handler<Report> for Supervisor {
+impl Handler<ProjectReport> for SupervisorActor {
     type Result = ();
 
-    fn handle(&mut self, report: Report, ctx: &mut Context<Self>) {
+    fn handle(&mut self, report: ProjectReport, ctx: &mut Context<Self>) {
         match report {
-            Report::Died(name) => {
+            ProjectReport::Died(name) => {
                 tracing::error!(
                     "{name}: the watchdog failed on this project, and goes on from the log"
                 );
                 ctx.run_later(RESTART_DELAY, move |this, ctx| this.replace(&name, ctx));
             }
-            Report::Retired(name) => self.close_slot(name, ctx),
-            Report::Lead(config_dir) => {
+            ProjectReport::Retired(name) => self.close_slot(name, ctx),
+            ProjectReport::Lead(config_dir) => {
                 self.watcher.add(config_dir);
                 if self.awake.is_none() {
                     self.keep_awake();
                 }
             }
-            Report::Limit { of, until } => self.share_limit(&of, until),
+            ProjectReport::Limit { of, until } => self.share_limit(&of, until),
         }
     }
 }
 
-impl Handler<Find> for Supervisor {
+impl Handler<Find> for SupervisorActor {
     type Result = Option<ProjectHandle>;
 
     fn handle(
@@ -307,12 +310,12 @@ impl Handler<Find> for Supervisor {
     }
 }
 
-impl Handler<Close> for Supervisor {
+impl Handler<Close> for SupervisorActor {
     type Result = ResponseFuture<()>;
 
     fn handle(&mut self, _: Close, ctx: &mut Context<Self>) -> Self::Result {
         // Another beat would open the slots again.
-        self.next_beat.take().map(|it| ctx.cancel_future(it));
+        self.next_beat.take().map(|beat| ctx.cancel_future(beat));
         self.awake = None;
         let ends: Vec<_> = self
             .slots
@@ -323,7 +326,7 @@ impl Handler<Close> for Supervisor {
     }
 }
 
-impl Handler<Changed> for Supervisor {
+impl Handler<Changed> for SupervisorActor {
     type Result = ();
 
     fn handle(&mut self, Changed { config_dir, pid }: Changed, ctx: &mut Context<Self>) {
@@ -331,8 +334,9 @@ impl Handler<Changed> for Supervisor {
         if let Some((memory, _)) = self.led_by(has_pid) {
             return memory.wake();
         }
-        // A stranger matters only if it has opened a lead's conversation, or is the background job
-        // that a lead has moved to. The lead names that job seconds before its process starts.
+        // The process is no lead. It matters only if it has opened a lead's conversation, or is
+        // the background job that a lead has moved to. A lead names that job seconds before the
+        // job starts, so its project is woken again now.
         let read = tokio::task::spawn_blocking(move || {
             let agent = agents::interactive();
             let session = agent.open_session(&config_dir, pid)?;
@@ -358,11 +362,11 @@ impl Handler<Changed> for Supervisor {
     }
 }
 
-impl Handler<Launched> for Supervisor {
+impl Handler<Launched> for SupervisorActor {
     type Result = Vec<(ProjectName, Process)>;
 
     fn handle(&mut self, _: Launched, _: &mut Context<Self>) -> Self::Result {
-        let launched = |(name, slot): (&ProjectName, &Slot)| {
+        let launched = |(name, slot): (&ProjectName, &ProjectSlot)| {
             Some((name.clone(), slot.handle.memory.process()?))
         };
         self.slots.iter().filter_map(launched).collect()

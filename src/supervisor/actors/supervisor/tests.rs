@@ -10,7 +10,7 @@ use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::model::project::step::Mode;
 use crate::model::{Cause, Command, Goal};
 use crate::platform::Home;
-use crate::supervisor::actors::Shared;
+use crate::supervisor::actors::SharedServices;
 use crate::supervisor::actors::project::ProjectActor;
 use crate::supervisor::router::CommandRouter;
 
@@ -63,8 +63,8 @@ fn a_panicking_project_is_rebuilt_from_the_log_then_set_aside_and_its_neighbour_
             .map(|hold| hold.cause.clone())
     };
     System::new().block_on(async {
-        let router =
-            CommandRouter::launch(Rc::new(Shared::new(journal.clone(), settings, Mode::Live)));
+        let shared = SharedServices::new(journal.clone(), settings, Mode::Live);
+        let router = CommandRouter::launch(Rc::new(shared));
         let order =
             async |name: &str, command| router.command(&name.into(), command, None, &[]).await;
         for name in ["frail", "sound"] {

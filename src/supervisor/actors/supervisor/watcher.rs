@@ -8,12 +8,14 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use crate::agents;
 
+/// A watch on the registry of each config folder that has a lead.
 pub struct Watcher {
     inner: Option<RecommendedWatcher>,
     /// Config folders, and whether each is being watched yet.
     folders: BTreeMap<PathBuf, bool>,
 }
 
+/// The news that a process's entry in a registry has changed.
 pub struct Changed {
     pub config_dir: PathBuf,
     pub pid: u32,

@@ -10,13 +10,14 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{Toast, Undelivered};
 
-type Outcome = Result<(), Undelivered>;
+type Shown = Result<(), Undelivered>;
 
-pub(super) struct Lane(mpsc::Sender<(Toast, oneshot::Sender<Outcome>)>);
+/// A handle to the thread that shows toasts, one at a time.
+pub(super) struct DesktopThread(mpsc::Sender<(Toast, oneshot::Sender<Shown>)>);
 
-impl Lane {
+impl DesktopThread {
     /// `shower` is called on the new thread, and gives what shows each toast there.
-    pub fn start<Show: FnMut(&Toast) -> Outcome>(
+    pub fn start<Show: FnMut(&Toast) -> Shown>(
         shower: impl FnOnce() -> Show + Send + 'static,
     ) -> io::Result<Self> {
         let (sender, mut toasts) = mpsc::channel(1);
@@ -26,7 +27,8 @@ impl Lane {
             .spawn(move || {
                 let mut show = shower();
                 while let Some((toast, reply)) = toasts.blocking_recv() {
-                    // One that was given up may ask what has long been answered.
+                    // A toast that nobody waits for any more is late, and its question may have
+                    // been answered, so it is dropped.
                     if !reply.is_closed() {
                         let _ = reply.send(show(&toast));
                     }
@@ -35,8 +37,9 @@ impl Lane {
         Ok(lane)
     }
 
-    /// Silence is a refusal, since the toast may yet appear and another try would repeat it.
-    pub async fn show(&self, toast: Toast, patience: Duration) -> Outcome {
+    /// A toast that gets no answer may yet appear, and another try would show it twice. So it
+    /// counts as refused.
+    pub async fn show(&self, toast: Toast, patience: Duration) -> Shown {
         let exchange = async {
             let (reply, outcome) = oneshot::channel();
             self.0.send((toast, reply)).await.ok()?;
@@ -63,13 +66,14 @@ mod tests {
 
     #[test]
     fn a_desktop_that_hangs_takes_nothing_from_the_pool_and_is_used_again_once_it_answers() {
-        let ((thaw, frozen), (note, shown)) = (channel::<()>(), channel());
+        let (thaw, frozen) = channel::<()>();
+        let (note, shown) = channel();
         let show = move |toast: &Toast| {
             note.send(toast.title.clone()).unwrap();
             let _ = frozen.recv();
             Ok(())
         };
-        let lane = Lane::start(|| show).unwrap();
+        let lane = DesktopThread::start(|| show).unwrap();
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         let runtime = runtime.enable_time().max_blocking_threads(1).build();
         runtime.unwrap().block_on(async {

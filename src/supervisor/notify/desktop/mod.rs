@@ -14,13 +14,13 @@ use std::{env, io, thread};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::lane::Lane;
+use self::lane::DesktopThread;
 #[cfg(not(target_os = "macos"))]
 use self::library as system;
 #[cfg(target_os = "macos")]
 use self::osascript as system;
 use super::http::Undelivered;
-use super::message::Message;
+use super::message::OutgoingNotice;
 use crate::model::project::notice::NoticeKind;
 use crate::model::text::escape_markup;
 
@@ -76,7 +76,7 @@ fn has_server() -> bool {
     true
 }
 
-pub(super) fn toast(message: &Message) -> Value {
+pub(super) fn toast(message: &OutgoingNotice) -> Value {
     let mut body: String = message.body.chars().take(BODY_CHARACTERS).collect();
     if body.len() < message.body.len() {
         body.push('…');
@@ -92,13 +92,14 @@ pub(super) fn toast(message: &Message) -> Value {
 }
 
 pub(super) async fn show(toast: &Value) -> Result<(), Undelivered> {
-    static LANE: LazyLock<io::Result<Lane>> = LazyLock::new(|| Lane::start(system::shower));
+    static THREAD: LazyLock<io::Result<DesktopThread>> =
+        LazyLock::new(|| DesktopThread::start(system::shower));
     if let Some(why) = absence() {
         return Err(Undelivered::Refused(why));
     }
     let refused = |error: &dyn ToString| Undelivered::Refused(error.to_string());
     let toast = Toast::deserialize(toast).map_err(|error| refused(&error))?;
-    let lane = LANE.as_ref().map_err(|error| refused(error))?;
+    let lane = THREAD.as_ref().map_err(|error| refused(error))?;
     lane.show(toast, TIMEOUT).await
 }
 

@@ -15,7 +15,7 @@ const SCRIPT: [&str; 3] = [
     "display notification (item -1 of argv) with title (item -2 of argv)",
     "end run",
 ];
-/// Shorter than the wait for a toast, so that the cause is the one reported.
+/// Shorter than the wait for a toast, so that a hang is reported as osascript's.
 const TIMEOUT: Duration = Duration::from_secs(8);
 
 #[cfg(target_os = "macos")]

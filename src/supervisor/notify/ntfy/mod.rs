@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 pub(super) use self::posts::{posts, withdraw_approval};
 use super::http::{self, Undelivered};
-use super::ticket::Reply;
+use super::tokens::ButtonPress;
 use crate::model::config::Ntfy;
 
 const LONGEST_TOPIC: usize = 64;
@@ -64,7 +64,7 @@ pub struct Replies {
 }
 
 #[derive(Deserialize)]
-struct Line {
+struct NtfyEvent {
     id: String,
     /// Only a message has one; the other lines keep the connection alive.
     message: Option<String>,
@@ -81,7 +81,7 @@ impl Replies {
     }
 
     /// The next post that has the form of a reply.
-    pub async fn next(&mut self) -> Reply {
+    pub async fn next(&mut self) -> ButtonPress {
         let mut wait = FIRST_WAIT;
         loop {
             if let Some(reply) = self.take_reply() {
@@ -101,13 +101,13 @@ impl Replies {
         }
     }
 
-    fn take_reply(&mut self) -> Option<Reply> {
+    fn take_reply(&mut self) -> Option<ButtonPress> {
         while let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
-            let line = serde_json::from_slice::<Line>(&self.unread[..end]).ok();
+            let line = serde_json::from_slice::<NtfyEvent>(&self.unread[..end]).ok();
             self.unread.drain(..=end);
             if let Some((id, message)) = line.and_then(|line| Some((line.id, line.message?))) {
                 self.since = id;
-                if let Some(reply) = Reply::parse(&message) {
+                if let Some(reply) = ButtonPress::parse(&message) {
                     return Some(reply);
                 }
             }

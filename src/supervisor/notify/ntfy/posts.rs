@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{LONGEST_TOPIC, reply_topic, url};
 use crate::model::config::Ntfy;
 use crate::model::project::notice::NoticeKind;
-use crate::supervisor::notify::message::{Message, Part, Room};
+use crate::supervisor::notify::message::{OutgoingNotice, Part, Room};
 
 const PUSH_BYTES: usize = 4000;
 /// The push's keys, ids, time and tag, and the topic three times.
@@ -26,7 +26,7 @@ const LEAST_ROOM: usize = 200;
 const MOST_PARTS: usize = 8;
 const APPROVE: &str = "Approve";
 
-pub fn posts(config: &Ntfy, message: &Message) -> Vec<Value> {
+pub fn posts(config: &Ntfy, message: &OutgoingNotice) -> Vec<Value> {
     let (priority, tag) = match message.kind {
         NoticeKind::NeedsPerson => (4, "raising_hand"),
         NoticeKind::Error | NoticeKind::Health => (3, "warning"),
@@ -44,7 +44,7 @@ pub fn posts(config: &Ntfy, message: &Message) -> Vec<Value> {
         message.link = None;
     }
     if room(config, &message).last < LEAST_ROOM {
-        message.ticket = None;
+        message.tokens = None;
     }
     let post = |part: Part| {
         let mut post = json!({
@@ -71,7 +71,7 @@ pub fn withdraw_approval(post: &mut Value) {
 }
 
 /// Every subscriber can read the actions, so the access token is not among them.
-fn actions(config: &Ntfy, message: &Message) -> Vec<Value> {
+fn actions(config: &Ntfy, message: &OutgoingNotice) -> Vec<Value> {
     let button = |label, reply: String| {
         json!({
             "action": "http",
@@ -82,10 +82,10 @@ fn actions(config: &Ntfy, message: &Message) -> Vec<Value> {
             "clear": true,
         })
     };
-    let buttons = message.ticket.iter().flat_map(|ticket| {
+    let buttons = message.tokens.iter().flat_map(|tokens| {
         [
-            button(APPROVE, ticket.approval()),
-            button("Deny", ticket.denial()),
+            button(APPROVE, tokens.approval()),
+            button("Deny", tokens.denial()),
         ]
     });
     let open = |link| json!({"action": "view", "label": "Open", "url": link});
@@ -93,7 +93,7 @@ fn actions(config: &Ntfy, message: &Message) -> Vec<Value> {
 }
 
 /// What is left of a push for one copy of the text.
-fn room(config: &Ntfy, message: &Message) -> Room {
+fn room(config: &Ntfy, message: &OutgoingNotice) -> Room {
     let title = weight(&message.title) + " (8/8)".len();
     let link = weight(message.link.as_deref().unwrap_or_default());
     let taken = FRAME_BYTES + PREVIEW_BYTES + 3 * title + 2 * link;
@@ -128,7 +128,7 @@ mod tests {
     use super::*;
     use crate::model::project::notice::Notice;
     use crate::platform::Home;
-    use crate::supervisor::notify::Key;
+    use crate::supervisor::notify::TokenKey;
 
     fn config() -> Ntfy {
         Ntfy {
@@ -139,10 +139,10 @@ mod tests {
         }
     }
 
-    fn asking(project: &str, notice: &Notice) -> Message {
+    fn asking(project: &str, notice: &Notice) -> OutgoingNotice {
         let folder = tempfile::tempdir().unwrap();
-        let key = Key::load(&Home::at(folder.path())).unwrap();
-        Message::new(Some(project), notice, Some(key.ticket(project, 1)))
+        let key = TokenKey::load(&Home::at(folder.path())).unwrap();
+        OutgoingNotice::new(Some(project), notice, Some(key.tokens(project, 1)))
     }
 
     fn question(body: &str) -> Vec<Value> {
@@ -187,7 +187,9 @@ mod tests {
 
     fn labels(post: &Value) -> Vec<&str> {
         let actions = post["actions"].as_array().unwrap().iter();
-        actions.map(|it| it["label"].as_str().unwrap()).collect()
+        actions
+            .map(|action| action["label"].as_str().unwrap())
+            .collect()
     }
 
     #[test]
@@ -214,7 +216,8 @@ mod tests {
                 let posts = question(&body);
                 let longest = posts.iter().map(pushed_bytes).max().unwrap();
                 assert!(longest <= PUSH_BYTES, "{length} of {filler}: {longest}");
-                let shown = String::from_iter(posts.iter().flat_map(|it| it["message"].as_str()));
+                let shown =
+                    String::from_iter(posts.iter().flat_map(|post| post["message"].as_str()));
                 let can_approve = labels(posts.last().unwrap()).contains(&APPROVE);
                 assert_eq!(can_approve, shown == body, "{length} of {filler}");
                 assert!(can_approve || weight(&body) > 8000, "{length} of {filler}");

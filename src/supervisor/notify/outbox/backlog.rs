@@ -9,6 +9,7 @@ use crate::supervisor::notify::Post;
 
 const WORTH_SENDING_FOR: TimeDelta = TimeDelta::hours(24);
 
+/// The posts that wait, and our place in the log. It is saved, so that a crash loses no notice.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Backlog {
     /// The last record that was read.
@@ -55,13 +56,17 @@ impl Backlog {
     /// The channel's first post is delivered or given up. Nobody may approve a question of which
     /// a part did not arrive.
     pub fn settle(&mut self, channel: &str, has_arrived: bool) {
-        let Some(index) = self.waiting.iter().position(|it| it.channel == channel) else {
+        let Some(index) = self
+            .waiting
+            .iter()
+            .position(|queued| queued.channel == channel)
+        else {
             return;
         };
         let question = self.waiting.remove(index).question;
         if !has_arrived {
             let is_later_part =
-                |it: &&mut QueuedPost| it.channel == channel && it.question == question;
+                |queued: &&mut QueuedPost| queued.channel == channel && queued.question == question;
             for queued in self.waiting.iter_mut().filter(is_later_part) {
                 queued.post.withdraw_approval();
             }

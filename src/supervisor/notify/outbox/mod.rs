@@ -5,10 +5,10 @@
 
 mod backlog;
 mod reports;
-mod sending;
 
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::Utc;
 use tokio::sync::broadcast::error::RecvError;
@@ -16,11 +16,11 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use self::backlog::{Backlog, QueuedPost};
-use super::{Channel, Key, Message, Replies};
+use super::{NoticeChannel, OutgoingNotice, Replies, TokenKey, Undelivered};
 use crate::journal::{self, Journal};
 use crate::model::config::Channels;
 use crate::model::project::notice::{Notice, NoticeKind};
-use crate::model::{Command, Event, Record};
+use crate::model::{Command, Event, ProjectName, Record, State};
 use crate::platform::Home;
 use crate::supervisor::state_file;
 
@@ -29,6 +29,9 @@ const BACKLOG_FILE: &str = "outbox.json";
 const SAVE_EVERY: u64 = 1000;
 /// Past this many, a run's report is not saved; `report` still prints it.
 const REPORTS_WAITING: usize = 1024;
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
+const LONGEST_WAIT_ASKED: Duration = Duration::from_mins(15);
 
 /// Runs for as long as the supervisor does. `answer` gives a project a command from the phone.
 /// `delivered` is told up to which event every notice has gone out.
@@ -44,9 +47,9 @@ pub async fn run(
     let outbox = Outbox {
         backlog: state_file::load(home.join(BACKLOG_FILE)).await,
         saved: 0,
-        lanes: Channel::usable(&config)
+        lanes: NoticeChannel::usable(&config)
             .into_iter()
-            .map(|channel| Lane {
+            .map(|channel| ChannelLane {
                 channel,
                 is_busy: false,
             })
@@ -71,13 +74,13 @@ pub async fn run(
     }
 }
 
-async fn reply_key(home: &Home, config: &Channels) -> Option<Arc<Key>> {
+async fn reply_key(home: &Home, config: &Channels) -> Option<Arc<TokenKey>> {
     config
         .ntfy
         .as_ref()
         .filter(|ntfy| ntfy.replies && config.enabled)?;
     let home = home.clone();
-    let key = spawn_blocking(move || Key::load(&home)).await.ok()?;
+    let key = spawn_blocking(move || TokenKey::load(&home)).await.ok()?;
     let warn =
         |error: &_| tracing::warn!("notices will have no buttons, for want of a key: {error}");
     key.inspect_err(warn).ok().map(Arc::new)
@@ -85,14 +88,14 @@ async fn reply_key(home: &Home, config: &Channels) -> Option<Arc<Key>> {
 
 async fn listen(
     mut replies: Replies,
-    key: &Key,
+    key: &TokenKey,
     journal: &Journal,
     answer: impl Fn(String, Command),
 ) {
     loop {
         let reply = replies.next().await;
-        let question = sending::open_question(journal, &reply.project);
-        let choice = question.and_then(|id| key.ticket(&reply.project, id).choice(&reply));
+        let question = open_question(journal, &reply.project);
+        let choice = question.and_then(|id| key.tokens(&reply.project, id).choice(&reply));
         match choice {
             Some(choice) => answer(reply.project, Command::Answer { choice, question }),
             None => tracing::debug!("ignored a reply that fits no open question"),
@@ -106,17 +109,17 @@ struct Outbox {
     backlog: Backlog,
     /// What the backlog on disk has seen.
     saved: u64,
-    lanes: Vec<Lane>,
+    lanes: Vec<ChannelLane>,
     /// Each returns its lane's index, and whether its post was delivered.
     senders: JoinSet<(usize, bool)>,
     per_hour: u32,
-    key: Option<Arc<Key>>,
-    ended: mpsc::Sender<reports::Ended>,
+    key: Option<Arc<TokenKey>>,
+    ended: mpsc::Sender<reports::EndedRun>,
 }
 
-/// A channel carries one post at a time, which keeps them in order.
-struct Lane {
-    channel: Channel,
+/// A channel, and whether a post is under way on it. One at a time keeps posts in order.
+struct ChannelLane {
+    channel: NoticeChannel,
     is_busy: bool,
 }
 
@@ -124,7 +127,7 @@ impl Outbox {
     async fn serve(mut self, delivered: watch::Sender<u64>) {
         let mut trouble = self.journal.trouble();
         let mut batches = self.journal.subscribe();
-        let is_configured = |name: &str| self.lanes.iter().any(|it| it.channel.name() == name);
+        let is_configured = |name: &str| self.lanes.iter().any(|lane| lane.channel.name() == name);
         self.backlog
             .waiting
             .retain(|queued| is_configured(&queued.channel));
@@ -189,12 +192,12 @@ impl Outbox {
                 (Event::Notified(notice), state)
                     if state
                         .as_ref()
-                        .is_none_or(|it| notice.kind.is_wanted_by(&it.config)) =>
+                        .is_none_or(|state| notice.kind.is_wanted_by(&state.config)) =>
                 {
                     self.accept(record, notice);
                 }
                 (Event::RunCompleted { .. }, Some(state)) if state.is_complete() => {
-                    let _ = self.ended.try_send(reports::Ended {
+                    let _ = self.ended.try_send(reports::EndedRun {
                         seq: record.seq,
                         at: record.at,
                         state,
@@ -237,9 +240,9 @@ impl Outbox {
         }
         let question = record.project.clone().zip(notice.question);
         let keyed = self.key.as_ref().zip(question.as_ref());
-        let ticket = keyed.map(|(key, (project, id))| key.ticket(project, *id));
-        let message = Message::new(record.project.as_deref(), notice, ticket);
-        for Lane { channel, .. } in &self.lanes {
+        let tokens = keyed.map(|(key, (project, id))| key.tokens(project, *id));
+        let message = OutgoingNotice::new(record.project.as_deref(), notice, tokens);
+        for ChannelLane { channel, .. } in &self.lanes {
             let queued = |post| QueuedPost {
                 channel: channel.name().into(),
                 at: record.at,
@@ -257,8 +260,7 @@ impl Outbox {
             if !lane.is_busy
                 && let Some(queued) = self.backlog.next_for(lane.channel.name())
             {
-                let trip =
-                    sending::send(lane.channel.clone(), queued.clone(), self.journal.clone());
+                let trip = send(lane.channel.clone(), queued.clone(), self.journal.clone());
                 // A task of its own, so that even a panic frees the lane.
                 self.senders
                     .spawn(async move { (index, tokio::spawn(trip).await.unwrap_or(false)) });
@@ -293,4 +295,49 @@ fn unseen(home: &Home, seen: u64) -> journal::Result<(u64, Vec<Record>)> {
     }
     records.reverse();
     Ok((seen, records))
+}
+
+/// Returns once the post is delivered, refused, or no longer worth sending, and says whether it
+/// was delivered.
+async fn send(channel: NoticeChannel, queued: QueuedPost, journal: Journal) -> bool {
+    let name = channel.name();
+    let mut backoff = FIRST_WAIT;
+    let is_open = |(project, id): &(ProjectName, u64)| {
+        // A notice that was read from disk can be a moment ahead of the state.
+        let is_ahead = |state: Arc<State>| state.last_question < *id;
+        journal.project(project).is_some_and(is_ahead)
+            || open_question(&journal, project) == Some(*id)
+    };
+    while queued.question.as_ref().is_none_or(is_open) {
+        if QueuedPost::has_expired(queued.at, Utc::now()) {
+            tracing::warn!("gave up on a notice to {name} after a day");
+            break;
+        }
+        match channel.deliver(&queued.post).await {
+            Ok(()) => return true,
+            Err(Undelivered::Refused(cause)) => {
+                tracing::warn!(
+                    "a notice to {name} was refused: {cause}; {}",
+                    channel.remedy()
+                );
+                break;
+            }
+            Err(Undelivered::ForNow { cause, wait }) => {
+                if backoff == FIRST_WAIT {
+                    tracing::warn!("a notice to {name} failed, and will be tried again: {cause}");
+                }
+                tokio::time::sleep(wait.clamp(backoff, LONGEST_WAIT_ASKED)).await;
+                backoff = LONGEST_WAIT.min(backoff * 2);
+            }
+        }
+    }
+    false
+}
+
+/// The question that the project waits to have answered.
+fn open_question(journal: &Journal, project: &str) -> Option<u64> {
+    let state = journal
+        .project(project)
+        .filter(|state| state.hold.given_answer().is_none())?;
+    state.hold().map(|hold| hold.id)
 }

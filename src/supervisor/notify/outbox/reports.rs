@@ -14,7 +14,7 @@ use crate::proof::audit::Work;
 use crate::views::{Report, logs};
 
 /// A run's last record, and its project then.
-pub(super) struct Ended {
+pub(super) struct EndedRun {
     pub seq: u64,
     pub at: Time,
     pub state: Arc<State>,
@@ -22,7 +22,7 @@ pub(super) struct Ended {
 }
 
 /// One at a time, since each reads its run's share of the log.
-pub(super) async fn write_each(home: &Home, mut runs: Receiver<Ended>) {
+pub(super) async fn write_each(home: &Home, mut runs: Receiver<EndedRun>) {
     while let Some(run) = runs.recv().await {
         let home = home.clone();
         let name = run.state.name.clone();
@@ -35,7 +35,7 @@ pub(super) async fn write_each(home: &Home, mut runs: Receiver<Ended>) {
     }
 }
 
-fn write(home: &Home, run: &Ended) -> anyhow::Result<()> {
+fn write(home: &Home, run: &EndedRun) -> anyhow::Result<()> {
     let histories = logs::histories(home, &[&run.state], run.seq)?;
     let report = Report::of(
         [&*run.state],

@@ -11,9 +11,9 @@ use crate::platform::{self, Home};
 const KEY_FILE: &str = "reply.key";
 
 /// The secret that tokens are made with.
-pub struct Key([u8; blake3::KEY_LEN]);
+pub struct TokenKey([u8; blake3::KEY_LEN]);
 
-impl Key {
+impl TokenKey {
     /// Reads the key, or makes one if it is missing or damaged. This blocks.
     pub fn load(home: &Home) -> io::Result<Self> {
         let path = home.join(KEY_FILE);
@@ -26,12 +26,12 @@ impl Key {
         Ok(Self(key))
     }
 
-    pub fn ticket(&self, project: &str, question: u64) -> Ticket {
+    pub fn tokens(&self, project: &str, question: u64) -> AnswerTokens {
         let token = |choice: &str| {
             let answer = format!("{choice} {question} {project}");
             blake3::keyed_hash(&self.0, answer.as_bytes())
         };
-        Ticket {
+        AnswerTokens {
             project: project.into(),
             approve: token("approve"),
             deny: token("deny"),
@@ -39,15 +39,15 @@ impl Key {
     }
 }
 
-/// The right to answer one question.
+/// The two tokens of one question. Whoever has one may give that answer.
 #[derive(Clone, Debug)]
-pub struct Ticket {
+pub struct AnswerTokens {
     project: String,
     approve: blake3::Hash,
     deny: blake3::Hash,
 }
 
-impl Ticket {
+impl AnswerTokens {
     /// What the Approve button posts.
     pub(super) fn approval(&self) -> String {
         format!("{} {}", self.approve, self.project)
@@ -59,7 +59,7 @@ impl Ticket {
     }
 
     /// What a reply says to this question, if it is genuine. Hashes compare in constant time.
-    pub fn choice(&self, reply: &Reply) -> Option<Choice> {
+    pub fn choice(&self, reply: &ButtonPress) -> Option<Choice> {
         let approves = (reply.token == self.approve).then_some(Choice::Approve);
         approves.or((reply.token == self.deny).then_some(Choice::Deny(None)))
     }
@@ -67,12 +67,12 @@ impl Ticket {
 
 /// A post on the reply topic. Anyone may have written it.
 #[derive(Debug)]
-pub struct Reply {
+pub struct ButtonPress {
     pub project: String,
     token: blake3::Hash,
 }
 
-impl Reply {
+impl ButtonPress {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (token, project) = text.split_once(' ')?;
         Some(Self {
@@ -88,32 +88,32 @@ mod tests {
 
     #[test]
     fn a_token_gives_one_answer_to_one_question() {
-        let key = Key([1; 32]);
-        let ticket = key.ticket("my shop", 7);
+        let key = TokenKey([1; 32]);
+        let tokens = key.tokens("my shop", 7);
         for (post, choice) in [
-            (ticket.approval(), Choice::Approve),
-            (ticket.denial(), Choice::Deny(None)),
+            (tokens.approval(), Choice::Approve),
+            (tokens.denial(), Choice::Deny(None)),
         ] {
-            let reply = Reply::parse(&post).unwrap();
+            let reply = ButtonPress::parse(&post).unwrap();
             assert_eq!(reply.project, "my shop");
-            assert_eq!(ticket.choice(&reply), Some(choice));
+            assert_eq!(tokens.choice(&reply), Some(choice));
             let others = [
-                key.ticket("my shop", 8),
-                key.ticket("blog", 7),
-                Key([2; 32]).ticket("my shop", 7),
+                key.tokens("my shop", 8),
+                key.tokens("blog", 7),
+                TokenKey([2; 32]).tokens("my shop", 7),
             ];
             assert!(others.iter().all(|other| other.choice(&reply).is_none()));
         }
-        assert!(Reply::parse("approve shop").is_none());
+        assert!(ButtonPress::parse("approve shop").is_none());
     }
 
     #[test]
     fn the_key_survives_a_restart_and_a_damaged_one_is_replaced() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path());
-        let first = Key::load(&home).unwrap().0;
-        assert_eq!(Key::load(&home).unwrap().0, first);
+        let first = TokenKey::load(&home).unwrap().0;
+        assert_eq!(TokenKey::load(&home).unwrap().0, first);
         fs::write(home.join(KEY_FILE), "").unwrap();
-        assert_ne!(Key::load(&home).unwrap().0, first);
+        assert_ne!(TokenKey::load(&home).unwrap().0, first);
     }
 }
