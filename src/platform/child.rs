@@ -108,8 +108,11 @@ impl ChildJob {
         let exited = watch::Sender::new(false);
         let mut stderr = Vec::new();
         let feeding = feed(child.stdin.take(), &input, &exited);
-        let reading = copy(child.stdout.take(), stdout, most_bytes, &exited);
-        let reading_errors = copy(child.stderr.take(), &mut stderr, most_bytes, &exited);
+        // The pipes stay open until the child is gone, or SIGPIPE could end it before it is asked.
+        let mut output_pipe = child.stdout.take();
+        let mut error_pipe = child.stderr.take();
+        let reading = copy(output_pipe.as_mut(), stdout, most_bytes, &exited);
+        let reading_errors = copy(error_pipe.as_mut(), &mut stderr, most_bytes, &exited);
         let waiting = async {
             let status = child.wait().await?;
             exited.send_replace(true);
