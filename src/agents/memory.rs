@@ -99,12 +99,10 @@ impl LeadMemory {
         session.clone()
     }
 
-    /// Tells the session, if one is open.
-    pub fn tell(&self, news: News) {
-        let open = lock(&self.session).clone();
-        if let Some((_, session)) = open {
-            session.hear_news(news);
-        }
+    /// News may come before the first observation, so a session is opened for it if need be.
+    pub fn tell(self: &Arc<Self>, news: News) {
+        let agent = lock(&self.session).as_ref().map(|(agent, _)| *agent);
+        self.session(agent.unwrap_or_default()).hear_news(news);
     }
 
     /// Has the project observed again.
@@ -176,6 +174,43 @@ impl LeadMemory {
     /// Lets go of every hook and pipe. A headless session ends when its turn does.
     pub fn clear(&self) {
         *self.launch() = LaunchMemory::default();
-        *lock(&self.session) = None;
+        if let Some((_, session)) = &*lock(&self.session) {
+            session.clear();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use oneshot::error::TryRecvError;
+    use serde_json::{json, value::to_raw_value};
+
+    use super::*;
+    use crate::agents::HookCall;
+    use crate::model::{LeadKind, Time};
+
+    const PROCESS: Process = Process { pid: 7, started: 1 };
+
+    #[test]
+    fn a_rival_wakes_a_project_that_is_yet_to_be_observed() {
+        let memory = Arc::new(LeadMemory::default());
+        memory.tell(News::Rival(PROCESS));
+        assert!(memory.woken().now_or_never().is_some());
+    }
+
+    #[test]
+    fn clearing_lets_a_hook_go_while_an_effect_holds_the_session() {
+        let memory = Arc::new(LeadMemory::default());
+        let held = memory.session(AgentKind::Claude);
+        let call = HookCall {
+            payload: to_raw_value(&json!({"session_id": "s", "hook_event_name": "Stop"})).unwrap(),
+            session: PROCESS,
+            rewake: false,
+            since: Time::default(),
+        };
+        let mut answer = held.hear_hook(call, LeadKind::Terminal).unwrap();
+        memory.clear();
+        assert_eq!(answer.try_recv(), Err(TryRecvError::Closed));
     }
 }

@@ -55,6 +55,9 @@ pub trait Session: Send + Sync {
     fn hear_hook(&self, call: HookCall, kind: LeadKind) -> Option<oneshot::Receiver<String>>;
 
     fn hear_news(&self, news: News);
+
+    /// Lets go of every hook and pipe at once, even if work that is under way still holds the session.
+    fn clear(&self);
 }
 
 /// What the supervisor knows, and a session cannot see for itself.

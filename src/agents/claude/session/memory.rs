@@ -116,6 +116,14 @@ impl SessionMemory {
         }
     }
 
+    pub fn clear(&self) {
+        *self.lock() = Contents::default();
+        *self.tracker() = Tracker::default();
+        if let Ok(mut transcript) = self.transcript.try_lock() {
+            *transcript = OpenTranscript::default();
+        }
+    }
+
     pub fn note_rival(&self, process: Process) {
         self.lock().rival = Some(process);
         self.wake();

@@ -165,6 +165,10 @@ impl Session for ClaudeSession {
             News::HookReleased { hook, note } => self.0.release_stop(hook, note),
         }
     }
+
+    fn clear(&self) {
+        self.0.clear();
+    }
 }
 
 /// A lead's context, with what only Claude Code's sessions remember.
