@@ -161,6 +161,7 @@ pub enum SlashAnswer {
     },
 }
 
+/// What a capture of a session's terminal shows.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ScreenReading {
     pub status: Status,

@@ -90,7 +90,7 @@ impl LeadMemory {
         lock(&self.launch)
     }
 
-    /// It is opened at its first use, and anew when the project changes agent.
+    /// The project's session. It is opened at its first use, and anew when the project changes agent.
     pub fn session(self: &Arc<Self>, agent: AgentKind) -> Arc<dyn Session> {
         let mut open = lock(&self.session);
         open.take_if(|(kind, _)| *kind != agent);
@@ -111,7 +111,7 @@ impl LeadMemory {
         self.changed.notify_one();
     }
 
-    /// The project is being observed anyway, so the sweep can pass it by.
+    /// Notes that the project is being observed anyway, so that `sweep` need not wake it.
     pub fn note_wake(&self) {
         *lock(&self.woken_at) = Some(Instant::now());
     }

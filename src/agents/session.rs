@@ -17,7 +17,7 @@ use crate::workspace::{self, Workspace};
 
 /// Reads and drives a project's lead. It owns the lead's hooks and pipes.
 pub trait Session: Send + Sync {
-    /// All but what the folder shows. What cannot be read is `Activity::Unreadable`.
+    /// Observes the session, but not its folder. What cannot be read is `Activity::Unreadable`.
     fn observe<'a>(&'a self, context: &'a LeadContext) -> LocalBoxFuture<'a, Observation>;
 
     /// Sends by the instruction's route, if a fresh look allows it. A lead that is down is launched.
@@ -87,7 +87,7 @@ pub struct WorkFolder {
     pub unpushed_branch: Option<String>,
 }
 
-/// An instruction that has gone.
+/// How an instruction was sent.
 pub struct Sent {
     pub channel: Channel,
     /// The new process, if it took a launch.
@@ -108,13 +108,13 @@ pub struct Settings {
     pub home: Home,
     pub config: GlobalConfig,
     pub(super) program: OwnProgram,
-    pub(super) claude: claude::session::Readers,
+    pub(super) claude: claude::Readers,
 }
 
 impl Settings {
     pub fn load(home: Home, config: GlobalConfig) -> anyhow::Result<Self> {
         Ok(Self {
-            claude: claude::session::Readers::load(&home, &config)?,
+            claude: claude::Readers::load(&home, &config)?,
             program: OwnProgram::find()?,
             home,
             config,
@@ -184,8 +184,8 @@ impl LeadContext {
         env
     }
 
-    /// A task's has a keeper, from which it is fetched again after a crash of ours. After an
-    /// upgrade, so has a headless session's.
+    /// The lead's environment. If we have lost it, it is fetched from the process that keeps it:
+    /// a task always has such a keeper, and a headless session has one after an upgrade.
     pub(super) fn own_env(&self) -> Option<Arc<Env>> {
         self.memory.env().or_else(|| {
             let home = &self.settings.home;

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use super::flags::Flags;
 use super::profile::PROFILE;
+use super::program::commands;
 use super::session::{self, ClaudeSession};
-use super::settings::Hooks;
-use super::transcript::{Prices, Reader, Turn};
-use super::{ConfigDir, commands, registry, setup, tools};
+use super::settings::HookSettings;
+use super::transcript::{Digest, TranscriptTurn};
+use super::{ConfigDir, registry, setup, tools};
 use crate::agents::{Agent, LeadMemory, Session};
 use crate::model::{Env, Lead, Place, Process, Profile, Refusal};
 use crate::platform::{Diagnosis, process};
@@ -47,8 +48,8 @@ impl Agent for ClaudeCode {
     ) -> Result<Lead, Refusal> {
         let config = ConfigDir::require(env)?;
         let flags = Flags::parse(flags);
-        let hooks = Hooks::new(&setup::own_program()?, None);
-        flags.settings(folder, &hooks).map_err(Refusal::usage)?;
+        let hooks = HookSettings::new(&setup::own_program()?, None);
+        flags.settings(folder, &hooks)?;
         Ok(session::planned_lead(place, folder, &config, &flags, env))
     }
 
@@ -86,16 +87,10 @@ impl Agent for ClaudeCode {
 
     fn is_signalling(&self, lead: &Lead) -> bool {
         std::thread::sleep(TRANSCRIPT_LAG);
-        let mut reader = Reader::new(
-            ConfigDir::at(&lead.config_dir),
-            &lead.conversation,
-            Prices::new(),
-        );
-        let is_read = reader.refresh().is_ok();
-        let digest = reader.digest();
-        is_read
-            && tools::sends_a_signal(&digest.last_command)
-            && matches!(digest.turn, Turn::Open { .. })
+        Digest::of(&lead.config_dir, &lead.conversation).is_ok_and(|digest| {
+            tools::sends_a_signal(&digest.last_command)
+                && matches!(digest.turn, TranscriptTurn::Open { .. })
+        })
     }
 
     fn end_commands_of(&self, dead: Process) {

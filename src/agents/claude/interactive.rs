@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use super::hook::{self, Event, Payload};
-use super::registry::{self, Entry};
+use super::protocol::hook::{self, HookEvent, Payload};
+use super::registry::{self, RegistryEntry};
 use super::screen::{self, Wordings};
-use super::tracker::Registry;
-use super::transcript::{Prices, Reader, Turn};
-use super::{ClaudeCode, ConfigDir, Zone, caller, limit, plugin, session, settings, setup, tools};
+use super::setup::{self, plugin};
+use super::tracker::RegistryStatus;
+use super::transcript::{Digest, TranscriptTurn};
+use super::{ClaudeCode, ConfigDir, Zone, limit, session, settings, tools};
 use crate::agents::{
     Hook, HookTopic, Installed, Interactive, OpenSession, Position, ScreenReading, SlashAnswer,
 };
@@ -85,7 +86,7 @@ impl Interactive for ClaudeCode {
     }
 
     fn caller(&self, env: &Env) -> Option<Process> {
-        caller::find(&ConfigDir::of(env)?, env)
+        registry::caller(&ConfigDir::of(env)?, env)
     }
 
     fn lead_of(&self, session: &OpenSession) -> Option<Lead> {
@@ -99,19 +100,14 @@ impl Interactive for ClaudeCode {
     }
 
     fn position(&self, session: &OpenSession) -> io::Result<Option<Position>> {
-        let mut reader = Reader::new(
-            ConfigDir::at(&session.config_dir),
-            &session.conversation,
-            Prices::new(),
-        );
-        reader.refresh()?;
-        Ok(match reader.digest().turn.clone() {
-            Turn::None => None,
-            Turn::Open { last_line } => Some(Position {
+        let digest = Digest::of(&session.config_dir, &session.conversation)?;
+        Ok(match digest.turn {
+            TranscriptTurn::None => None,
+            TranscriptTurn::Open { last_line } => Some(Position {
                 line: last_line,
                 is_in_turn: true,
             }),
-            Turn::Over(end) => Some(Position {
+            TranscriptTurn::Over(end) => Some(Position {
                 line: end.id.into(),
                 is_in_turn: false,
             }),
@@ -150,7 +146,7 @@ impl Interactive for ClaudeCode {
 
 fn topic(payload: &Payload) -> Option<HookTopic> {
     Some(match &payload.event {
-        Event::UserPromptExpansion {
+        HookEvent::UserPromptExpansion {
             command_name,
             command_args,
         } => HookTopic::SlashCommand {
@@ -161,27 +157,29 @@ fn topic(payload: &Payload) -> Option<HookTopic> {
             arguments: command_args.trim().into(),
             folder: payload.cwd.clone(),
         },
-        Event::PreToolUse { tool_input } if tools::only_reads(&tool_input.command) => return None,
-        Event::PreToolUse { tool_input } => HookTopic::ShellCommand(tool_input.command.clone()),
-        Event::Stop { .. } => HookTopic::TurnEnded,
-        Event::StopFailure => HookTopic::TurnFailed,
-        Event::PermissionRequest(_) => HookTopic::Permission,
-        Event::Elicitation(_) => HookTopic::Form,
-        Event::SessionStart
-        | Event::SessionEnd { .. }
-        | Event::UserPromptSubmit { .. }
-        | Event::Interrupt { .. }
-        | Event::PermissionDenied { .. } => HookTopic::Other,
-        Event::Other => return None,
+        HookEvent::PreToolUse { tool_input } if tools::only_reads(&tool_input.command) => {
+            return None;
+        }
+        HookEvent::PreToolUse { tool_input } => HookTopic::ShellCommand(tool_input.command.clone()),
+        HookEvent::Stop { .. } => HookTopic::TurnEnded,
+        HookEvent::StopFailure => HookTopic::TurnFailed,
+        HookEvent::PermissionRequest(_) => HookTopic::Permission,
+        HookEvent::Elicitation(_) => HookTopic::Form,
+        HookEvent::SessionStart
+        | HookEvent::SessionEnd { .. }
+        | HookEvent::UserPromptSubmit { .. }
+        | HookEvent::Interrupt { .. }
+        | HookEvent::PermissionDenied { .. } => HookTopic::Other,
+        HookEvent::Other => return None,
     })
 }
 
-fn listed(config_dir: &Path, process: Process, entry: Entry) -> OpenSession {
+fn listed(config_dir: &Path, process: Process, entry: RegistryEntry) -> OpenSession {
     OpenSession {
         process,
         config_dir: config_dir.into(),
         is_headless: entry.is_headless(),
-        is_busy: entry.status() == Registry::Busy,
+        is_busy: entry.status() == RegistryStatus::Busy,
         conversation: entry.session_id.into(),
         folder: entry.cwd,
     }

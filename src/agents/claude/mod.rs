@@ -1,46 +1,33 @@
 //! Claude Code: its formats, its sessions, and the `Agent` that hides them.
 //!
-//! Few of them are stable interfaces, so every reader here ignores what it does not know.
+//! Few of the formats are stable, so every reader here ignores what it does not know.
 
 mod agent;
-pub mod caller;
-pub mod commands;
-mod config_dir;
-pub mod flags;
-mod form;
-mod history;
-pub mod hook;
-pub mod inbox;
+pub(super) mod flags;
 mod interactive;
 pub(super) mod lenient;
-pub mod limit;
-mod permission;
-pub mod plugin;
-pub mod price;
+mod limit;
+pub(super) mod price;
 pub(super) mod profile;
 mod program;
-mod query;
-pub mod registered;
-pub mod registry;
+mod protocol;
+mod registry;
 pub mod screen;
-pub mod session;
-pub mod settings;
+mod session;
+pub(super) mod settings;
 mod setup;
-mod shim;
-pub mod stream;
-pub mod tools;
+mod tools;
 pub mod tracker;
-pub mod transcript;
-mod zone;
+mod transcript;
 
-pub use self::agent::ClaudeCode;
-pub use self::config_dir::ConfigDir;
-pub use self::form::Form;
-pub use self::permission::Permission;
-pub use self::program::{Version, command, launch_env, program, takes_argument};
-pub use self::query::{Query, Ruling};
-pub use self::zone::Zone;
-use crate::model::text::lists;
+pub(super) use self::agent::ClaudeCode;
+pub use self::limit::zone::Zone;
+pub(super) use self::program::config_dir::ConfigDir;
+use self::program::{Version, command, takes_argument};
+pub(super) use self::program::{launch_env, program};
+pub use self::registry::registered;
+pub use self::session::KeysError;
+pub(super) use self::session::Readers;
 
 /// A capture from the real Claude Code.
 #[cfg(test)]

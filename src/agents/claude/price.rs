@@ -116,7 +116,9 @@ struct CacheCreation {
 impl From<ApiUsage> for Usage {
     fn from(api: ApiUsage) -> Self {
         let written = api.cache_creation_input_tokens.unwrap_or(0);
-        let for_an_hour = api.cache_creation.and_then(|c| c.ephemeral_1h_input_tokens);
+        let for_an_hour = api
+            .cache_creation
+            .and_then(|cache| cache.ephemeral_1h_input_tokens);
         let for_an_hour = for_an_hour.unwrap_or(0);
         Self {
             input: api.input_tokens.unwrap_or(0),
@@ -135,7 +137,7 @@ static SUFFIX: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(-[0-9]{8}|@[^\[]*)?(-v[0-9]+(:[0-9]+)?)?(\[[^\]]*\])?$"));
 
 /// The id without what only dates it.
-pub fn undated(id: &str) -> &str {
+fn undated(id: &str) -> &str {
     SUFFIX.find(id).map_or(id, |suffix| &id[..suffix.start()])
 }
 

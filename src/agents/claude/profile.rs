@@ -51,15 +51,19 @@ static MODEL: LazyLock<Regex> =
 
 /// Whether Claude Code chooses its provider, or signs in, by this variable.
 pub fn chooses_account(variable: &str) -> bool {
-    VARIABLE_PREFIXES.iter().any(|it| variable.starts_with(it))
+    VARIABLE_PREFIXES
+        .iter()
+        .any(|prefix| variable.starts_with(prefix))
 }
 
 /// Whether a cloud's own tools sign in by this variable.
 pub fn signs_in_to_cloud(variable: &str) -> bool {
-    CLOUD_PREFIXES.iter().any(|it| variable.starts_with(it))
+    CLOUD_PREFIXES
+        .iter()
+        .any(|prefix| variable.starts_with(prefix))
 }
 
-/// Sessions of one account may well name different models.
+/// Sessions of one account may name different models, so a model's variable does not count.
 fn tells_accounts_apart(variable: &str) -> bool {
     chooses_account(variable) && !variable.contains("MODEL")
 }
@@ -69,7 +73,7 @@ fn tells_accounts_apart(variable: &str) -> bool {
 fn limits_every_model(message: &str) -> bool {
     // What follows the first clause is advice, which may name any limit or model.
     let clause = message.split(['·', '∙', '•', '|', '\n']).next();
-    clause.is_some_and(|it| WINDOW.is_match(it) && !MODEL.is_match(it))
+    clause.is_some_and(|clause| WINDOW.is_match(clause) && !MODEL.is_match(clause))
 }
 
 #[cfg(test)]

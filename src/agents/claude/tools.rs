@@ -4,8 +4,8 @@
 
 use serde_json::Value;
 
-use super::lists;
 use crate::model::project::looping::{CallEffect, ToolCall};
+use crate::model::text::lists;
 
 const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];
 
@@ -53,7 +53,7 @@ pub fn sends_a_signal(line: &str) -> bool {
     let is_prefix = |word: &&str| {
         lists(PREFIXES, word)
             || word.contains('=')
-            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
     };
     line.split(['|', '&', ';', '\n', '(', ')', '{', '}', '`'])
         .any(|command| {
@@ -76,11 +76,8 @@ pub fn only_reads(line: &str) -> bool {
 }
 
 fn is_reading(words: &[String]) -> bool {
-    let acts = |word: &String| {
-        ACTING_OPTIONS
-            .split_whitespace()
-            .any(|o| word.starts_with(o))
-    };
+    let options = || ACTING_OPTIONS.split_whitespace();
+    let acts = |word: &String| options().any(|option| word.starts_with(option));
     match words {
         [] => true,
         [program, rest @ ..] if program == "find" || program == "rg" => !rest.iter().any(acts),

@@ -59,11 +59,11 @@ pub(super) async fn ask(api: &Api, key: &SecretString, question: &Question) -> A
         }
         Err(error) => return Attempt::lost(error.into()),
     };
-    match read::<Message>(response).await {
+    match read::<ApiMessage>(response).await {
         Ok(message) => Attempt {
             cost: message
                 .usage
-                .map(|it| it.cost(&question.model, &api.prices)),
+                .map(|usage| usage.cost(&question.model, &api.prices)),
             answer: message.answer(),
         },
         Err(error) => Attempt::lost(error),
@@ -109,17 +109,15 @@ fn client(is_local: bool) -> reqwest::Result<&'static Client> {
     if let Some(client) = cache.get() {
         return Ok(client);
     }
-    let builder = platform::http::client()
+    let mut builder = platform::http::client()
         // A redirect would carry the key to whatever host it names.
         .redirect(redirect::Policy::none())
         // Calls are minutes apart, and one sent down a stale connection would count as billed.
         .pool_max_idle_per_host(0);
-    let client = if is_local {
-        builder.no_proxy()
-    } else {
-        builder
+    if is_local {
+        builder = builder.no_proxy();
     }
-    .build()?;
+    let client = builder.build()?;
     Ok(cache.get_or_init(|| client))
 }
 
@@ -166,15 +164,15 @@ fn header<T: std::str::FromStr>(headers: &HeaderMap, name: &str) -> Option<T> {
 }
 
 #[derive(Deserialize)]
-struct Message {
-    content: Vec<Block>,
+struct ApiMessage {
+    content: Vec<ApiBlock>,
     stop_reason: Option<String>,
     usage: Option<Usage>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Block {
+enum ApiBlock {
     Text {
         text: String,
     },
@@ -182,15 +180,15 @@ enum Block {
     Other,
 }
 
-impl Message {
+impl ApiMessage {
     fn answer(self) -> Result<String, Error> {
         let reason = self.stop_reason.as_deref().unwrap_or("no reason");
         if reason != "end_turn" {
             return Err(Error::Stopped(clip(reason, 60)));
         }
         let text = self.content.into_iter().filter_map(|block| match block {
-            Block::Text { text } => Some(text),
-            Block::Other => None,
+            ApiBlock::Text { text } => Some(text),
+            ApiBlock::Other => None,
         });
         Ok(text.collect())
     }

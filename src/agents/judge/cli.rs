@@ -8,7 +8,7 @@ use std::{fs, io};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::sign_in::{Origin, SignIn};
+use super::sign_in::{SignIn, SignInSource};
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
 use crate::agents::claude::price::Usage;
 use crate::agents::claude::{self, lenient};
@@ -34,25 +34,20 @@ pub(super) fn worst_cost(api: &Api, question: &Question) -> f64 {
     };
     let requests = (0..TURNS * REQUESTS_PER_TURN).map(request);
     requests
-        .map(|it| it.cost(&question.model, &api.prices))
+        .map(|usage| usage.cost(&question.model, &api.prices))
         .sum()
 }
 
 pub(super) async fn ask(
     api: &Api,
     question: &Question,
-    origin: Origin<'_>,
+    origin: SignInSource<'_>,
     timeout: Duration,
 ) -> Attempt {
     match SignIn::of(origin).await {
         Ok(sign_in) => {
-            run(
-                api,
-                question,
-                without_tools(api, question, origin.env, &sign_in),
-                timeout,
-            )
-            .await
+            let command = without_tools(api, question, origin.env, &sign_in);
+            run(api, question, command, timeout).await
         }
         Err(error) => Attempt::unbilled(error),
     }
@@ -78,7 +73,7 @@ pub(super) async fn run(
     };
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    match lenient::parse::<Outcome>(&*stdout) {
+    match lenient::parse::<PrintResult>(&*stdout) {
         Ok(outcome) => Attempt {
             cost: outcome.cost(&question.model, api),
             answer: outcome.answer(),
@@ -131,7 +126,7 @@ pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::R
 }
 
 #[derive(Deserialize)]
-struct Outcome {
+struct PrintResult {
     is_error: bool,
     subtype: Option<String>,
     result: Option<String>,
@@ -152,7 +147,7 @@ struct ModelUsage {
     cache_creation_ephemeral_5m_input_tokens: u64,
 }
 
-impl Outcome {
+impl PrintResult {
     /// By the models that answered, since Claude Code replaces one that its settings do not allow.
     /// Not its `total_cost_usd`: a Claude Code older than the model guesses fifty times too high.
     fn cost(&self, asked: &str, api: &Api) -> Option<f64> {

@@ -1,13 +1,15 @@
 //! Why no answer came, and whether asking again may help.
 
+use std::io;
 use std::time::Duration;
-use std::{fmt, io};
 
 use crate::model::Refusal;
 use crate::model::judge::NoJudge;
 use crate::platform::http;
 
+/// Why the judge gave no answer.
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.refusal())]
 pub enum Error {
     NoKey,
     Status {
@@ -26,12 +28,6 @@ pub enum Error {
     NoClaude(io::Error),
     NoAccount(String),
     Claude(String),
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.refusal().fmt(f)
-    }
 }
 
 impl Error {

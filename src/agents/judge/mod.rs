@@ -17,15 +17,17 @@ use tokio::task::spawn_blocking;
 
 pub use self::error::Error;
 pub use self::question::Question;
-pub use self::review::Review;
-pub use self::sign_in::Origin;
+pub use self::review::Reviewer;
+pub use self::sign_in::SignInSource;
 pub use self::skills::read_skills;
+pub use self::{JudgeRoute as Route, Reviewer as Review, SignInSource as Origin};
 use crate::model::config::{Api, ApiVia};
 use crate::platform::keyring::{self, Key};
 
 /// An answer is a few hundred bytes.
 const LONGEST_ANSWER_BYTES: usize = 1 << 20;
 
+/// The small model that is asked where rules cannot decide.
 pub struct Judge {
     pub api: Api,
     /// Called for each question, so that `key set` needs no restart. It may block.
@@ -34,7 +36,8 @@ pub struct Judge {
     pub timeout: Duration,
 }
 
-pub enum Route {
+/// How the judge is reached.
+pub enum JudgeRoute {
     Api(SecretString),
     /// `claude -p`, signed in as the session is.
     Claude,
@@ -73,33 +76,38 @@ impl Judge {
         }
     }
 
-    pub async fn route(&self) -> Result<Route, Error> {
+    pub async fn route(&self) -> Result<JudgeRoute, Error> {
         if self.api.via == Some(ApiVia::Claude) {
-            return Ok(Route::Claude);
+            return Ok(JudgeRoute::Claude);
         }
         match spawn_blocking(self.find_key).await.ok().flatten() {
-            Some(key) => Ok(Route::Api(key)),
-            None if self.api.via.is_none() => Ok(Route::Claude),
+            Some(key) => Ok(JudgeRoute::Api(key)),
+            None if self.api.via.is_none() => Ok(JudgeRoute::Claude),
             None => Err(Error::NoKey),
         }
     }
 
     /// The most that asking once can cost, in US dollars.
-    pub fn worst_cost(&self, route: &Route, question: &Question) -> f64 {
+    pub fn worst_cost(&self, route: &JudgeRoute, question: &Question) -> f64 {
         match route {
-            Route::Api(_) => api::worst_cost(&self.api, question),
-            Route::Claude => cli::worst_cost(&self.api, question),
+            JudgeRoute::Api(_) => api::worst_cost(&self.api, question),
+            JudgeRoute::Claude => cli::worst_cost(&self.api, question),
         }
     }
 
-    pub async fn ask(&self, route: &Route, question: &Question, origin: Origin<'_>) -> Attempt {
+    pub async fn ask(
+        &self,
+        route: &JudgeRoute,
+        question: &Question,
+        origin: SignInSource<'_>,
+    ) -> Attempt {
         match route {
-            Route::Api(key) => {
+            JudgeRoute::Api(key) => {
                 let attempt =
                     tokio::time::timeout(self.timeout, api::ask(&self.api, key, question)).await;
                 attempt.unwrap_or(Attempt::lost(Error::TimedOut(self.timeout)))
             }
-            Route::Claude => cli::ask(&self.api, question, origin, self.timeout).await,
+            JudgeRoute::Claude => cli::ask(&self.api, question, origin, self.timeout).await,
         }
     }
 
@@ -109,7 +117,7 @@ impl Judge {
             return Ok("off; rules decide".into());
         }
         let model = &self.api.model;
-        let Route::Api(key) = self.route().await? else {
+        let JudgeRoute::Api(key) = self.route().await? else {
             return Ok(format!("{model} through `claude -p`"));
         };
         let checked = tokio::time::timeout(self.timeout, api::check(&self.api, &key)).await;

@@ -16,6 +16,7 @@ const ITEM_BYTES: usize = 240;
 const TASK_BYTES: usize = 1200;
 const CALLS_BYTES: usize = 24_000;
 
+/// One request to the judge: its prompt, and the schema of its answer.
 pub struct Question {
     pub(super) model: String,
     pub(super) system: &'static str,
@@ -32,7 +33,7 @@ impl Question {
             cut.list(todos.map(|todo| &todo.text))
         };
         let skill = |skill: &Skill| format!("{}: {}", skill.name, skill.description);
-        let decision = |it: &Decision| format!("{}: {}", it.action, it.reasoning);
+        let decision = |past: &Decision| format!("{}: {}", past.action, past.reasoning);
         let recent = &case.recent[case.recent.len().saturating_sub(RECENT_DECISIONS)..];
         let mut report = json!({
             "status": case.situation.status(),
@@ -65,7 +66,10 @@ impl Question {
 
     /// Did these tool calls change a file? `None` if they are too long to show whole.
     pub fn classify(model: &str, calls: &[String], secrets: &Secrets) -> Option<Self> {
-        let calls: Value = calls.iter().map(|it| Cutter(secrets).clean(it)).collect();
+        let calls: Value = calls
+            .iter()
+            .map(|call| Cutter(secrets).clean(call))
+            .collect();
         let input = Some(calls.to_string()).filter(|input| input.len() <= CALLS_BYTES)?;
         Some(Self {
             model: model.to_owned(),
@@ -145,9 +149,9 @@ mod tests {
 
     /// A question with `text` in every field, and `count` items in every list.
     fn filled_with(text: &str, count: usize, secrets: &Secrets) -> Question {
-        let todo = |n| Todo {
+        let todo = |number| Todo {
             text: text.into(),
-            done: n % 2 == 0,
+            done: number % 2 == 0,
         };
         let mut case = Case {
             phase: Some(PhaseConfig {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::sign_in::{Origin, SignIn};
+use super::sign_in::{SignIn, SignInSource};
 use super::{Error, Question, cli};
 use crate::model::config::Api;
 use crate::model::proof::{Finding, FindingKind};
@@ -16,18 +16,19 @@ const TIMEOUT: Duration = Duration::from_mins(10);
 const TURNS: &str = "30";
 const MOST_FINDINGS: usize = 10;
 
-pub struct Review<'a> {
+/// A model that reads finished work afresh, and may object to it.
+pub struct Reviewer<'a> {
     pub model: &'a str,
     /// The task and the diff, without secrets.
     pub brief: Value,
     pub folder: &'a Path,
-    pub origin: Origin<'a>,
+    pub origin: SignInSource<'a>,
     /// What is left of the run's budget, in US dollars.
     pub budget: Option<f64>,
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct Objections {
     findings: Vec<Objection>,
 }
 
@@ -37,7 +38,7 @@ struct Objection {
     detail: String,
 }
 
-impl Review<'_> {
+impl Reviewer<'_> {
     /// What it objects to, or why it could not say, and its cost in US dollars.
     pub async fn ask(&self, api: &Api) -> (Result<Vec<Finding>, Error>, f64) {
         let sign_in = match SignIn::of(self.origin).await {
@@ -50,16 +51,12 @@ impl Review<'_> {
             input: self.brief.to_string(),
             schema: schema(),
         };
-        let mut flags = ["--tools", "Read,Grep,Glob", "--max-turns", TURNS]
-            .map(String::from)
-            .to_vec();
-        flags.extend(
-            self.budget
-                .into_iter()
-                .flat_map(|usd| ["--max-budget-usd".into(), format!("{:.2}", usd.max(0.01))]),
-        );
         let command = cli::command(&question, self.origin.env, &sign_in).map(|mut command| {
-            command.current_dir(self.folder).args(flags);
+            command.current_dir(self.folder);
+            command.args(["--tools", "Read,Grep,Glob", "--max-turns", TURNS]);
+            if let Some(usd) = self.budget {
+                command.args(["--max-budget-usd", &format!("{:.2}", usd.max(0.01))]);
+            }
             command
         });
         let attempt = cli::run(api, &question, command, TIMEOUT).await;
@@ -86,19 +83,15 @@ fn schema() -> Value {
 }
 
 fn read(json: &str) -> Result<Vec<Finding>, Error> {
-    let answer: Answer =
+    let answer: Objections =
         serde_json::from_str(json).map_err(|error| Error::Unreadable(error.to_string()))?;
-    let finding = |it: Objection| Finding {
-        path: it.path.map(|path| clip(&path, 200)),
+    let finding = |objection: Objection| Finding {
+        path: objection.path.map(|path| clip(&path, 200)),
         ..Finding::note(
             FindingKind::Review,
-            format!("the reviewer says: {}", clip(&it.detail, 500)),
+            format!("the reviewer says: {}", clip(&objection.detail, 500)),
         )
     };
-    Ok(answer
-        .findings
-        .into_iter()
-        .take(MOST_FINDINGS)
-        .map(finding)
-        .collect())
+    let objections = answer.findings.into_iter().take(MOST_FINDINGS);
+    Ok(objections.map(finding).collect())
 }

@@ -37,13 +37,14 @@ const GATEWAY_VARIABLES: [&str; 5] = [
     "NO_PROXY",
 ];
 
-/// What the session was started with.
+/// What a session was started with, from which the judge signs in as that session did.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct SignInSource<'a> {
     pub env: &'a Env,
     pub lead: Option<&'a Lead>,
 }
 
+/// The folder and flags with which a `claude -p` uses the account of a lead.
 pub(super) struct SignIn {
     /// It holds the lead's provider settings and nothing else, so no project's files reach a prompt.
     pub folder: TempDir,
@@ -51,11 +52,16 @@ pub(super) struct SignIn {
 }
 
 impl SignIn {
-    pub async fn of(origin: Origin<'_>) -> Result<Self, Error> {
+    pub async fn of(origin: SignInSource<'_>) -> Result<Self, Error> {
         // A web session's folder and flags say nothing of its account.
-        let lead = origin.lead.filter(|it| it.kind() != LeadKind::Web).cloned();
-        let mut needed = lead.iter().flat_map(|it| &it.variables);
-        if let Some(name) = needed.find(|it| is_for_provider(it) && !origin.env.contains_key(*it)) {
+        let lead = origin
+            .lead
+            .filter(|lead| lead.kind() != LeadKind::Web)
+            .cloned();
+        let mut needed = lead.iter().flat_map(|lead| &lead.variables);
+        if let Some(name) =
+            needed.find(|name| is_for_provider(name) && !origin.env.contains_key(*name))
+        {
             return Err(Error::NoAccount(format!(
                 "it had {name} set, and the value is not stored; attach from a terminal that has it"
             )));
@@ -127,7 +133,9 @@ fn is_for_provider(variable: &str) -> bool {
     let name = variable.to_uppercase();
     chooses_account(&name)
         || signs_in_to_cloud(&name)
-        || GATEWAY_VARIABLES.iter().any(|it| name.starts_with(it))
+        || GATEWAY_VARIABLES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
 }
 
 #[cfg(test)]
@@ -164,7 +172,7 @@ mod tests {
                 arguments: Vec::from_iter(argument),
                 ..Lead::default()
             };
-            let origin = Origin {
+            let origin = SignInSource {
                 env: &Env::new(),
                 lead: Some(&lead),
             };

@@ -46,7 +46,9 @@ mod tests {
             skills: vec!["db".into(), "gone".into()],
             ..ProjectConfig::default()
         });
-        let read = skills.iter().map(|s| (&*s.name, s.pointer().is_some()));
+        let read = skills
+            .iter()
+            .map(|skill| (&*skill.name, skill.pointer().is_some()));
         assert_eq!(read.collect::<Vec<_>>(), [("locks", true), ("gone", false)]);
     }
 }

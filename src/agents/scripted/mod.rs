@@ -18,7 +18,7 @@ use anyhow::Context;
 use serde_json::{Value, json};
 
 use self::script::{Script, ScriptStep};
-use self::session::{Front, Session, new_id};
+use self::session::{Front, ScriptedSession, new_id};
 use crate::model::plan::Todo;
 use crate::platform::process;
 
@@ -45,7 +45,7 @@ pub fn run(script: &Path, args: &[String]) -> anyhow::Result<()> {
     } else {
         Front::Terminal
     };
-    let mut agent = Agent {
+    let mut agent = ScriptedAgent {
         script: Script::open(script)?,
         session: open_session(flags, front)?,
         input: read_input(front),
@@ -55,12 +55,12 @@ pub fn run(script: &Path, args: &[String]) -> anyhow::Result<()> {
     agent.serve()
 }
 
-fn open_session(flags: &[String], front: Front) -> anyhow::Result<Session> {
+fn open_session(flags: &[String], front: Front) -> anyhow::Result<ScriptedSession> {
     let value = |name| flags.iter().skip_while(|flag| *flag != name).nth(1);
     let resumed = value("--resume");
     let id = resumed.or(value("--session-id")).cloned();
     let id = id.unwrap_or_else(new_id);
-    let session = Session::open(id.clone(), front)?;
+    let session = ScriptedSession::open(id.clone(), front)?;
     match (resumed, session.has_conversation()) {
         (Some(_), false) => anyhow::bail!("No conversation found with session ID: {id}"),
         (None, true) => anyhow::bail!("Session ID {id} is already in use"),
@@ -81,9 +81,9 @@ fn read_input(front: Front) -> Receiver<Value> {
     receiver
 }
 
-struct Agent {
+struct ScriptedAgent {
     script: Script,
-    session: Session,
+    session: ScriptedSession,
     input: Receiver<Value>,
     prompts: VecDeque<String>,
 }
@@ -97,19 +97,19 @@ enum Heard {
 }
 
 #[derive(PartialEq)]
-enum Turn {
+enum StepEnd {
     GoesOn,
     Over,
 }
 
-impl Agent {
+impl ScriptedAgent {
     fn serve(&mut self) -> anyhow::Result<()> {
         self.session.set_status("idle")?;
         loop {
             if let Some(prompt) = self.prompts.pop_front() {
                 self.session.begin_turn(&prompt)?;
                 self.script.note_heard(&prompt)?;
-                while self.play_step()? == Turn::GoesOn {}
+                while self.play_step()? == StepEnd::GoesOn {}
             } else if let Heard::End = self.listen(Duration::MAX)? {
                 return Ok(());
             }
@@ -139,8 +139,8 @@ impl Agent {
         Ok(Heard::NothingUrgent)
     }
 
-    fn play_step(&mut self) -> anyhow::Result<Turn> {
-        let over = |ended: io::Result<()>| ended.map(|()| Turn::Over);
+    fn play_step(&mut self) -> anyhow::Result<StepEnd> {
+        let over = |ended: io::Result<()>| ended.map(|()| StepEnd::Over);
         Ok(match self.script.advance()? {
             ScriptStep::Write { path, text } => self.write(&std::path::absolute(path)?, &text),
             ScriptStep::Replace { path, old, new } => self.write(
@@ -156,7 +156,7 @@ impl Agent {
             ScriptStep::Await(path) => self.stay_busy(|| path.exists(), FILE_POLL),
             ScriptStep::Tokens(count) => {
                 self.session.output_tokens = count;
-                Ok(Turn::GoesOn)
+                Ok(StepEnd::GoesOn)
             }
             ScriptStep::Reply(text) => over(self.session.reply(&text)),
             ScriptStep::Fail(status) => over(self.session.fail(status)),
@@ -171,25 +171,22 @@ impl Agent {
         name: &str,
         input: &Value,
         effect: impl FnOnce() -> io::Result<String>,
-    ) -> io::Result<Turn> {
+    ) -> io::Result<StepEnd> {
         let call = self.session.call_tool(name, input)?;
         let outcome = effect().map_err(|error| error.to_string());
         self.session.tool_result(&call, outcome)?;
-        Ok(Turn::GoesOn)
+        Ok(StepEnd::GoesOn)
     }
 
-    fn write(&mut self, path: &Path, text: &str) -> io::Result<Turn> {
-        self.tool(
-            "Write",
-            &json!({"file_path": path, "content": text}),
-            || {
-                path.parent().map_or(Ok(()), fs::create_dir_all)?;
-                fs::write(path, text).map(|()| "File written".into())
-            },
-        )
+    fn write(&mut self, path: &Path, text: &str) -> io::Result<StepEnd> {
+        let input = json!({"file_path": path, "content": text});
+        self.tool("Write", &input, || {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::write(path, text).map(|()| "File written".into())
+        })
     }
 
-    fn update_todos(&mut self) -> io::Result<Turn> {
+    fn update_todos(&mut self) -> io::Result<StepEnd> {
         let item = |todo: Todo| {
             let status = if todo.done { "completed" } else { "pending" };
             json!({"content": todo.text, "status": status, "activeForm": todo.text})
@@ -199,25 +196,22 @@ impl Agent {
         self.tool("TodoWrite", &json!({"todos": todos}), modified)
     }
 
-    fn bash(&mut self, words: &[impl AsRef<str>]) -> io::Result<Turn> {
-        self.tool(
-            "Bash",
-            &json!({"command": shell_words::join(words)}),
-            || {
-                let mut words = words.iter().map(AsRef::as_ref);
-                let program = words.next().unwrap_or_default();
-                let output = Command::new(program).args(words).output()?;
-                let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
-                if output.status.success() {
-                    Ok(text)
-                } else {
-                    Err(io::Error::other(text))
-                }
-            },
-        )
+    fn bash(&mut self, words: &[impl AsRef<str>]) -> io::Result<StepEnd> {
+        let input = json!({"command": shell_words::join(words)});
+        self.tool("Bash", &input, || {
+            let mut words = words.iter().map(AsRef::as_ref);
+            let program = words.next().unwrap_or_default();
+            let output = Command::new(program).args(words).output()?;
+            let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
+            if output.status.success() {
+                Ok(text)
+            } else {
+                Err(io::Error::other(text))
+            }
+        })
     }
 
-    fn ask(&mut self, command: &str) -> io::Result<Turn> {
+    fn ask(&mut self, command: &str) -> io::Result<StepEnd> {
         let input = json!({"command": command});
         let id = new_id();
         let call = self.session.call_tool("Bash", &input)?;
@@ -229,9 +223,11 @@ impl Agent {
         self.session.emit(line)?;
         let answer = loop {
             match self.listen(Duration::MAX)? {
-                Heard::Permission(mut it) if it["request_id"] == id => break it["response"].take(),
+                Heard::Permission(mut said) if said["request_id"] == id => {
+                    break said["response"].take();
+                }
                 Heard::End => break json!({"behavior": "deny", "message": "Stream closed"}),
-                Heard::Interrupt => return self.session.interrupted().map(|()| Turn::Over),
+                Heard::Interrupt => return self.session.interrupted().map(|()| StepEnd::Over),
                 Heard::Permission(_) | Heard::NothingUrgent => {}
             }
         };
@@ -245,15 +241,15 @@ impl Agent {
         let (Ok(heard) | Err(heard)) = &outcome;
         self.script.note_heard(heard)?;
         self.session.tool_result(&call, outcome)?;
-        Ok(Turn::GoesOn)
+        Ok(StepEnd::GoesOn)
     }
 
-    fn stay_busy(&mut self, is_over: impl Fn() -> bool, poll: Duration) -> io::Result<Turn> {
+    fn stay_busy(&mut self, is_over: impl Fn() -> bool, poll: Duration) -> io::Result<StepEnd> {
         while !is_over() {
             if let Heard::Interrupt | Heard::End = self.listen(poll)? {
-                return self.session.interrupted().map(|()| Turn::Over);
+                return self.session.interrupted().map(|()| StepEnd::Over);
             }
         }
-        Ok(Turn::GoesOn)
+        Ok(StepEnd::GoesOn)
     }
 }

@@ -33,7 +33,8 @@ impl Front {
     }
 }
 
-pub struct Session {
+/// A made-up session, which writes what a real one would.
+pub struct ScriptedSession {
     front: Front,
     id: String,
     folder: PathBuf,
@@ -45,14 +46,14 @@ pub struct Session {
     pub output_tokens: u64,
 }
 
-impl Session {
+impl ScriptedSession {
     pub fn open(id: String, front: Front) -> anyhow::Result<Self> {
         // No default: a made-up session has no place in a person's real folder.
         let config = env::var_os("CLAUDE_CONFIG_DIR").map(ConfigDir::at);
         let config = config.context("the scripted agent needs a scratch CLAUDE_CONFIG_DIR")?;
         let folder = env::current_dir()?;
         let slug = folder.to_string_lossy();
-        let slug = slug.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let slug = slug.replace(|sign: char| !sign.is_ascii_alphanumeric(), "-");
         let sessions = config.sessions();
         let transcripts = config.projects().join(slug);
         fs::create_dir_all(&sessions)?;
@@ -235,7 +236,7 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for ScriptedSession {
     fn drop(&mut self) {
         // A stale entry is harmless: its process is seen to be dead.
         let _ = fs::remove_file(&self.entry_path);

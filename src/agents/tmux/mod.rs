@@ -9,15 +9,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, process};
 
-pub use self::open::{Opened, Window, is_installed, lead_command, open_session};
 use uuid::Uuid;
 
+pub use self::NewWindow as Window;
+pub use self::open::{NewWindow, Opened, is_installed, lead_command, open_session};
 use crate::model::Env;
 use crate::platform::{ChildError, ChildJob};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const LARGEST_SCREEN: u64 = 16 << 20;
 
+/// Why tmux did not do as asked.
 #[derive(Debug, thiserror::Error)]
 pub enum TmuxError {
     #[error("cannot run tmux: {0}; check that it is on the session's PATH")]
@@ -36,6 +38,7 @@ pub enum TmuxError {
     LeftInBox(&'static str),
 }
 
+/// One pane of one tmux server.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pane {
     socket: String,

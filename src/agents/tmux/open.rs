@@ -11,7 +11,8 @@ const DESCRIPTION: &str =
     "#{exit-unattached} #{prefix} #{pane_pid} #{pane_id} #{socket_path},#{pid},#{session_id}";
 const MOST_NAMESAKES: u32 = 100;
 
-pub struct Window<'a> {
+/// A program to start in a new tmux window.
+pub struct NewWindow<'a> {
     /// For the window, and for a new tmux session.
     pub name: &'a str,
     pub argv: &'a [String],
@@ -21,6 +22,7 @@ pub struct Window<'a> {
     pub env: &'a Env,
 }
 
+/// The pane that a program was started in.
 #[derive(Debug)]
 pub struct Opened {
     pub pane: Pane,
@@ -36,14 +38,14 @@ pub fn is_installed(env: &Env) -> bool {
 }
 
 /// Opens a detached tmux session, numbered if its name is taken.
-pub async fn open_session(launch: &Window<'_>) -> Result<Opened, TmuxError> {
+pub async fn open_session(window: &NewWindow<'_>) -> Result<Opened, TmuxError> {
     let mut number = 1;
     loop {
         let name = match number {
-            1 => launch.label(),
-            _ => format!("{}-{number}", launch.label()),
+            1 => window.label(),
+            _ => format!("{}-{number}", window.label()),
         };
-        match open_named(launch, &name).await {
+        match open_named(window, &name).await {
             Err(TmuxError::Refused(why))
                 if why.starts_with("duplicate") && number < MOST_NAMESAKES =>
             {
@@ -55,9 +57,9 @@ pub async fn open_session(launch: &Window<'_>) -> Result<Opened, TmuxError> {
     }
 }
 
-async fn open_named(launch: &Window<'_>, name: &str) -> Result<Opened, TmuxError> {
-    let mut command = launch::outside_service("tmux", launch.env).await;
-    command.env_clear().envs(launch.env);
+async fn open_named(window: &NewWindow<'_>, name: &str) -> Result<Opened, TmuxError> {
+    let mut command = launch::outside_service("tmux", window.env).await;
+    command.env_clear().envs(window.env);
     command.args(["-u", "new-session", "-x", "160", "-y", "50", "-s", name]);
     // In the same call, since tmux acts on both options as soon as this client has left.
     let target = format!("={name}:");
@@ -71,7 +73,7 @@ async fn open_named(launch: &Window<'_>, name: &str) -> Result<Opened, TmuxError
     ];
     let close = format!("kill-session -t {target}");
     let close_if_doomed = [";", "if-shell", "-F", "#{exit-unattached}", &close];
-    launch
+    window
         .run(command, &[&keep[..], &close_if_doomed].concat())
         .await
 }
@@ -79,7 +81,7 @@ async fn open_named(launch: &Window<'_>, name: &str) -> Result<Opened, TmuxError
 impl Pane {
     /// Opens a window in this pane's tmux session, without taking the person's focus. The pane
     /// itself may be gone.
-    pub async fn open_beside(&self, launch: &Window<'_>) -> Result<Opened, TmuxError> {
+    pub async fn open_beside(&self, window: &NewWindow<'_>) -> Result<Opened, TmuxError> {
         // Left to itself, tmux would pick whichever session was used last.
         let place = self.ask(&self.id, "#{pane_id} #{session_id}", &[]).await?;
         let session = match place.trim().split_once(' ') {
@@ -88,11 +90,11 @@ impl Pane {
         };
         let mut command = self.client();
         command.args(["new-window", "-t", &format!("{session}:")]);
-        launch.run(command, &[]).await
+        window.run(command, &[]).await
     }
 }
 
-impl Window<'_> {
+impl NewWindow<'_> {
     fn label(&self) -> String {
         let is_special = |symbol: char| !symbol.is_alphanumeric() && symbol != '-';
         self.name.replace(is_special, "_")

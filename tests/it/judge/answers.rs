@@ -30,9 +30,10 @@ fn failing_check(sandbox: &Sandbox) -> Case {
 
 #[test]
 fn the_judge_sees_the_whole_case_and_its_answer_is_used() {
-    let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
+    let sandbox = Sandbox::new();
+    let server = serve(|_| answer(json!({})));
     let mut case = failing_check(&sandbox);
-    let earlier = |n| Decision::by_rule(Action::Continue, format!("turn {n}"));
+    let earlier = |turn| Decision::by_rule(Action::Continue, format!("turn {turn}"));
     case.task = Some("Build a shop".into());
     case.recent = (1..=12).map(earlier).collect();
     case.todos = vec![Todo {
@@ -62,7 +63,9 @@ fn the_judge_sees_the_whole_case_and_its_answer_is_used() {
     let body = server.requests()[0].json();
     let report: Value =
         serde_json::from_str(body["messages"][0]["content"].as_str().unwrap()).unwrap();
-    let last_ten: Vec<_> = (3..=12).map(|n| format!("continue: turn {n}")).collect();
+    let last_ten: Vec<_> = (3..=12)
+        .map(|turn| format!("continue: turn {turn}"))
+        .collect();
     let told = json!({
         "status": "Error",
         "task": "Build a shop",
@@ -124,7 +127,8 @@ fn a_bad_answer_is_paid_for_and_the_rules_decide() {
 
 #[test]
 fn a_plain_case_reaches_the_judge_only_in_always_mode() {
-    let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
+    let sandbox = Sandbox::new();
+    let server = serve(|_| answer(json!({})));
     let method = |mode, enabled, reply: &str| {
         let mut judge = judge_at(&server);
         judge.api.mode = mode;
@@ -150,7 +154,8 @@ fn a_plain_case_reaches_the_judge_only_in_always_mode() {
 
 #[test]
 fn requires_human_after_is_not_put_to_the_judge() {
-    let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
+    let sandbox = Sandbox::new();
+    let server = serve(|_| answer(json!({})));
     let mut case = failing_check(&sandbox);
     Arc::make_mut(&mut case.config)
         .human_in_loop
@@ -175,9 +180,13 @@ fn the_free_check_names_what_is_wrong() {
     };
     let fault = |spoil| check(spoil).unwrap_err();
     assert!(check(|_| {}).unwrap().contains("accepts the key"));
-    assert!(fault(|it| it.find_key = || None).contains("WATCHDOG_API_KEY"));
-    assert!(fault(|it| it.find_key = || Some("wrong".into())).contains("key set"));
-    assert!(fault(|it| it.api.model = "claude-9".into()).contains("api.model"));
+    assert!(fault(|judge| judge.find_key = || None).contains("WATCHDOG_API_KEY"));
+    assert!(fault(|judge| judge.find_key = || Some("wrong".into())).contains("key set"));
+    assert!(fault(|judge| judge.api.model = "claude-9".into()).contains("api.model"));
     let requests = server.requests();
-    assert!(requests.iter().all(|it| it.path.ends_with("count_tokens")));
+    assert!(
+        requests
+            .iter()
+            .all(|request| request.path.ends_with("count_tokens"))
+    );
 }

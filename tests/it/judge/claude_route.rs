@@ -162,7 +162,8 @@ fn the_judge_goes_to_the_provider_that_the_sessions_settings_name() {
         (".claude/settings.json", None),
         (".claude/settings.local.json", None),
     ] {
-        let (mut sandbox, gateway) = (Sandbox::with_claude(), ScriptedApi::start());
+        let mut sandbox = Sandbox::with_claude();
+        let gateway = ScriptedApi::start();
         sandbox.remove_env("ANTHROPIC_API_KEY");
         let settings = json!({
             "env": {"ANTHROPIC_BASE_URL": gateway.url()},

@@ -107,7 +107,8 @@ fn the_accounts_cap_is_not_retried_and_is_told_once() {
 fn is_told_once(cap: &str) {
     let details = json!({"error_code": cap});
     let body = json!({"type": "error", "error": {"type": "rate_limit_error", "details": details}});
-    let (sandbox, server) = (Sandbox::new(), serve(move |_| Response::json(429, &body)));
+    let sandbox = Sandbox::new();
+    let server = serve(move |_| Response::json(429, &body));
     for project in ["shop", "blog"] {
         let decision = decide(&sandbox, judge_at(&server), question(project));
         assert_unusable(&decision, "its spend limit");

@@ -36,7 +36,8 @@ fn tally(decisions: &[Decision]) -> [usize; 3] {
 
 #[test]
 fn fifty_projects_get_one_call_each_a_minute_across_a_restart() {
-    let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
+    let sandbox = Sandbox::new();
+    let server = serve(|_| answer(json!({})));
     let life = || {
         decide_all(
             &sandbox,
@@ -51,7 +52,8 @@ fn fifty_projects_get_one_call_each_a_minute_across_a_restart() {
 
 #[test]
 fn all_projects_share_200_calls_an_hour_across_restarts() {
-    let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
+    let sandbox = Sandbox::new();
+    let server = serve(|_| answer(json!({})));
     let life = |numbers| tally(&decide_all(&sandbox, judge_at(&server), crowd(numbers)));
     assert_eq!(life(0..170), [170, 0, 0]);
     assert_eq!(life(170..220), [30, 20, 0]);
@@ -61,7 +63,8 @@ fn all_projects_share_200_calls_an_hour_across_restarts() {
 
 #[test]
 fn fifty_projects_cannot_overspend_across_a_restart() {
-    let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
+    let sandbox = Sandbox::new();
+    let server = serve(|_| answer(json!({})));
     let life = |numbers| {
         let mut judge = judge_at(&server);
         // Each answer costs a dollar, and each request is allowed exactly that much.
@@ -81,7 +84,7 @@ fn fifty_projects_cannot_overspend_across_a_restart() {
     let told = |words| {
         notices
             .iter()
-            .filter(|it| it.to_string().contains(words))
+            .filter(|event| event.to_string().contains(words))
             .count()
     };
     assert_eq!(
@@ -116,8 +119,10 @@ fn a_call_cut_off_by_a_restart_stays_on_the_books() {
 
 #[test]
 fn a_projects_limit_and_warning_are_its_own() {
-    let (sandbox, server) = (Sandbox::new(), serve(|_| answer(json!({}))));
-    let (mut thrifty, mut wary) = (question("thrifty"), question("wary"));
+    let sandbox = Sandbox::new();
+    let server = serve(|_| answer(json!({})));
+    let mut thrifty = question("thrifty");
+    let mut wary = question("wary");
     Arc::make_mut(&mut thrifty.config)
         .cost_thresholds
         .monthly_limit = Some(COST / 2.0);

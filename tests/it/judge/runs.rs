@@ -204,7 +204,9 @@ fn with_no_key_and_no_config_a_real_sessions_question_is_judged() {
 }
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let files = |path: PathBuf| {
         if path.is_dir() {
             files_under(&path)
@@ -212,7 +214,10 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
             vec![path]
         }
     };
-    entries.flat_map(files).filter(|it| it.is_file()).collect()
+    entries
+        .flat_map(files)
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 #[test]
@@ -243,7 +248,10 @@ fn a_planted_key_is_in_no_file_and_no_prompt() {
         sandbox.watchdog_home.clone(),
         sandbox.project.join(".claude-automation"),
     ];
-    let files: Vec<_> = folders.iter().flat_map(|it| files_under(it)).collect();
+    let files: Vec<_> = folders
+        .iter()
+        .flat_map(|folder| files_under(folder))
+        .collect();
     assert!(files.iter().any(|file| file.ends_with("decision-log.md")));
     let read = |file: &PathBuf| {
         let text = String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();

@@ -112,7 +112,9 @@ fn refusal(request: &Request) -> Option<Response> {
 fn is_supported(schema: &Value) -> bool {
     let is_known = |key: &String| KEYWORDS.split(' ').any(|known| known == key);
     let properties = schema["properties"].as_object().into_iter().flatten();
-    schema.as_object().is_some_and(|it| it.keys().all(is_known))
+    schema
+        .as_object()
+        .is_some_and(|fields| fields.keys().all(is_known))
         && (schema["type"] != "object" || schema["additionalProperties"] == false)
         && properties.map(|(_, schema)| schema).all(is_supported)
 }

@@ -76,7 +76,8 @@ fn one_limit_holds_every_session_of_the_account_and_they_wake_apart() {
     let mut sandbox = Sandbox::with_claude();
     sandbox.use_subscription();
     sandbox.claude_settings(json!({"autoContinueAtUsageLimit": false}));
-    let (api, resets_in) = (&sandbox.api, 20);
+    let api = &sandbox.api;
+    let resets_in = 20;
     let folder = sandbox.repository("other");
     sandbox.trust(&folder);
     let _working = Stage::begin(&sandbox, [long_tool(&sandbox)]);

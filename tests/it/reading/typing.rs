@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use claude_watchdog::agents::ScreenReading;
+use claude_watchdog::agents::claude::KeysError;
 use claude_watchdog::agents::claude::screen::Wordings;
-use claude_watchdog::agents::claude::session::terminal::keys::KeysError;
-use claude_watchdog::agents::tmux::{self, Pane, TmuxError, Window};
+use claude_watchdog::agents::tmux::{self, NewWindow, Pane, TmuxError};
 use claude_watchdog::model::{Env, Process, Status};
 use claude_watchdog::platform::process;
 use serde_json::json;
@@ -58,7 +58,7 @@ fn any_text_arrives_whole_and_as_the_users_own() {
     let sandbox = Sandbox::with_claude();
     let lead = Lead::of(&sandbox.open_claude("work"));
     let rows: Vec<_> = (0..9)
-        .map(|n| format!("row {n}: {}é", "word ".repeat(n * 25)))
+        .map(|row| format!("row {row}: {}é", "word ".repeat(row * 25)))
         .collect();
     let long = format!("[wd:a-1] Fix this:\n\n{}", rows.join("\n"));
     let texts = [
@@ -132,8 +132,8 @@ fn esc_ends_a_hung_turn_and_closes_the_limit_menu() {
     let lead = Lead::of(&claude);
     claude.say("work");
     sandbox.api.wait_for_call(0);
-    lead.wait_for("a running turn", |s| {
-        s.status == Status::InProgress && s.vim_insert
+    lead.wait_for("a running turn", |screen| {
+        screen.status == Status::InProgress && screen.vim_insert
     });
     assert_unsafe(lead.type_text("go"), "turn");
 
@@ -148,8 +148,8 @@ fn esc_ends_a_hung_turn_and_closes_the_limit_menu() {
     assert!(menu.resume_at.is_some());
     assert_unsafe(lead.type_text("go"), "dialog");
     lead.close_limit_menu().unwrap();
-    lead.wait_for("a free input box", |s| {
-        s.safe_to_type && s.status == Status::RateLimited
+    lead.wait_for("a free input box", |screen| {
+        screen.safe_to_type && screen.status == Status::RateLimited
     });
 }
 
@@ -200,7 +200,7 @@ fn a_window_opens_in_the_leads_own_session_with_its_arguments_untouched() {
     ]
     .map(String::from);
     let folder = output.parent().unwrap();
-    let launch = Window {
+    let launch = NewWindow {
         name: "my.shop",
         argv: &argv,
         folder,

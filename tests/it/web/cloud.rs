@@ -57,7 +57,8 @@ impl Cloud {
     pub fn start(sandbox: &Sandbox) -> Self {
         let claude = sandbox.write(sandbox.bin.join("claude"), CLAUDE);
         fs::set_permissions(claude, fs::Permissions::from_mode(0o755)).unwrap();
-        let (records, queues) = (Records::default(), sandbox.home.join("cloud"));
+        let records = Records::default();
+        let queues = sandbox.home.join("cloud");
         let shared = (Arc::clone(&records), queues.clone());
         let server = Server::start(move |request| {
             route(request, &shared.0, &shared.1).unwrap_or_else(|| Response::new(404, ""))
@@ -113,7 +114,11 @@ impl Session {
 
     /// The replies to the next messages. Without one, a turn runs until [`Self::reply`].
     pub fn script(&self, replies: &[&str]) {
-        self.with(|record| record.replies.extend(replies.iter().map(|&r| r.to_owned())));
+        self.with(|record| {
+            record
+                .replies
+                .extend(replies.iter().map(|&reply| reply.to_owned()))
+        });
     }
 
     pub fn reply(&self, html: &str) {

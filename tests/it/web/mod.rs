@@ -24,7 +24,8 @@ struct WebProject {
 impl WebProject {
     fn new(mut web: Value) -> Self {
         let sandbox = Sandbox::new();
-        let (cloud, chromium) = (Cloud::start(&sandbox), Chromium::start(&sandbox));
+        let cloud = Cloud::start(&sandbox);
+        let chromium = Chromium::start(&sandbox);
         merge(
             &mut web,
             json!({"cdpUrl": chromium.url(), "origins": [cloud.origin()]}),

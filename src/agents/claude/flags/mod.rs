@@ -8,6 +8,7 @@ mod table;
 mod tests;
 
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -15,13 +16,15 @@ use serde_json::{Value, json};
 use self::table::Takes;
 use super::ConfigDir;
 use super::lenient::read_small;
-use super::settings::{self, Hooks};
+use super::settings::{self, HookSettings};
+use crate::model::Refusal;
 
 const SKIP_PERMISSIONS: &str = "--dangerously-skip-permissions";
 const BYPASS_MODE: &str = "bypassPermissions";
 /// Stands for words that may be an unknown flag's value, and may be the prompt.
 const IN_DOUBT: &str = "[in doubt]";
 
+/// Claude Code's flags with their values, in the order given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags(Vec<Flag>);
 
@@ -33,23 +36,13 @@ struct Flag {
     joined: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot use the --settings {given}: {cause}; correct it and try again")]
-pub struct SettingsError {
-    given: String,
-    cause: String,
-}
-
 impl Flags {
     /// From a process's whole command line. An interpreter's script is dropped like a prompt.
     pub fn from_argv(argv: &[String]) -> Self {
         let is_script = |word: &String| word.ends_with(".js") && !word.contains(' ');
         let script = argv.iter().take(4).position(is_script);
-        let is_node = argv.first().is_some_and(|program| {
-            Path::new(program)
-                .file_stem()
-                .is_some_and(|stem| stem == "node")
-        });
+        let stem = argv.first().and_then(|path| Path::new(path).file_stem());
+        let is_node = stem.is_some_and(|stem| stem == "node");
         let skipped = match script {
             Some(script) if is_node => script + 1,
             _ => 1,
@@ -120,7 +113,7 @@ impl Flags {
 
     /// The person's `--settings` with our hooks and the todo tools, since only one `--settings`
     /// counts. It may hold their secrets, so it belongs in a private file.
-    pub fn settings(&self, cwd: &Path, hooks: &Hooks) -> Result<String, SettingsError> {
+    pub fn settings(&self, cwd: &Path, hooks: &HookSettings) -> Result<String, Refusal> {
         let mut theirs = self.own_settings(cwd)?;
         if let Some(top) = theirs.as_object_mut()
             && let Value::Object(env) = top.entry("env").or_insert(json!({}))
@@ -130,15 +123,15 @@ impl Flags {
         }
         hooks
             .add_to(&format!("{theirs:#}"))
-            .map_err(|error| self.settings_error(error))
+            .map_err(|error| self.unusable(error))
     }
 
-    fn own_settings(&self, cwd: &Path) -> Result<Value, SettingsError> {
+    fn own_settings(&self, cwd: &Path) -> Result<Value, Refusal> {
         let text = match self.settings_file() {
-            Some(file) => read_small(&cwd.join(file)).map_err(|e| self.settings_error(e))?,
+            Some(file) => read_small(&cwd.join(file)).map_err(|error| self.unusable(error))?,
             None => self.value("--settings").unwrap_or_default().into(),
         };
-        settings::values(&text).map_err(|error| self.settings_error(error))
+        settings::values(&text).map_err(|error| self.unusable(error))
     }
 
     fn settings_file(&self) -> Option<&str> {
@@ -146,13 +139,11 @@ impl Flags {
             .filter(|given| !given.trim_start().starts_with('{'))
     }
 
-    fn settings_error(&self, cause: impl ToString) -> SettingsError {
-        SettingsError {
-            given: self
-                .settings_file()
-                .map_or("text".into(), |file| format!("file {file}")),
-            cause: cause.to_string(),
-        }
+    fn unusable(&self, cause: impl Display) -> Refusal {
+        let file = self.settings_file();
+        let given = file.map_or("text".into(), |file| format!("file {file}"));
+        Refusal::usage(format!("cannot use the --settings {given}: {cause}"))
+            .hint("correct it and try again")
     }
 
     /// The mode that a session started in `cwd` is asked to use, as hooks spell it. With `None`
@@ -225,24 +216,19 @@ pub fn in_doubt(words: &[String]) -> Option<&str> {
 impl Flag {
     /// Reads the flag that `word` starts, taking its values from `rest`.
     fn read(word: &str, rest: &mut VecDeque<String>, unknown: Takes) -> Self {
-        let (name, joined) = split(word);
+        let (name, mut joined) = split(word);
         let name = table::canonical(name).to_owned();
         let takes = match table::takes(&name) {
             Takes::Unknown => unknown,
             known => known,
         };
+        // Short flags run together, as in `-cp`.
+        if let Some(more) = joined.take_if(|_| takes == Takes::Nothing && !word.starts_with("--")) {
+            rest.push_front(format!("-{more}"));
+        }
         let values = match joined {
-            // Short flags run together, as in `-cp`.
-            Some(more) if takes == Takes::Nothing && !word.starts_with("--") => {
-                rest.push_front(format!("-{more}"));
-                return Self {
-                    name,
-                    values: vec![],
-                    joined: false,
-                };
-            }
             Some(value) => vec![value.into()],
-            None if takes == Takes::Unknown && rest.front().is_some_and(|it| is_phrase(it)) => {
+            None if takes == Takes::Unknown && rest.front().is_some_and(|next| is_phrase(next)) => {
                 vec![IN_DOUBT.into()]
             }
             None => rest.drain(..value_count(takes, rest)).collect(),
@@ -264,11 +250,7 @@ impl Flag {
         if self.joined {
             vec![format!("{}={}", self.name, self.values.concat())]
         } else {
-            [&self.name]
-                .into_iter()
-                .chain(&self.values)
-                .cloned()
-                .collect()
+            [vec![self.name.clone()], self.values.clone()].concat()
         }
     }
 }

@@ -1,7 +1,8 @@
 //! What each of Claude Code's flags takes, and what becomes of it in a restart.
 
-use crate::agents::claude::lists;
+use crate::model::text::lists;
 
+/// Which of the words after a flag are its values.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
     Nothing,

@@ -63,7 +63,7 @@ fn the_persons_settings_are_merged_with_ours() {
         "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say"}]}]},
     });
     fs::write(folder.path().join("s.json"), theirs.to_string()).unwrap();
-    let hooks = Hooks::new(Path::new("/bin/wd"), None);
+    let hooks = HookSettings::new(Path::new("/bin/wd"), None);
     let merge = |given: &str| {
         flags(&format!("claude --settings old.json --settings '{given}'"))
             .settings(folder.path(), &hooks)

@@ -3,7 +3,7 @@
 //! Invariant: only the end of the last turn counts, and of that only what Claude Code itself
 //! wrote. A banner is an entry of its own; a mention of one is in the middle of an entry.
 
-use super::rows::{Ink, Row, join};
+use super::rows::{Ink, ScreenRow, join};
 use super::wordings::{Wording, Wordings};
 use crate::agents::claude::Zone;
 use crate::model::{Failure, FailureKind, Time};
@@ -14,7 +14,7 @@ const SPINNER_MARKS: &str = "·✢✳✶✻✽✺✹✷✸∗*+";
 const TASK_MARKS: [char; 10] = ['✔', '✓', '◼', '◻', '☐', '☒', '■', '□', '…', '◯'];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum EntryRole {
     Prompt,
     /// The model's words, or a tool call.
     Reply,
@@ -30,15 +30,16 @@ enum Kind {
 }
 
 #[derive(Debug)]
-struct Entry {
-    kind: Kind,
+struct ScreenEntry {
+    kind: EntryRole,
     text: String,
     /// Claude Code colours its own errors, and leaves the model's words alone.
     coloured: bool,
 }
 
+/// How the last turn stands, by the screen alone.
 #[derive(Debug, PartialEq)]
-pub enum Turn {
+pub enum ScreenTurn {
     Running,
     /// Nothing says that it runs, and nothing says that it is over.
     Open,
@@ -46,8 +47,9 @@ pub enum Turn {
     Failed(Failure),
 }
 
+/// The part of the screen above the input box, split into entries.
 pub struct Conversation<'a> {
-    entries: Vec<Entry>,
+    entries: Vec<ScreenEntry>,
     styled: bool,
     /// The greeting names a version that closes every turn with a summary.
     greeted_by_stamper: bool,
@@ -55,8 +57,8 @@ pub struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn parse(rows: &[Row], wordings: &'a Wordings) -> Self {
-        let mut entries: Vec<Entry> = Vec::new();
+    pub fn parse(rows: &[ScreenRow], wordings: &'a Wordings) -> Self {
+        let mut entries: Vec<ScreenEntry> = Vec::new();
         let mut after_gap = true;
         // An earlier session may have left its last frame above this one's.
         let greeting = rows
@@ -65,7 +67,7 @@ impl<'a> Conversation<'a> {
         for row in &rows[greeting.unwrap_or(0)..] {
             if !row.is_blank() {
                 match (
-                    Entry::begin(row, after_gap, entries.last()),
+                    ScreenEntry::begin(row, after_gap, entries.last()),
                     entries.last_mut(),
                 ) {
                     (Some(entry), _) => entries.push(entry),
@@ -77,7 +79,7 @@ impl<'a> Conversation<'a> {
         }
         Self {
             entries,
-            styled: rows.iter().any(Row::is_styled),
+            styled: rows.iter().any(ScreenRow::is_styled),
             greeted_by_stamper: greeting
                 .is_some_and(|at| wordings.matches(Wording::Stamp, &rows[at].text)),
             wordings,
@@ -85,71 +87,73 @@ impl<'a> Conversation<'a> {
     }
 
     pub fn is_fresh(&self) -> bool {
-        let is_turn = |entry: &Entry| matches!(entry.kind, Kind::Prompt | Kind::Reply);
-        !self.entries.iter().any(is_turn)
+        !self.entries.iter().any(ScreenEntry::is_of_a_turn)
     }
 
     /// Whether a reply is the last thing, in a version that closes every turn with a summary.
     pub fn lacks_summary(&self) -> bool {
-        let is_stamp = |e: &Entry| e.kind == Kind::Spinner && self.says(Wording::Stamp, e);
+        let is_stamp = |entry: &ScreenEntry| {
+            entry.kind == EntryRole::Spinner && self.says(Wording::Stamp, entry)
+        };
         let stamps = self.greeted_by_stamper || self.entries.iter().any(is_stamp);
-        let last = self
-            .backwards()
-            .find(|entry| matches!(entry.kind, Kind::Prompt | Kind::Reply));
-        stamps && last.is_some_and(|entry| entry.kind == Kind::Reply)
+        let last = self.backwards().find(|entry| entry.is_of_a_turn());
+        stamps && last.is_some_and(|entry| entry.kind == EntryRole::Reply)
     }
 
     /// Whether a survey under the last turn would take a key for its answer.
     pub fn has_overlay(&self) -> bool {
         let entries = self.entries.iter().rev();
-        let mut since_prompt = entries.take_while(|entry| entry.kind != Kind::Prompt);
+        let mut since_prompt = entries.take_while(|entry| entry.kind != EntryRole::Prompt);
         since_prompt.any(|entry| self.says(Wording::Overlay, entry))
     }
 
     /// The hints that lie right above the input box.
     pub fn hints(&self) -> impl Iterator<Item = &str> {
         let entries = self.entries.iter().rev();
-        let hints = entries.take_while(|e| matches!(e.kind, Kind::Furniture | Kind::Notice));
+        let hints = entries
+            .take_while(|entry| matches!(entry.kind, EntryRole::Furniture | EntryRole::Notice));
         hints.map(|entry| entry.text.as_str())
     }
 
-    pub fn last_turn(&self, now: Time, zone: &Zone) -> Turn {
+    pub fn last_turn(&self, now: Time, zone: &Zone) -> ScreenTurn {
         if self.is_spinning() {
-            return Turn::Running;
+            return ScreenTurn::Running;
         }
         // A notice about a limit repeats its banner, but without the zone.
         let mut notice = None;
-        let mut turn = Turn::Open;
+        let mut turn = ScreenTurn::Open;
         let mut prose_follows = false;
         for entry in self.backwards() {
-            if turn == Turn::Open && self.shows_work(entry) {
-                return Turn::Running;
+            if turn == ScreenTurn::Open && self.shows_work(entry) {
+                return ScreenTurn::Running;
             }
             let own = self.may_be_banner(entry, prose_follows);
             let failure = own.then(|| self.wordings.failure(&entry.text, now, zone));
             match (failure.flatten(), entry.kind) {
-                (Some(failure), Kind::Notice) if is_limit(&failure) => {
+                (Some(failure), EntryRole::Notice) if is_limit(&failure) => {
                     notice.get_or_insert(failure);
                 }
-                (Some(failure), _) => return Turn::Failed(more_exact(failure, notice)),
-                (None, Kind::Reply | Kind::Prompt) => break,
-                (None, Kind::Prose) => prose_follows = true,
-                (None, Kind::Spinner) if turn == Turn::Open && self.awaits_agents(entry) => {
-                    turn = Turn::Running;
+                (Some(failure), _) => return ScreenTurn::Failed(more_exact(failure, notice)),
+                (None, EntryRole::Reply | EntryRole::Prompt) => break,
+                (None, EntryRole::Prose) => prose_follows = true,
+                (None, EntryRole::Spinner) if turn == ScreenTurn::Open => {
+                    turn = ScreenTurn::Over;
+                    if self.says(Wording::BackgroundWait, entry) {
+                        turn = ScreenTurn::Running;
+                    }
                 }
-                (None, Kind::Spinner) if turn == Turn::Open => turn = Turn::Over,
                 (None, _) if self.says(Wording::Interrupted, entry) => {
-                    turn = Turn::Over;
+                    turn = ScreenTurn::Over;
                     break;
                 }
                 (None, _) => {}
             }
         }
-        notice.map_or(turn, Turn::Failed)
+        notice.map_or(turn, ScreenTurn::Failed)
     }
 
     /// Leaves out what shows after a turn without being one: a survey, a tip, `/status`.
-    fn backwards(&self) -> impl Iterator<Item = &Entry> {
+    fn backwards(&self) -> impl Iterator<Item = &ScreenEntry> {
         let is_aside =
             |entry| self.says(Wording::Aside, entry) || self.says(Wording::Overlay, entry);
         self.entries
@@ -159,42 +163,40 @@ impl<'a> Conversation<'a> {
     }
 
     /// Some versions put their banners under the model's own mark, and leave one uncoloured.
-    fn may_be_banner(&self, entry: &Entry, prose_follows: bool) -> bool {
+    fn may_be_banner(&self, entry: &ScreenEntry, prose_follows: bool) -> bool {
         match entry.kind {
-            Kind::Result | Kind::Notice => true,
-            Kind::Reply if self.styled && !self.says(Wording::UnknownModel, entry) => {
+            EntryRole::Result | EntryRole::Notice => true,
+            EntryRole::Reply if self.styled && !self.says(Wording::UnknownModel, entry) => {
                 entry.coloured
             }
-            Kind::Reply => !prose_follows && !self.says(Wording::Narration, entry),
-            Kind::Prompt | Kind::Spinner | Kind::Prose | Kind::Furniture => false,
+            EntryRole::Reply => !prose_follows && !self.says(Wording::Narration, entry),
+            EntryRole::Prompt | EntryRole::Spinner | EntryRole::Prose | EntryRole::Furniture => {
+                false
+            }
         }
     }
 
     /// Prompts that wait for their turn may lie below a live spinner; a reply never does.
     fn is_spinning(&self) -> bool {
-        let is_marked =
-            |entry: &Entry| matches!(entry.kind, Kind::Spinner | Kind::Reply | Kind::Notice);
+        let marked = [EntryRole::Spinner, EntryRole::Reply, EntryRole::Notice];
         let last = self.backwards().find(|entry| {
             let failed = self.says(Wording::Error, entry) && !self.shows_work(entry);
-            failed || self.says(Wording::Interrupted, entry) || is_marked(entry)
+            failed || self.says(Wording::Interrupted, entry) || marked.contains(&entry.kind)
         });
         last.is_some_and(|entry| match entry.kind {
-            Kind::Spinner if is_summary(&entry.text) => false,
-            Kind::Spinner if entry.text.contains('…') || entry.text.contains("...") => true,
-            Kind::Spinner if self.says(Wording::Working, entry) => true,
-            _ => is_marked(entry) && self.says(Wording::Spinner, entry),
+            EntryRole::Spinner if is_summary(&entry.text) => false,
+            EntryRole::Spinner if entry.text.contains('…') || entry.text.contains("...") => true,
+            EntryRole::Spinner if self.says(Wording::Working, entry) => true,
+            _ => marked.contains(&entry.kind) && self.says(Wording::Spinner, entry),
         })
     }
 
-    fn shows_work(&self, entry: &Entry) -> bool {
-        matches!(entry.kind, Kind::Result | Kind::Notice) && self.says(Wording::Working, entry)
+    fn shows_work(&self, entry: &ScreenEntry) -> bool {
+        matches!(entry.kind, EntryRole::Result | EntryRole::Notice)
+            && self.says(Wording::Working, entry)
     }
 
-    fn awaits_agents(&self, entry: &Entry) -> bool {
-        self.says(Wording::BackgroundWait, entry)
-    }
-
-    fn says(&self, wording: Wording, entry: &Entry) -> bool {
+    fn says(&self, wording: Wording, entry: &ScreenEntry) -> bool {
         self.wordings.matches(wording, &entry.text)
     }
 }
@@ -217,31 +219,35 @@ fn more_exact(banner: Failure, notice: Option<Failure>) -> Failure {
     }
 }
 
-impl Entry {
+impl ScreenEntry {
+    fn is_of_a_turn(&self) -> bool {
+        matches!(self.kind, EntryRole::Prompt | EntryRole::Reply)
+    }
+
     /// The entry that starts on `row`, or none if the row continues the one before.
-    fn begin(row: &Row, after_gap: bool, before: Option<&Entry>) -> Option<Self> {
+    fn begin(row: &ScreenRow, after_gap: bool, before: Option<&ScreenEntry>) -> Option<Self> {
         let content = row.text.trim_start();
         let mark = content.chars().next()?;
         let rest = &content[mark.len_utf8()..];
         let marked = rest.is_empty() || rest.starts_with(' ');
         let introduced = before.is_some_and(|entry| {
-            matches!(entry.kind, Kind::Reply | Kind::Prose) && entry.text.ends_with(':')
+            matches!(entry.kind, EntryRole::Reply | EntryRole::Prose) && entry.text.ends_with(':')
         });
-        let follows_command =
-            before.is_some_and(|e| e.kind == Kind::Prompt && e.text.starts_with('!'));
+        let follows_command = before
+            .is_some_and(|entry| entry.kind == EntryRole::Prompt && entry.text.starts_with('!'));
         let (kind, text) = match (row.indent(), mark) {
-            (0, '❯' | '>') if marked => (Kind::Prompt, rest),
-            (0, '!') => (Kind::Prompt, content),
-            (0, '●' | '⏺' | '•') if marked => (Kind::Reply, rest),
-            (..=1, _) if marked && SPINNER_MARKS.contains(mark) => (Kind::Spinner, rest),
-            (0, _) if marked && !mark.is_alphanumeric() => (Kind::Notice, rest),
-            (0, _) => (Kind::Notice, content),
-            (..=3, '⎿' | '└') if follows_command => (Kind::Prose, rest),
-            (..=3, '⎿' | '└') if !(after_gap && introduced) => (Kind::Result, rest),
-            (indent, _) if indent > DEEPEST_INDENT => (Kind::Furniture, content),
+            (0, '❯' | '>') if marked => (EntryRole::Prompt, rest),
+            (0, '!') => (EntryRole::Prompt, content),
+            (0, '●' | '⏺' | '•') if marked => (EntryRole::Reply, rest),
+            (..=1, _) if marked && SPINNER_MARKS.contains(mark) => (EntryRole::Spinner, rest),
+            (0, _) if marked && !mark.is_alphanumeric() => (EntryRole::Notice, rest),
+            (0, _) => (EntryRole::Notice, content),
+            (..=3, '⎿' | '└') if follows_command => (EntryRole::Prose, rest),
+            (..=3, '⎿' | '└') if !(after_gap && introduced) => (EntryRole::Result, rest),
+            (indent, _) if indent > DEEPEST_INDENT => (EntryRole::Furniture, content),
             _ if !after_gap => return None,
-            _ if is_task_list(content) => (Kind::Furniture, content),
-            _ => (Kind::Prose, content),
+            _ if is_task_list(content) => (EntryRole::Furniture, content),
+            _ => (EntryRole::Prose, content),
         };
         let first_letter = row.cells().find(|(symbol, _)| symbol.is_alphanumeric());
         Some(Self {
@@ -253,10 +259,7 @@ impl Entry {
 }
 
 fn is_task_list(text: &str) -> bool {
-    let counts_tasks = text.starts_with(char::is_numeric)
-        && text
-            .split(' ')
-            .nth(1)
-            .is_some_and(|w| w.starts_with("task"));
+    let second_word = text.split(' ').nth(1).unwrap_or_default();
+    let counts_tasks = text.starts_with(char::is_numeric) && second_word.starts_with("task");
     counts_tasks || text.starts_with(TASK_MARKS)
 }

@@ -3,19 +3,21 @@
 //! Invariant: a box is live only if it is whole and nothing but its indented footer lies below.
 //! A shell that has taken the terminal back always breaks one or the other.
 
-use super::rows::{Ink, Row, Style, join};
+use super::rows::{Ink, ScreenRow, Style, join};
 use super::wordings::{Wording, Wordings};
 
+/// What has the bottom of the screen, and so would get a key.
 pub enum Bottom<'a> {
-    Input(Input<'a>),
-    Dialog(Dialog<'a>),
+    Input(InputBox<'a>),
+    Dialog(DialogBox<'a>),
     Shell,
     Other,
 }
 
-pub struct Input<'a> {
-    pub above: &'a [Row],
-    pub footer: &'a [Row],
+/// The box in which a prompt is typed, and what lies around it.
+pub struct InputBox<'a> {
+    pub above: &'a [ScreenRow],
+    pub footer: &'a [ScreenRow],
     mark: (char, Style),
     typed: Vec<(char, Style)>,
     height: usize,
@@ -23,13 +25,14 @@ pub struct Input<'a> {
     pub styled: bool,
 }
 
-pub struct Dialog<'a> {
-    pub above: &'a [Row],
-    rows: &'a [Row],
+/// A dialog or menu that is open in the input box's place.
+pub struct DialogBox<'a> {
+    pub above: &'a [ScreenRow],
+    rows: &'a [ScreenRow],
 }
 
-pub fn bottom<'a>(rows: &'a [Row], wordings: &Wordings) -> Bottom<'a> {
-    if let Some(input) = Input::find(rows, wordings) {
+pub fn bottom<'a>(rows: &'a [ScreenRow], wordings: &Wordings) -> Bottom<'a> {
+    if let Some(input) = InputBox::find(rows, wordings) {
         return match input.footer_dialog(wordings) {
             _ if input.footer_says(Wording::OtherView, wordings) => Bottom::Other,
             Some(dialog) => Bottom::Dialog(dialog),
@@ -39,33 +42,33 @@ pub fn bottom<'a>(rows: &'a [Row], wordings: &Wordings) -> Bottom<'a> {
     if shows_shell(rows, wordings) {
         return Bottom::Shell;
     }
-    Dialog::find(rows, wordings).map_or(Bottom::Other, Bottom::Dialog)
+    DialogBox::find(rows, wordings).map_or(Bottom::Other, Bottom::Dialog)
 }
 
 /// A rule, which may hold a title, or the top of a box.
-fn opens(row: &Row) -> bool {
+fn opens(row: &ScreenRow) -> bool {
     let text = &row.text;
     text.starts_with(['─', '▔', '━']) || (text.starts_with("╭─") && text.ends_with('╮'))
 }
 
 /// A rule with no title, or the bottom of a box.
-fn closes(row: &Row) -> bool {
+fn closes(row: &ScreenRow) -> bool {
     let line = row.text.trim_start_matches('╰').trim_end_matches('╯');
     line.starts_with("───") && (line.chars().all(|symbol| symbol == '─') || hides_rows(row))
 }
 
 /// `─── ↑ 4 more ───`, beside a draft that is too tall for its box.
-fn hides_rows(rule: &Row) -> bool {
+fn hides_rows(rule: &ScreenRow) -> bool {
     let title = rule.text.trim_start_matches(['─', ' ']);
     title.starts_with(['↑', '↓']) && title.contains(" more ")
 }
 
-fn is_edge(row: &Row) -> bool {
+fn is_edge(row: &ScreenRow) -> bool {
     opens(row) || closes(row)
 }
 
 /// The choice under a menu's cursor.
-fn choice(row: &Row) -> Option<&str> {
+fn choice(row: &ScreenRow) -> Option<&str> {
     let content = row.content();
     let mut marks = ["❯ ", "> ", "› "].into_iter();
     marks.find_map(|mark| content.strip_prefix(mark))
@@ -76,14 +79,14 @@ fn is_numbered(text: &str) -> bool {
     number.is_some_and(|number| number.parse::<u8>().is_ok())
 }
 
-fn shows_shell(rows: &[Row], wordings: &Wordings) -> bool {
-    let is_prompt = |row: &Row| {
+fn shows_shell(rows: &[ScreenRow], wordings: &Wordings) -> bool {
+    let is_prompt = |row: &ScreenRow| {
         let in_menu = choice(row).is_some_and(is_numbered);
         let says = |wording| wordings.matches(wording, &row.text);
         !in_menu && (says(Wording::ShellPrompt) || says(Wording::Exited))
     };
     // The shell prints from wherever the cursor was, over the frame, and leaves the rest standing.
-    let is_debris = |pair: &[Row]| {
+    let is_debris = |pair: &[ScreenRow]| {
         let reports_exit = |text: &str| wordings.matches(Wording::Exited, text);
         let before = &pair[0];
         let row = &pair[1];
@@ -97,13 +100,14 @@ fn shows_shell(rows: &[Row], wordings: &Wordings) -> bool {
     rows.last().is_some_and(is_prompt) || frame.is_some_and(|rows| rows.windows(2).any(is_debris))
 }
 
-impl<'a> Input<'a> {
-    fn find(rows: &'a [Row], wordings: &Wordings) -> Option<Self> {
-        let lower = rows.iter().rposition(Row::is_flush)?;
+impl<'a> InputBox<'a> {
+    fn find(rows: &'a [ScreenRow], wordings: &Wordings) -> Option<Self> {
+        let lower = rows.iter().rposition(ScreenRow::is_flush)?;
         let upper = rows[..lower].iter().rposition(is_edge)?;
         let (first, rest) = rows[upper + 1..lower].split_first()?;
         let boxed = rows[upper].text.starts_with('╭');
-        let inside = |row: &Row| row.text.starts_with('│') == boxed && (boxed || !row.is_flush());
+        let inside =
+            |row: &ScreenRow| row.text.starts_with('│') == boxed && (boxed || !row.is_flush());
         let footer = &rows[lower + 1..];
         // A status line may imitate a prompt, but leaves out the sign that ends one.
         let prompt_below = footer.last().is_some_and(|row| {
@@ -114,7 +118,7 @@ impl<'a> Input<'a> {
             return None;
         }
         let side = if boxed { 2 } else { 0 };
-        let cells = |row: &'a Row| {
+        let cells = |row: &'a ScreenRow| {
             let has_right_side = boxed && row.text.ends_with('│');
             let length = row.text.chars().count() - usize::from(has_right_side);
             row.cells()
@@ -133,12 +137,12 @@ impl<'a> Input<'a> {
             mark,
             typed: typed.collect(),
             height: 1 + rest.len(),
-            styled: rows[upper..].iter().any(Row::is_styled),
+            styled: rows[upper..].iter().any(ScreenRow::is_styled),
         })
     }
 
     /// A list under the box can hold the focus. One that completes a draft is part of the draft.
-    fn footer_dialog(&self, wordings: &Wordings) -> Option<Dialog<'a>> {
+    fn footer_dialog(&self, wordings: &Wordings) -> Option<DialogBox<'a>> {
         let says = |wording| self.footer_says(wording, wordings);
         let text = self.text();
         // The wait for a limit offers Esc too, but takes no other key.
@@ -148,14 +152,14 @@ impl<'a> Input<'a> {
                 .footer
                 .iter()
                 .any(|row| row.content().starts_with("❯ "));
-        (focused && (text.is_empty() || is_numbered(&text))).then_some(Dialog {
+        (focused && (text.is_empty() || is_numbered(&text))).then_some(DialogBox {
             above: self.above,
             rows: self.footer,
         })
     }
 
     pub fn footer_says(&self, wording: Wording, wordings: &Wordings) -> bool {
-        let rows = || self.footer.iter().map(Row::content);
+        let rows = || self.footer.iter().map(ScreenRow::content);
         rows().any(|row| wordings.matches(wording, row)) || wordings.matches(wording, &join(rows()))
     }
 
@@ -197,13 +201,14 @@ impl<'a> Input<'a> {
     }
 }
 
-impl<'a> Dialog<'a> {
-    fn find(rows: &'a [Row], wordings: &Wordings) -> Option<Self> {
+impl<'a> DialogBox<'a> {
+    fn find(rows: &'a [ScreenRow], wordings: &Wordings) -> Option<Self> {
         let last_rows = rows.iter().rev().filter(|row| !row.is_blank()).take(3);
-        let mut ending: Vec<_> = last_rows.map(Row::content).collect();
+        let mut ending: Vec<_> = last_rows.map(ScreenRow::content).collect();
         ending.reverse();
         let hinted = wordings.matches(Wording::DialogHint, &join(ending));
-        let is_inside = |row: &Row| !row.is_flush() || is_edge(row) || row.text.starts_with('│');
+        let is_inside =
+            |row: &ScreenRow| !row.is_flush() || is_edge(row) || row.text.starts_with('│');
 
         let cursor = rows.iter().rposition(|row| choice(row).is_some());
         let cursor = cursor.filter(|&at| hinted || rows[at + 1..].iter().all(is_inside));
@@ -229,7 +234,7 @@ impl<'a> Dialog<'a> {
         let lines: Vec<_> = self
             .rows
             .iter()
-            .map(Row::content)
+            .map(ScreenRow::content)
             .filter(has_words)
             .collect();
         lines.join("\n")

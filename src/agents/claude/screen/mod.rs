@@ -10,10 +10,10 @@ mod rows;
 mod tests;
 mod wordings;
 
-use self::conversation::{Conversation, Turn};
-use self::frame::{Bottom, Dialog, Input};
-use self::rows::{Row, join};
-pub use self::wordings::{Wording, Wordings, WordingsError};
+use self::conversation::{Conversation, ScreenTurn};
+use self::frame::{Bottom, DialogBox, InputBox};
+use self::rows::{ScreenRow, join};
+pub use self::wordings::{Wording, Wordings};
 use super::{Zone, limit};
 use crate::agents::ScreenReading;
 use crate::model::{Failure, FailureKind, Status, Time};
@@ -21,7 +21,7 @@ use crate::model::{Failure, FailureKind, Status, Time};
 /// `now` and `zone` only serve to resolve a reset time.
 pub fn read(capture: &str, wordings: &Wordings, now: Time, zone: &Zone) -> ScreenReading {
     let rows = rows::parse(capture);
-    let reader = Reader {
+    let reader = ScreenReader {
         wordings,
         now,
         zone,
@@ -72,26 +72,26 @@ fn resets_at(failure: &Failure) -> Option<Time> {
 }
 
 /// A footer has hints at both margins.
-fn columns(footer: &[Row]) -> impl Iterator<Item = &str> {
+fn columns(footer: &[ScreenRow]) -> impl Iterator<Item = &str> {
     let columns = footer.iter().flat_map(|row| row.content().split("  "));
     columns.map(str::trim)
 }
 
-struct Reader<'a> {
+struct ScreenReader<'a> {
     wordings: &'a Wordings,
     now: Time,
     zone: &'a Zone,
 }
 
-impl Reader<'_> {
-    fn input(&self, input: &Input) -> ScreenReading {
+impl ScreenReader<'_> {
+    fn input(&self, input: &InputBox) -> ScreenReading {
         let conversation = Conversation::parse(input.above, self.wordings);
         let has_draft = input.has_draft(conversation.is_fresh(), self.wordings);
         let turn = conversation.last_turn(self.now, self.zone);
         let vim_insert = input.footer_says(Wording::VimInsert, self.wordings);
         // Without styling, a draft or vim's mode hides the only sign of a streaming reply.
         // The completions of a command may cover the sign that the turn is over.
-        let may_stream = turn == Turn::Open
+        let may_stream = turn == ScreenTurn::Open
             && !input.styled
             && (has_draft || vim_insert)
             && !input.text().starts_with('/');
@@ -103,9 +103,11 @@ impl Reader<'_> {
             _ if running => {
                 ScreenReading::of(Status::InProgress, "the input box shows a running turn")
             }
-            Turn::Running => ScreenReading::of(Status::InProgress, "a spinner or a retry shows"),
-            Turn::Failed(failure) => ScreenReading::failed(failure),
-            Turn::Open | Turn::Over => self.footer_failure(input).map_or(
+            ScreenTurn::Running => {
+                ScreenReading::of(Status::InProgress, "a spinner or a retry shows")
+            }
+            ScreenTurn::Failed(failure) => ScreenReading::failed(failure),
+            ScreenTurn::Open | ScreenTurn::Over => self.footer_failure(input).map_or(
                 ScreenReading::of(Status::WaitingForInput, "the last turn is over"),
                 ScreenReading::failed,
             ),
@@ -123,13 +125,13 @@ impl Reader<'_> {
         }
     }
 
-    fn dialog(&self, dialog: &Dialog) -> ScreenReading {
+    fn dialog(&self, dialog: &DialogBox) -> ScreenReading {
         let text = dialog.text();
         let limit_menu = dialog.is_limit_menu(self.wordings);
         let reading = if limit_menu {
             let conversation = Conversation::parse(dialog.above, self.wordings);
             ScreenReading::failed(match conversation.last_turn(self.now, self.zone) {
-                Turn::Failed(banner) if resets_at(&banner).is_some() => banner,
+                ScreenTurn::Failed(banner) if resets_at(&banner).is_some() => banner,
                 _ => self.limit(join([text.as_str()])),
             })
         } else {
@@ -143,9 +145,9 @@ impl Reader<'_> {
     }
 
     /// The footer shows a wait for a reset, or a missing sign-in, even with no banner in sight.
-    fn footer_failure(&self, input: &Input) -> Option<Failure> {
+    fn footer_failure(&self, input: &InputBox) -> Option<Failure> {
         if input.footer_says(Wording::LimitWait, self.wordings) {
-            let rows = input.footer.iter().map(Row::content);
+            let rows = input.footer.iter().map(ScreenRow::content);
             let wait = rows.skip_while(|row| !self.wordings.matches(Wording::LimitWait, row));
             return Some(self.limit(join(wait.take(2))));
         }
@@ -160,7 +162,7 @@ impl Reader<'_> {
         Failure { kind, message }
     }
 
-    fn warnings(&self, conversation: &Conversation, footer: &[Row]) -> Vec<String> {
+    fn warnings(&self, conversation: &Conversation, footer: &[ScreenRow]) -> Vec<String> {
         let hints = conversation.hints().chain(columns(footer));
         let warnings = hints.filter(|hint| self.wordings.matches(Wording::Warning, hint));
         warnings.map(str::to_owned).collect()

@@ -3,6 +3,7 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
+/// A character's colour, as far as it has a meaning.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Ink {
     #[default]
@@ -11,6 +12,7 @@ pub enum Ink {
     Colour,
 }
 
+/// How one character is drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Style {
     pub dim: bool,
@@ -20,12 +22,12 @@ pub struct Style {
 
 /// One row, without trailing blanks. Every kind of blank is a plain space.
 #[derive(Debug, Default)]
-pub struct Row {
+pub struct ScreenRow {
     pub text: String,
     styles: Vec<Style>,
 }
 
-impl Row {
+impl ScreenRow {
     pub fn cells(&self) -> impl Iterator<Item = (char, Style)> {
         self.text.chars().zip(self.styles.iter().copied())
     }
@@ -65,15 +67,15 @@ pub fn join<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 /// The rows down to the last that is not blank. A style runs on from row to row.
-pub fn parse(capture: &str) -> Vec<Row> {
+pub fn parse(capture: &str) -> Vec<ScreenRow> {
     let mut style = Style::default();
-    let mut rows: Vec<_> = capture.lines().map(|l| parse_row(l, &mut style)).collect();
+    let mut rows = Vec::from_iter(capture.lines().map(|line| parse_row(line, &mut style)));
     while rows.pop_if(|row| row.is_blank()).is_some() {}
     rows
 }
 
-fn parse_row(line: &str, style: &mut Style) -> Row {
-    let mut row = Row::default();
+fn parse_row(line: &str, style: &mut Style) -> ScreenRow {
+    let mut row = ScreenRow::default();
     let mut symbols = line.chars().peekable();
     while let Some(symbol) = symbols.next() {
         match symbol {
@@ -89,10 +91,11 @@ fn parse_row(line: &str, style: &mut Style) -> Row {
 }
 
 fn read_escape(symbols: &mut Peekable<Chars>, style: &mut Style) {
+    let is_in_title = |symbol: &char| !matches!(symbol, '\x07' | '\x1b');
     match symbols.next() {
         Some('[') => {
             let mut parameters = String::new();
-            while let Some(symbol) = symbols.next_if(|s| !('@'..='~').contains(s)) {
+            while let Some(symbol) = symbols.next_if(|next| !('@'..='~').contains(next)) {
                 parameters.push(symbol);
             }
             if symbols.next() == Some('m') {
@@ -100,7 +103,7 @@ fn read_escape(symbols: &mut Peekable<Chars>, style: &mut Style) {
             }
         }
         // A hyperlink or a title.
-        Some(']') => while symbols.next_if(|s| !matches!(s, '\x07' | '\x1b')).is_some() {},
+        Some(']') => while symbols.next_if(is_in_title).is_some() {},
         Some('(' | ')') => drop(symbols.next()),
         _ => {}
     }

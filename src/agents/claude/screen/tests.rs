@@ -74,7 +74,10 @@ fn dialogs(body: &str) -> Vec<String> {
     let draw = |width: usize| {
         let rule = "─".repeat(width);
         let body = wrap(body, width);
-        let sided: String = body.lines().map(|r| format!("│{r:width$}│\n")).collect();
+        let sided: String = body
+            .lines()
+            .map(|row| format!("│{row:width$}│\n"))
+            .collect();
         [
             format!("● Done.\n\n{rule}\n{body}"),
             format!("● Done.\n\n{rule}\n{body}\n  enter to confirm · esc to cancel\n"),
@@ -247,7 +250,8 @@ fn no_dialog_is_safe_and_only_one_is_the_limit_menu() {
         check(dialogs(body), NeedsHuman, false);
     }
     check(dialogs(LIMIT_MENU), RateLimited, false);
-    assert!(dialogs(LIMIT_MENU).iter().all(|s| reading(s).limit_menu));
+    let menus = dialogs(LIMIT_MENU);
+    assert!(menus.iter().all(|menu| reading(menu).limit_menu));
 }
 
 #[test]

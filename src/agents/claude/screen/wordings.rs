@@ -68,16 +68,31 @@ pub enum Wording {
     deny_unknown_fields,
     expecting = "expected a list of patterns to add, or {\"replace\": [patterns]}"
 )]
-enum Change {
+enum GroupChange {
     Add(Vec<String>),
     Replace { replace: Vec<String> },
 }
 
+/// Why a person's `wordings.json` cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use {}: {problem}; correct or remove the file", path.display())]
 pub struct WordingsError {
     path: PathBuf,
-    problem: String,
+    problem: BadWordings,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum BadWordings {
+    #[error(transparent)]
+    Unreadable(io::Error),
+    #[error(transparent)]
+    Syntax(#[from] jsonc_parser::errors::ParseError),
+    #[error(transparent)]
+    Shape(#[from] serde_json::Error),
+    #[error("{0:?} matches empty text")]
+    MatchesEmpty(String),
+    #[error("{0:?} is no regular expression: {1}")]
+    NoPattern(String, regex::Error),
 }
 
 /// Every group, compiled. Cheap to clone.
@@ -99,28 +114,27 @@ impl Wordings {
         match fs::read(&path) {
             Ok(bytes) => Self::built_in().changed(&encoding_rs::UTF_8.decode(&bytes).0),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::built_in()),
-            Err(error) => Err(error.to_string()),
+            Err(error) => Err(BadWordings::Unreadable(error)),
         }
         .map_err(|problem| WordingsError { path, problem })
     }
 
-    fn changed(self, json: &str) -> Result<Self, String> {
-        let file = CstRootNode::parse(json, &Default::default()).map_err(|e| e.to_string())?;
-        let changes: Option<BTreeMap<Wording, Change>> =
-            serde_json::from_value(file.to_serde_value().unwrap_or_default())
-                .map_err(|error| error.to_string())?;
+    fn changed(self, json: &str) -> Result<Self, BadWordings> {
+        let file = CstRootNode::parse(json, &Default::default())?;
+        let changes: Option<BTreeMap<Wording, GroupChange>> =
+            serde_json::from_value(file.to_serde_value().unwrap_or_default())?;
         let mut groups = Arc::unwrap_or_clone(self.0);
         for (wording, change) in changes.unwrap_or_default() {
             let group = groups.entry(wording).or_default();
             let sources = match change {
-                Change::Add(sources) => sources,
-                Change::Replace { replace } => {
+                GroupChange::Add(sources) => sources,
+                GroupChange::Replace { replace } => {
                     group.clear();
                     replace
                 }
             };
             for source in sources {
-                group.push(compile(&source)?);
+                group.push(compile(source)?);
             }
         }
         Ok(Self(Arc::new(groups)))
@@ -155,11 +169,11 @@ impl Wordings {
     }
 }
 
-fn compile(source: &str) -> Result<Regex, String> {
-    let pattern = RegexBuilder::new(source).case_insensitive(true).build();
+fn compile(source: String) -> Result<Regex, BadWordings> {
+    let pattern = RegexBuilder::new(&source).case_insensitive(true).build();
     match pattern {
-        Ok(pattern) if pattern.is_match("") => Err(format!("{source:?} matches empty text")),
+        Ok(pattern) if pattern.is_match("") => Err(BadWordings::MatchesEmpty(source)),
         Ok(pattern) => Ok(pattern),
-        Err(error) => Err(format!("{source:?} is no regular expression: {error}")),
+        Err(error) => Err(BadWordings::NoPattern(source, error)),
     }
 }

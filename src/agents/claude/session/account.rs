@@ -25,20 +25,20 @@ pub fn lead_with(env: &Env) -> Lead {
 
 /// Somebody else's environment, less any account or setting that the lead did not have.
 pub fn borrowed(mut env: Env, lead: &Lead) -> Env {
-    // A lead that was stored without this variable was stored without its provider's too.
+    // Older logs hold neither `config_variable` nor a provider's variables, so those are left alone.
     let on_provider = lead.config_variable.is_some() && uses_provider(lead.variables.iter());
     env.retain(|name, _| !decides(name, on_provider) || lead.variables.contains(name));
     env
 }
 
 /// Puts the config folder back, or else names the variables that `env` lacks.
-pub fn restored(mut env: Env, lead: &Lead) -> Result<Env, String> {
+pub fn restored(mut env: Env, lead: &Lead) -> Result<Env, Vec<String>> {
     let is_missing = |name: &&String| !env.contains_key(*name);
     let missing = Vec::from_iter(lead.variables.iter().filter(is_missing).cloned());
     if !missing.is_empty() {
-        return Err(missing.join(", "));
+        return Err(missing);
     }
-    // On macOS its very text picks the sign-in, even if it names the usual folder.
+    // On macOS the variable's exact text picks the sign-in, so it comes back to the letter.
     match lead.config_variable.as_deref() {
         Some("") => drop(env.remove(CONFIG_VARIABLE)),
         Some(text) => drop(env.insert(CONFIG_VARIABLE.into(), text.into())),
@@ -56,7 +56,9 @@ fn uses_provider<'a>(mut names: impl Iterator<Item = &'a String>) -> bool {
 }
 
 fn decides(variable: &str, on_provider: bool) -> bool {
-    let is_claudes = OWN_PREFIXES.iter().any(|it| variable.starts_with(it));
+    let is_claudes = OWN_PREFIXES
+        .iter()
+        .any(|prefix| variable.starts_with(prefix));
     // We set the todo switch and the config folder ourselves.
     let is_ours = [CONFIG_VARIABLE, "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&variable);
     is_claudes && !is_ours || on_provider && signs_in_to_cloud(variable)
@@ -67,13 +69,17 @@ mod tests {
     use super::*;
 
     fn env(words: &str) -> Env {
-        let pairs = words.split_whitespace().filter_map(|it| it.split_once('='));
+        let pairs = words
+            .split_whitespace()
+            .filter_map(|word| word.split_once('='));
         let pairs = pairs.chain([("HOME", "/home/user")]);
-        pairs.map(|(k, v)| (k.into(), v.into())).collect()
+        pairs
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect()
     }
 
     /// The environment of a restart, for a session that `had` one and a stand-in that `has` another.
-    fn restart(had: &str, has: &str) -> Result<Env, String> {
+    fn restart(had: &str, has: &str) -> Result<Env, Vec<String>> {
         let lead = Lead {
             config_dir: ConfigDir::of(&env(had)).unwrap().path().into(),
             ..lead_with(&env(had))
@@ -100,7 +106,10 @@ mod tests {
     fn a_providers_variables_count_only_for_a_session_on_it() {
         let bedrock = "CLAUDE_CODE_USE_BEDROCK=1";
         let with_profile = format!("{bedrock} AWS_PROFILE=work");
-        assert_eq!(restart(&with_profile, bedrock), Err("AWS_PROFILE".into()));
+        assert_eq!(
+            restart(&with_profile, bedrock),
+            Err(vec!["AWS_PROFILE".into()])
+        );
         assert_eq!(restart(bedrock, &with_profile), Ok(env(bedrock)));
         assert_eq!(restart("AWS_PROFILE=work", ""), Ok(env("")));
         assert_eq!(restart("", "ANTHROPIC_API_KEY=other"), Ok(env("")));

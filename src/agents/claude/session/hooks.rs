@@ -4,19 +4,20 @@ use tokio::sync::oneshot;
 
 use super::SessionMemory;
 use crate::agents::HookCall;
-use crate::agents::claude::Query;
-use crate::agents::claude::hook::{self, Event, Payload};
+use crate::agents::claude::protocol::hook::{self, HookEvent, Payload};
+use crate::agents::claude::protocol::query::Query;
 use crate::agents::claude::tracker::{End, Signal, Stop};
 use crate::model::text::clip;
 use crate::model::{HookId, LeadKind, MARKER_PREFIX, Process};
 
+/// The hooks of one process that wait for us, and what its hooks have told.
 #[derive(Default)]
-pub struct Hooks {
+pub struct HookMemory {
     /// The process that all of this is about.
     pub of: Option<Process>,
     pub stop: Option<Waiter>,
     /// The latest of the session's own and of each subagent's. The last is the one on show.
-    pub requests: Vec<Request>,
+    pub requests: Vec<HookRequest>,
     /// The last call that auto mode refused since a person's prompt, as a warning.
     pub refusal: Option<String>,
     pub rewake: Option<Waiter>,
@@ -25,13 +26,14 @@ pub struct Hooks {
     pub bare_turns: u32,
 }
 
-pub struct Request {
+/// A query whose hook waits for the answer.
+pub struct HookRequest {
     pub waiter: Waiter,
     pub query: Query,
     subagent: Option<String>,
 }
 
-/// Dropping it lets the hook go with nothing to say.
+/// A hook that waits for our answer. Dropping it lets the hook go with nothing to say.
 pub struct Waiter {
     /// It rises with the time at which the hook was started.
     pub id: HookId,
@@ -48,14 +50,13 @@ impl Waiter {
         self.reply.is_closed()
     }
 
-    /// Old hooks call a restarted supervisor again, in any order.
+    /// Hooks call a restarted supervisor again in any order, so the one that started last wins.
     fn yields_to(&self, other: &Self) -> bool {
         self.is_gone() || self.id.0 <= other.id.0
     }
 }
 
 impl SessionMemory {
-    /// Takes in a call from the lead's hook. If the hook should wait, gives what it waits on.
     pub fn hear(&self, call: HookCall, kind: LeadKind) -> Option<oneshot::Receiver<String>> {
         let payload = Payload::parse(call.payload.get().as_bytes()).ok()?;
         let (reply, answer) = oneshot::channel();
@@ -63,26 +64,26 @@ impl SessionMemory {
         let session = call.session;
         // A headless session is answered on its pipe, which also tells of its turns.
         let waiter = (kind == LeadKind::Terminal).then_some(Waiter { id, reply });
-        let (signal, waits) = {
-            let hooks = &mut self.lock().hooks;
-            if hooks.of != Some(session) {
-                *hooks = Hooks {
-                    of: Some(session),
-                    ..Hooks::default()
-                };
-            }
-            if call.rewake {
-                let waiter = waiter?;
-                hooks.rewake.take_if(|old| old.yields_to(&waiter));
-                hooks.rewake.get_or_insert(waiter);
-                return Some(answer);
-            }
-            // A subagent may have a mode of its own.
-            let subagent = payload.agent_id;
-            let mode = payload.permission_mode.filter(|_| subagent.is_none());
-            hooks.permission_mode = mode.or(hooks.permission_mode.take());
-            hooks.hear(payload.event, subagent, waiter)
-        };
+        let mut memory = self.lock();
+        let hooks = &mut memory.hooks;
+        if hooks.of != Some(session) {
+            *hooks = HookMemory {
+                of: Some(session),
+                ..HookMemory::default()
+            };
+        }
+        if call.rewake {
+            let waiter = waiter?;
+            hooks.rewake.take_if(|old| old.yields_to(&waiter));
+            hooks.rewake.get_or_insert(waiter);
+            return Some(answer);
+        }
+        // A subagent may have a mode of its own, which is not the session's.
+        let subagent = payload.agent_id;
+        let mode = payload.permission_mode.filter(|_| subagent.is_none());
+        hooks.permission_mode = mode.or(hooks.permission_mode.take());
+        let (signal, waits) = hooks.hear(payload.event, subagent, waiter);
+        drop(memory);
         self.signal(session, signal);
         waits.then_some(answer)
     }
@@ -90,32 +91,31 @@ impl SessionMemory {
     /// Lets the turn end, with a line for the person. Without an id, whichever hook waits.
     pub fn release_stop(&self, id: Option<HookId>, note: Option<String>) {
         let is_meant = |stop: &mut Waiter| id.is_none_or(|id| id == stop.id);
-        let (stop, of) = {
-            let hooks = &mut self.lock().hooks;
-            (hooks.stop.take_if(is_meant), hooks.of)
-        };
-        let (Some(of), Some(hook)) = (of, id.or(stop.as_ref().map(|it| it.id))) else {
+        let mut memory = self.lock();
+        let stop = memory.hooks.stop.take_if(is_meant);
+        let hook = id.or(stop.as_ref().map(|stop| stop.id));
+        let Some((of, hook)) = memory.hooks.of.zip(hook) else {
             return;
         };
         let was_cut = false;
-        self.lock().queue(of, Signal::HookLeft { hook, was_cut });
+        memory.queue(of, Signal::HookLeft { hook, was_cut });
         if let Some((stop, note)) = stop.zip(note) {
             stop.say(hook::tell_person(&note));
         }
     }
 }
 
-impl Hooks {
+impl HookMemory {
     /// Also says whether the hook is kept waiting.
     fn hear(
         &mut self,
-        event: Event,
+        event: HookEvent,
         subagent: Option<String>,
         waiter: Option<Waiter>,
     ) -> (Signal, bool) {
         match (event, waiter) {
             (
-                Event::Stop {
+                HookEvent::Stop {
                     background_tasks,
                     session_crons,
                     last_assistant_message: reply,
@@ -124,32 +124,32 @@ impl Hooks {
             ) => {
                 let background = hook::background(background_tasks, session_crons);
                 let stop = Stop { reply, background };
-                let hook = waiter.as_ref().map(|it| it.id);
+                let hook = waiter.as_ref().map(|waiter| waiter.id);
                 self.stop = waiter;
                 (Signal::Stopped { stop, hook }, hook.is_some())
             }
-            (Event::PermissionRequest(permission), Some(waiter)) => {
+            (HookEvent::PermissionRequest(permission), Some(waiter)) => {
                 self.keep(waiter, Query::Permission(permission), subagent)
             }
-            (Event::Elicitation(form), Some(waiter)) => {
+            (HookEvent::Elicitation(form), Some(waiter)) => {
                 self.keep(waiter, Query::Form(form), subagent)
             }
-            (Event::PermissionDenied { tool_name, reason }, _) => {
+            (HookEvent::PermissionDenied { tool_name, reason }, _) => {
                 let refusal = format!("auto mode refused a call of {tool_name}: {reason}");
                 self.refusal = Some(clip(&refusal, 300));
                 (Signal::Heard, false)
             }
-            (Event::UserPromptSubmit { prompt }, Some(_)) => {
+            (HookEvent::UserPromptSubmit { prompt }, Some(_)) => {
                 if !prompt.contains(MARKER_PREFIX) {
                     (self.bare_turns, self.refusal) = (0, None);
                 }
                 (Signal::Prompted, false)
             }
-            (Event::Interrupt { source }, Some(_)) if source != "system" => {
+            (HookEvent::Interrupt { source }, Some(_)) if source != "system" => {
                 (Signal::Ended(End::Escape), false)
             }
-            (Event::StopFailure, Some(_)) => (Signal::Ended(End::Failure), false),
-            (Event::SessionEnd { reason }, Some(_)) => {
+            (HookEvent::StopFailure, Some(_)) => (Signal::Ended(End::Failure), false),
+            (HookEvent::SessionEnd { reason }, Some(_)) => {
                 let by_person = matches!(&*reason, "prompt_input_exit" | "logout");
                 (Signal::Closed { by_person }, false)
             }
@@ -157,12 +157,13 @@ impl Hooks {
         }
     }
 
-    /// A dialog that was answered in the terminal leaves its hook waiting, until its asker's next.
+    /// An answer in the terminal leaves the dialog's hook waiting, so an agent's next request
+    /// replaces its last.
     fn keep(&mut self, waiter: Waiter, query: Query, subagent: Option<String>) -> (Signal, bool) {
         let requests = &mut self.requests;
         requests.retain(|old| old.subagent != subagent || !old.waiter.yields_to(&waiter));
         if requests.iter().all(|newer| newer.subagent != subagent) {
-            requests.push(Request {
+            requests.push(HookRequest {
                 waiter,
                 query,
                 subagent,
@@ -207,8 +208,8 @@ mod tests {
             asks(3, "Bash", Some("helper"), "acceptEdits"),
         ];
         let hooks = &memory.lock().hooks;
-        let titles = hooks.requests.iter().map(|it| it.query.title());
-        assert!(titles.eq(["Write", "Bash"].map(|it| format!("the session asks to use {it}"))));
+        let titles = hooks.requests.iter().map(|open| open.query.title());
+        assert!(titles.eq(["Write", "Bash"].map(|tool| format!("the session asks to use {tool}"))));
         assert_eq!(hooks.permission_mode.as_deref(), Some("default"));
     }
 

@@ -8,11 +8,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::sources::{Sources, read_sources};
-use super::{Context, account, headless};
+use super::observe::{Sources, read_sources};
+use super::{ClaudeContext, account, headless};
 use crate::agents::claude::flags::{self, Flags};
-use crate::agents::claude::settings::Hooks;
-use crate::agents::claude::{self, Version, stream};
+use crate::agents::claude::protocol::stream;
+use crate::agents::claude::settings::HookSettings;
+use crate::agents::claude::{self, Version};
 use crate::agents::tmux::{self, Pane};
 use crate::agents::{Launch, Offer, Sent};
 use crate::model::text::secrets::REDACTED;
@@ -35,7 +36,7 @@ const TERMINAL_VARIABLES: [&str; 5] = [
 ];
 
 pub(super) async fn launch(
-    context: &Context,
+    context: &ClaudeContext,
     instruction: &Instruction,
 ) -> Result<Sent, SendError> {
     let sources = read_sources(context).await;
@@ -44,13 +45,10 @@ pub(super) async fn launch(
     }
     // Before its first turn, a terminal lead can only begin in the terminal that `run` opened.
     let is_terminal = context.lead.kind() == LeadKind::Terminal;
-    let is_new = is_terminal
-        && !sources.has_turn()
-        && context
-            .state
-            .live_run()
-            .is_none_or(|run| run.turn.last().is_none());
-    let is_expected = context.launch().expects_offer || is_new && !context.lead.launched;
+    let run = context.state.live_run();
+    let is_new =
+        is_terminal && !sources.has_turn() && run.is_none_or(|run| run.turn.last().is_none());
+    let is_expected = context.memory.launch().expects_offer || is_new && !context.lead.launched;
     let mut offer = if is_expected {
         await_offer(context).await?
     } else {
@@ -59,15 +57,14 @@ pub(super) async fn launch(
     let fallback = offer
         .as_ref()
         .map_or_else(process::own_environment, |offer| offer.env.clone());
-    let env = restored_env(context, fallback).map_err(SendError::NeedsPerson)?;
+    let env = restored_env(context, fallback)?;
     let mut launch = prepare(context, &sources, env).await?;
     if is_terminal && !is_expected && open_window(context, &launch).await {
         offer = await_offer(context).await?;
     }
     context.ensure_current()?;
     let (place, process): (fn(Life) -> Place, _) = if let Some(offer) = offer {
-        let prompt = first_prompt(context, &launch.program, instruction);
-        let prompt = prompt.map_err(SendError::NeedsPerson)?;
+        let prompt = first_prompt(context, &launch.program, instruction)?;
         launch.arguments.extend(["--".into(), prompt]);
         move_to_terminal(&mut launch.env, &offer.env);
         offer
@@ -76,7 +73,7 @@ pub(super) async fn launch(
             .map_err(|_| SendError::Failed("its terminal closed".into()))?;
         (Place::Terminal, offer.process)
     } else if is_new {
-        // Print mode skips the trust dialog, which may be what this session never got past.
+        // It may have stopped at the trust dialog, and print mode would skip that.
         return Err(SendError::NeedsPerson(
             "its terminal closed before its first turn; `claude-watchdog run` opens another".into(),
         ));
@@ -98,7 +95,7 @@ pub(super) async fn launch(
 
 /// How a person's terminal takes the conversation over, and the lead that it will then be.
 pub(super) async fn resume_here(
-    context: &Context,
+    context: &ClaudeContext,
     process: Process,
     theirs: Env,
 ) -> Result<(Launch, Lead), Refusal> {
@@ -114,13 +111,13 @@ pub(super) async fn resume_here(
         ..(prepare(context, &sources, env).await).map_err(Refusal::unavailable)?
     };
     move_to_terminal(&mut launch.env, &theirs);
-    context.launch().expects_offer = false;
+    context.memory.launch().expects_offer = false;
     let lead = launched(context, Place::Terminal, process, launch.env.clone());
     Ok((launch, lead))
 }
 
-fn launched(context: &Context, place: fn(Life) -> Place, process: Process, env: Env) -> Lead {
-    context.launch().set_env(env, Some(process));
+fn launched(context: &ClaudeContext, place: fn(Life) -> Place, process: Process, env: Env) -> Lead {
+    context.memory.launch().set_env(env, Some(process));
     Lead {
         place: place(Life::Running(process)),
         launched: true,
@@ -130,16 +127,17 @@ fn launched(context: &Context, place: fn(Life) -> Place, process: Process, env: 
 }
 
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.
-fn restored_env(context: &Context, fallback: Env) -> Result<Env, String> {
+fn restored_env(context: &ClaudeContext, fallback: Env) -> Result<Env, SendError> {
     let lead = &context.lead;
     let own = context.own_env().map(Arc::unwrap_or_clone);
     let mut env = own.unwrap_or_else(|| account::borrowed(fallback, lead));
     env.extend(lead.slot.into_iter().flat_map(workspace::slot_variables));
     let mut env = account::restored(env, lead).map_err(|missing| {
-        format!(
-            "the session had {missing} set, and the values are not stored; in a terminal that has them, run `{}`",
+        SendError::NeedsPerson(format!(
+            "the session had {} set, and the values are not stored; in a terminal that has them, run `{}`",
+            missing.join(", "),
             command_line("attach", &context.state.name)
-        )
+        ))
     })?;
     env.insert(
         "WATCHDOG_HOME".into(),
@@ -151,28 +149,29 @@ fn restored_env(context: &Context, fallback: Env) -> Result<Env, String> {
 fn move_to_terminal(env: &mut Env, terminal: &Env) {
     for name in TERMINAL_VARIABLES {
         env.remove(name);
-        env.extend(
-            terminal
-                .get(name)
-                .map(|value| (name.to_owned(), value.clone())),
-        );
+        if let Some(value) = terminal.get(name) {
+            env.insert(name.into(), value.clone());
+        }
     }
 }
 
-async fn prepare(context: &Context, sources: &Sources, env: Env) -> Result<Launch, SendError> {
+async fn prepare(
+    context: &ClaudeContext,
+    sources: &Sources,
+    env: Env,
+) -> Result<Launch, SendError> {
     let context = context.clone();
     let resumes = sources.has_turn();
     let mode = context.permission_mode(sources);
     let prepared = tokio::task::spawn_blocking(move || {
-        // An update leaves no `claude` at all for a while.
+        // During an update there is no `claude` for a while, so its absence may pass.
         let program =
             claude::program(&env).map_err(|error| SendError::Blocked(error.to_string()))?;
         let version = Version::of(&program, &env).ok();
-        let arguments = arguments(&context, mode, version, resumes);
         Ok(Launch {
             agent: context.lead.agent,
             program,
-            arguments: arguments.map_err(SendError::NeedsPerson)?,
+            arguments: arguments(&context, mode, version, resumes)?,
             folder: context.outer.lead.folder,
             env,
             after: None,
@@ -182,17 +181,17 @@ async fn prepare(context: &Context, sources: &Sources, env: Env) -> Result<Launc
 }
 
 fn arguments(
-    context: &Context,
+    context: &ClaudeContext,
     mode: Option<String>,
     version: Option<Version>,
     resumes: bool,
-) -> Result<Vec<String>, String> {
+) -> Result<Vec<String>, SendError> {
     let folder = &context.lead.folder;
     if !folder.is_dir() {
-        return Err(format!(
+        return Err(SendError::NeedsPerson(format!(
             "its folder {} is gone; put it back, or unregister the project",
             folder.display()
-        ));
+        )));
     }
     let flags = restored_flags(context, mode)?;
     let settings = write_settings(context, &flags, version)?;
@@ -201,7 +200,7 @@ fn arguments(
     Ok(arguments)
 }
 
-fn restored_flags(context: &Context, mode: Option<String>) -> Result<Flags, String> {
+fn restored_flags(context: &ClaudeContext, mode: Option<String>) -> Result<Flags, SendError> {
     let words = context.arguments();
     let obstacle = if words.iter().any(|word| word.contains(REDACTED)) {
         Some("its flags held a secret, which is not stored".to_owned())
@@ -210,10 +209,10 @@ fn restored_flags(context: &Context, mode: Option<String>) -> Result<Flags, Stri
         flag.map(|flag| format!("the words after its flag {flag} may be a value or a prompt"))
     };
     if let Some(obstacle) = obstacle {
-        return Err(format!(
+        return Err(SendError::NeedsPerson(format!(
             "{obstacle}; start it yourself with `claude FLAGS --resume {}`",
             context.lead.conversation
-        ));
+        )));
     }
     let flags = Flags::parse(&words);
     Ok(match mode {
@@ -222,13 +221,10 @@ fn restored_flags(context: &Context, mode: Option<String>) -> Result<Flags, Stri
     })
 }
 
-fn conversation_flags(context: &Context, flags: &Flags, resumes: bool) -> Vec<String> {
-    let is_first = !resumes
-        && !context.lead.launched
-        && context
-            .state
-            .live_run()
-            .is_some_and(|run| run.turn.last().is_none());
+fn conversation_flags(context: &ClaudeContext, flags: &Flags, resumes: bool) -> Vec<String> {
+    let run = context.state.live_run();
+    let is_first =
+        !resumes && !context.lead.launched && run.is_some_and(|run| run.turn.last().is_none());
     let mut words = if is_first {
         flags.for_launch()
     } else {
@@ -249,23 +245,23 @@ fn conversation_flags(context: &Context, flags: &Flags, resumes: bool) -> Vec<St
 
 /// The person's `--settings` with our hooks, in a file, since they may hold secrets.
 fn write_settings(
-    context: &Context,
+    context: &ClaudeContext,
     flags: &Flags,
     version: Option<Version>,
-) -> Result<String, String> {
-    let hooks = Hooks::new(&context.settings.program.path(), version);
+) -> Result<String, SendError> {
+    let hooks = HookSettings::new(&context.settings.program.path(), version);
     let settings = flags
         .settings(&context.lead.folder, &hooks)
-        .map_err(|error| error.to_string())?;
+        .map_err(|error| SendError::NeedsPerson(error.to_string()))?;
     write_own(context, "json", settings)
 }
 
 /// An instruction that no command line can hold goes in a file, which Claude Code attaches.
 fn first_prompt(
-    context: &Context,
+    context: &ClaudeContext,
     program: &Path,
     instruction: &Instruction,
-) -> Result<String, String> {
+) -> Result<String, SendError> {
     let message = instruction.message();
     if claude::takes_argument(program, &message) {
         return Ok(message);
@@ -278,36 +274,35 @@ fn first_prompt(
 }
 
 /// Writes a private file for the project's launch, and gives its path.
-fn write_own(context: &Context, extension: &str, text: String) -> Result<String, String> {
+fn write_own(context: &ClaudeContext, extension: &str, text: String) -> Result<String, SendError> {
     let folder = context.settings.home.join("settings");
     let file = folder.join(format!("{}.{extension}", context.state.name));
     fs::create_dir_all(&folder)
         .and_then(|()| platform::write_private(&file, text))
-        .map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+        .map_err(|error| format!("cannot write {}: {error}", file.display()))
+        .map_err(SendError::NeedsPerson)?;
     Ok(file.to_string_lossy().into())
 }
 
-async fn await_offer(context: &Context) -> Result<Option<Offer>, SendError> {
+async fn await_offer(context: &ClaudeContext) -> Result<Option<Offer>, SendError> {
     let offered = async {
         loop {
             context.ensure_current()?;
-            let offer = context.launch().offer.take();
+            let offer = context.memory.launch().offer.take();
             if let Some(offer) = offer.filter(|offer| !offer.reply.is_closed()) {
                 return Ok::<_, SendError>(offer);
             }
             tokio::time::sleep(OFFER_POLL).await;
         }
     };
-    let offer = tokio::time::timeout(OFFER_TIMEOUT, offered)
-        .await
-        .ok()
-        .transpose()?;
-    context.launch().expects_offer = false;
+    let offer = tokio::time::timeout(OFFER_TIMEOUT, offered).await;
+    let offer = offer.ok().transpose()?;
+    context.memory.launch().expects_offer = false;
     Ok(offer)
 }
 
 /// Opens a window in the lead's tmux session, which then offers itself.
-async fn open_window(context: &Context, launch: &Launch) -> bool {
+async fn open_window(context: &ClaudeContext, launch: &Launch) -> bool {
     let Some(pane) = Pane::from_env(&launch.env) else {
         return false;
     };
@@ -316,7 +311,7 @@ async fn open_window(context: &Context, launch: &Launch) -> bool {
         context.settings.home.path(),
         &context.state.name,
     );
-    let window = tmux::Window {
+    let window = tmux::NewWindow {
         name: &context.state.name,
         argv: &argv,
         folder: &launch.folder,

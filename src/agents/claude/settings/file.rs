@@ -6,14 +6,12 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{Hooks, values};
+use super::{HookSettings, values, without_mark};
 use crate::agents::claude::ConfigDir;
 use crate::agents::claude::lenient::read_small;
 use crate::platform::{Owner, rewrite, write_private};
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-impl Hooks {
+impl HookSettings {
     /// Says whether the file had to change. One that is not understood is `InvalidData`.
     pub fn install(&self, config: &ConfigDir) -> io::Result<bool> {
         let file = config.settings_file();
@@ -23,7 +21,7 @@ impl Hooks {
             return Ok(false);
         }
         fs::create_dir_all(config.path())?;
-        let is_first = self.installed(config).is_none();
+        let is_first = self.installed_for("Stop", config).is_none();
         if is_first {
             write_private(&backup(config), &before)?;
         }
@@ -44,7 +42,7 @@ impl Hooks {
         if changes {
             let there_and_back = |text: &str| self.remove_from(&self.add_to(text)?);
             let untouched =
-                |original: &String| edit(original, there_and_back).is_ok_and(|t| t == after);
+                |original: &String| edit(original, there_and_back).is_ok_and(|text| text == after);
             match read_small(&backup(config)).ok().filter(untouched) {
                 Some(original) if original.is_empty() && !file.is_symlink() => {
                     fs::remove_file(&file)?
@@ -73,12 +71,10 @@ fn read_or_empty(file: &Path) -> io::Result<String> {
 }
 
 fn edit(text: &str, change: impl Fn(&str) -> Result<String, super::Error>) -> io::Result<String> {
-    let (mark, json) = text.split_at(if text.starts_with(BYTE_ORDER_MARK) {
-        BYTE_ORDER_MARK.len()
-    } else {
-        0
-    });
+    let json = without_mark(text);
+    // The file is the person's, so a byte order mark stays in it.
+    let mark = &text[..text.len() - json.len()];
     let changed =
-        change(json).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
+        change(&json).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
     Ok(format!("{mark}{changed}"))
 }

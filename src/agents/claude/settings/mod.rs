@@ -5,6 +5,7 @@
 mod file;
 mod policy;
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -19,12 +20,13 @@ use super::{ConfigDir, Version};
 /// For hooks that wait for a check, a person or a limit.
 const DAY_SECONDS: u32 = 24 * 60 * 60;
 const QUICK_SECONDS: u32 = 10;
-const BEFORE_TOOL: &str = "PreToolUse";
+pub const BEFORE_TOOL: &str = "PreToolUse";
 const SHELL_TOOLS: &str = "Bash|PowerShell";
 
-/// An event that a version does not know opens a dialog at its every start.
+/// Claude Code opens a dialog at each start if a hook names an event that it does not know.
 const FIRST_WITH_INTERRUPT: Version = Version(2, 1, 358);
 
+/// Why a settings file cannot take our hooks.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("it is not valid JSON: {0}")]
@@ -36,12 +38,12 @@ pub enum Error {
 /// The hooks that call one copy of this program. They are the same wherever they are given, so
 /// that Claude Code runs each once.
 #[derive(Clone, Debug)]
-pub struct Hooks {
+pub struct HookSettings {
     program: PathBuf,
     version: Option<Version>,
 }
 
-impl Hooks {
+impl HookSettings {
     /// With no `version`, only events that every supported Claude Code knows.
     pub fn new(program: &Path, version: Option<Version>) -> Self {
         let program = program.into();
@@ -137,17 +139,8 @@ impl Hooks {
         called_program(hook).is_some_and(|program| program == self.program || by_name(program))
     }
 
-    /// The program that the Stop hook in the person's own settings calls, if it is one of ours.
-    pub fn installed(&self, config: &ConfigDir) -> Option<PathBuf> {
-        self.installed_for("Stop", config)
-    }
-
-    /// Whether the installed hooks include the one before shell commands.
-    pub fn sees_commands(&self, config: &ConfigDir) -> bool {
-        self.installed_for(BEFORE_TOOL, config).is_some()
-    }
-
-    fn installed_for(&self, event: &str, config: &ConfigDir) -> Option<PathBuf> {
+    /// The program that this event's hook calls in the person's own settings, if it is one of ours.
+    pub fn installed_for(&self, event: &str, config: &ConfigDir) -> Option<PathBuf> {
         self.called_in(event, &load(&config.settings_file()).ok()?)
     }
 
@@ -166,7 +159,7 @@ fn name_of(property: &CstObjectProp) -> Option<String> {
 
 fn named(object: &CstObject, name: &str) -> Vec<CstObjectProp> {
     let mut properties = object.properties();
-    properties.retain(|it| name_of(it).is_some_and(|own| own == name));
+    properties.retain(|property| name_of(property).is_some_and(|own| own == name));
     properties
 }
 
@@ -177,7 +170,7 @@ fn in_force(object: &CstObject, name: &str, empty: Value) -> CstObjectProp {
         .unwrap_or_else(|| object.append(name, input(empty)))
 }
 
-/// Without it, an earlier key of the same name would come into force.
+/// A key that hides an earlier one of the same name stays, or else that one would come into force.
 fn remove_unless_it_hides(object: &CstObject, property: CstObjectProp) {
     let namesakes = named(object, &name_of(&property).unwrap_or_default());
     if namesakes
@@ -194,12 +187,9 @@ fn called_program(hook: &Value) -> Option<&Path> {
 
 /// Removes the elements that `goes` picks, and says whether those were all.
 fn clear(array: &CstArray, goes: impl Fn(&CstNode) -> bool) -> bool {
-    let had_any = !array.elements().is_empty();
-    array
-        .elements()
-        .into_iter()
-        .filter(goes)
-        .for_each(CstNode::remove);
+    let elements = array.elements();
+    let had_any = !elements.is_empty();
+    elements.into_iter().filter(goes).for_each(CstNode::remove);
     had_any && array.elements().is_empty()
 }
 
@@ -216,8 +206,14 @@ pub fn load(file: &Path) -> io::Result<Value> {
 }
 
 pub(super) fn values(settings: &str) -> Result<Value, Error> {
-    let root = parse(settings.trim_start_matches('\u{feff}'))?;
+    let root = parse(&without_mark(settings))?;
     Ok(root.to_serde_value().unwrap_or_else(|| json!({})))
+}
+
+fn without_mark(text: &str) -> Cow<'_, str> {
+    encoding_rs::UTF_8
+        .decode_with_bom_removal(text.as_bytes())
+        .0
 }
 
 fn parse(settings: &str) -> Result<CstRootNode, Error> {
@@ -242,7 +238,8 @@ fn input(value: Value) -> CstInputValue {
         Value::String(value) => CstInputValue::String(value),
         Value::Array(items) => CstInputValue::Array(items.into_iter().map(input).collect()),
         Value::Object(fields) => {
-            CstInputValue::Object(fields.into_iter().map(|(k, v)| (k, input(v))).collect())
+            let field = |(name, value)| (name, input(value));
+            CstInputValue::Object(fields.into_iter().map(field).collect())
         }
     }
 }
@@ -263,8 +260,8 @@ mod tests {
 }
 "#;
 
-    fn hooks(program: &str, patch: u32) -> Hooks {
-        Hooks::new(Path::new(program), Some(Version(2, 1, patch)))
+    fn hooks(program: &str, patch: u32) -> HookSettings {
+        HookSettings::new(Path::new(program), Some(Version(2, 1, patch)))
     }
 
     #[test]

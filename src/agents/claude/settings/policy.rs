@@ -8,7 +8,7 @@ use std::{fs, iter};
 
 use serde_json::Value;
 
-use super::{Hooks, load};
+use super::{HookSettings, load};
 use crate::agents::claude::ConfigDir;
 
 const MACHINE_FOLDER: &str = if cfg!(windows) {
@@ -33,7 +33,7 @@ pub struct Ban {
 /// Files and their values. A later one overrides an earlier.
 type Layers = Vec<(PathBuf, Value)>;
 
-impl Hooks {
+impl HookSettings {
     pub fn ban(&self, config: &ConfigDir) -> Option<Ban> {
         self.ban_in(&in_force(config, Path::new(MACHINE_FOLDER)))
     }
@@ -43,7 +43,7 @@ impl Hooks {
             let mut newest_first = layers.iter().rev();
             let (file, value) =
                 newest_first.find_map(|(file, all)| Some((file, all.get(setting)?)))?;
-            let lists_hooks = |list: &Vec<Value>| list.iter().any(|it| it == "hooks");
+            let lists_hooks = |list: &Vec<Value>| list.iter().any(|item| item == "hooks");
             (value == true || value.as_array().is_some_and(lists_hooks)).then(|| Ban {
                 setting,
                 file: file.clone(),
@@ -103,8 +103,11 @@ mod tests {
             fs::write(folder.join(name), settings.to_string()).unwrap();
         }
         let layers = in_force(&ConfigDir::at(folder), folder);
-        let ban = Hooks::new(Path::new("/wd"), None).ban_in(&layers)?;
-        let (name, _) = files.iter().find(|it| ban.file.ends_with(it.0)).unwrap();
+        let ban = HookSettings::new(Path::new("/wd"), None).ban_in(&layers)?;
+        let (name, _) = files
+            .iter()
+            .find(|file| ban.file.ends_with(file.0))
+            .unwrap();
         Some((ban.setting, *name))
     }
 
@@ -141,7 +144,9 @@ mod tests {
 
     #[test]
     fn hooks_that_the_organisation_lists_run_unless_all_are_off() {
-        let listed = Hooks::new(Path::new("/wd"), None).add_to("{}").unwrap();
+        let listed = HookSettings::new(Path::new("/wd"), None)
+            .add_to("{}")
+            .unwrap();
         let under = |setting: &str| {
             ban(&[
                 (MACHINES, json!({setting: true})),

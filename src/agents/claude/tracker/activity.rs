@@ -2,8 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::signal::{Asked, Awaits, End, Family, Kind, Progress, Reading, Registry};
-use super::{CONFIRMS_WITHIN, RequestStage, Tracker, Word};
+use super::signal::{
+    Asked, Awaits, End, Family, RegistryStatus, SourceReading, TurnProgress, Wiring,
+};
+use super::{CONFIRMS_WITHIN, LastWord, RequestStage, Tracker};
 use crate::model::{
     Activity, BackgroundTask, BusyWith, DialogId, Ending, Observation, StopHook, Time, TurnEnd,
 };
@@ -45,7 +47,7 @@ impl Picture {
     }
 
     /// For a process that is gone, with what its transcript shows.
-    pub fn gone(progress: &Progress, by_person: bool) -> Self {
+    pub fn gone(progress: &TurnProgress, by_person: bool) -> Self {
         Self {
             turn: ended_as(progress, Ending::Cut),
             ..Activity::Gone { by_person }.into()
@@ -62,35 +64,35 @@ impl From<Activity> for Picture {
     }
 }
 
-/// The transcript's last turn, which ended so if the transcript does not say how.
-fn ended_as(progress: &Progress, ending: Ending) -> Option<TurnEnd> {
+/// The transcript's last turn. If that is still open, it is taken to have had this `ending`.
+fn ended_as(progress: &TurnProgress, ending: Ending) -> Option<TurnEnd> {
     match progress {
-        Progress::None => None,
-        Progress::Open { awaits, .. } if *awaits == Awaits::Start => None,
-        Progress::Open { last_line, .. } => Some(TurnEnd {
+        TurnProgress::None => None,
+        TurnProgress::Open { awaits, .. } if *awaits == Awaits::Start => None,
+        TurnProgress::Open { last_line, .. } => Some(TurnEnd {
             id: format!("cut:{last_line}").into(),
             ending,
             tools: 0,
         }),
-        Progress::Over(turn) => Some(turn.clone()),
+        TurnProgress::Over(turn) => Some(turn.clone()),
     }
 }
 
 impl Tracker {
     pub fn picture(&self, now: Time) -> Picture {
         let Some(reading) = &self.reading else {
-            return Picture::gone(&Progress::None, self.closed_by_person);
+            return Picture::gone(&TurnProgress::None, self.closed_by_person);
         };
-        let moment = Moment {
+        let moment = LiveSession {
             tracker: self,
             reading,
             now,
         };
         let hook = moment.hook();
         let picture = match reading.kind {
-            Kind::Terminal => moment.in_terminal(hook),
-            Kind::Piped => moment.on_pipe(),
-            Kind::Orphaned => moment.working().into(),
+            Wiring::Terminal => moment.in_terminal(hook),
+            Wiring::Piped => moment.on_pipe(),
+            Wiring::Orphaned => moment.working().into(),
         };
         Picture { hook, ..picture }
     }
@@ -105,21 +107,22 @@ impl Tracker {
 
     /// Whether an end has been told of that the transcript will show in a few milliseconds.
     pub fn awaits_transcript(&self, now: Time) -> bool {
-        matches!(self.word, Word::Ended { at, confirmed: None, .. } if now - at < LAG)
+        matches!(self.word, LastWord::Ended { at, confirmed: None, .. } if now - at < LAG)
     }
 
-    /// A capture costs a process, so it is taken for a dialog, and rarely for the meters. Those
-    /// move only with the transcript.
+    /// A capture costs a process, so one is taken only to read a dialog or the meters. The meters
+    /// change only when the transcript does, so they are read seldom.
     pub fn wants_screen(&self, now: Time) -> bool {
-        let Some(reading) = self.reading.as_ref().filter(|it| it.kind == Kind::Terminal) else {
+        let reading = self.reading.as_ref();
+        let Some(reading) = reading.filter(|reading| reading.kind == Wiring::Terminal) else {
             return false;
         };
         let steady_for = now - self.status_since;
         let is_stale = |(_, at): &(_, Time)| now - *at > METER_INTERVAL.max(now - self.written_at);
         match reading.status {
-            Registry::Starting => steady_for >= HOOK_LAG,
-            Registry::Waiting { .. } => reading.request.is_none() || !self.shows_request(),
-            Registry::Busy if self.waiting.is_none() && steady_for > LAG => {
+            RegistryStatus::Starting => steady_for >= HOOK_LAG,
+            RegistryStatus::Waiting { .. } => reading.request.is_none() || !self.shows_request(),
+            RegistryStatus::Busy if self.waiting.is_none() && steady_for > LAG => {
                 self.screen.as_ref().is_none_or(is_stale)
             }
             _ => false,
@@ -132,35 +135,33 @@ impl Tracker {
 
     /// Whether a turn has been silent for so long that it matters what its process is doing.
     pub fn wants_probe(&self, now: Time, silence: TimeDelta) -> bool {
-        let awaits = self
-            .reading
-            .as_ref()
-            .and_then(|it| awaits(&it.transcript.turn));
-        awaits.is_some_and(|it| !matches!(it, Awaits::FirstOutput | Awaits::Output))
+        let reading = self.reading.as_ref();
+        let awaits = reading.and_then(|reading| awaits(&reading.transcript.turn));
+        awaits.is_some_and(|awaits| !matches!(awaits, Awaits::FirstOutput | Awaits::Output))
             && (now - self.alive_at >= silence || self.family.is_some())
     }
 
     fn shows_request(&self) -> bool {
-        (self.request.as_ref()).is_some_and(|it| it.stage == RequestStage::Shown)
+        (self.request.as_ref()).is_some_and(|request| request.stage == RequestStage::Shown)
     }
 }
 
-fn awaits(progress: &Progress) -> Option<Awaits> {
+fn awaits(progress: &TurnProgress) -> Option<Awaits> {
     match progress {
-        Progress::Open { awaits, .. } => Some(*awaits),
-        Progress::None | Progress::Over(_) => None,
+        TurnProgress::Open { awaits, .. } => Some(*awaits),
+        TurnProgress::None | TurnProgress::Over(_) => None,
     }
 }
 
 /// A live session at one time.
-struct Moment<'a> {
+struct LiveSession<'a> {
     tracker: &'a Tracker,
-    reading: &'a Reading,
+    reading: &'a SourceReading,
     now: Time,
 }
 
-impl Moment<'_> {
-    fn progress(&self) -> &Progress {
+impl LiveSession<'_> {
+    fn progress(&self) -> &TurnProgress {
         &self.reading.transcript.turn
     }
 
@@ -178,15 +179,16 @@ impl Moment<'_> {
     }
 
     fn hook(&self) -> StopHook {
-        let (Some((hook, since)), transcript) = (self.tracker.waiting, &self.reading.transcript)
-        else {
+        let Some((hook, since)) = self.tracker.waiting else {
             return StopHook::None;
         };
+        let transcript = &self.reading.transcript;
         // An active /goal has a Stop hook of its own, which goes first. So does a person's slash
         // command, which would wait for ever behind a turn that we keep going.
         let yields = transcript.goal_active || transcript.command_queued;
         match &self.tracker.word {
-            Word::Ended { by, confirmed, .. } if *by == End::Stop && !yields => match confirmed {
+            LastWord::Ended { by, confirmed, .. } if *by == End::Stop && !yields => match confirmed
+            {
                 Some(_) => StopHook::Holds(hook),
                 // The turn's last line may be written only once the hook has returned.
                 None if self.now - since < HOOK_LAG => StopHook::None,
@@ -199,29 +201,26 @@ impl Moment<'_> {
     fn in_terminal(&self, hook: StopHook) -> Picture {
         let tracker = self.tracker;
         let status = self.reading.status;
-        if let Some(asked) = self
-            .reading
-            .request
-            .as_ref()
-            .filter(|_| tracker.shows_request())
+        if let Some(asked) = &self.reading.request
+            && tracker.shows_request()
         {
             return dialog(asked);
         }
         if matches!(hook, StopHook::Holds(_)) {
             return self.resting();
         }
-        let is_over = matches!(self.progress(), Progress::Over(_));
+        let is_over = matches!(self.progress(), TurnProgress::Over(_));
         if tracker.waiting.is_some() && hook == StopHook::None
             || is_over && self.is_within(tracker.command_due_at, HOOK_LAG)
         {
             return Activity::Settling.into();
         }
         match status {
-            Registry::Starting => self.starting().into(),
-            Registry::Waiting { is_request } => self.waiting(is_request),
-            Registry::Busy => self.busy(),
-            Registry::Idle | Registry::Shell => self.at_prompt(),
-            Registry::Unknown => {
+            RegistryStatus::Starting => self.starting().into(),
+            RegistryStatus::Waiting { is_request } => self.waiting(is_request),
+            RegistryStatus::Busy => self.busy(),
+            RegistryStatus::Idle | RegistryStatus::Shell => self.at_prompt(),
+            RegistryStatus::Unknown => {
                 Activity::Unreadable("Claude Code reports a status that is new to us".into()).into()
             }
         }
@@ -230,47 +229,46 @@ impl Moment<'_> {
     fn on_pipe(&self) -> Picture {
         match (&self.reading.request, &self.tracker.word) {
             (Some(asked), _) => dialog(asked),
-            (None, Word::Began { .. }) => self.working().into(),
+            (None, LastWord::Began { .. }) => self.working().into(),
             // Its Stop hook has said what runs on, so the registry has nothing to add.
             (
                 None,
-                Word::Ended {
+                LastWord::Ended {
                     confirmed: Some(_), ..
                 },
             ) if self.tracker.stop.is_some() => self.resting(),
-            (None, _) if self.reading.status == Registry::Busy => self.busy(),
+            (None, _) if self.reading.status == RegistryStatus::Busy => self.busy(),
             (None, _) => self.at_prompt(),
         }
     }
 
     fn busy(&self) -> Picture {
         let tracker = self.tracker;
-        let Progress::Over(turn) = self.progress() else {
+        let TurnProgress::Over(turn) = self.progress() else {
             return self.working().into();
         };
-        let runs_subagent = |task: &BackgroundTask| task.is_subagent;
+        let mut background = tracker.stop.iter().flat_map(|stop| &stop.background);
+        let runs_subagent = background.any(|task| task.is_subagent);
         match &tracker.word {
-            Word::Began { .. } => self.working().into(),
-            Word::Ended {
+            LastWord::Began { .. } => self.working().into(),
+            LastWord::Ended {
                 confirmed: Some(_), ..
             } if tracker.waiting.is_none()
                 && !self.reading.transcript.goal_active
-                && tracker
-                    .stop
-                    .iter()
-                    .flat_map(|it| &it.background)
-                    .any(runs_subagent) =>
+                && runs_subagent =>
             {
                 self.resting()
             }
-            Word::Ended { at, .. } if self.now - *at < LAG => Activity::Settling.into(),
+            LastWord::Ended { at, .. } if self.now - *at < LAG => Activity::Settling.into(),
             _ if self.calm_for() < LAG => Activity::Settling.into(),
             // Somebody's Stop hook, a /goal, or a subagent of which no hook has told us.
             _ => Picture {
                 turn: Some(turn.clone()),
-                ..self
-                    .busy_with(BusyWith::Background, tracker.alive_at)
-                    .into()
+                activity: Activity::Working {
+                    on: BusyWith::Background,
+                    quiet_since: tracker.alive_at,
+                },
+                ..Picture::default()
             },
         }
     }
@@ -279,23 +277,25 @@ impl Moment<'_> {
         let tracker = self.tracker;
         let calm_for = self.calm_for();
         let is_behind = match self.progress() {
-            Progress::None => false,
-            Progress::Open { awaits, .. } => *awaits != Awaits::Start,
-            Progress::Over(turn) => tracker.past.as_ref() == Some(&turn.id),
+            TurnProgress::None => false,
+            TurnProgress::Open { awaits, .. } => *awaits != Awaits::Start,
+            TurnProgress::Over(turn) => tracker.past.as_ref() == Some(&turn.id),
         };
         let is_settling = match &tracker.word {
-            Word::Began { at } if self.now - *at < LAG => true,
-            Word::Ended {
+            LastWord::Began { at } if self.now - *at < LAG => true,
+            LastWord::Ended {
                 confirmed: Some(_), ..
             } => false,
-            Word::Ended {
+            LastWord::Ended {
                 at,
                 by: End::Escape,
                 ..
             } => self.now - *at < LAG,
-            Word::Ended { at, .. } => self.now - *at < CONFIRMS_WITHIN,
-            Word::Began { .. } | Word::None if is_behind => calm_for < SLOW_LAG,
-            Word::Began { .. } | Word::None => awaits(self.progress()).is_some() && calm_for < LAG,
+            LastWord::Ended { at, .. } => self.now - *at < CONFIRMS_WITHIN,
+            LastWord::Began { .. } | LastWord::None if is_behind => calm_for < SLOW_LAG,
+            LastWord::Began { .. } | LastWord::None => {
+                awaits(self.progress()).is_some() && calm_for < LAG
+            }
         };
         if is_settling {
             return Activity::Settling.into();
@@ -311,12 +311,12 @@ impl Moment<'_> {
         let tracker = self.tracker;
         let told = match (&tracker.word, &tracker.stop) {
             (
-                Word::Ended {
+                LastWord::Ended {
                     by: End::Escape, ..
                 },
                 _,
             ) => Ending::Interrupted,
-            (Word::Ended { .. }, Some(stop)) => Ending::Replied(stop.reply.clone()),
+            (LastWord::Ended { .. }, Some(stop)) => Ending::Replied(stop.reply.clone()),
             _ => Ending::Cut,
         };
         let mut turn = ended_as(self.progress(), told.clone());
@@ -329,7 +329,7 @@ impl Moment<'_> {
         }
         let background = match &tracker.stop {
             Some(stop) => stop.background.clone(),
-            None if self.reading.status == Registry::Shell => vec![BackgroundTask::unnamed()],
+            None if self.reading.status == RegistryStatus::Shell => vec![BackgroundTask::unnamed()],
             None => Vec::new(),
         };
         Picture {
@@ -355,10 +355,6 @@ impl Moment<'_> {
         if self.reading.transcript.is_retrying {
             quiet_since = quiet_since.max(tracker.written_at + LONGEST_RETRY_WAIT);
         }
-        self.busy_with(on, quiet_since)
-    }
-
-    fn busy_with(&self, on: BusyWith, quiet_since: Time) -> Activity {
         Activity::Working { on, quiet_since }
     }
 
@@ -372,7 +368,8 @@ impl Moment<'_> {
     }
 
     fn waiting(&self, is_request: bool) -> Picture {
-        let is_limited = matches!(self.progress(), Progress::Over(turn) if turn.ending.is_limit());
+        let is_limited =
+            matches!(self.progress(), TurnProgress::Over(turn) if turn.ending.is_limit());
         let lacks_menu = (self.tracker.screen.iter()).any(|(screen, _)| screen.lacks_limit_menu);
         if !is_request && is_limited && !lacks_menu {
             self.resting()

@@ -15,18 +15,22 @@ use chrono::TimeDelta;
 
 pub use self::activity::Picture;
 pub use self::signal::*;
+pub use self::signal::{
+    RegistryStatus as Registry, SourceReading as Reading, TurnProgress as Progress, Wiring as Kind,
+};
 use crate::model::{Ending, HookId, Process, Time, TurnId, text};
 
 /// How long the transcript may take to show an end that a hook has told of.
 const CONFIRMS_WITHIN: TimeDelta = TimeDelta::seconds(10);
-/// So much of the end of a reply tells it from another.
+/// Two replies are taken to be the same if this much of their ends is.
 const COMPARED_BYTES: usize = 200;
 
+/// What is known of one process, folded from its signals. It does no I/O and reads no clock.
 #[derive(Clone, Debug, Default)]
 pub struct Tracker {
     /// The process that all of this is about.
     process: Option<Process>,
-    word: Word,
+    word: LastWord,
     /// What the last Stop hook said, until another turn begins.
     stop: Option<Stop>,
     /// The Stop hook that waits for us, and since when.
@@ -37,22 +41,22 @@ pub struct Tracker {
     closed_by_person: bool,
 
     /// `None` while the process is gone.
-    reading: Option<Reading>,
+    reading: Option<SourceReading>,
     status_since: Time,
     written_at: Time,
     /// The last sign of life of any kind.
     alive_at: Time,
-    request: Option<Request>,
+    request: Option<OpenRequest>,
     /// When a person's slash command was last seen to wait for the end of a turn.
     command_due_at: Option<Time>,
     answered_at: Option<Time>,
-    screen: Option<(Screen, Time)>,
+    screen: Option<(ScreenFacts, Time)>,
     family: Option<Family>,
 }
 
 /// The last word on the turn, from a hook, the pipe or our own sending.
 #[derive(Clone, Debug, Default, PartialEq)]
-enum Word {
+enum LastWord {
     /// There was none, or the transcript has moved on since.
     #[default]
     None,
@@ -69,7 +73,7 @@ enum Word {
 
 /// A request for permission, and whether the registry has shown its dialog.
 #[derive(Clone, Debug, PartialEq)]
-struct Request {
+struct OpenRequest {
     instance: String,
     since: Time,
     stage: RequestStage,
@@ -116,7 +120,7 @@ impl Tracker {
             Signal::HookLeft { hook, was_cut } => {
                 let was_waiting = self.waiting.take_if(|(id, _)| *id == hook).is_some();
                 // Claude Code ends a Stop hook at Esc, but also for a prompt that we sent.
-                if was_waiting && was_cut && matches!(self.word, Word::Ended { .. }) {
+                if was_waiting && was_cut && matches!(self.word, LastWord::Ended { .. }) {
                     self.end(End::Escape, at);
                 }
             }
@@ -135,37 +139,43 @@ impl Tracker {
     }
 
     fn begin(&mut self, at: Time) {
-        if !matches!(self.word, Word::Began { .. }) {
+        if !matches!(self.word, LastWord::Began { .. }) {
             self.leave_ending_behind();
-            self.word = Word::Began { at };
+            self.word = LastWord::Began { at };
         }
         self.stop = None;
         self.alive_at = at;
     }
 
     fn leave_ending_behind(&mut self) {
-        if let Some(Progress::Over(turn)) = self.reading.as_ref().map(|it| &it.transcript.turn) {
+        if let Some(TurnProgress::Over(turn)) = self
+            .reading
+            .as_ref()
+            .map(|reading| &reading.transcript.turn)
+        {
             self.past = Some(turn.id.clone());
         }
     }
 
     fn end(&mut self, by: End, at: Time) {
         let confirmed = None;
-        self.word = Word::Ended { at, by, confirmed };
+        self.word = LastWord::Ended { at, by, confirmed };
     }
 
     /// The machine has slept, or its clock was set, so no age that we know of holds.
     pub fn wake(&mut self, now: Time) {
         (self.status_since, self.written_at, self.alive_at) = (now, now, now);
         (self.command_due_at, self.answered_at, self.screen) = (None, None, None);
-        if let Word::Began { at } | Word::Ended { at, .. } = &mut self.word {
+        if let LastWord::Began { at } | LastWord::Ended { at, .. } = &mut self.word {
             *at = now;
         }
         self.waiting.iter_mut().for_each(|(_, since)| *since = now);
-        self.request.iter_mut().for_each(|it| it.since = now);
+        self.request
+            .iter_mut()
+            .for_each(|request| request.since = now);
     }
 
-    fn read(&mut self, new: Reading, at: Time) {
+    fn read(&mut self, new: SourceReading, at: Time) {
         let old = self.reading.as_ref();
         let has_new_status = old.is_none_or(|old| old.status != new.status);
         let has_new_line = old.is_none_or(|old| old.transcript.life != new.transcript.life);
@@ -176,8 +186,8 @@ impl Tracker {
         let was_resting = old.is_some_and(|old| old.status.is_at_prompt());
         // Where no hook calls, this is all that shows a turn which the transcript still lacks.
         if was_resting
-            && new.status == Registry::Busy
-            && new.kind == Kind::Terminal
+            && new.status == RegistryStatus::Busy
+            && new.kind == Wiring::Terminal
             && !self.has_heard_hooks
         {
             self.leave_ending_behind();
@@ -197,18 +207,18 @@ impl Tracker {
         self.reading = Some(new);
     }
 
-    fn follow_request(&mut self, reading: &Reading, at: Time) {
+    fn follow_request(&mut self, reading: &SourceReading, at: Time) {
         let Some(asked) = &reading.request else {
             return self.request = None;
         };
         let instance = &asked.id.instance;
         self.request.take_if(|known| known.instance != *instance);
-        let request = self.request.get_or_insert_with(|| Request {
+        let request = self.request.get_or_insert_with(|| OpenRequest {
             instance: instance.clone(),
             since: at,
             stage: RequestStage::Announced,
         });
-        let is_waiting = matches!(reading.status, Registry::Waiting { .. })
+        let is_waiting = matches!(reading.status, RegistryStatus::Waiting { .. })
             || asked.waits == Waits::InsteadOfDialog;
         request.stage = match request.stage {
             RequestStage::Announced | RequestStage::Shown if is_waiting => RequestStage::Shown,
@@ -221,25 +231,25 @@ impl Tracker {
     fn confirm(&mut self) {
         let Some(reading) = &self.reading else { return };
         let ended = match &reading.transcript.turn {
-            Progress::Over(turn) => Some(turn),
-            Progress::None | Progress::Open { .. } => None,
+            TurnProgress::Over(turn) => Some(turn),
+            TurnProgress::None | TurnProgress::Open { .. } => None,
         };
         let new = ended.filter(|turn| self.past.as_ref() != Some(&turn.id));
         let is_passed = match &mut self.word {
-            Word::None => false,
+            LastWord::None => false,
             // The hook for its end is still to come, or was lost.
-            Word::Began { .. } => new.is_some() && reading.kind == Kind::Terminal,
-            Word::Ended {
+            LastWord::Began { .. } => new.is_some() && reading.kind == Wiring::Terminal,
+            LastWord::Ended {
                 confirmed: Some(id),
                 ..
             } => ended.is_none_or(|turn| turn.id != *id),
-            Word::Ended { at, by, confirmed } => {
+            LastWord::Ended { at, by, confirmed } => {
                 let is_it = new.filter(|turn| agrees(*by, self.stop.as_ref(), &turn.ending));
                 *confirmed = is_it.map(|turn| turn.id.clone());
                 confirmed.is_none() && self.written_at > *at + CONFIRMS_WITHIN
             }
         };
-        if is_passed && matches!(std::mem::take(&mut self.word), Word::Ended { .. }) {
+        if is_passed && matches!(std::mem::take(&mut self.word), LastWord::Ended { .. }) {
             self.stop = None;
         }
     }

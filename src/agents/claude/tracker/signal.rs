@@ -2,12 +2,13 @@
 
 use crate::model::{BackgroundTask, DialogId, HookId, TurnEnd};
 
+/// One thing that was heard from, seen of or done to a session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Signal {
     /// The process runs, and this is what its sources say.
-    Read(Box<Reading>),
+    Read(Box<SourceReading>),
     Gone,
-    Looked(Screen),
+    Looked(ScreenFacts),
     Probed(Family),
     /// We have answered its Stop hook, or its pipe has carried a prompt.
     Began,
@@ -47,6 +48,7 @@ impl Signal {
     }
 }
 
+/// What a Stop hook says of the turn that has ended.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stop {
     pub reply: String,
@@ -65,10 +67,11 @@ pub enum End {
     Result,
 }
 
+/// What a running session's registry entry, transcript and sockets say at one instant.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
-    pub kind: Kind,
-    pub status: Registry,
+pub struct SourceReading {
+    pub kind: Wiring,
+    pub status: RegistryStatus,
     pub transcript: Transcript,
     /// What its sockets have received, while it waits for the model.
     pub bytes: Option<u64>,
@@ -76,8 +79,9 @@ pub struct Reading {
     pub request: Option<Asked>,
 }
 
+/// How we are connected to a local session, which decides who tells of its turns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
+pub enum Wiring {
     #[default]
     Terminal,
     Piped,
@@ -85,9 +89,9 @@ pub enum Kind {
     Orphaned,
 }
 
-/// Its status in Claude Code's session registry.
+/// A session's status in Claude Code's registry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Registry {
+pub enum RegistryStatus {
     /// Or in the resume picker.
     #[default]
     Starting,
@@ -104,15 +108,16 @@ pub enum Registry {
     Unknown,
 }
 
-impl Registry {
+impl RegistryStatus {
     pub fn is_at_prompt(self) -> bool {
         matches!(self, Self::Idle | Self::Shell)
     }
 }
 
+/// The part of a transcript that the tracker needs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transcript {
-    pub turn: Progress,
+    pub turn: TurnProgress,
     /// Moves with every sign of life.
     pub life: u64,
     /// Claude Code is between retries of its own.
@@ -123,8 +128,9 @@ pub struct Transcript {
     pub command_queued: bool,
 }
 
+/// How far the transcript's last turn has got, and what it waits for.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Progress {
+pub enum TurnProgress {
     #[default]
     None,
     /// Running, or cut short: only the process can tell which.
@@ -150,6 +156,7 @@ pub enum Awaits {
     Tool,
 }
 
+/// A request that a person can answer through us.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Asked {
     pub id: DialogId,
@@ -168,7 +175,7 @@ pub enum Waits {
 
 /// What only its screen shows. A session outside tmux shows nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Screen {
+pub struct ScreenFacts {
     pub dialog: Option<String>,
     /// Something other than the usage-limit menu is on show.
     pub lacks_limit_menu: bool,

@@ -6,14 +6,13 @@
 use std::collections::VecDeque;
 
 use super::failure;
-use super::line::{Block, Line, as_typed};
-use super::queue::Queue;
-use super::receipts::{self, Receipts};
-use super::repeats::{CallName, Results};
-use super::todos::{Change, Todos};
+use super::inputs::{self, InputQueue, Receipts};
+use super::line::{ContentBlock, TranscriptLine, as_typed};
+use super::repeats::{CallName, ToolResults};
+use super::todos::{TodoChange, Todos};
 use crate::agents::claude::tools;
 use crate::agents::claude::tracker::Awaits;
-use crate::model::plan::Todo;
+
 use crate::model::project::looping::Calls;
 use crate::model::session::replies;
 use crate::model::{Ending, Failure, FailureKind, Receipt, Time, TurnEnd};
@@ -21,8 +20,9 @@ use crate::model::{Ending, Failure, FailureKind, Receipt, Time, TurnEnd};
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
 
+/// How the transcript's last turn stands.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Turn {
+pub enum TranscriptTurn {
     #[default]
     None,
     /// Running, or cut short: only the process can tell which.
@@ -32,13 +32,14 @@ pub enum Turn {
     Over(TurnEnd),
 }
 
+/// All that we keep of a transcript's lines.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Digest {
-    pub turn: Turn,
+    pub turn: TranscriptTurn,
     /// Moves with every sign of life, a subagent's included.
     pub life: u64,
     /// Requests since the conversation's last line. Several mean that Claude Code is retrying.
-    pub attempts: u32,
+    attempts: u32,
     /// The id of the last prompt that a person typed.
     pub last_human_prompt: Option<String>,
     /// The text of the first.
@@ -55,11 +56,11 @@ pub struct Digest {
     pub calls: Calls,
     calls_since: Option<Time>,
     receipts: Receipts,
-    queue: Queue,
-    todos: Todos,
+    queue: InputQueue,
+    pub todos: Todos,
     unanswered: VecDeque<Unanswered>,
     tools_in_turn: u32,
-    results: Results,
+    pub results: ToolResults,
     /// Whether the model has said anything in this turn.
     has_output: bool,
     /// When the turn last had a prompt or a tool's result, if the model has not spoken since.
@@ -81,7 +82,7 @@ pub struct Digest {
 struct Unanswered {
     id: String,
     by_subagent: bool,
-    change: Option<Change>,
+    change: Option<TodoChange>,
     name: CallName,
     is_shell: bool,
 }
@@ -90,14 +91,6 @@ impl Digest {
     /// `marker` is given whole, as in `[wd:a1-7]`.
     pub fn receipt(&self, marker: &str) -> Receipt {
         self.receipts.of(marker)
-    }
-
-    pub fn dropped_todos(&self) -> &[Todo] {
-        &self.todos.dropped
-    }
-
-    pub fn todos(&self) -> Vec<Todo> {
-        self.todos.list()
     }
 
     /// Whether a person has typed a slash command that cannot run until the turn really ends.
@@ -140,10 +133,6 @@ impl Digest {
         !self.has_output && self.awaits() == Awaits::Request
     }
 
-    pub fn repeated_call(&self) -> Option<&str> {
-        self.results.repeated_call()
-    }
-
     /// A reply that follows nothing but refusals that will pass is an outage, and no account of the work.
     pub fn outage(&self, ending: &Ending) -> Option<Failure> {
         let Ending::Replied(reply) = ending else {
@@ -159,7 +148,7 @@ impl Digest {
         })
     }
 
-    pub(super) fn read(&mut self, line: &Line) {
+    pub(super) fn read(&mut self, line: &TranscriptLine) {
         if line.is_sidechain == Some(true) {
             return self.read_subagent(line);
         }
@@ -177,7 +166,7 @@ impl Digest {
         }
     }
 
-    pub(super) fn read_subagent(&mut self, line: &Line) {
+    pub(super) fn read_subagent(&mut self, line: &TranscriptLine) {
         self.life += u64::from(matches!(&*line.kind, "user" | "assistant" | "api-request"));
         for call in line.message.content.blocks_of("tool_use") {
             if line.timestamp.is_none() || line.timestamp >= self.calls_since {
@@ -191,14 +180,14 @@ impl Digest {
         self.read_results(line);
     }
 
-    fn read_user(&mut self, line: &Line) {
+    fn read_user(&mut self, line: &TranscriptLine) {
         self.life += 1;
         let text = &line.message.content.text;
         let answered = self.read_results(line);
         if text.starts_with("[Request interrupted by user") && line.origin.kind.is_empty() {
             self.end(line, Ending::Interrupted);
         } else if answered {
-            if let Turn::Open { .. } = self.turn {
+            if let TranscriptTurn::Open { .. } = self.turn {
                 self.open(line);
                 self.last_was_result = true;
                 self.input_at = line.timestamp;
@@ -211,8 +200,8 @@ impl Digest {
     }
 
     /// Says whether a person typed the prompt.
-    fn note_author(&mut self, line: &Line, origin: &str, text: &str) -> bool {
-        let typed = origin == "human" && !receipts::is_ours(text);
+    fn note_author(&mut self, line: &TranscriptLine, origin: &str, text: &str) -> bool {
+        let typed = origin == "human" && !inputs::is_ours(text);
         if typed {
             self.last_human_prompt = Some(line.id());
             let shortened = || as_typed(text).chars().take(MAX_PROMPT_CHARS).collect();
@@ -221,7 +210,7 @@ impl Digest {
         typed
     }
 
-    fn read_assistant(&mut self, line: &Line) {
+    fn read_assistant(&mut self, line: &TranscriptLine) {
         if line.is_api_error_message == Some(true) {
             self.life += 1;
             self.receipts.note_request();
@@ -255,7 +244,7 @@ impl Digest {
         }
     }
 
-    fn extend_reply(&mut self, line: &Line) {
+    fn extend_reply(&mut self, line: &TranscriptLine) {
         let (message, reply) = &mut self.reply;
         let text = &line.message.content.text;
         if *message != line.message.id {
@@ -270,7 +259,7 @@ impl Digest {
         *reply = replies::shorten(reply);
     }
 
-    fn read_request(&mut self, line: &Line) {
+    fn read_request(&mut self, line: &TranscriptLine) {
         let source = line.query_source.as_deref().unwrap_or_default();
         // Titles, suggestions and summaries are requests too, but no part of a turn.
         if !source.starts_with("repl_main_thread") && source != "sdk" {
@@ -280,20 +269,20 @@ impl Digest {
         self.attempts += 1;
         self.requested_at = line.timestamp;
         match &self.turn {
-            Turn::Over(_) if line.timestamp <= self.ended_at => return,
-            Turn::Over(end) => {
-                // A request has no line id, and the ending must not pass for the open turn.
+            TranscriptTurn::Over(_) if line.timestamp <= self.ended_at => return,
+            TranscriptTurn::Over(end) => {
+                // A request has no line id, so the new turn takes the ending's, with a mark.
                 let last_line = format!("{}+", end.id);
-                self.turn = Turn::Open { last_line };
+                self.turn = TranscriptTurn::Open { last_line };
             }
-            Turn::None | Turn::Open { .. } => {}
+            TranscriptTurn::None | TranscriptTurn::Open { .. } => {}
         }
         if line.timestamp >= self.recorded_at {
             self.receipts.note_request();
         }
     }
 
-    fn read_queue(&mut self, line: &Line) {
+    fn read_queue(&mut self, line: &TranscriptLine) {
         let operation = line.operation.as_deref().unwrap_or_default();
         self.queue.apply(operation, &line.content.text);
         if operation == "enqueue" {
@@ -301,7 +290,7 @@ impl Digest {
         }
     }
 
-    fn read_system(&mut self, line: &Line) {
+    fn read_system(&mut self, line: &TranscriptLine) {
         let text = &line.content.text;
         match line.subtype.as_deref().unwrap_or_default() {
             "compact_boundary" => {
@@ -325,7 +314,7 @@ impl Digest {
         }
     }
 
-    fn read_attachment(&mut self, line: &Line) {
+    fn read_attachment(&mut self, line: &TranscriptLine) {
         let attachment = &line.attachment;
         match attachment.kind.as_str() {
             "hook_additional_context" => {
@@ -340,7 +329,7 @@ impl Digest {
             "queued_command" => {
                 self.note_author(line, &attachment.origin.kind, &attachment.prompt.text);
                 self.record(line, &attachment.prompt.text);
-                self.results = Results::default();
+                self.results = ToolResults::default();
             }
             "goal_status" => self.goal_active = !attachment.met && !attachment.failed,
             _ => {}
@@ -348,8 +337,8 @@ impl Digest {
     }
 
     /// A prompt or a Stop hook's answer starts a turn.
-    fn begin(&mut self, line: &Line, text: &str, typed: bool) {
-        if typed || (self.replied && receipts::has_marker(text)) {
+    fn begin(&mut self, line: &TranscriptLine, text: &str, typed: bool) {
+        if typed || (self.replied && inputs::has_marker(text)) {
             self.calls = Calls::None;
             self.todos.dropped.clear();
             self.calls_since = line.timestamp;
@@ -358,13 +347,13 @@ impl Digest {
         self.tools_in_turn = 0;
         self.has_output = false;
         self.input_at = line.timestamp;
-        self.results = Results::default();
+        self.results = ToolResults::default();
         self.unanswered.retain(|call| call.by_subagent);
         self.record(line, text);
         self.open(line);
     }
 
-    fn record(&mut self, line: &Line, text: &str) {
+    fn record(&mut self, line: &TranscriptLine, text: &str) {
         let carried = line.timestamp.is_some() && self.requested_at > line.timestamp;
         let receipt = if carried {
             Receipt::Received
@@ -375,26 +364,26 @@ impl Digest {
         self.recorded_at = line.timestamp;
     }
 
-    fn open(&mut self, line: &Line) {
+    fn open(&mut self, line: &TranscriptLine) {
         self.attempts = 0;
         self.last_was_result = false;
-        self.turn = Turn::Open {
+        self.turn = TranscriptTurn::Open {
             last_line: line.id(),
         };
     }
 
-    fn end(&mut self, line: &Line, ending: Ending) {
+    fn end(&mut self, line: &TranscriptLine, ending: Ending) {
         self.unanswered.retain(|call| call.by_subagent);
         self.last_was_result = false;
         self.replied = matches!(ending, Ending::Replied(_));
         self.ended_at = line.timestamp;
         let id = line.id().into();
         let tools = self.tools_in_turn;
-        self.turn = Turn::Over(TurnEnd { id, ending, tools });
+        self.turn = TranscriptTurn::Over(TurnEnd { id, ending, tools });
     }
 
-    fn await_result(&mut self, call: &Block, by_subagent: bool) {
-        let change = Change::of(&call.name, &call.input);
+    fn await_result(&mut self, call: &ContentBlock, by_subagent: bool) {
+        let change = TodoChange::of(&call.name, &call.input);
         if by_subagent && change.is_none() {
             return;
         }
@@ -412,7 +401,7 @@ impl Digest {
     }
 
     /// Says whether the line holds any.
-    fn read_results(&mut self, line: &Line) -> bool {
+    fn read_results(&mut self, line: &TranscriptLine) -> bool {
         let mut any = false;
         for result in line.message.content.blocks_of("tool_result") {
             any = true;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use chrono::DateTime;
 use regex::Regex;
 
-use super::line::Line;
+use super::line::TranscriptLine;
 use crate::agents::claude::{Zone, limit};
 use crate::model::text::pattern;
 use crate::model::{Failure, FailureKind};
@@ -31,7 +31,7 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub fn of(line: &Line) -> Failure {
+pub fn of(line: &TranscriptLine) -> Failure {
     let text = &line.message.content.text;
     Failure {
         kind: kind(line, text),
@@ -39,7 +39,7 @@ pub fn of(line: &Line) -> Failure {
     }
 }
 
-fn kind(line: &Line, text: &str) -> FailureKind {
+fn kind(line: &TranscriptLine, text: &str) -> FailureKind {
     let quota = &line.quota_limits;
     let quota_spent = quota["status"] == "rejected";
     if quota_spent || line.api_error == "usage_limit_reached" || LIMIT.is_match(text) {

@@ -17,9 +17,10 @@ const SYNTHETIC: &str = "<synthetic>";
 /// How a line starts when it records a command that runs without the model.
 const LOCAL_OPENINGS: [&str; 3] = ["<command-name>", "<local-command-", "<bash-"];
 
+/// One line of a transcript.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Line<'a> {
+pub struct TranscriptLine<'a> {
     #[serde(rename = "type")]
     pub kind: String,
     pub subtype: Option<String>,
@@ -27,18 +28,18 @@ pub struct Line<'a> {
     #[serde(deserialize_with = "or_default")]
     pub timestamp: Option<Time>,
     pub is_sidechain: Option<bool>,
-    pub is_meta: Option<bool>,
-    pub is_compact_summary: Option<bool>,
-    pub is_aborted_mid_stream: Option<bool>,
+    is_meta: Option<bool>,
+    is_compact_summary: Option<bool>,
+    is_aborted_mid_stream: Option<bool>,
     pub permission_mode: Option<String>,
     pub query_source: Option<String>,
     pub operation: Option<String>,
     #[serde(deserialize_with = "or_default")]
-    pub origin: Origin,
+    pub origin: PromptOrigin,
     #[serde(deserialize_with = "or_default")]
-    pub content: Content,
+    pub content: LineContent,
     #[serde(deserialize_with = "or_default")]
-    pub message: Message,
+    pub message: LineMessage,
     #[serde(deserialize_with = "or_default")]
     pub attachment: Attachment,
     #[serde(borrow)]
@@ -55,7 +56,7 @@ pub struct Line<'a> {
     pub quota_limits: Value,
 }
 
-impl Line<'_> {
+impl TranscriptLine<'_> {
     pub fn id(&self) -> String {
         self.uuid.clone().unwrap_or_default()
     }
@@ -110,22 +111,25 @@ pub fn as_typed(prompt: &str) -> String {
     }
 }
 
+/// Who sent a prompt, such as `human`.
 #[derive(Default, Deserialize)]
-pub struct Origin {
+pub struct PromptOrigin {
     pub kind: String,
 }
 
+/// The API message that a line records.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Message {
+pub struct LineMessage {
     pub id: String,
     pub model: String,
     pub stop_reason: Option<String>,
-    pub content: Content,
+    pub content: LineContent,
     #[serde(deserialize_with = "or_default")]
     usage: Option<Usage>,
 }
 
+/// Something that Claude Code adds to the conversation, such as a hook's words.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Attachment {
@@ -133,21 +137,22 @@ pub struct Attachment {
     pub kind: String,
     pub hook_event: String,
     #[serde(deserialize_with = "or_default")]
-    pub content: Vec<Content>,
+    pub content: Vec<LineContent>,
     #[serde(deserialize_with = "or_default")]
-    pub prompt: Content,
+    pub prompt: LineContent,
     #[serde(deserialize_with = "or_default")]
-    pub origin: Origin,
+    pub origin: PromptOrigin,
     pub met: bool,
     pub failed: bool,
 }
 
+/// A piece of a message: text, a tool call or a call's result.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Block {
+pub struct ContentBlock {
     #[serde(rename = "type")]
     pub kind: String,
-    text: Content,
+    text: LineContent,
     /// A tool call's own id.
     pub id: String,
     pub name: String,
@@ -157,33 +162,33 @@ pub struct Block {
     pub tool_use_id: String,
     /// A result's.
     #[serde(deserialize_with = "or_default")]
-    pub content: Content,
+    pub content: LineContent,
     pub is_error: Option<bool>,
 }
 
 /// A plain string, or a list of blocks.
 #[derive(Default)]
-pub struct Content {
+pub struct LineContent {
     /// The string, or all the text blocks.
     pub text: String,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<ContentBlock>,
 }
 
-impl Content {
+impl LineContent {
     /// The length of its text and of its tool calls' inputs.
     pub fn bytes(&self) -> u64 {
         let inputs = self
             .blocks_of("tool_use")
-            .map(|it| it.input.to_string().len());
+            .map(|call| call.input.to_string().len());
         (self.text.len() + inputs.sum::<usize>()) as u64
     }
 
-    pub fn blocks_of(&self, kind: &str) -> impl Iterator<Item = &Block> {
+    pub fn blocks_of(&self, kind: &str) -> impl Iterator<Item = &ContentBlock> {
         self.blocks.iter().filter(move |block| block.kind == kind)
     }
 }
 
-impl<'de> Deserialize<'de> for Content {
+impl<'de> Deserialize<'de> for LineContent {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(ContentVisitor)
     }
@@ -192,22 +197,22 @@ impl<'de> Deserialize<'de> for Content {
 struct ContentVisitor;
 
 impl<'de> Visitor<'de> for ContentVisitor {
-    type Value = Content;
+    type Value = LineContent;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a string or a list of blocks")
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Content, E> {
-        Ok(Content {
+    fn visit_str<E>(self, text: &str) -> Result<LineContent, E> {
+        Ok(LineContent {
             text: text.into(),
             blocks: Vec::new(),
         })
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<Content, A::Error> {
-        let mut content = Content::default();
-        while let Some(block) = blocks.next_element::<Block>()? {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<LineContent, A::Error> {
+        let mut content = LineContent::default();
+        while let Some(block) = blocks.next_element::<ContentBlock>()? {
             if block.kind != "text" {
                 content.blocks.push(block);
             } else if content.text.is_empty() {

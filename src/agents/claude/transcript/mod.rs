@@ -5,9 +5,8 @@
 
 mod digest;
 mod failure;
+mod inputs;
 mod line;
-mod queue;
-mod receipts;
 mod repeats;
 mod tail;
 #[cfg(test)]
@@ -15,33 +14,51 @@ mod tests;
 mod todos;
 
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-pub use self::digest::{Digest, Turn};
-use self::line::Line;
-use self::tail::Tail;
-use super::{ConfigDir, history, lenient};
+use chrono::DateTime;
+use serde::Deserialize;
+
+pub use self::digest::{Digest, TranscriptTurn};
+use self::line::TranscriptLine;
+use self::tail::GrowingFile;
+use super::{ConfigDir, lenient};
+use crate::model::Time;
 use crate::model::config::ModelPrice;
 
 /// How deep subagents' files may lie below their folder.
 const SUBAGENT_DEPTH: u32 = 3;
 /// About right for prose. Code takes more tokens than that.
 const BYTES_PER_TOKEN: u64 = 4;
+const RECENT_BYTES: u64 = 1 << 20;
+const EXIT_COMMANDS: [&str; 6] = ["/exit", "/quit", "exit", "quit", ":q", ":wq"];
 
 /// `api.prices` from the global config.
 pub type Prices = BTreeMap<String, ModelPrice>;
 
-pub struct Reader {
+impl Digest {
+    /// Reads a conversation once, from its start.
+    pub fn of(config_dir: &Path, session_id: &str) -> io::Result<Self> {
+        let mut reader =
+            TranscriptReader::new(ConfigDir::at(config_dir), session_id, Prices::new());
+        reader.refresh()?;
+        Ok(reader.digest)
+    }
+}
+
+/// Follows one conversation's files, and reads only what has been added to them.
+pub struct TranscriptReader {
     config: ConfigDir,
     session_id: String,
     prices: Prices,
-    main: Option<Source>,
-    subagents: BTreeMap<PathBuf, Source>,
+    main: Option<TranscriptFile>,
+    subagents: BTreeMap<PathBuf, TranscriptFile>,
     digest: Digest,
 }
 
-impl Reader {
+impl TranscriptReader {
     pub fn new(config: ConfigDir, session_id: &str, prices: Prices) -> Self {
         Self {
             config,
@@ -58,19 +75,19 @@ impl Reader {
         let Some(path) = self.locate() else {
             return Ok(());
         };
-        if !self.continues(&path) {
+        if self.path() != Some(&*path) || self.main.iter().any(|main| !main.tail.is_intact()) {
             self.main = None;
             self.subagents.clear();
             self.digest = Digest::default();
         }
         let digest = &mut self.digest;
-        let main = self.main.get_or_insert_with(|| Source::new(&path));
+        let main = self.main.get_or_insert_with(|| TranscriptFile::new(&path));
         main.read(&self.prices, |line| digest.read(line))?;
         for file in transcripts_in(&path.with_extension("").join("subagents"), SUBAGENT_DEPTH) {
             let source = self
                 .subagents
                 .entry(file)
-                .or_insert_with_key(|file| Source::new(file));
+                .or_insert_with_key(|file| TranscriptFile::new(file));
             source.read(&self.prices, |line| digest.read_subagent(line))?;
         }
         Ok(())
@@ -93,7 +110,7 @@ impl Reader {
     /// Whether a person typed `/exit` after the last prompt. Leaving by Ctrl-C or Ctrl-D leaves
     /// no trace but the SessionEnd hook.
     pub fn closed_by_person(&self) -> bool {
-        history::exit_typed(&self.config, &self.session_id) > self.digest.recorded_at
+        exit_typed(&self.config, &self.session_id) > self.digest.recorded_at
     }
 
     /// The file moves to another project's folder when the session enters a worktree.
@@ -107,15 +124,12 @@ impl Reader {
         let copies = folders.filter_map(|folder| dated(folder.path().join(&name)));
         copies.max().map(|(_, file)| file)
     }
-
-    fn continues(&self, path: &Path) -> bool {
-        self.path() == Some(path) && self.main.iter().all(|main| main.tail.is_intact())
-    }
 }
 
 /// One file, and what the requests in it cost.
-struct Source {
-    tail: Tail,
+#[derive(Default)]
+struct TranscriptFile {
+    tail: GrowingFile,
     spent: f64,
     /// Each block of a message is a line that repeats its usage, so the last is kept apart.
     last_message: String,
@@ -123,21 +137,18 @@ struct Source {
     last_bytes: u64,
 }
 
-impl Source {
+impl TranscriptFile {
     fn new(path: &Path) -> Self {
         Self {
-            tail: Tail::new(path),
-            spent: 0.0,
-            last_message: String::new(),
-            last_cost: 0.0,
-            last_bytes: 0,
+            tail: GrowingFile::new(path),
+            ..Self::default()
         }
     }
 
-    fn read(&mut self, prices: &Prices, mut each: impl FnMut(&Line)) -> io::Result<()> {
+    fn read(&mut self, prices: &Prices, mut each: impl FnMut(&TranscriptLine)) -> io::Result<()> {
         self.tail.read(|text| {
             let text = lenient::mended(text);
-            let Ok(line) = serde_json::from_str::<Line>(&text) else {
+            let Ok(line) = serde_json::from_str::<TranscriptLine>(&text) else {
                 return;
             };
             if let Some(mut usage) = line.usage() {
@@ -163,10 +174,7 @@ fn transcripts_in(folder: &Path, depth: u32) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
-        if path
-            .extension()
-            .is_some_and(|extension| extension == "jsonl")
-        {
+        if path.extension() == Some("jsonl".as_ref()) {
             files.push(path);
         } else if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             files.extend(transcripts_in(&path, depth - 1));
@@ -174,4 +182,29 @@ fn transcripts_in(folder: &Path, depth: u32) -> Vec<PathBuf> {
     }
     files.sort();
     files
+}
+
+/// A line of `history.jsonl`, which holds what people type. Unlike a transcript, it shows `/exit`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct HistoryLine {
+    display: String,
+    timestamp: i64,
+    session_id: String,
+}
+
+/// When the session was told to exit, if that is the last thing typed in it.
+fn exit_typed(config: &ConfigDir, session_id: &str) -> Option<Time> {
+    let mut file = File::open(config.path().join("history.jsonl")).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(RECENT_BYTES);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let mut recent = Vec::new();
+    file.take(RECENT_BYTES).read_to_end(&mut recent).ok()?;
+    let lines = recent.rsplit(|&byte| byte == b'\n');
+    let mut entries = lines.filter_map(|line| lenient::parse::<HistoryLine>(line).ok());
+    let last = entries.find(|typed| typed.session_id == session_id)?;
+    if !EXIT_COMMANDS.contains(&last.display.trim()) {
+        return None;
+    }
+    DateTime::from_timestamp_millis(last.timestamp)
 }

@@ -24,6 +24,7 @@ static PASSING_REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// What tells one tool call from another, and how a person is shown it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CallName {
     digest: u32,
@@ -45,8 +46,9 @@ impl CallName {
     }
 }
 
+/// What the results of one turn's tool calls have shown.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Results {
+pub struct ToolResults {
     /// The last few calls that differed, each with a digest of its result.
     recent: VecDeque<(u32, u32)>,
     /// The weight of the calls in a row that were among those.
@@ -63,7 +65,7 @@ enum Outage {
     SomeRan,
 }
 
-impl Results {
+impl ToolResults {
     pub fn note(&mut self, call: CallName, result: &str, is_error: bool, at: Option<Time>) {
         let pair = (call.digest, crc32fast::hash(result.as_bytes()));
         let before = self.last.as_ref().and_then(|(_, at)| *at);
@@ -103,7 +105,7 @@ impl Results {
     }
 }
 
-/// Claude Code's words for a person's no end by telling the model to wait.
+/// When a person refuses a call, Claude Code tells the model to wait, which reads like an outage.
 fn is_persons(refusal: &str) -> bool {
     refusal.starts_with("The user ")
 }
@@ -115,8 +117,8 @@ mod tests {
     use super::*;
 
     /// Each call is `command=result`, and they come that many seconds apart.
-    fn after(calls: &[String], seconds: i64) -> Results {
-        let mut results = Results::default();
+    fn after(calls: &[String], seconds: i64) -> ToolResults {
+        let mut results = ToolResults::default();
         for (call, number) in calls.iter().zip(0..) {
             let (command, result) = call.split_once('=').unwrap();
             let name = CallName::of("Bash", &json!({"command": command, "description": number}));
@@ -140,8 +142,10 @@ mod tests {
         let pair = rounds(6, |_| vec!["ls=none".into(), "pwd=/".into()]);
         assert!(after(&pair, 1).repeated_call().is_some());
         for work in [
-            rounds(50, |n| vec![format!("edit{n}=ok"), "test=fails".into()]),
-            rounds(50, |n| vec![format!("tail={n}")]),
+            rounds(50, |round| {
+                vec![format!("edit{round}=ok"), "test=fails".into()]
+            }),
+            rounds(50, |round| vec![format!("tail={round}")]),
         ] {
             assert_eq!(after(&work, 1).repeated_call(), None);
         }

@@ -11,7 +11,9 @@ const STRING_START: usize = 2048;
 const STRING_END: usize = 1024;
 const FINGERPRINT: usize = 256;
 
-pub struct Tail {
+/// A file that is only appended to, and how far it has been read.
+#[derive(Default)]
+pub struct GrowingFile {
     path: PathBuf,
     /// Just past the last whole line.
     offset: u64,
@@ -19,23 +21,16 @@ pub struct Tail {
     last_line: (u64, Vec<u8>),
 }
 
-impl Tail {
+impl GrowingFile {
     pub fn new(path: &Path) -> Self {
         Self {
             path: path.into(),
-            offset: 0,
-            last_line: (0, Vec::new()),
+            ..Self::default()
         }
     }
 
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    fn has_grown(&self) -> bool {
-        self.path
-            .metadata()
-            .is_ok_and(|file| file.len() > self.offset)
     }
 
     /// False once the file has been cut short or rewritten.
@@ -53,7 +48,8 @@ impl Tail {
 
     /// Calls `each` with every new line. One without its newline waits for the next call.
     pub fn read(&mut self, mut each: impl FnMut(&str)) -> io::Result<()> {
-        if !self.has_grown() {
+        let length = self.path.metadata().map_or(0, |file| file.len());
+        if length <= self.offset {
             return Ok(());
         }
         let mut file = BufReader::with_capacity(64 << 10, File::open(&self.path)?);

@@ -12,17 +12,17 @@ use crate::model::project::looping::Calls;
 use crate::model::{Ending, Failure, FailureKind, Receipt, TurnEnd};
 
 /// A transcript that a test writes while a reader follows it.
-struct Session {
+struct LiveTranscript {
     folder: TempDir,
-    reader: Reader,
+    reader: TranscriptReader,
     seconds: u32,
 }
 
-impl Session {
+impl LiveTranscript {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir_all(folder.path().join("projects/p/s/subagents")).unwrap();
-        let reader = Reader::new(ConfigDir::at(folder.path()), "s", Prices::new());
+        let reader = TranscriptReader::new(ConfigDir::at(folder.path()), "s", Prices::new());
         Self {
             folder,
             reader,
@@ -115,7 +115,7 @@ fn stop_answer(text: &str) -> Value {
 
 /// The digest after each line of a capture.
 fn history(name: &str) -> Vec<Digest> {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     let text = fixture(&format!("transcripts/{name}.jsonl"));
     text.split_inclusive('\n')
         .map(|line| session.write(line).clone())
@@ -124,8 +124,8 @@ fn history(name: &str) -> Vec<Digest> {
 
 fn endings(name: &str) -> Vec<TurnEnd> {
     let over = |digest: Digest| match digest.turn {
-        Turn::Over(end) => Some(end),
-        Turn::None | Turn::Open { .. } => None,
+        TranscriptTurn::Over(end) => Some(end),
+        TranscriptTurn::None | TranscriptTurn::Open { .. } => None,
     };
     changes(history(name).into_iter().filter_map(over))
 }
@@ -143,7 +143,7 @@ fn todo(text: &str, done: bool) -> Todo {
 
 #[test]
 fn a_subagents_todos_read_the_same_after_our_restart() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     let update = |id, status| json!({"taskId": id, "status": status});
     session.call(
         "TaskCreate",
@@ -162,10 +162,11 @@ fn a_subagents_todos_read_the_same_after_our_restart() {
     for id in ["1", "2"] {
         session.call("TaskUpdate", update(id, "completed"), json!({}));
     }
-    let mut afresh = Reader::new(ConfigDir::at(session.folder.path()), "s", Prices::new());
+    let mut afresh =
+        TranscriptReader::new(ConfigDir::at(session.folder.path()), "s", Prices::new());
     afresh.refresh().unwrap();
     for reader in [afresh, session.reader] {
-        let todos = reader.digest().todos();
+        let todos = reader.digest().todos.list();
         assert!(
             todos.len() == 2 && todos.iter().all(|todo| todo.done),
             "{todos:?}"
@@ -232,9 +233,9 @@ fn a_fault_in_the_conversation_is_told_from_a_refusal() {
         let mut line = reply(text);
         line["isApiErrorMessage"] = true.into();
         line["error"] = "invalid_request".into();
-        let mut session = Session::new();
+        let mut session = LiveTranscript::new();
         let line = session.stamped(line);
-        let Turn::Over(TurnEnd {
+        let TranscriptTurn::Over(TurnEnd {
             ending: Ending::Failed(failure),
             ..
         }) = &session.write(&line).turn
@@ -277,9 +278,9 @@ fn a_refusal_that_no_retry_cures_is_not_taken_for_a_passing_fault() {
             kind: expected,
             message: text.into(),
         };
-        let turn = Session::new().add(line).turn.clone();
+        let turn = LiveTranscript::new().add(line).turn.clone();
         assert!(
-            matches!(&turn, Turn::Over(end) if end.ending == Ending::Failed(failure)),
+            matches!(&turn, TranscriptTurn::Over(end) if end.ending == Ending::Failed(failure)),
             "{error}: {turn:?}"
         );
     }
@@ -318,7 +319,7 @@ fn a_turn_killed_in_a_tool_stays_open_after_a_resume() {
         [false, true, false]
     );
     let last = history.last().unwrap();
-    assert!(matches!(last.turn, Turn::Open { .. }));
+    assert!(matches!(last.turn, TranscriptTurn::Open { .. }));
     assert_eq!(last.permission_mode.as_deref(), Some("acceptEdits"));
 }
 
@@ -326,7 +327,7 @@ fn a_turn_killed_in_a_tool_stays_open_after_a_resume() {
 fn either_answer_to_a_stop_hook_opens_a_turn() {
     let open = history("stop-hook-feedback")
         .into_iter()
-        .map(|d| matches!(d.turn, Turn::Open { .. }));
+        .map(|digest| matches!(digest.turn, TranscriptTurn::Open { .. }));
     assert_eq!(changes(open).into_iter().filter(|&open| open).count(), 5);
 }
 
@@ -342,7 +343,7 @@ fn a_receipt_moves_through_every_stage() {
 
 #[test]
 fn a_quoted_marker_is_no_receipt_and_a_held_one_is_queued() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(result("[wd:a-1]"));
     assert_eq!(
         session.add(reply("[wd:a-1]")).receipt("[wd:a-1]"),
@@ -356,10 +357,13 @@ fn a_quoted_marker_is_no_receipt_and_a_held_one_is_queued() {
 
 #[test]
 fn a_request_counts_by_its_time_not_its_place() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(prompt("human", "go"));
     session.add(reply("Done."));
-    assert!(matches!(session.add(request(1)).turn, Turn::Over(_)));
+    assert!(matches!(
+        session.add(request(1)).turn,
+        TranscriptTurn::Over(_)
+    ));
     session.add(stop_answer("[wd:a-1] More"));
     assert_eq!(
         session.add(request(1)).receipt("[wd:a-1]"),
@@ -374,7 +378,7 @@ fn a_request_counts_by_its_time_not_its_place() {
 
 #[test]
 fn only_a_persons_own_prompt_is_theirs() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(prompt("human", "[wd:a-1] Start"));
     session.add(prompt("human", "why [wd:a-1]?"));
     session.add(prompt(
@@ -390,19 +394,22 @@ fn only_a_persons_own_prompt_is_theirs() {
 #[test]
 fn todos_and_the_ending_outlast_a_compaction() {
     let digest = history("tasks-subagent-compact").pop().unwrap();
-    assert_eq!(digest.todos(), [todo("Parser", true), todo("Tests", false)]);
+    assert_eq!(
+        digest.todos.list(),
+        [todo("Parser", true), todo("Tests", false)]
+    );
     assert_eq!(digest.context_tokens, 0);
-    assert!(matches!(digest.turn, Turn::Over(_)));
+    assert!(matches!(digest.turn, TranscriptTurn::Over(_)));
 }
 
 #[test]
 fn todos_follow_only_calls_that_worked() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     let status = |status| json!({"taskId": "1", "status": status});
     let first = json!({"task": {"id": "1"}});
     session.call("TaskCreate", json!({"subject": "a"}), first.clone());
     let refused = session.call("TaskUpdate", status("completed"), json!({"success": false}));
-    assert_eq!(refused.todos(), [todo("a", false)]);
+    assert_eq!(refused.todos.list(), [todo("a", false)]);
 
     session.add_to_subagent(call("TaskUpdate", status("completed")));
     session.add_to_subagent(result(""));
@@ -410,20 +417,21 @@ fn todos_follow_only_calls_that_worked() {
     assert_eq!(
         session
             .call("TaskUpdate", status("deleted"), Value::Null)
-            .todos(),
+            .todos
+            .list(),
         [todo("a", true)]
     );
 
     let list = json!({"todos": [{"content": "c", "status": "in_progress"}]});
     assert_eq!(
-        session.call("TodoWrite", list, Value::Null).todos(),
+        session.call("TodoWrite", list, Value::Null).todos.list(),
         [todo("c", false)]
     );
 }
 
 #[test]
 fn calls_gather_until_an_instruction_follows_a_reply() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(prompt("human", "go"));
     session.call("Agent", json!({}), Value::Null);
     assert_eq!(session.add(reply("Started.")).calls, Calls::OnlyRead);
@@ -435,14 +443,15 @@ fn calls_gather_until_an_instruction_follows_a_reply() {
 
     let followed = session.add(stop_answer("[wd:a-2] go")).clone();
     assert_eq!(followed.calls, Calls::None);
-    let mut afresh = Reader::new(ConfigDir::at(session.folder.path()), "s", Prices::new());
+    let mut afresh =
+        TranscriptReader::new(ConfigDir::at(session.folder.path()), "s", Prices::new());
     afresh.refresh().unwrap();
     assert_eq!(*afresh.digest(), followed);
 }
 
 #[test]
 fn each_message_is_paid_for_once() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     let line = session.stamped(reply("block"));
     session.write(&line.repeat(3));
     session.add_to_subagent(reply("mine"));
@@ -451,7 +460,7 @@ fn each_message_is_paid_for_once() {
 
 #[test]
 fn a_message_whose_final_count_never_came_is_priced_by_its_length() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(prompt("human", "go"));
     let mut block = reply(&"word".repeat(500));
     block["message"]["stop_reason"] = Value::Null;
@@ -463,7 +472,7 @@ fn a_message_whose_final_count_never_came_is_priced_by_its_length() {
 
 #[test]
 fn half_an_emoji_does_not_hide_what_a_call_did() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     let line = session.stamped(call("Bash", json!({"command": "echo HERE"})));
     let digest = session.write(&line.replace("HERE", "\\ud83d"));
     assert_eq!(digest.last_command, "echo \u{fffd}");
@@ -471,31 +480,34 @@ fn half_an_emoji_does_not_hide_what_a_call_did() {
 
 #[test]
 fn a_half_written_line_waits_and_a_split_surrogate_is_read() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     let line = session
         .stamped(reply("cut HERE"))
         .replace("HERE", "\\ud83d");
     let (start, rest) = line.split_at(40);
     assert_eq!(
         session.write(&format!("not json\n{start}")).turn,
-        Turn::None
+        TranscriptTurn::None
     );
-    assert!(matches!(session.write(rest).turn, Turn::Over(_)));
+    assert!(matches!(session.write(rest).turn, TranscriptTurn::Over(_)));
 }
 
 #[test]
 fn a_huge_result_still_answers_its_call() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(call("Read", json!({})));
     let huge = session.stamped(result(&"é\\\"\u{1}".repeat(tail::MAX_LINE / 4)));
     assert!(session.write(huge.trim_end()).tool_running());
     assert!(!session.write("\n").tool_running());
-    assert!(matches!(session.add(reply("Seen.")).turn, Turn::Over(_)));
+    assert!(matches!(
+        session.add(reply("Seen.")).turn,
+        TranscriptTurn::Over(_)
+    ));
 }
 
 #[test]
 fn a_moved_or_rewritten_file_is_read_again() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(prompt("human", "old"));
     let longer = session.stamped(prompt("human", "new, and longer"));
     fs::write(session.file("p/s.jsonl"), &longer).unwrap();
@@ -508,13 +520,13 @@ fn a_moved_or_rewritten_file_is_read_again() {
     let line = session.stamped(reply("Moved."));
     assert!(matches!(
         session.append("worktree/s.jsonl", line.as_bytes()).turn,
-        Turn::Over(_)
+        TranscriptTurn::Over(_)
     ));
 }
 
 #[test]
 fn an_exit_counts_until_the_next_prompt() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     session.add(prompt("human", "go"));
     assert!(!session.reader.closed_by_person());
     let typed = |id, display| json!({"display": display, "timestamp": 1_767_225_601_500_i64, "sessionId": id});
@@ -527,7 +539,7 @@ fn an_exit_counts_until_the_next_prompt() {
 
 #[test]
 fn a_slash_command_is_queued_until_it_runs_or_is_taken_back() {
-    let mut session = Session::new();
+    let mut session = LiveTranscript::new();
     for (operation, content, queued) in [
         ("enqueue", "a note", false),
         ("enqueue", "/watchdog:stop", true),
@@ -565,8 +577,8 @@ proptest! {
         for (index, byte) in damage {
             *index.get_mut(&mut bytes) = byte;
         }
-        let mut whole = Session::new();
-let mut pieces = Session::new();
+        let mut whole = LiveTranscript::new();
+let mut pieces = LiveTranscript::new();
         for piece in bytes.chunks(chunk) {
             pieces.append("p/s.jsonl", piece);
         }

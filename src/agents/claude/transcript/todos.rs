@@ -14,32 +14,32 @@ const MAX_TODOS: usize = 1000;
 const MAX_RECENT: usize = 3 * MAX_TODOS;
 const MAX_TEXT_CHARS: usize = 300;
 
-/// Subagents' files are read after the session's, so changes are put in the order of their times.
+/// A session's todo list. Subagents' files are read after its own, so changes are sorted by time.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Todos {
     /// The list before the first of `recent`.
-    settled: List,
-    recent: VecDeque<Made>,
+    settled: TodoList,
+    recent: VecDeque<MadeChange>,
     /// The list after the last of `recent`.
-    current: List,
+    current: TodoList,
     /// Those that left the list in this turn while they were open.
     pub dropped: Vec<Todo>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct Made {
+struct MadeChange {
     at: Option<Time>,
-    change: Change,
+    change: TodoChange,
     /// The id that a new task was given.
     created: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-struct List(Vec<(String, Todo)>);
+struct TodoList(Vec<(String, Todo)>);
 
 /// What a call will do to the list, once its result shows that it ran.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Change {
+pub enum TodoChange {
     Create(Todo),
     Update {
         id: String,
@@ -49,7 +49,7 @@ pub enum Change {
     Replace(Vec<Todo>),
 }
 
-impl Change {
+impl TodoChange {
     pub fn of(tool: &str, input: &Value) -> Option<Self> {
         let todo = |text: &Value, status: &Value| {
             let text = short(text)?;
@@ -75,29 +75,25 @@ impl Change {
 
 impl Todos {
     pub fn list(&self) -> Vec<Todo> {
-        self.current
-            .0
-            .iter()
-            .map(|(_, todo)| todo.clone())
-            .collect()
+        Vec::from_iter(self.current.0.iter().map(|(_, todo)| todo.clone()))
     }
 
-    pub fn apply(&mut self, change: Change, result: &Value, at: Option<Time>) {
+    pub fn apply(&mut self, change: TodoChange, result: &Value, at: Option<Time>) {
         if result["success"] == false {
             return;
         }
         let may_drop = match &change {
-            Change::Update { status, .. } => status.as_deref() == Some("deleted"),
-            other => matches!(other, Change::Replace(_)),
+            TodoChange::Update { status, .. } => status.as_deref() == Some("deleted"),
+            other => matches!(other, TodoChange::Replace(_)),
         };
         let before = if may_drop { self.list() } else { Vec::new() };
-        let is_later = |made: &&Made| at.is_some() && made.at > at;
+        let is_later = |made: &&MadeChange| at.is_some() && made.at > at;
         let later = self.recent.iter().rev().take_while(is_later).count();
-        if matches!(change, Change::Replace(_)) {
+        if matches!(change, TodoChange::Replace(_)) {
             self.recent.drain(..self.recent.len() - later);
         }
         let created = id_of(&result["task"]["id"]);
-        let made = Made {
+        let made = MadeChange {
             at,
             change,
             created,
@@ -127,12 +123,12 @@ impl Todos {
     }
 }
 
-impl List {
-    fn apply(&mut self, made: Made) {
+impl TodoList {
+    fn apply(&mut self, made: MadeChange) {
         match made.change {
-            Change::Create(todo) => self.create(made.created, todo),
-            Change::Update { id, text, status } => self.update(&id, text, status.as_deref()),
-            Change::Replace(todos) => {
+            TodoChange::Create(todo) => self.create(made.created, todo),
+            TodoChange::Update { id, text, status } => self.update(&id, text, status.as_deref()),
+            TodoChange::Replace(todos) => {
                 let unnumbered = |todo| (String::new(), todo);
                 self.0 = todos.into_iter().map(unnumbered).collect();
             }

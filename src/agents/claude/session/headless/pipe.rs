@@ -9,8 +9,8 @@ use tokio::process::{ChildStdin, Command};
 use tokio::sync::mpsc;
 
 use crate::agents::Launch;
-use crate::agents::claude::session::{Context, SessionMemory};
-use crate::agents::claude::stream::{self, Output, Request};
+use crate::agents::claude::protocol::stream::{self, PipeRequest, StreamLine};
+use crate::agents::claude::session::{ClaudeContext, SessionMemory};
 use crate::agents::claude::tracker::{End, Signal};
 use crate::model::queue::Window;
 use crate::model::{Instruction, Process, SendError, text};
@@ -21,13 +21,25 @@ const QUEUED_REQUESTS: usize = 64;
 /// A longer line is read in pieces, none of which parses.
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
-/// Dropping it closes the child's stdin, after which the child ends with its turn.
+/// Why a line did not reach a headless session.
+#[derive(Debug, thiserror::Error)]
+pub enum PipeError {
+    #[error("it has stopped reading its input")]
+    NotRead,
+    #[error("the connection to it was lost when the supervisor restarted")]
+    Lost,
+    #[error("the request is no longer open")]
+    NoRequest,
+}
+
+/// Our end of a headless session. Dropping it closes the child's stdin, so it ends with its turn.
 pub struct Pipe {
     pub process: Process,
     pub usage: Vec<Window>,
     /// The first is the one on show.
-    pub requests: VecDeque<Request>,
-    last_complaint: Option<String>,
+    pub requests: VecDeque<PipeRequest>,
+    /// The last thing that it wrote to stderr, as a warning.
+    pub last_complaint: Option<String>,
     stdin: mpsc::Sender<String>,
 }
 
@@ -42,40 +54,35 @@ impl Pipe {
         }
     }
 
-    pub fn write(&self, line: String) -> Result<(), String> {
-        self.stdin
-            .try_send(line)
-            .map_err(|_| "it has stopped reading its input".into())
-    }
-
-    /// The last thing that it wrote to stderr.
-    pub fn complaint(&mut self) -> Option<String> {
-        self.last_complaint
-            .as_ref()
-            .map(|line| format!("the session said: {line}"))
+    pub fn write(&self, line: String) -> Result<(), PipeError> {
+        self.stdin.try_send(line).map_err(|_| PipeError::NotRead)
     }
 
     /// Gives what the tracker is to be told, if that changed anything.
-    fn hear(&mut self, output: Output) -> Option<Signal> {
+    fn hear(&mut self, output: StreamLine) -> Option<Signal> {
         match output {
-            Output::TurnBegan => return Some(Signal::Began),
-            Output::TurnEnded => {
+            StreamLine::TurnBegan => return Some(Signal::Began),
+            StreamLine::TurnEnded => {
                 self.requests.retain(|request| request.is_subagents);
                 return Some(Signal::Ended(End::Result));
             }
-            Output::Asked(request) if self.requests.len() < QUEUED_REQUESTS => {
+            StreamLine::Asked(request) if self.requests.len() < QUEUED_REQUESTS => {
                 self.requests.push_back(*request);
             }
-            Output::Asked(request) => self.fail(&request.id, "too many requests wait for a person"),
-            Output::Unsupported { request_id } => {
+            StreamLine::Asked(request) => {
+                self.fail(&request.id, "too many requests wait for a person")
+            }
+            StreamLine::Unsupported { request_id } => {
                 self.fail(
                     &request_id,
                     "nobody can be asked this in an unattended session",
                 );
             }
-            Output::Withdrawn { request_id } => self.requests.retain(|it| it.id != request_id),
-            Output::Usage(windows) if windows != self.usage => self.usage = windows,
-            Output::Usage(_) | Output::Other => return None,
+            StreamLine::Withdrawn { request_id } => {
+                self.requests.retain(|open| open.id != request_id)
+            }
+            StreamLine::Usage(windows) if windows != self.usage => self.usage = windows,
+            StreamLine::Usage(_) | StreamLine::Other => return None,
         }
         Some(Signal::Heard)
     }
@@ -89,7 +96,7 @@ impl Pipe {
 }
 
 pub(in crate::agents::claude::session) fn spawn(
-    context: &Context,
+    context: &ClaudeContext,
     how: &Launch,
     first: &Instruction,
 ) -> Result<Process, SendError> {
@@ -115,22 +122,21 @@ pub(in crate::agents::claude::session) fn spawn(
     let (sender, lines) = mpsc::channel(QUEUED_LINES);
     let pipe = Pipe::new(process, sender);
     pipe.write(stream::user(&first.message()))
-        .map_err(SendError::Failed)?;
+        .map_err(|error| SendError::Failed(error.to_string()))?;
     context.own.lock().pipe = Some(pipe);
     context.own.lock().queue(process, Signal::Began);
 
     let memory = Arc::downgrade(&context.own);
-
     tokio::spawn(read(stdout, memory.clone(), process, |pipe, line| {
-        pipe.hear(Output::parse(line))
+        pipe.hear(StreamLine::parse(line))
     }));
     tokio::spawn(read(stderr, memory, process, |pipe, line| {
         if !line.trim().is_empty() {
-            pipe.last_complaint = Some(text::clip(line, 300));
+            pipe.last_complaint = Some(format!("the session said: {}", text::clip(line, 300)));
         }
         None
     }));
-    // The project remembers its pipe after the child has gone, so that must not keep stdin open.
+    // The `Pipe` outlives the child, so stdin belongs to this task, which ends when the child does.
     tokio::spawn(async move {
         tokio::select! {
             () = write(stdin, lines) => drop(child.wait().await),
@@ -142,11 +148,8 @@ pub(in crate::agents::claude::session) fn spawn(
 
 async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
     while let Some(line) = lines.recv().await {
-        if stdin
-            .write_all(format!("{line}\n").as_bytes())
-            .await
-            .is_err()
-        {
+        let written = stdin.write_all(format!("{line}\n").as_bytes()).await;
+        if written.is_err() {
             break;
         }
     }
@@ -162,13 +165,8 @@ async fn read(
     let mut output = BufReader::new(output);
     loop {
         let mut line = Vec::new();
-        if !matches!(
-            (&mut output)
-                .take(MAX_LINE_BYTES)
-                .read_until(b'\n', &mut line)
-                .await,
-            Ok(1..)
-        ) {
+        let mut bounded = (&mut output).take(MAX_LINE_BYTES);
+        if !matches!(bounded.read_until(b'\n', &mut line).await, Ok(1..)) {
             return;
         }
         let Some(memory) = memory.upgrade() else {
@@ -193,7 +191,7 @@ mod tests {
         let (stdin, written) = mpsc::channel(QUEUED_LINES);
         let mut pipe = Pipe::new(Process { pid: 7, started: 1 }, stdin);
         for line in lines {
-            pipe.hear(Output::parse(&line.to_string()));
+            pipe.hear(StreamLine::parse(&line.to_string()));
         }
         (pipe, written)
     }
@@ -208,7 +206,7 @@ mod tests {
         let own = request("1", of(Value::Null));
         let subagents = request("2", of("a".into()));
         let (pipe, _) = after(&[own, subagents, json!({"type": "result"})]);
-        assert!(pipe.requests.iter().map(|it| &it.id).eq(["2"]));
+        assert!(pipe.requests.iter().map(|open| &open.id).eq(["2"]));
     }
 
     #[test]

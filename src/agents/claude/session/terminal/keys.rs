@@ -22,6 +22,7 @@ const PIECE_LINES: usize = 2;
 const PAUSE: Duration = Duration::from_millis(200);
 const LOOKS_FOR_ECHO: usize = 25;
 
+/// Why keys were not pressed, or not all of them.
 #[derive(Debug, thiserror::Error)]
 pub enum KeysError {
     /// Nothing was typed.
@@ -31,7 +32,7 @@ pub enum KeysError {
     Failed(#[from] TmuxError),
 }
 
-/// A limit's reset comes from the transcript, so the screen needs no date.
+/// The time of a limit's reset is taken from the transcript, so any date will do here.
 fn read(view: &PaneView, wordings: &Wordings) -> ScreenReading {
     screen::read(&view.capture, wordings, Time::default(), &Zone::local())
 }
@@ -209,7 +210,7 @@ mod tests {
     fn pieces_are_small_and_lose_nothing() {
         let text = format!("a{}\n\n\n\nb\nc", "é".repeat(900));
         assert_eq!(pieces(&text).collect::<String>(), text);
-        assert!(pieces(&text).all(|p| p.len() <= 800 && p.split('\n').count() <= 3));
+        assert!(pieces(&text).all(|piece| piece.len() <= 800 && piece.split('\n').count() <= 3));
     }
 
     #[test]

@@ -5,15 +5,16 @@ use url::{Origin, Url};
 use super::Error;
 use crate::model::config::Web;
 
+/// The address of a web session, on an origin that may be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Address {
+pub struct SessionUrl {
     /// Without a query, which may hold a token.
     page: Url,
     /// What follows `session_` or `cse_`, which name the same session.
     tail: String,
 }
 
-impl Address {
+impl SessionUrl {
     /// Takes a session's URL, or its id alone for a session of the first allowed origin.
     pub fn parse(text: &str, config: &Web) -> Result<Self, Error> {
         let text = text.trim();
@@ -67,8 +68,8 @@ fn tail_of(id: &str) -> Option<&str> {
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Address, Error> {
-        Address::parse(text, &Web::default())
+    fn parse(text: &str) -> Result<SessionUrl, Error> {
+        SessionUrl::parse(text, &Web::default())
     }
 
     #[test]

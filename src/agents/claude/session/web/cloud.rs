@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Address, Error};
+use super::{Error, SessionUrl};
 use crate::agents::claude;
 use crate::model::Env;
 use crate::model::text::{clip, inert};
@@ -21,7 +21,12 @@ struct Printed {
 }
 
 /// Fails only when the message was certainly not queued, since a failure is tried again.
-pub async fn send(address: &Address, message: &str, folder: &Path, env: &Env) -> Result<(), Error> {
+pub async fn send(
+    address: &SessionUrl,
+    message: &str,
+    folder: &Path,
+    env: &Env,
+) -> Result<(), Error> {
     let program = claude::program(env).map_err(|error| Error::NotSent(error.to_string()))?;
     let mut command = Command::new(program);
     command

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 use tokio::task::AbortHandle;
 
-use super::Page;
+use super::WebPage;
 use super::session::message;
 use crate::model::plan::Todo;
 use crate::model::session::replies;
@@ -31,6 +31,7 @@ pub(super) struct Fetched {
     pub folder: PathBuf,
 }
 
+/// What earlier looks at a page showed, since a page says nothing of time.
 #[derive(Default)]
 pub struct PageHistory {
     pub(super) checkout: Option<Fetched>,
@@ -40,7 +41,7 @@ pub struct PageHistory {
     pub(super) hold: Option<u64>,
     pub(super) timer: Option<AbortHandle>,
     /// The last reading, and when it was made.
-    last: Option<(Page, Time)>,
+    last: Option<(WebPage, Time)>,
     /// A digest of the conversation, and since when it has been that.
     unchanged: Option<(String, Time)>,
     /// The latest prompt.
@@ -58,17 +59,17 @@ fn without_numbers(text: &str) -> String {
 
 impl PageHistory {
     /// Only a running turn is ever served from the cache, since no rule acts on one.
-    pub(super) fn cached(&self, now: Time) -> Option<Page> {
+    pub(super) fn cached(&self, now: Time) -> Option<WebPage> {
         let (page, at) = self.last.as_ref()?;
         let is_recent = (TimeDelta::zero()..CACHED_FOR).contains(&(now - *at));
         (is_recent && page.busy && page.card.is_none()).then(|| page.clone())
     }
 
-    pub(super) fn observe(&mut self, page: Page, state: &State, now: Time) -> Observation {
+    pub(super) fn observe(&mut self, page: WebPage, state: &State, now: Time) -> Observation {
         if page
             .prompts
             .last()
-            .is_some_and(|p| self.earlier.contains(&digest(p)))
+            .is_some_and(|prompt| self.earlier.contains(&digest(prompt)))
         {
             let why = "the page is scrolled back; scroll to the end of the conversation";
             return Observation {
@@ -79,7 +80,8 @@ impl PageHistory {
         let quiet_since = self.remember(&page, now);
         self.turn = self.ended_turn(&page);
         let marker = state.pending().map(|pending| &pending.instruction.marker);
-        let arrived = marker.is_some_and(|m| page.shows(m) || self.prompt.contains(m.as_str()));
+        let arrived = marker
+            .is_some_and(|marker| page.shows(marker) || self.prompt.contains(marker.as_str()));
         let by_person = !self.prompt.is_empty() && !self.prompt.contains(MARKER_PREFIX);
         Observation {
             activity: self.activity(&page, state, quiet_since),
@@ -88,7 +90,7 @@ impl PageHistory {
             task: page
                 .prompts
                 .iter()
-                .find(|p| !p.contains(MARKER_PREFIX))
+                .find(|prompt| !prompt.contains(MARKER_PREFIX))
                 .cloned(),
             receipt: if arrived {
                 Receipt::Received
@@ -126,7 +128,7 @@ impl PageHistory {
     }
 
     /// Returns when the conversation last changed.
-    fn remember(&mut self, page: &Page, now: Time) -> Time {
+    fn remember(&mut self, page: &WebPage, now: Time) -> Time {
         if let Some(prompt) = page.prompts.last().filter(|&prompt| *prompt != self.prompt) {
             // A person may well say the same thing twice; a marker never comes again.
             if self.prompt.contains(MARKER_PREFIX) {
@@ -147,7 +149,7 @@ impl PageHistory {
         self.unchanged.get_or_insert((conversation, now)).1
     }
 
-    fn ended_turn(&self, page: &Page) -> Option<TurnEnd> {
+    fn ended_turn(&self, page: &WebPage) -> Option<TurnEnd> {
         let reply = &page.reply;
         let (ending, last_words) = match &page.failure {
             _ if page.busy || page.card.is_some() => return None,
@@ -168,10 +170,10 @@ impl PageHistory {
         }))
     }
 
-    fn activity(&self, page: &Page, state: &State, quiet_since: Time) -> Activity {
+    fn activity(&self, page: &WebPage, state: &State, quiet_since: Time) -> Activity {
         let waiting = state.pending().filter(|pending| !pending.is_out());
-        let is_blocked =
-            waiting.is_some_and(|p| page.check_free_for(&message(&p.instruction)).is_err());
+        let is_blocked = waiting
+            .is_some_and(|pending| page.check_free_for(&message(&pending.instruction)).is_err());
         let working = |on| Activity::Working { on, quiet_since };
         match &page.card {
             Some(card) => dialog("a card on the page waits for an answer", card),
@@ -203,15 +205,15 @@ fn dialog(title: &str, text: &str) -> Activity {
 mod tests {
     use super::*;
 
-    fn page(prompt: &str, reply: &str) -> Page {
-        Page {
+    fn page(prompt: &str, reply: &str) -> WebPage {
+        WebPage {
             prompts: prompt.lines().map(String::from).collect(),
             reply: reply.into(),
-            ..Page::default()
+            ..WebPage::default()
         }
     }
 
-    fn see(history: &mut PageHistory, page: Page, second: i64) -> Observation {
+    fn see(history: &mut PageHistory, page: WebPage, second: i64) -> Observation {
         let now = Time::UNIX_EPOCH + TimeDelta::seconds(second);
         history.observe(page, &State::named("shop"), now)
     }
@@ -225,7 +227,7 @@ mod tests {
         }]);
         let whole = see(
             &mut history,
-            Page {
+            WebPage {
                 todos,
                 ..page("[wd:a-1] Go.", "One.\nDone.")
             },
@@ -243,7 +245,7 @@ mod tests {
         let mut history = PageHistory::default();
         let mut quiet_since = |reply, second| match see(
             &mut history,
-            Page {
+            WebPage {
                 busy: true,
                 ..page("Go.", reply)
             },
@@ -265,7 +267,7 @@ mod tests {
         let at = |second| Time::UNIX_EPOCH + TimeDelta::seconds(second);
         see(&mut history, page("Go.", "Done."), 0);
         assert_eq!(history.cached(at(0)), None);
-        let busy = Page {
+        let busy = WebPage {
             busy: true,
             ..page("Go.", "")
         };

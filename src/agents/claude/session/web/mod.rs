@@ -20,11 +20,11 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use self::address::Address;
+use self::address::SessionUrl;
 pub(super) use self::history::PageHistory;
-use self::page::Page;
-pub(super) use self::session::Web;
-use self::tree::{Handle, Tree};
+use self::page::WebPage;
+pub(super) use self::session::WebTransport;
+use self::tree::{Handle, PageTree};
 use crate::agents::claude::Zone;
 use crate::agents::claude::screen::Wordings;
 use crate::model::{Lead, Place, Time, config};
@@ -34,6 +34,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// In place of a config folder: a browser's sessions share one account, and so one usage limit.
 const ACCOUNT: &str = "web";
 
+/// Why a web session could not be read or reached.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0:?} is not the address of a session, such as https://claude.ai/code/session_01Ab")]
@@ -70,24 +71,24 @@ pub enum Error {
 
 /// What is done to the reply field.
 #[derive(Clone, Debug)]
-enum Input {
+enum FieldInput {
     Text(String),
     Enter,
 }
 
 /// A way into the browser. Each call finds the tab anew, since tabs move and reload.
 trait Driver: Send + Sync {
-    fn tree<'a>(&'a self, address: &'a Address) -> BoxFuture<'a, Result<Tree, Error>>;
+    fn tree<'a>(&'a self, address: &'a SessionUrl) -> BoxFuture<'a, Result<PageTree, Error>>;
 
     fn input<'a>(
         &'a self,
-        address: &'a Address,
+        address: &'a SessionUrl,
         field: Handle,
-        input: Input,
+        input: FieldInput,
     ) -> BoxFuture<'a, Result<(), Error>>;
 
     /// A PNG.
-    fn screenshot<'a>(&'a self, address: &'a Address) -> BoxFuture<'a, Result<Vec<u8>, Error>>;
+    fn screenshot<'a>(&'a self, address: &'a SessionUrl) -> BoxFuture<'a, Result<Vec<u8>, Error>>;
 }
 
 /// The person's browser, shared by every web session. It connects when first used.
@@ -109,14 +110,14 @@ impl Browser {
         Self { driver, wordings }
     }
 
-    async fn read(&self, address: &Address, now: Time) -> Result<Page, Error> {
+    async fn read(&self, address: &SessionUrl, now: Time) -> Result<WebPage, Error> {
         let tree = self.driver()?.tree(address).await?;
         // The tab may have gone elsewhere since it was found.
         if !address.is_shown_at(&tree.url) {
             return Err(Error::NoTab(address.url()));
         }
         let wordings = self.wordings.clone();
-        blocking(move || Page::read(&tree, &wordings, now, &Zone::local())).await
+        blocking(move || WebPage::read(&tree, &wordings, now, &Zone::local())).await
     }
 
     fn driver(&self) -> Result<&dyn Driver, Error> {
@@ -126,7 +127,7 @@ impl Browser {
 
 /// The session at `url`, as the lead of a project in `folder`.
 pub fn lead_at(url: &str, folder: &Path, config: &config::Web) -> Result<Lead, Error> {
-    let address = Address::parse(url, config)?;
+    let address = SessionUrl::parse(url, config)?;
     Browser::new(config, Wordings::default()).driver()?;
     Ok(Lead {
         place: Place::Web { url: address.url() },

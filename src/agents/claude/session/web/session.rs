@@ -9,8 +9,8 @@ use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use super::history::Fetched;
-use super::{Address, Browser, Error, Page, cloud};
-use crate::agents::claude::session::{Context, Sources, Transport};
+use super::{Browser, Error, SessionUrl, WebPage, cloud};
+use crate::agents::claude::session::{ClaudeContext, Sources, Transport};
 use crate::agents::{LeadContext, Sent, WorkFolder};
 use crate::model::{
     Activity, Channel, Choice, Instruction, Observation, Purpose, Refusal, SendError,
@@ -21,9 +21,10 @@ use crate::{platform, workspace};
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 const PUSH_REMINDER: &str = "Commit and push before you stop: only the pushed branch is checked.";
 
-pub struct Web<'a>(pub(in crate::agents::claude::session) &'a Context);
+/// Reaches a session through its page in the browser.
+pub struct WebTransport<'a>(pub(in crate::agents::claude::session) &'a ClaudeContext);
 
-impl Transport for Web<'_> {
+impl Transport for WebTransport<'_> {
     fn read(&self) -> LocalBoxFuture<'_, Sources> {
         Box::pin(async move {
             self.photograph_pause().await;
@@ -63,8 +64,10 @@ impl Transport for Web<'_> {
         })
     }
 
-    fn answer(&self, _: &Choice, _: &Sources) -> Result<(), String> {
-        Err("a card can only be answered in the browser".into())
+    fn answer(&self, _: &Choice, _: &Sources) -> Result<(), SendError> {
+        Err(SendError::Failed(
+            "a card can only be answered in the browser".into(),
+        ))
     }
 }
 
@@ -77,7 +80,7 @@ impl From<Error> for SendError {
     }
 }
 
-impl Web<'_> {
+impl WebTransport<'_> {
     /// Fetches the session's branch, once for each turn. Another fetch would reset the folder under a
     /// check that runs there.
     pub async fn work(&self) -> Result<WorkFolder, Refusal> {
@@ -108,12 +111,12 @@ impl Web<'_> {
     }
 
     /// Parsed anew each time, so that an origin no longer allowed is no longer read.
-    fn address(&self) -> Result<Address, Error> {
+    fn address(&self) -> Result<SessionUrl, Error> {
         let url = self.0.lead.url().unwrap_or_default();
-        Address::parse(url, &self.0.settings.config.web)
+        SessionUrl::parse(url, &self.0.settings.config.web)
     }
 
-    async fn page(&self) -> Result<Page, Error> {
+    async fn page(&self) -> Result<WebPage, Error> {
         let cached = self.0.own.lock().web.cached(self.0.now);
         match cached {
             Some(page) => Ok(page),

@@ -15,8 +15,9 @@ const INLINE_ROLES: [&str; 8] = [
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Handle(pub Vec<i32>);
 
+/// One element of a page's accessibility tree.
 #[derive(Clone, Debug, Default)]
-pub struct Node {
+pub struct PageNode {
     pub depth: usize,
     /// An ARIA role, or `text`.
     pub role: String,
@@ -30,22 +31,22 @@ pub struct Node {
     pub handle: Handle,
 }
 
-/// The nodes lie in document order, so a subtree is a range.
+/// A page's accessibility tree. The nodes lie in document order, so a subtree is a range.
 #[derive(Debug, Default)]
-pub struct Tree {
+pub struct PageTree {
     pub url: String,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<PageNode>,
 }
 
 /// A run of text, as it would stand in a paragraph or a list item.
 #[derive(Debug)]
-pub struct Line {
+pub struct TextRun {
     /// Its first node.
     pub at: usize,
     pub text: String,
 }
 
-impl Node {
+impl PageNode {
     /// Whether `role: name`, or a class as `.class`, matches.
     pub fn is(&self, wording: Wording, wordings: &Wordings) -> bool {
         let matches = |text: String| wordings.matches(wording, &text);
@@ -60,7 +61,7 @@ impl Node {
     }
 }
 
-impl Tree {
+impl PageTree {
     pub fn subtree(&self, root: usize) -> Range<usize> {
         let depth = self.nodes[root].depth;
         let below = self.nodes[root + 1..].iter();
@@ -69,17 +70,19 @@ impl Tree {
 
     pub fn parent(&self, child: usize) -> Option<usize> {
         let depth = self.nodes[child].depth;
-        self.nodes[..child].iter().rposition(|n| n.depth < depth)
+        self.nodes[..child]
+            .iter()
+            .rposition(|node| node.depth < depth)
     }
 
-    pub fn lines(&self) -> Vec<Line> {
-        let mut lines: Vec<Line> = Vec::new();
+    pub fn lines(&self) -> Vec<TextRun> {
+        let mut lines: Vec<TextRun> = Vec::new();
         // The blocks that enclose the current node, and the one that the last text was in.
         let mut blocks: Vec<usize> = Vec::new();
         let mut last_block = None;
         for (at, node) in self.nodes.iter().enumerate() {
             while blocks
-                .pop_if(|b| self.nodes[*b].depth >= node.depth)
+                .pop_if(|block| self.nodes[*block].depth >= node.depth)
                 .is_some()
             {}
             if !node.is_inline() {
@@ -89,7 +92,7 @@ impl Tree {
                 let block = Some(blocks.last().copied());
                 match lines.last_mut() {
                     Some(line) if last_block == block => line.text.push_str(&node.name),
-                    _ => lines.push(Line {
+                    _ => lines.push(TextRun {
                         at,
                         text: node.name.clone(),
                     }),

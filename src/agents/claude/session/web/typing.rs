@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::{Address, Browser, Error, Input, Page};
+use super::{Browser, Error, FieldInput, SessionUrl, WebPage};
 use crate::model::Time;
 use crate::model::text::inert;
 
 const PAUSE: Duration = Duration::from_millis(250);
 const LOOKS: usize = 20;
 
-impl Page {
+impl WebPage {
     /// Whether the reply field holds `message`, as an attempt that was cut short leaves it.
     fn holds(&self, message: &str) -> bool {
         let bare = |text: &str| -> String { inert(text).split_whitespace().collect() };
@@ -38,12 +38,12 @@ impl Browser {
     /// `page` is a reading just made, which showed the page free.
     pub(super) async fn type_in(
         &self,
-        address: &Address,
-        mut page: Page,
+        address: &SessionUrl,
+        mut page: WebPage,
         message: &str,
     ) -> Result<(), Error> {
         if !page.holds(message) {
-            self.input(address, &page, Input::Text(inert(message)))
+            self.input(address, &page, FieldInput::Text(inert(message)))
                 .await?;
             page = self
                 .look_until(address, |page| page.draft.is_some())
@@ -54,7 +54,7 @@ impl Browser {
             return Err(Error::NotSent("the reply field did not take it".into()));
         }
         // From here it may have gone, so only the text still standing in the field is a failure.
-        if let Err(error) = self.input(address, &page, Input::Enter).await {
+        if let Err(error) = self.input(address, &page, FieldInput::Enter).await {
             tracing::warn!("Enter may not have reached the page: {error}");
         }
         match self.look_until(address, |page| !page.holds(message)).await {
@@ -63,7 +63,12 @@ impl Browser {
         }
     }
 
-    async fn input(&self, address: &Address, page: &Page, input: Input) -> Result<(), Error> {
+    async fn input(
+        &self,
+        address: &SessionUrl,
+        page: &WebPage,
+        input: FieldInput,
+    ) -> Result<(), Error> {
         self.driver()?
             .input(address, page.composer.clone(), input)
             .await
@@ -72,9 +77,9 @@ impl Browser {
     /// The first reading that `shows` accepts, or else the last.
     async fn look_until(
         &self,
-        address: &Address,
-        shows: impl Fn(&Page) -> bool,
-    ) -> Result<Page, Error> {
+        address: &SessionUrl,
+        shows: impl Fn(&WebPage) -> bool,
+    ) -> Result<WebPage, Error> {
         let mut page = self.read(address, Time::default()).await?;
         for _ in 1..LOOKS {
             if shows(&page) {

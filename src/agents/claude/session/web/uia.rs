@@ -14,8 +14,8 @@ use uiautomation::types::{ControlType, TreeScope, UIProperty};
 use uiautomation::variants::Variant;
 use uiautomation::{UIAutomation, UIElement};
 
-use super::tree::{Handle, MOST_NODES, Node, Tree};
-use super::{Address, Driver, Error, Input, PATIENCE};
+use super::tree::{Handle, MOST_NODES, PageNode, PageTree};
+use super::{Driver, Error, FieldInput, PATIENCE, SessionUrl};
 
 /// Of Chrome's, Edge's and their relatives' windows.
 const WINDOW_CLASS: &str = "Chrome_WidgetWin_1";
@@ -32,9 +32,10 @@ const PROPERTIES: [UIProperty; 8] = [
     UIProperty::ValueValue,
 ];
 
-type Job = Box<dyn FnOnce(Result<&UIAutomation, Error>) + Send>;
+type UiaCall = Box<dyn FnOnce(Result<&UIAutomation, Error>) + Send>;
 
-pub struct Uia(SyncSender<Job>);
+/// Drives a browser through Windows UI Automation, on a thread of its own.
+pub struct Uia(SyncSender<UiaCall>);
 
 impl From<uiautomation::Error> for Error {
     fn from(error: uiautomation::Error) -> Self {
@@ -44,7 +45,7 @@ impl From<uiautomation::Error> for Error {
 
 impl Default for Uia {
     fn default() -> Self {
-        let (jobs, queue) = mpsc::sync_channel::<Job>(QUEUED_JOBS);
+        let (jobs, queue) = mpsc::sync_channel::<UiaCall>(QUEUED_JOBS);
         thread::spawn(move || {
             // COM is left alone until there is a web session.
             let mut automation = None;
@@ -52,7 +53,7 @@ impl Default for Uia {
                 let automation = automation.get_or_insert_with(UIAutomation::new);
                 job(automation
                     .as_ref()
-                    .map_err(|e| Error::Unreachable(e.to_string())));
+                    .map_err(|error| Error::Unreachable(error.to_string())));
             }
         });
         Self(jobs)
@@ -63,13 +64,14 @@ impl Uia {
     /// Runs `work` on the session's document, on the COM thread.
     fn on_page<T: Send + 'static>(
         &self,
-        address: &Address,
+        address: &SessionUrl,
         work: impl FnOnce(&UIAutomation, UIElement) -> Result<T, Error> + Send + 'static,
     ) -> BoxFuture<'_, Result<T, Error>> {
         let (reply, answer) = oneshot::channel();
         let address = address.clone();
-        let job: Job = Box::new(move |automation| {
-            let found = automation.and_then(|a| Ok((a, document(a, &address)?)));
+        let job: UiaCall = Box::new(move |automation| {
+            let found =
+                automation.and_then(|automation| Ok((automation, document(automation, &address)?)));
             // Keys that come after their caller gave up would follow no fresh reading.
             if !reply.is_closed() {
                 let _ = reply.send(found.and_then(|(automation, page)| work(automation, page)));
@@ -84,10 +86,10 @@ impl Uia {
 }
 
 impl Driver for Uia {
-    fn tree<'a>(&'a self, address: &'a Address) -> BoxFuture<'a, Result<Tree, Error>> {
+    fn tree<'a>(&'a self, address: &'a SessionUrl) -> BoxFuture<'a, Result<PageTree, Error>> {
         self.on_page(address, |automation, page| {
             let elements = elements(automation, &page)?;
-            Ok(Tree {
+            Ok(PageTree {
                 nodes: elements.iter().map(|(e, depth)| node(e, *depth)).collect(),
                 url: url(&page)?,
             })
@@ -96,9 +98,9 @@ impl Driver for Uia {
 
     fn input<'a>(
         &'a self,
-        address: &'a Address,
+        address: &'a SessionUrl,
         field: Handle,
-        input: Input,
+        input: FieldInput,
     ) -> BoxFuture<'a, Result<(), Error>> {
         self.on_page(address, move |automation, page| {
             let mut elements = elements(automation, &page)?.into_iter();
@@ -107,13 +109,15 @@ impl Driver for Uia {
                 .ok_or(Error::NotFree("the reply field has gone"))?;
             match input {
                 // Unlike key presses, this cannot land in another window.
-                Input::Text(text) => Ok(field.get_pattern::<UIValuePattern>()?.set_value(&text)?),
-                Input::Enter => press_enter(automation, &field),
+                FieldInput::Text(text) => {
+                    Ok(field.get_pattern::<UIValuePattern>()?.set_value(&text)?)
+                }
+                FieldInput::Enter => press_enter(automation, &field),
             }
         })
     }
 
-    fn screenshot<'a>(&'a self, address: &'a Address) -> BoxFuture<'a, Result<Vec<u8>, Error>> {
+    fn screenshot<'a>(&'a self, address: &'a SessionUrl) -> BoxFuture<'a, Result<Vec<u8>, Error>> {
         self.on_page(address, |_, page| {
             let refused = |error: std::io::Error| Error::Refused(error.to_string());
             // The crate encodes only into a file.
@@ -126,7 +130,7 @@ impl Driver for Uia {
     }
 }
 
-fn document(automation: &UIAutomation, address: &Address) -> Result<UIElement, Error> {
+fn document(automation: &UIAutomation, address: &SessionUrl) -> Result<UIElement, Error> {
     let having = |property, value| automation.create_property_condition(property, value, None);
     let is_browser = having(UIProperty::ClassName, Variant::from(WINDOW_CLASS))?;
     let is_document = having(
@@ -174,11 +178,11 @@ fn handle(element: &UIElement) -> Handle {
     Handle(id.unwrap_or_default())
 }
 
-fn node(element: &UIElement, depth: usize) -> Node {
+fn node(element: &UIElement, depth: usize) -> PageNode {
     let property = |property| element.get_cached_property_value(property);
     let text = |name| {
         property(name)
-            .and_then(|v| v.get_string())
+            .and_then(|value| value.get_string())
             .unwrap_or_default()
     };
     let aria_role = text(UIProperty::AriaRole).to_lowercase();
@@ -193,7 +197,7 @@ fn node(element: &UIElement, depth: usize) -> Node {
         _ => &aria_role,
     };
     let toggled = property(UIProperty::ToggleToggleState).and_then(TryInto::<i32>::try_into);
-    Node {
+    PageNode {
         depth,
         role: role.to_owned(),
         name: element.get_cached_name().unwrap_or_default(),

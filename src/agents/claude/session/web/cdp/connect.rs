@@ -18,6 +18,7 @@ const LARGEST_ANSWER: usize = 64 << 20;
 /// Chrome may hold the handshake while it asks the person to allow the connection.
 const CONSENT: Duration = Duration::from_mins(1);
 
+/// The WebSocket to the browser.
 pub type Stream = WebSocketStream<TcpStream>;
 
 pub fn unreachable(why: impl Display) -> Error {
@@ -32,19 +33,21 @@ pub async fn connect(url: &str) -> Result<Stream, Error> {
     let by_name = open(url.clone()).await;
     let is_named = matches!(url.host(), Some(Host::Domain(_)));
     match by_name {
-        Err(Failure::Refused(_)) if is_named && url.set_ip_host(address).is_ok() => open(url).await,
+        Err(ConnectFailure::Refused(_)) if is_named && url.set_ip_host(address).is_ok() => {
+            open(url).await
+        }
         outcome => outcome,
     }
-    .map_err(|(Failure::Refused(error) | Failure::Other(error))| error)
+    .map_err(|(ConnectFailure::Refused(error) | ConnectFailure::Other(error))| error)
 }
 
-enum Failure {
+enum ConnectFailure {
     /// The server answered as Chrome does to a host name.
     Refused(Error),
     Other(Error),
 }
 
-impl From<Error> for Failure {
+impl From<Error> for ConnectFailure {
     fn from(error: Error) -> Self {
         Self::Other(error)
     }
@@ -61,7 +64,7 @@ async fn dial(url: &Url) -> Result<TcpStream, Error> {
     stream.ok().and_then(Result::ok).ok_or_else(|| silence(url))
 }
 
-async fn open(url: Url) -> Result<Stream, Failure> {
+async fn open(url: Url) -> Result<Stream, ConnectFailure> {
     let url = locate(url).await?;
     let stream = dial(&url).await?;
     stream.set_nodelay(true).map_err(unreachable)?;
@@ -70,7 +73,7 @@ async fn open(url: Url) -> Result<Stream, Failure> {
     match timeout(CONSENT, handshake).await {
         Ok(Ok((stream, _))) => Ok(stream),
         Ok(Err(tungstenite::Error::Http(answer))) if answer.status().is_server_error() => Err(
-            Failure::Refused(unreachable(format!("it answered {}", answer.status()))),
+            ConnectFailure::Refused(unreachable(format!("it answered {}", answer.status()))),
         ),
         Ok(Err(error)) => Err(unreachable(error).into()),
         Err(_) => Err(unreachable("the connection was not allowed in time").into()),
@@ -78,7 +81,7 @@ async fn open(url: Url) -> Result<Stream, Failure> {
 }
 
 /// The socket's path changes with every start of the browser. Its host is always the one set.
-async fn locate(mut url: Url) -> Result<Url, Failure> {
+async fn locate(mut url: Url) -> Result<Url, ConnectFailure> {
     if url.scheme() == "ws" {
         return Ok(url);
     }
@@ -88,7 +91,7 @@ async fn locate(mut url: Url) -> Result<Url, Failure> {
     let answer = answer.map_err(|_| silence(&url))?;
     let no_port = || unreachable(format!("{} is no debugging port", url.authority()));
     if answer.status().is_server_error() {
-        return Err(Failure::Refused(no_port()));
+        return Err(ConnectFailure::Refused(no_port()));
     }
     let version: Value = answer.json().await.unwrap_or_default();
     let socket = version["webSocketDebuggerUrl"].as_str().map(Url::parse);

@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use self::socket::{CallResult, Socket};
-use super::tree::{Handle, Tree};
-use super::{Address, Driver, Error, Input, blocking};
+use super::tree::{Handle, PageTree};
+use super::{Driver, Error, FieldInput, SessionUrl, blocking};
 
+/// Drives a browser through the Chrome DevTools Protocol.
 pub struct Cdp {
     url: String,
     /// Kept open, since Chrome may ask the person to allow each new connection.
@@ -57,7 +58,7 @@ impl Cdp {
         }
     }
 
-    async fn tab(&self, address: &Address) -> Result<Tab, Error> {
+    async fn tab(&self, address: &SessionUrl) -> Result<Tab, Error> {
         let socket = self.socket().await?;
         let targets = socket.call(json!({"method": "Target.getTargets"})).await?;
         let mut targets = targets.parse::<Targets>()?.target_infos.into_iter();
@@ -106,7 +107,7 @@ impl Drop for Tab {
 }
 
 impl Driver for Cdp {
-    fn tree<'a>(&'a self, address: &'a Address) -> BoxFuture<'a, Result<Tree, Error>> {
+    fn tree<'a>(&'a self, address: &'a SessionUrl) -> BoxFuture<'a, Result<PageTree, Error>> {
         Box::pin(async move {
             let tab = self.tab(address).await?;
             let nodes = tab.call("Accessibility.getFullAXTree", json!({})).await?;
@@ -118,25 +119,25 @@ impl Driver for Cdp {
 
     fn input<'a>(
         &'a self,
-        address: &'a Address,
+        address: &'a SessionUrl,
         field: Handle,
-        input: Input,
+        input: FieldInput,
     ) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
             let tab = self.tab(address).await?;
             tab.call("DOM.focus", json!({"backendNodeId": field.0.first()}))
                 .await?;
             match input {
-                Input::Text(text) => tab
+                FieldInput::Text(text) => tab
                     .call("Input.insertText", json!({"text": text}))
                     .await
                     .map(drop),
-                Input::Enter => tab.press_enter().await,
+                FieldInput::Enter => tab.press_enter().await,
             }
         })
     }
 
-    fn screenshot<'a>(&'a self, address: &'a Address) -> BoxFuture<'a, Result<Vec<u8>, Error>> {
+    fn screenshot<'a>(&'a self, address: &'a SessionUrl) -> BoxFuture<'a, Result<Vec<u8>, Error>> {
         Box::pin(async move {
             let tab = self.tab(address).await?;
             let picture: Value = tab

@@ -19,10 +19,11 @@ use crate::agents::claude::session::web::{Error, PATIENCE};
 
 const QUEUED_CALLS: usize = 64;
 
-type Reply = oneshot::Sender<Result<CallResult, Error>>;
+type CallReply = oneshot::Sender<Result<CallResult, Error>>;
 
+/// A handle to the task that owns the connection to the browser.
 #[derive(Clone)]
-pub struct Socket(mpsc::Sender<(Value, Reply)>);
+pub struct Socket(mpsc::Sender<(Value, CallReply)>);
 
 /// A call's result, not yet parsed.
 #[derive(Deserialize)]
@@ -74,8 +75,8 @@ impl Socket {
 }
 
 /// Ends when the browser or the last [`Socket`] goes, which fails every call still out.
-async fn relay(mut stream: Stream, mut queue: mpsc::Receiver<(Value, Reply)>) -> Option<()> {
-    let mut waiting = HashMap::<u32, Reply>::new();
+async fn relay(mut stream: Stream, mut queue: mpsc::Receiver<(Value, CallReply)>) -> Option<()> {
+    let mut waiting = HashMap::<u32, CallReply>::new();
     let mut last_id = 0;
     loop {
         tokio::select! {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agents::claude::session::web::tree::{Handle, MOST_NODES, Node, Tree};
+use crate::agents::claude::session::web::tree::{Handle, MOST_NODES, PageNode, PageTree};
 
 /// The answer to `Accessibility.getFullAXTree`.
 #[derive(Deserialize)]
@@ -44,12 +44,12 @@ struct Property {
 /// The answer to `DOMSnapshot.captureSnapshot`, in which every text is an index into `strings`.
 #[derive(Deserialize)]
 pub struct Markup {
-    documents: Vec<Document>,
+    documents: Vec<DomDocument>,
     strings: Vec<String>,
 }
 
 #[derive(Deserialize)]
-struct Document {
+struct DomDocument {
     #[serde(rename = "documentURL")]
     url: isize,
     nodes: Columns,
@@ -63,9 +63,12 @@ struct Columns {
     attributes: Vec<Vec<isize>>,
 }
 
-pub fn build(accessibility: &Accessibility, markup: &Markup) -> Tree {
+pub fn build(accessibility: &Accessibility, markup: &Markup) -> PageTree {
     let elements = &accessibility.nodes;
-    let by_id: HashMap<_, _> = elements.iter().map(|e| (&e.node_id, e)).collect();
+    let by_id: HashMap<_, _> = elements
+        .iter()
+        .map(|element| (&element.node_id, element))
+        .collect();
     let classes = markup.classes();
     let root = elements.iter().find(|element| element.parent_id.is_none());
     let mut pending: Vec<_> = root.map(|root| (root, 0)).into_iter().collect();
@@ -86,7 +89,7 @@ pub fn build(accessibility: &Accessibility, markup: &Markup) -> Tree {
         nodes.extend(node);
     }
     let url = markup.documents.first().map(|top| markup.text(top.url));
-    Tree {
+    PageTree {
         url: url.unwrap_or_default().to_owned(),
         nodes,
     }
@@ -94,7 +97,7 @@ pub fn build(accessibility: &Accessibility, markup: &Markup) -> Tree {
 
 impl Element {
     /// `None` for what is hidden. Chrome also ignores plain containers, but their classes count.
-    fn node(&self, depth: usize, classes: &str) -> Option<Node> {
+    fn node(&self, depth: usize, classes: &str) -> Option<PageNode> {
         let is_plain = |reason: &Property| reason.name == "uninteresting";
         if self.ignored && !self.ignored_reasons.iter().all(is_plain) {
             return None;
@@ -106,7 +109,7 @@ impl Element {
             "RootWebArea" => "document",
             role => role,
         };
-        Some(Node {
+        Some(PageNode {
             depth,
             role: role.to_lowercase(),
             name: self.name.text().to_owned(),
@@ -148,7 +151,8 @@ impl Markup {
 
     fn classes(&self) -> HashMap<i32, &str> {
         let columns = self.documents.iter().take(1).map(|top| &top.nodes);
-        let elements = columns.flat_map(|c| c.backend_node_id.iter().zip(&c.attributes));
+        let elements =
+            columns.flat_map(|column| column.backend_node_id.iter().zip(&column.attributes));
         let class = |(&id, attributes): (&i32, &Vec<isize>)| {
             let mut pairs = attributes.as_chunks().0.iter();
             let [_, value] = pairs.find(|[name, _]| self.text(*name) == "class")?;

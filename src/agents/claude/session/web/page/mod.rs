@@ -9,14 +9,15 @@ mod tests;
 use std::ops::Range;
 
 use super::Error;
-use super::tree::{Handle, Line, Tree};
+use super::tree::{Handle, PageTree, TextRun};
 use crate::agents::claude::Zone;
 use crate::agents::claude::screen::{Wording, Wordings};
 use crate::model::plan::Todo;
 use crate::model::{Failure, Time};
 
+/// What a session's page shows at one instant.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Page {
+pub struct WebPage {
     pub draft: Option<String>,
     pub busy: bool,
     /// The text of the approval card or dialog that is open.
@@ -37,7 +38,7 @@ pub struct Page {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Place {
+enum PageRegion {
     /// Around the conversation, where only the page itself writes.
     Frame,
     Prompt,
@@ -46,31 +47,31 @@ enum Place {
     Aside,
 }
 
-struct Reader<'a> {
-    tree: &'a Tree,
+struct PageReader<'a> {
+    tree: &'a PageTree,
     wordings: &'a Wordings,
-    lines: Vec<Line>,
-    places: Vec<Place>,
+    lines: Vec<TextRun>,
+    places: Vec<PageRegion>,
 }
 
-impl Page {
+impl WebPage {
     pub(super) fn read(
-        tree: &Tree,
+        tree: &PageTree,
         wordings: &Wordings,
         now: Time,
         zone: &Zone,
     ) -> Result<Self, Error> {
-        let mut reader = Reader {
+        let mut reader = PageReader {
             tree,
             wordings,
             lines: tree.lines(),
-            places: vec![Place::Frame; tree.nodes.len()],
+            places: vec![PageRegion::Frame; tree.nodes.len()],
         };
         let transcript = reader.all(Wording::PageTranscript).next();
-        reader.place(transcript.map(|at| tree.subtree(at)), Place::Reply);
+        reader.place(transcript.map(|at| tree.subtree(at)), PageRegion::Reply);
         let turns: Vec<_> = reader.subtrees(Wording::PageUserTurn);
-        reader.place(turns.clone(), Place::Prompt);
-        reader.place(reader.subtrees(Wording::PageSidebar), Place::Aside);
+        reader.place(turns.clone(), PageRegion::Prompt);
+        reader.place(reader.subtrees(Wording::PageSidebar), PageRegion::Aside);
         let card = reader.card();
         let composer = reader.in_frame(Wording::PageComposer).last();
         let busy = reader
@@ -78,8 +79,8 @@ impl Page {
             .any(|at| !tree.nodes[at].disabled);
         let meters = reader.in_frame(Wording::PageMeter);
         let warnings = meters.map(|at| tree.nodes[at].name.clone()).collect();
-        reader.place(composer.map(|at| tree.subtree(at)), Place::Aside);
-        reader.place(card.clone(), Place::Aside);
+        reader.place(composer.map(|at| tree.subtree(at)), PageRegion::Aside);
+        reader.place(card.clone(), PageRegion::Aside);
 
         // A modal dialog hides the rest of the page from the tree.
         let is_session = card.is_some() || (transcript.is_some() && composer.is_some());
@@ -87,7 +88,7 @@ impl Page {
             return Err(obstacle);
         }
         let branch = reader.branch();
-        reader.place(reader.buttons(), Place::Aside);
+        reader.place(reader.buttons(), PageRegion::Aside);
         let reply = reader.reply(turns.last().map_or(0, |turn| turn.end));
         let composer = composer
             .map(|at| tree.nodes[at].clone())
@@ -115,12 +116,12 @@ impl Page {
     }
 }
 
-fn joined<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
+fn joined<'a>(lines: impl IntoIterator<Item = &'a TextRun>) -> String {
     let texts: Vec<_> = lines.into_iter().map(|line| line.text.as_str()).collect();
     texts.join("\n")
 }
 
-impl Reader<'_> {
+impl PageReader<'_> {
     fn all(&self, wording: Wording) -> impl Iterator<Item = usize> {
         let nodes = self.tree.nodes.iter().enumerate();
         nodes.filter_map(move |(at, node)| node.is(wording, self.wordings).then_some(at))
@@ -128,7 +129,7 @@ impl Reader<'_> {
 
     fn in_frame(&self, wording: Wording) -> impl Iterator<Item = usize> {
         self.all(wording)
-            .filter(|&at| self.places[at] == Place::Frame)
+            .filter(|&at| self.places[at] == PageRegion::Frame)
     }
 
     fn subtrees(&self, wording: Wording) -> Vec<Range<usize>> {
@@ -140,19 +141,19 @@ impl Reader<'_> {
         buttons.map(|at| self.tree.subtree(at)).collect()
     }
 
-    fn place(&mut self, subtrees: impl IntoIterator<Item = Range<usize>>, place: Place) {
+    fn place(&mut self, subtrees: impl IntoIterator<Item = Range<usize>>, place: PageRegion) {
         for subtree in subtrees {
             self.places[subtree].fill(place);
         }
     }
 
-    fn lines_in(&self, place: Place) -> impl Iterator<Item = &Line> {
+    fn lines_in(&self, place: PageRegion) -> impl Iterator<Item = &TextRun> {
         self.lines
             .iter()
-            .filter(move |l| self.places[l.at] == place)
+            .filter(move |line| self.places[line.at] == place)
     }
 
-    fn says(&self, wording: Wording, line: &Line) -> bool {
+    fn says(&self, wording: Wording, line: &TextRun) -> bool {
         self.wordings.matches(wording, &line.text)
     }
 
@@ -161,7 +162,10 @@ impl Reader<'_> {
     }
 
     fn obstacle(&self, is_session: bool) -> Option<Error> {
-        let shows = |wording| self.lines_in(Place::Frame).any(|l| self.says(wording, l));
+        let shows = |wording| {
+            self.lines_in(PageRegion::Frame)
+                .any(|line| self.says(wording, line))
+        };
         let title = self.tree.nodes.first().map_or("", |root| &root.name);
         if shows(Wording::PageExpired) {
             Some(Error::Expired)
@@ -181,7 +185,7 @@ impl Reader<'_> {
     /// Known by its own mark or, should that change, by its buttons.
     fn card(&self) -> Option<Range<usize>> {
         let is_live =
-            |&at: &usize| self.places[at] != Place::Aside && !self.tree.nodes[at].disabled;
+            |&at: &usize| self.places[at] != PageRegion::Aside && !self.tree.nodes[at].disabled;
         let root = self.all(Wording::PageCard).find(is_live).or_else(|| {
             let button = self.all(Wording::PageCardButton).find(is_live)?;
             self.tree.parent(button)
@@ -190,28 +194,28 @@ impl Reader<'_> {
     }
 
     fn branch(&self) -> Option<String> {
-        let mut lines = self.lines_in(Place::Frame);
+        let mut lines = self.lines_in(PageRegion::Frame);
         let line = lines.find(|line| self.says(Wording::PageBranch, line))?;
         Some(line.text.clone())
     }
 
-    fn reply(&self, from: usize) -> Vec<&Line> {
-        self.lines_in(Place::Reply)
+    fn reply(&self, from: usize) -> Vec<&TextRun> {
+        self.lines_in(PageRegion::Reply)
             .filter(|line| line.at >= from)
             .collect()
     }
 
-    fn failure(&self, reply: &[&Line], now: Time, zone: &Zone) -> Option<Failure> {
+    fn failure(&self, reply: &[&TextRun], now: Time, zone: &Zone) -> Option<Failure> {
         let closing = match reply {
             [.., before, _] if before.text.ends_with(':') => None,
             [.., last] => Some(*last).filter(|line| !self.is_quoted(line)),
             [] => None,
         };
-        let mut banners = self.lines_in(Place::Frame).chain(closing);
+        let mut banners = self.lines_in(PageRegion::Frame).chain(closing);
         banners.find_map(|line| self.wordings.failure(&line.text, now, zone))
     }
 
-    fn is_quoted(&self, line: &Line) -> bool {
+    fn is_quoted(&self, line: &TextRun) -> bool {
         let mut ancestors = std::iter::successors(Some(line.at), |&at| self.tree.parent(at));
         ancestors.any(|at| self.tree.nodes[at].is(Wording::PageQuote, self.wordings))
     }
@@ -227,7 +231,7 @@ impl Reader<'_> {
             // The list is the smallest part of the page that holds both.
             let mut ancestors = std::iter::successors(Some(first), |&at| self.tree.parent(at));
             let list = self.tree.subtree(ancestors.find(|&at| at < heading.at)?);
-            let is_own = matches!(self.places[first], Place::Reply | Place::Frame);
+            let is_own = matches!(self.places[first], PageRegion::Reply | PageRegion::Frame);
             let boxes = (first..list.end).filter(is_box);
             is_own.then(|| boxes.map(|at| self.todo(at)).collect())
         })

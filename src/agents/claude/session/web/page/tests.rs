@@ -2,18 +2,18 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::agents::claude::session::web::tree::Node;
+use crate::agents::claude::session::web::tree::PageNode;
 use crate::model::FailureKind;
 
 /// A node a line, indented by depth: `role[.class][+checked][-disabled] name[=value]`.
-fn tree(outline: &str) -> Tree {
+fn tree(outline: &str) -> PageTree {
     let node = |line: &str| {
         let content = line.trim_start();
         let (kind, label) = content.split_once(' ').unwrap_or((content, ""));
         let bare = kind.trim_end_matches(['+', '-']);
         let (role, class) = bare.split_once('.').unwrap_or((bare, ""));
         let (name, value) = label.split_once('=').unwrap_or((label, ""));
-        Node {
+        PageNode {
             depth: line.len() - content.len(),
             role: role.into(),
             name: name.into(),
@@ -21,22 +21,22 @@ fn tree(outline: &str) -> Tree {
             classes: class.into(),
             checked: kind.ends_with('+'),
             disabled: kind.ends_with('-'),
-            ..Node::default()
+            ..PageNode::default()
         }
     };
-    Tree {
+    PageTree {
         nodes: outline
             .lines()
-            .filter(|l| !l.is_empty())
+            .filter(|line| !line.is_empty())
             .map(node)
             .collect(),
-        ..Tree::default()
+        ..PageTree::default()
     }
 }
 
-fn read(outline: &str) -> Result<Page, Error> {
+fn read(outline: &str) -> Result<WebPage, Error> {
     let now = "2026-09-15T14:05:00Z".parse().unwrap();
-    Page::read(&tree(outline), &Wordings::built_in(), now, &Zone::UTC)
+    WebPage::read(&tree(outline), &Wordings::built_in(), now, &Zone::UTC)
 }
 
 fn indented(outline: &str, by: &str) -> String {
@@ -46,7 +46,7 @@ fn indented(outline: &str, by: &str) -> String {
         .collect()
 }
 
-fn session(reply: &str, frame: &str) -> Page {
+fn session(reply: &str, frame: &str) -> WebPage {
     let top = "document Claude Code
  complementary.dframe-sidebar
   text API Error: 500 in the orders page
@@ -119,7 +119,7 @@ fn the_last_todo_list_counts_and_other_checkboxes_do_not() {
         .todos
         .iter()
         .flatten()
-        .map(|t| (&*t.text, t.done))
+        .map(|todo| (&*todo.text, todo.done))
         .collect();
     assert_eq!(todos, [("Parser", true), ("Tests", false)]);
     assert_eq!(session("checkbox Other", "").todos, None);

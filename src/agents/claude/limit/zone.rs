@@ -8,6 +8,7 @@ use jiff::{Timestamp, civil};
 
 use crate::model::Time;
 
+/// A time zone, in which a limit's time of day is resolved.
 #[derive(Clone)]
 pub struct Zone(TimeZone);
 
@@ -23,7 +24,7 @@ impl Zone {
     }
 
     /// In any case of letters.
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub(in crate::agents::claude) fn named(name: &str) -> Option<Self> {
         TimeZone::get(name).ok().map(Self)
     }
 
@@ -56,7 +57,7 @@ impl Zone {
     /// Where clocks change, takes the later reading: waking late costs less than waking early.
     pub(super) fn instant(&self, local: NaiveDateTime) -> Option<Time> {
         let [month, day, hour, minute] =
-            [local.month(), local.day(), local.hour(), local.minute()].map(|it| it as i8);
+            [local.month(), local.day(), local.hour(), local.minute()].map(|part| part as i8);
         let local = civil::DateTime::new(
             local.year().try_into().ok()?,
             month,

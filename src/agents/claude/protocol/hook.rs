@@ -7,10 +7,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use super::{Form, Permission, Query, Ruling};
-use crate::model;
+use super::query::{Form, Permission, Query};
+use crate::agents::claude::lenient;
 use crate::model::session::replies;
 use crate::model::text::clip;
+use crate::model::{self, Choice};
 
 /// Claude Code cuts added context to a short preview at 10,000 characters.
 const MAX_CONTEXT: usize = 9_000;
@@ -26,12 +27,13 @@ pub struct Payload {
     pub agent_id: Option<String>,
     pub permission_mode: Option<String>,
     #[serde(flatten)]
-    pub event: Event,
+    pub event: HookEvent,
 }
 
+/// Why a hook was called, with the fields that belong to that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "hook_event_name")]
-pub enum Event {
+pub enum HookEvent {
     SessionStart,
     SessionEnd {
         /// `clear`, `resume`, `prompt_input_exit` (the person's `/exit`) or `other`.
@@ -50,8 +52,8 @@ pub enum Event {
     },
     Stop {
         #[serde(default)]
-        background_tasks: Vec<BackgroundTask>,
-        #[serde(default, deserialize_with = "lenient")]
+        background_tasks: Vec<ReportedTask>,
+        #[serde(default, deserialize_with = "or_default")]
         session_crons: Vec<WakeUp>,
         #[serde(default, deserialize_with = "end_of_reply")]
         last_assistant_message: String,
@@ -72,16 +74,17 @@ pub enum Event {
     /// Auto mode has refused a call, with no dialog.
     PermissionDenied {
         tool_name: String,
-        #[serde(default, deserialize_with = "lenient")]
+        #[serde(default, deserialize_with = "or_default")]
         reason: String,
     },
     #[serde(other)]
     Other,
 }
 
+/// A background task, as a Stop hook reports it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct BackgroundTask {
+pub struct ReportedTask {
     pub id: String,
     #[serde(rename = "type")]
     pub kind: String,
@@ -89,18 +92,19 @@ pub struct BackgroundTask {
     pub description: String,
 }
 
+/// A prompt that the session has scheduled for itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WakeUp {
     pub id: String,
     pub prompt: String,
-    pub recurring: bool,
+    recurring: bool,
     /// In milliseconds since 1970.
-    pub next_fire_at: Option<i64>,
+    next_fire_at: Option<i64>,
 }
 
-/// A field of an unexpected shape costs that field, and not the whole call.
-fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+/// Like `lenient::or_default`, which needs raw JSON and so cannot serve in a flattened enum.
+fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     from: D,
 ) -> Result<T, D::Error> {
     Ok(serde_json::from_value(Value::deserialize(from)?).unwrap_or_default())
@@ -108,12 +112,12 @@ fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
 
 /// Only this much of it travels to the supervisor.
 fn end_of_reply<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    lenient(from).map(|reply: String| replies::shorten(&reply))
+    or_default(from).map(|reply: String| replies::shorten(&reply))
 }
 
 /// What a Stop hook says runs on, or will wake the session. A schedule that recurs never ends, so
 /// it is nothing to wait for.
-pub fn background(tasks: Vec<BackgroundTask>, wake_ups: Vec<WakeUp>) -> Vec<model::BackgroundTask> {
+pub fn background(tasks: Vec<ReportedTask>, wake_ups: Vec<WakeUp>) -> Vec<model::BackgroundTask> {
     let running = tasks
         .into_iter()
         .filter(|task| matches!(&*task.status, "running" | "pending"));
@@ -127,19 +131,17 @@ pub fn background(tasks: Vec<BackgroundTask>, wake_ups: Vec<WakeUp>) -> Vec<mode
         id: task.id,
         wakes_at: None,
     });
-    let wake_ups =
-        wake_ups
-            .into_iter()
-            .filter(|it| !it.recurring)
-            .map(|it| model::BackgroundTask {
-                description: format!("the wake-up: {}", clip(&it.prompt, 200)),
-                is_subagent: false,
-                id: it.id,
-                wakes_at: it.next_fire_at.and_then(DateTime::from_timestamp_millis),
-            });
+    let single = wake_ups.into_iter().filter(|wake| !wake.recurring);
+    let wake_ups = single.map(|wake| model::BackgroundTask {
+        description: format!("the wake-up: {}", clip(&wake.prompt, 200)),
+        is_subagent: false,
+        id: wake.id,
+        wakes_at: wake.next_fire_at.and_then(DateTime::from_timestamp_millis),
+    });
     running.chain(wake_ups).collect()
 }
 
+/// The input of a shell tool.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ShellCall {
@@ -148,7 +150,7 @@ pub struct ShellCall {
 
 impl Payload {
     pub fn parse(stdin: &[u8]) -> serde_json::Result<Self> {
-        super::lenient::parse(stdin)
+        lenient::parse(stdin)
     }
 }
 
@@ -174,8 +176,8 @@ pub fn tell_person(text: &str) -> String {
 }
 
 /// Answers PermissionRequest or Elicitation.
-pub fn ruling(query: &Query, ruling: &Ruling) -> String {
-    let mut outcome = query.outcome(ruling);
+pub fn answer(query: &Query, choice: &Choice) -> String {
+    let mut outcome = query.outcome(choice);
     let output = match query {
         Query::Permission(_) => json!({"hookEventName": "PermissionRequest", "decision": outcome}),
         Query::Form(_) => {
@@ -203,7 +205,7 @@ mod tests {
     use super::*;
     use crate::agents::claude::fixture;
 
-    fn events(name: &str) -> Vec<Event> {
+    fn events(name: &str) -> Vec<HookEvent> {
         let read = |line: &str| {
             let payload = Payload::parse(line.as_bytes()).unwrap();
             let sent = serde_json::to_vec(&payload).unwrap();
@@ -216,34 +218,36 @@ mod tests {
 
     #[test]
     fn every_captured_payload_is_read_and_survives_the_socket() {
-        let seen = |name, wanted: fn(&Event) -> bool| {
+        let seen = |name, wanted: fn(&HookEvent) -> bool| {
             assert!(events(name).iter().any(wanted), "{name}");
         };
         let failures = fixture("hooks/api-errors.jsonl");
         let billing = failures.lines().find(|line| line.contains("billing_error"));
         let billing = Payload::parse(billing.unwrap().as_bytes()).unwrap();
-        assert_eq!(billing.event, Event::StopFailure);
+        assert_eq!(billing.event, HookEvent::StopFailure);
         seen(
             "inbox-permissions-questions",
-            |e| matches!(e, Event::PermissionRequest(p) if p.is_question()),
+            |event| matches!(event, HookEvent::PermissionRequest(p) if p.is_question()),
         );
         seen(
             "plugin-command",
-            |e| matches!(e, Event::UserPromptExpansion { command_args, .. } if command_args.contains("$(id)")),
+            |event| matches!(event, HookEvent::UserPromptExpansion { command_args, .. } if command_args.contains("$(id)")),
         );
-        seen("rewake-bypass-mode", |e| {
-            matches!(e, Event::UserPromptSubmit { .. })
+        seen("rewake-bypass-mode", |event| {
+            matches!(event, HookEvent::UserPromptSubmit { .. })
         });
-        seen("single-events", |e| *e == Event::Other);
+        seen("single-events", |event| *event == HookEvent::Other);
         seen(
             "stop-blocks-interrupts",
-            |e| matches!(e, Event::Interrupt { source } if source == "user"),
+            |event| matches!(event, HookEvent::Interrupt { source } if source == "user"),
         );
         seen(
             "tasks-subagent-clear-resume",
-            |e| matches!(e, Event::Stop { background_tasks, .. } if !background_tasks.is_empty()),
+            |event| matches!(event, HookEvent::Stop { background_tasks, .. } if !background_tasks.is_empty()),
         );
-        seen("usage-limit", |e| matches!(e, Event::SessionStart));
+        seen("usage-limit", |event| {
+            matches!(event, HookEvent::SessionStart)
+        });
     }
 
     #[test]
@@ -251,15 +255,17 @@ mod tests {
         let stop = r#"{"session_id": "s", "hook_event_name": "Stop",
                        "last_assistant_message": "done \ud83d"}"#;
         let event = Payload::parse(stop.as_bytes()).unwrap().event;
-        assert!(matches!(event, Event::Stop { last_assistant_message: it, .. } if it == "done �"));
+        assert!(
+            matches!(event, HookEvent::Stop { last_assistant_message: text, .. } if text == "done �")
+        );
     }
 
     #[test]
     fn a_task_that_has_yet_to_start_is_waited_for() {
-        let task = |status: &str| BackgroundTask {
+        let task = |status: &str| ReportedTask {
             id: status.into(),
             status: status.into(),
-            ..BackgroundTask::default()
+            ..ReportedTask::default()
         };
         let tasks = ["pending", "running", "completed"].map(task);
         let waited_for = background(tasks.into(), vec![]).into_iter();

@@ -2,6 +2,8 @@
 //!
 //! A killed process leaves its file behind, so an entry counts only if [`Entry::process`] finds it.
 
+pub mod registered;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, thread};
@@ -10,19 +12,21 @@ use chrono::DateTime;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::registered::Registered;
 use super::lenient::{self, or_default, read_small};
-use super::registered::Registered;
-use super::tracker::Registry;
+use super::tracker::RegistryStatus;
 use super::{ConfigDir, Version};
-use crate::model::{Process, Time};
+use crate::model::{Env, Process};
 use crate::platform::process;
 
 const READ_ATTEMPTS: u32 = 4;
 const REWRITE_WAIT: Duration = Duration::from_millis(15);
+const PROGRAM_NAMES: [&str; 4] = ["claude", "claude.exe", "claude.cmd", "claude code"];
 
+/// What one Claude Code process says of itself in the registry.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub struct RegistryEntry {
     pub pid: u32,
     pub session_id: String,
     /// Unlike a hook's `cwd`, it does not follow the model's `cd`.
@@ -60,36 +64,32 @@ pub struct Entry {
     waiting_for: String,
 }
 
-impl Entry {
+impl RegistryEntry {
     /// The process that wrote this entry, if it still runs.
     pub fn process(&self) -> Option<Process> {
         let registered = Registered {
             pid: self.pid,
             pid_domain: &self.pid_domain,
             proc_start: self.proc_start_ft.as_ref().unwrap_or(&self.proc_start),
-            at: self.started_at(),
+            at: DateTime::from_timestamp_millis(self.started_at).unwrap_or_default(),
         };
         registered.process()
-    }
-
-    pub fn started_at(&self) -> Time {
-        DateTime::from_timestamp_millis(self.started_at).unwrap_or_default()
     }
 
     pub fn version(&self) -> Option<Version> {
         self.version.parse().ok()
     }
 
-    pub fn status(&self) -> Registry {
+    pub fn status(&self) -> RegistryStatus {
         match self.status.as_str() {
-            "" => Registry::Starting,
-            "idle" => Registry::Idle,
-            "busy" => Registry::Busy,
-            "shell" => Registry::Shell,
-            "waiting" => Registry::Waiting {
+            "" => RegistryStatus::Starting,
+            "idle" => RegistryStatus::Idle,
+            "busy" => RegistryStatus::Busy,
+            "shell" => RegistryStatus::Shell,
+            "waiting" => RegistryStatus::Waiting {
                 is_request: matches!(&*self.waiting_for, "permission prompt" | "input needed"),
             },
-            _ => Registry::Unknown,
+            _ => RegistryStatus::Unknown,
         }
     }
 
@@ -103,14 +103,14 @@ impl Entry {
 }
 
 /// The entry filed under `pid`, which may be stale.
-pub fn entry(config: &ConfigDir, pid: u32) -> Option<Entry> {
+pub fn entry(config: &ConfigDir, pid: u32) -> Option<RegistryEntry> {
     let path = config.sessions().join(format!("{pid}.json"));
     // The file is rewritten in place, so for a moment it can be empty or cut short.
     for _ in 0..READ_ATTEMPTS {
-        match lenient::parse::<Entry>(read_small(&path).ok()?) {
+        match lenient::parse::<RegistryEntry>(read_small(&path).ok()?) {
             Ok(entry) if entry.pid == pid => {
                 let cwd = as_on_disk(entry.cwd);
-                return Some(Entry { cwd, ..entry });
+                return Some(RegistryEntry { cwd, ..entry });
             }
             Ok(_) => return None,
             Err(error) if error.is_data() => return None,
@@ -130,12 +130,12 @@ fn as_on_disk(folder: PathBuf) -> PathBuf {
 }
 
 /// The entry that this very process wrote, if it still runs.
-pub fn entry_of(config: &ConfigDir, process: Process) -> Option<Entry> {
+pub fn entry_of(config: &ConfigDir, process: Process) -> Option<RegistryEntry> {
     entry(config, process.pid).filter(|entry| entry.process() == Some(process))
 }
 
 /// Every running session, by pid.
-pub fn live(config: &ConfigDir) -> Vec<(Process, Entry)> {
+pub fn live(config: &ConfigDir) -> Vec<(Process, RegistryEntry)> {
     let files = fs::read_dir(config.sessions()).into_iter().flatten();
     let mut sessions: Vec<_> = files
         .filter_map(|file| pid_of(&file.ok()?.path()))
@@ -148,7 +148,7 @@ pub fn live(config: &ConfigDir) -> Vec<(Process, Entry)> {
 }
 
 /// The session that handed its conversation to this background job, if it still runs.
-pub fn parked_on(config: &ConfigDir, job: &Entry) -> Option<Process> {
+pub fn parked_on(config: &ConfigDir, job: &RegistryEntry) -> Option<Process> {
     let id = job.job_id.as_ref()?;
     let mut sessions = live(config).into_iter();
     let (process, _) = sessions.find(|(_, entry)| entry.parked_job_id.as_ref() == Some(id))?;
@@ -161,10 +161,31 @@ pub fn pid_of(file: &Path) -> Option<u32> {
 }
 
 /// A background session's flags, which its command line does not show.
-pub fn respawn_flags(config: &ConfigDir, entry: &Entry) -> Option<Vec<String>> {
+pub fn respawn_flags(config: &ConfigDir, entry: &RegistryEntry) -> Option<Vec<String>> {
     let job = config.path().join("jobs").join(entry.job_id.as_ref()?);
     let state: Value = lenient::parse(read_small(&job.join("state.json")).ok()?).ok()?;
     Vec::deserialize(state.get("respawnFlags")?).ok()
+}
+
+/// The session that this process was started from:
+/// the one named by `WATCHDOG_CLAUDE_PID`, else by `CLAUDE_PID`, else the nearest ancestor
+/// that is Claude Code. An ancestor that belongs to another config folder is none of ours.
+pub fn caller(config: &ConfigDir, env: &Env) -> Option<Process> {
+    let named = |variable| process::identify(env.get(variable)?.trim().parse().ok()?);
+    let is_registered = |process: &Process| entry_of(config, *process).is_some();
+    let ancestors = || process::current().into_iter().flat_map(process::ancestors);
+    // The variable can outlive its session, in a tmux server for one, and the pid be reused.
+    let is_session =
+        |named: &Process| is_registered(named) || ancestors().any(|process| process == *named);
+    let nearest =
+        || ancestors().find(|process| is_registered(process) || is_named_claude(*process));
+    named("WATCHDOG_CLAUDE_PID")
+        .or_else(|| named("CLAUDE_PID").filter(is_session))
+        .or_else(|| nearest().filter(is_registered))
+}
+
+fn is_named_claude(process: Process) -> bool {
+    process::name(process).is_some_and(|name| PROGRAM_NAMES.contains(&&*name.to_lowercase()))
 }
 
 #[cfg(test)]
@@ -174,28 +195,34 @@ mod tests {
     use super::*;
     use crate::agents::claude::fixture;
 
-    fn sample(name: &str) -> Entry {
+    fn sample(name: &str) -> RegistryEntry {
         serde_json::from_str(&fixture(&format!("registry/{name}.json"))).unwrap()
     }
 
     #[test]
     fn each_captured_state_is_read() {
         for (name, status) in [
-            ("busy", Registry::Busy),
-            ("idle", Registry::Idle),
-            ("idle-after-error", Registry::Idle),
-            ("usage-limit-wait", Registry::Idle),
-            ("shell", Registry::Shell),
+            ("busy", RegistryStatus::Busy),
+            ("idle", RegistryStatus::Idle),
+            ("idle-after-error", RegistryStatus::Idle),
+            ("usage-limit-wait", RegistryStatus::Idle),
+            ("shell", RegistryStatus::Shell),
             (
                 "waiting-held-message",
-                Registry::Waiting { is_request: true },
+                RegistryStatus::Waiting { is_request: true },
             ),
-            ("waiting-permission", Registry::Waiting { is_request: true }),
-            ("waiting-plan", Registry::Waiting { is_request: true }),
-            ("waiting-question", Registry::Waiting { is_request: true }),
+            (
+                "waiting-permission",
+                RegistryStatus::Waiting { is_request: true },
+            ),
+            ("waiting-plan", RegistryStatus::Waiting { is_request: true }),
+            (
+                "waiting-question",
+                RegistryStatus::Waiting { is_request: true },
+            ),
             (
                 "waiting-limit-menu",
-                Registry::Waiting { is_request: false },
+                RegistryStatus::Waiting { is_request: false },
             ),
         ] {
             assert_eq!(sample(name).status(), status, "{name}");
@@ -210,7 +237,7 @@ mod tests {
     }
 
     /// The registry of a machine on which this process is a session, with `fields` in its entry.
-    fn sessions_with(fields: Value) -> Vec<(Process, Entry)> {
+    fn sessions_with(fields: Value) -> Vec<(Process, RegistryEntry)> {
         let folder = tempfile::tempdir().unwrap();
         let config = ConfigDir::at(folder.path());
         let us = process::current().unwrap();
@@ -264,7 +291,7 @@ mod tests {
         fs::write(config.sessions().join(format!("{pid}.json")), reused).unwrap();
         fs::write(config.sessions().join("1.json"), "{\"pid\":1,\"sess").unwrap();
 
-        assert_eq!(entry(&config, pid).unwrap().status(), Registry::Busy);
+        assert_eq!(entry(&config, pid).unwrap().status(), RegistryStatus::Busy);
         assert_eq!(entry(&config, 1), None);
         assert_eq!(live(&config), []);
     }

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use super::{ConfigDir, settings};
+use crate::agents::claude::{ConfigDir, settings};
 use crate::platform::{Owner, write_atomically};
 
 pub const NAME: &str = "watchdog";
@@ -62,7 +62,7 @@ pub fn remove(config: &ConfigDir) -> io::Result<bool> {
         for folder in file
             .ancestors()
             .skip(1)
-            .take_while(|it| *it != config.path())
+            .take_while(|folder| *folder != config.path())
         {
             // This fails, as it should, where the person has files of their own.
             let _ = fs::remove_dir(folder);

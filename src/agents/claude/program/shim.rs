@@ -8,9 +8,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::lenient::read_small;
-use super::lists;
-use crate::model::text;
+use crate::agents::claude::lenient::read_small;
+use crate::model::text::{self, lists};
 
 /// What npm and pnpm write around the call.
 static BOILERPLATE: LazyLock<Regex> = LazyLock::new(|| {

@@ -4,9 +4,10 @@ use std::fs::{self, DirEntry};
 
 use serde_json::{Value, json};
 
-use super::ConfigDir;
-use super::lenient::read_small;
+use crate::agents::claude::ConfigDir;
+use crate::agents::claude::lenient::read_small;
 
+/// When a message in the inbox reaches the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Priority {
     /// Waits for the turn's next pause.
@@ -39,7 +40,7 @@ pub fn auth_line(config: &ConfigDir, pid: u32) -> Option<String> {
     };
     let keys = fs::read_dir(config.sessions()).ok()?.flatten();
     // A killed process with the same pid may have left one behind.
-    let written = |file: &DirEntry| file.metadata().and_then(|it| it.modified()).ok();
+    let written = |file: &DirEntry| file.metadata().and_then(|data| data.modified()).ok();
     let newest = keys.filter(is_its_key).max_by_key(written)?;
     let key: Value = read_small(&newest.path()).ok()?.parse().ok()?;
     Some(json!({"type": "auth", "token": key["peerToken"].as_str()?}).to_string())

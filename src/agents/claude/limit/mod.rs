@@ -3,6 +3,8 @@
 //! A time is resolved on the calendar of the message's own zone, and may lie in the past: a
 //! reset that is over must not roll on to tomorrow.
 
+pub mod zone;
+
 use std::sync::LazyLock;
 
 use chrono::{DateTime, Datelike, Days, Month, NaiveDate, NaiveTime, TimeDelta, Weekday};
@@ -58,7 +60,7 @@ pub fn reset_time(message: &str, now: Time, local: &Zone) -> Option<Time> {
         let (before, after) = text.split_at(lead_in.end());
         match after.strip_prefix("in ") {
             Some(span) => now.checked_add_signed(length(span)?),
-            None => Moment::parse(after, local)?.resolve(now, is_session_limit(before)),
+            None => StatedTime::parse(after, local)?.resolve(now, is_session_limit(before)),
         }
     })
 }
@@ -90,7 +92,7 @@ fn length(mut text: &str) -> Option<TimeDelta> {
 }
 
 /// A time as a message gives it, which may leave the day open.
-struct Moment {
+struct StatedTime {
     day: Day,
     clock: NaiveTime,
     zone: Zone,
@@ -105,7 +107,7 @@ enum Day {
     Exact(NaiveDate),
 }
 
-impl Moment {
+impl StatedTime {
     fn parse(text: &str, local: &Zone) -> Option<Self> {
         let found = MOMENT.captures(text)?;
         let day = Day::parse(&found)?;
@@ -136,7 +138,7 @@ impl Moment {
             ),
             Day::Weekly(weekday) => {
                 let days = yesterday.iter_days().take(9);
-                (days.filter(|d| d.weekday() == weekday).collect(), None)
+                (days.filter(|day| day.weekday() == weekday).collect(), None)
             }
             Day::Yearly { month, day } => {
                 let years = today.year() - 1..=today.year() + 1;
@@ -161,7 +163,8 @@ fn clock(found: &Captures) -> Option<NaiveTime> {
     if let Some(named) = found.name("named") {
         return NaiveTime::from_hms_opt(if named.as_str() == "noon" { 12 } else { 0 }, 0, 0);
     }
-    let (hour, minute): (u32, _) = (number(found, "hour")?, number(found, "minute"));
+    let hour: u32 = number(found, "hour")?;
+    let minute = number(found, "minute");
     match found.name("half").map(|half| half.as_str()) {
         None => NaiveTime::from_hms_opt(hour, minute?, 0),
         Some(_) if hour > 12 => None,

@@ -15,7 +15,11 @@ impl ConfigDir {
 
     /// The folder that a Claude Code started with `env` uses.
     pub fn of(env: &Env) -> Option<Self> {
-        let path = |name| env.get(name).filter(|v| !v.is_empty()).map(PathBuf::from);
+        let path = |name| {
+            env.get(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         // WSL may be handed Windows's variable, which Claude Code ignores there.
         let home = || match path("USERPROFILE") {
             Some(profile) if cfg!(windows) => Some(profile),

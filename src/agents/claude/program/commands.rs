@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::lists;
-use super::tracker::Family;
+use crate::agents::claude::tracker::Family;
 use crate::model::Process;
+use crate::model::text::lists;
 use crate::platform::process;
 
 const SHELLS: &str = "bash sh zsh dash ksh fish pwsh powershell cmd";

@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Form, Permission, Query, Ruling};
-use crate::model::Time;
+use super::query::{Form, Permission, Query};
+use crate::agents::claude::lenient;
 use crate::model::queue::Window;
+use crate::model::{Choice, Time};
 
 /// The flags that make Claude Code speak it, and ask us about permissions.
 pub const FLAGS: [&str; 8] = [
@@ -29,8 +30,8 @@ pub fn interrupt(request_id: &str) -> String {
 }
 
 /// Answers [`Output::Asked`].
-pub fn ruling(request_id: &str, query: &Query, ruling: &Ruling) -> String {
-    let outcome = query.outcome(ruling);
+pub fn answer(request_id: &str, query: &Query, choice: &Choice) -> String {
+    let outcome = query.outcome(choice);
     let response = json!({"subtype": "success", "request_id": request_id, "response": outcome});
     json!({"type": "control_response", "response": response}).to_string()
 }
@@ -41,18 +42,20 @@ pub fn failure(request_id: &str, why: &str) -> String {
     json!({"type": "control_response", "response": response}).to_string()
 }
 
+/// A query that a headless session has made on its pipe.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Request {
+pub struct PipeRequest {
     pub id: String,
     pub query: Query,
     /// A subagent may work on in the background, and ask, after the turn has ended.
     pub is_subagents: bool,
 }
 
+/// What a line of a headless session's output means to us.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Output {
+pub enum StreamLine {
     TurnBegan,
-    Asked(Box<Request>),
+    Asked(Box<PipeRequest>),
     /// The session waits for an answer to a request that we cannot read.
     Unsupported {
         request_id: String,
@@ -68,9 +71,9 @@ pub enum Output {
     Other,
 }
 
-impl Output {
+impl StreamLine {
     pub fn parse(line: &str) -> Self {
-        let known = super::lenient::parse(line).ok();
+        let known = lenient::parse(line).ok();
         match known.as_ref() {
             Some(line) => Self::known(line).unwrap_or(Self::Other),
             // It is a piece of a line that was too long to read whole. Within a string, quotes are escaped.
@@ -107,7 +110,7 @@ impl Output {
         let Some(query) = query else {
             return Self::Unsupported { request_id: id };
         };
-        Self::Asked(Box::new(Request {
+        Self::Asked(Box::new(PipeRequest {
             id,
             query,
             is_subagents: request["agent_id"].is_string(),
@@ -138,13 +141,13 @@ mod tests {
     fn we_write_what_the_real_program_accepted() {
         let asked = captured("out")
             .into_iter()
-            .find_map(|line| match Output::parse(&line) {
-                Output::Asked(request) => Some(request),
+            .find_map(|line| match StreamLine::parse(&line) {
+                StreamLine::Asked(request) => Some(request),
                 _ => None,
             });
-        let Request { id, query, .. } = *asked.unwrap();
+        let PipeRequest { id, query, .. } = *asked.unwrap();
         assert!(query.describe().contains("command: touch x"));
-        let refusal = ruling(&id, &query, &Ruling::Deny("Nobody is here.".into()));
+        let refusal = answer(&id, &query, &Choice::Deny(Some("Nobody is here.".into())));
         for line in [user("hi"), refusal, interrupt("i1")] {
             assert!(captured("in").contains(&line), "{line}");
         }
@@ -155,24 +158,24 @@ mod tests {
         let line = r#"{"type": "control_request", "request_id": "1", "request": {"subtype":
             "can_use_tool", "tool_name": "Bash", "input": {"command": "echo \ud83d"}}}"#;
         assert_eq!(
-            Output::parse(line),
-            Output::parse(&line.replace(r"\ud83d", "�"))
+            StreamLine::parse(line),
+            StreamLine::parse(&line.replace(r"\ud83d", "�"))
         );
-        assert_ne!(Output::parse(line), Output::Other);
+        assert_ne!(StreamLine::parse(line), StreamLine::Other);
     }
 
     #[test]
     fn a_denied_interrupted_or_failed_turn_ends_like_any_other() {
         let lines = captured("out");
-        let outputs = lines.iter().map(|line| Output::parse(line));
+        let outputs = lines.iter().map(|line| StreamLine::parse(line));
         let edges: Vec<_> = outputs
-            .filter(|output| matches!(output, Output::TurnBegan | Output::TurnEnded))
+            .filter(|output| matches!(output, StreamLine::TurnBegan | StreamLine::TurnEnded))
             .collect();
         assert_eq!(edges.len(), 8);
         assert!(
             edges
                 .chunks(2)
-                .all(|turn| turn == [Output::TurnBegan, Output::TurnEnded])
+                .all(|turn| turn == [StreamLine::TurnBegan, StreamLine::TurnEnded])
         );
     }
 }

@@ -1,10 +1,12 @@
 //! Installs our hooks and plugin in Claude Code, removes them, and says what is wrong with them.
 
+pub mod plugin;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::settings::{self, Ban, Hooks};
-use super::{ConfigDir, Version, plugin, registry};
+use super::settings::{self, BEFORE_TOOL, Ban, HookSettings};
+use super::{ConfigDir, Version, registry};
 use crate::agents::Installed;
 use crate::model::{Env, Refusal};
 use crate::platform::Diagnosis;
@@ -20,7 +22,7 @@ pub fn install(env: &Env) -> Result<Installed, Refusal> {
     let program = own_program()?;
     let version = oldest_version(&config, env);
     let file = config.settings_file();
-    let changed = Hooks::new(&program, version).install(&config);
+    let changed = HookSettings::new(&program, version).install(&config);
     let changed = changed.map_err(|error| settings_error(&file, error))?;
     let folder = plugin::folder(&config);
     plugin::install(&config, &program).map_err(|error| {
@@ -53,7 +55,7 @@ pub fn remove_plugin(env: &Env) -> Result<Option<String>, Refusal> {
 pub fn remove_hooks(env: &Env) -> Result<Option<String>, Refusal> {
     let config = ConfigDir::require(env)?;
     let file = config.settings_file();
-    let removed = Hooks::new(&own_program()?, None).uninstall(&config);
+    let removed = HookSettings::new(&own_program()?, None).uninstall(&config);
     let removed = removed.map_err(|error| settings_error(&file, error))?;
     Ok(removed.then(|| format!("Removed the hooks from {}", file.display())))
 }
@@ -122,7 +124,7 @@ pub fn diagnose_hooks(env: &Env) -> Diagnosis {
         return Diagnosis::failure("Claude Code's folder is unknown", "set CLAUDE_CONFIG_DIR");
     };
     let us = own_program().unwrap_or_default();
-    if let Some(Ban { setting, file }) = Hooks::new(&us, None).ban(&config) {
+    if let Some(Ban { setting, file }) = HookSettings::new(&us, None).ban(&config) {
         return Diagnosis::failure(
             format!(
                 "your organisation switches them off, with {setting} in {}",
@@ -148,7 +150,8 @@ pub fn diagnose_hooks(env: &Env) -> Diagnosis {
 fn installed_hooks(config: &ConfigDir, us: &Path) -> Diagnosis {
     const INSTALL: &str = "run `claude-watchdog install`";
     let is_us = |program: &Path| program.canonicalize().ok() == us.canonicalize().ok();
-    match Hooks::new(us, None).installed(config) {
+    let hooks = HookSettings::new(us, None);
+    match hooks.installed_for("Stop", config) {
         None => Diagnosis::warning(
             "not installed, so only `run` can supervise a session",
             INSTALL,
@@ -161,7 +164,7 @@ fn installed_hooks(config: &ConfigDir, us: &Path) -> Diagnosis {
             format!("they call another copy, {}", other.display()),
             INSTALL,
         ),
-        Some(_) if !Hooks::new(us, None).sees_commands(config) => Diagnosis::warning(
+        Some(_) if hooks.installed_for(BEFORE_TOOL, config).is_none() => Diagnosis::warning(
             "an earlier version installed them, so a session that you start gets no checkpoint before a shell command",
             INSTALL,
         ),

@@ -1,4 +1,4 @@
-//! How far each of our latest instructions has got, by its marker.
+//! What becomes of a session's inputs: which wait in its queue, and how far each of ours has got.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,9 @@ use crate::model::{MARKER_PREFIX, Receipt};
 
 const MAX_MARKER_BYTES: usize = 64;
 const KEPT: usize = 64;
+const MAX_QUEUED: usize = 256;
 
+/// How far each of our latest instructions has got, by its marker.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Receipts(VecDeque<(String, Receipt)>);
 
@@ -59,4 +61,30 @@ pub fn is_ours(prompt: &str) -> bool {
     pasted
         .map_or(prompt, |(_, inside)| inside.trim_start())
         .starts_with(MARKER_PREFIX)
+}
+
+/// The inputs that wait for the turn to end: for each, whether it is a slash command.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct InputQueue(VecDeque<bool>);
+
+impl InputQueue {
+    pub fn holds_command(&self) -> bool {
+        self.0.contains(&true)
+    }
+
+    /// Only `dequeue` does not say which input it means.
+    pub fn apply(&mut self, operation: &str, input: &str) {
+        let is_command = input.starts_with('/');
+        let leaving = match operation {
+            "enqueue" => {
+                self.0.push_back(is_command);
+                (self.0.len() > MAX_QUEUED).then_some(0)
+            }
+            "dequeue" => Some(0),
+            _ => self.0.iter().position(|&queued| queued == is_command),
+        };
+        if let Some(index) = leaving {
+            self.0.remove(index);
+        }
+    }
 }

@@ -1,12 +1,15 @@
 //! The `claude` program: where it is, its version, and the environment to start it in.
 
+pub mod commands;
+pub mod config_dir;
+mod shim;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::shim;
 use crate::agents::scripted;
 use crate::model::{Env, Refusal};
 use crate::platform::ChildJob;
@@ -18,7 +21,7 @@ const LONGEST_ARGUMENT: usize = 30_000;
 /// cmd allows 8,191 for a whole line.
 const LONGEST_BATCH_ARGUMENT: usize = 2_000;
 
-/// What a session sets for its children. A session that inherits them takes itself for a child.
+/// What a session sets for its children. A session that inherited them would take itself for one.
 const SESSION_VARIABLES: &[&str] = &[
     "AI_AGENT",
     "CLAUDECODE",
@@ -58,7 +61,10 @@ pub fn program(env: &Env) -> Result<PathBuf, Refusal> {
     // Windows spells it `Path`.
     let path = env.get("PATH").or_else(|| env.get("Path"));
     let find = |name| which::which_in(name, path, std::env::current_dir().unwrap_or_default());
-    let found = match env.get("WATCHDOG_CLAUDE_BIN").filter(|v| !v.is_empty()) {
+    let found = match env
+        .get("WATCHDOG_CLAUDE_BIN")
+        .filter(|value| !value.is_empty())
+    {
         Some(named) => find(named.as_str()).map_err(|_| {
             Refusal::unavailable(format!(
                 "WATCHDOG_CLAUDE_BIN names {named}, which is not a program"
@@ -86,12 +92,13 @@ pub fn takes_argument(program: &Path, text: &str) -> bool {
 pub fn command(program: &Path) -> Command {
     let ourselves = std::env::current_exe().and_then(dunce::canonicalize);
     let mut command = Command::new(program);
-    if ourselves.is_ok_and(|ours| dunce::canonicalize(program).is_ok_and(|it| it == ours)) {
+    if ourselves.is_ok_and(|ours| dunce::canonicalize(program).is_ok_and(|real| real == ours)) {
         command.args([scripted::COMMAND, "--"]);
     }
     command
 }
 
+/// A version of Claude Code: major, minor and patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32, pub u32, pub u32);
 
@@ -158,17 +165,8 @@ mod tests {
     #[test]
     fn a_wrong_override_is_an_error_not_a_fallback() {
         let env = [("WATCHDOG_CLAUDE_BIN".into(), "/no/such/claude".into())].into();
-        assert!(
-            program(&env)
-                .unwrap_err()
-                .cause
-                .contains("WATCHDOG_CLAUDE_BIN names")
-        );
-        assert!(
-            program(&Env::new())
-                .unwrap_err()
-                .cause
-                .contains("not on PATH")
-        );
+        let cause = |env: &Env| program(env).unwrap_err().cause;
+        assert!(cause(&env).contains("WATCHDOG_CLAUDE_BIN names"));
+        assert!(cause(&Env::new()).contains("not on PATH"));
     }
 }
