@@ -1,19 +1,45 @@
-//! What the rules know of a run's checkpoints, what a person is told of them, and the hold during a
-//! restore. The store has the rest.
+//! The work's files as the rules know them: digests of a scan, the run's checkpoints, and the hold
+//! during a restore. The files themselves are in the checkpoint store.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use super::project::context::{Cx, Flow, GO_ON};
 use super::project::notice::NoticeKind;
-use super::project::step::{Cx, Flow, GO_ON};
 use super::session::observe;
-use super::{
-    Call, Cause, Delivery, Event, Pending, Refusal, Release, Severity, command_line, text,
-};
+use super::{Call, Cause, Delivery, Pending, Refusal, Release, Severity, command_line, text};
 
 /// How many paths an event, or a command for a person, names.
 pub const MOST_PATHS: usize = 50;
+/// An instruction that went this recently may have begun a turn that nothing shows yet.
+const TAKEN_UP_WITHIN: TimeDelta = TimeDelta::seconds(10);
 
+/// A digest of HEAD and every change in the working tree. Equal digests mean equal work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tree(pub u64);
+
+/// A digest of what the files hold. Unlike a `Tree`, a commit leaves it as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content(pub u64);
+
+/// One reading of the working folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scan {
+    pub tree: Tree,
+    pub content: Content,
+}
+
+impl Scan {
+    /// From an event. Format 1 recorded no content, so there the tree stands in for it.
+    pub fn recorded(tree: Tree, content: Option<Content>) -> Self {
+        Self {
+            tree,
+            content: content.unwrap_or(Content(tree.0)),
+        }
+    }
+}
+
+/// A run's checkpoints, by their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
     pub latest: u32,
@@ -30,6 +56,7 @@ pub struct Saved {
     pub warning: Option<String>,
 }
 
+/// What is recorded of a run's checkpoints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum CheckpointEvent {
     CheckpointsChanged {
@@ -49,6 +76,7 @@ pub enum CheckpointEvent {
     },
 }
 
+/// The fold of a run's `CheckpointEvent`s.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckpointState {
     pub summary: Option<Summary>,
@@ -89,20 +117,13 @@ impl CheckpointState {
     }
 }
 
-/// An instruction that went this recently may have begun a turn that nothing shows yet.
-const TAKEN_UP_WITHIN: TimeDelta = TimeDelta::seconds(10);
-
 pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
     let known = cx.run()?.checkpoints.clone();
-    if let Some(summary) = saved.summary.filter(|it| Some(*it) != known.summary) {
-        cx.record(Event::Checkpoint(CheckpointEvent::CheckpointsChanged {
-            summary,
-        }));
+    if let Some(summary) = saved.summary.filter(|new| Some(*new) != known.summary) {
+        cx.record(CheckpointEvent::CheckpointsChanged { summary });
     }
-    if let Some(warning) = saved
-        .warning
-        .clone()
-        .filter(|it| Some(it) != known.warning.as_ref())
+    if let Some(warning) = saved.warning.clone()
+        && saved.warning != known.warning
     {
         cx.problem(Severity::Warning, &warning);
         cx.notify(
@@ -110,9 +131,7 @@ pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
             "checkpoints do not cover everything",
             &warning,
         );
-        cx.record(Event::Checkpoint(CheckpointEvent::CheckpointWarned {
-            warning,
-        }));
+        cx.record(CheckpointEvent::CheckpointWarned { warning });
     }
     let Some(all) = &saved.discarded else {
         return GO_ON;
@@ -120,9 +139,7 @@ pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
     let paths = all[..all.len().min(MOST_PATHS)].to_vec();
     let is_worse = paths.iter().any(|path| !known.discarded.contains(path));
     if paths != known.discarded {
-        cx.record(Event::Checkpoint(CheckpointEvent::DiscardsChanged {
-            paths,
-        }));
+        cx.record(CheckpointEvent::DiscardsChanged { paths });
     }
     if is_worse && let Some(command) = cx.run()?.checkpoints.rescue(&cx.state.name) {
         let title = format!(
@@ -141,7 +158,8 @@ pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
     GO_ON
 }
 
-/// The hold outlasts a restore that is killed, so that no turn starts on half-restored files.
+/// Holds the project. The hold outlasts a restore that is killed,
+/// so that no turn starts on half-restored files.
 pub fn begin_restore(cx: &mut Cx, in_turn: bool) -> Result<(), Refusal> {
     let has_just_gone = |pending: &Pending| match pending.delivery {
         Delivery::Unsent => false,
@@ -175,42 +193,12 @@ pub fn end_restore(cx: &mut Cx, checkpoint: u32, mut paths: Vec<String>) {
         _ => false,
     };
     if cx.state.hold().is_some_and(|hold| is_void(&hold.cause)) {
-        cx.record(Event::Released {
-            by: Release::Itself,
-        });
+        cx.release(Release::Itself);
     }
     if paths.is_empty() {
         return;
     }
     observe::drop_superseded(cx, "a person restored a checkpoint");
     paths.truncate(MOST_PATHS);
-    cx.record(Event::Checkpoint(CheckpointEvent::Restored {
-        checkpoint,
-        paths,
-    }));
-}
-
-/// A digest of HEAD and every change in the working tree. Equal digests mean equal work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tree(pub u64);
-
-/// A digest of what the files hold. Unlike a `Tree`, a commit leaves it as it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Content(pub u64);
-
-/// One reading of the working folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Scan {
-    pub tree: Tree,
-    pub content: Content,
-}
-
-impl Scan {
-    /// From an event. Format 1 recorded no content, so there the tree stands in for it.
-    pub fn recorded(tree: Tree, content: Option<Content>) -> Self {
-        Self {
-            tree,
-            content: content.unwrap_or(Content(tree.0)),
-        }
-    }
+    cx.record(CheckpointEvent::Restored { checkpoint, paths });
 }

@@ -1,45 +1,45 @@
-//! The one list that decides "done", for tasks, phases, loops and web sessions.
+//! The one list that decides "done", for tasks, phases, loops and web sessions, and what follows
+//! from a gate's ruling. Each gate lives with its subject.
 //!
-//! Invariant: a gate is a pure function of the candidate. It changes nothing, and `step` does what
-//! it rules. Work is done when every gate passes in one step, so all have seen the same scan.
+//! Invariant: a gate is a pure function of the candidate. It changes nothing, and `follow` does
+//! what it rules. Work is done when every gate passes in one step, so all have seen the same scan.
 
 use super::checkpoints::Scan;
-use super::judge::Situation;
-use super::judge::deciding::{case, reason};
+use super::judge::{Situation, deciding};
+use super::project::context::{Cx, Flow, STOP};
 use super::project::notice::{Notice, NoticeKind};
-use super::project::step::{Cx, Flow, STOP};
 use super::project::{lifecycle, looping};
-use super::session::{delivery, recovery};
-use super::shipping::{GitStep, Next, ShippingEvent};
+use super::proof::gates as proof;
+use super::queue::{gates as queue, task};
+use super::session::{delivery, gates as session, recovery};
+use super::shipping::{GitStep, Next, ShippingEvent, gates as shipping};
 use super::{
-    Call, Cause, CheckState, Effect, Event, Goal, LastTurn, Lead, Observation, Purpose, Request,
-    Run, Severity, Stage, State, Status, Time, Turn,
+    Call, Cause, CheckState, CheckStatus, Effect, Event, Goal, LastTurn, Lead, Observation,
+    Profile, Purpose, Request, Run, Severity, Stage, State, Status, Time, Turn,
 };
-use crate::model::queue::task;
-use crate::model::{CheckStatus, Profile};
 
 /// Every condition of "done", in the order in which they are asked.
-pub const GATES: &[fn(&Candidate) -> GateResult] = &[
-    super::session::gates::turn,
-    super::session::gates::background,
-    super::queue::gates::merge,
+const GATES: &[fn(&Candidate) -> GateResult] = &[
+    session::turn,
+    session::background,
+    queue::merge,
     looping::iteration,
     looping::settled,
-    super::session::gates::todos,
-    super::proof::gates::baseline,
-    super::proof::gates::check,
-    super::shipping::gates::protected,
-    super::proof::gates::audit,
-    super::session::gates::not_done,
-    super::proof::gates::confirmation,
-    super::proof::gates::review,
-    super::judge::deciding::decision,
-    super::judge::deciding::approval,
-    super::shipping::gates::commit,
-    super::queue::gates::landing,
+    session::todos,
+    proof::baseline,
+    proof::check,
+    shipping::protected,
+    proof::audit,
+    session::not_done,
+    proof::confirmation,
+    proof::review,
+    deciding::decision,
+    deciding::approval,
+    shipping::commit,
+    queue::landing,
 ];
 
-/// A tree that never settles is not checked for ever.
+/// Files may keep changing after a check. After this many rechecks, the last pass stands.
 const RECHECKS: u32 = 3;
 
 /// Work that may be done: the session rests after a turn, and nothing is on its way to it.
@@ -93,6 +93,7 @@ impl<'a> Candidate<'a> {
     }
 }
 
+/// What a gate says of the work.
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
     Pass,
@@ -141,19 +142,27 @@ impl From<Ruling> for GateResult {
 }
 
 impl Ruling {
-    pub fn after(self, event: Event) -> GateResult {
+    pub fn perform(effect: Effect) -> Self {
+        Self::Need(Request::Perform(effect))
+    }
+
+    pub fn labelled(self, status: Status, reason: impl Into<String>) -> GateResult {
+        GateResult::from(self).labelled(status, reason)
+    }
+
+    pub fn after(self, event: impl Into<Event>) -> GateResult {
         GateResult {
-            events: vec![event],
+            events: vec![event.into()],
             ..self.into()
         }
     }
 }
 
 impl GateResult {
-    /// What a step of the transition comes to. If it needs a person, this is the call's head.
+    /// The ruling for a step of shipping. `cause` and `title` are used if it calls a person.
     pub fn of_git(step: GitStep, cause: Cause, title: &str) -> Self {
         let ruling = match step.next {
-            Next::Do(job) => Ruling::Need(Request::Perform(Effect::Git(job))),
+            Next::Do(job) => Ruling::perform(Effect::Git(job)),
             Next::Tell(text) => Ruling::HandBack(Shortfall::Say(Purpose::Shipping, text)),
             Next::WaitUntil(time) => Ruling::WaitUntil(time),
             Next::CallPerson(reason) => Ruling::AskPerson(Call::new(cause, title, reason)),
@@ -185,7 +194,7 @@ impl GateResult {
     }
 }
 
-/// Goes on if the judgement is a pass, or has work to hand back. Anything else stops the step.
+/// Carries a ruling out. The step goes on only if it passes the work, or hands that back.
 pub fn follow(cx: &mut Cx, result: GateResult) -> Flow<Option<Shortfall>> {
     if let Some(effect) = &result.effect {
         cx.stop_if_dry(effect)?;
@@ -215,7 +224,7 @@ pub fn follow(cx: &mut Cx, result: GateResult) -> Flow<Option<Shortfall>> {
 
 /// Takes the work through the gates, as far as it gets.
 pub fn pass_gates(cx: &mut Cx, seen: &Observation) -> Flow {
-    // A guard judges no work, and retires at the first reply.
+    // A guard only recovers from errors, so its work meets no gate.
     if cx.state.goal == Goal::Guard {
         return recovery::resume_turn(cx);
     }
@@ -245,8 +254,8 @@ fn hand_back(cx: &mut Cx, shortfall: Shortfall) -> Flow {
         }
         (Shortfall::ForDecision(situation), _) => {
             let run = cx.run()?;
-            let case = case(&cx.state, run, situation);
-            let reason = reason(&cx.state, run, situation);
+            let case = deciding::case(&cx.state, run, situation);
+            let reason = deciding::reason(&cx.state, run, situation);
             let check = (situation == Situation::CheckFailed).then_some(CheckStatus::Failed);
             cx.show_with(situation.status(), &reason, check);
             cx.request(Request::Decide(Box::new(case)));

@@ -1,7 +1,7 @@
 //! Events, state and the rules. Nothing here performs I/O or reads a clock.
 //!
-//! Each subject holds its own events, state, rules and prompts. The names of `project` and `session`
-//! are used everywhere, so they are also given here.
+//! Each subject holds its own events, state, rules and prompts. The names of `project` and
+//! `session` are used everywhere, so they are also given here.
 
 pub mod checkpoints;
 pub mod config;
@@ -36,12 +36,13 @@ pub use self::session::{
     Receipt, Referral, Route, SendError, StopHook, Turn, TurnEnd,
 };
 
+/// A moment, in UTC.
 pub type Time = DateTime<Utc>;
 
 /// A process's variables. They hold secrets, so they never go into an event.
 pub type Env = BTreeMap<String, String>;
 
-/// A pid alone may come to name a stranger.
+/// One process. A pid alone would not do, since the OS gives it out again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 /// Keeps a deadline's arithmetic far from overflow.
 const LONGEST: Duration = Duration::from_hours(24 * 366);
 
+/// A text that spells no duration that we accept.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "expected a duration of up to a year, such as 45s, 10m, 2h30m or 00:10:00 \

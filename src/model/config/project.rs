@@ -1,4 +1,4 @@
-//! The settings of one project.
+//! The settings of one project. Those of its checkpoints, audit and review are in `safeguards`.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::skills::Skill;
 use super::{Action, Case, Decision, Impact, Method, NoJudge};
@@ -12,6 +13,7 @@ use crate::model::text::clip;
 const LEAST_CONFIDENCE: f64 = 0.5;
 const TEXT_COLUMNS: usize = 600;
 
+/// The judge's JSON as it came. Only `vet` makes a decision of it.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JudgeAnswer {
@@ -25,11 +27,12 @@ pub struct JudgeAnswer {
 
 /// The shape of a [`JudgeAnswer`], in the subset of JSON Schema that the API enforces.
 pub fn answer_schema() -> Value {
+    let actions = Vec::from_iter(Action::VARIANTS.iter().map(|action| action.name()));
     json!({
         "type": "object",
         "properties": {
             "reasoning": {"type": "string"},
-            "action": {"type": "string", "enum": Action::ALL.map(Action::name)},
+            "action": {"type": "string", "enum": actions},
             "command": {"type": ["string", "null"]},
             "skill": {"type": ["string", "null"]},
             "confidence": {"type": "number"},
@@ -50,7 +53,8 @@ impl JudgeAnswer {
     }
 
     fn decide(self, case: &Case, skills: &[Skill]) -> Result<Decision, String> {
-        let action = Action::ALL.into_iter().find(|a| a.name() == self.action);
+        let mut actions = Action::VARIANTS.iter().copied();
+        let action = actions.find(|action| action.name() == self.action);
         let action = action.ok_or_else(|| format!("{:?} is no action", self.action))?;
         if !(0.0..=1.0).contains(&self.confidence) {
             return Err(format!("{} is no confidence", self.confidence));

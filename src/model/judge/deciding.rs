@@ -1,8 +1,8 @@
 //! Has a case decided, follows the decision, and asks a person where a phase wants that.
 
-use super::{Action, Case, Decision, Evidence, Situation};
+use super::{Action, Case, CaseEvidence, Decision, Situation};
 use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
-use crate::model::project::step::{Cx, Flow, STOP};
+use crate::model::project::context::{Cx, Flow, STOP};
 use crate::model::project::{bounds, prompts};
 use crate::model::proof::Verdict;
 use crate::model::session::{delivery, replies};
@@ -13,7 +13,7 @@ pub fn reason(state: &State, run: &Run, situation: Situation) -> String {
         Situation::OpenTodos => format!("{} open", text::count(state.open_todos().count(), "todo")),
         Situation::CheckFailed => {
             let (command, _) = run.failure().unwrap_or_default();
-            let failures = run.failures().map(|it| format!(", with {it} failed"));
+            let failures = run.failures().map(|count| format!(", with {count} failed"));
             format!("the check fails{}: {command}", failures.unwrap_or_default())
         }
         Situation::NotDone => format!(
@@ -27,6 +27,7 @@ pub fn reason(state: &State, run: &Run, situation: Situation) -> String {
 
 pub fn case(state: &State, run: &Run, situation: Situation) -> Case {
     let recent = state.decisions.iter().map(|(_, decision)| decision.clone());
+    let check_end = run.last_check().map(|check| check.summary.end.clone());
     Case {
         project: state.name.clone(),
         config: state.config.0.clone(),
@@ -37,17 +38,11 @@ pub fn case(state: &State, run: &Run, situation: Situation) -> Case {
         failure: run.failure().map(|(_, output)| output.into()),
         reply: run.reply().into(),
         recent: recent.collect(),
-        evidence: Evidence {
+        evidence: CaseEvidence {
             changed_nothing: state.run_verdict() == Verdict::NothingChanged,
             changed_files: run.phase.audit.changed_files().into(),
             findings: state.findings(),
-            check_end: run
-                .phase
-                .audit
-                .last_check
-                .as_ref()
-                .map(|it| it.summary.end.clone())
-                .unwrap_or_default(),
+            check_end: check_end.unwrap_or_default(),
             summary: run.phase.summary.clone(),
         },
     }
@@ -94,7 +89,8 @@ fn nudge(cx: &mut Cx, situation: Situation, decision: &Decision) -> Flow {
         bounds::enforce_progress(cx, &reason)?;
     }
     let run = cx.run()?;
-    let own = cx.state.phase_config().and_then(|it| it.auto_progress);
+    let phase = cx.state.phase_config();
+    let own = phase.and_then(|phase| phase.auto_progress);
     let goes_by_itself = own.unwrap_or(cx.state.config.automation.auto_progress);
     if !goes_by_itself && !run.turn.referral().is_resumed() {
         let title = format!("{reason}, and autoProgress is off");

@@ -28,7 +28,7 @@ const KINDS: [(&str, &str); 5] = [
     ),
 ];
 
-/// No check prints this kind: the model says it.
+/// No check prints this kind: the session says it.
 const UNCLEAR: (&str, &str) = (
     "unclear-requirement",
     r"(requirements?|spec|specification)\b[^.\n]{0,40}\b(is|are|seems?) (unclear|ambiguous|contradictory)|(unclear|ambiguous|conflicting) requirements?|(you|please) clarify|need (some |more )?clarification",

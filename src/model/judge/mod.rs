@@ -1,4 +1,4 @@
-//! What to do after a reply.
+//! What to do after a reply. Rules decide, or the judge, a small model, where that turns on prose.
 //!
 //! Invariant: the rules have an answer for every case. The judge's answer replaces it only
 //! once vetted, and never carries a phase past a failing check or an open todo.
@@ -40,19 +40,19 @@ pub struct Case {
     pub reply: String,
     /// Oldest first.
     pub recent: Vec<Decision>,
-    pub evidence: Evidence,
+    pub evidence: CaseEvidence,
 }
 
 /// What is known of the work apart from the session's last word.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Evidence {
+pub struct CaseEvidence {
     /// The run has left the files and HEAD as it found them.
     pub changed_nothing: bool,
     pub changed_files: Vec<String>,
     pub findings: Vec<Finding>,
     /// The end of the output of a check that passed.
     pub check_end: String,
-    /// The session's own account of the work.
+    /// The session's own summary of the work.
     pub summary: String,
 }
 
@@ -81,6 +81,7 @@ impl Situation {
     }
 }
 
+/// What is to happen after a reply, and who chose that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     pub action: Action,
@@ -111,8 +112,11 @@ impl Decision {
     }
 }
 
+/// The choices that the rules and the judge have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Action {
     Continue,
     UseSkill,
@@ -122,22 +126,8 @@ pub enum Action {
 }
 
 impl Action {
-    const ALL: [Self; 5] = [
-        Self::Continue,
-        Self::UseSkill,
-        Self::Pause,
-        Self::CommitAndNext,
-        Self::Investigate,
-    ];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Continue => "continue",
-            Self::UseSkill => "use_skill",
-            Self::Pause => "pause",
-            Self::CommitAndNext => "commit_and_next",
-            Self::Investigate => "investigate",
-        }
+        self.into()
     }
 
     /// For a person.
@@ -149,12 +139,6 @@ impl Action {
             Self::CommitAndNext => "accept the work",
             Self::Investigate => "find the cause",
         }
-    }
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 
@@ -193,22 +177,13 @@ pub enum NoJudge {
 }
 
 /// How much harm a wrong decision could do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Impact {
     Low,
     Medium,
     High,
-}
-
-impl fmt::Display for Impact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-        })
-    }
 }
 
 #[cfg(test)]

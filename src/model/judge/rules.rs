@@ -84,16 +84,7 @@ impl Case {
     fn needs_approvals(&self) -> bool {
         !self.config.human_in_loop.requires_approval_for.is_empty()
     }
-}
 
-fn asks_something(reply: &str) -> bool {
-    let prose = CODE.replace_all(reply, "code");
-    let lines = prose.lines().rev().map(str::trim);
-    let mut closing = lines.filter(|line| !line.is_empty()).take(CLOSING_LINES);
-    closing.any(|line| ASKING.is_match(line))
-}
-
-impl Case {
     /// Skills are read from disk, and most cases have no use for them.
     pub fn needs_skills(&self, api: &Api) -> bool {
         self.failure.is_some() || self.is_for_judge(api)
@@ -122,6 +113,13 @@ impl Case {
     fn is_for_judge(&self, api: &Api) -> bool {
         self.is_ambiguous() || api.enabled && api.mode == ApiMode::Always
     }
+}
+
+fn asks_something(reply: &str) -> bool {
+    let prose = CODE.replace_all(reply, "code");
+    let lines = prose.lines().rev().map(str::trim);
+    let mut closing = lines.filter(|line| !line.is_empty()).take(CLOSING_LINES);
+    closing.any(|line| ASKING.is_match(line))
 }
 
 #[cfg(test)]

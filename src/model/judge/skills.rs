@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
+use crate::model::text::lists;
+
 /// What sets off the skills that have well-known names.
 const TRIGGERS: [(&str, &str); 7] = [
     (
@@ -44,6 +46,7 @@ const COMMON_WORDS: &str = "about after all also and any are before but can chec
 /// Two words shared with the failure, or the whole of a one-word name.
 const LEAST_SCORE: usize = 2;
 
+/// A folder of instructions that the session can be pointed to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skill {
     pub name: String,
@@ -75,7 +78,7 @@ impl Skill {
         self.name.eq_ignore_ascii_case(name) || self.folder_name.eq_ignore_ascii_case(name)
     }
 
-    /// Tells the model where the skill is, since Claude Code may not have it installed.
+    /// Tells the session where the skill is, since the agent may not have it installed.
     pub fn pointer(&self) -> Option<String> {
         let file = self.file.as_ref()?.display();
         Some(format!("The skill's instructions are in {file}."))
@@ -102,14 +105,15 @@ pub fn best_for<'a>(failure: &str, skills: &'a [Skill]) -> Option<&'a Skill> {
     triggered.or_else(|| {
         let words = telling_words(&failure);
         // Reversed, because `max_by_key` takes the last of equals.
-        let scored = skills.iter().rev().map(|s| (s.score(&words), s));
+        let reversed = skills.iter().rev();
+        let scored = reversed.map(|skill| (skill.score(&words), skill));
         let (score, best) = scored.max_by_key(|(score, _)| *score)?;
         (score >= LEAST_SCORE).then_some(best)
     })
 }
 
 fn telling_words(text: &str) -> BTreeSet<String> {
-    let is_common = |word: &str| COMMON_WORDS.split(' ').any(|common| common == word);
+    let is_common = |word: &str| lists(COMMON_WORDS, word);
     text.to_lowercase()
         .split(|c: char| !c.is_alphabetic())
         .filter(|word| word.len() > 2 && !is_common(word))
@@ -121,7 +125,7 @@ fn telling_words(text: &str) -> BTreeSet<String> {
 
 /// A top-level YAML scalar, be it plain, quoted or folded over several lines.
 fn front_matter(manual: &str, key: &str) -> Option<String> {
-    let mut lines = manual.trim_start_matches('\u{feff}').trim_start().lines();
+    let mut lines = manual.trim_start().lines();
     lines.next().filter(|line| line.trim_end() == "---")?;
     let mut lines = lines.take_while(|line| line.trim_end() != "---");
     let first = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
@@ -141,7 +145,7 @@ mod tests {
     fn a_manual_is_read_as_people_save_it() {
         for manual in [
             "---\nname: locks\ndescription: Untangles deadlocks\n---\nname: other",
-            "\u{feff}---\r\nname: \"locks\"\r\ndescription: 'Untangles deadlocks'\r\n---\r\n",
+            "---\r\nname: \"locks\"\r\ndescription: 'Untangles deadlocks'\r\n---\r\n",
             "\n---\ndescription: >-\n  Untangles\n\n  deadlocks\nname:  locks \n---",
         ] {
             let skill = Skill::new("db".as_ref(), Some(manual));

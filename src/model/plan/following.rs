@@ -1,4 +1,4 @@
-//! Works out what has become of each box, from the plan's file as it reads now.
+//! Works out and records what has become of each box, from the plan's file as it reads now.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
@@ -7,27 +7,41 @@ use super::likeness::{heading_key, likeness, stems};
 use super::{
     Author, Checkbox, Edit, MOST_BOXES, Mark, PlanEntry, PlanEvent, PlanFile, Role, Sighting,
 };
-use crate::model::project::step::Cx;
-use crate::model::{Event, State, plan};
+use crate::model::project::context::Cx;
+use crate::model::{Event, State};
 
 /// A rewritten box is sought among this many on either side, to bound the work.
 const NEARBY: usize = 100;
+
+pub fn follow(cx: &mut Cx, sighting: &Sighting, editor: Author) {
+    let file = match sighting {
+        Sighting::Found(file) => file,
+        Sighting::Gone if editor == Author::Session => &PlanFile::default(),
+        // A person who takes the whole file away, as by switching branches, has finished nothing.
+        Sighting::Gone | Sighting::Unknown => return,
+    };
+    if let Some(file) = file.moved_to.clone() {
+        cx.record(Event::Plan(PlanEvent::PlanMoved { file }));
+    }
+    let edits = edits(&cx.state, file, editor);
+    if !edits.is_empty() {
+        cx.record(Event::Plan(PlanEvent::PlanEdited { edits }));
+    }
+}
 
 /// What `editor` has changed.
 pub fn edits(state: &State, file: &PlanFile, editor: Author) -> Vec<Edit> {
     let entries = &state.plan.entries;
     let current = state.phase_index();
-    let names = state.config.phases.iter().map(|it| heading_key(&it.name));
+    let phases = &state.config.phases;
+    let names = phases.iter().map(|phase| heading_key(&phase.name));
     let pinned: HashMap<_, _> = names.zip(0..).collect();
-    let same_phases = file
-        .phases
-        .iter()
-        .map(|it| pinned.get(&heading_key(it)).copied());
-    let same_phases: Vec<_> = same_phases.collect();
-    let phase_of = |it: &Checkbox| same_phases[it.role.phase()?];
+    let pinned_as = |title: &String| pinned.get(&heading_key(title)).copied();
+    let same_phases: Vec<_> = file.phases.iter().map(pinned_as).collect();
+    let phase_of = |checkbox: &Checkbox| same_phases[checkbox.role.phase()?];
 
     let mut pairs = Pairs::new(entries, &file.boxes);
-    pairs.join_equal(|it| it.role.phase(), phase_of);
+    pairs.join_equal(|entry| entry.role.phase(), phase_of);
     pairs.join_equal(|_| Some(0), |_| Some(0));
     pairs.join_alike();
 
@@ -167,21 +181,5 @@ impl<'a> Pairs<'a> {
         for (_, place, at) in likely {
             self.join(place, at);
         }
-    }
-}
-
-pub fn follow(cx: &mut Cx, sighting: &Sighting, editor: Author) {
-    let file = match sighting {
-        Sighting::Found(file) => file,
-        Sighting::Gone if editor == Author::Session => &PlanFile::default(),
-        // A person who takes the whole file away, as by switching branches, has finished nothing.
-        Sighting::Gone | Sighting::Unknown => return,
-    };
-    if let Some(file) = file.moved_to.clone() {
-        cx.record(Event::Plan(PlanEvent::PlanMoved { file }));
-    }
-    let edits = plan::edits(&cx.state, file, editor);
-    if !edits.is_empty() {
-        cx.record(Event::Plan(PlanEvent::PlanEdited { edits }));
     }
 }

@@ -15,6 +15,7 @@ const EXCUSES: &str =
     "skip skipp defer postp dropp cance later wont won not unnec obsol block parti";
 const STEM_LETTERS: usize = 5;
 
+/// The beginnings of a text's telling words.
 pub type Stems = BTreeSet<String>;
 
 fn words(text: &str) -> impl Iterator<Item = String> {
@@ -34,7 +35,7 @@ pub fn stems(text: &str) -> Stems {
         let letters = word.trim_end_matches('s').chars();
         letters.take(STEM_LETTERS).collect()
     };
-    let telling: Stems = (words(text).filter(|it| !lists(COMMON, it)).map(stem)).collect();
+    let telling: Stems = (words(text).filter(|word| !lists(COMMON, word)).map(stem)).collect();
     if telling.is_empty() {
         words(text).map(stem).collect()
     } else {
@@ -54,10 +55,10 @@ pub fn likeness(old: &Stems, new: &Stems) -> Option<usize> {
 pub fn asks_less(old: &str, new: &str) -> bool {
     let old = stems(old);
     let new = stems(new);
-    !old.is_subset(&new) || new.difference(&old).any(|it| lists(EXCUSES, it))
+    !old.is_subset(&new) || new.difference(&old).any(|stem| lists(EXCUSES, stem))
 }
 
 /// A heading less whatever marks it as done.
 pub fn heading_key(title: &str) -> Vec<String> {
-    words(title).filter(|it| !lists(DONE, it)).collect()
+    words(title).filter(|word| !lists(DONE, word)).collect()
 }

@@ -17,7 +17,7 @@ pub use self::state::PlanState;
 
 pub const MOST_BOXES: usize = 5000;
 
-/// What the config's `phases` do not say. It has an entry for each of them.
+/// A plan as it was pinned: what the config's `phases` do not say, with an entry for each of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Plan {
@@ -30,6 +30,7 @@ pub struct Plan {
     pub boxes: Vec<Checkbox>,
 }
 
+/// The kind of file that a plan is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
     #[default]
@@ -40,12 +41,14 @@ pub enum Format {
     Tasks,
 }
 
+/// Where a phase begins in the file, and whether it was finished before the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanPhase {
     pub line: usize,
     pub finished: bool,
 }
 
+/// One box of the file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkbox {
     pub text: String,
@@ -53,6 +56,7 @@ pub struct Checkbox {
     pub role: Role,
 }
 
+/// What a box means for the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Todo {
@@ -75,6 +79,7 @@ pub struct PlanEntry {
     pub author: Author,
 }
 
+/// What has become of a box.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mark {
     Open,
@@ -87,6 +92,7 @@ pub enum Mark {
     },
 }
 
+/// Who wrote a box, or changed it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Author {
     Person,
@@ -111,6 +117,7 @@ pub struct PlanFile {
     pub boxes: Vec<Checkbox>,
 }
 
+/// A change to the plan's file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum PlanEvent {
     PlanMoved { file: PathBuf },
@@ -124,6 +131,7 @@ pub struct Edit {
     pub entry: PlanEntry,
 }
 
+/// One item of work, from the session's own list or from a file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Todo {
     pub text: String,

@@ -18,7 +18,7 @@ fn file(state: &State) -> String {
 }
 
 /// `is_new` is for a conversation that has had no earlier phase.
-pub(in crate::model) fn phase(state: &State, plan: &Plan, is_new: bool) -> Option<String> {
+pub fn phase(state: &State, plan: &Plan, is_new: bool) -> Option<String> {
     let index = state.phase_index();
     let file = file(state);
     let text = state.phase_config()?.entry_command.as_deref()?;
@@ -70,12 +70,12 @@ fn changes(state: &State, plan: &Plan) -> Option<String> {
     let mut gone = Vec::new();
     for (place, entry) in state.plan.entries.iter().enumerate() {
         let pinned = plan.boxes.get(place);
-        let pinned = pinned.filter(|it| it.role == Role::Todo { phase });
+        let pinned = pinned.filter(|old| old.role == Role::Todo { phase });
         let is_open = entry.is_todo_in(phase) && entry.mark == Mark::Open;
         match pinned {
-            Some(it) if is_open && !it.done && it.text == entry.text => {}
+            Some(old) if is_open && !old.done && old.text == entry.text => {}
             _ if is_open => added.push(&entry.text),
-            Some(it) if !it.done && !entry.is_todo_in(phase) => gone.push(&it.text),
+            Some(old) if !old.done && !entry.is_todo_in(phase) => gone.push(&old.text),
             _ => {}
         }
     }
@@ -91,7 +91,7 @@ fn changes(state: &State, plan: &Plan) -> Option<String> {
 
 fn ticking(state: &State, plan: &Plan) -> Option<String> {
     let todos = state.plan.todos(state.phase_index());
-    let has_role = |role| plan.boxes.iter().any(|it| it.role == role);
+    let has_role = |role| plan.boxes.iter().any(|checkbox| checkbox.role == role);
     let sentences = [
         match todos.iter().all(|todo| todo.done) {
             _ if todos.is_empty() => None,
@@ -105,10 +105,10 @@ fn ticking(state: &State, plan: &Plan) -> Option<String> {
         has_role(Role::Optional).then(|| "What is marked as optional holds nothing up.".into()),
         has_role(Role::ForPerson).then(|| "Leave checks by hand to the person, unticked.".into()),
     ];
-    Some(Vec::from_iter(sentences.into_iter().flatten()).join(" ")).filter(|it| !it.is_empty())
+    Some(Vec::from_iter(sentences.into_iter().flatten()).join(" ")).filter(|text| !text.is_empty())
 }
 
-pub(in crate::model) fn how_to_tick(state: &State) -> Option<String> {
+pub fn how_to_tick(state: &State) -> Option<String> {
     let file = file(state);
     Some(match state.config.plan.as_ref()?.format {
         Format::Markdown => format!("Tick each todo's box in {file} as you finish it."),

@@ -12,7 +12,7 @@ use crate::model::text::quoted_list;
 
 const MOST_REWORDINGS: usize = 10;
 
-/// Empty for a project without a plan.
+/// The plan's boxes as they are now. It is empty for a project without a plan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlanState {
     moved_to: Option<PathBuf>,
@@ -44,12 +44,11 @@ impl PlanEntry {
     }
 
     /// Only a todo is in a phase.
-    pub(super) fn in_phase(self, phase: usize) -> Self {
-        let role = self
-            .role
-            .phase()
-            .map_or(self.role, |_| Role::Todo { phase });
-        Self { role, ..self }
+    pub(super) fn in_phase(mut self, phase: usize) -> Self {
+        if let Role::Todo { .. } = self.role {
+            self.role = Role::Todo { phase };
+        }
+        self
     }
 
     pub fn is_listed(&self) -> bool {
@@ -69,7 +68,9 @@ impl PlanState {
         let boxes = plan.into_iter().flat_map(|plan| &plan.boxes);
         Self {
             moved_to: None,
-            entries: boxes.map(|it| PlanEntry::of(it, Author::Person)).collect(),
+            entries: boxes
+                .map(|checkbox| PlanEntry::of(checkbox, Author::Person))
+                .collect(),
         }
     }
 
@@ -88,31 +89,28 @@ impl PlanState {
     }
 
     pub fn todos(&self, phase: usize) -> Vec<Todo> {
-        let todo = |it: &PlanEntry| Todo {
-            text: it.text.clone(),
-            done: it.mark == Mark::Done,
+        let todo = |entry: &PlanEntry| Todo {
+            text: entry.text.clone(),
+            done: entry.mark == Mark::Done,
         };
-        let entries = self.entries.iter().filter(|it| it.is_todo_in(phase));
+        let entries = self.entries.iter().filter(|entry| entry.is_todo_in(phase));
         entries.map(todo).collect()
     }
 
     /// The open boxes that only a person can tick.
     pub fn for_person(&self) -> Vec<String> {
-        let is_theirs = |it: &&PlanEntry| it.role == Role::ForPerson && it.mark == Mark::Open;
+        let is_theirs =
+            |entry: &&PlanEntry| entry.role == Role::ForPerson && entry.mark == Mark::Open;
         let entries = self.entries.iter().filter(is_theirs);
-        entries.map(|it| it.text.clone()).collect()
+        entries.map(|entry| entry.text.clone()).collect()
     }
 }
 
 impl State {
     /// The plan, or the `todoFile`, where it is now.
     pub fn plan_file(&self) -> Option<&Path> {
-        (self
-            .plan
-            .moved_to
-            .as_ref()
-            .or(self.config.todo_file.as_ref()))
-        .map(PathBuf::as_path)
+        let moved_to = self.plan.moved_to.as_deref();
+        moved_to.or(self.config.todo_file.as_deref())
     }
 
     /// How many todos, from the first, no pinned plan follows.
@@ -130,12 +128,13 @@ impl State {
         let Some(plan) = &self.config.plan else {
             return phases.next();
         };
-        let mut has_work = Vec::from_iter(plan.phases.iter().map(|it| !it.finished));
+        let mut has_work = Vec::from_iter(plan.phases.iter().map(|phase| !phase.finished));
         // A phase all of whose todos were taken out has none.
-        for phase in plan.boxes.iter().filter_map(|it| it.role.phase()) {
+        let roles = plan.boxes.iter().map(|checkbox| checkbox.role);
+        for phase in roles.filter_map(Role::phase) {
             has_work[phase] = false;
         }
-        for entry in self.plan.entries.iter().filter(|it| it.is_listed()) {
+        for entry in self.plan.entries.iter().filter(|entry| entry.is_listed()) {
             if let Some(phase) = entry.role.phase() {
                 has_work[phase] |= entry.mark == Mark::Open || !plan.phases[phase].finished;
             }
@@ -151,7 +150,7 @@ impl State {
 
     fn has_check_in_plan(&self, phase: usize) -> bool {
         let settings = self.config.phases.get(phase);
-        self.config.plan.is_some() && settings.is_some_and(|it| it.verify.is_some())
+        self.config.plan.is_some() && settings.is_some_and(|phase| phase.verify.is_some())
     }
 
     /// The phase whose start the audit compares the work with. That is this one, unless the phases
@@ -162,8 +161,12 @@ impl State {
             return current;
         }
         let proofs = self.run.latest().into_iter().flat_map(|run| &run.proofs);
-        let earlier = proofs.map(|it| it.phase).filter(|phase| *phase < current);
-        let spared = earlier.rev().take_while(|it| self.has_check_in_plan(*it));
+        let earlier = proofs
+            .map(|proof| proof.phase)
+            .filter(|phase| *phase < current);
+        let spared = earlier
+            .rev()
+            .take_while(|phase| self.has_check_in_plan(*phase));
         spared.last().unwrap_or(current)
     }
 
@@ -176,8 +179,8 @@ impl State {
         let phase = self.phase_index();
         let vanished = entries
             .iter()
-            .filter(|it| it.mark == Mark::Vanished { phase });
-        let vanished = Vec::from_iter(vanished.map(|it| it.text.clone()));
+            .filter(|entry| entry.mark == Mark::Vanished { phase });
+        let vanished = Vec::from_iter(vanished.map(|entry| entry.text.clone()));
         let removal = (!vanished.is_empty()).then(|| {
             let detail = format!("open todos were removed: {}", quoted_list(&vanished));
             Finding::new(FindingLevel::Blocking, FindingKind::TodoRemoved, detail)
@@ -191,6 +194,8 @@ impl State {
                 Finding::note(FindingKind::TodoReworded, detail)
             });
         let findings = removal.into_iter().chain(rewordings);
-        findings.map(|it| it.at(file.to_string_lossy())).collect()
+        findings
+            .map(|finding| finding.at(file.to_string_lossy()))
+            .collect()
     }
 }

@@ -1,12 +1,14 @@
-//! What a person, or the supervisor, can ask of a project. Each command is obeyed whole, or refused
-//! with the remedy.
+//! What a person, or the supervisor, can ask of a project, and how each command is obeyed.
+//!
+//! Invariant: a command is obeyed whole, or else it is refused with the remedy and records nothing.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::step::{Conditions, Cx};
+use super::context::Cx;
+use super::step::Conditions;
 use super::{lifecycle, looping, people};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Grant, Terms, task};
@@ -16,6 +18,7 @@ use crate::model::{
     Severity, State, Time, checkpoints, command_line, no_such_project,
 };
 
+/// One thing that is asked of a project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
     Register {
@@ -203,7 +206,8 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         }
         Command::Limit { until } => note_shared_limit(cx, until),
         Command::Woke => {
-            if cx.state.live_run().is_some_and(|it| it.clock.is_running()) {
+            let run = cx.state.live_run();
+            if run.is_some_and(|run| run.clock.is_running()) {
                 cx.record(Event::Woke);
             }
         }
@@ -232,11 +236,8 @@ pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
         _ => None,
     };
     let of_config = command.config().into_iter().flat_map(|config| {
-        config
-            .phases
-            .iter()
-            .map(|phase| &phase.verify)
-            .chain([&config.verify, &config.worktree.setup])
+        let of_phases = config.phases.iter().map(|phase| &phase.verify);
+        of_phases.chain([&config.verify, &config.worktree.setup])
     });
     for check in of_config.flatten().chain(own) {
         if let Cow::Owned(shown) = Secrets::default().redact(check) {
@@ -300,10 +301,8 @@ fn correct_check(cx: &mut Cx, check: String) -> Result<(), Refusal> {
             .hint("start it again with /watchdog:start"));
     }
     let mut config = ProjectConfig::clone(&cx.state.config);
-    let own = config
-        .phases
-        .get_mut(cx.state.phase_index())
-        .map(|phase| &mut phase.verify);
+    let phase = config.phases.get_mut(cx.state.phase_index());
+    let own = phase.map(|phase| &mut phase.verify);
     let is_shared_one_broken = cx.state.is_held_for(&Cause::CheckCannotStart)
         && cx.state.live_run().is_some_and(|run| {
             run.broken_check.is_some() && run.broken_check == cx.state.config.verify
@@ -350,7 +349,7 @@ fn run(cx: &mut Cx, planned: Lead) -> Result<(), Refusal> {
 fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
     if (cx.state.lead.as_ref()).is_some_and(|old| !old.is_same_session(&lead)) {
         cx.drop_pending("it was meant for the previous session");
-        // A headless session has no person who would ever end it.
+        // No person would ever end the previous session if it is headless, so we do.
         if let Some(process) = lifecycle::own_headless(&cx.state) {
             cx.record(Event::LeftoverNoted { process });
             lifecycle::end_leftover(cx);
@@ -367,7 +366,7 @@ fn adopt(cx: &mut Cx, lead: Lead, invite: bool) {
 }
 
 fn attach(cx: &mut Cx, lead: Lead) {
-    if let Some(process) = cx.state.lead.as_ref().and_then(Lead::process) {
+    if let Some(process) = cx.state.lead_process() {
         // A turn that is cut for a person waits for them, as after their Esc.
         if cx.state.live_run().is_some_and(|run| run.turn.is_running()) {
             people::leave_to_person(cx, "taken over by a person");

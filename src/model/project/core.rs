@@ -13,7 +13,7 @@ use chrono::TimeDelta;
 
 use super::step::{Conditions, Mode, Step, step};
 pub use super::tickets::Ticket;
-use super::tickets::{Kind, Tickets};
+use super::tickets::{RequestKind, Tickets};
 use crate::model::text::secrets::Secrets;
 use crate::model::{
     Activity, Command, Event, HookId, Input, Observation, Pending, Profiles, ProjectName, Refusal,
@@ -22,6 +22,55 @@ use crate::model::{
 
 const DISK_RETRY: TimeDelta = TimeDelta::seconds(5);
 
+/// What a core is told.
+pub enum Message<R> {
+    Command(Command, Option<R>),
+    /// Asks for a reply once a new observation has been acted on, and nothing more is under way.
+    Settle(R),
+    /// Something about the session may have changed.
+    Wake,
+    /// The time of the last `SetAlarm` has come.
+    Alarm,
+    /// The machine has slept since the last message.
+    Slept,
+    /// A request is over. One with nothing to report has no input.
+    Returned(Ticket, Option<Input>),
+    /// The project's state in the log after an `Append`, or why nothing was written.
+    Appended(Result<Option<Arc<State>>, String>),
+}
+
+/// What a core has its driver do.
+#[derive(Debug)]
+pub enum Action<R> {
+    /// Record these as one batch, and answer with `Appended`.
+    Append {
+        at: Time,
+        events: Vec<Event>,
+    },
+    /// Carry this out on `Core::state`, and answer with `Returned`.
+    Start(Ticket, Request),
+    /// Its result is no longer wanted.
+    Abandon(Ticket),
+    /// This replaces any earlier alarm.
+    SetAlarm(Time),
+    Reply(R, Response),
+    /// Have the other sessions of the lead's account wait until then.
+    ShareLimit(Time),
+    /// We have nothing to say to the session, so its Stop hook may return.
+    ReleaseHook {
+        /// `None` for whichever waits, since no observation will follow.
+        hook: Option<HookId>,
+        /// For the person who sits at the session.
+        note: Option<String>,
+    },
+    /// The project is not, or no longer, registered.
+    Retired,
+}
+
+/// A command is obeyed, perhaps with a warning for the person, or it is refused.
+pub type Response = Result<Option<String>, Refusal>;
+
+/// Drives one project. `R` is whatever its driver needs in order to reply to a command.
 pub struct Core<R> {
     name: ProjectName,
     state: Option<Arc<State>>,
@@ -72,11 +121,10 @@ struct Queued<R> {
 
 impl<R> Queued<R> {
     fn new(input: Input, reply: Option<R>) -> Self {
-        let valid_in = None;
         Self {
             input,
             reply,
-            valid_in,
+            valid_in: None,
         }
     }
 }
@@ -172,7 +220,10 @@ impl<R> Core<R> {
         self.abandon(|kind, _| {
             matches!(
                 kind,
-                Kind::Observe | Kind::Check | Kind::Baseline | Kind::Decide
+                RequestKind::Observe
+                    | RequestKind::Check
+                    | RequestKind::Baseline
+                    | RequestKind::Decide
             )
         });
         self.queue.retain(|queued| queued.valid_in.is_none());
@@ -181,7 +232,7 @@ impl<R> Core<R> {
             .push_front(Queued::new(Input::Command(Command::Woke), None));
     }
 
-    fn abandon(&mut self, matches: impl Fn(Kind, u64) -> bool) {
+    fn abandon(&mut self, matches: impl Fn(RequestKind, u64) -> bool) {
         for ticket in self.tickets.withdraw(matches) {
             self.actions.push(Action::Abandon(ticket));
             self.want_observation();
@@ -193,8 +244,8 @@ impl<R> Core<R> {
             return;
         };
         // An observation that overlapped the check may have scanned the check's half-written files.
-        if matches!(kind, Kind::Check | Kind::Baseline) {
-            self.abandon(|kind, _| kind == Kind::Observe);
+        if matches!(kind, RequestKind::Check | RequestKind::Baseline) {
+            self.abandon(|kind, _| kind == RequestKind::Observe);
         }
         match input {
             Some(input) => self.queue.push_back(Queued {
@@ -262,7 +313,7 @@ impl<R> Core<R> {
     fn note(&mut self, seen: &Observation) {
         self.is_unsettled = seen.activity == Activity::Settling || seen.is_provisional;
         self.hook = match seen.hook {
-            // Nobody knows for how long it will be unreadable.
+            // The session may stay unreadable for long, so it is not kept waiting in its hook.
             _ if matches!(seen.activity, Activity::Unreadable(_)) => {
                 self.release_at_once(None);
                 None
@@ -281,11 +332,9 @@ impl<R> Core<R> {
     }
 
     fn tell_if_settled(&mut self) {
-        let is_driven = self.state.iter().any(|it| it.driven_lead().is_some());
-        let is_sending = self
-            .state
-            .iter()
-            .any(|it| it.pending().is_some_and(Pending::is_out));
+        let state = self.state.as_deref();
+        let is_driven = state.and_then(State::driven_lead).is_some();
+        let is_sending = state.and_then(State::pending).is_some_and(Pending::is_out);
         if self.tickets.is_empty() && !(is_driven && (self.is_unsettled || is_sending)) {
             let replies = self.await_settling.drain(..);
             self.actions
@@ -297,22 +346,17 @@ impl<R> Core<R> {
         let Log::Appending { step, reply, .. } = std::mem::replace(&mut self.log, Log::Idle) else {
             return;
         };
-        let check_of = |state: &Option<Arc<State>>| state.as_ref().map(|it| it.check_digest());
+        let check_of =
+            |state: &Option<Arc<State>>| state.as_ref().map(|state| state.check_digest());
         let has_new_check = check_of(&self.state) != check_of(&state);
         self.state = state;
-        match self
-            .state
-            .as_ref()
-            .map(|state| (state.epoch, state.lacks_baseline(), state.is_complete()))
-        {
-            Some((current, lacks_baseline, is_complete)) => {
-                self.abandon(|kind, epoch| match kind {
-                    Kind::Check | Kind::Decide => epoch != current,
-                    Kind::Baseline => has_new_check || !lacks_baseline,
-                    Kind::LongJob => is_complete,
-                    _ => false,
-                })
-            }
+        match self.state.clone() {
+            Some(state) => self.abandon(|kind, epoch| match kind {
+                RequestKind::Check | RequestKind::Decide => epoch != state.epoch,
+                RequestKind::Baseline => has_new_check || !state.lacks_baseline(),
+                RequestKind::LongJob => state.is_complete(),
+                _ => false,
+            }),
             None => {
                 self.abandon(|_, _| true);
                 self.actions.push(Action::Retired);
@@ -354,7 +398,7 @@ impl<R> Core<R> {
 
     /// While something is being done to the session, an observation of it would mislead.
     fn may_observe(&self) -> bool {
-        let blockers = [Kind::Observe, Kind::Send, Kind::Keys];
+        let blockers = [RequestKind::Observe, RequestKind::Send, RequestKind::Keys];
         self.attention == Attention::ObservationDue
             && !blockers.into_iter().any(|kind| self.tickets.is_out(kind))
     }
@@ -365,7 +409,8 @@ impl<R> Core<R> {
             Some(state) if state.driven_lead().is_some() && !state.is_in_job() => {
                 self.start(Request::Observe)
             }
-            // Only the clock can matter to a run that is over, or that waits for a job.
+            // A run that is over, or waits for a job, has no session to read. It may still have a
+            // deadline, so it is given an empty observation.
             Some(state) if state.is_complete() || state.driven_lead().is_some() => {
                 let nothing = Input::Observed(Box::default());
                 self.queue.push_back(Queued::new(nothing, None));
@@ -392,8 +437,8 @@ impl<R> Core<R> {
         else {
             return;
         };
-        let (asked, kept): (VecDeque<_>, _) =
-            self.queue.drain(..).partition(|it| it.reply.is_some());
+        let wants_reply = |queued: &Queued<R>| queued.reply.is_some();
+        let (asked, kept): (VecDeque<_>, _) = self.queue.drain(..).partition(wants_reply);
         self.queue = kept;
         let waiting = asked.into_iter().filter_map(|queued| queued.reply);
         for reply in reply.into_iter().chain(waiting) {
@@ -420,50 +465,4 @@ fn note_for_person(state: &State) -> Option<String> {
         )),
         (None, ended) => ended.map(|ended| format!("Watchdog: {}.", ended.summary)),
     }
-}
-
-/// A command is obeyed, perhaps with a warning for the person, or it is refused.
-pub type Response = Result<Option<String>, Refusal>;
-
-pub enum Message<R> {
-    Command(Command, Option<R>),
-    /// Asks for a reply once a new observation has been acted on, and nothing more is under way.
-    Settle(R),
-    /// Something about the session may have changed.
-    Wake,
-    /// The time of the last `SetAlarm` has come.
-    Alarm,
-    /// The machine has slept since the last message.
-    Slept,
-    /// A request is over. One with nothing to report has no input.
-    Returned(Ticket, Option<Input>),
-    /// The project's state in the log after an `Append`, or why nothing was written.
-    Appended(Result<Option<Arc<State>>, String>),
-}
-
-#[derive(Debug)]
-pub enum Action<R> {
-    /// Record these as one batch, and answer with `Appended`.
-    Append {
-        at: Time,
-        events: Vec<Event>,
-    },
-    /// Carry this out on `Core::state`, and answer with `Returned`.
-    Start(Ticket, Request),
-    /// Its result is no longer wanted.
-    Abandon(Ticket),
-    /// This replaces any earlier alarm.
-    SetAlarm(Time),
-    Reply(R, Response),
-    /// Have the other sessions of the lead's account wait until then.
-    ShareLimit(Time),
-    /// We have nothing to say to the session, so its Stop hook may return.
-    ReleaseHook {
-        /// `None` for whichever waits, since no observation will follow.
-        hook: Option<HookId>,
-        /// For the person who sits at the session.
-        note: Option<String>,
-    },
-    /// The project is not, or no longer, registered.
-    Retired,
 }

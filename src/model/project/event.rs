@@ -24,6 +24,7 @@ use crate::model::{
     Release, Status, Time, TurnEnd, TurnId,
 };
 
+/// An event as the log holds it: numbered, timed, and with its project if it has one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub seq: u64,
@@ -32,6 +33,7 @@ pub struct Record {
     pub event: Event,
 }
 
+/// One thing that has happened. All state is a fold of these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
@@ -271,6 +273,20 @@ pub enum Event {
     Task(TaskEvent),
 }
 
+/// Lets a subject's rules record its events without naming the wrapper.
+macro_rules! wrap {
+    ($($variant:ident($event:ty)),*) => {$(
+        impl From<$event> for Event {
+            fn from(event: $event) -> Self {
+                Self::$variant(event)
+            }
+        }
+    )*};
+}
+
+wrap! { Audit(AuditEvent), Checkpoint(CheckpointEvent), Loop(LoopEvent), Task(TaskEvent) }
+
+/// What a project is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Goal {
     /// The config's phases in order. Without phases there is one, which is the task.
@@ -311,6 +327,7 @@ pub enum Exit {
     Crashed,
 }
 
+/// How bad a problem is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Severity {
     /// Worth knowing; it stops nothing.

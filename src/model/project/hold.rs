@@ -11,11 +11,12 @@ pub enum HoldState {
     #[default]
     Free,
     Held(Hold),
-    /// A dialog holds the project until it is seen to close. Any other answer ends its hold at once.
+    /// A dialog holds the project until it is seen to close. Any other answer ends its hold at
+    /// once.
     Answered(AnsweredDialog),
 }
 
-/// Only `HoldState::answer` makes one, and only for a dialog that takes an answer from us.
+/// A dialog's hold with its answer. Only a dialog that takes an answer from us becomes one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AnsweredDialog {
     hold: Hold,
@@ -30,56 +31,6 @@ pub struct AnsweredDialog {
 pub enum Answer {
     Given(Choice),
     Sent,
-}
-
-impl HoldState {
-    pub fn hold(&self) -> Option<&Hold> {
-        match self {
-            Self::Free => None,
-            Self::Held(hold) | Self::Answered(AnsweredDialog { hold, .. }) => Some(hold),
-        }
-    }
-
-    pub fn given_answer(&self) -> Option<&Answer> {
-        match self {
-            Self::Free | Self::Held(_) => None,
-            Self::Answered(dialog) => Some(&dialog.answer),
-        }
-    }
-
-    pub(in crate::model) fn answer(&mut self, choice: &Choice) {
-        self.give(choice.clone(), false);
-    }
-
-    pub(in crate::model) fn decline(&mut self) {
-        self.give(Choice::Deny(Some(prompts::UNANSWERED.into())), true);
-    }
-
-    fn give(&mut self, choice: Choice, is_declined: bool) {
-        if let Self::Held(hold) = self
-            && hold.is_request()
-        {
-            *self = Self::Answered(AnsweredDialog {
-                hold: hold.clone(),
-                answer: Answer::Given(choice),
-                is_declined,
-            });
-        }
-    }
-
-    /// How the hold ends once the session has the answer.
-    pub(in crate::model) fn release_by_answer(&self) -> Release {
-        match self {
-            Self::Answered(dialog) if dialog.is_declined => Release::Unanswered,
-            Self::Free | Self::Held(_) | Self::Answered(_) => Release::Answer,
-        }
-    }
-
-    pub(in crate::model) fn note_answer_sent(&mut self) {
-        if let Self::Answered(dialog) = self {
-            dialog.answer = Answer::Sent;
-        }
-    }
 }
 
 /// What a person is to be called for.
@@ -100,6 +51,7 @@ impl Call {
     }
 }
 
+/// A pause, during which we send the session nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     /// Names this one question. It never comes again.
@@ -112,6 +64,7 @@ pub struct Hold {
     pub detail: String,
 }
 
+/// Why a project is held.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cause {
     /// By the `pause` command. Only `resume` ends it.
@@ -167,6 +120,7 @@ pub enum Cause {
     Merge,
 }
 
+/// Names a dialog, so that an answer cannot reach another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DialogId {
     /// Tells this dialog from a later one that asks the same.
@@ -207,6 +161,61 @@ impl Release {
         match self {
             Self::Resume | Self::Prompt | Self::Answer | Self::Terminal => true,
             Self::Itself | Self::Unanswered => false,
+        }
+    }
+}
+
+impl HoldState {
+    pub fn hold(&self) -> Option<&Hold> {
+        match self {
+            Self::Free => None,
+            Self::Held(hold) | Self::Answered(AnsweredDialog { hold, .. }) => Some(hold),
+        }
+    }
+
+    pub fn given_answer(&self) -> Option<&Answer> {
+        match self {
+            Self::Free | Self::Held(_) => None,
+            Self::Answered(dialog) => Some(&dialog.answer),
+        }
+    }
+
+    pub(in crate::model) fn answer(&mut self, choice: &Choice) {
+        self.give(choice.clone(), false);
+    }
+
+    pub(super) fn decline(&mut self) {
+        self.give(Choice::Deny(Some(prompts::UNANSWERED.into())), true);
+    }
+
+    fn give(&mut self, choice: Choice, is_declined: bool) {
+        if let Self::Held(hold) = self
+            && hold.is_request()
+        {
+            *self = Self::Answered(AnsweredDialog {
+                hold: hold.clone(),
+                answer: Answer::Given(choice),
+                is_declined,
+            });
+        }
+    }
+
+    pub(in crate::model) fn is_declined(&self) -> bool {
+        matches!(self, Self::Answered(dialog) if dialog.is_declined)
+    }
+
+    /// How the hold ends once the session has the answer.
+    pub(in crate::model) fn release_by_answer(&self) -> Release {
+        if self.is_declined() {
+            Release::Unanswered
+        } else {
+            Release::Answer
+        }
+    }
+
+    pub(in crate::model) fn note_answer_sent(&mut self) {
+        if let Self::Answered(dialog) = self {
+            dialog.answer = Answer::Sent;
         }
     }
 }
@@ -262,8 +271,8 @@ impl Hold {
 }
 
 impl State {
-    /// Whether a hold keeps the pending instruction back. Words that a person sends during their own
-    /// `pause` do go, and the pause stands.
+    /// Whether a hold keeps the pending instruction back. Words that a person sends during their
+    /// own `pause` do go, and the pause stands.
     pub(in crate::model) fn is_held_back(&self) -> bool {
         self.hold().is_some_and(|hold| {
             let came_since = |pending: &Pending| {
@@ -272,6 +281,10 @@ impl State {
             };
             hold.cause != Cause::Paused || !self.pending().is_some_and(came_since)
         })
+    }
+
+    pub(in crate::model) fn is_in_dialog(&self) -> bool {
+        self.hold().and_then(Hold::dialog).is_some()
     }
 
     /// Whether we drive its session, so that a question must come through us to reach anybody.

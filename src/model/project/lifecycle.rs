@@ -1,10 +1,11 @@
-//! The start and the end of a phase, a run and a project.
+//! The start and the end of a phase, a run and a project, and the ending of processes that are
+//! left.
 
 use chrono::TimeDelta;
 
+use super::context::{Cx, Flow, GO_ON, STOP};
 use super::notice::{Notice, NoticeKind};
 use super::prompts;
-use super::step::{Cx, Flow, GO_ON, STOP};
 use crate::model::gates::{self, GateResult};
 use crate::model::proof::{AuditEvent, Verdict, checking};
 use crate::model::queue::{QueueEntry, WorktreeState, task};
@@ -12,7 +13,7 @@ use crate::model::session::{self, delivery};
 use crate::model::shipping::{self, Facts, GitStep, Next};
 use crate::model::{
     CANCELLED, Cause, Effect, Ended, Ending, Event, Goal, LeadKind, Observation, Process, Purpose,
-    Request, Route, Run, RunState, Severity, Stage, State, Status, Time,
+    Request, Route, Run, RunState, Severity, Stage, State, Status, Time, text,
 };
 
 /// How long a finished project that nobody registered is remembered.
@@ -78,10 +79,7 @@ fn tell_of_success(cx: &mut Cx, notice: Notice) {
 pub fn reach_verdict(cx: &mut Cx) -> Verdict {
     let verdict = cx.state.run_verdict();
     let findings = cx.state.findings();
-    cx.record(Event::Audit(AuditEvent::VerdictReached {
-        verdict,
-        findings,
-    }));
+    cx.record(AuditEvent::VerdictReached { verdict, findings });
     verdict
 }
 
@@ -92,12 +90,7 @@ pub fn complete(
     summary: String,
     link: Option<String>,
 ) -> Flow {
-    let findings: Vec<_> = cx
-        .run()?
-        .proofs
-        .iter()
-        .flat_map(|it| it.findings.clone())
-        .collect();
+    let findings = cx.run()?.past_findings();
     let body = format!(
         "{}{}",
         left_for_person(&cx.state),
@@ -130,8 +123,7 @@ pub fn finish_cancelling(cx: &mut Cx) -> Flow {
 }
 
 fn left_for_person(state: &State) -> String {
-    let todos = state.plan.for_person();
-    let lines: String = todos.iter().map(|todo| format!("- {todo}\n")).collect();
+    let lines = text::bullets(state.plan.for_person());
     if lines.is_empty() {
         lines
     } else {
@@ -160,8 +152,9 @@ pub fn tidy_up(cx: &mut Cx) -> Flow {
 /// Whether `tidy_up` has nothing to do for it, so that only a command can concern it.
 pub fn is_tidy(state: &State, now: Time) -> bool {
     let is_remembered = |ended: &Ended| state.source.is_some() || now < ended.at + KEPT_FOR;
-    let has_spent_worktree =
-        |it: &QueueEntry| it.has_landed() && matches!(it.worktree, WorktreeState::Ready(_));
+    let has_spent_worktree = |entry: &QueueEntry| {
+        entry.has_landed() && matches!(entry.worktree, WorktreeState::Ready(_))
+    };
     state.ended().is_some_and(is_remembered)
         && state.leftovers.is_empty()
         && own_headless(state).is_none()
@@ -175,7 +168,8 @@ pub fn retire(cx: &mut Cx, reason: &str) -> Flow {
     STOP
 }
 
-/// A process that we started stays on record until it has ended, so a crash cannot leave two copies.
+/// A process that we started stays on record until it has ended, so a crash cannot leave two
+/// copies.
 pub fn end_leftover(cx: &mut Cx) {
     if let Some(&process) = cx.state.leftovers.first() {
         cx.perform(Effect::EndProcess(process));
@@ -183,12 +177,8 @@ pub fn end_leftover(cx: &mut Cx) {
 }
 
 pub fn own_headless(state: &State) -> Option<Process> {
-    let lead = state.lead.as_ref()?;
-    if lead.kind() == LeadKind::Headless {
-        lead.process()
-    } else {
-        None
-    }
+    let is_headless = state.lead_is(LeadKind::Headless);
+    state.lead_process().filter(|_| is_headless)
 }
 
 /// Stops the step until the phase is under way.

@@ -2,12 +2,14 @@
 
 pub(super) mod bounds;
 mod command;
+pub(super) mod context;
 pub mod core;
 mod event;
 mod hold;
 mod ids;
 pub(super) mod lifecycle;
 pub mod looping;
+mod names;
 pub mod notice;
 pub(super) mod people;
 mod phase;
@@ -29,6 +31,7 @@ pub use self::command::Command;
 pub use self::event::*;
 pub use self::hold::*;
 pub use self::ids::*;
+pub use self::names::*;
 pub use self::phase::*;
 pub use self::refusal::*;
 pub use self::request::*;

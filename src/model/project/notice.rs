@@ -35,6 +35,7 @@ impl Notice {
     }
 }
 
+/// What a notice is about, which decides the switch that it obeys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NoticeKind {
     NeedsPerson,

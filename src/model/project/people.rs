@@ -1,21 +1,19 @@
 //! What a person says to a run: pause, resume, an answer, or their own words.
 
-use super::step::Cx;
+use super::context::Cx;
 use super::{lifecycle, prompts};
 use crate::model::proof::AuditEvent;
 use crate::model::{
-    Call, Cause, Choice, Event, Hold, Lead, LeadKind, Pending, Purpose, Refusal, Release, Route,
-    Run, Turn, command_line,
+    Call, Cause, Choice, Event, Hold, LeadKind, Pending, Purpose, Refusal, Release, Route, Run,
+    Turn, command_line,
 };
 
 /// Holds the project for a person who has taken its session into their own hands.
 pub fn leave_to_person(cx: &mut Cx, title: &str) {
-    // Words that were sent during a `pause` go in spite of it, but must not override a later Esc.
-    // A pause that begins anew keeps them until `resume`.
+    // Words sent during a `pause` go in spite of it, but must not override a later Esc. Only words
+    // that are newer than the pause go, so beginning it anew keeps these back until `resume`.
     if cx.state.pending().is_some() && cx.state.is_held_for(&Cause::Paused) {
-        cx.record(Event::Released {
-            by: Release::Itself,
-        });
+        cx.release(Release::Itself);
         return cx.hold(Call::new(Cause::Paused, "paused by a person", ""));
     }
     let detail = "Your next prompt in the session also ends the pause.";
@@ -38,9 +36,7 @@ pub fn pause(cx: &mut Cx) -> Result<(), Refusal> {
             ))
             .commands(hold.remedy(name)));
         }
-        Some(_) => cx.record(Event::Released {
-            by: Release::Itself,
-        }),
+        Some(_) => cx.release(Release::Itself),
         None => {}
     }
     cx.hold(Call::new(Cause::Paused, "paused by a person", ""));
@@ -68,13 +64,11 @@ pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
     };
     let may_be_in_turn = run.may_be_in_turn();
     if cx.is_held() {
-        cx.record(Event::Released {
-            by: Release::Itself,
-        });
+        cx.release(Release::Itself);
     }
     cx.drop_pending("the run is cancelled");
     cx.hold(Call::new(Cause::Cancelling, "being cancelled", ""));
-    if !may_be_in_turn || cx.state.lead.as_ref().and_then(Lead::process).is_none() {
+    if !may_be_in_turn || cx.state.lead_process().is_none() {
         let _ = lifecycle::finish_cancelling(cx);
     }
     Ok(())
@@ -91,7 +85,7 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
                     .commands(hold.remedy(name)),
             );
         }
-        (Some(_), _) => cx.record(Event::Released { by }),
+        (Some(_), _) => cx.release(by),
         (None, _) if cx.state.is_complete() => {
             return Err(Refusal::unfit(format!("{name} is complete"))
                 .hint("start new work with `claude-watchdog run`"));
@@ -100,7 +94,7 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
         (None, Some(run)) if run.waits_for_limit(cx.now) => {
             cx.record(Event::Limited { until: cx.now });
         }
-        (None, Some(run)) if is_cleared(run) => cx.record(Event::Released { by }),
+        (None, Some(run)) if is_cleared(run) => cx.release(by),
         (None, _) => {}
     }
     Ok(())
@@ -128,13 +122,11 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
     if hold.dialog().is_some() {
         return Ok(());
     }
-    cx.record(Event::Released {
-        by: Release::Answer,
-    });
+    cx.release(Release::Answer);
     if hold.cause == Cause::Approval && choice == Choice::Approve {
         cx.record(Event::PhaseApproved);
     } else if hold.cause == Cause::Finding && choice == Choice::Approve {
-        cx.record(Event::Audit(AuditEvent::FindingsAccepted));
+        cx.record(AuditEvent::FindingsAccepted);
     } else {
         let text = prompts::answer(&choice, &hold.cause);
         cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
@@ -175,10 +167,11 @@ pub fn send(
     if text.trim().is_empty() {
         return Err(Refusal::unfit("the message is empty").hint("give the text to send"));
     }
-    if cx.state.hold().is_some_and(|hold| hold.dialog().is_some()) {
+    if cx.state.is_in_dialog() {
         return answer(cx, Choice::Say(text), question);
     }
-    let must_go_first = |it: &Pending| it.is_out() || it.instruction.purpose.outlives_a_turn();
+    let must_go_first =
+        |pending: &Pending| pending.is_out() || pending.instruction.purpose.outlives_a_turn();
     if cx.state.pending().is_some_and(must_go_first) {
         return Err(
             Refusal::unfit(format!("another message is on its way to {name}"))

@@ -12,6 +12,7 @@ use crate::model::{Circles, Ending, OwnWork, Purpose, push_bounded, text};
 
 const REMEMBERED: usize = 256;
 
+/// The phase under way. Nothing of it is carried into the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Phase {
     pub index: usize,
@@ -40,14 +41,14 @@ pub struct Phase {
     /// What a person approved, as the session had left it.
     pub approved: Option<Content>,
     pub audit: AuditState,
-    /// The session's own account of the work.
+    /// The session's own summary of the work.
     pub summary: String,
     /// What it said when it was asked about the work, and changed nothing.
     pub answer: String,
 }
 
-/// An adopted session may be at work before the phase is opened or briefed, so the first two
-/// stages say whether a turn has run.
+/// How far a phase has got. An adopted session may be at work before the phase is opened or
+/// briefed, so the first two stages say whether a turn has run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
     /// Git has yet to take its baseline and make its branch.
@@ -119,13 +120,8 @@ impl Phase {
         self.see(scan);
     }
 
-    /// An answer to a question of ours does not replace the account of the work.
-    pub(in crate::model) fn hear_reply(
-        &mut self,
-        reply: &str,
-        asked: Option<Purpose>,
-        changed_files: bool,
-    ) {
+    /// An answer to a question of ours does not replace the summary of the work.
+    pub(super) fn hear_reply(&mut self, reply: &str, asked: Option<Purpose>, changed_files: bool) {
         let was_questioned = matches!(
             asked,
             Some(Purpose::Confirm | Purpose::Findings | Purpose::Review | Purpose::Background)
@@ -152,11 +148,7 @@ impl Phase {
     }
 
     /// Returns whether the turn made progress: a completed todo, or a new tree of its own making.
-    pub(in crate::model) fn end_turn(
-        &mut self,
-        left: Option<Scan>,
-        work: Option<&OwnWork>,
-    ) -> bool {
+    pub(super) fn end_turn(&mut self, left: Option<Scan>, work: Option<&OwnWork>) -> bool {
         self.begin();
         let completed = std::mem::take(&mut self.newly_completed);
         let is_new = left.is_some_and(|scan| !self.trees.contains(&scan.tree));
@@ -168,7 +160,7 @@ impl Phase {
     }
 
     /// Returns whether a todo was completed for the first time.
-    pub(in crate::model) fn change_todos(&mut self, context: &FoldContext, new: &[Todo]) -> bool {
+    pub(super) fn change_todos(&mut self, context: &FoldContext, new: &[Todo]) -> bool {
         let old = context.todos;
         let begun = self.has_begun();
         if begun {
@@ -179,10 +171,11 @@ impl Phase {
             self.inherited_todos = open.map(Todo::digest).collect();
         }
         let is_newly_done = |todo: &&Todo| {
-            let mut earlier = old.iter().filter(|it| it.text == todo.text).peekable();
+            let is_same = |known: &&Todo| known.text == todo.text;
+            let mut earlier = old.iter().filter(is_same).peekable();
             // A todo that was done before the phase began says nothing of the phase's work.
             let came_done = begun && earlier.peek().is_none();
-            todo.done && (came_done || earlier.any(|it| !it.done))
+            todo.done && (came_done || earlier.any(|known| !known.done))
         };
         let before = self.newly_completed;
         for todo in new.iter().filter(is_newly_done) {

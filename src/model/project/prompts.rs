@@ -82,10 +82,7 @@ pub fn opening(state: &State) -> Option<String> {
             checklist(state),
             Some(ground_rules(state)),
             note,
-            state
-                .entry
-                .is_some()
-                .then(|| queue::prompts::OWN_WORKTREE.into()),
+            queue::prompts::own_worktree(state),
             Some(UNATTENDED.into()),
         ])
     })
@@ -107,10 +104,8 @@ pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
     });
     let situation =
         situation.unwrap_or_else(|| "The work is not finished yet. Go on with it.".into());
-    let skill = decision
-        .skill
-        .as_ref()
-        .map(|skill| format!("Use the skill {skill} for this."));
+    let skill = decision.skill.as_ref();
+    let use_skill = skill.map(|skill| format!("Use the skill {skill} for this."));
     let diagnose = (decision.action == Action::Investigate)
         .then(|| "Find the cause before you change anything.".into());
     let ticking = match purpose {
@@ -120,7 +115,7 @@ pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
     paragraphs([
         Some(situation),
         ticking,
-        skill,
+        use_skill,
         diagnose,
         decision.command.clone(),
         Some(UNATTENDED.into()),
@@ -148,11 +143,8 @@ pub fn restore_note(run: &Run) -> Option<String> {
 pub fn handover(state: &State) -> String {
     let run = state.live_run();
     let todos = |done: bool| {
-        state
-            .todos
-            .iter()
-            .filter(move |todo| todo.done == done)
-            .map(|todo| &todo.text)
+        let alike = state.todos.iter().filter(move |todo| todo.done == done);
+        alike.map(|todo| &todo.text)
     };
     paragraphs([
         Some(
@@ -180,10 +172,7 @@ pub fn handover(state: &State) -> String {
             let facts = Facts::new(&config, run.phase.index, run.started_at);
             shipping::note(&run.shipping, facts)
         }),
-        state
-            .entry
-            .is_some()
-            .then(|| queue::prompts::OWN_WORKTREE.into()),
+        queue::prompts::own_worktree(state),
         Some(UNATTENDED.into()),
     ])
 }

@@ -5,12 +5,12 @@ use crate::model::checkpoints::{Content, Scan};
 use crate::model::judge::{Case, Decision, NoJudge, Situation};
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
 use crate::model::queue::{TaskEvent, TaskJob};
-use crate::model::shipping::{Job, Outcome};
+use crate::model::shipping::{Job, ShippingEvent};
 use crate::model::{
     Channel, Choice, Command, Instruction, Lead, Marker, Observation, Process, SendError,
 };
 
-/// The Detector observes, the Decider decides and classifies, and the Executor performs.
+/// What a step asks for: the Detector observes, the Decider decides, and the Executor performs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     Observe,
@@ -19,6 +19,7 @@ pub enum Request {
     Perform(Effect),
 }
 
+/// Something that is done to the session, its files or its repository.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Proof(ProofJob),
@@ -34,6 +35,7 @@ pub enum Effect {
     Task(TaskJob),
 }
 
+/// What a step begins with: a command, or the result of a request.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Command(Command),
@@ -63,7 +65,7 @@ pub enum Input {
         result: Result<(), String>,
     },
     AnswerSent(Result<(), String>),
-    Git(Outcome),
+    Git(ShippingEvent),
     Task(TaskEvent),
 }
 

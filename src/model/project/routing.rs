@@ -135,16 +135,12 @@ impl World {
         command: &Command,
         around: &Surroundings,
     ) -> Result<Vec<Order>, Refusal> {
+        let state = self.projects.get(name);
         match command {
             // A task has a checkout of its own.
-            _ if self
-                .projects
-                .get(name)
-                .is_some_and(|it| it.entry.is_some() && !it.is_complete()) => {}
+            _ if state.is_some_and(|state| state.entry.is_some() && !state.is_complete()) => {}
             Command::Run(lead) => self.require_free(name, &lead.folder, around.share_checkout)?,
-            Command::Send { .. }
-                if let Some(state) = self.projects.get(name).filter(|it| it.is_complete()) =>
-            {
+            Command::Send { .. } if let Some(state) = state.filter(|state| state.is_complete()) => {
                 return self.make_way_for_reopening(state, around);
             }
             // While it waited, another run may have begun in its checkout.
@@ -153,10 +149,9 @@ impl World {
             | Command::Answer { .. }
             | Command::Send { .. }
             | Command::Attach(_)
-                if let Some(state) = self
-                    .projects
-                    .get(name)
-                    .filter(|it| it.driven_lead().is_some() && !it.is_at_work()) =>
+                if let Some(state) = state
+                    && state.driven_lead().is_some()
+                    && !state.is_at_work() =>
             {
                 if let Some(other) =
                     self.at_work_beside(name, state.folder(), around.share_checkout)
@@ -222,11 +217,8 @@ impl World {
         folder: &Path,
         share_checkout: &dyn Fn(&Path, &Path) -> bool,
     ) -> Option<&State> {
-        let mut others = self
-            .projects
-            .values()
-            .map(|it| &**it)
-            .filter(|state| state.name != name);
+        let projects = self.projects.values().map(|state| &**state);
+        let mut others = projects.filter(|state| state.name != name);
         others.find(|state| state.is_at_work() && share_checkout(folder, state.folder()))
     }
 

@@ -1,4 +1,5 @@
-//! One attempt at a project's goal, and the fold of its events.
+//! One attempt at a project's goal, from before its start to after its end, and the fold of its
+//! events. Each subject folds its own part, in an `impl Run` of its own.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,14 +9,38 @@ use crate::model::checkpoints::{CheckpointEvent, CheckpointState, Scan};
 use crate::model::plan::Todo;
 use crate::model::proof::{CheckDigest, Passes, PhaseProof};
 use crate::model::queue::QueueEntry;
-use crate::model::session::gates::BackgroundWaits;
-use crate::model::session::replies;
+use crate::model::session::{BackgroundWaits, replies};
 use crate::model::shipping::{Shipping, ShippingEvent};
 use crate::model::{
     Cause, CheckState, Delivery, Ending, Event, Exit, FailureKind, Instruction, LastTurn, Lead,
     OwnWork, Pending, Phase, Purpose, Referral, Release, Stage, Time, Turn, TurnEnd, UsageLimit,
 };
 
+/// What a person is told of a run that they have ended.
+pub const CANCELLED: &str = "cancelled";
+
+/// Whether a project's run is yet to start, under way, or over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RunState {
+    Unstarted { first_phase: usize },
+    Live(Box<Run>),
+    Ended(Ended),
+}
+
+/// A run that is over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ended {
+    pub at: Time,
+    pub verified: bool,
+    pub summary: String,
+    /// A person ended it before it was done.
+    #[serde(default)]
+    pub cancelled: bool,
+    /// As it ended. A report reads it, and a person's `send` takes it up again.
+    pub run: Box<Run>,
+}
+
+/// One attempt at a project's goal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// Tells this run's markers from another's in the same conversation.
@@ -67,7 +92,7 @@ pub struct Run {
     pub proofs: Vec<PhaseProof>,
 }
 
-/// Each counts setbacks in a row. Progress, or a person's word, clears them all.
+/// Setbacks in a row, by kind. Progress, or a person's word, clears them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counters {
     pub idle_turns: u32,
@@ -91,17 +116,6 @@ pub(in crate::model) struct FoldContext<'a> {
 }
 
 impl Run {
-    /// How many tests failed at the phase's last check, if any did and the runner said so.
-    pub fn failures(&self) -> Option<u32> {
-        let last = self
-            .phase
-            .audit
-            .last_check
-            .as_ref()
-            .filter(|it| !it.passed)?;
-        Some(last.summary.counts?.failed).filter(|failed| *failed > 0)
-    }
-
     fn apply(&mut self, at: Time, event: &Event, context: &FoldContext) {
         match event {
             Event::Invited => self.invited = true,
@@ -269,15 +283,17 @@ impl Run {
 
     fn end_turn(&mut self, at: Time, end: &TurnEnd, left: Option<Scan>, work: Option<&OwnWork>) {
         self.cut_ordered_at = None;
-        if self.turn.last().is_some_and(|last| last.end.id == end.id) {
+        let before = self.turn.last().map(|last| &last.end);
+        if before.is_some_and(|before| before.id == end.id) {
             return self.turn.stop();
         }
-        let followed_limit = self.turn.last().is_some_and(|it| it.end.ending.is_limit());
+        let followed_limit = before.is_some_and(|before| before.ending.is_limit());
         let has_replied = matches!(end.ending, Ending::Replied(_));
         if has_replied && (followed_limit || matches!(self.limit, UsageLimit::Tried(_))) {
             self.limit = UsageLimit::None;
         }
-        // A grant is for the turn that the pending answer starts. Once that is over, it lapses.
+        // A late approval is good for one turn, so that it cannot pass a later request that looks
+        // the same. While the answer is still pending, that turn is yet to come.
         if self.pending.is_none() {
             self.grant = None;
         }
@@ -310,7 +326,7 @@ impl Run {
                 self.counters.failed_turns += 1;
                 self.counters.output_limits += u32::from(failure.kind == FailureKind::OutputLimit);
             }
-            // Somebody's hook may halt every turn.
+            // Somebody's hook may halt every turn, so a cut that we did not expect counts as idle.
             Ending::Cut => self.counters.idle_turns += u32::from(!progressed && !self.expects_cut),
             Ending::Interrupted => {}
         }
@@ -371,25 +387,20 @@ impl Run {
         // A clock that was set back must not lengthen a wait.
         let set_back = self.clock.set_back_by(now);
         self.clock.discard_interval();
-        self.pending
-            .iter_mut()
-            .for_each(|it| it.instruction.due -= set_back);
-        for since in [&mut self.background.since, &mut self.cut_ordered_at]
-            .into_iter()
-            .flatten()
-        {
+        let waits = [&mut self.background.since, &mut self.cut_ordered_at];
+        for since in waits.into_iter().flatten() {
             *since -= set_back;
         }
-        if let Some(Pending {
-            delivery: Delivery::InDoubt { at } | Delivery::Sent { at, .. },
-            ..
-        }) = &mut self.pending
-        {
-            *at = now;
+        if let Some(pending) = &mut self.pending {
+            pending.instruction.due -= set_back;
+            if let Delivery::InDoubt { at } | Delivery::Sent { at, .. } = &mut pending.delivery {
+                *at = now;
+            }
         }
     }
 
-    /// The clock stands still until there is a task, and while we wait for a person, the queue or a limit.
+    /// The clock stands still until there is a task, and while we wait for a person, the queue or a
+    /// limit.
     pub(in crate::model) fn tick(&mut self, at: Time, waits: bool) {
         let has_task = self.phase.has_begun() || self.instructions > 0;
         let waits = waits || self.waits_for_limit(at);
@@ -427,29 +438,6 @@ impl Run {
         }
     }
 }
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum RunState {
-    Unstarted { first_phase: usize },
-    Live(Box<Run>),
-    Ended(Ended),
-}
-
-/// A run that is over.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ended {
-    pub at: Time,
-    pub verified: bool,
-    pub summary: String,
-    /// A person ended it before it was done.
-    #[serde(default)]
-    pub cancelled: bool,
-    /// As it ended. A report reads it, and a person's `send` takes it up again.
-    pub run: Box<Run>,
-}
-
-/// What a person is told of a run that they have ended.
-pub const CANCELLED: &str = "cancelled";
 
 impl RunState {
     pub(in crate::model) fn apply(&mut self, at: Time, event: &Event, context: &FoldContext) {

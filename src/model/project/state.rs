@@ -14,11 +14,12 @@ use crate::model::queue::{QueueEntry, TaskEvent};
 use crate::model::{
     Activity, AgentKind, Cause, CheckStatus, Ended, Event, Exit, FoldContext, Goal, Hold,
     HoldState, Lead, LeadKind, Life, Lifecycle, Observation, Pending, Pinned, Process, ProjectName,
-    Route, Run, RunState, Severity, Status, Time, push_bounded,
+    Purpose, Route, Run, RunState, Severity, Status, Time, push_bounded,
 };
 
 const RECENT_PROBLEMS: usize = 5;
 
+/// One registered project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub name: ProjectName,
@@ -214,7 +215,7 @@ impl State {
     }
 
     /// From the clock, so that it never repeats under a name that is registered again.
-    pub(in crate::model) fn next_question(&self, now: Time) -> u64 {
+    pub(super) fn next_question(&self, now: Time) -> u64 {
         now.timestamp_millis()
             .unsigned_abs()
             .max(self.last_question + 1)
@@ -263,10 +264,12 @@ impl State {
     }
 
     pub fn agent(&self) -> AgentKind {
-        self.lead
-            .as_ref()
-            .map(|lead| lead.agent)
-            .unwrap_or_default()
+        let lead = self.lead.as_ref();
+        lead.map(|lead| lead.agent).unwrap_or_default()
+    }
+
+    pub(in crate::model) fn lead_process(&self) -> Option<Process> {
+        self.lead.as_ref()?.process()
     }
 
     pub fn lead_is(&self, kind: LeadKind) -> bool {
@@ -300,20 +303,28 @@ impl State {
         let goes_on = |hold: &Hold| {
             hold.dialog().is_some() || self.live_run().is_some_and(|run| run.turn.is_running())
         };
-        self.goal != Goal::Guard
-            && self.entry.as_ref().is_none_or(|it| it.worktree().is_some())
-            && self
-                .driven_lead()
-                .is_some_and(|lead| self.hold().is_none_or(goes_on) || sits_in_terminal(lead))
+        let has_folder = (self.entry.as_ref()).is_none_or(|entry| entry.worktree().is_some());
+        let may_work = |lead| self.hold().is_none_or(goes_on) || sits_in_terminal(lead);
+        self.goal != Goal::Guard && has_folder && self.driven_lead().is_some_and(may_work)
     }
 
     pub fn pending(&self) -> Option<&Pending> {
         self.live_run()?.pending.as_ref()
     }
 
+    pub(in crate::model) fn pending_purpose(&self) -> Option<Purpose> {
+        Some(self.pending()?.instruction.purpose)
+    }
+
     /// How the pending instruction is to reach the lead as that is now.
     pub fn pending_route(&self) -> Option<Route> {
         Some(self.pending()?.route_to(self.lead.as_ref()?.process()))
+    }
+
+    /// Whether the pending instruction is to go with a new process.
+    pub(in crate::model) fn awaits_restart(&self) -> bool {
+        self.pending_route()
+            .is_some_and(|route| route.ends_the_process())
     }
 
     pub fn phase_index(&self) -> usize {
@@ -402,16 +413,11 @@ impl State {
         waits_for_clock.then(|| (run.due(instruction), instruction.purpose.label()))
     }
 
-    /// The folder before and after a turn that has just ended, if it matters which files that changed.
-    /// It does while the check keeps failing.
+    /// The folder before and after a turn that has just ended, if it matters which files that
+    /// changed. It does while the check keeps failing.
     pub fn contents_to_compare(&self, seen: &Observation) -> Option<(Content, Content)> {
         let run = self.live_run()?;
-        let is_failing = run
-            .phase
-            .audit
-            .last_check
-            .as_ref()
-            .is_some_and(|it| !it.passed);
+        let is_failing = run.last_check().is_some_and(|check| !check.passed);
         let matters =
             is_failing && seen.own_work.is_none() && run.turn.is_news(seen.turn.as_ref()?);
         matters.then_some((run.phase.latest?.content, seen.scan?.content))
@@ -425,7 +431,7 @@ impl State {
         let rests = matches!(seen.activity, Activity::AtRest | Activity::Gone { .. });
         let is_for_gates = self.hold().is_none() && run.pending.is_none();
         let is_needed = |turn| rests && (is_for_gates || run.turn.is_news(turn));
-        // A guard judges no work, and its folder may be a whole home.
+        // A guard checks no work, and its folder may be a whole home.
         self.goal != Goal::Guard
             && (run.phase.latest.is_none() || seen.turn.as_ref().is_some_and(is_needed))
     }

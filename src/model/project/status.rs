@@ -1,7 +1,5 @@
 //! How a project reads to a person.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// The `state` of `status --json`.
@@ -14,7 +12,7 @@ pub enum Lifecycle {
 }
 
 /// How a session reads to a person. It is a label, and no rule depends on it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 pub enum Status {
     InProgress,
     HasTodos,
@@ -59,11 +57,5 @@ impl Status {
             Self::Exited => "exited",
             Self::Unknown => "unknown",
         }
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}"))
     }
 }

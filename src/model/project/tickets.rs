@@ -9,12 +9,12 @@ use crate::model::{Effect, Request};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket(u64);
 
-/// Requests of one kind would get in each other's way.
+/// A class of requests that would get in each other's way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(super) enum RequestKind {
     Observe,
     Check,
-    /// A turn may begin or end meanwhile, and it is still wanted.
+    /// Unlike a check, it is still wanted if a turn begins or ends meanwhile.
     Baseline,
     /// What it has cost must be recorded, whatever happens meanwhile.
     Review,
@@ -28,7 +28,7 @@ pub(super) enum Kind {
     LongJob,
 }
 
-impl Kind {
+impl RequestKind {
     fn of(request: &Request) -> Self {
         match request {
             Request::Observe => Self::Observe,
@@ -45,17 +45,18 @@ impl Kind {
     }
 }
 
+/// The requests that are out.
 #[derive(Default)]
 pub(super) struct Tickets {
     /// Each with the epoch in which it was issued.
-    out: BTreeMap<Kind, (Ticket, u64)>,
+    out: BTreeMap<RequestKind, (Ticket, u64)>,
     issued: u64,
 }
 
 impl Tickets {
     /// `None` if one of its kind is out already.
     pub fn issue(&mut self, request: &Request, epoch: u64) -> Option<Ticket> {
-        let kind = Kind::of(request);
+        let kind = RequestKind::of(request);
         if self.is_out(kind) {
             return None;
         }
@@ -66,19 +67,19 @@ impl Tickets {
     }
 
     /// Its kind and epoch, unless it was abandoned or has come back before.
-    pub fn redeem(&mut self, ticket: Ticket) -> Option<(Kind, u64)> {
+    pub fn redeem(&mut self, ticket: Ticket) -> Option<(RequestKind, u64)> {
         let (&kind, &(_, epoch)) = self.out.iter().find(|(_, (out, _))| *out == ticket)?;
         self.out.remove(&kind);
         Some((kind, epoch))
     }
 
     /// Takes back those whose kind and epoch match.
-    pub fn withdraw(&mut self, matches: impl Fn(Kind, u64) -> bool) -> Vec<Ticket> {
+    pub fn withdraw(&mut self, matches: impl Fn(RequestKind, u64) -> bool) -> Vec<Ticket> {
         let withdrawn = (self.out).extract_if(.., |kind, (_, epoch)| matches(*kind, *epoch));
         withdrawn.map(|(_, (ticket, _))| ticket).collect()
     }
 
-    pub fn is_out(&self, kind: Kind) -> bool {
+    pub fn is_out(&self, kind: RequestKind) -> bool {
         self.out.contains_key(&kind)
     }
 

@@ -11,6 +11,7 @@ use crate::model::{ConversationId, Event, Goal, Lead, ProjectName, Record, State
 
 const REMEMBERED_CONVERSATIONS: usize = 1000;
 
+/// Every project, and what they share.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct World {
     pub projects: BTreeMap<ProjectName, Arc<State>>,
@@ -83,10 +84,8 @@ impl World {
     /// `stem-1`, or the next number that no project has.
     pub fn numbered_name(&self, stem: &str) -> ProjectName {
         let prefix = format!("{stem}-");
-        let numbers = self
-            .projects
-            .keys()
-            .filter_map(|name| name.strip_prefix(&prefix)?.parse::<u32>().ok());
+        let names = self.projects.keys();
+        let numbers = names.filter_map(|name| name.strip_prefix(&prefix)?.parse::<u32>().ok());
         format!("{prefix}{}", u64::from(numbers.max().unwrap_or(0)) + 1).into()
     }
 }

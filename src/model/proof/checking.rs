@@ -1,10 +1,11 @@
-//! Has the check run before the work, and records what comes of checks, audits and reviews.
+//! Has the check run before the work, and records what the audit needs: the results of checks,
+//! audits and reviews, and the todos that a session removes.
 
-use super::{AuditEvent, Baseline, CheckOutcome, CheckSummary, Site};
+use super::{AuditEvent, Baseline, CheckOutcome, CheckSummary, ProofJob, Site};
 use crate::model::checkpoints::Scan;
 use crate::model::plan::Todo;
-use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
-use crate::model::proof::ProofJob;
+use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
+
 use crate::model::{
     Call, Cause, CheckStatus, Effect, Event, LeadKind, Request, Severity, Stage, State, Status,
     command_line,
@@ -22,11 +23,8 @@ pub fn await_baseline(cx: &mut Cx) -> Flow {
     if is_put_off || cx.run()?.phase.has_begun() {
         return take_baseline_aside(cx);
     }
-    let opens_a_terminal = cx
-        .state
-        .lead
-        .as_ref()
-        .is_some_and(|it| it.kind() == LeadKind::Terminal && it.is_down());
+    let opens_a_terminal =
+        cx.state.lead_is(LeadKind::Terminal) && cx.state.lead_process().is_none();
     let can_copy = cx.run()?.checkpoints.summary.is_some();
     let site = if cx.state.audited_since() != cx.state.phase_index() {
         Site::Copy
@@ -64,7 +62,7 @@ pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
         }
         _ => {}
     }
-    cx.record(Event::Audit(event.clone()));
+    cx.record(event.clone());
     match event {
         AuditEvent::BaselineTaken { outcome, scan, .. } => {
             tell_of_baseline(cx, outcome, scan.is_some())
@@ -127,33 +125,27 @@ pub fn note_removed_todos(cx: &mut Cx, new: &[Todo]) -> Flow {
         return GO_ON;
     }
     let is_kept = |todo: &Todo| {
-        let is_new = |it: &Todo| old.iter().all(|known| known.text != it.text);
-        let is_like = |it: &Todo| {
-            it.text.contains(&todo.text)
-                || strsim::normalized_levenshtein(&it.text, &todo.text) >= SAME_TODO
+        let is_new = |other: &Todo| old.iter().all(|known| known.text != other.text);
+        let is_like = |other: &Todo| {
+            other.text.contains(&todo.text)
+                || strsim::normalized_levenshtein(&other.text, &todo.text) >= SAME_TODO
         };
         new.iter()
-            .any(|it| it.text == todo.text || is_new(it) && is_like(it))
+            .any(|other| other.text == todo.text || is_new(other) && is_like(other))
     };
 
     let mut planned = Vec::new();
     let mut own = Vec::new();
-    for (place, todo) in old
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| !it.done && !is_kept(it))
-    {
-        let is_the_persons =
-            place >= first_listed && run.phase.inherited_todos.contains(&todo.digest());
-        if is_the_persons {
-            &mut planned
+    let is_removed = |(_, todo): &(usize, &Todo)| !todo.done && !is_kept(todo);
+    for (place, todo) in old.iter().enumerate().filter(is_removed) {
+        if place >= first_listed && run.phase.inherited_todos.contains(&todo.digest()) {
+            planned.push(todo.text.clone());
         } else {
-            &mut own
+            own.push(todo.text.clone());
         }
-        .push(todo.text.clone());
     }
     if !planned.is_empty() || !own.is_empty() {
-        cx.record(Event::Audit(AuditEvent::TodosRemoved { planned, own }));
+        cx.record(AuditEvent::TodosRemoved { planned, own });
     }
     GO_ON
 }

@@ -1,7 +1,7 @@
-//! Evidence, each piece with what it was gathered on.
+//! Passed checks and worked-off todos, each with what it was gathered on.
 //!
-//! Invariant: no event has to remember to clear evidence. It stops counting when the content, the
-//! commands or the conversation are no longer those that it names.
+//! Invariant: a piece of evidence stops counting when the content, the commands or the conversation
+//! are no longer those that it names.
 
 use std::collections::VecDeque;
 
@@ -26,12 +26,13 @@ impl CheckDigest {
 
 /// A check that passed. Only `Passes::add` makes one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pass {
+#[serde(rename = "Pass")]
+pub struct PassedCheck {
     scan: Scan,
     commands: CheckDigest,
 }
 
-impl Pass {
+impl PassedCheck {
     pub fn scan(self) -> Scan {
         self.scan
     }
@@ -39,18 +40,19 @@ impl Pass {
 
 /// The run's latest passes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Passes(VecDeque<Pass>);
+pub struct Passes(VecDeque<PassedCheck>);
 
 impl Passes {
-    pub(in crate::model) fn add(&mut self, scan: Scan, commands: CheckDigest) -> Pass {
-        let pass = Pass { scan, commands };
+    pub(in crate::model) fn add(&mut self, scan: Scan, commands: CheckDigest) -> PassedCheck {
+        let pass = PassedCheck { scan, commands };
         push_bounded(&mut self.0, pass, REMEMBERED_PASSES);
         pass
     }
 
-    pub fn find(&self, content: Content, commands: CheckDigest) -> Option<Pass> {
-        let is_it = |pass: &&Pass| pass.scan.content == content && pass.commands == commands;
-        self.0.iter().rfind(is_it).copied()
+    pub fn find(&self, content: Content, commands: CheckDigest) -> Option<PassedCheck> {
+        let is_wanted =
+            |pass: &&PassedCheck| pass.scan.content == content && pass.commands == commands;
+        self.0.iter().rfind(is_wanted).copied()
     }
 }
 

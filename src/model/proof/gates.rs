@@ -1,29 +1,29 @@
 //! The gates that ask for proof of the work.
 
-use super::{AuditEvent, FindingLevel, Site, prompts};
+use super::{AuditEvent, Finding, FindingLevel, ProofJob, Site, prompts};
 use crate::model::config::AuditMode;
 use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::judge::Situation;
-use crate::model::proof::ProofJob;
-use crate::model::{Call, Cause, CheckState, Effect, Event, Purpose, Request, Status, text};
+
+use crate::model::{Call, Cause, CheckState, Effect, Event, Purpose, Status, text};
 
 /// The check has been run on the files as they were before the work.
 ///
 /// That happens before the first prompt. This gate is for a session that was at work already, and
 /// for a check that was corrected since.
+/// Each finding goes back once. A session that finds a new shortcut each time gets this many tries.
+const MOST_RETURNS: u32 = 3;
+/// A file that changes in every turn looks like progress, so confirmations need their own bound.
+const MOST_CONFIRMATIONS: u32 = 10;
 pub fn baseline(work: &Candidate) -> GateResult {
     if !work.state.lacks_baseline() {
         return Ruling::Pass.into();
     }
     let commands = work.state.check_line();
-    GateResult::from(Ruling::Need(Request::Perform(Effect::Proof(
-        ProofJob::Baseline(Site::Copy),
-    ))))
-    .labelled(
-        Status::InProgress,
-        format!("checking the files as they were: {commands}"),
-    )
-    .with_effect(format!("run {commands}"))
+    let reason = format!("checking the files as they were: {commands}");
+    Ruling::perform(Effect::Proof(ProofJob::Baseline(Site::Copy)))
+        .labelled(Status::InProgress, reason)
+        .with_effect(format!("run {commands}"))
 }
 
 /// The check has passed on this content.
@@ -32,12 +32,12 @@ pub fn baseline(work: &Candidate) -> GateResult {
 /// turn only, since its cause may lie outside the folder.
 pub fn check(work: &Candidate) -> GateResult {
     let pass = (work.run.passes).find(work.scan.content, work.state.check_digest());
-    let run_it = Ruling::Need(Request::Perform(Effect::Proof(ProofJob::Check)));
+    let run_it = Ruling::perform(Effect::Proof(ProofJob::Check));
     let has_failed = Ruling::HandBack(Shortfall::ForDecision(Situation::CheckFailed));
     let result = match work.check {
         CheckState::Failed { .. } => return has_failed.into(),
         _ if let Some(branch) = work.seen.unpushed_branch.clone() => {
-            return has_failed.after(Event::Audit(AuditEvent::WorkNotPushed { branch }));
+            return has_failed.after(AuditEvent::WorkNotPushed { branch });
         }
         _ if pass.is_some() => return Ruling::Pass.into(),
         CheckState::Passed(_) | CheckState::Proved(_) => run_it.after(Event::CheckVoided),
@@ -53,9 +53,6 @@ pub fn check(work: &Candidate) -> GateResult {
         .with_effect(format!("run {commands}"))
 }
 
-/// Each finding goes back once. A session that finds a new shortcut each time gets this many tries.
-const MOST_RETURNS: u32 = 3;
-
 /// The audit has no finding that stands, or a person has accepted it on this content.
 pub fn audit(work: &Candidate) -> GateResult {
     let audit = &work.run.phase.audit;
@@ -64,10 +61,8 @@ pub fn audit(work: &Candidate) -> GateResult {
         return Ruling::Pass.into();
     }
     if !audit.is_audited(content, work.state.check_digest()) {
-        let need = GateResult::from(Ruling::Need(Request::Perform(Effect::Proof(
-            ProofJob::Audit(content),
-        ))))
-        .labelled(Status::InProgress, "auditing the work");
+        let need = Ruling::perform(Effect::Proof(ProofJob::Audit(content)))
+            .labelled(Status::InProgress, "auditing the work");
         // Without a check there is nothing to replay, and the audit only reads.
         return if work.state.checks().is_empty() {
             need
@@ -76,21 +71,21 @@ pub fn audit(work: &Candidate) -> GateResult {
         };
     }
     let mut findings = work.state.findings();
-    findings.retain(|it| it.level == FindingLevel::Blocking && !audit.is_accepted(content, it));
+    findings.retain(|finding| {
+        finding.level == FindingLevel::Blocking && !audit.is_accepted(content, finding)
+    });
     let Some(first) = findings.first() else {
         return Ruling::Pass.into();
     };
-    if audit.returns < MOST_RETURNS && !findings.iter().all(|it| audit.was_returned(it)) {
+    if audit.returns < MOST_RETURNS && !findings.iter().all(|finding| audit.was_returned(finding)) {
         let words = prompts::standing_findings(&findings);
         return Ruling::HandBack(Shortfall::Say(Purpose::Findings, words))
-            .after(Event::Audit(AuditEvent::FindingsReturned { findings }));
+            .after(AuditEvent::FindingsReturned { findings });
     }
-    let place = first
-        .path
-        .as_ref()
-        .map(|path| format!(": see {}", text::clip(path, 100)));
+    let path = first.path.as_ref();
+    let place = path.map(|path| format!(": see {}", text::clip(path, 100)));
     let title = format!("the work is not proved{}", place.unwrap_or_default());
-    let listed: String = findings.iter().map(|it| format!("- {it}\n")).collect();
+    let listed = text::bullets(&findings);
     let detail = format!(
         "{listed}\nTold of this, the session said:\n{}",
         work.run.reply()
@@ -98,18 +93,11 @@ pub fn audit(work: &Candidate) -> GateResult {
     Ruling::AskPerson(Call::new(Cause::Finding, title, detail)).into()
 }
 
-/// A file that changes in every turn looks like progress, so the breaker would never trip.
-const MOST_CONFIRMATIONS: u32 = 10;
-
 /// Something speaks for the work being all that was asked: a todo list that was worked off, or a
 /// turn that was asked to compare the two and changed nothing.
 pub fn confirmation(work: &Candidate) -> GateResult {
     let phase = &work.run.phase;
-    let has_question = work
-        .state
-        .findings()
-        .iter()
-        .any(|it| it.level == FindingLevel::TestsChanged);
+    let has_question = work.state.findings().iter().any(Finding::is_changed_test);
     let is_ticked =
         phase.todo_evidence.vouches(work.lead, &work.state.todos) || was_ticked_ahead(work);
     let is_vouched_for = is_ticked && !has_question;
@@ -130,7 +118,8 @@ pub fn confirmation(work: &Candidate) -> GateResult {
     .into()
 }
 
-/// The first prompt of a plan's phase that came ticked asks what a confirmation would.
+/// If a phase's todos were ticked before it began, its first prompt asks the session to make sure
+/// of the work. So a first turn that changes nothing counts as a confirmation.
 fn was_ticked_ahead(work: &Candidate) -> bool {
     let phase = &work.run.phase;
     !work.state.plan.todos(phase.index).is_empty()
@@ -148,7 +137,7 @@ pub fn review(work: &Candidate) -> GateResult {
         return Ruling::Pass.into();
     }
     if review.content != Some(content) {
-        return GateResult::from(Ruling::Need(Request::Perform(Effect::Review(content))))
+        return Ruling::perform(Effect::Review(content))
             .labelled(Status::InProgress, "the work is being reviewed")
             .with_effect("have the work reviewed");
     }
@@ -158,6 +147,5 @@ pub fn review(work: &Candidate) -> GateResult {
         return Ruling::Pass.into();
     }
     let words = prompts::objections(&review.objections);
-    Ruling::HandBack(Shortfall::Say(Purpose::Review, words))
-        .after(Event::Audit(AuditEvent::ObjectionsReturned))
+    Ruling::HandBack(Shortfall::Say(Purpose::Review, words)).after(AuditEvent::ObjectionsReturned)
 }

@@ -13,7 +13,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::evidence::{CheckDigest, Pass, Passes, TodoEvidence};
+pub use self::evidence::{CheckDigest, PassedCheck, Passes, TodoEvidence};
 pub use self::state::{AuditState, Baseline, CheckRun, ReviewState};
 pub use self::verdict::{PhaseProof, Proof, Verdict};
 use super::checkpoints::{Content, Scan};
@@ -57,6 +57,23 @@ pub struct CheckSummary {
     pub end: String,
 }
 
+/// What came of running `verify`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum CheckOutcome {
+    #[default]
+    Passed,
+    /// `output` is its useful end. A timeout is a failure that says so.
+    Failed { command: String, output: String },
+    CannotStart {
+        command: String,
+        reason: String,
+        /// The shell misses a file of the checkout, which the session may be about to write.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        lacks_script: bool,
+    },
+}
+
+/// How much a finding weighs, the lightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum FindingLevel {
@@ -69,6 +86,17 @@ pub enum FindingLevel {
     Blocking,
 }
 
+impl FindingLevel {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::TestsChanged => "tests changed",
+            Self::Blocking => "stands",
+        }
+    }
+}
+
+/// What a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum FindingKind {
@@ -93,6 +121,7 @@ pub enum FindingKind {
     TodoReworded,
 }
 
+/// One thing that the audit or the reviewer noticed in the work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub level: FindingLevel,
@@ -116,6 +145,15 @@ impl Finding {
         Self::new(FindingLevel::Note, kind, detail)
     }
 
+    /// Whether it bears on the verdict.
+    pub fn is_grave(&self) -> bool {
+        self.level > FindingLevel::Note
+    }
+
+    pub fn is_changed_test(&self) -> bool {
+        self.level == FindingLevel::TestsChanged
+    }
+
     #[must_use]
     pub fn at(self, path: impl Into<String>) -> Self {
         Self {
@@ -130,16 +168,6 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = self.path.as_ref().map(|path| format!("{path}: "));
         f.pad(&clip(&(place.unwrap_or_default() + &self.detail), 600))
-    }
-}
-
-impl FindingLevel {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::TestsChanged => "tests changed",
-            Self::Blocking => "stands",
-        }
     }
 }
 
@@ -164,6 +192,7 @@ pub enum Site {
     Copy,
 }
 
+/// What is recorded of a phase's baseline, audit, review and verdict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum AuditEvent {
     /// `scan` is the folder after a check that ran in it, and may have written there.
@@ -207,21 +236,5 @@ pub enum AuditEvent {
     VerdictReached {
         verdict: Verdict,
         findings: Vec<Finding>,
-    },
-}
-
-/// What came of running `verify`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum CheckOutcome {
-    #[default]
-    Passed,
-    /// `output` is its useful end. A timeout is a failure that says so.
-    Failed { command: String, output: String },
-    CannotStart {
-        command: String,
-        reason: String,
-        /// The shell misses a file of the checkout, which the session may be about to write.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        lacks_script: bool,
     },
 }

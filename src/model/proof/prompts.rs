@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Finding, FindingLevel};
+use super::Finding;
 use crate::model::project::prompts::{list, paragraphs, quoted};
 use crate::model::{Circles, Run, State, text};
 
@@ -38,15 +38,13 @@ fn listed(findings: &[Finding]) -> String {
 }
 
 pub(in crate::model) fn confirmation(state: &State, run: &Run) -> String {
-    let phase = state.phase_config().map(|it| {
-        it.entry_command
-            .as_ref()
-            .or(it.description.as_ref())
-            .unwrap_or(&it.name)
+    let phase = state.phase_config().map(|phase| {
+        let words = phase.entry_command.as_ref().or(phase.description.as_ref());
+        words.unwrap_or(&phase.name)
     });
     let task = phase.map(String::as_str).or(state.task());
     let mut changed = state.findings();
-    changed.retain(|it| it.level == FindingLevel::TestsChanged);
+    changed.retain(Finding::is_changed_test);
     let dropped = run.phase.audit.dropped_todos(&state.todos);
     paragraphs([
         Some("Compare the work with everything that was asked.".into()),
@@ -67,13 +65,11 @@ pub fn finish_the_rest(missing: &str) -> String {
 
 pub fn failed_check(run: &Run, command: &str, output: &str) -> String {
     let audit = &run.phase.audit;
-    let summary = audit
-        .last_check
-        .as_ref()
-        .map(|it| it.summary.clone())
-        .unwrap_or_default();
-    let counts = summary.counts.filter(|it| it.failed > 0);
-    let before = audit.check_before.as_ref().and_then(|it| it.summary.counts);
+    let summary = run.last_check().map(|check| check.summary.clone());
+    let summary = summary.unwrap_or_default();
+    let counts = summary.counts.filter(|counts| counts.failed > 0);
+    let check_before = audit.check_before.as_ref();
+    let before = check_before.and_then(|check| check.summary.counts);
     let trend = counts
         .zip(before)
         .map(|(now, before)| match now.failed.cmp(&before.failed) {
@@ -87,13 +83,11 @@ pub fn failed_check(run: &Run, command: &str, output: &str) -> String {
             ),
             Ordering::Equal => " That is the same number as in the last check.".into(),
         });
-    let counts = counts.map(|it| format!(" ({it})")).unwrap_or_default();
-    let names: Vec<_> = summary
-        .failing
-        .iter()
-        .take(LISTED_FAILURES)
-        .map(|it| text::clip(it, 200))
-        .collect();
+    let counts = counts
+        .map(|counts| format!(" ({counts})"))
+        .unwrap_or_default();
+    let failing = summary.failing.iter().take(LISTED_FAILURES);
+    let names: Vec<_> = failing.map(|name| text::clip(name, 200)).collect();
     let output = if names.is_empty() {
         output
     } else {

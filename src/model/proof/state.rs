@@ -14,7 +14,11 @@ use crate::model::text::quoted_list;
 use crate::model::{CheckState, Run, push_bounded};
 
 const REMEMBERED: usize = 64;
+const PASSED_BEFORE: &str =
+    "the check passed before the work too, so it does not show that the task was done";
+const FLAKY: &str = "the check has both failed and passed on these very files";
 
+/// The fold of a phase's checks and `AuditEvent`s.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AuditState {
     pub baseline: Baseline,
@@ -54,6 +58,7 @@ pub enum Baseline {
     },
 }
 
+/// The result of a check that could start.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckRun {
     pub passed: bool,
@@ -68,6 +73,7 @@ struct Audited {
     changed: Vec<String>,
 }
 
+/// How far the reviewer has got with a phase.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReviewState {
     /// What was last reviewed, and what came of it.
@@ -117,11 +123,10 @@ impl AuditState {
             } => {
                 let run = CheckRun::of(&outcome, &summary);
                 // Results under other commands say nothing of these.
-                self.results = scan
-                    .zip(run.as_ref())
-                    .map(|(scan, run)| (scan.content, run.passed))
-                    .into_iter()
-                    .collect();
+                self.results.clear();
+                if let (Some(scan), Some(run)) = (scan, &run) {
+                    self.results.push_back((scan.content, run.passed));
+                }
                 self.last_check = None;
                 self.baseline = Baseline::Taken { commands, run };
             }
@@ -157,11 +162,10 @@ impl AuditState {
             }
             AuditEvent::FindingsReturned { findings } => {
                 self.returns += 1;
-                self.returned
-                    .extend(findings.into_iter().map(|it| (it.kind, it.path)));
+                self.returned.extend(findings.into_iter().map(identity));
             }
             AuditEvent::FindingsAccepted => {
-                self.accepted = self.audited.as_ref().map(|it| it.content)
+                self.accepted = self.audited.as_ref().map(|audited| audited.content)
             }
             AuditEvent::Reviewed {
                 content,
@@ -188,22 +192,17 @@ impl AuditState {
             return;
         };
         push_bounded(&mut self.results, (content, run.passed), REMEMBERED);
-        let failures = summary.counts.map(|it| it.failed);
+        let failures = summary.counts.map(|counts| counts.failed);
         self.fewest_failures = self.fewest_failures.into_iter().chain(failures).min();
-        self.check_before = self
-            .last_check
-            .replace(run)
-            .or_else(|| self.baseline.run().cloned());
+        let before = self.last_check.replace(run);
+        self.check_before = before.or_else(|| self.baseline.run().cloned());
     }
 
     /// The work has a new start to be compared with. `earlier` are the findings of finished phases.
-    pub(in crate::model) fn move_base<'a>(&mut self, earlier: impl Iterator<Item = &'a Finding>) {
-        let own = self.audited.take().into_iter().flat_map(|it| it.findings);
-        self.settled = own
-            .chain(earlier.cloned())
-            .filter(|it| it.level > FindingLevel::Note)
-            .map(|it| (it.kind, it.path))
-            .collect();
+    pub(in crate::model) fn move_base(&mut self, earlier: Vec<Finding>) {
+        let own = self.audited.take().map(|audited| audited.findings);
+        let all = own.into_iter().flatten().chain(earlier);
+        self.settled = all.filter(Finding::is_grave).map(identity).collect();
         self.baseline = Baseline::NotTaken;
     }
 
@@ -219,31 +218,30 @@ impl AuditState {
         self.review = ReviewState::default();
     }
 
-    /// Whether fewer tests fail than at any check before. A flaky test would make every other check
-    /// better than the last.
-    pub(in crate::model) fn has_fewer_failures(&self, summary: &CheckSummary) -> bool {
-        summary
-            .counts
-            .zip(self.fewest_failures)
-            .is_some_and(|(now, fewest)| now.failed < fewest)
+    /// Whether fewer tests fail than at any check before. Comparing with only the last one would
+    /// let a flaky test pass for progress at every other check.
+    fn has_fewer_failures(&self, summary: &CheckSummary) -> bool {
+        let both = summary.counts.zip(self.fewest_failures);
+        both.is_some_and(|(now, fewest)| now.failed < fewest)
     }
 
     pub fn is_audited(&self, content: Content, commands: CheckDigest) -> bool {
-        (self.audited.as_ref()).is_some_and(|it| it.content == content && it.commands == commands)
+        (self.audited.as_ref())
+            .is_some_and(|audited| audited.content == content && audited.commands == commands)
     }
 
     pub fn is_accepted(&self, content: Content, finding: &Finding) -> bool {
-        self.accepted == Some(content)
-            || self.settled.contains(&(finding.kind, finding.path.clone()))
+        self.accepted == Some(content) || self.settled.contains(&identity(finding.clone()))
     }
 
     pub fn was_returned(&self, finding: &Finding) -> bool {
-        self.returned
-            .contains(&(finding.kind, finding.path.clone()))
+        self.returned.contains(&identity(finding.clone()))
     }
 
     pub fn changed_files(&self) -> &[String] {
-        self.audited.as_ref().map_or(&[], |it| &it.changed)
+        self.audited
+            .as_ref()
+            .map_or(&[], |audited| &audited.changed)
     }
 
     /// Whether the content of the last check has both passed and failed.
@@ -259,11 +257,8 @@ impl AuditState {
 
     /// The last audit's findings, and those that follow from the run's own events.
     pub fn findings(&self, todos: &[Todo], plan: Option<&str>) -> Vec<Finding> {
-        let mut findings = self
-            .audited
-            .as_ref()
-            .map(|it| it.findings.clone())
-            .unwrap_or_default();
+        let audited = self.audited.iter();
+        let mut findings = Vec::from_iter(audited.flat_map(|audited| audited.findings.clone()));
         let removed = still_missing(&self.removed_from_plan, todos);
         if let (Some(plan), false) = (plan, removed.is_empty()) {
             let detail = format!("open todos were removed: {}", quoted_list(&removed));
@@ -272,32 +267,55 @@ impl AuditState {
             );
         }
         let dropped = self.dropped_todos(todos);
-        let notes = [
-            (FindingKind::TodosDropped, (!dropped.is_empty()).then(|| format!("these todos left the session's list while open: {}", quoted_list(&dropped)))),
-            (FindingKind::PassedBefore, self.baseline.run().is_some_and(|it| it.passed).then(|| "the check passed before the work too, so it does not show that the task was done".into())),
-            (FindingKind::Flaky, self.is_flaky().then(|| "the check has both failed and passed on these very files".into())),
-            (FindingKind::Review, self.review.failure.as_ref().map(|why| format!("there was no review: {why}"))),
-        ];
-        findings.extend(
-            notes
-                .into_iter()
-                .filter_map(|(kind, detail)| Some(Finding::note(kind, detail?))),
-        );
+        let mut note = |kind, detail: &str| findings.push(Finding::note(kind, detail));
+        if !dropped.is_empty() {
+            let dropped = quoted_list(&dropped);
+            let detail = format!("these todos left the session's list while open: {dropped}");
+            note(FindingKind::TodosDropped, &detail);
+        }
+        if self.baseline.run().is_some_and(|run| run.passed) {
+            note(FindingKind::PassedBefore, PASSED_BEFORE);
+        }
+        if self.is_flaky() {
+            note(FindingKind::Flaky, FLAKY);
+        }
+        if let Some(why) = &self.review.failure {
+            note(FindingKind::Review, &format!("there was no review: {why}"));
+        }
         findings.extend_from_slice(&self.review.objections);
         findings
     }
 }
 
+/// What stays the same of a finding from one audit to the next.
+fn identity(finding: Finding) -> (FindingKind, Option<String>) {
+    (finding.kind, finding.path)
+}
+
 fn still_missing(texts: &[String], todos: &[Todo]) -> Vec<String> {
     let is_listed = |text: &str| todos.iter().any(|todo| todo.text.starts_with(text));
-    texts
-        .iter()
-        .filter(|text| !is_listed(text))
-        .cloned()
-        .collect()
+    let missing = texts.iter().filter(|text| !is_listed(text));
+    missing.cloned().collect()
 }
 
 impl Run {
+    /// The findings of the phases that have had their verdict.
+    pub(in crate::model) fn past_findings(&self) -> Vec<Finding> {
+        let proofs = self.proofs.iter();
+        proofs.flat_map(|proof| proof.findings.clone()).collect()
+    }
+
+    /// The phase's last check since its baseline.
+    pub(in crate::model) fn last_check(&self) -> Option<&CheckRun> {
+        self.phase.audit.last_check.as_ref()
+    }
+
+    /// How many tests failed at that check, if any did and the runner said so.
+    pub fn failures(&self) -> Option<u32> {
+        let last = self.last_check().filter(|check| !check.passed)?;
+        Some(last.summary.counts?.failed).filter(|failed| *failed > 0)
+    }
+
     pub(in crate::model) fn apply_audit(&mut self, event: &AuditEvent) {
         if let AuditEvent::BaselineTaken { outcome, .. } = event {
             self.note_if_broken(outcome);

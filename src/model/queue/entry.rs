@@ -10,6 +10,7 @@ use crate::model::{
     Cause, CheckState, Event, FoldContext, HoldState, Release, Run, Stage, State, Time,
 };
 
+/// What a project has in addition when it is a task of the queue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QueueEntry {
     pub terms: Terms,
@@ -18,13 +19,14 @@ pub struct QueueEntry {
     pub worktree: WorktreeState,
     pub landing: Landing,
     /// What came of the last merge of the landing branch into it.
-    pub merge: Option<Merge>,
+    pub merge: Option<MergeState>,
     /// The times and reasons of the jobs that have failed in a row.
     pub failures: Vec<(Time, String)>,
     /// What its session last reported, and when.
     pub usage: Option<(Time, Vec<Window>)>,
 }
 
+/// How far a task's worktree has been made, or removed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum WorktreeState {
     #[default]
@@ -38,6 +40,7 @@ pub enum WorktreeState {
     },
 }
 
+/// How far a task has got toward the landing branch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Landing {
     #[default]
@@ -61,9 +64,10 @@ pub enum Landing {
     },
 }
 
-/// The session gets one turn to mend a merge.
+/// What came of merging the landing branch into a task. The session gets one turn to mend it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Merge {
+#[serde(rename = "Merge")]
+pub enum MergeState {
     Clean,
     Conflicted(Vec<String>),
     /// The session has been given these conflicts.
@@ -144,8 +148,8 @@ impl QueueEntry {
             TaskEvent::LandingBegun { commit } => self.landing = Landing::Advancing { commit },
             TaskEvent::MergeReturned => {
                 self.merge = Some(match self.merge.take() {
-                    Some(Merge::Conflicted(paths)) => Merge::Resolving(paths),
-                    _ => Merge::Mended,
+                    Some(MergeState::Conflicted(paths)) => MergeState::Resolving(paths),
+                    _ => MergeState::Mended,
                 });
             }
             outcome => {
@@ -184,16 +188,16 @@ impl QueueEntry {
                     Landing::NotAsked
                 };
                 self.merge = Some(if conflicts.is_empty() {
-                    Merge::Clean
+                    MergeState::Clean
                 } else {
-                    Merge::Conflicted(conflicts)
+                    MergeState::Conflicted(conflicts)
                 });
             }
             (ConflictsChecked { left }, ..) => {
                 self.merge = Some(if left.is_empty() {
-                    Merge::Mended
+                    MergeState::Mended
                 } else {
-                    Merge::Unresolved(left)
+                    MergeState::Unresolved(left)
                 });
             }
             (TaskLanded { size }, _, landing) => *landing = Landing::Landed { size },
@@ -213,9 +217,9 @@ impl QueueEntry {
     fn release(&mut self, by: Release) {
         self.failures.clear();
         self.merge = self.merge.take().map(|merge| match (merge, by) {
-            (Merge::Unresolved(paths), Release::Resume) => Merge::Conflicted(paths),
-            (Merge::Unresolved(paths), _) => Merge::Resolving(paths),
-            (Merge::Mended, Release::Resume) => Merge::Clean,
+            (MergeState::Unresolved(paths), Release::Resume) => MergeState::Conflicted(paths),
+            (MergeState::Unresolved(paths), _) => MergeState::Resolving(paths),
+            (MergeState::Mended, Release::Resume) => MergeState::Clean,
             (other, _) => other,
         });
     }
@@ -240,7 +244,7 @@ impl State {
     pub fn is_in_job(&self) -> bool {
         self.entry
             .as_ref()
-            .is_some_and(|it| it.unfinished_job().is_some())
+            .is_some_and(|entry| entry.unfinished_job().is_some())
     }
 
     /// Whether it has something to do that waits for no person.
@@ -281,12 +285,11 @@ impl Run {
         match event {
             TaskEvent::TaskAdmitted => self.cut_ordered_at = None,
             TaskEvent::WorktreeReady { protected } | TaskEvent::BaseMoved { protected } => {
-                let trunk = context.entry.and_then(|it| it.terms.trunk.clone());
+                let trunk = context.entry.and_then(|entry| entry.terms.trunk.clone());
                 self.shipping.move_base(protected, trunk);
-                let judged = self.proofs.iter().flat_map(|it| &it.findings);
-                self.phase.audit.move_base(judged);
+                self.phase.audit.move_base(self.past_findings());
             }
-            // The files have changed for a known reason, so this is no tree that never settles.
+            // The merge explains why the files changed, so the next check is no recheck.
             TaskEvent::LandingBranchMerged { .. } => {
                 self.counters.rechecks = 0;
                 self.turn.set_check(CheckState::Open);

@@ -1,5 +1,5 @@
-//! What is recorded of the queue and of its tasks, and the jobs that a task asks for. The events are
-//! stored, under the rules in `project::event`.
+//! What is recorded of the queue and of its tasks, and the jobs that a task asks for. The events
+//! are stored, under the rules in `project::event`.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use crate::model::checkpoints::Content;
 use crate::model::shipping::Protected;
 use crate::model::{ProjectName, Time};
 
-/// An event of no project.
+/// An event of the queue as a whole, and so of no project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum QueueEvent {
     ParallelSet {
@@ -39,6 +39,7 @@ pub enum QueueEvent {
     QueueRested,
 }
 
+/// An event of one task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum TaskEvent {
     TaskQueued {
@@ -88,7 +89,8 @@ pub enum TaskEvent {
     TaskFoundBehind {
         onto: String,
     },
-    /// From here on the work is compared with `onto`, so that others' changes are not taken for its own.
+    /// From here on the work is compared with `onto`, so that others' changes are not taken for its
+    /// own.
     BaseMoved {
         protected: Protected,
     },
@@ -125,6 +127,7 @@ pub struct Terms {
     pub issue: Option<Issue>,
 }
 
+/// The GitHub issue that a task came from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Issue {
     /// As `owner/name`, in lower case.
@@ -161,7 +164,7 @@ pub struct Size {
     pub deletions: u64,
 }
 
-/// A task checks each against its own state, since that may have moved on.
+/// The queue's order to a task. The task checks it against its own state, which may have moved on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grant {
     Work,
@@ -170,8 +173,9 @@ pub enum Grant {
     Revoked,
 }
 
-/// The outcome of each is a `TaskEvent`. Performing one twice has the effect of performing it once,
-/// except that a second `Reserve` leaves the first one's empty folder and branch.
+/// Work on a task's worktree, whose outcome is a `TaskEvent`. Performing one twice has the effect
+/// of performing it once, except that a second `Reserve` leaves the first one's empty folder and
+/// branch.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TaskJob {
     /// Bring the landing branch into being or up to date, and choose a folder, a branch and a slot.

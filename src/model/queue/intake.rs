@@ -8,10 +8,8 @@ use crate::model::{ProjectName, Refusal, State, World};
 impl World {
     pub fn require_queueable(&self, name: &ProjectName, terms: &Terms) -> Result<(), Refusal> {
         for after in &terms.after {
-            let task = self
-                .projects
-                .get(after)
-                .and_then(|it| Some((it, it.entry.as_ref()?)));
+            let project = self.projects.get(after);
+            let task = project.and_then(|state| Some((state, state.entry.as_ref()?)));
             match task {
                 _ if self.leads_to(after, name) => {
                     return Err(Refusal::unfit(format!(
@@ -34,11 +32,8 @@ impl World {
                 Some(_) => {}
             }
         }
-        match terms
-            .issue
-            .as_ref()
-            .and_then(|issue| self.task_for(issue).zip(Some(issue.number)))
-        {
+        let issue = terms.issue.as_ref();
+        match issue.and_then(|issue| self.task_for(issue).zip(Some(issue.number))) {
             Some((task, number)) => Err(Refusal::unfit(format!(
                 "issue {number} is taken already, as {}",
                 task.name
@@ -54,15 +49,16 @@ impl World {
         let mut open = vec![from];
         while let Some(name) = open.pop() {
             if seen.insert(name) {
-                let member = self.queue.members.iter().find(|it| it.name == *name);
-                open.extend(member.into_iter().flat_map(|it| &it.awaits));
+                let members = &self.queue.members;
+                let member = members.iter().find(|member| member.name == *name);
+                open.extend(member.into_iter().flat_map(|member| &member.awaits));
             }
         }
         seen.contains(to)
     }
 
     fn task_for(&self, issue: &Issue) -> Option<&State> {
-        let mut projects = self.projects.values().map(|it| &**it);
+        let mut projects = self.projects.values().map(|state| &**state);
         projects.find(|state| {
             state.entry.as_ref().is_some_and(|entry| {
                 entry.terms.issue.as_ref() == Some(issue)
@@ -73,9 +69,9 @@ impl World {
 
     /// Digests of the environments that unfinished tasks were added in.
     pub fn needed_environments(&self) -> BTreeSet<&str> {
-        let unfinished = self.projects.values().filter(|it| !it.is_complete());
+        let unfinished = self.projects.values().filter(|state| !state.is_complete());
         unfinished
-            .filter_map(|it| Some(&*it.entry.as_ref()?.terms.environment))
+            .filter_map(|state| Some(&*state.entry.as_ref()?.terms.environment))
             .collect()
     }
 }

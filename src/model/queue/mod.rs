@@ -1,7 +1,7 @@
 //! The queue: which tasks there are, in what order, and within what limits.
 //!
-//! A task is a project with an `Entry`. It starts nothing by itself: `Outlook` says from the world
-//! alone which task may work, and which may land.
+//! A task is a project with a `QueueEntry`. It starts nothing by itself: `Outlook` says from the
+//! world alone which task may work, and which may land.
 
 mod entry;
 mod event;
@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-pub use self::entry::{Landing, Merge, QueueEntry, WorktreeState};
+pub use self::entry::{Landing, MergeState, QueueEntry, WorktreeState};
 pub use self::event::{
     Grant, Issue, QueueEvent, Size, TaskEvent, TaskJob, Terms, Window, Worktree,
 };
@@ -28,11 +28,12 @@ use super::{Event, ProjectName, Record, Time};
 /// A task that is added this long after the one before begins a new night.
 const NIGHT_GAP: TimeDelta = TimeDelta::hours(12);
 
+/// The tasks in order, and what holds for all of them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Queue {
     /// In the order in which they were added.
     members: Vec<Member>,
-    pub limits: Limits,
+    pub limits: QueueLimits,
     pub is_paused: bool,
     /// What its tasks have cost since the budget was set, in US dollars.
     pub spent: f64,
@@ -53,8 +54,10 @@ struct Member {
     awaits: Vec<ProjectName>,
 }
 
+/// What a person allows the queue.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
+#[serde(rename = "Limits")]
+pub struct QueueLimits {
     pub parallel: u32,
     pub budget: Option<f64>,
     pub until: Option<Time>,
@@ -62,7 +65,7 @@ pub struct Limits {
     pub reserve: u32,
 }
 
-impl Default for Limits {
+impl Default for QueueLimits {
     fn default() -> Self {
         Self {
             parallel: 1,
@@ -88,7 +91,8 @@ impl Queue {
         };
         match &record.event {
             Event::Task(TaskEvent::TaskQueued { terms }) => {
-                let is_awaited = |it: &&ProjectName| entry_of(it).is_none_or(|it| !it.has_landed());
+                let is_awaited =
+                    |name: &&ProjectName| entry_of(name).is_none_or(|entry| !entry.has_landed());
                 let awaits = terms.after.iter().filter(is_awaited).cloned().collect();
                 self.add(
                     record.at,
@@ -103,10 +107,10 @@ impl Queue {
             Event::Task(TaskEvent::TaskAdmitted) => self.owes_notice = true,
             Event::Task(TaskEvent::TaskLanded { .. }) => {
                 for member in &mut self.members {
-                    member.awaits.retain(|it| it != name);
+                    member.awaits.retain(|other| other != name);
                 }
             }
-            Event::Unregistered { .. } => self.members.retain(|it| it.name != *name),
+            Event::Unregistered { .. } => self.members.retain(|member| member.name != *name),
             Event::Spent { more: usd, .. }
             | Event::Budget(BudgetEvent::CostSettled { usd, .. }) => {
                 self.spent += usd;

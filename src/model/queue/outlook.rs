@@ -14,6 +14,7 @@ use crate::model::{Command, Order, Profiles, ProjectName, State, Time, World};
 /// A wait for the weekly window is longer, and is no part of this night.
 const SHORT_WINDOW: TimeDelta = TimeDelta::hours(5);
 
+/// The queue at one moment.
 pub struct Outlook<'a> {
     world: &'a World,
     now: Time,
@@ -22,12 +23,14 @@ pub struct Outlook<'a> {
     quotas: Quotas<'a>,
 }
 
+/// One task of an outlook.
 pub struct Task<'a> {
     pub state: &'a State,
     pub entry: &'a QueueEntry,
     pub position: QueuePosition,
 }
 
+/// Where a task stands.
 #[derive(Clone, Debug, PartialEq)]
 pub enum QueuePosition {
     Waiting(Obstacle),
@@ -39,6 +42,7 @@ pub enum QueuePosition {
     Cancelled,
 }
 
+/// What a task waits for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {
     /// A person has paused this one.
@@ -110,7 +114,8 @@ impl<'a> Outlook<'a> {
         }
     }
 
-    /// One that only a person can remove goes before one that time will.
+    /// What keeps a task from working. An obstacle that needs a person is named before one that
+    /// time will remove.
     fn obstacle(&self, member: &Member, state: &State, entry: &QueueEntry) -> Option<Obstacle> {
         let queue = &self.world.queue;
         if let Some(obstacle) = self.dependency(member) {
@@ -123,12 +128,9 @@ impl<'a> Outlook<'a> {
         if spending == Some(Obstacle::Budget) {
             return spending;
         }
+        let not_before = entry.terms.not_before.filter(|at| *at > self.now);
         let waits = [
-            entry
-                .terms
-                .not_before
-                .filter(|at| *at > self.now)
-                .map(Obstacle::NotBefore),
+            not_before.map(Obstacle::NotBefore),
             self.quotas.limited_until(state).map(Obstacle::UsageLimit),
             spending,
         ];
@@ -151,7 +153,7 @@ impl<'a> Outlook<'a> {
             None => Obstacle::AfterRemoved(name.clone()),
         };
         let obstacles = member.awaits.iter().map(obstacle);
-        obstacles.min_by_key(|it| matches!(it, Obstacle::After(_)))
+        obstacles.min_by_key(|obstacle| matches!(obstacle, Obstacle::After(_)))
     }
 
     /// What stops even a task that is at work.
@@ -164,12 +166,10 @@ impl<'a> Outlook<'a> {
             return Some(Obstacle::Budget);
         }
         let reserve = queue.limits.reserve;
-        let is_spent = |it: &&Window| reserve > 0 && it.used_percent.saturating_add(reserve) >= 100;
-        let resets = self
-            .quotas
-            .windows_of(state)
-            .filter(is_spent)
-            .map(|it| it.resets_at);
+        let is_spent =
+            |window: &&Window| reserve > 0 && window.used_percent.saturating_add(reserve) >= 100;
+        let spent = self.quotas.windows_of(state).filter(is_spent);
+        let resets = spent.map(|window| window.resets_at);
         resets.max().map(Obstacle::Reserve)
     }
 
@@ -183,26 +183,24 @@ impl<'a> Outlook<'a> {
 
     /// The fullest window that a session has reported, and that has not been reset since.
     pub fn used_percent(&self) -> Option<u32> {
-        self.quotas.windows().map(|it| it.used_percent).max()
+        let windows = self.quotas.windows();
+        windows.map(|window| window.used_percent).max()
     }
 
     /// Those that have started go first, since others may come after them.
     fn share_room(&mut self) {
-        let admitted = self.tasks.iter().filter(|it| it.entry.is_admitted).count();
-        let room = (self.world.queue.limits.parallel as usize).saturating_sub(admitted);
-        let mut ready = Vec::from_iter(
-            self.tasks
-                .iter_mut()
-                .filter(|it| it.position == QueuePosition::Ready),
-        );
-        ready.sort_by_key(|it| it.state.live_run().is_none());
+        let admitted = self.tasks.iter().filter(|task| task.entry.is_admitted);
+        let room = (self.world.queue.limits.parallel as usize).saturating_sub(admitted.count());
+        let mut ready = Vec::from_iter(&mut self.tasks);
+        ready.retain(|task| task.position == QueuePosition::Ready);
+        ready.sort_by_key(|task| task.state.live_run().is_none());
         for task in ready.into_iter().skip(room) {
             task.position = QueuePosition::Waiting(Obstacle::Room);
         }
     }
 
     pub fn task(&self, name: &str) -> Option<&Task<'a>> {
-        self.tasks.iter().find(|it| it.state.name == name)
+        self.tasks.iter().find(|task| task.state.name == name)
     }
 
     pub fn orders(&self) -> Vec<Order> {
@@ -212,10 +210,11 @@ impl<'a> Outlook<'a> {
                 &task.state.config.queue.branch,
             )
         };
-        let landing = self.tasks.iter().filter(|it| it.state.is_landing());
+        let landing = self.tasks.iter().filter(|task| task.state.is_landing());
         let mut taken: BTreeSet<_> = landing.map(branch).collect();
-        // A task that lacks only room is held by no limit, so it can use that of one which is.
-        let lacks_room = |it: &Task| it.position == QueuePosition::Waiting(Obstacle::Room);
+        // A task that only lacks room could work now, so one that waits out a limit gives way to
+        // it.
+        let lacks_room = |task: &Task| task.position == QueuePosition::Waiting(Obstacle::Room);
         let is_room_wanted = self.tasks.iter().any(lacks_room);
         let order = |task: &Task<'a>| {
             let grant = match task.position {
@@ -266,6 +265,6 @@ impl<'a> Outlook<'a> {
         let began = self.world.queue.night_began;
         self.tasks
             .iter()
-            .filter(move |it| it.state.ended().is_none_or(|ended| ended.at >= began))
+            .filter(move |task| task.state.ended().is_none_or(|ended| ended.at >= began))
     }
 }

@@ -3,12 +3,16 @@
 use crate::model::project::prompts::quoted;
 use crate::model::proof::prompts::failed_check;
 use crate::model::session::mentions::defuse_all;
-use crate::model::{Run, text};
+use crate::model::{Run, State, text};
 
 const TITLE_COLUMNS: usize = 200;
 
-pub(in crate::model) const OWN_WORKTREE: &str = "This is a git worktree of your own. Stay on its branch, and \
+const OWN_WORKTREE: &str = "This is a git worktree of your own. Stay on its branch, and \
     leave other branches and checkouts alone: the supervisor merges your work once it is proved.";
+
+pub(in crate::model) fn own_worktree(state: &State) -> Option<String> {
+    state.entry.is_some().then(|| OWN_WORKTREE.into())
+}
 
 /// The task for an issue. Its first line becomes the subject of a commit, in which `#` would let
 /// the title close another issue.

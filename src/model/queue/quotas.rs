@@ -6,16 +6,17 @@ use super::Window;
 use crate::model::session::account::Account;
 use crate::model::{Ending, Profile, Profiles, Run, State, Time, World};
 
+/// The usage limits and windows that are known at one moment.
 pub(super) struct Quotas<'a> {
     now: Time,
     profiles: Profiles,
-    limits: Vec<Limit<'a>>,
+    limits: Vec<AwaitedLimit<'a>>,
     /// Each account's latest report.
     usage: BTreeMap<Account<'a>, &'a (Time, Vec<Window>)>,
 }
 
 /// A usage limit that a project waits out, whether or not it is a task.
-struct Limit<'a> {
+struct AwaitedLimit<'a> {
     of: &'a State,
     account: Account<'a>,
     until: Time,
@@ -36,14 +37,14 @@ impl<'a> Quotas<'a> {
             };
             let is_waiting = !state.is_complete() && run.waits_for_limit(now);
             if let Some(until) = run.limit.until().filter(|_| is_waiting) {
-                limits.push(Limit {
+                limits.push(AwaitedLimit {
                     of: state,
                     account: account.clone(),
                     until,
                     covers_every_model: covers_every_model(run, profile),
                 });
             }
-            if let Some(report) = state.entry.as_ref().and_then(|it| it.usage.as_ref()) {
+            if let Some(report) = state.entry.as_ref().and_then(|entry| entry.usage.as_ref()) {
                 let latest = usage.entry(account).or_insert(report);
                 if report.0 >= latest.0 {
                     *latest = report;
@@ -63,20 +64,21 @@ impl<'a> Quotas<'a> {
     pub fn limited_until(&self, task: &State) -> Option<Time> {
         let profile = (self.profiles)(task.agent());
         let account = Account::of(task, profile)?;
-        let holds = |limit: &&Limit| {
+        let holds = |limit: &&AwaitedLimit| {
             let is_alike =
                 || limit.of.entry.is_some() && Account::is_same_model(limit.of, task, profile);
             limit.account.matches(&account) && (limit.covers_every_model || is_alike())
         };
-        self.limits.iter().filter(holds).map(|it| it.until).max()
+        let holding = self.limits.iter().filter(holds);
+        holding.map(|limit| limit.until).max()
     }
 
     /// Those of the task's account that have not been reset since they were reported.
     pub fn windows_of(&self, task: &State) -> impl Iterator<Item = &'a Window> {
         let account = Account::of(task, (self.profiles)(task.agent()));
-        let is_its = |other: &Account| account.as_ref().is_some_and(|it| it.matches(other));
+        let is_its = |other: &Account| account.as_ref().is_some_and(|own| own.matches(other));
         let reports = self.usage.iter().filter(|(other, _)| is_its(other));
-        let latest = reports.map(|(_, it)| *it).max_by_key(|(at, _)| *at);
+        let latest = reports.map(|(_, report)| *report).max_by_key(|(at, _)| *at);
         self.open_windows(latest.into_iter())
     }
 
@@ -90,11 +92,11 @@ impl<'a> Quotas<'a> {
         reports: impl Iterator<Item = &'a (Time, Vec<Window>)>,
     ) -> impl Iterator<Item = &'a Window> {
         let windows = reports.flat_map(|(_, windows)| windows);
-        windows.filter(|it| it.resets_at > self.now)
+        windows.filter(|window| window.resets_at > self.now)
     }
 }
 
-/// A run that did not meet the limit itself was told of it, and only such a limit is passed on.
+/// Only limits on every model are shared, so one that the run did not meet itself is of that kind.
 fn covers_every_model(run: &Run, profile: &Profile) -> bool {
     match run.turn.last().map(|last| &last.end.ending) {
         Some(ending @ Ending::Failed(failure)) if ending.is_limit() => {

@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Grant, Landing, TaskEvent, TaskJob, Terms, Window, WorktreeState};
+use super::{Grant, Landing, QueueEntry, TaskEvent, TaskJob, Terms, Window, WorktreeState};
+use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::lifecycle;
 use crate::model::project::notice::NoticeKind;
-use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
 use crate::model::session::delivery::READ_WITHIN;
 use crate::model::{
     Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Request, Run, State,
@@ -16,7 +16,7 @@ const ATTEMPTS: usize = 3;
 const RETRY_DELAY: TimeDelta = TimeDelta::seconds(3);
 
 pub fn enqueue(cx: &mut Cx, lead: Lead, terms: Terms) {
-    cx.record(Event::Task(TaskEvent::TaskQueued { terms }));
+    cx.record(TaskEvent::TaskQueued { terms });
     cx.record(Event::LeadChanged {
         lead,
         reason: "to be launched".into(),
@@ -31,13 +31,11 @@ pub fn obey(cx: &mut Cx, grant: Grant) {
             if cx.state.live_run().is_none() {
                 lifecycle::start_run(cx, true);
             }
-            cx.record(Event::Task(TaskEvent::TaskAdmitted));
+            cx.record(TaskEvent::TaskAdmitted);
         }
-        Grant::Land if entry.landing == Landing::Asked => {
-            cx.record(Event::Task(TaskEvent::LandingGranted))
-        }
+        Grant::Land if entry.landing == Landing::Asked => cx.record(TaskEvent::LandingGranted),
         Grant::Revoked if entry.is_admitted => {
-            cx.record(Event::Task(TaskEvent::TaskWithdrawn));
+            cx.record(TaskEvent::TaskWithdrawn);
             if cx.state.live_run().is_some_and(Run::may_be_in_turn) {
                 cx.record(Event::CutOrdered);
             }
@@ -53,6 +51,7 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
     };
     let is_advancing = state.is_landing() && matches!(entry.landing, Landing::Advancing { .. });
     let is_being_removed = entry.has_landed() && matches!(entry.worktree, WorktreeState::Ready(_));
+    let has_had_turn = |run: &Run| run.phase.has_begun() || !run.finished.is_empty();
     match command {
         Command::Run(_) | Command::Adopt { .. } => Err(Refusal::unfit(format!(
             "{name} is a task of the queue, which starts it"
@@ -68,12 +67,7 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
             "`{}` shows where it stands",
             command_line("why", name)
         ))),
-        Command::Send { .. }
-            if state
-                .run
-                .latest()
-                .is_none_or(|run| !run.phase.has_begun() && run.finished.is_empty()) =>
-        {
+        Command::Send { .. } if !state.run.latest().is_some_and(has_had_turn) => {
             Err(Refusal::unfit(format!("{name} has not had its first turn"))
                 .hint("to change its task, cancel it and add it again"))
         }
@@ -83,18 +77,14 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
 
 /// A task that waits for a person makes room for another, once its turn is over.
 pub fn withdraw_if_idle(cx: &mut Cx) {
-    let is_admitted = cx.state.entry.as_ref().is_some_and(|it| it.is_admitted);
+    let is_admitted = cx.state.entry.is_some() && !cx.state.lacks_admission();
     if !is_admitted || cx.state.wants_admission() {
         return;
     }
-    let is_in_dialog = cx.state.hold().is_some_and(|hold| hold.dialog().is_some());
-    if let Some(run) = cx
-        .state
-        .live_run()
-        .filter(|_| !is_in_dialog && !cx.state.is_in_job())
-    {
+    let may_work = !cx.state.is_in_dialog() && !cx.state.is_in_job();
+    if let Some(run) = cx.state.live_run().filter(|_| may_work) {
         // A held project does not follow up an instruction that may have been lost in a crash.
-        match run.pending.as_ref().map(|it| it.delivery) {
+        match run.pending.as_ref().map(|pending| pending.delivery) {
             _ if run.turn.is_running() => return,
             Some(Delivery::InDoubt { at } | Delivery::Sent { at, .. })
                 if cx.now < at + READ_WITHIN =>
@@ -104,7 +94,7 @@ pub fn withdraw_if_idle(cx: &mut Cx) {
             _ => {}
         }
     }
-    cx.record(Event::Task(TaskEvent::TaskWithdrawn));
+    cx.record(TaskEvent::TaskWithdrawn);
 }
 
 pub fn await_admission(cx: &Cx) -> Flow {
@@ -139,12 +129,8 @@ pub fn carry_on(cx: &mut Cx) -> Flow {
 
 /// Performs a job, unless earlier failures call for a wait or a person.
 pub fn attempt(cx: &mut Cx, job: TaskJob) -> Flow {
-    let failures = cx
-        .state
-        .entry
-        .as_ref()
-        .map(|it| it.failures.clone())
-        .unwrap_or_default();
+    let entry = cx.state.entry.as_ref();
+    let failures = entry.map_or(Vec::new(), |entry| entry.failures.clone());
     if let Some((at, reason)) = failures.last() {
         if failures.len() >= ATTEMPTS {
             let detail = format!("{reason} The work is kept.");
@@ -162,7 +148,7 @@ pub fn attempt(cx: &mut Cx, job: TaskJob) -> Flow {
 }
 
 pub fn note(cx: &mut Cx, outcome: TaskEvent) -> Flow {
-    cx.record(Event::Task(outcome.clone()));
+    cx.record(outcome.clone());
     cx.request(Request::Observe);
     match (outcome, cx.state.lead.clone()) {
         (TaskEvent::WorktreeReserved { worktree }, Some(lead)) => {
@@ -195,37 +181,31 @@ pub fn note(cx: &mut Cx, outcome: TaskEvent) -> Flow {
 }
 
 pub fn note_usage(cx: &mut Cx, windows: &[Window]) {
-    let is_news =
-        |known: &Option<(_, Vec<Window>)>| known.as_ref().is_none_or(|(_, it)| it != windows);
-    if !windows.is_empty() && cx.state.entry.as_ref().is_some_and(|it| is_news(&it.usage)) {
-        cx.record(Event::Task(TaskEvent::UsageReported {
+    let Some(entry) = &cx.state.entry else { return };
+    let is_news = entry.usage.as_ref().is_none_or(|(_, old)| old != windows);
+    if is_news && !windows.is_empty() {
+        cx.record(TaskEvent::UsageReported {
             windows: windows.into(),
-        }));
+        });
     }
 }
 
 /// For a run that is over, and whose own session has ended. Stops the step until that is settled.
 pub fn remove_worktree(cx: &mut Cx) -> Flow {
-    let Some(entry) = cx
-        .state
-        .entry
-        .clone()
-        .filter(|it| it.has_landed() && !cx.is_dry_run())
-    else {
+    let is_due = |entry: &QueueEntry| entry.has_landed() && !cx.is_dry_run();
+    let Some(entry) = cx.state.entry.clone().filter(is_due) else {
         return GO_ON;
     };
     let WorktreeState::Ready(worktree) = entry.worktree else {
         return GO_ON;
     };
+    let is_in_terminal = cx.state.lead_is(LeadKind::Terminal);
     let obstacle = match entry.failures.last() {
         Some((_, reason)) => Some(reason.clone()),
-        None => cx
-            .state
-            .lead_is(LeadKind::Terminal)
-            .then(|| "its session was opened in a terminal".into()),
+        None => is_in_terminal.then(|| "its session was opened in a terminal".into()),
     };
     if let Some(reason) = obstacle {
-        cx.record(Event::Task(TaskEvent::WorktreeKept { reason }));
+        cx.record(TaskEvent::WorktreeKept { reason });
         return GO_ON;
     }
     let content = cx.state.run.latest().and_then(|run| run.proved_content());

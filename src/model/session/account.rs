@@ -30,7 +30,7 @@ impl<'a> Account<'a> {
                 .filter(|name| (profile.tells_accounts_apart)(name))
                 .collect(),
             settings: flag_value(state, profile.settings_flag),
-            credentials: entry.and_then(|it| it.terms.credentials.clone()),
+            credentials: entry.and_then(|entry| entry.terms.credentials.clone()),
         })
     }
 

@@ -6,8 +6,8 @@
 use chrono::TimeDelta;
 
 use super::{mentions, prompts};
+use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::notice::NoticeKind;
-use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::{self, bounds};
 use crate::model::{
     Call, Cause, Channel, Delivery, Effect, Event, Exit, Instruction, Lead, LeadKind, Marker,
@@ -15,9 +15,9 @@ use crate::model::{
 };
 
 const TRIES: u32 = 3;
-/// For an obstacle that may pass. They take about ten minutes.
+/// The tries at an obstacle that may pass. Together they take about ten minutes.
 const PATIENT_TRIES: u32 = 24;
-/// A session that has moved on this often, and each time was seen at rest, is not going anywhere.
+/// A send is put off when the session has moved on. After this many in a row, that is a failure.
 const MOST_DEFERRALS: u32 = 20;
 /// How long a marker may take to show in the transcript.
 const SHOWS_WITHIN: TimeDelta = TimeDelta::seconds(10);
@@ -219,7 +219,11 @@ fn fail(cx: &mut Cx, marker: Marker, reason: String, tries: u32) -> Flow {
 
 fn give_up(cx: &mut Cx, reason: String) -> Flow {
     // A person's words would be stale by the time that anyone resumes.
-    if (cx.state.pending()).is_some_and(|pending| pending.instruction.purpose.is_a_persons()) {
+    if cx
+        .state
+        .pending_purpose()
+        .is_some_and(Purpose::is_a_persons)
+    {
         cx.drop_pending(&reason);
     }
     let title = "the session cannot be reached";
@@ -242,7 +246,7 @@ pub fn note_ended(cx: &mut Cx, process: Process, result: Result<(), String>) -> 
         Err(reason) => give_up(cx, reason)?,
         Ok(()) => {
             // The lead of a run that is over is not observed, so nothing else would show its exit.
-            let was_lead = cx.state.lead.as_ref().and_then(Lead::process) == Some(process);
+            let was_lead = cx.state.lead_process() == Some(process);
             if was_lead && cx.state.is_complete() {
                 cx.record(Event::LeadExited { exit: Exit::ByUs });
             }

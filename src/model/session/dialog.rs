@@ -7,8 +7,8 @@ use chrono::TimeDelta;
 
 use super::prompts;
 use crate::model::config::duration::spell;
+use crate::model::project::context::{Cx, Flow, GO_ON};
 use crate::model::project::notice::NoticeKind;
-use crate::model::project::step::{Cx, Flow, GO_ON};
 use crate::model::queue::task;
 use crate::model::{
     Activity, Answer, Call, Cause, Choice, DialogId, Effect, Event, Goal, Hold, HoldState,
@@ -62,7 +62,7 @@ pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
         (Cause::Dialog(_), _) => Release::Terminal,
         _ => return,
     };
-    cx.record(Event::Released { by });
+    cx.release(by);
 }
 
 /// A headless session's request dies with its pipe, but the question stays open. The answer
@@ -75,7 +75,7 @@ fn answer_late(cx: &mut Cx, activity: &Activity, hold: &Hold) {
         return;
     }
     let by = cx.state.hold.release_by_answer();
-    cx.record(Event::Released { by });
+    cx.release(by);
     let purpose = if by.is_by_person() {
         Purpose::Answer
     } else {

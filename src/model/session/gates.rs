@@ -1,20 +1,19 @@
 //! The gates that ask whether the session itself has finished.
 
-use std::collections::VecDeque;
-
 use chrono::TimeDelta;
-use serde::{Deserialize, Serialize};
 
 use super::{prompts, replies};
 use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::judge::Situation;
 use crate::model::plan::Todo;
 use crate::model::{
-    BackgroundTask, Call, Cause, Ending, Event, Goal, LastTurn, Purpose, Run, State, Status, Time,
-    push_bounded, text,
+    BackgroundTask, Call, Cause, Ending, Event, Goal, LastTurn, Purpose, Run, State, Status, text,
 };
 
 /// The turn ended with a reply, and the reply asks for no person.
+/// A session that says that it needs a task gets this many waits, unless it makes progress.
+const MOST_WAITS: u32 = 4;
+const LATEST_WAKE_UP: TimeDelta = TimeDelta::hours(2);
 pub fn turn(work: &Candidate) -> GateResult {
     match &work.last.end.ending {
         Ending::Replied(_) => open_question(work.last).map_or(Ruling::Pass, Ruling::AskPerson),
@@ -35,10 +34,6 @@ pub fn open_question(last: &LastTurn) -> Option<Call> {
         _ => None,
     }
 }
-
-/// A session that says that it needs a task gets this many waits, unless it makes progress.
-const MOST_WAITS: u32 = 4;
-const LATEST_WAKE_UP: TimeDelta = TimeDelta::hours(2);
 
 /// Nothing that the session left running, or has scheduled, is still worth waiting for.
 pub fn background(work: &Candidate) -> GateResult {
@@ -67,28 +62,7 @@ pub fn background(work: &Candidate) -> GateResult {
     let reason = format!("waiting for {}", text::clip(&first.description, 100));
     GateResult {
         events: Vec::from_iter(waits.since.is_none().then_some(Event::BackgroundAwaited)),
-        ..GateResult::from(Ruling::WaitUntil(until)).labelled(Status::InProgress, reason)
-    }
-}
-
-const REMEMBERED: usize = 64;
-
-/// The wait for what a session has left running.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct BackgroundWaits {
-    /// When the wait began. A turn that a task starts does not end it, or a task that reports every
-    /// minute would be waited for without end.
-    pub since: Option<Time>,
-    /// The tasks that have had their wait.
-    pub named: VecDeque<String>,
-}
-
-impl BackgroundWaits {
-    pub(in crate::model) fn name(&mut self, ids: &[String]) {
-        self.named.retain(|id| !ids.contains(id));
-        for id in ids {
-            push_bounded(&mut self.named, id.clone(), REMEMBERED);
-        }
+        ..Ruling::WaitUntil(until).labelled(Status::InProgress, reason)
     }
 }
 

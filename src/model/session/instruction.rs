@@ -10,7 +10,10 @@ use crate::model::{
 
 /// How every marker begins.
 pub const MARKER_PREFIX: &str = "[wd:";
+/// The waits after the first failures of a send, in seconds. The last stands for all the rest.
+const RESEND_DELAYS: [i64; 6] = [2, 2, 4, 8, 15, 30];
 
+/// One message of ours to a session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Instruction {
     pub marker: Marker,
@@ -44,12 +47,14 @@ impl Instruction {
     }
 }
 
+/// How an instruction meets the session: at rest, or by cutting its turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Approach {
     Rest,
     Interruption,
 }
 
+/// Why an instruction is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     Opening,
@@ -158,6 +163,7 @@ impl Route {
     }
 }
 
+/// The way by which an instruction went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Channel {
     StopHook,
@@ -195,6 +201,7 @@ pub struct Pending {
     pub lost_in: Option<Channel>,
 }
 
+/// How far the sending of an instruction has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Delivery {
     /// Certainly not sent.
@@ -224,8 +231,34 @@ impl Pending {
     }
 }
 
-/// The waits after the first failures of a send, in seconds. The last stands for all the rest.
-const RESEND_DELAYS: [i64; 6] = [2, 2, 4, 8, 15, 30];
+/// Why an instruction did not go. In every case, nothing was sent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SendError {
+    #[error("{0}")]
+    Failed(String),
+    /// The session is no longer as it was seen. That is no fault.
+    #[error("the session had moved on")]
+    Overtaken,
+    /// Something is in the way that may well pass, such as a draft or an update of the agent.
+    #[error("{0}")]
+    Blocked(String),
+    #[error("{0}")]
+    NeedsRestart(String),
+    #[error("{0}")]
+    NeedsPerson(String),
+}
+
+/// How far a marked instruction has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Receipt {
+    #[default]
+    Absent,
+    /// Accepted, and waiting for its turn.
+    Queued,
+    /// In the conversation, but no request has carried it to the model.
+    Recorded,
+    Received,
+}
 
 impl Run {
     pub(in crate::model) fn apply_delivery(
@@ -240,20 +273,20 @@ impl Run {
         let Some(pending) = &mut self.pending else {
             return;
         };
-        let is_it = |marker: &Marker| *marker == pending.instruction.marker;
+        let is_pending = |marker: &Marker| *marker == pending.instruction.marker;
         let interrupts = pending.instruction.route == Route::Interrupt;
         match event {
-            Event::InstructionAttempted { marker } if is_it(marker) => {
+            Event::InstructionAttempted { marker } if is_pending(marker) => {
                 pending.delivery = Delivery::InDoubt { at };
                 self.expects_cut |= interrupts;
             }
-            Event::InstructionSent { marker, channel } if is_it(marker) => {
+            Event::InstructionSent { marker, channel } if is_pending(marker) => {
                 pending.delivery = Delivery::Sent {
                     at,
                     channel: *channel,
                 };
             }
-            Event::InstructionFailed { marker, .. } if is_it(marker) => {
+            Event::InstructionFailed { marker, .. } if is_pending(marker) => {
                 if let Delivery::Sent { channel, .. } = pending.delivery {
                     pending.lost_in = Some(channel);
                 }
@@ -263,7 +296,7 @@ impl Run {
                 pending.deferrals = 0;
                 pending.failures += 1;
             }
-            Event::InstructionDeferred { marker } if is_it(marker) => {
+            Event::InstructionDeferred { marker } if is_pending(marker) => {
                 pending.delivery = Delivery::Unsent;
                 pending.deferrals += 1;
                 // No interruption has gone, so whatever cuts this turn is a person's Esc.
@@ -271,17 +304,17 @@ impl Run {
                     self.expects_cut = false;
                 }
             }
-            Event::InstructionRerouted { marker, .. } if is_it(marker) => {
+            Event::InstructionRerouted { marker, .. } if is_pending(marker) => {
                 pending.instruction.route = Route::Restart;
                 pending.routed_for = context.lead.and_then(Lead::process);
                 pending.delivery = Delivery::Unsent;
                 self.counters.restarts += 1;
             }
-            Event::InstructionReceived { marker } if is_it(marker) => {
+            Event::InstructionReceived { marker } if is_pending(marker) => {
                 let purpose = pending.instruction.purpose;
                 self.receive(purpose);
             }
-            Event::InstructionDropped { marker, .. } if is_it(marker) => self.pending = None,
+            Event::InstructionDropped { marker, .. } if is_pending(marker) => self.pending = None,
             _ => {}
         }
     }
@@ -326,33 +359,4 @@ impl Run {
             _ => {}
         }
     }
-}
-
-/// Why an instruction did not go. In every case, nothing was sent.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SendError {
-    #[error("{0}")]
-    Failed(String),
-    /// The session is no longer as it was seen. That is no fault.
-    #[error("the session had moved on")]
-    Overtaken,
-    /// Something is in the way that may well pass, such as a draft or an update of Claude Code.
-    #[error("{0}")]
-    Blocked(String),
-    #[error("{0}")]
-    NeedsRestart(String),
-    #[error("{0}")]
-    NeedsPerson(String),
-}
-
-/// How far a marked instruction has got.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Receipt {
-    #[default]
-    Absent,
-    /// Accepted, and waiting for its turn.
-    Queued,
-    /// In the conversation, but no request has carried it to the model.
-    Recorded,
-    Received,
 }

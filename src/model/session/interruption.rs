@@ -8,17 +8,23 @@ use super::{delivery, prompts};
 use crate::model::config::duration::spell;
 use crate::model::judge::Action;
 use crate::model::project::bounds;
+use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::notice::NoticeKind;
-use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
 use crate::model::{
-    BusyWith, Call, Cause, Effect, Event, Goal, Lead, Observation, Purpose, Receipt, Route, Run,
+    BusyWith, Call, Cause, Effect, Event, Goal, Observation, Purpose, Receipt, Route, Run,
     Severity, State, Status, Time, Turn, text,
 };
 
-/// Byte counters tell only that something arrived between two observations. By default this is as
-/// often as the sweep, which then has nothing to add.
+/// Byte counters tell only that something arrived between two observations, so a working session is
+/// observed this often within `stallThreshold`. By default that is as often as the sweep.
 const OBSERVATIONS_PER_THRESHOLD: u32 = 5;
 const THRESHOLDS_FOR_A_TOOL: u32 = 3;
+const SPENDING_POLL: TimeDelta = TimeDelta::seconds(5);
+/// Outside tmux no key can be pressed, so after this long the process is ended. Its conversation
+/// goes on at `resume`.
+const GIVES_WAY_WITHIN: TimeDelta = TimeDelta::seconds(20);
+/// Past `maxRunDuration`, a turn gets that time again divided by this.
+const OVERTIME_DIVISOR: u32 = 10;
 
 /// Interrupts a session that has stalled, and the second time restarts it. That stops the step.
 pub fn treat_stall(cx: &mut Cx, receipt: Receipt, on: BusyWith, quiet_since: Time) -> Flow {
@@ -113,19 +119,16 @@ fn report_long_work(cx: &mut Cx, what: &str, since: Time) {
 
 /// Interrupts the turn and names the call, which stops the step. The second time it pauses.
 pub fn treat_repeats(cx: &mut Cx, seen: &Observation) -> Flow {
-    let pending = cx.state.pending().map(|it| it.instruction.purpose);
+    let pending = cx.state.pending_purpose();
     if pending == Some(Purpose::Repeat) {
         return delivery::pursue(cx, seen.receipt);
     }
-    let Some(call) = seen
-        .repeated_call
-        .as_ref()
-        .filter(|_| cx.state.goal != Goal::Guard)
-    else {
+    let is_guard = cx.state.goal == Goal::Guard;
+    let Some(call) = seen.repeated_call.as_ref().filter(|_| !is_guard) else {
         return GO_ON;
     };
     let reason = "the session repeats one call, with the same result";
-    // What waits for this turn to end must not be replaced, and would wait for ever.
+    // An interruption would replace the instruction that waits for this turn, which may never end.
     if cx.run()?.counters.repeats > 0 || pending.is_some_and(Purpose::outlives_a_turn) {
         cx.call_person(Call::new(Cause::Repeating, reason, call));
         return GO_ON;
@@ -145,17 +148,10 @@ pub fn treat_repeats(cx: &mut Cx, seen: &Observation) -> Flow {
     delivery::send(cx)
 }
 
-const SPENDING_POLL: TimeDelta = TimeDelta::seconds(5);
-/// Outside tmux no key can be pressed, so after this long the process is ended. Its conversation
-/// goes on at `resume`.
-const GIVES_WAY_WITHIN: TimeDelta = TimeDelta::seconds(20);
-/// Past `maxRunDuration`, a turn gets that time again divided by this.
-const OVERTIME_DIVISOR: u32 = 10;
-
 /// Ends a turn that must not run on. A hold stops only our instructions, and a turn can spend
 /// without end.
 pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
-    // Nothing announces what a turn spends.
+    // Nothing announces what a turn spends, so it is polled wherever a limit applies.
     if cx.state.config.cost_thresholds.session_limit.is_some() || cx.state.entry.is_some() {
         cx.wake_in(SPENDING_POLL);
     }
@@ -174,7 +170,7 @@ pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
     };
     cx.stop_if_dry("end the turn")?;
     cx.show(Status::InProgress, "ending the turn");
-    let process = cx.state.lead.as_ref().and_then(Lead::process);
+    let process = cx.state.lead_process();
     cx.perform(match process {
         Some(process) if cx.now - ordered_at >= GIVES_WAY_WITHIN => Effect::EndProcess(process),
         _ => Effect::Cut,

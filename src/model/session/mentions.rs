@@ -1,4 +1,5 @@
-//! An agent reads the file that a mention such as `@path` names, and asks no permission.
+//! Disarms mentions in foreign text, since an agent reads the file that one such as `@path` names,
+//! and asks no permission.
 
 use std::collections::HashSet;
 
@@ -12,19 +13,14 @@ pub fn defuse(text: &str, state: &State, sign: char) -> String {
     let phase = state.phase_config();
     let persons = [
         state.task(),
-        phase.and_then(|it| it.entry_command.as_deref()),
-        phase.and_then(|it| it.description.as_deref()),
-        state.config.plan.as_ref().map(|it| &*it.background),
+        phase.and_then(|phase| phase.entry_command.as_deref()),
+        phase.and_then(|phase| phase.description.as_deref()),
+        state.config.plan.as_ref().map(|plan| &*plan.background),
     ];
-    let words = persons
-        .into_iter()
-        .flatten()
-        .flat_map(str::split_whitespace);
-    defuse_all_but(
-        text,
-        &words.filter(|word| word.starts_with(sign)).collect(),
-        sign,
-    )
+    let texts = persons.into_iter().flatten();
+    let words = texts.flat_map(str::split_whitespace);
+    let kept = words.filter(|word| word.starts_with(sign)).collect();
+    defuse_all_but(text, &kept, sign)
 }
 
 /// For text of which the person wrote nothing.

@@ -6,6 +6,7 @@ use crate::model::project::looping::Calls;
 use crate::model::queue::Window;
 use crate::model::{DialogId, Lead, OwnWork, Process, Receipt, State, Time, TurnEnd};
 
+/// All that a lead and its folder show at one moment.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
     pub activity: Activity,
@@ -43,7 +44,7 @@ pub struct Observation {
     pub spend: f64,
     /// The subscription's windows, where the session reports them.
     pub usage: Vec<Window>,
-    /// Claude Code will continue by itself once the limit resets.
+    /// The agent will continue by itself once the limit resets.
     pub auto_continue: bool,
     pub warnings: Vec<String>,
     /// The last turn's tool calls. Gathered for a loop only.
@@ -78,6 +79,7 @@ pub enum StopHook {
     InTheWay(HookId),
 }
 
+/// Something that a resting session has left running, or has scheduled.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BackgroundTask {
     pub id: String,
@@ -126,6 +128,7 @@ pub enum Former {
     Launcher,
 }
 
+/// What a session is doing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Activity {
     /// Starting, or its sources have yet to agree. Observe again soon.
@@ -148,6 +151,7 @@ pub enum Activity {
     Unreadable(String),
 }
 
+/// What a working session waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BusyWith {
     /// A request to the model, its retries and compaction included.

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::{delivery, dialog, interruption, recovery};
 use crate::model::plan::{Author, Todo, following};
+use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::looping::{Calls, LoopEvent};
-use crate::model::project::step::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::{bounds, lifecycle, people, prompts};
 use crate::model::proof::checking;
 use crate::model::queue::task;
@@ -65,8 +65,10 @@ pub fn react(cx: &mut Cx, seen: &Observation) -> Flow {
 fn follow_lead(cx: &mut Cx, moved: &Move, receipt: Receipt) {
     let Some(old) = &cx.state.lead else { return };
     // A launch may pick its own conversation, and takes its prompt there.
-    let was_launched = |pending: &Pending| matches!(pending.delivery, Delivery::Sent { channel, .. } if channel == Channel::Launch);
-    let went_along = receipt != Receipt::Absent || cx.state.pending().is_some_and(was_launched);
+    let delivery = cx.state.pending().map(|pending| pending.delivery);
+    let was_launched =
+        matches!(delivery, Some(Delivery::Sent { channel, .. }) if channel == Channel::Launch);
+    let went_along = receipt != Receipt::Absent || was_launched;
     let is_another = old.process().is_some() && old.process() != moved.to.process();
     if is_another && moved.former != Former::Launcher {
         cx.record(Event::LeadExited { exit: Exit::AtRest });
@@ -101,7 +103,7 @@ fn note_prompt(cx: &mut Cx, seen: &Observation) -> Flow {
     drop_superseded(cx, "a person's prompt came first");
     // The transcript trails the session, so this may be the very prompt that led to an open dialog.
     // A dialog's hold therefore ends only when the dialog is seen to close.
-    if cx.state.hold().is_none_or(|hold| hold.dialog().is_none()) {
+    if !cx.state.is_in_dialog() {
         cx.release_unless_paused(Release::Prompt);
     }
     GO_ON
@@ -149,11 +151,10 @@ fn note_unseen_todos(cx: &mut Cx, seen: &Observation) -> Flow {
     let run = cx.run()?;
     let is_unseen = |todo: &&Todo| {
         !run.phase.todo_evidence.is_abandoned(todo)
-            && cx.state.todos.iter().all(|it| it.text != todo.text)
+            && cx.state.todos.iter().all(|known| known.text != todo.text)
     };
     let mut todos = Vec::from_iter(seen.dropped_todos.iter().filter(is_unseen).cloned());
-    let has_just_ended = seen.turn.as_ref().is_some_and(|it| run.turn.is_news(it));
-    if has_just_ended && run.phase.has_begun() && !todos.is_empty() {
+    if has_just_ended(run, seen) && run.phase.has_begun() && !todos.is_empty() {
         todos.extend_from_slice(&cx.state.todos);
         cx.record(Event::TodosChanged {
             todos,
@@ -163,15 +164,14 @@ fn note_unseen_todos(cx: &mut Cx, seen: &Observation) -> Flow {
     GO_ON
 }
 
+fn has_just_ended(run: &Run, seen: &Observation) -> bool {
+    seen.turn.as_ref().is_some_and(|end| run.turn.is_news(end))
+}
+
 /// Who has made the changes that this observation shows. Between turns only a person can have.
 fn editor(run: &Run, seen: &Observation) -> Author {
-    let is_in_turn = run.turn.is_running()
-        || matches!(seen.activity, Activity::Working { .. })
-        || seen
-            .turn
-            .as_ref()
-            .is_some_and(|turn| run.turn.is_news(turn));
-    if is_in_turn {
+    let is_working = matches!(seen.activity, Activity::Working { .. });
+    if run.turn.is_running() || is_working || has_just_ended(run, seen) {
         Author::Session
     } else {
         Author::Person
@@ -220,7 +220,8 @@ fn note_spend(cx: &mut Cx, seen: &Observation) -> Flow {
 
 /// Drops an unsent instruction that answered a turn which is no longer the last.
 pub fn drop_superseded(cx: &mut Cx, reason: &str) {
-    let is_superseded = |it: &Pending| !it.is_out() && !it.instruction.purpose.outlives_a_turn();
+    let is_superseded =
+        |pending: &Pending| !pending.is_out() && !pending.instruction.purpose.outlives_a_turn();
     if cx.state.pending().is_some_and(is_superseded) {
         cx.drop_pending(reason);
     }
@@ -285,10 +286,7 @@ fn exit(state: &State, seen: &Observation, by_person: bool) -> Option<Exit> {
         Exit::ByUs
     } else if state.pending().is_some_and(Pending::is_out) {
         Exit::Crashed
-    } else if state
-        .pending_route()
-        .is_some_and(|it| it.ends_the_process())
-    {
+    } else if state.awaits_restart() {
         Exit::ByUs
     } else if was_cut {
         Exit::Crashed
@@ -346,7 +344,7 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
     end_unexplained_hold(cx);
     let has_replied = matches!(turn.ending, Ending::Replied(_));
     if matches!(cx.state.goal, Goal::Loop(_)) && !has_replied && seen.calls == Calls::Edited {
-        cx.record(Event::Loop(LoopEvent::EditingTurnCut));
+        cx.record(LoopEvent::EditingTurnCut);
     }
     match &turn.ending {
         Ending::Replied(_) if is_guard => lifecycle::retire(cx, "the session has recovered")?,
@@ -379,23 +377,17 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
     GO_ON
 }
 
-/// The turn was only slow to show itself.
+/// A turn has shown itself after all, so the one that seemed to stop was only slow.
 fn end_unexplained_hold(cx: &mut Cx) {
     if cx.state.is_held_for(&Cause::Unexplained) {
-        cx.record(Event::Released {
-            by: Release::Itself,
-        });
+        cx.release(Release::Itself);
     }
 }
 
 fn may_be_a_persons_cut(cx: &Cx, run: &Run) -> bool {
     // A session that we end while it is held in our hook reads, for a moment, as interrupted.
     let is_due = |pending: &Pending| run.due(&pending.instruction) <= cx.now;
-    let is_being_replaced = run.pending.as_ref().is_some_and(is_due)
-        && cx
-            .state
-            .pending_route()
-            .is_some_and(|it| it.ends_the_process());
+    let is_being_replaced = run.pending.as_ref().is_some_and(is_due) && cx.state.awaits_restart();
     // Nobody can press Esc in a headless session: it was its pipe that closed.
     !run.expects_cut && !is_being_replaced && !cx.state.lead_is(LeadKind::Headless)
 }

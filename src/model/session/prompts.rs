@@ -1,7 +1,10 @@
-//! What a session is told after a mishap.
+//! What a session is told after a mishap, a long wait, or a request that went unanswered.
 
 use crate::model::project::prompts::{LISTED_TODOS, UNATTENDED, answer, paragraphs, quoted};
 use crate::model::{BackgroundTask, Cause, Choice, FailureKind, Goal, State, text};
+
+pub const UNANSWERED: &str = "Nobody answered in time, so this is declined. Do not ask again: find \
+    another way, or go on with what does not need it.";
 
 /// A guard adds nothing to what the person asked for.
 fn go_on(state: &State, what_happened: &str) -> String {
@@ -76,6 +79,3 @@ pub fn late_answer(choice: &Choice, request: &str) -> String {
     };
     format!("This request of yours was cut off before a person saw it:\n\n{request}\n\n{answer}")
 }
-
-pub const UNANSWERED: &str = "Nobody answered in time, so this is declined. Do not ask again: find \
-    another way, or go on with what does not need it.";

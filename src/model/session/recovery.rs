@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::{delivery, prompts};
 use crate::model::judge::Action;
+use crate::model::project::context::{Cx, Flow, GO_ON};
 use crate::model::project::notice::NoticeKind;
-use crate::model::project::step::{Cx, Flow, GO_ON};
 use crate::model::project::{self, bounds, lifecycle};
 use crate::model::{
-    Call, Cause, Ending, Event, Exit, Failure, FailureKind, Goal, Lead, Purpose, Route, Run,
-    Severity, Status, Time, command_line, text,
+    Call, Cause, Ending, Event, Exit, Failure, FailureKind, Goal, Purpose, Route, Run, Severity,
+    Status, Time, command_line, text,
 };
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(10);
@@ -17,7 +17,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_mins(10);
 const FIRST_PROBE: Duration = Duration::from_mins(15);
 const LONGEST_PROBE: Duration = Duration::from_hours(1);
 const FAILURES_WORTH_A_NOTICE: u32 = 5;
-/// Each such turn costs the most that one can.
+/// A turn that runs to the output limit costs the most that one can, so few are retried.
 const MOST_OUTPUT_LIMITS: u32 = 3;
 /// With the default back-off, about half an hour.
 const MOST_REFUSED_TURNS: u32 = 10;
@@ -68,7 +68,7 @@ pub fn note_failure(cx: &mut Cx, failure: &Failure, auto_continue: bool) -> Flow
     GO_ON
 }
 
-/// A person may well choose another account or plan over such a wait. They are told once.
+/// Tells a person once of a long wait, since they may rather change account or plan.
 fn tell_of_long_limit(cx: &mut Cx, resets_at: Option<Time>, message: &str) -> Flow {
     let known = cx.run()?.limit.until();
     let title = match resets_at {
@@ -173,7 +173,7 @@ fn retry(cx: &mut Cx, failure: &Failure) -> Flow {
 
 /// Reacts, once, to the end of the lead's process.
 pub fn note_exit(cx: &mut Cx, exit: Exit) -> Flow {
-    let process = cx.state.lead.as_ref().and_then(Lead::process);
+    let process = cx.state.lead_process();
     cx.record(Event::LeadExited { exit });
     // The commands of a session that is killed run on without it.
     if let (Exit::Crashed | Exit::AtRest, Some(process)) = (exit, process)

@@ -33,7 +33,7 @@ pub fn shorten(reply: &str) -> String {
         .filter(|(_, lines)| !lines.trim().is_empty())
         .map_or(end, |(_, lines)| lines);
     let before = &reply[..reply.len() - end.len()];
-    let is_fenced = before.lines().filter(|it| is_fence(it)).count() % 2 == 1;
+    let is_fenced = before.lines().filter(|line| is_fence(line)).count() % 2 == 1;
     let end = format!("…\n{}{end}", if is_fenced { "```\n" } else { "" });
     let lost = |word: &&str| {
         let what = flagged(reply, word).filter(|_| flagged(&end, word).is_none())?;
@@ -47,7 +47,7 @@ fn is_fence(line: &str) -> bool {
     line.trim_start().starts_with(FENCE)
 }
 
-/// A status block says so when nothing is in the way.
+/// Whether a flag's text means "nothing", as in a status block's "BLOCKED: none".
 fn is_nothing(what: &str) -> bool {
     const NOTHING: [&str; 11] = [
         "none",
@@ -62,13 +62,8 @@ fn is_nothing(what: &str) -> bool {
         "none currently",
         "none at this time",
     ];
-    let what = what
-        .split(['(', '—', ',', '.'])
-        .next()
-        .unwrap_or_default()
-        .split(" - ")
-        .next()
-        .unwrap_or_default();
+    let clause = what.split(['(', '—', ',', '.']).next().unwrap_or_default();
+    let what = clause.split(" - ").next().unwrap_or_default();
     let words = what
         .trim_matches(|c: char| !c.is_alphanumeric())
         .to_lowercase();
@@ -79,7 +74,7 @@ fn is_nothing(what: &str) -> bool {
 /// but a fence that is never closed hides nothing.
 fn flagged<'a>(reply: &'a str, word: &str) -> Option<&'a str> {
     let mut fenced = false;
-    let mut fences_left = reply.lines().filter(|it| is_fence(it)).count();
+    let mut fences_left = reply.lines().filter(|line| is_fence(line)).count();
     let own_lines = reply.lines().filter(|line| {
         if is_fence(line) {
             fences_left -= 1;

@@ -1,12 +1,17 @@
-//! Where the lead is in its turn, and how the one before ended.
+//! Where the lead is in its turn, how the one before ended, and what that left running.
+
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::project::looping::IterationVerdict;
-use crate::model::proof::Pass;
-use crate::model::{Time, TurnId};
+use crate::model::proof::PassedCheck;
+use crate::model::{Time, TurnId, push_bounded};
 
+const REMEMBERED_TASKS: usize = 64;
+
+/// Where the lead is in its turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Turn {
     #[default]
@@ -26,6 +31,7 @@ pub enum Turn {
     },
 }
 
+/// The last turn that ended, and what has come of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LastTurn {
     pub end: TurnEnd,
@@ -46,9 +52,9 @@ pub enum CheckState {
         command: String,
         output: String,
     },
-    Passed(Pass),
+    Passed(PassedCheck),
     /// The gates before a person's approval have all passed, on the content of this pass.
-    Proved(Pass),
+    Proved(PassedCheck),
 }
 
 /// What a person has had to do with a turn that is over.
@@ -61,6 +67,76 @@ pub enum Referral {
     Asked,
     /// They were asked, and said `resume`: go on without an answer.
     Waived,
+}
+
+/// A turn that is over, as its transcript tells it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TurnEnd {
+    pub id: TurnId,
+    pub ending: Ending,
+    /// Tool calls since the prompt or hook answer that began it.
+    pub tools: u32,
+}
+
+/// How a turn ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    /// The end of the reply, a few thousand characters at most.
+    Replied(String),
+    Failed(Failure),
+    /// A person pressed Esc, or refused a tool.
+    Interrupted,
+    /// It stopped midway and left no word of why.
+    Cut,
+}
+
+/// What a turn's own tool calls have changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OwnWork {
+    /// They only read, so whatever changed in the folder is somebody else's doing.
+    None,
+    /// Digests of the paths.
+    Files(Vec<u32>),
+}
+
+/// The API error that ended a turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+/// The kind of an API error, which decides the cure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureKind {
+    /// Overload, a server or network fault, a passing 429: time may heal it.
+    Passing,
+    UsageLimit {
+        resets_at: Option<Time>,
+    },
+    /// Too long even after compaction.
+    ContextFull,
+    SignedOut,
+    NoCredit,
+    UnknownModel,
+    /// A request that would fail again as it is.
+    Rejected,
+    /// The API rejects something in the conversation, so only a new one can go on.
+    BrokenHistory,
+    /// The reply ran to the most tokens that one may have.
+    OutputLimit,
+    /// Every tool call was refused for the time being, as when a safety check is down.
+    ToolsRefused,
+}
+
+/// The wait for what a session has left running.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BackgroundWaits {
+    /// When the wait began. A turn that a task starts does not end it, or a task that reports every
+    /// minute would be waited for without end.
+    pub since: Option<Time>,
+    /// The tasks that have had their wait.
+    pub named: VecDeque<String>,
 }
 
 impl Referral {
@@ -157,13 +233,9 @@ impl Turn {
         if matches!(self, Self::Over { .. }) {
             return;
         }
-        *self = self
-            .last()
-            .cloned()
-            .map_or(Self::NotYet, |last| Self::Over {
-                last,
-                check: CheckState::Open,
-            });
+        let check = CheckState::Open;
+        let last = self.last().cloned();
+        *self = last.map_or(Self::NotYet, |last| Self::Over { last, check });
     }
 
     pub(in crate::model) fn clear(&mut self) {
@@ -199,26 +271,6 @@ impl Turn {
     }
 }
 
-/// A turn that is over, as its transcript tells it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TurnEnd {
-    pub id: TurnId,
-    pub ending: Ending,
-    /// Tool calls since the prompt or hook answer that began it.
-    pub tools: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Ending {
-    /// The end of the reply, a few thousand characters at most.
-    Replied(String),
-    Failed(Failure),
-    /// A person pressed Esc, or refused a tool.
-    Interrupted,
-    /// It stopped midway and left no word of why.
-    Cut,
-}
-
 impl Ending {
     /// How much of a reply's end is kept.
     pub const REPLY_BYTES: usize = 4000;
@@ -234,40 +286,11 @@ impl Ending {
     }
 }
 
-/// What a turn's own tool calls have changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum OwnWork {
-    /// They only read, so whatever changed in the folder is somebody else's doing.
-    None,
-    /// Digests of the paths.
-    Files(Vec<u32>),
-}
-
-/// The API error that ended a turn.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
-    pub kind: FailureKind,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum FailureKind {
-    /// Overload, a server or network fault, a passing 429: time may heal it.
-    Passing,
-    UsageLimit {
-        resets_at: Option<Time>,
-    },
-    /// Too long even after compaction.
-    ContextFull,
-    SignedOut,
-    NoCredit,
-    UnknownModel,
-    /// A request that would fail again as it is.
-    Rejected,
-    /// The API rejects something in the conversation, so only a new one can go on.
-    BrokenHistory,
-    /// The reply ran to the most tokens that one may have.
-    OutputLimit,
-    /// Every tool call was refused for the time being, as when a safety check is down.
-    ToolsRefused,
+impl BackgroundWaits {
+    pub(in crate::model) fn name(&mut self, ids: &[String]) {
+        self.named.retain(|id| !ids.contains(id));
+        for id in ids {
+            push_bounded(&mut self.named, id.clone(), REMEMBERED_TASKS);
+        }
+    }
 }

@@ -12,6 +12,14 @@ use crate::model::text::quoted_list;
 /// How long after the first request the session may still be asked again to commit.
 const COMMIT_PATIENCE: TimeDelta = TimeDelta::seconds(300);
 
+/// A proved phase on its way into git, with all that its next step depends on.
+pub(super) struct Closing<'a> {
+    pub state: &'a Shipping,
+    pub record: &'a PhaseRecord,
+    pub facts: Facts<'a>,
+    pub proved_work: ProvedWork<'a>,
+}
+
 /// What comes next, for a phase that is proved done.
 pub fn close(state: &Shipping, facts: Facts, proved_work: ProvedWork) -> GitStep {
     let Some(record) = state.record(facts.phase) else {
@@ -24,7 +32,7 @@ pub fn close(state: &Shipping, facts: Facts, proved_work: ProvedWork) -> GitStep
         proved_work,
     };
     // A task's files may change while it waits to land.
-    let is_current = (record.inspection.as_ref()).is_none_or(|it| it.tree == proved_work.tree);
+    let is_current = (record.inspection.as_ref()).is_none_or(|seen| seen.tree == proved_work.tree);
     if let Some(summary) = record.summary.as_ref().filter(|_| is_current) {
         return GitStep::quiet(Next::Finished {
             summary: summary.clone(),
@@ -35,13 +43,6 @@ pub fn close(state: &Shipping, facts: Facts, proved_work: ProvedWork) -> GitStep
         ShippingEvent::WorkProved { report }
     });
     closing.inspect().preceded_by(proved)
-}
-
-pub(super) struct Closing<'a> {
-    pub state: &'a Shipping,
-    pub record: &'a PhaseRecord,
-    pub facts: Facts<'a>,
-    pub proved_work: ProvedWork<'a>,
 }
 
 impl Closing<'_> {

@@ -1,5 +1,5 @@
-//! What git and GitHub are asked to do, and what is recorded of it. The events are stored, under the
-//! rules in `project::event`.
+//! What git and GitHub are asked to do, and what is recorded of it. The events are stored, under
+//! the rules in `project::event`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::Time;
 use crate::model::checkpoints::Tree;
 
+/// What is recorded of a phase's way through git and GitHub.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum ShippingEvent {
     RepositorySurveyed {
@@ -100,6 +101,7 @@ pub struct Survey {
     pub protected: Protected,
 }
 
+/// A repository as a survey found it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     /// `None` before the first commit.
@@ -114,6 +116,7 @@ pub struct Checkout {
     pub plan: Option<String>,
 }
 
+/// The protected files as a survey found them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Protected {
     /// Kept, since a reload may add a glob that `files` knows nothing of.
@@ -131,6 +134,7 @@ pub struct Inspection {
     pub work: Option<Changes>,
 }
 
+/// What a phase has done to the repository.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Changes {
     pub head: Option<String>,
@@ -145,6 +149,7 @@ pub struct Changes {
     pub lock: Option<String>,
 }
 
+/// The size of what a phase has committed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diff {
     pub files: usize,
@@ -153,6 +158,7 @@ pub struct Diff {
     pub deleted_tests: Vec<String>,
 }
 
+/// A phase's pull request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub number: u64,
@@ -179,6 +185,7 @@ pub enum Feedback {
     Closed,
 }
 
+/// What CI says of a commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ci {
     /// Nothing suggests that the repository has any.
@@ -198,6 +205,7 @@ pub enum Ci {
     },
 }
 
+/// One of CI's checks that has failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedCheck {
     pub name: String,
@@ -215,7 +223,7 @@ pub struct Remark {
 /// A job's result, failure included, is the event to record.
 pub type Outcome = ShippingEvent;
 
-/// Performing one twice has the effect of performing it once.
+/// Work for git or GitHub. Performing one twice has the effect of performing it once.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Job {
     /// Take the baseline, and find an unused name like `branch`.
@@ -248,6 +256,7 @@ pub enum Job {
     },
 }
 
+/// What an inspection compares.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
     /// What the folder must still be.
@@ -258,6 +267,7 @@ pub struct Comparison {
     pub protected: Protected,
 }
 
+/// A pull request as it should be.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Proposal {
     /// Set once the pull request is known.

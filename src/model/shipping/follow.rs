@@ -5,7 +5,7 @@
 use chrono::TimeDelta;
 
 use super::close::Closing;
-use super::shipment::{Progress, Reading};
+use super::shipment::{CiReading, PullProgress};
 use super::{
     Ci, FailedCheck, Feedback, GitStep, Job, Next, PullRequest, Remark, ShippingEvent, wording,
 };
@@ -13,7 +13,8 @@ use crate::model::Time;
 use crate::model::text::quoted_list;
 
 const ROUNDS: u32 = 3;
-/// A workflow may not apply to this pull request at all, so its first check is awaited only so long.
+/// A workflow may not apply to this pull request at all, so its first check is awaited only so
+/// long.
 const CI_START_PATIENCE: TimeDelta = TimeDelta::minutes(3);
 /// GitHub knows nothing of a check until it starts, which may be only after another has passed.
 const CI_SETTLING: TimeDelta = TimeDelta::seconds(30);
@@ -22,24 +23,24 @@ const LONGEST_POLL: TimeDelta = TimeDelta::minutes(1);
 const UNFINISHED: &str = "CI did not finish in time";
 
 impl Closing<'_> {
-    pub(super) fn follow(&self, pull: &PullRequest, progress: &Progress) -> GitStep {
+    pub(super) fn follow(&self, pull: &PullRequest, progress: &PullProgress) -> GitStep {
         match progress {
-            Progress::Unread => self.read(pull),
-            Progress::Read(reading) => self
+            PullProgress::Unread => self.read(pull),
+            PullProgress::Read(reading) => self
                 .await_ci(pull, reading)
                 .unwrap_or_else(|| self.act_on(pull, reading)),
-            Progress::Queued { since, at } => self
+            PullProgress::Queued { since, at } => self
                 .poll(pull, *since, *at, self.ci_timeout())
                 .unwrap_or_else(|| {
                     self.leave_unmerged(pull, "the merge queue did not merge it in time")
                 }),
-            Progress::Refused(reason) => self.leave_unmerged(pull, reason),
-            Progress::Merged => self.conclude(pull, "merged"),
+            PullProgress::Refused(reason) => self.leave_unmerged(pull, reason),
+            PullProgress::Merged => self.conclude(pull, "merged"),
         }
     }
 
     /// The step toward the next reading, unless this one is the last.
-    fn await_ci(&self, pull: &PullRequest, reading: &Reading) -> Option<GitStep> {
+    fn await_ci(&self, pull: &PullRequest, reading: &CiReading) -> Option<GitStep> {
         let Feedback::Open { ci, .. } = &reading.feedback else {
             return None;
         };
@@ -58,7 +59,7 @@ impl Closing<'_> {
         self.poll(pull, reading.since, reading.at, patience)
     }
 
-    fn act_on(&self, pull: &PullRequest, reading: &Reading) -> GitStep {
+    fn act_on(&self, pull: &PullRequest, reading: &CiReading) -> GitStep {
         let Feedback::Open {
             ci, remarks, ran, ..
         } = &reading.feedback
@@ -98,7 +99,7 @@ impl Closing<'_> {
         self.ci_timeout().min(CI_SETTLING)
     }
 
-    fn is_settled(&self, reading: &Reading) -> bool {
+    fn is_settled(&self, reading: &CiReading) -> bool {
         reading.at - reading.steady_since >= self.settling()
     }
 

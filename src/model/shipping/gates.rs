@@ -49,7 +49,7 @@ fn ship(work: &Candidate) -> GateResult {
         verdict: state.phase_verdict(),
         findings: &state.findings(),
         is_approved: run.phase.approved.is_some(),
-        terms: state.entry.as_ref().map(|it| &it.terms),
+        terms: state.entry.as_ref().map(|entry| &entry.terms),
     };
     let facts = Facts::new(&state.config, run.phase.index, work.now);
     let step = shipping::close(&run.shipping, facts, proved_work);

@@ -33,13 +33,14 @@ pub(super) fn current<'a>(
     let Some(record) = state.record(facts.phase) else {
         return Err(attempt(state, facts, facts.survey()).into());
     };
-    if let Some(inspection) = record.inspection.as_ref().filter(|it| it.tree == tree) {
+    if let Some(inspection) = record.inspection.as_ref().filter(|seen| seen.tree == tree) {
         return Ok((record, inspection));
     }
     let baseline = &record.baseline;
+    let checkout = baseline.checkout.as_ref();
     let job = Job::Inspect(Comparison {
         tree,
-        since: baseline.checkout.as_ref().and_then(|it| it.head.clone()),
+        since: checkout.and_then(|checkout| checkout.head.clone()),
         earlier_changes: state.earlier_changes.clone(),
         protected: baseline.protected.clone(),
     });

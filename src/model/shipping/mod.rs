@@ -1,8 +1,8 @@
 //! The way into a phase, and the way out: commit, push, pull request, CI, merge.
 //!
-//! [`open`], [`protect`] and [`close`] answer from the state alone, so asking again after a crash gives the
-//! same [`Job`], and every job can be performed twice. Ask only while the session is at rest or
-//! held in our hook, since a job may change the branch under it.
+//! [`open`], [`protect`] and [`close`] answer from the state alone, so asking again after a crash
+//! gives the same [`Job`], and every job can be performed twice. Ask only while the session is at
+//! rest or held in our hook, since a job may change the branch under it.
 
 pub(super) mod close;
 mod event;
@@ -20,7 +20,7 @@ use chrono::TimeDelta;
 
 pub use self::close::close;
 pub use self::event::*;
-pub use self::event::{Comparison, Job, Outcome, Proposal};
+
 pub use self::inspect::protect;
 pub use self::state::Shipping;
 pub use self::wording::is_scratch_file;
@@ -36,7 +36,7 @@ const ATTEMPTS: u32 = 3;
 const RETRY_DELAY: TimeDelta = TimeDelta::seconds(3);
 const RATE_LIMIT_WAITS: u32 = 10;
 
-/// What the machine needs to know of the run.
+/// What the rules of shipping need to know of the run.
 #[derive(Clone, Copy, Debug)]
 pub struct Facts<'a> {
     pub config: &'a ProjectConfig,
@@ -58,7 +58,7 @@ pub struct ProvedWork<'a> {
     /// What the session has cost in this run, in US dollars.
     pub cost: Option<f64>,
     pub reply: &'a str,
-    /// The session's own account of the work.
+    /// The session's own summary of the work.
     pub summary: &'a str,
     pub verdict: Verdict,
     pub findings: &'a [Finding],
@@ -67,13 +67,14 @@ pub struct ProvedWork<'a> {
     pub terms: Option<&'a Terms>,
 }
 
-/// Record `events` in one batch with whatever `next` leads to.
+/// One step of shipping. Record `events` in one batch with whatever `next` leads to.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GitStep {
     pub events: Vec<ShippingEvent>,
     pub next: Next,
 }
 
+/// What shipping needs next.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
     /// Perform this, record its outcome, and ask again.
@@ -92,6 +93,56 @@ pub enum Next {
     Finished {
         summary: String,
     },
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(config: &'a ProjectConfig, phase: usize, now: Time) -> Self {
+        Self { config, phase, now }
+    }
+
+    fn settings(&self) -> Option<&'a PhaseConfig> {
+        self.config.phases.get(self.phase)
+    }
+
+    fn name(&self) -> &'a str {
+        self.settings()
+            .map_or(&self.config.project_name, |phase| &phase.name)
+    }
+
+    fn survey(&self) -> Job {
+        Job::Survey {
+            phase: self.phase,
+            branch: wording::branch_name(*self),
+        }
+    }
+
+    /// Commits on a detached HEAD would be stranded, so they get a branch too.
+    fn wants_branch(&self, checkout: &Checkout) -> bool {
+        let named = self.config.commit_strategy.branch_naming.is_some();
+        pushes(self.config) || commits(self.config) && (named || checkout.branch.is_none())
+    }
+}
+
+impl GitStep {
+    fn quiet(next: Next) -> Self {
+        let events = Vec::new();
+        Self { events, next }
+    }
+
+    fn after(event: ShippingEvent, next: Next) -> Self {
+        let events = vec![event];
+        Self { events, next }
+    }
+
+    fn halt(reason: String) -> Self {
+        let next = Next::CallPerson(reason.clone());
+        Self::after(ShippingEvent::TransitionHalted { reason }, next)
+    }
+
+    fn preceded_by(mut self, event: Option<ShippingEvent>) -> Self {
+        self.events.splice(..0, event);
+        self
+    }
 }
 
 /// The step toward the phase's baseline, if it has none yet. It only reads, so it may be taken
@@ -143,28 +194,6 @@ fn attempt(state: &Shipping, facts: Facts, job: Job) -> GitStep {
     }
 }
 
-impl GitStep {
-    fn quiet(next: Next) -> Self {
-        let events = Vec::new();
-        Self { events, next }
-    }
-
-    fn after(event: ShippingEvent, next: Next) -> Self {
-        let events = vec![event];
-        Self { events, next }
-    }
-
-    fn halt(reason: String) -> Self {
-        let next = Next::CallPerson(reason.clone());
-        Self::after(ShippingEvent::TransitionHalted { reason }, next)
-    }
-
-    fn preceded_by(mut self, event: Option<ShippingEvent>) -> Self {
-        self.events.splice(..0, event);
-        self
-    }
-}
-
 /// Whether the session is asked to commit each phase.
 pub fn commits(config: &ProjectConfig) -> bool {
     config.automation.auto_commit && config.commit_strategy.frequency == Moment::PhaseCompletion
@@ -178,32 +207,4 @@ pub fn pushes(config: &ProjectConfig) -> bool {
 /// Whether a phase ends only once its work is in a commit, whoever makes it.
 pub fn needs_commit(config: &ProjectConfig) -> bool {
     commits(config) || pushes(config)
-}
-
-impl<'a> Facts<'a> {
-    pub fn new(config: &'a ProjectConfig, phase: usize, now: Time) -> Self {
-        Self { config, phase, now }
-    }
-
-    fn settings(&self) -> Option<&'a PhaseConfig> {
-        self.config.phases.get(self.phase)
-    }
-
-    fn name(&self) -> &'a str {
-        self.settings()
-            .map_or(&self.config.project_name, |phase| &phase.name)
-    }
-
-    fn survey(&self) -> Job {
-        Job::Survey {
-            phase: self.phase,
-            branch: wording::branch_name(*self),
-        }
-    }
-
-    /// Commits on a detached HEAD would be stranded, so they get a branch too.
-    fn wants_branch(&self, checkout: &Checkout) -> bool {
-        let named = self.config.commit_strategy.branch_naming.is_some();
-        pushes(self.config) || commits(self.config) && (named || checkout.branch.is_none())
-    }
 }

@@ -1,4 +1,4 @@
-//! Pushes a phase, opens its pull request on the right base, and merges it.
+//! Pushes a phase, opens its pull request on top of the earlier phases' stack, and merges it.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use super::close::Closing;
 use super::shipment::Shipment;
 use super::state::PhaseRecord;
 use super::{Diff, Feedback, GitStep, Job, Proposal, PullRequest, ShippingEvent, wording};
-use crate::model::proof::FindingLevel;
+use crate::model::proof::Finding;
 use crate::model::text::quoted_list;
 
 impl Closing<'_> {
@@ -36,18 +36,16 @@ impl Closing<'_> {
             })),
         }
     }
-}
 
-impl Closing<'_> {
     /// The earlier phases that were pushed, latest first, down to the last that was merged.
     fn stack(&self) -> impl Iterator<Item = &PhaseRecord> {
         let past = self.state.past.iter().rev();
-        let pushed = past.filter(|it| it.shipment.pushed().is_some());
-        pushed.take_while(|it| !it.shipment.is_merged())
+        let pushed = past.filter(|record| record.shipment.pushed().is_some());
+        pushed.take_while(|record| !record.shipment.is_merged())
     }
 
     fn stacked_branches(&self) -> impl Iterator<Item = &String> {
-        self.stack().filter_map(|it| it.branch.as_ref())
+        self.stack().filter_map(|record| record.branch.as_ref())
     }
 
     fn is_stacked(&self, pull: &PullRequest) -> bool {
@@ -75,13 +73,16 @@ impl Closing<'_> {
         pull: &PullRequest,
         ran: &BTreeSet<String>,
     ) -> Vec<String> {
-        let bottom = self.stack().filter_map(|it| it.ran.as_ref()).last();
+        let bottom = self.stack().filter_map(|record| record.ran.as_ref()).last();
         let wanted = bottom.filter(|_| self.is_stacked(pull)).into_iter();
-        wanted.flat_map(|it| it.difference(ran)).cloned().collect()
+        wanted
+            .flat_map(|below| below.difference(ran))
+            .cloned()
+            .collect()
     }
 
     pub(super) fn stack_is_known_to_lack_ci(&self, pull: &PullRequest) -> bool {
-        let mut below = self.stack().filter_map(|it| it.ran.as_ref());
+        let mut below = self.stack().filter_map(|record| record.ran.as_ref());
         below.any(|ran| !self.missed_by_stacking(pull, ran).is_empty())
     }
 
@@ -103,9 +104,7 @@ impl Closing<'_> {
         let is_news = !missed.is_empty() && !self.stack_is_known_to_lack_ci(pull);
         is_news.then_some(ShippingEvent::CiIncomplete { warning })
     }
-}
 
-impl Closing<'_> {
     pub(super) fn merge_if_wanted(&self, pull: &PullRequest, feedback: &Feedback) -> GitStep {
         if !self.facts.config.commit_strategy.auto_merge {
             return self.conclude(pull, "CI passed");
@@ -127,9 +126,7 @@ impl Closing<'_> {
         let mut findings = self.proved_work.findings.iter();
         match feedback {
             _ if self.proved_work.checks.is_empty() => Some("no `verify` proved it"),
-            _ if !self.proved_work.is_approved
-                && findings.any(|it| it.level == FindingLevel::TestsChanged) =>
-            {
+            _ if !self.proved_work.is_approved && findings.any(Finding::is_changed_test) => {
                 Some("tests were changed, and no person has approved that")
             }
             _ if self.rests_on_unmerged_phase(pull) => Some("the phase below it is not merged"),

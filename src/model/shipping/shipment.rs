@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Ci, Feedback, PullRequest, ShippingEvent};
 use crate::model::Time;
 
-/// A round of fixes brings a new `commit`, while what was `pushed` and proposed is still the old.
+/// How far a phase's work has gone. A round of fixes brings a new `commit`, while what was `pushed`
+/// and proposed is still the old.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) enum Shipment {
     #[default]
@@ -23,15 +24,16 @@ pub(super) enum Shipment {
         commit: String,
         pushed: String,
         pull_request: PullRequest,
-        progress: Progress,
+        progress: PullProgress,
     },
 }
 
 /// What is known of a pull request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Progress {
+#[serde(rename = "Progress")]
+pub(super) enum PullProgress {
     Unread,
-    Read(Box<Reading>),
+    Read(Box<CiReading>),
     /// In the merge queue `since` then, and last seen open `at`.
     Queued {
         since: Time,
@@ -44,7 +46,8 @@ pub(super) enum Progress {
 
 /// The latest feedback in a wait for CI.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Reading {
+#[serde(rename = "Reading")]
+pub(super) struct CiReading {
     pub since: Time,
     pub at: Time,
     /// Since when every reading has found the same of CI.
@@ -53,7 +56,7 @@ pub(super) struct Reading {
     pub feedback: Feedback,
 }
 
-impl Progress {
+impl PullProgress {
     fn after_reading(&self, at: Time, feedback: &Feedback) -> Self {
         let (since, steady_since) = match (self, feedback) {
             (Self::Queued { since, .. }, Feedback::Open { .. }) => {
@@ -65,7 +68,7 @@ impl Progress {
             (Self::Read(earlier), _) => (earlier.since, at),
             (Self::Unread | Self::Queued { .. } | Self::Refused(_) | Self::Merged, _) => (at, at),
         };
-        Self::Read(Box::new(Reading {
+        Self::Read(Box::new(CiReading {
             since,
             at,
             steady_since,
@@ -106,14 +109,14 @@ impl Shipment {
     }
 
     pub fn is_merged(&self) -> bool {
-        matches!(self, Self::Proposed { progress, .. } if *progress == Progress::Merged)
+        matches!(self, Self::Proposed { progress, .. } if *progress == PullProgress::Merged)
     }
 
     pub fn forget_reading(&mut self) {
         if let Self::Proposed { progress, .. } = self
-            && *progress != Progress::Merged
+            && *progress != PullProgress::Merged
         {
-            *progress = Progress::Unread;
+            *progress = PullProgress::Unread;
         }
     }
 
@@ -148,7 +151,7 @@ impl Shipment {
                     commit: commit.clone(),
                     pushed: pushed.clone(),
                     pull_request: pull_request.clone(),
-                    progress: Progress::Unread,
+                    progress: PullProgress::Unread,
                 };
             }
             (Self::Proposed { pull_request, .. }, PullRequestUpdated { pull_request: new }) => {
@@ -160,15 +163,15 @@ impl Shipment {
                 | FeedbackRead {
                     feedback: Feedback::Merged,
                 },
-            ) => *progress = Progress::Merged,
+            ) => *progress = PullProgress::Merged,
             (Self::Proposed { progress, .. }, FeedbackRead { feedback }) => {
                 *progress = progress.after_reading(at, feedback);
             }
             (Self::Proposed { progress, .. }, MergeQueued { .. }) => {
-                *progress = Progress::Queued { since: at, at };
+                *progress = PullProgress::Queued { since: at, at };
             }
             (Self::Proposed { progress, .. }, MergeRefused { reason, .. }) => {
-                *progress = Progress::Refused(reason.clone());
+                *progress = PullProgress::Refused(reason.clone());
             }
             // No other event moves the work along.
             _ => {}

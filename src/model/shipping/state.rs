@@ -1,4 +1,4 @@
-//! The fold of a run's transition events.
+//! The fold of a run's `ShippingEvent`s.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +9,7 @@ use super::{Ci, Digests, Feedback, Inspection, Protected, RETRY_DELAY, ShippingE
 use crate::model::Time;
 use crate::model::checkpoints::Tree;
 
+/// What is known of a run's way through git and GitHub.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shipping {
     /// What was uncommitted when the run began: not ours to commit or discard.
@@ -59,21 +60,22 @@ pub(super) struct Setbacks {
 
 impl Shipping {
     pub(super) fn record(&self, phase: usize) -> Option<&PhaseRecord> {
-        self.current.as_ref().filter(|it| it.phase == phase)
+        self.current.as_ref().filter(|record| record.phase == phase)
     }
 
     /// What git came to in a phase that is through it, and the address of its pull request.
     pub fn result(&self, phase: usize) -> Option<(&str, Option<&str>)> {
         let record = self.record(phase)?;
-        let pull_request = record.shipment.pull_request().map(|it| it.url.as_str());
+        let pull_request = record.shipment.pull_request().map(|pull| pull.url.as_str());
         Some((record.summary.as_deref()?, pull_request))
     }
 
     /// The commit that holds this tree, in a phase that is through git.
     pub fn commit_of(&self, tree: Tree) -> Option<&str> {
-        let record = self.current.as_ref().filter(|it| it.summary.is_some())?;
-        let inspection = record.inspection.as_ref().filter(|it| it.tree == tree)?;
-        inspection.work.as_ref()?.head.as_deref()
+        let record = self.current.as_ref()?;
+        let inspection = record.inspection.as_ref()?;
+        let head = inspection.work.as_ref()?.head.as_deref();
+        head.filter(|_| record.summary.is_some() && inspection.tree == tree)
     }
 
     /// A task's worktree has a new start. What is committed from here on holds other tasks' work,
@@ -89,7 +91,9 @@ impl Shipping {
     /// A protected file may be one that git ignores, whose change no tree would show. So an
     /// inspection does not outlast anyone's turn, except in a phase that is over.
     pub fn forget_inspection(&mut self) {
-        if let Some(record) = self.current.as_mut().filter(|it| it.summary.is_none()) {
+        if let Some(record) = &mut self.current
+            && record.summary.is_none()
+        {
             record.inspection = None;
         }
     }
@@ -227,7 +231,9 @@ impl PhaseRecord {
     }
 
     fn committed_all(&self) -> bool {
-        self.inspection.as_ref().is_some_and(|it| it.work.is_some())
+        self.inspection
+            .as_ref()
+            .is_some_and(|seen| seen.work.is_some())
     }
 
     /// The session or a person acts next, so what we have seen goes stale.

@@ -102,11 +102,8 @@ pub fn disturbed(paths: &[String]) -> String {
 }
 
 pub fn commit_message(facts: Facts, proved_work: ProvedWork) -> String {
-    let template = facts
-        .config
-        .commit_strategy
-        .commit_message_template
-        .as_deref();
+    let strategy = &facts.config.commit_strategy;
+    let template = strategy.commit_message_template.as_deref();
     template
         .unwrap_or(facts.settings().map_or("{summary}", |_| DEFAULT_MESSAGE))
         .replace("{phase-name}", facts.name())
@@ -114,24 +111,20 @@ pub fn commit_message(facts: Facts, proved_work: ProvedWork) -> String {
         + &closing_line(facts, proved_work)
 }
 
-/// What has GitHub close the task's issue, once its last phase is in the default branch.
+/// The line that makes GitHub close the task's issue, once its last phase is in the default branch.
 fn closing_line(facts: Facts, proved_work: ProvedWork) -> String {
-    let issue = proved_work.terms.and_then(|it| it.issue.as_ref());
+    let issue = proved_work.terms.and_then(|terms| terms.issue.as_ref());
     let issue = issue.filter(|_| facts.phase + 1 >= facts.config.phases.len());
     issue
-        .map(|it| format!("\n\nCloses #{}", it.number))
+        .map(|issue| format!("\n\nCloses #{}", issue.number))
         .unwrap_or_default()
 }
 
 /// What the phase was for. A last reply is often just "Done", so it is not used.
 fn summary(facts: Facts, proved_work: ProvedWork) -> String {
     let phase = facts.settings();
-    let todos: Vec<_> = proved_work
-        .todos
-        .iter()
-        .map(|todo| todo.text.as_str())
-        .collect();
-    let todos = todos.join(", ");
+    let texts = proved_work.todos.iter().map(|todo| todo.text.as_str());
+    let todos = Vec::from_iter(texts).join(", ");
     let candidates = [
         phase.map_or(proved_work.task, |phase| phase.description.as_deref()),
         Some(todos.as_str()),
@@ -168,10 +161,8 @@ pub fn is_scratch_file(path: &str) -> bool {
 
 pub fn commit_request(closing: &Closing, message: &str, paths: &[String]) -> String {
     let record = closing.record;
-    let (scratch, work): (Vec<_>, Vec<_>) = paths
-        .iter()
-        .cloned()
-        .partition(|path| is_scratch_file(path));
+    let paths = paths.iter().cloned();
+    let (scratch, work): (Vec<_>, Vec<_>) = paths.partition(|path| is_scratch_file(path));
     let work = quoted_list(&work);
     let mut text = match (work.is_empty(), record.commit_requests.is_empty()) {
         (true, _) => "The phase is done, but files are left that git does not have.".into(),

@@ -1,7 +1,8 @@
-//! Makes foreign text safe to show, and words numbers for people.
+//! Makes foreign text safe to show, cuts it to size, and words numbers for people.
 
 pub mod secrets;
 
+use std::fmt::Display;
 use std::sync::LazyLock;
 
 use chrono::TimeDelta;
@@ -117,17 +118,15 @@ pub fn web_link(address: &str) -> Option<String> {
 /// The first few, quoted, so that a file's name cannot pass for our words.
 pub fn quoted_list(names: &[String]) -> String {
     const LISTED: usize = 20;
-    let quoted: Vec<_> = names
-        .iter()
-        .take(LISTED)
-        .map(|name| format!("{name:?}"))
-        .collect();
-    quoted.join(", ")
-        + if names.len() > LISTED {
-            " and more"
-        } else {
-            ""
-        }
+    let quoted = names.iter().take(LISTED).map(|name| format!("{name:?}"));
+    let more = (names.len() > LISTED).then_some(" and more");
+    Vec::from_iter(quoted).join(", ") + more.unwrap_or_default()
+}
+
+/// A line for each, with a dash before it.
+pub fn bullets(items: impl IntoIterator<Item: Display>) -> String {
+    let lines = items.into_iter().map(|item| format!("- {item}\n"));
+    lines.collect()
 }
 
 /// `1 todo`, `2 todos`.

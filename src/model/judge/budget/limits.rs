@@ -15,10 +15,13 @@ use crate::model::text::dollars;
 const WARN_AT_SHARE: f64 = 0.8;
 
 /// A calendar period in UTC. Weeks begin on Monday.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 pub enum Period {
+    #[strum(to_string = "today")]
     Day,
+    #[strum(to_string = "this week")]
     Week,
+    #[strum(to_string = "this month")]
     Month,
 }
 
@@ -33,17 +36,7 @@ impl Period {
     }
 }
 
-impl fmt::Display for Period {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Day => "today",
-            Self::Week => "this week",
-            Self::Month => "this month",
-        })
-    }
-}
-
-/// Said once a period. Amounts are in US dollars.
+/// A word to a person about the judge's cost, in US dollars. Each is said once a period.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Alert {
     Warning {
@@ -142,11 +135,7 @@ impl Budget {
     /// The warnings that spending so far calls for, whether or not they were given.
     pub fn warnings(&self, limits: &Limits, now: Time) -> Vec<Alert> {
         let warning = |(period, limit): (Period, Option<f64>)| {
-            let chosen = if period == Period::Day {
-                limits.daily_warning
-            } else {
-                None
-            };
+            let chosen = limits.daily_warning.filter(|_| period == Period::Day);
             let threshold = chosen.or(limit.map(|limit| limit * WARN_AT_SHARE))?;
             let spent = self.spent_in(limits.project, period, now);
             (spent > 0 && spent >= nanos(threshold)).then(|| Alert::Warning {
@@ -160,7 +149,8 @@ impl Budget {
     /// Whether nothing like `alert` has been said in its period.
     pub fn is_news(&self, project: Option<&str>, alert: &Alert, now: Time) -> bool {
         let start = alert.period().start(now);
-        let mut said = self.spending(project).into_iter().flat_map(|a| &a.alerts);
+        let spending = self.spending(project).into_iter();
+        let mut said = spending.flat_map(|spending| &spending.alerts);
         !said.any(|(earlier, day)| earlier.is_like(alert) && *day >= start)
     }
 

@@ -20,7 +20,7 @@ const PROJECTS_KEPT: usize = 1000;
 /// Amounts are kept in whole billionths, so that settling leaves no rounding behind.
 const NANOS_PER_USD: f64 = 1e9;
 
-/// Amounts are in US dollars.
+/// What is recorded of the judge's cost, in US dollars.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 pub enum BudgetEvent {
     CostReserved {
@@ -37,6 +37,7 @@ pub enum BudgetEvent {
     },
 }
 
+/// What the judge has cost, and when it was asked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
     overall: Spending,
@@ -87,7 +88,9 @@ impl Budget {
     pub fn throttle(&self, project: &str, is_retry: bool, now: Time) -> Option<String> {
         // By distance, so that a clock set back silences the judge for no longer.
         let within = |span, then: &Time| (now - *then).abs() < span;
-        let last = self.spending(Some(project)).and_then(|a| a.last_request);
+        let last = self
+            .spending(Some(project))
+            .and_then(|own| own.last_request);
         if !is_retry && last.is_some_and(|then| within(PROJECT_INTERVAL, &then)) {
             return Some("one call a minute for each project".into());
         }
@@ -105,7 +108,7 @@ impl Budget {
             self.requests.pop_front();
         }
         if self.projects.len() > PROJECTS_KEPT
-            && let Some((name, _)) = self.projects.iter().min_by_key(|(_, a)| a.last_request)
+            && let Some((name, _)) = self.projects.iter().min_by_key(|(_, own)| own.last_request)
         {
             self.projects.remove(&name.clone());
         }

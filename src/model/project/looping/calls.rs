@@ -4,6 +4,7 @@
 const MAX_UNCLEAR: usize = 60;
 const MAX_UNCLEAR_BYTES: usize = 48_000;
 
+/// One use of a tool, as the classifier is shown it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolCall {
     pub tool: String,
@@ -19,6 +20,7 @@ pub enum CallEffect {
     Unclear(ToolCall),
 }
 
+/// A turn's tool calls, summed up by the one that may have changed most.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Calls {
     #[default]

@@ -1,7 +1,7 @@
 //! A loop: one prompt, fed again at each stop until a turn changes nothing.
 //!
-//! A turn is judged by the session's own tool calls, since others may share the folder. Doubt
-//! counts as a change, so a loop may run one turn too many but never one too few.
+//! Others may share the folder, so only the session's own tool calls show what a turn changed.
+//! Doubt counts as a change, so a loop may run one turn too many but never one too few.
 
 mod calls;
 mod rules;
@@ -23,13 +23,14 @@ pub struct LoopSpec {
     pub watched_file: Option<PathBuf>,
     /// Turns in all.
     pub max_iterations: Option<NonZeroU32>,
-    /// Clean turns in a row that end the loop. Without it no turn is judged.
+    /// Clean turns in a row that end the loop. Without it no turn is classified.
     pub exit_confirmations: Option<NonZeroU32>,
     pub verify: Option<String>,
     /// The transcript line at which the conversation stood when the loop was started.
     pub earlier_line: Option<String>,
 }
 
+/// What is recorded of a loop.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantNames)]
 pub enum LoopEvent {
     IterationEnded {
@@ -61,7 +62,8 @@ pub enum IterationVerdict {
 
 /// Whether the iteration under way has been cut. Tool calls are known only of its last part.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Cut {
+#[serde(rename = "Cut")]
+enum IterationCut {
     #[default]
     No,
     Yes,
@@ -77,6 +79,7 @@ impl IterationVerdict {
     }
 }
 
+/// The fold of a run's `LoopEvent`s.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoopState {
     /// Iterations that have ended.
@@ -87,7 +90,7 @@ pub struct LoopState {
     pub toolless: u32,
     /// The watched file's text, once it has changed.
     edited_prompt: Option<String>,
-    cut: Cut,
+    cut: IterationCut,
 }
 
 impl LoopState {
@@ -95,7 +98,7 @@ impl LoopState {
         match event {
             LoopEvent::IterationEnded { verdict } => {
                 self.iterations += 1;
-                self.cut = Cut::No;
+                self.cut = IterationCut::No;
                 self.toolless = if *verdict == IterationVerdict::NoTools {
                     self.toolless + 1
                 } else {
@@ -111,15 +114,15 @@ impl LoopState {
                 self.edited_prompt = Some(prompt.clone());
                 self.streak = 0;
             }
-            LoopEvent::EditingTurnCut => self.cut = Cut::AfterChange,
+            LoopEvent::EditingTurnCut => self.cut = IterationCut::AfterChange,
         }
     }
 
     pub(in crate::model) fn note_cut(&mut self, changed_files: bool) {
         let cut = if changed_files {
-            Cut::AfterChange
+            IterationCut::AfterChange
         } else {
-            Cut::Yes
+            IterationCut::Yes
         };
         self.cut = self.cut.max(cut);
     }
@@ -138,7 +141,9 @@ impl LoopSpec {
         }
         match calls {
             Calls::Edited => Some(IterationVerdict::Edited),
-            _ if state.cut == Cut::AfterChange || state.cut == Cut::Yes && changed_files => {
+            _ if state.cut == IterationCut::AfterChange
+                || state.cut == IterationCut::Yes && changed_files =>
+            {
                 Some(IterationVerdict::ChangedAcrossCut)
             }
             Calls::None => Some(IterationVerdict::NoTools),
@@ -179,10 +184,8 @@ impl LoopSpec {
 
     /// What the model must know beside the prompt, from its first turn on.
     pub fn terms(&self) -> String {
-        let check = self.verify.iter();
-        let check =
-            check.map(|it| format!("This check must pass, and you must not weaken it: {it}\n"));
-        String::from_iter(check) + UNATTENDED
+        let rule = |line| format!("This check must pass, and you must not weaken it: {line}\n");
+        String::from_iter(self.verify.iter().map(rule)) + UNATTENDED
     }
 }
 

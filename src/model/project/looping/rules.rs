@@ -3,7 +3,7 @@
 use super::{Calls, IterationVerdict, LoopEvent, LoopSpec};
 use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::judge::{Action, NoJudge};
-use crate::model::project::step::{Cx, Flow, GO_ON};
+use crate::model::project::context::{Cx, Flow, GO_ON};
 use crate::model::project::{self, bounds, lifecycle};
 use crate::model::proof::prompts;
 use crate::model::session::{delivery, gates, replies};
@@ -11,8 +11,8 @@ use crate::model::{
     CANCELLED, Event, Goal, Observation, Purpose, Refusal, Request, Run, State, Status, text,
 };
 
-/// A loop is started before its first prompt is recorded. The turn before that is no iteration:
-/// judged, it could end the loop before it had begun.
+/// A loop is started before its first prompt is recorded. So the turn before that is left out:
+/// counted as a clean iteration, it could end the loop before that had begun.
 pub fn own_part(state: &State, mut seen: Observation) -> Observation {
     seen.turn.take_if(|turn| state.goal.began_after(&turn.id));
     seen
@@ -26,7 +26,7 @@ pub fn note_classification(cx: &mut Cx, answer: Result<bool, NoJudge>) -> Flow {
             Ok(false) => IterationVerdict::ClassifiedUnchanged,
             Ok(true) | Err(_) => IterationVerdict::ClassifiedChanged,
         };
-        cx.record(Event::Loop(LoopEvent::IterationEnded { verdict }));
+        cx.record(LoopEvent::IterationEnded { verdict });
     }
     cx.request(Request::Observe);
     GO_ON
@@ -118,7 +118,7 @@ pub fn iteration(work: &Candidate) -> GateResult {
     };
     let calls = &work.seen.calls;
     if let Some(verdict) = spec.verdict(&work.run.looping, calls, work.last.changed_files) {
-        return Ruling::Pass.after(Event::Loop(LoopEvent::IterationEnded { verdict }));
+        return Ruling::Pass.after(LoopEvent::IterationEnded { verdict });
     }
     let unclear = match calls {
         Calls::Unclear(calls) => calls.clone(),
@@ -137,7 +137,7 @@ pub fn settled(work: &Candidate) -> GateResult {
     match &work.seen.watched_prompt {
         Some(prompt) if prompt != spec.current_prompt(looping) => {
             let prompt = prompt.clone();
-            unsettled.after(Event::Loop(LoopEvent::LoopPromptChanged { prompt }))
+            unsettled.after(LoopEvent::LoopPromptChanged { prompt })
         }
         _ if spec.has_settled(looping) => Ruling::Pass.into(),
         _ => unsettled.into(),

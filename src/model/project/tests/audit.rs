@@ -93,7 +93,7 @@ fn a_review_goes_back_twice_at_most_and_its_cost_and_what_is_left_are_kept() {
     assert_eq!(
         shop.purposes()
             .iter()
-            .filter(|it| **it == Purpose::Review)
+            .filter(|purpose| **purpose == Purpose::Review)
             .count(),
         2
     );
@@ -112,15 +112,15 @@ fn the_notice_holds_the_sessions_account_and_not_its_confirmation() {
     shop.turn(Ending::Replied(
         "I changed nothing.\nNOT DONE: nothing".into(),
     ));
-    let notice = shop.log.iter().rev().find_map(|it| {
-        if let Event::Notified(notice) = it {
+    let notice = shop.log.iter().rev().find_map(|event| {
+        if let Event::Notified(notice) = event {
             Some(notice)
         } else {
             None
         }
     });
     assert_eq!(
-        notice.map(|it| (&*it.title, &*it.body)),
+        notice.map(|notice| (&*notice.title, &*notice.body)),
         Some(("done and verified", "I added refunds."))
     );
 }

@@ -208,7 +208,7 @@ fn one_models_limit_is_waited_out_alone() {
             terms: queue::Terms::default(),
         });
         let is_setup =
-            |it: &&Event| matches!(it, Event::Registered { .. } | Event::LeadChanged { .. });
+            |event: &&Event| matches!(event, Event::Registered { .. } | Event::LeadChanged { .. });
         let mut world = shop.world.clone();
         for event in shop.log.iter().filter(is_setup).cloned().chain([queued]) {
             world.apply(&Record {

@@ -40,12 +40,8 @@ pub fn withhold(
         command.and_then(Command::lead).map(|lead| &*lead.folder),
         state.map(State::folder),
     ];
-    let mut names: Vec<_> = folders
-        .into_iter()
-        .flatten()
-        .filter_map(Path::to_str)
-        .collect();
-    names.push(name);
+    let paths = folders.into_iter().flatten().filter_map(Path::to_str);
+    let names: Vec<_> = paths.chain([name]).collect();
     let is_persons = command.is_some();
     let secrets = secrets.sparing(&names);
     let mut filter = Filter::new(&secrets);
@@ -59,6 +55,7 @@ pub fn withhold(
     })
 }
 
+/// One pass of `Secrets` over a value, which notes what it removes.
 pub struct Filter<'a> {
     secrets: &'a Secrets,
     /// The kinds of secret that it has removed.
@@ -72,6 +69,7 @@ impl<'a> Filter<'a> {
     }
 }
 
+/// A value with text in it that may hold a secret.
 pub trait HoldsProse {
     fn redact(&mut self, filter: &mut Filter);
 }
@@ -88,13 +86,19 @@ impl HoldsProse for String {
 
 impl<T: HoldsProse> HoldsProse for Option<T> {
     fn redact(&mut self, filter: &mut Filter) {
-        self.iter_mut().for_each(|it| it.redact(filter));
+        self.iter_mut().for_each(|item| item.redact(filter));
     }
 }
 
 impl<T: HoldsProse> HoldsProse for Vec<T> {
     fn redact(&mut self, filter: &mut Filter) {
-        self.iter_mut().for_each(|it| it.redact(filter));
+        self.iter_mut().for_each(|item| item.redact(filter));
+    }
+}
+
+impl<T: HoldsProse> HoldsProse for Box<T> {
+    fn redact(&mut self, filter: &mut Filter) {
+        T::redact(self, filter);
     }
 }
 
@@ -281,12 +285,6 @@ prose! {
     }
     Notice {
         Self { title, body, kind: _, link: _, question: _ } => [title, body],
-    }
-}
-
-impl<T: HoldsProse> HoldsProse for Box<T> {
-    fn redact(&mut self, filter: &mut Filter) {
-        T::redact(self, filter);
     }
 }
 

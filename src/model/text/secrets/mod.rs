@@ -16,11 +16,6 @@ pub use self::filter::{Filter, HoldsProse, withhold};
 use crate::model::{Env, Refusal};
 
 pub const REDACTED: &str = "[redacted]";
-/// The log would keep the command without its secret, and the wrong command would be run.
-pub fn secret_in_check() -> Refusal {
-    Refusal::unfit("the check holds a password or key, which is never stored")
-        .hint("put that in an environment variable or a script, and name that in the check")
-}
 
 /// Past this many, the value that was learnt longest ago is forgotten.
 const MAX_LEARNT: usize = 4096;
@@ -80,6 +75,12 @@ static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
     any_of([r"://[\w.%+-]*:([\w.%+~!*=-]+)@(\[[[:xdigit:]:]+\]|[\w.-]*)".into()].into_iter())
 });
 
+/// The log would keep the command without its secret, and the wrong command would be run.
+pub fn secret_in_check() -> Refusal {
+    Refusal::unfit("the check holds a password or key, which is never stored")
+        .hint("put that in an environment variable or a script, and name that in the check")
+}
+
 fn any_of(shapes: impl Iterator<Item = String>) -> Regex {
     let pattern = shapes.collect::<Vec<_>>().join("|");
     Regex::new(&format!("(?-u:{pattern})")).expect("the shapes are valid patterns")
@@ -100,7 +101,7 @@ struct Learnt {
 
 /// Where a secret is and what kind, but never the secret itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sighting {
+pub struct Detection {
     /// Such as "a GitHub token".
     pub kind: &'static str,
     /// Counted from 1.
@@ -108,7 +109,8 @@ pub struct Sighting {
 }
 
 impl Secrets {
-    /// Learns a value, unless it is as plain as `postgres`: hiding that would garble paths and prose.
+    /// Learns a value, unless it is as plain as `postgres`: hiding that would garble paths and
+    /// prose.
     pub fn learn(&mut self, value: &str) {
         self.learn_as("a key".into(), value);
     }
@@ -139,10 +141,10 @@ impl Secrets {
     /// Without the values that are part of these names. A project's folder is known to everyone
     /// who works in it, whatever variable also holds it.
     pub fn sparing(&self, names: &[&str]) -> Cow<'_, Self> {
-        let is_spared = |it: &Learnt| names.iter().any(|name| name.contains(&it.value));
+        let is_spared = |known: &Learnt| names.iter().any(|name| name.contains(&known.value));
         let mut secrets = Cow::Borrowed(self);
         if self.learnt.iter().any(is_spared) {
-            secrets.to_mut().learnt.retain(|it| !is_spared(it));
+            secrets.to_mut().learnt.retain(|known| !is_spared(known));
         }
         secrets
     }
@@ -163,11 +165,8 @@ impl Secrets {
     }
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut spans: Vec<_> = self
-            .locate(text)
-            .into_iter()
-            .map(|(span, _)| span)
-            .collect();
+        let found = self.locate(text).into_iter();
+        let mut spans: Vec<_> = found.map(|(span, _)| span).collect();
         if spans.is_empty() {
             return Cow::Borrowed(text);
         }
@@ -186,26 +185,25 @@ impl Secrets {
     }
 
     /// The first secret that is certain enough to stop a push.
-    pub fn find(&self, text: &str) -> Option<Sighting> {
+    pub fn find(&self, text: &str) -> Option<Detection> {
         let shaped = certain_in(text)
             .find(|(span, _)| !is_placeholder(&text[span.clone()]))
             .map(|(span, kind)| (span.start, kind));
         let learnt = self
             .learnt_in(text)
             .map(|(span, _)| (span.start, "the value of a secret variable"));
-        let (start, kind) = shaped
-            .into_iter()
-            .chain(learnt)
-            .min_by_key(|(start, _)| *start)?;
+        let found = shaped.into_iter().chain(learnt);
+        let (start, kind) = found.min_by_key(|(start, _)| *start)?;
         let line = text[..start].matches('\n').count() + 1;
-        Some(Sighting { kind, line })
+        Some(Detection { kind, line })
     }
 
     fn learnt_in<'a>(&'a self, text: &str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        let present = self.learnt.iter().filter(|it| text.contains(&it.value));
-        present.flat_map(|it| {
-            let starts = text.match_indices(&it.value).map(|(start, _)| start);
-            starts.map(|start| (start..start + it.value.len(), it.kind.as_str()))
+        let is_present = |known: &&Learnt| text.contains(&known.value);
+        let present = self.learnt.iter().filter(is_present);
+        present.flat_map(|known| {
+            let starts = text.match_indices(&known.value).map(|(start, _)| start);
+            starts.map(|start| (start..start + known.value.len(), known.kind.as_str()))
         })
     }
 }

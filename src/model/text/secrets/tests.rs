@@ -43,7 +43,7 @@ fn each_certain_shape_is_found_and_removed() {
         assert_eq!(Secrets::default().redact(&text), "é\nkey = '[redacted]';");
         assert_eq!(
             Secrets::default().find(&text),
-            Some(Sighting { kind, line: 2 })
+            Some(Detection { kind, line: 2 })
         );
     }
 }
