@@ -59,6 +59,9 @@ pub fn end_stale_hold(cx: &mut Cx, activity: &Activity) {
             return answer_late(cx, activity, &hold);
         }
         (Cause::Dialog(_), Activity::Gone { .. }) => Release::Itself,
+        // A crash can lose the record that our refusal went, so the close proves no person's
+        // answer.
+        (Cause::Dialog(_), _) if cx.state.hold.is_declined() => Release::Unanswered,
         (Cause::Dialog(_), _) => Release::Terminal,
         _ => return,
     };

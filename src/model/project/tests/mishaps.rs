@@ -82,7 +82,7 @@ fn going_round_in_circles_brings_a_word_after_five_turns_and_a_pause_after_ten()
         (
             shop.sent
                 .iter()
-                .position(|it| it.text.contains("Step back")),
+                .position(|sent| sent.text.contains("Step back")),
             paused_at,
         )
     };
@@ -315,7 +315,7 @@ fn only_the_persons_own_mentions_are_sent_as_mentions() {
     };
     shop.replies();
     shop.edits();
-    let sent: String = shop.sent.iter().map(|it| it.text.as_str()).collect();
+    let sent: String = shop.sent.iter().map(|sent| sent.text.as_str()).collect();
     assert!(
         sent.contains(" @spec.md") && sent.contains(" \\@/etc/passwd"),
         "{sent}"
@@ -329,6 +329,12 @@ fn turn_with_a_declined_request(shop: &mut Harness, number: u32, seconds: i64) {
     if shop.cause().is_some() {
         return;
     }
+    ask_until_declined(shop, number);
+    shop.settle(Some(Input::AnswerSent(Ok(()))));
+    shop.replies();
+}
+
+fn ask_until_declined(shop: &mut Harness, number: u32) {
     let id = DialogId {
         instance: number.to_string(),
         request: Some("rm".into()),
@@ -340,8 +346,17 @@ fn turn_with_a_declined_request(shop: &mut Harness, number: u32, seconds: i64) {
         text: String::new(),
     });
     shop.wait(1);
-    shop.settle(Some(Input::AnswerSent(Ok(()))));
-    shop.replies();
+}
+
+#[test]
+fn a_refusal_that_went_just_before_a_crash_is_no_persons_answer() {
+    let mut shop =
+        Harness::new(|config| config.automation.deny_after = Some(Duration::from_secs(1)));
+    ask_until_declined(&mut shop, 1);
+    shop.seen.activity = Activity::AtRest;
+    shop.restart(Mode::Live);
+    let by = Release::Unanswered;
+    assert!(shop.log.contains(&Event::Released { by }));
 }
 
 #[test]
