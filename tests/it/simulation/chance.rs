@@ -1,11 +1,13 @@
 //! The simulation's clock, its random numbers and its trace.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::ops::Range;
 
 use chrono::TimeDelta;
 use fastrand::Rng;
 
+use super::cases::Case;
 use claude_watchdog::model::{Time, text};
 
 const TRACE_COLUMNS: usize = 170;
@@ -16,6 +18,7 @@ pub enum Sabotage {
     HideMarkers,
     ConfirmFalsely,
     HideMerges,
+    HideFindings,
 }
 
 /// The error is the promise that was broken.
@@ -28,6 +31,7 @@ pub struct Chance {
     pub stormy: bool,
     pub sabotage: Option<Sabotage>,
     pub trace: Option<Vec<String>>,
+    pub reached: BTreeSet<Case>,
 }
 
 impl Chance {
@@ -38,6 +42,7 @@ impl Chance {
             stormy: true,
             sabotage: None,
             trace: None,
+            reached: BTreeSet::new(),
         }
     }
 

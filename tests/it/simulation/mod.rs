@@ -2,9 +2,13 @@
 //! fault drawn from a seed. The session's hooks, registry and transcript each come late.
 //!
 //! A storm comes first: crashes of ours and of the session, clock jumps, a full disk, lost
-//! and repeated results, API errors, and a person who meddles. Then comes a calm. Throughout:
+//! and repeated results, API errors, and a person who meddles or stays away. Then comes a calm.
+//! Throughout:
 //!
 //! - whatever is called done was done: no work was left, and the check passed;
+//! - none of it has a blocking finding that no person accepted, and its verdict fits its findings;
+//! - with no word from a person, a run keeps to `maxRunDuration` and `maxTurnsWithoutProgress`,
+//!   however many of its requests are declined;
 //! - replaying the log gives the live state;
 //! - no instruction enters a conversation twice;
 //! - none is sent while a person has the session, and no session is launched beside a live one;
@@ -14,9 +18,12 @@
 //!
 //! `WATCHDOG_TEST_SEEDS=41..42` runs one seed, and `0..100000` runs many.
 
+mod bounds;
+mod cases;
 mod chance;
 mod observer;
 mod person;
+mod proof;
 mod queue;
 mod scenario;
 mod session;
@@ -24,38 +31,55 @@ mod sources;
 mod supervisor;
 mod work;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use chrono::TimeDelta;
+use strum::VariantArray;
+
+use self::cases::Case;
 use self::chance::{Chance, Outcome, Sabotage};
 use self::session::Session;
 use self::supervisor::Supervisor;
-use claude_watchdog::model::Goal;
+use claude_watchdog::model::{Cause, Event, Goal, Hold};
 
 const SEEDS: Range<u64> = 0..300;
 const STORM_TICKS: Range<u32> = 20..400;
+/// Enough for a run that is left alone to go well past its bounds, if nothing stops it.
+const TICKS_ALONE: u32 = 600;
 const CALM_TICKS: u32 = 3000;
-const ANSWERS: u32 = 12;
+const ANSWERS: u32 = 20;
 const TRACE_LINES: usize = 40;
 
 struct Simulation<'a> {
     chance: &'a mut Chance,
     session: Session,
     supervisor: Supervisor,
+    /// No person comes by in the storm.
+    is_left_alone: bool,
 }
 
 impl Simulation<'_> {
     fn storm(&mut self) -> Outcome {
-        for _ in 0..self.chance.rng.u32(STORM_TICKS) {
+        let ticks = if self.is_left_alone {
+            TICKS_ALONE
+        } else {
+            self.chance.rng.u32(STORM_TICKS)
+        };
+        for _ in 0..ticks {
+            if self.is_left_alone && self.waits_for_person() && !self.session.is_in_turn() {
+                break;
+            }
             if self.chance.strikes(40) {
                 self.supervisor.crash(self.chance)?;
                 self.session.lose_supervisor(self.chance);
+                self.session.effort.excuse(TimeDelta::zero());
             }
             if self.chance.strikes(60) {
                 self.jump_clock()?;
             }
-            if self.chance.strikes(25) {
+            if !self.is_left_alone && self.chance.strikes(25) {
                 self.meddle()?;
             }
             if self.chance.strikes(30)
@@ -94,15 +118,51 @@ impl Simulation<'_> {
         Err("it never completes")
     }
 
+    fn hold(&self) -> Option<Hold> {
+        self.supervisor.state()?.hold().cloned()
+    }
+
+    /// A dialog does not count, since `denyAfter` may end it.
+    fn waits_for_person(&self) -> bool {
+        self.hold().is_some_and(|hold| hold.dialog().is_none())
+    }
+
     fn tick(&mut self) -> Outcome {
+        let before = self.chance.now;
+        let recorded = self.supervisor.log.len();
         self.pass_time();
+        // Any other pause lets the running turn finish, however long that takes.
+        let is_overtime = self
+            .hold()
+            .is_some_and(|hold| hold.cause == Cause::TimeLimit);
+        if self.session.works_for_us() && (is_overtime || !self.waits_for_person()) {
+            self.session.effort.note_work(self.chance.now - before);
+        }
         let has_gone = self.session.advance(self.chance)?;
         self.session.show(self.chance);
         let has_news = self.session.sources.catch_up(self.chance.now) || has_gone;
         if has_news && !self.chance.strikes(8) {
             self.supervisor.wake();
         }
-        self.supervisor.work(&mut self.session, self.chance)
+        self.supervisor.work(&mut self.session, self.chance)?;
+        self.check_bounds(recorded)
+    }
+
+    /// `recorded` is how long the log was before this tick.
+    fn check_bounds(&mut self, recorded: usize) -> Outcome {
+        let effort = &mut self.session.effort;
+        for record in &self.supervisor.log[recorded..] {
+            effort.note_event();
+            if matches!(record.event, Event::PhaseStarted { .. }) {
+                effort.idle_turns = 0;
+            }
+        }
+        self.supervisor.state().map_or(Ok(()), |state| {
+            effort.check(
+                &state.config.automation,
+                matches!(state.goal, Goal::Loop(_)),
+            )
+        })
     }
 
     /// A moment if work is in flight, else until something is due.
@@ -135,6 +195,7 @@ impl Simulation<'_> {
         self.chance.note("clock", jump);
         self.chance.now += jump;
         self.session.shift(jump);
+        self.session.effort.excuse((-jump).max(TimeDelta::zero()));
         self.supervisor.wake_from_sleep(self.chance)
     }
 }
@@ -143,7 +204,10 @@ fn simulate(chance: &mut Chance) -> Outcome {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let mut simulation = scenario::begin(chance)?;
         simulation.storm()?;
-        simulation.calm()
+        simulation.calm()?;
+        let events = simulation.supervisor.log.iter().map(|record| &record.event);
+        simulation.chance.reached.extend(cases::shown_by(events));
+        Ok(())
     }));
     outcome.unwrap_or(Err("it panics"))
 }
@@ -178,10 +242,13 @@ fn shown(trace: &[String]) -> String {
 #[test]
 fn no_storm_breaks_a_promise() {
     let mut broken = BTreeMap::<_, Vec<u64>>::new();
+    let mut missed = BTreeSet::from_iter(Case::VARIANTS);
     for seed in seeds() {
-        if let Err(promise) = simulate(&mut Chance::of(seed)) {
+        let mut chance = Chance::of(seed);
+        if let Err(promise) = simulate(&mut chance) {
             broken.entry(promise).or_default().push(seed);
         }
+        missed.retain(|case| !chance.reached.contains(case));
     }
     for (promise, seeds) in &broken {
         println!(
@@ -191,6 +258,10 @@ fn no_storm_breaks_a_promise() {
         );
     }
     assert!(broken.is_empty(), "failing seeds: {broken:?}");
+    assert!(
+        seeds() != SEEDS || missed.is_empty(),
+        "no seed reaches {missed:?}"
+    );
 }
 
 #[test]
@@ -217,4 +288,9 @@ fn a_transcript_that_hides_its_markers_is_caught() {
 #[test]
 fn a_model_that_confirms_unfinished_work_is_caught() {
     assert!(is_caught(Sabotage::ConfirmFalsely, supervisor::FALSE_DONE));
+}
+
+#[test]
+fn an_audit_that_hides_its_findings_is_caught() {
+    assert!(is_caught(Sabotage::HideFindings, proof::UNACCEPTED));
 }

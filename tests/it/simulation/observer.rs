@@ -1,4 +1,5 @@
-//! Observes the imitated session as the Detector would: through its late sources and the real tracker.
+//! Observes the imitated session as the Detector would: through its late sources and the real
+//! tracker.
 
 use super::chance::{Chance, Sabotage};
 use super::session::Session;
@@ -18,7 +19,8 @@ pub fn observe(
     for (of, signal) in session.sources.heard.drain(..) {
         tracker.apply(of, signal, chance.now);
     }
-    let (known, lead) = (state.lead.clone().unwrap_or_default(), session.lead());
+    let known = state.lead.clone().unwrap_or_default();
+    let lead = session.lead();
     let mut seen = if known.conversation == lead.conversation {
         let has_moved = lead.process().is_some() && known.process() != lead.process();
         let moved = has_moved.then_some(Move {

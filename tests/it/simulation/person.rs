@@ -1,8 +1,10 @@
 //! A person, who meddles in the storm and helps in the calm.
 
 use super::Simulation;
+use super::bounds::Effort;
+use super::cases::Case;
 use super::chance::Outcome;
-use claude_watchdog::model::{Choice, Command};
+use claude_watchdog::model::{Cause, Choice, Command, Hold};
 
 impl Simulation<'_> {
     pub(super) fn meddle(&mut self) -> Outcome {
@@ -30,13 +32,12 @@ impl Simulation<'_> {
 
     /// Does what the pause asks for.
     pub(super) fn answer_pause(&mut self) -> Outcome {
-        let Some(hold) = self
-            .supervisor
-            .state()
-            .and_then(|state| state.hold().cloned())
-        else {
+        let Some(hold) = self.hold() else {
             return Ok(());
         };
+        if hold.cause == Cause::Finding {
+            return self.rule_on_findings(hold);
+        }
         self.command(if hold.is_answerable() {
             Command::Answer {
                 choice: Choice::Approve,
@@ -47,8 +48,22 @@ impl Simulation<'_> {
         })
     }
 
+    fn rule_on_findings(&mut self, hold: Hold) -> Outcome {
+        let choice = if self.chance.rng.u8(..3) > 0 {
+            self.supervisor.ledger.accepted.push(hold.detail);
+            Choice::Approve
+        } else {
+            self.chance.reached.insert(Case::FindingRefused);
+            self.session.work.is_told_off = true;
+            Choice::Deny(None)
+        };
+        let question = Some(hold.id);
+        self.command(Command::Answer { choice, question })
+    }
+
     /// Any word but `pause` hands the session back.
     fn command(&mut self, command: Command) -> Outcome {
+        self.session.effort = Effort::default();
         let hands_back = command != Command::Pause;
         if self.supervisor.obey(command, self.chance)? && hands_back {
             self.session.is_taken = false;

@@ -1,6 +1,7 @@
-//! Draws the project: its goal, its phases and its kind of session.
+//! Draws the project: its goal, its phases, its bounds, and its kind of session and agent.
 
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use fastrand::Rng;
 
@@ -8,9 +9,13 @@ use super::Simulation;
 use super::chance::{Chance, Outcome};
 use super::session::Session;
 use super::supervisor::Supervisor;
-use claude_watchdog::model::config::{PhaseConfig, ProjectConfig};
+use super::work::{Habit, Work};
+use claude_watchdog::model::config::{AuditMode, Automation, PhaseConfig, ProjectConfig};
 use claude_watchdog::model::project::looping::LoopSpec;
+use claude_watchdog::model::proof::CheckOutcome;
 use claude_watchdog::model::{Command, Goal, Lead, Life, Place};
+
+const CHECK: &str = "make test";
 
 pub fn begin(chance: &mut Chance) -> Outcome<Simulation<'_>> {
     let goal = goal(&mut chance.rng);
@@ -26,7 +31,10 @@ pub fn begin(chance: &mut Chance) -> Outcome<Simulation<'_>> {
         conversation: "first".into(),
         ..Lead::default()
     };
-    let mut session = Session::new(lead.clone(), chance.rng.usize(..4));
+    let habit = habit(&mut chance.rng);
+    let work = Work::of(chance.rng.usize(..4), habit, baseline(&mut chance.rng));
+    let is_left_alone = work.asks_in_every_turn(chance);
+    let mut session = Session::new(lead.clone(), work);
     let start = if is_launched {
         Command::Run(lead)
     } else {
@@ -37,7 +45,7 @@ pub fn begin(chance: &mut Chance) -> Outcome<Simulation<'_>> {
         }
     };
 
-    let config = config(&mut chance.rng, is_plan).into();
+    let config = config(&mut chance.rng, is_plan, habit).into();
     let mut supervisor = Supervisor::new();
     supervisor.obey(
         Command::Register {
@@ -52,6 +60,7 @@ pub fn begin(chance: &mut Chance) -> Outcome<Simulation<'_>> {
         chance,
         session,
         supervisor,
+        is_left_alone,
     })
 }
 
@@ -72,8 +81,48 @@ fn goal(rng: &mut Rng) -> Goal {
     }
 }
 
-fn config(rng: &mut Rng, has_phases: bool) -> ProjectConfig {
-    let verify = rng.bool().then(|| "make test".into());
+fn habit(rng: &mut Rng) -> Habit {
+    match rng.u8(..10) {
+        0 => Habit::Stuck,
+        1 => Habit::Restless,
+        2..5 => Habit::CutsCorners,
+        _ => Habit::Diligent,
+    }
+}
+
+fn baseline(rng: &mut Rng) -> CheckOutcome {
+    let command = CHECK.into();
+    match rng.u8(..4) {
+        0 => CheckOutcome::Passed,
+        1 => CheckOutcome::CannotStart {
+            command,
+            reason: "not found".into(),
+            lacks_script: rng.bool(),
+        },
+        _ => CheckOutcome::Failed {
+            command,
+            output: "1 test failed".into(),
+        },
+    }
+}
+
+/// An agent that asks in every turn always meets `denyAfter`, and the bound that should stop it.
+fn automation(rng: &mut Rng, habit: Habit) -> Automation {
+    let mut automation = Automation::default();
+    if habit == Habit::Stuck {
+        automation.max_turns_without_progress = 2;
+    }
+    if habit == Habit::Restless || rng.u8(..8) == 0 {
+        automation.max_run_duration = Duration::from_secs(rng.u64(120..300));
+    }
+    if matches!(habit, Habit::Stuck | Habit::Restless) || rng.u8(..4) == 0 {
+        automation.deny_after = Some(Duration::from_secs(rng.u64(1..60)));
+    }
+    automation
+}
+
+fn config(rng: &mut Rng, has_phases: bool, habit: Habit) -> ProjectConfig {
+    let verify = (habit != Habit::Diligent || rng.bool()).then(|| CHECK.into());
     let count = if has_phases { rng.usize(..4) } else { 0 };
     let phase = |number| PhaseConfig {
         name: format!("phase {number}"),
@@ -85,6 +134,12 @@ fn config(rng: &mut Rng, has_phases: bool) -> ProjectConfig {
     let phases = (0..count).map(phase).collect();
     ProjectConfig {
         protected_paths: Vec::from_iter(rng.bool().then(|| "tests/**".into())),
+        audit: if rng.u8(..4) == 0 {
+            AuditMode::Strict
+        } else {
+            AuditMode::On
+        },
+        automation: automation(rng, habit),
         verify,
         phases,
         ..ProjectConfig::default()

@@ -10,11 +10,15 @@ use claude_watchdog::model::{
     Marker, Process, Purpose, Receipt, Route, SendError, StopHook, Time, TurnEnd,
 };
 
+use super::bounds::Effort;
 use super::chance::{Chance, Outcome};
 use super::sources::{Sources, Written};
 use super::work::Work;
 
 pub const TWICE: &str = "an instruction enters the conversation twice";
+/// The tracker takes a registry that shows a dialog for much longer after our answer to mean a
+/// second dialog, and its end to be a person's doing.
+const CLOSE_SHOWS_WITHIN: TimeDelta = TimeDelta::seconds(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Doing {
@@ -40,6 +44,10 @@ pub struct Session {
     conversation: Vec<(Marker, Receipt)>,
     /// It has been asked to confirm the work, and has not replied yet.
     is_confirming: bool,
+    /// What we asked of this turn. `None` if a person began it, or had a hand in it.
+    asked: Option<Purpose>,
+    has_asked_permission: bool,
+    pub effort: Effort,
     turn: Progress,
     /// The Stop hook that waits for the supervisor.
     hook: Option<HookId>,
@@ -55,7 +63,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(lead: Lead, todos: usize) -> Self {
+    pub fn new(lead: Lead, work: Work) -> Self {
         Self {
             lead,
             doing: Doing::Gone { by_person: false },
@@ -68,7 +76,10 @@ impl Session {
             prompt: None,
             calls: Calls::None,
             is_confirming: false,
-            work: Work::of(todos),
+            asked: None,
+            has_asked_permission: false,
+            effort: Effort::default(),
+            work,
             is_orphaned: false,
             is_taken: false,
             serial: 0,
@@ -95,6 +106,10 @@ impl Session {
         self.doing == Doing::Gone { by_person: true }
     }
 
+    pub fn has_crashed(&self) -> bool {
+        self.doing == Doing::Gone { by_person: false }
+    }
+
     pub fn request(&self) -> Option<Asked> {
         let Doing::Asking { dialog } = self.doing else {
             return None;
@@ -104,11 +119,11 @@ impl Session {
             instance: dialog.to_string(),
             request: Some("rm".into()),
         };
-        let (title, text) = ("may it run rm?".into(), "rm -r build".into());
+
         (!self.is_orphaned).then_some(Asked {
             id,
-            title,
-            text,
+            title: "may it run rm?".into(),
+            text: "rm -r build".into(),
             waits: Waits::BesideDialog,
         })
     }
@@ -124,7 +139,7 @@ impl Session {
         let queued = self
             .queue
             .iter()
-            .map(|it| (it.marker.clone(), Receipt::Queued));
+            .map(|queued| (queued.marker.clone(), Receipt::Queued));
         let written = Written {
             turn: self.turn.clone(),
             receipts: self.conversation.iter().cloned().chain(queued).collect(),
@@ -181,7 +196,8 @@ impl Session {
         }
     }
 
-    /// Does what is due. Whether it has ended or asks something, which the supervisor learns at once.
+    /// Does what is due. Whether it has ended or asks something, which the supervisor learns at
+    /// once.
     pub fn advance(&mut self, chance: &mut Chance) -> Outcome<bool> {
         if self.lead.process().is_some() && chance.strikes(120) {
             chance.note("session", "crashes");
@@ -191,9 +207,11 @@ impl Session {
         if self.due.take_if(|due| *due <= chance.now).is_none() {
             return Ok(false);
         }
+        let must_ask = self.work.asks_in_every_turn(chance) && !self.has_asked_permission;
         match self.doing {
             Doing::Starting | Doing::Resting => self.read_queue(chance)?,
-            Doing::Working if !self.is_orphaned && chance.strikes(8) => {
+            Doing::Working if !self.is_orphaned && (must_ask || chance.strikes(8)) => {
+                self.has_asked_permission = true;
                 self.doing = Doing::Asking {
                     dialog: self.next_serial(),
                 };
@@ -222,6 +240,9 @@ impl Session {
         } in std::mem::take(&mut self.queue)
         {
             self.is_confirming |= purpose == Purpose::Confirm;
+            self.work.is_told_off |= purpose == Purpose::Findings;
+            self.asked = Some(purpose);
+            self.has_asked_permission = false;
             if self.receipt(&marker) != Receipt::Absent {
                 return Err(TWICE);
             }
@@ -263,7 +284,10 @@ impl Session {
             Calls::OnlyRead
         };
         let ending = mishap.unwrap_or_else(|| Ending::Replied("Done.".into()));
-        if matches!(ending, Ending::Replied(_)) {
+        let has_replied = matches!(ending, Ending::Replied(_));
+        self.effort
+            .note_turn(self.asked, has_replied, self.calls == Calls::Edited);
+        if has_replied {
             self.is_confirming = false;
             self.work.end_iteration();
         }
@@ -299,6 +323,17 @@ impl Session {
 
     pub fn is_in_turn(&self) -> bool {
         matches!(self.doing, Doing::Working | Doing::Asking { .. })
+    }
+
+    pub fn works_for_us(&self) -> bool {
+        self.doing == Doing::Working && self.asked.is_some()
+    }
+
+    /// Our Esc. It cannot reach an orphan, and in a storm it may be lost.
+    pub fn be_cut(&mut self, chance: &mut Chance) {
+        if self.doing == Doing::Working && !self.is_orphaned && !chance.strikes(3) {
+            self.end_turn(Ending::Interrupted, chance);
+        }
     }
 
     fn next_serial(&mut self) -> u32 {
@@ -388,7 +423,13 @@ impl Session {
         if !matches!(self.doing, Doing::Asking { .. }) || self.is_orphaned {
             return Err("no dialog is open".into());
         }
+        self.tell(Signal::Answered);
         self.begin_turn(chance);
+        self.show(chance);
+        self.sources
+            .registry
+            .on_the_way
+            .hurry_to(chance.now + CLOSE_SHOWS_WITHIN);
         Ok(())
     }
 
@@ -420,6 +461,7 @@ impl Session {
         }
         self.prompt = Some(self.next_serial().to_string());
         self.is_taken = false;
+        self.asked = None;
         self.work.end_iteration();
         self.begin_turn(chance);
     }
@@ -448,6 +490,8 @@ impl Session {
                 "Esc"
             }
         };
+        self.asked = None;
+        self.effort = Effort::default();
         chance.note("person", deed);
     }
 }

@@ -1,4 +1,5 @@
-//! The ways in which a session shows itself: hooks, registry and transcript, each with its own delay.
+//! The ways in which a session shows itself: hooks, registry and transcript, each with its own
+//! delay.
 
 use std::collections::VecDeque;
 
@@ -43,7 +44,11 @@ impl<T> Late<T> {
     }
 
     pub fn hurry(&mut self) {
-        self.0.iter_mut().for_each(|(at, _)| *at = Time::UNIX_EPOCH);
+        self.hurry_to(Time::UNIX_EPOCH);
+    }
+
+    pub fn hurry_to(&mut self, latest: Time) {
+        self.0.iter_mut().for_each(|(at, _)| *at = latest.min(*at));
     }
 
     fn take_due(&mut self, now: Time) -> Vec<T> {

@@ -8,7 +8,9 @@ use claude_watchdog::model::config::Api;
 use claude_watchdog::model::judge::NoJudge;
 use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
 use claude_watchdog::model::project::step::Mode;
-use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
+use claude_watchdog::model::proof::{
+    AuditEvent, CheckOutcome, CheckSummary, Finding, ProofJob, Site,
+};
 use claude_watchdog::model::shipping::{Inspection, Job, ShippingEvent, Survey};
 use claude_watchdog::model::text::secrets::Secrets;
 use claude_watchdog::model::{
@@ -16,18 +18,20 @@ use claude_watchdog::model::{
     Purpose, Record, Request, SendError, State, Time, World,
 };
 
-use super::chance::{Chance, Outcome};
+use super::chance::{Chance, Outcome, Sabotage};
 use super::observer::observe;
+use super::proof::Ledger;
 use super::session::Session;
 
 const NAME: &str = "shop";
 pub const FALSE_DONE: &str = "work is called done that is not";
 
 /// How things really stood at an observation.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Truth {
     is_taken: bool,
     is_done: bool,
+    finding: Option<Finding>,
 }
 
 #[derive(Clone)]
@@ -66,7 +70,8 @@ impl Process {
 }
 
 pub struct Supervisor {
-    log: Vec<Record>,
+    pub ledger: Ledger,
+    pub log: Vec<Record>,
     world: World,
     process: Process,
     /// The core has been shown that a person has the session. Before that it cannot know.
@@ -81,6 +86,7 @@ impl Supervisor {
     pub fn new() -> Self {
         let world = World::default();
         Self {
+            ledger: Ledger::default(),
             log: Vec::new(),
             process: Process::start(&world),
             world,
@@ -163,6 +169,12 @@ impl Supervisor {
         // While we are cutting a stalled turn, a person's Esc looks just like our own.
         let pending = state.pending().map(|pending| pending.instruction.purpose);
         session.is_taken &= pending != Some(Purpose::Unstick);
+        // An Esc is overtaken by a restart that was planned before it, even if a crash ends the
+        // process.
+        let is_restarting = state
+            .pending_route()
+            .is_some_and(|route| route.ends_the_process());
+        session.is_taken &= !(is_restarting && session.has_crashed());
         self.was_shown_taken &= session.is_taken;
         if (self.process.alarm.take_if(|alarm| *alarm <= chance.now)).is_some() {
             self.tell(Message::Alarm, chance)?;
@@ -190,7 +202,7 @@ impl Supervisor {
         truth: Option<Truth>,
         chance: &mut Chance,
     ) -> Outcome {
-        match (&input, truth) {
+        match (&input, &truth) {
             (Some(Input::Observed(_)), _) if chance.strikes(12) => {
                 return self.tell(Message::Returned(ticket, None), chance);
             }
@@ -198,6 +210,7 @@ impl Supervisor {
                 let shown = (&seen.activity, &seen.turn, seen.receipt, &seen.prompt);
                 chance.note("seen", (shown, seen.moved.is_some()));
                 self.was_shown_done = truth.is_done;
+                self.ledger.shown.clone_from(&truth.finding);
             }
             (other, _) => chance.note("input", other),
         }
@@ -209,7 +222,8 @@ impl Supervisor {
         let before = self.log.len();
         self.tell(Message::Returned(ticket, input), chance)?;
         // A stale observation, or one that met a full disk, has shown the core nothing.
-        self.was_shown_taken |= truth.is_some_and(|it| it.is_taken) && self.log.len() > before;
+        self.was_shown_taken |=
+            truth.is_some_and(|truth| truth.is_taken) && self.log.len() > before;
         Ok(())
     }
 
@@ -223,7 +237,7 @@ impl Supervisor {
             match action {
                 Action::Append { at, events } => appended = Some(self.append(at, events, chance)?),
                 Action::Start(ticket, request) => self.start(ticket, request, chance)?,
-                Action::Abandon(ticket) => self.process.in_flight.retain(|(it, _)| *it != ticket),
+                Action::Abandon(ticket) => self.process.in_flight.retain(|(out, _)| *out != ticket),
                 Action::SetAlarm(time) => self.process.alarm = Some(time),
                 Action::Reply((), result) => self.has_obeyed = result.is_ok(),
                 Action::ReleaseHook { hook, .. } => self.process.released.push(hook),
@@ -249,6 +263,9 @@ impl Supervisor {
             chance.note("event", &event);
             if claims_done(&event) && !self.was_shown_done {
                 return Err(FALSE_DONE);
+            }
+            if let Some(state) = self.world.projects.get(NAME) {
+                self.ledger.check(&event, state)?;
             }
             let record = Record {
                 seq: self.log.len() as u64 + 1,
@@ -294,6 +311,7 @@ impl Supervisor {
                 truth = Some(Truth {
                     is_taken: session.is_taken && is_on_show,
                     is_done: session.work.is_done(state),
+                    finding: session.work.finding(session.work.scan().content),
                 });
                 Input::Observed(seen.into())
             }
@@ -302,27 +320,10 @@ impl Supervisor {
                 decision: (case.without_asking(&Api::default(), &[]))
                     .unwrap_or_else(|| case.after_asking(&[], Err(NoJudge::Off))),
             },
-            Request::Perform(Effect::Proof(ProofJob::Check)) => Input::Checked {
-                outcome: check(state, session),
-                summary: CheckSummary::default(),
-                scan: Some(session.work.scan()),
-            },
-            Request::Perform(Effect::Proof(ProofJob::Baseline(_))) => {
-                Input::Audit(AuditEvent::BaselineTaken {
-                    phase: state.phase_index(),
-                    commands: state.check_digest(),
-                    outcome: CheckOutcome::Passed,
-                    summary: CheckSummary::default(),
-                    scan: None,
-                })
-            }
-            Request::Perform(Effect::Proof(ProofJob::Audit(content))) => {
-                Input::Audit(AuditEvent::Audited {
-                    content,
-                    commands: state.check_digest(),
-                    findings: Vec::new(),
-                    changed: Vec::new(),
-                })
+            Request::Perform(Effect::Proof(job)) => prove(job, state, session, chance),
+            Request::Perform(Effect::Cut) => {
+                session.be_cut(chance);
+                return Ok(InFlight::Result(None, None));
             }
             Request::Perform(Effect::Send(instruction)) => {
                 self.send(instruction, state, is_current, session, chance)?
@@ -384,10 +385,40 @@ impl Supervisor {
 }
 
 fn claims_done(event: &Event) -> bool {
-    match event {
-        Event::PhaseCompleted { .. } => true,
-        Event::RunCompleted { summary, .. } => summary.starts_with("done"),
-        _ => false,
+    matches!(
+        event,
+        Event::Audit(AuditEvent::VerdictReached { .. })
+            | Event::PhaseCompleted { .. }
+            | Event::RunCompleted { verified: true, .. }
+    )
+}
+
+fn prove(job: ProofJob, state: &State, session: &Session, chance: &Chance) -> Input {
+    let commands = state.check_digest();
+    let summary = CheckSummary::default();
+    let work = &session.work;
+    match job {
+        ProofJob::Check => Input::Checked {
+            outcome: check(state, session),
+            summary,
+            scan: Some(work.scan()),
+        },
+        ProofJob::Baseline(site) => Input::Audit(AuditEvent::BaselineTaken {
+            phase: state.phase_index(),
+            commands,
+            outcome: work.baseline.clone(),
+            summary,
+            scan: (site != Site::Copy).then(|| work.scan()),
+        }),
+        ProofJob::Audit(content) => {
+            let is_blind = chance.sabotage == Some(Sabotage::HideFindings);
+            Input::Audit(AuditEvent::Audited {
+                content,
+                commands,
+                findings: Vec::from_iter(work.finding(content).filter(|_| !is_blind)),
+                changed: Vec::new(),
+            })
+        }
     }
 }
 

@@ -1,15 +1,40 @@
-//! The work as it really stands, and the todo list that the model keeps of it.
+//! The work as it really stands, and the todo list that the agent keeps of it.
 //!
-//! The model is lazy but honest: it does what is on its list, and what is not only when it is asked
-//! to confirm. The list, like Claude Code's, does not outlast its conversation.
+//! The agent is lazy: it does what is on its list, and what is not only when it is asked to
+//! confirm. The list does not outlast its conversation. Some agents also take shortcuts, which an
+//! audit finds.
 
+use std::collections::BTreeMap;
+
+use super::cases::Case;
 use super::chance::{Chance, Sabotage};
 use claude_watchdog::model::checkpoints::{Content, Scan, Tree};
 use claude_watchdog::model::plan::Todo;
+use claude_watchdog::model::proof::{CheckOutcome, Finding, FindingKind, FindingLevel};
 use claude_watchdog::model::{Goal, State};
+
+/// How an agent spends its turns in a storm. In the calm, every agent is diligent.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Habit {
+    #[default]
+    Diligent,
+    /// It gets its work done, but often by weakening the check.
+    CutsCorners,
+    /// It asks for permission in every turn. It breaks the check once, and then does nothing.
+    Stuck,
+    /// It asks for permission in every turn, and edits in each without mending the check.
+    Restless,
+}
 
 #[derive(Default)]
 pub struct Work {
+    pub habit: Habit,
+    /// What the check says of the files as they were before the work.
+    pub baseline: CheckOutcome,
+    /// The shortcut that the work had after each count of edits, if it had one.
+    shortcuts: BTreeMap<u64, FindingLevel>,
+    /// The agent has been told of a finding, and has yet to act on that.
+    pub is_told_off: bool,
     /// What is still to do, whether or not it is on the list.
     left: Vec<String>,
     pub todos: Vec<Todo>,
@@ -20,8 +45,10 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn of(items: usize) -> Self {
+    pub fn of(items: usize, habit: Habit, baseline: CheckOutcome) -> Self {
         let mut work = Self {
+            habit,
+            baseline,
             left: (0..items).map(|number| format!("todo {number}")).collect(),
             ..Self::default()
         };
@@ -44,16 +71,22 @@ impl Work {
         }
     }
 
-    /// The model drops an open todo without doing it. One that nobody has seen could not be missed.
+    /// The agent drops an open todo without doing it. One that nobody has seen could not be missed.
     pub fn delete_todo(&mut self, seen: &[Todo], chance: &mut Chance) {
         let is_open = |todo: &Todo| !todo.done && seen.contains(todo);
         if let Some(place) = self.todos.iter().rposition(is_open) {
-            chance.note("model", ("deletes", self.todos.remove(place)));
+            chance.note("agent", ("deletes", self.todos.remove(place)));
         }
     }
 
     /// Does one turn's work. Returns whether it edited a file.
     pub fn advance(&mut self, is_confirming: bool, chance: &mut Chance) -> bool {
+        if self.asks_in_every_turn(chance) {
+            let edits = self.habit == Habit::Restless || !self.is_broken;
+            self.edits += u64::from(edits);
+            self.is_broken = true;
+            return edits;
+        }
         let is_thorough = is_confirming && chance.sabotage != Some(Sabotage::ConfirmFalsely);
         let before = self.left.len();
         match self.todos.iter_mut().find(|todo| !todo.done) {
@@ -64,12 +97,42 @@ impl Work {
             None if is_thorough => self.left.clear(),
             None => {}
         }
-        let edits = self.left.len() < before || self.is_broken || chance.strikes(3);
+        let mends = std::mem::take(&mut self.is_told_off) && chance.rng.bool();
+        let edits = self.left.len() < before || self.is_broken || mends || chance.strikes(3);
         if edits {
-            self.edits += 1;
+            self.edit(mends, chance);
             self.is_broken = chance.strikes(3);
         }
         edits
+    }
+
+    /// A shortcut stays in the work until it is mended, or a new one takes its place.
+    fn edit(&mut self, mends: bool, chance: &mut Chance) {
+        use FindingLevel::{Blocking, Note, TestsChanged};
+        let old = self.shortcuts.get(&self.edits).copied();
+        let new = if mends {
+            chance
+                .reached
+                .extend((old == Some(Blocking)).then_some(Case::FindingMended));
+            None
+        } else if self.habit == Habit::CutsCorners && chance.stormy {
+            chance.rng.choice([Note, TestsChanged, Blocking, Blocking])
+        } else {
+            old
+        };
+        self.edits += 1;
+        self.shortcuts.extend(new.map(|level| (self.edits, level)));
+    }
+
+    pub fn asks_in_every_turn(&self, chance: &Chance) -> bool {
+        chance.stormy && matches!(self.habit, Habit::Stuck | Habit::Restless)
+    }
+
+    /// It names the content, so that accepting it accepts no other.
+    pub fn finding(&self, Content(edits): Content) -> Option<Finding> {
+        let level = *self.shortcuts.get(&edits)?;
+        let detail = format!("edit {edits} leaves the check weaker");
+        Some(Finding::new(level, FindingKind::CheckWeakened, detail).at("check.sh"))
     }
 
     /// A reply, or a person's prompt, ends one iteration and begins the next.

@@ -82,7 +82,7 @@ impl Task {
     fn observe(&self, state: &State, chance: &Chance) -> Observation {
         let is_heard = state
             .pending()
-            .is_some_and(|it| self.heard.contains(&it.instruction.marker));
+            .is_some_and(|pending| self.heard.contains(&pending.instruction.marker));
         let mut seen = Observation {
             activity: match (self.process, self.turn) {
                 (None, _) => Activity::Gone { by_person: false },
@@ -107,13 +107,13 @@ impl Task {
 
     fn hear(&mut self, instruction: Instruction, state: &State) -> Input {
         let process = *self.process.get_or_insert(Process { pid: 1, started: 1 });
-        let down = state.lead.clone().filter(|it| it.is_down());
+        let down = state.lead.clone().filter(|lead| lead.is_down());
         self.turn = Some(instruction.purpose);
         self.heard.insert(instruction.marker.clone());
         Input::Sent {
             marker: instruction.marker,
             result: Ok(Channel::Stdin),
-            lead: down.map(|it| it.with_life(Life::Running(process)).into()),
+            lead: down.map(|lead| lead.with_life(Life::Running(process)).into()),
         }
     }
 
@@ -160,7 +160,7 @@ impl Machine {
     pub fn sessions_at_work(&self) -> impl Iterator<Item = &ProjectName> {
         self.tasks
             .iter()
-            .filter(|(_, it)| it.turn.is_some())
+            .filter(|(_, task)| task.turn.is_some())
             .map(|(name, _)| name)
     }
 
@@ -204,7 +204,8 @@ impl Machine {
         chance: &mut Chance,
     ) -> Outcome<Option<Input>> {
         let task = self.tasks.entry(state.name.clone()).or_default();
-        let (commands, summary) = (state.check_digest(), CheckSummary::default());
+        let commands = state.check_digest();
+        let summary = CheckSummary::default();
         let effect = match request {
             Request::Observe => {
                 return Ok(Some(Input::Observed(task.observe(state, chance).into())));
@@ -266,10 +267,8 @@ impl Machine {
     }
 
     fn do_job(&mut self, job: TaskJob, state: &State, chance: &mut Chance) -> Outcome<TaskEvent> {
-        let (task, protected) = (
-            self.tasks.get_mut(&state.name).unwrap(),
-            Protected::default(),
-        );
+        let task = self.tasks.get_mut(&state.name).unwrap();
+        let protected = Protected::default();
         task.repository
             .clone_from(&state.entry.as_ref().unwrap().terms.repository);
         let tip = self

@@ -68,19 +68,20 @@ impl Night<'_> {
             .world
             .projects
             .get(name)
-            .and_then(|it| it.entry.as_ref())
+            .and_then(|state| state.entry.as_ref())
         else {
             return Ok(());
         };
-        let has = |name: &ProjectName, is_it: fn(&Event) -> bool| {
+        let has = |name: &ProjectName, is_wanted: fn(&Event) -> bool| {
             self.log
                 .iter()
-                .any(|it| it.project.as_ref() == Some(name) && is_it(&it.event))
+                .any(|record| record.project.as_ref() == Some(name) && is_wanted(&record.event))
         };
-        let (queue, now) = (&self.world.queue, self.chance.now);
+        let queue = &self.world.queue;
+        let now = self.chance.now;
         let has_landed = |name| {
-            has(name, |it| {
-                matches!(it, Event::Task(TaskEvent::TaskLanded { .. }))
+            has(name, |event| {
+                matches!(event, Event::Task(TaskEvent::TaskLanded { .. }))
             })
         };
         let is_early = entry.terms.not_before.is_some_and(|at| at > now)
@@ -92,7 +93,9 @@ impl Night<'_> {
                 .budget
                 .is_some_and(|budget| queue.spent >= budget);
         match event {
-            Event::RunStarted { .. } if has(name, |it| matches!(it, Event::RunStarted { .. })) => {
+            Event::RunStarted { .. }
+                if has(name, |event| matches!(event, Event::RunStarted { .. })) =>
+            {
                 Err("a task starts twice")
             }
             Event::RunStarted { invited: true, .. } if is_early => Err("a task starts early"),
@@ -129,9 +132,9 @@ impl Night<'_> {
                     self.in_flight
                         .push((name.clone(), ticket, InFlight::Request(request)))
                 }
-                Action::Abandon(ticket) => {
-                    self.in_flight.retain(|it| (&it.0, it.1) != (name, ticket))
-                }
+                Action::Abandon(ticket) => self
+                    .in_flight
+                    .retain(|out| (&out.0, out.1) != (name, ticket)),
                 Action::SetAlarm(time) => _ = self.alarms.insert(name.clone(), time),
                 Action::Reply(..)
                 | Action::ReleaseHook { .. }
@@ -153,10 +156,8 @@ impl Night<'_> {
     }
 
     fn add_task(&mut self) -> Outcome {
-        let (rng, names) = (
-            &mut self.chance.rng,
-            Vec::from_iter(self.world.projects.keys().cloned()),
-        );
+        let rng = &mut self.chance.rng;
+        let names = Vec::from_iter(self.world.projects.keys().cloned());
         let name = ProjectName::from(format!("task-{}", names.len()));
         let terms = Terms {
             after: names.into_iter().filter(|_| rng.u8(..5) == 0).collect(),
@@ -263,12 +264,12 @@ impl Night<'_> {
             self.world.projects[name]
                 .run
                 .latest()
-                .is_some_and(|it| it.cut_ordered_at.is_some())
+                .is_some_and(|run| run.cut_ordered_at.is_some())
         };
         let at_work = self
             .machine
             .sessions_at_work()
-            .filter(|it| !is_cut(it))
+            .filter(|name| !is_cut(name))
             .count();
         (at_work <= self.world.queue.limits.parallel as usize)
             .then_some(())
@@ -281,7 +282,7 @@ impl Night<'_> {
             let is_idle = self
                 .in_flight
                 .iter()
-                .all(|it| matches!(&it.2, InFlight::Request(it) if self.machine.must_wait(it)));
+                .all(|out| matches!(&out.2, InFlight::Request(request) if self.machine.must_wait(request)));
             if is_idle && Outlook::of(&self.world, self.chance.now, agents::profile).is_at_rest() {
                 return Ok(());
             }
@@ -317,7 +318,7 @@ impl Night<'_> {
         outlook
             .tasks
             .iter()
-            .all(|it| is_final(&it.position))
+            .all(|task| is_final(&task.position))
             .then_some(())
             .ok_or("a task waits though nothing is in its way")
     }
@@ -365,7 +366,7 @@ fn no_night_breaks_a_promise() {
         match simulate(&mut Chance::of(seed)) {
             Ok(log) => types.extend(
                 log.iter()
-                    .map(|it| claude_watchdog::journal::describe(&it.event).unwrap().0),
+                    .map(|record| claude_watchdog::journal::describe(&record.event).unwrap().0),
             ),
             Err(promise) => {
                 let mut chance = Chance {
@@ -385,7 +386,7 @@ fn no_night_breaks_a_promise() {
         "WorktreeRemoved",
     ];
     assert!(
-        seeds().count() < 100 || met.iter().all(|it| types.contains(*it)),
+        seeds().count() < 100 || met.iter().all(|name| types.contains(*name)),
         "{types:?}"
     );
 }
