@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::output;
-use crate::config::plan::{self, Reading};
+use crate::config::plan::{self, ParsedPlan};
 use crate::config::{Loaded, Problem};
 use crate::model::Refusal;
 use crate::model::plan::Role;
@@ -52,12 +52,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn open_with_role(reading: &Reading, role: Role) -> Vec<String> {
+fn open_with_role(reading: &ParsedPlan, role: Role) -> Vec<String> {
     let open = reading.with_role(role).filter(|item| !item.done);
     open.map(|item| item.text.clone()).collect()
 }
 
-fn as_json(reading: &Reading, warnings: &[Problem]) -> Value {
+fn as_json(reading: &ParsedPlan, warnings: &[Problem]) -> Value {
     let phases = reading.phases.iter().enumerate().map(|(at, phase)| {
         let todos = reading.with_role(Role::Todo { phase: at });
         let todos = todos.map(|todo| json!({"text": todo.text, "done": todo.done}));
@@ -78,7 +78,7 @@ fn as_json(reading: &Reading, warnings: &[Problem]) -> Value {
     })
 }
 
-fn as_text(file: &Path, reading: &Reading) -> String {
+fn as_text(file: &Path, reading: &ParsedPlan) -> String {
     let mut lines = vec![
         format!("{}: {}", file.display(), tally(reading)),
         String::new(),
@@ -100,7 +100,7 @@ fn as_text(file: &Path, reading: &Reading) -> String {
 }
 
 /// The rows of `run`'s banner.
-pub fn summary(file: &Path, reading: &Reading) -> Vec<(&'static str, String)> {
+pub fn summary(file: &Path, reading: &ParsedPlan) -> Vec<(&'static str, String)> {
     let mut rows = vec![("Plan", format!("{}: {}", file.display(), tally(reading)))];
     let to_do = (0..reading.phases.len()).filter(|at| !reading.phases[*at].finished);
     rows.extend(to_do.map(|phase| ("", phase_line(reading, phase))));
@@ -110,7 +110,7 @@ pub fn summary(file: &Path, reading: &Reading) -> Vec<(&'static str, String)> {
     rows
 }
 
-fn tally(reading: &Reading) -> String {
+fn tally(reading: &ParsedPlan) -> String {
     let phases = count(reading.phases.len(), "phase");
     match reading.phases.iter().filter(|phase| phase.finished).count() {
         0 => phases,
@@ -118,7 +118,7 @@ fn tally(reading: &Reading) -> String {
     }
 }
 
-fn phase_line(reading: &Reading, at: usize) -> String {
+fn phase_line(reading: &ParsedPlan, at: usize) -> String {
     let phase = &reading.phases[at];
     let todos = match open_with_role(reading, Role::Todo { phase: at }).len() {
         _ if phase.finished => "finished".into(),
@@ -138,7 +138,7 @@ fn phase_line(reading: &Reading, at: usize) -> String {
 }
 
 /// What is in no phase's todos.
-fn apart(reading: &Reading) -> Vec<(&'static str, Vec<String>)> {
+fn apart(reading: &ParsedPlan) -> Vec<(&'static str, Vec<String>)> {
     let mut lists = vec![
         ("For you", open_with_role(reading, Role::ForPerson)),
         ("Optional", open_with_role(reading, Role::Optional)),

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::output::{self, WhileRead};
 use crate::config;
-use crate::journal::{self, Replay, Report};
+use crate::journal::{self, DamageReport, Replay};
 use crate::model::{Refusal, World, text};
 use crate::platform::Home;
 use crate::views::{Overview, logs};
@@ -104,12 +104,12 @@ fn look_back(home: &Home, seq: u64, json: bool) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn print_json(seq: u64, overview: &Overview, report: Option<&Report>) -> io::Result<()> {
+fn print_json(seq: u64, overview: &Overview, report: Option<&DamageReport>) -> io::Result<()> {
     let outcome = json!({ "seq": seq, "report": report, "guard": overview.guard, "projects": overview.projects });
     writeln!(WhileRead(io::stdout()), "{outcome:#}")
 }
 
-fn print_report(seq: u64, report: &Report) -> io::Result<()> {
+fn print_report(seq: u64, report: &DamageReport) -> io::Result<()> {
     let verdict = match (report.repaired, report.is_clean()) {
         (true, _) => "The state and its files are rebuilt.",
         (false, true) => "Both copies agree.",

@@ -13,7 +13,7 @@ use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, World};
 use crate::platform::{Home, process};
 use crate::proof::audit::Work;
-use crate::views::{Costs, NightReport, Report, is_archived, logs};
+use crate::views::{Costs, NightReport, RunReport, is_archived, logs};
 
 /// Print a report on a project's latest run, or on every project's
 #[derive(clap::Args)]
@@ -76,7 +76,7 @@ fn on_projects(
     let histories = logs::histories(home, &states, u64::MAX)?;
     let mut secrets = Secrets::default();
     secrets.learn_env(&process::own_environment());
-    let report = Report::of(
+    let report = RunReport::of(
         states,
         &histories,
         |state| Work::of_run(home, state, &secrets),

@@ -10,7 +10,7 @@ use super::projects;
 use crate::model::queue::Outlook;
 use crate::model::{Event, Record};
 use crate::platform::Home;
-use crate::views::{self, Project, TaskView};
+use crate::views::{self, ProjectView, TaskView};
 use crate::{agents, journal};
 
 /// A long stretch without a decision is cut to this.
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let world = projects::world(&home)?;
     let state = projects::find(&world, args.name)?;
     let records = latest(&home, &state.name, args.last.get())?;
-    let mut project = Project::of(state, 0.0);
+    let mut project = ProjectView::of(state, 0.0);
     let now = Utc::now();
     if let Some(task) = Outlook::of(&world, now, agents::profile).task(&state.name) {
         project = project.in_queue(TaskView::of(task, now));

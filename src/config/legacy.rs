@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub use self::LegacyProject as Project;
 use super::document::{JsonFile, JsonNode, same_word};
 use super::paths::{self, BadPath};
 use super::{Loaded, Problem, load_project, read_text};

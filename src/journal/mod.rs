@@ -1,6 +1,6 @@
 //! The event log, and the state that is folded from it.
 //!
-//! Every event is kept twice, in sled and in a JSON Lines mirror. `docs/architecture.md` has the
+//! Every event is kept twice, in sled and in a JSON Lines mirror. `docs/storage.md` has the
 //! format.
 //!
 //! Invariants:
@@ -39,7 +39,7 @@ use self::layout::LogLayout;
 pub use self::naming::{describe, types};
 use self::queue::WriteQueue;
 pub use self::reader::{Records, backwards, head, read_world, records};
-pub use self::report::{DamageReport, DamageReport as Report, Gap};
+pub use self::report::{DamageReport, Gap};
 use self::survey::{Scope, survey};
 pub use self::writer::Committed;
 use self::writer::{Batch, LiveState, LogWriter, write};
@@ -105,7 +105,7 @@ impl Journal {
         appended
     }
 
-    /// Why the log cannot be written, for as long as that lasts.
+    /// Why the log cannot be written as that lasts.
     pub fn trouble(&self) -> watch::Receiver<Option<String>> {
         self.trouble.subscribe()
     }

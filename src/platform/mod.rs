@@ -32,7 +32,7 @@ pub(crate) use self::file::{
 };
 pub use self::home::Home;
 pub(crate) use self::launch::OwnProgram;
-pub(crate) use self::owner::FileOwner as Owner;
+pub(crate) use self::owner::FileOwner;
 pub use self::runtime::block_on;
 pub(crate) use self::runtime::{
     release_free_memory, run_bounded, runtime, share_memory_among_threads,

@@ -15,7 +15,7 @@ use crate::views::logs;
 /// The log, and the text files that follow it.
 pub struct OpenLog {
     pub journal: Journal,
-    text_logs: logs::Follower,
+    text_logs: logs::LogFollower,
 }
 
 impl OpenLog {
@@ -27,7 +27,7 @@ impl OpenLog {
         // The text logs would overwrite their files, so those are read first.
         let takeover = take_over(home, &journal).await?;
         let log = Self {
-            text_logs: logs::Follower::start(home, &journal, &config.logging),
+            text_logs: logs::LogFollower::start(home, &journal, &config.logging),
             journal,
         };
         if !report.is_clean() {
@@ -113,7 +113,7 @@ fn warn_of(title: &str, lines: &[String]) -> Notice {
     Notice::new(NoticeKind::Health, title, lines.join("\n"))
 }
 
-async fn import(journal: &Journal, project: &legacy::Project) -> anyhow::Result<()> {
+async fn import(journal: &Journal, project: &legacy::LegacyProject) -> anyhow::Result<()> {
     check_name(&project.name)?;
     let config = config::load_project(&project.config_path)?.value;
     let phase = project.phase.as_ref().and_then(|name| {

@@ -21,7 +21,6 @@ use super::open_log::OpenLog;
 use super::queue::{note_lost_environments, run_queue};
 use super::router::CommandRouter;
 use crate::agents::{self, Settings};
-use crate::config;
 use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
 use crate::model::project::notice::{Notice, NoticeKind};
@@ -31,8 +30,9 @@ use crate::model::{Event, Goal, Lifecycle, World};
 use crate::platform::{
     Home, process, runtime, share_memory_among_threads, shutdown_signal, take_terminator,
 };
-use crate::proof::{audit, check};
+use crate::proof::check;
 use crate::views::logs;
+use crate::{config, workspace};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 /// What is not delivered by then goes out at the next start.
@@ -88,7 +88,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     let log = OpenLog::open(&home, &config).await?;
     opened.get_or_init(|| log.journal.clone());
     check::end_survivors(&home);
-    audit::remove_leftovers(&home);
+    workspace::remove_leftovers(&home);
     let version = env!("CARGO_PKG_VERSION").into();
     let pid = std::process::id();
     log.record(Event::SupervisorStarted {

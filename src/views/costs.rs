@@ -9,7 +9,7 @@ use super::Tone;
 use super::layout::{Column, table};
 use super::overview::Cost;
 use crate::model::config::Api;
-use crate::model::judge::budget::{Limits, Period};
+use crate::model::judge::budget::{CostLimits, Period};
 use crate::model::text::dollars;
 use crate::model::{Time, World};
 
@@ -60,7 +60,7 @@ impl Costs {
             judge: world.budget.spent_during(None, period, now),
             limit,
         };
-        let [today, week, month] = Limits::overall(api).ceilings.map(allowance);
+        let [today, week, month] = CostLimits::overall(api).ceilings.map(allowance);
         let total = Cost {
             judge: world.budget.spent(None),
             session: projects

@@ -22,7 +22,7 @@ pub use self::repo::{
 };
 pub use self::scanning::Scans;
 use crate::model::checkpoints::Content;
-use crate::model::shipping::{Job, ShippingEvent};
+use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
 use crate::model::{Env, Profile, State};
 use crate::platform::Home;
@@ -85,9 +85,9 @@ impl Workspace {
     }
 
     /// Takes the work a step toward a merged pull request. A failure is an outcome like any other.
-    pub async fn ship(&self, job: Job) -> ShippingEvent {
+    pub async fn ship(&self, job: GitJob) -> ShippingEvent {
         let failed = |reason| ShippingEvent::GitStepFailed { reason };
-        if let Job::Inspect(against) = &job {
+        if let GitJob::Inspect(against) = &job {
             match self.scan(Why::Turn).await {
                 Ok(scan) if scan.tree == against.tree => {}
                 Ok(_) => return failed(repo::Error::TreeMoved.to_string()),

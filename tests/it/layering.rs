@@ -107,14 +107,9 @@ fn only_the_workspace_calls_git() {
 
 #[test]
 fn only_one_function_waits_for_a_childs_output() {
-    // The scripted agent stands in for another program, and the demo for a person. What keeps the
-    // machine awake lives for as long as the work.
-    let allowed = [
-        "platform/child.rs",
-        "platform/awake.rs",
-        "agents/scripted/",
-        "cli/demo/",
-    ];
+    // The scripted agent stands in for another program. What keeps the machine awake lives
+    // for as long as the work.
+    let allowed = ["platform/child.rs", "platform/awake.rs", "agents/scripted/"];
     assert_eq!(
         offenders(
             r"\.output\(\)\s*(\?|\.await)|wait_with_output|\bfn run_into\b",

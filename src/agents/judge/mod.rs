@@ -20,9 +20,8 @@ pub use self::question::Question;
 pub use self::review::Reviewer;
 pub use self::sign_in::SignInSource;
 pub use self::skills::read_skills;
-pub use self::{JudgeRoute as Route, Reviewer as Review, SignInSource as Origin};
 use crate::model::config::{Api, ApiVia};
-use crate::platform::keyring::{self, Key};
+use crate::platform::keyring::{self, Credential};
 
 /// An answer is a few hundred bytes.
 const LONGEST_ANSWER_BYTES: usize = 1 << 20;
@@ -71,7 +70,7 @@ impl Judge {
     pub fn new(api: Api) -> Self {
         Self {
             api,
-            find_key: || keyring::get(Key::Api),
+            find_key: || keyring::get(Credential::Api),
             timeout: Duration::from_secs(30),
         }
     }

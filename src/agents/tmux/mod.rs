@@ -11,7 +11,6 @@ use std::{env, process};
 
 use uuid::Uuid;
 
-pub use self::NewWindow as Window;
 pub use self::open::{NewWindow, Opened, is_installed, lead_command, open_session};
 use crate::model::Env;
 use crate::platform::{ChildError, ChildJob};

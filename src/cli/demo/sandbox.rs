@@ -51,13 +51,13 @@ impl Sandbox {
             home: Home::at(root.join("watchdog")),
             root,
         };
-        sandbox.furnish_home()?;
+        sandbox.fill_home()?;
         sandbox.create_repository()?;
         sandbox.register()?;
         Ok(sandbox)
     }
 
-    fn furnish_home(&self) -> io::Result<()> {
+    fn fill_home(&self) -> io::Result<()> {
         self.home.create()?;
         let quiet = json!({
             "keepAwake": false, "api": {"enabled": false}, "notifications": {"enabled": false},

@@ -185,7 +185,7 @@ fn open_terminal(
     let argv = tmux::lead_command(&env::current_exe()?, home.path(), &name);
     // A server that starts now must not hand a session's marks to the person's other windows.
     let env = agents::chosen().child_env(env);
-    let window = tmux::Window {
+    let window = tmux::NewWindow {
         name: &name,
         argv: &argv,
         folder: state.folder(),

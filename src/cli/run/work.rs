@@ -7,7 +7,7 @@ use anyhow::bail;
 
 use super::flags::WorkFlags;
 use crate::cli::{configs, projects, supervisor};
-use crate::config::plan::Reading;
+use crate::config::plan::ParsedPlan;
 use crate::model::config::{Moment, ProjectConfig};
 use crate::model::{
     Command, Env, Goal, Naming, ProjectName, Refusal, State, World, check_name, project_stem,
@@ -26,7 +26,7 @@ pub struct Assignment {
     pub task: Option<String>,
     pub config: ProjectConfig,
     /// How `--plan` was read.
-    pub plan: Option<Reading>,
+    pub plan: Option<ParsedPlan>,
     pub folder: PathBuf,
 }
 
@@ -223,7 +223,7 @@ fn apply(args: &WorkFlags, config: &mut ProjectConfig) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn pin_plan(file: &Path, config: &mut ProjectConfig) -> anyhow::Result<Reading> {
+fn pin_plan(file: &Path, config: &mut ProjectConfig) -> anyhow::Result<ParsedPlan> {
     let reading = configs::loaded(config::plan::read(file))?;
     if let Some(problem) = reading.all_finished(file) {
         bail!(Refusal::usage(problem));

@@ -17,7 +17,6 @@ mod tests;
 
 use std::path::Path;
 
-pub use self::ParsedPlan as Reading;
 pub use self::search::look_again;
 use super::{Loaded, Problem, read_text};
 use crate::model::config::PhaseConfig;

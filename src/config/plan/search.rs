@@ -7,30 +7,34 @@ use ignore::WalkBuilder;
 
 use super::{ParsedPlan, parse};
 use crate::config::{Problem, read_text};
-use crate::model::plan::{Mark, PlanFile, Role, Sighting};
+use crate::model::plan::{Mark, PlanFile, PlanSighting, Role};
 use crate::model::{State, Time};
 
 const MOST_CANDIDATES: usize = 2000;
 
 /// `top` is the checkout's root. A search is slow, so a missing plan is sought only if it is given.
-pub fn look_again(state: &State, folder: &Path, top: Option<&Path>) -> Result<Sighting, Problem> {
+pub fn look_again(
+    state: &State,
+    folder: &Path,
+    top: Option<&Path>,
+) -> Result<PlanSighting, Problem> {
     let path = folder.join(state.plan_file().unwrap_or(Path::new("")));
     let is_gone = !path.exists() || path.metadata().is_ok_and(|file| file.len() == 0);
     let here = (!is_gone).then(|| read(&path)).transpose()?;
     // A session may leave a note where the plan was, so a file that lost all boxes is no plan.
     let is_plan = |plan: &ParsedPlan| !plan.boxes.is_empty() || state.plan.entries.is_empty();
     if let Some(reading) = here.filter(is_plan) {
-        return Ok(Sighting::Found(plan_file(reading, None)));
+        return Ok(PlanSighting::Found(plan_file(reading, None)));
     }
     let Some(top) = top.filter(|_| !state.plan.entries.is_empty()) else {
-        return Ok(Sighting::Unknown);
+        return Ok(PlanSighting::Unknown);
     };
     Ok(match search(state, &path, top) {
         Some((found, reading)) => {
             let relative = found.strip_prefix(folder).map(Path::to_owned);
-            Sighting::Found(plan_file(reading, Some(relative.unwrap_or(found))))
+            PlanSighting::Found(plan_file(reading, Some(relative.unwrap_or(found))))
         }
-        None => Sighting::Gone,
+        None => PlanSighting::Gone,
     })
 }
 

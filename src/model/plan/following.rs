@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::likeness::{heading_key, likeness, stems};
 use super::{
-    Author, Checkbox, Edit, MOST_BOXES, Mark, PlanEntry, PlanEvent, PlanFile, Role, Sighting,
+    Author, Checkbox, Edit, MOST_BOXES, Mark, PlanEntry, PlanEvent, PlanFile, PlanSighting, Role,
 };
 use crate::model::project::context::Cx;
 use crate::model::{Event, State};
@@ -13,12 +13,12 @@ use crate::model::{Event, State};
 /// A rewritten box is sought among this many on either side, to bound the work.
 const NEARBY: usize = 100;
 
-pub fn follow(cx: &mut Cx, sighting: &Sighting, editor: Author) {
+pub fn follow(cx: &mut Cx, sighting: &PlanSighting, editor: Author) {
     let file = match sighting {
-        Sighting::Found(file) => file,
-        Sighting::Gone if editor == Author::Session => &PlanFile::default(),
+        PlanSighting::Found(file) => file,
+        PlanSighting::Gone if editor == Author::Session => &PlanFile::default(),
         // A person who takes the whole file away, as by switching branches, has finished nothing.
-        Sighting::Gone | Sighting::Unknown => return,
+        PlanSighting::Gone | PlanSighting::Unknown => return,
     };
     if let Some(file) = file.moved_to.clone() {
         cx.record(Event::Plan(PlanEvent::PlanMoved { file }));

@@ -101,7 +101,7 @@ pub enum Author {
 
 /// What an observation shows of the plan's file.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Sighting {
+pub enum PlanSighting {
     /// It cannot be read, or has not been searched for yet.
     #[default]
     Unknown,

@@ -41,7 +41,7 @@ pub enum Message<R> {
 
 /// What a core has its driver do.
 #[derive(Debug)]
-pub enum Action<R> {
+pub enum Directive<R> {
     /// Record these as one batch, and answer with `Appended`.
     Append {
         at: Time,
@@ -87,7 +87,7 @@ pub struct Core<R> {
     /// Whether that observation may soon be corrected.
     is_unsettled: bool,
     await_settling: Vec<R>,
-    actions: Vec<Action<R>>,
+    actions: Vec<Directive<R>>,
 }
 
 /// What the core is doing with the log.
@@ -162,7 +162,12 @@ impl<R> Core<R> {
     }
 
     /// The actions are to be carried out in order.
-    pub fn handle(&mut self, message: Message<R>, now: Time, secrets: &Secrets) -> Vec<Action<R>> {
+    pub fn handle(
+        &mut self,
+        message: Message<R>,
+        now: Time,
+        secrets: &Secrets,
+    ) -> Vec<Directive<R>> {
         match message {
             Message::Command(command, reply) => self.accept(command, reply),
             Message::Wake => self.want_observation(),
@@ -234,7 +239,7 @@ impl<R> Core<R> {
 
     fn abandon(&mut self, matches: impl Fn(RequestKind, u64) -> bool) {
         for ticket in self.tickets.withdraw(matches) {
-            self.actions.push(Action::Abandon(ticket));
+            self.actions.push(Directive::Abandon(ticket));
             self.want_observation();
         }
     }
@@ -290,7 +295,7 @@ impl<R> Core<R> {
             Ok(step) if step.events.is_empty() => self.carry_out(step, reply),
             Ok(mut step) => {
                 let events = std::mem::take(&mut step.events);
-                self.actions.push(Action::Append {
+                self.actions.push(Directive::Append {
                     at: conditions.now,
                     events,
                 });
@@ -301,10 +306,10 @@ impl<R> Core<R> {
                 };
             }
             Err(refusal) => {
-                let refused = reply.map(|reply| Action::Reply(reply, Err(refusal)));
+                let refused = reply.map(|reply| Directive::Reply(reply, Err(refusal)));
                 self.actions.extend(refused);
                 if self.state.is_none() {
-                    self.actions.push(Action::Retired);
+                    self.actions.push(Directive::Retired);
                 }
             }
         }
@@ -328,7 +333,8 @@ impl<R> Core<R> {
     }
 
     fn release_at_once(&mut self, hook: Option<HookId>) {
-        self.actions.push(Action::ReleaseHook { hook, note: None });
+        self.actions
+            .push(Directive::ReleaseHook { hook, note: None });
     }
 
     fn tell_if_settled(&mut self) {
@@ -338,7 +344,7 @@ impl<R> Core<R> {
         if self.tickets.is_empty() && !(is_driven && (self.is_unsettled || is_sending)) {
             let replies = self.await_settling.drain(..);
             self.actions
-                .extend(replies.map(|reply| Action::Reply(reply, Ok(None))));
+                .extend(replies.map(|reply| Directive::Reply(reply, Ok(None))));
         }
     }
 
@@ -359,20 +365,20 @@ impl<R> Core<R> {
             }),
             None => {
                 self.abandon(|_, _| true);
-                self.actions.push(Action::Retired);
+                self.actions.push(Directive::Retired);
             }
         }
         self.carry_out(step, reply);
     }
 
     fn carry_out(&mut self, step: Step, reply: Option<R>) {
-        let obeyed = reply.map(|reply| Action::Reply(reply, Ok(step.warning)));
+        let obeyed = reply.map(|reply| Directive::Reply(reply, Ok(step.warning)));
         self.actions.extend(obeyed);
         if let Some(time) = step.wake_at {
             self.set_alarm(time);
         }
         self.actions
-            .extend(step.shared_limit.map(Action::ShareLimit));
+            .extend(step.shared_limit.map(Directive::ShareLimit));
         for request in step.requests {
             match request {
                 Request::Observe => self.want_observation(),
@@ -385,14 +391,14 @@ impl<R> Core<R> {
         if let Some(state) = self.state.as_ref().filter(|state| state.lead.is_some())
             && let Some(ticket) = self.tickets.issue(&request, state.epoch)
         {
-            self.actions.push(Action::Start(ticket, request));
+            self.actions.push(Directive::Start(ticket, request));
         }
     }
 
     fn set_alarm(&mut self, time: Time) {
         if self.alarm.is_none_or(|set_for| time < set_for) {
             self.alarm = Some(time);
-            self.actions.push(Action::SetAlarm(time));
+            self.actions.push(Directive::SetAlarm(time));
         }
     }
 
@@ -424,7 +430,7 @@ impl<R> Core<R> {
         let is_over =
             state.and_then(State::live_run).is_none() || self.attention == Attention::SetAside;
         if self.tickets.is_empty() && self.hook.is_some() || is_over {
-            self.actions.push(Action::ReleaseHook {
+            self.actions.push(Directive::ReleaseHook {
                 hook: self.hook.take().filter(|_| !is_over),
                 note: state.and_then(note_for_person),
             });
@@ -443,12 +449,12 @@ impl<R> Core<R> {
         let waiting = asked.into_iter().filter_map(|queued| queued.reply);
         for reply in reply.into_iter().chain(waiting) {
             self.actions
-                .push(Action::Reply(reply, Err(Refusal::unavailable(why))));
+                .push(Directive::Reply(reply, Err(Refusal::unavailable(why))));
         }
         if let Some(outcome) = outcome {
             self.queue.push_front(Queued::new(*outcome, None));
         }
-        self.actions.push(Action::ReleaseHook {
+        self.actions.push(Directive::ReleaseHook {
             hook: None,
             note: Some(format!("Watchdog: paused, because {why}")),
         });

@@ -10,7 +10,7 @@ use crate::model::gates::{self, GateResult};
 use crate::model::proof::{AuditEvent, Verdict, checking};
 use crate::model::queue::{QueueEntry, WorktreeState, task};
 use crate::model::session::{self, delivery};
-use crate::model::shipping::{self, Facts, GitStep, Next};
+use crate::model::shipping::{self, GitStep, Next, PhaseFacts};
 use crate::model::{
     CANCELLED, Cause, Effect, Ended, Ending, Event, Goal, LeadKind, Observation, Process, Purpose,
     Request, Route, Run, RunState, Severity, Stage, State, Status, Time, text,
@@ -202,7 +202,7 @@ pub fn open_phase(cx: &mut Cx, seen: &Observation) -> Flow {
 pub fn survey_early(cx: &mut Cx) -> Flow {
     let run = cx.run()?;
     let config = cx.state.git_config();
-    let facts = Facts::new(&config, run.phase.index, cx.now);
+    let facts = PhaseFacts::new(&config, run.phase.index, cx.now);
     if is_protecting(&cx.state)
         && !cx.is_dry_run()
         && let Some(step) = shipping::survey(&run.shipping, facts)
@@ -223,7 +223,10 @@ fn prepare_git(cx: &mut Cx) -> Flow<Option<String>> {
     }
     let run = cx.run()?;
     let config = cx.state.git_config();
-    let step = shipping::open(&run.shipping, Facts::new(&config, run.phase.index, cx.now));
+    let step = shipping::open(
+        &run.shipping,
+        PhaseFacts::new(&config, run.phase.index, cx.now),
+    );
     let Next::Opened { note, warning } = step.next else {
         follow_git(cx, step)?;
         return Flow::Break(());

@@ -4,7 +4,7 @@ use crate::model::judge::{Action, Decision};
 use crate::model::plan::{Todo, prompts};
 use crate::model::proof::prompts::{confirmation, failed_check, finish_the_rest, ground_rules};
 use crate::model::session::replies::not_done;
-use crate::model::shipping::{self, Facts};
+use crate::model::shipping::{self, PhaseFacts};
 use crate::model::{Cause, Choice, Goal, Purpose, Run, Stage, State, queue, text};
 
 pub(in crate::model) const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
@@ -169,7 +169,7 @@ pub fn handover(state: &State) -> String {
         Some(ground_rules(state)),
         run.and_then(|run| {
             let config = state.git_config();
-            let facts = Facts::new(&config, run.phase.index, run.started_at);
+            let facts = PhaseFacts::new(&config, run.phase.index, run.started_at);
             shipping::note(&run.shipping, facts)
         }),
         queue::prompts::own_worktree(state),

@@ -2,10 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use serde::{Deserialize, Serialize};
-
 /// Why something was not done. A command that is refused has recorded nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Refusal {
     pub kind: RefusalKind,
     pub cause: String,
@@ -13,7 +11,7 @@ pub struct Refusal {
 }
 
 /// What a program may conclude from a refusal, without reading its words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RefusalKind {
     /// The person's arguments or files are wrong. The command exits with 2.
     Usage,
@@ -26,7 +24,7 @@ pub enum RefusalKind {
 }
 
 /// What a person can do about a refusal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hint {
     /// A clause, such as "choose another --name".
     Advice(String),

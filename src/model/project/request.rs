@@ -5,7 +5,7 @@ use crate::model::checkpoints::{Content, Scan};
 use crate::model::judge::{Case, Decision, NoJudge, Situation};
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
 use crate::model::queue::{TaskEvent, TaskJob};
-use crate::model::shipping::{Job, ShippingEvent};
+use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::{
     Channel, Choice, Command, Instruction, Lead, Marker, Observation, Process, SendError,
 };
@@ -31,7 +31,7 @@ pub enum Effect {
     Cut,
     /// Answer the open dialog.
     Answer(Choice),
-    Git(Job),
+    Git(GitJob),
     Task(TaskJob),
 }
 

@@ -1,7 +1,7 @@
 //! What a lead shows at one moment. It is never stored: `step` records only what changed.
 
 use crate::model::checkpoints::{Saved, Scan};
-use crate::model::plan::{Sighting, Todo};
+use crate::model::plan::{PlanSighting, Todo};
 use crate::model::project::looping::Calls;
 use crate::model::queue::Window;
 use crate::model::{DialogId, Lead, OwnWork, Process, Receipt, State, Time, TurnEnd};
@@ -107,7 +107,7 @@ pub enum Checklist {
     Read(Vec<Todo>),
     Unreadable,
     /// For a run that has pinned a plan.
-    Plan(Sighting),
+    Plan(PlanSighting),
 }
 
 /// The lead is now another process, conversation or folder.

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::state::PhaseRecord;
 use super::{
-    ATTEMPTS, Changes, Facts, GitStep, Job, Next, ProvedWork, Shipping, ShippingEvent, attempt,
-    commits, inspect, needs_commit, pushes, wording,
+    ATTEMPTS, Changes, GitJob, GitStep, Next, PhaseFacts, ProvedWork, Shipping, ShippingEvent,
+    attempt, commits, inspect, needs_commit, pushes, wording,
 };
 use crate::model::text::quoted_list;
 
@@ -16,12 +16,12 @@ const COMMIT_PATIENCE: TimeDelta = TimeDelta::seconds(300);
 pub(super) struct Closing<'a> {
     pub state: &'a Shipping,
     pub record: &'a PhaseRecord,
-    pub facts: Facts<'a>,
+    pub facts: PhaseFacts<'a>,
     pub proved_work: ProvedWork<'a>,
 }
 
 /// What comes next, for a phase that is proved done.
-pub fn close(state: &Shipping, facts: Facts, proved_work: ProvedWork) -> GitStep {
+pub fn close(state: &Shipping, facts: PhaseFacts, proved_work: ProvedWork) -> GitStep {
     let Some(record) = state.record(facts.phase) else {
         return attempt(state, facts, facts.survey());
     };
@@ -138,7 +138,7 @@ impl Closing<'_> {
         GitStep::after(ShippingEvent::CommitRequested { message }, Next::Tell(text))
     }
 
-    pub(super) fn attempt(&self, job: Job) -> GitStep {
+    pub(super) fn attempt(&self, job: GitJob) -> GitStep {
         attempt(self.state, self.facts, job)
     }
 

@@ -220,12 +220,9 @@ pub struct Remark {
     pub text: String,
 }
 
-/// A job's result, failure included, is the event to record.
-pub type Outcome = ShippingEvent;
-
 /// Work for git or GitHub. Performing one twice has the effect of performing it once.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Job {
+pub enum GitJob {
     /// Take the baseline, and find an unused name like `branch`.
     Survey {
         phase: usize,
@@ -280,7 +277,7 @@ pub struct Proposal {
     pub body: String,
 }
 
-impl Job {
+impl GitJob {
     /// What it changes, in words. `None` if it only reads.
     pub(super) fn effect(&self) -> Option<String> {
         match self {

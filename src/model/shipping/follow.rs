@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::close::Closing;
 use super::shipment::{CiReading, PullProgress};
 use super::{
-    Ci, FailedCheck, Feedback, GitStep, Job, Next, PullRequest, Remark, ShippingEvent, wording,
+    Ci, FailedCheck, Feedback, GitJob, GitStep, Next, PullRequest, Remark, ShippingEvent, wording,
 };
 use crate::model::Time;
 use crate::model::text::quoted_list;
@@ -125,7 +125,7 @@ impl Closing<'_> {
     }
 
     fn read(&self, pull: &PullRequest) -> GitStep {
-        self.attempt(Job::ReadFeedback {
+        self.attempt(GitJob::ReadFeedback {
             number: pull.number,
             commit: pull.commit.clone(),
             heard: self.record.heard.clone(),

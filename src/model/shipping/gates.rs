@@ -1,6 +1,6 @@
 //! The gates that ask git and GitHub.
 
-use super::{Facts, ProvedWork};
+use super::{PhaseFacts, ProvedWork};
 use crate::model::gates::{Candidate, GateResult, Ruling};
 use crate::model::{Cause, Status, shipping};
 
@@ -8,7 +8,7 @@ use crate::model::{Cause, Status, shipping};
 pub fn protected(work: &Candidate) -> GateResult {
     let config = work.state.git_config();
     let phase = &work.run.phase;
-    let facts = Facts::new(&config, phase.index, work.now);
+    let facts = PhaseFacts::new(&config, phase.index, work.now);
     let Some(step) = shipping::protect(&work.run.shipping, facts, work.scan.tree) else {
         return Ruling::Pass.into();
     };
@@ -51,7 +51,7 @@ fn ship(work: &Candidate) -> GateResult {
         is_approved: run.phase.approved.is_some(),
         terms: state.entry.as_ref().map(|entry| &entry.terms),
     };
-    let facts = Facts::new(&state.config, run.phase.index, work.now);
+    let facts = PhaseFacts::new(&state.config, run.phase.index, work.now);
     let step = shipping::close(&run.shipping, facts, proved_work);
     let title = "the work cannot be committed or published";
     GateResult::of_git(step, Cause::Git, title)

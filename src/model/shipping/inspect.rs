@@ -2,14 +2,14 @@
 
 use super::state::PhaseRecord;
 use super::{
-    ATTEMPTS, Comparison, Facts, GitStep, Inspection, Job, Next, Shipping, ShippingEvent, attempt,
-    wording,
+    ATTEMPTS, Comparison, GitJob, GitStep, Inspection, Next, PhaseFacts, Shipping, ShippingEvent,
+    attempt, wording,
 };
 use crate::model::checkpoints::Tree;
 use crate::model::text::quoted_list;
 
 /// What must happen before this tree is known to leave the protected paths alone, if anything.
-pub fn protect(state: &Shipping, facts: Facts, tree: Tree) -> Option<GitStep> {
+pub fn protect(state: &Shipping, facts: PhaseFacts, tree: Tree) -> Option<GitStep> {
     if facts.config.protected_paths.is_empty() {
         return None;
     }
@@ -27,7 +27,7 @@ pub fn protect(state: &Shipping, facts: Facts, tree: Tree) -> Option<GitStep> {
 /// The inspection of this tree, or else the step toward one.
 pub(super) fn current<'a>(
     state: &'a Shipping,
-    facts: Facts,
+    facts: PhaseFacts,
     tree: Tree,
 ) -> Result<(&'a PhaseRecord, &'a Inspection), Box<GitStep>> {
     let Some(record) = state.record(facts.phase) else {
@@ -38,7 +38,7 @@ pub(super) fn current<'a>(
     }
     let baseline = &record.baseline;
     let checkout = baseline.checkout.as_ref();
-    let job = Job::Inspect(Comparison {
+    let job = GitJob::Inspect(Comparison {
         tree,
         since: checkout.and_then(|checkout| checkout.head.clone()),
         earlier_changes: state.earlier_changes.clone(),

@@ -1,7 +1,7 @@
 //! The way into a phase, and the way out: commit, push, pull request, CI, merge.
 //!
 //! [`open`], [`protect`] and [`close`] answer from the state alone, so asking again after a crash
-//! gives the same [`Job`], and every job can be performed twice. Ask only while the session is at
+//! gives the same [`GitJob`], and every job can be performed twice. Ask only while the session is at
 //! rest or held in our hook, since a job may change the branch under it.
 
 pub(super) mod close;
@@ -38,7 +38,7 @@ const RATE_LIMIT_WAITS: u32 = 10;
 
 /// What the rules of shipping need to know of the run.
 #[derive(Clone, Copy, Debug)]
-pub struct Facts<'a> {
+pub struct PhaseFacts<'a> {
     pub config: &'a ProjectConfig,
     /// An index into `config.phases`.
     pub phase: usize,
@@ -78,7 +78,7 @@ pub struct GitStep {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
     /// Perform this, record its outcome, and ask again.
-    Do(Job),
+    Do(GitJob),
     /// Send this to the session, and ask again once the phase is proved done anew.
     Tell(String),
     WaitUntil(Time),
@@ -95,7 +95,7 @@ pub enum Next {
     },
 }
 
-impl<'a> Facts<'a> {
+impl<'a> PhaseFacts<'a> {
     pub fn new(config: &'a ProjectConfig, phase: usize, now: Time) -> Self {
         Self { config, phase, now }
     }
@@ -109,8 +109,8 @@ impl<'a> Facts<'a> {
             .map_or(&self.config.project_name, |phase| &phase.name)
     }
 
-    fn survey(&self) -> Job {
-        Job::Survey {
+    fn survey(&self) -> GitJob {
+        GitJob::Survey {
             phase: self.phase,
             branch: wording::branch_name(*self),
         }
@@ -147,13 +147,13 @@ impl GitStep {
 
 /// The step toward the phase's baseline, if it has none yet. It only reads, so it may be taken
 /// while the session works.
-pub fn survey(state: &Shipping, facts: Facts) -> Option<GitStep> {
+pub fn survey(state: &Shipping, facts: PhaseFacts) -> Option<GitStep> {
     let is_due = state.record(facts.phase).is_none();
     is_due.then(|| attempt(state, facts, facts.survey()))
 }
 
 /// What comes next, before a phase's first prompt.
-pub fn open(state: &Shipping, facts: Facts) -> GitStep {
+pub fn open(state: &Shipping, facts: PhaseFacts) -> GitStep {
     let Some(record) = state.record(facts.phase) else {
         return attempt(state, facts, facts.survey());
     };
@@ -162,7 +162,7 @@ pub fn open(state: &Shipping, facts: Facts) -> GitStep {
         && facts.wants_branch(checkout)
     {
         let name = checkout.unused_branch.clone();
-        return attempt(state, facts, Job::Branch { name });
+        return attempt(state, facts, GitJob::Branch { name });
     }
     GitStep::quiet(Next::Opened {
         note: wording::opening_note(state, record, facts),
@@ -171,12 +171,12 @@ pub fn open(state: &Shipping, facts: Facts) -> GitStep {
 }
 
 /// What git has to add to the first prompt of any conversation in this phase.
-pub fn note(state: &Shipping, facts: Facts) -> Option<String> {
+pub fn note(state: &Shipping, facts: PhaseFacts) -> Option<String> {
     wording::opening_note(state, state.record(facts.phase)?, facts)
 }
 
 /// Performs a job, unless earlier failures call for a wait or a person.
-fn attempt(state: &Shipping, facts: Facts, job: Job) -> GitStep {
+fn attempt(state: &Shipping, facts: PhaseFacts, job: GitJob) -> GitStep {
     if let Some(setbacks) = &state.setbacks {
         if setbacks.failures >= ATTEMPTS || setbacks.rate_limits > RATE_LIMIT_WAITS {
             return GitStep::halt(format!("{} The work is kept.", setbacks.reason));

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::close::Closing;
 use super::shipment::Shipment;
 use super::state::PhaseRecord;
-use super::{Diff, Feedback, GitStep, Job, Proposal, PullRequest, ShippingEvent, wording};
+use super::{Diff, Feedback, GitJob, GitStep, Proposal, PullRequest, ShippingEvent, wording};
 use crate::model::proof::Finding;
 use crate::model::text::quoted_list;
 
 impl Closing<'_> {
     pub(super) fn publish(&self, branch: &str, commit: &str, diff: &Diff) -> GitStep {
         if self.record.shipment.pushed() != Some(commit) {
-            return self.attempt(Job::Push {
+            return self.attempt(GitJob::Push {
                 branch: branch.into(),
                 commit: commit.into(),
             });
@@ -26,7 +26,7 @@ impl Closing<'_> {
                 progress,
                 ..
             } if pull_request.commit == commit => self.follow(pull_request, progress),
-            behind => self.attempt(Job::Propose(Proposal {
+            behind => self.attempt(GitJob::Propose(Proposal {
                 number: behind.pull_request().map(|pull| pull.number),
                 branch: branch.into(),
                 commit: commit.into(),
@@ -111,7 +111,7 @@ impl Closing<'_> {
         }
         match self.objection(pull, feedback) {
             Some(why) => self.leave_unmerged(pull, why),
-            None => self.attempt(Job::Merge {
+            None => self.attempt(GitJob::Merge {
                 number: pull.number,
                 commit: pull.commit.clone(),
             }),

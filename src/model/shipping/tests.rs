@@ -49,7 +49,7 @@ impl ProposedRun {
     }
 
     fn ask(&mut self) -> Next {
-        let facts = Facts {
+        let facts = PhaseFacts {
             config: &self.config,
             phase: 0,
             now: self.now,
@@ -100,7 +100,7 @@ impl ProposedRun {
         for _ in 0..500 {
             match next {
                 Next::WaitUntil(time) => self.now = time,
-                Next::Do(Job::ReadFeedback { .. }) => self.record(FeedbackRead {
+                Next::Do(GitJob::ReadFeedback { .. }) => self.record(FeedbackRead {
                     feedback: feedback(self.now.timestamp()),
                 }),
                 other => return other,
@@ -182,7 +182,7 @@ fn only_a_green_verified_unopposed_head_is_merged() {
     };
     let number = 1;
     let commit = "c1".into();
-    let merge = Next::Do(Job::Merge { number, commit });
+    let merge = Next::Do(GitJob::Merge { number, commit });
     assert_eq!(next(Some("make"), Ci::Green, "c1", false), merge);
     for refused in [
         next(None, Ci::Green, "c1", false),
@@ -247,7 +247,7 @@ fn a_remark_counts_as_heard_only_once_the_model_has_got_it() {
         }
         let next = run.inspected(&[]);
         assert!(
-            matches!(&next, Next::Do(Job::ReadFeedback { heard, .. }) if heard.len() == count),
+            matches!(&next, Next::Do(GitJob::ReadFeedback { heard, .. }) if heard.len() == count),
             "{next:?}"
         );
     }
@@ -296,7 +296,7 @@ fn any_phase_name_makes_a_branch_name() {
             project_name: name.into(),
             ..ProjectConfig::default()
         };
-        let facts = Facts {
+        let facts = PhaseFacts {
             config: &config,
             phase: 0,
             now: Time::UNIX_EPOCH,

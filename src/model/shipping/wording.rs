@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::close::Closing;
 use super::state::PhaseRecord;
-use super::{Diff, Facts, FailedCheck, ProvedWork, Remark, Shipping, needs_commit};
+use super::{Diff, FailedCheck, PhaseFacts, ProvedWork, Remark, Shipping, needs_commit};
 use crate::model::text::{self, clip, count, dollars, inert, one_line, quoted_list};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
@@ -22,7 +22,7 @@ pub const RESTORE: &str = "The phase is not done until they are exactly as they 
 pub const RETURN_TO_BRANCH: &str = "Bring your work onto that branch and switch to it. \
     Discard nothing, and do not push.";
 
-pub fn branch_name(facts: Facts) -> String {
+pub fn branch_name(facts: PhaseFacts) -> String {
     let words = facts.name().split(|c: char| !c.is_alphanumeric());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     let slug: String = words.join("-").to_lowercase().chars().take(50).collect();
@@ -37,7 +37,7 @@ pub fn branch_name(facts: Facts) -> String {
         .replace("{phase-name}", &slug)
 }
 
-pub fn opening_note(state: &Shipping, record: &PhaseRecord, facts: Facts) -> Option<String> {
+pub fn opening_note(state: &Shipping, record: &PhaseRecord, facts: PhaseFacts) -> Option<String> {
     let mut notes = Vec::new();
     if facts.settings().is_some_and(|phase| phase.fresh_context) && !state.past.is_empty() {
         notes.push(earlier_phases(state, facts));
@@ -55,11 +55,11 @@ pub fn opening_note(state: &Shipping, record: &PhaseRecord, facts: Facts) -> Opt
     (!notes.is_empty()).then(|| notes.join("\n\n"))
 }
 
-fn earlier_phases(state: &Shipping, facts: Facts) -> String {
+fn earlier_phases(state: &Shipping, facts: PhaseFacts) -> String {
     let mut text = String::from("Earlier phases are done, and their work is in this folder:");
     for record in &state.past {
         let phase = record.phase;
-        let name = Facts { phase, ..facts }.name();
+        let name = PhaseFacts { phase, ..facts }.name();
         let report = record.report.as_deref().unwrap_or_default();
         let _ = write!(text, "\n- {name}, which ended with: {report:?}");
     }
@@ -80,7 +80,11 @@ fn earlier_changes(state: &Shipping) -> Option<String> {
     (!paths.is_empty()).then(|| quoted_list(&paths))
 }
 
-pub fn opening_warning(state: &Shipping, record: &PhaseRecord, facts: Facts) -> Option<String> {
+pub fn opening_warning(
+    state: &Shipping,
+    record: &PhaseRecord,
+    facts: PhaseFacts,
+) -> Option<String> {
     if !state.past.is_empty() || !needs_commit(facts.config) {
         return None;
     }
@@ -101,7 +105,7 @@ pub fn disturbed(paths: &[String]) -> String {
     )
 }
 
-pub fn commit_message(facts: Facts, proved_work: ProvedWork) -> String {
+pub fn commit_message(facts: PhaseFacts, proved_work: ProvedWork) -> String {
     let strategy = &facts.config.commit_strategy;
     let template = strategy.commit_message_template.as_deref();
     template
@@ -112,7 +116,7 @@ pub fn commit_message(facts: Facts, proved_work: ProvedWork) -> String {
 }
 
 /// The line that makes GitHub close the task's issue, once its last phase is in the default branch.
-fn closing_line(facts: Facts, proved_work: ProvedWork) -> String {
+fn closing_line(facts: PhaseFacts, proved_work: ProvedWork) -> String {
     let issue = proved_work.terms.and_then(|terms| terms.issue.as_ref());
     let issue = issue.filter(|_| facts.phase + 1 >= facts.config.phases.len());
     issue
@@ -121,7 +125,7 @@ fn closing_line(facts: Facts, proved_work: ProvedWork) -> String {
 }
 
 /// What the phase was for. A last reply is often just "Done", so it is not used.
-fn summary(facts: Facts, proved_work: ProvedWork) -> String {
+fn summary(facts: PhaseFacts, proved_work: ProvedWork) -> String {
     let phase = facts.settings();
     let texts = proved_work.todos.iter().map(|todo| todo.text.as_str());
     let todos = Vec::from_iter(texts).join(", ");
@@ -191,7 +195,7 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &[String]) -> Str
     }
 }
 
-pub fn title(facts: Facts, proved_work: ProvedWork) -> String {
+pub fn title(facts: PhaseFacts, proved_work: ProvedWork) -> String {
     let message = commit_message(facts, proved_work);
     clip(message.trim().lines().next().unwrap_or(facts.name()), 200)
 }

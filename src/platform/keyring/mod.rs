@@ -10,7 +10,6 @@ use std::{env, fmt};
 use keyring::Entry;
 use secrecy::{ExposeSecret, SecretString};
 
-pub use self::Credential as Key;
 use self::turns::OneAtATime;
 use crate::platform::ChildJob;
 

@@ -31,7 +31,7 @@ use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::Content;
 use crate::model::proof::{CheckOutcome, Finding, FindingKind};
 use crate::workspace::checkpoints::{self, Checkpoint, CheckpointDiff, Ledger, Snapshot};
-pub use crate::workspace::remove_leftovers;
+
 use crate::workspace::{Reverted, Workspace};
 
 const MOST_FINDINGS: usize = 30;

@@ -29,7 +29,7 @@ use crate::model::config::{ProjectConfig, duration};
 use crate::model::proof::{CheckOutcome, CheckSummary};
 use crate::model::{Env, text};
 use crate::platform::Home;
-use crate::platform::keyring::Key;
+use crate::platform::keyring::Credential;
 use crate::platform::shell::{self, Shell};
 
 /// A project runs one check at a time, so one waits only behind this many other projects.
@@ -137,7 +137,7 @@ impl Pool {
         let mut note = CheckNote::new(&self.home);
         note.mark(&mut check.env);
         // The check runs code that the agent wrote, which must not see our API key.
-        check.env.remove(Key::Api.variable());
+        check.env.remove(Credential::Api.variable());
         let began = SystemTime::now();
         let command = check.command.clone();
         match execute(&check, &mut note).await {

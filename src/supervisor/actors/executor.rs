@@ -7,7 +7,7 @@ use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
 use crate::agents::LeadContext;
-use crate::agents::judge::{Origin, Review};
+use crate::agents::judge::{Reviewer, SignInSource};
 use crate::model::checkpoints::Content;
 use crate::model::proof::{AuditEvent, ProofJob};
 use crate::model::queue::{TaskEvent, TaskJob};
@@ -149,11 +149,11 @@ async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
         .state
         .live_run()
         .map_or(0.0, |run| run.spend - run.spend_allowed_from);
-    let review = Review {
+    let review = Reviewer {
         model: &config.review.model,
         brief: proof::review_brief(&workspace, content).await,
         folder: &workspace.folder,
-        origin: Origin {
+        origin: SignInSource {
             env: &workspace.env,
             lead: Some(&context.lead),
         },

@@ -17,7 +17,7 @@ use super::decider::{Classify, Decide};
 use super::detector::Observe;
 use super::executor::{Perform, TakeCheckpoint};
 use crate::agents::{self, LeadContext, LeadMemory, News};
-use crate::model::project::core::{self, Action, Core, Response, Ticket};
+use crate::model::project::core::{self, Core, Directive, Response, Ticket};
 use crate::model::project::looping::ToolCall;
 use crate::model::{
     Command, Event, Input, Observation, Process, ProjectName, Request, State, Time,
@@ -138,23 +138,23 @@ impl ProjectActor {
         }
     }
 
-    fn carry_out(&mut self, action: Action<ReplyTo>, ctx: &mut Context<Self>) {
+    fn carry_out(&mut self, action: Directive<ReplyTo>, ctx: &mut Context<Self>) {
         match action {
-            Action::Append { at, events } => self.append(at, events, ctx),
-            Action::Start(ticket, request) => self.start_request(ticket, request, ctx),
-            Action::Abandon(ticket) => _ = self.wanted.remove(&ticket),
-            Action::SetAlarm(time) => self.set_alarm(time, ctx),
+            Directive::Append { at, events } => self.append(at, events, ctx),
+            Directive::Start(ticket, request) => self.start_request(ticket, request, ctx),
+            Directive::Abandon(ticket) => _ = self.wanted.remove(&ticket),
+            Directive::SetAlarm(time) => self.set_alarm(time, ctx),
             // The caller may have hung up.
-            Action::Reply(reply, result) => _ = reply.send(result),
-            Action::ShareLimit(until) => {
+            Directive::Reply(reply, result) => _ = reply.send(result),
+            Directive::ShareLimit(until) => {
                 if let Some(of) = self.core.state().cloned() {
                     self.report(ProjectReport::Limit { of, until });
                 }
             }
-            Action::ReleaseHook { hook, note } => {
+            Directive::ReleaseHook { hook, note } => {
                 self.memory.tell(News::HookReleased { hook, note })
             }
-            Action::Retired => {
+            Directive::Retired => {
                 self.memory.clear();
                 self.report(ProjectReport::Retired(self.core.name().clone()));
             }

@@ -8,7 +8,6 @@ use std::mem;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::{SocketReply as Reply, SocketRequest as Request};
 use super::Error;
 use crate::agents::{HookCall, Launch};
 use crate::model::queue::QueueEvent;

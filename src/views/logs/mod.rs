@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use self::console::console;
 pub use self::files::{ACTIVITY, rewrite};
-pub use self::follower::{LogFollower, LogFollower as Follower};
+pub use self::follower::LogFollower;
 pub use super::history::{catch_up, histories};
 use crate::model::State;
 use crate::model::config::PROJECT_FOLDER;

@@ -36,7 +36,7 @@ pub use self::status::{
 pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
-use crate::model::shipping::{self, Job, Outcome, ShippingEvent};
+use crate::model::shipping::{self, GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
@@ -73,7 +73,12 @@ pub async fn preflight(config: &ProjectConfig, env: &Env) -> Result<()> {
 }
 
 /// Performs a job. A failure is an outcome like any other.
-pub async fn perform(job: Job, folder: &Path, config: &ProjectConfig, env: &Env) -> Outcome {
+pub async fn perform(
+    job: GitJob,
+    folder: &Path,
+    config: &ProjectConfig,
+    env: &Env,
+) -> ShippingEvent {
     let git = Git::new(folder, env);
     match attempt(job, git, config).await {
         Ok(outcome) => outcome,
@@ -84,26 +89,26 @@ pub async fn perform(job: Job, folder: &Path, config: &ProjectConfig, env: &Env)
     }
 }
 
-async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outcome> {
+async fn attempt(job: GitJob, git: Git<'_>, config: &ProjectConfig) -> Result<ShippingEvent> {
     let github = GitHubClient::connect(git, config);
     Ok(match job {
-        Job::Survey { phase, branch } => {
+        GitJob::Survey { phase, branch } => {
             let baseline = inspect::survey(git, config, &branch).await?;
             ShippingEvent::RepositorySurveyed { phase, baseline }
         }
-        Job::Branch { name } => {
+        GitJob::Branch { name } => {
             git.switch_to(&name).await?;
             ShippingEvent::BranchCreated { branch: name }
         }
-        Job::Inspect(against) => {
+        GitJob::Inspect(against) => {
             let inspection = inspect::compare(git, config, against).await?;
             ShippingEvent::WorkInspected { inspection }
         }
-        Job::Push { branch, commit } => {
+        GitJob::Push { branch, commit } => {
             push::push(git, config, &branch, &commit).await?;
             ShippingEvent::BranchPushed { branch, commit }
         }
-        Job::Propose(mut proposal) => {
+        GitJob::Propose(mut proposal) => {
             let secrets = secrets(git);
             for text in [&mut proposal.title, &mut proposal.body] {
                 *text = secrets.redact(text).into_owned();
@@ -115,7 +120,7 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
                 Some(_) => ShippingEvent::PullRequestUpdated { pull_request },
             }
         }
-        Job::ReadFeedback {
+        GitJob::ReadFeedback {
             number,
             commit,
             heard,
@@ -128,7 +133,7 @@ async fn attempt(job: Job, git: Git<'_>, config: &ProjectConfig) -> Result<Outco
                 .await?;
             ShippingEvent::FeedbackRead { feedback }
         }
-        Job::Merge { number, commit } => github.await?.merge(number, &commit).await?,
+        GitJob::Merge { number, commit } => github.await?.merge(number, &commit).await?,
     })
 }
 

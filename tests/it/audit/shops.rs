@@ -1,7 +1,9 @@
 //! Small projects with one test that passes and one that fails, each with its real runner.
 
+use std::fs::File;
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -182,7 +184,11 @@ impl Shop {
     pub fn lay_out(&self, steps: impl IntoIterator<Item = Value>) -> Sandbox {
         let mut sandbox = Sandbox::with_agent(steps.into_iter().collect());
         for (path, text) in self.files {
-            sandbox.write(path, text);
+            // Python knows its bytecode by a file's size and second, so a quick edit must differ in one.
+            let file = File::options().write(true).open(sandbox.write(path, text));
+            file.unwrap()
+                .set_modified(SystemTime::now() - Duration::from_mins(1))
+                .unwrap();
         }
         sandbox.sh("git add .; git commit -qm Shop");
         sandbox

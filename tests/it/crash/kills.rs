@@ -9,7 +9,7 @@ use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::{Command, Event};
 use claude_watchdog::platform::Home;
 use claude_watchdog::supervisor::ipc::Client;
-use claude_watchdog::supervisor::ipc::protocol::{Reply, Request};
+use claude_watchdog::supervisor::ipc::protocol::{SocketReply, SocketRequest};
 use claude_watchdog::{config, journal};
 use fastrand::Rng;
 use serde_json::json;
@@ -28,13 +28,13 @@ fn hammer(home: &Home, base: &ProjectConfig, round: u64, acknowledged: &mpsc::Se
             branch: Some(branch.clone()),
             ..base.clone()
         };
-        let request = Request::Command {
+        let request = SocketRequest::Command {
             project: base.project_name.as_str().into(),
             command: Box::new(Command::Reload(config.into())),
             env: None,
         };
         match Client::connect(home).and_then(|mut client| client.ask(&request, PATIENCE)) {
-            Ok(Reply::Done) => acknowledged.send(branch).unwrap(),
+            Ok(SocketReply::Done) => acknowledged.send(branch).unwrap(),
             Ok(other) => panic!("{other:?}"),
             Err(_) => return,
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use claude_watchdog::agents::{self, HookCall};
 use claude_watchdog::platform::{Home, process};
 use claude_watchdog::supervisor::ipc::Client;
-use claude_watchdog::supervisor::ipc::protocol::Request;
+use claude_watchdog::supervisor::ipc::protocol::SocketRequest;
 use serde_json::{Value, json};
 
 use super::{
@@ -268,7 +268,7 @@ fn a_request_of_15_mb_is_passed_on_under_a_memory_cap_of_1_gb() {
         since: chrono::Utc::now(),
     };
     let mut hook = Client::connect(&Home::at(&sandbox.watchdog_home)).unwrap();
-    hook.send(&Request::Hook(call.into()), Duration::from_mins(1))
+    hook.send(&SocketRequest::Hook(call.into()), Duration::from_mins(1))
         .unwrap();
     wait_until("it is passed on", || {
         sandbox.status_of(PROJECT)["hold"]["detail"]

@@ -6,7 +6,7 @@ use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::proof::{Finding, Verdict};
 use claude_watchdog::model::shipping::{
-    self, Facts, GitStep, Next, ProvedWork, Shipping, ShippingEvent,
+    self, GitStep, Next, PhaseFacts, ProvedWork, Shipping, ShippingEvent,
 };
 use claude_watchdog::model::{Env, Time};
 use claude_watchdog::workspace::{checkpoints, repo};
@@ -109,14 +109,14 @@ impl<'a> Driver<'a> {
         })
     }
 
-    fn settle(&mut self, ask: impl Fn(&Shipping, Facts) -> GitStep) -> Next {
+    fn settle(&mut self, ask: impl Fn(&Shipping, PhaseFacts) -> GitStep) -> Next {
         let config = &self.config;
         let env = environment(self.sandbox);
         let perform = |job| block_on(repo::perform(job, &config.repo_path, config, &env));
         for _ in 0..200 {
             let phase = self.phase;
             let now = self.now;
-            let GitStep { events, next } = ask(&self.state, Facts { config, phase, now });
+            let GitStep { events, next } = ask(&self.state, PhaseFacts { config, phase, now });
             for event in events {
                 self.state.apply(now, &event);
                 if let ShippingEvent::CiIncomplete { warning } = event {

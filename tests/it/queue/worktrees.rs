@@ -5,15 +5,15 @@ use serde_json::json;
 use super::{gate, work};
 use crate::support::Sandbox;
 
-const IS_FURNISHED: &str = "test -f lib/README.md -a -f conf/.env -a -f .claude/settings.local.json -a ! -e cache \
+const IS_PREPARED: &str = "test -f lib/README.md -a -f conf/.env -a -f .claude/settings.local.json -a ! -e cache \
     && grep -x $WATCHDOG_PORT port && test -f done";
 
-fn furnished_project() -> Sandbox {
+fn project_with_extras() -> Sandbox {
     let sandbox = Sandbox::for_queue();
     sandbox.repository("library");
     sandbox.sh("git -c protocol.file.allow=always submodule add -q ../library lib; rm -rf ../library
         printf '.env\ncache\nport\n.claude-automation\n' >.gitignore; echo .env >.worktreeinclude
-        git add .; git commit -qm Furnish; mkdir conf .claude; touch conf/.env cache; echo {} >.claude/settings.local.json");
+        git add .; git commit -qm Extras; mkdir conf .claude; touch conf/.env cache; echo {} >.claude/settings.local.json");
     sandbox.project_config(
         "shop",
         json!({"worktree": {"setup": "echo $WATCHDOG_PORT >port; echo $WATCHDOG_SLOT >>~/slots"}}),
@@ -23,13 +23,13 @@ fn furnished_project() -> Sandbox {
 
 #[test]
 fn each_task_gets_a_whole_checkout_and_ports_of_its_own() {
-    let sandbox = furnished_project();
+    let sandbox = project_with_extras();
     sandbox.queue("set --parallel 2").success();
     for name in ["a", "b"] {
         sandbox.add(
             name,
             work(&format!("{}; touch done {name}", gate(name))),
-            &["--verify", IS_FURNISHED],
+            &["--verify", IS_PREPARED],
         );
         sandbox.wait_at_gate(name);
     }
@@ -48,16 +48,16 @@ fn each_task_gets_a_whole_checkout_and_ports_of_its_own() {
 
 #[test]
 fn a_run_in_a_worktree_gets_the_same() {
-    let mut sandbox = furnished_project();
+    let mut sandbox = project_with_extras();
     sandbox.script_agent(json!(work("touch done")));
     sandbox
-        .run(&["run", "Work", "--worktree", "--verify", IS_FURNISHED])
+        .run(&["run", "Work", "--worktree", "--verify", IS_PREPARED])
         .success();
 }
 
 #[test]
 fn a_worktree_with_a_submodules_commit_is_kept() {
-    let sandbox = furnished_project();
+    let sandbox = project_with_extras();
     sandbox.add(
         "a",
         work("git -C lib commit -q --allow-empty -m Inner"),

@@ -4,7 +4,7 @@
 use super::chance::{Chance, Sabotage};
 use super::session::Session;
 use claude_watchdog::agents::claude::tracker::{
-    Awaits, Picture, Progress, Reading, Signal, Tracker, Transcript,
+    Awaits, Picture, Signal, SourceReading, Tracker, Transcript, TurnProgress,
 };
 use claude_watchdog::model::{Activity, Former, Move, Observation, Receipt, State};
 
@@ -49,7 +49,7 @@ fn read(session: &Session, tracker: &mut Tracker, state: &State, chance: &Chance
         .find(|(known, _)| Some(known) == marker && chance.sabotage != Some(Sabotage::HideMarkers))
         .map_or(Receipt::Absent, |(_, receipt)| *receipt);
     let mut turn = written.turn;
-    if let Progress::Open { awaits, .. } = &mut turn
+    if let TurnProgress::Open { awaits, .. } = &mut turn
         && marker.is_some()
         && *awaits == Awaits::Request
     {
@@ -58,7 +58,7 @@ fn read(session: &Session, tracker: &mut Tracker, state: &State, chance: &Chance
     let picture = match session.lead().process() {
         None => Picture::gone(&turn, session.was_closed_by_person()),
         Some(process) => {
-            let reading = Reading {
+            let reading = SourceReading {
                 kind: session.kind(),
                 status: session.sources.registry.shown,
                 transcript: Transcript {

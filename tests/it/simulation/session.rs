@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use claude_watchdog::agents::claude::tracker::{
-    Asked, Awaits, End, Kind, Progress, Registry, Signal, Stop, Waits,
+    Asked, Awaits, End, RegistryStatus, Signal, Stop, TurnProgress, Waits, Wiring,
 };
 use claude_watchdog::model::project::looping::Calls;
 use claude_watchdog::model::{
@@ -48,7 +48,7 @@ pub struct Session {
     asked: Option<Purpose>,
     has_asked_permission: bool,
     pub effort: Effort,
-    turn: Progress,
+    turn: TurnProgress,
     /// The Stop hook that waits for the supervisor.
     hook: Option<HookId>,
     pub sources: Sources,
@@ -70,7 +70,7 @@ impl Session {
             due: None,
             queue: Vec::new(),
             conversation: Vec::new(),
-            turn: Progress::None,
+            turn: TurnProgress::None,
             hook: None,
             sources: Sources::default(),
             prompt: None,
@@ -94,11 +94,11 @@ impl Session {
         self.due.into_iter().chain(self.sources.next_change()).min()
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> Wiring {
         match self.lead.kind() {
-            LeadKind::Headless if self.is_orphaned => Kind::Orphaned,
-            LeadKind::Headless => Kind::Piped,
-            LeadKind::Terminal | LeadKind::Web => Kind::Terminal,
+            LeadKind::Headless if self.is_orphaned => Wiring::Orphaned,
+            LeadKind::Headless => Wiring::Piped,
+            LeadKind::Terminal | LeadKind::Web => Wiring::Terminal,
         }
     }
 
@@ -131,10 +131,10 @@ impl Session {
     /// Sends the registry and the transcript on their way, as they now are.
     pub fn show(&mut self, chance: &mut Chance) {
         let status = match self.doing {
-            Doing::Gone { .. } | Doing::Starting => Registry::Starting,
-            Doing::Resting if self.hook.is_none() => Registry::Idle,
-            Doing::Resting | Doing::Working => Registry::Busy,
-            Doing::Asking { .. } => Registry::Waiting { is_request: true },
+            Doing::Gone { .. } | Doing::Starting => RegistryStatus::Starting,
+            Doing::Resting if self.hook.is_none() => RegistryStatus::Idle,
+            Doing::Resting | Doing::Working => RegistryStatus::Busy,
+            Doing::Asking { .. } => RegistryStatus::Waiting { is_request: true },
         };
         let queued = self
             .queue
@@ -158,9 +158,9 @@ impl Session {
     /// A hook gives up on a slow supervisor, but a pipe loses nothing.
     fn call(&mut self, signal: Signal, chance: &mut Chance) -> bool {
         let is_heard = match self.kind() {
-            Kind::Terminal => !chance.strikes(15),
-            Kind::Piped => true,
-            Kind::Orphaned => false,
+            Wiring::Terminal => !chance.strikes(15),
+            Wiring::Piped => true,
+            Wiring::Orphaned => false,
         };
         if let Some(process) = self.lead.process().filter(|_| is_heard) {
             self.sources.hooks.send((process, signal), chance);
@@ -270,7 +270,7 @@ impl Session {
 
     fn open_turn(&mut self, awaits: Awaits) {
         let last_line = self.next_serial().to_string();
-        self.turn = Progress::Open { last_line, awaits };
+        self.turn = TurnProgress::Open { last_line, awaits };
     }
 
     fn finish_turn(&mut self, chance: &mut Chance) -> Ending {
@@ -298,7 +298,7 @@ impl Session {
         let serial = self.next_serial();
         let hook = HookId(serial.into());
         let signal = match &ending {
-            _ if self.kind() != Kind::Terminal => Signal::Ended(End::Result),
+            _ if self.kind() != Wiring::Terminal => Signal::Ended(End::Result),
             Ending::Replied(reply) => Signal::Stopped {
                 stop: Stop {
                     reply: reply.clone(),
@@ -312,7 +312,7 @@ impl Session {
         let waits = matches!(signal, Signal::Stopped { .. });
         self.hook = (self.call(signal, chance) && waits).then_some(hook);
         let id = serial.to_string().into();
-        self.turn = Progress::Over(TurnEnd {
+        self.turn = TurnProgress::Over(TurnEnd {
             id,
             ending,
             tools: 1,
@@ -370,14 +370,14 @@ impl Session {
         }
         if lead.conversation != self.lead.conversation {
             self.conversation.clear();
-            self.turn = Progress::None;
+            self.turn = TurnProgress::None;
             self.prompt = None;
             self.work.begin_conversation(chance);
         }
         self.lead = lead.clone();
         self.show(chance);
         self.spawn();
-        if self.kind() == Kind::Piped {
+        if self.kind() == Wiring::Piped {
             self.tell(Signal::Began);
         }
         self.queue.push(instruction.clone());
@@ -399,7 +399,7 @@ impl Session {
             _ => return Ok(Err(SendError::Overtaken)),
         }
         let channel = match seen {
-            _ if self.kind() == Kind::Piped => Channel::Stdin,
+            _ if self.kind() == Wiring::Piped => Channel::Stdin,
             StopHook::Holds(hook) if !interrupts && self.hook == Some(hook) => Channel::StopHook,
             _ => Channel::Inbox,
         };

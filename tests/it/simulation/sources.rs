@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use chrono::TimeDelta;
 
 use super::chance::Chance;
-use claude_watchdog::agents::claude::tracker::{Progress, Registry, Signal};
+use claude_watchdog::agents::claude::tracker::{RegistryStatus, Signal, TurnProgress};
 use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::project::looping::Calls;
 use claude_watchdog::model::{Marker, Process, Receipt, Time};
@@ -14,7 +14,7 @@ use claude_watchdog::model::{Marker, Process, Receipt, Time};
 /// All that a transcript says.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Written {
-    pub turn: Progress,
+    pub turn: TurnProgress,
     pub receipts: Vec<(Marker, Receipt)>,
     pub prompt: Option<String>,
     pub calls: Calls,
@@ -96,7 +96,7 @@ pub struct Sources {
     pub hooks: Late<(Process, Signal)>,
     /// The calls that have reached the supervisor, and that no observation has taken yet.
     pub heard: Vec<(Process, Signal)>,
-    pub registry: Trailing<Registry>,
+    pub registry: Trailing<RegistryStatus>,
     pub transcript: Trailing<Written>,
 }
 

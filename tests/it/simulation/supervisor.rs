@@ -6,12 +6,12 @@ use claude_watchdog::agents;
 use claude_watchdog::agents::claude::tracker::Tracker;
 use claude_watchdog::model::config::Api;
 use claude_watchdog::model::judge::NoJudge;
-use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
+use claude_watchdog::model::project::core::{Core, Directive, Message, Ticket};
 use claude_watchdog::model::project::step::Mode;
 use claude_watchdog::model::proof::{
     AuditEvent, CheckOutcome, CheckSummary, Finding, ProofJob, Site,
 };
-use claude_watchdog::model::shipping::{Inspection, Job, ShippingEvent, Survey};
+use claude_watchdog::model::shipping::{GitJob, Inspection, ShippingEvent, Survey};
 use claude_watchdog::model::text::secrets::Secrets;
 use claude_watchdog::model::{
     Activity, Cause, Channel, Command, Effect, Event, HookId, Input, Instruction, LeadKind,
@@ -235,13 +235,17 @@ impl Supervisor {
             .handle(message, chance.now, &Secrets::default())
         {
             match action {
-                Action::Append { at, events } => appended = Some(self.append(at, events, chance)?),
-                Action::Start(ticket, request) => self.start(ticket, request, chance)?,
-                Action::Abandon(ticket) => self.process.in_flight.retain(|(out, _)| *out != ticket),
-                Action::SetAlarm(time) => self.process.alarm = Some(time),
-                Action::Reply((), result) => self.has_obeyed = result.is_ok(),
-                Action::ReleaseHook { hook, .. } => self.process.released.push(hook),
-                Action::ShareLimit(_) | Action::Retired => {}
+                Directive::Append { at, events } => {
+                    appended = Some(self.append(at, events, chance)?)
+                }
+                Directive::Start(ticket, request) => self.start(ticket, request, chance)?,
+                Directive::Abandon(ticket) => {
+                    self.process.in_flight.retain(|(out, _)| *out != ticket)
+                }
+                Directive::SetAlarm(time) => self.process.alarm = Some(time),
+                Directive::Reply((), result) => self.has_obeyed = result.is_ok(),
+                Directive::ReleaseHook { hook, .. } => self.process.released.push(hook),
+                Directive::ShareLimit(_) | Directive::Retired => {}
             }
         }
         appended.map_or(Ok(()), |result| {
@@ -433,16 +437,16 @@ fn check(state: &State, session: &Session) -> CheckOutcome {
 }
 
 /// In a folder that is no repository. The way through git and GitHub has tests of its own.
-fn git(job: Job, chance: &mut Chance) -> ShippingEvent {
+fn git(job: GitJob, chance: &mut Chance) -> ShippingEvent {
     match job {
         _ if chance.strikes(10) => ShippingEvent::GitStepFailed {
             reason: "git is busy".into(),
         },
-        Job::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
+        GitJob::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
             phase,
             baseline: Survey::default(),
         },
-        Job::Inspect(asked) => {
+        GitJob::Inspect(asked) => {
             let inspection = Inspection {
                 tree: asked.tree,
                 protected: Vec::new(),

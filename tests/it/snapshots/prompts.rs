@@ -9,7 +9,7 @@ use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::project::prompts;
 use claude_watchdog::model::proof::{self, Finding, Verdict};
 use claude_watchdog::model::session::{self, mentions};
-use claude_watchdog::model::shipping::{self, Facts, Job, Next, ProvedWork, Shipping};
+use claude_watchdog::model::shipping::{self, GitJob, Next, PhaseFacts, ProvedWork, Shipping};
 use claude_watchdog::model::{
     BackgroundTask, Cause, Choice, FailureKind, Purpose, State, Time, queue,
 };
@@ -326,8 +326,9 @@ impl Phases {
 
     fn open(&mut self, index: usize, checkout: Value) {
         self.index = index;
-        let facts = Facts::new(&self.config, index, NOW);
-        let Next::Do(Job::Survey { branch, .. }) = shipping::open(&self.state, facts).next else {
+        let facts = PhaseFacts::new(&self.config, index, NOW);
+        let Next::Do(GitJob::Survey { branch, .. }) = shipping::open(&self.state, facts).next
+        else {
             panic!("a phase begins with a survey");
         };
         let protected = json!({"globs": [], "files": {}});
@@ -335,7 +336,7 @@ impl Phases {
         self.record(json!({"RepositorySurveyed": {"phase": index, "baseline": baseline}}));
         self.record(json!({"BranchCreated": {"branch": branch}}));
         self.branch = branch;
-        let facts = Facts::new(&self.config, index, NOW);
+        let facts = PhaseFacts::new(&self.config, index, NOW);
         let Next::Opened { note, warning } = shipping::open(&self.state, facts).next else {
             panic!("a phase with a branch is open");
         };
@@ -377,7 +378,7 @@ impl Phases {
             is_approved: false,
             terms: terms.as_ref(),
         };
-        let facts = Facts::new(&self.config, self.index, NOW);
+        let facts = PhaseFacts::new(&self.config, self.index, NOW);
         let step = shipping::protect(&self.state, facts, work.tree)
             .unwrap_or_else(|| shipping::close(&self.state, facts, work));
         for event in &step.events {
@@ -385,7 +386,9 @@ impl Phases {
         }
         let text = match step.next {
             Next::Tell(text) | Next::CallPerson(text) => text,
-            Next::Do(Job::Propose(proposal)) => format!("{}\n\n{}", proposal.title, proposal.body),
+            Next::Do(GitJob::Propose(proposal)) => {
+                format!("{}\n\n{}", proposal.title, proposal.body)
+            }
             other => panic!("{heading}: {other:?}"),
         };
         self.page.add(heading, text);

@@ -22,7 +22,7 @@ impl Sandbox {
         sandbox
     }
 
-    /// Sessions launched from now on play `steps`. `src/agents/claude/scripted/script.rs` lists the kinds.
+    /// Sessions launched from now on play `steps`. `src/agents/scripted/script.rs` lists the kinds.
     pub fn script_agent(&mut self, steps: Value) {
         for progress in ["script.json.played", "script.json.heard"] {
             self.write(self.root.join(progress), "");

@@ -13,7 +13,7 @@ use std::{fmt, io};
 use crate::agents::scripted;
 use crate::model::{Env, Refusal};
 use crate::platform::ChildJob;
-use crate::platform::keyring::Key;
+use crate::platform::keyring::Credential;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 /// Windows allows 32,767 characters for a whole command line, and Linux 128 KB for one argument.
@@ -51,7 +51,7 @@ const SESSION_VARIABLES: &[&str] = &[
 pub fn launch_env(env: &Env) -> Env {
     let mut env = env.clone();
     env.retain(|name, _| {
-        name != Key::Api.variable() && !SESSION_VARIABLES.contains(&name.as_str())
+        name != Credential::Api.variable() && !SESSION_VARIABLES.contains(&name.as_str())
     });
     env
 }

@@ -9,7 +9,7 @@ use std::{fs, io};
 use super::{HookSettings, values, without_mark};
 use crate::agents::claude::ConfigDir;
 use crate::agents::claude::lenient::read_small;
-use crate::platform::{Owner, rewrite, write_private};
+use crate::platform::{FileOwner, rewrite, write_private};
 
 impl HookSettings {
     /// Says whether the file had to change. One that is not understood is `InvalidData`.
@@ -29,7 +29,7 @@ impl HookSettings {
         if written.is_err() && is_first && read_or_empty(&file)? == before {
             fs::remove_file(backup(config))?;
         }
-        Owner::around(config.path()).claim(&[&file, &backup(config)]);
+        FileOwner::around(config.path()).claim(&[&file, &backup(config)]);
         written.map(|()| true)
     }
 

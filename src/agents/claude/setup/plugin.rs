@@ -9,7 +9,7 @@ use std::{fs, io};
 use serde_json::json;
 
 use crate::agents::claude::{ConfigDir, settings};
-use crate::platform::{Owner, write_atomically};
+use crate::platform::{FileOwner, write_atomically};
 
 pub const NAME: &str = "watchdog";
 
@@ -46,7 +46,7 @@ pub fn install(config: &ConfigDir, program: &Path) -> io::Result<()> {
         let file = folder(config).join(name);
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         write_atomically(&file, text + "\n")?;
-        Owner::around(config.path()).claim(&[&file]);
+        FileOwner::around(config.path()).claim(&[&file]);
     }
     Ok(())
 }

@@ -15,9 +15,6 @@ use chrono::TimeDelta;
 
 pub use self::activity::Picture;
 pub use self::signal::*;
-pub use self::signal::{
-    RegistryStatus as Registry, SourceReading as Reading, TurnProgress as Progress, Wiring as Kind,
-};
 use crate::model::{Ending, HookId, Process, Time, TurnId, text};
 
 /// How long the transcript may take to show an end that a hook has told of.

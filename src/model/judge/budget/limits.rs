@@ -90,13 +90,13 @@ impl fmt::Display for Alert {
 
 /// The limits of one project, or of all together.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits<'a> {
+pub struct CostLimits<'a> {
     pub project: Option<&'a str>,
     daily_warning: Option<f64>,
     pub ceilings: [(Period, Option<f64>); 3],
 }
 
-impl<'a> Limits<'a> {
+impl<'a> CostLimits<'a> {
     pub fn of_project(name: &'a str, thresholds: &CostThresholds) -> Self {
         Self {
             project: Some(name),
@@ -124,7 +124,7 @@ impl<'a> Limits<'a> {
 
 impl Budget {
     /// The limit that spending `more` dollars would pass.
-    pub fn overrun(&self, limits: &Limits, more: f64, now: Time) -> Option<Alert> {
+    pub fn overrun(&self, limits: &CostLimits, more: f64, now: Time) -> Option<Alert> {
         limits.ceilings.into_iter().find_map(|(period, limit)| {
             let spent = self.spent_in(limits.project, period, now);
             let limit = limit.filter(|limit| spent.saturating_add(nanos(more)) > nanos(*limit))?;
@@ -133,7 +133,7 @@ impl Budget {
     }
 
     /// The warnings that spending so far calls for, whether or not they were given.
-    pub fn warnings(&self, limits: &Limits, now: Time) -> Vec<Alert> {
+    pub fn warnings(&self, limits: &CostLimits, now: Time) -> Vec<Alert> {
         let warning = |(period, limit): (Period, Option<f64>)| {
             let chosen = limits.daily_warning.filter(|_| period == Period::Day);
             let threshold = chosen.or(limit.map(|limit| limit * WARN_AT_SHARE))?;
@@ -183,7 +183,7 @@ mod tests {
         budget
     }
 
-    fn limits(daily_warning: Option<f64>) -> Limits<'static> {
+    fn limits(daily_warning: Option<f64>) -> CostLimits<'static> {
         let thresholds = CostThresholds {
             daily_warning,
             daily_limit: Some(10.0),
@@ -191,7 +191,7 @@ mod tests {
             monthly_limit: Some(20.0),
             session_limit: None,
         };
-        Limits::of_project("shop", &thresholds)
+        CostLimits::of_project("shop", &thresholds)
     }
 
     #[test]
@@ -217,7 +217,7 @@ mod tests {
             june(1),
             &BudgetEvent::CostReserved { usd: 4.0 },
         );
-        let overall = Limits::overall(&Api::default());
+        let overall = CostLimits::overall(&Api::default());
         assert!(budget.overrun(&limits(None), 0.01, june(1)).is_none());
         assert!(budget.overrun(&overall, 0.01, june(1)).is_some());
     }

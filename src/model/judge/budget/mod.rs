@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 use chrono::{Days, NaiveDate, TimeDelta};
 use serde::{Deserialize, Serialize};
 
-pub use self::limits::{Alert, Limits, Period};
+pub use self::limits::{Alert, CostLimits, Period};
 use crate::model::Time;
 
 const PROJECT_INTERVAL: TimeDelta = TimeDelta::minutes(1);

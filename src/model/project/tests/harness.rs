@@ -9,10 +9,10 @@ use crate::agents;
 use crate::model::checkpoints::{Content, Scan, Tree};
 use crate::model::config::{Api, ProjectConfig};
 use crate::model::judge::NoJudge;
-use crate::model::project::core::{Action, Core, Message, Response, Ticket};
+use crate::model::project::core::{Core, Directive, Message, Response, Ticket};
 use crate::model::project::step::Mode;
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding, ProofJob, Site};
-use crate::model::shipping::{Inspection, Job, ShippingEvent, Survey};
+use crate::model::shipping::{GitJob, Inspection, ShippingEvent, Survey};
 use crate::model::text::secrets::Secrets;
 use crate::model::*;
 
@@ -178,17 +178,17 @@ impl Harness {
         while let Some(message) = mail.pop_front() {
             for action in self.core.handle(message, self.now, &self.secrets) {
                 match action {
-                    Action::Append { at, events } => {
+                    Directive::Append { at, events } => {
                         mail.push_back(Message::Appended(self.append(at, events)));
                     }
-                    Action::Start(ticket, request) => match self.perform(request) {
+                    Directive::Start(ticket, request) => match self.perform(request) {
                         Ok(input) => mail.push_back(Message::Returned(ticket, Some(input))),
                         Err(effect) => {
                             self.asked.push(*effect);
                             self.open.push(ticket);
                         }
                     },
-                    Action::Reply((), result) => reply = Some(result),
+                    Directive::Reply((), result) => reply = Some(result),
                     _ => {}
                 }
             }
@@ -274,13 +274,13 @@ impl Harness {
         })
     }
 
-    fn git(&self, job: Job) -> ShippingEvent {
+    fn git(&self, job: GitJob) -> ShippingEvent {
         match job {
-            Job::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
+            GitJob::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
                 phase,
                 baseline: Survey::default(),
             },
-            Job::Inspect(asked) => ShippingEvent::WorkInspected {
+            GitJob::Inspect(asked) => ShippingEvent::WorkInspected {
                 inspection: Inspection {
                     tree: asked.tree,
                     protected: self.changed_protected.clone(),

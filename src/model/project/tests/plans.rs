@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::config::AuditMode;
-use crate::model::plan::{Checkbox, Plan, PlanFile, PlanPhase, Role, Sighting};
+use crate::model::plan::{Checkbox, Plan, PlanFile, PlanPhase, PlanSighting, Role};
 use crate::model::proof::FindingLevel;
 
 const NAMES: [&str; 2] = ["Cart", "Till"];
@@ -17,7 +17,7 @@ fn boxes(todos: &[(usize, &str, bool)]) -> Vec<Checkbox> {
 }
 
 fn file(todos: &[(usize, &str, bool)]) -> Checklist {
-    Checklist::Plan(Sighting::Found(PlanFile {
+    Checklist::Plan(PlanSighting::Found(PlanFile {
         moved_to: None,
         phases: NAMES.map(String::from).into(),
         boxes: boxes(todos),
@@ -72,7 +72,7 @@ fn a_phase_that_a_person_takes_out_between_turns_is_skipped_with_no_finding() {
 fn a_plan_that_goes_missing_between_turns_keeps_its_todos() {
     let mut harness = under_way(AuditMode::On);
     harness.replies();
-    harness.seen.checklist = Checklist::Plan(Sighting::Gone);
+    harness.seen.checklist = Checklist::Plan(PlanSighting::Gone);
     harness.observe();
     assert_eq!(harness.state().open_todos().count(), 1);
 }

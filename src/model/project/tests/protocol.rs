@@ -1,7 +1,7 @@
 //! What the core does around `step`: the log comes first, and stale results count for nothing.
 
 use super::*;
-use crate::model::project::core::{Action, Core, Message};
+use crate::model::project::core::{Core, Directive, Message};
 
 #[test]
 fn on_a_full_disk_a_command_is_refused_and_not_obeyed_later() {
@@ -39,14 +39,14 @@ fn what_was_observed_across_a_sleep_is_observed_again() {
     let shop = Harness::plain();
     let state = shop.world.projects.get(NAME).cloned();
     let mut core = Core::<()>::new(NAME.into(), state, Mode::Live, crate::agents::profile);
-    let [Action::Start(before, Request::Observe)] =
+    let [Directive::Start(before, Request::Observe)] =
         core.handle(Message::Wake, shop.now, &shop.secrets)[..]
     else {
         panic!("it does not observe");
     };
     let actions = core.handle(Message::Slept, shop.now, &shop.secrets);
     assert!(
-        matches!(actions[..], [Action::Abandon(it), Action::Start(_, Request::Observe)] if it == before),
+        matches!(actions[..], [Directive::Abandon(it), Directive::Start(_, Request::Observe)] if it == before),
         "{actions:?}"
     );
     let stale = Input::Observed(Box::default());

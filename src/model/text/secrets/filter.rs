@@ -12,7 +12,7 @@ use std::sync::Arc;
 use super::{REDACTED, Secrets};
 use crate::model::config::PhaseConfig;
 use crate::model::judge::{Decision, Method, NoJudge};
-use crate::model::plan::{Checkbox, Plan, PlanFile, Sighting, Todo};
+use crate::model::plan::{Checkbox, Plan, PlanFile, PlanSighting, Todo};
 use crate::model::project::notice::Notice;
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding};
 use crate::model::queue::TaskEvent;
@@ -207,7 +207,7 @@ prose! {
         Self::Plan(sighting) => [sighting],
         Self::None | Self::Unreadable => [],
     }
-    Sighting {
+    PlanSighting {
         Self::Found(file) => [file],
         Self::Unknown | Self::Gone => [],
     }

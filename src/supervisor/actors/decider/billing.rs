@@ -9,13 +9,13 @@ use tokio::sync::Mutex;
 use crate::journal::{self, Journal};
 use crate::model::config::{Api, ProjectConfig};
 use crate::model::judge::NoJudge;
-use crate::model::judge::budget::{Alert, BudgetEvent, Limits};
+use crate::model::judge::budget::{Alert, BudgetEvent, CostLimits};
 use crate::model::{Event, Time};
 
 /// The project that a question is charged to, and what it has cost so far.
 pub(super) struct Payer<'a> {
     pub name: &'a str,
-    limits: Limits<'a>,
+    limits: CostLimits<'a>,
     pub requests: u32,
     pub paid: f64,
 }
@@ -24,7 +24,7 @@ impl<'a> Payer<'a> {
     pub fn new(name: &'a str, config: &ProjectConfig) -> Self {
         Self {
             name,
-            limits: Limits::of_project(name, &config.cost_thresholds),
+            limits: CostLimits::of_project(name, &config.cost_thresholds),
             requests: 0,
             paid: 0.0,
         }
@@ -40,7 +40,7 @@ pub(super) struct Reservation {
 /// The judge's budget, as all projects draw on it.
 pub(super) struct Billing {
     journal: Journal,
-    overall: Limits<'static>,
+    overall: CostLimits<'static>,
     lock: Mutex<()>,
 }
 
@@ -48,7 +48,7 @@ impl Billing {
     pub fn new(journal: Journal, api: &Api) -> Self {
         Self {
             journal,
-            overall: Limits::overall(api),
+            overall: CostLimits::overall(api),
             lock: Mutex::default(),
         }
     }

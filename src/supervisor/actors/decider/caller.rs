@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::billing::{Billing, Payer};
-use crate::agents::judge::{Error, Judge, Origin, Question, Route};
+use crate::agents::judge::{Error, Judge, JudgeRoute, Question, SignInSource};
 use crate::journal::Journal;
 use crate::model::judge::NoJudge;
 use crate::model::judge::budget::Alert;
@@ -45,9 +45,9 @@ impl JudgeCaller {
     pub async fn ask(
         &self,
         payer: &mut Payer<'_>,
-        route: &Route,
+        route: &JudgeRoute,
         question: &Question,
-        origin: Origin<'_>,
+        origin: SignInSource<'_>,
     ) -> Result<String, NoJudge> {
         let worst = self.judge.worst_cost(route, question);
         // Asked before queueing too, so that a refusal comes at once.
@@ -73,13 +73,13 @@ impl JudgeCaller {
         }
     }
 
-    fn permits(&self, route: &Route) -> Result<&Semaphore, NoJudge> {
+    fn permits(&self, route: &JudgeRoute) -> Result<&Semaphore, NoJudge> {
         match route {
-            Route::Api(_) if Instant::now() < self.silent_until.get() => {
+            JudgeRoute::Api(_) if Instant::now() < self.silent_until.get() => {
                 Err(NoJudge::Throttled("the API asked us to wait".into()))
             }
-            Route::Api(_) => Ok(&self.api_permits),
-            Route::Claude => Ok(&self.claude_permits),
+            JudgeRoute::Api(_) => Ok(&self.api_permits),
+            JudgeRoute::Claude => Ok(&self.claude_permits),
         }
     }
 

@@ -15,7 +15,7 @@ use tokio::task::spawn_blocking;
 
 use self::billing::Payer;
 use self::caller::JudgeCaller;
-use crate::agents::judge::{self, Judge, Origin, Question, Route};
+use crate::agents::judge::{self, Judge, JudgeRoute, Question, SignInSource};
 use crate::journal::Journal;
 use crate::model::config::{GlobalConfig, ProjectConfig};
 use crate::model::judge::skills::Skill;
@@ -115,7 +115,7 @@ impl Decider {
     ) -> Result<String, NoJudge> {
         let judge = &self.caller.judge;
         let route = judge.route().await?;
-        if let Route::Api(key) = &route {
+        if let JudgeRoute::Api(key) = &route {
             self.journal.learn_value(key.expose_secret());
         }
         let question = Question::decide(&judge.api.model, case, skills, &self.learn_secrets(env));
@@ -130,7 +130,7 @@ impl Decider {
         let question = Question::classify(model, &turn.calls, &self.learn_secrets(&turn.env))
             .ok_or_else(|| NoJudge::Unusable("the calls are too long to ask about".into()))?;
         let mut payer = Payer::new(&turn.project, &turn.config);
-        let answer = self.ask(&mut payer, &Route::Claude, &question, &turn.env);
+        let answer = self.ask(&mut payer, &JudgeRoute::Claude, &question, &turn.env);
         let answer = answer.await.inspect_err(|why| {
             tracing::info!("{}: the turn counts as a change, since {why}", turn.project)
         });
@@ -140,13 +140,13 @@ impl Decider {
     async fn ask(
         &self,
         payer: &mut Payer<'_>,
-        route: &Route,
+        route: &JudgeRoute,
         question: &Question,
         env: &Env,
     ) -> Result<String, NoJudge> {
         let state = self.journal.project(payer.name);
         let lead = state.as_ref().and_then(|state| state.lead.as_ref());
-        let origin = Origin { env, lead };
+        let origin = SignInSource { env, lead };
         self.caller.ask(payer, route, question, origin).await
     }
 

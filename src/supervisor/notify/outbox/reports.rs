@@ -11,7 +11,7 @@ use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, command_line};
 use crate::platform::{Home, write_atomically};
 use crate::proof::audit::Work;
-use crate::views::{Report, logs};
+use crate::views::{RunReport, logs};
 
 /// A run's last record, and its project then.
 pub(super) struct EndedRun {
@@ -37,7 +37,7 @@ pub(super) async fn write_each(home: &Home, mut runs: Receiver<EndedRun>) {
 
 fn write(home: &Home, run: &EndedRun) -> anyhow::Result<()> {
     let histories = logs::histories(home, &[&run.state], run.seq)?;
-    let report = Report::of(
+    let report = RunReport::of(
         [&*run.state],
         &histories,
         |state| Work::of_run(home, state, &run.secrets),

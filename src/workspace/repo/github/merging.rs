@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{GitHubClient, Repository, encode, if_allowed};
-use crate::model::shipping::{Outcome, ShippingEvent};
+use crate::model::shipping::ShippingEvent;
 use crate::model::text;
 use crate::workspace::repo::{Error, Result};
 
@@ -48,7 +48,7 @@ impl Repository {
 
 impl GitHubClient {
     /// GitHub refuses if the head is no longer `commit`.
-    pub async fn merge(&self, number: u64, commit: &str) -> Result<Outcome> {
+    pub async fn merge(&self, number: u64, commit: &str) -> Result<ShippingEvent> {
         let pull = self.pull(number).await?;
         if pull.is_merged() {
             return Ok(ShippingEvent::PullRequestMerged { number });
@@ -69,7 +69,7 @@ impl GitHubClient {
         Ok(rules.iter().any(|rule| rule.kind == "merge_queue"))
     }
 
-    async fn merge_directly(&self, number: u64, commit: &str) -> Result<Outcome> {
+    async fn merge_directly(&self, number: u64, commit: &str) -> Result<ShippingEvent> {
         let path = format!("/pulls/{number}/merge");
         let mut reason = String::from("the repository allows no way of merging");
         for method in self.repository().await?.merge_methods() {
@@ -97,7 +97,7 @@ impl GitHubClient {
     }
 
     /// The queue has its own method of merging, and refuses a request that names one.
-    async fn enqueue(&self, number: u64, commit: &str) -> Result<Outcome> {
+    async fn enqueue(&self, number: u64, commit: &str) -> Result<ShippingEvent> {
         let path = format!("/pulls/{number}/merge-async");
         let body = json!({"sha": commit, "merge_action": "merge_queue"});
         let queued = ShippingEvent::MergeQueued { number };
@@ -131,7 +131,7 @@ impl GitHubClient {
     }
 }
 
-fn refused(number: u64, reason: &str) -> Outcome {
+fn refused(number: u64, reason: &str) -> ShippingEvent {
     let reason = text::clip(reason.trim_end_matches('.'), 400);
     ShippingEvent::MergeRefused { number, reason }
 }

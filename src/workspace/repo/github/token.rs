@@ -7,14 +7,14 @@ use secrecy::SecretString;
 use super::TIMEOUT;
 use crate::model::Env;
 use crate::platform::ChildJob;
-use crate::platform::keyring::{self, Key};
+use crate::platform::keyring::{self, Credential};
 use crate::workspace::repo::{Error, Result, blocking};
 
 pub async fn find(env: &Env, host: Option<&str>) -> Result<SecretString> {
     if let Some(token) = env.get("GITHUB_TOKEN").and_then(|token| usable(token)) {
         return Ok(token);
     }
-    match blocking(|| Ok(keyring::get(Key::GitHub))).await? {
+    match blocking(|| Ok(keyring::get(Credential::GitHub))).await? {
         Some(token) => Ok(token),
         None => from_gh(env, host).await.ok_or(Error::NoToken),
     }

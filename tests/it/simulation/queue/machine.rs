@@ -9,7 +9,7 @@ use claude_watchdog::model::judge::NoJudge;
 use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
 use claude_watchdog::model::queue::{Size, TaskEvent, TaskJob, Worktree};
 use claude_watchdog::model::shipping::{
-    Changes, Diff, Inspection, Job, Protected, ShippingEvent, Survey,
+    Changes, Diff, GitJob, Inspection, Protected, ShippingEvent, Survey,
 };
 use claude_watchdog::model::{
     Activity, BusyWith, Channel, Effect, Ending, Input, Instruction, Life, Marker, Observation,
@@ -128,13 +128,13 @@ impl Task {
         CheckOutcome::Passed
     }
 
-    fn git(&self, job: Job) -> ShippingEvent {
+    fn git(&self, job: GitJob) -> ShippingEvent {
         match job {
-            Job::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
+            GitJob::Survey { phase, .. } => ShippingEvent::RepositorySurveyed {
                 phase,
                 baseline: Survey::default(),
             },
-            Job::Inspect(asked) => {
+            GitJob::Inspect(asked) => {
                 let committed = Diff {
                     files: 1,
                     ..Diff::default()

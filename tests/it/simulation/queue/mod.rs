@@ -17,7 +17,7 @@ use self::machine::Machine;
 use super::chance::{Chance, Outcome, Sabotage};
 use super::{seeds, shown};
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::model::project::core::{Action, Core, Message, Ticket};
+use claude_watchdog::model::project::core::{Core, Directive, Message, Ticket};
 use claude_watchdog::model::project::step::Mode;
 use claude_watchdog::model::queue::{
     Obstacle, Outlook, QueueEvent, QueuePosition, TaskEvent, Terms,
@@ -122,24 +122,24 @@ impl Night<'_> {
         let mut has_appended = false;
         for action in core.handle(message, self.chance.now, &Secrets::default()) {
             match action {
-                Action::Append { events, .. } => {
+                Directive::Append { events, .. } => {
                     has_appended = true;
                     events
                         .into_iter()
                         .try_for_each(|event| self.record(Some(name.clone()), event))?;
                 }
-                Action::Start(ticket, request) => {
+                Directive::Start(ticket, request) => {
                     self.in_flight
                         .push((name.clone(), ticket, InFlight::Request(request)))
                 }
-                Action::Abandon(ticket) => self
+                Directive::Abandon(ticket) => self
                     .in_flight
                     .retain(|out| (&out.0, out.1) != (name, ticket)),
-                Action::SetAlarm(time) => _ = self.alarms.insert(name.clone(), time),
-                Action::Reply(..)
-                | Action::ReleaseHook { .. }
-                | Action::ShareLimit(_)
-                | Action::Retired => {}
+                Directive::SetAlarm(time) => _ = self.alarms.insert(name.clone(), time),
+                Directive::Reply(..)
+                | Directive::ReleaseHook { .. }
+                | Directive::ShareLimit(_)
+                | Directive::Retired => {}
             }
         }
         if has_appended {

@@ -84,7 +84,10 @@ impl Transport for Headless<'_> {
     }
 
     fn cut(&self) -> LocalBoxFuture<'_, ()> {
-        async { drop(self.with_pipe(|pipe| pipe.write(stream::interrupt("cut")))) }.boxed_local()
+        async {
+            self.with_pipe(|pipe| pipe.write(stream::interrupt("cut")));
+        }
+        .boxed_local()
     }
 
     fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), SendError> {
