@@ -119,6 +119,8 @@ pub enum FindingKind {
     TodosDropped,
     Review,
     TodoReworded,
+    /// The files could not be compared with the start, so the work cannot be called verified.
+    NotAudited,
 }
 
 /// One thing that the audit or the reviewer noticed in the work.

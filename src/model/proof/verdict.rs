@@ -43,11 +43,14 @@ impl Verdict {
     /// What the person most needs to know comes first. Work gets past a finding that stands only
     /// if a person has accepted it.
     pub fn of(findings: &[Finding], has_changed: bool, has_check: bool) -> Self {
+        let is_audited = findings
+            .iter()
+            .all(|finding| finding.kind != FindingKind::NotAudited);
         match findings.iter().map(|finding| finding.level).max() {
             Some(FindingLevel::Blocking) => Self::Accepted,
             Some(FindingLevel::TestsChanged) => Self::TestsChanged,
             _ if !has_changed => Self::NothingChanged,
-            _ if has_check => Self::Verified,
+            _ if has_check && is_audited => Self::Verified,
             _ => Self::Unverified,
         }
     }
@@ -120,10 +123,12 @@ impl State {
         findings.extend(run.past_findings());
         let had_changed =
             (run.proofs.last()).is_some_and(|proof| proof.verdict != Verdict::NothingChanged);
+        let was_checked =
+            (run.proofs.last()).is_none_or(|proof| proof.verdict != Verdict::Unverified);
         Verdict::of(
             &findings,
             had_changed || run.phase.has_changed(),
-            !self.checks().is_empty(),
+            was_checked && !self.checks().is_empty(),
         )
     }
 

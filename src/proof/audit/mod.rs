@@ -99,7 +99,7 @@ impl<'a> Auditor<'a> {
             }
             Err(why) => {
                 let detail = format!("the files were not audited: {why}");
-                findings.push(Finding::note(FindingKind::NotReplayed, detail));
+                findings.push(Finding::note(FindingKind::NotAudited, detail));
                 if let Some(baseline) = &self.baseline {
                     findings.extend(shortfall(baseline, &self.results));
                 }

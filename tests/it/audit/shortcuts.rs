@@ -41,7 +41,7 @@ fn assert_ends(shop: &Shop, cases: &[(&str, &str)]) {
         assert!(
             !findings(&sandbox)
                 .iter()
-                .any(|line| line.contains("notReplayed")),
+                .any(|line| line.contains("notReplayed") || line.contains("notAudited")),
             "{commands}"
         );
         assert_eq!(

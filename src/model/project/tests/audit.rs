@@ -190,3 +190,42 @@ fn a_correction_replaces_the_command_that_could_not_start() {
         assert_eq!(shop.state().checks(), corrected);
     }
 }
+
+#[test]
+fn work_that_could_not_be_audited_is_not_verified() {
+    let unaudited = Finding::note(FindingKind::NotAudited, "the store is full");
+    for (findings, expected) in [
+        (vec![], Verdict::Verified),
+        (vec![unaudited], Verdict::Unverified),
+    ] {
+        let mut shop = Harness::new(|config| config.verify = Some("make test".into()));
+        shop.findings = findings;
+        shop.edits();
+        shop.replies();
+        assert_eq!(verdict(&shop), Some(expected));
+    }
+}
+
+#[test]
+fn a_run_is_not_verified_if_an_earlier_phase_had_no_check() {
+    for (first, expected) in [
+        (Some("make api"), Verdict::Verified),
+        (None, Verdict::Unverified),
+    ] {
+        let checked = |name, check: Option<&str>| PhaseConfig {
+            verify: check.map(String::from),
+            ..phase(name)
+        };
+        let mut shop = Harness::new(|config| {
+            config.verify = None;
+            config.phases = vec![checked("api", first), checked("ui", Some("make ui"))];
+        });
+        for _ in 0..8 {
+            if !shop.state().is_complete() {
+                shop.edits();
+                shop.replies();
+            }
+        }
+        assert_eq!(verdict(&shop), Some(expected));
+    }
+}
