@@ -50,6 +50,7 @@ impl Default for Polling {
     }
 }
 
+/// The least that the console shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum LogLevel {
     Error,
@@ -147,6 +148,7 @@ pub struct Webhook {
     pub url: String,
 }
 
+/// How the judge is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ApiVia {
@@ -154,6 +156,7 @@ pub enum ApiVia {
     Claude,
 }
 
+/// When the judge is asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ApiMode {

@@ -191,6 +191,7 @@ pub struct PhaseConfig {
     pub estimated_duration: Option<Duration>,
 }
 
+/// When a commit or a pull request is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Moment {

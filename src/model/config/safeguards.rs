@@ -41,6 +41,7 @@ impl Default for Checkpoints {
     }
 }
 
+/// How much the audit lets through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[derive(strum::EnumString, strum::VariantNames)]

@@ -13,8 +13,10 @@ use crate::model::config::duration::spell;
 use crate::model::proof::{CheckOutcome, CheckSummary};
 use crate::model::{Call, Cause, OwnWork, Run, State, Time, command_line, push_bounded, text};
 
-/// Adds up the time worked, from event to event.
+/// How many turns back a changed file still counts as known.
 const REMEMBERED_TURNS: usize = 5;
+
+/// Adds up the time worked, from event to event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Clock {
     worked: Duration,

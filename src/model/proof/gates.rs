@@ -7,14 +7,15 @@ use crate::model::judge::Situation;
 
 use crate::model::{Call, Cause, CheckState, Effect, Event, Purpose, Status, text};
 
-/// The check has been run on the files as they were before the work.
-///
-/// That happens before the first prompt. This gate is for a session that was at work already, and
-/// for a check that was corrected since.
 /// Each finding goes back once. A session that finds a new shortcut each time gets this many tries.
 const MOST_RETURNS: u32 = 3;
 /// A file that changes in every turn looks like progress, so confirmations need their own bound.
 const MOST_CONFIRMATIONS: u32 = 10;
+
+/// The check has been run on the files as they were before the work.
+///
+/// That happens before the first prompt. This gate is for a session that was at work already, and
+/// for a check that was corrected since.
 pub fn baseline(work: &Candidate) -> GateResult {
     if !work.state.lacks_baseline() {
         return Ruling::Pass.into();

@@ -10,10 +10,11 @@ use crate::model::{
     BackgroundTask, Call, Cause, Ending, Event, Goal, LastTurn, Purpose, Run, State, Status, text,
 };
 
-/// The turn ended with a reply, and the reply asks for no person.
 /// A session that says that it needs a task gets this many waits, unless it makes progress.
 const MOST_WAITS: u32 = 4;
 const LATEST_WAKE_UP: TimeDelta = TimeDelta::hours(2);
+
+/// The turn ended with a reply, and the reply asks for no person.
 pub fn turn(work: &Candidate) -> GateResult {
     match &work.last.end.ending {
         Ending::Replied(_) => open_question(work.last).map_or(Ruling::Pass, Ruling::AskPerson),
