@@ -1,10 +1,10 @@
 //! Hidden commands, which only our own processes and tests call.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::Duration;
-use std::{env, fs};
 
 use super::supervisor;
 use crate::agents::scripted::{self, SCRIPT_VARIABLE};
@@ -26,7 +26,7 @@ pub fn keep_environment(
     KeepEnvironmentArgs { home, digest }: KeepEnvironmentArgs,
 ) -> anyhow::Result<ExitCode> {
     let home = Home::at(home);
-    let note = keeper::note(&home, &digest);
+
     let mut needed_at = None;
     loop {
         sleep(POLL);
@@ -37,21 +37,12 @@ pub fn keep_environment(
         if head == needed_at {
             continue;
         }
-        let is_needed = journal::read_world(&home).map_or(true, |world| {
-            world.needed_environments().contains(&*digest)
-                || world.led_by(|lead| lead.keeper() == digest).is_some()
-        });
+        let is_needed =
+            journal::read_world(&home).map_or(true, |world| world.needs_keeper(&digest));
         release_free_memory();
-        // `queue add` touches the note just before it adds its task.
-        let is_fresh = note
-            .metadata()?
-            .modified()?
-            .elapsed()
-            .is_ok_and(|age| age < POLL);
         if is_needed {
             needed_at = head;
-        } else if !is_fresh {
-            fs::remove_file(note)?;
+        } else if keeper::dismiss(&home, &digest)? {
             return Ok(ExitCode::SUCCESS);
         }
     }

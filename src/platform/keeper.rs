@@ -7,13 +7,16 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::{Home, launch, process, write_private};
-use crate::model::{Env, Process, text};
+use crate::model::{Env, Process, World, text};
 
 /// Our hidden subcommand that does the sleeping.
 pub const COMMAND: &str = "keep-environment";
+/// `queue add` touches a note just before it adds its task, so a note this fresh stays.
+const FRESH: Duration = Duration::from_secs(15);
+const FOLDER: &str = "environments";
 /// A shell changes these from one command to the next.
 const PASSING: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
 
@@ -27,7 +30,7 @@ pub fn digest(env: &Env) -> String {
 }
 
 pub fn note(home: &Home, digest: &str) -> PathBuf {
-    home.join("environments").join(digest)
+    home.join(FOLDER).join(digest)
 }
 
 pub fn holder(home: &Home, digest: &str) -> Option<Process> {
@@ -69,4 +72,33 @@ pub fn keep(home: &Home, digest: &str, env: &Env) -> io::Result<()> {
     launch::detach(&mut command);
     let keeper = process::identify(command.spawn()?.id()).ok_or(io::ErrorKind::NotFound)?;
     write_private(&note, serde_json::to_vec(&keeper)?)
+}
+
+/// Removes the note, unless it is fresh. A keeper that finds its note gone exits.
+pub fn dismiss(home: &Home, digest: &str) -> io::Result<bool> {
+    let note = note(home, digest);
+    let is_fresh = note
+        .metadata()?
+        .modified()?
+        .elapsed()
+        .is_ok_and(|age| age < FRESH);
+    if !is_fresh {
+        fs::remove_file(note)?;
+    }
+    Ok(!is_fresh)
+}
+
+/// Dismisses the keepers that nothing needs. One of an earlier version cannot tell that for itself,
+/// once the log is in a format that it does not read.
+pub fn dismiss_unneeded(home: &Home, world: &World) {
+    for note in fs::read_dir(home.join(FOLDER))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let digest = note.file_name().to_string_lossy().into_owned();
+        if !world.needs_keeper(&digest) {
+            let _ = dismiss(home, &digest);
+        }
+    }
 }

@@ -27,6 +27,7 @@ use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::project::step::Mode;
 use crate::model::queue::Outlook;
 use crate::model::{Event, Goal, Lifecycle, World};
+use crate::platform::keeper;
 use crate::platform::{
     Home, process, runtime, share_memory_among_threads, shutdown_signal, take_terminator,
 };
@@ -101,7 +102,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     note_lost_environments(&home, &log).await;
     let shared = SharedServices::new(log.journal.clone(), settings, mode);
     let router = CommandRouter::launch(Rc::new(shared));
-    let delivered = (mode == Mode::Live).then(|| reach_person(&router, home, config));
+    let delivered = (mode == Mode::Live).then(|| reach_person(&router, home.clone(), config));
     let mut successor = Successor::Nobody;
     tokio::select! {
         named = listen(&listener, &router) => successor = named,
@@ -119,6 +120,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     if let (Some(delivered), Successor::Nobody) = (delivered, successor) {
         tell_of_stop(&log.journal, delivered).await;
     }
+    keeper::dismiss_unneeded(&home, &log.journal.world());
     log.record(Event::SupervisorStopped).await;
     log.close().await;
     Ok(())

@@ -67,6 +67,12 @@ impl World {
         })
     }
 
+    /// Whether a task, or a session that outlives an upgrade, needs the environment of this digest.
+    pub fn needs_keeper(&self, digest: &str) -> bool {
+        self.needed_environments().contains(digest)
+            || self.led_by(|lead| lead.keeper() == digest).is_some()
+    }
+
     /// Digests of the environments that unfinished tasks were added in.
     pub fn needed_environments(&self) -> BTreeSet<&str> {
         let unfinished = self.projects.values().filter(|state| !state.is_complete());

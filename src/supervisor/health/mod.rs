@@ -16,6 +16,7 @@ use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
 use crate::model::project::notice::Notice;
 use crate::model::{Event, World};
+use crate::platform::keeper;
 use crate::platform::{self, Home};
 use crate::workspace::checkpoints;
 
@@ -39,6 +40,7 @@ pub async fn run(home: Home, journal: Journal, config: Arc<GlobalConfig>) {
             tracing::warn!("cannot record a health alert: {error}");
         }
         state_file::save(home.join(HEALTH_FILE), &health).await;
+        keeper::dismiss_unneeded(&home, &journal.world());
     }
 }
 

@@ -60,3 +60,15 @@ fn a_task_whose_environment_is_lost_waits_for_another() {
     sandbox.queue("wait").success();
     wait_until("the keeper is no longer needed", || holder().is_none());
 }
+
+#[test]
+fn a_keeper_that_cannot_read_the_log_is_dismissed_by_the_supervisor() {
+    let sandbox = Sandbox::new();
+    let home = Home::at(&sandbox.watchdog_home);
+    home.create().unwrap();
+    let note = sandbox.write(keeper::note(&home, "0123456789abcdef"), "");
+    let file = std::fs::File::open(&note).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let _supervisor = sandbox.start_supervisor();
+    wait_until("the note is removed", || !note.exists());
+}
