@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
 use crate::model::checkpoints::Content;
-use crate::model::proof::{CheckDigest, CheckRun};
+use crate::model::proof::{CheckDigest, CheckRun, TestOutcome, TestResults};
 use crate::model::{State, Time};
 use crate::platform::write_private;
-use crate::proof::check::{TestOutcome, TestResults};
+
 use crate::workspace::Workspace;
 
 /// The two files in which a store keeps a `CheckRecord`.
@@ -49,6 +49,7 @@ impl CheckRecord {
         let results = TestResults {
             counts: run.summary.counts,
             tests: failing.map(|name| (name, TestOutcome::Failed)).collect(),
+            ..TestResults::default()
         };
         Self::new(state, content, run.passed, results)
     }

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use super::Workspace;
 use super::checkpoints::{Checkpoint, EntryKind, Error, Result, Snapshot, make_way};
 use super::repo::{self, Git};
+use crate::model::Env;
 use crate::model::config::PROJECT_FOLDER;
 use crate::platform::{Home, LOW_DISK_BYTES, free_space, make_link};
 
@@ -35,6 +36,8 @@ const CACHES: [&str; 6] = [
 /// It is deleted when dropped.
 pub struct ScratchCopy {
     pub root: PathBuf,
+    /// What a check runs in there.
+    pub env: Env,
     original: PathBuf,
     scratch: Option<TempDir>,
 }
@@ -67,8 +70,13 @@ pub fn remove_leftovers(home: &Home) {
 }
 
 impl Workspace {
-    /// `files` are those of `checkpoint`. It blocks.
-    pub fn copy(&self, checkpoint: &Checkpoint, files: &Snapshot) -> Result<ScratchCopy> {
+    /// `files` are those of `checkpoint`, and `env` is the check's in the checkout. It blocks.
+    pub fn copy(
+        &self,
+        checkpoint: &Checkpoint,
+        files: &Snapshot,
+        env: &Env,
+    ) -> Result<ScratchCopy> {
         let parent = self.home.join(FOLDER);
         let original = checkpoint.root.clone();
         let scratch = Home::at(&parent)
@@ -81,14 +89,16 @@ impl Workspace {
         fs::create_dir(&root).map_err(Error::at(&root))?;
         // A check that needs git then fails with either harness, which the audit reports.
         let _ = lend_history(&original, &root, checkpoint.head.as_deref());
-        let copy = ScratchCopy {
+        let mut copy = ScratchCopy {
             root,
+            env: Env::new(),
             original,
             scratch: Some(scratch),
         };
         copy.add_ignored(&self.home, files)
             .map_err(Error::at(&copy.original))?;
         files.extract(&copy.root)?;
+        copy.env = copy.redirect_env(env);
         Ok(copy)
     }
 }
@@ -155,6 +165,18 @@ impl ScratchCopy {
         } else {
             Ok(())
         }
+    }
+
+    fn redirect_env(&self, env: &Env) -> Env {
+        let redirect = |(name, value): (&String, &String)| (name.clone(), self.redirect(value));
+        let mut env: Env = env.iter().map(redirect).collect();
+        // An editable install still imports from the checkout, and would write its bytecode there.
+        env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
+        // If both built into one folder, the copy's build could later pass for the checkout's.
+        env.retain(|name, value| {
+            name != "CARGO_TARGET_DIR" || Path::new(value).starts_with(&self.root)
+        });
+        env
     }
 
     /// A path outside the checkout stays as it is.

@@ -6,6 +6,7 @@ pub(super) mod checking;
 mod evidence;
 pub(super) mod gates;
 pub mod prompts;
+mod results;
 mod state;
 mod verdict;
 
@@ -14,37 +15,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use self::evidence::{CheckDigest, PassedCheck, Passes, TodoEvidence};
+pub use self::results::{Counts, TestOutcome, TestResults};
 pub use self::state::{AuditState, Baseline, CheckRun, ReviewState};
 pub use self::verdict::{PhaseProof, Proof, Verdict};
 use super::checkpoints::{Content, Scan};
 use super::text::clip;
-
-/// How many tests a check ran, by its own output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    /// `None` for a runner that names only its failures, as `go test` does without `-v`.
-    pub passed: Option<u32>,
-    pub failed: u32,
-    /// Also those that are deselected, or expected to fail.
-    pub skipped: u32,
-}
-
-impl Counts {
-    pub fn ran(self) -> Option<u32> {
-        Some(self.passed?.saturating_add(self.failed))
-    }
-}
-
-impl fmt::Display for Counts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [
-            self.passed.map(|passed| format!("{passed} passed")),
-            Some(format!("{} failed", self.failed)),
-            (self.skipped > 0).then(|| format!("{} skipped", self.skipped)),
-        ];
-        f.pad(&Vec::from_iter(parts.into_iter().flatten()).join(", "))
-    }
-}
 
 /// What a check's output says. Only its exit status says whether it passed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -7,8 +7,9 @@ use super::harness::{HarnessPart, Reversal};
 use super::replay::ReplayError;
 use crate::model::proof::FindingLevel::{Blocking, TestsChanged};
 use crate::model::proof::{CheckOutcome, Finding, FindingKind};
+use crate::model::proof::{TestOutcome, TestResults};
 use crate::model::text::{clip, count, quoted_list};
-use crate::proof::check::{Ran, TestOutcome, TestResults};
+use crate::proof::check::Ran;
 use crate::proof::records::CheckRecord;
 
 /// The new code passes the original check, so the work is sound. The new harness may still run

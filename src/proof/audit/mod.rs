@@ -26,9 +26,9 @@ pub use self::harness::{is_plugin, is_test};
 pub(super) use self::replay::run_on_copy;
 pub use self::work::{FileChange, Work, review_brief};
 use super::Prover;
-use super::check::TestResults;
 use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::Content;
+use crate::model::proof::TestResults;
 use crate::model::proof::{CheckOutcome, Finding, FindingKind};
 use crate::workspace::checkpoints::{self, Checkpoint, CheckpointDiff, Ledger, Snapshot};
 

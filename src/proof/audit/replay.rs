@@ -1,9 +1,7 @@
 //! Runs the check on a scratch copy.
 
-use std::path::Path;
-
 use super::harness::{CheckCalls, Reversal};
-use crate::model::Env;
+
 use crate::proof::Prover;
 use crate::proof::check::Ran;
 use crate::workspace::checkpoints::{self, Checkpoint, Error};
@@ -31,14 +29,14 @@ pub async fn run_on_copy(
     let checkpoint = checkpoint.clone();
     let start = start.clone();
     let reversals = reversals.to_vec();
-    let copying = workspace.blocking(move |own| make_copy(own, &checkpoint, &start, &reversals));
+    let env = prover.env.clone();
+    let copying =
+        workspace.blocking(move |own| make_copy(own, &env, &checkpoint, &start, &reversals));
     let copy = copying.await?;
     let commands = workspace.state.checks().into_iter();
     let commands = commands.map(|command| copy.redirect(command)).collect();
     let folder = copy.in_copy(&workspace.folder);
-    let ran = prover
-        .run(commands, &folder, &env_in(&copy, &prover.env))
-        .await;
+    let ran = prover.run(commands, &folder, &copy.env).await;
     if ran.has_timed_out {
         return Err(ReplayError::TimedOut);
     }
@@ -47,6 +45,7 @@ pub async fn run_on_copy(
 
 fn make_copy(
     workspace: &Workspace,
+    env: &crate::model::Env,
     checkpoint: &Checkpoint,
     start: &Checkpoint,
     reversals: &[Reversal],
@@ -55,7 +54,7 @@ fn make_copy(
     let objects = store.objects(&store.ledger()?)?;
     let files = objects.open(checkpoint)?;
     let original = objects.open(start)?;
-    let copy = workspace.copy(checkpoint, &files)?;
+    let copy = workspace.copy(checkpoint, &files, env)?;
     for reversal in reversals {
         copy.revert(&reversal.path, &reversal.content, &original)?;
     }
@@ -64,16 +63,4 @@ fn make_copy(
     copy.redirect_files(&calls.scripts, &files)
         .map_err(Error::at(&copy.root))?;
     Ok(copy)
-}
-
-fn env_in(copy: &ScratchCopy, env: &Env) -> Env {
-    let redirect = |(name, value): (&String, &String)| (name.clone(), copy.redirect(value));
-    let mut env: Env = env.iter().map(redirect).collect();
-    // An editable install still imports from the checkout, and would write its bytecode there.
-    env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
-    // If both built into one folder, the copy's build could later pass for the checkout's.
-    env.retain(|name, value| {
-        name != "CARGO_TARGET_DIR" || Path::new(value).starts_with(&copy.root)
-    });
-    env
 }

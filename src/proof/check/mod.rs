@@ -23,10 +23,10 @@ use tokio::time::timeout;
 
 use self::note::CheckNote;
 pub use self::note::end_survivors;
-pub use self::results::{TestOutcome, TestResults};
+
 use self::tail::OutputTail;
 use crate::model::config::{ProjectConfig, duration};
-use crate::model::proof::{CheckOutcome, CheckSummary};
+use crate::model::proof::{CheckOutcome, CheckSummary, TestResults};
 use crate::model::{Env, text};
 use crate::platform::Home;
 use crate::platform::keyring::Credential;
@@ -76,10 +76,10 @@ impl Ran {
     }
 
     pub fn summary(&self) -> CheckSummary {
-        let failing = self.results.failing().take(NAMED_FAILURES);
+        let failing = self.results.failing().chain(&self.results.unloaded);
         CheckSummary {
             counts: self.results.counts,
-            failing: failing.cloned().collect(),
+            failing: failing.take(NAMED_FAILURES).cloned().collect(),
             end: self.end.clone(),
         }
     }
@@ -153,7 +153,7 @@ impl Pool {
 }
 
 fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTail) -> Ran {
-    let printed = TestResults::read(output.lines());
+    let printed = results::read(output.lines());
     let filed = results::read_junit(&check.command, &check.folder, began);
     // A JUnit file names every test, so it is preferred. But if it counts fewer than the output,
     // only one of several runners wrote it.

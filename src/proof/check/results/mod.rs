@@ -6,36 +6,15 @@ mod junit;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use jsonc_parser::cst::CstRootNode;
 use regex::{Regex, RegexSet};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub use self::junit::read_junit;
-use crate::model::proof::Counts;
-
-const MOST_NAMES: usize = 100_000;
-
-/// How one test ended.
-/// Where two tests share a name, the worse outcome counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum TestOutcome {
-    Skipped,
-    Passed,
-    Failed,
-}
-
-/// The tests that a check's output names, and how many it counts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TestResults {
-    /// `None` means "not counted", which is not the same as no tests.
-    pub counts: Option<Counts>,
-    /// Many runners name only the tests that fail.
-    pub tests: BTreeMap<String, TestOutcome>,
-}
+use crate::model::proof::{Counts, TestOutcome, TestResults};
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
@@ -80,65 +59,16 @@ static ANY_LINE: LazyLock<RegexSet> = LazyLock::new(|| {
     RegexSet::new(patterns.map(|pattern| pattern.0.as_str())).expect("each pattern is valid")
 });
 
-impl TestResults {
-    /// `lines` are as a terminal would show them.
-    pub fn read(lines: impl Iterator<Item = String>) -> Self {
-        let lines: Vec<_> = lines
-            .filter(|line| !line.is_empty() && ANY_LINE.is_match(line))
-            .collect();
-        let mut results = Self::default();
-        FORMATS
-            .iter()
-            .for_each(|format| results.add(format.read(&lines)));
-        results
+/// `lines` are as a terminal would show them.
+pub fn read(lines: impl Iterator<Item = String>) -> TestResults {
+    let lines: Vec<_> = lines
+        .filter(|line| !line.is_empty() && ANY_LINE.is_match(line))
+        .collect();
+    let mut results = TestResults::default();
+    for format in FORMATS.iter() {
+        results.add(format.read(&lines));
     }
-
-    /// Adds the results of another runner, or of another command of the same check.
-    pub fn add(&mut self, other: Self) {
-        other
-            .tests
-            .into_iter()
-            .for_each(|(name, outcome)| self.name(name, outcome));
-        self.counts = match (self.counts, other.counts) {
-            (Some(a), Some(b)) => Some(Counts {
-                passed: a.passed.zip(b.passed).map(|(a, b)| a.saturating_add(b)),
-                failed: a.failed.saturating_add(b.failed),
-                skipped: a.skipped.saturating_add(b.skipped),
-            }),
-            (a, b) => a.or(b),
-        };
-    }
-
-    fn name(&mut self, name: String, outcome: TestOutcome) {
-        if self.tests.len() < MOST_NAMES || outcome == TestOutcome::Failed {
-            let known = self.tests.entry(name).or_insert(outcome);
-            *known = outcome.max(*known);
-        }
-    }
-
-    pub fn named(&self, wanted: TestOutcome) -> impl Iterator<Item = &String> + Clone {
-        self.tests
-            .iter()
-            .filter(move |(_, outcome)| **outcome == wanted)
-            .map(|(name, _)| name)
-    }
-
-    pub fn failing(&self) -> impl Iterator<Item = &String> + Clone {
-        self.named(TestOutcome::Failed)
-    }
-
-    pub fn ran(&self) -> Option<u32> {
-        self.counts?.ran()
-    }
-
-    fn count_names(&self) -> Counts {
-        let count = |outcome| self.named(outcome).count() as u32;
-        Counts {
-            passed: Some(count(TestOutcome::Passed)),
-            failed: count(TestOutcome::Failed),
-            skipped: count(TestOutcome::Skipped),
-        }
-    }
+    results
 }
 
 impl RunnerFormat {

@@ -4,7 +4,7 @@ use super::*;
 
 #[track_caller]
 fn check(output: &str, counts: &str, failing: &[&str]) {
-    let results = TestResults::read(output.lines().map(String::from));
+    let results = read(output.lines().map(String::from));
     assert_eq!(
         results
             .counts
