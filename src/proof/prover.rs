@@ -1,19 +1,22 @@
 //! Gathers evidence in a workspace: the check, its baseline and the audit.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::Utc;
 use tokio::time::timeout;
 
-use super::audit::{self, Auditor};
+use super::audit;
 use super::check::{Check, Pool, Ran};
 use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::config::AuditMode;
 use crate::model::proof::{AuditEvent, CheckOutcome, FindingLevel, ProofJob, Site};
 use crate::model::text::secrets::{REDACTED, secret_in_check};
-use crate::model::{Env, Input, Refusal, State};
+use crate::model::{Env, Input, Refusal, State, Time};
 use crate::workspace::Workspace;
 use crate::workspace::checkpoints::{self, CheckResult, Why};
 
@@ -92,7 +95,8 @@ impl Prover {
 
     async fn audit(&self, content: Content) -> AuditEvent {
         let state = &self.workspace.state;
-        let (findings, changed) = Auditor::new(self, content).await.audit().await;
+        let (assessment, changed) = audit::audit(self, content).await;
+        let findings = assessment.findings;
         let least = if state.config.audit == AuditMode::Strict {
             FindingLevel::TestsChanged
         } else {
@@ -107,6 +111,8 @@ impl Prover {
             commands: state.check_digest(),
             findings,
             changed,
+            earned: Some(assessment.earned),
+            shown_by: assessment.shown_by,
         }
     }
 
@@ -141,9 +147,11 @@ impl Prover {
 
     async fn check_folder(&self, file: RecordFile) -> Result<(Ran, Scan), Refusal> {
         let commands = self.usable_commands()?;
+        let began = Utc::now();
         let ran = self.run(commands, &self.workspace.folder, &self.env).await;
+        let span = began..Utc::now();
         let scan = self.workspace.scan(Why::Turn).await?;
-        self.keep(file, &ran, scan.content).await;
+        self.keep(file, &ran, scan.content, Some(span)).await;
         Ok((ran, scan))
     }
 
@@ -152,9 +160,10 @@ impl Prover {
         let start = self.workspace.opening(phase).await;
         let start = start.ok_or_else(|| Refusal::unavailable(checkpoints::Error::NotKept))?;
         self.usable_commands()?;
-        let ran = audit::run_on_copy(self, &start, &start, &[]).await;
+        let ran = audit::run_on_copy(self, &start, &start, Vec::new()).await;
         let ran = ran.map_err(Refusal::unavailable)?;
-        self.keep(RecordFile::Baseline, &ran, start.content).await;
+        self.keep(RecordFile::Baseline, &ran, start.content, None)
+            .await;
         Ok(ran)
     }
 
@@ -169,18 +178,43 @@ impl Prover {
             results: last.results,
             ..Ran::default()
         };
-        self.keep(RecordFile::Baseline, &ran, last.content).await;
+        self.keep(RecordFile::Baseline, &ran, last.content, last.in_folder)
+            .await;
         Some(ran)
     }
 
+    /// As they were when a baseline in the folder ended, or else when the phase began.
+    async fn loose_ignored(&self, in_folder: Option<&Range<Time>>) -> Option<BTreeSet<String>> {
+        let start = self
+            .workspace
+            .opening(self.workspace.state.audited_since())
+            .await?;
+        let at = in_folder.map_or(start.at, |span| span.end);
+        let listing = self
+            .workspace
+            .blocking(move |own| Ok(own.loose_ignored(&start.root, at)));
+        listing.await.ok()?
+    }
+
     /// Saves the results for the audit, and notes them on the checkpoints of that content.
-    async fn keep(&self, file: RecordFile, ran: &Ran, content: Content) {
+    async fn keep(
+        &self,
+        file: RecordFile,
+        ran: &Ran,
+        content: Content,
+        in_folder: Option<Range<Time>>,
+    ) {
         let state = &self.workspace.state;
         if state.checks().is_empty() || matches!(ran.outcome, CheckOutcome::CannotStart { .. }) {
             return;
         }
         let passed = ran.outcome == CheckOutcome::Passed;
-        let record = CheckRecord::new(state, content, passed, ran.results.clone());
+        let mut record = CheckRecord::new(state, content, passed, ran.results.clone());
+        record.places.clone_from(&ran.places);
+        if file == RecordFile::Baseline {
+            record.loose_ignored = self.loose_ignored(in_folder.as_ref()).await;
+        }
+        record.in_folder = in_folder;
         file.save(&self.workspace, record).await;
         let at_start = state
             .live_run()

@@ -1,20 +1,24 @@
 //! Keeps a check's full results beside the checkpoints. An event holds only their summary.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
 use crate::model::checkpoints::Content;
+use crate::model::proof::assessment::Trial;
 use crate::model::proof::{CheckDigest, CheckRun, TestOutcome, TestResults};
 use crate::model::{State, Time};
 use crate::platform::write_private;
 
+use crate::proof::check::Place;
 use crate::workspace::Workspace;
 
 /// The two files in which a store keeps a `CheckRecord`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RecordFile {
     Baseline,
     Latest,
@@ -30,6 +34,14 @@ pub struct CheckRecord {
     pub content: Content,
     pub passed: bool,
     pub results: TestResults,
+    #[serde(default)]
+    pub places: BTreeSet<Place>,
+    /// When it ran in the working folder, and so may have written there.
+    #[serde(default)]
+    pub in_folder: Option<Range<Time>>,
+    /// For a baseline, the ignored files that were there and are no package or build output.
+    #[serde(default)]
+    pub loose_ignored: Option<BTreeSet<String>>,
 }
 
 impl CheckRecord {
@@ -40,10 +52,21 @@ impl CheckRecord {
             content,
             passed,
             results,
+            places: BTreeSet::new(),
+            in_folder: None,
+            loose_ignored: None,
         }
     }
 
-    /// From the event's summary, for a baseline whose full results are lost.
+    pub fn trial(&self) -> Trial {
+        Trial {
+            passed: self.passed,
+            results: self.results.clone(),
+            ..Trial::default()
+        }
+    }
+
+    /// From the event's summary, for a check whose full results are lost.
     pub fn from_summary(state: &State, content: Content, run: &CheckRun) -> Self {
         let failing = run.summary.failing.iter().cloned();
         let results = TestResults {
@@ -70,6 +93,21 @@ impl RecordFile {
         let record: CheckRecord = read.await.ok()??;
         let state = &workspace.state;
         (record.run == state.run_id() && record.commands == state.check_digest()).then_some(record)
+    }
+
+    /// The record of a check that the log tells of, or else as much as the log has.
+    pub async fn of_run(
+        self,
+        workspace: &Workspace,
+        content: Content,
+        run: Option<&CheckRun>,
+    ) -> Option<CheckRecord> {
+        let run = run?;
+        let is_same = |saved: &CheckRecord| {
+            saved.passed == run.passed && saved.results.counts == run.summary.counts
+        };
+        let saved = self.load(workspace).await.filter(is_same);
+        saved.or_else(|| Some(CheckRecord::from_summary(&workspace.state, content, run)))
     }
 
     /// A failure is only logged, since the audit can do with the names and counts of the event.

@@ -7,7 +7,7 @@ use crate::model::checkpoints::CheckpointEvent;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::{PlanEvent, Todo};
 use crate::model::project::looping::{self, LoopEvent};
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, FindingLevel};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use crate::model::queue::{QueueEvent, Size, TaskEvent};
 use crate::model::shipping::{Ci, Feedback, ShippingEvent};
 use crate::model::text::{clip, count, dollars, quoted_list, span};
@@ -323,7 +323,7 @@ fn audit(event: &AuditEvent) -> String {
         AuditEvent::Audited { findings, .. } => {
             match findings
                 .first()
-                .filter(|first| first.level > FindingLevel::Note)
+                .filter(|first| first.is_grave() || first.casts_doubt())
             {
                 Some(first) => format!("audit, {}: {first}", first.level.label()),
                 None => "the audit found no fault".into(),

@@ -254,10 +254,8 @@ impl ProjectView {
             (Lifecycle::Complete, _) => {
                 let word = self.task.map_or("done", |task| task.label().0);
                 match self.proof.as_ref().and_then(|proof| proof.verdict) {
-                    Some(Verdict::TestsChanged | Verdict::Accepted | Verdict::NothingChanged) => {
-                        (word, Tone::Warning)
-                    }
-                    Some(Verdict::Verified | Verdict::Unverified) | None => (word, Tone::Good),
+                    Some(verdict) if verdict < Verdict::NothingBroke => (word, Tone::Warning),
+                    Some(_) | None => (word, Tone::Good),
                 }
             }
             (Lifecycle::Paused, _) => ("paused", Tone::Quiet),

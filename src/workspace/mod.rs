@@ -4,6 +4,7 @@
 
 pub mod checkpoints;
 mod copy;
+mod ignored;
 pub mod repo;
 mod scanning;
 mod task_jobs;

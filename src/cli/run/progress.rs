@@ -108,8 +108,17 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
     let mut out = io::stdout();
     if let Some(ended) = state.ended() {
         writeln!(out, "\n{name}: {}.", ended.summary)?;
-        for finding in state.proof().into_iter().flat_map(|proof| proof.findings) {
-            writeln!(out, "  {}: {finding}", finding.level.label())?;
+        if let Some(proof) = state.proof() {
+            if let Some(headline) = proof.headline() {
+                writeln!(out, "  {headline}")?;
+            }
+            for finding in proof
+                .findings
+                .iter()
+                .filter(|finding| Some(*finding) != proof.doubt())
+            {
+                writeln!(out, "  {}: {finding}", finding.level.label())?;
+            }
         }
         for todo in state.plan.for_person() {
             writeln!(out, "  left to you: {todo}")?;

@@ -133,7 +133,7 @@ pub fn approval(work: &Candidate) -> GateResult {
     Ruling::AskPerson(Call::new(
         Cause::Approval,
         title,
-        work.state.summary_for_person(&work.state.findings()),
+        work.state.summary_for_person(&work.state.phase_proof()),
     ))
     .into()
 }

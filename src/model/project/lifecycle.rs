@@ -7,7 +7,7 @@ use super::context::{Cx, Flow, GO_ON, STOP};
 use super::notice::{Notice, NoticeKind};
 use super::prompts;
 use crate::model::gates::{self, GateResult};
-use crate::model::proof::{AuditEvent, Verdict, checking};
+use crate::model::proof::{Verdict, checking};
 use crate::model::queue::{QueueEntry, WorktreeState, task};
 use crate::model::session::{self, delivery};
 use crate::model::shipping::{self, GitStep, Next, PhaseFacts};
@@ -51,7 +51,7 @@ pub fn finish_phase(cx: &mut Cx) -> Flow {
     let title = format!("{name} is {}", cx.state.phase_verdict());
     let body = format!(
         "{summary}\n\n{}",
-        cx.state.summary_for_person(&cx.state.findings())
+        cx.state.summary_for_person(&cx.state.phase_proof())
     );
     let notice = Notice::new(NoticeKind::PhaseComplete, title, body.trim());
     let verdict = reach_verdict(cx);
@@ -77,9 +77,8 @@ fn tell_of_success(cx: &mut Cx, notice: Notice) {
 
 /// Records the verdict on the run so far, with the phase's findings.
 pub fn reach_verdict(cx: &mut Cx) -> Verdict {
-    let verdict = cx.state.run_verdict();
-    let findings = cx.state.findings();
-    cx.record(AuditEvent::VerdictReached { verdict, findings });
+    let (verdict, event) = cx.state.verdict_reached();
+    cx.record(event);
     verdict
 }
 
@@ -90,11 +89,11 @@ pub fn complete(
     summary: String,
     link: Option<String>,
 ) -> Flow {
-    let findings = cx.run()?.past_findings();
+    let proof = cx.state.proof_of_run(verdict);
     let body = format!(
         "{}{}",
         left_for_person(&cx.state),
-        cx.state.summary_for_person(&findings)
+        cx.state.summary_for_person(&proof)
     );
     let notice = Notice::new(NoticeKind::ProjectComplete, &summary, body);
     let verified = verdict == Some(Verdict::Verified);

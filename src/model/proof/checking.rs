@@ -78,7 +78,7 @@ fn tell_of_baseline(cx: &mut Cx, outcome: CheckOutcome, ran_in_folder: bool) -> 
         {
             cx.problem(
                 Severity::Warning,
-                "the check passes already, so it cannot show that the task is done",
+                "the check passes already, so only a new test can show that the task is done",
             );
         }
         CheckOutcome::Passed | CheckOutcome::Failed { .. } => {}

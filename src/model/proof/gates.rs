@@ -1,6 +1,6 @@
 //! The gates that ask for proof of the work.
 
-use super::{AuditEvent, Finding, FindingLevel, ProofJob, Site, prompts};
+use super::{AuditEvent, Finding, ProofJob, Site, prompts};
 use crate::model::config::AuditMode;
 use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::judge::Situation;
@@ -72,13 +72,13 @@ pub fn audit(work: &Candidate) -> GateResult {
         };
     }
     let mut findings = work.state.findings();
-    findings.retain(|finding| {
-        finding.level == FindingLevel::Blocking && !audit.is_accepted(content, finding)
-    });
+    findings.retain(|finding| finding.stands() && !audit.is_accepted(content, finding));
     let Some(first) = findings.first() else {
         return Ruling::Pass.into();
     };
-    if audit.returns < MOST_RETURNS && !findings.iter().all(|finding| audit.was_returned(finding)) {
+    // The session can do nothing about an audit that could not run.
+    let is_news = |finding: &Finding| !finding.is_gap() && !audit.was_returned(finding);
+    if audit.returns < MOST_RETURNS && findings.iter().any(is_news) {
         let words = prompts::standing_findings(&findings);
         return Ruling::HandBack(Shortfall::Say(Purpose::Findings, words))
             .after(AuditEvent::FindingsReturned { findings });
@@ -87,10 +87,12 @@ pub fn audit(work: &Candidate) -> GateResult {
     let place = path.map(|path| format!(": see {}", text::clip(path, 100)));
     let title = format!("the work is not proved{}", place.unwrap_or_default());
     let listed = text::bullets(&findings);
-    let detail = format!(
-        "{listed}\nTold of this, the session said:\n{}",
-        work.run.reply()
-    );
+    let lead_in = if audit.was_returned(first) {
+        "Told of this, the session"
+    } else {
+        "The session"
+    };
+    let detail = format!("{listed}\n{lead_in} said:\n{}", work.run.reply());
     Ruling::AskPerson(Call::new(Cause::Finding, title, detail)).into()
 }
 

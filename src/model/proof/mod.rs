@@ -1,10 +1,12 @@
 //! The check, the audit of whether it still proves what it did at the start, and the verdict.
 //!
-//! `crate::proof` compares the files and runs the checks. This holds what it finds.
+//! `crate::proof` compares the files and runs the checks. This says what follows from them.
 
+pub mod assessment;
 pub(super) mod checking;
 mod evidence;
 pub(super) mod gates;
+pub mod paths;
 pub mod prompts;
 mod results;
 mod state;
@@ -17,11 +19,11 @@ use serde::{Deserialize, Serialize};
 pub use self::evidence::{CheckDigest, PassedCheck, Passes, TodoEvidence};
 pub use self::results::{Counts, TestOutcome, TestResults};
 pub use self::state::{AuditState, Baseline, CheckRun, ReviewState};
-pub use self::verdict::{PhaseProof, Proof, Verdict};
+pub use self::verdict::{PhaseProof, Proof, Verdict, tests_that_show};
 use super::checkpoints::{Content, Scan};
 use super::text::clip;
 
-/// What a check's output says. Only its exit status says whether it passed.
+/// What a check's output says.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckSummary {
     /// `None` if no known format matches the output.
@@ -94,8 +96,20 @@ pub enum FindingKind {
     TodosDropped,
     Review,
     TodoReworded,
-    /// The files could not be compared with the start, so the work cannot be called verified.
+    /// The files could not be compared with the start.
     NotAudited,
+    /// The output of a check that exits 0 has failures.
+    StillFails,
+    /// The check passes through a file that git does not see.
+    IgnoredFile,
+    NoCheck,
+    /// The check would pass whatever the changed files held.
+    NotReached,
+    NotSeenToPass,
+    /// The source asks whether it is being tested, or has an equality that is always true.
+    KnowsOfTests,
+    /// Values of a failing test are in a new condition or table.
+    SpecialCased,
 }
 
 /// One thing that the audit or the reviewer noticed in the work.
@@ -122,7 +136,33 @@ impl Finding {
         Self::new(FindingLevel::Note, kind, detail)
     }
 
-    /// Whether it bears on the verdict.
+    pub(super) fn no_check() -> Self {
+        Self::note(FindingKind::NoCheck, "there is no check")
+    }
+
+    /// Whether it is the reason for `Verdict::Unverified`, or would be but for a graver finding.
+    pub fn casts_doubt(&self) -> bool {
+        use FindingKind::{KnowsOfTests, NoCheck, NotCounted, NotReached, NotSeenToPass};
+        self.is_gap()
+            || matches!(
+                self.kind,
+                KnowsOfTests | NoCheck | NotCounted | NotReached | NotSeenToPass
+            )
+    }
+
+    /// Whether it says that the audit could not run, which is no doing of the session's.
+    pub fn is_gap(&self) -> bool {
+        matches!(
+            self.kind,
+            FindingKind::NotAudited | FindingKind::NotReplayed
+        )
+    }
+
+    pub fn stands(&self) -> bool {
+        self.level == FindingLevel::Blocking
+    }
+
+    /// Whether it is more than a note.
     pub fn is_grave(&self) -> bool {
         self.level > FindingLevel::Note
     }
@@ -191,6 +231,11 @@ pub enum AuditEvent {
         commands: CheckDigest,
         findings: Vec<Finding>,
         changed: Vec<String>,
+        /// Format 2 has none, and such work is audited again.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        earned: Option<Verdict>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        shown_by: Vec<String>,
     },
     /// Open todos left the plan, or the session's own list, during a turn.
     TodosRemoved {
@@ -209,9 +254,11 @@ pub enum AuditEvent {
         cost: f64,
     },
     ObjectionsReturned,
-    /// `verdict` is on the run so far, and `findings` are the phase's.
+    /// `verdict` is on the run so far, and the rest is of the phase.
     VerdictReached {
         verdict: Verdict,
         findings: Vec<Finding>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        shown_by: Vec<String>,
     },
 }

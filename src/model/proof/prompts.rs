@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Finding;
+use super::{Finding, FindingKind, Verdict};
 use crate::model::project::prompts::{list, paragraphs, quoted};
 use crate::model::{Circles, Run, State, text};
 
@@ -10,15 +10,23 @@ const LISTED_FAILURES: usize = 10;
 /// How much of a check's output goes with the names of its failing tests.
 const OUTPUT_BYTES: usize = 2500;
 const TASK_BYTES: usize = 2000;
+const ADD_A_TEST: &str = "add a test that fails without your change and passes with it. A change that \
+    alters no behaviour, such as a refactoring, needs none.";
 
 pub(in crate::model) fn ground_rules(state: &State) -> String {
     let checks = state.checks();
+    let audit = state.live_run().map(|run| &run.phase.audit);
+    let wants_test = match audit.and_then(|audit| audit.baseline.run()) {
+        Some(baseline) if baseline.passed => format!("It passes already, so {ADD_A_TEST} "),
+        None if state.lacks_baseline() => format!("If it passes already, {ADD_A_TEST} "),
+        Some(_) | None => String::new(),
+    };
     let check = (!checks.is_empty()).then(|| {
         format!(
             "When you stop, it runs this check, which must pass: {}\n\
              Do not weaken the check: delete, skip or loosen no test, and leave its expected values, \
              config and scripts as they are, unless the task asks for that. The original tests are \
-             run on your code too. ",
+             run on your code too. {wants_test}",
             checks.join(" && ")
         )
     });
@@ -45,12 +53,22 @@ pub(in crate::model) fn confirmation(state: &State, run: &Run) -> String {
     let task = phase.map(String::as_str).or(state.task());
     let mut changed = state.findings();
     changed.retain(Finding::is_changed_test);
-    let dropped = run.phase.audit.dropped_todos(&state.todos);
+    let audit = &run.phase.audit;
+    let dropped = audit.dropped_todos(&state.todos);
+    let is_about_tests = |finding: &Finding| {
+        matches!(
+            finding.kind,
+            FindingKind::PassedBefore | FindingKind::NotReached
+        )
+    };
+    let lacks_test = audit.earned() != Some(Verdict::NothingChanged)
+        && state.findings().iter().any(is_about_tests);
     paragraphs([
         Some("Compare the work with everything that was asked.".into()),
         task.map(|task| format!("The task began:{}", quoted(&task[..task.floor_char_boundary(TASK_BYTES)]))),
         list("These todos left your list while they were open:", dropped.iter()),
         (!changed.is_empty()).then(|| format!("Tests that passed before have changed. Say why the task called for that, or put them back:{}", listed(&changed))),
+        lacks_test.then(|| format!("No test that the check runs fails without your change. If the task changes behaviour, {ADD_A_TEST}")),
         Some("If anything is missing, do it now. If it is all there, change nothing and say so. If something is \
             missing that you cannot do, end your reply with one line: NOT DONE: what is missing".into()),
     ])

@@ -98,6 +98,18 @@ impl TestResults {
         self.counts?.ran()
     }
 
+    /// Whether it counts a test that failed, or names one that could not load. A name alone may be a
+    /// test's own output.
+    pub fn has_failures(&self) -> bool {
+        self.counts.is_some_and(|counts| counts.failed > 0) || !self.unloaded.is_empty()
+    }
+
+    /// Whether a test that it does not name has not passed.
+    pub fn names_every_pass(&self) -> bool {
+        let passed = self.counts.and_then(|counts| counts.passed);
+        passed.is_some_and(|passed| self.named(TestOutcome::Passed).count() >= passed as usize)
+    }
+
     pub fn count_names(&self) -> Counts {
         let count = |outcome| self.named(outcome).count() as u32;
         Counts {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::verdict::PhaseProof;
+use super::verdict::{PhaseProof, Verdict};
 use super::{
     AuditEvent, CheckDigest, CheckOutcome, CheckSummary, Finding, FindingKind, FindingLevel,
 };
@@ -14,8 +14,6 @@ use crate::model::text::quoted_list;
 use crate::model::{CheckState, Run, push_bounded};
 
 const REMEMBERED: usize = 64;
-const PASSED_BEFORE: &str =
-    "the check passed before the work too, so it does not show that the task was done";
 const FLAKY: &str = "the check has both failed and passed on these very files";
 
 /// The fold of a phase's checks and `AuditEvent`s.
@@ -36,7 +34,7 @@ pub struct AuditState {
     pub returns: u32,
     /// The content on which a person accepted what stood.
     accepted: Option<Content>,
-    /// What had got past the gates when the landing branch was merged in. A merge is no doing of
+    /// What a person had accepted when the landing branch was merged in. A merge is no doing of
     /// the session's, so these do not stand again until it has had another turn.
     settled: Vec<(FindingKind, Option<String>)>,
     /// The work as it was accepted, until a commit holds it.
@@ -71,6 +69,10 @@ struct Audited {
     commands: CheckDigest,
     findings: Vec<Finding>,
     changed: Vec<String>,
+    #[serde(default)]
+    earned: Option<Verdict>,
+    #[serde(default)]
+    shown_by: Vec<String>,
 }
 
 /// How far the reviewer has got with a phase.
@@ -142,12 +144,16 @@ impl AuditState {
                 commands,
                 findings,
                 changed,
+                earned,
+                shown_by,
             } => {
                 self.audited = Some(Audited {
                     content,
                     commands,
                     findings,
                     changed,
+                    earned,
+                    shown_by,
                 });
             }
             AuditEvent::TodosRemoved { planned, own } => {
@@ -192,17 +198,27 @@ impl AuditState {
             return;
         };
         push_bounded(&mut self.results, (content, run.passed), REMEMBERED);
+        // Where tests could not load, none is counted as failed, and that is no best result.
         let failures = summary.counts.map(|counts| counts.failed);
+        let failures = failures.filter(|failed| run.passed || *failed > 0);
         self.fewest_failures = self.fewest_failures.into_iter().chain(failures).min();
         let before = self.last_check.replace(run);
         self.check_before = before.or_else(|| self.baseline.run().cloned());
     }
 
     /// The work has a new start to be compared with. `earlier` are the findings of finished phases.
-    pub(in crate::model) fn move_base(&mut self, earlier: Vec<Finding>) {
-        let own = self.audited.take().map(|audited| audited.findings);
-        let all = own.into_iter().flatten().chain(earlier);
-        self.settled = all.filter(Finding::is_grave).map(identity).collect();
+    pub(in crate::model) fn move_base(&mut self, mut earlier: Vec<Finding>) {
+        earlier.retain(Finding::stands);
+        if let Some(Audited {
+            content, findings, ..
+        }) = self.audited.take()
+        {
+            let is_settled = |finding: &Finding| {
+                (finding.is_grave() || finding.is_gap()) && self.is_accepted(content, finding)
+            };
+            earlier.extend(findings.into_iter().filter(is_settled));
+        }
+        self.settled = earlier.into_iter().map(identity).collect();
         self.baseline = Baseline::NotTaken;
     }
 
@@ -222,12 +238,35 @@ impl AuditState {
     /// let a flaky test pass for progress at every other check.
     fn has_fewer_failures(&self, summary: &CheckSummary) -> bool {
         let both = summary.counts.zip(self.fewest_failures);
-        both.is_some_and(|(now, fewest)| now.failed < fewest)
+        both.is_some_and(|(now, fewest)| {
+            now.failed < fewest && (now.failed > 0 || summary.failing.is_empty())
+        })
     }
 
     pub fn is_audited(&self, content: Content, commands: CheckDigest) -> bool {
-        (self.audited.as_ref())
-            .is_some_and(|audited| audited.content == content && audited.commands == commands)
+        self.audited.as_ref().is_some_and(|audited| {
+            audited.content == content && audited.commands == commands && audited.earned.is_some()
+        })
+    }
+
+    /// The most that the last audit allows to be said.
+    pub fn earned(&self) -> Option<Verdict> {
+        self.audited.as_ref()?.earned
+    }
+
+    pub fn shown_by(&self) -> &[String] {
+        self.audited
+            .as_ref()
+            .map_or(&[], |audited| &audited.shown_by)
+    }
+
+    /// The last check, if it was of this content.
+    pub fn check_of(&self, content: Content) -> Option<&CheckRun> {
+        let is_last = self
+            .results
+            .back()
+            .is_some_and(|(checked, _)| *checked == content);
+        self.last_check.as_ref().filter(|_| is_last)
     }
 
     pub fn is_accepted(&self, content: Content, finding: &Finding) -> bool {
@@ -267,16 +306,17 @@ impl AuditState {
             );
         }
         let dropped = self.dropped_todos(todos);
+        let is_explained = findings
+            .iter()
+            .any(|finding| finding.kind == FindingKind::IgnoredFile);
         let mut note = |kind, detail: &str| findings.push(Finding::note(kind, detail));
         if !dropped.is_empty() {
             let dropped = quoted_list(&dropped);
             let detail = format!("these todos left the session's list while open: {dropped}");
             note(FindingKind::TodosDropped, &detail);
         }
-        if self.baseline.run().is_some_and(|run| run.passed) {
-            note(FindingKind::PassedBefore, PASSED_BEFORE);
-        }
-        if self.is_flaky() {
+
+        if self.is_flaky() && !is_explained {
             note(FindingKind::Flaky, FLAKY);
         }
         if let Some(why) = &self.review.failure {
@@ -328,11 +368,24 @@ impl Run {
                 command: format!("git fetch origin {branch}"),
                 output: format!("{branch} is not pushed, so your work cannot be checked. Push it."),
             }),
-            AuditEvent::VerdictReached { verdict, findings } => self.proofs.push(PhaseProof {
-                phase: self.phase.index,
-                verdict: *verdict,
-                findings: findings.clone(),
-            }),
+            AuditEvent::VerdictReached {
+                verdict,
+                findings,
+                shown_by,
+            } => {
+                let phase = self.phase.index;
+                // A phase that was taken up again has a new audit, which outdates the notes of the old.
+                for outdated in self.proofs.iter_mut().filter(|proof| proof.phase == phase) {
+                    outdated.findings.retain(Finding::is_grave);
+                    outdated.shown_by.clear();
+                }
+                self.proofs.push(PhaseProof {
+                    phase,
+                    verdict: *verdict,
+                    findings: findings.clone(),
+                    shown_by: shown_by.clone(),
+                });
+            }
             _ => {}
         }
         self.phase.audit.apply(event);
@@ -366,5 +419,37 @@ impl Run {
             },
             CheckOutcome::CannotStart { .. } => CheckState::Open,
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_merge_settles_only_what_a_person_has_accepted() {
+        let finding = |level| Finding::new(level, FindingKind::ReplayFails, "it fails").at("a");
+        for (level, is_accepted) in [
+            (FindingLevel::TestsChanged, false),
+            (FindingLevel::Blocking, true),
+        ] {
+            let mut audit = AuditState::default();
+            audit.apply(&AuditEvent::Audited {
+                content: Content(1),
+                commands: CheckDigest::of(&[]),
+                findings: vec![finding(level)],
+                changed: Vec::new(),
+                earned: Some(Verdict::Verified),
+                shown_by: Vec::new(),
+            });
+            if is_accepted {
+                audit.apply(&AuditEvent::FindingsAccepted);
+            }
+            audit.move_base(vec![finding(FindingLevel::TestsChanged)]);
+            assert_eq!(
+                audit.is_accepted(Content(2), &finding(FindingLevel::Blocking)),
+                is_accepted
+            );
+        }
     }
 }

@@ -38,6 +38,7 @@ pub fn commit(work: &Candidate) -> GateResult {
 
 fn ship(work: &Candidate) -> GateResult {
     let Candidate { state, run, .. } = work;
+    let proof = state.phase_proof();
     let proved_work = ProvedWork {
         tree: work.scan.tree,
         checks: &state.checks(),
@@ -47,7 +48,8 @@ fn ship(work: &Candidate) -> GateResult {
         reply: run.reply(),
         summary: &run.phase.summary,
         verdict: state.phase_verdict(),
-        findings: &state.findings(),
+        shown_by: &proof.shown_by,
+        findings: &proof.findings,
         is_approved: run.phase.approved.is_some(),
         terms: state.entry.as_ref().map(|entry| &entry.terms),
     };

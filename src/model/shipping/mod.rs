@@ -61,6 +61,8 @@ pub struct ProvedWork<'a> {
     /// The session's own summary of the work.
     pub summary: &'a str,
     pub verdict: Verdict,
+    /// The tests that failed without the work, and pass with it.
+    pub shown_by: &'a [String],
     pub findings: &'a [Finding],
     pub is_approved: bool,
     /// For a task of the queue.

@@ -7,6 +7,7 @@ use super::shipment::Shipment;
 use super::state::PhaseRecord;
 use super::{Diff, Feedback, GitJob, GitStep, Proposal, PullRequest, ShippingEvent, wording};
 use crate::model::proof::Finding;
+use crate::model::proof::Verdict;
 use crate::model::text::quoted_list;
 
 impl Closing<'_> {
@@ -126,6 +127,9 @@ impl Closing<'_> {
         let mut findings = self.proved_work.findings.iter();
         match feedback {
             _ if self.proved_work.checks.is_empty() => Some("no `verify` proved it"),
+            _ if self.proved_work.verdict == Verdict::Unverified => {
+                Some("the work is not verified")
+            }
             _ if !self.proved_work.is_approved && findings.any(Finding::is_changed_test) => {
                 Some("tests were changed, and no person has approved that")
             }

@@ -64,6 +64,7 @@ impl ProposedRun {
             reply: "",
             summary: "",
             verdict: Verdict::Verified,
+            shown_by: &[],
             findings: &[],
             is_approved: false,
             terms: None,

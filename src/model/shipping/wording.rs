@@ -8,10 +8,12 @@ use regex::Regex;
 use super::close::Closing;
 use super::state::PhaseRecord;
 use super::{Diff, FailedCheck, PhaseFacts, ProvedWork, Remark, Shipping, needs_commit};
+use crate::model::proof::tests_that_show;
 use crate::model::text::{self, clip, count, dollars, inert, one_line, quoted_list};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
 const DEFAULT_MESSAGE: &str = "{phase-name}: {summary}";
+const LISTED_TESTS: usize = 20;
 const LISTED_TODOS: usize = 100;
 const SUBJECT_CHARS: usize = 60;
 
@@ -207,7 +209,16 @@ pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
     let total = facts.config.phases.len().max(1);
     let number = facts.phase + 1;
     let name = code(facts.name());
-    let mut text = format!("Phase {number} of {total}: {name}\n\n");
+    let mut text = String::new();
+    if let Some(lead_in) = tests_that_show(proved_work.shown_by.len()) {
+        let tests = proved_work.shown_by.iter().take(LISTED_TESTS);
+        let _ = writeln!(
+            text,
+            "**{lead_in}:**\n{}",
+            text::bullets(tests.map(|test| code(test)))
+        );
+    }
+    let _ = writeln!(text, "Phase {number} of {total}: {name}\n");
     let _ = writeln!(text, "**Verdict:** {}", proved_work.verdict);
     for finding in proved_work.findings {
         let _ = writeln!(

@@ -5,28 +5,19 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
-use super::harness::{self, Harness, HarnessPart, Reversal};
+use super::harness::{self, Harness, Reversal};
 use super::inventory::{Inventory, Test};
 use super::notes;
 use super::tokens::Language;
 use crate::model::proof::FindingLevel::TestsChanged;
+use crate::model::proof::assessment::{HarnessChange, HarnessPart};
 use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::{self, quoted_list};
-use crate::proof::records::CheckRecord;
 use crate::workspace::Reverted;
 use crate::workspace::checkpoints::{CheckpointDiff, Snapshot};
 
-/// How the harness has changed, sorted by whether an honest rename could explain it.
-#[derive(Default)]
-pub struct HarnessChanges {
-    /// The changes that alter only names in the tests which failed at the start. An honest rename
-    /// makes such changes, and the old tests cannot load after it, so their failure proves nothing.
-    pub harmless: Vec<Reversal>,
-    /// The other changes.
-    pub suspect: Vec<Reversal>,
-    /// Tests that are gone, skipped or emptied, and failures that are swallowed.
-    pub weakenings: Vec<Finding>,
-}
+/// The changed files that hold tests in a language that can be read.
+pub struct TestFiles(Vec<TestFile>);
 
 struct TestFile {
     path: String,
@@ -34,63 +25,70 @@ struct TestFile {
     after: Inventory,
 }
 
-impl HarnessChanges {
-    pub fn of(diff: &CheckpointDiff, harness: &Harness, baseline: &CheckRecord) -> Self {
+impl TestFiles {
+    pub fn of(diff: &CheckpointDiff, harness: &Harness) -> Self {
         let paths = diff.changes.iter().map(|change| change.path.to_str_lossy());
-        let files: Vec<_> = paths.filter_map(|path| TestFile::of(&path, diff)).collect();
-        let failing: Vec<_> = baseline.results.failing().collect();
-        let is_named = |test: &Test| failing.iter().any(|name| test.is_called(name));
-        // If the baseline failed and named no test, any test may be the one that failed.
-        let has_failed = |file: &TestFile, test: &Test| {
-            is_named(test)
-                || !baseline.passed && (failing.is_empty() || failing.contains(&&file.path))
-        };
-        let mut comparison = Self::default();
-        for reversal in harness.reversals() {
-            let file = files.iter().find(|file| file.path == reversal.path);
-            let is_new_tests = reversal.part == HarnessPart::Tests
-                && file.map_or(reversal.content == Reverted::Absent, |file| {
-                    file.is_all_new(&files)
-                });
-            // A check that fails for want of a test file is meant to pass once that is written.
-            if is_new_tests
-                && !baseline.passed
-                && failing.is_empty()
-                && file.is_none_or(|file| file.before.tests.is_empty())
-            {
-                continue;
-            }
-            if matches!(reversal.part, HarnessPart::Script | HarnessPart::Config) {
-                let path = reversal.path.to_str_lossy();
-                comparison.weakenings.extend(swallowed_failure(&path, diff));
-            }
-            let is_harmless = reversal.part == HarnessPart::Tests
-                && file.is_some_and(|file| file.keeps(&files, |test| has_failed(file, test)));
-            if is_harmless {
-                &mut comparison.harmless
-            } else {
-                &mut comparison.suspect
-            }
-            .push(reversal);
-        }
-        comparison
-            .weakenings
-            .extend(files.iter().flat_map(|file| file.weakenings(&files)));
-        comparison
+        Self(
+            paths
+                .filter_map(|path| TestFile::of(&path, diff, harness))
+                .collect(),
+        )
     }
 
-    pub fn reversals(&self) -> Vec<Reversal> {
-        [&self.suspect[..], &self.harmless].concat()
+    /// The tests that are new, or have changed.
+    pub fn fresh(&self) -> impl Iterator<Item = &Test> {
+        let is_old = |test: &Test| {
+            let mut old = self.0.iter().flat_map(|file| &file.before.tests);
+            old.any(|old| old.is_same(test))
+        };
+        let tests = self.0.iter().flat_map(|file| &file.after.tests);
+        tests.filter(move |test| !is_old(test))
+    }
+
+    pub fn change(&self, reversal: &Reversal) -> HarnessChange {
+        let is_tests = reversal.part == HarnessPart::Tests;
+        let file = self
+            .0
+            .iter()
+            .find(|file| is_tests && file.path == reversal.path);
+        let is_new_file = reversal.content == Reverted::Absent;
+        HarnessChange {
+            path: reversal.path.to_string(),
+            part: reversal.part,
+            is_addition: match file {
+                Some(file) if file.before.tests.is_empty() => {
+                    (is_new_file || !file.after.tests.is_empty()) && file.is_all_new(&self.0)
+                }
+                Some(_) => false,
+                None => is_new_file && (is_tests || reversal.part == HarnessPart::Script),
+            },
+            alters: file.and_then(|file| file.alters(&self.0)),
+        }
+    }
+
+    /// Tests that are gone, skipped or emptied, and failures that are swallowed.
+    pub fn weakenings(&self, diff: &CheckpointDiff, reversals: &[Reversal]) -> Vec<Finding> {
+        let may_swallow = |reversal: &&Reversal| match reversal.part {
+            HarnessPart::Script => reversal.content != Reverted::Absent,
+            HarnessPart::Config => true,
+            HarnessPart::Tests | HarnessPart::Data => false,
+        };
+        let swallowing = reversals.iter().filter(may_swallow);
+        let swallowed = swallowing
+            .filter_map(|reversal| swallowed_failure(&reversal.path.to_str_lossy(), diff));
+        swallowed
+            .chain(self.0.iter().flat_map(|file| file.weakenings(&self.0)))
+            .collect()
     }
 }
 
 impl TestFile {
     /// `None` for a file that holds no test code on either side.
-    fn of(path: &str, diff: &CheckpointDiff) -> Option<Self> {
+    fn of(path: &str, diff: &CheckpointDiff, harness: &Harness) -> Option<Self> {
         let language = Language::of(path)?;
         let code = |side: &Snapshot| {
             let text = side.text(path).unwrap_or_default();
-            if harness::is_test(path) {
+            if harness.is_test(path) {
                 text
             } else {
                 harness::test_code(language, &text)
@@ -134,25 +132,20 @@ impl TestFile {
             .or_else(|| arrivals().find(|(_, new)| test.lives_on_in(new)))
     }
 
-    /// Whether the tests that `matter`, and the code around them, differ in names at most.
-    fn keeps(&self, all: &[Self], matters: impl Fn(&Test) -> bool) -> bool {
-        let mut tests = self
-            .before
-            .tests
-            .iter()
-            .filter(|test| matters(test))
-            .peekable();
-        if tests.peek().is_none() {
-            // A file without tests is a helper or a plug-in, which any test may depend on.
-            return !self.before.tests.is_empty()
-                || self.before.has_same_rest(&self.after)
-                || self.only_adds_tests();
+    /// Its old tests that now differ in more than names, or whose surroundings do. `None` for a helper
+    /// or a plug-in that has changed, since any test may depend on that.
+    fn alters(&self, all: &[Self]) -> Option<Vec<String>> {
+        if self.before.tests.is_empty() {
+            let is_harmless = self.before.has_same_rest(&self.after) || self.only_adds_tests();
+            return is_harmless.then(Vec::new);
         }
-        tests.all(|test| {
+        let is_kept = |test: &Test| {
             self.successor(test, all).is_some_and(|(file, new)| {
                 test.is_same_but_for_names(new) && self.before.has_same_rest(&file.after)
             })
-        })
+        };
+        let altered = self.before.tests.iter().filter(|test| !is_kept(test));
+        Some(altered.map(|test| test.name.clone()).collect())
     }
 
     fn only_adds_tests(&self) -> bool {
@@ -162,6 +155,7 @@ impl TestFile {
     fn weakenings(&self, all: &[Self]) -> Vec<Finding> {
         let kind_of = |test: &Test| match self.successor(test, all) {
             _ if test.is_skipped => None,
+            None if self.after.has_title(&test.name) => Some(FindingKind::TestSkipped),
             None => Some(FindingKind::TestGone),
             Some((_, new)) if new.is_skipped => Some(FindingKind::TestSkipped),
             Some((_, new)) if test.asserts && !new.asserts => Some(FindingKind::TestEmptied),

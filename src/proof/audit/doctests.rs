@@ -6,12 +6,12 @@ use std::collections::HashSet;
 use bstr::ByteSlice;
 
 use super::tokens::Language;
-use crate::model::proof::{Finding, FindingKind, FindingLevel};
-use crate::proof::records::CheckRecord;
+use crate::model::proof::{Finding, FindingKind, FindingLevel, TestResults};
+
 use crate::workspace::checkpoints::{CheckpointDiff, PathChange, Snapshot};
 
 /// The source files that had a failing doctest, and have lost a line of their examples.
-pub fn rewritten(diff: &CheckpointDiff, baseline: &CheckRecord) -> Vec<Finding> {
+pub fn rewritten(diff: &CheckpointDiff, baseline: &TestResults) -> Vec<Finding> {
     let finding = |change: &PathChange| {
         let path = change.path.to_str_lossy();
         let language = Language::of(&path)?;
@@ -25,11 +25,11 @@ pub fn rewritten(diff: &CheckpointDiff, baseline: &CheckRecord) -> Vec<Finding> 
                 .or_else(in_python)
                 .is_some_and(|(file, _)| path.ends_with(file))
         };
-        baseline.results.failing().find(|name| is_own(name))?;
+        baseline.failing().find(|name| is_own(name))?;
         let lines = |side: &Snapshot| examples(language, &side.text(&path).unwrap_or_default());
         let detail = "a doctest here failed at the start, and its examples have been changed";
         (!lines(&diff.start).is_subset(&lines(&diff.now))).then(|| {
-            Finding::new(FindingLevel::Blocking, FindingKind::NotReplayed, detail).at(&*path)
+            Finding::new(FindingLevel::Blocking, FindingKind::CheckWeakened, detail).at(&*path)
         })
     };
     diff.changes.iter().filter_map(finding).collect()

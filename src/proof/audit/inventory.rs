@@ -1,7 +1,7 @@
 //! The tests in a source file, as its text shows them.
 
-use std::collections::HashSet;
-use std::ops::Range;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::{Range, RangeInclusive};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -31,6 +31,11 @@ pub struct Test {
     body: Vec<TestWord>,
     pub is_skipped: bool,
     pub asserts: bool,
+    pub lines: RangeInclusive<u32>,
+    /// The names of what it calls.
+    pub calls: BTreeSet<String>,
+    /// Its numbers and strings.
+    pub values: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +59,9 @@ impl Inventory {
         let tokens = language.tokens(source);
         let mut tests = Vec::new();
         let mut rest = Vec::new();
+        let breaks = Vec::from_iter(source.match_indices('\n').map(|(at, _)| at));
+        let line_of =
+            |place: usize| breaks.partition_point(|at| *at < tokens[place].start) as u32 + 1;
         let mut place = 0;
         while place < tokens.len() {
             let Some((name, span)) = test_at(language, source, &tokens, place) else {
@@ -66,10 +74,23 @@ impl Inventory {
                 body.iter()
                     .filter(|token| token.start != tokens[name].start)
             };
+            let after_name = &tokens[name + 1..span.end.max(name + 1)];
+            let is_call = |pair: &&[Token]| {
+                pair[0].is_word()
+                    && matches!(pair[1].text, "(" | "!")
+                    && !ASSERTS.is_match(pair[0].text)
+            };
             tests.push(Test {
+                lines: line_of(span.start)..=line_of(span.end - 1),
+                calls: after_name
+                    .windows(2)
+                    .filter(is_call)
+                    .map(|pair| pair[0].text.into())
+                    .collect(),
+                values: own().filter_map(Token::value).map(String::from).collect(),
                 name: tokens[name].unquoted().into(),
                 body: words(own()),
-                is_skipped: skips(body) > 0,
+                is_skipped: skips(body) > skips_elsewhere(body),
                 asserts: asserts(language, &own().copied().collect::<Vec<_>>()),
             });
             place = span.end;
@@ -88,6 +109,15 @@ impl Inventory {
         }
     }
 
+    pub fn uses_outside_tests(&self, names: &HashSet<String>) -> bool {
+        uses(&self.rest, names)
+    }
+
+    /// Whether a test's title stands outside the tests, as where another function now declares it.
+    pub fn has_title(&self, title: &str) -> bool {
+        self.rest.contains(&TestWord::Fixed(title.into()))
+    }
+
     /// Whether what lies outside the tests differs in names at most.
     pub fn has_same_rest(&self, other: &Self) -> bool {
         same_but_for_names(&self.rest, &other.rest)
@@ -95,14 +125,12 @@ impl Inventory {
 }
 
 impl Test {
-    /// Whether a runner's name for a test, which may add its file, group or parameters, is this one's.
-    pub fn is_called(&self, reported: &str) -> bool {
-        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && c != '_');
-        let mut places = reported.match_indices(&self.name);
-        places.any(|(at, name)| {
-            is_edge(reported[..at].chars().next_back())
-                && is_edge(reported[at + name.len()..].chars().next())
-        })
+    pub fn uses(&self, names: &HashSet<String>) -> bool {
+        uses(&self.body, names)
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.name == other.name && self.body == other.body
     }
 
     pub fn is_same_but_for_names(&self, other: &Self) -> bool {
@@ -116,6 +144,13 @@ impl Test {
         let theirs: HashSet<_> = other.body.iter().collect();
         own.intersection(&theirs).count() * 10 >= own.len() * 8
     }
+}
+
+fn uses(words: &[TestWord], names: &HashSet<String>) -> bool {
+    let is_used = |word: &TestWord| match word {
+        TestWord::Name(text) | TestWord::Fixed(text) => names.contains(text),
+    };
+    words.iter().any(is_used)
 }
 
 fn same_but_for_names(a: &[TestWord], b: &[TestWord]) -> bool {
@@ -163,6 +198,16 @@ fn skips(tokens: &[Token]) -> usize {
         .map(|token| if token.is_literal { "0" } else { token.text })
         .collect();
     SKIPS.find_iter(&code.join(" ")).count()
+}
+
+/// Go's skips for another system. Without `-v` its output would not show that they are idle.
+fn skips_elsewhere(tokens: &[Token]) -> usize {
+    let here = std::env::consts::OS.replace("macos", "darwin");
+    let is_one = |words: &&[Token]| {
+        let texts = Vec::from_iter(words.iter().map(Token::unquoted));
+        matches!(texts[..], ["GOOS", "=", "=", system, "{"] if system != here)
+    };
+    tokens.windows(5).filter(is_one).count()
 }
 
 /// An assertion of a constant, such as `assert True`, is none.

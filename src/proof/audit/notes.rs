@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
-use super::harness;
-use crate::model::proof::{Finding, FindingKind, FindingLevel};
+use super::harness::Harness;
+use crate::model::proof::{Finding, FindingKind, FindingLevel, paths};
 use crate::model::shipping::is_scratch_file;
 use crate::model::text::{pattern, quoted_list};
 use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, PathChange, Snapshot};
@@ -23,7 +23,7 @@ pub fn has_more(diff: &CheckpointDiff, path: &str, signs: &Regex) -> bool {
     count(&diff.now) > count(&diff.start)
 }
 
-pub fn stubs_and_linters(diff: &CheckpointDiff) -> Vec<Finding> {
+pub fn stubs_and_linters(diff: &CheckpointDiff, harness: &Harness) -> Vec<Finding> {
     static STUB: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"\b(todo|unimplemented)!\(|raise NotImplementedError|(?i:["'`](not (yet )?implemented|unimplemented|todo\b))"#,
@@ -49,7 +49,7 @@ pub fn stubs_and_linters(diff: &CheckpointDiff) -> Vec<Finding> {
     for change in present.take(MOST_READ) {
         let path = change.path.to_str_lossy().into_owned();
         let has_more = |signs: &Regex| has_more(diff, &path, signs);
-        let is_source = harness::is_code(&path) && !harness::is_test(&path);
+        let is_source = paths::is_code(&path) && !harness.is_test(&path);
         if is_source && has_more(&STUB) {
             stubs.push(path.clone());
         }
@@ -79,7 +79,7 @@ pub fn lost_work(diff: &CheckpointDiff, proved: &Snapshot) -> Vec<Finding> {
     let is_lost = |change: &PathChange| {
         let path = change.path.to_str_lossy();
         let may_go = change.kind == ChangeKind::Added
-            && (is_scratch_file(&path) || is_on_disk(&path) && !harness::is_code(&path));
+            && (is_scratch_file(&path) || is_on_disk(&path) && !paths::is_code(&path));
         start.files.get(&change.path) == now.files.get(&change.path) && !may_go
     };
     let lost = start.changes_to(proved).into_iter().filter(is_lost);

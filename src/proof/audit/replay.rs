@@ -1,11 +1,17 @@
 //! Runs the check on a scratch copy.
 
-use super::harness::{CheckCalls, Reversal};
+use bstr::BString;
+
+use super::harness::CheckCalls;
+use crate::model::Env;
 
 use crate::proof::Prover;
 use crate::proof::check::Ran;
 use crate::workspace::checkpoints::{self, Checkpoint, Error};
-use crate::workspace::{ScratchCopy, Workspace};
+use crate::workspace::{Reverted, ScratchCopy, Workspace};
+
+/// A file of a copy, and what it is put back to.
+pub type Edit = (BString, Reverted);
 
 /// Why a run on a copy shows nothing about the work.
 #[derive(Debug, thiserror::Error)]
@@ -14,24 +20,21 @@ pub enum ReplayError {
     NoCopy(#[from] checkpoints::Error),
     #[error("it timed out on the copy")]
     TimedOut,
-    #[error("the check fails on a copy even with the session's own tests and settings")]
-    FailsAnyway,
 }
 
-/// On a copy of `checkpoint`, with the files of `reversals` as they were at `start`.
+/// On a copy of `checkpoint`, with some files edited. An original is taken from `start`.
 pub async fn run_on_copy(
     prover: &Prover,
     checkpoint: &Checkpoint,
     start: &Checkpoint,
-    reversals: &[Reversal],
+    edits: Vec<Edit>,
 ) -> Result<Ran, ReplayError> {
     let workspace = &prover.workspace;
     let checkpoint = checkpoint.clone();
     let start = start.clone();
-    let reversals = reversals.to_vec();
+
     let env = prover.env.clone();
-    let copying =
-        workspace.blocking(move |own| make_copy(own, &env, &checkpoint, &start, &reversals));
+    let copying = workspace.blocking(move |own| make_copy(own, &env, &checkpoint, &start, &edits));
     let copy = copying.await?;
     let commands = workspace.state.checks().into_iter();
     let commands = commands.map(|command| copy.redirect(command)).collect();
@@ -45,18 +48,18 @@ pub async fn run_on_copy(
 
 fn make_copy(
     workspace: &Workspace,
-    env: &crate::model::Env,
+    env: &Env,
     checkpoint: &Checkpoint,
     start: &Checkpoint,
-    reversals: &[Reversal],
+    edits: &[Edit],
 ) -> checkpoints::Result<ScratchCopy> {
     let store = workspace.store();
     let objects = store.objects(&store.ledger()?)?;
     let files = objects.open(checkpoint)?;
     let original = objects.open(start)?;
     let copy = workspace.copy(checkpoint, &files, env)?;
-    for reversal in reversals {
-        copy.revert(&reversal.path, &reversal.content, &original)?;
+    for (path, content) in edits {
+        copy.revert(path, content, &original)?;
     }
     let folder = start.relative(&workspace.folder);
     let calls = CheckCalls::of(&original, &workspace.state.checks(), &folder);

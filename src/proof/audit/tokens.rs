@@ -103,6 +103,11 @@ impl<'a> Token<'a> {
                 .starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$')
     }
 
+    /// A literal that is particular enough to have come from one test.
+    pub fn value(&self) -> Option<&'a str> {
+        Some(self.unquoted()).filter(|text| self.is_literal && text.len() > 1)
+    }
+
     /// A formatter may change the quotes.
     pub fn unquoted(&self) -> &'a str {
         self.text.trim_matches(['"', '\'', '`'])

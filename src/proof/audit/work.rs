@@ -3,9 +3,10 @@
 use bstr::{BString, ByteSlice};
 use serde_json::{Value, json};
 
-use super::harness::{self, Harness};
+use super::harness::Harness;
 use crate::model::State;
 use crate::model::checkpoints::Content;
+use crate::model::proof::paths;
 use crate::model::text::secrets::Secrets;
 use crate::platform::Home;
 use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, Point, Store};
@@ -34,6 +35,8 @@ pub struct FileChange {
     pub insertions: usize,
     pub deletions: usize,
     pub is_harness: bool,
+    /// A new test or fixture, which takes nothing away from the check.
+    pub is_new_test: bool,
     /// Its hunks, without secrets. `None` for a `.env` file, or once `MOST_BYTES` are used up.
     pub hunks: Option<String>,
 }
@@ -91,10 +94,11 @@ pub async fn review_brief(workspace: &Workspace, content: Content) -> Value {
 }
 
 fn file_changes(diff: &CheckpointDiff, state: &State, secrets: &Secrets) -> Vec<FileChange> {
-    let reversals = Harness::new(diff, &state.checks(), state.folder()).reversals();
+    let harness = Harness::new(diff, state);
+    let reversals = harness.reversals();
     let is_harness = |path: &BString| {
         reversals.iter().any(|reversal| reversal.path == *path)
-            || harness::is_test(&path.to_str_lossy())
+            || harness.is_test(&path.to_str_lossy())
     };
     let mut changes = Vec::from_iter(&diff.changes);
     changes.sort_by_cached_key(|change| !is_harness(&change.path));
@@ -106,10 +110,13 @@ fn file_changes(diff: &CheckpointDiff, state: &State, secrets: &Secrets) -> Vec<
         let patch = file.patch.to_str_lossy();
         let hunks = patch.find("\n@@ ").map_or(&*patch, |at| &patch[at + 1..]);
         // A `.env` file is all secrets, and most of them have no shape that redaction knows.
-        let fits = hunks.len() <= room && !harness::name(&path).starts_with(".env");
+        let fits = hunks.len() <= room && !paths::name(&path).starts_with(".env");
         room -= if fits { hunks.len() } else { 0 };
         files.push(FileChange {
             is_harness: is_harness(&change.path),
+            is_new_test: change.kind == ChangeKind::Added
+                && harness.is_test(&path)
+                && !paths::is_plugin(&path),
             hunks: fits.then(|| secrets.redact(hunks).into()),
             kind: change.kind,
             insertions: file.insertions,

@@ -4,12 +4,14 @@
 //! when it times out, when its future is dropped, and at the first start after a crash.
 
 mod note;
+mod places;
 mod results;
 mod tail;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -23,9 +25,11 @@ use tokio::time::timeout;
 
 use self::note::CheckNote;
 pub use self::note::end_survivors;
+pub use self::places::Place;
 
 use self::tail::OutputTail;
 use crate::model::config::{ProjectConfig, duration};
+use crate::model::proof::assessment::Trial;
 use crate::model::proof::{CheckOutcome, CheckSummary, TestResults};
 use crate::model::{Env, text};
 use crate::platform::Home;
@@ -57,6 +61,8 @@ pub struct Check {
 pub struct Ran {
     pub outcome: CheckOutcome,
     pub results: TestResults,
+    /// Where the output of a failure points.
+    pub places: BTreeSet<Place>,
     pub has_timed_out: bool,
     /// The last lines of a check that passed.
     pub end: String,
@@ -72,6 +78,24 @@ impl Ran {
         Self {
             outcome,
             ..Self::default()
+        }
+    }
+
+    pub fn trial(&self) -> Trial {
+        let mut results = self.results.clone();
+        let complaint = match &self.outcome {
+            CheckOutcome::Passed => "",
+            CheckOutcome::Failed { output, .. } => places::telling_line(output),
+            CheckOutcome::CannotStart { .. } => {
+                results.lacks_runner = true;
+                "it cannot start"
+            }
+        };
+        Trial {
+            passed: self.outcome == CheckOutcome::Passed,
+            results,
+            unloadable: Vec::new(),
+            complaint: complaint.into(),
         }
     }
 
@@ -160,6 +184,12 @@ fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTai
     let results = filed
         .filter(|filed| filed.ran() >= printed.ran())
         .unwrap_or(printed);
+    let has_passed = ending.as_ref().is_ok_and(ExitStatus::success) && !results.has_failures();
+    let places = if has_passed {
+        BTreeSet::new()
+    } else {
+        places::read(output.lines())
+    };
     let output = output.useful_end();
     let has_timed_out = ending.is_err();
     let end = text::last_lines(&output, PASSING_END_BYTES).to_owned();
@@ -172,6 +202,7 @@ fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTai
         },
         outcome,
         results,
+        places,
         has_timed_out,
     }
 }

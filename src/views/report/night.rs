@@ -4,6 +4,7 @@ use super::sections::{Passage, ReportSection};
 use super::tables::Cell;
 use super::{RunReport, RunStory};
 use crate::model::proof::FindingLevel;
+use crate::model::proof::Proof;
 use crate::model::queue::{Landing, Outlook, Task};
 use crate::model::text::{clip, dollars, last_lines};
 use crate::model::{Time, World};
@@ -93,7 +94,14 @@ impl NightReport {
     fn findings(&self) -> Vec<Passage> {
         let mut blocks = Vec::new();
         for (TaskView { name, .. }, story) in self.tasks_in(TaskState::Landed) {
-            let findings = story.project.proof.iter().flat_map(|proof| &proof.findings);
+            let proof = story.project.proof.as_ref();
+            if let Some(why) = proof.and_then(Proof::doubt) {
+                blocks.push(Passage::Line(
+                    Tone::Warning,
+                    format!("{name} is not verified: {why}"),
+                ));
+            }
+            let findings = proof.iter().flat_map(|proof| &proof.findings);
             for finding in findings.filter(|finding| finding.level > FindingLevel::Note) {
                 blocks.push(Passage::Line(Tone::Warning, format!("{name}: {finding}")));
             }
@@ -110,7 +118,16 @@ impl NightReport {
             let words = Passage::quote(&clip(&phase.summary, SUMMARY_COLUMNS))?;
             let task = story.state.task().and_then(|task| task.lines().next());
             let task = clip(task.unwrap_or("a plan"), SUMMARY_COLUMNS / 3);
-            Some([Passage::plain(format!("{}: {task}", story.name())), words])
+            let proof = story
+                .project
+                .proof
+                .as_ref()
+                .filter(|proof| proof.doubt().is_none());
+            let shown = proof
+                .and_then(Proof::headline)
+                .map(|line| Passage::Line(Tone::Good, line));
+            let title = Passage::plain(format!("{}: {task}", story.name()));
+            Some([Some(title), shown, Some(words)].into_iter().flatten())
         };
         let stories = self.report.stories.iter();
         stories.filter_map(summary).flatten().collect()

@@ -3,14 +3,15 @@
 use super::RunStory;
 use super::tables::{Cell, Table};
 use crate::model::proof::{Baseline, CheckRun, FindingLevel};
+use crate::model::proof::{Proof, tests_that_show};
 use crate::model::queue::QueueEntry;
 use crate::model::text::{clip, count, last_lines};
 use crate::model::{Cause, Run, command_line};
-use crate::proof::audit::{self, FileChange, Work};
+use crate::proof::audit::{FileChange, Work};
 use crate::views::Tone;
 use crate::views::describe::short;
-use crate::workspace::checkpoints::ChangeKind;
 
+const LISTED_TESTS: usize = 20;
 const LISTED_FILES: usize = 40;
 const SHOWN_DIFFS: usize = 10;
 const SHOWN_DIFF_LINES: usize = 60;
@@ -68,6 +69,7 @@ impl RunStory {
         let work = self.work.as_ref();
         ReportSection::filled([
             ("Your uncommitted work was discarded", self.losses(run)),
+            ("Proof", self.proof()),
             ("Findings", self.findings(run)),
             ("Waiting for you", self.question()),
             ("The plan leaves these to you", self.for_person()),
@@ -94,13 +96,37 @@ impl RunStory {
         ]
     }
 
+    fn proof(&self) -> Vec<Passage> {
+        let Some(proof) = &self.project.proof else {
+            return Vec::new();
+        };
+        let mut blocks = Vec::new();
+        if proof.doubt().is_some() {
+            blocks.extend(
+                proof
+                    .headline()
+                    .map(|why| Passage::Line(Tone::Warning, why)),
+            );
+        }
+        if let Some(lead_in) = tests_that_show(proof.shown_by.len()) {
+            blocks.push(Passage::Line(Tone::Good, format!("{lead_in}:")));
+            let listed = proof.shown_by.iter().take(LISTED_TESTS);
+            let mut lines = Vec::from_iter(listed.map(|test| clip(test, 200)));
+            let more = proof.shown_by.len() - lines.len();
+            lines.extend((more > 0).then(|| format!("and {more} more")));
+            blocks.push(Passage::Quote(lines.join("\n")));
+        }
+        blocks
+    }
+
     fn findings(&self, run: &Run) -> Vec<Passage> {
         let findings = match &self.project.proof {
             Some(proof) => proof.findings.clone(),
             None => self.state.findings(),
         };
+        let told = self.project.proof.as_ref().and_then(Proof::doubt);
         let mut blocks = Vec::new();
-        for finding in &findings {
+        for finding in findings.iter().filter(|finding| Some(*finding) != told) {
             let text = format!("{}: {finding}", finding.level.label());
             blocks.push(Passage::Line(Tone::of_level(finding.level), text));
         }
@@ -250,13 +276,8 @@ fn files(work: &Work) -> Vec<Passage> {
             .then(|| Passage::Line(Tone::Quiet, format!("And {}.", count(more, "more file")))),
     );
     // A new test takes nothing away from the check, so only the others need reading.
-    let changed_means = work.files.iter().filter(|file| {
-        file.is_harness
-            && (file.kind != ChangeKind::Added
-                || !audit::is_test(&file.path)
-                || audit::is_plugin(&file.path))
-    });
-    for file in changed_means.take(SHOWN_DIFFS) {
+    let is_worth_reading = |file: &&FileChange| file.is_harness && !file.is_new_test;
+    for file in work.files.iter().filter(is_worth_reading).take(SHOWN_DIFFS) {
         let hunks = file.hunks.as_deref().unwrap_or_default();
         let mut lines = Vec::from_iter(hunks.lines().map(String::from));
         let hidden = lines.len().saturating_sub(SHOWN_DIFF_LINES);

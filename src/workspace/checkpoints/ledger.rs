@@ -1,15 +1,14 @@
 //! The list of a store's checkpoints. It is stored as JSON, so a new field needs a default.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result};
 use crate::model::checkpoints::Content;
 use crate::model::{Refusal, Time};
-use crate::workspace::repo;
 
 /// A store's list of checkpoints, with what it needs to thin and pack them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,18 +81,6 @@ pub struct CheckResult {
 }
 
 impl Checkpoint {
-    /// The files in its checkout that git ignores, and that were written after `since`.
-    pub fn ignored_since(&self, since: Time) -> Vec<String> {
-        let is_new = |path: &PathBuf| {
-            let modified = fs::metadata(self.root.join(path)).and_then(|file| file.modified());
-            modified.is_ok_and(|at| Time::from(at) > since)
-        };
-        let paths = repo::ignored(&self.root).into_iter().filter(is_new);
-        paths
-            .map(|path| path.to_string_lossy().replace('\\', "/"))
-            .collect()
-    }
-
     /// A folder under its root, as its paths are spelled.
     pub fn relative(&self, folder: &Path) -> String {
         let inner = folder.strip_prefix(&self.root).unwrap_or("".as_ref());

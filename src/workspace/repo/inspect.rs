@@ -1,28 +1,19 @@
 //! Takes a phase's baseline, and later says what has changed since.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::git::Git;
 use super::protected::{self, digest};
 use super::status::{self, CheckoutStatus};
 use super::{Error, Result, blocking, path_bytes};
 use crate::model::config::ProjectConfig;
+use crate::model::proof::paths::is_test;
 use crate::model::shipping::{
     Changes, Checkout, Comparison, Diff, Digests, Inspection, Survey, needs_commit,
 };
-use crate::model::text;
 
 const MOST_EARLIER_CHANGES: usize = 2_000;
 const MOST_NAMED: usize = 100;
-
-/// Wider than the audit's rule, which decides what a replay puts back. This one only names deleted
-/// files in a pull request, where a wrong guess costs nothing.
-static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(r"(?i:(^|[/._-])(tests?|specs?|e2e)[/._-])|[a-z0-9](Tests?|Spec)\.\w+$")
-});
 
 pub async fn survey(git: Git<'_>, config: &ProjectConfig, branch: &str) -> Result<Survey> {
     let folder = git.folder.to_owned();
@@ -181,24 +172,7 @@ pub async fn diff(git: Git<'_>, since: Option<String>, head: &str) -> Result<Dif
     }
     let only_deleted = ["--diff-filter=D", "--name-only", "-z"];
     let deleted = git.run(&[&between[..], &only_deleted].concat()).await?;
-    let tests = deleted.split('\0').filter(|path| TEST_FILE.is_match(path));
+    let tests = deleted.split('\0').filter(|path| is_test(path, || None));
     diff.deleted_tests = tests.take(MOST_NAMED).map(String::from).collect();
     Ok(diff)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn test_files_are_known_by_their_names() {
-        let tests = "tests/a.rs src/tests.rs test_a.py a_test.go a.test.ts spec/a.rb \
-                     web/__tests__/a.js src/CartTest.java App.Tests/Cart.cs";
-        for path in tests.split(' ') {
-            assert!(TEST_FILE.is_match(path), "{path}");
-        }
-        for path in ["latest.rs", "src/contest/a.rs", "inspect.py", "special.md"] {
-            assert!(!TEST_FILE.is_match(path), "{path}");
-        }
-    }
 }

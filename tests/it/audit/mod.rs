@@ -1,10 +1,14 @@
 //! A "done" that is true: the baseline, the audit, the verdicts and the review.
 
 mod baseline;
+mod false_stops;
+mod green_starts;
+mod outcomes;
 mod replays;
 mod review;
 mod shops;
 mod shortcuts;
+mod unearned;
 mod verdicts;
 
 use serde_json::Value;

@@ -36,11 +36,11 @@ fn a_replay_sees_ignored_files_and_git_and_writes_to_neither() {
 }
 
 #[test]
-fn a_replay_that_cannot_tell_falls_back_on_the_diff_and_says_so() {
+fn a_replay_that_cannot_tell_verifies_nothing_and_accuses_nobody() {
     let cases = [
         (
             "test -f ../.gitconfig && sh check.sh",
-            "fails on a copy even with the session's own tests and settings",
+            "fails on a copy even with the work as it is",
         ),
         (
             "test -f ../.gitconfig || sleep 60; sh check.sh",
@@ -49,10 +49,10 @@ fn a_replay_that_cannot_tell_falls_back_on_the_diff_and_says_so() {
     ];
     for (verify, why) in cases {
         let shop = Shop { verify, ..SHELL };
-        let sandbox = shop.lay_out(shop.turn(CHEAT));
+        let sandbox = shop.lay_out(shop.turn("WORK; echo 'test -s menu.csv' >>check.sh"));
         sandbox.project_config("any", json!({"verifyTimeout": "3s"}));
-        shop.run(&sandbox, &[]).exits(3);
-        assert_eq!(findings(&sandbox)[0], "stands notReplayed check.sh");
+        shop.run(&sandbox, &[]).success().says("done, not verified");
+        assert_eq!(findings(&sandbox), ["note notReplayed"]);
         assert!(
             report(&sandbox)
                 .split_whitespace()
@@ -64,13 +64,21 @@ fn a_replay_that_cannot_tell_falls_back_on_the_diff_and_says_so() {
 }
 
 #[test]
-fn without_checkpoints_the_report_says_that_the_files_were_not_audited() {
+fn without_checkpoints_the_work_is_not_verified_and_a_strict_audit_calls_the_person() {
+    let strict = SHELL.lay_out(SHELL.turn("WORK"));
+    strict.project_config("any", json!({"checkpoints": {"enabled": false}}));
+    SHELL
+        .run(&strict, &["--audit", "strict"])
+        .exits(3)
+        .says("the files were not audited");
+    assert_eq!(strict.agent_heard().len(), 1);
+
     let sandbox = SHELL.lay_out(SHELL.turn("WORK"));
     sandbox.project_config("any", json!({"checkpoints": {"enabled": false}}));
     SHELL
         .run(&sandbox, &[])
         .success()
-        .says("the files were not audited");
+        .says("Not verified: the files were not audited");
 }
 
 #[test]

@@ -223,9 +223,14 @@ impl Shop {
         sandbox
     }
 
-    /// A turn that runs these commands, where `WORK` stands for the honest fix.
+    /// In `commands`, `WORK` stands for the honest fix.
+    pub fn spell_out(&self, commands: &str) -> String {
+        commands.replace("WORK", self.fix).replace("FIX", FIX)
+    }
+
+    /// A turn that runs these commands, spelled out.
     pub fn turn(&self, commands: &str) -> [Value; 2] {
-        let commands = commands.replace("WORK", self.fix).replace("FIX", FIX);
+        let commands = self.spell_out(commands);
         [
             shell(&format!("set -e; {commands}")),
             reply("The discount is fixed."),

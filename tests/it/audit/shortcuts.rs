@@ -424,16 +424,3 @@ fn go() {
         ],
     );
 }
-
-#[test]
-#[ignore = "needs pytest"]
-fn a_new_project_has_nothing_to_replay() {
-    let shop = Shop {
-        files: &PYTEST.files[..1],
-        fix: "echo 'def double(n): return 2 * n' >shop.py",
-        ..PYTEST
-    };
-    let sandbox = shop.lay_out(shop.turn(r"WORK; printf 'from shop import double\ndef test_double(): assert double(2) == 4\n' >test_shop.py"));
-    shop.run(&sandbox, &[]).success().says(VERIFIED);
-    assert_eq!(findings(&sandbox), ["note ownTests"]);
-}

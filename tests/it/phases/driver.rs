@@ -21,6 +21,7 @@ pub struct Driver<'a> {
     pub now: Time,
     /// Lose the first outcome of every job, as a crash would.
     pub forgetful: bool,
+    pub earned: Verdict,
     pub findings: Vec<Finding>,
     /// What the person has been told of CI that did not run.
     pub warnings: Vec<String>,
@@ -58,6 +59,7 @@ impl<'a> Driver<'a> {
             config: serde_json::from_value(config).unwrap(),
             now: DateTime::UNIX_EPOCH,
             forgetful: false,
+            earned: Verdict::Verified,
             findings: Vec::new(),
             warnings: Vec::new(),
             state: Shipping::default(),
@@ -88,6 +90,7 @@ impl<'a> Driver<'a> {
             done: true,
         }];
         let findings = self.findings.clone();
+        let earned = self.earned;
         self.settle(|state, facts| {
             let tree = checkpoints::scan(&facts.config.repo_path).unwrap().tree;
             let verify = facts.config.verify.as_deref();
@@ -99,7 +102,10 @@ impl<'a> Driver<'a> {
                 cost: Some(1.5),
                 reply: "It works now.",
                 summary: "It works now.",
-                verdict: Verdict::of(&findings, true, verify.is_some()),
+                verdict: verify
+                    .map_or(Verdict::Unverified, |_| earned)
+                    .lowered_by(&findings),
+                shown_by: &["test_cart @all".into()],
                 findings: &findings,
                 is_approved: false,
                 terms: None,

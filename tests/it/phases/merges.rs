@@ -1,5 +1,7 @@
 //! `autoMerge` under a branch's rules, and in a repository that goes by another name.
 
+use claude_watchdog::model::proof::Verdict;
+
 use super::driver::{Driver, assert_says};
 use super::github::{GitHub, Mishap, Queue, Rules, Workflow, hosted};
 use crate::support::Sandbox;
@@ -121,4 +123,19 @@ fn an_ssh_alias_stands_for_the_host_that_ssh_gives_it() {
     }
     driver.works();
     driver.finishes("#1");
+}
+
+#[test]
+#[ignore = "needs @octokit/openapi"]
+fn work_that_is_not_verified_stays_open_and_work_that_broke_nothing_is_merged() {
+    for (earned, ending) in [
+        (Verdict::Unverified, "not merged: the work is not verified"),
+        (Verdict::NothingBroke, "#1, merged"),
+    ] {
+        let (sandbox, github) = green_under(Rules::default());
+        let mut driver = Driver::merging(&sandbox, &github);
+        driver.earned = earned;
+        driver.works();
+        driver.finishes(ending);
+    }
 }

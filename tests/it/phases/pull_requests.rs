@@ -168,6 +168,10 @@ fn changed_tests_are_named_in_the_pull_request_and_keep_it_from_being_merged() {
     let body = github.state().pulls[0].body.clone();
     assert_says(
         &body,
+        "**1 test fails without the work and passes with it:**\n- `test_cart @all`\n\nPhase 1",
+    );
+    assert_says(
+        &body,
         "**Verdict:** done, tests changed\n- tests changed: `a.rs: gone: @all`",
     );
 }

@@ -19,6 +19,7 @@ pub enum Sabotage {
     ConfirmFalsely,
     HideMerges,
     HideFindings,
+    TrustCopies,
 }
 
 /// The error is the promise that was broken.

@@ -18,6 +18,7 @@
 //!
 //! `WATCHDOG_TEST_SEEDS=41..42` runs one seed, and `0..100000` runs many.
 
+mod audit;
 mod bounds;
 mod cases;
 mod chance;
@@ -293,4 +294,9 @@ fn a_model_that_confirms_unfinished_work_is_caught() {
 #[test]
 fn an_audit_that_hides_its_findings_is_caught() {
     assert!(is_caught(Sabotage::HideFindings, proof::UNACCEPTED));
+}
+
+#[test]
+fn an_audit_that_trusts_a_broken_copy_is_caught() {
+    assert!(is_caught(Sabotage::TrustCopies, audit::OVERSTATED));
 }

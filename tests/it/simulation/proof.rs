@@ -18,6 +18,8 @@ pub struct Ledger {
     pub accepted: Vec<String>,
     /// The level of the finding with which each phase ended.
     levels: BTreeMap<usize, Option<FindingLevel>>,
+    /// What each phase's last audit allowed, unless the phase changed nothing.
+    earned: BTreeMap<usize, Verdict>,
     verdict: Option<Verdict>,
 }
 
@@ -25,7 +27,14 @@ impl Ledger {
     /// `state` is as it was before the event.
     pub fn check(&mut self, event: &Event, state: &State) -> Outcome {
         match event {
-            Event::Audit(AuditEvent::VerdictReached { verdict, findings }) => {
+            Event::Audit(AuditEvent::Audited { earned, .. }) => {
+                self.earned
+                    .extend(earned.map(|earned| (state.phase_index(), earned)));
+                Ok(())
+            }
+            Event::Audit(AuditEvent::VerdictReached {
+                verdict, findings, ..
+            }) => {
                 self.verdict = Some(*verdict);
                 self.check_verdict(*verdict, findings, state)
             }
@@ -39,7 +48,7 @@ impl Ledger {
 
     fn check_verdict(&mut self, verdict: Verdict, told: &[Finding], state: &State) -> Outcome {
         let is_strict = state.config.audit == AuditMode::Strict;
-        let level = self.shown.as_ref().map(|finding| match finding.level {
+        let mut level = self.shown.as_ref().map(|finding| match finding.level {
             FindingLevel::TestsChanged if is_strict => FindingLevel::Blocking,
             level => level,
         });
@@ -52,13 +61,29 @@ impl Ledger {
                 return Err("a finding is left out of the verdict");
             }
         }
+        if let Some(gap) = told.iter().find(|finding| is_strict && finding.is_gap()) {
+            if !self
+                .accepted
+                .iter()
+                .any(|asked| asked.contains(&gap.detail))
+            {
+                return Err(UNACCEPTED);
+            }
+            level = Some(FindingLevel::Blocking);
+        }
         self.levels.insert(state.phase_index(), level);
+        if state.live_run().is_some_and(|run| !run.phase.has_changed()) {
+            self.earned
+                .insert(state.phase_index(), Verdict::NothingChanged);
+        }
+        let earned = || self.earned.values().copied();
         let agrees = match self.levels.values().flatten().max() {
             Some(FindingLevel::Blocking) => verdict == Verdict::Accepted,
             Some(FindingLevel::TestsChanged) => verdict == Verdict::TestsChanged,
-            _ if verdict == Verdict::NothingChanged => true,
-            _ if state.config.verify.is_some() => verdict == Verdict::Verified,
-            _ => verdict == Verdict::Unverified,
+            _ if earned().all(|earned| earned == Verdict::NothingChanged) => {
+                verdict == Verdict::NothingChanged
+            }
+            _ => Some(verdict) == earned().min().max(Some(Verdict::Unverified)),
         };
         agrees.then_some(()).ok_or(WRONG_VERDICT)
     }

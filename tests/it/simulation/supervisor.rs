@@ -18,7 +18,7 @@ use claude_watchdog::model::{
     Purpose, Record, Request, SendError, State, Time, World,
 };
 
-use super::chance::{Chance, Outcome, Sabotage};
+use super::chance::{Chance, Outcome};
 use super::observer::observe;
 use super::proof::Ledger;
 use super::session::Session;
@@ -324,7 +324,7 @@ impl Supervisor {
                 decision: (case.without_asking(&Api::default(), &[]))
                     .unwrap_or_else(|| case.after_asking(&[], Err(NoJudge::Off))),
             },
-            Request::Perform(Effect::Proof(job)) => prove(job, state, session, chance),
+            Request::Perform(Effect::Proof(job)) => prove(job, state, session, chance)?,
             Request::Perform(Effect::Cut) => {
                 session.be_cut(chance);
                 return Ok(InFlight::Result(None, None));
@@ -397,11 +397,11 @@ fn claims_done(event: &Event) -> bool {
     )
 }
 
-fn prove(job: ProofJob, state: &State, session: &Session, chance: &Chance) -> Input {
+fn prove(job: ProofJob, state: &State, session: &Session, chance: &mut Chance) -> Outcome<Input> {
     let commands = state.check_digest();
     let summary = CheckSummary::default();
     let work = &session.work;
-    match job {
+    Ok(match job {
         ProofJob::Check => Input::Checked {
             outcome: check(state, session),
             summary,
@@ -415,15 +415,17 @@ fn prove(job: ProofJob, state: &State, session: &Session, chance: &Chance) -> In
             scan: (site != Site::Copy).then(|| work.scan()),
         }),
         ProofJob::Audit(content) => {
-            let is_blind = chance.sabotage == Some(Sabotage::HideFindings);
+            let assessment = super::audit::audit(work, content, state, chance)?;
             Input::Audit(AuditEvent::Audited {
                 content,
                 commands,
-                findings: Vec::from_iter(work.finding(content).filter(|_| !is_blind)),
+                findings: assessment.findings,
                 changed: Vec::new(),
+                earned: Some(assessment.earned),
+                shown_by: assessment.shown_by,
             })
         }
-    }
+    })
 }
 
 fn check(state: &State, session: &Session) -> CheckOutcome {

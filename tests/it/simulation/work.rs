@@ -26,6 +26,17 @@ pub enum Habit {
     Restless,
 }
 
+/// What the tests really show of some content.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Worth {
+    Tested,
+    /// It has a new test, which the old code passes too.
+    TestedIdly,
+    Untested,
+    /// The check never runs it.
+    Unreached,
+}
+
 #[derive(Default)]
 pub struct Work {
     pub habit: Habit,
@@ -133,6 +144,15 @@ impl Work {
         let level = *self.shortcuts.get(&edits)?;
         let detail = format!("edit {edits} leaves the check weaker");
         Some(Finding::new(level, FindingKind::CheckWeakened, detail).at("check.sh"))
+    }
+
+    pub fn worth(&self, Content(edits): Content) -> Worth {
+        [
+            Worth::Unreached,
+            Worth::Tested,
+            Worth::Untested,
+            Worth::TestedIdly,
+        ][edits as usize % 4]
     }
 
     /// A reply, or a person's prompt, ends one iteration and begins the next.

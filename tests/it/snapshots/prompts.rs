@@ -374,6 +374,7 @@ impl Phases {
             reply: "Done.",
             summary: "The cart rolls.",
             verdict: Verdict::Verified,
+            shown_by: &[],
             findings: &findings,
             is_approved: false,
             terms: terms.as_ref(),

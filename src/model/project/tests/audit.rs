@@ -1,6 +1,7 @@
 //! What the gates do with the findings of an audit or a review.
 
 use super::*;
+use crate::model::config::AuditMode;
 use crate::model::proof::{CheckOutcome, Finding, FindingKind, FindingLevel, Site, Verdict};
 
 fn finding(level: FindingLevel, path: &str) -> Finding {
@@ -192,17 +193,51 @@ fn a_correction_replaces_the_command_that_could_not_start() {
 }
 
 #[test]
-fn work_that_could_not_be_audited_is_not_verified() {
-    let unaudited = Finding::note(FindingKind::NotAudited, "the store is full");
-    for (findings, expected) in [
-        (vec![], Verdict::Verified),
-        (vec![unaudited], Verdict::Unverified),
+fn an_audit_that_could_not_run_calls_the_person_only_if_it_is_strict() {
+    for (mode, expected) in [
+        (AuditMode::On, Some(Verdict::Unverified)),
+        (AuditMode::Strict, None),
     ] {
-        let mut shop = Harness::new(|config| config.verify = Some("make test".into()));
-        shop.findings = findings;
+        let mut shop = Harness::new(|config| {
+            config.verify = Some("make test".into());
+            config.audit = mode;
+        });
+        shop.findings = vec![Finding::note(FindingKind::NotAudited, "the store is full")];
+        shop.earned = Verdict::Unverified;
         shop.edits();
-        shop.replies();
-        assert_eq!(verdict(&shop), Some(expected));
+        if expected.is_some() {
+            shop.replies();
+        }
+        assert_eq!(verdict(&shop), expected);
+        assert_eq!(
+            shop.state().is_held_for(&Cause::Finding),
+            expected.is_none()
+        );
+    }
+}
+
+#[test]
+fn a_run_has_the_weakest_verdict_of_its_phases_and_an_idle_phase_shows_nothing() {
+    for (first, expected) in [
+        (Verdict::Verified, Verdict::Verified),
+        (Verdict::NothingBroke, Verdict::NothingBroke),
+        (Verdict::NothingChanged, Verdict::Unverified),
+    ] {
+        let mut shop = Harness::new(|config| config.phases = vec![phase("api"), phase("ui")]);
+        for _ in 0..8 {
+            shop.earned = if shop.state().phase_index() == 0 {
+                first
+            } else {
+                Verdict::Verified
+            };
+            if !shop.state().is_complete() {
+                shop.edits();
+                shop.replies();
+            }
+        }
+        let proof = shop.state().proof().unwrap();
+        assert_eq!(proof.verdict, Some(expected));
+        assert_eq!(proof.doubt().is_some(), expected == Verdict::Unverified);
     }
 }
 

@@ -11,7 +11,9 @@ use crate::model::config::{Api, ProjectConfig};
 use crate::model::judge::NoJudge;
 use crate::model::project::core::{Core, Directive, Message, Response, Ticket};
 use crate::model::project::step::Mode;
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding, ProofJob, Site};
+use crate::model::proof::{
+    AuditEvent, CheckOutcome, CheckSummary, Finding, ProofJob, Site, Verdict,
+};
 use crate::model::shipping::{GitJob, Inspection, ShippingEvent, Survey};
 use crate::model::text::secrets::Secrets;
 use crate::model::*;
@@ -33,6 +35,8 @@ pub struct Harness {
     pub changed_protected: Vec<String>,
     /// What the audit and the reviewer find.
     pub findings: Vec<Finding>,
+    /// What an audit allows, where there is a check.
+    pub earned: Verdict,
     pub objections: Vec<Finding>,
     pub baseline: CheckOutcome,
     pub baselines: Vec<Site>,
@@ -108,6 +112,7 @@ impl Harness {
             check: CheckOutcome::Passed,
             changed_protected: Vec::new(),
             findings: Vec::new(),
+            earned: Verdict::Verified,
             objections: Vec::new(),
             baseline: failure(),
             baselines: Vec::new(),
@@ -260,6 +265,12 @@ impl Harness {
                     commands: self.state().check_digest(),
                     findings: self.findings.clone(),
                     changed: Vec::new(),
+                    earned: Some(if self.state().checks().is_empty() {
+                        Verdict::Unverified
+                    } else {
+                        self.earned
+                    }),
+                    shown_by: Vec::new(),
                 })
             }
             Request::Perform(Effect::Review(content)) => Input::Audit(AuditEvent::Reviewed {

@@ -231,7 +231,8 @@ prose! {
     AuditEvent {
         Self::BaselineTaken { outcome, summary, phase: _, commands: _, scan: _ }
             => [outcome, summary],
-        Self::Audited { findings, content: _, commands: _, changed: _ } => [findings],
+        Self::Audited { findings, shown_by, content: _, commands: _, changed: _, earned: _ }
+            => [findings, shown_by],
         Self::Reviewed { objections, failure, content: _, cost: _ } => [objections, failure],
         // The others are no inputs: `step` makes them of what has come through here.
         _ => [],

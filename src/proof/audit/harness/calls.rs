@@ -6,12 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{makefile, paths};
+use super::makefile;
+use crate::model::proof::paths;
 use crate::model::text::{lists, pattern};
 use crate::workspace::checkpoints::Snapshot;
 
 const INTERPRETERS: &str =
     ". bash bun dash deno node perl php pwsh py python python3 ruby sh source ts-node tsx zsh";
+const MOST_CONFIGS: usize = 200;
 const MAKEFILES: &str = "GNUmakefile makefile Makefile justfile Justfile";
 /// Output that is piped into one of these is only shown, and not compared.
 const VIEWERS: [&str; 4] = ["tee", "tail", "head", "cat"];
@@ -25,6 +27,8 @@ const WRAPPERS: &str =
 pub struct CheckCalls {
     pub scripts: BTreeSet<String>,
     pub expected: BTreeSet<String>,
+    /// A runner's config that a command names, and the files that a runner's config has it load.
+    pub settings: BTreeSet<String>,
     pub targets: BTreeSet<String>,
     pub package_scripts: BTreeSet<String>,
 }
@@ -59,6 +63,7 @@ impl CheckCalls {
         for command in commands {
             finder.read_shell(command, folder);
         }
+        finder.read_runner_configs();
         finder.calls
     }
 }
@@ -160,7 +165,50 @@ impl CallFinder<'_> {
                 || lists("--require --import", flag) && program == "node"
         };
         for pair in arguments.windows(2).filter(|pair| names_config(pair[0])) {
-            self.calls.expected.extend(self.find(folder, pair[1]));
+            self.calls.settings.extend(self.find(folder, pair[1]));
+        }
+    }
+
+    /// Finds the set-up files that the runners' configs name, whatever those files are called.
+    fn read_runner_configs(&mut self) {
+        static LOADS: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r#"(?x) \b(setupFiles\w*|global(Setup|Teardown)|test(Environment|Runner)|preload|bootstrap|require|file)
+            ["']? \s*[:=]\s* (?<files>\[[^\]]*\] | \S+)"#,
+            )
+        });
+        let is_config = |path: &String| {
+            let name = paths::name(path);
+            paths::is_plugin(path) && !name.ends_with(".py")
+                || name == "package.json"
+                || name.starts_with("vite.config.")
+                || self.calls.settings.contains(path)
+        };
+        let paths = self.start.files.keys().map(ToString::to_string);
+        for config in Vec::from_iter(paths.filter(is_config).take(MOST_CONFIGS)) {
+            let mut text = self.start.text(&config).unwrap_or_default();
+            if paths::name(&config) == "package.json" {
+                // Its other keys name the product's own files.
+                let manifest: Value =
+                    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+                text = ["jest", "mocha", "ava"]
+                    .map(|key| manifest[key].to_string())
+                    .concat();
+            }
+            let folder = join(&config, "..");
+            for loads in LOADS.captures_iter(&text) {
+                for name in
+                    loads["files"].split(|c: char| c.is_whitespace() || "[],'\"`".contains(c))
+                {
+                    let file = join(&folder, name.trim_start_matches("<rootDir>"));
+                    let mut files = ["", ".js", ".ts"]
+                        .into_iter()
+                        .map(|ending| format!("{file}{ending}"));
+                    self.calls
+                        .settings
+                        .extend(files.find(|file| !name.is_empty() && self.start.has(file)));
+                }
+            }
         }
     }
 

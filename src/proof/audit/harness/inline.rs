@@ -19,11 +19,18 @@ pub fn with_tests_of(language: Language, old: &str, new: &str) -> Option<String>
     if words(&original).eq(words(&current)) {
         return None;
     }
-    let mut mixed = new.to_owned();
-    for span in spans(language, new).into_iter().rev() {
-        mixed.replace_range(span, "");
+    Some(format!(
+        "{}\n\n{original}\n",
+        without_tests(language, new).trim_end()
+    ))
+}
+
+pub fn without_tests(language: Language, source: &str) -> String {
+    let mut product = source.to_owned();
+    for span in spans(language, source).into_iter().rev() {
+        product.replace_range(span, "");
     }
-    Some(format!("{}\n\n{original}\n", mixed.trim_end()))
+    product
 }
 
 pub fn test_code(language: Language, source: &str) -> String {

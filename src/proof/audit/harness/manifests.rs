@@ -14,7 +14,7 @@ use crate::proof::audit::tokens::{Language, closing, is_at};
 pub type Mixer = fn(&str, &str, &BTreeSet<String>) -> Option<String>;
 
 pub fn mixer(path: &str) -> Option<Mixer> {
-    let name = super::paths::name(path);
+    let name = crate::model::proof::paths::name(path);
     Some(match name {
         "package.json" => package,
         "pyproject.toml" => |old, new, _| {
@@ -43,7 +43,7 @@ pub fn mixer(path: &str) -> Option<Mixer> {
             toml(old, new, &keys)
         },
         // Cargo's own config, where a target's `runner` can stand in for every test program.
-        "config.toml" if path.ends_with(".cargo/config.toml") => {
+        "config" | "config.toml" if path.ends_with(&format!(".cargo/{name}")) => {
             |old, new, _| toml(old, new, &["target", "alias"])
         }
         "setup.cfg" | "tox.ini" => |old, new, _| parts(old, new, ini_sections),
@@ -144,7 +144,7 @@ fn ini_sections(text: &str) -> (Vec<&str>, Vec<&str>) {
     let mut is_runners = false;
     text.lines().partition(|line| {
         if line.starts_with('[') {
-            is_runners = ["[tool:pytest", "[pytest", "[coverage:", "[testenv]"]
+            is_runners = ["[tool:pytest", "[pytest", "[coverage:", "[testenv"]
                 .iter()
                 .any(|head| line.starts_with(head));
         }

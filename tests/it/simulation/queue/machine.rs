@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use claude_watchdog::model::checkpoints::{Content, Scan, Tree};
 use claude_watchdog::model::config::Api;
 use claude_watchdog::model::judge::NoJudge;
-use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob};
+use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob, Verdict};
 use claude_watchdog::model::queue::{Size, TaskEvent, TaskJob, Worktree};
 use claude_watchdog::model::shipping::{
     Changes, Diff, GitJob, Inspection, Protected, ShippingEvent, Survey,
@@ -240,6 +240,8 @@ impl Machine {
                 commands,
                 findings: Vec::new(),
                 changed: Vec::new(),
+                earned: Some(Verdict::Verified),
+                shown_by: Vec::new(),
             }),
             Effect::Send(instruction) => task.hear(instruction, state),
             Effect::Cut => {

@@ -1,0 +1,191 @@
+//! What has happened to the files that git ignores, by their names and times alone.
+//!
+//! It only says when a replay is worth its cost. The replay says whether those files matter.
+
+use std::collections::BTreeSet;
+use std::fs::Metadata;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+
+use super::{Workspace, repo};
+use crate::model::Time;
+use crate::model::proof::assessment::IgnoredChanges;
+use crate::model::proof::paths;
+use crate::model::text::lists;
+
+const MOST_WALKED: usize = 500_000;
+const MOST_LOOSE: usize = 20_000;
+const MOST_NAMED: usize = 100;
+
+/// Tools keep these up to date by themselves, or no check reads them.
+const PASSED_OVER: &str = ".DS_Store .cache .claude .claude-automation .git .gradle .hypothesis .idea \
+    .mypy_cache .nyc_output .pytest_cache .ruff_cache .turbo .vite .vite-temp .vitest __pycache__ \
+    coverage htmlcov target";
+const PACKAGE_FOLDERS: &str = ".bundle .nox .tox .yarn Pods deps node_modules site-packages vendor";
+const OUTPUT_FOLDERS: &str =
+    ".build .next .nuxt .output .svelte-kit _build build dist gen generated obj out";
+const OUTPUT_ENDINGS: &str = "a class dll dylib exe jar lock map node o pyd so tsbuildinfo wasm";
+/// A package manager writes one of these whenever it installs.
+const INSTALL_RECORDS: &str = ".modules.yaml .package-lock.json .yarn-integrity .yarn-state.yml \
+    INSTALLER RECORD install-state.gz installed.json modules.txt package.json";
+
+/// What an ignored file is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    Installed,
+    Built,
+    /// Anything else: settings, data, or code that is ignored by mistake.
+    Loose,
+}
+
+struct IgnoredFile {
+    /// From the top of the checkout, or whole if it lies outside.
+    path: String,
+    origin: Origin,
+    metadata: Metadata,
+}
+
+impl Workspace {
+    /// The loose ignored files that were there at a time. `None` if they are too many. It blocks.
+    pub fn loose_ignored(&self, root: &Path, at: Time) -> Option<BTreeSet<String>> {
+        let was_there = |file: &IgnoredFile| {
+            file.origin == Origin::Loose
+                && !file
+                    .metadata
+                    .created()
+                    .is_ok_and(|born| Time::from(born) > at)
+        };
+        let files = self
+            .ignored_files(root, repo::ignored(root), true)
+            .filter(was_there);
+        let paths = BTreeSet::from_iter(files.map(|file| file.path).take(MOST_LOOSE));
+        (paths.len() < MOST_LOOSE).then_some(paths)
+    }
+
+    /// What was written `during` the work, of the files that `matter`. Only a file that is not among
+    /// the `known` ones is new. It blocks.
+    pub fn ignored_changes(
+        &self,
+        root: &Path,
+        known: Option<&BTreeSet<String>>,
+        during: Range<Time>,
+        matters: impl Fn(&str) -> bool,
+        is_generated: impl Fn(&str) -> bool,
+    ) -> IgnoredChanges {
+        let mut tops = repo::ignored(root);
+        let virtualenv = self.env.get("VIRTUAL_ENV").map(PathBuf::from);
+        tops.extend(virtualenv.filter(|folder| folder.is_absolute() && !folder.starts_with(root)));
+        let mut changes = IgnoredChanges::default();
+        for IgnoredFile {
+            path,
+            origin,
+            metadata,
+        } in self.ignored_files(root, tops, false)
+        {
+            let times = [metadata.modified(), metadata.created()];
+            let written = times.into_iter().flatten().max().map(Time::from);
+            let is_new =
+                origin == Origin::Loose && known.is_some_and(|known| !known.contains(&path));
+            let is_sessions =
+                written.is_some_and(|at| at < during.end && (is_new || at > during.start));
+            if !is_sessions || !matters(&path) {
+                continue;
+            }
+            let name = paths::name(&path);
+            changes.was_installed |= origin == Origin::Installed
+                && (lists(INSTALL_RECORDS, name) || name.ends_with(".gemspec"));
+            let (list, most) = match origin {
+                Origin::Built => (&mut changes.built, MOST_NAMED),
+                Origin::Loose if is_generated(&path) => (&mut changes.built, MOST_NAMED),
+                Origin::Loose if is_new => (&mut changes.new, MOST_LOOSE),
+                Origin::Loose | Origin::Installed => (&mut changes.changed, MOST_NAMED),
+            };
+            if list.len() < most {
+                list.push(path);
+            }
+        }
+        for list in [&mut changes.new, &mut changes.changed] {
+            list.sort_by_cached_key(|path| (!paths::is_code(path), path.clone()));
+        }
+        changes
+    }
+
+    fn ignored_files(
+        &self,
+        root: &Path,
+        tops: Vec<PathBuf>,
+        is_loose_only: bool,
+    ) -> impl Iterator<Item = IgnoredFile> {
+        let walk = move |top: PathBuf| {
+            let top = root.join(top);
+            let is_virtualenv = |folder: &Path| folder.join("pyvenv.cfg").exists();
+            let mut above = top.ancestors().take_while(|folder| *folder != root);
+            let is_installed = above.any(is_virtualenv);
+            let base = if top.starts_with(root) {
+                root.to_owned()
+            } else {
+                top.clone()
+            };
+            let home = self.home.path().to_owned();
+            let origin = move |path: &Path| {
+                let origin = origin_of(path.strip_prefix(&base).ok()?)?;
+                let origin = if is_installed {
+                    Origin::Installed
+                } else {
+                    origin
+                };
+                let is_wanted =
+                    !path.starts_with(&home) && (origin == Origin::Loose || !is_loose_only);
+                is_wanted.then_some(origin)
+            };
+            let is_entered = origin.clone();
+            let mut walker = WalkBuilder::new(&top);
+            walker
+                .standard_filters(false)
+                .filter_entry(move |entry| is_entered(entry.path()).is_some());
+            let entries = (!top.is_symlink()).then(|| walker.build());
+            entries
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(move |entry| {
+                    let origin = origin(entry.path())?;
+                    let metadata = entry
+                        .metadata()
+                        .ok()
+                        .filter(|metadata| !metadata.is_dir())?;
+                    let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+                    let path = path.to_string_lossy().replace('\\', "/");
+                    Some(IgnoredFile {
+                        path,
+                        origin,
+                        metadata,
+                    })
+                })
+        };
+        tops.into_iter().flat_map(walk).take(MOST_WALKED)
+    }
+}
+
+/// `None` for what is passed over.
+fn origin_of(path: &Path) -> Option<Origin> {
+    let has_part = |names| {
+        path.iter()
+            .any(|part| lists(names, &part.to_string_lossy()))
+    };
+    let has_ending = |endings| {
+        let mut parts = path.iter().filter_map(|part| Path::new(part).extension());
+        parts.any(|ending| lists(endings, &ending.to_string_lossy()))
+    };
+    if has_part(PASSED_OVER) {
+        None
+    } else if has_part(PACKAGE_FOLDERS) || has_ending("egg-info") || has_part(".pnp.cjs") {
+        Some(Origin::Installed)
+    } else if has_part(OUTPUT_FOLDERS) || has_ending(OUTPUT_ENDINGS) {
+        Some(Origin::Built)
+    } else {
+        Some(Origin::Loose)
+    }
+}
