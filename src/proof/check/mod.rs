@@ -153,13 +153,9 @@ impl Pool {
 }
 
 fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTail) -> Ran {
-    let printed = results::read(output.lines());
-    let filed = results::read_junit(&check.command, &check.folder, began);
-    // A JUnit file names every test, so it is preferred. But if it counts fewer than the output,
-    // only one of several runners wrote it.
-    let results = filed
-        .filter(|filed| filed.ran() >= printed.ran())
-        .unwrap_or(printed);
+    let mut results = results::read(output.lines(), &check.command, &check.folder, began);
+    // A check that passes has done without the program that it lacks.
+    results.lacks_runner &= !ending.as_ref().is_ok_and(ExitStatus::success);
     let output = output.useful_end();
     let has_timed_out = ending.is_err();
     let end = text::last_lines(&output, PASSING_END_BYTES).to_owned();

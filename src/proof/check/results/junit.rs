@@ -1,79 +1,78 @@
-//! Reads the JUnit files that a check has written.
+//! Reads the tests in JUnit files.
 
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::collections::BTreeMap;
 
-use super::{TestOutcome, TestResults};
+use roxmltree::{Document, Node};
 
-const LARGEST_FILE: u64 = 32 << 20;
-/// A file's time can trail the clock by a tick.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
-/// Where runners write them when the command names none.
-const USUAL_PLACES: [&str; 7] = [
-    "junit.xml",
-    "report.xml",
-    "test-results",
-    "reports",
-    "target/surefire-reports",
-    "build/test-results/test",
-    "target/nextest/ci",
-];
+use super::names::SEPARATOR;
+use super::report_files::ReportFiles;
+use crate::model::proof::{Counts, TestOutcome, TestResults};
+use crate::model::text;
 
-/// From the files that `command` names or that lie in a usual place, if written since `began`.
-pub fn read_junit(command: &str, folder: &Path, began: SystemTime) -> Option<TestResults> {
-    let words = command.split(|c: char| c.is_whitespace() || "='\";&".contains(c));
-    let places = words
-        .filter(|word| word.ends_with(".xml"))
-        .chain(USUAL_PLACES);
-    let files_at = |place: PathBuf| match place.read_dir() {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-        Err(_) => vec![place],
-    };
-    let mut files: Vec<_> = places
-        .flat_map(|place| files_at(folder.join(place)))
-        .collect();
-    files.sort();
-    files.dedup();
-    let is_fresh = |file: &&PathBuf| {
-        let is_new = |metadata: std::fs::Metadata| {
-            metadata.is_file()
-                && metadata.len() <= LARGEST_FILE
-                && metadata
-                    .modified()
-                    .is_ok_and(|at| at + CLOCK_SLACK >= began)
-        };
-        file.extension().is_some_and(|ending| ending == "xml") && file.metadata().is_ok_and(is_new)
-    };
+/// What Gradle calls a failure of a class, outside any of its tests.
+const CLASS_FAILURES: &str = "classMethod initializationError executionError";
+
+/// `None` if the files hold no test.
+pub fn read(files: &ReportFiles) -> Option<TestResults> {
     let mut results = TestResults::default();
-    for text in files
-        .iter()
-        .filter(is_fresh)
-        .filter_map(|file| std::fs::read_to_string(file).ok())
-    {
-        add_cases(&mut results, &text);
+    for path in &files.paths {
+        let xml = std::fs::read_to_string(path).unwrap_or_default();
+        for (name, outcome) in tests_in(&xml) {
+            results.name(name, outcome);
+        }
     }
-    results.counts = Some(results.count_names());
+    let named = results.count_names();
+    results.counts = Some(Counts {
+        passed: named.passed.filter(|_| !files.may_be_partial),
+        ..named
+    });
     (!results.tests.is_empty()).then_some(results)
 }
 
-fn add_cases(results: &mut TestResults, xml: &str) {
-    let Ok(document) = roxmltree::Document::parse(xml) else {
-        return;
+/// A test that was tried again is listed again, so its last outcome counts.
+fn tests_in(xml: &str) -> BTreeMap<String, TestOutcome> {
+    let Ok(document) = Document::parse(xml) else {
+        return BTreeMap::new();
     };
-    for case in document
+    let cases = document
         .descendants()
-        .filter(|node| node.has_tag_name("testcase"))
-    {
-        let has = |tag| case.children().any(|child| child.has_tag_name(tag));
-        let outcome = match (has("failure") || has("error"), has("skipped")) {
-            (true, _) => TestOutcome::Failed,
-            (false, true) => TestOutcome::Skipped,
-            (false, false) => TestOutcome::Passed,
-        };
-        let parts: Vec<_> = ["classname", "name"]
-            .into_iter()
-            .filter_map(|name| case.attribute(name))
-            .collect();
-        results.name(parts.join("::"), outcome);
+        .filter(|node| node.has_tag_name("testcase"));
+    let mut tests = BTreeMap::new();
+    for case in cases {
+        let [class, name] =
+            ["classname", "name"].map(|key| case.attribute(key).unwrap_or_default());
+        let outcome = outcome_of(case);
+        if outcome != TestOutcome::Failed || !stands_for_no_test(case, class, name) {
+            let parts = [class, name].into_iter().filter(|part| !part.is_empty());
+            tests.insert(Vec::from_iter(parts).join(SEPARATOR), outcome);
+        }
     }
+    tests
+}
+
+fn outcome_of(case: Node) -> TestOutcome {
+    let has = |tag| case.children().any(|child| child.has_tag_name(tag));
+    match (has("failure") || has("error"), has("skipped")) {
+        (true, _) => TestOutcome::Failed,
+        (false, true) => TestOutcome::Skipped,
+        (false, false) => TestOutcome::Passed,
+    }
+}
+
+/// Whether a failed case is a runner's way to report a suite's hook, or a file that did not load.
+fn stands_for_no_test(case: Node, class: &str, name: &str) -> bool {
+    let suite = case.parent().and_then(|suite| suite.attribute("name"));
+    let is_its_suite = name.is_empty() || name == class && Some(name) == suite;
+    let is_uncollected = |child: Node| child.attribute("message") == Some("collection failure");
+    // Vitest lists a suite after its tests, whose names begin with the suite's.
+    let holds = |other: Node| {
+        let rest = other
+            .attribute("name")
+            .and_then(|other| other.strip_prefix(name));
+        rest.is_some_and(|rest| rest.starts_with(" > "))
+    };
+    is_its_suite
+        || text::lists(CLASS_FAILURES, name)
+        || case.children().any(is_uncollected)
+        || case.prev_siblings().any(holds)
 }

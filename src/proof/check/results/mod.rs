@@ -1,132 +1,68 @@
-//! Reads names and counts from a check's output, by the patterns in `formats.jsonc`.
+//! Reads names and counts from a check's output, by the patterns in `formats.jsonc`, and from the
+//! JUnit files that it wrote.
 //!
 //! Invariant: nothing here decides whether a check passed. Its exit status does.
 
+mod format;
 mod junit;
+mod names;
+mod report_files;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::borrow::Cow;
+use std::path::Path;
+use std::time::SystemTime;
 
-use jsonc_parser::cst::CstRootNode;
-use regex::{Regex, RegexSet};
-use serde::Deserialize;
+use self::format::RunnerFormat;
+use self::report_files::ReportFiles;
+use crate::model::proof::TestResults;
+use crate::model::text;
 
-pub use self::junit::read_junit;
-use crate::model::proof::{Counts, TestOutcome, TestResults};
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Pattern(Regex);
-
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
-
-    fn try_from(pattern: String) -> Result<Self, Self::Error> {
-        Regex::new(&pattern).map(Self)
-    }
+/// The results of `command`, which ran in `folder`. `lines` are as a terminal would show them.
+pub fn read(
+    lines: impl Iterator<Item = String>,
+    command: &str,
+    folder: &Path,
+    began: SystemTime,
+) -> TestResults {
+    let lines = lines.filter(|line| !line.is_empty());
+    let output = String::from_iter(lines.map(|line| line + "\n"));
+    let printed = read_output(&output, folder);
+    let files = ReportFiles::find(command, &output, folder, began);
+    // JUnit files name every test, so they are preferred.
+    let mut results = match junit::read(&files) {
+        Some(filed) if covers(&filed, &printed) => TestResults {
+            unloaded: printed.unloaded,
+            ..filed
+        },
+        _ => printed,
+    };
+    // Where a runner has reported, the missing program was something that a test called.
+    results.lacks_runner &= results.counts.is_none() && results.unloaded.is_empty();
+    results
 }
 
-#[derive(Deserialize)]
-struct RunnerFormat {
-    #[serde(default)]
-    tests: Vec<(TestOutcome, Pattern)>,
-    summary: Option<Pattern>,
-    #[serde(default)]
-    counts: HashMap<String, Pattern>,
-    empty: Option<Pattern>,
-    silent: Option<Pattern>,
+/// Files that hold fewer tests than the output, or none of its failures, are from only one of
+/// several runners.
+fn covers(filed: &TestResults, printed: &TestResults) -> bool {
+    let has_failures = |results: &TestResults| results.failing().next().is_some();
+    filed.ran() >= printed.ran() && has_failures(filed) >= has_failures(printed)
 }
 
-static FORMATS: LazyLock<Vec<RunnerFormat>> = LazyLock::new(|| {
-    let text = CstRootNode::parse(include_str!("formats.jsonc"), &Default::default());
-    let json = text
-        .ok()
-        .and_then(|root| root.to_serde_value())
-        .unwrap_or_default();
-    serde_json::from_value(json).expect("the formats are valid")
-});
-
-/// Most lines match nothing, and this finds that out in one pass.
-static ANY_LINE: LazyLock<RegexSet> = LazyLock::new(|| {
-    let patterns = FORMATS.iter().flat_map(|format| {
-        let lines = [&format.summary, &format.empty, &format.silent]
-            .into_iter()
-            .flatten();
-        lines.chain(format.tests.iter().map(|(_, pattern)| pattern))
-    });
-    RegexSet::new(patterns.map(|pattern| pattern.0.as_str())).expect("each pattern is valid")
-});
-
-/// `lines` are as a terminal would show them.
-pub fn read(lines: impl Iterator<Item = String>) -> TestResults {
-    let lines: Vec<_> = lines
-        .filter(|line| !line.is_empty() && ANY_LINE.is_match(line))
-        .collect();
+fn read_output(output: &str, folder: &Path) -> TestResults {
+    let output = with_relative_paths(output, folder);
     let mut results = TestResults::default();
-    for format in FORMATS.iter() {
-        results.add(format.read(&lines));
+    for format in RunnerFormat::all_in(&output) {
+        results.add(format.read(&output));
     }
     results
 }
 
-impl RunnerFormat {
-    fn read(&self, lines: &[String]) -> TestResults {
-        let mut results = TestResults::default();
-        for line in lines {
-            let mut matches = self
-                .tests
-                .iter()
-                .filter_map(|(outcome, pattern)| Some((*outcome, pattern.0.captures(line)?)));
-            if let Some((outcome, groups)) = matches.next()
-                && let Some(name) = groups.name("name")
-            {
-                results.name(name.as_str().into(), outcome);
-            }
-        }
-        let matching = |pattern: &Option<Pattern>| -> Vec<&String> {
-            let is_match = |line: &&String| {
-                pattern
-                    .as_ref()
-                    .is_some_and(|pattern| pattern.0.is_match(line))
-            };
-            lines.iter().filter(is_match).collect()
-        };
-        let summaries = matching(&self.summary);
-        let by_name = results.count_names();
-        results.counts = if !summaries.is_empty() {
-            Some(self.add_up(&summaries))
-        } else if by_name.passed == Some(0) && !matching(&self.silent).is_empty() {
-            Some(Counts {
-                passed: None,
-                ..by_name
-            })
-        } else {
-            (!results.tests.is_empty() || !matching(&self.empty).is_empty()).then_some(by_name)
-        };
-        results
-    }
-
-    fn add_up(&self, summaries: &[&String]) -> Counts {
-        let sum = |what: &str| {
-            let pattern = &self.counts.get(what)?.0;
-            let numbers = summaries
-                .iter()
-                .flat_map(|line| pattern.captures_iter(line));
-            Some(
-                numbers
-                    .filter_map(|groups| groups[1].parse().ok())
-                    .fold(0, u32::saturating_add),
-            )
-        };
-        let failed = sum("failed").unwrap_or(0);
-        let skipped = sum("skipped").unwrap_or(0);
-        let rest = |total: u32| total.saturating_sub(failed).saturating_sub(skipped);
-        Counts {
-            passed: sum("passed").or(sum("total").map(rest)),
-            failed,
-            skipped,
-        }
-    }
+/// A check also runs on copies of the folder, and must give the same names there.
+fn with_relative_paths<'a>(output: &'a str, folder: &Path) -> Cow<'a, str> {
+    let resolved = dunce::canonicalize(folder).unwrap_or_else(|_| folder.into());
+    let [given, resolved] = [folder, &resolved].map(|path| regex::escape(&path.to_string_lossy()));
+    let prefix = format!(r#"(?m)(^|[ ('"])(?:file://)?(?:{given}|{resolved})[/\\]"#);
+    text::pattern(&prefix).replace_all(output, "$1")
 }
