@@ -1,6 +1,6 @@
 //! Lists the files of a folder that git does not ignore, those of nested repositories too.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -286,24 +286,59 @@ pub fn path_bytes(path: &Path) -> BString {
     bstr::join("/", path.iter().map(Vec::from_os_str_lossy)).into()
 }
 
-/// The ignored files under `root`. A folder that is ignored whole is one path.
+/// The ignored files under `root`, those of nested repositories too. A folder that is ignored whole
+/// is one path.
 pub fn ignored(root: &Path) -> Vec<PathBuf> {
-    let listing = [
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ];
-    let Ok(paths) = Git::at_top(root).paths_blocking(&listing) else {
-        let generated = GENERATED
-            .iter()
-            .filter(|name| **name != ".git" && root.join(name).exists());
-        return generated.map(PathBuf::from).collect();
-    };
+    let mut paths = ignored_by_git(root, MOST_NESTED).unwrap_or_else(|| ignored_by_walk(root));
+    // Git names both a folder that ignores all its own files, as a virtualenv does, and those files.
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
     paths
+}
+
+/// `None` if the folder is not the top of a checkout that git will read.
+fn ignored_by_git(root: &Path, levels: usize) -> Option<Vec<PathBuf>> {
+    let list = |options: &[&str]| {
+        let others = ["ls-files", "-z", "--others", "--exclude-standard"];
+        Git::at_top(root)
+            .paths_blocking(&[&others, options].concat())
+            .ok()
+    };
+    let as_path = |path: &[u8]| path.to_path_lossy().components().collect::<PathBuf>();
+    let own = list(&["--ignored", "--directory"])?;
+    let mut paths: Vec<_> = own.iter().map(|path| as_path(path)).collect();
+    for line in list(&["--stage"])? {
+        // A submodule has this mode, and an untracked repository is named as a folder.
+        let nested = match line.split_once_str("\t") {
+            Some((entry, path)) if entry.starts_with(b"160000 ") => as_path(path),
+            _ if line.ends_with(b"/") => as_path(&line),
+            _ => continue,
+        };
+        let top = root.join(&nested);
+        if levels > 1 && !top.is_symlink() && status::is_top(&top) {
+            let inner = ignored_by_git(&top, levels - 1).unwrap_or_else(|| ignored_by_walk(&top));
+            paths.extend(inner.iter().map(|path| nested.join(path)));
+        }
+    }
+    Some(paths)
+}
+
+/// All that a listing without git passes over.
+fn ignored_by_walk(root: &Path) -> Vec<PathBuf> {
+    let files = Listing::of(root).by_walk(root);
+    let files: HashSet<_> = files.iter().map(|file| file.to_path_lossy()).collect();
+    let above = files.iter().flat_map(|file| file.ancestors().skip(1));
+    let folders: HashSet<_> = above.chain([Path::new("")]).collect();
+    let children = |folder: &&Path| -> Vec<_> {
+        let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
+        entries
+            .map(|entry| folder.join(entry.file_name()))
+            .collect()
+    };
+    let is_listed = |path: &Path| files.contains(path) || folders.contains(path);
+    folders
         .iter()
-        .map(|path| path.to_path_lossy().components().collect())
+        .flat_map(children)
+        .filter(|path| !is_listed(path) && !path.ends_with(".git"))
         .collect()
 }
