@@ -4,6 +4,7 @@
 
 mod awake;
 mod child;
+pub(crate) mod copying;
 mod diagnosis;
 mod file;
 mod home;
