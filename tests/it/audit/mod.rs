@@ -1,6 +1,7 @@
 //! A "done" that is true: the baseline, the audit, the verdicts and the review.
 
 mod baseline;
+mod copies;
 mod replays;
 mod review;
 mod shops;
