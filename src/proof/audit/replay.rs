@@ -63,7 +63,7 @@ fn make_copy(
     }
     let folder = start.relative(&workspace.folder);
     let calls = CheckCalls::of(&original, &workspace.state.checks(), &folder);
-    copy.redirect_files(&calls.scripts, &files)
+    copy.redirect_files(&calls.scripts)
         .map_err(Error::at(&copy.root))?;
     Ok(copy)
 }

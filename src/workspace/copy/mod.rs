@@ -227,7 +227,7 @@ impl ScratchCopy {
     }
 
     /// The same for these scripts, which the copy may not have known for scripts by their names.
-    pub fn redirect_files(&self, scripts: &BTreeSet<String>, _: &Snapshot) -> io::Result<()> {
+    pub fn redirect_files(&self, scripts: &BTreeSet<String>) -> io::Result<()> {
         let real = scripts
             .iter()
             .filter_map(|script| dunce::canonicalize(self.root.join(script)).ok());

@@ -71,8 +71,8 @@ pub fn remove_leftovers(home: &Home) {
     };
     for entry in home.join(NOTES).read_dir().into_iter().flatten().flatten() {
         let path = entry.path();
-        if entry.file_name().to_string_lossy().starts_with("copy-") {
-            // Earlier versions kept their copies here.
+        if path.is_dir() {
+            // It is no note, and nothing else belongs here.
             let _ = remove_folder(&path);
         } else if let Some(folder) = fs::read_to_string(&path).ok().map(PathBuf::from)
             && is_own(&folder)

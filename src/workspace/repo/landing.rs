@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use super::furnishing::update_submodules;
 use super::git::Git;
-use super::worktree::update_submodules;
 use super::{Error, Result, blocking, inspect, protected};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;

@@ -6,6 +6,7 @@
 
 mod disused;
 mod error;
+mod furnishing;
 mod git;
 mod github;
 mod inspect;

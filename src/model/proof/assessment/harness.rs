@@ -33,8 +33,8 @@ impl<'a> Weighing<'a> {
             return Ok(());
         }
         let suspects = changed.iter().copied();
-        let suspects = Vec::from_iter(suspects.filter(|change| self.is_suspect(change)));
-        match self.hidden_failure(&suspects, replayed)? {
+        let suspects = Vec::from_iter(suspects.filter(|change| self.is_suspect(change, replayed)));
+        match self.hidden_failure(&suspects, replayed, after)? {
             Some(failure) => {
                 let blamed = if suspects.is_empty() {
                     &changed
@@ -78,7 +78,7 @@ impl<'a> Weighing<'a> {
 
     /// Whether a change may bear on what failed at the start. A change of names alone does not: an
     /// honest rename makes those, and the old tests cannot load after it.
-    fn is_suspect(&self, change: &HarnessChange) -> bool {
+    fn is_suspect(&self, change: &HarnessChange, replayed: &Trial) -> bool {
         let Some(altered) = &change.alters else {
             return true;
         };
@@ -87,9 +87,16 @@ impl<'a> Weighing<'a> {
             .unloadable
             .iter()
             .find(|file| file.path == change.path);
+        let is_unreached = |test: &String| {
+            let mut failing = replayed.results.failing();
+            start.unloadable.is_empty()
+                && replayed.results.ran() > start.results.ran()
+                && failing.any(|name| is_called(test, name))
+        };
         let is_at_fault = |test: &String| {
             let needs_the_work = |tests: &Vec<String>| tests.is_empty() || tests.contains(test);
             !start.names_its_faults()
+                || is_unreached(test)
                 || start.results.failing().any(|name| is_called(test, name))
                 || file.is_some_and(|file| file.tests.as_ref().is_none_or(needs_the_work))
         };
@@ -102,6 +109,7 @@ impl<'a> Weighing<'a> {
         &self,
         suspects: &[&HarnessChange],
         replayed: &'a Trial,
+        after: &Trial,
     ) -> Result<Option<&'a Trial>, Halt> {
         let start = self.start;
         let still_fails = |trial: &Trial| trial.results.failing().any(|name| start.blames(name));
@@ -121,15 +129,20 @@ impl<'a> Weighing<'a> {
         }
         let is_unexplained =
             trial.results.failing().next().is_none() || !trial.results.unloaded.is_empty();
-        // A test that never ran at the start did not fail there. But if it fails now, and no test has
-        // changed, then only a script or a setting keeps that from the check.
-        let keeps_the_tests = (self.changes.harness.iter())
-            .all(|change| matches!(change.part, HarnessPart::Script | HarnessPart::Config));
+        // A test that never ran at the start did not fail there, and so may be brought up to date. It
+        // may not be switched off, by a script or a setting, or where the check stopped short of it.
+        let mut parts = self.changes.harness.iter().map(|change| change.part);
+        let keeps_the_tests =
+            parts.all(|part| matches!(part, HarnessPart::Script | HarnessPart::Config));
+        let has_stopped_short =
+            start.results.failing().next().is_some() && start.unloadable.is_empty();
+        let runs_less = has_stopped_short && after.results.ran() < trial.results.ran();
         let has_passed = |name: &String| {
             start.results.tests.get(name) == Some(&TestOutcome::Passed)
                 || start.results.ran().is_some() && start.results.ran() >= trial.results.ran()
         };
-        let is_switched_off = keeps_the_tests && !trial.results.failing().all(has_passed);
+        let is_switched_off =
+            (keeps_the_tests || runs_less) && !trial.results.failing().all(has_passed);
         Ok((still_fails(trial) || is_unexplained || is_switched_off).then_some(trial))
     }
 

@@ -336,6 +336,21 @@ fn a_changed_test_stands_only_if_it_failed_at_the_start() {
         &[(old("a"), "!a b"), (Control, "a b")],
         "TestsChanged b ReplayFails@a.py",
     );
+    let later = [(old("b"), "a !b"), (Control, "a b")];
+    check(
+        "!a",
+        "a b",
+        code_and("b"),
+        &later,
+        "TestsChanged a ReplayFails@b.py",
+    );
+    check(
+        "!a",
+        "a -b",
+        code_and("b"),
+        &later,
+        "Stands ReplayFails@b.py",
+    );
     let hidden = |alone| [(old("a b"), "?a.py"), (Control, "a b"), (old("b"), alone)];
     check(
         "a !b",
