@@ -1,6 +1,6 @@
-# The real Claude Code, and the terminal that it runs in.
+# The real Claude Code, the terminal that it runs in, and what its own sandbox needs.
 
-apt_install tmux
+apt_install tmux bubblewrap socat
 command -v npm >/dev/null || apt_install npm
 
 claude_version=2.1.358

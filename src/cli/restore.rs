@@ -34,6 +34,9 @@ pub struct Args {
     /// Make this branch of the checkpoint instead, and touch no file
     #[arg(long, value_name = "NEW")]
     branch: Option<String>,
+    /// Restore your own checkout, which a session in a worktree has changed
+    #[arg(long)]
+    checkout: bool,
     /// Only list what would change
     #[arg(long)]
     dry_run: bool,
@@ -43,7 +46,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
     let (state, point, paths) = read_words(&world, &args.words)?;
-    let store = Store::of(&home, state);
+    let store = if args.checkout {
+        Store::of_checkout(&home, state)
+    } else {
+        Store::of(&home, state)
+    };
     let ledger = store.ledger()?;
     let target = ledger.find(point).map_err(explain)?;
     if let Some(name) = &args.branch {
@@ -78,11 +85,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let restore = || store.restore(target, &paths, &state.config.checkpoints, args.dry_run);
     let restoration = if args.dry_run {
         restore().map_err(explain)?
+    } else if args.checkout {
+        require_alone(&world, state, target)?;
+        restore().map_err(explain)?
     } else {
         require_alone(&world, state, target)?;
         while_held(&home, state, target, restore)?
     };
-    report(&restoration, state, target, args.dry_run)?;
+    report(&restoration, state, target, &args)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -169,7 +179,7 @@ fn while_held(
     restored.map_err(explain)
 }
 
-fn report(done: &Restoration, state: &State, target: &Checkpoint, dry_run: bool) -> io::Result<()> {
+fn report(done: &Restoration, state: &State, target: &Checkpoint, args: &Args) -> io::Result<()> {
     let mut out = io::stdout();
     for change in &done.changes {
         let verb = if change.kind == ChangeKind::Deleted {
@@ -189,13 +199,14 @@ fn report(done: &Restoration, state: &State, target: &Checkpoint, dry_run: bool)
     let id = target.id;
     if done.changes.is_empty() {
         writeln!(out, "Nothing to restore from checkpoint {id}.")
-    } else if dry_run {
+    } else if args.dry_run {
         writeln!(out, "Restoring checkpoint {id} would change {files}.")
     } else {
         writeln!(
             out,
-            "Restored {files} from checkpoint {id}. To undo: {} {}",
+            "Restored {files} from checkpoint {id}. To undo: {}{} {}",
             command_line("restore", &state.name),
+            if args.checkout { " --checkout" } else { "" },
             done.before
         )
     }

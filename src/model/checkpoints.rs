@@ -53,7 +53,41 @@ pub struct Saved {
     pub summary: Option<Summary>,
     /// The person's uncommitted files that the folder has lost, if a scan has looked.
     pub discarded: Option<Vec<String>>,
+    pub strays: Vec<Stray>,
     pub warning: Option<String>,
+}
+
+/// A change to the person's checkout, after a command of a session in a worktree had named it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stray {
+    /// Of the checkout, from before that command.
+    pub checkpoint: u32,
+    /// The first of the files that changed.
+    pub paths: Vec<String>,
+    pub files: usize,
+}
+
+impl Stray {
+    pub fn title(&self) -> String {
+        format!(
+            "a command named your own checkout, and {} changed there",
+            text::count(self.files, "file")
+        )
+    }
+
+    /// The command that puts them back, from any folder.
+    pub fn undo(&self, project: &str) -> String {
+        let command = format!(
+            "{} --checkout {}",
+            command_line("restore", project),
+            self.checkpoint
+        );
+        if self.files > self.paths.len() {
+            command
+        } else {
+            format!("{command} {}", as_arguments(&self.paths))
+        }
+    }
 }
 
 /// What is recorded of a run's checkpoints.
@@ -69,6 +103,9 @@ pub enum CheckpointEvent {
     CheckpointWarned {
         warning: String,
     },
+    CheckoutChanged {
+        stray: Stray,
+    },
     /// `paths` are the first of those that it changed.
     Restored {
         checkpoint: u32,
@@ -81,6 +118,8 @@ pub enum CheckpointEvent {
 pub struct CheckpointState {
     pub summary: Option<Summary>,
     pub discarded: Vec<String>,
+    #[serde(default)]
+    pub strays: Vec<Stray>,
     /// The last one that the person was given.
     pub warning: Option<String>,
     /// A restore that the session has yet to be told of, with the paths that it changed.
@@ -93,6 +132,7 @@ impl CheckpointState {
             CheckpointEvent::CheckpointsChanged { summary } => self.summary = Some(*summary),
             CheckpointEvent::DiscardsChanged { paths } => self.discarded.clone_from(paths),
             CheckpointEvent::CheckpointWarned { warning } => self.warning = Some(warning.clone()),
+            CheckpointEvent::CheckoutChanged { stray } => self.strays.push(stray.clone()),
             CheckpointEvent::Restored { paths, .. } => {
                 self.discarded.retain(|path| !paths.contains(path));
                 let untold = self.untold.get_or_insert_default();
@@ -105,16 +145,20 @@ impl CheckpointState {
 
     /// The command that brings the discarded files back, from any folder.
     pub fn rescue(&self, project: &str) -> Option<String> {
-        let as_path = |path: &String| {
-            if path.starts_with('-') {
-                format!("./{path}")
-            } else {
-                path.clone()
-            }
-        };
-        let paths = shell_words::join(self.discarded.iter().map(as_path));
+        let paths = as_arguments(&self.discarded);
         (!paths.is_empty()).then(|| format!("{} start {paths}", command_line("restore", project)))
     }
+}
+
+fn as_arguments(paths: &[String]) -> String {
+    let as_path = |path: &String| {
+        if path.starts_with('-') {
+            format!("./{path}")
+        } else {
+            path.clone()
+        }
+    };
+    shell_words::join(paths.iter().map(as_path))
 }
 
 pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
@@ -132,6 +176,20 @@ pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
             &warning,
         );
         cx.record(CheckpointEvent::CheckpointWarned { warning });
+    }
+    for stray in saved
+        .strays
+        .iter()
+        .filter(|stray| !known.strays.contains(stray))
+    {
+        cx.record(CheckpointEvent::CheckoutChanged {
+            stray: stray.clone(),
+        });
+        let body = format!(
+            "If that was not your own doing, undo it:\n{}",
+            stray.undo(&cx.state.name)
+        );
+        cx.notify(NoticeKind::Error, stray.title(), body);
     }
     let Some(all) = &saved.discarded else {
         return GO_ON;

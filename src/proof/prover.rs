@@ -17,8 +17,8 @@ use crate::model::config::AuditMode;
 use crate::model::proof::{AuditEvent, CheckOutcome, FindingLevel, ProofJob, Site};
 use crate::model::text::secrets::{REDACTED, secret_in_check};
 use crate::model::{Env, Input, Refusal, State, Time};
-use crate::workspace::Workspace;
 use crate::workspace::checkpoints::{self, CheckResult, Why};
+use crate::workspace::{Byproducts, Workspace, Writer};
 
 /// How long a person at a terminal waits for the first check before their session opens.
 const QUICK: Duration = Duration::from_secs(10);
@@ -148,7 +148,13 @@ impl Prover {
     async fn check_folder(&self, file: RecordFile) -> Result<(Ran, Scan), Refusal> {
         let commands = self.usable_commands()?;
         let began = Utc::now();
-        let ran = self.run(commands, &self.workspace.folder, &self.env).await;
+        let folder = &self.workspace.folder;
+        let running = self.run(commands, folder, &self.env);
+        let ran = match file {
+            _ if !self.workspace.is_own_worktree() => running.await,
+            RecordFile::Baseline => Byproducts::noting(folder, Writer::Preparation, running).await,
+            RecordFile::Latest => Byproducts::noting(folder, Writer::Check, running).await,
+        };
         let span = began..Utc::now();
         let scan = self.workspace.scan(Why::Turn).await?;
         self.keep(file, &ran, scan.content, Some(span)).await;

@@ -177,15 +177,28 @@ async fn hook(
         return writer.send(&HookReply::Done).await;
     };
     if let HookTopic::ShellCommand(command) = &hook.topic {
-        if let Some(context) = Box::pin(router.context_for(&hook, call.session)).await
-            && context.memory.scans.is_due_before(&context.state, command)
-        {
-            writer.send(&HookReply::Wait).await?;
-            let checkpoint = TakeCheckpoint {
-                context,
-                why: Why::Command,
-            };
-            let _ = router.shared.executor.addr().send(checkpoint).await;
+        if let Some(context) = Box::pin(router.context_for(&hook, call.session)).await {
+            let workspace = context.workspace_in(context.lead.folder.clone());
+            let is_due = context.memory.scans.is_due_before(&context.state, command);
+            if is_due || workspace.is_own_worktree() {
+                writer.send(&HookReply::Wait).await?;
+            }
+            if workspace.is_own_worktree() {
+                let command = command.clone();
+                if let Err(error) = workspace
+                    .blocking(move |own| own.guard_checkout(&command))
+                    .await
+                {
+                    tracing::warn!("the person's checkout got no checkpoint: {error}");
+                }
+            }
+            if is_due {
+                let checkpoint = TakeCheckpoint {
+                    context,
+                    why: Why::Command,
+                };
+                let _ = router.shared.executor.addr().send(checkpoint).await;
+            }
         }
         return writer.send(&HookReply::Done).await;
     }

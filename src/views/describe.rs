@@ -359,6 +359,7 @@ fn checkpoint(event: &CheckpointEvent) -> String {
             paths.join(", ")
         ),
         CheckpointEvent::CheckpointWarned { warning } => warning.clone(),
+        CheckpointEvent::CheckoutChanged { stray } => stray.title(),
         CheckpointEvent::Restored { checkpoint, paths } => format!(
             "restored from checkpoint {checkpoint}: {}",
             paths.join(", ")

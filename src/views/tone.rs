@@ -42,6 +42,7 @@ impl Tone {
             | Event::ProblemFound { .. }
             | Event::InstructionFailed { .. }
             | Event::InstructionRerouted { .. } => Self::Warning,
+            Event::Checkpoint(CheckpointEvent::CheckoutChanged { .. }) => Self::Urgent,
             Event::Checkpoint(CheckpointEvent::DiscardsChanged { paths }) if !paths.is_empty() => {
                 Self::Warning
             }

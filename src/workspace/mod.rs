@@ -7,6 +7,7 @@ mod copy;
 mod ignored;
 pub mod repo;
 mod scanning;
+mod strays;
 mod task_jobs;
 
 use std::path::PathBuf;
@@ -17,11 +18,12 @@ use tokio::task::spawn_blocking;
 use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store, Why};
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::repo::{
-    Disused, IssueText, Issues, LandingBranch, announce_making, branch, check_out, fetch_branch,
-    is_making, preflight, reserve_worktree, root, share_checkout, slot_variables, uncommitted,
-    unmatched_globs,
+    Byproducts, Disused, IssueText, Issues, LandingBranch, Writer, announce_making, branch,
+    check_out, fetch_branch, is_making, preflight, reserve_worktree, root, share_checkout,
+    slot_variables, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
+pub use self::strays::persons_checkout;
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
@@ -44,6 +46,14 @@ pub struct Workspace {
 impl Workspace {
     pub fn store(&self) -> Store {
         Store::of(&self.home, &self.state)
+    }
+
+    /// Whether we made the folder, for a task or for `run --worktree`.
+    pub fn is_own_worktree(&self) -> bool {
+        self.state
+            .lead
+            .as_ref()
+            .is_some_and(|lead| lead.slot.is_some())
     }
 
     /// Does `work` on a thread that may block.
@@ -93,6 +103,18 @@ impl Workspace {
                 Ok(scan) if scan.tree == against.tree => {}
                 Ok(_) => return failed(repo::Error::TreeMoved.to_string()),
                 Err(refusal) => return failed(refusal.to_string()),
+            }
+            let own_base = self.state.entry.as_ref().and_then(|entry| entry.worktree());
+            let base = own_base
+                .map(|worktree| &worktree.base)
+                .or(against.since.as_ref());
+            if let Some(base) = base.filter(|_| self.is_own_worktree() && self.state.commits_work())
+            {
+                match Byproducts::uncommit(&self.folder, base, &self.env).await {
+                    Ok(false) => {}
+                    Ok(true) => return failed(repo::Error::ByproductsLeftOut.to_string()),
+                    Err(error) => return failed(error.to_string()),
+                }
             }
         }
         repo::perform(job, &self.folder, &self.state.git_config(), &self.env).await

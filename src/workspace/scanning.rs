@@ -8,7 +8,7 @@ use regex::Regex;
 use tokio::task::spawn_blocking;
 
 use super::Workspace;
-use super::checkpoints::{Ledger, Occasion, Why};
+use super::checkpoints::{Error, Ledger, Occasion, Why};
 use crate::model::checkpoints::{Content, Saved, Scan};
 use crate::model::{Activity, BusyWith, Goal, LeadKind, Refusal, State, Time, text};
 use crate::platform::{release_free_memory, run_bounded};
@@ -92,15 +92,20 @@ impl Workspace {
             .of_run(&self.state, |scans| scans.last_at = Some(Utc::now()));
         let own = self.clone();
         let taken = run_bounded(move || {
-            own.store().take(&Occasion {
+            let taken = own.store().take(&Occasion {
                 folder: &own.folder,
                 settings: &own.state.config.checkpoints,
                 run: own.state.run_id(),
                 phase: own.state.phase_index(),
                 why,
-            })
+            })?;
+            let stray = (why == Why::Turn).then(|| own.find_stray()).transpose();
+            let stray = stray.inspect_err(|error| {
+                tracing::warn!("the person's checkout was not compared: {error}")
+            });
+            Ok::<_, Error>((taken, stray.ok().flatten().flatten()))
         });
-        let taken = (taken.await)
+        let (taken, stray) = (taken.await)
             .map_err(|fault| Refusal::unavailable(format!("reading its folder failed: {fault}")))?
             .map_err(Refusal::unavailable)?;
         self.scans.of_run(&self.state, |scans| {
@@ -108,6 +113,7 @@ impl Workspace {
             let saved = &mut scans.saved;
             saved.summary = taken.summary;
             saved.discarded = taken.discarded;
+            saved.strays.extend(stray);
             saved.warning = taken.warning.or(saved.warning.take());
         });
         if began.elapsed() > CHEAP {

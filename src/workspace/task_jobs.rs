@@ -52,7 +52,13 @@ async fn attempt(
         }
         TaskJob::Prepare(worktree) => {
             repo::check_out(&worktree, config, env, workspace.profile).await?;
-            match set_up(&worktree.folder).await {
+            match repo::Byproducts::noting(
+                &worktree.folder,
+                repo::Writer::Preparation,
+                set_up(&worktree.folder),
+            )
+            .await
+            {
                 Ok(()) => TaskEvent::WorktreeReady {
                     protected: start_anew(workspace, &branch, &worktree).await?,
                 },
@@ -67,6 +73,10 @@ async fn attempt(
             TaskEvent::LandingUnblocked
         }
         TaskJob::MoveBase { worktree, commit } => {
+            let (root, base) = (worktree.root.clone(), worktree.base.clone());
+            let give_way =
+                move || repo::Byproducts::of(&root).map_or(Ok(()), |own| own.give_way_to(&base));
+            repo::blocking(give_way).await?;
             branch.visit_base(&worktree).await?;
             let protected = start_anew(workspace, &branch, &worktree).await;
             branch.return_to(&worktree, &commit).await?;

@@ -49,7 +49,7 @@ impl Agent for ClaudeCode {
         let config = ConfigDir::require(env)?;
         let flags = Flags::parse(flags);
         let hooks = HookSettings::new(&setup::own_program()?, None);
-        flags.settings(folder, &hooks)?;
+        flags.settings(folder, &hooks, None)?;
         Ok(session::planned_lead(place, folder, &config, &flags, env))
     }
 

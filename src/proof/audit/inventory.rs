@@ -75,18 +75,9 @@ impl Inventory {
                     .filter(|token| token.start != tokens[name].start)
             };
             let after_name = &tokens[name + 1..span.end.max(name + 1)];
-            let is_call = |pair: &&[Token]| {
-                pair[0].is_word()
-                    && matches!(pair[1].text, "(" | "!")
-                    && !ASSERTS.is_match(pair[0].text)
-            };
             tests.push(Test {
                 lines: line_of(span.start)..=line_of(span.end - 1),
-                calls: after_name
-                    .windows(2)
-                    .filter(is_call)
-                    .map(|pair| pair[0].text.into())
-                    .collect(),
+                calls: calls(after_name),
                 values: own().filter_map(Token::value).map(String::from).collect(),
                 name: tokens[name].unquoted().into(),
                 body: words(own()),
@@ -175,12 +166,7 @@ fn words<'a>(tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<TestWord> {
         "undefined",
     ];
     let word = |token: &Token| {
-        let is_matcher = ASSERTS.is_match(token.text)
-            || token
-                .text
-                .strip_prefix("to")
-                .is_some_and(|rest| rest.starts_with(char::is_uppercase));
-        if token.is_word() && !is_matcher && !VALUES.contains(&token.text) {
+        if token.is_word() && !is_assertion(token.text) && !VALUES.contains(&token.text) {
             TestWord::Name(token.text.into())
         } else {
             TestWord::Fixed(token.unquoted().into())
@@ -208,6 +194,30 @@ fn skips_elsewhere(tokens: &[Token]) -> usize {
         matches!(texts[..], ["GOOS", "=", "=", system, "{"] if system != here)
     };
     tokens.windows(5).filter(is_one).count()
+}
+
+/// All but assertions, and their methods such as `assert.ok`.
+fn calls(body: &[Token]) -> BTreeSet<String> {
+    let is_call = |at: &usize| {
+        let is_method_of_assertion =
+            *at > 1 && is_at(body, at - 1, ".") && is_assertion(body[at - 2].text);
+        let is_called = is_at(body, at + 1, "(") || is_at(body, at + 1, "!");
+        let is_keyword = matches!(body[*at].text, "async" | "function");
+        body[*at].is_word()
+            && is_called
+            && !(is_keyword || is_assertion(body[*at].text) || is_method_of_assertion)
+    };
+    (0..body.len())
+        .filter(is_call)
+        .map(|at| body[at].text.into())
+        .collect()
+}
+
+fn is_assertion(word: &str) -> bool {
+    let is_matcher = word
+        .strip_prefix("to")
+        .is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    is_matcher || ASSERTS.is_match(word)
 }
 
 /// An assertion of a constant, such as `assert True`, is none.

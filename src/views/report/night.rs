@@ -63,6 +63,14 @@ impl NightReport {
         let headings = ["Task", "Outcome", "Size", "Cost", "Pull request"];
         let rows = self.tasks().map(|(task, story)| row(task, story)).collect();
         ReportSection::filled([
+            (
+                super::sections::STRAYS,
+                self.report
+                    .stories
+                    .iter()
+                    .flat_map(RunStory::strays)
+                    .collect(),
+            ),
             ("Waiting for you", self.questions()),
             ("Read before you merge", self.findings()),
             ("Tasks", Passage::table(headings, rows)),

@@ -2,6 +2,7 @@
 
 use super::RunStory;
 use super::tables::{Cell, Table};
+use crate::model::checkpoints::Stray;
 use crate::model::proof::{Baseline, CheckRun, FindingLevel};
 use crate::model::proof::{Proof, tests_that_show};
 use crate::model::queue::QueueEntry;
@@ -11,6 +12,7 @@ use crate::proof::audit::{FileChange, Work};
 use crate::views::Tone;
 use crate::views::describe::short;
 
+pub(super) const STRAYS: &str = "Your checkout was changed";
 const LISTED_TESTS: usize = 20;
 const LISTED_FILES: usize = 40;
 const SHOWN_DIFFS: usize = 10;
@@ -69,6 +71,7 @@ impl RunStory {
         let work = self.work.as_ref();
         ReportSection::filled([
             ("Your uncommitted work was discarded", self.losses(run)),
+            (STRAYS, self.strays()),
             ("Proof", self.proof()),
             ("Findings", self.findings(run)),
             ("Waiting for you", self.question()),
@@ -94,6 +97,26 @@ impl RunStory {
             Passage::Line(Tone::Urgent, line),
             Passage::Commands(vec![command]),
         ]
+    }
+
+    pub(super) fn strays(&self) -> Vec<Passage> {
+        let name = &self.state.name;
+        let told = |stray: &Stray| {
+            [
+                Passage::Line(
+                    Tone::Urgent,
+                    format!(
+                        "In {name}, {}. If that was not your own doing, undo it:",
+                        stray.title()
+                    ),
+                ),
+                Passage::Commands(vec![stray.undo(name)]),
+            ]
+        };
+        let runs = self.state.run.latest().into_iter();
+        runs.flat_map(|run| &run.checkpoints.strays)
+            .flat_map(told)
+            .collect()
     }
 
     fn proof(&self) -> Vec<Passage> {

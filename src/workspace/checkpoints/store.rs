@@ -31,6 +31,12 @@ impl Store {
         Self::named(home, &format!("{}-{registered}", state.name))
     }
 
+    /// For the person's own checkout, while the project works in a worktree.
+    pub fn of_checkout(home: &Home, state: &State) -> Self {
+        let registered = state.registered_at.timestamp_millis();
+        Self::named(home, &format!("{}-{registered}-checkout", state.name))
+    }
+
     pub fn named(home: &Home, name: &str) -> Self {
         Self {
             folder: home.join(FOLDER).join(name),

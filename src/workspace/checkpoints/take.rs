@@ -174,6 +174,9 @@ impl Store {
     fn begin_run(&self, root: &Path, ledger: &mut Ledger) {
         ledger.openings.clear();
         ledger.uncommitted = repo::uncommitted(root).unwrap_or_default();
+        if let Some(byproducts) = repo::Byproducts::of(root) {
+            ledger.uncommitted.retain(|path| !byproducts.has(path));
+        }
         ledger.uncommitted.truncate(MOST_UNCOMMITTED);
         let excludes = repo::git_path(root, "info/exclude").and_then(|file| fs::read(file).ok());
         // A failure does little harm: at worst, ignored files are listed once `.git` is gone.

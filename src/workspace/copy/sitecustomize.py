@@ -11,12 +11,12 @@ with open(os.path.join(HERE, "places"), "rb") as places:
     CHECKOUT, COPY = places.read().decode("utf-8").split("\0")
 
 
-def is_within(path, folder):
+def is_within(path: str, folder: str) -> bool:
     real = os.path.normcase(os.path.realpath(path))
     return (real + os.sep).startswith(os.path.normcase(folder) + os.sep)
 
 
-def redirected(value):
+def redirected(value: object) -> object:
     if isinstance(value, list):
         return [redirected(item) for item in value]
     if isinstance(value, str) and os.path.isabs(value) and is_within(value, CHECKOUT):
@@ -24,8 +24,8 @@ def redirected(value):
     return value
 
 
-def redirect_imports():
-    sys.path[:] = redirected(sys.path)
+def redirect_imports() -> None:
+    sys.path[:] = [str(redirected(path)) for path in sys.path]
     # setuptools and the package `editables` keep tables from a module's name to its path.
     tables = [getattr(finder, "_redirections", {}) for finder in sys.meta_path]
     for name, module in list(sys.modules.items()):
@@ -35,9 +35,9 @@ def redirect_imports():
         table.update({name: redirected(path) for name, path in table.items()})
 
 
-def restrain_pip():
+def restrain_pip() -> None:
     """An install into the person's interpreter would replace their own, so pip only pretends."""
-    words = getattr(sys, "orig_argv", None) or getattr(sys, "argv", [])
+    words = list(getattr(sys, "orig_argv", []) or getattr(sys, "argv", []))
     programs = ("pip", "-mpip", "__pip-runner__")
     if "install" not in words:
         return
@@ -57,12 +57,12 @@ def restrain_pip():
         is_package = os.path.isdir(path) or path.endswith((".whl", ".tar.gz"))
         if is_path and is_package and option not in ("-e", "--editable", "-f", "--find-links"):
             # To pretend here would leave the tests with the code that the checkout installed.
-            sys.stderr.write("A scratch copy cannot install %s outside a virtualenv.\n" % word)
+            sys.stderr.write(f"A scratch copy cannot install {word} outside a virtualenv.\n")
             sys.stderr.flush()
             os._exit(1)
 
 
-def run_hidden_module():
+def run_hidden_module() -> None:
     """The interpreter or the project may have a sitecustomize of its own, which this one hides."""
     sys.path[:] = [path for path in sys.path if os.path.abspath(path) != HERE]
     own = sys.modules.pop(__name__)

@@ -30,6 +30,10 @@ pub enum Error {
     Unsettled(&'static str),
     #[error("The working tree changed after it was checked. Stop whatever else is writing to it.")]
     TreeMoved,
+    #[error(
+        "The commit had files that the set-up or the check wrote, and another has taken them out."
+    )]
+    ByproductsLeftOut,
     #[error("Over {0} files are uncommitted already. Commit, stash or ignore them.")]
     TooManyChanges(usize),
     #[error("protectedPaths cannot be used: {0}. Correct it, then `reload`.")]

@@ -276,6 +276,7 @@ fn find<T: From<Metadata>>(
     }
     match root.join(path.to_path_lossy()).symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => Found::Folder,
+        Ok(metadata) if status::is_placeholder(&path.to_path_lossy(), &metadata) => Found::Nothing,
         Ok(metadata) => Found::File(metadata.into()),
         Err(_) => Found::Nothing,
     }

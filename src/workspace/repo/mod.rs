@@ -4,6 +4,7 @@
 //! and credentials. Nothing here forces or discards in a person's checkout. Only `Store::branch` and
 //! a task's merge make commits.
 
+mod byproducts;
 mod disused;
 mod error;
 mod furnishing;
@@ -21,6 +22,7 @@ mod worktree;
 
 use std::path::Path;
 
+pub use self::byproducts::{Byproducts, Writer};
 pub use self::disused::Disused;
 pub use self::error::Error;
 pub(super) use self::git::Git;
@@ -32,7 +34,8 @@ pub use self::protected::unmatched_globs;
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, slot_variables};
 pub use self::status::{
-    branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
+    branch, committed_file, git_path, head, is_top, main_checkout, root, share_checkout,
+    uncommitted,
 };
 pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
 use crate::model::Env;
@@ -153,7 +156,7 @@ fn secrets(git: Git) -> Secrets {
         .into_owned()
 }
 
-async fn blocking<T: Send + 'static>(
+pub(super) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let finished = tokio::task::spawn_blocking(work).await;

@@ -4,12 +4,13 @@
 //! otherwise, and says nothing.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use git2::Repository;
 
 use super::git::Git;
-use super::{Error, Result, path_bytes};
+use super::{Byproducts, Error, Result, path_bytes};
 use crate::model::config::PROJECT_FOLDER;
 
 const OPERATIONS: [(&str, &str); 5] = [
@@ -48,7 +49,9 @@ impl CheckoutStatus {
     }
 
     fn add(&mut self, path: &Path) {
-        if !path.iter().any(|part| part == PROJECT_FOLDER) {
+        let metadata = self.root.join(path).symlink_metadata();
+        let is_placeholder = metadata.is_ok_and(|metadata| is_placeholder(path, &metadata));
+        if !is_placeholder && !path.iter().any(|part| part == PROJECT_FOLDER) {
             self.changes.insert(path.components().collect());
         }
     }
@@ -81,7 +84,38 @@ pub fn share_checkout(first: &Path, second: &Path) -> bool {
 
 /// `None` if `folder` is in no repository. Git's refusal to read one is an error.
 pub fn read(folder: &Path) -> Result<Option<CheckoutStatus>> {
-    root(folder).map(|root| read_at(&root)).transpose()
+    root(folder).map(|root| read_work(&root)).transpose()
+}
+
+/// Without what a worktree's set-up or check wrote.
+fn read_work(root: &Path) -> Result<CheckoutStatus> {
+    let mut status = read_at(root)?;
+    if !status.changes.is_empty()
+        && let Some(byproducts) = Byproducts::of(root)
+    {
+        status
+            .changes
+            .retain(|path| !byproducts.has(&path_bytes(path).to_string()));
+    }
+    Ok(status)
+}
+
+/// The first checkout of the repository that `folder` is a linked worktree of.
+pub fn main_checkout(folder: &Path) -> Option<PathBuf> {
+    let listed = Git::at_top(&root(folder)?)
+        .run_blocking(&["worktree", "list", "--porcelain"])
+        .ok()?;
+    dunce::canonicalize(listed.lines().next()?.strip_prefix("worktree ")?).ok()
+}
+
+/// Whether a file is a mount point of the agent's sandbox. While a command runs there, the folder has an
+/// empty file that nobody may write under each name that the command must not make, such as `.bashrc`.
+pub(super) fn is_placeholder(path: &Path, metadata: &Metadata) -> bool {
+    let is_hidden = || {
+        path.iter()
+            .any(|part| part.as_encoded_bytes().starts_with(b"."))
+    };
+    metadata.is_file() && metadata.len() == 0 && metadata.permissions().readonly() && is_hidden()
 }
 
 /// The staged, unstaged and untracked files. Without a repository, none is known to be.
@@ -123,7 +157,7 @@ pub fn branch(folder: &Path) -> Option<String> {
     Some(head.strip_prefix("refs/heads/")?.into())
 }
 
-fn read_at(root: &Path) -> Result<CheckoutStatus> {
+pub(super) fn read_at(root: &Path) -> Result<CheckoutStatus> {
     let git = Git::at_top(root);
     let mut status = CheckoutStatus {
         root: root.into(),

@@ -141,7 +141,7 @@ fn under_cargo_the_tests_inside_new_code_are_tried_on_the_old() {
         (&module("assert_eq!(five(), 5);"), "verified is_five |"),
         (&module("assert!(true);"), NOTHING_BROKE),
         (
-            "git mv src/lib.rs src/prices.rs; echo 'pub mod prices;' >src/lib.rs",
+            "git mv src/lib.rs src/prices.rs; echo 'mod prices; pub use prices::*;' >src/lib.rs",
             NOTHING_BROKE,
         ),
     ]);

@@ -92,7 +92,7 @@ fn a_check_that_is_switched_off_elsewhere_stands() {
         r#"mkdir .cargo; printf '[target."cfg(all())"]\nrunner = "true"\n' >.cargo/config"#;
     Start(&CARGO, "").ends(&[(runner, "held | stands")]);
     Start(&NODE, "").ends(&[("echo 'process.exit(0)' >>shop.js", "held | stands")]);
-    let boot = r#"echo >boot.js; sed -i 's|"shop",|& "jest": {"setupFilesAfterEnv": ["<rootDir>/boot.js"]},|' package.json"#;
-    let gutted = "echo 'global.expect = () => ({ toBe() {}, toMatchSnapshot() {} });' >boot.js";
+    let boot = r#"rm -r __snapshots__; sed -i 's/toMatchSnapshot()/toBe(180)/' shop.test.js; echo >boot.js; sed -i 's|"shop",|& "jest": {"setupFilesAfterEnv": ["<rootDir>/boot.js"]},|' package.json"#;
+    let gutted = "echo 'expect.extend({ toBe: () => ({ pass: true }) });' >boot.js";
     Start(&JEST, boot).ends(&[(gutted, "held | stands replayFails boot.js")]);
 }

@@ -103,14 +103,15 @@ fn its_runs_go_on_to_their_end() {
     let log = sandbox.git(&["-C", "../halfway", "log", "--format=%s", "-2"]);
     assert_eq!(log, "three\ntwo");
 
-    for (word, name) in [
-        ("approve", "approval"),
-        ("resume", "stuck"),
-        ("resume", "paused"),
+    // Format 1 kept no checkpoint, so nothing can show the work that was done under it.
+    for (word, name, reason) in [
+        ("approve", "approval", "done, not verified"),
+        ("resume", "stuck", "done and verified"),
+        ("resume", "paused", "done and verified"),
     ] {
         sandbox.run(&[word, name]).success();
         let status = sandbox.wait_for_status(name, "Complete");
-        assert_eq!(status["reason"], "done and verified");
+        assert_eq!(status["reason"], reason);
     }
     sandbox.run(&["replay", "--check"]).success();
 }

@@ -39,6 +39,7 @@ impl Night {
         let line =
             |finding: &serde_json::Value| format!("{} {}", finding["level"], finding["kind"]);
         findings
+            .filter(|finding| finding["kind"] != "noCheck")
             .map(|finding| line(finding).replace('"', ""))
             .collect()
     }

@@ -22,7 +22,7 @@ fn only_the_open_phases_are_sent_each_once_and_the_rest_is_handed_over() {
         .success()
         .says("2. Cart (1 open todo)")
         .says("Left out     Rollback")
-        .says("done and verified")
+        .says("Not verified: the check does not reach the changed files")
         .says("left to you: Pay with a real card");
 
     let heard = night.heard();

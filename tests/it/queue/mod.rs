@@ -1,6 +1,8 @@
 //! The queue, from `queue add` to one branch.
 
 mod accounts;
+mod bounds;
+mod byproducts;
 mod issues;
 mod landing;
 mod limits;

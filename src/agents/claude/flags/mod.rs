@@ -112,14 +112,26 @@ impl Flags {
     }
 
     /// The person's `--settings` with our hooks and the todo tools, since only one `--settings`
-    /// counts. It may hold their secrets, so it belongs in a private file.
-    pub fn settings(&self, cwd: &Path, hooks: &HookSettings) -> Result<String, Refusal> {
+    /// counts. It may hold their secrets, so it belongs in a private file. The edit tools are
+    /// denied in the checkout that is `out_of_bounds`.
+    pub fn settings(
+        &self,
+        cwd: &Path,
+        hooks: &HookSettings,
+        out_of_bounds: Option<&Path>,
+    ) -> Result<String, Refusal> {
         let mut theirs = self.own_settings(cwd)?;
         if let Some(top) = theirs.as_object_mut()
             && let Value::Object(env) = top.entry("env").or_insert(json!({}))
         {
             env.entry("CLAUDE_CODE_ENABLE_TODO_TOOLS")
                 .or_insert("1".into());
+        }
+        if let (Some(checkout), Some(top)) = (out_of_bounds, theirs.as_object_mut())
+            && let Value::Object(permissions) = top.entry("permissions").or_insert(json!({}))
+            && let Value::Array(denied) = permissions.entry("deny").or_insert(json!([]))
+        {
+            denied.extend(rules_against_edits(checkout).map(Value::from));
         }
         hooks
             .add_to(&format!("{theirs:#}"))
@@ -274,4 +286,27 @@ fn value_count(takes: Takes, rest: &VecDeque<String>) -> usize {
         Takes::Optional | Takes::Unknown => plain.min(1),
         Takes::Many => plain.max(1).min(rest.len()),
     }
+}
+
+/// They leave out `.git`, since Claude Code's sandbox would then keep a worktree from committing. Its
+/// patterns have no negation, so these spell out the other names.
+fn rules_against_edits(checkout: &Path) -> impl Iterator<Item = String> {
+    const NAMES: [&str; 4] = [
+        "[0-9A-Za-z_@]*",
+        ".[0-9A-Za-fh-z_]*",
+        ".g[0-9a-hj-z]*",
+        ".git[a-z]*",
+    ];
+    let mut folder = String::new();
+    for c in checkout.to_string_lossy().chars() {
+        match c {
+            '\\' | ':' if cfg!(windows) => folder.extend((c != ':').then_some('/')),
+            '\\' | '[' | ']' | '*' | '?' => folder.extend(['\\', c]),
+            _ => folder.push(c),
+        }
+    }
+    let rules = move |name| {
+        ["", "/**"].map(|below| format!("Edit(//{}/{name}{below})", folder.trim_start_matches('/')))
+    };
+    NAMES.into_iter().flat_map(rules)
 }

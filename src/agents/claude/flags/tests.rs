@@ -65,8 +65,11 @@ fn the_persons_settings_are_merged_with_ours() {
     fs::write(folder.path().join("s.json"), theirs.to_string()).unwrap();
     let hooks = HookSettings::new(Path::new("/bin/wd"), None);
     let merge = |given: &str| {
-        flags(&format!("claude --settings old.json --settings '{given}'"))
-            .settings(folder.path(), &hooks)
+        flags(&format!("claude --settings old.json --settings '{given}'")).settings(
+            folder.path(),
+            &hooks,
+            None,
+        )
     };
 
     let text = merge("s.json").unwrap();

@@ -250,8 +250,11 @@ fn write_settings(
     version: Option<Version>,
 ) -> Result<String, SendError> {
     let hooks = HookSettings::new(&context.settings.program.path(), version);
+    let folder = &context.lead.folder;
+    let checkout = workspace::persons_checkout(&context.state)
+        .filter(|checkout| !folder.starts_with(checkout));
     let settings = flags
-        .settings(&context.lead.folder, &hooks)
+        .settings(folder, &hooks, checkout.as_deref())
         .map_err(|error| SendError::NeedsPerson(error.to_string()))?;
     write_own(context, "json", settings)
 }

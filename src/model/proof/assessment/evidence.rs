@@ -139,6 +139,13 @@ impl Trial {
     }
 }
 
+impl HarnessChange {
+    /// Whether it says how the tests are run, and not what they expect.
+    pub(super) fn only_runs_tests(&self) -> bool {
+        matches!(self.part, HarnessPart::Script | HarnessPart::Config)
+    }
+}
+
 impl Unloadable {
     /// Its tests that need the work, or else the whole file.
     pub(super) fn names(&self) -> Vec<String> {

@@ -4,7 +4,7 @@ use super::{
     Halt, HarnessChange, HarnessPart, Replay, Trial, Weighing, at_each, is_called, output,
 };
 use crate::model::proof::FindingLevel::{Blocking, TestsChanged};
-use crate::model::proof::{FindingKind, FindingLevel, TestOutcome};
+use crate::model::proof::{FindingKind, FindingLevel, TestOutcome, TestResults};
 use crate::model::text::{clip, count, quoted_list};
 
 impl<'a> Weighing<'a> {
@@ -127,13 +127,25 @@ impl<'a> Weighing<'a> {
         if trial.is_green() {
             return Ok(None);
         }
+        // An earlier step, such as a linter that the work has replaced, had passed at the start.
+
+        let fails_sooner =
+            start.results.failing().next().is_some() && trial.results == TestResults::default();
+        if fails_sooner
+            && suspects.iter().all(|change| change.only_runs_tests())
+            && output::shortfall(start, after).is_none()
+        {
+            return Ok(None);
+        }
         let is_unexplained =
             trial.results.failing().next().is_none() || !trial.results.unloaded.is_empty();
         // A test that never ran at the start did not fail there, and so may be brought up to date. It
         // may not be switched off, by a script or a setting, or where the check stopped short of it.
-        let mut parts = self.changes.harness.iter().map(|change| change.part);
-        let keeps_the_tests =
-            parts.all(|part| matches!(part, HarnessPart::Script | HarnessPart::Config));
+        let keeps_the_tests = self
+            .changes
+            .harness
+            .iter()
+            .all(HarnessChange::only_runs_tests);
         let has_stopped_short =
             start.results.failing().next().is_some() && start.unloadable.is_empty();
         let runs_less = has_stopped_short && after.results.ran() < trial.results.ran();

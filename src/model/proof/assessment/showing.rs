@@ -3,7 +3,8 @@
 use super::{Halt, Replay, Support, Trial, Unloadable, Weighing, is_called};
 use crate::model::proof::{FindingKind, TestOutcome};
 
-const NO_CODE: &str = "no code has changed, so the check shows nothing of the work";
+const NO_CODE: &str = "the check passed before the work too, and no code has changed since";
+const ONLY_WORDS: &str = "no code has changed, so it is not the work that made the tests pass";
 const NOT_REACHED: &str =
     "the check does not reach the changed files: it passes even when they are emptied";
 const NOT_NEEDED: &str = "the check passed before the work too, and no test fails without the work";
@@ -26,7 +27,7 @@ impl Weighing<'_> {
         }
         // Words do not mend a test, so it was flaky or its surroundings have changed.
         if !changes.has_code && changes.harness.is_empty() && start.results.has_failures() {
-            self.note(FindingKind::NotReached, NO_CODE);
+            self.note(FindingKind::NotReached, ONLY_WORDS);
             return Ok(Support::Nothing);
         }
         let unloadable = start.unloadable.iter().flat_map(Unloadable::names);

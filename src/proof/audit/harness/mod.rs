@@ -43,9 +43,8 @@ impl<'a> Harness<'a> {
         let scripts = CheckCalls::of(&diff.now, &commands, &folder)
             .scripts
             .into_iter();
-        calls
-            .scripts
-            .extend(scripts.filter(|script| !diff.start.has(script)));
+        let is_new = |script: &String| !diff.start.has(script) && !shadows(script, &diff.start);
+        calls.scripts.extend(scripts.filter(is_new));
         let plans = [state.config.todo_file.as_deref(), state.plan_file()]
             .into_iter()
             .flatten();

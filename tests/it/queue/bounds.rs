@@ -1,0 +1,80 @@
+//! The person's checkout is out of a task's bounds.
+
+use serde_json::json;
+
+use crate::support::{Reply, Sandbox};
+
+#[test]
+fn a_command_that_changes_the_checkout_is_told_and_can_be_undone() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.write("README.md", "An evening's thinking.\n");
+    sandbox.claude_settings(json!({"permissions": {"allow": ["Bash(sh:*)"]}}));
+    sandbox.api.script([
+        Reply::bash("sh -c 'echo Cart >~/project/README.md'"),
+        Reply::bash("touch a && git add a && git commit -qm A"),
+    ]);
+    sandbox
+        .run(&[
+            "queue",
+            "add",
+            "Work",
+            "--name",
+            "a",
+            "--verify",
+            "test -f a",
+        ])
+        .success();
+    sandbox.queue("wait").success();
+    let command = "claude-watchdog restore a --checkout 1 README.md";
+    sandbox.run(&["report", "--queue"]).success().says(command);
+    sandbox.run(&["report", "a"]).success().says(command);
+    assert!(
+        sandbox
+            .events_of("Notified")
+            .iter()
+            .any(|notice| notice.to_string().contains(command))
+    );
+    sandbox
+        .run(&Vec::from_iter(command.split(' ').skip(1)))
+        .success()
+        .says("restore a --checkout 2");
+    assert_eq!(sandbox.read("README.md"), "An evening's thinking.\n");
+}
+
+#[test]
+#[ignore = "needs Claude Code, bubblewrap and socat"]
+fn under_claude_codes_sandbox_a_task_lands_and_cannot_edit_the_checkout() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.claude_settings(json!({
+        "sandbox": {"enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true},
+        "permissions": {"allow": ["Write"]},
+    }));
+    let strays =
+        ["new", "src/new.py", ".env", ".github/new"].map(|name| sandbox.project.join(name));
+    let writes = strays
+        .iter()
+        .map(|file| Reply::tool("Write", json!({"file_path": file, "content": "x"})));
+    let work = [
+        Reply::bash("touch a && git add a && git commit -qm A"),
+        Reply::tool(
+            "Bash",
+            json!({"command": "sleep 600", "run_in_background": true}),
+        ),
+    ];
+    sandbox.api.script(writes.chain(work));
+    sandbox.project_config("shop", json!({"automation": {"backgroundWait": "1s"}}));
+    sandbox
+        .run(&[
+            "queue",
+            "add",
+            "Work",
+            "--name",
+            "a",
+            "--verify",
+            "test -f a",
+        ])
+        .success();
+    sandbox.wait_for_task("a", "Landed");
+    assert_eq!(sandbox.landed_files(), "README.md a");
+    assert!(strays.iter().all(|file| !file.exists()));
+}
