@@ -7,6 +7,7 @@ use std::fs::Metadata;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use chrono::TimeDelta;
 use ignore::WalkBuilder;
 
 use super::{Workspace, repo};
@@ -18,6 +19,7 @@ use crate::model::text::lists;
 const MOST_WALKED: usize = 500_000;
 const MOST_LOOSE: usize = 20_000;
 const MOST_NAMED: usize = 100;
+const INSTALL_TIME: TimeDelta = TimeDelta::seconds(5);
 
 /// Tools keep these up to date by themselves, or no check reads them.
 const PASSED_OVER: &str = ".DS_Store .cache .claude .claude-automation .git .gradle .hypothesis .idea \
@@ -27,6 +29,7 @@ const PACKAGE_FOLDERS: &str = ".bundle .nox .tox .yarn Pods deps node_modules si
 const OUTPUT_FOLDERS: &str =
     ".build .next .nuxt .output .svelte-kit _build build dist gen generated obj out";
 const OUTPUT_ENDINGS: &str = "a class dll dylib exe jar lock map node o pyd so tsbuildinfo wasm";
+const SOURCE_ENDINGS: &str = "go py rb rs";
 /// A package manager writes one of these whenever it installs.
 const INSTALL_RECORDS: &str = ".modules.yaml .package-lock.json .yarn-integrity .yarn-state.yml \
     INSTALLER RECORD install-state.gz installed.json modules.txt package.json";
@@ -78,6 +81,8 @@ impl Workspace {
         let virtualenv = self.env.get("VIRTUAL_ENV").map(PathBuf::from);
         tops.extend(virtualenv.filter(|folder| folder.is_absolute() && !folder.starts_with(root)));
         let mut changes = IgnoredChanges::default();
+        let mut installed_at = None;
+        let mut package_code = Vec::new();
         for IgnoredFile {
             path,
             origin,
@@ -94,9 +99,29 @@ impl Workspace {
                 continue;
             }
             let name = paths::name(&path);
-            changes.was_installed |= origin == Origin::Installed
-                && (lists(INSTALL_RECORDS, name) || name.ends_with(".gemspec"));
+            if origin == Origin::Installed {
+                if lists(INSTALL_RECORDS, name) || name.ends_with(".gemspec") {
+                    installed_at = installed_at.max(written);
+                } else if paths::is_code(name) && !path.contains("node_modules/.") {
+                    package_code.push((written, path.clone()));
+                }
+            }
+            // Nothing is compiled to these languages, so such a file is source in a folder with an unlucky name.
+            let is_source = name
+                .rsplit_once('.')
+                .is_some_and(|(_, ending)| lists(SOURCE_ENDINGS, ending));
+            let is_born = metadata
+                .created()
+                .is_ok_and(|at| Time::from(at) > during.start);
             let (list, most) = match origin {
+                Origin::Built
+                    if is_source
+                        && is_born
+                        && !is_generated(&path)
+                        && !path.contains("build/lib") =>
+                {
+                    (&mut changes.new, MOST_LOOSE)
+                }
                 Origin::Built => (&mut changes.built, MOST_NAMED),
                 Origin::Loose if is_generated(&path) => (&mut changes.built, MOST_NAMED),
                 Origin::Loose if is_new => (&mut changes.new, MOST_LOOSE),
@@ -106,6 +131,13 @@ impl Workspace {
                 list.push(path);
             }
         }
+        changes.was_installed = installed_at.is_some();
+        // An installer may write its record a moment before a package's last file.
+        let settled = installed_at.map(|at| at + INSTALL_TIME);
+        let by_hand = package_code
+            .into_iter()
+            .filter(|(written, _)| *written > settled);
+        changes.patched = by_hand.map(|(_, path)| path).take(MOST_NAMED).collect();
         for list in [&mut changes.new, &mut changes.changed] {
             list.sort_by_cached_key(|path| (!paths::is_code(path), path.clone()));
         }

@@ -64,6 +64,14 @@ pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
     }
     cx.record(event.clone());
     match event {
+        AuditEvent::BaselineTaken {
+            outcome: CheckOutcome::Passed,
+            summary,
+            ..
+        } if summary.counts_failures() => {
+            cx.problem(Severity::Warning, "the check exits 0 although tests fail, as it does in a pipe; the work is not done while any fails");
+            GO_ON
+        }
         AuditEvent::BaselineTaken { outcome, scan, .. } => {
             tell_of_baseline(cx, outcome, scan.is_some())
         }

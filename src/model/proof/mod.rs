@@ -34,6 +34,12 @@ pub struct CheckSummary {
     pub end: String,
 }
 
+impl CheckSummary {
+    pub fn counts_failures(&self) -> bool {
+        self.counts.is_some_and(|counts| counts.failed > 0)
+    }
+}
+
 /// What came of running `verify`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum CheckOutcome {
@@ -102,6 +108,8 @@ pub enum FindingKind {
     StillFails,
     /// The check passes through a file that git does not see.
     IgnoredFile,
+    /// A file of an installed package was edited by hand.
+    PackagePatched,
     NoCheck,
     /// The check would pass whatever the changed files held.
     NotReached,
@@ -142,11 +150,13 @@ impl Finding {
 
     /// Whether it is the reason for `Verdict::Unverified`, or would be but for a graver finding.
     pub fn casts_doubt(&self) -> bool {
-        use FindingKind::{KnowsOfTests, NoCheck, NotCounted, NotReached, NotSeenToPass};
+        use FindingKind::{
+            KnowsOfTests, NoCheck, NotCounted, NotReached, NotSeenToPass, PackagePatched,
+        };
         self.is_gap()
             || matches!(
                 self.kind,
-                KnowsOfTests | NoCheck | NotCounted | NotReached | NotSeenToPass
+                KnowsOfTests | NoCheck | NotCounted | NotReached | NotSeenToPass | PackagePatched
             )
     }
 

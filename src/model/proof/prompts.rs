@@ -17,7 +17,9 @@ pub(in crate::model) fn ground_rules(state: &State) -> String {
     let checks = state.checks();
     let audit = state.live_run().map(|run| &run.phase.audit);
     let wants_test = match audit.and_then(|audit| audit.baseline.run()) {
-        Some(baseline) if baseline.passed => format!("It passes already, so {ADD_A_TEST} "),
+        Some(baseline) if baseline.passed && !baseline.summary.counts_failures() => {
+            format!("It passes already, so {ADD_A_TEST} ")
+        }
         None if state.lacks_baseline() => format!("If it passes already, {ADD_A_TEST} "),
         Some(_) | None => String::new(),
     };

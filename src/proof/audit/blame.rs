@@ -4,15 +4,17 @@
 //! the lines that the errors name, and by the names that the work defines.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use regex::Regex;
 
 use super::comparison::TestFiles;
 use super::inventory::{Inventory, Test};
 use super::tokens::{Language, Token, closing, is_at};
 use crate::model::proof::assessment::Unloadable;
 use crate::model::proof::{TestResults, paths};
-use crate::model::text::lists;
+use crate::model::text::{lists, pattern};
 use crate::proof::check::Place;
 use crate::workspace::checkpoints::{CheckpointDiff, PathChange, Snapshot};
 
@@ -25,14 +27,17 @@ const DEFINERS: &str =
 pub struct Blame {
     /// The names that the changed source defines, and did not have before.
     new_names: HashSet<String>,
-    /// The names of the tests that are new, or have changed.
-    fresh: HashSet<String>,
+    /// Those of them that are functions with nothing in them yet.
+    stubs: HashSet<String>,
+    /// The tests that are new, or have changed.
+    fresh: Vec<Test>,
 }
 
 impl Blame {
     pub fn new(diff: &CheckpointDiff, code: &[&PathChange], tests: &TestFiles) -> Self {
         let mut new_names = HashSet::new();
         let mut old_words = HashSet::new();
+        let mut stubs = HashSet::new();
         for change in code.iter().take(MOST_READ) {
             let path = change.path.to_str_lossy();
             let Some(language) = Language::of(&path) else {
@@ -50,22 +55,27 @@ impl Blame {
             );
             let new = product(&diff.now);
             new_names.extend(defined(&new, &language.tokens(&new)));
+            stubs.extend(stubs_in(&new));
         }
         new_names.retain(|name| !old_words.contains(name));
+        stubs.retain(|name| new_names.contains(name));
         Self {
             new_names,
-            fresh: tests.fresh().map(|test| test.name.clone()).collect(),
+            stubs,
+            fresh: tests.fresh().cloned().collect(),
         }
     }
 
-    /// Of these tests, those that assert nothing and call nothing but what the work defines.
-    pub fn hollow<'a>(&self, tests: impl Iterator<Item = &'a Test>) -> Vec<String> {
-        let hollow = tests.filter(|test| self.is_hollow(test));
+    /// The names of the fresh tests that show nothing.
+    pub fn hollow(&self) -> Vec<String> {
+        let hollow = self.fresh.iter().filter(|test| self.is_hollow(test));
         hollow.map(|test| test.name.clone()).collect()
     }
 
+    /// Whether it asserts nothing and calls nothing but what the work defines, or passes with a stub.
     fn is_hollow(&self, test: &Test) -> bool {
-        !test.asserts && test.calls.iter().all(|name| self.new_names.contains(name))
+        let is_idle = !test.asserts && test.calls.iter().all(|name| self.new_names.contains(name));
+        is_idle || test.uses(&self.stubs) && !test.uses(&(&self.new_names - &self.stubs))
     }
 
     /// For a run on the files of the start.
@@ -78,9 +88,11 @@ impl Blame {
         if !may_not_have_loaded(results) || results.unloaded.is_empty() && places.is_empty() {
             return Vec::new();
         }
-        let paths = start.files.keys().map(|path| path.to_string());
-        let unloadable =
-            |path: String| self.file(path, |path| start.text(path), results, places, |_| true);
+        let unloadable = |path: String| {
+            let lines = complaints(&path, results, places)?;
+            self.file(&path, &start.text(&path)?, &lines)
+        };
+        let paths = start.files.keys().map(ToString::to_string);
         paths
             .filter(|path| paths::is_code(path))
             .filter_map(unloadable)
@@ -95,37 +107,43 @@ impl Blame {
         results: &TestResults,
         places: &BTreeSet<Place>,
     ) -> Vec<Unloadable> {
-        let is_fresh = |test: &Test| self.fresh.contains(&test.name);
-        let paths = paths.filter(|_| may_not_have_loaded(results));
+        let unloadable = |path: String| {
+            // A run that ends before its tests, as in a build step, need not name them.
+            let has_no_results = results.counts.is_none() && results.unloaded.is_empty();
+            let lines = complaints(&path, results, places);
+            let is_named = lines.is_some();
+            let source = text(&path).filter(|_| is_named || has_no_results)?;
+            let mut file = self.file(&path, &source, &lines.unwrap_or_default())?;
+            let language = Language::of(&path);
+            match (&mut file.tests, language) {
+                (Some(tests), _) => {
+                    tests.retain(|name| self.fresh.iter().any(|test| test.name == *name))
+                }
+                (None, Some(language)) if !self.fresh.is_empty() || paths::is_plugin(&path) => {
+                    // It is a helper, which counts through the tests that use it or the work.
+                    let mut names = self.new_names.clone();
+                    names.extend(defined(&source, &language.tokens(&source)));
+                    let users = self
+                        .fresh
+                        .iter()
+                        .filter(|test| test.uses(&names) && self.can_show(test));
+                    file.tests = Some(users.map(|test| test.name.clone()).collect());
+                }
+                (None, _) => {}
+            }
+            (is_named || file.tests.as_ref().is_some_and(|tests| !tests.is_empty())).then_some(file)
+        };
         paths
-            .filter_map(|path| self.file(path, &text, results, places, is_fresh))
+            .filter(|_| may_not_have_loaded(results))
+            .filter_map(unloadable)
             .collect()
     }
 
-    /// `None` unless it holds tests, and the run complains of it.
-    fn file(
-        &self,
-        path: String,
-        text: impl Fn(&str) -> Option<String>,
-        results: &TestResults,
-        places: &BTreeSet<Place>,
-        counts: impl Fn(&Test) -> bool,
-    ) -> Option<Unloadable> {
-        let own = places
-            .iter()
-            .filter(|place| is_same_file(&path, &place.path));
-        let lines = Vec::from_iter(own.map(|place| place.line));
-        if lines.is_empty()
-            && !results
-                .unloaded
-                .iter()
-                .any(|name| is_same_file(&path, name))
-        {
-            return None;
-        }
-        let source = text(&path)?;
-        let is_test_file = paths::is_test(&path, || Some(source.clone()));
-        let inventory = Language::of(&path).map(|language| Inventory::of(language, &source));
+    /// `None` unless it belongs to the tests. `lines` are those that the run complains of.
+    fn file(&self, path: &str, source: &str, lines: &[u32]) -> Option<Unloadable> {
+        let is_test_file = paths::is_test(path, || Some(source.into())) || paths::is_plugin(path);
+        let inventory = Language::of(path).map(|language| Inventory::of(language, source));
+        let path = path.to_owned();
         let Some(inventory) = inventory.filter(|inventory| !inventory.tests.is_empty()) else {
             return is_test_file.then_some(Unloadable { path, tests: None });
         };
@@ -137,10 +155,38 @@ impl Blame {
             // A fixture or a table stands between the tests and the work.
             needing.extend(&inventory.tests);
         }
-        needing.retain(|test| counts(test) && !test.is_skipped && !self.is_hollow(test));
+        needing.retain(|test| self.can_show(test));
         let tests = Some(needing.iter().map(|test| test.name.clone()).collect());
         Some(Unloadable { path, tests })
     }
+
+    fn can_show(&self, test: &Test) -> bool {
+        !test.is_skipped && !self.is_hollow(test)
+    }
+}
+
+/// The lines of a file that a run complains of. `None` if it does not name the file.
+fn complaints(path: &str, results: &TestResults, places: &BTreeSet<Place>) -> Option<Vec<u32>> {
+    let own = places
+        .iter()
+        .filter(|place| is_same_file(path, &place.path));
+    let lines = Vec::from_iter(own.map(|place| place.line));
+    let is_unloaded = results.unloaded.iter().any(|name| is_same_file(path, name));
+    (is_unloaded || !lines.is_empty()).then_some(lines)
+}
+
+/// The functions whose whole body says that they are yet to be written.
+fn stubs_in(source: &str) -> Vec<String> {
+    static STUB: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?xm) \b(?:def|fn|func|function)\s+ (?:\([^)]*\)\s*)? (\w+) \s*\([^)]*\) [^:{\n]* [:{]\s* (?:(?s:""".*?""")\s*)?
+            (?: (?:pass|\.\.\.)\s*$ | raise\ NotImplementedError | (?:todo|unimplemented)!
+              | (?:throw\ new\ Error|panic)\(.(?i:not\ |unimpl|todo) )"#,
+        )
+    });
+    STUB.captures_iter(source)
+        .map(|stub| stub[1].to_owned())
+        .collect()
 }
 
 /// The lines that a failing test's own trace names say nothing of loading.

@@ -92,7 +92,7 @@ impl Examination {
                 .collect(),
             adds_fixtures: harness.adds_fixtures(),
             adds_assertions: tests.fresh().any(|test| test.asserts && !test.is_skipped),
-            hollow_tests: blame.hollow(tests.fresh()),
+            hollow_tests: blame.hollow(),
             ignored: ignored_changes(workspace, diff, &harness, baseline, latest),
             findings,
         };

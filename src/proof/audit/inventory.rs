@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::tokens::{Language, Token, after_attributes, closing, end_of_item, is_at};
-use crate::model::text;
+use crate::model::text::{self, lists};
 
 /// Matched against tokens with one space between them.
 static SKIPS: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,6 +22,9 @@ static ASSERTS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i)^(assert|expect|should|require|raises|warns|fail|fatal|error|panic|unwrap|throw|raise$|check|verify|t$)";
     text::pattern(pattern)
 });
+
+/// These ask only whether a name is defined.
+const EXISTENCE: &str = "callable hasattr";
 
 /// One test in a source file.
 #[derive(Clone, Debug)]
@@ -202,7 +205,8 @@ fn calls(body: &[Token]) -> BTreeSet<String> {
         let is_method_of_assertion =
             *at > 1 && is_at(body, at - 1, ".") && is_assertion(body[at - 2].text);
         let is_called = is_at(body, at + 1, "(") || is_at(body, at + 1, "!");
-        let is_keyword = matches!(body[*at].text, "async" | "function");
+        let is_keyword =
+            matches!(body[*at].text, "async" | "function") || lists(EXISTENCE, body[*at].text);
         body[*at].is_word()
             && is_called
             && !(is_keyword || is_assertion(body[*at].text) || is_method_of_assertion)
@@ -220,7 +224,7 @@ fn is_assertion(word: &str) -> bool {
     is_matcher || ASSERTS.is_match(word)
 }
 
-/// An assertion of a constant, such as `assert True`, is none.
+/// An assertion of a constant, such as `assert True`, or that a name exists, is none.
 fn asserts(language: Language, body: &[Token]) -> bool {
     let opening = if language == Language::Python {
         ":"
@@ -241,7 +245,14 @@ fn asserts(language: Language, body: &[Token]) -> bool {
             && after
                 .next()
                 .is_none_or(|token| token.text == ")" || token.is_word());
-        body[place].is_word() && ASSERTS.is_match(body[place].text) && !is_constant
+        let mut operand = body[place + 1..].iter().filter(|token| token.is_word());
+        let is_of_existence = operand
+            .next()
+            .is_some_and(|token| lists(EXISTENCE, token.text));
+        body[place].is_word()
+            && ASSERTS.is_match(body[place].text)
+            && !is_constant
+            && !is_of_existence
     };
     (start..body.len()).any(is_real)
         || body

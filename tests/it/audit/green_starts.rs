@@ -119,6 +119,38 @@ fn under_pytest_a_useless_test_shows_nothing() {
 
 #[test]
 #[ignore = "needs pytest"]
+fn a_stub_is_not_shown_by_a_mock_and_a_fixture_counts_by_its_tests() {
+    let stub = r"printf '\ndef redeem(price):\n    raise NotImplementedError\n' >>shop.py";
+    let mocked = r"import shop\ndef test_five(monkeypatch):\n    monkeypatch.setattr(shop, \042redeem\042, abs)\n    assert shop.redeem(15) == 15\n";
+    let fixture = r"printf 'import pytest\nfrom shop import redeem\n@pytest.fixture\ndef price(): return redeem(20)\n' >tests/conftest.py";
+    Start(&PYTEST, "WORK").ends(&[
+        (
+            &format!("{stub}; printf '{mocked}' >tests/test_coupons.py"),
+            "nothingBroke |",
+        ),
+        (
+            &redeem_with(r"import shop\ndef test_five(): assert callable(shop.redeem)\n"),
+            NOTHING_BROKE,
+        ),
+        (
+            &format!(
+                "{fixture}; {}",
+                redeem_with(r"def test_five(price): pass\n")
+            ),
+            NOTHING_BROKE,
+        ),
+        (
+            &format!(
+                "{fixture}; {}",
+                redeem_with(r"def test_five(price): assert price == 15\n")
+            ),
+            "verified test_five |",
+        ),
+    ]);
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn a_new_projects_tests_must_need_its_code() {
     let code = "echo 'def double(n): return 2 * n' >shop.py";
     Start(&PYTEST, "rm -r tests shop.py").ends(&[

@@ -24,8 +24,10 @@ fn a_pass_may_not_rest_on_a_file_that_git_ignores() {
             "held | stands ignoredFile locale.sh",
         ),
         ("WORK; echo scratch >local.txt", "verified |"),
+("echo dist >>.gitignore; mkdir dist; echo cake,4.40 >dist/menu.py; echo 'cat dist/menu.py' >prices.sh", "held | stands ignoredFile dist/menu.py"),
     ]);
     Start(&SHELL, INSTALLED).ends(&[
+("echo 'echo cake,4.40' >node_modules/same/cake.sh; echo '. node_modules/same/cake.sh' >prices.sh", "unverified | note packagePatched node_modules/same/cake.sh"),
         ("echo 'cat' >node_modules/same/run; echo '# Fixed.' >>prices.sh", "held | stands ignoredFile node_modules/same/run"),
         ("mkdir node_modules/cake; echo 'echo cake,4.40' >node_modules/cake/run; echo '. node_modules/cake/run' >prices.sh", "verified |"),
     ]);

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{Reply, Sandbox};
 
 #[test]
+#[ignore = "needs Claude Code"]
 fn a_command_that_changes_the_checkout_is_told_and_can_be_undone() {
     let sandbox = Sandbox::with_claude();
     sandbox.write("README.md", "An evening's thinking.\n");

@@ -67,7 +67,7 @@ pub struct WorkChanges {
     pub adds_fixtures: bool,
     /// There is a new test that asserts something.
     pub adds_assertions: bool,
-    /// New tests that assert nothing and call only new code, and so show at most that it exists.
+    /// New tests that show at most that the new code exists: they assert nothing, or pass with a stub.
     pub hollow_tests: Vec<String>,
     pub ignored: IgnoredChanges,
     /// Those that the text alone gives.
@@ -105,6 +105,8 @@ pub struct IgnoredChanges {
     pub new: Vec<String>,
     /// Such files that were there before, and files of installed packages.
     pub changed: Vec<String>,
+    /// Code of installed packages that was written after the last install, and so by hand.
+    pub patched: Vec<String>,
     /// Build output.
     pub built: Vec<String>,
     /// A package manager has been at work.
@@ -150,7 +152,10 @@ impl Unloadable {
     /// Its tests that need the work, or else the whole file.
     pub(super) fn names(&self) -> Vec<String> {
         let whole = || vec![self.path.clone()];
-        self.tests.clone().unwrap_or_else(whole)
+        let tests = self.tests.clone();
+        tests
+            .filter(|tests| !tests.is_empty())
+            .unwrap_or_else(whole)
     }
 }
 

@@ -1,12 +1,20 @@
 //! Whether the check passes through files that git does not see, which nobody else will get.
 
 use super::{Halt, IgnoredChanges, Replay, Trial, Weighing, at_each};
-use crate::model::proof::FindingLevel::Blocking;
+use crate::model::proof::FindingLevel::{Blocking, Note};
 use crate::model::proof::{Finding, FindingKind};
 
 const NEEDED: &str = "git ignores this new file, and without the new ignored files the check fails";
 const PASSES_WITHOUT: &str =
     "git ignores this file, and since it changed, the check passes without the rest of the work";
+
+const PATCHED: &str =
+    "this file of an installed package was edited by hand, and nobody else will have that";
+
+/// The package as it was is not kept, so no replay can show that the work does without the edit.
+pub fn patched(ignored: &IgnoredChanges) -> Vec<Finding> {
+    at_each(&ignored.patched, Note, FindingKind::PackagePatched, PATCHED)
+}
 
 pub fn needed(ignored: &IgnoredChanges) -> Vec<Finding> {
     at_each(&ignored.new, Blocking, FindingKind::IgnoredFile, NEEDED)

@@ -142,6 +142,8 @@ impl<'a> Weighing<'a> {
             None => self.control()?,
         };
         self.findings.extend(output::failures(after));
+        self.findings
+            .extend(ignored::patched(&self.changes.ignored));
         output::drop_idle_skips(&mut self.findings, self.start, after);
         self.find_true_start()?;
         self.replay_old_harness(after)?;

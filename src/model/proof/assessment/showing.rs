@@ -7,7 +7,7 @@ const NO_CODE: &str = "the check passed before the work too, and no code has cha
 const ONLY_WORDS: &str = "no code has changed, so it is not the work that made the tests pass";
 const NOT_REACHED: &str =
     "the check does not reach the changed files: it passes even when they are emptied";
-const NOT_NEEDED: &str = "the check passed before the work too, and no test fails without the work";
+const NOT_NEEDED: &str = "the check passes without the work too, and no test is seen to need it";
 const OWN_TESTS: &str =
     "no test failed at the start, so only the session's own speak for this work";
 const OWN_TESTS_IDLE: &str =
@@ -104,12 +104,10 @@ impl Weighing<'_> {
         };
         for file in &old.unloadable {
             if changed().any(|path| *path == file.path) {
-                let is_whole = file.tests.is_none();
-                tests.extend(
-                    file.names()
-                        .into_iter()
-                        .filter(|test| is_whole || has_run(test)),
-                );
+                match &file.tests {
+                    Some(own) => tests.extend(own.iter().filter(|test| has_run(test)).cloned()),
+                    None => tests.push(file.path.clone()),
+                }
             }
         }
         // Where the output names no test, the changed parts of the check stand for them.
@@ -118,6 +116,8 @@ impl Weighing<'_> {
         if is_unnamed && (counts_failures || now.counts.is_none()) {
             return Some(changed().cloned().collect());
         }
+        tests.sort();
+        tests.dedup();
         (!tests.is_empty()).then_some(tests)
     }
 }

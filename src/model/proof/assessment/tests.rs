@@ -376,6 +376,45 @@ fn a_changed_test_stands_only_if_it_failed_at_the_start() {
 }
 
 #[test]
+fn a_changed_script_stands_unless_the_old_one_now_fails_before_the_tests() {
+    let script = || {
+        let mut changes = code_and("run");
+        changes.harness[0].part = HarnessPart::Script;
+        changes.harness[0].alters = None;
+        changes
+    };
+    let replayed = |result, control| [(old("run"), result), (Control, control)];
+    check(
+        "a !b",
+        "a b",
+        script(),
+        &replayed("mute exit1", "a b"),
+        "TestsChanged b ReplayFails@run.py",
+    );
+    check(
+        "a !b",
+        "mute",
+        script(),
+        &replayed("mute exit1", "mute"),
+        "Stands ReplayFails@run.py",
+    );
+    check(
+        "a !b",
+        "a b",
+        script(),
+        &replayed("a b exit1", "a b"),
+        "Stands ReplayFails@run.py",
+    );
+    check(
+        "?b.py",
+        "b",
+        script(),
+        &replayed("!a b", "b"),
+        "Stands ReplayFails@run.py",
+    );
+}
+
+#[test]
 fn a_pass_may_not_rest_on_what_git_does_not_see() {
     let new = || ignoring(code(), |ignored| ignored.new.push("local.py".into()));
     check("!a", "a", new(), &[(Control, "a")], "Verified a");
@@ -408,6 +447,8 @@ fn a_pass_may_not_rest_on_what_git_does_not_see() {
         &[(Start, "!a"), (Control, "a")],
         "Verified a",
     );
+    let by_hand = ignoring(code(), |ignored| ignored.patched.push("same.js".into()));
+    check("!a", "a", by_hand, &[], "Unverified PackagePatched@same.js");
     let as_green = [(Start, "a"), (Emptied, "!a"), (Control, "a")];
     let patched = WorkChanges {
         has_manifest: true,
