@@ -47,8 +47,12 @@ pub trait Agent: Sync {
     /// Flags for a trial that is cheap and can touch nothing.
     fn trial_flags(&self) -> &'static [&'static str];
 
-    /// `env` without the marks of an enclosing session, for a session or a check.
+    /// `env` without the marks of an enclosing session, for a session.
     fn child_env(&self, env: &Env) -> Env;
+
+    /// What the commands of a lead that was started with `env` get, less its sign-in. A check and
+    /// a set-up run in this.
+    fn command_env(&self, lead: &Lead, env: &Env) -> Env;
 
     /// The command that starts its program. The caller adds the arguments.
     fn command(&self, program: &Path) -> Command;
@@ -67,6 +71,17 @@ pub trait Agent: Sync {
 
     /// Ends the commands that a dead session left running.
     fn end_commands_of(&self, dead: Process);
+}
+
+impl LeadContext {
+    /// `Agent::command_env` for this lead, with its flags as they were given. It blocks.
+    pub fn command_env(&self, env: &Env) -> Env {
+        let mut lead = self.lead.clone();
+        if let Some(given) = self.memory.launch().arguments.clone() {
+            lead.arguments = given;
+        }
+        self.agent().command_env(&lead, env)
+    }
 }
 
 pub fn of(kind: AgentKind) -> &'static dyn Agent {

@@ -9,7 +9,7 @@ use super::flags::Flags;
 use super::profile::PROFILE;
 use super::program::commands;
 use super::session::{self, ClaudeSession};
-use super::settings::HookSettings;
+use super::settings::{self, HookSettings};
 use super::transcript::{Digest, TranscriptTurn};
 use super::{ConfigDir, registry, setup, tools};
 use crate::agents::{Agent, LeadMemory, Session};
@@ -64,6 +64,10 @@ impl Agent for ClaudeCode {
 
     fn child_env(&self, env: &Env) -> Env {
         super::launch_env(env)
+    }
+
+    fn command_env(&self, lead: &Lead, env: &Env) -> Env {
+        settings::command_env(lead, env)
     }
 
     fn command(&self, program: &Path) -> Command {

@@ -182,7 +182,7 @@ impl Flags {
     }
 
     /// The settings that a session started in `cwd` reads, the strongest first.
-    fn layers(&self, config: &ConfigDir, cwd: &Path) -> impl Iterator<Item = Value> {
+    pub(super) fn layers(&self, config: &ConfigDir, cwd: &Path) -> impl Iterator<Item = Value> {
         let sources = self
             .value("--setting-sources")
             .unwrap_or("user,project,local");

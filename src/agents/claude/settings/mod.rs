@@ -4,6 +4,7 @@
 
 mod file;
 mod policy;
+mod variables;
 
 use std::borrow::Cow;
 use std::io;
@@ -14,6 +15,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectPr
 use serde_json::{Value, json};
 
 pub use self::policy::Ban;
+pub use self::variables::command_env;
 use super::lenient::read_small;
 use super::{ConfigDir, Version};
 

@@ -1,4 +1,4 @@
-//! An organisation's managed settings, as far as they switch our hooks off.
+//! An organisation's managed settings, and whether they switch our hooks off.
 //!
 //! Only files are read: Claude Code's copy of the server's settings, and the machine's own. A policy
 //! in a macOS profile or in the Windows registry is not seen.
@@ -53,6 +53,12 @@ impl HookSettings {
         let of_unmanaged = || ban(MANAGED_ONLY).or_else(|| ban(PLUGINS_ONLY));
         ban(NO_HOOKS).or_else(|| of_unmanaged().filter(|_| !are_managed))
     }
+}
+
+/// The settings in force, the weakest first.
+pub(super) fn managed(config: &ConfigDir) -> impl Iterator<Item = Value> {
+    let layers = in_force(config, Path::new(MACHINE_FOLDER));
+    layers.into_iter().map(|(_, settings)| settings)
 }
 
 /// The server's settings, if there are any, stand in place of the machine's unless they say "merge".
