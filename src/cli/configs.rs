@@ -66,7 +66,12 @@ pub fn config(args: ConfigArgs) -> anyhow::Result<ExitCode> {
 
 fn check(file: &Path, json: bool) -> anyhow::Result<String> {
     let (kind, mut settings) = match loaded(config::inspect(file))? {
-        AnyConfig::Project(config) => ("project", serde_json::to_value(config)?),
+        AnyConfig::Project(config) => {
+            let mut settings = serde_json::to_value(&config)?;
+            // The stored form leaves this out while it has its defaults.
+            settings["confinement"] = serde_json::to_value(&config.confinement)?;
+            ("project", settings)
+        }
         AnyConfig::Global(config) => ("global", serde_json::to_value(config)?),
     };
     if json {

@@ -42,6 +42,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
+use crate::platform::{CheckMark, Home, process};
+
 /// Keeps unattended Claude Code sessions working until their work is proved done.
 #[derive(Parser)]
 #[command(name = "claude-watchdog", version, max_term_width = 100)]
@@ -101,6 +103,25 @@ enum CliCommand {
     ScriptedAgent(internal::ScriptedAgentArgs),
 }
 
+impl CliCommand {
+    /// Whether a check or a set-up may run it. A new command is closed to them until it is listed.
+    fn is_open_to_checks(&self) -> bool {
+        use CliCommand::{Completions, Config, Demo, Events, Man, Plan, Report, Status, Why};
+        matches!(
+            self,
+            Status(_)
+                | Why(_)
+                | Report(_)
+                | Events(_)
+                | Config(_)
+                | Plan(_)
+                | Demo(_)
+                | Completions(_)
+                | Man(_)
+        )
+    }
+}
+
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     let has = |word| words.iter().take(2).any(|given| given == word);
@@ -119,6 +140,12 @@ pub fn main() -> ExitCode {
 }
 
 fn perform(command: CliCommand) -> anyhow::Result<ExitCode> {
+    // Many commands do their work without the supervisor, which therefore cannot refuse them all.
+    if !command.is_open_to_checks()
+        && let Ok(home) = Home::from_env()
+    {
+        CheckMark::of(&home).require_outside(process::current())?;
+    }
     match command {
         CliCommand::Run(args) => run::run(args),
         CliCommand::Queue(args) => queue::run(args),

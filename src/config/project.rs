@@ -8,8 +8,8 @@ use super::document::JsonFile;
 use super::{Loaded, Problem, older_keys, paths};
 use crate::model::config::{PROJECT_FOLDER, ProjectConfig};
 
-/// `repoPath` comes back canonical and `skills` absolute. A `todoFile` inside the repository
-/// comes back relative, so that it follows the session into a worktree.
+/// `repoPath` comes back canonical and `skills` and `confinement.allow` absolute. A `todoFile`
+/// inside the repository comes back relative, so that it follows the session into a worktree.
 pub fn load_project(path: &Path) -> Result<Loaded<ProjectConfig>, Problem> {
     let loaded = interpret(&JsonFile::read(path)?)?;
     let is_foreign = paths::is_foreign(&loaded.value.repo_path);
@@ -182,6 +182,15 @@ fn resolve_paths(config: &mut ProjectConfig, notes: &mut Notes<'_>) -> Result<()
     if let Some(file) = &mut config.todo_file {
         let path = paths::expand(file).map_err(|error| notes.problem("todoFile", error))?;
         *file = path.strip_prefix(repository).unwrap_or(&path).to_owned();
+    }
+    for (index, path) in config.confinement.allow.iter_mut().enumerate() {
+        let key = format!("confinement.allow[{index}]");
+        let expanded = paths::expand(path).map_err(|error| notes.problem(&key, error))?;
+        if expanded.to_string_lossy().contains(['*', '$']) {
+            let message = "takes no glob or variable; name a folder, which stands for all in it";
+            return Err(notes.problem(&key, message));
+        }
+        *path = repository.join(expanded);
     }
     for (index, skill) in config.skills.iter_mut().enumerate() {
         let key = format!("skills[{index}]");

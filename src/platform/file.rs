@@ -135,6 +135,15 @@ pub fn free_space(path: &Path) -> io::Result<u64> {
     fs4::available_space(path.ancestors().find(|path| path.exists()).unwrap_or(path))
 }
 
+/// Whether our user may write to this file or folder.
+pub fn is_writable(path: &Path) -> bool {
+    #[cfg(unix)]
+    return rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
+    #[cfg(windows)]
+    path.metadata()
+        .is_ok_and(|found| !found.permissions().readonly())
+}
+
 /// The files that our standard output and error go to. Only Linux tells.
 pub fn own_output() -> Vec<PathBuf> {
     let links = ["/proc/self/fd/1", "/proc/self/fd/2"].map(fs::read_link);

@@ -21,16 +21,18 @@ const TRIAL_TIMEOUT: Duration = Duration::from_secs(5);
 ///
 /// systemd ends all that a service started along with it, so there it gets a scope of its own.
 pub async fn outside_service(program: &str, env: &Env) -> Command {
-    if !in_our_systemd_unit() {
-        return Command::new(program);
+    if in_our_systemd_unit() {
+        // Older versions of systemd refuse the policy for a scope, and `env` may not lead to any.
+        for properties in [&SURVIVE_OOM[..], &[]] {
+            let mut trial = in_scope("true", properties);
+            trial.env_clear().envs(env);
+            let tried = ChildJob::new(trial, TRIAL_TIMEOUT).run().await;
+            if tried.is_ok_and(|tried| tried.status.success()) {
+                return in_scope(program, properties);
+            }
+        }
     }
-    // Older versions of systemd refuse the policy for a scope.
-    let mut trial = in_scope("true", &SURVIVE_OOM);
-    trial.env_clear().envs(env);
-    match ChildJob::new(trial, TRIAL_TIMEOUT).run().await {
-        Ok(tried) if tried.status.success() => in_scope(program, &SURVIVE_OOM),
-        _ => in_scope(program, &[]),
-    }
+    Command::new(program)
 }
 
 fn in_scope(program: &str, properties: &[&str]) -> Command {

@@ -3,7 +3,9 @@
 #![allow(unsafe_code, reason = "system calls are made here and nowhere else")]
 
 mod awake;
+mod check_mark;
 mod child;
+pub mod confinement;
 pub(crate) mod copying;
 mod diagnosis;
 mod file;
@@ -25,11 +27,12 @@ mod variables;
 mod win32;
 
 pub(crate) use self::awake::KeepAwake;
+pub(crate) use self::check_mark::CheckMark;
 pub(crate) use self::child::{ChildError, ChildJob};
 pub(crate) use self::diagnosis::Diagnosis;
 pub(crate) use self::file::{
-    LOW_DISK_BYTES, change_stamp, flush, free_space, is_executable, make_link, own_output,
-    put_in_place, rename, rewrite, set_mode, write_atomically, write_private,
+    LOW_DISK_BYTES, change_stamp, flush, free_space, is_executable, is_writable, make_link,
+    own_output, put_in_place, rename, rewrite, set_mode, write_atomically, write_private,
 };
 pub use self::home::Home;
 pub(crate) use self::launch::OwnProgram;

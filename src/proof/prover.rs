@@ -10,7 +10,7 @@ use chrono::Utc;
 use tokio::time::timeout;
 
 use super::audit;
-use super::check::{Check, Pool, Ran};
+use super::check::{Bounds, Check, Pool, Ran};
 use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::config::AuditMode;
@@ -116,8 +116,15 @@ impl Prover {
         }
     }
 
-    /// Runs the commands in turn, and stops at the first that does not pass.
-    pub(super) async fn run(&self, commands: Vec<String>, folder: &Path, env: &Env) -> Ran {
+    /// Runs the commands in turn, and stops at the first that does not pass. `copy` is the private
+    /// folder of the scratch copy that they run on, if they do.
+    pub(super) async fn run(
+        &self,
+        commands: Vec<String>,
+        folder: &Path,
+        env: &Env,
+        copy: Option<&Path>,
+    ) -> Ran {
         let mut all = Ran::default();
         for command in commands {
             let check = Check {
@@ -125,6 +132,8 @@ impl Prover {
                 folder: folder.into(),
                 env: env.clone(),
                 timeout: self.workspace.state.config.verify_timeout,
+                bounds: Bounds::of(&self.workspace.state, copy),
+                is_set_up: false,
             };
             let mut ran = self.pool.run(check).await;
             ran.results.add(all.results);
@@ -148,7 +157,12 @@ impl Prover {
     async fn check_folder(&self, file: RecordFile) -> Result<(Ran, Scan), Refusal> {
         let commands = self.usable_commands()?;
         let began = Utc::now();
-        let ran = self.run(commands, &self.workspace.folder, &self.env).await;
+        let mut ran = self
+            .run(commands, &self.workspace.folder, &self.env, None)
+            .await;
+        if file == RecordFile::Baseline {
+            ran = ran.unless_denied();
+        }
         let span = began..Utc::now();
         let scan = self.workspace.scan(Why::Turn).await?;
         self.keep(file, &ran, scan.content, Some(span)).await;
@@ -176,6 +190,7 @@ impl Prover {
         }
         let ran = Ran {
             results: last.results,
+            was_unconfined: Bounds::of(&self.workspace.state, None).is_none(),
             ..Ran::default()
         };
         self.keep(RecordFile::Baseline, &ran, last.content, last.in_folder)

@@ -12,7 +12,7 @@ use super::ipc::{self, Connection, Server};
 use super::router::CommandRouter;
 use crate::agents::{self, HookCall, HookTopic, News};
 use crate::model::Refusal;
-use crate::platform::process;
+use crate::platform::{CheckMark, process};
 use crate::views::Overview;
 use crate::workspace::checkpoints::Why;
 
@@ -63,6 +63,12 @@ async fn serve(
         }
         Ok(Ok(None)) | Err(_) => return Ok(()),
     };
+    if SocketRequest::is_command(&request)
+        && let Err(refusal) =
+            CheckMark::of(&router.shared.settings.home).require_outside(connection.peer)
+    {
+        return connection.writer.send(&SocketReply::from(refusal)).await;
+    }
     match request {
         SocketRequest::Hook(call) => hook(connection, &router, *call).await,
         SocketRequest::Status => {

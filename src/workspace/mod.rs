@@ -9,7 +9,7 @@ pub mod repo;
 mod scanning;
 mod task_jobs;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
@@ -25,7 +25,7 @@ pub use self::scanning::Scans;
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
-use crate::model::{Env, Profile, State};
+use crate::model::{Env, Profile, Run, State};
 use crate::platform::Home;
 
 /// The folder that a project's session works in, with its checkpoints and the environment in which
@@ -76,6 +76,21 @@ impl Workspace {
             read(&store.objects(&ledger)?.compare(first, last)?, &ledger)
         };
         self.blocking(work).await
+    }
+
+    /// Whether a task's worktree may hold what a session wrote and the person has not merged.
+    pub async fn may_hold_sessions_work(&self, worktree: &Path) -> bool {
+        let has_had_turn = |run: &Run| run.phase.has_begun() || !run.finished.is_empty();
+        let is_untouched = !self.state.run.latest().is_some_and(has_had_turn);
+        let Some(entry) = self.state.entry.as_ref().filter(|_| is_untouched) else {
+            return true;
+        };
+        let Ok(Some(head)) = repo::Git::new(worktree, &self.env).commit("HEAD").await else {
+            return true;
+        };
+        let persons = repo::Git::new(&entry.terms.repository, &self.env);
+        let trunk = entry.terms.trunk.as_deref().unwrap_or("HEAD");
+        !persons.contains(trunk, &head).await.unwrap_or(false)
     }
 
     /// The secrets in its environment.

@@ -1,5 +1,6 @@
 //! `doctor`
 
+mod confinement;
 mod live;
 mod machine;
 mod ours;
@@ -40,6 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     checkup.add("home", ours::home(&home))?;
     let (config, diagnosis) = ours::config(&home);
     checkup.add("config", diagnosis)?;
+    checkup.add("confinement", confinement::diagnose(&home))?;
     checkup.add("log", ours::log(&home))?;
     checkup.add("supervisor", ours::supervisor(&home))?;
     if let Some(diagnosis) = ours::service_access(&home) {

@@ -17,7 +17,7 @@ pub use self::project::{
     Automation, CommitStrategy, CostThresholds, GitHub, HumanInLoop, Moment, Notifications,
     PhaseConfig, ProjectConfig, QueueConfig, Recovery, WorktreeConfig,
 };
-pub use self::safeguards::{AuditMode, Checkpoints, Review};
+pub use self::safeguards::{AuditMode, Checkpoints, ConfinementConfig, Review};
 
 /// The one folder that we write in a repository.
 pub const PROJECT_FOLDER: &str = ".claude-automation";

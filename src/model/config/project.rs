@@ -1,4 +1,5 @@
-//! The settings of one project. Those of its checkpoints, audit and review are in `safeguards`.
+//! The settings of one project. Those of its checkpoints, audit, review and confinement are
+//! in `safeguards`.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::duration::{self, Spelled};
-use super::{AuditMode, Checkpoints, Review};
+use super::{AuditMode, Checkpoints, ConfinementConfig, Review};
 use crate::model::plan::Plan;
 
 /// A project that claude-watchdog supervises.
@@ -38,6 +39,8 @@ pub struct ProjectConfig {
     pub audit: AuditMode,
     pub review: Review,
     pub checkpoints: Checkpoints,
+    #[serde(skip_serializing_if = "ConfinementConfig::is_default")]
+    pub confinement: ConfinementConfig,
     pub automation: Automation,
     pub human_in_loop: HumanInLoop,
     /// Folders that hold a SKILL.md, offered when a failure matches one.
@@ -71,6 +74,7 @@ impl Default for ProjectConfig {
             audit: AuditMode::On,
             review: Review::default(),
             checkpoints: Checkpoints::default(),
+            confinement: ConfinementConfig::default(),
             automation: Automation::default(),
             human_in_loop: HumanInLoop::default(),
             skills: Vec::new(),

@@ -41,6 +41,32 @@ impl Default for Checkpoints {
     }
 }
 
+/// What the check may touch, since it runs code that the agent wrote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ConfinementConfig {
+    /// Let the check write only to its folder, temporary folders and caches. On by default on Linux.
+    pub enabled: bool,
+    /// More paths that it may read and write. One that is missing is made as a folder.
+    pub allow: Vec<PathBuf>,
+}
+
+#[allow(clippy::derivable_impls, reason = "the default depends on the system")]
+impl Default for ConfinementConfig {
+    fn default() -> Self {
+        Self {
+            enabled: cfg!(target_os = "linux"),
+            allow: Vec::new(),
+        }
+    }
+}
+
+impl ConfinementConfig {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// How much the audit lets through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

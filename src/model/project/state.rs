@@ -372,7 +372,18 @@ impl State {
     }
 
     pub fn check_digest(&self) -> CheckDigest {
-        CheckDigest::of(&self.checks())
+        let mut parts = self.checks();
+        // The same commands may fare otherwise once a person has changed what they can touch.
+        let confinement = &self.config.confinement;
+        if !confinement.is_default() {
+            parts.push(if confinement.enabled {
+                "confined"
+            } else {
+                "unconfined"
+            });
+            parts.extend(confinement.allow.iter().filter_map(|path| path.to_str()));
+        }
+        CheckDigest::of(&parts)
     }
 
     /// Whether we commit or push its work. A web session's repository is in the cloud, and a loop

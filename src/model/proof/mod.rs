@@ -32,6 +32,8 @@ pub struct CheckSummary {
     pub failing: Vec<String>,
     /// The last lines of a check that passed. A failure carries its own.
     pub end: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_unconfined: bool,
 }
 
 /// What came of running `verify`.

@@ -14,13 +14,25 @@ use crate::platform::{launch, process};
 /// The shell's `$0`, with which it begins its own complaints.
 const SHELL_NAME: &str = "verify";
 
-pub fn command(line: &str, folder: &Path) -> io::Result<Command> {
+/// A program that reads its input to the end, and its arguments.
+pub const DISCARDER: (&str, &[&str]) = ("cat", &[]);
+
+pub fn program() -> String {
     // People write `source` and `[[`, which Debian's sh does not know.
-    let shell = Some("/bin/bash").filter(|bash| Path::new(bash).exists());
-    let mut command = Command::new(shell.unwrap_or("/bin/sh"));
-    command.args(["-c", line, SHELL_NAME]).current_dir(folder);
-    launch::detach(&mut command);
-    Ok(command)
+    let bash = Some("/bin/bash").filter(|bash| Path::new(bash).exists());
+    bash.unwrap_or("/bin/sh").into()
+}
+
+pub fn give_line(shell: &mut Command, line: &str, folder: &Path) -> io::Result<()> {
+    shell.args(["-c", line, SHELL_NAME]).current_dir(folder);
+    launch::detach(shell);
+    Ok(())
+}
+
+/// `reader` has made the pipe non-blocking, which another program does not expect.
+pub fn as_input(output: PipeReader) -> io::Result<PipeReader> {
+    rustix::io::ioctl_fionbio(&output, false)?;
+    Ok(output)
 }
 
 pub fn reader(output: PipeReader) -> io::Result<pipe::Receiver> {
@@ -45,6 +57,11 @@ pub struct Group(u32);
 impl Group {
     pub fn around(leader: &Child) -> io::Result<Self> {
         Ok(Self(leader.id().ok_or(io::ErrorKind::NotFound)?))
+    }
+
+    pub fn release(self) -> io::Result<()> {
+        std::mem::forget(self);
+        Ok(())
     }
 }
 

@@ -26,17 +26,23 @@ use super::cmd;
 use crate::model::{Env, Process};
 use crate::platform::win32::{check, own};
 
-pub fn command(line: &str, folder: &Path) -> io::Result<Command> {
+/// A program that reads its input to the end, and its arguments.
+pub const DISCARDER: (&str, &[&str]) = ("findstr", &["^"]);
+
+pub fn program() -> String {
+    env::var("ComSpec").unwrap_or_else(|_| "cmd.exe".into())
+}
+
+pub fn give_line(shell: &mut Command, line: &str, folder: &Path) -> io::Result<()> {
     let shares = ('A'..='Z').filter_map(|letter| Some((letter, share_of(letter)?)));
     let folder = cmd::on_a_drive(&folder.to_string_lossy(), shares).map_err(io::Error::other)?;
-    let mut command = Command::new(env::var_os("ComSpec").unwrap_or_else(|| "cmd.exe".into()));
     // With /s, cmd drops the outer quotes and takes all between them as typed.
-    command
+    shell
         .raw_arg(format!("/d /s /c \"{line}\""))
         .current_dir(folder);
     // It stays suspended until it is in its job, so that no child of it starts outside.
-    command.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW);
-    Ok(command)
+    shell.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW);
+    Ok(())
 }
 
 /// The network path that a drive stands for. The server is not asked.
@@ -48,6 +54,10 @@ fn share_of(letter: char) -> Option<String> {
     let status = unsafe { WNetGetConnectionW(drive.as_ptr(), share.as_mut_ptr(), &mut length) };
     let share = U16CStr::from_slice_truncate(&share).ok()?;
     (status == 0).then(|| share.to_string_lossy())
+}
+
+pub fn as_input(output: PipeReader) -> io::Result<PipeReader> {
+    Ok(output)
 }
 
 pub fn reader(output: PipeReader) -> io::Result<tokio::fs::File> {
@@ -74,30 +84,37 @@ pub fn could_not_start(
 }
 
 /// A shell's job object. Windows kills a job's processes when its last handle closes.
-pub struct Group {
-    _job: OwnedHandle,
-}
+pub struct Group(OwnedHandle);
 
 impl Group {
     pub fn around(leader: &Child) -> io::Result<Self> {
         let found = leader.id().zip(leader.raw_handle());
         let (pid, process) = found.ok_or(io::ErrorKind::NotFound)?;
+        // SAFETY: the job's handle is new.
+        let group = Self(unsafe { own(CreateJobObjectW(ptr::null(), ptr::null())) }?);
+        group.set_limits(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)?;
+        // SAFETY: both handles are open.
+        check(unsafe { AssignProcessToJobObject(group.0.as_raw_handle(), process) })?;
+        resume(pid)?;
+        Ok(group)
+    }
+
+    pub fn release(self) -> io::Result<()> {
+        self.set_limits(0)
+    }
+
+    fn set_limits(&self, flags: u32) -> io::Result<()> {
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-        limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-        // SAFETY: the job's handle is new, the child's is open, and `limits` is as large as stated.
-        let job = unsafe {
-            let job = own(CreateJobObjectW(ptr::null(), ptr::null()))?;
-            check(SetInformationJobObject(
-                job.as_raw_handle(),
+        limits.BasicLimitInformation.LimitFlags = flags;
+        // SAFETY: the handle is open, and `limits` is as large as stated.
+        check(unsafe {
+            SetInformationJobObject(
+                self.0.as_raw_handle(),
                 JobObjectExtendedLimitInformation,
                 (&raw const limits).cast(),
                 size_of_val(&limits) as u32,
-            ))?;
-            check(AssignProcessToJobObject(job.as_raw_handle(), process))?;
-            job
-        };
-        resume(pid)?;
-        Ok(Self { _job: job })
+            )
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Runs the check on a scratch copy.
 
+use std::path::PathBuf;
+
 use bstr::BString;
 
 use super::harness::CheckCalls;
@@ -20,6 +22,8 @@ pub enum ReplayError {
     NoCopy(#[from] checkpoints::Error),
     #[error("it timed out on the copy")]
     TimedOut,
+    #[error("confinement kept it from using {} on the copy; confinement.allow can open that", .0.display())]
+    Denied(PathBuf),
 }
 
 /// On a copy of `checkpoint`, with some files edited. An original is taken from `start`.
@@ -39,11 +43,16 @@ pub async fn run_on_copy(
     let commands = workspace.state.checks().into_iter();
     let commands = commands.map(|command| copy.redirect(command)).collect();
     let folder = copy.in_copy(&workspace.folder);
-    let ran = prover.run(commands, &folder, &copy.env).await;
+    let ran = prover
+        .run(commands, &folder, &copy.env, Some(copy.private_folder()))
+        .await;
     if ran.has_timed_out {
         return Err(ReplayError::TimedOut);
     }
-    Ok(ran)
+    match ran.denied {
+        Some(path) => Err(ReplayError::Denied(path)),
+        None => Ok(ran),
+    }
 }
 
 fn make_copy(

@@ -1,10 +1,13 @@
 //! Runs a project's check.
 //!
 //! Invariant: no check outlives its purpose. All of its processes are killed when its shell exits,
-//! when it times out, when its future is dropped, and at the first start after a crash.
+//! when it times out, when its future is dropped, and at the first start after a crash. A set-up
+//! is ended in the same way unless it succeeds, since what it starts then serves its worktree.
 
+mod denial;
 mod note;
 mod places;
+mod reach;
 mod results;
 mod tail;
 #[cfg(test)]
@@ -18,6 +21,8 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use futures_util::FutureExt;
+use futures_util::future::FusedFuture;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 use tokio::time::error::Elapsed;
@@ -26,15 +31,16 @@ use tokio::time::timeout;
 use self::note::CheckNote;
 pub use self::note::end_survivors;
 pub use self::places::Place;
-
+pub use self::reach::Bounds;
 use self::tail::OutputTail;
 use crate::model::config::{ProjectConfig, duration};
 use crate::model::proof::assessment::Trial;
 use crate::model::proof::{CheckOutcome, CheckSummary, TestResults};
 use crate::model::{Env, text};
-use crate::platform::Home;
+use crate::platform::confinement::{Confinement, Reach};
 use crate::platform::keyring::Credential;
-use crate::platform::shell::{self, Shell};
+use crate::platform::shell::{self, Shell, ShellJob};
+use crate::platform::{CheckMark, Home};
 
 /// A project runs one check at a time, so one waits only behind this many other projects.
 const MAX_RUNNING: usize = 64;
@@ -54,6 +60,9 @@ pub struct Check {
     pub folder: PathBuf,
     pub env: Env,
     pub timeout: Duration,
+    /// Without them it is not confined.
+    pub bounds: Option<Bounds>,
+    pub is_set_up: bool,
 }
 
 /// What came of a check.
@@ -66,6 +75,9 @@ pub struct Ran {
     pub has_timed_out: bool,
     /// The last lines of a check that passed.
     pub end: String,
+    pub was_unconfined: bool,
+    /// What confinement kept from a check that failed, if its output tells.
+    pub denied: Option<PathBuf>,
 }
 
 impl Ran {
@@ -78,6 +90,17 @@ impl Ran {
         Self {
             outcome,
             ..Self::default()
+        }
+    }
+
+    /// A check that confinement broke says nothing of the files, like one that could not start.
+    #[must_use]
+    pub fn unless_denied(self) -> Self {
+        match (&self.outcome, &self.denied) {
+            (CheckOutcome::Failed { command, .. }, Some(path)) => {
+                Self::cannot_start(command.clone(), denial::explain(path))
+            }
+            _ => self,
         }
     }
 
@@ -105,6 +128,7 @@ impl Ran {
             counts: self.results.counts,
             failing: failing.take(NAMED_FAILURES).cloned().collect(),
             end: self.end.clone(),
+            was_unconfined: self.was_unconfined,
         }
     }
 }
@@ -124,9 +148,21 @@ impl Pool {
         }
     }
 
-    /// Runs `worktree.setup`, if there is one, as a check is run. The error is the end of its output.
+    /// Runs `worktree.setup`, if there is one, on files that no session has touched. The error is
+    /// the end of its output.
     pub async fn set_up(
         &self,
+        config: &ProjectConfig,
+        folder: &Path,
+        env: Env,
+    ) -> Result<(), String> {
+        self.set_up_within(None, config, folder, env).await
+    }
+
+    /// The same on any files.
+    pub async fn set_up_within(
+        &self,
+        bounds: Option<Bounds>,
         config: &ProjectConfig,
         folder: &Path,
         mut env: Env,
@@ -143,6 +179,8 @@ impl Pool {
             folder: folder.into(),
             env,
             timeout: config.verify_timeout,
+            bounds,
+            is_set_up: true,
         };
         match self.run(check).await.outcome {
             CheckOutcome::Passed => Ok(()),
@@ -164,19 +202,57 @@ impl Pool {
         check.env.remove(Credential::Api.variable());
         let began = SystemTime::now();
         let command = check.command.clone();
-        match execute(&check, &mut note).await {
-            Ok((ending, output)) => spawn_blocking(move || read(check, began, ending, output))
-                .await
-                .unwrap_or_else(|panic| Ran::cannot_start(command, panic.to_string())),
+        let (reach, confinement) = match self.confine(&check).await {
+            Ok(confined) => confined.unzip(),
+            Err(error) => {
+                let remedy = "set confinement.enabled to false to do without";
+                let reason = format!("it cannot be confined: {error}; {remedy}");
+                return Ran::cannot_start(command, reason);
+            }
+        };
+        let job = ShellJob {
+            line: &check.command,
+            folder: &check.folder,
+            env: &check.env,
+            mark: CheckMark::of(&self.home),
+            confinement,
+            may_outlive_us: check.is_set_up,
+        };
+        match execute(job, check.timeout, &mut note).await {
+            Ok((ending, output)) => {
+                spawn_blocking(move || read(check, reach, began, ending, output))
+                    .await
+                    .unwrap_or_else(|panic| Ran::cannot_start(command, panic.to_string()))
+            }
             Err(error) => {
                 let folder = check.folder.display();
                 Ran::cannot_start(command, format!("cannot run a shell in {folder}: {error}"))
             }
         }
     }
+
+    async fn confine(&self, check: &Check) -> io::Result<Option<(Reach, Confinement)>> {
+        let Some(bounds) = check.bounds.clone() else {
+            return Ok(None);
+        };
+        let folder = check.folder.clone();
+        let env = check.env.clone();
+        let home = self.home.clone();
+        let prepare = move || {
+            let reach = bounds.reach(&folder, &env, &home);
+            Confinement::to(&reach).map(|confinement| Some((reach, confinement)))
+        };
+        spawn_blocking(prepare).await?
+    }
 }
 
-fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTail) -> Ran {
+fn read(
+    check: Check,
+    reach: Option<Reach>,
+    began: SystemTime,
+    ending: ShellEnd,
+    mut output: OutputTail,
+) -> Ran {
     let mut results = results::read(output.lines(), &check.command, &check.folder, began);
     // A check that passes has done without the program that it lacks.
     results.lacks_runner &= !ending.as_ref().is_ok_and(ExitStatus::success);
@@ -186,7 +262,17 @@ fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTai
     } else {
         places::read(output.lines())
     };
-    let output = output.useful_end();
+    let has_failed = !ending.as_ref().is_ok_and(ExitStatus::success);
+    let denied = reach
+        .as_ref()
+        .filter(|_| has_failed)
+        .and_then(|reach| denial::find(&Vec::from_iter(output.lines()), &check.folder, reach));
+    let mut output = output.useful_end();
+    output.extend(
+        denied
+            .iter()
+            .map(|path| format!("\n[{}]", denial::explain(path))),
+    );
     let has_timed_out = ending.is_err();
     let end = text::last_lines(&output, PASSING_END_BYTES).to_owned();
     let outcome = outcome(check, ending, output);
@@ -200,27 +286,41 @@ fn read(check: Check, began: SystemTime, ending: ShellEnd, mut output: OutputTai
         results,
         places,
         has_timed_out,
+        was_unconfined: reach.is_none(),
+        denied,
     }
 }
 
-async fn execute(check: &Check, note: &mut CheckNote) -> io::Result<(ShellEnd, OutputTail)> {
-    let (shell, output) = Shell::spawn(&check.command, &check.folder, &check.env)?;
+async fn execute(
+    job: ShellJob<'_>,
+    limit: Duration,
+    note: &mut CheckNote,
+) -> io::Result<(ShellEnd, OutputTail)> {
+    let may_outlive_us = job.may_outlive_us;
+    let (mut shell, output) = Shell::spawn(job).await?;
     if let Some(leader) = shell.leader() {
         note.write(leader).await;
     }
     let mut tail = OutputTail::default();
+    let mut reading = Box::pin(tail.read_all(output).fuse());
     let ending = {
-        let mut running = Box::pin(timeout(check.timeout, shell.finish()));
-        let mut reading = Box::pin(tail.read_all(output));
+        let mut running = Box::pin(timeout(limit, shell.wait()));
         tokio::select! {
             () = &mut reading => running.await,
-            ending = &mut running => {
-                drop(running);
-                let _ = timeout(DRAIN_TIMEOUT, reading).await;
-                ending
-            }
+            ending = &mut running => ending,
         }
     };
+    if may_outlive_us && matches!(ending, Ok(Ok(status)) if status.success()) {
+        drop(reading);
+        shell.release().await?;
+        note.release();
+    } else {
+        drop(shell);
+        if !reading.is_terminated() {
+            let _ = timeout(DRAIN_TIMEOUT, &mut reading).await;
+        }
+        drop(reading);
+    }
     let ending = match ending {
         Ok(status) => Ok(status?),
         Err(elapsed) => Err(elapsed),

@@ -5,11 +5,11 @@ use std::time::Duration;
 use std::{fs, io};
 
 use crate::model::{Env, Process};
-use crate::platform::{Home, process, shell};
+use crate::platform::{CheckMark, Home, process, shell};
 
 const FOLDER: &str = "checks";
 /// Holds the note's name in the environment of all that the check starts.
-const MARK: &str = "WATCHDOG_CHECK";
+const MARK: &str = CheckMark::VARIABLE;
 /// A process shows no environment while it is starting a program, so it is read again.
 const READINGS: u32 = 40;
 const READING_PAUSE: Duration = Duration::from_millis(25);
@@ -20,19 +20,27 @@ pub struct CheckNote {
     name: String,
     /// The check's shell, once that runs.
     leader: Option<Process>,
+    is_released: bool,
 }
 
 impl CheckNote {
     pub fn new(home: &Home) -> Self {
         Self {
             folder: home.join(FOLDER),
-            name: uuid::Uuid::new_v4().to_string(),
+            name: format!("{}-{}", CheckMark::of(home), uuid::Uuid::new_v4()),
             leader: None,
+            is_released: false,
         }
     }
 
     pub fn mark(&self, env: &mut Env) {
         env.insert(MARK.to_owned(), self.name.clone());
+    }
+
+    /// Spares what has the mark, now and at the next start.
+    pub fn release(&mut self) {
+        self.is_released = true;
+        let _ = fs::remove_file(self.folder.join(&self.name));
     }
 
     /// It is not flushed: a crash of the whole machine leaves no survivors.
@@ -57,6 +65,9 @@ impl CheckNote {
 
 impl Drop for CheckNote {
     fn drop(&mut self) {
+        if self.is_released {
+            return;
+        }
         let file = self.folder.join(&self.name);
         let leader = self.leader;
         let name = std::mem::take(&mut self.name);

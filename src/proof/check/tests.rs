@@ -34,6 +34,8 @@ impl Bench {
                 .map(|(name, value)| (name.to_owned(), value.to_owned()))
                 .into(),
             timeout: LONG,
+            bounds: None,
+            is_set_up: false,
         }
     }
 
@@ -156,6 +158,21 @@ async fn what_a_check_leaves_in_the_background_is_ended() {
             bench.run(&format!("{start}{}", leave_a_child())).await,
             CheckOutcome::Passed
         );
+        assert_ends(bench.child()).await;
+        bench.await_no_notes().await;
+    }
+}
+
+#[tokio::test]
+async fn a_set_up_that_fails_or_hangs_is_ended_whole() {
+    for ending in ["false", "wait"] {
+        let bench = Bench::new();
+        let set_up = Check {
+            is_set_up: true,
+            timeout: Duration::from_secs(1),
+            ..bench.check(&format!("set -m; {}; {ending}", leave_a_child()))
+        };
+        failure(bench.pool.run(set_up).await.outcome);
         assert_ends(bench.child()).await;
         bench.await_no_notes().await;
     }

@@ -12,9 +12,12 @@ use crate::model::checkpoints::Content;
 use crate::model::proof::{AuditEvent, ProofJob};
 use crate::model::queue::{TaskEvent, TaskJob};
 use crate::model::shipping::ShippingEvent;
-use crate::model::{Effect, Input, Instruction, Process};
+use crate::model::text::secrets::{Secrets, withhold};
+use crate::model::{Effect, Env, Input, Instruction, Process};
 use crate::platform::process;
-use crate::proof::{self, Prover, check};
+use crate::proof::check::{self, Bounds};
+use crate::proof::{self, Prover};
+use crate::workspace::Workspace;
 use crate::workspace::checkpoints::Why;
 
 /// How long a session gets to save its transcript and run its hooks.
@@ -129,16 +132,40 @@ fn unless<T>(
 async fn prove(context: &LeadContext, pool: check::Pool, job: ProofJob) -> Option<Input> {
     match context.workspace().await {
         Ok(workspace) => {
-            let env = context.agent().child_env(&workspace.env).into();
+            let env = command_env(context, &workspace).await;
+            let secrets = secrets_from_settings(&env, &workspace);
             let prover = Prover {
                 pool,
                 workspace,
-                env,
+                env: env.into(),
             };
-            Some(prover.perform(job).await)
+            let mut result = prover.perform(job).await;
+            withhold(
+                &mut result,
+                &context.state.name,
+                Some(&context.state),
+                &secrets,
+            );
+            Some(result)
         }
         Err(refusal) => proof::without_workspace(&context.state, job, &refusal),
     }
+}
+
+async fn command_env(context: &LeadContext, workspace: &Workspace) -> Env {
+    let context = context.clone();
+    let env = workspace.env.clone();
+    let read = tokio::task::spawn_blocking(move || context.command_env(&env)).await;
+    read.unwrap_or_else(|fault| std::panic::resume_unwind(fault.into_panic()))
+}
+
+/// The log knows the secrets in the lead's environment, and not those that its settings add.
+fn secrets_from_settings(env: &Env, workspace: &Workspace) -> Secrets {
+    let mut added = env.clone();
+    added.retain(|name, value| workspace.env.get(name) != Some(value));
+    let mut secrets = Secrets::default();
+    secrets.learn_env(&added);
+    secrets
 }
 
 /// `None` if the work is out of reach, which the next observation reports.
@@ -175,8 +202,14 @@ async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
 async fn task(context: &LeadContext, pool: &check::Pool, job: TaskJob) -> TaskEvent {
     let workspace = context.workspace_in(context.lead.folder.clone());
     let set_up = async |folder: &Path| {
-        let env = context.agent().child_env(&workspace.env);
-        pool.set_up(&context.state.config, folder, env).await
+        let env = command_env(context, &workspace).await;
+        let secrets = secrets_from_settings(&env, &workspace);
+        let needs_bounds = workspace.may_hold_sessions_work(folder).await;
+        let bounds = Bounds::of(&context.state, None).filter(|_| needs_bounds);
+        let outcome = pool
+            .set_up_within(bounds, &context.state.config, folder, env)
+            .await;
+        outcome.map_err(|output| secrets.redact(&output).into_owned())
     };
     workspace.work_on_task(job, set_up).await
 }

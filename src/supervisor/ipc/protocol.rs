@@ -91,6 +91,14 @@ pub(crate) fn queue_from_session() -> Refusal {
 }
 
 impl SocketRequest {
+    /// Whether it asks for a change.
+    pub(crate) fn is_command(&self) -> bool {
+        !matches!(
+            self,
+            Self::Ping | Self::Status | Self::Hook(_) | Self::HookDropped | Self::Settle { .. }
+        )
+    }
+
     pub(crate) fn changes_queue(&self) -> bool {
         match self {
             Self::Create(new) => matches!(new.start, Command::Enqueue { .. }),

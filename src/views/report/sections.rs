@@ -177,6 +177,16 @@ impl RunStory {
         if let Some(check) = &audit.last_check {
             blocks.push(Passage::plain(format!("After: {}", result(check))));
         }
+        let mut runs = audit.baseline.run().into_iter().chain(&audit.last_check);
+        if runs.any(|run| run.summary.was_unconfined) {
+            let why = if self.state.config.confinement.enabled {
+                "this system cannot do that"
+            } else {
+                "confinement.enabled is false"
+            };
+            let text = format!("It was not confined, since {why}.");
+            blocks.push(Passage::Line(Tone::Quiet, text));
+        }
         if let Some((_, output)) = run.failure().filter(|_| self.project.hold.is_none()) {
             blocks.extend(Passage::quote(last_lines(output, FAILURE_BYTES)));
         }

@@ -211,6 +211,11 @@ impl ScratchCopy {
         redirect().map_err(Error::at(link))
     }
 
+    /// The folder that holds the copy and its environments, and nothing else.
+    pub fn private_folder(&self) -> &Path {
+        &self.place.folder
+    }
+
     /// A path to something that was not copied stays as it is.
     pub fn in_copy(&self, path: &Path) -> PathBuf {
         self.redirection.path(path).unwrap_or_else(|| path.into())

@@ -226,7 +226,7 @@ prose! {
         Self::CannotStart { command, reason, lacks_script: _ } => [command, reason],
     }
     CheckSummary {
-        Self { failing, end, counts: _ } => [failing, end],
+        Self { failing, end, counts: _, was_unconfined: _ } => [failing, end],
     }
     AuditEvent {
         Self::BaselineTaken { outcome, summary, phase: _, commands: _, scan: _ }
