@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod confinement;
 mod finished;
 mod growth;
 mod latency;
@@ -22,6 +23,7 @@ use std::process::ExitCode;
 const BENCHMARKS: &[(&str, fn())] = &[
     ("hook", latency::idle_hook),
     ("stop", latency::stop_to_instruction),
+    ("confinement", confinement::confinement),
     ("idle", weight::idle),
     ("crowd", weight::crowd),
     ("history", growth::history),

@@ -11,6 +11,8 @@ mod audit;
 mod checkpoints;
 mod commands;
 mod config;
+#[cfg(unix)]
+mod confinement;
 mod crash;
 mod demo;
 mod gauntlet;

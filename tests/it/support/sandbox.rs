@@ -44,6 +44,16 @@ impl Sandbox {
         Self::in_folder(scratch_folder())
     }
 
+    /// In a folder that confinement closes to a check. `/tmp` is open to every check.
+    pub fn outside_temp() -> Self {
+        let is_closed =
+            |folder: &PathBuf| !folder.starts_with("/tmp") && !folder.starts_with("/var/tmp");
+        let build = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
+        let parent = [build].into_iter().chain(env::home_dir()).find(is_closed);
+        let parent = parent.expect("the build folder or the home is outside /tmp");
+        Self::in_folder(TempDir::with_prefix_in("wd", parent).unwrap())
+    }
+
     pub fn in_folder(scratch: TempDir) -> Self {
         // Some tests call the library in this process, which has the developer's variables.
         keyring::switch_off();
