@@ -10,7 +10,7 @@ use chrono::Utc;
 use tokio::time::timeout;
 
 use super::audit;
-use super::check::{Check, Pool, Ran};
+use super::check::{Bounds, Check, Pool, Ran};
 use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::config::AuditMode;
@@ -116,8 +116,15 @@ impl Prover {
         }
     }
 
-    /// Runs the commands in turn, and stops at the first that does not pass.
-    pub(super) async fn run(&self, commands: Vec<String>, folder: &Path, env: &Env) -> Ran {
+    /// Runs the commands in turn, and stops at the first that does not pass. `copy` is the private
+    /// folder of the scratch copy that they run on, if they do.
+    pub(super) async fn run(
+        &self,
+        commands: Vec<String>,
+        folder: &Path,
+        env: &Env,
+        copy: Option<&Path>,
+    ) -> Ran {
         let mut all = Ran::default();
         for command in commands {
             let check = Check {
@@ -125,6 +132,8 @@ impl Prover {
                 folder: folder.into(),
                 env: env.clone(),
                 timeout: self.workspace.state.config.verify_timeout,
+                bounds: Bounds::of(&self.workspace.state, copy),
+                is_set_up: false,
             };
             let mut ran = self.pool.run(check).await;
             ran.results.add(all.results);
@@ -149,11 +158,22 @@ impl Prover {
         let commands = self.usable_commands()?;
         let began = Utc::now();
         let folder = &self.workspace.folder;
-        let running = self.run(commands, folder, &self.env);
-        let ran = match file {
-            _ if !self.workspace.is_own_worktree() => running.await,
-            RecordFile::Baseline => Byproducts::noting(folder, Writer::Preparation, running).await,
-            RecordFile::Latest => Byproducts::noting(folder, Writer::Check, running).await,
+        let running = self.run(commands, folder, &self.env, None);
+        let is_baseline = file == RecordFile::Baseline;
+        let writer = if is_baseline {
+            Writer::Preparation
+        } else {
+            Writer::Check
+        };
+        let ran = if self.workspace.is_own_worktree() {
+            Byproducts::noting(folder, writer, running).await
+        } else {
+            running.await
+        };
+        let ran = if is_baseline {
+            ran.unless_denied()
+        } else {
+            ran
         };
         let span = began..Utc::now();
         let scan = self.workspace.scan(Why::Turn).await?;
@@ -182,6 +202,7 @@ impl Prover {
         }
         let ran = Ran {
             results: last.results,
+            was_unconfined: Bounds::of(&self.workspace.state, None).is_none(),
             ..Ran::default()
         };
         self.keep(RecordFile::Baseline, &ran, last.content, last.in_folder)
