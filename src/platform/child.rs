@@ -1,7 +1,7 @@
 //! Runs a short-lived program to its end. Every such child of ours starts here.
 //!
 //! Invariant: a child has a timeout and a bound on its output. Past either, or when nobody waits for
-//! it any more, it is asked to exit before it is killed, so that git can remove its locks.
+//! it any more, it is asked to exit before it is killed. Git is only asked, so it removes its locks.
 
 use std::pin::pin;
 use std::process::{Command, Output, Stdio};

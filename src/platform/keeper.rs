@@ -65,6 +65,8 @@ pub fn keep(home: &Home, digest: &str, env: &Env) -> io::Result<()> {
         .arg(digest)
         .current_dir(home.path());
     command.env_clear().envs(env);
+    // A keeper must outlive the worktree that its variables came from.
+    command.env_remove(process::WORKTREE_VARIABLE);
     command
         .stdin(Stdio::null())
         .stdout(Stdio::null())

@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{self, Path};
 
 use super::Home;
+use super::process::WORKTREE_VARIABLE;
 use crate::model::Profile;
 
 /// How the variables begin that describe the caller's pane. The supervisor serves all callers.
@@ -38,7 +39,9 @@ fn inherited(
         return Some((name, path::absolute(value).ok()?.into()));
     }
     let sessions = agents.iter().flat_map(|agent| agent.session_variables);
-    let mut callers = sessions.chain(&[PANE_VARIABLES]).chain(&GIT_REDIRECTIONS);
+    let mut callers = sessions
+        .chain(&[PANE_VARIABLES, WORKTREE_VARIABLE])
+        .chain(&GIT_REDIRECTIONS);
     let is_callers = callers.any(|prefix| label.starts_with(prefix));
     (!is_callers).then_some((name, value))
 }
@@ -63,6 +66,7 @@ mod tests {
             "ANTHROPIC_API_KEY",
             "TMUX_PANE",
             "GIT_DIR",
+            "WATCHDOG_WORKTREE",
         ] {
             assert_eq!(kept(name, "x"), None, "{name}");
         }

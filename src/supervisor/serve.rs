@@ -9,7 +9,7 @@ use std::time::Duration;
 use chrono::Utc;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::actors::SharedServices;
 use super::actors::supervisor::Close;
@@ -26,7 +26,7 @@ use crate::model::config::GlobalConfig;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::project::step::Mode;
 use crate::model::queue::Outlook;
-use crate::model::{Event, Goal, Lifecycle, World};
+use crate::model::{Event, Goal, Lifecycle, Process, World};
 use crate::platform::keeper;
 use crate::platform::{
     Home, process, runtime, share_memory_among_threads, shutdown_signal, take_terminator,
@@ -38,6 +38,9 @@ use crate::{config, workspace};
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 /// What is not delivered by then goes out at the next start.
 const NOTICE_TIMEOUT: Duration = Duration::from_secs(2);
+/// A git that takes longer is asked to exit, and its job is done again at the next start.
+const GIT_TIMEOUT: Duration = Duration::from_secs(5);
+const GIT_POLL: Duration = Duration::from_millis(20);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
@@ -68,15 +71,26 @@ pub fn serve(home: Home, dry_run: bool) -> anyhow::Result<()> {
 }
 
 fn exit_now() -> ! {
-    let children = process::current()
-        .map(process::children)
-        .unwrap_or_default();
-    let is_git = |child: &_| process::name(*child).is_some_and(|name| name.starts_with("git"));
-    children
-        .into_iter()
-        .filter(is_git)
-        .for_each(process::kill_family);
+    own_gits().into_iter().for_each(process::kill_family);
     std::process::exit(0)
+}
+
+fn own_gits() -> Vec<Process> {
+    let children = process::current().into_iter().flat_map(process::children);
+    children.filter(|&child| process::is_git(child)).collect()
+}
+
+/// A job runs one git after another, so a single look may fall between two of them.
+async fn let_git_finish() {
+    let mut quiet_looks = 0;
+    while quiet_looks < 2 {
+        sleep(GIT_POLL).await;
+        quiet_looks = if own_gits().is_empty() {
+            quiet_looks + 1
+        } else {
+            0
+        };
+    }
 }
 
 async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
@@ -117,6 +131,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     }
 
     let _ = timeout(CLOSE_TIMEOUT, router.supervisor.send(Close)).await;
+    let _ = timeout(GIT_TIMEOUT, let_git_finish()).await;
     if let (Some(delivered), Successor::Nobody) = (delivered, successor) {
         tell_of_stop(&log.journal, delivered).await;
     }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::{Pane, TmuxError, run, unexpected};
 use crate::model::Env;
-use crate::platform::launch;
+use crate::platform::{launch, process};
 
 const DESCRIPTION: &str =
     "#{exit-unattached} #{prefix} #{pane_pid} #{pane_id} #{socket_path},#{pid},#{session_id}";
@@ -60,6 +60,8 @@ pub async fn open_session(window: &NewWindow<'_>) -> Result<Opened, TmuxError> {
 async fn open_named(window: &NewWindow<'_>, name: &str) -> Result<Opened, TmuxError> {
     let mut command = launch::outside_service("tmux", window.env).await;
     command.env_clear().envs(window.env);
+    // This may start the server, which is shared, and so belongs to no worktree.
+    command.env_remove(process::WORKTREE_VARIABLE);
     command.args(["-u", "new-session", "-x", "160", "-y", "50", "-s", name]);
     // In the same call, since tmux acts on both options as soon as this client has left.
     let target = format!("={name}:");

@@ -1,6 +1,7 @@
 //! Processes as `/proc` shows them. Start times are in clock ticks since boot.
 
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::{fs, io};
 
 use rustix::io::Errno;
@@ -90,6 +91,10 @@ pub fn arguments(pid: u32) -> Option<Vec<String>> {
 
 pub fn environment(pid: u32) -> Option<Vec<String>> {
     strings(pid, "environ")
+}
+
+pub fn folder(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
 fn strings(pid: u32, file: &str) -> Option<Vec<String>> {

@@ -5,7 +5,7 @@ use std::{io, ptr};
 use libc::{CTL_KERN, KERN_ARGMAX, KERN_PROC, KERN_PROC_PID, KERN_PROCARGS2, c_int};
 
 use super::darwin::{ArgumentBlock, Info};
-pub use super::table::{bytes_received, name, pids_and_parents};
+pub use super::table::{bytes_received, folder, name, pids_and_parents};
 use super::{Force, is_alive, unix_pid};
 use crate::model::Process;
 

@@ -2,6 +2,9 @@
 //!
 //! Invariant: whatever takes a [`Process`] checks its start time, so a stranger that has inherited
 //! the pid is neither described nor signalled. A zombie counts as dead.
+//!
+//! Invariant: whatever ends a family of processes only asks git to exit. It then removes its locks,
+//! which a kill would leave in the repository.
 
 #[cfg(any(target_os = "macos", test))]
 mod darwin;
@@ -10,6 +13,7 @@ mod darwin;
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 
+mod of_worktree;
 #[cfg(not(target_os = "linux"))]
 mod table;
 #[cfg(target_os = "linux")]
@@ -23,6 +27,7 @@ use std::{env, io, iter};
 
 use tokio::time::{sleep, timeout};
 
+pub use self::of_worktree::{WORKTREE_VARIABLE, end_those_of_worktree, is_git_at_work_in};
 use crate::model::{Env, Process};
 
 /// From 1601, where a `FILETIME` starts, to 1970.
@@ -121,12 +126,15 @@ pub fn children(process: Process) -> Vec<Process> {
     own.filter_map(|(pid, _)| identify(pid)).collect()
 }
 
+fn all() -> impl Iterator<Item = Process> {
+    let pids = os::pids_and_parents().into_iter();
+    pids.filter_map(|(pid, _)| identify(pid))
+}
+
 /// Every live process that is no older than this one, which may be dead.
 pub fn started_since(process: Process) -> Vec<Process> {
-    let all = os::pids_and_parents()
-        .into_iter()
-        .filter_map(|(pid, _)| identify(pid));
-    all.filter(|other| other.started >= process.started)
+    all()
+        .filter(|other| other.started >= process.started)
         .collect()
 }
 
@@ -180,10 +188,22 @@ pub fn kill(process: Process) -> io::Result<()> {
     signal(process, Force::Kill)
 }
 
+pub fn is_git(process: Process) -> bool {
+    name(process).is_some_and(|name| name.trim_end_matches(".exe") == "git")
+}
+
+fn kill_unless_git(process: Process) -> io::Result<()> {
+    if is_git(process) {
+        terminate(process)
+    } else {
+        kill(process)
+    }
+}
+
 /// Kills it and its descendants, as far as they are ours to kill.
 pub fn kill_family(process: Process) {
     for member in iter::once(process).chain(descendants(process)) {
-        let _ = kill(member);
+        let _ = kill_unless_git(member);
     }
 }
 
@@ -231,14 +251,13 @@ pub async fn end(process: Process, grace: Duration) -> io::Result<()> {
     let leftovers = tokio::task::spawn_blocking(move || descendants_but_us(process)).await?;
     terminate(process)?;
     if timeout(grace, exited(process)).await.is_err() {
-        kill(process)?;
-        timeout(KILL_TIMEOUT, exited(process)).await?;
+        kill_unless_git(process)?;
     }
     for leftover in leftovers {
         // We cannot kill one that has changed its user, and still kill the rest.
-        let _ = kill(leftover);
+        let _ = kill_unless_git(leftover);
     }
-    Ok(())
+    Ok(timeout(KILL_TIMEOUT, exited(process)).await?)
 }
 
 /// A session may have started the supervisor that is now ending it, so our own family is left out.

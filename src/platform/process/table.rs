@@ -1,11 +1,18 @@
 //! What `sysinfo` reads of other processes on macOS and Windows.
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use std::path::PathBuf;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 pub fn name(pid: u32) -> Option<String> {
     look_up(pid, ProcessRefreshKind::nothing(), |found| {
         Some(found.name().to_string_lossy().into_owned())
     })
+}
+
+pub fn folder(pid: u32) -> Option<PathBuf> {
+    let details = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
+    look_up(pid, details, |found| found.cwd().map(PathBuf::from))
 }
 
 /// Neither system tells this to an ordinary user.

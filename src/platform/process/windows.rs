@@ -12,7 +12,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::table::look_up;
-pub use super::table::{bytes_received, name, pids_and_parents};
+pub use super::table::{bytes_received, folder, name, pids_and_parents};
 use super::{FILETIME_EPOCH_MICROS, Force};
 use crate::model::Process;
 use crate::platform::win32::{check, open_process};

@@ -41,6 +41,15 @@ pub fn is_started_by(process: Process, session: Process) -> bool {
     process.started >= session.started && marks.get("CLAUDE_PID") == Some(&session.pid.to_string())
 }
 
+/// Whether it is a script that a command has left running in a worktree, and so lives as long as
+/// that. Claude Code has each command's own shell note its last folder, which tells the two apart.
+fn is_service_of_worktree(shell: Process) -> bool {
+    let env = process::environment(shell).unwrap_or_default();
+    let words = process::arguments(shell).unwrap_or_default();
+    env.contains_key(process::WORKTREE_VARIABLE)
+        && !words.iter().any(|word| word.contains("pwd -P >|"))
+}
+
 /// Ends the shells that a dead session was running, and all that is below them. A program that has
 /// left its shell, such as an editor that a person opened from the session, is spared. It blocks.
 pub fn end_those_of(dead: Process) {
@@ -53,8 +62,8 @@ pub fn end_those_of(dead: Process) {
             let parent = process::ancestors(shell).first().copied();
             parent.is_none_or(|parent| !is_started_by(parent, dead))
         };
-        if is_shell(shell) && is_started_by(shell, dead) && is_outermost() && !ours.contains(&shell)
-        {
+        let is_spared = || ours.contains(&shell) || is_service_of_worktree(shell);
+        if is_shell(shell) && is_started_by(shell, dead) && is_outermost() && !is_spared() {
             process::kill_family(shell);
         }
     }
