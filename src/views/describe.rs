@@ -479,7 +479,7 @@ fn task(event: &TaskEvent) -> String {
             let fullest = windows.iter().map(|window| window.used_percent).max();
             format!("{}% of the usage window is used", fullest.unwrap_or(0))
         }
-        TaskEvent::TaskJobFailed { reason } => reason.clone(),
+        TaskEvent::TaskJobFailed { reason } | TaskEvent::WorktreeStuck { reason } => reason.clone(),
         TaskEvent::WorktreeReserved { worktree } => format!(
             "its worktree is {}, cut from {}",
             worktree.root.display(),
@@ -487,6 +487,23 @@ fn task(event: &TaskEvent) -> String {
         ),
         TaskEvent::WorktreeReady { .. } => "its worktree is ready".into(),
         TaskEvent::SetUpFailed { .. } => "the worktree's set-up failed".into(),
+        TaskEvent::WorktreeLost => "its worktree is gone".into(),
+        TaskEvent::SlotChanged { slot } => format!("its worktree now has slot {slot}"),
+        TaskEvent::WorktreeRemade {
+            checkpoint,
+            remains,
+        } => {
+            let source = checkpoint.map(|id| format!(", from checkpoint {id}"));
+            let remains = remains
+                .as_ref()
+                .map(|folder| format!("; what was left of it is in {}", folder.display()));
+            format!(
+                "its worktree is back{}{}",
+                source.unwrap_or_default(),
+                remains.unwrap_or_default()
+            )
+        }
+        TaskEvent::WorktreeProcessesEnded => "what ran in its worktree is ended".into(),
         TaskEvent::WorktreeRemoved => "its worktree is removed".into(),
         TaskEvent::WorktreeKept { reason } => format!("its worktree is kept: {reason}"),
         TaskEvent::LandingAsked => "ready to land".into(),

@@ -96,6 +96,8 @@ impl Tone {
             LandingBranchMerged { conflicts } if !conflicts.is_empty() => Self::Warning,
             TaskJobFailed { .. }
             | SetUpFailed { .. }
+            | WorktreeLost
+            | WorktreeStuck { .. }
             | LandingBlocked { .. }
             | WorktreeKept { .. } => Self::Warning,
             UsageReported { .. } | LandingAsked | LandingGranted | BaseMoved { .. } => Self::Quiet,

@@ -5,6 +5,7 @@
 pub mod checkpoints;
 mod copy;
 mod ignored;
+mod own_worktree;
 pub mod repo;
 mod scanning;
 mod task_jobs;
@@ -88,6 +89,7 @@ impl Workspace {
     /// Takes the work a step toward a merged pull request. A failure is an outcome like any other.
     pub async fn ship(&self, job: GitJob) -> ShippingEvent {
         let failed = |reason| ShippingEvent::GitStepFailed { reason };
+        self.clear_stale_locks().await;
         if let GitJob::Inspect(against) = &job {
             match self.scan(Why::Turn).await {
                 Ok(scan) if scan.tree == against.tree => {}

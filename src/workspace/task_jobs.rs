@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
+
 use super::Workspace;
 use super::checkpoints::{Ledger, Why};
-use super::repo::{self, LandingBranch};
-use crate::model::Refusal;
+use super::repo::{self, Error, LandingBranch, Unfinished};
 use crate::model::checkpoints::Content;
 use crate::model::queue::{TaskEvent, TaskJob, Worktree};
 use crate::model::shipping::Protected;
@@ -23,8 +24,18 @@ impl Workspace {
         job: TaskJob,
         set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
     ) -> TaskEvent {
-        let failed = |error: Refusal| TaskEvent::TaskJobFailed {
-            reason: error.to_string(),
+        let failed = |error: anyhow::Error| {
+            let reason = error.to_string();
+            // What hangs would keep the task's place for as long again. A run counts no failures.
+            let has_hung = matches!(
+                error.downcast_ref(),
+                Some(Error::GitTimedOut { .. } | Error::CheckoutTimedOut(_))
+            );
+            if has_hung || self.state.entry.is_none() {
+                TaskEvent::WorktreeStuck { reason }
+            } else {
+                TaskEvent::TaskJobFailed { reason }
+            }
         };
         let mut outcome = attempt(job, self, set_up).await.unwrap_or_else(failed);
         // The log redacts only the secrets that it has learnt, and a crash of ours loses those.
@@ -37,12 +48,26 @@ async fn attempt(
     job: TaskJob,
     workspace: &Workspace,
     set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
-) -> Result<TaskEvent, Refusal> {
+) -> Result<TaskEvent> {
     let config = &workspace.state.config;
     let env = &workspace.env;
     let entry = workspace.state.entry.as_ref();
     let terms = entry.map(|entry| entry.terms.clone()).unwrap_or_default();
     let branch = LandingBranch::new(config, &terms, env);
+    let needs_files = matches!(
+        job,
+        TaskJob::Remake | TaskJob::MoveBase { .. } | TaskJob::Merge(_) | TaskJob::Conclude { .. }
+    );
+    if needs_files {
+        if workspace.has_lost_worktree().await {
+            let worktree = workspace
+                .own_worktree()
+                .await
+                .context("It has no worktree.")?;
+            return Box::pin(workspace.remake(&worktree, set_up)).await;
+        }
+        workspace.clear_stale_locks().await;
+    }
     Ok(match job {
         TaskJob::Reserve => {
             let parent = workspace.home.worktrees();
@@ -50,14 +75,26 @@ async fn attempt(
                 repo::reserve_worktree(config, &branch.start().await?, &parent, env).await?;
             TaskEvent::WorktreeReserved { worktree }
         }
-        TaskJob::Prepare(worktree) => {
-            repo::check_out(&worktree, config, env, workspace.profile).await?;
-            match set_up(&worktree.folder).await {
-                Ok(()) => TaskEvent::WorktreeReady {
-                    protected: start_anew(workspace, &branch, &worktree).await?,
-                },
-                Err(output) => TaskEvent::SetUpFailed { output },
-            }
+        TaskJob::Prepare(worktree) => match Box::pin(workspace.prepare(&worktree, set_up)).await? {
+            Some(outcome) => outcome,
+            None => TaskEvent::WorktreeReady {
+                protected: start_anew(workspace, &branch, &worktree).await?,
+            },
+        },
+        // A person has put it back meanwhile.
+        TaskJob::Remake => TaskEvent::WorktreeRemade {
+            checkpoint: None,
+            remains: None,
+        },
+        TaskJob::EndProcesses => {
+            // A headless session has been ended by now, and one in a terminal is the person's.
+            let session = workspace
+                .state
+                .lead
+                .as_ref()
+                .and_then(|lead| lead.process());
+            workspace.end_processes(session).await;
+            TaskEvent::WorktreeProcessesEnded
         }
         TaskJob::Advance { worktree, commit } => branch.advance(&worktree, &commit).await?,
         TaskJob::AwaitBranch => {
@@ -67,16 +104,24 @@ async fn attempt(
             TaskEvent::LandingUnblocked
         }
         TaskJob::MoveBase { worktree, commit } => {
-            branch.visit_base(&worktree).await?;
-            let protected = start_anew(workspace, &branch, &worktree).await;
-            branch.return_to(&worktree, &commit).await?;
-            TaskEvent::BaseMoved {
-                protected: protected?,
+            let there_and_back = async {
+                branch.visit_base(&worktree).await?;
+                let protected = start_anew(workspace, &branch, &worktree).await;
+                branch.return_to(&worktree, &commit).await?;
+                protected
+            };
+            let protected = branch.moving(&worktree, &commit, there_and_back).await?;
+            // A lost worktree is made from the latest checkpoint, which must not be the base's.
+            scan(workspace, &worktree).await?;
+            TaskEvent::BaseMoved { protected }
+        }
+        TaskJob::Merge(worktree) => {
+            let own = format!("refs/heads/{}", worktree.branch);
+            let merge = branch.merge(&worktree);
+            TaskEvent::LandingBranchMerged {
+                conflicts: branch.moving(&worktree, &own, merge).await?,
             }
         }
-        TaskJob::Merge(worktree) => TaskEvent::LandingBranchMerged {
-            conflicts: branch.merge(&worktree).await?,
-        },
         TaskJob::Conclude {
             worktree,
             conflicts,
@@ -84,12 +129,13 @@ async fn attempt(
             left: branch.conclude(&worktree, &conflicts).await?,
         },
         TaskJob::Remove { worktree, content } => {
-            let obstacle =
-                if worktree.root.exists() && Some(scan(workspace, &worktree).await?) != content {
-                    Some("its files have changed since they were proved")
-                } else {
-                    repo::remove_worktree(&worktree, config, env).await?
-                };
+            workspace.end_processes(None).await;
+            let has_files = worktree.root.exists() && !Unfinished::of(&worktree.root).is_set();
+            let obstacle = if has_files && Some(scan(workspace, &worktree).await?) != content {
+                Some("its files have changed since they were proved")
+            } else {
+                repo::remove_worktree(&worktree, config, env).await?
+            };
             obstacle.map_or(TaskEvent::WorktreeRemoved, |reason| {
                 TaskEvent::WorktreeKept {
                     reason: reason.into(),
@@ -104,13 +150,13 @@ async fn start_anew(
     workspace: &Workspace,
     branch: &LandingBranch<'_>,
     worktree: &Worktree,
-) -> Result<Protected, Refusal> {
+) -> Result<Protected> {
     scan(workspace, worktree).await?;
     workspace.annotate(Ledger::start_anew).await;
     Ok(branch.protected_files(worktree).await?)
 }
 
-async fn scan(workspace: &Workspace, worktree: &Worktree) -> Result<Content, Refusal> {
+async fn scan(workspace: &Workspace, worktree: &Worktree) -> Result<Content> {
     let mut inside = workspace.clone();
     inside.folder.clone_from(&worktree.folder);
     Ok(inside.scan(Why::Turn).await?.content)

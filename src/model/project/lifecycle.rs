@@ -8,7 +8,7 @@ use super::notice::{Notice, NoticeKind};
 use super::prompts;
 use crate::model::gates::{self, GateResult};
 use crate::model::proof::{Verdict, checking};
-use crate::model::queue::{QueueEntry, WorktreeState, task};
+use crate::model::queue::{QueueEntry, TaskJob, WorktreeState, task};
 use crate::model::session::{self, delivery};
 use crate::model::shipping::{self, GitStep, Next, PhaseFacts};
 use crate::model::{
@@ -138,6 +138,9 @@ pub fn tidy_up(cx: &mut Cx) -> Flow {
     let ours = (cx.state.leftovers.first().copied()).or_else(|| own_headless(&cx.state));
     match ours {
         Some(process) if !cx.is_dry_run() => cx.perform(Effect::EndProcess(process)),
+        _ if cx.state.has_spent_processes && !cx.is_dry_run() => {
+            cx.perform(Effect::Task(TaskJob::EndProcesses));
+        }
         _ if cx.state.source.is_none() => {
             task::remove_worktree(cx)?;
             cx.wait_until(ended_at + KEPT_FOR)?;
@@ -156,6 +159,7 @@ pub fn is_tidy(state: &State, now: Time) -> bool {
     };
     state.ended().is_some_and(is_remembered)
         && state.leftovers.is_empty()
+        && !state.has_spent_processes
         && own_headless(state).is_none()
         && !state.entry.as_ref().is_some_and(has_spent_worktree)
 }

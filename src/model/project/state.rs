@@ -58,6 +58,9 @@ pub struct State {
     pub withheld: Option<String>,
     /// For a task of the queue.
     pub entry: Option<QueueEntry>,
+    /// Its worktree outlasts its work, and what was started there has yet to be ended.
+    #[serde(default)]
+    pub has_spent_processes: bool,
 }
 
 impl State {
@@ -95,6 +98,7 @@ impl State {
             conversation_spend: 0.0,
             withheld: None,
             entry: None,
+            has_spent_processes: false,
         }
     }
 
@@ -108,6 +112,7 @@ impl State {
         };
         self.run.apply(at, event, &context);
         self.apply_own(at, event);
+        self.apply_worktree_processes(event);
         if let Event::Task(TaskEvent::TaskQueued { .. }) = event {
             self.entry = Some(QueueEntry::default());
         }
@@ -451,7 +456,11 @@ fn voids_work_in_flight(event: &Event) -> bool {
             | Event::RunReopened
             | Event::InstructionPlanned { .. }
             | Event::Checkpoint(CheckpointEvent::Restored { .. })
-            | Event::Task(TaskEvent::LandingBegun { .. } | TaskEvent::ConflictsChecked { .. })
+            | Event::Task(
+                TaskEvent::LandingBegun { .. }
+                    | TaskEvent::ConflictsChecked { .. }
+                    | TaskEvent::WorktreeLost
+            )
     )
 }
 

@@ -91,6 +91,9 @@ fn react(cx: &mut Cx, input: Input) -> Flow {
         _ if cx.state.live_run().is_none() => lifecycle::tidy_up(cx),
         Input::Observed(seen) => {
             task::carry_on(cx)?;
+            if seen.is_worktree_lost {
+                return task::remake_worktree(cx);
+            }
             let seen = looping::own_part(&cx.state, *seen);
             observe::react(cx, &seen)
         }

@@ -166,6 +166,7 @@ impl QueueEntry {
             (WorktreeReady { .. }, Reserved(worktree), _) => {
                 self.worktree = Ready(std::mem::take(worktree))
             }
+            (SlotChanged { slot }, Reserved(worktree) | Ready(worktree), _) => worktree.slot = slot,
             (WorktreeRemoved, state, _) => *state = None,
             (WorktreeKept { reason }, Ready(worktree), Landing::Landed { .. }) => {
                 let worktree = std::mem::take(worktree);
@@ -247,6 +248,22 @@ impl State {
             .is_some_and(|entry| entry.unfinished_job().is_some())
     }
 
+    pub(in crate::model) fn apply_worktree_processes(&mut self, event: &Event) {
+        match event {
+            Event::RunCompleted {
+                cancelled: true, ..
+            }
+            | Event::Task(TaskEvent::WorktreeKept { .. }) => {
+                self.has_spent_processes =
+                    self.lead.as_ref().is_some_and(|lead| lead.slot.is_some());
+            }
+            Event::RunStarted { .. }
+            | Event::RunReopened
+            | Event::Task(TaskEvent::WorktreeProcessesEnded) => self.has_spent_processes = false,
+            _ => {}
+        }
+    }
+
     /// Whether it has something to do that waits for no person.
     pub fn wants_admission(&self) -> bool {
         let is_blocked = |entry: &QueueEntry| matches!(entry.landing, Landing::Blocked { .. });
@@ -275,7 +292,7 @@ impl State {
                     | Landing::Merging
             )
         };
-        let has_given_up = self.is_held_for(&Cause::Git);
+        let has_given_up = self.is_held_for(&Cause::Git) || self.is_held_for(&Cause::SetUp);
         !self.is_complete() && !has_given_up && self.entry.as_ref().is_some_and(has_the_turn)
     }
 }

@@ -67,6 +67,23 @@ pub enum TaskEvent {
     SetUpFailed {
         output: String,
     },
+    /// It has vanished, or is not whole, so what was being read there does not count.
+    WorktreeLost,
+    /// Its slot was freed while its folder was gone, and it now has this one.
+    SlotChanged {
+        slot: u32,
+    },
+    /// It is checked out and set up again, and has the files of that checkpoint.
+    WorktreeRemade {
+        checkpoint: Option<u32>,
+        /// Where the files were moved that were still in its folder.
+        remains: Option<PathBuf>,
+    },
+    /// A job failed that is not tried again without a person.
+    WorktreeStuck {
+        reason: String,
+    },
+    WorktreeProcessesEnded,
     WorktreeRemoved,
     WorktreeKept {
         reason: String,
@@ -182,6 +199,10 @@ pub enum TaskJob {
     Reserve,
     /// Check the worktree out, and set it up.
     Prepare(Worktree),
+    /// Make a lost worktree again. A run in a worktree asks for this too.
+    Remake,
+    /// End what was started in a worktree that stays. A run in a worktree asks for this too.
+    EndProcesses,
     /// Move the landing branch to this commit, if that loses nothing.
     Advance { worktree: Worktree, commit: String },
     /// Return once no checkout has the landing branch.
@@ -205,6 +226,6 @@ pub enum TaskJob {
 impl TaskJob {
     /// Whether it may take hours, and is safe to give up at any point.
     pub fn is_long(&self) -> bool {
-        matches!(self, Self::Prepare(_) | Self::AwaitBranch)
+        matches!(self, Self::Prepare(_) | Self::Remake | Self::AwaitBranch)
     }
 }

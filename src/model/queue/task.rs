@@ -8,8 +8,8 @@ use crate::model::project::lifecycle;
 use crate::model::project::notice::NoticeKind;
 use crate::model::session::delivery::READ_WITHIN;
 use crate::model::{
-    Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Request, Run, State,
-    Status, command_line,
+    Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Release, Request, Run,
+    State, Status, command_line,
 };
 
 const ATTEMPTS: usize = 3;
@@ -75,13 +75,15 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
     }
 }
 
-/// A task that waits for a person makes room for another, once its turn is over.
+/// A task that waits for a person makes room for another, once its turn is over. The end of a turn
+/// that cannot be read would never be seen, so it is not waited for.
 pub fn withdraw_if_idle(cx: &mut Cx) {
     let is_admitted = cx.state.entry.is_some() && !cx.state.lacks_admission();
     if !is_admitted || cx.state.wants_admission() {
         return;
     }
-    let may_work = !cx.state.is_in_dialog() && !cx.state.is_in_job();
+    let is_readable = cx.state.unreadable_since.is_none();
+    let may_work = is_readable && !cx.state.is_in_dialog() && !cx.state.is_in_job();
     if let Some(run) = cx.state.live_run().filter(|_| may_work) {
         // A held project does not follow up an instruction that may have been lost in a crash.
         match run.pending.as_ref().map(|pending| pending.delivery) {
@@ -127,6 +129,24 @@ pub fn carry_on(cx: &mut Cx) -> Flow {
     STOP
 }
 
+/// For a task, or a run, whose worktree is gone. It is made again once there is work to do in it.
+pub fn remake_worktree(cx: &mut Cx) -> Flow {
+    lifecycle::finish_cancelling(cx)?;
+    if cx.state.unreadable_since.is_none() {
+        cx.record(TaskEvent::WorktreeLost);
+        cx.record(Event::ReadingFailed);
+    }
+    // The session ends with its worktree, so no answer could reach it.
+    if cx.state.is_in_dialog() || cx.state.is_held_for(&Cause::Unreadable) {
+        cx.release(Release::Itself);
+    }
+    if cx.state.is_held_back() || cx.state.lacks_admission() {
+        return STOP;
+    }
+    cx.show(Status::InProgress, "making its worktree again");
+    attempt(cx, TaskJob::Remake)
+}
+
 /// Performs a job, unless earlier failures call for a wait or a person.
 pub fn attempt(cx: &mut Cx, job: TaskJob) -> Flow {
     let entry = cx.state.entry.as_ref();
@@ -162,9 +182,25 @@ pub fn note(cx: &mut Cx, outcome: TaskEvent) -> Flow {
                 reason: "given a worktree".into(),
             });
         }
+        (TaskEvent::SlotChanged { slot }, Some(lead)) => cx.record(Event::LeadChanged {
+            lead: Lead {
+                slot: Some(slot),
+                ..lead
+            },
+            reason: "given its ports anew".into(),
+        }),
+        (TaskEvent::WorktreeRemade { .. }, Some(lead)) => cx.record(Event::LeadChanged {
+            lead,
+            reason: "given its worktree again".into(),
+        }),
         (TaskEvent::SetUpFailed { output }, _) => {
-            cx.run()?;
-            cx.stop_for_fault(Call::new(Cause::SetUp, "worktree.setup failed", output))?;
+            give_up(cx, Call::new(Cause::SetUp, "worktree.setup failed", output))?;
+        }
+        (TaskEvent::WorktreeStuck { reason }, _) if cx.state.is_complete() => {
+            cx.record(TaskEvent::TaskJobFailed { reason });
+        }
+        (TaskEvent::WorktreeStuck { reason }, _) => {
+            give_up(cx, Call::new(Cause::Git, "its worktree is stuck", reason))?;
         }
         (TaskEvent::LandingBlocked { folder }, _) => {
             let title = format!(
@@ -178,6 +214,17 @@ pub fn note(cx: &mut Cx, outcome: TaskEvent) -> Flow {
         _ => {}
     }
     GO_ON
+}
+
+/// Some jobs are performed under a pause too, and would be tried without end. So the call takes the
+/// place of the pause.
+fn give_up(cx: &mut Cx, call: Call) -> Flow {
+    cx.run()?;
+    lifecycle::finish_cancelling(cx)?;
+    if cx.is_held() {
+        cx.release(Release::Itself);
+    }
+    cx.stop_for_fault(call)
 }
 
 pub fn note_usage(cx: &mut Cx, windows: &[Window]) {
@@ -206,6 +253,7 @@ pub fn remove_worktree(cx: &mut Cx) -> Flow {
     };
     if let Some(reason) = obstacle {
         cx.record(TaskEvent::WorktreeKept { reason });
+        cx.request(Request::Observe);
         return GO_ON;
     }
     let content = cx.state.run.latest().and_then(|run| run.proved_content());

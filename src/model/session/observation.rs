@@ -40,6 +40,8 @@ pub struct Observation {
     pub unpushed_branch: Option<String>,
     pub saved: Saved,
     pub moved: Option<Move>,
+    /// Its worktree has vanished, or is not whole. Nothing else was read then.
+    pub is_worktree_lost: bool,
     /// What the conversation has cost, in US dollars.
     pub spend: f64,
     /// The subscription's windows, where the session reports them.

@@ -46,6 +46,14 @@ impl Handler<Observe> for DetectorActor {
 }
 
 async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
+    let own_folder = || context.workspace_in(context.lead.folder.clone());
+    if context.lead.slot.is_some() && own_folder().has_lost_worktree().await {
+        return Ok(Observation {
+            activity: Activity::Unreadable("its worktree is gone".into()),
+            is_worktree_lost: true,
+            ..Observation::default()
+        });
+    }
     let session = context.session();
     let mut seen = session.observe(context).await;
     let state = context.state.clone();

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::git::Git;
-use super::{Result, slots};
+use super::wholeness::{self, Unfinished};
+use super::{Result, blocking, slots};
 use crate::model::Env;
 
 const OUR_BRANCHES: &str = "refs/heads/watchdog/";
@@ -49,7 +50,11 @@ impl Disused {
         ];
         let unpushed = "git rev-list -1 HEAD --not --remotes";
         let submodules = ["submodule", "--quiet", "foreach", "--recursive", unpushed];
-        let unlanded = if !git.run(&status).await?.is_empty() {
+        let unlanded = if Unfinished::of(root).is_set() {
+            None
+        } else if wholeness::is_locked(root) {
+            Some("a lock, by `git worktree lock`")
+        } else if !git.run(&status).await?.is_empty() {
             Some("changes that are not committed")
         } else if holders.is_empty() {
             Some("commits that are neither merged nor pushed")
@@ -59,7 +64,7 @@ impl Disused {
             None
         };
         let is_merged = holders.iter().any(|name| name.starts_with("refs/heads/"));
-        let git_dir = root.join(git.run(&["rev-parse", "--git-common-dir"]).await?);
+        let git_dir = git.common_dir().await?;
         let branch = head.strip_prefix("refs/heads/").map(String::from);
         Ok(Some(Self {
             root: root.into(),
@@ -71,14 +76,8 @@ impl Disused {
 
     pub async fn remove(&self, env: &Env) -> Result<()> {
         let git = Git::new(&self.git_dir, env);
-        // Without --force, git keeps any worktree that has a submodule.
-        git.run(&[
-            "worktree",
-            "remove",
-            "--force",
-            &self.root.to_string_lossy(),
-        ])
-        .await?;
+        let (root, git_dir) = (self.root.clone(), self.git_dir.clone());
+        blocking(move || wholeness::remove(&root, &git_dir)).await?;
         if let Some(branch) = &self.spare_branch {
             git.run(&["branch", "--delete", "--force", branch]).await?;
         }

@@ -18,6 +18,18 @@ pub enum Error {
         "`git {command}` did not end within {limit:?}. Run it yourself to see what it waits for."
     )]
     GitTimedOut { command: String, limit: Duration },
+    #[error("Git is locked by {0}. If no git is running, delete that file.")]
+    Locked(String),
+    #[error(
+        "The worktree could not be checked out, so none of it is kept. Mend the filter or the \
+         post-checkout hook that failed, or make room on the disk. Git said: {0}"
+    )]
+    CheckoutFailed(String),
+    #[error(
+        "The worktree was not checked out within {0:?}, so none of it is kept. Run `git worktree \
+         add` yourself to see which filter or post-checkout hook it waits for."
+    )]
+    CheckoutTimedOut(Duration),
     #[error("Cannot read the checkout ({0}). Run `git status` there to see why.")]
     Unreadable(String),
     #[error("{} is no git repository with a commit. Make a first commit there.", .0.display())]
@@ -38,6 +50,11 @@ pub enum Error {
     BadBranch(String),
     #[error("{0:?} is no valid branch name. Correct `queue.branch`.")]
     BadLandingBranch(String),
+    #[error(
+        "Git cannot have the landing branch {wanted} beside your branch {existing}. Rename yours \
+         with `git branch -m {existing} NAME`, or set `queue.branch` to another name."
+    )]
+    BranchInTheWay { wanted: String, existing: String },
     #[error(
         "{0:?} is no valid branch name. Check the one on the page, and `branch` in the config."
     )]

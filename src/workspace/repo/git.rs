@@ -158,6 +158,13 @@ impl<'a> Git<'a> {
             .then(|| String::from_utf8_lossy(&output.stdout).trim().into()))
     }
 
+    /// The git folder that all the worktrees of the repository share.
+    pub async fn common_dir(self) -> Result<PathBuf> {
+        Ok(self
+            .folder
+            .join(self.run(&["rev-parse", "--git-common-dir"]).await?))
+    }
+
     pub async fn contains(self, later: &str, earlier: &str) -> Result<bool> {
         self.succeeds(&["merge-base", "--is-ancestor", earlier, later])
             .await
@@ -168,6 +175,9 @@ impl<'a> Git<'a> {
         let said = [&output.stdout[..], &output.stderr].join(&b'\n');
         let said = String::from_utf8_lossy(&said);
         let said = secrets(self).redact(&said);
+        if let Some(lock) = lock_in_the_way(&said) {
+            return Error::Locked(lock.into());
+        }
         let lines: Vec<_> = said
             .lines()
             .filter(|line| !line.starts_with("hint:"))
@@ -178,7 +188,17 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// `wanted`, numbered if a local or remote branch, or one of `reserved`, has that name.
+    /// A branch beside which git can have none of this name. Git keeps branches as files, so one
+    /// name cannot be a folder of another.
+    pub async fn branch_in_the_way(self, name: &str) -> Result<Option<String>> {
+        let list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
+        let branches = self.run(&list).await?;
+        let clashes = |other: &&str| is_inside(name, other) || is_inside(other, name);
+        Ok(branches.lines().find(clashes).map(String::from))
+    }
+
+    /// `wanted`, numbered if a local or remote branch, or one of `reserved`, has that name. If a
+    /// branch has the name of its folder, it has dashes for slashes.
     pub async fn unused_branch(self, wanted: &str, reserved: Option<&str>) -> Result<String> {
         let format = "--format=%(refname)";
         let refs = self
@@ -189,10 +209,17 @@ impl<'a> Git<'a> {
             name.strip_prefix("refs/heads/").or_else(remote)
         });
         let taken: Vec<_> = names.chain(reserved).collect();
-        let mut name = wanted.to_owned();
+        let mut wanted = wanted.to_owned();
+        if taken.iter().any(|other| is_inside(&wanted, other)) {
+            wanted = wanted.replace('/', "-");
+        }
+        let mut name = wanted.clone();
         for number in 2..taken.len() + 2 {
             // Some file systems, and so some checkouts, do not tell case apart.
-            if taken.iter().any(|other| other.eq_ignore_ascii_case(&name)) {
+            if taken
+                .iter()
+                .any(|other| other.eq_ignore_ascii_case(&name) || is_inside(other, &name))
+            {
                 name = format!("{wanted}-{number}");
             }
         }
@@ -216,6 +243,19 @@ impl<'a> Git<'a> {
         }
         Ok(())
     }
+}
+
+fn is_inside(branch: &str, folder: &str) -> bool {
+    branch
+        .strip_prefix(folder)
+        .is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// The lock file that git has named as existing already.
+fn lock_in_the_way(said: &str) -> Option<&str> {
+    let (_, rest) = said.split_once("Unable to create '")?;
+    let (path, _) = rest.split_once("': File exists")?;
+    path.ends_with(".lock").then_some(path)
 }
 
 pub fn no_output(command: &str) -> impl FnOnce(ChildError) -> Error {

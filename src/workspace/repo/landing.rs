@@ -9,11 +9,14 @@ use bstr::ByteSlice;
 
 use super::furnishing::update_submodules;
 use super::git::Git;
-use super::{Error, Result, blocking, inspect, protected};
+use super::{Error, Result, blocking, inspect, protected, wholeness};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Size, TaskEvent, Terms, Worktree};
 use crate::model::shipping::{self, Protected};
+
+/// A file in a worktree's git folder, for as long as git moves the worktree between two commits.
+const MOVING: &str = "watchdog-moving";
 
 /// The branch on which a queue's tasks land, as one task uses it.
 pub struct LandingBranch<'a> {
@@ -41,6 +44,10 @@ impl<'a> LandingBranch<'a> {
         let head = self.persons_head().await?;
         if name.starts_with('-') || !git.succeeds(&["check-ref-format", &self.reference]).await? {
             return Err(Error::BadLandingBranch(name.clone()));
+        }
+        if let Some(existing) = git.branch_in_the_way(name).await? {
+            let wanted = name.clone();
+            return Err(Error::BranchInTheWay { wanted, existing });
         }
         let mut warnings = Vec::new();
         if !git.succeeds(&["var", "GIT_AUTHOR_IDENT"]).await?
@@ -176,6 +183,34 @@ impl<'a> LandingBranch<'a> {
         Ok(TaskEvent::TaskLanded { size })
     }
 
+    /// Does `moves`, which take the worktree between its base and its `own` commit or branch.
+    ///
+    /// A move that was cut short has left files of both, which would pass for the task's work. So
+    /// the next one first forces the worktree to each in turn, which leaves only the task's own.
+    pub async fn moving<T, E: From<Error>>(
+        &self,
+        worktree: &Worktree,
+        own: &str,
+        moves: impl Future<Output = std::result::Result<T, E>>,
+    ) -> std::result::Result<T, E> {
+        let git_dir = wholeness::git_dir(&worktree.root);
+        let mark = git_dir.unwrap_or(worktree.root.join(".git")).join(MOVING);
+        if mark.exists() {
+            let git = self.inside(worktree);
+            let force = ["checkout", "--quiet", "--force", "--no-recurse-submodules"];
+            for target in [
+                &["--detach", &worktree.base][..],
+                &["-B", &worktree.branch, own],
+            ] {
+                git.run(&[&force, target, &["--"]].concat()).await?;
+            }
+        }
+        fs::write(&mark, "").map_err(Error::at(&mark))?;
+        let outcome = moves.await?;
+        fs::remove_file(&mark).map_err(Error::at(&mark))?;
+        Ok(outcome)
+    }
+
     /// Puts the worktree's files as its base has them.
     pub async fn visit_base(&self, worktree: &Worktree) -> Result<()> {
         self.switch(worktree, &["--detach", &worktree.base]).await
@@ -213,6 +248,8 @@ impl<'a> LandingBranch<'a> {
                 "--ff",
                 "--no-edit",
                 "--no-autostash",
+                // The landing branch holds only what we have proved, and that need not be signed.
+                "--no-verify-signatures",
                 "-m",
                 &message,
                 &worktree.base,

@@ -12,11 +12,13 @@ mod github;
 mod inspect;
 mod landing;
 mod listing;
+mod locks;
 mod protected;
 mod push;
 mod remote;
 mod slots;
 mod status;
+mod wholeness;
 mod worktree;
 
 use std::path::Path;
@@ -28,13 +30,17 @@ use self::github::{CiFiles, GitHubClient};
 pub use self::github::{IssueText, Issues};
 pub use self::landing::LandingBranch;
 pub use self::listing::{Listed, Listing, ignored, path_bytes};
+pub use self::locks::clear_stale_locks;
 pub use self::protected::unmatched_globs;
 use self::remote::Remote;
-pub use self::slots::{announce_making, is_making, slot_variables};
+pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::status::{
     branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
 };
-pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
+pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
+pub use self::worktree::{
+    begin_checkout, check_out, fetch_branch, remove_worktree, reserve_worktree,
+};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::shipping::{self, GitJob, ShippingEvent};

@@ -5,38 +5,91 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::{Error, Result};
 use crate::model::Env;
-use crate::platform::write_atomically;
+use crate::model::queue::Worktree;
+use crate::platform::{Home, process, write_atomically};
 
 const SLOTS: &str = ".slots.json";
+pub(super) const NOTE: &str = "worktree";
 const MAKING: &str = ".making.lock";
 const FIRST_PORT: u32 = 20_000;
 const PORTS: u32 = 10;
 /// The ports of so many stay below those that systems hand out by themselves.
 const PORT_RANGES: u32 = 1200;
 
-/// Makes an empty folder like `name`. A slot is free again once its folder is gone.
+/// Makes an empty folder like `name`. It blocks.
 pub fn claim(parent: &Path, name: &str) -> io::Result<(PathBuf, u32)> {
     fs::create_dir_all(parent)?;
     let parent = dunce::canonicalize(parent)?;
-    // Several `run --worktree` may start at once, beside the supervisor.
-    let lock = File::create(parent.join(".slots.lock"))?;
-    lock.lock()?;
-    let mut slots = read(&parent)?;
-    slots.retain(|_, folder| parent.join(folder).exists());
+    let _lock = lock(&parent)?;
     let numbered = (2..).map(|number| format!("{name}-{number}"));
     let mut names = [name.to_owned()].into_iter().chain(numbered);
+    // A worktree that has vanished keeps its name, since it may be made again.
+    let is_free = |root: &Path| !root.exists() && !file_beside(root, NOTE).exists();
     let name = names
-        .find(|name| !parent.join(name).exists())
+        .find(|name| is_free(&parent.join(name)))
         .unwrap_or_default();
+    Ok((parent.join(&name), give_slot(&parent, name)?))
+}
+
+/// Makes the worktree's folder if that is gone. Gives its new slot, if the old one was freed
+/// meanwhile. It blocks.
+pub fn reclaim_slot(worktree: &Worktree) -> Result<Option<u32>> {
+    let root = &worktree.root;
+    let parent = root.parent().unwrap_or(root);
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    let locked = fs::create_dir_all(parent).and_then(|()| Ok((lock(parent)?, read(parent)?)));
+    let (_lock, slots) = locked.map_err(Error::at(parent))?;
+    let slot = match slots.iter().find(|(_, folder)| **folder == name) {
+        Some((&slot, _)) => {
+            fs::create_dir_all(root).map(|()| Some(slot).filter(|slot| *slot != worktree.slot))
+        }
+        None => give_slot(parent, name.into()).map(Some),
+    };
+    slot.map_err(Error::at(root))
+}
+
+/// Several `run --worktree` may start at once, beside the supervisor.
+fn lock(parent: &Path) -> io::Result<File> {
+    let lock = File::create(parent.join(".slots.lock"))?;
+    lock.lock().map(|()| lock)
+}
+
+/// A slot is free again once its folder is gone, and what may listen on its ports has been ended.
+fn give_slot(parent: &Path, name: String) -> io::Result<u32> {
+    let mut slots = read(parent)?;
+    for (_, gone) in slots.extract_if(.., |_, folder| !parent.join(folder).exists()) {
+        process::end_those_of_worktree(&parent.join(gone), None);
+    }
     let slot = (1..)
         .find(|slot| !slots.contains_key(slot))
         .unwrap_or_default();
-    let folder = parent.join(&name);
-    fs::create_dir(&folder)?;
+    fs::create_dir_all(parent.join(&name))?;
     slots.insert(slot, name);
     write_atomically(&parent.join(SLOTS), serde_json::to_vec(&slots)?)?;
-    Ok((folder, slot))
+    Ok(slot)
+}
+
+/// A file about a worktree. It lies beside the worktree, so that it outlasts the folder.
+pub(super) fn file_beside(root: &Path, extension: &str) -> PathBuf {
+    let name = root.file_name().unwrap_or_default().display();
+    root.with_file_name(format!(".{name}.{extension}"))
+}
+
+/// The log of a run knows only its folder, so the rest of its worktree is noted in a file.
+pub(super) fn note(worktree: &Worktree) -> io::Result<()> {
+    let file = file_beside(&worktree.root, NOTE);
+    write_atomically(&file, serde_json::to_vec(worktree)?)
+}
+
+fn noted(root: &Path) -> Option<Worktree> {
+    serde_json::from_slice(&fs::read(file_beside(root, NOTE)).ok()?).ok()
+}
+
+/// The worktree that this folder lies in, or lay in.
+pub fn worktree_around(folder: &Path) -> Option<Worktree> {
+    folder.ancestors().find_map(noted)
 }
 
 fn read(parent: &Path) -> io::Result<BTreeMap<u32, String>> {
@@ -71,7 +124,13 @@ pub fn slot_variables(slot: u32) -> Env {
         ("WATCHDOG_PORT", port),
         ("WATCHDOG_LAST_PORT", port + PORTS - 1),
     ];
-    values
-        .map(|(name, value)| (name.into(), value.to_string()))
-        .into()
+    let mut env = Env::from(values.map(|(name, value)| (name.into(), value.to_string())));
+    let root = root_of(slot).map(|root| root.to_string_lossy().into_owned());
+    env.extend(root.map(|root| (process::WORKTREE_VARIABLE.into(), root)));
+    env
+}
+
+fn root_of(slot: u32) -> Option<PathBuf> {
+    let parent = dunce::canonicalize(Home::from_env().ok()?.worktrees()).ok()?;
+    Some(parent.join(read(&parent).ok()?.get(&slot)?))
 }

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use super::furnishing::{furnish, update_submodules};
 use super::git::Git;
 use super::remote::Remote;
-use super::{Error, Result, blocking, slots};
+use super::wholeness::{self, Unfinished, is_whole};
+use super::{Error, Result, blocking, locks, slots};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
 use crate::model::{Env, Profile};
+use crate::platform::process;
 
 /// Takes a folder under `parent`, a slot, and a new branch at `base`.
 pub async fn reserve_worktree(
@@ -35,32 +37,86 @@ pub async fn reserve_worktree(
     let (root, slot) =
         blocking(move || slots::claim(&parent, &name).map_err(Error::at(&parent))).await?;
     let folder = root.join(inside).components().collect();
-    Ok(Worktree {
+    let worktree = Worktree {
         root,
         folder,
         branch,
         slot,
         base,
-    })
+    };
+    slots::note(&worktree).map_err(Error::at(&worktree.root))?;
+    Ok(worktree)
 }
 
-/// Checks its branch out, with what the person's checkout has that git does not.
+/// Checks its branch out, with what the person's checkout has that git does not. If that fails,
+/// nothing of the worktree is left.
 pub async fn check_out(
     worktree: &Worktree,
     config: &ProjectConfig,
     env: &Env,
     agent: &Profile,
 ) -> Result<()> {
-    let git = Git::new(&config.repo_path, env);
-    if !worktree.root.join(".git").exists() {
-        // --force only reuses the entry of a worktree whose folder was deleted by hand.
-        let path = worktree.root.to_string_lossy();
-        git.run(&["worktree", "add", "--force", &path, &worktree.branch])
-            .await?;
+    if let Err(error) = begin_checkout(worktree, &worktree.branch, config, env, agent).await {
+        let git = Git::new(&config.repo_path, env);
+        remove_with_branch_in(&worktree.base, worktree, git).await?;
+        return Err(error);
     }
-    // A folder with no tracked file in it is not checked out.
-    fs::create_dir_all(&worktree.folder).map_err(Error::at(&worktree.folder))?;
-    furnish(worktree, config, env, agent).await
+    Unfinished::of(&worktree.root).clear()
+}
+
+/// The same for a branch or a commit, but the worktree stays marked as unfinished. What an earlier
+/// attempt has left is taken away, unless that was whole. If this one fails, the folder is empty.
+pub async fn begin_checkout(
+    worktree: &Worktree,
+    start: &str,
+    config: &ProjectConfig,
+    env: &Env,
+    agent: &Profile,
+) -> Result<()> {
+    let git = Git::new(&config.repo_path, env);
+    let was_whole = is_whole(&worktree.root);
+    let mark = Unfinished::of(&worktree.root);
+    mark.set(mark.checkpoint())?;
+    let made = async {
+        if was_whole {
+            let root = worktree.root.clone();
+            blocking(move || {
+                process::end_those_of_worktree(&root, None);
+                Ok(())
+            })
+            .await?;
+        } else {
+            empty(worktree, git).await?;
+            // The branch may still count as checked out, by an entry that git had just begun.
+            let path = worktree.root.to_string_lossy();
+            git.run(&["worktree", "add", "--quiet", "--force", &path, start])
+                .await?;
+        }
+        // A folder with no tracked file in it is not checked out.
+        fs::create_dir_all(&worktree.folder).map_err(Error::at(&worktree.folder))?;
+        furnish(worktree, config, env, agent).await
+    };
+    let Err(error) = Box::pin(made).await else {
+        return Ok(());
+    };
+    // The mark stays, so whatever cannot be removed now is removed by the next attempt.
+    let _ = empty(worktree, git).await;
+    Err(match error {
+        Error::Git { said, .. } => Error::CheckoutFailed(said),
+        Error::GitTimedOut { limit, .. } => Error::CheckoutTimedOut(limit),
+        other => other,
+    })
+}
+
+async fn empty(worktree: &Worktree, git: Git<'_>) -> Result<()> {
+    let common_dir = git.common_dir().await?;
+    let worktree = worktree.clone();
+    blocking(move || {
+        wholeness::empty(&worktree.root, &common_dir)?;
+        locks::clear_stale_branch_lock(&worktree, &common_dir);
+        Ok(())
+    })
+    .await
 }
 
 /// Removes it and its branch, unless that would lose a commit. Then it says why not.
@@ -71,9 +127,8 @@ pub async fn remove_worktree(
 ) -> Result<Option<&'static str>> {
     let git = Git::new(&config.repo_path, env);
     let own = Git::new(&worktree.root, env);
-    let [landing, branch] =
-        [&config.queue.branch, &worktree.branch].map(|name| format!("refs/heads/{name}"));
-    if worktree.root.exists() {
+    let landing = format!("refs/heads/{}", config.queue.branch);
+    if worktree.root.exists() && !Unfinished::of(&worktree.root).is_set() {
         if !git
             .contains(&landing, &own.run(&["rev-parse", "HEAD"]).await?)
             .await?
@@ -91,19 +146,30 @@ pub async fn remove_worktree(
                 "it moved a submodule, whose commits may be nowhere else",
             ));
         }
-        git.run(&[
-            "worktree",
-            "remove",
-            "--force",
-            &worktree.root.to_string_lossy(),
-        ])
-        .await?;
+        if wholeness::is_locked(&worktree.root) {
+            return Ok(Some("it is locked, by `git worktree lock`"));
+        }
     }
-    if git.contains(&landing, &branch).await? {
+    remove_with_branch_in(&landing, worktree, git).await?;
+    Ok(None)
+}
+
+/// Its branch goes too, if `holder` has all of its commits.
+async fn remove_with_branch_in(holder: &str, worktree: &Worktree, git: Git<'_>) -> Result<()> {
+    let common_dir = git.common_dir().await?;
+    let own = worktree.clone();
+    blocking(move || {
+        wholeness::remove(&own.root, &common_dir)?;
+        locks::clear_stale_branch_lock(&own, &common_dir);
+        Ok(())
+    })
+    .await?;
+    let branch = format!("refs/heads/{}", worktree.branch);
+    if git.contains(holder, &branch).await? {
         git.run(&["branch", "--delete", "--force", &worktree.branch])
             .await?;
     }
-    Ok(None)
+    Ok(())
 }
 
 /// Brings `worktree` to the tip of a pushed branch, and returns what corresponds to `folder`

@@ -173,7 +173,7 @@ prose! {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
-            usage: _, dropped_todos, unpushed_branch: _,
+            usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             repeated_call, background, dropped_todos
@@ -266,6 +266,7 @@ prose! {
     }
     TaskEvent {
         Self::TaskJobFailed { reason } | Self::SetUpFailed { output: reason } => [reason],
+        Self::WorktreeStuck { reason } => [reason],
         // The other outcomes of a job hold only paths, branches, commits and words of our own.
         _ => [],
     }

@@ -305,6 +305,8 @@ impl Machine {
                     }
                 }
             },
+            TaskJob::Remake => return Err("a worktree that is whole is made again"),
+            TaskJob::EndProcesses => TaskEvent::WorktreeProcessesEnded,
             TaskJob::AwaitBranch => TaskEvent::LandingUnblocked,
             TaskJob::MoveBase { .. } => TaskEvent::BaseMoved { protected },
             TaskJob::Merge(worktree) => {
