@@ -6,15 +6,20 @@ mod landing;
 mod limits;
 mod night;
 mod order;
+mod processes;
 mod refusals;
+mod soak;
 mod survival;
+mod wholeness;
 mod worktrees;
 
+use std::path::PathBuf;
 use std::process::Command;
 
+use claude_watchdog::platform::process;
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox, reply, shell, wait_for};
+use crate::support::{Job, Outcome, Sandbox, reply, shell, wait_for};
 
 const BRANCH: &str = "watchdog/queue";
 
@@ -29,6 +34,18 @@ fn work(commands: &str) -> [Value; 2] {
 /// Shell commands that say that a task has begun, and wait until the test lets it go on.
 fn gate(name: &str) -> String {
     format!("touch ~/{name}.began; until test -e ~/{name}.go; do sleep 0.05; done")
+}
+
+/// Kills the supervisor with all that it has started, as a power cut would. Says whether a git was
+/// among them.
+fn kill_with_children(supervisor: &Job) -> bool {
+    let children = process::descendants(process::identify(supervisor.pid()).unwrap());
+    let has_git = children.iter().copied().any(process::is_git);
+    supervisor.kill();
+    children
+        .into_iter()
+        .for_each(|child| _ = process::kill(child));
+    has_git
 }
 
 /// The scripted agent's part in the tests. Each task has a script of its own in its environment.
@@ -66,6 +83,25 @@ impl Sandbox {
             work(&format!("touch {name}")),
             &[&["--verify", &check], flags].concat(),
         )
+    }
+
+    /// Gives the repository a git hook.
+    fn git_hook(&self, name: &str, commands: &str) {
+        self.write(
+            format!(".git/hooks/{name}"),
+            format!("#!/bin/sh\n{commands}\n"),
+        );
+        self.sh(&format!("chmod +x .git/hooks/{name}"));
+    }
+
+    /// The lock files in the repository, one a line.
+    fn git_locks(&self) -> String {
+        self.sh("find .git -name '*.lock'")
+    }
+
+    #[track_caller]
+    fn worktree_of(&self, name: &str) -> PathBuf {
+        self.status_of(name)["folder"].as_str().unwrap().into()
     }
 
     fn heard_by(&self, name: &str) -> String {
