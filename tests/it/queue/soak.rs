@@ -1,6 +1,6 @@
 //! The queue under kills, stops and upgrades at random moments.
 //!
-//! `WATCHDOG_TEST_ROUNDS=200` makes 200 kills over 30 tasks, and 20 stops and upgrades.
+//! `WATCHDOG_TEST_ROUNDS=200` makes 200 kills over 30 tasks or more, and 20 stops and upgrades.
 //! `WATCHDOG_TEST_SEED` repeats the draws of an earlier run.
 
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use claude_watchdog::platform::process;
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{BRANCH, kill_with_children, work};
 use crate::support::{Sandbox, holds_for, poll, wait_up_to};
@@ -23,7 +23,7 @@ fn number_in(variable: &str) -> Option<u64> {
 }
 
 fn rounds() -> u64 {
-    number_in("WATCHDOG_TEST_ROUNDS").unwrap_or(4)
+    number_in("WATCHDOG_TEST_ROUNDS").unwrap_or(5)
 }
 
 /// A queue of tasks that each add one file, and the person who looks after it.
@@ -99,8 +99,25 @@ impl Soak {
         list["atRest"] == true && tasks.iter().all(|task| task["state"] == "Landed")
     }
 
+    /// The types of the events so far, but for those that each start of a supervisor records.
+    fn progress(&self) -> Vec<Value> {
+        let mut events = self.sandbox.events();
+        events.retain(|event| event["type"] != "Woke" && event["type"] != "SupervisorStarted");
+        events.iter().map(|event| event["type"].clone()).collect()
+    }
+
+    /// Keeps three tasks under way, so that they land behind each other, and returns at a random
+    /// moment. That is drawn in events first, since by time alone a busy machine would get nowhere.
     fn work_a_while(&mut self) {
-        let span = Duration::from_millis(self.rng.u64(..900));
+        let before = self.progress();
+        let landed = before.iter().filter(|kind| *kind == "TaskLanded").count();
+        self.add_up_to(landed as u64 + 3);
+        let wanted = before.len() + self.rng.usize(1..=20);
+        // All three may be calling for the person, so the events need not come.
+        poll(Duration::from_secs(15), || {
+            (self.progress().len() >= wanted).then_some(())
+        });
+        let span = Duration::from_millis(self.rng.u64(..200));
         let halves = || self.sandbox.read("../halves");
         holds_for(span, "each worktree is whole", || halves().is_empty());
     }
@@ -129,17 +146,15 @@ impl Soak {
 #[test]
 fn no_kill_has_half_a_worktree_taken_for_whole_or_lands_what_no_task_wrote() {
     let mut soak = Soak::new();
-    let tasks = (rounds() * 3 / 20).max(3);
     let mut gits_hit = 0;
     for round in 0..rounds() {
         let supervisor = soak.sandbox.start_supervisor();
         soak.attend();
-        // Three at a time, so that they land behind each other.
-        soak.add_up_to((round * tasks / rounds() / 3 + 1) * 3);
         soak.work_a_while();
         gits_hit += u32::from(kill_with_children(&supervisor));
     }
     soak.sandbox.start_supervisor();
+    soak.add_up_to(rounds() * 3 / 20);
     soak.finish();
     println!(
         "{} kills over {} tasks, {gits_hit} with a git at work",
