@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::observe::{Sources, read_sources};
+use super::observe::{Sources, read_sources, set_unbegun_transcript_aside};
 use super::{ClaudeContext, account, headless};
 use crate::agents::claude::flags::{self, Flags};
 use crate::agents::claude::protocol::stream;
@@ -42,6 +42,11 @@ pub(super) async fn launch(
     let sources = read_sources(context).await;
     if sources.process.is_some() {
         return Err(SendError::Overtaken);
+    }
+    let is_unbegun =
+        sources.reading.is_some() && sources.unreadable.is_none() && !sources.has_turn();
+    if is_unbegun && context.lead.kind() == LeadKind::Headless {
+        set_unbegun_transcript_aside(context);
     }
     // Before its first turn, a terminal lead can only begin in the terminal that `run` opened.
     let is_terminal = context.lead.kind() == LeadKind::Terminal;

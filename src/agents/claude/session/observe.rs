@@ -185,6 +185,16 @@ fn read_now(context: &ClaudeContext) -> Sources {
     sources
 }
 
+/// A session that is killed before its first turn may leave a transcript with no message. Claude
+/// Code can neither resume that conversation nor begin it, until the file is out of the way.
+pub(super) fn set_unbegun_transcript_aside(context: &ClaudeContext) {
+    let open = lock(&context.own.transcript).take();
+    if let Some(path) = open.as_ref().and_then(|(_, reader)| reader.path()) {
+        // If it stays, the launch fails and says why.
+        let _ = std::fs::rename(path, path.with_extension("unbegun"));
+    }
+}
+
 impl Sources {
     fn read(&mut self, context: &ClaudeContext, digest: &Digest) {
         let marker = context
