@@ -5,6 +5,7 @@
 pub mod checkpoints;
 mod copy;
 mod ignored;
+mod relocation;
 pub mod repo;
 mod scanning;
 mod task_jobs;

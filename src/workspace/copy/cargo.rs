@@ -10,15 +10,15 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::draft::Draft;
-use super::kinds::{is_cargo_profile, name_of};
-use super::redirection::Move;
-use super::transfer::Transfer;
 use crate::workspace::checkpoints::{Error, Result};
+use crate::workspace::relocation::kinds::{
+    CARGO_FOLDERS, is_cargo_profile, is_cargo_target, name_of,
+};
+use crate::workspace::relocation::redirection::Move;
+use crate::workspace::relocation::transfer::Transfer;
 
 /// A project may hold hundreds of small workspaces as fixtures, and Cargo is asked about each.
 const MOST_WORKSPACES: usize = 4;
-const TARGET_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"];
-const BUILD_VARIABLE: &str = "CARGO_BUILD_BUILD_DIR";
 
 /// A workspace's folders, as `cargo metadata` gives them.
 #[derive(Deserialize)]
@@ -76,32 +76,27 @@ pub fn plan(draft: &mut Draft) -> Result<()> {
             own_folder(&first.target_directory, draft),
             own_folder(first.build(), draft),
         ),
-        None if draft
-            .env
-            .keys()
-            .any(|name| name == BUILD_VARIABLE || TARGET_VARIABLES.contains(&name.as_str())) =>
+        None if CARGO_FOLDERS
+            .iter()
+            .any(|name| draft.env.contains_key(*name)) =>
         {
             (draft.outside.join("cargo"), draft.outside.join("cargo"))
         }
         None => return Ok(()),
     };
-    // These outrank Cargo's config files.
-    TARGET_VARIABLES
-        .iter()
-        .for_each(|name| draft.set(name, &target));
-    draft.set(BUILD_VARIABLE, &build);
+    for (name, folder) in CARGO_FOLDERS.into_iter().zip([&target, &target, &build]) {
+        draft.set(name, folder);
+    }
     // A link may lead to it, and Cargo cannot make a folder through a link.
     if target.starts_with(&draft.outside) {
         fs::create_dir_all(&target).map_err(Error::at(&target))?;
     }
-    // But a `--target-dir` outranks them.
+    // A `--target-dir` outranks the variables.
     let named = draft
         .commands
         .iter()
         .flat_map(|command| draft.redirection.paths_in(command));
-    let named: Vec<_> = named
-        .filter(|path| path.join(".rustc_info.json").is_file())
-        .collect();
+    let named: Vec<_> = named.filter(|path| is_cargo_target(path)).collect();
     for folder in named {
         own_folder(&folder, draft);
     }

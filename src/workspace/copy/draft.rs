@@ -7,12 +7,12 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use super::kinds::name_of;
-use super::redirection::{Move, Redirection};
-use super::transfer::Transfer;
 use crate::model::Env;
 use crate::platform::ChildJob;
 use crate::workspace::checkpoints::{Error, Result, Snapshot};
+use crate::workspace::relocation::kinds::name_of;
+use crate::workspace::relocation::redirection::{Move, Redirection};
+use crate::workspace::relocation::transfer::Transfer;
 
 const TOOL_TIMEOUT: Duration = Duration::from_secs(30);
 const TOOL_OUTPUT_BYTES: u64 = 64 << 20;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::draft::Draft;
-use super::kinds::{is_script, is_virtualenv, name_of};
-use super::transfer::small_text;
 use crate::workspace::checkpoints::{EntryKind, Result};
+use crate::workspace::relocation::kinds::{is_script, name_of, virtualenv_around};
+use crate::workspace::relocation::transfer::small_text;
 
 /// A link of one of these names stands for an environment, whatever it leads to.
 const LINKED: [&str; 3] = ["node_modules", ".tox", ".nox"];
@@ -32,7 +32,8 @@ pub fn plan(draft: &mut Draft) -> Result<()> {
         .filter_map(|link| dunce::canonicalize(link).ok());
     let virtualenvs = paths
         .iter()
-        .filter_map(|path| virtualenv_around(path, draft));
+        .filter(|path| draft.redirection.path(path).is_none())
+        .filter_map(|path| virtualenv_around(path).map(Path::to_owned));
     let found: Vec<_> = linked
         .filter(|folder| folder.is_dir())
         .chain(virtualenvs)
@@ -43,15 +44,6 @@ pub fn plan(draft: &mut Draft) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn virtualenv_around(path: &Path, draft: &Draft) -> Option<PathBuf> {
-    if draft.redirection.path(path).is_some() {
-        return None;
-    }
-    path.ancestors()
-        .find(|folder| is_virtualenv(folder))
-        .map(Path::to_owned)
 }
 
 /// The checkout's links, ignored or not.

@@ -6,12 +6,9 @@
 mod cargo;
 mod draft;
 mod environments;
-mod kinds;
 mod place;
 mod poetry;
 mod python;
-mod redirection;
-mod transfer;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -23,10 +20,11 @@ use bstr::ByteSlice;
 use self::draft::{Draft, undotted_name};
 use self::place::Place;
 pub use self::place::remove_leftovers;
-use self::redirection::{Move, Redirection, Spellings, rebase};
-use self::transfer::{Transfer, in_parallel, redirect_file};
 use super::Workspace;
 use super::checkpoints::{Checkpoint, EntryKind, Error, Result, Snapshot, make_way};
+use super::relocation::kinds;
+use super::relocation::redirection::{Move, Redirection, Spellings, rebase};
+use super::relocation::transfer::{Transfer, in_parallel, redirect_file};
 use super::repo::{self, Git};
 use crate::model::Env;
 use crate::platform::copying::remove_folder;

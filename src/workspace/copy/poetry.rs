@@ -11,9 +11,9 @@ use base64::engine::general_purpose::URL_SAFE;
 use sha2::{Digest, Sha256};
 
 use super::draft::{Draft, write};
-use super::kinds::name_of;
-use super::redirection::rebase;
 use crate::workspace::checkpoints::{Error, Result};
+use crate::workspace::relocation::kinds::name_of;
+use crate::workspace::relocation::redirection::rebase;
 
 /// In it Poetry notes which Python was chosen for each project.
 const CHOICES: &str = "envs.toml";

@@ -7,12 +7,12 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::draft::{Draft, write};
-use super::redirection::Spellings;
 use crate::workspace::checkpoints::{Error, Result};
+use crate::workspace::relocation::kinds::UV_ENVIRONMENT;
+use crate::workspace::relocation::redirection::Spellings;
 
 /// Python runs a module of this name as it starts.
 const HOOK: &str = include_str!("sitecustomize.py");
-const UV_ENVIRONMENT: &str = "UV_PROJECT_ENVIRONMENT";
 
 /// Call it once all environments are known. Returns the hook's folder, if the project has Python.
 pub fn plan(draft: &mut Draft) -> Result<Option<PathBuf>> {

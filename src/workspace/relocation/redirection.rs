@@ -31,7 +31,7 @@ pub struct Move {
     pub to: PathBuf,
 }
 
-/// The folders that were copied, of which the checkout is the first.
+/// The folders that have a stand-in, of which the checkout is the first.
 pub struct Redirection {
     moves: Vec<Move>,
     /// Each folder as texts write it, the longest first. These may have spaces and backslashes.

@@ -1,4 +1,4 @@
-//! Tells by a file's path what a copy does with it.
+//! Tells what a file or folder is, and so what becomes of it when it is copied.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -28,9 +28,26 @@ const SCRIPT_NAMES: [&str; 6] = [
 const SCRIPT_EXTENSIONS: [&str; 4] = ["sh", "bash", "mk", "env"];
 /// These say where a Python package came from, and which files go when it is uninstalled.
 const INSTALL_RECORDS: [&str; 3] = ["direct_url.json", "RECORD", "installed-files.txt"];
+/// Two variables for Cargo's target folder, and one for its build folder. They outrank its config files.
+pub const CARGO_FOLDERS: [&str; 3] = [
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+];
+/// The variable for the virtualenv into which uv installs a project.
+pub const UV_ENVIRONMENT: &str = "UV_PROJECT_ENVIRONMENT";
 
 pub fn is_virtualenv(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").is_file()
+}
+
+pub fn virtualenv_around(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| is_virtualenv(folder))
+}
+
+/// Whether Cargo has built in this folder.
+pub fn is_cargo_target(folder: &Path) -> bool {
+    folder.join(".rustc_info.json").is_file()
 }
 
 /// Whether it is a folder such as `target/debug`, of which only the dependencies are copied.
