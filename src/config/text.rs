@@ -8,31 +8,35 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use super::Problem;
 
-const MAX_BYTES: u64 = 1 << 20;
-
 /// A file's text, with `\n` for every kind of line ending.
 pub fn read_text(path: &Path) -> Result<String, Problem> {
-    let bytes = read_bytes(path).map_err(|error| match error.kind() {
+    read_up_to(path, 1)
+}
+
+/// The same for a file that may have more than one megabyte.
+pub(super) fn read_up_to(path: &Path, megabytes: u64) -> Result<String, Problem> {
+    let most_bytes = megabytes << 20;
+    let bytes = read_bytes(path, most_bytes).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Problem::new(path, "no such file; check the path"),
         _ => Problem::new(path, format!("cannot be read: {error}")),
     })?;
-    if bytes.len() as u64 > MAX_BYTES {
+    if bytes.len() as u64 > most_bytes {
         return Err(Problem::new(
             path,
-            "is larger than 1 MB; check that it is the right file",
+            format!("is larger than {megabytes} MB; check that it is the right file"),
         ));
     }
     decode(&bytes)
         .map_err(|line| Problem::new(path, "is not text; save it as UTF-8 or UTF-16").at(line))
 }
 
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+fn read_bytes(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
     // Opening a named pipe would wait for a writer, perhaps for ever.
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is a folder or a device; name a file"));
     }
     let mut bytes = Vec::new();
-    let mut bounded = File::open(path)?.take(MAX_BYTES + 1);
+    let mut bounded = File::open(path)?.take(most_bytes + 1);
     bounded.read_to_end(&mut bytes)?;
     Ok(bytes)
 }

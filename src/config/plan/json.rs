@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{NAME_COLUMNS, ParsedPhase, ParsedPlan};
 use crate::config::document::{JsonFile, JsonNode, JsonValue, same_word};
@@ -10,6 +10,8 @@ use crate::config::{Loaded, Problem};
 use crate::model::plan::{Checkbox, Format, Role};
 use crate::model::text::{clip, one_line};
 
+/// All of Taskmaster's tags share one file, which grows far beyond a plan that a person writes.
+pub const MOST_MEGABYTES: u64 = 16;
 /// Keys that say how far the work is, and not what it is.
 const BOOKKEEPING: [&str; 8] = [
     "passes",
@@ -52,19 +54,20 @@ pub fn is_json(path: &Path, text: &str) -> bool {
         )
 }
 
-pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
+pub fn read(path: &Path, text: &str, tag: Option<&str>) -> Result<Loaded<ParsedPlan>, Problem> {
     let root = JsonFile::parse(path, text)?.root;
     let mut reader = JsonPlanReader {
         path,
         reading: ParsedPlan::default(),
         warnings: Vec::new(),
     };
-    let tags = tags(path, &root);
+    let tags = tags(path, &root, tag);
     if let Some(stories) = root.get("userStories") {
         reader.reading.format = Format::Stories;
         describe(&mut reader.reading.background, &root, "", &["userStories"]);
         reader.add_all(stories.items())?;
-    } else if let Some(((_, tasks), others)) = tags.split_first() {
+    } else if let Some(((tag, tasks), others)) = tags.split_first() {
+        reader.reading.tag = Some((*tag).into());
         reader.reading.format = Format::Tasks;
         reader.add_all(tasks.items())?;
         for (tag, tasks) in others {
@@ -81,8 +84,14 @@ pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
     })
 }
 
+/// The file in which Taskmaster keeps the current tag of this plan.
+pub fn tag_file(plan: &Path) -> Option<PathBuf> {
+    let folder = dunce::canonicalize(plan.parent()?.join("..")).ok()?;
+    Some(folder.join("state.json")).filter(|file| folder.ends_with(".taskmaster") || file.exists())
+}
+
 /// Taskmaster's lists by tag, the one in use first.
-fn tags<'a>(path: &Path, root: &'a JsonNode) -> Vec<(&'a str, &'a JsonNode)> {
+fn tags<'a>(path: &Path, root: &'a JsonNode, pinned: Option<&str>) -> Vec<(&'a str, &'a JsonNode)> {
     let list = |node: &'a JsonNode| {
         let tasks = node.get("tasks")?;
         let is_task = |task: &JsonNode| task.get("id").is_some() && task.get("title").is_some();
@@ -93,7 +102,7 @@ fn tags<'a>(path: &Path, root: &'a JsonNode) -> Vec<(&'a str, &'a JsonNode)> {
     if let Some(tasks) = list(root) {
         return vec![("master", tasks)];
     }
-    let state = JsonFile::read(&path.with_file_name("../state.json")).ok();
+    let state = tag_file(path).and_then(|file| JsonFile::read(&file).ok());
     let current = state
         .as_ref()
         .and_then(|state| state.root.get("currentTag")?.text());
@@ -102,6 +111,7 @@ fn tags<'a>(path: &Path, root: &'a JsonNode) -> Vec<(&'a str, &'a JsonNode)> {
         Vec::from_iter(entries.filter_map(|(tag, node)| Some((tag.as_str(), list(node)?))));
     tags.sort_by_key(|&(tag, list)| {
         (
+            Some(tag) != pinned,
             list.items().is_empty(),
             Some(tag) != current,
             tag != "master",

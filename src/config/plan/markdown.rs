@@ -62,6 +62,7 @@ pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
         }),
         left_out: reader.outermost(|_, audience| audience >= Audience::OutOfScope),
         boxes,
+        tag: None,
     };
     let warnings = reader.warnings;
     Ok(Loaded { value, warnings })

@@ -17,7 +17,9 @@ mod tests;
 
 use std::path::Path;
 
+pub use self::json::tag_file;
 pub use self::search::look_again;
+use super::text::read_up_to;
 use super::{Loaded, Problem, read_text};
 use crate::model::config::PhaseConfig;
 use crate::model::plan::{Checkbox, Format, MOST_BOXES, Plan, PlanPhase, Role};
@@ -36,6 +38,8 @@ pub struct ParsedPlan {
     pub background_headings: Vec<String>,
     /// The headings of the sections that are never work.
     pub left_out: Vec<String>,
+    /// Which of Taskmaster's lists it is.
+    pub tag: Option<String>,
 }
 
 /// One phase of a plan. Its `text` is what the session is told to do.
@@ -50,7 +54,7 @@ pub struct ParsedPhase {
 
 /// Fails if the plan holds no work, finished or not.
 pub fn read(path: &Path) -> Result<Loaded<ParsedPlan>, Problem> {
-    let loaded = parse(path, &read_text(path)?)?;
+    let loaded = parse(path, &text_of(path)?, None)?;
     if !loaded.value.phases.is_empty() {
         return Ok(loaded);
     }
@@ -64,9 +68,18 @@ pub fn read(path: &Path) -> Result<Loaded<ParsedPlan>, Problem> {
     })
 }
 
-fn parse(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
+fn text_of(path: &Path) -> Result<String, Problem> {
+    if json::is_json(path, "") {
+        read_up_to(path, json::MOST_MEGABYTES)
+    } else {
+        read_text(path)
+    }
+}
+
+/// Without a `tag`, a Taskmaster file is read for the one that is current.
+fn parse(path: &Path, text: &str, tag: Option<&str>) -> Result<Loaded<ParsedPlan>, Problem> {
     let mut loaded = if json::is_json(path, text) {
-        json::read(path, text)?
+        json::read(path, text, tag)?
     } else {
         markdown::read(path, text)?
     };
@@ -126,6 +139,7 @@ impl ParsedPlan {
             left_out: self.left_out.clone(),
             phases,
             boxes: self.boxes.clone(),
+            tag: self.tag.clone(),
         };
         (plan, settings)
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::{ParsedPlan, parse};
-use crate::config::{Problem, read_text};
+use super::{ParsedPlan, parse, text_of};
+use crate::config::Problem;
 use crate::model::plan::{Mark, PlanFile, PlanSighting, Role};
 use crate::model::{State, Time};
 
@@ -20,7 +20,7 @@ pub fn look_again(
 ) -> Result<PlanSighting, Problem> {
     let path = folder.join(state.plan_file().unwrap_or(Path::new("")));
     let is_gone = !path.exists() || path.metadata().is_ok_and(|file| file.len() == 0);
-    let here = (!is_gone).then(|| read(&path)).transpose()?;
+    let here = (!is_gone).then(|| read(state, &path)).transpose()?;
     // A session may leave a note where the plan was, so a file that lost all boxes is no plan.
     let is_plan = |plan: &ParsedPlan| !plan.boxes.is_empty() || state.plan.entries.is_empty();
     if let Some(reading) = here.filter(is_plan) {
@@ -38,8 +38,10 @@ pub fn look_again(
     })
 }
 
-fn read(path: &Path) -> Result<ParsedPlan, Problem> {
-    Ok(parse(path, &read_text(path)?)?.value)
+fn read(state: &State, path: &Path) -> Result<ParsedPlan, Problem> {
+    let pinned = state.config.plan.as_ref();
+    let tag = pinned.and_then(|plan| plan.tag.as_deref());
+    Ok(parse(path, &text_of(path)?, tag)?.value)
 }
 
 fn plan_file(reading: ParsedPlan, moved_to: Option<PathBuf>) -> PlanFile {
@@ -56,7 +58,7 @@ fn search(state: &State, missing: &Path, top: &Path) -> Option<(PathBuf, ParsedP
     let known = Vec::from_iter(entries.filter(|entry| matches!(entry.role, Role::Todo { .. })));
     let began = state.run.started_at()?;
     let score = |path: PathBuf| {
-        let reading = read(&path).ok()?;
+        let reading = read(state, &path).ok()?;
         let texts = |done: bool| -> HashSet<_> {
             let boxes = reading
                 .boxes

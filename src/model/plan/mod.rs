@@ -28,6 +28,9 @@ pub struct Plan {
     pub left_out: Vec<String>,
     pub phases: Vec<PlanPhase>,
     pub boxes: Vec<Checkbox>,
+    /// Which of Taskmaster's lists it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
 }
 
 /// The kind of file that a plan is.

@@ -10,11 +10,13 @@ use crate::model::plan::Role;
 
 #[track_caller]
 fn loaded(text: &str) -> Loaded<ParsedPlan> {
-    parse(Path::new("PLAN.md"), text).unwrap()
+    parse(Path::new("PLAN.md"), text, None).unwrap()
 }
 
 fn refusal(text: &str) -> String {
-    parse(Path::new("PLAN.md"), text).unwrap_err().to_string()
+    parse(Path::new("PLAN.md"), text, None)
+        .unwrap_err()
+        .to_string()
 }
 
 fn warnings(text: &str) -> Vec<String> {

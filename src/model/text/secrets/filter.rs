@@ -215,7 +215,7 @@ prose! {
         Self { boxes, moved_to: _, phases: _ } => [boxes],
     }
     Plan {
-        Self { background, left_out, boxes, format: _, phases: _ } => [background, left_out, boxes],
+        Self { background, left_out, boxes, format: _, phases: _, tag: _ } => [background, left_out, boxes],
     }
     Checkbox {
         Self { text, done: _, role: _ } => [text],
