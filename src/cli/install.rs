@@ -66,7 +66,11 @@ pub fn uninstall(args: UninstallArgs) -> anyhow::Result<ExitCode> {
     let keys = Credential::ALL
         .into_iter()
         .filter_map(|key| remaining_key(key, args.purge));
-    let folders = project_folders.into_iter().chain([home.path().into()]);
+    let worktrees = Some(home.worktrees()).filter(|folder| *folder != home.inner_worktrees());
+    let folders = project_folders
+        .into_iter()
+        .chain([home.path().into()])
+        .chain(worktrees);
     let folders = folders.flat_map(|folder| remaining_files(folder, args.purge));
     say("These remain:")?;
     for remaining in folders.chain(keys) {

@@ -61,8 +61,36 @@ impl Home {
         &self.0
     }
 
+    /// Where new worktrees go. Web servers refuse a file under a folder whose name begins with a dot.
+    /// So a home with such a name in its path has them beside that folder, under a name made of
+    /// its own, which no other home shares.
     pub fn worktrees(&self) -> PathBuf {
+        let real = dunce::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
+        let names = Vec::from_iter(real.iter().map(|name| name.to_string_lossy()));
+        let plain = names
+            .iter()
+            .take_while(|name| !name.starts_with('.'))
+            .count();
+        let parent = PathBuf::from_iter(real.iter().take(plain));
+        if plain == names.len() || !is_own_folder(&parent) {
+            return self.inner_worktrees();
+        }
+        let words = names[plain..]
+            .iter()
+            .map(|name| name.trim_start_matches('.'));
+        parent.join(Vec::from_iter(words.chain(["worktrees"])).join("-"))
+    }
+
+    /// The folder for worktrees within the home, where version 0.2.0 made them all.
+    pub fn inner_worktrees(&self) -> PathBuf {
         self.join("worktrees")
+    }
+
+    /// Each folder that may hold worktrees.
+    pub fn worktree_folders(&self) -> Vec<PathBuf> {
+        let mut folders = vec![self.inner_worktrees(), self.worktrees()];
+        folders.dedup();
+        folders
     }
 
     /// Where the branches of web sessions are checked out.
@@ -91,4 +119,14 @@ impl Home {
     pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.join(name)
     }
+}
+
+/// Whether we may make a folder in it, and no other user could have made that first.
+fn is_own_folder(folder: &Path) -> bool {
+    #[cfg(unix)]
+    let is_own =
+        |found: fs::Metadata| std::os::unix::fs::MetadataExt::uid(&found) == super::user::id();
+    #[cfg(windows)]
+    let is_own = |found: fs::Metadata| found.is_dir();
+    folder.metadata().is_ok_and(is_own) && !super::copying::is_shared_folder(folder)
 }

@@ -147,7 +147,11 @@ fn owner(path: &Path) -> String {
 /// A worktree is made before its project exists, and would look unused. So none are listed while
 /// one is being made.
 fn worktrees(home: &Home) -> Vec<PathBuf> {
-    let all = [home.worktrees(), home.web_checkouts()].map(entries);
+    let folders = home
+        .worktree_folders()
+        .into_iter()
+        .chain([home.web_checkouts()]);
+    let all = Vec::from_iter(folders.map(entries));
     if workspace::is_making(&home.worktrees()) {
         return Vec::new();
     }

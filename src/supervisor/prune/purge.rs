@@ -29,8 +29,9 @@ const IN_HOME: &[&str] = &[
     "screenshots/*.png",
     "settings/*.json",
     "settings/*.prompt.md",
-    "worktrees/.{making.lock,slots.json,slots.lock}",
 ];
+
+const BESIDE_WORKTREES: &str = ".{gitignore,making.lock,slots.json,slots.lock}";
 
 /// `project-config.json` is the person's, and `.gitignore` keeps it out of their commits.
 const IN_PROJECT: &[&str] = &[
@@ -48,6 +49,9 @@ pub(super) fn clear_project(folder: &Path) -> anyhow::Result<()> {
 pub fn purge(home: &Home, project_folders: &[PathBuf]) -> anyhow::Result<()> {
     for folder in project_folders {
         clear_project(folder)?;
+    }
+    for folder in home.worktree_folders() {
+        sweep(&folder, [BESIDE_WORKTREES.into()].into_iter())?;
     }
     let unregistered = IN_PROJECT
         .iter()

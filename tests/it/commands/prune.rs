@@ -45,7 +45,7 @@ fn a_project_takes_its_files_and_its_worktree_along_unless_that_holds_work() {
     }
 
     sandbox.git(&["merge", "-q", "watchdog/ahead"]);
-    let ahead = sandbox.watchdog_home.join("worktrees/ahead");
+    let ahead = sandbox.worktrees().join("ahead");
     let would = format!("Would remove {}", ahead.display());
     sandbox.run(&["prune", "--dry-run"]).success().says(&would);
     assert!(ahead.exists());

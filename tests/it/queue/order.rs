@@ -130,7 +130,7 @@ fn a_cancelled_task_keeps_its_work_and_can_be_added_again_for_those_after_it() {
         &[],
     );
     sandbox.add_plain("second", &["--after", "first"]);
-    let half = sandbox.watchdog_home.join("worktrees/first/half");
+    let half = sandbox.worktrees().join("first/half");
     wait_until("it has begun", || half.exists());
     sandbox.run(&["cancel", "first"]).success();
     sandbox.queue("wait").exits(3);

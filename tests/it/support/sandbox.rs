@@ -153,6 +153,11 @@ impl Sandbox {
         self
     }
 
+    /// Where new worktrees go.
+    pub fn worktrees(&self) -> PathBuf {
+        Home::at(&self.watchdog_home).worktrees()
+    }
+
     /// Makes a git repository with one commit in the home folder.
     pub fn repository(&self, name: &str) -> PathBuf {
         let folder = self.home.join(name);
