@@ -13,7 +13,7 @@ use crate::model::{
     SendError, State, Time,
 };
 use crate::platform::{Home, OwnProgram, keeper, process};
-use crate::workspace::{self, Workspace};
+use crate::workspace::{Workspace, WorktreeEnv};
 
 /// Reads and drives a project's lead. It owns the lead's hooks and pipes.
 pub trait Session: Send + Sync {
@@ -175,13 +175,17 @@ impl LeadContext {
 
     /// The lead's environment, or ours if that is lost.
     pub fn env(&self) -> Arc<Env> {
-        let mut env = self
-            .own_env()
-            .unwrap_or_else(|| Arc::new(process::own_environment()));
-        if let Some(slot) = self.lead.slot {
-            Arc::make_mut(&mut env).extend(workspace::slot_variables(slot));
-        }
-        env
+        let env = self.own_env();
+        self.in_its_folder(env.unwrap_or_else(|| Arc::new(process::own_environment())))
+    }
+
+    /// The person's variables, or what a worktree of ours has in their place.
+    pub(super) fn in_its_folder(&self, env: Arc<Env>) -> Arc<Env> {
+        let Some(slot) = self.lead.slot else {
+            return env;
+        };
+        let worktree = WorktreeEnv::new(&self.state.config.repo_path, &self.lead.folder, &env);
+        Arc::new(worktree.variables(slot, self.agent().profile()))
     }
 
     /// The lead's environment. If we have lost it, it is fetched from the process that keeps it:

@@ -7,8 +7,10 @@ use std::{env, fs};
 
 use anyhow::{Context, bail};
 
+use super::output;
 use crate::config::{self, starter};
 use crate::model::{Refusal, check_name, command_line, project_stem};
+use crate::workspace::SetUp;
 
 /// Write a starter config for the project in this folder
 #[derive(clap::Args)]
@@ -34,8 +36,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let name = args.name.unwrap_or_else(|| folder_name(&repository));
     check_name(&name).map_err(Refusal::usage)?;
-    let verify = args.verify.or_else(|| starter::propose_verify(&repository));
-    let text = starter::config(&repository, &name, verify.as_deref());
+    let installers = SetUp::propose(&repository, None).ok();
+    let runner = |language: &str| installers.as_ref()?.runner(language);
+    let verify = args
+        .verify
+        .or_else(|| starter::propose_verify(&repository, runner));
+    // The check may name a runner or a subfolder, which the set-up must then install.
+    let set_up = match SetUp::propose(&repository, verify.as_deref()) {
+        Ok(set_up) => set_up.command(),
+        Err(refusal) => output::warn(refusal.to_string()).map(|()| None)?,
+    };
+    let text = starter::config(&repository, &name, verify.as_deref(), set_up.as_deref());
     config::create_project_folder(&repository)
         .and_then(|_| fs::write(&file, text))
         .with_context(|| format!("cannot write {shown}"))?;
@@ -48,6 +59,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             out,
             "No tests were found: set \"verify\" to a check of yours."
         )?,
+    }
+    if let Some(command) = set_up {
+        writeln!(out, "A task's worktree is set up with: {command}")?;
     }
     writeln!(
         out,

@@ -9,32 +9,37 @@ use super::read_text;
 
 const CHECKLISTS: [&str; 2] = ["TODO.md", "TASKS.md"];
 
-/// The command that most likely runs the repository's tests.
-pub fn propose_verify(repository: &Path) -> Option<String> {
+/// The command that most likely runs the repository's tests. `runner` gives what stands before it
+/// for the installer of a language, such as `uv run `.
+pub fn propose_verify(
+    repository: &Path,
+    runner: impl Fn(&str) -> Option<&'static str>,
+) -> Option<String> {
     let has = |file: &str| repository.join(file).exists();
     let text = |file: &str| read_text(&repository.join(file)).unwrap_or_default();
-    let runner = |lockfiles: &[(&str, &'static str)]| {
-        let found = lockfiles.iter().find(|(lockfile, _)| has(lockfile));
-        found.map(|(_, runner)| *runner)
-    };
     if has("Cargo.toml") {
         return Some("cargo test".into());
     }
     if has_test_script(&repository.join("package.json")) {
-        let managers = [
-            ("pnpm-lock.yaml", "pnpm"),
-            ("yarn.lock", "yarn"),
-            ("bun.lock", "bun run"),
-        ];
-        return Some(format!("{} test", runner(&managers).unwrap_or("npm")));
+        return Some(format!("{}test", runner("Node").unwrap_or("npm ")));
     }
     if has("go.mod") {
         return Some("go test ./...".into());
     }
     let python = ["pyproject.toml", "pytest.ini", "conftest.py", "setup.py"];
-    if python.into_iter().any(has) || text("requirements.txt").contains("pytest") {
-        let managers = [("uv.lock", "uv run "), ("poetry.lock", "poetry run ")];
-        return Some(format!("{}pytest", runner(&managers).unwrap_or_default()));
+    let is_python = python.into_iter().any(has) || text("requirements.txt").contains("pytest");
+    let others = [
+        (is_python, "Python", "pytest"),
+        (has(".rspec"), "Ruby", "rspec"),
+        (has("Rakefile") && has("test"), "Ruby", "rake test"),
+        (
+            has("phpunit.xml") || has("phpunit.xml.dist"),
+            "PHP",
+            "phpunit",
+        ),
+    ];
+    if let Some((_, language, tests)) = others.into_iter().find(|(applies, ..)| *applies) {
+        return Some(format!("{}{tests}", runner(language).unwrap_or_default()));
     }
     make_target(&text("Makefile")).map(|target| format!("make {target}"))
 }
@@ -55,10 +60,11 @@ fn make_target(makefile: &str) -> Option<&'static str> {
 }
 
 /// The text of a `project-config.json` that is to live in the repository's own folder.
-pub fn config(repository: &Path, name: &str, verify: Option<&str>) -> String {
+pub fn config(repository: &Path, name: &str, verify: Option<&str>, set_up: Option<&str>) -> String {
     let checklist = (CHECKLISTS.into_iter()).find(|file| repository.join(file).is_file());
     let name = Value::from(name);
     let verify = Value::from(verify);
+    let set_up = Value::from(set_up);
     let checklist = Value::from(checklist);
     format!(
         r#"// `claude-watchdog config schema` describes every key.
@@ -72,6 +78,9 @@ pub fn config(repository: &Path, name: &str, verify: Option<&str>) -> String {
   "todoFile": {checklist},
   // Globs of files that the agent must leave unchanged.
   "protectedPaths": [],
+
+  // What makes a task's worktree ready. With null the lockfile chooses, and "none" runs nothing.
+  "worktree": {{"setup": {set_up}}},
 
   "automation": {{
     "autoCommit": false,
@@ -96,14 +105,13 @@ mod tests {
     fn the_check_follows_from_the_files() {
         let tested = ("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
         let untested = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
-        let cases: [(&[_], _); 9] = [
+        let cases: [(&[_], _); 8] = [
             (&[("Cargo.toml", ""), tested], Some("cargo test")),
             (&[tested], Some("npm test")),
-            (&[tested, ("yarn.lock", "")], Some("yarn test")),
             (&[("package.json", untested)], None),
             (&[("go.mod", "")], Some("go test ./...")),
-            (&[("pytest.ini", "")], Some("pytest")),
-            (&[("setup.py", ""), ("uv.lock", "")], Some("uv run pytest")),
+            (&[("pytest.ini", "")], Some("uv run pytest")),
+            (&[(".rspec", "")], Some("rspec")),
             (&[("Makefile", "all:\ncheck: all\n")], Some("make check")),
             (&[("Makefile", "all:\n\ttest: x\n")], None),
         ];
@@ -112,7 +120,9 @@ mod tests {
             for (name, text) in files {
                 fs::write(folder.path().join(name), text).unwrap();
             }
-            let proposed = propose_verify(folder.path());
+            let proposed = propose_verify(folder.path(), |language| {
+                (language == "Python").then_some("uv run ")
+            });
             assert_eq!(proposed.as_deref(), expected, "{files:?}");
         }
     }

@@ -9,6 +9,7 @@ mod relocation;
 pub mod repo;
 mod scanning;
 mod task_jobs;
+mod worktrees;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,10 +20,11 @@ use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::repo::{
     Disused, IssueText, Issues, LandingBranch, announce_making, branch, check_out, fetch_branch,
-    is_making, preflight, reserve_worktree, root, share_checkout, slot_variables, uncommitted,
-    unmatched_globs,
+    is_making, make_worktree_folder, preflight, reserve_worktree, root, share_checkout,
+    uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
+pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;

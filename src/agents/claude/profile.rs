@@ -24,6 +24,19 @@ pub static PROFILE: Profile = Profile {
     folder_variable: "CLAUDE_CONFIG_DIR",
     program_variable: "WATCHDOG_CLAUDE_BIN",
     local_settings: ".claude/settings.local.json",
+    steering: &[".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"],
+    not_steering: &[
+        ".claude/worktrees",
+        ".claude/scheduled_tasks.json",
+        ".claude/scheduled_tasks.lock",
+    ],
+    instructions: &[
+        "CLAUDE.md",
+        ".claude/CLAUDE.md",
+        ".claude/rules",
+        "CLAUDE.local.md",
+    ],
+    rules: ".claude/rules",
 };
 
 const VARIABLE_PREFIXES: [&str; 5] = [

@@ -79,6 +79,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     let warnings = block_on(LandingBranch::new(&work.config, &terms, &env).preflight())?
         .map_err(Refusal::usage)?;
     let lead = run::plan_lead(&args.work, &work, Place::Headless(Life::Down), &env)?;
+    run::rehearse(&work.config, home, &env)?;
     warn(&lead, &work, &terms, warnings)?;
 
     let mut tasks = Vec::new();

@@ -15,7 +15,7 @@ use anyhow::bail;
 use self::flags::WorkFlags;
 use self::work::Assignment;
 use super::follow::EventFeed;
-use super::{attach, configs, lead, projects, supervisor};
+use super::{attach, configs, lead, output, projects, supervisor};
 use crate::agents::{self, tmux};
 use crate::config::legacy::REGISTRY_FILE;
 use crate::model::config::ProjectConfig;
@@ -24,6 +24,7 @@ use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, Refus
 use crate::platform::{Home, block_on, process};
 use crate::proof::check;
 use crate::supervisor::ipc::protocol::SocketRequest;
+use crate::workspace::{Rehearsal, WorktreeEnv};
 use crate::{journal, workspace};
 
 /// tmux will cover the banner and its warnings, so the person gets this long to read them.
@@ -54,8 +55,8 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     let mut lead = plan_lead(&args, &work, place, &env)?;
     let mut making = None;
     if args.worktree {
-        home.create()?;
-        making = Some(workspace::announce_making(&home.worktrees())?);
+        let parent = workspace::make_worktree_folder(&home)?;
+        making = Some(workspace::announce_making(&parent)?);
         let worktree = block_on(make_worktree(&work, &home, &env))??;
         work.folder.clone_from(&worktree.folder);
         (lead.folder, lead.slot) = (worktree.folder, Some(worktree.slot));
@@ -117,25 +118,34 @@ pub(super) fn own_environment() -> anyhow::Result<Env> {
     Ok(env)
 }
 
+/// Says how a worktree will be set up and what it will lack, or refuses if it cannot be set up.
+pub(super) fn rehearse(config: &ProjectConfig, home: &Home, env: &Env) -> anyhow::Result<()> {
+    let rehearsal = Rehearsal::of(config, home, env, agents::chosen().profile())?;
+    if let Some(command) = rehearsal.set_up {
+        output::say(format!(
+            "Its worktree is set up with: {}",
+            text::one_line(&command)
+        ))?;
+    }
+    Ok(rehearsal.warnings.into_iter().try_for_each(output::warn)?)
+}
+
 async fn make_worktree(work: &Assignment, home: &Home, env: &Env) -> anyhow::Result<Worktree> {
     let config = ProjectConfig {
         repo_path: work.folder.clone(),
         ..work.config.clone()
     };
+    let agent = agents::chosen();
+    rehearse(&config, home, env)?;
     let worktree = workspace::reserve_worktree(&config, "HEAD", &home.worktrees(), env).await?;
-    workspace::check_out(&worktree, &config, env, agents::chosen().profile()).await?;
-    if let Some(command) = &config.worktree.setup {
-        writeln!(
-            io::stdout(),
-            "Setting up the worktree: {}",
-            text::one_line(command)
-        )?;
-    }
-    let mut env = agents::chosen().child_env(env);
-    env.extend(workspace::slot_variables(worktree.slot));
-    if let Err(output) = check::Pool::new(home)
-        .set_up(&config, &worktree.folder, env)
-        .await
+    let folder = &worktree.folder;
+    let own = WorktreeEnv::new(&work.folder, folder, env);
+    let variables = || own.variables(worktree.slot, agent.profile());
+    workspace::check_out(&worktree, &config, &variables(), agent.profile()).await?;
+    let pool = check::Pool::new(home);
+    let run = async |config: &ProjectConfig, env| pool.set_up(config, folder, env).await;
+    if let Err(output) =
+        workspace::set_up(&config, folder, agent.child_env(&variables()), run).await
     {
         bail!(
             Refusal::unavailable("worktree.setup failed, so no session was started").hint(format!(

@@ -20,6 +20,7 @@ impl AgentKind {
 pub type Profiles = fn(AgentKind) -> &'static Profile;
 
 /// One agent's timings, flags, variables and files.
+#[derive(Clone, Copy)]
 pub struct Profile {
     /// As a person knows it.
     pub name: &'static str,
@@ -46,4 +47,12 @@ pub struct Profile {
     pub program_variable: &'static str,
     /// The file in a checkout that holds the person's own settings, and that git ignores.
     pub local_settings: &'static str,
+    /// The names of the files and folders in a checkout that steer it.
+    pub steering: &'static [&'static str],
+    /// What those folders hold that belongs to other sessions.
+    pub not_steering: &'static [&'static str],
+    /// The instructions, or folders of them, that it reads in each folder above its own.
+    pub instructions: &'static [&'static str],
+    /// The folder in a checkout whose Markdown files it reads as instructions.
+    pub rules: &'static str,
 }

@@ -79,13 +79,14 @@ impl Workspace {
         }
         let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = real(&self.folder);
+        let commands = self.checks();
         let mut draft = Draft {
             checkout: Move {
                 from: original.clone(),
                 to: root.clone(),
             },
             files,
-            commands: self.state.checks(),
+            commands: commands.iter().map(String::as_str).collect(),
             folder: &folder,
             env,
             outside: root.with_added_extension("outside"),

@@ -6,7 +6,7 @@
 
 mod disused;
 mod error;
-mod furnishing;
+pub(super) mod furnishing;
 mod git;
 mod github;
 mod inspect;
@@ -18,6 +18,7 @@ mod remote;
 mod slots;
 mod status;
 mod worktree;
+mod worktree_folder;
 
 use std::path::Path;
 
@@ -35,6 +36,7 @@ pub use self::status::{
     branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
 };
 pub use self::worktree::{check_out, fetch_branch, remove_worktree, reserve_worktree};
+pub use self::worktree_folder::make_worktree_folder;
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::shipping::{self, GitJob, ShippingEvent};

@@ -22,7 +22,6 @@ use crate::model::{
     command_line,
 };
 use crate::platform::{self, process};
-use crate::workspace;
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
 const OFFER_POLL: Duration = Duration::from_millis(20);
@@ -129,9 +128,9 @@ fn launched(context: &ClaudeContext, place: fn(Life) -> Place, process: Process,
 /// The lead's own environment, or else `fallback` if that has all the variables that matter.
 fn restored_env(context: &ClaudeContext, fallback: Env) -> Result<Env, SendError> {
     let lead = &context.lead;
-    let own = context.own_env().map(Arc::unwrap_or_clone);
-    let mut env = own.unwrap_or_else(|| account::borrowed(fallback, lead));
-    env.extend(lead.slot.into_iter().flat_map(workspace::slot_variables));
+    let own = context.own_env();
+    let env = own.unwrap_or_else(|| account::borrowed(fallback, lead).into());
+    let env = Arc::unwrap_or_clone(context.in_its_folder(env));
     let mut env = account::restored(env, lead).map_err(|missing| {
         SendError::NeedsPerson(format!(
             "the session had {} set, and the values are not stored; in a terminal that has them, run `{}`",
