@@ -138,11 +138,11 @@ impl Prover {
 
     /// The log keeps a command without its secrets, and such a command cannot be run.
     fn usable_commands(&self) -> Result<Vec<String>, Refusal> {
-        let commands = self.workspace.state.checks();
+        let commands = self.workspace.checks();
         if commands.iter().any(|command| command.contains(REDACTED)) {
             return Err(secret_in_check());
         }
-        Ok(commands.into_iter().map(String::from).collect())
+        Ok(commands)
     }
 
     async fn check_folder(&self, file: RecordFile) -> Result<(Ran, Scan), Refusal> {

@@ -45,7 +45,7 @@ async fn attempt(
     let branch = LandingBranch::new(config, &terms, env);
     Ok(match job {
         TaskJob::Reserve => {
-            let parent = workspace.home.worktrees();
+            let parent = repo::make_worktree_folder(&workspace.home)?;
             let worktree =
                 repo::reserve_worktree(config, &branch.start().await?, &parent, env).await?;
             TaskEvent::WorktreeReserved { worktree }

@@ -36,8 +36,8 @@ pub async fn run_on_copy(
     let env = prover.env.clone();
     let copying = workspace.blocking(move |own| make_copy(own, &env, &checkpoint, &start, &edits));
     let copy = copying.await?;
-    let commands = workspace.state.checks().into_iter();
-    let commands = commands.map(|command| copy.redirect(command)).collect();
+    let commands = workspace.checks().into_iter();
+    let commands = commands.map(|command| copy.redirect(&command)).collect();
     let folder = copy.in_copy(&workspace.folder);
     let ran = prover.run(commands, &folder, &copy.env).await;
     if ran.has_timed_out {

@@ -175,8 +175,9 @@ async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
 async fn task(context: &LeadContext, pool: &check::Pool, job: TaskJob) -> TaskEvent {
     let workspace = context.workspace_in(context.lead.folder.clone());
     let set_up = async |folder: &Path| {
-        let env = context.agent().child_env(&workspace.env);
-        pool.set_up(&context.state.config, folder, env).await
+        let env = context.agent().child_env(&context.env());
+        let run = async |config: &_, env| pool.set_up(config, folder, env).await;
+        crate::workspace::set_up(&context.state.config, folder, env, run).await
     };
     workspace.work_on_task(job, set_up).await
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::model::Env;
 use crate::platform::write_atomically;
 
-const SLOTS: &str = ".slots.json";
+pub(super) const SLOTS: &str = ".slots.json";
 const MAKING: &str = ".making.lock";
 const FIRST_PORT: u32 = 20_000;
 const PORTS: u32 = 10;
@@ -39,7 +39,7 @@ pub fn claim(parent: &Path, name: &str) -> io::Result<(PathBuf, u32)> {
     Ok((folder, slot))
 }
 
-fn read(parent: &Path) -> io::Result<BTreeMap<u32, String>> {
+pub(super) fn read(parent: &Path) -> io::Result<BTreeMap<u32, String>> {
     match fs::read(parent.join(SLOTS)) {
         Ok(json) => Ok(serde_json::from_slice(&json).unwrap_or_default()),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),

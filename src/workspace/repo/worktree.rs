@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::furnishing::{furnish, update_submodules};
+use super::furnishing::{check_out_with_keys, furnish, update_submodules};
 use super::git::Git;
 use super::remote::Remote;
 use super::{Error, Result, blocking, slots};
@@ -55,8 +55,9 @@ pub async fn check_out(
     if !worktree.root.join(".git").exists() {
         // --force only reuses the entry of a worktree whose folder was deleted by hand.
         let path = worktree.root.to_string_lossy();
-        git.run(&["worktree", "add", "--force", &path, &worktree.branch])
-            .await?;
+        let add = ["worktree", "add", "--force", "--no-checkout", &path];
+        git.run(&[&add[..], &[&worktree.branch]].concat()).await?;
+        check_out_with_keys(&config.repo_path, &worktree.root, env).await?;
     }
     // A folder with no tracked file in it is not checked out.
     fs::create_dir_all(&worktree.folder).map_err(Error::at(&worktree.folder))?;
