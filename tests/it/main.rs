@@ -34,3 +34,5 @@ mod support;
 mod surroundings;
 mod views;
 mod web;
+#[cfg(unix)]
+mod worktrees;

@@ -44,26 +44,8 @@ impl Trial {
         Self { shop, sandbox }
     }
 
-    /// Gives the sandbox these installers, which then find packages only among the stored wheels.
     fn with_installers(mut self) -> Self {
-        let folder = std::env::var_os("WATCHDOG_TEST_INSTALLERS")
-            .expect("set WATCHDOG_TEST_INSTALLERS as .ci/setup.d/environments.sh does");
-        let folder = Path::new(&folder);
-        for (bin, names) in [
-            ("python/bin", &["uv", "poetry"][..]),
-            ("node_modules/.bin", &["pnpm", "yarn", "tsc"]),
-        ] {
-            names
-                .iter()
-                .for_each(|name| self.sandbox.link(name, folder.join(bin).join(name)));
-        }
-        self.sandbox
-            .set_env("PIP_NO_INDEX", "1")
-            .set_env("PIP_FIND_LINKS", folder.join("wheels"))
-            .set_env("UV_OFFLINE", "1")
-            .set_env("UV_FIND_LINKS", folder.join("wheels"))
-            .set_env("npm_config_offline", "true")
-            .set_env("npm_config_update_notifier", "false");
+        self.sandbox.add_installers();
         self
     }
 

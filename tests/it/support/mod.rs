@@ -7,6 +7,7 @@ mod agent;
 mod api;
 mod claude;
 pub mod http;
+mod installers;
 mod job;
 mod sandbox;
 mod supervisor;

@@ -1,0 +1,36 @@
+//! Where worktrees are, beside those that an earlier version made in the home.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::script;
+use crate::support::Sandbox;
+
+#[test]
+fn new_worktrees_are_under_no_dot_and_old_ones_keep_their_slots() {
+    let mut sandbox = Sandbox::new();
+    let old = sandbox.watchdog_home.join("worktrees");
+    sandbox.write(old.join(".slots.json"), r#"{"1": "old"}"#);
+    sandbox.sh("git worktree add -qb watchdog/old \"$WATCHDOG_HOME/worktrees/old\"; touch \"$WATCHDOG_HOME/worktrees/old/work\"");
+    script(
+        &mut sandbox,
+        "echo $WATCHDOG_SLOT $(pwd -P) >~/seen; touch done",
+    );
+    sandbox
+        .run(&["run", "Work", "--name", "new", "--worktree"])
+        .success();
+    let new = sandbox.home.join("claude-automation-worktrees");
+    assert_eq!(
+        sandbox.read("../seen"),
+        format!("2 {}/new\n", new.display())
+    );
+    assert_eq!(new.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+
+    std::fs::remove_file(old.join("old/work")).unwrap();
+    sandbox.run(&["prune"]).success();
+    assert!(!old.join("old").exists());
+    let kept = new.join("new").display().to_string();
+    sandbox.run(&["uninstall", "--purge"]).success().says(&kept);
+    sandbox.git(&["worktree", "remove", &kept]);
+    sandbox.run(&["uninstall", "--purge"]).success();
+    assert!(!old.exists() && !new.exists());
+}
