@@ -6,10 +6,12 @@ pub mod checkpoints;
 mod copy;
 mod ignored;
 mod own_worktree;
+mod relocation;
 pub mod repo;
 mod scanning;
 mod strays;
 mod task_jobs;
+mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,11 +22,12 @@ use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::repo::{
     Byproducts, Disused, IssueText, Issues, LandingBranch, Writer, announce_making, branch,
-    check_out, fetch_branch, is_making, preflight, reserve_worktree, root, share_checkout,
-    slot_variables, uncommitted, unmatched_globs,
+    check_out, fetch_branch, is_making, make_worktree_folder, preflight, reserve_worktree, root,
+    share_checkout, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
 pub use self::strays::persons_checkout;
+pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
@@ -121,13 +124,8 @@ impl Workspace {
                 Ok(_) => return failed(repo::Error::TreeMoved.to_string()),
                 Err(refusal) => return failed(refusal.to_string()),
             }
-            let own_base = self.state.entry.as_ref().and_then(|entry| entry.worktree());
-            let base = own_base
-                .map(|worktree| &worktree.base)
-                .or(against.since.as_ref());
-            if let Some(base) = base.filter(|_| self.is_own_worktree() && self.state.commits_work())
-            {
-                match Byproducts::uncommit(&self.folder, base, &self.env).await {
+            if self.is_own_worktree() && self.state.commits_work() {
+                match Byproducts::uncommit(&self.folder, &self.env).await {
                     Ok(false) => {}
                     Ok(true) => return failed(repo::Error::ByproductsLeftOut.to_string()),
                     Err(error) => return failed(error.to_string()),

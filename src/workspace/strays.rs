@@ -16,11 +16,8 @@ const UNCOMPARED: &str = "uncompared";
 
 /// The person's own checkout, if the project's session works in a worktree of ours. It blocks.
 pub fn persons_checkout(state: &State) -> Option<PathBuf> {
-    let lead = state.lead.as_ref().filter(|lead| lead.slot.is_some())?;
-    match &state.entry {
-        Some(entry) => Some(entry.terms.repository.clone()),
-        None => repo::main_checkout(&lead.folder),
-    }
+    state.lead.as_ref()?.slot?;
+    repo::root(&state.config.repo_path)
 }
 
 impl Workspace {

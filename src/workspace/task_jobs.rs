@@ -70,7 +70,7 @@ async fn attempt(
     }
     Ok(match job {
         TaskJob::Reserve => {
-            let parent = workspace.home.worktrees();
+            let parent = repo::make_worktree_folder(&workspace.home)?;
             let worktree =
                 repo::reserve_worktree(config, &branch.start().await?, &parent, env).await?;
             TaskEvent::WorktreeReserved { worktree }
@@ -122,9 +122,14 @@ async fn attempt(
         TaskJob::Merge(worktree) => {
             let own = format!("refs/heads/{}", worktree.branch);
             let merge = branch.merge(&worktree);
-            TaskEvent::LandingBranchMerged {
-                conflicts: branch.moving(&worktree, &own, merge).await?,
+            let conflicts = branch.moving(&worktree, &own, merge).await?;
+            if conflicts.is_empty()
+                && branch.has_merged_manifests(&worktree).await
+                && let Err(output) = set_up(&worktree.folder).await
+            {
+                return Ok(TaskEvent::SetUpFailed { output });
             }
+            TaskEvent::LandingBranchMerged { conflicts }
         }
         TaskJob::Conclude {
             worktree,

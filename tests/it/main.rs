@@ -36,3 +36,5 @@ mod support;
 mod surroundings;
 mod views;
 mod web;
+#[cfg(unix)]
+mod worktrees;

@@ -373,6 +373,6 @@ impl Default for QueueConfig {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorktreeConfig {
-    /// A shell command that runs in it before the session starts, such as npm ci.
+    /// A shell command that runs in it before the session starts, or none. By default the lockfile chooses it.
     pub setup: Option<String>,
 }

@@ -148,19 +148,9 @@ impl Pool {
         }
     }
 
-    /// Runs `worktree.setup`, if there is one, on files that no session has touched. The error is
-    /// the end of its output.
+    /// Runs `worktree.setup`, if there is one. Only files that no session has touched need no `bounds`.
+    /// The error is the end of its output.
     pub async fn set_up(
-        &self,
-        config: &ProjectConfig,
-        folder: &Path,
-        env: Env,
-    ) -> Result<(), String> {
-        self.set_up_within(None, config, folder, env).await
-    }
-
-    /// The same on any files.
-    pub async fn set_up_within(
         &self,
         bounds: Option<Bounds>,
         config: &ProjectConfig,

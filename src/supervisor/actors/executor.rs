@@ -202,13 +202,14 @@ async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
 async fn task(context: &LeadContext, pool: &check::Pool, job: TaskJob) -> TaskEvent {
     let workspace = context.workspace_in(context.lead.folder.clone());
     let set_up = async |folder: &Path| {
+        // The worktree's virtualenv may not have been there when the job began.
+        let workspace = context.workspace_in(folder.into());
         let env = command_env(context, &workspace).await;
         let secrets = secrets_from_settings(&env, &workspace);
         let needs_bounds = workspace.may_hold_sessions_work(folder).await;
         let bounds = Bounds::of(&context.state, None).filter(|_| needs_bounds);
-        let outcome = pool
-            .set_up_within(bounds, &context.state.config, folder, env)
-            .await;
+        let run = async |config: &_, env| pool.set_up(bounds, config, folder, env).await;
+        let outcome = crate::workspace::set_up(&context.state.config, folder, env, run).await;
         outcome.map_err(|output| secrets.redact(&output).into_owned())
     };
     workspace.work_on_task(job, set_up).await

@@ -6,12 +6,9 @@
 mod cargo;
 mod draft;
 mod environments;
-mod kinds;
 mod place;
 mod poetry;
 mod python;
-mod redirection;
-mod transfer;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -23,10 +20,11 @@ use bstr::ByteSlice;
 use self::draft::{Draft, undotted_name};
 use self::place::Place;
 pub use self::place::remove_leftovers;
-use self::redirection::{Move, Redirection, Spellings, rebase};
-use self::transfer::{Transfer, in_parallel, redirect_file};
 use super::Workspace;
 use super::checkpoints::{Checkpoint, EntryKind, Error, Result, Snapshot, make_way};
+use super::relocation::kinds;
+use super::relocation::redirection::{Move, Redirection, Spellings, rebase};
+use super::relocation::transfer::{Transfer, in_parallel, redirect_file};
 use super::repo::{self, Git};
 use crate::model::Env;
 use crate::platform::copying::remove_folder;
@@ -81,13 +79,14 @@ impl Workspace {
         }
         let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = real(&self.folder);
+        let commands = self.checks();
         let mut draft = Draft {
             checkout: Move {
                 from: original.clone(),
                 to: root.clone(),
             },
             files,
-            commands: self.state.checks(),
+            commands: commands.iter().map(String::as_str).collect(),
             folder: &folder,
             env,
             outside: root.with_added_extension("outside"),

@@ -28,11 +28,12 @@ pub struct Byproducts {
     files: BTreeMap<String, Byproduct>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Byproduct {
     /// Of the file as the set-up or the check left it.
     digest: u64,
-    /// The work began from a commit that has it.
+    /// HEAD when it was first written, and whether that commit has such a file.
+    commit: String,
     is_tracked: bool,
 }
 
@@ -98,21 +99,25 @@ impl Byproducts {
             return Ok(());
         }
         let tracked = self.tracked()?;
+        let commit = status::head(&self.root).ok_or_else(|| Error::NoCommit(self.root.clone()))?;
         for (path, digest) in written {
-            let is_tracked = match self.files.remove(&path) {
+            let is_tracked = tracked.contains(&path);
+            let byproduct = match self.files.remove(&path) {
                 Some(known) if known.is_tracked && before.get(&path) != Some(&known.digest) => {
                     continue;
                 }
-                Some(known) => known.is_tracked,
+                Some(known) => Byproduct { digest, ..known },
                 None if before.contains_key(&path) => continue,
-                None if writer == Writer::Check
-                    && (tracked.contains(&path) || follows_from_work(&path)) =>
-                {
+                None if writer == Writer::Check && (is_tracked || follows_from_work(&path)) => {
                     continue;
                 }
-                None => tracked.contains(&path),
+                None => Byproduct {
+                    digest,
+                    commit: commit.clone(),
+                    is_tracked,
+                },
             };
-            self.files.insert(path, Byproduct { digest, is_tracked });
+            self.files.insert(path, byproduct);
         }
         self.save()
     }
@@ -151,13 +156,24 @@ impl Byproducts {
         Ok(paths.filter(|path| self.has(path)).collect())
     }
 
-    /// Takes those that the session has committed since `base` out again, with one more commit. The
-    /// files stay as they are. Returns whether there were any.
-    pub async fn uncommit(folder: &Path, base: &str, env: &Env) -> Result<bool> {
-        let (folder, since) = (folder.to_owned(), base.to_owned());
-        let committed = move |own: Self| Ok((own.among_changes(&since, "HEAD")?, own));
-        let found = blocking(move || Self::of(&folder).map(committed).transpose()).await?;
-        let Some((paths, own)) = found.filter(|(paths, _)| !paths.is_empty()) else {
+    /// Those that the session has committed, by the commit that has them as they were.
+    fn committed(&self) -> Result<BTreeMap<String, Vec<String>>> {
+        let mut committed = BTreeMap::new();
+        for commit in BTreeSet::from_iter(self.files.values().map(|file| &file.commit)) {
+            let mut paths = self.among_changes(commit, "HEAD")?;
+            paths.retain(|path| self.files[path].commit == *commit);
+            committed.extend((!paths.is_empty()).then(|| (commit.clone(), paths)));
+        }
+        Ok(committed)
+    }
+
+    /// Takes those that the session has committed out again, with one more commit. The files stay as
+    /// they are. Returns whether there were any.
+    pub async fn uncommit(folder: &Path, env: &Env) -> Result<bool> {
+        let folder = folder.to_owned();
+        let with_committed = |own: Self| Ok((own.committed()?, own));
+        let found = blocking(move || Self::of(&folder).map(with_committed).transpose()).await?;
+        let Some((committed, own)) = found.filter(|(committed, _)| !committed.is_empty()) else {
             return Ok(false);
         };
         // An index of our own, so that nothing else which the session has staged is committed.
@@ -167,11 +183,13 @@ impl Byproducts {
         let apart = git.with(&variables);
         let head = git.run(&["rev-parse", "HEAD"]).await?;
         apart.run(&["read-tree", &head]).await?;
-        for paths in paths.chunks(PATHS_PER_COMMAND) {
-            let mut reset = vec!["--literal-pathspecs", "reset", "--quiet", base, "--"];
-            reset.extend(paths.iter().map(String::as_str));
-            apart.run(&reset).await?;
-            git.run(&reset).await?;
+        for (original, paths) in &committed {
+            for paths in paths.chunks(PATHS_PER_COMMAND) {
+                let mut reset = vec!["--literal-pathspecs", "reset", "--quiet", original, "--"];
+                reset.extend(paths.iter().map(String::as_str));
+                apart.run(&reset).await?;
+                git.run(&reset).await?;
+            }
         }
         let tree = apart.run(&["write-tree"]).await?;
         let mut commit = vec!["commit-tree", &tree, "-p", &head, "-m", MESSAGE];

@@ -12,6 +12,7 @@ use super::git::Git;
 use super::{Error, Result, blocking, inspect, protected, wholeness};
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
+use crate::model::proof::paths::is_manifest;
 use crate::model::queue::{Size, TaskEvent, Terms, Worktree};
 use crate::model::shipping::{self, Protected};
 
@@ -266,6 +267,13 @@ impl<'a> LandingBranch<'a> {
             self.commit_merge(worktree).await?;
         }
         Ok(conflicts)
+    }
+
+    /// Whether the merge at the worktree's HEAD has changed which packages the project needs.
+    pub async fn has_merged_manifests(&self, worktree: &Worktree) -> bool {
+        let changes = ["diff-tree", "-r", "-z", "--name-only", "HEAD^", "HEAD"];
+        let changed = self.inside(worktree).run(&changes).await;
+        changed.is_ok_and(|paths| paths.split('\0').any(is_manifest))
     }
 
     /// Gives the paths that are still in conflict. With none, the merge is committed.

@@ -7,7 +7,7 @@
 mod byproducts;
 mod disused;
 mod error;
-mod furnishing;
+pub(super) mod furnishing;
 mod git;
 mod github;
 mod inspect;
@@ -21,6 +21,7 @@ mod slots;
 mod status;
 mod wholeness;
 mod worktree;
+mod worktree_folder;
 
 use std::path::Path;
 
@@ -37,13 +38,13 @@ pub use self::protected::unmatched_globs;
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::status::{
-    branch, committed_file, git_path, head, is_top, main_checkout, root, share_checkout,
-    uncommitted,
+    branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
 };
 pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
 pub use self::worktree::{
     begin_checkout, check_out, fetch_branch, remove_worktree, reserve_worktree,
 };
+pub use self::worktree_folder::make_worktree_folder;
 use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::shipping::{self, GitJob, ShippingEvent};

@@ -10,7 +10,7 @@ use crate::model::Env;
 use crate::model::queue::Worktree;
 use crate::platform::{Home, process, write_atomically};
 
-const SLOTS: &str = ".slots.json";
+pub(super) const SLOTS: &str = ".slots.json";
 pub(super) const NOTE: &str = "worktree";
 const MAKING: &str = ".making.lock";
 const FIRST_PORT: u32 = 20_000;
@@ -92,7 +92,7 @@ pub fn worktree_around(folder: &Path) -> Option<Worktree> {
     folder.ancestors().find_map(noted)
 }
 
-fn read(parent: &Path) -> io::Result<BTreeMap<u32, String>> {
+pub(super) fn read(parent: &Path) -> io::Result<BTreeMap<u32, String>> {
     match fs::read(parent.join(SLOTS)) {
         Ok(json) => Ok(serde_json::from_slice(&json).unwrap_or_default()),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),
@@ -124,13 +124,5 @@ pub fn slot_variables(slot: u32) -> Env {
         ("WATCHDOG_PORT", port),
         ("WATCHDOG_LAST_PORT", port + PORTS - 1),
     ];
-    let mut env = Env::from(values.map(|(name, value)| (name.into(), value.to_string())));
-    let root = root_of(slot).map(|root| root.to_string_lossy().into_owned());
-    env.extend(root.map(|root| (process::WORKTREE_VARIABLE.into(), root)));
-    env
-}
-
-fn root_of(slot: u32) -> Option<PathBuf> {
-    let parent = dunce::canonicalize(Home::from_env().ok()?.worktrees()).ok()?;
-    Some(parent.join(read(&parent).ok()?.get(&slot)?))
+    Env::from(values.map(|(name, value)| (name.into(), value.to_string())))
 }

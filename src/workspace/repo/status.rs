@@ -100,14 +100,6 @@ fn read_work(root: &Path) -> Result<CheckoutStatus> {
     Ok(status)
 }
 
-/// The first checkout of the repository that `folder` is a linked worktree of.
-pub fn main_checkout(folder: &Path) -> Option<PathBuf> {
-    let listed = Git::at_top(&root(folder)?)
-        .run_blocking(&["worktree", "list", "--porcelain"])
-        .ok()?;
-    dunce::canonicalize(listed.lines().next()?.strip_prefix("worktree ")?).ok()
-}
-
 /// Whether a file is a mount point of the agent's sandbox. While a command runs there, the folder has an
 /// empty file that nobody may write under each name that the command must not make, such as `.bashrc`.
 pub(super) fn is_placeholder(path: &Path, metadata: &Metadata) -> bool {

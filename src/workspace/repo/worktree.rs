@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::furnishing::{furnish, update_submodules};
+use super::furnishing::{check_out_with_keys, furnish, update_submodules};
 use super::git::Git;
 use super::remote::Remote;
 use super::wholeness::{self, Unfinished, is_whole};
@@ -89,8 +89,17 @@ pub async fn begin_checkout(
             empty(worktree, git).await?;
             // The branch may still count as checked out, by an entry that git had just begun.
             let path = worktree.root.to_string_lossy();
-            git.run(&["worktree", "add", "--quiet", "--force", &path, start])
-                .await?;
+            git.run(&[
+                "worktree",
+                "add",
+                "--quiet",
+                "--force",
+                "--no-checkout",
+                &path,
+                start,
+            ])
+            .await?;
+            check_out_with_keys(&config.repo_path, &worktree.root, env).await?;
         }
         // A folder with no tracked file in it is not checked out.
         fs::create_dir_all(&worktree.folder).map_err(Error::at(&worktree.folder))?;

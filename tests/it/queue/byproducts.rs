@@ -87,3 +87,27 @@ fn a_sandboxs_placeholders_are_neither_work_nor_in_the_way() {
     assert_eq!(sandbox.landed_files(), "README.md a");
     assert!(!sandbox.heard_by("a").contains(".bashrc"));
 }
+
+#[test]
+fn the_set_up_runs_again_when_a_merge_brings_new_dependencies() {
+    let sandbox =
+        with_set_up("mkdir -p node_modules; cat package.json >node_modules/installed || true");
+    sandbox.queue("set --parallel 2").success();
+    let is_installed = "test ! -f package.json || cmp package.json node_modules/installed";
+    for (name, edit) in [
+        ("a", "echo {} | tee package.json >node_modules/installed"),
+        ("b", "touch b"),
+    ] {
+        sandbox.add(
+            name,
+            work(&format!("{}; {edit}", gate(name))),
+            &["--verify", is_installed],
+        );
+        sandbox.wait_at_gate(name);
+    }
+    for name in ["a", "b"] {
+        sandbox.open_gate(name);
+        sandbox.wait_for_task(name, "Landed");
+    }
+    assert!(!sandbox.heard_by("b").contains("Other work has landed"));
+}
