@@ -31,7 +31,8 @@ const IN_HOME: &[&str] = &[
     "settings/*.prompt.md",
 ];
 
-const BESIDE_WORKTREES: &str = ".{gitignore,making.lock,slots.json,slots.lock}";
+const BESIDE_WORKTREES: &str =
+    ".{gitignore,making.lock,slots.json,slots.lock,*.worktree,*.unfinished}";
 
 /// `project-config.json` is the person's, and `.gitignore` keeps it out of their commits.
 const IN_PROJECT: &[&str] = &[

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Error, Result};
 use crate::model::Env;
 use crate::model::queue::Worktree;
-use crate::platform::{Home, process, write_atomically};
+use crate::platform::{process, write_atomically};
 
 pub(super) const SLOTS: &str = ".slots.json";
 pub(super) const NOTE: &str = "worktree";
