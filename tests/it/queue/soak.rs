@@ -147,7 +147,7 @@ impl Soak {
 fn no_kill_has_half_a_worktree_taken_for_whole_or_lands_what_no_task_wrote() {
     let mut soak = Soak::new();
     let mut gits_hit = 0;
-    for round in 0..rounds() {
+    for _ in 0..rounds() {
         let supervisor = soak.sandbox.start_supervisor();
         soak.attend();
         soak.work_a_while();
