@@ -188,6 +188,7 @@ fn no_stop_or_upgrade_leaves_a_lock() {
             assert!(!process::is_alive(old));
         }
     }
+    soak.sandbox.run(&["start", "--background"]);
     soak.finish();
     assert_eq!(soak.sandbox.git_locks(), "");
     assert!(soak.calls.iter().all(|call| !call.contains(".lock")));
