@@ -147,7 +147,7 @@ impl Soak {
 fn no_kill_has_half_a_worktree_taken_for_whole_or_lands_what_no_task_wrote() {
     let mut soak = Soak::new();
     let mut gits_hit = 0;
-    for round in 0..rounds() {
+    for _ in 0..rounds() {
         let supervisor = soak.sandbox.start_supervisor();
         soak.attend();
         soak.work_a_while();
@@ -188,6 +188,7 @@ fn no_stop_or_upgrade_leaves_a_lock() {
             assert!(!process::is_alive(old));
         }
     }
+    soak.sandbox.run(&["start", "--background"]);
     soak.finish();
     assert_eq!(soak.sandbox.git_locks(), "");
     assert!(soak.calls.iter().all(|call| !call.contains(".lock")));
