@@ -32,7 +32,7 @@ const OUTPUT_ENDINGS: &str = "a class dll dylib exe jar lock map node o pyd so t
 const SOURCE_ENDINGS: &str = "go py rb rs";
 /// A package manager writes one of these whenever it installs.
 const INSTALL_RECORDS: &str = ".modules.yaml .package-lock.json .yarn-integrity .yarn-state.yml \
-    INSTALLER RECORD install-state.gz installed.json modules.txt package.json";
+    INSTALLER Manifest.lock RECORD hex_metadata.config install-state.gz installed.json modules.txt package.json";
 
 /// What an ignored file is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,33 @@ struct IgnoredFile {
     path: String,
     origin: Origin,
     metadata: Metadata,
+}
+
+impl IgnoredFile {
+    fn written(&self) -> Option<Time> {
+        let times = [self.metadata.modified(), self.metadata.created()];
+        times.into_iter().flatten().max().map(Time::from)
+    }
+
+    fn is_install_record(&self) -> bool {
+        let name = paths::name(&self.path);
+        self.origin == Origin::Installed
+            && (lists(INSTALL_RECORDS, name) || name.ends_with(".gemspec"))
+    }
+
+    /// Tools such as Prisma generate code in hidden folders of `node_modules`.
+    fn is_package_code(&self) -> bool {
+        self.origin == Origin::Installed
+            && paths::is_code(&self.path)
+            && !self.path.contains("node_modules/.")
+    }
+
+    /// Nothing is compiled to these languages, and only setuptools copies them to its output. So such a
+    /// file is source in a folder with an unlucky name.
+    fn is_source_among_output(&self) -> bool {
+        let ending = self.path.rsplit('.').next().unwrap_or_default();
+        lists(SOURCE_ENDINGS, ending) && !self.path.contains("build/lib")
+    }
 }
 
 impl Workspace {
@@ -80,64 +107,49 @@ impl Workspace {
         let mut tops = repo::ignored(root);
         let virtualenv = self.env.get("VIRTUAL_ENV").map(PathBuf::from);
         tops.extend(virtualenv.filter(|folder| folder.is_absolute() && !folder.starts_with(root)));
-        let mut changes = IgnoredChanges::default();
-        let mut installed_at = None;
-        let mut package_code = Vec::new();
-        for IgnoredFile {
-            path,
-            origin,
-            metadata,
-        } in self.ignored_files(root, tops, false)
-        {
-            let times = [metadata.modified(), metadata.created()];
-            let written = times.into_iter().flatten().max().map(Time::from);
-            let is_new =
-                origin == Origin::Loose && known.is_some_and(|known| !known.contains(&path));
-            let is_sessions =
-                written.is_some_and(|at| at < during.end && (is_new || at > during.start));
-            if !is_sessions || !matters(&path) {
-                continue;
-            }
-            let name = paths::name(&path);
-            if origin == Origin::Installed {
-                if lists(INSTALL_RECORDS, name) || name.ends_with(".gemspec") {
-                    installed_at = installed_at.max(written);
-                } else if paths::is_code(name) && !path.contains("node_modules/.") {
-                    package_code.push((written, path.clone()));
-                }
-            }
-            // Nothing is compiled to these languages, so such a file is source in a folder with an unlucky name.
-            let is_source = name
-                .rsplit_once('.')
-                .is_some_and(|(_, ending)| lists(SOURCE_ENDINGS, ending));
-            let is_born = metadata
+        let is_new = |file: &IgnoredFile| {
+            let is_born = file
+                .metadata
                 .created()
                 .is_ok_and(|at| Time::from(at) > during.start);
-            let (list, most) = match origin {
-                Origin::Built
-                    if is_source
-                        && is_born
-                        && !is_generated(&path)
-                        && !path.contains("build/lib") =>
-                {
-                    (&mut changes.new, MOST_LOOSE)
-                }
-                Origin::Built => (&mut changes.built, MOST_NAMED),
-                Origin::Loose if is_generated(&path) => (&mut changes.built, MOST_NAMED),
-                Origin::Loose if is_new => (&mut changes.new, MOST_LOOSE),
-                Origin::Loose | Origin::Installed => (&mut changes.changed, MOST_NAMED),
-            };
-            if list.len() < most {
-                list.push(path);
+            match file.origin {
+                Origin::Loose => known.is_some_and(|known| !known.contains(&file.path)),
+                Origin::Built => is_born && file.is_source_among_output(),
+                Origin::Installed => false,
             }
-        }
-        changes.was_installed = installed_at.is_some();
+        };
+        let is_sessions = |file: &IgnoredFile| {
+            let is_in_time = |at| at < during.end && (at > during.start || is_new(file));
+            file.written().is_some_and(is_in_time) && matters(&file.path)
+        };
+        let files = Vec::from_iter(self.ignored_files(root, tops, false).filter(is_sessions));
+        let installs = files.iter().filter(|file| file.is_install_record());
+        let installed_at = installs.filter_map(IgnoredFile::written).max();
         // An installer may write its record a moment before a package's last file.
         let settled = installed_at.map(|at| at + INSTALL_TIME);
-        let by_hand = package_code
-            .into_iter()
-            .filter(|(written, _)| *written > settled);
-        changes.patched = by_hand.map(|(_, path)| path).take(MOST_NAMED).collect();
+        let patched = files
+            .iter()
+            .filter(|file| file.is_package_code() && file.written() > settled);
+        let mut changes = IgnoredChanges {
+            was_installed: installed_at.is_some(),
+            patched: patched
+                .take(MOST_NAMED)
+                .map(|file| file.path.clone())
+                .collect(),
+            ..IgnoredChanges::default()
+        };
+        for file in files {
+            let (list, most) = match file.origin {
+                Origin::Installed => (&mut changes.changed, MOST_NAMED),
+                Origin::Built if !is_new(&file) => (&mut changes.built, MOST_NAMED),
+                _ if is_generated(&file.path) => (&mut changes.built, MOST_NAMED),
+                _ if is_new(&file) => (&mut changes.new, MOST_LOOSE),
+                _ => (&mut changes.changed, MOST_NAMED),
+            };
+            if list.len() < most {
+                list.push(file.path);
+            }
+        }
         for list in [&mut changes.new, &mut changes.changed] {
             list.sort_by_cached_key(|path| (!paths::is_code(path), path.clone()));
         }

@@ -20,6 +20,7 @@ use tokio::task::spawn_blocking;
 
 use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store, Why};
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
+pub use self::relocation::kinds::virtualenv_around;
 pub use self::repo::{
     Byproducts, Disused, IssueText, Issues, LandingBranch, Writer, announce_making, branch,
     check_out, fetch_branch, is_making, make_worktree_folder, preflight, reserve_worktree, root,

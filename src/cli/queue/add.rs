@@ -162,7 +162,10 @@ fn warn(
         .and_then(|file| dunce::canonicalize(work.folder.join(file)).ok());
     let mut unseen = workspace::uncommitted(&terms.repository)?;
     unseen.retain(|path| {
-        Some(terms.repository.join(path)) != plan && !path.ends_with(agent.profile().local_settings)
+        let file = terms.repository.join(path);
+        let is_brought =
+            Some(&file) == plan.as_ref() || path.ends_with(agent.profile().local_settings);
+        !is_brought && workspace::virtualenv_around(&file).is_none()
     });
     if !unseen.is_empty() {
         warnings.push(format!(

@@ -209,7 +209,7 @@ fn each_worktree_is_a_checkout_of_its_own() {
     assert_ne!(first, second);
     assert_commits(&sandbox, &first);
     fs::remove_dir_all(&second).unwrap();
-    assert_eq!(add(), second);
+    assert_ne!(add(), second, "one that has vanished may be made again");
     assert_eq!(sandbox.git(&["status", "--short", "--branch"]), "## main");
 }
 

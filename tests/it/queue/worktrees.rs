@@ -86,3 +86,13 @@ fn a_set_up_that_fails_costs_no_tokens() {
     sandbox.run(&["resume", "a"]).success();
     sandbox.queue("wait").success();
 }
+
+#[test]
+fn uncommitted_work_is_warned_of_and_a_virtualenv_is_none() {
+    let sandbox = Sandbox::for_queue();
+    sandbox.queue("pause").success();
+    sandbox.sh("mkdir .venv; touch .venv/pyvenv.cfg notes");
+    sandbox
+        .add_plain("a", &[])
+        .says("uncommitted changes in \"notes\";");
+}
