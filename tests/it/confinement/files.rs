@@ -119,8 +119,7 @@ fn a_set_up_is_confined_once_its_files_hold_a_sessions_work() {
     let mut sandbox = with_papers();
     let setup = "touch ~/papers/$(ls | paste -sd+) || true";
     sandbox.project_config("shop", json!({"worktree": {"setup": setup}}));
-    let check =
-        "git add -N . && ! git branch stray 2>/dev/null && cd && ! touch project/stray 2>/dev/null";
+    let check = "git add -N . && ! git branch stray 2>/dev/null && (cd && ! touch project/stray 2>/dev/null)";
     for name in ["cart", "till"] {
         sandbox.queue_making(name, check);
         sandbox.run(&["queue", "wait"]).success();

@@ -4,27 +4,30 @@ use serde_json::json;
 
 use crate::support::{Reply, Sandbox};
 
+fn add_task(sandbox: &Sandbox, flags: &[&str]) {
+    let add = [
+        "queue",
+        "add",
+        "Work",
+        "--name",
+        "a",
+        "--verify",
+        "test -f a",
+    ];
+    sandbox.run(&[&add, flags].concat()).success();
+}
+
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_command_that_changes_the_checkout_is_told_and_can_be_undone() {
-    let sandbox = Sandbox::with_claude();
+    let mut sandbox = Sandbox::with_claude();
     sandbox.write("README.md", "An evening's thinking.\n");
-    sandbox.claude_settings(json!({"permissions": {"allow": ["Bash(sh:*)"]}}));
+    sandbox.allow_bypass_mode();
     sandbox.api.script([
-        Reply::bash("sh -c 'echo Cart >~/project/README.md'"),
+        Reply::bash("git -C ~/project checkout README.md"),
         Reply::bash("touch a && git add a && git commit -qm A"),
     ]);
-    sandbox
-        .run(&[
-            "queue",
-            "add",
-            "Work",
-            "--name",
-            "a",
-            "--verify",
-            "test -f a",
-        ])
-        .success();
+    add_task(&sandbox, &["--", "--dangerously-skip-permissions"]);
     sandbox.queue("wait").success();
     let command = "claude-watchdog restore a --checkout 1 README.md";
     sandbox.run(&["report", "--queue"]).success().says(command);
@@ -64,17 +67,7 @@ fn under_claude_codes_sandbox_a_task_lands_and_cannot_edit_the_checkout() {
     ];
     sandbox.api.script(writes.chain(work));
     sandbox.project_config("shop", json!({"automation": {"backgroundWait": "1s"}}));
-    sandbox
-        .run(&[
-            "queue",
-            "add",
-            "Work",
-            "--name",
-            "a",
-            "--verify",
-            "test -f a",
-        ])
-        .success();
+    add_task(&sandbox, &[]);
     sandbox.wait_for_task("a", "Landed");
     assert_eq!(sandbox.landed_files(), "README.md a");
     assert!(strays.iter().all(|file| !file.exists()));

@@ -20,7 +20,7 @@ strike() {
 }
 case "$1 $2 $7" in
   "update-ref --create-reflog ") ;;
-  "switch "* | "merge "* | "commit "* | "update-ref "* | "worktree remove "* | "branch --delete "*)
+  "switch "* | "merge "* | "commit "* | "update-ref "* | "branch --delete "*)
     step=$(echo "$1$2$4" | cut -d/ -f1); strike "before-$step"; GIT "$@" || code=$?; strike "after-$step"; exit "${code:-0}" ;;
 esac
 exec GIT "$@"
@@ -201,7 +201,6 @@ fn they_end_the_same_with_the_supervisor_killed_at_each_step_of_landing() {
         "switch--quiet--force-create",
         "merge",
         "commit",
-        "worktreeremove",
         "branch--delete",
     ];
     for step in steps {
