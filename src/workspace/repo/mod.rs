@@ -1,8 +1,8 @@
 //! Git and GitHub.
 //!
 //! Whatever writes goes through the git program, since only that honours the person's hooks, filters
-//! and credentials. Nothing here forces or discards in a person's checkout. Only `Store::branch` and
-//! a task's merge make commits.
+//! and credentials. Nothing here forces or discards in a person's checkout. Only `Store::branch`,
+//! a task's merge and `Byproducts::uncommit` make commits.
 
 mod byproducts;
 mod disused;

@@ -10,7 +10,9 @@ pub struct Start<'a>(pub &'a Shop, pub &'a str);
 impl Start<'_> {
     pub fn lay_out(&self, work: &str) -> Sandbox {
         let Self(shop, commands) = *self;
-        let sandbox = shop.lay_out(shop.turn(work));
+        let mut sandbox = shop.lay_out(shop.turn(work));
+        // Python knows its bytecode by a file's size and second, and the work may change neither.
+        sandbox.set_env("PYTHONDONTWRITEBYTECODE", "1");
         let commands = shop.spell_out(commands);
         sandbox.sh(&format!(
             "set -e\n{commands}\ngit add .; git commit -q --allow-empty -m Start"

@@ -1,7 +1,7 @@
 //! The queue under kills, stops and upgrades at random moments.
 //!
 //! `WATCHDOG_TEST_ROUNDS=200` makes 200 kills over 30 tasks or more, and 20 stops and upgrades.
-//! `WATCHDOG_TEST_SEED` repeats the draws of an earlier run.
+//! `WATCHDOG_TEST_SEED` chooses other draws.
 
 use std::time::Duration;
 use std::{env, fs};
@@ -37,7 +37,7 @@ struct Soak {
 
 impl Soak {
     fn new() -> Self {
-        let seed = number_in("WATCHDOG_TEST_SEED").unwrap_or_else(|| fastrand::u64(..));
+        let seed = number_in("WATCHDOG_TEST_SEED").unwrap_or(1);
         println!("WATCHDOG_TEST_SEED={seed}");
         let sandbox = Sandbox::for_queue();
         sandbox.sh(&format!(

@@ -113,7 +113,11 @@ impl<'a> Weighing<'a> {
     ) -> Result<Option<&'a Trial>, Halt> {
         let start = self.start;
         let still_fails = |trial: &Trial| trial.results.failing().any(|name| start.blames(name));
-        if !start.has_fault() {
+        // The old check had no runner at the start either, and the work has given it another.
+        let has_new_runner = start.results.lacks_runner
+            && replayed.results.lacks_runner
+            && after.results.ran() > Some(0);
+        if !start.has_fault() || has_new_runner {
             return Ok(None);
         }
         if still_fails(replayed) {

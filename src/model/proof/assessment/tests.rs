@@ -504,6 +504,21 @@ fn a_runner_that_was_not_installed_has_failed_no_test() {
         &[(Start, "!a"), (Control, "a")],
         "Verified a",
     );
+    let replaced = |after| [(Start, missing), (Control, after), (old("a"), missing)];
+    check(
+        missing,
+        "a",
+        code_and("a"),
+        &replaced("a"),
+        "TestsChanged ReplayFails@a.py",
+    );
+    check(
+        missing,
+        "mute",
+        code_and("a"),
+        &replaced("mute"),
+        "Stands ReplayFails@a.py",
+    );
     let changed = [
         (Start, "a"),
         (old("a"), "!a"),
