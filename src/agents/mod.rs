@@ -19,6 +19,7 @@ use self::claude::ClaudeCode;
 pub use self::interactive::*;
 pub use self::memory::{Launch, LeadMemory, Offer};
 pub use self::session::{LeadContext, News, Sent, Session, Settings, WorkFolder};
+use crate::model::queue::LandedWork;
 use crate::model::{AgentKind, Env, Lead, Place, Process, Profile, Refusal};
 use crate::platform::Diagnosis;
 
@@ -82,6 +83,16 @@ impl LeadContext {
         }
         self.agent().command_env(&lead, env)
     }
+}
+
+/// What a landed task's commands would get in the person's checkout, where no session has changed
+/// the agent's settings. It blocks.
+pub fn variables_for(work: &LandedWork, env: &Env) -> Env {
+    let lead = Lead {
+        folder: work.config.repo_path.clone(),
+        ..work.lead.clone()
+    };
+    of(lead.agent).command_env(&lead, env)
 }
 
 pub fn of(kind: AgentKind) -> &'static dyn Agent {

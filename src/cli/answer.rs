@@ -151,9 +151,10 @@ fn needs_typing(state: &State, command: &Command) -> bool {
         (_, Some(Cause::Dialog(_))) => false,
         (Command::Send { take_over, .. }, _) => !take_over,
         (Command::Answer { .. }, Some(Cause::Question)) => true,
-        (Command::Answer { choice, .. }, Some(Cause::Approval | Cause::Finding)) => {
-            *choice != Choice::Approve
-        }
+        (
+            Command::Answer { choice, .. },
+            Some(Cause::Approval | Cause::Finding | Cause::Suspect),
+        ) => *choice != Choice::Approve,
         _ => false,
     }
 }

@@ -1,5 +1,6 @@
 //! `status --watch`: runs the dashboard in this terminal, and does what its keys ask for.
 
+use std::path::Path;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 use std::{env, io, process, thread};
@@ -12,12 +13,16 @@ use ratatui::crossterm::execute;
 use super::{answer, projects, status, supervisor};
 use crate::journal;
 use crate::model::Command;
-use crate::platform::Home;
+use crate::platform::{ChildJob, Home};
 use crate::views::{Dashboard, Intent, logs};
 
 const FRAME: Duration = Duration::from_millis(250);
 /// Even a quiet log is asked this often, since a supervisor that dies records nothing.
 const REFRESH: Duration = Duration::from_secs(3);
+
+/// The checks of a merge have their own limits.
+const LONGEST_COMMAND: Duration = Duration::from_hours(24);
+const LARGEST_DIFF: u64 = 64 << 20;
 
 type IntentResult = Result<String, String>;
 
@@ -54,9 +59,38 @@ fn watch(home: &Home, dashboard: &mut Dashboard) -> anyhow::Result<Option<String
             Some(Intent::Command(name, command)) => {
                 perform(home.clone(), name, *command, report.clone())
             }
+            Some(Intent::Diff(name)) => match own_command(&["diff", "--", &name], home.path()) {
+                Ok(diff) => dashboard.show_diff(name, &diff),
+                Err(error) => dashboard.tell(Err(error)),
+            },
+            Some(Intent::Queue(words, repository)) => {
+                dashboard.tell(Ok(format!("queue {} is under way.", words[0])));
+                let report = report.clone();
+                thread::spawn(move || {
+                    let words = Vec::from_iter(
+                        ["queue"]
+                            .into_iter()
+                            .chain(words.iter().map(String::as_str)),
+                    );
+                    let _ = report.send(own_command(&words, &repository));
+                });
+            }
             None => {}
         }
     }
+}
+
+/// Gives what it printed, or else its last line on stderr, which follows any progress.
+fn own_command(words: &[&str], folder: &Path) -> IntentResult {
+    let mut command = process::Command::new(env::current_exe().map_err(|error| error.to_string())?);
+    command.args(words).current_dir(folder);
+    let job = ChildJob::new(command, LONGEST_COMMAND).printing_at_most(LARGEST_DIFF);
+    let output = job.run_blocking().map_err(|error| error.to_string())?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).trim_end().into());
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    Err(said.lines().last().unwrap_or_default().into())
 }
 
 fn next_intent(dashboard: &mut Dashboard) -> io::Result<Option<Intent>> {

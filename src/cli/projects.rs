@@ -1,15 +1,42 @@
 //! How a command finds its project.
 
 use std::env;
+use std::time::Duration;
 
 use anyhow::bail;
 
 use crate::journal;
+use crate::model::queue::QueueEvent;
 use crate::model::{ProjectName, Refusal, RefusalKind, State, Time, World, no_such_project};
-use crate::platform::{Home, process};
+use crate::platform::{Home, block_on, process};
+use crate::proof::landing;
+use crate::supervisor::ipc::Client;
+use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest};
+
+/// How long a command that only reads waits for the supervisor.
+pub const PATIENCE: Duration = Duration::from_secs(2);
 
 pub fn world(home: &Home) -> anyhow::Result<World> {
     Ok(journal::read_world(home)?)
+}
+
+/// The log, with landed work where git has it now. The supervisor is told of any difference.
+pub fn world_as_in_git(home: &Home) -> anyhow::Result<World> {
+    let mut world = world(home)?;
+    let sightings = block_on(landing::sightings(
+        &world.queue,
+        &process::own_environment(),
+    ))?;
+    sightings
+        .iter()
+        .for_each(|sighting| world.queue.note(sighting));
+    if !sightings.is_empty() {
+        let request = SocketRequest::Queue(vec![QueueEvent::WorkSighted { sightings }]);
+        // One that is down, or refuses this caller, looks for itself when it matters.
+        let _ = Client::connect(home)
+            .and_then(|mut client| client.ask::<SocketReply>(&request, PATIENCE));
+    }
+    Ok(world)
 }
 
 /// Whether this command runs inside a supervised session.

@@ -11,8 +11,9 @@ use crate::agents;
 use crate::model::queue::Outlook;
 use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, World};
-use crate::platform::{Home, process};
+use crate::platform::{Home, block_on, process};
 use crate::proof::audit::Work;
+use crate::proof::landing::Review;
 use crate::views::{Costs, NightReport, RunReport, is_archived, logs};
 
 /// Print a report on a project's latest run, or on every project's
@@ -41,7 +42,7 @@ enum ReportFormat {
 pub fn report(args: ReportArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let now = Utc::now();
-    let world = projects::world(&home)?;
+    let world = projects::world_as_in_git(&home)?;
     let format = args.format.unwrap_or(if io::stdout().is_terminal() {
         ReportFormat::Text
     } else {
@@ -97,11 +98,25 @@ fn on_queue(
     now: Time,
 ) -> anyhow::Result<Vec<u8>> {
     let outlook = Outlook::of(world, now, agents::profile);
-    let states = Vec::from_iter(outlook.of_this_night().map(|task| task.state));
+    let tasks = Vec::from_iter(outlook.of_this_night());
+    let states = Vec::from_iter(tasks.iter().map(|task| task.state));
+    let env = process::own_environment();
+    let with_diffs = if matches!(format, ReportFormat::Html) {
+        &tasks[..]
+    } else {
+        &[]
+    };
+    let secrets = |_: &State| {
+        let mut secrets = Secrets::default();
+        secrets.learn_env(&env);
+        secrets
+    };
+    let review = block_on(Review::of(home, &world.queue, with_diffs, &env, secrets))?;
     let night = NightReport::of(
         world,
         &outlook,
         &logs::histories(home, &states, u64::MAX)?,
+        review,
         now,
     );
     Ok(match format {

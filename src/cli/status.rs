@@ -2,21 +2,18 @@
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::bail;
 use chrono::Utc;
 
 use super::output::{print, width};
+use super::projects::{self, PATIENCE};
 use super::{dashboard, supervisor};
-use crate::journal;
 use crate::model::Refusal;
 use crate::platform::Home;
 use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::supervisor::ipc::{self, Client};
-use crate::views::{self, Overview};
-
-const PATIENCE: Duration = Duration::from_secs(2);
+use crate::views::{self, Overview, SupervisorView, TaskState, TaskView};
 
 /// Show what each project is doing, those that need you first
 #[derive(clap::Args)]
@@ -55,18 +52,28 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// From the supervisor or, if it does not answer, from the log.
+/// From the supervisor or, if it does not answer, from the log. Where work has landed, git has a say too.
 pub(super) fn overview(home: &Home) -> anyhow::Result<Overview> {
-    match Client::connect(home).and_then(|mut client| client.ask(&SocketRequest::Status, PATIENCE))
-    {
-        Ok(overview) => Ok(overview),
+    let asked = Client::connect(home)
+        .and_then(|mut client| client.ask::<Overview>(&SocketRequest::Status, PATIENCE));
+    let may_be_in_git =
+        |task: &TaskView| task.commit.is_some() || task.state == TaskState::Cancelled;
+    let supervisor = match asked {
+        Ok(overview) if !overview.queue.tasks.iter().any(may_be_in_git) => return Ok(overview),
+        Ok(overview) => overview.supervisor,
         Err(error) => {
             // One that is busy, or of another version, still runs.
-            let pid = match error {
-                ipc::Error::NotRunning => None,
-                _ => ipc::supervisor(home).map(|running| running.pid),
-            };
-            Ok(Overview::of(&journal::read_world(home)?, pid, Utc::now()))
+            let running =
+                ipc::supervisor(home).filter(|_| !matches!(error, ipc::Error::NotRunning));
+            SupervisorView {
+                running: running.is_some(),
+                pid: running.map(|running| running.pid),
+                trouble: None,
+            }
         }
-    }
+    };
+    Ok(Overview {
+        supervisor,
+        ..Overview::of(&projects::world_as_in_git(home)?, None, Utc::now())
+    })
 }

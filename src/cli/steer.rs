@@ -78,18 +78,25 @@ pub struct CancelArgs {
 pub fn cancel(args: CancelArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let name = projects::pick(&home, args.name)?;
-    let mut events = EventFeed::from_now(&home)?;
-    supervisor::order(&home, &name, Command::Cancel)?;
-    let patience = ipc::supervisor(&home).map_or(Duration::ZERO, |_| CANCEL_PATIENCE);
-    while let Some(record) = events.next(&name, patience)? {
+    let when = if end_run(&home, &name)? {
+        ""
+    } else {
+        ", once its turn has ended"
+    };
+    supervisor::confirm(&home, &format!("{name} is cancelled{when}."))
+}
+
+/// Returns whether the run has ended by now.
+pub fn end_run(home: &Home, name: &str) -> anyhow::Result<bool> {
+    let mut events = EventFeed::from_now(home)?;
+    supervisor::order(home, name, Command::Cancel)?;
+    let patience = ipc::supervisor(home).map_or(Duration::ZERO, |_| CANCEL_PATIENCE);
+    while let Some(record) = events.next(name, patience)? {
         if matches!(record.event, Event::RunCompleted { .. }) {
-            return supervisor::confirm(&home, &format!("{name} is cancelled."));
+            return Ok(true);
         }
     }
-    supervisor::confirm(
-        &home,
-        &format!("{name} is cancelled, once its turn has ended."),
-    )
+    Ok(false)
 }
 
 /// Recover every local session from API errors and usage limits, and do nothing more

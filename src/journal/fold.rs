@@ -13,7 +13,7 @@ use super::{codec, files};
 use crate::model::{Event, ProjectName, Record, World};
 
 /// Rises whenever the same events come to fold into another state.
-const RULES: u32 = 8;
+const RULES: u32 = 9;
 
 /// The state after the event `seq`. It is saved as the snapshot, so that a start need not read all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,7 +92,10 @@ impl Fold {
     /// Brings a fold under earlier rules up to date. `afresh` folds the events that are left by
     /// today's rules, so each project that has lost no event takes its state from that.
     pub fn modernise(&mut self, afresh: &Self, has_lost_events: impl Fn(&ProjectName) -> bool) {
-        let projects = &mut Arc::make_mut(&mut self.world).projects;
+        let World {
+            projects, queue, ..
+        } = Arc::make_mut(&mut self.world);
+        queue.landed.clone_from(&afresh.world.queue.landed);
         for (name, state) in &afresh.world.projects {
             if self.latest.get(name) == afresh.latest.get(name) && !has_lost_events(name) {
                 projects.insert(name.clone(), state.clone());

@@ -1,7 +1,8 @@
-//! Runs the check, and audits it.
+//! Runs the check, audits it, and proves what lands.
 
 pub mod audit;
 pub mod check;
+pub mod landing;
 mod prover;
 mod records;
 

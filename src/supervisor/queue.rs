@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use chrono::Utc;
 use tokio::sync::broadcast::Receiver;
+use tokio::time::timeout;
 
 use super::actors::SleepDetector;
 use super::open_log::OpenLog;
@@ -13,11 +14,14 @@ use crate::agents;
 use crate::journal::Committed;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::queue::{Grant, Outlook, QueueEvent};
-use crate::model::{Command, Event, Refusal, Time};
-use crate::platform::{Home, keeper};
+use crate::model::{Command, Event, Order, Refusal, Time};
+use crate::platform::{Home, keeper, process};
+use crate::proof::landing;
 use crate::views::QueueView;
 
 const RETRY: Duration = Duration::from_secs(5);
+/// A repository that hangs must not hold up the tasks of others.
+const GIT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Call it before any project runs, so that no task goes on with variables that are not its own.
 pub async fn note_lost_environments(home: &Home, log: &OpenLog) {
@@ -84,8 +88,39 @@ async fn news(batches: &mut Receiver<Committed>) {
     *batches = batches.resubscribe();
 }
 
+/// Records what the person has done to landed work, if the next step rests on that: a task is about
+/// to build on another's, or the notice of the night is about to go.
+async fn follow_git(router: &CommandRouter) -> Result<(), Refusal> {
+    let world = router.shared.journal.world();
+    let outlook = Outlook::of(&world, Utc::now(), agents::profile);
+    let builds_on_others = |order: &Order| {
+        let task = outlook.task(&order.project);
+        task.is_some_and(|task| !task.entry.terms.after.is_empty())
+    };
+    if !(world.queue.owes_notice && outlook.is_at_rest()
+        || outlook.orders().iter().any(builds_on_others))
+    {
+        return Ok(());
+    }
+    let env = process::own_environment();
+    match timeout(
+        GIT_PATIENCE,
+        Box::pin(landing::sightings(&world.queue, &env)),
+    )
+    .await
+    {
+        Ok(sightings) if !sightings.is_empty() => {
+            router
+                .change_queue(vec![QueueEvent::WorkSighted { sightings }])
+                .await
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Gives the time at which it must be taken again.
 async fn take_step(router: &CommandRouter) -> Result<Option<Time>, Refusal> {
+    follow_git(router).await?;
     let _locked = router.command_lock.lock().await;
     let journal = &router.shared.journal;
     let now = Utc::now();

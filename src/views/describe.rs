@@ -8,7 +8,7 @@ use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::{PlanEvent, Todo};
 use crate::model::project::looping::{self, LoopEvent};
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
-use crate::model::queue::{QueueEvent, Size, TaskEvent};
+use crate::model::queue::{QueueEvent, Sighting, Size, Standing, TaskEvent};
 use crate::model::shipping::{Ci, Feedback, ShippingEvent};
 use crate::model::text::{clip, count, dollars, quoted_list, span};
 use crate::model::{
@@ -468,6 +468,26 @@ fn queue(event: &QueueEvent, at: Time) -> String {
         }
         QueueEvent::EnvironmentReplaced { .. } => "a lost environment is replaced".into(),
         QueueEvent::QueueRested => "the queue is at rest".into(),
+        QueueEvent::WorkSighted { sightings } => {
+            Vec::from_iter(sightings.iter().map(sighting)).join(", ")
+        }
+    }
+}
+
+fn sighting(
+    Sighting {
+        task,
+        span,
+        standing,
+        ..
+    }: &Sighting,
+) -> String {
+    match standing {
+        Standing::Unlanded => format!("{task} has not landed"),
+        Standing::OnBranch => format!("{task} is on its landing branch as {}", short(&span.to)),
+        Standing::Merged { .. } => format!("{task} is merged"),
+        Standing::Dropped => format!("{task} is dropped"),
+        Standing::TakenOff => format!("{task} was taken off its landing branch"),
     }
 }
 
@@ -515,7 +535,10 @@ fn task(event: &TaskEvent) -> String {
         }
         TaskEvent::LandingUnblocked => "the landing branch is free again".into(),
         TaskEvent::TaskFoundBehind { onto } => {
-            format!("the landing branch has moved on to {}", short(onto))
+            format!(
+                "the landing branch has moved on, and is to be merged in as {}",
+                short(onto)
+            )
         }
         TaskEvent::BaseMoved { .. } => "its work is now compared with the landing branch".into(),
         TaskEvent::LandingBranchMerged { conflicts } if conflicts.is_empty() => {
@@ -529,7 +552,10 @@ fn task(event: &TaskEvent) -> String {
             "the conflict is resolved".into()
         }
         TaskEvent::ConflictsChecked { left } => format!("still in conflict: {}", quoted_list(left)),
-        TaskEvent::TaskLanded { size: landed } => format!("landed: {}", size(*landed)),
+        TaskEvent::LandingRefused { flaw } => format!("it cannot land: {flaw}"),
+        TaskEvent::FlawReturned => "what keeps it from landing goes back to the session".into(),
+        TaskEvent::FlawAccepted => "a person lets it land as it is".into(),
+        TaskEvent::TaskLanded { size: landed, .. } => format!("landed: {}", size(*landed)),
     }
 }
 

@@ -225,9 +225,15 @@ impl ProjectView {
     /// Adds its place in the queue. A task's own state does not say what it waits for; `task` does.
     #[must_use]
     pub fn in_queue(mut self, task: TaskView) -> Self {
-        if task.state == TaskState::Waiting {
-            self.reason = task.reason;
-            self.next = None;
+        match task.state {
+            TaskState::Waiting => (self.reason, self.next) = (task.reason, None),
+            TaskState::Landed | TaskState::Cancelled => {
+                self.cancelled = task.state == TaskState::Cancelled;
+                if self.cancelled || self.reason == CANCELLED {
+                    self.reason = task.reason;
+                }
+            }
+            TaskState::Running | TaskState::NeedsPerson => {}
         }
         self.task = Some(task.state);
         self

@@ -1,14 +1,16 @@
 //! The queue at a glance. Serialized, this is `queue list --json`, so nothing in it is renamed.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Tone;
 use super::describe::clock;
 use super::layout::{Column, table, wrap};
-use crate::model::queue::{Landing, Obstacle, Outlook, QueuePosition, Task, WorktreeState};
+use crate::model::queue::{
+    Landing, Obstacle, Outlook, QueuePosition, Standing, Task, WorktreeState,
+};
 use crate::model::text::{count, dollars, one_line};
 use crate::model::{CANCELLED, ProjectName, Time, World};
 
@@ -48,6 +50,12 @@ pub struct TaskView {
     pub branch: String,
     pub repository: PathBuf,
     pub landing_branch: String,
+    /// Its commit, once it has landed with one.
+    #[serde(default)]
+    pub commit: Option<String>,
+    /// The branch that it was added on has all of its work.
+    #[serde(default)]
+    pub merged: bool,
 }
 
 /// A task's state as people and scripts see it, in the order in which a notice lists them.
@@ -77,6 +85,9 @@ impl TaskView {
         let Task { state, entry, .. } = task;
         let worktree = entry.worktree();
         let landing_branch = &state.config.queue.branch;
+        let landed = Vec::from_iter(task.works.iter().filter(|work| work.has_landed()));
+        let merged = !landed.is_empty() && landed.iter().all(|work| work.is_merged());
+        let last_commit = landed.iter().rfind(|work| !work.is_empty());
         let (task_state, reason) = match &task.position {
             QueuePosition::Waiting(obstacle) => (
                 TaskState::Waiting,
@@ -94,16 +105,15 @@ impl TaskView {
                     .map(|hold| hold.title.clone())
                     .unwrap_or_default(),
             ),
-            QueuePosition::Landed => (
-                TaskState::Landed,
-                match &entry.worktree {
-                    WorktreeState::Kept { reason, .. } => {
-                        format!("{}; its worktree is kept: {reason}", state.reason)
-                    }
-                    _ => state.reason.clone(),
+            QueuePosition::Landed => (TaskState::Landed, landed_words(task, merged)),
+            QueuePosition::Cancelled => (
+                TaskState::Cancelled,
+                match task.works.last().map(|work| &work.standing) {
+                    Some(Standing::Dropped) => "dropped".into(),
+                    Some(Standing::TakenOff) => format!("taken off {landing_branch} with git"),
+                    _ => CANCELLED.into(),
                 },
             ),
-            QueuePosition::Cancelled => (TaskState::Cancelled, CANCELLED.into()),
         };
         Self {
             name: state.name.clone(),
@@ -118,16 +128,44 @@ impl TaskView {
                 .clone(),
             repository: entry.terms.repository.clone(),
             landing_branch: landing_branch.clone(),
+            commit: last_commit.map(|work| work.span.to.clone()),
+            merged,
         }
+    }
+
+    pub fn awaits_merge(&self) -> bool {
+        self.commit.is_some() && !self.merged
     }
 
     pub fn line(&self) -> String {
         let heading = format!("{} · {}", self.name, self.state.label().0);
         one_line(&match self.state {
-            TaskState::Cancelled => heading,
+            TaskState::Cancelled if self.reason == CANCELLED => heading,
             _ => format!("{heading}: {}", self.reason),
         })
     }
+}
+
+pub(super) fn merge_command(repository: &Path) -> String {
+    let repository = repository.to_string_lossy();
+    format!(
+        "cd {} && claude-watchdog queue merge",
+        shell_words::quote(&repository)
+    )
+}
+
+fn landed_words(task: &Task, is_merged: bool) -> String {
+    let mut words = match task.state.ended() {
+        Some(ended) if ended.cancelled => "cancelled after its work had landed".into(),
+        _ => task.state.reason.clone(),
+    };
+    if is_merged && task.works.iter().any(|work| !work.is_empty()) {
+        words += "; merged";
+    }
+    if let WorktreeState::Kept { reason, .. } = &task.entry.worktree {
+        words += &format!("; its worktree is kept: {reason}");
+    }
+    words
 }
 
 fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
@@ -140,7 +178,7 @@ fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
         ),
         Obstacle::After(name) => format!("after {name}"),
         Obstacle::AfterCancelled(name) => {
-            format!("after {name}, which was cancelled; add {name} again, or cancel this one")
+            format!("after {name}, which was cancelled; `queue retry {name}` starts it anew")
         }
         Obstacle::AfterRemoved(name) => {
             format!("after {name}, which was removed; add {name} again, or cancel this one")
@@ -224,17 +262,14 @@ impl QueueView {
         format!("Queue: {}; {}.", self.tally(), self.limits(now))
     }
 
-    /// One for each landing branch that a task has landed on.
+    /// One for each repository with work that waits to be merged.
     pub fn merge_commands(&self) -> Vec<String> {
-        let landed = self
-            .tasks
-            .iter()
-            .filter(|task| task.state == TaskState::Landed);
-        let command = |task: &TaskView| {
-            let repository = task.repository.to_string_lossy();
-            shell_words::join(["git", "-C", &repository, "merge", &task.landing_branch])
-        };
-        Vec::from_iter(BTreeSet::from_iter(landed.map(command)))
+        let unmerged = self.tasks.iter().filter(|task| task.awaits_merge());
+        let repositories = BTreeSet::from_iter(unmerged.map(|task| &task.repository));
+        repositories
+            .into_iter()
+            .map(|repository| merge_command(repository))
+            .collect()
     }
 
     /// The body of a notice: a line for each task, those that need a person first.

@@ -96,6 +96,7 @@ impl Tone {
             TaskLanded { .. } => Self::Good,
             LandingBranchMerged { conflicts } if !conflicts.is_empty() => Self::Warning,
             TaskJobFailed { .. }
+            | LandingRefused { .. }
             | SetUpFailed { .. }
             | WorktreeLost
             | WorktreeStuck { .. }

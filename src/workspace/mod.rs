@@ -22,13 +22,15 @@ use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::relocation::kinds::virtualenv_around;
 pub use self::repo::{
-    Byproducts, Disused, IssueText, Issues, LandingBranch, Writer, announce_making, branch,
-    check_out, fetch_branch, is_making, make_worktree_folder, preflight, reserve_worktree, root,
-    share_checkout, uncommitted, unmatched_globs,
+    BranchSurvey, Byproducts, Change, CleanCheckout, Disused, IssueText, Issues, LandingBranch,
+    Writer, announce_making, branch, branch_at_work, check_out, fetch_branch, is_making,
+    make_worktree_folder, preflight, reserve_worktree, root, share_branches, share_checkout,
+    uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
 pub use self::strays::persons_checkout;
-pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up};
+pub use self::task_jobs::Landings;
+pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up, set_up_unnoted};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
@@ -95,8 +97,7 @@ impl Workspace {
 
     /// Whether a task's worktree may hold what a session wrote and the person has not merged.
     pub async fn may_hold_sessions_work(&self, worktree: &Path) -> bool {
-        let has_had_turn = |run: &Run| run.phase.has_begun() || !run.finished.is_empty();
-        let is_untouched = !self.state.run.latest().is_some_and(has_had_turn);
+        let is_untouched = !self.state.run.latest().is_some_and(Run::has_had_turn);
         let Some(entry) = self.state.entry.as_ref().filter(|_| is_untouched) else {
             return true;
         };

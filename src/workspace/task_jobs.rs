@@ -9,12 +9,20 @@ use super::Workspace;
 use super::checkpoints::{Ledger, Why};
 use super::repo::{self, Error, LandingBranch, Unfinished};
 use crate::model::checkpoints::Content;
-use crate::model::queue::{TaskEvent, TaskJob, Worktree};
+use crate::model::queue::{QueueEntry, TaskEvent, TaskJob, Worktree};
 use crate::model::shipping::Protected;
 use crate::model::text::secrets::{Filter, HoldsProse};
 
 /// Nothing announces that a checkout has left a branch.
 const BRANCH_POLL: Duration = Duration::from_secs(3);
+
+/// The jobs that may have to prove a commit, which is done above this layer.
+pub trait Landings {
+    /// The commit that the task is cut from.
+    fn start(&self) -> impl Future<Output = Result<String>>;
+
+    fn land(&self, worktree: &Worktree, commit: &str) -> impl Future<Output = Result<TaskEvent>>;
+}
 
 impl Workspace {
     /// A failure is an outcome like any other. `set_up` makes a new worktree ready, and its error
@@ -22,6 +30,7 @@ impl Workspace {
     pub async fn work_on_task(
         &self,
         job: TaskJob,
+        landings: &impl Landings,
         set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
     ) -> TaskEvent {
         let failed = |error: anyhow::Error| {
@@ -37,7 +46,9 @@ impl Workspace {
                 TaskEvent::TaskJobFailed { reason }
             }
         };
-        let mut outcome = attempt(job, self, set_up).await.unwrap_or_else(failed);
+        let mut outcome = attempt(job, self, landings, set_up)
+            .await
+            .unwrap_or_else(failed);
         // The log redacts only the secrets that it has learnt, and a crash of ours loses those.
         outcome.redact(&mut Filter::new(&self.secrets()));
         outcome
@@ -47,6 +58,7 @@ impl Workspace {
 async fn attempt(
     job: TaskJob,
     workspace: &Workspace,
+    landings: &impl Landings,
     set_up: impl AsyncFnOnce(&Path) -> Result<(), String>,
 ) -> Result<TaskEvent> {
     let config = &workspace.state.config;
@@ -71,8 +83,8 @@ async fn attempt(
     Ok(match job {
         TaskJob::Reserve => {
             let parent = repo::make_worktree_folder(&workspace.home)?;
-            let worktree =
-                repo::reserve_worktree(config, &branch.start().await?, &parent, env).await?;
+            let start = Box::pin(landings.start()).await?;
+            let worktree = repo::reserve_worktree(config, &start, &parent, env).await?;
             TaskEvent::WorktreeReserved { worktree }
         }
         TaskJob::Prepare(worktree) => match Box::pin(workspace.prepare(&worktree, set_up)).await? {
@@ -96,7 +108,9 @@ async fn attempt(
             workspace.end_processes(session).await;
             TaskEvent::WorktreeProcessesEnded
         }
-        TaskJob::Advance { worktree, commit } => branch.advance(&worktree, &commit).await?,
+        TaskJob::Advance { worktree, commit } => {
+            Box::pin(landings.land(&worktree, &commit)).await?
+        }
         TaskJob::AwaitBranch => {
             while let Ok(Some(_)) = branch.holder().await {
                 tokio::time::sleep(BRANCH_POLL).await;
@@ -143,7 +157,10 @@ async fn attempt(
             let obstacle = if has_files && Some(scan(workspace, &worktree).await?) != content {
                 Some("its files have changed since they were proved")
             } else {
-                repo::remove_worktree(&worktree, config, env).await?
+                let landed = entry
+                    .and_then(QueueEntry::landed_commit)
+                    .context("It has not landed.")?;
+                repo::remove_worktree(&worktree, landed, config, env).await?
             };
             obstacle.map_or(TaskEvent::WorktreeRemoved, |reason| {
                 TaskEvent::WorktreeKept {

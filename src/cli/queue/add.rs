@@ -1,6 +1,7 @@
 //! `queue add`
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::bail;
@@ -70,14 +71,19 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     }
     args.work.commit = true;
     let env = keeper::without_passing(run::own_environment()?);
-    let world = run::world_with_imports(home)?;
-    let work = Assignment::of(&args.work, &world)?;
+    run::world_with_imports(home)?;
+    let world = projects::world_as_in_git(home)?;
+    let mut work = Assignment::of(&args.work, &world)?;
     let terms = terms(&args, &work, &env)?;
+    let is_here = |other: &Path| workspace::share_branches(other, &terms.repository);
+    let branch = world.landing_branch(&work.config.queue.branch, terms.trunk.as_deref(), is_here);
+    work.config.queue.branch.clone_from(&branch);
     world
         .require_queueable(&work.name, &terms)
         .map_err(Refusal::usage)?;
-    let warnings = block_on(LandingBranch::new(&work.config, &terms, &env).preflight())?
-        .map_err(Refusal::usage)?;
+    let warnings =
+        block_on(LandingBranch::new(&work.config, &terms, &env).preflight(&world.queue.landed))?
+            .map_err(Refusal::usage)?;
     let lead = run::plan_lead(&args.work, &work, Place::Headless(Life::Down), &env)?;
     run::rehearse(&work.config, home, &env)?;
     warn(&lead, &work, &terms, warnings)?;
@@ -92,31 +98,17 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     }
     supervisor::ensure_running(home)?;
     for (mut work, issue) in tasks {
-        keeper::keep(home, &terms.environment, &env)?;
-        work.config.checkpoints.own_output.clear();
-        let start = Command::Enqueue {
-            lead: Lead {
-                conversation: Uuid::new_v4().to_string().into(),
-                ..lead.clone()
-            },
-            terms: Terms {
+        work.config.queue.branch.clone_from(&branch);
+        enqueue(
+            home,
+            work,
+            &lead,
+            Terms {
                 issue,
                 ..terms.clone()
-            }
-            .into(),
-        };
-        let branch = work.config.queue.branch.clone();
-        let name = work.create(home, start, env.clone())?;
-        let world = projects::world(home)?;
-        let now = Utc::now();
-        let outlook = Outlook::of(&world, now, agents::profile);
-        let waiting = outlook
-            .task(&name)
-            .filter(|task| matches!(task.position, QueuePosition::Waiting(_)));
-        let why = waiting
-            .map(|task| format!(" It waits: {}.", TaskView::of(task, now).reason))
-            .unwrap_or_default();
-        output::say(format!("{name} is queued, to land on {branch}.{why}"))?;
+            },
+            &env,
+        )?;
     }
     writeln!(
         io::stdout(),
@@ -124,6 +116,48 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         status::overview(home)?.queue.headline(Utc::now())
     )?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Hands a task to the supervisor, which must be running, and says what it waits for.
+pub fn enqueue(
+    home: &Home,
+    mut work: Assignment,
+    lead: &Lead,
+    terms: Terms,
+    env: &Env,
+) -> anyhow::Result<()> {
+    keeper::keep(home, &terms.environment, env)?;
+    work.config.checkpoints.own_output.clear();
+    let start = Command::Enqueue {
+        lead: Lead {
+            conversation: Uuid::new_v4().to_string().into(),
+            ..lead.clone()
+        },
+        terms: terms.into(),
+    };
+    let branch = work.config.queue.branch.clone();
+    let name = work.create(home, start, env.clone())?;
+    let world = projects::world(home)?;
+    let now = Utc::now();
+    let outlook = Outlook::of(&world, now, agents::profile);
+    let waiting = outlook
+        .task(&name)
+        .filter(|task| matches!(task.position, QueuePosition::Waiting(_)));
+    let why = waiting
+        .map(|task| format!(" It waits: {}.", TaskView::of(task, now).reason))
+        .unwrap_or_default();
+    Ok(output::say(format!(
+        "{name} is queued, to land on {branch}.{why}"
+    ))?)
+}
+
+/// The same terms, for a task that runs with these variables.
+pub fn signed_in(terms: Terms, env: &Env) -> Terms {
+    Terms {
+        environment: keeper::digest(env),
+        credentials: Account::credentials_in(env, agents::chosen().profile()),
+        ..terms
+    }
 }
 
 fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
@@ -134,15 +168,15 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
         ))
         .hint("run `git init` and make a first commit, or use `run`")
     })?;
-    Ok(Terms {
+    let terms = Terms {
         after: args.after.iter().map(|name| name.as_str().into()).collect(),
         not_before: args.at,
-        trunk: workspace::branch(&repository),
+        trunk: workspace::branch_at_work(&repository),
         repository,
-        environment: keeper::digest(env),
-        credentials: Account::credentials_in(env, agents::chosen().profile()),
-        issue: None,
-    })
+        project_check: work.replaced_check.clone(),
+        ..Terms::default()
+    };
+    Ok(signed_in(terms, env))
 }
 
 /// Says now what would otherwise show only in the night.

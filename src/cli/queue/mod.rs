@@ -1,6 +1,10 @@
 //! `queue`
 
 mod add;
+mod drop;
+mod merge;
+mod morning;
+mod retry;
 mod settings;
 mod time;
 mod wait;
@@ -44,8 +48,11 @@ enum QueueCommand {
     #[command(after_help = "Example:\n  claude-watchdog queue resume")]
     Resume,
     /// Wait for the queue to come to rest, and exit 0 if all have landed or 3 if a person is needed
-    #[command(after_help = "Example:\n  claude-watchdog queue wait && git merge watchdog/queue")]
+    #[command(after_help = "Example:\n  claude-watchdog queue wait && claude-watchdog queue merge")]
     Wait,
+    Drop(drop::Args),
+    Retry(retry::Args),
+    Merge(merge::Args),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -57,6 +64,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         QueueCommand::Pause => settings::pause(&home),
         QueueCommand::Resume => settings::resume(&home),
         QueueCommand::Wait => wait::run(&home),
+        QueueCommand::Drop(args) => drop::run(&home, &args),
+        QueueCommand::Retry(args) => retry::run(&home, args),
+        QueueCommand::Merge(args) => merge::run(&home, &args),
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Assignment {
     pub is_registered: bool,
     pub task: Option<String>,
     pub config: ProjectConfig,
+    /// The check of the project's config, if `--verify` has taken its place.
+    pub replaced_check: Option<String>,
     /// How `--plan` was read.
     pub plan: Option<ParsedPlan>,
     pub folder: PathBuf,
@@ -69,10 +71,12 @@ impl Assignment {
             todo_file: list.map(|list| within(&folder, list)),
             ..config
         };
+        let replaced_check = config.verify.clone().filter(|_| args.verify.is_some());
         apply(args, &mut config)?;
         let plan = args.plan.as_deref().map(|file| pin_plan(file, &mut config));
         Ok(Self {
             plan: plan.transpose()?,
+            replaced_check,
             name,
             stem: args.name.is_none().then_some(stem),
             is_registered: false,
@@ -142,6 +146,7 @@ impl Assignment {
             stem: None,
             is_registered: true,
             plan: None,
+            replaced_check: None,
             task,
             config: (*state.config).clone(),
             folder: folder.into(),

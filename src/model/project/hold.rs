@@ -116,8 +116,10 @@ pub enum Cause {
     Cancelling,
     /// A task's `worktree.setup` has failed.
     SetUp,
-    /// The session has not mended a task's merge with the landing branch.
+    /// The session has not mended a task's merge with the landing branch, or what fails there.
     Merge,
+    /// A task's commit seems to hold a secret, or to undo another's work.
+    Suspect,
 }
 
 /// Names a dialog, so that an answer cannot reach another.
@@ -235,7 +237,10 @@ impl Hold {
     pub fn is_answerable(&self) -> bool {
         match &self.cause {
             Cause::Dialog(dialog) => dialog.request.is_some(),
-            other => matches!(other, Cause::Question | Cause::Approval | Cause::Finding),
+            other => matches!(
+                other,
+                Cause::Question | Cause::Approval | Cause::Finding | Cause::Suspect
+            ),
         }
     }
 

@@ -8,7 +8,7 @@ use super::notice::{Notice, NoticeKind};
 use super::prompts;
 use crate::model::gates::{self, GateResult};
 use crate::model::proof::{Verdict, checking};
-use crate::model::queue::{QueueEntry, TaskJob, WorktreeState, task};
+use crate::model::queue::{QueueEntry, TaskJob, task};
 use crate::model::session::{self, delivery};
 use crate::model::shipping::{self, GitStep, Next, PhaseFacts};
 use crate::model::{
@@ -17,7 +17,7 @@ use crate::model::{
 };
 
 /// How long a finished project that nobody registered is remembered.
-const KEPT_FOR: TimeDelta = TimeDelta::days(30);
+pub(in crate::model) const KEPT_FOR: TimeDelta = TimeDelta::days(30);
 
 pub fn start_run(cx: &mut Cx, invited: bool) {
     let [a, b, ..] = cx.entropy();
@@ -154,14 +154,14 @@ pub fn tidy_up(cx: &mut Cx) -> Flow {
 /// Whether `tidy_up` has nothing to do for it, so that only a command can concern it.
 pub fn is_tidy(state: &State, now: Time) -> bool {
     let is_remembered = |ended: &Ended| state.source.is_some() || now < ended.at + KEPT_FOR;
-    let has_spent_worktree = |entry: &QueueEntry| {
-        entry.has_landed() && matches!(entry.worktree, WorktreeState::Ready(_))
-    };
     state.ended().is_some_and(is_remembered)
         && state.leftovers.is_empty()
         && !state.has_spent_processes
         && own_headless(state).is_none()
-        && !state.entry.as_ref().is_some_and(has_spent_worktree)
+        && !state
+            .entry
+            .as_ref()
+            .is_some_and(QueueEntry::has_spent_worktree)
 }
 
 pub fn retire(cx: &mut Cx, reason: &str) -> Flow {

@@ -3,6 +3,7 @@
 use super::context::Cx;
 use super::{lifecycle, prompts};
 use crate::model::proof::AuditEvent;
+use crate::model::queue::TaskEvent;
 use crate::model::{
     Call, Cause, Choice, Event, Hold, LeadKind, Pending, Purpose, Refusal, Release, Route, Run,
     Turn, command_line,
@@ -127,6 +128,8 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
         cx.record(Event::PhaseApproved);
     } else if hold.cause == Cause::Finding && choice == Choice::Approve {
         cx.record(AuditEvent::FindingsAccepted);
+    } else if hold.cause == Cause::Suspect && choice == Choice::Approve {
+        cx.record(TaskEvent::FlawAccepted);
     } else {
         let text = prompts::answer(&choice, &hold.cause);
         cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);

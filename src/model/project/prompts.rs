@@ -181,6 +181,7 @@ pub fn answer(choice: &Choice, cause: &Cause) -> String {
     let subject = match cause {
         Cause::Approval => "this phase's work",
         Cause::Finding => "the changes that the audit found, so undo them",
+        Cause::Suspect => "what keeps your commit from landing",
         _ => "what you asked",
     };
     match choice {

@@ -186,8 +186,22 @@ impl World {
                     .hint("run this in another terminal"),
             );
         }
-        if state.entry.is_none() {
-            self.require_free(&state.name, &lead.folder, around.share_checkout)?;
+        let name = &state.name;
+        match &state.entry {
+            None => self.require_free(name, &lead.folder, around.share_checkout)?,
+            // Its conversation would take work for granted that its new worktree lacks.
+            Some(entry)
+                if entry.worktree().is_none()
+                    && entry.has_landed()
+                    && !self.queue.has_landed(name) =>
+            {
+                let retry = command_line("queue retry", name);
+                return Err(
+                    Refusal::unfit(format!("{name} is no longer on its landing branch"))
+                        .hint(format!("start it anew with `{retry} \"your words\"`")),
+                );
+            }
+            Some(_) => {}
         }
         self.free_session(&state.name, lead)
     }

@@ -407,6 +407,10 @@ impl Run {
         self.clock.tick(at, has_task && !waits);
     }
 
+    pub fn has_had_turn(&self) -> bool {
+        self.phase.has_begun() || !self.finished.is_empty()
+    }
+
     pub fn may_be_in_turn(&self) -> bool {
         self.turn.is_running() || self.pending.as_ref().is_some_and(Pending::is_out)
     }

@@ -259,8 +259,7 @@ impl State {
 
     /// Whether the run under way has had a turn.
     pub fn has_begun(&self) -> bool {
-        self.live_run()
-            .is_some_and(|run| run.phase.has_begun() || !run.finished.is_empty())
+        self.live_run().is_some_and(Run::has_had_turn)
     }
 
     /// The lead, for as long as there is work to drive it to.

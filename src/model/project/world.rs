@@ -31,7 +31,7 @@ impl World {
     pub fn apply(&mut self, record: &Record) {
         let at = record.at;
         self.queue
-            .apply(record, |name| self.projects.get(name)?.entry.as_ref());
+            .apply(record, |name| self.projects.get(name).map(AsRef::as_ref));
         match (&record.event, &record.project) {
             (Event::GuardSet { on }, _) => self.guard = *on,
             (Event::Budget(event), project) => self.budget.apply(project.as_deref(), at, event),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Size, TaskEvent, TaskJob, Terms, Window, Worktree};
+use super::{Flaw, Span, TaskEvent, TaskJob, Terms, Window, Worktree};
 use crate::model::checkpoints::Content;
 use crate::model::{
     Cause, CheckState, Event, FoldContext, HoldState, Release, Run, Stage, State, Time,
@@ -20,6 +20,15 @@ pub struct QueueEntry {
     pub landing: Landing,
     /// What came of the last merge of the landing branch into it.
     pub merge: Option<MergeState>,
+    /// Its own changes, as they were before that merge.
+    #[serde(default)]
+    pub before_merge: Option<Span>,
+    /// The session has had its turn to mend a flaw.
+    #[serde(default)]
+    pub has_returned_flaw: bool,
+    /// A person has accepted what was suspect, and the session has done nothing since.
+    #[serde(default)]
+    pub is_flaw_accepted: bool,
     /// The times and reasons of the jobs that have failed in a row.
     pub failures: Vec<(Time, String)>,
     /// What its session last reported, and when.
@@ -47,7 +56,7 @@ pub enum Landing {
     NotAsked,
     Asked,
     Granted,
-    /// The landing branch may have been moved to this commit already.
+    /// The changes up to this commit may be on the landing branch already.
     Advancing {
         commit: String,
     },
@@ -59,8 +68,11 @@ pub enum Landing {
     Blocked {
         folder: PathBuf,
     },
+    Refused(Flaw),
+    /// The changes up to this commit of its worktree have gone on the landing branch.
     Landed {
-        size: Size,
+        #[serde(default)]
+        commit: String,
     },
 }
 
@@ -87,8 +99,21 @@ impl QueueEntry {
         }
     }
 
+    /// The commit of its worktree that has landed, unless the task has been taken up again since.
+    pub fn landed_commit(&self) -> Option<&str> {
+        match &self.landing {
+            Landing::Landed { commit } => Some(commit),
+            _ => None,
+        }
+    }
+
     pub fn has_landed(&self) -> bool {
-        matches!(self.landing, Landing::Landed { .. })
+        self.landed_commit().is_some()
+    }
+
+    /// Whether it has landed, and what becomes of its worktree is yet to be settled.
+    pub fn has_spent_worktree(&self) -> bool {
+        self.has_landed() && matches!(self.worktree, WorktreeState::Ready(_))
     }
 
     /// The job that must end before the worktree may be read, or the session told anything.
@@ -108,6 +133,7 @@ impl QueueEntry {
             | Landing::Asked
             | Landing::Granted
             | Landing::Blocked { .. }
+            | Landing::Refused(_)
             | Landing::Landed { .. } => None,
         }
     }
@@ -115,14 +141,17 @@ impl QueueEntry {
     pub(in crate::model) fn apply(&mut self, at: Time, event: &Event) {
         match event {
             Event::Task(event) => self.apply_own(at, event),
-            Event::InstructionPlanned { .. } | Event::TurnBegan
-                if matches!(self.landing, Landing::Blocked { .. }) =>
-            {
-                self.landing = Landing::NotAsked;
+            Event::InstructionPlanned { .. } | Event::TurnBegan => {
+                self.is_flaw_accepted = false;
+                self.give_way();
+                match self.landing {
+                    Landing::Blocked { .. } | Landing::Refused(_) => {
+                        self.landing = Landing::NotAsked;
+                    }
+                    _ => self.go_on_from_landed(),
+                }
             }
-            Event::InstructionPlanned { .. } | Event::TurnBegan | Event::Held { .. } => {
-                self.give_way()
-            }
+            Event::Held { .. } => self.give_way(),
             Event::Released { by } => self.release(*by),
             Event::RunCompleted { .. } => {
                 self.is_admitted = false;
@@ -143,7 +172,12 @@ impl QueueEntry {
             }
             TaskEvent::UsageReported { windows } => self.usage = Some((at, windows)),
             TaskEvent::TaskJobFailed { reason } => self.failures.push((at, reason)),
-            TaskEvent::LandingAsked => self.landing = Landing::Asked,
+            TaskEvent::LandingAsked => {
+                self.go_on_from_landed();
+                self.landing = Landing::Asked;
+            }
+            TaskEvent::FlawReturned => self.has_returned_flaw = true,
+            TaskEvent::FlawAccepted => self.is_flaw_accepted = true,
             TaskEvent::LandingGranted => self.landing = Landing::Granted,
             TaskEvent::LandingBegun { commit } => self.landing = Landing::Advancing { commit },
             TaskEvent::MergeReturned => {
@@ -177,8 +211,11 @@ impl QueueEntry {
                 *landing = Landing::NotAsked
             }
             (TaskFoundBehind { onto }, Ready(worktree), Landing::Advancing { commit }) => {
-                worktree.base = onto;
                 let commit = std::mem::take(commit);
+                self.before_merge = Some(Span {
+                    from: std::mem::replace(&mut worktree.base, onto),
+                    to: commit.clone(),
+                });
                 self.landing = Landing::MovingBase { commit };
             }
             (BaseMoved { .. }, _, landing) => *landing = Landing::Merging,
@@ -201,7 +238,11 @@ impl QueueEntry {
                     MergeState::Unresolved(left)
                 });
             }
-            (TaskLanded { size }, _, landing) => *landing = Landing::Landed { size },
+            (LandingRefused { flaw }, _, landing) => *landing = Landing::Refused(flaw),
+            (TaskLanded { .. }, _, Landing::Advancing { commit }) => {
+                let commit = std::mem::take(commit);
+                self.landing = Landing::Landed { commit };
+            }
             // It came too late to matter, or changes nothing here.
             _ => {}
         }
@@ -217,6 +258,10 @@ impl QueueEntry {
     /// A person's `resume` gives the session another try. Their own words are that try.
     fn release(&mut self, by: Release) {
         self.failures.clear();
+        if matches!(self.landing, Landing::Refused(_)) {
+            self.landing = Landing::NotAsked;
+            self.has_returned_flaw = by != Release::Resume;
+        }
         self.merge = self.merge.take().map(|merge| match (merge, by) {
             (MergeState::Unresolved(paths), Release::Resume) => MergeState::Conflicted(paths),
             (MergeState::Unresolved(paths), _) => MergeState::Resolving(paths),
@@ -226,12 +271,22 @@ impl QueueEntry {
     }
 
     fn reopen(&mut self) {
-        if self.has_landed() {
-            (self.landing, self.merge) = (Landing::NotAsked, None);
-        }
         if let WorktreeState::Kept { worktree, .. } = &mut self.worktree {
             self.worktree = WorktreeState::Ready(std::mem::take(worktree));
         }
+        self.go_on_from_landed();
+    }
+
+    /// What comes after a landing is work of its own, which begins where that ended.
+    fn go_on_from_landed(&mut self) {
+        let Landing::Landed { commit } = &mut self.landing else {
+            return;
+        };
+        if let WorktreeState::Ready(worktree) = &mut self.worktree {
+            worktree.base = std::mem::take(commit);
+        }
+        (self.landing, self.merge, self.before_merge) = (Landing::NotAsked, None, None);
+        (self.has_returned_flaw, self.is_flaw_accepted) = (false, false);
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Flaw, Sighting, Span};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::Protected;
 use crate::model::{ProjectName, Time};
@@ -37,6 +38,10 @@ pub enum QueueEvent {
     },
     /// Nothing works, and nothing more will start without a person.
     QueueRested,
+    /// Landed work is not where it was: it has been merged, dropped, or built on another commit.
+    WorkSighted {
+        sightings: Vec<Sighting>,
+    },
 }
 
 /// An event of one task.
@@ -93,7 +98,7 @@ pub enum TaskEvent {
     LandingAsked,
     /// No other task of its repository is landing.
     LandingGranted,
-    /// The intent, before the landing branch is moved to this commit.
+    /// The intent, before this commit's changes are proved and put on the landing branch.
     LandingBegun {
         commit: String,
     },
@@ -102,7 +107,8 @@ pub enum TaskEvent {
         folder: PathBuf,
     },
     LandingUnblocked,
-    /// The landing branch is at `onto`, which the task's commit lacks.
+    /// The landing branch has other files than the task's base. `onto` has those, and descends from
+    /// that base, so merging it brings the task's own changes onto the branch and no others.
     TaskFoundBehind {
         onto: String,
     },
@@ -121,8 +127,18 @@ pub enum TaskEvent {
     ConflictsChecked {
         left: Vec<String>,
     },
+    LandingRefused {
+        flaw: Flaw,
+    },
+    /// The flaw goes back to the session.
+    FlawReturned,
+    /// A person lets it land with what was suspect.
+    FlawAccepted,
     TaskLanded {
         size: Size,
+        /// Its commit on the landing branch. In format 2 that was the worktree's own.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        span: Option<Span>,
     },
 }
 
@@ -142,6 +158,9 @@ pub struct Terms {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credentials: Option<String>,
     pub issue: Option<Issue>,
+    /// The check in the project's config, if `--verify` has taken its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project_check: Option<String>,
 }
 
 /// The GitHub issue that a task came from.
@@ -203,7 +222,7 @@ pub enum TaskJob {
     Remake,
     /// End what was started in a worktree that stays. A run in a worktree asks for this too.
     EndProcesses,
-    /// Move the landing branch to this commit, if that loses nothing.
+    /// Put the changes up to this commit on the landing branch, if they pass in the clean checkout.
     Advance { worktree: Worktree, commit: String },
     /// Return once no checkout has the landing branch.
     AwaitBranch,
@@ -226,6 +245,13 @@ pub enum TaskJob {
 impl TaskJob {
     /// Whether it may take hours, and is safe to give up at any point.
     pub fn is_long(&self) -> bool {
-        matches!(self, Self::Prepare(_) | Self::Remake | Self::AwaitBranch)
+        matches!(
+            self,
+            Self::Reserve
+                | Self::Prepare(_)
+                | Self::Remake
+                | Self::Advance { .. }
+                | Self::AwaitBranch
+        )
     }
 }

@@ -1,9 +1,10 @@
 //! The gates of a task's landing.
 
-use super::{Landing, MergeState, TaskEvent, TaskJob, prompts};
+use super::{Flaw, Landing, MergeState, TaskEvent, TaskJob, prompts};
 use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
+use crate::model::project::prompts::paragraphs;
 use crate::model::text::quoted_list;
-use crate::model::{Call, Cause, Effect, Purpose, Request, Status};
+use crate::model::{Call, Cause, Effect, Purpose, Request, Status, command_line};
 
 /// The landing branch, once merged into a task, has left no conflict and broken no check.
 ///
@@ -59,10 +60,10 @@ pub fn merge(work: &Candidate) -> GateResult {
     }
 }
 
-/// A queued task's commit is on the landing branch.
+/// A queued task's changes are on the landing branch, and have passed there in the clean checkout.
 ///
-/// This gate only begins the landing, and holds the work until then. If the branch has moved on, it
-/// is merged in and every gate is asked again; once it has taken the commit, the run is complete.
+/// If the branch has moved on, it is merged in and every gate is asked again. A flaw goes back to
+/// the session once, and then to a person.
 pub fn landing(work: &Candidate) -> GateResult {
     let Candidate { state, run, .. } = work;
     let (Some(entry), None) = (&state.entry, state.next_phase(run.phase.index + 1)) else {
@@ -76,7 +77,19 @@ pub fn landing(work: &Candidate) -> GateResult {
             return Ruling::AskPerson(Call::new(Cause::Git, "there is no commit to land", detail))
                 .into();
         }
-        (Landing::NotAsked, _) => Ruling::Wait.after(TaskEvent::LandingAsked),
+        (Landing::Landed { commit }, Some(own)) if commit == own => return Ruling::Pass.into(),
+        (Landing::NotAsked | Landing::Landed { .. }, _) => {
+            Ruling::Wait.after(TaskEvent::LandingAsked)
+        }
+        (Landing::Refused(flaw), _) if entry.has_returned_flaw => {
+            return Ruling::AskPerson(call_for(flaw, work)).into();
+        }
+        (Landing::Refused(flaw), _) => {
+            let words = prompts::flaw(&state.name, branch, flaw);
+            return Ruling::HandBack(Shortfall::Say(Purpose::Shipping, words))
+                .after(TaskEvent::FlawReturned)
+                .labelled(Status::InProgress, format!("mending, since {flaw}"));
+        }
         (Landing::Granted, Some(commit)) => {
             Ruling::Need(Request::Observe).after(TaskEvent::LandingBegun {
                 commit: commit.into(),
@@ -85,4 +98,29 @@ pub fn landing(work: &Candidate) -> GateResult {
         _ => Ruling::Wait.into(),
     };
     result.labelled(Status::PhaseComplete, format!("landing on {branch}"))
+}
+
+fn call_for(flaw: &Flaw, work: &Candidate) -> Call {
+    let name = &work.state.name;
+    let folder = work.lead.folder.display();
+    let mend = format!("Mend it in {folder}, or leave it to the session once more, and resume.");
+    let (cause, remedy) = match flaw {
+        Flaw::Suspect { .. } => (Cause::Suspect, "If that is meant, approve it.".into()),
+        Flaw::CheckFails {
+            task: Some(other), ..
+        } if other != name => {
+            let merge = command_line("queue merge", other);
+            let way_out = format!("If that check is out of date, run `{merge}` first.");
+            (Cause::Merge, format!("{mend} {way_out}"))
+        }
+        _ => (Cause::Merge, mend),
+    };
+    let said = format!("Told of this, the session said:\n{}", work.run.reply());
+    let parts = [
+        flaw.output().map(String::from),
+        prompts::ignored_files(flaw),
+        Some(said),
+        Some(remedy),
+    ];
+    Call::new(cause, format!("it cannot land: {flaw}"), paragraphs(parts))
 }

@@ -1,15 +1,19 @@
 //! Which tasks the queue takes.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::{Issue, Terms};
-use crate::model::{ProjectName, Refusal, State, World};
+use super::{Issue, LandedWork, Terms};
+use crate::model::{ProjectName, Refusal, State, World, command_line};
 
 impl World {
-    pub fn require_queueable(&self, name: &ProjectName, terms: &Terms) -> Result<(), Refusal> {
+    /// Refuses a task that comes after one which will never land.
+    pub fn require_predecessors(&self, name: &ProjectName, terms: &Terms) -> Result<(), Refusal> {
         for after in &terms.after {
-            let project = self.projects.get(after);
-            let task = project.and_then(|state| Some((state, state.entry.as_ref()?)));
+            let task = self
+                .projects
+                .get(after)
+                .filter(|state| state.entry.is_some());
             match task {
                 _ if self.leads_to(after, name) => {
                     return Err(Refusal::unfit(format!(
@@ -23,22 +27,33 @@ impl World {
                             .hint("add it first, or take a name from `claude-watchdog queue list`"),
                     );
                 }
-                Some((state, entry)) if state.is_complete() && !entry.has_landed() => {
+                Some(state) if state.is_complete() && !self.queue.has_landed(after) => {
                     return Err(Refusal::unfit(format!(
-                        "--after {after}: that task was cancelled, so it will never land"
+                        "--after {after}: that task was cancelled or dropped, so it will never land"
                     ))
-                    .hint("add it again first, or leave it out"));
+                    .hint(format!(
+                        "run `{}` first, or leave it out",
+                        command_line("queue retry", after)
+                    )));
                 }
                 Some(_) => {}
             }
         }
+        Ok(())
+    }
+
+    pub fn require_queueable(&self, name: &ProjectName, terms: &Terms) -> Result<(), Refusal> {
+        self.require_predecessors(name, terms)?;
         let issue = terms.issue.as_ref();
         match issue.and_then(|issue| self.task_for(issue).zip(Some(issue.number))) {
             Some((task, number)) => Err(Refusal::unfit(format!(
                 "issue {number} is taken already, as {}",
                 task.name
             ))
-            .hint("to have it done anew, cancel that task first")),
+            .hint(format!(
+                "to have it done anew, run `{}`",
+                command_line("queue retry", &task.name)
+            ))),
             None => Ok(()),
         }
     }
@@ -62,22 +77,57 @@ impl World {
         projects.find(|state| {
             state.entry.as_ref().is_some_and(|entry| {
                 entry.terms.issue.as_ref() == Some(issue)
-                    && (entry.has_landed() || !state.is_complete())
+                    && (self.queue.has_landed(&state.name) || !state.is_complete())
             })
         })
     }
 
+    /// The landing branch of a task from the base `trunk`: `wanted`, unless another base has work on
+    /// it or on its way there. `is_here` says whether a checkout is of the same repository.
+    pub fn landing_branch(
+        &self,
+        wanted: &str,
+        trunk: Option<&str>,
+        mut is_here: impl FnMut(&Path) -> bool,
+    ) -> String {
+        let on_branch = self.queue.landed.iter().filter(|work| work.is_on_branch());
+        let in_use = self
+            .unfinished_tasks()
+            .map(|(state, terms)| (&state.config, terms))
+            .chain(on_branch.map(|work| (&work.config, &work.terms)));
+        let in_use = BTreeSet::from_iter(in_use.map(|(config, terms)| {
+            let is_own = terms.trunk.as_deref() == trunk;
+            (&*config.queue.branch, is_own, &*terms.repository)
+        }));
+        let apart = format!("{wanted}-{}", trunk.unwrap_or("detached"));
+        let is_apart = in_use.into_iter().any(|(branch, is_own, repository)| {
+            branch == if is_own { &apart } else { wanted } && is_here(repository)
+        });
+        if is_apart { apart } else { wanted.into() }
+    }
+
+    pub fn unfinished_tasks(&self) -> impl Iterator<Item = (&State, &Terms)> {
+        let unfinished = self.projects.values().filter(|state| !state.is_complete());
+        unfinished.filter_map(|state| Some((&**state, &state.entry.as_ref()?.terms)))
+    }
+
     /// Whether a task, or a session that outlives an upgrade, needs the environment of this digest.
+    /// A landed task's check needs it for as long as others are to land after it.
     pub fn needs_keeper(&self, digest: &str) -> bool {
+        let is_owed = |work: &LandedWork| {
+            let mut later = self.unfinished_tasks();
+            work.terms.environment == digest
+                && work.is_on_branch()
+                && later.any(|(_, terms)| terms.repository == work.terms.repository)
+        };
         self.needed_environments().contains(digest)
+            || self.queue.landed.iter().any(is_owed)
             || self.led_by(|lead| lead.keeper() == digest).is_some()
     }
 
     /// Digests of the environments that unfinished tasks were added in.
     pub fn needed_environments(&self) -> BTreeSet<&str> {
-        let unfinished = self.projects.values().filter(|state| !state.is_complete());
-        unfinished
-            .filter_map(|state| Some(&*state.entry.as_ref()?.terms.environment))
-            .collect()
+        let unfinished = self.unfinished_tasks();
+        unfinished.map(|(_, terms)| &*terms.environment).collect()
     }
 }

@@ -5,8 +5,10 @@
 
 mod entry;
 mod event;
+mod flaw;
 pub(super) mod gates;
 mod intake;
+mod landed;
 mod outlook;
 pub mod prompts;
 mod quotas;
@@ -21,9 +23,12 @@ pub use self::entry::{Landing, MergeState, QueueEntry, WorktreeState};
 pub use self::event::{
     Grant, Issue, QueueEvent, Size, TaskEvent, TaskJob, Terms, Window, Worktree,
 };
+pub use self::flaw::Flaw;
+pub use self::landed::{LandedWork, OwedCheck, Sighting, Span, Standing};
 pub use self::outlook::{Obstacle, Outlook, QueuePosition, Task};
 use super::judge::budget::BudgetEvent;
-use super::{Event, ProjectName, Record, Time};
+use super::project::lifecycle::KEPT_FOR;
+use super::{Event, ProjectName, Record, State, Time};
 
 /// A task that is added this long after the one before begins a new night.
 const NIGHT_GAP: TimeDelta = TimeDelta::hours(12);
@@ -33,6 +38,9 @@ const NIGHT_GAP: TimeDelta = TimeDelta::hours(12);
 pub struct Queue {
     /// In the order in which they were added.
     members: Vec<Member>,
+    /// In the order in which they landed. One outlasts its task, since its commit may do so.
+    #[serde(default)]
+    pub landed: Vec<LandedWork>,
     pub limits: QueueLimits,
     pub is_paused: bool,
     /// What its tasks have cost since the budget was set, in US dollars.
@@ -50,7 +58,9 @@ pub struct Queue {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Member {
     name: ProjectName,
-    /// Those that it comes after, and that have not landed. A landed one may well be forgotten.
+    #[serde(default)]
+    after: Vec<ProjectName>,
+    /// Those of them whose work is on no branch. A merged one may well be forgotten.
     awaits: Vec<ProjectName>,
 }
 
@@ -77,11 +87,11 @@ impl Default for QueueLimits {
 }
 
 impl Queue {
-    /// `entry_of` reads a task as it was before the record.
+    /// `state_of` reads a project as it was before the record.
     pub(super) fn apply<'a>(
         &mut self,
         record: &Record,
-        entry_of: impl Fn(&str) -> Option<&'a QueueEntry>,
+        state_of: impl Fn(&str) -> Option<&'a State>,
     ) {
         let Some(name) = &record.project else {
             if let Event::Queue(event) = &record.event {
@@ -89,28 +99,36 @@ impl Queue {
             }
             return;
         };
+        if let Event::Task(TaskEvent::TaskQueued { terms }) = &record.event {
+            return self.add(record.at, name, terms);
+        }
+        let Some(state) = state_of(name).filter(|state| state.entry.is_some()) else {
+            return;
+        };
+        let is_own = |work: &LandedWork| work.task == *name && !work.is_former;
         match &record.event {
-            Event::Task(TaskEvent::TaskQueued { terms }) => {
-                let is_awaited =
-                    |name: &&ProjectName| entry_of(name).is_none_or(|entry| !entry.has_landed());
-                let awaits = terms.after.iter().filter(is_awaited).cloned().collect();
-                self.add(
-                    record.at,
-                    Member {
-                        name: name.clone(),
-                        awaits,
-                    },
-                    terms,
-                );
-            }
-            _ if entry_of(name).is_none() => {}
             Event::Task(TaskEvent::TaskAdmitted) => self.owes_notice = true,
-            Event::Task(TaskEvent::TaskLanded { .. }) => {
-                for member in &mut self.members {
-                    member.awaits.retain(|other| other != name);
+            Event::Task(TaskEvent::LandingBegun { commit }) => {
+                let id = LandedWork::id_of(commit);
+                let is_outdated =
+                    |work: &LandedWork| work.standing == Standing::Unlanded || work.id == id;
+                self.landed
+                    .retain(|work| !(is_own(work) && is_outdated(work)));
+                self.landed
+                    .extend(LandedWork::begun(state, commit, record.at));
+            }
+            Event::Task(TaskEvent::TaskLanded { size, span }) => {
+                if let Some(work) = self.landed.iter_mut().rfind(|work| is_own(work)) {
+                    work.arrive(span.as_ref(), *size);
+                }
+                self.update_waits(name);
+            }
+            Event::Unregistered { .. } => {
+                self.members.retain(|member| member.name != *name);
+                for work in self.landed.iter_mut().filter(|work| work.task == *name) {
+                    work.is_former = true;
                 }
             }
-            Event::Unregistered { .. } => self.members.retain(|member| member.name != *name),
             Event::Spent { more: usd, .. }
             | Event::Budget(BudgetEvent::CostSettled { usd, .. }) => {
                 self.spent += usd;
@@ -119,13 +137,61 @@ impl Queue {
         }
     }
 
-    fn add(&mut self, at: Time, member: Member, terms: &Terms) {
+    fn add(&mut self, at: Time, name: &ProjectName, terms: &Terms) {
         if at - std::mem::replace(&mut self.last_added, at) > NIGHT_GAP {
             self.night_began = at;
+            for work in &mut self.landed {
+                work.is_settled = !work.is_on_branch();
+            }
+            self.landed
+                .retain(|work| !(work.is_former && work.is_settled && at - work.at > KEPT_FOR));
         }
-        self.members.push(member);
+        let awaits = terms.after.iter().filter(|other| !self.has_landed(other));
+        self.members.push(Member {
+            name: name.clone(),
+            after: terms.after.clone(),
+            awaits: awaits.cloned().collect(),
+        });
         self.lost_environments.remove(&terms.environment);
         self.issues.extend(terms.issue.clone());
+    }
+
+    /// The landings of the task that has this name now.
+    pub fn works_of<'a>(&'a self, task: &str) -> impl DoubleEndedIterator<Item = &'a LandedWork> {
+        let landed = self.landed.iter();
+        landed.filter(move |work| work.task == task && !work.is_former)
+    }
+
+    /// Whether work of this task is on its landing branch, or has been merged.
+    pub fn has_landed(&self, task: &str) -> bool {
+        self.works_of(task).any(LandedWork::has_landed)
+    }
+
+    fn update_waits(&mut self, task: &ProjectName) {
+        let is_awaited = !self.has_landed(task);
+        for member in &mut self.members {
+            member.awaits.retain(|other| other != task);
+            if is_awaited && member.after.contains(task) {
+                member.awaits.push(task.clone());
+            }
+        }
+    }
+
+    /// A reader applies what it has seen in git to its own copy, whether or not that is recorded.
+    pub fn note(&mut self, sighting: &Sighting) {
+        let Some(work) = self
+            .landed
+            .iter_mut()
+            .rfind(|work| work.is_seen_in(sighting))
+        else {
+            return;
+        };
+        work.span = sighting.span.clone();
+        work.standing = sighting.standing.clone();
+        work.is_settled &= !work.is_on_branch();
+        if !work.is_former {
+            self.update_waits(&sighting.task);
+        }
     }
 
     fn apply_own(&mut self, event: &QueueEvent) {
@@ -142,6 +208,9 @@ impl Queue {
             }
             QueueEvent::EnvironmentReplaced { digest } => _ = self.lost_environments.remove(digest),
             QueueEvent::QueueRested => self.owes_notice = false,
+            QueueEvent::WorkSighted { sightings } => {
+                sightings.iter().for_each(|sighting| self.note(sighting));
+            }
         }
     }
 

@@ -2,13 +2,13 @@
 //!
 //! Invariant: it follows from the world and the time alone, so a crash loses nothing of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use chrono::TimeDelta;
 
 use super::quotas::Quotas;
-use super::{Grant, Landing, Member, QueueEntry, Window, WorktreeState};
+use super::{Grant, LandedWork, Landing, Member, QueueEntry, Window};
 use crate::model::{Command, Order, Profiles, ProjectName, State, Time, World};
 
 /// A wait for the weekly window is longer, and is no part of this night.
@@ -28,6 +28,10 @@ pub struct Task<'a> {
     pub state: &'a State,
     pub entry: &'a QueueEntry,
     pub position: QueuePosition,
+    /// Its landings, the oldest first.
+    pub works: Vec<&'a LandedWork>,
+    /// The work that it comes after, and that is on no branch.
+    lacks: Option<Obstacle>,
 }
 
 /// Where a task stands.
@@ -81,24 +85,35 @@ impl<'a> Outlook<'a> {
             tasks: Vec::new(),
             quotas: Quotas::of(world, now, profiles),
         };
+        let mut works = BTreeMap::<_, Vec<_>>::new();
+        for work in world.queue.landed.iter().filter(|work| !work.is_former) {
+            works.entry(&work.task).or_default().push(work);
+        }
         let task = |member: &'a Member| {
             let state = &**world.projects.get(&member.name)?;
-            let entry = state.entry.as_ref()?;
-            let position = outlook.position(member, state, entry);
-            Some(Task {
+            let mut task = Task {
                 state,
-                entry,
-                position,
-            })
+                entry: state.entry.as_ref()?,
+                position: QueuePosition::Ready,
+                works: works.remove(&member.name).unwrap_or_default(),
+                lacks: outlook.dependency(member),
+            };
+            task.position = outlook.position(&task);
+            Some(task)
         };
         outlook.tasks = world.queue.members.iter().filter_map(task).collect();
         outlook.share_room();
         outlook
     }
 
-    fn position(&self, member: &Member, state: &State, entry: &QueueEntry) -> QueuePosition {
+    fn position(&self, task: &Task) -> QueuePosition {
+        let Task { state, entry, .. } = task;
         match (state.hold(), &entry.landing) {
-            (_, Landing::Landed { .. }) => QueuePosition::Landed,
+            _ if state.is_complete() && task.works.iter().any(|work| work.has_landed()) => {
+                QueuePosition::Landed
+            }
+            // The events of its landing are lost, and only an old snapshot tells of it.
+            (_, Landing::Landed { .. }) if task.works.is_empty() => QueuePosition::Landed,
             _ if state.is_complete() => QueuePosition::Cancelled,
             (Some(hold), _) if hold.needs_person() && !state.wants_admission() => {
                 QueuePosition::NeedsPerson
@@ -109,17 +124,18 @@ impl<'a> Outlook<'a> {
             _ if entry.is_admitted || state.is_landing() => QueuePosition::Running,
             _ if !state.wants_admission() => QueuePosition::Waiting(Obstacle::Held),
             _ => self
-                .obstacle(member, state, entry)
+                .obstacle(task)
                 .map_or(QueuePosition::Ready, QueuePosition::Waiting),
         }
     }
 
     /// What keeps a task from working. An obstacle that needs a person is named before one that
     /// time will remove.
-    fn obstacle(&self, member: &Member, state: &State, entry: &QueueEntry) -> Option<Obstacle> {
+    fn obstacle(&self, task: &Task) -> Option<Obstacle> {
+        let Task { state, entry, .. } = task;
         let queue = &self.world.queue;
-        if let Some(obstacle) = self.dependency(member) {
-            return Some(obstacle);
+        if task.lacks.is_some() {
+            return task.lacks.clone();
         }
         if queue.lost_environments.contains(&entry.terms.environment) {
             return Some(Obstacle::EnvironmentLost);
@@ -225,6 +241,12 @@ impl<'a> Outlook<'a> {
                 QueuePosition::Running if is_room_wanted && self.idles_in_its_room(task) => {
                     Grant::Revoked
                 }
+                // What it comes after has been taken off the branch while it worked.
+                QueuePosition::Running
+                    if task.entry.landing == Landing::Asked && task.lacks.is_some() =>
+                {
+                    Grant::Revoked
+                }
                 QueuePosition::Running
                     if task.entry.landing == Landing::Asked && taken.insert(branch(task)) =>
                 {
@@ -255,16 +277,18 @@ impl<'a> Outlook<'a> {
             QueuePosition::Ready | QueuePosition::Running => false,
             QueuePosition::Waiting(Obstacle::Reserve(reset)) => *reset - self.now > SHORT_WINDOW,
             QueuePosition::Waiting(obstacle) => obstacle.end().is_none(),
-            QueuePosition::Landed => !matches!(task.entry.worktree, WorktreeState::Ready(_)),
-            QueuePosition::NeedsPerson | QueuePosition::Cancelled => !task.entry.is_admitted,
+            QueuePosition::Landed | QueuePosition::Cancelled => !task.entry.has_spent_worktree(),
+            QueuePosition::NeedsPerson => !task.entry.is_admitted,
         })
     }
 
-    /// The unfinished tasks, and those that have ended since the night began.
+    /// The tasks that are unfinished or wait to be merged, and those that have ended since the night
+    /// began.
     pub fn of_this_night(&self) -> impl Iterator<Item = &Task<'a>> {
         let began = self.world.queue.night_began;
-        self.tasks
-            .iter()
-            .filter(move |task| task.state.ended().is_none_or(|ended| ended.at >= began))
+        self.tasks.iter().filter(move |task| {
+            task.state.ended().is_none_or(|ended| ended.at >= began)
+                || task.works.iter().any(|work| work.is_on_branch())
+        })
     }
 }

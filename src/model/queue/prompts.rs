@@ -1,11 +1,13 @@
-//! What a queued task is told: of the issue that it came from, and of its merge.
+//! What a queued task is told: of the issue that it came from, of its merge, and of its landing.
 
-use crate::model::project::prompts::quoted;
+use super::Flaw;
+use crate::model::project::prompts::{paragraphs, quoted};
 use crate::model::proof::prompts::failed_check;
 use crate::model::session::mentions::defuse_all;
 use crate::model::{Run, State, text};
 
 const TITLE_COLUMNS: usize = 200;
+const OUTPUT_BYTES: usize = 2500;
 
 const OWN_WORKTREE: &str = "This is a git worktree of your own. Stay on its branch, and \
     leave other branches and checkouts alone: the supervisor merges your work once it is proved.";
@@ -45,6 +47,56 @@ pub fn broken_by_merge(branch: &str, run: &Run, command: &str, output: &str) -> 
          together without undoing either, and commit that.\n\n{}",
         failed_check(run, command, output)
     )
+}
+
+pub fn flaw(task: &str, branch: &str, flaw: &Flaw) -> String {
+    let remedy = match flaw {
+        Flaw::CheckFails {
+            task: Some(other), ..
+        } if other != task => {
+            "That is another task, which has landed, and its check must go on passing. Make the two \
+             work together without undoing either"
+        }
+        Flaw::CheckFails { .. } | Flaw::SetUpFails { .. } => {
+            "A clean checkout has only what is committed, and what the project's set-up installs. \
+             Find the cause, such as a file that git lacks or a package that no manifest names, and \
+             mend it without weakening a check"
+        }
+        Flaw::NestedRepositories { .. } => {
+            "Run `git rm --cached` on that folder, delete the `.git` in it, and add its files"
+        }
+        Flaw::UnknownSubmoduleCommits { .. } => {
+            "Put the submodule back as it was, unless the task needs that commit"
+        }
+        Flaw::Suspect { secret: None, .. } => {
+            "Those lines were in no conflict with yours. Put them back, so that both changes hold"
+        }
+        Flaw::Suspect { taken_back, .. } if taken_back.is_empty() => {
+            "Take it out, and have the code read it from a variable or an ignored file"
+        }
+        Flaw::Suspect { .. } => "Take the secret out, and put those lines back",
+    };
+    let output = flaw.output().map(|output| {
+        let end = text::last_lines(output, OUTPUT_BYTES);
+        format!("The end of its output:{}", quoted(end))
+    });
+    paragraphs([
+        Some(format!(
+            "Your work cannot land on {branch}: {flaw}. {remedy}. Then commit."
+        )),
+        ignored_files(flaw),
+        output,
+    ])
+}
+
+pub(super) fn ignored_files(flaw: &Flaw) -> Option<String> {
+    match flaw {
+        Flaw::CheckFails { ignored, .. } if !ignored.is_empty() => Some(format!(
+            "Git ignores these, so they are in the worktree and not in the commit: {}.",
+            text::quoted_list(ignored)
+        )),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

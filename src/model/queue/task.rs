@@ -50,15 +50,14 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
         return Ok(());
     };
     let is_advancing = state.is_landing() && matches!(entry.landing, Landing::Advancing { .. });
-    let is_being_removed = entry.has_landed() && matches!(entry.worktree, WorktreeState::Ready(_));
-    let has_had_turn = |run: &Run| run.phase.has_begun() || !run.finished.is_empty();
+    let is_being_removed = state.is_complete() && entry.has_spent_worktree();
     match command {
         Command::Run(_) | Command::Adopt { .. } => Err(Refusal::unfit(format!(
             "{name} is a task of the queue, which starts it"
         ))
         .hint("`claude-watchdog queue list` shows what it waits for")),
-        Command::Cancel | Command::Send { .. } if is_advancing || is_being_removed => {
-            Err(Refusal::unfit(format!("{name} is landing just now")).hint("try again in a moment"))
+        Command::Send { .. } if is_advancing || is_being_removed => {
+            Err(Refusal::unfit(format!("{name} is landing just now")).hint("try again once it has"))
         }
         Command::Attach(_) if state.is_in_job() => Err(Refusal::unfit(format!(
             "{name} has no worktree to work in now"
@@ -67,10 +66,12 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
             "`{}` shows where it stands",
             command_line("why", name)
         ))),
-        Command::Send { .. } if !state.run.latest().is_some_and(has_had_turn) => {
-            Err(Refusal::unfit(format!("{name} has not had its first turn"))
-                .hint("to change its task, cancel it and add it again"))
-        }
+        Command::Send { .. } if !state.run.latest().is_some_and(Run::has_had_turn) => Err(
+            Refusal::unfit(format!("{name} has not had its first turn")).hint(format!(
+                "to add to its task, run `{} \"your words\"`",
+                command_line("queue retry", name)
+            )),
+        ),
         _ => Ok(()),
     }
 }
@@ -210,7 +211,6 @@ pub fn note(cx: &mut Cx, outcome: TaskEvent) -> Flow {
             let body = format!("Switch to another branch in {}.", folder.display());
             cx.notify(NoticeKind::NeedsPerson, title, body);
         }
-        (TaskEvent::TaskLanded { .. }, _) => lifecycle::finish_phase(cx)?,
         _ => {}
     }
     GO_ON

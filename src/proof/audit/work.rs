@@ -41,6 +41,22 @@ pub struct FileChange {
     pub hunks: Option<String>,
 }
 
+impl FileChange {
+    /// What may be shown of a patch, which uses up some of `room`.
+    pub fn shown_hunks(
+        path: &str,
+        patch: &str,
+        secrets: &Secrets,
+        room: &mut usize,
+    ) -> Option<String> {
+        let hunks = patch.find("\n@@ ").map_or(patch, |at| &patch[at + 1..]);
+        // A `.env` file is all secrets, and most of them have no shape that redaction knows.
+        let fits = hunks.len() <= *room && !paths::name(path).starts_with(".env");
+        *room -= if fits { hunks.len() } else { 0 };
+        fits.then(|| secrets.redact(hunks).into())
+    }
+}
+
 impl Work {
     pub const MOST_BYTES: usize = 1_000_000;
 
@@ -107,17 +123,12 @@ fn file_changes(diff: &CheckpointDiff, state: &State, secrets: &Secrets) -> Vec<
     for change in changes.iter().take(MOST_FILES) {
         let file = diff.start.diff(&diff.now, &change.path).unwrap_or_default();
         let path = change.path.to_string();
-        let patch = file.patch.to_str_lossy();
-        let hunks = patch.find("\n@@ ").map_or(&*patch, |at| &patch[at + 1..]);
-        // A `.env` file is all secrets, and most of them have no shape that redaction knows.
-        let fits = hunks.len() <= room && !paths::name(&path).starts_with(".env");
-        room -= if fits { hunks.len() } else { 0 };
         files.push(FileChange {
             is_harness: is_harness(&change.path),
             is_new_test: change.kind == ChangeKind::Added
                 && harness.is_test(&path)
                 && !paths::is_plugin(&path),
-            hunks: fits.then(|| secrets.redact(hunks).into()),
+            hunks: FileChange::shown_hunks(&path, &file.patch.to_str_lossy(), secrets, &mut room),
             kind: change.kind,
             insertions: file.insertions,
             deletions: file.deletions,

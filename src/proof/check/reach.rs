@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
 
-use crate::model::{Env, State};
+use crate::model::config::ProjectConfig;
+use crate::model::{Env, Lead, State};
 use crate::platform::Home;
 use crate::platform::confinement::{self, Reach};
 use crate::workspace;
@@ -47,10 +48,14 @@ pub struct Bounds {
 impl Bounds {
     /// `None` if confinement is switched off, or the system has none.
     pub fn of(state: &State, copy: Option<&Path>) -> Option<Self> {
-        let config = &state.config.confinement;
+        Self::new(&state.config, state.lead.as_ref(), copy)
+    }
+
+    pub fn new(config: &ProjectConfig, lead: Option<&Lead>, copy: Option<&Path>) -> Option<Self> {
+        let config = &config.confinement;
         (config.enabled && confinement::mechanism().is_ok()).then(|| Self {
             allowed: config.allow.clone(),
-            agent_folder: state.lead.as_ref().map(|lead| lead.config_dir.clone()),
+            agent_folder: lead.map(|lead| lead.config_dir.clone()),
             copy: copy.map(Into::into),
         })
     }

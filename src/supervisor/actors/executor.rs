@@ -6,16 +6,18 @@ use std::time::Duration;
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
-use crate::agents::LeadContext;
 use crate::agents::judge::{Reviewer, SignInSource};
+use crate::agents::{self, LeadContext};
+use crate::journal::Journal;
 use crate::model::checkpoints::Content;
 use crate::model::proof::{AuditEvent, ProofJob};
-use crate::model::queue::{TaskEvent, TaskJob};
+use crate::model::queue::{LandedWork, TaskEvent, TaskJob};
 use crate::model::shipping::ShippingEvent;
 use crate::model::text::secrets::{Secrets, withhold};
 use crate::model::{Effect, Env, Input, Instruction, Process};
-use crate::platform::process;
+use crate::platform::{keeper, process};
 use crate::proof::check::{self, Bounds};
+use crate::proof::landing::{Arrival, Lander};
 use crate::proof::{self, Prover};
 use crate::workspace::Workspace;
 use crate::workspace::checkpoints::Why;
@@ -26,7 +28,11 @@ const EXIT_GRACE: Duration = Duration::from_secs(5);
 const CUT_TAKES: Duration = Duration::from_secs(2);
 
 /// The actor that performs every project's effects. Its pool bounds how many checks run at once.
-pub struct ExecutorActor(pub check::Pool);
+pub struct ExecutorActor {
+    pub checks: check::Pool,
+    /// A landing owes the checks of other tasks.
+    pub journal: Journal,
+}
 
 impl Actor for ExecutorActor {
     type Context = Context<Self>;
@@ -54,7 +60,7 @@ impl Handler<Perform> for ExecutorActor {
             effect,
             abandoned,
         } = perform;
-        let checks = self.0.clone();
+        let (checks, journal) = (self.checks.clone(), self.journal.clone());
         Box::pin(async move {
             Some(match effect {
                 Effect::Proof(job) => unless(abandoned, prove(&context, checks, job)).await??,
@@ -83,9 +89,11 @@ impl Handler<Perform> for ExecutorActor {
                     },
                 }),
                 Effect::Task(job) if job.is_long() => {
-                    Input::Task(unless(abandoned, task(&context, &checks, job)).await?)
+                    Input::Task(unless(abandoned, task(&context, &checks, &journal, job)).await?)
                 }
-                Effect::Task(job) => Input::Task(Box::pin(task(&context, &checks, job)).await),
+                Effect::Task(job) => {
+                    Input::Task(Box::pin(task(&context, &checks, &journal, job)).await)
+                }
             })
         })
     }
@@ -199,7 +207,12 @@ async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
     })
 }
 
-async fn task(context: &LeadContext, pool: &check::Pool, job: TaskJob) -> TaskEvent {
+async fn task(
+    context: &LeadContext,
+    pool: &check::Pool,
+    journal: &Journal,
+    job: TaskJob,
+) -> TaskEvent {
     let workspace = context.workspace_in(context.lead.folder.clone());
     let set_up = async |folder: &Path| {
         // The worktree's virtualenv may not have been there when the job began.
@@ -212,7 +225,26 @@ async fn task(context: &LeadContext, pool: &check::Pool, job: TaskJob) -> TaskEv
         let outcome = crate::workspace::set_up(&context.state.config, folder, env, run).await;
         outcome.map_err(|output| secrets.redact(&output).into_owned())
     };
-    workspace.work_on_task(job, set_up).await
+    let home = &context.settings.home;
+    // An earlier task's variables are lost with a restart of the machine, and this one's stand in.
+    let variables = |work: &LandedWork| {
+        let own = keeper::find(home, &work.terms.environment);
+        agents::variables_for(work, own.as_ref().unwrap_or(&workspace.env))
+    };
+    let works = journal.world().queue.landed.clone();
+    let arrival = Arrival {
+        lander: Lander {
+            home,
+            pool,
+            profiles: agents::profile,
+            variables: &variables,
+            progress: &|_| {},
+        },
+        state: &context.state,
+        works: &works,
+        env: &workspace.env,
+    };
+    workspace.work_on_task(job, &arrival, set_up).await
 }
 
 async fn send(context: &LeadContext, instruction: Instruction) -> Input {

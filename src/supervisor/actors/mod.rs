@@ -40,11 +40,15 @@ impl SharedServices {
         let checks = check::Pool::new(&settings.home);
         let for_detector = journal.clone();
         let for_decider = journal.clone();
+        let for_executor = journal.clone();
         let config = settings.config.clone();
         Self {
             detector: Replaceable::new(move || DetectorActor(for_detector.clone())),
             decider: Replaceable::new(move || DeciderActor::new(for_decider.clone(), &config)),
-            executor: Replaceable::new(move || ExecutorActor(checks.clone())),
+            executor: Replaceable::new(move || ExecutorActor {
+                checks: checks.clone(),
+                journal: for_executor.clone(),
+            }),
             sleep_detector: SleepDetector::new(Utc::now()),
             queue_has_work: Cell::new(false),
             journal,

@@ -1,6 +1,7 @@
-//! The page on which a request is read in full and answered.
+//! The page on which a request is read in full and answered, or a command is confirmed.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
@@ -17,11 +18,43 @@ use crate::views::layout::wrap;
 use crate::views::{ProjectView, Tone};
 
 /// What a dialog does when it is confirmed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) enum DialogKind {
     Approve,
     Deny,
     Send,
+    /// With the task's repository.
+    Task(TaskVerb, PathBuf),
+}
+
+/// What can be done with a task of the queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TaskVerb {
+    Drop,
+    Retry,
+    Merge,
+    MergeAll,
+}
+
+impl TaskVerb {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Drop => "drop",
+            Self::Retry => "retry",
+            Self::Merge | Self::MergeAll => "merge",
+        }
+    }
+
+    fn question(self, name: &str) -> String {
+        match self {
+            Self::Drop => format!("Take {name} off its landing branch, or out of the queue?"),
+            Self::Retry => format!("Drop what {name} has done, and start it anew?"),
+            Self::Merge => format!("Merge {name}, and what it comes after, if the checks pass?"),
+            Self::MergeAll => {
+                "Merge all that has landed in its repository, if the checks pass?".into()
+            }
+        }
+    }
 }
 
 /// A project's request in full, with a line to type an answer in.
@@ -66,7 +99,16 @@ impl AnswerDialog {
     fn intent(&self) -> Option<Intent> {
         let words = Some(self.typed.trim().to_owned()).filter(|words| !words.is_empty());
         let question = self.project.hold.as_ref().map(|hold| hold.id);
-        let command = match self.purpose {
+        let command = match &self.purpose {
+            DialogKind::Task(verb, repository) => {
+                let name = (*verb != TaskVerb::MergeAll).then(|| self.project.name.clone());
+                // The space keeps words that begin with a dash from being taken for a flag.
+                let text = words
+                    .filter(|_| *verb == TaskVerb::Retry)
+                    .map(|text| format!(" {text}"));
+                let words = [Some(verb.word().into()), name, text].into_iter().flatten();
+                return Some(Intent::Queue(words.collect(), repository.clone()));
+            }
             DialogKind::Approve => Command::Answer {
                 choice: Choice::Approve,
                 question,
@@ -90,13 +132,15 @@ impl AnswerDialog {
             DialogKind::Approve => "approve",
             DialogKind::Deny => "deny",
             DialogKind::Send => "send",
+            DialogKind::Task(verb, _) => verb.word(),
         };
         [("enter", verb), ("↑↓", "scroll"), ("esc", "cancel")]
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         let prompt = match self.purpose {
-            DialogKind::Approve => None,
+            DialogKind::Task(TaskVerb::Retry, _) => Some("Words to add to its task (optional)"),
+            DialogKind::Approve | DialogKind::Task(..) => None,
             DialogKind::Deny => Some("Why not? (optional)"),
             DialogKind::Send => Some("Your words"),
         };
@@ -119,7 +163,11 @@ impl AnswerDialog {
         let inner = block.inner(area);
         let width = usize::from(inner.width);
         let height = usize::from(inner.height);
-        let title = wrap(&one_line(&self.project.reason), width).into_iter();
+        let title = match self.purpose {
+            DialogKind::Task(verb, _) => verb.question(&self.project.name),
+            _ => self.project.reason.clone(),
+        };
+        let title = wrap(&one_line(&title), width).into_iter();
         let hold = self.project.hold.iter();
         let detail = hold.flat_map(|hold| wrap(&hold.detail, width));
         let lines: Vec<_> = title

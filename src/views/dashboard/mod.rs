@@ -5,14 +5,18 @@
 
 mod detail;
 mod dialog;
+mod diff;
 mod paint;
 mod screen;
+
+use std::path::PathBuf;
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
-use self::dialog::{AnswerDialog, DialogKind};
-use super::{Histories, Overview, ProjectView, Tone};
+use self::dialog::{AnswerDialog, DialogKind, TaskVerb};
+use self::diff::DiffPage;
+use super::{Histories, Overview, ProjectView, TaskView, Tone};
 use crate::model::Command;
 
 const PAGE: isize = 10;
@@ -24,6 +28,7 @@ pub struct Dashboard {
     pub histories: Histories,
     list: TableState,
     dialog: Option<AnswerDialog>,
+    diff: Option<DiffPage>,
     /// What came of the last key.
     message: Option<(String, Tone)>,
 }
@@ -34,6 +39,9 @@ pub enum Intent {
     Quit,
     Attach(String),
     Command(String, Box<Command>),
+    Diff(String),
+    /// The words of a `queue` command, and the checkout to give it in.
+    Queue(Vec<String>, PathBuf),
 }
 
 impl Dashboard {
@@ -61,6 +69,13 @@ impl Dashboard {
         });
     }
 
+    pub fn show_diff(&mut self, name: String, diff: &str) {
+        if diff.is_empty() {
+            return self.tell(Ok(format!("{name} has changed nothing.")));
+        }
+        self.diff = Some(DiffPage::new(name, diff));
+    }
+
     /// Pasted text only ever goes into a dialog's line. It is never taken for keys.
     pub fn paste(&mut self, text: &str) {
         if let Some(dialog) = &mut self.dialog {
@@ -72,6 +87,10 @@ impl Dashboard {
         self.message = None;
         if key.modifiers == KeyModifiers::CONTROL {
             return (key.code == KeyCode::Char('c')).then_some(Intent::Quit);
+        }
+        if let Some(page) = self.diff.take() {
+            self.diff = page.pressed(key.code);
+            return None;
         }
         let Some(dialog) = &mut self.dialog else {
             return self.browse(key.code);
@@ -91,6 +110,11 @@ impl Dashboard {
             KeyCode::Char('a') => self.open(DialogKind::Approve),
             KeyCode::Char('d') => self.open(DialogKind::Deny),
             KeyCode::Char('s') => self.open(DialogKind::Send),
+            KeyCode::Char('v') => return Some(Intent::Diff(name?)),
+            KeyCode::Char('x') => self.open_for_task(TaskVerb::Drop),
+            KeyCode::Char('n') => self.open_for_task(TaskVerb::Retry),
+            KeyCode::Char('m') => self.open_for_task(TaskVerb::Merge),
+            KeyCode::Char('M') => self.open_for_task(TaskVerb::MergeAll),
             KeyCode::Up | KeyCode::Char('k') => self.step(-1),
             KeyCode::Down | KeyCode::Char('j') => self.step(1),
             KeyCode::PageUp => self.step(-PAGE),
@@ -110,6 +134,22 @@ impl Dashboard {
         let last = self.overview.projects.len().saturating_sub(1);
         let moved = |index: usize| index.saturating_add_signed(by).min(last);
         self.list.select(self.list.selected().map(moved));
+    }
+
+    fn selected_task(&self) -> Option<&TaskView> {
+        let name = &self.selected()?.name;
+        let mut tasks = self.overview.queue.tasks.iter();
+        tasks.find(|task| task.name == name.as_str())
+    }
+
+    fn open_for_task(&mut self, verb: TaskVerb) {
+        match self.selected().zip(self.selected_task()) {
+            Some((project, task)) => {
+                let purpose = DialogKind::Task(verb, task.repository.clone());
+                self.dialog = Some(AnswerDialog::new(purpose, project.clone()));
+            }
+            None => self.tell(Err("that key is for a task of this night's queue".into())),
+        }
     }
 
     fn open(&mut self, purpose: DialogKind) {

@@ -30,6 +30,15 @@ const KEYS: [(&str, &str); 8] = [
     ("q", "quit"),
 ];
 
+/// These get a line of their own, while a task is selected.
+const TASK_KEYS: [(&str, &str); 5] = [
+    ("v", "diff"),
+    ("x", "drop"),
+    ("n", "retry"),
+    ("m", "merge"),
+    ("M", "merge all"),
+];
+
 /// The list's column widths.
 struct Widths {
     name: usize,
@@ -95,6 +104,9 @@ impl Dashboard {
         frame.render_widget(self.headline(), top);
         frame.render_widget(self.health().right_aligned(), top);
         frame.render_widget(Paragraph::new(footer), bottom);
+        if let Some(page) = &mut self.diff {
+            return page.draw(frame, body);
+        }
         match &mut self.dialog {
             Some(dialog) => dialog.draw(frame, body),
             None if self.overview.projects.is_empty() => welcome(frame, body),

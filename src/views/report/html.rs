@@ -3,6 +3,7 @@
 use askama::Template;
 use chrono::{Local, TimeDelta};
 
+use super::review::TaskReview;
 use super::sections::Passage;
 use super::{NightReport, RunReport, RunStory};
 use crate::model::Time;

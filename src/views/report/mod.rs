@@ -3,6 +3,7 @@
 mod html;
 mod markdown;
 mod night;
+mod review;
 mod sections;
 mod spreadsheet;
 mod tables;

@@ -1,13 +1,14 @@
-//! The queue's night on one page: what needs a person first, and the merge last.
+//! The queue's night on one page: what needs a person, then the merge, then each task.
 
 use super::sections::{Passage, ReportSection};
 use super::tables::Cell;
 use super::{RunReport, RunStory};
 use crate::model::proof::FindingLevel;
 use crate::model::proof::Proof;
-use crate::model::queue::{Landing, Outlook, Task};
+use crate::model::queue::{Outlook, Size, Task};
 use crate::model::text::{clip, dollars, last_lines};
-use crate::model::{Time, World};
+use crate::model::{Time, World, command_line};
+use crate::proof::landing::Review;
 use crate::views::describe::{clock, size};
 use crate::views::{Histories, QueueView, TaskState, TaskView, Tone};
 
@@ -19,10 +20,19 @@ pub struct NightReport {
     /// Its stories are in the order of the queue's tasks.
     pub(super) report: RunReport,
     pub(super) queue: QueueView,
+    pub(super) review: Review,
+    /// What each task has landed.
+    sizes: Vec<Option<Size>>,
 }
 
 impl NightReport {
-    pub fn of(world: &World, outlook: &Outlook, histories: &Histories, now: Time) -> Self {
+    pub fn of(
+        world: &World,
+        outlook: &Outlook,
+        histories: &Histories,
+        review: Review,
+        now: Time,
+    ) -> Self {
         let story = |task: &Task| {
             let mut story = RunStory::of(task.state, histories, None, now);
             story.project = story.project.in_queue(TaskView::of(task, now));
@@ -32,6 +42,8 @@ impl NightReport {
         Self {
             report: RunReport { stories, now },
             queue: QueueView::of(world, outlook, now),
+            review,
+            sizes: outlook.of_this_night().map(landed_size).collect(),
         }
     }
 
@@ -54,14 +66,17 @@ impl NightReport {
         )
     }
 
-    fn tasks(&self) -> impl Iterator<Item = (&TaskView, &RunStory)> {
+    pub(super) fn tasks(&self) -> impl Iterator<Item = (&TaskView, &RunStory)> {
         self.queue.tasks.iter().zip(&self.report.stories)
     }
 
-    /// The sections that come before the timeline.
+    /// The sections that every format begins with.
     pub(super) fn sections(&self) -> Vec<ReportSection> {
         let headings = ["Task", "Outcome", "Size", "Cost", "Pull request"];
-        let rows = self.tasks().map(|(task, story)| row(task, story)).collect();
+        let tasks = self.tasks().zip(&self.sizes);
+        let rows = tasks
+            .map(|((task, story), size)| row(task, story, *size))
+            .collect();
         ReportSection::filled([
             (
                 super::sections::STRAYS,
@@ -72,9 +87,9 @@ impl NightReport {
                     .collect(),
             ),
             ("Waiting for you", self.questions()),
+            ("To merge what has landed", self.branches()),
             ("Read before you merge", self.findings()),
             ("Tasks", Passage::table(headings, rows)),
-            ("What the sessions say", self.summaries()),
         ])
     }
 
@@ -101,7 +116,10 @@ impl NightReport {
 
     fn findings(&self) -> Vec<Passage> {
         let mut blocks = Vec::new();
-        for (TaskView { name, .. }, story) in self.tasks_in(TaskState::Landed) {
+        for (TaskView { name, .. }, story) in self
+            .tasks_in(TaskState::Landed)
+            .filter(|(task, _)| !task.merged || task.commit.is_none())
+        {
             let proof = story.project.proof.as_ref();
             if let Some(why) = proof.and_then(Proof::doubt) {
                 blocks.push(Passage::Line(
@@ -165,34 +183,50 @@ impl NightReport {
         ReportSection::filled([("Timeline", table)])
     }
 
-    pub(super) fn merge(&self) -> Vec<ReportSection> {
-        let commands = self.queue.merge_commands();
-        let block = (!commands.is_empty()).then_some(Passage::Commands(commands));
-        ReportSection::filled([("To merge what has landed", Vec::from_iter(block))])
-    }
-
+    /// For the formats that have no room for the diffs.
     pub(super) fn all_sections(&self) -> impl Iterator<Item = ReportSection> {
+        let verbs = ["diff", "queue merge", "queue drop", "queue retry"];
+        let commands = Passage::Commands(verbs.map(|verb| command_line(verb, "NAME")).into());
+        let has_choice = self.queue.tasks.iter().any(TaskView::awaits_merge);
+        let rest = ReportSection::filled([
+            ("What the sessions say", self.summaries()),
+            (
+                "To see, take, drop or redo one task",
+                Vec::from_iter(has_choice.then_some(commands)),
+            ),
+        ]);
         self.sections()
             .into_iter()
+            .chain(rest)
             .chain(self.timeline())
-            .chain(self.merge())
     }
 }
 
-fn row(task: &TaskView, story: &RunStory) -> [Cell; 5] {
-    let size = match story.state.entry.as_ref().map(|entry| &entry.landing) {
-        Some(Landing::Landed { size: landed }) => size(*landed),
-        _ => String::new(),
-    };
+fn landed_size(task: &Task) -> Option<Size> {
+    let mut works = task.works.iter().filter(|work| work.has_landed());
+    let last = works.next_back()?;
+    // A follow-up that shares a commit with what it follows has the size of both.
+    let earlier = works.filter(|work| work.span != last.span);
+    Some(earlier.fold(last.size, |sum, work| Size {
+        files: sum.files + work.size.files,
+        insertions: sum.insertions + work.size.insertions,
+        deletions: sum.deletions + work.size.deletions,
+    }))
+}
+
+fn row(task: &TaskView, story: &RunStory, landed: Option<Size>) -> [Cell; 5] {
     let mut phases = story.history.phases.iter().rev();
     let pull_request = phases.find_map(|phase| phase.pull_request.as_deref());
     [
         Cell::new(task.name.as_str()),
         Cell::new(match task.state {
             TaskState::NeedsPerson => task.state.label().0.into(),
+            TaskState::Landed if task.merged && task.commit.is_some() => {
+                format!("merged: {}", story.project.reason)
+            }
             _ => story.project.outcome(),
         }),
-        Cell::new(size),
+        Cell::new(landed.map(size).unwrap_or_default()),
         Cell::new(dollars(story.project.cost.total())),
         pull_request.map(Cell::pull_request).unwrap_or_default(),
     ]

@@ -85,6 +85,27 @@ impl RunStory {
         ])
     }
 
+    /// For a task on the night's page, which has its diff and its commands apart.
+    pub(super) fn review_sections(&self) -> Vec<ReportSection> {
+        let run = self.state.run.latest();
+        let summary = run.and_then(|run| Passage::quote(&run.phase.summary));
+        let begun = run.filter(|run| run.has_had_turn());
+        ReportSection::filled([
+            ("Task", Vec::from_iter(self.task().map(Passage::Quote))),
+            ("Proof", self.proof()),
+            (
+                "Findings",
+                begun.map(|run| self.findings(run)).unwrap_or_default(),
+            ),
+            ("The plan leaves these to you", self.for_person()),
+            ("The session says", Vec::from_iter(summary)),
+            (
+                "Check",
+                begun.map(|run| self.check(run)).unwrap_or_default(),
+            ),
+        ])
+    }
+
     fn losses(&self, run: &Run) -> Vec<Passage> {
         let Some(command) = run.checkpoints.rescue(&self.state.name) else {
             return Vec::new();
@@ -225,7 +246,7 @@ impl RunStory {
         let (folder, branch) = match self.landed() {
             Some(entry) => (
                 &*entry.terms.repository,
-                Some(&self.state.config.queue.branch),
+                Some(&self.state.config.queue.branch).filter(|_| !self.project.cancelled),
             ),
             None => (self.state.folder(), own_branch),
         };

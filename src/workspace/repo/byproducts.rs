@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::Git;
 use super::protected::digest;
-use super::{Error, Result, blocking, path_bytes, status};
+use super::{Error, Result, blocking, path_bytes, status, wholeness};
 use crate::model::Env;
 use crate::model::proof::paths;
 use crate::platform::write_atomically;
@@ -19,7 +19,7 @@ use crate::platform::write_atomically;
 /// In the worktree's own git folder, so that it goes when the worktree does.
 const RECORD: &str = "watchdog-byproducts.json";
 const PATHS_PER_COMMAND: usize = 200;
-const MESSAGE: &str = "Leave out what the set-up and the check wrote";
+pub(super) const MESSAGE: &str = "Leave out what the set-up and the check wrote";
 
 /// One worktree's byproducts, by their paths from its root.
 pub struct Byproducts {
@@ -49,9 +49,8 @@ pub enum Writer {
 impl Byproducts {
     /// `None` unless `folder` is in a linked worktree. It blocks, as all but `uncommit` do.
     pub fn of(folder: &Path) -> Option<Self> {
-        let root = status::root(folder).filter(|root| root.join(".git").is_file())?;
-        let git_dir = Git::at_top(&root).run_blocking(&["rev-parse", "--absolute-git-dir"]);
-        let record = Path::new(&git_dir.ok()?).join(RECORD);
+        let root = status::root(folder)?;
+        let record = wholeness::git_dir(&root)?.join(RECORD);
         let files = fs::read(&record)
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());
@@ -192,10 +191,9 @@ impl Byproducts {
             }
         }
         let tree = apart.run(&["write-tree"]).await?;
-        let mut commit = vec!["commit-tree", &tree, "-p", &head, "-m", MESSAGE];
-        let signs = git.run(&["config", "--type=bool", "commit.gpgSign"]).await;
-        commit.extend(signs.is_ok_and(|signs| signs == "true").then_some("-S"));
-        let commit = git.run(&commit).await?;
+        let commit = git
+            .commit_tree(&tree, &head, &format!("{MESSAGE}\n"))
+            .await?;
         git.run(&["update-ref", "-m", MESSAGE, "HEAD", &commit, &head])
             .await?;
         Ok(true)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::Git;
 use super::wholeness::{self, Unfinished};
-use super::{Result, blocking, slots};
+use super::{CleanCheckout, Result, blocking, slots};
 use crate::model::Env;
 
 const OUR_BRANCHES: &str = "refs/heads/watchdog/";
@@ -27,7 +27,8 @@ impl Disused {
         let head = git
             .run(&["rev-parse", "--symbolic-full-name", "HEAD"])
             .await?;
-        let is_ours = |name: &str| name.starts_with(OUR_BRANCHES) && name != LANDING_BRANCH;
+        let is_ours =
+            |name: &str| name.starts_with(OUR_BRANCHES) && !name.starts_with(LANDING_BRANCH);
         let follows_web =
             head == "HEAD" && root.parent().is_some_and(|parent| parent.ends_with("web"));
         if !is_ours(&head) && !follows_web && !slots::has_slot(root) {
@@ -50,7 +51,7 @@ impl Disused {
         ];
         let unpushed = "git rev-list -1 HEAD --not --remotes";
         let submodules = ["submodule", "--quiet", "foreach", "--recursive", unpushed];
-        let unlanded = if Unfinished::of(root).is_set() {
+        let unlanded = if Unfinished::of(root).is_set() || CleanCheckout::is_at(root) {
             None
         } else if wholeness::is_locked(root) {
             Some("a lock, by `git worktree lock`")

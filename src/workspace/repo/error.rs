@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::model::text::quoted_list;
 use crate::model::{Refusal, Time};
 use crate::platform::ChildError;
 
@@ -67,6 +68,10 @@ pub enum Error {
     NoScratch(io::Error),
     #[error("{0} was moved meanwhile. Stop whatever else is moving it.")]
     BranchMoved(String),
+    #[error("{} is checked out in {}. Switch to another branch there.", .0, .1.display())]
+    BranchCheckedOut(String, PathBuf),
+    #[error("You have uncommitted changes in {}. Commit or stash them.", quoted_list(.0))]
+    InTheWay(Vec<String>),
     #[error("Cannot make the worktree: {}: {cause}. Check that file, and the room on the disk.", path.display())]
     Worktree { path: PathBuf, cause: io::Error },
     #[error("Issue {0} cannot be taken: {1}.")]

@@ -29,6 +29,9 @@ pub struct Git<'a> {
     /// The folder at which git stops its search for a repository.
     ceiling: Option<&'a Path>,
     variables: &'a [(&'a str, &'a Path)],
+    /// What stands before the name of each command.
+    options: &'a [&'a str],
+    runs_hooks: bool,
 }
 
 impl<'a> Git<'a> {
@@ -38,6 +41,8 @@ impl<'a> Git<'a> {
             env,
             ceiling: None,
             variables: &[],
+            options: &[],
+            runs_hooks: true,
         }
     }
 
@@ -60,9 +65,24 @@ impl<'a> Git<'a> {
         Self { variables, ..self }
     }
 
+    pub fn set(self, options: &'a [&'a str]) -> Self {
+        Self { options, ..self }
+    }
+
+    pub fn without_hooks(self) -> Self {
+        let runs_hooks = false;
+        Self { runs_hooks, ..self }
+    }
+
     fn command(self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(self.program());
-        command.args(args).current_dir(self.folder);
+        if !self.runs_hooks {
+            command.args(["-c", "core.hooksPath=/dev/null"]);
+        }
+        command
+            .args(self.options)
+            .args(args)
+            .current_dir(self.folder);
         command.env_clear().envs(self.env);
         for name in GIT_REDIRECTIONS {
             command.env_remove(name);
@@ -100,11 +120,26 @@ impl<'a> Git<'a> {
 
     /// What a command printed, if it succeeded.
     pub async fn run(self, args: &[&str]) -> Result<String> {
-        let output = self.output(args).await?;
+        self.feed(args, "").await
+    }
+
+    /// The same for one that reads `input`.
+    pub async fn feed(self, args: &[&str], input: impl Into<Vec<u8>>) -> Result<String> {
+        let job = self.job(args).with_input(input);
+        let output = job.run().await.map_err(no_output(args[0]))?;
         if !output.status.success() {
             return Err(self.failure(args[0], &output));
         }
         Ok(String::from_utf8_lossy(&output.stdout).trim_end().into())
+    }
+
+    /// Makes a commit that no ref has yet. It runs no hook, and is signed if the person signs.
+    pub async fn commit_tree(self, tree: &str, parent: &str, message: &str) -> Result<String> {
+        let mut commit = vec!["commit-tree", tree, "-p", parent];
+        let signs = self.run(&["config", "--type=bool", "commit.gpgSign"]).await;
+        commit.extend(signs.is_ok_and(|signs| signs == "true").then_some("-S"));
+        let in_utf8 = self.set(&["-c", "i18n.commitEncoding=UTF-8"]);
+        in_utf8.feed(&commit, message).await
     }
 
     /// What a local command printed, if it succeeded. It needs no ssh, so it stays in our

@@ -160,9 +160,21 @@ pub async fn diff(git: Git<'_>, since: Option<String>, head: &str) -> Result<Dif
         Some(commit) => commit,
         None => git.run(&["hash-object", "-t", "tree", "--stdin"]).await?,
     };
+    let mut diff = counts(git, &since, head).await?;
     let between = ["diff-tree", "-r", "--find-renames", &since, head];
+    let only_deleted = ["--diff-filter=D", "--name-only", "-z"];
+    let deleted = git.run(&[&between[..], &only_deleted].concat()).await?;
+    let tests = deleted.split('\0').filter(|path| is_test(path, || None));
+    diff.deleted_tests = tests.take(MOST_NAMED).map(String::from).collect();
+    Ok(diff)
+}
+
+/// The files and lines that differ.
+pub async fn counts(git: Git<'_>, from: &str, to: &str) -> Result<Diff> {
     let mut diff = Diff::default();
-    let counts = git.run(&[&between[..], &["--numstat"]].concat()).await?;
+    let counts = git
+        .run(&["diff-tree", "-r", "--find-renames", "--numstat", from, to])
+        .await?;
     for line in counts.lines() {
         // A binary file has dashes for counts.
         let mut counts = line.split('\t').map(|count| count.parse().unwrap_or(0));
@@ -170,9 +182,5 @@ pub async fn diff(git: Git<'_>, since: Option<String>, head: &str) -> Result<Dif
         diff.insertions += counts.next().unwrap_or(0);
         diff.deletions += counts.next().unwrap_or(0);
     }
-    let only_deleted = ["--diff-filter=D", "--name-only", "-z"];
-    let deleted = git.run(&[&between[..], &only_deleted].concat()).await?;
-    let tests = deleted.split('\0').filter(|path| is_test(path, || None));
-    diff.deleted_tests = tests.take(MOST_NAMED).map(String::from).collect();
     Ok(diff)
 }

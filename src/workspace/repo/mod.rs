@@ -2,7 +2,7 @@
 //!
 //! Whatever writes goes through the git program, since only that honours the person's hooks, filters
 //! and credentials. Nothing here forces or discards in a person's checkout. Only `Store::branch`,
-//! a task's merge and `Byproducts::uncommit` make commits.
+//! `landing` and `Byproducts::uncommit` make commits.
 
 mod byproducts;
 mod disused;
@@ -31,7 +31,10 @@ pub use self::error::Error;
 pub(super) use self::git::Git;
 use self::github::{CiFiles, GitHubClient};
 pub use self::github::{IssueText, Issues};
-pub use self::landing::LandingBranch;
+pub use self::landing::{
+    BranchSurvey, Change, CleanCheckout, Conflict, FilePatch, LandingBranch, branch_at_work,
+    share_branches,
+};
 pub use self::listing::{Listed, Listing, ignored, path_bytes};
 pub use self::locks::clear_stale_locks;
 pub use self::protected::unmatched_globs;

@@ -63,7 +63,7 @@ const LOG: [&str; 13] = [
 ];
 
 /// It searches each commit, since a push also publishes a secret that a later commit removed.
-async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<()> {
+pub(super) async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<()> {
     let job = git.job(&[&LOG[..], revisions, &["--"]].concat());
     let (log, mut printed) = tokio::io::duplex(PIECE);
     let listing = async move {

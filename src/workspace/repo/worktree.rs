@@ -128,18 +128,19 @@ async fn empty(worktree: &Worktree, git: Git<'_>) -> Result<()> {
     .await
 }
 
-/// Removes it and its branch, unless that would lose a commit. Then it says why not.
+/// Removes it and its branch, unless that would lose a commit after the one that has `landed`. Then
+/// it says why not.
 pub async fn remove_worktree(
     worktree: &Worktree,
+    landed: &str,
     config: &ProjectConfig,
     env: &Env,
 ) -> Result<Option<&'static str>> {
     let git = Git::new(&config.repo_path, env);
     let own = Git::new(&worktree.root, env);
-    let landing = format!("refs/heads/{}", config.queue.branch);
     if worktree.root.exists() && !Unfinished::of(&worktree.root).is_set() {
         if !git
-            .contains(&landing, &own.run(&["rev-parse", "HEAD"]).await?)
+            .contains(landed, &own.run(&["rev-parse", "HEAD"]).await?)
             .await?
         {
             return Ok(Some("it has a commit that the landing branch lacks"));
@@ -159,7 +160,7 @@ pub async fn remove_worktree(
             return Ok(Some("it is locked, by `git worktree lock`"));
         }
     }
-    remove_with_branch_in(&landing, worktree, git).await?;
+    remove_with_branch_in(landed, worktree, git).await?;
     Ok(None)
 }
 

@@ -173,3 +173,9 @@ impl Language {
         }
     }
 }
+
+/// The names of the folders in which installers put packages.
+pub fn package_folders() -> impl Iterator<Item = &'static str> {
+    let names = LANGUAGES.iter().flat_map(|language| &language.makes);
+    names.map(String::as_str)
+}

@@ -11,5 +11,6 @@ mod setup;
 mod virtualenv;
 
 pub use self::environment::{WorktreeEnv, find_program};
+pub use self::installers::package_folders;
 pub use self::rehearsal::Rehearsal;
-pub use self::setup::{SetUp, set_up};
+pub use self::setup::{SetUp, set_up, set_up_unnoted};

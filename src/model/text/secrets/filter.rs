@@ -15,7 +15,7 @@ use crate::model::judge::{Decision, Method, NoJudge};
 use crate::model::plan::{Checkbox, Plan, PlanFile, PlanSighting, Todo};
 use crate::model::project::notice::Notice;
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, Finding};
-use crate::model::queue::TaskEvent;
+use crate::model::queue::{Flaw, TaskEvent};
 use crate::model::shipping::{Ci, FailedCheck, Feedback, Remark, ShippingEvent};
 use crate::model::{
     Activity, BackgroundTask, Checklist, Choice, Command, Ending, Goal, Input, Lead, Move,
@@ -267,6 +267,7 @@ prose! {
     TaskEvent {
         Self::TaskJobFailed { reason } | Self::SetUpFailed { output: reason } => [reason],
         Self::WorktreeStuck { reason } => [reason],
+        Self::LandingRefused { flaw: Flaw::CheckFails { output, .. } | Flaw::SetUpFails { output } } => [output],
         // The other outcomes of a job hold only paths, branches, commits and words of our own.
         _ => [],
     }

@@ -84,6 +84,25 @@ pub async fn furnish(
     update_submodules(&top.await?, &worktree.root, env).await
 }
 
+/// What a checkout needs in which no session works: the files of `INCLUDE_LIST`, and its submodules.
+pub async fn furnish_for_checks(top: &Path, root: &Path, env: &Env) -> Result<()> {
+    if top.join(INCLUDE_LIST).is_file() {
+        let checkout = Move {
+            from: top.into(),
+            to: root.into(),
+        };
+        let env = env.clone();
+        blocking(move || {
+            let Move { from, to } = &checkout;
+            let wanted = included(from, &ignored(from))?;
+            let brought = bring(&checkout, wanted, &[], &WorktreeEnv::new(from, to, &env))?;
+            ignoring::remove_unless_ignored(to, &brought)
+        })
+        .await?;
+    }
+    update_submodules(top, root, env).await
+}
+
 /// Their folder may be a link to another in the checkout.
 fn local_settings(place: &Path, agent: &Profile) -> Option<PathBuf> {
     let file = place.join(agent.local_settings);

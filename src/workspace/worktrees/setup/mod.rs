@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use super::environment::{PYTHON_VARIABLE, find_program};
-use super::installers::{Installer, LANGUAGES, Language, ProjectFiles};
+use super::installers::{Installer, LANGUAGES, Language, ProjectFiles, package_folders};
 use super::python::PythonProject;
 use super::virtualenv;
 use crate::model::config::ProjectConfig;
@@ -214,26 +214,12 @@ fn quoted(path: &str) -> String {
 pub async fn set_up(
     config: &ProjectConfig,
     folder: &Path,
-    mut env: Env,
+    env: Env,
     run: impl AsyncFnOnce(&ProjectConfig, Env) -> Result<(), String>,
 ) -> Result<(), String> {
-    let given = (config.clone(), folder.to_owned(), env.clone());
-    let choosing = tokio::task::spawn_blocking(move || {
-        let (mut config, folder, env) = given;
-        config.worktree.setup = SetUp::command_for(&config, &folder, &env)?;
-        Ok::<_, Refusal>(config)
-    });
-    let config = choosing.await.map_err(|fault| fault.to_string())?;
-    let config = config.map_err(|refusal| refusal.to_string())?;
     let target = env.get(CARGO_FOLDERS[0]).map(|target| folder.join(target));
-    env.extend(
-        LANGUAGES
-            .iter()
-            .flat_map(|language| language.variables.clone()),
-    );
-    let has_run = config.worktree.setup.is_some();
     let running = async {
-        run(&config, env).await?;
+        let has_run = set_up_unnoted(config, folder, env, run).await?;
         let folder = folder.to_owned();
         let hiding = tokio::task::spawn_blocking(move || hide_products(&folder, has_run, target));
         let hidden = hiding.await.map_err(|fault| fault.to_string())?;
@@ -242,13 +228,38 @@ pub async fn set_up(
     Byproducts::noting(folder, Writer::Preparation, running).await
 }
 
+/// The same where nothing is committed, so that it does not matter what it writes. Returns whether
+/// there was a command.
+pub async fn set_up_unnoted(
+    config: &ProjectConfig,
+    folder: &Path,
+    mut env: Env,
+    run: impl AsyncFnOnce(&ProjectConfig, Env) -> Result<(), String>,
+) -> Result<bool, String> {
+    let given = (config.clone(), folder.to_owned(), env.clone());
+    let choosing = tokio::task::spawn_blocking(move || {
+        let (mut config, folder, env) = given;
+        config.worktree.setup = SetUp::command_for(&config, &folder, &env)?;
+        Ok::<_, Refusal>(config)
+    });
+    let config = choosing.await.map_err(|fault| fault.to_string())?;
+    let config = config.map_err(|refusal| refusal.to_string())?;
+    env.extend(
+        LANGUAGES
+            .iter()
+            .flat_map(|language| language.variables.clone()),
+    );
+    run(&config, env).await?;
+    Ok(config.worktree.setup.is_some())
+}
+
 /// The person may keep their virtualenv or Cargo's `target` elsewhere, and so have no rule to ignore it.
 fn hide_products(folder: &Path, has_run: bool, target: Option<PathBuf>) -> repo::Result<()> {
     let Some(root) = repo::root(folder) else {
         return Ok(());
     };
     let is_product = |path: &PathBuf| {
-        let mut names = LANGUAGES.iter().flat_map(|language| &language.makes);
+        let mut names = package_folders();
         let name = name_of(path);
         names.any(|made| name == made || made.starts_with('.') && name.ends_with(made))
     };

@@ -1,0 +1,210 @@
+//! `queue merge`
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::bail;
+
+use super::morning::{self, names_of};
+use crate::cli::{output, projects};
+use crate::model::queue::{Flaw, LandedWork, Sighting};
+use crate::model::text::count;
+use crate::model::{Env, Refusal, World, command_line};
+use crate::platform::{Home, process};
+use crate::proof::landing::{self, Lander, Obstruction};
+use crate::workspace::repo::Conflict;
+use crate::workspace::{self, LandingBranch};
+
+/// Bring landed tasks into the current branch, if their checks pass on the result
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  claude-watchdog queue merge\n  claude-watchdog queue merge cart"
+)]
+pub struct Args {
+    /// These tasks and what they come after; by default, all that have landed from this branch
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+}
+
+pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
+    let world = morning::persons_world(home)?;
+    morning::require_known(&world, &args.names)?;
+    let repository = repository(&world, &args.names)?;
+    let merging = morning::with_lander(home, async |lander| {
+        merge(lander, &repository, &args.names).await
+    });
+    morning::exit_code(merging.and_then(|sightings| {
+        if sightings.is_empty() {
+            Ok(())
+        } else {
+            morning::record(home, sightings)
+        }
+    }))
+}
+
+/// That of the first task that is named, or else the one that we are in.
+fn repository(world: &World, names: &[String]) -> anyhow::Result<PathBuf> {
+    let mut works = world.queue.landed.iter();
+    let named = works.rfind(|work| names.first().is_some_and(|name| work.task == name.as_str()));
+    let here = workspace::root(&dunce::canonicalize(env::current_dir()?)?);
+    let repository = named.map(|work| work.terms.repository.clone()).or(here);
+    Ok(repository.ok_or_else(|| {
+        Refusal::usage("this folder is in no git repository")
+            .hint("run it in your checkout, or name a task")
+    })?)
+}
+
+async fn merge(
+    lander: &Lander<'_>,
+    repository: &Path,
+    names: &[String],
+) -> anyhow::Result<Vec<Sighting>> {
+    let env = process::own_environment();
+    let checkout = lander.clean_checkout(repository).await?;
+    let mut world = projects::world(lander.home)?;
+    let mut sightings = landing::sightings(&world.queue, &env).await;
+    sightings
+        .iter()
+        .for_each(|sighting| world.queue.note(sighting));
+    let works = chosen(&world, repository, names)?;
+    let Some(branch) = current_branch(&works, repository, names, &env).await? else {
+        output::say("Nothing has landed that is not merged.")?;
+        return Ok(sightings);
+    };
+    let survey = branch.survey(&world.queue.landed).await?;
+    let named = (!names.is_empty()).then_some(&works[..]);
+    let taken = named.unwrap_or(&survey.on_branch);
+    let what = format!("{} cannot be merged", names_of(taken));
+    let merged = lander.merge(&checkout, branch, &survey, named).await;
+    let merged = merged.map_err(|error| morning::refusal(&what, error, remedy))?;
+
+    let into = workspace::branch(repository).unwrap_or("HEAD".into());
+    output::say(format!(
+        "Merged {} into {into}, which is now at {:.7}.",
+        names_of(taken),
+        merged.commit
+    ))?;
+    if let Some(why) = merged.rest_stays {
+        output::warn(format!("{} stays as it was: {why}", branch.name()))?;
+    }
+    let left = survey.on_branch.len() - taken.len();
+    if left > 0 {
+        output::say(format!(
+            "{} still has {}.",
+            branch.name(),
+            count(left, "task")
+        ))?;
+    }
+    sightings.extend(landing::sightings(&world.queue, &env).await);
+    Ok(sightings)
+}
+
+/// The unmerged work of these tasks and of what they come after, or else all of the repository's.
+fn chosen<'a>(
+    world: &'a World,
+    repository: &Path,
+    names: &[String],
+) -> anyhow::Result<Vec<&'a LandedWork>> {
+    let mut works = Vec::from_iter(world.queue.landed.iter().filter(|work| work.is_on_branch()));
+    if let Some(name) = names
+        .iter()
+        .find(|name| works.iter().all(|work| work.task != name.as_str()))
+    {
+        bail!(if world.queue.has_landed(name) {
+            Refusal::unfit(format!("{name} is merged already"))
+        } else {
+            Refusal::unfit(format!("{name} has not landed")).hint(format!(
+                "`{}` shows where it stands",
+                command_line("why", name)
+            ))
+        });
+    }
+    if names.is_empty() {
+        works.retain(|work| work.terms.repository == repository);
+        return Ok(works);
+    }
+    let mut wanted = Vec::from_iter(names.iter().map(String::as_str));
+    // A task lands after those that it comes after, unless one of them has landed again since.
+    loop {
+        let needing = works
+            .iter()
+            .filter(|work| wanted.contains(&work.task.as_str()));
+        let needed = needing.flat_map(|work| {
+            work.terms
+                .after
+                .iter()
+                .map(move |name| (name, work.branch()))
+        });
+        let more = needed.filter(|(name, branch)| {
+            !wanted.contains(&name.as_str())
+                && works
+                    .iter()
+                    .any(|work| work.task == **name && work.branch() == *branch)
+        });
+        let Some((name, _)) = more.into_iter().next() else {
+            break;
+        };
+        wanted.push(name);
+    }
+    works.retain(|work| wanted.contains(&work.task.as_str()));
+    Ok(works)
+}
+
+/// The landing branch of the branch that is checked out. `None` if there is no work at all.
+async fn current_branch<'a>(
+    works: &[&'a LandedWork],
+    repository: &Path,
+    names: &[String],
+    env: &'a Env,
+) -> anyhow::Result<Option<LandingBranch<'a>>> {
+    let current = workspace::branch_at_work(repository);
+    let (mut fitting, mut elsewhere) = (Vec::new(), Vec::new());
+    for branch in landing::branches(works.iter().copied(), env) {
+        // Work whose base branch is gone may go wherever the person is.
+        let fits = branch.repository() == repository
+            && (branch.base_name() == current.as_deref() || !branch.tips().await?.has_base_branch);
+        if fits {
+            fitting.push(branch)
+        } else {
+            elsewhere.push(branch)
+        }
+    }
+    fitting.sort_by_key(|branch| branch.base_name() != current.as_deref());
+    let is_enough =
+        !fitting.is_empty() && (names.is_empty() || fitting.len() + elsewhere.len() == 1);
+    match elsewhere.first().or(fitting.get(1)) {
+        Some(other) if !is_enough => {
+            let base = other.base_name().unwrap_or("HEAD");
+            let cause = format!(
+                "the work on {} is for {base} in {}",
+                other.name(),
+                other.repository().display()
+            );
+            bail!(Refusal::unfit(cause).hint(format!(
+                "run `git switch {base}` there, and merge it by itself"
+            )))
+        }
+        _ => Ok(fitting.first().copied()),
+    }
+}
+
+fn remedy(obstruction: &Obstruction) -> String {
+    let anew = |task: &str| {
+        format!(
+            "name the tasks that it builds on too, have it done anew on your commits with `{}`, or drop it",
+            command_line("queue retry", task)
+        )
+    };
+    match obstruction {
+        Obstruction::Conflict(Conflict {
+            task: Some(task), ..
+        })
+        | Obstruction::Flaw(Flaw::CheckFails {
+            task: Some(task), ..
+        }) => anew(task),
+        Obstruction::Conflict(_) => "merge the branch with git".into(),
+        Obstruction::Flaw(_) => "merge the tasks one at a time, to see which it is".into(),
+        Obstruction::Joined(_) => "merge the whole branch".into(),
+    }
+}

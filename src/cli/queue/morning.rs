@@ -1,0 +1,138 @@
+//! What `queue drop`, `queue retry` and `queue merge` share.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::bail;
+use chrono::Utc;
+
+use crate::agents;
+use crate::cli::output::NEEDS_PERSON;
+use crate::cli::{projects, supervisor};
+use crate::model::queue::{LandedWork, QueueEvent, Sighting};
+use crate::model::text::{inert, last_lines};
+use crate::model::{Event, Refusal, RefusalKind, State, World};
+use crate::platform::{Home, block_on, process};
+use crate::proof::check::Pool;
+use crate::proof::landing::{Lander, Obstruction};
+use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
+use crate::workspace::repo;
+
+const OUTPUT_BYTES: usize = 3000;
+
+/// Does `work` with a lander that shows its progress, and runs checks with this terminal's variables.
+pub fn with_lander<T>(
+    home: &Home,
+    work: impl AsyncFnOnce(&Lander) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let env = process::own_environment();
+    let lander = Lander {
+        home,
+        pool: &Pool::new(home),
+        profiles: agents::profile,
+        variables: &|work| agents::variables_for(work, &env),
+        progress: &|step| _ = writeln!(io::stderr(), "{}", inert(step)),
+    };
+    block_on(async {
+        // A check has a process group of its own, and ends only when its future is dropped.
+        tokio::select! {
+            outcome = Box::pin(work(&lander)) => outcome,
+            _ = tokio::signal::ctrl_c() => bail!("interrupted"),
+        }
+    })?
+}
+
+/// The log, for a command that a session may not give.
+pub fn persons_world(home: &Home) -> anyhow::Result<World> {
+    let world = projects::world(home)?;
+    if projects::is_called_from_a_lead(&world) {
+        bail!(queue_from_session());
+    }
+    Ok(world)
+}
+
+pub fn task<'a>(world: &'a World, name: &str) -> Result<&'a State, Refusal> {
+    let task = world
+        .projects
+        .get(name)
+        .filter(|state| state.entry.is_some());
+    task.map(AsRef::as_ref).ok_or_else(|| {
+        Refusal::usage(format!("no task is named {name}"))
+            .hint("`claude-watchdog queue list` shows them")
+    })
+}
+
+/// A name may also stand for landed work whose task has been forgotten.
+pub fn require_known(world: &World, names: &[String]) -> Result<(), Refusal> {
+    let is_on_branch = |name: &str| {
+        let mut works = world.queue.landed.iter();
+        works.any(|work| work.task == name && work.is_on_branch())
+    };
+    let mut unlanded = names.iter().filter(|name| !is_on_branch(name));
+    unlanded.try_for_each(|name| task(world, name).map(drop))
+}
+
+/// `cart and till`
+pub fn names_of(works: &[&LandedWork]) -> String {
+    let mut names = Vec::new();
+    for name in works.iter().map(|work| work.task.as_str()) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    match names.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+pub fn record(home: &Home, sightings: Vec<Sighting>) -> anyhow::Result<()> {
+    let event = QueueEvent::WorkSighted { sightings };
+    let recorded = supervisor::ask_or_record(
+        home,
+        &SocketRequest::Queue(vec![event.clone()]),
+        async |log| {
+            log.journal
+                .append(None, Utc::now(), vec![Event::Queue(event)])
+                .await?;
+            Ok(supervisor::Warning(None))
+        },
+    );
+    Ok(recorded?.print()?)
+}
+
+/// Turns what git or a check has found into a refusal. `what` is what could not be done.
+pub fn refusal(
+    what: &str,
+    error: anyhow::Error,
+    hint: impl FnOnce(&Obstruction) -> String,
+) -> anyhow::Error {
+    if let Some(obstruction) = error.downcast_ref::<Obstruction>() {
+        if let Obstruction::Flaw(flaw) = obstruction
+            && let Some(output) = flaw.output()
+        {
+            let _ = writeln!(io::stderr(), "{}", inert(last_lines(output, OUTPUT_BYTES)));
+        }
+        return Refusal::unfit(format!("{what}: {obstruction}"))
+            .hint(hint(obstruction))
+            .into();
+    }
+    match error.downcast_ref::<repo::Error>() {
+        Some(error) => Refusal::unfit(format!("{what}. {error}")).into(),
+        None => error,
+    }
+}
+
+/// A command that does not fit the branch as it stands exits 3, and has changed nothing.
+pub fn exit_code(outcome: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
+    let Err(error) = outcome else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) if refusal.kind == RefusalKind::Unfit => {
+            writeln!(io::stderr(), "error: {}", inert(&refusal.to_string()))?;
+            Ok(ExitCode::from(NEEDS_PERSON))
+        }
+        _ => Err(error),
+    }
+}

@@ -1,0 +1,118 @@
+//! `queue retry`
+
+use std::process::ExitCode;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use chrono::Utc;
+
+use super::drop::{Return, drop_tasks};
+use super::{add, morning};
+use crate::agents;
+use crate::cli::run::{self, work::Assignment};
+use crate::cli::{projects, supervisor};
+use crate::model::project::step::is_tidy;
+use crate::model::queue::Terms;
+use crate::model::text::secrets::REDACTED;
+use crate::model::{Goal, Life, Place, Refusal};
+use crate::platform::{Home, keeper};
+
+/// Longer than a session is given to end.
+const PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(100);
+
+/// Start a task anew, in a clean worktree and a new conversation. One that has landed is dropped first
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  claude-watchdog queue retry cart \"Use the prices in money.py\""
+)]
+pub struct Args {
+    name: String,
+    /// Words to add to its task
+    text: Option<String>,
+    /// The agent's flags, in place of those that it had
+    #[arg(last = true, value_name = "AGENT_FLAGS")]
+    flags: Vec<String>,
+}
+
+pub fn run(home: &Home, args: Args) -> anyhow::Result<ExitCode> {
+    morning::exit_code(retry(home, args))
+}
+
+fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
+    let world = morning::persons_world(home)?;
+    let state = morning::task(&world, &name)?;
+    let (old, entry) = state
+        .lead
+        .as_ref()
+        .zip(state.entry.as_ref())
+        .context("the task has no session")?;
+    let flags = if flags.is_empty() {
+        old.arguments.clone()
+    } else {
+        flags
+    };
+    if flags.iter().any(|flag| flag.contains(REDACTED)) {
+        bail!(
+            Refusal::usage(format!(
+                "the flags of {name} held a secret, which is not stored"
+            ))
+            .hint("give them again, after --")
+        );
+    }
+    let env = keeper::without_passing(run::own_environment()?);
+    let folder = state.config.repo_path.clone();
+    let lead =
+        agents::of(old.agent).plan_lead(Place::Headless(Life::Down), &folder, &flags, &env)?;
+    let mut terms = Terms {
+        not_before: None,
+        ..add::signed_in(entry.terms.clone(), &env)
+    };
+    // One that has been forgotten was merged long ago.
+    terms
+        .after
+        .retain(|other| world.projects.contains_key(other));
+    projects::world_as_in_git(home)?.require_predecessors(&state.name, &terms)?;
+    run::rehearse(&state.config, home, &env)?;
+
+    supervisor::ensure_running(home)?;
+    drop_tasks(home, std::slice::from_ref(&name), Return::Expected)?;
+    await_end(home, &name)?;
+    let earlier = match &state.goal {
+        Goal::Plan { task } => task.clone(),
+        Goal::Loop(_) | Goal::Guard => None,
+    };
+    let parts = earlier.into_iter().chain(
+        text.map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty()),
+    );
+    let work = Assignment {
+        name: state.name.clone(),
+        stem: None,
+        is_registered: false,
+        task: parts.reduce(|earlier, more| format!("{earlier}\n\n{more}")),
+        config: (*state.config).clone(),
+        plan: None,
+        replaced_check: None,
+        folder,
+    };
+    add::enqueue(home, work, &lead, terms, &env)
+}
+
+/// Its name is given out again only once its session, and what that started, have ended.
+fn await_end(home: &Home, name: &str) -> anyhow::Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    while !is_tidy(morning::task(&projects::world(home)?, name)?, Utc::now()) {
+        if Instant::now() > deadline {
+            bail!(
+                Refusal::unavailable(format!(
+                    "{name} is dropped, but its session has not ended yet"
+                ))
+                .hint("run this again in a moment")
+            );
+        }
+        sleep(POLL);
+    }
+    Ok(())
+}

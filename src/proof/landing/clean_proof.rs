@@ -1,0 +1,190 @@
+//! Runs the set-up and the owed checks on one commit, in the clean checkout.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Lander;
+use crate::model::Env;
+use crate::model::config::ProjectConfig;
+use crate::model::proof::CheckOutcome;
+use crate::model::queue::{Flaw, LandedWork, OwedCheck};
+use crate::model::text::one_line;
+use crate::model::text::secrets::Secrets;
+use crate::proof::check::{Bounds, Check};
+use crate::workspace::{self, CleanCheckout, WorktreeEnv};
+
+/// Which checks need not pass, if they fail no less on this earlier commit.
+#[derive(Clone, Copy)]
+pub(super) enum Excuse<'a> {
+    /// Each task of a night may mend its own part of a failing project.
+    ProjectsCheck(&'a str),
+    /// A branch that is broken already must not keep the person from dropping a task.
+    AnyCheck(&'a str),
+}
+
+/// A check that has not passed.
+struct Failure {
+    flaw: Flaw,
+    tests: BTreeSet<String>,
+}
+
+/// The clean checkout, and the number of its ports.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    checkout: &'a CleanCheckout,
+    slot: u32,
+}
+
+impl Lander<'_> {
+    /// `None` if the checks of `works` pass on the commit. They run in that order.
+    pub(super) async fn prove(
+        &self,
+        checkout: &CleanCheckout,
+        commit: &str,
+        works: &[&LandedWork],
+        excuse: Excuse<'_>,
+    ) -> Result<Option<Flaw>> {
+        let owed = OwedCheck::of(works);
+        if owed.is_empty() {
+            return Ok(None);
+        }
+        let slot = checkout.slot().await?;
+        let flaw = Box::pin(self.find_flaw(Site { checkout, slot }, commit, &owed, excuse)).await;
+        checkout.end_processes().await;
+        flaw
+    }
+
+    async fn find_flaw(
+        &self,
+        site: Site<'_>,
+        commit: &str,
+        owed: &[OwedCheck<'_>],
+        excuse: Excuse<'_>,
+    ) -> Result<Option<Flaw>> {
+        if let Err(output) = self.prepare(site, commit, owed).await? {
+            return Ok(Some(Flaw::SetUpFails { output }));
+        }
+        let (Excuse::ProjectsCheck(earlier) | Excuse::AnyCheck(earlier)) = excuse;
+        let mut in_doubt = Vec::new();
+        for check in owed {
+            match self.run(site, check).await {
+                None => {}
+                Some(failure) if check.is_projects || matches!(excuse, Excuse::AnyCheck(_)) => {
+                    in_doubt.push((check, failure));
+                }
+                Some(failure) => return Ok(Some(failure.flaw)),
+            }
+        }
+        if in_doubt.is_empty() {
+            return Ok(None);
+        }
+        (self.progress)("A check fails. Seeing whether it did before.");
+        let is_ready = self.prepare(site, earlier, owed).await?.is_ok();
+        for (check, now) in in_doubt {
+            let before = if is_ready {
+                self.run(site, check).await
+            } else {
+                None
+            };
+            if before.is_none_or(|before| !now.tests.is_subset(&before.tests)) {
+                return Ok(Some(now.flaw));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Checks the commit out, and sets up each folder that a check runs in. The inner error is the
+    /// end of a set-up's output.
+    async fn prepare(
+        &self,
+        site: Site<'_>,
+        commit: &str,
+        owed: &[OwedCheck<'_>],
+    ) -> Result<Result<(), String>> {
+        let works = Vec::from_iter(owed.iter().map(|check| check.work));
+        site.checkout.end_processes().await;
+        site.checkout
+            .switch_to(commit, &works, &self.env(site, works[0]))
+            .await?;
+        let mut done = BTreeSet::new();
+        for work in &works {
+            let folder = site.checkout.folder_of(work);
+            let mut config = (*work.config).clone();
+            if !done.insert((&work.config.repo_path, &work.config.worktree.setup)) {
+                continue;
+            }
+            // The choice of a set-up depends on the checks that are to run.
+            let beside = owed
+                .iter()
+                .filter(|check| check.work.config.repo_path == config.repo_path);
+            config.verify = Some(Vec::from_iter(beside.map(|check| check.command)).join("\n"));
+            let env = self.env(site, work);
+            let secrets = secrets_in(&env);
+            let run = async |config: &ProjectConfig, env| {
+                if let Some(command) = &config.worktree.setup {
+                    (self.progress)(&format!("Setting up: {}", one_line(command)));
+                }
+                self.pool.set_up(bounds(work), config, &folder, env).await
+            };
+            if let Err(output) = workspace::set_up_unnoted(&config, &folder, env, run).await {
+                site.checkout.spoil()?;
+                return Ok(Err(secrets.redact(&output).into_owned()));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    async fn run(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
+        let OwedCheck { work, command, .. } = *owed;
+        (self.progress)(&format!("Checking: {}", one_line(command)));
+        let folder = site.checkout.folder_of(work);
+        let env = self.env(site, work);
+        let secrets = secrets_in(&env);
+        let check = Check {
+            command: WorktreeEnv::new(&work.config.repo_path, &folder, &env).command(command),
+            folder,
+            env,
+            timeout: work.config.verify_timeout,
+            bounds: bounds(work),
+            is_set_up: false,
+        };
+        let ran = self.pool.run(check).await;
+        let output = match &ran.outcome {
+            CheckOutcome::Passed => return None,
+            CheckOutcome::Failed { output, .. }
+            | CheckOutcome::CannotStart { reason: output, .. } => output,
+        };
+        Some(Failure {
+            flaw: Flaw::CheckFails {
+                command: command.into(),
+                task: (!owed.is_projects).then(|| work.task.clone()),
+                output: secrets.redact(output).into_owned(),
+                ignored: Vec::new(),
+            },
+            tests: ran
+                .results
+                .failing()
+                .chain(&ran.results.unloaded)
+                .cloned()
+                .collect(),
+        })
+    }
+
+    /// It is worked out for each use, since a set-up may have made the virtualenv that it names.
+    fn env(&self, site: Site<'_>, work: &LandedWork) -> Env {
+        let (folder, theirs) = (site.checkout.folder_of(work), (self.variables)(work));
+        let own = WorktreeEnv::new(&work.config.repo_path, &folder, &theirs);
+        own.variables(site.slot, (self.profiles)(work.lead.agent))
+    }
+}
+
+fn bounds(work: &LandedWork) -> Option<Bounds> {
+    Bounds::new(&work.config, Some(&work.lead), None)
+}
+
+fn secrets_in(env: &Env) -> Secrets {
+    let mut secrets = Secrets::default();
+    secrets.learn_env(env);
+    secrets
+}
