@@ -8,6 +8,7 @@
 mod confinement;
 mod finished;
 mod growth;
+mod landing;
 mod latency;
 mod measure;
 mod queue;
@@ -31,6 +32,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("repository", growth::repository),
     ("checkpoints", growth::checkpoints),
     ("queue", queue::queue),
+    ("landing", landing::landing),
     ("finished", finished::finished),
 ];
 

@@ -6,6 +6,9 @@ use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
 /// Linux counts processor time in these on every architecture that we run on.
 const TICK: Duration = Duration::from_millis(10);
 
@@ -39,6 +42,26 @@ impl Display for Timings {
         let tail = if count < 100 { "worst" } else { "p99" };
         write!(f, "median {median:.2?}, {tail} {p99:.2?}, of {count}")
     }
+}
+
+/// From each event of one type to the next of another, where one follows.
+pub fn gaps(events: &[Value], from: &str, to: &str) -> Timings {
+    let at = |event: &Value| {
+        event["at"]
+            .as_str()
+            .unwrap()
+            .parse::<DateTime<Utc>>()
+            .unwrap()
+    };
+    let starts = events
+        .iter()
+        .enumerate()
+        .filter(|(_, event)| event["type"] == from);
+    let gap = |(index, start): (usize, &Value)| {
+        let next = events[index..].iter().find(|event| event["type"] == to)?;
+        (at(next) - at(start)).to_std().ok()
+    };
+    Timings(starts.filter_map(gap).collect())
 }
 
 pub fn timed(work: impl FnOnce()) -> Duration {

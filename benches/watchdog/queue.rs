@@ -3,9 +3,9 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::measure::{Timings, memory, processor_time, row, run};
+use crate::measure::{Timings, gaps, memory, processor_time, row, run};
 use crate::support::{Sandbox, wait_until};
 
 const TASKS: usize = 1000;
@@ -53,32 +53,9 @@ pub fn queue() {
     ] {
         row(
             &format!("a task's end to {what}"),
-            gaps(&long.events(), kind),
+            gaps(&long.events(), "RunCompleted", kind),
         );
     }
     long.run(&["stop"]).success();
     row("queue list with the supervisor down", list(&long));
-}
-
-/// From each run's end to the next event of this type.
-fn gaps(events: &[Value], kind: &str) -> Timings {
-    let at = |event: &Value| {
-        event["at"]
-            .as_str()
-            .unwrap()
-            .parse::<chrono::DateTime<chrono::Utc>>()
-            .unwrap()
-    };
-    let ends = events
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| it["type"] == "RunCompleted");
-    let gap = |(index, end): (usize, &Value)| {
-        let next = events[index..]
-            .iter()
-            .find(|it| it["type"] == kind)
-            .unwrap();
-        (at(next) - at(end)).to_std().unwrap()
-    };
-    Timings(ends.take(TIMED_STARTS).map(gap).collect())
 }

@@ -7,6 +7,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{HighlightSpacing, Paragraph, Row, Table};
 use unicode_width::UnicodeWidthStr;
 
+use super::diff::DiffPage;
 use super::paint::{self, toned};
 use super::{Dashboard, detail};
 use crate::model::text::{clip, dollars};
@@ -159,11 +160,15 @@ impl Dashboard {
             lines.map(|line| Line::from(toned(format!(" {line}"), *tone)))
         });
         let keys = match &self.dialog {
-            Some(dialog) => paint::keys(&dialog.keys()),
-            None if self.overview.projects.is_empty() => paint::keys(&[("q", "quit")]),
-            None => paint::keys(&KEYS),
+            _ if self.diff.is_some() => vec![paint::keys(&DiffPage::KEYS)],
+            Some(dialog) => vec![paint::keys(&dialog.keys())],
+            None if self.overview.projects.is_empty() => vec![paint::keys(&[("q", "quit")])],
+            None if self.selected_task().is_some() => {
+                vec![paint::keys(&TASK_KEYS), paint::keys(&KEYS)]
+            }
+            None => vec![paint::keys(&KEYS)],
         };
-        queue.into_iter().chain(message).chain([keys]).collect()
+        queue.into_iter().chain(message).chain(keys).collect()
     }
 
     fn draw_projects(&mut self, frame: &mut Frame, area: Rect, now: Time) {

@@ -25,6 +25,12 @@ use crate::support::{Job, Outcome, Sandbox, reply, shell, wait_for};
 
 const BRANCH: &str = "watchdog/queue";
 
+fn number_in(variable: &str) -> Option<u64> {
+    std::env::var(variable)
+        .ok()
+        .map(|text| text.parse().unwrap())
+}
+
 /// A turn that runs these commands and commits what they did.
 fn work(commands: &str) -> [Value; 2] {
     [
@@ -38,12 +44,11 @@ fn gate(name: &str) -> String {
     format!("touch ~/{name}.began; until test -e ~/{name}.go; do sleep 0.05; done")
 }
 
-/// Kills the supervisor with all that it has started, as a power cut would. Says whether a git was
-/// among them.
-fn kill_with_children(supervisor: &Job) -> bool {
-    let children = process::descendants(process::identify(supervisor.pid()).unwrap());
+/// Kills it with all that it has started, as a power cut would. Says whether a git was among them.
+fn kill_with_children(job: &Job) -> bool {
+    let children = process::descendants(process::identify(job.pid()).unwrap());
     let has_git = children.iter().copied().any(process::is_git);
-    supervisor.kill();
+    job.kill();
     children
         .into_iter()
         .for_each(|child| _ = process::kill(child));

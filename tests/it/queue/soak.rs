@@ -3,24 +3,20 @@
 //! `WATCHDOG_TEST_ROUNDS=200` makes 200 kills over 30 tasks or more, and 20 stops and upgrades.
 //! `WATCHDOG_TEST_SEED` chooses other draws.
 
+use std::fs;
 use std::time::Duration;
-use std::{env, fs};
 
 use claude_watchdog::platform::process;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{BRANCH, kill_with_children, work};
+use super::{BRANCH, kill_with_children, number_in, work};
 use crate::support::{Sandbox, holds_for, poll, wait_up_to};
 
 /// Each goes through a filter, so that a checkout lasts long enough to be hit.
 const FILES: usize = 12;
 /// A kill takes its step from the script, so each task has the same turn many times.
 const TURNS: usize = 200;
-
-fn number_in(variable: &str) -> Option<u64> {
-    env::var(variable).ok().map(|text| text.parse().unwrap())
-}
 
 fn rounds() -> u64 {
     number_in("WATCHDOG_TEST_ROUNDS").unwrap_or(5)

@@ -7,7 +7,7 @@ use claude_watchdog::model::checkpoints::{Content, Scan, Tree};
 use claude_watchdog::model::config::Api;
 use claude_watchdog::model::judge::NoJudge;
 use claude_watchdog::model::proof::{AuditEvent, CheckOutcome, CheckSummary, ProofJob, Verdict};
-use claude_watchdog::model::queue::{Size, TaskEvent, TaskJob, Worktree};
+use claude_watchdog::model::queue::{Flaw, Size, Span, TaskEvent, TaskJob, Worktree};
 use claude_watchdog::model::shipping::{
     Changes, Diff, GitJob, Inspection, Protected, ShippingEvent, Survey,
 };
@@ -53,6 +53,16 @@ fn id(commit: &Commit) -> String {
 
 fn parse(id: &str) -> Commit {
     serde_json::from_str(id).unwrap()
+}
+
+fn landed(from: &Commit, to: &Commit) -> TaskEvent {
+    TaskEvent::TaskLanded {
+        size: Size::default(),
+        span: Some(Span {
+            from: id(from),
+            to: id(to),
+        }),
+    }
 }
 
 impl Task {
@@ -290,20 +300,18 @@ impl Machine {
             }
             TaskJob::Prepare(_) => TaskEvent::WorktreeReady { protected },
             TaskJob::Advance { commit, .. } => match parse(&commit) {
-                commit if commit.is_subset(tip) => TaskEvent::TaskLanded {
-                    size: Size::default(),
-                },
+                commit if commit.is_subset(tip) => landed(&commit, &commit),
                 _ if self.is_checked_out => TaskEvent::LandingBlocked {
                     folder: "shop".into(),
                 },
                 commit if !tip.is_subset(&commit) => TaskEvent::TaskFoundBehind { onto: id(tip) },
                 commit if !task.passed.contains(&commit) => return Err(UNCHECKED),
-                commit => {
-                    *tip = commit;
-                    TaskEvent::TaskLanded {
-                        size: Size::default(),
-                    }
-                }
+                _ if chance.strikes(5) => TaskEvent::LandingRefused {
+                    flaw: Flaw::SetUpFails {
+                        output: "no such package".into(),
+                    },
+                },
+                commit => landed(&std::mem::replace(tip, commit), tip),
             },
             TaskJob::Remake => return Err("a worktree that is whole is made again"),
             TaskJob::EndProcesses => TaskEvent::WorktreeProcessesEnded,

@@ -380,6 +380,7 @@ fn no_night_breaks_a_promise() {
     }
     let met = [
         "MergeReturned",
+        "FlawReturned",
         "ConflictsChecked",
         "LandingBlocked",
         "CutOrdered",

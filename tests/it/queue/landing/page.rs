@@ -1,0 +1,81 @@
+//! The page on which a night is reviewed.
+
+use crate::queue::work;
+use crate::support::{Sandbox, reply};
+
+fn page(sandbox: &Sandbox) -> String {
+    let report = sandbox.run(&["report", "--queue", "--format", "html"]);
+    report.success().stdout
+}
+
+#[track_caller]
+fn assert_in_order(page: &str, parts: &[&str]) {
+    let mut rest = page;
+    for part in parts {
+        let found = rest.split_once(part);
+        rest = found
+            .unwrap_or_else(|| panic!("no {part:?} in its place in {page}"))
+            .1;
+    }
+}
+
+#[test]
+fn the_page_has_what_needs_a_person_then_the_merge_and_then_each_task_with_its_tests_first() {
+    let sandbox = Sandbox::for_queue();
+    let cart =
+        "mkdir tests; echo '<b>Wheels' >cart; echo 'grep Wheels cart # proof' >tests/test_cart.sh";
+    sandbox.add("cart", work(cart), &["--verify", "sh tests/test_cart.sh"]);
+    sandbox.add("till", [reply("BLOCKED: Which coins?")], &[]);
+    sandbox.queue("wait").exits(3);
+
+    let page = page(&sandbox);
+    let parts = [
+        "Which coins?",
+        "merges cleanly into main",
+        "<h2>cart",
+        "done and verified",
+        "# proof",
+        "Wheels",
+        "queue merge cart",
+        "queue drop cart",
+        "queue retry cart",
+        "<h2>till",
+    ];
+    assert_in_order(&page, &parts);
+    assert!(
+        ["<b>Wheels", "<script", " src=", "<link"]
+            .iter()
+            .all(|part| !page.contains(part))
+    );
+}
+
+#[test]
+fn the_page_says_when_the_branch_no_longer_merges() {
+    let sandbox = Sandbox::with_landed(&["cart"]);
+    sandbox.sh("echo Mine >cart; git add .; git commit -qm Mine");
+    assert_in_order(
+        &page(&sandbox),
+        &["no longer merges cleanly", "queue retry cart"],
+    );
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_dashboard_shows_a_tasks_diff_and_drops_and_merges() {
+    let sandbox = Sandbox::for_queue();
+    sandbox.add("cart", work("echo Wheels >cart"), &[]);
+    sandbox.queue("wait").success();
+    let pane = sandbox.open_shell("watch");
+    pane.say("claude-watchdog status --watch");
+    pane.wait_for("merge all");
+    pane.press(&["v"]);
+    pane.wait_for("+Wheels");
+    pane.press(&["q", "x", "Enter"]);
+    sandbox.wait_for_task("cart", "Cancelled");
+
+    sandbox.add_plain("till", &[]);
+    sandbox.queue("wait").success();
+    pane.press(&["M", "Enter"]);
+    pane.wait_for("Merged till");
+    assert_eq!(sandbox.files_of_main(), "README.md till");
+}
