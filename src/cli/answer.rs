@@ -13,7 +13,7 @@ use super::{projects, supervisor};
 use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::proof::AuditEvent;
-use crate::model::queue::{Outlook, QueuePosition};
+use crate::model::queue::{Outlook, QueuePosition, TaskEvent};
 use crate::model::{
     Cause, Choice, Command, Event, LeadKind, Marker, Refusal, Release, State, command_line,
 };
@@ -231,6 +231,7 @@ impl AwaitedAnswer {
                     "The findings are accepted, for the files as they are now.",
                 ));
             }
+            Event::Task(TaskEvent::FlawAccepted) => return Some(Ok("It may land as it is now.")),
             Event::PhaseApproved => return Some(Ok("The phase is approved.")),
             Event::InstructionReceived { marker } if is_ours(&marker) => {
                 return Some(Ok("The session has it."));

@@ -19,8 +19,9 @@ fn a_landing_branch_that_is_checked_out_is_waited_for() {
 #[test]
 fn a_rebase_of_the_landing_branch_is_waited_for() {
     let sandbox = Sandbox::with_landed(&["a"]);
+    sandbox.add_held("b", "touch b", &[], &[]);
     sandbox.sh(&format!("git rebase -q --exec false main {BRANCH} || true"));
-    sandbox.add_plain("b", &[]);
+    sandbox.open_gate("b");
     sandbox.queue("wait").exits(3);
     sandbox.assert_task("b", "Waiting", "checked out");
     sandbox.sh("git rebase --continue; git switch -q main");
@@ -44,7 +45,7 @@ fn the_branch_follows_no_commit_that_conflicts_with_it_or_breaks_its_checks() {
         let sandbox = Sandbox::for_queue();
         sandbox.add(
             "a",
-            work("touch a"),
+            work("echo own >a"),
             &["--verify", "test -f a -a -f README.md"],
         );
         sandbox.queue("wait").success();
@@ -56,7 +57,7 @@ fn the_branch_follows_no_commit_that_conflicts_with_it_or_breaks_its_checks() {
         );
         sandbox.queue("wait").success();
         assert_eq!(sandbox.landed_files(), "README.md a b");
-        assert_eq!(sandbox.on_branch("a"), "");
+        assert_eq!(sandbox.on_branch("a"), "own");
     }
 }
 
@@ -172,6 +173,6 @@ fn each_base_has_a_landing_branch_of_its_own() {
 
     sandbox.refuses("merge fix", 3).says("git switch main");
     sandbox.queue("merge").success();
-    assert_eq!(sandbox.sh("echo *"), "README.md colours unfinished");
+    assert_eq!(sandbox.sh("echo *"), "README.md colours unfinished\n");
     assert_eq!(sandbox.task("fix")["merged"], false);
 }

@@ -85,7 +85,7 @@ fn a_merge_takes_the_named_tasks_and_what_they_come_after() {
     assert_eq!(merged, [false, true, true]);
 
     sandbox.queue("merge").success();
-    assert_eq!(sandbox.sh("echo *"), "README.md cart lamp till");
+    assert_eq!(sandbox.sh("echo *"), "README.md cart lamp till\n");
     sandbox.queue("merge").success().says("Nothing");
 }
 
@@ -93,7 +93,7 @@ fn a_merge_takes_the_named_tasks_and_what_they_come_after() {
 fn a_merge_that_conflicts_fails_or_finds_files_in_its_way_changes_nothing() {
     let sandbox = Sandbox::for_queue();
     let check = ["--verify", "test -f cart -a -f README.md"];
-    sandbox.add("cart", work("touch cart"), &check);
+    sandbox.add("cart", work("echo Wheels >cart"), &check);
     sandbox.queue("wait").success();
     let start = sandbox.git(&["rev-parse", "HEAD"]);
     for (theirs, cause) in [

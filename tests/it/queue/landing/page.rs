@@ -51,7 +51,9 @@ fn the_page_has_what_needs_a_person_then_the_merge_and_then_each_task_with_its_t
 
 #[test]
 fn the_page_says_when_the_branch_no_longer_merges() {
-    let sandbox = Sandbox::with_landed(&["cart"]);
+    let sandbox = Sandbox::for_queue();
+    sandbox.add("cart", work("echo Wheels >cart"), &[]);
+    sandbox.queue("wait").success();
     sandbox.sh("echo Mine >cart; git add .; git commit -qm Mine");
     assert_in_order(
         &page(&sandbox),

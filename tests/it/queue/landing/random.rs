@@ -70,7 +70,7 @@ impl Task {
 impl Person {
     fn new(seed: u64) -> Self {
         let sandbox = Sandbox::for_queue();
-        sandbox.sh("seq 5 >list; git add .; git commit -qm List; git tag start");
+        sandbox.sh("echo .claude-automation >.gitignore; seq 5 >list; git add .; git commit -qm List; git tag start");
         sandbox.project_config("shop", json!({"recovery": {"restartDelay": "0s"}}));
         let supervisor = sandbox.start_supervisor();
         sandbox.queue("set --parallel 2").success();
