@@ -180,7 +180,6 @@ pub fn handover(state: &State) -> String {
 pub fn answer(choice: &Choice, cause: &Cause) -> String {
     let subject = match cause {
         Cause::Approval => "this phase's work",
-        Cause::Suspect => "the secret or the lines that were taken back, so mend that",
         Cause::Finding => "the changes that the audit found, so undo them",
         Cause::Suspect => "what keeps your commit from landing",
         _ => "what you asked",
