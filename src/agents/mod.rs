@@ -45,6 +45,13 @@ pub trait Agent: Sync {
     /// The permission mode that the lead's flags or settings choose, if any do.
     fn permission_mode(&self, lead: &Lead) -> Option<String>;
 
+    /// Refuses a lead that the agent itself says has no account. It costs nothing, and so cannot tell
+    /// whether the account still works.
+    fn require_sign_in(&self, lead: &Lead, env: &Env) -> Result<(), Refusal>;
+
+    /// The narrowest flags with which it works while nobody answers its prompts.
+    fn unattended_flags(&self) -> &'static [&'static str];
+
     /// Flags for a trial that is cheap and can touch nothing.
     fn trial_flags(&self) -> &'static [&'static str];
 

@@ -125,7 +125,11 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
     }
     supervisor::ensure_running(home)?;
     let events = EventFeed::from_now(home)?;
+    let is_amendment = state.is_unbegun_task() && matches!(command, Command::Send { .. });
     let warning = supervisor::order_silently(home, &state.name, command)?;
+    if is_amendment {
+        return Ok(warning.added_to("It is added to the task."));
+    }
     if state.entry.is_some() {
         let world = projects::world(home)?;
         let now = Utc::now();

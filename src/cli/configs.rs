@@ -68,7 +68,8 @@ fn check(file: &Path, json: bool) -> anyhow::Result<String> {
     let (kind, mut settings) = match loaded(config::inspect(file))? {
         AnyConfig::Project(config) => {
             let mut settings = serde_json::to_value(&config)?;
-            // The stored form leaves this out while it has its defaults.
+            // The stored form leaves these out while they have their defaults.
+            settings["agent"] = serde_json::to_value(&config.agent)?;
             settings["confinement"] = serde_json::to_value(&config.confinement)?;
             ("project", settings)
         }

@@ -8,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, bail};
 
 use super::output;
+use crate::agents;
 use crate::config::{self, starter};
 use crate::model::{Refusal, check_name, command_line, project_stem};
 use crate::workspace::SetUp;
@@ -46,7 +47,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(set_up) => set_up.command(),
         Err(refusal) => output::warn(refusal.to_string()).map(|()| None)?,
     };
-    let text = starter::config(&repository, &name, verify.as_deref(), set_up.as_deref());
+    let flags = agents::chosen().unattended_flags();
+    let text = starter::config(
+        &repository,
+        &name,
+        verify.as_deref(),
+        set_up.as_deref(),
+        flags,
+    );
     config::create_project_folder(&repository)
         .and_then(|_| fs::write(&file, text))
         .with_context(|| format!("cannot write {shown}"))?;
@@ -63,9 +71,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(command) = set_up {
         writeln!(out, "A task's worktree is set up with: {command}")?;
     }
+    writeln!(out, "The agent is started with: {}", flags.join(" "))?;
     writeln!(
         out,
         "\nGive it a task:      claude-watchdog run \"make the tests pass\"\n\
+         Or a night of them:  claude-watchdog queue add --file tonight.md --ask\n\
          Or add phases, then: {} --config {shown}",
         command_line("register", &name)
     )?;

@@ -11,7 +11,7 @@ use super::{projects, stop};
 use crate::model::{Command, Env, LeadKind, Order, ProjectName, Refusal, Surroundings};
 use crate::platform::{Home, block_on, keeper, process};
 use crate::supervisor::OpenLog;
-use crate::supervisor::ipc::protocol::{NewProject, SocketReply, SocketRequest};
+use crate::supervisor::ipc::protocol::{NewProject, NewTask, SocketReply, SocketRequest};
 use crate::supervisor::ipc::{self, Client, build};
 use crate::{agents, config, workspace};
 
@@ -58,13 +58,21 @@ fn exchange(home: &Home, request: &SocketRequest) -> anyhow::Result<(SocketReply
 pub fn create(home: &Home, new: NewProject) -> anyhow::Result<(ProjectName, Warning)> {
     match exchange(home, &SocketRequest::Create(new.into()))? {
         (SocketReply::Created(name), warning) => Ok((name, warning)),
-        _ => {
-            bail!(
-                Refusal::unavailable("the supervisor is of another version")
-                    .hint("run `claude-watchdog stop` and try again")
-            )
-        }
+        _ => bail!(other_version()),
     }
+}
+
+/// Returns the names of the new tasks.
+pub fn enqueue(home: &Home, tasks: Vec<NewTask>, env: Env) -> anyhow::Result<Vec<ProjectName>> {
+    match ask(home, &SocketRequest::Enqueue { tasks, env })? {
+        SocketReply::Enqueued(names) => Ok(names),
+        _ => bail!(other_version()),
+    }
+}
+
+fn other_version() -> Refusal {
+    Refusal::unavailable("the supervisor is of another version")
+        .hint("run `claude-watchdog stop` and try again")
 }
 
 pub fn accepted(reply: SocketReply) -> anyhow::Result<SocketReply> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::conform::conform;
 use super::document::JsonFile;
-use super::{Loaded, Problem, older_keys};
+use super::{Loaded, Problem, agent, older_keys};
 use crate::model::config::{Api, GlobalConfig};
 use crate::platform::Home;
 
@@ -33,6 +33,11 @@ pub fn load_global(home: &Home) -> Result<Loaded<GlobalConfig>, Problem> {
 
 pub(super) fn interpret(document: &JsonFile) -> Result<Loaded<GlobalConfig>, Problem> {
     let (mut config, mut notes) = conform::<GlobalConfig>(document, older_keys::GLOBAL)?;
+    agent::split_flags(&mut config.agent, &notes)?;
+    if config.queue.budget == Some(0.0) {
+        let message = "expected an amount above zero; for no limit, leave it out";
+        return Err(notes.problem("queue.budget", message));
+    }
     let api = &mut config.api;
     if RETIRED_MODELS.iter().any(|id| api.model.starts_with(id)) {
         let retired = std::mem::replace(&mut api.model, Api::default().model);

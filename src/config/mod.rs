@@ -4,6 +4,7 @@
 //! it to the JSON Schema of the settings, and `project` or `global` checks what a schema cannot
 //! say. The settings' types are thus the only list of keys.
 
+mod agent;
 mod conform;
 mod document;
 mod global;
@@ -23,7 +24,7 @@ use std::path::Path;
 use self::document::JsonFile;
 pub use self::global::{global_file, load_global};
 pub use self::paths::{create_project_folder, project_file};
-pub use self::plan::checklist;
+pub use self::plan::{checklist, task_list};
 pub use self::problem::Problem;
 pub use self::project::{check_glob, load_project};
 pub use self::scalar::time_of_day;

@@ -15,7 +15,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(super) fn new(file: &Path, message: impl Display) -> Self {
+    pub fn new(file: &Path, message: impl Display) -> Self {
         Self {
             file: file.to_owned(),
             line: None,
@@ -24,7 +24,7 @@ impl Problem {
         }
     }
 
-    pub(super) fn at(self, line: usize) -> Self {
+    pub fn at(self, line: usize) -> Self {
         let line = Some(line);
         Self { line, ..self }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::conform::{Notes, conform};
 use super::document::JsonFile;
-use super::{Loaded, Problem, older_keys, paths};
+use super::{Loaded, Problem, agent, older_keys, paths};
 use crate::model::config::{PROJECT_FOLDER, ProjectConfig};
 
 /// `repoPath` comes back canonical and `skills` and `confinement.allow` absolute. A `todoFile`
@@ -21,8 +21,10 @@ pub fn load_project(path: &Path) -> Result<Loaded<ProjectConfig>, Problem> {
 }
 
 pub(super) fn interpret(document: &JsonFile) -> Result<Loaded<ProjectConfig>, Problem> {
-    let (mut config, mut notes) = conform(document, older_keys::PROJECT)?;
+    let (mut config, mut notes) = conform::<ProjectConfig>(document, older_keys::PROJECT)?;
     refuse_credentials(&config, &notes)?;
+    agent::split_flags(&mut config.agent, &notes)?;
+    agent::refuse_secret(&config.agent, &notes)?;
     check_limits(&config, &notes)?;
     check_commands(&config, &mut notes)?;
     check_globs(&config, &notes)?;

@@ -11,9 +11,9 @@ const CHECKLISTS: [&str; 2] = ["TODO.md", "TASKS.md"];
 
 /// The command that most likely runs the repository's tests. `runner` gives what stands before it
 /// for the installer of a language, such as `uv run `.
-pub fn propose_verify(
+pub fn propose_verify<'r>(
     repository: &Path,
-    runner: impl Fn(&str) -> Option<&'static str>,
+    runner: impl Fn(&str) -> Option<&'r str>,
 ) -> Option<String> {
     let has = |file: &str| repository.join(file).exists();
     let text = |file: &str| read_text(&repository.join(file)).unwrap_or_default();
@@ -60,7 +60,14 @@ fn make_target(makefile: &str) -> Option<&'static str> {
 }
 
 /// The text of a `project-config.json` that is to live in the repository's own folder.
-pub fn config(repository: &Path, name: &str, verify: Option<&str>, set_up: Option<&str>) -> String {
+pub fn config(
+    repository: &Path,
+    name: &str,
+    verify: Option<&str>,
+    set_up: Option<&str>,
+    flags: &[&str],
+) -> String {
+    let flags = Value::from(flags);
     let checklist = (CHECKLISTS.into_iter()).find(|file| repository.join(file).is_file());
     let name = Value::from(name);
     let verify = Value::from(verify);
@@ -81,6 +88,9 @@ pub fn config(repository: &Path, name: &str, verify: Option<&str>, set_up: Optio
 
   // What makes a task's worktree ready. With null the lockfile chooses, and "none" runs nothing.
   "worktree": {{"setup": {set_up}}},
+
+  // The agent's flags, when none follow `--`. With these it works without asking before each command.
+  "agent": {{"args": {flags}}},
 
   "automation": {{
     "autoCommit": false,

@@ -129,6 +129,12 @@ async fn command(
             warning = given;
             SocketReply::Created(name)
         }),
+        SocketRequest::Enqueue { tasks, env } => {
+            router.enqueue(tasks, env).await.map(|(names, given)| {
+                warning = given;
+                SocketReply::Enqueued(names)
+            })
+        }
         SocketRequest::Settle { project } => {
             router.settle(&project).await.map(|_| SocketReply::Done)
         }

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, oneshot};
 use super::actors::SharedServices;
 use super::actors::project::{Obey, Settle};
 use super::actors::supervisor::{Find, Launched, ProjectHandle, SupervisorActor};
-use super::ipc::protocol::NewProject;
+use super::ipc::protocol::{NewProject, NewTask};
 use crate::agents::{self, Hook, HookTopic, Launch, LeadContext, LeadMemory, News, Offer};
 use crate::model::config::ProjectConfig;
 use crate::model::project::core::Response;
@@ -105,6 +105,42 @@ impl CommandRouter {
     /// Gives its name, and the warning for the person if there is one.
     pub async fn create(&self, new: NewProject) -> Result<(ProjectName, Option<String>), Refusal> {
         let _locked = self.command_lock.lock().await;
+        self.create_now(new).await
+    }
+
+    /// The queue starts nothing while the command lock is held, so those that were added before
+    /// a refusal can still be taken back.
+    pub async fn enqueue(
+        &self,
+        tasks: Vec<NewTask>,
+        env: Env,
+    ) -> Result<(Vec<ProjectName>, Option<String>), Refusal> {
+        let _locked = self.command_lock.lock().await;
+        let (mut names, mut warning) = (Vec::new(), None);
+        let order = |project, command| Order { project, command };
+        let adding = async {
+            for NewTask { mut project, then } in tasks {
+                project.env = Some(env.clone());
+                let (name, given) = self.create_now(project).await?;
+                names.push(name.clone());
+                warning = given.or(warning.take());
+                self.give(Vec::from_iter(then.map(|then| order(name, then))), None)
+                    .await?;
+            }
+            Ok(())
+        };
+        let Err(refusal) = adding.await else {
+            return Ok((names, warning));
+        };
+        let undoing = names
+            .into_iter()
+            .map(|name| order(name, Command::Unregister));
+        self.give(undoing.collect(), None).await?;
+        Err(refusal)
+    }
+
+    /// The caller holds the command lock.
+    async fn create_now(&self, new: NewProject) -> Result<(ProjectName, Option<String>), Refusal> {
         let plan = self.consult(&[], |world, around| {
             world.create(new.name, &new.config, new.goal, new.start, around)
         });

@@ -461,6 +461,7 @@ fn queue(event: &QueueEvent, at: Time) -> String {
         QueueEvent::ReserveSet { percent } => {
             format!("the queue leaves {percent}% of the usage window")
         }
+        QueueEvent::LimitsRenewed { .. } => "the config's limits for the night apply anew".into(),
         QueueEvent::QueuePaused => "the queue is paused".into(),
         QueueEvent::QueueResumed => "the queue is resumed".into(),
         QueueEvent::EnvironmentLost { .. } => {
@@ -494,6 +495,7 @@ fn sighting(
 fn task(event: &TaskEvent) -> String {
     match event {
         TaskEvent::TaskQueued { .. } => "added to the queue".into(),
+        TaskEvent::TaskAmended { words } => format!("a person adds to its task: {words}"),
         TaskEvent::TaskAdmitted => "the queue lets it work".into(),
         TaskEvent::TaskWithdrawn => "back in the queue".into(),
         TaskEvent::UsageReported { windows } => {

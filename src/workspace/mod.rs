@@ -30,7 +30,7 @@ pub use self::repo::{
 pub use self::scanning::Scans;
 pub use self::strays::persons_checkout;
 pub use self::task_jobs::Landings;
-pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up, set_up_unnoted};
+pub use self::worktrees::{Preview, SetUp, WorktreeEnv, set_up, set_up_unnoted};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;

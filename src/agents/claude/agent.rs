@@ -58,6 +58,14 @@ impl Agent for ClaudeCode {
             .permission_mode(&ConfigDir::at(&lead.config_dir), &lead.folder)
     }
 
+    fn require_sign_in(&self, lead: &Lead, env: &Env) -> Result<(), Refusal> {
+        super::program::require_sign_in(lead, env)
+    }
+
+    fn unattended_flags(&self) -> &'static [&'static str] {
+        &["--permission-mode", "auto"]
+    }
+
     fn trial_flags(&self) -> &'static [&'static str] {
         &["--model", "haiku", "--tools", ""]
     }

@@ -76,7 +76,7 @@ pub(super) async fn run(
     match lenient::parse::<PrintResult>(&*stdout) {
         Ok(outcome) => Attempt {
             cost: outcome.cost(&question.model, api),
-            answer: outcome.answer(),
+            answer: outcome.answer(question),
         },
         Err(_) => Attempt::lost(Error::Claude(clip(&format!("{stderr} {stdout}"), 300))),
     }
@@ -118,7 +118,7 @@ pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::R
         .arg("--system-prompt-file")
         .arg(system)
         .args(&sign_in.flags)
-        .args(["--json-schema", &question.schema.to_string()])
+        .args((!question.schema.is_null()).then(|| format!("--json-schema={}", question.schema)))
         .env_clear()
         .envs(env)
         .env_remove("CLAUDE_CODE_RETRY_WATCHDOG");
@@ -171,7 +171,10 @@ impl PrintResult {
         Some(self.by_model.iter().map(cost).sum())
     }
 
-    fn answer(self) -> Result<String, Error> {
+    fn answer(self, question: &Question) -> Result<String, Error> {
+        if !self.is_error && question.schema.is_null() {
+            return Ok(self.result.unwrap_or_default());
+        }
         if !self.is_error {
             let missing = || Error::Unreadable("it is prose, not the JSON asked for".into());
             return Ok(self.structured_output.ok_or_else(missing)?.to_string());

@@ -6,6 +6,7 @@ mod api;
 mod cli;
 mod error;
 mod question;
+mod questions;
 mod review;
 mod sign_in;
 mod skills;
@@ -17,6 +18,7 @@ use tokio::task::spawn_blocking;
 
 pub use self::error::Error;
 pub use self::question::Question;
+pub use self::questions::Inquirer;
 pub use self::review::Reviewer;
 pub use self::sign_in::SignInSource;
 pub use self::skills::read_skills;

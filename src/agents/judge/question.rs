@@ -21,6 +21,7 @@ pub struct Question {
     pub(super) model: String,
     pub(super) system: &'static str,
     pub(super) input: String,
+    /// Null for an answer in prose.
     pub(super) schema: Value,
 }
 

@@ -40,6 +40,9 @@ pub fn run(script: &Path, args: &[String]) -> anyhow::Result<()> {
     if has("--version") {
         return Ok(writeln!(io::stdout(), "{VERSION} (Claude Code)")?);
     }
+    if has("auth") {
+        return Ok(writeln!(io::stdout(), "{}", json!({"loggedIn": true}))?);
+    }
     let front = if has("stream-json") {
         Front::Stream
     } else {

@@ -1,30 +1,29 @@
 //! `queue add`
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::bail;
-use chrono::Utc;
-use uuid::Uuid;
 
-use super::time;
+use super::handover::{self, NewWork};
+use super::{check, file, lander, time};
 use crate::agents;
+use crate::cli::output::NEEDS_PERSON;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
-use crate::cli::{output, projects, status, supervisor};
+use crate::cli::{attach, configs, output, projects, supervisor};
 use crate::model::config::ProjectConfig;
-use crate::model::queue::{Issue, Outlook, QueuePosition, Terms, prompts};
-use crate::model::session::account::Account;
+use crate::model::queue::{Issue, Terms, prompts};
 use crate::model::text::quoted_list;
-use crate::model::{Command, Env, Lead, Life, Place, Refusal, Time, World, project_stem};
+use crate::model::{Env, Lead, Life, Place, Refusal, Time, World, project_stem};
 use crate::platform::{Home, block_on, keeper};
-use crate::views::TaskView;
 use crate::workspace::{self, IssueText, Issues, LandingBranch};
 
 const EXAMPLES: &str = "Example:
   claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto
+  claude-watchdog queue add --file tonight.md --ask
   claude-watchdog queue add --label overnight --verify \"npm test\" --pr -- --permission-mode auto";
 
 /// Add a task for this folder's repository. It always works headless, in a worktree, and commits
@@ -32,6 +31,12 @@ const EXAMPLES: &str = "Example:
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("headless", |arg| arg.hide(true)), mut_arg("worktree", |arg| arg.hide(true)), mut_arg("commit", |arg| arg.hide(true)))]
 pub struct Args {
+    /// Add a task for each ## section of this Markdown file, or else for each open item of its list
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["task", "plan", "name", "issue", "label"])]
+    file: Option<PathBuf>,
+    /// First try each task's set-up and check, and have a session that can only read ask what it leaves open
+    #[arg(long)]
+    ask: bool,
     /// Start only once this task has landed. It may be given several times
     #[arg(long, value_name = "NAME")]
     after: Vec<String>,
@@ -64,100 +69,72 @@ fn label(text: &str) -> Result<String, &'static str> {
 
 pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     let is_from_github = args.issue.is_some() || args.label.is_some();
-    if is_from_github {
-        args.work.task = Some("an issue".into());
+    if is_from_github || args.file.is_some() {
+        args.work.task = Some("to be read".into());
     } else if args.work.task.is_none() && args.work.plan.is_none() {
-        bail!(Refusal::usage("there is nothing to add").hint("give a task, as in `claude-watchdog queue add \"fix the tests\"`, or --plan, --issue or --label"));
+        bail!(Refusal::usage("there is nothing to add").hint("give a task, as in `claude-watchdog queue add \"fix the tests\"`, or --file, --plan, --issue or --label"));
     }
     args.work.commit = true;
     let env = keeper::without_passing(run::own_environment()?);
     run::world_with_imports(home)?;
+    lander::persons_world(home)?;
     let world = projects::world_as_in_git(home)?;
-    let mut work = Assignment::of(&args.work, &world)?;
-    let terms = terms(&args, &work, &env)?;
+    let (shared, warnings) = shared_part(home, &args, &world, &env)?;
+    let lead = run::plan_lead(&shared.work, Place::Headless(Life::Down), &env)?;
+    let mut tasks = if let Some(file) = &args.file {
+        file::read(file, &shared, &world)?
+    } else if is_from_github {
+        let issues = block_on(take_issues(&args, &shared.work.config, &world, &env))??;
+        let tasks = issues
+            .into_iter()
+            .map(|(issue, text)| for_issue(&shared, issue, &text));
+        tasks.collect::<io::Result<_>>()?
+    } else {
+        vec![NewWork::new(shared.work.clone(), shared.terms.clone())]
+    };
+    run::preview_worktree(&shared.work.config, home, &env)?;
+    let is_checked = args.ask || args.file.is_some() && attach::is_at_terminal();
+    warn_of_unseen_files(&args, &lead, &shared, warnings)?;
+    if !is_checked {
+        warn_of_stops(&lead, &tasks)?;
+    }
+
+    supervisor::ensure_running(home)?;
+    handover::renew_limits(home)?;
+    if !is_checked || tasks.is_empty() {
+        return handover::enqueue(home, tasks, &lead, &env).map(|_| ExitCode::SUCCESS);
+    }
+    let Some(mut evening) = file::check(home, &mut tasks, &lead, &env, args.ask)? else {
+        output::say("Nothing was added. Mend that, and give this command again.")?;
+        return Ok(ExitCode::from(NEEDS_PERSON));
+    };
+    let names = handover::enqueue(home, tasks, &lead, &env)?;
+    evening
+        .tasks
+        .iter_mut()
+        .zip(names)
+        .for_each(|(task, name)| task.name = name);
+    check::conclude(home, &evening, attach::is_at_terminal(), true)
+}
+
+/// What the command line and the config give to each task, and the warnings about its landing branch.
+fn shared_part(
+    home: &Home,
+    args: &Args,
+    world: &World,
+    env: &Env,
+) -> anyhow::Result<(NewWork, Vec<String>)> {
+    let mut work = Assignment::of(&args.work, world, &configs::global_config(home)?)?;
+    let terms = terms(args, &work, env)?;
     let is_here = |other: &Path| workspace::share_branches(other, &terms.repository);
-    let branch = world.landing_branch(&work.config.queue.branch, terms.trunk.as_deref(), is_here);
-    work.config.queue.branch.clone_from(&branch);
+    work.config.queue.branch =
+        world.landing_branch(&work.config.queue.branch, terms.trunk.as_deref(), is_here);
     world
         .require_queueable(&work.name, &terms)
         .map_err(Refusal::usage)?;
-    let warnings =
-        block_on(LandingBranch::new(&work.config, &terms, &env).preflight(&world.queue.landed))?
-            .map_err(Refusal::usage)?;
-    let lead = run::plan_lead(&args.work, &work, Place::Headless(Life::Down), &env)?;
-    run::rehearse(&work.config, home, &env)?;
-    warn(&lead, &work, &terms, warnings)?;
-
-    let mut tasks = Vec::new();
-    if is_from_github {
-        for (issue, text) in block_on(take_issues(&args, &work.config, &world, &env))?? {
-            tasks.push((for_issue(&args, &text, &world)?, Some(issue)));
-        }
-    } else {
-        tasks.push((work, None));
-    }
-    supervisor::ensure_running(home)?;
-    for (mut work, issue) in tasks {
-        work.config.queue.branch.clone_from(&branch);
-        enqueue(
-            home,
-            work,
-            &lead,
-            Terms {
-                issue,
-                ..terms.clone()
-            },
-            &env,
-        )?;
-    }
-    writeln!(
-        io::stdout(),
-        "{}",
-        status::overview(home)?.queue.headline(Utc::now())
-    )?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// Hands a task to the supervisor, which must be running, and says what it waits for.
-pub fn enqueue(
-    home: &Home,
-    mut work: Assignment,
-    lead: &Lead,
-    terms: Terms,
-    env: &Env,
-) -> anyhow::Result<()> {
-    keeper::keep(home, &terms.environment, env)?;
-    work.config.checkpoints.own_output.clear();
-    let start = Command::Enqueue {
-        lead: Lead {
-            conversation: Uuid::new_v4().to_string().into(),
-            ..lead.clone()
-        },
-        terms: terms.into(),
-    };
-    let branch = work.config.queue.branch.clone();
-    let name = work.create(home, start, env.clone())?;
-    let world = projects::world(home)?;
-    let now = Utc::now();
-    let outlook = Outlook::of(&world, now, agents::profile);
-    let waiting = outlook
-        .task(&name)
-        .filter(|task| matches!(task.position, QueuePosition::Waiting(_)));
-    let why = waiting
-        .map(|task| format!(" It waits: {}.", TaskView::of(task, now).reason))
-        .unwrap_or_default();
-    Ok(output::say(format!(
-        "{name} is queued, to land on {branch}.{why}"
-    ))?)
-}
-
-/// The same terms, for a task that runs with these variables.
-pub fn signed_in(terms: Terms, env: &Env) -> Terms {
-    Terms {
-        environment: keeper::digest(env),
-        credentials: Account::credentials_in(env, agents::chosen().profile()),
-        ..terms
-    }
+    let branch = LandingBranch::new(&work.config, &terms, env);
+    let warnings = block_on(branch.preflight(&world.queue.landed))?.map_err(Refusal::usage)?;
+    Ok((NewWork::new(work, terms), warnings))
 }
 
 fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
@@ -176,29 +153,42 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
         project_check: work.replaced_check.clone(),
         ..Terms::default()
     };
-    Ok(signed_in(terms, env))
+    Ok(handover::signed_in(terms, env))
 }
 
-/// Says now what would otherwise show only in the night.
-fn warn(
+/// Those that `queue check` would tell of too.
+fn warn_of_stops(lead: &Lead, tasks: &[NewWork]) -> io::Result<()> {
+    banner::prompts_of(lead).map_or(Ok(()), output::warn)?;
+    let lacks_check = |task: &NewWork| {
+        let config = &task.work.config;
+        config.verify.is_none() && config.phases.iter().all(|phase| phase.verify.is_none())
+    };
+    if tasks.iter().any(lacks_check) {
+        output::warn("there is no --verify, so a task will land as \"done, not verified\"")?;
+    }
+    Ok(())
+}
+
+fn warn_of_unseen_files(
+    args: &Args,
     lead: &Lead,
-    work: &Assignment,
-    terms: &Terms,
+    shared: &NewWork,
     mut warnings: Vec<String>,
 ) -> anyhow::Result<()> {
-    let agent = agents::of(lead.agent);
-    let mode = agent.permission_mode(lead);
-    banner::warn(work, mode.as_deref().or(Some("default")))?;
-    let config = &work.config;
-    let plan = config
+    let NewWork { work, terms, .. } = shared;
+    configs::warn_of_unmatched_globs(&work.folder, &work.config)?;
+    let plan = work
+        .config
         .todo_file
         .as_ref()
-        .and_then(|file| dunce::canonicalize(work.folder.join(file)).ok());
+        .map(|file| work.folder.join(file));
+    let read = plan.iter().chain(&args.file).flat_map(dunce::canonicalize);
+    let read = Vec::from_iter(read);
+    let local_settings = agents::profile(lead.agent).local_settings;
     let mut unseen = workspace::uncommitted(&terms.repository)?;
     unseen.retain(|path| {
         let file = terms.repository.join(path);
-        let is_brought =
-            Some(&file) == plan.as_ref() || path.ends_with(agent.profile().local_settings);
+        let is_brought = read.contains(&file) || path.ends_with(local_settings);
         !is_brought && workspace::virtualenv_around(&file).is_none()
     });
     if !unseen.is_empty() {
@@ -207,14 +197,7 @@ fn warn(
             quoted_list(&unseen)
         ));
     }
-    if config.verify.is_none() && config.phases.iter().all(|phase| phase.verify.is_none()) {
-        warnings
-            .push("there is no --verify, so the task will land as \"done, not verified\"".into());
-    }
-    for warning in warnings {
-        output::warn(warning)?;
-    }
-    Ok(())
+    Ok(warnings.into_iter().try_for_each(output::warn)?)
 }
 
 async fn take_issues(
@@ -250,22 +233,23 @@ async fn take_issues(
 }
 
 /// Only the task's words come from the issue.
-fn for_issue(args: &Args, issue: &IssueText, world: &World) -> anyhow::Result<Assignment> {
-    let task = prompts::issue(
-        issue.number,
-        &issue.title,
-        issue.body.as_deref().unwrap_or_default(),
+fn for_issue(shared: &NewWork, issue: Issue, text: &IssueText) -> io::Result<NewWork> {
+    let mut work = shared.work.clone();
+    work.task = Some(prompts::issue(
+        text.number,
+        &text.title,
+        text.body.as_deref().unwrap_or_default(),
         agents::chosen().profile().mention_sign,
-    );
-    let mut work = Assignment::of(
-        &WorkFlags {
-            task: Some(task),
-            ..args.work.clone()
-        },
-        world,
-    )?;
+    ));
     if work.stem.take().is_some() {
-        work.name = format!("{}-issue-{}", project_stem(&work.folder), issue.number).into();
+        work.name = format!("{}-issue-{}", project_stem(&work.folder), text.number).into();
     }
-    Ok(work)
+    let issue = Some(issue);
+    Ok(NewWork::new(
+        work,
+        Terms {
+            issue,
+            ..shared.terms.clone()
+        },
+    ))
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 
+use super::lander;
 use super::morning::{self, names_of};
 use crate::cli::{output, projects, steer};
 use crate::model::queue::{Flaw, LandedWork, Sighting, Standing};
@@ -42,9 +43,9 @@ pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 pub fn drop_tasks(home: &Home, names: &[String], comeback: Return) -> anyhow::Result<()> {
-    let world = morning::persons_world(home)?;
+    let world = lander::persons_world(home)?;
     morning::require_known(&world, names)?;
-    let sightings = morning::with_lander(home, async |lander| {
+    let sightings = lander::with(home, async |lander| {
         take_off(lander, &world, names, comeback).await
     })?;
     if !sightings.is_empty() {

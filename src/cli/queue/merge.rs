@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 
+use super::lander;
 use super::morning::{self, names_of};
 use crate::cli::{output, projects};
 use crate::model::queue::{Flaw, LandedWork, Sighting};
@@ -28,10 +29,10 @@ pub struct Args {
 }
 
 pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
-    let world = morning::persons_world(home)?;
+    let world = lander::persons_world(home)?;
     morning::require_known(&world, &args.names)?;
     let repository = repository(&world, &args.names)?;
-    let merging = morning::with_lander(home, async |lander| {
+    let merging = lander::with(home, async |lander| {
         merge(lander, &repository, &args.names).await
     });
     morning::exit_code(merging.and_then(|sightings| {

@@ -1,9 +1,14 @@
 //! `queue`
 
 mod add;
+mod check;
 mod drop;
+mod file;
+mod handover;
+mod lander;
 mod merge;
 mod morning;
+mod questions;
 mod retry;
 mod settings;
 mod time;
@@ -33,6 +38,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum QueueCommand {
     Add(Box<add::Args>),
+    Check(check::Args),
     /// Show each task, and what it waits for
     #[command(after_help = "Example:\n  claude-watchdog queue list --json")]
     List {
@@ -59,6 +65,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     match args.command {
         QueueCommand::Add(args) => add::run(&home, *args),
+        QueueCommand::Check(args) => check::run(&home, &args),
         QueueCommand::List { json } => list(&home, json),
         QueueCommand::Set(args) => settings::set(&home, &args),
         QueueCommand::Pause => settings::pause(&home),

@@ -3,53 +3,19 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::bail;
 use chrono::Utc;
 
-use crate::agents;
 use crate::cli::output::NEEDS_PERSON;
-use crate::cli::{projects, supervisor};
+use crate::cli::supervisor;
 use crate::model::queue::{LandedWork, QueueEvent, Sighting};
 use crate::model::text::{inert, last_lines};
 use crate::model::{Event, Refusal, RefusalKind, State, World};
-use crate::platform::{Home, block_on, process};
-use crate::proof::check::Pool;
-use crate::proof::landing::{Lander, Obstruction};
-use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
+use crate::platform::Home;
+use crate::proof::landing::Obstruction;
+use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::workspace::repo;
 
 const OUTPUT_BYTES: usize = 3000;
-
-/// Does `work` with a lander that shows its progress, and runs checks with this terminal's variables.
-pub fn with_lander<T>(
-    home: &Home,
-    work: impl AsyncFnOnce(&Lander) -> anyhow::Result<T>,
-) -> anyhow::Result<T> {
-    let env = process::own_environment();
-    let lander = Lander {
-        home,
-        pool: &Pool::new(home),
-        profiles: agents::profile,
-        variables: &|work| agents::variables_for(work, &env),
-        progress: &|step| _ = writeln!(io::stderr(), "{}", inert(step)),
-    };
-    block_on(async {
-        // A check has a process group of its own, and ends only when its future is dropped.
-        tokio::select! {
-            outcome = Box::pin(work(&lander)) => outcome,
-            _ = tokio::signal::ctrl_c() => bail!("interrupted"),
-        }
-    })?
-}
-
-/// The log, for a command that a session may not give.
-pub fn persons_world(home: &Home) -> anyhow::Result<World> {
-    let world = projects::world(home)?;
-    if projects::is_called_from_a_lead(&world) {
-        bail!(queue_from_session());
-    }
-    Ok(world)
-}
 
 pub fn task<'a>(world: &'a World, name: &str) -> Result<&'a State, Refusal> {
     let task = world

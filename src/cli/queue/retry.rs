@@ -8,7 +8,8 @@ use anyhow::{Context, bail};
 use chrono::Utc;
 
 use super::drop::{Return, drop_tasks};
-use super::{add, morning};
+use super::handover::{self, NewWork};
+use super::{lander, morning};
 use crate::agents;
 use crate::cli::run::{self, work::Assignment};
 use crate::cli::{projects, supervisor};
@@ -41,7 +42,7 @@ pub fn run(home: &Home, args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
-    let world = morning::persons_world(home)?;
+    let world = lander::persons_world(home)?;
     let state = morning::task(&world, &name)?;
     let (old, entry) = state
         .lead
@@ -67,14 +68,14 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         agents::of(old.agent).plan_lead(Place::Headless(Life::Down), &folder, &flags, &env)?;
     let mut terms = Terms {
         not_before: None,
-        ..add::signed_in(entry.terms.clone(), &env)
+        ..handover::signed_in(entry.terms.clone(), &env)
     };
     // One that has been forgotten was merged long ago.
     terms
         .after
         .retain(|other| world.projects.contains_key(other));
     projects::world_as_in_git(home)?.require_predecessors(&state.name, &terms)?;
-    run::rehearse(&state.config, home, &env)?;
+    run::preview_worktree(&state.config, home, &env)?;
 
     supervisor::ensure_running(home)?;
     drop_tasks(home, std::slice::from_ref(&name), Return::Expected)?;
@@ -96,8 +97,10 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         plan: None,
         replaced_check: None,
         folder,
+        flags,
     };
-    add::enqueue(home, work, &lead, terms, &env)
+    handover::renew_limits(home)?;
+    handover::enqueue(home, vec![NewWork::new(work, terms)], &lead, &env).map(drop)
 }
 
 /// Its name is given out again only once its session, and what that started, have ended.

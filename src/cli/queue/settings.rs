@@ -13,7 +13,7 @@ use crate::model::{Event, Time, World};
 use crate::platform::{Home, keeper};
 use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
 
-/// Set the limits of the whole queue. Each stands until it is set again
+/// Set the limits of the whole queue. Each stands until it is set again, or until the next night if the global config has it
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 #[command(

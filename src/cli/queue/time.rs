@@ -1,6 +1,6 @@
 //! How a person says when: `--at` and `--until`.
 
-use chrono::{DateTime, Days, Local, NaiveDateTime, TimeDelta, TimeZone};
+use chrono::{DateTime, Days, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
 
 use crate::config::time_of_day;
 use crate::model::Time;
@@ -10,6 +10,11 @@ const EXPECTED: &str = "expected a time such as 23:30, 6am, \"2027-01-05 02:00\"
 
 pub fn parse(text: &str) -> Result<Time, &'static str> {
     parse_at(text, &Local::now()).ok_or(EXPECTED)
+}
+
+/// When the local clocks next show this.
+pub fn next(time: NaiveTime) -> Option<Time> {
+    parse(&time.to_string()).ok()
 }
 
 fn parse_at<Zone: TimeZone>(text: &str, now: &DateTime<Zone>) -> Option<Time> {

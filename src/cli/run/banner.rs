@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::work::Assignment;
 use crate::cli::{configs, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
-use crate::model::{LeadKind, shipping, text};
+use crate::model::{Lead, LeadKind, shipping, text};
 use crate::supervisor;
 
 const BOLD: Style = Style::new().bold();
@@ -62,6 +62,20 @@ pub fn print(
     }
     warn(work, mode.as_deref())?;
     writeln!(out)
+}
+
+/// Why a headless lead would wait on permission prompts, if it would.
+pub fn prompts_of(lead: &Lead) -> Option<String> {
+    let mode = crate::agents::of(lead.agent).permission_mode(lead);
+    matches!(
+        mode.as_deref(),
+        None | Some("default" | "acceptEdits" | "plan")
+    )
+    .then(|| {
+        "in this permission mode Claude Code asks before most commands, and the run waits for your \
+         answer each time; to leave it alone, add `-- --permission-mode auto`, or set agent.args"
+            .into()
+    })
 }
 
 /// Warns of what would keep the work waiting, or would protect less than was meant.

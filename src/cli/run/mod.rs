@@ -24,7 +24,7 @@ use crate::model::{Command, Env, Lead, LeadKind, Life, Place, ProjectName, Refus
 use crate::platform::{Home, block_on, process};
 use crate::proof::check;
 use crate::supervisor::ipc::protocol::SocketRequest;
-use crate::workspace::{Rehearsal, WorktreeEnv};
+use crate::workspace::{Preview, WorktreeEnv};
 use crate::{journal, workspace};
 
 /// tmux will cover the banner and its warnings, so the person gets this long to read them.
@@ -46,13 +46,13 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     let env = own_environment()?;
     let global = configs::global_config(&home)?;
     let world = world_with_imports(&home)?;
-    let mut work = Assignment::of(&args, &world)?;
+    let mut work = Assignment::of(&args, &world, &global)?;
     let place = if args.headless || !attach::is_at_terminal() {
         Place::Headless(Life::Down)
     } else {
         Place::Terminal(Life::Down)
     };
-    let mut lead = plan_lead(&args, &work, place, &env)?;
+    let mut lead = plan_lead(&work, place, &env)?;
     let mut making = None;
     if args.worktree {
         let parent = workspace::make_worktree_folder(&home)?;
@@ -79,13 +79,8 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Refuses now what would stop the work later.
-pub(super) fn plan_lead(
-    args: &WorkFlags,
-    work: &Assignment,
-    place: Place,
-    env: &Env,
-) -> anyhow::Result<Lead> {
-    let lead = agents::chosen().plan_lead(place, &work.folder, &args.flags, env)?;
+pub(super) fn plan_lead(work: &Assignment, place: Place, env: &Env) -> anyhow::Result<Lead> {
+    let lead = agents::chosen().plan_lead(place, &work.folder, &work.flags, env)?;
     block_on(workspace::preflight(&work.config, env))??;
     Ok(lead)
 }
@@ -119,15 +114,19 @@ pub(super) fn own_environment() -> anyhow::Result<Env> {
 }
 
 /// Says how a worktree will be set up and what it will lack, or refuses if it cannot be set up.
-pub(super) fn rehearse(config: &ProjectConfig, home: &Home, env: &Env) -> anyhow::Result<()> {
-    let rehearsal = Rehearsal::of(config, home, env, agents::chosen().profile())?;
-    if let Some(command) = rehearsal.set_up {
+pub(super) fn preview_worktree(
+    config: &ProjectConfig,
+    home: &Home,
+    env: &Env,
+) -> anyhow::Result<()> {
+    let preview = Preview::of(config, home, env, agents::chosen().profile())?;
+    if let Some(command) = preview.set_up {
         output::say(format!(
             "Its worktree is set up with: {}",
             text::one_line(&command)
         ))?;
     }
-    Ok(rehearsal.warnings.into_iter().try_for_each(output::warn)?)
+    Ok(preview.warnings.into_iter().try_for_each(output::warn)?)
 }
 
 async fn make_worktree(
@@ -141,7 +140,7 @@ async fn make_worktree(
         ..work.config.clone()
     };
     let agent = agents::chosen();
-    rehearse(&config, home, env)?;
+    preview_worktree(&config, home, env)?;
     let worktree = workspace::reserve_worktree(&config, "HEAD", &home.worktrees(), env).await?;
     let folder = &worktree.folder;
     let own = WorktreeEnv::new(&work.folder, folder, env);
@@ -179,7 +178,9 @@ fn begin(home: &Home, work: Assignment, lead: Lead, env: Env) -> anyhow::Result<
         )?;
         return Ok(work.name);
     }
-    work.create(home, start, env)
+    let (name, warning) = supervisor::create(home, work.into_project(start, Some(env)))?;
+    warning.print()?;
+    Ok(name)
 }
 
 /// In tmux, so that the session outlives this terminal. Inside tmux, or without it, right here.

@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use super::flags::WorkFlags;
-use crate::cli::{configs, projects, supervisor};
+use crate::cli::{configs, projects};
 use crate::config::plan::ParsedPlan;
-use crate::model::config::{Moment, ProjectConfig};
+use crate::model::config::{GlobalConfig, Moment, ProjectConfig};
 use crate::model::{
     Command, Env, Goal, Naming, ProjectName, Refusal, State, World, check_name, project_stem,
 };
-use crate::platform::{self, Home};
 use crate::supervisor::ipc::protocol::NewProject;
-use crate::{config, workspace};
+use crate::{config, platform, workspace};
 
 /// The work that `run` or `queue add` was asked for, with the config that it will have.
+#[derive(Clone)]
 pub struct Assignment {
     pub name: ProjectName,
     /// Set if the name is this and a number, which the supervisor has the last word on.
@@ -30,10 +30,22 @@ pub struct Assignment {
     /// How `--plan` was read.
     pub plan: Option<ParsedPlan>,
     pub folder: PathBuf,
+    /// The agent's: those after `--`, or else a config's.
+    pub flags: Vec<String>,
 }
 
 impl Assignment {
-    pub fn of(args: &WorkFlags, world: &World) -> anyhow::Result<Self> {
+    pub fn of(args: &WorkFlags, world: &World, global: &GlobalConfig) -> anyhow::Result<Self> {
+        let mut work = Self::as_typed(args, world)?;
+        // A run that goes on keeps the flags that it had.
+        let goes_on = work.is_registered && world.projects[&work.name].has_begun();
+        if work.flags.is_empty() && !goes_on {
+            work.flags = work.config.agent.or(&global.agent).args.unwrap_or_default();
+        }
+        Ok(work)
+    }
+
+    fn as_typed(args: &WorkFlags, world: &World) -> anyhow::Result<Self> {
         let here = dunce::canonicalize(env::current_dir()?)?;
         if [&args.task, &args.verify]
             .into_iter()
@@ -81,25 +93,22 @@ impl Assignment {
             stem: args.name.is_none().then_some(stem),
             is_registered: false,
             task: args.task.clone(),
+            flags: args.flags.clone(),
             config,
             folder,
         })
     }
 
-    /// Has the supervisor make the project, and gives its name.
-    pub fn create(self, home: &Home, start: Command, env: Env) -> anyhow::Result<ProjectName> {
-        let new = NewProject {
+    pub fn into_project(self, start: Command, env: Option<Env>) -> NewProject {
+        NewProject {
             name: self
                 .stem
                 .map_or(Naming::Exactly(self.name), Naming::Numbered),
             config: self.config.into(),
             goal: Goal::Plan { task: self.task },
             start,
-            env: Some(env),
-        };
-        let (name, warning) = supervisor::create(home, new)?;
-        warning.print()?;
-        Ok(name)
+            env,
+        }
     }
 
     fn continuing(args: &WorkFlags, world: &World, here: &Path) -> anyhow::Result<Self> {
@@ -147,6 +156,7 @@ impl Assignment {
             is_registered: true,
             plan: None,
             replaced_check: None,
+            flags: args.flags.clone(),
             task,
             config: (*state.config).clone(),
             folder: folder.into(),

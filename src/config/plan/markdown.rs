@@ -272,10 +272,7 @@ impl MarkdownReader<'_> {
     }
 
     fn checks_on(&self, line: usize) -> impl Iterator<Item = &str> {
-        self.lines[line].comments.iter().filter_map(|comment| {
-            let (key, command) = comment.split_once(':')?;
-            (key.trim().eq_ignore_ascii_case("verify")).then_some(command.trim())
-        })
+        self.lines[line].directives("verify")
     }
 
     /// A phase with several checks must pass them all.
@@ -290,11 +287,7 @@ impl MarkdownReader<'_> {
                 commands.push(command);
             }
         }
-        Ok(match commands[..] {
-            [] => None,
-            [only] => Some(only.into()),
-            _ => Some(format!("({})", commands.join(") && ("))),
-        })
+        Ok(super::markup::all_of(&commands))
     }
 
     fn warn_of_idle_checks(&mut self) {

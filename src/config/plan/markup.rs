@@ -25,11 +25,30 @@ pub struct PlanLine<'a> {
     pub own: String,
     /// The comments that begin on it.
     pub comments: Vec<String>,
+    /// It is part of a code block.
+    pub is_code: bool,
 }
 
 impl PlanLine<'_> {
     pub fn is_blank(&self) -> bool {
         self.own.trim().is_empty()
+    }
+
+    /// What follows `key:` in each comment that begins so.
+    pub fn directives(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.comments.iter().filter_map(move |comment| {
+            let (own, value) = comment.split_once(':')?;
+            own.trim().eq_ignore_ascii_case(key).then_some(value.trim())
+        })
+    }
+}
+
+/// One command that passes if all of these do.
+pub fn all_of(commands: &[&str]) -> Option<String> {
+    match commands {
+        [] => None,
+        [only] => Some((*only).into()),
+        _ => Some(format!("({})", commands.join(") && ("))),
     }
 }
 
@@ -41,15 +60,17 @@ fn indent(line: &str) -> usize {
 /// A fence or comment that is never closed draws a warning, and is read as plain text.
 pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<PlanLine<'a>>> {
     let raw: Vec<_> = text.lines().collect();
-    let (mut is_code, unclosed) = code_blocks(&raw);
-    is_code[..front_matter(&raw)].fill(true);
-    let line = |(raw, is_code): (&&'a str, bool)| PlanLine {
+    let (is_code, unclosed) = code_blocks(&raw);
+    let body = front_matter(&raw);
+    let line = |(at, (raw, is_code)): (usize, (&&'a str, bool))| PlanLine {
         raw,
         indent: (!raw.trim().is_empty()).then(|| indent(raw)),
-        own: inert(if is_code { "" } else { raw }).replace(['\u{200b}', '\u{feff}'], ""),
+        own: inert(if is_code || at < body { "" } else { raw })
+            .replace(['\u{200b}', '\u{feff}'], ""),
         comments: Vec::new(),
+        is_code,
     };
-    let mut lines: Vec<_> = raw.iter().zip(is_code).map(line).collect();
+    let mut lines: Vec<_> = raw.iter().zip(is_code).enumerate().map(line).collect();
     let fence = unclosed.map(|at| (at, "code fence", "```"));
     let comment = lift_comments(&mut lines).map(|at| (at, "comment", "-->"));
     let warn = |(at, what, end): (usize, &str, &str)| {

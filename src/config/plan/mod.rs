@@ -12,6 +12,7 @@ mod markup;
 mod outline;
 mod phases;
 mod search;
+pub mod task_list;
 #[cfg(test)]
 mod tests;
 

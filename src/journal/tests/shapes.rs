@@ -45,7 +45,7 @@ fn current_shapes() -> Registry {
     );
     trace!(judge::Action, judge::Impact, judge::Method, judge::NoJudge);
     trace!(AgentKind, CheckStatus, checkpoints::CheckpointEvent);
-    trace!(queue::Flaw, queue::Standing);
+    trace!(queue::Flaw, queue::Limit, queue::Standing);
     trace!(queue::QueueEvent, queue::TaskEvent);
     trace!(
         OwnWork,

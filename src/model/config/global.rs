@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use chrono::NaiveTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::AgentConfig;
 
 /// The settings of claude-watchdog itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -11,6 +14,8 @@ use serde::{Deserialize, Serialize};
 pub struct GlobalConfig {
     /// Keep the machine from sleeping while work is active or waiting out a limit.
     pub keep_awake: bool,
+    pub agent: AgentConfig,
+    pub queue: NightlyLimits,
     pub polling: Polling,
     pub logging: Logging,
     pub notifications: Channels,
@@ -23,6 +28,8 @@ impl Default for GlobalConfig {
     fn default() -> Self {
         Self {
             keep_awake: true,
+            agent: AgentConfig::default(),
+            queue: NightlyLimits::default(),
             polling: Polling::default(),
             logging: Logging::default(),
             notifications: Channels::default(),
@@ -31,6 +38,23 @@ impl Default for GlobalConfig {
             web: Web::default(),
         }
     }
+}
+
+/// The queue's limits for each night in which `queue set` has not set them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NightlyLimits {
+    /// The US dollars that a night's tasks may cost.
+    pub budget: Option<f64>,
+    /// The local time of day after which no task starts.
+    #[schemars(with = "Option<String>", extend("format" = "time-of-day"))]
+    pub until: Option<NaiveTime>,
+    /// How many tasks may work at once.
+    #[schemars(range(min = 1, max = 64))]
+    pub parallel: Option<u32>,
+    /// The percentage of the subscription's usage windows that is left unused.
+    #[schemars(range(max = 99))]
+    pub reserve: Option<u32>,
 }
 
 /// The slow sweep that catches what hooks and process exits miss.

@@ -4,14 +4,16 @@
 //! log, so every key has a default and none is ever renamed. The doc comments on the fields
 //! become the descriptions in `config schema`.
 
+mod agent;
 pub mod duration;
 mod global;
 mod project;
 mod safeguards;
 
+pub use self::agent::AgentConfig;
 pub use self::global::{
-    Api, ApiMode, ApiVia, Channels, GlobalConfig, Health, LogLevel, Logging, ModelPrice, Ntfy,
-    Polling, Web, Webhook,
+    Api, ApiMode, ApiVia, Channels, GlobalConfig, Health, LogLevel, Logging, ModelPrice,
+    NightlyLimits, Ntfy, Polling, Web, Webhook,
 };
 pub use self::project::{
     Automation, CommitStrategy, CostThresholds, GitHub, HumanInLoop, Moment, Notifications,

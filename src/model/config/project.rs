@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::duration::{self, Spelled};
-use super::{AuditMode, Checkpoints, ConfinementConfig, Review};
+use super::{AgentConfig, AuditMode, Checkpoints, ConfinementConfig, Review};
 use crate::model::plan::Plan;
 
 /// A project that claude-watchdog supervises.
@@ -37,6 +37,8 @@ pub struct ProjectConfig {
     pub protected_paths: Vec<String>,
     /// Whether a change to the tests keeps the work from being done.
     pub audit: AuditMode,
+    #[serde(skip_serializing_if = "AgentConfig::is_default")]
+    pub agent: AgentConfig,
     pub review: Review,
     pub checkpoints: Checkpoints,
     #[serde(skip_serializing_if = "ConfinementConfig::is_default")]
@@ -72,6 +74,7 @@ impl Default for ProjectConfig {
             todo_file: None,
             protected_paths: Vec::new(),
             audit: AuditMode::On,
+            agent: AgentConfig::default(),
             review: Review::default(),
             checkpoints: Checkpoints::default(),
             confinement: ConfinementConfig::default(),

@@ -11,7 +11,7 @@ use super::context::Cx;
 use super::step::Conditions;
 use super::{lifecycle, looping, people};
 use crate::model::config::ProjectConfig;
-use crate::model::queue::{Grant, Terms, task};
+use crate::model::queue::{Grant, Terms, questions, task};
 use crate::model::text::secrets::{Secrets, secret_in_check};
 use crate::model::{
     Call, Cause, Choice, Event, Exit, Goal, Lead, Pinned, ProjectName, Refusal, Release, Request,
@@ -46,6 +46,11 @@ pub enum Command {
     Enqueue {
         lead: Lead,
         terms: Box<Terms>,
+    },
+    /// A session has read a task that waits, at this cost in US dollars, and may have questions.
+    NoteQuestions {
+        questions: Vec<String>,
+        cost: f64,
     },
     #[serde(skip)]
     Grant(Grant),
@@ -185,6 +190,8 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         Command::Reload(config) => reload(cx, config)?,
         Command::Run(lead) => run(cx, lead)?,
         Command::Enqueue { lead, terms } => task::enqueue(cx, lead, *terms),
+        Command::NoteQuestions { questions, cost } => questions::note(cx, &questions, cost),
+        Command::Send { text, .. } if cx.state.is_unbegun_task() => questions::amend(cx, &text)?,
         Command::Grant(grant) => task::obey(cx, grant),
         Command::Adopt { lead, invite } => adopt(cx, lead, invite),
         Command::Attach(lead) => attach(cx, lead),

@@ -120,6 +120,8 @@ pub enum Cause {
     Merge,
     /// A task's commit seems to hold a secret, or to undo another's work.
     Suspect,
+    /// A task that has not begun leaves open a choice that would change its work.
+    Unclear,
 }
 
 /// Names a dialog, so that an answer cannot reach another.
@@ -251,6 +253,11 @@ impl Hold {
         let deny = command("deny");
         match &self.cause {
             Cause::Question => format!("{approve}\n{deny}\n{} \"your answer\"", command("send")),
+            Cause::Unclear => format!(
+                "{} \"your answers\"\n{}",
+                command("send"),
+                command("resume")
+            ),
             _ if self.wants_words() => format!("{} \"your answer\"\n{deny}", command("send")),
             _ if self.is_answerable() => format!("{approve}\n{deny} --reason \"why\""),
             Cause::Dialog(_) => command("attach"),

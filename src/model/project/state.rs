@@ -168,6 +168,7 @@ impl State {
                 self.listed_todos = *listed;
             }
             Event::Plan(event) => self.plan.apply(event),
+            Event::Task(TaskEvent::TaskAmended { words }) => self.apply_amendment(words),
             Event::Decided { decision, .. } => {
                 let decided = (at, decision.clone());
                 push_bounded(&mut self.decisions, decided, RECENT_DECISIONS);

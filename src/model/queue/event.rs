@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Flaw, Sighting, Span};
+use super::{Flaw, Limit, QueueLimits, Sighting, Span};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::Protected;
 use crate::model::{ProjectName, Time};
@@ -25,6 +25,11 @@ pub enum QueueEvent {
     },
     ReserveSet {
         percent: u32,
+    },
+    /// Some limits are as the config has them for each night. Spending counts from a new budget.
+    LimitsRenewed {
+        which: Vec<Limit>,
+        limits: QueueLimits,
     },
     QueuePaused,
     QueueResumed,
@@ -49,6 +54,10 @@ pub enum QueueEvent {
 pub enum TaskEvent {
     TaskQueued {
         terms: Terms,
+    },
+    /// A person has added these words to it, before it has begun.
+    TaskAmended {
+        words: String,
     },
     /// It is one of those that may work now.
     TaskAdmitted,

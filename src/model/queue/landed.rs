@@ -82,27 +82,50 @@ impl LandedWork {
         commit.chars().take(ID_CHARS).collect()
     }
 
+    /// What a task is to land, before it has any commit. It has enough to run that task's checks.
+    pub fn foreseen(state: &State) -> Option<Self> {
+        let checks = state.checks().into_iter().map(String::from).collect();
+        let terms = state.entry.as_ref()?.terms.clone();
+        Some(Self::new(
+            state.config.clone(),
+            state.lead.clone()?,
+            terms,
+            checks,
+        ))
+    }
+
+    /// The same for a task that is yet to be added. Its config has its name.
+    pub fn new(config: Pinned, lead: Lead, terms: Terms, checks: Vec<String>) -> Self {
+        Self {
+            id: String::new(),
+            task: config.project_name.as_str().into(),
+            at: Time::default(),
+            terms,
+            config,
+            lead,
+            checks,
+            began_on: String::new(),
+            span: Span::default(),
+            size: Size::default(),
+            standing: Standing::Unlanded,
+            is_former: false,
+            is_settled: false,
+        }
+    }
+
     /// For a task that is about to land this commit of its worktree.
     pub(super) fn begun(state: &State, commit: &str, at: Time) -> Option<Self> {
-        let entry = state.entry.as_ref()?;
-        let base = &entry.worktree()?.base;
+        let base = &state.entry.as_ref()?.worktree()?.base;
         Some(Self {
             id: Self::id_of(commit),
             task: state.name.clone(),
             at,
-            terms: entry.terms.clone(),
-            config: state.config.clone(),
-            lead: state.lead.clone()?,
-            checks: state.checks().into_iter().map(String::from).collect(),
             began_on: base.clone(),
             span: Span {
                 from: base.clone(),
                 to: commit.into(),
             },
-            size: Size::default(),
-            standing: Standing::Unlanded,
-            is_former: false,
-            is_settled: false,
+            ..Self::foreseen(state)?
         })
     }
 

@@ -9,12 +9,14 @@ mod flaw;
 pub(super) mod gates;
 mod intake;
 mod landed;
+mod limits;
 mod outlook;
 pub mod prompts;
+pub(super) mod questions;
 mod quotas;
 pub(super) mod task;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,8 @@ pub use self::event::{
 };
 pub use self::flaw::Flaw;
 pub use self::landed::{LandedWork, OwedCheck, Sighting, Span, Standing};
+use self::limits::Origin;
+pub use self::limits::{Limit, QueueLimits};
 pub use self::outlook::{Obstacle, Outlook, QueuePosition, Task};
 use super::judge::budget::BudgetEvent;
 use super::project::lifecycle::KEPT_FOR;
@@ -42,6 +46,8 @@ pub struct Queue {
     #[serde(default)]
     pub landed: Vec<LandedWork>,
     pub limits: QueueLimits,
+    #[serde(default)]
+    origins: BTreeMap<Limit, Origin>,
     pub is_paused: bool,
     /// What its tasks have cost since the budget was set, in US dollars.
     pub spent: f64,
@@ -64,28 +70,6 @@ struct Member {
     awaits: Vec<ProjectName>,
 }
 
-/// What a person allows the queue.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename = "Limits")]
-pub struct QueueLimits {
-    pub parallel: u32,
-    pub budget: Option<f64>,
-    pub until: Option<Time>,
-    /// The percentage of each usage window that is left unused.
-    pub reserve: u32,
-}
-
-impl Default for QueueLimits {
-    fn default() -> Self {
-        Self {
-            parallel: 1,
-            budget: None,
-            until: None,
-            reserve: 0,
-        }
-    }
-}
-
 impl Queue {
     /// `state_of` reads a project as it was before the record.
     pub(super) fn apply<'a>(
@@ -95,7 +79,7 @@ impl Queue {
     ) {
         let Some(name) = &record.project else {
             if let Event::Queue(event) = &record.event {
-                self.apply_own(event);
+                self.apply_own(record.at, event);
             }
             return;
         };
@@ -194,12 +178,41 @@ impl Queue {
         }
     }
 
-    fn apply_own(&mut self, event: &QueueEvent) {
+    fn apply_own(&mut self, at: Time, event: &QueueEvent) {
+        let by_person = Origin {
+            at,
+            is_persons: true,
+        };
+        let mut wanted = self.limits;
         match event {
-            QueueEvent::ParallelSet { tasks } => self.limits.parallel = *tasks,
-            QueueEvent::QueueBudgetSet { usd } => (self.limits.budget, self.spent) = (*usd, 0.0),
-            QueueEvent::LastStartSet { until } => self.limits.until = *until,
-            QueueEvent::ReserveSet { percent } => self.limits.reserve = *percent,
+            QueueEvent::ParallelSet { tasks } => {
+                wanted.parallel = *tasks;
+                self.set(Limit::Parallel, wanted, by_person);
+            }
+            QueueEvent::QueueBudgetSet { usd } => {
+                wanted.budget = *usd;
+                self.set(Limit::Budget, wanted, by_person);
+            }
+            QueueEvent::LastStartSet { until } => {
+                wanted.until = *until;
+                self.set(Limit::Until, wanted, by_person);
+            }
+            QueueEvent::ReserveSet { percent } => {
+                wanted.reserve = *percent;
+                self.set(Limit::Reserve, wanted, by_person);
+            }
+            QueueEvent::LimitsRenewed { which, limits } => {
+                for limit in which {
+                    self.set(
+                        *limit,
+                        *limits,
+                        Origin {
+                            at,
+                            is_persons: false,
+                        },
+                    );
+                }
+            }
             QueueEvent::QueuePaused => self.is_paused = true,
             QueueEvent::QueueResumed => self.is_paused = false,
             QueueEvent::EnvironmentLost { digest } => {
@@ -212,11 +225,5 @@ impl Queue {
                 sightings.iter().for_each(|sighting| self.note(sighting));
             }
         }
-    }
-
-    fn is_over_budget(&self) -> bool {
-        self.limits
-            .budget
-            .is_some_and(|budget| self.spent >= budget)
     }
 }

@@ -155,8 +155,8 @@ impl<'a> Outlook<'a> {
         match queue.limits.until {
             // One that has started goes on when a person answers it, at whatever hour.
             _ if state.live_run().is_some() => wait,
-            _ if queue.is_paused => Some(Obstacle::QueuePaused),
             Some(until) if start >= until => Some(Obstacle::TooLate(until)),
+            _ if queue.is_paused => Some(Obstacle::QueuePaused),
             _ => wait,
         }
     }

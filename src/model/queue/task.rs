@@ -66,7 +66,7 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
             "`{}` shows where it stands",
             command_line("why", name)
         ))),
-        Command::Send { .. } if !state.run.latest().is_some_and(Run::has_had_turn) => Err(
+        Command::Send { .. } if state.run.latest().is_some_and(|run| !run.has_had_turn()) => Err(
             Refusal::unfit(format!("{name} has not had its first turn")).hint(format!(
                 "to add to its task, run `{} \"your words\"`",
                 command_line("queue retry", name)

@@ -11,7 +11,7 @@ use crate::model::proof::CheckOutcome;
 use crate::model::queue::{Flaw, LandedWork, OwedCheck};
 use crate::model::text::one_line;
 use crate::model::text::secrets::Secrets;
-use crate::proof::check::{Bounds, Check};
+use crate::proof::check::{Bounds, Check, Ran};
 use crate::workspace::{self, CleanCheckout, WorktreeEnv};
 
 /// Which checks need not pass, if they fail no less on this earlier commit.
@@ -31,9 +31,9 @@ struct Failure {
 
 /// The clean checkout, and the number of its ports.
 #[derive(Clone, Copy)]
-struct Site<'a> {
-    checkout: &'a CleanCheckout,
-    slot: u32,
+pub(super) struct Site<'a> {
+    pub checkout: &'a CleanCheckout,
+    pub slot: u32,
 }
 
 impl Lander<'_> {
@@ -62,13 +62,14 @@ impl Lander<'_> {
         owed: &[OwedCheck<'_>],
         excuse: Excuse<'_>,
     ) -> Result<Option<Flaw>> {
-        if let Err(output) = self.prepare(site, commit, owed).await? {
+        let works = Vec::from_iter(owed.iter().map(|check| check.work));
+        if let Err(output) = self.prepare(site, commit, &works, owed).await? {
             return Ok(Some(Flaw::SetUpFails { output }));
         }
         let (Excuse::ProjectsCheck(earlier) | Excuse::AnyCheck(earlier)) = excuse;
         let mut in_doubt = Vec::new();
         for check in owed {
-            match self.run(site, check).await {
+            match self.failure_of(site, check).await {
                 None => {}
                 Some(failure) if check.is_projects || matches!(excuse, Excuse::AnyCheck(_)) => {
                     in_doubt.push((check, failure));
@@ -80,10 +81,10 @@ impl Lander<'_> {
             return Ok(None);
         }
         (self.progress)("A check fails. Seeing whether it did before.");
-        let is_ready = self.prepare(site, earlier, owed).await?.is_ok();
+        let is_ready = self.prepare(site, earlier, &works, owed).await?.is_ok();
         for (check, now) in in_doubt {
             let before = if is_ready {
-                self.run(site, check).await
+                self.failure_of(site, check).await
             } else {
                 None
             };
@@ -94,21 +95,21 @@ impl Lander<'_> {
         Ok(None)
     }
 
-    /// Checks the commit out, and sets up each folder that a check runs in. The inner error is the
-    /// end of a set-up's output.
-    async fn prepare(
+    /// Checks the commit out, and sets up the folder of each work. The inner error is the end of a
+    /// set-up's output.
+    pub(super) async fn prepare(
         &self,
         site: Site<'_>,
         commit: &str,
+        works: &[&LandedWork],
         owed: &[OwedCheck<'_>],
     ) -> Result<Result<(), String>> {
-        let works = Vec::from_iter(owed.iter().map(|check| check.work));
         site.checkout.end_processes().await;
         site.checkout
-            .switch_to(commit, &works, &self.env(site, works[0]))
+            .switch_to(commit, works, &self.env(site, works[0]))
             .await?;
         let mut done = BTreeSet::new();
-        for work in &works {
+        for work in works {
             let folder = site.checkout.folder_of(work);
             let mut config = (*work.config).clone();
             if !done.insert((&work.config.repo_path, &work.config.worktree.setup)) {
@@ -135,7 +136,8 @@ impl Lander<'_> {
         Ok(Ok(()))
     }
 
-    async fn run(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
+    /// Its output has no secrets.
+    pub(super) async fn run(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Ran {
         let OwedCheck { work, command, .. } = *owed;
         (self.progress)(&format!("Checking: {}", one_line(command)));
         let folder = site.checkout.folder_of(work);
@@ -149,23 +151,34 @@ impl Lander<'_> {
             bounds: bounds(work),
             is_set_up: false,
         };
-        let ran = self.pool.run(check).await;
-        let output = match &ran.outcome {
+        let mut ran = self.pool.run(check).await;
+        if let CheckOutcome::Failed { output, .. }
+        | CheckOutcome::CannotStart { reason: output, .. } = &mut ran.outcome
+        {
+            *output = secrets.redact(output).into_owned();
+        }
+        ran
+    }
+
+    async fn failure_of(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
+        let Ran {
+            outcome, results, ..
+        } = self.run(site, owed).await;
+        let output = match outcome {
             CheckOutcome::Passed => return None,
             CheckOutcome::Failed { output, .. }
             | CheckOutcome::CannotStart { reason: output, .. } => output,
         };
         Some(Failure {
             flaw: Flaw::CheckFails {
-                command: command.into(),
-                task: (!owed.is_projects).then(|| work.task.clone()),
-                output: secrets.redact(output).into_owned(),
+                command: owed.command.into(),
+                task: (!owed.is_projects).then(|| owed.work.task.clone()),
+                output,
                 ignored: Vec::new(),
             },
-            tests: ran
-                .results
+            tests: results
                 .failing()
-                .chain(&ran.results.unloaded)
+                .chain(&results.unloaded)
                 .cloned()
                 .collect(),
         })

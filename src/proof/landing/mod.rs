@@ -6,6 +6,7 @@
 mod arrival;
 mod clean_proof;
 mod morning;
+mod rehearsal;
 mod review;
 mod sightings;
 
@@ -16,6 +17,7 @@ use anyhow::Result;
 pub use self::arrival::Arrival;
 use self::clean_proof::Excuse;
 pub use self::morning::Obstruction;
+pub use self::rehearsal::{CheckStart, Rehearsal};
 pub use self::review::{BranchReview, Fit, Review};
 pub use self::sightings::{branches, sightings};
 use super::check::Pool;

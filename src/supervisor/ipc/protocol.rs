@@ -35,6 +35,11 @@ pub enum SocketRequest {
         env: Option<Env>,
     },
     Create(Box<NewProject>),
+    /// All of these tasks are added, or none, and none starts before the last is.
+    Enqueue {
+        tasks: Vec<NewTask>,
+        env: Env,
+    },
     Queue(Vec<QueueEvent>),
     /// Answered once the project has been observed anew, and nothing is under way for it.
     Settle {
@@ -50,6 +55,13 @@ pub enum SocketRequest {
         project: ProjectName,
         env: Env,
     },
+}
+
+/// A task of the queue, and what it is told before it can start.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NewTask {
+    pub project: NewProject,
+    pub then: Option<Command>,
 }
 
 /// A project that nobody registered: a `run` with a task, a task of the queue, or a loop.
@@ -68,6 +80,7 @@ pub struct NewProject {
 pub enum SocketReply {
     Done,
     Created(ProjectName),
+    Enqueued(Vec<ProjectName>),
     Launch(Launch),
     /// For the person. Another reply follows.
     Warning(String),
@@ -102,7 +115,7 @@ impl SocketRequest {
     pub(crate) fn changes_queue(&self) -> bool {
         match self {
             Self::Create(new) => matches!(new.start, Command::Enqueue { .. }),
-            other => matches!(other, Self::Queue(_)),
+            other => matches!(other, Self::Queue(_) | Self::Enqueue { .. }),
         }
     }
 }

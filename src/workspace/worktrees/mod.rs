@@ -5,12 +5,12 @@
 mod cargo;
 mod environment;
 mod installers;
+mod preview;
 mod python;
-mod rehearsal;
 mod setup;
 mod virtualenv;
 
 pub use self::environment::{WorktreeEnv, find_program};
 pub use self::installers::package_folders;
-pub use self::rehearsal::Rehearsal;
+pub use self::preview::Preview;
 pub use self::setup::{SetUp, set_up, set_up_unnoted};

@@ -3,6 +3,7 @@
 mod accounts;
 mod bounds;
 mod byproducts;
+mod evening;
 mod issues;
 mod landing;
 mod limits;

@@ -27,10 +27,6 @@ fn bad_input_is_refused_with_its_cause_and_adds_nothing() {
         .run(&["run", "--name", "a"])
         .exits(1)
         .says("task of the queue");
-    sandbox
-        .run(&["send", "a", "More"])
-        .exits(1)
-        .says("first turn");
     sandbox.sh("mkdir ../plain; git init -q ../empty");
     for (folder, cause) in [("plain", "no git repository"), ("empty", "first commit")] {
         let mut add = sandbox.command(&["queue", "add", "Work"]);

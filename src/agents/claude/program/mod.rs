@@ -10,8 +10,9 @@ use std::str::FromStr;
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::flags::Flags;
 use crate::agents::scripted;
-use crate::model::{Env, Refusal};
+use crate::model::{Env, Lead, Refusal};
 use crate::platform::ChildJob;
 use crate::platform::keyring::Credential;
 
@@ -77,6 +78,26 @@ pub fn program(env: &Env) -> Result<PathBuf, Refusal> {
         }),
     }?;
     Ok(shim::target(&found).unwrap_or(found))
+}
+
+/// Only a plain "no" from `claude auth status` is a refusal.
+pub fn require_sign_in(lead: &Lead, env: &Env) -> Result<(), Refusal> {
+    let flags = Flags::parse(&lead.arguments);
+    let mut command = command(&program(env)?);
+    for name in ["--settings", "--setting-sources"] {
+        command.args(flags.value(name).map(|value| format!("{name}={value}")));
+    }
+    command.args(["auth", "status"]).current_dir(&lead.folder);
+    command.env_clear().envs(launch_env(env));
+    let output = ChildJob::new(command, VERSION_TIMEOUT).run_blocking().ok();
+    let status =
+        output.and_then(|output| serde_json::from_slice::<serde_json::Value>(&output.stdout).ok());
+    if status.is_some_and(|status| status["loggedIn"] == false) {
+        return Err(
+            Refusal::unavailable("Claude Code is not signed in").hint("run `claude auth login`")
+        );
+    }
+    Ok(())
 }
 
 /// Whether `text` can be passed to `program` on its command line.

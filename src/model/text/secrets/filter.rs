@@ -145,6 +145,7 @@ prose! {
         Self::Send { text, take_over: _, question: _ } => [text],
         Self::CorrectCheck(command) => [command],
         Self::SetAside { reason } => [reason],
+        Self::NoteQuestions { questions, cost: _ } => [questions],
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
         Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],

@@ -161,6 +161,21 @@ impl CleanCheckout {
         Ok(())
     }
 
+    /// Empties the committed files that `is_chosen` accepts, until the next `switch_to`. Gives how many.
+    pub fn empty_files(&self, is_chosen: impl Fn(&str) -> bool) -> Result<usize> {
+        let root = &self.worktree.root;
+        let committed = furnishing::files(root, "--cached").unwrap_or_default();
+        let chosen = committed
+            .iter()
+            .filter(|path| is_chosen(&path.to_string_lossy()));
+        let is_plain = |file: &PathBuf| file.symlink_metadata().is_ok_and(|found| found.is_file());
+        let files = Vec::from_iter(chosen.map(|path| root.join(path)).filter(is_plain));
+        for file in &files {
+            fs::write(file, "").map_err(Error::at(file))?;
+        }
+        Ok(files.len())
+    }
+
     /// Has it made anew at its next use, since a set-up that failed may have left half a package.
     pub fn spoil(&self) -> Result<()> {
         Unfinished::of(&self.worktree.root).set(None)

@@ -27,6 +27,7 @@ struct Step {
     installer: &'static Installer,
     program: String,
     command: String,
+    runner: String,
 }
 
 /// What the choice depends on.
@@ -82,12 +83,12 @@ impl SetUp {
     }
 
     /// What stands before the command that runs this language's tests, such as `uv run `.
-    pub fn runner(&self, language: &str) -> Option<&'static str> {
+    pub fn runner(&self, language: &str) -> Option<&str> {
         let step = self
             .steps
             .iter()
             .find(|step| step.language.language == language)?;
-        Some(&step.installer.runner)
+        Some(&step.runner)
     }
 }
 
@@ -184,7 +185,13 @@ impl<'a> Chooser<'a> {
         if way != Path::new("") {
             command = format!("(cd {} && {command})", quoted(&way.to_string_lossy()));
         }
+        // A virtualenv that is not activated has the only copy of the tests' runner.
+        let runner = match &theirs {
+            Some(_) if command.contains(&pip) && way == Path::new("") => format!("{pip} -m "),
+            _ => installer.runner.clone(),
+        };
         Ok(Step {
+            runner,
             language,
             installer,
             program: installer.program.replace("{python}", python),

@@ -11,12 +11,12 @@ use crate::workspace::relocation::redirection::rebase;
 use crate::workspace::repo::{self, furnishing};
 
 /// What a person should hear when they ask for work in a worktree.
-pub struct Rehearsal {
+pub struct Preview {
     pub set_up: Option<String>,
     pub warnings: Vec<String>,
 }
 
-impl Rehearsal {
+impl Preview {
     /// It refuses if no set-up can be chosen or run. It runs nothing of the project's, and blocks.
     pub fn of(
         config: &ProjectConfig,
