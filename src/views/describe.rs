@@ -535,10 +535,7 @@ fn task(event: &TaskEvent) -> String {
         }
         TaskEvent::LandingUnblocked => "the landing branch is free again".into(),
         TaskEvent::TaskFoundBehind { onto } => {
-            format!(
-                "the landing branch has moved on, and is to be merged in as {}",
-                short(onto)
-            )
+            format!("the landing branch has moved on to {}", short(onto))
         }
         TaskEvent::BaseMoved { .. } => "its work is now compared with the landing branch".into(),
         TaskEvent::LandingBranchMerged { conflicts } if conflicts.is_empty() => {

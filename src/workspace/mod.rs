@@ -22,10 +22,10 @@ use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::relocation::kinds::virtualenv_around;
 pub use self::repo::{
-    BranchSurvey, Byproducts, Change, CleanCheckout, Disused, IssueText, Issues, LandingBranch,
-    Writer, announce_making, branch, branch_at_work, check_out, fetch_branch, is_making,
-    make_worktree_folder, preflight, reserve_worktree, root, share_branches, share_checkout,
-    uncommitted, unmatched_globs,
+    BranchSurvey, Byproducts, Change, CleanCheckout, Conflict, Disused, Error as GitError,
+    FilePatch, IssueText, Issues, LandingBranch, Writer, announce_making, branch, branch_at_work,
+    check_out, fetch_branch, is_making, make_worktree_folder, preflight, reserve_worktree, root,
+    share_branches, share_checkout, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
 pub use self::strays::persons_checkout;

@@ -11,12 +11,13 @@ use crate::model::queue::{Flaw, LandedWork, Sighting, Standing};
 use crate::model::{Refusal, World, command_line};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
-use crate::workspace::repo::Conflict;
+use crate::workspace::Conflict;
 
 /// Take tasks off the landing branch, or out of the queue. `diff` and `restore` still reach their work
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog queue drop till")]
 pub struct Args {
+    /// The tasks
     #[arg(required = true, value_name = "NAME")]
     names: Vec<String>,
 }

@@ -13,8 +13,7 @@ use crate::model::text::count;
 use crate::model::{Env, Refusal, World, command_line};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
-use crate::workspace::repo::Conflict;
-use crate::workspace::{self, LandingBranch};
+use crate::workspace::{self, Conflict, LandingBranch};
 
 /// Bring landed tasks into the current branch, if their checks pass on the result
 #[derive(clap::Args)]

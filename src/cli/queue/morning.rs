@@ -16,7 +16,7 @@ use crate::platform::{Home, block_on, process};
 use crate::proof::check::Pool;
 use crate::proof::landing::{Lander, Obstruction};
 use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
-use crate::workspace::repo;
+use crate::workspace::GitError;
 
 const OUTPUT_BYTES: usize = 3000;
 
@@ -117,7 +117,7 @@ pub fn refusal(
             .hint(hint(obstruction))
             .into();
     }
-    match error.downcast_ref::<repo::Error>() {
+    match error.downcast_ref::<GitError>() {
         Some(error) => Refusal::unfit(format!("{what}. {error}")).into(),
         None => error,
     }

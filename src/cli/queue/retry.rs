@@ -28,6 +28,7 @@ const POLL: Duration = Duration::from_millis(100);
     after_help = "Example:\n  claude-watchdog queue retry cart \"Use the prices in money.py\""
 )]
 pub struct Args {
+    /// The task
     name: String,
     /// Words to add to its task
     text: Option<String>,

@@ -113,6 +113,12 @@ fn call_for(flaw: &Flaw, work: &Candidate) -> Call {
             let way_out = format!("If that check is out of date, run `{merge}` first.");
             (Cause::Merge, format!("{mend} {way_out}"))
         }
+        Flaw::UnknownSubmoduleCommits { .. } => {
+            let fetch = format!(
+                "To keep that commit, run `git fetch {folder}/SUBMODULE HEAD` in your own clone of it, push it, and resume."
+            );
+            (Cause::Merge, fetch)
+        }
         _ => (Cause::Merge, mend),
     };
     let said = format!("Told of this, the session said:\n{}", work.run.reply());

@@ -5,8 +5,7 @@ use anyhow::{Context, Result};
 use super::{Excuse, Lander};
 use crate::model::queue::{Flaw, LandedWork, QueueEntry, Span, TaskEvent, Worktree};
 use crate::model::{Env, State, shipping};
-use crate::workspace::repo::Error;
-use crate::workspace::{BranchSurvey, Change, LandingBranch, Landings};
+use crate::workspace::{BranchSurvey, Change, GitError, LandingBranch, Landings};
 
 /// One task, and the work of all that have begun to land.
 pub struct Arrival<'a> {
@@ -140,7 +139,7 @@ impl Landings for Arrival<'_> {
         let (new, span) = folded.unwrap_or((change.span.to.clone(), change.span));
         match branch.move_to(&new, Some(&tip), None).await {
             // The person has looked at the branch while its checks ran.
-            Err(Error::BranchCheckedOut(_, folder)) => Ok(TaskEvent::LandingBlocked { folder }),
+            Err(GitError::BranchCheckedOut(_, folder)) => Ok(TaskEvent::LandingBlocked { folder }),
             Err(error) => Err(error.into()),
             Ok(()) => self.landed(span).await,
         }

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::{Excuse, Lander};
 use crate::model::queue::{Flaw, LandedWork, Span};
-use crate::workspace::repo::Conflict;
-use crate::workspace::{BranchSurvey, Change, CleanCheckout, LandingBranch};
+use crate::workspace::{BranchSurvey, Change, CleanCheckout, Conflict, LandingBranch};
 
 /// Why the result would not do. Nothing has been changed.
 #[derive(Debug, thiserror::Error)]

@@ -10,8 +10,7 @@ use crate::model::text::secrets::Secrets;
 use crate::model::{Env, ProjectName, State};
 use crate::platform::Home;
 use crate::proof::audit::{FileChange, Work};
-use crate::workspace::LandingBranch;
-use crate::workspace::repo::{self, FilePatch};
+use crate::workspace::{Conflict, FilePatch, GitError, LandingBranch};
 
 /// The night, as git has it.
 #[derive(Default)]
@@ -38,7 +37,7 @@ pub enum Fit {
     Forward,
     /// The base has moved on, and every change applies to it.
     Clean,
-    Conflict(repo::Conflict),
+    Conflict(Conflict),
     Unreadable(String),
 }
 
@@ -81,7 +80,7 @@ impl Review {
     }
 }
 
-async fn fit(branch: LandingBranch<'_>, queue: &Queue) -> Result<(Fit, Vec<String>), repo::Error> {
+async fn fit(branch: LandingBranch<'_>, queue: &Queue) -> Result<(Fit, Vec<String>), GitError> {
     let survey = branch.survey(&queue.landed).await?;
     let changes = survey.changes.iter();
     let others = changes.filter(|change| change.works.iter().all(|work| work.is_former));

@@ -134,8 +134,8 @@ fn its_merge_is_finished_and_every_task_lands() {
     assert_eq!(shop(&["ls-tree", "--name-only", "watchdog/queue"]), "list");
     let list = shop(&["show", "watchdog/queue:list"]);
     assert_eq!(list, "shelf\ncart\ntill\nsign\ndoor");
-    let merges = shop(&["rev-list", "--count", "--merges", "watchdog/queue"]);
-    assert_eq!(merges, "1");
+    let commits = shop(&["rev-list", "--count", "main..watchdog/queue"]);
+    assert_eq!(commits, "4");
     assert_eq!(shop(&["show", "main:list"]), "shelf");
     for name in ["till", "sign", "door"] {
         assert_eq!(sandbox.status_of(name)["reason"], "done and verified");

@@ -28,7 +28,7 @@ fn a_careless_commit_lands_without_them() {
         sandbox.git(&["diff", "--name-only", "main", BRANCH]).trim(),
         "a"
     );
-    assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(sandbox.task_worktrees(), 0);
 }
 
 #[test]

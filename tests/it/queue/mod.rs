@@ -111,6 +111,16 @@ impl Sandbox {
         self.status_of(name)["folder"].as_str().unwrap().into()
     }
 
+    /// How many worktrees the repository has, beside the person's and the clean checkout.
+    fn task_worktrees(&self) -> usize {
+        let listed = self.git(&["worktree", "list"]);
+        listed
+            .lines()
+            .skip(1)
+            .filter(|line| !line.contains(".clean "))
+            .count()
+    }
+
     fn heard_by(&self, name: &str) -> String {
         self.read(self.root.join(format!("{name}.json.heard")))
     }

@@ -21,7 +21,7 @@ fn tasks_land_in_order_on_one_branch_and_leave_the_checkout_alone() {
     sandbox.queue("wait").exits(3);
 
     sandbox.queue("resume").success();
-    sandbox.queue("wait").success().says("merge watchdog/queue");
+    sandbox.queue("wait").success().says("queue merge");
 
     assert_eq!(sandbox.landed_files(), "README.md a b");
     sandbox.assert_task("b", "Landed", "done and verified");
@@ -82,7 +82,7 @@ fn a_question_holds_back_only_what_comes_after_and_its_answer_waits_for_room() {
         report
             .says("1 file, +0")
             .says("Finished")
-            .says("merge watchdog/queue");
+            .says("queue merge");
     }
 }
 

@@ -159,7 +159,7 @@ fn a_run_gets_its_worktree_back_and_what_was_left_of_it_is_kept() {
 #[test]
 fn a_task_whose_worktree_cannot_be_made_again_gives_up_its_place_in_the_middle_of_a_turn() {
     let sandbox = Sandbox::for_queue();
-    let set_up = "test ! -e ~/broken || test ${PWD##*/} = b";
+    let set_up = "test ! -e ~/broken || test ${PWD##*/} != a";
     sandbox.project_config("shop", json!({"worktree": {"setup": set_up}}));
     let vanish = shell("touch ~/broken; git worktree remove --force $PWD");
     sandbox.add("a", [vanish, reply("Gone.")], &[]);

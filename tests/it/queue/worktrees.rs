@@ -5,8 +5,10 @@ use serde_json::json;
 use super::{gate, work};
 use crate::support::Sandbox;
 
-const IS_PREPARED: &str = "test -f lib/README.md -a -f conf/.env -a -f .claude/settings.local.json -a ! -e cache \
+const IS_PREPARED: &str = "test -f lib/README.md -a -f conf/.env -a ! -e cache \
     && grep -x $WATCHDOG_PORT port && test -f done";
+/// Only a checkout in which a session works has the person's settings for it.
+const FINISH: &str = "test -f .claude/settings.local.json && touch done";
 
 fn project_with_extras() -> Sandbox {
     let sandbox = Sandbox::for_queue();
@@ -28,7 +30,7 @@ fn each_task_gets_a_whole_checkout_and_ports_of_its_own() {
     for name in ["a", "b"] {
         sandbox.add(
             name,
-            work(&format!("{}; touch done {name}", gate(name))),
+            work(&format!("{}; touch {name}; {FINISH}", gate(name))),
             &["--verify", IS_PREPARED],
         );
         sandbox.wait_at_gate(name);
@@ -37,32 +39,36 @@ fn each_task_gets_a_whole_checkout_and_ports_of_its_own() {
         .into_iter()
         .for_each(|name| sandbox.open_gate(name));
     sandbox.queue("wait").success();
-    assert_eq!(sandbox.read("../slots"), "1\n2\n");
+    assert!(sandbox.read("../slots").starts_with("1\n2\n3\n"));
     assert_eq!(
         sandbox.landed_files(),
         ".gitignore .gitmodules .worktreeinclude README.md a b done lib"
     );
-    assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(sandbox.task_worktrees(), 0);
     assert_eq!(sandbox.git(&["-C", "lib", "status", "--short"]), "");
 }
 
 #[test]
 fn a_run_in_a_worktree_gets_the_same() {
     let mut sandbox = project_with_extras();
-    sandbox.script_agent(json!(work("touch done")));
+    sandbox.script_agent(json!(work(FINISH)));
     sandbox
         .run(&["run", "Work", "--worktree", "--verify", IS_PREPARED])
         .success();
 }
 
 #[test]
-fn a_worktree_with_a_submodules_commit_is_kept() {
+fn a_submodules_new_commit_lands_once_the_person_has_it() {
     let sandbox = project_with_extras();
     sandbox.add(
         "a",
         work("git -C lib commit -q --allow-empty -m Inner"),
         &[],
     );
+    sandbox.queue("wait").exits(3).says("has not fetched");
+    let own = sandbox.worktree_of("a").join("lib");
+    sandbox.git(&["-C", "lib", "fetch", "-q", own.to_str().unwrap(), "HEAD"]);
+    sandbox.run(&["resume", "a"]).success();
     sandbox.queue("wait").success();
     sandbox.assert_task("a", "Landed", "kept");
 }

@@ -20,9 +20,15 @@ fn settings_instructions_hooks_and_keys_are_brought() {
         printf '#!/bin/sh\ntouch ~/hooked\n' >.husky/_/pre-commit; chmod +x .husky/_/pre-commit
         git config core.hooksPath .husky/_"#,
     );
-    let check = "test -f done -a -f .claude/agents/a.md -a -f docs/CLAUDE.local.md -a ! -e .claude/worktrees \
-        && grep -r Wombats .claude/rules && grep recipe a.vault";
-    add(&mut sandbox, "a", "touch done", check).success();
+    let work = "test -f .claude/agents/a.md -a -f docs/CLAUDE.local.md -a ! -e .claude/worktrees \
+        && grep -r Wombats .claude/rules && touch done";
+    add(
+        &mut sandbox,
+        "a",
+        work,
+        "test -f done && grep recipe a.vault",
+    )
+    .success();
     assert_eq!(landed(&sandbox), "done");
     assert!(sandbox.home.join("hooked").exists());
 }

@@ -105,7 +105,7 @@ fn a_merge_that_conflicts_fails_or_finds_files_in_its_way_changes_nothing() {
             "git rm -q README.md; git commit -qm Mine",
             "fails in a clean checkout",
         ),
-        ("echo Mine >cart", "in the way"),
+        ("echo Mine >cart", "uncommitted changes"),
         ("echo cart >.git/info/exclude; echo Mine >cart", "cart"),
         ("git switch -qc other", "git switch main"),
     ] {
