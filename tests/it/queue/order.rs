@@ -33,7 +33,7 @@ fn tasks_land_in_order_on_one_branch_and_leave_the_checkout_alone() {
         sandbox.git(&["branch", "--format=%(refname:short)"]),
         format!("main\n{BRANCH}")
     );
-    assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(sandbox.task_worktrees(), 0);
     sandbox.run(&["diff", "b", "--stat"]).says("1 file changed");
     let notices = sandbox.events_of("Notified");
     assert_eq!(notices.len(), 1, "{notices:?}");
