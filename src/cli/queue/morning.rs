@@ -13,7 +13,7 @@ use crate::model::{Event, Refusal, RefusalKind, State, World};
 use crate::platform::Home;
 use crate::proof::landing::Obstruction;
 use crate::supervisor::ipc::protocol::SocketRequest;
-use crate::workspace::repo;
+use crate::workspace::GitError;
 
 const OUTPUT_BYTES: usize = 3000;
 
@@ -83,7 +83,7 @@ pub fn refusal(
             .hint(hint(obstruction))
             .into();
     }
-    match error.downcast_ref::<repo::Error>() {
+    match error.downcast_ref::<GitError>() {
         Some(error) => Refusal::unfit(format!("{what}. {error}")).into(),
         None => error,
     }

@@ -10,6 +10,7 @@ mod limits;
 mod night;
 mod order;
 mod processes;
+mod questions;
 mod refusals;
 mod soak;
 mod survival;
@@ -110,6 +111,16 @@ impl Sandbox {
     #[track_caller]
     fn worktree_of(&self, name: &str) -> PathBuf {
         self.status_of(name)["folder"].as_str().unwrap().into()
+    }
+
+    /// How many worktrees the repository has, beside the person's and the clean checkout.
+    fn task_worktrees(&self) -> usize {
+        let listed = self.git(&["worktree", "list"]);
+        listed
+            .lines()
+            .skip(1)
+            .filter(|line| !line.contains(".clean "))
+            .count()
     }
 
     fn heard_by(&self, name: &str) -> String {
