@@ -4,6 +4,7 @@
 pub mod actors;
 mod connection;
 mod health;
+pub mod heartbeat;
 pub mod ipc;
 mod notify;
 mod open_log;

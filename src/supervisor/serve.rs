@@ -110,6 +110,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
         version,
         pid,
         dry_run: mode == Mode::DryRun,
+        last_alive: super::heartbeat::last(&home),
     })
     .await;
 

@@ -44,6 +44,7 @@ fn sentence(event: &Event, at: Time) -> String {
             version,
             pid,
             dry_run,
+            ..
         } => {
             let mode = if *dry_run { ", dry run" } else { "" };
             format!("supervisor {version} started (pid {pid}{mode})")
@@ -115,6 +116,20 @@ fn sentence(event: &Event, at: Time) -> String {
             format!("{action}, by {}: {}", decision.method, decision.reasoning)
         }
         Event::Spent { more, .. } => format!("the session spent {}", dollars(*more)),
+        Event::NestedSessionSeen { conversation, cost } => {
+            format!(
+                "its nested session {conversation} has cost {}",
+                dollars(*cost)
+            )
+        }
+        Event::NestedSessionUncounted => "the cost of a nested session is not counted".into(),
+        Event::ExtraUsageBegan { until } => {
+            format!(
+                "the subscription pays for extra usage until {}",
+                clock(*until, at)
+            )
+        }
+        Event::ExtraUsageAllowed => "a person allows extra usage".into(),
         Event::Limited { until } => format!("usage limit: waiting until {}", clock(*until, at)),
         Event::InstructionPlanned { instruction } => plan(instruction, at),
         Event::InstructionAttempted { marker } => format!("sending {marker}"),

@@ -20,12 +20,17 @@ const MOMENTS_KEPT: usize = 300;
 pub struct Histories {
     /// The last record that was applied.
     seq: u64,
+    last_record_at: Time,
     runs: BTreeMap<ProjectName, History>,
 }
 
 impl Histories {
     pub fn apply(&mut self, record: &Record) {
+        if let Event::SupervisorStarted { last_alive, .. } = record.event {
+            self.lose_supervisor(last_alive.map(|alive| alive.min(record.at)));
+        }
         self.seq = record.seq;
+        self.last_record_at = record.at;
         match (&record.project, &record.event) {
             (Some(name), Event::Registered { .. }) => drop(self.runs.remove(name)),
             (Some(name), event) => {
@@ -42,6 +47,15 @@ impl Histories {
                 }
             }
             (None, _) => {}
+        }
+    }
+
+    /// Ends the watch at the supervisor's last sign of life, unless a `stop` has ended it already.
+    /// Commands record events while it is down, so the last record only stands in for a sign.
+    pub fn lose_supervisor(&mut self, last_alive: Option<Time>) {
+        let at = last_alive.unwrap_or(self.last_record_at);
+        for history in self.runs.values_mut() {
+            history.timeline.apply(at, &Event::SupervisorStopped);
         }
     }
 
@@ -231,7 +245,7 @@ pub fn histories(home: &Home, states: &[&State], last: u64) -> journal::Result<H
     }
     let mut histories = Histories {
         seq: before,
-        runs: BTreeMap::new(),
+        ..Histories::default()
     };
     catch_up(home, &mut histories, last)?;
     Ok(histories)

@@ -158,6 +158,10 @@ fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
         Obstacle::NotBefore(time) => format!("starts at {}", at(time)),
         Obstacle::UsageLimit(time) => format!("a usage limit lasts until {}", at(time)),
         Obstacle::Reserve(time) => format!("only the reserve is left until {}", at(time)),
+        Obstacle::ExtraUsage(time) => format!(
+            "it would pay for extra usage until {}; `resume` or `queue set --budget` allows that",
+            at(time)
+        ),
         Obstacle::Room => "as many tasks are at work as --parallel allows".into(),
     }
 }

@@ -38,6 +38,8 @@ impl Tone {
             Event::WarningsChanged { warnings } if !warnings.is_empty() => Self::Warning,
             Event::Checked { .. }
             | Event::Limited { .. }
+            | Event::NestedSessionUncounted
+            | Event::ExtraUsageBegan { .. }
             | Event::LongWorkSeen
             | Event::ProblemFound { .. }
             | Event::InstructionFailed { .. }
@@ -60,6 +62,7 @@ impl Tone {
             | Event::TurnBegan
             | Event::TreeFirstSeen { .. }
             | Event::Spent { .. }
+            | Event::NestedSessionSeen { .. }
             | Event::InstructionAttempted { .. }
             | Event::InstructionSent { .. }
             | Event::InstructionReceived { .. }

@@ -28,6 +28,7 @@ pub(super) use self::program::{launch_env, program};
 pub use self::registry::registered;
 pub use self::session::KeysError;
 pub(super) use self::session::Readers;
+pub(super) use self::transcript::cost_of_stream;
 
 /// A capture from the real Claude Code.
 #[cfg(test)]

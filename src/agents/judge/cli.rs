@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::sign_in::{SignIn, SignInSource};
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
-use crate::agents::claude::price::Usage;
+use crate::agents::claude::price::{ModelTotal, Usage};
 use crate::agents::claude::{self, lenient};
 use crate::model::Env;
 use crate::model::config::Api;
@@ -47,38 +47,44 @@ pub(super) async fn ask(
     match SignIn::of(origin).await {
         Ok(sign_in) => {
             let command = without_tools(api, question, origin.env, &sign_in);
-            run(api, question, command, timeout).await
+            let most_bytes = LONGEST_ANSWER_BYTES as u64;
+            run(api, question, command, timeout, most_bytes, &mut Vec::new()).await
         }
         Err(error) => Attempt::unbilled(error),
     }
 }
 
+/// `stdout` gets what it printed, also if it is cut short.
 pub(super) async fn run(
     api: &Api,
     question: &Question,
     command: io::Result<Command>,
     timeout: Duration,
+    most_bytes: u64,
+    stdout: &mut Vec<u8>,
 ) -> Attempt {
     let job = match command {
-        Ok(command) => {
-            ChildJob::new(command, timeout).printing_at_most(LONGEST_ANSWER_BYTES as u64)
-        }
+        Ok(command) => ChildJob::new(command, timeout).printing_at_most(most_bytes),
         Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
     };
-    let output = match job.with_input(defuse_in_json(&question.input)).run().await {
+    let job = job.with_input(defuse_in_json(&question.input));
+    let output = match Box::pin(job.run_into(stdout)).await {
         Ok(output) => output,
         Err(ChildError::CannotStart(error)) => return Attempt::unbilled(Error::NoClaude(error)),
         Err(ChildError::TimedOut(limit)) => return Attempt::lost(Error::TimedOut(limit)),
         Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
     };
-    let [stdout, stderr] =
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    match lenient::parse::<PrintResult>(&*stdout) {
-        Ok(outcome) => Attempt {
+    let [stdout, stderr] = [&*stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let mut lines = stdout.lines().rev();
+    match lines.find_map(|line| lenient::parse::<PrintResult>(line).ok()) {
+        Some(outcome) => Attempt {
             cost: outcome.cost(&question.model, api),
             answer: outcome.answer(),
         },
-        Err(_) => Attempt::lost(Error::Claude(clip(&format!("{stderr} {stdout}"), 300))),
+        None => {
+            let last = stdout.lines().next_back().unwrap_or_default();
+            Attempt::lost(Error::Claude(clip(&format!("{stderr} {last}"), 300)))
+        }
     }
 }
 
@@ -96,6 +102,7 @@ fn without_tools(
     let mut command = command(question, env, sign_in)?;
     command
         .current_dir(sign_in.folder.path())
+        .args(["--output-format", "json"])
         .args(["--tools", "", "--effort", "low"])
         .args(["--max-turns", &TURNS.to_string()])
         .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", api.max_tokens.to_string())
@@ -104,7 +111,7 @@ fn without_tools(
     Ok(command)
 }
 
-/// The caller says where it works, and which tools it has.
+/// The caller says where it works, which tools it has, and how it prints.
 pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Command> {
     // A batch file, as `claude` may be on Windows, takes no argument with a line break.
     let system = sign_in.folder.path().join("system.txt");
@@ -113,7 +120,6 @@ pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::R
     let mut command = Command::new(claude::program(&env).map_err(io::Error::other)?);
     command
         .args(["-p", "--safe-mode", "--no-session-persistence"])
-        .args(["--output-format", "json"])
         .args(["--model", &question.model])
         .arg("--system-prompt-file")
         .arg(system)
@@ -134,17 +140,7 @@ struct PrintResult {
     structured_output: Option<Value>,
     usage: Option<Usage>,
     #[serde(default, rename = "modelUsage")]
-    by_model: BTreeMap<String, ModelUsage>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ModelUsage {
-    input_tokens: u64,
-    output_tokens: u64,
-    cache_read_input_tokens: u64,
-    cache_creation_input_tokens: u64,
-    cache_creation_ephemeral_5m_input_tokens: u64,
+    by_model: BTreeMap<String, ModelTotal>,
 }
 
 impl PrintResult {
@@ -155,16 +151,11 @@ impl PrintResult {
         if self.by_model.is_empty() {
             return Some(total.cost(asked, &api.prices));
         }
-        let cost = |(model, used): (&String, &ModelUsage)| {
-            let brief = used.cache_creation_ephemeral_5m_input_tokens;
+        let cost = |(model, used): (&String, &ModelTotal)| {
             let usage = Usage {
-                input: used.input_tokens,
-                output: used.output_tokens,
-                cache_read: used.cache_read_input_tokens,
-                cache_write_5m: brief,
-                // A write whose lifetime is not reported counts as the dearer kind.
-                cache_write_1h: used.cache_creation_input_tokens.saturating_sub(brief),
-                ..total
+                is_fast: total.is_fast,
+                is_us_only: total.is_us_only,
+                ..used.dearest_usage()
             };
             usage.cost(model, &api.prices)
         };

@@ -1,6 +1,8 @@
 //! A fresh `claude -p` that can only read, and looks for what no check shows.
 
+use std::io;
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -8,11 +10,14 @@ use serde_json::{Value, json};
 
 use super::sign_in::{SignIn, SignInSource};
 use super::{Error, Question, cli};
+use crate::agents::claude::cost_of_stream;
 use crate::model::config::Api;
 use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::clip;
 
 const TIMEOUT: Duration = Duration::from_mins(10);
+/// Its output holds each file that it reads.
+const MOST_BYTES: u64 = 32 << 20;
 const TURNS: &str = "30";
 const MOST_FINDINGS: usize = 10;
 
@@ -53,18 +58,29 @@ impl Reviewer<'_> {
         };
         let command = cli::command(&question, self.origin.env, &sign_in).map(|mut command| {
             command.current_dir(self.folder);
+            command.args(["--output-format", "stream-json", "--verbose"]);
             command.args(["--tools", "Read,Grep,Glob", "--max-turns", TURNS]);
             if let Some(usd) = self.budget {
                 command.args(["--max-budget-usd", &format!("{:.2}", usd.max(0.01))]);
             }
             command
         });
-        let attempt = cli::run(api, &question, command, TIMEOUT).await;
-        (
-            attempt.answer.and_then(|json| read(&json)),
-            attempt.cost.unwrap_or(0.0),
-        )
+        run(api, &question, command, TIMEOUT).await
     }
+}
+
+/// A review that is cut short gives no total, so its cost is then that of the messages so far.
+async fn run(
+    api: &Api,
+    question: &Question,
+    command: io::Result<Command>,
+    timeout: Duration,
+) -> (Result<Vec<Finding>, Error>, f64) {
+    let mut stream = Vec::new();
+    let attempt = cli::run(api, question, command, timeout, MOST_BYTES, &mut stream).await;
+    let so_far = || cost_of_stream(&String::from_utf8_lossy(&stream), &api.prices);
+    let cost = attempt.cost.unwrap_or_else(so_far);
+    (attempt.answer.and_then(|json| read(&json)), cost)
 }
 
 fn schema() -> Value {
@@ -94,4 +110,29 @@ fn read(json: &str) -> Result<Vec<Finding>, Error> {
     };
     let objections = answer.findings.into_iter().take(MOST_FINDINGS);
     Ok(objections.map(finding).collect())
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_review_that_times_out_costs_what_it_had_used() {
+        let usage = json!({"input_tokens": 500_000, "output_tokens": 1000});
+        let message = json!({"id": "1", "model": "claude-sonnet-5-6", "usage": usage});
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#"echo "$0"; echo "$0"; sleep 600"#]);
+        command.arg(json!({"type": "assistant", "message": message}).to_string());
+        let question = Question {
+            model: "sonnet".into(),
+            system: "",
+            input: String::new(),
+            schema: schema(),
+        };
+        let timeout = Duration::from_secs(2);
+        let (answer, cost) = run(&Api::default(), &question, Ok(command), timeout).await;
+        assert!(matches!(answer, Err(Error::TimedOut(_))));
+        assert_eq!(cost, 1.01);
+    }
 }

@@ -93,6 +93,12 @@ impl Cx {
         self.wake_at(self.now + delay);
     }
 
+    /// Counts US dollars that were spent outside the lead's conversation.
+    pub fn spend_aside(&mut self, more: f64) {
+        let conversation = self.state.conversation_spend;
+        self.record(Event::Spent { conversation, more });
+    }
+
     /// Stops the step until then, if that time is still to come.
     pub fn wait_until(&mut self, time: Time) -> Flow {
         if self.now >= time {

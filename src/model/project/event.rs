@@ -20,8 +20,8 @@ use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use crate::model::queue::{QueueEvent, TaskEvent};
 use crate::model::shipping::ShippingEvent;
 use crate::model::{
-    Channel, CheckStatus, Choice, Hold, Instruction, Lead, Marker, OwnWork, Process, ProjectName,
-    Release, Status, Time, TurnEnd, TurnId,
+    Channel, CheckStatus, Choice, ConversationId, Hold, Instruction, Lead, Marker, OwnWork,
+    Process, ProjectName, Release, Status, Time, TurnEnd, TurnId,
 };
 
 /// An event as the log holds it: numbered, timed, and with its project if it has one.
@@ -41,6 +41,9 @@ pub enum Event {
         version: String,
         pid: u32,
         dry_run: bool,
+        /// The last sign of life of the supervisor before it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        last_alive: Option<Time>,
     },
     SupervisorStopped,
     GuardSet {
@@ -271,6 +274,19 @@ pub enum Event {
     CutOrdered,
     Queue(QueueEvent),
     Task(TaskEvent),
+    /// What a session that the lead has started has cost so far, in US dollars. `Spent` follows.
+    NestedSessionSeen {
+        conversation: ConversationId,
+        cost: f64,
+    },
+    /// Such a session has left no record of its cost. Only a project's first is recorded.
+    NestedSessionUncounted,
+    /// A subscription's window is used up, and its requests are paid for until then.
+    ExtraUsageBegan {
+        until: Time,
+    },
+    /// A person lets the project pay for the extra usage that has begun.
+    ExtraUsageAllowed,
 }
 
 /// Lets a subject's rules record its events without naming the wrapper.

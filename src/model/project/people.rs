@@ -75,6 +75,11 @@ pub fn cancel(cx: &mut Cx) -> Result<(), Refusal> {
 }
 
 pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
+    // A task cannot tell whether another has met extra usage, so any that waits takes the word.
+    let may_wait = cx.state.lacks_admission() || cx.state.extra_usage.under_way(cx.now).is_some();
+    if may_wait && !cx.is_held() && !cx.state.is_complete() {
+        cx.record(Event::ExtraUsageAllowed);
+    }
     let name = &cx.state.name;
     let by = Release::Resume;
     let is_cleared = |run: &Run| matches!(run.turn, Turn::Cleared { .. });

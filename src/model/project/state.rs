@@ -11,13 +11,16 @@ use crate::model::judge::{Decision, RECENT_DECISIONS};
 use crate::model::plan::{PlanState, Todo};
 use crate::model::proof::CheckDigest;
 use crate::model::queue::{QueueEntry, TaskEvent};
+use crate::model::session::extra_usage::ExtraUsage;
 use crate::model::{
-    Activity, AgentKind, Cause, CheckStatus, Ended, Event, Exit, FoldContext, Goal, Hold,
-    HoldState, Lead, LeadKind, Life, Lifecycle, Observation, Pending, Pinned, Process, ProjectName,
-    Purpose, Route, Run, RunState, Severity, Status, Time, push_bounded,
+    Activity, AgentKind, Cause, CheckStatus, ConversationId, Ended, Event, Exit, FoldContext, Goal,
+    Hold, HoldState, Lead, LeadKind, Life, Lifecycle, Observation, Pending, Pinned, Process,
+    ProjectName, Purpose, Route, Run, RunState, Severity, Status, Time, push_bounded,
 };
 
 const RECENT_PROBLEMS: usize = 5;
+/// Past this many, the one that has been still for longest is no longer read.
+const NESTED_SESSIONS: usize = 100;
 
 /// One registered project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +57,13 @@ pub struct State {
     pub spend: f64,
     /// How much of the cost of the lead's conversation is counted already, here or elsewhere.
     pub conversation_spend: f64,
+    /// The sessions that its leads have started, each with as much of its cost as is counted.
+    #[serde(default)]
+    pub nested_sessions: VecDeque<(ConversationId, f64)>,
+    #[serde(default)]
+    pub has_uncounted_session: bool,
+    #[serde(default)]
+    pub extra_usage: ExtraUsage,
     /// The last thing that a dry run left undone.
     pub withheld: Option<String>,
     /// For a task of the queue.
@@ -96,6 +106,9 @@ impl State {
             warnings: Vec::new(),
             spend: 0.0,
             conversation_spend: 0.0,
+            nested_sessions: VecDeque::new(),
+            has_uncounted_session: false,
+            extra_usage: ExtraUsage::default(),
             withheld: None,
             entry: None,
             has_spent_processes: false,
@@ -122,7 +135,9 @@ impl State {
         if voids_work_in_flight(event) {
             self.epoch += 1;
         }
-        let waits = self.hold != HoldState::Free || self.lacks_admission();
+        let waits = self.hold != HoldState::Free
+            || self.lacks_admission()
+            || self.awaited_extra_usage(at).is_some();
         if let RunState::Live(run) = &mut self.run {
             run.tick(at, waits);
         }
@@ -176,6 +191,14 @@ impl State {
                 self.conversation_spend = *conversation;
                 self.spend += more;
             }
+            Event::NestedSessionSeen { conversation, cost } => {
+                self.nested_sessions.retain(|(id, _)| id != conversation);
+                let session = (conversation.clone(), *cost);
+                push_bounded(&mut self.nested_sessions, session, NESTED_SESSIONS);
+            }
+            Event::NestedSessionUncounted => self.has_uncounted_session = true,
+            Event::ExtraUsageBegan { until } => self.extra_usage.begin(at, *until),
+            Event::ExtraUsageAllowed => self.extra_usage.allow(at),
             Event::Held { hold } => self.set_hold(hold.clone()),
             Event::EventsLost { first, last } if !self.is_complete() => {
                 self.set_hold(self.hold_for_gap(at, *first, *last));

@@ -80,6 +80,9 @@ pub fn step(
 }
 
 fn react(cx: &mut Cx, input: Input) -> Flow {
+    if let Input::Audit(event) = &input {
+        checking::note_cost(cx, event);
+    }
     match input {
         Input::Sent {
             marker,

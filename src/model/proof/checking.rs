@@ -47,20 +47,23 @@ pub fn take_baseline_aside(cx: &mut Cx) -> Flow {
     GO_ON
 }
 
+/// A review is paid for even if its run has ended meanwhile.
+pub fn note_cost(cx: &mut Cx, event: &AuditEvent) {
+    if let AuditEvent::Reviewed { cost, .. } = *event
+        && cost > 0.0
+    {
+        cx.spend_aside(cost);
+    }
+}
+
 pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
     cx.request(Request::Observe);
-    let conversation = cx.state.conversation_spend;
-    match &event {
-        AuditEvent::Reviewed { cost, .. } if *cost > 0.0 => cx.record(Event::Spent {
-            conversation,
-            more: *cost,
-        }),
-        AuditEvent::BaselineTaken {
-            phase, commands, ..
-        } if *phase != cx.run()?.phase.index || *commands != cx.state.check_digest() => {
-            return STOP;
-        }
-        _ => {}
+    if let AuditEvent::BaselineTaken {
+        phase, commands, ..
+    } = &event
+        && (*phase != cx.run()?.phase.index || *commands != cx.state.check_digest())
+    {
+        return STOP;
     }
     cx.record(event.clone());
     match event {

@@ -59,6 +59,8 @@ pub enum Obstacle {
     NotBefore(Time),
     UsageLimit(Time),
     Reserve(Time),
+    /// Until then its requests would be paid for, and it has no budget.
+    ExtraUsage(Time),
     /// As many work as may.
     Room,
 }
@@ -67,7 +69,10 @@ impl Obstacle {
     /// When it ends by itself.
     pub fn end(&self) -> Option<Time> {
         match self {
-            Self::NotBefore(time) | Self::UsageLimit(time) | Self::Reserve(time) => Some(*time),
+            Self::NotBefore(time)
+            | Self::UsageLimit(time)
+            | Self::Reserve(time)
+            | Self::ExtraUsage(time) => Some(*time),
             _ => None,
         }
     }
@@ -170,7 +175,9 @@ impl<'a> Outlook<'a> {
             |window: &&Window| reserve > 0 && window.used_percent.saturating_add(reserve) >= 100;
         let spent = self.quotas.windows_of(state).filter(is_spent);
         let resets = spent.map(|window| window.resets_at);
-        resets.max().map(Obstacle::Reserve)
+        let unpaid = self.quotas.unpaid_until(state);
+        let unpaid = unpaid.filter(|_| queue.limits.budget.is_none());
+        (resets.max().map(Obstacle::Reserve)).or(unpaid.map(Obstacle::ExtraUsage))
     }
 
     /// Whether an admitted task has something to say, and waits out a usage limit first.
@@ -253,7 +260,9 @@ impl<'a> Outlook<'a> {
     pub fn is_at_rest(&self) -> bool {
         self.tasks.iter().all(|task| match &task.position {
             QueuePosition::Ready | QueuePosition::Running => false,
-            QueuePosition::Waiting(Obstacle::Reserve(reset)) => *reset - self.now > SHORT_WINDOW,
+            QueuePosition::Waiting(Obstacle::Reserve(reset) | Obstacle::ExtraUsage(reset)) => {
+                *reset - self.now > SHORT_WINDOW
+            }
             QueuePosition::Waiting(obstacle) => obstacle.end().is_none(),
             QueuePosition::Landed => !matches!(task.entry.worktree, WorktreeState::Ready(_)),
             QueuePosition::NeedsPerson | QueuePosition::Cancelled => !task.entry.is_admitted,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Window;
 use crate::model::session::account::Account;
+use crate::model::session::extra_usage::PaidPeriod;
 use crate::model::{Ending, Profile, Profiles, Run, State, Time, World};
 
 /// The usage limits and windows that are known at one moment.
@@ -11,6 +12,7 @@ pub(super) struct Quotas<'a> {
     now: Time,
     profiles: Profiles,
     limits: Vec<AwaitedLimit<'a>>,
+    extra_usage: Vec<(Account<'a>, PaidPeriod)>,
     /// Each account's latest report.
     usage: BTreeMap<Account<'a>, &'a (Time, Vec<Window>)>,
 }
@@ -26,6 +28,7 @@ struct AwaitedLimit<'a> {
 impl<'a> Quotas<'a> {
     pub fn of(world: &'a World, now: Time, profiles: Profiles) -> Self {
         let mut limits = Vec::new();
+        let mut extra_usage = Vec::new();
         let mut usage = BTreeMap::new();
         for state in world.projects.values() {
             let Some(run) = state.run.latest() else {
@@ -35,6 +38,8 @@ impl<'a> Quotas<'a> {
             let Some(account) = Account::of(state, profile) else {
                 continue;
             };
+            let period = state.extra_usage.under_way(now);
+            extra_usage.extend(period.map(|period| (account.clone(), period)));
             let is_waiting = !state.is_complete() && run.waits_for_limit(now);
             if let Some(until) = run.limit.until().filter(|_| is_waiting) {
                 limits.push(AwaitedLimit {
@@ -55,6 +60,7 @@ impl<'a> Quotas<'a> {
             now,
             profiles,
             limits,
+            extra_usage,
             usage,
         }
     }
@@ -71,6 +77,15 @@ impl<'a> Quotas<'a> {
         };
         let holding = self.limits.iter().filter(holds);
         holding.map(|limit| limit.until).max()
+    }
+
+    /// The reset that a task waits for, since it may not pay for its account's extra usage.
+    pub fn unpaid_until(&self, task: &State) -> Option<Time> {
+        let account = Account::of(task, (self.profiles)(task.agent()))?;
+        let of_account = (self.extra_usage.iter()).filter(|(other, _)| other.matches(&account));
+        let periods = of_account.map(|(_, period)| *period);
+        let first = periods.min_by_key(|period| period.since)?;
+        (!task.may_pay_in(first)).then_some(first.until)
     }
 
     /// Those of the task's account that have not been reset since they were reported.

@@ -5,7 +5,7 @@
 
 use chrono::TimeDelta;
 
-use super::{mentions, prompts};
+use super::{extra_usage, mentions, prompts};
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::notice::NoticeKind;
 use crate::model::project::{self, bounds};
@@ -111,6 +111,7 @@ pub fn send(cx: &mut Cx) -> Flow {
         return STOP;
     }
     cx.wait_until(due)?;
+    extra_usage::await_reset(cx, instruction.purpose)?;
     bounds::enforce_time_and_money(cx)?;
     cx.stop_if_dry(&format!("send {}", instruction.message()))?;
     if instruction.route.ends_the_process() || lead.is_down() {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DurationRound, TimeDelta};
 
-use super::{delivery, prompts};
+use super::{delivery, extra_usage, prompts};
 use crate::model::config::duration::spell;
 use crate::model::judge::Action;
 use crate::model::project::bounds;
@@ -155,8 +155,9 @@ pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
     if cx.state.config.cost_thresholds.session_limit.is_some() || cx.state.entry.is_some() {
         cx.wake_in(SPENDING_POLL);
     }
+    extra_usage::watch_screen(cx);
     let run = cx.run()?;
-    let ordered_at = match (run.cut_ordered_at, cut_due_at(&cx.state, run)) {
+    let ordered_at = match (run.cut_ordered_at, cut_due_at(&cx.state, run, cx.now)) {
         (Some(at), _) => at,
         (None, Some(due)) if due <= cx.now => {
             cx.stop_if_dry("end the turn")?;
@@ -178,7 +179,14 @@ pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
     STOP
 }
 
-fn cut_due_at(state: &State, run: &Run) -> Option<Time> {
+fn cut_due_at(state: &State, run: &Run, now: Time) -> Option<Time> {
+    // A person who has been told of extra usage, and then asks for a turn, means to pay for it.
+    if let Some(period) = state.awaited_extra_usage(now)
+        && run.prompted_at < Some(period.since)
+        && run.asked != Some(Purpose::Words)
+    {
+        return Some(period.since);
+    }
     let hold = state.hold()?;
     let is_persons_turn = run.prompted_at.is_some_and(|at| at > hold.since);
     match hold.cause {

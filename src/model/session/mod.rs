@@ -3,6 +3,7 @@
 pub mod account;
 pub(super) mod delivery;
 pub(super) mod dialog;
+pub mod extra_usage;
 pub(super) mod gates;
 mod instruction;
 mod interruption;

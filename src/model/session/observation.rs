@@ -4,7 +4,9 @@ use crate::model::checkpoints::{Saved, Scan};
 use crate::model::plan::{PlanSighting, Todo};
 use crate::model::project::looping::Calls;
 use crate::model::queue::Window;
-use crate::model::{DialogId, Lead, OwnWork, Process, Receipt, State, Time, TurnEnd};
+use crate::model::{
+    ConversationId, DialogId, Lead, OwnWork, Process, Receipt, State, Time, TurnEnd,
+};
 
 /// All that a lead and its folder show at one moment.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +46,12 @@ pub struct Observation {
     pub is_worktree_lost: bool,
     /// What the conversation has cost, in US dollars.
     pub spend: f64,
+    /// The same of each session that its commands have started.
+    pub nested_sessions: Vec<(ConversationId, f64)>,
+    /// One of those has ended, and left no record of its cost.
+    pub has_uncounted_session: bool,
+    /// Until when the subscription's requests are paid for, where the session reports that.
+    pub extra_usage_until: Option<Time>,
     /// The subscription's windows, where the session reports them.
     pub usage: Vec<Window>,
     /// The agent will continue by itself once the limit resets.

@@ -2,10 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::{delivery, dialog, interruption, recovery};
+use super::{delivery, dialog, extra_usage, interruption, recovery};
 use crate::model::plan::{Author, Todo, following};
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::looping::{Calls, LoopEvent};
+use crate::model::project::notice::NoticeKind;
 use crate::model::project::{bounds, lifecycle, people, prompts};
 use crate::model::proof::checking;
 use crate::model::queue::task;
@@ -116,6 +117,7 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
             content: Some(scan.content),
         });
     }
+    extra_usage::note(cx, seen.extra_usage_until);
     if matches!(seen.activity, Activity::Settling | Activity::Unreadable(_)) {
         return GO_ON;
     }
@@ -142,6 +144,7 @@ fn note_work(cx: &mut Cx, seen: &Observation) -> Flow {
         cx.record(Event::WarningsChanged { warnings });
     }
     task::note_usage(cx, &seen.usage);
+    note_nested_spend(cx, seen);
     note_spend(cx, seen)
 }
 
@@ -193,6 +196,29 @@ fn checklist(state: &State, seen: &Observation) -> Option<Vec<Todo>> {
             let is_own = |todo: &Todo| seen.todos.iter().any(|own| own.text == todo.text);
             Some(known.iter().filter(|todo| !is_own(todo)).cloned().collect())
         }
+    }
+}
+
+/// All that is counted is looked up first, since a new session may push an old one off the record.
+fn note_nested_spend(cx: &mut Cx, seen: &Observation) {
+    let counted = cx.state.nested_sessions.clone();
+    for (conversation, cost) in seen.nested_sessions.iter().cloned() {
+        let known = counted.iter().find(|(id, _)| *id == conversation);
+        let more = cost - known.map_or(0.0, |(_, counted)| *counted);
+        if known.is_none() || more > 1e-9 {
+            cx.record(Event::NestedSessionSeen { conversation, cost });
+        }
+        if more > 1e-9 {
+            cx.spend_aside(more);
+        }
+    }
+    if seen.has_uncounted_session && !cx.state.has_uncounted_session {
+        cx.record(Event::NestedSessionUncounted);
+        cx.notify(
+            NoticeKind::CostThreshold,
+            "the cost of a session that it started is not counted",
+            "That session left no transcript, so no budget holds for it.",
+        );
     }
 }
 
@@ -332,6 +358,8 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
         _ => return GO_ON,
     };
     let is_known = run.turn.last().is_some_and(|last| last.end.id == turn.id);
+    // A hold goes on as it is. Without one, as for extra usage, our Esc must not read as a person's.
+    let is_our_cut = run.cut_ordered_at.is_some() && !cx.is_held();
     cx.record(Event::TurnEnded {
         turn: turn.clone(),
         tree: seen.scan.map(|scan| scan.tree),
@@ -353,7 +381,8 @@ fn note_turn_end(cx: &mut Cx, seen: &Observation) -> Flow {
             drop_superseded(cx, "the session went on by itself");
             recovery::note_failure(cx, failure, seen.auto_continue)?;
         }
-        Ending::Interrupted | Ending::Cut if !may_be_a_persons_cut(cx, cx.run()?) => {}
+        Ending::Interrupted | Ending::Cut if is_our_cut || !may_be_a_persons_cut(cx, cx.run()?) => {
+        }
         Ending::Cut if !seen.may_be_escape && !is_guard => {
             drop_superseded(cx, "a turn was cut short")
         }

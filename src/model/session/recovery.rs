@@ -31,6 +31,7 @@ pub fn note_failure(cx: &mut Cx, failure: &Failure, auto_continue: bool) -> Flow
         FailureKind::SignedOut => Some(signed_out.as_str()),
         FailureKind::NoCredit => Some("the account has no credit"),
         FailureKind::UnknownModel => Some("the model is unknown"),
+        FailureKind::AutoModeUnavailable => Some("auto mode does not work in this session"),
         FailureKind::Rejected => Some("the API refuses the request"),
         FailureKind::ContextFull if cx.state.goal == Goal::Guard => Some("the context is full"),
         FailureKind::BrokenHistory if cx.state.goal == Goal::Guard => {

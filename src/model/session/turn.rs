@@ -127,6 +127,8 @@ pub enum FailureKind {
     OutputLimit,
     /// Every tool call was refused for the time being, as when a safety check is down.
     ToolsRefused,
+    /// The safety check that the permission mode needs does not run for this session at all.
+    AutoModeUnavailable,
 }
 
 /// The wait for what a session has left running.

@@ -1,10 +1,13 @@
 //! The headless protocol: one JSON object a line, each way. Lines here have no newline.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::query::{Form, Permission, Query};
 use crate::agents::claude::lenient;
+use crate::agents::claude::price::ModelTotal;
 use crate::model::queue::Window;
 use crate::model::{Choice, Time};
 
@@ -19,6 +22,9 @@ pub const FLAGS: [&str; 8] = [
     "--permission-prompt-tool",
     "stdio",
 ];
+
+/// The windows that every model draws on. Any other is an allowance of particular models.
+const SHARED_WINDOWS: [&str; 2] = ["five_hour", "seven_day"];
 
 pub fn user(text: &str) -> String {
     json!({"type": "user", "message": {"role": "user", "content": text}}).to_string()
@@ -51,6 +57,22 @@ pub struct PipeRequest {
     pub is_subagents: bool,
 }
 
+/// Claude Code's own count of a conversation's requests. It has some that no transcript shows.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct Totals {
+    pub session_id: String,
+    #[serde(rename = "modelUsage")]
+    pub by_model: BTreeMap<String, ModelTotal>,
+}
+
+/// How a subscription stands.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Subscription {
+    pub windows: Vec<Window>,
+    /// Until when its requests are paid for, because a window is used up.
+    pub extra_usage_until: Option<Time>,
+}
+
 /// What a line of a headless session's output means to us.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StreamLine {
@@ -65,9 +87,9 @@ pub enum StreamLine {
         request_id: String,
     },
     /// The transcript tells how.
-    TurnEnded,
+    TurnEnded(Totals),
     /// It follows each reply of the API to a subscription, and never one to a key.
-    Usage(Vec<Window>),
+    Usage(Subscription),
     Other,
 }
 
@@ -77,7 +99,7 @@ impl StreamLine {
         match known.as_ref() {
             Some(line) => Self::known(line).unwrap_or(Self::Other),
             // It is a piece of a line that was too long to read whole. Within a string, quotes are escaped.
-            None if line.contains(r#""type":"result""#) => Self::TurnEnded,
+            None if line.contains(r#""type":"result""#) => Self::TurnEnded(Totals::default()),
             None => Self::Other,
         }
     }
@@ -90,10 +112,14 @@ impl StreamLine {
             "control_cancel_request" => Self::Withdrawn {
                 request_id: text("request_id")?,
             },
-            "result" => Self::TurnEnded,
+            "result" => Self::TurnEnded(Totals::deserialize(line).unwrap_or_default()),
             "rate_limit_event" => {
-                let windows = line["rate_limit_info"]["unifiedWindows"].as_object()?;
-                Self::Usage(windows.values().filter_map(window).collect())
+                let info = &line["rate_limit_info"];
+                let windows = SHARED_WINDOWS.map(|name| window(&info["unifiedWindows"][name]));
+                Self::Usage(Subscription {
+                    windows: windows.into_iter().flatten().collect(),
+                    extra_usage_until: reset(info).filter(|_| info["isUsingOverage"] == true),
+                })
             }
             _ => return None,
         })
@@ -121,8 +147,12 @@ impl StreamLine {
 fn window(reported: &Value) -> Option<Window> {
     Some(Window {
         used_percent: (reported["utilization"].as_f64()? * 100.0).round() as u32,
-        resets_at: Time::from_timestamp_secs(reported["resetsAt"].as_i64()?)?,
+        resets_at: reset(reported)?,
     })
+}
+
+fn reset(reported: &Value) -> Option<Time> {
+    Time::from_timestamp_secs(reported["resetsAt"].as_i64()?)
 }
 
 #[cfg(test)]
@@ -154,6 +184,24 @@ mod tests {
     }
 
     #[test]
+    fn one_models_allowance_is_no_window_of_the_account() {
+        let used = |share: f64| json!({"utilization": share, "resetsAt": 1});
+        let windows = json!({
+            "five_hour": used(0.1), "seven_day": used(0.3), "seven_day_overage_included": used(0.95),
+        });
+        let line =
+            json!({"type": "rate_limit_event", "rate_limit_info": {"unifiedWindows": windows}});
+        let StreamLine::Usage(subscription) = StreamLine::parse(&line.to_string()) else {
+            panic!("it is no report of usage");
+        };
+        let percents = subscription
+            .windows
+            .iter()
+            .map(|window| window.used_percent);
+        assert!(percents.eq([10, 30]) && subscription.extra_usage_until.is_none());
+    }
+
+    #[test]
     fn half_an_emoji_does_not_hide_a_request() {
         let line = r#"{"type": "control_request", "request_id": "1", "request": {"subtype":
             "can_use_tool", "tool_name": "Bash", "input": {"command": "echo \ud83d"}}}"#;
@@ -169,13 +217,13 @@ mod tests {
         let lines = captured("out");
         let outputs = lines.iter().map(|line| StreamLine::parse(line));
         let edges: Vec<_> = outputs
-            .filter(|output| matches!(output, StreamLine::TurnBegan | StreamLine::TurnEnded))
+            .filter(|output| matches!(output, StreamLine::TurnBegan | StreamLine::TurnEnded(_)))
             .collect();
         assert_eq!(edges.len(), 8);
         assert!(
             edges
                 .chunks(2)
-                .all(|turn| turn == [StreamLine::TurnBegan, StreamLine::TurnEnded])
+                .all(|turn| matches!(turn, [StreamLine::TurnBegan, StreamLine::TurnEnded(_)]))
         );
     }
 }

@@ -46,7 +46,10 @@ impl ScreenReading {
     fn failed(failure: Failure) -> Self {
         let (status, reason) = match failure.kind {
             FailureKind::UsageLimit { .. } => (Status::RateLimited, "a usage limit holds"),
-            FailureKind::SignedOut | FailureKind::NoCredit | FailureKind::UnknownModel => {
+            FailureKind::SignedOut
+            | FailureKind::NoCredit
+            | FailureKind::UnknownModel
+            | FailureKind::AutoModeUnavailable => {
                 (Status::NeedsHuman, "no retry can cure the last error")
             }
             FailureKind::Passing

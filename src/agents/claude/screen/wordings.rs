@@ -36,6 +36,7 @@ pub enum Wording {
     OtherView,
     Overlay,
     Warning,
+    ExtraUsage,
     Aside,
     Interrupted,
     BackgroundWait,

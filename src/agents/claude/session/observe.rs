@@ -9,17 +9,18 @@ use tokio::task::spawn_blocking;
 
 use super::ClaudeContext;
 use super::lead::locate;
-use crate::agents::claude::ConfigDir;
 use crate::agents::claude::program::commands;
 use crate::agents::claude::registry::RegistryEntry;
+use crate::agents::claude::screen::Wording;
 use crate::agents::claude::tracker::{
     Awaits, Picture, Signal, SourceReading, Tracker, Transcript, TurnProgress,
 };
 use crate::agents::claude::transcript::{Digest, TranscriptReader, TranscriptTurn};
+use crate::agents::claude::{ConfigDir, Zone, limit};
 use crate::agents::memory::lock;
 use crate::model::project::looping::Calls;
 use crate::model::{
-    Activity, ConversationId, Ending, Failure, Goal, Observation, OwnWork, Process, Receipt,
+    Activity, ConversationId, Ending, Failure, Goal, Observation, OwnWork, Process, Receipt, Time,
 };
 use crate::platform::{process, run_bounded};
 
@@ -28,6 +29,8 @@ use crate::platform::{process, run_bounded};
 const QUICK_READINGS: u32 = 40;
 const QUICK_PAUSE: Duration = Duration::from_millis(5);
 const NO_HOOKS: &str = "the session's hooks never call; run `claude-watchdog install`, and look for disableAllHooks in its settings, or allowManagedHooksOnly or strictPluginOnlyCustomization in your organization's";
+/// The screen names the reset only for a moment. Without it, work is tried again after this long.
+const UNKNOWN_RESET: TimeDelta = TimeDelta::hours(1);
 /// Four fifths of the smallest context window.
 const LARGE_CONTEXT: u64 = 160_000;
 
@@ -50,7 +53,7 @@ async fn read(context: &ClaudeContext) -> Sources {
     let mut sources = context.transport().read().await;
     if let Some(reading) = sources.reading.clone() {
         let picture = match sources.process {
-            Some(process) => picture_of_live(context, process, reading).await,
+            Some(process) => picture_of_live(context, process, reading, &mut sources.seen).await,
             None => picture_of_gone(context, &reading, sources.closed_by_person),
         };
         let mut seen = picture.complete(std::mem::take(&mut sources.seen));
@@ -86,7 +89,16 @@ async fn picture_of_live(
     context: &ClaudeContext,
     process: Process,
     reading: SourceReading,
+    seen: &mut Observation,
 ) -> Picture {
+    // Until the model has answered, the screen shows how the subscription stood before the turn.
+    let has_answer = matches!(
+        reading.transcript.turn,
+        TurnProgress::Open {
+            awaits: Awaits::Output | Awaits::Shell | Awaits::Tool,
+            ..
+        }
+    );
     tell(context, Some(process), Signal::Read(reading.into()));
     let threshold = context.state.config.automation.stall_threshold;
     let silence = TimeDelta::from_std(threshold / 2).unwrap_or_default();
@@ -94,12 +106,22 @@ async fn picture_of_live(
     let wants_probe = context.own.tracker().wants_probe(Utc::now(), silence);
     if wants_screen {
         let screen = context.transport().screen().await;
+        if has_answer {
+            seen.extra_usage_until = extra_usage_until(context, &screen.warnings);
+        }
         tell(context, Some(process), Signal::Looked(screen));
     }
     if wants_probe && let Ok(family) = spawn_blocking(move || commands::family(process)).await {
         tell(context, Some(process), Signal::Probed(family));
     }
     context.own.tracker().picture(Utc::now())
+}
+
+fn extra_usage_until(context: &ClaudeContext, meters: &[String]) -> Option<Time> {
+    let is_extra = |meter: &&String| context.wordings().matches(Wording::ExtraUsage, meter);
+    let meter = meters.iter().find(is_extra)?;
+    let now = Utc::now();
+    Some(limit::reset_time(meter, now, &Zone::local()).unwrap_or(now + UNKNOWN_RESET))
 }
 
 fn picture_of_gone(context: &ClaudeContext, reading: &SourceReading, typed_exit: bool) -> Picture {
@@ -167,6 +189,7 @@ fn read_now(context: &ClaudeContext) -> Sources {
     {
         context.memory.launch().set_env(env, Some(process));
     }
+    lock(&context.own.nested).read(context, &mut sources.seen);
     let lead = moved.as_ref().map_or(&context.lead, |moved| &moved.to);
     // A session that changes folder takes its transcript along, so it is searched for anew.
     let place = (lead.conversation.clone(), lead.folder.clone());

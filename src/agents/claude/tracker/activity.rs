@@ -20,7 +20,7 @@ const SLOW_LAG: TimeDelta = TimeDelta::seconds(5);
 const START_TIMEOUT: TimeDelta = TimeDelta::seconds(20);
 /// Claude Code's longest wait between two of its own retries.
 const LONGEST_RETRY_WAIT: TimeDelta = TimeDelta::seconds(40);
-const METER_INTERVAL: TimeDelta = TimeDelta::minutes(1);
+const METER_INTERVAL: TimeDelta = TimeDelta::seconds(15);
 
 /// The tracker's part of an observation.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -19,6 +19,8 @@ use crate::model::{Ending, Failure, FailureKind, Receipt, Time, TurnEnd};
 
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
+const ANOTHER_MODE: &str = "Choose another permission mode: `attach` and press Shift+Tab, or `cancel` \
+    and start anew with `-- --permission-mode acceptEdits` and rules that allow its commands.";
 
 /// How the transcript's last turn stands.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -138,6 +140,12 @@ impl Digest {
         let Ending::Replied(reply) = ending else {
             return None;
         };
+        if let Some(refusal) = self.results.lasting_refusal() {
+            return Some(Failure {
+                kind: FailureKind::AutoModeUnavailable,
+                message: format!("{refusal}\n\n{ANOTHER_MODE}"),
+            });
+        }
         let refusal = self
             .results
             .refusal()
@@ -223,8 +231,8 @@ impl Digest {
         self.receipts.note_request();
         self.auto_continue_armed = false;
         self.context_tokens = line
-            .usage()
-            .map_or(self.context_tokens, |usage| usage.prompt());
+            .bill()
+            .map_or(self.context_tokens, |bill| bill.usage.prompt());
         self.extend_reply(line);
         self.has_output = true;
         self.input_at = None;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::agents::claude::lenient::or_default;
-use crate::agents::claude::price::Usage;
+use crate::agents::claude::price::Bill;
 use crate::model::Time;
 
 /// The model named on messages that Claude Code made up itself.
@@ -89,11 +89,11 @@ impl TranscriptLine<'_> {
     }
 
     /// What the request behind this line used, if there was one.
-    pub fn usage(&self) -> Option<Usage> {
+    pub fn bill(&self) -> Option<&Bill> {
         if self.kind != "assistant" || self.is_synthetic() {
             return None;
         }
-        self.message.usage
+        self.message.usage.as_ref()
     }
 }
 
@@ -126,7 +126,7 @@ pub struct LineMessage {
     pub stop_reason: Option<String>,
     pub content: LineContent,
     #[serde(deserialize_with = "or_default")]
-    usage: Option<Usage>,
+    usage: Option<Bill>,
 }
 
 /// Something that Claude Code adds to the conversation, such as a hook's words.
@@ -144,6 +144,21 @@ pub struct Attachment {
     pub origin: PromptOrigin,
     pub met: bool,
     pub failed: bool,
+    /// What a model call outside the conversation is for, such as `compact`.
+    #[serde(deserialize_with = "or_default")]
+    pub source: String,
+    #[serde(deserialize_with = "or_default")]
+    pub sent: Option<ModelCall>,
+    #[serde(deserialize_with = "or_default")]
+    pub came: Option<ModelCall>,
+}
+
+/// One half of such a call. Its request names the model, and its answer has the usage.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ModelCall {
+    pub model: String,
+    pub usage: Option<Bill>,
 }
 
 /// A piece of a message: text, a tool call or a call's result.

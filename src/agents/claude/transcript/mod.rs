@@ -7,6 +7,7 @@ mod digest;
 mod failure;
 mod inputs;
 mod line;
+mod meter;
 mod repeats;
 mod tail;
 #[cfg(test)]
@@ -23,6 +24,8 @@ use serde::Deserialize;
 
 pub use self::digest::{Digest, TranscriptTurn};
 use self::line::TranscriptLine;
+use self::meter::Meter;
+pub use self::meter::cost_of_stream;
 use self::tail::GrowingFile;
 use super::{ConfigDir, lenient};
 use crate::model::Time;
@@ -30,8 +33,8 @@ use crate::model::config::ModelPrice;
 
 /// How deep subagents' files may lie below their folder.
 const SUBAGENT_DEPTH: u32 = 3;
-/// About right for prose. Code takes more tokens than that.
-const BYTES_PER_TOKEN: u64 = 4;
+/// In the subagents' folder. It has the requests that are no part of a turn, such as a compaction's.
+const MODEL_CALLS: &str = "model-calls/calls.jsonl.record";
 const RECENT_BYTES: u64 = 1 << 20;
 const EXIT_COMMANDS: [&str; 6] = ["/exit", "/quit", "exit", "quit", ":q", ":wq"];
 
@@ -53,7 +56,9 @@ pub struct TranscriptReader {
     config: ConfigDir,
     session_id: String,
     prices: Prices,
+    since: Option<Time>,
     main: Option<TranscriptFile>,
+    model_calls: Option<TranscriptFile>,
     subagents: BTreeMap<PathBuf, TranscriptFile>,
     digest: Digest,
 }
@@ -64,10 +69,18 @@ impl TranscriptReader {
             config,
             session_id: session_id.into(),
             prices,
+            since: None,
             main: None,
+            model_calls: None,
             subagents: BTreeMap::new(),
             digest: Digest::default(),
         }
+    }
+
+    /// Leaves what the conversation cost before then out of `cost`.
+    #[must_use]
+    pub fn counting_from(self, since: Option<Time>) -> Self {
+        Self { since, ..self }
     }
 
     /// Reads what has been added. A session has no file before its first prompt.
@@ -77,17 +90,22 @@ impl TranscriptReader {
         };
         if self.path() != Some(&*path) || self.main.iter().any(|main| !main.tail.is_intact()) {
             self.main = None;
+            self.model_calls = None;
             self.subagents.clear();
             self.digest = Digest::default();
         }
         let digest = &mut self.digest;
-        let main = self.main.get_or_insert_with(|| TranscriptFile::new(&path));
+        let open = |file: &PathBuf| TranscriptFile {
+            tail: GrowingFile::new(file),
+            meter: Meter::since(self.since),
+        };
+        let main = self.main.get_or_insert_with(|| open(&path));
         main.read(&self.prices, |line| digest.read(line))?;
-        for file in transcripts_in(&path.with_extension("").join("subagents"), SUBAGENT_DEPTH) {
-            let source = self
-                .subagents
-                .entry(file)
-                .or_insert_with_key(|file| TranscriptFile::new(file));
+        let folder = path.with_extension("").join("subagents");
+        let calls = (self.model_calls).get_or_insert_with(|| open(&folder.join(MODEL_CALLS)));
+        calls.read(&self.prices, |_| {})?;
+        for file in transcripts_in(&folder, SUBAGENT_DEPTH) {
+            let source = self.subagents.entry(file).or_insert_with_key(open);
             source.read(&self.prices, |line| digest.read_subagent(line))?;
         }
         Ok(())
@@ -101,10 +119,11 @@ impl TranscriptReader {
         self.main.as_ref().map(|main| main.tail.path())
     }
 
-    /// US dollars for every request so far, subagents' included.
+    /// US dollars for every request so far, those of subagents and compactions included.
     pub fn cost(&self) -> f64 {
-        let sources = self.main.iter().chain(self.subagents.values());
-        sources.fold(0.0, |sum, source| sum + source.spent + source.last_cost)
+        let own = self.main.iter().chain(&self.model_calls);
+        let sources = own.chain(self.subagents.values());
+        sources.fold(0.0, |sum, source| sum + source.meter.cost())
     }
 
     /// Whether a person typed `/exit` after the last prompt. Leaving by Ctrl-C or Ctrl-D leaves
@@ -127,45 +146,18 @@ impl TranscriptReader {
 }
 
 /// One file, and what the requests in it cost.
-#[derive(Default)]
 struct TranscriptFile {
     tail: GrowingFile,
-    spent: f64,
-    /// Each block of a message is a line that repeats its usage, so the last is kept apart.
-    last_message: String,
-    last_cost: f64,
-    last_bytes: u64,
+    meter: Meter,
 }
 
 impl TranscriptFile {
-    fn new(path: &Path) -> Self {
-        Self {
-            tail: GrowingFile::new(path),
-            ..Self::default()
-        }
-    }
-
     fn read(&mut self, prices: &Prices, mut each: impl FnMut(&TranscriptLine)) -> io::Result<()> {
         self.tail.read(|text| {
-            let text = lenient::mended(text);
-            let Ok(line) = serde_json::from_str::<TranscriptLine>(&text) else {
-                return;
-            };
-            if let Some(mut usage) = line.usage() {
-                if line.message.id != self.last_message {
-                    self.spent += self.last_cost;
-                    self.last_message.clone_from(&line.message.id);
-                    self.last_bytes = 0;
-                }
-                // Until the stop reason is known, the count of output tokens is a placeholder, and
-                // a subagent's message is often never written again.
-                if line.message.stop_reason.is_none() {
-                    self.last_bytes += line.message.content.bytes();
-                    usage.output = usage.output.max(self.last_bytes / BYTES_PER_TOKEN);
-                }
-                self.last_cost = usage.cost(&line.message.model, prices);
+            if let Ok(line) = serde_json::from_str::<TranscriptLine>(&lenient::mended(text)) {
+                self.meter.read(&line, prices);
+                each(&line);
             }
-            each(&line);
         })
     }
 }

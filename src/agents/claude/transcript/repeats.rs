@@ -7,7 +7,9 @@ use chrono::TimeDelta;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::agents::claude::tools;
 use crate::model::Time;
+use crate::model::project::looping::CallEffect;
 use crate::model::text::{clip, pattern};
 
 /// A round of up to this many different calls is a repeat too.
@@ -24,11 +26,16 @@ static PASSING_REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// How Claude Code refuses a call in auto mode where its check is out of reach for good, as behind a
+/// gateway. The transcript has no other mark of that.
+const LASTING_REFUSAL: &str = "its safety check does not run for this session";
+
 /// What tells one tool call from another, and how a person is shown it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CallName {
     digest: u32,
     pub label: String,
+    only_reads: bool,
 }
 
 impl CallName {
@@ -42,6 +49,7 @@ impl CallName {
         Self {
             digest: crc32fast::hash(text.as_bytes()),
             label: clip(&text[..text.floor_char_boundary(1000)], 300),
+            only_reads: tools::effect(tool, input) == CallEffect::Reads,
         }
     }
 }
@@ -55,6 +63,9 @@ pub struct ToolResults {
     repeats: u32,
     last: Option<(String, Option<Time>)>,
     outage: Outage,
+    lasting_refusal: Option<String>,
+    /// A call that may have changed something has run.
+    has_acted: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,7 +90,11 @@ impl ToolResults {
             self.recent.push_front(pair);
             self.recent.truncate(LONGEST_ROUND);
         }
+        self.has_acted |= !is_error && !call.only_reads;
         self.last = Some((call.label, at));
+        if is_error && !result.starts_with("Exit code") && result.contains(LASTING_REFUSAL) {
+            self.lasting_refusal = Some(clip(result, 300));
+        }
         // A command that ran and failed begins with its exit code.
         let is_refusal =
             is_error && !result.starts_with("Exit code") && PASSING_REFUSAL.is_match(result);
@@ -94,6 +109,11 @@ impl ToolResults {
     pub fn repeated_call(&self) -> Option<&str> {
         let (label, _) = self.last.as_ref()?;
         (self.repeats >= MOST_REPEATS).then_some(label)
+    }
+
+    /// A refusal that will not pass. A turn that got work done in spite of it is judged by that work.
+    pub fn lasting_refusal(&self) -> Option<&str> {
+        self.lasting_refusal.as_deref().filter(|_| !self.has_acted)
     }
 
     /// The last refusal, if every call so far was refused for the time being.
@@ -149,6 +169,16 @@ mod tests {
         ] {
             assert_eq!(after(&work, 1).repeated_call(), None);
         }
+    }
+
+    #[test]
+    fn a_lasting_refusal_counts_unless_the_turn_got_work_done() {
+        let refused = format!("make=Auto mode is unavailable: {LASTING_REFUSAL}");
+        let lasts = |other: &str| {
+            let results = after(&[other.into(), refused.clone()], 1);
+            results.lasting_refusal().is_some()
+        };
+        assert!(lasts("ls=src") && !lasts("touch done=ok"));
     }
 
     #[test]

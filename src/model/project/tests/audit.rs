@@ -2,7 +2,9 @@
 
 use super::*;
 use crate::model::config::AuditMode;
-use crate::model::proof::{CheckOutcome, Finding, FindingKind, FindingLevel, Site, Verdict};
+use crate::model::proof::{
+    AuditEvent, CheckOutcome, Finding, FindingKind, FindingLevel, Site, Verdict,
+};
 
 fn finding(level: FindingLevel, path: &str) -> Finding {
     Finding::new(level, FindingKind::ReplayFails, "it fails").at(path)
@@ -103,6 +105,26 @@ fn a_review_goes_back_twice_at_most_and_its_cost_and_what_is_left_are_kept() {
         (proof.verdict, proof.findings, shop.state().spend),
         (Some(Verdict::Verified), shop.objections.clone(), 1.5)
     );
+}
+
+#[test]
+fn a_review_that_outlives_its_run_is_paid_for() {
+    let mut shop = Harness::new(|config| config.review.enabled = true);
+    shop.is_review_slow = true;
+    shop.edits();
+    shop.replies();
+    let [Effect::Review(content)] = shop.asked[..] else {
+        panic!("no review was asked for");
+    };
+    shop.order(Command::Cancel).unwrap();
+    assert!(shop.state().is_complete());
+    shop.settle(Some(Input::Audit(AuditEvent::Reviewed {
+        content,
+        objections: Vec::new(),
+        failure: None,
+        cost: 0.5,
+    })));
+    assert_eq!(shop.state().spend, 0.5);
 }
 
 #[test]

@@ -41,6 +41,10 @@ pub struct Harness {
     pub baseline: CheckOutcome,
     pub baselines: Vec<Site>,
     pub is_disk_full: bool,
+    /// A review stays out until `settle`.
+    pub is_review_slow: bool,
+    /// The last that was set.
+    pub alarm: Option<Time>,
     /// What every send meets.
     pub send_error: Option<SendError>,
     pub checks: u32,
@@ -117,6 +121,8 @@ impl Harness {
             baseline: failure(),
             baselines: Vec::new(),
             is_disk_full: false,
+            is_review_slow: false,
+            alarm: None,
             send_error: None,
             checks: 0,
             decisions: 0,
@@ -194,6 +200,7 @@ impl Harness {
                         }
                     },
                     Directive::Reply((), result) => reply = Some(result),
+                    Directive::SetAlarm(time) => self.alarm = Some(time),
                     _ => {}
                 }
             }
@@ -273,12 +280,14 @@ impl Harness {
                     shown_by: Vec::new(),
                 })
             }
-            Request::Perform(Effect::Review(content)) => Input::Audit(AuditEvent::Reviewed {
-                content,
-                objections: self.objections.clone(),
-                failure: None,
-                cost: 0.5,
-            }),
+            Request::Perform(Effect::Review(content)) if !self.is_review_slow => {
+                Input::Audit(AuditEvent::Reviewed {
+                    content,
+                    objections: self.objections.clone(),
+                    failure: None,
+                    cost: 0.5,
+                })
+            }
             Request::Perform(Effect::Git(job)) => Input::Git(self.git(job)),
             Request::Perform(Effect::Send(instruction)) => self.send(instruction),
             Request::Perform(other) => return Err(other.into()),

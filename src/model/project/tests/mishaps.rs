@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::*;
+use crate::model::project::core::Message;
 use crate::model::proof::CheckOutcome;
 
 fn task(id: &str) -> BackgroundTask {
@@ -378,4 +379,44 @@ fn a_declined_request_renews_neither_the_time_nor_the_turns_without_progress() {
         }));
         assert_eq!(shop.cause(), Some(&cause));
     }
+}
+
+#[test]
+fn extra_usage_is_told_of_once_and_waited_out_off_the_clock() {
+    let mut shop = Harness::new(|config| {
+        config.automation.max_run_duration = Duration::from_hours(1);
+    });
+    let reset = shop.now + TimeDelta::hours(3);
+    shop.seen.extra_usage_until = Some(reset);
+    shop.works(BusyWith::Stream);
+    assert_eq!(shop.asked, [Effect::Cut]);
+    shop.turn(Ending::Interrupted);
+    shop.settle(None);
+    shop.wait((reset - shop.now).num_seconds() - 1);
+    assert_eq!((shop.purposes(), shop.cause()), (vec![], None));
+    shop.wait(1);
+    assert_eq!(shop.purposes(), [Purpose::AfterCut]);
+    assert_eq!(
+        notices(&shop),
+        ["the subscription now pays for extra usage"]
+    );
+}
+
+#[test]
+fn a_nested_session_is_counted_once_however_often_it_is_seen() {
+    let mut shop = Harness::plain();
+    shop.seen.spend = 1.0;
+    for cost in [0.0, 2.0, 2.0, 3.0] {
+        shop.seen.nested_sessions = vec![("nested".into(), cost)];
+        shop.observe();
+    }
+    assert_eq!(shop.state().spend, 4.0);
+}
+
+#[test]
+fn a_turn_in_a_terminal_is_polled_for_extra_usage() {
+    let mut shop = Harness::plain();
+    shop.works(BusyWith::Stream);
+    shop.tell(Message::Alarm);
+    assert_eq!(shop.alarm, Some(shop.now + TimeDelta::seconds(20)));
 }

@@ -174,6 +174,7 @@ prose! {
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
             usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _,
+            nested_sessions: _, has_uncounted_session: _, extra_usage_until: _,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             repeated_call, background, dropped_todos

@@ -19,7 +19,8 @@ use crate::agents::{self, LeadMemory, News};
 use crate::model::project::step::is_tidy;
 use crate::model::session::account::Account;
 use crate::model::{AgentKind, Command, Lead, Lifecycle, Process, ProjectName, State, Time};
-use crate::platform::{KeepAwake, release_free_memory};
+use crate::platform::{KeepAwake, process, release_free_memory};
+use crate::supervisor::heartbeat;
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 /// This many deaths within `FAULT_WINDOW` set a project aside.
@@ -29,6 +30,9 @@ const FAULT_WINDOW: Duration = Duration::from_mins(10);
 const FINISHED_IN_MEMORY: usize = 20;
 /// Sessions that share a limit wake this far apart.
 const STAGGER: TimeDelta = TimeDelta::seconds(3);
+
+const REGISTRY_TRIES: u32 = 75;
+const REGISTRY_PAUSE: Duration = Duration::from_millis(200);
 
 /// The actor that owns the ProjectActors, and the beat that sweeps them.
 pub struct SupervisorActor {
@@ -233,10 +237,21 @@ impl SupervisorActor {
                 .sweep(if has_slept { Duration::ZERO } else { sweep });
         }
         self.watcher.retry();
+        heartbeat::note(&self.shared.settings.home);
         self.keep_awake();
         release_free_memory();
         // Not `run_interval`, which makes up for missed beats in a burst.
         self.next_beat = Some(ctx.run_later(SleepDetector::BEAT.min(sweep), Self::beat));
+    }
+
+    /// A config folder's first session makes the registry, and may start another before the next beat.
+    fn await_registry(&mut self, tries: u32, ctx: &mut Context<Self>) {
+        self.watcher.retry();
+        if tries > 0 && !self.watcher.is_watching_all() {
+            ctx.run_later(REGISTRY_PAUSE, move |this, ctx| {
+                this.await_registry(tries - 1, ctx)
+            });
+        }
     }
 
     fn keep_awake(&mut self) {
@@ -284,6 +299,7 @@ impl Handler<ProjectReport> for SupervisorActor {
             ProjectReport::Retired(name) => self.close_slot(name, ctx),
             ProjectReport::Lead(config_dir) => {
                 self.watcher.add(config_dir);
+                self.await_registry(REGISTRY_TRIES, ctx);
                 if self.awake.is_none() {
                     self.keep_awake();
                 }
@@ -334,16 +350,20 @@ impl Handler<Changed> for SupervisorActor {
         if let Some((memory, _)) = self.led_by(has_pid) {
             return memory.wake();
         }
-        // The process is no lead. It matters only if it has opened a lead's conversation, or is
-        // the background job that a lead has moved to. A lead names that job seconds before the
-        // job starts, so its project is woken again now.
+        // The process is no lead. It matters only if it has opened a lead's conversation, was
+        // started by a lead's command, or is the background job that a lead has moved to. A lead
+        // names that job seconds before the job starts, so its project is woken again now.
+        let world = self.shared.journal.world();
+        let leads = world.projects.values();
+        let leads = Vec::from_iter(leads.filter_map(|state| state.driven_lead()?.process()));
         let read = tokio::task::spawn_blocking(move || {
             let agent = agents::interactive();
             let session = agent.open_session(&config_dir, pid)?;
-            Some((agent.predecessor(&session), session))
+            let starter = starter_of(session.process, &leads);
+            Some((agent.predecessor(&session), starter, session))
         });
         ctx.spawn(read.into_actor(self).map(|found, this, _| {
-            let Ok(Some((parent, session))) = found else {
+            let Ok(Some((parent, starter, session))) = found else {
                 return;
             };
             if let Some((memory, agent)) =
@@ -352,6 +372,10 @@ impl Handler<Changed> for SupervisorActor {
                 memory
                     .session(agent)
                     .hear_news(News::Rival(session.process));
+            } else if starter.is_some()
+                && let Some((memory, _)) = this.led_by(|lead| lead.process() == starter)
+            {
+                memory.tell(News::Nested(session.process, session.conversation));
             }
             if parent.is_some()
                 && let Some((memory, _)) = this.led_by(|lead| lead.process() == parent)
@@ -360,6 +384,18 @@ impl Handler<Changed> for SupervisorActor {
             }
         }));
     }
+}
+
+/// The lead whose command has started a session, at whatever depth. A lead may have started us, so
+/// the search ends at our own process. It blocks.
+fn starter_of(session: Process, leads: &[Process]) -> Option<Process> {
+    let agent = agents::chosen();
+    let mut lineage = (process::lineage(session).into_iter())
+        .take_while(|member| member.pid != std::process::id());
+    lineage.find_map(|member| {
+        let mut leads = leads.iter().copied();
+        leads.find(|lead| agent.has_started(*lead, member))
+    })
 }
 
 impl Handler<Launched> for SupervisorActor {

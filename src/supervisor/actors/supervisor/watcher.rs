@@ -47,7 +47,10 @@ impl Watcher {
 
     pub fn add(&mut self, config_dir: PathBuf) {
         self.folders.entry(config_dir).or_default();
-        self.retry();
+    }
+
+    pub fn is_watching_all(&self) -> bool {
+        self.folders.values().all(|is_watched| *is_watched)
     }
 
     /// The registry does not exist before a config folder's first session.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::support::http::{Chunks, Response};
+use crate::support::merge;
 
 #[derive(Clone, Debug)]
 pub struct Reply {
@@ -17,6 +18,8 @@ pub struct Reply {
     pace: Pace,
     sticky: bool,
     used_percent: Option<u32>,
+    is_extra_usage: bool,
+    usage: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +45,8 @@ impl Reply {
             pace: Pace::Slow { seconds: 0 },
             sticky: false,
             used_percent: None,
+            is_extra_usage: false,
+            usage: json!({"input_tokens": 1000, "output_tokens": 50}),
         }
     }
 
@@ -109,6 +114,18 @@ impl Reply {
         }
     }
 
+    /// Says that a subscription's five hours are used up, and that this request was paid for.
+    pub fn paid_extra(mut self) -> Self {
+        self.is_extra_usage = true;
+        self
+    }
+
+    /// Lays these fields over its `usage`.
+    pub fn using(mut self, usage: Value) -> Self {
+        merge(&mut self.usage, usage);
+        self
+    }
+
     /// Repeats until another reply is scripted.
     pub fn sticky(self) -> Self {
         let sticky = true;
@@ -120,6 +137,17 @@ impl Reply {
     }
 
     pub(super) fn respond(self, request: &Value) -> Response {
+        if self.is_extra_usage {
+            let reset = (Utc::now().timestamp() + 9000).to_string();
+            let headers = [
+                ("status", "rejected"),
+                ("reset", &reset),
+                ("representative-claim", "five_hour"),
+                ("overage-status", "allowed"),
+                ("overage-in-use", "true"),
+            ];
+            return with_usage(self.plain_response(request), &headers);
+        }
         let Some(percent) = self.used_percent else {
             return self.plain_response(request);
         };
@@ -152,7 +180,7 @@ impl Reply {
             "content": [block],
             "stop_reason": stop_reason,
             "stop_sequence": null,
-            "usage": {"input_tokens": 1000, "output_tokens": 50},
+            "usage": self.usage,
         });
         if request["stream"] == true {
             Response::stream(move |chunks| stream(message, self.pace, chunks))

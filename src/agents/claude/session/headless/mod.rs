@@ -12,7 +12,7 @@ use super::{ClaudeContext, Transport, launch};
 use crate::agents::Sent;
 use crate::agents::claude::protocol::stream::{self, PipeRequest};
 use crate::agents::claude::tracker::{Signal, Wiring};
-use crate::model::{Approach, Channel, Choice, Instruction, SendError};
+use crate::model::{Approach, Channel, Choice, Instruction, Observation, SendError};
 
 /// Reaches a session through its pipes.
 pub(super) struct Headless<'a>(pub &'a ClaudeContext);
@@ -24,6 +24,17 @@ impl Headless<'_> {
         let piped = memory.session_of(memory.pipe.as_ref()?.process);
         memory.pipe.as_mut().filter(|_| piped == session).map(with)
     }
+
+    fn add_spending(&self, pipe: &Pipe, seen: &mut Observation) {
+        seen.usage.clone_from(&pipe.usage.windows);
+        seen.extra_usage_until = pipe.usage.extra_usage_until;
+        if pipe.totals.session_id == self.0.lead.conversation {
+            let prices = &self.0.settings.config.api.prices;
+            let totals = pipe.totals.by_model.iter();
+            let costs = totals.map(|(model, total)| total.least_cost(model, prices));
+            seen.spend = seen.spend.max(costs.sum());
+        }
+    }
 }
 
 impl Transport for Headless<'_> {
@@ -34,9 +45,7 @@ impl Transport for Headless<'_> {
                 let complaint = self.with_pipe(|pipe| pipe.last_complaint.clone()).flatten();
                 sources.seen.warnings.extend(complaint);
             }
-            sources.seen.usage = self
-                .with_pipe(|pipe| pipe.usage.clone())
-                .unwrap_or_default();
+            self.with_pipe(|pipe| self.add_spending(pipe, &mut sources.seen));
             let first = |pipe: &mut Pipe| {
                 let request = pipe.requests.front();
                 request.map(|open| open.query.asked(open.id.clone()))

@@ -9,10 +9,11 @@ use tokio::process::{ChildStdin, Command};
 use tokio::sync::mpsc;
 
 use crate::agents::Launch;
-use crate::agents::claude::protocol::stream::{self, PipeRequest, StreamLine};
+use crate::agents::claude::protocol::stream::{
+    self, PipeRequest, StreamLine, Subscription, Totals,
+};
 use crate::agents::claude::session::{ClaudeContext, SessionMemory};
 use crate::agents::claude::tracker::{End, Signal};
-use crate::model::queue::Window;
 use crate::model::{Instruction, Process, SendError, text};
 use crate::platform::{launch, process};
 
@@ -35,7 +36,8 @@ pub enum PipeError {
 /// Our end of a headless session. Dropping it closes the child's stdin, so it ends with its turn.
 pub struct Pipe {
     pub process: Process,
-    pub usage: Vec<Window>,
+    pub usage: Subscription,
+    pub totals: Totals,
     /// The first is the one on show.
     pub requests: VecDeque<PipeRequest>,
     /// The last thing that it wrote to stderr, as a warning.
@@ -47,7 +49,8 @@ impl Pipe {
     fn new(process: Process, stdin: mpsc::Sender<String>) -> Self {
         Self {
             process,
-            usage: Vec::new(),
+            usage: Subscription::default(),
+            totals: Totals::default(),
             requests: VecDeque::new(),
             last_complaint: None,
             stdin,
@@ -62,7 +65,8 @@ impl Pipe {
     fn hear(&mut self, output: StreamLine) -> Option<Signal> {
         match output {
             StreamLine::TurnBegan => return Some(Signal::Began),
-            StreamLine::TurnEnded => {
+            StreamLine::TurnEnded(totals) => {
+                self.totals = totals;
                 self.requests.retain(|request| request.is_subagents);
                 return Some(Signal::Ended(End::Result));
             }
@@ -81,7 +85,7 @@ impl Pipe {
             StreamLine::Withdrawn { request_id } => {
                 self.requests.retain(|open| open.id != request_id)
             }
-            StreamLine::Usage(windows) if windows != self.usage => self.usage = windows,
+            StreamLine::Usage(usage) if usage != self.usage => self.usage = usage,
             StreamLine::Usage(_) | StreamLine::Other => return None,
         }
         Some(Signal::Heard)
