@@ -22,9 +22,9 @@ use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::relocation::kinds::virtualenv_around;
 pub use self::repo::{
-    Byproducts, Disused, IssueText, Issues, LandingBranch, Writer, announce_making, branch,
-    check_out, fetch_branch, is_making, make_worktree_folder, preflight, reserve_worktree, root,
-    share_checkout, uncommitted, unmatched_globs,
+    Byproducts, Disused, IssueText, Issues, LandingBranch, Vouching, Writer, announce_making,
+    branch, check_out, fetch_branch, is_making, make_worktree_folder, preflight, reserve_worktree,
+    root, share_checkout, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
 pub use self::strays::persons_checkout;

@@ -16,11 +16,11 @@ use crate::cli::{output, projects, status, supervisor};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Issue, Outlook, QueuePosition, Terms, prompts};
 use crate::model::session::account::Account;
-use crate::model::text::quoted_list;
+use crate::model::text::{markdown, quoted_list};
 use crate::model::{Command, Env, Lead, Life, Place, Refusal, Time, World, project_stem};
 use crate::platform::{Home, block_on, keeper};
 use crate::views::TaskView;
-use crate::workspace::{self, IssueText, Issues, LandingBranch};
+use crate::workspace::{self, IssueText, Issues, LandingBranch, Vouching};
 
 const EXAMPLES: &str = "Example:
   claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto
@@ -200,14 +200,19 @@ async fn take_issues(
         let issue = issues.id(text.number);
         if world.queue.issues.contains(&issue) {
             writeln!(io::stdout(), "Issue {number} was taken before.")?;
-        } else if issues.is_vouched_for(number, label).await? {
-            taken.push((issue, text));
-        } else {
-            writeln!(
-                io::stderr(),
-                "warning: issue {number} is left out, since nobody with write access gave it the label; to take it, use --issue {number}"
-            )?;
+            continue;
         }
+        let why = match issues.vouching(&text, label).await? {
+            Vouching::Vouched => {
+                taken.push((issue, text));
+                continue;
+            }
+            Vouching::NoWriter => "nobody with write access gave it the label",
+            Vouching::EditedSince => "someone without write access edited it after it was labelled",
+        };
+        output::warn(format!(
+            "issue {number} is left out, since {why}; to take it, read it and use --issue {number}"
+        ))?;
     }
     if taken.is_empty() {
         writeln!(io::stdout(), "No new open issue has the label {label:?}.")?;
@@ -217,10 +222,17 @@ async fn take_issues(
 
 /// Only the task's words come from the issue.
 fn for_issue(args: &Args, issue: &IssueText, world: &World) -> anyhow::Result<Assignment> {
+    let body = issue.body.as_deref().unwrap_or_default();
+    if markdown::hides_text(body) {
+        output::warn(format!(
+            "issue {} holds text that its page does not show, such as a comment; that is left out",
+            issue.number
+        ))?;
+    }
     let task = prompts::issue(
         issue.number,
         &issue.title,
-        issue.body.as_deref().unwrap_or_default(),
+        body,
         agents::chosen().profile().mention_sign,
     );
     let mut work = Assignment::of(

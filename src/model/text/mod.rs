@@ -1,5 +1,6 @@
 //! Makes foreign text safe to show, cuts it to size, and words numbers for people.
 
+pub mod markdown;
 pub mod secrets;
 
 use std::fmt::Display;
@@ -28,11 +29,29 @@ pub fn inert(text: &str) -> String {
     let shown = |c| match c {
         '\n' | '\r' | '\u{2028}' | '\u{2029}' => '\n',
         '\t' => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
-        c if c.is_control() => char::REPLACEMENT_CHARACTER,
+        c if is_acted_on(c) => char::REPLACEMENT_CHARACTER,
         c => c,
     };
     text.chars().map(shown).collect()
+}
+
+/// A control, a separator of lines, or a mark that turns the direction of writing.
+fn is_acted_on(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The same JSON, in a form that a terminal only displays. JSON itself escapes just the controls
+/// below the space.
+pub fn inert_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > ' ' && is_acted_on(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 /// Inert text on one line.
@@ -184,6 +203,15 @@ mod tests {
             rng_seed: proptest::test_runner::RngSeed::Fixed(1),
             ..ProptestConfig::default()
         })]
+
+        #[test]
+        fn inert_json_means_the_same_and_holds_no_control(
+            text in "[\\x00-\\xa0\\x{2028}-\\x{202f}\\x{2066}-\\x{2069}]*",
+        ) {
+            let json = inert_json(&serde_json::json!(text).to_string());
+            prop_assert_eq!(&inert(&json), &json);
+            prop_assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+        }
 
         #[test]
         fn clipped_text_fits_and_holds_no_control(text: String, columns in 0..40usize) {

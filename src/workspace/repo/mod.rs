@@ -30,7 +30,7 @@ pub use self::disused::Disused;
 pub use self::error::Error;
 pub(super) use self::git::Git;
 use self::github::{CiFiles, GitHubClient};
-pub use self::github::{IssueText, Issues};
+pub use self::github::{IssueText, Issues, Vouching};
 pub use self::landing::LandingBranch;
 pub use self::listing::{Listed, Listing, ignored, path_bytes};
 pub use self::locks::clear_stale_locks;

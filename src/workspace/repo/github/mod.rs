@@ -20,12 +20,12 @@ use octocrab::Octocrab;
 use octocrab::service::middleware::retry::RetryConfig;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::form_urlencoded::byte_serialize;
 
 pub use self::ci::CiFiles;
-pub use self::issues::{IssueText, Issues};
+pub use self::issues::{IssueText, Issues, Vouching};
 use super::git::Git;
 use super::remote::{Remote, is_github};
 use super::{Error, Result};
@@ -42,6 +42,8 @@ const LARGEST_REPLY: i64 = 16 << 20;
 /// A signed-in client for one repository.
 pub struct GitHubClient {
     client: Octocrab,
+    /// For GraphQL, which an Enterprise Server has beside the REST API's path and not below it.
+    graph_client: Octocrab,
     owner: String,
     name: String,
 }
@@ -84,13 +86,17 @@ impl GitHubClient {
         let api = api_url(config, address.host.as_deref()).ok_or_else(unknown)?;
         let token = token::find(git.env, address.host.as_deref()).await?;
         crate::platform::http::install_tls();
-        let builder = Octocrab::builder()
-            .personal_token(token)
-            // Its retries would send a write again without looking whether the first one took.
-            .add_retry_config(RetryConfig::None);
-        let client = builder.base_uri(api).and_then(|builder| builder.build());
+        let client = |base: &str| {
+            let builder = Octocrab::builder()
+                .personal_token(token.clone())
+                // Its retries would send a write again without looking whether the first one took.
+                .add_retry_config(RetryConfig::None);
+            let client = builder.base_uri(base).and_then(|builder| builder.build());
+            client.map_err(|error| unreachable(&error))
+        };
         Ok(Self {
-            client: client.map_err(|error| unreachable(&error))?,
+            client: client(&api)?,
+            graph_client: client(api.trim_end_matches('/').trim_end_matches("/v3"))?,
             owner: owner.into(),
             name: name.into(),
         })
@@ -155,17 +161,41 @@ impl GitHubClient {
             encode(&self.owner),
             encode(&self.name)
         );
+        Self::exchange(&self.client, method, uri, body).await
+    }
+
+    /// The part of a GraphQL query's data at `pointer`. GitHub answers 200 to a query that fails.
+    async fn query<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        variables: Value,
+        pointer: &str,
+    ) -> Result<T> {
+        let body = Some(json!({"query": query, "variables": variables}));
+        let reply = Self::exchange(&self.graph_client, Method::POST, "/graphql".into(), body);
+        let reply: Value = reply.await?.json()?;
+        let data = reply["data"].pointer(pointer);
+        data.and_then(|data| T::deserialize(data).ok())
+            .ok_or_else(|| Error::GitHubUnreachable(complaint(&reply)))
+    }
+
+    async fn exchange(
+        client: &Octocrab,
+        method: Method,
+        uri: String,
+        body: Option<Value>,
+    ) -> Result<ApiReply> {
         let request = format!("{method} {uri}");
         let exchange = async {
             let builder = http::Request::builder().method(method).uri(uri);
             let builder = builder.header(http::header::ACCEPT, "application/vnd.github+json");
-            let outgoing = self.client.build_request(builder, body.as_ref())?;
-            let response = self.client.execute(outgoing).await?;
+            let outgoing = client.build_request(builder, body.as_ref())?;
+            let response = client.execute(outgoing).await?;
             let status = response.status();
             let headers = response.headers().clone();
             let body = match number(&headers, "content-length") {
                 Some(LARGEST_REPLY..) => String::new(),
-                _ => self.client.body_to_string(response).await?,
+                _ => client.body_to_string(response).await?,
             };
             Ok((status, ApiReply { headers, body }))
         };

@@ -22,6 +22,7 @@ use crate::support::http::{Chunks, Request, Response, Server};
 
 pub const REPOSITORY: &str = "github.com/acme/shop";
 pub const TOKEN: &str = "made-up-token-1";
+pub const LABELLED_AT: &str = "2026-06-01T12:00:00Z";
 /// Small, so that every list of any length is paged.
 const PAGE: usize = 2;
 
@@ -77,6 +78,10 @@ pub struct Issue {
     pub is_pull_request: bool,
     /// Those who gave it the label `night`, in order.
     pub labellers: Vec<&'static str>,
+    /// Those who changed its title after that.
+    pub renamers: Vec<&'static str>,
+    /// Who changed its text, and when. It was labelled at [`LABELLED_AT`].
+    pub edits: Vec<(&'static str, &'static str)>,
 }
 
 /// A fine-grained token cannot read check runs, whatever its permissions.
@@ -241,6 +246,9 @@ impl State {
     fn answer(&mut self, request: &Request) -> Result<Response, String> {
         if request.path == "/job.log" {
             return Ok(Response::new(200, ci::JOB_LOG));
+        }
+        if (&*request.method, &*request.path) == ("POST", "/api/graphql") {
+            return Ok(self.answer_query(request));
         }
         let under = |name| request.path.strip_prefix(&format!("/api/v3/{name}"));
         let path = under(format!("repos/{}", self.full_name)).or(under("repositories/1".into()));

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Issue, Pull, REPOSITORY, Reply, State, parameter};
-use crate::support::http::Request;
+use super::{Issue, LABELLED_AT, Pull, REPOSITORY, Reply, State, TOKEN, parameter};
+use crate::support::http::{Request, Response};
 
 impl State {
     pub(super) fn route(&mut self, route: &str, subject: &str, request: &Request) -> Reply {
@@ -34,11 +34,12 @@ impl State {
             }
             "get /issues/{issue_number}" => self.show_issue(index()),
             "get /issues/{issue_number}/events" => {
-                let labelled = |login| json!({"event": "labeled", "actor": {"login": login}, "label": {"name": "night"}});
-                self.issues[index()]
-                    .labellers
-                    .iter()
-                    .map(labelled)
+                let issue = &self.issues[index()];
+                let labelled = |login| json!({"event": "labeled", "actor": {"login": login}, "label": {"name": "night"}, "created_at": LABELLED_AT});
+                let renamed = |login| json!({"event": "renamed", "actor": {"login": login}, "created_at": LABELLED_AT});
+                let labellings = issue.labellers.iter().map(labelled);
+                labellings
+                    .chain(issue.renamers.iter().map(renamed))
                     .collect()
             }
             "post /pulls" => return self.create(&request.json()),
@@ -82,11 +83,25 @@ impl State {
         Reply::new(200, body)
     }
 
+    /// The one GraphQL query that we make. The schema of the REST API does not cover it.
+    pub(super) fn answer_query(&self, request: &Request) -> Response {
+        if request.header("authorization") != Some(&format!("Bearer {TOKEN}")) {
+            return Response::json(401, &json!({"message": "Bad credentials"}));
+        }
+        let number = request.json()["variables"]["number"].as_u64().unwrap();
+        let edit = |(login, at): &(_, _)| json!({"editedAt": at, "editor": {"login": login}});
+        let edits = self.issues[number as usize - 1].edits.iter().rev();
+        let issue = json!({"userContentEdits": {"nodes": Value::from_iter(edits.map(edit))}});
+        Response::json(200, &json!({"data": {"repository": {"issue": issue}}}))
+    }
+
     fn show_issue(&self, index: usize) -> Value {
         let issue = &self.issues[index];
         let state = if issue.closed { "closed" } else { "open" };
         let mut shown =
             json!({"number": index + 1, "title": issue.title, "body": issue.body, "state": state});
+        let times = issue.edits.iter().map(|(_, at)| *at);
+        shown["updated_at"] = times.chain([LABELLED_AT]).max().into();
         if issue.is_pull_request {
             shown["pull_request"] = json!({});
         }
