@@ -19,8 +19,10 @@ use self::claude::ClaudeCode;
 pub use self::interactive::*;
 pub use self::memory::{Launch, LeadMemory, Offer};
 pub use self::session::{LeadContext, News, Sent, Session, Settings, WorkFolder};
+use crate::model::text::secrets::Secrets;
 use crate::model::{AgentKind, Env, Lead, Place, Process, Profile, Refusal};
 use crate::platform::Diagnosis;
+use crate::workspace::secrets_in_env_files;
 
 /// All that a run needs of a coding agent. Any of these methods may block.
 pub trait Agent: Sync {
@@ -81,6 +83,15 @@ impl LeadContext {
             lead.arguments = given;
         }
         self.agent().command_env(&lead, env)
+    }
+
+    /// The secrets within the session's reach: in its variables, its settings and its `.env` files.
+    /// It blocks.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = secrets_in_env_files(&[&self.lead.folder, &self.state.config.repo_path]);
+        secrets.learn_env(&self.env());
+        secrets.learn_env(&self.command_env(&Env::new()));
+        secrets
     }
 }
 

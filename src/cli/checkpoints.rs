@@ -8,10 +8,12 @@ use chrono::Utc;
 
 use super::{output, projects};
 use crate::model::Refusal;
+use crate::model::text::secrets::{Secrets, is_env_file};
 use crate::model::text::{count, inert, one_line};
 use crate::platform::Home;
 use crate::views::{self, Tone};
 use crate::workspace::checkpoints::{Error, Point, Store};
+use crate::workspace::secrets_of;
 
 /// List the saved states of a project's files
 #[derive(clap::Args)]
@@ -67,7 +69,10 @@ pub struct DiffArgs {
 
 pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let store = Store::of(&home, projects::find(&projects::world(&home)?, args.name)?);
+    let world = projects::world(&home)?;
+    let state = projects::find(&world, args.name)?;
+    let store = Store::of(&home, state);
+    let secrets = secrets_of(&home, state);
     let ledger = store.ledger()?;
     let from = ledger.find(args.from).map_err(explain)?;
     let to = ledger.find(args.to).map_err(explain)?;
@@ -90,16 +95,8 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
                 diff.insertions,
                 diff.deletions
             )?;
-        } else if io::stdout().is_terminal() {
-            for line in inert(&diff.patch.to_str_lossy()).lines() {
-                writeln!(
-                    anstream::stdout(),
-                    "{}",
-                    Tone::of_diff_line(line).paint(line)
-                )?;
-            }
         } else {
-            io::stdout().write_all(&diff.patch)?;
+            print_patch(&diff.patch, &change.path.to_str_lossy(), &secrets)?;
         }
     }
     if args.stat {
@@ -110,4 +107,27 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
         )?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A file or a pipe gets the exact patch, since one without its secrets would apply as wrong code.
+fn print_patch(patch: &[u8], path: &str, secrets: &Secrets) -> io::Result<()> {
+    let text = patch.to_str_lossy();
+    let shown = if is_env_file(path) {
+        format!("# {path:?} differs, and is not shown").into()
+    } else {
+        secrets.redact(&text)
+    };
+    if io::stdout().is_terminal() {
+        for line in inert(&shown).lines() {
+            let line = Tone::of_diff_line(line).paint(line);
+            writeln!(anstream::stdout(), "{line}")?;
+        }
+        return Ok(());
+    }
+    if shown != text {
+        output::warn(format!(
+            "this patch holds a secret, in {path:?}; to share the changes, use `report --format html`"
+        ))?;
+    }
+    io::stdout().write_all(patch)
 }

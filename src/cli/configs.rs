@@ -60,7 +60,7 @@ pub fn config(args: ConfigArgs) -> anyhow::Result<ExitCode> {
             format!("{:#}", config::schema::<ProjectConfig>())
         }
     };
-    writeln!(io::stdout(), "{output}")?;
+    super::output::print(&[output])?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -89,8 +89,9 @@ impl Dump {
             return Ok(None);
         }
         Ok(Some(if self.json {
-            json!({ "seq": seq, "at": at, "project": project, "type": kind, "data": data })
-                .to_string()
+            let line =
+                json!({ "seq": seq, "at": at, "project": project, "type": kind, "data": data });
+            text::inert_json(&line.to_string())
         } else {
             let at = at.with_timezone(&Local).format("%F %T");
             let project = project.as_deref().unwrap_or("-");

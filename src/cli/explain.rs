@@ -1,7 +1,7 @@
 //! `explain`: how a captured screen or a limit message reads.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -55,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             None => "The message gives no reset time.".to_owned(),
         }
     };
-    writeln!(io::stdout(), "{answer}")?;
+    super::output::print(&[answer])?;
     Ok(ExitCode::SUCCESS)
 }
 

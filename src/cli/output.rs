@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use ratatui::crossterm::terminal;
 
-use crate::model::text::inert;
+use crate::model::text::{inert, inert_json};
 use crate::model::{Refusal, RefusalKind};
 
 const BAD_USAGE: u8 = 2;
@@ -82,7 +82,8 @@ pub fn width() -> usize {
         .map_or(USUAL_WIDTH, |(columns, _)| columns.into())
 }
 
-/// Colours are dropped where they are not wanted.
+/// For a view's lines, which are inert already, or for JSON. Colours are dropped where they are not
+/// wanted.
 pub fn print(lines: &[String]) -> io::Result<()> {
-    anstream::stdout().write_all((lines.join("\n") + "\n").as_bytes())
+    anstream::stdout().write_all(inert_json(&(lines.join("\n") + "\n")).as_bytes())
 }

@@ -1,6 +1,5 @@
 //! `plan check`
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -44,7 +43,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } = plan::read(&file).map_err(Refusal::usage)?;
     warnings.extend(reading.all_finished(&file));
     if json {
-        writeln!(io::stdout(), "{:#}", as_json(&reading, &warnings))?;
+        output::print(&[format!("{:#}", as_json(&reading, &warnings))])?;
     } else {
         output::say(as_text(&file, &reading))?;
         super::configs::warn(&warnings)?;

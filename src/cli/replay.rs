@@ -106,7 +106,8 @@ fn look_back(home: &Home, seq: u64, json: bool) -> anyhow::Result<ExitCode> {
 
 fn print_json(seq: u64, overview: &Overview, report: Option<&DamageReport>) -> io::Result<()> {
     let outcome = json!({ "seq": seq, "report": report, "guard": overview.guard, "projects": overview.projects });
-    writeln!(WhileRead(io::stdout()), "{outcome:#}")
+    let json = text::inert_json(&format!("{outcome:#}"));
+    writeln!(WhileRead(io::stdout()), "{json}")
 }
 
 fn print_report(seq: u64, report: &DamageReport) -> io::Result<()> {

@@ -9,11 +9,12 @@ use chrono::Utc;
 use super::{configs, output, projects};
 use crate::agents;
 use crate::model::queue::Outlook;
-use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, World};
-use crate::platform::{Home, process};
+use crate::platform::Home;
 use crate::proof::audit::Work;
-use crate::views::{Costs, NightReport, RunReport, is_archived, logs};
+use crate::supervisor::{heartbeat, ipc};
+use crate::views::{Costs, Histories, NightReport, RunReport, is_archived, logs};
+use crate::workspace::secrets_of;
 
 /// Print a report on a project's latest run, or on every project's
 #[derive(clap::Args)]
@@ -73,13 +74,11 @@ fn on_projects(
         Some(name) => vec![projects::find(world, Some(name))?],
         None => unnamed(world, now)?,
     };
-    let histories = logs::histories(home, &states, u64::MAX)?;
-    let mut secrets = Secrets::default();
-    secrets.learn_env(&process::own_environment());
+    let histories = histories(home, &states)?;
     let report = RunReport::of(
         states,
         &histories,
-        |state| Work::of_run(home, state, &secrets),
+        |state| Work::of_run(home, state, &secrets_of(home, state)),
         now,
     );
     Ok(match format {
@@ -98,18 +97,22 @@ fn on_queue(
 ) -> anyhow::Result<Vec<u8>> {
     let outlook = Outlook::of(world, now, agents::profile);
     let states = Vec::from_iter(outlook.of_this_night().map(|task| task.state));
-    let night = NightReport::of(
-        world,
-        &outlook,
-        &logs::histories(home, &states, u64::MAX)?,
-        now,
-    );
+    let night = NightReport::of(world, &outlook, &histories(home, &states)?, now);
     Ok(match format {
         ReportFormat::Text => (night.text(output::width()).join("\n") + "\n").into(),
         ReportFormat::Md => night.markdown().into(),
         ReportFormat::Html => night.html()?.into(),
         ReportFormat::Csv => night.csv()?,
     })
+}
+
+/// A supervisor that has crashed, and is not back, has left no word of that in the log.
+fn histories(home: &Home, states: &[&State]) -> anyhow::Result<Histories> {
+    let mut histories = logs::histories(home, states, u64::MAX)?;
+    if ipc::supervisor(home).is_none() {
+        histories.lose_supervisor(heartbeat::last(home));
+    }
+    Ok(histories)
 }
 
 /// The current projects of this folder or, if it has none, all of them. The newest come first.

@@ -128,6 +128,10 @@ impl Journal {
         Arc::make_mut(&mut write(&self.shared.secrets)).learn_env(env);
     }
 
+    pub fn learn_all(&self, secrets: &Secrets) {
+        Arc::make_mut(&mut write(&self.shared.secrets)).learn_all(secrets);
+    }
+
     pub fn learn_value(&self, secret: &str) {
         Arc::make_mut(&mut write(&self.shared.secrets)).learn(secret);
     }

@@ -20,8 +20,9 @@ use crate::model::{
     Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
     Surroundings, Time, World, check_namesakes, command_line, no_such_project, project_stem,
 };
-use crate::platform::process;
+use crate::platform::{process, run_bounded};
 use crate::workspace;
+use crate::workspace::secrets_in_env_files;
 
 const OFFER_POLL: Duration = Duration::from_millis(200);
 /// As the disks of these systems do, unless they were formatted otherwise.
@@ -104,6 +105,11 @@ impl CommandRouter {
 
     /// Gives its name, and the warning for the person if there is one.
     pub async fn create(&self, new: NewProject) -> Result<(ProjectName, Option<String>), Refusal> {
+        let folder = new.config.repo_path.clone();
+        let finding = run_bounded(move || secrets_in_env_files(&[&folder]));
+        if let Ok(secrets) = finding.await {
+            self.shared.journal.learn_all(&secrets);
+        }
         let _locked = self.command_lock.lock().await;
         let plan = self.consult(&[], |world, around| {
             world.create(new.name, &new.config, new.goal, new.start, around)

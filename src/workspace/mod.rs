@@ -9,6 +9,7 @@ mod own_worktree;
 mod relocation;
 pub mod repo;
 mod scanning;
+mod secrets;
 mod strays;
 mod task_jobs;
 mod worktrees;
@@ -27,6 +28,7 @@ pub use self::repo::{
     root, share_checkout, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
+pub use self::secrets::{keep_fingerprints, secrets_in_env_files, secrets_of};
 pub use self::strays::persons_checkout;
 pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up};
 use crate::model::checkpoints::Content;

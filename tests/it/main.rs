@@ -19,6 +19,8 @@ mod gauntlet;
 mod install;
 mod judge;
 mod layering;
+#[cfg(unix)]
+mod leaks;
 mod looping;
 mod notify;
 mod phases;

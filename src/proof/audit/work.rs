@@ -7,7 +7,7 @@ use super::harness::Harness;
 use crate::model::State;
 use crate::model::checkpoints::Content;
 use crate::model::proof::paths;
-use crate::model::text::secrets::Secrets;
+use crate::model::text::secrets::{Secrets, is_env_file};
 use crate::platform::Home;
 use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, Point, Store};
 use crate::workspace::{self, Workspace};
@@ -75,7 +75,9 @@ pub async fn review_brief(workspace: &Workspace, content: Content) -> Value {
     let state = &workspace.state;
     let own = workspace.clone();
     let changes = workspace.read_changes(state.phase_index(), content, move |diff, _| {
-        Ok(file_changes(diff, &own.state, &own.secrets()))
+        let mut secrets = workspace::secrets_of(&own.home, &own.state);
+        secrets.learn_all(&own.secrets());
+        Ok(file_changes(diff, &own.state, &secrets))
     });
     let mut room = REVIEWED_BYTES;
     let files = changes.await.into_iter().flatten().map(|file| {
@@ -110,7 +112,7 @@ fn file_changes(diff: &CheckpointDiff, state: &State, secrets: &Secrets) -> Vec<
         let patch = file.patch.to_str_lossy();
         let hunks = patch.find("\n@@ ").map_or(&*patch, |at| &patch[at + 1..]);
         // A `.env` file is all secrets, and most of them have no shape that redaction knows.
-        let fits = hunks.len() <= room && !paths::name(&path).starts_with(".env");
+        let fits = hunks.len() <= room && !is_env_file(&path);
         room -= if fits { hunks.len() } else { 0 };
         files.push(FileChange {
             is_harness: is_harness(&change.path),

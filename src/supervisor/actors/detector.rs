@@ -9,7 +9,7 @@ use crate::journal::Journal;
 use crate::model::checkpoints::Saved;
 use crate::model::{Activity, Checklist, Goal, Observation, OwnWork, Refusal, State};
 use crate::platform::run_bounded;
-use crate::workspace::checkpoints::Why;
+use crate::workspace::checkpoints::{Store, Why};
 use crate::{config, workspace};
 
 /// The actor that observes for every project. It tells the journal of secrets that it comes across.
@@ -34,14 +34,38 @@ impl Handler<Observe> for DetectorActor {
         let journal = self.0.clone();
         Box::pin(async move {
             let seen = observe(&context).await;
-            if let Some(env) = context.memory.take_new_env() {
-                journal.learn(&env);
+            let new_env = context.memory.take_new_env();
+            if let Some(env) = &new_env {
+                journal.learn(env);
+            }
+            let may_quote = |seen: &Observation| {
+                seen.scan.is_some() || matches!(seen.activity, Activity::Dialog { .. })
+            };
+            if new_env.is_some() || seen.as_ref().is_ok_and(may_quote) {
+                learn_secrets(context, &journal).await;
             }
             seen.unwrap_or_else(|why| Observation {
                 activity: Activity::Unreadable(why.to_string()),
                 ..Observation::default()
             })
         })
+    }
+}
+
+/// A turn may have written a `.env` file, and its reply or its request may quote that. A guard's
+/// folder may be a whole home, which is not searched.
+async fn learn_secrets(context: LeadContext, journal: &Journal) {
+    if context.state.goal == Goal::Guard {
+        return;
+    }
+    let finding = run_bounded(move || {
+        let secrets = context.secrets();
+        let store = Store::of(&context.settings.home, &context.state);
+        workspace::keep_fingerprints(&store, &secrets);
+        secrets
+    });
+    if let Ok(secrets) = finding.await {
+        journal.learn_all(&secrets);
     }
 }
 

@@ -1,12 +1,14 @@
 //! Pushes one verified commit to one branch: never by force, never to the base, never with a secret.
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::task::spawn_blocking;
 
 use super::git::{self, Git};
 use super::remote::Remote;
 use super::{Error, Result, secrets};
 use crate::model::config::ProjectConfig;
 use crate::model::text::secrets::Secrets;
+use crate::workspace::secrets::secrets_in_ignored_env_files;
 
 pub async fn push(git: Git<'_>, config: &ProjectConfig, branch: &str, commit: &str) -> Result<()> {
     let remote = Remote::choose(git, config).await?;
@@ -71,8 +73,12 @@ async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<()> {
             .run_into(&mut printed)
             .await
     };
+    let folder = git.folder.to_owned();
+    let finding = spawn_blocking(move || secrets_in_ignored_env_files(&folder)).await;
+    let mut known = finding.map_err(|fault| Error::Unreadable(fault.to_string()))?;
+    known.learn_all(&secrets(git));
     let scanner = SecretScanner {
-        secrets: secrets(git),
+        secrets: known,
         ..SecretScanner::default()
     };
     let (scanned, listed) = tokio::join!(scanner.read(BufReader::new(log)), listing);

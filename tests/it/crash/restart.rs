@@ -112,3 +112,23 @@ fn replay_does_not_write_beside_a_supervisor() {
         .exits(1)
         .says("claude-watchdog stop");
 }
+
+#[test]
+fn the_time_after_a_crash_shows_as_not_watched() {
+    let sandbox = Sandbox::with_agent(json!([{"await": "never"}]));
+    sandbox.global_config(json!({"polling": {"intervalSeconds": 1}}));
+    let supervisor = sandbox.start_supervisor();
+    sandbox.spawn(&["run", "Work", "--name", "shop", "--headless"]);
+    let seconds = |doing: &str| -> u32 {
+        let csv = sandbox.run(&["report", "shop", "--format", "csv"]).stdout;
+        let rows = csv.lines().map(|row| Vec::from_iter(row.split(',')));
+        let spans = rows.filter(|row| row[1] == "time" && row[2] == doing);
+        spans.map(|row| row[5].parse::<u32>().unwrap()).sum()
+    };
+    // The turn is silent, so it is no event that shows how long it was watched.
+    wait_until("it has worked a while", || seconds("working") >= 6);
+    supervisor.kill();
+    wait_until("the gap shows", || seconds("not watched") >= 2);
+    sandbox.start_supervisor();
+    assert!(seconds("not watched") >= 2 && seconds("working") >= 4);
+}

@@ -157,3 +157,16 @@ fn a_secret_anywhere_in_the_new_commits_stops_the_push() {
     sandbox.git(&["push", "-q", "origin", "work/one"]);
     driver.finishes("pushed");
 }
+
+#[test]
+fn a_secret_of_an_ignored_env_file_stops_the_push_and_one_of_a_committed_file_does_not() {
+    let sandbox = Sandbox::new();
+    let mut driver = pushing(&sandbox);
+    sandbox.write(".git/info/exclude", ".env\n");
+    sandbox.write(".env", "DB_PASSWORD=red4horse\n");
+    driver.opens();
+    driver.commit(".env.test", "DB_PASSWORD=blue4horse\n");
+    driver.commit("settings.py", "password = 'red4horse'\n");
+    driver.pauses("settings.py");
+    assert_eq!(remote_refs(&sandbox), "main");
+}

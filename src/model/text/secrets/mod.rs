@@ -1,6 +1,8 @@
 //! Finds secrets in text, and removes them. `filter` says which text that applies to.
 
+mod env_file;
 mod filter;
+mod fingerprint;
 #[cfg(test)]
 mod tests;
 
@@ -12,8 +14,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub use self::env_file::is_env_file;
+use self::env_file::is_mixed;
 pub use self::filter::{Filter, HoldsProse, withhold};
-use crate::model::{Env, Refusal};
+pub use self::fingerprint::Fingerprint;
+use crate::model::text::pattern;
+use crate::model::{Env, Refusal, push_bounded};
 
 pub const REDACTED: &str = "[redacted]";
 
@@ -51,7 +57,8 @@ const CERTAIN: &[(&str, &str)] = &[
         "a private key",
         concat!(
             r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\w:,\s-]|\\[nr])*?",
-            r"[[:alnum:]+/]{40}(?:[[:alnum:]+/=\s]|\\[nr])*(?:-----END [A-Z ]+-----)?",
+            // In a diff, each line of a key that was deleted begins with a dash.
+            r"[[:alnum:]+/]{40}(?:\n-[[:alnum:]+/=]|[[:alnum:]+/=\s]|\\[nr])*(?:-?-----END [A-Z ]+-----)?",
         ),
     ),
 ];
@@ -70,11 +77,6 @@ static CERTAIN_SHAPES: LazyLock<Regex> =
 static LIKELY_SHAPES: LazyLock<Regex> =
     LazyLock::new(|| any_of(LIKELY.iter().map(|shape| shape.to_string())));
 
-/// A password, and the host that it is for.
-static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
-    any_of([r"://[\w.%+-]*:([\w.%+~!*=-]+)@(\[[[:xdigit:]:]+\]|[\w.-]*)".into()].into_iter())
-});
-
 /// The log would keep the command without its secret, and the wrong command would be run.
 pub fn secret_in_check() -> Refusal {
     Refusal::unfit("the check holds a password or key, which is never stored")
@@ -90,6 +92,8 @@ fn any_of(shapes: impl Iterator<Item = String>) -> Regex {
 #[derive(Clone, Default)]
 pub struct Secrets {
     learnt: VecDeque<Learnt>,
+    /// Of secrets that were learnt at another time, or by another process.
+    fingerprints: Vec<Fingerprint>,
 }
 
 #[derive(Clone)]
@@ -117,16 +121,23 @@ impl Secrets {
 
     fn learn_as(&mut self, kind: String, value: &str) {
         let value = value.trim();
-        let mixed = value.contains(char::is_alphabetic) && value.contains(char::is_numeric);
-        if value.len() < if mixed { 8 } else { 16 } {
-            return;
+        if value.len() >= if is_mixed(value) { 8 } else { 16 } {
+            self.remember(kind, value);
         }
-        self.learnt.retain(|known| known.value != value);
-        if self.learnt.len() == MAX_LEARNT {
-            self.learnt.pop_front();
+    }
+
+    /// A diff or a quotation puts a sign before each line, so a long line is a secret by itself.
+    fn remember(&mut self, kind: String, value: &str) {
+        let lines = value.lines().map(str::trim);
+        let parts = lines.filter(|line| line.len() >= 16 && is_mixed(line) && *line != value);
+        for value in parts.chain([value]) {
+            self.learnt.retain(|known| known.value != value);
+            let learnt = Learnt {
+                kind: kind.clone(),
+                value: value.into(),
+            };
+            push_bounded(&mut self.learnt, learnt, MAX_LEARNT);
         }
-        let value = value.to_owned();
-        self.learnt.push_back(Learnt { kind, value });
     }
 
     /// Learns the value of each variable that is named like a secret.
@@ -135,6 +146,30 @@ impl Secrets {
             if names_a_secret(name) && !is_path(value) {
                 self.learn_as(format!("the value of {name}"), value);
             }
+        }
+    }
+
+    pub fn learn_all(&mut self, other: &Self) {
+        for known in &other.learnt {
+            self.remember(known.kind.clone(), &known.value);
+        }
+    }
+
+    /// Adds a fingerprint for each learnt value that `known` lacks, and says whether there was any.
+    pub fn add_fingerprints(&self, known: &mut Vec<Fingerprint>, salt: u64) -> bool {
+        let values = self.learnt.iter().map(|learnt| learnt.value.as_str());
+        let is_new = |value: &&str| !known.iter().any(|known| known.is_of(value));
+        let new = Vec::from_iter(values.filter(is_new));
+        known.extend(new.iter().map(|value| Fingerprint::of(value, salt)));
+        known.drain(..known.len().saturating_sub(MAX_LEARNT));
+        !new.is_empty()
+    }
+
+    #[must_use]
+    pub fn with_fingerprints(self, fingerprints: Vec<Fingerprint>) -> Self {
+        Self {
+            fingerprints,
+            ..self
         }
     }
 
@@ -154,13 +189,13 @@ impl Secrets {
         let likely = LIKELY_SHAPES
             .captures_iter(text)
             .filter_map(|groups| Some((groups.iter().flatten().last()?.range(), "a token or key")));
-        let passwords = LOGIN
-            .captures_iter(text)
-            .filter(|groups| !is_loopback(&groups[2]))
-            .filter_map(|groups| Some((groups.get(1)?.range(), "the password in an address")));
+        let passwords = passwords_in(text).map(|span| (span, "the password in an address"));
         let shaped = certain_in(text).chain(likely).chain(passwords);
         let mut found: Vec<(_, &str)> = shaped.collect();
         found.extend(self.learnt_in(text));
+        let known = self.fingerprints.iter();
+        let places = known.flat_map(|fingerprint| fingerprint.places_in(text));
+        found.extend(places.map(|span| (span, "a secret of the session")));
         found
     }
 
@@ -215,6 +250,20 @@ fn certain_in(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)> 
     })
 }
 
+fn passwords_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    /// A password, and the host that it is for.
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"://[\w.%+@$-]*:([^\s/"`<>{}\\]+)@(\[[[:xdigit:]:]+\]|[\w.-]*)"#)
+    });
+    /// A variable, what we have put in a password's place, or a port with a query after it.
+    static NO_PASSWORD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$\(|\[redacted\]$|\d+[?#])"));
+    let logins = LOGIN.captures_iter(text);
+    logins
+        .filter(|groups| !is_loopback(&groups[2]) && !NO_PASSWORD.is_match(&groups[1]))
+        .filter_map(|groups| Some(groups.get(1)?.range()))
+}
+
 /// Only this machine can use the password of such a host, and tasks name them all the time.
 fn is_loopback(host: &str) -> bool {
     let host = host.trim_matches(['[', ']', '.']);
@@ -248,11 +297,15 @@ fn names_a_secret(name: &str) -> bool {
         "_DSN",
         "_AUTH",
     ];
-    /// These keys identify something, and unlock nothing.
-    const PUBLIC: &[&str] = &["PROJECT_KEY", "PUBLIC_KEY", "PUBLISHABLE_KEY", "CACHE_KEY"];
     let name = name.to_ascii_uppercase();
-    let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
-    name.contains("BEARER") || ends_in(ENDINGS) && !ends_in(PUBLIC)
+    let has_ending = ENDINGS.iter().any(|ending| name.ends_with(ending));
+    name.contains("BEARER") || has_ending && !is_public(&name)
+}
+
+/// Such a key identifies something, and unlocks nothing.
+fn is_public(name: &str) -> bool {
+    const ENDINGS: &[&str] = &["PROJECT_KEY", "PUBLIC_KEY", "PUBLISHABLE_KEY", "CACHE_KEY"];
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Manuals and tests fill a key's shape with a word or with one repeated character.

@@ -141,3 +141,82 @@ fn names_and_paths_in_secret_variables_are_no_secrets() {
     assert_eq!(spared.redact(text), text);
     assert_eq!(spared.redact("/q7Zk2Rw9Xb4Nc6Vt"), REDACTED);
 }
+
+#[test]
+fn a_password_in_an_address_may_hold_any_sign_but_a_variable_is_none() {
+    let redact = |password: &str| {
+        let text = format!("postgres://app:{password}@db.example.com/app");
+        Secrets::default().redact(&text).into_owned()
+    };
+    for password in ["made$up,pass9", "p@ss:w(o)rd;&#'", "$ecret9", "pässwort"] {
+        assert_eq!(redact(password), redact(REDACTED), "{password}");
+    }
+    for other in [
+        "$DB_PASSWORD",
+        "${PASS}",
+        "$(pass)",
+        "<password>",
+        "80?to=me",
+    ] {
+        assert!(redact(other).contains(other), "{other}");
+    }
+}
+
+#[test]
+fn a_key_is_hidden_on_either_side_of_a_diff() {
+    for sign in ["+", "-", " "] {
+        let diff = format!("{sign}{}", private_key(&format!("\n{sign}")));
+        assert_eq!(
+            Secrets::default().redact(&diff),
+            format!("{sign}{REDACTED}")
+        );
+    }
+}
+
+#[test]
+fn an_env_file_gives_its_secrets_and_none_of_its_settings() {
+    let file = "\u{feff}DB_PASSWORD=hunter2 # the old one\r\nexport SMTP_PASS='sword fish'\nuse nix\n\
+        # OLD_TOKEN=\"blue\\\"horse\"\nACME=q7Zk2Rw9Xb4Nc6Vt\nURL=redis://:red4$horse@cache\n\
+        SIGNING_KEY=\"first0123456789line\nsecond0123456789line\"\n\
+        REGION=us-east-1\nMODEL=claude-sonnet-5-6\nPG_PASSWORD=postgres\nTLS_KEY=/etc/tls/a.key\n\
+        APP_SECRET=${OTHER_SECRET}\nDB=postgres://app:app12345@localhost/app\n\
+        NEXT_PUBLIC_MAP_KEY=pk0123456789map\n";
+    let mut secrets = Secrets::default();
+    secrets.learn_env_file(".env.example", file);
+    assert_eq!(secrets.redact("hunter2"), "hunter2");
+    secrets.learn_env_file("prod.env", file);
+    for secret in [
+        "hunter2",
+        "sword fish",
+        "blue\\\"horse",
+        "q7Zk2Rw9Xb4Nc6Vt",
+        "red4$horse",
+        "second0123456789line",
+    ] {
+        assert_eq!(secrets.redact(secret), REDACTED);
+    }
+    let settings = "us-east-1 claude-sonnet-5-6 postgres /etc/tls/a.key ${OTHER_SECRET} app12345 \
+        pk0123456789map";
+    assert_eq!(secrets.redact(settings), settings);
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::prelude::ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    })]
+
+    #[test]
+    fn a_fingerprint_hides_what_its_value_would(
+        before in "\\PC{0,20}", secret in "[a-zé]{4,20}[0-9]{4}", after in "\\PC{0,20}", salt: u64,
+    ) {
+        let by_value = learnt(&[("A_TOKEN", &secret)]);
+        let mut fingerprints = Vec::new();
+        assert!(by_value.add_fingerprints(&mut fingerprints, salt));
+        assert!(!by_value.add_fingerprints(&mut fingerprints, !salt));
+        let by_fingerprint = Secrets::default().with_fingerprints(fingerprints);
+        for text in [format!("{before}{secret}{after}{secret}"), before] {
+            assert_eq!(by_fingerprint.redact(&text), by_value.redact(&text));
+        }
+    }
+}

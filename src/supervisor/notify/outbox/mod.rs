@@ -201,7 +201,6 @@ impl Outbox {
                         seq: record.seq,
                         at: record.at,
                         state,
-                        secrets: self.journal.secrets(),
                     });
                 }
                 _ => {}

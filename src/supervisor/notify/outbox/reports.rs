@@ -7,18 +7,17 @@ use tokio::sync::mpsc::Receiver;
 use tokio::task::spawn_blocking;
 
 use crate::config;
-use crate::model::text::secrets::Secrets;
 use crate::model::{State, Time, command_line};
 use crate::platform::{Home, write_atomically};
 use crate::proof::audit::Work;
 use crate::views::{RunReport, logs};
+use crate::workspace::secrets_of;
 
 /// A run's last record, and its project then.
 pub(super) struct EndedRun {
     pub seq: u64,
     pub at: Time,
     pub state: Arc<State>,
-    pub secrets: Arc<Secrets>,
 }
 
 /// One at a time, since each reads its run's share of the log.
@@ -40,7 +39,7 @@ fn write(home: &Home, run: &EndedRun) -> anyhow::Result<()> {
     let report = RunReport::of(
         [&*run.state],
         &histories,
-        |state| Work::of_run(home, state, &run.secrets),
+        |state| Work::of_run(home, state, &secrets_of(home, state)),
         run.at,
     );
     if run.state.source.is_some() {
