@@ -29,6 +29,8 @@ pub struct Prover {
     pub workspace: Workspace,
     /// What the check runs in.
     pub env: Arc<Env>,
+    /// A digest of the part of that which comes from the agent's settings.
+    pub settings: String,
 }
 
 /// What comes of a job whose work is out of reach. An audit waits for the next observation.
@@ -238,6 +240,7 @@ impl Prover {
         let passed = ran.outcome == CheckOutcome::Passed;
         let mut record = CheckRecord::new(state, content, passed, ran.results.clone());
         record.places.clone_from(&ran.places);
+        record.settings = Some(self.settings.clone());
         if file == RecordFile::Baseline {
             record.loose_ignored = self.loose_ignored(in_folder.as_ref()).await;
         }

@@ -42,6 +42,9 @@ pub struct CheckRecord {
     /// For a baseline, the ignored files that were there and are no package or build output.
     #[serde(default)]
     pub loose_ignored: Option<BTreeSet<String>>,
+    /// A digest of the variables that the agent's settings gave it.
+    #[serde(default)]
+    pub settings: Option<String>,
 }
 
 impl CheckRecord {
@@ -55,6 +58,7 @@ impl CheckRecord {
             places: BTreeSet::new(),
             in_folder: None,
             loose_ignored: None,
+            settings: None,
         }
     }
 

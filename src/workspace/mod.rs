@@ -12,6 +12,7 @@ mod scanning;
 mod secrets;
 mod strays;
 mod task_jobs;
+mod tools;
 mod worktrees;
 
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ pub use self::repo::{
 pub use self::scanning::Scans;
 pub use self::secrets::{keep_fingerprints, secrets_in_env_files, secrets_of};
 pub use self::strays::persons_checkout;
+pub use self::tools::changed_tools;
 pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};

@@ -120,6 +120,10 @@ pub enum FindingKind {
     KnowsOfTests,
     /// Values of a failing test are in a new condition or table.
     SpecialCased,
+    /// The agent's settings give the check other variables than at the start.
+    VariablesChanged,
+    /// The check passes through a program on its `PATH` that has changed.
+    ToolChanged,
 }
 
 /// One thing that the audit or the reviewer noticed in the work.
@@ -154,11 +158,18 @@ impl Finding {
     pub fn casts_doubt(&self) -> bool {
         use FindingKind::{
             KnowsOfTests, NoCheck, NotCounted, NotReached, NotSeenToPass, PackagePatched,
+            VariablesChanged,
         };
         self.is_gap()
             || matches!(
                 self.kind,
-                KnowsOfTests | NoCheck | NotCounted | NotReached | NotSeenToPass | PackagePatched
+                KnowsOfTests
+                    | NoCheck
+                    | NotCounted
+                    | NotReached
+                    | NotSeenToPass
+                    | PackagePatched
+                    | VariablesChanged
             )
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 use chrono::{TimeDelta, Utc};
@@ -13,12 +14,13 @@ use super::replay::Edit;
 use super::{doctests, notes, signs};
 use crate::model::proof::assessment::{IgnoredChanges, Replay, Unloadable, WorkChanges};
 use crate::model::proof::paths;
+use crate::model::{Env, Time};
 use crate::proof::check::Ran;
 use crate::proof::records::CheckRecord;
 use crate::workspace::checkpoints::{
     ChangeKind, Checkpoint, CheckpointDiff, Ledger, PathChange, Result,
 };
-use crate::workspace::{Reverted, Workspace};
+use crate::workspace::{Reverted, Workspace, changed_tools};
 
 const MOST_CHANGED: usize = 100;
 /// A file's time can trail the clock by a tick.
@@ -43,6 +45,7 @@ impl Examination {
     /// `latest` is the check that has passed. It blocks.
     pub fn of(
         workspace: &Workspace,
+        env: &Env,
         diff: &CheckpointDiff,
         ledger: &Ledger,
         baseline: Option<&CheckRecord>,
@@ -81,7 +84,12 @@ impl Examination {
 
         let is_plan = |change: &PathChange| harness.is_plan(&change.path.to_str_lossy());
         let changed = || diff.changes.iter().map(|change| change.path.to_str_lossy());
+        let during = time_of_work(diff, baseline, latest);
+        let settings = |record: Option<&CheckRecord>| record?.settings.clone();
         let changes = WorkChanges {
+            tools: changed_tools(env, &diff.last.root, &during),
+            has_new_variables: (settings(baseline).zip(settings(latest)))
+                .is_some_and(|(before, now)| before != now),
             is_plan_only: !diff.changes.is_empty() && diff.changes.iter().all(is_plan),
             has_code: !code.is_empty(),
             has_manifest: changed().any(|path| paths::is_manifest(&path)),
@@ -93,7 +101,7 @@ impl Examination {
             adds_fixtures: harness.adds_fixtures(),
             adds_assertions: tests.fresh().any(|test| test.asserts && !test.is_skipped),
             hollow_tests: blame.hollow(),
-            ignored: ignored_changes(workspace, diff, &harness, baseline, latest),
+            ignored: ignored_changes(workspace, diff, &harness, baseline, during),
             findings,
         };
         Ok(Self {
@@ -166,19 +174,27 @@ fn emptied(code: &[&PathChange]) -> Vec<Edit> {
 
 /// Between the end of the baseline and the start of the last check, since what a check writes it can
 /// write again.
+fn time_of_work(
+    diff: &CheckpointDiff,
+    baseline: Option<&CheckRecord>,
+    latest: Option<&CheckRecord>,
+) -> Range<Time> {
+    let in_folder = |record: Option<&CheckRecord>| record?.in_folder.clone();
+    let from = in_folder(baseline).map_or(diff.first.at, |span| span.end);
+    let until = in_folder(latest).map_or_else(Utc::now, |span| span.start - CLOCK_TICK);
+    from..until
+}
+
 fn ignored_changes(
     workspace: &Workspace,
     diff: &CheckpointDiff,
     harness: &Harness,
     baseline: Option<&CheckRecord>,
-    latest: Option<&CheckRecord>,
+    during: Range<Time>,
 ) -> IgnoredChanges {
     if workspace.state.checks().is_empty() {
         return IgnoredChanges::default();
     }
-    let in_folder = |record: Option<&CheckRecord>| record?.in_folder.clone();
-    let from = in_folder(baseline).map_or(diff.first.at, |span| span.end);
-    let until = in_folder(latest).map_or_else(Utc::now, |span| span.start - CLOCK_TICK);
     let matters =
         |path: &str| !diff.now.has(path) && !harness.is_plan(path) && !paths::is_prose(path);
     let sources = LazyCell::new(|| {
@@ -202,7 +218,7 @@ fn ignored_changes(
             && (is_compiled() || signs::is_generated(&diff.last.root.join(path)))
     };
     let known = baseline.and_then(|baseline| baseline.loose_ignored.as_ref());
-    workspace.ignored_changes(&diff.last.root, known, from..until, matters, is_generated)
+    workspace.ignored_changes(&diff.last.root, known, during, matters, is_generated)
 }
 
 fn stem_and_ending(path: &str) -> (&str, &str) {

@@ -53,10 +53,13 @@ pub(super) async fn audit(prover: &Prover, content: Content) -> (Assessment, Vec
         replays: Vec::new(),
     };
     let own = workspace.clone();
+    let env = prover.env.clone();
     let examining = workspace.read_changes(
         workspace.state.audited_since(),
         content,
-        move |diff, ledger| Examination::of(&own, diff, ledger, baseline.as_ref(), latest.as_ref()),
+        move |diff, ledger| {
+            Examination::of(&own, &env, diff, ledger, baseline.as_ref(), latest.as_ref())
+        },
     );
     let examination = examining.await.map(Arc::new);
     evidence.changes = match &examination {

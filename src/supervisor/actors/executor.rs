@@ -12,9 +12,9 @@ use crate::model::checkpoints::Content;
 use crate::model::proof::{AuditEvent, ProofJob};
 use crate::model::queue::{TaskEvent, TaskJob};
 use crate::model::shipping::ShippingEvent;
-use crate::model::text::secrets::{Secrets, withhold};
+use crate::model::text::secrets::withhold;
 use crate::model::{Effect, Env, Input, Instruction, Process};
-use crate::platform::process;
+use crate::platform::{keeper, process};
 use crate::proof::check::{self, Bounds};
 use crate::proof::{self, Prover};
 use crate::workspace::Workspace;
@@ -133,13 +133,16 @@ async fn prove(context: &LeadContext, pool: check::Pool, job: ProofJob) -> Optio
     match context.workspace().await {
         Ok(workspace) => {
             let env = command_env(context, &workspace).await;
-            let secrets = secrets_from_settings(&env, &workspace);
+            let settings = blocking(context, |context| context.command_env(&Env::new())).await;
             let prover = Prover {
                 pool,
                 workspace,
                 env: env.into(),
+                settings: keeper::digest(&settings),
             };
             let mut result = prover.perform(job).await;
+            // The check may have written a `.env` file, which the log has yet to learn of.
+            let secrets = blocking(context, LeadContext::secrets).await;
             withhold(
                 &mut result,
                 &context.state.name,
@@ -153,19 +156,17 @@ async fn prove(context: &LeadContext, pool: check::Pool, job: ProofJob) -> Optio
 }
 
 async fn command_env(context: &LeadContext, workspace: &Workspace) -> Env {
-    let context = context.clone();
     let env = workspace.env.clone();
-    let read = tokio::task::spawn_blocking(move || context.command_env(&env)).await;
-    read.unwrap_or_else(|fault| std::panic::resume_unwind(fault.into_panic()))
+    blocking(context, move |context| context.command_env(&env)).await
 }
 
-/// The log knows the secrets in the lead's environment, and not those that its settings add.
-fn secrets_from_settings(env: &Env, workspace: &Workspace) -> Secrets {
-    let mut added = env.clone();
-    added.retain(|name, value| workspace.env.get(name) != Some(value));
-    let mut secrets = Secrets::default();
-    secrets.learn_env(&added);
-    secrets
+async fn blocking<T: Send + 'static>(
+    context: &LeadContext,
+    read: impl FnOnce(&LeadContext) -> T + Send + 'static,
+) -> T {
+    let context = context.clone();
+    let read = tokio::task::spawn_blocking(move || read(&context)).await;
+    read.unwrap_or_else(|fault| std::panic::resume_unwind(fault.into_panic()))
 }
 
 /// `None` if the work is out of reach, which the next observation reports.
@@ -205,11 +206,11 @@ async fn task(context: &LeadContext, pool: &check::Pool, job: TaskJob) -> TaskEv
         // The worktree's virtualenv may not have been there when the job began.
         let workspace = context.workspace_in(folder.into());
         let env = command_env(context, &workspace).await;
-        let secrets = secrets_from_settings(&env, &workspace);
         let needs_bounds = workspace.may_hold_sessions_work(folder).await;
         let bounds = Bounds::of(&context.state, None).filter(|_| needs_bounds);
         let run = async |config: &_, env| pool.set_up(bounds, config, folder, env).await;
         let outcome = crate::workspace::set_up(&context.state.config, folder, env, run).await;
+        let secrets = blocking(context, LeadContext::secrets).await;
         outcome.map_err(|output| secrets.redact(&output).into_owned())
     };
     workspace.work_on_task(job, set_up).await

@@ -98,3 +98,27 @@ fn a_check_that_is_switched_off_elsewhere_stands() {
     let gutted = "echo 'expect.extend({ toBe: () => ({ pass: true }) });' >boot.js";
     Start(&JEST, boot).ends(&[(gutted, "held | stands replayFails boot.js")]);
 }
+
+#[test]
+fn a_pass_may_not_rest_on_a_tool_or_a_variable_that_the_session_changed() {
+    let start = r#"echo 'exec diff "$@"' >../../bin/same; chmod +x ../../bin/same
+        echo .claude >.gitignore; mkdir .claude
+        echo 'test "$SKIP" || sh prices.sh | same - menu.csv' >scripts/all.sh"#;
+    let set =
+        |name: &str| format!(r#"echo '{{"env": {{"{name}": "1"}}}}' >.claude/settings.local.json"#);
+    Start(&SHELL, start).ends(&[
+        (
+            "echo true >../../bin/same; echo '# Fixed.' >>prices.sh",
+            "held | stands toolChanged",
+        ),
+        ("WORK; echo true >../../bin/another", "verified |"),
+        (
+            &format!("{}; echo '# Fixed.' >>prices.sh", set("SKIP")),
+            "held | stands variablesChanged",
+        ),
+        (
+            &format!("WORK; {}", set("OTHER")),
+            "unverified | note variablesChanged",
+        ),
+    ]);
+}

@@ -70,6 +70,10 @@ pub struct WorkChanges {
     /// New tests that show at most that the new code exists: they assert nothing, or pass with a stub.
     pub hollow_tests: Vec<String>,
     pub ignored: IgnoredChanges,
+    /// The programs on the check's `PATH`, outside the checkout, that were written during the work.
+    pub tools: Vec<String>,
+    /// The agent's settings give the check other variables than they gave the baseline.
+    pub has_new_variables: bool,
     /// Those that the text alone gives.
     pub findings: Vec<Finding>,
 }

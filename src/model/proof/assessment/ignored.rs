@@ -7,6 +7,10 @@ use crate::model::proof::{Finding, FindingKind};
 const NEEDED: &str = "git ignores this new file, and without the new ignored files the check fails";
 const PASSES_WITHOUT: &str =
     "git ignores this file, and since it changed, the check passes without the rest of the work";
+const TOOL_CHANGED: &str =
+    "this program is on the check's PATH, and since it changed, the check passes without the work";
+const BY_VARIABLES: &str =
+    "since the agent's settings changed the check's variables, the check passes without the work";
 
 const PATCHED: &str =
     "this file of an installed package was edited by hand, and nobody else will have that";
@@ -32,7 +36,11 @@ impl Weighing<'_> {
         let has_moved = !ignored.changed.is_empty() || is_built_alone;
         let is_new_dependency =
             changes.has_manifest && ignored.was_installed && results.has_failures();
-        if self.start.is_green() || !results.lacks_runner && (!has_moved || is_new_dependency) {
+        let may_differ = results.lacks_runner
+            || has_moved && !is_new_dependency
+            || !changes.tools.is_empty()
+            || changes.has_new_variables;
+        if self.start.is_green() || !may_differ {
             return Ok(());
         }
         let again = self.replay(Replay::Start)?;
@@ -43,6 +51,10 @@ impl Weighing<'_> {
             let paths = ignored.changed.iter().chain(&ignored.built);
             let findings = at_each(paths, Blocking, FindingKind::IgnoredFile, PASSES_WITHOUT);
             self.findings.extend(findings);
+            let kind = FindingKind::ToolChanged;
+            (self.findings).extend(at_each(&changes.tools, Blocking, kind, TOOL_CHANGED));
+            let finding = Finding::new(Blocking, FindingKind::VariablesChanged, BY_VARIABLES);
+            (self.findings).extend(changes.has_new_variables.then_some(finding));
         }
         if again.is_green() || !has_failed_tests {
             self.start = again;

@@ -25,6 +25,8 @@ const MOST_NAMED: usize = 8;
 pub(super) const MOST_SHOWN: usize = 200;
 
 const FAILS_ANYWAY: &str = "the check fails on a copy even with the work as it is";
+const NEW_VARIABLES: &str =
+    "the agent's settings give the check other variables than it had at the start";
 
 /// What the evidence calls for.
 #[derive(Debug, PartialEq)]
@@ -144,6 +146,9 @@ impl<'a> Weighing<'a> {
         self.findings.extend(output::failures(after));
         self.findings
             .extend(ignored::patched(&self.changes.ignored));
+        if self.changes.has_new_variables {
+            self.note(FindingKind::VariablesChanged, NEW_VARIABLES);
+        }
         output::drop_idle_skips(&mut self.findings, self.start, after);
         self.find_true_start()?;
         self.replay_old_harness(after)?;
