@@ -7,6 +7,7 @@ mod cli;
 mod error;
 mod question;
 mod questions;
+mod reader;
 mod review;
 mod sign_in;
 mod skills;

@@ -1,20 +1,16 @@
-//! A fresh `claude -p` that can only read, and looks for what a task leaves open.
+//! A model that reads a task before it begins, and looks for what that leaves open.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::sign_in::{SignIn, SignInSource};
-use super::{Error, Question, cli};
+use super::{Error, Question, SignInSource, reader};
 use crate::agents::claude::flags::Flags;
 use crate::model::config::Api;
 use crate::model::text::{clip, pattern};
 use crate::model::{Env, Lead};
 
-const TIMEOUT: Duration = Duration::from_mins(10);
-const TURNS: &str = "30";
 const MOST_QUESTIONS: usize = 3;
 const QUESTION_COLUMNS: usize = 500;
 
@@ -38,10 +34,6 @@ impl Inquirer<'_> {
             env: self.env,
             lead: Some(self.lead),
         };
-        let sign_in = match SignIn::of(origin).await {
-            Ok(sign_in) => sign_in,
-            Err(error) => return (Err(error), 0.0),
-        };
         let flags = Flags::parse(&self.lead.arguments);
         let question = Question {
             model: flags.value("--model").unwrap_or(self.model).into(),
@@ -49,19 +41,9 @@ impl Inquirer<'_> {
             input: self.brief.to_string(),
             schema: Value::Null,
         };
-        let command = cli::command(&question, self.env, &sign_in).map(|mut command| {
-            command.current_dir(&self.lead.folder);
-            command.args(["--tools", "Read,Grep,Glob", "--max-turns", TURNS]);
-            if let Some(usd) = self.budget {
-                command.args(["--max-budget-usd", &format!("{:.2}", usd.max(0.01))]);
-            }
-            command
-        });
-        let attempt = cli::run(api, &question, command, TIMEOUT).await;
-        (
-            attempt.answer.map(|reply| questions_in(&reply)),
-            attempt.cost.unwrap_or(0.0),
-        )
+        let (answer, cost) =
+            reader::ask(api, &question, origin, &self.lead.folder, self.budget).await;
+        (answer.map(|reply| questions_in(&reply)), cost)
     }
 }
 

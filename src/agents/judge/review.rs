@@ -1,19 +1,15 @@
-//! A fresh `claude -p` that can only read, and looks for what no check shows.
+//! A second model, which reads finished work and looks for what no check shows.
 
 use std::path::Path;
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::sign_in::{SignIn, SignInSource};
-use super::{Error, Question, cli};
+use super::{Error, Question, SignInSource, reader};
 use crate::model::config::Api;
 use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::clip;
 
-const TIMEOUT: Duration = Duration::from_mins(10);
-const TURNS: &str = "30";
 const MOST_FINDINGS: usize = 10;
 
 /// A model that reads finished work afresh, and may object to it.
@@ -41,29 +37,15 @@ struct Objection {
 impl Reviewer<'_> {
     /// What it objects to, or why it could not say, and its cost in US dollars.
     pub async fn ask(&self, api: &Api) -> (Result<Vec<Finding>, Error>, f64) {
-        let sign_in = match SignIn::of(self.origin).await {
-            Ok(sign_in) => sign_in,
-            Err(error) => return (Err(error), 0.0),
-        };
         let question = Question {
             model: self.model.into(),
             system: include_str!("review.txt"),
             input: self.brief.to_string(),
             schema: schema(),
         };
-        let command = cli::command(&question, self.origin.env, &sign_in).map(|mut command| {
-            command.current_dir(self.folder);
-            command.args(["--tools", "Read,Grep,Glob", "--max-turns", TURNS]);
-            if let Some(usd) = self.budget {
-                command.args(["--max-budget-usd", &format!("{:.2}", usd.max(0.01))]);
-            }
-            command
-        });
-        let attempt = cli::run(api, &question, command, TIMEOUT).await;
-        (
-            attempt.answer.and_then(|json| read(&json)),
-            attempt.cost.unwrap_or(0.0),
-        )
+        let (answer, cost) =
+            reader::ask(api, &question, self.origin, self.folder, self.budget).await;
+        (answer.and_then(|json| read(&json)), cost)
     }
 }
 

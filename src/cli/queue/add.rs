@@ -1,25 +1,24 @@
 //! `queue add`
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::bail;
 
 use super::handover::{self, NewWork};
-use super::{check, file, lander, time};
+use super::{check, file, issues, lander, time};
 use crate::agents;
 use crate::cli::output::NEEDS_PERSON;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
 use crate::cli::{attach, configs, output, projects, supervisor};
-use crate::model::config::ProjectConfig;
-use crate::model::queue::{Issue, Terms, prompts};
+use crate::model::queue::Terms;
 use crate::model::text::quoted_list;
-use crate::model::{Env, Lead, Life, Place, Refusal, Time, World, project_stem};
+use crate::model::{Env, Lead, Life, Place, Refusal, Time, World};
 use crate::platform::{Home, block_on, keeper};
-use crate::workspace::{self, IssueText, Issues, LandingBranch};
+use crate::workspace::{self, LandingBranch};
 
 const EXAMPLES: &str = "Example:
   claude-watchdog queue add \"add a cart\" --name cart --verify \"npm test\" -- --permission-mode auto
@@ -84,11 +83,8 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     let mut tasks = if let Some(file) = &args.file {
         file::read(file, &shared, &world)?
     } else if is_from_github {
-        let issues = block_on(take_issues(&args, &shared.work.config, &world, &env))??;
-        let tasks = issues
-            .into_iter()
-            .map(|(issue, text)| for_issue(&shared, issue, &text));
-        tasks.collect::<io::Result<_>>()?
+        let label = args.label.as_deref().unwrap_or_default();
+        issues::read(args.issue, label, &shared, &world, &env)?
     } else {
         vec![NewWork::new(shared.work.clone(), shared.terms.clone())]
     };
@@ -198,58 +194,4 @@ fn warn_of_unseen_files(
         ));
     }
     Ok(warnings.into_iter().try_for_each(output::warn)?)
-}
-
-async fn take_issues(
-    args: &Args,
-    config: &ProjectConfig,
-    world: &World,
-    env: &Env,
-) -> anyhow::Result<Vec<(Issue, IssueText)>> {
-    let issues = Issues::of(config, env).await?;
-    if let Some(number) = args.issue {
-        return Ok(vec![(issues.id(number), issues.get(number).await?)]);
-    }
-    let label = args.label.as_deref().unwrap_or_default();
-    let mut taken = Vec::new();
-    for text in issues.labelled(label).await? {
-        let number = text.number;
-        let issue = issues.id(text.number);
-        if world.queue.issues.contains(&issue) {
-            writeln!(io::stdout(), "Issue {number} was taken before.")?;
-        } else if issues.is_vouched_for(number, label).await? {
-            taken.push((issue, text));
-        } else {
-            writeln!(
-                io::stderr(),
-                "warning: issue {number} is left out, since nobody with write access gave it the label; to take it, use --issue {number}"
-            )?;
-        }
-    }
-    if taken.is_empty() {
-        writeln!(io::stdout(), "No new open issue has the label {label:?}.")?;
-    }
-    Ok(taken)
-}
-
-/// Only the task's words come from the issue.
-fn for_issue(shared: &NewWork, issue: Issue, text: &IssueText) -> io::Result<NewWork> {
-    let mut work = shared.work.clone();
-    work.task = Some(prompts::issue(
-        text.number,
-        &text.title,
-        text.body.as_deref().unwrap_or_default(),
-        agents::chosen().profile().mention_sign,
-    ));
-    if work.stem.take().is_some() {
-        work.name = format!("{}-issue-{}", project_stem(&work.folder), text.number).into();
-    }
-    let issue = Some(issue);
-    Ok(NewWork::new(
-        work,
-        Terms {
-            issue,
-            ..shared.terms.clone()
-        },
-    ))
 }

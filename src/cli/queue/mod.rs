@@ -5,6 +5,7 @@ mod check;
 mod drop;
 mod file;
 mod handover;
+mod issues;
 mod lander;
 mod merge;
 mod morning;

@@ -10,10 +10,10 @@ use super::check::Prospect;
 use crate::agents::judge::Inquirer;
 use crate::cli::{configs, output, supervisor};
 use crate::model::text::inert;
-use crate::model::text::secrets::Secrets;
 use crate::model::{Command, World};
 use crate::platform::{Home, block_on};
 use crate::views::{Evening, Readiness};
+use crate::workspace::secrets_in_env_files;
 
 /// How many sessions read at once.
 const READERS: usize = 4;
@@ -58,7 +58,7 @@ pub fn ask(
 }
 
 fn inquirer(Prospect { work, task, env }: &Prospect, budget: Option<f64>) -> Inquirer<'_> {
-    let mut secrets = Secrets::default();
+    let mut secrets = secrets_in_env_files(&[&work.config.repo_path]);
     secrets.learn_env(env);
     Inquirer {
         model: &work.config.review.model,

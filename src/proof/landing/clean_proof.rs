@@ -10,7 +10,6 @@ use crate::model::config::ProjectConfig;
 use crate::model::proof::CheckOutcome;
 use crate::model::queue::{Flaw, LandedWork, OwedCheck};
 use crate::model::text::one_line;
-use crate::model::text::secrets::Secrets;
 use crate::proof::check::{Bounds, Check, Ran};
 use crate::workspace::{self, CleanCheckout, WorktreeEnv};
 
@@ -121,7 +120,6 @@ impl Lander<'_> {
                 .filter(|check| check.work.config.repo_path == config.repo_path);
             config.verify = Some(Vec::from_iter(beside.map(|check| check.command)).join("\n"));
             let env = self.env(site, work);
-            let secrets = secrets_in(&env);
             let run = async |config: &ProjectConfig, env| {
                 if let Some(command) = &config.worktree.setup {
                     (self.progress)(&format!("Setting up: {}", one_line(command)));
@@ -130,7 +128,7 @@ impl Lander<'_> {
             };
             if let Err(output) = workspace::set_up_unnoted(&config, &folder, env, run).await {
                 site.checkout.spoil()?;
-                return Ok(Err(secrets.redact(&output).into_owned()));
+                return Ok(Err(self.without_secrets(site, work, &output)));
             }
         }
         Ok(Ok(()))
@@ -142,7 +140,6 @@ impl Lander<'_> {
         (self.progress)(&format!("Checking: {}", one_line(command)));
         let folder = site.checkout.folder_of(work);
         let env = self.env(site, work);
-        let secrets = secrets_in(&env);
         let check = Check {
             command: WorktreeEnv::new(&work.config.repo_path, &folder, &env).command(command),
             folder,
@@ -155,7 +152,7 @@ impl Lander<'_> {
         if let CheckOutcome::Failed { output, .. }
         | CheckOutcome::CannotStart { reason: output, .. } = &mut ran.outcome
         {
-            *output = secrets.redact(output).into_owned();
+            *output = self.without_secrets(site, work, output);
         }
         ran
     }
@@ -184,6 +181,12 @@ impl Lander<'_> {
         })
     }
 
+    fn without_secrets(&self, site: Site<'_>, work: &LandedWork, output: &str) -> String {
+        let mut secrets = workspace::secrets_in_env_files(&[&work.config.repo_path]);
+        secrets.learn_env(&self.env(site, work));
+        secrets.redact(output).into_owned()
+    }
+
     /// It is worked out for each use, since a set-up may have made the virtualenv that it names.
     fn env(&self, site: Site<'_>, work: &LandedWork) -> Env {
         let (folder, theirs) = (site.checkout.folder_of(work), (self.variables)(work));
@@ -194,10 +197,4 @@ impl Lander<'_> {
 
 fn bounds(work: &LandedWork) -> Option<Bounds> {
     Bounds::new(&work.config, Some(&work.lead), None)
-}
-
-fn secrets_in(env: &Env) -> Secrets {
-    let mut secrets = Secrets::default();
-    secrets.learn_env(env);
-    secrets
 }
