@@ -12,8 +12,17 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
 
 use super::{News, Session};
-use crate::model::{AgentKind, Env, Process};
+use crate::model::{AgentKind, Env, Lead, LeadKind, Process};
 use crate::workspace::Scans;
+
+/// These describe the terminal that a session is in, not the session.
+const TERMINAL_VARIABLES: [&str; 5] = [
+    "TMUX",
+    "TMUX_PANE",
+    "TERM",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+];
 
 /// One project's memory, shared by its actor and the work that it asks for.
 #[derive(Default)]
@@ -33,8 +42,8 @@ pub(super) struct LaunchMemory {
     /// The process that `env` was read from or given to.
     pub env_of: Option<Process>,
     env_is_new: bool,
-    /// As given, since the log's copy has its secrets removed.
-    pub arguments: Option<Vec<String>>,
+    /// As given to that agent, since the log's copy has its secrets removed.
+    pub arguments: Option<(AgentKind, Vec<String>)>,
     pub offer: Option<Offer>,
     /// A terminal is about to offer itself for the next launch.
     pub expects_offer: bool,
@@ -54,6 +63,15 @@ pub struct Launch {
 }
 
 impl Launch {
+    pub(super) fn move_to_terminal(&mut self, terminal: &Env) {
+        for name in TERMINAL_VARIABLES {
+            self.env.remove(name);
+            if let Some(value) = terminal.get(name) {
+                self.env.insert(name.into(), value.clone());
+            }
+        }
+    }
+
     pub fn command(&self) -> std::process::Command {
         let mut command = super::of(self.agent).command(&self.program);
         command
@@ -153,11 +171,12 @@ impl LeadMemory {
     }
 
     /// Remembers how `run` wants the lead to be launched.
-    pub fn prepare(&self, env: Env, arguments: &[String], in_terminal: bool) {
+    pub fn prepare(&self, env: Env, lead: &Lead) {
         let mut launch = self.launch();
         launch.set_env(env, None);
-        launch.arguments = Some(arguments.to_vec()).filter(|given| !given.is_empty());
-        launch.expects_offer = in_terminal;
+        launch.arguments =
+            Some((lead.agent, lead.arguments.clone())).filter(|(_, given)| !given.is_empty());
+        launch.expects_offer = lead.kind() == LeadKind::Terminal;
     }
 
     /// A session that was adopted restarts with its own flags, not those of an earlier `run`.
@@ -188,7 +207,7 @@ mod tests {
 
     use super::*;
     use crate::agents::HookCall;
-    use crate::model::{LeadKind, Time};
+    use crate::model::Time;
 
     const PROCESS: Process = Process { pid: 7, started: 1 };
 

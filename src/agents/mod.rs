@@ -4,33 +4,55 @@
 //! that an agent opens, and the agent's `Profile`.
 
 pub mod claude;
+mod codex;
 mod interactive;
 pub mod judge;
 mod memory;
+mod pipes;
 pub mod scripted;
 mod session;
 pub mod tmux;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Weak};
 
 use self::claude::ClaudeCode;
+use self::codex::Codex;
 pub use self::interactive::*;
 pub use self::memory::{Launch, LeadMemory, Offer};
 pub use self::session::{LeadContext, News, Sent, Session, Settings, WorkFolder};
 use crate::model::queue::LandedWork;
+use crate::model::text::first_lines;
 use crate::model::text::secrets::Secrets;
 use crate::model::{AgentKind, Env, Lead, Place, Process, Profile, Refusal};
 use crate::platform::Diagnosis;
 use crate::workspace::secrets_in_env_files;
 
+/// What steers any agent in a checkout. A worktree gets all of it, since another may take over.
+const STEERING: &[&str] = &[
+    ".agents",
+    ".claude",
+    ".codex",
+    ".mcp.json",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+];
+const NOT_STEERING: &[&str] = &[
+    ".claude/worktrees",
+    ".claude/scheduled_tasks.json",
+    ".claude/scheduled_tasks.lock",
+];
+/// Of a request to a person.
+const SHOWN_BYTES: usize = 200_000;
+
 /// All that a run needs of a coding agent. Any of these methods may block.
 pub trait Agent: Sync {
     fn profile(&self) -> &'static Profile;
 
-    /// Finds its program, and makes `env` name that from any folder.
-    fn locate(&self, env: &mut Env) -> Result<(), Refusal>;
+    fn program(&self, env: &Env) -> Result<PathBuf, Refusal>;
 
     /// Whether it is installed, in a version that is known to work.
     fn diagnose(&self, env: &Env) -> Diagnosis;
@@ -86,10 +108,10 @@ pub trait Agent: Sync {
 impl LeadContext {
     /// `Agent::command_env` for this lead, with its flags as they were given. It blocks.
     pub fn command_env(&self, env: &Env) -> Env {
-        let mut lead = self.lead.clone();
-        if let Some(given) = self.memory.launch().arguments.clone() {
-            lead.arguments = given;
-        }
+        let lead = Lead {
+            arguments: self.arguments(),
+            ..self.lead.clone()
+        };
         self.agent().command_env(&lead, env)
     }
 
@@ -116,11 +138,12 @@ pub fn variables_for(work: &LandedWork, env: &Env) -> Env {
 pub fn of(kind: AgentKind) -> &'static dyn Agent {
     match kind {
         AgentKind::Claude => &ClaudeCode,
+        AgentKind::Codex => &Codex,
     }
 }
 
-/// The agent of new work.
-pub fn chosen() -> &'static dyn Agent {
+/// The agent of work that names none.
+pub fn usual() -> &'static dyn Agent {
     of(AgentKind::default())
 }
 
@@ -135,4 +158,44 @@ pub fn profile(kind: AgentKind) -> &'static Profile {
 
 pub fn profiles() -> Vec<&'static Profile> {
     AgentKind::ALL.map(profile).into()
+}
+
+/// Makes `env` name each agent's program from any folder.
+pub fn locate_all(env: &mut Env) {
+    for agent in AgentKind::ALL.map(of) {
+        let variable = agent.profile().program_variable;
+        if let Some(Ok(program)) = env.contains_key(variable).then(|| agent.program(env)) {
+            env.insert(variable.into(), program.to_string_lossy().into());
+        }
+    }
+}
+
+/// The program that our variable for the agent names, or else `usual` on the `PATH` of `env`.
+fn find_program(agent: &Profile, usual: &str, env: &Env) -> Result<PathBuf, Refusal> {
+    let (name, variable) = (agent.name, agent.program_variable);
+    // Windows spells it `Path`.
+    let path = env.get("PATH").or_else(|| env.get("Path"));
+    let find = |name| which::which_in(name, path, std::env::current_dir().unwrap_or_default());
+    match env.get(variable).filter(|value| !value.is_empty()) {
+        Some(named) => find(named.as_str()).map_err(|_| {
+            Refusal::unavailable(format!("{variable} names {named}, which is not a program"))
+                .hint("correct or unset it")
+        }),
+        None => find(usual).map_err(|_| {
+            Refusal::unavailable(format!("`{usual}` is not on PATH"))
+                .hint(format!("install {name}, or set {variable} to it"))
+        }),
+    }
+}
+
+/// As much of a request as a person is shown, and whether that is all of it.
+fn shown_part(whole: &str) -> (String, bool) {
+    let mut text = first_lines(whole, SHOWN_BYTES).to_owned();
+    let hidden = whole.len() - text.len();
+    if hidden > 0 {
+        text += &format!(
+            "\n\n{hidden} more bytes of it are not shown, so it cannot be approved from here."
+        );
+    }
+    (text, hidden == 0)
 }

@@ -67,7 +67,9 @@ fn answer(rewake: bool) -> Option<String> {
         _ => None,
     };
     let client = Client::connect(&home).ok()?;
-    let session = agent.caller(&process::own_environment())?;
+    // Codex calls only before a command, and such a call finds its project by its conversation.
+    let session = agent.caller(&process::own_environment());
+    let session = session.or_else(|| longest_wait.and_then(|_| process::current()))?;
     // A dialog stays answerable, and a session wakeable, across the supervisor's restart.
     let calls_again = rewake || topic.is_dialog();
     let call = SocketRequest::Hook(

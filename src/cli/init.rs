@@ -47,7 +47,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(set_up) => set_up.command(),
         Err(refusal) => output::warn(refusal.to_string()).map(|()| None)?,
     };
-    let flags = agents::chosen().unattended_flags();
+    let flags = agents::of(
+        super::configs::global_config(&crate::platform::Home::from_env()?)?
+            .agent
+            .name
+            .unwrap_or_default(),
+    )
+    .unattended_flags();
     let text = starter::config(
         &repository,
         &name,

@@ -32,8 +32,8 @@ pub use self::project::{
 pub use self::session::{
     Activity, AgentKind, Approach, BackgroundTask, BusyWith, Channel, CheckState, Checklist,
     Delivery, Ending, Failure, FailureKind, Former, HookId, Instruction, LastTurn, Lead, LeadKind,
-    Life, MARKER_PREFIX, Move, Observation, OwnWork, Pending, Place, Profile, Profiles, Purpose,
-    Receipt, Referral, Route, SendError, StopHook, Turn, TurnEnd,
+    Life, MARKER_PREFIX, Mention, Move, Observation, OwnWork, Pending, Place, Profile, Profiles,
+    Purpose, Receipt, Referral, Route, SendError, Standby, StopHook, Turn, TurnEnd,
 };
 
 /// A moment, in UTC.

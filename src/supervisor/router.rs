@@ -17,7 +17,7 @@ use crate::model::config::ProjectConfig;
 use crate::model::project::core::Response;
 use crate::model::queue::QueueEvent;
 use crate::model::{
-    Command, Env, Event, Goal, Lead, LeadKind, Naming, Order, Process, ProjectName, Refusal, State,
+    Command, Env, Event, Goal, Lead, Naming, Order, Process, ProjectName, Refusal, State,
     Surroundings, Time, World, check_namesakes, command_line, no_such_project, project_stem,
 };
 use crate::platform::{process, run_bounded};
@@ -169,8 +169,7 @@ impl CommandRouter {
                 (command.start(), &env)
                 && !journal.project(&project).is_some_and(is_up)
             {
-                let in_terminal = lead.kind() == LeadKind::Terminal;
-                memory.prepare(env.clone(), &lead.arguments, in_terminal);
+                memory.prepare(env.clone(), lead);
             }
             let adopts = matches!(command.start(), Command::Adopt { .. });
             let (reply, obeyed) = oneshot::channel();

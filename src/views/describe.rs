@@ -12,8 +12,8 @@ use crate::model::queue::{QueueEvent, Sighting, Size, Standing, TaskEvent};
 use crate::model::shipping::{Ci, Feedback, ShippingEvent};
 use crate::model::text::{clip, count, dollars, quoted_list, span};
 use crate::model::{
-    Channel, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record, Release,
-    Route, Time,
+    AgentKind, Channel, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record,
+    Release, Route, Time,
 };
 
 const LINE_COLUMNS: usize = 240;
@@ -208,9 +208,13 @@ pub(super) fn kind(kind: LeadKind) -> &'static str {
 }
 
 fn session(lead: &Lead) -> String {
+    let mut words = kind(lead.kind()).to_string();
+    if lead.agent != AgentKind::default() || lead.standby.is_some() {
+        words += &format!(" {}", crate::agents::profile(lead.agent).name);
+    }
     match lead.process() {
-        Some(process) => format!("{} session, pid {}", kind(lead.kind()), process.pid),
-        None => format!("{} session", kind(lead.kind())),
+        Some(process) => format!("{words} session, pid {}", process.pid),
+        None => format!("{words} session"),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::journal;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::Todo;
 use crate::model::shipping::ShippingEvent;
-use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, State, Time};
+use crate::model::{AgentKind, Ending, Event, Exit, ProjectName, Purpose, Record, State, Time};
 use crate::platform::Home;
 
 /// How many of a run's latest events a history keeps.
@@ -69,6 +69,7 @@ impl Histories {
 pub(super) struct History {
     pub timeline: Timeline,
     pub phases: Vec<PhaseHistory>,
+    pub shifts: Vec<Shift>,
     pub recoveries: Vec<Episode>,
     pub questions: Vec<Episode>,
     pub moments: VecDeque<EventLine>,
@@ -88,6 +89,15 @@ pub(super) struct PhaseHistory {
     pub summary: String,
     pub commits: Vec<String>,
     pub pull_request: Option<String>,
+    pub cost: f64,
+}
+
+/// A stretch of a run in which one agent worked.
+#[derive(Clone, Debug)]
+pub(super) struct Shift {
+    pub agent: AgentKind,
+    pub from: Time,
+    pub turns: usize,
     pub cost: f64,
 }
 
@@ -113,6 +123,7 @@ impl History {
         self.timeline.apply(record.at, &record.event);
         self.count(&record.event);
         self.follow_phase(record);
+        self.follow_shifts(record);
         self.follow_episodes(record);
         let tone = Tone::of(&record.event);
         if tone != Tone::Quiet {
@@ -124,6 +135,21 @@ impl History {
                 text: describe(record),
                 tone,
             });
+        }
+    }
+
+    fn follow_shifts(&mut self, record: &Record) {
+        match (&record.event, self.shifts.last_mut()) {
+            (Event::LeadChanged { lead, .. }, Some(shift)) if shift.agent == lead.agent => {}
+            (Event::LeadChanged { lead, .. }, _) => self.shifts.push(Shift {
+                agent: lead.agent,
+                from: record.at,
+                turns: 0,
+                cost: 0.0,
+            }),
+            (Event::TurnEnded { .. }, Some(shift)) => shift.turns += 1,
+            (Event::Spent { more, .. }, Some(shift)) => shift.cost += more,
+            _ => {}
         }
     }
 

@@ -14,7 +14,8 @@ use crate::model::proof::{Proof, Verdict};
 use crate::model::queue::Outlook;
 use crate::model::text::{clip, one_line, span};
 use crate::model::{
-    CANCELLED, Cause, CheckStatus, Goal, Hold, LeadKind, Lifecycle, Run, State, Status, Time, World,
+    AgentKind, CANCELLED, Cause, CheckStatus, Goal, Hold, LeadKind, Lifecycle, Run, State, Status,
+    Time, World,
 };
 
 const ARCHIVE_AFTER: TimeDelta = TimeDelta::days(30);
@@ -94,6 +95,8 @@ pub struct Tally {
 /// The session that a project drives.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionView {
+    #[serde(default)]
+    pub agent: AgentKind,
     pub kind: LeadKind,
     pub pid: Option<u32>,
     pub id: String,
@@ -200,6 +203,7 @@ impl ProjectView {
                 total: state.todos.len(),
             },
             session: state.lead.as_ref().map(|lead| SessionView {
+                agent: lead.agent,
                 kind: lead.kind(),
                 pid: lead.process().map(|process| process.pid),
                 id: lead.conversation.to_string(),

@@ -1,6 +1,6 @@
 //! Claude Code as an `Agent`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use super::session::{self, ClaudeSession};
 use super::settings::{self, HookSettings};
 use super::transcript::{Digest, TranscriptTurn};
 use super::{ConfigDir, registry, setup, tools};
-use crate::agents::{Agent, LeadMemory, Session};
+use crate::agents::{Agent, LeadMemory, Session, codex};
 use crate::model::{Env, Lead, Place, Process, Profile, Refusal};
 use crate::platform::{Diagnosis, process};
 
@@ -27,12 +27,8 @@ impl Agent for ClaudeCode {
         &PROFILE
     }
 
-    fn locate(&self, env: &mut Env) -> Result<(), Refusal> {
-        let program = super::program(env)?;
-        if let Some(named) = env.get_mut(PROFILE.program_variable) {
-            *named = program.to_string_lossy().into();
-        }
-        Ok(())
+    fn program(&self, env: &Env) -> Result<PathBuf, Refusal> {
+        super::program(env)
     }
 
     fn diagnose(&self, env: &Env) -> Diagnosis {
@@ -46,6 +42,13 @@ impl Agent for ClaudeCode {
         flags: &[String],
         env: &Env,
     ) -> Result<Lead, Refusal> {
+        if let Some(flag) = codex::own_flag_among(flags) {
+            return Err(
+                Refusal::usage(format!("{flag} is a flag of Codex, not of Claude Code"))
+                    .hint("leave it out, or add `--agent codex`"),
+            );
+        }
+        super::program(env)?;
         let config = ConfigDir::require(env)?;
         let flags = Flags::parse(flags);
         let hooks = HookSettings::new(&setup::own_program()?, None);

@@ -23,12 +23,12 @@ mod transcript;
 pub(super) use self::agent::ClaudeCode;
 pub use self::limit::zone::Zone;
 pub(super) use self::program::config_dir::ConfigDir;
-use self::program::{Version, command, takes_argument};
-pub(super) use self::program::{launch_env, program};
+pub(super) use self::program::{Version, launch_env, program};
+use self::program::{command, takes_argument};
 pub use self::registry::registered;
 pub use self::session::KeysError;
 pub(super) use self::session::Readers;
-pub(super) use self::transcript::cost_of_stream;
+pub(super) use self::transcript::{CallName, GrowingFile, ToolResults, cost_of_stream};
 
 /// A capture from the real Claude Code.
 #[cfg(test)]

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use crate::model::Profile;
+use crate::agents::{NOT_STEERING, STEERING};
 use crate::model::text::pattern;
+use crate::model::{Mention, Profile};
 
 pub static PROFILE: Profile = Profile {
     name: "Claude Code",
@@ -15,7 +16,7 @@ pub static PROFILE: Profile = Profile {
     // Measured at 11 s.
     background_restart: Duration::from_secs(20),
     wake_up_lag: Duration::from_mins(2),
-    mention_sign: '@',
+    mention: Mention::Word('@'),
     model_flag: "--model",
     settings_flag: "--settings",
     tells_accounts_apart,
@@ -24,12 +25,8 @@ pub static PROFILE: Profile = Profile {
     folder_variable: "CLAUDE_CONFIG_DIR",
     program_variable: "WATCHDOG_CLAUDE_BIN",
     local_settings: ".claude/settings.local.json",
-    steering: &[".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"],
-    not_steering: &[
-        ".claude/worktrees",
-        ".claude/scheduled_tasks.json",
-        ".claude/scheduled_tasks.lock",
-    ],
+    steering: STEERING,
+    not_steering: NOT_STEERING,
     instructions: &[
         "CLAUDE.md",
         ".claude/CLAUDE.md",

@@ -28,6 +28,7 @@ pub enum Error {
     NoClaude(io::Error),
     NoAccount(String),
     Claude(String),
+    Codex(String),
 }
 
 impl Error {
@@ -64,6 +65,7 @@ impl Error {
                 because(format!("the session's account cannot be used: {cause}"))
             }
             Self::Claude(cause) => because(format!("`claude -p` failed: {cause}")),
+            Self::Codex(cause) => because(format!("Codex failed: {cause}")),
         }
     }
 

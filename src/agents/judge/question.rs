@@ -19,10 +19,10 @@ const CALLS_BYTES: usize = 24_000;
 /// One request to the judge: its prompt, and the schema of its answer.
 pub struct Question {
     pub(super) model: String,
-    pub(super) system: &'static str,
-    pub(super) input: String,
+    pub(in crate::agents) system: &'static str,
+    pub(in crate::agents) input: String,
     /// Null for an answer in prose.
-    pub(super) schema: Value,
+    pub(in crate::agents) schema: Value,
 }
 
 impl Question {

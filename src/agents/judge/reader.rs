@@ -1,4 +1,4 @@
-//! A fresh `claude -p` that can only read and search one folder.
+//! A fresh session of the lead's agent, which can only read and search its folder.
 
 use std::io;
 use std::path::Path;
@@ -8,6 +8,8 @@ use std::time::Duration;
 use super::sign_in::{SignIn, SignInSource};
 use super::{Error, Question, cli};
 use crate::agents::claude::cost_of_stream;
+use crate::agents::codex;
+use crate::model::AgentKind;
 use crate::model::config::Api;
 
 const TIMEOUT: Duration = Duration::from_mins(10);
@@ -23,6 +25,11 @@ pub(super) async fn ask(
     folder: &Path,
     budget: Option<f64>,
 ) -> (Result<String, Error>, f64) {
+    if let Some(lead) = origin.lead.filter(|lead| lead.agent == AgentKind::Codex) {
+        let (answer, cost) =
+            codex::read(question, lead, origin.env, &api.prices, budget, TIMEOUT).await;
+        return (answer.map_err(Error::Codex), cost);
+    }
     let sign_in = match SignIn::of(origin).await {
         Ok(sign_in) => sign_in,
         Err(error) => return (Err(error), 0.0),

@@ -16,7 +16,7 @@ use crate::agents::claude::flags::Flags;
 use crate::agents::claude::profile::{chooses_account, signs_in_to_cloud};
 use crate::agents::claude::{lenient, settings};
 use crate::model::text::secrets::REDACTED;
-use crate::model::{Env, Lead, LeadKind};
+use crate::model::{AgentKind, Env, Lead, LeadKind};
 use crate::platform::write_private;
 
 const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -53,10 +53,10 @@ pub(super) struct SignIn {
 
 impl SignIn {
     pub async fn of(origin: SignInSource<'_>) -> Result<Self, Error> {
-        // A web session's folder and flags say nothing of its account.
+        // The folder and flags of a web session, or of another agent, say nothing of its account.
         let lead = origin
             .lead
-            .filter(|lead| lead.kind() != LeadKind::Web)
+            .filter(|lead| lead.kind() != LeadKind::Web && lead.agent == AgentKind::Claude)
             .cloned();
         let mut needed = lead.iter().flat_map(|lead| &lead.variables);
         if let Some(name) =

@@ -142,13 +142,13 @@ impl Sandbox {
             .envs([("HOME", &self.root), ("USERPROFILE", &self.root)])
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env(
-                agents::chosen().profile().folder_variable,
+                agents::usual().profile().folder_variable,
                 self.root.join("claude"),
             )
             .env("WATCHDOG_NO_DESKTOP", "1")
             .env(keyring::OFF_VARIABLE, "1")
             .env("WATCHDOG_HOME", self.home.path())
-            .env(agents::chosen().profile().program_variable, &self.ourselves)
+            .env(agents::usual().profile().program_variable, &self.ourselves)
             .env(SCRIPT_VARIABLE, self.script());
         command
     }

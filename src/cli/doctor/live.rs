@@ -1,6 +1,6 @@
-//! Proves a send and a restart, with the person's own Claude Code and sign-in.
+//! Proves a send and a restart, with the person's own agent and sign-in.
 //!
-//! Invariant: the trial has its own folder, home and supervisor, and its session has no tools. It
+//! Invariant: the trial has its own folder, home and supervisor, and its session can change nothing. It
 //! can touch no other session, and nothing of it stays running.
 
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use super::{Checkup, Diagnosis};
 use crate::cli::stop;
-use crate::model::{Env, Event, Lead};
+use crate::model::{AgentKind, Env, Event, Lead};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc;
 use crate::supervisor::ipc::protocol::SocketRequest;
@@ -28,11 +28,11 @@ const CHECK: &str = "echo This check fails on purpose. Answer OK. && exit 1";
 const MAX_TURNS: u32 = 20;
 const STEP_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-const FIX: &str = "see that `claude -p hello` answers, then try again";
+const FIX: &str = "see that `claude -p hello`, or `codex exec hello`, answers, then try again";
 
-pub fn prove(env: &Env, checkup: &mut Checkup) -> io::Result<()> {
+pub fn prove(agent: AgentKind, env: &Env, checkup: &mut Checkup) -> io::Result<()> {
     let failure = |error: anyhow::Error| Diagnosis::failure(format!("{error:#}"), FIX);
-    let mut trial = match Trial::begin(env).and_then(Trial::send) {
+    let mut trial = match Trial::begin(agent, env).and_then(Trial::send) {
         Ok(trial) => trial,
         Err(error) => return checkup.add("live send", failure(error)),
     };
@@ -57,8 +57,8 @@ struct Trial {
 }
 
 impl Trial {
-    fn begin(env: &Env) -> anyhow::Result<Self> {
-        agents::chosen().locate(&mut env.clone())?;
+    fn begin(agent: AgentKind, env: &Env) -> anyhow::Result<Self> {
+        agents::of(agent).program(env)?;
         let scratch = TempDir::with_prefix("watchdog-doctor-")?;
         let home = Home::at(scratch.path().join("home"));
         let mut trial = Self {
@@ -76,7 +76,14 @@ impl Trial {
             Ok(ipc::ping(&trial.home, STEP_TIMEOUT).is_ok())
         })?;
         let run = ["run", TASK, "--headless", "--verify", CHECK];
-        trial.spawn(&[&run[..], &["--"], agents::chosen().trial_flags()].concat())?;
+        trial.spawn(
+            &[
+                &run[..],
+                &["--agent", &agent.to_string(), "--"],
+                agents::of(agent).trial_flags(),
+            ]
+            .concat(),
+        )?;
         Ok(trial)
     }
 

@@ -11,7 +11,9 @@ use std::process::ExitCode;
 
 use super::output::WhileRead;
 use crate::agents;
+use crate::model::config::AgentConfig;
 use crate::model::text::{count, one_line};
+use crate::model::{AgentKind, Env};
 use crate::platform::keyring::Credential;
 use crate::platform::{Diagnosis, Home, block_on, process};
 use crate::views::Tone;
@@ -22,7 +24,7 @@ const SUBJECT_COLUMNS: usize = 13;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog doctor --live")]
 pub struct Args {
-    /// Also prove a send and a restart on a throwaway session. It uses a few short Haiku turns
+    /// Also prove a send and a restart on a throwaway session. It uses a few short turns
     #[arg(long)]
     live: bool,
 }
@@ -32,15 +34,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let env = process::own_environment();
     let mut checkup = Checkup::default();
 
-    let agent = agents::chosen();
-    checkup.add(agent.profile().name, agent.diagnose(&env))?;
-    checkup.add("hooks", agents::interactive().diagnose_hooks(&env))?;
+    let (config, config_diagnosis) = ours::config(&home);
+    let chosen = config.as_ref().map(|config| config.agent.clone());
+    let agent = diagnose_agents(&chosen.unwrap_or_default(), &env, &mut checkup)?;
     checkup.add("tmux", machine::tmux())?;
     checkup.add("git", machine::git())?;
     checkup.add("user", machine::user())?;
     checkup.add("home", ours::home(&home))?;
-    let (config, diagnosis) = ours::config(&home);
-    checkup.add("config", diagnosis)?;
+    checkup.add("config", config_diagnosis)?;
     checkup.add("confinement", confinement::diagnose(&home))?;
     checkup.add("log", ours::log(&home))?;
     checkup.add("supervisor", ours::supervisor(&home))?;
@@ -61,9 +62,35 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     if args.live {
-        live::prove(&env, &mut checkup)?;
+        live::prove(agent, &env, &mut checkup)?;
     }
     Ok(checkup.conclude()?)
+}
+
+/// An agent that is only installed can earn no more than a warning. Gives the one that is used.
+fn diagnose_agents(
+    config: &AgentConfig,
+    env: &Env,
+    checkup: &mut Checkup,
+) -> io::Result<AgentKind> {
+    let is_installed = |agent: &AgentKind| agents::of(*agent).program(env).is_ok();
+    let found = AgentKind::ALL.into_iter().find(is_installed);
+    let used = config.name.or(found).unwrap_or_default();
+    for agent in AgentKind::ALL {
+        let is_needed = agent == used || config.fallback == Some(agent);
+        if !is_needed && !is_installed(&agent) {
+            continue;
+        }
+        let diagnosis = match agents::of(agent).diagnose(env) {
+            Diagnosis::Failure { what, fix } if !is_needed => Diagnosis::Warning { what, fix },
+            diagnosis => diagnosis,
+        };
+        checkup.add(agents::profile(agent).name, diagnosis)?;
+        if agent == AgentKind::default() {
+            checkup.add("hooks", agents::interactive().diagnose_hooks(env))?;
+        }
+    }
+    Ok(used)
 }
 
 /// The tally of diagnoses. Each is printed as it is made, since some take seconds.

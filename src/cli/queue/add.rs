@@ -74,7 +74,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         bail!(Refusal::usage("there is nothing to add").hint("give a task, as in `claude-watchdog queue add \"fix the tests\"`, or --file, --plan, --issue or --label"));
     }
     args.work.commit = true;
-    let env = keeper::without_passing(run::own_environment()?);
+    let env = keeper::without_passing(run::own_environment());
     run::world_with_imports(home)?;
     lander::persons_world(home)?;
     let world = projects::world_as_in_git(home)?;
@@ -88,7 +88,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     } else {
         vec![NewWork::new(shared.work.clone(), shared.terms.clone())]
     };
-    run::preview_worktree(&shared.work.config, home, &env)?;
+    run::preview_worktree(&shared.work.config, &lead, home, &env)?;
     let is_checked = args.ask || args.file.is_some() && attach::is_at_terminal();
     warn_of_unseen_files(&args, &lead, &shared, warnings)?;
     if !is_checked {
@@ -149,7 +149,7 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
         project_check: work.replaced_check.clone(),
         ..Terms::default()
     };
-    Ok(handover::signed_in(terms, env))
+    Ok(handover::signed_in(terms, work.team.first.agent, env))
 }
 
 /// Those that `queue check` would tell of too.

@@ -112,7 +112,12 @@ pub fn rehearse(home: &Home, world: &World, prospects: &[Prospect]) -> anyhow::R
             ..Readiness::default()
         };
         let lead: &Lead = &work.lead;
-        let account = (&work.terms.environment, &lead.folder, &lead.arguments);
+        let account = (
+            &work.terms.environment,
+            &lead.folder,
+            &lead.arguments,
+            lead.agent.to_string(),
+        );
         let signed_in = sign_ins
             .entry(account)
             .or_insert_with(|| agents::of(lead.agent).require_sign_in(lead, env));

@@ -11,7 +11,7 @@ use crate::cli::run::work::Assignment;
 use crate::cli::{configs, output, projects, status, supervisor};
 use crate::model::queue::{Limit, Obstacle, Outlook, QueueLimits, QueuePosition, Terms};
 use crate::model::session::account::Account;
-use crate::model::{Command, Env, Lead, ProjectName};
+use crate::model::{AgentKind, Command, Env, Lead, ProjectName};
 use crate::platform::{Home, keeper};
 use crate::supervisor::ipc::protocol::{NewTask, SocketRequest};
 use crate::views::TaskView;
@@ -36,10 +36,10 @@ impl NewWork {
 }
 
 /// The same terms, for a task that runs with these variables.
-pub fn signed_in(terms: Terms, env: &Env) -> Terms {
+pub fn signed_in(terms: Terms, agent: AgentKind, env: &Env) -> Terms {
     Terms {
         environment: keeper::digest(env),
-        credentials: Account::credentials_in(env, agents::chosen().profile()),
+        credentials: Account::credentials_in(env, agents::profile(agent)),
         ..terms
     }
 }

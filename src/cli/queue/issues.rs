@@ -78,7 +78,11 @@ fn for_issue(shared: &NewWork, issue: Issue, text: &IssueText) -> io::Result<New
         text.number,
         &text.title,
         body,
-        agents::chosen().profile().mention_sign,
+        &Vec::from_iter(
+            work.team
+                .members()
+                .map(|one| agents::profile(one.agent).mention),
+        ),
     ));
     if work.stem.take().is_some() {
         work.name = format!("{}-issue-{}", project_stem(&work.folder), text.number).into();

@@ -10,8 +10,7 @@ use chrono::Utc;
 use super::drop::{Return, drop_tasks};
 use super::handover::{self, NewWork};
 use super::{lander, morning};
-use crate::agents;
-use crate::cli::run::{self, work::Assignment};
+use crate::cli::run::{self, team::Team, work::Assignment};
 use crate::cli::{projects, supervisor};
 use crate::model::project::step::is_tidy;
 use crate::model::queue::Terms;
@@ -50,12 +49,11 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         .as_ref()
         .zip(state.entry.as_ref())
         .context("the task has no session")?;
-    let flags = if flags.is_empty() {
-        old.arguments.clone()
-    } else {
-        flags
-    };
-    if flags.iter().any(|flag| flag.contains(REDACTED)) {
+    let mut team = Team::behind(old, state.config.agent.name.unwrap_or_default());
+    if !flags.is_empty() {
+        team.first.flags = flags;
+    }
+    if team.first.flags.iter().any(|flag| flag.contains(REDACTED)) {
         bail!(
             Refusal::usage(format!(
                 "the flags of {name} held a secret, which is not stored"
@@ -63,20 +61,19 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
             .hint("give them again, after --")
         );
     }
-    let env = keeper::without_passing(run::own_environment()?);
+    let env = keeper::without_passing(run::own_environment());
     let folder = state.config.repo_path.clone();
-    let lead =
-        agents::of(old.agent).plan_lead(Place::Headless(Life::Down), &folder, &flags, &env)?;
+    let lead = team.plan_lead(Place::Headless(Life::Down), &folder, &env)?;
     let mut terms = Terms {
         not_before: None,
-        ..handover::signed_in(entry.terms.clone(), &env)
+        ..handover::signed_in(entry.terms.clone(), lead.agent, &env)
     };
     // One that has been forgotten was merged long ago.
     terms
         .after
         .retain(|other| world.projects.contains_key(other));
     projects::world_as_in_git(home)?.require_predecessors(&state.name, &terms)?;
-    run::preview_worktree(&state.config, home, &env)?;
+    run::preview_worktree(&state.config, &lead, home, &env)?;
 
     supervisor::ensure_running(home)?;
     drop_tasks(home, std::slice::from_ref(&name), Return::Expected)?;
@@ -98,7 +95,7 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         plan: None,
         replaced_check: None,
         folder,
-        flags,
+        team,
     };
     handover::renew_limits(home)?;
     handover::enqueue(home, vec![NewWork::new(work, terms)], &lead, &env).map(drop)

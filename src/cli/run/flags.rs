@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
+use crate::model::AgentKind;
 use crate::model::config::{AuditMode, duration};
 
 // The flags that describe work. A doc comment here would become help text.
@@ -49,16 +50,26 @@ pub struct WorkFlags {
     /// Work in a new git worktree, beside whatever happens in this checkout
     #[arg(long)]
     pub worktree: bool,
+    /// The coding agent [default: claude]
+    #[arg(long, value_name = "AGENT", value_parser = agent())]
+    pub agent: Option<AgentKind>,
+    /// The agent that takes over when a usage limit will last over half an hour
+    #[arg(long, value_name = "AGENT", value_parser = agent())]
+    pub fallback: Option<AgentKind>,
     /// Show progress here instead of Claude Code, and exit 0 when done or 3 when a person is needed
     #[arg(long)]
     pub headless: bool,
-    /// Passed on to Claude Code
-    #[arg(last = true, value_name = "CLAUDE_FLAGS")]
+    /// Passed on to the agent
+    #[arg(last = true, value_name = "AGENT_FLAGS")]
     pub flags: Vec<String>,
 }
 
 fn audit_mode() -> impl TypedValueParser<Value = AuditMode> {
     PossibleValuesParser::new(AuditMode::VARIANTS).try_map(|word| word.parse::<AuditMode>())
+}
+
+fn agent() -> impl TypedValueParser<Value = AgentKind> {
+    PossibleValuesParser::new(AgentKind::VARIANTS).try_map(|word| word.parse::<AgentKind>())
 }
 
 pub fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -3,6 +3,7 @@
 pub(super) mod banner;
 pub(super) mod flags;
 mod progress;
+pub(super) mod team;
 pub(super) mod work;
 
 use std::io::{self, Write};
@@ -31,9 +32,10 @@ use crate::{journal, workspace};
 const TIME_TO_READ: Duration = Duration::from_secs(3);
 const EXAMPLES: &str = "Example:
   claude-watchdog run \"make the tests pass\" --verify \"cargo test\"
-  claude-watchdog run --plan PLAN.md --pr -- --permission-mode auto";
+  claude-watchdog run --plan PLAN.md --pr -- --permission-mode auto
+  claude-watchdog run \"port the parser\" --agent codex --fallback claude -- --sandbox workspace-write";
 
-/// Start Claude Code in this folder, and keep it working until the work is proved done
+/// Start Claude Code or Codex in this folder, and keep it working until the work is proved done
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -43,7 +45,7 @@ pub struct Args {
 
 pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let env = own_environment()?;
+    let env = own_environment();
     let global = configs::global_config(&home)?;
     let world = world_with_imports(&home)?;
     let mut work = Assignment::of(&args, &world, &global)?;
@@ -80,7 +82,7 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
 
 /// Refuses now what would stop the work later.
 pub(super) fn plan_lead(work: &Assignment, place: Place, env: &Env) -> anyhow::Result<Lead> {
-    let lead = agents::chosen().plan_lead(place, &work.folder, &work.flags, env)?;
+    let lead = work.team.plan_lead(place, &work.folder, env)?;
     block_on(workspace::preflight(&work.config, env))??;
     Ok(lead)
 }
@@ -107,19 +109,20 @@ fn lead_in_force(work: &Assignment, world: &World, planned: &Lead) -> Lead {
 }
 
 /// The supervisor works in another folder, so a relative program is made absolute here.
-pub(super) fn own_environment() -> anyhow::Result<Env> {
+pub(super) fn own_environment() -> Env {
     let mut env = process::own_environment();
-    agents::chosen().locate(&mut env)?;
-    Ok(env)
+    agents::locate_all(&mut env);
+    env
 }
 
 /// Says how a worktree will be set up and what it will lack, or refuses if it cannot be set up.
 pub(super) fn preview_worktree(
     config: &ProjectConfig,
+    lead: &Lead,
     home: &Home,
     env: &Env,
 ) -> anyhow::Result<()> {
-    let preview = Preview::of(config, home, env, agents::chosen().profile())?;
+    let preview = Preview::of(config, home, env, agents::profile(lead.agent))?;
     if let Some(command) = preview.set_up {
         output::say(format!(
             "Its worktree is set up with: {}",
@@ -139,8 +142,8 @@ async fn make_worktree(
         repo_path: work.folder.clone(),
         ..work.config.clone()
     };
-    let agent = agents::chosen();
-    preview_worktree(&config, home, env)?;
+    let agent = agents::of(lead.agent);
+    preview_worktree(&config, lead, home, env)?;
     let worktree = workspace::reserve_worktree(&config, "HEAD", &home.worktrees(), env).await?;
     let folder = &worktree.folder;
     let own = WorktreeEnv::new(&work.folder, folder, env);
@@ -204,7 +207,7 @@ fn open_terminal(
     }
     let argv = tmux::lead_command(&env::current_exe()?, home.path(), &name);
     // A server that starts now must not hand a session's marks to the person's other windows.
-    let env = agents::chosen().child_env(env);
+    let env = agents::of(state.agent()).child_env(env);
     let window = tmux::NewWindow {
         name: &name,
         argv: &argv,

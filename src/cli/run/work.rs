@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use super::flags::WorkFlags;
+use super::team::Team;
 use crate::cli::{configs, projects};
 use crate::config::plan::ParsedPlan;
 use crate::model::config::{GlobalConfig, Moment, ProjectConfig};
@@ -30,18 +31,21 @@ pub struct Assignment {
     /// How `--plan` was read.
     pub plan: Option<ParsedPlan>,
     pub folder: PathBuf,
-    /// The agent's: those after `--`, or else a config's.
-    pub flags: Vec<String>,
+    pub team: Team,
 }
 
 impl Assignment {
     pub fn of(args: &WorkFlags, world: &World, global: &GlobalConfig) -> anyhow::Result<Self> {
         let mut work = Self::as_typed(args, world)?;
-        // A run that goes on keeps the flags that it had.
-        let goes_on = work.is_registered && world.projects[&work.name].has_begun();
-        if work.flags.is_empty() && !goes_on {
-            work.flags = work.config.agent.or(&global.agent).args.unwrap_or_default();
-        }
+        let state = world
+            .projects
+            .get(&work.name)
+            .filter(|_| work.is_registered);
+        work.team = match state.filter(|state| state.has_begun()) {
+            Some(state) => Team::going_on(args, state)?,
+            None => Team::of(args, &work.config.agent, &global.agent)?,
+        };
+        work.config.agent.name = args.agent.or(work.config.agent.name).or(global.agent.name);
         Ok(work)
     }
 
@@ -93,7 +97,7 @@ impl Assignment {
             stem: args.name.is_none().then_some(stem),
             is_registered: false,
             task: args.task.clone(),
-            flags: args.flags.clone(),
+            team: Team::default(),
             config,
             folder,
         })
@@ -156,7 +160,7 @@ impl Assignment {
             is_registered: true,
             plan: None,
             replaced_check: None,
-            flags: args.flags.clone(),
+            team: Team::default(),
             task,
             config: (*state.config).clone(),
             folder: folder.into(),

@@ -14,8 +14,8 @@ use crate::model::config::ProjectConfig;
 use crate::model::queue::{Grant, Terms, questions, task};
 use crate::model::text::secrets::{Secrets, secret_in_check};
 use crate::model::{
-    Call, Cause, Choice, Event, Exit, Goal, Lead, Pinned, ProjectName, Refusal, Release, Request,
-    Severity, State, Time, checkpoints, command_line, no_such_project,
+    AgentKind, Call, Cause, Choice, Event, Exit, Goal, Lead, Pinned, ProjectName, Refusal, Release,
+    Request, Severity, State, Time, checkpoints, command_line, no_such_project,
 };
 
 /// One thing that is asked of a project.
@@ -95,6 +95,7 @@ pub enum Command {
     /// Another session of the same account has hit its usage limit.
     Limit {
         until: Time,
+        agent: AgentKind,
     },
     Woke,
     /// The project's actor keeps failing.
@@ -211,7 +212,11 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         Command::EndRestore { checkpoint, paths } => {
             checkpoints::end_restore(cx, checkpoint, paths)
         }
-        Command::Limit { until } => note_shared_limit(cx, until),
+        Command::Limit { until, agent } if agent == cx.state.agent() => {
+            note_shared_limit(cx, until)
+        }
+        // Another agent has taken over since.
+        Command::Limit { .. } => {}
         Command::Woke => {
             let run = cx.state.live_run();
             if run.is_some_and(|run| run.clock.is_running()) {

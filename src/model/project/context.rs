@@ -11,8 +11,8 @@ use super::notice::{Notice, NoticeKind};
 use super::step::{Conditions, Mode, Step};
 use crate::model::judge::{Action, Decision};
 use crate::model::{
-    Call, Cause, CheckStatus, Effect, Event, Hold, Instruction, MARKER_PREFIX, Profile, Profiles,
-    Purpose, Release, Request, Route, Run, Severity, State, Status, Time, text,
+    Call, Cause, CheckStatus, ConversationId, Effect, Event, Hold, Instruction, MARKER_PREFIX,
+    Profile, Profiles, Purpose, Release, Request, Route, Run, Severity, State, Status, Time, text,
 };
 
 /// Whether a step's later rules still apply. `?` passes a stop on.
@@ -83,6 +83,10 @@ impl Cx {
 
     pub fn share_limit(&mut self, until: Time) {
         self.step.shared_limit = Some(until);
+    }
+
+    pub fn shares_limit(&self) -> bool {
+        self.step.shared_limit.is_some()
     }
 
     pub fn wake_at(&mut self, time: Time) {
@@ -265,7 +269,11 @@ impl Cx {
     }
 
     pub fn fresh_route(&self) -> Route {
+        Route::Fresh(self.fresh_conversation())
+    }
+
+    pub fn fresh_conversation(&self) -> ConversationId {
         let id = uuid::Builder::from_random_bytes(self.entropy()).into_uuid();
-        Route::Fresh(id.to_string().into())
+        id.to_string().into()
     }
 }

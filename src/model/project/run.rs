@@ -140,6 +140,12 @@ impl Run {
                         && old.conversation == lead.conversation
                 });
                 self.expects_cut |= !goes_on;
+                if let Some(old) = context.lead.filter(|old| old.agent != lead.agent) {
+                    let until = old.standby.as_ref().and_then(|new| new.limited_until);
+                    self.limit = (until.filter(|until| *until > at))
+                        .map_or(UsageLimit::None, UsageLimit::Until);
+                    self.counters.failed_turns = 0;
+                }
             }
             Event::LeadExited { exit } => self.lose_lead(*exit),
             Event::PersonPrompted { id, task } => self.hear_prompt(at, id, task.as_ref()),

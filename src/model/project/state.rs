@@ -220,6 +220,13 @@ impl State {
 
     fn change_lead(&mut self, lead: &Lead) {
         let old = self.lead.replace(lead.clone());
+        // What is known of usage is known of the other agent's account.
+        if old.as_ref().is_some_and(|old| old.agent != lead.agent) {
+            self.extra_usage = ExtraUsage::default();
+            if let Some(entry) = &mut self.entry {
+                entry.usage = None;
+            }
+        }
         if old.is_none_or(|old| old.conversation != lead.conversation) {
             self.conversation_spend = 0.0;
         }
@@ -312,6 +319,7 @@ impl State {
             Some(old) if self.has_begun() => Lead {
                 conversation: old.conversation,
                 folder: old.folder,
+                standby: planned.standby.or(old.standby),
                 arguments: if planned.arguments.is_empty() {
                     old.arguments
                 } else {

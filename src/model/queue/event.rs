@@ -213,6 +213,8 @@ pub struct Size {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grant {
     Work,
+    /// The same with its standby, since its lead's account must wait until then.
+    FallBack(Time),
     Land,
     /// It is withdrawn, and its running turn is ended.
     Revoked,

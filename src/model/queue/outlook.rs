@@ -150,12 +150,17 @@ impl<'a> Outlook<'a> {
             return spending;
         }
         let not_before = entry.terms.not_before.filter(|at| *at > self.now);
-        let waits = [
-            not_before.map(Obstacle::NotBefore),
+        let of_account = [
             self.quotas.limited_until(state).map(Obstacle::UsageLimit),
             spending,
         ];
-        let wait = waits.into_iter().flatten().max_by_key(Obstacle::end);
+        let has_to_wait = self.fallback_until(state).is_none();
+        let of_account = of_account.into_iter().flatten().filter(|_| has_to_wait);
+        let waits = not_before
+            .map(Obstacle::NotBefore)
+            .into_iter()
+            .chain(of_account);
+        let wait = waits.max_by_key(Obstacle::end);
         let start = wait.as_ref().and_then(Obstacle::end).unwrap_or(self.now);
         match queue.limits.until {
             // One that has started goes on when a person answers it, at whatever hour.
@@ -164,6 +169,19 @@ impl<'a> Outlook<'a> {
             _ if queue.is_paused => Some(Obstacle::QueuePaused),
             _ => wait,
         }
+    }
+
+    /// Until when the task's account is out of use, if its standby should work meanwhile.
+    fn fallback_until(&self, state: &State) -> Option<Time> {
+        state.lead.as_ref()?.standby.as_ref()?;
+        let ends = [
+            self.quotas.limited_until(state),
+            self.quotas.given_up_until(state),
+            self.spending_obstacle(state)
+                .and_then(|obstacle| obstacle.end()),
+        ];
+        let until = ends.into_iter().flatten().max()?;
+        (state.would_fall_back(until, self.now) && !state.only_has_to_land()).then_some(until)
     }
 
     fn dependency(&self, member: &Member) -> Option<Obstacle> {
@@ -241,7 +259,9 @@ impl<'a> Outlook<'a> {
         let is_room_wanted = self.tasks.iter().any(lacks_room);
         let order = |task: &Task<'a>| {
             let grant = match task.position {
-                QueuePosition::Ready => Grant::Work,
+                QueuePosition::Ready => self
+                    .fallback_until(task.state)
+                    .map_or(Grant::Work, Grant::FallBack),
                 _ if task.entry.is_admitted && self.spending_obstacle(task.state).is_some() => {
                     Grant::Revoked
                 }

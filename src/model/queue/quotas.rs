@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use super::Window;
 use crate::model::session::account::Account;
 use crate::model::session::extra_usage::PaidPeriod;
-use crate::model::{Ending, Profile, Profiles, Run, State, Time, World};
+use crate::model::{Ending, Profile, Profiles, Run, Standby, State, Time, World};
 
 /// The usage limits and windows that are known at one moment.
 pub(super) struct Quotas<'a> {
     now: Time,
     profiles: Profiles,
     limits: Vec<AwaitedLimit<'a>>,
+    /// The agents that have given their work up for a limit which still holds.
+    relieved: Vec<&'a Standby>,
     extra_usage: Vec<(Account<'a>, PaidPeriod)>,
     /// Each account's latest report.
     usage: BTreeMap<Account<'a>, &'a (Time, Vec<Window>)>,
@@ -56,7 +58,15 @@ impl<'a> Quotas<'a> {
                 }
             }
         }
+        let leads = world
+            .projects
+            .values()
+            .filter_map(|state| state.lead.as_ref());
+        let standbys = leads.filter_map(|lead| lead.standby.as_deref());
         Self {
+            relieved: standbys
+                .filter(|standby| standby.limited_until > Some(now))
+                .collect(),
             now,
             profiles,
             limits,
@@ -77,6 +87,16 @@ impl<'a> Quotas<'a> {
         };
         let holding = self.limits.iter().filter(holds);
         holding.map(|limit| limit.until).max()
+    }
+
+    /// The end of a limit for which another project has left the task's account.
+    pub fn given_up_until(&self, task: &State) -> Option<Time> {
+        let lead = task.lead.as_ref()?;
+        let alike = self
+            .relieved
+            .iter()
+            .filter(|other| other.has_account_of(lead));
+        alike.filter_map(|other| other.limited_until).max()
     }
 
     /// The reset that a task waits for, since it may not pay for its account's extra usage.

@@ -7,6 +7,7 @@ use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::lifecycle;
 use crate::model::project::notice::NoticeKind;
 use crate::model::session::delivery::READ_WITHIN;
+use crate::model::session::fallback;
 use crate::model::{
     Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Release, Request, Run,
     State, Status, command_line,
@@ -27,11 +28,17 @@ pub fn enqueue(cx: &mut Cx, lead: Lead, terms: Terms) {
 pub fn obey(cx: &mut Cx, grant: Grant) {
     let Some(entry) = &cx.state.entry else { return };
     match grant {
-        Grant::Work if !entry.is_admitted && cx.state.wants_admission() => {
+        Grant::Work | Grant::FallBack(_) if !entry.is_admitted && cx.state.wants_admission() => {
             if cx.state.live_run().is_none() {
                 lifecycle::start_run(cx, true);
             }
             cx.record(TaskEvent::TaskAdmitted);
+            if let Grant::FallBack(until) = grant
+                && cx.state.would_fall_back(until, cx.now)
+                && !cx.is_dry_run()
+            {
+                fallback::take_over(cx, until);
+            }
         }
         Grant::Land if entry.landing == Landing::Asked => cx.record(TaskEvent::LandingGranted),
         Grant::Revoked if entry.is_admitted => {
@@ -40,7 +47,7 @@ pub fn obey(cx: &mut Cx, grant: Grant) {
                 cx.record(Event::CutOrdered);
             }
         }
-        Grant::Work | Grant::Land | Grant::Revoked => {}
+        Grant::Work | Grant::FallBack(_) | Grant::Land | Grant::Revoked => {}
     }
 }
 

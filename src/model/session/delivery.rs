@@ -5,7 +5,7 @@
 
 use chrono::TimeDelta;
 
-use super::{extra_usage, mentions, prompts};
+use super::{extra_usage, fallback, mentions, prompts};
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::notice::NoticeKind;
 use crate::model::project::{self, bounds};
@@ -89,7 +89,7 @@ pub fn send(cx: &mut Cx) -> Flow {
     let (Some(pending), Some(lead)) = (cx.state.pending(), cx.state.lead.clone()) else {
         return STOP;
     };
-    let defuse = |text: &str| mentions::defuse(text, &cx.state, cx.profile().mention_sign);
+    let defuse = |text: &str| mentions::defuse(text, &cx.state, cx.profile().mention);
     let text = &pending.instruction.text;
     let text = match pending.instruction.purpose {
         Purpose::Words => text.clone(),
@@ -109,6 +109,9 @@ pub fn send(cx: &mut Cx) -> Flow {
     }
     if cx.state.is_held_back() || cx.state.lacks_admission() {
         return STOP;
+    }
+    if due > cx.now {
+        fallback::spare_the_wait(cx)?;
     }
     cx.wait_until(due)?;
     extra_usage::await_reset(cx, instruction.purpose)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AgentKind, ConversationId, Process, Time};
+use crate::model::{AgentKind, ConversationId, Process, Standby, Time};
 
 /// All that is needed to find the session again, or to restart it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,8 @@ pub struct Lead {
     pub background: bool,
     /// The number of the worktree that we made for it.
     pub slot: Option<u32>,
+    /// The agent that takes over at a long usage limit.
+    pub standby: Option<Box<Standby>>,
 }
 
 /// Where a session runs.
@@ -155,6 +157,8 @@ struct StoredLead {
     config_variable: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     agent: Option<AgentKind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    standby: Option<Box<Standby>>,
 }
 
 impl From<StoredLead> for Lead {
@@ -181,6 +185,7 @@ impl From<StoredLead> for Lead {
             launched: stored.launched,
             background: stored.background,
             slot: stored.slot,
+            standby: stored.standby,
             config_variable: stored.config_variable,
         }
     }
@@ -202,6 +207,7 @@ impl From<Lead> for StoredLead {
             launched: lead.launched,
             background: lead.background,
             slot: lead.slot,
+            standby: lead.standby,
             config_variable: lead.config_variable,
         }
     }

@@ -3,10 +3,13 @@
 
 use std::collections::HashSet;
 
-use crate::model::State;
+use crate::model::{Mention, State};
 
-/// Puts a backslash before each mention that the person did not write.
-pub fn defuse(text: &str, state: &State, sign: char) -> String {
+const WORD_JOINER: char = '\u{2060}';
+
+/// Disarms each mention that the person did not write.
+pub fn defuse(text: &str, state: &State, mention: Mention) -> String {
+    let sign = mention.sign();
     if !text.contains(sign) {
         return text.into();
     }
@@ -17,18 +20,19 @@ pub fn defuse(text: &str, state: &State, sign: char) -> String {
         phase.and_then(|phase| phase.description.as_deref()),
         state.config.plan.as_ref().map(|plan| &*plan.background),
     ];
-    let texts = persons.into_iter().flatten();
+    let texts = persons.into_iter().flatten().chain(state.checks());
     let words = texts.flat_map(str::split_whitespace);
-    let kept = words.filter(|word| word.starts_with(sign)).collect();
-    defuse_all_but(text, &kept, sign)
+    let kept = words.filter(|word| word.contains(sign)).collect();
+    defuse_all_but(text, &kept, mention)
 }
 
 /// For text of which the person wrote nothing.
-pub(in crate::model) fn defuse_all(text: &str, sign: char) -> String {
-    defuse_all_but(text, &HashSet::new(), sign)
+pub(in crate::model) fn defuse_all(text: &str, mention: Mention) -> String {
+    defuse_all_but(text, &HashSet::new(), mention)
 }
 
-fn defuse_all_but(text: &str, kept: &HashSet<&str>, sign: char) -> String {
+fn defuse_all_but(text: &str, kept: &HashSet<&str>, mention: Mention) -> String {
+    let sign = mention.sign();
     let defuse = |word: &str| {
         // A quoted path goes on past its first word, so that word vouches for nothing.
         let bare = word.trim_end();
@@ -41,9 +45,20 @@ fn defuse_all_but(text: &str, kept: &HashSet<&str>, sign: char) -> String {
         }
         let mut defused = String::new();
         for symbol in word.chars() {
-            // A sign within a word, as in an address, names no file.
-            if symbol == sign && !defused.ends_with(|before: char| before.is_ascii()) {
-                defused.push('\\');
+            match mention {
+                // A sign within a word, as in an address, names no file.
+                Mention::Word(_)
+                    if symbol == sign && !defused.ends_with(|before: char| before.is_ascii()) =>
+                {
+                    defused.push('\\');
+                }
+                Mention::Anywhere(_)
+                    if defused.ends_with(sign)
+                        && (symbol.is_alphanumeric() || "_-:".contains(symbol)) =>
+                {
+                    defused.push(WORD_JOINER);
+                }
+                _ => {}
             }
             defused.push(symbol);
         }
@@ -80,7 +95,16 @@ mod tests {
             ),
         ];
         for (text, expected) in cases {
-            assert_eq!(defuse_all_but(text, &kept, '@'), expected);
+            assert_eq!(defuse_all_but(text, &kept, Mention::Word('@')), expected);
         }
+        let kept = HashSet::from(["$mine"]);
+        assert_eq!(
+            defuse_all_but(
+                "$mine `$a` x\\$b $(c) $\u{2060}d",
+                &kept,
+                Mention::Anywhere('$')
+            ),
+            "$mine `$\u{2060}a` x\\$\u{2060}b $(c) $\u{2060}d"
+        );
     }
 }

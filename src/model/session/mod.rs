@@ -4,6 +4,7 @@ pub mod account;
 pub(super) mod delivery;
 pub(super) mod dialog;
 pub mod extra_usage;
+pub(super) mod fallback;
 pub(super) mod gates;
 mod instruction;
 mod interruption;
@@ -17,6 +18,7 @@ pub(super) mod recovery;
 pub mod replies;
 mod turn;
 
+pub use self::fallback::Standby;
 pub use self::instruction::*;
 pub use self::lead::*;
 pub use self::observation::*;

@@ -12,8 +12,8 @@ use crate::model::proof::checking;
 use crate::model::queue::task;
 use crate::model::{
     Activity, BusyWith, Call, Cause, Channel, Checklist, Delivery, Ending, Event, Exit, Former,
-    Goal, LeadKind, Move, Observation, Pending, Purpose, Receipt, Release, Run, State, Status,
-    Time, Turn, checkpoints, gates, text,
+    Goal, Lead, LeadKind, Move, Observation, Pending, Purpose, Receipt, Release, Run, State,
+    Status, Time, Turn, checkpoints, gates, text,
 };
 
 const SETTLE: TimeDelta = TimeDelta::milliseconds(300);
@@ -65,6 +65,7 @@ pub fn react(cx: &mut Cx, seen: &Observation) -> Flow {
 
 fn follow_lead(cx: &mut Cx, moved: &Move, receipt: Receipt) {
     let Some(old) = &cx.state.lead else { return };
+    let standby = old.standby.clone();
     // A launch may pick its own conversation, and takes its prompt there.
     let delivery = cx.state.pending().map(|pending| pending.delivery);
     let was_launched =
@@ -77,7 +78,10 @@ fn follow_lead(cx: &mut Cx, moved: &Move, receipt: Receipt) {
         cx.drop_pending("it was meant for the conversation before");
     }
     cx.record(Event::LeadChanged {
-        lead: moved.to.clone(),
+        lead: Lead {
+            standby,
+            ..moved.to.clone()
+        },
         reason: moved.reason.into(),
     });
     if let Former::Yields(process) = moved.former

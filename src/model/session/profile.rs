@@ -2,18 +2,50 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Which coding agent a session is of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum AgentKind {
     #[default]
     Claude,
+    Codex,
 }
 
 impl AgentKind {
-    pub const ALL: [Self; 1] = [Self::Claude];
+    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+}
+
+/// How a prompt has an agent read a file or load a skill, with no request for permission.
+#[derive(Clone, Copy)]
+pub enum Mention {
+    /// By a word that begins with this sign. A backslash before the sign disarms it.
+    Word(char),
+    /// By this sign and a name, wherever they stand. An invisible joiner between them disarms it.
+    Anywhere(char),
+}
+
+impl Mention {
+    pub fn sign(self) -> char {
+        let (Self::Word(sign) | Self::Anywhere(sign)) = self;
+        sign
+    }
 }
 
 /// Gives an agent's profile.
@@ -30,8 +62,7 @@ pub struct Profile {
     pub background_restart: Duration,
     /// How long after its time a scheduled wake-up may fire.
     pub wake_up_lag: Duration,
-    /// A word that begins with this sign has it read a file, with no request for permission.
-    pub mention_sign: char,
+    pub mention: Mention,
     pub model_flag: &'static str,
     /// The flag that gives it settings, which can replace its sign-in.
     pub settings_flag: &'static str,

@@ -117,7 +117,9 @@ fn files(home: &Home) -> Vec<Remnant> {
     });
     let mut files = entries(home.join("settings"));
     files.retain(|file| {
-        file.to_string_lossy().ends_with(".prompt.md")
+        [".prompt.md", ".thread"]
+            .iter()
+            .any(|ending| file.to_string_lossy().ends_with(ending))
             || agents::interactive().is_our_settings_file(file)
     });
     let mut pictures = entries(home.join("screenshots"));
@@ -137,7 +139,7 @@ fn owner(path: &Path) -> String {
     let is_folder = path
         .parent()
         .is_some_and(|parent| parent.ends_with("projects"));
-    let endings = [".json", ".prompt.md", ".png"].into_iter();
+    let endings = [".json", ".prompt.md", ".thread", ".png"].into_iter();
     let stem = endings
         .filter(|_| !is_folder)
         .find_map(|ending| name.strip_suffix(ending));

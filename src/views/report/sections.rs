@@ -6,11 +6,12 @@ use crate::model::checkpoints::Stray;
 use crate::model::proof::{Baseline, CheckRun, FindingLevel};
 use crate::model::proof::{Proof, tests_that_show};
 use crate::model::queue::QueueEntry;
-use crate::model::text::{clip, count, last_lines};
-use crate::model::{Cause, Run, command_line};
+use crate::model::text::{clip, count, dollars, last_lines};
+use crate::model::{AgentKind, Cause, Run, command_line};
 use crate::proof::audit::{FileChange, Work};
 use crate::views::Tone;
-use crate::views::describe::short;
+use crate::views::describe::{clock, short};
+use crate::views::history::Shift;
 
 pub(super) const STRAYS: &str = "Your checkout was changed";
 const LISTED_TESTS: usize = 20;
@@ -78,6 +79,7 @@ impl RunStory {
             ("The plan leaves these to you", self.for_person()),
             ("Task", Vec::from_iter(self.task().map(Passage::Quote))),
             ("The session says", Vec::from_iter(summary)),
+            ("Agents", self.agents()),
             ("Check", self.check(run)),
             ("Files changed", work.map(files).unwrap_or_default()),
             ("Where", self.place()),
@@ -99,6 +101,7 @@ impl RunStory {
             ),
             ("The plan leaves these to you", self.for_person()),
             ("The session says", Vec::from_iter(summary)),
+            ("Agents", self.agents()),
             (
                 "Check",
                 begun.map(|run| self.check(run)).unwrap_or_default(),
@@ -118,6 +121,24 @@ impl RunStory {
             Passage::Line(Tone::Urgent, line),
             Passage::Commands(vec![command]),
         ]
+    }
+
+    /// Nothing, if the usual agent did it all.
+    fn agents(&self) -> Vec<Passage> {
+        let shifts = &self.history.shifts;
+        let line = |shift: &Shift| {
+            Passage::plain(format!(
+                "{} from {}: {}, {}",
+                crate::agents::profile(shift.agent).name,
+                clock(shift.from, self.now),
+                count(shift.turns, "turn"),
+                dollars(shift.cost)
+            ))
+        };
+        let is_usual = shifts
+            .iter()
+            .all(|shift| shift.agent == AgentKind::default());
+        shifts.iter().filter(|_| !is_usual).map(line).collect()
     }
 
     pub(super) fn strays(&self) -> Vec<Passage> {

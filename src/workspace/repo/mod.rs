@@ -43,6 +43,7 @@ pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, 
 pub use self::status::{
     branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
 };
+pub use self::wholeness::commit_folders;
 pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
 pub use self::worktree::{
     begin_checkout, check_out, fetch_branch, remove_worktree, reserve_worktree,

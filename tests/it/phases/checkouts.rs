@@ -199,7 +199,7 @@ fn each_worktree_is_a_checkout_of_its_own() {
             &worktree,
             &config,
             &env,
-            agents::chosen().profile(),
+            agents::usual().profile(),
         ))
         .unwrap();
         worktree.folder

@@ -2,6 +2,7 @@
 //!
 //! States are folded from events in their stored form, which does not change when code moves.
 
+use claude_watchdog::agents;
 use claude_watchdog::model::checkpoints::Tree;
 use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::judge::{Action, Decision};
@@ -125,7 +126,12 @@ fn first_prompts_read_as_recorded() {
     let spec = json!({"prompt": "Tidy up.", "max_iterations": 9, "exit_confirmations": 2});
     let looping = state_of(json!({"Loop": spec}), json!({}), &[]);
     page.add("opening: a loop", prompts::opening(&looping).unwrap());
-    let issue = queue::prompts::issue(7, "Fix \"#3\"", "See @notes.md\nIt squeaks.", '@');
+    let issue = queue::prompts::issue(
+        7,
+        "Fix \"#3\"",
+        "See @notes.md\nIt squeaks.",
+        &[agents::usual().profile().mention],
+    );
     page.add("issue", issue);
     page.assert_recorded("first_prompts", &[]);
 }
@@ -286,7 +292,10 @@ fn recoveries_and_answers_read_as_recorded() {
 
     let mentions = "Read @spec.md and @secret, and write to me@example.com";
     let state = state_of(json!({"Plan": {"task": "See @spec.md"}}), json!({}), &[]);
-    page.add("mentions", mentions::defuse(mentions, &state, '@'));
+    page.add(
+        "mentions",
+        mentions::defuse(mentions, &state, agents::usual().profile().mention),
+    );
 
     page.assert_recorded("recovery_prompts", &[]);
 }

@@ -59,24 +59,7 @@ pub fn launch_env(env: &Env) -> Env {
 
 /// `WATCHDOG_CLAUDE_BIN`, or else `claude` on the `PATH` of `env`.
 pub fn program(env: &Env) -> Result<PathBuf, Refusal> {
-    // Windows spells it `Path`.
-    let path = env.get("PATH").or_else(|| env.get("Path"));
-    let find = |name| which::which_in(name, path, std::env::current_dir().unwrap_or_default());
-    let found = match env
-        .get("WATCHDOG_CLAUDE_BIN")
-        .filter(|value| !value.is_empty())
-    {
-        Some(named) => find(named.as_str()).map_err(|_| {
-            Refusal::unavailable(format!(
-                "WATCHDOG_CLAUDE_BIN names {named}, which is not a program"
-            ))
-            .hint("correct or unset it")
-        }),
-        None => find("claude").map_err(|_| {
-            Refusal::unavailable("`claude` is not on PATH")
-                .hint("install Claude Code, or set WATCHDOG_CLAUDE_BIN to it")
-        }),
-    }?;
+    let found = crate::agents::find_program(&super::profile::PROFILE, "claude", env)?;
     Ok(shim::target(&found).unwrap_or(found))
 }
 

@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::agents::claude::tracker::{Asked, Waits};
-use crate::model::text::{digest, first_lines};
+use crate::agents::shown_part;
+use crate::model::text::digest;
 use crate::model::{Choice, DialogId};
 
-/// A query goes into the log and to every channel, so its text is bounded.
-const SHOWN_BYTES: usize = 200_000;
 const QUESTION: &str = "AskUserQuestion";
 const PLAN: &str = "ExitPlanMode";
 
@@ -24,18 +23,12 @@ impl Query {
     /// What the tracker is told of it. `instance` names the hook or the request that waits.
     pub fn asked(&self, instance: String) -> Asked {
         let whole = self.describe();
-        let mut text = first_lines(&whole, SHOWN_BYTES).to_owned();
-        let hidden = whole.len() - text.len();
-        if hidden > 0 {
-            text += &format!(
-                "\n\n{hidden} more bytes of it are not shown, so it cannot be approved from here."
-            );
-        }
+        let (text, is_whole) = shown_part(&whole);
         Asked {
             id: DialogId {
                 instance,
                 request: Some(digest(&whole)),
-                wants_words: hidden > 0 || !self.takes_approval(),
+                wants_words: !is_whole || !self.takes_approval(),
             },
             title: self.title(),
             text,

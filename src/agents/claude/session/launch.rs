@@ -26,14 +26,6 @@ use crate::workspace;
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
 const OFFER_POLL: Duration = Duration::from_millis(20);
-/// These describe the terminal that a session is in, not the session.
-const TERMINAL_VARIABLES: [&str; 5] = [
-    "TMUX",
-    "TMUX_PANE",
-    "TERM",
-    "TERM_PROGRAM",
-    "TERM_PROGRAM_VERSION",
-];
 
 pub(super) async fn launch(
     context: &ClaudeContext,
@@ -71,7 +63,7 @@ pub(super) async fn launch(
     let (place, process): (fn(Life) -> Place, _) = if let Some(offer) = offer {
         let prompt = first_prompt(context, &launch.program, instruction)?;
         launch.arguments.extend(["--".into(), prompt]);
-        move_to_terminal(&mut launch.env, &offer.env);
+        launch.move_to_terminal(&offer.env);
         offer
             .reply
             .send(launch.clone())
@@ -86,7 +78,7 @@ pub(super) async fn launch(
         launch
             .arguments
             .splice(..0, stream::FLAGS.map(String::from));
-        move_to_terminal(&mut launch.env, &Env::new());
+        launch.move_to_terminal(&Env::new());
         (
             Place::Headless,
             headless::spawn(context, &launch, instruction)?,
@@ -115,7 +107,7 @@ pub(super) async fn resume_here(
         after: sources.process,
         ..(prepare(context, &sources, env).await).map_err(Refusal::unavailable)?
     };
-    move_to_terminal(&mut launch.env, &theirs);
+    launch.move_to_terminal(&theirs);
     context.memory.launch().expects_offer = false;
     let lead = launched(context, Place::Terminal, process, launch.env.clone());
     Ok((launch, lead))
@@ -149,15 +141,6 @@ fn restored_env(context: &ClaudeContext, fallback: Env) -> Result<Env, SendError
         context.settings.home.path().to_string_lossy().into(),
     );
     Ok(claude::launch_env(&env))
-}
-
-fn move_to_terminal(env: &mut Env, terminal: &Env) {
-    for name in TERMINAL_VARIABLES {
-        env.remove(name);
-        if let Some(value) = terminal.get(name) {
-            env.insert(name.into(), value.clone());
-        }
-    }
 }
 
 async fn prepare(

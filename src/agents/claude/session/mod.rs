@@ -138,10 +138,7 @@ impl Session for ClaudeSession {
             if context.lead.kind() == LeadKind::Web {
                 return web::WebTransport(&self.context(context)).work().await;
             }
-            Ok(WorkFolder {
-                path: context.lead.folder.clone(),
-                unpushed_branch: None,
-            })
+            Ok(context.own_folder())
         })
     }
 
@@ -229,17 +226,7 @@ impl ClaudeContext {
         let Activity::Dialog { id, .. } = &sources.seen.activity else {
             return None;
         };
-        let is_awaited = match self.state.hold() {
-            Some(hold) => hold.dialog() == Some(id),
-            None => (self.state.live_run()).is_some_and(|run| run.grant == id.request),
-        };
-        is_awaited.then_some(id)
-    }
-
-    /// Its flags as they were given, or else as the log has them.
-    fn arguments(&self) -> Vec<String> {
-        let given = self.memory.launch().arguments.clone();
-        given.unwrap_or_else(|| self.lead.arguments.clone())
+        self.awaits(id).then_some(id)
     }
 
     /// A hook tells of a change sooner than the transcript does.

@@ -70,6 +70,7 @@ fn another_sessions_limit_holds_our_nudge() {
     let mut shop = Harness::plain();
     shop.works(BusyWith::Tool);
     shop.order(Command::Limit {
+        agent: crate::model::AgentKind::Claude,
         until: shop.now + TimeDelta::seconds(60),
     })
     .unwrap();
@@ -86,6 +87,7 @@ fn another_sessions_limit_holds_our_nudge() {
 fn only_a_reply_proves_a_shared_limit_over() {
     let mut shop = Harness::plain();
     shop.order(Command::Limit {
+        agent: crate::model::AgentKind::Claude,
         until: shop.now + TimeDelta::seconds(600),
     })
     .unwrap();

@@ -315,7 +315,11 @@ impl HoldsProse for Pinned {
 impl HoldsProse for Lead {
     fn redact(&mut self, filter: &mut Filter) {
         let is_prose = |word: &&mut String| !Path::new(word).is_absolute();
-        for word in self.arguments.iter_mut().filter(is_prose) {
+        let of_standby = self
+            .standby
+            .iter_mut()
+            .flat_map(|other| &mut other.arguments);
+        for word in self.arguments.iter_mut().chain(of_standby).filter(is_prose) {
             word.redact(&mut Filter::new(filter.secrets));
         }
     }

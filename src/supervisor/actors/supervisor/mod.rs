@@ -203,7 +203,10 @@ impl SupervisorActor {
             .filter_map(|state| self.slots.get(&state.name));
         for (slot, place) in slots.zip(1..) {
             let until = until + STAGGER * place;
-            slot.handle.order(Command::Limit { until });
+            slot.handle.order(Command::Limit {
+                until,
+                agent: of.agent(),
+            });
         }
     }
 
@@ -389,7 +392,7 @@ impl Handler<Changed> for SupervisorActor {
 /// The lead whose command has started a session, at whatever depth. A lead may have started us, so
 /// the search ends at our own process. It blocks.
 fn starter_of(session: Process, leads: &[Process]) -> Option<Process> {
-    let agent = agents::chosen();
+    let agent = agents::usual();
     let mut lineage = (process::lineage(session).into_iter())
         .take_while(|member| member.pid != std::process::id());
     lineage.find_map(|member| {

@@ -114,7 +114,7 @@ pub fn shortcomings(top: &Path, root: &Path, agent: &Profile) -> Vec<String> {
         let text = real.and_then(|real| small_text(&real)).unwrap_or_default();
         let mentions = text
             .split_whitespace()
-            .filter_map(|word| word.strip_prefix(agent.mention_sign));
+            .filter_map(|word| word.strip_prefix(agent.mention.sign()));
         let imports = mentions.filter(|path| Path::new(path).is_relative());
         lost.extend(
             imports

@@ -1,11 +1,9 @@
-//! A headless session's child process and its three pipes.
+//! What a headless session tells on its pipes.
 
 use std::collections::VecDeque;
-use std::process::Stdio;
 use std::sync::{Arc, Weak};
 
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStdin, Command};
+use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 
 use crate::agents::Launch;
@@ -14,13 +12,10 @@ use crate::agents::claude::protocol::stream::{
 };
 use crate::agents::claude::session::{ClaudeContext, SessionMemory};
 use crate::agents::claude::tracker::{End, Signal};
+use crate::agents::pipes::{Lines, Pipes};
 use crate::model::{Instruction, Process, SendError, text};
-use crate::platform::{launch, process};
 
-const QUEUED_LINES: usize = 8;
 const QUEUED_REQUESTS: usize = 64;
-/// A longer line is read in pieces, none of which parses.
-const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// Why a line did not reach a headless session.
 #[derive(Debug, thiserror::Error)]
@@ -104,27 +99,13 @@ pub(in crate::agents::claude::session) fn spawn(
     how: &Launch,
     first: &Instruction,
 ) -> Result<Process, SendError> {
-    let mut command = Command::from(how.command());
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    launch::detach(command.as_std_mut());
-    let failed = |cause: &dyn std::fmt::Display| {
-        SendError::Blocked(format!("cannot start {}: {cause}", how.program.display()))
-    };
-    let mut child = command.spawn().map_err(|error| failed(&error))?;
-    let started = (
-        child.id().and_then(process::identify),
-        child.stdin.take(),
-        child.stdout.take(),
-        child.stderr.take(),
-    );
-    let (Some(process), Some(stdin), Some(stdout), Some(stderr)) = started else {
-        return Err(failed(&"it exited at once"));
-    };
-    let (sender, lines) = mpsc::channel(QUEUED_LINES);
-    let pipe = Pipe::new(process, sender);
+    let Pipes {
+        process,
+        stdin,
+        stdout,
+        stderr,
+    } = Pipes::spawn(how).map_err(SendError::Blocked)?;
+    let pipe = Pipe::new(process, stdin);
     pipe.write(stream::user(&first.message()))
         .map_err(|error| SendError::Failed(error.to_string()))?;
     context.own.lock().pipe = Some(pipe);
@@ -140,45 +121,23 @@ pub(in crate::agents::claude::session) fn spawn(
         }
         None
     }));
-    // The `Pipe` outlives the child, so stdin belongs to this task, which ends when the child does.
-    tokio::spawn(async move {
-        tokio::select! {
-            () = write(stdin, lines) => drop(child.wait().await),
-            _ = child.wait() => {}
-        }
-    });
     Ok(process)
-}
-
-async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
-    while let Some(line) = lines.recv().await {
-        let written = stdin.write_all(format!("{line}\n").as_bytes()).await;
-        if written.is_err() {
-            break;
-        }
-    }
 }
 
 /// Reads to the end even when nobody listens, so that the child never blocks on a full pipe.
 async fn read(
-    output: impl AsyncRead + Unpin,
+    mut output: Lines<impl AsyncRead + Unpin>,
     memory: Weak<SessionMemory>,
     process: Process,
     hear: impl Fn(&mut Pipe, &str) -> Option<Signal>,
 ) {
-    let mut output = BufReader::new(output);
-    loop {
-        let mut line = Vec::new();
-        let mut bounded = (&mut output).take(MAX_LINE_BYTES);
-        if !matches!(bounded.read_until(b'\n', &mut line).await, Ok(1..)) {
-            return;
-        }
+    while let Some(line) = output.next().await {
         let Some(memory) = memory.upgrade() else {
             continue;
         };
         let signal = (memory.lock().pipe.as_mut())
             .filter(|pipe| pipe.process == process)
-            .and_then(|pipe| hear(pipe, &String::from_utf8_lossy(&line)));
+            .and_then(|pipe| hear(pipe, &line));
         if let Some(signal) = signal {
             memory.signal(process, signal);
         }
@@ -190,6 +149,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::agents::pipes::QUEUED_LINES;
 
     fn after(lines: &[Value]) -> (Pipe, mpsc::Receiver<String>) {
         let (stdin, written) = mpsc::channel(QUEUED_LINES);
