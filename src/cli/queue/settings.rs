@@ -7,7 +7,7 @@ use chrono::Utc;
 
 use super::time;
 use crate::cli::run::{self, flags};
-use crate::cli::{projects, status, supervisor};
+use crate::cli::{output, projects, status, supervisor};
 use crate::model::queue::QueueEvent;
 use crate::model::{Event, Time, World};
 use crate::platform::{Home, keeper};
@@ -100,7 +100,14 @@ fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
         Ok(supervisor::Warning(None))
     })?
     .print()?;
-    supervisor::confirm(home, &status::overview(home)?.queue.headline(Utc::now()))
+    let queue = status::overview(home)?.queue;
+    let headline = queue.headline(Utc::now());
+    // `queue add` starts the supervisor, so none is missed while nothing could start.
+    if queue.at_rest {
+        output::say(headline)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    supervisor::confirm(home, &headline)
 }
 
 fn require_outside(world: &World) -> anyhow::Result<()> {

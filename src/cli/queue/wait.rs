@@ -36,7 +36,11 @@ pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
             if is_news && task.state != TaskState::Waiting
                 || is_over && task.state == TaskState::Waiting
             {
-                writeln!(out, "{}", task.line())?;
+                // What a running task does just now would stand here for hours.
+                match task.state {
+                    TaskState::Running => writeln!(out, "{} · running", task.name)?,
+                    _ => writeln!(out, "{}", task.line())?,
+                }
             }
         }
         if is_over {

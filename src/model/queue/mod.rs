@@ -54,6 +54,9 @@ pub struct Queue {
     /// Something has happened since the queue last came to rest.
     pub owes_notice: bool,
     pub night_began: Time,
+    /// What its tasks have cost since then.
+    #[serde(default)]
+    pub night_cost: f64,
     last_added: Time,
     /// Digests of the environments that no process holds any more.
     pub lost_environments: BTreeSet<String>,
@@ -116,6 +119,7 @@ impl Queue {
             Event::Spent { more: usd, .. }
             | Event::Budget(BudgetEvent::CostSettled { usd, .. }) => {
                 self.spent += usd;
+                self.night_cost += usd;
             }
             _ => {}
         }
@@ -123,7 +127,7 @@ impl Queue {
 
     fn add(&mut self, at: Time, name: &ProjectName, terms: &Terms) {
         if at - std::mem::replace(&mut self.last_added, at) > NIGHT_GAP {
-            self.night_began = at;
+            (self.night_began, self.night_cost) = (at, 0.0);
             for work in &mut self.landed {
                 work.is_settled = !work.is_on_branch();
             }

@@ -15,11 +15,11 @@ pub use self::night::NightReport;
 use super::ProjectView;
 use super::history::{Histories, History};
 use super::overview::Cost;
-use crate::model::text::{clip, count, dollars, one_line, span};
+use crate::model::text::{count, dollars, first_lines, one_line, span};
 use crate::model::{State, Time};
 use crate::proof::audit::Work;
 
-const TASK_COLUMNS: usize = 600;
+const TASK_BYTES: usize = 2000;
 
 /// The latest runs of some projects, those that need a person first.
 pub struct RunReport {
@@ -86,7 +86,12 @@ impl RunStory {
 
     fn task(&self) -> Option<String> {
         let task = self.state.task()?;
-        Some(clip(task, TASK_COLUMNS))
+        let shown = first_lines(task, TASK_BYTES).trim_end();
+        Some(if shown.len() < task.trim_end().len() {
+            format!("{shown}…")
+        } else {
+            shown.into()
+        })
     }
 
     fn time_spent(&self) -> Option<String> {

@@ -21,6 +21,8 @@ pub struct NightReport {
     pub(super) report: RunReport,
     pub(super) queue: QueueView,
     pub(super) review: Review,
+    /// In US dollars, with that of the attempts which `queue retry` has replaced.
+    cost: f64,
     /// What each task has landed.
     sizes: Vec<Option<Size>>,
 }
@@ -35,6 +37,8 @@ impl NightReport {
     ) -> Self {
         let story = |task: &Task| {
             let mut story = RunStory::of(task.state, histories, None, now);
+            // That has the cost of its questions too, which came before its run.
+            story.project.cost.session = task.state.spend;
             story.project = story.project.in_queue(TaskView::of(task, now));
             story
         };
@@ -43,6 +47,7 @@ impl NightReport {
             report: RunReport { stories, now },
             queue: QueueView::of(world, outlook, now),
             review,
+            cost: world.queue.night_cost,
             sizes: outlook.of_this_night().map(landed_size).collect(),
         }
     }
@@ -54,15 +59,10 @@ impl NightReport {
     }
 
     pub(super) fn headline(&self) -> String {
-        let cost = self
-            .report
-            .stories
-            .iter()
-            .map(|story| story.project.cost.total());
         format!(
             "{} The night has cost {}.",
             self.queue.headline(self.report.now),
-            dollars(cost.fold(0.0, |sum, cost| sum + cost))
+            dollars(self.cost)
         )
     }
 
