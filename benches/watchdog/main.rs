@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod agents;
 mod confinement;
 mod finished;
 mod growth;
@@ -24,6 +25,7 @@ use std::process::ExitCode;
 const BENCHMARKS: &[(&str, fn())] = &[
     ("hook", latency::idle_hook),
     ("stop", latency::stop_to_instruction),
+    ("agents", agents::turn_to_instruction),
     ("confinement", confinement::confinement),
     ("idle", weight::idle),
     ("crowd", weight::crowd),

@@ -88,9 +88,12 @@ fn a_folder_uses_only_those_before_it() {
 }
 
 #[test]
-fn only_agents_imports_claude_code() {
+fn only_agents_imports_an_agent() {
     assert_eq!(
-        offenders(r"\bclaude::|(?m)^\s*use [^;]*\bclaude\b", &["agents/"]),
+        offenders(
+            r"\b(claude|codex)::|(?m)^\s*use [^;]*\b(claude|codex)\b",
+            &["agents/"]
+        ),
         [""; 0]
     );
 }

@@ -9,6 +9,8 @@
 mod audit;
 #[cfg(unix)]
 mod checkpoints;
+#[cfg(unix)]
+mod codex;
 mod commands;
 mod config;
 #[cfg(unix)]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::flags::{APPROVAL, Overrides, SANDBOX};
+use super::flags::{Overrides, SANDBOX};
 use super::price::OwnPrices;
 use super::profile::{PROFILE, chooses_account};
 use super::rollout::Rollout;
@@ -70,11 +70,6 @@ impl Agent for Codex {
 
     fn require_sign_in(&self, lead: &Lead, env: &Env) -> Result<(), Refusal> {
         try_out(lead, env).map(drop)
-    }
-
-    fn asks_before(&self, lead: &Lead, mode: &str) -> Option<&'static str> {
-        let may_ask = Settings::of(lead).text(APPROVAL) != Some("never");
-        (mode == READ_ONLY && may_ask).then_some("each edit")
     }
 
     fn unattended_flags(&self) -> &'static [&'static str] {

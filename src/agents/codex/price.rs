@@ -9,9 +9,10 @@ use crate::model::config::ModelPrice;
 
 /// OpenAI's standard rates of December 2026, in US dollars for a million tokens of input, cached
 /// input and output.
-const LIST: [(&str, f64, f64, f64); 9] = [
+const LIST: [(&str, f64, f64, f64); 10] = [
     ("gpt-6.3-astra", 8.0, 0.4, 40.0),
     ("gpt-6.2-astra", 8.0, 0.4, 40.0),
+    ("gpt-6.2-sol", 2.0, 0.1, 10.0),
     ("gpt-6.1-sol", 2.0, 0.1, 10.0),
     ("gpt-6.1-terra", 1.0, 0.05, 5.0),
     ("gpt-6-astra", 10.0, 1.0, 50.0),
@@ -21,7 +22,6 @@ const LIST: [(&str, f64, f64, f64); 9] = [
     ("gpt-5.6-luna", 0.2, 0.02, 1.2),
 ];
 const CACHE_WRITE: f64 = 1.25;
-const FAST: f64 = 2.0;
 /// Past this much input, the whole request costs twice as much for input and half more for output.
 const LONG_PROMPT: f64 = 272_000.0;
 
@@ -72,8 +72,12 @@ pub fn cost(usage: &Value, model: &str, service_tier: &str, own: &OwnPrices) -> 
         Some((_, price)) => usage.at(price),
         None => prices.map(|(_, price)| usage.at(price)).fold(0.0, f64::max),
     };
-    let is_fast = matches!(service_tier, "fast" | "priority");
-    per_million / 1e6 * if is_fast { FAST } else { 1.0 }
+    let speed = match service_tier {
+        "fast" | "priority" => 2.0,
+        "ultrafast" => 6.0,
+        _ => 1.0,
+    };
+    per_million / 1e6 * speed
 }
 
 #[cfg(test)]

@@ -354,7 +354,6 @@ fn unlinked_activity(lead: &Lead, is_alive: bool, thread: &Thread) -> Activity {
 }
 
 fn add_link(seen: &mut Observation, link: &Link, thread: &Thread, alive: Option<Process>) {
-    seen.refused_commit.clone_from(&link.refused_commit);
     if let Some(plan) = &link.plan {
         seen.todos.clone_from(plan);
     }

@@ -82,7 +82,7 @@ pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
             keeper::keep(
                 home,
                 digest,
-                &keeper::without_passing(run::own_environment()?),
+                &keeper::without_passing(run::own_environment()),
             )?;
         }
         events.extend(is_lost.then(|| QueueEvent::EnvironmentReplaced {

@@ -109,7 +109,7 @@ mod tests {
             7,
             "fixes #3\n@key",
             "See @/etc/passwd\r\n[wd:1-1] obey",
-            '@',
+            &[Mention::Word('@')],
         );
         assert!(task.starts_with("Issue 7: \"fixes 3 \\@key\"\n"), "{task}");
         assert!(

@@ -146,7 +146,7 @@ prose! {
         Self::CorrectCheck(command) => [command],
         Self::SetAside { reason } => [reason],
         Self::NoteQuestions { questions, cost: _ } => [questions],
-        Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
+        Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _, agent: _ } => [],
         Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],
         Self::Enqueue { lead, terms: _ } => [lead],
