@@ -21,9 +21,18 @@ pub fn confinement() {
         "cd; mkdir -p .ssh .config/gh; mkdir $(seq -f folder%g {ENTRIES_IN_HOME})"
     ));
     sandbox.register("shop", json!({}));
+    let (free, confined) = empty_checks(&sandbox, "shop");
+    let added = confined.percentile(50).saturating_sub(free.percentile(50));
+    row("the check `true`, confined", confined);
+    row("  not confined", free);
+    row("  added", format!("{added:.2?}"));
+}
+
+/// How long `true` takes as this project's check: not confined, and confined.
+pub fn empty_checks(sandbox: &Sandbox, project: &str) -> (Timings, Timings) {
     let home = Home::at(&sandbox.watchdog_home);
     let world = journal::read_world(&home).unwrap();
-    let bounds = Bounds::of(&world.projects["shop"], None).expect("Landlock is there");
+    let bounds = Bounds::of(&world.projects[project], None).expect("Landlock is there");
     let pool = Pool::new(&home);
     let variables = [
         ("HOME", sandbox.home.to_str().unwrap()),
@@ -52,8 +61,5 @@ pub fn confinement() {
             confined.0.push(time(Some(bounds.clone())).await);
         }
     });
-    let added = confined.percentile(50).saturating_sub(free.percentile(50));
-    row("the check `true`, confined", confined);
-    row("  not confined", free);
-    row("  added", format!("{added:.2?}"));
+    (free, confined)
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::confinement::empty_checks;
 use crate::measure::{Timings, gaps, row, run};
 use crate::support::{Sandbox, reply, shell};
 
@@ -27,7 +28,10 @@ pub fn landing() {
         );
     }
     sandbox.sh("git add .; git commit -qm Files; git gc -q");
-    sandbox.project_config("shop", json!({"verify": CHECK}));
+    sandbox.project_config(
+        "shop",
+        json!({"verify": CHECK, "worktree": {"setup": "none"}}),
+    );
     let mut status = Timings::default();
     for task in 0..TASKS {
         sandbox
@@ -44,7 +48,13 @@ pub fn landing() {
     );
     row("each later landing, on 10,000 files", &landings);
     row("baseline: git status", &status);
-    row("  times that", format!("{:.1}", landings.times(&status)));
+    let (_, check) = empty_checks(&sandbox, "task0");
+    row("baseline: an empty check, confined", &check);
+    let own = landings.percentile(50).saturating_sub(check.percentile(50));
+    row(
+        "a landing less its check, in times git status",
+        format!("{:.1}", own.div_duration_f64(status.percentile(50))),
+    );
     row(
         "runs of the check in the clean checkout, for 20 tasks",
         sandbox.read("../runs").lines().count(),

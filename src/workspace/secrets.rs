@@ -3,6 +3,7 @@
 //! Invariant: only fingerprints are written. They lie beside the checkpoints, whose files they are
 //! there to filter, and so last exactly as long.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::Read;
@@ -59,7 +60,7 @@ pub(super) fn secrets_in_ignored_env_files(folder: &Path) -> Secrets {
     let Some(top) = root(folder) else {
         return Secrets::default();
     };
-    let ignored = repo::ignored(&top);
+    let ignored = LazyCell::new(|| repo::ignored(&top));
     let is_ignored = |file: &PathBuf| ignored.iter().any(|path| file.starts_with(top.join(path)));
     secrets_in(env_files(top.clone()).into_iter().filter(is_ignored))
 }
