@@ -45,6 +45,9 @@ pub trait Agent: Sync {
     /// The permission mode that the lead's flags or settings choose, if any do.
     fn permission_mode(&self, lead: &Lead) -> Option<String>;
 
+    /// What the lead would keep asking leave for in that mode, such as "most commands".
+    fn asks_before(&self, lead: &Lead, mode: &str) -> Option<&'static str>;
+
     /// Flags for a trial that is cheap and can touch nothing.
     fn trial_flags(&self) -> &'static [&'static str];
 

@@ -142,6 +142,7 @@ impl OldRun {
             name,
             summary: String::new(),
             pull_request: None,
+            account: None,
         }));
         let OldPhase { index, name } = self.phase;
         events.push(Event::PhaseStarted { index, name });

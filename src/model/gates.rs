@@ -22,6 +22,7 @@ use super::{
 const GATES: &[fn(&Candidate) -> GateResult] = &[
     session::turn,
     session::background,
+    session::possible,
     queue::merge,
     looping::iteration,
     looping::settled,

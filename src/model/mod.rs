@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use self::project::FoldContext;
 pub use self::project::{
-    Answer, AnsweredDialog, CANCELLED, Call, Cause, CheckStatus, Choice, Circles, Command,
+    Account, Answer, AnsweredDialog, CANCELLED, Call, Cause, CheckStatus, Choice, Circles, Command,
     ConversationId, Counters, DialogId, Effect, Ended, Event, Exit, Goal, Hint, Hold, HoldState,
     Input, Lifecycle, Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal,
     RefusalKind, Release, Request, Run, RunState, Severity, Stage, State, Status, Surroundings,

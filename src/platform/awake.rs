@@ -9,7 +9,7 @@ pub use windows::KeepAwake;
 mod unix {
     use std::process::{ChildStdin, Command, Output, Stdio};
     use std::time::Duration;
-    use std::{fs, io, thread};
+    use std::{env, fs, io, thread};
 
     use crate::model::text::one_line;
     use crate::platform::ChildJob;
@@ -51,15 +51,20 @@ mod unix {
             Ok(Self { _pipe: pipe })
         }
 
+        /// A server or a container without systemd has nothing that would put it to sleep.
+        pub fn is_needed() -> bool {
+            let has_inhibitor = which::which(INHIBITOR.0).is_ok();
+            let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].map(env::var_os) != [None, None];
+            has_inhibitor || has_desktop || runs_in_wsl()
+        }
+
         /// Holds sleep off for a moment, to see whether we may. A login over SSH usually may not.
         pub fn try_out() -> io::Result<()> {
             ChildJob::new(inhibitor_for("true"), TRIAL_TIMEOUT)
                 .run_blocking()
                 .map_err(|error| io::Error::other(format!("{} failed: {error}", INHIBITOR.0)))
                 .and_then(held)?;
-            if fs::read_to_string("/proc/sys/kernel/osrelease")
-                .is_ok_and(|release| is_wsl(&release))
-            {
+            if runs_in_wsl() {
                 return Err(io::Error::other("WSL cannot keep Windows from sleeping"));
             }
             Ok(())
@@ -73,6 +78,10 @@ mod unix {
         // Without a terminal, polkit cannot stop to ask for a password.
         detach(&mut command);
         command
+    }
+
+    fn runs_in_wsl() -> bool {
+        fs::read_to_string("/proc/sys/kernel/osrelease").is_ok_and(|release| is_wsl(&release))
     }
 
     fn is_wsl(kernel_release: &str) -> bool {
@@ -126,6 +135,10 @@ mod windows {
                 let _ = dropped.recv();
             })?;
             Ok(Self { _channel: channel })
+        }
+
+        pub fn is_needed() -> bool {
+            true
         }
 
         /// Windows lets every program hold sleep off.

@@ -157,28 +157,56 @@ impl Prover {
     async fn check_folder(&self, file: RecordFile) -> Result<(Ran, Scan), Refusal> {
         let commands = self.usable_commands()?;
         let began = Utc::now();
-        let folder = &self.workspace.folder;
-        let running = self.run(commands, folder, &self.env, None);
         let is_baseline = file == RecordFile::Baseline;
         let writer = if is_baseline {
             Writer::Preparation
         } else {
             Writer::Check
         };
-        let ran = if self.workspace.is_own_worktree() {
-            Byproducts::noting(folder, writer, running).await
-        } else {
-            running.await
-        };
+        let (ran, mut scan, is_in_doubt) = self.run_in_folder(&commands, writer, false).await?;
+        // It has changed a file that was there. If it does so again, that file is its output. The
+        // first prompt does not wait for that, and the first run's result stands.
+        if is_in_doubt && !is_baseline {
+            (_, scan, _) = self.run_in_folder(&commands, writer, true).await?;
+        }
         let ran = if is_baseline {
             ran.unless_denied()
         } else {
             ran
         };
-        let span = began..Utc::now();
-        let scan = self.workspace.scan(Why::Turn).await?;
-        self.keep(file, &ran, scan.content, Some(span)).await;
+        self.keep(file, &ran, scan.content, Some(began..Utc::now()))
+            .await;
         Ok((ran, scan))
+    }
+
+    /// Also gives the folder as the check left it, and whether what it wrote there is in doubt.
+    async fn run_in_folder(
+        &self,
+        commands: &[String],
+        writer: Writer,
+        is_repeat: bool,
+    ) -> Result<(Ran, Scan, bool), Refusal> {
+        let workspace = &self.workspace;
+        let before = workspace
+            .before_check()
+            .await
+            .filter(|_| !commands.is_empty());
+        let running = self.run(commands.to_vec(), &workspace.folder, &self.env, None);
+        let ran = if workspace.is_own_worktree() {
+            Byproducts::noting(&workspace.folder, writer, running).await
+        } else {
+            running.await
+        };
+        let scan = workspace.scan(Why::Turn).await?;
+        let is_in_doubt = match before {
+            Some(before) => {
+                workspace
+                    .note_check_output(before, scan.content, is_repeat)
+                    .await
+            }
+            None => false,
+        };
+        Ok((ran, scan, is_in_doubt))
     }
 
     async fn check_copy(&self) -> Result<Ran, Refusal> {

@@ -10,7 +10,7 @@ use crate::model::project::looping::{self, LoopEvent};
 use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use crate::model::queue::{QueueEvent, Sighting, Size, Standing, TaskEvent};
 use crate::model::shipping::{Ci, Feedback, ShippingEvent};
-use crate::model::text::{clip, count, dollars, quoted_list, span};
+use crate::model::text::{clip, count, dollars, one_line, quoted_list, span};
 use crate::model::{
     Channel, Choice, Ending, Event, Exit, Goal, Instruction, Lead, LeadKind, Record, Release,
     Route, Time,
@@ -21,6 +21,11 @@ const LINE_COLUMNS: usize = 240;
 /// What happened, as one inert line with neither the time nor the project.
 pub fn describe(record: &Record) -> String {
     clip(&sentence(&record.event, record.at), LINE_COLUMNS)
+}
+
+/// The same with its whole text, for a view that has room.
+pub(super) fn describe_in_full(record: &Record) -> String {
+    one_line(&sentence(&record.event, record.at))
 }
 
 /// The time and the event in colour, for someone who is watching. Bookkeeping has no line.
@@ -139,6 +144,16 @@ fn sentence(event: &Event, at: Time) -> String {
         Event::Notified(notice) => format!("notice: {}", notice.title),
         Event::Withheld { effect } => format!("dry run, withheld: {effect}"),
         Event::Audit(event) => audit(event),
+        Event::AttemptGivenUp { reason, back_to } => {
+            let from = back_to.map(|checkpoint| format!(", from checkpoint {checkpoint}"));
+            format!(
+                "{reason}; making another attempt{}",
+                from.unwrap_or_default()
+            )
+        }
+        Event::Rewound { failure: None } => "the files are back at that checkpoint".into(),
+        Event::Rewound { failure: Some(why) } => format!("the files could not be put back: {why}"),
+        Event::WordsSent { text } => format!("a person sent: {text}"),
         Event::RunReopened => "reopened by a person".into(),
         Event::Checkpoint(event) => checkpoint(event),
         Event::BackgroundAwaited => "waiting for what runs in the background".into(),
@@ -397,6 +412,7 @@ fn shipping(event: &ShippingEvent, at: Time) -> String {
         EarlierChangesDisturbed { paths } => {
             format!("earlier changes were touched: {}", paths.join(", "))
         }
+        CommitRequested { message } if message.is_empty() => "asked for a commit".into(),
         CommitRequested { message } => format!("asked for a commit: {message}"),
         CommitConfirmed { commit } => format!("committed {}", short(commit)),
         BranchPushed { branch, commit } => format!("pushed {branch} at {}", short(commit)),

@@ -8,8 +8,9 @@ use super::timeline::Timeline;
 use crate::journal;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::Todo;
+use crate::model::proof::{AuditEvent, CheckRun};
 use crate::model::shipping::ShippingEvent;
-use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, State, Time};
+use crate::model::{Account, Ending, Event, Exit, ProjectName, Purpose, Record, State, Time};
 use crate::platform::Home;
 
 /// How many of a run's latest events a history keeps.
@@ -75,6 +76,11 @@ pub(super) struct PhaseHistory {
     pub commits: Vec<String>,
     pub pull_request: Option<String>,
     pub cost: f64,
+    /// Once it is complete.
+    pub account: Option<Account>,
+    /// Its check before the work, and its last.
+    pub before: Option<CheckRun>,
+    pub after: Option<CheckRun>,
 }
 
 /// Something that stopped the work, and when the work went on.
@@ -143,12 +149,20 @@ impl History {
             Event::PhaseCompleted {
                 summary,
                 pull_request,
+                account,
                 ..
             } => {
+                phase.account.clone_from(account);
                 phase.to = Some(record.at);
                 phase.summary.clone_from(summary);
                 phase.pull_request = pull_request.clone().or(phase.pull_request.take());
             }
+            Event::Audit(AuditEvent::BaselineTaken {
+                outcome, summary, ..
+            }) => phase.before = CheckRun::of(outcome, summary),
+            Event::Checked {
+                outcome, summary, ..
+            } => phase.after = CheckRun::of(outcome, &summary.clone().unwrap_or_default()),
             Event::RunReopened => phase.to = None,
             Event::RunCompleted { .. } => phase.to = phase.to.or(Some(record.at)),
             Event::Shipping(ShippingEvent::CommitConfirmed { commit })
@@ -182,6 +196,7 @@ impl History {
             {
                 self.recoveries.push(begun("The session stalled"));
             }
+            Event::AttemptGivenUp { .. } => self.recoveries.push(begun(&describe(record))),
             Event::TurnBegan | Event::InstructionReceived { .. } => {
                 close(&mut self.recoveries, record.at)
             }

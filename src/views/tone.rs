@@ -39,6 +39,8 @@ impl Tone {
             Event::Checked { .. }
             | Event::Limited { .. }
             | Event::LongWorkSeen
+            | Event::AttemptGivenUp { .. }
+            | Event::Rewound { failure: Some(_) }
             | Event::ProblemFound { .. }
             | Event::InstructionFailed { .. }
             | Event::InstructionRerouted { .. } => Self::Warning,

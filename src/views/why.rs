@@ -1,11 +1,13 @@
 //! A project's last decisions, each with what it rested on and what came of it.
 
-use super::describe::{clock, describe, without_exit_status};
+use std::iter;
+
+use super::describe::{clock, describe_in_full, without_exit_status};
 use super::layout::{quote, wrap};
 use super::{ProjectView, TaskState, Tone, status};
 use crate::model::judge::{Decision, Method};
 use crate::model::proof::CheckOutcome;
-use crate::model::text::{clip, dollars, one_line};
+use crate::model::text::{dollars, one_line};
 use crate::model::{Ending, Event, Record, Time};
 
 const EVIDENCE_LINES: usize = 6;
@@ -20,18 +22,18 @@ pub fn why(project: &ProjectView, records: &[Record], width: usize, now: Time) -
                 lines.extend(decided(&clock(record.at, now), decision, width));
             }
             Event::TurnEnded { turn, .. } if let Ending::Replied(reply) = &turn.ending => {
-                lines.push(seen(record, "the session replied", width, now));
+                lines.extend(seen(record, "the session replied", width, now));
                 lines.extend(evidence(reply));
             }
             Event::Checked {
                 outcome: CheckOutcome::Failed { output, .. },
                 ..
             } => {
-                lines.push(seen(record, &describe(record), width, now));
+                lines.extend(seen(record, &describe_in_full(record), width, now));
                 lines.extend(evidence(without_exit_status(output)));
             }
             event if Tone::of(event) == Tone::Quiet => {}
-            _ => lines.push(seen(record, &describe(record), width, now)),
+            _ => lines.extend(seen(record, &describe_in_full(record), width, now)),
         }
     }
     lines.extend((!lines.is_empty()).then(String::new));
@@ -39,11 +41,13 @@ pub fn why(project: &ProjectView, records: &[Record], width: usize, now: Time) -
     lines
 }
 
-fn seen(record: &Record, what: &str, width: usize, now: Time) -> String {
+fn seen(record: &Record, what: &str, width: usize, now: Time) -> Vec<String> {
     let time = clock(record.at, now);
-    let what = clip(what, width.saturating_sub(time.len() + 2));
-    let what = Tone::of(&record.event).paint(what);
-    format!("{}  {what}", Tone::Quiet.paint(time))
+    let indent = " ".repeat(time.len());
+    let margins = iter::once(Tone::Quiet.paint(time)).chain(iter::repeat(indent.clone()));
+    let lines = wrap(what, width.saturating_sub(indent.len() + 2));
+    let line = |(margin, line)| format!("{margin}  {}", Tone::of(&record.event).paint(line));
+    margins.zip(lines).map(line).collect()
 }
 
 fn end_of(text: &str, width: usize) -> Vec<String> {

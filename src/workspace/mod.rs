@@ -2,6 +2,7 @@
 //!
 //! A `Workspace` is a run's folder. The functions beside it answer for a folder that has no run yet.
 
+mod check_output;
 pub mod checkpoints;
 mod copy;
 mod ignored;
@@ -134,6 +135,15 @@ impl Workspace {
                 }
             }
         }
-        repo::perform(job, &self.folder, &self.state.git_config(), &self.env).await
+        let mut outcome =
+            repo::perform(job, &self.folder, &self.state.git_config(), &self.env).await;
+        if let ShippingEvent::WorkInspected { inspection } = &mut outcome
+            && let Some(work) = &mut inspection.work
+        {
+            for paths in [&mut work.uncommitted, &mut work.disturbed] {
+                *paths = self.without_check_output(std::mem::take(paths)).await;
+            }
+        }
+        outcome
     }
 }

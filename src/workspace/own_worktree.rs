@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use tokio::task::spawn_blocking;
 
@@ -95,6 +95,24 @@ impl Workspace {
             checkpoint,
             remains,
         })
+    }
+
+    /// Puts the worktree back to a checkpoint. The restore first keeps the files as they are.
+    pub async fn rewind(&self, checkpoint: u32) -> Result<()> {
+        let worktree = self.own_worktree().await.context("it has no worktree")?;
+        self.clear_stale_locks().await;
+        let ledger = self.blocking(|own| own.store().ledger()).await?;
+        let target = ledger.find(Point::Id(checkpoint))?.clone();
+        let head = target.head.clone();
+        self.restore_all_but(Vec::new(), target).await?;
+        // The messages of the commits that are undone would otherwise land with the task.
+        let git = Git::new(&worktree.root, &self.env);
+        if let Some(head) = head
+            && git.run(&["branch", "--show-current"]).await? == worktree.branch
+        {
+            git.run(&["reset", "--quiet", &head]).await?;
+        }
+        Ok(())
     }
 
     async fn begin_checkout(&self, worktree: &Worktree, start: &str) -> Result<()> {

@@ -9,13 +9,12 @@ use tokio::task::spawn_blocking;
 
 use super::Workspace;
 use super::checkpoints::{Error, Ledger, Occasion, Why};
-use crate::model::checkpoints::{Content, Saved, Scan};
+use crate::model::checkpoints::{Saved, Scan};
 use crate::model::{Activity, BusyWith, Goal, LeadKind, Refusal, State, Time, text};
 use crate::platform::{release_free_memory, run_bounded};
 
 /// The longest that a busy turn goes without a checkpoint.
 const TIMER: TimeDelta = TimeDelta::minutes(3);
-const MOST_CHANGED: usize = 64;
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
 const CHEAP: Duration = Duration::from_millis(250);
 
@@ -129,15 +128,6 @@ impl Workspace {
             });
         }
         Ok(taken.scan)
-    }
-
-    /// Digests of the paths that differ between two scans. `None` if there are many, or no checkpoints.
-    pub async fn changed_files(&self, before: Content, after: Content) -> Option<Vec<u32>> {
-        let store = self.store();
-        let changes = run_bounded(move || store.changes(before, after)).await;
-        let changes = changes.ok()?.filter(|all| all.len() <= MOST_CHANGED)?;
-        let paths = changes.iter().map(|change| &change.path);
-        Some(paths.map(|path| crc32fast::hash(path)).collect())
     }
 
     /// Notes something on the checkpoints, if there are any. A failure costs only that note.

@@ -58,6 +58,11 @@ impl Agent for ClaudeCode {
             .permission_mode(&ConfigDir::at(&lead.config_dir), &lead.folder)
     }
 
+    fn asks_before(&self, lead: &Lead, mode: &str) -> Option<&'static str> {
+        let config = ConfigDir::at(&lead.config_dir);
+        Flags::parse(&lead.arguments).asks_before(mode, &config, &lead.folder)
+    }
+
     fn trial_flags(&self) -> &'static [&'static str] {
         &["--model", "haiku", "--tools", ""]
     }

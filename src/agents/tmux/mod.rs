@@ -13,6 +13,7 @@ use uuid::Uuid;
 
 pub use self::open::{NewWindow, Opened, is_installed, lead_command, open_session};
 use crate::model::Env;
+use crate::model::text::one_line;
 use crate::platform::{ChildError, ChildJob};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -113,6 +114,20 @@ impl Pane {
         let load = ["load-buffer", "-b", &buffer, "-", ";"];
         let paste = ["paste-buffer", "-p", "-d", "-b", &buffer, "-t", &self.id];
         self.tmux(&[&load[..], &paste].concat(), text).await?;
+        Ok(())
+    }
+
+    /// Shows a line in the status bar of whoever is attached, until they press a key.
+    pub async fn announce(&self, text: &str) -> Result<(), TmuxError> {
+        // tmux expands formats and times in it, and a format can run a command.
+        let text = one_line(text).replace('#', "##").replace('%', "%%");
+        let text = format!("Watchdog: {text}.");
+        let lasting = ["display-message", "-d", "0", "-t", &self.id, &text];
+        if self.tmux(&lasting, "").await.is_err() {
+            // Before 3.2 it has no `-d`.
+            self.tmux(&["display-message", "-t", &self.id, &text], "")
+                .await?;
+        }
         Ok(())
     }
 

@@ -69,7 +69,8 @@ const IDEAS: &str = "ideas.txt";
 const PROLOGUE: &str = "\
 The agent is scripted, and is about to have a bad night. The supervisor, its
 log, the checks and the commits are real. Nothing leaves a temporary folder.";
-const NEXT_STEP: &str = r#"claude-watchdog run "make the tests pass" --verify "cargo test""#;
+const NEXT_STEP: &str =
+    r#"claude-watchdog run "make the tests pass" --verify "cargo test" -- --permission-mode auto"#;
 
 /// Plays the demo in the empty folder `root`, resting for `pace` after each line.
 /// Returns the home that holds its log.

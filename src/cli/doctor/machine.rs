@@ -56,6 +56,9 @@ pub fn user() -> Diagnosis {
 pub fn sleep() -> Diagnosis {
     match KeepAwake::try_out() {
         Ok(()) => Diagnosis::fine("can be held off during work"),
+        Err(_) if !KeepAwake::is_needed() => {
+            Diagnosis::fine("nothing here puts the machine to sleep")
+        }
         Err(error) => Diagnosis::warning(
             error,
             "start the watchdog from a desktop login, or switch sleep off and set keepAwake to false",
@@ -74,6 +77,9 @@ pub fn keyring() -> Diagnosis {
     match keyring::stored(Credential::Api) {
         Ok(_) => Diagnosis::fine("answers"),
         Err(error @ keyring::Error::Off) => Diagnosis::fine(error),
+        Err(keyring::Error::Absent(_)) => {
+            Diagnosis::fine(format!("none; the optional keys come from {variables}"))
+        }
         Err(error) => Diagnosis::warning(error, format!("unlock or start it, or use {variables}")),
     }
 }

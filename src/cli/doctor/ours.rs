@@ -115,6 +115,9 @@ pub async fn channels(config: &Channels) -> Vec<(&'static str, Diagnosis)> {
             (Ok(()), NoticeChannel::Desktop) => Diagnosis::fine("sent; you should have seen it"),
             (Ok(()), _) => Diagnosis::fine("reachable"),
             // It is on by default, and a server has none.
+            (Err(_), NoticeChannel::Desktop) if channels.len() > 1 => {
+                Diagnosis::fine("none here; notices go by the other channels")
+            }
             (Err(error), NoticeChannel::Desktop) => Diagnosis::warning(error, channel.remedy()),
             (Err(error), _) => Diagnosis::failure(error, channel.remedy()),
         };

@@ -188,7 +188,7 @@ fn warn(
 ) -> anyhow::Result<()> {
     let agent = agents::of(lead.agent);
     let mode = agent.permission_mode(lead);
-    banner::warn(work, mode.as_deref().or(Some("default")))?;
+    banner::warn(work, lead, mode.as_deref().or(Some("default")))?;
     let config = &work.config;
     let plan = config
         .todo_file

@@ -7,21 +7,17 @@ use anstyle::Style;
 use super::work::Assignment;
 use crate::cli::{configs, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
-use crate::model::{LeadKind, shipping, text};
-use crate::supervisor;
+use crate::model::{Lead, LeadKind, shipping, text};
+use crate::{agents, supervisor};
 
 const BOLD: Style = Style::new().bold();
 const TASK_COLUMNS: usize = 66;
 
-pub fn print(
-    work: &Assignment,
-    kind: LeadKind,
-    mode: Option<String>,
-    global: &GlobalConfig,
-) -> io::Result<()> {
+pub fn print(work: &Assignment, lead: &Lead, global: &GlobalConfig) -> io::Result<()> {
     let config = &work.config;
+    let mode = agents::of(lead.agent).permission_mode(lead);
     // A headless session that is given no mode asks before each command.
-    let mode = mode.or_else(|| (kind == LeadKind::Headless).then(|| "default".into()));
+    let mode = mode.or_else(|| (lead.kind() == LeadKind::Headless).then(|| "default".into()));
     let subject = [
         (
             "Project",
@@ -60,16 +56,16 @@ pub fn print(
     for (label, value) in rows.filter_map(|(label, value)| Some((label, value?))) {
         writeln!(out, "{BOLD}{label:<12}{BOLD:#} {}", text::inert(&value))?;
     }
-    warn(work, mode.as_deref())?;
+    warn(work, lead, mode.as_deref())?;
     writeln!(out)
 }
 
 /// Warns of what would keep the work waiting, or would protect less than was meant.
-pub fn warn(work: &Assignment, mode: Option<&str>) -> io::Result<()> {
-    if matches!(mode, Some("default" | "acceptEdits" | "plan")) {
+pub fn warn(work: &Assignment, lead: &Lead, mode: Option<&str>) -> io::Result<()> {
+    if let Some(what) = mode.and_then(|mode| agents::of(lead.agent).asks_before(lead, mode)) {
         writeln!(
             io::stderr(),
-            "warning: in this permission mode Claude Code asks before most commands, and the run waits for your \
+            "warning: in this permission mode Claude Code asks before {what}, and the run waits for your \
              answer each time; to leave it alone, add `-- --permission-mode auto`"
         )?;
     }

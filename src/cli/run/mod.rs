@@ -65,8 +65,7 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
         world.require_free(&work.name, &work.folder, &workspace::share_checkout)?;
     }
     let kind = lead.kind();
-    let mode = agents::of(lead.agent).permission_mode(&lead_in_force(&work, &world, &lead));
-    banner::print(&work, kind, mode, &global)?;
+    banner::print(&work, &lead_in_force(&work, &world, &lead), &global)?;
 
     supervisor::ensure_running(&home)?;
     let events = EventFeed::from_now(&home)?;
@@ -187,9 +186,9 @@ fn open_terminal(
     home: &Home,
     name: String,
     env: &Env,
-    events: EventFeed,
+    mut events: EventFeed,
 ) -> anyhow::Result<ExitCode> {
-    progress::await_baseline(home, &name, events)?;
+    progress::await_baseline(home, &name, &mut events)?;
     let world = projects::world(home)?;
     let state = projects::find(&world, Some(name.clone()))?;
     if state.lead.as_ref().is_some_and(|lead| !lead.is_down()) {
@@ -228,5 +227,6 @@ fn open_terminal(
             return lead::offer(home, name);
         }
     }
+    progress::show_missed_warnings(&name, &mut events)?;
     progress::after_detach(home, &name)
 }

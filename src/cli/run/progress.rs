@@ -10,7 +10,9 @@ use anyhow::bail;
 use crate::cli::follow::EventFeed;
 use crate::cli::output::{self, NEEDS_PERSON};
 use crate::cli::projects;
-use crate::model::{CheckStatus, Event, Lead, Record, Refusal, State, command_line, text};
+use crate::model::{
+    CheckStatus, Event, Lead, Record, Refusal, Severity, State, command_line, text,
+};
 use crate::platform::Home;
 use crate::supervisor::ipc;
 use crate::views;
@@ -72,7 +74,7 @@ fn print(record: &Record) -> io::Result<()> {
 }
 
 /// Shows what the first check finds, while the person is still here to correct it.
-pub fn await_baseline(home: &Home, name: &str, mut events: EventFeed) -> anyhow::Result<()> {
+pub fn await_baseline(home: &Home, name: &str, events: &mut EventFeed) -> anyhow::Result<()> {
     let is_due = |state: &Arc<State>| {
         let is_unopened = state.live_run().is_some_and(|run| run.instructions == 0)
             && state.lead.as_ref().is_some_and(Lead::is_down);
@@ -97,6 +99,20 @@ pub fn await_baseline(home: &Home, name: &str, mut events: EventFeed) -> anyhow:
                 print(&record)?;
             }
             _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Shows what was warned of while tmux covered this terminal.
+pub fn show_missed_warnings(name: &str, events: &mut EventFeed) -> anyhow::Result<()> {
+    while let Some(record) = events.next(name, Duration::ZERO)? {
+        if let Event::ProblemFound {
+            severity: Severity::Warning,
+            ..
+        } = record.event
+        {
+            print(&record)?;
         }
     }
     Ok(())

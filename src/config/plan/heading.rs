@@ -1,4 +1,7 @@
 //! What a heading, or the first words of a todo, say of the work under them.
+//!
+//! Invariant: the title of a named phase describes its work, so its words never set that work aside.
+//! Only a mark does: a word in brackets or after a dash, or a title that is nothing but the mark.
 
 use std::sync::LazyLock;
 
@@ -23,6 +26,18 @@ patterns! {
         | (first|second|third|fourth|fifth|final|last)\ (phase|step|task)\b
         | (t|us)-?\d+(\.\d+)*\b
       ) | ^(phase|step|task) (:|\ [-–—]\ )\s*\S";
+    SERIES = r"^[\W_]* (?<word>\p{L}*) \s* (?<number>\d+) (\.\d+)* ([.):：\s]|$)";
+    REMARK = r"[(\[] ([^()\[\]]+) [)\]] | \ [-–—]\ ([^()\[\]]+)$";
+    MARK = r"^\W*(
+          (?<nobody> roll[\ -]?back(\ (plan|procedure|strategy|steps))? | future(\ (work|enhancements|improvements))?
+            | (for\ )?later | some\ ?day | deferred | postponed | parked | on\ hold | post[\ -]?(mvp|v1) | not\ now
+            | cancell?ed | dropped | skipped )
+        | (?<outside> out[\ -]of[\ -]scope | not\ in\ scope | won.?t\ do | (do\ not|don.?t)\ (do|implement|build|start)(\ (yet|now|this))? )
+        | (?<person> manual\ (verification|testing|tests?|checks?|qa|step|only) | manually | by\ hand | (?<noun> manual | human | person) )
+        | (?<optional> optional | stretch(\ goals?)? | nice[\ -]to[\ -]have )
+        | (?<done> done | completed? | finished | shipped | merged )
+      ) (\W*$ | \s*[,:;–—\d\#] | \ -\  | \ (to|until|for|on|in|at|by|if)\b)";
+    IF_REQUESTED = r"\bif\ .*\brequested\b";
     ROLLBACK = r"\b(roll(ing)?[\ -]?back|back[\ -]?out)\b
         | ^(how\ to\ |to\ )?(revert(ing)?|undo(ing)?)(\ (plan|steps|strategy|procedure|it|this))?\W*$
         | ^(if|when)\ .*\b(wrong|fails?|breaks?)\b | ^in\ case\ of | ^(contingency|fallback\ plan)";
@@ -47,15 +62,15 @@ patterns! {
         | [(\[](manual(ly)?|human|by\ hand)(\ (step|test|check|verification|only))?[)\]] | ^human:";
     OPTIONAL = r"^optional(\W*$|\ ?[:)\]/]|\ [-–—(]|\ (task|step|extra|enhance|improve|feature|work|polish|item|test))
         | [(\[](optional|stretch|nice\ to\ have)(\ ?[)\],:;]|\ [-–—]|\ goal) | ^nice[\ -]to[\ -]have | ^stretch(\ goals?)?\W*$ | ^bonus\W*$";
-    DONE = r"[✅✔✓☑] | [(\[](done|completed?|finished|shipped|merged)\b[^)\]]*[)\]]
-        | (\ [-–—]|:)\ (done|completed?|finished)\W*$";
-    DONE_IN_CAPITALS = r"\b(DONE|COMPLETED?)\W*$ | ^\W*(DONE|COMPLETED)\b | ^~~.*~~\W*$";
+    TICKED = r"^\W*[✅✔✓☑] | \d\W*[✅✔✓☑] | [✅✔✓☑]\W*($|\(|(done|completed?|finished|shipped|merged)\b)";
+    DONE_IN_CAPITALS = r"[\d:|*]\s*(DONE|COMPLETED?)\W*$ | ^\W*(DONE|COMPLETED)\b | ^~~.*~~\W*$";
     DONE_SECTION = r"^(already\ )?(done|completed|finished)(\ (work|tasks|phases|steps|items))?\W*$";
     DONE_STATUS = r"(?i)^[\W_]*status[\W_]*(done|completed?|finished)\b";
     CLOSING = r"\b(verification|acceptance|validation|success\ (criteria|metrics)|definition\ of\ done|done\ when
             |(exit|completion)\ criteria|checklist|test\ plan)\b
         | ^(testing|progress|status|goals?|objectives?|requirements|deliverables|how\ to\ (test|verify))\b";
     BEFORE_THE_WORK = r"^(pre|before)";
+    PREPARATION = r"^(prerequisites?|preconditions?|preparations?|pre-?(work|flight|implementation)|before\ (you|we|starting)|set[\ -]?up)\b";
     PART = r"^(tasks?|sub-?tasks|todos?|steps|work|implementation|tests?|action\ items)\W*$";
     REFERENCE = r"^(context|background|overview|summary|introduction|motivation|why|problem|current|notes?|remarks
             |references?|risks?|timeline|estimat|dependenc|execution\ order|open\ questions|appendix|examples?|parallel
@@ -84,6 +99,9 @@ pub struct Heading {
     pub title: String,
     /// `phase 2`, for a heading that names one. It is empty if that has no number.
     pub names: Option<String>,
+    /// The word before its number, in any language, and that number: `etappe` and 2. A bare number
+    /// has an empty word.
+    pub series: Option<(String, u32)>,
     pub audience: Audience,
     pub is_marked_done: bool,
     words: String,
@@ -100,11 +118,19 @@ impl Heading {
         let names = names(&words);
         let subject = words.strip_prefix(names.as_deref().unwrap_or_default());
         let subject = NUMBERING.replace(subject.unwrap_or(&words), "");
+        let lower = title.to_lowercase();
+        let marks = marks(&subject, &lower);
+        let is_marked_done = marks.contains(&Mark::Done);
         Self {
-            audience: audience(&subject, &words, names.is_some()),
-            is_marked_done: DONE.is_match(&title.to_lowercase())
+            audience: match names {
+                Some(_) => marks.iter().map(Mark::audience).max().unwrap_or_default(),
+                None => audience(&words),
+            },
+            is_marked_done: is_marked_done
+                || TICKED.is_match(&lower)
                 || DONE_IN_CAPITALS.is_match(typed)
                 || DONE_SECTION.is_match(&words),
+            series: series(&lower),
             title,
             names,
             words,
@@ -121,6 +147,11 @@ impl Heading {
     /// It is one side of the work that the heading above it describes.
     pub fn is_part(&self) -> bool {
         self.is_closing() || PART.is_match(&self.words)
+    }
+
+    /// Its boxes are known to be work, although it has no number.
+    pub fn is_known_work(&self) -> bool {
+        self.is_part() || PREPARATION.is_match(&self.words)
     }
 
     /// It talks about the work, so a phase that is named under it is only mentioned.
@@ -144,23 +175,68 @@ pub fn phase_named_in(text: &str) -> Option<String> {
     names(&words(text)).filter(|id| !id.is_empty())
 }
 
-fn audience(subject: &str, whole: &str, is_named: bool) -> Audience {
-    // "Phase 3: Test the rollback" is work, and "Phase 3: Rollback (if needed)" is not.
-    let rolls_back = ROLLBACK.find(subject).is_some_and(|found| {
-        let rest = subject[found.end()..].trim_start();
-        let stands_alone = !rest.starts_with(char::is_alphabetic)
-            || ["plan", "procedure", "strategy", "steps", "if "]
-                .iter()
-                .any(|word| rest.starts_with(word));
-        !BUILDS_ROLLBACK.is_match(subject) && (!is_named || found.start() == 0 && stands_alone)
-    });
-    if rolls_back || LATER.is_match(subject) || LATER.is_match(whole) {
+fn series(title: &str) -> Option<(String, u32)> {
+    let parts = SERIES.captures(title)?;
+    Some((parts["word"].into(), parts["number"].parse().ok()?))
+}
+
+/// What a heading says outright of its section.
+#[derive(PartialEq)]
+enum Mark {
+    For(Audience),
+    Done,
+}
+
+impl Mark {
+    fn audience(&self) -> Audience {
+        match self {
+            Self::For(audience) => *audience,
+            Self::Done => Audience::Session,
+        }
+    }
+
+    /// It may go on with a reason or a date, as in "deferred to v2", unless it must stand `alone`.
+    fn read(text: &str, alone: bool) -> Option<Self> {
+        let parts = MARK.captures(text)?;
+        // A title such as "Manual" or "Person" may as well name what is to be built.
+        let says_more = parts.get(0)?.end() < text.len() || parts.name("noun").is_some();
+        if alone && says_more || IF_REQUESTED.is_match(text) {
+            return None;
+        }
+        let audiences = [
+            ("nobody", Audience::Nobody),
+            ("outside", Audience::OutOfScope),
+            ("person", Audience::Person),
+            ("optional", Audience::Optional),
+        ];
+        let found = audiences
+            .iter()
+            .find(|(name, _)| parts.name(name).is_some());
+        Some(found.map_or(Self::Done, |(_, audience)| Self::For(*audience)))
+    }
+}
+
+/// `subject` is the title less the phase that it names.
+fn marks(subject: &str, title: &str) -> Vec<Mark> {
+    let bare = REMARK.replace_all(subject, "");
+    let remarks = REMARK.captures_iter(title);
+    let remarks = remarks.filter_map(|parts| parts.get(1).or(parts.get(2)));
+    remarks
+        .filter_map(|remark| Mark::read(remark.as_str(), false))
+        .chain(Mark::read(bare.trim(), true))
+        .collect()
+}
+
+/// For a heading that names no phase.
+fn audience(words: &str) -> Audience {
+    if ROLLBACK.is_match(words) && !BUILDS_ROLLBACK.is_match(words) || LATER.is_match(words) {
         Audience::Nobody
-    } else if OUT_OF_SCOPE.is_match(subject) && !IN_SCOPE_TOO.is_match(subject) {
+    } else if OUT_OF_SCOPE.is_match(words) && !IN_SCOPE_TOO.is_match(words) {
         Audience::OutOfScope
-    } else if FOR_PERSON.is_match(subject) {
+    } else if FOR_PERSON.is_match(words) {
         Audience::Person
-    } else if OPTIONAL.is_match(subject) || OPTIONAL.is_match(whole) {
+    // spec-kit's "(OPTIONAL - only if tests requested)" stands over tasks that were requested.
+    } else if OPTIONAL.is_match(words) && !IF_REQUESTED.is_match(words) {
         Audience::Optional
     } else {
         Audience::Session

@@ -293,6 +293,11 @@ impl<'a> JsonPlanReader<'a> {
                 self.set_aside(subtask);
                 continue;
             }
+            if finished && subtask.progress == ItemStatus::Open {
+                let message = "this is open, but is left out, since its task is done; to have it \
+                               done, set that task to \"pending\"";
+                self.warn(subtask.node, message.into());
+            }
             let done = finished || subtask.progress == ItemStatus::Done;
             self.push(subtask, done, Role::Todo { phase });
             text += if done {

@@ -33,10 +33,21 @@ struct MarkdownReader<'a> {
 pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
     let Loaded {
         value: lines,
-        warnings,
+        mut warnings,
     } = markup::lines(path, text);
-    let outline = Outline::of(&lines);
-    let chosen = phases::choose(&outline);
+    let has_unclosed_markup = !warnings.is_empty();
+    let mut outline = Outline::of(&lines);
+    let mut chosen = phases::choose(&outline);
+    for stranger in phases::take_strangers(&outline, &mut chosen) {
+        if let Some(first) = outline.give_to_person(stranger).first() {
+            let message = format!(
+                "the boxes under {:?} are left to you, since it is none of the numbered phases; \
+                 to have them done, give it a number like theirs",
+                outline.sections[stranger].heading.title
+            );
+            warnings.push(Problem::new(path, message).at(first + 1));
+        }
+    }
     let mut reader = MarkdownReader {
         path,
         lines: &lines,
@@ -50,11 +61,17 @@ pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
         .iter()
         .map(|placed| reader.checkbox(placed))
         .collect();
-    reader.warn_of_hidden_boxes(&boxes);
+    if has_unclosed_markup || boxes.iter().all(|todo| todo.role == Role::Remark) {
+        reader.warn_of_hidden_boxes();
+    }
     reader.warn_of_stray_boxes();
     reader.warn_of_left_out();
     let value = ParsedPlan {
-        format: Format::Markdown,
+        format: if outline.has_front_todos {
+            Format::FrontMatter
+        } else {
+            Format::Markdown
+        },
         phases: reader.phases(&boxes)?,
         background: reader.background(),
         background_headings: reader.outermost(|owner, audience| {
@@ -75,6 +92,7 @@ fn owners(outline: &Outline, chosen: &[usize]) -> Vec<LineOwner> {
         let reaches = |outer: usize| {
             let mut between = outline.outwards(at).take_while(|inner| *inner != outer);
             chosen == [ROOT] && outline.sections[ROOT].own_todos == 0
+                || outline.has_front_todos
                 || outer != ROOT && outer != outline.top
                 || between.all(|inner| !outline.sections[inner].has_real_heading())
         };
@@ -128,7 +146,7 @@ impl MarkdownReader<'_> {
             let is_set_aside = section.audience >= Audience::OutOfScope
                 && outline.sections[section.parent].audience < Audience::OutOfScope;
             if is_set_aside && section.heading.names.is_some() && !causes.contains_key(&Some(at)) {
-                let message = "this heading reads as no work for now, so its phase is left out; \
+                let message = "this heading marks its phase as no work for now, so that is left out; \
                                if it is work, rename it";
                 self.warn(section.start, message.into());
             }
@@ -136,7 +154,7 @@ impl MarkdownReader<'_> {
         for (cause, lines) in causes {
             let why = match cause.map(|at| &outline.sections[at].heading.title) {
                 Some(title) => format!("{title:?} is no work for now; to have it done, rename it"),
-                None => "it is struck through; to have it done, take the ~~ away".into(),
+                None => "it is struck through or cancelled; to have it done, undo that".into(),
             };
             self.warn_of_boxes(&lines, &why);
         }
@@ -154,10 +172,7 @@ impl MarkdownReader<'_> {
 
     /// A box in a code block or a comment is taken for an example. It may be work if a fence is
     /// never closed, or if the plan has no other box, as when it was pasted from a chat.
-    fn warn_of_hidden_boxes(&mut self, boxes: &[Checkbox]) {
-        if self.warnings.is_empty() && boxes.iter().any(|todo| todo.role != Role::Remark) {
-            return;
-        }
+    fn warn_of_hidden_boxes(&mut self) {
         let is_hidden = |at: &usize| {
             let line = &self.lines[*at];
             let typed = checkbox::leading(line.raw);
@@ -201,15 +216,9 @@ impl MarkdownReader<'_> {
                 *open[phase].get_or_insert(0) += usize::from(!checkbox.done);
             }
         }
-        // A ticked "Phase 2" in a list of progress finishes that phase, wherever the list stands.
-        let ticked = boxes
-            .iter()
-            .filter(|todo| todo.done && todo.role != Role::Remark);
-        let ticked =
-            HashSet::from_iter(ticked.filter_map(|todo| heading::phase_named_in(&todo.text)));
         let sections = self.chosen.iter().zip(lines).zip(open);
         sections
-            .map(|((section, lines), open)| self.phase(*section, &lines, open, &ticked))
+            .map(|((section, lines), open)| self.phase(*section, &lines, open))
             .collect()
     }
 
@@ -237,7 +246,6 @@ impl MarkdownReader<'_> {
         at: usize,
         lines: &[usize],
         open: Option<usize>,
-        ticked: &HashSet<String>,
     ) -> Result<ParsedPhase, Problem> {
         let outline = self.outline;
         let section = &outline.sections[if at == ROOT { outline.top } else { at }];
@@ -255,7 +263,6 @@ impl MarkdownReader<'_> {
             let mut own = lines.iter().filter(|line| outline.section_of[**line] == at);
             around.any(|outer| outline.sections[outer].heading.is_marked_done)
                 || own.any(|line| heading::says_done(&self.lines[*line].own))
-                || heading.names.as_ref().is_some_and(|id| ticked.contains(id))
         };
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
         let name = match heading.title.as_str() {

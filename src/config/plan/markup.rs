@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser};
 use regex::Regex;
 
+use super::front_matter;
 use crate::config::{Loaded, Problem};
 use crate::model::text::{inert, one_line, pattern};
 
@@ -21,8 +22,10 @@ pub struct PlanLine<'a> {
     pub raw: &'a str,
     /// `None` for an empty line.
     pub indent: Option<usize>,
-    /// What is neither a code block nor a comment.
+    /// What is neither a code block nor a comment. In front matter it is a todo that begins there,
+    /// spelled as a box.
     pub own: String,
+    pub is_front_matter: bool,
     /// The comments that begin on it.
     pub comments: Vec<String>,
 }
@@ -42,14 +45,22 @@ fn indent(line: &str) -> usize {
 pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<PlanLine<'a>>> {
     let raw: Vec<_> = text.lines().collect();
     let (mut is_code, unclosed) = code_blocks(&raw);
-    is_code[..front_matter(&raw)].fill(true);
+    let front = front_matter::length(&raw);
+    is_code[..front].fill(true);
     let line = |(raw, is_code): (&&'a str, bool)| PlanLine {
         raw,
         indent: (!raw.trim().is_empty()).then(|| indent(raw)),
         own: inert(if is_code { "" } else { raw }).replace(['\u{200b}', '\u{feff}'], ""),
+        is_front_matter: false,
         comments: Vec::new(),
     };
     let mut lines: Vec<_> = raw.iter().zip(is_code).map(line).collect();
+    for line in &mut lines[..front] {
+        line.is_front_matter = true;
+    }
+    for (at, todo) in front_matter::todos(&raw[..front]) {
+        lines[at].own = inert(&todo);
+    }
     let fence = unclosed.map(|at| (at, "code fence", "```"));
     let comment = lift_comments(&mut lines).map(|at| (at, "comment", "-->"));
     let warn = |(at, what, end): (usize, &str, &str)| {
@@ -88,18 +99,6 @@ fn code_blocks(lines: &[&str]) -> (Vec<bool>, Option<usize>) {
         is_code[start..=end].fill(true);
     }
     (is_code, open.first().map(|(at, _)| *at))
-}
-
-/// How many lines it takes up.
-fn front_matter(lines: &[&str]) -> usize {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w-]+:(\s|$)"));
-    match lines {
-        [rule, key, rest @ ..] if rule.trim_end() == "---" && KEY.is_match(key) => {
-            let end = rest.iter().position(|line| line.trim_end() == "---");
-            end.map_or(0, |end| end + 3)
-        }
-        _ => 0,
-    }
 }
 
 /// Takes the comments out of the lines' own words. Gives the line of one that is never closed.

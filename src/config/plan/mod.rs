@@ -5,6 +5,7 @@
 
 mod checkbox;
 pub mod checklist;
+mod front_matter;
 mod heading;
 mod json;
 mod markdown;

@@ -1,5 +1,6 @@
 //! A Markdown plan as a tree of sections, with the boxes in each.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -64,6 +65,8 @@ pub struct Outline {
     pub boxes: Vec<PlacedBox>,
     /// The title, if there is one that spans every other heading, and otherwise the root.
     pub top: usize,
+    /// Its front matter lists todos, which are those of the whole text.
+    pub has_front_todos: bool,
 }
 
 impl Outline {
@@ -73,12 +76,33 @@ impl Outline {
             section_of: Vec::new(),
             boxes: Vec::new(),
             top: ROOT,
+            has_front_todos: (lines.iter()).any(|line| line.is_front_matter && !line.is_blank()),
         };
         outline.divide(lines);
         outline.find_title();
         outline.hand_down_audiences();
         outline.place_boxes(lines);
+        outline.follow_index();
+        outline.count_todos();
         outline
+    }
+
+    /// Makes the boxes of a section, and of those beneath it, the person's. Gives the lines of the
+    /// open ones.
+    pub fn give_to_person(&mut self, section: usize) -> Vec<usize> {
+        let is_inside = |at| self.outwards(at).any(|outer| outer == section);
+        let is_inside = Vec::from_iter((0..self.sections.len()).map(is_inside));
+        let mut open = Vec::new();
+        for placed in &mut self.boxes {
+            let line = placed.lines.start;
+            if is_inside[self.section_of[line]] && placed.audience == Audience::Session {
+                placed.audience = Audience::Person;
+                open.extend((!placed.typed.done).then_some(line));
+            }
+        }
+        self.sections[section].audience = Audience::Person;
+        self.count_todos();
+        open
     }
 
     /// A section, and then those around it, out to the root.
@@ -172,18 +196,76 @@ impl Outline {
                 let outer = self.boxes.iter().rev().take(MOST_NESTED);
                 let around =
                     outer.filter(|placed| placed.lines.contains(&at) && placed.lines.start < at);
-                let section = &mut self.sections[index];
+                let section = &self.sections[index];
                 let audience = (around.map(|placed| placed.audience))
                     .fold(own_audience(&typed).max(section.audience), Audience::max);
-                if audience == Audience::Session && typed.shape != Shape::Tick {
-                    section.own_todos += 1;
-                    section.is_todo |= is_heading;
-                }
                 self.boxes.push(PlacedBox {
                     typed,
                     audience,
                     lines: at..end,
                 });
+            }
+        }
+    }
+
+    /// A box outside the named phases that names one of them is an entry of an index. Its lines
+    /// move to that phase.
+    fn follow_index(&mut self) {
+        let phases = self.named_phases();
+        for place in 0..self.boxes.len() {
+            let lines = self.boxes[place].lines.clone();
+            let list = self.section_of[lines.start];
+            let is_named = |at: usize| at != self.top && self.sections[at].heading.names.is_some();
+            if self.boxes[place].audience != Audience::Session || self.outwards(list).any(is_named)
+            {
+                continue;
+            }
+            let id = heading::phase_named_in(&self.boxes[place].typed.text);
+            let Some(&Some(phase)) = id.and_then(|id| phases.get(&id)) else {
+                continue;
+            };
+            let moved = self.section_of[lines.clone()].iter_mut();
+            moved.filter(|at| **at == list).for_each(|at| *at = phase);
+            let entry = self.boxes[place..].iter_mut();
+            for placed in entry.take_while(|placed| lines.contains(&placed.lines.start)) {
+                placed.audience = placed.audience.max(self.sections[phase].audience);
+            }
+        }
+    }
+
+    /// The section of each id, such as `phase 2`. It is `None` if there are several.
+    fn named_phases(&self) -> HashMap<String, Option<usize>> {
+        let mut phases = HashMap::new();
+        for (at, section) in self.sections.iter().enumerate() {
+            if let Some(id) = &section.heading.names
+                && at != self.top
+                && !self.is_under_reference(at)
+            {
+                let entry = phases.entry(id.clone());
+                entry.and_modify(|only| *only = None).or_insert(Some(at));
+            }
+        }
+        phases
+    }
+
+    /// Whether a heading above it talks about the work, as "Timeline" does.
+    pub fn is_under_reference(&self, section: usize) -> bool {
+        let mut above = self.outwards(self.sections[section].parent);
+        above.any(|outer| {
+            outer != ROOT && outer != self.top && self.sections[outer].heading.is_reference()
+        })
+    }
+
+    fn count_todos(&mut self) {
+        for section in &mut self.sections {
+            (section.own_todos, section.is_todo) = (0, false);
+        }
+        for placed in &self.boxes {
+            if placed.audience == Audience::Session && placed.typed.shape != Shape::Tick {
+                let at = self.section_of[placed.lines.start];
+                let section = &mut self.sections[at];
+                section.own_todos += 1;
+                section.is_todo |= at != ROOT && section.start == placed.lines.start;
             }
         }
     }
@@ -267,7 +349,10 @@ fn stand_in_at<'a>(lines: &'a [PlanLine], at: usize) -> Option<(usize, &'a str)>
 fn underlined(lines: &[PlanLine], at: usize) -> Option<usize> {
     let own = lines[at].own.trim();
     let under = lines.get(at + 1)?.own.trim();
-    let is_line_of = |line: &str, mark: char| line.len() >= 3 && line.trim_matches(mark).is_empty();
+    // One dash is a bullet, and two are an underline only for a heading that is as short.
+    let shortest = own.chars().count().clamp(2, 3);
+    let is_line_of =
+        |line: &str, mark: char| line.len() >= shortest && line.trim_matches(mark).is_empty();
     let is_apart = at == 0
         || lines[at - 1].is_blank()
         || is_line_of(&lines[at - 1].own, '=')

@@ -1,12 +1,47 @@
 //! Chooses the sections of a Markdown plan that are its phases.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::heading::Audience;
 use super::outline::{Outline, PlanSection, ROOT};
 
+/// Takes those out of `phases` that stand beside numbered ones, and are neither numbered nor known
+/// to be work. Such a section may be a rollback, or for later, in a language that we do not know.
+pub fn take_strangers(outline: &Outline, phases: &mut Vec<usize>) -> Vec<usize> {
+    let chooser = Chooser::new(outline);
+    let heading = |at: usize| &outline.sections[at].heading;
+    let has_names = phases.iter().any(|at| heading(*at).names.is_some());
+    let mut lengths = HashMap::new();
+    for (word, _) in phases.iter().filter_map(|at| heading(*at).series.as_ref()) {
+        *lengths.entry(word).or_insert(0) += 1;
+    }
+    // Beside named phases, a bare number is only that of a chapter.
+    let is_in_series = |(word, number): &(String, u32)| match word.as_str() {
+        "" => !has_names && lengths[word] > 1,
+        _ => *number <= 1 || lengths[word] > 1,
+    };
+    let is_numbered = |at: usize| {
+        heading(at).names.is_some() || heading(at).series.as_ref().is_some_and(is_in_series)
+    };
+    let is_known = |at: usize| {
+        let mut around = outline.outwards(at).filter(|outer| !chooser.is_top(*outer));
+        chooser.is_top(at)
+            || chooser.holds_named[at]
+            || chooser.is_closing(at)
+            || around.any(|outer| heading(outer).is_known_work())
+    };
+    if !phases.iter().any(|at| is_numbered(*at)) {
+        return Vec::new();
+    }
+    let strangers = phases.extract_if(.., |at| !is_numbered(*at) && !is_known(*at));
+    strangers.collect()
+}
+
 /// In the order in which they are worked. A line belongs to the innermost phase around it.
 pub fn choose(outline: &Outline) -> Vec<usize> {
+    if outline.has_front_todos {
+        return vec![ROOT];
+    }
     let chooser = Chooser::new(outline);
     let mut phases = Vec::new();
     chooser.descend(ROOT, &mut phases);
@@ -14,7 +49,7 @@ pub fn choose(outline: &Outline) -> Vec<usize> {
     if let Some(first_named) = phases.iter().position(|at| heading(at).names.is_some()) {
         // Criteria that a plan opens with can be met only once its steps are done.
         let early = phases.drain(..first_named);
-        let (closing, opening): (Vec<_>, _) = early.partition(|at| heading(at).is_closing());
+        let (closing, opening): (Vec<_>, _) = early.partition(|at| chooser.is_closing(*at));
         return [opening, phases, closing].concat();
     }
     if phases.is_empty() {
@@ -62,6 +97,14 @@ impl<'a> Chooser<'a> {
         at == ROOT || at == self.outline.top
     }
 
+    /// Whether all its todos are criteria for the finished work, by its heading or by those beneath.
+    fn is_closing(&self, at: usize) -> bool {
+        let section = self.section(at);
+        let mut holders = section.children.iter().filter(|at| self.todos[**at] > 0);
+        let has_only_inner = section.own_todos == 0 && self.todos[at] > 0;
+        section.heading.is_closing() || has_only_inner && holders.all(|at| self.is_closing(*at))
+    }
+
     fn find_named(&mut self) {
         let outline = self.outline;
         let named = || {
@@ -78,11 +121,7 @@ impl<'a> Chooser<'a> {
             .filter(|at| outline.sections[*at].audience == Audience::Session)
             .collect();
         let is_work = |&(at, section, id): &(usize, &PlanSection, &str)| {
-            let mut above = outline
-                .outwards(section.parent)
-                .filter(|outer| !self.is_top(*outer));
-            let is_mentioned = !id.is_empty() && ids.contains(id)
-                || above.any(|outer| self.section(outer).heading.is_reference());
+            let is_mentioned = !id.is_empty() && ids.contains(id) || outline.is_under_reference(at);
             // In running prose, a bold "Step 1" more often explains than divides.
             let stands_out = section.has_real_heading()
                 || self.is_top(section.parent)

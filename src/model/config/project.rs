@@ -125,6 +125,11 @@ pub struct Automation {
     /// Pause after this many turns that change no file and finish no todo.
     #[schemars(range(min = 1))]
     pub max_turns_without_progress: u32,
+    /// How many conversations a phase that gets nowhere is given before a person is called. By
+    /// default, 2 for a queued task and 1 for a run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 10))]
+    pub attempts: Option<u32>,
     /// How long a resting session's background tasks are waited for. By default, three times
     /// `stallThreshold`.
     #[serde(with = "duration::optional", skip_serializing_if = "Option::is_none")]
@@ -144,6 +149,7 @@ impl Default for Automation {
             max_run_duration: Duration::from_hours(8),
             stall_threshold: Duration::from_mins(10),
             max_turns_without_progress: 3,
+            attempts: None,
             background_wait: None,
             deny_after: None,
         }

@@ -43,7 +43,7 @@ pub fn case(state: &State, run: &Run, situation: Situation) -> Case {
             changed_files: run.phase.audit.changed_files().into(),
             findings: state.findings(),
             check_end: check_end.unwrap_or_default(),
-            summary: run.phase.summary.clone(),
+            summary: run.phase.account.summary.clone(),
         },
     }
 }

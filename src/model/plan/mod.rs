@@ -38,6 +38,8 @@ pub struct Plan {
 pub enum Format {
     #[default]
     Markdown,
+    /// Markdown with its todos in the front matter, as Cursor writes it.
+    FrontMatter,
     /// Ralph's `prd.json`.
     Stories,
     /// Taskmaster's `tasks.json`.

@@ -112,6 +112,10 @@ pub fn how_to_tick(state: &State) -> Option<String> {
     let file = file(state);
     Some(match state.config.plan.as_ref()?.format {
         Format::Markdown => format!("Tick each todo's box in {file} as you finish it."),
+        Format::FrontMatter => format!(
+            "As you finish each todo in the front matter of {file}, set its status to completed. \
+             Tick any box in the text likewise."
+        ),
         Format::Stories => format!("Once the story is done, set its \"passes\" to true in {file}."),
         Format::Tasks => format!(
             "Set the \"status\" of each subtask, and then of the task, to \"done\" in {file} as \

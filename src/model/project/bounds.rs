@@ -8,9 +8,11 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use super::attempts;
 use super::context::{Cx, Flow, GO_ON};
 use crate::model::config::duration::spell;
 use crate::model::proof::{CheckOutcome, CheckSummary};
+use crate::model::session::gates;
 use crate::model::{Call, Cause, OwnWork, Run, State, Time, command_line, push_bounded, text};
 
 /// How many turns back a changed file still counts as known.
@@ -198,7 +200,7 @@ pub fn enforce_restarts(cx: &mut Cx) -> Flow {
     GO_ON
 }
 
-/// The breaker: calls a person when another turn is not worth paying for.
+/// The breaker: gives the attempt up when another turn is not worth paying for.
 pub fn enforce_progress(cx: &mut Cx, situation: &str) -> Flow {
     let run = cx.run()?;
     let patience = cx.state.config.automation.max_turns_without_progress;
@@ -207,11 +209,16 @@ pub fn enforce_progress(cx: &mut Cx, situation: &str) -> Flow {
         (_, circles) if circles >= patience.max(Circles::PAUSE_AT) => circles,
         _ => return GO_ON,
     };
+    // Another attempt is for a session that is lost, and not for one that names an obstacle.
+    if let Some(call) = gates::obstacle(&cx.state, run) {
+        return cx.stop_for(call);
+    }
     let output = run.failure().map(|(_, output)| format!("\n\n{output}"));
     let output = output.unwrap_or_default();
     let reply = run.reply();
     let detail = format!("{situation}{output}\n\nThe last reply:\n{reply}");
-    cx.stop_for(no_progress(&cx.state, idle, detail))
+    let call = no_progress(&cx.state, idle, detail);
+    attempts::give_up(cx, call)
 }
 
 pub fn no_progress(state: &State, turns: u32, mut detail: String) -> Call {

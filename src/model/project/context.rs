@@ -183,7 +183,7 @@ impl Cx {
             self.set_status(Status::NeedsHuman, &hold.title);
             let body = format!("{}\n\n{}", hold.detail, hold.remedy(&self.state.name));
             let mut notice = Notice::new(NoticeKind::NeedsPerson, &hold.title, body.trim_start());
-            notice.question = (hold.is_answerable() && !hold.wants_words()).then_some(hold.id);
+            notice.question = hold.offers_approval().then_some(hold.id);
             self.record(Event::Notified(notice));
         }
     }

@@ -20,8 +20,8 @@ use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use crate::model::queue::{QueueEvent, TaskEvent};
 use crate::model::shipping::ShippingEvent;
 use crate::model::{
-    Channel, CheckStatus, Choice, Hold, Instruction, Lead, Marker, OwnWork, Process, ProjectName,
-    Release, Status, Time, TurnEnd, TurnId,
+    Account, Channel, CheckStatus, Choice, Hold, Instruction, Lead, Marker, OwnWork, Process,
+    ProjectName, Release, Status, Time, TurnEnd, TurnId,
 };
 
 /// An event as the log holds it: numbered, timed, and with its project if it has one.
@@ -95,6 +95,9 @@ pub enum Event {
         name: String,
         summary: String,
         pull_request: Option<String>,
+        /// What the session has said of the phase's work.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        account: Option<Account>,
     },
     RunCompleted {
         verified: bool,
@@ -271,6 +274,20 @@ pub enum Event {
     CutOrdered,
     Queue(QueueEvent),
     Task(TaskEvent),
+    /// The work gets nowhere, and goes to a new conversation. `back_to` is the checkpoint that its
+    /// worktree is first put back to.
+    AttemptGivenUp {
+        reason: String,
+        back_to: Option<u32>,
+    },
+    /// That is done, unless `failure` says why not.
+    Rewound {
+        failure: Option<String>,
+    },
+    /// A person's own words, which add to the task or change it.
+    WordsSent {
+        text: String,
+    },
 }
 
 /// Lets a subject's rules record its events without naming the wrapper.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::session::prompts;
+use crate::model::session::{prompts, questions};
 use crate::model::{Goal, Pending, Purpose, State, Time, command_line};
 
 /// Whether a project waits for a person.
@@ -120,6 +120,8 @@ pub enum Cause {
     Merge,
     /// A task's commit seems to hold a secret, or to undo another's work.
     Suspect,
+    /// The session says that it cannot do the work, and why.
+    Obstacle,
 }
 
 /// Names a dialog, so that an answer cannot reach another.
@@ -244,15 +246,27 @@ impl Hold {
         }
     }
 
+    /// Whether a plain yes would answer it.
+    pub fn offers_approval(&self) -> bool {
+        let is_open = self.cause == Cause::Question && !questions::takes_a_yes(&self.detail);
+        self.is_answerable() && !self.wants_words() && !is_open
+    }
+
     /// The commands that end it.
     pub fn remedy(&self, project: &str) -> String {
         let command = |verb| command_line(verb, project);
         let approve = command("approve");
         let deny = command("deny");
+        let send = command("send");
         match &self.cause {
-            Cause::Question => format!("{approve}\n{deny}\n{} \"your answer\"", command("send")),
-            _ if self.wants_words() => format!("{} \"your answer\"\n{deny}", command("send")),
-            _ if self.is_answerable() => format!("{approve}\n{deny} --reason \"why\""),
+            Cause::Question if self.offers_approval() => {
+                format!("{approve}\n{deny}\n{send} \"your answer\"")
+            }
+            _ if self.offers_approval() => format!("{approve}\n{deny} --reason \"why\""),
+            _ if self.is_answerable() || self.wants_words() => {
+                format!("{send} \"your answer\"\n{deny}")
+            }
+            Cause::Obstacle => format!("{send} \"what to do\"\n{}", command("resume")),
             Cause::Dialog(_) => command("attach"),
             _ => command("resume"),
         }

@@ -47,6 +47,7 @@ pub fn finish_phase(cx: &mut Cx) -> Flow {
     let name = run.phase.name.clone();
     let (summary, pull_request) = run.shipping.result(index).unwrap_or_default();
     let summary = summary.to_owned();
+    let account = Some(run.phase.account.clone());
     let pull_request = pull_request.map(String::from);
     let title = format!("{name} is {}", cx.state.phase_verdict());
     let body = format!(
@@ -59,6 +60,7 @@ pub fn finish_phase(cx: &mut Cx) -> Flow {
         name,
         summary,
         pull_request: pull_request.clone(),
+        account,
     });
     let Some(next) = cx.state.next_phase(index + 1) else {
         return complete(cx, Some(verdict), verdict.to_string(), pull_request);

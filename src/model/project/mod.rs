@@ -1,5 +1,7 @@
 //! A project and its run: the events, their fold, and the `step` that decides what follows.
 
+mod account;
+pub(super) mod attempts;
 pub(super) mod bounds;
 mod command;
 pub(super) mod context;
@@ -26,6 +28,7 @@ mod tests;
 mod tickets;
 mod world;
 
+pub use self::account::Account;
 pub use self::bounds::{Circles, UsageLimit};
 pub use self::command::Command;
 pub use self::event::*;

@@ -120,6 +120,9 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
         question: hold.id,
         choice: choice.clone(),
     });
+    if let Choice::Say(text) | Choice::Deny(Some(text)) = &choice {
+        cx.record(Event::WordsSent { text: text.clone() });
+    }
     if hold.dialog().is_some() {
         return Ok(());
     }
@@ -131,7 +134,10 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
     } else if hold.cause == Cause::Suspect && choice == Choice::Approve {
         cx.record(TaskEvent::FlawAccepted);
     } else {
-        let text = prompts::answer(&choice, &hold.cause);
+        let text = match choice {
+            Choice::Approve if !hold.offers_approval() => prompts::YES_TO_OPEN_QUESTION.into(),
+            _ => prompts::answer(&choice, &hold.cause),
+        };
         cx.plan(Purpose::Answer, Route::AtRest, cx.now, &text);
     }
     Ok(())
@@ -188,5 +194,6 @@ pub fn send(
         Route::AtRest
     };
     cx.plan(Purpose::Words, route, cx.now, &text);
+    cx.record(Event::WordsSent { text });
     Ok(())
 }

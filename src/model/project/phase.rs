@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::attempts::Attempts;
 use super::run::FoldContext;
 use crate::model::checkpoints::{Content, Scan, Tree};
 use crate::model::plan::Todo;
 use crate::model::proof::{AuditState, TodoEvidence};
-use crate::model::{Circles, Ending, OwnWork, Purpose, push_bounded, text};
+use crate::model::{Account, Circles, OwnWork, Purpose, push_bounded};
 
 const REMEMBERED: usize = 256;
 
@@ -41,10 +42,10 @@ pub struct Phase {
     /// What a person approved, as the session had left it.
     pub approved: Option<Content>,
     pub audit: AuditState,
-    /// The session's own summary of the work.
-    pub summary: String,
-    /// What it said when it was asked about the work, and changed nothing.
-    pub answer: String,
+    #[serde(flatten)]
+    pub account: Account,
+    #[serde(default)]
+    pub attempts: Attempts,
 }
 
 /// How far a phase has got. An adopted session may be at work before the phase is opened or
@@ -120,25 +121,9 @@ impl Phase {
         self.see(scan);
     }
 
-    /// An answer to a question of ours does not replace the summary of the work.
     pub(super) fn hear_reply(&mut self, reply: &str, asked: Option<Purpose>, changed_files: bool) {
-        let was_questioned = matches!(
-            asked,
-            Some(Purpose::Confirm | Purpose::Findings | Purpose::Review | Purpose::Background)
-        );
-        // A loop's clean turns, like a turn that only commits, have nothing to tell of the work.
-        let is_beside_the_work = asked == Some(Purpose::Shipping)
-            || asked == Some(Purpose::Loop) && !changed_files && self.has_changed();
-        if was_questioned && changed_files {
-            let both = format!("{}\n\n{reply}", self.summary);
-            self.summary = text::tail(both.trim(), Ending::REPLY_BYTES).into();
-            self.answer.clear();
-        } else if was_questioned && !self.summary.is_empty() {
-            self.answer = reply.into();
-        } else if !is_beside_the_work {
-            self.summary = reply.into();
-            self.answer.clear();
-        }
+        let has_work = self.has_changed();
+        self.account.hear(reply, asked, changed_files, has_work);
     }
 
     pub(in crate::model) fn see(&mut self, scan: Scan) {

@@ -2,14 +2,21 @@
 
 use crate::model::judge::{Action, Decision};
 use crate::model::plan::{Todo, prompts};
-use crate::model::proof::prompts::{confirmation, failed_check, finish_the_rest, ground_rules};
-use crate::model::session::replies::not_done;
+use crate::model::proof::prompts::{
+    confirmation, failed_check, failing_baseline, first_failure, ground_rules, second_thought,
+};
 use crate::model::shipping::{self, PhaseFacts};
 use crate::model::{Cause, Choice, Goal, Purpose, Run, Stage, State, queue, text};
 
 pub(in crate::model) const UNATTENDED: &str = "Nobody is watching this session, so decide small things yourself. \
     If you truly need a person, end your reply with one line: BLOCKED: why";
 pub(in crate::model) const LISTED_TODOS: usize = 20;
+pub const YES_TO_OPEN_QUESTION: &str = "The person has answered with a plain yes. If that does not settle \
+    what you asked, decide it yourself, and say what you chose.";
+const ACCOUNT: &str = "The person will read your reply later. Say in it what the work now does, what you \
+    assumed, and what they should beware of.";
+/// How much is quoted of each message of a person's, and of what an attempt that failed has said.
+const QUOTED_BYTES: usize = 2000;
 
 pub(in crate::model) fn paragraphs<const N: usize>(parts: [Option<String>; N]) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
@@ -79,10 +86,14 @@ pub fn opening(state: &State) -> Option<String> {
         paragraphs([
             task,
             phase,
+            later_words(run, 0).filter(|_| is_new),
             checklist(state),
             Some(ground_rules(state)),
+            failing_baseline(state, run),
             note,
             queue::prompts::own_worktree(state),
+            shipping::commit_order(state, run),
+            Some(ACCOUNT.into()),
             Some(UNATTENDED.into()),
         ])
     })
@@ -100,10 +111,11 @@ pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
             .failure()
             .map(|(command, output)| failed_check(run, command, output)),
         Purpose::Confirm => Some(confirmation(state, run)),
-        _ => not_done(run.reply()).map(finish_the_rest),
+        _ => None,
     });
-    let situation =
-        situation.unwrap_or_else(|| "The work is not finished yet. Go on with it.".into());
+    let second_thought = state.live_run().and_then(second_thought);
+    let go_on = || "The work is not finished yet. Go on with it.".into();
+    let situation = situation.or_else(|| second_thought.is_none().then(go_on));
     let skill = decision.skill.as_ref();
     let use_skill = skill.map(|skill| format!("Use the skill {skill} for this."));
     let diagnose = (decision.action == Action::Investigate)
@@ -113,8 +125,9 @@ pub fn nudge(state: &State, purpose: Purpose, decision: &Decision) -> String {
         _ => None,
     };
     paragraphs([
-        Some(situation),
+        situation,
         ticking,
+        second_thought,
         use_skill,
         diagnose,
         decision.command.clone(),
@@ -139,31 +152,74 @@ pub fn restore_note(run: &Run) -> Option<String> {
     })
 }
 
+/// What the person has sent from that phase on.
+pub(in crate::model) fn later_words(run: &Run, first_phase: usize) -> Option<String> {
+    let sent = run.words.iter().filter(|(phase, _)| *phase >= first_phase);
+    let sent =
+        Vec::from_iter(sent.map(|(_, words)| quoted(text::first_lines(words, QUOTED_BYTES))));
+    (!sent.is_empty()).then(|| {
+        format!(
+            "The person has since sent this. Where it differs from the task, the latest word stands:{}",
+            sent.join("\n")
+        )
+    })
+}
+
 /// For a new conversation that takes over the work.
 pub fn handover(state: &State) -> String {
+    let lead_in = "You take over from an earlier conversation. Its work is in this folder: \
+        look at the changes and the latest commits first, then finish the task.";
+    let summary = state.live_run().map(|run| &run.phase.account.summary);
+    let summary = summary.filter(|summary| !summary.is_empty());
+    let past = summary.map(|summary| format!("Its account of the work:{}", quoted(summary)));
+    takeover(state, lead_in.into(), past)
+}
+
+/// For a new conversation that takes over from one that got nowhere.
+pub fn next_attempt(state: &State, run: &Run) -> String {
+    let attempts = &run.phase.attempts;
+    let files = match (attempts.has_rewound, run.phase.has_changed()) {
+        (_, false) => "The files are as they were before it began.",
+        (true, true) => {
+            "The files are back as they were when the check did best, so its later changes are gone."
+        }
+        (false, true) => "Its work is in this folder, and you may keep or undo any of that.",
+    };
+    let lead_in = format!(
+        "An earlier conversation tried this task, and was stopped: {}. {files} Find the cause for \
+         yourself, and do not repeat what has failed.",
+        attempts.reason
+    );
+    let said = text::last_lines(&run.phase.account.summary, QUOTED_BYTES);
+    let past = paragraphs([
+        (!said.is_empty()).then(|| {
+            format!(
+                "What it said that it tried, which may be wrong:{}",
+                quoted(said)
+            )
+        }),
+        (run.failure()).map(|(command, output)| first_failure(run, command, output)),
+    ]);
+    takeover(state, lead_in, Some(past).filter(|past| !past.is_empty()))
+}
+
+/// All that a first prompt says, with `past` on what the conversation before has done.
+fn takeover(state: &State, lead_in: String, past: Option<String>) -> String {
     let run = state.live_run();
     let todos = |done: bool| {
         let alike = state.todos.iter().filter(move |todo| todo.done == done);
         alike.map(|todo| &todo.text)
     };
     paragraphs([
-        Some(
-            "You take over from an earlier conversation. Its work is in this folder: \
-            look at the changes and the latest commits first, then finish the task."
-                .into(),
-        ),
+        Some(lead_in),
         state.task().map(|task| format!("The task:\n{task}")),
         list(
             "Phases that are finished:",
             run.into_iter().flat_map(|run| &run.finished),
         ),
         phase(state, true),
-        run.filter(|run| !run.phase.summary.is_empty()).map(|run| {
-            format!(
-                "Its last account of the work:{}",
-                quoted(&run.phase.summary)
-            )
-        }),
+        run.and_then(|run| later_words(run, 0)),
+        past,
         list("Done already:", todos(true)),
         list("Still to do:", todos(false)),
         Some(ground_rules(state)),
@@ -173,6 +229,8 @@ pub fn handover(state: &State) -> String {
             shipping::note(&run.shipping, facts)
         }),
         queue::prompts::own_worktree(state),
+        run.and_then(|run| shipping::commit_order(state, run)),
+        Some(ACCOUNT.into()),
         Some(UNATTENDED.into()),
     ])
 }

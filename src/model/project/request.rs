@@ -33,6 +33,10 @@ pub enum Effect {
     Answer(Choice),
     Git(GitJob),
     Task(TaskJob),
+    /// Put a worktree of ours back to this checkpoint.
+    Rewind(u32),
+    /// Show this to a person who has the lead's terminal before them.
+    Announce(String),
 }
 
 /// What a step begins with: a command, or the result of a request.
@@ -67,6 +71,7 @@ pub enum Input {
     AnswerSent(Result<(), String>),
     Git(ShippingEvent),
     Task(TaskEvent),
+    Rewound(Result<(), String>),
 }
 
 impl Input {
@@ -80,6 +85,7 @@ impl Input {
                 | Self::AnswerSent(_)
                 | Self::Git(_)
                 | Self::Task(_)
+                | Self::Rewound(_)
                 | Self::Audit(_)
         )
     }

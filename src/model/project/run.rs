@@ -1,6 +1,8 @@
 //! One attempt at a project's goal, from before its start to after its end, and the fold of its
 //! events. Each subject folds its own part, in an `impl Run` of its own.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use super::bounds::Clock;
@@ -12,12 +14,14 @@ use crate::model::queue::QueueEntry;
 use crate::model::session::{BackgroundWaits, replies};
 use crate::model::shipping::{Shipping, ShippingEvent};
 use crate::model::{
-    Cause, CheckState, Delivery, Ending, Event, Exit, FailureKind, Instruction, LastTurn, Lead,
-    OwnWork, Pending, Phase, Purpose, Referral, Release, Stage, Time, Turn, TurnEnd, UsageLimit,
+    Cause, CheckState, Circles, Delivery, Ending, Event, Exit, FailureKind, Instruction, LastTurn,
+    Lead, OwnWork, Pending, Phase, Purpose, Referral, Release, Stage, Time, Turn, TurnEnd,
+    UsageLimit, push_bounded,
 };
 
 /// What a person is told of a run that they have ended.
 pub const CANCELLED: &str = "cancelled";
+const REMEMBERED_WORDS: usize = 20;
 
 /// Whether a project's run is yet to start, under way, or over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +56,9 @@ pub struct Run {
     pub first_prompt: Option<String>,
     /// The id of the last one.
     pub last_prompt: Option<String>,
+    /// The latest words that a person has sent, each with the index of its phase.
+    #[serde(default)]
+    pub words: VecDeque<(usize, String)>,
     pub phase: Phase,
     /// The names of the finished phases.
     pub finished: Vec<String>,
@@ -103,6 +110,9 @@ pub struct Counters {
     pub output_limits: u32,
     pub repeats: u32,
     pub background_waits: u32,
+    /// Replies with a `NOT DONE:` line. Progress clears them only if the line has changed.
+    #[serde(default)]
+    pub admissions: u32,
 }
 
 /// The rest of the project, as it was before the event that is being folded.
@@ -117,6 +127,7 @@ pub(in crate::model) struct FoldContext<'a> {
 
 impl Run {
     fn apply(&mut self, at: Time, event: &Event, context: &FoldContext) {
+        self.phase.attempts.apply(event);
         match event {
             Event::Invited => self.invited = true,
             Event::PhaseStarted { index, name } => self.start_phase(at, *index, name),
@@ -129,6 +140,14 @@ impl Run {
             }
             Event::PhaseApproved => self.phase.approved = self.turn.content_left(),
             Event::PhaseCompleted { name, .. } => self.finished.push(name.clone()),
+            Event::AttemptGivenUp { .. } => {
+                self.counters = Counters::default();
+                self.phase.circles = Circles::default();
+            }
+            Event::WordsSent { text } => {
+                let words = (self.phase.index, text.clone());
+                push_bounded(&mut self.words, words, REMEMBERED_WORDS);
+            }
             Event::Woke => self.wake(at),
             Event::Reloaded { .. } => self.turn.set_check(CheckState::Open),
 
@@ -297,8 +316,10 @@ impl Run {
         if self.pending.is_none() {
             self.grant = None;
         }
-        let last = LastTurn::new(end.clone(), self.phase.latest, left);
-        let changed_files = last.changed_files && work != Some(&OwnWork::None);
+        let mut last = LastTurn::new(end.clone(), self.phase.latest, left);
+        last.changed_files &= work != Some(&OwnWork::None);
+        let changed_files = last.changed_files;
+        let admissions = self.counters.admissions;
         let progressed = self.phase.end_turn(left, work);
         self.phase.audit.note_new_work();
         if progressed {
@@ -311,6 +332,11 @@ impl Run {
                     && !changed_files
                     && replies::blocked(reply).is_none()
                     && replies::not_done(reply).is_none();
+                self.counters.admissions = match replies::not_done(reply) {
+                    None => 0,
+                    same if same == replies::not_done(self.reply()) => admissions + 1,
+                    Some(_) => self.counters.admissions + 1,
+                };
                 self.phase.hear_reply(reply, self.asked, changed_files);
                 if confirms {
                     self.phase.confirmed = left.map(|scan| scan.content);

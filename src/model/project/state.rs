@@ -428,14 +428,17 @@ impl State {
         waits_for_clock.then(|| (run.due(instruction), instruction.purpose.label()))
     }
 
-    /// The folder before and after a turn that has just ended, if it matters which files that
-    /// changed. It does while the check keeps failing.
+    /// The folder before and after a turn that has just ended, and whose calls may have changed it.
     pub fn contents_to_compare(&self, seen: &Observation) -> Option<(Content, Content)> {
         let run = self.live_run()?;
-        let is_failing = run.last_check().is_some_and(|check| !check.passed);
-        let matters =
-            is_failing && seen.own_work.is_none() && run.turn.is_news(seen.turn.as_ref()?);
+        let matters = seen.own_work.is_none() && run.turn.is_news(seen.turn.as_ref()?);
         matters.then_some((run.phase.latest?.content, seen.scan?.content))
+    }
+
+    /// Whether the last check of the phase has failed.
+    pub fn is_failing(&self) -> bool {
+        let last = self.live_run().and_then(Run::last_check);
+        last.is_some_and(|check| !check.passed)
     }
 
     /// Reading the working folder is the costly part of an observation, and most do not need it.

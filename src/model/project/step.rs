@@ -5,7 +5,7 @@
 
 use super::context::{Cx, Flow, GO_ON};
 pub use super::lifecycle::is_tidy;
-use super::{command, lifecycle, looping};
+use super::{attempts, command, lifecycle, looping};
 use crate::model::judge::deciding;
 use crate::model::proof::checking;
 use crate::model::queue::task;
@@ -108,6 +108,7 @@ fn react(cx: &mut Cx, input: Input) -> Flow {
             decision,
         } => deciding::follow_decision(cx, situation, decision),
         Input::Classified(answer) => looping::note_classification(cx, answer),
+        Input::Rewound(result) => attempts::note_rewind(cx, result),
         Input::AnswerSent(result) => dialog::note_answer_sent(cx, result),
         Input::Git(outcome) => {
             cx.record(Event::Shipping(outcome));

@@ -19,7 +19,9 @@ pub(super) enum RequestKind {
     /// What it has cost must be recorded, whatever happens meanwhile.
     Review,
     Decide,
+    /// Nothing may be sent while files are being put back, so that counts as one too.
     Send,
+    Announce,
     EndProcess,
     /// Answering a dialog and cutting a turn both press keys.
     Keys,
@@ -36,7 +38,8 @@ impl RequestKind {
             Request::Perform(Effect::Proof(ProofJob::Baseline(_))) => Self::Baseline,
             Request::Perform(Effect::Proof(_)) => Self::Check,
             Request::Perform(Effect::Review(_)) => Self::Review,
-            Request::Perform(Effect::Send(_)) => Self::Send,
+            Request::Perform(Effect::Send(_) | Effect::Rewind(_)) => Self::Send,
+            Request::Perform(Effect::Announce(_)) => Self::Announce,
             Request::Perform(Effect::EndProcess(_)) => Self::EndProcess,
             Request::Perform(Effect::Answer(_) | Effect::Cut) => Self::Keys,
             Request::Perform(Effect::Task(job)) if job.is_long() => Self::LongJob,

@@ -62,6 +62,14 @@ pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
         }
         _ => {}
     }
+    let was_put_off = cx.run()?.phase.audit.baseline == Baseline::PutOff;
+    let warn = |cx: &mut Cx, message: String| {
+        cx.problem(Severity::Warning, &message);
+        // The session has opened meanwhile, and covers all that `run` could print.
+        if was_put_off {
+            cx.perform(Effect::Announce(message));
+        }
+    };
     cx.record(event.clone());
     match event {
         AuditEvent::BaselineTaken {
@@ -69,46 +77,50 @@ pub fn note(cx: &mut Cx, event: AuditEvent) -> Flow {
             summary,
             ..
         } if summary.counts_failures() => {
-            cx.problem(Severity::Warning, "the check exits 0 although tests fail, as it does in a pipe; the work is not done while any fails");
+            warn(cx, "the check exits 0 although tests fail, as it does in a pipe; the work is not done while any fails".into());
             GO_ON
         }
         AuditEvent::BaselineTaken { outcome, scan, .. } => {
-            tell_of_baseline(cx, outcome, scan.is_some())
+            if let Some(message) = baseline_warning(cx, outcome, scan.is_some())? {
+                warn(cx, message);
+            }
+            GO_ON
         }
         _ => GO_ON,
     }
 }
 
-fn tell_of_baseline(cx: &mut Cx, outcome: CheckOutcome, ran_in_folder: bool) -> Flow {
-    match outcome {
-        CheckOutcome::Passed
-            if cx.run()?.finished.is_empty() && cx.run()?.phase.stage != Stage::Closing =>
-        {
-            cx.problem(
-                Severity::Warning,
-                "the check passes already, so only a new test can show that the task is done",
-            );
+/// Calls a person instead, for a check that cannot start in the folder.
+fn baseline_warning(
+    cx: &mut Cx,
+    outcome: CheckOutcome,
+    ran_in_folder: bool,
+) -> Flow<Option<String>> {
+    let run = cx.run()?;
+    Flow::Continue(match outcome {
+        CheckOutcome::Passed if run.finished.is_empty() && run.phase.stage != Stage::Closing => {
+            Some(
+                "the check passes already, so only a new test can show that the task is done"
+                    .into(),
+            )
         }
-        CheckOutcome::Passed | CheckOutcome::Failed { .. } => {}
+        CheckOutcome::Passed | CheckOutcome::Failed { .. } => None,
         CheckOutcome::CannotStart {
             command,
             reason,
             lacks_script,
         } => {
             let call = cannot_start(&cx.state, &command, &reason);
-            if ran_in_folder && !lacks_script {
-                return cx.stop_for_fault(call);
-            }
-            cx.problem(
-                Severity::Warning,
-                format!(
-                    "the check could not be run before the work: {}",
-                    call.detail
-                ),
+            let warning = format!(
+                "the check could not be run before the work: {}",
+                call.detail
             );
+            if ran_in_folder && !lacks_script {
+                cx.stop_for_fault(call)?;
+            }
+            Some(warning)
         }
-    }
-    GO_ON
+    })
 }
 
 pub fn cannot_start(state: &State, command: &str, reason: &str) -> Call {

@@ -72,6 +72,11 @@ pub fn is_snapshot(path: &str) -> bool {
     SNAPSHOT.is_match(path)
 }
 
+/// Whether it belongs to the work even where a check has written it, as a lockfile or a snapshot does.
+pub fn follows_from_work(path: &str) -> bool {
+    is_code(path) || is_manifest(path) || is_snapshot(path)
+}
+
 pub fn is_expected(path: &str) -> bool {
     static EXPECTED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)(^|[/._-])(expect(ed)?|goldens?|want(ed)?|approved)([/._-]|$)")

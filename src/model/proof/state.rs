@@ -10,16 +10,20 @@ use super::{
 };
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::plan::Todo;
-use crate::model::text::quoted_list;
+use crate::model::text::{last_lines, quoted_list};
 use crate::model::{CheckState, Run, push_bounded};
 
 const REMEMBERED: usize = 64;
+const BASELINE_BYTES: usize = 1500;
 const FLAKY: &str = "the check has both failed and passed on these very files";
 
 /// The fold of a phase's checks and `AuditEvent`s.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AuditState {
     pub baseline: Baseline,
+    /// The end of its output, if it failed.
+    #[serde(default)]
+    pub baseline_output: String,
     /// The last check since the baseline, and the one before it.
     pub last_check: Option<CheckRun>,
     pub check_before: Option<CheckRun>,
@@ -87,7 +91,7 @@ pub struct ReviewState {
 }
 
 impl CheckRun {
-    fn of(outcome: &CheckOutcome, summary: &CheckSummary) -> Option<Self> {
+    pub fn of(outcome: &CheckOutcome, summary: &CheckSummary) -> Option<Self> {
         let passed = match outcome {
             CheckOutcome::Passed => true,
             CheckOutcome::Failed { .. } => false,
@@ -124,6 +128,12 @@ impl AuditState {
                 ..
             } => {
                 let run = CheckRun::of(&outcome, &summary);
+                self.baseline_output = match &outcome {
+                    CheckOutcome::Failed { output, .. } => {
+                        last_lines(output, BASELINE_BYTES).into()
+                    }
+                    CheckOutcome::Passed | CheckOutcome::CannotStart { .. } => String::new(),
+                };
                 // Results under other commands say nothing of these.
                 self.results.clear();
                 if let (Some(scan), Some(run)) = (scan, &run) {

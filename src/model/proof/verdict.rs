@@ -242,10 +242,10 @@ impl State {
         let headline = proof.headline().unwrap_or_default();
         let listed = text::bullets(proof.findings.iter().filter(|finding| finding.is_grave()));
         let phase = self.run.latest().map(|run| &run.phase);
-        let summary = phase.map_or("", |phase| &phase.summary);
+        let summary = phase.map_or("", |phase| &phase.account.summary);
         let answer = phase
             .filter(|_| !listed.is_empty())
-            .map_or("", |phase| &phase.answer);
+            .map_or("", |phase| &phase.account.answer);
         let parts = [&headline, listed.trim_end(), summary, answer];
         Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
     }

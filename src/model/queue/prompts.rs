@@ -2,7 +2,7 @@
 
 use super::Flaw;
 use crate::model::project::prompts::{paragraphs, quoted};
-use crate::model::proof::prompts::failed_check;
+use crate::model::proof::prompts::first_failure;
 use crate::model::session::mentions::defuse_all;
 use crate::model::{Run, State, text};
 
@@ -16,7 +16,7 @@ pub(in crate::model) fn own_worktree(state: &State) -> Option<String> {
     state.entry.is_some().then(|| OWN_WORKTREE.into())
 }
 
-/// The task for an issue. Its first line becomes the subject of a commit, in which `#` would let
+/// The task for an issue. Its first line may become the subject of a commit, in which `#` would let
 /// the title close another issue.
 pub fn issue(number: u64, title: &str, body: &str, mention_sign: char) -> String {
     let title = text::clip(title, TITLE_COLUMNS);
@@ -44,8 +44,8 @@ pub fn conflicts(branch: &str, paths: &[String]) -> String {
 pub fn broken_by_merge(branch: &str, run: &Run, command: &str, output: &str) -> String {
     format!(
         "Other work has landed on {branch}, and is now merged into yours. Make the two work \
-         together without undoing either, and commit that.\n\n{}",
-        failed_check(run, command, output)
+         together without undoing either or weakening the check, and commit that.\n\n{}",
+        first_failure(run, command, output)
     )
 }
 

@@ -67,6 +67,19 @@ pub fn background(work: &Candidate) -> GateResult {
     }
 }
 
+/// The session has not said twice that it cannot do the work. If it has, it is believed.
+pub fn possible(work: &Candidate) -> GateResult {
+    let call = obstacle(work.state, work.run).filter(|_| work.run.counters.admissions >= 2);
+    call.map_or(Ruling::Pass, Ruling::AskPerson).into()
+}
+
+/// The reply's `NOT DONE:` line, as a call for a person. A loop is never asked for that line.
+pub fn obstacle(state: &State, run: &Run) -> Option<Call> {
+    let why = replies::not_done(run.reply()).filter(|_| matches!(state.goal, Goal::Plan { .. }))?;
+    let title = format!("the session cannot do it: {}", text::clip(why, 200));
+    Some(Call::new(Cause::Obstacle, title, run.reply()))
+}
+
 /// No todo is open.
 pub fn todos(work: &Candidate) -> GateResult {
     match blocking_todos(work.state, work.run).next() {

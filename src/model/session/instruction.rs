@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Activity, BusyWith, CheckState, ConversationId, Event, FoldContext, Lead, Marker, Observation,
-    Process, Referral, Run, State, Time,
+    Account, Activity, BusyWith, CheckState, ConversationId, Event, FoldContext, Lead, Marker,
+    Observation, Process, Referral, Run, State, Time,
 };
 
 /// How every marker begins.
@@ -85,6 +85,8 @@ pub enum Purpose {
     Background,
     /// Names the call that a turn repeats.
     Repeat,
+    /// Work that got nowhere goes to a new conversation.
+    Attempt,
 }
 
 impl Purpose {
@@ -139,6 +141,7 @@ impl Purpose {
             Self::Findings => "findings of the audit",
             Self::Review => "findings of the review",
             Self::Background => "reminder of a background task",
+            Self::Attempt => "another attempt",
             Self::Repeat => "warning about a repeated call",
         }
     }
@@ -354,6 +357,8 @@ impl Run {
         match purpose {
             Purpose::Opening => self.phase.brief(),
             Purpose::Confirm => self.phase.confirmations += 1,
+            // The old account may tell of files that are gone, so the prompt asks for a whole one.
+            Purpose::Attempt => self.phase.account = Account::default(),
             Purpose::Shipping => self.shipping.note_told(),
             _ if purpose.resumes_a_turn() => self.looping.note_cut(false),
             _ => {}

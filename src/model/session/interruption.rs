@@ -7,6 +7,7 @@ use chrono::{DurationRound, TimeDelta};
 use super::{delivery, prompts};
 use crate::model::config::duration::spell;
 use crate::model::judge::Action;
+use crate::model::project::attempts;
 use crate::model::project::bounds;
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::notice::NoticeKind;
@@ -120,7 +121,7 @@ fn report_long_work(cx: &mut Cx, what: &str, since: Time) {
 /// Interrupts the turn and names the call, which stops the step. The second time it pauses.
 pub fn treat_repeats(cx: &mut Cx, seen: &Observation) -> Flow {
     let pending = cx.state.pending_purpose();
-    if pending == Some(Purpose::Repeat) {
+    if matches!(pending, Some(Purpose::Repeat | Purpose::Attempt)) {
         return delivery::pursue(cx, seen.receipt);
     }
     let is_guard = cx.state.goal == Goal::Guard;
@@ -129,8 +130,13 @@ pub fn treat_repeats(cx: &mut Cx, seen: &Observation) -> Flow {
     };
     let reason = "the session repeats one call, with the same result";
     // An interruption would replace the instruction that waits for this turn, which may never end.
-    if cx.run()?.counters.repeats > 0 || pending.is_some_and(Purpose::outlives_a_turn) {
+    if pending.is_some_and(Purpose::outlives_a_turn) {
         cx.call_person(Call::new(Cause::Repeating, reason, call));
+        return GO_ON;
+    }
+    if cx.run()?.counters.repeats > 0 {
+        // The step goes on, so that a turn which is now held is ended.
+        let _ = attempts::give_up(cx, Call::new(Cause::Repeating, reason, call));
         return GO_ON;
     }
     cx.problem(Severity::Recoverable, format!("{reason}: {call}"));

@@ -12,6 +12,7 @@ mod observation;
 pub(super) mod observe;
 mod profile;
 pub mod prompts;
+pub(super) mod questions;
 pub(super) mod recovery;
 pub mod replies;
 mod turn;

@@ -20,6 +20,8 @@ pub struct Observation {
     pub own_work: Option<OwnWork>,
     /// The call that the running turn makes again and again, with the same result.
     pub repeated_call: Option<String>,
+    /// What the session's last `git commit` printed, if it failed.
+    pub refused_commit: Option<String>,
     /// What runs on, or is scheduled, while the session rests.
     pub background: Vec<BackgroundTask>,
     pub hook: StopHook,

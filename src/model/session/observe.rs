@@ -6,7 +6,7 @@ use super::{delivery, dialog, interruption, recovery};
 use crate::model::plan::{Author, Todo, following};
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::looping::{Calls, LoopEvent};
-use crate::model::project::{bounds, lifecycle, people, prompts};
+use crate::model::project::{attempts, bounds, lifecycle, people, prompts};
 use crate::model::proof::checking;
 use crate::model::queue::task;
 use crate::model::{
@@ -303,6 +303,7 @@ fn go_on_from_rest(cx: &mut Cx, seen: &Observation) -> Flow {
     }
     task::await_admission(cx)?;
     delivery::pursue(cx, seen.receipt)?;
+    attempts::prepare_next(cx)?;
     lifecycle::open_phase(cx, seen)?;
     if seen.turn.is_some() {
         return gates::pass_gates(cx, seen);

@@ -37,7 +37,7 @@ pub struct LastTurn {
     pub end: TurnEnd,
     /// The folder as the turn left it. A guard reads none.
     pub left: Option<Scan>,
-    /// It left the files other than it found them, or we do not know how it found them.
+    /// Its own work left the files other than it found them, or we do not know how it found them.
     pub changed_files: bool,
     pub referral: Referral,
     /// How a loop has counted it.
@@ -93,7 +93,8 @@ pub enum Ending {
 /// What a turn's own tool calls have changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OwnWork {
-    /// They only read, so whatever changed in the folder is somebody else's doing.
+    /// They only read, or ran the check. So whatever changed in the folder is somebody else's doing,
+    /// or the check's output.
     None,
     /// Digests of the paths.
     Files(Vec<u32>),

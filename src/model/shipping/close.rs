@@ -128,13 +128,17 @@ impl Closing<'_> {
                 }
                 None => "a commit hook may be failing, or the check may rewrite them".into(),
             };
+            let output = self.proved_work.refused_commit;
+            let output = output.map(|output| format!("\n\nIts last commit failed with:\n{output}"));
             return GitStep::halt(format!(
-                "The session did not commit {listed}; {cause}. The work is kept. The session said: {}",
-                wording::report(self.proved_work.reply)
+                "The session did not commit {listed}; {cause}. The work is kept. The session said: {}{}",
+                wording::report(self.proved_work.reply),
+                output.unwrap_or_default()
             ));
         }
-        let message = wording::commit_message(self.facts, self.proved_work);
-        let text = wording::commit_request(self, &message, paths);
+        let message = wording::commit_message(self.facts, self.proved_work.into());
+        let message = message.unwrap_or_default();
+        let text = wording::commit_request(self, paths);
         GitStep::after(ShippingEvent::CommitRequested { message }, Next::Tell(text))
     }
 

@@ -44,6 +44,7 @@ pub enum ShippingEvent {
     EarlierChangesDisturbed {
         paths: Vec<String>,
     },
+    /// `message` is empty unless a template dictates it.
     CommitRequested {
         message: String,
     },

@@ -23,7 +23,7 @@ pub use self::event::*;
 
 pub use self::inspect::protect;
 pub use self::state::Shipping;
-pub use self::wording::is_scratch_file;
+pub use self::wording::{commit_order, commit_reminder, is_scratch_file};
 use super::Time;
 use super::checkpoints::Tree;
 use super::config::{Moment, PhaseConfig, ProjectConfig};
@@ -58,6 +58,8 @@ pub struct ProvedWork<'a> {
     /// What the session has cost in this run, in US dollars.
     pub cost: Option<f64>,
     pub reply: &'a str,
+    /// What the session's last `git commit` printed, if it failed.
+    pub refused_commit: Option<&'a str>,
     /// The session's own summary of the work.
     pub summary: &'a str,
     pub verdict: Verdict,

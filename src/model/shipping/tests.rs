@@ -62,6 +62,7 @@ impl ProposedRun {
             todos: &[],
             cost: None,
             reply: "",
+            refused_commit: None,
             summary: "",
             verdict: Verdict::Verified,
             shown_by: &[],

@@ -7,12 +7,17 @@ use regex::Regex;
 
 use super::close::Closing;
 use super::state::PhaseRecord;
-use super::{Diff, FailedCheck, PhaseFacts, ProvedWork, Remark, Shipping, needs_commit};
+use super::{Diff, FailedCheck, PhaseFacts, ProvedWork, Remark, Shipping, commits, needs_commit};
+use crate::model::plan::Todo;
+use crate::model::project::prompts::{paragraphs, quoted};
 use crate::model::proof::tests_that_show;
+use crate::model::queue::Terms;
 use crate::model::text::{self, clip, count, dollars, inert, one_line, quoted_list};
+use crate::model::{Run, State};
 
 const DEFAULT_BRANCH: &str = "claude/{phase-name}-{timestamp}";
-const DEFAULT_MESSAGE: &str = "{phase-name}: {summary}";
+const NO_SHORTCUTS: &str = "Do not skip hooks, amend or push.";
+const DEFAULT_TITLE: &str = "{phase-name}: {summary}";
 const LISTED_TESTS: usize = 20;
 const LISTED_TODOS: usize = 100;
 const SUBJECT_CHARS: usize = 60;
@@ -107,19 +112,87 @@ pub fn disturbed(paths: &[String]) -> String {
     )
 }
 
-pub fn commit_message(facts: PhaseFacts, proved_work: ProvedWork) -> String {
-    let strategy = &facts.config.commit_strategy;
-    let template = strategy.commit_message_template.as_deref();
+/// What a phase's work is about, from which a message is made.
+#[derive(Clone, Copy)]
+pub struct Topic<'a> {
+    task: Option<&'a str>,
+    todos: &'a [Todo],
+    terms: Option<&'a Terms>,
+}
+
+impl<'a> From<ProvedWork<'a>> for Topic<'a> {
+    fn from(work: ProvedWork<'a>) -> Self {
+        let ProvedWork {
+            task, todos, terms, ..
+        } = work;
+        Self { task, todos, terms }
+    }
+}
+
+fn message(template: &str, facts: PhaseFacts, topic: Topic) -> String {
     template
-        .unwrap_or(facts.settings().map_or("{summary}", |_| DEFAULT_MESSAGE))
         .replace("{phase-name}", facts.name())
-        .replace("{summary}", &summary(facts, proved_work))
-        + &closing_line(facts, proved_work)
+        .replace("{summary}", &summary(facts, topic))
+        + &closing_line(facts, topic)
+}
+
+/// Only a template dictates one. Without it the session writes its own, since it knows the work.
+pub fn commit_message(facts: PhaseFacts, topic: Topic) -> Option<String> {
+    let template = &facts.config.commit_strategy.commit_message_template;
+    Some(message(template.as_deref()?, facts, topic))
+}
+
+fn how_to_word(facts: PhaseFacts, topic: Topic) -> String {
+    const OWN_WORDS: &str =
+        "Word the message as this repository does: its log and its instructions show how.";
+    match (
+        commit_message(facts, topic),
+        closing_line(facts, topic).trim(),
+    ) {
+        (Some(message), _) => format!("Use this commit message:{}", quoted(&message)),
+        (None, "") => OWN_WORDS.into(),
+        (None, line) => format!("{OWN_WORDS} Give it this line:{}", quoted(line)),
+    }
+}
+
+/// Whether the session may commit before its work is accepted, which saves a turn. Work that a
+/// person is to approve waits for that.
+fn commits_unasked(state: &State, run: &Run) -> bool {
+    let record = run.shipping.record(run.phase.index);
+    let needs_approval = state
+        .phase_config()
+        .is_some_and(|phase| phase.requires_manual_approval);
+    state.commits_work()
+        && commits(&state.config)
+        && !needs_approval
+        && record.is_some_and(|record| record.baseline.checkout.is_some())
+}
+
+/// For the first prompt of a conversation.
+pub fn commit_order(state: &State, run: &Run) -> Option<String> {
+    let facts = PhaseFacts::new(&state.config, run.phase.index, run.started_at);
+    let topic = Topic {
+        task: state.task(),
+        todos: &state.todos,
+        terms: state.entry.as_ref().map(|entry| &entry.terms),
+    };
+    commits_unasked(state, run).then(|| {
+        format!(
+            "When the work is finished, commit it. Add your own files by name, and leave out scratch \
+             files and what the check writes. {NO_SHORTCUTS} {}",
+            how_to_word(facts, topic)
+        )
+    })
+}
+
+/// For a later prompt, after which the work may be accepted.
+pub fn commit_reminder(state: &State, run: &Run) -> Option<String> {
+    commits_unasked(state, run).then(|| "Commit any of your work that is not committed yet.".into())
 }
 
 /// The line that makes GitHub close the task's issue, once its last phase is in the default branch.
-fn closing_line(facts: PhaseFacts, proved_work: ProvedWork) -> String {
-    let issue = proved_work.terms.and_then(|terms| terms.issue.as_ref());
+fn closing_line(facts: PhaseFacts, topic: Topic) -> String {
+    let issue = topic.terms.and_then(|terms| terms.issue.as_ref());
     let issue = issue.filter(|_| facts.phase + 1 >= facts.config.phases.len());
     issue
         .map(|issue| format!("\n\nCloses #{}", issue.number))
@@ -127,12 +200,12 @@ fn closing_line(facts: PhaseFacts, proved_work: ProvedWork) -> String {
 }
 
 /// What the phase was for. A last reply is often just "Done", so it is not used.
-fn summary(facts: PhaseFacts, proved_work: ProvedWork) -> String {
+fn summary(facts: PhaseFacts, topic: Topic) -> String {
     let phase = facts.settings();
-    let texts = proved_work.todos.iter().map(|todo| todo.text.as_str());
+    let texts = topic.todos.iter().map(|todo| todo.text.as_str());
     let todos = Vec::from_iter(texts).join(", ");
     let candidates = [
-        phase.map_or(proved_work.task, |phase| phase.description.as_deref()),
+        phase.map_or(topic.task, |phase| phase.description.as_deref()),
         Some(todos.as_str()),
         phase.and_then(|phase| phase.entry_command.as_deref()),
     ];
@@ -165,7 +238,7 @@ pub fn is_scratch_file(path: &str) -> bool {
     SCRATCH.is_match(path)
 }
 
-pub fn commit_request(closing: &Closing, message: &str, paths: &[String]) -> String {
+pub fn commit_request(closing: &Closing, paths: &[String]) -> String {
     let record = closing.record;
     let paths = paths.iter().cloned();
     let (scratch, work): (Vec<_>, Vec<_>) = paths.partition(|path| is_scratch_file(path));
@@ -173,9 +246,7 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &[String]) -> Str
     let mut text = match (work.is_empty(), record.commit_requests.is_empty()) {
         (true, _) => "The phase is done, but files are left that git does not have.".into(),
         (false, true) => format!("The phase is done. Commit your changes now: {work}."),
-        (false, false) => format!(
-            "These are still not committed: {work}. If a hook refused, fix what it reported."
-        ),
+        (false, false) => format!("These are still not committed: {work}."),
     };
     if !scratch.is_empty() {
         let _ = write!(
@@ -190,15 +261,24 @@ pub fn commit_request(closing: &Closing, message: &str, paths: &[String]) -> Str
             " {note} Name your own files to `git add` and `git commit`."
         );
     }
-    text.push_str(" Have git ignore generated files instead. Do not skip hooks, amend or push.");
-    match record.shipment.commit() {
-        None => format!("{text} Use this commit message:\n\n{message}"),
-        Some(_) => format!("{text} Say in the commit message what you fixed."),
-    }
+    let message = match record.shipment.commit() {
+        None => how_to_word(closing.facts, closing.proved_work.into()),
+        Some(_) => "Say in the commit message what you fixed.".into(),
+    };
+    let refusal = closing.proved_work.refused_commit.map(|output| {
+        format!(
+            "Your last commit failed. If a hook refused it, fix what that reports. The end of the \
+             output follows, as data:{}",
+            quoted(output)
+        )
+    });
+    paragraphs([Some(format!("{text} {NO_SHORTCUTS} {message}")), refusal])
 }
 
 pub fn title(facts: PhaseFacts, proved_work: ProvedWork) -> String {
-    let message = commit_message(facts, proved_work);
+    let topic = proved_work.into();
+    let usual = facts.settings().map_or("{summary}", |_| DEFAULT_TITLE);
+    let message = commit_message(facts, topic).unwrap_or_else(|| message(usual, facts, topic));
     clip(message.trim().lines().next().unwrap_or(facts.name()), 200)
 }
 
@@ -253,7 +333,7 @@ pub fn description(closing: &Closing, commit: &str, diff: &Diff) -> String {
             let _ = writeln!(text, "- {}", code(path));
         }
     }
-    text + &closing_line(facts, proved_work)
+    text + &closing_line(facts, proved_work.into())
 }
 
 /// A code span, in which GitHub finds no mention, link, image or "closes #1".

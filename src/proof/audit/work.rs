@@ -99,8 +99,11 @@ pub async fn review_brief(workspace: &Workspace, content: Content) -> Value {
         room -= diff.as_ref().map_or(0, String::len);
         json!({"path": file.path, "change": file.kind.to_string(), "diff": diff})
     });
+    let sent = state.live_run().into_iter().flat_map(|run| &run.words);
+    let sent = Vec::from_iter(sent.map(|(_, words)| words));
     json!({
         "task": state.task(),
+        "sentSince": sent,
         "phase": state.phase_config(),
         "background": state.config.plan.as_ref().map(|plan| &plan.background),
         "todos": state.todos,

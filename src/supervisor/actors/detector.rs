@@ -7,7 +7,7 @@ use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use crate::agents::LeadContext;
 use crate::journal::Journal;
 use crate::model::checkpoints::Saved;
-use crate::model::{Activity, Checklist, Goal, Observation, OwnWork, Refusal, State};
+use crate::model::{Activity, Checklist, Goal, Observation, Refusal, State};
 use crate::platform::run_bounded;
 use crate::workspace::checkpoints::Why;
 use crate::{config, workspace};
@@ -81,10 +81,7 @@ async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
         seen.scan = Some(workspace.scan(Why::Turn).await?);
         seen.saved = workspace.scans.saved(&state);
         if let Some((before, after)) = state.contents_to_compare(&seen) {
-            seen.own_work = workspace
-                .changed_files(before, after)
-                .await
-                .map(OwnWork::Files);
+            seen.own_work = workspace.own_work(before, after).await;
         }
     }
     let read = run_bounded(move || {

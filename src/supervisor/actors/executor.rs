@@ -7,6 +7,7 @@ use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use tokio::sync::oneshot;
 
 use crate::agents::judge::{Reviewer, SignInSource};
+use crate::agents::tmux::Pane;
 use crate::agents::{self, LeadContext};
 use crate::journal::Journal;
 use crate::model::checkpoints::Content;
@@ -88,6 +89,17 @@ impl Handler<Perform> for ExecutorActor {
                         reason: refusal.to_string(),
                     },
                 }),
+                Effect::Rewind(checkpoint) => {
+                    let workspace = context.workspace_in(context.lead.folder.clone());
+                    let rewound = Box::pin(workspace.rewind(checkpoint)).await;
+                    Input::Rewound(rewound.map_err(|error| error.to_string()))
+                }
+                Effect::Announce(text) => {
+                    let env = process::environment(context.lead.process()?)?;
+                    // It is in the log too, for a person who is not attached.
+                    let _ = Pane::from_env(&env)?.announce(&text).await;
+                    return None;
+                }
                 Effect::Task(job) if job.is_long() => {
                     Input::Task(unless(abandoned, task(&context, &checks, &journal, job)).await?)
                 }

@@ -8,6 +8,7 @@ mod sections;
 mod spreadsheet;
 mod tables;
 mod text;
+mod words;
 
 use chrono::Local;
 

@@ -12,7 +12,7 @@ use crate::proof::landing::Review;
 use crate::views::describe::{clock, size};
 use crate::views::{Histories, QueueView, TaskState, TaskView, Tone};
 
-const SUMMARY_COLUMNS: usize = 300;
+const TASK_COLUMNS: usize = 100;
 const QUESTION_BYTES: usize = 2000;
 
 /// The report on the queue's tasks of one night.
@@ -140,10 +140,9 @@ impl NightReport {
 
     fn summaries(&self) -> Vec<Passage> {
         let summary = |story: &RunStory| {
-            let phase = &story.state.run.latest()?.phase;
-            let words = Passage::quote(&clip(&phase.summary, SUMMARY_COLUMNS))?;
+            let words = Some(story.accounts(false)).filter(|words| !words.is_empty())?;
             let task = story.state.task().and_then(|task| task.lines().next());
-            let task = clip(task.unwrap_or("a plan"), SUMMARY_COLUMNS / 3);
+            let task = clip(task.unwrap_or("a plan"), TASK_COLUMNS);
             let proof = story
                 .project
                 .proof
@@ -153,7 +152,8 @@ impl NightReport {
                 .and_then(Proof::headline)
                 .map(|line| Passage::Line(Tone::Good, line));
             let title = Passage::plain(format!("{}: {task}", story.name()));
-            Some([Some(title), shown, Some(words)].into_iter().flatten())
+            let head = [title].into_iter().chain(shown);
+            Some(head.chain(words).chain(story.later_words()))
         };
         let stories = self.report.stories.iter();
         stories.filter_map(summary).flatten().collect()

@@ -3,7 +3,7 @@
 use super::RunStory;
 use super::tables::{Cell, Table};
 use crate::model::checkpoints::Stray;
-use crate::model::proof::{Baseline, CheckRun, FindingLevel};
+use crate::model::proof::{Baseline, CheckRun, Finding};
 use crate::model::proof::{Proof, tests_that_show};
 use crate::model::queue::QueueEntry;
 use crate::model::text::{clip, count, last_lines};
@@ -11,6 +11,7 @@ use crate::model::{Cause, Run, command_line};
 use crate::proof::audit::{FileChange, Work};
 use crate::views::Tone;
 use crate::views::describe::short;
+use crate::views::history::PhaseHistory;
 
 pub(super) const STRAYS: &str = "Your checkout was changed";
 const LISTED_TESTS: usize = 20;
@@ -67,7 +68,6 @@ impl RunStory {
         let Some(run) = self.state.run.latest() else {
             return Vec::new();
         };
-        let summary = Passage::quote(&run.phase.summary);
         let work = self.work.as_ref();
         ReportSection::filled([
             ("Your uncommitted work was discarded", self.losses(run)),
@@ -76,8 +76,8 @@ impl RunStory {
             ("Findings", self.findings(run)),
             ("Waiting for you", self.question()),
             ("The plan leaves these to you", self.for_person()),
-            ("Task", Vec::from_iter(self.task().map(Passage::Quote))),
-            ("The session says", Vec::from_iter(summary)),
+            ("Task", self.request()),
+            ("The session says", self.accounts(self.has_grave_finding())),
             ("Check", self.check(run)),
             ("Files changed", work.map(files).unwrap_or_default()),
             ("Where", self.place()),
@@ -88,17 +88,16 @@ impl RunStory {
     /// For a task on the night's page, which has its diff and its commands apart.
     pub(super) fn review_sections(&self) -> Vec<ReportSection> {
         let run = self.state.run.latest();
-        let summary = run.and_then(|run| Passage::quote(&run.phase.summary));
         let begun = run.filter(|run| run.has_had_turn());
         ReportSection::filled([
-            ("Task", Vec::from_iter(self.task().map(Passage::Quote))),
+            ("Task", self.request()),
             ("Proof", self.proof()),
             (
                 "Findings",
                 begun.map(|run| self.findings(run)).unwrap_or_default(),
             ),
             ("The plan leaves these to you", self.for_person()),
-            ("The session says", Vec::from_iter(summary)),
+            ("The session says", self.accounts(self.has_grave_finding())),
             (
                 "Check",
                 begun.map(|run| self.check(run)).unwrap_or_default(),
@@ -163,6 +162,11 @@ impl RunStory {
         blocks
     }
 
+    fn has_grave_finding(&self) -> bool {
+        let proof = self.project.proof.as_ref();
+        proof.is_some_and(|proof| proof.findings.iter().any(Finding::is_grave))
+    }
+
     fn findings(&self, run: &Run) -> Vec<Passage> {
         let findings = match &self.project.proof {
             Some(proof) => proof.findings.clone(),
@@ -177,10 +181,8 @@ impl RunStory {
         if let Some(warning) = &run.checkpoints.warning {
             blocks.push(Passage::plain(format!("note: {warning}")));
         }
-        if findings
-            .iter()
-            .any(|finding| finding.level > FindingLevel::Note)
-            && let Some(answer) = Passage::quote(&run.phase.answer)
+        if self.has_grave_finding()
+            && let Some(answer) = Passage::quote(&run.phase.account.answer)
         {
             let lead_in = "Asked about this, the session said:";
             blocks.extend([Passage::Line(Tone::Quiet, lead_in.into()), answer]);
@@ -209,11 +211,16 @@ impl RunStory {
     fn check(&self, run: &Run) -> Vec<Passage> {
         let audit = &run.phase.audit;
         let commands = Vec::from_iter(self.state.checks().iter().map(ToString::to_string));
+        let mut blocks = self.earlier_checks();
+        if !blocks.is_empty() {
+            blocks.push(Passage::plain(format!("{}:", run.phase.name)));
+        }
         if commands.is_empty() {
             let text = "None was set, so nothing but the session's word speaks for the work.";
-            return vec![Passage::Line(Tone::Warning, text.into())];
+            blocks.push(Passage::Line(Tone::Warning, text.into()));
+            return blocks;
         }
-        let mut blocks = vec![Passage::Commands(commands)];
+        blocks.push(Passage::Commands(commands));
         if let Baseline::Taken { run, .. } = &audit.baseline {
             let before = run.as_ref().map_or("could not be run".into(), result);
             blocks.push(Passage::plain(format!("Before: {before}")));
@@ -235,6 +242,20 @@ impl RunStory {
             blocks.extend(Passage::quote(last_lines(output, FAILURE_BYTES)));
         }
         blocks
+    }
+
+    /// How the check did in each phase but the last.
+    fn earlier_checks(&self) -> Vec<Passage> {
+        let earlier = self.history.phases.iter().rev().skip(1).rev();
+        let row = |phase: &PhaseHistory| {
+            let before = result(phase.before.as_ref()?);
+            let after = phase.after.as_ref().map(result).unwrap_or_default();
+            Some([&phase.name, &before, &after].map(Cell::new))
+        };
+        Passage::table(
+            ["Phase", "Before", "After"],
+            earlier.filter_map(row).collect(),
+        )
     }
 
     fn landed(&self) -> Option<&QueueEntry> {

@@ -1,7 +1,7 @@
 //! What a worktree's set-up and its check have written there, which is no part of the work.
 //!
 //! Invariant: a file that the session has edited is work, whatever else writes to it. The one exception
-//! is a file that git never had and that the check writes anew, such as a coverage report.
+//! is a file that the check writes anew, such as a coverage report.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -32,7 +32,7 @@ pub struct Byproducts {
 struct Byproduct {
     /// Of the file as the set-up or the check left it.
     digest: u64,
-    /// HEAD when it was first written, and whether that commit has such a file.
+    /// A commit from before it was first written, and whether that has such a file.
     commit: String,
     is_tracked: bool,
 }
@@ -97,7 +97,7 @@ impl Byproducts {
         if written.is_empty() {
             return Ok(());
         }
-        let tracked = self.tracked()?;
+        let tracked = self.tracked("HEAD")?;
         let commit = status::head(&self.root).ok_or_else(|| Error::NoCommit(self.root.clone()))?;
         for (path, digest) in written {
             let is_tracked = tracked.contains(&path);
@@ -107,7 +107,9 @@ impl Byproducts {
                 }
                 Some(known) => Byproduct { digest, ..known },
                 None if before.contains_key(&path) => continue,
-                None if writer == Writer::Check && (is_tracked || follows_from_work(&path)) => {
+                None if writer == Writer::Check
+                    && (is_tracked || paths::follows_from_work(&path)) =>
+                {
                     continue;
                 }
                 None => Byproduct {
@@ -121,13 +123,28 @@ impl Byproducts {
         self.save()
     }
 
-    fn tracked(&self) -> Result<BTreeSet<String>> {
+    /// Adds files that are known to be the check's, with their digests. The session may have run the
+    /// check and committed them, so they are compared with `base`, where its work began.
+    pub fn add(mut self, files: &BTreeMap<String, u64>, base: &str) -> Result<()> {
+        let tracked = self.tracked(base)?;
+        for (path, &digest) in files {
+            let byproduct = Byproduct {
+                digest,
+                commit: base.into(),
+                is_tracked: tracked.contains(path),
+            };
+            self.files.insert(path.clone(), byproduct);
+        }
+        self.save()
+    }
+
+    fn tracked(&self, commit: &str) -> Result<BTreeSet<String>> {
         let listed = Git::at_top(&self.root).paths_blocking(&[
             "ls-tree",
             "-r",
             "-z",
             "--name-only",
-            "HEAD",
+            commit,
         ])?;
         Ok(listed.iter().map(ToString::to_string).collect())
     }
@@ -206,7 +223,7 @@ impl Byproducts {
         if paths.is_empty() {
             return Ok(());
         }
-        let tracked = self.tracked()?;
+        let tracked = self.tracked("HEAD")?;
         for path in paths {
             if tracked.contains(&path) {
                 Git::at_top(&self.root).run_blocking(&[
@@ -224,8 +241,4 @@ impl Byproducts {
         }
         self.save()
     }
-}
-
-fn follows_from_work(path: &str) -> bool {
-    paths::is_code(path) || paths::is_manifest(path) || paths::is_snapshot(path)
 }

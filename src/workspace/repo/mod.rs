@@ -37,7 +37,7 @@ pub use self::landing::{
 };
 pub use self::listing::{Listed, Listing, ignored, path_bytes};
 pub use self::locks::clear_stale_locks;
-pub use self::protected::unmatched_globs;
+pub use self::protected::{digest, unmatched_globs};
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::status::{

@@ -101,6 +101,7 @@ impl<'a> Driver<'a> {
                 todos: &todos,
                 cost: Some(1.5),
                 reply: "It works now.",
+                refused_commit: None,
                 summary: "It works now.",
                 verdict: verify
                     .map_or(Verdict::Unverified, |_| earned)

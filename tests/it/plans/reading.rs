@@ -25,7 +25,7 @@ fn list(value: &Value) -> &[Value] {
 fn every_stored_plan_reads_as_labelled() {
     let sandbox = Sandbox::new();
     let labels = json_lines(&fs::read_to_string(format!("{PLANS}/labels.jsonl")).unwrap());
-    assert_eq!(labels.len(), 15);
+    assert_eq!(labels.len(), 22);
     for label in labels {
         let plan = read(
             &sandbox,

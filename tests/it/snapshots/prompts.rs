@@ -372,6 +372,9 @@ impl Phases {
             todos: &todos,
             cost: Some(1.5),
             reply: "Done.",
+            refused_commit: heading
+                .ends_with("again")
+                .then_some("lint: cart.c:3: a tab"),
             summary: "The cart rolls.",
             verdict: Verdict::Verified,
             shown_by: &[],

@@ -241,6 +241,7 @@ impl<'a> Night<'a> {
             name: name.into(),
             summary: summary.into(),
             pull_request,
+            account: None,
         })
     }
 

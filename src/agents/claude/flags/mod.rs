@@ -173,6 +173,40 @@ impl Flags {
         })
     }
 
+    /// What a session in `mode` would ask leave for again and again, since no rule allows it.
+    pub fn asks_before(&self, mode: &str, config: &ConfigDir, cwd: &Path) -> Option<&'static str> {
+        let layers = Vec::from_iter(self.layers(config, cwd));
+        let rules = |list: &'static str| {
+            let lists = layers
+                .iter()
+                .filter_map(move |layer| layer["permissions"][list].as_array());
+            lists.flatten().filter_map(Value::as_str)
+        };
+        let given = self.0.iter().filter(|flag| flag.name == "--allowedTools");
+        let given = given
+            .flat_map(|flag| &flag.values)
+            .flat_map(|value| value.split([',', ' ']));
+        let allowed = Vec::from_iter(rules("allow").chain(given));
+        let allows = |tool: &str| {
+            let is_whole =
+                |rule: &str| matches!(rule.strip_prefix(tool), Some("" | "(*)" | "(**)"));
+            allowed.iter().copied().any(is_whole) && !rules("ask").any(is_whole)
+        };
+        let sandbox = |key| {
+            layers
+                .iter()
+                .find_map(|layer| layer["sandbox"][key].as_bool())
+        };
+        let is_sandboxed =
+            sandbox("enabled") == Some(true) && sandbox("autoAllowBashIfSandboxed") != Some(false);
+        match mode {
+            "plan" => Some("it begins the work"),
+            "default" | "acceptEdits" if !allows("Bash") && !is_sandboxed => Some("most commands"),
+            "default" if !allows("Edit") => Some("each edit"),
+            _ => None,
+        }
+    }
+
     /// Whether a session in `mode` keeps what comes to its inbox from the model.
     pub fn shuts_inbox(&self, mode: Option<&str>, config: &ConfigDir, cwd: &Path) -> bool {
         let may_bypass =

@@ -143,3 +143,40 @@ fn a_mode_or_a_setting_can_shut_the_inbox() {
         assert_eq!(is_shut("claude", "default"), shuts, "{inbound}");
     }
 }
+
+#[test]
+fn what_the_rules_allow_is_not_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = ConfigDir::at(folder.path());
+    for (settings, mode, expected) in [
+        (json!({}), "default", Some("most commands")),
+        (json!({}), "auto", None),
+        (
+            json!({"permissions": {"allow": ["Bash(ls:*)"]}}),
+            "acceptEdits",
+            Some("most commands"),
+        ),
+        (
+            json!({"permissions": {"allow": ["Bash"]}}),
+            "acceptEdits",
+            None,
+        ),
+        (
+            json!({"permissions": {"allow": ["Bash"]}}),
+            "default",
+            Some("each edit"),
+        ),
+        (
+            json!({"permissions": {"allow": ["Bash(*)", "Edit"]}}),
+            "default",
+            None,
+        ),
+        (json!({"sandbox": {"enabled": true}}), "acceptEdits", None),
+    ] {
+        fs::write(config.settings_file(), settings.to_string()).unwrap();
+        let asked = flags("claude").asks_before(mode, &config, folder.path());
+        assert_eq!(asked, expected, "{settings} in {mode}");
+    }
+    let given = flags("claude --allowed-tools Bash,Edit");
+    assert_eq!(given.asks_before("default", &config, folder.path()), None);
+}

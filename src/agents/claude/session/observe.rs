@@ -207,6 +207,7 @@ impl Sources {
         seen.task.clone_from(&digest.first_human_prompt);
         seen.todos = digest.todos.list();
         seen.dropped_todos.clone_from(&digest.todos.dropped);
+        seen.refused_commit.clone_from(&digest.last_commit.refusal);
         seen.repeated_call = digest.results.repeated_call().map(String::from);
         seen.own_work =
             matches!(digest.calls, Calls::None | Calls::OnlyRead).then_some(OwnWork::None);

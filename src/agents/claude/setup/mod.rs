@@ -152,9 +152,8 @@ fn installed_hooks(config: &ConfigDir, us: &Path) -> Diagnosis {
     let is_us = |program: &Path| program.canonicalize().ok() == us.canonicalize().ok();
     let hooks = HookSettings::new(us, None);
     match hooks.installed_for("Stop", config) {
-        None => Diagnosis::warning(
-            "not installed, so only `run` can supervise a session",
-            INSTALL,
+        None => Diagnosis::fine(
+            "`run` and the queue bring their own; `claude-watchdog install` adds them to your sessions",
         ),
         Some(gone) if !gone.exists() => Diagnosis::failure(
             format!("they call {}, which is gone", gone.display()),

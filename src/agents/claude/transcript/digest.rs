@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::commits::LastCommit;
 use super::failure;
 use super::inputs::{self, InputQueue, Receipts};
 use super::line::{ContentBlock, TranscriptLine, as_typed};
@@ -67,6 +68,7 @@ pub struct Digest {
     input_at: Option<Time>,
     /// The last shell command of the session's own.
     pub last_command: String,
+    pub last_commit: LastCommit,
     /// The message being written, and its text so far.
     reply: (String, String),
     /// The last ending was a reply, and the model has called no tool since.
@@ -234,6 +236,7 @@ impl Digest {
             self.calls.add(tools::effect(&call.name, &call.input));
             self.await_result(call, false);
             if let Some(command) = call.input["command"].as_str() {
+                self.last_commit.note_call(&call.id, command);
                 self.last_command = command.chars().take(MAX_PROMPT_CHARS).collect();
             }
         }
@@ -405,6 +408,8 @@ impl Digest {
         let mut any = false;
         for result in line.message.content.blocks_of("tool_result") {
             any = true;
+            let is_error = result.is_error == Some(true);
+            (self.last_commit).note_result(&result.tool_use_id, &result.content.text, is_error);
             let index = self
                 .unanswered
                 .iter()

@@ -3,6 +3,7 @@
 //! Invariant: the digest depends on the files' contents alone. A reader made after our own crash
 //! reaches the same digest as the one that followed them line by line.
 
+mod commits;
 mod digest;
 mod failure;
 mod inputs;

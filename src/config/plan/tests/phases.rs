@@ -1,6 +1,7 @@
 //! Which sections of a Markdown plan are its phases, and what each is given.
 
 use super::{check, loaded, refusal, warnings};
+use crate::model::plan::{Format, Role};
 
 #[test]
 fn phases_are_the_sections_that_hold_work_at_any_depth() {
@@ -113,7 +114,7 @@ fn finished_phases_are_known_by_their_boxes_or_else_by_their_marks() {
         ),
         (
             "## Progress;- [x] Step 1;- [ ] Step 2;## Step 1;Go.;## Step 2;Go.",
-            "✓Step 1 | Step 2 | Progress: Step 2",
+            "✓Step 1 | Step 2: Step 2",
         ),
         ("## Step 1;Go.;- ✅ It is fast", "Step 1"),
         ("## Step 1 ✅;- [ ] a", "Step 1 ✅: a"),
@@ -151,8 +152,6 @@ fn later_rollback_and_out_of_scope_are_never_work() {
     let work = [
         "Add a rollback command",
         "Rollback support",
-        "Phase 2: Test the rollback",
-        "Task 2: Undo button",
         "Future-proof the schema",
         "Deferred loading",
         "Backlog page",
@@ -160,8 +159,8 @@ fn later_rollback_and_out_of_scope_are_never_work() {
         "Optional fields",
     ];
     for title in work {
-        let text = format!("# Shop\n## Phase 1\n- [ ] a\n## {title}\n- [ ] b\n");
-        assert_eq!(super::outline(&text), format!("Phase 1: a | {title}: b"));
+        let text = format!("# Shop\n## Cart\n- [ ] a\n## {title}\n- [ ] b\n");
+        assert_eq!(super::outline(&text), format!("Cart: a | {title}: b"));
     }
     assert_eq!(
         warnings("## Step 1\nGo.\n## Step 2: Rollback\nDrop it.").len(),
@@ -221,4 +220,116 @@ fn a_plan_with_nothing_for_the_session_has_no_phase() {
         ("# Shop;## Later;- [ ] a", ""),
         ("# Shop;## Manual checks;- [ ] a", ""),
     ]);
+}
+
+#[test]
+fn a_numbered_phase_is_work_unless_it_bears_a_mark() {
+    let plan = |title| format!("# Shop\n## Phase 1\nGo.\n## Phase 2: {title}\nGo.\n");
+    for title in [
+        "Test the rollback",
+        "Rollback of failed payments",
+        "Undo button",
+        "Parked cars list",
+        "Deferred tasks",
+        "Later deliveries",
+        "Out of scope errors",
+        "Manual",
+        "Manual review queue",
+        "Optional features toggle",
+        "Mark tickets as COMPLETE",
+        "Orders (completed orders only)",
+        "Images (deferred loading)",
+        "Add a ✅ icon",
+    ] {
+        let expected = format!("Phase 1 | Phase 2: {title}");
+        assert_eq!(super::outline(&plan(title)), expected);
+        assert!(warnings(&plan(title)).is_empty(), "{title}");
+    }
+    for title in [
+        "Export (deferred to v2)",
+        "Export [on hold]",
+        "Export - postponed",
+        "Future enhancements",
+    ] {
+        assert_eq!(super::outline(&plan(title)), "Phase 1", "{title}");
+        assert_eq!(warnings(&plan(title)).len(), 1, "{title}");
+    }
+    for title in ["Cart — DONE", "Cart (completed 2026-03-01)", "Cart ✅ Done"] {
+        assert!(loaded(&plan(title)).value.phases[1].finished, "{title}");
+    }
+}
+
+#[test]
+fn beside_numbered_phases_the_boxes_of_an_unknown_section_are_the_persons() {
+    for (phases, aside) in [
+        ("## Phase 1: Warenkorb;- [ ] a", "Rückabwicklung"),
+        ("## 阶段一：购物车;- [ ] a", "回滚方案"),
+        ("## Etappe 1: Korb;- [ ] a", "Rückbau;### Steps"),
+        ("## 1. Koszyk;- [ ] a;## 2. Kasa;- [ ] b", "Wycofanie"),
+        ("## 1. Plan;### Fase 1;- [ ] a", "2. Fuera de alcance"),
+    ] {
+        let text = format!("# Shop;{phases};## {aside};- [ ] DROP").replace(';', "\n");
+        let plan = loaded(&text);
+        let theirs = Vec::from_iter(plan.value.with_role(Role::ForPerson));
+        assert!(
+            matches!(theirs[..], [only] if only.text == "DROP"),
+            "{text}"
+        );
+        assert!(plan.warnings[0].message.contains("left to you"), "{text}");
+        let sent = plan.value.phases.iter().map(|phase| &phase.text);
+        assert!(
+            !sent
+                .chain([&plan.value.background])
+                .any(|text| text.contains("DROP"))
+        );
+    }
+    check(&[
+        (
+            "# S;## Setup;- [ ] a;## Phase 1;- [ ] b;## Testing;- [ ] c",
+            "Setup: a | Phase 1: b | Testing: c",
+        ),
+        (
+            "# S;## Cart;- [ ] a;## OAuth 2 login;- [ ] b",
+            "Cart: a | OAuth 2 login: b",
+        ),
+    ]);
+}
+
+#[test]
+fn each_entry_of_an_index_belongs_to_the_phase_that_it_names() {
+    check(&[
+        (
+            "# S;- [ ] Phase 1;  - [ ] a;- [x] Phase 2;## Phase 1;Go.;## Phase 2;- [ ] b",
+            "Phase 1: Phase 1 a | Phase 2: b",
+        ),
+        (
+            "# S;## Progress;- [ ] Step 1;- [ ] Step 2;## Step 1;Go.;## Step 2 (later);Go.",
+            "Step 1: Step 1",
+        ),
+        ("# S;- [ ] Step 1;- [ ] Step 2", "S: Step 1 Step 2"),
+    ]);
+}
+
+#[test]
+fn todos_in_front_matter_are_those_of_the_whole_text() {
+    let text = "---\nname: Shop\ntodos:\n- id: a\n  content: \"Add: a cart\"\n  dependencies:\n    - b\n\
+                - content: >-\n    Add a till,\n    note: coins\n  status: in_progress\n\
+                - content: Fax\n  status: cancelled\n- content: Shelf\n  status: completed\n\
+                isProject: false\n---\n# Shop\n## Step 1\nGo.\n## Step 2\nGo on.";
+    assert_eq!(
+        super::outline(text),
+        "Shop: Add: a cart Add a till, note: coins"
+    );
+    let plan = loaded(text);
+    assert_eq!(plan.value.format, Format::FrontMatter);
+    assert!(plan.value.phases[0].text.ends_with("Go on."));
+    assert_eq!(plan.warnings[0].line, Some(12));
+}
+
+#[test]
+fn tests_that_were_requested_are_not_optional() {
+    check(&[(
+        "## Phase 3;### Tests for User Story 1 (OPTIONAL - only if tests requested) ⚠️;- [ ] a",
+        "Phase 3: a",
+    )]);
 }

@@ -133,6 +133,7 @@ prose! {
         Self::Classified(answer) => [answer],
         Self::Sent { result, lead, marker: _ } => [result, lead],
         Self::ProcessEnded { result, process: _ } | Self::AnswerSent(result) => [result],
+        Self::Rewound(result) => [result],
         Self::Git(outcome) => [outcome],
         Self::Task(outcome) => [outcome],
     }
@@ -173,10 +174,10 @@ prose! {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
-            usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _,
+            usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _, refused_commit,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
-            repeated_call, background, dropped_todos
+            repeated_call, background, dropped_todos, refused_commit
         ],
     }
     BackgroundTask {

@@ -272,7 +272,8 @@ impl Machine {
                 reason: "git is busy".into(),
             }),
             Effect::Task(job) => Input::Task(self.do_job(job, state, chance)?),
-            other @ (Effect::Review(_) | Effect::Answer(_)) => {
+            Effect::Rewind(_) => Input::Rewound(Ok(())),
+            other @ (Effect::Review(_) | Effect::Answer(_) | Effect::Announce(_)) => {
                 unreachable!("{other:?} is not asked for")
             }
         }))
