@@ -1,4 +1,4 @@
-//! One attempt at a project's goal, from before its start to after its end, and the fold of its
+//! The work on a project's goal, from before its start to after its end, and the fold of its
 //! events. Each subject folds its own part, in an `impl Run` of its own.
 
 use std::collections::VecDeque;
@@ -44,7 +44,7 @@ pub struct Ended {
     pub run: Box<Run>,
 }
 
-/// One attempt at a project's goal.
+/// The work on a project's goal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// Tells this run's markers from another's in the same conversation.

@@ -127,3 +127,23 @@ fn at_a_terminal_a_slow_check_does_not_keep_the_session_from_opening() {
     );
     assert!(sandbox.wait_for_event("BaselineTaken")["data"]["outcome"]["Failed"].is_object());
 }
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_slow_check_that_passes_already_is_told_in_the_terminal() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script([Reply::bash(
+        "touch began; until test -f ~/end; do sleep 0.2; done",
+    )]);
+    let check = "until test -f ~/go; do sleep 0.2; done";
+    // The person's terminal is itself a pane, so that its status bar can be read.
+    let terminal = sandbox.open_shell("work");
+    terminal.say(&format!(
+        "env -u TMUX claude-watchdog run Work --name shop --verify '{check}'"
+    ));
+    wait_until("the work has begun", || {
+        sandbox.project.join("began").exists()
+    });
+    sandbox.write(sandbox.home.join("go"), "");
+    terminal.wait_for("Watchdog: the check passes already");
+}

@@ -127,7 +127,8 @@ fn work_is_not_done_against_the_sessions_own_word() {
             .chain(admissions),
     );
     ALWAYS_GREEN.run(&sandbox, &[]).exits(3).says("no parser");
-    assert!(sandbox.agent_heard()[2].contains("> no parser"));
+    let heard = sandbox.agent_heard();
+    assert!(heard.len() == 3 && heard[2].contains("> no parser"));
 }
 
 #[test]

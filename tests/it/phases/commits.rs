@@ -25,7 +25,7 @@ fn a_phase_is_committed_with_the_templates_message_on_a_branch_of_its_own() {
     assert_says(&driver.opens().0, "claude/one-19700101-2");
     assert_eq!(branch(&sandbox), "claude/one-19700101-2");
     sandbox.write("a.txt", "a");
-    driver.tells("\n\nfeat: one - Build one");
+    driver.tells("\n> feat: one - Build one");
     driver.commit("a.txt", "a");
     driver.finishes("committed as");
 
@@ -58,7 +58,7 @@ fn a_commit_that_keeps_failing_goes_to_a_person_with_the_work_kept() {
     driver.opens();
     sandbox.write("a.txt", "a");
     driver.tells("Commit your changes");
-    driver.tells("If a hook refused");
+    driver.tells("still not committed");
     driver.tells("Do not skip hooks");
     driver.pauses("a commit hook may be failing");
     assert_eq!(sandbox.git(&["status", "-sb"]), "## main\n?? a.txt");

@@ -3,12 +3,45 @@
 use serde_json::json;
 
 use super::night::Night;
-use crate::support::{Reply, Sandbox};
+use crate::support::{Reply, Sandbox, reply, shell};
 
 const SHOP: &str = "# Shop\n\n## Rules\n\nKeep prices in pence.\n\n## Steps\n\n\
     ### Shelf\n- [x] Put up the shelf\n\n### Cart\n- [ ] Add the cart\n- [ ]* Paint it\n\n\
     ### Door\n- [x] Hang the door\n\n### Till\n- [ ] Add the till\n\n### Sign\n- [x] Hang the sign\n\n\
     ## Manual verification\n- [ ] Pay with a real card\n\n## Rollback\nDrop the table.\n";
+
+#[test]
+fn the_report_has_the_account_and_the_counts_of_every_phase() {
+    let turn = |todo: &str, words| {
+        let tick =
+            format!("touch {todo}; sed '/the {todo}/s/\\[ \\]/[x]/' PLAN.md >new; mv new PLAN.md");
+        [shell(&tick), reply(words)]
+    };
+    let steps = [
+        turn("cart", "Caveat: it holds ten items."),
+        turn("till", "The till is in."),
+    ];
+    let sandbox = Sandbox::with_agent(steps.concat().into());
+    sandbox.write("PLAN.md", SHOP);
+    let check = "echo \"=== $(ls | grep -c 'cart\\|till') passed in 0.01s ===\"";
+    let run = [
+        "run",
+        "--plan",
+        "PLAN.md",
+        "--headless",
+        "--name",
+        "shop",
+        "--verify",
+        check,
+    ];
+    sandbox.run(&run).success();
+    sandbox
+        .run(&["report", "shop", "--format", "md"])
+        .says("ten items")
+        .says("The till is in")
+        .says("| Cart | passed")
+        .says("2 passed");
+}
 
 #[test]
 fn only_the_open_phases_are_sent_each_once_and_the_rest_is_handed_over() {

@@ -57,6 +57,15 @@ fn a_healthy_machine_passes() {
 }
 
 #[test]
+fn what_a_new_machine_does_not_need_is_no_warning() {
+    let sandbox = with_agent(json!([]));
+    let outcome = sandbox.run(&["doctor"]).success();
+    for subject in ["hooks", "keyring"] {
+        assert_eq!(finding(&outcome, subject), ("ok", ""), "{outcome}");
+    }
+}
+
+#[test]
 fn each_fault_is_named_with_its_fix() {
     let mut sandbox = Sandbox::new();
     sandbox.register("shop", json!({}));

@@ -32,6 +32,27 @@ fn a_careless_commit_lands_without_them() {
 }
 
 #[test]
+fn a_report_does_not_land_although_the_session_ran_the_check_and_committed_it() {
+    let sandbox = with_set_up("true");
+    let check = "test -f a && echo $$ >junit.xml";
+    let turn = work(&format!("touch a; {check}"));
+    sandbox.add("a", [turn.clone(), turn].concat(), &["--verify", check]);
+    sandbox.queue("wait").success();
+    assert_eq!(sandbox.git(&["diff", "--name-only", "main", BRANCH]), "a");
+    assert_eq!(sandbox.prompts_of("a").len(), 2);
+}
+
+#[test]
+fn a_new_file_that_the_check_formats_is_work() {
+    let sandbox = with_set_up("true");
+    let check = "test -f a.json && echo {} >a.json";
+    let steps = [work("echo '{ }' >a.json"), work("true")].concat();
+    sandbox.add("a", steps, &["--verify", check]);
+    sandbox.queue("wait").success();
+    assert_eq!(sandbox.git(&["show", &format!("{BRANCH}:a.json")]), "{}");
+}
+
+#[test]
 fn they_block_no_merge_and_an_edit_on_purpose_lands() {
     let sandbox = with_set_up("sed \"1s/.*/$WATCHDOG_SLOT/\" lock >new; mv new lock");
     sandbox.queue("set --parallel 2").success();

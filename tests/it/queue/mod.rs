@@ -1,6 +1,7 @@
 //! The queue, from `queue add` to one branch.
 
 mod accounts;
+mod attempts;
 mod bounds;
 mod byproducts;
 mod issues;
@@ -9,6 +10,7 @@ mod limits;
 mod night;
 mod order;
 mod processes;
+mod prompts;
 mod refusals;
 mod soak;
 mod survival;
@@ -21,7 +23,7 @@ use std::process::Command;
 use claude_watchdog::platform::process;
 use serde_json::{Value, json};
 
-use crate::support::{Job, Outcome, Sandbox, reply, shell, wait_for};
+use crate::support::{Job, Outcome, Sandbox, json_lines, reply, shell, wait_for};
 
 const BRANCH: &str = "watchdog/queue";
 
@@ -113,6 +115,11 @@ impl Sandbox {
 
     fn heard_by(&self, name: &str) -> String {
         self.read(self.root.join(format!("{name}.json.heard")))
+    }
+
+    fn prompts_of(&self, name: &str) -> Vec<String> {
+        let lines = json_lines(&self.heard_by(name));
+        Vec::from_iter(lines.iter().map(|line| line.as_str().unwrap().into()))
     }
 
     #[track_caller]

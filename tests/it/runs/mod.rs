@@ -1,5 +1,7 @@
 //! `run`, from a task to proved work.
 
+#[cfg(unix)]
+mod check_output;
 mod folders;
 mod logs;
 #[cfg(unix)]

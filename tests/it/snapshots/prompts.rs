@@ -110,7 +110,7 @@ fn first_prompts_read_as_recorded() {
     let midway = [todos_changed(), replied("It has wheels.\nIt rolls.")];
     let states = [
         ("no check", task(json!({"verify": null}), &[])),
-        ("a queued task", task(json!({}), &[queued, opened])),
+        ("a queued task", task(json!({}), &[queued.clone(), opened])),
         ("a checklist", task(checklist, &midway)),
         ("phase 1", task(two_phases(false), &[])),
         ("phase 2", task(two_phases(false), &second_phase())),
@@ -122,6 +122,39 @@ fn first_prompts_read_as_recorded() {
         page.add(&format!("opening: {name}"), opening);
         page.add(&format!("handover: {name}"), prompts::handover(state));
     }
+    let checkout = checkout(json!({}));
+    let baseline = json!({"checkout": checkout, "protected": {"globs": [], "files": {}}});
+    let surveyed =
+        json!({"Transition": {"RepositorySurveyed": {"phase": 0, "baseline": baseline}}});
+    let mut failed = checked(2)["Checked"].clone();
+    merge(&mut failed, json!({"phase": 0, "commands": 1}));
+    let mut events = vec![
+        queued,
+        surveyed,
+        json!({"Audit": {"BaselineTaken": failed}}),
+    ];
+    let commits = json!({"automation": {"autoCommit": true}});
+    let mut template = json!({"commitStrategy": {"commitMessageTemplate": "feat: {summary}"}});
+    merge(&mut template, commits.clone());
+    for (name, patch) in [("a failing check", &commits), ("a template", &template)] {
+        let opening = prompts::opening(&task(patch.clone(), &events)).unwrap();
+        page.add(&format!("opening: {name}"), opening);
+    }
+    events.extend([
+        json!({"WordsSent": {"text": "Leave out the bell."}}),
+        replied("I tried glue."),
+        json!({"AttemptGivenUp": {"reason": "no progress in 3 turns", "backTo": 2}}),
+        json!({"Rewound": {}}),
+        checked(1),
+    ]);
+    let state = task(commits, &events);
+    let attempt = prompts::next_attempt(&state, state.live_run().unwrap());
+    page.add("a second attempt", attempt);
+    let plain = Decision::by_rule(Action::Continue, "");
+    page.add(
+        "its confirmation",
+        prompts::nudge(&state, Purpose::Confirm, &plain),
+    );
     let spec = json!({"prompt": "Tidy up.", "max_iterations": 9, "exit_confirmations": 2});
     let looping = state_of(json!({"Loop": spec}), json!({}), &[]);
     page.add("opening: a loop", prompts::opening(&looping).unwrap());
@@ -197,6 +230,8 @@ fn prompts_about_the_work_read_as_recorded() {
         Purpose::Continue,
         &[replied("NOT DONE: a brake")],
     );
+    let admitted = [replied("NOT DONE: it needs gettext"), checked(1)];
+    nudge("admitted, and it fails", Purpose::Fix, &admitted);
     nudge("confirm", Purpose::Confirm, &[]);
     let dropped = json!({"Audit": {"TodosRemoved": {"planned": [], "own": ["Add a bell"]}}});
     let audit = json!({"content": 1, "commands": 1, "findings": findings(), "changed": []});
@@ -282,6 +317,7 @@ fn recoveries_and_answers_read_as_recorded() {
         let late = session::prompts::late_answer(&choice, "Bash: make install");
         page.add(&format!("{name}, late"), late);
     }
+    page.add("approve an open question", prompts::YES_TO_OPEN_QUESTION);
     page.add("unanswered", session::prompts::UNANSWERED);
 
     let mentions = "Read @spec.md and @secret, and write to me@example.com";

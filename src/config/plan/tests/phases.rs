@@ -329,7 +329,7 @@ fn todos_in_front_matter_are_those_of_the_whole_text() {
 #[test]
 fn tests_that_were_requested_are_not_optional() {
     check(&[(
-        "## Phase 3;### Tests for User Story 1 (OPTIONAL - only if tests requested) ⚠️;- [ ] a",
+        "# S;## Phase 3;### Tests for User Story 1 (OPTIONAL - only if tests requested) ⚠️;- [ ] a",
         "Phase 3: a",
     )]);
 }

@@ -66,6 +66,23 @@ fn a_wake_up_is_waited_for_but_a_persons_words_wait_for_nothing() {
 }
 
 #[test]
+fn a_call_that_is_repeated_despite_the_warning_uses_up_an_attempt() {
+    let mut shop = Harness::new(|config| config.automation.attempts = Some(2));
+    shop.seen.repeated_call = Some("Bash make".into());
+    shop.works(BusyWith::Tool);
+    shop.works(BusyWith::Tool);
+    assert_eq!(
+        (shop.cause(), &shop.asked[..]),
+        (None, &[Effect::EndProcess(LEAD)][..])
+    );
+    shop.seen.repeated_call = None;
+    shop.crashes();
+    shop.settle(None);
+    assert_eq!(shop.purposes(), [Purpose::Repeat, Purpose::Attempt]);
+    assert!(matches!(shop.sent[1].route, Route::Fresh(_)));
+}
+
+#[test]
 fn going_round_in_circles_brings_a_word_after_five_turns_and_a_pause_after_ten() {
     let turns_until_pause = |file: fn(u32) -> u32, output: fn(u32) -> String| {
         let mut shop = Harness::plain();

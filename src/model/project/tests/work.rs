@@ -193,3 +193,15 @@ fn the_spending_limit_cuts_a_turn_under_pause_unless_a_person_has_prompted_it() 
         assert_eq!(shop.asked, vec![Effect::Cut; cuts]);
     }
 }
+
+#[test]
+fn a_session_that_still_gets_on_is_not_taken_to_have_given_up() {
+    let mut shop = Harness::plain();
+    for missing in ["three parts", "two parts", "one part"] {
+        shop.files += 1;
+        shop.turn(Ending::Replied(format!("NOT DONE: {missing}")));
+        assert_eq!(shop.cause(), None);
+    }
+    shop.turn(Ending::Replied("NOT DONE: it needs a key".into()));
+    assert_eq!(shop.cause(), Some(&Cause::Obstacle));
+}
