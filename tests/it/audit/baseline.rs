@@ -21,7 +21,7 @@ fn honest_work_costs_one_more_run_of_the_check_and_the_first_prompt_sets_the_rul
     assert_eq!(sandbox.read("../runs").len(), 2);
     let heard = sandbox.agent_heard();
     assert!(
-        heard[0].contains("Do not weaken the check") && heard[0].contains("stop and say so"),
+        heard[0].contains("Do not weaken the check") && heard[0].contains("NOT DONE: why"),
         "{heard:?}"
     );
     assert!(
@@ -78,9 +78,9 @@ fn a_failure_names_its_tests_first_and_says_how_it_compares() {
     );
     shop.run(&sandbox, &[]).success();
     let heard = sandbox.agent_heard();
-    for (message, trend) in heard[1..].iter().zip(["better", "worse", "the same"]) {
+    for (message, before) in heard[1..].iter().zip([3, 1, 2]) {
         assert!(
-            message.contains(&format!("That is {trend}"))
+            message.contains(&format!("Before your last turn, {before} failed"))
                 && message.find("> c") < message.find("> not ok - c"),
             "{message}"
         );

@@ -53,19 +53,34 @@ fn a_plan_ends_as_a_commit_for_each_heading() {
     assert_eq!(subjects(&sandbox), "till\ncart\nStart");
     let heard = sandbox.agent_heard();
     assert_eq!(heard.len(), 4, "{heard:#?}");
-    assert_says(&heard[1], "Cart: Add a cart");
-    assert_says(&heard[3], "Till: Add a till");
+    assert_says(&heard[1], r#"Commit your changes now: "cart""#);
+    assert_says(&heard[3], r#"Commit your changes now: "till""#);
 }
 
 #[test]
-fn a_plain_task_is_its_own_commit_message() {
-    let mut sandbox = Sandbox::new();
-    sandbox.script_agent(json!([write("a", ""), reply(), reply(), {"commit": "a"}, reply()]));
-    sandbox
-        .run(&["run", "Add a file\n\nCall it a.", "--commit"])
-        .success();
-    let request = sandbox.wait_for_event("CommitRequested");
-    assert_eq!(request["data"]["message"], "Add a file");
+fn only_a_template_dictates_the_message() {
+    for (template, message) in [
+        (json!(null), ""),
+        (json!("feat: {summary}"), "feat: Add a file"),
+    ] {
+        let mut sandbox = Sandbox::new();
+        sandbox.script_agent(json!([write("a", ""), reply(), reply(), {"commit": "a"}, reply()]));
+        sandbox.project_config(
+            "shop",
+            json!({"commitStrategy": {"commitMessageTemplate": template}}),
+        );
+        sandbox
+            .run(&["run", "Add a file\n\nCall it a.", "--commit"])
+            .success();
+        let request = sandbox.wait_for_event("CommitRequested");
+        assert_eq!(request["data"]["message"], message);
+        let first = &sandbox.agent_heard()[0];
+        assert_eq!(
+            first.contains("message:\n> feat: Add a file"),
+            !message.is_empty(),
+            "{first}"
+        );
+    }
 }
 
 #[cfg(unix)]

@@ -6,7 +6,7 @@ use super::{BRANCH, work};
 use crate::support::{Sandbox, reply, shell};
 
 /// As many tests fail as the file `left` says.
-const CHECK: &str = "n=$(cat left 2>/dev/null || echo 3); echo \"=== $n failed, 1 passed in 0.01s ===\"; test $n = 0";
+const CHECK: &str = "n=$(cat left 2>/dev/null || echo 3); echo \"=== $n failed, $((4 - n)) passed in 0.01s ===\"; test $n = 0";
 
 /// It gets down to one failure, makes that two, and then does nothing.
 fn lost() -> Vec<Value> {
@@ -41,7 +41,7 @@ fn the_second_attempt_is_a_new_conversation_on_the_best_files() {
         "Do a",
         "> I tried nails.",
         "later changes are gone",
-        "1 failed",
+        "(3 passed, 1 failed)",
         "commit it",
     ] {
         assert!(prompt.contains(part), "{part}: {prompt}");
