@@ -51,11 +51,13 @@ mod unix {
             Ok(Self { _pipe: pipe })
         }
 
-        /// A server or a container without systemd has nothing that would put it to sleep.
-        pub fn is_needed() -> bool {
-            let has_inhibitor = which::which(INHIBITOR.0).is_ok();
+        /// Whether it matters that `try_out` has failed so. A server or a container in which systemd
+        /// does not run has nothing that would put it to sleep.
+        pub fn is_needed(failure: &io::Error) -> bool {
+            let lacks_bus = failure.to_string().contains("Failed to connect to");
+            let has_systemd = which::which(INHIBITOR.0).is_ok() && !lacks_bus;
             let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].map(env::var_os) != [None, None];
-            has_inhibitor || has_desktop || runs_in_wsl()
+            has_systemd || has_desktop || runs_in_wsl()
         }
 
         /// Holds sleep off for a moment, to see whether we may. A login over SSH usually may not.
@@ -137,7 +139,7 @@ mod windows {
             Ok(Self { _channel: channel })
         }
 
-        pub fn is_needed() -> bool {
+        pub fn is_needed(_: &io::Error) -> bool {
             true
         }
 

@@ -16,6 +16,7 @@ use crate::model::Env;
 use crate::model::text::one_line;
 use crate::platform::{ChildError, ChildJob};
 
+const ATTACH_POLLS: u32 = 10;
 const PATIENCE: Duration = Duration::from_secs(10);
 const LARGEST_SCREEN: u64 = 16 << 20;
 
@@ -117,8 +118,15 @@ impl Pane {
         Ok(())
     }
 
-    /// Shows a line in the status bar of whoever is attached, until they press a key.
+    /// Shows a line in the status bar of whoever is attached, until they press a key. `run` attaches
+    /// a few seconds after the session has opened, so that is waited for.
     pub async fn announce(&self, text: &str) -> Result<(), TmuxError> {
+        for _ in 0..ATTACH_POLLS {
+            if self.ask(&self.id, "#{session_attached}", &[]).await?.trim() != "0" {
+                break;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
         // tmux expands formats and times in it, and a format can run a command.
         let text = one_line(text).replace('#', "##").replace('%', "%%");
         let text = format!("Watchdog: {text}.");

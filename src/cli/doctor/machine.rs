@@ -56,7 +56,7 @@ pub fn user() -> Diagnosis {
 pub fn sleep() -> Diagnosis {
     match KeepAwake::try_out() {
         Ok(()) => Diagnosis::fine("can be held off during work"),
-        Err(_) if !KeepAwake::is_needed() => {
+        Err(error) if !KeepAwake::is_needed(&error) => {
             Diagnosis::fine("nothing here puts the machine to sleep")
         }
         Err(error) => Diagnosis::warning(

@@ -11,8 +11,8 @@ const LAST_BYTES: usize = 4000;
 /// The session's own words on a phase's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Account {
-    /// The replies of its turns of work, in order. A later one adds to the earlier ones, since a
-    /// caveat is seldom said twice.
+    /// Its replies before `answer`, in order. A later one adds to the earlier ones, since a caveat
+    /// is seldom said twice.
     pub summary: String,
     /// What it last said when it was asked about the work, and changed nothing.
     pub answer: String,
@@ -28,22 +28,25 @@ impl Account {
         has_work: bool,
     ) {
         use Purpose::{Background, Confirm, Findings, Loop, Review, Shipping};
-        match asked {
-            _ if changed_files => self.add(reply),
-            // A turn that only commits, like a loop's clean turn, has nothing to tell of the work.
-            Some(Shipping) => {}
-            Some(Loop) if has_work => {}
-            Some(Confirm | Findings | Review | Background) if !self.summary.is_empty() => {
-                self.answer = reply.into();
-            }
-            _ => self.add(reply),
+        // A turn that only commits, like a loop's clean turn, has nothing to tell of the work.
+        let is_beside_the_work = asked == Some(Shipping) || asked == Some(Loop) && has_work;
+        if is_beside_the_work && !changed_files {
+            return;
+        }
+        let earlier_answer = std::mem::take(&mut self.answer);
+        self.add(&earlier_answer);
+        let was_questioned = matches!(asked, Some(Confirm | Findings | Review | Background));
+        if was_questioned && !changed_files && !self.summary.is_empty() {
+            self.answer = reply.into();
+        } else {
+            self.add(reply);
         }
     }
 
     fn add(&mut self, reply: &str) {
-        self.answer.clear();
         let reply = reply.trim();
-        if format!("\n\n{}\n\n", self.summary).contains(&format!("\n\n{reply}\n\n")) {
+        let is_repeated = format!("\n\n{}\n\n", self.summary).contains(&format!("\n\n{reply}\n\n"));
+        if reply.is_empty() || is_repeated {
             return;
         }
         let all = format!("{}\n\n{reply}", self.summary);
@@ -70,9 +73,12 @@ mod tests {
         }
         account.hear("I assumed UTC.", Some(Purpose::Confirm), false, true);
         account.hear("Committed.", Some(Purpose::Shipping), false, true);
-        let Account { summary, answer } = account;
+        let Account { summary, answer } = account.clone();
         assert!(summary.starts_with("Caveat: no euros.") && summary.ends_with("Fix 1999."));
         assert!(summary.len() < 8100 && summary.matches('…').count() == 1);
         assert_eq!(answer, "I assumed UTC.");
+
+        account.hear("Merged.", Some(Purpose::Shipping), true, true);
+        assert!(account.summary.ends_with("I assumed UTC.\n\nMerged."));
     }
 }

@@ -128,6 +128,7 @@ pub(in crate::model) fn confirmation(state: &State, run: &Run) -> String {
     ])
 }
 
+/// For a loop, which goes on whatever its session says.
 pub fn finish_the_rest(missing: &str) -> String {
     format!(
         "You said that this is not done. Go on with it:{}",

@@ -96,8 +96,9 @@ impl Handler<Perform> for ExecutorActor {
                 }
                 Effect::Announce(text) => {
                     let env = process::environment(context.lead.process()?)?;
-                    // It is in the log too, for a person who is not attached.
-                    let _ = Pane::from_env(&env)?.announce(&text).await;
+                    let pane = Pane::from_env(&env)?;
+                    // Nothing waits for it, and a person who is not attached finds it in the log.
+                    actix::spawn(async move { drop(pane.announce(&text).await) });
                     return None;
                 }
                 Effect::Task(job) if job.is_long() => {

@@ -54,7 +54,7 @@ fn a_plan_ends_as_a_commit_for_each_heading() {
     let heard = sandbox.agent_heard();
     assert_eq!(heard.len(), 4, "{heard:#?}");
     assert_says(&heard[1], r#"Commit your changes now: "cart""#);
-    assert_says(&heard[3], r#"Commit your changes now: "till""#);
+    assert_says(&heard[3], r#"Commit your changes now: "PLAN.md", "till""#);
 }
 
 #[test]

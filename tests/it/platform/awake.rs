@@ -25,6 +25,14 @@ fn with_inhibitor(script: &str) -> Sandbox {
 }
 
 #[test]
+fn a_machine_in_which_systemd_does_not_run_is_not_warned_of_sleep() {
+    let sandbox = with_inhibitor(
+        "#!/bin/sh\necho 'Failed to connect to bus: No such file or directory' >&2; exit 1\n",
+    );
+    sandbox.run(&["doctor"]).says("ok    sleep");
+}
+
+#[test]
 fn a_refusal_to_hold_sleep_off_is_told_by_doctor_and_by_the_supervisor() {
     let sandbox = with_inhibitor(REFUSING);
     sandbox
