@@ -49,6 +49,7 @@ fn sentence(event: &Event, at: Time) -> String {
             version,
             pid,
             dry_run,
+            ..
         } => {
             let mode = if *dry_run { ", dry run" } else { "" };
             format!("supervisor {version} started (pid {pid}{mode})")
@@ -120,6 +121,20 @@ fn sentence(event: &Event, at: Time) -> String {
             format!("{action}, by {}: {}", decision.method, decision.reasoning)
         }
         Event::Spent { more, .. } => format!("the session spent {}", dollars(*more)),
+        Event::NestedSessionSeen { conversation, cost } => {
+            format!(
+                "its nested session {conversation} has cost {}",
+                dollars(*cost)
+            )
+        }
+        Event::NestedSessionUncounted => "the cost of a nested session is not counted".into(),
+        Event::ExtraUsageBegan { until } => {
+            format!(
+                "the subscription pays for extra usage until {}",
+                clock(*until, at)
+            )
+        }
+        Event::ExtraUsageAllowed => "a person allows extra usage".into(),
         Event::Limited { until } => format!("usage limit: waiting until {}", clock(*until, at)),
         Event::InstructionPlanned { instruction } => plan(instruction, at),
         Event::InstructionAttempted { marker } => format!("sending {marker}"),
@@ -477,6 +492,7 @@ fn queue(event: &QueueEvent, at: Time) -> String {
         QueueEvent::ReserveSet { percent } => {
             format!("the queue leaves {percent}% of the usage window")
         }
+        QueueEvent::LimitsRenewed { .. } => "the config's limits for the night apply anew".into(),
         QueueEvent::QueuePaused => "the queue is paused".into(),
         QueueEvent::QueueResumed => "the queue is resumed".into(),
         QueueEvent::EnvironmentLost { .. } => {
@@ -510,6 +526,7 @@ fn sighting(
 fn task(event: &TaskEvent) -> String {
     match event {
         TaskEvent::TaskQueued { .. } => "added to the queue".into(),
+        TaskEvent::TaskAmended { words } => format!("a person adds to its task: {words}"),
         TaskEvent::TaskAdmitted => "the queue lets it work".into(),
         TaskEvent::TaskWithdrawn => "back in the queue".into(),
         TaskEvent::UsageReported { windows } => {

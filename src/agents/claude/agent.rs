@@ -63,6 +63,14 @@ impl Agent for ClaudeCode {
         Flags::parse(&lead.arguments).asks_before(mode, &config, &lead.folder)
     }
 
+    fn require_sign_in(&self, lead: &Lead, env: &Env) -> Result<(), Refusal> {
+        super::program::require_sign_in(lead, env)
+    }
+
+    fn unattended_flags(&self) -> &'static [&'static str] {
+        &["--permission-mode", "auto"]
+    }
+
     fn trial_flags(&self) -> &'static [&'static str] {
         &["--model", "haiku", "--tools", ""]
     }

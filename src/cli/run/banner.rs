@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use super::work::Assignment;
-use crate::cli::{configs, plan};
+use crate::cli::{configs, output, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
 use crate::model::{Lead, LeadKind, shipping, text};
 use crate::{agents, supervisor};
@@ -56,20 +56,24 @@ pub fn print(work: &Assignment, lead: &Lead, global: &GlobalConfig) -> io::Resul
     for (label, value) in rows.filter_map(|(label, value)| Some((label, value?))) {
         writeln!(out, "{BOLD}{label:<12}{BOLD:#} {}", text::inert(&value))?;
     }
-    warn(work, lead, mode.as_deref())?;
+    let prompts = mode.and_then(|mode| prompts_in(&mode, lead));
+    prompts.map_or(Ok(()), output::warn)?;
+    configs::warn_of_unmatched_globs(&work.folder, config)?;
     writeln!(out)
 }
 
-/// Warns of what would keep the work waiting, or would protect less than was meant.
-pub fn warn(work: &Assignment, lead: &Lead, mode: Option<&str>) -> io::Result<()> {
-    if let Some(what) = mode.and_then(|mode| agents::of(lead.agent).asks_before(lead, mode)) {
-        writeln!(
-            io::stderr(),
-            "warning: in this permission mode Claude Code asks before {what}, and the run waits for your \
-             answer each time; to leave it alone, add `-- --permission-mode auto`"
-        )?;
-    }
-    configs::warn_of_unmatched_globs(&work.folder, &work.config)
+/// Why a headless lead would wait on permission prompts, if it would.
+pub fn prompts_of(lead: &Lead) -> Option<String> {
+    let mode = agents::of(lead.agent).permission_mode(lead);
+    prompts_in(mode.as_deref().unwrap_or("default"), lead)
+}
+
+fn prompts_in(mode: &str, lead: &Lead) -> Option<String> {
+    let what = agents::of(lead.agent).asks_before(lead, mode)?;
+    Some(format!(
+        "in this permission mode Claude Code asks before {what}, and the run waits for your answer \
+         each time; to leave it alone, add `-- --permission-mode auto`, or set agent.args"
+    ))
 }
 
 fn phases(work: &Assignment) -> Vec<(&'static str, Option<String>)> {

@@ -13,6 +13,7 @@ mod markup;
 mod outline;
 mod phases;
 mod search;
+pub mod task_list;
 #[cfg(test)]
 mod tests;
 

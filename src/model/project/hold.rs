@@ -120,6 +120,8 @@ pub enum Cause {
     Merge,
     /// A task's commit seems to hold a secret, or to undo another's work.
     Suspect,
+    /// A task that has not begun leaves open a choice that would change its work.
+    Unclear,
     /// The session says that it cannot do the work, and why.
     Obstacle,
 }
@@ -267,6 +269,7 @@ impl Hold {
                 format!("{send} \"your answer\"\n{deny}")
             }
             Cause::Obstacle => format!("{send} \"what to do\"\n{}", command("resume")),
+            Cause::Unclear => format!("{send} \"your answers\"\n{}", command("resume")),
             Cause::Dialog(_) => command("attach"),
             _ => command("resume"),
         }

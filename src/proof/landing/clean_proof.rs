@@ -10,8 +10,7 @@ use crate::model::config::ProjectConfig;
 use crate::model::proof::CheckOutcome;
 use crate::model::queue::{Flaw, LandedWork, OwedCheck};
 use crate::model::text::one_line;
-use crate::model::text::secrets::Secrets;
-use crate::proof::check::{Bounds, Check};
+use crate::proof::check::{Bounds, Check, Ran};
 use crate::workspace::{self, CleanCheckout, WorktreeEnv};
 
 /// Which checks need not pass, if they fail no less on this earlier commit.
@@ -31,9 +30,9 @@ struct Failure {
 
 /// The clean checkout, and the number of its ports.
 #[derive(Clone, Copy)]
-struct Site<'a> {
-    checkout: &'a CleanCheckout,
-    slot: u32,
+pub(super) struct Site<'a> {
+    pub checkout: &'a CleanCheckout,
+    pub slot: u32,
 }
 
 impl Lander<'_> {
@@ -62,13 +61,14 @@ impl Lander<'_> {
         owed: &[OwedCheck<'_>],
         excuse: Excuse<'_>,
     ) -> Result<Option<Flaw>> {
-        if let Err(output) = self.prepare(site, commit, owed).await? {
+        let works = Vec::from_iter(owed.iter().map(|check| check.work));
+        if let Err(output) = self.prepare(site, commit, &works, owed).await? {
             return Ok(Some(Flaw::SetUpFails { output }));
         }
         let (Excuse::ProjectsCheck(earlier) | Excuse::AnyCheck(earlier)) = excuse;
         let mut in_doubt = Vec::new();
         for check in owed {
-            match self.run(site, check).await {
+            match self.failure_of(site, check).await {
                 None => {}
                 Some(failure) if check.is_projects || matches!(excuse, Excuse::AnyCheck(_)) => {
                     in_doubt.push((check, failure));
@@ -80,10 +80,10 @@ impl Lander<'_> {
             return Ok(None);
         }
         (self.progress)("A check fails. Seeing whether it did before.");
-        let is_ready = self.prepare(site, earlier, owed).await?.is_ok();
+        let is_ready = self.prepare(site, earlier, &works, owed).await?.is_ok();
         for (check, now) in in_doubt {
             let before = if is_ready {
-                self.run(site, check).await
+                self.failure_of(site, check).await
             } else {
                 None
             };
@@ -94,21 +94,21 @@ impl Lander<'_> {
         Ok(None)
     }
 
-    /// Checks the commit out, and sets up each folder that a check runs in. The inner error is the
-    /// end of a set-up's output.
-    async fn prepare(
+    /// Checks the commit out, and sets up the folder of each work. The inner error is the end of a
+    /// set-up's output.
+    pub(super) async fn prepare(
         &self,
         site: Site<'_>,
         commit: &str,
+        works: &[&LandedWork],
         owed: &[OwedCheck<'_>],
     ) -> Result<Result<(), String>> {
-        let works = Vec::from_iter(owed.iter().map(|check| check.work));
         site.checkout.end_processes().await;
         site.checkout
-            .switch_to(commit, &works, &self.env(site, works[0]))
+            .switch_to(commit, works, &self.env(site, works[0]))
             .await?;
         let mut done = BTreeSet::new();
-        for work in &works {
+        for work in works {
             let folder = site.checkout.folder_of(work);
             let mut config = (*work.config).clone();
             if !done.insert((&work.config.repo_path, &work.config.worktree.setup)) {
@@ -120,7 +120,6 @@ impl Lander<'_> {
                 .filter(|check| check.work.config.repo_path == config.repo_path);
             config.verify = Some(Vec::from_iter(beside.map(|check| check.command)).join("\n"));
             let env = self.env(site, work);
-            let secrets = secrets_in(&env);
             let run = async |config: &ProjectConfig, env| {
                 if let Some(command) = &config.worktree.setup {
                     (self.progress)(&format!("Setting up: {}", one_line(command)));
@@ -129,18 +128,18 @@ impl Lander<'_> {
             };
             if let Err(output) = workspace::set_up_unnoted(&config, &folder, env, run).await {
                 site.checkout.spoil()?;
-                return Ok(Err(secrets.redact(&output).into_owned()));
+                return Ok(Err(self.without_secrets(site, work, &output)));
             }
         }
         Ok(Ok(()))
     }
 
-    async fn run(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
+    /// Its output has no secrets.
+    pub(super) async fn run(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Ran {
         let OwedCheck { work, command, .. } = *owed;
         (self.progress)(&format!("Checking: {}", one_line(command)));
         let folder = site.checkout.folder_of(work);
         let env = self.env(site, work);
-        let secrets = secrets_in(&env);
         let check = Check {
             command: WorktreeEnv::new(&work.config.repo_path, &folder, &env).command(command),
             folder,
@@ -149,26 +148,43 @@ impl Lander<'_> {
             bounds: bounds(work),
             is_set_up: false,
         };
-        let ran = self.pool.run(check).await;
-        let output = match &ran.outcome {
+        let mut ran = self.pool.run(check).await;
+        if let CheckOutcome::Failed { output, .. }
+        | CheckOutcome::CannotStart { reason: output, .. } = &mut ran.outcome
+        {
+            *output = self.without_secrets(site, work, output);
+        }
+        ran
+    }
+
+    async fn failure_of(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
+        let Ran {
+            outcome, results, ..
+        } = self.run(site, owed).await;
+        let output = match outcome {
             CheckOutcome::Passed => return None,
             CheckOutcome::Failed { output, .. }
             | CheckOutcome::CannotStart { reason: output, .. } => output,
         };
         Some(Failure {
             flaw: Flaw::CheckFails {
-                command: command.into(),
-                task: (!owed.is_projects).then(|| work.task.clone()),
-                output: secrets.redact(output).into_owned(),
+                command: owed.command.into(),
+                task: (!owed.is_projects).then(|| owed.work.task.clone()),
+                output,
                 ignored: Vec::new(),
             },
-            tests: ran
-                .results
+            tests: results
                 .failing()
-                .chain(&ran.results.unloaded)
+                .chain(&results.unloaded)
                 .cloned()
                 .collect(),
         })
+    }
+
+    fn without_secrets(&self, site: Site<'_>, work: &LandedWork, output: &str) -> String {
+        let mut secrets = workspace::secrets_in_env_files(&[&work.config.repo_path]);
+        secrets.learn_env(&self.env(site, work));
+        secrets.redact(output).into_owned()
     }
 
     /// It is worked out for each use, since a set-up may have made the virtualenv that it names.
@@ -181,10 +197,4 @@ impl Lander<'_> {
 
 fn bounds(work: &LandedWork) -> Option<Bounds> {
     Bounds::new(&work.config, Some(&work.lead), None)
-}
-
-fn secrets_in(env: &Env) -> Secrets {
-    let mut secrets = Secrets::default();
-    secrets.learn_env(env);
-    secrets
 }

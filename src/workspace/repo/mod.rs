@@ -30,7 +30,7 @@ pub use self::disused::Disused;
 pub use self::error::Error;
 pub(super) use self::git::Git;
 use self::github::{CiFiles, GitHubClient};
-pub use self::github::{IssueText, Issues};
+pub use self::github::{IssueText, Issues, Vouching};
 pub use self::landing::{
     BranchSurvey, Change, CleanCheckout, Conflict, FilePatch, LandingBranch, branch_at_work,
     share_branches,

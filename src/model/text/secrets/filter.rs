@@ -146,6 +146,7 @@ prose! {
         Self::Send { text, take_over: _, question: _ } => [text],
         Self::CorrectCheck(command) => [command],
         Self::SetAside { reason } => [reason],
+        Self::NoteQuestions { questions, cost: _ } => [questions],
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
         Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],
@@ -174,7 +175,8 @@ prose! {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
-            usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _, refused_commit,
+            usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _,
+            nested_sessions: _, has_uncounted_session: _, extra_usage_until: _, refused_commit,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             repeated_call, background, dropped_todos, refused_commit
