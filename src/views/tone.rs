@@ -41,6 +41,8 @@ impl Tone {
             | Event::NestedSessionUncounted
             | Event::ExtraUsageBegan { .. }
             | Event::LongWorkSeen
+            | Event::AttemptGivenUp { .. }
+            | Event::Rewound { failure: Some(_) }
             | Event::ProblemFound { .. }
             | Event::InstructionFailed { .. }
             | Event::InstructionRerouted { .. } => Self::Warning,
