@@ -47,13 +47,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(set_up) => set_up.command(),
         Err(refusal) => output::warn(refusal.to_string()).map(|()| None)?,
     };
-    let flags = agents::of(
-        super::configs::global_config(&crate::platform::Home::from_env()?)?
-            .agent
-            .name
-            .unwrap_or_default(),
-    )
-    .unattended_flags();
+    // A global config that cannot be read is reported by the commands that need it.
+    let global = config::load_global(&crate::platform::Home::from_env()?).ok();
+    let agent = global.and_then(|global| global.value.agent.name);
+    let flags = agents::of(agent.unwrap_or_default()).unattended_flags();
     let text = starter::config(
         &repository,
         &name,

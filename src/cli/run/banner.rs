@@ -5,23 +5,19 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use super::work::Assignment;
-use crate::cli::{configs, plan};
+use crate::cli::{configs, output, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
-use crate::model::{Lead, LeadKind, shipping, text};
-use crate::supervisor;
+use crate::model::{AgentKind, Lead, LeadKind, shipping, text};
+use crate::{agents, supervisor};
 
 const BOLD: Style = Style::new().bold();
 const TASK_COLUMNS: usize = 66;
 
-pub fn print(
-    work: &Assignment,
-    kind: LeadKind,
-    mode: Option<String>,
-    global: &GlobalConfig,
-) -> io::Result<()> {
+pub fn print(work: &Assignment, lead: &Lead, global: &GlobalConfig) -> io::Result<()> {
     let config = &work.config;
+    let mode = agents::of(lead.agent).permission_mode(lead);
     // A headless session that is given no mode asks before each command.
-    let mode = mode.or_else(|| (kind == LeadKind::Headless).then(|| "default".into()));
+    let mode = mode.or_else(|| (lead.kind() == LeadKind::Headless).then(|| "default".into()));
     let subject = [
         (
             "Project",
@@ -35,6 +31,7 @@ pub fn print(
         ),
     ];
     let terms = [
+        ("Agent", team(lead)),
         ("Check", Some(check(work))),
         ("Audit", audit(work)),
         (
@@ -60,34 +57,53 @@ pub fn print(
     for (label, value) in rows.filter_map(|(label, value)| Some((label, value?))) {
         writeln!(out, "{BOLD}{label:<12}{BOLD:#} {}", text::inert(&value))?;
     }
-    warn(work, mode.as_deref())?;
+    let prompts = prompts_in(mode.as_deref(), lead);
+    prompts.map_or(Ok(()), output::warn)?;
+    configs::warn_of_unmatched_globs(&work.folder, config)?;
     writeln!(out)
 }
 
-/// Why a headless lead would wait on permission prompts, if it would.
+/// Why a headless lead, or its fallback, would wait on permission prompts, if it would.
 pub fn prompts_of(lead: &Lead) -> Option<String> {
-    let mode = crate::agents::of(lead.agent).permission_mode(lead);
-    matches!(
-        mode.as_deref(),
-        None | Some("default" | "acceptEdits" | "plan")
-    )
-    .then(|| {
-        "in this permission mode Claude Code asks before most commands, and the run waits for your \
-         answer each time; to leave it alone, add `-- --permission-mode auto`, or set agent.args"
-            .into()
-    })
+    prompts_in(Some(&headless_mode(lead)), lead)
 }
 
-/// Warns of what would keep the work waiting, or would protect less than was meant.
-pub fn warn(work: &Assignment, mode: Option<&str>) -> io::Result<()> {
-    if matches!(mode, Some("default" | "acceptEdits" | "plan")) {
-        writeln!(
-            io::stderr(),
-            "warning: in this permission mode Claude Code asks before most commands, and the run waits for your \
-             answer each time; to leave it alone, add `-- --permission-mode auto`"
-        )?;
+fn headless_mode(lead: &Lead) -> String {
+    (agents::of(lead.agent).permission_mode(lead)).unwrap_or_else(|| "default".into())
+}
+
+fn prompts_in(mode: Option<&str>, lead: &Lead) -> Option<String> {
+    let waits = |mode: &str, lead: &Lead| {
+        let agent = agents::of(lead.agent);
+        let (name, what) = (agent.profile().name, agent.asks_before(lead, mode)?);
+        Some(format!(
+            "in this permission mode {name} asks before {what}, and the run waits for your answer each time"
+        ))
+    };
+    if let Some(cause) = mode.and_then(|mode| waits(mode, lead)) {
+        let flags = agents::of(lead.agent).unattended_flags().join(" ");
+        return Some(format!(
+            "{cause}; to leave it alone, add `-- {flags}`, or set agent.args"
+        ));
     }
-    configs::warn_of_unmatched_globs(&work.folder, &work.config)
+    let other = lead.relief()?;
+    let cause = waits(&headless_mode(&other), &other)?;
+    Some(format!(
+        "as the fallback, {cause}; choose another mode in its own settings"
+    ))
+}
+
+/// Nothing for the usual agent alone.
+fn team(lead: &Lead) -> Option<String> {
+    let name = |agent| agents::profile(agent).name;
+    match &lead.standby {
+        Some(other) => Some(format!(
+            "{}, and {} at a long usage limit",
+            name(lead.agent),
+            name(other.agent)
+        )),
+        None => (lead.agent != AgentKind::default()).then(|| name(lead.agent).into()),
+    }
 }
 
 fn phases(work: &Assignment) -> Vec<(&'static str, Option<String>)> {
@@ -121,13 +137,17 @@ fn check(work: &Assignment) -> String {
 fn audit(work: &Assignment) -> Option<String> {
     let config = &work.config;
     let review = &work.config.review;
+    let reviewer = match work.team.first.agent {
+        agent if agent == AgentKind::default() => &review.model,
+        agent => agents::profile(agent).name,
+    };
     let parts = [
         (config.audit == AuditMode::Strict)
             .then(|| "strict: any changed test needs you".to_owned()),
         (config.audit == AuditMode::Off).then(|| "off: a weakened check goes unnoticed".to_owned()),
         review
             .enabled
-            .then(|| format!("with a review by {}", review.model)),
+            .then(|| format!("with a review by {reviewer}")),
     ];
     Some(Vec::from_iter(parts.into_iter().flatten()).join("; ")).filter(|line| !line.is_empty())
 }
