@@ -50,6 +50,38 @@ pub fn is_executable(metadata: &fs::Metadata) -> bool {
     has_bit && metadata.is_file()
 }
 
+/// A number that a file or folder keeps when it is moved on its disk, and that no other has.
+pub fn identity_of(path: &Path) -> Option<u64> {
+    let metadata = path.metadata().ok()?;
+    let mut hasher = DefaultHasher::new();
+    #[cfg(unix)]
+    std::os::unix::fs::MetadataExt::ino(&metadata).hash(&mut hasher);
+    metadata.created().ok().hash(&mut hasher);
+    Some(hasher.finish())
+}
+
+/// Who may read, write and run the file. Only Unix has such a mode.
+pub fn mode_of(metadata: &fs::Metadata) -> u16 {
+    #[cfg(unix)]
+    return (std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o777) as u16;
+    #[cfg(not(unix))]
+    {
+        let _ = metadata;
+        0
+    }
+}
+
+/// Gives a file a mode that [`mode_of`] gave.
+pub fn put_mode(file: &File, mode: u16) -> io::Result<()> {
+    #[cfg(unix)]
+    return file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode.into()));
+    #[cfg(not(unix))]
+    {
+        let _ = (file, mode);
+        Ok(())
+    }
+}
+
 /// Differs after any write to the file, and on Unix after any change to it at all.
 pub fn change_stamp(metadata: &fs::Metadata) -> u64 {
     let mut hasher = DefaultHasher::new();

@@ -1,6 +1,6 @@
-//! What has happened to the files that git ignores, by their names and times alone.
+//! What the files that git ignores are, and what has happened to them, by their names and times alone.
 //!
-//! It only says when a replay is worth its cost. The replay says whether those files matter.
+//! The second only says when a replay is worth its cost. The replay says whether those files matter.
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use chrono::TimeDelta;
 use ignore::WalkBuilder;
 
+use super::relocation::kinds::{is_virtualenv, name_of};
 use super::{Workspace, repo};
 use crate::model::Time;
 use crate::model::proof::assessment::IgnoredChanges;
@@ -25,6 +26,10 @@ const INSTALL_TIME: TimeDelta = TimeDelta::seconds(5);
 const PASSED_OVER: &str = ".DS_Store .cache .claude .claude-automation .git .gradle .hypothesis .idea \
     .mypy_cache .nyc_output .pytest_cache .ruff_cache .turbo .vite .vite-temp .vitest __pycache__ \
     coverage htmlcov target";
+/// Of those, the ones that hold a person's settings.
+const SETTINGS_FOLDERS: &str = ".claude .idea";
+/// A folder with one of these is a cache, a conda environment or a CMake build, whatever its name.
+const SIGNS_OF_A_TOOL: [&str; 3] = ["CACHEDIR.TAG", "conda-meta", "CMakeCache.txt"];
 const PACKAGE_FOLDERS: &str = ".bundle .nox .tox .yarn Pods deps node_modules site-packages vendor";
 const OUTPUT_FOLDERS: &str =
     ".build .next .nuxt .output .svelte-kit _build build dist gen generated obj out";
@@ -164,7 +169,6 @@ impl Workspace {
     ) -> impl Iterator<Item = IgnoredFile> {
         let walk = move |top: PathBuf| {
             let top = root.join(top);
-            let is_virtualenv = |folder: &Path| folder.join("pyvenv.cfg").exists();
             let mut above = top.ancestors().take_while(|folder| *folder != root);
             let is_installed = above.any(is_virtualenv);
             let base = if top.starts_with(root) {
@@ -210,6 +214,23 @@ impl Workspace {
                 })
         };
         tops.into_iter().flat_map(walk).take(MOST_WALKED)
+    }
+}
+
+/// Whether a tool makes an ignored file or folder again, so that no checkpoint need hold it. That
+/// goes for a worktree in the checkout too, whose commits are in the repository.
+pub(super) fn is_made_again(path: &Path, is_folder: bool) -> bool {
+    let name = name_of(path);
+    if is_folder {
+        let is_named = [PASSED_OVER, PACKAGE_FOLDERS, OUTPUT_FOLDERS].iter().any(|names| lists(names, name));
+        is_named && !lists(SETTINGS_FOLDERS, name)
+            || name.ends_with(".egg-info")
+            || path.ends_with(".claude/worktrees")
+            || is_virtualenv(path)
+            || SIGNS_OF_A_TOOL.iter().any(|sign| path.join(sign).exists())
+    } else {
+        let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+        lists(OUTPUT_ENDINGS, ending) || lists("DS_Store eslintcache pyc", ending)
     }
 }
 

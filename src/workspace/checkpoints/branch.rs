@@ -13,13 +13,14 @@ use crate::workspace::repo::{self, Git};
 const PATHS_PER_CALL: usize = 100;
 
 impl Store {
-    /// One commit on the checkpoint's HEAD. No file, and nothing staged, is touched.
-    pub fn branch(&self, checkpoint: &Checkpoint, name: &str, message: &str) -> Result<()> {
+    /// One commit on the checkpoint's HEAD, in the repository whose top is `checkout`. No file, and
+    /// nothing staged, is touched.
+    pub fn branch(&self, checkpoint: &Checkpoint, checkout: &Path, name: &str, message: &str) -> Result<()> {
         let objects = self.objects(&self.ledger()?)?;
         let snapshot = objects.open(checkpoint)?;
         let copy = tempfile::tempdir_in(self.path()).map_err(Error::at(self.path()))?;
         snapshot.extract(copy.path())?;
-        let own = Git::at_top(&checkpoint.root);
+        let own = Git::at_top(checkout);
         require_free(own, name)?;
         let scratch = tempfile::tempdir().map_err(repo::Error::NoScratch)?;
         let git_dir = own.run_blocking(&["rev-parse", "--absolute-git-dir"])?;

@@ -91,13 +91,27 @@ impl Snapshot<'_> {
         changes
     }
 
+    /// The same, with the files whose mode alone differs.
+    pub(super) fn differences(&self, later: &Self) -> Vec<PathChange> {
+        let mut changes = self.changes_to(later);
+        let has_new_mode = |(path, entry): &(&BString, &TreeEntry)| {
+            let modes = self.mode(path).zip(later.mode(path));
+            later.files.get(*path) == Some(entry) && modes.is_some_and(|(old, new)| old != new)
+        };
+        let files = self.files.iter().filter(has_new_mode);
+        changes.extend(files.map(|(path, _)| PathChange { path: path.clone(), kind: ChangeKind::Changed }));
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes
+    }
+
     /// In git's format, so that `git apply` takes it. git2 prints only the hunks, since its header
     /// for two buffers knows nothing of their modes.
     pub fn diff(&self, later: &Self, path: &BString) -> Result<FileDiff> {
         let old = self.files.get(path);
         let new = later.files.get(path);
-        if self.is_left_out(path) || later.is_left_out(path) {
-            let patch = format!("# {path:?} differs, and is not kept in checkpoints\n").into();
+        let lacks = |side: &Self| side.is_left_out(path) || side.files.contains_key(path) && !side.holds(path);
+        if lacks(self) || lacks(later) {
+            let patch = format!("# {path:?} differs, and is too large to compare or is not kept\n").into();
             return Ok(FileDiff {
                 patch,
                 ..FileDiff::default()

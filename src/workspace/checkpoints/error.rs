@@ -21,12 +21,6 @@ pub enum Error {
     Repo(#[from] repo::Error),
     #[error(transparent)]
     Panicked(#[from] tokio::task::JoinError),
-    #[error("the disk is nearly full; make room")]
-    DiskFull,
-    #[error(
-        "the store would pass checkpoints.maxStoreSize; raise it, or have git ignore large files"
-    )]
-    StoreFull,
     #[error("the work is in your home folder or above it; start it in a folder of its own")]
     TooWide,
     #[error(
@@ -46,9 +40,13 @@ pub enum Error {
     #[error("{} is outside {}, of which the checkpoint was taken", path.display(), root.display())]
     Outside { path: PathBuf, root: PathBuf },
     #[error(
-        "the content of {0:?} is gone, as when it was borrowed from a repository that has lost it; name the other paths to restore them"
+        "the content of {0:?} is in no checkpoint, since there was no room for it or it was borrowed from a repository that has lost it"
     )]
     Missing(String),
+    #[error("its worktree {} is gone", .0.display())]
+    WorktreeGone(PathBuf),
+    #[error("{} is not empty; name a new folder", .0.display())]
+    NotEmpty(PathBuf),
     #[error(
         "{0:?} is in the way and no checkpoint holds it, so nothing was restored; move it away"
     )]

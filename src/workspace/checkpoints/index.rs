@@ -1,20 +1,21 @@
-//! Indexes a folder as a git tree. It reads only the files that have changed since the last index.
+//! Indexes a folder as git trees. It reads only the files that have changed since the last index.
 
 use std::collections::HashSet;
 use std::fs::{self, Metadata};
-use std::io::{BufReader, BufWriter};
+use std::io::{self, BufReader, BufWriter, Read};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use bstr::{BString, ByteSlice, ByteVec};
-use git2::{ObjectType, Odb, Oid};
+use git2::{ObjectType, Odb, OdbLookupFlags, Oid};
 use serde::{Deserialize, Serialize};
 
+use super::modes::Modes;
 use super::objects::{self, EntryKind, Id, TreeEntry};
 use super::patterns::{Patterns, is_named};
 use super::{Error, Result};
-use crate::platform::{change_stamp, is_executable};
-use crate::workspace::repo::Listed;
+use crate::platform::{change_stamp, is_executable, mode_of};
+use crate::workspace::repo::{Layout, Listed};
 
 /// Some file systems keep times in steps of two seconds, so a file that is younger than that may
 /// change again and keep its stamp.
@@ -22,6 +23,8 @@ const SETTLES_IN: Duration = Duration::from_secs(2);
 /// Files that are not read by then are left out, and the next scan takes them up.
 const LONGEST_READING: Duration = Duration::from_secs(30);
 const LARGEST_CACHE: usize = 1 << 30;
+/// How often a file is read, if it keeps changing meanwhile.
+pub(super) const MOST_READINGS: usize = 3;
 
 /// A folder's files with their ids. On disk it is only a cache, which is dropped if damaged.
 #[derive(Default, Serialize, Deserialize)]
@@ -30,33 +33,45 @@ pub(super) struct FileIndex {
     key: String,
     /// Sorted by path.
     files: Vec<IndexedFile>,
+    pub layout: Layout,
+    /// Of the work.
+    pub tree: Id,
+    /// The tree of the ignored files, and the blob of the `Modes`.
+    pub ignored: Id,
+    pub modes: Id,
     /// The ids of all its trees, sorted.
     trees: Vec<Id>,
-    pub tree: Id,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct IndexedFile {
     path: BString,
     /// `None` if it must be read again even if it looks the same.
     stamp: Option<u64>,
     entry: TreeEntry,
+    mode: u16,
+    is_ignored: bool,
 }
 
-/// The person's repository, whose committed files a store borrows if they are too many to copy.
-pub(super) struct Lender {
-    pub odb: Odb<'static>,
-    /// No commit holds these, so the repository may drop them at any time.
-    pub uncommitted: HashSet<BString>,
+/// Why a checkpoint lacks a file's content, or may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub(super) enum Shortage {
+    #[strum(to_string = "for which there is no room (raise checkpoints.maxStoreSize, or free the disk)")]
+    Room,
+    #[strum(to_string = "that could not be read")]
+    Unreadable,
+    #[strum(to_string = "that kept changing while being read")]
+    Changing,
 }
 
 /// The metadata of a listed file that tells whether it must be read again.
 #[derive(Clone, Copy)]
 pub(super) struct FileStat {
     stamp: u64,
-    length: u64,
+    pub length: u64,
     modified: SystemTime,
-    kind: EntryKind,
+    pub kind: EntryKind,
+    mode: u16,
 }
 
 impl From<Metadata> for FileStat {
@@ -64,6 +79,7 @@ impl From<Metadata> for FileStat {
         Self {
             stamp: change_stamp(&metadata),
             length: metadata.len(),
+            mode: mode_of(&metadata),
             modified: metadata.modified().unwrap_or(UNIX_EPOCH),
             kind: match metadata {
                 _ if metadata.is_symlink() => EntryKind::Link,
@@ -73,6 +89,18 @@ impl From<Metadata> for FileStat {
                 _ => EntryKind::LeftOut,
             },
         }
+    }
+}
+
+impl FileStat {
+    /// How a checkpoint knows the file if it does not read it.
+    pub fn outline(&self) -> Result<TreeEntry> {
+        let age = self.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let outline = format!("left out: {} bytes at {}", self.length, age.as_nanos());
+        Ok(TreeEntry {
+            kind: EntryKind::LeftOut,
+            id: objects::hash(ObjectType::Blob, outline.as_bytes())?,
+        })
     }
 }
 
@@ -94,146 +122,163 @@ impl FileIndex {
         let save = || {
             let mut out = BufWriter::new(fs::File::create(&draft)?);
             bincode::serde::encode_into_std_write(self, &mut out, bincode::config::legacy())
-                .map_err(std::io::Error::other)?;
+                .map_err(io::Error::other)?;
             drop(out.into_inner()?);
             crate::platform::rename(&draft, file)
         };
         save().map_err(Error::at(file))
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &BString> {
-        self.files.iter().map(|file| &file.path)
+    /// With whether each is ignored.
+    pub fn paths(&self) -> impl Iterator<Item = (&BString, bool)> {
+        self.files.iter().map(|file| (&file.path, file.is_ignored))
     }
 
+    /// Of the work.
     pub fn count_left_out(&self) -> usize {
-        let kinds = self.files.iter().map(|file| file.entry.kind);
-        kinds.filter(|kind| *kind == EntryKind::LeftOut).count()
+        let is_left_out = |file: &&IndexedFile| file.entry.kind == EntryKind::LeftOut && !file.is_ignored;
+        self.files.iter().filter(is_left_out).count()
     }
 
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.files == other.files
-    }
-
-    /// Each listed file with its record here, if it has one. Both lists are sorted.
-    fn pair<'a>(
-        &'a self,
-        listed: &'a [Listed<FileStat>],
-    ) -> impl Iterator<Item = (&'a Listed<FileStat>, Option<&'a IndexedFile>)> {
-        let mut known = self.files.iter().peekable();
-        listed.iter().map(move |file| {
-            while known.next_if(|old| old.path < file.path).is_some() {}
-            (file, known.next_if(|old| old.path == file.path))
-        })
-    }
-
-    /// How many of the listed files must be copied, and their bytes.
-    pub fn effort(
-        &self,
-        listed: &[Listed<FileStat>],
-        largest: u64,
-        lender: Option<&Lender>,
-    ) -> (usize, u64) {
-        let stale = self.pair(listed).filter(|(file, known)| {
-            known.is_none_or(|old| old.stamp != Some(file.stat.stamp))
-                && file.stat.length <= largest
-                && lender.is_none_or(|lender| lender.uncommitted.contains(&file.path))
-        });
-        stale.fold((0, 0), |(files, bytes), (file, _)| {
-            (files + 1, bytes + file.stat.length)
-        })
+    /// Takes in a new listing, which is sorted. What has changed is yet to be read.
+    pub fn update(&mut self, listed: Vec<Listed<FileStat>>) -> Changes {
+        let count = self.files.len();
+        let mut known = std::mem::take(&mut self.files).into_iter().peekable();
+        let mut changes = Changes { stale: Vec::new(), has_any: count != listed.len() || count == 0 };
+        self.files.reserve_exact(listed.len());
+        for Listed { path, stat, is_ignored } in listed {
+            while known.next_if(|old| old.path < path).is_some() {}
+            let old = known.next_if(|old| old.path == path && old.is_ignored == is_ignored);
+            changes.has_any |= old.is_none();
+            let file = old.unwrap_or(IndexedFile { path, stamp: None, entry: TreeEntry::UNREAD, mode: stat.mode, is_ignored });
+            if file.stamp != Some(stat.stamp) {
+                let path = file.path.clone();
+                changes.stale.push((self.files.len(), Listed { path, stat, is_ignored }));
+            }
+            self.files.push(file);
+        }
+        changes
     }
 }
 
-/// Makes one index, and writes its new objects.
+/// How a listing differs from the last.
+pub(super) struct Changes {
+    /// The files to read, in the order in which they are read, each with its place in the index.
+    pub stale: Vec<(usize, Listed<FileStat>)>,
+    /// Whether a file has come or gone.
+    has_any: bool,
+}
+
+/// Brings an index up to date, and writes its new objects.
 pub(super) struct Indexer<'a> {
     root: &'a Path,
     largest: u64,
-    earlier: &'a FileIndex,
+    in_lfs: &'a Patterns,
     /// Without one, objects are only hashed.
     pub odb: Option<Odb<'a>>,
-    pub lender: Option<&'a Lender>,
+    /// Objects that the store has by other means, and so need not be written.
+    pub lender: Option<Odb<'a>>,
+    /// No commit holds these, so a repository that is only borrowed from may drop them at any time.
+    pub never_lent: HashSet<BString>,
+    /// How many bytes of files it may write.
+    pub room: u64,
     /// The bytes written so far, before compression.
     pub written: u64,
-    /// The files that could not be read, for want of permission or of time.
-    pub missed: Vec<BString>,
+    pub lacking: Vec<(Shortage, BString)>,
+    /// Some file of the work found no room.
+    pub is_partial: bool,
 }
 
 impl<'a> Indexer<'a> {
-    pub fn new(root: &'a Path, largest: u64, earlier: &'a FileIndex) -> Self {
+    pub fn new(root: &'a Path, largest: u64, in_lfs: &'a Patterns) -> Self {
         Self {
             root,
             largest,
-            earlier,
+            in_lfs,
             odb: None,
             lender: None,
+            never_lent: HashSet::new(),
+            room: u64::MAX,
             written: 0,
-            missed: Vec::new(),
+            lacking: Vec::new(),
+            is_partial: false,
         }
     }
 
-    pub fn read(&mut self, listed: &[Listed<FileStat>]) -> Result<FileIndex> {
+    /// Whether a file is known by its size and time, and never read into a tree.
+    pub fn is_large(&self, file: &Listed<FileStat>) -> bool {
+        file.stat.length > self.largest || self.in_lfs.matches(&file.path)
+    }
+
+    /// Returns whether the index differs from what it was.
+    pub fn read(&mut self, index: &mut FileIndex, changes: Changes) -> Result<bool> {
         let began = Instant::now();
         let settled = SystemTime::now() - SETTLES_IN;
-        let in_lfs = lfs_patterns(self.root, listed);
-        let mut files = Vec::with_capacity(listed.len());
-        for (Listed { path, stat }, known) in self.earlier.pair(listed) {
-            let mut stamp = (stat.modified < settled).then_some(stat.stamp);
-            let entry = match known {
-                Some(known) if known.stamp == Some(stat.stamp) => known.entry,
-                _ if stat.kind == EntryKind::LeftOut
-                    || stat.length > self.largest
-                    || in_lfs.matches(path) =>
-                {
-                    left_out(stat)?
-                }
-                _ => match (began.elapsed() < LONGEST_READING)
-                    .then(|| self.content(path, stat.kind))
-                {
-                    Some(Ok(bytes)) => self.keep(path, stat.kind, &bytes, known)?,
-                    Some(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => continue,
+        let mut has_changed = changes.has_any;
+        let mut has_new_stamps = false;
+        for (place, file) in changes.stale {
+            let stat = file.stat;
+            let shortages = self.lacking.len();
+            let entry = if stat.kind == EntryKind::LeftOut || self.is_large(&file) {
+                stat.outline()?
+            } else {
+                match (began.elapsed() < LONGEST_READING).then(|| self.content(&file)) {
+                    Some(Ok(bytes)) => self.keep(&file, &bytes)?,
+                    Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => TreeEntry::UNREAD,
                     Some(Err(_)) | None => {
-                        self.missed.push(path.clone());
-                        stamp = None;
-                        left_out(stat)?
+                        self.lacking.push((Shortage::Unreadable, file.path));
+                        stat.outline()?
                     }
-                },
+                }
             };
-            files.push(IndexedFile {
-                path: path.clone(),
-                stamp,
-                entry,
-            });
+            let is_final = stat.modified < settled && self.lacking.len() == shortages;
+            let stamp = is_final.then_some(stat.stamp);
+            let indexed = &mut index.files[place];
+            has_changed |= (indexed.entry, indexed.mode) != (entry, stat.mode);
+            has_new_stamps |= indexed.stamp != stamp;
+            (indexed.entry, indexed.mode, indexed.stamp) = (entry, stat.mode, stamp);
         }
-        let mut trees = Vec::new();
-        let tree = self.write_tree(&files, 0, &mut trees)?;
-        trees.sort_unstable();
-        Ok(FileIndex {
-            key: self.earlier.key.clone(),
-            files,
-            trees,
-            tree,
-        })
+        if has_changed {
+            index.files.retain(|file| file.entry != TreeEntry::UNREAD);
+            self.write_trees(index)?;
+        }
+        Ok(has_changed || has_new_stamps)
+    }
+
+    fn write_trees(&mut self, index: &mut FileIndex) -> Result<()> {
+        let (ignored, work): (Vec<_>, Vec<_>) = index.files.iter().partition(|file| file.is_ignored);
+        let mut made = Vec::new();
+        index.tree = self.write_tree(&work, 0, &index.trees, &mut made)?;
+        index.ignored = self.write_tree(&ignored, 0, &index.trees, &mut made)?;
+        made.sort_unstable();
+        index.trees = made;
+        let files = index.files.iter().filter(|file| file.entry.kind != EntryKind::Link);
+        let modes = Modes::of(files.map(|file| (&file.path, file.entry.kind, file.mode))).to_bytes();
+        index.modes = objects::hash(ObjectType::Blob, &modes)?;
+        self.write(ObjectType::Blob, &modes)
     }
 
     /// The id of the tree of these sorted files, whose paths share their first `start` bytes. Each
-    /// tree's id is added to `made`.
+    /// tree's id is added to `made`, and those that are not among the `stored` are written.
     ///
     /// git2's tree builder writes every tree, and needs a repository. A scan must give the same id
     /// with no store, and a checkpoint writes only the trees that are new.
     fn write_tree(
         &mut self,
-        mut files: &[IndexedFile],
+        mut files: &[&IndexedFile],
         start: usize,
+        stored: &[Id],
         made: &mut Vec<Id>,
     ) -> Result<Id> {
         let mut tree = Vec::new();
         while let Some(IndexedFile { path, entry, .. }) = files.first() {
-            let (mode, name, id, count) = match path[start..].split_once_str("/") {
+            let (mode, name, id, count) = match path[start..].find_byte(b'/') {
                 None => (entry.kind.mode(), &path[start..], entry.id, 1),
-                Some((name, _)) => {
+                Some(length) => {
+                    let name = &path[start..start + length];
                     let folder = &path[..=start + name.len()];
                     let count = files.partition_point(|file| file.path.starts_with(folder));
-                    let id = self.write_tree(&files[..count], folder.len(), made)?;
+                    let id = self.write_tree(&files[..count], folder.len(), stored, made)?;
                     ("40000", name, id, count)
                 }
             };
@@ -243,7 +288,7 @@ impl<'a> Indexer<'a> {
             files = &files[count..];
         }
         let id = objects::hash(ObjectType::Tree, &tree)?;
-        if self.earlier.trees.binary_search(&id).is_err() {
+        if stored.binary_search(&id).is_err() {
             self.write(ObjectType::Tree, &tree)?;
         }
         made.push(id);
@@ -258,47 +303,48 @@ impl<'a> Indexer<'a> {
         Ok(())
     }
 
-    /// A link is kept as its text, and never followed.
-    fn content(&self, path: &[u8], kind: EntryKind) -> std::io::Result<Vec<u8>> {
-        let path = self.root.join(path.to_path_lossy());
-        match kind {
-            EntryKind::Link => Ok(Vec::from_path_lossy(&fs::read_link(path)?).into_owned()),
-            EntryKind::Plain | EntryKind::Executable | EntryKind::LeftOut => fs::read(path),
+    /// A link is kept as its text, and never followed. Of a file that keeps changing, the last
+    /// reading is kept.
+    fn content(&mut self, file: &Listed<FileStat>) -> io::Result<Vec<u8>> {
+        let path = self.root.join(file.path.to_path_lossy());
+        if file.stat.kind == EntryKind::Link {
+            return Ok(Vec::from_path_lossy(&fs::read_link(path)?).into_owned());
         }
+        let mut stamp = file.stat.stamp;
+        let mut bytes = Vec::new();
+        for _ in 0..MOST_READINGS {
+            let mut opened = fs::File::open(&path)?;
+            bytes.clear();
+            opened.read_to_end(&mut bytes)?;
+            if std::mem::replace(&mut stamp, change_stamp(&opened.metadata()?)) == stamp {
+                return Ok(bytes);
+            }
+        }
+        self.lacking.push((Shortage::Changing, file.path.clone()));
+        Ok(bytes)
     }
 
-    fn keep(
-        &mut self,
-        path: &BString,
-        kind: EntryKind,
-        bytes: &[u8],
-        known: Option<&IndexedFile>,
-    ) -> Result<TreeEntry> {
+    fn keep(&mut self, file: &Listed<FileStat>, bytes: &[u8]) -> Result<TreeEntry> {
         let id = objects::hash(ObjectType::Blob, bytes)?;
-        let lends = |lender: &Lender| {
-            !lender.uncommitted.contains(path)
-                && Oid::from_bytes(&id).is_ok_and(|id| lender.odb.exists(id))
-        };
-        if known.is_none_or(|old| old.entry.id != id) && !self.lender.is_some_and(lends) {
-            self.write(ObjectType::Blob, bytes)?;
+        let oid = Oid::from_bytes(&id)?;
+        let lender = self.lender.iter().filter(|_| !self.never_lent.contains(&file.path));
+        let mut holders = self.odb.iter().chain(lender);
+        if !holders.any(|odb| odb.exists_ext(oid, OdbLookupFlags::NO_REFRESH)) {
+            if self.written + bytes.len() as u64 <= self.room {
+                self.write(ObjectType::Blob, bytes)?;
+            } else {
+                self.is_partial |= !file.is_ignored;
+                self.lacking.push((Shortage::Room, file.path.clone()));
+            }
         }
-        Ok(TreeEntry { kind, id })
+        Ok(TreeEntry { kind: file.stat.kind, id })
     }
 }
 
-fn left_out(stat: &FileStat) -> Result<TreeEntry> {
-    let age = stat.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
-    let outline = format!("left out: {} bytes at {}", stat.length, age.as_nanos());
-    Ok(TreeEntry {
-        kind: EntryKind::LeftOut,
-        id: objects::hash(ObjectType::Blob, outline.as_bytes())?,
-    })
-}
-
-fn lfs_patterns(root: &Path, listed: &[Listed<FileStat>]) -> Patterns {
+pub(super) fn lfs_patterns(root: &Path, listed: &[Listed<FileStat>]) -> Patterns {
     let mut patterns = Patterns::default();
     let is_attributes = |file: &&Listed<FileStat>| {
-        is_named(&file.path, ".gitattributes") && file.stat.kind != EntryKind::LeftOut
+        is_named(&file.path, ".gitattributes") && file.stat.kind != EntryKind::LeftOut && !file.is_ignored
     };
     for file in listed.iter().filter(is_attributes) {
         let text = fs::read_to_string(root.join(file.path.to_path_lossy())).unwrap_or_default();

@@ -1,6 +1,8 @@
 //! The list of a store's checkpoints. It is stored as JSON, so a new field needs a default.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -18,15 +20,19 @@ pub struct Ledger {
     pub checkpoints: Vec<Checkpoint>,
     /// The first checkpoint of each phase of the latest run.
     pub(super) openings: Vec<Opening>,
-    /// What the person had not committed when the latest run began.
+    /// What the person had not committed when the latest run began, if its start has no `belongings`.
     pub(super) uncommitted: Vec<String>,
-    /// The folders of objects that hold what was too much to copy.
+    /// The folders of objects that hold what could be neither linked nor copied.
     pub lenders: Vec<PathBuf>,
     /// The store's size when it was last packed, and all that was written since.
     pub(super) bytes: u64,
     /// The latest checkpoint when it was last packed.
     pub(super) packed_at: u32,
     pub(super) keep_days: u32,
+    /// Of `bytes`, those of earlier projects of this name, which leave this one its whole room.
+    pub(super) inherited: u64,
+    /// A restore has begun to write, and has not finished.
+    pub(super) is_restoring: bool,
 }
 
 /// The first checkpoint of a phase.
@@ -56,6 +62,36 @@ pub struct Checkpoint {
     pub check: Option<CheckResult>,
     /// The audit found a fault in it that blocks, so it is never the best.
     pub is_suspect: bool,
+    /// The ids of the tree of its ignored files, and of the blobs of its `Modes` and `Belongings`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) ignored: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) modes: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) belongings: Option<String>,
+    /// The names of the copies of large files that were made for it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) large: BTreeSet<String>,
+    /// Some of the work found no room, so it serves only to restore the rest.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_partial: bool,
+    /// What changed since the checkpoint before it was not a session's doing.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(super) is_persons: bool,
+    /// What of its `belongings` was gone when a turn last ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) lost: Option<Lost>,
+    /// The identity of its root, by which that is known after a move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) root_id: Option<u64>,
+}
+
+/// A note that something of the person's is gone. Which files are follows from the checkpoints, but
+/// git's history is kept only as it was at first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Lost {
+    /// The names of the branches, tags, stashes and staged versions.
+    pub history: BTreeSet<String>,
 }
 
 /// What prompted a checkpoint.
@@ -161,6 +197,10 @@ impl Ledger {
         }
     }
 
+    pub(super) fn get_mut(&mut self, id: u32) -> Option<&mut Checkpoint> {
+        self.checkpoints.iter_mut().find(|point| point.id == id)
+    }
+
     fn get(&self, id: u32) -> Option<&Checkpoint> {
         self.checkpoints.iter().find(|point| point.id == id)
     }
@@ -181,7 +221,7 @@ impl Ledger {
         let best_since = |first| {
             let fit = self
                 .of_latest_run()
-                .filter(|point| point.id >= first && !point.is_suspect);
+                .filter(|point| point.id >= first && !point.is_suspect && !point.is_partial);
             let ranked = fit
                 .rev()
                 .filter_map(|point| Some((point.check?.rank(), point)));
@@ -199,14 +239,14 @@ impl Ledger {
             .openings
             .iter()
             .find(|opening| opening.phase == phase)?;
-        self.get(opening.id).filter(|point| point.run == run)
+        self.get(opening.id).filter(|point| point.run == run && !point.is_partial)
     }
 
     /// The last checkpoint that holds this content.
     pub fn holding(&self, content: Content) -> Option<&Checkpoint> {
         self.checkpoints
             .iter()
-            .rfind(|point| point.content == content)
+            .rfind(|point| point.content == content && !point.is_partial)
     }
 
     /// Notes something on every checkpoint of the latest run that holds this content.

@@ -1,118 +1,173 @@
-//! Notices that what a person had not committed is no longer in the folder.
+//! Notices that something of the person's is no longer in the folder.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use bstr::ByteSlice;
-use git2::{Oid, Tree};
+use bstr::{BString, ByteSlice};
 
-use super::{Checkpoint, Ledger, Objects, Point, Result, Store};
-use crate::workspace::repo;
+use super::belongings::Belongings;
+use super::ledger::Lost;
+use super::linked::object_folders;
+use super::{Checkpoint, EntryKind, Ledger, Objects, Point, Result, Snapshot, Store};
+use crate::model::checkpoints::{Losses, Tally};
+use crate::model::text::lists;
+use crate::workspace::repo::is_under;
 
-const MOST_COMPARED: usize = 200;
+/// Past this many pairs of a missing file and a new one, a move is known only by equal content.
+const MOST_PAIRS: usize = 1_000_000;
+/// Programs write and remove such ignored files as they run. They are kept, but missed by nobody.
+const PASSING_ENDINGS: &str = "coverage lcov log pid sock swp tmp";
+const PASSING_SUFFIXES: [&str; 4] = ["-journal", "-shm", "-wal", "junit.xml"];
 
-/// The start of a run, and its latest checkpoint.
+/// The files in which a checkpoint that has `belongings` differs from a later one.
 struct Sides<'a> {
-    objects: &'a Objects,
     start: &'a Checkpoint,
-    latest: &'a Checkpoint,
+    belongings: &'a Belongings,
+    before: Snapshot<'a>,
+    after: Snapshot<'a>,
+}
+
+/// Which of git's history counts as lost.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Noting {
+    /// All that is gone, since a turn has just ended.
+    All,
+    /// What was gone then and still is. The person may have deleted more since.
+    OnlyKnown,
 }
 
 impl Store {
-    /// The paths whose uncommitted work the start holds and the latest checkpoint does not. Every
-    /// turn asks this, so it opens only the trees on the way to the person's files.
-    pub(super) fn discarded(&self, ledger: &Ledger) -> Result<Vec<String>> {
-        let start = ledger.find(Point::Start)?;
-        let latest = ledger.find(Point::Latest)?;
-        if ledger.uncommitted.is_empty() || start.tree == latest.tree || start.root != latest.root {
-            return Ok(Vec::new());
-        }
-        let objects = &self.objects(ledger)?;
-        let sides = Sides {
-            objects,
-            start,
-            latest,
+    /// What the latest checkpoint lacks of the person's belongings at `start`. It notes that on `start`.
+    pub(super) fn note_losses(&self, ledger: &mut Ledger, start: Point, noting: Noting) -> Result<Losses> {
+        let objects = self.objects(ledger)?;
+        let start = ledger.find(start)?.clone();
+        let belongings = Belongings::of(&start, ledger, &objects);
+        let Some(belongings) = belongings.filter(|_| ledger.find(Point::Latest).is_ok_and(|now| now.root == start.root)) else {
+            return Ok(Losses::default());
         };
-        let before = objects.0.find_tree(start.tree.parse()?)?;
-        let after = objects.0.find_tree(latest.tree.parse()?)?;
-        let id = |tree: &Tree, path: &str| Some(tree.get_path(path.as_ref()).ok()?.id());
-        let mut lost = Vec::new();
-        let mut compared = 0;
-        let mut added = None;
-        for path in &ledger.uncommitted {
-            let is_lost = match (id(&before, path), id(&after, path)) {
-                (Some(theirs), None) => {
-                    let added = added.get_or_insert_with(|| sides.added().unwrap_or_default());
-                    !sides.has_moved(path, theirs, added)
-                }
-                (Some(theirs), Some(now)) if theirs != now && compared < MOST_COMPARED => {
-                    compared += 1;
-                    sides.was_undone(path, theirs, now)
-                }
-                _ => false,
-            };
-            lost.extend(is_lost.then(|| path.clone()));
+        let (kept, unkept): (Vec<_>, Vec<_>) = objects.lost_files(ledger, &start, &belongings)?.into_iter().partition(|(_, is_kept)| *is_kept);
+        let history = belongings.repositories.iter().flat_map(|repository| repository.lost(&start.root));
+        let is_known = |name: &String| start.lost.as_ref().is_some_and(|lost| lost.history.contains(name));
+        let history = history.map(|(name, _)| name);
+        let history = Vec::from_iter(history.filter(|name| noting == Noting::All || is_known(name)));
+        let tally = |files: Vec<(BString, bool)>| Tally::of(files.iter().map(|(path, _)| path));
+        let losses = Losses {
+            files: tally(kept),
+            history: Tally::of(&history),
+            unkept: tally(unkept),
+        };
+        if let Some(start) = ledger.get_mut(start.id) {
+            start.lost = losses.can_be_restored().then(|| Lost { history: history.into_iter().collect() });
         }
-        Ok(lost)
+        Ok(losses)
     }
 }
 
-/// A new file's name, without its folder, and its id.
-type Added = (Vec<u8>, Oid);
+impl Objects {
+    /// The person's files that `start` holds and the latest checkpoint does not, each with whether its
+    /// content was kept. Every turn asks this, so it opens only the trees that differ.
+    pub(super) fn lost_files(&self, ledger: &Ledger, start: &Checkpoint, belongings: &Belongings) -> Result<Vec<(BString, bool)>> {
+        let latest = ledger.find(Point::Latest)?;
+        let sides = Sides {
+            start,
+            belongings,
+            before: self.open_all(start, Some(latest))?,
+            after: self.open_all(latest, Some(start))?,
+        };
+        let mut lost = sides.lost();
+        if !lost.is_empty() {
+            let persons_own = self.changed_by_person(ledger, start)?;
+            lost.retain(|path| !persons_own.contains(*path));
+        }
+        Ok(lost.into_iter().map(|path| (path.clone(), sides.before.holds(path))).collect())
+    }
+
+    /// The files of the checkpoint's HEAD that it has otherwise.
+    fn committed_otherwise(&self, checkpoint: &Checkpoint) -> Option<Snapshot<'_>> {
+        let head = checkpoint.head.as_ref()?.parse().ok()?;
+        if self.repository.find_commit(head).is_err() {
+            object_folders(&checkpoint.root).iter().try_for_each(|folder| self.borrow(folder)).ok()?;
+        }
+        let tree = self.repository.find_commit(head).ok()?.tree_id();
+        self.open_tree(tree, checkpoint.tree.parse().ok()).ok()
+    }
+}
 
 impl Sides<'_> {
-    fn added(&self) -> Option<Vec<Added>> {
-        let before = self.objects.open_unshared(self.start, self.latest).ok()?;
-        let mut files = self
-            .objects
-            .open_unshared(self.latest, self.start)
-            .ok()?
-            .files;
-        files.retain(|path, _| !before.files.contains_key(path));
-        let added = files.iter().map(|(path, entry)| {
-            Some((
-                path.rsplit_str("/").next()?.into(),
-                Oid::from_bytes(&entry.id).ok()?,
-            ))
-        });
-        added.collect()
+    fn lost(&self) -> Vec<&BString> {
+        let Self { start, belongings, before, after } = self;
+        let committed = LazyCell::new(|| before.objects.committed_otherwise(start));
+        let gone = belongings.repositories.iter().filter(|repository| repository.is_gone(&start.root));
+        let gone = Vec::from_iter(gone.map(|repository| &repository.folder));
+        let is_in_no_commit = |path: &BString| start.head.is_none() || gone.iter().any(|top| is_under(path, top));
+        let mut missing = Vec::new();
+        let mut lost = Vec::new();
+        for (path, entry) in &before.files {
+            let is_own = if before.ignored.contains(path) { !is_passing(path) } else { belongings.is_uncommitted(path) };
+            match after.files.get(path) {
+                // A file that a checkpoint no longer lists may still be there, as in a folder that is now ignored.
+                None if is_own || !before.ignored.contains(path) && is_in_no_commit(path) => {
+                    let found = start.root.join(path.to_path_lossy()).symlink_metadata();
+                    missing.extend((!found.is_ok_and(|found| !found.is_dir())).then_some(path));
+                }
+                Some(now) if is_own && now.id != entry.id && self.was_undone(path, committed.as_ref()) => lost.push(path),
+                None | Some(_) => {}
+            }
+        }
+        let added = Vec::from_iter(after.files.keys().filter(|path| !before.files.contains_key(*path)));
+        let added_ids: HashSet<_> = added.iter().map(|path| after.files[*path].id).collect();
+        missing.retain(|path| !added_ids.contains(&before.files[*path].id));
+        if missing.len() * added.len() <= MOST_PAIRS {
+            missing.retain(|path| !added.iter().any(|new| self.has_moved(path, new)));
+        }
+        lost.append(&mut missing);
+        lost.sort();
+        lost
     }
 
-    /// `None` for a file that was left out.
-    fn bytes(&self, id: Oid) -> Option<Vec<u8>> {
-        Some(self.objects.0.find_blob(id).ok()?.content().into())
-    }
-
-    /// Whether a new file has its content, or a name like its own and most of its words.
-    fn has_moved(&self, path: &str, theirs: Oid, added: &[Added]) -> bool {
-        let stem = Path::new(path).file_stem().unwrap_or_default();
-        let stem = stem.as_encoded_bytes().to_ascii_lowercase();
-        let is_like = |name: &[u8]| name.to_ascii_lowercase().contains_str(&stem);
-        let keeps_words = |id| {
-            self.bytes(theirs)
-                .zip(self.bytes(id))
+    /// Whether a new file has a name like its own and most of its words.
+    fn has_moved(&self, path: &BString, new: &BString) -> bool {
+        let lowered = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().as_encoded_bytes().to_ascii_lowercase();
+        let stem = lowered(path.to_path_lossy().file_stem());
+        lowered(new.to_path_lossy().file_name()).contains_str(stem)
+            && (self.before.bytes(path).ok())
+                .zip(self.after.bytes(new).ok())
                 .is_some_and(|(theirs, now)| !loses_words(b"", &theirs, &now))
-        };
-        added
-            .iter()
-            .any(|(other, id)| *id == theirs || is_like(other) && keeps_words(*id))
     }
 
     /// The session may build on a person's edit. It has undone it if the file is back as committed,
     /// or most of the words that the edit added are gone.
-    fn was_undone(&self, path: &str, theirs: Oid, now: Oid) -> bool {
-        let (Some(theirs), Some(now)) = (self.bytes(theirs), self.bytes(now)) else {
+    fn was_undone(&self, path: &BString, committed: Option<&Snapshot>) -> bool {
+        let Ok(theirs) = self.before.bytes(path) else {
+            return self.has_shrunk(path);
+        };
+        let Ok(now) = self.after.bytes(path) else {
             return false;
         };
-        let Checkpoint { head, root, .. } = self.start;
-        let committed = head
-            .as_ref()
-            .and_then(|head| repo::committed_file(root, head, path));
-        let is_reverted = committed
-            .as_ref()
-            .is_some_and(|text| text.lines().eq(now.lines()));
+        let committed = committed.and_then(|committed| committed.bytes(path).ok());
+        let is_reverted = committed.as_ref().is_some_and(|text| text.lines().eq(now.lines()));
         is_reverted || loses_words(&committed.unwrap_or_default(), &theirs, &now)
     }
+
+    /// For a file whose words are not known. One that is ignored may be a database in use, so it
+    /// counts only if it is less than half of what it was.
+    fn has_shrunk(&self, path: &BString) -> bool {
+        let length = |file: &Path| file.metadata().ok().map(|found| found.len());
+        let copy = self.before.objects.large.copy_of(path, &self.before.files[path]);
+        let now = length(&self.start.root.join(path.to_path_lossy())).unwrap_or_default();
+        match length(&copy) {
+            Some(before) if self.before.ignored.contains(path) => now < before / 2,
+            Some(before) => now <= before,
+            None => self.before.is_left_out(path) && self.after.files[path].kind != EntryKind::LeftOut,
+        }
+    }
+}
+
+fn is_passing(path: &BString) -> bool {
+    let ending = path.rsplit_str(".").next().unwrap_or_default();
+    lists(PASSING_ENDINGS, &ending.to_str_lossy())
+        || PASSING_SUFFIXES.iter().any(|suffix| path.ends_with_str(suffix))
 }
 
 fn loses_words(committed: &[u8], theirs: &[u8], now: &[u8]) -> bool {

@@ -4,14 +4,22 @@
 //! - A scan gives the same `Content` whether or not its files could be stored.
 //! - Only `restore` and `branch` write in a person's checkout.
 
+mod belongings;
 mod branch;
 mod diff;
 mod error;
+mod filling;
+mod history;
 mod index;
+mod large;
+mod later;
 mod ledger;
+mod linked;
 mod losses;
+mod modes;
 mod objects;
 mod patterns;
+mod planner;
 mod restore;
 mod store;
 mod take;
@@ -21,7 +29,7 @@ pub use self::diff::{ChangeKind, CheckpointDiff, FileDiff, PathChange};
 pub use self::error::Error;
 pub use self::ledger::{CheckResult, Checkpoint, Ledger, Point, Why};
 pub use self::objects::{EntryKind, Objects, Snapshot, make_way};
-pub use self::restore::{Paths, Restoration};
+pub use self::restore::{LeftAlone, Paths, Restoration, Scope};
 pub use self::store::Store;
 pub use self::take::{Occasion, Taken, scan};
 pub use self::tidy::sweep;

@@ -1,6 +1,6 @@
 //! A checkpoint's files as git objects, and how they are read back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use bstr::{BString, ByteSlice};
 use git2::{ObjectType, Oid, Repository};
 use serde::{Deserialize, Serialize};
 
+use super::large::LargeFiles;
+use super::modes::Modes;
 use super::{Checkpoint, Error, Ledger, Result, Store};
 use crate::platform;
 
@@ -46,6 +48,11 @@ pub struct TreeEntry {
     pub(super) id: Id,
 }
 
+impl TreeEntry {
+    /// Stands for a file that an index has yet to read, or that was gone by then.
+    pub(super) const UNREAD: Self = Self { kind: EntryKind::LeftOut, id: [0; 20] };
+}
+
 pub(super) fn hash(kind: ObjectType, bytes: &[u8]) -> Result<Id> {
     Ok(id_of(Oid::hash_object(kind, bytes)?))
 }
@@ -54,34 +61,44 @@ pub(super) fn id_of(oid: Oid) -> Id {
     std::array::from_fn(|place| oid.as_bytes()[place])
 }
 
-/// A store's objects, and those that it borrows.
-pub struct Objects(pub(super) Repository);
+/// A store's objects, with those that it has linked or borrows, and its copies of large files.
+pub struct Objects {
+    pub(super) repository: Repository,
+    pub(super) large: LargeFiles,
+}
 
 /// The files of one checkpoint.
 pub struct Snapshot<'a> {
     pub objects: &'a Objects,
     /// By path from the root, with `/` between its parts.
     pub files: BTreeMap<BString, TreeEntry>,
+    /// Those of them that git ignored. Only `open_all` gives any, or the modes.
+    pub(super) ignored: BTreeSet<BString>,
+    modes: Option<Modes>,
 }
 
 impl Store {
     pub fn objects(&self, ledger: &Ledger) -> Result<Objects> {
-        let repository = self.repository()?;
-        for lender in ledger.lenders.iter().filter(|folder| folder.is_dir()) {
-            repository
-                .odb()?
-                .add_disk_alternate(&lender.to_string_lossy())?;
+        let objects = Objects { repository: self.repository()?, large: self.large_files() };
+        let borrowed = ledger.lenders.iter().filter(|folder| folder.is_dir()).cloned();
+        for folder in self.linked_folders().chain(borrowed) {
+            objects.borrow(&folder)?;
         }
-        Ok(Objects(repository))
+        Ok(objects)
     }
 }
 
 impl Objects {
+    pub(super) fn borrow(&self, folder: &Path) -> Result<()> {
+        Ok(self.repository.odb()?.add_disk_alternate(&folder.to_string_lossy())?)
+    }
+
+    /// Its work.
     pub fn open(&self, checkpoint: &Checkpoint) -> Result<Snapshot<'_>> {
         self.open_tree(checkpoint.tree.parse()?, None)
     }
 
-    /// The files that the checkpoint does not share with `other`. It reads only the trees that
+    /// The work that the checkpoint does not share with `other`. It reads only the trees that
     /// differ, so it is quick in a large folder.
     pub(super) fn open_unshared(
         &self,
@@ -91,12 +108,36 @@ impl Objects {
         self.open_tree(checkpoint.tree.parse()?, Some(other.tree.parse()?))
     }
 
-    fn open_tree(&self, tree: Oid, other: Option<Oid>) -> Result<Snapshot<'_>> {
+    /// Its work, ignored files and modes, without the files that it shares with `other`.
+    pub(super) fn open_all(&self, checkpoint: &Checkpoint, other: Option<&Checkpoint>) -> Result<Snapshot<'_>> {
+        let mut all = match other {
+            Some(other) => self.open_unshared(checkpoint, other)?,
+            None => self.open(checkpoint)?,
+        };
+        if let Some(tree) = &checkpoint.ignored {
+            let other = other.and_then(|other| other.ignored.as_ref()?.parse().ok());
+            let mut ignored = self.open_tree(tree.parse()?, other)?.files;
+            all.ignored = ignored.keys().cloned().collect();
+            all.files.append(&mut ignored);
+        }
+        all.modes = self.modes(checkpoint);
+        Ok(all)
+    }
+
+    pub(super) fn modes(&self, checkpoint: &Checkpoint) -> Option<Modes> {
+        Modes::from_bytes(&self.blob(checkpoint.modes.as_ref()?)?)
+    }
+
+    pub(super) fn blob(&self, id: &str) -> Option<Vec<u8>> {
+        Some(self.repository.find_blob(id.parse().ok()?).ok()?.content().into())
+    }
+
+    pub(super) fn open_tree(&self, tree: Oid, other: Option<Oid>) -> Result<Snapshot<'_>> {
         let mut files = BTreeMap::new();
         let mut folders = vec![(Vec::new(), tree, other)];
         while let Some((folder, tree, other)) = folders.pop() {
-            let other = other.map(|id| self.0.find_tree(id)).transpose()?;
-            for item in &self.0.find_tree(tree)? {
+            let other = other.map(|id| self.repository.find_tree(id)).transpose()?;
+            for item in &self.repository.find_tree(tree)? {
                 let name = item.name_bytes();
                 let twin = other.as_ref().and_then(|tree| tree.get_name_bytes(name));
                 let twin = twin.filter(|twin| twin.filemode() == item.filemode());
@@ -119,6 +160,8 @@ impl Objects {
         Ok(Snapshot {
             objects: self,
             files,
+            ignored: BTreeSet::new(),
+            modes: None,
         })
     }
 }
@@ -132,6 +175,21 @@ impl Snapshot<'_> {
         self.files.get(path).map(|entry| entry.kind) == Some(EntryKind::LeftOut)
     }
 
+    /// Whether it can give the file's content.
+    pub(super) fn holds(&self, path: &BString) -> bool {
+        let exists = |id| self.objects.repository.odb().is_ok_and(|odb| odb.exists(id));
+        match self.files.get(path) {
+            Some(entry) if entry.kind == EntryKind::LeftOut => self.objects.large.copy_of(path, entry).exists(),
+            Some(entry) => Oid::from_bytes(&entry.id).is_ok_and(exists),
+            None => false,
+        }
+    }
+
+    /// `None` for a link, and where modes were not kept.
+    pub(super) fn mode(&self, path: &BString) -> Option<u16> {
+        self.modes.as_ref()?.get(path, self.files.get(path)?.kind)
+    }
+
     pub fn paths_of(&self, kind: EntryKind) -> impl Iterator<Item = &BString> {
         let files = self.files.iter();
         files.filter_map(move |(path, entry)| (entry.kind == kind).then_some(path))
@@ -140,7 +198,7 @@ impl Snapshot<'_> {
     pub fn bytes(&self, path: &[u8]) -> Result<Vec<u8>> {
         let missing = || Error::Missing(path.to_str_lossy().into());
         let entry = self.files.get(path.as_bstr()).ok_or_else(missing)?;
-        let blob = self.objects.0.find_blob(Oid::from_bytes(&entry.id)?);
+        let blob = self.objects.repository.find_blob(Oid::from_bytes(&entry.id)?);
         Ok(blob.map_err(|_| missing())?.content().into())
     }
 
@@ -159,19 +217,31 @@ impl Snapshot<'_> {
     /// Puts one file under `root` in one step, so that a kill leaves the old file or the new.
     /// Whatever is no folder on the way to it is removed, so nothing is written through a link.
     pub fn write(&self, path: &[u8], root: &Path) -> Result<()> {
-        let bytes = self.bytes(path)?;
-        let kind = self.files[path.as_bstr()].kind;
+        let entry = self.files[path.as_bstr()];
+        let bytes = match entry.kind {
+            EntryKind::LeftOut => Vec::new(),
+            EntryKind::Plain | EntryKind::Executable | EntryKind::Link => self.bytes(path)?,
+        };
         let target = root.join(path.to_path_lossy());
         let put = || {
             make_way(root, &path.to_path_lossy())?;
             let draft = target.with_file_name(DRAFT);
             let _ = fs::remove_file(&draft);
-            if kind == EntryKind::Link {
-                platform::make_link(&bytes.to_path_lossy(), &draft)?;
-            } else {
-                let mut file = fs::File::create_new(&draft)?;
-                platform::set_mode(&file, &target, kind == EntryKind::Executable)?;
-                file.write_all(&bytes)?;
+            let mode = self.mode(&path.into());
+            match entry.kind {
+                EntryKind::Link => platform::make_link(&bytes.to_path_lossy(), &draft)?,
+                EntryKind::LeftOut => {
+                    self.objects.large.give_back(path, &entry, &draft)?;
+                    mode.map_or(Ok(()), |mode| platform::put_mode(&fs::File::open(&draft)?, mode))?;
+                }
+                EntryKind::Plain | EntryKind::Executable => {
+                    let mut file = fs::File::create_new(&draft)?;
+                    match mode {
+                        Some(mode) => platform::put_mode(&file, mode)?,
+                        None => platform::set_mode(&file, &target, entry.kind == EntryKind::Executable)?,
+                    }
+                    file.write_all(&bytes)?;
+                }
             }
             if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 remove_empty_folders(&target)?;
@@ -183,7 +253,7 @@ impl Snapshot<'_> {
 }
 
 /// Every draft has this one name, so that a restore that is run again replaces what a kill left.
-const DRAFT: &str = ".claude-watchdog-draft";
+pub(super) const DRAFT: &str = ".claude-watchdog-draft";
 
 /// Makes the folders above `path`, which is relative to `root`.
 pub fn make_way(root: &Path, path: &Path) -> io::Result<()> {

@@ -2,35 +2,70 @@
 //!
 //! Invariant: nothing is replaced or removed that the checkpoint taken just before does not hold.
 
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
+use super::belongings::Belongings;
+use super::losses::Noting;
 use super::objects::files_under;
 use super::patterns::{Patterns, is_named};
+use super::planner::{Planner, folded};
+use super::store::{StoreLock, entries};
+use super::take::Care;
 use super::{
-    ChangeKind, Checkpoint, Error, Occasion, PathChange, Point, Result, Snapshot, Store, Why,
+    ChangeKind, Checkpoint, Error, Ledger, Objects, Occasion, PathChange, Point, Result, Snapshot, Store, Why, large,
 };
+use crate::model::checkpoints::Losses;
 use crate::model::config::Checkpoints;
-use crate::workspace::repo;
+use crate::platform::identity_of;
+use crate::workspace::repo::{self, is_under};
 
 /// What a restore did, or would do.
 #[derive(Debug)]
 pub struct Restoration {
     pub changes: Vec<PathChange>,
-    /// These differ, and were left alone because one side's content is in no checkpoint.
-    pub left_alone: Vec<BString>,
+    /// The branches, tags, stashes and staged versions that are back, by their names.
+    pub history: Vec<String>,
+    /// These differ, and stay as they are.
+    pub left_alone: Vec<(BString, LeftAlone)>,
     /// The checkpoint that holds the folder as it was before.
     pub before: u32,
+    /// What the latest run has still lost of the person's, if the restore was in its folder.
+    pub losses: Option<Losses>,
 }
 
-/// The files and folders that a person named. None means all.
+/// Why a file is not restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeftAlone {
+    LaterWork,
+    /// The content of one side is in no checkpoint.
+    NotKept,
+}
+
+/// Which files a restore is for.
 #[derive(Default)]
 pub struct Paths {
     /// The folder that they were typed in.
     pub base: PathBuf,
+    /// The files and folders that a person named. If there are none, `scope` decides.
     pub named: Vec<PathBuf>,
+    pub scope: Scope,
+}
+
+/// What a restore takes if no path is named. Each brings back the history that was lost too.
+#[derive(Clone, Default, PartialEq)]
+pub enum Scope {
+    /// The work and the ignored files that are missing, but for what the person has changed since.
+    #[default]
+    Sessions,
+    /// Only what the person has lost.
+    Losses,
+    /// Every file but these, for a worktree that is made again.
+    AllBut(BTreeSet<BString>),
 }
 
 impl Paths {
@@ -61,6 +96,71 @@ impl Paths {
 }
 
 impl Store {
+    /// Finds the checkpoint for a restore. After a name was used again, `start` also stands for the
+    /// starts of the earlier runs: for each that has lost something, or for the last that has a path.
+    pub fn targets(&self, point: Point, paths: &Paths) -> Result<Vec<Checkpoint>> {
+        let ledger = self.ledger()?;
+        let found = ledger.find(point)?;
+        let starts = ledger.checkpoints.iter().rev().filter(|other| other.why == Why::Start);
+        let targets = match point {
+            Point::Start if paths.scope == Scope::Losses => {
+                Vec::from_iter(starts.filter(|start| start.lost.is_some()))
+            }
+            Point::Start if !paths.named.is_empty() => {
+                let objects = self.objects(&ledger)?;
+                let has_paths = |start: &Checkpoint| {
+                    let files = objects.open_all(start, None);
+                    files.is_ok_and(|files| paths.resolve(&start.root, [&files, &files]).is_ok())
+                };
+                let mut earlier = starts.filter(|start| start.id == found.id || start.lost.is_some());
+                Vec::from_iter(earlier.find(|start| has_paths(start)))
+            }
+            _ => Vec::new(),
+        };
+        let targets = if targets.is_empty() { vec![found] } else { targets };
+        Ok(targets.into_iter().cloned().collect())
+    }
+
+    /// If checkpoints were taken of `folder` or one above it under another path, they move with it.
+    pub fn follow_move(&self, folder: &Path) -> Result<()> {
+        let places = Vec::from_iter(folder.ancestors().filter_map(|place| Some((identity_of(place)?, place))));
+        let new_root = |point: &Checkpoint| {
+            let (_, place) = places.iter().find(|(id, _)| Some(*id) == point.root_id)?;
+            (*place != point.root && identity_of(&point.root) != point.root_id).then(|| (point.root.clone(), *place))
+        };
+        let moves: HashMap<_, _> = self.ledger()?.checkpoints.iter().filter_map(new_root).collect();
+        if !moves.is_empty() {
+            self.amend(|ledger| {
+                for point in &mut ledger.checkpoints {
+                    point.root = moves.get(&point.root).copied().unwrap_or(&point.root).into();
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Writes a checkpoint's files, or the named ones, into a new folder.
+    pub fn restore_into(&self, target: &Checkpoint, paths: &Paths, folder: &Path) -> Result<Restoration> {
+        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            return Err(Error::NotEmpty(folder.into()));
+        }
+        let objects = self.objects(&self.ledger()?)?;
+        let then = objects.open_all(target, None)?;
+        let wanted = paths.resolve(&target.root, [&then, &then])?;
+        let mut done = Restoration::from_checkpoint(target.id);
+        fs::create_dir_all(folder).map_err(Error::at(folder))?;
+        let is_wanted = |path: &&BString| wanted.is_empty() || wanted.iter().any(|top| is_under(path, top));
+        for path in then.files.keys().filter(is_wanted).cloned() {
+            if then.holds(&path) {
+                then.write(&path, folder)?;
+                done.changes.push(PathChange { path, kind: ChangeKind::Added });
+            } else {
+                done.left_alone.push((path, LeftAlone::NotKept));
+            }
+        }
+        Ok(done)
+    }
+
     /// With `dry_run`, only the checkpoint is taken.
     pub fn restore(
         &self,
@@ -70,11 +170,15 @@ impl Store {
         dry_run: bool,
     ) -> Result<Restoration> {
         let root = &target.root;
+        if self.is_our_checkout(root) && !root.exists() {
+            return Err(Error::WorktreeGone(root.clone()));
+        }
         let lock = self.lock()?;
-        let ledger = self.ledger()?;
-        let objects = self.objects(&ledger)?;
-        let then = objects.open(target)?;
+        let earlier = self.ledger()?;
+        let objects = self.objects(&earlier)?;
+        let then = objects.open_all(target, None)?;
         fs::create_dir_all(root).map_err(Error::at(root))?;
+        let latest = earlier.find(Point::Latest)?;
         let occasion = Occasion {
             folder: root,
             // A restore begins with a checkpoint, and must work even if the store is full.
@@ -82,62 +186,106 @@ impl Store {
                 max_store_size: u64::MAX / 2,
                 ..settings.clone()
             },
-            run: ledger.find(Point::Latest)?.run,
-            phase: ledger.openings.last().map_or(0, |opening| opening.phase),
+            run: latest.run,
+            phase: earlier.openings.last().map_or(0, |opening| opening.phase),
             why: Why::Restore,
         };
-        let targeted = Vec::from_iter(then.files.keys().cloned());
-        self.keep(&lock, &occasion, &targeted)?;
-        let before = self.ledger()?.find(Point::Latest)?.clone();
-        let now = objects.open(&before)?;
-
-        let wanted = paths.resolve(root, [&now, &then])?;
-        let restoration = self.plan(&now, &then, &wanted, before.id);
-        let changes = &restoration.changes;
-        for change in changes {
-            require_possible(change, root, changes, &then)?;
+        let mut ledger = self.keep_before(&lock, &occasion, &earlier, &then)?;
+        let before = ledger.find(Point::Latest)?.clone();
+        let now = objects.open_all(&before, None)?;
+        let belongings = Belongings::of(target, &earlier, &objects).unwrap_or_default();
+        let planner = Planner {
+            now: &now,
+            then: &then,
+            wanted: paths.resolve(root, [&now, &then])?,
+            scope: &paths.scope,
+            lost: objects.lost_files(&ledger, target, &belongings)?.into_iter().map(|(path, _)| path).collect(),
+            later: objects.changed_by_person(&ledger, target)?,
+            ignored: self.ignored_by(&then),
+            root,
+        };
+        let mut done = Restoration::from_checkpoint(before.id);
+        for change in planner.changes() {
+            let path = &change.path;
+            let is_kept = change.kind == ChangeKind::Deleted || then.holds(path);
+            if planner.is_later_work(path) {
+                done.left_alone.push((change.path, LeftAlone::LaterWork));
+            } else if is_kept && (change.kind == ChangeKind::Added || dry_run || can_undo(&objects, &mut ledger, &now, path)) {
+                done.changes.push(change);
+            } else {
+                done.left_alone.push((change.path, LeftAlone::NotKept));
+            }
+        }
+        for change in &done.changes {
+            require_possible(change, root, &done.changes)?;
         }
         if !dry_run {
-            // A deleted file may be in the way of a restored one, so deletions go first.
-            let mut in_order = Vec::from_iter(changes);
-            in_order.sort_by_key(|change| change.kind != ChangeKind::Deleted);
-            for change in in_order {
-                apply(change, root, &then)?;
-            }
-            self.keep(&lock, &occasion, &[])?;
+            ledger.is_restoring = true;
+            self.save(&lock, &ledger)?;
+            apply_all(&mut done.changes, root, &now, &then)?;
         }
-        Ok(restoration)
+        if paths.named.is_empty() {
+            done.history = self.restore_history(target, &belongings, dry_run)?;
+        }
+        if !dry_run {
+            self.keep(&lock, &occasion, Care::Also(&[]))?;
+            let mut ledger = self.ledger()?;
+            ledger.is_restoring = false;
+            done.losses = self.note_what_is_back(&mut ledger, root)?;
+            self.save(&lock, &ledger)?;
+        }
+        Ok(done)
     }
 
-    fn plan(
-        &self,
-        now: &Snapshot,
-        then: &Snapshot,
-        wanted: &[BString],
-        before: u32,
-    ) -> Restoration {
-        let ignored = self.ignored_by(then);
-        let mut changes = now.changes_to(then);
-        changes.retain(|change| {
-            // A file on the way to a wanted path has to give way to its folder.
-            let is_wanted =
-                |folder: &BString| is_under(&change.path, folder) || is_under(folder, &change.path);
-            // A checkpoint lacks ignored files, so such a file may be older than it and must stay.
-            let may_be_older = change.kind == ChangeKind::Deleted && ignored.matches(&change.path);
-            (wanted.is_empty() || wanted.iter().any(is_wanted)) && !may_be_older
-        });
-        let is_left_out = |change: &mut PathChange| {
-            now.is_left_out(&change.path) || then.is_left_out(&change.path)
-        };
-        let left_alone = changes
-            .extract_if(.., is_left_out)
-            .map(|change| change.path)
-            .collect();
-        Restoration {
-            changes,
-            left_alone,
-            before,
+    /// Takes the checkpoint that undoes a restore of `then`, and gives the ledger with it.
+    fn keep_before(&self, lock: &StoreLock, occasion: &Occasion, earlier: &Ledger, then: &Snapshot) -> Result<Ledger> {
+        self.keep(lock, occasion, Care::Also(&[]))?;
+        let mut ledger = self.ledger()?;
+        // What a restore left half done is nobody's work.
+        if let Some(added) = ledger.checkpoints.get_mut(earlier.checkpoints.len()) {
+            added.is_persons = !earlier.is_restoring;
+            self.save(lock, &ledger)?;
         }
+        // A file may be there and not be listed, as in a build folder that is ignored by now.
+        let now = then.objects.open_all(ledger.find(Point::Latest)?, None)?;
+        let is_unlisted = |path: &&BString| !now.files.contains_key(*path) && is_spelled_so(occasion.folder, path);
+        let unlisted = Vec::from_iter(then.files.keys().filter(is_unlisted).cloned());
+        if !unlisted.is_empty() {
+            self.keep(lock, occasion, Care::Also(&unlisted))?;
+        }
+        self.ledger()
+    }
+
+    /// Only what was gone when a turn ended, so what the person has deleted since stays deleted.
+    fn restore_history(&self, target: &Checkpoint, belongings: &Belongings, dry_run: bool) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        let Some(noted) = &target.lost else {
+            return Ok(names);
+        };
+        for repository in &belongings.repositories {
+            let mut lost = repository.lost(&target.root);
+            lost.retain(|(name, _)| noted.history.contains(name));
+            if dry_run || lost.is_empty() {
+                names.extend(lost.into_iter().map(|(name, _)| name));
+            } else {
+                let linked = self.linked_folder(target.run, &repository.folder);
+                names.extend(repository.bring_back(&target.root, linked, &lost)?);
+            }
+        }
+        Ok(names)
+    }
+
+    /// Gives what the latest run has still lost, if it worked in `root`.
+    fn note_what_is_back(&self, ledger: &mut Ledger, root: &Path) -> Result<Option<Losses>> {
+        let start = ledger.find(Point::Start)?.id;
+        let is_open = |point: &&Checkpoint| point.root == root && (point.lost.is_some() || point.id == start);
+        let open = Vec::from_iter(ledger.checkpoints.iter().filter(is_open).map(|point| point.id));
+        let mut of_latest_run = None;
+        for id in open {
+            let losses = self.note_losses(ledger, Point::Id(id), Noting::OnlyKnown)?;
+            of_latest_run = of_latest_run.or((id == start).then_some(losses));
+        }
+        Ok(of_latest_run)
     }
 
     fn ignored_by(&self, snapshot: &Snapshot) -> Patterns {
@@ -153,17 +301,44 @@ impl Store {
     }
 }
 
+impl Restoration {
+    fn from_checkpoint(before: u32) -> Self {
+        Self { changes: Vec::new(), history: Vec::new(), left_alone: Vec::new(), before, losses: None }
+    }
+}
+
+/// Whether the file as it is now can be had back. A large one is copied for that.
+fn can_undo(objects: &Objects, ledger: &mut Ledger, now: &Snapshot, path: &BString) -> bool {
+    if let Some(before) = ledger.checkpoints.last_mut().filter(|_| now.is_left_out(path))
+        && let Ok(bytes) = objects.large.keep(&before.root, path, &now.files[path], u64::MAX)
+    {
+        before.large.insert(large::name_for(path, &now.files[path]));
+        ledger.bytes += bytes;
+    }
+    now.holds(path)
+}
+
+/// Whether something is there under this very spelling. A file system that ignores case finds a file
+/// under others too.
+fn is_spelled_so(root: &Path, path: &BString) -> bool {
+    let path = path.to_path_lossy();
+    let is_listed = |part: &Path| {
+        let folder = root.join(part.parent().unwrap_or(part));
+        entries(&folder).any(|entry| entry.file_name() == part.file_name())
+    };
+    root.join(&path).symlink_metadata().is_ok()
+        && path.ancestors().take_while(|part| part.file_name().is_some()).all(is_listed)
+}
+
 /// Finds before the first write what would otherwise stop the restore halfway.
 fn require_possible(
     change: &PathChange,
     root: &Path,
     all: &[PathChange],
-    then: &Snapshot,
 ) -> Result<()> {
     if change.kind == ChangeKind::Deleted {
         return Ok(());
     }
-    then.bytes(&change.path)?;
     let is_removed = |path: &Path| {
         let path = repo::path_bytes(path);
         all.binary_search_by(|other| other.path.cmp(&path))
@@ -200,12 +375,30 @@ fn files_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn apply(change: &PathChange, root: &Path, then: &Snapshot) -> Result<()> {
-    if change.kind != ChangeKind::Deleted {
-        return then.write(&change.path, root);
+/// A deleted file may be in the way of a restored one, so deletions go first.
+fn apply_all(changes: &mut Vec<PathChange>, root: &Path, now: &Snapshot, then: &Snapshot) -> Result<()> {
+    let is_deletion = |change: &&PathChange| change.kind == ChangeKind::Deleted;
+    let deleted = Vec::from_iter(changes.iter().filter(is_deletion).map(|change| &change.path));
+    deleted.iter().try_for_each(|path| remove(path, root))?;
+    // Where case is ignored, git may list one file under two names, and it has gone under both.
+    let deleted = BTreeSet::from_iter(deleted.into_iter().map(|path| folded(path)));
+    let went_along = |path: &&BString| {
+        deleted.contains(&folded(path))
+            && now.files.get(*path) == then.files.get(*path)
+            && root.join(path.to_path_lossy()).symlink_metadata().is_err()
+    };
+    let twins = then.files.keys().filter(went_along);
+    changes.extend(twins.map(|path| PathChange { path: path.clone(), kind: ChangeKind::Added }));
+    let mut written = changes.iter().filter(|change| !is_deletion(change));
+    written.try_for_each(|change| then.write(&change.path, root))
+}
+
+fn remove(path: &BString, root: &Path) -> Result<()> {
+    let file = root.join(path.to_path_lossy());
+    match fs::remove_file(&file) {
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(Error::at(&file)(error)),
+        Ok(()) | Err(_) => {}
     }
-    let file = root.join(change.path.to_path_lossy());
-    fs::remove_file(&file).map_err(Error::at(&file))?;
     for folder in file
         .ancestors()
         .skip(1)
@@ -215,13 +408,6 @@ fn apply(change: &PathChange, root: &Path, then: &Snapshot) -> Result<()> {
         let _ = fs::remove_dir(folder);
     }
     Ok(())
-}
-
-fn is_under(path: &[u8], folder: &[u8]) -> bool {
-    folder.is_empty()
-        || path
-            .strip_prefix(folder)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
 }
 
 /// The path from `root`. The disk is not asked, since the file may be gone, or be a link.

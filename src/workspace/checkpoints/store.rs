@@ -3,16 +3,18 @@
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use git2::Repository;
 
 use super::{Error, Ledger, Result};
 use crate::model::State;
-use crate::platform::{Home, write_private};
+use crate::platform::{self, Home, write_private};
 
 /// In the watchdog's home.
 pub(super) const FOLDER: &str = "checkpoints";
 const LEDGER: &str = "ledger.json";
+const OF_CHECKOUT: &str = "-checkout";
 
 /// One project's checkpoints. They are in the watchdog's home, so that they outlast its `.git`.
 #[derive(Clone, Debug)]
@@ -25,7 +27,8 @@ pub struct Store {
 pub(super) struct StoreLock(#[expect(dead_code, reason = "closing it releases the lock")] File);
 
 impl Store {
-    /// A new project may take an old one's name, so a store's name holds the time of registration.
+    /// A store's name holds the time of registration. A project that takes an old one's name takes
+    /// over its store too, at its first checkpoint.
     pub fn of(home: &Home, state: &State) -> Self {
         let registered = state.registered_at.timestamp_millis();
         Self::named(home, &format!("{}-{registered}", state.name))
@@ -34,7 +37,41 @@ impl Store {
     /// For the person's own checkout, while the project works in a worktree.
     pub fn of_checkout(home: &Home, state: &State) -> Self {
         let registered = state.registered_at.timestamp_millis();
-        Self::named(home, &format!("{}-{registered}-checkout", state.name))
+        Self::named(home, &format!("{}-{registered}{OF_CHECKOUT}", state.name))
+    }
+
+    /// The latest store of a project of this name, which may since have been unregistered.
+    pub fn latest(home: &Home, project: &str, is_of_checkout: bool) -> Option<Self> {
+        let ending = if is_of_checkout { OF_CHECKOUT } else { "" };
+        Self::named(home, &format!("{project}-{}{ending}", u64::MAX)).predecessor()
+    }
+
+    /// The last store before this one with the same project's name.
+    fn predecessor(&self) -> Option<Self> {
+        let parts = |store: &Self| {
+            let name = store.folder.file_name()?.to_str()?;
+            let stem = name.strip_suffix(OF_CHECKOUT);
+            let (project, registered) = stem.unwrap_or(name).rsplit_once('-')?;
+            Some(((project.to_owned(), stem.is_some()), registered.parse::<u64>().ok()?))
+        };
+        let (own, registered) = parts(self)?;
+        let is_earlier = |store: &Self| {
+            parts(store).is_some_and(|(other, at)| other == own && at < registered)
+                && store.folder.join(LEDGER).exists()
+        };
+        self.neighbours().filter(is_earlier).max_by_key(parts)
+    }
+
+    /// Every store of its home, itself too.
+    pub(super) fn neighbours(&self) -> impl Iterator<Item = Self> {
+        entries(&self.home.join(FOLDER)).map(|folder| Self { folder, home: self.home.clone() })
+    }
+
+    /// Whether the folder is one that we made for a session, in which nothing is the person's.
+    pub fn is_our_checkout(&self, root: &Path) -> bool {
+        let home = Home::at(&self.home);
+        let mut folders = home.worktree_folders().into_iter().chain([home.web_checkouts()]);
+        folders.any(|folder| root.parent() == Some(&dunce::canonicalize(&folder).unwrap_or(folder)))
     }
 
     pub fn named(home: &Home, name: &str) -> Self {
@@ -50,6 +87,14 @@ impl Store {
 
     /// Creates the store if there is none.
     pub(super) fn lock(&self) -> Result<StoreLock> {
+        // Two threads of one project may come here at once, and only one may move the store.
+        static MAKING: Mutex<()> = Mutex::new(());
+        let making = (!self.folder.exists()).then(|| MAKING.lock());
+        if making.is_some() && !self.folder.exists() && let Some(earlier) = self.predecessor() {
+            // A store that is damaged, or that cannot be moved, is left to expire.
+            let _ = self.take_over(&earlier);
+        }
+        drop(making);
         let lock = || {
             if !self.folder.join("HEAD").exists() {
                 self.create()?;
@@ -59,6 +104,11 @@ impl Store {
             Ok(StoreLock(file))
         };
         lock().map_err(Error::at(&self.folder))
+    }
+
+    fn take_over(&self, earlier: &Self) -> Result<()> {
+        earlier.amend(|ledger| ledger.inherited = ledger.bytes)?;
+        platform::rename(&earlier.folder, &self.folder).map_err(Error::at(&self.folder))
     }
 
     /// It writes git's files itself, since `git init` would copy in the person's templates and hooks.
@@ -106,4 +156,10 @@ impl Store {
     pub(super) fn excludes(&self) -> PathBuf {
         self.folder.join("exclude")
     }
+}
+
+/// What is in a folder, if it can be read.
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
 }

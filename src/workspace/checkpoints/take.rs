@@ -1,31 +1,30 @@
 //! Scans a folder, and keeps what it finds as a checkpoint.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
 use chrono::Utc;
-use git2::{Odb, Oid};
+use git2::Oid;
 
-use super::index::{FileIndex, FileStat, Indexer, Lender};
+use super::filling::Filling;
+use super::index::{FileIndex, FileStat, Indexer, Shortage, lfs_patterns};
 use super::ledger::Opening;
+use super::losses::Noting;
 use super::objects::Id;
 use super::store::StoreLock;
-use super::{Checkpoint, Error, Ledger, Result, Store, Why};
-use crate::model::checkpoints::{Content, Scan, Summary, Tree};
-use crate::model::config::Checkpoints;
+use super::{Checkpoint, Error, Ledger, Point, Result, Store, Why};
+use crate::model::checkpoints::{Content, Losses, Scan, Summary, Tree};
+use crate::model::config::{Checkpoints, PROJECT_FOLDER};
 use crate::model::{Time, text};
-use crate::platform::free_space;
-use crate::workspace::repo::{self, Listed, Listing};
+use crate::platform::identity_of;
+use crate::workspace::repo::{self, Layout, Listed, Listing};
 
-/// A checkpoint copies up to this much, which takes a few seconds. Past it, it borrows.
-const MOST_COPIED_FILES: usize = 10_000;
-const MOST_COPIED_BYTES: u64 = 200 << 20;
-/// Left free for the session's own work, and for the log.
-const SPARE_DISK_BYTES: u64 = 200 << 20;
 /// A home folder is too large to read whole, so only its small files are hashed.
 const LARGEST_IN_HOME: u64 = 64 << 10;
-const MOST_UNCOMMITTED: usize = 10_000;
+/// The person's own, in a folder that is otherwise ours.
+const IN_PROJECT_FOLDER: [&str; 2] = [".gitignore", "project-config.json"];
 
 /// Where, when and why a checkpoint is to be taken.
 pub struct Occasion<'a> {
@@ -38,14 +37,25 @@ pub struct Occasion<'a> {
     pub why: Why,
 }
 
+/// What a checkpoint must hold beyond the small files.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Care<'a> {
+    /// These files too, wherever they are.
+    Also(&'a [BString]),
+    /// All that is the person's, since a session is about to work. A run's start always does.
+    Belongings,
+    /// The large files that no commit holds, since the folder is about to be removed.
+    LargeFiles,
+}
+
 /// What came of a scan, and of keeping it as a checkpoint.
 pub struct Taken {
     pub scan: Scan,
     /// `None` if no checkpoint was taken.
     pub summary: Option<Summary>,
-    /// What the person had not committed and the folder has lost. Known at a turn's end only,
-    /// since within a turn a file may be stashed and brought back.
-    pub discarded: Option<Vec<String>>,
+    /// What of the person's the folder has lost. Known at a turn's end only, since within a turn a
+    /// file may be stashed and brought back.
+    pub losses: Option<Losses>,
     pub warning: Option<String>,
     pub wants_tidying: bool,
 }
@@ -53,10 +63,17 @@ pub struct Taken {
 /// Reads the folder from scratch, and stores nothing. It blocks.
 pub fn scan(folder: &Path) -> Result<Scan> {
     let root = root_of(folder);
-    let largest = Checkpoints::default().max_file_size;
+    let mut index = FileIndex::default();
     let listed = Listing::of(&root).read()?;
-    let index = Indexer::new(&root, largest, &FileIndex::default()).read(&listed)?;
+    hash_only(&root, Checkpoints::default().max_file_size, listed, &mut index)?;
     Ok(scan_of(&index.tree, repo::head(&root).as_deref()))
+}
+
+/// Returns whether the index has changed.
+fn hash_only(root: &Path, largest: u64, listed: Vec<Listed<FileStat>>, index: &mut FileIndex) -> Result<bool> {
+    let in_lfs = lfs_patterns(root, &listed);
+    let changes = index.update(listed);
+    Indexer::new(root, largest, &in_lfs).read(index, changes)
 }
 
 impl Store {
@@ -64,7 +81,7 @@ impl Store {
     pub fn take(&self, occasion: &Occasion) -> Result<Taken> {
         let mut warning = None;
         if occasion.settings.enabled {
-            match self.lock().and_then(|lock| self.keep(&lock, occasion, &[])) {
+            match self.lock().and_then(|lock| self.keep(&lock, occasion, Care::Also(&[]))) {
                 Ok(taken) => return Ok(taken),
                 Err(error) => warning = Some(format!("no checkpoint is taken: {error}")),
             }
@@ -72,7 +89,7 @@ impl Store {
         Ok(Taken {
             scan: self.scan_only(occasion)?,
             summary: None,
-            discarded: None,
+            losses: None,
             warning,
             wants_tidying: false,
         })
@@ -86,23 +103,41 @@ impl Store {
             occasion.settings.max_file_size
         };
         let cache = self.path().join("scanned");
-        let earlier = FileIndex::load(&cache, cache_key(&root, largest));
-        let listed = self.list(&root, occasion.settings, &earlier, &[])?;
-        let index = Indexer::new(&root, largest, &earlier).read(&listed)?;
-        if !index.is_same_as(&earlier) {
+        let mut index = FileIndex::load(&cache, cache_key(&root, largest, occasion.settings));
+        let listed = self.listing(&root, occasion.settings, &index).read()?;
+        if hash_only(&root, largest, listed, &mut index)? {
             // Without the cache the next scan is slower, and no less right.
             let _ = self.lock().and_then(|_lock| index.save(&cache));
         }
         Ok(scan_of(&index.tree, repo::head(&root).as_deref()))
     }
 
-    /// Takes a checkpoint that also holds the files `also`, even if git ignores them.
-    pub(super) fn keep(
-        &self,
-        lock: &StoreLock,
-        occasion: &Occasion,
-        also: &[BString],
-    ) -> Result<Taken> {
+    /// Takes a checkpoint of a folder in which the session should not work, before one of its turns.
+    /// What has changed since the last is the person's doing. It blocks.
+    pub fn guard(&self, occasion: &Occasion) -> Result<Taken> {
+        self.keep(&self.lock()?, occasion, Care::Belongings)
+    }
+
+    /// Takes a checkpoint after such a turn, and gives what the folder has lost since `guarded`. It blocks.
+    pub fn losses_since(&self, guarded: u32, occasion: &Occasion) -> Result<Losses> {
+        let lock = self.lock()?;
+        self.keep(&lock, occasion, Care::Also(&[]))?;
+        let mut ledger = self.ledger()?;
+        let losses = self.note_losses(&mut ledger, Point::Id(guarded), Noting::All)?;
+        self.save(&lock, &ledger)?;
+        Ok(losses)
+    }
+
+    /// Takes the last checkpoint of a folder, and gives the ignored files whose content it holds. It blocks.
+    pub fn take_last(&self, occasion: &Occasion) -> Result<Vec<BString>> {
+        self.keep(&self.lock()?, occasion, Care::LargeFiles)?;
+        let ledger = self.ledger()?;
+        let objects = self.objects(&ledger)?;
+        let last = objects.open_all(ledger.find(Point::Latest)?, None)?;
+        Ok(last.ignored.iter().filter(|path| last.holds(path)).cloned().collect())
+    }
+
+    pub(super) fn keep(&self, lock: &StoreLock, occasion: &Occasion, care: Care) -> Result<Taken> {
         let Occasion { settings, .. } = *occasion;
         let mut ledger = self.ledger()?;
         let before = ledger.clone();
@@ -111,20 +146,29 @@ impl Store {
             return Err(Error::TooWide);
         }
         let cache = self.path().join("stored");
-        if ledger.checkpoints.is_empty() {
-            // A cached file is not stored again, and with no checkpoint its object may be gone.
+        let begins_run = ledger.latest_run() != Some(occasion.run);
+        if begins_run {
+            // A cached file is not stored again, and its object may go with the run that stored it.
             let _ = fs::remove_file(&cache);
-        }
-        if ledger.latest_run() != Some(occasion.run) {
             self.begin_run(&root, &mut ledger);
         }
-        let earlier = FileIndex::load(&cache, cache_key(&root, settings.max_file_size));
-        let listed = self.list(&root, settings, &earlier, also)?;
-        let (index, warning) =
-            self.store_files(lock, &root, &listed, &earlier, settings, &mut ledger)?;
+        let care = if begins_run && !self.is_our_checkout(&root) { Care::Belongings } else { care };
+        let mut index = FileIndex::load(&cache, cache_key(&root, settings.max_file_size, settings));
+        let mut layout = if care == Care::Also(&[]) { index.layout.clone() } else { Layout::default() };
+        let mut also = project_files(&root, occasion.folder);
+        if let Care::Also(more) = care {
+            also.extend_from_slice(more);
+        }
+        let listing = Listing { also: &also, ..self.listing(&root, settings, &index) };
+        let listed = listing.read_all(&mut layout)?;
+        drop(listing);
+        let has_new_layout = std::mem::replace(&mut index.layout, layout) != index.layout;
+        let filling = Filling { store: self, lock, root: &root, occasion, care, ledger: &mut ledger };
+        let filled = filling.fill(&mut index, listed)?;
 
         let head = repo::head(&root);
         let scan = scan_of(&index.tree, head.as_deref());
+        let spelled = |id: &Id| Oid::from_bytes(id).map(|id| id.to_string());
         ledger.keep_days = settings.keep_days;
         ledger.add(
             occasion,
@@ -133,28 +177,39 @@ impl Store {
                 at: Utc::now(),
                 why: occasion.why,
                 run: occasion.run,
+                root_id: identity_of(&root),
                 root,
-                tree: Oid::from_bytes(&index.tree)?.to_string(),
+                tree: spelled(&index.tree)?,
                 content: scan.content,
                 head,
                 left_out: index.count_left_out(),
                 check: None,
                 is_suspect: false,
+                ignored: Some(spelled(&index.ignored)?),
+                modes: Some(spelled(&index.modes)?),
+                belongings: filled.belongings,
+                large: filled.large,
+                is_partial: filled.is_partial,
+                is_persons: care == Care::Belongings,
+                lost: None,
             },
         );
+        let is_turns_end = occasion.why == Why::Turn && !begins_run;
+        let losses = is_turns_end.then(|| self.note_losses(&mut ledger, Point::Start, Noting::All).ok());
         if ledger != before {
             self.save(lock, &ledger)?;
         }
-        if !index.is_same_as(&earlier) {
+        if filled.has_changed || has_new_layout {
             index.save(&cache)?;
         }
+        let mut warnings = shortages(filled.lacking, care == Care::Belongings);
+        warnings.extend(filled.borrows.then(|| BORROWS.into()));
+        warnings.extend(index.layout.is_cut_short.then(|| TOO_MANY.into()));
         Ok(Taken {
             scan,
             summary: ledger.summary(),
-            discarded: (occasion.why == Why::Turn)
-                .then(|| self.discarded(&ledger).ok())
-                .flatten(),
-            warning,
+            losses: losses.flatten(),
+            warning: (!warnings.is_empty()).then(|| warnings.join("; ")),
             wants_tidying: ledger.wants_tidying(),
         })
     }
@@ -173,95 +228,50 @@ impl Store {
 
     fn begin_run(&self, root: &Path, ledger: &mut Ledger) {
         ledger.openings.clear();
-        ledger.uncommitted = repo::uncommitted(root).unwrap_or_default();
-        if let Some(byproducts) = repo::Byproducts::of(root) {
-            ledger.uncommitted.retain(|path| !byproducts.has(path));
-        }
-        ledger.uncommitted.truncate(MOST_UNCOMMITTED);
+        ledger.uncommitted.clear();
         let excludes = repo::git_path(root, "info/exclude").and_then(|file| fs::read(file).ok());
         // A failure does little harm: at worst, ignored files are listed once `.git` is gone.
         let _ = fs::write(self.excludes(), excludes.unwrap_or_default());
     }
 
-    fn list(
-        &self,
-        root: &Path,
-        settings: &Checkpoints,
-        earlier: &FileIndex,
-        also: &[BString],
-    ) -> Result<Vec<Listed<FileStat>>> {
-        let listing = Listing {
+    fn listing<'a>(&'a self, root: &'a Path, settings: &'a Checkpoints, earlier: &'a FileIndex) -> Listing<'a> {
+        Listing {
             include: &settings.include,
-            also,
             earlier: earlier.paths().collect(),
             excludes: Some(self.excludes()),
             own_folder: Some(&self.home),
             own_files: &settings.own_output,
             ..Listing::of(root)
-        };
-        Ok(listing.read()?)
-    }
-
-    fn store_files(
-        &self,
-        lock: &StoreLock,
-        root: &Path,
-        listed: &[Listed<FileStat>],
-        earlier: &FileIndex,
-        settings: &Checkpoints,
-        ledger: &mut Ledger,
-    ) -> Result<(FileIndex, Option<String>)> {
-        let largest = settings.max_file_size;
-        let (files, bytes) = earlier.effort(listed, largest, None);
-        let is_much =
-            files > MOST_COPIED_FILES || bytes > MOST_COPIED_BYTES.min(settings.max_store_size);
-        let lender = is_much.then(|| lender_for(root, ledger)).flatten();
-        let (_, bytes) = earlier.effort(listed, largest, lender.as_ref());
-        self.make_room(lock, ledger, bytes, settings)?;
-        let repository = self.repository()?;
-        let mut indexer = Indexer::new(root, largest, earlier);
-        indexer.odb = Some(repository.odb()?);
-        indexer.lender = lender.as_ref();
-        let index = indexer.read(listed)?;
-        let warning = match indexer.missed.as_slice() {
-            [] if lender.is_some() => Some(BORROWS.into()),
-            [] => None,
-            [first, ..] => Some(format!(
-                "checkpoints lack {} that could not be read, such as {first:?}",
-                text::count(indexer.missed.len(), "file")
-            )),
-        };
-        ledger.bytes += indexer.written;
-        Ok((index, warning))
-    }
-
-    fn make_room(
-        &self,
-        lock: &StoreLock,
-        ledger: &mut Ledger,
-        bytes: u64,
-        settings: &Checkpoints,
-    ) -> Result<()> {
-        if free_space(self.path()).is_ok_and(|free| free < bytes + SPARE_DISK_BYTES) {
-            return Err(Error::DiskFull);
-        }
-        let is_full = |ledger: &Ledger| ledger.bytes + bytes > settings.max_store_size;
-        if is_full(ledger) && bytes <= settings.max_store_size && ledger.thin() {
-            self.pack(lock, ledger, true)?;
-        }
-        if is_full(ledger) {
-            Err(Error::StoreFull)
-        } else {
-            Ok(())
         }
     }
 }
 
-const BORROWS: &str = "the repository is too large to copy, so checkpoints borrow its committed \
-    files: if .git is deleted, only the files that differ from those can be restored";
+fn project_files(root: &Path, folder: &Path) -> Vec<BString> {
+    let own = folder.strip_prefix(root).unwrap_or("".as_ref()).join(PROJECT_FOLDER);
+    IN_PROJECT_FOLDER.iter().map(|name| repo::path_bytes(&own.join(name))).collect()
+}
+
+const BORROWS: &str = "git's history is on another disk than the watchdog's home and is too large to \
+    copy, so checkpoints borrow it: if .git is deleted, only what was not committed can be restored";
+const TOO_MANY: &str = "the folder has over 500,000 files, so checkpoints lack the ignored ones that lie deepest";
+
+/// Names what was not kept. A file that changes under a session at work is no news, since the next
+/// checkpoint has it.
+fn shortages(lacking: Vec<(Shortage, BString)>, is_before_work: bool) -> Vec<String> {
+    let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+    for (cause, path) in lacking {
+        by_cause.entry(cause).or_default().push(path.to_string());
+    }
+    by_cause.retain(|cause, _| is_before_work || *cause != Shortage::Changing);
+    let told = |(cause, paths): (Shortage, Vec<String>)| {
+        let files = text::count(paths.len(), "file");
+        format!("checkpoints lack {files} {cause}: {}", text::quoted_list(&paths))
+    };
+    by_cause.into_iter().map(told).collect()
+}
 
 impl Ledger {
-    /// Adds the checkpoint, unless the last is of the same files and HEAD.
+    /// Adds the checkpoint, unless the last holds the same.
     fn add(&mut self, occasion: &Occasion, mut new: Checkpoint) {
         let last = self.checkpoints.last();
         new.id = last.map_or(1, |last| last.id + 1);
@@ -271,12 +281,17 @@ impl Ledger {
             new.check = same.check;
             new.is_suspect = same.is_suspect;
         }
-        let is_same = |last: &Checkpoint| {
-            (last.run, &last.root, &last.tree, &last.head)
-                == (new.run, &new.root, &new.tree, &new.head)
+        let is_same = |last: &&mut Checkpoint| {
+            (last.run, &last.root, &last.tree, &last.head) == (new.run, &new.root, &new.tree, &new.head)
+                && (&last.ignored, &last.modes) == (&new.ignored, &new.modes)
+                && (new.belongings.is_none() || last.belongings == new.belongings)
         };
-        if !last.is_some_and(is_same) {
-            self.checkpoints.push(new);
+        match self.checkpoints.last_mut().filter(is_same) {
+            Some(last) => {
+                last.large.append(&mut new.large);
+                last.is_partial = new.is_partial;
+            }
+            None => self.checkpoints.push(new),
         }
         if let Some(last) = self.checkpoints.last()
             && self
@@ -302,22 +317,6 @@ impl Ledger {
     }
 }
 
-fn lender_for(root: &Path, ledger: &mut Ledger) -> Option<Lender> {
-    repo::head(root)?;
-    let objects = repo::git_path(root, "objects")?;
-    let odb = Odb::new().ok()?;
-    odb.add_disk_alternate(objects.to_str()?).ok()?;
-    let uncommitted = repo::uncommitted(root)
-        .ok()?
-        .into_iter()
-        .map(BString::from)
-        .collect();
-    if !ledger.lenders.contains(&objects) {
-        ledger.lenders.push(objects);
-    }
-    Some(Lender { odb, uncommitted })
-}
-
 fn root_of(folder: &Path) -> PathBuf {
     repo::root(folder).unwrap_or_else(|| folder.into())
 }
@@ -327,8 +326,8 @@ fn is_too_wide(root: &Path) -> bool {
     root.parent().is_none() || home.is_some_and(|home| home.starts_with(root))
 }
 
-fn cache_key(root: &Path, largest: u64) -> String {
-    format!("1 {largest} {}", root.display())
+fn cache_key(root: &Path, largest: u64, settings: &Checkpoints) -> String {
+    format!("2 {largest} {} {:?}", root.display(), settings.include)
 }
 
 fn scan_of(tree: &Id, head: Option<&str>) -> Scan {

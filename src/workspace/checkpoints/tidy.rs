@@ -1,5 +1,6 @@
 //! Keeps stores small: packs their objects, thins old checkpoints out, and removes old stores.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use super::store::{FOLDER, StoreLock};
 use super::{Checkpoint, Error, Ledger, Result, Store, Why};
 use crate::model::{Time, World};
 use crate::platform::Home;
+use crate::platform::copying::size_on_disk;
 use crate::workspace::repo::Git;
 
 const PACK_EVERY: u32 = 50;
@@ -34,9 +36,13 @@ impl Ledger {
             .nth_back(RECENT)
             .map_or(0, |point| point.id);
         let openings = &self.openings;
+        // What the person changed is known only from the checkpoints on both sides of it.
+        let steps = self.checkpoints.windows(2).filter(|pair| pair[1].is_persons);
+        let around_person: HashSet<_> = steps.flatten().map(|point| point.id).collect();
         let stays = |point: &Checkpoint| {
             matches!(point.why, Why::Start | Why::Restore)
                 || point.id > recent
+                || around_person.contains(&point.id)
                 || Some(point.id) == best
                 || openings.iter().any(|opening| opening.id == point.id)
         };
@@ -64,14 +70,15 @@ impl Store {
         // Saved first: no listed checkpoint may lack its objects, and a failure is not retried at once.
         ledger.packed_at = ledger.checkpoints.last().map_or(0, |last| last.id);
         self.save(lock, ledger)?;
-        let line =
-            |point: &Checkpoint| format!("{} refs/checkpoints/{:010}\n", point.tree, point.id);
+        let mut lines = String::new();
+        for point in &ledger.checkpoints {
+            let others = [&point.ignored, &point.modes, &point.belongings];
+            for (place, id) in [&point.tree].into_iter().chain(others.into_iter().flatten()).enumerate() {
+                lines += &format!("{id} refs/checkpoints/{:010}-{place}\n", point.id);
+            }
+        }
         let refs = self.path().join("packed-refs");
-        fs::write(
-            &refs,
-            ledger.checkpoints.iter().map(line).collect::<String>(),
-        )
-        .map_err(Error::at(&refs))?;
+        fs::write(&refs, lines).map_err(Error::at(&refs))?;
         let objects = self.path().join("objects");
         let pack = write_pack(self.path(), !drops)?;
         for file in files_under(&objects) {
@@ -84,11 +91,16 @@ impl Store {
                 fs::remove_file(&file).map_err(Error::at(&file))?;
             }
         }
-        ledger.bytes = files_under(&objects)
+        let large = self.large_files();
+        large.keep_only(ledger);
+        self.unlink_ended_runs(ledger);
+        ledger.bytes = [files_under(&objects), files_under(&large.folder)]
             .iter()
+            .flatten()
             .filter_map(|file| file.metadata().ok())
-            .map(|metadata| metadata.len())
+            .map(|metadata| size_on_disk(&metadata))
             .sum();
+        ledger.inherited = ledger.inherited.min(ledger.bytes);
         self.save(lock, ledger)
     }
 
@@ -129,7 +141,9 @@ pub fn sweep(home: &Home, world: &World, now: Time) {
         let owner = world
             .projects
             .values()
-            .find(|state| Store::of(home, state).path() == store.path());
+            .find(|state| {
+                [Store::of(home, state), Store::of_checkout(home, state)].iter().any(|own| own.path() == store.path())
+            });
         let unfinished = owner
             .and_then(|state| state.live_run())
             .map(|run| run.started_at);

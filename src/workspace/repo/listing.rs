@@ -1,22 +1,27 @@
-//! Lists the files of a folder that git does not ignore, those of nested repositories too.
+//! Lists the files of a folder, those of nested repositories too: the work, which git does not
+//! ignore, and those ignored files that no tool makes again.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::thread;
+use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice, ByteVec};
 use ignore::{DirEntry, WalkBuilder};
 
 use super::git::Git;
-use super::{Error, Result, status};
+use super::{Error, Layout, Result, status};
 use crate::model::config::PROJECT_FOLDER;
+use crate::workspace::ignored::is_made_again;
 
 /// A folder without git may be a whole disk.
 const MOST_WALKED: usize = 200_000;
 const MOST_NESTED: usize = 8;
 /// Fewer files than this are not worth a thread.
 const FILES_PER_THREAD: usize = 4000;
+/// A smaller folder is read anew each time, which is quick and trusts no folder's stamp.
+const LARGE_FOLDER: usize = 10_000;
 
 /// What tools generate. Without a repository there may be no .gitignore to say so.
 const GENERATED: [&str; 9] = [
@@ -32,10 +37,12 @@ const GENERATED: [&str; 9] = [
 ];
 
 /// A file or a link.
+#[derive(Clone)]
 pub struct Listed<T> {
     /// From the root, with `/` between its parts.
     pub path: BString,
     pub stat: T,
+    pub is_ignored: bool,
 }
 
 /// A folder to list, with the files to add or leave out beyond its ignore rules.
@@ -43,10 +50,11 @@ pub struct Listing<'a> {
     pub root: &'a Path,
     /// Ignored files to list all the same, as lines of a .gitignore.
     pub include: &'a [String],
-    /// More of those, by their paths.
+    /// Files for `read_all` to list as ignored, wherever they are.
     pub also: &'a [BString],
-    /// The last listing, sorted. Without git it is all that tells which files were tracked.
-    pub earlier: Vec<&'a BString>,
+    /// The last listing, sorted, with whether each file was ignored. Without git it is all that
+    /// tells which files were tracked.
+    pub earlier: Vec<(&'a BString, bool)>,
     /// A file of ignore rules, for use without git.
     pub excludes: Option<PathBuf>,
     /// Never listed, should it lie under the root.
@@ -67,50 +75,99 @@ impl<'a> Listing<'a> {
         }
     }
 
-    /// Sorted by path. It blocks.
+    /// The work, sorted by path. It blocks.
     pub fn read<T: From<Metadata> + Send>(&self) -> Result<Vec<Listed<T>>> {
-        self.root
-            .read_dir()
-            .map_err(|error| Error::Unreadable(format!("{}: {error}", self.root.display())))?;
+        self.require_readable()?;
         // Most files are those of the last listing, so they are looked at while git lists.
-        let (listed, mut known) = thread::scope(|scope| {
+        let (listed, known) = thread::scope(|scope| {
             let listed = scope.spawn(|| self.by_git(self.root));
             let known = find_all(self.root, &self.earlier);
             (joined(listed), known)
         });
+        let is_ours = self.ours();
         let mut paths = listed.unwrap_or_else(|| {
-            let earlier = self.earlier.iter().map(|&path| path.clone());
+            let earlier = self.earlier.iter().filter(|(_, is_ignored)| !is_ignored);
+            let earlier = earlier.map(|&(path, _)| path.clone());
             self.by_walk(self.root).into_iter().chain(earlier).collect()
         });
-        paths.extend_from_slice(self.also);
+        let mut known = Some(known);
         let mut files = Vec::new();
         for _ in 0..MOST_NESTED {
-            paths.retain(|path| !self.is_ours(path));
+            paths.retain(|path| !is_ours(path));
             paths.sort();
             paths.dedup();
-            let (found, folders) = self.look_at(paths, std::mem::take(&mut known));
-            files.extend(found);
+            let (found, folders) = self.look_at(paths, known.take().unwrap_or_default());
+            if files.is_empty() {
+                files = found;
+            } else {
+                files.extend(found);
+            }
             paths = folders
                 .iter()
                 .flat_map(|folder| self.inside(folder, &files))
                 .collect();
         }
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        files.dedup_by(|a, b| a.path == b.path);
+        sort(&mut files);
         Ok(files)
     }
 
-    fn is_ours(&self, path: &BString) -> bool {
-        let own = self
-            .own_folder
-            .and_then(|own| own.strip_prefix(self.root).ok());
-        path.split(|byte| *byte == b'/')
-            .any(|part| part == PROJECT_FOLDER.as_bytes())
-            || own.is_some_and(|own| path.to_path_lossy().starts_with(own))
-            || self
-                .own_files
-                .iter()
-                .any(|file| file.strip_prefix(self.root) == Ok(&path.to_path_lossy()))
+    /// The same with the ignored files. `layout` is that of the last listing, and becomes that of
+    /// this one. Git is asked only if it shows that a file may have come or gone.
+    pub fn read_all<T: From<Metadata> + Send>(&self, layout: &mut Layout) -> Result<Vec<Listed<T>>> {
+        self.require_readable()?;
+        let began = SystemTime::now();
+        let goes_on = self.earlier.len() >= LARGE_FOLDER && layout.rules_hold(self.root);
+        let changed = if goes_on {
+            layout.changed_folders(self.root)
+        } else {
+            *layout = Layout::default();
+            vec![BString::default()]
+        };
+        let is_ours = self.ours();
+        let mut others = Vec::new();
+        let mut files = if changed.is_empty() && !layout.is_cut_short {
+            let found = find_all(self.root, &self.earlier).into_iter();
+            let files = self.earlier.iter().zip(found);
+            let files = files.filter_map(|(&(path, is_ignored), found)| found.at(path, is_ignored));
+            files.collect()
+        } else {
+            others = layout.walk(self.root, changed, began, &is_ours);
+            let ignored = self.earlier.iter().filter(|(_, is_ignored)| goes_on && *is_ignored);
+            others.extend(ignored.map(|&(path, _)| path.clone()));
+            self.read()?
+        };
+        let is_unlisted = |path: &BString| files.binary_search_by(|file| file.path.cmp(path)).is_err();
+        others.retain(|path| {
+            is_unlisted(path) && !is_ours(path) && !is_made_again(&path.to_path_lossy(), false)
+        });
+        others.extend(self.also.iter().filter(|path| is_unlisted(path)).cloned());
+        let mut finder = Finder::new(self.root);
+        let ignored = others.iter().filter_map(|path| finder.find(path).at(path, true));
+        let ignored = Vec::from_iter(ignored);
+        if !ignored.is_empty() {
+            files.reserve_exact(ignored.len());
+            files.extend(ignored);
+            sort(&mut files);
+        }
+        Ok(files)
+    }
+
+    fn require_readable(&self) -> Result<()> {
+        let unreadable = |error| Error::Unreadable(format!("{}: {error}", self.root.display()));
+        self.root.read_dir().map(drop).map_err(unreadable)
+    }
+
+    /// Tells whether a path is the watchdog's own.
+    fn ours(&self) -> impl Fn(&[u8]) -> bool {
+        let own = self.own_files.iter().map(PathBuf::as_path).chain(self.own_folder);
+        let own = own.filter_map(|path| path.strip_prefix(self.root).ok());
+        let own = Vec::from_iter(own.map(path_bytes));
+        let project_folder = bstr::Finder::new(PROJECT_FOLDER);
+        move |path| {
+            let is_project_folder = |part| part == PROJECT_FOLDER.as_bytes();
+            project_folder.find(path).is_some() && path.split_str("/").any(is_project_folder)
+                || own.iter().any(|own| is_under(path, own))
+        }
     }
 
     /// Git names a nested repository or a submodule as one path, and lists nothing in it.
@@ -205,20 +262,14 @@ impl<'a> Listing<'a> {
         known: Vec<Found<T>>,
     ) -> (Vec<Listed<T>>, Vec<BString>) {
         let mut known = self.earlier.iter().zip(known).peekable();
-        let mut real_folders = HashMap::new();
-        let look = |path: &BString| {
-            while known.next_if(|(old, _)| **old < path).is_some() {}
-            match known.next_if(|(old, _)| **old == path) {
-                Some((_, found)) => found,
-                None => find(self.root, path, &mut real_folders),
-            }
-        };
-        let found: Vec<_> = paths.iter().map(look).collect();
+        let mut finder = Finder::new(self.root);
         let mut files = Vec::with_capacity(paths.len());
         let mut folders = Vec::new();
-        for (path, found) in paths.into_iter().zip(found) {
-            match found {
-                Found::File(stat) => files.push(Listed { path, stat }),
+        for path in paths {
+            while known.next_if(|((old, _), _)| **old < path).is_some() {}
+            let found = known.next_if(|((old, _), _)| **old == path);
+            match found.map_or_else(|| finder.find(&path), |(_, found)| found) {
+                Found::File(stat) => files.push(Listed { path, stat, is_ignored: false }),
                 Found::Folder => folders.push(path),
                 Found::Nothing => {}
             }
@@ -227,10 +278,24 @@ impl<'a> Listing<'a> {
     }
 }
 
+fn sort<T>(files: &mut Vec<Listed<T>>) {
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files.dedup_by(|a, b| a.path == b.path);
+}
+
 enum Found<T> {
     Nothing,
     Folder,
     File(T),
+}
+
+impl<T> Found<T> {
+    fn at(self, path: &BString, is_ignored: bool) -> Option<Listed<T>> {
+        match self {
+            Self::File(stat) => Some(Listed { path: path.clone(), stat, is_ignored }),
+            Self::Nothing | Self::Folder => None,
+        }
+    }
 }
 
 fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
@@ -239,13 +304,10 @@ fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn find_all<T: From<Metadata> + Send>(root: &Path, paths: &[&BString]) -> Vec<Found<T>> {
-    let each = |paths: &[&BString]| -> Vec<_> {
-        let mut folders = HashMap::new();
-        paths
-            .iter()
-            .map(|path| find(root, path, &mut folders))
-            .collect()
+fn find_all<T: From<Metadata> + Send>(root: &Path, paths: &[(&BString, bool)]) -> Vec<Found<T>> {
+    let each = |paths: &[(&BString, bool)]| -> Vec<_> {
+        let mut finder = Finder::new(root);
+        paths.iter().map(|(path, _)| finder.find(path)).collect()
     };
     if paths.len() < FILES_PER_THREAD * 2 {
         return each(paths);
@@ -253,33 +315,52 @@ fn find_all<T: From<Metadata> + Send>(root: &Path, paths: &[&BString]) -> Vec<Fo
     let (first, second) = paths.split_at(paths.len() / 2);
     thread::scope(|scope| {
         let second = scope.spawn(|| each(second));
-        each(first).into_iter().chain(joined(second)).collect()
+        let mut found = each(first);
+        found.append(&mut joined(second));
+        found
     })
 }
 
-/// Git goes on listing the files of a folder that has become a link, which may lead anywhere. So a
-/// path counts only if all above it are real folders.
-fn find<T: From<Metadata>>(
-    root: &Path,
-    path: &[u8],
-    folders: &mut HashMap<Vec<u8>, bool>,
-) -> Found<T> {
-    let path = path.strip_suffix(b"/").unwrap_or(path);
-    if let Some((folder, _)) = path.rsplit_once_str("/") {
-        if !folders.contains_key(folder) {
-            let is_real = matches!(find::<T>(root, folder, folders), Found::Folder);
-            folders.insert(folder.into(), is_real);
+/// Looks at paths under a root. It is quickest if they come sorted.
+struct Finder<'a> {
+    root: &'a Path,
+    /// The last folder that was found to be one, and so are all above it.
+    real: Vec<u8>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(root: &'a Path) -> Self {
+        Self { root, real: Vec::new() }
+    }
+
+    /// Git goes on listing the files of a folder that has become a link, which may lead anywhere. So
+    /// a path counts only if all above it are real folders.
+    fn find<T: From<Metadata>>(&mut self, path: &[u8]) -> Found<T> {
+        let path = path.strip_suffix(b"/").unwrap_or(path);
+        if let Some(end) = path.rfind_byte(b'/')
+            && !is_under(&self.real, &path[..end])
+        {
+            if !matches!(self.find::<T>(&path[..end]), Found::Folder) {
+                return Found::Nothing;
+            }
+            self.real = path[..end].into();
         }
-        if !folders[folder] {
-            return Found::Nothing;
+        let path = path.to_path_lossy();
+        match self.root.join(&path).symlink_metadata() {
+            Ok(metadata) if metadata.is_dir() => Found::Folder,
+            Ok(metadata) if status::is_placeholder(&path, &metadata) => Found::Nothing,
+            Ok(metadata) => Found::File(metadata.into()),
+            Err(_) => Found::Nothing,
         }
     }
-    match root.join(path.to_path_lossy()).symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => Found::Folder,
-        Ok(metadata) if status::is_placeholder(&path.to_path_lossy(), &metadata) => Found::Nothing,
-        Ok(metadata) => Found::File(metadata.into()),
-        Err(_) => Found::Nothing,
-    }
+}
+
+/// Whether a path, as git spells it, is the folder or lies in it.
+pub fn is_under(path: &[u8], folder: &[u8]) -> bool {
+    folder.is_empty()
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
 }
 
 /// A relative path as git spells it.

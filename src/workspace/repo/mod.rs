@@ -12,6 +12,7 @@ mod git;
 mod github;
 mod inspect;
 mod landing;
+mod layout;
 mod listing;
 mod locks;
 mod protected;
@@ -35,13 +36,14 @@ pub use self::landing::{
     BranchSurvey, Change, CleanCheckout, Conflict, FilePatch, LandingBranch, branch_at_work,
     share_branches,
 };
-pub use self::listing::{Listed, Listing, ignored, path_bytes};
+pub use self::layout::Layout;
+pub use self::listing::{Listed, Listing, ignored, is_under, path_bytes};
 pub use self::locks::clear_stale_locks;
 pub use self::protected::unmatched_globs;
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::status::{
-    branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
+    branch, git_path, head, is_top, root, share_checkout, uncommitted,
 };
 pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
 pub use self::worktree::{

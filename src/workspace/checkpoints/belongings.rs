@@ -1,0 +1,55 @@
+//! What is the person's own in a folder, when a session is about to work there.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+
+use super::history::History;
+use super::{Checkpoint, Ledger, Objects};
+use crate::workspace::repo::{self, Layout};
+
+/// Beside these, the ignored files are the person's.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Belongings {
+    /// The files that were staged, changed or untracked.
+    uncommitted: BTreeSet<String>,
+    /// The checkout's own, if it has one, and those nested in it.
+    pub repositories: Vec<History>,
+}
+
+impl Belongings {
+    /// Without the repositories.
+    pub fn files_in(root: &Path) -> Self {
+        Self {
+            uncommitted: repo::uncommitted(root).into_iter().flatten().collect(),
+            repositories: Vec::new(),
+        }
+    }
+
+    pub fn read(root: &Path, layout: &Layout) -> Self {
+        let mut belongings = Self::files_in(root);
+        let own = BString::default();
+        let tops = repo::is_top(root).then_some(&own).into_iter().chain(&layout.repositories);
+        let has_changes = !belongings.uncommitted.is_empty();
+        belongings.repositories = tops.filter_map(|top| History::read(root, top, has_changes)).collect();
+        belongings
+    }
+
+    /// `None` in a worktree of ours.
+    pub fn of(checkpoint: &Checkpoint, ledger: &Ledger, objects: &Objects) -> Option<Self> {
+        if let Some(id) = &checkpoint.belongings {
+            return serde_json::from_slice(&objects.blob(id)?).ok();
+        }
+        let is_listed = ledger.latest_run() == Some(checkpoint.run) && !ledger.uncommitted.is_empty();
+        is_listed.then(|| Self {
+            uncommitted: ledger.uncommitted.iter().cloned().collect(),
+            repositories: Vec::new(),
+        })
+    }
+
+    pub fn is_uncommitted(&self, path: &BString) -> bool {
+        self.uncommitted.contains(&*path.to_str_lossy())
+    }
+}
