@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod confinement;
+mod failing;
 mod finished;
 mod growth;
 mod landing;
@@ -31,6 +32,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("transcript", growth::transcript),
     ("repository", growth::repository),
     ("checkpoints", growth::checkpoints),
+    ("failing", failing::failing),
     ("queue", queue::queue),
     ("landing", landing::landing),
     ("finished", finished::finished),

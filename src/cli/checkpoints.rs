@@ -7,11 +7,48 @@ use bstr::ByteSlice;
 use chrono::Utc;
 
 use super::{output, projects};
-use crate::model::Refusal;
 use crate::model::text::{count, inert, one_line};
+use crate::model::{Refusal, State, World};
 use crate::platform::Home;
 use crate::views::{self, Tone};
 use crate::workspace::checkpoints::{Error, Point, Store};
+
+/// The checkpoints under a name. They outlast its project, and pass to the next that has the name.
+pub struct NamedStore<'a> {
+    pub name: String,
+    /// `None` once it is unregistered.
+    pub state: Option<&'a State>,
+    pub store: Store,
+}
+
+impl<'a> NamedStore<'a> {
+    /// Without a name, that of the project whose folder this is.
+    pub fn find(
+        home: &Home,
+        world: &'a World,
+        name: Option<String>,
+        is_of_checkout: bool,
+    ) -> anyhow::Result<Self> {
+        let latest = |name: &str| Store::latest(home, name, is_of_checkout);
+        if let Some(name) = name.clone()
+            && let Some(store) = latest(&name)
+        {
+            let state = projects::find(world, Some(name.clone())).ok();
+            return Ok(Self { name, state, store });
+        }
+        let state = projects::find(world, name)?;
+        let own = if is_of_checkout {
+            Store::of_checkout
+        } else {
+            Store::of
+        };
+        Ok(Self {
+            name: state.name.to_string(),
+            state: Some(state),
+            store: latest(&state.name).unwrap_or_else(|| own(home, state)),
+        })
+    }
+}
 
 /// List the saved states of a project's files
 #[derive(clap::Args)]
@@ -26,7 +63,9 @@ pub struct CheckpointsArgs {
 
 pub fn checkpoints(args: CheckpointsArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let ledger = Store::of(&home, projects::find(&projects::world(&home)?, args.name)?).ledger()?;
+    let ledger = NamedStore::find(&home, &projects::world(&home)?, args.name, false)?
+        .store
+        .ledger()?;
     let lines = if args.json {
         vec![format!("{:#}", views::checkpoints_json(&ledger))]
     } else if ledger.checkpoints.is_empty() {
@@ -67,7 +106,7 @@ pub struct DiffArgs {
 
 pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let store = Store::of(&home, projects::find(&projects::world(&home)?, args.name)?);
+    let store = NamedStore::find(&home, &projects::world(&home)?, args.name, false)?.store;
     let ledger = store.ledger()?;
     let from = ledger.find(args.from).map_err(explain)?;
     let to = ledger.find(args.to).map_err(explain)?;

@@ -40,10 +40,16 @@ pub fn find(home: &Home) -> anyhow::Result<Vec<Remnant>> {
 /// One that cannot be removed is no reason to leave the rest.
 pub fn remove(remnants: &[Remnant]) -> anyhow::Result<ExitCode> {
     let env = process::own_environment();
+    let home = Home::from_env()?;
     let mut code = ExitCode::SUCCESS;
     for remnant in remnants {
-        match block_on(remnant.remove(&env))? {
-            Ok(()) => tell(remnant, "Removed")?,
+        match block_on(remnant.remove(&home, &env))? {
+            Ok(kept) => {
+                tell(remnant, "Removed")?;
+                if let Some(folder) = kept {
+                    say(format!("Its ignored files are in {}", folder.display()))?;
+                }
+            }
             Err(error) => {
                 warn(format!(
                     "cannot remove {}: {error:#}",

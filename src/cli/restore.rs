@@ -2,18 +2,20 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::bail;
 use bstr::ByteSlice;
 
-use super::checkpoints::explain;
-use super::{projects, supervisor};
-use crate::model::text::{count, one_line};
+use super::checkpoints::{NamedStore, explain};
+use super::{output, projects, supervisor};
+use crate::model::checkpoints::MOST_PATHS;
+use crate::model::text::{count, one_line, quoted_list};
 use crate::model::{Command, LeadKind, Refusal, State, World, command_line};
 use crate::platform::Home;
 use crate::workspace::checkpoints::{
-    ChangeKind, Checkpoint, Error, Paths, Point, Restoration, Store,
+    ChangeKind, Checkpoint, Error, LeftAlone, Paths, Point, Restoration, Scope, Store,
 };
 use crate::{agents, workspace};
 
@@ -21,6 +23,7 @@ const USAGE: &str = "claude-watchdog restore [OPTIONS] [NAME] <POINT> [PATH]..."
 const EXAMPLES: &str = "Example:
   claude-watchdog restore shop best
   claude-watchdog restore shop start notes.txt
+  claude-watchdog restore shop start --lost
   claude-watchdog restore shop 12 --branch rescue";
 
 /// Put a checkpoint's files back. It takes a checkpoint first, so it can be undone
@@ -31,9 +34,15 @@ pub struct Args {
     /// or folders to restore, if not all
     #[arg(required = true, value_name = "NAME POINT PATH")]
     words: Vec<OsString>,
+    /// Bring back only the files, branches, tags and stashes of yours that were discarded
+    #[arg(long, conflicts_with_all = ["branch", "to"])]
+    lost: bool,
     /// Make this branch of the checkpoint instead, and touch no file
     #[arg(long, value_name = "NEW")]
     branch: Option<String>,
+    /// Write the files into this new folder instead
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["branch", "dry_run"])]
+    to: Option<PathBuf>,
     /// Restore your own checkout, which a session in a worktree has changed
     #[arg(long)]
     checkout: bool,
@@ -42,89 +51,241 @@ pub struct Args {
     dry_run: bool,
 }
 
+/// One use of the command.
+struct Restoring<'a> {
+    args: &'a Args,
+    home: &'a Home,
+    world: &'a World,
+    project: NamedStore<'a>,
+    paths: Paths,
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let (state, point, paths) = read_words(&world, &args.words)?;
-    let store = if args.checkout {
-        Store::of_checkout(&home, state)
-    } else {
-        Store::of(&home, state)
+    let is_project = |name: &str| {
+        world.projects.contains_key(name) || Store::latest(&home, name, args.checkout).is_some()
     };
-    let ledger = store.ledger()?;
-    let target = ledger.find(point).map_err(explain)?;
-    if let Some(name) = &args.branch {
-        if !paths.is_empty() || args.dry_run {
-            bail!(
-                Refusal::usage("--branch takes the whole checkpoint")
-                    .hint("leave out the paths and --dry-run")
-            );
-        }
-        store.branch(
-            target,
-            name,
-            &format!("Checkpoint {} of {}", target.id, state.name),
-        )?;
-        writeln!(
-            io::stdout(),
-            "The branch {name} holds checkpoint {}.",
-            target.id
-        )?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    if state.lead_is(LeadKind::Web) {
-        bail!(
-            Refusal::unfit("a web session's files are in the cloud")
-                .hint("add --branch NEW to get this state here")
-        );
+    let (name, point, named) = read_words(&args.words, is_project);
+    let project = NamedStore::find(&home, &world, name, args.checkout)?;
+    let point: Point = point
+        .parse()
+        .map_err(|expected| Refusal::usage(format!("{expected}, found {point:?}")))?;
+    if args.lost && !named.is_empty() {
+        bail!(Refusal::usage("--lost chooses the files itself").hint("leave out the paths"));
     }
     let paths = Paths {
         base: dunce::canonicalize(".").unwrap_or_default(),
-        named: paths.iter().map(Into::into).collect(),
+        named: named.iter().map(Into::into).collect(),
+        scope: if args.lost {
+            Scope::Losses
+        } else {
+            Scope::Sessions
+        },
     };
-    let restore = || store.restore(target, &paths, &state.config.checkpoints, args.dry_run);
-    let restoration = if args.dry_run {
-        restore().map_err(explain)?
-    } else if args.checkout {
-        require_alone(&world, state, target)?;
-        restore().map_err(explain)?
+    project.store.follow_move(&paths.base)?;
+    let targets = project.store.targets(point, &paths).map_err(explain)?;
+    let restoring = Restoring {
+        args: &args,
+        home: &home,
+        world: &world,
+        project,
+        paths,
+    };
+    let mut has_worked = false;
+    for target in &targets {
+        has_worked |= restoring.restore(target)?;
+    }
+    Ok(if has_worked {
+        ExitCode::SUCCESS
     } else {
-        require_alone(&world, state, target)?;
-        while_held(&home, state, target, restore)?
-    };
-    report(&restoration, state, target, &args)?;
-    Ok(ExitCode::SUCCESS)
+        ExitCode::FAILURE
+    })
 }
 
-fn read_words<'a>(
-    world: &'a World,
-    words: &'a [OsString],
-) -> anyhow::Result<(&'a State, Point, &'a [OsString])> {
+/// The project's name, the point and the paths.
+fn read_words(
+    words: &[OsString],
+    is_project: impl Fn(&str) -> bool,
+) -> (Option<String>, String, &[OsString]) {
     let word = |place: usize| {
         words
             .get(place)
             .map(|word| word.to_string_lossy().into_owned())
     };
     let is_point = |place| word(place).is_some_and(|word| word.parse::<Point>().is_ok());
-    let is_project = word(0).is_some_and(|name| world.projects.contains_key(name.as_str()));
-    let place = usize::from(if is_project {
+    let is_named = if word(0).is_some_and(|name| is_project(&name)) {
         is_point(1) || !is_point(0)
     } else {
         !is_point(0) && words.len() > 1
-    });
-    let state = projects::find(world, word(0).filter(|_| place == 1))?;
-    let point = word(place).unwrap_or_default();
-    let point = point
-        .parse()
-        .map_err(|expected| Refusal::usage(format!("{expected}, found {point:?}")))?;
-    Ok((state, point, &words[place + 1..]))
+    };
+    let place = usize::from(is_named);
+    let paths = words.get(place + 1..).unwrap_or_default();
+    (
+        word(0).filter(|_| is_named),
+        word(place).unwrap_or_default(),
+        paths,
+    )
 }
 
-fn require_alone(world: &World, state: &State, target: &Checkpoint) -> anyhow::Result<()> {
+impl Restoring<'_> {
+    /// Returns whether it did what was asked.
+    fn restore(&self, target: &Checkpoint) -> anyhow::Result<bool> {
+        if let Some(name) = &self.args.branch {
+            return self.branch(target, name).map(|()| true);
+        }
+        let done = match &self.args.to {
+            Some(folder) => self
+                .project
+                .store
+                .restore_into(target, &self.paths, folder)
+                .map_err(explain)?,
+            None => self.in_place(target)?,
+        };
+        self.report(&done, target)?;
+        let is_particular = self.args.lost || !self.paths.named.is_empty();
+        let falls_short = is_particular
+            && done
+                .left_alone
+                .iter()
+                .any(|(_, why)| *why == LeftAlone::NotKept);
+        Ok(self.args.dry_run
+            || (done.has_changed_anything() || done.completes_earlier) && !falls_short)
+    }
+
+    fn branch(&self, target: &Checkpoint, name: &str) -> anyhow::Result<()> {
+        if !self.paths.named.is_empty() || self.args.dry_run {
+            bail!(
+                Refusal::usage("--branch takes the whole checkpoint")
+                    .hint("leave out the paths and --dry-run")
+            );
+        }
+        // A worktree may be gone, and the project's folder may have moved.
+        let known = self.project.state.map(|state| &state.config.repo_path);
+        let places = [Some(&target.root), known, Some(&self.paths.base)];
+        let place = places
+            .into_iter()
+            .flatten()
+            .find(|place| place.exists())
+            .unwrap_or(&target.root);
+        let checkout = workspace::root(place).unwrap_or_else(|| place.clone());
+        let id = target.id;
+        let message = format!("Checkpoint {id} of {}", self.project.name);
+        self.project
+            .store
+            .branch(target, &checkout, name, &message)?;
+        Ok(output::say(format!(
+            "The branch {name} holds checkpoint {id}."
+        ))?)
+    }
+
+    fn in_place(&self, target: &Checkpoint) -> anyhow::Result<Restoration> {
+        let NamedStore { name, state, store } = &self.project;
+        if state.is_some_and(|state| state.lead_is(LeadKind::Web)) {
+            bail!(
+                Refusal::unfit("a web session's files are in the cloud")
+                    .hint("add --branch NEW to get this state here")
+            );
+        }
+        let settings = state
+            .map(|state| state.config.checkpoints.clone())
+            .unwrap_or_default();
+        let restore = || store.restore(target, &self.paths, &settings, self.args.dry_run);
+        if self.args.dry_run {
+            return restore().map_err(explain);
+        }
+        require_alone(self.world, name, target)?;
+        match state.filter(|_| !self.args.checkout) {
+            Some(state) => while_held(self.home, state, target, restore),
+            None if projects::is_called_from_a_lead(self.world) => bail!(
+                Refusal::unfit("a session cannot restore a person's files")
+                    .hint("run this in a terminal of your own")
+            ),
+            None => restore().map_err(explain),
+        }
+    }
+
+    fn report(&self, done: &Restoration, target: &Checkpoint) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        for change in &done.changes {
+            let verb = if change.kind == ChangeKind::Deleted {
+                "remove "
+            } else {
+                "restore"
+            };
+            writeln!(out, "{verb} {}", one_line(&change.path.to_str_lossy()))?;
+        }
+        for name in &done.history {
+            writeln!(out, "restore {}", one_line(name))?;
+        }
+        warn_of_the_rest(done)?;
+        let mut amount = count(done.changes.len(), "file");
+        if !done.history.is_empty() {
+            amount += &format!(
+                " and {} of git's history",
+                count(done.history.len(), "item")
+            );
+        }
+        let id = target.id;
+        let within = |folder: &Path| format!(" in {}", one_line(&folder.to_string_lossy()));
+        if !done.has_changed_anything() {
+            writeln!(out, "Nothing to restore from checkpoint {id}.")
+        } else if self.args.dry_run {
+            writeln!(out, "Restoring checkpoint {id} would change {amount}.")
+        } else if let Some(folder) = &self.args.to {
+            writeln!(
+                out,
+                "Restored {amount} from checkpoint {id}{}.",
+                within(folder)
+            )
+        } else {
+            let is_here = self.paths.base.starts_with(&target.root);
+            writeln!(
+                out,
+                "Restored {amount} from checkpoint {id}{}. To undo: {}{} {}",
+                if is_here {
+                    String::new()
+                } else {
+                    within(&target.root)
+                },
+                command_line("restore", &self.project.name),
+                if self.args.checkout {
+                    " --checkout"
+                } else {
+                    ""
+                },
+                done.before
+            )
+        }
+    }
+}
+
+fn warn_of_the_rest(done: &Restoration) -> io::Result<()> {
+    for (cause, words) in [
+        (
+            LeftAlone::LaterWork,
+            "that you have changed since (name one to restore it, or . for all)",
+        ),
+        (LeftAlone::NotKept, "whose content is in no checkpoint"),
+    ] {
+        let left = done.left_alone.iter().filter(|(_, why)| *why == cause);
+        let paths = Vec::from_iter(left.map(|(path, _)| path.to_string()));
+        if !paths.is_empty() {
+            output::warn(format!(
+                "left alone {} {words}: {}",
+                count(paths.len(), "file"),
+                quoted_list(&paths)
+            ))?;
+        }
+    }
+    Ok(())
+}
+
+fn require_alone(world: &World, name: &str, target: &Checkpoint) -> anyhow::Result<()> {
     let mut others = world
         .projects
         .values()
-        .filter(|other| other.name != state.name && other.is_at_work());
+        .filter(|other| other.name != name && other.is_at_work());
     match others.find(|other| {
         workspace::share_checkout(&target.root, other.folder())
             && (other.hold().is_none() || is_in_turn(other))
@@ -158,56 +319,16 @@ fn while_held(
         in_turn: is_in_turn(state),
     })?;
     let restored = restore();
-    let paths = match &restored {
-        Ok(done) => done
-            .changes
-            .iter()
-            .map(|change| change.path.to_string())
-            .collect(),
-        // Some files may have been written, so the project stays on hold.
-        Err(error @ Error::File { .. }) => {
-            bail!(
-                Refusal::unavailable(error).hint("put that right, and run the same restore again")
-            )
-        }
-        Err(_) => Vec::new(),
-    };
+    // Some files may have been written, so the project stays on hold.
+    if let Err(error @ Error::File { .. }) = &restored {
+        bail!(Refusal::unavailable(error).hint("put that right, and run the same restore again"));
+    }
+    let done = restored.as_ref().ok();
+    let changes = done.iter().flat_map(|done| &done.changes).take(MOST_PATHS);
     order(Command::EndRestore {
         checkpoint: target.id,
-        paths,
+        paths: changes.map(|change| change.path.to_string()).collect(),
+        losses: done.and_then(|done| done.losses.clone()),
     })?;
     restored.map_err(explain)
-}
-
-fn report(done: &Restoration, state: &State, target: &Checkpoint, args: &Args) -> io::Result<()> {
-    let mut out = io::stdout();
-    for change in &done.changes {
-        let verb = if change.kind == ChangeKind::Deleted {
-            "remove "
-        } else {
-            "restore"
-        };
-        writeln!(out, "{verb} {}", one_line(&change.path.to_str_lossy()))?;
-    }
-    for path in &done.left_alone {
-        writeln!(
-            io::stderr(),
-            "warning: {path:?} is left as it is: it is too large, in LFS or unreadable"
-        )?;
-    }
-    let files = count(done.changes.len(), "file");
-    let id = target.id;
-    if done.changes.is_empty() {
-        writeln!(out, "Nothing to restore from checkpoint {id}.")
-    } else if args.dry_run {
-        writeln!(out, "Restoring checkpoint {id} would change {files}.")
-    } else {
-        writeln!(
-            out,
-            "Restored {files} from checkpoint {id}. To undo: {}{} {}",
-            command_line("restore", &state.name),
-            if args.checkout { " --checkout" } else { "" },
-            done.before
-        )
-    }
 }

@@ -4,12 +4,13 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use super::losses::{Losses, Tally};
 use super::project::context::{Cx, Flow, GO_ON};
 use super::project::notice::NoticeKind;
 use super::session::observe;
 use super::{Call, Cause, Delivery, Pending, Refusal, Release, Severity, command_line, text};
 
-/// How many paths an event, or a command for a person, names.
+/// How many paths an event names.
 pub const MOST_PATHS: usize = 50;
 /// An instruction that went this recently may have begun a turn that nothing shows yet.
 const TAKEN_UP_WITHIN: TimeDelta = TimeDelta::seconds(10);
@@ -51,42 +52,50 @@ pub struct Summary {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Saved {
     pub summary: Option<Summary>,
-    /// The person's uncommitted files that the folder has lost, if a scan has looked.
-    pub discarded: Option<Vec<String>>,
+    /// `None` unless a scan has just looked.
+    pub losses: Option<Losses>,
     pub strays: Vec<Stray>,
     pub warning: Option<String>,
 }
 
-/// A change to the person's checkout, after a command of a session in a worktree had named it.
+/// A change to the person's checkout, after a command of a session in a worktree could have reached it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stray {
     /// Of the checkout, from before that command.
     pub checkpoint: u32,
-    /// The first of the files that changed.
+    /// The first of the files that changed, of those that git does not ignore.
     pub paths: Vec<String>,
     pub files: usize,
+    #[serde(default, skip_serializing_if = "Losses::is_empty")]
+    pub losses: Losses,
 }
 
 impl Stray {
     pub fn title(&self) -> String {
+        if self.files == 0 {
+            return format!("your own checkout has lost {}", self.losses.amount());
+        }
         format!(
             "a command named your own checkout, and {} changed there",
             text::count(self.files, "file")
         )
     }
 
-    /// The command that puts them back, from any folder.
-    pub fn undo(&self, project: &str) -> String {
-        let command = format!(
-            "{} --checkout {}",
-            command_line("restore", project),
-            self.checkpoint
-        );
-        if self.files > self.paths.len() {
-            command
-        } else {
-            format!("{command} {}", as_arguments(&self.paths))
+    /// What has changed, and what is gone.
+    pub fn sentences(&self) -> Vec<String> {
+        let changed =
+            (self.files > 0).then(|| format!("Changed: {}.", text::quoted_list(&self.paths)));
+        changed.into_iter().chain(self.losses.sentences()).collect()
+    }
+
+    /// The command that puts all of it back, from any folder.
+    pub fn undo(&self, project: &str) -> Option<String> {
+        let restore = command_line("restore", project);
+        let command = format!("{restore} --checkout {}", self.checkpoint);
+        if self.files > 0 {
+            return Some(command);
         }
+        self.losses.can_be_restored().then(|| command + " --lost")
     }
 }
 
@@ -96,7 +105,7 @@ pub enum CheckpointEvent {
     CheckpointsChanged {
         summary: Summary,
     },
-    /// All of the person's uncommitted files that are lost as of now.
+    /// Format 2's record of losses, which has only the first files.
     DiscardsChanged {
         paths: Vec<String>,
     },
@@ -111,13 +120,18 @@ pub enum CheckpointEvent {
         checkpoint: u32,
         paths: Vec<String>,
     },
+    /// All that is lost as of now.
+    LossesChanged {
+        losses: Losses,
+    },
 }
 
 /// The fold of a run's `CheckpointEvent`s.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckpointState {
     pub summary: Option<Summary>,
-    pub discarded: Vec<String>,
+    #[serde(default)]
+    pub losses: Losses,
     #[serde(default)]
     pub strays: Vec<Stray>,
     /// The last one that the person was given.
@@ -130,11 +144,16 @@ impl CheckpointState {
     pub(super) fn apply(&mut self, event: &CheckpointEvent) {
         match event {
             CheckpointEvent::CheckpointsChanged { summary } => self.summary = Some(*summary),
-            CheckpointEvent::DiscardsChanged { paths } => self.discarded.clone_from(paths),
+            CheckpointEvent::DiscardsChanged { paths } => self.losses.files = Tally::of(paths),
+            CheckpointEvent::LossesChanged { losses } => self.losses.clone_from(losses),
             CheckpointEvent::CheckpointWarned { warning } => self.warning = Some(warning.clone()),
             CheckpointEvent::CheckoutChanged { stray } => self.strays.push(stray.clone()),
             CheckpointEvent::Restored { paths, .. } => {
-                self.discarded.retain(|path| !paths.contains(path));
+                let lost = &mut self.losses.files;
+                lost.count -= lost
+                    .first
+                    .extract_if(.., |path| paths.contains(path))
+                    .count();
                 let untold = self.untold.get_or_insert_default();
                 untold.retain(|path| !paths.contains(path));
                 untold.extend_from_slice(paths);
@@ -142,23 +161,6 @@ impl CheckpointState {
             }
         }
     }
-
-    /// The command that brings the discarded files back, from any folder.
-    pub fn rescue(&self, project: &str) -> Option<String> {
-        let paths = as_arguments(&self.discarded);
-        (!paths.is_empty()).then(|| format!("{} start {paths}", command_line("restore", project)))
-    }
-}
-
-fn as_arguments(paths: &[String]) -> String {
-    let as_path = |path: &String| {
-        if path.starts_with('-') {
-            format!("./{path}")
-        } else {
-            path.clone()
-        }
-    };
-    shell_words::join(paths.iter().map(as_path))
 }
 
 pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
@@ -185,32 +187,21 @@ pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
         cx.record(CheckpointEvent::CheckoutChanged {
             stray: stray.clone(),
         });
-        let body = format!(
-            "If that was not your own doing, undo it:\n{}",
-            stray.undo(&cx.state.name)
-        );
-        cx.notify(NoticeKind::Error, stray.title(), body);
+        let undo = stray.undo(&cx.state.name);
+        let undo =
+            undo.map(|command| format!("If that was not your own doing, undo it:\n{command}"));
+        let body = Vec::from_iter(undo.into_iter().chain(stray.sentences()));
+        cx.notify(NoticeKind::Error, stray.title(), body.join("\n"));
     }
-    let Some(all) = &saved.discarded else {
+    let Some(losses) = saved.losses.clone().filter(|now| *now != known.losses) else {
         return GO_ON;
     };
-    let paths = all[..all.len().min(MOST_PATHS)].to_vec();
-    let is_worse = paths.iter().any(|path| !known.discarded.contains(path));
-    if paths != known.discarded {
-        cx.record(CheckpointEvent::DiscardsChanged { paths });
-    }
-    if is_worse && let Some(command) = cx.run()?.checkpoints.rescue(&cx.state.name) {
-        let title = format!(
-            "the session discarded uncommitted work of yours in {}",
-            text::count(all.len(), "file")
-        );
-        let mut body = format!("To bring it back:\n{command}");
-        if all.len() > MOST_PATHS {
-            body += &format!(
-                "\n`{} --stat` lists the rest.",
-                command_line("diff", &cx.state.name)
-            );
-        }
+    cx.record(CheckpointEvent::LossesChanged {
+        losses: losses.clone(),
+    });
+    if losses.exceed(&known.losses) {
+        let title = format!("the session discarded work of yours: {}", losses.amount());
+        let body = losses.account(&cx.state.name);
         cx.notify(NoticeKind::Error, title, body);
     }
     GO_ON
@@ -242,8 +233,8 @@ pub fn begin_restore(cx: &mut Cx, in_turn: bool) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// `paths` is empty if the restore changed nothing.
-pub fn end_restore(cx: &mut Cx, checkpoint: u32, mut paths: Vec<String>) {
+/// `paths` is empty if the restore changed no file. `losses` are those that are left.
+pub fn end_restore(cx: &mut Cx, checkpoint: u32, mut paths: Vec<String>, losses: Option<Losses>) {
     let is_void = |cause: &Cause| match cause {
         Cause::Restoring => true,
         // The person was asked about files that are no longer there.
@@ -253,10 +244,13 @@ pub fn end_restore(cx: &mut Cx, checkpoint: u32, mut paths: Vec<String>) {
     if cx.state.hold().is_some_and(|hold| is_void(&hold.cause)) {
         cx.release(Release::Itself);
     }
-    if paths.is_empty() {
-        return;
+    if !paths.is_empty() {
+        observe::drop_superseded(cx, "a person restored a checkpoint");
+        paths.truncate(MOST_PATHS);
+        cx.record(CheckpointEvent::Restored { checkpoint, paths });
     }
-    observe::drop_superseded(cx, "a person restored a checkpoint");
-    paths.truncate(MOST_PATHS);
-    cx.record(CheckpointEvent::Restored { checkpoint, paths });
+    let known = cx.state.run.latest().map(|run| &run.checkpoints.losses);
+    if let Some(losses) = losses.filter(|left| known.is_some_and(|known| known != left)) {
+        cx.record(CheckpointEvent::LossesChanged { losses });
+    }
 }

@@ -7,6 +7,7 @@ pub mod checkpoints;
 pub mod config;
 mod gates;
 pub mod judge;
+pub mod losses;
 pub mod plan;
 pub mod project;
 pub mod proof;

@@ -13,6 +13,25 @@ pub fn size_on_disk(metadata: &Metadata) -> u64 {
     metadata.len()
 }
 
+/// When the file was last written, or on Unix moved or changed in any way.
+pub fn last_change(metadata: &Metadata) -> SystemTime {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let since = std::time::Duration::new(metadata.ctime() as u64, metadata.ctime_nsec() as u32);
+        SystemTime::UNIX_EPOCH + since
+    }
+    #[cfg(windows)]
+    {
+        let times = [metadata.modified(), metadata.created()];
+        times
+            .into_iter()
+            .flatten()
+            .max()
+            .unwrap_or_else(SystemTime::now)
+    }
+}
+
 /// Copies a plain file with its permissions. The standard library clones it where the file system
 /// can, but on Linux it would fill the holes of a sparse file.
 pub fn copy_file(from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> {

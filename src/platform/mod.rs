@@ -31,8 +31,9 @@ pub(crate) use self::check_mark::CheckMark;
 pub(crate) use self::child::{ChildError, ChildJob};
 pub(crate) use self::diagnosis::Diagnosis;
 pub(crate) use self::file::{
-    LOW_DISK_BYTES, change_stamp, flush, free_space, identity_of, is_executable, is_writable, make_link,
-    mode_of, own_output, put_in_place, put_mode, rename, rewrite, set_mode, write_atomically, write_private,
+    LOW_DISK_BYTES, change_stamp, flush, free_space, identity_of, is_executable, is_writable,
+    make_link, mode_of, own_output, put_in_place, put_mode, rename, rewrite, set_mode,
+    write_atomically, write_private,
 };
 pub use self::home::Home;
 pub(crate) use self::launch::OwnProgram;

@@ -17,6 +17,8 @@ pub fn checkpoints(ledger: &Ledger, width: usize, now: Time) -> Vec<String> {
         let mut notes = Vec::new();
         notes.extend((start == Some(saved.id)).then(|| "start".into()));
         notes.extend((best == Some(saved.id)).then(|| "best".into()));
+        notes.extend(saved.holds_lost_work().then(|| "holds lost work".into()));
+        notes.extend(saved.is_partial.then(|| "partial".into()));
         notes.extend(saved.is_suspect.then(|| "a finding stands".into()));
         let left_out = || format!("{} left out", count(saved.left_out, "file"));
         notes.extend((saved.left_out > 0).then(left_out));

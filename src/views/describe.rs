@@ -358,6 +358,12 @@ fn checkpoint(event: &CheckpointEvent) -> String {
             "your uncommitted work was discarded in {}",
             paths.join(", ")
         ),
+        CheckpointEvent::LossesChanged { losses } if losses.is_empty() => {
+            "your work is back".into()
+        }
+        CheckpointEvent::LossesChanged { losses } => {
+            format!("work of yours was discarded: {}", losses.amount())
+        }
         CheckpointEvent::CheckpointWarned { warning } => warning.clone(),
         CheckpointEvent::CheckoutChanged { stray } => stray.title(),
         CheckpointEvent::Restored { checkpoint, paths } => format!(

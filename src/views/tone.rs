@@ -43,6 +43,9 @@ impl Tone {
             | Event::InstructionFailed { .. }
             | Event::InstructionRerouted { .. } => Self::Warning,
             Event::Checkpoint(CheckpointEvent::CheckoutChanged { .. }) => Self::Urgent,
+            Event::Checkpoint(CheckpointEvent::LossesChanged { losses }) if !losses.is_empty() => {
+                Self::Warning
+            }
             Event::Checkpoint(CheckpointEvent::DiscardsChanged { paths }) if !paths.is_empty() => {
                 Self::Warning
             }

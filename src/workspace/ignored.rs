@@ -34,6 +34,8 @@ const PACKAGE_FOLDERS: &str = ".bundle .nox .tox .yarn Pods deps node_modules si
 const OUTPUT_FOLDERS: &str =
     ".build .next .nuxt .output .svelte-kit _build build dist gen generated obj out";
 const OUTPUT_ENDINGS: &str = "a class dll dylib exe jar lock map node o pyd so tsbuildinfo wasm";
+const PASSING_ENDINGS: &str = "coverage lcov log pid sock swp tmp";
+const PASSING_SUFFIXES: [&str; 4] = ["-journal", "-shm", "-wal", "junit.xml"];
 const SOURCE_ENDINGS: &str = "go py rb rs";
 /// A package manager writes one of these whenever it installs.
 const INSTALL_RECORDS: &str = ".modules.yaml .package-lock.json .yarn-integrity .yarn-state.yml \
@@ -222,7 +224,9 @@ impl Workspace {
 pub(super) fn is_made_again(path: &Path, is_folder: bool) -> bool {
     let name = name_of(path);
     if is_folder {
-        let is_named = [PASSED_OVER, PACKAGE_FOLDERS, OUTPUT_FOLDERS].iter().any(|names| lists(names, name));
+        let is_named = [PASSED_OVER, PACKAGE_FOLDERS, OUTPUT_FOLDERS]
+            .iter()
+            .any(|names| lists(names, name));
         is_named && !lists(SETTINGS_FOLDERS, name)
             || name.ends_with(".egg-info")
             || path.ends_with(".claude/worktrees")
@@ -232,6 +236,14 @@ pub(super) fn is_made_again(path: &Path, is_folder: bool) -> bool {
         let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
         lists(OUTPUT_ENDINGS, ending) || lists("DS_Store eslintcache pyc", ending)
     }
+}
+
+/// Whether programs write and remove such an ignored file as they run, so that nobody misses it.
+pub(super) fn is_passing(path: &Path) -> bool {
+    let name = name_of(path);
+    name.rsplit_once('.')
+        .is_some_and(|(_, ending)| lists(PASSING_ENDINGS, ending))
+        || PASSING_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
 
 /// `None` for what is passed over.

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use bstr::ByteSlice;
 use tokio::task::spawn_blocking;
 
 use super::Workspace;
-use super::checkpoints::{Checkpoint, Paths, Point};
+use super::checkpoints::{Checkpoint, Paths, Point, Scope};
 use super::repo::{self, Git, Unfinished};
 use crate::model::Process;
 use crate::model::queue::{TaskEvent, Worktree};
@@ -60,6 +59,7 @@ impl Workspace {
         let failure = set_up(&worktree.folder).await.err();
         // A set-up that has failed was not cut short, and a person may mend it in the worktree.
         finish(worktree)?;
+        repo::note_as_furnished(&worktree.root);
         Ok(failure.map(|output| TaskEvent::SetUpFailed { output }))
     }
 
@@ -113,21 +113,15 @@ impl Workspace {
 
     async fn restore_all_but(&self, newer: Vec<PathBuf>, checkpoint: Checkpoint) -> Result<()> {
         let restored = self.blocking(move |own| {
+            let newer = newer.iter().map(|path| repo::path_bytes(path));
+            let paths = Paths {
+                scope: Scope::AllBut(newer.collect()),
+                ..Paths::default()
+            };
             let settings = &own.state.config.checkpoints;
-            let restore =
-                |paths: &Paths, dry_run| own.store().restore(&checkpoint, paths, settings, dry_run);
-            let mut paths = Paths::default();
-            if !newer.is_empty() {
-                let changes = restore(&paths, true)?.changes.into_iter();
-                paths.named = changes
-                    .map(|change| change.path.to_path_lossy().into())
-                    .collect();
-                paths.named.retain(|path| !newer.contains(path));
-                if paths.named.is_empty() {
-                    return Ok(());
-                }
-            }
-            restore(&paths, false).map(drop)
+            own.store()
+                .restore(&checkpoint, &paths, settings, false)
+                .map(drop)
         });
         Ok(restored.await?)
     }

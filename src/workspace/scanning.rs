@@ -50,6 +50,12 @@ impl Scans {
         self.of_run(state, |scans| scans.saved.clone())
     }
 
+    pub(super) fn warn(&self, state: &State, warning: Option<String>) {
+        self.of_run(state, |scans| {
+            scans.saved.warning = warning.or(scans.saved.warning.take())
+        });
+    }
+
     /// Whether a checkpoint before this shell command is worth what it costs.
     pub fn is_due_before(&self, state: &State, command: &str) -> bool {
         let is_cheap = self.of_run(state, |scans| scans.costs.iter().any(|cost| *cost <= CHEAP));
@@ -112,10 +118,10 @@ impl Workspace {
             scans.costs = [scans.costs[1], began.elapsed()];
             let saved = &mut scans.saved;
             saved.summary = taken.summary;
-            saved.discarded = taken.discarded;
+            saved.losses = taken.losses;
             saved.strays.extend(stray);
-            saved.warning = taken.warning.or(saved.warning.take());
         });
+        self.scans.warn(&self.state, taken.warning);
         if began.elapsed() > CHEAP {
             // The allocator keeps what each thread has freed, and a large folder's lists are large.
             spawn_blocking(release_free_memory);
@@ -129,6 +135,14 @@ impl Workspace {
             });
         }
         Ok(taken.scan)
+    }
+
+    /// A cancelled turn has no end, so without this its last changes would pass for the person's.
+    pub async fn keep_cancelled_turn(&self) {
+        let is_cancelled = self.state.ended().is_some_and(|ended| ended.cancelled);
+        if is_cancelled && takes_checkpoints(&self.state) && !self.has_lost_worktree().await {
+            let _ = self.scan(Why::Turn).await;
+        }
     }
 
     /// Digests of the paths that differ between two scans. `None` if there are many, or no checkpoints.

@@ -160,7 +160,7 @@ async fn attempt(
                 let landed = entry
                     .and_then(QueueEntry::landed_commit)
                     .context("It has not landed.")?;
-                repo::remove_worktree(&worktree, landed, config, env).await?
+                repo::remove_worktree(&worktree, landed, config, &workspace.home, env).await?
             };
             obstacle.map_or(TaskEvent::WorktreeRemoved, |reason| {
                 TaskEvent::WorktreeKept {

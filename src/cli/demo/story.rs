@@ -73,11 +73,11 @@ impl Narrator {
                     findings.first()?.path.as_ref()?
                 ),
             ),
-            Event::Checkpoint(CheckpointEvent::DiscardsChanged { paths }) => (
+            Event::Checkpoint(CheckpointEvent::LossesChanged { losses }) => (
                 WATCHDOG,
                 format!(
                     "✗ Your {} is gone. Tells you how to get it back",
-                    paths.first()?
+                    losses.files.first.first()?
                 ),
             ),
             // The second night has no check.

@@ -149,18 +149,12 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
 }
 
 fn tell_of_losses(state: &State) -> io::Result<()> {
-    let Some(command) = state
-        .run
-        .latest()
-        .and_then(|run| run.checkpoints.rescue(&state.name))
-    else {
+    let losses = state.run.latest().map(|run| &run.checkpoints.losses);
+    let Some(losses) = losses.filter(|losses| !losses.is_empty()) else {
         return Ok(());
     };
-    writeln!(
-        io::stdout(),
-        "\nWork that you had not committed was discarded. To bring it back:\n{}",
-        text::inert(&command)
-    )
+    let account = text::inert(&losses.account(&state.name));
+    writeln!(io::stdout(), "\nWork of yours was discarded. {account}")
 }
 
 pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {

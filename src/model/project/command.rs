@@ -11,6 +11,7 @@ use super::context::Cx;
 use super::step::Conditions;
 use super::{lifecycle, looping, people};
 use crate::model::config::ProjectConfig;
+use crate::model::losses::Losses;
 use crate::model::queue::{Grant, Terms, task};
 use crate::model::text::secrets::{Secrets, secret_in_check};
 use crate::model::{
@@ -86,6 +87,9 @@ pub enum Command {
     EndRestore {
         checkpoint: u32,
         paths: Vec<String>,
+        /// What is still lost, if the restore was in the latest run's folder.
+        #[serde(default)]
+        losses: Option<Losses>,
     },
     /// Another session of the same account has hit its usage limit.
     Limit {
@@ -201,9 +205,11 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         } => people::send(cx, text, take_over, question)?,
         Command::StopLoop => looping::cancel(cx)?,
         Command::BeginRestore { in_turn } => checkpoints::begin_restore(cx, in_turn)?,
-        Command::EndRestore { checkpoint, paths } => {
-            checkpoints::end_restore(cx, checkpoint, paths)
-        }
+        Command::EndRestore {
+            checkpoint,
+            paths,
+            losses,
+        } => checkpoints::end_restore(cx, checkpoint, paths, losses),
         Command::Limit { until } => note_shared_limit(cx, until),
         Command::Woke => {
             let run = cx.state.live_run();

@@ -62,7 +62,7 @@ async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
 
     // Discarded work may have been restored since the last scan, so only a new scan reports it.
     seen.saved = Saved {
-        discarded: None,
+        losses: None,
         ..context.memory.scans.saved(&state)
     };
     if !reads_files && !wants_scan {

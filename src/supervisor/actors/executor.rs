@@ -68,10 +68,12 @@ impl Handler<Perform> for ExecutorActor {
                     Input::Audit(unless(abandoned, review(&context, content)).await??)
                 }
                 Effect::Send(instruction) => send(&context, instruction).await,
-                Effect::EndProcess(process) => Input::ProcessEnded {
-                    process,
-                    result: end(&context, process).await,
-                },
+                Effect::EndProcess(process) => {
+                    let result = end(&context, process).await;
+                    let workspace = context.workspace_in(context.lead.folder.clone());
+                    Box::pin(workspace.keep_cancelled_turn()).await;
+                    Input::ProcessEnded { process, result }
+                }
                 Effect::Answer(choice) => {
                     let answered = context.session().answer(&context, &choice).await;
                     Input::AnswerSent(answered.map_err(|error| error.to_string()))

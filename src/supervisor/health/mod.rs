@@ -93,7 +93,7 @@ async fn perform(
 async fn remove_remnants(home: &Home, journal: &Journal) -> anyhow::Result<()> {
     let env = platform::process::own_environment();
     for remnant in prune::find_remnants(home, || Ok(World::clone(&journal.world())), &env).await? {
-        if let Err(error) = remnant.remove(&env).await {
+        if let Err(error) = remnant.remove(home, &env).await {
             tracing::warn!("cannot remove {}: {error:#}", remnant.path.display());
         }
     }

@@ -46,13 +46,15 @@ impl Remnant {
         }
     }
 
-    pub async fn remove(&self, env: &Env) -> anyhow::Result<()> {
+    /// Gives the folder that now has the files that were nowhere else, if it had any.
+    pub async fn remove(&self, home: &Home, env: &Env) -> anyhow::Result<Option<PathBuf>> {
         match &self.kind {
-            RemnantKind::Logs => purge::clear_project(&self.path),
-            RemnantKind::File => Ok(fs::remove_file(&self.path)?),
-            RemnantKind::Worktree(worktree) => Ok(worktree.remove(env).await?),
-            RemnantKind::Kept(_) => Ok(()),
+            RemnantKind::Logs => purge::clear_project(&self.path)?,
+            RemnantKind::File => fs::remove_file(&self.path)?,
+            RemnantKind::Worktree(worktree) => return Ok(worktree.remove(home, env).await?),
+            RemnantKind::Kept(_) => {}
         }
+        Ok(None)
     }
 }
 

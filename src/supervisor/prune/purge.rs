@@ -13,7 +13,7 @@ use crate::platform::Home;
 
 const IN_HOME: &[&str] = &[
     ".events-check-*",
-    "checkpoints/*-1[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]",
+    "checkpoints/*-1[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]{,-checkout}",
     "checks/*-*-*-*-*",
     "damaged/2*T*Z",
     "events/*.jsonl",

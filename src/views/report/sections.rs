@@ -107,32 +107,21 @@ impl RunStory {
     }
 
     fn losses(&self, run: &Run) -> Vec<Passage> {
-        let Some(command) = run.checkpoints.rescue(&self.state.name) else {
-            return Vec::new();
-        };
-        let line = format!(
-            "{} lost what you had not committed. To bring it back:",
-            count(run.checkpoints.discarded.len(), "file")
-        );
-        vec![
-            Passage::Line(Tone::Urgent, line),
-            Passage::Commands(vec![command]),
-        ]
+        let losses = &run.checkpoints.losses;
+        let rescue = losses.rescue(&self.state.name);
+        with_remedy(losses.sentences(), "To bring it back:", rescue)
     }
 
     pub(super) fn strays(&self) -> Vec<Passage> {
         let name = &self.state.name;
         let told = |stray: &Stray| {
-            [
-                Passage::Line(
-                    Tone::Urgent,
-                    format!(
-                        "In {name}, {}. If that was not your own doing, undo it:",
-                        stray.title()
-                    ),
-                ),
-                Passage::Commands(vec![stray.undo(name)]),
-            ]
+            let mut sentences = vec![format!("In {name}, {}.", stray.title())];
+            sentences.extend(stray.sentences());
+            with_remedy(
+                sentences,
+                "If that was not your own doing, undo it:",
+                stray.undo(name),
+            )
         };
         let runs = self.state.run.latest().into_iter();
         runs.flat_map(|run| &run.checkpoints.strays)
@@ -342,4 +331,15 @@ fn files(work: &Work) -> Vec<Passage> {
         );
     }
     blocks
+}
+
+/// Tells of harm, and gives the command that undoes it if there is one.
+fn with_remedy(mut sentences: Vec<String>, lead_in: &str, command: Option<String>) -> Vec<Passage> {
+    sentences.extend(command.is_some().then(|| lead_in.into()));
+    let lines = sentences
+        .into_iter()
+        .map(|line| Passage::Line(Tone::Urgent, line));
+    lines
+        .chain(command.map(|command| Passage::Commands(vec![command])))
+        .collect()
 }

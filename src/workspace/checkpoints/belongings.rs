@@ -31,9 +31,14 @@ impl Belongings {
     pub fn read(root: &Path, layout: &Layout) -> Self {
         let mut belongings = Self::files_in(root);
         let own = BString::default();
-        let tops = repo::is_top(root).then_some(&own).into_iter().chain(&layout.repositories);
+        let tops = repo::is_top(root)
+            .then_some(&own)
+            .into_iter()
+            .chain(&layout.repositories);
         let has_changes = !belongings.uncommitted.is_empty();
-        belongings.repositories = tops.filter_map(|top| History::read(root, top, has_changes)).collect();
+        belongings.repositories = tops
+            .filter_map(|top| History::read(root, top, has_changes))
+            .collect();
         belongings
     }
 
@@ -42,7 +47,8 @@ impl Belongings {
         if let Some(id) = &checkpoint.belongings {
             return serde_json::from_slice(&objects.blob(id)?).ok();
         }
-        let is_listed = ledger.latest_run() == Some(checkpoint.run) && !ledger.uncommitted.is_empty();
+        let is_listed =
+            ledger.latest_run() == Some(checkpoint.run) && !ledger.uncommitted.is_empty();
         is_listed.then(|| Self {
             uncommitted: ledger.uncommitted.iter().cloned().collect(),
             repositories: Vec::new(),

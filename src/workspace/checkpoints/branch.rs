@@ -15,7 +15,13 @@ const PATHS_PER_CALL: usize = 100;
 impl Store {
     /// One commit on the checkpoint's HEAD, in the repository whose top is `checkout`. No file, and
     /// nothing staged, is touched.
-    pub fn branch(&self, checkpoint: &Checkpoint, checkout: &Path, name: &str, message: &str) -> Result<()> {
+    pub fn branch(
+        &self,
+        checkpoint: &Checkpoint,
+        checkout: &Path,
+        name: &str,
+        message: &str,
+    ) -> Result<()> {
         let objects = self.objects(&self.ledger()?)?;
         let snapshot = objects.open(checkpoint)?;
         let copy = tempfile::tempdir_in(self.path()).map_err(Error::at(self.path()))?;

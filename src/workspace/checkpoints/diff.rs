@@ -99,7 +99,10 @@ impl Snapshot<'_> {
             later.files.get(*path) == Some(entry) && modes.is_some_and(|(old, new)| old != new)
         };
         let files = self.files.iter().filter(has_new_mode);
-        changes.extend(files.map(|(path, _)| PathChange { path: path.clone(), kind: ChangeKind::Changed }));
+        changes.extend(files.map(|(path, _)| PathChange {
+            path: path.clone(),
+            kind: ChangeKind::Changed,
+        }));
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes
     }
@@ -109,9 +112,12 @@ impl Snapshot<'_> {
     pub fn diff(&self, later: &Self, path: &BString) -> Result<FileDiff> {
         let old = self.files.get(path);
         let new = later.files.get(path);
-        let lacks = |side: &Self| side.is_left_out(path) || side.files.contains_key(path) && !side.holds(path);
+        let lacks = |side: &Self| {
+            side.is_left_out(path) || side.files.contains_key(path) && !side.holds(path)
+        };
         if lacks(self) || lacks(later) {
-            let patch = format!("# {path:?} differs, and is too large to compare or is not kept\n").into();
+            let patch =
+                format!("# {path:?} differs, and is too large to compare or is not kept\n").into();
             return Ok(FileDiff {
                 patch,
                 ..FileDiff::default()

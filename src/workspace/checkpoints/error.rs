@@ -43,7 +43,7 @@ pub enum Error {
         "the content of {0:?} is in no checkpoint, since there was no room for it or it was borrowed from a repository that has lost it"
     )]
     Missing(String),
-    #[error("its worktree {} is gone", .0.display())]
+    #[error("its worktree {} is gone; add --branch NEW for a branch of the checkpoint, or --to FOLDER for its files", .0.display())]
     WorktreeGone(PathBuf),
     #[error("{} is not empty; name a new folder", .0.display())]
     NotEmpty(PathBuf),

@@ -13,7 +13,7 @@ use super::store::StoreLock;
 use super::take::Care;
 use super::{EntryKind, Error, Ledger, Occasion, Result, Store, Why, large};
 use crate::platform::free_space;
-use crate::workspace::repo::Listed;
+use crate::workspace::repo::{self, Listed};
 
 /// A checkpoint writes up to this much, which takes a few seconds. Past it, it uses git's objects.
 const MOST_WRITTEN_FILES: usize = 10_000;
@@ -48,35 +48,52 @@ pub(super) struct Filled {
 impl Filling<'_> {
     pub fn fill(mut self, index: &mut FileIndex, listed: Vec<Listed<FileStat>>) -> Result<Filled> {
         let root = self.root;
+        let repository = self.store.repository()?;
         let in_lfs = lfs_patterns(root, &listed);
         let mut indexer = Indexer::new(root, self.occasion.settings.max_file_size, &in_lfs);
         let mut large = Vec::new();
-        if !matches!(self.care, Care::Also(_)) {
-            let is_large = |file: &&Listed<FileStat>| file.stat.kind != EntryKind::LeftOut && indexer.is_large(file);
+        if self.care == Care::Belongings {
+            let is_large = |file: &&Listed<FileStat>| {
+                file.stat.kind != EntryKind::LeftOut && indexer.is_large(file)
+            };
             large.extend(listed.iter().filter(is_large).cloned());
         }
         let mut changes = index.update(listed);
-        let small = changes.stale.iter().map(|(_, file)| file).filter(|file| !indexer.is_large(file));
+        let small = changes
+            .stale
+            .iter()
+            .map(|(_, file)| file)
+            .filter(|file| !indexer.is_large(file));
         let bytes = small.clone().map(|file| file.stat.length).sum();
         self.make_room(bytes)?;
-        let is_much = changes.stale.len() > MOST_WRITTEN_FILES || bytes > MOST_WRITTEN_BYTES.min(self.room());
+        let is_much =
+            changes.stale.len() > MOST_WRITTEN_FILES || bytes > MOST_WRITTEN_BYTES.min(self.room());
         let belongings = match self.care {
             Care::Belongings => Belongings::read(root, &index.layout),
-            _ if is_much || !large.is_empty() => Belongings::files_in(root),
-            Care::Also(_) | Care::LargeFiles => Belongings::default(),
+            Care::Also(_) if is_much => Belongings::files_in(root),
+            Care::Also(_) => Belongings::default(),
         };
-        let is_only_here = |file: &Listed<FileStat>| file.is_ignored || belongings.is_uncommitted(&file.path);
-        let mut reserved: u64 = small.filter(|file| is_only_here(file)).map(|file| file.stat.length).sum();
+        let is_only_here =
+            |file: &Listed<FileStat>| file.is_ignored || belongings.is_uncommitted(&file.path);
+        let mut reserved: u64 = small
+            .filter(|file| is_only_here(file))
+            .map(|file| file.stat.length)
+            .sum();
         // The session's work needs room too.
         reserved += self.occasion.settings.max_store_size / 10;
 
         let mut filled = Filled::default();
-        large.retain(is_only_here);
+        // Without git, nothing is committed.
+        large.retain(|file| is_only_here(file) || !repo::is_top(root));
         large.sort_by_key(|file| (file.is_ignored, file.stat.length));
         for file in large {
             let entry = file.stat.outline()?;
             let room = self.room().saturating_sub(reserved);
-            match self.store.large_files().keep(root, &file.path, &entry, room) {
+            match self
+                .store
+                .large_files()
+                .keep(root, &file.path, &entry, room)
+            {
                 Ok(bytes) => {
                     self.ledger.bytes += bytes;
                     filled.large.insert(large::name_for(&file.path, &entry));
@@ -85,7 +102,12 @@ impl Filling<'_> {
             }
         }
         let own = BString::default();
-        let mut tops = BTreeSet::from_iter(belongings.repositories.iter().map(|history| &history.folder));
+        let mut tops = BTreeSet::from_iter(
+            belongings
+                .repositories
+                .iter()
+                .map(|history| &history.folder),
+        );
         tops.extend(is_much.then_some(&own));
         let mut lenders = Vec::new();
         for top in tops {
@@ -93,7 +115,6 @@ impl Filling<'_> {
         }
         // The person's checkout is kept for each task of a night, so it is never written out whole.
         let is_guard = self.care == Care::Belongings && self.occasion.why == Why::Command;
-        let repository = self.store.repository()?;
         indexer.odb = Some(repository.odb()?);
         if is_much || is_guard {
             let lender = Odb::new()?;
@@ -102,19 +123,31 @@ impl Filling<'_> {
             }
             indexer.lender = Some(lender);
             if filled.borrows {
-                let files = changes.stale.iter().map(|(_, file)| file).filter(|file| is_only_here(file));
+                let files = changes
+                    .stale
+                    .iter()
+                    .map(|(_, file)| file)
+                    .filter(|file| is_only_here(file));
                 indexer.never_lent = files.map(|file| file.path.clone()).collect();
             }
         }
         indexer.room = self.room();
-        changes.stale.sort_by_cached_key(|(_, file)| (!is_only_here(file), is_much.then_some(file.stat.length)));
+        changes.stale.sort_by_cached_key(|(_, file)| {
+            (!is_only_here(file), is_much.then_some(file.stat.length))
+        });
         filled.has_changed = indexer.read(index, changes)?;
         self.ledger.bytes += indexer.written;
         filled.is_partial = indexer.is_partial;
         filled.lacking.append(&mut indexer.lacking);
         if self.care == Care::Belongings {
-            let json = serde_json::to_vec(&belongings).map_err(|error| Error::at(root)(error.into()))?;
-            filled.belongings = Some(repository.odb()?.write(ObjectType::Blob, &json)?.to_string());
+            let json =
+                serde_json::to_vec(&belongings).map_err(|error| Error::at(root)(error.into()))?;
+            filled.belongings = Some(
+                repository
+                    .odb()?
+                    .write(ObjectType::Blob, &json)?
+                    .to_string(),
+            );
         }
         Ok(filled)
     }

@@ -56,7 +56,9 @@ struct IndexedFile {
 /// Why a checkpoint lacks a file's content, or may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub(super) enum Shortage {
-    #[strum(to_string = "for which there is no room (raise checkpoints.maxStoreSize, or free the disk)")]
+    #[strum(
+        to_string = "for which there is no room (raise checkpoints.maxStoreSize, or free the disk)"
+    )]
     Room,
     #[strum(to_string = "that could not be read")]
     Unreadable,
@@ -136,7 +138,8 @@ impl FileIndex {
 
     /// Of the work.
     pub fn count_left_out(&self) -> usize {
-        let is_left_out = |file: &&IndexedFile| file.entry.kind == EntryKind::LeftOut && !file.is_ignored;
+        let is_left_out =
+            |file: &&IndexedFile| file.entry.kind == EntryKind::LeftOut && !file.is_ignored;
         self.files.iter().filter(is_left_out).count()
     }
 
@@ -144,16 +147,37 @@ impl FileIndex {
     pub fn update(&mut self, listed: Vec<Listed<FileStat>>) -> Changes {
         let count = self.files.len();
         let mut known = std::mem::take(&mut self.files).into_iter().peekable();
-        let mut changes = Changes { stale: Vec::new(), has_any: count != listed.len() || count == 0 };
+        let mut changes = Changes {
+            stale: Vec::new(),
+            has_any: count != listed.len() || count == 0,
+        };
         self.files.reserve_exact(listed.len());
-        for Listed { path, stat, is_ignored } in listed {
+        for Listed {
+            path,
+            stat,
+            is_ignored,
+        } in listed
+        {
             while known.next_if(|old| old.path < path).is_some() {}
             let old = known.next_if(|old| old.path == path && old.is_ignored == is_ignored);
             changes.has_any |= old.is_none();
-            let file = old.unwrap_or(IndexedFile { path, stamp: None, entry: TreeEntry::UNREAD, mode: stat.mode, is_ignored });
+            let file = old.unwrap_or(IndexedFile {
+                path,
+                stamp: None,
+                entry: TreeEntry::UNREAD,
+                mode: stat.mode,
+                is_ignored,
+            });
             if file.stamp != Some(stat.stamp) {
                 let path = file.path.clone();
-                changes.stale.push((self.files.len(), Listed { path, stat, is_ignored }));
+                changes.stale.push((
+                    self.files.len(),
+                    Listed {
+                        path,
+                        stat,
+                        is_ignored,
+                    },
+                ));
             }
             self.files.push(file);
         }
@@ -224,7 +248,9 @@ impl<'a> Indexer<'a> {
             } else {
                 match (began.elapsed() < LONGEST_READING).then(|| self.content(&file)) {
                     Some(Ok(bytes)) => self.keep(&file, &bytes)?,
-                    Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => TreeEntry::UNREAD,
+                    Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => {
+                        TreeEntry::UNREAD
+                    }
                     Some(Err(_)) | None => {
                         self.lacking.push((Shortage::Unreadable, file.path));
                         stat.outline()?
@@ -246,14 +272,19 @@ impl<'a> Indexer<'a> {
     }
 
     fn write_trees(&mut self, index: &mut FileIndex) -> Result<()> {
-        let (ignored, work): (Vec<_>, Vec<_>) = index.files.iter().partition(|file| file.is_ignored);
+        let (ignored, work): (Vec<_>, Vec<_>) =
+            index.files.iter().partition(|file| file.is_ignored);
         let mut made = Vec::new();
         index.tree = self.write_tree(&work, 0, &index.trees, &mut made)?;
         index.ignored = self.write_tree(&ignored, 0, &index.trees, &mut made)?;
         made.sort_unstable();
         index.trees = made;
-        let files = index.files.iter().filter(|file| file.entry.kind != EntryKind::Link);
-        let modes = Modes::of(files.map(|file| (&file.path, file.entry.kind, file.mode))).to_bytes();
+        let files = index
+            .files
+            .iter()
+            .filter(|file| file.entry.kind != EntryKind::Link);
+        let modes =
+            Modes::of(files.map(|file| (&file.path, file.entry.kind, file.mode))).to_bytes();
         index.modes = objects::hash(ObjectType::Blob, &modes)?;
         self.write(ObjectType::Blob, &modes)
     }
@@ -327,7 +358,10 @@ impl<'a> Indexer<'a> {
     fn keep(&mut self, file: &Listed<FileStat>, bytes: &[u8]) -> Result<TreeEntry> {
         let id = objects::hash(ObjectType::Blob, bytes)?;
         let oid = Oid::from_bytes(&id)?;
-        let lender = self.lender.iter().filter(|_| !self.never_lent.contains(&file.path));
+        let lender = self
+            .lender
+            .iter()
+            .filter(|_| !self.never_lent.contains(&file.path));
         let mut holders = self.odb.iter().chain(lender);
         if !holders.any(|odb| odb.exists_ext(oid, OdbLookupFlags::NO_REFRESH)) {
             if self.written + bytes.len() as u64 <= self.room {
@@ -337,14 +371,19 @@ impl<'a> Indexer<'a> {
                 self.lacking.push((Shortage::Room, file.path.clone()));
             }
         }
-        Ok(TreeEntry { kind: file.stat.kind, id })
+        Ok(TreeEntry {
+            kind: file.stat.kind,
+            id,
+        })
     }
 }
 
 pub(super) fn lfs_patterns(root: &Path, listed: &[Listed<FileStat>]) -> Patterns {
     let mut patterns = Patterns::default();
     let is_attributes = |file: &&Listed<FileStat>| {
-        is_named(&file.path, ".gitattributes") && file.stat.kind != EntryKind::LeftOut && !file.is_ignored
+        is_named(&file.path, ".gitattributes")
+            && file.stat.kind != EntryKind::LeftOut
+            && !file.is_ignored
     };
     for file in listed.iter().filter(is_attributes) {
         let text = fs::read_to_string(root.join(file.path.to_path_lossy())).unwrap_or_default();

@@ -41,13 +41,20 @@ impl LargeFiles {
     }
 
     /// Makes sure of a copy, if that fits in `room`. Returns the bytes that it took.
-    pub fn keep(&self, root: &Path, path: &[u8], entry: &TreeEntry, room: u64) -> Result<u64, Shortage> {
+    pub fn keep(
+        &self,
+        root: &Path,
+        path: &[u8],
+        entry: &TreeEntry,
+        room: u64,
+    ) -> Result<u64, Shortage> {
         let copy = self.copy_of(path, entry);
         let file = root.join(path.to_path_lossy());
         let unreadable = |_| Shortage::Unreadable;
         fs::create_dir_all(&self.folder).map_err(|_| Shortage::Room)?;
         // Each task of a night has a store of the same checkout, and one copy serves them all.
-        let is_shared = |other: Store| fs::hard_link(other.large_files().copy_of(path, entry), &copy).is_ok();
+        let is_shared =
+            |other: Store| fs::hard_link(other.large_files().copy_of(path, entry), &copy).is_ok();
         if copy.exists() || self.store.neighbours().any(is_shared) {
             return Ok(0);
         }
@@ -64,8 +71,12 @@ impl LargeFiles {
             copy_file(&file, &draft, &before).map_err(unreadable)?;
             let outline = |metadata| FileStat::from(metadata).outline().ok();
             if file.symlink_metadata().ok().and_then(outline) == outline(before.clone()) {
-                let dated = before.modified().and_then(|time| set_modified(&draft, time));
-                dated.and_then(|()| rename(&draft, &copy)).map_err(unreadable)?;
+                let dated = before
+                    .modified()
+                    .and_then(|time| set_modified(&draft, time));
+                dated
+                    .and_then(|()| rename(&draft, &copy))
+                    .map_err(unreadable)?;
                 return Ok(size_on_disk(&before));
             }
         }

@@ -117,6 +117,11 @@ pub struct CheckResult {
 }
 
 impl Checkpoint {
+    /// Whether it has the only copy of something of the person's.
+    pub fn holds_lost_work(&self) -> bool {
+        self.lost.is_some()
+    }
+
     /// A folder under its root, as its paths are spelled.
     pub fn relative(&self, folder: &Path) -> String {
         let inner = folder.strip_prefix(&self.root).unwrap_or("".as_ref());
@@ -197,6 +202,14 @@ impl Ledger {
         }
     }
 
+    /// Notes that all changes since a checkpoint were the person's own, and so are no loss.
+    pub fn acquit(&mut self, since: u32) {
+        for point in &mut self.checkpoints {
+            point.is_persons |= point.id > since;
+            point.lost.take_if(|_| point.id == since);
+        }
+    }
+
     pub(super) fn get_mut(&mut self, id: u32) -> Option<&mut Checkpoint> {
         self.checkpoints.iter_mut().find(|point| point.id == id)
     }
@@ -239,7 +252,8 @@ impl Ledger {
             .openings
             .iter()
             .find(|opening| opening.phase == phase)?;
-        self.get(opening.id).filter(|point| point.run == run && !point.is_partial)
+        self.get(opening.id)
+            .filter(|point| point.run == run && !point.is_partial)
     }
 
     /// The last checkpoint that holds this content.

@@ -17,11 +17,14 @@ const FOLDER: &str = "linked";
 impl Store {
     /// The folder for the objects that a repository, given by its path from the root, had in a run.
     pub(super) fn linked_folder(&self, run: Time, repository: &[u8]) -> PathBuf {
-        self.linked_in(run).join(&blake3::hash(repository).to_hex()[..16])
+        self.linked_in(run)
+            .join(&blake3::hash(repository).to_hex()[..16])
     }
 
     fn linked_in(&self, run: Time) -> PathBuf {
-        self.path().join(FOLDER).join(run.timestamp_millis().to_string())
+        self.path()
+            .join(FOLDER)
+            .join(run.timestamp_millis().to_string())
     }
 
     pub(super) fn linked_folders(&self) -> impl Iterator<Item = PathBuf> {
@@ -29,7 +32,12 @@ impl Store {
     }
 
     pub(super) fn unlink_ended_runs(&self, ledger: &Ledger) {
-        let is_needed = |folder: &Path| ledger.checkpoints.iter().any(|point| self.linked_in(point.run) == folder);
+        let is_needed = |folder: &Path| {
+            ledger
+                .checkpoints
+                .iter()
+                .any(|point| self.linked_in(point.run) == folder)
+        };
         for folder in entries(&self.path().join(FOLDER)).filter(|folder| !is_needed(folder)) {
             let _ = remove_folder(&folder);
         }
@@ -55,13 +63,20 @@ pub(super) fn link_objects(from: &[PathBuf], to: &Path, room: u64) -> io::Result
         // Git takes a pack for whole once its index is there.
         files.sort_by_key(|file| file.extension().is_some_and(|ending| ending == "idx"));
         for file in files {
-            let Some(name) = file.strip_prefix(folder).ok().filter(|name| is_object_file(name)) else {
+            let Some(name) = file
+                .strip_prefix(folder)
+                .ok()
+                .filter(|name| is_object_file(name))
+            else {
                 continue;
             };
             let link = to.join(name);
             fs::create_dir_all(link.parent().unwrap_or(to))?;
             // A file that is gone by now was packed meanwhile.
-            if fs::hard_link(&file, &link).is_err() && !link.exists() && let Ok(metadata) = file.metadata() {
+            if fs::hard_link(&file, &link).is_err()
+                && !link.exists()
+                && let Ok(metadata) = file.metadata()
+            {
                 unlinked.push((file, link, metadata));
             }
         }
@@ -82,7 +97,11 @@ pub(super) fn link_objects(from: &[PathBuf], to: &Path, room: u64) -> io::Result
 /// A loose object, or part of a pack. The rest are drafts, and caches that git does without.
 fn is_object_file(name: &Path) -> bool {
     let name = repo::path_bytes(name);
-    let is_loose = name.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'/');
-    let is_packed = [".pack", ".idx", ".promisor"].iter().any(|ending| name.ends_with(ending.as_bytes()));
+    let is_loose = name
+        .iter()
+        .all(|byte| byte.is_ascii_hexdigit() || *byte == b'/');
+    let is_packed = [".pack", ".idx", ".promisor"]
+        .iter()
+        .any(|ending| name.ends_with(ending.as_bytes()));
     is_loose || is_packed && !name.starts_with(b"pack/.") && name.starts_with(b"pack/")
 }

@@ -10,15 +10,12 @@ use super::belongings::Belongings;
 use super::ledger::Lost;
 use super::linked::object_folders;
 use super::{Checkpoint, EntryKind, Ledger, Objects, Point, Result, Snapshot, Store};
-use crate::model::checkpoints::{Losses, Tally};
-use crate::model::text::lists;
+use crate::model::losses::{Losses, Tally};
+use crate::workspace::ignored::is_passing;
 use crate::workspace::repo::is_under;
 
 /// Past this many pairs of a missing file and a new one, a move is known only by equal content.
 const MOST_PAIRS: usize = 1_000_000;
-/// Programs write and remove such ignored files as they run. They are kept, but missed by nobody.
-const PASSING_ENDINGS: &str = "coverage lcov log pid sock swp tmp";
-const PASSING_SUFFIXES: [&str; 4] = ["-journal", "-shm", "-wal", "junit.xml"];
 
 /// The files in which a checkpoint that has `belongings` differs from a later one.
 struct Sides<'a> {
@@ -39,26 +36,51 @@ pub(super) enum Noting {
 
 impl Store {
     /// What the latest checkpoint lacks of the person's belongings at `start`. It notes that on `start`.
-    pub(super) fn note_losses(&self, ledger: &mut Ledger, start: Point, noting: Noting) -> Result<Losses> {
+    pub(super) fn note_losses(
+        &self,
+        ledger: &mut Ledger,
+        start: Point,
+        noting: Noting,
+    ) -> Result<Losses> {
         let objects = self.objects(ledger)?;
         let start = ledger.find(start)?.clone();
         let belongings = Belongings::of(&start, ledger, &objects);
-        let Some(belongings) = belongings.filter(|_| ledger.find(Point::Latest).is_ok_and(|now| now.root == start.root)) else {
+        let Some(belongings) = belongings.filter(|_| {
+            ledger
+                .find(Point::Latest)
+                .is_ok_and(|now| now.root == start.root)
+        }) else {
             return Ok(Losses::default());
         };
-        let (kept, unkept): (Vec<_>, Vec<_>) = objects.lost_files(ledger, &start, &belongings)?.into_iter().partition(|(_, is_kept)| *is_kept);
-        let history = belongings.repositories.iter().flat_map(|repository| repository.lost(&start.root));
-        let is_known = |name: &String| start.lost.as_ref().is_some_and(|lost| lost.history.contains(name));
+        let (kept, unkept): (Vec<_>, Vec<_>) = objects
+            .lost_files(ledger, &start, &belongings)?
+            .into_iter()
+            .partition(|(_, is_kept)| *is_kept);
+        let history = belongings
+            .repositories
+            .iter()
+            .flat_map(|repository| repository.lost(&start.root));
+        let is_known = |name: &String| {
+            start
+                .lost
+                .as_ref()
+                .is_some_and(|lost| lost.history.contains(name))
+        };
         let history = history.map(|(name, _)| name);
-        let history = Vec::from_iter(history.filter(|name| noting == Noting::All || is_known(name)));
-        let tally = |files: Vec<(BString, bool)>| Tally::of(files.iter().map(|(path, _)| path));
+        let history =
+            Vec::from_iter(history.filter(|name| noting == Noting::All || is_known(name)));
+        let tally = |files: Vec<(BString, bool)>| {
+            Tally::of(&Vec::from_iter(files.iter().map(|(path, _)| path)))
+        };
         let losses = Losses {
             files: tally(kept),
             history: Tally::of(&history),
             unkept: tally(unkept),
         };
         if let Some(start) = ledger.get_mut(start.id) {
-            start.lost = losses.can_be_restored().then(|| Lost { history: history.into_iter().collect() });
+            start.lost = losses.can_be_restored().then(|| Lost {
+                history: history.into_iter().collect(),
+            });
         }
         Ok(losses)
     }
@@ -67,7 +89,12 @@ impl Store {
 impl Objects {
     /// The person's files that `start` holds and the latest checkpoint does not, each with whether its
     /// content was kept. Every turn asks this, so it opens only the trees that differ.
-    pub(super) fn lost_files(&self, ledger: &Ledger, start: &Checkpoint, belongings: &Belongings) -> Result<Vec<(BString, bool)>> {
+    pub(super) fn lost_files(
+        &self,
+        ledger: &Ledger,
+        start: &Checkpoint,
+        belongings: &Belongings,
+    ) -> Result<Vec<(BString, bool)>> {
         let latest = ledger.find(Point::Latest)?;
         let sides = Sides {
             start,
@@ -80,14 +107,20 @@ impl Objects {
             let persons_own = self.changed_by_person(ledger, start)?;
             lost.retain(|path| !persons_own.contains(*path));
         }
-        Ok(lost.into_iter().map(|path| (path.clone(), sides.before.holds(path))).collect())
+        Ok(lost
+            .into_iter()
+            .map(|path| (path.clone(), sides.before.holds(path)))
+            .collect())
     }
 
     /// The files of the checkpoint's HEAD that it has otherwise.
     fn committed_otherwise(&self, checkpoint: &Checkpoint) -> Option<Snapshot<'_>> {
         let head = checkpoint.head.as_ref()?.parse().ok()?;
         if self.repository.find_commit(head).is_err() {
-            object_folders(&checkpoint.root).iter().try_for_each(|folder| self.borrow(folder)).ok()?;
+            object_folders(&checkpoint.root)
+                .iter()
+                .try_for_each(|folder| self.borrow(folder))
+                .ok()?;
         }
         let tree = self.repository.find_commit(head).ok()?.tree_id();
         self.open_tree(tree, checkpoint.tree.parse().ok()).ok()
@@ -96,26 +129,50 @@ impl Objects {
 
 impl Sides<'_> {
     fn lost(&self) -> Vec<&BString> {
-        let Self { start, belongings, before, after } = self;
+        let Self {
+            start,
+            belongings,
+            before,
+            after,
+        } = self;
         let committed = LazyCell::new(|| before.objects.committed_otherwise(start));
-        let gone = belongings.repositories.iter().filter(|repository| repository.is_gone(&start.root));
+        let gone = belongings
+            .repositories
+            .iter()
+            .filter(|repository| repository.is_gone(&start.root));
         let gone = Vec::from_iter(gone.map(|repository| &repository.folder));
-        let is_in_no_commit = |path: &BString| start.head.is_none() || gone.iter().any(|top| is_under(path, top));
+        let is_in_no_commit =
+            |path: &BString| start.head.is_none() || gone.iter().any(|top| is_under(path, top));
         let mut missing = Vec::new();
         let mut lost = Vec::new();
         for (path, entry) in &before.files {
-            let is_own = if before.ignored.contains(path) { !is_passing(path) } else { belongings.is_uncommitted(path) };
+            let is_own = if before.ignored.contains(path) {
+                !is_passing(&path.to_path_lossy())
+            } else {
+                belongings.is_uncommitted(path)
+            };
             match after.files.get(path) {
                 // A file that a checkpoint no longer lists may still be there, as in a folder that is now ignored.
                 None if is_own || !before.ignored.contains(path) && is_in_no_commit(path) => {
                     let found = start.root.join(path.to_path_lossy()).symlink_metadata();
                     missing.extend((!found.is_ok_and(|found| !found.is_dir())).then_some(path));
                 }
-                Some(now) if is_own && now.id != entry.id && self.was_undone(path, committed.as_ref()) => lost.push(path),
+                Some(now)
+                    if is_own
+                        && now.id != entry.id
+                        && self.was_undone(path, committed.as_ref()) =>
+                {
+                    lost.push(path)
+                }
                 None | Some(_) => {}
             }
         }
-        let added = Vec::from_iter(after.files.keys().filter(|path| !before.files.contains_key(*path)));
+        let added = Vec::from_iter(
+            after
+                .files
+                .keys()
+                .filter(|path| !before.files.contains_key(*path)),
+        );
         let added_ids: HashSet<_> = added.iter().map(|path| after.files[*path].id).collect();
         missing.retain(|path| !added_ids.contains(&before.files[*path].id));
         if missing.len() * added.len() <= MOST_PAIRS {
@@ -128,7 +185,11 @@ impl Sides<'_> {
 
     /// Whether a new file has a name like its own and most of its words.
     fn has_moved(&self, path: &BString, new: &BString) -> bool {
-        let lowered = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().as_encoded_bytes().to_ascii_lowercase();
+        let lowered = |part: Option<&std::ffi::OsStr>| {
+            part.unwrap_or_default()
+                .as_encoded_bytes()
+                .to_ascii_lowercase()
+        };
         let stem = lowered(path.to_path_lossy().file_stem());
         lowered(new.to_path_lossy().file_name()).contains_str(stem)
             && (self.before.bytes(path).ok())
@@ -146,7 +207,9 @@ impl Sides<'_> {
             return false;
         };
         let committed = committed.and_then(|committed| committed.bytes(path).ok());
-        let is_reverted = committed.as_ref().is_some_and(|text| text.lines().eq(now.lines()));
+        let is_reverted = committed
+            .as_ref()
+            .is_some_and(|text| text.lines().eq(now.lines()));
         is_reverted || loses_words(&committed.unwrap_or_default(), &theirs, &now)
     }
 
@@ -154,20 +217,20 @@ impl Sides<'_> {
     /// counts only if it is less than half of what it was.
     fn has_shrunk(&self, path: &BString) -> bool {
         let length = |file: &Path| file.metadata().ok().map(|found| found.len());
-        let copy = self.before.objects.large.copy_of(path, &self.before.files[path]);
+        let copy = self
+            .before
+            .objects
+            .large
+            .copy_of(path, &self.before.files[path]);
         let now = length(&self.start.root.join(path.to_path_lossy())).unwrap_or_default();
         match length(&copy) {
             Some(before) if self.before.ignored.contains(path) => now < before / 2,
             Some(before) => now <= before,
-            None => self.before.is_left_out(path) && self.after.files[path].kind != EntryKind::LeftOut,
+            None => {
+                self.before.is_left_out(path) && self.after.files[path].kind != EntryKind::LeftOut
+            }
         }
     }
-}
-
-fn is_passing(path: &BString) -> bool {
-    let ending = path.rsplit_str(".").next().unwrap_or_default();
-    lists(PASSING_ENDINGS, &ending.to_str_lossy())
-        || PASSING_SUFFIXES.iter().any(|suffix| path.ends_with_str(suffix))
 }
 
 fn loses_words(committed: &[u8], theirs: &[u8], now: &[u8]) -> bool {

@@ -20,6 +20,7 @@ mod modes;
 mod objects;
 mod patterns;
 mod planner;
+mod reach;
 mod restore;
 mod store;
 mod take;

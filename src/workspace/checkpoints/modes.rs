@@ -21,7 +21,9 @@ impl Modes {
             for (.., mode) in files.clone().filter(|(_, kind, _)| *kind == wanted) {
                 counts[usize::from(mode)] += 1;
             }
-            (0..0o1000).max_by_key(|mode| counts[usize::from(*mode)]).unwrap_or_default()
+            (0..0o1000)
+                .max_by_key(|mode| counts[usize::from(*mode)])
+                .unwrap_or_default()
         };
         let mut modes = Self {
             plain: commonest(EntryKind::Plain),

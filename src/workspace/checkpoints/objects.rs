@@ -50,7 +50,10 @@ pub struct TreeEntry {
 
 impl TreeEntry {
     /// Stands for a file that an index has yet to read, or that was gone by then.
-    pub(super) const UNREAD: Self = Self { kind: EntryKind::LeftOut, id: [0; 20] };
+    pub(super) const UNREAD: Self = Self {
+        kind: EntryKind::LeftOut,
+        id: [0; 20],
+    };
 }
 
 pub(super) fn hash(kind: ObjectType, bytes: &[u8]) -> Result<Id> {
@@ -79,8 +82,15 @@ pub struct Snapshot<'a> {
 
 impl Store {
     pub fn objects(&self, ledger: &Ledger) -> Result<Objects> {
-        let objects = Objects { repository: self.repository()?, large: self.large_files() };
-        let borrowed = ledger.lenders.iter().filter(|folder| folder.is_dir()).cloned();
+        let objects = Objects {
+            repository: self.repository()?,
+            large: self.large_files(),
+        };
+        let borrowed = ledger
+            .lenders
+            .iter()
+            .filter(|folder| folder.is_dir())
+            .cloned();
         for folder in self.linked_folders().chain(borrowed) {
             objects.borrow(&folder)?;
         }
@@ -90,7 +100,10 @@ impl Store {
 
 impl Objects {
     pub(super) fn borrow(&self, folder: &Path) -> Result<()> {
-        Ok(self.repository.odb()?.add_disk_alternate(&folder.to_string_lossy())?)
+        Ok(self
+            .repository
+            .odb()?
+            .add_disk_alternate(&folder.to_string_lossy())?)
     }
 
     /// Its work.
@@ -109,7 +122,11 @@ impl Objects {
     }
 
     /// Its work, ignored files and modes, without the files that it shares with `other`.
-    pub(super) fn open_all(&self, checkpoint: &Checkpoint, other: Option<&Checkpoint>) -> Result<Snapshot<'_>> {
+    pub(super) fn open_all(
+        &self,
+        checkpoint: &Checkpoint,
+        other: Option<&Checkpoint>,
+    ) -> Result<Snapshot<'_>> {
         let mut all = match other {
             Some(other) => self.open_unshared(checkpoint, other)?,
             None => self.open(checkpoint)?,
@@ -129,7 +146,13 @@ impl Objects {
     }
 
     pub(super) fn blob(&self, id: &str) -> Option<Vec<u8>> {
-        Some(self.repository.find_blob(id.parse().ok()?).ok()?.content().into())
+        Some(
+            self.repository
+                .find_blob(id.parse().ok()?)
+                .ok()?
+                .content()
+                .into(),
+        )
     }
 
     pub(super) fn open_tree(&self, tree: Oid, other: Option<Oid>) -> Result<Snapshot<'_>> {
@@ -177,9 +200,16 @@ impl Snapshot<'_> {
 
     /// Whether it can give the file's content.
     pub(super) fn holds(&self, path: &BString) -> bool {
-        let exists = |id| self.objects.repository.odb().is_ok_and(|odb| odb.exists(id));
+        let exists = |id| {
+            self.objects
+                .repository
+                .odb()
+                .is_ok_and(|odb| odb.exists(id))
+        };
         match self.files.get(path) {
-            Some(entry) if entry.kind == EntryKind::LeftOut => self.objects.large.copy_of(path, entry).exists(),
+            Some(entry) if entry.kind == EntryKind::LeftOut => {
+                self.objects.large.copy_of(path, entry).exists()
+            }
             Some(entry) => Oid::from_bytes(&entry.id).is_ok_and(exists),
             None => false,
         }
@@ -198,7 +228,10 @@ impl Snapshot<'_> {
     pub fn bytes(&self, path: &[u8]) -> Result<Vec<u8>> {
         let missing = || Error::Missing(path.to_str_lossy().into());
         let entry = self.files.get(path.as_bstr()).ok_or_else(missing)?;
-        let blob = self.objects.repository.find_blob(Oid::from_bytes(&entry.id)?);
+        let blob = self
+            .objects
+            .repository
+            .find_blob(Oid::from_bytes(&entry.id)?);
         Ok(blob.map_err(|_| missing())?.content().into())
     }
 
@@ -232,13 +265,17 @@ impl Snapshot<'_> {
                 EntryKind::Link => platform::make_link(&bytes.to_path_lossy(), &draft)?,
                 EntryKind::LeftOut => {
                     self.objects.large.give_back(path, &entry, &draft)?;
-                    mode.map_or(Ok(()), |mode| platform::put_mode(&fs::File::open(&draft)?, mode))?;
+                    mode.map_or(Ok(()), |mode| {
+                        platform::put_mode(&fs::File::open(&draft)?, mode)
+                    })?;
                 }
                 EntryKind::Plain | EntryKind::Executable => {
                     let mut file = fs::File::create_new(&draft)?;
                     match mode {
                         Some(mode) => platform::put_mode(&file, mode)?,
-                        None => platform::set_mode(&file, &target, entry.kind == EntryKind::Executable)?,
+                        None => {
+                            platform::set_mode(&file, &target, entry.kind == EntryKind::Executable)?
+                        }
                     }
                     file.write_all(&bytes)?;
                 }

@@ -17,8 +17,11 @@ pub(super) struct Planner<'a> {
     /// The files and folders that were named.
     pub wanted: Vec<BString>,
     pub scope: &'a Scope,
-    /// What the person has lost since then, and what they have changed themselves.
+    /// What the person has lost since then.
     pub lost: BTreeSet<BString>,
+    /// The other files that are put back even if they are ignored, and still there.
+    pub outdated: BTreeSet<BString>,
+    /// What the person has changed themselves.
     pub later: BTreeSet<BString>,
     /// The ignore rules of then.
     pub ignored: Patterns,
@@ -34,9 +37,17 @@ impl Planner<'_> {
         let added = changes.iter().filter(is_added).map(|change| &change.path);
         let taken = Vec::from_iter(added.filter(|path| self.has_file(path)).cloned());
         if !taken.is_empty() {
-            let twins: HashMap<_, _> = self.now.files.keys().map(|path| (folded(path), path)).collect();
+            let twins: HashMap<_, _> = self
+                .now
+                .files
+                .keys()
+                .map(|path| (folded(path), path))
+                .collect();
             for twin in taken.iter().filter_map(|path| twins.get(&folded(path))) {
-                changes.push(PathChange { path: (*twin).clone(), kind: ChangeKind::Deleted });
+                changes.push(PathChange {
+                    path: (*twin).clone(),
+                    kind: ChangeKind::Deleted,
+                });
             }
             changes.sort_by(|a, b| a.path.cmp(&b.path));
             changes.dedup();
@@ -67,7 +78,9 @@ impl Planner<'_> {
         match self.scope {
             _ if !self.wanted.is_empty() => self.wanted.iter().any(leads_to),
             Scope::Sessions => true,
-            Scope::Losses => self.lost.contains(path) || *kind == ChangeKind::Deleted && self.is_in_the_way(path),
+            Scope::Losses => {
+                self.lost.contains(path) || *kind == ChangeKind::Deleted && self.is_in_the_way(path)
+            }
             Scope::AllBut(newer) => !newer.contains(path),
         }
     }
@@ -76,19 +89,22 @@ impl Planner<'_> {
     fn is_in_the_way(&self, path: &BString) -> bool {
         let folder = BString::from([path.as_slice(), b"/"].concat());
         let mut above = path.find_iter("/").map(|end| path[..end].as_bstr());
-        self.lost.range(folder..).next().is_some_and(|lost| is_under(lost, path))
+        self.lost
+            .range(folder..)
+            .next()
+            .is_some_and(|lost| is_under(lost, path))
             || above.any(|folder| self.lost.contains(folder))
     }
 
     /// An ignored file is no work. It is never deleted, and one that is there is replaced only if it
-    /// is named or lost.
+    /// is named, lost or outdated.
     fn spares_as_ignored(&self, PathChange { path, kind }: &PathChange) -> bool {
         match kind {
             ChangeKind::Added => false,
             ChangeKind::Changed => {
                 self.then.ignored.contains(path)
                     && self.wanted.is_empty()
-                    && *self.scope == Scope::Sessions
+                    && !self.outdated.contains(path)
                     && !self.lost.contains(path)
             }
             // A checkpoint lacks build folders, so a file that was ignored may be older than it.

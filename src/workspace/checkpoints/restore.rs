@@ -2,7 +2,7 @@
 //!
 //! Invariant: nothing is replaced or removed that the checkpoint taken just before does not hold.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
@@ -17,11 +17,11 @@ use super::planner::{Planner, folded};
 use super::store::{StoreLock, entries};
 use super::take::Care;
 use super::{
-    ChangeKind, Checkpoint, Error, Ledger, Objects, Occasion, PathChange, Point, Result, Snapshot, Store, Why, large,
+    ChangeKind, Checkpoint, Error, Ledger, Objects, Occasion, PathChange, Point, Result, Snapshot,
+    Store, Why, large,
 };
-use crate::model::checkpoints::Losses;
 use crate::model::config::Checkpoints;
-use crate::platform::identity_of;
+use crate::model::losses::Losses;
 use crate::workspace::repo::{self, is_under};
 
 /// What a restore did, or would do.
@@ -34,6 +34,8 @@ pub struct Restoration {
     pub left_alone: Vec<(BString, LeftAlone)>,
     /// The checkpoint that holds the folder as it was before.
     pub before: u32,
+    /// An earlier restore was cut short, so this one may rightly find nothing left to do.
+    pub completes_earlier: bool,
     /// What the latest run has still lost of the person's, if the restore was in its folder.
     pub losses: Option<Losses>,
 }
@@ -71,7 +73,7 @@ pub enum Scope {
 impl Paths {
     /// A notice spells a path from the root, and must work when pasted anywhere. So a path that
     /// names nothing from `base` is tried from the root.
-    fn resolve(&self, root: &Path, sides: [&Snapshot; 2]) -> Result<Vec<BString>> {
+    pub(super) fn resolve(&self, root: &Path, sides: [&Snapshot; 2]) -> Result<Vec<BString>> {
         let is_known = |folder: &BString| {
             sides
                 .iter()
@@ -96,52 +98,17 @@ impl Paths {
 }
 
 impl Store {
-    /// Finds the checkpoint for a restore. After a name was used again, `start` also stands for the
-    /// starts of the earlier runs: for each that has lost something, or for the last that has a path.
-    pub fn targets(&self, point: Point, paths: &Paths) -> Result<Vec<Checkpoint>> {
-        let ledger = self.ledger()?;
-        let found = ledger.find(point)?;
-        let starts = ledger.checkpoints.iter().rev().filter(|other| other.why == Why::Start);
-        let targets = match point {
-            Point::Start if paths.scope == Scope::Losses => {
-                Vec::from_iter(starts.filter(|start| start.lost.is_some()))
-            }
-            Point::Start if !paths.named.is_empty() => {
-                let objects = self.objects(&ledger)?;
-                let has_paths = |start: &Checkpoint| {
-                    let files = objects.open_all(start, None);
-                    files.is_ok_and(|files| paths.resolve(&start.root, [&files, &files]).is_ok())
-                };
-                let mut earlier = starts.filter(|start| start.id == found.id || start.lost.is_some());
-                Vec::from_iter(earlier.find(|start| has_paths(start)))
-            }
-            _ => Vec::new(),
-        };
-        let targets = if targets.is_empty() { vec![found] } else { targets };
-        Ok(targets.into_iter().cloned().collect())
-    }
-
-    /// If checkpoints were taken of `folder` or one above it under another path, they move with it.
-    pub fn follow_move(&self, folder: &Path) -> Result<()> {
-        let places = Vec::from_iter(folder.ancestors().filter_map(|place| Some((identity_of(place)?, place))));
-        let new_root = |point: &Checkpoint| {
-            let (_, place) = places.iter().find(|(id, _)| Some(*id) == point.root_id)?;
-            (*place != point.root && identity_of(&point.root) != point.root_id).then(|| (point.root.clone(), *place))
-        };
-        let moves: HashMap<_, _> = self.ledger()?.checkpoints.iter().filter_map(new_root).collect();
-        if !moves.is_empty() {
-            self.amend(|ledger| {
-                for point in &mut ledger.checkpoints {
-                    point.root = moves.get(&point.root).copied().unwrap_or(&point.root).into();
-                }
-            })?;
-        }
-        Ok(())
-    }
-
     /// Writes a checkpoint's files, or the named ones, into a new folder.
-    pub fn restore_into(&self, target: &Checkpoint, paths: &Paths, folder: &Path) -> Result<Restoration> {
-        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+    pub fn restore_into(
+        &self,
+        target: &Checkpoint,
+        paths: &Paths,
+        folder: &Path,
+    ) -> Result<Restoration> {
+        if folder
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some())
+        {
             return Err(Error::NotEmpty(folder.into()));
         }
         let objects = self.objects(&self.ledger()?)?;
@@ -149,11 +116,15 @@ impl Store {
         let wanted = paths.resolve(&target.root, [&then, &then])?;
         let mut done = Restoration::from_checkpoint(target.id);
         fs::create_dir_all(folder).map_err(Error::at(folder))?;
-        let is_wanted = |path: &&BString| wanted.is_empty() || wanted.iter().any(|top| is_under(path, top));
+        let is_wanted =
+            |path: &&BString| wanted.is_empty() || wanted.iter().any(|top| is_under(path, top));
         for path in then.files.keys().filter(is_wanted).cloned() {
             if then.holds(&path) {
                 then.write(&path, folder)?;
-                done.changes.push(PathChange { path, kind: ChangeKind::Added });
+                done.changes.push(PathChange {
+                    path,
+                    kind: ChangeKind::Added,
+                });
             } else {
                 done.left_alone.push((path, LeftAlone::NotKept));
             }
@@ -170,7 +141,7 @@ impl Store {
         dry_run: bool,
     ) -> Result<Restoration> {
         let root = &target.root;
-        if self.is_our_checkout(root) && !root.exists() {
+        if !root.exists() && self.is_our_checkout(root) {
             return Err(Error::WorktreeGone(root.clone()));
         }
         let lock = self.lock()?;
@@ -190,7 +161,9 @@ impl Store {
             phase: earlier.openings.last().map_or(0, |opening| opening.phase),
             why: Why::Restore,
         };
-        let mut ledger = self.keep_before(&lock, &occasion, &earlier, &then)?;
+        // Neither what a restore left half done nor a fresh checkout is anybody's work.
+        let is_persons = !earlier.is_restoring && !matches!(paths.scope, Scope::AllBut(_));
+        let mut ledger = self.keep_before(&lock, &occasion, is_persons, &then)?;
         let before = ledger.find(Point::Latest)?.clone();
         let now = objects.open_all(&before, None)?;
         let belongings = Belongings::of(target, &earlier, &objects).unwrap_or_default();
@@ -199,18 +172,28 @@ impl Store {
             then: &then,
             wanted: paths.resolve(root, [&now, &then])?,
             scope: &paths.scope,
-            lost: objects.lost_files(&ledger, target, &belongings)?.into_iter().map(|(path, _)| path).collect(),
+            lost: objects
+                .lost_files(&ledger, target, &belongings)?
+                .into_iter()
+                .map(|(path, _)| path)
+                .collect(),
+            outdated: objects.outdated(&ledger, target, &paths.scope)?,
             later: objects.changed_by_person(&ledger, target)?,
             ignored: self.ignored_by(&then),
             root,
         };
         let mut done = Restoration::from_checkpoint(before.id);
+        done.completes_earlier = earlier.is_restoring;
         for change in planner.changes() {
             let path = &change.path;
             let is_kept = change.kind == ChangeKind::Deleted || then.holds(path);
             if planner.is_later_work(path) {
                 done.left_alone.push((change.path, LeftAlone::LaterWork));
-            } else if is_kept && (change.kind == ChangeKind::Added || dry_run || can_undo(&objects, &mut ledger, &now, path)) {
+            } else if is_kept
+                && (change.kind == ChangeKind::Added
+                    || dry_run
+                    || can_undo(&objects, &mut ledger, &now, path))
+            {
                 done.changes.push(change);
             } else {
                 done.left_alone.push((change.path, LeftAlone::NotKept));
@@ -238,17 +221,25 @@ impl Store {
     }
 
     /// Takes the checkpoint that undoes a restore of `then`, and gives the ledger with it.
-    fn keep_before(&self, lock: &StoreLock, occasion: &Occasion, earlier: &Ledger, then: &Snapshot) -> Result<Ledger> {
+    fn keep_before(
+        &self,
+        lock: &StoreLock,
+        occasion: &Occasion,
+        is_persons: bool,
+        then: &Snapshot,
+    ) -> Result<Ledger> {
+        let known = self.ledger()?.checkpoints.len();
         self.keep(lock, occasion, Care::Also(&[]))?;
         let mut ledger = self.ledger()?;
-        // What a restore left half done is nobody's work.
-        if let Some(added) = ledger.checkpoints.get_mut(earlier.checkpoints.len()) {
-            added.is_persons = !earlier.is_restoring;
+        if let Some(added) = ledger.checkpoints.get_mut(known) {
+            added.is_persons = is_persons;
             self.save(lock, &ledger)?;
         }
         // A file may be there and not be listed, as in a build folder that is ignored by now.
         let now = then.objects.open_all(ledger.find(Point::Latest)?, None)?;
-        let is_unlisted = |path: &&BString| !now.files.contains_key(*path) && is_spelled_so(occasion.folder, path);
+        let is_unlisted = |path: &&BString| {
+            !now.files.contains_key(*path) && is_spelled_so(occasion.folder, path)
+        };
         let unlisted = Vec::from_iter(then.files.keys().filter(is_unlisted).cloned());
         if !unlisted.is_empty() {
             self.keep(lock, occasion, Care::Also(&unlisted))?;
@@ -257,7 +248,12 @@ impl Store {
     }
 
     /// Only what was gone when a turn ended, so what the person has deleted since stays deleted.
-    fn restore_history(&self, target: &Checkpoint, belongings: &Belongings, dry_run: bool) -> Result<Vec<String>> {
+    fn restore_history(
+        &self,
+        target: &Checkpoint,
+        belongings: &Belongings,
+        dry_run: bool,
+    ) -> Result<Vec<String>> {
         let mut names = Vec::new();
         let Some(noted) = &target.lost else {
             return Ok(names);
@@ -278,8 +274,15 @@ impl Store {
     /// Gives what the latest run has still lost, if it worked in `root`.
     fn note_what_is_back(&self, ledger: &mut Ledger, root: &Path) -> Result<Option<Losses>> {
         let start = ledger.find(Point::Start)?.id;
-        let is_open = |point: &&Checkpoint| point.root == root && (point.lost.is_some() || point.id == start);
-        let open = Vec::from_iter(ledger.checkpoints.iter().filter(is_open).map(|point| point.id));
+        let is_open =
+            |point: &&Checkpoint| point.root == root && (point.lost.is_some() || point.id == start);
+        let open = Vec::from_iter(
+            ledger
+                .checkpoints
+                .iter()
+                .filter(is_open)
+                .map(|point| point.id),
+        );
         let mut of_latest_run = None;
         for id in open {
             let losses = self.note_losses(ledger, Point::Id(id), Noting::OnlyKnown)?;
@@ -301,16 +304,52 @@ impl Store {
     }
 }
 
+impl Objects {
+    /// What a restore has replaced, so that it can be undone. In a worktree that is made again, what
+    /// had changed since the first set-up, since the new set-up may have given the rest other ports.
+    fn outdated(
+        &self,
+        ledger: &Ledger,
+        target: &Checkpoint,
+        scope: &Scope,
+    ) -> Result<BTreeSet<BString>> {
+        let first = ledger
+            .checkpoints
+            .iter()
+            .find(|point| point.run == target.run);
+        match scope {
+            Scope::AllBut(_) => self.changed_between(first.unwrap_or(target), target),
+            Scope::Sessions | Scope::Losses => self.changed_by_restores(ledger, target),
+        }
+    }
+}
+
 impl Restoration {
+    pub fn has_changed_anything(&self) -> bool {
+        !self.changes.is_empty() || !self.history.is_empty()
+    }
+
     fn from_checkpoint(before: u32) -> Self {
-        Self { changes: Vec::new(), history: Vec::new(), left_alone: Vec::new(), before, losses: None }
+        Self {
+            changes: Vec::new(),
+            history: Vec::new(),
+            left_alone: Vec::new(),
+            before,
+            completes_earlier: false,
+            losses: None,
+        }
     }
 }
 
 /// Whether the file as it is now can be had back. A large one is copied for that.
 fn can_undo(objects: &Objects, ledger: &mut Ledger, now: &Snapshot, path: &BString) -> bool {
-    if let Some(before) = ledger.checkpoints.last_mut().filter(|_| now.is_left_out(path))
-        && let Ok(bytes) = objects.large.keep(&before.root, path, &now.files[path], u64::MAX)
+    if let Some(before) = ledger
+        .checkpoints
+        .last_mut()
+        .filter(|_| now.is_left_out(path))
+        && let Ok(bytes) = objects
+            .large
+            .keep(&before.root, path, &now.files[path], u64::MAX)
     {
         before.large.insert(large::name_for(path, &now.files[path]));
         ledger.bytes += bytes;
@@ -327,15 +366,14 @@ fn is_spelled_so(root: &Path, path: &BString) -> bool {
         entries(&folder).any(|entry| entry.file_name() == part.file_name())
     };
     root.join(&path).symlink_metadata().is_ok()
-        && path.ancestors().take_while(|part| part.file_name().is_some()).all(is_listed)
+        && path
+            .ancestors()
+            .take_while(|part| part.file_name().is_some())
+            .all(is_listed)
 }
 
 /// Finds before the first write what would otherwise stop the restore halfway.
-fn require_possible(
-    change: &PathChange,
-    root: &Path,
-    all: &[PathChange],
-) -> Result<()> {
+fn require_possible(change: &PathChange, root: &Path, all: &[PathChange]) -> Result<()> {
     if change.kind == ChangeKind::Deleted {
         return Ok(());
     }
@@ -376,9 +414,19 @@ fn files_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
 }
 
 /// A deleted file may be in the way of a restored one, so deletions go first.
-fn apply_all(changes: &mut Vec<PathChange>, root: &Path, now: &Snapshot, then: &Snapshot) -> Result<()> {
+fn apply_all(
+    changes: &mut Vec<PathChange>,
+    root: &Path,
+    now: &Snapshot,
+    then: &Snapshot,
+) -> Result<()> {
     let is_deletion = |change: &&PathChange| change.kind == ChangeKind::Deleted;
-    let deleted = Vec::from_iter(changes.iter().filter(is_deletion).map(|change| &change.path));
+    let deleted = Vec::from_iter(
+        changes
+            .iter()
+            .filter(is_deletion)
+            .map(|change| &change.path),
+    );
     deleted.iter().try_for_each(|path| remove(path, root))?;
     // Where case is ignored, git may list one file under two names, and it has gone under both.
     let deleted = BTreeSet::from_iter(deleted.into_iter().map(|path| folded(path)));
@@ -388,7 +436,10 @@ fn apply_all(changes: &mut Vec<PathChange>, root: &Path, now: &Snapshot, then: &
             && root.join(path.to_path_lossy()).symlink_metadata().is_err()
     };
     let twins = then.files.keys().filter(went_along);
-    changes.extend(twins.map(|path| PathChange { path: path.clone(), kind: ChangeKind::Added }));
+    changes.extend(twins.map(|path| PathChange {
+        path: path.clone(),
+        kind: ChangeKind::Added,
+    }));
     let mut written = changes.iter().filter(|change| !is_deletion(change));
     written.try_for_each(|change| then.write(&change.path, root))
 }

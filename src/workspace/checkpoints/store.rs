@@ -52,7 +52,10 @@ impl Store {
             let name = store.folder.file_name()?.to_str()?;
             let stem = name.strip_suffix(OF_CHECKOUT);
             let (project, registered) = stem.unwrap_or(name).rsplit_once('-')?;
-            Some(((project.to_owned(), stem.is_some()), registered.parse::<u64>().ok()?))
+            Some((
+                (project.to_owned(), stem.is_some()),
+                registered.parse::<u64>().ok()?,
+            ))
         };
         let (own, registered) = parts(self)?;
         let is_earlier = |store: &Self| {
@@ -64,13 +67,19 @@ impl Store {
 
     /// Every store of its home, itself too.
     pub(super) fn neighbours(&self) -> impl Iterator<Item = Self> {
-        entries(&self.home.join(FOLDER)).map(|folder| Self { folder, home: self.home.clone() })
+        entries(&self.home.join(FOLDER)).map(|folder| Self {
+            folder,
+            home: self.home.clone(),
+        })
     }
 
     /// Whether the folder is one that we made for a session, in which nothing is the person's.
     pub fn is_our_checkout(&self, root: &Path) -> bool {
         let home = Home::at(&self.home);
-        let mut folders = home.worktree_folders().into_iter().chain([home.web_checkouts()]);
+        let mut folders = home
+            .worktree_folders()
+            .into_iter()
+            .chain([home.web_checkouts()]);
         folders.any(|folder| root.parent() == Some(&dunce::canonicalize(&folder).unwrap_or(folder)))
     }
 
@@ -90,7 +99,10 @@ impl Store {
         // Two threads of one project may come here at once, and only one may move the store.
         static MAKING: Mutex<()> = Mutex::new(());
         let making = (!self.folder.exists()).then(|| MAKING.lock());
-        if making.is_some() && !self.folder.exists() && let Some(earlier) = self.predecessor() {
+        if making.is_some()
+            && !self.folder.exists()
+            && let Some(earlier) = self.predecessor()
+        {
             // A store that is damaged, or that cannot be moved, is left to expire.
             let _ = self.take_over(&earlier);
         }

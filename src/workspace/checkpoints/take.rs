@@ -15,8 +15,9 @@ use super::losses::Noting;
 use super::objects::Id;
 use super::store::StoreLock;
 use super::{Checkpoint, Error, Ledger, Point, Result, Store, Why};
-use crate::model::checkpoints::{Content, Losses, Scan, Summary, Tree};
+use crate::model::checkpoints::{Content, Scan, Summary, Tree};
 use crate::model::config::{Checkpoints, PROJECT_FOLDER};
+use crate::model::losses::Losses;
 use crate::model::{Time, text};
 use crate::platform::identity_of;
 use crate::workspace::repo::{self, Layout, Listed, Listing};
@@ -44,8 +45,6 @@ pub(super) enum Care<'a> {
     Also(&'a [BString]),
     /// All that is the person's, since a session is about to work. A run's start always does.
     Belongings,
-    /// The large files that no commit holds, since the folder is about to be removed.
-    LargeFiles,
 }
 
 /// What came of a scan, and of keeping it as a checkpoint.
@@ -65,12 +64,22 @@ pub fn scan(folder: &Path) -> Result<Scan> {
     let root = root_of(folder);
     let mut index = FileIndex::default();
     let listed = Listing::of(&root).read()?;
-    hash_only(&root, Checkpoints::default().max_file_size, listed, &mut index)?;
+    hash_only(
+        &root,
+        Checkpoints::default().max_file_size,
+        listed,
+        &mut index,
+    )?;
     Ok(scan_of(&index.tree, repo::head(&root).as_deref()))
 }
 
 /// Returns whether the index has changed.
-fn hash_only(root: &Path, largest: u64, listed: Vec<Listed<FileStat>>, index: &mut FileIndex) -> Result<bool> {
+fn hash_only(
+    root: &Path,
+    largest: u64,
+    listed: Vec<Listed<FileStat>>,
+    index: &mut FileIndex,
+) -> Result<bool> {
     let in_lfs = lfs_patterns(root, &listed);
     let changes = index.update(listed);
     Indexer::new(root, largest, &in_lfs).read(index, changes)
@@ -81,7 +90,10 @@ impl Store {
     pub fn take(&self, occasion: &Occasion) -> Result<Taken> {
         let mut warning = None;
         if occasion.settings.enabled {
-            match self.lock().and_then(|lock| self.keep(&lock, occasion, Care::Also(&[]))) {
+            match self
+                .lock()
+                .and_then(|lock| self.keep(&lock, occasion, Care::Also(&[])))
+            {
                 Ok(taken) => return Ok(taken),
                 Err(error) => warning = Some(format!("no checkpoint is taken: {error}")),
             }
@@ -128,15 +140,6 @@ impl Store {
         Ok(losses)
     }
 
-    /// Takes the last checkpoint of a folder, and gives the ignored files whose content it holds. It blocks.
-    pub fn take_last(&self, occasion: &Occasion) -> Result<Vec<BString>> {
-        self.keep(&self.lock()?, occasion, Care::LargeFiles)?;
-        let ledger = self.ledger()?;
-        let objects = self.objects(&ledger)?;
-        let last = objects.open_all(ledger.find(Point::Latest)?, None)?;
-        Ok(last.ignored.iter().filter(|path| last.holds(path)).cloned().collect())
-    }
-
     pub(super) fn keep(&self, lock: &StoreLock, occasion: &Occasion, care: Care) -> Result<Taken> {
         let Occasion { settings, .. } = *occasion;
         let mut ledger = self.ledger()?;
@@ -152,18 +155,36 @@ impl Store {
             let _ = fs::remove_file(&cache);
             self.begin_run(&root, &mut ledger);
         }
-        let care = if begins_run && !self.is_our_checkout(&root) { Care::Belongings } else { care };
+        let care = if begins_run && !self.is_our_checkout(&root) {
+            Care::Belongings
+        } else {
+            care
+        };
         let mut index = FileIndex::load(&cache, cache_key(&root, settings.max_file_size, settings));
-        let mut layout = if care == Care::Also(&[]) { index.layout.clone() } else { Layout::default() };
+        let mut layout = if care == Care::Also(&[]) {
+            index.layout.clone()
+        } else {
+            Layout::default()
+        };
         let mut also = project_files(&root, occasion.folder);
         if let Care::Also(more) = care {
             also.extend_from_slice(more);
         }
-        let listing = Listing { also: &also, ..self.listing(&root, settings, &index) };
+        let listing = Listing {
+            also: &also,
+            ..self.listing(&root, settings, &index)
+        };
         let listed = listing.read_all(&mut layout)?;
         drop(listing);
         let has_new_layout = std::mem::replace(&mut index.layout, layout) != index.layout;
-        let filling = Filling { store: self, lock, root: &root, occasion, care, ledger: &mut ledger };
+        let filling = Filling {
+            store: self,
+            lock,
+            root: &root,
+            occasion,
+            care,
+            ledger: &mut ledger,
+        };
         let filled = filling.fill(&mut index, listed)?;
 
         let head = repo::head(&root);
@@ -195,7 +216,10 @@ impl Store {
             },
         );
         let is_turns_end = occasion.why == Why::Turn && !begins_run;
-        let losses = is_turns_end.then(|| self.note_losses(&mut ledger, Point::Start, Noting::All).ok());
+        let losses = is_turns_end.then(|| {
+            self.note_losses(&mut ledger, Point::Start, Noting::All)
+                .ok()
+        });
         if ledger != before {
             self.save(lock, &ledger)?;
         }
@@ -234,7 +258,12 @@ impl Store {
         let _ = fs::write(self.excludes(), excludes.unwrap_or_default());
     }
 
-    fn listing<'a>(&'a self, root: &'a Path, settings: &'a Checkpoints, earlier: &'a FileIndex) -> Listing<'a> {
+    fn listing<'a>(
+        &'a self,
+        root: &'a Path,
+        settings: &'a Checkpoints,
+        earlier: &'a FileIndex,
+    ) -> Listing<'a> {
         Listing {
             include: &settings.include,
             earlier: earlier.paths().collect(),
@@ -247,13 +276,20 @@ impl Store {
 }
 
 fn project_files(root: &Path, folder: &Path) -> Vec<BString> {
-    let own = folder.strip_prefix(root).unwrap_or("".as_ref()).join(PROJECT_FOLDER);
-    IN_PROJECT_FOLDER.iter().map(|name| repo::path_bytes(&own.join(name))).collect()
+    let own = folder
+        .strip_prefix(root)
+        .unwrap_or("".as_ref())
+        .join(PROJECT_FOLDER);
+    IN_PROJECT_FOLDER
+        .iter()
+        .map(|name| repo::path_bytes(&own.join(name)))
+        .collect()
 }
 
 const BORROWS: &str = "git's history is on another disk than the watchdog's home and is too large to \
     copy, so checkpoints borrow it: if .git is deleted, only what was not committed can be restored";
-const TOO_MANY: &str = "the folder has over 500,000 files, so checkpoints lack the ignored ones that lie deepest";
+const TOO_MANY: &str =
+    "the folder has over 500,000 files, so checkpoints lack the ignored ones that lie deepest";
 
 /// Names what was not kept. A file that changes under a session at work is no news, since the next
 /// checkpoint has it.
@@ -265,7 +301,10 @@ fn shortages(lacking: Vec<(Shortage, BString)>, is_before_work: bool) -> Vec<Str
     by_cause.retain(|cause, _| is_before_work || *cause != Shortage::Changing);
     let told = |(cause, paths): (Shortage, Vec<String>)| {
         let files = text::count(paths.len(), "file");
-        format!("checkpoints lack {files} {cause}: {}", text::quoted_list(&paths))
+        format!(
+            "checkpoints lack {files} {cause}: {}",
+            text::quoted_list(&paths)
+        )
     };
     by_cause.into_iter().map(told).collect()
 }
@@ -282,7 +321,8 @@ impl Ledger {
             new.is_suspect = same.is_suspect;
         }
         let is_same = |last: &&mut Checkpoint| {
-            (last.run, &last.root, &last.tree, &last.head) == (new.run, &new.root, &new.tree, &new.head)
+            (last.run, &last.root, &last.tree, &last.head)
+                == (new.run, &new.root, &new.tree, &new.head)
                 && (&last.ignored, &last.modes) == (&new.ignored, &new.modes)
                 && (new.belongings.is_none() || last.belongings == new.belongings)
         };

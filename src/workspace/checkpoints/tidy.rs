@@ -37,10 +37,14 @@ impl Ledger {
             .map_or(0, |point| point.id);
         let openings = &self.openings;
         // What the person changed is known only from the checkpoints on both sides of it.
-        let steps = self.checkpoints.windows(2).filter(|pair| pair[1].is_persons);
+        let steps = self
+            .checkpoints
+            .windows(2)
+            .filter(|pair| pair[1].is_persons);
         let around_person: HashSet<_> = steps.flatten().map(|point| point.id).collect();
         let stays = |point: &Checkpoint| {
             matches!(point.why, Why::Start | Why::Restore)
+                || point.belongings.is_some()
                 || point.id > recent
                 || around_person.contains(&point.id)
                 || Some(point.id) == best
@@ -73,7 +77,11 @@ impl Store {
         let mut lines = String::new();
         for point in &ledger.checkpoints {
             let others = [&point.ignored, &point.modes, &point.belongings];
-            for (place, id) in [&point.tree].into_iter().chain(others.into_iter().flatten()).enumerate() {
+            for (place, id) in [&point.tree]
+                .into_iter()
+                .chain(others.into_iter().flatten())
+                .enumerate()
+            {
                 lines += &format!("{id} refs/checkpoints/{:010}-{place}\n", point.id);
             }
         }
@@ -104,13 +112,15 @@ impl Store {
         self.save(lock, ledger)
     }
 
-    /// Drops the runs whose last checkpoint is older than `keepDays`, but not `unfinished`.
+    /// Drops the runs whose last checkpoint is older than `keepDays`, but not `unfinished`, nor one
+    /// that holds lost work.
     fn expire(&self, unfinished: Option<Time>, keep_days: Option<u32>, now: Time) -> Result<()> {
         let lock = self.lock()?;
         let mut ledger = self.ledger()?;
         let kept_for = TimeDelta::days(keep_days.unwrap_or(ledger.keep_days).into());
-        let is_wanted =
-            |point: &&Checkpoint| Some(point.run) == unfinished || now - point.at < kept_for;
+        let is_wanted = |point: &&Checkpoint| {
+            Some(point.run) == unfinished || point.holds_lost_work() || now - point.at < kept_for
+        };
         let mut runs: Vec<_> = ledger
             .checkpoints
             .iter()
@@ -138,12 +148,11 @@ pub fn sweep(home: &Home, world: &World, now: Time) {
         .flatten()
     {
         let store = Store::named(home, &entry.file_name().to_string_lossy());
-        let owner = world
-            .projects
-            .values()
-            .find(|state| {
-                [Store::of(home, state), Store::of_checkout(home, state)].iter().any(|own| own.path() == store.path())
-            });
+        let owner = world.projects.values().find(|state| {
+            [Store::of(home, state), Store::of_checkout(home, state)]
+                .iter()
+                .any(|own| own.path() == store.path())
+        });
         let unfinished = owner
             .and_then(|state| state.live_run())
             .map(|run| run.started_at);

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::git::Git;
 use super::wholeness::{self, Unfinished};
-use super::{CleanCheckout, Result, blocking, slots};
+use super::{CleanCheckout, Result, blocking, only_copies, slots};
 use crate::model::Env;
+use crate::platform::Home;
 
 const OUR_BRANCHES: &str = "refs/heads/watchdog/";
 const LANDING_BRANCH: &str = "refs/heads/watchdog/queue";
@@ -51,7 +52,7 @@ impl Disused {
         ];
         let unpushed = "git rev-list -1 HEAD --not --remotes";
         let submodules = ["submodule", "--quiet", "foreach", "--recursive", unpushed];
-        let unlanded = if Unfinished::of(root).is_set() || CleanCheckout::is_at(root) {
+        let unlanded = if holds_no_work(root) {
             None
         } else if wholeness::is_locked(root) {
             Some("a lock, by `git worktree lock`")
@@ -75,13 +76,23 @@ impl Disused {
         }))
     }
 
-    pub async fn remove(&self, env: &Env) -> Result<()> {
+    /// Gives the folder to which its only copies of ignored files were moved, if it had any.
+    pub async fn remove(&self, home: &Home, env: &Env) -> Result<Option<PathBuf>> {
+        let mut kept = None;
+        if !holds_no_work(&self.root) {
+            let (root, home) = (self.root.clone(), home.clone());
+            kept = blocking(move || only_copies::set_aside(&root, &home)).await?;
+        }
         let git = Git::new(&self.git_dir, env);
         let (root, git_dir) = (self.root.clone(), self.git_dir.clone());
         blocking(move || wholeness::remove(&root, &git_dir)).await?;
         if let Some(branch) = &self.spare_branch {
             git.run(&["branch", "--delete", "--force", branch]).await?;
         }
-        Ok(())
+        Ok(kept)
     }
+}
+
+fn holds_no_work(root: &Path) -> bool {
+    Unfinished::of(root).is_set() || CleanCheckout::is_at(root)
 }

@@ -46,7 +46,8 @@ impl Layout {
     }
 
     pub(super) fn changed_folders(&self, root: &Path) -> Vec<BString> {
-        let has_changed = |(path, known): &(&BString, &Option<u64>)| !is_as_known(root, path, **known);
+        let has_changed =
+            |(path, known): &(&BString, &Option<u64>)| !is_as_known(root, path, **known);
         let changed = self.folders.iter().filter(has_changed);
         changed.map(|(path, _)| path.clone()).collect()
     }
@@ -64,7 +65,10 @@ impl Layout {
         let ignores_all_in = |folder: &Path| {
             let any_file = folder.join("file");
             let ignores = |repository: &Repository| repository.is_path_ignored(any_file);
-            repository.as_ref().map_or(Ok(true), ignores).unwrap_or(false)
+            repository
+                .as_ref()
+                .map_or(Ok(true), ignores)
+                .unwrap_or(false)
         };
         let mut files = Vec::new();
         let mut waiting = VecDeque::from(changed);

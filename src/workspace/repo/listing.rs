@@ -113,7 +113,10 @@ impl<'a> Listing<'a> {
 
     /// The same with the ignored files. `layout` is that of the last listing, and becomes that of
     /// this one. Git is asked only if it shows that a file may have come or gone.
-    pub fn read_all<T: From<Metadata> + Send>(&self, layout: &mut Layout) -> Result<Vec<Listed<T>>> {
+    pub fn read_all<T: From<Metadata> + Send>(
+        &self,
+        layout: &mut Layout,
+    ) -> Result<Vec<Listed<T>>> {
         self.require_readable()?;
         let began = SystemTime::now();
         let goes_on = self.earlier.len() >= LARGE_FOLDER && layout.rules_hold(self.root);
@@ -132,17 +135,23 @@ impl<'a> Listing<'a> {
             files.collect()
         } else {
             others = layout.walk(self.root, changed, began, &is_ours);
-            let ignored = self.earlier.iter().filter(|(_, is_ignored)| goes_on && *is_ignored);
+            let ignored = self
+                .earlier
+                .iter()
+                .filter(|(_, is_ignored)| goes_on && *is_ignored);
             others.extend(ignored.map(|&(path, _)| path.clone()));
             self.read()?
         };
-        let is_unlisted = |path: &BString| files.binary_search_by(|file| file.path.cmp(path)).is_err();
+        let is_unlisted =
+            |path: &BString| files.binary_search_by(|file| file.path.cmp(path)).is_err();
         others.retain(|path| {
             is_unlisted(path) && !is_ours(path) && !is_made_again(&path.to_path_lossy(), false)
         });
         others.extend(self.also.iter().filter(|path| is_unlisted(path)).cloned());
         let mut finder = Finder::new(self.root);
-        let ignored = others.iter().filter_map(|path| finder.find(path).at(path, true));
+        let ignored = others
+            .iter()
+            .filter_map(|path| finder.find(path).at(path, true));
         let ignored = Vec::from_iter(ignored);
         if !ignored.is_empty() {
             files.reserve_exact(ignored.len());
@@ -159,7 +168,11 @@ impl<'a> Listing<'a> {
 
     /// Tells whether a path is the watchdog's own.
     fn ours(&self) -> impl Fn(&[u8]) -> bool {
-        let own = self.own_files.iter().map(PathBuf::as_path).chain(self.own_folder);
+        let own = self
+            .own_files
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(self.own_folder);
         let own = own.filter_map(|path| path.strip_prefix(self.root).ok());
         let own = Vec::from_iter(own.map(path_bytes));
         let project_folder = bstr::Finder::new(PROJECT_FOLDER);
@@ -269,7 +282,11 @@ impl<'a> Listing<'a> {
             while known.next_if(|((old, _), _)| **old < path).is_some() {}
             let found = known.next_if(|((old, _), _)| **old == path);
             match found.map_or_else(|| finder.find(&path), |(_, found)| found) {
-                Found::File(stat) => files.push(Listed { path, stat, is_ignored: false }),
+                Found::File(stat) => files.push(Listed {
+                    path,
+                    stat,
+                    is_ignored: false,
+                }),
                 Found::Folder => folders.push(path),
                 Found::Nothing => {}
             }
@@ -292,7 +309,11 @@ enum Found<T> {
 impl<T> Found<T> {
     fn at(self, path: &BString, is_ignored: bool) -> Option<Listed<T>> {
         match self {
-            Self::File(stat) => Some(Listed { path: path.clone(), stat, is_ignored }),
+            Self::File(stat) => Some(Listed {
+                path: path.clone(),
+                stat,
+                is_ignored,
+            }),
             Self::Nothing | Self::Folder => None,
         }
     }
@@ -330,7 +351,10 @@ struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     fn new(root: &'a Path) -> Self {
-        Self { root, real: Vec::new() }
+        Self {
+            root,
+            real: Vec::new(),
+        }
     }
 
     /// Git goes on listing the files of a folder that has become a link, which may lead anywhere. So

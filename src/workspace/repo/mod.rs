@@ -15,6 +15,7 @@ mod landing;
 mod layout;
 mod listing;
 mod locks;
+mod only_copies;
 mod protected;
 mod push;
 mod remote;
@@ -39,12 +40,11 @@ pub use self::landing::{
 pub use self::layout::Layout;
 pub use self::listing::{Listed, Listing, ignored, is_under, path_bytes};
 pub use self::locks::clear_stale_locks;
+pub use self::only_copies::note_as_furnished;
 pub use self::protected::unmatched_globs;
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
-pub use self::status::{
-    branch, git_path, head, is_top, root, share_checkout, uncommitted,
-};
+pub use self::status::{branch, git_path, head, is_top, root, share_checkout, uncommitted};
 pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
 pub use self::worktree::{
     begin_checkout, check_out, fetch_branch, remove_worktree, reserve_worktree,

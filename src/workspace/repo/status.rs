@@ -191,15 +191,3 @@ pub fn git_path(root: &Path, name: &str) -> Option<PathBuf> {
     let path = Git::at_top(root).run_blocking(&["rev-parse", "--git-path", name]);
     dunce::canonicalize(root.join(path.ok()?)).ok()
 }
-
-/// A turn's end may ask this, so git2 answers it without a process, where it knows the format.
-pub fn committed_file(root: &Path, commit: &str, path: &str) -> Option<Vec<u8>> {
-    let name = format!("{commit}:{path}");
-    let Ok(repository) = Repository::open(root) else {
-        return Git::at_top(root)
-            .bytes_blocking(&["cat-file", "blob", &name])
-            .ok();
-    };
-    let object = repository.revparse_single(&name).ok()?;
-    Some(object.as_blob()?.content().into())
-}

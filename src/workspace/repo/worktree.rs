@@ -7,11 +7,11 @@ use super::furnishing::{check_out_with_keys, furnish, update_submodules};
 use super::git::Git;
 use super::remote::Remote;
 use super::wholeness::{self, Unfinished, is_whole};
-use super::{Error, Result, blocking, locks, slots};
+use super::{Error, Result, blocking, locks, only_copies, slots};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::Worktree;
 use crate::model::{Env, Profile};
-use crate::platform::process;
+use crate::platform::{Home, process};
 
 /// Takes a folder under `parent`, a slot, and a new branch at `base`.
 pub async fn reserve_worktree(
@@ -61,6 +61,7 @@ pub async fn check_out(
         remove_with_branch_in(&worktree.base, worktree, git).await?;
         return Err(error);
     }
+    only_copies::note_as_furnished(&worktree.root);
     Unfinished::of(&worktree.root).clear()
 }
 
@@ -134,6 +135,7 @@ pub async fn remove_worktree(
     worktree: &Worktree,
     landed: &str,
     config: &ProjectConfig,
+    home: &Home,
     env: &Env,
 ) -> Result<Option<&'static str>> {
     let git = Git::new(&config.repo_path, env);
@@ -159,6 +161,8 @@ pub async fn remove_worktree(
         if wholeness::is_locked(&worktree.root) {
             return Ok(Some("it is locked, by `git worktree lock`"));
         }
+        let (root, home) = (worktree.root.clone(), home.clone());
+        blocking(move || only_copies::set_aside(&root, &home)).await?;
     }
     remove_with_branch_in(landed, worktree, git).await?;
     Ok(None)

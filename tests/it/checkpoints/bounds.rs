@@ -1,6 +1,6 @@
 //! The bounds on a file, on the store and on time. None of them stops the work.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 
 use chrono::{TimeDelta, Utc};
 use claude_watchdog::journal;
@@ -13,9 +13,9 @@ use super::{agent, listed, occasion, restore, run_task};
 use crate::support::Sandbox;
 
 #[test]
-fn a_large_file_or_a_pipe_is_left_out_and_an_included_file_is_kept() {
+fn a_pipe_or_a_large_file_of_the_sessions_is_left_out_and_no_restore_of_it_succeeds() {
     let sandbox = agent(&["rm .env; seq 2000 >large; rm README.md; mkfifo README.md"]);
-    sandbox.sh("echo .env >.gitignore; echo key >.env; seq 1000 >large");
+    sandbox.sh("echo .env >.gitignore; echo key >.env");
     sandbox.project_config(
         "any",
         json!({"checkpoints": {"maxFileSize": "1 kB", "include": ["./.env"]}}),
@@ -24,8 +24,99 @@ fn a_large_file_or_a_pipe_is_left_out_and_an_included_file_is_kept() {
     assert_eq!(listed(&sandbox)[1]["leftOut"], 2);
     restore(&sandbox, &["start"])
         .success()
-        .says("\"large\" is left as it is");
-    assert_eq!(sandbox.sh("cat .env; tail -n1 large"), "key\n2000\n");
+        .says("in no checkpoint: \"README.md\"");
+    assert_eq!(
+        sandbox.sh("cat .env; test -p README.md; test ! -e large"),
+        "key\n"
+    );
+    // A restore keeps what it removes, however large.
+    restore(&sandbox, &["2", "large"]).success();
+    assert_eq!(sandbox.sh("tail -n1 large"), "2000\n");
+    restore(&sandbox, &["2", "README.md"]).exits(1);
+}
+
+#[test]
+fn a_full_store_keeps_what_fits_and_names_the_rest_before_the_session_starts() {
+    let sandbox = agent(&["git clean -qf"]);
+    sandbox.sh("head -c 90000 /dev/urandom >film; echo Puffins. >ideas.txt");
+    sandbox.project_config("any", json!({"checkpoints": {"maxStoreSize": "50KB"}}));
+    run_task(&sandbox, &[])
+        .success()
+        .says("1 file cannot be brought back");
+    let events = sandbox.events();
+    let place = |kind: &str| {
+        events
+            .iter()
+            .position(|event| event["type"] == kind)
+            .unwrap()
+    };
+    assert!(place("CheckpointWarned") < place("InstructionSent"));
+    assert!(
+        events[place("CheckpointWarned")]
+            .to_string()
+            .contains("film")
+    );
+    restore(&sandbox, &["start", "film"])
+        .exits(1)
+        .says("in no checkpoint");
+    restore(&sandbox, &["start", "ideas.txt"]).success();
+    assert_eq!(sandbox.read("ideas.txt"), "Puffins.\n");
+}
+
+#[test]
+fn a_file_that_changes_while_it_is_read_is_kept_or_named() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write("rows", vec![b'a'; 1 << 20]);
+    let store = Store::named(&Home::at(&sandbox.watchdog_home), "shop");
+    let settings = Checkpoints::default();
+    let taken = std::thread::scope(|scope| {
+        let taking = scope.spawn(|| store.take(&occasion(&sandbox, &settings)).unwrap());
+        let file = std::fs::File::options().write(true).open(file).unwrap();
+        while !taking.is_finished() {
+            file.write_all_at(b"a", 0).unwrap();
+        }
+        taking.join().unwrap()
+    });
+    assert!(
+        taken
+            .warning
+            .is_none_or(|words| words.contains("kept changing while being read: \"rows\""))
+    );
+    let ledger = store.ledger().unwrap();
+    let objects = store.objects(&ledger).unwrap();
+    let kept = objects.open(&ledger.checkpoints[0]).unwrap().bytes(b"rows");
+    assert_eq!(kept.unwrap().len(), 1 << 20);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_home_on_another_file_system_copies_the_history_or_says_that_it_borrows() {
+    for (max_store_size, borrows) in [(1_000_000, false), (50_000, true)] {
+        let sandbox = Sandbox::new();
+        sandbox.sh(
+            "head -c 90000 /dev/urandom >large; git add .; git commit -qm Large; echo Mine >mine",
+        );
+        let home = tempfile::tempdir_in("/dev/shm").unwrap();
+        let store = Store::named(&Home::at(home.path()), "shop");
+        let settings = Checkpoints {
+            max_store_size,
+            ..Checkpoints::default()
+        };
+        let occasion = occasion(&sandbox, &settings);
+        let warning = store.take(&occasion).unwrap().warning;
+        assert_eq!(
+            warning.is_some_and(|words| words.contains("borrow")),
+            borrows
+        );
+        sandbox.sh("rm -rf .git mine");
+        store.take(&occasion).unwrap();
+        let start = &store.ledger().unwrap().checkpoints[0];
+        let done = store
+            .restore(start, &Paths::default(), &settings, false)
+            .unwrap();
+        assert_eq!(sandbox.read("mine"), "Mine\n");
+        assert_eq!(done.history.is_empty(), borrows);
+    }
 }
 
 #[test]
@@ -124,7 +215,7 @@ fn old_checkpoints_thin_out_and_those_that_stay_are_whole() {
 }
 
 #[test]
-fn packing_a_store_that_borrows_keeps_its_own_copy_of_what_the_lender_has_too() {
+fn packing_a_store_that_links_keeps_its_own_copy_of_what_the_repository_has_too() {
     let sandbox = Sandbox::new();
     sandbox.sh("head -c 90000 /dev/urandom >large; git add .; git commit -qm Large");
     let store = Store::named(&Home::at(&sandbox.watchdog_home), "shop");
@@ -161,8 +252,5 @@ fn packing_a_store_that_borrows_keeps_its_own_copy_of_what_the_lender_has_too() 
             false,
         )
         .unwrap();
-    assert_eq!(
-        (sandbox.read("work").as_str(), ledger.lenders.len()),
-        ("50", 1)
-    );
+    assert_eq!(sandbox.read("work"), "50");
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{agent, listed, restore, run_task};
+use super::{RESCUE, agent, listed, losses, restore, run_task};
 use crate::support::{Reply, Sandbox, wait_for, wait_up_to};
 
 fn leave_uncommitted_work(sandbox: &Sandbox) {
@@ -11,14 +11,12 @@ fn leave_uncommitted_work(sandbox: &Sandbox) {
     );
 }
 
-const RESCUE: &str = "claude-watchdog restore shop start README.md 'my/good ideas.txt'";
-
 #[test]
 fn a_person_is_told_of_their_discarded_work_with_the_command_that_brings_it_back() {
     for flags in [&[][..], &["--commit"]] {
         let sandbox = agent(&["git reset -q --hard; git clean -qfd; touch done"]);
         leave_uncommitted_work(&sandbox);
-        run_task(&sandbox, flags).says("your uncommitted work was discarded");
+        run_task(&sandbox, flags).says(r#""README.md", "my/good ideas.txt""#);
         let notices = wait_for("the notice is logged", || {
             Some(sandbox.read(sandbox.watchdog_home.join("notifications.log")))
                 .filter(|line| line.contains(RESCUE))
@@ -40,13 +38,51 @@ fn a_person_is_told_of_their_discarded_work_with_the_command_that_brings_it_back
 }
 
 #[test]
-fn building_on_moving_or_committing_a_persons_work_is_no_loss() {
+fn building_on_moving_ignoring_or_committing_a_persons_work_is_no_loss() {
     let sandbox = agent(&[
-        "echo More >>README.md; mv my ours; git stash -q; git stash pop -q; git commit -qam All",
+        "echo More >>README.md; mv my ours; git stash -q; git stash pop -q; git commit -qam All; echo local.cfg >.gitignore",
     ]);
     leave_uncommitted_work(&sandbox);
+    sandbox.write("local.cfg", "My settings.");
     run_task(&sandbox, &[]).success();
-    assert!(sandbox.events_of("DiscardsChanged").is_empty());
+    assert!(sandbox.events_of("LossesChanged").is_empty());
+}
+
+#[test]
+fn every_loss_is_counted_and_one_command_brings_all_back_whatever_their_names() {
+    let sandbox = agent(&["git clean -qfd"]);
+    let odd = ["Icon\r", "-rf", "a\tb\nc", "\u{1b}[2J"].map(String::from);
+    let names = Vec::from_iter((0..76).map(|number| format!("note{number}")).chain(odd));
+    for name in &names {
+        sandbox.write(name, name);
+    }
+    let told = run_task(&sandbox, &[]).success().says("80 files lost");
+    assert!(!told.stdout.contains(['\r', '\u{1b}']));
+    sandbox
+        .run(&["report", "shop"])
+        .says("80 files lost")
+        .says(RESCUE);
+    sandbox.sh(RESCUE);
+    assert!(names.iter().all(|name| sandbox.read(name) == *name));
+    assert_eq!(losses(&sandbox)["files"]["count"], 0);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn fifty_thousand_files_that_are_lost_at_once_come_back() {
+    let sandbox = agent(&["git clean -qfd"]);
+    sandbox.sh("mkdir data; cd data; seq 50000 | split -l 1 -a 4");
+    let _run = sandbox.spawn(&["run", "Work", "--headless", "--name", "shop"]);
+    wait_up_to(Duration::from_mins(5), "the run ends", || {
+        sandbox.events_of("RunCompleted").pop()
+    });
+    assert_eq!(losses(&sandbox)["files"]["count"], 50_000);
+    let mut rescue = sandbox.command(&["restore", "shop", "start", "--lost"]);
+    assert!(rescue.output().unwrap().status.success());
+    assert_eq!(
+        sandbox.sh("cd data; ls | xargs cat | cksum"),
+        sandbox.sh("seq 50000 | cksum")
+    );
 }
 
 fn writes_and_cleans() -> Sandbox {

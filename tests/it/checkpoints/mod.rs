@@ -1,7 +1,9 @@
 //! Checkpoints, `diff` and `restore`, as a person uses them.
 
+mod belongings;
 mod bounds;
 mod losses;
+mod reach;
 mod refusals;
 mod round_trip;
 mod survival;
@@ -10,7 +12,7 @@ use claude_watchdog::model::config::Checkpoints;
 use claude_watchdog::workspace::checkpoints::{Occasion, Why};
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox, reply, shell};
+use crate::support::{Outcome, Sandbox, reply, shell, wait_until};
 
 #[track_caller]
 fn run_task(sandbox: &Sandbox, flags: &[&str]) -> Outcome {
@@ -37,6 +39,15 @@ fn listed(sandbox: &Sandbox) -> Vec<Value> {
 #[track_caller]
 fn restore(sandbox: &Sandbox, words: &[&str]) -> Outcome {
     sandbox.run(&[&["restore", "shop"], words].concat())
+}
+
+const RESCUE: &str = "claude-watchdog restore shop start --lost";
+
+/// What the person was last told to be lost.
+#[track_caller]
+fn losses(sandbox: &Sandbox) -> Value {
+    sandbox.wait_for_event("LossesChanged");
+    sandbox.events_of("LossesChanged").pop().unwrap()["data"]["losses"].take()
 }
 
 /// For a test that takes its checkpoints without a supervisor.
@@ -100,12 +111,66 @@ fn a_restore_needs_no_supervisor_and_can_be_undone() {
         .run(&["restore", "start"])
         .success()
         .says("To undo: claude-watchdog restore shop 3");
-    assert_eq!(sandbox.sh("git status --porcelain; ls"), "README.md\n");
+    assert_eq!(
+        sandbox.sh("git status --porcelain; ls"),
+        "?? later\nREADME.md\nlater\n"
+    );
     restore(&sandbox, &["3"]).success();
     assert_eq!(
         sandbox.sh("cat README.md src/new later"),
         "Changed\nnew\nA person's, since."
     );
+}
+
+#[test]
+fn a_restore_leaves_later_work_alone_unless_it_is_named() {
+    let sandbox = agent(&["echo Changed >README.md; touch done"]);
+    run_task(&sandbox, &[]).success();
+    sandbox.sh("echo Mine >README.md; echo Mine >mine; git add mine; git commit -qm Mine");
+    restore(&sandbox, &["start"])
+        .success()
+        .says("left alone 2 files that you have changed since");
+    assert_eq!(sandbox.sh("ls; cat README.md"), "README.md\nmine\nMine\n");
+    restore(&sandbox, &["start"])
+        .exits(1)
+        .says("Nothing to restore");
+    restore(&sandbox, &["start", "README.md"]).success();
+    assert_eq!(sandbox.sh("cat README.md mine"), "A test project.\nMine\n");
+}
+
+/// It means most where file names ignore case, as on macOS.
+#[test]
+fn a_name_that_changed_only_in_case_comes_back() {
+    for (old, new) in [("Button.js", "button.js"), ("Parts", "parts")] {
+        let sandbox = agent(&[&format!("git mv {old} between; git mv between {new}")]);
+        sandbox
+            .sh("mkdir Parts; echo 1 >Parts/a; echo 2 >Button.js; git add .; git commit -qm More");
+        let look = || sandbox.sh("ls . Parts; cat Button.js Parts/a");
+        let before = look();
+        run_task(&sandbox, &[]).success();
+        restore(&sandbox, &["start"]).success();
+        assert_eq!(look(), before);
+    }
+}
+
+#[test]
+fn the_last_changes_of_a_cancelled_turn_are_the_sessions() {
+    let sandbox =
+        Sandbox::with_agent(json!([shell("git clean -qf; touch draft"), {"await": "../never"}]));
+    sandbox.write("ideas.txt", "Puffins.");
+    let _run = sandbox.spawn(&["run", "Work", "--headless", "--name", "shop"]);
+    wait_until("the agent has worked", || {
+        sandbox.project.join("draft").exists()
+    });
+    sandbox.run(&["cancel", "shop"]).success();
+    wait_until("there is a checkpoint of it", || {
+        listed(&sandbox).len() == 2
+    });
+    wait_until("its session has ended", || {
+        sandbox.status_of("shop")["session"]["pid"].is_null()
+    });
+    restore(&sandbox, &["start"]).success();
+    assert_eq!(sandbox.sh("ls"), "README.md\nideas.txt\n");
 }
 
 #[test]

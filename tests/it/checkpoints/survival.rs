@@ -1,6 +1,6 @@
 //! Checkpoints outlast what is done to git, and cover every kind of folder.
 
-use super::{agent, listed, restore, run_task};
+use super::{agent, listed, losses, restore, run_task};
 use crate::support::Sandbox;
 
 /// Every file's name and content, but not git's own.
@@ -51,7 +51,7 @@ fn they_cover_submodules_and_nested_repositories() {
         git commit -qm Library; echo Mine >library/README.md; git init -q fresh; echo 1 >fresh/a";
     let sandbox = assert_comes_back(set_up, "git -C library checkout -q .; rm -rf fresh");
     assert_eq!(
-        sandbox.wait_for_event("DiscardsChanged")["data"]["paths"],
+        losses(&sandbox)["files"]["first"],
         serde_json::json!(["fresh/a", "library/README.md"])
     );
     restore(&sandbox, &["start", "--branch", "kept"]).success();
@@ -85,7 +85,7 @@ fn lfs_content_is_left_out_and_left_alone() {
     assert_eq!(listed(&sandbox)[0]["leftOut"], 1);
     restore(&sandbox, &["start"])
         .success()
-        .says("\"model.bin\" is left as it is");
+        .says("in no checkpoint: \"model.bin\"");
     assert_eq!(
         sandbox.sh("cat model.bin README.md"),
         "retrained\nA test project.\n"
@@ -98,16 +98,17 @@ fn lfs_content_is_left_out_and_left_alone() {
 }
 
 #[test]
-fn a_large_repository_lends_what_is_committed_and_says_so() {
-    let sandbox = agent(&["rm large mine"]);
+fn a_repository_that_is_larger_than_the_store_outlasts_its_git_folder() {
+    let sandbox = agent(&["rm -rf .git large mine; git init -q"]);
     sandbox.sh("head -c 90000 /dev/urandom >large; git add .; git commit -qm Large; echo Mine >mine; git add mine");
     sandbox.project_config(
         "any",
         serde_json::json!({"checkpoints": {"maxStoreSize": "50KB"}}),
     );
-    run_task(&sandbox, &[]).success().says("checkpoints borrow");
-    restore(&sandbox, &["start", "large"]).success();
-    sandbox.sh("git diff --quiet large; mv .git ../moved; rm large");
-    restore(&sandbox, &["start", "mine"]).success();
-    assert_eq!(sandbox.read("mine"), "Mine\n");
+    let before = contents(&sandbox);
+    run_task(&sandbox, &[]).success();
+    assert!(sandbox.events_of("CheckpointWarned").is_empty());
+    restore(&sandbox, &["start"]).success();
+    assert_eq!(contents(&sandbox), before);
+    assert_eq!(sandbox.git(&["log", "-1", "--format=%s", "main"]), "Large");
 }

@@ -56,6 +56,24 @@ fn a_project_takes_its_files_and_its_worktree_along_unless_that_holds_work() {
 }
 
 #[test]
+fn a_worktree_that_is_removed_takes_no_only_copy_along() {
+    let mut sandbox = Sandbox::new();
+    sandbox.sh("printf '.env\\nnode_modules\\n' >.gitignore; git add .; git commit -qm Ignore");
+    let worktree = finished(&mut sandbox, "shop", "true");
+    sandbox.write(worktree.join(".env"), "KEY=mine\n");
+    sandbox.write(worktree.join("node_modules/index.js"), "code\n");
+    sandbox
+        .run(&["unregister", "shop"])
+        .success()
+        .says("Its ignored files are in");
+    assert!(!worktree.exists());
+    assert_eq!(
+        sandbox.sh("cd \"$WATCHDOG_HOME\"/kept/shop-*; ls -A; cat .env"),
+        ".env\nKEY=mine\n"
+    );
+}
+
+#[test]
 fn the_supervisor_removes_what_a_forgotten_project_has_left() {
     let mut sandbox = Sandbox::new();
     let worktree = finished(&mut sandbox, "shop", "true");

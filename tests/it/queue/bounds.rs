@@ -29,7 +29,7 @@ fn a_command_that_changes_the_checkout_is_told_and_can_be_undone() {
     ]);
     add_task(&sandbox, &["--", "--dangerously-skip-permissions"]);
     sandbox.queue("wait").success();
-    let command = "claude-watchdog restore a --checkout 1 README.md";
+    let command = "claude-watchdog restore a --checkout 1";
     sandbox.run(&["report", "--queue"]).success().says(command);
     sandbox.run(&["report", "a"]).success().says(command);
     assert!(
@@ -43,6 +43,29 @@ fn a_command_that_changes_the_checkout_is_told_and_can_be_undone() {
         .success()
         .says("restore a --checkout 2");
     assert_eq!(sandbox.read("README.md"), "An evening's thinking.\n");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_stash_of_the_persons_that_a_task_pops_is_told_and_comes_back() {
+    let mut sandbox = Sandbox::with_claude();
+    sandbox.sh("echo 'Half an idea.' >>README.md; git stash -q");
+    let stashes = sandbox.git(&["stash", "list"]);
+    sandbox.allow_bypass_mode();
+    sandbox.api.script([
+        Reply::bash("git stash pop; git checkout README.md"),
+        Reply::bash("touch a && git add a && git commit -qm A"),
+    ]);
+    add_task(&sandbox, &["--", "--dangerously-skip-permissions"]);
+    sandbox.queue("wait").success();
+    let command = "claude-watchdog restore a --checkout 1 --lost";
+    sandbox
+        .run(&["report", "--queue"])
+        .success()
+        .says("the stash")
+        .says(command);
+    sandbox.sh(command);
+    assert_eq!(sandbox.git(&["stash", "list"]), stashes);
 }
 
 #[test]

@@ -95,12 +95,14 @@ fn a_landing_that_is_cut_short_takes_back_no_other_tasks_files() {
 #[test]
 fn a_worktree_that_vanishes_comes_back_with_its_work_its_set_up_and_its_start() {
     let sandbox = Sandbox::for_queue();
-    sandbox.sh("echo port >.gitignore; git add .; git commit -qm Ignore");
+    sandbox.sh("printf 'port\\n.env\\n' >.gitignore; git add .; git commit -qm Ignore");
     sandbox.project_config(
         "shop",
         json!({"worktree": {"setup": "echo $WATCHDOG_PORT >port"}}),
     );
-    let before = shell("touch committed; git add .; git commit -qm Half; echo draft >draft");
+    let before = shell(
+        "touch committed; git add .; git commit -qm Half; echo draft >draft; echo KEY=1 >.env",
+    );
     let steps = [&[before, reply("BLOCKED: oak?")][..], &work("touch a")].concat();
     let check = "test -f a && grep draft draft && grep -x $WATCHDOG_PORT port";
     sandbox.add("a", steps, &["--verify", check]);
@@ -126,6 +128,36 @@ fn a_worktree_that_vanishes_comes_back_with_its_work_its_set_up_and_its_start() 
     sandbox
         .run(&["diff", "a", "--stat"])
         .says("4 files changed");
+    // The ignored file came back with the worktree, and outlasts it.
+    sandbox.wait_for_event("WorktreeRemoved");
+    assert_eq!(
+        sandbox.sh("cat \"$WATCHDOG_HOME\"/kept/a-*/.env"),
+        "KEY=1\n"
+    );
+}
+
+#[test]
+fn the_work_of_a_task_is_within_reach_after_it_has_landed_and_been_dropped() {
+    let sandbox = Sandbox::for_queue();
+    sandbox.sh("echo port >.gitignore; git add .; git commit -qm Ignore");
+    sandbox.project_config("shop", json!({"worktree": {"setup": "echo 1 >port"}}));
+    sandbox.add_plain("a", &[]);
+    sandbox.wait_for_event("WorktreeRemoved");
+    assert!(!sandbox.watchdog_home.join("kept").exists());
+    sandbox.queue("drop a").success();
+    sandbox.run(&["diff", "a", "--stat"]).says("added    a");
+    sandbox
+        .run(&["restore", "a", "latest"])
+        .exits(1)
+        .says("--branch NEW");
+    sandbox
+        .run(&["restore", "a", "latest", "--branch", "rescue"])
+        .success();
+    assert_eq!(sandbox.git(&["diff", "--name-only", "main", "rescue"]), "a");
+    sandbox
+        .run(&["restore", "a", "latest", "--to", "../copy"])
+        .success();
+    assert_eq!(sandbox.sh("ls ../copy"), "README.md\na\nport\n");
 }
 
 #[test]

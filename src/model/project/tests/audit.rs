@@ -145,6 +145,7 @@ fn a_restore_waits_for_an_instruction_that_is_out_and_the_gates_then_start_afres
     shop.restart(Mode::Live);
     let sent = shop.sent.len();
     shop.order(Command::EndRestore {
+        losses: None,
         checkpoint: 1,
         paths: vec!["a".into()],
     })
