@@ -12,7 +12,7 @@ pub struct Losses {
     pub files: Tally,
     /// Branches, tags, stashes and staged versions.
     pub history: Tally,
-    /// Files that no checkpoint holds, and that are never promised.
+    /// What no checkpoint holds, of either kind. It is never promised.
     pub unkept: Tally,
 }
 
@@ -57,11 +57,14 @@ impl Losses {
 
     /// `80 files and 1 item of git's history`.
     pub fn amount(&self) -> String {
-        let files = self.files.count + self.unkept.count;
-        let files = (files > 0).then(|| text::count(files, "file"));
-        let items = self.history.count;
-        let items = (items > 0).then(|| text::count(items, "item") + " of git's history");
-        Vec::from_iter(files.into_iter().chain(items)).join(" and ")
+        let parts = [
+            (&self.files, "file", ""),
+            (&self.history, "item", " of git's history"),
+            (&self.unkept, "item", " with no copy"),
+        ];
+        let parts = parts.iter().filter(|(tally, ..)| tally.count > 0);
+        Vec::from_iter(parts.map(|(tally, noun, rest)| text::count(tally.count, noun) + rest))
+            .join(" and ")
     }
 
     /// A sentence for each kind, with its names.
@@ -91,7 +94,7 @@ impl Losses {
             ));
         }
         if unkept.count > 0 {
-            let amount = text::count(unkept.count, "file");
+            let amount = text::count(unkept.count, "item");
             sentences.push(format!(
                 "{amount} cannot be brought back, for lack of a copy: {}.",
                 text::quoted_list(&unkept.first)
@@ -126,7 +129,7 @@ mod tests {
         };
         assert_eq!(
             losses.account("shop"),
-            r#"1 file cannot be brought back, for lack of a copy: "film.mov"."#
+            r#"1 item cannot be brought back, for lack of a copy: "film.mov"."#
         );
     }
 

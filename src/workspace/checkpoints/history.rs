@@ -253,7 +253,7 @@ impl History {
 }
 
 impl Item {
-    fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         match self {
             Self::Ref { id, .. }
             | Self::DetachedHead { id }

@@ -52,30 +52,29 @@ impl Store {
         }) else {
             return Ok(Losses::default());
         };
-        let (kept, unkept): (Vec<_>, Vec<_>) = objects
-            .lost_files(ledger, &start, &belongings)?
-            .into_iter()
-            .partition(|(_, is_kept)| *is_kept);
-        let history = belongings
-            .repositories
-            .iter()
-            .flat_map(|repository| repository.lost(&start.root));
+        let (mut files, mut history, mut unkept) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, is_kept) in objects.lost_files(ledger, &start, &belongings)? {
+            if is_kept { &mut files } else { &mut unkept }.push(path.to_string());
+        }
         let is_known = |name: &String| {
             start
                 .lost
                 .as_ref()
                 .is_some_and(|lost| lost.history.contains(name))
         };
-        let history = history.map(|(name, _)| name);
-        let history =
-            Vec::from_iter(history.filter(|name| noting == Noting::All || is_known(name)));
-        let tally = |files: Vec<(BString, bool)>| {
-            Tally::of(&Vec::from_iter(files.iter().map(|(path, _)| path)))
-        };
+        for repository in &belongings.repositories {
+            for (name, item) in repository.lost(&start.root) {
+                if !objects.has(item.id()) {
+                    unkept.push(name);
+                } else if noting == Noting::All || is_known(&name) {
+                    history.push(name);
+                }
+            }
+        }
         let losses = Losses {
-            files: tally(kept),
+            files: Tally::of(&files),
             history: Tally::of(&history),
-            unkept: tally(unkept),
+            unkept: Tally::of(&unkept),
         };
         if let Some(start) = ledger.get_mut(start.id) {
             start.lost = losses.can_be_restored().then(|| Lost {

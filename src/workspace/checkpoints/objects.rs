@@ -145,6 +145,13 @@ impl Objects {
         Modes::from_bytes(&self.blob(checkpoint.modes.as_ref()?)?)
     }
 
+    pub(super) fn has(&self, id: &str) -> bool {
+        let found = id
+            .parse()
+            .and_then(|id| Ok(self.repository.odb()?.exists(id)));
+        found.unwrap_or(false)
+    }
+
     pub(super) fn blob(&self, id: &str) -> Option<Vec<u8>> {
         Some(
             self.repository

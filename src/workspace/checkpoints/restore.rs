@@ -166,17 +166,17 @@ impl Store {
         let mut ledger = self.keep_before(&lock, &occasion, is_persons, &then)?;
         let before = ledger.find(Point::Latest)?.clone();
         let now = objects.open_all(&before, None)?;
-        let belongings = Belongings::of(target, &earlier, &objects).unwrap_or_default();
+        let belongings = Belongings::of(target, &earlier, &objects);
+        let lost = belongings
+            .as_ref()
+            .map(|own| objects.lost_files(&ledger, target, own));
+        let lost = lost.transpose()?.into_iter().flatten();
         let planner = Planner {
             now: &now,
             then: &then,
             wanted: paths.resolve(root, [&now, &then])?,
             scope: &paths.scope,
-            lost: objects
-                .lost_files(&ledger, target, &belongings)?
-                .into_iter()
-                .map(|(path, _)| path)
-                .collect(),
+            lost: lost.map(|(path, _)| path).collect(),
             outdated: objects.outdated(&ledger, target, &paths.scope)?,
             later: objects.changed_by_person(&ledger, target)?,
             ignored: self.ignored_by(&then),
@@ -207,7 +207,7 @@ impl Store {
             self.save(&lock, &ledger)?;
             apply_all(&mut done.changes, root, &now, &then)?;
         }
-        if paths.named.is_empty() {
+        if let Some(belongings) = belongings.filter(|_| paths.named.is_empty()) {
             done.history = self.restore_history(target, &belongings, dry_run)?;
         }
         if !dry_run {

@@ -42,7 +42,7 @@ fn a_full_store_keeps_what_fits_and_names_the_rest_before_the_session_starts() {
     sandbox.project_config("any", json!({"checkpoints": {"maxStoreSize": "50KB"}}));
     run_task(&sandbox, &[])
         .success()
-        .says("1 file cannot be brought back");
+        .says("1 item cannot be brought back");
     let events = sandbox.events();
     let place = |kind: &str| {
         events

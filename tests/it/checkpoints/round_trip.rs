@@ -121,7 +121,7 @@ fn edit(sandbox: &Sandbox, random: &mut Rng) {
         }
         (12, _) => {
             let commands = random.choice(REF_EDITS).unwrap();
-            sandbox.sh(&format!("r=r{}; {commands} 2>&1 || true", random.u8(..3)));
+            sandbox.sh(&format!("r=r{}; set +e; {commands}; true", random.u8(..3)));
         }
         (0, _) => symlink(random.choice(["a", "..", "/etc", "gone"]).unwrap(), path).unwrap(),
         (1, Some(file)) => fs::rename(file, path).unwrap(),
