@@ -150,10 +150,8 @@ impl CheckpointState {
             CheckpointEvent::CheckoutChanged { stray } => self.strays.push(stray.clone()),
             CheckpointEvent::Restored { paths, .. } => {
                 let lost = &mut self.losses.files;
-                lost.count -= lost
-                    .first
-                    .extract_if(.., |path| paths.contains(path))
-                    .count();
+                let back = lost.first.extract_if(.., |path| paths.contains(path));
+                lost.count = lost.count.saturating_sub(back.count());
                 let untold = self.untold.get_or_insert_default();
                 untold.retain(|path| !paths.contains(path));
                 untold.extend_from_slice(paths);

@@ -46,7 +46,7 @@ impl Losses {
     }
 
     pub fn can_be_restored(&self) -> bool {
-        self.files.count + self.history.count > 0
+        self.files.count > 0 || self.history.count > 0
     }
 
     pub(super) fn exceed(&self, known: &Self) -> bool {
