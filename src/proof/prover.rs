@@ -178,6 +178,9 @@ impl Prover {
         let span = began..Utc::now();
         let scan = self.workspace.scan(Why::Turn).await?;
         self.keep(file, &ran, scan.content, Some(span)).await;
+        if !is_baseline && ran.outcome != CheckOutcome::Passed {
+            self.workspace.scans.offer(&self.workspace.state, scan);
+        }
         Ok((ran, scan))
     }
 

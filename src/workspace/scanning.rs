@@ -18,6 +18,9 @@ const TIMER: TimeDelta = TimeDelta::minutes(3);
 const MOST_CHANGED: usize = 64;
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
 const CHEAP: Duration = Duration::from_millis(250);
+/// A scan that took this long may stand in for one that follows within a moment.
+const NOTICEABLE: Duration = Duration::from_millis(100);
+const REUSED_WITHIN: Duration = Duration::from_secs(1);
 
 /// What a project's scans have shown and cost. Its clones share that.
 #[derive(Clone, Default)]
@@ -31,6 +34,8 @@ struct RunScans {
     last_at: Option<Time>,
     /// What the last two took. The first of a run reads every file, so one alone would mislead.
     costs: [Duration; 2],
+    /// The last scan and when it was offered, if it may stand in for the next.
+    offered: Option<(Scan, Instant)>,
 }
 
 impl Scans {
@@ -54,6 +59,19 @@ impl Scans {
         self.of_run(state, |scans| {
             scans.saved.warning = warning.or(scans.saved.warning.take())
         });
+    }
+
+    /// The observation that follows a failed check would read a large folder again at once. It may
+    /// have the check's scan instead, since nothing is proved on it.
+    pub fn offer(&self, state: &State, scan: Scan) {
+        self.of_run(state, |scans| {
+            scans.offered = (scans.costs[1] > NOTICEABLE).then(|| (scan, Instant::now()));
+        });
+    }
+
+    pub fn take_offered(&self, state: &State) -> Option<Scan> {
+        let (scan, at) = self.of_run(state, |scans| scans.offered.take())?;
+        (at.elapsed() < REUSED_WITHIN).then_some(scan)
     }
 
     /// Whether a checkpoint before this shell command is worth what it costs.

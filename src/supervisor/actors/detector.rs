@@ -78,7 +78,14 @@ async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
     };
     if wants_scan {
         let workspace = context.workspace_in(folder.clone());
-        seen.scan = Some(workspace.scan(Why::Turn).await?);
+        let is_same_turn = state
+            .live_run()
+            .zip(seen.turn.as_ref())
+            .is_some_and(|(run, turn)| !run.turn.is_news(turn));
+        seen.scan = Some(match workspace.scans.take_offered(&state) {
+            Some(scan) if is_same_turn => scan,
+            Some(_) | None => workspace.scan(Why::Turn).await?,
+        });
         seen.saved = workspace.scans.saved(&state);
         if let Some((before, after)) = state.contents_to_compare(&seen) {
             seen.own_work = workspace
