@@ -304,12 +304,14 @@ pub fn make_way(root: &Path, path: &Path) -> io::Result<()> {
     let mut folder = root.to_owned();
     for part in path.parent().into_iter().flatten() {
         folder.push(part);
-        match folder.symlink_metadata() {
-            Ok(found) if found.is_dir() => continue,
-            Ok(_) => fs::remove_file(&folder)?,
-            Err(_) => {}
+        // Tried first, since the system may still remember a folder that went under another spelling.
+        let Err(error) = fs::create_dir(&folder) else {
+            continue;
+        };
+        if !folder.symlink_metadata().map_err(|_| error)?.is_dir() {
+            fs::remove_file(&folder)?;
+            fs::create_dir(&folder)?;
         }
-        fs::create_dir(&folder)?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 
 use super::patterns::Patterns;
 use super::{ChangeKind, PathChange, Scope, Snapshot};
-use crate::workspace::repo::is_under;
+use crate::workspace::repo::{folded, is_under};
 
 /// The folder as it is `now` and as it was `then`, with what the person asked for.
 pub(super) struct Planner<'a> {
@@ -111,9 +111,4 @@ impl Planner<'_> {
             ChangeKind::Deleted => self.now.ignored.contains(path) || self.ignored.matches(path),
         }
     }
-}
-
-/// The same for two names that a file system may take for one.
-pub(super) fn folded(path: &[u8]) -> String {
-    path.to_str_lossy().to_lowercase()
 }

@@ -13,7 +13,7 @@ use super::belongings::Belongings;
 use super::losses::Noting;
 use super::objects::files_under;
 use super::patterns::{Patterns, is_named};
-use super::planner::{Planner, folded};
+use super::planner::Planner;
 use super::store::{StoreLock, entries};
 use super::take::Care;
 use super::{
@@ -205,7 +205,7 @@ impl Store {
         if !dry_run {
             ledger.is_restoring = true;
             self.save(&lock, &ledger)?;
-            apply_all(&mut done.changes, root, &now, &then)?;
+            apply_all(&done.changes, root, &then)?;
         }
         if let Some(belongings) = belongings.filter(|_| paths.named.is_empty()) {
             done.history = self.restore_history(target, &belongings, dry_run)?;
@@ -414,32 +414,10 @@ fn files_in(root: &Path, folder: &Path) -> Vec<PathBuf> {
 }
 
 /// A deleted file may be in the way of a restored one, so deletions go first.
-fn apply_all(
-    changes: &mut Vec<PathChange>,
-    root: &Path,
-    now: &Snapshot,
-    then: &Snapshot,
-) -> Result<()> {
+fn apply_all(changes: &[PathChange], root: &Path, then: &Snapshot) -> Result<()> {
     let is_deletion = |change: &&PathChange| change.kind == ChangeKind::Deleted;
-    let deleted = Vec::from_iter(
-        changes
-            .iter()
-            .filter(is_deletion)
-            .map(|change| &change.path),
-    );
-    deleted.iter().try_for_each(|path| remove(path, root))?;
-    // Where case is ignored, git may list one file under two names, and it has gone under both.
-    let deleted = BTreeSet::from_iter(deleted.into_iter().map(|path| folded(path)));
-    let went_along = |path: &&BString| {
-        deleted.contains(&folded(path))
-            && now.files.get(*path) == then.files.get(*path)
-            && root.join(path.to_path_lossy()).symlink_metadata().is_err()
-    };
-    let twins = then.files.keys().filter(went_along);
-    changes.extend(twins.map(|path| PathChange {
-        path: path.clone(),
-        kind: ChangeKind::Added,
-    }));
+    let mut deleted = changes.iter().filter(is_deletion);
+    deleted.try_for_each(|change| remove(&change.path, root))?;
     let mut written = changes.iter().filter(|change| !is_deletion(change));
     written.try_for_each(|change| then.write(&change.path, root))
 }

@@ -11,7 +11,7 @@ use bstr::{BString, ByteSlice, ByteVec};
 use ignore::{DirEntry, WalkBuilder};
 
 use super::git::Git;
-use super::{Error, Layout, Result, status};
+use super::{Error, Layout, Result, spelling, status};
 use crate::model::config::PROJECT_FOLDER;
 use crate::workspace::ignored::is_made_again;
 
@@ -92,7 +92,11 @@ impl<'a> Listing<'a> {
         });
         let mut known = Some(known);
         let mut files = Vec::new();
+        let ignores_case = spelling::ignores_case(self.root);
         for _ in 0..MOST_NESTED {
+            if ignores_case {
+                spelling::respell(self.root, &mut paths);
+            }
             paths.retain(|path| !is_ours(path));
             paths.sort();
             paths.dedup();

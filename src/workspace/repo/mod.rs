@@ -20,6 +20,7 @@ mod protected;
 mod push;
 mod remote;
 mod slots;
+mod spelling;
 mod status;
 mod wholeness;
 mod worktree;
@@ -44,6 +45,7 @@ pub use self::only_copies::note_as_furnished;
 pub use self::protected::unmatched_globs;
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
+pub use self::spelling::folded;
 pub use self::status::{branch, git_path, head, is_top, root, share_checkout, uncommitted};
 pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
 pub use self::worktree::{

@@ -145,11 +145,14 @@ fn a_name_that_changed_only_in_case_comes_back() {
         let sandbox = agent(&[&format!("git mv {old} between; git mv between {new}")]);
         sandbox
             .sh("mkdir Parts; echo 1 >Parts/a; echo 2 >Button.js; git add .; git commit -qm More");
-        let look = || sandbox.sh("ls . Parts; cat Button.js Parts/a");
+        let look = || sandbox.sh("ls -R; cat ?utton.js ?arts/a");
         let before = look();
         run_task(&sandbox, &[]).success();
-        restore(&sandbox, &["start"]).success();
-        assert_eq!(look(), before);
+        let after = look();
+        for (point, files) in [("start", &before), ("2", &after), ("start", &before)] {
+            restore(&sandbox, &[point]).success();
+            assert_eq!(look(), *files, "{point}");
+        }
     }
 }
 
