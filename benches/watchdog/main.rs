@@ -7,6 +7,7 @@
 
 mod agents;
 mod confinement;
+mod failing;
 mod finished;
 mod growth;
 mod landing;
@@ -33,6 +34,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("transcript", growth::transcript),
     ("repository", growth::repository),
     ("checkpoints", growth::checkpoints),
+    ("failing", failing::failing),
     ("queue", queue::queue),
     ("landing", landing::landing),
     ("finished", finished::finished),

@@ -32,7 +32,7 @@ pub struct QueueView {
     pub spent: f64,
     pub until: Option<Time>,
     pub reserve: u32,
-    /// Of the subscription's fullest window. `None` where Claude Code has reported none.
+    /// Of the subscription's fullest window. `None` where no agent has reported none.
     pub used_percent: Option<u32>,
 }
 
@@ -256,7 +256,7 @@ impl QueueView {
                 self.reserve
             ),
             None => format!(
-                "a reserve of {}% that is not kept while Claude Code reports no usage",
+                "a reserve of {}% that is not kept while the agent reports no usage",
                 self.reserve
             ),
         })

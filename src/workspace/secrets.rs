@@ -24,9 +24,17 @@ const NOT_SEARCHED: &str = "__pycache__ build dist node_modules target vendor ve
 
 /// The filter for all that is shown of a project's files, whichever terminal asks. It blocks.
 pub fn secrets_of(home: &Home, state: &State) -> Secrets {
-    let mut secrets = secrets_in_env_files(&[state.folder(), &state.config.repo_path]);
+    secrets_beside(&Store::of(home, state), Some(state))
+}
+
+/// The same for a store that may have outlasted its project.
+pub fn secrets_beside(store: &Store, state: Option<&State>) -> Secrets {
+    let folders = state
+        .iter()
+        .flat_map(|state| [state.folder(), &state.config.repo_path]);
+    let mut secrets = secrets_in_env_files(&Vec::from_iter(folders));
     secrets.learn_env(&process::own_environment());
-    secrets.with_fingerprints(fingerprints(&Store::of(home, state)))
+    secrets.with_fingerprints(fingerprints(store))
 }
 
 /// Leaves `secrets_of` a way to recognise these. Without checkpoints no file is shown, so nothing

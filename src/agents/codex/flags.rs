@@ -47,11 +47,6 @@ impl Overrides {
         Ok(Self(overrides))
     }
 
-    pub fn get(&self, key: &str) -> Option<&str> {
-        let (_, value) = self.0.iter().rfind(|(name, _)| name == key)?;
-        Some(value.trim_matches(['"', '\'']))
-    }
-
     pub fn arguments(&self) -> impl Iterator<Item = String> {
         (self.0.iter()).flat_map(|(key, value)| ["-c".into(), format!("{key}={value}")])
     }
@@ -81,11 +76,12 @@ mod tests {
     }
 
     #[test]
-    fn each_flag_becomes_a_setting_and_the_last_counts() {
+    fn each_flag_becomes_a_setting() {
         let line = "-m a --sandbox=read-only -a never -c model=\"b\" --config=x.y=[1]";
         let overrides = Overrides::parse(&words(line)).unwrap();
-        let values = [MODEL, SANDBOX, APPROVAL, "x.y"].map(|key| overrides.get(key).unwrap());
-        assert_eq!(values, ["b", "read-only", "never", "[1]"]);
+        let settings = Vec::from_iter(overrides.arguments().filter(|word| word != "-c"));
+        let expected = "model=a sandbox_mode=read-only approval_policy=never model=\"b\" x.y=[1]";
+        assert_eq!(settings, words(expected));
         for line in ["--sandbox wide", "--model", "-m -s", "-c x", "--tools Read"] {
             assert!(Overrides::parse(&words(line)).is_err(), "{line}");
         }

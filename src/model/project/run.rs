@@ -76,6 +76,9 @@ pub struct Run {
 
     pub instructions: u32,
     pub pending: Option<Pending>,
+    /// Another agent has taken over work that had begun, and has yet to be told anything.
+    #[serde(default)]
+    pub has_new_agent: bool,
     /// What the turn now running, or just over, was asked for.
     pub asked: Option<Purpose>,
     /// A request that was approved after its headless session had gone. It passes once.
@@ -164,6 +167,7 @@ impl Run {
                     self.limit = (until.filter(|until| *until > at))
                         .map_or(UsageLimit::None, UsageLimit::Until);
                     self.counters.failed_turns = 0;
+                    self.has_new_agent = self.has_had_turn();
                 }
             }
             Event::LeadExited { exit } => self.lose_lead(*exit),

@@ -95,6 +95,8 @@ pub fn send(cx: &mut Cx) -> Flow {
         Purpose::Words => text.clone(),
         _ => defuse(text),
     };
+    let briefing = fallback::briefing(&cx.state, pending.instruction.purpose);
+    let text = project::prompts::paragraphs([briefing.as_deref().map(defuse), Some(text)]);
     let note =
         project::prompts::restore_note(cx.run()?).map(|note| format!("\n\n{}", defuse(&note)));
     let instruction = Instruction {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::notice::NoticeKind;
-use crate::model::project::prompts::{handover, paragraphs};
+use crate::model::project::prompts::handover;
 use crate::model::{
     AgentKind, Event, Exit, Lead, Life, Place, Purpose, Request, Route, State, Time, text,
 };
@@ -129,4 +129,10 @@ pub fn take_over(cx: &mut Cx, until: Time) {
         let text = paragraphs([Some(handover(&cx.state)), owed.map(|owed| owed.text)]);
         cx.plan(purpose, Route::AtRest, cx.now, &text);
     }
+}
+
+/// What must go before an instruction that is the first which the new agent gets.
+pub fn briefing(state: &State, purpose: Purpose) -> Option<String> {
+    let tells_all = matches!(purpose, Purpose::Handover | Purpose::Attempt);
+    (state.live_run()?.has_new_agent && !tells_all).then(|| handover(state))
 }

@@ -351,6 +351,7 @@ impl Run {
     fn receive(&mut self, purpose: Purpose) {
         self.pending = None;
         self.asked = Some(purpose);
+        self.has_new_agent = false;
         self.checkpoints.untold = None;
         self.expects_cut = false;
         self.phase.begin();

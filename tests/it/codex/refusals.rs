@@ -52,7 +52,6 @@ fn an_agent_that_is_unknown_missing_or_old_and_the_others_flags() {
 #[ignore = "needs Codex, and bubblewrap 0.8"]
 fn a_codex_that_is_signed_out_or_has_no_sandbox() {
     let (sandbox, model) = with_codex(json!({}), []);
-    sandbox.run(&["doctor"]).says("ok    Codex");
     let mut without_namespaces = sandbox.program("bwrap");
     without_namespaces.args([
         "--dev-bind",

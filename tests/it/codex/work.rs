@@ -70,6 +70,10 @@ fn approvals_and_questions_are_the_persons_even_across_a_crash() {
     let question = json!({"questions": [{"title": "Which port?", "options": ["80", "8080"]}]});
     let steps = [
         Step::escalated("touch ~/denied"),
+        Step::call(
+            "apply_patch",
+            json!("*** Begin Patch\n*** Add File: ../patched\n+Puffins\n*** End Patch"),
+        ),
         Step::Tool("request_user_input_async", question),
         Step::say("I wait."),
         Step::escalated("touch ~/approved"),
@@ -82,6 +86,8 @@ fn approvals_and_questions_are_the_persons_even_across_a_crash() {
     sandbox
         .run(&["deny", "job", "--reason", "Leave that alone"])
         .success();
+    wait_for_hold(&sandbox, "Puffins");
+    sandbox.run(&["approve", "job"]).success();
     wait_for_hold(&sandbox, "Which port?");
     sandbox.run(&["send", "job", "Take 4711"]).success();
     wait_for_hold(&sandbox, "touch ~/approved");
@@ -90,6 +96,7 @@ fn approvals_and_questions_are_the_persons_even_across_a_crash() {
     assert!(!sandbox.home.join("approved").exists());
     sandbox.run(&["approve", "job"]).success();
     sandbox.wait_for_status("job", "Complete");
+    assert_eq!(sandbox.read("../patched"), "Puffins\n");
     assert!(model.saw("Leave that alone") && model.saw("Take 4711"));
     assert!(sandbox.home.join("approved").exists() && !sandbox.home.join("denied").exists());
 }
@@ -130,4 +137,18 @@ fn attach_opens_the_thread_in_codexs_own_terminal() {
     });
     sandbox.wait_for_event("PersonPrompted");
     assert!(model.prompts()[1].input.contains(TASK));
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn doctor_tries_a_send_and_a_restart() {
+    let (sandbox, _model) = with_codex(json!({}), []);
+    let outcome = sandbox
+        .run(&["doctor", "--live"])
+        .says("ok    Codex")
+        .says("ok    live restart");
+    assert!(
+        !outcome.stdout.contains("`claude` is not on PATH"),
+        "{outcome}"
+    );
 }

@@ -1,6 +1,7 @@
 //! Given a project, when something is seen, then a step.
 
 mod audit;
+mod fallback;
 mod gates;
 mod harness;
 mod looping;
