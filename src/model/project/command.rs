@@ -213,23 +213,16 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
         } => people::send(cx, text, take_over, question)?,
         Command::StopLoop => looping::cancel(cx)?,
         Command::BeginRestore { in_turn } => checkpoints::begin_restore(cx, in_turn)?,
-<<<<<<< HEAD
-        Command::EndRestore { checkpoint, paths } => {
-            checkpoints::end_restore(cx, checkpoint, paths)
-        }
-        Command::Limit { until, agent } if agent == cx.state.agent() => {
-            note_shared_limit(cx, until)
-        }
-        // Another agent has taken over since.
-        Command::Limit { .. } => {}
-=======
         Command::EndRestore {
             checkpoint,
             paths,
             losses,
         } => checkpoints::end_restore(cx, checkpoint, paths, losses),
-        Command::Limit { until } => note_shared_limit(cx, until),
->>>>>>> main
+        Command::Limit { until, agent } if agent == cx.state.agent() => {
+            note_shared_limit(cx, until)
+        }
+        // Another agent has taken over since.
+        Command::Limit { .. } => {}
         Command::Woke => {
             let run = cx.state.live_run();
             if run.is_some_and(|run| run.clock.is_running()) {

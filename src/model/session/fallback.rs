@@ -120,14 +120,14 @@ pub fn take_over(cx: &mut Cx, until: Time) {
             format!("{} {reason}", cx.profile().name),
             "",
         );
-        let pending = cx
-            .state
-            .pending()
-            .map(|pending| pending.instruction.clone());
-        let owed = pending.filter(|owed| !owed.purpose.resumes_a_turn());
-        let purpose = owed.as_ref().map_or(Purpose::Handover, |owed| owed.purpose);
-        let text = paragraphs([Some(handover(&cx.state)), owed.map(|owed| owed.text)]);
-        cx.plan(purpose, Route::AtRest, cx.now, &text);
+        if (cx.state.pending_purpose()).is_none_or(Purpose::resumes_a_turn) {
+            cx.plan(
+                Purpose::Handover,
+                Route::AtRest,
+                cx.now,
+                &handover(&cx.state),
+            );
+        }
     }
 }
 

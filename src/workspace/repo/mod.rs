@@ -45,15 +45,9 @@ pub use self::only_copies::note_as_furnished;
 pub use self::protected::{digest, unmatched_globs};
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
-<<<<<<< HEAD
-pub use self::status::{
-    branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,
-};
-pub use self::wholeness::commit_folders;
-=======
 pub use self::spelling::folded;
 pub use self::status::{branch, git_path, head, is_top, root, share_checkout, uncommitted};
->>>>>>> main
+pub use self::wholeness::commit_folders;
 pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
 pub use self::worktree::{
     begin_checkout, check_out, fetch_branch, remove_worktree, reserve_worktree,

@@ -17,7 +17,9 @@ fn limited(minutes: i64, of_standby: Option<i64>) -> Harness {
         ..terminal("one", LEAD).with_life(Life::Down)
     });
     let failure = Failure {
-        kind: FailureKind::UsageLimit { resets_at: Some(reset) },
+        kind: FailureKind::UsageLimit {
+            resets_at: Some(reset),
+        },
         message: "You've hit your limit".into(),
     };
     shop.turn_then(Ending::Failed(failure), Activity::Gone { by_person: false });
@@ -43,7 +45,10 @@ fn words_that_come_before_the_handover_bring_it_along() {
     let mut shop = limited(180, Some(60));
     shop.say("Use tabs").unwrap();
     let text = &shop.sent[0].text;
-    assert!(text.starts_with("You take over") && text.contains("Use tabs"), "{text}");
+    assert!(
+        text.starts_with("You take over") && text.contains("Use tabs"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -53,15 +58,26 @@ fn the_next_task_has_the_first_agent_again_once_its_limit_has_reset() {
     let mut world = shop.world.clone();
     for event in [
         first(|event| matches!(event, Event::Registered { .. })),
-        Event::Task(queue::TaskEvent::TaskQueued { terms: queue::Terms::default() }),
+        Event::Task(queue::TaskEvent::TaskQueued {
+            terms: queue::Terms::default(),
+        }),
         first(|event| matches!(event, Event::LeadChanged { .. })),
     ] {
-        world.apply(&Record { seq: 0, at: shop.now, project: Some("task".into()), event });
+        world.apply(&Record {
+            seq: 0,
+            at: shop.now,
+            project: Some("task".into()),
+            event,
+        });
     }
     let order_after = |hours| {
-        let outlook = queue::Outlook::of(&world, shop.now + TimeDelta::hours(hours), agents::profile);
+        let outlook =
+            queue::Outlook::of(&world, shop.now + TimeDelta::hours(hours), agents::profile);
         outlook.orders().remove(0).command
     };
-    assert!(matches!(order_after(1), Command::Grant(queue::Grant::FallBack(_))));
+    assert!(matches!(
+        order_after(1),
+        Command::Grant(queue::Grant::FallBack(_))
+    ));
     assert_eq!(order_after(4), Command::Grant(queue::Grant::Work));
 }

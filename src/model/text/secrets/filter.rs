@@ -147,13 +147,8 @@ prose! {
         Self::CorrectCheck(command) => [command],
         Self::SetAside { reason } => [reason],
         Self::NoteQuestions { questions, cost: _ } => [questions],
-<<<<<<< HEAD
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _, agent: _ } => [],
-        Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
-=======
-        Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
         Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _, losses: _ } => [],
->>>>>>> main
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],
         Self::Enqueue { lead, terms: _ } => [lead],
         Self::PauseNow | Self::Cancel | Self::Grant(_) => [],
