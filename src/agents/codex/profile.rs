@@ -16,7 +16,7 @@ pub static PROFILE: Profile = Profile {
     tells_accounts_apart: chooses_account,
     // The limit of one model reads "You've hit your usage limit for MODEL".
     limits_every_model: |message| !message.contains("usage limit for"),
-    session_variables: &["CODEX_", "OPENAI_"],
+    session_variables: &["CODEX_"],
     folder_variable: "CODEX_HOME",
     program_variable: "WATCHDOG_CODEX_BIN",
     local_settings: ".codex/config.toml",

@@ -5,6 +5,7 @@
 //! `landing` and `Byproducts::uncommit` make commits.
 
 mod byproducts;
+mod commit_folders;
 mod disused;
 mod error;
 pub(super) mod furnishing;
@@ -29,6 +30,7 @@ mod worktree_folder;
 use std::path::Path;
 
 pub use self::byproducts::{Byproducts, Writer};
+pub use self::commit_folders::commit_folders;
 pub use self::disused::Disused;
 pub use self::error::Error;
 pub(super) use self::git::Git;
@@ -47,7 +49,6 @@ use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::spelling::folded;
 pub use self::status::{branch, git_path, head, is_top, root, share_checkout, uncommitted};
-pub use self::wholeness::commit_folders;
 pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
 pub use self::worktree::{
     begin_checkout, check_out, fetch_branch, remove_worktree, reserve_worktree,

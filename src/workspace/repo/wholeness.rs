@@ -46,24 +46,6 @@ pub(super) fn git_dir(root: &Path) -> Option<PathBuf> {
     Some(root.join(link.strip_prefix("gitdir: ")?.trim_end()))
 }
 
-/// The folders that git writes for a commit in a worktree of `checkout`. The repository's config
-/// and hooks are in none of them, and neither is what a session could point the worktree at.
-pub fn commit_folders(checkout: &Path, worktree: &Path) -> Vec<PathBuf> {
-    let all = super::status::git_path(checkout, "worktrees");
-    let own = worktree.ancestors().find_map(git_dir);
-    let own = own.and_then(|own| dunce::canonicalize(own).ok());
-    let own = own.filter(|own| own.parent() == all.as_deref());
-    let Some(common) = all.as_deref().and_then(Path::parent) else {
-        return Vec::new();
-    };
-    let stores = ["objects", "refs", "reftable", "logs", "lfs"].map(|name| common.join(name));
-    stores
-        .into_iter()
-        .filter(|store| store.is_dir())
-        .chain(own)
-        .collect()
-}
-
 /// Git writes the index last, so a checkout that was cut short has none. A session may also have
 /// put a repository of its own in the place of ours, which is then its work.
 pub fn is_whole(root: &Path) -> bool {
