@@ -136,7 +136,7 @@ fn objects(fields: &[Named<Format>], shapes: &Registry) -> Vec<Value> {
 /// A lead's shape allows more than was ever written: only a web lead has a page, and no process,
 /// and only one without a process has crashed.
 fn possible(mut object: Map<String, Value>) -> Value {
-    if object.contains_key("configDir") {
+    if object.contains_key("launched") {
         // The default agent is left out.
         object.remove("agent");
         let is_web = object["kind"] == "web";
