@@ -283,6 +283,8 @@ impl Memory {
             }
         }
         seen.activity = unlinked_activity(lead, alive.is_some(), &thread);
+        // Nothing announces a turn in a person's terminal.
+        seen.is_provisional = alive.is_some() && lead.kind() == LeadKind::Terminal;
         if thread.turn.is_some() {
             let own = state
                 .todos
