@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::text::pattern;
+use super::markup::PlanLine;
+use crate::model::text::{inert, pattern};
 
 static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([\w-]+):(\s.*|$)"));
 
@@ -22,8 +23,15 @@ pub fn length(lines: &[&str]) -> usize {
     }
 }
 
-/// Each item under `todos`, spelled as a Markdown box, with the index of the line that has its text.
-pub fn todos(front: &[&str]) -> Vec<(usize, String)> {
+/// Makes each item under `todos` a Markdown box, as the own words of the line that has its text.
+pub fn spell_as_boxes(lines: &mut [PlanLine]) {
+    let front = lines.iter().take_while(|line| line.is_front_matter);
+    for (at, todo) in todos(&Vec::from_iter(front.map(|line| line.raw))) {
+        lines[at].own = inert(&todo);
+    }
+}
+
+fn todos(front: &[&str]) -> Vec<(usize, String)> {
     let lines = front.iter().copied().enumerate();
     let list = lines
         .skip_while(|(_, line)| line.trim_end() != "todos:")

@@ -7,7 +7,7 @@ use super::checkbox::{self, Shape};
 use super::heading::{self, Audience};
 use super::markup::{self, PlanLine};
 use super::outline::{Outline, PlacedBox, ROOT};
-use super::{NAME_COLUMNS, ParsedPhase, ParsedPlan, phases};
+use super::{NAME_COLUMNS, ParsedPhase, ParsedPlan, front_matter, phases};
 use crate::config::{Loaded, Problem};
 use crate::model::plan::{Checkbox, Format, Role};
 use crate::model::text::{clip, count};
@@ -32,9 +32,10 @@ struct MarkdownReader<'a> {
 
 pub fn read(path: &Path, text: &str) -> Result<Loaded<ParsedPlan>, Problem> {
     let Loaded {
-        value: lines,
+        value: mut lines,
         mut warnings,
     } = markup::lines(path, text);
+    front_matter::spell_as_boxes(&mut lines);
     let has_unclosed_markup = !warnings.is_empty();
     let mut outline = Outline::of(&lines);
     let mut chosen = phases::choose(&outline);

@@ -22,8 +22,7 @@ pub struct PlanLine<'a> {
     pub raw: &'a str,
     /// `None` for an empty line.
     pub indent: Option<usize>,
-    /// What is neither a code block nor a comment. In front matter it is a todo that begins there,
-    /// spelled as a box.
+    /// What is neither front matter, a code block nor a comment.
     pub own: String,
     pub is_front_matter: bool,
     /// The comments that begin on it.
@@ -75,9 +74,6 @@ pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<PlanLine<'a>>> {
         is_code,
     };
     let mut lines: Vec<_> = raw.iter().zip(is_code).enumerate().map(line).collect();
-    for (at, todo) in front_matter::todos(&raw[..body]) {
-        lines[at].own = inert(&todo);
-    }
     let fence = unclosed.map(|at| (at, "code fence", "```"));
     let comment = lift_comments(&mut lines).map(|at| (at, "comment", "-->"));
     let warn = |(at, what, end): (usize, &str, &str)| {
