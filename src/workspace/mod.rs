@@ -31,7 +31,7 @@ pub use self::repo::{
     reserve_worktree, root, share_branches, share_checkout, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
-pub use self::secrets::{keep_fingerprints, secrets_in_env_files, secrets_of};
+pub use self::secrets::{keep_fingerprints, secrets_beside, secrets_in_env_files, secrets_of};
 pub use self::strays::persons_checkout;
 pub use self::task_jobs::Landings;
 pub use self::tools::changed_tools;

@@ -3,6 +3,7 @@
 //! Invariant: only fingerprints are written. They lie beside the checkpoints, whose files they are
 //! there to filter, and so last exactly as long.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::Read;
@@ -23,9 +24,17 @@ const NOT_SEARCHED: &str = "__pycache__ build dist node_modules target vendor ve
 
 /// The filter for all that is shown of a project's files, whichever terminal asks. It blocks.
 pub fn secrets_of(home: &Home, state: &State) -> Secrets {
-    let mut secrets = secrets_in_env_files(&[state.folder(), &state.config.repo_path]);
+    secrets_beside(&Store::of(home, state), Some(state))
+}
+
+/// The same for a store that may have outlasted its project.
+pub fn secrets_beside(store: &Store, state: Option<&State>) -> Secrets {
+    let folders = state
+        .iter()
+        .flat_map(|state| [state.folder(), &state.config.repo_path]);
+    let mut secrets = secrets_in_env_files(&Vec::from_iter(folders));
     secrets.learn_env(&process::own_environment());
-    secrets.with_fingerprints(fingerprints(&Store::of(home, state)))
+    secrets.with_fingerprints(fingerprints(store))
 }
 
 /// Leaves `secrets_of` a way to recognise these. Without checkpoints no file is shown, so nothing
@@ -59,7 +68,7 @@ pub(super) fn secrets_in_ignored_env_files(folder: &Path) -> Secrets {
     let Some(top) = root(folder) else {
         return Secrets::default();
     };
-    let ignored = repo::ignored(&top);
+    let ignored = LazyCell::new(|| repo::ignored(&top));
     let is_ignored = |file: &PathBuf| ignored.iter().any(|path| file.starts_with(top.join(path)));
     secrets_in(env_files(top.clone()).into_iter().filter(is_ignored))
 }
