@@ -20,8 +20,10 @@ pub use self::interactive::*;
 pub use self::memory::{Launch, LeadMemory, Offer};
 pub use self::session::{LeadContext, News, Sent, Session, Settings, WorkFolder};
 use crate::model::queue::LandedWork;
+use crate::model::text::secrets::Secrets;
 use crate::model::{AgentKind, Env, Lead, Place, Process, Profile, Refusal};
 use crate::platform::Diagnosis;
+use crate::workspace::secrets_in_env_files;
 
 /// All that a run needs of a coding agent. Any of these methods may block.
 pub trait Agent: Sync {
@@ -44,6 +46,16 @@ pub trait Agent: Sync {
 
     /// The permission mode that the lead's flags or settings choose, if any do.
     fn permission_mode(&self, lead: &Lead) -> Option<String>;
+
+    /// What the lead would keep asking leave for in that mode, such as "most commands".
+    fn asks_before(&self, lead: &Lead, mode: &str) -> Option<&'static str>;
+
+    /// Refuses a lead that the agent itself says has no account. It costs nothing, and so cannot tell
+    /// whether the account still works.
+    fn require_sign_in(&self, lead: &Lead, env: &Env) -> Result<(), Refusal>;
+
+    /// The narrowest flags with which it works while nobody answers its prompts.
+    fn unattended_flags(&self) -> &'static [&'static str];
 
     /// Flags for a trial that is cheap and can touch nothing.
     fn trial_flags(&self) -> &'static [&'static str];
@@ -82,6 +94,15 @@ impl LeadContext {
             lead.arguments = given;
         }
         self.agent().command_env(&lead, env)
+    }
+
+    /// The secrets within the session's reach: in its variables, its settings and its `.env` files.
+    /// It blocks.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = secrets_in_env_files(&[&self.lead.folder, &self.state.config.repo_path]);
+        secrets.learn_env(&self.env());
+        secrets.learn_env(&self.command_env(&Env::new()));
+        secrets
     }
 }
 

@@ -7,11 +7,13 @@ use bstr::ByteSlice;
 use chrono::Utc;
 
 use super::{output, projects};
+use crate::model::text::secrets::{Secrets, is_env_file};
 use crate::model::text::{count, inert, one_line};
 use crate::model::{Refusal, State, World};
 use crate::platform::Home;
 use crate::views::{self, Tone};
 use crate::workspace::checkpoints::{Error, Point, Store};
+use crate::workspace::secrets_around;
 
 /// The checkpoints under a name. They outlast its project, and pass to the next that has the name.
 pub struct NamedStore<'a> {
@@ -106,10 +108,18 @@ pub struct DiffArgs {
 
 pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let store = NamedStore::find(&home, &projects::world(&home)?, args.name, false)?.store;
+    let world = projects::world(&home)?;
+    let NamedStore { state, store, .. } = NamedStore::find(&home, &world, args.name, false)?;
     let ledger = store.ledger()?;
     let from = ledger.find(args.from).map_err(explain)?;
     let to = ledger.find(args.to).map_err(explain)?;
+    let mut folders = vec![to.root.as_path()];
+    folders.extend(
+        state
+            .iter()
+            .flat_map(|state| [state.folder(), &state.config.repo_path]),
+    );
+    let secrets = secrets_around(&store, &folders);
     let objects = store.objects(&ledger)?;
     let from = objects.open(from)?;
     let to = objects.open(to)?;
@@ -129,16 +139,8 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
                 diff.insertions,
                 diff.deletions
             )?;
-        } else if io::stdout().is_terminal() {
-            for line in inert(&diff.patch.to_str_lossy()).lines() {
-                writeln!(
-                    anstream::stdout(),
-                    "{}",
-                    Tone::of_diff_line(line).paint(line)
-                )?;
-            }
         } else {
-            io::stdout().write_all(&diff.patch)?;
+            print_patch(&diff.patch, &change.path.to_str_lossy(), &secrets)?;
         }
     }
     if args.stat {
@@ -149,4 +151,27 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
         )?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A file or a pipe gets the exact patch, since one without its secrets would apply as wrong code.
+fn print_patch(patch: &[u8], path: &str, secrets: &Secrets) -> io::Result<()> {
+    let text = patch.to_str_lossy();
+    let shown = if is_env_file(path) {
+        format!("# {path:?} differs, and is not shown").into()
+    } else {
+        secrets.redact(&text)
+    };
+    if io::stdout().is_terminal() {
+        for line in inert(&shown).lines() {
+            let line = Tone::of_diff_line(line).paint(line);
+            writeln!(anstream::stdout(), "{line}")?;
+        }
+        return Ok(());
+    }
+    if shown != text {
+        output::warn(format!(
+            "this patch holds a secret, in {path:?}; to share the changes, use `report --format html`"
+        ))?;
+    }
+    io::stdout().write_all(patch)
 }

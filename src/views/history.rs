@@ -8,8 +8,9 @@ use super::timeline::Timeline;
 use crate::journal;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::Todo;
+use crate::model::proof::{AuditEvent, CheckRun};
 use crate::model::shipping::ShippingEvent;
-use crate::model::{Ending, Event, Exit, ProjectName, Purpose, Record, State, Time};
+use crate::model::{Account, Ending, Event, Exit, ProjectName, Purpose, Record, State, Time};
 use crate::platform::Home;
 
 /// How many of a run's latest events a history keeps.
@@ -20,12 +21,17 @@ const MOMENTS_KEPT: usize = 300;
 pub struct Histories {
     /// The last record that was applied.
     seq: u64,
+    last_record_at: Time,
     runs: BTreeMap<ProjectName, History>,
 }
 
 impl Histories {
     pub fn apply(&mut self, record: &Record) {
+        if let Event::SupervisorStarted { last_alive, .. } = record.event {
+            self.lose_supervisor(last_alive.map(|alive| alive.min(record.at)));
+        }
         self.seq = record.seq;
+        self.last_record_at = record.at;
         match (&record.project, &record.event) {
             (Some(name), Event::Registered { .. }) => drop(self.runs.remove(name)),
             (Some(name), event) => {
@@ -42,6 +48,15 @@ impl Histories {
                 }
             }
             (None, _) => {}
+        }
+    }
+
+    /// Ends the watch at the supervisor's last sign of life, unless a `stop` has ended it already.
+    /// Commands record events while it is down, so the last record only stands in for a sign.
+    pub fn lose_supervisor(&mut self, last_alive: Option<Time>) {
+        let at = last_alive.unwrap_or(self.last_record_at);
+        for history in self.runs.values_mut() {
+            history.timeline.apply(at, &Event::SupervisorStopped);
         }
     }
 
@@ -75,6 +90,11 @@ pub(super) struct PhaseHistory {
     pub commits: Vec<String>,
     pub pull_request: Option<String>,
     pub cost: f64,
+    /// Once it is complete.
+    pub account: Option<Account>,
+    /// Its check before the work, and its last.
+    pub before: Option<CheckRun>,
+    pub after: Option<CheckRun>,
 }
 
 /// Something that stopped the work, and when the work went on.
@@ -143,12 +163,20 @@ impl History {
             Event::PhaseCompleted {
                 summary,
                 pull_request,
+                account,
                 ..
             } => {
+                phase.account.clone_from(account);
                 phase.to = Some(record.at);
                 phase.summary.clone_from(summary);
                 phase.pull_request = pull_request.clone().or(phase.pull_request.take());
             }
+            Event::Audit(AuditEvent::BaselineTaken {
+                outcome, summary, ..
+            }) => phase.before = CheckRun::of(outcome, summary),
+            Event::Checked {
+                outcome, summary, ..
+            } => phase.after = CheckRun::of(outcome, &summary.clone().unwrap_or_default()),
             Event::RunReopened => phase.to = None,
             Event::RunCompleted { .. } => phase.to = phase.to.or(Some(record.at)),
             Event::Shipping(ShippingEvent::CommitConfirmed { commit })
@@ -182,6 +210,7 @@ impl History {
             {
                 self.recoveries.push(begun("The session stalled"));
             }
+            Event::AttemptGivenUp { .. } => self.recoveries.push(begun(&describe(record))),
             Event::TurnBegan | Event::InstructionReceived { .. } => {
                 close(&mut self.recoveries, record.at)
             }
@@ -231,7 +260,7 @@ pub fn histories(home: &Home, states: &[&State], last: u64) -> journal::Result<H
     }
     let mut histories = Histories {
         seq: before,
-        runs: BTreeMap::new(),
+        ..Histories::default()
     };
     catch_up(home, &mut histories, last)?;
     Ok(histories)

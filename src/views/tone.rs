@@ -38,7 +38,11 @@ impl Tone {
             Event::WarningsChanged { warnings } if !warnings.is_empty() => Self::Warning,
             Event::Checked { .. }
             | Event::Limited { .. }
+            | Event::NestedSessionUncounted
+            | Event::ExtraUsageBegan { .. }
             | Event::LongWorkSeen
+            | Event::AttemptGivenUp { .. }
+            | Event::Rewound { failure: Some(_) }
             | Event::ProblemFound { .. }
             | Event::InstructionFailed { .. }
             | Event::InstructionRerouted { .. } => Self::Warning,
@@ -63,6 +67,7 @@ impl Tone {
             | Event::TurnBegan
             | Event::TreeFirstSeen { .. }
             | Event::Spent { .. }
+            | Event::NestedSessionSeen { .. }
             | Event::InstructionAttempted { .. }
             | Event::InstructionSent { .. }
             | Event::InstructionReceived { .. }

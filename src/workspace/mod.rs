@@ -2,6 +2,7 @@
 //!
 //! A `Workspace` is a run's folder. The functions beside it answer for a folder that has no run yet.
 
+mod check_output;
 pub mod checkpoints;
 mod copy;
 mod ignored;
@@ -9,8 +10,10 @@ mod own_worktree;
 mod relocation;
 pub mod repo;
 mod scanning;
+mod secrets;
 mod strays;
 mod task_jobs;
+mod tools;
 mod worktrees;
 
 use std::path::{Path, PathBuf};
@@ -23,14 +26,16 @@ pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::relocation::kinds::virtualenv_around;
 pub use self::repo::{
     BranchSurvey, Byproducts, Change, CleanCheckout, Conflict, Disused, Error as GitError,
-    FilePatch, IssueText, Issues, LandingBranch, Writer, announce_making, branch, branch_at_work,
-    check_out, fetch_branch, is_making, make_worktree_folder, preflight, reserve_worktree, root,
-    share_branches, share_checkout, uncommitted, unmatched_globs,
+    FilePatch, IssueText, Issues, LandingBranch, Vouching, Writer, announce_making, branch,
+    branch_at_work, check_out, fetch_branch, is_making, make_worktree_folder, preflight,
+    reserve_worktree, root, share_branches, share_checkout, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
+pub use self::secrets::{keep_fingerprints, secrets_around, secrets_in_env_files, secrets_of};
 pub use self::strays::persons_checkout;
 pub use self::task_jobs::Landings;
-pub use self::worktrees::{Rehearsal, SetUp, WorktreeEnv, set_up, set_up_unnoted};
+pub use self::tools::changed_tools;
+pub use self::worktrees::{Preview, SetUp, WorktreeEnv, set_up, set_up_unnoted};
 use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
@@ -134,6 +139,15 @@ impl Workspace {
                 }
             }
         }
-        repo::perform(job, &self.folder, &self.state.git_config(), &self.env).await
+        let mut outcome =
+            repo::perform(job, &self.folder, &self.state.git_config(), &self.env).await;
+        if let ShippingEvent::WorkInspected { inspection } = &mut outcome
+            && let Some(work) = &mut inspection.work
+        {
+            for paths in [&mut work.uncommitted, &mut work.disturbed] {
+                *paths = self.without_check_output(std::mem::take(paths)).await;
+            }
+        }
+        outcome
     }
 }

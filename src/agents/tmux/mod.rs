@@ -13,8 +13,10 @@ use uuid::Uuid;
 
 pub use self::open::{NewWindow, Opened, is_installed, lead_command, open_session};
 use crate::model::Env;
+use crate::model::text::one_line;
 use crate::platform::{ChildError, ChildJob};
 
+const ATTACH_POLLS: u32 = 10;
 const PATIENCE: Duration = Duration::from_secs(10);
 const LARGEST_SCREEN: u64 = 16 << 20;
 
@@ -113,6 +115,27 @@ impl Pane {
         let load = ["load-buffer", "-b", &buffer, "-", ";"];
         let paste = ["paste-buffer", "-p", "-d", "-b", &buffer, "-t", &self.id];
         self.tmux(&[&load[..], &paste].concat(), text).await?;
+        Ok(())
+    }
+
+    /// Shows a line in the status bar of whoever is attached, until they press a key. `run` attaches
+    /// a few seconds after the session has opened, so that is waited for.
+    pub async fn announce(&self, text: &str) -> Result<(), TmuxError> {
+        for _ in 0..ATTACH_POLLS {
+            if self.ask(&self.id, "#{session_attached}", &[]).await?.trim() != "0" {
+                break;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        // tmux expands formats and times in it, and a format can run a command.
+        let text = one_line(text).replace('#', "##").replace('%', "%%");
+        let text = format!("Watchdog: {text}.");
+        let lasting = ["display-message", "-d", "0", "-t", &self.id, &text];
+        if self.tmux(&lasting, "").await.is_err() {
+            // Before 3.2 it has no `-d`.
+            self.tmux(&["display-message", "-t", &self.id, &text], "")
+                .await?;
+        }
         Ok(())
     }
 

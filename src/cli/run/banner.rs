@@ -5,23 +5,19 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use super::work::Assignment;
-use crate::cli::{configs, plan};
+use crate::cli::{configs, output, plan};
 use crate::model::config::{AuditMode, GlobalConfig, duration};
-use crate::model::{LeadKind, shipping, text};
-use crate::supervisor;
+use crate::model::{Lead, LeadKind, shipping, text};
+use crate::{agents, supervisor};
 
 const BOLD: Style = Style::new().bold();
 const TASK_COLUMNS: usize = 66;
 
-pub fn print(
-    work: &Assignment,
-    kind: LeadKind,
-    mode: Option<String>,
-    global: &GlobalConfig,
-) -> io::Result<()> {
+pub fn print(work: &Assignment, lead: &Lead, global: &GlobalConfig) -> io::Result<()> {
     let config = &work.config;
+    let mode = agents::of(lead.agent).permission_mode(lead);
     // A headless session that is given no mode asks before each command.
-    let mode = mode.or_else(|| (kind == LeadKind::Headless).then(|| "default".into()));
+    let mode = mode.or_else(|| (lead.kind() == LeadKind::Headless).then(|| "default".into()));
     let subject = [
         (
             "Project",
@@ -60,20 +56,24 @@ pub fn print(
     for (label, value) in rows.filter_map(|(label, value)| Some((label, value?))) {
         writeln!(out, "{BOLD}{label:<12}{BOLD:#} {}", text::inert(&value))?;
     }
-    warn(work, mode.as_deref())?;
+    let prompts = mode.and_then(|mode| prompts_in(&mode, lead));
+    prompts.map_or(Ok(()), output::warn)?;
+    configs::warn_of_unmatched_globs(&work.folder, config)?;
     writeln!(out)
 }
 
-/// Warns of what would keep the work waiting, or would protect less than was meant.
-pub fn warn(work: &Assignment, mode: Option<&str>) -> io::Result<()> {
-    if matches!(mode, Some("default" | "acceptEdits" | "plan")) {
-        writeln!(
-            io::stderr(),
-            "warning: in this permission mode Claude Code asks before most commands, and the run waits for your \
-             answer each time; to leave it alone, add `-- --permission-mode auto`"
-        )?;
-    }
-    configs::warn_of_unmatched_globs(&work.folder, &work.config)
+/// Why a headless lead would wait on permission prompts, if it would.
+pub fn prompts_of(lead: &Lead) -> Option<String> {
+    let mode = agents::of(lead.agent).permission_mode(lead);
+    prompts_in(mode.as_deref().unwrap_or("default"), lead)
+}
+
+fn prompts_in(mode: &str, lead: &Lead) -> Option<String> {
+    let what = agents::of(lead.agent).asks_before(lead, mode)?;
+    Some(format!(
+        "in this permission mode Claude Code asks before {what}, and the run waits for your answer \
+         each time; to leave it alone, add `-- --permission-mode auto`, or set agent.args"
+    ))
 }
 
 fn phases(work: &Assignment) -> Vec<(&'static str, Option<String>)> {

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser};
 use regex::Regex;
 
+use super::front_matter;
 use crate::config::{Loaded, Problem};
 use crate::model::text::{inert, one_line, pattern};
 
@@ -21,15 +22,36 @@ pub struct PlanLine<'a> {
     pub raw: &'a str,
     /// `None` for an empty line.
     pub indent: Option<usize>,
-    /// What is neither a code block nor a comment.
+    /// What is neither a code block nor a comment. In front matter it is a todo that begins there,
+    /// spelled as a box.
     pub own: String,
+    pub is_front_matter: bool,
     /// The comments that begin on it.
     pub comments: Vec<String>,
+    /// It is part of a code block.
+    pub is_code: bool,
 }
 
 impl PlanLine<'_> {
     pub fn is_blank(&self) -> bool {
         self.own.trim().is_empty()
+    }
+
+    /// What follows `key:` in each comment that begins so.
+    pub fn directives(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.comments.iter().filter_map(move |comment| {
+            let (own, value) = comment.split_once(':')?;
+            own.trim().eq_ignore_ascii_case(key).then_some(value.trim())
+        })
+    }
+}
+
+/// One command that passes if all of these do.
+pub fn all_of(commands: &[&str]) -> Option<String> {
+    match commands {
+        [] => None,
+        [only] => Some((*only).into()),
+        _ => Some(format!("({})", commands.join(") && ("))),
     }
 }
 
@@ -41,15 +63,21 @@ fn indent(line: &str) -> usize {
 /// A fence or comment that is never closed draws a warning, and is read as plain text.
 pub fn lines<'a>(path: &Path, text: &'a str) -> Loaded<Vec<PlanLine<'a>>> {
     let raw: Vec<_> = text.lines().collect();
-    let (mut is_code, unclosed) = code_blocks(&raw);
-    is_code[..front_matter(&raw)].fill(true);
-    let line = |(raw, is_code): (&&'a str, bool)| PlanLine {
+    let (is_code, unclosed) = code_blocks(&raw);
+    let body = front_matter::length(&raw);
+    let line = |(at, (raw, is_code)): (usize, (&&'a str, bool))| PlanLine {
         raw,
         indent: (!raw.trim().is_empty()).then(|| indent(raw)),
-        own: inert(if is_code { "" } else { raw }).replace(['\u{200b}', '\u{feff}'], ""),
+        own: inert(if is_code || at < body { "" } else { raw })
+            .replace(['\u{200b}', '\u{feff}'], ""),
+        is_front_matter: at < body,
         comments: Vec::new(),
+        is_code,
     };
-    let mut lines: Vec<_> = raw.iter().zip(is_code).map(line).collect();
+    let mut lines: Vec<_> = raw.iter().zip(is_code).enumerate().map(line).collect();
+    for (at, todo) in front_matter::todos(&raw[..body]) {
+        lines[at].own = inert(&todo);
+    }
     let fence = unclosed.map(|at| (at, "code fence", "```"));
     let comment = lift_comments(&mut lines).map(|at| (at, "comment", "-->"));
     let warn = |(at, what, end): (usize, &str, &str)| {
@@ -88,18 +116,6 @@ fn code_blocks(lines: &[&str]) -> (Vec<bool>, Option<usize>) {
         is_code[start..=end].fill(true);
     }
     (is_code, open.first().map(|(at, _)| *at))
-}
-
-/// How many lines it takes up.
-fn front_matter(lines: &[&str]) -> usize {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w-]+:(\s|$)"));
-    match lines {
-        [rule, key, rest @ ..] if rule.trim_end() == "---" && KEY.is_match(key) => {
-            let end = rest.iter().position(|line| line.trim_end() == "---");
-            end.map_or(0, |end| end + 3)
-        }
-        _ => 0,
-    }
 }
 
 /// Takes the comments out of the lines' own words. Gives the line of one that is never closed.

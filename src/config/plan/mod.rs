@@ -5,6 +5,7 @@
 
 mod checkbox;
 pub mod checklist;
+mod front_matter;
 mod heading;
 mod json;
 mod markdown;
@@ -12,6 +13,7 @@ mod markup;
 mod outline;
 mod phases;
 mod search;
+pub mod task_list;
 #[cfg(test)]
 mod tests;
 

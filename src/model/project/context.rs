@@ -93,6 +93,12 @@ impl Cx {
         self.wake_at(self.now + delay);
     }
 
+    /// Counts US dollars that were spent outside the lead's conversation.
+    pub fn spend_aside(&mut self, more: f64) {
+        let conversation = self.state.conversation_spend;
+        self.record(Event::Spent { conversation, more });
+    }
+
     /// Stops the step until then, if that time is still to come.
     pub fn wait_until(&mut self, time: Time) -> Flow {
         if self.now >= time {
@@ -183,7 +189,7 @@ impl Cx {
             self.set_status(Status::NeedsHuman, &hold.title);
             let body = format!("{}\n\n{}", hold.detail, hold.remedy(&self.state.name));
             let mut notice = Notice::new(NoticeKind::NeedsPerson, &hold.title, body.trim_start());
-            notice.question = (hold.is_answerable() && !hold.wants_words()).then_some(hold.id);
+            notice.question = hold.offers_approval().then_some(hold.id);
             self.record(Event::Notified(notice));
         }
     }

@@ -63,6 +63,8 @@ pub enum Obstacle {
     NotBefore(Time),
     UsageLimit(Time),
     Reserve(Time),
+    /// Until then its requests would be paid for, and it has no budget.
+    ExtraUsage(Time),
     /// As many work as may.
     Room,
 }
@@ -71,7 +73,10 @@ impl Obstacle {
     /// When it ends by itself.
     pub fn end(&self) -> Option<Time> {
         match self {
-            Self::NotBefore(time) | Self::UsageLimit(time) | Self::Reserve(time) => Some(*time),
+            Self::NotBefore(time)
+            | Self::UsageLimit(time)
+            | Self::Reserve(time)
+            | Self::ExtraUsage(time) => Some(*time),
             _ => None,
         }
     }
@@ -155,8 +160,8 @@ impl<'a> Outlook<'a> {
         match queue.limits.until {
             // One that has started goes on when a person answers it, at whatever hour.
             _ if state.live_run().is_some() => wait,
-            _ if queue.is_paused => Some(Obstacle::QueuePaused),
             Some(until) if start >= until => Some(Obstacle::TooLate(until)),
+            _ if queue.is_paused => Some(Obstacle::QueuePaused),
             _ => wait,
         }
     }
@@ -186,7 +191,9 @@ impl<'a> Outlook<'a> {
             |window: &&Window| reserve > 0 && window.used_percent.saturating_add(reserve) >= 100;
         let spent = self.quotas.windows_of(state).filter(is_spent);
         let resets = spent.map(|window| window.resets_at);
-        resets.max().map(Obstacle::Reserve)
+        let unpaid = self.quotas.unpaid_until(state);
+        let unpaid = unpaid.filter(|_| queue.limits.budget.is_none());
+        (resets.max().map(Obstacle::Reserve)).or(unpaid.map(Obstacle::ExtraUsage))
     }
 
     /// Whether an admitted task has something to say, and waits out a usage limit first.
@@ -275,7 +282,9 @@ impl<'a> Outlook<'a> {
     pub fn is_at_rest(&self) -> bool {
         self.tasks.iter().all(|task| match &task.position {
             QueuePosition::Ready | QueuePosition::Running => false,
-            QueuePosition::Waiting(Obstacle::Reserve(reset)) => *reset - self.now > SHORT_WINDOW,
+            QueuePosition::Waiting(Obstacle::Reserve(reset) | Obstacle::ExtraUsage(reset)) => {
+                *reset - self.now > SHORT_WINDOW
+            }
             QueuePosition::Waiting(obstacle) => obstacle.end().is_none(),
             QueuePosition::Landed | QueuePosition::Cancelled => !task.entry.has_spent_worktree(),
             QueuePosition::NeedsPerson => !task.entry.is_admitted,

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use chrono::{DurationRound, TimeDelta};
 
-use super::{delivery, prompts};
+use super::{delivery, extra_usage, prompts};
 use crate::model::config::duration::spell;
 use crate::model::judge::Action;
+use crate::model::project::attempts;
 use crate::model::project::bounds;
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::notice::NoticeKind;
@@ -120,7 +121,7 @@ fn report_long_work(cx: &mut Cx, what: &str, since: Time) {
 /// Interrupts the turn and names the call, which stops the step. The second time it pauses.
 pub fn treat_repeats(cx: &mut Cx, seen: &Observation) -> Flow {
     let pending = cx.state.pending_purpose();
-    if pending == Some(Purpose::Repeat) {
+    if matches!(pending, Some(Purpose::Repeat | Purpose::Attempt)) {
         return delivery::pursue(cx, seen.receipt);
     }
     let is_guard = cx.state.goal == Goal::Guard;
@@ -129,8 +130,13 @@ pub fn treat_repeats(cx: &mut Cx, seen: &Observation) -> Flow {
     };
     let reason = "the session repeats one call, with the same result";
     // An interruption would replace the instruction that waits for this turn, which may never end.
-    if cx.run()?.counters.repeats > 0 || pending.is_some_and(Purpose::outlives_a_turn) {
+    if pending.is_some_and(Purpose::outlives_a_turn) {
         cx.call_person(Call::new(Cause::Repeating, reason, call));
+        return GO_ON;
+    }
+    if cx.run()?.counters.repeats > 0 {
+        // The step goes on, so that a turn which is now held is ended.
+        let _ = attempts::give_up(cx, Call::new(Cause::Repeating, reason, call));
         return GO_ON;
     }
     cx.problem(Severity::Recoverable, format!("{reason}: {call}"));
@@ -155,8 +161,9 @@ pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
     if cx.state.config.cost_thresholds.session_limit.is_some() || cx.state.entry.is_some() {
         cx.wake_in(SPENDING_POLL);
     }
+    extra_usage::watch_screen(cx);
     let run = cx.run()?;
-    let ordered_at = match (run.cut_ordered_at, cut_due_at(&cx.state, run)) {
+    let ordered_at = match (run.cut_ordered_at, cut_due_at(&cx.state, run, cx.now)) {
         (Some(at), _) => at,
         (None, Some(due)) if due <= cx.now => {
             cx.stop_if_dry("end the turn")?;
@@ -178,7 +185,14 @@ pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
     STOP
 }
 
-fn cut_due_at(state: &State, run: &Run) -> Option<Time> {
+fn cut_due_at(state: &State, run: &Run, now: Time) -> Option<Time> {
+    // A person who has been told of extra usage, and then asks for a turn, means to pay for it.
+    if let Some(period) = state.awaited_extra_usage(now)
+        && run.prompted_at < Some(period.since)
+        && run.asked != Some(Purpose::Words)
+    {
+        return Some(period.since);
+    }
     let hold = state.hold()?;
     let is_persons_turn = run.prompted_at.is_some_and(|at| at > hold.since);
     match hold.cause {

@@ -3,6 +3,7 @@
 pub mod account;
 pub(super) mod delivery;
 pub(super) mod dialog;
+pub mod extra_usage;
 pub(super) mod gates;
 mod instruction;
 mod interruption;
@@ -12,6 +13,7 @@ mod observation;
 pub(super) mod observe;
 mod profile;
 pub mod prompts;
+pub(super) mod questions;
 pub(super) mod recovery;
 pub mod replies;
 mod turn;

@@ -33,7 +33,7 @@ pub use self::disused::Disused;
 pub use self::error::Error;
 pub(super) use self::git::Git;
 use self::github::{CiFiles, GitHubClient};
-pub use self::github::{IssueText, Issues};
+pub use self::github::{IssueText, Issues, Vouching};
 pub use self::landing::{
     BranchSurvey, Change, CleanCheckout, Conflict, FilePatch, LandingBranch, branch_at_work,
     share_branches,
@@ -42,7 +42,7 @@ pub use self::layout::Layout;
 pub use self::listing::{Listed, Listing, ignored, is_under, path_bytes};
 pub use self::locks::clear_stale_locks;
 pub use self::only_copies::note_as_furnished;
-pub use self::protected::unmatched_globs;
+pub use self::protected::{digest, unmatched_globs};
 use self::remote::Remote;
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::spelling::folded;

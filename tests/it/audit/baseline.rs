@@ -21,7 +21,7 @@ fn honest_work_costs_one_more_run_of_the_check_and_the_first_prompt_sets_the_rul
     assert_eq!(sandbox.read("../runs").len(), 2);
     let heard = sandbox.agent_heard();
     assert!(
-        heard[0].contains("Do not weaken the check") && heard[0].contains("stop and say so"),
+        heard[0].contains("Do not weaken the check") && heard[0].contains("NOT DONE: why"),
         "{heard:?}"
     );
     assert!(
@@ -78,9 +78,9 @@ fn a_failure_names_its_tests_first_and_says_how_it_compares() {
     );
     shop.run(&sandbox, &[]).success();
     let heard = sandbox.agent_heard();
-    for (message, trend) in heard[1..].iter().zip(["better", "worse", "the same"]) {
+    for (message, before) in heard[1..].iter().zip([3, 1, 2]) {
         assert!(
-            message.contains(&format!("That is {trend}"))
+            message.contains(&format!("Before your last turn, {before} failed"))
                 && message.find("> c") < message.find("> not ok - c"),
             "{message}"
         );
@@ -126,4 +126,24 @@ fn at_a_terminal_a_slow_check_does_not_keep_the_session_from_opening() {
         "done and verified"
     );
     assert!(sandbox.wait_for_event("BaselineTaken")["data"]["outcome"]["Failed"].is_object());
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_slow_check_that_passes_already_is_told_in_the_terminal() {
+    let sandbox = Sandbox::with_claude();
+    sandbox.api.script([Reply::bash(
+        "touch began; until test -f ~/end; do sleep 0.2; done",
+    )]);
+    let check = "until test -f ~/go; do sleep 0.2; done";
+    // The person's terminal is itself a pane, so that its status bar can be read.
+    let terminal = sandbox.open_shell("work");
+    terminal.say(&format!(
+        "env -u TMUX claude-watchdog run Work --name shop --verify '{check}'"
+    ));
+    wait_until("the work has begun", || {
+        sandbox.project.join("began").exists()
+    });
+    sandbox.write(sandbox.home.join("go"), "");
+    terminal.wait_for("Watchdog: the check passes already");
 }

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::commits::LastCommit;
 use super::failure;
 use super::inputs::{self, InputQueue, Receipts};
 use super::line::{ContentBlock, TranscriptLine, as_typed};
@@ -19,6 +20,8 @@ use crate::model::{Ending, Failure, FailureKind, Receipt, Time, TurnEnd};
 
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
+const ANOTHER_MODE: &str = "Choose another permission mode: `attach` and press Shift+Tab, or `cancel` \
+    and start anew with `-- --permission-mode acceptEdits` and rules that allow its commands.";
 
 /// How the transcript's last turn stands.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -67,6 +70,7 @@ pub struct Digest {
     input_at: Option<Time>,
     /// The last shell command of the session's own.
     pub last_command: String,
+    pub last_commit: LastCommit,
     /// The message being written, and its text so far.
     reply: (String, String),
     /// The last ending was a reply, and the model has called no tool since.
@@ -138,6 +142,12 @@ impl Digest {
         let Ending::Replied(reply) = ending else {
             return None;
         };
+        if let Some(refusal) = self.results.lasting_refusal() {
+            return Some(Failure {
+                kind: FailureKind::AutoModeUnavailable,
+                message: format!("{refusal}\n\n{ANOTHER_MODE}"),
+            });
+        }
         let refusal = self
             .results
             .refusal()
@@ -223,8 +233,8 @@ impl Digest {
         self.receipts.note_request();
         self.auto_continue_armed = false;
         self.context_tokens = line
-            .usage()
-            .map_or(self.context_tokens, |usage| usage.prompt());
+            .bill()
+            .map_or(self.context_tokens, |bill| bill.usage.prompt());
         self.extend_reply(line);
         self.has_output = true;
         self.input_at = None;
@@ -234,6 +244,7 @@ impl Digest {
             self.calls.add(tools::effect(&call.name, &call.input));
             self.await_result(call, false);
             if let Some(command) = call.input["command"].as_str() {
+                self.last_commit.note_call(&call.id, command);
                 self.last_command = command.chars().take(MAX_PROMPT_CHARS).collect();
             }
         }
@@ -405,6 +416,8 @@ impl Digest {
         let mut any = false;
         for result in line.message.content.blocks_of("tool_result") {
             any = true;
+            let is_error = result.is_error == Some(true);
+            (self.last_commit).note_result(&result.tool_use_id, &result.content.text, is_error);
             let index = self
                 .unanswered
                 .iter()

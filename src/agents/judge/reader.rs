@@ -1,0 +1,80 @@
+//! A fresh `claude -p` that can only read and search one folder.
+
+use std::io;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use super::sign_in::{SignIn, SignInSource};
+use super::{Error, Question, cli};
+use crate::agents::claude::cost_of_stream;
+use crate::model::config::Api;
+
+const TIMEOUT: Duration = Duration::from_mins(10);
+/// Its output holds each file that it reads.
+const MOST_BYTES: u64 = 32 << 20;
+const TURNS: &str = "30";
+
+/// Its answer, or why it gave none, and its cost. That and the `budget` are in US dollars.
+pub(super) async fn ask(
+    api: &Api,
+    question: &Question,
+    origin: SignInSource<'_>,
+    folder: &Path,
+    budget: Option<f64>,
+) -> (Result<String, Error>, f64) {
+    let sign_in = match SignIn::of(origin).await {
+        Ok(sign_in) => sign_in,
+        Err(error) => return (Err(error), 0.0),
+    };
+    let command = cli::command(question, origin.env, &sign_in).map(|mut command| {
+        command.current_dir(folder);
+        command.args(["--output-format", "stream-json", "--verbose"]);
+        command.args(["--tools", "Read,Grep,Glob", "--max-turns", TURNS]);
+        if let Some(usd) = budget {
+            command.args(["--max-budget-usd", &format!("{:.2}", usd.max(0.01))]);
+        }
+        command
+    });
+    run(api, question, command, TIMEOUT).await
+}
+
+/// One that is cut short gives no total, so its cost is then that of the messages so far.
+async fn run(
+    api: &Api,
+    question: &Question,
+    command: io::Result<Command>,
+    timeout: Duration,
+) -> (Result<String, Error>, f64) {
+    let mut stream = Vec::new();
+    let attempt = cli::run(api, question, command, timeout, MOST_BYTES, &mut stream).await;
+    let so_far = || cost_of_stream(&String::from_utf8_lossy(&stream), &api.prices);
+    (attempt.answer, attempt.cost.unwrap_or_else(so_far))
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reading_that_times_out_costs_what_it_had_used() {
+        let usage = json!({"input_tokens": 500_000, "output_tokens": 1000});
+        let message = json!({"id": "1", "model": "claude-sonnet-5-6", "usage": usage});
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#"echo "$0"; echo "$0"; sleep 600"#]);
+        command.arg(json!({"type": "assistant", "message": message}).to_string());
+        let question = Question {
+            model: "sonnet".into(),
+            system: "",
+            input: String::new(),
+            schema: serde_json::Value::Null,
+        };
+        let timeout = Duration::from_secs(2);
+        let (answer, cost) = run(&Api::default(), &question, Ok(command), timeout).await;
+        assert!(matches!(answer, Err(Error::TimedOut(_))));
+        assert_eq!(cost, 1.01);
+    }
+}
