@@ -13,7 +13,7 @@ use crate::model::{Refusal, State, World};
 use crate::platform::Home;
 use crate::views::{self, Tone};
 use crate::workspace::checkpoints::{Error, Point, Store};
-use crate::workspace::secrets_beside;
+use crate::workspace::secrets_around;
 
 /// The checkpoints under a name. They outlast its project, and pass to the next that has the name.
 pub struct NamedStore<'a> {
@@ -110,10 +110,16 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
     let NamedStore { state, store, .. } = NamedStore::find(&home, &world, args.name, false)?;
-    let secrets = secrets_beside(&store, state);
     let ledger = store.ledger()?;
     let from = ledger.find(args.from).map_err(explain)?;
     let to = ledger.find(args.to).map_err(explain)?;
+    let mut folders = vec![to.root.as_path()];
+    folders.extend(
+        state
+            .iter()
+            .flat_map(|state| [state.folder(), &state.config.repo_path]),
+    );
+    let secrets = secrets_around(&store, &folders);
     let objects = store.objects(&ledger)?;
     let from = objects.open(from)?;
     let to = objects.open(to)?;

@@ -24,15 +24,15 @@ const NOT_SEARCHED: &str = "__pycache__ build dist node_modules target vendor ve
 
 /// The filter for all that is shown of a project's files, whichever terminal asks. It blocks.
 pub fn secrets_of(home: &Home, state: &State) -> Secrets {
-    secrets_beside(&Store::of(home, state), Some(state))
+    secrets_around(
+        &Store::of(home, state),
+        &[state.folder(), &state.config.repo_path],
+    )
 }
 
-/// The same for a store that may have outlasted its project.
-pub fn secrets_beside(store: &Store, state: Option<&State>) -> Secrets {
-    let folders = state
-        .iter()
-        .flat_map(|state| [state.folder(), &state.config.repo_path]);
-    let mut secrets = secrets_in_env_files(&Vec::from_iter(folders));
+/// The same for a store whose project may be gone. It blocks.
+pub fn secrets_around(store: &Store, folders: &[&Path]) -> Secrets {
+    let mut secrets = secrets_in_env_files(folders);
     secrets.learn_env(&process::own_environment());
     secrets.with_fingerprints(fingerprints(store))
 }
