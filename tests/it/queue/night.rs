@@ -18,12 +18,13 @@ const DEADLY_GIT: &str = r#"#!/bin/sh
 strike() {
   if { cat /proc/$PPID/cmdline || ps -o args= -p $PPID; } 2>/dev/null | grep -qa -e --no-restart && mkdir ~/"struck-$1" 2>/dev/null; then kill -9 "$PPID"; exit 1; fi
 }
+hooks=; if test "$1 $2" = "-c core.hooksPath=/dev/null"; then hooks="$1 $2"; shift 2; fi
 case "$1 $2 $7" in
   "update-ref --create-reflog ") ;;
   "switch "* | "merge "* | "commit "* | "update-ref "* | "branch --delete "*)
-    step=$(echo "$1$2$4" | cut -d/ -f1); strike "before-$step"; GIT "$@" || code=$?; strike "after-$step"; exit "${code:-0}" ;;
+    step=$(echo "$1$2$4" | cut -d/ -f1); strike "before-$step"; GIT $hooks "$@" || code=$?; strike "after-$step"; exit "${code:-0}" ;;
 esac
-exec GIT "$@"
+exec GIT $hooks "$@"
 "#;
 
 struct Night {
@@ -165,14 +166,10 @@ fn play(mut sandbox: Sandbox) -> Sandbox {
         [own_commits("."), own_commits("../site")],
         ["cart left right till\n", "asks\n"]
     );
-    let merges = sandbox.git(&["rev-list", "--count", "--merges", BRANCH]);
-    assert_eq!(
-        merges,
-        sandbox.events_of("TaskFoundBehind").len().to_string()
-    );
+    assert_eq!(sandbox.git(&["rev-list", "--merges", BRANCH]), "");
     assert_eq!(sandbox.events_of("MergeReturned").len(), 1);
     assert!(sandbox.order_of("Limited").contains("cart"));
-    assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(sandbox.task_worktrees(), 0);
     assert_eq!(sandbox.sh(checkouts), before);
     sandbox
 }
