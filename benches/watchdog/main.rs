@@ -12,6 +12,7 @@ mod landing;
 mod latency;
 mod measure;
 mod queue;
+mod server;
 mod session;
 // The benchmarks need only part of what the tests do.
 #[allow(dead_code, unused_imports)]
@@ -33,6 +34,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("checkpoints", growth::checkpoints),
     ("queue", queue::queue),
     ("landing", landing::landing),
+    ("server", server::server),
     ("finished", finished::finished),
 ];
 

@@ -10,7 +10,7 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
 use ratatui::crossterm::execute;
 
-use super::{answer, projects, status, supervisor};
+use super::{answer, projects, server, status, supervisor};
 use crate::journal;
 use crate::model::Command;
 use crate::platform::{ChildJob, Home};
@@ -83,6 +83,7 @@ fn watch(home: &Home, dashboard: &mut Dashboard) -> anyhow::Result<Option<String
 /// Gives what it printed, or else its last line on stderr, which follows any progress.
 fn own_command(words: &[&str], folder: &Path) -> IntentResult {
     let mut command = process::Command::new(env::current_exe().map_err(|error| error.to_string())?);
+    command.env_remove(server::VARIABLE);
     command.args(words).current_dir(folder);
     let job = ChildJob::new(command, LONGEST_COMMAND).printing_at_most(LARGEST_DIFF);
     let output = job.run_blocking().map_err(|error| error.to_string())?;
@@ -129,6 +130,7 @@ fn attach(name: &str) -> io::Result<IntentResult> {
     // A file, since whatever the session leaves running would hold a pipe open.
     let errors = tempfile::NamedTempFile::new()?;
     let mut attach = process::Command::new(env::current_exe()?);
+    attach.env_remove(server::VARIABLE);
     attach.args(["attach", "--", name]).stderr(errors.reopen()?);
     Ok(if attach.status()?.success() {
         Ok(format!("Back from {name}."))

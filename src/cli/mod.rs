@@ -29,6 +29,7 @@ mod replay;
 mod report;
 mod restore;
 mod run;
+mod server;
 mod service;
 mod start;
 mod status;
@@ -50,6 +51,9 @@ use crate::platform::{CheckMark, Home, process};
 struct Cli {
     #[command(subcommand)]
     command: CliCommand,
+    /// Give the command to the watchdog of this ssh host [default: $WATCHDOG_ON]
+    #[arg(long, value_name = "HOST", global = true, display_order = 900)]
+    on: Option<String>,
 }
 
 #[derive(clap::Subcommand)]
@@ -95,6 +99,8 @@ enum CliCommand {
     Completions(help::CompletionsArgs),
     Man(help::ManArgs),
     Hook(hook::Args),
+    #[command(hide = true, name = server::COMMAND)]
+    ForLaptop(server::Args),
     #[command(hide = true)]
     Lead(lead::Args),
     #[command(hide = true, name = crate::platform::keeper::COMMAND)]
@@ -128,25 +134,40 @@ pub fn main() -> ExitCode {
     if words.first().is_some_and(|first| first == "hook") && !has("--help") {
         return hook::main(has("--rewake"));
     }
-    let matches = allow_dashes_if_needed(help::grouped(Cli::command()), &words).get_matches();
-    let Cli { command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let Cli { command, on } = parse(&words);
     // A reader such as `head` may leave early, which is no fault. But `run` exits 0 only for
     // work that is done, and a closed pipe ends it before it knows.
     let if_unread = match command {
         CliCommand::Run(_) => ExitCode::FAILURE,
         _ => ExitCode::SUCCESS,
     };
-    output::exit_code(perform(command), if_unread)
+    output::exit_code(dispatch(command, on), if_unread)
 }
 
-fn perform(command: CliCommand) -> anyhow::Result<ExitCode> {
+/// `words` are those after the program's name. It exits if they are wrong, or ask for help.
+fn parse(words: &[OsString]) -> Cli {
+    let name = OsString::from(env!("CARGO_PKG_NAME"));
+    let matches = allow_dashes_if_needed(help::grouped(Cli::command()), words)
+        .get_matches_from([&name].into_iter().chain(words));
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+fn dispatch(command: CliCommand, on: Option<String>) -> anyhow::Result<ExitCode> {
     // Many commands do their work without the supervisor, which therefore cannot refuse them all.
     if !command.is_open_to_checks()
         && let Ok(home) = Home::from_env()
     {
         CheckMark::of(&home).require_outside(process::current())?;
     }
+    match server::host_for(&command, on)? {
+        Some(host) => server::forward(host, &command),
+        None => perform(command),
+    }
+}
+
+fn perform(command: CliCommand) -> anyhow::Result<ExitCode> {
     match command {
+        CliCommand::ForLaptop(args) => server::answer(args),
         CliCommand::Run(args) => run::run(args),
         CliCommand::Queue(args) => queue::run(args),
         CliCommand::KeepEnvironment(args) => internal::keep_environment(args),

@@ -10,9 +10,9 @@ use super::output::{say, warn};
 use super::{projects, stop};
 use crate::model::{Command, Env, LeadKind, Order, ProjectName, Refusal, Surroundings};
 use crate::platform::{Home, block_on, keeper, process};
-use crate::supervisor::OpenLog;
 use crate::supervisor::ipc::protocol::{NewProject, NewTask, SocketReply, SocketRequest};
 use crate::supervisor::ipc::{self, Client, build};
+use crate::supervisor::{OpenLog, reboot};
 use crate::{agents, config, workspace};
 
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
@@ -146,6 +146,7 @@ pub fn confirm(home: &Home, result: &str) -> anyhow::Result<ExitCode> {
 /// Returns once a supervisor of this version answers.
 pub fn ensure_running(home: &Home) -> anyhow::Result<()> {
     replace_outdated(home)?;
+    reboot::offer_own_environment(home);
     Ok(ipc::ensure_running(home, &Env::new())?)
 }
 

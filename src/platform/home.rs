@@ -93,6 +93,14 @@ impl Home {
         folders
     }
 
+    /// Where a server keeps the repositories that laptops send. It is beside the worktrees, since an
+    /// agent commits into them.
+    pub fn mirrors(&self) -> PathBuf {
+        let worktrees = self.worktrees();
+        let name = worktrees.file_name().unwrap_or_default().to_string_lossy();
+        worktrees.with_file_name(format!("{}mirrors", name.trim_end_matches("worktrees")))
+    }
+
     /// Where the branches of web sessions are checked out.
     pub fn web_checkouts(&self) -> PathBuf {
         self.join("web")

@@ -76,6 +76,24 @@ pub fn keep(home: &Home, digest: &str, env: &Env) -> io::Result<()> {
     write_private(&note, serde_json::to_vec(&keeper)?)
 }
 
+/// Whether a keeper has ended without being dismissed.
+pub fn has_lost_any(home: &Home) -> bool {
+    let mut notes = fs::read_dir(home.join(FOLDER))
+        .into_iter()
+        .flatten()
+        .flatten();
+    notes.any(|note| holder(home, &note.file_name().to_string_lossy()).is_none())
+}
+
+/// The environment of a keeper, which is then ended.
+pub fn take(home: &Home, name: &str) -> Option<Env> {
+    let keeper = holder(home, name)?;
+    let env = process::environment(keeper);
+    let _ = fs::remove_file(note(home, name));
+    let _ = process::kill(keeper);
+    env
+}
+
 /// Removes the note, unless it is fresh. A keeper that finds its note gone exits.
 pub fn dismiss(home: &Home, digest: &str) -> io::Result<bool> {
     let note = note(home, digest);

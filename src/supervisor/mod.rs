@@ -10,6 +10,7 @@ mod notify;
 mod open_log;
 mod prune;
 mod queue;
+pub(crate) mod reboot;
 mod router;
 mod serve;
 mod state_file;

@@ -8,47 +8,19 @@ use tokio::sync::broadcast::Receiver;
 use tokio::time::timeout;
 
 use super::actors::SleepDetector;
-use super::open_log::OpenLog;
 use super::router::CommandRouter;
 use crate::agents;
 use crate::journal::Committed;
 use crate::model::project::notice::{Notice, NoticeKind};
-use crate::model::queue::{Grant, Outlook, QueueEvent};
-use crate::model::{Command, Event, Order, Refusal, Time};
-use crate::platform::{Home, keeper, process};
+use crate::model::queue::{Outlook, QueueEvent};
+use crate::model::{Event, Order, Refusal, Time};
+use crate::platform::process;
 use crate::proof::landing;
 use crate::views::QueueView;
 
 const RETRY: Duration = Duration::from_secs(5);
 /// A repository that hangs must not hold up the tasks of others.
 const GIT_PATIENCE: Duration = Duration::from_secs(10);
-
-/// Call it before any project runs, so that no task goes on with variables that are not its own.
-pub async fn note_lost_environments(home: &Home, log: &OpenLog) {
-    let world = log.journal.world();
-    let lost = world
-        .needed_environments()
-        .into_iter()
-        .filter(|digest| keeper::find(home, digest).is_none());
-    for digest in lost {
-        let tasks = world.projects.values().filter(|state| {
-            state
-                .entry
-                .as_ref()
-                .is_some_and(|entry| entry.is_admitted && entry.terms.environment == digest)
-        });
-        for task in tasks {
-            if let Err(error) = log.obey(&task.name, Command::Grant(Grant::Revoked)).await {
-                tracing::error!("{}: {error}", task.name);
-            }
-        }
-        if !world.queue.lost_environments.contains(digest) {
-            let digest = digest.into();
-            log.record(Event::Queue(QueueEvent::EnvironmentLost { digest }))
-                .await;
-        }
-    }
-}
 
 pub async fn run_queue(router: CommandRouter) {
     let mut batches = router.shared.journal.subscribe();

@@ -18,7 +18,8 @@ use super::health;
 use super::ipc::{Server, build};
 use super::notify::outbox;
 use super::open_log::OpenLog;
-use super::queue::{note_lost_environments, run_queue};
+use super::queue::run_queue;
+use super::reboot::replace_lost_environments;
 use super::router::CommandRouter;
 use crate::agents::{self, Settings};
 use crate::journal::Journal;
@@ -114,7 +115,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     })
     .await;
 
-    note_lost_environments(&home, &log).await;
+    replace_lost_environments(&home, &log).await;
     let shared = SharedServices::new(log.journal.clone(), settings, mode);
     let router = CommandRouter::launch(Rc::new(shared));
     let delivered = (mode == Mode::Live).then(|| reach_person(&router, home.clone(), config));

@@ -56,6 +56,9 @@ pub struct TaskView {
     /// The branch that it was added on has all of its work.
     #[serde(default)]
     pub merged: bool,
+    /// This machine's name after `--on`, if the task was sent from another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 /// A task's state as people and scripts see it, in the order in which a notice lists them.
@@ -130,6 +133,7 @@ impl TaskView {
             landing_branch: landing_branch.clone(),
             commit: last_commit.map(|work| work.span.to.clone()),
             merged,
+            host: entry.terms.host().map(String::from),
         }
     }
 
@@ -146,7 +150,21 @@ impl TaskView {
     }
 }
 
-pub(super) fn merge_command(repository: &Path) -> String {
+/// A command as the person gives it from their own machine.
+pub fn on_host(command: &str, host: Option<&str>) -> String {
+    match host {
+        Some(host) => {
+            let with_host = format!("claude-watchdog --on {} ", shell_words::quote(host));
+            command.replacen("claude-watchdog ", &with_host, 1)
+        }
+        None => command.into(),
+    }
+}
+
+pub(super) fn merge_command(repository: &Path, host: Option<&str>) -> String {
+    if host.is_some() {
+        return on_host("claude-watchdog queue merge", host);
+    }
     let repository = repository.to_string_lossy();
     format!(
         "cd {} && claude-watchdog queue merge",
@@ -184,7 +202,7 @@ fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
             format!("after {name}, which was removed; add {name} again, or cancel this one")
         }
         Obstacle::EnvironmentLost => {
-            "its environment is lost, as after a restart; `queue resume` gives it your terminal's"
+            "its environment is lost, and the account may differ; `queue resume` gives it your terminal's"
                 .into()
         }
         Obstacle::Budget => "the queue's budget is used up; `queue set --budget` gives more".into(),
@@ -269,11 +287,8 @@ impl QueueView {
     /// One for each repository with work that waits to be merged.
     pub fn merge_commands(&self) -> Vec<String> {
         let unmerged = self.tasks.iter().filter(|task| task.awaits_merge());
-        let repositories = BTreeSet::from_iter(unmerged.map(|task| &task.repository));
-        repositories
-            .into_iter()
-            .map(|repository| merge_command(repository))
-            .collect()
+        let commands = unmerged.map(|task| merge_command(&task.repository, task.host.as_deref()));
+        BTreeSet::from_iter(commands).into_iter().collect()
     }
 
     /// The body of a notice: a line for each task, those that need a person first.
@@ -284,7 +299,8 @@ impl QueueView {
         let more = tasks.len().saturating_sub(SUMMED_UP);
         lines.extend((more > 0).then(|| format!("and {}", count(more, "more task"))));
         lines.extend(self.reserve_words());
-        lines.push("\nclaude-watchdog report --queue".into());
+        let host = self.tasks.iter().find_map(|task| task.host.as_deref());
+        lines.push(on_host("\nclaude-watchdog report --queue", host));
         lines.join("\n")
     }
 

@@ -25,9 +25,10 @@ pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::relocation::kinds::virtualenv_around;
 pub use self::repo::{
     BranchSurvey, Byproducts, Change, CleanCheckout, Conflict, Disused, Error as GitError,
-    FilePatch, IssueText, Issues, LandingBranch, Vouching, Writer, announce_making, branch,
-    branch_at_work, check_out, fetch_branch, is_making, make_worktree_folder, preflight,
-    reserve_worktree, root, share_branches, share_checkout, uncommitted, unmatched_globs,
+    FilePatch, Holdings, IssueText, Issues, LandingBranch, Mirror, Original, Parcel, Vouching,
+    Writer, announce_making, branch, branch_at_work, check_out, fetch_branch, is_making,
+    make_worktree_folder, preflight, reserve_worktree, root, share_branches, share_checkout,
+    uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
 pub use self::secrets::{keep_fingerprints, secrets_in_env_files, secrets_of};

@@ -30,6 +30,8 @@ mod platform;
 mod queue;
 mod reading;
 mod runs;
+#[cfg(unix)]
+mod server;
 mod simulation;
 #[cfg(unix)]
 mod snapshots;

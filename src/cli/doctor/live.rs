@@ -110,6 +110,7 @@ impl Trial {
             .args(args)
             .current_dir(self.scratch.path().join("project"));
         command.env("WATCHDOG_HOME", self.home.path());
+        command.env_remove(crate::cli::server::VARIABLE);
         command
             .stdin(Stdio::null())
             .stdout(Stdio::null())

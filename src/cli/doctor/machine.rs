@@ -24,7 +24,7 @@ pub fn tmux() -> Diagnosis {
 pub fn git() -> Diagnosis {
     let found = version("git", "--version");
     found.map_or_else(
-        |error| Diagnosis::failure(error, "install git"),
+        |error| Diagnosis::failure(error, "install git, as with `sudo apt install git`"),
         Diagnosis::fine,
     )
 }

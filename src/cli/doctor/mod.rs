@@ -4,6 +4,7 @@ mod confinement;
 mod live;
 mod machine;
 mod ours;
+mod server;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -25,6 +26,16 @@ pub struct Args {
     /// Also prove a send and a restart on a throwaway session. It uses a few short Haiku turns
     #[arg(long)]
     live: bool,
+    /// The command has come from another machine.
+    #[arg(skip)]
+    is_server: bool,
+}
+
+impl Args {
+    pub fn for_server(self) -> Self {
+        let is_server = true;
+        Self { is_server, ..self }
+    }
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -47,12 +58,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(diagnosis) = ours::service_access(&home) {
         checkup.add("service", diagnosis)?;
     }
+    if args.is_server {
+        checkup.add("sign-in", server::sign_in(agent, &env))?;
+        checkup.add("service", server::service())?;
+    }
     checkup.add("keyring", machine::keyring())?;
     for key in Credential::ALL {
         checkup.add(key, machine::key(key))?;
     }
     if let Some(config) = config {
-        if config.keep_awake {
+        if args.is_server {
+            checkup.add("notices", server::notices(&home, &config.notifications))?;
+        } else if config.keep_awake {
             checkup.add("sleep", machine::sleep())?;
         }
         checkup.add("judge", block_on(ours::judge(&config.api))?)?;

@@ -13,8 +13,9 @@ use crate::cli::output::NEEDS_PERSON;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
+use crate::cli::server::Luggage;
 use crate::cli::{attach, configs, output, projects, supervisor};
-use crate::model::queue::Terms;
+use crate::model::queue::{Sender, Terms};
 use crate::model::text::quoted_list;
 use crate::model::{Env, Lead, Life, Place, Refusal, Time, World};
 use crate::platform::{Home, block_on, keeper};
@@ -50,6 +51,20 @@ pub struct Args {
     label: Option<String>,
     #[command(flatten)]
     work: WorkFlags,
+    /// Set if the command has come from another machine.
+    #[arg(skip)]
+    pub(super) luggage: Option<Luggage>,
+}
+
+impl Args {
+    pub(super) fn files(&self) -> Vec<&Path> {
+        let given = self.file.iter().chain(&self.work.plan);
+        given.map(PathBuf::as_path).collect()
+    }
+
+    fn sender(&self) -> Option<&Sender> {
+        self.luggage.as_ref().map(|luggage| &luggage.sender)
+    }
 }
 
 fn issue_number(text: &str) -> Result<u64, &'static str> {
@@ -74,6 +89,10 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         bail!(Refusal::usage("there is nothing to add").hint("give a task, as in `claude-watchdog queue add \"fix the tests\"`, or --file, --plan, --issue or --label"));
     }
     args.work.commit = true;
+    args.work.sent_config = args.luggage.as_ref().map(|luggage| luggage.config.clone());
+    if handover::repeat_of(home, args.sender())?.is_some() {
+        return Ok(ExitCode::SUCCESS);
+    }
     let env = keeper::without_passing(run::own_environment()?);
     run::world_with_imports(home)?;
     lander::persons_world(home)?;
@@ -96,7 +115,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     }
 
     supervisor::ensure_running(home)?;
-    handover::renew_limits(home)?;
+    handover::renew_limits(home, args.luggage.as_ref().map(|luggage| &luggage.limits))?;
     if !is_checked || tasks.is_empty() {
         return handover::enqueue(home, tasks, &lead, &env).map(|_| ExitCode::SUCCESS);
     }
@@ -147,6 +166,7 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
         trunk: workspace::branch_at_work(&repository),
         repository,
         project_check: work.replaced_check.clone(),
+        sender: args.sender().cloned(),
         ..Terms::default()
     };
     Ok(handover::signed_in(terms, env))
@@ -181,17 +201,30 @@ fn warn_of_unseen_files(
     let read = plan.iter().chain(&args.file).flat_map(dunce::canonicalize);
     let read = Vec::from_iter(read);
     let local_settings = agents::profile(lead.agent).local_settings;
-    let mut unseen = workspace::uncommitted(&terms.repository)?;
-    unseen.retain(|path| {
-        let file = terms.repository.join(path);
-        let is_brought = read.contains(&file) || path.ends_with(local_settings);
-        !is_brought && workspace::virtualenv_around(&file).is_none()
-    });
-    if !unseen.is_empty() {
-        warnings.push(format!(
-            "the task will not see your uncommitted changes in {}; commit them before it starts",
-            quoted_list(&unseen)
-        ));
+    // A mirror's own changes are those that were sent, and the laptop has warned of the person's.
+    if args.luggage.is_none() {
+        warnings.extend(unseen_files(&terms.repository, &read, local_settings)?);
     }
     Ok(warnings.into_iter().try_for_each(output::warn)?)
+}
+
+/// A warning of the uncommitted changes. The files `read` are brought, and so are the agent's
+/// `local_settings`, unless that is empty.
+pub fn unseen_files(
+    repository: &Path,
+    read: &[PathBuf],
+    local_settings: &str,
+) -> anyhow::Result<Option<String>> {
+    let mut unseen = workspace::uncommitted(repository)?;
+    unseen.retain(|path| {
+        let file = repository.join(path);
+        let is_settings = !local_settings.is_empty() && path.ends_with(local_settings);
+        !read.contains(&file) && !is_settings && workspace::virtualenv_around(&file).is_none()
+    });
+    Ok((!unseen.is_empty()).then(|| {
+        format!(
+            "the task will not see your uncommitted changes in {}; commit them before it starts",
+            quoted_list(&unseen)
+        )
+    }))
 }

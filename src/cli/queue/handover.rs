@@ -1,6 +1,7 @@
 //! Hands new tasks to the supervisor, under the limits of the night.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 
 use chrono::Utc;
 use uuid::Uuid;
@@ -9,7 +10,10 @@ use super::time;
 use crate::agents;
 use crate::cli::run::work::Assignment;
 use crate::cli::{configs, output, projects, status, supervisor};
-use crate::model::queue::{Limit, Obstacle, Outlook, QueueLimits, QueuePosition, Terms};
+use crate::model::config::NightlyLimits;
+use crate::model::queue::{
+    Limit, Obstacle, Outlook, QueueEntry, QueueLimits, QueuePosition, Sender, Terms,
+};
 use crate::model::session::account::Account;
 use crate::model::{Command, Env, Lead, ProjectName};
 use crate::platform::{Home, keeper};
@@ -44,9 +48,34 @@ pub fn signed_in(terms: Terms, env: &Env) -> Terms {
     }
 }
 
-/// Applies the global config's limits, if they are due. The supervisor must be running.
-pub fn renew_limits(home: &Home) -> anyhow::Result<()> {
-    let config = configs::global_config(home)?.queue;
+/// The tasks that this very command has added before its connection dropped. It says so if there are any.
+pub fn repeat_of(home: &Home, sender: Option<&Sender>) -> anyhow::Result<Option<Vec<ProjectName>>> {
+    if sender.is_none_or(|sender| sender.request.is_empty()) {
+        return Ok(None);
+    }
+    let world = projects::world(home)?;
+    let is_its = |entry: &QueueEntry| entry.terms.sender.as_ref() == sender;
+    let tasks = world.projects.values();
+    let tasks = tasks.filter(|state| state.entry.as_ref().is_some_and(|entry| is_its(entry)));
+    let names = Vec::from_iter(tasks.map(|state| state.name.clone()));
+    for name in &names {
+        output::say(format!(
+            "{name} was added before the connection dropped, and is not added again."
+        ))?;
+    }
+    Ok((!names.is_empty()).then_some(names))
+}
+
+/// Applies the global config's limits, or else those that were `sent`, if they are due. The supervisor
+/// must be running.
+pub fn renew_limits(home: &Home, sent: Option<&NightlyLimits>) -> anyhow::Result<()> {
+    let mut config = configs::global_config(home)?.queue;
+    if let Some(sent) = sent {
+        config.parallel = config.parallel.or(sent.parallel);
+        config.budget = config.budget.or(sent.budget);
+        config.until = config.until.or(sent.until);
+        config.reserve = config.reserve.or(sent.reserve);
+    }
     let usual = QueueLimits::default();
     let nightly = QueueLimits {
         parallel: config.parallel.unwrap_or(usual.parallel),
@@ -77,12 +106,20 @@ pub fn enqueue(
     lead: &Lead,
     env: &Env,
 ) -> anyhow::Result<Vec<ProjectName>> {
+    // The process of a dropped connection may still be on its way here.
+    let sender = tasks.first().and_then(|task| task.terms.sender.as_ref());
+    let lock = File::create(home.join("adding.lock"))?;
+    lock.lock()?;
+    if let Some(names) = repeat_of(home, sender)? {
+        return Ok(names);
+    }
     let new_task = |NewWork {
                         mut work,
-                        terms,
+                        mut terms,
                         reading,
                     }| {
         work.config.checkpoints.own_output.clear();
+        terms.sign_in = Account::sign_in(lead, env, agents::profile(lead.agent));
         let start = Command::Enqueue {
             lead: Lead {
                 conversation: Uuid::new_v4().to_string().into(),
@@ -97,6 +134,7 @@ pub fn enqueue(
     };
     keeper::keep(home, &keeper::digest(env), env)?;
     let names = supervisor::enqueue(home, tasks.into_iter().map(new_task).collect(), env.clone())?;
+    drop(lock);
     announce(home, &names)?;
     Ok(names)
 }

@@ -1,20 +1,22 @@
 //! `queue merge`
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::{env, io};
 
 use anyhow::bail;
 
 use super::lander;
 use super::morning::{self, names_of};
+use crate::cli::server::Offer;
 use crate::cli::{output, projects};
 use crate::model::queue::{Flaw, LandedWork, Sighting};
 use crate::model::text::count;
 use crate::model::{Env, Refusal, World, command_line};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
-use crate::workspace::{self, Conflict, LandingBranch};
+use crate::views::on_host;
+use crate::workspace::{self, Conflict, LandingBranch, Mirror};
 
 /// Bring landed tasks into the current branch, if their checks pass on the result
 #[derive(clap::Args)]
@@ -24,13 +26,25 @@ use crate::workspace::{self, Conflict, LandingBranch};
 pub struct Args {
     /// These tasks and what they come after; by default, all that have landed from this branch
     #[arg(value_name = "NAME")]
-    names: Vec<String>,
+    pub(super) names: Vec<String>,
 }
 
 pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
     let world = lander::persons_world(home)?;
     morning::require_known(&world, &args.names)?;
     let repository = repository(&world, &args.names)?;
+    let mut works = world
+        .queue
+        .landed
+        .iter()
+        .filter(|work| work.terms.repository == repository);
+    if let Some(host) = works.find_map(|work| work.terms.host()) {
+        let command = on_host("claude-watchdog queue merge", Some(host));
+        bail!(
+            Refusal::usage("that work is for a checkout on another machine")
+                .hint(format!("run `{command}` there"))
+        );
+    }
     let merging = lander::with(home, async |lander| {
         merge(lander, &repository, &args.names).await
     });
@@ -62,11 +76,7 @@ async fn merge(
 ) -> anyhow::Result<Vec<Sighting>> {
     let env = process::own_environment();
     let checkout = lander.clean_checkout(repository).await?;
-    let mut world = projects::world(lander.home)?;
-    let mut sightings = landing::sightings(&world.queue, &env).await;
-    sightings
-        .iter()
-        .for_each(|sighting| world.queue.note(sighting));
+    let (world, mut sightings) = as_in_git(lander.home, &env).await?;
     let works = chosen(&world, repository, names)?;
     let Some(branch) = current_branch(&works, repository, names, &env).await? else {
         output::say("Nothing has landed that is not merged.")?;
@@ -79,12 +89,7 @@ async fn merge(
     let merged = lander.merge(&checkout, branch, &survey, named).await;
     let merged = merged.map_err(|error| morning::refusal(&what, error, remedy))?;
 
-    let into = workspace::branch(repository).unwrap_or("HEAD".into());
-    output::say(format!(
-        "Merged {} into {into}, which is now at {:.7}.",
-        names_of(taken),
-        merged.commit
-    ))?;
+    say_merged(&names_of(taken), repository, &merged.commit)?;
     if let Some(why) = merged.rest_stays {
         output::warn(format!("{} stays as it was: {why}", branch.name()))?;
     }
@@ -98,6 +103,59 @@ async fn merge(
     }
     sightings.extend(landing::sightings(&world.queue, &env).await);
     Ok(sightings)
+}
+
+pub fn say_merged(names: &str, repository: &Path, commit: &str) -> io::Result<()> {
+    let into = workspace::branch(repository).unwrap_or("HEAD".into());
+    output::say(format!(
+        "Merged {names} into {into}, which is now at {commit:.7}."
+    ))
+}
+
+/// Proves the merge for the checkout that `mirror` stands for. `None` if there is nothing to merge.
+pub fn offer(home: &Home, mirror: &Mirror, names: &[String]) -> anyhow::Result<Option<Offer>> {
+    let repository = dunce::canonicalize(&mirror.root)?;
+    morning::require_known(&lander::persons_world(home)?, names)?;
+    lander::with(home, async |lander| {
+        let env = process::own_environment();
+        let checkout = lander.clean_checkout(&repository).await?;
+        let (world, _) = as_in_git(home, &env).await?;
+        let works = chosen(&world, &repository, names)?;
+        if let Some(work) = works
+            .iter()
+            .find(|work| work.terms.repository != repository)
+        {
+            let cause = format!("{} was added from another checkout", work.task);
+            bail!(Refusal::unfit(cause).hint("merge it there"));
+        }
+        let Some(branch) = current_branch(&works, &repository, names, &env).await? else {
+            return Ok(None);
+        };
+        let survey = branch.survey(&world.queue.landed).await?;
+        let named = (!names.is_empty()).then_some(&works[..]);
+        let taken = named.unwrap_or(&survey.on_branch);
+        let names = names_of(taken);
+        let span = lander.offer(&checkout, branch, &survey, named).await;
+        let span = span.map_err(|error| {
+            morning::refusal(&format!("{names} cannot be merged"), error, remedy)
+        })?;
+        Ok(Some(Offer {
+            uses_lfs: mirror.offer(&span)?,
+            left: survey.on_branch.len() - taken.len(),
+            span,
+            names,
+        }))
+    })
+}
+
+/// The log with landed work where git has it now, and how that differs from the record.
+async fn as_in_git(home: &Home, env: &Env) -> anyhow::Result<(World, Vec<Sighting>)> {
+    let mut world = projects::world(home)?;
+    let sightings = landing::sightings(&world.queue, env).await;
+    sightings
+        .iter()
+        .for_each(|sighting| world.queue.note(sighting));
+    Ok((world, sightings))
 }
 
 /// The unmerged work of these tasks and of what they come after, or else all of the repository's.

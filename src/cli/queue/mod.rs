@@ -15,11 +15,18 @@ mod settings;
 mod time;
 mod wait;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use chrono::Utc;
 
+pub(super) use self::add::unseen_files;
+pub(super) use self::lander::persons_world;
+pub(super) use self::merge::{offer, say_merged};
+pub(super) use self::morning::exit_code;
+pub(super) use self::time::parse as parse_time;
 use super::output::{print, width};
+use super::server::Luggage;
 use super::status::overview;
 use crate::platform::Home;
 use crate::supervisor::ipc;
@@ -60,6 +67,33 @@ enum QueueCommand {
     Drop(drop::Args),
     Retry(retry::Args),
     Merge(merge::Args),
+}
+
+/// What a command needs of the person's checkout, when it is for another machine.
+pub enum Errand<'a> {
+    /// With the files that it reads.
+    Add(Vec<&'a Path>),
+    Merge(&'a [String]),
+    Retry,
+    Other,
+}
+
+impl Args {
+    pub fn errand(&self) -> Errand<'_> {
+        match &self.command {
+            QueueCommand::Add(args) => Errand::Add(args.files()),
+            QueueCommand::Merge(args) => Errand::Merge(&args.names),
+            QueueCommand::Retry(_) => Errand::Retry,
+            _ => Errand::Other,
+        }
+    }
+
+    pub fn with(mut self, luggage: Option<Luggage>) -> Self {
+        if let QueueCommand::Add(args) = &mut self.command {
+            args.luggage = luggage;
+        }
+        self
+    }
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {

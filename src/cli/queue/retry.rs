@@ -71,6 +71,11 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         not_before: None,
         ..handover::signed_in(entry.terms.clone(), &env)
     };
+    // It is no repeat of the command that first added it.
+    terms
+        .sender
+        .iter_mut()
+        .for_each(|sender| sender.request.clear());
     // One that has been forgotten was merged long ago.
     terms
         .after
@@ -100,7 +105,7 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         folder,
         flags,
     };
-    handover::renew_limits(home)?;
+    handover::renew_limits(home, None)?;
     handover::enqueue(home, vec![NewWork::new(work, terms)], &lead, &env).map(drop)
 }
 

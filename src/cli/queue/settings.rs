@@ -7,11 +7,12 @@ use chrono::Utc;
 
 use super::time;
 use crate::cli::run::{self, flags};
-use crate::cli::{projects, status, supervisor};
+use crate::cli::{output, projects, status, supervisor};
 use crate::model::queue::QueueEvent;
 use crate::model::{Event, Time, World};
 use crate::platform::{Home, keeper};
 use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
+use crate::supervisor::reboot;
 
 /// Set the limits of the whole queue. Each stands until it is set again, or until the next night if the global config has it
 #[derive(clap::Args)]
@@ -79,11 +80,14 @@ pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
     for digest in world.needed_environments() {
         let is_lost = world.queue.lost_environments.contains(digest);
         if is_lost || keeper::holder(home, digest).is_none() {
-            keeper::keep(
-                home,
-                digest,
-                &keeper::without_passing(run::own_environment()?),
-            )?;
+            let env = keeper::without_passing(run::own_environment()?);
+            let changes = reboot::account_changes(&world, digest, &env).join("; ");
+            if !changes.is_empty() {
+                output::warn(format!(
+                    "tasks go on with this terminal's account, which may not be the one that they were added with: {changes}"
+                ))?;
+            }
+            keeper::keep(home, digest, &env)?;
         }
         events.extend(is_lost.then(|| QueueEvent::EnvironmentReplaced {
             digest: digest.into(),

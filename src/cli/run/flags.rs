@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
+use crate::model::Pinned;
 use crate::model::config::{AuditMode, duration};
 
 // The flags that describe work. A doc comment here would become help text.
@@ -55,6 +56,9 @@ pub struct WorkFlags {
     /// Passed on to Claude Code
     #[arg(last = true, value_name = "CLAUDE_FLAGS")]
     pub flags: Vec<String>,
+    /// The project's config, if it has come from another machine.
+    #[arg(skip)]
+    pub sent_config: Option<Pinned>,
 }
 
 fn audit_mode() -> impl TypedValueParser<Value = AuditMode> {

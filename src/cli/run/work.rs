@@ -66,7 +66,10 @@ impl Assignment {
             .clone()
             .map_or_else(|| world.numbered_name(&stem), ProjectName::from);
         check_name(&name).map_err(Refusal::usage)?;
-        let mut config = inherited(world, &here)?;
+        let mut config = match &args.sent_config {
+            Some(config) => (**config).clone(),
+            None => inherited(world, &here)?,
+        };
         // Protected paths are relative to the project's folder, so a config that has them moves
         // the work there.
         let protects = !config.protected_paths.is_empty() && here.starts_with(&config.repo_path);
@@ -176,7 +179,7 @@ fn registered<'a>(world: &'a World, here: &Path) -> Option<&'a State> {
 }
 
 /// The pinned config goes first, since an agent may have edited the file.
-fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
+pub fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
     let root = workspace::root(here);
     let mut files = [Some(here), root.as_deref()]
         .into_iter()

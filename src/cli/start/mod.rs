@@ -12,7 +12,7 @@ use super::supervisor::replace_outdated;
 use crate::config::Problem;
 use crate::model::{Env, Refusal};
 use crate::platform::{Home, launch};
-use crate::supervisor::{ipc, serve};
+use crate::supervisor::{ipc, reboot, serve};
 
 /// Run the supervisor in this console, and restart it if it crashes or hangs
 #[derive(clap::Args)]
@@ -48,6 +48,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let pid = Some(running.pid);
         bail!(ipc::Error::AlreadyRunning { pid });
     }
+    reboot::offer_own_environment(&home);
     if args.background {
         ipc::ensure_running(&home, &Env::new())?;
         let output = home.output();

@@ -1,6 +1,7 @@
 //! What is recorded of the queue and of its tasks, and the jobs that a task asks for. The events
 //! are stored, under the rules in `project::event`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,7 @@ pub enum QueueEvent {
     EnvironmentLost {
         digest: String,
     },
-    /// A person has given their present variables in its place.
+    /// Others have taken their place: a person's, or those of a supervisor with the same account.
     EnvironmentReplaced {
         digest: String,
     },
@@ -170,6 +171,27 @@ pub struct Terms {
     /// The check in the project's config, if `--verify` has taken its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project_check: Option<String>,
+    /// A digest of each variable that chooses the account, by its name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sign_in: BTreeMap<String, String>,
+    /// Set if `repository` is a mirror of a checkout on another machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sender: Option<Sender>,
+}
+
+impl Terms {
+    /// This machine, as the person names it after `--on`.
+    pub fn host(&self) -> Option<&str> {
+        self.sender.as_ref().map(|sender| &*sender.host)
+    }
+}
+
+/// The `queue add --on` that a task came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sender {
+    pub host: String,
+    /// The same when the command is repeated after a dropped connection.
+    pub request: String,
 }
 
 /// The GitHub issue that a task came from.

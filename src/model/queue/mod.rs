@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::entry::{Landing, MergeState, QueueEntry, WorktreeState};
 pub use self::event::{
-    Grant, Issue, QueueEvent, Size, TaskEvent, TaskJob, Terms, Window, Worktree,
+    Grant, Issue, QueueEvent, Sender, Size, TaskEvent, TaskJob, Terms, Window, Worktree,
 };
 pub use self::flaw::Flaw;
 pub use self::landed::{LandedWork, OwedCheck, Sighting, Span, Standing};

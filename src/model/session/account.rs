@@ -3,9 +3,10 @@
 //! A session that is held by mistake can lose a week, whereas one that is let go by mistake loses
 //! one request. So a limit is shared only if it is known to cover every model.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::model::{Env, Profile, State, text};
+use crate::model::{Env, Lead, Profile, State, text};
 
 /// What is known of a lead's sign-in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +52,18 @@ impl<'a> Account<'a> {
             .iter()
             .map(|(name, value)| format!("{name}={value}\0"));
         (!chosen.is_empty()).then(|| text::digest(&String::from_iter(lines)))
+    }
+
+    /// A digest of each of the lead's variables that chooses its account, or signs in to its provider.
+    pub fn sign_in(lead: &Lead, env: &Env, profile: &Profile) -> BTreeMap<String, String> {
+        let is_providers = |name: &str| {
+            let mut own = profile.session_variables.iter();
+            !own.any(|prefix| name.starts_with(prefix))
+        };
+        let names = lead.variables.iter();
+        let names = names.filter(|name| (profile.tells_accounts_apart)(name) || is_providers(name));
+        let digest = |name: &String| text::digest(env.get(name).map_or("", String::as_str));
+        names.map(|name| (name.clone(), digest(name))).collect()
     }
 
     /// Whether nothing that is known tells the two apart.

@@ -152,6 +152,12 @@ pub fn installed() -> Option<PathBuf> {
     manager().path().ok().filter(|path| path.exists())
 }
 
+/// Whether the service runs with nobody logged in. Only systemd does that, for a user who lingers.
+pub fn outlives_login() -> bool {
+    let is_lingering = |user: String| Path::new("/var/lib/systemd/linger").join(user).exists();
+    env::var("USER").is_ok_and(is_lingering)
+}
+
 /// Returns the file that it removed, if there was one.
 pub fn uninstall() -> Result<Option<PathBuf>, Error> {
     let Some(path) = installed() else {

@@ -70,7 +70,7 @@ impl Bounds {
         let hidden = hidden.chain([home.path().into()]);
         let mut reach = Reach {
             hidden: existing(hidden.chain(self.agent_folder.clone())),
-            readable: existing([home.worktrees(), home.web_checkouts()]),
+            readable: existing([home.worktrees(), home.web_checkouts(), home.mirrors()]),
             writable: existing(own),
         };
         // A variable may name a folder as wide as the person's home for ours or the agent's.

@@ -124,6 +124,24 @@ impl Lander<'_> {
         })
     }
 
+    /// The same merge for a checkout on another machine: it is proved, and no branch moves.
+    pub async fn offer(
+        &self,
+        checkout: &CleanCheckout,
+        branch: LandingBranch<'_>,
+        survey: &BranchSurvey<'_>,
+        named: Option<&[&LandedWork]>,
+    ) -> Result<Span> {
+        let taken = named.map(|works| parted(survey, works)).transpose()?;
+        let taken = taken.as_ref().map_or(&survey.changes, |(taken, _)| taken);
+        let from = survey.tips.base.clone();
+        let to = built(branch, &from, taken).await?;
+        let works = named.unwrap_or(&survey.on_branch);
+        self.require_proof(checkout, &to, works, Excuse::ProjectsCheck(&from))
+            .await?;
+        Ok(Span { from, to })
+    }
+
     async fn require_proof(
         &self,
         checkout: &CleanCheckout,

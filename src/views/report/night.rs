@@ -10,7 +10,7 @@ use crate::model::text::{clip, dollars, last_lines};
 use crate::model::{Time, World, command_line};
 use crate::proof::landing::Review;
 use crate::views::describe::{clock, size};
-use crate::views::{Histories, QueueView, TaskState, TaskView, Tone};
+use crate::views::{Histories, QueueView, TaskState, TaskView, Tone, on_host};
 
 const SUMMARY_COLUMNS: usize = 300;
 const QUESTION_BYTES: usize = 2000;
@@ -104,7 +104,9 @@ impl NightReport {
                 let title = format!("{}: {}", task.name, task.reason);
                 blocks.push(Passage::Line(Tone::Urgent, title));
                 blocks.extend(Passage::quote(last_lines(&hold.detail, QUESTION_BYTES)));
-                blocks.push(Passage::Commands(hold.commands.clone()));
+                let commands = hold.commands.iter();
+                let commands = commands.map(|command| on_host(command, task.host.as_deref()));
+                blocks.push(Passage::Commands(commands.collect()));
             }
         }
         if self.queue.at_rest {
@@ -186,7 +188,9 @@ impl NightReport {
     /// For the formats that have no room for the diffs.
     pub(super) fn all_sections(&self) -> impl Iterator<Item = ReportSection> {
         let verbs = ["diff", "queue merge", "queue drop", "queue retry"];
-        let commands = Passage::Commands(verbs.map(|verb| command_line(verb, "NAME")).into());
+        let host = (self.queue.tasks.iter()).find_map(|task| task.host.as_deref());
+        let commands = verbs.map(|verb| on_host(&command_line(verb, "NAME"), host));
+        let commands = Passage::Commands(commands.into());
         let has_choice = self.queue.tasks.iter().any(TaskView::awaits_merge);
         let rest = ReportSection::filled([
             ("What the sessions say", self.summaries()),

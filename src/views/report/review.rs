@@ -6,7 +6,7 @@ use crate::model::command_line;
 use crate::model::text::count;
 use crate::proof::audit::FileChange;
 use crate::proof::landing::{BranchReview, Fit};
-use crate::views::queue::merge_command;
+use crate::views::queue::{merge_command, on_host};
 use crate::views::{TaskState, TaskView, Tone};
 
 /// Longer diffs are folded away, so that the page can be read down to its end.
@@ -31,7 +31,12 @@ impl TaskReview<'_> {
 
 impl NightReport {
     pub(super) fn branches(&self) -> Vec<Passage> {
-        self.review.branches.iter().flat_map(branch).collect()
+        let passages = |review: &BranchReview| {
+            let mut tasks = self.queue.tasks.iter();
+            let task = tasks.find(|task| task.repository == review.repository);
+            branch(review, task.and_then(|task| task.host.as_deref()))
+        };
+        self.review.branches.iter().flat_map(passages).collect()
     }
 
     pub(super) fn task_reviews(&self) -> Vec<TaskReview<'_>> {
@@ -60,9 +65,9 @@ impl NightReport {
     }
 }
 
-fn branch(review: &BranchReview) -> Vec<Passage> {
+fn branch(review: &BranchReview, host: Option<&str>) -> Vec<Passage> {
     let BranchReview { name, base, .. } = review;
-    let mut command = merge_command(&review.repository);
+    let mut command = merge_command(&review.repository, host);
     let verdict = match &review.fit {
         Fit::Forward => Passage::Line(Tone::Good, format!("{name} merges cleanly into {base}.")),
         Fit::Clean => Passage::Line(
@@ -73,7 +78,10 @@ fn branch(review: &BranchReview) -> Vec<Passage> {
         ),
         Fit::Conflict(conflict) => {
             if let Some(task) = &conflict.task {
-                command = format!("{}\n{command}", command_line("queue retry", task));
+                command = format!(
+                    "{}\n{command}",
+                    on_host(&command_line("queue retry", task), host)
+                );
             }
             Passage::Line(
                 Tone::Urgent,
@@ -100,7 +108,7 @@ fn branch(review: &BranchReview) -> Vec<Passage> {
 }
 
 fn commands(task: &TaskView) -> Vec<Passage> {
-    let line = |verb| command_line(verb, &task.name);
+    let line = |verb| on_host(&command_line(verb, &task.name), task.host.as_deref());
     let take = ("Take it:", line("queue merge"));
     let drop = ("Drop it:", line("queue drop"));
     let change = ("Have it changed:", line("send") + " \"what to change\"");

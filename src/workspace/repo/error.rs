@@ -74,6 +74,14 @@ pub enum Error {
     InTheWay(Vec<String>),
     #[error("Cannot make the worktree: {}: {cause}. Check that file, and the room on the disk.", path.display())]
     Worktree { path: PathBuf, cause: io::Error },
+    #[error("Cannot write {}: {cause}. See to its permissions, and that the disk has room.", path.display())]
+    Sending { path: PathBuf, cause: io::Error },
+    #[error(
+        "The files did not arrive whole ({0}), so none was used. See that the disk has room, and try again."
+    )]
+    ParcelCutShort(io::Error),
+    #[error("The repository uses Git LFS, which the server lacks. Install git-lfs there.")]
+    NoLfs,
     #[error("Issue {0} cannot be taken: {1}.")]
     UnfitIssue(u64, &'static str),
     #[error("There is no remote to push to. Add one with `git remote add origin URL`.")]
@@ -143,6 +151,11 @@ impl Error {
     pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         let path = path.into();
         |cause| Self::Worktree { path, cause }
+    }
+
+    pub(super) fn sending(path: &Path) -> impl FnOnce(io::Error) -> Self + use<> {
+        let path = path.into();
+        |cause| Self::Sending { path, cause }
     }
 }
 

@@ -74,7 +74,8 @@ impl<'a> Git<'a> {
         Self { runs_hooks, ..self }
     }
 
-    fn command(self, args: &[impl AsRef<OsStr>]) -> Command {
+    /// For a caller that gives it a terminal or pipes of its own.
+    pub fn command(self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(self.program());
         if !self.runs_hooks {
             command.args(["-c", "core.hooksPath=/dev/null"]);

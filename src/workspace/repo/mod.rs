@@ -17,6 +17,7 @@ mod locks;
 mod protected;
 mod push;
 mod remote;
+mod server;
 mod slots;
 mod status;
 mod wholeness;
@@ -39,6 +40,7 @@ pub use self::listing::{Listed, Listing, ignored, path_bytes};
 pub use self::locks::clear_stale_locks;
 pub use self::protected::unmatched_globs;
 use self::remote::Remote;
+pub use self::server::{Holdings, Mirror, Original, Parcel};
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::status::{
     branch, committed_file, git_path, head, is_top, root, share_checkout, uncommitted,

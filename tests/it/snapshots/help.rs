@@ -4,7 +4,13 @@ use super::Page;
 use crate::support::Sandbox;
 
 /// The commands that no help lists.
-const HIDDEN: [&str; 4] = ["settle", "lead", "keep-environment", "scripted-agent"];
+const HIDDEN: [&str; 5] = [
+    "for-laptop",
+    "settle",
+    "lead",
+    "keep-environment",
+    "scripted-agent",
+];
 
 /// The names under each heading of a help that lists commands.
 fn listed_commands(help: &str, is_top: bool) -> Vec<&str> {

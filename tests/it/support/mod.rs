@@ -10,10 +10,12 @@ pub mod http;
 mod installers;
 mod job;
 mod sandbox;
+mod server;
 mod supervisor;
 mod tmux;
 mod wait;
 
+pub use self::server::Server;
 pub use agent::{reply, shell};
 pub use api::{Api, Call, Reply};
 pub use claude::Claude;

@@ -28,7 +28,7 @@ use crate::workspace::relocation::redirection::{Move, rebase};
 use crate::workspace::relocation::transfer::{Entry, Transfer, redirect_file, small_text};
 
 /// The person's list of the ignored files that a worktree needs.
-const INCLUDE_LIST: &str = ".worktreeinclude";
+pub(super) const INCLUDE_LIST: &str = ".worktreeinclude";
 
 /// Gives a new worktree what a checkout needs beyond its commit.
 pub async fn furnish(
@@ -138,7 +138,7 @@ pub fn shortcomings(
 
 /// The files that `INCLUDE_LIST` names. One that git does not ignore is left out, since the session
 /// would commit it.
-fn included(top: &Path, ignored: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub(super) fn included(top: &Path, ignored: &[PathBuf]) -> Result<Vec<PathBuf>> {
     if !top.join(INCLUDE_LIST).is_file() {
         return Ok(Vec::new());
     }
