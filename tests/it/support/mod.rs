@@ -15,12 +15,12 @@ mod supervisor;
 mod tmux;
 mod wait;
 
-pub use self::server::Server;
 pub use agent::{reply, shell};
 pub use api::{Api, Call, Reply};
 pub use claude::Claude;
 pub use job::{Job, Outcome, kill};
 pub use sandbox::Sandbox;
+pub use server::Server;
 pub use tmux::Pane;
 pub use wait::{holds_for, poll, wait_for, wait_until, wait_up_to};
 
