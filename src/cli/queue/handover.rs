@@ -108,8 +108,9 @@ pub fn enqueue(
 ) -> anyhow::Result<Vec<ProjectName>> {
     // The process of a dropped connection may still be on its way here.
     let sender = tasks.first().and_then(|task| task.terms.sender.as_ref());
-    let lock = File::create(home.join("adding.lock"))?;
-    lock.lock()?;
+    let lock = sender.map(|_| File::create(home.mirrors().join(".lock")));
+    let lock = lock.transpose()?;
+    lock.iter().try_for_each(File::lock)?;
     if let Some(names) = repeat_of(home, sender)? {
         return Ok(names);
     }

@@ -1,9 +1,11 @@
 //! Makes calls through the person's `ssh`, whose config says how the host is reached.
+//!
+//! It is no `ChildJob`: it may ask the person for a passphrase, and last as long as `queue wait` does.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
 
 use super::{COMMAND, Call, VARIABLE, VERSION};
@@ -92,10 +94,12 @@ impl Ssh {
 
     /// The server's reply, which is its last line: a shell's start-up files may have printed others.
     pub fn ask<T: DeserializeOwned>(&self, call: &Call) -> anyhow::Result<T> {
-        let child = self.start(call, false, [Stdio::null(), Stdio::piped()])?;
-        let output = child.wait_with_output()?;
-        self.require_success(output.status)?;
-        let printed = String::from_utf8_lossy(&output.stdout);
+        let mut child = self.start(call, false, [Stdio::null(), Stdio::piped()])?;
+        let mut printed = Vec::new();
+        let output = child.stdout.as_mut().context("ssh has no output")?;
+        output.read_to_end(&mut printed)?;
+        self.require_success(child.wait()?)?;
+        let printed = String::from_utf8_lossy(&printed);
         let reply = serde_json::from_str(printed.lines().last().unwrap_or_default());
         Ok(reply.map_err(|_| self.other_version())?)
     }

@@ -106,6 +106,8 @@ fn two_checkouts_of_one_name_never_share_work() {
         .on_box("queue merge")
         .exits(3)
         .says("no task has been sent");
+    // It is also a shallow clone.
+    second.sh("git commit --allow-empty -qm More; git rev-parse HEAD >.git/shallow");
     second.add_on_box("till").success();
     first.on_box("queue wait").success();
     second

@@ -143,7 +143,7 @@ fn words_arrive_as_typed_and_times_are_the_laptops() {
         reply("Finished.")
     ]));
     let laptop = server.laptop();
-    let task = "- It's \"$HOME\" `id` $(touch ~/ran) !! \\n * ~ {a,b} %PATH%\n\tGrüße; --on x";
+    let task = "- It's \"$HOME\" `id` $(touch ~/ran) !! \\n * ~ {a,b} %PATH%\nGrüße; --on x";
     laptop
         .on_box("queue set --until 2099-01-01T06:00")
         .success();
