@@ -104,7 +104,14 @@ fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
         Ok(supervisor::Warning(None))
     })?
     .print()?;
-    supervisor::confirm(home, &status::overview(home)?.queue.headline(Utc::now()))
+    let queue = status::overview(home)?.queue;
+    let headline = queue.headline(Utc::now());
+    // `queue add` starts the supervisor, so none is missed while nothing could start.
+    if queue.at_rest {
+        output::say(headline)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    supervisor::confirm(home, &headline)
 }
 
 fn require_outside(world: &World) -> anyhow::Result<()> {
