@@ -10,7 +10,7 @@ use crate::agents;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::queue::{Grant, QueueEvent};
 use crate::model::session::account::Account;
-use crate::model::{Command, Env, Event, Life, Place, State, World};
+use crate::model::{Command, Env, Event, Life, Place, State, World, on_host};
 use crate::platform::{Home, keeper, process, service};
 
 /// The keeper of the variables that a starting supervisor may give to tasks.
@@ -118,7 +118,7 @@ async fn hold_back(log: &OpenLog, world: &World, digest: &str, changes: &[String
          To go on with your login's variables:\n{}",
         names.join(", "),
         changes.join("; "),
-        crate::views::on_host("claude-watchdog queue resume", host),
+        on_host("claude-watchdog queue resume", host),
     );
     let title = "the queue waits for you after a restart";
     let notice = Notice::new(NoticeKind::NeedsPerson, title, body);

@@ -24,7 +24,7 @@ pub use self::dashboard::{Dashboard, Intent};
 pub use self::describe::{describe, progress_line};
 pub use self::history::Histories;
 pub use self::overview::{Overview, ProjectView, SupervisorView, is_archived};
-pub use self::queue::{QueueView, TaskState, TaskView, on_host};
+pub use self::queue::{QueueView, TaskState, TaskView};
 pub use self::readiness::{Evening, Readiness};
 pub use self::report::{NightReport, RunReport};
 pub use self::status::{status, summary};

@@ -208,7 +208,7 @@ impl ProjectView {
                 judge: judge_cost,
                 session: state.spend,
             },
-            hold: state.hold().map(|hold| HoldView::of(hold, &state.name)),
+            hold: state.hold().map(|hold| HoldView::of(hold, state)),
             next: state.next_action().map(|(at, action)| NextAction {
                 at,
                 action: action.into(),
@@ -341,13 +341,13 @@ fn phases(state: &State) -> (Option<String>, Tally) {
 }
 
 impl HoldView {
-    fn of(hold: &Hold, project: &str) -> Self {
+    fn of(hold: &Hold, state: &State) -> Self {
         Self {
             id: hold.id,
             detail: hold.detail.clone(),
             answerable: hold.is_answerable(),
             is_pause: hold.cause == Cause::Paused,
-            commands: hold.remedy(project).lines().map(Into::into).collect(),
+            commands: state.remedy(hold).lines().map(Into::into).collect(),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::model::queue::{
     Landing, Obstacle, Outlook, QueuePosition, Standing, Task, WorktreeState,
 };
 use crate::model::text::{count, dollars, one_line};
-use crate::model::{CANCELLED, ProjectName, Time, World};
+use crate::model::{CANCELLED, ProjectName, Time, World, on_host};
 
 /// How many tasks a notice names, since more would not fit a phone's screen.
 const SUMMED_UP: usize = 20;
@@ -147,17 +147,6 @@ impl TaskView {
             TaskState::Cancelled if self.reason == CANCELLED => heading,
             _ => format!("{heading}: {}", self.reason),
         })
-    }
-}
-
-/// A command as the person gives it from their own machine.
-pub fn on_host(command: &str, host: Option<&str>) -> String {
-    match host {
-        Some(host) => {
-            let with_host = format!("claude-watchdog --on {} ", shell_words::quote(host));
-            command.replacen("claude-watchdog ", &with_host, 1)
-        }
-        None => command.into(),
     }
 }
 

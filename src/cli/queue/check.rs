@@ -149,13 +149,10 @@ pub fn conclude(
             continue;
         }
         is_open = true;
-        if let Some(hold) = world
-            .projects
-            .get(&task.name)
-            .and_then(|state| state.hold())
-            .filter(|_| tells_how)
+        if let Some(state) = world.projects.get(&task.name).filter(|_| tells_how)
+            && let Some(hold) = state.hold()
         {
-            let remedy = hold.remedy(&task.name).replace('\n', "\n  ");
+            let remedy = state.remedy(hold).replace('\n', "\n  ");
             writeln!(
                 io::stdout(),
                 "{} waits until you answer, or leave that to its session:\n  {remedy}",

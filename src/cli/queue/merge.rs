@@ -12,10 +12,9 @@ use crate::cli::server::Offer;
 use crate::cli::{output, projects};
 use crate::model::queue::{Flaw, LandedWork, Sighting};
 use crate::model::text::count;
-use crate::model::{Env, Refusal, World, command_line};
+use crate::model::{Env, Refusal, World, command_line, on_host};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
-use crate::views::on_host;
 use crate::workspace::{self, Conflict, LandingBranch, Mirror};
 
 /// Bring landed tasks into the current branch, if their checks pass on the result

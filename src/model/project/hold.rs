@@ -283,6 +283,12 @@ impl Hold {
 }
 
 impl State {
+    /// The commands that end a hold of this project, on the machine that its work came from.
+    pub fn remedy(&self, hold: &Hold) -> String {
+        let host = self.entry.as_ref().and_then(|entry| entry.terms.host());
+        super::on_host(&hold.remedy(&self.name), host)
+    }
+
     /// Whether a hold keeps the pending instruction back. Words that a person sends during their
     /// own `pause` do go, and the pause stands.
     pub(in crate::model) fn is_held_back(&self) -> bool {

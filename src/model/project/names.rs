@@ -40,6 +40,13 @@ pub fn command_line(verb: &str, project: &str) -> String {
     format!("claude-watchdog {verb} {quote}{project}{quote}")
 }
 
+/// Commands as the person gives them from their own machine, if that knows this one as `host`.
+pub fn on_host(commands: &str, host: Option<&str>) -> String {
+    let flag = host.map(|host| format!("--on {} ", shell_words::quote(host)));
+    let with_flag = format!("claude-watchdog {}", flag.unwrap_or_default());
+    commands.replace("claude-watchdog ", &with_flag)
+}
+
 /// What projects in this folder are named after.
 pub fn project_stem(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();

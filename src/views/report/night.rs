@@ -7,10 +7,10 @@ use crate::model::proof::FindingLevel;
 use crate::model::proof::Proof;
 use crate::model::queue::{Outlook, Size, Task};
 use crate::model::text::{clip, dollars, last_lines};
-use crate::model::{Time, World, command_line};
+use crate::model::{Time, World, command_line, on_host};
 use crate::proof::landing::Review;
 use crate::views::describe::{clock, size};
-use crate::views::{Histories, QueueView, TaskState, TaskView, Tone, on_host};
+use crate::views::{Histories, QueueView, TaskState, TaskView, Tone};
 
 const SUMMARY_COLUMNS: usize = 300;
 const QUESTION_BYTES: usize = 2000;
@@ -104,9 +104,7 @@ impl NightReport {
                 let title = format!("{}: {}", task.name, task.reason);
                 blocks.push(Passage::Line(Tone::Urgent, title));
                 blocks.extend(Passage::quote(last_lines(&hold.detail, QUESTION_BYTES)));
-                let commands = hold.commands.iter();
-                let commands = commands.map(|command| on_host(command, task.host.as_deref()));
-                blocks.push(Passage::Commands(commands.collect()));
+                blocks.push(Passage::Commands(hold.commands.clone()));
             }
         }
         if self.queue.at_rest {

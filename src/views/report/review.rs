@@ -2,11 +2,11 @@
 
 use super::sections::{Passage, ReportSection};
 use super::{NightReport, RunStory};
-use crate::model::command_line;
 use crate::model::text::count;
+use crate::model::{command_line, on_host};
 use crate::proof::audit::FileChange;
 use crate::proof::landing::{BranchReview, Fit};
-use crate::views::queue::{merge_command, on_host};
+use crate::views::queue::merge_command;
 use crate::views::{TaskState, TaskView, Tone};
 
 /// Longer diffs are folded away, so that the page can be read down to its end.

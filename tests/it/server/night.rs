@@ -139,6 +139,7 @@ fn submodules_large_files_tags_and_a_plan_travel() {
 #[ignore = "needs sshd, root and WATCHDOG_TEST_SSH_USER"]
 fn words_arrive_as_typed_and_times_are_the_laptops() {
     let server = Server::start(json!([
+        reply("BLOCKED: which cart?"),
         shell("touch cart; git add -A; git commit -qm Work"),
         reply("Finished.")
     ]));
@@ -150,6 +151,11 @@ fn words_arrive_as_typed_and_times_are_the_laptops() {
     let list = laptop.on_box("queue list --json").success().json();
     assert_eq!(list["until"], "2099-01-01T06:00:00Z");
     laptop.run(&["--on", "box", "queue", "add", task]).success();
+    laptop.on_box("queue wait").exits(3);
+    laptop
+        .on_box("status")
+        .says("claude-watchdog --on box send project-1");
+    laptop.on_box("send project-1 Any").success();
     laptop.on_box("queue wait").success();
     assert!(
         server.agent_heard()[0].contains(task),
