@@ -56,7 +56,7 @@ pub fn repeat_of(home: &Home, sender: Option<&Sender>) -> anyhow::Result<Option<
     let world = projects::world(home)?;
     let is_its = |entry: &QueueEntry| entry.terms.sender.as_ref() == sender;
     let tasks = world.projects.values();
-    let tasks = tasks.filter(|state| state.entry.as_ref().is_some_and(|entry| is_its(entry)));
+    let tasks = tasks.filter(|state| state.entry.as_ref().is_some_and(is_its));
     let names = Vec::from_iter(tasks.map(|state| state.name.clone()));
     for name in &names {
         output::say(format!(

@@ -120,8 +120,7 @@ impl Original {
         };
         let list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
         let store = LargeFiles::are_used(git, &self.commit).then(|| LargeFiles::of(git));
-        let mut parcel = Parcel::default();
-        parcel.label = Likeness {
+        let label = Likeness {
             commit: self.commit.clone(),
             branch: crate::workspace::branch_at_work(&self.root),
             branches: git.run_blocking(&list)?.lines().map(String::from).collect(),
@@ -129,6 +128,8 @@ impl Original {
             uses_lfs: store.as_ref().is_some_and(Option::is_some),
             included: None,
         };
+        let files = Vec::new();
+        let mut parcel = Parcel { label, files };
         if let Some(store) = store.flatten() {
             let needed = LargeFiles::named_in(git, &[&self.commit])?;
             parcel.add_large(&store, needed.difference(&holdings.large_files));
