@@ -47,6 +47,9 @@ pub trait Agent: Sync {
     /// The permission mode that the lead's flags or settings choose, if any do.
     fn permission_mode(&self, lead: &Lead) -> Option<String>;
 
+    /// What the lead would keep asking leave for in that mode, such as "most commands".
+    fn asks_before(&self, lead: &Lead, mode: &str) -> Option<&'static str>;
+
     /// Refuses a lead that the agent itself says has no account. It costs nothing, and so cannot tell
     /// whether the account still works.
     fn require_sign_in(&self, lead: &Lead, env: &Env) -> Result<(), Refusal>;

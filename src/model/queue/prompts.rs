@@ -2,7 +2,7 @@
 
 use super::Flaw;
 use crate::model::project::prompts::{paragraphs, quoted};
-use crate::model::proof::prompts::failed_check;
+use crate::model::proof::prompts::first_failure;
 use crate::model::session::mentions::defuse_all;
 use crate::model::text::markdown;
 use crate::model::{Run, State, text};
@@ -17,7 +17,7 @@ pub(in crate::model) fn own_worktree(state: &State) -> Option<String> {
     state.entry.is_some().then(|| OWN_WORKTREE.into())
 }
 
-/// The task for an issue, as its page shows it. Its first line becomes the subject of a commit,
+/// The task for an issue, as its page shows it. Its first line may become the subject of a commit,
 /// in which `#` would let the title close another issue.
 pub fn issue(number: u64, title: &str, body: &str, mention_sign: char) -> String {
     let title = text::clip(&markdown::without_invisible(title), TITLE_COLUMNS);
@@ -45,8 +45,8 @@ pub fn conflicts(branch: &str, paths: &[String]) -> String {
 pub fn broken_by_merge(branch: &str, run: &Run, command: &str, output: &str) -> String {
     format!(
         "Other work has landed on {branch}, and is now merged into yours. Make the two work \
-         together without undoing either, and commit that.\n\n{}",
-        failed_check(run, command, output)
+         together without undoing either or weakening the check, and commit that.\n\n{}",
+        first_failure(run, command, output)
     )
 }
 

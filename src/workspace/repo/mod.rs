@@ -38,7 +38,7 @@ pub use self::landing::{
 };
 pub use self::listing::{Listed, Listing, ignored, path_bytes};
 pub use self::locks::clear_stale_locks;
-pub use self::protected::unmatched_globs;
+pub use self::protected::{digest, unmatched_globs};
 use self::remote::Remote;
 pub use self::server::{Holdings, Mirror, Original, Parcel};
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
