@@ -53,7 +53,7 @@ pub fn ask(
         let questions = readiness.questions.clone();
         Some(Command::NoteQuestions { questions, cost })
     };
-    let readings = stream::iter(prospects.iter().zip(&mut evening.tasks)).map(|task| read(task));
+    let readings = stream::iter(prospects.iter().zip(&mut evening.tasks)).map(read);
     Ok(block_on(readings.buffered(READERS).collect())?)
 }
 
