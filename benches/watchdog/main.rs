@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod confinement;
+mod failing;
 mod finished;
 mod growth;
 mod landing;
@@ -32,6 +33,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("transcript", growth::transcript),
     ("repository", growth::repository),
     ("checkpoints", growth::checkpoints),
+    ("failing", failing::failing),
     ("queue", queue::queue),
     ("landing", landing::landing),
     ("server", server::server),

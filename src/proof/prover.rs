@@ -178,6 +178,9 @@ impl Prover {
         };
         self.keep(file, &ran, scan.content, Some(began..Utc::now()))
             .await;
+        if !is_baseline && ran.outcome != CheckOutcome::Passed {
+            self.workspace.scans.offer(&self.workspace.state, scan);
+        }
         Ok((ran, scan))
     }
 

@@ -17,6 +17,9 @@ use crate::platform::{release_free_memory, run_bounded};
 const TIMER: TimeDelta = TimeDelta::minutes(3);
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
 const CHEAP: Duration = Duration::from_millis(250);
+/// A scan that took this long may stand in for one that follows within a moment.
+const NOTICEABLE: Duration = Duration::from_millis(100);
+const REUSED_WITHIN: Duration = Duration::from_secs(1);
 
 /// What a project's scans have shown and cost. Its clones share that.
 #[derive(Clone, Default)]
@@ -30,6 +33,8 @@ struct RunScans {
     last_at: Option<Time>,
     /// What the last two took. The first of a run reads every file, so one alone would mislead.
     costs: [Duration; 2],
+    /// The last scan and when it was offered, if it may stand in for the next.
+    offered: Option<(Scan, Instant)>,
 }
 
 impl Scans {
@@ -47,6 +52,25 @@ impl Scans {
 
     pub fn saved(&self, state: &State) -> Saved {
         self.of_run(state, |scans| scans.saved.clone())
+    }
+
+    pub(super) fn warn(&self, state: &State, warning: Option<String>) {
+        self.of_run(state, |scans| {
+            scans.saved.warning = warning.or(scans.saved.warning.take())
+        });
+    }
+
+    /// The observation that follows a failed check would read a large folder again at once. It may
+    /// have the check's scan instead, since nothing is proved on it.
+    pub fn offer(&self, state: &State, scan: Scan) {
+        self.of_run(state, |scans| {
+            scans.offered = (scans.costs[1] > NOTICEABLE).then(|| (scan, Instant::now()));
+        });
+    }
+
+    pub fn take_offered(&self, state: &State) -> Option<Scan> {
+        let (scan, at) = self.of_run(state, |scans| scans.offered.take())?;
+        (at.elapsed() < REUSED_WITHIN).then_some(scan)
     }
 
     /// Whether a checkpoint before this shell command is worth what it costs.
@@ -111,10 +135,10 @@ impl Workspace {
             scans.costs = [scans.costs[1], began.elapsed()];
             let saved = &mut scans.saved;
             saved.summary = taken.summary;
-            saved.discarded = taken.discarded;
+            saved.losses = taken.losses;
             saved.strays.extend(stray);
-            saved.warning = taken.warning.or(saved.warning.take());
         });
+        self.scans.warn(&self.state, taken.warning);
         if began.elapsed() > CHEAP {
             // The allocator keeps what each thread has freed, and a large folder's lists are large.
             spawn_blocking(release_free_memory);
@@ -128,6 +152,14 @@ impl Workspace {
             });
         }
         Ok(taken.scan)
+    }
+
+    /// A cancelled turn has no end, so without this its last changes would pass for the person's.
+    pub async fn keep_cancelled_turn(&self) {
+        let is_cancelled = self.state.ended().is_some_and(|ended| ended.cancelled);
+        if is_cancelled && takes_checkpoints(&self.state) && !self.has_lost_worktree().await {
+            let _ = self.scan(Why::Turn).await;
+        }
     }
 
     /// Notes something on the checkpoints, if there are any. A failure costs only that note.

@@ -148,7 +148,7 @@ prose! {
         Self::SetAside { reason } => [reason],
         Self::NoteQuestions { questions, cost: _ } => [questions],
         Self::Import { phase: _, paused: _, complete: _ } | Self::Limit { until: _ } => [],
-        Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _ } => [],
+        Self::BeginRestore { in_turn: _ } | Self::EndRestore { checkpoint: _, paths: _, losses: _ } => [],
         Self::Unregister | Self::Pause | Self::Resume | Self::StopLoop | Self::Woke => [],
         Self::Enqueue { lead, terms: _ } => [lead],
         Self::PauseNow | Self::Cancel | Self::Grant(_) => [],
