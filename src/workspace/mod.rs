@@ -32,7 +32,7 @@ pub use self::repo::{
     uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
-pub use self::secrets::{keep_fingerprints, secrets_beside, secrets_in_env_files, secrets_of};
+pub use self::secrets::{keep_fingerprints, secrets_around, secrets_in_env_files, secrets_of};
 pub use self::strays::persons_checkout;
 pub use self::task_jobs::Landings;
 pub use self::tools::changed_tools;
