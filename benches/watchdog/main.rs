@@ -14,6 +14,7 @@ mod landing;
 mod latency;
 mod measure;
 mod queue;
+mod server;
 mod session;
 // The benchmarks need only part of what the tests do.
 #[allow(dead_code, unused_imports)]
@@ -37,6 +38,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("failing", failing::failing),
     ("queue", queue::queue),
     ("landing", landing::landing),
+    ("server", server::server),
     ("finished", finished::finished),
 ];
 

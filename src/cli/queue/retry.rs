@@ -68,6 +68,11 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         not_before: None,
         ..handover::signed_in(entry.terms.clone(), lead.agent, &env)
     };
+    // It is no repeat of the command that first added it.
+    terms
+        .sender
+        .iter_mut()
+        .for_each(|sender| sender.request.clear());
     // One that has been forgotten was merged long ago.
     terms
         .after
@@ -97,7 +102,7 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         folder,
         team,
     };
-    handover::renew_limits(home)?;
+    handover::renew_limits(home, None)?;
     handover::enqueue(home, vec![NewWork::new(work, terms)], &lead, &env).map(drop)
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
-use crate::model::AgentKind;
 use crate::model::config::{AuditMode, duration};
+use crate::model::{AgentKind, Pinned};
 
 // The flags that describe work. A doc comment here would become help text.
 #[derive(Clone, clap::Args)]
@@ -62,6 +62,9 @@ pub struct WorkFlags {
     /// Passed on to the agent
     #[arg(last = true, value_name = "AGENT_FLAGS")]
     pub flags: Vec<String>,
+    /// The project's config, if it has come from another machine.
+    #[arg(skip)]
+    pub sent_config: Option<Pinned>,
 }
 
 fn audit_mode() -> impl TypedValueParser<Value = AuditMode> {

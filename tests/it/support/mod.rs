@@ -12,6 +12,7 @@ mod installers;
 mod job;
 mod responses;
 mod sandbox;
+mod server;
 mod supervisor;
 mod tmux;
 mod wait;
@@ -22,6 +23,7 @@ pub use claude::Claude;
 pub use job::{Job, Outcome, kill};
 pub use responses::{Responses, Step};
 pub use sandbox::Sandbox;
+pub use server::Server;
 pub use tmux::Pane;
 pub use wait::{holds_for, poll, wait_for, wait_until, wait_up_to};
 
