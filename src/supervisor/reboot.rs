@@ -10,7 +10,7 @@ use crate::agents;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::queue::{Grant, QueueEvent};
 use crate::model::session::account::Account;
-use crate::model::{Command, Env, Event, Life, Place, State, World, on_host};
+use crate::model::{Command, Env, Event, Lead, Life, Place, State, World, on_host};
 use crate::platform::{Home, keeper, process, service};
 
 /// The keeper of the variables that a starting supervisor may give to tasks.
@@ -32,8 +32,21 @@ fn own_environment() -> Env {
 
 /// How `env` differs from the account of the tasks that were added with the variables of `digest`.
 pub fn account_changes(world: &World, digest: &str, env: &Env) -> Vec<String> {
-    let changes = tasks_of(world, digest).flat_map(|state| changes_for(state, env));
-    BTreeSet::from_iter(changes.flatten()).into_iter().collect()
+    let mut changes = BTreeSet::new();
+    for state in tasks_of(world, digest) {
+        // The fallback agent has an account too.
+        let leads = state
+            .lead
+            .iter()
+            .flat_map(|lead| [Some(lead.clone()), lead.relief()]);
+        changes.extend(
+            leads
+                .flatten()
+                .filter_map(|old| changes_for(state, &old, env))
+                .flatten(),
+        );
+    }
+    changes.into_iter().collect()
 }
 
 fn tasks_of<'a>(world: &'a World, digest: &'a str) -> impl Iterator<Item = &'a State> {
@@ -41,12 +54,12 @@ fn tasks_of<'a>(world: &'a World, digest: &'a str) -> impl Iterator<Item = &'a S
     tasks.filter_map(move |(state, terms)| (terms.environment == digest).then_some(state))
 }
 
-fn changes_for(state: &State, env: &Env) -> Option<Vec<String>> {
-    let (old, entry) = state.lead.as_ref().zip(state.entry.as_ref())?;
+fn changes_for(state: &State, old: &Lead, env: &Env) -> Option<Vec<String>> {
+    let entry = state.entry.as_ref()?;
     let agent = agents::of(old.agent);
     let place = Place::Headless(Life::Down);
-    let located = agent.locate(&mut env.clone());
-    let new = match located.and_then(|()| agent.plan_lead(place, &state.config.repo_path, &[], env))
+    let located = agent.program(env);
+    let new = match located.and_then(|_| agent.plan_lead(place, &state.config.repo_path, &[], env))
     {
         Ok(new) => new,
         Err(refusal) => return Some(vec![refusal.cause]),

@@ -60,7 +60,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         checkup.add("service", diagnosis)?;
     }
     if args.is_server {
-        checkup.add("sign-in", server::sign_in(agent, &env))?;
+        checkup.add("sign-in", server::sign_in(agents::of(agent), &env))?;
         checkup.add("service", server::service())?;
     }
     checkup.add("keyring", machine::keyring())?;

@@ -120,7 +120,13 @@ pub fn enqueue(
                         reading,
                     }| {
         work.config.checkpoints.own_output.clear();
-        terms.sign_in = Account::sign_in(lead, env, agents::profile(lead.agent));
+        let of = |lead: Lead| Account::sign_in(&lead, env, agents::profile(lead.agent));
+        terms.sign_in = lead
+            .relief()
+            .into_iter()
+            .chain([lead.clone()])
+            .flat_map(of)
+            .collect();
         let start = Command::Enqueue {
             lead: Lead {
                 conversation: Uuid::new_v4().to_string().into(),
