@@ -113,7 +113,9 @@ impl TaskView {
                 TaskState::Cancelled,
                 match task.works.last().map(|work| &work.standing) {
                     Some(Standing::Dropped) => "dropped".into(),
-                    Some(Standing::TakenOff) => format!("taken off {landing_branch} with git"),
+                    Some(Standing::TakenOff) => {
+                        format!("taken off {landing_branch}, or reverted, with git")
+                    }
                     _ => CANCELLED.into(),
                 },
             ),

@@ -50,10 +50,11 @@ impl Readiness {
         for (command, start) in checks {
             let check = format!("`{}`", one_line(command));
             match start {
-                CheckStart::Fails(counts) => {
-                    let counts = counts.map(|counts| format!(" ({counts})")).unwrap_or_default();
-                    self.notes.push(format!("{check} fails now{counts}, and must pass at the end"));
-                }
+                CheckStart::FailsTests(counts) => self.notes.push(format!("{check} fails now ({counts}), and must pass at the end")),
+                CheckStart::Fails(output) => self.notes.push(format!(
+                    "{check} fails now, and must pass at the end. It ends with:\n{}",
+                    last_lines(output, OUTPUT_BYTES / 3)
+                )),
                 CheckStart::LacksScript => self.warnings.push(format!("{check} calls a script that is not there, so the task must write it")),
                 CheckStart::Passes => self.notes.push(format!("{check} passes already, so only a new test can verify the work")),
                 CheckStart::MissesCode => self.warnings.push(format!(

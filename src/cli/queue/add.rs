@@ -88,6 +88,16 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     } else if args.work.task.is_none() && args.work.plan.is_none() {
         bail!(Refusal::usage("there is nothing to add").hint("give a task, as in `claude-watchdog queue add \"fix the tests\"`, or --file, --plan, --issue or --label"));
     }
+    if let Some(file) = args
+        .work
+        .task
+        .as_ref()
+        .filter(|task| Path::new(task).is_file())
+    {
+        output::warn(format!(
+            "the task is just the word {file:?}; to add the tasks in that file, drop this one and give --file"
+        ))?;
+    }
     args.work.commit = true;
     args.work.sent_config = args.luggage.as_ref().map(|luggage| luggage.config.clone());
     if handover::repeat_of(home, args.sender())?.is_some() {

@@ -9,7 +9,7 @@ use super::lander;
 use super::morning::{self, names_of};
 use crate::cli::{output, projects, steer};
 use crate::model::queue::{Flaw, LandedWork, Sighting, Standing};
-use crate::model::{Refusal, World, command_line};
+use crate::model::{Refusal, Run, World, command_line};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
 use crate::workspace::Conflict;
@@ -33,11 +33,22 @@ pub enum Return {
 
 pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
     morning::exit_code(drop_tasks(home, &args.names, Return::Never).and_then(|()| {
+        let world = projects::world(home)?;
         for name in &args.names {
-            output::say(format!(
-                "{name} is dropped. `{}` still shows its work.",
-                command_line("diff", name)
-            ))?;
+            let run = world
+                .projects
+                .get(name.as_str())
+                .and_then(|state| state.run.latest());
+            let diff = command_line("diff", name);
+            output::say(if world.queue.has_landed(name) {
+                format!(
+                    "What {name} has done since it was merged is dropped. The rest stays merged."
+                )
+            } else if run.is_some_and(Run::has_had_turn) {
+                format!("{name} is dropped. `{diff}` still shows its work.")
+            } else {
+                format!("{name} is dropped.")
+            })?;
         }
         Ok(())
     }))
@@ -106,6 +117,8 @@ async fn take_off(
     let what = format!("{} cannot be dropped", names_of(&dropped));
     let mut rebuilt = Vec::new();
     for branch in landing::branches(dropped.iter().copied(), &env) {
+        let is_free = branch.require_free().await;
+        is_free.map_err(|error| morning::refusal(&what, error.into(), remedy))?;
         let survey = branch.survey(&world.queue.landed).await?;
         let mut own = dropped.clone();
         own.retain(|work| work.branch() == (branch.repository(), branch.name()));
@@ -177,7 +190,10 @@ fn require_droppable(world: &World, names: &[String], comeback: Return) -> anyho
                 Refusal::unfit(format!(
                     "{name} cannot be dropped, since {other} comes after it"
                 ))
-                .hint(format!("drop {other} with it, or keep both"))
+                .hint(match comeback {
+                    Return::Never => format!("drop {other} with it, or keep both"),
+                    Return::Expected => format!("to have both done anew, drop {other} first, retry {name}, and then retry {other}"),
+                })
             );
         }
     }

@@ -249,7 +249,7 @@ async fn current_branch<'a>(
 fn remedy(obstruction: &Obstruction) -> String {
     let anew = |task: &str| {
         format!(
-            "name the tasks that it builds on too, have it done anew on your commits with `{}`, or drop it",
+            "have it done anew on your commits with `{}`, or drop it; if it builds on a task that you left out, name that too",
             command_line("queue retry", task)
         )
     };

@@ -23,8 +23,24 @@ pub fn task<'a>(world: &'a World, name: &str) -> Result<&'a State, Refusal> {
         .get(name)
         .filter(|state| state.entry.is_some());
     task.map(AsRef::as_ref).ok_or_else(|| {
-        Refusal::usage(format!("no task is named {name}"))
-            .hint("`claude-watchdog queue list` shows them")
+        let typed = name.to_lowercase().replace(' ', "-");
+        let tasks = world
+            .projects
+            .values()
+            .filter(|state| state.entry.is_some());
+        let distances = tasks.map(|state| {
+            (
+                strsim::damerau_levenshtein(&state.name, &typed),
+                &state.name,
+            )
+        });
+        let near = distances.min().filter(|(distance, _)| *distance <= 2);
+        let guess = near
+            .map(|(_, near)| format!("there is {near}, and "))
+            .unwrap_or_default();
+        Refusal::usage(format!("no task is named {name}")).hint(format!(
+            "{guess}`claude-watchdog queue list` shows them all"
+        ))
     })
 }
 

@@ -1,11 +1,13 @@
 //! `queue retry`
 
+use std::borrow::Cow;
 use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use chrono::Utc;
+use clap::builder::NonEmptyStringValueParser;
 
 use super::drop::{Return, drop_tasks};
 use super::handover::{self, NewWork};
@@ -14,7 +16,7 @@ use crate::cli::run::{self, team::Team, work::Assignment};
 use crate::cli::{projects, supervisor};
 use crate::model::project::step::is_tidy;
 use crate::model::queue::Terms;
-use crate::model::text::secrets::REDACTED;
+use crate::model::text::secrets::{REDACTED, Secrets, secret_in_check};
 use crate::model::{Goal, Life, Place, Refusal};
 use crate::platform::{Home, keeper};
 
@@ -32,6 +34,9 @@ pub struct Args {
     name: String,
     /// Words to add to its task
     text: Option<String>,
+    /// A check, in place of the one that it had
+    #[arg(long, value_name = "CMD", value_parser = NonEmptyStringValueParser::new())]
+    verify: Option<String>,
     /// The agent's flags, in place of those that it had
     #[arg(last = true, value_name = "AGENT_FLAGS")]
     flags: Vec<String>,
@@ -41,7 +46,15 @@ pub fn run(home: &Home, args: Args) -> anyhow::Result<ExitCode> {
     morning::exit_code(retry(home, args))
 }
 
-fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
+fn retry(
+    home: &Home,
+    Args {
+        name,
+        text,
+        verify,
+        flags,
+    }: Args,
+) -> anyhow::Result<()> {
     let world = lander::persons_world(home)?;
     let state = morning::task(&world, &name)?;
     let (old, entry) = state
@@ -61,6 +74,17 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
             .hint("give them again, after --")
         );
     }
+    let mut config = (*state.config).clone();
+    config.verify = verify.or(config.verify);
+    if matches!(
+        config
+            .verify
+            .as_deref()
+            .map(|check| Secrets::default().redact(check)),
+        Some(Cow::Owned(_))
+    ) {
+        bail!(secret_in_check());
+    }
     let env = keeper::without_passing(run::own_environment());
     let folder = state.config.repo_path.clone();
     let lead = team.plan_lead(Place::Headless(Life::Down), &folder, &env)?;
@@ -78,7 +102,7 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         .after
         .retain(|other| world.projects.contains_key(other));
     projects::world_as_in_git(home)?.require_predecessors(&state.name, &terms)?;
-    run::preview_worktree(&state.config, &lead, home, &env)?;
+    run::preview_worktree(&config, &lead, home, &env)?;
 
     supervisor::ensure_running(home)?;
     drop_tasks(home, std::slice::from_ref(&name), Return::Expected)?;
@@ -96,7 +120,7 @@ fn retry(home: &Home, Args { name, text, flags }: Args) -> anyhow::Result<()> {
         stem: None,
         is_registered: false,
         task: parts.reduce(|earlier, more| format!("{earlier}\n\n{more}")),
-        config: (*state.config).clone(),
+        config,
         plan: None,
         replaced_check: None,
         folder,

@@ -10,12 +10,14 @@ use super::checkbox::{self, Shape};
 use super::markup::{self, PlanLine, plain};
 use super::outline::{end_of_item, real_heading_at};
 use crate::config::{Loaded, Problem, read_text};
-use crate::model::text::clip;
+use crate::model::text::{clip, lists};
 
 const MOST_TASKS: usize = 1000;
 /// An item has no heading, so its first words name it.
 const ITEM_NAME_CHARS: usize = 40;
 const SECTION_NAME_CHARS: usize = 60;
+/// Headings that seldom name a task.
+const NO_TASKS: &str = "background backlog context done later notes rules tasks todo todos tonight";
 const NOTES: &str = "These notes are for every task of the list that yours is from:";
 
 /// One task of the file.
@@ -89,6 +91,19 @@ fn parse(
         ));
     }
 
+    for (at, line) in lines.iter().enumerate() {
+        if let Some(key) = line
+            .comments
+            .iter()
+            .find_map(|comment| misspelt_key(comment))
+        {
+            return Err(problem(
+                at,
+                &format!("this comment would be passed over; begin it with `{key}:`, or reword it"),
+            ));
+        }
+    }
+
     let in_blocks = BTreeSet::from_iter(blocks.iter().flat_map(|block| block.lines.clone()));
     let outside = Vec::from_iter((0..lines.len()).filter(|at| !in_blocks.contains(at)));
     for &at in &outside {
@@ -113,6 +128,11 @@ fn parse(
             ));
         }
     }
+    warnings.extend(
+        doubts(&lines, &open)
+            .into_iter()
+            .map(|(at, doubt)| problem(at, &doubt)),
+    );
     let is_heading = |at: usize| real_heading_at(&lines, at).is_some() || is_rule(&lines[at]);
     let notes = words(&lines, outside.into_iter().filter(|at| !is_heading(*at)));
 
@@ -174,8 +194,76 @@ impl Block {
     }
 }
 
+/// In a file of tasks, `##` begins a heading whatever follows it.
+fn heading_at<'a>(lines: &'a [PlanLine], at: usize) -> Option<(usize, &'a str)> {
+    let tight = lines[at]
+        .own
+        .strip_prefix("##")
+        .filter(|rest| !rest.starts_with('#'));
+    real_heading_at(lines, at).or(tight.map(|title| (2, title.trim())))
+}
+
+/// What a person may have meant otherwise than it is read.
+fn doubts(lines: &[PlanLine], blocks: &[&Block]) -> Vec<(usize, String)> {
+    let mut doubts = Vec::new();
+    for block in blocks.iter().filter(|block| block.is_section) {
+        let is_open_box =
+            |line: &&PlanLine| checkbox::leading(&line.own).is_some_and(|boxed| !boxed.done);
+        let boxes = lines[block.lines.clone()]
+            .iter()
+            .skip(1)
+            .filter(is_open_box)
+            .count();
+        let name = block.name();
+        if lists(NO_TASKS, &name) || blocks.len() == 1 && boxes > 1 {
+            let remedy = "for notes or a list of tasks, take the ## heading away";
+            doubts.push((
+                block.lines.start,
+                format!("this whole section is one task, {name}; {remedy}"),
+            ));
+        }
+    }
+    let is_boxless = |block: &&Block| {
+        !block.is_section && checkbox::leading(&lines[block.lines.start].own).is_none()
+    };
+    if blocks.iter().all(is_boxless) {
+        let deeper =
+            (0..lines.len()).find(|at| heading_at(lines, *at).is_some_and(|(level, _)| level > 2));
+        doubts.extend(deeper.map(|at| {
+            (
+                at,
+                "each item is a task, and this heading is none; to make it one, begin it with ##"
+                    .into(),
+            )
+        }));
+    }
+    for (at, line) in lines.iter().enumerate() {
+        if ["verify:", "after:"]
+            .iter()
+            .any(|key| unlisted(&line.own).starts_with(key))
+        {
+            doubts.push((at, "this line is read as words of the task; for a check or an order, put it between <!-- and -->".into()));
+        }
+    }
+    doubts
+}
+
+/// The key that a comment was probably meant to begin with, and does not.
+fn misspelt_key(comment: &str) -> Option<&'static str> {
+    let (word, _) = comment.trim().split_once([':', '=', ' '])?;
+    let is_right = comment
+        .split_once(':')
+        .is_some_and(|(key, _)| key.trim() == word);
+    let word = word.to_lowercase();
+    let is_like = |key: &&str| match strsim::damerau_levenshtein(key, &word) {
+        0 => !is_right && *key == "verify",
+        distance => is_right && distance <= 2,
+    };
+    ["verify", "after"].into_iter().find(is_like)
+}
+
 fn sections(lines: &[PlanLine]) -> Vec<Block> {
-    let headings = (0..lines.len()).filter_map(|at| Some((at, real_heading_at(lines, at)?)));
+    let headings = (0..lines.len()).filter_map(|at| Some((at, heading_at(lines, at)?)));
     let headings = Vec::from_iter(headings.filter(|(_, (level, _))| *level <= 2));
     let ends = headings
         .iter()
@@ -266,7 +354,7 @@ fn task(path: &Path, lines: &[PlanLine], block: &Block) -> Result<ListedTask, Pr
         }
     }
     // Its own line keeps the marks of code, which the title has lost.
-    let first = match real_heading_at(lines, start) {
+    let first = match heading_at(lines, start) {
         Some((_, typed)) if block.is_section => typed,
         _ => unlisted(&lines[start].own),
     };

@@ -49,7 +49,6 @@ impl Lander<'_> {
         survey: &BranchSurvey<'_>,
         dropped: &[&LandedWork],
     ) -> Result<Rebuilt<'b>> {
-        branch.require_free().await?;
         let (gone, mut kept) = parted(survey, dropped)?;
         let first = survey
             .changes

@@ -24,7 +24,9 @@ pub enum Rehearsal {
 /// What a check does before the work.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CheckStart {
-    Fails(Option<Counts>),
+    FailsTests(Counts),
+    /// It counts no test, so only the end of its output tells whether it is as meant.
+    Fails(String),
     /// It names a script, which the task may be meant to write.
     LacksScript,
     /// It passes, and fails without the code, or there is no code to take away.
@@ -49,7 +51,10 @@ impl CheckStart {
             CheckOutcome::Failed { output, .. } if ran.results.lacks_runner => {
                 Self::CannotStart(output)
             }
-            CheckOutcome::Failed { .. } => Self::Fails(ran.results.counts),
+            CheckOutcome::Failed { output, .. } => ran
+                .results
+                .counts
+                .map_or(Self::Fails(output), Self::FailsTests),
         }
     }
 }

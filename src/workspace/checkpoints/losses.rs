@@ -166,6 +166,10 @@ impl Sides<'_> {
                 None | Some(_) => {}
             }
         }
+        // A program finds an ignored file by its name, and git would commit a copy under another.
+        lost.extend(missing.extract_if(.., |path| {
+            before.ignored.contains(*path) && !self.has_namesake(path)
+        }));
         let added = Vec::from_iter(
             after
                 .files
@@ -180,6 +184,17 @@ impl Sides<'_> {
         lost.append(&mut missing);
         lost.sort();
         lost
+    }
+
+    /// Whether a new file that git ignores has its very name, as when its folder has moved.
+    fn has_namesake(&self, path: &BString) -> bool {
+        let name = |path: &BString| path.rsplit_str("/").next().map(<[u8]>::to_vec);
+        let mut new = self
+            .after
+            .ignored
+            .iter()
+            .filter(|new| !self.before.files.contains_key(*new));
+        new.any(|new| name(new) == name(path))
     }
 
     /// Whether a new file has a name like its own and most of its words.

@@ -70,7 +70,7 @@ pub enum Error {
     BranchMoved(String),
     #[error("{} is checked out in {}. Switch to another branch there.", .0, .1.display())]
     BranchCheckedOut(String, PathBuf),
-    #[error("You have uncommitted changes in {}. Commit or stash them.", quoted_list(.0))]
+    #[error("You have uncommitted changes in {}. Commit them, or set them aside with `git stash -u`.", quoted_list(.0))]
     InTheWay(Vec<String>),
     #[error("Cannot make the worktree: {}: {cause}. Check that file, and the room on the disk.", path.display())]
     Worktree { path: PathBuf, cause: io::Error },

@@ -49,6 +49,15 @@ fn building_on_moving_ignoring_or_committing_a_persons_work_is_no_loss() {
 }
 
 #[test]
+fn an_ignored_file_is_lost_though_a_copy_has_another_name() {
+    let sandbox = agent(&["mv .env settings.txt"]);
+    sandbox.sh("echo .env >.gitignore; git add .; git commit -qm Ignore; echo PORT=1 >.env");
+    run_task(&sandbox, &[]).success().says("\".env\"");
+    sandbox.sh(RESCUE);
+    assert_eq!(sandbox.read(".env"), "PORT=1\n");
+}
+
+#[test]
 fn every_loss_is_counted_and_one_command_brings_all_back_whatever_their_names() {
     let sandbox = agent(&["git clean -qfd"]);
     let odd = ["Icon\r", "-rf", "a\tb\nc", "\u{1b}[2J"].map(String::from);

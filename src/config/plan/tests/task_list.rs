@@ -95,6 +95,8 @@ fn a_fault_is_refused_with_its_line() {
         ("## Cart\n<!-- verify: -->\n", 2, "one line"),
         ("## Cart\n<!-- verify: make\n## Till\n", 2, "never closed"),
         ("## 🛒\n", 1, "no letter"),
+        ("## Cart\n<!-- verfy: make -->\n", 2, "`verify:`"),
+        ("## Cart\n<!-- verify make a:b -->\n", 2, "`verify:`"),
         (&many, 1001, "1,000"),
     ] {
         let problem = parsed(text).unwrap_err();
@@ -102,5 +104,23 @@ fn a_fault_is_refused_with_its_line() {
             problem.line == Some(line) && problem.message.contains(cause),
             "{text:?}: {problem}"
         );
+    }
+}
+
+#[test]
+fn what_may_be_meant_otherwise_draws_a_warning() {
+    check("## A\n##3. B\n", &["a [] A", "3-b [] 3. B"]);
+    for (text, line) in [
+        ("## Cart\n## Notes\nUse pnpm.\n", 2),
+        ("## Shop\n- [ ] Cart\n- [ ] Till\n", 1),
+        ("### Cart\n- four wheels\n", 1),
+        ("## Cart\nverify: make\n", 2),
+    ] {
+        let lines = parsed(text)
+            .unwrap()
+            .warnings
+            .into_iter()
+            .map(|warning| warning.line);
+        assert!(lines.eq([Some(line)]), "{text:?}");
     }
 }

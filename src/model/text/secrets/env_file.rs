@@ -35,8 +35,9 @@ impl Secrets {
             if is_secret(name, value) {
                 self.remember(kind(), value);
             }
-            for password in passwords_in(value) {
-                self.learn_as(kind(), &value[password]);
+            let passwords = passwords_in(value).map(|password| &value[password]);
+            for password in passwords.filter(|password| is_secret("PASSWORD", password)) {
+                self.remember(kind(), password);
             }
         }
     }

@@ -220,3 +220,14 @@ proptest::proptest! {
         }
     }
 }
+
+#[test]
+fn the_password_of_an_address_in_an_env_file_is_hidden_by_itself_too() {
+    let mut secrets = Secrets::default();
+    let file = "URL=postgres://pat:hunter2x@db/shop\nLOCAL=postgres://pat:postgres@db/shop\n";
+    secrets.learn_env_file(".env", file);
+    assert_eq!(
+        secrets.redact("hunter2x, postgres"),
+        format!("{REDACTED}, postgres")
+    );
+}

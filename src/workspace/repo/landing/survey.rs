@@ -96,7 +96,8 @@ impl LandingBranch<'_> {
             let change = changes.iter().find(|change| change.has(work));
             let is_own = work.terms.trunk.as_deref() == self.base_name();
             let standing = match (merged.get(&*work.id), &work.standing) {
-                (Some(into), _) => Standing::Merged { into: into.clone() },
+                (Some(Some(into)), _) => Standing::Merged { into: into.clone() },
+                (Some(None), _) if change.is_none() => Standing::TakenOff,
                 // Only its own base branch can show that a merge has been undone.
                 (None, Standing::Merged { .. })
                     if work.is_settled || !is_own || !tips.has_base_branch =>
@@ -242,18 +243,27 @@ impl LandingBranch<'_> {
         Ok(own.into_iter().map(|commit| commit.id).collect())
     }
 
-    /// The commit of the base that has each merged work, by the work's id.
+    /// The commit of the base that has each merged work, by the work's id. It is `None` if the
+    /// person has reverted it there.
     async fn merged<'w>(
         &self,
         tips: &Tips,
         works: &[&'w LandedWork],
-    ) -> Result<BTreeMap<&'w str, String>> {
+    ) -> Result<BTreeMap<&'w str, Option<String>>> {
         let mut merged = BTreeMap::new();
         let works = Vec::from_iter(works.iter().copied().filter(|work| !work.is_settled));
         let Some(oldest) = works.first().filter(|work| work.began_on != tips.base) else {
             return Ok(merged);
         };
         let commits = self.log(&tips.base, &[&oldest.began_on]).await?;
+        // The newest come first, so a revert that was itself reverted is known as such.
+        let mut reverted = BTreeSet::new();
+        for commit in &commits {
+            if !reverted.contains(&*commit.id) {
+                reverted.extend(message::reverted_by(&commit.message));
+            }
+        }
+        let standing = |into: String| Some(into).filter(|into| !reverted.contains(&**into));
         let mut unfound = Vec::new();
         for work in works {
             let known = match &work.standing {
@@ -263,12 +273,13 @@ impl LandingBranch<'_> {
             let has_it = |commit: &&LoggedCommit| Some(&commit.id) == known || commit.is_of(work);
             let found = commits.iter().find(has_it).map(|commit| &commit.id);
             match found.or(known.filter(|_| commits.len() == MOST_COMMITS)) {
-                Some(into) => drop(merged.insert(&*work.id, into.clone())),
+                Some(into) => drop(merged.insert(&*work.id, standing(into.clone()))),
                 None if work.has_landed() => unfound.push(work),
                 None => {}
             }
         }
-        merged.extend(self.squashed(&unfound, &commits).await);
+        let squashed = self.squashed(&unfound, &commits).await;
+        merged.extend(squashed.into_iter().map(|(id, into)| (id, standing(into))));
         Ok(merged)
     }
 }

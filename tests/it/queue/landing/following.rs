@@ -96,6 +96,20 @@ fn a_merge_that_is_undone_can_be_made_again() {
 }
 
 #[test]
+fn a_task_that_is_merged_and_reverted_can_be_done_anew() {
+    let sandbox = Sandbox::with_landed(&["a"]);
+    sandbox.queue("merge").success();
+    sandbox.git(&["revert", "--no-edit", "HEAD"]);
+    sandbox.assert_task("a", "Cancelled", "reverted");
+    let anew = work("test -f a || touch b");
+    sandbox
+        .retry("a", anew, &["--verify", "test -f b"])
+        .success();
+    sandbox.queue("wait").success();
+    assert_eq!(sandbox.landed_files(), "README.md b");
+}
+
+#[test]
 fn what_the_person_takes_off_the_branch_stays_off() {
     for discard in [
         "git branch -f watchdog/queue main",
