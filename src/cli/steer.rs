@@ -99,7 +99,7 @@ pub fn end_run(home: &Home, name: &str) -> anyhow::Result<bool> {
     Ok(false)
 }
 
-/// Recover every local Claude Code session from API errors and usage limits, and do nothing more
+/// Recover every local Claude Code session from errors and limits, and do nothing more
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog guard on")]
 pub struct GuardArgs {

@@ -8,7 +8,7 @@ use super::checkpoints::Scan;
 use super::judge::{Situation, deciding};
 use super::project::context::{Cx, Flow, STOP};
 use super::project::notice::{Notice, NoticeKind};
-use super::project::{lifecycle, looping};
+use super::project::{attempts, lifecycle, looping};
 use super::proof::gates as proof;
 use super::queue::{gates as queue, task};
 use super::session::{delivery, gates as session, recovery};
@@ -33,6 +33,7 @@ const GATES: &[fn(&Candidate) -> GateResult] = &[
     proof::audit,
     session::not_done,
     proof::confirmation,
+    attempts::not_undone,
     proof::review,
     deciding::decision,
     deciding::approval,

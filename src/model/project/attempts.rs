@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::context::{Cx, Flow, GO_ON, STOP};
 use super::prompts;
+use crate::model::gates::{Candidate, GateResult, Ruling};
 use crate::model::proof::ProofJob;
 use crate::model::session::delivery;
 use crate::model::{
-    Call, Effect, Event, Goal, LeadKind, Purpose, Request, Run, Stage, State, Status,
+    Call, Cause, Effect, Event, Goal, LeadKind, Purpose, Request, Run, Stage, State, Status,
 };
 
 /// A phase's attempts.
@@ -18,7 +19,7 @@ pub struct Attempts {
     pub given_up: u32,
     /// Why the last was given up.
     pub reason: String,
-    /// Whether the files were then put back.
+    /// Whether the files were then put back, and no person has looked since.
     pub has_rewound: bool,
     /// What is left to do before the next attempt begins.
     next: Option<Preparation>,
@@ -54,6 +55,7 @@ impl Attempts {
             (Event::Checked { tree: Some(_), .. }, Some(Preparation::Check)) => {
                 self.next = Some(Preparation::Brief);
             }
+            (Event::Released { by }, None) if by.is_by_person() => self.has_rewound = false,
             // A person who speaks first keeps the conversation that they know.
             (Event::InstructionPlanned { .. } | Event::PersonPrompted { .. }, _) => {
                 self.next = None
@@ -121,6 +123,21 @@ pub fn prepare_next(cx: &mut Cx) -> Flow {
         }
     }
     STOP
+}
+
+/// A gate. The best checkpoint may be the start, where a check passes that the work had broken. To
+/// end there is to have given up.
+pub fn not_undone(work: &Candidate) -> GateResult {
+    let phase = &work.run.phase;
+    if !phase.attempts.has_rewound || phase.has_changed() {
+        return Ruling::Pass.into();
+    }
+    let title = "one attempt broke the check, and the next has changed nothing";
+    let detail = format!(
+        "The first one's files are in the checkpoints. The session said:\n{}",
+        work.run.reply()
+    );
+    Ruling::AskPerson(Call::new(Cause::NoProgress, title, detail)).into()
 }
 
 /// The next attempt begins whether or not the files could be put back.

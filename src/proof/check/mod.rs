@@ -287,10 +287,9 @@ async fn execute(
     note: &mut CheckNote,
 ) -> io::Result<(ShellEnd, OutputTail)> {
     let may_outlive_us = job.may_outlive_us;
+    note.write(None).await;
     let (mut shell, output) = Shell::spawn(job).await?;
-    if let Some(leader) = shell.leader() {
-        note.write(leader).await;
-    }
+    note.write(shell.leader()).await;
     let mut tail = OutputTail::default();
     let mut reading = Box::pin(tail.read_all(output).fuse());
     let ending = {

@@ -14,6 +14,9 @@ const MARK: &str = CheckMark::VARIABLE;
 const READINGS: u32 = 40;
 const READING_PAUSE: Duration = Duration::from_millis(25);
 
+/// Stands for a shell that was not noted, so that every process is looked at.
+const ELDEST: Process = Process { pid: 0, started: 0 };
+
 /// The file of one running check. Dropping it kills whatever has its mark, and removes the file.
 pub struct CheckNote {
     folder: PathBuf,
@@ -43,9 +46,10 @@ impl CheckNote {
         let _ = fs::remove_file(self.folder.join(&self.name));
     }
 
-    /// It is not flushed: a crash of the whole machine leaves no survivors.
-    pub async fn write(&mut self, leader: Process) {
-        self.leader = Some(leader);
+    /// Call it before the shell starts too, since we may die before we have noted that. It is not
+    /// flushed: a crash of the whole machine leaves no survivors.
+    pub async fn write(&mut self, leader: Option<Process>) {
+        self.leader = leader;
         let folder = self.folder.clone();
         let file = self.folder.join(&self.name);
         let write = tokio::task::spawn_blocking(move || {
@@ -118,9 +122,8 @@ pub fn end_survivors(home: &Home) {
             .and_then(|json| serde_json::from_slice(&json).ok());
         let is_marked = |env: &Env| env.get(MARK).is_some_and(|name| note.file_name() == **name);
         let name = note.file_name().to_string_lossy().into_owned();
-        if leader.is_some_and(|leader| {
-            shell::end_orphaned_group(leader, is_marked) | end_marked(leader, &name)
-        }) {
+        let has_group = leader.is_some_and(|leader| shell::end_orphaned_group(leader, is_marked));
+        if has_group | end_marked(leader.unwrap_or(ELDEST), &name) {
             tracing::info!("ended a check that had outlived the last supervisor");
         }
         let _ = fs::remove_file(note.path());

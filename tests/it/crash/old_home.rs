@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{assert_keeps_every_field, files_under};
+use super::{assert_keeps_every_field, files_under, keeps};
 use crate::support::Sandbox;
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/home-v1");
@@ -75,7 +75,7 @@ fn its_events_and_its_status_print_as_they_did() {
         for then in unfinished.filter(|project| project["state"] != "Complete") {
             let now = sandbox.status_of(then["name"].as_str().unwrap());
             for (field, value) in then.as_object().unwrap() {
-                assert_eq!(&now[field], value, "{field}");
+                assert!(keeps(&now[field], value), "{field} in {now}");
             }
         }
         sandbox

@@ -55,6 +55,20 @@ fn the_second_attempt_is_a_new_conversation_on_the_best_files() {
 }
 
 #[test]
+fn work_that_is_put_back_to_the_start_and_not_done_anew_is_not_done() {
+    let sandbox = Sandbox::for_queue();
+    sandbox.add(
+        "a",
+        work("rm README.md"),
+        &["--verify", "test -f README.md"],
+    );
+    sandbox.queue("wait").exits(3);
+    sandbox.assert_task("a", "NeedsPerson", "has changed nothing");
+    sandbox.run(&["resume", "a"]).success();
+    sandbox.queue("wait").success().says("nothing changed");
+}
+
+#[test]
 fn a_person_is_called_once_the_attempts_are_used_up() {
     for (attempts, turns, reason) in [
         (json!(null), 6, "no progress in 3 turns, in attempt 2"),

@@ -71,7 +71,7 @@ fn status_json_has_the_promised_fields() {
         "reason": "Bash needs permission",
         "phase": "clean up",
         "todos": {"completed": 3, "total": 5},
-        "session": {"kind": "terminal", "pid": null, "id": "billing-session"},
+        "session": {"agent": "claude", "kind": "terminal", "pid": null, "id": "billing-session"},
         "cost": {"judge": 0.0, "session": 4.1},
     });
     for (field, value) in promised.as_object().unwrap() {
