@@ -56,7 +56,7 @@ pub fn landing() {
         format!("{:.1}", own.div_duration_f64(status.percentile(50))),
     );
     row(
-        "runs of the check in the clean checkout, for 20 tasks",
+        "runs of the check in the clean checkout",
         sandbox.read("../runs").lines().count(),
     );
 }

@@ -233,11 +233,14 @@ async fn current_branch<'a>(
     match elsewhere.first().or(fitting.get(1)) {
         Some(other) if !is_enough => {
             let base = other.base_name().unwrap_or("HEAD");
-            let cause = format!(
-                "the work on {} is for {base} in {}",
-                other.name(),
-                other.repository().display()
-            );
+            // Nobody works in a server's mirror, which follows the checkout that sent it.
+            let is_sent = works.iter().any(|work| work.terms.host().is_some());
+            let place = if is_sent {
+                "the checkout that sent it".into()
+            } else {
+                other.repository().to_string_lossy()
+            };
+            let cause = format!("the work on {} is for {base} in {place}", other.name());
             bail!(Refusal::unfit(cause).hint(format!(
                 "run `git switch {base}` there, and merge it by itself"
             )))
@@ -249,7 +252,7 @@ async fn current_branch<'a>(
 fn remedy(obstruction: &Obstruction) -> String {
     let anew = |task: &str| {
         format!(
-            "have it done anew on your commits with `{}`, or drop it; if it builds on a task that you left out, name that too",
+            "unless your own commits broke that, have it done anew on your commits with `{}`, or drop it; if it builds on a task that you left out, name that too",
             command_line("queue retry", task)
         )
     };

@@ -1,6 +1,6 @@
 //! The laptop's end: sends what a command needs, has it run, and takes the night back.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write, stderr};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
@@ -51,10 +51,19 @@ pub fn run(host: String, command: &CliCommand) -> anyhow::Result<ExitCode> {
         }
         Errand::Retry | Errand::Other => trip.run(None),
     };
-    outcome.or_else(|error| match error.downcast_ref() {
+    let code = outcome.or_else(|error| match error.downcast_ref() {
         Some(Refused(code)) => Ok((*code).into()),
         None => Err(error),
-    })
+    })?;
+    // The server words its errors as if the person sat at it.
+    if code != ExitCode::SUCCESS && stderr().is_terminal() {
+        let host = &trip.ssh.host;
+        writeln!(
+            stderr(),
+            "note: that was said on {host}. Give our commands with `--on {host}`, and an agent's own there"
+        )?;
+    }
+    Ok(code)
 }
 
 impl Trip {

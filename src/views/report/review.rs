@@ -67,6 +67,10 @@ impl NightReport {
 
 fn branch(review: &BranchReview, host: Option<&str>) -> Vec<Passage> {
     let BranchReview { name, base, .. } = review;
+    // A server knows nothing of the commits that the laptop has made since.
+    let base = host.map_or(base.clone(), |host| {
+        format!("{base} as it was last sent to {host}")
+    });
     let mut command = merge_command(&review.repository, host);
     let verdict = match &review.fit {
         Fit::Forward => Passage::Line(Tone::Good, format!("{name} merges cleanly into {base}.")),
