@@ -15,12 +15,12 @@ pub fn client() -> reqwest::ClientBuilder {
         .connect_timeout(CONNECT_TIMEOUT)
 }
 
-/// Chooses rustls's cryptography, as any client that is built elsewhere needs first.
+/// Chooses rustls's cryptography, which a client needs first.
 #[expect(
     deprecated,
     reason = "ring has no post-quantum key exchange, but needs only a C compiler"
 )]
-pub fn install_tls() {
+fn install_tls() {
     // This fails only when it has been done already.
     let _ = rustls::crypto::ring::default_provider().install_default();
 }

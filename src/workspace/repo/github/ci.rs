@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use http::Method;
+use reqwest::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 

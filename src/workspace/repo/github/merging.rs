@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::Method;
+use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;

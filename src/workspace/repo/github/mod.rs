@@ -1,7 +1,4 @@
 //! One repository on GitHub, through its REST API.
-//!
-//! octocrab carries the requests, but replies are read into types of our own that hold only what
-//! we use: its errors drop the rate limit's headers, and its check runs lack `status`.
 
 mod checks;
 mod ci;
@@ -15,9 +12,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use http::{HeaderMap, Method, StatusCode};
-use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
+use reqwest::header::{ACCEPT, HeaderMap};
+use reqwest::{Client, Method, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -31,6 +28,7 @@ use super::remote::{Remote, is_github};
 use super::{Error, Result};
 use crate::model::config::ProjectConfig;
 use crate::model::{Time, text};
+use crate::platform::http;
 
 /// GitHub itself gives up on a request after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -41,9 +39,10 @@ const LARGEST_REPLY: i64 = 16 << 20;
 
 /// A signed-in client for one repository.
 pub struct GitHubClient {
-    client: Octocrab,
-    /// For GraphQL, which an Enterprise Server has beside the REST API's path and not below it.
-    graph_client: Octocrab,
+    client: Client,
+    /// The REST API's address, with no slash at its end.
+    api: String,
+    token: SecretString,
     owner: String,
     name: String,
 }
@@ -85,18 +84,10 @@ impl GitHubClient {
         let (owner, name) = address.owner_and_name().ok_or_else(unknown)?;
         let api = api_url(config, address.host.as_deref()).ok_or_else(unknown)?;
         let token = token::find(git.env, address.host.as_deref()).await?;
-        crate::platform::http::install_tls();
-        let client = |base: &str| {
-            let builder = Octocrab::builder()
-                .personal_token(token.clone())
-                // Its retries would send a write again without looking whether the first one took.
-                .add_retry_config(RetryConfig::None);
-            let client = builder.base_uri(base).and_then(|builder| builder.build());
-            client.map_err(|error| unreachable(&error))
-        };
         Ok(Self {
-            client: client(&api)?,
-            graph_client: client(api.trim_end_matches('/').trim_end_matches("/v3"))?,
+            client: http::client().referer(false).build().map_err(unreachable)?,
+            api: api.trim_end_matches('/').into(),
+            token,
             owner: owner.into(),
             name: name.into(),
         })
@@ -161,7 +152,7 @@ impl GitHubClient {
             encode(&self.owner),
             encode(&self.name)
         );
-        Self::exchange(&self.client, method, uri, body).await
+        self.exchange(&self.api, method, &uri, body).await
     }
 
     /// The part of a GraphQL query's data at `pointer`. GitHub answers 200 to a query that fails.
@@ -172,37 +163,44 @@ impl GitHubClient {
         pointer: &str,
     ) -> Result<T> {
         let body = Some(json!({"query": query, "variables": variables}));
-        let reply = Self::exchange(&self.graph_client, Method::POST, "/graphql".into(), body);
+        // An Enterprise Server has it beside the REST API's path, and not below it.
+        let base = self.api.trim_end_matches("/v3");
+        let reply = self.exchange(base, Method::POST, "/graphql", body);
         let reply: Value = reply.await?.json()?;
         let data = reply["data"].pointer(pointer);
         data.and_then(|data| T::deserialize(data).ok())
             .ok_or_else(|| Error::GitHubUnreachable(complaint(&reply)))
     }
 
+    /// A redirect to another host, as for a job's log, goes without the token.
     async fn exchange(
-        client: &Octocrab,
+        &self,
+        base: &str,
         method: Method,
-        uri: String,
+        uri: &str,
         body: Option<Value>,
     ) -> Result<ApiReply> {
         let request = format!("{method} {uri}");
+        let mut outgoing = (self.client.request(method, format!("{base}{uri}")))
+            .bearer_auth(self.token.expose_secret())
+            .header(ACCEPT, "application/vnd.github+json");
+        if let Some(body) = &body {
+            outgoing = outgoing.json(body);
+        }
         let exchange = async {
-            let builder = http::Request::builder().method(method).uri(uri);
-            let builder = builder.header(http::header::ACCEPT, "application/vnd.github+json");
-            let outgoing = client.build_request(builder, body.as_ref())?;
-            let response = client.execute(outgoing).await?;
+            let response = outgoing.send().await?;
             let status = response.status();
             let headers = response.headers().clone();
             let body = match number(&headers, "content-length") {
                 Some(LARGEST_REPLY..) => String::new(),
-                _ => client.body_to_string(response).await?,
+                _ => response.text().await?,
             };
             Ok((status, ApiReply { headers, body }))
         };
         let (status, reply) = tokio::time::timeout(TIMEOUT, exchange)
             .await
             .map_err(|_| Error::GitHubUnreachable(format!("no answer within {TIMEOUT:?}")))?
-            .map_err(|error: octocrab::Error| unreachable(&error))?;
+            .map_err(unreachable)?;
         if status.is_success() {
             return Ok(reply);
         }
@@ -320,11 +318,8 @@ fn complaint(reply: &Value) -> String {
 }
 
 /// The innermost cause: octocrab's own messages carry a backtrace.
-fn unreachable(error: &(dyn std::error::Error + 'static)) -> Error {
-    match error.source() {
-        Some(cause) => unreachable(cause),
-        None => Error::GitHubUnreachable(text::clip(&error.to_string(), 200)),
-    }
+fn unreachable(error: reqwest::Error) -> Error {
+    Error::GitHubUnreachable(text::clip(&http::cause(error), 200))
 }
 
 fn encode(part: &str) -> String {
@@ -356,9 +351,12 @@ mod tests {
     #[test]
     fn a_rate_limit_is_told_from_a_refusal() {
         let wait = |status, headers: &[(&'static str, &str)], said| {
-            let headers = headers
-                .iter()
-                .map(|(name, value)| (http::HeaderName::from_static(name), value.parse().unwrap()));
+            let headers = headers.iter().map(|(name, value)| {
+                (
+                    reqwest::header::HeaderName::from_static(name),
+                    value.parse().unwrap(),
+                )
+            });
             let status = StatusCode::from_u16(status).unwrap();
             let until = rate_limit(status, &headers.collect(), said, DateTime::UNIX_EPOCH);
             until.map(|until| until.timestamp())
