@@ -79,6 +79,7 @@ impl OwnProgram {
 
 #[cfg(unix)]
 mod unix {
+    use std::fs::File;
     use std::io;
     use std::os::unix::process::CommandExt;
     use std::process::{Command, ExitCode};
@@ -92,6 +93,16 @@ mod unix {
     pub fn detach(command: &mut Command) {
         // SAFETY: `setsid` is one system call, which is safe between fork and exec.
         unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+    }
+
+    /// The same for a short-lived program, which needs a session only if we have a terminal. Without
+    /// one it starts sooner, since only a fork of this whole process can make a session.
+    pub fn keep_from_terminal(command: &mut Command) {
+        if File::open("/dev/tty").is_ok() {
+            detach(command);
+        } else {
+            command.process_group(0);
+        }
     }
 
     /// Becomes the program. Returns only if it cannot be started.
@@ -143,6 +154,8 @@ mod windows {
         }
         command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
     }
+
+    pub use self::detach as keep_from_terminal;
 
     /// Runs the program in our console, leaving Ctrl-C to it, and returns its exit code.
     pub fn exec(command: &mut Command) -> io::Result<ExitCode> {

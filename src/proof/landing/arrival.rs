@@ -53,10 +53,10 @@ impl Arrival<'_> {
     /// What can be told from the one commit that holds the task's changes.
     async fn flaw_in(&self, span: &Span) -> Result<Option<Flaw>> {
         let (entry, branch) = (self.entry()?, self.branch()?);
-        Ok(match branch.dangling_pointers(span).await? {
-            None if !entry.is_flaw_accepted => {
-                branch.suspicion(span, entry.before_merge.as_ref()).await?
-            }
+        let suspicion = branch.suspicion(span, entry.before_merge.as_ref());
+        let (dangling, suspicion) = tokio::join!(branch.dangling_pointers(span), suspicion);
+        Ok(match dangling? {
+            None if !entry.is_flaw_accepted => suspicion?,
             flaw => flaw,
         })
     }
@@ -79,16 +79,21 @@ impl Landings for Arrival<'_> {
         let work = works.rfind(|work| work.task == self.state.name);
         let work = work.context("Its landing is not on record.")?;
         let checkout = self.lander.clean_checkout(branch.repository()).await?;
-        let survey = branch.survey(self.works).await?;
+        let (survey, holder, own) = tokio::join!(
+            branch.survey(self.works),
+            branch.holder(),
+            branch.own_span(&worktree.base, commit)
+        );
+        let survey = survey?;
         // An attempt that a crash cut short has moved the branch.
         if let Some(change) = survey.changes.iter().find(|change| change.has(work)) {
             return self.landed(change.span.clone()).await;
         }
-        if let Some(folder) = branch.holder().await? {
+        if let Some(folder) = holder? {
             return Ok(TaskEvent::LandingBlocked { folder });
         }
         let tip = self.tip(&survey).await?;
-        let own = branch.own_span(&worktree.base, commit).await?;
+        let own = own?;
         if tip == commit {
             return self.landed(own).await;
         }
@@ -137,11 +142,13 @@ impl Landings for Arrival<'_> {
         };
         let folded = branch.folded(&survey.changes, &change).await?;
         let (new, span) = folded.unwrap_or((change.span.to.clone(), change.span));
-        match branch.move_to(&new, Some(&tip), None).await {
+        let (moved, landed) =
+            tokio::join!(branch.move_to(&new, Some(&tip), None), self.landed(span));
+        match moved {
             // The person has looked at the branch while its checks ran.
             Err(GitError::BranchCheckedOut(_, folder)) => Ok(TaskEvent::LandingBlocked { folder }),
             Err(error) => Err(error.into()),
-            Ok(()) => self.landed(span).await,
+            Ok(()) => landed,
         }
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Git<'a> {
     /// It leaves our terminal's session, where ssh would otherwise ask for a passphrase.
     pub fn job(self, args: &[&str]) -> ChildJob {
         let mut command = self.command(args);
-        launch::detach(&mut command);
+        launch::keep_from_terminal(&mut command);
         ChildJob::new(command, TIMEOUT).printing_at_most(LARGEST_OUTPUT)
     }
 

@@ -1,11 +1,10 @@
 //! Pushes one verified commit to one branch: never by force, never to the base, never with a secret.
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::task::spawn_blocking;
 
 use super::git::{self, Git};
 use super::remote::Remote;
-use super::{Error, Result, secrets};
+use super::{Error, Result, blocking, secrets};
 use crate::model::config::ProjectConfig;
 use crate::model::text::secrets::Secrets;
 use crate::workspace::secrets::secrets_in_ignored_env_files;
@@ -74,14 +73,16 @@ pub(super) async fn refuse_secrets(git: Git<'_>, revisions: &[&str]) -> Result<(
             .await
     };
     let folder = git.folder.to_owned();
-    let finding = spawn_blocking(move || secrets_in_ignored_env_files(&folder)).await;
-    let mut known = finding.map_err(|fault| Error::Unreadable(fault.to_string()))?;
-    known.learn_all(&secrets(git));
-    let scanner = SecretScanner {
-        secrets: known,
-        ..SecretScanner::default()
+    let scanning = async move {
+        let mut known = blocking(move || Ok(secrets_in_ignored_env_files(&folder))).await?;
+        known.learn_all(&secrets(git));
+        let scanner = SecretScanner {
+            secrets: known,
+            ..SecretScanner::default()
+        };
+        scanner.read(BufReader::new(log)).await
     };
-    let (scanned, listed) = tokio::join!(scanner.read(BufReader::new(log)), listing);
+    let (scanned, listed) = tokio::join!(scanning, listing);
     scanned?;
     let is_whole = listed.map_err(git::no_output("log"))?.status.success();
     is_whole
