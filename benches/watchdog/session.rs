@@ -46,7 +46,8 @@ pub fn repositories(sandbox: &Sandbox, count: usize, files: usize) -> Vec<PathBu
         &model,
         &["commit", "--allow-empty", "-qm", "Add the sources"],
     );
-    git(&model, &["gc", "-q"]);
+    // A search for deltas among files so alike would take minutes.
+    git(&model, &["repack", "-adq", "--window=0"]);
 
     let copies: Vec<_> = (0..count)
         .map(|number| sandbox.home.join(format!("shop{number}")))

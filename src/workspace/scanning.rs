@@ -18,7 +18,7 @@ const TIMER: TimeDelta = TimeDelta::minutes(3);
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
 const CHEAP: Duration = Duration::from_millis(250);
 /// A scan that took this long may stand in for one that follows within a moment.
-const NOTICEABLE: Duration = Duration::from_millis(100);
+const NOTICEABLE: Duration = Duration::from_millis(50);
 const REUSED_WITHIN: Duration = Duration::from_secs(1);
 
 /// What a project's scans have shown and cost. Its clones share that.
@@ -139,7 +139,7 @@ impl Workspace {
             saved.strays.extend(stray);
         });
         self.scans.warn(&self.state, taken.warning);
-        if began.elapsed() > CHEAP {
+        if began.elapsed() > NOTICEABLE {
             // The allocator keeps what each thread has freed, and a large folder's lists are large.
             spawn_blocking(release_free_memory);
         }

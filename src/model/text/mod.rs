@@ -19,7 +19,7 @@ pub fn pattern(source: &str) -> Regex {
 
 /// Whether `word` is one of these, which have spaces between them.
 pub fn lists(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|listed| listed == word)
+    words.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 /// Text that a terminal only displays. Colours go; any other control becomes `�`, since removing

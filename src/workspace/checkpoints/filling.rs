@@ -87,7 +87,7 @@ impl Filling<'_> {
         large.retain(|file| is_only_here(file) || !repo::is_top(root));
         large.sort_by_key(|file| (file.is_ignored, file.stat.length));
         for file in large {
-            let entry = file.stat.outline()?;
+            let entry = file.stat.outline();
             let room = self.room().saturating_sub(reserved);
             match self
                 .store

@@ -69,8 +69,8 @@ impl LargeFiles {
             }
             let _ = fs::remove_file(&draft);
             copy_file(&file, &draft, &before).map_err(unreadable)?;
-            let outline = |metadata| FileStat::from(metadata).outline().ok();
-            if file.symlink_metadata().ok().and_then(outline) == outline(before.clone()) {
+            let outline = |metadata| FileStat::from(metadata).outline();
+            if file.symlink_metadata().ok().map(outline) == Some(outline(before.clone())) {
                 let dated = before
                     .modified()
                     .and_then(|time| set_modified(&draft, time));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use git2::{ObjectType, Oid, Repository};
-use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
 
 use super::large::LargeFiles;
 use super::modes::Modes;
@@ -18,7 +18,7 @@ use crate::platform;
 pub(super) type Id = [u8; 20];
 
 /// How a checkpoint holds a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
     Plain,
     Executable,
@@ -42,7 +42,7 @@ impl EntryKind {
 }
 
 /// One file of a checkpoint: its kind, and the id of its content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TreeEntry {
     pub kind: EntryKind,
     pub(super) id: Id,
@@ -56,8 +56,13 @@ impl TreeEntry {
     };
 }
 
-pub(super) fn hash(kind: ObjectType, bytes: &[u8]) -> Result<Id> {
-    Ok(id_of(Oid::hash_object(kind, bytes)?))
+/// The id that git gives an object. libgit2 takes several times as long over it.
+pub(super) fn hash(kind: ObjectType, bytes: &[u8]) -> Id {
+    let header = format!("{kind} {}\0", bytes.len());
+    Sha1::new_with_prefix(header)
+        .chain_update(bytes)
+        .finalize()
+        .into()
 }
 
 pub(super) fn id_of(oid: Oid) -> Id {

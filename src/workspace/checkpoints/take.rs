@@ -367,7 +367,7 @@ fn is_too_wide(root: &Path) -> bool {
 }
 
 fn cache_key(root: &Path, largest: u64, settings: &Checkpoints) -> String {
-    format!("2 {largest} {} {:?}", root.display(), settings.include)
+    format!("3 {largest} {} {:?}", root.display(), settings.include)
 }
 
 fn scan_of(tree: &Id, head: Option<&str>) -> Scan {

@@ -20,6 +20,7 @@ const MOST_WALKED: usize = 200_000;
 const MOST_NESTED: usize = 8;
 /// Fewer files than this are not worth a thread.
 const FILES_PER_THREAD: usize = 4000;
+const MOST_THREADS: usize = 8;
 /// A smaller folder is read anew each time, which is quick and trusts no folder's stamp.
 const LARGE_FOLDER: usize = 10_000;
 
@@ -134,9 +135,11 @@ impl<'a> Listing<'a> {
         let mut others = Vec::new();
         let mut files = if changed.is_empty() && !layout.is_cut_short {
             let found = find_all(self.root, &self.earlier).into_iter();
-            let files = self.earlier.iter().zip(found);
-            let files = files.filter_map(|(&(path, is_ignored), found)| found.at(path, is_ignored));
-            files.collect()
+            let mut files = Vec::with_capacity(self.earlier.len() + self.also.len());
+            for (&(path, is_ignored), found) in self.earlier.iter().zip(found) {
+                files.extend(found.at(path, is_ignored));
+            }
+            files
         } else {
             others = layout.walk(self.root, changed, began, &is_ours);
             let ignored = self
@@ -330,20 +333,25 @@ fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
 }
 
 fn find_all<T: From<Metadata> + Send>(root: &Path, paths: &[(&BString, bool)]) -> Vec<Found<T>> {
-    let each = |paths: &[(&BString, bool)]| -> Vec<_> {
+    let fill = |paths: &[(&BString, bool)], found: &mut [Found<T>]| {
         let mut finder = Finder::new(root);
-        paths.iter().map(|(path, _)| finder.find(path)).collect()
+        for ((path, _), found) in paths.iter().zip(found) {
+            *found = finder.find(path);
+        }
     };
-    if paths.len() < FILES_PER_THREAD * 2 {
-        return each(paths);
-    }
-    let (first, second) = paths.split_at(paths.len() / 2);
+    let mut found = Vec::from_iter(paths.iter().map(|_| Found::Nothing));
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let threads = (paths.len() / FILES_PER_THREAD).clamp(1, cores.min(MOST_THREADS));
+    let share = paths.len().div_ceil(threads).max(1);
     thread::scope(|scope| {
-        let second = scope.spawn(|| each(second));
-        let mut found = each(first);
-        found.append(&mut joined(second));
-        found
-    })
+        let mut shares = paths.chunks(share).zip(found.chunks_mut(share));
+        let own = shares.next();
+        for (paths, found) in shares {
+            scope.spawn(|| fill(paths, found));
+        }
+        own.map(|(paths, found)| fill(paths, found))
+    });
+    found
 }
 
 /// Looks at paths under a root. It is quickest if they come sorted.
@@ -351,6 +359,8 @@ struct Finder<'a> {
     root: &'a Path,
     /// The last folder that was found to be one, and so are all above it.
     real: Vec<u8>,
+    /// Where it last looked. It is kept for its memory.
+    place: PathBuf,
 }
 
 impl<'a> Finder<'a> {
@@ -358,6 +368,7 @@ impl<'a> Finder<'a> {
         Self {
             root,
             real: Vec::new(),
+            place: PathBuf::new(),
         }
     }
 
@@ -374,7 +385,9 @@ impl<'a> Finder<'a> {
             self.real = path[..end].into();
         }
         let path = path.to_path_lossy();
-        match self.root.join(&path).symlink_metadata() {
+        self.root.clone_into(&mut self.place);
+        self.place.push(&path);
+        match self.place.symlink_metadata() {
             Ok(metadata) if metadata.is_dir() => Found::Folder,
             Ok(metadata) if status::is_placeholder(&path, &metadata) => Found::Nothing,
             Ok(metadata) => Found::File(metadata.into()),

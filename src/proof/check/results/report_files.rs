@@ -31,7 +31,11 @@ const FOLDERS_WITHOUT_MODULES: &str = "node_modules target build vendor venv";
 /// How far below the check's folder, or below another module, a module may lie.
 const DEEPEST_MODULE: usize = 3;
 const MOST_FOLDERS: usize = 5_000;
+/// The search follows every check, so it ends here if nothing has pointed to Maven or Gradle.
+const MOST_ENTRIES_WITHOUT_SIGN: usize = 1_000;
 
+static SIGN_OF_A_BUILD: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?-u)mvn|[Mm]aven|[Gg]radle|Tests run:|BUILD [SF]"));
 static UP_TO_DATE_TASK: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?m)^> Task :(\S+) (?:UP-TO-DATE|FROM-CACHE)$"));
 
@@ -50,7 +54,10 @@ impl ReportFiles {
         let named = words.filter(|word| word.ends_with(".xml"));
         let mut places = Vec::from_iter(named.chain(USUAL_PLACES).map(|place| folder.join(place)));
         let mut tasks = Vec::new();
-        let modules = modules(folder);
+        let has_sign = [command, output]
+            .iter()
+            .any(|text| SIGN_OF_A_BUILD.is_match(text));
+        let modules = modules(folder, has_sign);
         for module in &modules {
             places.extend(MAVEN_PLACES.map(|place| module.join(place)));
             tasks.extend(entries(&module.join(GRADLE_PLACE)));
@@ -108,15 +115,18 @@ fn up_to_date_tasks(output: &str, root: &Path) -> Vec<PathBuf> {
 }
 
 /// The folders that may be modules of a Maven or Gradle build, the nearest first.
-fn modules(root: &Path) -> Vec<PathBuf> {
+fn modules(root: &Path, mut has_sign: bool) -> Vec<PathBuf> {
+    let mut searched = 0;
     let mut found = Vec::new();
     let mut waiting = VecDeque::from([(root.to_owned(), 0)]);
     while let Some((folder, depth)) = waiting.pop_front()
         && found.len() < MOST_FOLDERS
+        && (has_sign || searched < MOST_ENTRIES_WITHOUT_SIGN)
     {
         let mut is_module = false;
         let mut inner = Vec::new();
         for entry in folder.read_dir().into_iter().flatten().flatten() {
+            searched += 1;
             let name = entry.file_name();
             let name = name.to_string_lossy();
             is_module |= text::lists(BUILD_FILES, &name);
@@ -125,6 +135,7 @@ fn modules(root: &Path) -> Vec<PathBuf> {
                 inner.push(entry.path());
             }
         }
+        has_sign |= is_module;
         let depth = if is_module { 0 } else { depth };
         if depth < DEEPEST_MODULE {
             inner.sort();

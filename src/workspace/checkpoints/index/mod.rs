@@ -1,19 +1,20 @@
 //! Indexes a folder as git trees. It reads only the files that have changed since the last index.
 
+mod cache;
+
 use std::collections::HashSet;
 use std::fs::{self, Metadata};
-use std::io::{self, BufReader, BufWriter, Read};
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use bstr::{BString, ByteSlice, ByteVec};
 use git2::{ObjectType, Odb, OdbLookupFlags, Oid};
-use serde::{Deserialize, Serialize};
 
+use super::Result;
 use super::modes::Modes;
 use super::objects::{self, EntryKind, Id, TreeEntry};
 use super::patterns::{Patterns, is_named};
-use super::{Error, Result};
 use crate::platform::{change_stamp, is_executable, mode_of};
 use crate::workspace::repo::{Layout, Listed};
 
@@ -22,12 +23,11 @@ use crate::workspace::repo::{Layout, Listed};
 const SETTLES_IN: Duration = Duration::from_secs(2);
 /// Files that are not read by then are left out, and the next scan takes them up.
 const LONGEST_READING: Duration = Duration::from_secs(30);
-const LARGEST_CACHE: usize = 1 << 30;
 /// How often a file is read, if it keeps changing meanwhile.
 pub(super) const MOST_READINGS: usize = 3;
 
-/// A folder's files with their ids. On disk it is only a cache, which is dropped if damaged.
-#[derive(Default, Serialize, Deserialize)]
+/// A folder's files with their ids.
+#[derive(Default)]
 pub(super) struct FileIndex {
     /// Names the folder and the settings that it holds for.
     key: String,
@@ -43,7 +43,7 @@ pub(super) struct FileIndex {
     trees: Vec<Id>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, PartialEq)]
 struct IndexedFile {
     path: BString,
     /// `None` if it must be read again even if it looks the same.
@@ -96,41 +96,17 @@ impl From<Metadata> for FileStat {
 
 impl FileStat {
     /// How a checkpoint knows the file if it does not read it.
-    pub fn outline(&self) -> Result<TreeEntry> {
+    pub fn outline(&self) -> TreeEntry {
         let age = self.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
         let outline = format!("left out: {} bytes at {}", self.length, age.as_nanos());
-        Ok(TreeEntry {
+        TreeEntry {
             kind: EntryKind::LeftOut,
-            id: objects::hash(ObjectType::Blob, outline.as_bytes())?,
-        })
+            id: objects::hash(ObjectType::Blob, outline.as_bytes()),
+        }
     }
 }
 
 impl FileIndex {
-    pub fn load(file: &Path, key: String) -> Self {
-        let config = bincode::config::legacy().with_limit::<LARGEST_CACHE>();
-        let read = fs::File::open(file).ok().and_then(|file| {
-            bincode::serde::decode_from_std_read(&mut BufReader::new(file), config).ok()
-        });
-        read.filter(|index: &Self| index.key == key)
-            .unwrap_or(Self {
-                key,
-                ..Self::default()
-            })
-    }
-
-    pub fn save(&self, file: &Path) -> Result<()> {
-        let draft = file.with_extension("new");
-        let save = || {
-            let mut out = BufWriter::new(fs::File::create(&draft)?);
-            bincode::serde::encode_into_std_write(self, &mut out, bincode::config::legacy())
-                .map_err(io::Error::other)?;
-            drop(out.into_inner()?);
-            crate::platform::rename(&draft, file)
-        };
-        save().map_err(Error::at(file))
-    }
-
     /// With whether each is ignored.
     pub fn paths(&self) -> impl Iterator<Item = (&BString, bool)> {
         self.files.iter().map(|file| (&file.path, file.is_ignored))
@@ -148,7 +124,7 @@ impl FileIndex {
         let count = self.files.len();
         let mut known = std::mem::take(&mut self.files).into_iter().peekable();
         let mut changes = Changes {
-            stale: Vec::new(),
+            stale: Vec::with_capacity(listed.len().saturating_sub(count)),
             has_any: count != listed.len() || count == 0,
         };
         self.files.reserve_exact(listed.len());
@@ -244,7 +220,7 @@ impl<'a> Indexer<'a> {
             let stat = file.stat;
             let shortages = self.lacking.len();
             let entry = if stat.kind == EntryKind::LeftOut || self.is_large(&file) {
-                stat.outline()?
+                stat.outline()
             } else {
                 match (began.elapsed() < LONGEST_READING).then(|| self.content(&file)) {
                     Some(Ok(bytes)) => self.keep(&file, &bytes)?,
@@ -253,7 +229,7 @@ impl<'a> Indexer<'a> {
                     }
                     Some(Err(_)) | None => {
                         self.lacking.push((Shortage::Unreadable, file.path));
-                        stat.outline()?
+                        stat.outline()
                     }
                 }
             };
@@ -285,7 +261,7 @@ impl<'a> Indexer<'a> {
             .filter(|file| file.entry.kind != EntryKind::Link);
         let modes =
             Modes::of(files.map(|file| (&file.path, file.entry.kind, file.mode))).to_bytes();
-        index.modes = objects::hash(ObjectType::Blob, &modes)?;
+        index.modes = objects::hash(ObjectType::Blob, &modes);
         self.write(ObjectType::Blob, &modes)
     }
 
@@ -318,7 +294,7 @@ impl<'a> Indexer<'a> {
             }
             files = &files[count..];
         }
-        let id = objects::hash(ObjectType::Tree, &tree)?;
+        let id = objects::hash(ObjectType::Tree, &tree);
         if stored.binary_search(&id).is_err() {
             self.write(ObjectType::Tree, &tree)?;
         }
@@ -356,7 +332,7 @@ impl<'a> Indexer<'a> {
     }
 
     fn keep(&mut self, file: &Listed<FileStat>, bytes: &[u8]) -> Result<TreeEntry> {
-        let id = objects::hash(ObjectType::Blob, bytes)?;
+        let id = objects::hash(ObjectType::Blob, bytes);
         let oid = Oid::from_bytes(&id)?;
         let lender = self
             .lender

@@ -142,3 +142,21 @@ fn gradles_old_results_hold_for_the_tasks_that_it_calls_up_to_date() {
     );
     assert_eq!(project.read("gradle -q test", ""), "0 failed, 1 skipped");
 }
+
+#[test]
+fn a_module_in_a_large_project_is_searched_for_once_something_points_to_maven() {
+    let project = Project::new();
+    for number in 0..1000 {
+        project.write(&format!("{number}.txt"), "");
+    }
+    project.write(
+        "till/target/surefire-reports/TEST-a.xml",
+        &sample("surefire-flaky.xml"),
+    );
+    let counted = "3 passed, 0 failed, 1 skipped";
+    assert_eq!(project.read("./check", ""), "not counted");
+    assert_eq!(project.read("mvn -q -f till test", ""), counted);
+    assert_eq!(project.read("./check", "[INFO] BUILD SUCCESS"), counted);
+    project.write("pom.xml", "");
+    assert_eq!(project.read("./check", ""), counted);
+}
