@@ -10,7 +10,7 @@ use crate::model::{Command, Lead, Refusal, State};
 use crate::platform::{Home, process};
 use crate::{agents, config};
 
-/// Put a Claude Code session that is already open under a project
+/// Put an open Claude Code session under a project. One with no turn yet is left alone until you give it a task
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog adopt shop --pid 4242")]
 pub struct Args {

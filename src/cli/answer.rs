@@ -22,7 +22,7 @@ use crate::views::TaskView;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Say yes to what a project asks: a tool, a plan, a phase or a question
+/// Say yes to what a project asks. That may be a tool, a plan, a phase, a finding or a question
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog why shop\n  claude-watchdog approve shop")]
 pub struct ApproveArgs {
@@ -56,7 +56,7 @@ fn choose(name: Option<String>, choice: Choice) -> anyhow::Result<ExitCode> {
     })
 }
 
-/// Say something to a project's session, in your own words. A finished project is reopened
+/// Say something to a project's session, in your own words. A finished project is reopened, in the same conversation
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,
@@ -65,6 +65,7 @@ fn choose(name: Option<String>, choice: Choice) -> anyhow::Result<ExitCode> {
 pub struct SendArgs {
     /// The project; by default, the one whose folder this is
     name: Option<String>,
+    /// Your words
     text: String,
     /// End the resting session, and resume it with the text. For a session outside tmux
     #[arg(long)]

@@ -12,7 +12,7 @@ use crate::model::{Lead, LeadKind, Process, Refusal, State};
 use crate::platform::{Home, launch, process};
 use crate::supervisor::ipc::protocol::SocketRequest;
 
-/// Bring a project's session into this terminal. A headless one is stopped and resumed here
+/// Bring a project's session into this terminal. A headless one is stopped and resumed here; if that ends a turn early, the project waits for your prompt
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog attach shop")]
 pub struct Args {

@@ -89,7 +89,7 @@ pub fn explain(error: Error) -> anyhow::Error {
     }
 }
 
-/// Show what changed between two checkpoints
+/// Show what a project has changed, from one checkpoint to another
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog diff shop --from best --stat")]
 pub struct DiffArgs {

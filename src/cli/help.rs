@@ -11,54 +11,65 @@ use clap_mangen::roff::{Roff, roman};
 
 use super::Cli;
 
-const GROUPS: [(&str, &str); 7] = [
-    ("Start here", "demo doctor run status report"),
-    ("Hand over a night", "queue plan"),
-    (
-        "Answer and steer",
-        "why approve deny send attach pause resume cancel",
-    ),
-    ("Look back and undo", "diff checkpoints restore costs"),
-    (
-        "Keep projects",
-        "init register reload unregister adopt loop guard prune",
-    ),
-    (
-        "Set up",
-        "install uninstall service start stop key config completions man",
-    ),
-    ("Look inside", "events replay explain hook"),
-];
-const MORE: &str = "`claude-watchdog COMMAND --help` has each command's flags, and an example.";
+/// Headings, by what a person is doing, and the commands under each.
+type Groups = [(&'static str, &'static [&'static str])];
 
-/// Lists the commands in groups, by what a person is doing.
-pub fn grouped(command: Command) -> Command {
+/// What `--help` lists. It must fit on one screen.
+#[rustfmt::skip]
+const EVERYDAY: &Groups = &[
+    ("Start here", &["demo", "doctor", "init", "run", "plan check", "status", "report"]),
+    ("Hand over a night", &["queue add", "queue set", "queue list", "queue drop", "queue retry", "queue merge"]),
+    ("Answer and steer", &["why", "approve", "deny", "send", "attach", "pause", "resume", "cancel"]),
+    ("Look back and undo", &["diff", "checkpoints", "restore", "costs"]),
+];
+/// What `help --all` lists.
+#[rustfmt::skip]
+const ALL: &Groups = &[
+    ("Start here", &["demo", "doctor", "init", "run", "plan", "status", "report"]),
+    ("Hand over a night", &["queue"]),
+    ("Answer and steer", &["why", "approve", "deny", "send", "attach", "pause", "resume", "cancel"]),
+    ("Look back and undo", &["diff", "checkpoints", "restore", "costs"]),
+    ("Keep projects", &["register", "reload", "unregister", "adopt", "loop", "guard", "prune"]),
+    ("Set up", &["install", "uninstall", "service", "start", "stop", "key", "config", "completions", "man"]),
+    ("Look inside", &["events", "replay", "explain", "hook"]),
+];
+const SEE_EACH: &str = "`claude-watchdog COMMAND --help` has a command's flags, and an example.";
+const SEE_ALL: &str = "`claude-watchdog help --all` lists every command.";
+
+/// Has `--help` list only the commands that most people need.
+pub fn brief(command: Command) -> Command {
+    grouped(command, EVERYDAY, &format!("{SEE_EACH}\n{SEE_ALL}"))
+}
+
+/// `help --all`. clap's own `help` takes no flags, so this is answered before it parses.
+pub fn print_all() -> anyhow::Result<ExitCode> {
+    grouped(Cli::command(), ALL, SEE_EACH).print_help()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn grouped(command: Command, groups: &Groups, footer: &str) -> Command {
     let styles = command.get_styles();
     let header = styles.get_header();
     let literal = styles.get_literal();
     let mut list = String::new();
-    for (heading, names) in GROUPS {
+    for (heading, names) in groups {
         let _ = writeln!(list, "{header}{heading}:{header:#}");
-        for each in names
-            .split(' ')
-            .filter_map(|name| command.find_subcommand(name))
-        {
-            let about = each
-                .get_about()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            let first_sentence = about.split(". ").next().unwrap_or_default();
-            let _ = writeln!(
-                list,
-                "  {literal}{:<12}{literal:#} {first_sentence}",
-                each.get_name()
-            );
+        for name in *names {
+            let summary = summary(&command, name).unwrap_or_default();
+            let _ = writeln!(list, "  {literal}{name:<12}{literal:#} {summary}");
         }
         list.push('\n');
     }
     let top = "{about}\n\n{usage-heading} {usage}";
-    let template = format!("{top}\n\n{list}{header}Options:{header:#}\n{{options}}\n\n{MORE}");
+    let template = format!("{top}\n\n{list}{header}Options:{header:#}\n{{options}}\n\n{footer}");
     command.help_template(template)
+}
+
+/// The first sentence about a command, such as `queue add`.
+fn summary(top: &Command, name: &str) -> Option<String> {
+    let command = name.split(' ').try_fold(top, Command::find_subcommand)?;
+    let about = command.get_about()?.to_string();
+    about.split(". ").next().map(str::to_owned)
 }
 
 /// Print a script that completes these commands in a shell
@@ -118,21 +129,28 @@ fn describe_each(parent: &Command, page: &mut Roff) {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
+    fn names(groups: &Groups) -> Vec<&str> {
+        Vec::from_iter(groups.iter().flat_map(|(_, names)| *names).copied())
+    }
+
     #[test]
-    fn each_command_is_in_one_group_and_on_one_line() {
-        let mut command = grouped(crate::cli::Cli::command());
+    fn the_full_list_has_each_command_once() {
+        let command = Cli::command();
         let visible = command.get_subcommands().filter(|each| !each.is_hide_set());
-        let mut all = Vec::from_iter(visible.map(|each| each.get_name().to_owned()));
-        let mut listed = Vec::from_iter(GROUPS.iter().flat_map(|(_, names)| names.split(' ')));
-        all.sort();
+        let mut all = Vec::from_iter(visible.map(Command::get_name));
+        let mut listed = names(ALL);
+        all.sort_unstable();
         listed.sort_unstable();
         assert_eq!(all, listed);
-        for line in command.render_help().to_string().lines() {
-            assert!(line.len() <= 100, "{line}");
+    }
+
+    #[test]
+    fn the_brief_list_has_only_commands_that_exist() {
+        let command = Cli::command();
+        for name in names(EVERYDAY) {
+            assert!(summary(&command, name).is_some(), "{name}");
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::config::{self, starter};
 use crate::model::{Refusal, check_name, command_line, project_stem};
 use crate::workspace::SetUp;
 
-/// Write a starter config for the project in this folder
+/// Find this project's tests, and write a starter config
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog init --verify 'make test'")]
 pub struct Args {

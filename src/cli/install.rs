@@ -32,11 +32,11 @@ pub fn install(_: InstallArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Undo `install` and `service install`, stop the supervisor, and list what remains
+/// Undo `install` and `service install`, and stop the supervisor. It lists what remains
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog uninstall --purge")]
 pub struct UninstallArgs {
-    /// Also delete the log, the global config and the stored keys
+    /// Also delete the log, the checkpoints, the global config and the stored keys
     #[arg(long)]
     purge: bool,
 }

@@ -12,7 +12,7 @@ use crate::platform::keyring::{self, Credential};
 /// What Credential Manager can hold, and several times any real key.
 const MAX_BYTES: usize = 1_280;
 
-/// Keep the judge's API key or a GitHub token in the system's keyring
+/// Keep the judge's API key or a GitHub token in the keyring
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog key set")]
 pub struct Args {

@@ -45,13 +45,13 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::platform::{CheckMark, Home, process};
 
-/// Keeps unattended Claude Code sessions working until their work is proved done.
+/// Keeps a coding agent working all night, until its work is shown to be done.
 #[derive(Parser)]
 #[command(name = "claude-watchdog", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: CliCommand,
-    /// Give the command to the watchdog of this ssh host [default: $WATCHDOG_ON]
+    /// Give the command to this ssh host [default: $WATCHDOG_ON]
     #[arg(long, value_name = "HOST", global = true, display_order = 900)]
     on: Option<String>,
 }
@@ -134,6 +134,9 @@ pub fn main() -> ExitCode {
     if words.first().is_some_and(|first| first == "hook") && !has("--help") {
         return hook::main(has("--rewake"));
     }
+    if words == ["help", "--all"] {
+        return output::exit_code(help::print_all(), ExitCode::SUCCESS);
+    }
     let Cli { command, on } = parse(&words);
     // A reader such as `head` may leave early, which is no fault. But `run` exits 0 only for
     // work that is done, and a closed pipe ends it before it knows.
@@ -147,7 +150,7 @@ pub fn main() -> ExitCode {
 /// `words` are those after the program's name. It exits if they are wrong, or ask for help.
 fn parse(words: &[OsString]) -> Cli {
     let name = OsString::from(env!("CARGO_PKG_NAME"));
-    let matches = allow_dashes_if_needed(help::grouped(Cli::command()), words)
+    let matches = allow_dashes_if_needed(help::brief(Cli::command()), words)
         .get_matches_from([&name].into_iter().chain(words));
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }

@@ -24,7 +24,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum PlanCommand {
-    /// Print a plan's phases, their todos and what is left out, and start nothing
+    /// Show a plan's phases and todos, and what is left out. It starts nothing
     #[command(after_help = "Example:\n  claude-watchdog plan check PLAN.md --json")]
     Check {
         /// A Markdown plan, a prd.json, or Taskmaster's tasks.json

@@ -7,7 +7,7 @@ use super::projects;
 use crate::platform::{Home, block_on, process};
 use crate::supervisor::{Remnant, find_remnants};
 
-/// Remove the logs, settings and worktrees of projects that are forgotten
+/// Remove the logs, settings and worktrees of forgotten projects
 ///
 /// A worktree stays if it holds work that is nowhere else. The supervisor does this once a day.
 #[derive(clap::Args)]

@@ -14,7 +14,7 @@ use crate::model::{Refusal, World, text};
 use crate::platform::Home;
 use crate::views::{Overview, logs};
 
-/// Repair the event log, and rebuild the state and its files from it
+/// Repair the event log, and rebuild the state and its files
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog replay --check")]
 pub struct Args {

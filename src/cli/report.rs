@@ -17,7 +17,7 @@ use crate::supervisor::{heartbeat, ipc};
 use crate::views::{Costs, Histories, NightReport, RunReport, is_archived, logs};
 use crate::workspace::secrets_of;
 
-/// Print a report on a project's latest run, or on every project's
+/// Report on a run, or on the night: the verdict and its proof
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog report shop --format html > shop.html")]
 pub struct ReportArgs {

@@ -12,7 +12,7 @@ use crate::{agents, journal};
 pub(super) const CONSENT_FIX: &str =
     "allow it when asked, and again after each upgrade, or move the project";
 
-/// Start the supervisor at login, through systemd, launchd or Task Scheduler
+/// Start the supervisor at login. It uses systemd, launchd or Task Scheduler
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog service install")]
 pub struct Args {

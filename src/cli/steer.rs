@@ -14,7 +14,7 @@ use crate::platform::Home;
 use crate::supervisor::ipc;
 use crate::supervisor::ipc::protocol::SocketRequest;
 
-/// Stop sending instructions to a project's session
+/// Stop sending instructions to a project's session. A running turn goes on to its end, or to its budget. What you `send` is delivered, and the pause stands
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog pause shop")]
 pub struct PauseArgs {
@@ -48,7 +48,7 @@ pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
 pub struct ResumeArgs {
     /// The project; by default, the one whose folder this is
     name: Option<String>,
-    /// Go on with this check instead
+    /// Go on with this check, in place of the one that could not start, or else the phase's own, or else the project's
     #[arg(long, value_name = "CMD")]
     verify: Option<String>,
 }
@@ -99,7 +99,7 @@ pub fn end_run(home: &Home, name: &str) -> anyhow::Result<bool> {
     Ok(false)
 }
 
-/// Recover every local Claude Code session from errors and limits, and do nothing more
+/// Recover every local Claude Code session from errors and limits. It does nothing more
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog guard on")]
 pub struct GuardArgs {

@@ -18,7 +18,7 @@ const MOMENT: Duration = Duration::from_secs(1);
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// Stop the supervisor. Terminal sessions keep running
+/// Stop the supervisor. Terminal sessions keep running; a headless one finishes its turn, and is resumed at the next start
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog stop")]
 pub struct Args {}

@@ -16,7 +16,7 @@ use crate::{agents, journal};
 /// A long stretch without a decision is cut to this.
 const MOST_RECORDS: usize = 2000;
 
-/// Show a project's last decisions with their evidence, and its question in full
+/// Show a project's last decisions, and its question in full
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog why shop --last 10")]
 pub struct Args {

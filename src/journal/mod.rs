@@ -1,7 +1,7 @@
 //! The event log, and the state that is folded from it.
 //!
-//! Every event is kept twice, in sled and in a JSON Lines mirror. `docs/storage.md` has the
-//! format.
+//! Every event is kept twice, in sled and in a JSON Lines mirror. `docs/reference/storage.md` has
+//! the format.
 //!
 //! Invariants:
 //! - A batch is recorded whole or not at all, and `append` answers only once it is on disk.

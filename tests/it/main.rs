@@ -24,6 +24,7 @@ mod layering;
 #[cfg(unix)]
 mod leaks;
 mod looping;
+mod manual;
 mod notify;
 mod phases;
 mod plans;

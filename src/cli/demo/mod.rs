@@ -26,7 +26,7 @@ use crate::views::Tone;
 /// Slow enough to follow by eye.
 const READING_PACE: Duration = Duration::from_millis(350);
 
-/// Watch the supervisor see a scripted agent through a bad night; needs only git
+/// See a test prove a feature, then a morning's drop and merge. It needs only git
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog demo --keep")]
 pub struct Args {

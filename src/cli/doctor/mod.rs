@@ -21,7 +21,7 @@ use crate::views::Tone;
 
 const SUBJECT_COLUMNS: usize = 13;
 
-/// Check all that the watchdog depends on, and say how to fix what is wrong
+/// Check this machine, and say how to fix what is wrong. Exit 1 if anything failed
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog doctor --live")]
 pub struct Args {

@@ -20,7 +20,7 @@ const START_HELP: &str = concat!(
     "\nExample:\n  claude-watchdog loop start \"fix the failing tests\" --verify 'cargo test'"
 );
 
-/// Repeat a prompt in the calling session until a turn changes no file
+/// Repeat a prompt in a session until a turn changes no file
 ///
 /// This is what /watchdog:start and /watchdog:stop do. From outside a session, name it with
 /// WATCHDOG_CLAUDE_PID.

@@ -26,7 +26,7 @@ const EXAMPLES: &str = "Example:
   claude-watchdog queue add --file tonight.md --ask
   claude-watchdog queue add --label overnight --verify \"npm test\" --pr -- --permission-mode auto";
 
-/// Add a task for this folder's repository. It always works headless, in a worktree, and commits
+/// Add tasks for this repository. Each works headless, in a worktree, and commits
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("headless", |arg| arg.hide(true)), mut_arg("worktree", |arg| arg.hide(true)), mut_arg("commit", |arg| arg.hide(true)))]
@@ -40,7 +40,7 @@ pub struct Args {
     /// Start only once this task has landed. It may be given several times
     #[arg(long, value_name = "NAME")]
     after: Vec<String>,
-    /// Start no sooner than this, such as 23:30, 6am or 90m
+    /// Start no sooner than this, such as 23:30, 6am, "2027-01-05 02:00" or 90m
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
     at: Option<Time>,
     /// Take the task from this GitHub issue

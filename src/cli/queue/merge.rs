@@ -17,7 +17,7 @@ use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
 use crate::workspace::{self, Conflict, LandingBranch, Mirror};
 
-/// Bring landed tasks into the current branch, if their checks pass on the result
+/// Merge landed tasks into this branch, if their checks pass
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  claude-watchdog queue merge\n  claude-watchdog queue merge cart"

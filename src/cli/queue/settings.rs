@@ -14,7 +14,7 @@ use crate::platform::{Home, keeper};
 use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
 use crate::supervisor::reboot;
 
-/// Set the limits of the whole queue. Each stands until it is set again, or until the next night if the global config has it
+/// Set the night's budget and other limits. Each stands until it is set again, or until the next night if the global config has it
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 #[command(

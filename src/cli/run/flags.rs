@@ -32,7 +32,7 @@ pub struct WorkFlags {
     /// Decline a permission prompt or a question that nobody answers for this long, such as 10m
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     pub deny_after: Option<Duration>,
-    /// Whether changes to the tests are audited. With `strict`, any changed test needs a person [default: on]
+    /// Whether the work is audited, which earns its verdict. With `strict`, any changed test needs a person [default: on]
     #[arg(long, value_name = "MODE", value_parser = audit_mode())]
     pub audit: Option<AuditMode>,
     /// Files that the session must leave unchanged. It may be given several times
@@ -56,10 +56,10 @@ pub struct WorkFlags {
     /// The agent that takes over when a usage limit will last over half an hour
     #[arg(long, value_name = "AGENT", value_parser = agent())]
     pub fallback: Option<AgentKind>,
-    /// Show progress here instead of Claude Code, and exit 0 when done or 3 when a person is needed
+    /// Show progress here instead of the agent, and exit 0 when done or 3 when a person is needed
     #[arg(long)]
     pub headless: bool,
-    /// Passed on to the agent
+    /// Passed on to the agent, in place of the config's agent.args
     #[arg(last = true, value_name = "AGENT_FLAGS")]
     pub flags: Vec<String>,
     /// The project's config, if it has come from another machine.

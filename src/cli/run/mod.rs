@@ -35,7 +35,7 @@ const EXAMPLES: &str = "Example:
   claude-watchdog run --plan PLAN.md --pr -- --permission-mode auto
   claude-watchdog run \"port the parser\" --agent codex --fallback claude -- --sandbox workspace-write";
 
-/// Start an agent in this folder, and keep it working until the work is proved done
+/// Start an agent here, and keep it at a task until that is done
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -14,7 +14,7 @@ use crate::model::{Env, Refusal};
 use crate::platform::{Home, launch};
 use crate::supervisor::{ipc, reboot, serve};
 
-/// Run the supervisor in this console, and restart it if it crashes or hangs
+/// Run the supervisor, and restart it if it crashes or hangs
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  claude-watchdog start\n  claude-watchdog start --background")]
 pub struct Args {

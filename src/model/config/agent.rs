@@ -13,7 +13,8 @@ pub struct AgentConfig {
     pub name: Option<AgentKind>,
     /// The agent that takes over at a usage limit of over half an hour. Unset: none.
     pub fallback: Option<AgentKind>,
-    /// The flags of the agent that `name` names, when none follow `--`.
+    /// The flags of that agent when none follow `--`, such as `["--permission-mode", "auto"]`. One
+    /// with a secret is refused.
     pub args: Option<Vec<String>>,
 }
 

@@ -49,7 +49,7 @@ pub struct NightlyLimits {
     /// The local time of day after which no task starts.
     #[schemars(with = "Option<String>", extend("format" = "time-of-day"))]
     pub until: Option<NaiveTime>,
-    /// How many tasks may work at once.
+    /// How many tasks may work at once. Unset: 1.
     #[schemars(range(min = 1, max = 64))]
     pub parallel: Option<u32>,
     /// The percentage of the subscription's usage windows that is left unused.
@@ -203,7 +203,7 @@ pub struct Api {
     pub base_url: String,
     /// The workspace to bill, for a key that belongs to a whole organization.
     pub workspace_id: Option<String>,
-    /// The judge's model.
+    /// The judge's model. A retired one is named in a warning, and the default is used.
     pub model: String,
     /// The longest answer.
     #[schemars(range(min = 1))]
@@ -214,7 +214,8 @@ pub struct Api {
     pub weekly_cost_limit: f64,
     /// US dollars a month, over all projects.
     pub monthly_cost_limit: Option<f64>,
-    /// Prices by model id, used before the built-in ones.
+    /// Prices by model id, used before the built-in ones. Each has `input`, `output` and `cacheRead`,
+    /// in US dollars per million tokens.
     pub prices: BTreeMap<String, ModelPrice>,
 }
 
@@ -258,7 +259,8 @@ pub struct Health {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Web {
-    /// Chrome's debugging address. Without it, Windows uses UI Automation.
+    /// Chrome's debugging port as `http://HOST:PORT`, or its own `ws://` address. Without it, Windows
+    /// uses UI Automation.
     #[schemars(url)]
     pub cdp_url: Option<String>,
     /// The only pages that may be read.
@@ -266,7 +268,7 @@ pub struct Web {
     pub origins: Vec<String>,
     /// Type into the page instead of sending with `claude -p --cloud`.
     pub type_into_page: bool,
-    /// Save a picture of the page when its project pauses.
+    /// Save the page as `screenshots/NAME.png` in the watchdog's home at each pause.
     pub screenshot_on_pause: bool,
 }
 

@@ -21,7 +21,8 @@ pub struct ProjectConfig {
     pub project_name: String,
     /// The folder that the session works in.
     pub repo_path: PathBuf,
-    /// The only remote that may be pushed to, such as github.com/owner/name.
+    /// The only remote that may be pushed to, such as github.com/owner/name. One with credentials
+    /// is refused.
     pub repo_url: Option<String>,
     /// The base branch of pull requests.
     pub branch: Option<String>,
@@ -33,9 +34,9 @@ pub struct ProjectConfig {
     pub verify_timeout: Duration,
     /// A Markdown file whose checkboxes are todos, relative to `repoPath`.
     pub todo_file: Option<PathBuf>,
-    /// Globs of files that the agent must leave unchanged.
+    /// Globs of files that the agent must leave unchanged. One that matches nothing draws a warning.
     pub protected_paths: Vec<String>,
-    /// Whether a change to the tests keeps the work from being done.
+    /// The audit, which earns the verdict. With `strict`, any changed test needs a person.
     pub audit: AuditMode,
     #[serde(skip_serializing_if = "AgentConfig::is_default")]
     pub agent: AgentConfig,
@@ -225,7 +226,7 @@ pub struct CommitStrategy {
     pub pr_into_trunk: bool,
     /// The name of each phase's branch, with {phase-name} and {timestamp}.
     pub branch_naming: Option<String>,
-    /// The commit message, with {phase-name} and {summary}.
+    /// The commit message, with {phase-name} and {summary}. Unset: the session writes its own.
     pub commit_message_template: Option<String>,
     /// Push each phase's branch, even without a pull request.
     pub auto_push: bool,
@@ -259,7 +260,7 @@ pub struct CostThresholds {
     pub weekly_limit: Option<f64>,
     /// The most that the judge may cost in a month.
     pub monthly_limit: Option<f64>,
-    /// Pause once the supervised session itself has cost this much.
+    /// Pause once the session and its reviewer have cost this much.
     pub session_limit: Option<f64>,
 }
 
@@ -347,7 +348,7 @@ pub struct GitHub {
     /// The API's address, where it does not follow from `repoUrl`.
     #[schemars(url)]
     pub api_url: Option<String>,
-    /// How long to wait for a pull request's checks.
+    /// How long to wait for a pull request's checks, and again for a merge queue.
     #[serde(with = "duration")]
     #[schemars(with = "Spelled")]
     pub ci_timeout: Duration,
@@ -382,6 +383,6 @@ impl Default for QueueConfig {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorktreeConfig {
-    /// A shell command that runs in it before the session starts, or none. By default the lockfile chooses it.
+    /// A shell command that makes a new worktree ready, or `none`. Unset: the lockfile chooses.
     pub setup: Option<String>,
 }

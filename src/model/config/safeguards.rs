@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Checkpoints {
-    /// Take checkpoints at all.
+    /// Take checkpoints at all. The audit needs them.
     pub enabled: bool,
-    /// Globs of files to keep although git ignores them, such as .env.
+    /// Globs of ignored files to count as work, and to keep even in a build folder.
     pub include: Vec<String>,
-    /// A larger file is left out. Bytes, or a size such as 10MB.
+    /// Of a larger file, only the version from before the run is kept. Bytes, or a size such as 10MB.
     #[schemars(extend("type" = ["integer", "string"], "format" = "byte-size"))]
     pub max_file_size: u64,
     /// The most that a project's checkpoints may take on disk.

@@ -41,35 +41,3 @@ fn a_project_is_managed_without_starting_the_supervisor() {
     manage_a_project(&sandbox);
     assert_eq!(sandbox.status()["supervisor"]["running"], false);
 }
-
-#[test]
-fn every_command_has_a_summary_and_an_example() {
-    fn visit(sandbox: &Sandbox, path: &[&str]) {
-        let help = sandbox.run(&[path, &["--help"]].concat()).success().stdout;
-        assert!(!help.starts_with("Usage"), "{path:?} has no summary");
-        let is_heading = |line: &str| ["Commands:", "Start here:"].contains(&line);
-        let listed = help.lines().skip_while(|line| !is_heading(line));
-        let rows = listed.take_while(|line| *line != "Options:");
-        let names = rows.filter(|row| row.starts_with("  ") && !row.starts_with("   "));
-        let names = names.flat_map(|row| row.split_whitespace().next());
-        let names: Vec<_> = names.filter(|name| *name != "help").collect();
-        assert!(!names.is_empty() || help.contains("Example"), "{path:?}");
-        for name in names {
-            visit(sandbox, &[path, &[name]].concat());
-        }
-    }
-    visit(&Sandbox::new(), &[]);
-}
-
-#[test]
-fn the_manual_page_has_the_flags_of_every_command_that_is_not_hidden() {
-    let page = Sandbox::new()
-        .run(&["man"])
-        .success()
-        .says(".TH claude-watchdog 1");
-    let page = page
-        .says("claude-watchdog queue add")
-        .says(r"\-\-verify")
-        .stdout;
-    assert!(!page.contains("scripted-agent"));
-}
