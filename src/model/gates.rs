@@ -18,26 +18,42 @@ use super::{
     Profile, Purpose, Request, Run, Severity, Stage, State, Status, Time, Turn,
 };
 
-/// Every condition of "done", in the order in which they are asked.
+/// Every condition of "done", in the order in which they are asked, and when each passes.
 const GATES: &[fn(&Candidate) -> GateResult] = &[
+    // The turn ended with a reply that asks for no person.
     session::turn,
+    // Nothing that the session left running, or has scheduled, is still worth waiting for.
     session::background,
+    // The session has not said twice that it cannot do the work.
     session::possible,
+    // A task's merge with the landing branch has left no conflict, and broken no check.
     queue::merge,
+    // A loop has counted the turn, and has had enough turns that changed nothing.
     looping::iteration,
     looping::settled,
+    // No todo is open.
     session::todos,
+    // The check has run on the files as they were before the work, and passes on this content.
     proof::baseline,
     proof::check,
+    // No file of `protectedPaths` has changed.
     shipping::protected,
+    // No finding stands, or a person has accepted it on this content.
     proof::audit,
+    // The reply has no `NOT DONE:` line, which our prompts ask for when something is missing.
     session::not_done,
+    // A todo list was worked off, or the session compared work and task and changed nothing.
     proof::confirmation,
+    // An attempt that began from an earlier checkpoint has changed something.
     attempts::not_undone,
+    // A second agent has reviewed the diff, if `--review` asks for that.
     proof::review,
+    // The rules or the judge accept it, and so does a person, if the phase asks for that.
     deciding::decision,
     deciding::approval,
+    // The commit, if one is wanted, holds this tree.
     shipping::commit,
+    // A task's commit has passed in the clean checkout, and is on the landing branch.
     queue::landing,
 ];
 

@@ -18,6 +18,7 @@ use crate::supervisor::reboot;
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 #[command(
+    override_usage = "claude-watchdog queue set <--parallel|--budget|--until|--reserve>...",
     after_help = "Example:\n  claude-watchdog queue set --parallel 2 --budget 20 --until 06:00"
 )]
 pub struct Args {

@@ -11,7 +11,7 @@ use crate::model::AgentKind;
 pub struct AgentConfig {
     /// The agent of new work. Unset: Claude Code.
     pub name: Option<AgentKind>,
-    /// The agent that takes over at a usage limit of over half an hour. Unset: none.
+    /// The agent that takes over at a usage limit of over half an hour.
     pub fallback: Option<AgentKind>,
     /// The flags of that agent when none follow `--`, such as `["--permission-mode", "auto"]`. One
     /// with a secret is refused.

@@ -120,10 +120,11 @@ fn every_example_has_only_commands_and_flags_that_exist() {
     assert!(examples.len() > 50, "{examples:?}");
     let sandbox = Sandbox::new();
     for example in &examples {
-        // The words before `--help` are parsed, and nothing is run. `loop start` takes any words.
+        // It takes any words for its prompt, even `--help`.
         if example.starts_with(&["loop".into(), "start".into()]) {
             continue;
         }
+        // The words before `--help` are parsed, and nothing is run.
         let args = Vec::from_iter(example.iter().map(String::as_str).chain(["--help"]));
         sandbox.run(&args).success().says("Usage:");
     }

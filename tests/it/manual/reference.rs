@@ -22,7 +22,7 @@ finished, the latest is meant. The commands that only look work whether or not t
 const CONFIG_PREFACE: &str = "# Config keys
 
 These are the keys of `claude-watchdog config schema`. [Config files](config-files.md) says where the two
-files are, when they are read, and how a value may be written. A key with no default is off, or empty.
+files are, when they are read, and how a value may be written. A key whose row names no default is unset.
 ";
 /// How the rows of the options that every command has begin.
 const COMMON_OPTIONS: [&str; 2] = ["--on <HOST>", "-h, --help"];
