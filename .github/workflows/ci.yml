@@ -34,7 +34,7 @@ jobs:
     steps:
       - name: Keep the fixtures' line endings
         run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Install the oldest supported Rust
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
@@ -53,8 +53,8 @@ jobs:
       matrix:
         os: [ubuntu-latest, macos-latest]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
           node-version: 22
       - name: Install the oldest supported Rust
