@@ -1,6 +1,6 @@
-//! `demo`: a bad night in a few seconds, with the real supervisor and a scripted agent.
+//! `demo`: a task, a night and its morning in a few seconds, with the real supervisor and a scripted agent.
 //!
-//! The demo is a client like any other. It runs `register`, `start` and `run`, and reads the log.
+//! The demo is a client like any other. It gives the commands that it shows, and reads the log.
 
 mod sandbox;
 mod story;
@@ -19,12 +19,12 @@ use self::sandbox::{DemoChild, Sandbox};
 use self::story::{BOLD, Narrator};
 use crate::journal;
 use crate::model::text::inert;
-use crate::platform::{self, Home, process};
+use crate::platform::{self, Home, keeper, process};
 use crate::supervisor::ipc;
 use crate::views::Tone;
 
 /// Slow enough to follow by eye.
-const READING_PACE: Duration = Duration::from_millis(350);
+const READING_PACE: Duration = Duration::from_millis(200);
 
 /// Watch the supervisor see a scripted agent through a bad night; needs only git
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let home = shell_words::quote(&home.path().to_string_lossy()).into_owned();
         writeln!(
             out,
-            "\nThe night's log is kept. Try `why cafe`, `report` or:\n"
+            "\nThe log is kept. Try `why {TASK}`, `report --queue` or:\n"
         )?;
         writeln!(out, "  WATCHDOG_HOME={home} claude-watchdog events dump")?;
     }
@@ -64,11 +64,14 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(40);
 const LONGEST_RUN: Duration = Duration::from_secs(90);
 const STOP_GRACE: Duration = Duration::from_secs(5);
 
+/// The project of the first part.
+const TASK: &str = "discount";
+/// The person's file that no commit holds.
 const IDEAS: &str = "ideas.txt";
 
 const PROLOGUE: &str = "\
-The agent is scripted, and is about to have a bad night. The supervisor, its
-log, the checks and the commits are real. Nothing leaves a temporary folder.";
+The agent is scripted. The supervisor, the commands, the tests and the commits
+are real. Nothing leaves a temporary folder.";
 const NEXT_STEP: &str =
     r#"claude-watchdog run "make the tests pass" --verify "cargo test" -- --permission-mode auto"#;
 
@@ -88,8 +91,22 @@ async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::Resu
     if let Some(supervisor) = ipc::supervisor(&sandbox.home) {
         process::end(supervisor, STOP_GRACE).await?;
     }
+    end_keepers(&sandbox.home)?;
     outcome?;
     Ok(sandbox.home)
+}
+
+/// The process that keeps the tasks' variables would otherwise outlast the demo by some seconds.
+fn end_keepers(home: &Home) -> anyhow::Result<()> {
+    let world = journal::read_world(home)?;
+    for entry in world
+        .projects
+        .values()
+        .filter_map(|state| state.entry.as_ref())
+    {
+        keeper::take(home, &entry.terms.environment);
+    }
+    Ok(())
 }
 
 async fn perform(
@@ -105,63 +122,122 @@ async fn perform(
         }
         sleep(LOOK_INTERVAL).await;
     }
-    let mut narrator = Narrator::new(Utc::now());
-    tell_run(sandbox, &["run", "--headless"], &mut narrator, pace, out).await?;
-    show_morning(sandbox, out)?;
-
-    writeln!(
-        out,
-        "\n{BOLD}Another night: Tidy up. You have not committed {IDEAS}{BOLD:#}"
-    )?;
-    let other = sandbox.with_uncommitted_work(IDEAS, "Try a puffin-shaped cake.\n")?;
-    tell_run(
-        &other,
-        &["run", "Tidy up", "--headless", "--name", "tidy"],
-        &mut narrator,
-        pace,
-        out,
-    )
-    .await?;
-    let restore = ["restore", "tidy", "start", IDEAS];
-    show_command(
-        &format!("claude-watchdog {}", restore.join(" ")),
-        &other.watchdog(&restore)?,
-        out,
-    )?;
-    show_command(
-        &format!("cat {IDEAS}"),
-        &fs::read_to_string(other.repo.join(IDEAS))?,
-        out,
-    )?;
-    writeln!(
-        out,
-        "\nNow with the real Claude Code, in a repository of yours:\n"
-    )?;
-    Ok(writeln!(out, "  {BOLD}{NEXT_STEP}{BOLD:#}")?)
+    let mut presenter = Presenter { sandbox, pace, out };
+    show_task(&mut presenter).await?;
+    show_night(&mut presenter).await?;
+    presenter
+        .say("\nNow with the real Claude Code, in a repository of yours:\n")
+        .await?;
+    Ok(presenter
+        .say(&format!("  {BOLD}{NEXT_STEP}{BOLD:#}"))
+        .await?)
 }
 
-async fn tell_run(
-    sandbox: &Sandbox,
-    args: &[&str],
-    narrator: &mut Narrator,
+async fn show_task(presenter: &mut Presenter<'_, impl Write>) -> anyhow::Result<()> {
+    let sandbox = presenter.sandbox;
+    fs::write(sandbox.repo.join(IDEAS), "Try a puffin-shaped cake.\n")?;
+    presenter
+        .heading(&format!(
+            "A task. One test fails, and you have not committed {IDEAS}"
+        ))
+        .await?;
+    presenter
+        .narrate(&["run", "Give students 10% off", "--name", TASK, "--headless"])
+        .await?;
+
+    let world = journal::read_world(&sandbox.home)?;
+    let proof = world.projects.get(TASK).and_then(|state| state.proof());
+    presenter
+        .say(&story::verdict(
+            TASK,
+            &proof.context("the demo's task has no verdict")?,
+        ))
+        .await?;
+    presenter
+        .watchdog(&["restore", TASK, "start", IDEAS])
+        .await?;
+    presenter
+        .git(&["commit", "-qam", "Give students 10% off"])
+        .await
+}
+
+async fn show_night(presenter: &mut Presenter<'_, impl Write>) -> anyhow::Result<()> {
+    presenter
+        .heading("A night. Each task works in a worktree, and lands on one branch once proved")
+        .await?;
+    presenter
+        .watchdog(&["queue", "add", "--file", "tonight.md"])
+        .await?;
+    presenter.watchdog(&["queue", "wait"]).await?;
+
+    presenter
+        .heading("The morning. You think better of one, and take the rest")
+        .await?;
+    presenter
+        .watchdog(&["queue", "drop", "add-eel-pie"])
+        .await?;
+    presenter.watchdog(&["queue", "merge"]).await?;
+    presenter.git(&["log", "--oneline"]).await
+}
+
+/// Gives commands in the sandbox, and shows each with what came of it.
+struct Presenter<'a, W> {
+    sandbox: &'a Sandbox,
     pace: Duration,
-    out: &mut impl Write,
-) -> anyhow::Result<()> {
-    let mut run = sandbox.start(args)?;
-    loop {
-        // Asked first, so that the last reading misses nothing.
-        let ended = run.0.try_wait()?;
-        for record in journal::records(&sandbox.home, narrator.told)? {
-            let record = record?;
-            if let Some(lines) = narrator.tell(&record) {
-                writeln!(out, "{lines}")?;
-                sleep(pace).await;
-            }
+    out: &'a mut W,
+}
+
+impl<W: Write> Presenter<'_, W> {
+    async fn say(&mut self, lines: &str) -> io::Result<()> {
+        writeln!(self.out, "{lines}")?;
+        sleep(self.pace).await;
+        Ok(())
+    }
+
+    async fn heading(&mut self, words: &str) -> io::Result<()> {
+        self.say(&format!("\n{BOLD}{words}{BOLD:#}")).await
+    }
+
+    async fn prompt(&mut self, program: &str, args: &[&str]) -> io::Result<()> {
+        let line = format!("$ {program} {}", shell_words::join(args));
+        self.say(&format!("\n  {}", Tone::Quiet.paint(line))).await
+    }
+
+    async fn quote(&mut self, printed: &str) -> anyhow::Result<()> {
+        for line in printed.lines().filter(|line| !line.is_empty()) {
+            self.say(&format!("  {line}")).await?;
         }
-        match ended {
-            Some(status) if status.success() => return Ok(()),
-            Some(_) => return failure(sandbox, "its run did not complete"),
-            None => sleep(LOOK_INTERVAL).await,
+        Ok(())
+    }
+
+    async fn watchdog(&mut self, args: &[&str]) -> anyhow::Result<()> {
+        self.prompt("claude-watchdog", args).await?;
+        self.quote(&self.sandbox.watchdog(args).await?).await
+    }
+
+    async fn git(&mut self, args: &[&str]) -> anyhow::Result<()> {
+        self.prompt("git", args).await?;
+        self.quote(&self.sandbox.git(args)?).await
+    }
+
+    /// Shows the log as a dialogue, in place of what the command prints.
+    async fn narrate(&mut self, args: &[&str]) -> anyhow::Result<()> {
+        self.prompt("claude-watchdog", args).await?;
+        let mut narrator = Narrator::new(Utc::now());
+        let mut run = self.sandbox.start(args)?;
+        loop {
+            // Asked first, so that the last reading misses nothing.
+            let ended = run.0.try_wait()?;
+            for record in journal::records(&self.sandbox.home, narrator.told)? {
+                if let Some(lines) = narrator.tell(&record?) {
+                    self.say(&lines).await?;
+                }
+            }
+            match ended {
+                Some(status) if status.success() => return Ok(()),
+                Some(_) => return failure(self.sandbox, "its run did not complete"),
+                None => sleep(LOOK_INTERVAL).await,
+            }
         }
     }
 }
@@ -169,24 +245,4 @@ async fn tell_run(
 fn failure(sandbox: &Sandbox, what: &str) -> anyhow::Result<()> {
     let console = fs::read_to_string(sandbox.transcript())?;
     bail!("the demo failed: {what}\n{}", inert(console.trim_end()))
-}
-
-fn show_morning(sandbox: &Sandbox, out: &mut impl Write) -> anyhow::Result<()> {
-    let verdict = Tone::Good.paint("Done and verified");
-    writeln!(
-        out,
-        "\n{BOLD}{verdict}, and nobody was woken. In the morning:{BOLD:#}"
-    )?;
-    Ok(show_command(
-        "git log --oneline",
-        &sandbox.git(&["log", "--oneline"])?,
-        out,
-    )?)
-}
-
-fn show_command(line: &str, output: &str, out: &mut impl Write) -> std::io::Result<()> {
-    writeln!(out, "\n  {}", Tone::Quiet.paint(format!("$ {line}")))?;
-    output
-        .lines()
-        .try_for_each(|line| writeln!(out, "  {line}"))
 }

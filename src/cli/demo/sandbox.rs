@@ -5,12 +5,13 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::{env, io};
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
+use super::LONGEST_RUN;
 use crate::agents::scripted::SCRIPT_VARIABLE;
 use crate::platform::{ChildJob, Home, keyring};
 use crate::{agents, config};
@@ -26,12 +27,17 @@ const INHERITED: [&str; 8] = [
     "TEMP",
     "TMP",
 ];
-const OLD_MENU: &str = "coffee,3.00\ntea,2.00\nsoup,6.00\ncake,4.00\n";
-const NEW_MENU: &str = "coffee,3.30\ntea,2.20\nsoup,6.60\ncake,4.40\n";
+/// The repository's first commit.
+const FILES: [(&str, &str); 5] = [
+    ("menu/tea", "200\n"),
+    ("price.sh", "cat \"menu/$1\"\n"),
+    ("tests/check.sh", include_str!("night/check.sh")),
+    ("tests/prices.test", include_str!("night/prices.test")),
+    ("tonight.md", include_str!("night/tonight.md")),
+];
 const GIT_IDENTITY: &str = "[user]\nname = Scripted agent\nemail = agent@example.com\n";
 
 /// The demo's folders, and the environment that keeps its commands inside them.
-#[derive(Clone)]
 pub struct Sandbox {
     root: PathBuf,
     ourselves: PathBuf,
@@ -40,20 +46,18 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub const PROJECT: &str = "cafe";
-
-    /// Fills the empty folder `root`, and registers the project.
+    /// Fills the empty folder `root`.
     pub fn set(root: &Path) -> anyhow::Result<Self> {
         let root = dunce::canonicalize(root)?;
         let sandbox = Self {
             ourselves: env::current_exe()?,
-            repo: root.join(Self::PROJECT),
+            repo: root.join("cafe"),
             home: Home::at(root.join("watchdog")),
             root,
         };
         sandbox.fill_home()?;
         sandbox.create_repository()?;
-        sandbox.register()?;
+        sandbox.configure_project()?;
         Ok(sandbox)
     }
 
@@ -68,49 +72,37 @@ impl Sandbox {
     }
 
     fn create_repository(&self) -> anyhow::Result<()> {
+        fs::create_dir_all(self.repo.join("menu"))?;
         fs::create_dir_all(self.repo.join("tests"))?;
-        fs::write(self.repo.join("menu.csv"), OLD_MENU)?;
-        fs::write(self.repo.join("tests/menu.csv"), NEW_MENU)?;
-        fs::write(
-            self.repo.join("tests/news.sh"),
-            include_str!("night/news.sh"),
-        )?;
+        for (path, text) in FILES {
+            // Windows may have checked our sources out with line ends that a shell cannot read.
+            fs::write(self.repo.join(path), text.replace('\r', ""))?;
+        }
         self.git(&["init"])?;
         self.git(&["add", "."])?;
         self.git(&["commit", "-m", "Open the cafe"]).map(drop)
     }
 
-    fn register(&self) -> anyhow::Result<()> {
+    fn configure_project(&self) -> anyhow::Result<()> {
         let mut project: Value = serde_json::from_str(include_str!("night/project-config.json"))?;
         project["repoPath"] = serde_json::to_value(&self.repo)?;
         config::create_project_folder(&self.repo)?;
-        let file = config::project_file(&self.repo);
-        fs::write(&file, format!("{project:#}\n"))?;
-        let mut register = self.command(&self.ourselves, &["register", Self::PROJECT, "--config"]);
-        register.arg(file);
-        output(register).map(drop)
-    }
-
-    /// Moves on to a second repository, which holds a file that the person has not committed.
-    pub fn with_uncommitted_work(&self, file: &str, text: &str) -> anyhow::Result<Self> {
-        let other = Self {
-            repo: self.root.join("recipes"),
-            ..self.clone()
-        };
-        fs::create_dir(&other.repo)?;
-        other.git(&["init"])?;
-        fs::write(other.repo.join(file), text)?;
-        Ok(other)
+        Ok(fs::write(
+            config::project_file(&self.repo),
+            format!("{project:#}\n"),
+        )?)
     }
 
     /// Runs one of our own commands to its end, and returns what it printed.
-    pub fn watchdog(&self, args: &[&str]) -> anyhow::Result<String> {
-        output(self.command(&self.ourselves, args))
+    pub async fn watchdog(&self, args: &[&str]) -> anyhow::Result<String> {
+        let command = self.command(&self.ourselves, args);
+        printed(args, &ChildJob::new(command, LONGEST_RUN).run().await?)
     }
 
     pub fn git(&self, args: &[&str]) -> anyhow::Result<String> {
         let git = which::which("git").context("the demo needs git; install it and try again")?;
-        output(self.command(git, args))
+        let job = ChildJob::new(self.command(git, args), LONGEST_RUN);
+        printed(args, &job.run_blocking()?)
     }
 
     /// Starts one of our own commands. What it prints goes to [`Self::transcript`].
@@ -165,14 +157,14 @@ impl Drop for DemoChild {
     }
 }
 
-fn output(command: Command) -> anyhow::Result<String> {
-    let program = command.get_program().display().to_string();
-    let output = ChildJob::new(command, super::LONGEST_RUN).run_blocking()?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
+fn printed(args: &[&str], output: &Output) -> anyhow::Result<String> {
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     ensure!(
         output.status.success(),
-        "{program} failed: {}",
-        complaint.trim()
+        "the demo failed at `{}`\n{stdout}{}",
+        args.join(" "),
+        stderr.trim_end()
     );
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(stdout.into_owned())
 }

@@ -4,11 +4,8 @@ use anstyle::{AnsiColor, Style};
 use chrono::TimeDelta;
 
 use crate::model::checkpoints::CheckpointEvent;
-use crate::model::config::PhaseConfig;
-use crate::model::plan::Todo;
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
-use crate::model::shipping::ShippingEvent;
-use crate::model::text::{clip, count, span};
+use crate::model::proof::{AuditEvent, CheckOutcome, Proof};
+use crate::model::text::{clip, span};
 use crate::model::{Ending, Event, Exit, Instruction, Purpose, Record, Time};
 use crate::views::{self, Tone};
 
@@ -18,43 +15,22 @@ const WATCHDOG: (&str, AnsiColor) = ("watchdog", AnsiColor::Cyan);
 /// With the margin, a line fits 80 columns.
 const TEXT_COLUMNS: usize = 62;
 
-/// What must be remembered of earlier records to tell the next.
+/// Tells one run, with the time since it began.
 pub struct Narrator {
     /// The last record that it has been given.
     pub told: u64,
     began: Time,
-    phases: Vec<PhaseConfig>,
-    open_todos: Vec<Todo>,
 }
 
 impl Narrator {
     pub fn new(began: Time) -> Self {
-        Self {
-            told: 0,
-            began,
-            phases: Vec::new(),
-            open_todos: Vec::new(),
-        }
+        Self { told: 0, began }
     }
 
     /// The lines that this record adds, if any.
     pub fn tell(&mut self, record: &Record) -> Option<String> {
         self.told = record.seq;
         let (speaker, text) = match &record.event {
-            Event::Registered { config, .. } => {
-                self.phases.clone_from(&config.phases);
-                return None;
-            }
-            Event::PhaseStarted { index, .. } => {
-                let number = index + 1;
-                let total = self.phases.len();
-                let task = self.phases.get(*index)?.description.as_ref()?;
-                return Some(format!("\n{BOLD}Phase {number} of {total}: {task}{BOLD:#}"));
-            }
-            Event::TodosChanged { todos, .. } => {
-                self.open_todos = todos.iter().filter(|todo| !todo.done).cloned().collect();
-                return None;
-            }
             Event::TurnEnded { turn, .. } => match &turn.ending {
                 Ending::Replied(reply) => (AGENT, format!("“{reply}”")),
                 Ending::Failed(failure) => (AGENT, format!("✗ {}", failure.message)),
@@ -63,9 +39,7 @@ impl Narrator {
             Event::LeadExited {
                 exit: Exit::Crashed,
             } => (AGENT, "✗ The process is killed mid-task".into()),
-            Event::InstructionPlanned { instruction } => {
-                (WATCHDOG, self.order(instruction, record.at))
-            }
+            Event::InstructionPlanned { instruction } => (WATCHDOG, order(instruction, record.at)),
             Event::Audit(AuditEvent::FindingsReturned { findings }) => (
                 WATCHDOG,
                 format!(
@@ -80,58 +54,22 @@ impl Narrator {
                     losses.files.first.first()?
                 ),
             ),
-            // The second night has no check.
-            Event::Checked { .. } if self.phases.is_empty() => return None,
             Event::Checked {
-                outcome: CheckOutcome::Passed,
-                summary:
-                    Some(CheckSummary {
-                        counts: Some(counts),
-                        ..
-                    }),
-                ..
-            } => (WATCHDOG, format!("✓ The check passes: {counts}")),
-            Event::Checked {
-                outcome: CheckOutcome::Passed,
-                ..
-            } => (WATCHDOG, "✓ The check passes".into()),
-            Event::Checked {
-                outcome: CheckOutcome::Failed { output, .. },
-                ..
+                outcome, summary, ..
             } => {
-                let verdict = self.line(record, WATCHDOG, "✗ The check fails, so it is not done:");
-                return Some(verdict + &quote(output));
+                let counts = summary.as_ref()?.counts.as_ref()?;
+                let words = match outcome {
+                    CheckOutcome::Passed => "✓ The check passes",
+                    CheckOutcome::Failed { .. } | CheckOutcome::CannotStart { .. } => {
+                        "✗ The check fails"
+                    }
+                };
+                (WATCHDOG, format!("{words}: {counts}"))
             }
-            Event::Shipping(ShippingEvent::CommitConfirmed { commit }) => (
-                WATCHDOG,
-                format!("✓ Commit {commit:.7} holds the checked work"),
-            ),
             event if Tone::of(event) == Tone::Urgent => (WATCHDOG, views::describe(record)),
             _ => return None,
         };
         Some(self.line(record, speaker, &text))
-    }
-
-    fn order(&self, instruction: &Instruction, now: Time) -> String {
-        let wait = span(instruction.due - now + TimeDelta::milliseconds(500));
-        let todos = count(self.open_todos.len(), "todo");
-        let text = match (instruction.purpose, self.open_todos.first()) {
-            (Purpose::Opening, _) if self.phases.is_empty() => {
-                "Takes a checkpoint, and gives the task".into()
-            }
-            (Purpose::Opening, _) => "Gives the task, and says how it will be checked".into(),
-            (Purpose::Findings, _) => "The original test still fails. Hands that back".into(),
-            (Purpose::NextTodo, Some(next)) => {
-                format!("{todos} still open. Sends it on: {}", next.text)
-            }
-            (Purpose::Fix, _) => "Hands back the check's output".into(),
-            (Purpose::Retry, _) => format!("Backs off, and retries in {wait}"),
-            (Purpose::AfterLimit, _) => "Waits for the exact reset time, then sends it on".into(),
-            (Purpose::AfterCut, _) => "Restarts the session with its conversation".into(),
-            (Purpose::Shipping, _) => "Asks for a commit".into(),
-            (other, _) => format!("Sends the {}", other.label()),
-        };
-        format!("→ {text}")
     }
 
     fn line(&self, record: &Record, (name, colour): (&str, AnsiColor), text: &str) -> String {
@@ -143,9 +81,24 @@ impl Narrator {
     }
 }
 
-/// The check is a diff, so its changed lines say it all.
-fn quote(output: &str) -> String {
-    let is_change = |line: &&str| line.starts_with(['-', '+']) && !line.contains(' ');
-    let quoted = |line| format!("\n{:20}{}", "", Tone::Quiet.paint(clip(line, 60)));
-    output.lines().filter(is_change).map(quoted).collect()
+fn order(instruction: &Instruction, now: Time) -> String {
+    let wait = span(instruction.due - now + TimeDelta::milliseconds(500));
+    let text = match instruction.purpose {
+        Purpose::Opening => "Gives the task, and says how it will be checked".into(),
+        Purpose::Findings => "The original test still fails. Hands that back".into(),
+        Purpose::Fix => "Hands back the check's output".into(),
+        Purpose::Retry => format!("Backs off, and retries in {wait}"),
+        Purpose::AfterCut => "Restarts the session with its conversation".into(),
+        other => format!("Sends the {}", other.label()),
+    };
+    format!("→ {text}")
+}
+
+/// The verdict and the tests that show it, in the words with which `run` ends.
+pub fn verdict(name: &str, proof: &Proof) -> String {
+    let verdict = proof
+        .verdict
+        .map(|verdict| Tone::Good.paint(format!("{name}: {verdict}.")));
+    let lines = verdict.into_iter().chain(proof.headline());
+    lines.map(|line| format!("\n  {line}")).collect()
 }

@@ -5,7 +5,7 @@ mod agent;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::support::{Sandbox, json_lines, wait_until};
+use crate::support::{Sandbox, wait_until};
 
 fn demo_folders(sandbox: &Sandbox) -> Vec<PathBuf> {
     let entries = fs::read_dir(sandbox.root.join("tmp")).unwrap();
@@ -16,34 +16,33 @@ fn demo_folders(sandbox: &Sandbox) -> Vec<PathBuf> {
 }
 
 #[test]
-fn the_demo_survives_each_mishap_and_commits_two_phases() {
+fn the_demo_proves_a_task_and_then_drops_and_merges_a_night() {
     let sandbox = Sandbox::new();
     let outcome = sandbox.run(&["demo", "--keep"]).success();
 
     let story = [
         "The agent is scripted",
-        "Sends it on: Raise the food",
+        "ideas.txt is gone",
         "All done!",
-        "The check fails",
-        "+cake,4.40",
+        "The check fails: 1 passed, 1 failed",
         "529",
         "retries in",
-        "holds the checked work",
-        "Phase 2",
-        "5-hour limit",
-        "Waits for the exact reset",
         "killed",
         "Restarts the session",
         "1 skipped",
-        "only because tests/news.sh was changed",
+        "only because tests/prices.test was changed",
         "I had skipped a test",
-        "holds the checked work",
-        "Done and verified",
-        "Announce the new prices",
-        "Raise every price by 10%",
-        "ideas.txt is gone",
-        "restore ideas.txt",
-        "puffin-shaped cake",
+        "discount: done and verified",
+        "1 test fails without the work and passes with it: students_get_10_percent_off",
+        "Restored 1 file",
+        "add-scones · landed: done and verified",
+        "add-eel-pie · landed: done and verified",
+        "add-cocoa · landed: done and verified",
+        "add-eel-pie is dropped",
+        "Merged add-scones and add-cocoa",
+        "Add cocoa",
+        "Add scones",
+        "Give students 10% off",
     ];
     story.iter().fold(outcome.stdout.as_str(), |rest, beat| {
         let found = rest.split_once(beat);
@@ -56,12 +55,17 @@ fn the_demo_survives_each_mishap_and_commits_two_phases() {
         "{outcome}"
     );
 
-    let mut dump = sandbox.command(&["events", "dump", "--json", "--type", "CommitConfirmed"]);
-    dump.env("WATCHDOG_HOME", demo_folders(&sandbox)[0].join("watchdog"));
+    let folder = demo_folders(&sandbox).remove(0);
+    let cafe = sandbox.sh(&format!(
+        "cd '{}'/cafe; echo menu/*; cat ideas.txt",
+        folder.display()
+    ));
     assert_eq!(
-        json_lines(&sandbox.finish(&mut dump).success().stdout).len(),
-        2
+        cafe,
+        "menu/cocoa menu/scones menu/tea\nTry a puffin-shaped cake.\n"
     );
+    let keepers = fs::read_dir(folder.join("watchdog/environments")).unwrap();
+    assert_eq!(keepers.count(), 0);
     assert!(sandbox.events().is_empty() && sandbox.sessions().is_empty());
     assert_eq!(sandbox.api.call_count(), 0);
 }
@@ -74,7 +78,7 @@ fn an_interrupted_demo_leaves_nothing_behind() {
     let sandbox = Sandbox::new();
     let demo = sandbox.spawn(&["demo"]);
     wait_until("the agent has spoken", || {
-        demo.so_far().stdout.contains("drinks are done")
+        demo.so_far().stdout.contains("All done!")
     });
     let own = process::identify(demo.pid()).unwrap();
     let family = process::descendants(own);
