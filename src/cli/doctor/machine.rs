@@ -9,6 +9,8 @@ use crate::platform::keyring::{self, Credential};
 use crate::platform::{ChildJob, KeepAwake, is_root};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
+/// The first that has `fetch --no-write-fetch-head`, which is the newest option that we use.
+const OLDEST_GIT: (u32, u32) = (2, 29);
 
 pub fn tmux() -> Diagnosis {
     match version("tmux", "-V") {
@@ -22,11 +24,30 @@ pub fn tmux() -> Diagnosis {
 }
 
 pub fn git() -> Diagnosis {
-    let found = version("git", "--version");
-    found.map_or_else(
-        |error| Diagnosis::failure(error, "install git, as with `sudo apt install git`"),
-        Diagnosis::fine,
-    )
+    let (major, minor) = OLDEST_GIT;
+    let needed = format!("{major}.{minor} or later");
+    let found = match version("git", "--version") {
+        Ok(found) => found.trim().to_owned(),
+        Err(error) => {
+            let fix = format!("install git {needed}, as with `sudo apt install git`");
+            return Diagnosis::failure(error, fix);
+        }
+    };
+    let what = format!("{found}; {needed} is needed");
+    let fix = format!(
+        "install git {needed} from https://git-scm.com/downloads, and put it first on PATH"
+    );
+    match release_in(&found) {
+        Some(release) if release >= OLDEST_GIT => Diagnosis::fine(what),
+        Some(_) => Diagnosis::failure(what, fix),
+        None => Diagnosis::warning(what, fix),
+    }
+}
+
+/// `(2, 39)` for `git version 2.39.5 (Apple Git-154)`.
+fn release_in(version: &str) -> Option<(u32, u32)> {
+    let mut numbers = version.split_once("git version ")?.1.split('.');
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
 
 fn version(name: &str, flag: &str) -> io::Result<String> {

@@ -114,7 +114,7 @@ pub async fn channels(config: &Channels) -> Vec<(&'static str, Diagnosis)> {
             // The system may hide it without telling us.
             (Ok(()), NoticeChannel::Desktop) => Diagnosis::fine("sent; you should have seen it"),
             (Ok(()), _) => Diagnosis::fine("reachable"),
-            // It is on by default, and a server has none.
+            // The desktop channel is on by default, and a server has no desktop.
             (Err(_), NoticeChannel::Desktop) if channels.len() > 1 => {
                 Diagnosis::fine("none here; notices go by the other channels")
             }

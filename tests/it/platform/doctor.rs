@@ -26,6 +26,34 @@ fn with_agent(script: serde_json::Value) -> Sandbox {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_git_that_is_too_old_fails() {
+    let mut sandbox = with_agent(json!([]));
+    let git = sandbox.write(
+        sandbox.root.join("old/git"),
+        "#!/bin/sh\necho \"git version $RELEASE\"\n",
+    );
+    sandbox.sh(&format!("chmod +x '{}'", git.display()));
+    sandbox.set_env("PATH", sandbox.root.join("old"));
+    for (release, verdict) in [
+        ("2.9.5", "FAIL"),
+        ("2.28.1", "FAIL"),
+        ("2.29.0.windows.1", "ok"),
+        ("2.39.5 (Apple Git-154)", "ok"),
+        ("3.0.0", "ok"),
+        ("unknown", "warn"),
+    ] {
+        sandbox.set_env("RELEASE", release);
+        let outcome = sandbox
+            .run(&["doctor"])
+            .says(&format!("{release}; 2.29 or later is needed"));
+        let (found, fix) = finding(&outcome, "git");
+        assert_eq!(found, verdict, "{outcome}");
+        assert_eq!(fix.starts_with("install git 2.29"), verdict != "ok");
+    }
+}
+
+#[test]
 fn a_healthy_machine_passes() {
     let sandbox = with_agent(json!([]));
     sandbox.run(&["install"]).success();
