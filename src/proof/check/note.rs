@@ -1,5 +1,9 @@
 //! A file for each running check, by which the next supervisor finds those that a crash left.
+//!
+//! Whoever runs the check holds a lock on the file, so that of a command at work is left alone.
 
+use std::fs::{File, TryLockError};
+use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io};
@@ -23,6 +27,7 @@ pub struct CheckNote {
     name: String,
     /// The check's shell, once that runs.
     leader: Option<Process>,
+    locked: Option<File>,
     is_released: bool,
 }
 
@@ -32,6 +37,7 @@ impl CheckNote {
             folder: home.join(FOLDER),
             name: format!("{}-{}", CheckMark::of(home), uuid::Uuid::new_v4()),
             leader: None,
+            locked: None,
             is_released: false,
         }
     }
@@ -52,14 +58,18 @@ impl CheckNote {
         self.leader = leader;
         let folder = self.folder.clone();
         let file = self.folder.join(&self.name);
+        let locked = self.locked.take();
         let write = tokio::task::spawn_blocking(move || {
             fs::create_dir_all(folder)?;
-            fs::write(file, serde_json::to_vec(&leader)?)
+            let create = || File::create(file).inspect(|file| _ = file.lock());
+            let mut file = locked.map_or_else(create, Ok)?;
+            file.rewind()?;
+            file.write_all(&serde_json::to_vec(&leader)?).map(|()| file)
         });
-        if let Err(error) = write
+        let written = write
             .await
-            .unwrap_or_else(|panic| Err(io::Error::from(panic)))
-        {
+            .unwrap_or_else(|panic| Err(io::Error::from(panic)));
+        if let Err(error) = written.map(|file| self.locked = Some(file)) {
             tracing::warn!(
                 "cannot note a running check, so a crash would leave it running: {error}"
             );
@@ -117,6 +127,10 @@ pub fn end_survivors(home: &Home) {
         .flatten()
         .flatten()
     {
+        let lock = File::open(note.path()).map(|file| file.try_lock());
+        if matches!(lock, Ok(Err(TryLockError::WouldBlock))) {
+            continue;
+        }
         let leader = fs::read(note.path())
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());

@@ -210,12 +210,17 @@ async fn survivors_of_a_crash_are_ended_and_strangers_are_not() {
     fs::create_dir_all(elsewhere.join("checks")).unwrap();
     fs::copy(&note, elsewhere.join("checks/another-name")).unwrap();
     end_survivors(&elsewhere);
+    // Its note is still locked, as that of a command at work is.
+    end_survivors(&bench.pool.home);
     assert!(
         timeout(Duration::from_millis(100), process::exited(child))
             .await
             .is_err()
     );
 
+    // A copy has no lock, as after a crash.
+    fs::copy(&note, elsewhere.join("copy")).unwrap();
+    fs::rename(elsewhere.join("copy"), &note).unwrap();
     end_survivors(&bench.pool.home);
     assert_ends(Some(child)).await;
     assert!(bench.notes().is_empty());

@@ -187,3 +187,21 @@ fn a_session_can_neither_drop_nor_merge() {
     );
     assert_eq!(sandbox.owners(), "cart till");
 }
+
+#[test]
+fn a_supervisor_that_starts_during_a_merge_leaves_its_check_alone() {
+    let sandbox = Sandbox::for_queue();
+    let check = "test -f cart && if test -f mine; then
+        echo began >>~/check.began; until test -e ~/check.go; do sleep 0.05; done; fi";
+    sandbox.add("cart", work("touch cart"), &["--verify", check]);
+    sandbox.queue("wait").success();
+    sandbox.run(&["stop"]).success();
+    sandbox.sh("touch mine; git add mine; git commit -qm Mine");
+
+    let merge = sandbox.spawn(&["queue", "merge"]);
+    sandbox.wait_at_gate("check");
+    sandbox.start_supervisor();
+    sandbox.open_gate("check");
+    merge.wait().success().says("Merged cart");
+    assert_eq!(sandbox.read(sandbox.home.join("check.began")), "began\n");
+}
