@@ -72,6 +72,15 @@ pub fn leading(line: &str) -> Option<TypedBox> {
     Some(TypedBox { text, done, shape })
 }
 
+/// The words after the box that a line begins with, as they were typed. With no box, the whole line.
+pub fn after_box(line: &str) -> &str {
+    let parts = leading(line).and_then(|_| LEADING.captures(line));
+    parts
+        .and_then(|parts| parts.name("text"))
+        .map_or(line, |text| text.as_str())
+        .trim()
+}
+
 /// The boxes in a row of a table. The row's other cells are their text.
 pub fn in_row(line: &str) -> Vec<TypedBox> {
     let row = line.trim().trim_matches('|');

@@ -47,11 +47,13 @@ impl PlanLine<'_> {
 
 /// One command that passes if all of these do.
 pub fn all_of(commands: &[&str]) -> Option<String> {
-    match commands {
-        [] => None,
-        [only] => Some((*only).into()),
-        _ => Some(format!("({})", commands.join(") && ("))),
-    }
+    let joined = match commands {
+        [] => return None,
+        [only] => (*only).into(),
+        _ => format!("({})", commands.join(") && (")),
+    };
+    // A command that was copied from a web page has no-break spaces, at which no shell splits words.
+    Some(joined.replace('\u{a0}', " "))
 }
 
 fn indent(line: &str) -> usize {

@@ -358,7 +358,7 @@ fn task(path: &Path, lines: &[PlanLine], block: &Block) -> Result<ListedTask, Pr
         Some((_, typed)) if block.is_section => typed,
         _ => unlisted(&lines[start].own),
     };
-    let first = first.strip_prefix("[ ]").unwrap_or(first).trim();
+    let first = checkbox::after_box(first);
     let rest = words(
         lines,
         (start + 1..block.lines.end).filter(|at| !is_rule(&lines[*at])),

@@ -41,6 +41,14 @@ fn each_section_is_a_task_and_comes_after_what_it_names() {
 }
 
 #[test]
+fn no_box_stays_in_a_task_and_no_break_spaces_do_not_break_its_check() {
+    for typed in ["[\u{a0}]", "[]", "[  ]", "\\[ \\]", "☐"] {
+        let item = format!("- {typed} Add a `cart` <!-- verify: test\u{a0}-f\u{a0}cart -->\n");
+        check(&item, &["add-a-cart [test -f cart] Add a `cart`"]);
+    }
+}
+
+#[test]
 fn without_sections_each_open_item_is_a_task() {
     check(
         "# Tonight\n\n- [x] Shelf\n- [ ] Add a cart <!-- verify: a --> <!-- verify: b -->\n  - with wheels\n\
