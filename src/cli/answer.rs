@@ -119,7 +119,7 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
             .hint(format!(
                 "type them in the terminal of process {pid}, in {}, or use `{} --take-over`",
                 state.folder().display(),
-                command_line("send", &state.name)
+                state.command_line("send")
             ))
         );
     }
@@ -194,7 +194,7 @@ fn await_outcome(state: &State, mut events: EventFeed) -> anyhow::Result<&'stati
     bail!(
         Refusal::unavailable("it is recorded, but the session has not shown it yet").hint(format!(
             "`{}` tells what it waits for",
-            command_line("why", &state.name)
+            state.command_line("why")
         ))
     )
 }

@@ -1,17 +1,17 @@
-//! How a command finds its project.
+//! How a command reads the log, and finds its project there.
 
 use std::env;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 
 use crate::journal;
-use crate::model::queue::QueueEvent;
+use crate::model::queue::{QueueEvent, Sighting};
 use crate::model::{ProjectName, Refusal, RefusalKind, State, Time, World, no_such_project};
 use crate::platform::{Home, block_on, process};
 use crate::proof::landing;
 use crate::supervisor::ipc::Client;
-use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest};
+use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest, queue_from_session};
 
 /// How long a command that only reads waits for the supervisor.
 pub const PATIENCE: Duration = Duration::from_secs(2);
@@ -20,19 +20,35 @@ pub fn world(home: &Home) -> anyhow::Result<World> {
     Ok(journal::read_world(home)?)
 }
 
-/// The log, with landed work where git has it now. The supervisor is told of any difference.
-pub fn world_as_in_git(home: &Home) -> anyhow::Result<World> {
+/// The log, for a command that a session may not give.
+pub fn persons_world(home: &Home) -> anyhow::Result<World> {
+    let world = world(home)?;
+    require_person(&world)?;
+    Ok(world)
+}
+
+/// Refuses a session, which may not change the queue.
+pub fn require_person(world: &World) -> anyhow::Result<()> {
+    ensure!(!is_called_from_a_lead(world), queue_from_session());
+    Ok(())
+}
+
+/// The log with landed work where git has it now, and how that differs from the record.
+pub async fn surveyed(home: &Home) -> anyhow::Result<(World, Vec<Sighting>)> {
     let mut world = world(home)?;
-    let sightings = block_on(landing::sightings(
-        &world.queue,
-        &process::own_environment(),
-    ))?;
-    sightings
-        .iter()
-        .for_each(|sighting| world.queue.note(sighting));
+    let sightings = landing::sightings(&world.queue, &process::own_environment()).await;
+    for sighting in &sightings {
+        world.queue.note(sighting);
+    }
+    Ok((world, sightings))
+}
+
+/// The same log. The supervisor is told of any difference.
+pub fn world_as_in_git(home: &Home) -> anyhow::Result<World> {
+    let (world, sightings) = block_on(surveyed(home))??;
     if !sightings.is_empty() {
         let request = SocketRequest::Queue(vec![QueueEvent::WorkSighted { sightings }]);
-        // One that is down, or refuses this caller, looks for itself when it matters.
+        // A supervisor that is down, or refuses this caller, looks for itself when it matters.
         let _ = Client::connect(home)
             .and_then(|mut client| client.ask::<SocketReply>(&request, PATIENCE));
     }

@@ -100,13 +100,10 @@ fn on_queue(
     let tasks = Vec::from_iter(outlook.of_this_night());
     let states = Vec::from_iter(tasks.iter().map(|task| task.state));
     let env = process::own_environment();
-    let with_diffs = if matches!(format, ReportFormat::Html) {
-        &tasks[..]
-    } else {
-        &[]
-    };
+    let mut with_diffs = tasks;
+    with_diffs.retain(|task| matches!(format, ReportFormat::Html) || task.landed().len() > 1);
     let secrets = |state: &State| secrets_of(home, state);
-    let review = block_on(Review::of(home, &world.queue, with_diffs, &env, secrets))?;
+    let review = block_on(Review::of(home, &world.queue, &with_diffs, &env, secrets))?;
     let night = NightReport::of(world, &outlook, &histories(home, &states)?, review, now);
     Ok(match format {
         ReportFormat::Text => (night.text(output::width()).join("\n") + "\n").into(),

@@ -62,7 +62,7 @@ pub(super) fn overview(home: &Home) -> anyhow::Result<Overview> {
         Ok(overview) if !overview.queue.tasks.iter().any(may_be_in_git) => return Ok(overview),
         Ok(overview) => overview.supervisor,
         Err(error) => {
-            // One that is busy, or of another version, still runs.
+            // A supervisor that is busy, or of another version, still runs.
             let running =
                 ipc::supervisor(home).filter(|_| !matches!(error, ipc::Error::NotRunning));
             SupervisorView {

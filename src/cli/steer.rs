@@ -9,7 +9,7 @@ use chrono::Utc;
 
 use super::follow::EventFeed;
 use super::{projects, supervisor};
-use crate::model::{Command, Event, command_line};
+use crate::model::{Command, Event};
 use crate::platform::Home;
 use crate::supervisor::ipc;
 use crate::supervisor::ipc::protocol::SocketRequest;
@@ -27,17 +27,19 @@ pub struct PauseArgs {
 
 pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let name = projects::pick(&home, args.name)?;
+    let world = projects::world(&home)?;
+    let state = projects::find(&world, args.name)?;
+    let name = &state.name;
     let (command, turn) = if args.now {
         (Command::PauseNow, "is being ended")
     } else {
         (Command::Pause, "runs to its end")
     };
-    supervisor::order(&home, &name, command)?;
+    supervisor::order(&home, name, command)?;
     writeln!(
         io::stdout(),
         "{name} is paused. A turn in progress {turn}. To go on: {}",
-        command_line("resume", &name)
+        state.command_line("resume")
     )?;
     Ok(ExitCode::SUCCESS)
 }

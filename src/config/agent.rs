@@ -1,11 +1,9 @@
 //! The agent's flags in a config of either kind.
 
-use std::borrow::Cow;
-
 use super::Problem;
 use super::conform::Notes;
 use crate::model::config::AgentConfig;
-use crate::model::text::secrets::Secrets;
+use crate::model::text::secrets::has_secret;
 
 const KEY: &str = "agent.args";
 
@@ -35,11 +33,11 @@ pub fn split_flags(agent: &mut AgentConfig, notes: &Notes<'_>) -> Result<(), Pro
 /// A project's config is pinned in the event log, where no secret may go.
 pub fn refuse_secret(agent: &AgentConfig, notes: &Notes<'_>) -> Result<(), Problem> {
     let line = agent.args.as_deref().unwrap_or_default().join(" ");
-    match Secrets::default().redact(&line) {
-        Cow::Borrowed(_) => Ok(()),
-        Cow::Owned(_) => Err(notes.problem(
+    if has_secret(&line) {
+        return Err(notes.problem(
             KEY,
             "holds a secret; put that in a variable, or in a settings file of the agent's",
-        )),
+        ));
     }
+    Ok(())
 }

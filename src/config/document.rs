@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::common::Ranged;
+use jsonc_parser::cst::CstRootNode;
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use serde::de::DeserializeOwned;
 
 use super::text::LineIndex;
 use super::{Problem, read_text};
@@ -137,4 +139,15 @@ pub fn bare_letters(word: &str) -> impl Iterator<Item = char> {
 
 pub fn same_word(one: &str, other: &str) -> bool {
     bare_letters(one).eq(bare_letters(other))
+}
+
+/// Reads a JSONC file that is compiled into the program.
+///
+/// # Panics
+/// If it is not valid, which any test that uses the table shows.
+pub fn built_in_table<T: DeserializeOwned>(text: &str) -> T {
+    let root =
+        CstRootNode::parse(text, &ParseOptions::default()).expect("a built-in table is JSONC");
+    serde_json::from_value(root.to_serde_value().unwrap_or_default())
+        .expect("a built-in table has the shape of its type")
 }

@@ -22,6 +22,7 @@ mod text;
 use std::path::Path;
 
 use self::document::JsonFile;
+pub use self::document::built_in_table;
 pub use self::global::{global_file, load_global};
 pub use self::paths::{create_project_folder, project_file};
 pub use self::plan::{checklist, task_list};

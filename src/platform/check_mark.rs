@@ -18,8 +18,7 @@ impl CheckMark {
     pub const VARIABLE: &str = "WATCHDOG_CHECK";
 
     pub fn of(home: &Home) -> Self {
-        let path = dunce::canonicalize(home.path()).unwrap_or_else(|_| home.path().into());
-        let digest = blake3::hash(path.as_os_str().as_encoded_bytes());
+        let digest = home.digest();
         let first_bytes = digest.as_bytes().iter().take(6);
         Self(first_bytes.fold(1, |number, byte| number << 8 | u64::from(*byte)))
     }

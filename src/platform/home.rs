@@ -61,6 +61,12 @@ impl Home {
         &self.0
     }
 
+    /// Tells this home from any other, by whichever path it was reached.
+    pub fn digest(&self) -> blake3::Hash {
+        let path = dunce::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
+        blake3::hash(path.as_os_str().as_encoded_bytes())
+    }
+
     /// Where new worktrees go. Web servers refuse a file under a folder whose name begins with a dot.
     /// So a home with such a name in its path has them beside that folder, under a name made of
     /// its own, which no other home shares.

@@ -232,8 +232,13 @@ impl ProjectView {
         match task.state {
             TaskState::Waiting => (self.reason, self.next) = (task.reason, None),
             TaskState::Landed | TaskState::Cancelled => {
+                // Its run's verdict is on the latest work, so it goes when that does.
+                if task.has_lost_follow_up {
+                    self.proof = None;
+                }
+                let was_cancelled = self.cancelled;
                 self.cancelled = task.state == TaskState::Cancelled;
-                if self.cancelled || self.reason == CANCELLED {
+                if self.cancelled || was_cancelled || task.has_lost_follow_up {
                     self.reason = task.reason;
                 }
             }
@@ -241,6 +246,11 @@ impl ProjectView {
         }
         self.task = Some(task.state);
         self
+    }
+
+    /// Whether `approve` and `deny` apply.
+    pub(super) fn is_answerable(&self) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.answerable)
     }
 
     fn finished_at(&self) -> Option<Time> {

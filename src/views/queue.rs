@@ -12,7 +12,7 @@ use crate::model::queue::{
     Landing, Obstacle, Outlook, QueuePosition, Standing, Task, WorktreeState,
 };
 use crate::model::text::{count, dollars, one_line};
-use crate::model::{CANCELLED, ProjectName, Time, World, on_host};
+use crate::model::{CANCELLED, ProjectName, Time, World, command_line, on_host};
 
 /// How many tasks a notice names, since more would not fit a phone's screen.
 const SUMMED_UP: usize = 20;
@@ -32,7 +32,7 @@ pub struct QueueView {
     pub spent: f64,
     pub until: Option<Time>,
     pub reserve: u32,
-    /// Of the subscription's fullest window. `None` where no agent has reported none.
+    /// Of the subscription's fullest window. `None` if no agent has reported one.
     pub used_percent: Option<u32>,
 }
 
@@ -59,6 +59,9 @@ pub struct TaskView {
     /// This machine's name after `--on`, if the task was sent from another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// Its latest work is on no branch any more, while earlier work of it has landed.
+    #[serde(skip)]
+    pub(super) has_lost_follow_up: bool,
 }
 
 /// A task's state as people and scripts see it, in the order in which a notice lists them.
@@ -136,7 +139,13 @@ impl TaskView {
             commit: last_commit.map(|work| work.span.to.clone()),
             merged,
             host: entry.terms.host().map(String::from),
+            has_lost_follow_up: task.has_lost_follow_up(),
         }
+    }
+
+    /// A command about this task, as the person gives it.
+    pub fn command_line(&self, verb: &str) -> String {
+        on_host(&command_line(verb, &self.name), self.host.as_deref())
     }
 
     pub fn awaits_merge(&self) -> bool {
@@ -166,6 +175,7 @@ pub(super) fn merge_command(repository: &Path, host: Option<&str>) -> String {
 fn landed_words(task: &Task, is_merged: bool) -> String {
     let mut words = match task.state.ended() {
         Some(ended) if ended.cancelled => "cancelled after its work had landed".into(),
+        _ if task.has_lost_follow_up() => "its follow-up was dropped".into(),
         _ => task.state.reason.clone(),
     };
     if is_merged && task.works.iter().any(|work| !work.is_empty()) {

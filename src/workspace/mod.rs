@@ -63,10 +63,7 @@ impl Workspace {
 
     /// Whether we made the folder, for a task or for `run --worktree`.
     pub fn is_own_worktree(&self) -> bool {
-        self.state
-            .lead
-            .as_ref()
-            .is_some_and(|lead| lead.slot.is_some())
+        self.state.has_own_worktree()
     }
 
     /// Does `work` on a thread that may block.

@@ -44,8 +44,9 @@ impl Uncompared {
 
 /// The person's own checkout, if the project's session works in a worktree of ours. It blocks.
 pub fn persons_checkout(state: &State) -> Option<PathBuf> {
-    state.lead.as_ref()?.slot?;
-    repo::root(&state.config.repo_path)
+    state
+        .has_own_worktree()
+        .then(|| repo::root(&state.config.repo_path))?
 }
 
 impl Workspace {

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 
 use super::handover::{self, NewWork};
-use super::{check, file, issues, lander, time};
+use super::{check, file, issues, time};
 use crate::agents;
 use crate::cli::output::NEEDS_PERSON;
 use crate::cli::run::flags::WorkFlags;
@@ -104,9 +104,9 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let env = keeper::without_passing(run::own_environment());
-    run::world_with_imports(home)?;
-    lander::persons_world(home)?;
+    run::import_registry(home)?;
     let world = projects::world_as_in_git(home)?;
+    projects::require_person(&world)?;
     let (shared, warnings) = shared_part(home, &args, &world, &env)?;
     let lead = run::plan_lead(&shared.work, Place::Headless(Life::Down), &env)?;
     let mut tasks = if let Some(file) = &args.file {
@@ -139,7 +139,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         .iter_mut()
         .zip(names)
         .for_each(|(task, name)| task.name = name);
-    check::conclude(home, &evening, attach::is_at_terminal(), true)
+    check::conclude(home, &evening)
 }
 
 /// What the command line and the config give to each task, and the warnings about its landing branch.
@@ -182,7 +182,7 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
     Ok(handover::signed_in(terms, work.team.first.agent, env))
 }
 
-/// Those that `queue check` would tell of too.
+/// Warns of permission prompts and of a missing check, where no rehearsal will.
 fn warn_of_stops(lead: &Lead, tasks: &[NewWork]) -> io::Result<()> {
     banner::prompts_of(lead).map_or(Ok(()), output::warn)?;
     let lacks_check = |task: &NewWork| {

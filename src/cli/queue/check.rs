@@ -13,7 +13,7 @@ use crate::cli::run::banner;
 use crate::cli::{attach, projects, supervisor};
 use crate::model::queue::{LandedWork, Obstacle, Outlook, QueuePosition, Task};
 use crate::model::{Env, Lead, World};
-use crate::platform::{Home, keeper, process};
+use crate::platform::{Home, process};
 use crate::views::{Evening, Readiness, TaskView};
 
 /// Try each waiting task's set-up, check and sign-in now. Exit 3 if one cannot start, or has a question
@@ -36,7 +36,7 @@ pub struct Prospect {
 }
 
 pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
-    let world = lander::persons_world(home)?;
+    let world = projects::persons_world(home)?;
     let outlook = Outlook::of(&world, Utc::now(), agents::profile);
     let waiting = outlook
         .tasks
@@ -65,23 +65,18 @@ pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
     }
     if args.json {
         output::print(&[serde_json::to_string_pretty(&evening)?])?;
-    } else {
-        output::print(&evening.lines())?;
+        let is_open = evening.tasks.iter().any(|task| !task.questions.is_empty());
+        return Ok(exit_code(&evening, is_open));
     }
-    conclude(
-        home,
-        &evening,
-        !args.json && attach::is_at_terminal(),
-        !args.json,
-    )
+    output::print(&evening.lines())?;
+    conclude(home, &evening)
 }
 
 fn prospect(home: &Home, task: &Task) -> Option<Prospect> {
-    let env = keeper::find(home, &task.entry.terms.environment);
     Some(Prospect {
         work: LandedWork::foreseen(task.state)?,
         task: task.state.task().map(String::from),
-        env: env.unwrap_or_else(process::own_environment),
+        env: lander::environment_of(home, &task.entry.terms),
     })
 }
 
@@ -137,12 +132,7 @@ pub fn rehearse(home: &Home, world: &World, prospects: &[Prospect]) -> anyhow::R
 }
 
 /// Takes the answers if a person is there to give them, and gives the exit code.
-pub fn conclude(
-    home: &Home,
-    evening: &Evening,
-    takes_answers: bool,
-    tells_how: bool,
-) -> anyhow::Result<ExitCode> {
+pub fn conclude(home: &Home, evening: &Evening) -> anyhow::Result<ExitCode> {
     let world = projects::world(home)?;
     let mut is_open = false;
     for task in evening
@@ -150,11 +140,11 @@ pub fn conclude(
         .iter()
         .filter(|task| !task.questions.is_empty())
     {
-        if takes_answers && questions::take_answers(home, task)? {
+        if attach::is_at_terminal() && questions::take_answers(home, task)? {
             continue;
         }
         is_open = true;
-        if let Some(state) = world.projects.get(&task.name).filter(|_| tells_how)
+        if let Some(state) = world.projects.get(&task.name)
             && let Some(hold) = state.hold()
         {
             let remedy = state.remedy(hold).replace('\n', "\n  ");
@@ -165,9 +155,13 @@ pub fn conclude(
             )?;
         }
     }
-    Ok(if evening.can_start() && !is_open {
+    Ok(exit_code(evening, is_open))
+}
+
+fn exit_code(evening: &Evening, has_open_question: bool) -> ExitCode {
+    if evening.can_start() && !has_open_question {
         ExitCode::SUCCESS
     } else {
         ExitCode::from(NEEDS_PERSON)
-    })
+    }
 }

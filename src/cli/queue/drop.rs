@@ -9,7 +9,7 @@ use super::lander;
 use super::morning::{self, names_of};
 use crate::cli::{output, projects, steer};
 use crate::model::queue::{Flaw, LandedWork, Sighting, Standing};
-use crate::model::{Refusal, Run, World, command_line, on_host};
+use crate::model::{ProjectName, Refusal, Run, World};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
 use crate::workspace::Conflict;
@@ -23,30 +23,23 @@ pub struct Args {
     names: Vec<String>,
 }
 
-/// Whether the tasks that wait for a dropped one stand in the way.
+/// Whether a dropped task will come back. If not, the tasks that wait for it stand in the way.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Return {
+pub enum Comeback {
     Never,
     /// It is to be done anew, so they can go on waiting.
     Expected,
 }
 
 pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
-    morning::exit_code(drop_tasks(home, &args.names, Return::Never).and_then(|()| {
+    morning::exit_code(drop_tasks(home, &args.names, Comeback::Never).and_then(|()| {
         let world = projects::world(home)?;
         for name in &args.names {
             let run = world
                 .projects
                 .get(name.as_str())
                 .and_then(|state| state.run.latest());
-            let entry = world
-                .projects
-                .get(name.as_str())
-                .and_then(|state| state.entry.as_ref());
-            let diff = on_host(
-                &command_line("diff", name),
-                entry.and_then(|entry| entry.terms.host()),
-            );
+            let diff = world.command_line("diff", name);
             output::say(if world.queue.has_landed(name) {
                 format!(
                     "What {name} has done since it was merged is dropped. The rest stays merged."
@@ -61,28 +54,31 @@ pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
     }))
 }
 
-pub fn drop_tasks(home: &Home, names: &[String], comeback: Return) -> anyhow::Result<()> {
-    let world = lander::persons_world(home)?;
-    morning::require_known(&world, names)?;
+pub fn drop_tasks(home: &Home, names: &[String], comeback: Comeback) -> anyhow::Result<()> {
+    let before = projects::persons_world(home)?;
+    morning::require_known(&before, names)?;
     let sightings = lander::with(home, async |lander| {
-        take_off(lander, &world, names, comeback).await
+        take_off(lander, &before, names, comeback).await
     })?;
-    if !sightings.is_empty() {
-        morning::record(home, sightings)?;
+    morning::record(home, sightings)?;
+    if unfinished(&before, names).is_empty() {
+        return Ok(());
     }
-    let world = projects::world(home)?;
-    for (state, _) in world
-        .unfinished_tasks()
-        .filter(|(state, _)| names.contains(&state.name.to_string()))
-    {
-        steer::end_run(home, &state.name)?;
+    for name in unfinished(&projects::world(home)?, names) {
+        steer::end_run(home, name)?;
     }
-    // One may have landed before its end reached it.
+    // A task may have landed before the order to end reached it.
     let world = projects::world_as_in_git(home)?;
     if on_branch(&world, names).is_empty() {
         return Ok(());
     }
     drop_tasks(home, names, comeback)
+}
+
+fn unfinished<'a>(world: &'a World, names: &[String]) -> Vec<&'a ProjectName> {
+    let all = world.unfinished_tasks().map(|(state, _)| &state.name);
+    all.filter(|task| names.iter().any(|name| **task == name.as_str()))
+        .collect()
 }
 
 fn on_branch<'a>(world: &'a World, names: &[String]) -> Vec<&'a LandedWork> {
@@ -101,7 +97,7 @@ async fn take_off(
     lander: &Lander<'_>,
     known: &World,
     names: &[String],
-    comeback: Return,
+    comeback: Comeback,
 ) -> anyhow::Result<Vec<Sighting>> {
     let works = known.queue.landed.iter();
     let works = works.filter(|work| {
@@ -112,11 +108,7 @@ async fn take_off(
         checkouts.insert(repository, lander.clean_checkout(repository).await?);
     }
     let env = process::own_environment();
-    let mut world = projects::world(lander.home)?;
-    let mut sightings = landing::sightings(&world.queue, &env).await;
-    sightings
-        .iter()
-        .for_each(|sighting| world.queue.note(sighting));
+    let (world, mut sightings) = projects::surveyed(lander.home).await?;
     require_droppable(&world, names, comeback)?;
 
     let mut dropped = on_branch(&world, names);
@@ -165,16 +157,14 @@ fn remedy(obstruction: &Obstruction) -> String {
     }
 }
 
-fn require_droppable(world: &World, names: &[String], comeback: Return) -> anyhow::Result<()> {
+fn require_droppable(world: &World, names: &[String], comeback: Comeback) -> anyhow::Result<()> {
     let is_named = |name: &str| names.iter().any(|named| named == name);
     for name in names {
         let is_merged = world
             .queue
             .works_of(name)
             .any(|work| work.is_merged() && !work.is_empty());
-        let is_unfinished = world
-            .unfinished_tasks()
-            .any(|(state, _)| state.name == name.as_str());
+        let is_unfinished = !unfinished(world, std::slice::from_ref(name)).is_empty();
         let is_on_branch = !on_branch(world, std::slice::from_ref(name)).is_empty();
         if is_merged && !is_on_branch && !is_unfinished {
             bail!(
@@ -185,7 +175,7 @@ fn require_droppable(world: &World, names: &[String], comeback: Return) -> anyho
         let landed = world.queue.landed.iter().filter(|work| work.is_on_branch());
         let waiting = world
             .unfinished_tasks()
-            .filter(|_| comeback == Return::Never);
+            .filter(|_| comeback == Comeback::Never);
         let mut others = landed
             .map(|work| (&work.task, &work.terms))
             .chain(waiting.map(|(state, terms)| (&state.name, terms)));
@@ -198,8 +188,8 @@ fn require_droppable(world: &World, names: &[String], comeback: Return) -> anyho
                     "{name} cannot be dropped, since {other} comes after it"
                 ))
                 .hint(match comeback {
-                    Return::Never => format!("drop {other} with it, or keep both"),
-                    Return::Expected => format!("to have both done anew, drop {other} first, retry {name}, and then retry {other}"),
+                    Comeback::Never => format!("drop {other} with it, or keep both"),
+                    Comeback::Expected => format!("to have both done anew, drop {other} first, retry {name}, and then retry {other}"),
                 })
             );
         }

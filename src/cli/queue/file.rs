@@ -1,6 +1,5 @@
 //! `queue add --file`: the tasks of a file, and their check before the first one starts.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::bail;
@@ -12,7 +11,7 @@ use crate::cli::{attach, configs, output, projects};
 use crate::config::Problem;
 use crate::config::task_list::{self, ListedTask};
 use crate::model::queue::LandedWork;
-use crate::model::text::secrets::{Secrets, secret_in_check};
+use crate::model::text::secrets::{has_secret, secret_in_check};
 use crate::model::{Env, Lead, ProjectName, Refusal, World};
 use crate::platform::Home;
 use crate::views::Evening;
@@ -78,11 +77,7 @@ fn require_addable(
         }
         _ => {}
     }
-    if task
-        .verify
-        .as_ref()
-        .is_some_and(|check| matches!(Secrets::default().redact(check), Cow::Owned(_)))
-    {
+    if task.verify.as_deref().is_some_and(has_secret) {
         return Err((task.line, secret_in_check()));
     }
     let mut terms = shared.terms.clone();

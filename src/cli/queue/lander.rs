@@ -5,25 +5,20 @@ use std::io::{self, Write};
 use anyhow::bail;
 
 use crate::agents;
-use crate::cli::projects;
-use crate::model::World;
-use crate::model::queue::LandedWork;
+use crate::model::Env;
+use crate::model::queue::{LandedWork, Terms};
 use crate::model::text::inert;
 use crate::platform::{Home, block_on, keeper, process};
 use crate::proof::check::Pool;
 use crate::proof::landing::Lander;
-use crate::supervisor::ipc::protocol::queue_from_session;
 
-/// Does `work` with a lander that shows its progress. A task's checks get the variables that it was
-/// added with or, once the queue has let go of those, this terminal's.
+/// Does `work` with a lander that shows its progress.
 pub fn with<T>(
     home: &Home,
     work: impl AsyncFnOnce(&Lander) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let variables = |work: &LandedWork| {
-        let env = keeper::find(home, &work.terms.environment);
-        agents::variables_for(work, &env.unwrap_or_else(process::own_environment))
-    };
+    let variables =
+        |work: &LandedWork| agents::variables_for(work, &environment_of(home, &work.terms));
     let lander = Lander {
         home,
         pool: &Pool::new(home),
@@ -40,11 +35,7 @@ pub fn with<T>(
     })?
 }
 
-/// The log, for a command that a session may not give.
-pub fn persons_world(home: &Home) -> anyhow::Result<World> {
-    let world = projects::world(home)?;
-    if projects::is_called_from_a_lead(&world) {
-        bail!(queue_from_session());
-    }
-    Ok(world)
+/// The variables that a task was added with or, once the queue has let go of those, this terminal's.
+pub fn environment_of(home: &Home, terms: &Terms) -> Env {
+    keeper::find(home, &terms.environment).unwrap_or_else(process::own_environment)
 }

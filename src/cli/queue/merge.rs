@@ -12,10 +12,10 @@ use crate::cli::server::Offer;
 use crate::cli::{output, projects};
 use crate::model::queue::{Flaw, LandedWork, Sighting};
 use crate::model::text::count;
-use crate::model::{Env, Refusal, World, command_line, on_host};
+use crate::model::{Env, Refusal, World, on_host};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
-use crate::workspace::{self, Conflict, LandingBranch, Mirror};
+use crate::workspace::{self, Conflict, LandingBranch, Mirror, Original};
 
 /// Bring landed tasks into the current branch, if their checks pass on the result
 #[derive(clap::Args)]
@@ -29,9 +29,16 @@ pub struct Args {
 }
 
 pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
-    let world = lander::persons_world(home)?;
+    let world = projects::persons_world(home)?;
+    let here = workspace::root(&dunce::canonicalize(env::current_dir()?)?);
+    for host in here.iter().flat_map(|root| Original::hosts_of(root)) {
+        let command = on_host("claude-watchdog queue merge", Some(&host));
+        output::say(format!(
+            "This checkout has sent tasks to {host}. To merge those: {command}"
+        ))?;
+    }
     morning::require_known(&world, &args.names)?;
-    let repository = repository(&world, &args.names)?;
+    let repository = repository(&world, &args.names, here)?;
     let mut works = world
         .queue
         .landed
@@ -47,20 +54,13 @@ pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
     let merging = lander::with(home, async |lander| {
         merge(lander, &repository, &args.names).await
     });
-    morning::exit_code(merging.and_then(|sightings| {
-        if sightings.is_empty() {
-            Ok(())
-        } else {
-            morning::record(home, sightings)
-        }
-    }))
+    morning::exit_code(merging.and_then(|sightings| morning::record(home, sightings)))
 }
 
 /// That of the first task that is named, or else the one that we are in.
-fn repository(world: &World, names: &[String]) -> anyhow::Result<PathBuf> {
+fn repository(world: &World, names: &[String], here: Option<PathBuf>) -> anyhow::Result<PathBuf> {
     let mut works = world.queue.landed.iter();
     let named = works.rfind(|work| names.first().is_some_and(|name| work.task == name.as_str()));
-    let here = workspace::root(&dunce::canonicalize(env::current_dir()?)?);
     let repository = named.map(|work| work.terms.repository.clone()).or(here);
     Ok(repository.ok_or_else(|| {
         Refusal::usage("this folder is in no git repository")
@@ -75,10 +75,10 @@ async fn merge(
 ) -> anyhow::Result<Vec<Sighting>> {
     let env = process::own_environment();
     let checkout = lander.clean_checkout(repository).await?;
-    let (world, mut sightings) = as_in_git(lander.home, &env).await?;
+    let (world, mut sightings) = projects::surveyed(lander.home).await?;
     let works = chosen(&world, repository, names)?;
     let Some(branch) = current_branch(&works, repository, names, &env).await? else {
-        output::say("Nothing has landed that is not merged.")?;
+        output::say("Nothing has landed here that is not merged.")?;
         return Ok(sightings);
     };
     let survey = branch.survey(&world.queue.landed).await?;
@@ -86,7 +86,8 @@ async fn merge(
     let taken = named.unwrap_or(&survey.on_branch);
     let what = format!("{} cannot be merged", names_of(taken));
     let merged = lander.merge(&checkout, branch, &survey, named).await;
-    let merged = merged.map_err(|error| morning::refusal(&what, error, remedy))?;
+    let merged =
+        merged.map_err(|error| morning::refusal(&what, error, |why| remedy(&world, why)))?;
 
     say_merged(&names_of(taken), repository, &merged.commit)?;
     if let Some(why) = merged.rest_stays {
@@ -114,11 +115,11 @@ pub fn say_merged(names: &str, repository: &Path, commit: &str) -> io::Result<()
 /// Proves the merge for the checkout that `mirror` stands for. `None` if there is nothing to merge.
 pub fn offer(home: &Home, mirror: &Mirror, names: &[String]) -> anyhow::Result<Option<Offer>> {
     let repository = dunce::canonicalize(&mirror.root)?;
-    morning::require_known(&lander::persons_world(home)?, names)?;
+    morning::require_known(&projects::persons_world(home)?, names)?;
     lander::with(home, async |lander| {
         let env = process::own_environment();
         let checkout = lander.clean_checkout(&repository).await?;
-        let (world, _) = as_in_git(home, &env).await?;
+        let (world, _) = projects::surveyed(home).await?;
         let works = chosen(&world, &repository, names)?;
         if let Some(work) = works
             .iter()
@@ -136,7 +137,9 @@ pub fn offer(home: &Home, mirror: &Mirror, names: &[String]) -> anyhow::Result<O
         let names = names_of(taken);
         let span = lander.offer(&checkout, branch, &survey, named).await;
         let span = span.map_err(|error| {
-            morning::refusal(&format!("{names} cannot be merged"), error, remedy)
+            morning::refusal(&format!("{names} cannot be merged"), error, |why| {
+                remedy(&world, why)
+            })
         })?;
         Ok(Some(Offer {
             uses_lfs: mirror.offer(&span)?,
@@ -145,16 +148,6 @@ pub fn offer(home: &Home, mirror: &Mirror, names: &[String]) -> anyhow::Result<O
             names,
         }))
     })
-}
-
-/// The log with landed work where git has it now, and how that differs from the record.
-async fn as_in_git(home: &Home, env: &Env) -> anyhow::Result<(World, Vec<Sighting>)> {
-    let mut world = projects::world(home)?;
-    let sightings = landing::sightings(&world.queue, env).await;
-    sightings
-        .iter()
-        .for_each(|sighting| world.queue.note(sighting));
-    Ok((world, sightings))
 }
 
 /// The unmerged work of these tasks and of what they come after, or else all of the repository's.
@@ -173,7 +166,7 @@ fn chosen<'a>(
         } else {
             Refusal::unfit(format!("{name} has not landed")).hint(format!(
                 "`{}` shows where it stands",
-                command_line("why", name)
+                world.command_line("why", name)
             ))
         });
     }
@@ -249,11 +242,11 @@ async fn current_branch<'a>(
     }
 }
 
-fn remedy(obstruction: &Obstruction) -> String {
+fn remedy(world: &World, obstruction: &Obstruction) -> String {
     let anew = |task: &str| {
         format!(
             "unless your own commits broke that, have it done anew on your commits with `{}`, or drop it; if it builds on a task that you left out, name that too",
-            command_line("queue retry", task)
+            world.command_line("queue retry", task)
         )
     };
     match obstruction {

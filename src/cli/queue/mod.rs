@@ -21,7 +21,6 @@ use std::process::ExitCode;
 use chrono::Utc;
 
 pub(super) use self::add::unseen_files;
-pub(super) use self::lander::persons_world;
 pub(super) use self::merge::{offer, say_merged};
 pub(super) use self::morning::exit_code;
 pub(super) use self::time::parse as parse_time;

@@ -69,6 +69,9 @@ pub fn names_of(works: &[&LandedWork]) -> String {
 }
 
 pub fn record(home: &Home, sightings: Vec<Sighting>) -> anyhow::Result<()> {
+    if sightings.is_empty() {
+        return Ok(());
+    }
     let event = QueueEvent::WorkSighted { sightings };
     let recorded = supervisor::ask_or_record(
         home,

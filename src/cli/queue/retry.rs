@@ -1,6 +1,5 @@
 //! `queue retry`
 
-use std::borrow::Cow;
 use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -9,14 +8,14 @@ use anyhow::{Context, bail};
 use chrono::Utc;
 use clap::builder::NonEmptyStringValueParser;
 
-use super::drop::{Return, drop_tasks};
+use super::drop::{Comeback, drop_tasks};
 use super::handover::{self, NewWork};
-use super::{lander, morning};
+use super::morning;
 use crate::cli::run::{self, team::Team, work::Assignment};
 use crate::cli::{projects, supervisor};
 use crate::model::project::step::is_tidy;
 use crate::model::queue::Terms;
-use crate::model::text::secrets::{REDACTED, Secrets, secret_in_check};
+use crate::model::text::secrets::{REDACTED, has_secret, secret_in_check};
 use crate::model::{Goal, Life, Place, Refusal};
 use crate::platform::{Home, keeper};
 
@@ -55,7 +54,8 @@ fn retry(
         flags,
     }: Args,
 ) -> anyhow::Result<()> {
-    let world = lander::persons_world(home)?;
+    let world = projects::world_as_in_git(home)?;
+    projects::require_person(&world)?;
     let state = morning::task(&world, &name)?;
     let (old, entry) = state
         .lead
@@ -76,13 +76,7 @@ fn retry(
     }
     let mut config = (*state.config).clone();
     config.verify = verify.or(config.verify);
-    if matches!(
-        config
-            .verify
-            .as_deref()
-            .map(|check| Secrets::default().redact(check)),
-        Some(Cow::Owned(_))
-    ) {
+    if config.verify.as_deref().is_some_and(has_secret) {
         bail!(secret_in_check());
     }
     let env = keeper::without_passing(run::own_environment());
@@ -97,15 +91,15 @@ fn retry(
         .sender
         .iter_mut()
         .for_each(|sender| sender.request.clear());
-    // One that has been forgotten was merged long ago.
+    // An earlier task that has been forgotten was merged long ago, so it is not waited for.
     terms
         .after
         .retain(|other| world.projects.contains_key(other));
-    projects::world_as_in_git(home)?.require_predecessors(&state.name, &terms)?;
+    world.require_predecessors(&state.name, &terms)?;
     run::preview_worktree(&config, &lead, home, &env)?;
 
     supervisor::ensure_running(home)?;
-    drop_tasks(home, std::slice::from_ref(&name), Return::Expected)?;
+    drop_tasks(home, std::slice::from_ref(&name), Comeback::Expected)?;
     await_end(home, &name)?;
     let earlier = match &state.goal {
         Goal::Plan { task } => task.clone(),

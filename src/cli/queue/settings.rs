@@ -2,16 +2,15 @@
 
 use std::process::ExitCode;
 
-use anyhow::ensure;
 use chrono::Utc;
 
 use super::time;
 use crate::cli::run::{self, flags};
 use crate::cli::{output, projects, status, supervisor};
 use crate::model::queue::QueueEvent;
-use crate::model::{Event, Time, World};
+use crate::model::{Event, Time};
 use crate::platform::{Home, keeper};
-use crate::supervisor::ipc::protocol::{SocketRequest, queue_from_session};
+use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::supervisor::reboot;
 
 /// Set the limits of the whole queue. Each stands until it is set again, or until the next night if the global config has it
@@ -74,8 +73,7 @@ pub fn pause(home: &Home) -> anyhow::Result<ExitCode> {
 }
 
 pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
-    let world = projects::world(home)?;
-    require_outside(&world)?;
+    let world = projects::persons_world(home)?;
     let mut events = vec![QueueEvent::QueueResumed];
     for digest in world.needed_environments() {
         let is_lost = world.queue.lost_environments.contains(digest);
@@ -98,7 +96,7 @@ pub fn resume(home: &Home) -> anyhow::Result<ExitCode> {
 
 fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
     supervisor::ask_or_record(home, &SocketRequest::Queue(events.clone()), async |log| {
-        require_outside(&log.journal.world())?;
+        projects::require_person(&log.journal.world())?;
         let events = events.into_iter().map(Event::Queue).collect();
         log.journal.append(None, Utc::now(), events).await?;
         Ok(supervisor::Warning(None))
@@ -112,12 +110,4 @@ fn change(home: &Home, events: Vec<QueueEvent>) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     supervisor::confirm(home, &headline)
-}
-
-fn require_outside(world: &World) -> anyhow::Result<()> {
-    ensure!(
-        !projects::is_called_from_a_lead(world),
-        queue_from_session()
-    );
-    Ok(())
 }

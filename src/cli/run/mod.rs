@@ -47,7 +47,8 @@ pub fn run(Args { work: args }: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let env = own_environment();
     let global = configs::global_config(&home)?;
-    let world = world_with_imports(&home)?;
+    import_registry(&home)?;
+    let world = projects::world(&home)?;
     let mut work = Assignment::of(&args, &world, &global)?;
     let place = if args.headless || !attach::is_at_terminal() {
         Place::Headless(Life::Down)
@@ -87,11 +88,11 @@ pub(super) fn plan_lead(work: &Assignment, place: Place, env: &Env) -> anyhow::R
 }
 
 /// The PowerShell watchdog's projects are taken over when a supervisor first starts.
-pub(super) fn world_with_imports(home: &Home) -> anyhow::Result<World> {
+pub(super) fn import_registry(home: &Home) -> anyhow::Result<()> {
     if journal::head(home)?.is_none() && home.join(REGISTRY_FILE).exists() {
         supervisor::ensure_running(home)?;
     }
-    projects::world(home)
+    Ok(())
 }
 
 /// A run that goes on may keep the flags that it had.

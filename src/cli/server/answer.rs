@@ -68,7 +68,7 @@ fn reply(value: &impl Serialize) -> anyhow::Result<()> {
 }
 
 fn receive(home: &Home, mirror: &Mirror) -> anyhow::Result<()> {
-    let world = queue::persons_world(home)?;
+    let world = projects::persons_world(home)?;
     let root = dunce::canonicalize(&mirror.root)?;
     let landed = world
         .queue

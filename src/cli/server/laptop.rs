@@ -146,6 +146,7 @@ impl Trip {
         files.extend(tags.into_iter().filter(|file| file.is_file()));
         queue::unseen_files(&original.root, &files, "")?.map_or(Ok(()), output::warn)?;
         self.send(&original, Some(&files))?;
+        original.note_host(&self.ssh.host)?;
 
         let up = "../".repeat(self.here.strip_prefix(&original.root)?.iter().count());
         self.rewrite(["--file", "--plan"], |file| {

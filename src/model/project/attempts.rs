@@ -83,9 +83,8 @@ fn has_another(state: &State, run: &Run) -> bool {
 
 /// Files that were not checked may be better than any that were, so they stay.
 fn better_checkpoint(state: &State, run: &Run) -> Option<u32> {
-    let is_ours = state.lead.as_ref()?.slot.is_some();
     let better = run.checkpoints.summary?.better;
-    better.filter(|_| is_ours && run.failure().is_some())
+    better.filter(|_| state.has_own_worktree() && run.failure().is_some())
 }
 
 /// For work that gets nowhere: begins the next attempt, or else makes the call.

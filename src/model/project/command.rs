@@ -2,7 +2,6 @@
 //!
 //! Invariant: a command is obeyed whole, or else it is refused with the remedy and records nothing.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +12,7 @@ use super::{lifecycle, looping, people};
 use crate::model::config::ProjectConfig;
 use crate::model::losses::Losses;
 use crate::model::queue::{Grant, Terms, questions, task};
-use crate::model::text::secrets::{Secrets, secret_in_check};
+use crate::model::text::secrets::{Secrets, has_secret, secret_in_check};
 use crate::model::{
     AgentKind, Call, Cause, Choice, Event, Exit, Goal, Lead, Pinned, ProjectName, Refusal, Release,
     Request, Severity, State, Time, checkpoints, command_line, no_such_project,
@@ -258,7 +257,8 @@ pub fn refuse_secret_in_check(command: &Command) -> Result<(), Refusal> {
         of_phases.chain([&config.verify, &config.worktree.setup])
     });
     for check in of_config.flatten().chain(own) {
-        if let Cow::Owned(shown) = Secrets::default().redact(check) {
+        if has_secret(check) {
+            let shown = Secrets::default().redact(check);
             let refusal = secret_in_check();
             return Err(Refusal {
                 cause: format!("{shown}: {}", refusal.cause),

@@ -295,8 +295,7 @@ impl Hold {
 impl State {
     /// The commands that end a hold of this project, on the machine that its work came from.
     pub fn remedy(&self, hold: &Hold) -> String {
-        let host = self.entry.as_ref().and_then(|entry| entry.terms.host());
-        super::on_host(&hold.remedy(&self.name), host)
+        super::on_host(&hold.remedy(&self.name), self.host())
     }
 
     /// Whether a hold keeps the pending instruction back. Words that a person sends during their

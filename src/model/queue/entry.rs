@@ -8,6 +8,7 @@ use super::{Flaw, Span, TaskEvent, TaskJob, Terms, Window, Worktree};
 use crate::model::checkpoints::Content;
 use crate::model::{
     Cause, CheckState, Event, FoldContext, HoldState, Release, Run, Stage, State, Time,
+    command_line, on_host,
 };
 
 /// What a project has in addition when it is a task of the queue.
@@ -303,14 +304,28 @@ impl State {
             .is_some_and(|entry| entry.unfinished_job().is_some())
     }
 
+    /// Whether we made the folder that it works in, for a task or for `run --worktree`.
+    pub fn has_own_worktree(&self) -> bool {
+        self.lead.as_ref().is_some_and(|lead| lead.slot.is_some())
+    }
+
+    /// This machine's name after `--on`, if it is a task that was sent from another.
+    pub fn host(&self) -> Option<&str> {
+        self.entry.as_ref()?.terms.host()
+    }
+
+    /// A command about this project, as the person gives it. The verb must be one that takes `--on`.
+    pub fn command_line(&self, verb: &str) -> String {
+        on_host(&command_line(verb, &self.name), self.host())
+    }
+
     pub(in crate::model) fn apply_worktree_processes(&mut self, event: &Event) {
         match event {
             Event::RunCompleted {
                 cancelled: true, ..
             }
             | Event::Task(TaskEvent::WorktreeKept { .. }) => {
-                self.has_spent_processes =
-                    self.lead.as_ref().is_some_and(|lead| lead.slot.is_some());
+                self.has_spent_processes = self.has_own_worktree();
             }
             Event::RunStarted { .. }
             | Event::RunReopened

@@ -33,13 +33,22 @@ impl World {
                     ))
                     .hint(format!(
                         "run `{}` first, or leave it out",
-                        command_line("queue retry", after)
+                        state.command_line("queue retry")
                     )));
                 }
                 Some(_) => {}
             }
         }
         Ok(())
+    }
+
+    /// `State::command_line`, for a name that may be of a task that has been forgotten.
+    pub fn command_line(&self, verb: &str, name: &str) -> String {
+        let state = self.projects.get(name);
+        state.map_or_else(
+            || command_line(verb, name),
+            |state| state.command_line(verb),
+        )
     }
 
     pub fn require_queueable(&self, name: &ProjectName, terms: &Terms) -> Result<(), Refusal> {
@@ -52,7 +61,7 @@ impl World {
             ))
             .hint(format!(
                 "to have it done anew, run `{}`",
-                command_line("queue retry", &task.name)
+                task.command_line("queue retry")
             ))),
             None => Ok(()),
         }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use chrono::TimeDelta;
 
 use super::quotas::Quotas;
-use super::{Grant, LandedWork, Landing, Member, QueueEntry, Window};
+use super::{Grant, LandedWork, Landing, Member, QueueEntry, Standing, Window};
 use crate::model::{Command, Order, Profiles, ProjectName, State, Time, World};
 
 /// A wait for the weekly window is longer, and is no part of this night.
@@ -32,6 +32,29 @@ pub struct Task<'a> {
     pub works: Vec<&'a LandedWork>,
     /// The work that it comes after, and that is on no branch.
     lacks: Option<Obstacle>,
+}
+
+impl<'a> Task<'a> {
+    /// Its work that is on the landing branch or beyond, one for each commit. A follow-up that has
+    /// joined the commit of what it follows stands for both.
+    pub fn landed(&self) -> Vec<&'a LandedWork> {
+        let mut latest_first = Vec::from_iter(
+            self.works
+                .iter()
+                .rev()
+                .copied()
+                .filter(|work| work.has_landed()),
+        );
+        latest_first.dedup_by(|one, other| one.span == other.span);
+        latest_first.into_iter().rev().collect()
+    }
+
+    /// Whether its latest work was dropped or taken off, while earlier work stays.
+    pub fn has_lost_follow_up(&self) -> bool {
+        let is_gone =
+            |work: &&LandedWork| matches!(work.standing, Standing::Dropped | Standing::TakenOff);
+        self.position == QueuePosition::Landed && self.works.last().is_some_and(is_gone)
+    }
 }
 
 /// Where a task stands.

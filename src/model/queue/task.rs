@@ -10,7 +10,7 @@ use crate::model::session::delivery::READ_WITHIN;
 use crate::model::session::fallback;
 use crate::model::{
     Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Release, Request, Run,
-    State, Status, command_line,
+    State, Status,
 };
 
 const ATTEMPTS: usize = 3;
@@ -71,12 +71,12 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
         ))
         .hint(format!(
             "`{}` shows where it stands",
-            command_line("why", name)
+            state.command_line("why")
         ))),
         Command::Send { .. } if state.run.latest().is_some_and(|run| !run.has_had_turn()) => Err(
             Refusal::unfit(format!("{name} has not had its first turn")).hint(format!(
                 "to add to its task, run `{} \"your words\"`",
-                command_line("queue retry", name)
+                state.command_line("queue retry")
             )),
         ),
         _ => Ok(()),

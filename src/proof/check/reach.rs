@@ -5,20 +5,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
 
+use crate::config::built_in_table;
 use crate::model::config::ProjectConfig;
 use crate::model::{Env, Lead, State};
 use crate::platform::Home;
 use crate::platform::confinement::{self, Reach};
 use crate::workspace;
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let text = CstRootNode::parse(include_str!("reach.jsonc"), &Default::default());
-    let json = text.ok().and_then(|root| root.to_serde_value());
-    serde_json::from_value(json.unwrap_or_default()).expect("the table is valid")
-});
+static TABLE: LazyLock<Table> = LazyLock::new(|| built_in_table(include_str!("reach.jsonc")));
 
 /// `reach.jsonc`, whose header describes it.
 #[derive(Deserialize)]

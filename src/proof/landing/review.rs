@@ -95,10 +95,7 @@ async fn fit(branch: LandingBranch<'_>, queue: &Queue) -> Result<(Fit, Vec<Strin
 
 /// Of the very commits that a merge takes. `None` if the task has none that git still has.
 async fn patches(task: &Task<'_>, env: &Env) -> Option<Vec<FilePatch>> {
-    let mut works = task.works.clone();
-    works.retain(|work| work.has_landed());
-    // A follow-up shares its commit with what it follows.
-    works.dedup_by(|one, other| one.span == other.span);
+    let works = task.landed();
     let mut all = Vec::new();
     for work in &works {
         all.extend(

@@ -156,8 +156,7 @@ impl Dashboard {
         let Some(project) = self.selected() else {
             return;
         };
-        if purpose == DialogKind::Send || project.hold.as_ref().is_some_and(|hold| hold.answerable)
-        {
+        if purpose == DialogKind::Send || project.is_answerable() {
             self.dialog = Some(AnswerDialog::new(purpose, project.clone()));
         } else {
             let message = format!("{} has no question to answer here", project.name);

@@ -14,31 +14,11 @@ use crate::model::text::{clip, dollars};
 use crate::model::{Lifecycle, Time};
 use crate::views::layout::wrap;
 use crate::views::status::FIRST_STEP;
-use crate::views::{ProjectView, TaskState, Tone};
+use crate::views::{ProjectView, TaskState, TaskView, Tone};
 
 /// From this width on, each row has a timeline and the details have two panels.
 pub(super) const WIDE: u16 = 130;
 const MESSAGE_LINES: usize = 4;
-
-const KEYS: [(&str, &str); 8] = [
-    ("↑↓", "select"),
-    ("a", "approve"),
-    ("d", "deny"),
-    ("s", "send"),
-    ("p", "pause"),
-    ("r", "resume"),
-    ("t", "attach"),
-    ("q", "quit"),
-];
-
-/// These get a line of their own, while a task is selected.
-const TASK_KEYS: [(&str, &str); 5] = [
-    ("v", "diff"),
-    ("x", "drop"),
-    ("n", "retry"),
-    ("m", "merge"),
-    ("M", "merge all"),
-];
 
 /// The list's column widths.
 struct Widths {
@@ -162,13 +142,42 @@ impl Dashboard {
         let keys = match &self.dialog {
             _ if self.diff.is_some() => vec![paint::keys(&DiffPage::KEYS)],
             Some(dialog) => vec![paint::keys(&dialog.keys())],
-            None if self.overview.projects.is_empty() => vec![paint::keys(&[("q", "quit")])],
-            None if self.selected_task().is_some() => {
-                vec![paint::keys(&TASK_KEYS), paint::keys(&KEYS)]
-            }
-            None => vec![paint::keys(&KEYS)],
+            None => match self.selected() {
+                Some(project) => self.keys_for(project),
+                None => vec![paint::keys(&[("q", "quit")])],
+            },
         };
         queue.into_iter().chain(message).chain(keys).collect()
+    }
+
+    /// The keys that would do something. Those for a task get a line of their own.
+    fn keys_for(&self, project: &ProjectView) -> Vec<Line<'static>> {
+        let line = |keys: &[(&'static str, &'static str, bool)]| {
+            let fitting = keys.iter().filter(|(.., fits)| *fits);
+            paint::keys(&Vec::from_iter(fitting.map(|&(key, verb, _)| (key, verb))))
+        };
+        let of_task = self.selected_task().map(|task| {
+            let is_unfinished = project.state != Lifecycle::Complete;
+            let any_awaits_merge = self.overview.queue.tasks.iter().any(TaskView::awaits_merge);
+            line(&[
+                ("v", "diff", true),
+                ("x", "drop", is_unfinished || task.awaits_merge()),
+                ("n", "retry", true),
+                ("m", "merge", task.awaits_merge()),
+                ("M", "merge all", any_awaits_merge),
+            ])
+        });
+        let of_project = line(&[
+            ("↑↓", "select", true),
+            ("a", "approve", project.is_answerable()),
+            ("d", "deny", project.is_answerable()),
+            ("s", "send", true),
+            ("p", "pause", true),
+            ("r", "resume", true),
+            ("t", "attach", true),
+            ("q", "quit", true),
+        ]);
+        of_task.into_iter().chain([of_project]).collect()
     }
 
     fn draw_projects(&mut self, frame: &mut Frame, area: Rect, now: Time) {

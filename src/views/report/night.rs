@@ -1,5 +1,7 @@
 //! The queue's night on one page: what needs a person, then the merge, then each task.
 
+use std::collections::BTreeSet;
+
 use super::sections::{Passage, ReportSection};
 use super::tables::Cell;
 use super::{RunReport, RunStory};
@@ -28,6 +30,7 @@ pub struct NightReport {
 }
 
 impl NightReport {
+    /// `review` needs the files of each task that has landed several commits.
     pub fn of(
         world: &World,
         outlook: &Outlook,
@@ -37,7 +40,7 @@ impl NightReport {
     ) -> Self {
         let story = |task: &Task| {
             let mut story = RunStory::of(task.state, histories, None, now);
-            // That has the cost of its questions too, which came before its run.
+            // A task's own total includes the cost of its questions, which came before its run.
             story.project.cost.session = task.state.spend;
             story.project = story.project.in_queue(TaskView::of(task, now));
             story
@@ -46,9 +49,12 @@ impl NightReport {
         Self {
             report: RunReport { stories, now },
             queue: QueueView::of(world, outlook, now),
-            review,
             cost: world.queue.night_cost,
-            sizes: outlook.of_this_night().map(landed_size).collect(),
+            sizes: outlook
+                .of_this_night()
+                .map(|task| landed_size(task, &review))
+                .collect(),
+            review,
         }
     }
 
@@ -204,16 +210,18 @@ impl NightReport {
     }
 }
 
-fn landed_size(task: &Task) -> Option<Size> {
-    let mut works = task.works.iter().filter(|work| work.has_landed());
-    let last = works.next_back()?;
-    // A follow-up that shares a commit with what it follows has the size of both.
-    let earlier = works.filter(|work| work.span != last.span);
-    Some(earlier.fold(last.size, |sum, work| Size {
-        files: sum.files + work.size.files,
-        insertions: sum.insertions + work.size.insertions,
-        deletions: sum.deletions + work.size.deletions,
-    }))
+fn landed_size(task: &Task, review: &Review) -> Option<Size> {
+    let sizes = task.landed().into_iter().map(|work| work.size);
+    sizes.reduce(|sum, size| {
+        // A file that two of its commits have changed is still one file.
+        let changes = review.files.get(&task.state.name).into_iter().flatten();
+        let paths = BTreeSet::from_iter(changes.map(|change| &change.path));
+        Size {
+            files: paths.len().max(sum.files).max(size.files),
+            insertions: sum.insertions + size.insertions,
+            deletions: sum.deletions + size.deletions,
+        }
+    })
 }
 
 fn row(task: &TaskView, story: &RunStory, landed: Option<Size>) -> [Cell; 5] {
@@ -223,6 +231,7 @@ fn row(task: &TaskView, story: &RunStory, landed: Option<Size>) -> [Cell; 5] {
         Cell::new(task.name.as_str()),
         Cell::new(match task.state {
             TaskState::NeedsPerson => task.state.label().0.into(),
+            TaskState::Landed if task.has_lost_follow_up => task.reason.clone(),
             TaskState::Landed if task.merged && task.commit.is_some() => {
                 format!("merged: {}", story.project.reason)
             }

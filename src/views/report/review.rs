@@ -112,7 +112,7 @@ fn branch(review: &BranchReview, host: Option<&str>) -> Vec<Passage> {
 }
 
 fn commands(task: &TaskView) -> Vec<Passage> {
-    let line = |verb| on_host(&command_line(verb, &task.name), task.host.as_deref());
+    let line = |verb| task.command_line(verb);
     let take = ("Take it:", line("queue merge"));
     let drop = ("Drop it:", line("queue drop"));
     let change = ("Have it changed:", line("send") + " \"what to change\"");

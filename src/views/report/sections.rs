@@ -300,7 +300,7 @@ impl RunStory {
             blocks.push(Passage::Line(Tone::Quiet, label.into()));
             blocks.push(Passage::Commands(vec![command]));
         };
-        let mut diff = command_line("diff", &self.state.name);
+        let mut diff = self.state.command_line("diff");
         if !work.is_latest {
             diff += &format!(" --from {} --to {}", work.from, work.to);
         }

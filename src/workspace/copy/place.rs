@@ -91,8 +91,7 @@ fn remove(folder: &Path, note: &Path) {
 
 /// How the names of a home's copies begin. A home that was copied has another's notes.
 fn prefix(home: &Home) -> String {
-    let path = dunce::canonicalize(home.path()).unwrap_or_else(|_| home.path().into());
-    let digest = blake3::hash(path.as_os_str().as_encoded_bytes());
+    let digest = home.digest();
     format!("watchdog-copy-{}", &digest.to_hex()[..6])
 }
 

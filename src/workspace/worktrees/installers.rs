@@ -5,17 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use jsonc_parser::cst::CstRootNode;
 use regex::bytes::Regex;
 use serde::Deserialize;
 
+use crate::config::built_in_table;
 use crate::model::{Env, Refusal};
 
-pub static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
-    let text = CstRootNode::parse(include_str!("installers.jsonc"), &Default::default());
-    let json = text.ok().and_then(|root| root.to_serde_value());
-    serde_json::from_value(json.unwrap_or_default()).expect("the installers are valid")
-});
+pub static LANGUAGES: LazyLock<Vec<Language>> =
+    LazyLock::new(|| built_in_table(include_str!("installers.jsonc")));
 
 /// An entry of `installers.jsonc`, whose header describes the fields.
 #[derive(Default, Deserialize)]

@@ -39,6 +39,11 @@ fn a_night_is_sent_and_merged_onto_newer_commits() {
     page.says("</html>")
         .says("claude-watchdog --on box queue drop till");
 
+    let without_on = laptop.run(&["queue", "merge"]).success();
+    without_on
+        .says("sent tasks to box")
+        .says("claude-watchdog --on box queue merge");
+
     laptop.sh("echo mine >till; git add till; git commit -qm Mine; touch cart");
     laptop
         .on_box("queue merge")

@@ -50,6 +50,18 @@ fn an_approval_names_the_question_that_was_read_not_a_later_one() {
 }
 
 #[test]
+fn approve_and_deny_are_listed_only_where_there_is_a_question() {
+    let (mut dashboard, _) = open(&five_projects());
+    for has_question in [true, false] {
+        let screen = screen(&mut dashboard, 80, 24);
+        let keys = screen.lines().last().unwrap();
+        let listed = ["approve", "deny", "send"].map(|verb| keys.contains(verb));
+        assert_eq!(listed, [has_question, has_question, true], "{screen}");
+        dashboard.press(KeyCode::End.into());
+    }
+}
+
+#[test]
 fn the_selection_follows_its_project_and_a_paste_presses_no_key() {
     let (mut dashboard, mut overview) = open(&five_projects());
     dashboard.press(KeyCode::Down.into());

@@ -83,6 +83,11 @@ pub fn secret_in_check() -> Refusal {
         .hint("put that in an environment variable or a script, and name that in the check")
 }
 
+/// Whether a part of the text has the shape of a secret, so that the log would not keep it.
+pub fn has_secret(text: &str) -> bool {
+    !Secrets::default().locate(text).is_empty()
+}
+
 fn any_of(shapes: impl Iterator<Item = String>) -> Regex {
     let pattern = shapes.collect::<Vec<_>>().join("|");
     Regex::new(&format!("(?-u:{pattern})")).expect("the shapes are valid patterns")

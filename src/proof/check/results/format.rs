@@ -4,22 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use jsonc_parser::cst::CstRootNode;
 use regex::{Regex, RegexSet};
 use serde::Deserialize;
 
 use super::names::{self, Meaning};
+use crate::config::built_in_table;
 use crate::model::proof::{Counts, TestOutcome, TestResults};
 use crate::model::text;
 
-static FORMATS: LazyLock<Vec<RunnerFormat>> = LazyLock::new(|| {
-    let text = CstRootNode::parse(include_str!("formats.jsonc"), &Default::default());
-    let json = text
-        .ok()
-        .and_then(|root| root.to_serde_value())
-        .unwrap_or_default();
-    serde_json::from_value(json).expect("the formats are valid")
-});
+static FORMATS: LazyLock<Vec<RunnerFormat>> =
+    LazyLock::new(|| built_in_table(include_str!("formats.jsonc")));
 
 /// One pattern for each format, so that one pass finds the few that an output needs.
 static SIGNS: LazyLock<RegexSet> = LazyLock::new(|| {

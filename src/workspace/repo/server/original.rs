@@ -1,5 +1,6 @@
 //! The laptop's side: the person's checkout, as it is sent and as it takes the night back.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ use crate::workspace::repo::{Error, Git, LandingBranch, Result, ignored, status,
 
 /// In the checkout's git folder: the name of its mirrors, and on the next line where it was then.
 const NOTE: &str = "watchdog-mirror";
+/// Beside it: the hosts that it has sent tasks to, one a line.
+const HOSTS: &str = "watchdog-hosts";
 /// The keys of git's config that travel.
 const SETTINGS: [&str; 3] = ["user.name", "user.email", "remote.origin.url"];
 
@@ -53,6 +56,20 @@ impl Original {
             .map_err(Error::sending(&note))?;
         let root = root.into();
         Ok(Self { root, name, commit })
+    }
+
+    /// The hosts that this checkout has sent tasks to.
+    pub fn hosts_of(root: &Path) -> BTreeSet<String> {
+        let note =
+            Self::name_of(root).and_then(|_| fs::read_to_string(git_folder(root).join(HOSTS)).ok());
+        note.unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    pub fn note_host(&self, host: &str) -> Result<()> {
+        let mut hosts = Self::hosts_of(&self.root);
+        hosts.insert(host.into());
+        let file = git_folder(&self.root).join(HOSTS);
+        write_atomically(&file, Vec::from_iter(hosts).join("\n")).map_err(Error::sending(&file))
     }
 
     fn git(&self) -> Git<'_> {

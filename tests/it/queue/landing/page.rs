@@ -81,3 +81,27 @@ fn the_dashboard_shows_a_tasks_diff_and_drops_and_merges() {
     pane.wait_for("Merged till");
     assert_eq!(sandbox.files_of_main(), "README.md till");
 }
+
+#[test]
+fn a_follow_up_to_a_merged_task_counts_each_file_once_and_takes_its_verdict_with_it() {
+    let sandbox = Sandbox::for_queue();
+    let steps = [
+        &work("echo Wheels >cart")[..],
+        &[reply("It is all there.")],
+        &work("echo Paint >>cart; echo Ring >bell"),
+    ];
+    sandbox.add("cart", steps.concat(), &["--verify", "test -f cart"]);
+    sandbox.queue("wait").success();
+    sandbox.queue("merge").success();
+    sandbox.run(&["send", "cart", "Paint it"]).success();
+    sandbox.queue("wait").success();
+    let report = || sandbox.run(&["report", "--queue"]).success();
+    report().says("2 files");
+    assert!(sandbox.status_of("cart")["proof"]["verdict"].is_string());
+
+    sandbox.queue("drop cart").success();
+    sandbox.assert_task("cart", "Landed", "its follow-up was dropped; merged");
+    assert!(sandbox.status_of("cart")["proof"].is_null());
+    let report = report().says("1 file").says("its follow-up was dropped");
+    assert!(!report.stdout.contains("verified"), "{report}");
+}
