@@ -13,7 +13,7 @@ use crate::cli::output::NEEDS_PERSON;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
-use crate::cli::server::Luggage;
+use crate::cli::server::SentSettings;
 use crate::cli::{attach, configs, output, projects, supervisor};
 use crate::model::queue::{Sender, Terms};
 use crate::model::text::quoted_list;
@@ -53,7 +53,7 @@ pub struct Args {
     work: WorkFlags,
     /// Set if the command has come from another machine.
     #[arg(skip)]
-    pub(super) luggage: Option<Luggage>,
+    pub(super) sent: Option<SentSettings>,
 }
 
 impl Args {
@@ -63,7 +63,7 @@ impl Args {
     }
 
     fn sender(&self) -> Option<&Sender> {
-        self.luggage.as_ref().map(|luggage| &luggage.sender)
+        self.sent.as_ref().map(|sent| &sent.sender)
     }
 }
 
@@ -99,7 +99,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         ))?;
     }
     args.work.commit = true;
-    args.work.sent_config = args.luggage.as_ref().map(|luggage| luggage.config.clone());
+    args.work.sent_config = args.sent.as_ref().map(|sent| sent.config.clone());
     if handover::repeat_of(home, args.sender())?.is_some() {
         return Ok(ExitCode::SUCCESS);
     }
@@ -125,7 +125,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     }
 
     supervisor::ensure_running(home)?;
-    handover::renew_limits(home, args.luggage.as_ref().map(|luggage| &luggage.limits))?;
+    handover::renew_limits(home, args.sent.as_ref().map(|sent| &sent.limits))?;
     if !is_checked || tasks.is_empty() {
         return handover::enqueue(home, tasks, &lead, &env).map(|_| ExitCode::SUCCESS);
     }
@@ -212,7 +212,7 @@ fn warn_of_unseen_files(
     let read = Vec::from_iter(read);
     let local_settings = agents::profile(lead.agent).local_settings;
     // A mirror's own changes are those that were sent, and the laptop has warned of the person's.
-    if args.luggage.is_none() {
+    if args.sent.is_none() {
         warnings.extend(unseen_files(&terms.repository, &read, local_settings)?);
     }
     Ok(warnings.into_iter().try_for_each(output::warn)?)

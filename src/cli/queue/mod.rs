@@ -25,7 +25,7 @@ pub(super) use self::merge::{offer, say_merged};
 pub(super) use self::morning::exit_code;
 pub(super) use self::time::parse as parse_time;
 use super::output::{print, width};
-use super::server::Luggage;
+use super::server::SentSettings;
 use super::status::overview;
 use crate::platform::Home;
 use crate::supervisor::ipc;
@@ -69,7 +69,7 @@ enum QueueCommand {
 }
 
 /// What a command needs of the person's checkout, when it is for another machine.
-pub enum Errand<'a> {
+pub enum CheckoutNeed<'a> {
     /// With the files that it reads.
     Add(Vec<&'a Path>),
     Merge(&'a [String]),
@@ -78,18 +78,18 @@ pub enum Errand<'a> {
 }
 
 impl Args {
-    pub fn errand(&self) -> Errand<'_> {
+    pub fn checkout_need(&self) -> CheckoutNeed<'_> {
         match &self.command {
-            QueueCommand::Add(args) => Errand::Add(args.files()),
-            QueueCommand::Merge(args) => Errand::Merge(&args.names),
-            QueueCommand::Retry(_) => Errand::Retry,
-            _ => Errand::Other,
+            QueueCommand::Add(args) => CheckoutNeed::Add(args.files()),
+            QueueCommand::Merge(args) => CheckoutNeed::Merge(&args.names),
+            QueueCommand::Retry(_) => CheckoutNeed::Retry,
+            _ => CheckoutNeed::Other,
         }
     }
 
-    pub fn with(mut self, luggage: Option<Luggage>) -> Self {
+    pub fn with(mut self, sent: Option<SentSettings>) -> Self {
         if let QueueCommand::Add(args) = &mut self.command {
-            args.luggage = luggage;
+            args.sent = sent;
         }
         self
     }

@@ -9,7 +9,7 @@ use anyhow::bail;
 use chrono::{Local, Utc};
 use serde::Serialize;
 
-use super::{Call, Luggage, VERSION};
+use super::{Call, SentSettings, VERSION};
 use crate::cli::{self, CliCommand, doctor, output, projects, queue};
 use crate::model::Refusal;
 use crate::platform::{Home, launch};
@@ -37,9 +37,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Call::Run {
             words,
             folder,
-            luggage,
+            sent,
         } => {
-            return perform(&home, words, folder, luggage.map(|luggage| *luggage));
+            return perform(&home, words, folder, sent.map(|sent| *sent));
         }
         Call::Open { mirror, commit } => {
             home.create()?;
@@ -91,11 +91,11 @@ fn perform(
     home: &Home,
     words: Vec<String>,
     folder: Option<String>,
-    luggage: Option<Luggage>,
+    sent: Option<SentSettings>,
 ) -> anyhow::Result<ExitCode> {
     if let Some(folder) = folder.map(|folder| home.mirrors().join(folder)) {
         // The person may be in a folder that no commit has.
-        if luggage.is_some() {
+        if sent.is_some() {
             fs::create_dir_all(&folder)?;
         }
         let known = folder.ancestors().find(|folder| folder.is_dir());
@@ -104,16 +104,16 @@ fn perform(
     let words = Vec::from_iter(words.into_iter().map(Into::into));
     match cli::parse(&words).command {
         CliCommand::Doctor(args) => doctor::run(args.for_server()),
-        CliCommand::Queue(args) => queue::run(args.with(luggage.map(unpacked).transpose()?)),
+        CliCommand::Queue(args) => queue::run(args.with(sent.map(unpacked).transpose()?)),
         command => cli::perform(command),
     }
 }
 
 /// Its paths and its time of day, which came in UTC, as this machine has them.
-fn unpacked(mut luggage: Luggage) -> anyhow::Result<Luggage> {
+fn unpacked(mut sent: SentSettings) -> anyhow::Result<SentSettings> {
     let here = dunce::canonicalize(".")?;
     let root = workspace::root(&here).unwrap_or(here);
-    let config = Arc::make_mut(&mut luggage.config.0);
+    let config = Arc::make_mut(&mut sent.config.0);
     let others = config
         .skills
         .iter_mut()
@@ -124,11 +124,11 @@ fn unpacked(mut luggage: Luggage) -> anyhow::Result<Luggage> {
     {
         *path = at_home(path, &root);
     }
-    luggage.limits.until = luggage.limits.until.map(|time| {
+    sent.limits.until = sent.limits.until.map(|time| {
         let today = Utc::now().date_naive().and_time(time).and_utc();
         today.with_timezone(&Local).time()
     });
-    Ok(luggage)
+    Ok(sent)
 }
 
 fn at_home(path: &Path, root: &Path) -> PathBuf {

@@ -8,8 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, bail};
 
 use super::ssh::{Refused, Ssh};
-use super::{Call, Luggage, Offer};
-use crate::cli::queue::{self, Errand};
+use super::{Call, Offer, SentSettings};
+use crate::cli::queue::{self, CheckoutNeed};
 use crate::cli::run::work;
 use crate::cli::{CliCommand, attach, configs, output, projects};
 use crate::config::plan::tag_file;
@@ -21,7 +21,7 @@ use crate::platform::{Home, block_on};
 use crate::workspace::{self, Holdings, Original, Parcel};
 
 /// A command on its way to a server.
-struct Trip {
+struct RemoteCommand {
     ssh: Ssh,
     words: Vec<String>,
     here: PathBuf,
@@ -32,24 +32,24 @@ struct Trip {
 pub fn run(host: String, command: &CliCommand) -> anyhow::Result<ExitCode> {
     let words = env::args_os().skip(1);
     let here = dunce::canonicalize(env::current_dir()?)?;
-    let mut trip = Trip {
+    let mut remote = RemoteCommand {
         ssh: Ssh::to(host)?,
         words: words.map(|word| word.to_string_lossy().into()).collect(),
         root: workspace::root(&here),
         here,
     };
-    let errand = match command {
-        CliCommand::Queue(args) => args.errand(),
-        _ => Errand::Other,
+    let need = match command {
+        CliCommand::Queue(args) => args.checkout_need(),
+        _ => CheckoutNeed::Other,
     };
-    let outcome = match errand {
-        Errand::Add(files) => trip.add(&files),
-        Errand::Merge(names) => queue::exit_code(trip.merge(names)),
+    let outcome = match need {
+        CheckoutNeed::Add(files) => remote.add(&files),
+        CheckoutNeed::Merge(names) => queue::exit_code(remote.merge(names)),
         // It starts from the person's present commits.
-        Errand::Retry if trip.folder().is_some() => {
-            (trip.send(&trip.original()?, None)).and_then(|()| trip.run(None))
+        CheckoutNeed::Retry if remote.folder().is_some() => {
+            (remote.send(&remote.original()?, None)).and_then(|()| remote.run(None))
         }
-        Errand::Retry | Errand::Other => trip.run(None),
+        CheckoutNeed::Retry | CheckoutNeed::Other => remote.run(None),
     };
     let code = outcome.or_else(|error| match error.downcast_ref() {
         Some(Refused(code)) => Ok((*code).into()),
@@ -57,7 +57,7 @@ pub fn run(host: String, command: &CliCommand) -> anyhow::Result<ExitCode> {
     })?;
     // The server words its errors as if the person sat at it.
     if code != ExitCode::SUCCESS && stderr().is_terminal() {
-        let host = &trip.ssh.host;
+        let host = &remote.ssh.host;
         writeln!(
             stderr(),
             "note: that was said on {host}. Give our commands with `--on {host}`, and an agent's own there"
@@ -66,7 +66,7 @@ pub fn run(host: String, command: &CliCommand) -> anyhow::Result<ExitCode> {
     Ok(code)
 }
 
-impl Trip {
+impl RemoteCommand {
     fn original(&self) -> anyhow::Result<Original> {
         let root = self.root.as_ref().ok_or_else(|| {
             Refusal::usage("this folder is in no git repository").hint("run it in your checkout")
@@ -100,7 +100,7 @@ impl Trip {
         }
     }
 
-    fn run(&mut self, luggage: Option<Luggage>) -> anyhow::Result<ExitCode> {
+    fn run(&mut self, sent: Option<SentSettings>) -> anyhow::Result<ExitCode> {
         // The person means their own clock, and a server's is often in another zone.
         self.rewrite(["--at", "--until"], |text| {
             Some(queue::parse_time(text).ok()?.to_rfc3339())
@@ -108,7 +108,7 @@ impl Trip {
         let call = Call::Run {
             words: self.words.clone(),
             folder: self.folder(),
-            luggage: luggage.map(Box::new),
+            sent: sent.map(Box::new),
         };
         let with_terminal = attach::is_at_terminal();
         let input = if with_terminal {
@@ -158,7 +158,7 @@ impl Trip {
             .and_then(|time| Some(queue::parse_time(&time.to_string()).ok()?.time()));
         let (request, token_file) = original.token_for(&request)?;
         let host = self.ssh.host.clone();
-        let code = self.run(Some(Luggage {
+        let code = self.run(Some(SentSettings {
             config: portable(config, &original).into(),
             limits,
             sender: Sender { host, request },

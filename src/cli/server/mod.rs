@@ -32,7 +32,7 @@ enum Call {
     Run {
         words: Vec<String>,
         folder: Option<String>,
-        luggage: Option<Box<Luggage>>,
+        sent: Option<Box<SentSettings>>,
     },
     /// Makes a mirror, and prints its `Holdings`.
     Open { mirror: String, commit: String },
@@ -48,7 +48,7 @@ enum Call {
 
 /// What `queue add` takes along, beside files.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Luggage {
+pub struct SentSettings {
     /// The project's. Its paths are relative until it arrives.
     pub config: Pinned,
     /// The laptop's limits for a night, which count where the server's config has none.

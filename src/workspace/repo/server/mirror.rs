@@ -8,7 +8,7 @@ use std::process::Command;
 
 use super::large_files::LargeFiles;
 use super::parcel::{self, INSIDE, LARGE, OUTSIDE};
-use super::{BESIDE, Holdings, Likeness, OFFER, Parcel};
+use super::{BESIDE, Holdings, MirrorState, OFFER, Parcel};
 use crate::model::queue::{Span, Terms};
 use crate::platform::Home;
 use crate::workspace::repo::{Error, Git, Result, furnishing, ignored};
@@ -86,7 +86,7 @@ impl Mirror {
         parcel::move_files(&arrived.path().join(OUTSIDE), &self.top.join(BESIDE))
     }
 
-    fn check_out(&self, label: &Likeness, tasks: &[(&Terms, &str)]) -> Result<()> {
+    fn check_out(&self, label: &MirrorState, tasks: &[(&Terms, &str)]) -> Result<()> {
         let git = self.git();
         let mut checkout = vec!["checkout", "--quiet", "--no-recurse-submodules"];
         match &label.branch {

@@ -32,7 +32,7 @@ pub struct Holdings {
 
 /// What a mirror is to look like.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Likeness {
+pub struct MirrorState {
     commit: String,
     branch: Option<String>,
     /// All of the person's.

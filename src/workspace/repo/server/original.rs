@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::large_files::LargeFiles;
 use super::parcel::{self, INSIDE, LARGE, OUTSIDE};
-use super::{BESIDE, Holdings, INCOMING, Likeness, OFFER, Parcel};
+use super::{BESIDE, Holdings, INCOMING, MirrorState, OFFER, Parcel};
 use crate::model::config::ProjectConfig;
 use crate::model::queue::{Span, Terms};
 use crate::model::{project_stem, text};
@@ -137,7 +137,7 @@ impl Original {
         };
         let list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
         let store = LargeFiles::are_used(git, &self.commit).then(|| LargeFiles::of(git));
-        let label = Likeness {
+        let label = MirrorState {
             commit: self.commit.clone(),
             branch: crate::workspace::branch_at_work(&self.root),
             branches: git.run_blocking(&list)?.lines().map(String::from).collect(),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::Likeness;
+use super::MirrorState;
 use super::large_files::LargeFiles;
 use crate::workspace::repo::{Error, Result};
 
@@ -21,7 +21,7 @@ const LABEL: &str = "label.json";
 /// What is to be sent.
 #[derive(Default)]
 pub struct Parcel {
-    pub(super) label: Likeness,
+    pub(super) label: MirrorState,
     /// Each name in the archive, with its source.
     pub(super) files: Vec<(PathBuf, PathBuf)>,
 }
@@ -56,9 +56,9 @@ impl Parcel {
 }
 
 /// Unpacks into a new folder in `parent`, and gives that and the label.
-pub(super) fn unpack(mut input: impl io::Read, parent: &Path) -> Result<(TempDir, Likeness)> {
+pub(super) fn unpack(mut input: impl io::Read, parent: &Path) -> Result<(TempDir, MirrorState)> {
     let folder = TempDir::with_prefix_in("parcel", parent).map_err(Error::sending(parent))?;
-    let mut read = || -> io::Result<Likeness> {
+    let mut read = || -> io::Result<MirrorState> {
         tar::Archive::new(&mut input).unpack(folder.path())?;
         io::copy(&mut input, &mut io::sink())?;
         Ok(serde_json::from_slice(&fs::read(
