@@ -48,7 +48,8 @@ fn a_night_is_sent_and_merged_onto_newer_commits() {
     laptop
         .on_box("queue merge")
         .exits(3)
-        .says("till has a conflict");
+        .says("till has a conflict")
+        .says("`claude-watchdog --on box queue retry till`");
     laptop
         .on_box("queue merge cart")
         .exits(3)
