@@ -7,13 +7,13 @@ use std::process::ExitCode;
 use anyhow::bail;
 
 use super::handover::{self, NewWork};
-use super::{check, file, issues, lander, time};
+use super::{check, file, issues, time};
 use crate::agents;
 use crate::cli::output::NEEDS_PERSON;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
-use crate::cli::server::Luggage;
+use crate::cli::server::SentSettings;
 use crate::cli::{attach, configs, output, projects, supervisor};
 use crate::model::queue::{Sender, Terms};
 use crate::model::text::quoted_list;
@@ -53,7 +53,7 @@ pub struct Args {
     work: WorkFlags,
     /// Set if the command has come from another machine.
     #[arg(skip)]
-    pub(super) luggage: Option<Luggage>,
+    pub(super) sent: Option<SentSettings>,
 }
 
 impl Args {
@@ -63,7 +63,7 @@ impl Args {
     }
 
     fn sender(&self) -> Option<&Sender> {
-        self.luggage.as_ref().map(|luggage| &luggage.sender)
+        self.sent.as_ref().map(|sent| &sent.sender)
     }
 }
 
@@ -99,14 +99,14 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         ))?;
     }
     args.work.commit = true;
-    args.work.sent_config = args.luggage.as_ref().map(|luggage| luggage.config.clone());
+    args.work.sent_config = args.sent.as_ref().map(|sent| sent.config.clone());
     if handover::repeat_of(home, args.sender())?.is_some() {
         return Ok(ExitCode::SUCCESS);
     }
     let env = keeper::without_passing(run::own_environment());
-    run::world_with_imports(home)?;
-    lander::persons_world(home)?;
+    run::import_registry(home)?;
     let world = projects::world_as_in_git(home)?;
+    projects::require_person(&world)?;
     let (shared, warnings) = shared_part(home, &args, &world, &env)?;
     let lead = run::plan_lead(&shared.work, Place::Headless(Life::Down), &env)?;
     let mut tasks = if let Some(file) = &args.file {
@@ -125,7 +125,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
     }
 
     supervisor::ensure_running(home)?;
-    handover::renew_limits(home, args.luggage.as_ref().map(|luggage| &luggage.limits))?;
+    handover::renew_limits(home, args.sent.as_ref().map(|sent| &sent.limits))?;
     if !is_checked || tasks.is_empty() {
         return handover::enqueue(home, tasks, &lead, &env).map(|_| ExitCode::SUCCESS);
     }
@@ -139,7 +139,7 @@ pub fn run(home: &Home, mut args: Args) -> anyhow::Result<ExitCode> {
         .iter_mut()
         .zip(names)
         .for_each(|(task, name)| task.name = name);
-    check::conclude(home, &evening, attach::is_at_terminal(), true)
+    check::conclude(home, &evening)
 }
 
 /// What the command line and the config give to each task, and the warnings about its landing branch.
@@ -182,7 +182,7 @@ fn terms(args: &Args, work: &Assignment, env: &Env) -> anyhow::Result<Terms> {
     Ok(handover::signed_in(terms, work.team.first.agent, env))
 }
 
-/// Those that `queue check` would tell of too.
+/// Warns of permission prompts and of a missing check, where no rehearsal will.
 fn warn_of_stops(lead: &Lead, tasks: &[NewWork]) -> io::Result<()> {
     banner::prompts_of(lead).map_or(Ok(()), output::warn)?;
     let lacks_check = |task: &NewWork| {
@@ -212,7 +212,7 @@ fn warn_of_unseen_files(
     let read = Vec::from_iter(read);
     let local_settings = agents::profile(lead.agent).local_settings;
     // A mirror's own changes are those that were sent, and the laptop has warned of the person's.
-    if args.luggage.is_none() {
+    if args.sent.is_none() {
         warnings.extend(unseen_files(&terms.repository, &read, local_settings)?);
     }
     Ok(warnings.into_iter().try_for_each(output::warn)?)
