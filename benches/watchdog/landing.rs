@@ -27,7 +27,7 @@ pub fn landing() {
             format!("{file}\n"),
         );
     }
-    sandbox.sh("git add .; git commit -qm Files; git gc -q");
+    sandbox.sh("git add .; git -c gc.auto=0 commit -qm Files; git gc -q");
     sandbox.project_config(
         "shop",
         json!({"verify": CHECK, "worktree": {"setup": "none"}}),
