@@ -117,6 +117,7 @@ pub enum HookTopic {
     },
     /// A shell command that may write is about to run.
     ShellCommand(String),
+    SessionBegan,
     TurnEnded,
     TurnFailed,
     Permission,

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
 
+use super::nested::NestedMemory;
 use super::{News, Session};
 use crate::model::{AgentKind, Env, Lead, LeadKind, Process};
 use crate::workspace::Scans;
@@ -32,6 +33,7 @@ pub struct LeadMemory {
     epoch: AtomicU64,
     launch: Mutex<LaunchMemory>,
     session: Mutex<Option<(AgentKind, Arc<dyn Session>)>>,
+    pub(super) nested: NestedMemory,
     pub scans: Scans,
 }
 

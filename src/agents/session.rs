@@ -9,8 +9,8 @@ use tokio::sync::oneshot;
 use super::{Agent, HookCall, Launch, LeadMemory, claude};
 use crate::model::config::GlobalConfig;
 use crate::model::{
-    Channel, Choice, ConversationId, DialogId, Env, HookId, Instruction, Lead, LeadKind,
-    Observation, Process, Refusal, SendError, State, Time,
+    Channel, Choice, DialogId, Env, HookId, Instruction, Lead, LeadKind, Observation, Process,
+    Refusal, SendError, State, Time,
 };
 use crate::platform::{Home, OwnProgram, keeper, process};
 use crate::workspace::{Workspace, WorktreeEnv};
@@ -66,8 +66,6 @@ pub enum News {
     Woke(Time),
     /// Another process has the lead's conversation open.
     Rival(Process),
-    /// A command of the lead has started this session.
-    Nested(Process, ConversationId),
     /// The hook at a turn's end has hung up. `was_cut` says that the agent ended it.
     HookLeft {
         of: Process,

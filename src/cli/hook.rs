@@ -11,8 +11,9 @@ use std::{panic, thread};
 use chrono::Utc;
 
 use super::looping;
-use crate::agents::{self, Hook, HookCall, HookTopic};
-use crate::model::Process;
+use crate::agents::{self, Hook, HookCall, HookTopic, NestedSession};
+use crate::journal;
+use crate::model::{ConversationId, Process, ProjectName};
 use crate::platform::{Home, process};
 use crate::supervisor::ipc::protocol::{HookReply, SocketRequest};
 use crate::supervisor::ipc::{Client, Error};
@@ -54,7 +55,12 @@ fn answer(rewake: bool) -> Option<String> {
     let since = Utc::now();
     let home = Home::from_env().ok()?;
     let agent = agents::interactive();
-    let Hook { topic, payload, .. } = agent.read_hook(&read_payload(&home)?)?;
+    let Hook {
+        topic,
+        payload,
+        conversation,
+        ..
+    } = agent.read_hook(&read_payload(&home)?)?;
     let longest_wait = match &topic {
         HookTopic::SlashCommand {
             verb,
@@ -64,6 +70,10 @@ fn answer(rewake: bool) -> Option<String> {
             return Some(agent.answer_slash_command(looping::obey(verb, arguments, folder)?));
         }
         HookTopic::ShellCommand(_) => Some(CHECKPOINT_PATIENCE),
+        HookTopic::SessionBegan => {
+            note_if_nested(&home, conversation);
+            None
+        }
         _ => None,
     };
     let client = Client::connect(&home).ok()?;
@@ -89,6 +99,20 @@ fn answer(rewake: bool) -> Option<String> {
             _ => return None,
         }
     }
+}
+
+/// It needs no supervisor, so a session that begins while that is down is counted too.
+fn note_if_nested(home: &Home, conversation: ConversationId) -> Option<ProjectName> {
+    let (agent, env) = (agents::interactive(), process::own_environment());
+    let session = NestedSession {
+        process: agent.caller(&env)?,
+        config_dir: agent.config_dir(&env).ok()?,
+        conversation,
+    };
+    let world = session
+        .is_from_a_command()
+        .then(|| journal::read_world(home))?;
+    session.note(home, &world.ok()?).ok()?
 }
 
 fn read_payload(home: &Home) -> Option<Vec<u8>> {

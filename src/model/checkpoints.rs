@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::losses::{Losses, Tally};
-use super::project::context::{Cx, Flow, GO_ON};
+use super::project::context::Cx;
 use super::project::notice::NoticeKind;
 use super::session::observe;
 use super::{Call, Cause, Delivery, Pending, Refusal, Release, Severity, command_line, text};
@@ -22,6 +22,13 @@ pub struct Tree(pub u64);
 /// A digest of what the files hold. Unlike a `Tree`, a commit leaves it as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Content(pub u64);
+
+impl Content {
+    /// What its reviews are counted under, among the nested sessions.
+    pub fn review_name(self) -> super::ConversationId {
+        format!("review-{:016x}", self.0).into()
+    }
+}
 
 /// One reading of the working folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -161,8 +168,10 @@ impl CheckpointState {
     }
 }
 
-pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
-    let known = cx.run()?.checkpoints.clone();
+pub fn note(cx: &mut Cx, saved: &Saved) {
+    let Some(known) = cx.state.run.latest().map(|run| run.checkpoints.clone()) else {
+        return;
+    };
     if let Some(summary) = saved.summary.filter(|new| Some(*new) != known.summary) {
         cx.record(CheckpointEvent::CheckpointsChanged { summary });
     }
@@ -192,7 +201,7 @@ pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
         cx.notify(NoticeKind::Error, stray.title(), body.join("\n"));
     }
     let Some(losses) = saved.losses.clone().filter(|now| *now != known.losses) else {
-        return GO_ON;
+        return;
     };
     cx.record(CheckpointEvent::LossesChanged {
         losses: losses.clone(),
@@ -202,7 +211,6 @@ pub fn note(cx: &mut Cx, saved: &Saved) -> Flow {
         let body = losses.account(&cx.state.name);
         cx.notify(NoticeKind::Error, title, body);
     }
-    GO_ON
 }
 
 /// Holds the project. The hold outlasts a restore that is killed,

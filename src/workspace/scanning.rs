@@ -155,11 +155,12 @@ impl Workspace {
     }
 
     /// A cancelled turn has no end, so without this its last changes would pass for the person's.
-    pub async fn keep_cancelled_turn(&self) {
-        let is_cancelled = self.state.ended().is_some_and(|ended| ended.cancelled);
-        if is_cancelled && takes_checkpoints(&self.state) && !self.has_lost_worktree().await {
-            let _ = self.scan(Why::Turn).await;
+    pub async fn keep_cancelled_turn(&self) -> Saved {
+        let is_due = takes_checkpoints(&self.state) && !self.has_lost_worktree().await;
+        if is_due && self.scan(Why::Turn).await.is_ok() {
+            return self.scans.saved(&self.state);
         }
+        Saved::default()
     }
 
     /// Notes something on the checkpoints, if there are any. A failure costs only that note.

@@ -52,7 +52,7 @@ impl Agent for ClaudeCode {
         let config = ConfigDir::require(env)?;
         let flags = Flags::parse(flags);
         let hooks = HookSettings::new(&setup::own_program()?, None);
-        flags.settings(folder, &hooks, None)?;
+        flags.settings(folder, &hooks, None, Env::new())?;
         Ok(session::planned_lead(place, folder, &config, &flags, env))
     }
 

@@ -165,8 +165,8 @@ fn topic(payload: &Payload) -> Option<HookTopic> {
         HookEvent::StopFailure => HookTopic::TurnFailed,
         HookEvent::PermissionRequest(_) => HookTopic::Permission,
         HookEvent::Elicitation(_) => HookTopic::Form,
-        HookEvent::SessionStart
-        | HookEvent::SessionEnd { .. }
+        HookEvent::SessionStart => HookTopic::SessionBegan,
+        HookEvent::SessionEnd { .. }
         | HookEvent::UserPromptSubmit { .. }
         | HookEvent::Interrupt { .. }
         | HookEvent::PermissionDenied { .. } => HookTopic::Other,

@@ -28,7 +28,10 @@ use self::program::{command, takes_argument};
 pub use self::registry::registered;
 pub use self::session::KeysError;
 pub(super) use self::session::Readers;
-pub(super) use self::transcript::{CallName, GrowingFile, ToolResults, cost_of_stream};
+pub(super) use self::setup::plugin::offer_hook;
+pub(super) use self::transcript::{
+    CallName, GrowingFile, StreamMeter, ToolResults, TranscriptReader,
+};
 
 /// A capture from the real Claude Code.
 #[cfg(test)]

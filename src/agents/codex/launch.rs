@@ -24,7 +24,7 @@ use crate::workspace;
 /// Starts Codex and opens the thread. `past` is what the lead's rollout tells.
 pub async fn open(context: &LeadContext, past: &Thread) -> Result<(Link, Output), SendError> {
     let hook = hook_command(context);
-    let mut how = prepare(context, past, &["app-server"], process::own_environment())?;
+    let mut how = prepare(context, past, &["app-server"], process::own_environment()).await?;
     let handler = format!("{{type='command',command={}}}", json!(hook));
     let hooks = format!("hooks.PreToolUse=[{{matcher='Bash|apply_patch',hooks=[{handler}]}}]");
     how.arguments.extend(["-c".into(), hooks]);
@@ -41,7 +41,7 @@ pub async fn open(context: &LeadContext, past: &Thread) -> Result<(Link, Output)
 }
 
 /// `stand_in` is used if the lead's own environment is lost.
-pub fn prepare(
+pub async fn prepare(
     context: &LeadContext,
     past: &Thread,
     verb: &[&str],
@@ -70,6 +70,12 @@ pub fn prepare(
     let mut overrides = past.settings(Settings::of(lead).permission_profile().is_none());
     let given = Overrides::parse(&words).map_err(|why| SendError::NeedsPerson(why.to_string()))?;
     overrides.0.extend(given.0);
+    let (own, variables) = (context.clone(), env.clone());
+    let marks = run_bounded(move || own.marks(&variables)).await;
+    for (name, value) in marks.unwrap_or_default() {
+        let key = format!("shell_environment_policy.set.{name}");
+        overrides.0.push((key, json!(value).to_string()));
+    }
     let how = server::launch(lead, &env, verb, &overrides);
     let mut how = how.map_err(|why| SendError::Blocked(why.to_string()))?;
     let home = context.settings.home.path().to_string_lossy();

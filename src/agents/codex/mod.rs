@@ -8,6 +8,7 @@ mod agent;
 mod flags;
 mod launch;
 mod link;
+mod marked;
 mod price;
 mod profile;
 mod reader;
@@ -21,6 +22,7 @@ use serde_json::Value;
 
 pub(super) use self::agent::Codex;
 pub(super) use self::flags::own_flag_among;
+pub(super) use self::marked::{MARK_VARIABLE, MarkedThreads};
 pub(super) use self::reader::read;
 
 /// A string's text, and nothing for any other value.

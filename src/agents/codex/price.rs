@@ -24,6 +24,8 @@ const LIST: [(&str, f64, f64, f64); 10] = [
 const CACHE_WRITE: f64 = 1.25;
 /// Past this much input, the whole request costs twice as much for input and half more for output.
 const LONG_PROMPT: f64 = 272_000.0;
+/// In US dollars for a call, whatever its number of queries.
+const WEB_SEARCH: f64 = 0.01;
 
 /// `api.prices`.
 pub type OwnPrices = BTreeMap<String, ModelPrice>;
@@ -78,6 +80,15 @@ pub fn cost(usage: &Value, model: &str, service_tier: &str, own: &OwnPrices) -> 
         _ => 1.0,
     };
     per_million / 1e6 * speed
+}
+
+/// What a finished item costs beyond its tokens, in US dollars. To open a page is no search.
+pub fn fee(item: &Value) -> f64 {
+    if item["action"]["type"] == "search" {
+        WEB_SEARCH
+    } else {
+        0.0
+    }
 }
 
 #[cfg(test)]

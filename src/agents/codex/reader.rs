@@ -8,12 +8,12 @@ use super::flags::Overrides;
 use super::price::{self, OwnPrices};
 use super::server::{self, Server, text_input};
 use super::{items_of, text_of};
-use crate::agents::judge::Question;
+use crate::agents::judge::{Question, Spent};
 use crate::model::text::clip;
 use crate::model::{Env, Lead};
 
 /// The answer of the lead's own model, or why it gave none, and its cost. That and the `budget` are
-/// in US dollars.
+/// in US dollars. `spent` is told the cost whenever it rises.
 pub async fn read(
     question: &Question,
     lead: &Lead,
@@ -21,6 +21,7 @@ pub async fn read(
     prices: &OwnPrices,
     budget: Option<f64>,
     timeout: Duration,
+    spent: Spent<'_>,
 ) -> (Result<String, String>, f64) {
     let mut cost = 0.0;
     let asking = async {
@@ -31,7 +32,9 @@ pub async fn read(
             match text_of(&message["method"]) {
                 "thread/tokenUsage/updated" => {
                     cost += price::cost(&params["tokenUsage"]["last"], model, tier, prices);
+                    spent(cost);
                 }
+                "item/completed" => cost += price::fee(&params["item"]),
                 "turn/completed" if params["threadId"] == opened["thread"]["id"] => {
                     return reply(&params["turn"]);
                 }

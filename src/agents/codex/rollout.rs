@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chrono::DateTime;
 use ignore::WalkBuilder;
@@ -53,15 +53,21 @@ impl Rollout {
     }
 }
 
-/// The folders are named by date, and the latest are searched first.
 fn find(config_dir: &Path, id: &str) -> Option<GrowingFile> {
     let ending = format!("-{id}.jsonl");
+    let found = latest_first(config_dir).find(|file| file.to_string_lossy().ends_with(&ending))?;
+    Some(GrowingFile::new(&found))
+}
+
+/// Every rollout. They and their folders are named by date.
+pub fn latest_first(config_dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walk = WalkBuilder::new(config_dir.join("sessions"));
     walk.standard_filters(false)
         .sort_by_file_name(|one, other| other.cmp(one));
-    let mut files = walk.build().flatten();
-    let found = files.find(|file| file.file_name().to_string_lossy().ends_with(&ending))?;
-    Some(GrowingFile::new(found.path()))
+    let is_rollout = |name: &str| name.starts_with("rollout-") && name.ends_with(".jsonl");
+    (walk.build().flatten())
+        .filter(move |file| is_rollout(&file.file_name().to_string_lossy()))
+        .map(ignore::DirEntry::into_path)
 }
 
 /// What a rollout tells.
@@ -131,6 +137,9 @@ impl Thread {
             }
             ("event_msg", "item_completed") if payload["item"]["type"] == "UserMessage" => {
                 self.note_prompt(&payload["item"]);
+            }
+            ("event_msg", "item_completed") if payload["thread_id"] == id => {
+                self.cost += price::fee(&payload["item"]);
             }
             ("event_msg", "task_complete") => {
                 let ending = self.ending(payload);

@@ -212,7 +212,7 @@ impl Session for CodexSession {
                 );
             }
             let verb = ["resume", "--no-daemon", &lead.conversation];
-            let how = launch::prepare(context, &past, &verb, env.clone());
+            let how = launch::prepare(context, &past, &verb, env.clone()).await;
             let mut how = how.map_err(Refusal::unavailable)?;
             how.after = lead.process().filter(|own| process::is_alive(*own));
             how.move_to_terminal(&env);
@@ -292,8 +292,8 @@ impl Memory {
                 .saturating_sub(state.listed_todos.unwrap_or(0));
             seen.todos = state.todos[..own].into();
         }
-        let mut subagents =
-            BTreeSet::from_iter(state.nested_sessions.iter().map(|(id, _)| id.clone()));
+        let recorded = state.nested_sessions.iter().map(|(id, _)| id);
+        let mut subagents = BTreeSet::from_iter(recorded.filter(|id| is_thread(id)).cloned());
         self.count_bytes(alive);
         if let Some(link) =
             (lock(&self.link).as_ref()).filter(|link| link.thread == lead.conversation)
@@ -333,6 +333,11 @@ impl Memory {
             link.heard_at = Utc::now();
         }
     }
+}
+
+/// Codex names a thread by a UUID of version 7, which nothing else that a lead pays for has.
+fn is_thread(id: &str) -> bool {
+    uuid::Uuid::parse_str(id).is_ok_and(|id| id.get_version_num() == 7)
 }
 
 /// A Codex that has lost its pipe is about to exit. One in a terminal is the person's, and is

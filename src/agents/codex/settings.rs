@@ -35,7 +35,7 @@ pub fn folder(env: &Env) -> Result<PathBuf, Refusal> {
 /// `env` without the marks of an enclosing session of either agent.
 pub fn launch_env(env: &Env) -> Env {
     let mut env = claude::launch_env(env);
-    env.retain(|name, _| !lists(SESSION_VARIABLES, name));
+    env.retain(|name, _| !lists(SESSION_VARIABLES, name) && name != super::MARK_VARIABLE);
     env
 }
 

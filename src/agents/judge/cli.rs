@@ -1,12 +1,15 @@
 //! `claude -p` with no tools, hooks or transcript, on the person's own sign-in.
 
 use std::collections::BTreeMap;
+use std::pin::Pin;
 use std::process::Command;
+use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fs, io};
 
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::io::AsyncWrite;
 
 use super::sign_in::{SignIn, SignInSource};
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
@@ -48,33 +51,58 @@ pub(super) async fn ask(
         Ok(sign_in) => {
             let command = without_tools(api, question, origin.env, &sign_in);
             let most_bytes = LONGEST_ANSWER_BYTES as u64;
-            run(api, question, command, timeout, most_bytes, &mut Vec::new()).await
+            run(api, question, command, timeout, most_bytes, |_| {}).await
         }
         Err(error) => Attempt::unbilled(error),
     }
 }
 
-/// `stdout` gets what it printed, also if it is cut short.
+/// A child's output, which `hear` is shown whole each time that it grows.
+struct Heard<F> {
+    bytes: Vec<u8>,
+    hear: F,
+}
+
+impl<F: FnMut(&[u8]) + Unpin> AsyncWrite for Heard<F> {
+    fn poll_write(self: Pin<&mut Self>, _: &mut Context, more: &[u8]) -> Poll<io::Result<usize>> {
+        let Self { bytes, hear } = self.get_mut();
+        bytes.extend_from_slice(more);
+        hear(bytes);
+        Poll::Ready(Ok(more.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        self.poll_flush(context)
+    }
+}
+
 pub(super) async fn run(
     api: &Api,
     question: &Question,
     command: io::Result<Command>,
     timeout: Duration,
     most_bytes: u64,
-    stdout: &mut Vec<u8>,
+    hear: impl FnMut(&[u8]) + Unpin + Send,
 ) -> Attempt {
     let job = match command {
         Ok(command) => ChildJob::new(command, timeout).printing_at_most(most_bytes),
         Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
     };
     let job = job.with_input(defuse_in_json(&question.input));
-    let output = match Box::pin(job.run_into(stdout)).await {
+    let bytes = Vec::new();
+    let mut stdout = Heard { bytes, hear };
+    let output = match Box::pin(job.run_into(&mut stdout)).await {
         Ok(output) => output,
         Err(ChildError::CannotStart(error)) => return Attempt::unbilled(Error::NoClaude(error)),
         Err(ChildError::TimedOut(limit)) => return Attempt::lost(Error::TimedOut(limit)),
         Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
     };
-    let [stdout, stderr] = [&*stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let [stdout, stderr] =
+        [&stdout.bytes, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     let mut lines = stdout.lines().rev();
     match lines.find_map(|line| lenient::parse::<PrintResult>(line).ok()) {
         Some(outcome) => Attempt {

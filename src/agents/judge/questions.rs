@@ -41,8 +41,15 @@ impl Inquirer<'_> {
             input: self.brief.to_string(),
             schema: Value::Null,
         };
-        let (answer, cost) =
-            reader::ask(api, &question, origin, &self.lead.folder, self.budget).await;
+        let (answer, cost) = reader::ask(
+            api,
+            &question,
+            origin,
+            &self.lead.folder,
+            self.budget,
+            &|_| {},
+        )
+        .await;
         (answer.map(|reply| questions_in(&reply)), cost)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::sign_in::{SignIn, SignInSource};
 use super::{Error, Question, cli};
-use crate::agents::claude::cost_of_stream;
+use crate::agents::claude::StreamMeter;
 use crate::agents::codex;
 use crate::model::AgentKind;
 use crate::model::config::Api;
@@ -17,6 +17,9 @@ const TIMEOUT: Duration = Duration::from_mins(10);
 const MOST_BYTES: u64 = 32 << 20;
 const TURNS: &str = "30";
 
+/// It is told what a reading has cost so far, in US dollars, whenever that rises.
+pub type Spent<'a> = &'a (dyn Fn(f64) + Sync);
+
 /// Its answer, or why it gave none, and its cost. That and the `budget` are in US dollars.
 pub(super) async fn ask(
     api: &Api,
@@ -24,10 +27,19 @@ pub(super) async fn ask(
     origin: SignInSource<'_>,
     folder: &Path,
     budget: Option<f64>,
+    spent: Spent<'_>,
 ) -> (Result<String, Error>, f64) {
     if let Some(lead) = origin.lead.filter(|lead| lead.agent == AgentKind::Codex) {
-        let (answer, cost) =
-            codex::read(question, lead, origin.env, &api.prices, budget, TIMEOUT).await;
+        let (answer, cost) = codex::read(
+            question,
+            lead,
+            origin.env,
+            &api.prices,
+            budget,
+            TIMEOUT,
+            spent,
+        )
+        .await;
         return (answer.map_err(Error::Codex), cost);
     }
     let sign_in = match SignIn::of(origin).await {
@@ -43,7 +55,7 @@ pub(super) async fn ask(
         }
         command
     });
-    run(api, question, command, TIMEOUT).await
+    run(api, question, command, TIMEOUT, spent).await
 }
 
 /// One that is cut short gives no total, so its cost is then that of the messages so far.
@@ -52,11 +64,17 @@ async fn run(
     question: &Question,
     command: io::Result<Command>,
     timeout: Duration,
+    spent: Spent<'_>,
 ) -> (Result<String, Error>, f64) {
-    let mut stream = Vec::new();
-    let attempt = cli::run(api, question, command, timeout, MOST_BYTES, &mut stream).await;
-    let so_far = || cost_of_stream(&String::from_utf8_lossy(&stream), &api.prices);
-    (attempt.answer, attempt.cost.unwrap_or_else(so_far))
+    let (mut meter, mut so_far) = (StreamMeter::default(), 0.0);
+    let hear = |stream: &[u8]| {
+        let cost = meter.cost(stream, &api.prices);
+        if std::mem::replace(&mut so_far, cost) < cost {
+            spent(cost);
+        }
+    };
+    let attempt = cli::run(api, question, command, timeout, MOST_BYTES, hear).await;
+    (attempt.answer, attempt.cost.unwrap_or(so_far))
 }
 
 #[cfg(test)]
@@ -80,7 +98,7 @@ mod tests {
             schema: serde_json::Value::Null,
         };
         let timeout = Duration::from_secs(2);
-        let (answer, cost) = run(&Api::default(), &question, Ok(command), timeout).await;
+        let (answer, cost) = run(&Api::default(), &question, Ok(command), timeout, &|_| {}).await;
         assert!(matches!(answer, Err(Error::TimedOut(_))));
         assert_eq!(cost, 1.01);
     }

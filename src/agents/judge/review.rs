@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Error, Question, SignInSource, reader};
+use super::{Error, Question, SignInSource, Spent, reader};
 use crate::model::config::Api;
 use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::clip;
@@ -36,7 +36,7 @@ struct Objection {
 
 impl Reviewer<'_> {
     /// What it objects to, or why it could not say, and its cost in US dollars.
-    pub async fn ask(&self, api: &Api) -> (Result<Vec<Finding>, Error>, f64) {
+    pub async fn ask(&self, api: &Api, spent: Spent<'_>) -> (Result<Vec<Finding>, Error>, f64) {
         let question = Question {
             model: self.model.into(),
             system: include_str!("review.txt"),
@@ -44,7 +44,7 @@ impl Reviewer<'_> {
             schema: schema(),
         };
         let (answer, cost) =
-            reader::ask(api, &question, self.origin, self.folder, self.budget).await;
+            reader::ask(api, &question, self.origin, self.folder, self.budget, spent).await;
         (answer.and_then(|json| read(&json)), cost)
     }
 }

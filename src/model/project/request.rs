@@ -67,6 +67,8 @@ pub enum Input {
     ProcessEnded {
         process: Process,
         result: Result<(), String>,
+        /// What a cancelled run has lost and spent since it was last observed.
+        last: Option<Box<Observation>>,
     },
     AnswerSent(Result<(), String>),
     Git(ShippingEvent),

@@ -298,6 +298,12 @@ impl State {
         self.live_run().and(self.lead.as_ref())
     }
 
+    /// What is counted of a session outside the lead's conversation, in US dollars.
+    pub fn nested_cost(&self, session: &ConversationId) -> Option<f64> {
+        let known = self.nested_sessions.iter().find(|(id, _)| id == session);
+        known.map(|(_, cost)| *cost)
+    }
+
     pub fn agent(&self) -> AgentKind {
         let lead = self.lead.as_ref();
         lead.map(|lead| lead.agent).unwrap_or_default()
@@ -481,9 +487,11 @@ impl State {
         let rests = matches!(seen.activity, Activity::AtRest | Activity::Gone { .. });
         let is_for_gates = self.hold().is_none() && run.pending.is_none();
         let is_needed = |turn| rests && (is_for_gates || run.turn.is_news(turn));
+        // A cancelled run ends at this observation, though its turn may stand in a dialog.
+        let is_last = self.is_held_for(&Cause::Cancelling) && !seen.activity.is_under_way();
         // A guard checks no work, and its folder may be a whole home.
         self.goal != Goal::Guard
-            && (run.phase.latest.is_none() || seen.turn.as_ref().is_some_and(is_needed))
+            && (run.phase.latest.is_none() || is_last || seen.turn.as_ref().is_some_and(is_needed))
     }
 }
 

@@ -12,7 +12,8 @@ use crate::model::queue::task;
 use crate::model::session::{delivery, dialog, observe};
 use crate::model::text::secrets::{self, Secrets};
 use crate::model::{
-    Event, Input, Profiles, ProjectName, Refusal, Request, Severity, State, Time, no_such_project,
+    Event, Input, Profiles, ProjectName, Refusal, Request, Severity, State, Time, checkpoints,
+    no_such_project,
 };
 
 /// Whether effects are performed.
@@ -89,7 +90,17 @@ fn react(cx: &mut Cx, input: Input) -> Flow {
             result,
             lead,
         } => delivery::note_sent(cx, marker, result, lead),
-        Input::ProcessEnded { process, result } => delivery::note_ended(cx, process, result),
+        Input::ProcessEnded {
+            process,
+            result,
+            last,
+        } => {
+            if let Some(seen) = last {
+                observe::note_nested_spend(cx, &seen);
+                checkpoints::note(cx, &seen.saved);
+            }
+            delivery::note_ended(cx, process, result)
+        }
         Input::Task(outcome) => task::note(cx, outcome),
         _ if cx.state.live_run().is_none() => lifecycle::tidy_up(cx),
         Input::Observed(seen) => {

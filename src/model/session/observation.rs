@@ -179,3 +179,10 @@ pub enum BusyWith {
 /// Tells one call of a hook from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HookId(pub i64);
+
+impl Activity {
+    /// Whether a turn runs, or is not yet known to be over.
+    pub fn is_under_way(&self) -> bool {
+        matches!(self, Self::Working { .. } | Self::Settling)
+    }
+}

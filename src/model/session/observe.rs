@@ -41,8 +41,8 @@ pub fn react(cx: &mut Cx, seen: &Observation) -> Flow {
         cx.wake_in(SECOND_OBSERVATION);
     }
     note_work(cx, seen)?;
-    checkpoints::note(cx, &seen.saved)?;
-    if !matches!(seen.activity, Activity::Working { .. } | Activity::Settling) {
+    checkpoints::note(cx, &seen.saved);
+    if !seen.activity.is_under_way() {
         lifecycle::finish_cancelling(cx)?;
     }
     dialog::deny_if_unanswered(cx);
@@ -203,19 +203,8 @@ fn checklist(state: &State, seen: &Observation) -> Option<Vec<Todo>> {
     }
 }
 
-/// All that is counted is looked up first, since a new session may push an old one off the record.
-fn note_nested_spend(cx: &mut Cx, seen: &Observation) {
-    let counted = cx.state.nested_sessions.clone();
-    for (conversation, cost) in seen.nested_sessions.iter().cloned() {
-        let known = counted.iter().find(|(id, _)| *id == conversation);
-        let more = cost - known.map_or(0.0, |(_, counted)| *counted);
-        if known.is_none() || more > 1e-9 {
-            cx.record(Event::NestedSessionSeen { conversation, cost });
-        }
-        if more > 1e-9 {
-            cx.spend_aside(more);
-        }
-    }
+pub fn note_nested_spend(cx: &mut Cx, seen: &Observation) {
+    cx.count_nested(&seen.nested_sessions);
     if seen.has_uncounted_session && !cx.state.has_uncounted_session {
         cx.record(Event::NestedSessionUncounted);
         cx.notify(

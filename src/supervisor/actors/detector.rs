@@ -80,6 +80,7 @@ async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
     }
     let session = context.session();
     let mut seen = session.observe(context).await;
+    context.add_nested_spend(&mut seen).await;
     let state = context.state.clone();
     let reads_files = state.config.todo_file.is_some() || matches!(state.goal, Goal::Loop(_));
     let wants_scan = state.wants_scan(&seen);

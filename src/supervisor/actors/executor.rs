@@ -15,7 +15,7 @@ use crate::model::proof::{AuditEvent, ProofJob};
 use crate::model::queue::{LandedWork, TaskEvent, TaskJob};
 use crate::model::shipping::ShippingEvent;
 use crate::model::text::secrets::withhold;
-use crate::model::{Effect, Env, Input, Instruction, Process};
+use crate::model::{Effect, Env, Input, Instruction, Observation, Process};
 use crate::platform::{keeper, process};
 use crate::proof::check::{self, Bounds};
 use crate::proof::landing::{Arrival, Lander};
@@ -71,9 +71,12 @@ impl Handler<Perform> for ExecutorActor {
                 Effect::Send(instruction) => send(&context, instruction).await,
                 Effect::EndProcess(process) => {
                     let result = end(&context, process).await;
-                    let workspace = context.workspace_in(context.lead.folder.clone());
-                    Box::pin(workspace.keep_cancelled_turn()).await;
-                    Input::ProcessEnded { process, result }
+                    let last = Box::pin(last_look(&context)).await;
+                    Input::ProcessEnded {
+                        process,
+                        result,
+                        last,
+                    }
                 }
                 Effect::Answer(choice) => {
                     let answered = context.session().answer(&context, &choice).await;
@@ -213,13 +216,18 @@ async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
             .session_limit
             .map(|limit| limit - spent),
     };
-    let (answer, cost) = review.ask(&context.settings.config.api).await;
+    let name = content.review_name();
+    let earlier = context.state.nested_cost(&name).unwrap_or_default();
+    let memory = &context.memory;
+    let spent = |cost| memory.note_review(Some((name.clone(), earlier + cost)));
+    let (answer, cost) = review.ask(&context.settings.config.api, &spent).await;
+    memory.note_review(None);
     let failure = answer.as_ref().err().map(ToString::to_string);
     Some(AuditEvent::Reviewed {
         content,
         objections: answer.unwrap_or_default(),
         failure,
-        cost,
+        cost: earlier + cost,
     })
 }
 
@@ -273,6 +281,18 @@ async fn send(context: &LeadContext, instruction: Instruction) -> Input {
         result,
         lead,
     }
+}
+
+/// A cancelled run is observed no more, so this is what its session has left, now that it is gone.
+async fn last_look(context: &LeadContext) -> Option<Box<Observation>> {
+    context.state.ended().filter(|ended| ended.cancelled)?;
+    let workspace = context.workspace_in(context.lead.folder.clone());
+    let mut seen = Box::new(Observation {
+        saved: workspace.keep_cancelled_turn().await,
+        ..Observation::default()
+    });
+    context.add_nested_spend(&mut seen).await;
+    Some(seen)
 }
 
 async fn end(context: &LeadContext, lead: Process) -> Result<(), String> {

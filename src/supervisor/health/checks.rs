@@ -1,13 +1,13 @@
 //! What is due, and what is worth an alert. Time is an argument.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDateTime, TimeDelta, TimeZone};
 use serde::{Deserialize, Serialize};
 
 use crate::model::project::notice::{Notice, NoticeKind};
-use crate::model::text::span;
+use crate::model::text::{count, span};
 use crate::model::{Goal, Lifecycle, ProjectName, State, Time, World, command_line};
 use crate::platform::LOW_DISK_BYTES;
 use crate::views::{self, Overview};
@@ -44,6 +44,7 @@ pub(super) struct HealthState {
     done: BTreeMap<HealthCheck, Time>,
     api_is_failing: bool,
     quiet: BTreeMap<ProjectName, Quiet>,
+    kept: BTreeSet<PathBuf>,
 }
 
 /// A stretch in which a project should have been making progress.
@@ -101,6 +102,20 @@ impl HealthState {
             failure?
         );
         (!was_failing).then(|| alert("the judge's API check failed", body))
+    }
+
+    /// Tells of each folder in `kept/` once, whatever has removed its worktree.
+    pub fn kept_listed(&mut self, folders: BTreeSet<PathBuf>) -> Option<Notice> {
+        let told = std::mem::replace(&mut self.kept, folders);
+        let new = Vec::from_iter(self.kept.difference(&told));
+        let title = format!(
+            "files were kept from {}",
+            count(new.len(), "removed worktree")
+        );
+        let mut body =
+            "Git ignored them, so these are the only copies. They are yours to delete:".to_owned();
+        body.extend(new.iter().map(|folder| format!("\n{}", folder.display())));
+        (!new.is_empty()).then(|| alert(title, body))
     }
 
     fn stuck(&mut self, world: &World, now: Time) -> Vec<Notice> {
@@ -327,5 +342,18 @@ mod tests {
         assert_eq!(checks, [true, false, false, true]);
         let is_low = |free| disk_alert(Path::new("/"), free).is_some();
         assert!(is_low(999_999_999) && !is_low(1 << 30));
+    }
+
+    #[test]
+    fn each_kept_folder_is_told_of_once() {
+        let mut health = HealthState::default();
+        let mut told = |names: &[&str]| {
+            let notice = health.kept_listed(names.iter().map(PathBuf::from).collect());
+            notice.map(|notice| notice.body.lines().skip(1).collect::<String>())
+        };
+        assert_eq!(told(&["a"]).as_deref(), Some("a"));
+        assert_eq!(told(&["a"]), None);
+        assert_eq!(told(&["a", "b"]).as_deref(), Some("b"));
+        assert_eq!(told(&["b"]), None);
     }
 }

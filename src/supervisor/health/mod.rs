@@ -35,6 +35,10 @@ pub async fn run(home: Home, journal: Journal, config: Arc<GlobalConfig>) {
         for check in health.take_due(now) {
             notices.extend(perform(check, &mut health, &home, &journal, &config).await);
         }
+        let kept = home.join("kept");
+        if let Ok(folders) = spawn_blocking(|| prune::entries(kept)).await {
+            notices.extend(health.kept_listed(folders.into_iter().collect()));
+        }
         let events = notices.into_iter().map(Event::Notified).collect();
         if let Err(error) = journal.append(None, Utc::now(), events).await {
             tracing::warn!("cannot record a health alert: {error}");

@@ -104,7 +104,7 @@ pub async fn find_remnants(
     Ok(remnants)
 }
 
-fn entries(folder: PathBuf) -> Vec<PathBuf> {
+pub(super) fn entries(folder: PathBuf) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
     paths.sort();

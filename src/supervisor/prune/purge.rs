@@ -29,6 +29,7 @@ const IN_HOME: &[&str] = &[
     "screenshots/*.png",
     "settings/*.json",
     "settings/*.prompt.md",
+    "settings/plugin/.claude-plugin/plugin.json",
 ];
 
 const BESIDE_WORKTREES: &str =
@@ -38,6 +39,7 @@ const BESIDE_WORKTREES: &str =
 const IN_PROJECT: &[&str] = &[
     "current-state.json",
     "decision-log{,.[0-9]}.md",
+    "nested/*.note",
     "watchdog-activity{,.[0-9]}.log",
     "reports/progress-report-*",
 ];

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::{RESCUE, agent, listed, losses, restore, run_task};
-use crate::support::{Reply, Sandbox, wait_for, wait_up_to};
+use crate::support::{Reply, Sandbox, reply, shell, wait_for, wait_up_to};
 
 fn leave_uncommitted_work(sandbox: &Sandbox) {
     sandbox.sh(
@@ -34,6 +36,36 @@ fn a_person_is_told_of_their_discarded_work_with_the_command_that_brings_it_back
             "An evening of thinking.\nPuffins.\n"
         );
         assert!(!sandbox.run(&["report", "shop"]).stdout.contains(RESCUE));
+    }
+}
+
+#[test]
+fn what_a_cancelled_run_has_taken_is_told_however_it_ends() {
+    let take = "git clean -qfdx; git branch -qD idea; git stash clear";
+    // In a dialog the turn has no end. At rest, a command of the session's may still be at work.
+    for (steps, left_running) in [
+        (json!([shell(take), {"ask": "rm -r /srv"}]), "true"),
+        (json!([reply("BLOCKED: which puffin?")]), take),
+    ] {
+        let sandbox = Sandbox::with_agent(steps);
+        sandbox.sh(
+            "echo .env >.gitignore; git add .; git commit -qm Ignore; echo PORT=1 >.env
+             git switch -qc idea; git commit -qm Idea --allow-empty; git switch -q main
+             echo Mine >README.md; git stash -q",
+        );
+        run_task(&sandbox, &[]).exits(3);
+        sandbox.sh(left_running);
+        sandbox.run(&["cancel", "shop"]).success();
+        let notices = wait_for("the notice is logged", || {
+            Some(sandbox.read(sandbox.watchdog_home.join("notifications.log")))
+                .filter(|notices| notices.contains(RESCUE))
+        });
+        assert!(notices.contains("1 file and 2 items"), "{notices}");
+        sandbox.wait_for_event("LeadExited");
+        assert_eq!(sandbox.events_of("LossesChanged").len(), 1);
+        sandbox.sh(RESCUE);
+        let back = sandbox.sh("cat .env; git branch --list idea; git stash list | grep -c .");
+        assert_eq!(back, "PORT=1\n  idea\n1\n");
     }
 }
 

@@ -116,6 +116,38 @@ fn a_budget_ends_a_turn_that_would_not() {
 }
 
 #[test]
+#[ignore = "needs Codex"]
+fn a_second_codex_and_web_searches_count_once_and_the_persons_own_codex_does_not() {
+    let search = || Step::call("web__run", json!({"search_query": [{"q": "puffins"}]}));
+    let steps = [
+        Step::shell("codex exec Look </dev/null"),
+        search(),
+        Step::say("Looked."),
+        Step::call("web__run", json!({"open": [{"ref_id": "turn0search0"}]})),
+        search(),
+        Step::say("BLOCKED: which puffin?"),
+        Step::say("For the person."),
+        finish(),
+        Step::say("Made."),
+        Step::say("All there."),
+        search(),
+        Step::say(r#"{"findings": []}"#),
+    ];
+    let (sandbox, model) = with_codex(json!({}), steps);
+    let supervisor = sandbox.start_supervisor();
+    let flags = ["--review", "--", "--sandbox", "danger-full-access"];
+    run(&sandbox, &flags).wait().exits(3);
+    supervisor.kill();
+    sandbox.sh("codex exec Mine </dev/null");
+    sandbox.start_supervisor();
+    sandbox.run(&["send", "job", "The small one"]).success();
+    let status = sandbox.wait_for_status("job", "Complete");
+    let cents = status["cost"]["session"].as_f64().unwrap() * 100.0;
+    assert_eq!(model.prompts().len(), 12);
+    assert_eq!(cents.round(), 11.0 + 3.0);
+}
+
+#[test]
 #[ignore = "needs Codex and tmux"]
 fn attach_opens_the_thread_in_codexs_own_terminal() {
     let (sandbox, model) = with_codex(json!({}), [Step::say("BLOCKED: which puffin?"), finish()]);

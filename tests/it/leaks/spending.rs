@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{notices, run};
-use crate::support::{Reply, Sandbox, json_lines, wait_for, wait_until};
+use crate::support::{Reply, Sandbox, Step, json_lines, wait_for, wait_until};
 
 /// The sum of the totals that each session wrote in its transcript when it ended.
 fn own_total(sandbox: &Sandbox, sessions: usize) -> f64 {
@@ -126,6 +126,94 @@ fn a_session_that_the_session_starts_counts_once_and_toward_its_budget() {
     sandbox.start_supervisor();
     sandbox.settle("shop");
     assert_counted(&sandbox, 2, 2.0);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn so_does_one_that_begins_and_ends_while_the_supervisor_is_down_but_not_the_persons_own() {
+    let sandbox = starting(
+        "touch ~/began; until test -e ~/down; do sleep 0.1; done
+         CLAUDE_CONFIG_DIR=~/other claude -p Review </dev/null; touch ~/ended
+         until test -e ~/up; do sleep 0.1; done",
+    );
+    let supervisor = sandbox.start_supervisor();
+    let _run = sandbox.spawn(&["run", "Work", "--name", "shop", "--headless"]);
+    wait_until("the command runs", || sandbox.home.join("began").exists());
+    sandbox.wait_for_event("InstructionReceived");
+    supervisor.kill();
+    sandbox.write("../down", "");
+    wait_until("it has ended", || sandbox.home.join("ended").exists());
+    let dearer = Reply::text("Yours.").using(json!({"output_tokens": 900_000}));
+    sandbox.api.on_cue("Puffins", dearer);
+    sandbox
+        .sh("CLAUDE_CODE_PLUGIN_DIRS=$WATCHDOG_HOME/settings/plugin claude -p Puffins </dev/null");
+    sandbox.start_supervisor();
+    sandbox.write("../up", "");
+    sandbox.wait_for_status("shop", "Complete");
+    assert_eq!(dollars(&sandbox).round(), 2.0);
+    assert_eq!(
+        sandbox.sh(r#"ls "$WATCHDOG_HOME"/projects/shop/nested"#),
+        ""
+    );
+}
+
+fn dollars(sandbox: &Sandbox) -> f64 {
+    let status = sandbox.status_of("shop");
+    status["cost"]["session"].as_f64().unwrap()
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_policy_that_forbids_our_plugin_stops_no_session() {
+    let mut sandbox = starting("claude -p Review </dev/null");
+    let program = sandbox.sh("readlink -f $(command -v claude)");
+    let policy = json!({"disableSideloadFlags": true});
+    let wrapper = format!(
+        "#!/bin/sh\nexec {} --managed-settings '{policy}' \"$@\"",
+        program.trim()
+    );
+    let wrapper = sandbox.write("../managed", wrapper);
+    sandbox.sh("chmod +x ../managed");
+    sandbox.set_env("WATCHDOG_CLAUDE_BIN", wrapper);
+    run(&sandbox, &["--verify", "test -f done"]).success();
+    assert_eq!(dollars(&sandbox).round(), 2.0);
+}
+
+#[test]
+#[ignore = "needs Claude Code and Codex"]
+fn a_codex_that_claude_code_starts_counts_toward_its_budget() {
+    let mut sandbox = with_replies(vec![Reply::bash("codex exec Review </dev/null")]);
+    sandbox.claude_settings(json!({"permissions": {"allow": ["Bash"]}}));
+    let _model = sandbox.add_codex((0..9).map(|_| Step::Script("text(1)".into())));
+    let flags = ["--verify", "test -f never", "--budget", "0.09"];
+    run(&sandbox, &flags).exits(3).says("sessionLimit");
+    let counted = sandbox.events_of("NestedSessionSeen").pop().unwrap();
+    assert!(counted["data"]["cost"].as_f64() > Some(0.08), "{counted}");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_review_that_dies_with_the_supervisor_counts_and_so_does_the_next() {
+    let dollar = || json!({"output_tokens": 0, "input_tokens": 0, "server_tool_use": {"web_search_requests": 100}});
+    let sandbox = with_replies(Vec::new());
+    sandbox.claude_settings(json!({"permissions": {"allow": ["Bash"]}}));
+    sandbox.api.script([
+        Reply::text("Made."),
+        Reply::text("All there."),
+        Reply::tool("Glob", json!({"pattern": "*"})).using(dollar()),
+        Reply::hang(),
+        Reply::tool("StructuredOutput", json!({"findings": []})).using(dollar()),
+    ]);
+    let supervisor = sandbox.start_supervisor();
+    let flags = ["--headless", "--verify", "test -f done", "--review"];
+    let _run = sandbox.spawn(&[&["run", "Work", "--name", "shop"], &flags[..]].concat());
+    sandbox.api.wait_for_call(4);
+    sandbox.wait_for_event("NestedSessionSeen");
+    supervisor.kill();
+    sandbox.start_supervisor();
+    sandbox.wait_for_status("shop", "Complete");
+    assert_eq!(sandbox.events_of("Reviewed").len(), 1);
+    assert_eq!(dollars(&sandbox).round(), 2.0);
 }
 
 #[test]

@@ -134,6 +134,14 @@ fn a_worktree_that_vanishes_comes_back_with_its_work_its_set_up_and_its_start() 
         sandbox.sh("cat \"$WATCHDOG_HOME\"/kept/a-*/.env"),
         "KEY=1\n"
     );
+    // The supervisor looks there each minute, and when it starts.
+    sandbox.run(&["stop"]).success();
+    sandbox.start_supervisor();
+    let folder = sandbox.sh("ls -d \"$WATCHDOG_HOME\"/kept/a-*");
+    crate::support::wait_until("the person is told where it is", || {
+        let notices = sandbox.read(sandbox.watchdog_home.join("notifications.log"));
+        notices.contains(folder.trim())
+    });
 }
 
 #[test]

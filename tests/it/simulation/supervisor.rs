@@ -339,7 +339,11 @@ impl Supervisor {
                     session.is_taken = false;
                 }
                 let result = Ok(());
-                Input::ProcessEnded { process, result }
+                Input::ProcessEnded {
+                    process,
+                    result,
+                    last: None,
+                }
             }
             Request::Perform(Effect::Answer(_)) => Input::AnswerSent(session.close_dialog(chance)),
             Request::Perform(Effect::Git(job)) => Input::Git(git(job, chance)),

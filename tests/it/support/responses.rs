@@ -151,7 +151,10 @@ impl Responses {
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
         let script = Arc::<Mutex<Script>>::default();
         let shared = Arc::clone(&script);
-        let server = Server::start(move |request| next_step(request, &shared).respond());
+        let server = Server::start(move |request| match request.path.as_str() {
+            "/v1/alpha/search" => Response::json(200, &json!({"output": "Nothing was found."})),
+            _ => next_step(request, &shared).respond(),
+        });
         let responses = Self { server, script };
         responses.script(steps);
         responses

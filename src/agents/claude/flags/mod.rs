@@ -17,7 +17,7 @@ use self::table::Takes;
 use super::ConfigDir;
 use super::lenient::read_small;
 use super::settings::{self, HookSettings};
-use crate::model::Refusal;
+use crate::model::{Env, Refusal};
 
 const SKIP_PERMISSIONS: &str = "--dangerously-skip-permissions";
 const BYPASS_MODE: &str = "bypassPermissions";
@@ -119,6 +119,7 @@ impl Flags {
         cwd: &Path,
         hooks: &HookSettings,
         out_of_bounds: Option<&Path>,
+        variables: Env,
     ) -> Result<String, Refusal> {
         let mut theirs = self.own_settings(cwd)?;
         if let Some(top) = theirs.as_object_mut()
@@ -126,6 +127,11 @@ impl Flags {
         {
             env.entry("CLAUDE_CODE_ENABLE_TODO_TOOLS")
                 .or_insert("1".into());
+            env.extend(
+                variables
+                    .into_iter()
+                    .map(|(name, value)| (name, value.into())),
+            );
         }
         if let (Some(checkout), Some(top)) = (out_of_bounds, theirs.as_object_mut())
             && let Value::Object(permissions) = top.entry("permissions").or_insert(json!({}))

@@ -69,6 +69,7 @@ fn the_persons_settings_are_merged_with_ours() {
             folder.path(),
             &hooks,
             None,
+            Env::new(),
         )
     };
 

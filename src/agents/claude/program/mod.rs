@@ -63,18 +63,22 @@ pub fn program(env: &Env) -> Result<PathBuf, Refusal> {
     Ok(shim::target(&found).unwrap_or(found))
 }
 
-/// Only a plain "no" from `claude auth status` is a refusal.
-pub fn require_sign_in(lead: &Lead, env: &Env) -> Result<(), Refusal> {
-    let flags = Flags::parse(&lead.arguments);
-    let mut command = command(&program(env)?);
+/// What `claude auth status` says. `None` if Claude Code does not start with these variables.
+pub fn auth_status(folder: &Path, flags: &Flags, env: &Env) -> Option<serde_json::Value> {
+    let mut command = command(&program(env).ok()?);
     for name in ["--settings", "--setting-sources"] {
         command.args(flags.value(name).map(|value| format!("{name}={value}")));
     }
-    command.args(["auth", "status"]).current_dir(&lead.folder);
+    command.args(["auth", "status"]).current_dir(folder);
     command.env_clear().envs(launch_env(env));
-    let output = ChildJob::new(command, VERSION_TIMEOUT).run_blocking().ok();
-    let status =
-        output.and_then(|output| serde_json::from_slice::<serde_json::Value>(&output.stdout).ok());
+    let output = ChildJob::new(command, VERSION_TIMEOUT).run_blocking();
+    serde_json::from_slice(&output.ok()?.stdout).ok()
+}
+
+/// Only a plain "no" from `claude auth status` is a refusal.
+pub fn require_sign_in(lead: &Lead, env: &Env) -> Result<(), Refusal> {
+    program(env)?;
+    let status = auth_status(&lead.folder, &Flags::parse(&lead.arguments), env);
     if status.is_some_and(|status| status["loggedIn"] == false) {
         return Err(
             Refusal::unavailable("Claude Code is not signed in").hint("run `claude auth login`")

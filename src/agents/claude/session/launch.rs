@@ -159,7 +159,7 @@ async fn prepare(
         Ok(Launch {
             agent: context.lead.agent,
             program,
-            arguments: arguments(&context, mode, version, resumes)?,
+            arguments: arguments(&context, &env, mode, version, resumes)?,
             folder: context.outer.lead.folder,
             env,
             after: None,
@@ -170,6 +170,7 @@ async fn prepare(
 
 fn arguments(
     context: &ClaudeContext,
+    env: &Env,
     mode: Option<String>,
     version: Option<Version>,
     resumes: bool,
@@ -182,7 +183,7 @@ fn arguments(
         )));
     }
     let flags = restored_flags(context, mode)?;
-    let settings = write_settings(context, &flags, version)?;
+    let settings = write_settings(context, &flags, env, version)?;
     let mut arguments = vec!["--settings".into(), settings];
     arguments.extend(conversation_flags(context, &flags, resumes));
     Ok(arguments)
@@ -235,6 +236,7 @@ fn conversation_flags(context: &ClaudeContext, flags: &Flags, resumes: bool) -> 
 fn write_settings(
     context: &ClaudeContext,
     flags: &Flags,
+    env: &Env,
     version: Option<Version>,
 ) -> Result<String, SendError> {
     let hooks = HookSettings::new(&context.settings.program.path(), version);
@@ -242,7 +244,7 @@ fn write_settings(
     let checkout = workspace::persons_checkout(&context.state)
         .filter(|checkout| !folder.starts_with(checkout));
     let settings = flags
-        .settings(folder, &hooks, checkout.as_deref())
+        .settings(folder, &hooks, checkout.as_deref(), context.marks(env))
         .map_err(|error| SendError::NeedsPerson(error.to_string()))?;
     write_own(context, "json", settings)
 }

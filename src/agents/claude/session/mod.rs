@@ -5,12 +5,11 @@ mod headless;
 mod hooks;
 mod launch;
 mod lead;
-mod nested;
 mod observe;
 mod terminal;
 pub mod web;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
@@ -21,7 +20,6 @@ use tokio::sync::oneshot;
 use self::headless::Pipe;
 use self::hooks::HookMemory;
 pub use self::lead::{lead_of, planned_lead};
-use self::nested::NestedSessions;
 use self::observe::{OpenTranscript, Sources, track};
 pub use self::terminal::KeysError;
 use super::screen::Wordings;
@@ -30,8 +28,8 @@ use crate::agents::memory::lock;
 use crate::agents::{HookCall, Launch, LeadContext, LeadMemory, News, Sent, Session, WorkFolder};
 use crate::model::config::GlobalConfig;
 use crate::model::{
-    Activity, Choice, ConversationId, DialogId, Env, Instruction, Lead, LeadKind, Observation,
-    Process, Refusal, SendError,
+    Activity, Choice, DialogId, Env, Instruction, Lead, LeadKind, Observation, Process, Refusal,
+    SendError,
 };
 use crate::platform::Home;
 
@@ -163,10 +161,6 @@ impl Session for ClaudeSession {
                 self.0.lock().rival = Some(process);
                 self.0.wake();
             }
-            News::Nested(process, conversation) => {
-                self.0.lock().nested.insert(conversation, process);
-                self.0.wake();
-            }
             News::HookLeft { of, hook, was_cut } => {
                 self.0.signal(of, Signal::HookLeft { hook, was_cut })
             }
@@ -179,9 +173,6 @@ impl Session for ClaudeSession {
         *self.0.tracker() = Tracker::default();
         if let Ok(mut transcript) = self.0.transcript.try_lock() {
             *transcript = None;
-        }
-        if let Ok(mut nested) = self.0.nested.try_lock() {
-            *nested = NestedSessions::default();
         }
     }
 }
@@ -238,7 +229,7 @@ impl ClaudeContext {
 
 /// What is known of a project's sessions outside the log. It outlives each launch of the lead.
 ///
-/// Of the locks, `transcript`, `nested` or `tracker` is taken first, then `contents`, then the lead's own.
+/// Of the locks, `transcript` or `tracker` is taken first, then `contents`, then the lead's own.
 #[derive(Default)]
 struct SessionMemory {
     /// The memory that owns this one.
@@ -246,8 +237,6 @@ struct SessionMemory {
     contents: Mutex<QuickMemory>,
     /// Locked on a blocking thread for as long as a transcript takes to read.
     transcript: Mutex<OpenTranscript>,
-    /// Likewise.
-    nested: Mutex<NestedSessions>,
     tracker: Mutex<Tracker>,
 }
 
@@ -261,8 +250,6 @@ struct QuickMemory {
     pipe: Option<Pipe>,
     /// Another process that has the lead's conversation open.
     rival: Option<Process>,
-    /// The sessions that the lead has started, until they have ended and are on record.
-    nested: BTreeMap<ConversationId, Process>,
     /// The process that we started, and the session that it started in turn.
     launcher: Option<(Process, Process)>,
 }

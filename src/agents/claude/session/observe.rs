@@ -189,7 +189,6 @@ fn read_now(context: &ClaudeContext) -> Sources {
     {
         context.memory.launch().set_env(env, Some(process));
     }
-    lock(&context.own.nested).read(context, &mut sources.seen);
     let lead = moved.as_ref().map_or(&context.lead, |moved| &moved.to);
     // A session that changes folder takes its transcript along, so it is searched for anew.
     let place = (lead.conversation.clone(), lead.folder.clone());

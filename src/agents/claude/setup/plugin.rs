@@ -1,17 +1,26 @@
-//! The `watchdog` plugin, which adds `/watchdog:start` and its companions.
+//! Our plugins. `watchdog` adds `/watchdog:start` and its companions, and another gives our hook to
+//! the sessions that a lead's commands start.
 //!
 //! Claude Code loads a plugin that lies in its `skills` folder, so installing one needs no
 //! marketplace and no change of settings.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{env, fs, io};
 
 use serde_json::json;
 
+use crate::agents::Settings;
+use crate::agents::claude::flags::Flags;
+use crate::agents::claude::program::auth_status;
 use crate::agents::claude::{ConfigDir, settings};
+use crate::model::Env;
 use crate::platform::{FileOwner, write_atomically};
 
 pub const NAME: &str = "watchdog";
+/// It lists folders of plugins, and a session's commands inherit it.
+const FOLDERS_VARIABLE: &str = "CLAUDE_CODE_PLUGIN_DIRS";
+
+const MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// Starting a loop may have to wait for the supervisor to start.
 const HOOK_SECONDS: u32 = 90;
@@ -49,6 +58,31 @@ pub fn install(config: &ConfigDir, program: &Path) -> io::Result<()> {
         FileOwner::around(config.path()).claim(&[&file]);
     }
     Ok(())
+}
+
+/// The variable with which any Claude Code calls our hook when it starts. `env` is the lead's, and
+/// `theirs` what its commands get. An organisation can forbid that variable, and Claude Code then
+/// refuses to start, so it is tried first. It blocks.
+pub fn offer_hook(
+    ours: &Settings,
+    cwd: &Path,
+    env: &Env,
+    theirs: &Env,
+) -> Option<(String, String)> {
+    let folder = ours.home.join("settings").join("plugin");
+    let hook = json!({"type": "command", "command": ours.program.path(), "args": ["hook"]});
+    let manifest =
+        json!({"name": "watchdog-spending", "hooks": {"SessionStart": [{"hooks": [hook]}]}});
+    fs::create_dir_all(folder.join(".claude-plugin")).ok()?;
+    write_atomically(&folder.join(MANIFEST), manifest.to_string()).ok()?;
+    let listed = theirs.get(FOLDERS_VARIABLE).into_iter();
+    let others = listed
+        .flat_map(env::split_paths)
+        .filter(|other| *other != folder);
+    let all = env::join_paths(others.chain([folder.clone()])).ok()?;
+    let variable = (FOLDERS_VARIABLE.to_owned(), all.into_string().ok()?);
+    let trial = env.clone().into_iter().chain([variable.clone()]).collect();
+    auth_status(cwd, &Flags::parse(&[]), &trial).map(|_| variable)
 }
 
 /// Removes our files and the folders that this empties. Says whether there were any.
@@ -95,7 +129,7 @@ fn files(program: &Path) -> Vec<(String, String)> {
         json!({"type": "command", "command": command, "args": ["hook"], "timeout": HOOK_SECONDS});
     let hooks = json!({"hooks": {"UserPromptExpansion": [{"matcher": format!("^{NAME}:"), "hooks": [hook]}]}});
     let mut files = vec![
-        (".claude-plugin/plugin.json".into(), format!("{manifest:#}")),
+        (MANIFEST.into(), format!("{manifest:#}")),
         ("hooks/hooks.json".into(), format!("{hooks:#}")),
     ];
     files.extend(COMMANDS.map(command_file));

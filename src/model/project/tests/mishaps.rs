@@ -179,6 +179,7 @@ fn a_history_that_the_api_rejects_gets_a_few_new_conversations() {
         shop.settle(Some(Input::ProcessEnded {
             process: LEAD,
             result: Ok(()),
+            last: None,
         }));
         assert!(shop.sent.len() < 10);
     }

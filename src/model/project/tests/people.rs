@@ -222,6 +222,7 @@ fn the_old_copy_is_ended_even_if_we_crash_first() {
         shop.settle(Some(Input::ProcessEnded {
             process: LEAD,
             result: Ok(()),
+            last: None,
         }));
         assert_eq!(shop.asked, []);
     }

@@ -11,6 +11,7 @@ fn on_a_full_disk_a_command_is_refused_and_not_obeyed_later() {
     shop.settle(Some(Input::ProcessEnded {
         process: LEAD,
         result: Ok(()),
+        last: None,
     }));
     assert_eq!(
         shop.order(Command::Pause),

@@ -132,7 +132,7 @@ prose! {
         Self::Decided { decision, situation: _ } => [decision],
         Self::Classified(answer) => [answer],
         Self::Sent { result, lead, marker: _ } => [result, lead],
-        Self::ProcessEnded { result, process: _ } | Self::AnswerSent(result) => [result],
+        Self::ProcessEnded { result, process: _, last: _ } | Self::AnswerSent(result) => [result],
         Self::Rewound(result) => [result],
         Self::Git(outcome) => [outcome],
         Self::Task(outcome) => [outcome],

@@ -15,11 +15,11 @@ use chrono::{TimeDelta, Utc};
 use self::watcher::{Changed, Watcher};
 use super::project::{Obey, ProjectActor, ProjectReport, Shutdown};
 use super::{SharedServices, SleepDetector};
-use crate::agents::{self, LeadMemory, News};
+use crate::agents::{self, LeadMemory, NestedSession, News};
 use crate::model::project::step::is_tidy;
 use crate::model::session::account::Account;
 use crate::model::{AgentKind, Command, Lead, Lifecycle, Process, ProjectName, State, Time};
-use crate::platform::{KeepAwake, process, release_free_memory};
+use crate::platform::{KeepAwake, release_free_memory};
 use crate::supervisor::heartbeat;
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
@@ -357,12 +357,19 @@ impl Handler<Changed> for SupervisorActor {
         // started by a lead's command, or is the background job that a lead has moved to. A lead
         // names that job seconds before the job starts, so its project is woken again now.
         let world = self.shared.journal.world();
-        let leads = world.projects.values();
-        let leads = Vec::from_iter(leads.filter_map(|state| state.driven_lead()?.process()));
+        let home = self.shared.settings.home.clone();
         let read = tokio::task::spawn_blocking(move || {
             let agent = agents::interactive();
             let session = agent.open_session(&config_dir, pid)?;
-            let starter = starter_of(session.process, &leads);
+            let nested = NestedSession {
+                process: session.process,
+                config_dir,
+                conversation: session.conversation.clone(),
+            };
+            let starter = nested.note(&home, &world).unwrap_or_else(|error| {
+                tracing::warn!("a nested session may not be counted: {error}");
+                None
+            });
             Some((agent.predecessor(&session), starter, session))
         });
         ctx.spawn(read.into_actor(self).map(|found, this, _| {
@@ -375,10 +382,8 @@ impl Handler<Changed> for SupervisorActor {
                 memory
                     .session(agent)
                     .hear_news(News::Rival(session.process));
-            } else if starter.is_some()
-                && let Some((memory, _)) = this.led_by(|lead| lead.process() == starter)
-            {
-                memory.tell(News::Nested(session.process, session.conversation));
+            } else if let Some(slot) = starter.and_then(|name| this.slots.get(&name)) {
+                slot.handle.memory.wake();
             }
             if parent.is_some()
                 && let Some((memory, _)) = this.led_by(|lead| lead.process() == parent)
@@ -387,18 +392,6 @@ impl Handler<Changed> for SupervisorActor {
             }
         }));
     }
-}
-
-/// The lead whose command has started a session, at whatever depth. A lead may have started us, so
-/// the search ends at our own process. It blocks.
-fn starter_of(session: Process, leads: &[Process]) -> Option<Process> {
-    let agent = agents::usual();
-    let mut lineage = (process::lineage(session).into_iter())
-        .take_while(|member| member.pid != std::process::id());
-    lineage.find_map(|member| {
-        let mut leads = leads.iter().copied();
-        leads.find(|lead| agent.has_started(*lead, member))
-    })
 }
 
 impl Handler<Launched> for SupervisorActor {

@@ -265,6 +265,7 @@ impl Machine {
                 Input::ProcessEnded {
                     process,
                     result: Ok(()),
+                    last: None,
                 }
             }
             Effect::Git(job) => Input::Git(task.git(job)),
