@@ -1,20 +1,24 @@
 //! What is spent for a lead outside its conversation: by the sessions that its commands start, as a
-//! script's `claude -p` or `codex exec` does, and by its review.
+//! script's `claude -p` or `codex exec` does, and by a review that we did not see end.
 //!
 //! Invariant: a session is counted only on a record that ties it to the lead, and that needs no
 //! supervisor. A Claude Code gets a note in our home, from our hook. A Codex writes our mark into
-//! its own rollout.
+//! its own rollout. A review has a file beside the notes.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Mutex;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::claude::{self, ConfigDir, TranscriptReader};
+use super::judge::{self, Reviewer};
 use super::memory::lock;
-use super::{LeadContext, LeadMemory, codex};
+use super::{LeadContext, codex};
+use crate::model::proof::Finding;
 use crate::model::text::digest;
 use crate::model::{
     ConversationId, Env, Lead, Observation, Process, ProjectName, State, Time, World,
@@ -24,7 +28,9 @@ use crate::platform::{Home, process, run_bounded, write_atomically};
 /// One of these is set for each command of either agent.
 const COMMAND_VARIABLES: [&str; 2] = ["CLAUDE_PID", "CODEX_THREAD_ID"];
 /// The state remembers twice as many sessions, so none is forgotten before its note is removed.
-const NOTES_AT_ONCE: usize = 50;
+const FILES_AT_ONCE: usize = 50;
+/// A review that has written nothing for this long is over.
+const REVIEW_SILENCE: Duration = Duration::from_mins(15);
 
 /// A Claude Code session that a lead's command may have started.
 #[derive(Serialize, Deserialize)]
@@ -95,7 +101,8 @@ impl NestedSession {
 pub(super) struct NestedMemory {
     /// Locked on a blocking thread for as long as the files take to read.
     readers: Mutex<Readers>,
-    review: Mutex<Option<(ConversationId, f64)>>,
+    /// The record of the review that we are waiting for, which reports its own cost.
+    review: Mutex<Weak<PathBuf>>,
 }
 
 #[derive(Default)]
@@ -105,15 +112,23 @@ struct Readers {
     threads: codex::MarkedThreads,
 }
 
-impl LeadMemory {
-    /// Has what a running review has cost so far put in the log, where it outlasts us.
-    pub fn note_review(&self, so_far: Option<(ConversationId, f64)>) {
-        *lock(&self.nested.review) = so_far;
-        self.wake();
-    }
-}
-
 impl LeadContext {
+    /// What the review objects to, or why it could not say, and its cost in US dollars. If it is cut
+    /// short, its record stays, and an observation counts that.
+    pub async fn have_reviewed(
+        &self,
+        review: &Reviewer<'_>,
+    ) -> (Result<Vec<Finding>, judge::Error>, f64) {
+        let folder = notes_of(&self.settings.home, &self.state.name);
+        let record = Arc::new(folder.join(format!("review-{}.record", Uuid::new_v4())));
+        *lock(&self.memory.nested.review) = Arc::downgrade(&record);
+        // If there is no folder, the review says why.
+        let _ = tokio::fs::create_dir_all(folder).await;
+        let outcome = review.ask(&self.settings.config.api, &record).await;
+        let _ = tokio::fs::remove_file(&*record).await;
+        outcome
+    }
+
     /// What the lead's commands need in their variables, so that the sessions which they start leave
     /// a record for us. `env` is the lead's. It blocks.
     pub(super) fn marks(&self, env: &Env) -> Env {
@@ -134,8 +149,7 @@ impl LeadContext {
         let context = self.clone();
         let read = run_bounded(move || lock(&context.memory.nested.readers).read(&context));
         let (costs, has_uncounted) = read.await.unwrap_or_default();
-        let review = lock(&self.memory.nested.review).clone();
-        seen.nested_sessions.extend(costs.into_iter().chain(review));
+        seen.nested_sessions.extend(costs);
         seen.has_uncounted_session = has_uncounted;
     }
 }
@@ -147,8 +161,19 @@ impl Readers {
         let prices = &context.settings.config.api.prices;
         let (mut costs, mut has_uncounted) = (Vec::new(), false);
         let mut earlier = std::mem::take(&mut self.transcripts);
-        for (file, note) in notes(context) {
-            let session = note.session;
+        for file in files(context) {
+            if file.extension() == Some("record".as_ref()) {
+                costs.extend(lost_review(context, &file));
+                continue;
+            }
+            let text = fs::read(&file).unwrap_or_default();
+            let Ok(Note {
+                registered_at,
+                session,
+            }) = serde_json::from_slice(&text)
+            else {
+                continue;
+            };
             // Asked first, so that the transcript of a process that has gone is read whole.
             let has_ended = !process::is_alive(session.process);
             let mut reader = earlier.remove(&file).unwrap_or_else(|| {
@@ -158,12 +183,9 @@ impl Readers {
                     .counting_from(Some(state.registered_at))
             });
             let is_read = reader.refresh().is_ok() && reader.path().is_some();
-            let is_in_log = match state.nested_cost(&session.conversation) {
-                Some(counted) if is_read => counted + 1e-9 >= reader.cost(),
-                Some(_) => state.has_uncounted_session,
-                None => false,
-            };
-            if note.registered_at != state.registered_at || has_ended && is_in_log {
+            let is_in_log = is_counted(state, &session.conversation, reader.cost())
+                && (is_read || state.has_uncounted_session);
+            if registered_at != state.registered_at || has_ended && is_in_log {
                 let _ = fs::remove_file(file);
                 continue;
             }
@@ -178,13 +200,36 @@ impl Readers {
     }
 }
 
-fn notes(context: &LeadContext) -> Vec<(PathBuf, Note)> {
+/// The notes and records, without one that is being put in place.
+fn files(context: &LeadContext) -> Vec<PathBuf> {
     let entries = fs::read_dir(notes_of(&context.settings.home, &context.state.name));
     let files = (entries.into_iter().flatten().flatten()).map(|entry| entry.path());
-    let read = |file: PathBuf| {
-        let note = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
-        Some((file, note))
+    let is_ours = |file: &PathBuf| {
+        file.extension()
+            .is_some_and(|kind| kind == "note" || kind == "record")
     };
-    let whole = files.filter(|file| file.extension() == Some("note".as_ref()));
-    whole.filter_map(read).take(NOTES_AT_ONCE).collect()
+    files.filter(is_ours).take(FILES_AT_ONCE).collect()
+}
+
+fn lost_review(context: &LeadContext, record: &Path) -> Option<(ConversationId, f64)> {
+    let awaited = lock(&context.memory.nested.review).upgrade();
+    if awaited.is_some_and(|awaited| *awaited == record) {
+        return None;
+    }
+    let written_at = record.metadata().ok()?.modified().ok()?;
+    let name = record.file_stem()?.to_str()?.into();
+    let cost = judge::cost_of_record(record, &context.settings.config.api);
+    let is_over = written_at
+        .elapsed()
+        .is_ok_and(|silence| silence > REVIEW_SILENCE);
+    let is_of_a_namesake = Time::from(written_at) < context.state.registered_at;
+    if is_of_a_namesake || is_over && is_counted(&context.state, &name, cost) {
+        let _ = fs::remove_file(record);
+        return None;
+    }
+    Some((name, cost))
+}
+
+fn is_counted(state: &State, session: &ConversationId, cost: f64) -> bool {
+    (state.nested_sessions.iter()).any(|(id, counted)| id == session && counted + 1e-9 >= cost)
 }

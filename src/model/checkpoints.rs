@@ -23,13 +23,6 @@ pub struct Tree(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Content(pub u64);
 
-impl Content {
-    /// What its reviews are counted under, among the nested sessions.
-    pub fn review_name(self) -> super::ConversationId {
-        format!("review-{:016x}", self.0).into()
-    }
-}
-
 /// One reading of the working folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scan {

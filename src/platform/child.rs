@@ -46,7 +46,8 @@ pub struct ChildJob {
 
 impl ChildJob {
     /// A job with no input and a short output.
-    pub fn new(command: Command, timeout: Duration) -> Self {
+    pub fn new(mut command: Command, timeout: Duration) -> Self {
+        command.stdout(Stdio::piped());
         Self {
             command,
             timeout,
@@ -67,6 +68,13 @@ impl ChildJob {
     #[must_use]
     pub fn printing_at_most(self, most_bytes: u64) -> Self {
         Self { most_bytes, ..self }
+    }
+
+    /// Its standard output goes to a file, which it can still write if we die, and has no bound.
+    #[must_use]
+    pub fn printing_into(mut self, file: std::fs::File) -> Self {
+        self.command.stdout(file);
+        self
     }
 
     pub async fn run(self) -> Result<Output, ChildError> {
@@ -100,7 +108,6 @@ impl ChildJob {
             } else {
                 Stdio::piped()
             })
-            .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
             .map_err(ChildError::CannotStart)?;

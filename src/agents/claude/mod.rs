@@ -30,7 +30,7 @@ pub use self::session::KeysError;
 pub(super) use self::session::Readers;
 pub(super) use self::setup::plugin::offer_hook;
 pub(super) use self::transcript::{
-    CallName, GrowingFile, StreamMeter, ToolResults, TranscriptReader,
+    CallName, GrowingFile, ToolResults, TranscriptReader, cost_of_stream,
 };
 
 /// A capture from the real Claude Code.

@@ -1,5 +1,6 @@
 //! A fresh Codex that can only read, for a review or for a task's questions.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,12 +9,12 @@ use super::flags::Overrides;
 use super::price::{self, OwnPrices};
 use super::server::{self, Server, text_input};
 use super::{items_of, text_of};
-use crate::agents::judge::{Question, Spent};
+use crate::agents::judge::Question;
 use crate::model::text::clip;
 use crate::model::{Env, Lead};
 
 /// The answer of the lead's own model, or why it gave none, and its cost. That and the `budget` are
-/// in US dollars. `spent` is told the cost whenever it rises.
+/// in US dollars. The file `record` has the cost so far.
 pub async fn read(
     question: &Question,
     lead: &Lead,
@@ -21,7 +22,7 @@ pub async fn read(
     prices: &OwnPrices,
     budget: Option<f64>,
     timeout: Duration,
-    spent: Spent<'_>,
+    record: &Path,
 ) -> (Result<String, String>, f64) {
     let mut cost = 0.0;
     let asking = async {
@@ -29,10 +30,10 @@ pub async fn read(
         let (model, tier) = (text_of(&opened["model"]), text_of(&opened["serviceTier"]));
         while let Some(message) = server.output.next().await {
             let params = &message["params"];
+            let before = cost;
             match text_of(&message["method"]) {
                 "thread/tokenUsage/updated" => {
                     cost += price::cost(&params["tokenUsage"]["last"], model, tier, prices);
-                    spent(cost);
                 }
                 "item/completed" => cost += price::fee(&params["item"]),
                 "turn/completed" if params["threadId"] == opened["thread"]["id"] => {
@@ -42,6 +43,9 @@ pub async fn read(
                     return Err("its budget is used up".into());
                 }
                 _ => {}
+            }
+            if cost > before {
+                let _ = tokio::fs::write(record, cost.to_string()).await;
             }
         }
         Err(format!("Codex exited: {}", server.input.complaint()))

@@ -1,15 +1,13 @@
 //! `claude -p` with no tools, hooks or transcript, on the person's own sign-in.
 
 use std::collections::BTreeMap;
-use std::pin::Pin;
+use std::path::Path;
 use std::process::Command;
-use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fs, io};
 
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::io::AsyncWrite;
 
 use super::sign_in::{SignIn, SignInSource};
 use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
@@ -50,61 +48,43 @@ pub(super) async fn ask(
     match SignIn::of(origin).await {
         Ok(sign_in) => {
             let command = without_tools(api, question, origin.env, &sign_in);
-            let most_bytes = LONGEST_ANSWER_BYTES as u64;
-            run(api, question, command, timeout, most_bytes, |_| {}).await
+            run(api, question, command, timeout, None).await
         }
         Err(error) => Attempt::unbilled(error),
     }
 }
 
-/// A child's output, which `hear` is shown whole each time that it grows.
-struct Heard<F> {
-    bytes: Vec<u8>,
-    hear: F,
-}
-
-impl<F: FnMut(&[u8]) + Unpin> AsyncWrite for Heard<F> {
-    fn poll_write(self: Pin<&mut Self>, _: &mut Context, more: &[u8]) -> Poll<io::Result<usize>> {
-        let Self { bytes, hear } = self.get_mut();
-        bytes.extend_from_slice(more);
-        hear(bytes);
-        Poll::Ready(Ok(more.len()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        self.poll_flush(context)
-    }
-}
-
+/// With a `record`, it prints into that file.
 pub(super) async fn run(
     api: &Api,
     question: &Question,
     command: io::Result<Command>,
     timeout: Duration,
-    most_bytes: u64,
-    hear: impl FnMut(&[u8]) + Unpin + Send,
+    record: Option<&Path>,
 ) -> Attempt {
-    let job = match command {
-        Ok(command) => ChildJob::new(command, timeout).printing_at_most(most_bytes),
+    let job = command.and_then(|command| {
+        let job = ChildJob::new(command, timeout).printing_at_most(LONGEST_ANSWER_BYTES as u64);
+        Ok(match record {
+            Some(record) => job.printing_into(fs::File::create(record)?),
+            None => job,
+        })
+    });
+    let job = match job {
+        Ok(job) => job.with_input(defuse_in_json(&question.input)),
         Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
     };
-    let job = job.with_input(defuse_in_json(&question.input));
-    let bytes = Vec::new();
-    let mut stdout = Heard { bytes, hear };
-    let output = match Box::pin(job.run_into(&mut stdout)).await {
+    let mut output = match job.run().await {
         Ok(output) => output,
         Err(ChildError::CannotStart(error)) => return Attempt::unbilled(Error::NoClaude(error)),
         Err(ChildError::TimedOut(limit)) => return Attempt::lost(Error::TimedOut(limit)),
         Err(error) => return Attempt::lost(Error::Claude(error.to_string())),
     };
+    if let Some(record) = record {
+        output.stdout = tokio::fs::read(record).await.unwrap_or_default();
+    }
     let [stdout, stderr] =
-        [&stdout.bytes, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    let mut lines = stdout.lines().rev();
-    match lines.find_map(|line| lenient::parse::<PrintResult>(line).ok()) {
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    match PrintResult::last_in(&stdout) {
         Some(outcome) => Attempt {
             cost: outcome.cost(&question.model, api),
             answer: outcome.answer(question),
@@ -171,7 +151,18 @@ struct PrintResult {
     by_model: BTreeMap<String, ModelTotal>,
 }
 
+/// One that was cut short gives no total, so its cost is then that of the messages so far.
+pub(super) fn cost_of_output(stdout: &str, api: &Api) -> f64 {
+    let total = PrintResult::last_in(stdout).and_then(|outcome| outcome.cost("", api));
+    total.unwrap_or_else(|| claude::cost_of_stream(stdout, &api.prices))
+}
+
 impl PrintResult {
+    fn last_in(stdout: &str) -> Option<Self> {
+        let mut lines = stdout.lines().rev();
+        lines.find_map(|line| lenient::parse(line).ok())
+    }
+
     /// By the models that answered, since Claude Code replaces one that its settings do not allow.
     /// Not its `total_cost_usd`: a Claude Code older than the model guesses fifty times too high.
     fn cost(&self, asked: &str, api: &Api) -> Option<f64> {

@@ -20,7 +20,7 @@ use tokio::task::spawn_blocking;
 pub use self::error::Error;
 pub use self::question::Question;
 pub use self::questions::Inquirer;
-pub use self::reader::Spent;
+pub(super) use self::reader::cost_of_record;
 pub use self::review::Reviewer;
 pub use self::sign_in::SignInSource;
 pub use self::skills::read_skills;

@@ -41,13 +41,17 @@ impl Inquirer<'_> {
             input: self.brief.to_string(),
             schema: Value::Null,
         };
+        let record = match tempfile::NamedTempFile::new() {
+            Ok(file) => file.into_temp_path(),
+            Err(error) => return (Err(Error::NoClaude(error)), 0.0),
+        };
         let (answer, cost) = reader::ask(
             api,
             &question,
             origin,
             &self.lead.folder,
             self.budget,
-            &|_| {},
+            &record,
         )
         .await;
         (answer.map(|reply| questions_in(&reply)), cost)

@@ -1,33 +1,28 @@
 //! A fresh session of the lead's agent, which can only read and search its folder.
 
-use std::io;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
+use std::{fs, io};
 
 use super::sign_in::{SignIn, SignInSource};
 use super::{Error, Question, cli};
-use crate::agents::claude::StreamMeter;
 use crate::agents::codex;
 use crate::model::AgentKind;
 use crate::model::config::Api;
 
 const TIMEOUT: Duration = Duration::from_mins(10);
-/// Its output holds each file that it reads.
-const MOST_BYTES: u64 = 32 << 20;
 const TURNS: &str = "30";
 
-/// It is told what a reading has cost so far, in US dollars, whenever that rises.
-pub type Spent<'a> = &'a (dyn Fn(f64) + Sync);
-
 /// Its answer, or why it gave none, and its cost. That and the `budget` are in US dollars.
+/// Meanwhile it fills the file `record`, from which the cost can be had if we die.
 pub(super) async fn ask(
     api: &Api,
     question: &Question,
     origin: SignInSource<'_>,
     folder: &Path,
     budget: Option<f64>,
-    spent: Spent<'_>,
+    record: &Path,
 ) -> (Result<String, Error>, f64) {
     if let Some(lead) = origin.lead.filter(|lead| lead.agent == AgentKind::Codex) {
         let (answer, cost) = codex::read(
@@ -37,7 +32,7 @@ pub(super) async fn ask(
             &api.prices,
             budget,
             TIMEOUT,
-            spent,
+            record,
         )
         .await;
         return (answer.map_err(Error::Codex), cost);
@@ -55,26 +50,28 @@ pub(super) async fn ask(
         }
         command
     });
-    run(api, question, command, TIMEOUT, spent).await
+    run(api, question, command, TIMEOUT, record).await
 }
 
-/// One that is cut short gives no total, so its cost is then that of the messages so far.
 async fn run(
     api: &Api,
     question: &Question,
     command: io::Result<Command>,
     timeout: Duration,
-    spent: Spent<'_>,
+    record: &Path,
 ) -> (Result<String, Error>, f64) {
-    let (mut meter, mut so_far) = (StreamMeter::default(), 0.0);
-    let hear = |stream: &[u8]| {
-        let cost = meter.cost(stream, &api.prices);
-        if std::mem::replace(&mut so_far, cost) < cost {
-            spent(cost);
-        }
-    };
-    let attempt = cli::run(api, question, command, timeout, MOST_BYTES, hear).await;
-    (attempt.answer, attempt.cost.unwrap_or(so_far))
+    let attempt = cli::run(api, question, command, timeout, Some(record)).await;
+    let so_far = || cost_of_record(record, api);
+    (attempt.answer, attempt.cost.unwrap_or_else(so_far))
+}
+
+/// In US dollars. Claude Code's record is its output, since it works on without us. Codex ends with
+/// us, and its record is only the sum.
+pub fn cost_of_record(record: &Path, api: &Api) -> f64 {
+    let bytes = fs::read(record).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    text.parse()
+        .unwrap_or_else(|_| cli::cost_of_output(&text, api))
 }
 
 #[cfg(test)]
@@ -98,7 +95,15 @@ mod tests {
             schema: serde_json::Value::Null,
         };
         let timeout = Duration::from_secs(2);
-        let (answer, cost) = run(&Api::default(), &question, Ok(command), timeout, &|_| {}).await;
+        let record = tempfile::NamedTempFile::new().unwrap();
+        let (answer, cost) = run(
+            &Api::default(),
+            &question,
+            Ok(command),
+            timeout,
+            record.path(),
+        )
+        .await;
         assert!(matches!(answer, Err(Error::TimedOut(_))));
         assert_eq!(cost, 1.01);
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Error, Question, SignInSource, Spent, reader};
+use super::{Error, Question, SignInSource, reader};
 use crate::model::config::Api;
 use crate::model::proof::{Finding, FindingKind};
 use crate::model::text::clip;
@@ -36,15 +36,22 @@ struct Objection {
 
 impl Reviewer<'_> {
     /// What it objects to, or why it could not say, and its cost in US dollars.
-    pub async fn ask(&self, api: &Api, spent: Spent<'_>) -> (Result<Vec<Finding>, Error>, f64) {
+    pub async fn ask(&self, api: &Api, record: &Path) -> (Result<Vec<Finding>, Error>, f64) {
         let question = Question {
             model: self.model.into(),
             system: include_str!("review.txt"),
             input: self.brief.to_string(),
             schema: schema(),
         };
-        let (answer, cost) =
-            reader::ask(api, &question, self.origin, self.folder, self.budget, spent).await;
+        let (answer, cost) = reader::ask(
+            api,
+            &question,
+            self.origin,
+            self.folder,
+            self.budget,
+            record,
+        )
+        .await;
         (answer.and_then(|json| read(&json)), cost)
     }
 }

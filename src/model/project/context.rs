@@ -97,20 +97,10 @@ impl Cx {
         self.wake_at(self.now + delay);
     }
 
-    /// Takes the whole cost so far of sessions outside the lead's conversation, and counts what is new.
-    /// All are looked up first, since a new session may push an old one off the record.
-    pub fn count_nested(&mut self, sessions: &[(ConversationId, f64)]) {
-        let counted = Vec::from_iter(sessions.iter().map(|(id, _)| self.state.nested_cost(id)));
-        for ((conversation, cost), counted) in sessions.iter().cloned().zip(counted) {
-            let more = cost - counted.unwrap_or_default();
-            if counted.is_none() || more > 1e-9 {
-                self.record(Event::NestedSessionSeen { conversation, cost });
-            }
-            if more > 1e-9 {
-                let conversation = self.state.conversation_spend;
-                self.record(Event::Spent { conversation, more });
-            }
-        }
+    /// Counts US dollars that were spent outside the lead's conversation.
+    pub fn spend_aside(&mut self, more: f64) {
+        let conversation = self.state.conversation_spend;
+        self.record(Event::Spent { conversation, more });
     }
 
     /// Stops the step until then, if that time is still to come.

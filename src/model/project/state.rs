@@ -298,12 +298,6 @@ impl State {
         self.live_run().and(self.lead.as_ref())
     }
 
-    /// What is counted of a session outside the lead's conversation, in US dollars.
-    pub fn nested_cost(&self, session: &ConversationId) -> Option<f64> {
-        let known = self.nested_sessions.iter().find(|(id, _)| id == session);
-        known.map(|(_, cost)| *cost)
-    }
-
     pub fn agent(&self) -> AgentKind {
         let lead = self.lead.as_ref();
         lead.map(|lead| lead.agent).unwrap_or_default()

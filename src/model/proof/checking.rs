@@ -49,10 +49,10 @@ pub fn take_baseline_aside(cx: &mut Cx) -> Flow {
 
 /// A review is paid for even if its run has ended meanwhile.
 pub fn note_cost(cx: &mut Cx, event: &AuditEvent) {
-    if let AuditEvent::Reviewed { content, cost, .. } = *event
+    if let AuditEvent::Reviewed { cost, .. } = *event
         && cost > 0.0
     {
-        cx.count_nested(&[(content.review_name(), cost)]);
+        cx.spend_aside(cost);
     }
 }
 

@@ -269,8 +269,7 @@ pub enum AuditEvent {
         findings: Vec<Finding>,
     },
     FindingsAccepted,
-    /// `failure` says why there was no review. `cost` is in US dollars, and includes any earlier
-    /// review of this content, such as one that a restart of ours cut short.
+    /// `failure` says why there was no review. `cost` is in US dollars.
     Reviewed {
         content: Content,
         objections: Vec<Finding>,

@@ -203,8 +203,19 @@ fn checklist(state: &State, seen: &Observation) -> Option<Vec<Todo>> {
     }
 }
 
+/// All that is counted is looked up first, since a new session may push an old one off the record.
 pub fn note_nested_spend(cx: &mut Cx, seen: &Observation) {
-    cx.count_nested(&seen.nested_sessions);
+    let counted = cx.state.nested_sessions.clone();
+    for (conversation, cost) in seen.nested_sessions.iter().cloned() {
+        let known = counted.iter().find(|(id, _)| *id == conversation);
+        let more = cost - known.map_or(0.0, |(_, counted)| *counted);
+        if known.is_none() || more > 1e-9 {
+            cx.record(Event::NestedSessionSeen { conversation, cost });
+        }
+        if more > 1e-9 {
+            cx.spend_aside(more);
+        }
+    }
     if seen.has_uncounted_session && !cx.state.has_uncounted_session {
         cx.record(Event::NestedSessionUncounted);
         cx.notify(

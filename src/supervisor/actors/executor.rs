@@ -216,18 +216,13 @@ async fn review(context: &LeadContext, content: Content) -> Option<AuditEvent> {
             .session_limit
             .map(|limit| limit - spent),
     };
-    let name = content.review_name();
-    let earlier = context.state.nested_cost(&name).unwrap_or_default();
-    let memory = &context.memory;
-    let spent = |cost| memory.note_review(Some((name.clone(), earlier + cost)));
-    let (answer, cost) = review.ask(&context.settings.config.api, &spent).await;
-    memory.note_review(None);
+    let (answer, cost) = context.have_reviewed(&review).await;
     let failure = answer.as_ref().err().map(ToString::to_string);
     Some(AuditEvent::Reviewed {
         content,
         objections: answer.unwrap_or_default(),
         failure,
-        cost: earlier + cost,
+        cost,
     })
 }
 

@@ -39,7 +39,7 @@ const BESIDE_WORKTREES: &str =
 const IN_PROJECT: &[&str] = &[
     "current-state.json",
     "decision-log{,.[0-9]}.md",
-    "nested/*.note",
+    "nested/*.{note,record}",
     "watchdog-activity{,.[0-9]}.log",
     "reports/progress-report-*",
 ];

@@ -131,6 +131,7 @@ fn a_second_codex_and_web_searches_count_once_and_the_persons_own_codex_does_not
         Step::say("Made."),
         Step::say("All there."),
         search(),
+        Step::Hang,
         Step::say(r#"{"findings": []}"#),
     ];
     let (sandbox, model) = with_codex(json!({}), steps);
@@ -139,11 +140,19 @@ fn a_second_codex_and_web_searches_count_once_and_the_persons_own_codex_does_not
     run(&sandbox, &flags).wait().exits(3);
     supervisor.kill();
     sandbox.sh("codex exec Mine </dev/null");
-    sandbox.start_supervisor();
+    let supervisor = sandbox.start_supervisor();
     sandbox.run(&["send", "job", "The small one"]).success();
+    // The review is cut short too.
+    model.wait_for_prompt(11);
+    crate::support::wait_until("its cost so far is on record", || {
+        let record = sandbox.sh(r#"cat "$WATCHDOG_HOME"/projects/job/nested/*"#);
+        record.parse().is_ok_and(|usd: f64| usd > 0.015)
+    });
+    supervisor.kill();
+    sandbox.start_supervisor();
     let status = sandbox.wait_for_status("job", "Complete");
     let cents = status["cost"]["session"].as_f64().unwrap() * 100.0;
-    assert_eq!(model.prompts().len(), 12);
+    assert_eq!(model.prompts().len(), 13);
     assert_eq!(cents.round(), 11.0 + 3.0);
 }
 

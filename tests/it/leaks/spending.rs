@@ -193,27 +193,31 @@ fn a_codex_that_claude_code_starts_counts_toward_its_budget() {
 
 #[test]
 #[ignore = "needs Claude Code"]
-fn a_review_that_dies_with_the_supervisor_counts_and_so_does_the_next() {
+fn a_review_that_is_cut_short_or_outlives_the_supervisor_counts_and_so_does_the_next() {
     let dollar = || json!({"output_tokens": 0, "input_tokens": 0, "server_tool_use": {"web_search_requests": 100}});
+    let look = || Reply::tool("Glob", json!({"pattern": "*"})).using(dollar());
+    let answer = || Reply::tool("StructuredOutput", json!({"findings": []})).using(dollar());
     let sandbox = with_replies(Vec::new());
     sandbox.claude_settings(json!({"permissions": {"allow": ["Bash"]}}));
-    sandbox.api.script([
-        Reply::text("Made."),
-        Reply::text("All there."),
-        Reply::tool("Glob", json!({"pattern": "*"})).using(dollar()),
-        Reply::hang(),
-        Reply::tool("StructuredOutput", json!({"findings": []})).using(dollar()),
-    ]);
-    let supervisor = sandbox.start_supervisor();
+    let api = &sandbox.api;
+    api.script([Reply::text("Made."), Reply::text("All there.")]);
+    api.script([look(), Reply::hang(), look().delayed(2), answer(), answer()]);
+    sandbox.start_supervisor();
     let flags = ["--headless", "--verify", "test -f done", "--review"];
     let _run = sandbox.spawn(&[&["run", "Work", "--name", "shop"], &flags[..]].concat());
-    sandbox.api.wait_for_call(4);
-    sandbox.wait_for_event("NestedSessionSeen");
+    api.wait_for_call(4);
+    sandbox.run(&["stop"]).success();
+    let supervisor = sandbox.start_supervisor();
+    api.wait_for_call(5);
     supervisor.kill();
+    wait_until("the second has run on to its end", || {
+        let records = sandbox.sh(r#"cat "$WATCHDOG_HOME"/projects/shop/nested/*"#);
+        records.contains("modelUsage") && api.call_count() == 7
+    });
     sandbox.start_supervisor();
     sandbox.wait_for_status("shop", "Complete");
     assert_eq!(sandbox.events_of("Reviewed").len(), 1);
-    assert_eq!(dollars(&sandbox).round(), 2.0);
+    assert_eq!(dollars(&sandbox).round(), 1.0 + 2.0 + 1.0);
 }
 
 #[test]

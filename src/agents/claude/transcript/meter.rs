@@ -71,23 +71,10 @@ impl Meter {
 }
 
 /// What a headless session's output says that it has cost. Its messages read as a transcript's do.
-#[derive(Default)]
-pub struct StreamMeter {
-    meter: Meter,
-    /// Just past the last whole line.
-    offset: usize,
-}
-
-impl StreamMeter {
-    /// In US dollars. `stream` is all of the output so far.
-    pub fn cost(&mut self, stream: &[u8], prices: &Prices) -> f64 {
-        let lines = stream[self.offset..].split_inclusive(|byte| *byte == b'\n');
-        for line in lines.filter(|line| line.ends_with(b"\n")) {
-            self.offset += line.len();
-            if let Ok(line) = serde_json::from_slice(line) {
-                self.meter.read(&line, prices);
-            }
-        }
-        self.meter.cost()
+pub fn cost_of_stream(stream: &str, prices: &Prices) -> f64 {
+    let mut meter = Meter::default();
+    for line in stream.lines().flat_map(serde_json::from_str) {
+        meter.read(&line, prices);
     }
+    meter.cost()
 }

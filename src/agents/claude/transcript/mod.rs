@@ -26,7 +26,7 @@ use serde::Deserialize;
 pub use self::digest::{Digest, TranscriptTurn};
 use self::line::TranscriptLine;
 use self::meter::Meter;
-pub use self::meter::StreamMeter;
+pub use self::meter::cost_of_stream;
 pub use self::repeats::{CallName, ToolResults};
 pub use self::tail::GrowingFile;
 use super::{ConfigDir, lenient};

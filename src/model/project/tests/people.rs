@@ -307,3 +307,16 @@ fn a_message_that_the_inbox_dropped_is_sent_once_more_before_a_restart() {
     shop.wait(30);
     assert_eq!(shop.asked, [Effect::EndProcess(LEAD)]);
 }
+
+#[test]
+fn a_run_that_is_cancelled_in_a_dialog_is_scanned_for_losses_before_it_ends() {
+    let mut shop = Harness::plain();
+    shop.works(BusyWith::Tool);
+    let asking = Observation {
+        activity: dialog("1"),
+        ..Observation::default()
+    };
+    assert!(!shop.state().wants_scan(&asking));
+    shop.order(Command::Cancel).unwrap();
+    assert!(shop.state().wants_scan(&asking));
+}
