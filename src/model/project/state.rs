@@ -481,9 +481,11 @@ impl State {
         let rests = matches!(seen.activity, Activity::AtRest | Activity::Gone { .. });
         let is_for_gates = self.hold().is_none() && run.pending.is_none();
         let is_needed = |turn| rests && (is_for_gates || run.turn.is_news(turn));
+        // A cancelled run ends at this observation, though its turn may stand in a dialog.
+        let is_last = self.is_held_for(&Cause::Cancelling) && !seen.activity.is_under_way();
         // A guard checks no work, and its folder may be a whole home.
         self.goal != Goal::Guard
-            && (run.phase.latest.is_none() || seen.turn.as_ref().is_some_and(is_needed))
+            && (run.phase.latest.is_none() || is_last || seen.turn.as_ref().is_some_and(is_needed))
     }
 }
 

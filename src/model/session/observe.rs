@@ -41,8 +41,8 @@ pub fn react(cx: &mut Cx, seen: &Observation) -> Flow {
         cx.wake_in(SECOND_OBSERVATION);
     }
     note_work(cx, seen)?;
-    checkpoints::note(cx, &seen.saved)?;
-    if !matches!(seen.activity, Activity::Working { .. } | Activity::Settling) {
+    checkpoints::note(cx, &seen.saved);
+    if !seen.activity.is_under_way() {
         lifecycle::finish_cancelling(cx)?;
     }
     dialog::deny_if_unanswered(cx);
@@ -204,7 +204,7 @@ fn checklist(state: &State, seen: &Observation) -> Option<Vec<Todo>> {
 }
 
 /// All that is counted is looked up first, since a new session may push an old one off the record.
-fn note_nested_spend(cx: &mut Cx, seen: &Observation) {
+pub fn note_nested_spend(cx: &mut Cx, seen: &Observation) {
     let counted = cx.state.nested_sessions.clone();
     for (conversation, cost) in seen.nested_sessions.iter().cloned() {
         let known = counted.iter().find(|(id, _)| *id == conversation);

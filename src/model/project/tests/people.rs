@@ -222,6 +222,7 @@ fn the_old_copy_is_ended_even_if_we_crash_first() {
         shop.settle(Some(Input::ProcessEnded {
             process: LEAD,
             result: Ok(()),
+            last: None,
         }));
         assert_eq!(shop.asked, []);
     }
@@ -305,4 +306,17 @@ fn a_message_that_the_inbox_dropped_is_sent_once_more_before_a_restart() {
     assert_eq!((shop.sent.len(), shop.asked.len()), (2, 0));
     shop.wait(30);
     assert_eq!(shop.asked, [Effect::EndProcess(LEAD)]);
+}
+
+#[test]
+fn a_run_that_is_cancelled_in_a_dialog_is_scanned_for_losses_before_it_ends() {
+    let mut shop = Harness::plain();
+    shop.works(BusyWith::Tool);
+    let asking = Observation {
+        activity: dialog("1"),
+        ..Observation::default()
+    };
+    assert!(!shop.state().wants_scan(&asking));
+    shop.order(Command::Cancel).unwrap();
+    assert!(shop.state().wants_scan(&asking));
 }
