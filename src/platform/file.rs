@@ -41,15 +41,6 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> 
     replace(path, contents.as_ref(), None)
 }
 
-/// As git sees it: only Unix has the bit, and only a plain file counts.
-pub fn is_executable(metadata: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    let has_bit = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
-    #[cfg(not(unix))]
-    let has_bit = false;
-    has_bit && metadata.is_file()
-}
-
 /// A number that a file or folder keeps when it is moved on its disk, and that no other has.
 pub fn identity_of(path: &Path) -> Option<u64> {
     let metadata = path.metadata().ok()?;
@@ -60,18 +51,7 @@ pub fn identity_of(path: &Path) -> Option<u64> {
     Some(hasher.finish())
 }
 
-/// Who may read, write and run the file. Only Unix has such a mode.
-pub fn mode_of(metadata: &fs::Metadata) -> u16 {
-    #[cfg(unix)]
-    return (std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o777) as u16;
-    #[cfg(not(unix))]
-    {
-        let _ = metadata;
-        0
-    }
-}
-
-/// Gives a file a mode that [`mode_of`] gave.
+/// Gives a file a mode that a `FileStat` gave.
 pub fn put_mode(file: &File, mode: u16) -> io::Result<()> {
     #[cfg(unix)]
     return file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode.into()));
@@ -80,24 +60,6 @@ pub fn put_mode(file: &File, mode: u16) -> io::Result<()> {
         let _ = (file, mode);
         Ok(())
     }
-}
-
-/// Differs after any write to the file, and on Unix after any change to it at all.
-pub fn change_stamp(metadata: &fs::Metadata) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (metadata.len(), metadata.modified().ok()).hash(&mut hasher);
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        (
-            metadata.ctime(),
-            metadata.ctime_nsec(),
-            metadata.ino(),
-            metadata.mode(),
-        )
-            .hash(&mut hasher);
-    }
-    hasher.finish()
 }
 
 /// Gives a new file the permissions of the one that it replaces, executable or not as asked.

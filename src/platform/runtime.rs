@@ -1,12 +1,16 @@
 //! The process's threads and memory: runs asynchronous work from synchronous code and the reverse,
 //! and keeps a long-lived process as small as what it holds.
 
+use std::any::Any;
 use std::io;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
-use tokio::task::{JoinError, spawn_blocking};
+use tokio::task::{JoinError, JoinHandle};
 use tokio::time::timeout;
 
 /// So many readings of transcripts and working trees are in memory at once.
@@ -29,6 +33,24 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     Ok(outcome)
+}
+
+/// Work on a thread of its own. It goes on if this is dropped.
+pub struct Blocking<T>(JoinHandle<Box<dyn Any + Send>>, PhantomData<fn() -> T>);
+
+/// Tokio's own, but with one type of task for all work. Each further type adds 3 kB to the binary.
+pub fn spawn_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Blocking<T> {
+    let work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send> = Box::new(|| Box::new(work()));
+    Blocking(tokio::task::spawn_blocking(work), PhantomData)
+}
+
+impl<T: 'static> Future for Blocking<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        let typed = |any: Box<dyn Any + Send>| *any.downcast().expect("it is what the work gave");
+        Pin::new(&mut self.0).poll(context).map_ok(typed)
+    }
 }
 
 /// Runs blocking work that takes much memory, a few at a time. Slow work gives up its turn and goes on.

@@ -6,13 +6,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tokio::task::spawn_blocking;
 
 use crate::model::checkpoints::Content;
 use crate::model::proof::assessment::Trial;
 use crate::model::proof::{CheckDigest, CheckRun, TestOutcome, TestResults};
 use crate::model::{State, Time};
-use crate::platform::write_private;
+use crate::platform::{spawn_blocking, write_private};
 
 use crate::proof::check::Place;
 use crate::workspace::Workspace;

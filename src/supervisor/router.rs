@@ -20,7 +20,7 @@ use crate::model::{
     Command, Env, Event, Goal, Lead, Naming, Order, Process, ProjectName, Refusal, State,
     Surroundings, Time, World, check_namesakes, command_line, no_such_project, project_stem,
 };
-use crate::platform::{process, run_bounded};
+use crate::platform::{process, run_bounded, spawn_blocking};
 use crate::workspace;
 use crate::workspace::secrets_in_env_files;
 
@@ -80,7 +80,7 @@ impl CommandRouter {
             create: false,
         };
         self.shared.journal.settle().await;
-        self.supervisor.send(find).await.is_ok() && tokio::task::spawn_blocking(|| ()).await.is_ok()
+        self.supervisor.send(find).await.is_ok() && spawn_blocking(|| ()).await.is_ok()
     }
 
     pub async fn is_called_from_a_lead(&self, callers: &[Process]) -> bool {
@@ -321,7 +321,7 @@ impl CommandRouter {
     /// Makes a project for a session that has just failed. It lasts only until that session
     /// recovers.
     async fn start_guard(&self, session: Process) -> Option<Arc<State>> {
-        let read = tokio::task::spawn_blocking(move || {
+        let read = spawn_blocking(move || {
             let agent = agents::interactive();
             let env = process::environment(session).unwrap_or_else(process::own_environment);
             let open = agent.open_session(&agent.config_dir(&env).ok()?, session.pid)?;

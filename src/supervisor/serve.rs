@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use chrono::Utc;
 use tokio::sync::watch;
-use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::actors::SharedServices;
@@ -28,10 +27,10 @@ use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::project::step::Mode;
 use crate::model::queue::Outlook;
 use crate::model::{Event, Goal, Lifecycle, Process, World};
-use crate::platform::keeper;
 use crate::platform::{
     Home, process, runtime, share_memory_among_threads, shutdown_signal, take_terminator,
 };
+use crate::platform::{keeper, spawn_blocking};
 use crate::proof::check;
 use crate::views::logs;
 use crate::{config, workspace};

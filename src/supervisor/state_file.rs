@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::task::spawn_blocking;
 
-use crate::platform::write_private;
+use crate::platform::{spawn_blocking, write_private};
 
 pub(super) async fn load<T: DeserializeOwned + Default>(path: PathBuf) -> T {
     let bytes = tokio::fs::read(path).await.unwrap_or_default();

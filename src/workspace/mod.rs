@@ -19,8 +19,6 @@ mod worktrees;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tokio::task::spawn_blocking;
-
 use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store, Why};
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
 pub use self::relocation::kinds::virtualenv_around;
@@ -41,7 +39,7 @@ use crate::model::checkpoints::Content;
 use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
 use crate::model::{Env, Profile, Run, State};
-use crate::platform::Home;
+use crate::platform::{Home, spawn_blocking};
 
 /// The folder that a project's session works in, with its checkpoints and the environment in which
 /// git runs there.

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tokio::task::spawn_blocking;
 
 use super::Workspace;
 use super::checkpoints::{Checkpoint, Paths, Point, Scope};
 use super::repo::{self, Git, Unfinished};
 use crate::model::Process;
 use crate::model::queue::{TaskEvent, Worktree};
-use crate::platform::process;
+use crate::platform::{process, spawn_blocking};
 
 impl Workspace {
     pub(super) async fn own_worktree(&self) -> Option<Worktree> {

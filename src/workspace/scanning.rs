@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use chrono::{TimeDelta, Utc};
 use regex::Regex;
-use tokio::task::spawn_blocking;
 
 use super::Workspace;
 use super::checkpoints::{Error, Ledger, Occasion, Why};
 use crate::model::checkpoints::{Saved, Scan};
 use crate::model::{Activity, BusyWith, Goal, LeadKind, Refusal, State, Time, text};
-use crate::platform::{release_free_memory, run_bounded};
+use crate::platform::{release_free_memory, run_bounded, spawn_blocking};
 
 /// The longest that a busy turn goes without a checkpoint.
 const TIMER: TimeDelta = TimeDelta::minutes(3);

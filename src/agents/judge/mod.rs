@@ -15,7 +15,6 @@ mod skills;
 use std::time::Duration;
 
 use secrecy::SecretString;
-use tokio::task::spawn_blocking;
 
 pub use self::error::Error;
 pub use self::question::Question;
@@ -26,6 +25,7 @@ pub use self::sign_in::SignInSource;
 pub use self::skills::read_skills;
 use crate::model::config::{Api, ApiVia};
 use crate::platform::keyring::{self, Credential};
+use crate::platform::spawn_blocking;
 
 /// An answer is a few hundred bytes.
 const LONGEST_ANSWER_BYTES: usize = 1 << 20;

@@ -17,7 +17,7 @@ use crate::agents::claude::profile::{chooses_account, signs_in_to_cloud};
 use crate::agents::claude::{lenient, settings};
 use crate::model::text::secrets::REDACTED;
 use crate::model::{AgentKind, Env, Lead, LeadKind};
-use crate::platform::write_private;
+use crate::platform::{spawn_blocking, write_private};
 
 const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const KEYS: [&str; 6] = [
@@ -66,7 +66,7 @@ impl SignIn {
                 "it had {name} set, and the value is not stored; attach from a terminal that has it"
             )));
         }
-        let prepared = tokio::task::spawn_blocking(move || Self::prepare(lead.as_ref())).await;
+        let prepared = spawn_blocking(move || Self::prepare(lead.as_ref())).await;
         let prepared = prepared.unwrap_or_else(|fault| Err(fault.into()));
         prepared.map_err(|error| Error::NoAccount(error.to_string()))
     }

@@ -9,12 +9,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use tokio::process::{Child, Command};
-use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use crate::cli::{projects, stop};
 use crate::model::config::LogLevel;
-use crate::platform::{Home, OwnProgram, block_on, process, service};
+use crate::platform::{Home, OwnProgram, block_on, process, service, spawn_blocking};
 use crate::supervisor::ipc::{self, LockRole, RoleLock};
 use crate::supervisor::order_to_stop;
 

@@ -29,6 +29,7 @@ use tokio::time::{sleep, timeout};
 
 pub use self::of_worktree::{WORKTREE_VARIABLE, end_those_of_worktree, is_git_at_work_in};
 use crate::model::{Env, Process};
+use crate::platform::spawn_blocking;
 
 /// From 1601, where a `FILETIME` starts, to 1970.
 pub const FILETIME_EPOCH_MICROS: u64 = 11_644_473_600_000_000;
@@ -248,7 +249,7 @@ pub async fn exited(process: Process) {
 
 /// Asks it to exit, kills it after `grace`, and then kills what it left running.
 pub async fn end(process: Process, grace: Duration) -> io::Result<()> {
-    let leftovers = tokio::task::spawn_blocking(move || descendants_but_us(process)).await?;
+    let leftovers = spawn_blocking(move || descendants_but_us(process)).await?;
     terminate(process)?;
     if timeout(grace, exited(process)).await.is_err() {
         kill_unless_git(process)?;

@@ -24,7 +24,6 @@ use std::time::{Duration, SystemTime};
 use futures_util::FutureExt;
 use futures_util::future::FusedFuture;
 use tokio::sync::Semaphore;
-use tokio::task::spawn_blocking;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
@@ -40,7 +39,7 @@ use crate::model::{Env, text};
 use crate::platform::confinement::{Confinement, Reach};
 use crate::platform::keyring::Credential;
 use crate::platform::shell::{self, Shell, ShellJob};
-use crate::platform::{CheckMark, Home};
+use crate::platform::{CheckMark, Home, spawn_blocking};
 
 /// A project runs one check at a time, so one waits only behind this many other projects.
 const MAX_RUNNING: usize = 64;

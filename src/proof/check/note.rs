@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use crate::model::{Env, Process};
-use crate::platform::{CheckMark, Home, process, shell};
+use crate::platform::{CheckMark, Home, process, shell, spawn_blocking};
 
 const FOLDER: &str = "checks";
 /// Holds the note's name in the environment of all that the check starts.
@@ -59,7 +59,7 @@ impl CheckNote {
         let folder = self.folder.clone();
         let file = self.folder.join(&self.name);
         let locked = self.locked.take();
-        let write = tokio::task::spawn_blocking(move || {
+        let write = spawn_blocking(move || {
             fs::create_dir_all(folder)?;
             let create = || File::create(file).inspect(|file| _ = file.lock());
             let mut file = locked.map_or_else(create, Ok)?;

@@ -16,7 +16,7 @@ use crate::model::queue::{LandedWork, TaskEvent, TaskJob};
 use crate::model::shipping::ShippingEvent;
 use crate::model::text::secrets::withhold;
 use crate::model::{Effect, Env, Input, Instruction, Observation, Process};
-use crate::platform::{keeper, process};
+use crate::platform::{keeper, process, spawn_blocking};
 use crate::proof::check::{self, Bounds};
 use crate::proof::landing::{Arrival, Lander};
 use crate::proof::{self, Prover};
@@ -191,7 +191,7 @@ async fn blocking<T: Send + 'static>(
     read: impl FnOnce(&LeadContext) -> T + Send + 'static,
 ) -> T {
     let context = context.clone();
-    let read = tokio::task::spawn_blocking(move || read(&context)).await;
+    let read = spawn_blocking(move || read(&context)).await;
     read.unwrap_or_else(|fault| std::panic::resume_unwind(fault.into_panic()))
 }
 
@@ -293,7 +293,7 @@ async fn last_look(context: &LeadContext) -> Option<Box<Observation>> {
 async fn end(context: &LeadContext, lead: Process) -> Result<(), String> {
     let ended = process::end(lead, EXIT_GRACE).await;
     let agent = context.agent();
-    let _ = tokio::task::spawn_blocking(move || agent.end_commands_of(lead)).await;
+    let _ = spawn_blocking(move || agent.end_commands_of(lead)).await;
     ended.map_err(|error| {
         format!(
             "process {} cannot be ended: {error}; end it yourself",

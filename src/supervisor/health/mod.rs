@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{Local, Utc};
-use tokio::task::spawn_blocking;
 use tokio::time::{MissedTickBehavior, interval};
 
 use self::checks::{HealthCheck, HealthState};
@@ -16,8 +15,8 @@ use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
 use crate::model::project::notice::Notice;
 use crate::model::{Event, World};
-use crate::platform::keeper;
 use crate::platform::{self, Home};
+use crate::platform::{keeper, spawn_blocking};
 use crate::workspace::checkpoints;
 
 const HEALTH_FILE: &str = "health.json";

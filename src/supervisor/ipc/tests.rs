@@ -4,12 +4,11 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::task::spawn_blocking;
 
 use super::*;
 use crate::model::Refusal;
 use crate::platform::socket::BlockingStream;
-use crate::platform::{Home, process};
+use crate::platform::{Home, process, spawn_blocking};
 
 const LONG: Duration = Duration::from_secs(60);
 const BRIEF: Duration = Duration::from_millis(20);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, watch};
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::console::announce;
@@ -14,7 +14,7 @@ use super::files::LogFiles;
 use crate::journal::{self, Committed, Journal};
 use crate::model::config::Logging;
 use crate::model::{Record, World};
-use crate::platform::Home;
+use crate::platform::{Home, spawn_blocking};
 
 /// A turn ends in several batches while its hook waits, so they are gathered for this long.
 const GATHER: Duration = Duration::from_millis(50);

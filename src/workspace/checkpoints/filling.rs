@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use git2::{ObjectType, Odb};
 
 use super::belongings::Belongings;
-use super::index::{FileIndex, FileStat, Indexer, Shortage, lfs_patterns};
+use super::index::{FileIndex, Indexer, Shortage, lfs_patterns};
 use super::linked::{link_objects, object_folders};
 use super::store::StoreLock;
 use super::take::Care;
@@ -46,16 +46,15 @@ pub(super) struct Filled {
 }
 
 impl Filling<'_> {
-    pub fn fill(mut self, index: &mut FileIndex, listed: Vec<Listed<FileStat>>) -> Result<Filled> {
+    pub fn fill(mut self, index: &mut FileIndex, listed: Vec<Listed>) -> Result<Filled> {
         let root = self.root;
         let repository = self.store.repository()?;
         let in_lfs = lfs_patterns(root, &listed);
         let mut indexer = Indexer::new(root, self.occasion.settings.max_file_size, &in_lfs);
         let mut large = Vec::new();
         if self.care == Care::Belongings {
-            let is_large = |file: &&Listed<FileStat>| {
-                file.stat.kind != EntryKind::LeftOut && indexer.is_large(file)
-            };
+            let is_large =
+                |file: &&Listed| file.stat.kind() != EntryKind::LeftOut && indexer.is_large(file);
             large.extend(listed.iter().filter(is_large).cloned());
         }
         let mut changes = index.update(listed);
@@ -73,8 +72,7 @@ impl Filling<'_> {
             Care::Also(_) if is_much => Belongings::files_in(root),
             Care::Also(_) => Belongings::default(),
         };
-        let is_only_here =
-            |file: &Listed<FileStat>| file.is_ignored || belongings.is_uncommitted(&file.path);
+        let is_only_here = |file: &Listed| file.is_ignored || belongings.is_uncommitted(&file.path);
         let mut reserved: u64 = small
             .filter(|file| is_only_here(file))
             .map(|file| file.stat.length)

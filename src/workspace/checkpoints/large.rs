@@ -6,12 +6,12 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use super::index::{FileStat, MOST_READINGS, Shortage};
+use super::index::{MOST_READINGS, Shortage};
 use super::objects::{DRAFT, TreeEntry};
 use super::store::entries;
 use super::{Ledger, Store};
 use crate::platform::copying::{copy_file, set_modified, size_on_disk};
-use crate::platform::rename;
+use crate::platform::{FileStat, rename};
 
 const FOLDER: &str = "large";
 

@@ -9,7 +9,7 @@ use chrono::Utc;
 use git2::Oid;
 
 use super::filling::Filling;
-use super::index::{FileIndex, FileStat, Indexer, Shortage, lfs_patterns};
+use super::index::{FileIndex, Indexer, Shortage, lfs_patterns};
 use super::ledger::Opening;
 use super::losses::Noting;
 use super::objects::Id;
@@ -77,7 +77,7 @@ pub fn scan(folder: &Path) -> Result<Scan> {
 fn hash_only(
     root: &Path,
     largest: u64,
-    listed: Vec<Listed<FileStat>>,
+    listed: Vec<Listed>,
     index: &mut FileIndex,
 ) -> Result<bool> {
     let in_lfs = lfs_patterns(root, &listed);

@@ -14,7 +14,7 @@ use git2::Repository;
 use serde::{Deserialize, Serialize};
 
 use super::{path_bytes, wholeness};
-use crate::platform::change_stamp;
+use crate::platform::FileStat;
 use crate::workspace::ignored::is_made_again;
 
 /// A folder without git may be a whole disk.
@@ -126,7 +126,7 @@ impl Layout {
 
 fn is_as_known(root: &Path, path: &[u8], known: Option<u64>) -> bool {
     let metadata = root.join(path.to_path_lossy()).symlink_metadata();
-    known == Some(metadata.map_or(MISSING, |found| change_stamp(&found)))
+    known == Some(metadata.map_or(MISSING, |found| FileStat::from(found).stamp))
 }
 
 /// `None` if it changed so recently that it could change again and keep its stamp.
@@ -134,5 +134,5 @@ fn settled_stamp(metadata: &Metadata, began: SystemTime) -> Option<u64> {
     let modified = metadata.modified().ok()?;
     let is_coarse = modified.duration_since(UNIX_EPOCH).ok()?.subsec_nanos() == 0;
     let step = if is_coarse { COARSE_STEP } else { FINE_STEP };
-    (modified + step < began).then(|| change_stamp(metadata))
+    (modified + step < began).then(|| FileStat::from(metadata.clone()).stamp)
 }

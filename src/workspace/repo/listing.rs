@@ -2,7 +2,6 @@
 //! ignore, and those ignored files that no tool makes again.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::SystemTime;
@@ -10,17 +9,16 @@ use std::time::SystemTime;
 use bstr::{BString, ByteSlice, ByteVec};
 use ignore::{DirEntry, WalkBuilder};
 
+use super::finder::{Finder, Found, find_all};
 use super::git::Git;
 use super::{Error, Layout, Result, spelling, status};
 use crate::model::config::PROJECT_FOLDER;
+use crate::platform::FileStat;
 use crate::workspace::ignored::is_made_again;
 
 /// A folder without git may be a whole disk.
 const MOST_WALKED: usize = 200_000;
 const MOST_NESTED: usize = 8;
-/// Fewer files than this are not worth a thread.
-const FILES_PER_THREAD: usize = 4000;
-const MOST_THREADS: usize = 8;
 /// A smaller folder is read anew each time, which is quick and trusts no folder's stamp.
 const LARGE_FOLDER: usize = 10_000;
 
@@ -39,10 +37,10 @@ const GENERATED: [&str; 9] = [
 
 /// A file or a link.
 #[derive(Clone)]
-pub struct Listed<T> {
+pub struct Listed {
     /// From the root, with `/` between its parts.
     pub path: BString,
-    pub stat: T,
+    pub stat: FileStat,
     pub is_ignored: bool,
 }
 
@@ -77,7 +75,7 @@ impl<'a> Listing<'a> {
     }
 
     /// The work, sorted by path. It blocks.
-    pub fn read<T: From<Metadata> + Send>(&self) -> Result<Vec<Listed<T>>> {
+    pub fn read(&self) -> Result<Vec<Listed>> {
         self.require_readable()?;
         // Most files are those of the last listing, so they are looked at while git lists.
         let (listed, known) = thread::scope(|scope| {
@@ -118,10 +116,7 @@ impl<'a> Listing<'a> {
 
     /// The same with the ignored files. `layout` is that of the last listing, and becomes that of
     /// this one. Git is asked only if it shows that a file may have come or gone.
-    pub fn read_all<T: From<Metadata> + Send>(
-        &self,
-        layout: &mut Layout,
-    ) -> Result<Vec<Listed<T>>> {
+    pub fn read_all(&self, layout: &mut Layout) -> Result<Vec<Listed>> {
         self.require_readable()?;
         let began = SystemTime::now();
         let goes_on = self.earlier.len() >= LARGE_FOLDER && layout.rules_hold(self.root);
@@ -191,7 +186,7 @@ impl<'a> Listing<'a> {
     }
 
     /// Git names a nested repository or a submodule as one path, and lists nothing in it.
-    fn inside<T>(&self, folder: &BString, files: &[Listed<T>]) -> Vec<BString> {
+    fn inside(&self, folder: &BString, files: &[Listed]) -> Vec<BString> {
         let prefix = [folder.trim_end_with(|c| c == '/'), b"/"].concat();
         let place = self.root.join(folder.to_path_lossy());
         let paths = match self.by_git(&place) {
@@ -276,11 +271,7 @@ impl<'a> Listing<'a> {
     }
 
     /// The files among these sorted paths, and the folders. `known` is what was found at `earlier`.
-    fn look_at<T: From<Metadata>>(
-        &self,
-        paths: Vec<BString>,
-        known: Vec<Found<T>>,
-    ) -> (Vec<Listed<T>>, Vec<BString>) {
+    fn look_at(&self, paths: Vec<BString>, known: Vec<Found>) -> (Vec<Listed>, Vec<BString>) {
         let mut known = self.earlier.iter().zip(known).peekable();
         let mut finder = Finder::new(self.root);
         let mut files = Vec::with_capacity(paths.len());
@@ -302,98 +293,15 @@ impl<'a> Listing<'a> {
     }
 }
 
-fn sort<T>(files: &mut Vec<Listed<T>>) {
+fn sort(files: &mut Vec<Listed>) {
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files.dedup_by(|a, b| a.path == b.path);
-}
-
-enum Found<T> {
-    Nothing,
-    Folder,
-    File(T),
-}
-
-impl<T> Found<T> {
-    fn at(self, path: &BString, is_ignored: bool) -> Option<Listed<T>> {
-        match self {
-            Self::File(stat) => Some(Listed {
-                path: path.clone(),
-                stat,
-                is_ignored,
-            }),
-            Self::Nothing | Self::Folder => None,
-        }
-    }
 }
 
 fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
     thread
         .join()
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-fn find_all<T: From<Metadata> + Send>(root: &Path, paths: &[(&BString, bool)]) -> Vec<Found<T>> {
-    let fill = |paths: &[(&BString, bool)], found: &mut [Found<T>]| {
-        let mut finder = Finder::new(root);
-        for ((path, _), found) in paths.iter().zip(found) {
-            *found = finder.find(path);
-        }
-    };
-    let mut found = Vec::from_iter(paths.iter().map(|_| Found::Nothing));
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let threads = (paths.len() / FILES_PER_THREAD).clamp(1, cores.min(MOST_THREADS));
-    let share = paths.len().div_ceil(threads).max(1);
-    thread::scope(|scope| {
-        let mut shares = paths.chunks(share).zip(found.chunks_mut(share));
-        let own = shares.next();
-        for (paths, found) in shares {
-            scope.spawn(|| fill(paths, found));
-        }
-        own.map(|(paths, found)| fill(paths, found))
-    });
-    found
-}
-
-/// Looks at paths under a root. It is quickest if they come sorted.
-struct Finder<'a> {
-    root: &'a Path,
-    /// The last folder that was found to be one, and so are all above it.
-    real: Vec<u8>,
-    /// Where it last looked. It is kept for its memory.
-    place: PathBuf,
-}
-
-impl<'a> Finder<'a> {
-    fn new(root: &'a Path) -> Self {
-        Self {
-            root,
-            real: Vec::new(),
-            place: PathBuf::new(),
-        }
-    }
-
-    /// Git goes on listing the files of a folder that has become a link, which may lead anywhere. So
-    /// a path counts only if all above it are real folders.
-    fn find<T: From<Metadata>>(&mut self, path: &[u8]) -> Found<T> {
-        let path = path.strip_suffix(b"/").unwrap_or(path);
-        if let Some(end) = path.rfind_byte(b'/')
-            && !is_under(&self.real, &path[..end])
-        {
-            if !matches!(self.find::<T>(&path[..end]), Found::Folder) {
-                return Found::Nothing;
-            }
-            self.real = path[..end].into();
-        }
-        let path = path.to_path_lossy();
-        self.root.clone_into(&mut self.place);
-        self.place.push(&path);
-        match self.place.symlink_metadata() {
-            Ok(metadata) if metadata.is_dir() => Found::Folder,
-            Ok(metadata) if status::is_placeholder(&path, &metadata) => Found::Nothing,
-            Ok(metadata) => Found::File(metadata.into()),
-            Err(_) => Found::Nothing,
-        }
-    }
 }
 
 /// Whether a path, as git spells it, is the folder or lies in it.

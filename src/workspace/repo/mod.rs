@@ -8,6 +8,7 @@ mod byproducts;
 mod commit_folders;
 mod disused;
 mod error;
+mod finder;
 pub(super) mod furnishing;
 mod git;
 mod github;
@@ -60,6 +61,7 @@ use crate::model::Env;
 use crate::model::config::ProjectConfig;
 use crate::model::shipping::{self, GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
+use crate::platform::spawn_blocking;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 
@@ -177,6 +179,6 @@ fn secrets(git: Git) -> Secrets {
 pub(super) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let finished = tokio::task::spawn_blocking(work).await;
+    let finished = spawn_blocking(work).await;
     finished.map_err(|error| Error::Unreadable(error.to_string()))?
 }

@@ -34,7 +34,7 @@ fn covered(folder: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
     let listed = if status::root(folder).is_some() {
         Git::local(folder).paths_blocking(&["ls-files", "-z", "-co", "--exclude-standard"])?
     } else {
-        let files = Listing::of(folder).read::<Metadata>()?;
+        let files = Listing::of(folder).read()?;
         files.into_iter().map(|file| file.path).collect()
     };
     let mut paths = Vec::from_iter(listed.iter().map(|path| path.to_path_lossy().into_owned()));

@@ -4,7 +4,6 @@
 //! otherwise, and says nothing.
 
 use std::collections::BTreeSet;
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use git2::Repository;
@@ -12,6 +11,7 @@ use git2::Repository;
 use super::git::Git;
 use super::{Byproducts, Error, Result, path_bytes};
 use crate::model::config::PROJECT_FOLDER;
+use crate::platform::{FileStat, FileType};
 
 const OPERATIONS: [(&str, &str); 5] = [
     ("rebase-merge", "a rebase"),
@@ -50,7 +50,7 @@ impl CheckoutStatus {
 
     fn add(&mut self, path: &Path) {
         let metadata = self.root.join(path).symlink_metadata();
-        let is_placeholder = metadata.is_ok_and(|metadata| is_placeholder(path, &metadata));
+        let is_placeholder = metadata.is_ok_and(|metadata| is_placeholder(path, &metadata.into()));
         if !is_placeholder && !path.iter().any(|part| part == PROJECT_FOLDER) {
             self.changes.insert(path.components().collect());
         }
@@ -102,12 +102,12 @@ fn read_work(root: &Path) -> Result<CheckoutStatus> {
 
 /// Whether a file is a mount point of the agent's sandbox. While a command runs there, the folder has an
 /// empty file that nobody may write under each name that the command must not make, such as `.bashrc`.
-pub(super) fn is_placeholder(path: &Path, metadata: &Metadata) -> bool {
+pub(super) fn is_placeholder(path: &Path, stat: &FileStat) -> bool {
     let is_hidden = || {
         path.iter()
             .any(|part| part.as_encoded_bytes().starts_with(b"."))
     };
-    metadata.is_file() && metadata.len() == 0 && metadata.permissions().readonly() && is_hidden()
+    stat.file_type == FileType::Plain && stat.length == 0 && stat.is_read_only && is_hidden()
 }
 
 /// The staged, unstaged and untracked files. Without a repository, none is known to be.

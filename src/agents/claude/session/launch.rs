@@ -21,7 +21,7 @@ use crate::model::{
     Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, Refusal, SendError,
     command_line,
 };
-use crate::platform::{self, process};
+use crate::platform::{self, process, spawn_blocking};
 use crate::workspace;
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
@@ -151,7 +151,7 @@ async fn prepare(
     let context = context.clone();
     let resumes = sources.has_turn();
     let mode = context.permission_mode(sources);
-    let prepared = tokio::task::spawn_blocking(move || {
+    let prepared = spawn_blocking(move || {
         // During an update there is no `claude` for a while, so its absence may pass.
         let program =
             claude::program(&env).map_err(|error| SendError::Blocked(error.to_string()))?;

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use tokio::task::spawn_blocking;
 
 use super::ClaudeContext;
 use super::lead::locate;
@@ -22,7 +21,7 @@ use crate::model::project::looping::Calls;
 use crate::model::{
     Activity, ConversationId, Ending, Failure, Goal, Observation, OwnWork, Process, Receipt, Time,
 };
-use crate::platform::{process, run_bounded};
+use crate::platform::{process, run_bounded, spawn_blocking};
 
 /// A transcript trails a hook by a few milliseconds, and nothing announces its new line, so it is
 /// read again this often.

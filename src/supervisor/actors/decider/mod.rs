@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use actix::{Actor, Context, Handler, Message, ResponseFuture};
 use secrecy::ExposeSecret;
-use tokio::task::spawn_blocking;
 
 use self::billing::Payer;
 use self::caller::JudgeCaller;
@@ -22,6 +21,7 @@ use crate::model::judge::skills::Skill;
 use crate::model::judge::{Case, Decision, NoJudge};
 use crate::model::text::secrets::Secrets;
 use crate::model::{Env, ProjectName};
+use crate::platform::spawn_blocking;
 
 /// Asks what should follow a reply.
 pub struct Decide {

@@ -19,7 +19,7 @@ use crate::agents::{self, LeadMemory, NestedSession, News};
 use crate::model::project::step::is_tidy;
 use crate::model::session::account::Account;
 use crate::model::{AgentKind, Command, Lead, Lifecycle, Process, ProjectName, State, Time};
-use crate::platform::{KeepAwake, release_free_memory};
+use crate::platform::{KeepAwake, release_free_memory, spawn_blocking};
 use crate::supervisor::heartbeat;
 
 const RESTART_DELAY: Duration = Duration::from_secs(1);
@@ -358,7 +358,7 @@ impl Handler<Changed> for SupervisorActor {
         // names that job seconds before the job starts, so its project is woken again now.
         let world = self.shared.journal.world();
         let home = self.shared.settings.home.clone();
-        let read = tokio::task::spawn_blocking(move || {
+        let read = spawn_blocking(move || {
             let agent = agents::interactive();
             let session = agent.open_session(&config_dir, pid)?;
             let nested = NestedSession {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use chrono::Utc;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{mpsc, watch};
-use tokio::task::{JoinSet, spawn_blocking};
+use tokio::task::JoinSet;
 
 use self::backlog::{Backlog, QueuedPost};
 use super::{NoticeChannel, OutgoingNotice, Replies, TokenKey, Undelivered};
@@ -21,7 +21,7 @@ use crate::journal::{self, Journal};
 use crate::model::config::Channels;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::{Command, Event, ProjectName, Record, State};
-use crate::platform::Home;
+use crate::platform::{Home, spawn_blocking};
 use crate::supervisor::state_file;
 
 const BACKLOG_FILE: &str = "outbox.json";

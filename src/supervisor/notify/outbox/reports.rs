@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use chrono::Local;
 use tokio::sync::mpsc::Receiver;
-use tokio::task::spawn_blocking;
 
 use crate::config;
 use crate::model::{State, Time, command_line};
-use crate::platform::{Home, write_atomically};
+use crate::platform::{Home, spawn_blocking, write_atomically};
 use crate::proof::audit::Work;
 use crate::views::{RunReport, logs};
 use crate::workspace::secrets_of;

@@ -3,7 +3,7 @@
 mod cache;
 
 use std::collections::HashSet;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
@@ -15,7 +15,7 @@ use super::Result;
 use super::modes::Modes;
 use super::objects::{self, EntryKind, Id, TreeEntry};
 use super::patterns::{Patterns, is_named};
-use crate::platform::{change_stamp, is_executable, mode_of};
+use crate::platform::{FileStat, FileType};
 use crate::workspace::repo::{Layout, Listed};
 
 /// Some file systems keep times in steps of two seconds, so a file that is younger than that may
@@ -66,37 +66,19 @@ pub(super) enum Shortage {
     Changing,
 }
 
-/// The metadata of a listed file that tells whether it must be read again.
-#[derive(Clone, Copy)]
-pub(super) struct FileStat {
-    stamp: u64,
-    pub length: u64,
-    modified: SystemTime,
-    pub kind: EntryKind,
-    mode: u16,
-}
-
-impl From<Metadata> for FileStat {
-    fn from(metadata: Metadata) -> Self {
-        Self {
-            stamp: change_stamp(&metadata),
-            length: metadata.len(),
-            mode: mode_of(&metadata),
-            modified: metadata.modified().unwrap_or(UNIX_EPOCH),
-            kind: match metadata {
-                _ if metadata.is_symlink() => EntryKind::Link,
-                _ if is_executable(&metadata) => EntryKind::Executable,
-                _ if metadata.is_file() => EntryKind::Plain,
-                // Opening a pipe or a device could block for ever.
-                _ => EntryKind::LeftOut,
-            },
+impl FileStat {
+    pub(super) fn kind(&self) -> EntryKind {
+        match self.file_type {
+            FileType::Plain if self.mode & 0o100 != 0 => EntryKind::Executable,
+            FileType::Plain => EntryKind::Plain,
+            FileType::Link => EntryKind::Link,
+            // Opening a pipe or a device could block for ever.
+            FileType::Special | FileType::Folder => EntryKind::LeftOut,
         }
     }
-}
 
-impl FileStat {
     /// How a checkpoint knows the file if it does not read it.
-    pub fn outline(&self) -> TreeEntry {
+    pub(super) fn outline(&self) -> TreeEntry {
         let age = self.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
         let outline = format!("left out: {} bytes at {}", self.length, age.as_nanos());
         TreeEntry {
@@ -120,7 +102,7 @@ impl FileIndex {
     }
 
     /// Takes in a new listing, which is sorted. What has changed is yet to be read.
-    pub fn update(&mut self, listed: Vec<Listed<FileStat>>) -> Changes {
+    pub fn update(&mut self, listed: Vec<Listed>) -> Changes {
         let count = self.files.len();
         let mut known = std::mem::take(&mut self.files).into_iter().peekable();
         let mut changes = Changes {
@@ -164,7 +146,7 @@ impl FileIndex {
 /// How a listing differs from the last.
 pub(super) struct Changes {
     /// The files to read, in the order in which they are read, each with its place in the index.
-    pub stale: Vec<(usize, Listed<FileStat>)>,
+    pub stale: Vec<(usize, Listed)>,
     /// Whether a file has come or gone.
     has_any: bool,
 }
@@ -206,7 +188,7 @@ impl<'a> Indexer<'a> {
     }
 
     /// Whether a file is known by its size and time, and never read into a tree.
-    pub fn is_large(&self, file: &Listed<FileStat>) -> bool {
+    pub fn is_large(&self, file: &Listed) -> bool {
         file.stat.length > self.largest || self.in_lfs.matches(&file.path)
     }
 
@@ -219,7 +201,7 @@ impl<'a> Indexer<'a> {
         for (place, file) in changes.stale {
             let stat = file.stat;
             let shortages = self.lacking.len();
-            let entry = if stat.kind == EntryKind::LeftOut || self.is_large(&file) {
+            let entry = if stat.kind() == EntryKind::LeftOut || self.is_large(&file) {
                 stat.outline()
             } else {
                 match (began.elapsed() < LONGEST_READING).then(|| self.content(&file)) {
@@ -312,9 +294,9 @@ impl<'a> Indexer<'a> {
 
     /// A link is kept as its text, and never followed. Of a file that keeps changing, the last
     /// reading is kept.
-    fn content(&mut self, file: &Listed<FileStat>) -> io::Result<Vec<u8>> {
+    fn content(&mut self, file: &Listed) -> io::Result<Vec<u8>> {
         let path = self.root.join(file.path.to_path_lossy());
-        if file.stat.kind == EntryKind::Link {
+        if file.stat.kind() == EntryKind::Link {
             return Ok(Vec::from_path_lossy(&fs::read_link(path)?).into_owned());
         }
         let mut stamp = file.stat.stamp;
@@ -323,7 +305,7 @@ impl<'a> Indexer<'a> {
             let mut opened = fs::File::open(&path)?;
             bytes.clear();
             opened.read_to_end(&mut bytes)?;
-            if std::mem::replace(&mut stamp, change_stamp(&opened.metadata()?)) == stamp {
+            if std::mem::replace(&mut stamp, FileStat::from(opened.metadata()?).stamp) == stamp {
                 return Ok(bytes);
             }
         }
@@ -331,7 +313,7 @@ impl<'a> Indexer<'a> {
         Ok(bytes)
     }
 
-    fn keep(&mut self, file: &Listed<FileStat>, bytes: &[u8]) -> Result<TreeEntry> {
+    fn keep(&mut self, file: &Listed, bytes: &[u8]) -> Result<TreeEntry> {
         let id = objects::hash(ObjectType::Blob, bytes);
         let oid = Oid::from_bytes(&id)?;
         let lender = self
@@ -348,17 +330,17 @@ impl<'a> Indexer<'a> {
             }
         }
         Ok(TreeEntry {
-            kind: file.stat.kind,
+            kind: file.stat.kind(),
             id,
         })
     }
 }
 
-pub(super) fn lfs_patterns(root: &Path, listed: &[Listed<FileStat>]) -> Patterns {
+pub(super) fn lfs_patterns(root: &Path, listed: &[Listed]) -> Patterns {
     let mut patterns = Patterns::default();
-    let is_attributes = |file: &&Listed<FileStat>| {
+    let is_attributes = |file: &&Listed| {
         is_named(&file.path, ".gitattributes")
-            && file.stat.kind != EntryKind::LeftOut
+            && file.stat.kind() != EntryKind::LeftOut
             && !file.is_ignored
     };
     for file in listed.iter().filter(is_attributes) {

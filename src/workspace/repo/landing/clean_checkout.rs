@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::model::proof::paths::is_manifest;
 use crate::model::queue::{LandedWork, Worktree};
 use crate::model::{Env, project_stem, text};
-use crate::platform::{Home, process};
+use crate::platform::{Home, process, spawn_blocking};
 use crate::workspace::relocation::kinds::is_cargo_target;
 use crate::workspace::relocation::redirection::rebase;
 use crate::workspace::repo::git::Git;
@@ -184,8 +184,7 @@ impl CleanCheckout {
     /// Ends what a set-up has started in it.
     pub async fn end_processes(&self) {
         let root = self.worktree.root.clone();
-        let _ =
-            tokio::task::spawn_blocking(move || process::end_those_of_worktree(&root, None)).await;
+        let _ = spawn_blocking(move || process::end_those_of_worktree(&root, None)).await;
     }
 
     /// What git ignores in a task's worktree, and this checkout lacks.

@@ -9,6 +9,7 @@ use super::python::PythonProject;
 use super::virtualenv;
 use crate::model::config::ProjectConfig;
 use crate::model::{Env, Refusal};
+use crate::platform::spawn_blocking;
 use crate::workspace::relocation::kinds::{CARGO_FOLDERS, name_of};
 use crate::workspace::relocation::redirection::rebase;
 use crate::workspace::repo::{self, Byproducts, Writer, furnishing};
@@ -228,7 +229,7 @@ pub async fn set_up(
     let running = async {
         let has_run = set_up_unnoted(config, folder, env, run).await?;
         let folder = folder.to_owned();
-        let hiding = tokio::task::spawn_blocking(move || hide_products(&folder, has_run, target));
+        let hiding = spawn_blocking(move || hide_products(&folder, has_run, target));
         let hidden = hiding.await.map_err(|fault| fault.to_string())?;
         hidden.map_err(|error| error.to_string())
     };
@@ -244,7 +245,7 @@ pub async fn set_up_unnoted(
     run: impl AsyncFnOnce(&ProjectConfig, Env) -> Result<(), String>,
 ) -> Result<bool, String> {
     let given = (config.clone(), folder.to_owned(), env.clone());
-    let choosing = tokio::task::spawn_blocking(move || {
+    let choosing = spawn_blocking(move || {
         let (mut config, folder, env) = given;
         config.worktree.setup = SetUp::command_for(&config, &folder, &env)?;
         Ok::<_, Refusal>(config)

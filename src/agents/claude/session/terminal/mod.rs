@@ -6,7 +6,6 @@ mod keys;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
-use tokio::task::spawn_blocking;
 
 pub use self::keys::KeysError;
 use super::hooks::HookRequest;
@@ -22,6 +21,7 @@ use crate::agents::claude::tracker::{RegistryStatus, ScreenFacts, Signal};
 use crate::agents::tmux::{Pane, TmuxError};
 use crate::model::{Approach, Channel, Choice, HookId, Instruction, Purpose, SendError, StopHook};
 use crate::platform;
+use crate::platform::spawn_blocking;
 
 /// Claude Code drops the ninth hook answer in a row that leads to no tool call.
 const BARE_TURNS: u32 = 8;

@@ -28,6 +28,7 @@ use self::tree::{Handle, PageTree};
 use crate::agents::claude::Zone;
 use crate::agents::claude::screen::Wordings;
 use crate::model::{Lead, Place, Time, config};
+use crate::platform::spawn_blocking;
 
 /// A tab may be frozen, so nothing is awaited for longer.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -142,6 +143,6 @@ pub fn lead_at(url: &str, folder: &Path, config: &config::Web) -> Result<Lead, E
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
-    let outcome = tokio::task::spawn_blocking(work).await;
+    let outcome = spawn_blocking(work).await;
     outcome.unwrap_or(Err(Error::Unrecognised))
 }

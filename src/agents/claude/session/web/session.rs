@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
-use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use super::history::Fetched;
@@ -15,6 +14,7 @@ use crate::agents::{LeadContext, Sent, WorkFolder};
 use crate::model::{
     Activity, Channel, Choice, Instruction, Observation, Purpose, Refusal, SendError,
 };
+use crate::platform::spawn_blocking;
 use crate::{platform, workspace};
 
 /// A page has no hooks, so it is asked.
