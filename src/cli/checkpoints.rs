@@ -1,5 +1,6 @@
 //! `checkpoints` and `diff`: they show saved states, and change nothing.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -7,6 +8,7 @@ use bstr::ByteSlice;
 use chrono::Utc;
 
 use super::{output, projects};
+use crate::model::queue::Span;
 use crate::model::text::secrets::{Secrets, is_env_file};
 use crate::model::text::{count, inert, one_line};
 use crate::model::{Refusal, State, World};
@@ -121,13 +123,34 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
     );
     let secrets = secrets_around(&store, &folders);
     let objects = store.objects(&ledger)?;
-    let from = objects.open(from)?;
-    let to = objects.open(to)?;
-    let changes = from.changes_to(&to);
+    let is_whole = (args.from, args.to) == (Point::Start, Point::Latest);
+    let works = state
+        .filter(|_| is_whole)
+        .map(|task| world.queue.followed_up(task));
+    let commits = works.into_iter().flatten().map(|work| {
+        let (root, Span { from, to }) = (&work.terms.repository, &work.span);
+        Ok((
+            objects.open_commit(root, from, to)?,
+            objects.open_commit(root, to, from)?,
+        ))
+    });
+    // Git may have pruned a commit that was dropped.
+    let mut sides = commits
+        .collect::<Result<Vec<_>, Error>>()
+        .unwrap_or_default();
+    if sides.is_empty() {
+        sides.push((objects.open(from)?, objects.open(to)?));
+    }
+    let changes = sides.iter().flat_map(|(from, to)| {
+        let changes = from.changes_to(to).into_iter();
+        changes.map(move |change| (from, to, change))
+    });
+    let mut files = BTreeSet::new();
     let mut insertions = 0;
     let mut deletions = 0;
-    for change in &changes {
-        let diff = from.diff(&to, &change.path)?;
+    for (from, to, change) in changes {
+        files.insert(change.path.clone());
+        let diff = from.diff(to, &change.path)?;
         insertions += diff.insertions;
         deletions += diff.deletions;
         if args.stat {
@@ -147,7 +170,7 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
         writeln!(
             io::stdout(),
             "{} changed, +{insertions} -{deletions}",
-            count(changes.len(), "file")
+            count(files.len(), "file")
         )?;
     }
     Ok(ExitCode::SUCCESS)

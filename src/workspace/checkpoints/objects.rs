@@ -10,6 +10,7 @@ use git2::{ObjectType, Oid, Repository};
 use sha1::{Digest, Sha1};
 
 use super::large::LargeFiles;
+use super::linked::object_folders;
 use super::modes::Modes;
 use super::{Checkpoint, Error, Ledger, Result, Store};
 use crate::platform;
@@ -114,6 +115,19 @@ impl Objects {
     /// Its work.
     pub fn open(&self, checkpoint: &Checkpoint) -> Result<Snapshot<'_>> {
         self.open_tree(checkpoint.tree.parse()?, None)
+    }
+
+    /// The files of a commit of the checkout at `root`, without those that it shares with `other`.
+    pub fn open_commit(&self, root: &Path, commit: &str, other: &str) -> Result<Snapshot<'_>> {
+        let tree =
+            |commit: &str| Ok::<_, Error>(self.repository.find_commit(commit.parse()?)?.tree_id());
+        let open = || self.open_tree(tree(commit)?, Some(tree(other)?));
+        open().or_else(|_: Error| {
+            object_folders(root)
+                .iter()
+                .try_for_each(|folder| self.borrow(folder))?;
+            open()
+        })
     }
 
     /// The work that the checkpoint does not share with `other`. It reads only the trees that
