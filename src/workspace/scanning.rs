@@ -16,7 +16,7 @@ use crate::platform::{release_free_memory, run_bounded, spawn_blocking};
 const TIMER: TimeDelta = TimeDelta::minutes(3);
 /// Where a checkpoint costs more, only a command that looks destructive waits for one.
 const CHEAP: Duration = Duration::from_millis(250);
-/// A scan that took this long may stand in for one that follows within a moment.
+/// A scan that took this long is worth reusing, and has left memory to give back.
 const NOTICEABLE: Duration = Duration::from_millis(50);
 const REUSED_WITHIN: Duration = Duration::from_secs(1);
 
@@ -32,8 +32,15 @@ struct RunScans {
     last_at: Option<Time>,
     /// What the last two took. The first of a run reads every file, so one alone would mislead.
     costs: [Duration; 2],
-    /// The last scan and when it was offered, if it may stand in for the next.
-    offered: Option<(Scan, Instant)>,
+    offered: Option<OfferedScan>,
+}
+
+/// The last scan, which may stand in for those that follow it closely in the same epoch.
+#[derive(Clone, Copy)]
+struct OfferedScan {
+    scan: Scan,
+    epoch: u64,
+    at: Instant,
 }
 
 impl Scans {
@@ -59,17 +66,20 @@ impl Scans {
         });
     }
 
-    /// The observation that follows a failed check would read a large folder again at once. It may
-    /// have the check's scan instead, since nothing is proved on it.
+    /// Each observation between a failed check and the next instruction would read a large folder
+    /// again. They may have the check's scan instead, since nothing is proved on it.
     pub fn offer(&self, state: &State, scan: Scan) {
+        let (epoch, at) = (state.epoch, Instant::now());
         self.of_run(state, |scans| {
-            scans.offered = (scans.costs[1] > NOTICEABLE).then(|| (scan, Instant::now()));
+            scans.offered =
+                (scans.costs[1] > NOTICEABLE).then_some(OfferedScan { scan, epoch, at });
         });
     }
 
-    pub fn take_offered(&self, state: &State) -> Option<Scan> {
-        let (scan, at) = self.of_run(state, |scans| scans.offered.take())?;
-        (at.elapsed() < REUSED_WITHIN).then_some(scan)
+    pub fn offered(&self, state: &State) -> Option<Scan> {
+        let offered = self.of_run(state, |scans| scans.offered)?;
+        let holds = offered.epoch == state.epoch && offered.at.elapsed() < REUSED_WITHIN;
+        holds.then_some(offered.scan)
     }
 
     /// Whether a checkpoint before this shell command is worth what it costs.
@@ -110,8 +120,10 @@ impl Workspace {
     /// Reads the folder, and keeps it as a checkpoint.
     pub async fn scan(&self, why: Why) -> Result<Scan, Refusal> {
         let began = Instant::now();
-        self.scans
-            .of_run(&self.state, |scans| scans.last_at = Some(Utc::now()));
+        self.scans.of_run(&self.state, |scans| {
+            scans.last_at = Some(Utc::now());
+            scans.offered = None;
+        });
         let own = self.clone();
         let taken = run_bounded(move || {
             let taken = own.store().take(&Occasion {
@@ -179,6 +191,28 @@ impl Workspace {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::checkpoints::{Content, Tree};
+
+    #[test]
+    fn only_a_costly_scan_is_offered_and_only_within_its_epoch() {
+        let scan = Scan {
+            tree: Tree(1),
+            content: Content(2),
+        };
+        let mut state = State::named("shop");
+        let scans = Scans::default();
+        scans.offer(&state, scan);
+        assert_eq!(scans.offered(&state), None);
+
+        scans.of_run(&state, |scans| scans.costs[1] = CHEAP);
+        scans.offer(&state, scan);
+        assert_eq!(
+            [scans.offered(&state), scans.offered(&state)],
+            [Some(scan); 2]
+        );
+        state.epoch += 1;
+        assert_eq!(scans.offered(&state), None);
+    }
 
     #[test]
     fn commands_that_remove_or_overwrite_look_destructive() {

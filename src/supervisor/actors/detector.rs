@@ -107,7 +107,7 @@ async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
             .live_run()
             .zip(seen.turn.as_ref())
             .is_some_and(|(run, turn)| !run.turn.is_news(turn));
-        seen.scan = Some(match workspace.scans.take_offered(&state) {
+        seen.scan = Some(match workspace.scans.offered(&state) {
             Some(scan) if is_same_turn => scan,
             Some(_) | None => workspace.scan(Why::Turn).await?,
         });
