@@ -26,7 +26,8 @@ pub struct NamedStore<'a> {
 }
 
 impl<'a> NamedStore<'a> {
-    /// Without a name, that of the project whose folder this is.
+    /// Without a name, that of the project that works in this folder. A checkout is saved by
+    /// those that work in its worktrees.
     pub fn find(
         home: &Home,
         world: &'a World,
@@ -40,7 +41,12 @@ impl<'a> NamedStore<'a> {
             let state = projects::find(world, Some(name.clone())).ok();
             return Ok(Self { name, state, store });
         }
-        let state = projects::find(world, name)?;
+        let suits: projects::Preference = if is_of_checkout {
+            |state, here| !here.starts_with(state.folder())
+        } else {
+            projects::works_in
+        };
+        let state = projects::find_preferring(world, name, &[suits])?;
         let own = if is_of_checkout {
             Store::of_checkout
         } else {
@@ -67,9 +73,13 @@ pub struct CheckpointsArgs {
 
 pub fn checkpoints(args: CheckpointsArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let ledger = NamedStore::find(&home, &projects::world(&home)?, args.name, false)?
-        .store
-        .ledger()?;
+    let world = projects::world(&home)?;
+    let is_named = args.name.is_some();
+    let NamedStore { name, store, .. } = NamedStore::find(&home, &world, args.name, false)?;
+    if !is_named && !args.json {
+        output::say(format!("Checkpoints of {name}:"))?;
+    }
+    let ledger = store.ledger()?;
     let lines = if args.json {
         vec![format!("{:#}", views::checkpoints_json(&ledger))]
     } else if ledger.checkpoints.is_empty() {

@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use anyhow::bail;
 
 use super::output::{say, warn};
-use super::{projects, stop, supervisor};
+use super::{projects, prune, stop, supervisor};
 use crate::model::{Refusal, World};
 use crate::platform::keyring::{self, Credential};
-use crate::platform::{Home, process, service};
+use crate::platform::{Home, keeper, process, service};
 use crate::supervisor::ipc::protocol::SocketRequest;
 use crate::supervisor::purge;
 use crate::views::logs;
+use crate::workspace::{self, CleanCheckout};
 use crate::{agents, journal};
 
 /// Add our hooks and the /watchdog commands to Claude Code
@@ -50,7 +51,11 @@ pub fn uninstall(args: UninstallArgs) -> anyhow::Result<ExitCode> {
         bail!(Refusal::forbidden(cause).hint("run this in another terminal"));
     }
     // A fault in one part is no reason to leave the others in place.
-    let mut undone = vec![remove_service(), stop_supervisor(&home)];
+    let mut undone = vec![
+        remove_service(),
+        stop_supervisor(&home),
+        Ok(end_keepers(&home)),
+    ];
     let in_agent = agents::interactive().uninstall(&process::own_environment());
     undone.extend(in_agent.into_iter().map(|part| Ok(part?)));
     for done in undone.iter().flatten().flatten() {
@@ -60,6 +65,7 @@ pub fn uninstall(args: UninstallArgs) -> anyhow::Result<ExitCode> {
 
     let project_folders = project_folders(&home, &world);
     if args.purge {
+        remove_clean_checkouts(&home)?;
         purge(&home, &project_folders)?;
         say("Deleted the watchdog's data.")?;
     }
@@ -73,7 +79,11 @@ pub fn uninstall(args: UninstallArgs) -> anyhow::Result<ExitCode> {
         .chain(worktrees);
     let folders = folders.flat_map(|folder| remaining_files(folder, args.purge));
     say("These remain:")?;
-    for remaining in folders.chain(keys) {
+    for remaining in folders
+        .chain(branches(&world))
+        .chain(open_sessions(&world))
+        .chain(keys)
+    {
         say(format!("  {remaining}"))?;
     }
     say(format!(
@@ -95,6 +105,45 @@ fn remove_service() -> Undone {
 
 fn stop_supervisor(home: &Home) -> Undone {
     Ok(stop::stop(home, &SocketRequest::Stop)?.then(|| "Stopped the supervisor.".into()))
+}
+
+fn end_keepers(home: &Home) -> Option<String> {
+    keeper::end_all(home).then(|| "Ended the processes that kept your terminal's variables.".into())
+}
+
+/// They hold no work. One that cannot be removed is listed with what remains.
+fn remove_clean_checkouts(home: &Home) -> anyhow::Result<()> {
+    let mut remnants = prune::find(home).unwrap_or_default();
+    remnants.retain(|remnant| CleanCheckout::is_at(&remnant.path));
+    prune::remove(&remnants).map(drop)
+}
+
+fn branches(world: &World) -> Vec<String> {
+    let mut roots = Vec::new();
+    let mut lines = Vec::new();
+    for state in world.projects.values() {
+        if let Some(root) = workspace::root(&state.config.repo_path)
+            && !roots.contains(&root)
+        {
+            for branch in workspace::repo::our_branches(&root).lines() {
+                lines.push(format!("the branch {branch} in {}", root.display()));
+            }
+            roots.push(root);
+        }
+    }
+    lines
+}
+
+fn open_sessions(world: &World) -> impl Iterator<Item = String> {
+    world.projects.values().filter_map(|state| {
+        let lead = state.lead.as_ref()?.process()?;
+        process::is_alive(lead).then(|| {
+            format!(
+                "the session of {}, which is still open (pid {})",
+                state.name, lead.pid
+            )
+        })
+    })
 }
 
 /// Our folders inside the repositories of registered projects.

@@ -1,6 +1,7 @@
 //! How a command reads the log, and finds its project there.
 
 use std::env;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
@@ -68,7 +69,25 @@ pub fn pick(home: &Home, name: Option<String>) -> anyhow::Result<ProjectName> {
 
 /// Without a name: the folder's unfinished project or, if all have finished, the last to do so.
 pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
-    let mut candidates = candidates(world, name)?;
+    find_preferring(world, name, &[])
+}
+
+/// Whether a project suits a command that is given in a folder.
+pub type Preference = fn(&State, &Path) -> bool;
+
+/// Its files are those of this folder, and not those of a worktree that was made from it.
+pub fn works_in(state: &State, here: &Path) -> bool {
+    let awaits_worktree = state.entry.is_some() && state.folder() == state.config.repo_path;
+    here.starts_with(state.folder()) && !awaits_worktree
+}
+
+/// Like `find`, but each preference in turn first narrows the choice, unless it would leave none.
+pub fn find_preferring<'a>(
+    world: &'a World,
+    name: Option<String>,
+    preferences: &[Preference],
+) -> anyhow::Result<&'a State> {
+    let mut candidates = candidates(world, name, preferences)?;
     let latest = candidates.iter().map(|state| ended_at(state)).max();
     candidates.retain(|state| Some(ended_at(state)) == latest);
     the_one(&candidates)
@@ -76,14 +95,18 @@ pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
 
 /// For a command that cannot be undone, and so must not choose among finished projects.
 pub fn find_without_guessing(world: &World, name: Option<String>) -> anyhow::Result<&State> {
-    the_one(&candidates(world, name)?)
+    the_one(&candidates(world, name, &[])?)
 }
 
 pub fn ended_at(state: &State) -> Option<Time> {
     state.ended().map(|ended| ended.at)
 }
 
-fn candidates(world: &World, name: Option<String>) -> anyhow::Result<Vec<&State>> {
+fn candidates<'a>(
+    world: &'a World,
+    name: Option<String>,
+    preferences: &[Preference],
+) -> anyhow::Result<Vec<&'a State>> {
     if let Some(name) = name {
         let state = world.projects.get(name.as_str());
         return Ok(vec![state.ok_or_else(|| Refusal {
@@ -101,8 +124,11 @@ fn candidates(world: &World, name: Option<String>) -> anyhow::Result<Vec<&State>
         .map(|state| &**state)
         .filter(is_here)
         .collect();
-    if candidates.iter().any(|state| !state.is_complete()) {
-        candidates.retain(|state| !state.is_complete());
+    let is_unfinished: Preference = |state, _| !state.is_complete();
+    for suits in preferences.iter().chain([&is_unfinished]) {
+        if candidates.iter().any(|state| suits(state, &here)) {
+            candidates.retain(|state| suits(state, &here));
+        }
     }
     Ok(candidates)
 }

@@ -175,7 +175,8 @@ impl Restoring<'_> {
             .store
             .branch(target, &checkout, name, &message)?;
         Ok(output::say(format!(
-            "The branch {name} holds checkpoint {id}."
+            "The branch {name} holds checkpoint {id} of {}.",
+            self.project.name
         ))?)
     }
 
@@ -226,7 +227,13 @@ impl Restoring<'_> {
                 count(done.history.len(), "item")
             );
         }
-        let id = target.id;
+        if self.args.lost {
+            writeln!(
+                out,
+                "No checkpoint holds what a tool makes again, such as .venv or node_modules. If that is gone too, make it again."
+            )?;
+        }
+        let id = format!("{} of {}", target.id, self.project.name);
         let within = |folder: &Path| format!(" in {}", one_line(&folder.to_string_lossy()));
         if !done.has_changed_anything() {
             writeln!(out, "Nothing to restore from checkpoint {id}.")

@@ -30,7 +30,9 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let state = projects::find(&world, args.name)?;
+    let needs_person: projects::Preference =
+        |state, _| state.hold().is_some_and(|hold| hold.needs_person());
+    let state = projects::find_preferring(&world, args.name, &[needs_person, projects::works_in])?;
     let records = latest(&home, &state.name, args.last.get())?;
     let mut project = ProjectView::of(state, 0.0);
     let now = Utc::now();

@@ -44,7 +44,9 @@ mod unix {
                 .spawn()?;
             let pipe = inhibitor.stdin.take();
             thread::Builder::new().spawn(move || {
-                if let Err(error) = inhibitor.wait_with_output().and_then(held) {
+                if let Err(error) = inhibitor.wait_with_output().and_then(held)
+                    && Self::is_needed(&error)
+                {
                     tracing::warn!("the machine may sleep after all: {error}");
                 }
             })?;

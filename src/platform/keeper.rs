@@ -94,6 +94,15 @@ pub fn take(home: &Home, name: &str) -> Option<Env> {
     env
 }
 
+/// Ends every keeper, and says whether there was one.
+pub fn end_all(home: &Home) -> bool {
+    let notes = fs::read_dir(home.join(FOLDER)).into_iter().flatten();
+    let ended = notes
+        .flatten()
+        .filter_map(|note| take(home, note.file_name().to_str()?));
+    ended.count() > 0
+}
+
 /// Removes the note, unless it is fresh. A keeper that finds its note gone exits.
 pub fn dismiss(home: &Home, digest: &str) -> io::Result<bool> {
     let note = note(home, digest);

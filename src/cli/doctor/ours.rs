@@ -83,7 +83,7 @@ pub fn supervisor(home: &Home) -> Diagnosis {
         },
         (None, Some(_)) => Diagnosis::warning(
             "not running, although its service is installed",
-            "run `claude-watchdog service install` again",
+            "run `claude-watchdog start --background`; `service install` says why the service does not start",
         ),
         (None, None) => Diagnosis::fine("not running; `run` starts it"),
     }

@@ -219,7 +219,7 @@ fn warn_of_unseen_files(
 }
 
 /// A warning of the uncommitted changes. The files `read` are brought, and so are the agent's
-/// `local_settings`, unless that is empty.
+/// `local_settings`, unless that is empty. `.worktreeinclude` is read from the checkout.
 pub fn unseen_files(
     repository: &Path,
     read: &[PathBuf],
@@ -229,7 +229,8 @@ pub fn unseen_files(
     unseen.retain(|path| {
         let file = repository.join(path);
         let is_settings = !local_settings.is_empty() && path.ends_with(local_settings);
-        !read.contains(&file) && !is_settings && workspace::virtualenv_around(&file).is_none()
+        let is_read = read.contains(&file) || path == ".worktreeinclude";
+        !is_read && !is_settings && workspace::virtualenv_around(&file).is_none()
     });
     Ok((!unseen.is_empty()).then(|| {
         format!(

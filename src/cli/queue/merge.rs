@@ -84,6 +84,7 @@ async fn merge(
     let survey = branch.survey(&world.queue.landed).await?;
     let named = (!names.is_empty()).then_some(&works[..]);
     let taken = named.unwrap_or(&survey.on_branch);
+    require_finished(&world, taken, names)?;
     let what = format!("{} cannot be merged", names_of(taken));
     let merged = lander.merge(&checkout, branch, &survey, named).await;
     let merged =
@@ -134,6 +135,7 @@ pub fn offer(home: &Home, mirror: &Mirror, names: &[String]) -> anyhow::Result<O
         let survey = branch.survey(&world.queue.landed).await?;
         let named = (!names.is_empty()).then_some(&works[..]);
         let taken = named.unwrap_or(&survey.on_branch);
+        require_finished(&world, taken, names)?;
         let names = names_of(taken);
         let span = lander.offer(&checkout, branch, &survey, named).await;
         let span = span.map_err(|error| {
@@ -199,6 +201,26 @@ fn chosen<'a>(
     }
     works.retain(|work| wanted.contains(&work.task.as_str()));
     Ok(works)
+}
+
+/// Work that the person has asked to have changed is taken only by its name.
+fn require_finished(world: &World, taken: &[&LandedWork], names: &[String]) -> Result<(), Refusal> {
+    let is_followed_up = |work: &LandedWork| {
+        let task = world.projects.get(&work.task).filter(|_| !work.is_former);
+        task.is_some_and(|task| !task.is_complete())
+    };
+    let is_named = |work: &LandedWork| names.iter().any(|name| work.task == name.as_str());
+    let Some(work) = taken
+        .iter()
+        .find(|work| is_followed_up(work) && !is_named(work))
+    else {
+        return Ok(());
+    };
+    let name = &work.task;
+    Err(Refusal::unfit(format!("{name} has a follow-up that is not finished, so nothing is merged")).hint(format!(
+        "`{}` shows where it stands. Let it finish, or name the tasks to merge: if you name {name}, it is taken without the follow-up",
+        world.command_line("why", name)
+    )))
 }
 
 /// The landing branch of the branch that is checked out. `None` if there is no work at all.

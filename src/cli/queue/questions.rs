@@ -107,6 +107,10 @@ pub fn take_answers(home: &Home, task: &Readiness) -> anyhow::Result<bool> {
         }
     };
     supervisor::order(home, &task.name, command)?;
+    output::say(format!(
+        "{} has your answers, and no longer needs you.",
+        task.name
+    ))?;
     Ok(true)
 }
 

@@ -12,7 +12,7 @@ use super::drop::{Comeback, drop_tasks};
 use super::handover::{self, NewWork};
 use super::morning;
 use crate::cli::run::{self, team::Team, work::Assignment};
-use crate::cli::{projects, supervisor};
+use crate::cli::{output, projects, supervisor};
 use crate::model::project::step::is_tidy;
 use crate::model::queue::Terms;
 use crate::model::text::secrets::{REDACTED, has_secret, secret_in_check};
@@ -63,7 +63,8 @@ fn retry(
         .zip(state.entry.as_ref())
         .context("the task has no session")?;
     let mut team = Team::behind(old, state.config.agent.name.unwrap_or_default());
-    if !flags.is_empty() {
+    let keeps_flags = flags.is_empty();
+    if !keeps_flags {
         team.first.flags = flags;
     }
     if team.first.flags.iter().any(|flag| flag.contains(REDACTED)) {
@@ -101,6 +102,11 @@ fn retry(
     supervisor::ensure_running(home)?;
     drop_tasks(home, std::slice::from_ref(&name), Comeback::Expected)?;
     await_end(home, &name)?;
+    if keeps_flags {
+        output::say(format!(
+            "{name} keeps the agent's flags that it had. To change them, give new ones after --."
+        ))?;
+    }
     let earlier = match &state.goal {
         Goal::Plan { task } => task.clone(),
         Goal::Loop(_) | Goal::Guard => None,

@@ -66,7 +66,14 @@ pub fn set(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
         args.reserve
             .map(|percent| QueueEvent::ReserveSet { percent }),
     ];
-    change(home, events.into_iter().flatten().collect())
+    let spent = projects::world(home)?.queue.spent;
+    let code = change(home, events.into_iter().flatten().collect())?;
+    if matches!(args.budget, Some(OrNone(Some(_)))) && spent > 0.0 {
+        output::say(format!(
+            "The budget counts from now, on top of the ${spent:.2} that was spent before."
+        ))?;
+    }
+    Ok(code)
 }
 
 pub fn pause(home: &Home) -> anyhow::Result<ExitCode> {

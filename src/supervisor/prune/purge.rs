@@ -28,12 +28,11 @@ const IN_HOME: &[&str] = &[
     "{restarter,supervisor}.{alive,build,lock,out,out.1,pid,sock}",
     "screenshots/*.png",
     "settings/*.json",
-    "settings/*.prompt.md",
+    "settings/*.{prompt.md,thread}",
     "settings/plugin/.claude-plugin/plugin.json",
 ];
 
-const BESIDE_WORKTREES: &str =
-    ".{gitignore,making.lock,slots.json,slots.lock,*.worktree,*.unfinished}";
+const BESIDE_WORKTREES: &str = ".{gitignore,making.lock,slots.json,slots.lock,*.worktree,*.unfinished,*.clean.lock,*.clean.unfollowed}";
 
 /// `project-config.json` is the person's, and `.gitignore` keeps it out of their commits.
 const IN_PROJECT: &[&str] = &[

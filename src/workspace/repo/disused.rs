@@ -93,6 +93,12 @@ impl Disused {
     }
 }
 
+/// The names of the branches that we have made in a repository, one a line.
+pub fn our_branches(root: &Path) -> String {
+    let list = ["for-each-ref", "--format=%(refname:short)", OUR_BRANCHES];
+    Git::at_top(root).run_blocking(&list).unwrap_or_default()
+}
+
 fn holds_no_work(root: &Path) -> bool {
     Unfinished::of(root).is_set() || CleanCheckout::is_at(root)
 }

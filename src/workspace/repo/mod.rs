@@ -33,7 +33,7 @@ use std::path::Path;
 
 pub use self::byproducts::{Byproducts, Writer};
 pub use self::commit_folders::commit_folders;
-pub use self::disused::Disused;
+pub use self::disused::{Disused, our_branches};
 pub use self::error::Error;
 pub(super) use self::git::Git;
 use self::github::{CiFiles, GitHubClient};

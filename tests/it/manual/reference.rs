@@ -17,7 +17,8 @@ This is what `claude-watchdog COMMAND --help` prints. [Scripts](scripts.md) has 
 and the variables, and [the queue](queue.md#on-a-server) lists the commands that also take `--on HOST`.
 
 `NAME` is a project. Inside its folder it may be left out, and if all of that folder's projects have
-finished, the latest is meant. The commands that only look work whether or not the supervisor runs.
+finished, the latest is meant. `restore`, `checkpoints`, `diff` and `why` prefer a project that works in this very folder to one
+in a worktree of it, though `why` first takes one that needs you. The commands that only look work whether or not the supervisor runs.
 ";
 const CONFIG_PREFACE: &str = "# Config keys
 

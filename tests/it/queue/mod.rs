@@ -4,6 +4,7 @@ mod accounts;
 mod attempts;
 mod bounds;
 mod byproducts;
+mod checkout;
 mod evening;
 mod issues;
 mod landing;

@@ -54,6 +54,7 @@ fn a_question_holds_its_task_until_the_answer_has_joined_it() {
     let first = sandbox.api.wait_for_call(2);
     assert!(first.mentions("oak or pine?") && first.mentions("Use larch"));
     sandbox.run(&["replay", "--check"]).success();
+    sandbox.queue("set --budget 20").says("counts from now");
 }
 
 #[test]
@@ -70,6 +71,7 @@ fn at_a_terminal_the_answers_are_taken_at_once() {
     pane.say("Pine");
     pane.wait_for("2. how many wheels?");
     pane.press(&["Enter"]);
+    pane.wait_for("cart has your answers");
     pane.wait_for("exit 0");
     sandbox.queue("wait").success();
     assert!(sandbox.api.wait_for_call(1).mentions("1. Pine"));

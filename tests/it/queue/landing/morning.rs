@@ -205,3 +205,20 @@ fn a_supervisor_that_starts_during_a_merge_leaves_its_check_alone() {
     merge.wait().success().says("Merged cart");
     assert_eq!(sandbox.read(sandbox.home.join("check.began")), "began\n");
 }
+
+#[test]
+fn a_task_with_an_unfinished_follow_up_is_merged_only_by_its_name() {
+    let sandbox = Sandbox::with_landed(&["cart", "lamp"]);
+    sandbox.add_plain("till", &["--after", "cart"]);
+    sandbox.queue("wait").success();
+    sandbox.queue("pause").success();
+    sandbox.run(&["send", "cart", "Paint it"]).success();
+    for merge in ["merge", "merge till"] {
+        sandbox.refuses(merge, 3).says("cart has a follow-up");
+    }
+    sandbox.queue("merge lamp").success();
+    sandbox
+        .queue("merge cart till")
+        .success()
+        .says("Merged cart and till");
+}
