@@ -125,7 +125,7 @@ fn branches(world: &World) -> Vec<String> {
         if let Some(root) = workspace::root(&state.config.repo_path)
             && !roots.contains(&root)
         {
-            for branch in workspace::repo::our_branches(&root).lines() {
+            for branch in workspace::our_branches(&root).lines() {
                 lines.push(format!("the branch {branch} in {}", root.display()));
             }
             roots.push(root);
