@@ -238,7 +238,9 @@ impl History {
             {
                 self.recoveries.push(begun("The session stalled"));
             }
-            Event::AttemptGivenUp { .. } => self.recoveries.push(begun(&describe(record))),
+            Event::AttemptGivenUp { .. } | Event::InstructionRerouted { .. } => {
+                self.recoveries.push(begun(&describe(record)))
+            }
             Event::TurnBegan | Event::InstructionReceived { .. } => {
                 close(&mut self.recoveries, record.at)
             }

@@ -18,6 +18,7 @@ pub static PROFILE: Profile = Profile {
     wake_up_lag: Duration::from_mins(2),
     mention: Mention::Word('@'),
     model_flag: "--model",
+    editing_flags: "--permission-mode acceptEdits",
     settings_flag: "--settings",
     tells_accounts_apart,
     limits_every_model,

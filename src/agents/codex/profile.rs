@@ -12,6 +12,7 @@ pub static PROFILE: Profile = Profile {
     wake_up_lag: Duration::ZERO,
     mention: Mention::Anywhere('$'),
     model_flag: "--model",
+    editing_flags: "--sandbox workspace-write",
     settings_flag: "-c",
     tells_accounts_apart: chooses_account,
     // The limit of one model reads "You've hit your usage limit for MODEL".

@@ -231,7 +231,7 @@ impl Run {
             Event::Granted { request } => self.grant = Some(request.clone()),
             Event::AnswerSent => self.grant = None,
             Event::Held { hold } => self.note_hold(&hold.cause),
-            Event::Released { by } => self.release(*by),
+            Event::Released { by } => self.release(at, *by),
             Event::Shipping(event) => {
                 match event {
                     ShippingEvent::WorkProved { .. } => {
@@ -395,7 +395,11 @@ impl Run {
         }
     }
 
-    fn release(&mut self, by: Release) {
+    fn release(&mut self, at: Time, by: Release) {
+        // A session in a dialog reads nothing, so a hold's time is no delay of a message.
+        if let Some(pending) = &mut self.pending {
+            pending.restart_wait(at);
+        }
         // While it was held, a person may have cured what made the check fail, or moved files.
         if self.failure().is_some() {
             self.turn.set_check(CheckState::Open);
@@ -429,9 +433,7 @@ impl Run {
         }
         if let Some(pending) = &mut self.pending {
             pending.instruction.due -= set_back;
-            if let Delivery::InDoubt { at } | Delivery::Sent { at, .. } = &mut pending.delivery {
-                *at = now;
-            }
+            pending.restart_wait(now);
         }
     }
 

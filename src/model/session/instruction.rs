@@ -224,6 +224,13 @@ impl Pending {
         self.delivery != Delivery::Unsent
     }
 
+    /// The session gets its whole time to read it, from now.
+    pub(in crate::model) fn restart_wait(&mut self, now: Time) {
+        if let Delivery::InDoubt { at } | Delivery::Sent { at, .. } = &mut self.delivery {
+            *at = now;
+        }
+    }
+
     /// The route to a lead that now has this process. A restart is meant for one process, and
     /// spares a later one, which may be a person's.
     pub fn route_to(&self, process: Option<Process>) -> Route {

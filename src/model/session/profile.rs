@@ -64,6 +64,8 @@ pub struct Profile {
     pub wake_up_lag: Duration,
     pub mention: Mention,
     pub model_flag: &'static str,
+    /// The flags that let it edit files without asking, and need no safety check of a server's.
+    pub editing_flags: &'static str,
     /// The flag that gives it settings, which can replace its sign-in.
     pub settings_flag: &'static str,
     /// Whether two sessions that differ in this variable may be of different accounts.

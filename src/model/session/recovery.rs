@@ -51,7 +51,9 @@ pub fn note_failure(cx: &mut Cx, failure: &Failure, auto_continue: bool) -> Flow
         | FailureKind::ToolsRefused => None,
     };
     if let Some(title) = incurable {
-        return cx.stop_for_fault(Call::new(Cause::Api, title, &failure.message));
+        let advice = (failure.kind == FailureKind::AutoModeUnavailable).then(|| another_mode(cx));
+        let detail = project::prompts::paragraphs([Some(failure.message.clone()), advice]);
+        return cx.stop_for_fault(Call::new(Cause::Api, title, detail));
     }
     cx.problem(Severity::Recoverable, &failure.message);
     if let FailureKind::UsageLimit { resets_at } = failure.kind {
@@ -67,6 +69,17 @@ pub fn note_failure(cx: &mut Cx, failure: &Failure, auto_continue: bool) -> Flow
         cx.notify(NoticeKind::Error, title, &failure.message);
     }
     GO_ON
+}
+
+/// How a person gets the work going without auto mode.
+fn another_mode(cx: &Cx) -> String {
+    let flags = cx.profile().editing_flags;
+    let how = if cx.state.entry.is_some() {
+        format!("{} -- {flags}", cx.state.command_line("queue retry"))
+    } else {
+        format!("`attach` and press Shift+Tab, or `cancel` and start anew with `-- {flags}`.")
+    };
+    format!("Choose another permission mode, with rules that allow its commands:\n{how}")
 }
 
 /// Tells a person once of a long wait, since they may rather change account or plan.

@@ -122,19 +122,7 @@ impl Closing<'_> {
         let requests = &self.record.commit_requests;
         let overdue = |first: &_| self.facts.now - *first >= COMMIT_PATIENCE;
         if requests.len() >= ATTEMPTS as usize || requests.first().is_some_and(overdue) {
-            let cause = match &work.lock {
-                Some(lock) => {
-                    format!("git is locked by {lock}. If no git is running, delete that file")
-                }
-                None => "a commit hook may be failing, or the check may rewrite them".into(),
-            };
-            let output = self.proved_work.refused_commit;
-            let output = output.map(|output| format!("\n\nIts last commit failed with:\n{output}"));
-            return GitStep::halt(format!(
-                "The session did not commit {listed}; {cause}. The work is kept. The session said: {}{}",
-                wording::report(self.proved_work.reply),
-                output.unwrap_or_default()
-            ));
+            return GitStep::halt(wording::not_committed(work, self.proved_work));
         }
         let message = wording::commit_message(self.facts, self.proved_work.into());
         let message = message.unwrap_or_default();

@@ -11,6 +11,7 @@ struct ProposedRun {
     state: Shipping,
     config: ProjectConfig,
     now: Time,
+    refused_commit: Option<&'static str>,
 }
 
 impl ProposedRun {
@@ -22,6 +23,7 @@ impl ProposedRun {
             state: Shipping::default(),
             config,
             now: Time::UNIX_EPOCH,
+            refused_commit: None,
         };
         let branch = String::from("work");
         let commit = String::from("c1");
@@ -62,7 +64,7 @@ impl ProposedRun {
             todos: &[],
             cost: None,
             reply: "",
-            refused_commit: None,
+            refused_commit: self.refused_commit,
             summary: "",
             verdict: Verdict::Verified,
             shown_by: &[],
@@ -305,4 +307,19 @@ fn any_phase_name_makes_a_branch_name() {
         };
         assert_eq!(wording::branch_name(facts), branch);
     }
+}
+
+#[test]
+fn a_commit_that_was_refused_is_not_guessed_about() {
+    let mut run = ProposedRun::new();
+    run.refused_commit = Some("Auto mode is unavailable");
+    for _ in 0..ATTEMPTS {
+        assert!(matches!(run.inspected(&["a.txt"]), Next::Tell(_)));
+        run.state.note_told();
+    }
+    let Next::CallPerson(call) = run.inspected(&["a.txt"]) else {
+        panic!("nobody is called");
+    };
+    assert!(call.contains("failed with:\nAuto mode is unavailable"));
+    assert!(call.contains("commit the files yourself") && !call.contains("hook"));
 }

@@ -7,7 +7,9 @@ use regex::Regex;
 
 use super::close::Closing;
 use super::state::PhaseRecord;
-use super::{Diff, FailedCheck, PhaseFacts, ProvedWork, Remark, Shipping, commits, needs_commit};
+use super::{
+    Changes, Diff, FailedCheck, PhaseFacts, ProvedWork, Remark, Shipping, commits, needs_commit,
+};
 use crate::model::plan::Todo;
 use crate::model::project::prompts::{paragraphs, quoted};
 use crate::model::proof::tests_that_show;
@@ -273,6 +275,27 @@ pub fn commit_request(closing: &Closing, paths: &[String]) -> String {
         )
     });
     paragraphs([Some(format!("{text} {NO_SHORTCUTS} {message}")), refusal])
+}
+
+/// Why a person is called after the last request to commit. It guesses only where no cause is known.
+pub fn not_committed(work: &Changes, proved_work: ProvedWork) -> String {
+    let failure = proved_work.refused_commit;
+    let lock = work.lock.as_ref();
+    let guess = "No commit was seen to fail. It may have tried none, or a commit hook or the check \
+        may rewrite them.";
+    paragraphs([
+        Some(format!(
+            "The session did not commit {}. The work is kept.",
+            quoted_list(&work.uncommitted)
+        )),
+        lock.map(|lock| {
+            format!("git is locked by {lock}. If no git is running, delete that file.")
+        }),
+        failure.map(|output| format!("Its last commit failed with:\n{output}")),
+        (lock.is_none() && failure.is_none()).then(|| guess.into()),
+        Some(format!("The session said: {}", report(proved_work.reply))),
+        Some("Before you resume, remove the cause, or commit the files yourself.".into()),
+    ])
 }
 
 pub fn title(facts: PhaseFacts, proved_work: ProvedWork) -> String {

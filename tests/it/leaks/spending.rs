@@ -229,21 +229,3 @@ fn one_that_leaves_no_transcript_is_named_as_not_counted() {
         notices(&sandbox).contains("not counted")
     });
 }
-
-#[test]
-#[ignore = "needs Claude Code"]
-fn auto_mode_that_cannot_work_calls_a_person_after_one_turn() {
-    let sandbox = Sandbox::with_claude();
-    sandbox.api.script([Reply::bash("python3 -c 1")]);
-    let flags = [
-        "--verify",
-        "test -f done",
-        "--",
-        "--permission-mode",
-        "auto",
-    ];
-    run(&sandbox, &flags)
-        .exits(3)
-        .says("another permission mode");
-    assert_eq!(sandbox.events_of("TurnEnded").len(), 1);
-}

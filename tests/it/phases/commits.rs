@@ -60,7 +60,7 @@ fn a_commit_that_keeps_failing_goes_to_a_person_with_the_work_kept() {
     driver.tells("Commit your changes");
     driver.tells("still not committed");
     driver.tells("Do not skip hooks");
-    driver.pauses("a commit hook may be failing");
+    driver.pauses("No commit was seen to fail");
     assert_eq!(sandbox.git(&["status", "-sb"]), "## main\n?? a.txt");
 }
 

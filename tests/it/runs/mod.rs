@@ -1,6 +1,7 @@
 //! `run`, from a task to proved work.
 
 #[cfg(unix)]
+mod auto_mode;
 mod check_output;
 mod folders;
 mod logs;

@@ -90,6 +90,8 @@ pub enum StreamLine {
     TurnEnded(Totals),
     /// It follows each reply of the API to a subscription, and never one to a key.
     Usage(Subscription),
+    /// Auto mode's check is out of reach for good. The transcript does not keep this.
+    NoSafetyCheck,
     Other,
 }
 
@@ -108,6 +110,7 @@ impl StreamLine {
         let text = |name: &str| line[name].as_str().map(String::from);
         Some(match line["type"].as_str()? {
             "system" if line["subtype"] == "init" => Self::TurnBegan,
+            "system" if line["tag"] == "auto_mode_no_server_check" => Self::NoSafetyCheck,
             "control_request" => Self::request(text("request_id")?, &line["request"]),
             "control_cancel_request" => Self::Withdrawn {
                 request_id: text("request_id")?,

@@ -238,6 +238,7 @@ impl Sources {
                 .push(format!("the context is filling: over {thousands}k tokens"));
         }
         let refusal = context.own.lock().hooks.refusal.clone();
+        let refusal = refusal.or_else(|| digest.unhooked_refusal.map(String::from));
         seen.warnings.extend(refusal);
         seen.auto_continue = digest.auto_continue_armed;
         if matches!(context.state.goal, Goal::Loop(_)) {
@@ -256,7 +257,9 @@ impl Sources {
                 },
             },
             TranscriptTurn::Over(turn) => {
-                self.outage = digest.outage(&turn.ending);
+                let lacks_check =
+                    (context.own.lock().pipe.as_ref()).is_some_and(|pipe| pipe.lacks_safety_check);
+                self.outage = digest.outage(&turn.ending, lacks_check);
                 TurnProgress::Over(turn.clone())
             }
         };

@@ -9,7 +9,7 @@ use super::commits::LastCommit;
 use super::failure;
 use super::inputs::{self, InputQueue, Receipts};
 use super::line::{ContentBlock, TranscriptLine, as_typed};
-use super::repeats::{CallName, ToolResults};
+use super::repeats::{self, CallName, ToolResults};
 use super::todos::{TodoChange, Todos};
 use crate::agents::claude::tools;
 use crate::agents::claude::tracker::Awaits;
@@ -20,8 +20,6 @@ use crate::model::{Ending, Failure, FailureKind, Receipt, Time, TurnEnd};
 
 const MAX_PROMPT_CHARS: usize = 4000;
 const MAX_UNANSWERED: usize = 256;
-const ANOTHER_MODE: &str = "Choose another permission mode: `attach` and press Shift+Tab, or `cancel` \
-    and start anew with `-- --permission-mode acceptEdits` and rules that allow its commands.";
 
 /// How the transcript's last turn stands.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -64,6 +62,8 @@ pub struct Digest {
     unanswered: VecDeque<Unanswered>,
     tools_in_turn: u32,
     pub results: ToolResults,
+    /// A refusal since a person's last prompt of which no hook tells, as a warning.
+    pub unhooked_refusal: Option<&'static str>,
     /// Whether the model has said anything in this turn.
     has_output: bool,
     /// When the turn last had a prompt or a tool's result, if the model has not spoken since.
@@ -138,14 +138,14 @@ impl Digest {
     }
 
     /// A reply that follows nothing but refusals that will pass is an outage, and no account of the work.
-    pub fn outage(&self, ending: &Ending) -> Option<Failure> {
+    pub fn outage(&self, ending: &Ending, lacks_check: bool) -> Option<Failure> {
         let Ending::Replied(reply) = ending else {
             return None;
         };
-        if let Some(refusal) = self.results.lasting_refusal() {
+        if let Some(refusal) = self.results.lasting_refusal(lacks_check) {
             return Some(Failure {
                 kind: FailureKind::AutoModeUnavailable,
-                message: format!("{refusal}\n\n{ANOTHER_MODE}"),
+                message: refusal.into(),
             });
         }
         let refusal = self
@@ -214,6 +214,7 @@ impl Digest {
         let typed = origin == "human" && !inputs::is_ours(text);
         if typed {
             self.last_human_prompt = Some(line.id());
+            self.unhooked_refusal = None;
             let shortened = || as_typed(text).chars().take(MAX_PROMPT_CHARS).collect();
             self.first_human_prompt.get_or_insert_with(shortened);
         }
@@ -418,6 +419,9 @@ impl Digest {
             any = true;
             let is_error = result.is_error == Some(true);
             (self.last_commit).note_result(&result.tool_use_id, &result.content.text, is_error);
+            if repeats::is_unchecked(&result.content.text, is_error) {
+                self.unhooked_refusal = Some(repeats::UNCHECKED);
+            }
             let index = self
                 .unanswered
                 .iter()

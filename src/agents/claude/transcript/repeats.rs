@@ -30,6 +30,17 @@ static PASSING_REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 /// gateway. The transcript has no other mark of that.
 const LASTING_REFUSAL: &str = "its safety check does not run for this session";
 
+/// How a headless session refuses some shell commands when auto mode's check gives no answer. It
+/// does not say whether that will pass, and no hook tells of it.
+const UNCHECKED_COMMAND: &str = "This app must approve shell commands";
+/// What that refusal means. Its own words blame the command.
+pub const UNCHECKED: &str =
+    "auto mode refused a shell command, since its safety check gave no answer";
+
+pub fn is_unchecked(result: &str, is_error: bool) -> bool {
+    is_error && result.starts_with(UNCHECKED_COMMAND)
+}
+
 /// What tells one tool call from another, and how a person is shown it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CallName {
@@ -64,6 +75,7 @@ pub struct ToolResults {
     last: Option<(String, Option<Time>)>,
     outage: Outage,
     lasting_refusal: Option<String>,
+    has_unchecked_command: bool,
     /// A call that may have changed something has run.
     has_acted: bool,
 }
@@ -98,7 +110,12 @@ impl ToolResults {
         // A command that ran and failed begins with its exit code.
         let is_refusal =
             is_error && !result.starts_with("Exit code") && PASSING_REFUSAL.is_match(result);
+        let is_unchecked = is_unchecked(result, is_error);
+        self.has_unchecked_command |= is_unchecked;
         self.outage = match self.outage {
+            Outage::NoCalls | Outage::AllRefused(_) if is_unchecked => {
+                Outage::AllRefused(UNCHECKED.into())
+            }
             Outage::NoCalls | Outage::AllRefused(_) if is_refusal && !is_persons(result) => {
                 Outage::AllRefused(clip(result, 300))
             }
@@ -112,8 +129,11 @@ impl ToolResults {
     }
 
     /// A refusal that will not pass. A turn that got work done in spite of it is judged by that work.
-    pub fn lasting_refusal(&self) -> Option<&str> {
-        self.lasting_refusal.as_deref().filter(|_| !self.has_acted)
+    /// `lacks_check` is whether the session has said that auto mode's check is out of its reach.
+    pub fn lasting_refusal(&self, lacks_check: bool) -> Option<&str> {
+        let unchecked = (self.has_unchecked_command && lacks_check).then_some(UNCHECKED);
+        let refusal = self.lasting_refusal.as_deref().or(unchecked);
+        refusal.filter(|_| !self.has_acted)
     }
 
     /// The last refusal, if every call so far was refused for the time being.
@@ -176,9 +196,17 @@ mod tests {
         let refused = format!("make=Auto mode is unavailable: {LASTING_REFUSAL}");
         let lasts = |other: &str| {
             let results = after(&[other.into(), refused.clone()], 1);
-            results.lasting_refusal().is_some()
+            results.lasting_refusal(false).is_some()
         };
         assert!(lasts("ls=src") && !lasts("touch done=ok"));
+    }
+
+    #[test]
+    fn an_unchecked_command_may_pass_unless_the_check_is_out_of_reach() {
+        let results = after(&[format!("make={UNCHECKED_COMMAND} that use $")], 1);
+        assert_eq!(results.refusal(), Some(UNCHECKED));
+        assert_eq!(results.lasting_refusal(false), None);
+        assert_eq!(results.lasting_refusal(true), Some(UNCHECKED));
     }
 
     #[test]

@@ -170,6 +170,34 @@ fn a_queued_message_is_never_repeated_to_the_same_process() {
 }
 
 #[test]
+fn time_in_a_dialog_or_a_pause_is_no_delay_of_a_message() {
+    for is_dialog in [true, false] {
+        let mut shop = Harness::plain();
+        shop.edits();
+        shop.seen.receipt = Receipt::Queued;
+        if is_dialog {
+            let id = DialogId {
+                instance: "trust".into(),
+                request: None,
+                wants_words: false,
+            };
+            let (title, text) = ("Trust this folder?".into(), String::new());
+            shop.see(Activity::Dialog { id, title, text });
+            shop.wait(35);
+            shop.see(Activity::AtRest);
+        } else {
+            shop.order(Command::Pause).unwrap();
+            shop.wait(35);
+            shop.order(Command::Resume).unwrap();
+        }
+        shop.wait(29);
+        assert_eq!((shop.cause(), &shop.asked[..]), (None, &[][..]));
+        shop.wait(1);
+        assert_eq!(shop.asked, [Effect::EndProcess(LEAD)]);
+    }
+}
+
+#[test]
 fn an_instruction_that_no_turn_followed_gets_a_wake_not_a_repeat() {
     let mut shop = Harness::plain();
     shop.edits();

@@ -19,6 +19,7 @@ pub struct Reply {
     sticky: bool,
     used_percent: Option<u32>,
     is_extra_usage: bool,
+    is_found_safe: bool,
     usage: Value,
 }
 
@@ -46,6 +47,7 @@ impl Reply {
             sticky: false,
             used_percent: None,
             is_extra_usage: false,
+            is_found_safe: false,
             usage: json!({"input_tokens": 1000, "output_tokens": 50}),
         }
     }
@@ -126,6 +128,12 @@ impl Reply {
         self
     }
 
+    /// The server's safety check for auto mode passes the call. Otherwise it does not run.
+    pub fn found_safe(mut self) -> Self {
+        self.is_found_safe = true;
+        self
+    }
+
     /// Repeats until another reply is scripted.
     pub fn sticky(self) -> Self {
         let sticky = true;
@@ -172,7 +180,7 @@ impl Reply {
                 (block, "tool_use")
             }
         };
-        let message = json!({
+        let mut message = json!({
             "id": format!("msg_{}", Uuid::new_v4().simple()),
             "type": "message",
             "role": "assistant",
@@ -182,6 +190,13 @@ impl Reply {
             "stop_sequence": null,
             "usage": self.usage,
         });
+        if self.is_found_safe {
+            let id = message["content"][0]["id"].as_str().unwrap();
+            let calls = json!({id: {"type": "evaluated", "outcome": "not_flagged"}});
+            let status = json!({"type": "available", "tool_uses": calls});
+            message["safeguard_results"] =
+                json!([{"type": "dangerous_tool_use", "status": status}]);
+        }
         if request["stream"] == true {
             Response::stream(move |chunks| stream(message, self.pace, chunks))
                 .header("content-type", "text/event-stream")
@@ -229,10 +244,13 @@ fn with_usage(response: Response, headers: &[(&str, &str)]) -> Response {
 
 fn stream(mut message: Value, pace: Pace, chunks: &mut Chunks<'_>) -> io::Result<()> {
     let mut block = std::mem::replace(&mut message["content"], json!([]))[0].take();
-    let ending = json!({
+    let mut ending = json!({
         "delta": {"stop_reason": message["stop_reason"].take(), "stop_sequence": null},
         "usage": {"output_tokens": message["usage"]["output_tokens"]},
     });
+    if let Some(results) = message.as_object_mut().unwrap().remove("safeguard_results") {
+        ending["delta"]["safeguard_results"] = results;
+    }
     let delta = if block["type"] == "text" {
         json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))})
     } else {

@@ -33,6 +33,8 @@ pub struct Pipe {
     pub process: Process,
     pub usage: Subscription,
     pub totals: Totals,
+    /// It has said that auto mode's check is out of its reach.
+    pub lacks_safety_check: bool,
     /// The first is the one on show.
     pub requests: VecDeque<PipeRequest>,
     /// The last thing that it wrote to stderr, as a warning.
@@ -46,6 +48,7 @@ impl Pipe {
             process,
             usage: Subscription::default(),
             totals: Totals::default(),
+            lacks_safety_check: false,
             requests: VecDeque::new(),
             last_complaint: None,
             stdin,
@@ -80,6 +83,7 @@ impl Pipe {
             StreamLine::Withdrawn { request_id } => {
                 self.requests.retain(|open| open.id != request_id)
             }
+            StreamLine::NoSafetyCheck => self.lacks_safety_check = true,
             StreamLine::Usage(usage) if usage != self.usage => self.usage = usage,
             StreamLine::Usage(_) | StreamLine::Other => return None,
         }
