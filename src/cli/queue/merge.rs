@@ -10,9 +10,9 @@ use super::lander;
 use super::morning::{self, names_of};
 use crate::cli::server::Offer;
 use crate::cli::{output, projects};
-use crate::model::queue::{Flaw, LandedWork, Sighting};
+use crate::model::queue::{Flaw, LandedWork, QueueEntry, Sighting};
 use crate::model::text::count;
-use crate::model::{Env, Refusal, World, on_host};
+use crate::model::{Env, Refusal, State, World, on_host};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
 use crate::workspace::{self, Conflict, LandingBranch, Mirror, Original};
@@ -207,7 +207,9 @@ fn chosen<'a>(
 fn require_finished(world: &World, taken: &[&LandedWork], names: &[String]) -> Result<(), Refusal> {
     let is_followed_up = |work: &LandedWork| {
         let task = world.projects.get(&work.task).filter(|_| !work.is_former);
-        task.is_some_and(|task| !task.is_complete())
+        // A run ends a moment after its landing.
+        let has_landed = |task: &State| task.entry.as_ref().is_some_and(QueueEntry::has_landed);
+        task.is_some_and(|task| !task.is_complete() && !has_landed(task))
     };
     let is_named = |work: &LandedWork| names.iter().any(|name| work.task == name.as_str());
     let Some(work) = taken
