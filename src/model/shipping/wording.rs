@@ -291,7 +291,10 @@ pub fn not_committed(work: &Changes, proved_work: ProvedWork) -> String {
         lock.map(|lock| {
             format!("git is locked by {lock}. If no git is running, delete that file.")
         }),
-        failure.map(|output| format!("Its last commit failed with:\n{output}")),
+        failure.map(|output| match output.trim() {
+            "" => "Its last commit failed without a word, as a commit hook may.".into(),
+            _ => format!("Its last commit failed with:\n{output}"),
+        }),
         (lock.is_none() && failure.is_none()).then(|| guess.into()),
         Some(format!("The session said: {}", report(proved_work.reply))),
         Some("Before you resume, remove the cause, or commit the files yourself.".into()),

@@ -44,7 +44,7 @@ fn only_a_person_accepts_a_finding_and_may_send_it_back_first() {
     sandbox
         .run(&["restore", "shop", "best", "--dry-run"])
         .success()
-        .says("checkpoint 1 would");
+        .says("checkpoint 1 of shop would");
     sandbox
         .run(&["deny", "shop", "--reason", "Fix the price"])
         .success();
