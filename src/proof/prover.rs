@@ -178,9 +178,9 @@ impl Prover {
         };
         self.keep(file, &ran, scan.content, Some(began..Utc::now()))
             .await;
-        if !is_baseline && ran.outcome != CheckOutcome::Passed {
-            self.workspace.scans.offer(&self.workspace.state, scan);
-        }
+        let has_failed = !is_baseline && ran.outcome != CheckOutcome::Passed;
+        let Workspace { scans, state, .. } = &self.workspace;
+        scans.offer(state, has_failed.then_some(scan));
         Ok((ran, scan))
     }
 

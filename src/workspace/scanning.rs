@@ -29,6 +29,7 @@ struct RunScans {
     /// When the run began that all this is of.
     run: Option<Time>,
     saved: Saved,
+    last: Option<Scan>,
     last_at: Option<Time>,
     /// What the last two took. The first of a run reads every file, so one alone would mislead.
     costs: [Duration; 2],
@@ -60,19 +61,24 @@ impl Scans {
         self.of_run(state, |scans| scans.saved.clone())
     }
 
+    /// It may be newer than any that the log has.
+    pub fn last(&self, state: &State) -> Option<Scan> {
+        self.of_run(state, |scans| scans.last)
+    }
+
     pub(super) fn warn(&self, state: &State, warning: Option<String>) {
         self.of_run(state, |scans| {
             scans.saved.warning = warning.or(scans.saved.warning.take())
         });
     }
 
-    /// Each observation between a failed check and the next instruction would read a large folder
-    /// again. They may have the check's scan instead, since nothing is proved on it.
-    pub fn offer(&self, state: &State, scan: Scan) {
+    /// Observations during a check, and between its failure and the next instruction, would each read
+    /// a large folder again. They may have this scan instead, since nothing is proved on it.
+    pub fn offer(&self, state: &State, scan: Option<Scan>) {
         let (epoch, at) = (state.epoch, Instant::now());
         self.of_run(state, |scans| {
-            scans.offered =
-                (scans.costs[1] > NOTICEABLE).then_some(OfferedScan { scan, epoch, at });
+            let scan = scan.filter(|_| scans.costs[1] > NOTICEABLE);
+            scans.offered = scan.map(|scan| OfferedScan { scan, epoch, at });
         });
     }
 
@@ -120,10 +126,8 @@ impl Workspace {
     /// Reads the folder, and keeps it as a checkpoint.
     pub async fn scan(&self, why: Why) -> Result<Scan, Refusal> {
         let began = Instant::now();
-        self.scans.of_run(&self.state, |scans| {
-            scans.last_at = Some(Utc::now());
-            scans.offered = None;
-        });
+        self.scans
+            .of_run(&self.state, |scans| scans.last_at = Some(Utc::now()));
         let own = self.clone();
         let taken = run_bounded(move || {
             let taken = own.store().take(&Occasion {
@@ -144,6 +148,7 @@ impl Workspace {
             .map_err(Refusal::unavailable)?;
         self.scans.of_run(&self.state, |scans| {
             scans.costs = [scans.costs[1], began.elapsed()];
+            scans.last = Some(taken.scan);
             let saved = &mut scans.saved;
             saved.summary = taken.summary;
             saved.losses = taken.losses;
@@ -201,11 +206,11 @@ mod tests {
         };
         let mut state = State::named("shop");
         let scans = Scans::default();
-        scans.offer(&state, scan);
+        scans.offer(&state, Some(scan));
         assert_eq!(scans.offered(&state), None);
 
         scans.of_run(&state, |scans| scans.costs[1] = CHEAP);
-        scans.offer(&state, scan);
+        scans.offer(&state, Some(scan));
         assert_eq!(
             [scans.offered(&state), scans.offered(&state)],
             [Some(scan); 2]

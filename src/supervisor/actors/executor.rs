@@ -156,6 +156,11 @@ fn unless<T>(
 }
 
 async fn prove(context: &LeadContext, pool: check::Pool, job: ProofJob) -> Option<Input> {
+    // Before anything is awaited, since an observation often begins together with the check.
+    if matches!(job, ProofJob::Check) {
+        let (scans, state) = (&context.memory.scans, &context.state);
+        scans.offer(state, scans.last(state));
+    }
     match context.workspace().await {
         Ok(workspace) => {
             let env = command_env(context, &workspace).await;
