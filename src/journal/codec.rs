@@ -110,8 +110,8 @@ impl<'a> Frame<'a> {
         positions(bytes, MAGIC).filter_map(|start| Self::parse(&bytes[start..]))
     }
 
-    /// Each kind of JSON source compiles every event type once more, so events are only ever read
-    /// from bytes.
+    /// The entry, in today's format. Its JSON is always read from bytes, since serde would compile
+    /// the reader of every event type once more for each other kind of source.
     pub fn decode(&self) -> Result<LogEntry, Newer> {
         let entry = match self.version {
             1 => format1::entry(self.entry).and_then(|json| serde_json::from_slice(&json).ok()),

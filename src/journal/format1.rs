@@ -12,7 +12,7 @@ thread_local! {
         serde_json::from_str(include_str!("format1.json")).expect("the shapes are valid");
 }
 
-/// An `LogEntry` as JSON.
+/// A `LogEntry` as JSON.
 pub fn entry(bytes: &[u8]) -> Option<Vec<u8>> {
     let decoded = SHAPES.with(|registry| {
         let shape = DeserializationContext {

@@ -105,7 +105,7 @@ impl Journal {
         appended
     }
 
-    /// Why the log cannot be written as that lasts.
+    /// Why the log cannot be written, for as long as that is so.
     pub fn trouble(&self) -> watch::Receiver<Option<String>> {
         self.trouble.subscribe()
     }

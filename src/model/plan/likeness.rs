@@ -10,7 +10,7 @@ const COMMON: &str = "a an the and or of to in on for with by from into that it 
     written handle handled update updated build built support supported fix fixed ensure set up \
     use now new all";
 const DONE: &str = "done complete completed finished x";
-/// Their beginnings, since stems are compared.
+/// Words that excuse a todo, such as "skipped". They are cut short, since stems are compared.
 const EXCUSES: &str =
     "skip skipp defer postp dropp cance later wont won not unnec obsol block parti";
 const STEM_LETTERS: usize = 5;

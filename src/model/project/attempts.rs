@@ -124,8 +124,8 @@ pub fn prepare_next(cx: &mut Cx) -> Flow {
     STOP
 }
 
-/// A gate. The best checkpoint may be the start, where a check passes that the work had broken. To
-/// end there is to have given up.
+/// An attempt that began from an earlier checkpoint has changed something. That checkpoint may be
+/// the start, where the check passes only because none of the work is there.
 pub fn not_undone(work: &Candidate) -> GateResult {
     let phase = &work.run.phase;
     if !phase.attempts.has_rewound || phase.has_changed() {

@@ -161,7 +161,7 @@ impl<R> Core<R> {
         self.state.as_ref()
     }
 
-    /// The actions are to be carried out in order.
+    /// The directives are to be carried out in order.
     pub fn handle(
         &mut self,
         message: Message<R>,

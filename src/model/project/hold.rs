@@ -26,7 +26,7 @@ pub struct AnsweredDialog {
     is_declined: bool,
 }
 
-/// A person's answer to a dialog, on its way to the session.
+/// The answer to a dialog, a person's or our own refusal, on its way to the session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Given(Choice),
@@ -51,7 +51,7 @@ impl Call {
     }
 }
 
-/// A pause, during which we send the session nothing.
+/// A pause, during which the session gets no instruction but a person's own words.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     /// Names this one question. It never comes again.

@@ -88,7 +88,7 @@ pub enum Obstacle {
     Reserve(Time),
     /// Until then its requests would be paid for, and it has no budget.
     ExtraUsage(Time),
-    /// As many work as may.
+    /// As many tasks are admitted as `--parallel` allows.
     Room,
 }
 

@@ -223,8 +223,8 @@ pub fn note(cx: &mut Cx, outcome: TaskEvent) -> Flow {
     GO_ON
 }
 
-/// Some jobs are performed under a pause too, and would be tried without end. So the call takes the
-/// place of the pause.
+/// Calls a person for a job that has failed. The call takes the place of any pause, since some jobs
+/// are performed under a pause too, and would be tried without end.
 fn give_up(cx: &mut Cx, call: Call) -> Flow {
     cx.run()?;
     lifecycle::finish_cancelling(cx)?;

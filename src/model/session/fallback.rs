@@ -83,7 +83,7 @@ pub fn spare_the_wait(cx: &mut Cx) -> Flow {
         return GO_ON;
     };
     cx.stop_if_dry("have the fallback agent take over")?;
-    // A limit is shared with the account of the lead that its step leaves.
+    // A step shares its limit with the account of the lead that it ends with, so the change waits.
     if !cx.shares_limit() {
         take_over(cx, until);
     }

@@ -67,7 +67,7 @@ pub enum Purpose {
     AfterLimit,
     AfterCut,
     Unstick,
-    /// A full context goes on in a new conversation.
+    /// The work goes on in a new conversation, as after a full context or with the standby.
     Handover,
     /// Commit the work, or mend it for CI, a reviewer or a merge.
     #[serde(rename = "Transition")]

@@ -54,7 +54,7 @@ pub enum IterationVerdict {
     TreeUnchanged,
     ClassifiedChanged,
     ClassifiedUnchanged,
-    /// Why the classifier gave no answer.
+    /// Why the classifier could not be asked. It counts as a change.
     Doubt(String),
     /// A crash or an error cut the iteration in two, and files changed.
     ChangedAcrossCut,

@@ -1,8 +1,8 @@
 //! Which parts of an input are prose, and so are filtered for secrets on their way into `step`.
 //!
 //! Invariant: events are made of inputs alone, so no secret that we can recognise reaches the log.
-//! Paths, project names, markers and ids are not `HoldsProse`, so they cannot be filtered. The
-//! patterns here name every field, so a new one does not compile until it is placed.
+//! Paths, project names, markers and ids are not `HoldsProse`, so they cannot be filtered. Most
+//! patterns here name every field, so that a new one does not compile until it is placed.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
