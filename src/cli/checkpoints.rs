@@ -26,8 +26,8 @@ pub struct NamedStore<'a> {
 }
 
 impl<'a> NamedStore<'a> {
-    /// Without a name, that of the project that works in this folder. A checkout is saved by
-    /// those that work in its worktrees.
+    /// Without a name, the store of the project that works in this folder. `is_of_checkout` asks
+    /// for the checkpoints of the person's checkout, which a project in a worktree of it takes.
     pub fn find(
         home: &Home,
         world: &'a World,

@@ -69,7 +69,7 @@ impl Home {
 
     /// Where new worktrees go. Web servers refuse a file under a folder whose name begins with a dot.
     /// So a home with such a name in its path has them beside that folder, under a name made of
-    /// its own, which no other home shares.
+    /// the rest of its path, such as `~/claude-automation-worktrees`.
     pub fn worktrees(&self) -> PathBuf {
         let real = dunce::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
         let names = Vec::from_iter(real.iter().map(|name| name.to_string_lossy()));
@@ -87,7 +87,7 @@ impl Home {
         parent.join(Vec::from_iter(words.chain(["worktrees"])).join("-"))
     }
 
-    /// The folder for worktrees within the home, where version 0.2.0 made them all.
+    /// The folder for worktrees within the home. It may hold older ones when new ones go elsewhere.
     pub fn inner_worktrees(&self) -> PathBuf {
         self.join("worktrees")
     }

@@ -1,4 +1,4 @@
-//! Everything that differs between operating systems.
+//! Everything that differs between operating systems, and the running of other programs.
 
 #![allow(unsafe_code, reason = "system calls are made here and nowhere else")]
 

@@ -1,4 +1,4 @@
-//! Every project at a glance. Serialized, this is `status --json`, so nothing in it is renamed.
+//! Every project at a glance. Serialized, this is `status --json`, so its keys must not change.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The queue at a glance. Serialized, this is `queue list --json`, so nothing in it is renamed.
+//! The queue at a glance. Serialized, this is `queue list --json`, so its keys must not change.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -27,12 +27,12 @@ pub struct QueueView {
     /// Nothing more will happen without a person.
     pub at_rest: bool,
     pub parallel: u32,
-    /// In US dollars, as `spent` is, which counts from when this was set.
+    /// In US dollars, as is `spent`. Spending counts from when the budget was set.
     pub budget: Option<f64>,
     pub spent: f64,
     pub until: Option<Time>,
     pub reserve: u32,
-    /// Of the subscription's fullest window. `None` if no agent has reported one.
+    /// How much of the subscription's fullest usage window is used, if an agent has reported one.
     pub used_percent: Option<u32>,
 }
 
@@ -46,7 +46,7 @@ pub struct TaskView {
     pub after: Vec<ProjectName>,
     /// Its worktree while it has one, and otherwise the folder that it was added in.
     pub folder: PathBuf,
-    /// Its worktree's while it has one, and otherwise the landing branch.
+    /// The branch of its worktree while it has one, and otherwise the landing branch.
     pub branch: String,
     pub repository: PathBuf,
     pub landing_branch: String,

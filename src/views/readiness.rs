@@ -1,4 +1,4 @@
-//! What `queue check` has found. Serialized, this is `queue check --json`, so nothing in it is renamed.
+//! What `queue check` has found. Serialized, this is `queue check --json`, so its keys must not change.
 
 use serde::Serialize;
 
@@ -27,7 +27,7 @@ pub struct Readiness {
     /// What is as it should be.
     pub notes: Vec<String>,
     pub questions: Vec<String>,
-    /// Of asking for those, in US dollars.
+    /// What it cost to read the task for questions, in US dollars.
     pub cost: f64,
 }
 

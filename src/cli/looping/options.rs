@@ -171,7 +171,7 @@ fn option_in(word: &TypedWord) -> Result<Option<&'static str>, Refusal> {
     }
 }
 
-/// The option's value, and whether its end was marked.
+/// The option's value, and whether it was quoted, so that it is clear where it ends.
 fn value_of(
     option: &str,
     word: &TypedWord,

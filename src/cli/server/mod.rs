@@ -49,7 +49,7 @@ enum Call {
 /// What `queue add` takes along, beside files.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SentSettings {
-    /// The project's. Its paths are relative until it arrives.
+    /// The project's config. On the way, its paths start from the mirror's top or from `~`.
     pub config: Pinned,
     /// The laptop's limits for a night, which count where the server's config has none.
     pub limits: NightlyLimits,
@@ -60,7 +60,7 @@ pub struct SentSettings {
 #[derive(Serialize, Deserialize)]
 pub struct Offer {
     pub span: Span,
-    /// Of its tasks, in words.
+    /// The names of its tasks, as a phrase such as `cart and till`.
     pub names: String,
     /// How many tasks it leaves on the landing branch.
     pub left: usize,

@@ -1,4 +1,4 @@
-//! What a person decides on, in the order in which they decide. Every format shows the same.
+//! The sections of a run's report, in the order in which a person decides. CSV has none of them.
 
 use super::RunStory;
 use super::tables::{Cell, Table};

@@ -1,4 +1,4 @@
-//! The tables that every format of the report shares.
+//! The tables that the report has as text, as Markdown and as a page.
 
 use super::RunStory;
 use crate::model::Time;
