@@ -1,6 +1,6 @@
 //! What the files that git ignores are, and what has happened to them, by their names and times alone.
 //!
-//! The second only says when a replay is worth its cost. The replay says whether those files matter.
+//! A change to them only shows that a replay is worth its cost. The replay shows whether they matter.
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;
@@ -101,7 +101,7 @@ impl Workspace {
         (paths.len() < MOST_LOOSE).then_some(paths)
     }
 
-    /// What was written `during` the work, of the files that `matter`. Only a file that is not among
+    /// What was written `during` the work, of the files that `matters` accepts. Only a file not among
     /// the `known` ones is new. It blocks.
     pub fn ignored_changes(
         &self,

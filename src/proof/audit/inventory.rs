@@ -53,7 +53,7 @@ pub struct Inventory {
     pub tests: Vec<Test>,
     /// All that lies outside the tests, but for the imports.
     rest: Vec<TestWord>,
-    /// How often that skips tests, as a mark on a whole class or file does.
+    /// How many skips stand outside the tests, such as a mark on a whole class or file.
     pub wide_skips: usize,
 }
 

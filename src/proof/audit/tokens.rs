@@ -135,7 +135,7 @@ pub fn is_at(tokens: &[Token], place: usize, text: &str) -> bool {
     tokens.get(place).is_some_and(|token| token.text == text)
 }
 
-/// For Rust and Go: the last token of the item that goes on at `from`.
+/// For a language with braces: the last token of the item that goes on at `from`.
 pub fn end_of_item(tokens: &[Token], mut from: usize) -> usize {
     while let Some(token) = tokens.get(from) {
         match token.text {

@@ -10,7 +10,7 @@ use super::history::History;
 use super::{Checkpoint, Ledger, Objects};
 use crate::workspace::repo::{self, Layout};
 
-/// Beside these, the ignored files are the person's.
+/// The person's uncommitted files and git history. The ignored files are theirs too, but not listed.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Belongings {
     /// The files that were staged, changed or untracked.

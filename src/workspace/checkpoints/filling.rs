@@ -31,7 +31,7 @@ pub(super) struct Filling<'a> {
     pub ledger: &'a mut Ledger,
 }
 
-/// What came of it.
+/// What one filling has kept, and what it could not.
 #[derive(Default)]
 pub(super) struct Filled {
     pub has_changed: bool,
@@ -171,7 +171,7 @@ impl Filling<'_> {
     /// How many more bytes the store may take.
     fn room(&self) -> u64 {
         let free = free_space(self.store.path()).unwrap_or(u64::MAX);
-        // What cannot be made again is worth half of what is left.
+        // The person's files cannot be made again, so they may always take half of the free space.
         let spare = match self.care {
             Care::Also(_) if self.occasion.why != Why::Restore => SPARE_DISK_BYTES,
             _ => SPARE_DISK_BYTES.min(free / 2),

@@ -20,7 +20,7 @@ pub struct Ledger {
     pub checkpoints: Vec<Checkpoint>,
     /// The first checkpoint of each phase of the latest run.
     pub(super) openings: Vec<Opening>,
-    /// What the person had not committed when the latest run began, if its start has no `belongings`.
+    /// What was uncommitted at the latest run's start. Only a ledger older than `belongings` has any.
     pub(super) uncommitted: Vec<String>,
     /// The folders of objects that hold what could be neither linked nor copied.
     pub lenders: Vec<PathBuf>,

@@ -112,7 +112,7 @@ impl Objects {
             .add_disk_alternate(&folder.to_string_lossy())?)
     }
 
-    /// Its work.
+    /// A checkpoint's work, without its ignored files and modes.
     pub fn open(&self, checkpoint: &Checkpoint) -> Result<Snapshot<'_>> {
         self.open_tree(checkpoint.tree.parse()?, None)
     }

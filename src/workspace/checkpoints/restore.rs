@@ -66,7 +66,7 @@ pub enum Scope {
     Sessions,
     /// Only what the person has lost.
     Losses,
-    /// Every file but these, for a worktree that is made again.
+    /// Every file but these, for a worktree that is made again or rewound.
     AllBut(BTreeSet<BString>),
 }
 

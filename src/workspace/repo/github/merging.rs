@@ -76,7 +76,7 @@ impl GitHubClient {
             let request = json!({"sha": commit, "merge_method": method});
             reason = match self.write(Method::PUT, &path, request).await {
                 Ok(IgnoredAny) => return Ok(ShippingEvent::PullRequestMerged { number }),
-                // Another merge into the same base was under way, so a second try may succeed.
+                // A refusal, unless the base has just moved: that stays an error, to be tried again.
                 Err(Error::GitHub {
                     status: 405 | 409,
                     said,

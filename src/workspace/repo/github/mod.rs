@@ -317,7 +317,7 @@ fn complaint(reply: &Value) -> String {
     }
 }
 
-/// The innermost cause: octocrab's own messages carry a backtrace.
+/// The error for a request that got no answer, with its cause cut short.
 fn unreachable(error: reqwest::Error) -> Error {
     Error::GitHubUnreachable(text::clip(&http::cause(error), 200))
 }

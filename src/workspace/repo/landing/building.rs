@@ -32,7 +32,7 @@ pub struct Draft<'c> {
 #[derive(Debug)]
 pub struct Conflict {
     pub task: Option<ProjectName>,
-    /// Of its task or commit.
+    /// Its task's name, or else its commit's id and subject.
     pub name: String,
     pub paths: Vec<String>,
 }

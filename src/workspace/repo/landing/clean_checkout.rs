@@ -150,7 +150,7 @@ impl CleanCheckout {
         ];
         let mut clean = vec!["clean", "--quiet", "-ffdx"];
         clean.extend(kept.iter().map(String::as_str));
-        // What a post-checkout hook brings must stay.
+        // The cleaning comes first, since what a post-checkout hook brings must stay.
         git.run(&clean).await?;
         git.run(&[&checkout[..], &[commit, "--"]].concat()).await?;
         if root.join(".gitmodules").is_file() {

@@ -67,7 +67,7 @@ impl Change<'_> {
 }
 
 impl LoggedCommit {
-    /// A commit of format 2 has no trailer, and is known by its id alone.
+    /// By its trailer, or by the id in the log: work from a log of format 2 has no trailer.
     fn is_of(&self, work: &LandedWork) -> bool {
         self.is_recorded_for(work) || message::works_in(&self.message).any(|id| id == work.id)
     }
@@ -201,7 +201,7 @@ impl LandingBranch<'_> {
             changes.retain(|change| !change.works.is_empty() || own.contains(&change.span.to));
         }
         changes.reverse();
-        // Nothing is known of their tasks any more, but to merge them would change nothing.
+        // Commits of no known task are no changes if the base has all that they do already.
         if let Some(first) = changes
             .first()
             .filter(|_| changes.iter().all(|change| change.works.is_empty()))

@@ -162,7 +162,7 @@ impl<'a> Chooser<'a> {
         if self.checks.contains("pytest") {
             project.pip_installs.push("pytest".into());
         }
-        // It has the name of the person's, by which a check may call it.
+        // The new virtualenv takes the name of the person's, since a check may call it by that.
         let theirs = virtualenv::directly_in(&self.files.theirs.join(folder));
         let venv = theirs.as_deref().map_or(virtualenv::USUAL_NAME, name_of);
         let pip = [venv, virtualenv::PROGRAMS, "python"].join(MAIN_SEPARATOR_STR);
