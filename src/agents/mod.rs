@@ -47,7 +47,7 @@ const NOT_STEERING: &[&str] = &[
     ".claude/scheduled_tasks.json",
     ".claude/scheduled_tasks.lock",
 ];
-/// Of a request to a person.
+/// The most of a session's request that a person is shown.
 const SHOWN_BYTES: usize = 200_000;
 
 /// All that a run needs of a coding agent. Any of these methods may block.

@@ -18,7 +18,7 @@ use crate::model::{
     Time, push_bounded,
 };
 
-/// Of requests, running commands, patches and subagents, each.
+/// The most that are kept of each: requests, running commands, patches and subagents.
 const MOST: usize = 64;
 /// How long the rollout may take to show the end of a turn.
 const ROLLOUT_LAG: TimeDelta = TimeDelta::seconds(10);

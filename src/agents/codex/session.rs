@@ -26,14 +26,14 @@ use crate::platform::{process, run_bounded};
 /// Nothing announces a new line in the rollout, which trails the pipe by milliseconds.
 const QUICK_READINGS: u32 = 40;
 const QUICK_PAUSE: Duration = Duration::from_millis(5);
-/// An interruption takes a tenth of a second, and is waited for as many pauses.
+/// How many quick pauses we wait for an interruption, which usually takes a tenth of a second.
 const INTERRUPT_PAUSES: u32 = 1000;
 /// A model that thinks sends nothing down the pipe, so after this long its bytes are counted.
 const SILENCE: TimeDelta = TimeDelta::seconds(1);
 const LOST: &str = "the connection to it was lost when the supervisor restarted";
 const NO_HOOK: &str = "Codex does not run our hook, so its commands get no checkpoint first";
 
-/// One serves all of a project's leads, from launch to launch.
+/// Codex as a `Session`. One serves all of a project's leads, from launch to launch.
 pub struct CodexSession(Arc<Memory>);
 
 /// `rollouts` is locked first, and for as long as a file takes to read.

@@ -43,7 +43,7 @@ impl Actor for ExecutorActor {
 pub struct Perform {
     pub context: LeadContext,
     pub effect: Effect,
-    /// Resolves when the project no longer wants the result. Only proving and a long job can be abandoned.
+    /// Resolves when the result is no longer wanted. Only proving, a review and a long job heed that.
     pub abandoned: oneshot::Receiver<()>,
 }
 

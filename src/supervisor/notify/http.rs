@@ -65,7 +65,7 @@ fn built_once(
     Ok(kept.get_or_init(|| client))
 }
 
-/// The status of an answer that comes in time.
+/// The answer, whatever its status, if one comes in time.
 pub(super) async fn ask(request: RequestBuilder) -> Result<Response, Undelivered> {
     Ok(request.timeout(TIMEOUT).send().await?)
 }

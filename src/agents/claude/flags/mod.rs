@@ -328,8 +328,8 @@ fn value_count(takes: Takes, rest: &VecDeque<String>) -> usize {
     }
 }
 
-/// They leave out `.git`, since Claude Code's sandbox would then keep a worktree from committing. Its
-/// patterns have no negation, so these spell out the other names.
+/// Rules that deny edits in `checkout`. They spare `.git`, or else Claude Code's sandbox would keep a
+/// worktree from committing. Its patterns have no negation, so these spell out the other names.
 fn rules_against_edits(checkout: &Path) -> impl Iterator<Item = String> {
     const NAMES: [&str; 4] = [
         "[0-9A-Za-z_@]*",

@@ -20,7 +20,7 @@ fn is_our_hook(process: Process) -> bool {
     matches!(words.get(1..), Some([hook, flag]) if hook == "hook" && flag == "--rewake")
 }
 
-/// It blocks.
+/// What the session's process and its children are doing. It blocks.
 pub fn family(session: Process) -> Family {
     let helps = |child: Process| {
         let is_late = process::started_later_by(child, session) > START_UP;

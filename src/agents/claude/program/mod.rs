@@ -106,7 +106,7 @@ pub fn command(program: &Path) -> Command {
     command
 }
 
-/// A version of Claude Code: major, minor and patch.
+/// A version of Claude Code or of Codex: major, minor and patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32, pub u32, pub u32);
 

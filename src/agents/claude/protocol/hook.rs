@@ -188,7 +188,7 @@ pub fn answer(query: &Query, choice: &Choice) -> String {
     json!({"hookSpecificOutput": output}).to_string()
 }
 
-/// Answers UserPromptExpansion: the person is shown `reason`, and the model is not called.
+/// At UserPromptExpansion only the person is shown `reason`. At Stop the turn goes on with it.
 pub fn block(reason: &str) -> String {
     json!({"decision": "block", "reason": reason}).to_string()
 }

@@ -35,7 +35,7 @@ pub fn interrupt(request_id: &str) -> String {
     json!({"type": "control_request", "request_id": request_id, "request": request}).to_string()
 }
 
-/// Answers [`Output::Asked`].
+/// Answers [`StreamLine::Asked`].
 pub fn answer(request_id: &str, query: &Query, choice: &Choice) -> String {
     let outcome = query.outcome(choice);
     let response = json!({"subtype": "success", "request_id": request_id, "response": outcome});

@@ -1,6 +1,6 @@
 //! The session registry: `sessions/<pid>.json`, which every Claude Code process keeps.
 //!
-//! A killed process leaves its file behind, so an entry counts only if [`Entry::process`] finds it.
+//! A killed process leaves its file behind, so an entry counts only while its process runs.
 
 pub mod registered;
 

@@ -31,7 +31,7 @@ pub enum Signal {
     Closed {
         by_person: bool,
     },
-    /// Some other hook has called.
+    /// Some other hook has called, or a pipe has told of something other than a turn.
     Heard,
 }
 

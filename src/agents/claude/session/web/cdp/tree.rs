@@ -1,4 +1,4 @@
-//! Turns Chrome's accessibility nodes, and the classes of their elements, into a [`Tree`].
+//! Turns Chrome's accessibility nodes, and the classes of their elements, into a [`PageTree`].
 
 use std::collections::HashMap;
 
