@@ -116,6 +116,9 @@ pub struct DiffArgs {
     /// List the files, with their added and removed lines
     #[arg(long)]
     stat: bool,
+    /// Print as for a terminal, which gets no secret, although the output is a pipe
+    #[arg(long, hide = true)]
+    for_screen: bool,
 }
 
 pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
@@ -155,6 +158,7 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
         let changes = from.changes_to(to).into_iter();
         changes.map(move |change| (from, to, change))
     });
+    let is_for_screen = args.for_screen || io::stdout().is_terminal();
     let mut files = BTreeSet::new();
     let mut insertions = 0;
     let mut deletions = 0;
@@ -173,7 +177,12 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
                 diff.deletions
             )?;
         } else {
-            print_patch(&diff.patch, &change.path.to_str_lossy(), &secrets)?;
+            print_patch(
+                &diff.patch,
+                &change.path.to_str_lossy(),
+                &secrets,
+                is_for_screen,
+            )?;
         }
     }
     if args.stat {
@@ -187,14 +196,14 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
 }
 
 /// A file or a pipe gets the exact patch, since one without its secrets would apply as wrong code.
-fn print_patch(patch: &[u8], path: &str, secrets: &Secrets) -> io::Result<()> {
+fn print_patch(patch: &[u8], path: &str, secrets: &Secrets, is_for_screen: bool) -> io::Result<()> {
     let text = patch.to_str_lossy();
     let shown = if is_env_file(path) {
         format!("# {path:?} differs, and is not shown").into()
     } else {
         secrets.redact(&text)
     };
-    if io::stdout().is_terminal() {
+    if is_for_screen {
         for line in inert(&shown).lines() {
             let line = Tone::of_diff_line(line).paint(line);
             writeln!(anstream::stdout(), "{line}")?;

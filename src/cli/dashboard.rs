@@ -59,10 +59,12 @@ fn watch(home: &Home, dashboard: &mut Dashboard) -> anyhow::Result<Option<String
             Some(Intent::Command(name, command)) => {
                 perform(home.clone(), name, *command, report.clone())
             }
-            Some(Intent::Diff(name)) => match own_command(&["diff", "--", &name], home.path()) {
-                Ok(diff) => dashboard.show_diff(name, &diff),
-                Err(error) => dashboard.tell(Err(error)),
-            },
+            Some(Intent::Diff(name)) => {
+                match own_command(&["diff", "--for-screen", "--", &name], home.path()) {
+                    Ok(diff) => dashboard.show_diff(name, &diff),
+                    Err(error) => dashboard.tell(Err(error)),
+                }
+            }
             Some(Intent::Queue(words, repository)) => {
                 dashboard.tell(Ok(format!("queue {} is under way.", words[0])));
                 let report = report.clone();

@@ -35,7 +35,8 @@ pub fn read(file: &Path, shared: &NewWork, world: &World) -> anyhow::Result<Vec<
         (work.name, work.stem, work.task) = (task.name.as_str().into(), None, Some(task.text));
         work.config.project_name = task.name;
         if let Some(own) = task.verify {
-            terms.project_check = work.config.verify.replace(own);
+            let replaced = work.config.verify.replace(own);
+            terms.project_check = terms.project_check.or(replaced);
         }
         terms
             .after

@@ -87,6 +87,11 @@ impl Args {
         }
     }
 
+    pub fn changes_queue(&self) -> bool {
+        use QueueCommand::{Check, List, Wait};
+        !matches!(self.command, Check(_) | List { .. } | Wait)
+    }
+
     pub fn with(mut self, sent: Option<SentSettings>) -> Self {
         if let QueueCommand::Add(args) = &mut self.command {
             args.sent = sent;

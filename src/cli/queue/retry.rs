@@ -76,6 +76,10 @@ fn retry(
         );
     }
     let mut config = (*state.config).clone();
+    let mut project_check = entry.terms.project_check.clone();
+    if verify.is_some() && project_check.is_none() {
+        project_check = run::work::inherited(&world, &config.repo_path)?.verify;
+    }
     config.verify = verify.or(config.verify);
     if config.verify.as_deref().is_some_and(has_secret) {
         bail!(secret_in_check());
@@ -85,6 +89,7 @@ fn retry(
     let lead = team.plan_lead(Place::Headless(Life::Down), &folder, &env)?;
     let mut terms = Terms {
         not_before: None,
+        project_check,
         ..handover::signed_in(entry.terms.clone(), lead.agent, &env)
     };
     // It is no repeat of the command that first added it.

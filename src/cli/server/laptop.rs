@@ -30,6 +30,10 @@ struct RemoteCommand {
 }
 
 pub fn run(host: String, command: &CliCommand) -> anyhow::Result<ExitCode> {
+    // The server cannot see who calls here.
+    if matches!(command, CliCommand::Queue(args) if args.changes_queue()) {
+        projects::persons_world(&Home::from_env()?)?;
+    }
     let words = env::args_os().skip(1);
     let here = dunce::canonicalize(env::current_dir()?)?;
     let mut remote = RemoteCommand {

@@ -8,7 +8,6 @@ use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 
 use crate::model::{
     Call, Cause, CheckStatus, Effect, Event, LeadKind, Request, Severity, Stage, State, Status,
-    command_line,
 };
 
 /// A new todo that is this much like one that went is the same one, reworded.
@@ -129,7 +128,7 @@ fn baseline_warning(
 pub fn cannot_start(state: &State, command: &str, reason: &str) -> Call {
     let detail = format!(
         "{reason}\nTo correct it: {} --verify CMD",
-        command_line("resume", &state.name)
+        state.command_line("resume")
     );
     Call::new(
         Cause::CheckCannotStart,

@@ -3,7 +3,7 @@
 use super::TaskEvent;
 use crate::model::project::context::Cx;
 use crate::model::text::count;
-use crate::model::{Call, Cause, Event, Goal, Refusal, Release, State, Status};
+use crate::model::{Call, Cause, Goal, Refusal, Release, State, Status};
 
 impl State {
     /// Whether it is a task whose first prompt is yet to be written.
@@ -30,10 +30,7 @@ impl State {
 /// A task that has begun meanwhile is not held up, but the cost counts all the same.
 pub fn note(cx: &mut Cx, questions: &[String], cost: f64) {
     if cost > 0.0 {
-        cx.record(Event::Spent {
-            conversation: cx.state.conversation_spend,
-            more: cost,
-        });
+        cx.spend_aside(cost);
     }
     if !questions.is_empty() && cx.state.is_unbegun_task() {
         let title = format!("{} before it begins", count(questions.len(), "question"));

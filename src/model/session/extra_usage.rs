@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::project::context::{Cx, Flow, GO_ON};
 use crate::model::project::notice::NoticeKind;
-use crate::model::{Event, Goal, Lead, LeadKind, Purpose, State, Status, Time, command_line, text};
+use crate::model::{Event, Goal, Lead, LeadKind, Purpose, State, Status, Time, text};
 
 const SCREEN_POLL: TimeDelta = TimeDelta::seconds(20);
 
@@ -75,7 +75,7 @@ pub(super) fn note(cx: &mut Cx, until: Option<Time>) {
     };
     cx.record(Event::ExtraUsageBegan { until });
     let left = text::span(until - cx.now);
-    let resume = command_line("resume", &cx.state.name);
+    let resume = cx.state.command_line("resume");
     let what_follows = match cx.state.config.cost_thresholds.session_limit {
         Some(budget) => format!(
             "The work goes on within its budget of {}.",

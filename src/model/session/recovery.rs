@@ -9,7 +9,7 @@ use crate::model::project::notice::NoticeKind;
 use crate::model::project::{self, bounds, lifecycle};
 use crate::model::{
     Call, Cause, Ending, Event, Exit, Failure, FailureKind, Goal, Purpose, Route, Run, Severity,
-    Status, Time, command_line, text,
+    Status, Time, text,
 };
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(10);
@@ -94,7 +94,7 @@ fn tell_of_long_limit(cx: &mut Cx, resets_at: Option<Time>, message: &str) -> Fl
         }
         _ => return GO_ON,
     };
-    let resume = command_line("resume", &cx.state.name);
+    let resume = cx.state.command_line("resume");
     cx.notify(
         NoticeKind::Error,
         title,

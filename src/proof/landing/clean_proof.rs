@@ -26,6 +26,17 @@ pub(super) enum Excuse<'a> {
 struct Failure {
     flaw: Flaw,
     tests: BTreeSet<String>,
+    /// It started, and ended within its time.
+    has_run: bool,
+}
+
+impl Failure {
+    /// A check that has stopped naming its failures, or running at all, may hide any number of them.
+    fn is_no_worse_than(&self, before: &Self) -> bool {
+        self.tests.is_subset(&before.tests)
+            && self.tests.is_empty() == before.tests.is_empty()
+            && (self.has_run || !before.has_run)
+    }
 }
 
 /// The clean checkout, and the number of its ports.
@@ -87,7 +98,7 @@ impl Lander<'_> {
             } else {
                 None
             };
-            if before.is_none_or(|before| !now.tests.is_subset(&before.tests)) {
+            if before.is_none_or(|before| !now.is_no_worse_than(&before)) {
                 return Ok(Some(now.flaw));
             }
         }
@@ -159,14 +170,19 @@ impl Lander<'_> {
 
     async fn failure_of(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
         let Ran {
-            outcome, results, ..
+            outcome,
+            results,
+            has_timed_out,
+            ..
         } = self.run(site, owed).await;
+        let has_run = !has_timed_out && !matches!(outcome, CheckOutcome::CannotStart { .. });
         let output = match outcome {
             CheckOutcome::Passed => return None,
             CheckOutcome::Failed { output, .. }
             | CheckOutcome::CannotStart { reason: output, .. } => output,
         };
         Some(Failure {
+            has_run,
             flaw: Flaw::CheckFails {
                 command: owed.command.into(),
                 task: (!owed.is_projects).then(|| owed.work.task.clone()),

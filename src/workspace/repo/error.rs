@@ -72,7 +72,7 @@ pub enum Error {
     BranchCheckedOut(String, PathBuf),
     #[error("You have uncommitted changes in {}. Commit them, or set them aside with `git stash -u`.", quoted_list(.0))]
     InTheWay(Vec<String>),
-    #[error("Cannot make the worktree: {}: {cause}. Check that file, and the room on the disk.", path.display())]
+    #[error("Cannot use a file of the worktree: {}: {cause}. Check that file, and the room on the disk.", path.display())]
     Worktree { path: PathBuf, cause: io::Error },
     #[error("Cannot write {}: {cause}. See to its permissions, and that the disk has room.", path.display())]
     Sending { path: PathBuf, cause: io::Error },

@@ -49,7 +49,9 @@ fn a_missing_git_identity_is_told_at_once() {
 #[test]
 fn a_task_cannot_change_the_queue() {
     let sandbox = Sandbox::for_queue();
-    let tries = "claude-watchdog queue set --budget 99 2>~/said; claude-watchdog queue add More 2>>~/said; touch a";
+    let tries =
+        "claude-watchdog queue set --budget 99 2>~/said; claude-watchdog queue add More 2>>~/said
+        claude-watchdog queue pause --on 127.0.0.1 2>>~/said; touch a";
     sandbox.add("a", work(tries), &[]);
     sandbox.queue("wait").success();
     assert_eq!(
@@ -57,6 +59,6 @@ fn a_task_cannot_change_the_queue() {
             .read("../said")
             .matches("cannot change the queue")
             .count(),
-        2
+        3
     );
 }

@@ -65,13 +65,16 @@ fn the_page_says_when_the_branch_no_longer_merges() {
 #[ignore = "needs tmux"]
 fn the_dashboard_shows_a_tasks_diff_and_drops_and_merges() {
     let sandbox = Sandbox::for_queue();
-    sandbox.add("cart", work("echo Wheels >cart"), &[]);
+    sandbox.write(".env", "SHOP_SECRET=Zq7Lm2Xv9Zq7Lm2Xv9\n");
+    let commands = "echo Zq7Lm2Xv9Zq7Lm2Xv9 >bell; echo Wheels >cart";
+    sandbox.add("cart", work(commands), &[]);
     sandbox.queue("wait").success();
     let pane = sandbox.open_shell("watch");
     pane.say("claude-watchdog status --watch");
     pane.wait_for("merge all");
     pane.press(&["v"]);
     pane.wait_for("+Wheels");
+    pane.wait_for("+[redacted]");
     pane.press(&["q", "x", "Enter"]);
     sandbox.wait_for_task("cart", "Cancelled");
 

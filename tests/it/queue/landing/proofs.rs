@@ -82,6 +82,39 @@ fn the_projects_check_must_fail_no_more_than_it_did() {
 }
 
 #[test]
+fn a_failing_projects_check_that_stops_running_its_tests_has_got_worse() {
+    let check = "test -f README.md && printf '1..1\\nnot ok 1 - lamp\\n'; exit 1";
+    for (commands, code) in [("rm README.md; touch till", 3), ("touch till", 0)] {
+        let sandbox = Sandbox::for_queue();
+        sandbox.project_config("shop", serde_json::json!({"verify": check}));
+        sandbox.add("till", work(commands), &["--verify", "test -f till"]);
+        sandbox.queue("wait").exits(code);
+    }
+}
+
+#[test]
+fn the_projects_check_is_owed_whichever_command_replaces_it() {
+    let sandbox = Sandbox::for_queue();
+    sandbox.project_config("shop", serde_json::json!({"verify": "test -f README.md"}));
+    sandbox.write(
+        "../tasks.md",
+        "## Cart\n\nAdd it.\n<!-- verify: test -f cart -->\n",
+    );
+    sandbox.queue("pause").success();
+    sandbox
+        .queue("add --file ../tasks.md --verify true")
+        .success();
+    sandbox.queue("add Work --name till").success();
+    sandbox.queue("retry till --verify true").success();
+    let queued = sandbox.events_of("TaskQueued");
+    let owes_it = |event: &serde_json::Value| event.to_string().contains("test -f README.md");
+    assert_eq!(
+        Vec::from_iter(queued.iter().map(owes_it)),
+        [true, false, true]
+    );
+}
+
+#[test]
 fn a_check_that_several_tasks_share_runs_once_for_each_landing() {
     let sandbox = Sandbox::for_queue();
     let check = "case $PWD in *.clean) echo ran >>~/clean; esac";
