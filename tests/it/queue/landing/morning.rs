@@ -208,11 +208,14 @@ fn a_supervisor_that_starts_during_a_merge_leaves_its_check_alone() {
 
 #[test]
 fn a_task_with_an_unfinished_follow_up_is_merged_only_by_its_name() {
-    let sandbox = Sandbox::with_landed(&["cart", "lamp"]);
+    let sandbox = Sandbox::with_landed(&["lamp"]);
+    let replies = [reply("It is all there."), reply("BLOCKED: which colour?")];
+    let steps = [&work("touch cart")[..], &replies].concat();
+    sandbox.add("cart", steps, &["--verify", "test -f cart"]);
     sandbox.add_plain("till", &["--after", "cart"]);
     sandbox.queue("wait").success();
-    sandbox.queue("pause").success();
     sandbox.run(&["send", "cart", "Paint it"]).success();
+    sandbox.wait_for_task("cart", "NeedsPerson");
     for merge in ["merge", "merge till"] {
         sandbox.refuses(merge, 3).says("cart has a follow-up");
     }
