@@ -1,10 +1,11 @@
 //! The file in which Codex keeps a thread, read as it grows.
 
 use std::collections::VecDeque;
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use chrono::DateTime;
+use chrono::{DateTime, NaiveDate};
 use ignore::WalkBuilder;
 use serde_json::Value;
 
@@ -37,6 +38,13 @@ impl Rollout {
         }
     }
 
+    pub fn in_file(id: ConversationId, file: &Path) -> Self {
+        Self {
+            file: Some(GrowingFile::new(file)),
+            ..Self::new(id)
+        }
+    }
+
     /// A thread has no file until its first turn. It blocks.
     pub fn refresh(&mut self, config_dir: &Path, prices: &OwnPrices) -> io::Result<&Thread> {
         if !self.file.as_ref().is_some_and(GrowingFile::is_intact) {
@@ -60,14 +68,23 @@ fn find(config_dir: &Path, id: &str) -> Option<GrowingFile> {
 }
 
 /// Every rollout. They and their folders are named by date.
-pub fn latest_first(config_dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+fn latest_first(config_dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walk = WalkBuilder::new(config_dir.join("sessions"));
     walk.standard_filters(false)
         .sort_by_file_name(|one, other| other.cmp(one));
-    let is_rollout = |name: &str| name.starts_with("rollout-") && name.ends_with(".jsonl");
     (walk.build().flatten())
-        .filter(move |file| is_rollout(&file.file_name().to_string_lossy()))
+        .filter(|file| is_rollout(file.file_name()))
         .map(ignore::DirEntry::into_path)
+}
+
+/// Where the threads are that began on this local date.
+pub fn folder_of(config_dir: &Path, date: NaiveDate) -> PathBuf {
+    config_dir.join(date.format("sessions/%Y/%m/%d").to_string())
+}
+
+pub fn is_rollout(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    name.starts_with("rollout-") && name.ends_with(".jsonl")
 }
 
 /// What a rollout tells.
