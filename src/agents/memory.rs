@@ -195,6 +195,7 @@ impl LeadMemory {
     /// Lets go of every hook and pipe. A headless session ends when its turn does.
     pub fn clear(&self) {
         *self.launch() = LaunchMemory::default();
+        self.nested.clear();
         if let Some((_, session)) = &*lock(&self.session) {
             session.clear();
         }

@@ -100,16 +100,25 @@ impl NestedSession {
 #[derive(Default)]
 pub(super) struct NestedMemory {
     /// Locked on a blocking thread for as long as the files take to read.
-    readers: Mutex<Readers>,
+    readers: Mutex<NestedReaders>,
     /// The record of the review that we are waiting for, which reports its own cost.
     review: Mutex<Weak<PathBuf>>,
 }
 
 #[derive(Default)]
-struct Readers {
+struct NestedReaders {
     /// By their notes.
     transcripts: BTreeMap<PathBuf, TranscriptReader>,
     threads: codex::MarkedThreads,
+}
+
+impl NestedMemory {
+    /// All that it frees can be read again. A reading that is under way is not waited for.
+    pub(super) fn clear(&self) {
+        if let Ok(mut readers) = self.readers.try_lock() {
+            *readers = NestedReaders::default();
+        }
+    }
 }
 
 impl LeadContext {
@@ -133,7 +142,7 @@ impl LeadContext {
     /// a record for us. `env` is the lead's. It blocks.
     pub(super) fn marks(&self, env: &Env) -> Env {
         let theirs = self.command_env(env);
-        let plugin = claude::offer_hook(&self.settings, &self.lead.folder, env, &theirs);
+        let plugin = claude::offer_hook(self, env, &theirs);
         let mark = (codex::MARK_VARIABLE.into(), self.mark());
         plugin.into_iter().chain([mark]).collect()
     }
@@ -154,7 +163,7 @@ impl LeadContext {
     }
 }
 
-impl Readers {
+impl NestedReaders {
     /// Also says whether a session has ended without a transcript.
     fn read(&mut self, context: &LeadContext) -> (Vec<(ConversationId, f64)>, bool) {
         let state = &context.state;
@@ -204,11 +213,11 @@ impl Readers {
 fn files(context: &LeadContext) -> Vec<PathBuf> {
     let entries = fs::read_dir(notes_of(&context.settings.home, &context.state.name));
     let files = (entries.into_iter().flatten().flatten()).map(|entry| entry.path());
-    let is_ours = |file: &PathBuf| {
+    let is_in_place = |file: &PathBuf| {
         file.extension()
             .is_some_and(|kind| kind == "note" || kind == "record")
     };
-    files.filter(is_ours).take(FILES_AT_ONCE).collect()
+    files.filter(is_in_place).take(FILES_AT_ONCE).collect()
 }
 
 fn lost_review(context: &LeadContext, record: &Path) -> Option<(ConversationId, f64)> {

@@ -108,13 +108,13 @@ pub struct Settings {
     pub home: Home,
     pub config: GlobalConfig,
     pub(super) program: OwnProgram,
-    pub(super) claude: claude::Readers,
+    pub(super) claude: claude::ClaudeCommons,
 }
 
 impl Settings {
     pub fn load(home: Home, config: GlobalConfig) -> anyhow::Result<Self> {
         Ok(Self {
-            claude: claude::Readers::load(&home, &config)?,
+            claude: claude::ClaudeCommons::load(&home, &config)?,
             program: OwnProgram::find()?,
             home,
             config,

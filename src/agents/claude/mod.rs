@@ -26,8 +26,8 @@ pub(super) use self::program::config_dir::ConfigDir;
 pub(super) use self::program::{Version, launch_env, program};
 use self::program::{command, takes_argument};
 pub use self::registry::registered;
+pub(super) use self::session::ClaudeCommons;
 pub use self::session::KeysError;
-pub(super) use self::session::Readers;
 pub(super) use self::setup::plugin::offer_hook;
 pub(super) use self::transcript::{
     CallName, GrowingFile, ToolResults, TranscriptReader, cost_of_stream,

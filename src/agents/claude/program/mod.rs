@@ -64,8 +64,13 @@ pub fn program(env: &Env) -> Result<PathBuf, Refusal> {
 }
 
 /// What `claude auth status` says. `None` if Claude Code does not start with these variables.
-pub fn auth_status(folder: &Path, flags: &Flags, env: &Env) -> Option<serde_json::Value> {
-    let mut command = command(&program(env).ok()?);
+pub fn auth_status(
+    program: &Path,
+    folder: &Path,
+    flags: &Flags,
+    env: &Env,
+) -> Option<serde_json::Value> {
+    let mut command = command(program);
     for name in ["--settings", "--setting-sources"] {
         command.args(flags.value(name).map(|value| format!("{name}={value}")));
     }
@@ -77,8 +82,8 @@ pub fn auth_status(folder: &Path, flags: &Flags, env: &Env) -> Option<serde_json
 
 /// Only a plain "no" from `claude auth status` is a refusal.
 pub fn require_sign_in(lead: &Lead, env: &Env) -> Result<(), Refusal> {
-    program(env)?;
-    let status = auth_status(&lead.folder, &Flags::parse(&lead.arguments), env);
+    let flags = Flags::parse(&lead.arguments);
+    let status = auth_status(&program(env)?, &lead.folder, &flags, env);
     if status.is_some_and(|status| status["loggedIn"] == false) {
         return Err(
             Refusal::unavailable("Claude Code is not signed in").hint("run `claude auth login`")

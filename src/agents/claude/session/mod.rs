@@ -23,6 +23,7 @@ pub use self::lead::{lead_of, planned_lead};
 use self::observe::{OpenTranscript, Sources, track};
 pub use self::terminal::KeysError;
 use super::screen::Wordings;
+use super::setup::plugin::PluginTrial;
 use super::tracker::{ScreenFacts, Signal, Tracker};
 use crate::agents::memory::lock;
 use crate::agents::{HookCall, Launch, LeadContext, LeadMemory, News, Sent, Session, WorkFolder};
@@ -58,17 +59,23 @@ trait Transport {
     fn answer(&self, choice: &Choice, sources: &Sources) -> Result<(), SendError>;
 }
 
-/// What reads screens and pages, for all sessions.
-pub struct Readers {
+/// What all of Claude Code's sessions share.
+pub struct ClaudeCommons {
     wordings: Wordings,
     browser: web::Browser,
+    /// The last trial of our plugin, if it passed.
+    pub(super) passed_trial: Mutex<Option<PluginTrial>>,
 }
 
-impl Readers {
+impl ClaudeCommons {
     pub fn load(home: &Home, config: &GlobalConfig) -> anyhow::Result<Self> {
         let wordings = Wordings::load(home)?;
         let browser = web::Browser::new(&config.web, wordings.clone());
-        Ok(Self { wordings, browser })
+        Ok(Self {
+            wordings,
+            browser,
+            passed_trial: Mutex::default(),
+        })
     }
 }
 

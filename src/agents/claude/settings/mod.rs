@@ -14,7 +14,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
 
-pub use self::policy::Ban;
+pub use self::policy::{Ban, managed};
 pub use self::variables::command_env;
 use super::lenient::read_small;
 use super::{ConfigDir, Version};

@@ -56,7 +56,7 @@ impl HookSettings {
 }
 
 /// The settings in force, the weakest first.
-pub(super) fn managed(config: &ConfigDir) -> impl Iterator<Item = Value> {
+pub fn managed(config: &ConfigDir) -> impl Iterator<Item = Value> {
     let layers = in_force(config, Path::new(MACHINE_FOLDER));
     layers.into_iter().map(|(_, settings)| settings)
 }

@@ -7,13 +7,14 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::agents::Settings;
+use crate::agents::LeadContext;
 use crate::agents::claude::flags::Flags;
-use crate::agents::claude::program::auth_status;
+use crate::agents::claude::program::{auth_status, program};
 use crate::agents::claude::{ConfigDir, settings};
-use crate::model::Env;
+use crate::agents::memory::lock;
+use crate::model::{Env, LeadKind};
 use crate::platform::{FileOwner, write_atomically};
 
 pub const NAME: &str = "watchdog";
@@ -45,6 +46,15 @@ const START_BODY: &str = "$ARGUMENTS\n\nCarry out this task. Options such as `--
 const UNANSWERED_BODY: &str = "Tell the user that the hook behind this command did not run, and \
     that `claude-watchdog doctor` shows why. Do nothing else.";
 
+/// What decides whether Claude Code starts with our variable.
+#[derive(PartialEq)]
+pub struct PluginTrial {
+    program: PathBuf,
+    config: Option<ConfigDir>,
+    policy: Vec<Value>,
+    hour: i64,
+}
+
 pub fn folder(config: &ConfigDir) -> PathBuf {
     config.path().join("skills").join(env!("CARGO_PKG_NAME"))
 }
@@ -61,20 +71,18 @@ pub fn install(config: &ConfigDir, program: &Path) -> io::Result<()> {
 }
 
 /// The variable with which any Claude Code calls our hook when it starts. `env` is the lead's, and
-/// `theirs` what its commands get. An organisation can forbid that variable, and Claude Code then
-/// refuses to start, so it is tried first. It blocks.
-pub fn offer_hook(
-    ours: &Settings,
-    cwd: &Path,
-    env: &Env,
-    theirs: &Env,
-) -> Option<(String, String)> {
+/// `theirs` what its commands get. It blocks.
+pub fn offer_hook(context: &LeadContext, env: &Env, theirs: &Env) -> Option<(String, String)> {
+    let ours = &context.settings;
     let folder = ours.home.join("settings").join("plugin");
     let hook = json!({"type": "command", "command": ours.program.path(), "args": ["hook"]});
     let manifest =
         json!({"name": "watchdog-spending", "hooks": {"SessionStart": [{"hooks": [hook]}]}});
-    fs::create_dir_all(folder.join(".claude-plugin")).ok()?;
-    write_atomically(&folder.join(MANIFEST), manifest.to_string()).ok()?;
+    let (file, manifest) = (folder.join(MANIFEST), manifest.to_string());
+    if !fs::read_to_string(&file).is_ok_and(|written| written == manifest) {
+        fs::create_dir_all(file.parent()?).ok()?;
+        write_atomically(&file, manifest).ok()?;
+    }
     let listed = theirs.get(FOLDERS_VARIABLE).into_iter();
     let others = listed
         .flat_map(env::split_paths)
@@ -82,7 +90,28 @@ pub fn offer_hook(
     let all = env::join_paths(others.chain([folder.clone()])).ok()?;
     let variable = (FOLDERS_VARIABLE.to_owned(), all.into_string().ok()?);
     let trial = env.clone().into_iter().chain([variable.clone()]).collect();
-    auth_status(cwd, &Flags::parse(&[]), &trial).map(|_| variable)
+    is_allowed(context, &trial)?.then_some(variable)
+}
+
+/// An organisation can forbid our variable, and Claude Code then refuses to start, so it is tried
+/// first. A trial that passed stands for the hour, while the policy's files say the same. Not every
+/// policy is in a file, so a lead that has crashed, or that would not be started again, has its own.
+fn is_allowed(context: &LeadContext, env: &Env) -> Option<bool> {
+    let (lead, passed) = (&context.lead, &context.settings.claude.passed_trial);
+    let config = ConfigDir::of(env);
+    let trial = PluginTrial {
+        program: program(env).ok()?,
+        policy: config.iter().flat_map(settings::managed).collect(),
+        config,
+        hour: context.now.timestamp() / 3600,
+    };
+    let may_rely = lead.kind() == LeadKind::Headless && lead.crashed_at().is_none();
+    if may_rely && lock(passed).as_ref() == Some(&trial) {
+        return Some(true);
+    }
+    let starts = auth_status(&trial.program, &lead.folder, &Flags::default(), env).is_some();
+    *lock(passed) = starts.then_some(trial);
+    Some(starts)
 }
 
 /// Removes our files and the folders that this empties. Says whether there were any.
