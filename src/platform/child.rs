@@ -3,6 +3,7 @@
 //! Invariant: a child has a timeout and a bound on its output. Past either, or when nobody waits for
 //! it any more, it is asked to exit before it is killed. Git is only asked, so it removes its locks.
 
+use std::fs::File;
 use std::pin::pin;
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
@@ -22,6 +23,8 @@ const GRACE: Duration = Duration::from_secs(2);
 /// A daemon that the child started may hold its pipes for ever, and may go on printing. So once the
 /// child has exited, more output is waited for only this long.
 const PIPE_PATIENCE: Duration = Duration::from_secs(1);
+/// How often the size of a file that a child prints into is looked at.
+const FILE_POLL: Duration = Duration::from_millis(100);
 
 /// Why a child gave no output. An exit with a failure is no error here.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +45,7 @@ pub struct ChildJob {
     timeout: Duration,
     input: Vec<u8>,
     most_bytes: u64,
+    output_file: Option<File>,
 }
 
 impl ChildJob {
@@ -53,6 +57,7 @@ impl ChildJob {
             timeout,
             input: Vec::new(),
             most_bytes: SHORT_OUTPUT,
+            output_file: None,
         }
     }
 
@@ -70,10 +75,10 @@ impl ChildJob {
         Self { most_bytes, ..self }
     }
 
-    /// Its standard output goes to a file, which it can still write if we die, and has no bound.
+    /// Its standard output goes to a file, which it can still write if we die.
     #[must_use]
-    pub fn printing_into(mut self, file: std::fs::File) -> Self {
-        self.command.stdout(file);
+    pub fn printing_into(mut self, file: File) -> Self {
+        self.output_file = Some(file);
         self
     }
 
@@ -97,11 +102,15 @@ impl ChildJob {
         stdout: &mut (dyn AsyncWrite + Unpin + Send),
     ) -> Result<Output, ChildError> {
         let Self {
-            command,
+            mut command,
             timeout: limit,
             input,
             most_bytes,
+            output_file,
         } = self;
+        if let Some(file) = &output_file {
+            command.stdout(file.try_clone()?);
+        }
         let mut child = tokio::process::Command::from(command)
             .stdin(if input.is_empty() {
                 Stdio::null()
@@ -125,7 +134,9 @@ impl ChildJob {
             exited.send_replace(true);
             Ok(status)
         };
-        let exchange = async { tokio::try_join!(waiting, feeding, reading, reading_errors) };
+        let measuring = measure(output_file.as_ref(), most_bytes, &exited);
+        let exchange =
+            async { tokio::try_join!(waiting, feeding, reading, reading_errors, measuring) };
         let outcome = timeout(limit, exchange)
             .await
             .unwrap_or(Err(ChildError::TimedOut(limit)));
@@ -176,6 +187,23 @@ async fn feed(
         }
     }
     Ok(())
+}
+
+async fn measure(
+    file: Option<&File>,
+    most_bytes: u64,
+    exited: &watch::Sender<bool>,
+) -> Result<(), ChildError> {
+    let Some(file) = file else { return Ok(()) };
+    loop {
+        let has_exited = timeout(FILE_POLL, exit_of(exited)).await.is_ok();
+        if file.metadata()?.len() > most_bytes {
+            return Err(ChildError::TooMuchOutput(most_bytes));
+        }
+        if has_exited {
+            return Ok(());
+        }
+    }
 }
 
 async fn copy(
@@ -267,6 +295,17 @@ mod tests {
         let outcome = shell(POLITE, "yes", folder.path(), LONG).run_blocking();
         assert!(matches!(outcome, Err(ChildError::TooMuchOutput(_))));
         assert!(folder.path().join("asked").exists());
+    }
+
+    #[test]
+    fn output_into_a_file_has_the_same_bound() {
+        for script in ["echo 123456789", "echo 123456789; sleep 600"] {
+            let job = shell(script, "", Path::new("/"), LONG).printing_at_most(9);
+            let outcome = job
+                .printing_into(tempfile::tempfile().unwrap())
+                .run_blocking();
+            assert!(matches!(outcome, Err(ChildError::TooMuchOutput(9))));
+        }
     }
 
     #[tokio::test]

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::sign_in::{SignIn, SignInSource};
-use super::{Attempt, Error, LONGEST_ANSWER_BYTES, Question};
+use super::{Attempt, Error, LONGEST_ANSWER_BYTES, LONGEST_RECORD_BYTES, Question};
 use crate::agents::claude::price::{ModelTotal, Usage};
 use crate::agents::claude::{self, lenient};
 use crate::model::Env;
@@ -58,20 +58,22 @@ pub(super) async fn ask(
 pub(super) async fn run(
     api: &Api,
     question: &Question,
-    command: io::Result<Command>,
+    command: Result<Command, Error>,
     timeout: Duration,
     record: Option<&Path>,
 ) -> Attempt {
     let job = command.and_then(|command| {
-        let job = ChildJob::new(command, timeout).printing_at_most(LONGEST_ANSWER_BYTES as u64);
+        let job = ChildJob::new(command, timeout).with_input(defuse_in_json(&question.input));
         Ok(match record {
-            Some(record) => job.printing_into(fs::File::create(record)?),
-            None => job,
+            Some(record) => job
+                .printing_into(fs::File::create(record).map_err(Error::NoFile)?)
+                .printing_at_most(LONGEST_RECORD_BYTES),
+            None => job.printing_at_most(LONGEST_ANSWER_BYTES as u64),
         })
     });
     let job = match job {
-        Ok(job) => job.with_input(defuse_in_json(&question.input)),
-        Err(error) => return Attempt::unbilled(Error::NoClaude(error)),
+        Ok(job) => job,
+        Err(error) => return Attempt::unbilled(error),
     };
     let mut output = match job.run().await {
         Ok(output) => output,
@@ -106,7 +108,7 @@ fn without_tools(
     question: &Question,
     env: &Env,
     sign_in: &SignIn,
-) -> io::Result<Command> {
+) -> Result<Command, Error> {
     let mut command = command(question, env, sign_in)?;
     command
         .current_dir(sign_in.folder.path())
@@ -120,12 +122,13 @@ fn without_tools(
 }
 
 /// The caller says where it works, which tools it has, and how it prints.
-pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> io::Result<Command> {
+pub(super) fn command(question: &Question, env: &Env, sign_in: &SignIn) -> Result<Command, Error> {
     // A batch file, as `claude` may be on Windows, takes no argument with a line break.
     let system = sign_in.folder.path().join("system.txt");
-    fs::write(&system, question.system)?;
+    fs::write(&system, question.system).map_err(Error::NoFile)?;
     let env = claude::launch_env(env);
-    let mut command = Command::new(claude::program(&env).map_err(io::Error::other)?);
+    let program = claude::program(&env).map_err(|why| Error::NoClaude(io::Error::other(why)))?;
+    let mut command = Command::new(program);
     command
         .args(["-p", "--safe-mode", "--no-session-persistence"])
         .args(["--model", &question.model])

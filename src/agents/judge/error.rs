@@ -26,6 +26,7 @@ pub enum Error {
     Stopped(String),
     Unreadable(String),
     NoClaude(io::Error),
+    NoFile(io::Error),
     NoAccount(String),
     Claude(String),
     Codex(String),
@@ -61,6 +62,10 @@ impl Error {
             Self::Unreadable(cause) => because(format!("the answer could not be read: {cause}")),
             Self::NoClaude(cause) => because(format!("`claude` could not be run ({cause})"))
                 .hint("put it on the PATH or set WATCHDOG_CLAUDE_BIN"),
+            Self::NoFile(cause) => {
+                because(format!("a temporary file could not be written ({cause})"))
+                    .hint("check the free space, and the rights to TMPDIR and WATCHDOG_HOME")
+            }
             Self::NoAccount(cause) => {
                 because(format!("the session's account cannot be used: {cause}"))
             }

@@ -29,6 +29,8 @@ use crate::platform::spawn_blocking;
 
 /// An answer is a few hundred bytes.
 const LONGEST_ANSWER_BYTES: usize = 1 << 20;
+/// The output of a session that reads files holds all that it has read.
+const LONGEST_RECORD_BYTES: u64 = 32 << 20;
 
 /// The small model that is asked where rules cannot decide.
 pub struct Judge {

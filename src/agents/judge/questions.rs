@@ -43,7 +43,7 @@ impl Inquirer<'_> {
         };
         let record = match tempfile::NamedTempFile::new() {
             Ok(file) => file.into_temp_path(),
-            Err(error) => return (Err(Error::NoClaude(error)), 0.0),
+            Err(error) => return (Err(Error::NoFile(error)), 0.0),
         };
         let (answer, cost) = reader::ask(
             api,

@@ -1,12 +1,13 @@
 //! A fresh session of the lead's agent, which can only read and search its folder.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
-use std::{fs, io};
 
 use super::sign_in::{SignIn, SignInSource};
-use super::{Error, Question, cli};
+use super::{Error, LONGEST_RECORD_BYTES, Question, cli};
 use crate::agents::codex;
 use crate::model::AgentKind;
 use crate::model::config::Api;
@@ -56,7 +57,7 @@ pub(super) async fn ask(
 async fn run(
     api: &Api,
     question: &Question,
-    command: io::Result<Command>,
+    command: Result<Command, Error>,
     timeout: Duration,
     record: &Path,
 ) -> (Result<String, Error>, f64) {
@@ -68,7 +69,10 @@ async fn run(
 /// In US dollars. Claude Code's record is its output, since it works on without us. Codex ends with
 /// us, and its record is only the sum.
 pub fn cost_of_record(record: &Path, api: &Api) -> f64 {
-    let bytes = fs::read(record).unwrap_or_default();
+    let mut bytes = Vec::new();
+    // Nothing bounds what it writes once we have died.
+    let _ =
+        File::open(record).and_then(|file| file.take(LONGEST_RECORD_BYTES).read_to_end(&mut bytes));
     let text = String::from_utf8_lossy(&bytes);
     text.parse()
         .unwrap_or_else(|_| cli::cost_of_output(&text, api))
@@ -81,6 +85,22 @@ mod tests {
 
     use super::*;
 
+    fn question() -> Question {
+        Question {
+            model: "sonnet".into(),
+            system: "",
+            input: String::new(),
+            schema: serde_json::Value::Null,
+        }
+    }
+
+    #[tokio::test]
+    async fn a_record_that_cannot_be_written_is_not_blamed_on_the_program() {
+        let (command, record) = (Ok(Command::new("/bin/sh")), Path::new("/dev/null/record"));
+        let (answer, cost) = run(&Api::default(), &question(), command, TIMEOUT, record).await;
+        assert!(matches!(answer, Err(Error::NoFile(_))) && cost == 0.0);
+    }
+
     #[tokio::test]
     async fn a_reading_that_times_out_costs_what_it_had_used() {
         let usage = json!({"input_tokens": 500_000, "output_tokens": 1000});
@@ -88,17 +108,11 @@ mod tests {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", r#"echo "$0"; echo "$0"; sleep 600"#]);
         command.arg(json!({"type": "assistant", "message": message}).to_string());
-        let question = Question {
-            model: "sonnet".into(),
-            system: "",
-            input: String::new(),
-            schema: serde_json::Value::Null,
-        };
         let timeout = Duration::from_secs(2);
         let record = tempfile::NamedTempFile::new().unwrap();
         let (answer, cost) = run(
             &Api::default(),
-            &question,
+            &question(),
             Ok(command),
             timeout,
             record.path(),
