@@ -89,3 +89,23 @@ fn a_check_that_the_log_would_garble_is_refused() {
     let refusal = refusal.to_string();
     assert!(refusal.contains("environment variable") && !refusal.contains("hunter2"));
 }
+
+#[test]
+fn the_last_look_at_a_cancelled_session_is_filtered_too() {
+    let shop = knowing_the_secret();
+    let mut last = Box::<Observation>::default();
+    last.saved.warning = Some(format!("git said {SECRET}"));
+    let mut input = Input::ProcessEnded {
+        process: LEAD,
+        result: Ok(()),
+        last: Some(last),
+    };
+    crate::model::text::secrets::withhold(&mut input, NAME, None, &shop.secrets);
+    let Input::ProcessEnded {
+        last: Some(last), ..
+    } = input
+    else {
+        panic!("it is another input");
+    };
+    assert_eq!(last.saved.warning.unwrap(), "git said [redacted]");
+}

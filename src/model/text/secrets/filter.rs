@@ -132,7 +132,8 @@ prose! {
         Self::Decided { decision, situation: _ } => [decision],
         Self::Classified(answer) => [answer],
         Self::Sent { result, lead, marker: _ } => [result, lead],
-        Self::ProcessEnded { result, process: _, last: _ } | Self::AnswerSent(result) => [result],
+        Self::ProcessEnded { result, last, process: _ } => [result, last],
+        Self::AnswerSent(result) => [result],
         Self::Rewound(result) => [result],
         Self::Git(outcome) => [outcome],
         Self::Task(outcome) => [outcome],
@@ -174,12 +175,12 @@ prose! {
         Self {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
-            repeated_call, background, saved: _, may_be_escape: _, own_work: _, hook: _,
+            repeated_call, background, saved, may_be_escape: _, own_work: _, hook: _,
             usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _,
             nested_sessions: _, has_uncounted_session: _, extra_usage_until: _, refused_commit,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
-            repeated_call, background, dropped_todos, refused_commit
+            repeated_call, background, dropped_todos, refused_commit, saved.warning
         ],
     }
     BackgroundTask {
