@@ -14,9 +14,7 @@ use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::proof::AuditEvent;
 use crate::model::queue::{Outlook, QueuePosition, TaskEvent};
-use crate::model::{
-    Cause, Choice, Command, Event, LeadKind, Marker, Refusal, Release, State, command_line,
-};
+use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Refusal, Release, State};
 use crate::platform::{Home, process};
 use crate::views::TaskView;
 
@@ -76,7 +74,7 @@ pub fn send(args: SendArgs) -> anyhow::Result<ExitCode> {
     let is_unnamed = args.name.is_none();
     tell(args.name, |state| {
         if is_unnamed && args.text == state.name {
-            let send = command_line("send", &args.text);
+            let send = state.command_line("send");
             bail!(
                 Refusal::usage("the text is missing").hint(format!("try `{send} \"your words\"`"))
             );
@@ -228,7 +226,7 @@ impl AwaitedAnswer {
             // The next dialog can open before the transcript shows what led to it.
             Event::Held { hold } if self.was_sent && hold.is_answerable() => {
                 return Some(Ok(
-                    "The session has it, and asks something more; see `claude-watchdog why`.",
+                    "The session has it, and asks something more; `why` shows what.",
                 ));
             }
             Event::Audit(AuditEvent::FindingsAccepted) => {

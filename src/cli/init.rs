@@ -80,7 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "\nGive it a task:      claude-watchdog run \"make the tests pass\"\n\
          Or a night of them:  claude-watchdog queue add --file tonight.md --ask\n\
          Or add phases, then: {} --config {shown}",
-        command_line("register", &name)
+        command_line("register", &name, None)
     )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -74,7 +74,7 @@ fn forget_if_moved(home: &Home, name: &str) -> anyhow::Result<()> {
             ))
             .hint(format!(
                 "put it back there, or give the run up with `{}` and register again",
-                command_line("unregister", name)
+                command_line("unregister", name, None)
             ))
         );
     }
@@ -117,7 +117,7 @@ pub fn reload(args: ReloadArgs) -> anyhow::Result<ExitCode> {
         bail!(
             Refusal::usage(format!("{} is gone", file.display())).hint(format!(
                 "if the project has moved, run `{}` in its new folder",
-                command_line("register", name)
+                command_line("register", name, None)
             ))
         );
     }

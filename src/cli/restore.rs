@@ -255,7 +255,11 @@ impl Restoring<'_> {
                 } else {
                     within(&target.root)
                 },
-                command_line("restore", &self.project.name),
+                command_line(
+                    "restore",
+                    &self.project.name,
+                    self.project.state.and_then(State::host)
+                ),
                 if self.args.checkout {
                     " --checkout"
                 } else {
@@ -298,10 +302,8 @@ fn require_alone(world: &World, name: &str, target: &Checkpoint) -> anyhow::Resu
             && (other.hold().is_none() || is_in_turn(other))
     }) {
         Some(other) => bail!(
-            Refusal::unfit(format!("{} is at work in this checkout", other.name)).hint(format!(
-                "first run `{}`",
-                command_line("pause", &other.name)
-            ))
+            Refusal::unfit(format!("{} is at work in this checkout", other.name))
+                .hint(format!("first run `{}`", other.command_line("pause")))
         ),
         None => Ok(()),
     }

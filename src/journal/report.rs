@@ -66,7 +66,7 @@ impl DamageReport {
             format!(
                 "{name} may have lost events and {pause}; \
                  check its work, then run `{}`",
-                command_line("resume", name)
+                command_line("resume", name, None)
             )
         });
         damaged

@@ -8,7 +8,7 @@ use super::losses::{Losses, Tally};
 use super::project::context::Cx;
 use super::project::notice::NoticeKind;
 use super::session::observe;
-use super::{Call, Cause, Delivery, Pending, Refusal, Release, Severity, command_line, text};
+use super::{Call, Cause, Delivery, Pending, Refusal, Release, Severity, text};
 
 /// How many paths an event names.
 pub const MOST_PATHS: usize = 50;
@@ -88,9 +88,8 @@ impl Stray {
         changed.into_iter().chain(self.losses.sentences()).collect()
     }
 
-    /// The command that puts all of it back, from any folder.
-    pub fn undo(&self, project: &str) -> Option<String> {
-        let restore = command_line("restore", project);
+    /// The command that puts all of it back, from any folder. `restore` is how it begins.
+    pub fn undo(&self, restore: &str) -> Option<String> {
         let command = format!("{restore} --checkout {}", self.checkpoint);
         if self.files > 0 {
             return Some(command);
@@ -187,7 +186,7 @@ pub fn note(cx: &mut Cx, saved: &Saved) {
         cx.record(CheckpointEvent::CheckoutChanged {
             stray: stray.clone(),
         });
-        let undo = stray.undo(&cx.state.name);
+        let undo = stray.undo(&cx.state.command_line("restore"));
         let undo =
             undo.map(|command| format!("If that was not your own doing, undo it:\n{command}"));
         let body = Vec::from_iter(undo.into_iter().chain(stray.sentences()));
@@ -201,7 +200,7 @@ pub fn note(cx: &mut Cx, saved: &Saved) {
     });
     if losses.exceed(&known.losses) {
         let title = format!("the session discarded work of yours: {}", losses.amount());
-        let body = losses.account(&cx.state.name);
+        let body = losses.account(&cx.state.command_line("restore"));
         cx.notify(NoticeKind::Error, title, body);
     }
 }
@@ -217,7 +216,7 @@ pub fn begin_restore(cx: &mut Cx, in_turn: bool) -> Result<(), Refusal> {
         return Err(
             Refusal::unfit("the session is in the middle of a turn").hint(format!(
                 "run `{}`, and restore once the turn has ended",
-                command_line("pause", &cx.state.name)
+                cx.state.command_line("pause")
             )),
         );
     }

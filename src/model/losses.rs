@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::checkpoints::MOST_PATHS;
-use super::{command_line, text};
+use super::text;
 
 /// What of the person's a folder has lost.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -103,15 +103,15 @@ impl Losses {
         sentences
     }
 
-    /// The command that brings back all that can be had, from any folder.
-    pub fn rescue(&self, project: &str) -> Option<String> {
+    /// The command that brings back all that can be had, from any folder. `restore` is how it begins.
+    pub fn rescue(&self, restore: &str) -> Option<String> {
         self.can_be_restored()
-            .then(|| format!("{} start --lost", command_line("restore", project)))
+            .then(|| format!("{restore} start --lost"))
     }
 
     /// The command comes first, since a phone shows only the start of a notice.
-    pub fn account(&self, project: &str) -> String {
-        let rescue = self.rescue(project);
+    pub fn account(&self, restore: &str) -> String {
+        let rescue = self.rescue(restore);
         let rescue = rescue.map(|command| format!("To bring it back:\n{command}"));
         Vec::from_iter(rescue.into_iter().chain(self.sentences())).join("\n")
     }
@@ -128,7 +128,7 @@ mod tests {
             ..Losses::default()
         };
         assert_eq!(
-            losses.account("shop"),
+            losses.account("claude-watchdog restore shop"),
             r#"1 item cannot be brought back, for lack of a copy: "film.mov"."#
         );
     }

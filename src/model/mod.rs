@@ -27,7 +27,7 @@ pub use self::project::{
     ConversationId, Counters, DialogId, Effect, Ended, Event, Exit, Goal, Hint, Hold, HoldState,
     Input, Lifecycle, Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal,
     RefusalKind, Release, Request, Run, RunState, Severity, Stage, State, Status, Surroundings,
-    TurnId, UsageLimit, World, check_name, check_namesakes, command_line, no_such_project, on_host,
+    TurnId, UsageLimit, World, check_name, check_namesakes, command_line, no_such_project, program,
     project_stem,
 };
 pub use self::session::{

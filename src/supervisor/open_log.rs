@@ -98,7 +98,7 @@ async fn take_over(home: &Home, journal: &Journal) -> anyhow::Result<Option<Noti
                 (Ok(()), Some(session)) => format!(
                     "{name} was taken over; to go on in its web session, run \
                      `{} --url https://claude.ai/code/{session}`",
-                    command_line("adopt", name)
+                    command_line("adopt", name, None)
                 ),
             },
         );

@@ -10,7 +10,7 @@ use crate::agents;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::queue::{Grant, QueueEvent};
 use crate::model::session::account::Account;
-use crate::model::{Command, Env, Event, Lead, Life, Place, State, World, on_host};
+use crate::model::{Command, Env, Event, Lead, Life, Place, State, World, program};
 use crate::platform::{Home, keeper, process, service};
 
 /// The keeper of the variables that a starting supervisor may give to tasks.
@@ -128,10 +128,10 @@ async fn hold_back(log: &OpenLog, world: &World, digest: &str, changes: &[String
     }
     let body = format!(
         "The account may not be the one that these tasks were added with: {}.\n{}.\n\n\
-         To go on with your login's variables:\n{}",
+         To go on with your login's variables:\n{} queue resume",
         names.join(", "),
         changes.join("; "),
-        on_host("claude-watchdog queue resume", host),
+        program(host),
     );
     let title = "the queue waits for you after a restart";
     let notice = Notice::new(NoticeKind::NeedsPerson, title, body);

@@ -18,7 +18,7 @@ use crate::model::project::core::Response;
 use crate::model::queue::QueueEvent;
 use crate::model::{
     Command, Env, Event, Goal, Lead, Naming, Order, Process, ProjectName, Refusal, State,
-    Surroundings, Time, World, check_namesakes, command_line, no_such_project, project_stem,
+    Surroundings, Time, World, check_namesakes, no_such_project, project_stem,
 };
 use crate::platform::{process, run_bounded, spawn_blocking};
 use crate::workspace;
@@ -239,12 +239,12 @@ impl CommandRouter {
             match (state.hold(), state.driven_lead()) {
                 (Some(hold), _) => {
                     return Err(Refusal::unfit(format!("{}\n{}", hold.title, hold.detail))
-                        .commands(hold.remedy(name)));
+                        .commands(hold.remedy(&state)));
                 }
                 (None, None) => return Err(Refusal::unfit(format!("{name} is {}", state.reason))),
                 (None, Some(lead)) if lead.process().is_some_and(process::is_alive) => {
                     return Err(Refusal::unfit(format!("{name} has a session already"))
-                        .hint(format!("see it with `{}`", command_line("attach", name))));
+                        .hint(format!("see it with `{}`", state.command_line("attach"))));
                 }
                 (None, Some(_)) => {}
             }

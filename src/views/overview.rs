@@ -83,6 +83,9 @@ pub struct ProjectView {
     /// Where it stands in the queue, if it is a task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskState>,
+    /// This machine's name after `--on`, if it is a task that was sent from another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 /// How many phases or todos are done, and of how many.
@@ -222,6 +225,7 @@ impl ProjectView {
             failures: state.live_run().and_then(Run::failures),
             for_person: state.plan.for_person(),
             task: None,
+            host: state.host().map(String::from),
             checkpoints: state.run.latest().and_then(|run| run.checkpoints.summary),
         }
     }
@@ -361,7 +365,7 @@ impl HoldView {
             detail: hold.detail.clone(),
             answerable: hold.is_answerable(),
             is_pause: hold.cause == Cause::Paused,
-            commands: state.remedy(hold).lines().map(Into::into).collect(),
+            commands: hold.remedy(state).lines().map(Into::into).collect(),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::model::queue::{
     Landing, Obstacle, Outlook, QueuePosition, Standing, Task, WorktreeState,
 };
 use crate::model::text::{count, dollars, one_line};
-use crate::model::{CANCELLED, ProjectName, Time, World, command_line, on_host};
+use crate::model::{CANCELLED, ProjectName, Time, World, program};
 
 /// How many tasks a notice names, since more would not fit a phone's screen.
 const SUMMED_UP: usize = 20;
@@ -143,11 +143,6 @@ impl TaskView {
         }
     }
 
-    /// A command about this task, as the person gives it.
-    pub fn command_line(&self, verb: &str) -> String {
-        on_host(&command_line(verb, &self.name), self.host.as_deref())
-    }
-
     pub fn awaits_merge(&self) -> bool {
         self.commit.is_some() && !self.merged
     }
@@ -162,13 +157,13 @@ impl TaskView {
 }
 
 pub(super) fn merge_command(repository: &Path, host: Option<&str>) -> String {
+    let merge = format!("{} queue merge", program(host));
     if host.is_some() {
-        return on_host("claude-watchdog queue merge", host);
+        return merge;
     }
-    let repository = repository.to_string_lossy();
     format!(
-        "cd {} && claude-watchdog queue merge",
-        shell_words::quote(&repository)
+        "cd {} && {merge}",
+        shell_words::quote(&repository.to_string_lossy())
     )
 }
 
@@ -301,7 +296,7 @@ impl QueueView {
         lines.extend((more > 0).then(|| format!("and {}", count(more, "more task"))));
         lines.extend(self.reserve_words());
         let host = self.tasks.iter().find_map(|task| task.host.as_deref());
-        lines.push(on_host("\nclaude-watchdog report --queue", host));
+        lines.push(format!("\n{} report --queue", program(host)));
         lines.join("\n")
     }
 

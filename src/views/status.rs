@@ -71,7 +71,8 @@ pub(super) fn hold(project: &ProjectView, most: usize, width: usize, now: Time) 
     lines.extend(detail.into_iter().take(most));
     if hidden > 0 {
         let more = count(hidden, "more line");
-        lines.push(Tone::Warning.paint(format!("  {more}: {}", command_line("why", &name))));
+        let why = command_line("why", &name, project.host.as_deref());
+        lines.push(Tone::Warning.paint(format!("  {more}: {}", one_line(&why))));
     }
     lines.extend(
         hold.commands

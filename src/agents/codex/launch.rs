@@ -17,7 +17,7 @@ use super::settings::Settings;
 use super::{items_of, text_of};
 use crate::agents::{Launch, LeadContext};
 use crate::model::text::secrets::REDACTED;
-use crate::model::{ConversationId, Env, Lead, SendError, command_line};
+use crate::model::{ConversationId, Env, Lead, SendError};
 use crate::platform::{self, process, run_bounded};
 use crate::workspace;
 
@@ -64,7 +64,7 @@ pub async fn prepare(
     if let Some(name) = (lead.variables.iter()).find(|name| !env.contains_key(*name)) {
         return needs_person(format!(
             "the session had {name} set, and the value is not stored; in a terminal that has it, run `{}`",
-            command_line("attach", &context.state.name)
+            context.state.command_line("attach")
         ));
     }
     let mut overrides = past.settings(Settings::of(lead).permission_profile().is_none());

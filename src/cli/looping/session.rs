@@ -139,7 +139,7 @@ impl CallingSession {
         lines.extend(
             state
                 .hold()
-                .map(|hold| format!("It is paused. To go on: {}", hold.remedy(&state.name))),
+                .map(|hold| format!("It is paused. To go on: {}", hold.remedy(&state))),
         );
         lines.extend(
             ipc::supervisor(&self.home)

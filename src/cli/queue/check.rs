@@ -147,7 +147,7 @@ pub fn conclude(home: &Home, evening: &Evening) -> anyhow::Result<ExitCode> {
         if let Some(state) = world.projects.get(&task.name)
             && let Some(hold) = state.hold()
         {
-            let remedy = state.remedy(hold).replace('\n', "\n  ");
+            let remedy = hold.remedy(state).replace('\n', "\n  ");
             writeln!(
                 io::stdout(),
                 "{} waits until you answer, or leave that to its session:\n  {remedy}",

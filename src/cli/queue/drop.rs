@@ -9,7 +9,7 @@ use super::lander;
 use super::morning::{self, names_of};
 use crate::cli::{output, projects, steer};
 use crate::model::queue::{Flaw, LandedWork, Sighting, Standing};
-use crate::model::{ProjectName, Refusal, Run, World};
+use crate::model::{ProjectName, Refusal, Run, World, command_line};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
 use crate::workspace::Conflict;
@@ -39,7 +39,7 @@ pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
                 .projects
                 .get(name.as_str())
                 .and_then(|state| state.run.latest());
-            let diff = world.command_line("diff", name);
+            let diff = command_line("diff", name, world.host_of(name));
             output::say(if world.queue.has_landed(name) {
                 format!(
                     "What {name} has done since it was merged is dropped. The rest stays merged."

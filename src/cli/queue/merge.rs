@@ -12,7 +12,7 @@ use crate::cli::server::Offer;
 use crate::cli::{output, projects};
 use crate::model::queue::{Flaw, LandedWork, QueueEntry, Sighting};
 use crate::model::text::count;
-use crate::model::{Env, Refusal, State, World, on_host};
+use crate::model::{Env, Refusal, State, World, command_line, program};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
 use crate::workspace::{self, Conflict, LandingBranch, Mirror, Original};
@@ -32,9 +32,9 @@ pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
     let world = projects::persons_world(home)?;
     let here = workspace::root(&dunce::canonicalize(env::current_dir()?)?);
     for host in here.iter().flat_map(|root| Original::hosts_of(root)) {
-        let command = on_host("claude-watchdog queue merge", Some(&host));
+        let program = program(Some(&host));
         output::say(format!(
-            "This checkout has sent tasks to {host}. To merge those: {command}"
+            "This checkout has sent tasks to {host}. To merge those: {program} queue merge"
         ))?;
     }
     morning::require_known(&world, &args.names)?;
@@ -45,10 +45,10 @@ pub fn run(home: &Home, args: &Args) -> anyhow::Result<ExitCode> {
         .iter()
         .filter(|work| work.terms.repository == repository);
     if let Some(host) = works.find_map(|work| work.terms.host()) {
-        let command = on_host("claude-watchdog queue merge", Some(host));
+        let program = program(Some(host));
         bail!(
             Refusal::usage("that work is for a checkout on another machine")
-                .hint(format!("run `{command}` there"))
+                .hint(format!("run `{program} queue merge` there"))
         );
     }
     let merging = lander::with(home, async |lander| {
@@ -168,7 +168,7 @@ fn chosen<'a>(
         } else {
             Refusal::unfit(format!("{name} has not landed")).hint(format!(
                 "`{}` shows where it stands",
-                world.command_line("why", name)
+                command_line("why", name, world.host_of(name))
             ))
         });
     }
@@ -221,7 +221,7 @@ fn require_finished(world: &World, taken: &[&LandedWork], names: &[String]) -> R
     let name = &work.task;
     Err(Refusal::unfit(format!("{name} has a follow-up that is not finished, so nothing is merged")).hint(format!(
         "`{}` shows where it stands. Let it finish, or name the tasks to merge: if you name {name}, it is taken without the follow-up",
-        world.command_line("why", name)
+        command_line("why", name, world.host_of(name))
     )))
 }
 
@@ -270,7 +270,7 @@ fn remedy(world: &World, obstruction: &Obstruction) -> String {
     let anew = |task: &str| {
         format!(
             "unless your own commits broke that, have it done anew on your commits with `{}`, or drop it; if it builds on a task that you left out, name that too",
-            world.command_line("queue retry", task)
+            command_line("queue retry", task, world.host_of(task))
         )
     };
     match obstruction {

@@ -60,7 +60,7 @@ pub fn show(home: &Home, name: &str, mut events: EventFeed) -> anyhow::Result<Ex
             bail!(
                 Refusal::unavailable("the supervisor has stopped").hint(format!(
                     "`{}` goes on with the work",
-                    command_line("run --name", name)
+                    command_line("run --name", name, None)
                 ))
             );
         } else {
@@ -158,7 +158,7 @@ pub fn outcome(state: &State) -> io::Result<Option<ExitCode>> {
         out,
         "\n{}\n\n{}",
         text::inert(question.trim_end()),
-        hold.remedy(name)
+        hold.remedy(state)
     )?;
     tell_of_losses(state)?;
     Ok(Some(ExitCode::from(NEEDS_PERSON)))
@@ -169,7 +169,7 @@ fn tell_of_losses(state: &State) -> io::Result<()> {
     let Some(losses) = losses.filter(|losses| !losses.is_empty()) else {
         return Ok(());
     };
-    let account = text::inert(&losses.account(&state.name));
+    let account = text::inert(&losses.account(&state.command_line("restore")));
     writeln!(io::stdout(), "\nWork of yours was discarded. {account}")
 }
 
@@ -185,12 +185,12 @@ pub fn after_detach(home: &Home, name: &str) -> anyhow::Result<ExitCode> {
             io::stdout(),
             "{name} is paused: {}. To go on: {}",
             text::one_line(&hold.title),
-            hold.remedy(name)
+            hold.remedy(&state)
         )?,
         None => writeln!(
             io::stdout(),
             "{name} goes on. To see it again: {}",
-            command_line("attach", name)
+            state.command_line("attach")
         )?,
     }
     Ok(ExitCode::SUCCESS)

@@ -59,7 +59,7 @@ pub fn run(host: String, command: &CliCommand) -> anyhow::Result<ExitCode> {
         Some(Refused(code)) => Ok((*code).into()),
         None => Err(error),
     })?;
-    // The server words its errors as if the person sat at it.
+    // Only a task records what the person calls the server, so a hint about no task lacks `--on`.
     if code != ExitCode::SUCCESS && stderr().is_terminal() {
         let host = &remote.ssh.host;
         writeln!(
@@ -221,6 +221,8 @@ impl RemoteCommand {
         self.ssh.words(&Call::Git { mirror, service }, false)
     }
 
+    /// This git is no `ChildJob`, for the reasons of the ssh that it runs, and since a first push may
+    /// take any time.
     fn transfer(&self, mut git: Command) -> anyhow::Result<()> {
         if !git
             .stdin(Stdio::null())

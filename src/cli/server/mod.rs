@@ -79,6 +79,8 @@ impl Call {
 }
 
 /// The host that a command is for, if it is not for this machine. An empty name means this one.
+///
+/// Every command that a hint gives for a task must travel, since that hint has `--on`.
 pub fn host_for(command: &CliCommand, typed: Option<String>) -> Result<Option<String>, Refusal> {
     use CliCommand as C;
     let travels = matches!(
@@ -87,7 +89,9 @@ pub fn host_for(command: &CliCommand, typed: Option<String>) -> Result<Option<St
             | C::Status(_)
             | C::Why(_)
             | C::Report(_)
+            | C::Checkpoints(_)
             | C::Diff(_)
+            | C::Restore(_)
             | C::Approve(_)
             | C::Deny(_)
             | C::Send(_)

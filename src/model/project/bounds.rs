@@ -13,7 +13,7 @@ use super::context::{Cx, Flow, GO_ON};
 use crate::model::config::duration::spell;
 use crate::model::proof::{CheckOutcome, CheckSummary};
 use crate::model::session::gates;
-use crate::model::{Call, Cause, OwnWork, Run, State, Time, command_line, push_bounded, text};
+use crate::model::{Call, Cause, OwnWork, Run, State, Time, push_bounded, text};
 
 /// How many turns back a changed file still counts as known.
 const REMEMBERED_TURNS: usize = 5;
@@ -224,7 +224,7 @@ pub fn enforce_progress(cx: &mut Cx, situation: &str) -> Flow {
 pub fn no_progress(state: &State, turns: u32, mut detail: String) -> Call {
     let summary = state.live_run().and_then(|run| run.checkpoints.summary);
     if let Some(best) = summary.and_then(|summary| summary.better) {
-        let restore = command_line("restore", &state.name);
+        let restore = state.command_line("restore");
         detail = format!(
             "The check did better at checkpoint {best}. To go back to it: {restore} {best}\n\n{detail}"
         );

@@ -181,7 +181,7 @@ pub fn obey(cx: &mut Cx, command: Command) -> Result<(), Refusal> {
             return Err(
                 Refusal::unfit(format!("{name} is registered already")).hint(format!(
                     "to read its config again, run `{}`",
-                    command_line("reload", name)
+                    command_line("reload", name, None)
                 )),
             );
         }

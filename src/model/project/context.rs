@@ -191,7 +191,7 @@ impl Cx {
         self.record(Event::Held { hold: hold.clone() });
         if hold.needs_person() {
             self.set_status(Status::NeedsHuman, &hold.title);
-            let body = format!("{}\n\n{}", hold.detail, self.state.remedy(&hold));
+            let body = format!("{}\n\n{}", hold.detail, hold.remedy(&self.state));
             let mut notice = Notice::new(NoticeKind::NeedsPerson, &hold.title, body.trim_start());
             notice.question = hold.offers_approval().then_some(hold.id);
             self.record(Event::Notified(notice));

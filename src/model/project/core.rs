@@ -467,7 +467,7 @@ fn note_for_person(state: &State) -> Option<String> {
         (Some(hold), _) => Some(format!(
             "Watchdog: {}. To go on:\n{}",
             hold.title,
-            hold.remedy(&state.name)
+            hold.remedy(state)
         )),
         (None, ended) => ended.map(|ended| format!("Watchdog: {}.", ended.summary)),
     }

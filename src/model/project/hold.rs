@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::session::{prompts, questions};
-use crate::model::{Goal, Pending, Purpose, State, Time, command_line};
+use crate::model::{Goal, Pending, Purpose, State, Time};
 
 /// Whether a project waits for a person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -255,8 +255,8 @@ impl Hold {
     }
 
     /// The commands that end it.
-    pub fn remedy(&self, project: &str) -> String {
-        let command = |verb| command_line(verb, project);
+    pub fn remedy(&self, project: &State) -> String {
+        let command = |verb| project.command_line(verb);
         let approve = command("approve");
         let deny = command("deny");
         let send = command("send");
@@ -293,11 +293,6 @@ impl Hold {
 }
 
 impl State {
-    /// The commands that end a hold of this project, on the machine that its work came from.
-    pub fn remedy(&self, hold: &Hold) -> String {
-        super::on_host(&hold.remedy(&self.name), self.host())
-    }
-
     /// Whether a hold keeps the pending instruction back. Words that a person sends during their
     /// own `pause` do go, and the pause stands.
     pub(in crate::model) fn is_held_back(&self) -> bool {

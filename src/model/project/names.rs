@@ -34,17 +34,17 @@ pub fn check_namesakes<'a>(
     })
 }
 
-/// A command for a person to paste. A space is all that a name may hold that needs quotes.
-pub fn command_line(verb: &str, project: &str) -> String {
-    let quote = if project.contains(' ') { "\"" } else { "" };
-    format!("claude-watchdog {verb} {quote}{project}{quote}")
+/// How every command for a person to paste begins. `host` is what their own machine calls this one,
+/// if the work was sent from there.
+pub fn program(host: Option<&str>) -> String {
+    let flag = host.map(|host| format!(" --on {}", shell_words::quote(host)));
+    format!("claude-watchdog{}", flag.unwrap_or_default())
 }
 
-/// Commands as the person gives them from their own machine, if that knows this one as `host`.
-pub fn on_host(commands: &str, host: Option<&str>) -> String {
-    let flag = host.map(|host| format!("--on {} ", shell_words::quote(host)));
-    let with_flag = format!("claude-watchdog {}", flag.unwrap_or_default());
-    commands.replace("claude-watchdog ", &with_flag)
+/// Such a command about a project. A space is all that a name may hold that needs quotes.
+pub fn command_line(verb: &str, project: &str, host: Option<&str>) -> String {
+    let quote = if project.contains(' ') { "\"" } else { "" };
+    format!("{} {verb} {quote}{project}{quote}", program(host))
 }
 
 /// What projects in this folder are named after.
@@ -83,8 +83,12 @@ mod tests {
         }
         assert_eq!(check_name("My Shop_2.0"), Ok(()));
         assert_eq!(
-            command_line("why", "My Shop"),
+            command_line("why", "My Shop", None),
             r#"claude-watchdog why "My Shop""#
+        );
+        assert_eq!(
+            command_line("why", "claude-watchdog 2", Some("box")),
+            r#"claude-watchdog --on box why "claude-watchdog 2""#
         );
     }
 

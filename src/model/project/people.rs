@@ -6,7 +6,7 @@ use crate::model::proof::AuditEvent;
 use crate::model::queue::TaskEvent;
 use crate::model::{
     Call, Cause, Choice, Event, Hold, LeadKind, Pending, Purpose, Refusal, Release, Route, Run,
-    Turn, command_line,
+    State, Turn, program,
 };
 
 /// Holds the project for a person who has taken its session into their own hands.
@@ -35,7 +35,7 @@ pub fn pause(cx: &mut Cx) -> Result<(), Refusal> {
                 "it is paused already, for a question: {}",
                 hold.title
             ))
-            .commands(hold.remedy(name)));
+            .commands(hold.remedy(&cx.state)));
         }
         Some(_) => cx.release(Release::Itself),
         None => {}
@@ -88,7 +88,7 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
         (Some(hold), _) if matches!(hold.cause, Cause::Dialog(_) | Cause::Approval) => {
             return Err(
                 Refusal::unfit(format!("{name} waits for an answer: {}", hold.title))
-                    .commands(hold.remedy(name)),
+                    .commands(hold.remedy(&cx.state)),
             );
         }
         (Some(_), _) => cx.release(by),
@@ -112,15 +112,19 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
         return Err(
             Refusal::unfit(format!("{name} is not waiting for an answer")).hint(format!(
                 "`{}` shows what it is doing",
-                command_line("why", name)
+                cx.state.command_line("why")
             )),
         );
     };
     if question.is_some_and(|id| id != hold.id) || cx.state.hold.given_answer().is_some() {
-        return Err(Refusal::unfit("that question has been answered already")
-            .hint("`claude-watchdog status` shows what is open now"));
+        return Err(
+            Refusal::unfit("that question has been answered already").hint(format!(
+                "`{} status` shows what is open now",
+                program(cx.state.host())
+            )),
+        );
     }
-    require_fitting(&hold, &choice, name)?;
+    require_fitting(&hold, &choice, &cx.state)?;
     cx.record(Event::Answered {
         question: hold.id,
         choice: choice.clone(),
@@ -148,10 +152,10 @@ pub fn answer(cx: &mut Cx, choice: Choice, question: Option<u64>) -> Result<(), 
     Ok(())
 }
 
-fn require_fitting(hold: &Hold, choice: &Choice, name: &str) -> Result<(), Refusal> {
+fn require_fitting(hold: &Hold, choice: &Choice, state: &State) -> Result<(), Refusal> {
     let title = &hold.title;
     let detail = &hold.detail;
-    let remedy = hold.remedy(name);
+    let remedy = hold.remedy(state);
     if !hold.is_answerable() {
         Err(Refusal::unfit(format!("this cannot be answered from here: {title}")).commands(remedy))
     } else if hold.wants_words() && *choice == Choice::Approve {

@@ -162,7 +162,7 @@ impl World {
                     ))
                     .hint(format!(
                         "wait for it to end, or end it with `{}`",
-                        command_line("cancel", &other.name)
+                        other.command_line("cancel")
                     )));
                 }
             }
@@ -195,7 +195,7 @@ impl World {
                     && entry.has_landed()
                     && !self.queue.has_landed(name) =>
             {
-                let retry = command_line("queue retry", name);
+                let retry = state.command_line("queue retry");
                 return Err(
                     Refusal::unfit(format!("{name} is no longer on its landing branch"))
                         .hint(format!("start it anew with `{retry} \"your words\"`")),
@@ -219,7 +219,7 @@ impl World {
                 ))
                 .hint(format!(
                     "free it with `{}`",
-                    command_line("unregister", &other.name)
+                    command_line("unregister", &other.name, None)
                 ))),
             })
             .collect()
@@ -250,7 +250,7 @@ impl World {
             ))
             .hint(format!(
                 "add --worktree to work beside it, or end it with `{}`",
-                command_line("cancel", &other.name)
+                other.command_line("cancel")
             ))),
             None => Ok(()),
         }

@@ -8,7 +8,7 @@ use super::{Flaw, Span, TaskEvent, TaskJob, Terms, Window, Worktree};
 use crate::model::checkpoints::Content;
 use crate::model::{
     Cause, CheckState, Event, FoldContext, HoldState, Release, Run, Stage, State, Time,
-    command_line, on_host,
+    command_line,
 };
 
 /// What a project has in addition when it is a task of the queue.
@@ -314,9 +314,9 @@ impl State {
         self.entry.as_ref()?.terms.host()
     }
 
-    /// A command about this project, as the person gives it. The verb must be one that takes `--on`.
+    /// A command about this project, as the person gives it.
     pub fn command_line(&self, verb: &str) -> String {
-        on_host(&command_line(verb, &self.name), self.host())
+        command_line(verb, &self.name, self.host())
     }
 
     pub(in crate::model) fn apply_worktree_processes(&mut self, event: &Event) {

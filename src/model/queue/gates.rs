@@ -4,7 +4,7 @@ use super::{Flaw, Landing, MergeState, TaskEvent, TaskJob, prompts};
 use crate::model::gates::{Candidate, GateResult, Ruling, Shortfall};
 use crate::model::project::prompts::paragraphs;
 use crate::model::text::quoted_list;
-use crate::model::{Call, Cause, Effect, Purpose, Request, Status, command_line, on_host};
+use crate::model::{Call, Cause, Effect, Purpose, Request, Status, command_line};
 
 /// The landing branch, once merged into a task, has left no conflict and broken no check.
 ///
@@ -109,7 +109,7 @@ fn call_for(flaw: &Flaw, work: &Candidate) -> Call {
         Flaw::CheckFails {
             task: Some(other), ..
         } if other != name => {
-            let merge = on_host(&command_line("queue merge", other), work.state.host());
+            let merge = command_line("queue merge", other, work.state.host());
             let way_out = format!("If that check is out of date, run `{merge}` first.");
             (Cause::Merge, format!("{mend} {way_out}"))
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Issue, LandedWork, Terms};
-use crate::model::{ProjectName, Refusal, State, World, command_line};
+use crate::model::{ProjectName, Refusal, State, World, program};
 
 impl World {
     /// Refuses a task that comes after one which will never land.
@@ -23,8 +23,12 @@ impl World {
                 }
                 None => {
                     return Err(
-                        Refusal::unfit(format!("--after {after}: no task has that name"))
-                            .hint("add it first, or take a name from `claude-watchdog queue list`"),
+                        Refusal::unfit(format!("--after {after}: no task has that name")).hint(
+                            format!(
+                                "add it first, or take a name from `{} queue list`",
+                                program(terms.host())
+                            ),
+                        ),
                     );
                 }
                 Some(state) if state.is_complete() && !self.queue.has_landed(after) => {
@@ -42,13 +46,18 @@ impl World {
         Ok(())
     }
 
-    /// `State::command_line`, for a name that may be of a task that has been forgotten.
-    pub fn command_line(&self, verb: &str, name: &str) -> String {
-        let state = self.projects.get(name);
-        state.map_or_else(
-            || command_line(verb, name),
-            |state| state.command_line(verb),
-        )
+    /// This machine's name after `--on` for a task, which may have been forgotten.
+    pub fn host_of(&self, task: &str) -> Option<&str> {
+        match self.projects.get(task) {
+            Some(state) => state.host(),
+            None => self
+                .queue
+                .landed
+                .iter()
+                .rfind(|work| work.task == task)?
+                .terms
+                .host(),
+        }
     }
 
     pub fn require_queueable(&self, name: &ProjectName, terms: &Terms) -> Result<(), Refusal> {

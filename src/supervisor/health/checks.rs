@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::text::{count, span};
-use crate::model::{Goal, Lifecycle, ProjectName, State, Time, World, command_line};
+use crate::model::{Goal, Lifecycle, ProjectName, State, Time, World};
 use crate::platform::LOW_DISK_BYTES;
 use crate::views::{self, Overview};
 
@@ -156,7 +156,7 @@ fn stuck_alert(state: &State, length: TimeDelta) -> Notice {
     let title = format!("{name} has made no progress for {}", span(length));
     alert(
         title,
-        format!("{reason}\nRun: {}", command_line("why", name)),
+        format!("{reason}\nRun: {}", state.command_line("why")),
     )
 }
 

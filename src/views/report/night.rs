@@ -9,7 +9,7 @@ use crate::model::proof::FindingLevel;
 use crate::model::proof::Proof;
 use crate::model::queue::{Outlook, Size, Task};
 use crate::model::text::{clip, dollars, last_lines};
-use crate::model::{Time, World, command_line, on_host};
+use crate::model::{Time, World, command_line};
 use crate::proof::landing::Review;
 use crate::views::describe::{clock, size};
 use crate::views::{Histories, QueueView, TaskState, TaskView, Tone};
@@ -193,7 +193,7 @@ impl NightReport {
     pub(super) fn all_sections(&self) -> impl Iterator<Item = ReportSection> {
         let verbs = ["diff", "queue merge", "queue drop", "queue retry"];
         let host = (self.queue.tasks.iter()).find_map(|task| task.host.as_deref());
-        let commands = verbs.map(|verb| on_host(&command_line(verb, "NAME"), host));
+        let commands = verbs.map(|verb| command_line(verb, "NAME", host));
         let commands = Passage::Commands(commands.into());
         let has_choice = self.queue.tasks.iter().any(TaskView::awaits_merge);
         let rest = ReportSection::filled([

@@ -2,8 +2,8 @@
 
 use super::sections::{Passage, ReportSection};
 use super::{NightReport, RunStory};
+use crate::model::command_line;
 use crate::model::text::count;
-use crate::model::{command_line, on_host};
 use crate::proof::audit::FileChange;
 use crate::proof::landing::{BranchReview, Fit};
 use crate::views::queue::merge_command;
@@ -82,10 +82,7 @@ fn branch(review: &BranchReview, host: Option<&str>) -> Vec<Passage> {
         ),
         Fit::Conflict(conflict) => {
             if let Some(task) = &conflict.task {
-                command = format!(
-                    "{}\n{command}",
-                    on_host(&command_line("queue retry", task), host)
-                );
+                command = format!("{}\n{command}", command_line("queue retry", task, host));
             }
             Passage::Line(
                 Tone::Urgent,
@@ -112,7 +109,7 @@ fn branch(review: &BranchReview, host: Option<&str>) -> Vec<Passage> {
 }
 
 fn commands(task: &TaskView) -> Vec<Passage> {
-    let line = |verb| task.command_line(verb);
+    let line = |verb| command_line(verb, &task.name, task.host.as_deref());
     let take = ("Take it:", line("queue merge"));
     let drop = ("Drop it:", line("queue drop"));
     let change = ("Have it changed:", line("send") + " \"what to change\"");

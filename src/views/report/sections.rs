@@ -7,7 +7,7 @@ use crate::model::proof::{Baseline, CheckRun, Finding};
 use crate::model::proof::{Proof, tests_that_show};
 use crate::model::queue::QueueEntry;
 use crate::model::text::{clip, count, dollars, last_lines};
-use crate::model::{AgentKind, Cause, Run, command_line};
+use crate::model::{AgentKind, Cause, Run};
 use crate::proof::audit::{FileChange, Work};
 use crate::views::Tone;
 use crate::views::describe::{clock, short};
@@ -109,7 +109,7 @@ impl RunStory {
 
     fn losses(&self, run: &Run) -> Vec<Passage> {
         let losses = &run.checkpoints.losses;
-        let rescue = losses.rescue(&self.state.name);
+        let rescue = losses.rescue(&self.state.command_line("restore"));
         with_remedy(losses.sentences(), "To bring it back:", rescue)
     }
 
@@ -139,7 +139,7 @@ impl RunStory {
             with_remedy(
                 sentences,
                 "If that was not your own doing, undo it:",
-                stray.undo(name),
+                stray.undo(&self.state.command_line("restore")),
             )
         };
         let runs = self.state.run.latest().into_iter();
@@ -309,7 +309,7 @@ impl RunStory {
         if self.landed().is_some() {
             return blocks;
         }
-        let restore = command_line("restore", &self.state.name);
+        let restore = self.state.command_line("restore");
         let undo = format!("{restore} start");
         let last_phase = self.history.phases.last();
         if last_phase.is_some_and(|phase| !phase.commits.is_empty()) {

@@ -145,7 +145,7 @@ fn submodules_large_files_tags_and_a_plan_travel() {
 #[ignore = "needs sshd, root and WATCHDOG_TEST_SSH_USER"]
 fn words_arrive_as_typed_and_times_are_the_laptops() {
     let server = Server::start(json!([
-        reply("BLOCKED: which cart?"),
+        reply(&format!("{}BLOCKED: which cart?", "A line.\n".repeat(20))),
         shell("touch cart; git add -A; git commit -qm Work"),
         reply("Finished.")
     ]));
@@ -161,6 +161,25 @@ fn words_arrive_as_typed_and_times_are_the_laptops() {
     laptop
         .on_box("status")
         .says("claude-watchdog --on box send project-1");
+    let hints = [
+        "status",
+        "why project-1",
+        "report project-1",
+        "pause project-1",
+        "send project-1",
+    ];
+    for words in hints {
+        let outcome = laptop.on_box(words);
+        let said = outcome.stdout + &outcome.stderr;
+        let mut commands = said.split("claude-watchdog ").skip(1).peekable();
+        assert!(commands.peek().is_some(), "{said}");
+        assert!(commands.all(|rest| rest.starts_with("--on box ")), "{said}");
+    }
+    laptop
+        .on_box("checkpoints project-1")
+        .success()
+        .says("start");
+    laptop.on_box("restore project-1 start --dry-run").success();
     laptop.on_box("send project-1 Any").success();
     laptop.on_box("queue wait").success();
     assert!(

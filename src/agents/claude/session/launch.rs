@@ -19,7 +19,6 @@ use crate::agents::{Launch, Offer, Sent};
 use crate::model::text::secrets::REDACTED;
 use crate::model::{
     Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, Refusal, SendError,
-    command_line,
 };
 use crate::platform::{self, process, spawn_blocking};
 use crate::workspace;
@@ -133,7 +132,7 @@ fn restored_env(context: &ClaudeContext, fallback: Env) -> Result<Env, SendError
         SendError::NeedsPerson(format!(
             "the session had {} set, and the values are not stored; in a terminal that has them, run `{}`",
             missing.join(", "),
-            command_line("attach", &context.state.name)
+            context.state.command_line("attach")
         ))
     })?;
     env.insert(

@@ -6,7 +6,7 @@ use chrono::Local;
 use tokio::sync::mpsc::Receiver;
 
 use crate::config;
-use crate::model::{State, Time, command_line};
+use crate::model::{State, Time};
 use crate::platform::{Home, spawn_blocking, write_atomically};
 use crate::proof::audit::Work;
 use crate::views::{RunReport, logs};
@@ -23,12 +23,9 @@ pub(super) struct EndedRun {
 pub(super) async fn write_each(home: &Home, mut runs: Receiver<EndedRun>) {
     while let Some(run) = runs.recv().await {
         let home = home.clone();
-        let name = run.state.name.clone();
+        let report = run.state.command_line("report");
         if let Ok(Err(error)) = spawn_blocking(move || write(&home, &run)).await {
-            tracing::warn!(
-                "no report was saved: {error:#}; `{}` prints it",
-                command_line("report", &name)
-            );
+            tracing::warn!("no report was saved: {error:#}; `{report}` prints it");
         }
     }
 }
