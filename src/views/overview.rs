@@ -7,6 +7,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::describe::completion;
+use super::queue::DROPPED;
 use super::{QueueView, TaskState, TaskView, Tone};
 use crate::agents;
 use crate::model::checkpoints::Summary;
@@ -59,6 +60,9 @@ pub struct ProjectView {
     pub check: Option<CheckStatus>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cancelled: bool,
+    /// It is a task that counts as cancelled because its landed work was taken off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dropped: bool,
     /// When it came to stand as it does.
     pub since: Time,
     pub folder: PathBuf,
@@ -197,6 +201,7 @@ impl ProjectView {
             reason,
             check: state.check_status.filter(|_| state.hold().is_none()),
             cancelled: ended.is_some_and(|ended| ended.cancelled),
+            dropped: false,
             since,
             folder: state.folder().into(),
             phase,
@@ -242,6 +247,7 @@ impl ProjectView {
                 }
                 let was_cancelled = self.cancelled;
                 self.cancelled = task.state == TaskState::Cancelled;
+                self.dropped = task.dropped;
                 if self.cancelled || was_cancelled || task.has_lost_follow_up {
                     self.reason = task.reason;
                 }
@@ -274,6 +280,7 @@ impl ProjectView {
     /// Its state and status in a word or two.
     pub(super) fn label(&self) -> (&'static str, Tone) {
         match (self.state, self.status.for_person(self.check)) {
+            (Lifecycle::Complete, _) if self.dropped => (DROPPED, Tone::Quiet),
             (Lifecycle::Complete, _) if self.cancelled => (CANCELLED, Tone::Quiet),
             (Lifecycle::Complete, _) => {
                 let word = self.task.map_or("done", |task| task.label().0);

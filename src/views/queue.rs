@@ -1,6 +1,6 @@
 //! The queue at a glance. Serialized, this is `queue list --json`, so its keys must not change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use crate::model::{CANCELLED, ProjectName, Time, World, program};
 
 /// How many tasks a notice names, since more would not fit a phone's screen.
 const SUMMED_UP: usize = 20;
+pub(super) const DROPPED: &str = "dropped";
 
 /// The queue's tasks and its limits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,6 +57,9 @@ pub struct TaskView {
     /// The branch that it was added on has all of its work.
     #[serde(default)]
     pub merged: bool,
+    /// It is `Cancelled` because its landed work was taken off, by `queue drop` or with git.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dropped: bool,
     /// This machine's name after `--on`, if the task was sent from another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
@@ -94,6 +98,7 @@ impl TaskView {
         let landed = Vec::from_iter(task.works.iter().filter(|work| work.has_landed()));
         let merged = !landed.is_empty() && landed.iter().all(|work| work.is_merged());
         let last_commit = landed.iter().rfind(|work| !work.is_empty());
+        let standing = task.works.last().map(|work| &work.standing);
         let (task_state, reason) = match &task.position {
             QueuePosition::Waiting(obstacle) => (
                 TaskState::Waiting,
@@ -114,8 +119,8 @@ impl TaskView {
             QueuePosition::Landed => (TaskState::Landed, landed_words(task, merged)),
             QueuePosition::Cancelled => (
                 TaskState::Cancelled,
-                match task.works.last().map(|work| &work.standing) {
-                    Some(Standing::Dropped) => "dropped".into(),
+                match standing {
+                    Some(Standing::Dropped) => DROPPED.into(),
                     Some(Standing::TakenOff) => {
                         format!("taken off {landing_branch}, or reverted, with git")
                     }
@@ -138,9 +143,18 @@ impl TaskView {
             landing_branch: landing_branch.clone(),
             commit: last_commit.map(|work| work.span.to.clone()),
             merged,
+            dropped: task_state == TaskState::Cancelled
+                && matches!(standing, Some(Standing::Dropped | Standing::TakenOff)),
             host: entry.terms.host().map(String::from),
             has_lost_follow_up: task.has_lost_follow_up(),
         }
+    }
+
+    fn label(&self) -> (&'static str, Tone) {
+        if self.dropped {
+            return (DROPPED, Tone::Quiet);
+        }
+        self.state.label()
     }
 
     pub fn awaits_merge(&self) -> bool {
@@ -148,10 +162,10 @@ impl TaskView {
     }
 
     pub fn line(&self) -> String {
-        let heading = format!("{} · {}", self.name, self.state.label().0);
+        let (name, label) = (&self.name, self.label().0);
         one_line(&match self.state {
-            TaskState::Cancelled if self.reason == CANCELLED => heading,
-            _ => format!("{heading}: {}", self.reason),
+            TaskState::Cancelled => format!("{name} · {}", self.reason),
+            _ => format!("{name} · {label}: {}", self.reason),
         })
     }
 }
@@ -241,12 +255,15 @@ impl QueueView {
         if self.tasks.is_empty() {
             return "no tasks".into();
         }
-        let states = BTreeSet::from_iter(self.tasks.iter().map(|task| task.state));
-        let part = |state| match self.tasks.iter().filter(|task| task.state == state).count() {
-            tasks @ 2.. if state == TaskState::NeedsPerson => format!("{tasks} need you"),
-            tasks => format!("{tasks} {}", state.label().0),
+        let mut counts = BTreeMap::<_, usize>::new();
+        for task in &self.tasks {
+            *counts.entry((task.state, task.label().0)).or_default() += 1;
+        }
+        let part = |((state, label), tasks)| match (state, tasks) {
+            (TaskState::NeedsPerson, 2..) => format!("{tasks} need you"),
+            _ => format!("{tasks} {label}"),
         };
-        Vec::from_iter(states.into_iter().map(part)).join(", ")
+        Vec::from_iter(counts.into_iter().map(part)).join(", ")
     }
 
     /// The limits in force, as one sentence.
@@ -307,7 +324,7 @@ impl QueueView {
             Column::words("WHY", usize::MAX),
         ];
         let row = |task: &TaskView| {
-            let (label, tone) = task.state.label();
+            let (label, tone) = task.label();
             [
                 (task.name.to_string(), Tone::Plain),
                 (label.into(), tone),
