@@ -157,22 +157,11 @@ impl<'a> JsonPlanReader<'a> {
             .find_map(|key| field(node, key));
         let title =
             title.ok_or_else(|| self.problem(node, "this has no \"title\"; give it one"))?;
-        let status = node.get("passes").or(node.get("status"));
-        let said = match status.map(|status| &status.content) {
-            Some(JsonValue::Bool(passes)) => passes.to_string(),
-            Some(JsonValue::Text(word)) => word.trim().to_lowercase().replace(['_', ' '], "-"),
-            _ => "pending".into(),
-        };
-        let progress = match said.as_str() {
-            "true" | "done" | "completed" | "complete" => ItemStatus::Done,
-            "deferred" | "cancelled" | "canceled" => ItemStatus::SetAside,
-            "false" | "pending" | "todo" | "in-progress" | "review" | "blocked" => ItemStatus::Open,
-            other => {
-                let message = format!("{other:?} is no known status, so this counts as open");
-                self.warn(node, message);
-                ItemStatus::Open
-            }
-        };
+        let progress = status_of(node).unwrap_or_else(|word| {
+            let message = format!("{word:?} is no known status, so this counts as open");
+            self.warn(node, message);
+            ItemStatus::Open
+        });
         let title = one_line(title);
         Ok(Item {
             node,
@@ -331,7 +320,9 @@ impl<'a> JsonPlanReader<'a> {
     }
 
     fn pass_over(&mut self, tag: &str, tasks: &JsonNode) {
-        let is_open = |task: &JsonNode| field(task, "status") != Some("done");
+        let is_open = |task: &JsonNode| {
+            !matches!(status_of(task), Ok(ItemStatus::Done | ItemStatus::SetAside))
+        };
         if tasks.items().iter().any(is_open) {
             let message = format!(
                 "the tag {tag:?} is left out, since one is worked at a time; \
@@ -339,5 +330,21 @@ impl<'a> JsonPlanReader<'a> {
             );
             self.warn(tasks, message);
         }
+    }
+}
+
+/// The error is a word that we do not know.
+fn status_of(item: &JsonNode) -> Result<ItemStatus, String> {
+    let status = item.get("passes").or(item.get("status"));
+    let said = match status.map(|status| &status.content) {
+        Some(JsonValue::Bool(passes)) => passes.to_string(),
+        Some(JsonValue::Text(word)) => word.trim().to_lowercase().replace(['_', ' '], "-"),
+        _ => return Ok(ItemStatus::Open),
+    };
+    match said.as_str() {
+        "true" | "done" | "completed" | "complete" => Ok(ItemStatus::Done),
+        "deferred" | "cancelled" | "canceled" => Ok(ItemStatus::SetAside),
+        "false" | "pending" | "todo" | "in-progress" | "review" | "blocked" => Ok(ItemStatus::Open),
+        _ => Err(said),
     }
 }

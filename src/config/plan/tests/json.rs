@@ -87,6 +87,21 @@ fn one_tag_is_worked_and_the_others_are_named() {
 }
 
 #[test]
+fn another_tag_is_named_only_if_it_has_open_work() {
+    let list = |status| json!({"tasks": [task(1, "a", status, &[])]});
+    for (status, named) in [
+        ("done", 0),
+        ("Completed", 0),
+        ("cancelled", 0),
+        ("review", 1),
+        ("odd", 1),
+    ] {
+        let text = json!({"feature": list(status), "master": list("pending")}).to_string();
+        assert_eq!(warnings(&text).len(), named, "{status}");
+    }
+}
+
+#[test]
 fn any_other_json_is_refused() {
     for text in [
         r#"{"name": "shop"}"#,
