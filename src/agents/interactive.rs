@@ -10,8 +10,10 @@ use serde_json::value::RawValue;
 
 use super::Agent;
 use crate::model::config::Web;
-use crate::model::{ConversationId, Env, Failure, HookId, Lead, Process, Refusal, Status, Time};
-use crate::platform::{Diagnosis, Home};
+use crate::model::{
+    ConversationId, Diagnosis, Env, Failure, HookId, Lead, Process, Refusal, Status, Time,
+};
+use crate::platform::Home;
 
 /// What `adopt`, loops, the guard and `install` need beyond a run. Any of these methods may block.
 pub trait Interactive: Agent {

@@ -27,8 +27,7 @@ pub use self::session::{LeadContext, News, Sent, Session, Settings, WorkFolder};
 use crate::model::queue::LandedWork;
 use crate::model::text::first_lines;
 use crate::model::text::secrets::Secrets;
-use crate::model::{AgentKind, Env, Lead, Place, Process, Profile, Refusal};
-use crate::platform::Diagnosis;
+use crate::model::{AgentKind, Diagnosis, Env, Lead, Place, Process, Profile, Refusal};
 use crate::workspace::secrets_in_env_files;
 
 /// What steers any agent in a checkout. A worktree gets all of it, since another may take over.

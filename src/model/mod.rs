@@ -5,6 +5,7 @@
 
 pub mod checkpoints;
 pub mod config;
+mod diagnosis;
 mod gates;
 pub mod judge;
 pub mod losses;
@@ -21,6 +22,7 @@ use std::collections::{BTreeMap, VecDeque};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::diagnosis::Diagnosis;
 use self::project::FoldContext;
 pub use self::project::{
     Account, Answer, AnsweredDialog, CANCELLED, Call, Cause, CheckStatus, Choice, Circles, Command,

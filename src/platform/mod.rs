@@ -7,7 +7,6 @@ mod check_mark;
 mod child;
 pub mod confinement;
 pub(crate) mod copying;
-mod diagnosis;
 mod file;
 mod home;
 pub mod http;
@@ -30,7 +29,6 @@ mod win32;
 pub(crate) use self::awake::KeepAwake;
 pub(crate) use self::check_mark::CheckMark;
 pub(crate) use self::child::{ChildError, ChildJob};
-pub(crate) use self::diagnosis::Diagnosis;
 pub(crate) use self::file::{
     LOW_DISK_BYTES, flush, free_space, identity_of, is_writable, make_link, own_output,
     put_in_place, put_mode, rename, rewrite, set_mode, write_atomically, write_private,

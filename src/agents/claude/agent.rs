@@ -13,8 +13,8 @@ use super::settings::{self, HookSettings};
 use super::transcript::{Digest, TranscriptTurn};
 use super::{ConfigDir, registry, setup, tools};
 use crate::agents::{Agent, LeadMemory, Session, codex};
-use crate::model::{Env, Lead, Place, Process, Profile, Refusal};
-use crate::platform::{Diagnosis, process};
+use crate::model::{Diagnosis, Env, Lead, Place, Process, Profile, Refusal};
+use crate::platform::process;
 
 /// How long a transcript may take to show a command that has begun.
 const TRANSCRIPT_LAG: Duration = Duration::from_millis(500);

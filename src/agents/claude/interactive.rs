@@ -15,8 +15,8 @@ use crate::agents::{
     Hook, HookTopic, Installed, Interactive, OpenSession, Position, ScreenReading, SlashAnswer,
 };
 use crate::model::config::Web;
-use crate::model::{Env, Lead, Process, Refusal, Time};
-use crate::platform::{Diagnosis, Home, process};
+use crate::model::{Diagnosis, Env, Lead, Process, Refusal, Time};
+use crate::platform::{Home, process};
 
 impl Interactive for ClaudeCode {
     fn install(&self, env: &Env) -> Result<Installed, Refusal> {

@@ -18,8 +18,8 @@ use super::text_of;
 use crate::agents::claude::Version;
 use crate::agents::{Agent, Launch, LeadMemory, Session};
 use crate::model::text::clip;
-use crate::model::{AgentKind, Env, Lead, Life, Place, Process, Profile, Refusal};
-use crate::platform::{Diagnosis, block_on, process};
+use crate::model::{AgentKind, Diagnosis, Env, Lead, Life, Place, Process, Profile, Refusal};
+use crate::platform::{block_on, process};
 
 /// Its protocol and its rollouts are not stable, and no older ones have been tried.
 const OLDEST: Version = Version(0, 177, 0);

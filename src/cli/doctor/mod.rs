@@ -14,9 +14,9 @@ use super::output::WhileRead;
 use crate::agents;
 use crate::model::config::AgentConfig;
 use crate::model::text::{count, one_line};
-use crate::model::{AgentKind, Env};
+use crate::model::{AgentKind, Diagnosis, Env};
 use crate::platform::keyring::Credential;
-use crate::platform::{Diagnosis, Home, block_on, process};
+use crate::platform::{Home, block_on, process};
 use crate::views::Tone;
 
 const SUBJECT_COLUMNS: usize = 13;

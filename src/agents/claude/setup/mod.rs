@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use super::settings::{self, BEFORE_TOOL, Ban, HookSettings};
 use super::{ConfigDir, Version, registry};
 use crate::agents::Installed;
-use crate::model::{Env, Refusal};
-use crate::platform::Diagnosis;
+use crate::model::{Diagnosis, Env, Refusal};
 
 const OLDEST_TRIED: Version = Version(2, 1, 273);
 

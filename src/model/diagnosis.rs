@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::model::{Hint, Refusal};
+use super::{Hint, Refusal};
 
 /// What a look at one thing that we depend on has shown.
 pub enum Diagnosis {
