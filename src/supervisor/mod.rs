@@ -13,9 +13,11 @@ mod queue;
 pub(crate) mod reboot;
 mod router;
 mod serve;
+mod signals;
 mod state_file;
 
 pub(crate) use self::notify::{NoticeChannel, reach};
 pub(crate) use self::open_log::OpenLog;
 pub(crate) use self::prune::{Remnant, find_remnants, purge};
-pub(crate) use self::serve::{order_to_stop, serve};
+pub(crate) use self::serve::serve;
+pub(crate) use self::signals::order_to_stop;

@@ -1,7 +1,6 @@
 //! The supervisor process, from its start to its clean end.
 
 use std::cell::OnceCell;
-use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,17 +19,15 @@ use super::open_log::OpenLog;
 use super::queue::run_queue;
 use super::reboot::replace_lost_environments;
 use super::router::CommandRouter;
+use super::signals::order_to_stop;
 use crate::agents::{self, Settings};
 use crate::journal::Journal;
 use crate::model::config::GlobalConfig;
 use crate::model::project::notice::{Notice, NoticeKind};
 use crate::model::project::step::Mode;
 use crate::model::queue::Outlook;
-use crate::model::{Event, Goal, Lifecycle, Process, World};
-use crate::platform::{
-    Home, process, runtime, share_memory_among_threads, shutdown_signal, take_terminator,
-};
-use crate::platform::{keeper, spawn_blocking};
+use crate::model::{Event, Goal, Lifecycle, Process};
+use crate::platform::{Home, keeper, process, runtime, share_memory_among_threads};
 use crate::proof::check;
 use crate::views::logs;
 use crate::{config, workspace};
@@ -205,43 +202,4 @@ fn reach_person(
     ));
     actix::spawn(health::run(home, journal, config));
     delivered
-}
-
-/// Resolves at a signal to stop. An agent that kills stray processes may hit the supervisor by
-/// mistake, so a signal from a supervised session is ignored.
-pub fn order_to_stop(
-    world: impl Fn() -> Arc<World>,
-) -> io::Result<impl Future<Output = io::Result<()>>> {
-    let mut signal = Box::pin(shutdown_signal()?);
-    Ok(async move {
-        loop {
-            signal.await;
-            signal = Box::pin(shutdown_signal()?);
-            let Some(sender) = take_terminator() else {
-                return Ok(());
-            };
-            // The sender may exit at any moment, so its ancestors are read first.
-            let sender = process::identify(sender).map(|sender| (sender, process::lineage(sender)));
-            let world = world();
-            let is_stray = spawn_blocking(move || {
-                let mut leads = world
-                    .projects
-                    .values()
-                    .filter_map(|state| state.driven_lead());
-                leads.any(|lead| match (&sender, lead.process()) {
-                    (Some((sender, lineage)), Some(session)) if lineage.len() > 1 => {
-                        lineage.contains(&session)
-                            || agents::of(lead.agent).has_started(session, *sender)
-                    }
-                    // A `pkill` has usually exited by now, so the session's last command is the
-                    // only evidence.
-                    (_, session) => session.is_some() && agents::of(lead.agent).is_signalling(lead),
-                })
-            });
-            if !is_stray.await.unwrap_or(false) {
-                return Ok(());
-            }
-            tracing::warn!("a supervised session sent us SIGTERM; going on");
-        }
-    })
 }
