@@ -69,47 +69,33 @@ async fn serve(
     {
         return connection.writer.send(&SocketReply::from(refusal)).await;
     }
-    match request {
-        SocketRequest::Hook(call) => hook(connection, &router, *call).await,
-        SocketRequest::Status => {
-            router.shared.journal.settle().await;
-            let journal = &router.shared.journal;
-            let mut overview = Overview::of(&journal.world(), Some(std::process::id()), Utc::now());
-            overview
-                .supervisor
-                .trouble
-                .clone_from(&journal.trouble().borrow());
-            connection.writer.send(&overview).await
-        }
-        request @ (SocketRequest::Stop | SocketRequest::MakeWay) => {
-            let callers = connection.peer.map(process::lineage).unwrap_or_default();
-            if router.is_called_from_a_lead(&callers).await {
-                let refusal = Refusal::forbidden("a session cannot stop its own supervisor")
-                    .hint("run this in another terminal");
-                return connection.writer.send(&SocketReply::from(refusal)).await;
-            }
-            let replied = connection.writer.send(&SocketReply::Done).await;
-            let _ = stop.try_send(match request {
-                SocketRequest::MakeWay => Successor::NewerVersion,
-                _ => Successor::Nobody,
-            });
-            replied
-        }
-        // Boxed, so that each of the many waiting hooks costs little.
-        request => Box::pin(command(connection, &router, request)).await,
-    }
-}
-
-async fn command(
-    mut connection: Connection,
-    router: &CommandRouter,
-    request: SocketRequest,
-) -> Result<(), ipc::Error> {
     let callers = || connection.peer.map(process::lineage).unwrap_or_default();
     let mut warning = None;
     let reply = match request {
         _ if request.changes_queue() && router.is_called_from_a_lead(&callers()).await => {
             Err(queue_from_session())
+        }
+        SocketRequest::Hook(call) => {
+            // A task of its own, so that each of the many waiting hooks costs little.
+            actix::spawn(async move { hook(connection, &router, *call).await });
+            return Ok(());
+        }
+        SocketRequest::Status => return connection.writer.send(&overview(&router).await).await,
+        SocketRequest::Stop | SocketRequest::MakeWay
+            if router.is_called_from_a_lead(&callers()).await =>
+        {
+            Err(
+                Refusal::forbidden("a session cannot stop its own supervisor")
+                    .hint("run this in another terminal"),
+            )
+        }
+        request @ (SocketRequest::Stop | SocketRequest::MakeWay) => {
+            let replied = connection.writer.send(&SocketReply::Done).await;
+            let _ = stop.try_send(match request {
+                SocketRequest::MakeWay => Successor::NewerVersion,
+                _ => Successor::Nobody,
+            });
+            return replied;
         }
         SocketRequest::Queue(events) => router
             .change_queue(events)
@@ -159,11 +145,6 @@ async fn command(
         SocketRequest::Ping if router.serves_projects().await => Ok(SocketReply::Done),
         // A supervisor that cannot serve gives a ping no reply, so that its restarter replaces it.
         SocketRequest::Ping => return Ok(()),
-        // `serve` answers these itself.
-        SocketRequest::Hook(_)
-        | SocketRequest::Status
-        | SocketRequest::Stop
-        | SocketRequest::MakeWay => return Ok(()),
     };
     if let Some(warning) = warning {
         connection
@@ -173,6 +154,17 @@ async fn command(
     }
     let reply = reply.unwrap_or_else(SocketReply::from);
     connection.writer.send(&reply).await
+}
+
+async fn overview(router: &CommandRouter) -> Overview {
+    let journal = &router.shared.journal;
+    journal.settle().await;
+    let mut overview = Overview::of(&journal.world(), Some(std::process::id()), Utc::now());
+    overview
+        .supervisor
+        .trouble
+        .clone_from(&journal.trouble().borrow());
+    overview
 }
 
 async fn hook(
