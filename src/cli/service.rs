@@ -70,14 +70,11 @@ fn install(home: &Home) -> anyhow::Result<()> {
     }
     let is_set = |key: &Credential| keyring::from_variable(*key).is_some();
     for key in Credential::ALL.into_iter().filter(is_set) {
-        let argument = match key {
-            Credential::Api => "",
-            Credential::GitHub => " github",
-        };
         writeln!(
             log,
-            "note: the service does not get {}; store the {key} with `claude-watchdog key set{argument}`",
-            key.variable()
+            "note: the service does not get {}; store the {key} with `claude-watchdog key set {}`",
+            key.variable(),
+            key.word()
         )?;
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::bail;
 
@@ -18,6 +18,24 @@ use crate::{agents, config, workspace};
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 /// Long enough for a supervisor that is repairing its log.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A supervisor that is killed and started again by hand is back within this.
+const RESTART_PATIENCE: Duration = Duration::from_secs(15);
+
+/// Since when a command that waits for work has found no supervisor.
+#[derive(Default)]
+pub struct Absence(Option<Instant>);
+
+impl Absence {
+    pub fn note(&mut self, is_there: bool) {
+        self.0 = (!is_there).then(|| self.0.unwrap_or_else(Instant::now));
+    }
+
+    pub fn is_too_long(&self) -> bool {
+        self.0
+            .is_some_and(|since| since.elapsed() > RESTART_PATIENCE)
+    }
+}
 
 /// What a person must be told of a command that was obeyed.
 #[must_use]

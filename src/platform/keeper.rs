@@ -117,8 +117,8 @@ pub fn dismiss(home: &Home, digest: &str) -> io::Result<bool> {
     Ok(!is_fresh)
 }
 
-/// Dismisses the keepers that nothing needs. One of an earlier version cannot tell that for itself,
-/// once the log is in a format that it does not read.
+/// Dismisses the keepers that nothing needs. A keeper outlives an upgrade, and one of an earlier
+/// release would then sleep for ever: it cannot read the new log, so it takes itself for needed.
 pub fn dismiss_unneeded(home: &Home, world: &World) {
     for note in fs::read_dir(home.join(FOLDER))
         .into_iter()

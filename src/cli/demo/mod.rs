@@ -91,22 +91,10 @@ async fn play(root: &Path, pace: Duration, out: &mut impl Write) -> anyhow::Resu
     if let Some(supervisor) = ipc::supervisor(&sandbox.home) {
         process::end(supervisor, STOP_GRACE).await?;
     }
-    end_keepers(&sandbox.home)?;
+    // The process that keeps the tasks' variables would otherwise outlast the demo by some seconds.
+    keeper::end_all(&sandbox.home);
     outcome?;
     Ok(sandbox.home)
-}
-
-/// The process that keeps the tasks' variables would otherwise outlast the demo by some seconds.
-fn end_keepers(home: &Home) -> anyhow::Result<()> {
-    let world = journal::read_world(home)?;
-    for entry in world
-        .projects
-        .values()
-        .filter_map(|state| state.entry.as_ref())
-    {
-        keeper::take(home, &entry.terms.environment);
-    }
-    Ok(())
 }
 
 async fn perform(

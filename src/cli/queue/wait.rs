@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::bail;
 use chrono::Utc;
 
 use crate::agents;
 use crate::cli::output::{NEEDS_PERSON, WhileRead};
+use crate::cli::supervisor::Absence;
 use crate::cli::{projects, status};
 use crate::model::queue::{Obstacle, Outlook, QueuePosition};
 use crate::model::text::one_line;
@@ -20,13 +21,11 @@ use crate::views::TaskState;
 use crate::workspace::LandingBranch;
 
 const POLL: Duration = Duration::from_millis(250);
-/// A supervisor that is killed and started again by hand is back within this.
-const SUPERVISOR_PATIENCE: Duration = Duration::from_secs(15);
 
 pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
     let mut out = WhileRead(io::stdout());
     let mut shown = HashMap::new();
-    let mut supervised_at = Instant::now();
+    let mut absence = Absence::default();
     let queue = loop {
         let overview = status::overview(home)?;
         let is_over =
@@ -46,9 +45,8 @@ pub fn run(home: &Home) -> anyhow::Result<ExitCode> {
         if is_over {
             break overview.queue;
         }
-        if overview.supervisor.running {
-            supervised_at = Instant::now();
-        } else if supervised_at.elapsed() > SUPERVISOR_PATIENCE {
+        absence.note(overview.supervisor.running);
+        if absence.is_too_long() {
             bail!(ipc::Error::NotRunning);
         }
         sleep(POLL);

@@ -10,6 +10,7 @@ use anyhow::bail;
 use crate::cli::follow::EventFeed;
 use crate::cli::output::{self, NEEDS_PERSON};
 use crate::cli::projects;
+use crate::cli::supervisor::Absence;
 use crate::model::{
     CheckStatus, Event, Lead, Record, Refusal, Severity, State, command_line, text,
 };
@@ -20,13 +21,11 @@ use crate::views;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// Longer than the supervisor waits for a first check before it puts that off.
 const BASELINE_PATIENCE: Duration = Duration::from_secs(15);
-/// A supervisor that is killed and started again by hand is back within this many.
-const POLLS_FOR_SUPERVISOR: u32 = 15;
 
 /// The project lives on whatever becomes of this process.
 pub fn show(home: &Home, name: &str, mut events: EventFeed) -> anyhow::Result<ExitCode> {
     let mut may_have_ended = true;
-    let mut polls_alone = 0;
+    let mut absence = Absence::default();
     loop {
         let record = events.next(
             name,
@@ -36,6 +35,7 @@ pub fn show(home: &Home, name: &str, mut events: EventFeed) -> anyhow::Result<Ex
                 PATIENCE
             },
         )?;
+        absence.note(record.is_some() || ipc::is_on_its_way(home));
         if let Some(record) = &record {
             may_have_ended |= matches!(
                 record.event,
@@ -54,17 +54,13 @@ pub fn show(home: &Home, name: &str, mut events: EventFeed) -> anyhow::Result<Ex
             if let Some(code) = outcome(&state)? {
                 return Ok(code);
             }
-        } else if ipc::is_on_its_way(home) {
-            polls_alone = 0;
-        } else if polls_alone == POLLS_FOR_SUPERVISOR {
+        } else if absence.is_too_long() {
             bail!(
                 Refusal::unavailable("the supervisor has stopped").hint(format!(
                     "`{}` goes on with the work",
                     command_line("run --name", name, None)
                 ))
             );
-        } else {
-            polls_alone += 1;
         }
     }
 }

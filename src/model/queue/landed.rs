@@ -203,3 +203,11 @@ impl<'a> OwedCheck<'a> {
         owed
     }
 }
+
+/// One work for each commit. A follow-up that has joined the commit of what it follows stands for both.
+pub(super) fn one_for_each_commit(mut works: Vec<&LandedWork>) -> Vec<&LandedWork> {
+    works.reverse();
+    works.dedup_by(|one, other| one.span == other.span);
+    works.reverse();
+    works
+}

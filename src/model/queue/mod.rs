@@ -159,12 +159,11 @@ impl Queue {
     /// on the branch. Its last start is then that of a follow-up, and shows too little of its work.
     pub fn followed_up(&self, task: &State) -> Vec<&LandedWork> {
         let of_run = |work: &&LandedWork| work.at >= task.run_id() && !work.is_empty();
-        let mut works = Vec::from_iter(self.works_of(&task.name).filter(of_run));
+        let works = Vec::from_iter(self.works_of(&task.name).filter(of_run));
         if works.len() < 2 || !task.is_complete() {
             return Vec::new();
         }
-        works.dedup_by(|one, other| one.span == other.span);
-        works
+        landed::one_for_each_commit(works)
     }
 
     fn update_waits(&mut self, task: &ProjectName) {

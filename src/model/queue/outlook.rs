@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use chrono::TimeDelta;
 
+use super::landed::one_for_each_commit;
 use super::quotas::Quotas;
 use super::{Grant, LandedWork, Landing, Member, QueueEntry, Standing, Window};
 use crate::model::{Command, Order, Profiles, ProjectName, State, Time, World};
@@ -35,18 +36,10 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    /// Its work that is on the landing branch or beyond, one for each commit. A follow-up that has
-    /// joined the commit of what it follows stands for both.
+    /// Its work that is on the landing branch or beyond, one for each commit.
     pub fn landed(&self) -> Vec<&'a LandedWork> {
-        let mut latest_first = Vec::from_iter(
-            self.works
-                .iter()
-                .rev()
-                .copied()
-                .filter(|work| work.has_landed()),
-        );
-        latest_first.dedup_by(|one, other| one.span == other.span);
-        latest_first.into_iter().rev().collect()
+        let works = self.works.iter().copied();
+        one_for_each_commit(works.filter(|work| work.has_landed()).collect())
     }
 
     /// Whether its latest work was dropped or taken off, while earlier work stays.

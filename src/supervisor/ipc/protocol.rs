@@ -84,8 +84,8 @@ pub enum SocketReply {
     Launch(Launch),
     /// For the person. Another reply follows.
     Warning(String),
-    /// A [`Refusal`] as text. A supervisor of the last release may be at the other end, and `stop`
-    /// would kill one whose refusal it could not read.
+    /// A [`Refusal`] as text. During an upgrade a supervisor of the last release is at the other end,
+    /// and `stop` would kill one whose refusal it could not read.
     Refused(String),
 }
 
