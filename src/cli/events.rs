@@ -3,10 +3,11 @@
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
+use chrono::{Local, Utc};
 use serde_json::json;
 
 use super::follow::EventFeed;
+use super::time::parse_since;
 use crate::model::{Record, Time, text};
 use crate::platform::Home;
 use crate::{journal, views};
@@ -111,56 +112,4 @@ fn parse_type(text: &str) -> Result<&'static str, String> {
     found
         .copied()
         .ok_or_else(|| format!("no event has that type; the types are {}", types.join(", ")))
-}
-
-fn parse_since(text: &str, now: Time) -> Result<Time, &'static str> {
-    let text = text.trim();
-    let exact = || Some(DateTime::parse_from_rfc3339(text).ok()?.to_utc());
-    let local = || {
-        let spaced = text.replace('T', " ");
-        let naive = NaiveDateTime::parse_from_str(&spaced, "%F %T%.f")
-            .or_else(|_| NaiveDateTime::parse_from_str(&spaced, "%F %R"))
-            .or_else(|_| {
-                text.parse()
-                    .map(|day: NaiveDate| day.and_time(NaiveTime::MIN))
-            });
-        Some(naive.ok()?.and_local_timezone(Local).earliest()?.to_utc())
-    };
-    let age = || {
-        let age = humantime::parse_duration(text.trim_end_matches("ago").trim_end()).ok()?;
-        now.checked_sub_signed(TimeDelta::from_std(age).ok()?)
-    };
-    let parsed = exact().or_else(local).or_else(age);
-    parsed.ok_or("expected a time such as 2026-03-01T08:00:00Z or 2026-03-01, or an age such as 2h")
-}
-
-#[cfg(test)]
-mod tests {
-    use chrono::TimeZone;
-
-    use super::*;
-
-    #[test]
-    fn since_takes_a_time_a_local_date_or_an_age() {
-        let now = Utc.with_ymd_and_hms(2026, 3, 1, 12, 0, 0).unwrap();
-        let local = |hour| {
-            Local
-                .with_ymd_and_hms(2026, 3, 1, hour, 0, 0)
-                .unwrap()
-                .to_utc()
-        };
-        for (text, since) in [
-            ("2026-03-01T13:00:00+01:00", now),
-            ("2026-03-01", local(0)),
-            ("2026-03-01 08:00", local(8)),
-            ("2026-03-01T08:00:00", local(8)),
-            ("90m", now - TimeDelta::minutes(90)),
-            ("2 days ago", now - TimeDelta::days(2)),
-        ] {
-            assert_eq!(parse_since(text, now), Ok(since), "{text}");
-        }
-        for text in ["", "soon", "2026-13-01", "999999999years"] {
-            assert!(parse_since(text, now).is_err(), "{text}");
-        }
-    }
 }

@@ -36,6 +36,7 @@ mod status;
 mod steer;
 mod stop;
 mod supervisor;
+mod time;
 mod why;
 
 use std::ffi::OsString;

@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use anyhow::bail;
 
 use super::handover::{self, NewWork};
-use super::{check, file, issues, time};
+use super::{check, file, issues};
 use crate::agents;
 use crate::cli::output::NEEDS_PERSON;
 use crate::cli::run::flags::WorkFlags;
 use crate::cli::run::work::Assignment;
 use crate::cli::run::{self, banner};
 use crate::cli::server::SentSettings;
-use crate::cli::{attach, configs, output, projects, supervisor};
+use crate::cli::{attach, configs, output, projects, supervisor, time};
 use crate::model::queue::{Sender, Terms};
 use crate::model::text::quoted_list;
 use crate::model::{Env, Lead, Life, Place, Refusal, Time, World};

@@ -6,10 +6,9 @@ use std::fs::File;
 use chrono::Utc;
 use uuid::Uuid;
 
-use super::time;
 use crate::agents;
 use crate::cli::run::work::Assignment;
-use crate::cli::{configs, output, projects, status, supervisor};
+use crate::cli::{configs, output, projects, status, supervisor, time};
 use crate::model::config::NightlyLimits;
 use crate::model::queue::{
     Limit, Obstacle, Outlook, QueueEntry, QueueLimits, QueuePosition, Sender, Terms,

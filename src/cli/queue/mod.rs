@@ -12,7 +12,6 @@ mod morning;
 mod questions;
 mod retry;
 mod settings;
-mod time;
 mod wait;
 
 use std::path::Path;
@@ -23,7 +22,6 @@ use chrono::Utc;
 pub(super) use self::add::unseen_files;
 pub(super) use self::merge::{offer, say_merged};
 pub(super) use self::morning::exit_code;
-pub(super) use self::time::parse as parse_time;
 use super::output::{print, width};
 use super::server::SentSettings;
 use super::status::overview;

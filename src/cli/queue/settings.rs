@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use chrono::Utc;
 
-use super::time;
 use crate::cli::run::{self, flags};
-use crate::cli::{output, projects, status, supervisor};
+use crate::cli::{output, projects, status, supervisor, time};
 use crate::model::queue::QueueEvent;
 use crate::model::{Event, Time};
 use crate::platform::{Home, keeper};

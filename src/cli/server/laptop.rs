@@ -11,7 +11,7 @@ use super::ssh::{Refused, Ssh};
 use super::{Call, Offer, SentSettings};
 use crate::cli::queue::{self, CheckoutNeed};
 use crate::cli::run::work;
-use crate::cli::{CliCommand, attach, configs, output, projects};
+use crate::cli::{CliCommand, attach, configs, output, projects, time};
 use crate::config::plan::tag_file;
 use crate::model::Refusal;
 use crate::model::config::ProjectConfig;
@@ -107,7 +107,7 @@ impl RemoteCommand {
     fn run(&mut self, sent: Option<SentSettings>) -> anyhow::Result<ExitCode> {
         // The person means their own clock, and a server's is often in another zone.
         self.rewrite(["--at", "--until"], |text| {
-            Some(queue::parse_time(text).ok()?.to_rfc3339())
+            Some(time::parse(text).ok()?.to_rfc3339())
         });
         let call = Call::Run {
             words: self.words.clone(),
@@ -159,7 +159,7 @@ impl RemoteCommand {
         let mut limits = global.queue;
         limits.until = limits
             .until
-            .and_then(|time| Some(queue::parse_time(&time.to_string()).ok()?.time()));
+            .and_then(|until| Some(time::next(until)?.time()));
         let (request, token_file) = original.token_for(&request)?;
         let host = self.ssh.host.clone();
         let code = self.run(Some(SentSettings {
