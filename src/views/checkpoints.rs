@@ -46,7 +46,7 @@ pub fn checkpoints(ledger: &Ledger, width: usize, now: Time) -> Vec<String> {
         Column::words("NOTE", width),
     ];
     let rows = Vec::from_iter(ledger.checkpoints.iter().map(row));
-    let mut lines = table(columns, &rows, width);
+    let mut lines = table(&columns, &rows, width);
     if !ledger.lenders.is_empty() {
         let note = "Committed files are borrowed from the repository, and go if its .git does.";
         lines.extend(wrap(note, width));

@@ -91,7 +91,7 @@ impl Costs {
         let projects = self.projects.iter();
         let mut rows = Vec::from_iter(projects.map(|project| row(&project.name, project.total)));
         rows.push(row("all projects", self.total));
-        let mut lines = table(columns, &rows, width);
+        let mut lines = table(&columns, &rows, width);
         lines.push(String::new());
         lines.extend(self.allowances(width));
         lines.push(String::new());
@@ -115,6 +115,6 @@ impl Costs {
             (Period::Week, &self.week),
             (Period::Month, &self.month),
         ];
-        table(columns, &periods.map(row), width)
+        table(&columns, &periods.map(row), width)
     }
 }

@@ -33,13 +33,19 @@ impl Column {
 }
 
 /// Lines of at most `width`. A column with nothing in it is left out.
-pub(super) fn table<const N: usize>(
-    columns: [Column; N],
-    rows: &[[(String, Tone); N]],
+pub(super) fn table(
+    columns: &[Column],
+    rows: &[impl AsRef<[(String, Tone)]>],
     width: usize,
 ) -> Vec<String> {
+    let headings = Vec::from_iter(
+        columns
+            .iter()
+            .map(|column| (column.heading.into(), Tone::Quiet)),
+    );
+    let rows = Vec::from_iter(rows.iter().map(AsRef::as_ref));
     let mut room = width;
-    let widths: [usize; N] = std::array::from_fn(|at| {
+    let widths = Vec::from_iter((0..columns.len()).map(|at| {
         let widest = rows.iter().map(|row| one_line(&row[at].0).width()).max();
         let Some(widest) = widest.filter(|widest| *widest > 0) else {
             return 0;
@@ -50,9 +56,9 @@ pub(super) fn table<const N: usize>(
             .min(room);
         room = room.saturating_sub(width + GAP.len());
         width
-    });
-    let line = |row: &[(String, Tone); N]| {
-        let cells = (0..N).filter(|at| widths[*at] > 0).map(|at| {
+    }));
+    let line = |row: &[(String, Tone)]| {
+        let cells = (0..columns.len()).filter(|at| widths[*at] > 0).map(|at| {
             let text = clip(&row[at].0, widths[at]);
             let padding = " ".repeat(widths[at].saturating_sub(text.width()));
             let text = if text.is_empty() {
@@ -68,10 +74,7 @@ pub(super) fn table<const N: usize>(
         });
         cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned()
     };
-    let headings = columns
-        .each_ref()
-        .map(|column| (column.heading.into(), Tone::Quiet));
-    [&headings].into_iter().chain(rows).map(line).collect()
+    [&headings[..]].into_iter().chain(rows).map(line).collect()
 }
 
 /// Inert lines of at most `width` that hold all of the text, broken after a space if possible.

@@ -334,7 +334,7 @@ impl QueueView {
         // A reason ends in its remedy, so it is not cut to the terminal's width.
         let mut lines = match self.tasks.as_slice() {
             [] => vec![r#"No tasks. Add one with: claude-watchdog queue add "your task" --verify "your test command""#.into()],
-            tasks => table(columns, &Vec::from_iter(tasks.iter().map(row)), usize::MAX),
+            tasks => table(&columns, &Vec::from_iter(tasks.iter().map(row)), usize::MAX),
         };
         lines.push(String::new());
         lines.extend(wrap(&self.headline(now), width));

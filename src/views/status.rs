@@ -53,7 +53,7 @@ fn project_table(projects: &[ProjectView], width: usize, now: Time) -> Vec<Strin
             (project.latest(width, now), Tone::Plain),
         ]
     };
-    table(columns, &Vec::from_iter(projects.iter().map(row)), width)
+    table(&columns, &Vec::from_iter(projects.iter().map(row)), width)
 }
 
 /// What a project waits for, in at most `most` lines, and the commands that answer it.

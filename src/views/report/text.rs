@@ -1,14 +1,13 @@
 //! The report for a terminal.
 
 use anstyle::Style;
-use unicode_width::UnicodeWidthStr;
 
 use super::sections::{Passage, ReportSection};
-use super::tables::Table;
+use super::tables::{Cell, Table};
 use super::{NightReport, RunReport, RunStory};
-use crate::model::text::{clip, inert, one_line};
+use crate::model::text::{inert, one_line};
 use crate::views::Tone;
-use crate::views::layout::{quote, wrap};
+use crate::views::layout::{self, Column, quote, wrap};
 
 const BOLD: Style = Style::new().bold();
 
@@ -85,25 +84,20 @@ fn block(block: &Passage, width: usize) -> Vec<String> {
 }
 
 fn table(table: &Table, width: usize) -> Vec<String> {
-    let headings: Vec<_> = table.headings.iter().map(ToString::to_string).collect();
-    let rows = table.rows.iter().map(|row| {
-        row.iter()
-            .map(|cell| cell.link.clone().unwrap_or(cell.text.clone()))
-            .collect()
-    });
-    let rows: Vec<Vec<String>> = [headings].into_iter().chain(rows).collect();
-    let widest = |column: usize| {
-        let widths = rows.iter().map(|row| row[column].width());
-        widths.max().unwrap_or(0).min(width * 2 / 3)
+    let headings = table.headings.iter();
+    let columns = Vec::from_iter(headings.map(|heading| Column::words(heading, width * 2 / 3)));
+    let cell = |cell: &Cell| {
+        (
+            cell.link.as_ref().unwrap_or(&cell.text).clone(),
+            Tone::Plain,
+        )
     };
-    let widths: Vec<_> = (0..table.headings.len()).map(widest).collect();
-    let line = |(place, row): (usize, &Vec<String>)| {
-        let cell = |(text, &width): (&String, &usize)| {
-            let text = clip(text, width);
-            format!("  {text}{}", " ".repeat(width.saturating_sub(text.width())))
-        };
-        let text: String = row.iter().zip(&widths).map(cell).collect();
-        if place == 0 { Tone::Quiet } else { Tone::Plain }.paint(text.trim_end())
-    };
-    rows.iter().enumerate().map(line).collect()
+    let rows = Vec::from_iter(
+        table
+            .rows
+            .iter()
+            .map(|row| Vec::from_iter(row.iter().map(cell))),
+    );
+    let lines = layout::table(&columns, &rows, usize::MAX).into_iter();
+    lines.map(|line| format!("  {line}")).collect()
 }
