@@ -15,7 +15,7 @@ use crate::model::text::count;
 use crate::model::{Env, Refusal, State, World, command_line, program};
 use crate::platform::{Home, process};
 use crate::proof::landing::{self, Lander, Obstruction};
-use crate::workspace::{self, Conflict, LandingBranch, Mirror, Original};
+use crate::workspace::{self, BranchSurvey, Conflict, LandingBranch, Mirror, Original};
 
 /// Merge landed tasks into this branch, if their checks pass
 #[derive(clap::Args)]
@@ -77,29 +77,29 @@ async fn merge(
     let checkout = lander.clean_checkout(repository).await?;
     let (world, mut sightings) = projects::surveyed(lander.home).await?;
     let works = chosen(&world, repository, names)?;
-    let Some(branch) = current_branch(&works, repository, names, &env).await? else {
+    let Some(merge) = PlannedMerge::of(&world, works, repository, names, &env).await? else {
         output::say("Nothing has landed here that is not merged.")?;
         return Ok(sightings);
     };
-    let survey = branch.survey(&world.queue.landed).await?;
-    let named = (!names.is_empty()).then_some(&works[..]);
-    let taken = named.unwrap_or(&survey.on_branch);
-    require_finished(&world, taken, names)?;
-    let what = format!("{} cannot be merged", names_of(taken));
-    let merged = lander.merge(&checkout, branch, &survey, named).await;
-    let merged =
-        merged.map_err(|error| morning::refusal(&what, error, |why| remedy(&world, why)))?;
+    let merged = lander
+        .merge(
+            &checkout,
+            merge.branch,
+            &merge.survey,
+            merge.named.as_deref(),
+        )
+        .await;
+    let merged = merged.map_err(|error| merge.refusal(&world, error))?;
 
-    say_merged(&names_of(taken), repository, &merged.commit)?;
+    say_merged(&names_of(merge.taken()), repository, &merged.commit)?;
+    let branch = merge.branch.name();
     if let Some(why) = merged.rest_stays {
-        output::warn(format!("{} stays as it was: {why}", branch.name()))?;
+        output::warn(format!("{branch} stays as it was: {why}"))?;
     }
-    let left = survey.on_branch.len() - taken.len();
-    if left > 0 {
+    if merge.left() > 0 {
         output::say(format!(
-            "{} still has {}.",
-            branch.name(),
-            count(left, "task")
+            "{branch} still has {}.",
+            count(merge.left(), "task")
         ))?;
     }
     sightings.extend(landing::sightings(&world.queue, &env).await);
@@ -129,27 +129,69 @@ pub fn offer(home: &Home, mirror: &Mirror, names: &[String]) -> anyhow::Result<O
             let cause = format!("{} was added from another checkout", work.task);
             bail!(Refusal::unfit(cause).hint("merge it there"));
         }
-        let Some(branch) = current_branch(&works, &repository, names, &env).await? else {
+        let Some(merge) = PlannedMerge::of(&world, works, &repository, names, &env).await? else {
             return Ok(None);
         };
-        let survey = branch.survey(&world.queue.landed).await?;
-        let named = (!names.is_empty()).then_some(&works[..]);
-        let taken = named.unwrap_or(&survey.on_branch);
-        require_finished(&world, taken, names)?;
-        let names = names_of(taken);
-        let span = lander.offer(&checkout, branch, &survey, named).await;
-        let span = span.map_err(|error| {
-            morning::refusal(&format!("{names} cannot be merged"), error, |why| {
-                remedy(&world, why)
-            })
-        })?;
+        let span = lander
+            .offer(
+                &checkout,
+                merge.branch,
+                &merge.survey,
+                merge.named.as_deref(),
+            )
+            .await;
+        let span = span.map_err(|error| merge.refusal(&world, error))?;
         Ok(Some(Offer {
             uses_lfs: mirror.offer(&span)?,
-            left: survey.on_branch.len() - taken.len(),
+            left: merge.left(),
             span,
-            names,
+            names: names_of(merge.taken()),
         }))
     })
+}
+
+/// What a merge is to take from a landing branch, for this machine or for a laptop.
+struct PlannedMerge<'a> {
+    branch: LandingBranch<'a>,
+    survey: BranchSurvey<'a>,
+    /// `None` takes the whole branch.
+    named: Option<Vec<&'a LandedWork>>,
+}
+
+impl<'a> PlannedMerge<'a> {
+    /// `works` are those that `names` have chosen. `None` if there is nothing to merge.
+    async fn of(
+        world: &'a World,
+        works: Vec<&'a LandedWork>,
+        repository: &Path,
+        names: &[String],
+        env: &'a Env,
+    ) -> anyhow::Result<Option<Self>> {
+        let Some(branch) = current_branch(&works, repository, names, env).await? else {
+            return Ok(None);
+        };
+        let merge = Self {
+            branch,
+            survey: branch.survey(&world.queue.landed).await?,
+            named: (!names.is_empty()).then_some(works),
+        };
+        require_finished(world, merge.taken(), names)?;
+        Ok(Some(merge))
+    }
+
+    fn taken(&self) -> &[&'a LandedWork] {
+        self.named.as_ref().unwrap_or(&self.survey.on_branch)
+    }
+
+    /// How many tasks stay on the branch.
+    fn left(&self) -> usize {
+        self.survey.on_branch.len() - self.taken().len()
+    }
+
+    fn refusal(&self, world: &World, error: anyhow::Error) -> anyhow::Error {
+        let what = format!("{} cannot be merged", names_of(self.taken()));
+        morning::refusal(&what, error, |why| remedy(world, why))
+    }
 }
 
 /// The unmerged work of these tasks and of what they come after, or else all of the repository's.
