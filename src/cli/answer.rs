@@ -209,7 +209,7 @@ struct AwaitedAnswer {
 
 impl AwaitedAnswer {
     fn hear(&mut self, event: Event) -> Option<anyhow::Result<&'static str>> {
-        let is_ours = |marker: &Marker| self.marker.as_ref() == Some(marker);
+        let is_awaited = |marker: &Marker| self.marker.as_ref() == Some(marker);
         let failed = |why: String| Some(Err(anyhow::anyhow!(why)));
         match event {
             Event::AnswerSent => self.was_sent = true,
@@ -222,7 +222,7 @@ impl AwaitedAnswer {
             Event::Released { by } if self.for_dialog && by != Release::Answer => {
                 return failed("the dialog had closed already, so this answer did nothing".into());
             }
-            Event::InstructionSent { marker, .. } if is_ours(&marker) => self.was_sent = true,
+            Event::InstructionSent { marker, .. } if is_awaited(&marker) => self.was_sent = true,
             // The next dialog can open before the transcript shows what led to it.
             Event::Held { hold } if self.was_sent && hold.is_answerable() => {
                 return Some(Ok(
@@ -236,10 +236,10 @@ impl AwaitedAnswer {
             }
             Event::Task(TaskEvent::FlawAccepted) => return Some(Ok("It may land as it is now.")),
             Event::PhaseApproved => return Some(Ok("The phase is approved.")),
-            Event::InstructionReceived { marker } if is_ours(&marker) => {
+            Event::InstructionReceived { marker } if is_awaited(&marker) => {
                 return Some(Ok("The session has it."));
             }
-            Event::InstructionDropped { marker, reason } if is_ours(&marker) => {
+            Event::InstructionDropped { marker, reason } if is_awaited(&marker) => {
                 return failed(reason);
             }
             Event::Held { hold } if self.marker.is_some() => {

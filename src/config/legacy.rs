@@ -120,7 +120,7 @@ fn take_over(path: &Path, warnings: &mut Vec<Problem>) -> Result<Option<JsonNode
 /// Copies a file that we did not write to `NAME.N.bak`, unless such a copy exists, and returns
 /// the copy's path.
 pub fn back_up_if_foreign(path: &Path) -> io::Result<Option<PathBuf>> {
-    if !path.is_file() || is_ours(path)? {
+    if !path.is_file() || has_our_signature(path)? {
         return Ok(None);
     }
     let text = read_text(path);
@@ -143,7 +143,7 @@ pub fn free_backup_path(path: &Path) -> PathBuf {
 }
 
 /// The signature is our first key, so a file of any size is known by its start.
-fn is_ours(path: &Path) -> io::Result<bool> {
+fn has_our_signature(path: &Path) -> io::Result<bool> {
     let mut start = Vec::new();
     File::open(path)?.take(64).read_to_end(&mut start)?;
     let (key, value) = SIGNATURE;

@@ -9,7 +9,7 @@ use super::Tone;
 use super::describe::clock;
 use super::layout::{Column, table, wrap};
 use crate::model::queue::{
-    Landing, Obstacle, Outlook, QueuePosition, Standing, Task, WorktreeState,
+    Landing, Outlook, QueuePosition, Standing, Task, WaitReason, WorktreeState,
 };
 use crate::model::text::{count, dollars, one_line};
 use crate::model::{CANCELLED, ProjectName, Time, World, program};
@@ -100,10 +100,9 @@ impl TaskView {
         let last_commit = landed.iter().rfind(|work| !work.is_empty());
         let standing = task.works.last().map(|work| &work.standing);
         let (task_state, reason) = match &task.position {
-            QueuePosition::Waiting(obstacle) => (
-                TaskState::Waiting,
-                obstacle_words(obstacle, landing_branch, now),
-            ),
+            QueuePosition::Waiting(reason) => {
+                (TaskState::Waiting, wait_words(reason, landing_branch, now))
+            }
             QueuePosition::Ready => (TaskState::Waiting, "about to start".into()),
             QueuePosition::Running if entry.landing == Landing::Asked => {
                 (TaskState::Running, "waiting for its turn to land".into())
@@ -196,39 +195,39 @@ fn landed_words(task: &Task, is_merged: bool) -> String {
     words
 }
 
-fn obstacle_words(obstacle: &Obstacle, branch: &str, now: Time) -> String {
+fn wait_words(reason: &WaitReason, branch: &str, now: Time) -> String {
     let at = |time: &Time| clock(*time, now);
-    match obstacle {
-        Obstacle::Held => "paused by a person; `resume` lets it go on".into(),
-        Obstacle::BranchCheckedOut(folder) => format!(
+    match reason {
+        WaitReason::Held => "paused by a person; `resume` lets it go on".into(),
+        WaitReason::BranchCheckedOut(folder) => format!(
             "{branch} is checked out in {}; switch to another branch there",
             folder.display()
         ),
-        Obstacle::After(name) => format!("after {name}"),
-        Obstacle::AfterCancelled(name) => {
+        WaitReason::After(name) => format!("after {name}"),
+        WaitReason::AfterCancelled(name) => {
             format!("after {name}, which was cancelled; `queue retry {name}` starts it anew")
         }
-        Obstacle::AfterRemoved(name) => {
+        WaitReason::AfterRemoved(name) => {
             format!("after {name}, which was removed; add {name} again, or cancel this one")
         }
-        Obstacle::EnvironmentLost => {
+        WaitReason::EnvironmentLost => {
             "its environment is lost, and the account may differ; `queue resume` gives it your terminal's"
                 .into()
         }
-        Obstacle::Budget => "the queue's budget is used up; `queue set --budget` gives more".into(),
-        Obstacle::QueuePaused => "the queue is paused; `queue resume` lets it start".into(),
-        Obstacle::TooLate(until) => format!(
+        WaitReason::Budget => "the queue's budget is used up; `queue set --budget` gives more".into(),
+        WaitReason::QueuePaused => "the queue is paused; `queue resume` lets it start".into(),
+        WaitReason::TooLate(until) => format!(
             "nothing starts after {}; `queue set --until` moves that",
             at(until)
         ),
-        Obstacle::NotBefore(time) => format!("starts at {}", at(time)),
-        Obstacle::UsageLimit(time) => format!("a usage limit lasts until {}", at(time)),
-        Obstacle::Reserve(time) => format!("only the reserve is left until {}", at(time)),
-        Obstacle::ExtraUsage(time) => format!(
+        WaitReason::NotBefore(time) => format!("starts at {}", at(time)),
+        WaitReason::UsageLimit(time) => format!("a usage limit lasts until {}", at(time)),
+        WaitReason::Reserve(time) => format!("only the reserve is left until {}", at(time)),
+        WaitReason::ExtraUsage(time) => format!(
             "it would pay for extra usage until {}; `resume` or `queue set --budget` allows that",
             at(time)
         ),
-        Obstacle::Room => "as many tasks are at work as --parallel allows".into(),
+        WaitReason::Room => "as many tasks are at work as --parallel allows".into(),
     }
 }
 

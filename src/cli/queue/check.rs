@@ -11,7 +11,7 @@ use crate::agents;
 use crate::cli::output::{self, NEEDS_PERSON};
 use crate::cli::run::banner;
 use crate::cli::{attach, projects, supervisor};
-use crate::model::queue::{LandedWork, Obstacle, Outlook, QueuePosition, Task};
+use crate::model::queue::{LandedWork, Outlook, QueuePosition, Task, WaitReason};
 use crate::model::{Env, Lead, World};
 use crate::platform::{Home, process};
 use crate::views::{Evening, Readiness, TaskView};
@@ -82,7 +82,7 @@ fn prospect(home: &Home, task: &Task) -> Option<Prospect> {
 
 /// What keeps it in the queue all night, unless that is the person's own pause.
 fn standstill(task: &Task) -> Option<String> {
-    use Obstacle::*;
+    use WaitReason::*;
     let is_stuck = matches!(
         task.position,
         QueuePosition::Waiting(

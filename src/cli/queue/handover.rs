@@ -11,7 +11,7 @@ use crate::cli::run::work::Assignment;
 use crate::cli::{configs, output, projects, status, supervisor, time};
 use crate::model::config::NightlyLimits;
 use crate::model::queue::{
-    Limit, Obstacle, Outlook, QueueEntry, QueueLimits, QueuePosition, Sender, Terms,
+    Limit, Outlook, QueueEntry, QueueLimits, QueuePosition, Sender, Terms, WaitReason,
 };
 use crate::model::session::account::Account;
 use crate::model::{AgentKind, Command, Env, Lead, ProjectName};
@@ -157,7 +157,7 @@ fn announce(home: &Home, names: &[ProjectName]) -> anyhow::Result<()> {
             ..
         } = TaskView::of(task, now);
         let why = match &task.position {
-            QueuePosition::Waiting(Obstacle::Budget | Obstacle::TooLate(_)) => {
+            QueuePosition::Waiting(WaitReason::Budget | WaitReason::TooLate(_)) => {
                 passed.insert(reason);
                 " It will not start.".into()
             }

@@ -13,7 +13,7 @@ use crate::agents;
 use crate::cli::output::{NEEDS_PERSON, WhileRead};
 use crate::cli::supervisor::Absence;
 use crate::cli::{projects, status};
-use crate::model::queue::{Obstacle, Outlook, QueuePosition};
+use crate::model::queue::{Outlook, QueuePosition, WaitReason};
 use crate::model::text::one_line;
 use crate::platform::{Home, block_on, process};
 use crate::supervisor::ipc;
@@ -73,7 +73,7 @@ fn is_about_to_go_on(home: &Home, is_supervised: bool) -> anyhow::Result<bool> {
     let env = process::own_environment();
     let outlook = Outlook::of(&world, Utc::now(), agents::profile);
     for task in &outlook.tasks {
-        if let QueuePosition::Waiting(Obstacle::BranchCheckedOut(_)) = task.position
+        if let QueuePosition::Waiting(WaitReason::BranchCheckedOut(_)) = task.position
             && block_on(LandingBranch::new(&task.state.config, &task.entry.terms, &env).holder())??
                 .is_none()
         {

@@ -56,7 +56,7 @@ pub struct ParsedPhase {
 
 /// Fails if the plan holds no work, finished or not.
 pub fn read(path: &Path) -> Result<Loaded<ParsedPlan>, Problem> {
-    let loaded = parse(path, &text_of(path)?, None)?;
+    let loaded = parse(path, &read_plan_text(path)?, None)?;
     if !loaded.value.phases.is_empty() {
         return Ok(loaded);
     }
@@ -70,7 +70,7 @@ pub fn read(path: &Path) -> Result<Loaded<ParsedPlan>, Problem> {
     })
 }
 
-fn text_of(path: &Path) -> Result<String, Problem> {
+fn read_plan_text(path: &Path) -> Result<String, Problem> {
     if json::is_json(path, "") {
         read_up_to(path, json::MOST_MEGABYTES)
     } else {

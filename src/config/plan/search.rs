@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::{ParsedPlan, parse, text_of};
+use super::{ParsedPlan, parse, read_plan_text};
 use crate::config::Problem;
 use crate::model::plan::{Mark, PlanFile, PlanSighting, Role};
 use crate::model::{State, Time};
@@ -41,7 +41,7 @@ pub fn look_again(
 fn read(state: &State, path: &Path) -> Result<ParsedPlan, Problem> {
     let pinned = state.config.plan.as_ref();
     let tag = pinned.and_then(|plan| plan.tag.as_deref());
-    Ok(parse(path, &text_of(path)?, tag)?.value)
+    Ok(parse(path, &read_plan_text(path)?, tag)?.value)
 }
 
 fn plan_file(reading: ParsedPlan, moved_to: Option<PathBuf>) -> PlanFile {

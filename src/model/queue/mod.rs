@@ -29,7 +29,7 @@ pub use self::flaw::Flaw;
 pub use self::landed::{LandedWork, OwedCheck, Sighting, Span, Standing};
 use self::limits::Origin;
 pub use self::limits::{Limit, QueueLimits};
-pub use self::outlook::{Obstacle, Outlook, QueuePosition, Task};
+pub use self::outlook::{Outlook, QueuePosition, Task, WaitReason};
 use super::judge::budget::BudgetEvent;
 use super::project::lifecycle::KEPT_FOR;
 use super::{Event, ProjectName, Record, State, Time};

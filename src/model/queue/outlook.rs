@@ -32,7 +32,7 @@ pub struct Task<'a> {
     /// Its landings, the oldest first.
     pub works: Vec<&'a LandedWork>,
     /// The work that it comes after, and that is on no branch.
-    lacks: Option<Obstacle>,
+    lacks: Option<WaitReason>,
 }
 
 impl<'a> Task<'a> {
@@ -53,7 +53,7 @@ impl<'a> Task<'a> {
 /// Where a task stands.
 #[derive(Clone, Debug, PartialEq)]
 pub enum QueuePosition {
-    Waiting(Obstacle),
+    Waiting(WaitReason),
     /// It is about to be admitted.
     Ready,
     Running,
@@ -64,7 +64,7 @@ pub enum QueuePosition {
 
 /// What a task waits for.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Obstacle {
+pub enum WaitReason {
     /// A person has paused this one.
     Held,
     BranchCheckedOut(PathBuf),
@@ -85,7 +85,7 @@ pub enum Obstacle {
     Room,
 }
 
-impl Obstacle {
+impl WaitReason {
     /// When it ends by itself.
     pub fn end(&self) -> Option<Time> {
         match self {
@@ -140,49 +140,49 @@ impl<'a> Outlook<'a> {
                 QueuePosition::NeedsPerson
             }
             (_, Landing::Blocked { folder }) => {
-                QueuePosition::Waiting(Obstacle::BranchCheckedOut(folder.clone()))
+                QueuePosition::Waiting(WaitReason::BranchCheckedOut(folder.clone()))
             }
             _ if entry.is_admitted || state.is_landing() => QueuePosition::Running,
-            _ if !state.wants_admission() => QueuePosition::Waiting(Obstacle::Held),
+            _ if !state.wants_admission() => QueuePosition::Waiting(WaitReason::Held),
             _ => self
-                .obstacle(task)
+                .wait_reason(task)
                 .map_or(QueuePosition::Ready, QueuePosition::Waiting),
         }
     }
 
-    /// What keeps a task from working. An obstacle that needs a person is named before one that
+    /// What keeps a task from working. A reason that needs a person is named before one that
     /// time will remove.
-    fn obstacle(&self, task: &Task) -> Option<Obstacle> {
+    fn wait_reason(&self, task: &Task) -> Option<WaitReason> {
         let Task { state, entry, .. } = task;
         let queue = &self.world.queue;
         if task.lacks.is_some() {
             return task.lacks.clone();
         }
         if queue.lost_environments.contains(&entry.terms.environment) {
-            return Some(Obstacle::EnvironmentLost);
+            return Some(WaitReason::EnvironmentLost);
         }
-        let spending = self.spending_obstacle(state);
-        if spending == Some(Obstacle::Budget) {
+        let spending = self.spending_wait(state);
+        if spending == Some(WaitReason::Budget) {
             return spending;
         }
         let not_before = entry.terms.not_before.filter(|at| *at > self.now);
         let of_account = [
-            self.quotas.limited_until(state).map(Obstacle::UsageLimit),
+            self.quotas.limited_until(state).map(WaitReason::UsageLimit),
             spending,
         ];
         let has_to_wait = self.fallback_until(state).is_none();
         let of_account = of_account.into_iter().flatten().filter(|_| has_to_wait);
         let waits = not_before
-            .map(Obstacle::NotBefore)
+            .map(WaitReason::NotBefore)
             .into_iter()
             .chain(of_account);
-        let wait = waits.max_by_key(Obstacle::end);
-        let start = wait.as_ref().and_then(Obstacle::end).unwrap_or(self.now);
+        let wait = waits.max_by_key(WaitReason::end);
+        let start = wait.as_ref().and_then(WaitReason::end).unwrap_or(self.now);
         match queue.limits.until {
             // One that has started goes on when a person answers it, at whatever hour.
             _ if state.live_run().is_some() => wait,
-            Some(until) if start >= until => Some(Obstacle::TooLate(until)),
-            _ if queue.is_paused => Some(Obstacle::QueuePaused),
+            Some(until) if start >= until => Some(WaitReason::TooLate(until)),
+            _ if queue.is_paused => Some(WaitReason::QueuePaused),
             _ => wait,
         }
     }
@@ -193,32 +193,31 @@ impl<'a> Outlook<'a> {
         let ends = [
             self.quotas.limited_until(state),
             self.quotas.given_up_until(state),
-            self.spending_obstacle(state)
-                .and_then(|obstacle| obstacle.end()),
+            self.spending_wait(state).and_then(|reason| reason.end()),
         ];
         let until = ends.into_iter().flatten().max()?;
         (state.would_fall_back(until, self.now) && !state.only_has_to_land()).then_some(until)
     }
 
-    fn dependency(&self, member: &Member) -> Option<Obstacle> {
-        let obstacle = |name: &ProjectName| match self.world.projects.get(name) {
-            Some(other) if other.entry.is_none() => Obstacle::AfterRemoved(name.clone()),
-            Some(other) if other.is_complete() => Obstacle::AfterCancelled(name.clone()),
-            Some(_) => Obstacle::After(name.clone()),
-            None => Obstacle::AfterRemoved(name.clone()),
+    fn dependency(&self, member: &Member) -> Option<WaitReason> {
+        let reason = |name: &ProjectName| match self.world.projects.get(name) {
+            Some(other) if other.entry.is_none() => WaitReason::AfterRemoved(name.clone()),
+            Some(other) if other.is_complete() => WaitReason::AfterCancelled(name.clone()),
+            Some(_) => WaitReason::After(name.clone()),
+            None => WaitReason::AfterRemoved(name.clone()),
         };
-        let obstacles = member.awaits.iter().map(obstacle);
-        obstacles.min_by_key(|obstacle| matches!(obstacle, Obstacle::After(_)))
+        let reasons = member.awaits.iter().map(reason);
+        reasons.min_by_key(|reason| matches!(reason, WaitReason::After(_)))
     }
 
     /// What stops even a task that is at work.
-    fn spending_obstacle(&self, state: &State) -> Option<Obstacle> {
+    fn spending_wait(&self, state: &State) -> Option<WaitReason> {
         let queue = &self.world.queue;
         if state.only_has_to_land() {
             return None;
         }
         if queue.is_over_budget() {
-            return Some(Obstacle::Budget);
+            return Some(WaitReason::Budget);
         }
         let reserve = queue.limits.reserve;
         let is_spent =
@@ -227,7 +226,7 @@ impl<'a> Outlook<'a> {
         let resets = spent.map(|window| window.resets_at);
         let unpaid = self.quotas.unpaid_until(state);
         let unpaid = unpaid.filter(|_| queue.limits.budget.is_none());
-        (resets.max().map(Obstacle::Reserve)).or(unpaid.map(Obstacle::ExtraUsage))
+        (resets.max().map(WaitReason::Reserve)).or(unpaid.map(WaitReason::ExtraUsage))
     }
 
     /// Whether an admitted task has something to say, and waits out a usage limit first.
@@ -252,7 +251,7 @@ impl<'a> Outlook<'a> {
         ready.retain(|task| task.position == QueuePosition::Ready);
         ready.sort_by_key(|task| task.state.live_run().is_none());
         for task in ready.into_iter().skip(room) {
-            task.position = QueuePosition::Waiting(Obstacle::Room);
+            task.position = QueuePosition::Waiting(WaitReason::Room);
         }
     }
 
@@ -271,14 +270,14 @@ impl<'a> Outlook<'a> {
         let mut taken: BTreeSet<_> = landing.map(branch).collect();
         // A task that only lacks room could work now, so one that waits out a limit gives way to
         // it.
-        let lacks_room = |task: &Task| task.position == QueuePosition::Waiting(Obstacle::Room);
+        let lacks_room = |task: &Task| task.position == QueuePosition::Waiting(WaitReason::Room);
         let is_room_wanted = self.tasks.iter().any(lacks_room);
         let order = |task: &Task<'a>| {
             let grant = match task.position {
                 QueuePosition::Ready => self
                     .fallback_until(task.state)
                     .map_or(Grant::Work, Grant::FallBack),
-                _ if task.entry.is_admitted && self.spending_obstacle(task.state).is_some() => {
+                _ if task.entry.is_admitted && self.spending_wait(task.state).is_some() => {
                     Grant::Revoked
                 }
                 QueuePosition::Running if is_room_wanted && self.idles_in_its_room(task) => {
@@ -308,7 +307,7 @@ impl<'a> Outlook<'a> {
     /// When the time alone will next change it.
     pub fn next_change(&self) -> Option<Time> {
         let end = |task: &Task| match &task.position {
-            QueuePosition::Waiting(obstacle) => obstacle.end(),
+            QueuePosition::Waiting(reason) => reason.end(),
             _ => None,
         };
         self.tasks.iter().filter_map(end).min()
@@ -318,10 +317,10 @@ impl<'a> Outlook<'a> {
     pub fn is_at_rest(&self) -> bool {
         self.tasks.iter().all(|task| match &task.position {
             QueuePosition::Ready | QueuePosition::Running => false,
-            QueuePosition::Waiting(Obstacle::Reserve(reset) | Obstacle::ExtraUsage(reset)) => {
+            QueuePosition::Waiting(WaitReason::Reserve(reset) | WaitReason::ExtraUsage(reset)) => {
                 *reset - self.now > SHORT_WINDOW
             }
-            QueuePosition::Waiting(obstacle) => obstacle.end().is_none(),
+            QueuePosition::Waiting(reason) => reason.end().is_none(),
             QueuePosition::Landed | QueuePosition::Cancelled => !task.entry.has_spent_worktree(),
             QueuePosition::NeedsPerson => !task.entry.is_admitted,
         })

@@ -20,7 +20,7 @@ use claude_watchdog::model::config::ProjectConfig;
 use claude_watchdog::model::project::core::{Core, Directive, Message, Ticket};
 use claude_watchdog::model::project::step::Mode;
 use claude_watchdog::model::queue::{
-    Obstacle, Outlook, QueueEvent, QueuePosition, TaskEvent, Terms,
+    Outlook, QueueEvent, QueuePosition, TaskEvent, Terms, WaitReason,
 };
 use claude_watchdog::model::text::secrets::Secrets;
 use claude_watchdog::model::{
@@ -311,7 +311,7 @@ impl Night<'_> {
                 position,
                 QueuePosition::Landed
                     | QueuePosition::Cancelled
-                    | QueuePosition::Waiting(Obstacle::AfterCancelled(_) | Obstacle::After(_))
+                    | QueuePosition::Waiting(WaitReason::AfterCancelled(_) | WaitReason::After(_))
             )
         };
         let outlook = Outlook::of(&self.world, self.chance.now, agents::profile);
