@@ -255,7 +255,10 @@ fn read(
     let denied = reach
         .as_ref()
         .filter(|_| has_failed)
-        .and_then(|reach| denial::find(&Vec::from_iter(output.lines()), &check.folder, reach));
+        .and_then(|reach| {
+let lines = Vec::from_iter(output.lines().filter(|line| !line.is_empty()));
+denial::find(&lines, &check.folder, reach)
+});
     let mut output = output.useful_end();
     output.extend(
         denied

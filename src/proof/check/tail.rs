@@ -59,13 +59,18 @@ impl OutputTail {
                 as_shown(line)
             }
         };
-        // No runner's line is this short, and a flood of them would fill the memory.
         let text = String::from_utf8_lossy(&all);
-        text.lines()
-            .filter(|line| line.len() > 3)
-            .map(shown)
-            .collect::<Vec<_>>()
-            .into_iter()
+        let mut lines = Vec::new();
+        for line in text.lines() {
+            // No runner's line is this short, and a flood of them would fill the memory. But one
+            // blank line stays, since it ends a compiler's message.
+            let ends_paragraph =
+                || line.trim().is_empty() && lines.last().is_some_and(|last: &String| !last.is_empty());
+            if line.len() > 3 || ends_paragraph() {
+                lines.push(shown(line));
+            }
+        }
+        lines.into_iter()
     }
 
     /// The last lines, after the first earlier ones that name a failure.
@@ -133,6 +138,16 @@ mod tests {
     fn escapes_and_progress_bars_become_plain_text() {
         let output = b"10%\r50%\r100%\r\n\x1b[31mred\x1b[0m\x07\x1b]0;title\x07\n\tbad \xff\n\n";
         assert_eq!(useful_end(output), "100%\nred\n    bad \u{fffd}");
+    }
+
+    #[test]
+    fn a_warning_hides_only_its_own_places() {
+        let mut tail = OutputTail::default();
+        tail.push(b"warning: unused\n  |\n --> src/old.rs:1:1\n\n\n\npanicked at tests/sum.rs:7:5\n");
+        assert_eq!(tail.lines().count(), 4);
+        let places = crate::proof::check::places::read(tail.lines());
+        let paths = Vec::from_iter(places.iter().map(|place| &place.path));
+        assert_eq!(paths, ["tests/sum.rs"]);
     }
 
     #[test]
