@@ -147,8 +147,10 @@ fn cargo_folders(folder: &Path, env: &Env) -> Vec<PathBuf> {
     let near = folder.ancestors().map(|above| above.join(".cargo"));
     let mut folders = Vec::new();
     for config in near.chain(expand("${CARGO_HOME:-~/.cargo}", env)) {
-        let text = fs::read_to_string(config.join("config.toml")).unwrap_or_default();
-        let document: toml_edit::DocumentMut = text.parse().unwrap_or_default();
+        // Where there are both, Cargo reads the one with the older name.
+        let read = |name| fs::read_to_string(config.join(name));
+        let text = read("config").or_else(|_| read("config.toml"));
+        let document: toml_edit::DocumentMut = text.unwrap_or_default().parse().unwrap_or_default();
         for (key, variable) in [
             ("target-dir", "CARGO_TARGET_DIR"),
             ("build-dir", "CARGO_BUILD_BUILD_DIR"),
@@ -168,6 +170,18 @@ fn cargo_folders(folder: &Path, env: &Env) -> Vec<PathBuf> {
 #[cfg(unix)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_build_folder_is_read_from_the_config_file_that_cargo_reads() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        fs::create_dir(folder.join(".cargo")).unwrap();
+        for (file, target) in [("config.toml", "new"), ("config", "old")] {
+            let config = format!("build.target-dir = '{target}'");
+            fs::write(folder.join(".cargo").join(file), config).unwrap();
+            assert_eq!(cargo_folders(folder, &Env::new())[0], folder.join(target));
+        }
+    }
 
     #[test]
     fn a_path_follows_its_variable_or_else_its_default() {
