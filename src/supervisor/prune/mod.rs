@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub use self::purge::purge;
 use crate::agents;
 use crate::config::legacy::STATE_FILE;
+use crate::model::config::ProjectConfig;
 use crate::model::queue::WorktreeState;
 use crate::model::{Env, LeadKind, State, World};
 use crate::platform::{Home, process};
@@ -81,11 +82,16 @@ pub async fn find_remnants(
         !world.projects.contains_key(&*owner(&remnant.path)) && !given.contains(&remnant.path)
     };
     let mut remnants = Vec::from_iter(files.into_iter().filter(is_unused));
+    let usual = ProjectConfig::default();
+    let configs = (world.projects.values().map(|state| &state.config))
+        .chain(world.queue.landed.iter().map(|work| &work.config))
+        .chain([&usual]);
+    let landing = configs.map(|config| &*config.queue.branch).collect();
     for path in worktrees {
         if world.projects.values().any(|state| uses(state, &path)) {
             continue;
         }
-        let kind = match Disused::inspect(&path, env).await {
+        let kind = match Disused::inspect(&path, &landing, env).await {
             Ok(None) => continue,
             _ if sessions
                 .iter()

@@ -1,5 +1,6 @@
 //! A worktree of ours whose project is gone: what it still holds, and its removal.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::git::Git;
@@ -9,7 +10,6 @@ use crate::model::Env;
 use crate::platform::Home;
 
 const OUR_BRANCHES: &str = "refs/heads/watchdog/";
-const LANDING_BRANCH: &str = "refs/heads/watchdog/queue";
 
 /// A worktree of ours that no project uses, inspected so that removing it loses nothing.
 pub struct Disused {
@@ -22,17 +22,19 @@ pub struct Disused {
 }
 
 impl Disused {
-    /// `None` if it is not ours.
-    pub async fn inspect(root: &Path, env: &Env) -> Result<Option<Self>> {
+    /// `None` if it is not ours. `landing` are the branches that tasks land on, which may be named
+    /// like a worktree's own but outlast it.
+    pub async fn inspect(root: &Path, landing: &BTreeSet<&str>, env: &Env) -> Result<Option<Self>> {
         let git = Git::new(root, env);
         let head = git
             .run(&["rev-parse", "--symbolic-full-name", "HEAD"])
             .await?;
-        let is_ours =
-            |name: &str| name.starts_with(OUR_BRANCHES) && !name.starts_with(LANDING_BRANCH);
+        let is_of_worktree = |name: &str| {
+            name.starts_with(OUR_BRANCHES) && !landing.contains(name.trim_start_matches("refs/heads/"))
+        };
         let follows_web =
             head == "HEAD" && root.parent().is_some_and(|parent| parent.ends_with("web"));
-        if !is_ours(&head) && !follows_web && !slots::has_slot(root) {
+        if !is_of_worktree(&head) && !follows_web && !slots::has_slot(root) {
             return Ok(None);
         }
         let list = ["for-each-ref", "--contains=HEAD", "--format=%(refname)"];
@@ -42,7 +44,7 @@ impl Disused {
         let holders = Vec::from_iter(
             holders
                 .lines()
-                .filter(|name| *name != head && !is_ours(name)),
+                .filter(|name| *name != head && !is_of_worktree(name)),
         );
         let status = [
             "status",
@@ -71,7 +73,7 @@ impl Disused {
         Ok(Some(Self {
             root: root.into(),
             git_dir,
-            spare_branch: branch.filter(|_| is_merged && is_ours(&head)),
+            spare_branch: branch.filter(|_| is_merged && is_of_worktree(&head)),
             unlanded,
         }))
     }

@@ -56,6 +56,24 @@ fn a_project_takes_its_files_and_its_worktree_along_unless_that_holds_work() {
 }
 
 #[test]
+fn work_has_landed_on_the_branch_that_the_config_names_and_on_no_other_of_ours() {
+    let sandbox = Sandbox::new();
+    let config = json!({"queue": {"branch": "watchdog/night"}});
+    Night::new(&sandbox).register("shop", "", config).record();
+    sandbox.sh(r#"for name in landed queue-a; do
+            git worktree add -qb watchdog/$name "$WATCHDOG_HOME/worktrees/$name"
+            git -C "$WATCHDOG_HOME/worktrees/$name" commit -q --allow-empty -m $name
+        done
+        git branch watchdog/night watchdog/landed
+        git branch watchdog/queue-b watchdog/queue-a"#);
+    sandbox.run(&["prune"]).success().says("neither merged nor pushed");
+    assert_eq!(
+        sandbox.git(&["branch", "--format=%(refname:short)"]),
+        "main\nwatchdog/night\nwatchdog/queue-a\nwatchdog/queue-b"
+    );
+}
+
+#[test]
 fn a_worktree_that_is_removed_takes_no_only_copy_along() {
     let mut sandbox = Sandbox::new();
     sandbox.sh("printf '.env\\nnode_modules\\n' >.gitignore; git add .; git commit -qm Ignore");
