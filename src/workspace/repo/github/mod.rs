@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use reqwest::header::{ACCEPT, HeaderMap};
-use reqwest::{Client, Method, StatusCode};
+use reqwest::{Client, Method, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -35,7 +35,7 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 const WRITE_SPACING: Duration = Duration::from_secs(1);
 const OTHER_FORGES: [&str; 5] = ["gitlab", "bitbucket", "codeberg", "gitea", "dev.azure.com"];
 const MOST_PAGES: u32 = 30;
-const LARGEST_REPLY: i64 = 16 << 20;
+const LARGEST_REPLY: usize = 16 << 20;
 
 /// A signed-in client for one repository.
 pub struct GitHubClient {
@@ -188,19 +188,15 @@ impl GitHubClient {
             outgoing = outgoing.json(body);
         }
         let exchange = async {
-            let response = outgoing.send().await?;
+            let response = outgoing.send().await.map_err(unreachable)?;
             let status = response.status();
             let headers = response.headers().clone();
-            let body = match number(&headers, "content-length") {
-                Some(LARGEST_REPLY..) => String::new(),
-                _ => response.text().await?,
-            };
-            Ok((status, ApiReply { headers, body }))
+            let body = read_body(response).await?;
+            Ok::<_, Error>((status, ApiReply { headers, body }))
         };
         let (status, reply) = tokio::time::timeout(TIMEOUT, exchange)
             .await
-            .map_err(|_| Error::GitHubUnreachable(format!("no answer within {TIMEOUT:?}")))?
-            .map_err(unreachable)?;
+            .map_err(|_| Error::GitHubUnreachable(format!("no answer within {TIMEOUT:?}")))??;
         if status.is_success() {
             return Ok(reply);
         }
@@ -227,6 +223,19 @@ impl ApiReply {
             Error::GitHubUnreachable(format!("the reply is not GitHub's: {error}"))
         })
     }
+}
+
+/// It counts what arrives, since a reply need not tell its length.
+async fn read_body(mut response: Response) -> Result<String> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+        if body.len() + chunk.len() > LARGEST_REPLY {
+            let cause = format!("its reply is over {} MiB", LARGEST_REPLY >> 20);
+            return Err(Error::GitHubUnreachable(cause));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(String::from_utf8_lossy(&body).into())
 }
 
 /// `None` where the token may not read it, or where this GitHub has no such route.
@@ -346,6 +355,14 @@ mod tests {
             "https://git.example/api/v3"
         );
         assert_eq!(api(&config, "gitlab.com"), None);
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_tells_no_length_is_bounded_too() {
+        let read = |length| read_body(::http::Response::new(vec![b' '; length]).into());
+        assert_eq!(read(LARGEST_REPLY).await.unwrap().len(), LARGEST_REPLY);
+        let error = read(LARGEST_REPLY + 1).await.unwrap_err().to_string();
+        assert!(error.contains("over 16 MiB"), "{error}");
     }
 
     #[test]
