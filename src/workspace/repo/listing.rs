@@ -373,3 +373,11 @@ fn ignored_by_walk(root: &Path) -> Vec<PathBuf> {
         .filter(|path| !is_listed(path) && !path.ends_with(".git"))
         .collect()
 }
+
+/// Whether git tracks a file below `folder` whose name ends in one of these. `None` if git cannot
+/// tell. It blocks.
+pub fn tracks_any<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Option<bool> {
+    let list = ["ls-files", "--recurse-submodules", "--"].map(String::from);
+    let list = Vec::from_iter(list.into_iter().chain(names.map(|name| format!("*{name}"))));
+    Some(!Git::local(folder).bytes_blocking(&list).ok()?.is_empty())
+}

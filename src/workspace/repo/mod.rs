@@ -43,7 +43,7 @@ pub use self::landing::{
     share_branches,
 };
 pub use self::layout::Layout;
-pub use self::listing::{Listed, Listing, ignored, is_under, path_bytes};
+pub use self::listing::{Listed, Listing, ignored, is_under, path_bytes, tracks_any};
 pub use self::locks::clear_stale_locks;
 pub use self::only_copies::note_as_furnished;
 pub use self::protected::{digest, unmatched_globs};

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use regex::Regex;
 
 use crate::model::text;
+use crate::workspace::repo;
 
 const LARGEST_FILE: u64 = 32 << 20;
 /// A file's time can trail the clock by a tick.
@@ -31,7 +32,8 @@ const FOLDERS_WITHOUT_MODULES: &str = "node_modules target build vendor venv";
 /// How far below the check's folder, or below another module, a module may lie.
 const DEEPEST_MODULE: usize = 3;
 const MOST_FOLDERS: usize = 5_000;
-/// The search follows every check, so it ends here if nothing has pointed to Maven or Gradle.
+/// The search follows every check, so it ends here if nothing has pointed to Maven or Gradle, and git
+/// tracks no build file. Git's index tells that sooner than the folders do.
 const MOST_ENTRIES_WITHOUT_SIGN: usize = 1_000;
 
 static SIGN_OF_A_BUILD: LazyLock<Regex> =
@@ -121,8 +123,13 @@ fn modules(root: &Path, mut has_sign: bool) -> Vec<PathBuf> {
     let mut waiting = VecDeque::from([(root.to_owned(), 0)]);
     while let Some((folder, depth)) = waiting.pop_front()
         && found.len() < MOST_FOLDERS
-        && (has_sign || searched < MOST_ENTRIES_WITHOUT_SIGN)
     {
+        if !has_sign && searched >= MOST_ENTRIES_WITHOUT_SIGN {
+            if repo::tracks_any(root, BUILD_FILES.split(' ')) == Some(false) {
+                break;
+            }
+            has_sign = true;
+        }
         let mut is_module = false;
         let mut inner = Vec::new();
         for entry in folder.read_dir().into_iter().flatten().flatten() {

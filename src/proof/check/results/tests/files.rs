@@ -1,6 +1,7 @@
 //! Which JUnit files are found, and what is read in them.
 
 use std::fs::{self, File};
+use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -154,9 +155,20 @@ fn a_module_in_a_large_project_is_searched_for_once_something_points_to_maven() 
         &sample("surefire-flaky.xml"),
     );
     let counted = "3 passed, 0 failed, 1 skipped";
+    let git = |args: &[&str]| {
+        let mut git = Command::new("git");
+        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        assert!(git.args(args).current_dir(&project.0).status().unwrap().success());
+    };
+    assert_eq!(project.read("./check", ""), counted);
+    git(&["init", "-q"]);
     assert_eq!(project.read("./check", ""), "not counted");
     assert_eq!(project.read("mvn -q -f till test", ""), counted);
     assert_eq!(project.read("./check", "[INFO] BUILD SUCCESS"), counted);
+    project.write("till/pom.xml", "");
+    git(&["add", "till/pom.xml"]);
+    assert_eq!(project.read("./check", ""), counted);
+    git(&["rm", "-qf", "till/pom.xml"]);
     project.write("pom.xml", "");
     assert_eq!(project.read("./check", ""), counted);
 }
