@@ -69,7 +69,8 @@ impl Home {
 
     /// Where new worktrees go. Web servers refuse a file under a folder whose name begins with a dot.
     /// So a home with such a name in its path has them beside that folder, under a name made of
-    /// the rest of its path, such as `~/claude-automation-worktrees`.
+    /// the rest of its path, such as `~/claude-automation-worktrees`. Unless that rest is one
+    /// name after one dot, its digest is added, since `.a/b` and `.a-b` have the same words.
     pub fn worktrees(&self) -> PathBuf {
         let real = dunce::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
         let names = Vec::from_iter(real.iter().map(|name| name.to_string_lossy()));
@@ -81,10 +82,13 @@ impl Home {
         if plain == names.len() || !is_own_folder(&parent) {
             return self.inner_worktrees();
         }
-        let words = names[plain..]
-            .iter()
-            .map(|name| name.trim_start_matches('.'));
-        parent.join(Vec::from_iter(words.chain(["worktrees"])).join("-"))
+        let rest = names[plain..].join("/");
+        let words = names[plain..].iter().map(|name| name.trim_start_matches('.'));
+        let mut name = Vec::from_iter(words).join("-");
+        if rest != format!(".{name}") {
+            name = format!("{name}-{:.8}", blake3::hash(rest.as_bytes()).to_hex().as_str());
+        }
+        parent.join(name + "-worktrees")
     }
 
     /// The folder for worktrees within the home. It may hold older ones when new ones go elsewhere.

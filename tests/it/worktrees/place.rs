@@ -1,6 +1,9 @@
 //! Where worktrees are, beside those that an earlier version made in the home.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
+
+use claude_watchdog::platform::Home;
 
 use super::script;
 use crate::support::Sandbox;
@@ -33,4 +36,15 @@ fn new_worktrees_are_under_no_dot_and_old_ones_keep_their_slots() {
     sandbox.git(&["worktree", "remove", &kept]);
     sandbox.run(&["uninstall", "--purge"]).success();
     assert!(!old.exists() && !new.exists());
+}
+
+#[test]
+fn no_two_homes_share_a_folder() {
+    let sandbox = Sandbox::new();
+    let homes = [".a-b", ".a/b", ".a/.b", "..a-b"].map(|name| Home::at(sandbox.home.join(name)));
+    assert_eq!(homes[0].worktrees(), sandbox.home.join("a-b-worktrees"));
+    let folders = homes.iter().flat_map(|home| [home.worktrees(), home.mirrors()]);
+    let folders = BTreeSet::from_iter(folders);
+    assert_eq!(folders.len(), 8);
+    assert!(folders.iter().all(|folder| folder.parent() == Some(&sandbox.home)));
 }
