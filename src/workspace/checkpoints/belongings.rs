@@ -17,6 +17,9 @@ pub(super) struct Belongings {
     uncommitted: BTreeSet<String>,
     /// The checkout's own, if it has one, and those nested in it.
     pub repositories: Vec<History>,
+    /// The folders of installed packages, which no checkpoint holds.
+    #[serde(default)]
+    installed: Vec<String>,
 }
 
 impl Belongings {
@@ -24,7 +27,7 @@ impl Belongings {
     pub fn files_in(root: &Path) -> Self {
         Self {
             uncommitted: repo::uncommitted(root).into_iter().flatten().collect(),
-            repositories: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -39,6 +42,7 @@ impl Belongings {
         belongings.repositories = tops
             .filter_map(|top| History::read(root, top, has_changes))
             .collect();
+        belongings.installed = layout.installed(root).iter().map(ToString::to_string).collect();
         belongings
     }
 
@@ -51,8 +55,14 @@ impl Belongings {
             ledger.latest_run() == Some(checkpoint.run) && !ledger.uncommitted.is_empty();
         is_listed.then(|| Self {
             uncommitted: ledger.uncommitted.iter().cloned().collect(),
-            repositories: Vec::new(),
+            ..Self::default()
         })
+    }
+
+    /// The folders of installed packages that are gone.
+    pub fn uninstalled(&self, root: &Path) -> impl Iterator<Item = String> {
+        let is_gone = |folder: &&String| !root.join(folder).exists();
+        self.installed.iter().filter(is_gone).cloned()
     }
 
     pub fn is_uncommitted(&self, path: &BString) -> bool {

@@ -71,6 +71,10 @@ impl Store {
                 }
             }
         }
+        // Sessions remove these to install them anew, so they are no loss by themselves.
+        if !(files.is_empty() && history.is_empty() && unkept.is_empty()) {
+            unkept.extend(belongings.uninstalled(&start.root));
+        }
         let losses = Losses {
             files: Tally::of(&files),
             history: Tally::of(&history),

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{path_bytes, wholeness};
 use crate::platform::FileStat;
 use crate::workspace::ignored::is_made_again;
+use crate::workspace::relocation::kinds::is_virtualenv;
 
 /// A folder without git may be a whole disk.
 const MOST_WALKED: usize = 500_000;
@@ -43,6 +44,22 @@ impl Layout {
     pub(super) fn rules_hold(&self, root: &Path) -> bool {
         let holds = |(path, known): (&BString, &Option<u64>)| is_as_known(root, path, *known);
         !self.folders.is_empty() && self.rules.iter().all(holds)
+    }
+
+    /// The virtualenvs and `node_modules` that the walk has passed over. It blocks.
+    pub fn installed(&self, root: &Path) -> Vec<BString> {
+        let is_entered = |folder: &BString| {
+            let inside = BString::from([folder.as_slice(), b"/"].concat());
+            let mut later = self.folders.range::<BString, _>(&inside..);
+            later.next().is_some_and(|(next, _)| next.starts_with(&inside))
+        };
+        let is_installed = |folder: &&BString| {
+            let place = root.join(folder.to_path_lossy());
+            !folder.is_empty()
+                && !is_entered(folder)
+                && (place.ends_with("node_modules") || is_virtualenv(&place))
+        };
+        self.folders.keys().filter(is_installed).cloned().collect()
     }
 
     pub(super) fn changed_folders(&self, root: &Path) -> Vec<BString> {

@@ -205,3 +205,15 @@ fn a_long_turn_gets_a_checkpoint_by_the_clock() {
     sandbox.write("../go", "");
     run.wait().success();
 }
+
+#[test]
+fn installed_packages_are_named_with_a_loss_and_are_none_by_themselves() {
+    let sandbox = agent(&["rm -r .venv", "git clean -qfdx; touch done"]);
+    sandbox.sh("printf '.venv\\nnode_modules\\n__pycache__\\n' >.gitignore; git add .; git commit -qm Ignore
+        mkdir -p .venv/bin web/node_modules/a __pycache__; touch .venv/pyvenv.cfg; echo mine >notes");
+    run_task(&sandbox, &["--verify", "test -f done"]);
+    let lost = losses(&sandbox);
+    assert_eq!(lost["files"]["first"], json!(["notes"]));
+    assert_eq!(lost["unkept"]["first"], json!([".venv", "web/node_modules"]));
+    assert_eq!(sandbox.events_of("LossesChanged").len(), 1);
+}
