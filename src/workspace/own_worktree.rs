@@ -186,8 +186,8 @@ async fn starting_point(
         return Ok((head, Vec::new()));
     }
     let changed = git
-        .run(&["diff-tree", "-r", "-z", "--name-only", &head, &branch])
+        .changed_paths(&head, &branch)
         .await?;
-    let newer = changed.split_terminator('\0').map(PathBuf::from).collect();
+    let newer = changed.into_iter().map(PathBuf::from).collect();
     Ok((worktree.branch.clone(), newer))
 }

@@ -5,7 +5,7 @@
 //! checkpoints are compared with one another.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -144,14 +144,7 @@ fn names(command: &str, checkout: &Path, folder: &Path, env: &Env) -> bool {
         let word = word
             .strip_prefix("~/")
             .map_or_else(|| word.into(), |rest| Path::new(home).join(rest));
-        let mut path = PathBuf::new();
-        for part in folder.join(word).components() {
-            if part == Component::ParentDir {
-                path.pop();
-            } else {
-                path.push(part);
-            }
-        }
+        let path = repo::without_dots(&folder.join(word));
         let real = path
             .ancestors()
             .find_map(|above| dunce::canonicalize(above).ok());

@@ -132,11 +132,9 @@ fn checkout(folder: &Path, env: &Env) -> Vec<PathBuf> {
 /// A worktree's index and objects, which `git add` writes. The branches, hooks and config that it
 /// shares with the person's checkout are not among them.
 fn git_folders(root: &Path) -> Vec<PathBuf> {
-    let pointer = fs::read_to_string(root.join(".git")).unwrap_or_default();
-    let Some(own) = pointer.trim_end().strip_prefix("gitdir: ") else {
+    let Some(own) = workspace::repo::git_dir(root) else {
         return Vec::new();
     };
-    let own = root.join(own);
     let common = fs::read_to_string(own.join("commondir")).unwrap_or_default();
     let common = own.join(common.trim_end());
     vec![common.join("objects"), common.join("lfs"), own]

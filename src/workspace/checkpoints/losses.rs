@@ -8,7 +8,6 @@ use bstr::{BString, ByteSlice};
 
 use super::belongings::Belongings;
 use super::ledger::Lost;
-use super::linked::object_folders;
 use super::{Checkpoint, EntryKind, Ledger, Objects, Point, Result, Snapshot, Store};
 use crate::model::losses::{Losses, Tally};
 use crate::workspace::ignored::is_passing;
@@ -118,15 +117,9 @@ impl Objects {
 
     /// The files of the checkpoint's HEAD that it has otherwise.
     fn committed_otherwise(&self, checkpoint: &Checkpoint) -> Option<Snapshot<'_>> {
-        let head = checkpoint.head.as_ref()?.parse().ok()?;
-        if self.repository.find_commit(head).is_err() {
-            object_folders(&checkpoint.root)
-                .iter()
-                .try_for_each(|folder| self.borrow(folder))
-                .ok()?;
-        }
-        let tree = self.repository.find_commit(head).ok()?.tree_id();
-        self.open_tree(tree, checkpoint.tree.parse().ok()).ok()
+        let head = checkpoint.head.as_ref()?;
+        let open = || self.open_tree(self.tree_of(head)?, checkpoint.tree.parse().ok());
+        self.borrowing_if_needed(&checkpoint.root, open).ok()
     }
 }
 

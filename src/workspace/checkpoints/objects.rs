@@ -119,14 +119,18 @@ impl Objects {
 
     /// The files of a commit of the checkout at `root`, without those that it shares with `other`.
     pub fn open_commit(&self, root: &Path, commit: &str, other: &str) -> Result<Snapshot<'_>> {
-        let tree =
-            |commit: &str| Ok::<_, Error>(self.repository.find_commit(commit.parse()?)?.tree_id());
-        let open = || self.open_tree(tree(commit)?, Some(tree(other)?));
-        open().or_else(|_: Error| {
-            object_folders(root)
-                .iter()
-                .try_for_each(|folder| self.borrow(folder))?;
-            open()
+        self.borrowing_if_needed(root, || self.open_tree(self.tree_of(commit)?, Some(self.tree_of(other)?)))
+    }
+
+    pub(super) fn tree_of(&self, commit: &str) -> Result<Oid> {
+        Ok(self.repository.find_commit(commit.parse()?)?.tree_id())
+    }
+
+    /// If `read` fails, it is tried again with the objects of the checkout at `root`.
+    pub(super) fn borrowing_if_needed<T>(&self, root: &Path, read: impl Fn() -> Result<T>) -> Result<T> {
+        read().or_else(|_| {
+            object_folders(root).iter().try_for_each(|folder| self.borrow(folder))?;
+            read()
         })
     }
 

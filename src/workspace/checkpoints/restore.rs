@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
@@ -441,18 +441,11 @@ fn remove(path: &BString, root: &Path) -> Result<()> {
 
 /// The path from `root`. The disk is not asked, since the file may be gone, or be a link.
 fn within(root: &Path, path: &Path) -> Result<BString> {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = plain.pop(),
-            part => plain.push(part),
-        }
-    }
     let outside = |_| Error::Outside {
         path: path.into(),
         root: root.into(),
     };
-    plain
+    repo::without_dots(path)
         .strip_prefix(root)
         .map(repo::path_bytes)
         .map_err(outside)

@@ -160,14 +160,7 @@ impl Byproducts {
         if self.files.is_empty() {
             return Ok(Vec::new());
         }
-        let changes = Git::at_top(&self.root).paths_blocking(&[
-            "diff-tree",
-            "-r",
-            "-z",
-            "--name-only",
-            from,
-            to,
-        ])?;
+        let changes = Git::at_top(&self.root).changed_paths_blocking(from, to)?;
         let paths = changes.iter().map(ToString::to_string);
         Ok(paths.filter(|path| self.has(path)).collect())
     }

@@ -170,6 +170,16 @@ impl<'a> Git<'a> {
         Ok(paths.map(BString::from).collect())
     }
 
+    /// The paths that differ between two commits.
+    pub async fn changed_paths(self, from: &str, to: &str) -> Result<Vec<String>> {
+        let listed = self.run(&list_changes(from, to)).await?;
+        Ok(listed.split_terminator('\0').map(String::from).collect())
+    }
+
+    pub fn changed_paths_blocking(self, from: &str, to: &str) -> Result<Vec<BString>> {
+        self.paths_blocking(&list_changes(from, to))
+    }
+
     pub async fn succeeds(self, args: &[&str]) -> Result<bool> {
         Ok(self.output(args).await?.status.success())
     }
@@ -279,6 +289,10 @@ impl<'a> Git<'a> {
         }
         Ok(())
     }
+}
+
+fn list_changes<'a>(from: &'a str, to: &'a str) -> [&'a str; 6] {
+    ["diff-tree", "-r", "-z", "--name-only", from, to]
 }
 
 fn is_inside(branch: &str, folder: &str) -> bool {

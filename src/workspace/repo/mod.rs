@@ -43,7 +43,7 @@ pub use self::landing::{
     share_branches,
 };
 pub use self::layout::Layout;
-pub use self::listing::{Listed, Listing, ignored, is_under, path_bytes, tracks_any};
+pub use self::listing::{Listed, Listing, ignored, is_under, path_bytes, tracks_any, without_dots};
 pub use self::locks::clear_stale_locks;
 pub use self::only_copies::note_as_furnished;
 pub use self::protected::{digest, unmatched_globs};
@@ -52,7 +52,7 @@ pub use self::server::{Holdings, Mirror, Original, Parcel};
 pub use self::slots::{announce_making, is_making, reclaim_slot, slot_variables, worktree_around};
 pub use self::spelling::folded;
 pub use self::status::{branch, git_path, head, is_top, root, share_checkout, uncommitted};
-pub use self::wholeness::{Unfinished, is_whole, set_remains_aside};
+pub use self::wholeness::{Unfinished, git_dir, is_whole, set_remains_aside};
 pub use self::worktree::{
     begin_checkout, check_out, fetch_branch, remove_worktree, reserve_worktree,
 };

@@ -41,7 +41,7 @@ impl Unfinished {
 }
 
 /// Where git keeps this worktree's HEAD and index.
-pub(super) fn git_dir(root: &Path) -> Option<PathBuf> {
+pub fn git_dir(root: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(root.join(".git")).ok()?;
     Some(root.join(link.strip_prefix("gitdir: ")?.trim_end()))
 }

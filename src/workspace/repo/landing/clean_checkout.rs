@@ -127,10 +127,10 @@ impl CleanCheckout {
         let root = &self.worktree.root;
         let git = Git::new(root, env);
         let changed = git
-            .run(&["diff-tree", "-r", "-z", "--name-only", "HEAD", commit])
+            .changed_paths("HEAD", commit)
             .await?;
         // An installer seldom removes a package that is no longer named, but Cargo needs none removed.
-        let are_packages_current = !changed.split('\0').any(is_manifest);
+        let are_packages_current = !changed.iter().any(|path| is_manifest(path));
         let packages = package_folders().filter(|_| are_packages_current);
         let folders = works
             .iter()

@@ -83,8 +83,8 @@ impl LandingBranch<'_> {
         };
         let mut taken_back = Vec::new();
         if let Some(own) = before_merge {
-            let theirs = BTreeSet::from_iter(self.paths(&own.from, &span.from).await?);
-            for path in self.paths(&span.from, &span.to).await? {
+            let theirs = BTreeSet::from_iter(self.git.changed_paths(&own.from, &span.from).await?);
+            for path in self.git.changed_paths(&span.from, &span.to).await? {
                 if theirs.contains(&path) && self.takes_back(&path, span, own).await? {
                     taken_back.push(path);
                 }
@@ -92,14 +92,6 @@ impl LandingBranch<'_> {
         }
         let is_suspect = secret.is_some() || !taken_back.is_empty();
         Ok(is_suspect.then_some(Flaw::Suspect { secret, taken_back }))
-    }
-
-    pub(super) async fn paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        let listed = self
-            .git
-            .run(&["diff-tree", "-r", "-z", "--name-only", from, to])
-            .await?;
-        Ok(listed.split_terminator('\0').map(String::from).collect())
     }
 
     /// Whether `span` exactly undoes a hunk that the merge brought in, and that none of the task's

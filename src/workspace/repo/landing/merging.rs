@@ -104,9 +104,8 @@ impl<'a> LandingBranch<'a> {
 
     /// Whether the merge at the worktree's HEAD has changed which packages the project needs.
     pub async fn has_merged_manifests(&self, worktree: &Worktree) -> bool {
-        let changes = ["diff-tree", "-r", "-z", "--name-only", "HEAD^", "HEAD"];
-        let changed = self.inside(worktree).run(&changes).await;
-        changed.is_ok_and(|paths| paths.split('\0').any(is_manifest))
+        let changed = self.inside(worktree).changed_paths("HEAD^", "HEAD").await;
+        changed.is_ok_and(|paths| paths.iter().any(|path| is_manifest(path)))
     }
 
     /// Gives the paths that are still in conflict. With none, the merge is committed.

@@ -47,7 +47,7 @@ impl LandingBranch<'_> {
         if status.head.as_ref() != Some(&span.from) {
             return Err(Error::BranchMoved(status.branch.unwrap_or("HEAD".into())));
         }
-        let mut paths = self.paths(&span.from, &span.to).await?;
+        let mut paths = self.git.changed_paths(&span.from, &span.to).await?;
         paths.retain(|path| {
             let mut theirs = status.changes.iter();
             theirs.any(|change| {
