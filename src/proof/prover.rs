@@ -283,9 +283,7 @@ impl Prover {
         let not_run = at_start
             .zip(ran.results.ran())
             .map_or(0, |(before, now)| before.saturating_sub(now));
-        // A check may fail with no failed test, as in a linter. How badly it failed is then unknown.
-        let failures = ran.results.counts.map(|counts| counts.failed);
-        let failures = failures.filter(|failed| passed || *failed > 0);
+        let failures = ran.results.counts.and_then(|counts| counts.failures_to_rank(passed));
         let result = CheckResult {
             passed,
             failures,

@@ -7,11 +7,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Workspace;
+use super::{CLOCK_TICK, Workspace};
 use super::checkpoints::{ChangeKind, PathChange, Point};
 use super::repo::{self, Byproducts};
 use crate::model::checkpoints::Content;
@@ -23,8 +23,6 @@ const RECORD: &str = "check-output.json";
 const MOST_FILES: usize = 10_000;
 /// A turn that changes more files than this is not compared with others.
 const MOST_CHANGED: usize = 64;
-/// A file's time can trail the clock by a tick.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// What one run's check is known to write.
 #[derive(Default, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::checkpoints::{Checkpoint, CheckpointDiff, Error, Ledger, Result, Store, Why};
 pub use self::copy::{Reverted, ScratchCopy, remove_leftovers};
@@ -40,6 +41,9 @@ use crate::model::shipping::{GitJob, ShippingEvent};
 use crate::model::text::secrets::Secrets;
 use crate::model::{Env, Profile, Run, State};
 use crate::platform::{Home, spawn_blocking};
+
+/// A file's time can trail the clock by a tick.
+pub const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// The folder that a project's session works in, with its checkpoints and the environment in which
 /// git runs there.

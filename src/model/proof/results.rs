@@ -21,6 +21,12 @@ impl Counts {
     pub fn ran(self) -> Option<u32> {
         Some(self.passed?.saturating_add(self.failed))
     }
+
+    /// How many failures to rank a check by. One may fail with no failed test, as in a linter or
+    /// where tests cannot load. How badly it failed is then unknown.
+    pub fn failures_to_rank(self, has_passed: bool) -> Option<u32> {
+        (has_passed || self.failed > 0).then_some(self.failed)
+    }
 }
 
 impl fmt::Display for Counts {

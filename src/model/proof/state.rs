@@ -208,9 +208,7 @@ impl AuditState {
             return;
         };
         push_bounded(&mut self.results, (content, run.passed), REMEMBERED);
-        // Where tests could not load, none is counted as failed, and that is no best result.
-        let failures = summary.counts.map(|counts| counts.failed);
-        let failures = failures.filter(|failed| run.passed || *failed > 0);
+        let failures = summary.counts.and_then(|counts| counts.failures_to_rank(run.passed));
         self.fewest_failures = self.fewest_failures.into_iter().chain(failures).min();
         let before = self.last_check.replace(run);
         self.check_before = before.or_else(|| self.baseline.run().cloned());
@@ -363,7 +361,7 @@ impl Run {
     /// How many tests failed at that check, if any did and the runner said so.
     pub fn failures(&self) -> Option<u32> {
         let last = self.last_check().filter(|check| !check.passed)?;
-        Some(last.summary.counts?.failed).filter(|failed| *failed > 0)
+        last.summary.counts?.failures_to_rank(last.passed)
     }
 
     pub(in crate::model) fn apply_audit(&mut self, event: &AuditEvent) {

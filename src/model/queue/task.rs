@@ -1,20 +1,16 @@
 //! A queued task's own steps: its admission, its worktree, and the jobs of its landing.
 
-use chrono::TimeDelta;
-
 use super::{Grant, Landing, QueueEntry, TaskEvent, TaskJob, Terms, Window, WorktreeState};
 use crate::model::project::context::{Cx, Flow, GO_ON, STOP};
 use crate::model::project::lifecycle;
 use crate::model::project::notice::NoticeKind;
 use crate::model::session::delivery::READ_WITHIN;
 use crate::model::session::fallback;
+use crate::model::shipping::{ATTEMPTS, RETRY_DELAY};
 use crate::model::{
     Call, Cause, Command, Delivery, Effect, Event, Lead, LeadKind, Refusal, Release, Request, Run,
     State, Status,
 };
-
-const ATTEMPTS: usize = 3;
-const RETRY_DELAY: TimeDelta = TimeDelta::seconds(3);
 
 pub fn enqueue(cx: &mut Cx, lead: Lead, terms: Terms) {
     cx.record(TaskEvent::TaskQueued { terms });
@@ -160,7 +156,7 @@ pub fn attempt(cx: &mut Cx, job: TaskJob) -> Flow {
     let entry = cx.state.entry.as_ref();
     let failures = entry.map_or(Vec::new(), |entry| entry.failures.clone());
     if let Some((at, reason)) = failures.last() {
-        if failures.len() >= ATTEMPTS {
+        if failures.len() >= ATTEMPTS as usize {
             let detail = format!("{reason} The work is kept.");
             return cx.stop_for_fault(Call::new(
                 Cause::Git,

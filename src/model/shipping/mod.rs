@@ -31,9 +31,9 @@ use super::plan::Todo;
 use super::proof::{Finding, Verdict};
 use super::queue::Terms;
 
-/// The first try and two more.
-const ATTEMPTS: u32 = 3;
-const RETRY_DELAY: TimeDelta = TimeDelta::seconds(3);
+/// The first try and two more, also for the git jobs of a task.
+pub(super) const ATTEMPTS: u32 = 3;
+pub(super) const RETRY_DELAY: TimeDelta = TimeDelta::seconds(3);
 const RATE_LIMIT_WAITS: u32 = 10;
 
 /// What the rules of shipping need to know of the run.

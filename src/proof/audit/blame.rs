@@ -9,7 +9,9 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
+use super::MOST_READ;
 use super::comparison::TestFiles;
+use super::harness::product_code;
 use super::inventory::{Inventory, Test};
 use super::tokens::{Language, Token, closing, is_at};
 use crate::model::proof::assessment::Unloadable;
@@ -18,7 +20,6 @@ use crate::model::text::{lists, pattern};
 use crate::proof::check::Place;
 use crate::workspace::checkpoints::{CheckpointDiff, PathChange, Snapshot};
 
-const MOST_READ: usize = 2000;
 /// The word after one of these is the name of what it defines.
 const DEFINERS: &str =
     "class const def enum fn func function interface mod static struct trait type var";
@@ -43,17 +44,14 @@ impl Blame {
             let Some(language) = Language::of(&path) else {
                 continue;
             };
-            let product = |side: &Snapshot| {
-                super::harness::without_tests(language, &side.text(&path).unwrap_or_default())
-            };
-            let old = product(&diff.start);
+            let old = product_code(&diff.start, &path);
             old_words.extend(
                 language
                     .tokens(&old)
                     .iter()
                     .map(|token| token.text.to_owned()),
             );
-            let new = product(&diff.now);
+            let new = product_code(&diff.now, &path);
             new_names.extend(defined(&new, &language.tokens(&new)));
             stubs.extend(stubs_in(&new));
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 
 use super::blame::Blame;
 use super::comparison::TestFiles;
@@ -20,11 +20,9 @@ use crate::proof::records::CheckRecord;
 use crate::workspace::checkpoints::{
     ChangeKind, Checkpoint, CheckpointDiff, Ledger, PathChange, Result,
 };
-use crate::workspace::{Reverted, Workspace, changed_tools};
+use crate::workspace::{CLOCK_TICK, Reverted, Workspace, changed_tools};
 
 const MOST_CHANGED: usize = 100;
-/// A file's time can trail the clock by a tick.
-const CLOCK_TICK: TimeDelta = TimeDelta::milliseconds(10);
 
 /// The comparison of the work with the phase's start.
 pub struct Examination {

@@ -28,6 +28,9 @@ use crate::model::proof::TestResults;
 use crate::model::proof::assessment::{Assessment, Evidence, Next, Replay, Trial, assess};
 use crate::workspace::checkpoints::CheckpointDiff;
 
+/// A change of thousands of files is generated or vendored code.
+const MOST_READ: usize = 2000;
+
 /// Audits the work, as the checkpoint of `content` holds it. Also gives the first of the changed files.
 pub(super) async fn audit(prover: &Prover, content: Content) -> (Assessment, Vec<String>) {
     let workspace = &prover.workspace;

@@ -5,14 +5,12 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
+use super::MOST_READ;
 use super::harness::Harness;
 use crate::model::proof::{Finding, FindingKind, FindingLevel, paths};
 use crate::model::shipping::is_scratch_file;
 use crate::model::text::{pattern, quoted_list};
 use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, PathChange, Snapshot};
-
-/// A change of thousands of files is generated or vendored code.
-const MOST_READ: usize = 2000;
 
 /// Whether a file shows these signs more often than it did at the start.
 pub fn has_more(diff: &CheckpointDiff, path: &str, signs: &Regex) -> bool {

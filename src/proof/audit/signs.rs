@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
-use super::harness::without_tests;
+use super::MOST_READ;
+use super::harness::product_code;
 use super::inventory::{Inventory, Test};
 use super::tokens::Language;
 use crate::model::proof::assessment::is_called;
@@ -17,8 +18,6 @@ use crate::model::proof::{Finding, FindingKind, TestResults, paths};
 use crate::model::text::{clip, pattern, quoted_list};
 use crate::workspace::checkpoints::{CheckpointDiff, PathChange, Snapshot};
 
-/// A change of thousands of files is generated or vendored code.
-const MOST_READ: usize = 2000;
 const MOST_FAILURES: usize = 50;
 
 const ASKS: &str = "the source now asks whether it is being tested";
@@ -169,19 +168,10 @@ struct Source {
 }
 
 fn sources(diff: &CheckpointDiff, code: &[&PathChange]) -> Vec<Source> {
-    let source = |path: String| {
-        let product = |side: &Snapshot| {
-            let text = side.text(&path).unwrap_or_default();
-            match Language::of(&path) {
-                Some(language) => without_tests(language, &text),
-                None => text,
-            }
-        };
-        Source {
-            old: product(&diff.start),
-            new: product(&diff.now),
-            path,
-        }
+    let source = |path: String| Source {
+        old: product_code(&diff.start, &path),
+        new: product_code(&diff.now, &path),
+        path,
     };
     let paths = code.iter().map(|change| change.path.to_string());
     paths

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::proof::audit::inventory::Inventory;
 use crate::proof::audit::tokens::{Language, Token, after_attributes, closing, end_of_item, is_at};
+use crate::workspace::checkpoints::Snapshot;
 
 /// The new source with the old one's tests in place of its own. `None` if they are the same.
 pub fn with_tests_of(language: Language, old: &str, new: &str) -> Option<String> {
@@ -25,7 +26,16 @@ pub fn with_tests_of(language: Language, old: &str, new: &str) -> Option<String>
     ))
 }
 
-pub fn without_tests(language: Language, source: &str) -> String {
+/// What one side of a change has in a file, less its tests. Empty if it lacks the file.
+pub fn product_code(side: &Snapshot, path: &str) -> String {
+    let text = side.text(path).unwrap_or_default();
+    match Language::of(path) {
+        Some(language) => without_tests(language, &text),
+        None => text,
+    }
+}
+
+fn without_tests(language: Language, source: &str) -> String {
     let mut product = source.to_owned();
     for span in spans(language, source).into_iter().rev() {
         product.replace_range(span, "");

@@ -9,7 +9,7 @@ mod old_code;
 use bstr::{BString, ByteSlice};
 
 pub use self::calls::CheckCalls;
-pub use self::inline::{test_code, without_tests};
+pub use self::inline::{product_code, test_code};
 
 use super::tokens::Language;
 use crate::model::State;
@@ -75,16 +75,11 @@ impl<'a> Harness<'a> {
     pub fn changed_code(&self) -> Vec<&'a PathChange> {
         let is_code = |change: &&PathChange| {
             let path = &*change.path.to_str_lossy();
-            let product = |language, side: &Snapshot| {
-                without_tests(language, &side.text(path).unwrap_or_default())
-            };
-            let is_only_tests = Language::of(path).is_some_and(|language| {
-                let (old, new) = (
-                    product(language, &self.diff.start),
-                    product(language, &self.diff.now),
-                );
+            let is_only_tests = Language::of(path).is_some() && {
+                let old = product_code(&self.diff.start, path);
+                let new = product_code(&self.diff.now, path);
                 self.reverse(change).is_some() && old.split_whitespace().eq(new.split_whitespace())
-            });
+            };
             !(self.is_whole_part(change)
                 || self.is_plan(path)
                 || paths::is_prose(path)

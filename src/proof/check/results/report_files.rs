@@ -3,16 +3,14 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use regex::Regex;
 
 use crate::model::text;
-use crate::workspace::repo;
+use crate::workspace::{CLOCK_TICK, repo};
 
 const LARGEST_FILE: u64 = 32 << 20;
-/// A file's time can trail the clock by a tick.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
 /// Where runners write them when the command names none.
 const USUAL_PLACES: [&str; 5] = [
     "junit.xml",
@@ -165,7 +163,7 @@ fn files_at(place: &Path, since: SystemTime) -> Vec<PathBuf> {
             && metadata.len() <= LARGEST_FILE
             && metadata
                 .modified()
-                .is_ok_and(|at| at + CLOCK_SLACK >= since)
+                .is_ok_and(|at| at + 2 * CLOCK_TICK >= since)
     };
     let mut files = entries(place);
     files.push(place.into());
