@@ -32,7 +32,7 @@ pub use self::ledger::{CheckResult, Checkpoint, Ledger, Point, Why};
 pub use self::objects::{EntryKind, Objects, Snapshot, make_way};
 pub use self::restore::{LeftAlone, Paths, Restoration, Scope};
 pub use self::store::Store;
-pub use self::take::{Occasion, Taken, scan};
+pub use self::take::{Occasion, Taken};
 pub use self::tidy::sweep;
 
 /// The result of any use of a store.

@@ -20,7 +20,7 @@ use crate::model::config::{Checkpoints, PROJECT_FOLDER};
 use crate::model::losses::Losses;
 use crate::model::{Time, text};
 use crate::platform::identity_of;
-use crate::workspace::repo::{self, Layout, Listed, Listing};
+use crate::workspace::repo::{self, Layout, Listing};
 
 /// A home folder is too large to read whole, so only its small files are hashed.
 const LARGEST_IN_HOME: u64 = 64 << 10;
@@ -59,32 +59,6 @@ pub struct Taken {
     pub wants_tidying: bool,
 }
 
-/// Reads the folder from scratch, and stores nothing. It blocks.
-pub fn scan(folder: &Path) -> Result<Scan> {
-    let root = root_of(folder);
-    let mut index = FileIndex::default();
-    let listed = Listing::of(&root).read()?;
-    hash_only(
-        &root,
-        Checkpoints::default().max_file_size,
-        listed,
-        &mut index,
-    )?;
-    Ok(scan_of(&index.tree, repo::head(&root).as_deref()))
-}
-
-/// Returns whether the index has changed.
-fn hash_only(
-    root: &Path,
-    largest: u64,
-    listed: Vec<Listed>,
-    index: &mut FileIndex,
-) -> Result<bool> {
-    let in_lfs = lfs_patterns(root, &listed);
-    let changes = index.update(listed);
-    Indexer::new(root, largest, &in_lfs).read(index, changes)
-}
-
 impl Store {
     /// Fails only if the folder cannot be read. If it cannot be stored, that is a warning. It blocks.
     pub fn take(&self, occasion: &Occasion) -> Result<Taken> {
@@ -117,7 +91,10 @@ impl Store {
         let cache = self.path().join("scanned");
         let mut index = FileIndex::load(&cache, cache_key(&root, largest, occasion.settings));
         let listed = self.listing(&root, occasion.settings, &index).read()?;
-        if hash_only(&root, largest, listed, &mut index)? {
+        let in_lfs = lfs_patterns(&root, &listed);
+        let changes = index.update(listed);
+        let has_changed = Indexer::new(&root, largest, &in_lfs).read(&mut index, changes)?;
+        if has_changed {
             // Without the cache the next scan is slower, and no less right.
             let _ = self.lock().and_then(|_lock| index.save(&cache));
         }

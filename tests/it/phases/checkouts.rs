@@ -4,18 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use claude_watchdog::agents;
-use claude_watchdog::model::checkpoints::Scan;
 use claude_watchdog::model::config::ProjectConfig;
-use claude_watchdog::workspace::{checkpoints, repo};
+use claude_watchdog::workspace::repo;
 use serde_json::json;
 
-use super::driver::{Driver, environment};
+use super::driver::{Driver, environment, scan};
 use super::github::add_remote;
 use crate::support::{Sandbox, block_on};
-
-fn scan(folder: &Path) -> Scan {
-    checkpoints::scan(folder).unwrap()
-}
 
 #[track_caller]
 fn assert_follows_content(sandbox: &Sandbox, folder: &Path) {

@@ -1,15 +1,20 @@
 //! Runs the transition on real git without a supervisor: the test plays the session, and no wait
 //! takes any time.
 
+use std::path::Path;
+
 use chrono::DateTime;
-use claude_watchdog::model::config::ProjectConfig;
+use claude_watchdog::model::checkpoints::Scan;
+use claude_watchdog::model::config::{Checkpoints, ProjectConfig};
 use claude_watchdog::model::plan::Todo;
 use claude_watchdog::model::proof::{Finding, Verdict};
 use claude_watchdog::model::shipping::{
     self, GitStep, Next, PhaseFacts, ProvedWork, Shipping, ShippingEvent,
 };
 use claude_watchdog::model::{Env, Time};
-use claude_watchdog::workspace::{checkpoints, repo};
+use claude_watchdog::platform::Home;
+use claude_watchdog::workspace::checkpoints::{Occasion, Store, Why};
+use claude_watchdog::workspace::repo;
 use serde_json::{Value, json};
 
 use super::github::GitHub;
@@ -36,6 +41,20 @@ pub fn environment(sandbox: &Sandbox) -> Env {
     variables
         .map(|(name, value)| (text(name), text(value.unwrap())))
         .collect()
+}
+
+/// As a project without checkpoints reads its folder for the first time.
+pub fn scan(folder: &Path) -> Scan {
+    let home = tempfile::tempdir().unwrap();
+    let occasion = Occasion {
+        folder,
+        settings: &Checkpoints { enabled: false, ..Checkpoints::default() },
+        run: DateTime::UNIX_EPOCH,
+        phase: 0,
+        why: Why::Turn,
+    };
+    let store = Store::named(&Home::at(home.path()), "shop");
+    store.take(&occasion).unwrap().scan
 }
 
 #[track_caller]
@@ -92,7 +111,7 @@ impl<'a> Driver<'a> {
         let findings = self.findings.clone();
         let earned = self.earned;
         self.settle(|state, facts| {
-            let tree = checkpoints::scan(&facts.config.repo_path).unwrap().tree;
+            let tree = scan(&facts.config.repo_path).tree;
             let verify = facts.config.verify.as_deref();
             let proved_work = ProvedWork {
                 checks: verify.as_slice(),
