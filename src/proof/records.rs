@@ -13,7 +13,7 @@ use crate::model::proof::{CheckDigest, CheckRun, TestOutcome, TestResults};
 use crate::model::{State, Time};
 use crate::platform::{spawn_blocking, write_private};
 
-use crate::proof::check::Place;
+use crate::proof::check::SourceLine;
 use crate::workspace::Workspace;
 
 /// The two files in which a store keeps a `CheckRecord`.
@@ -34,7 +34,7 @@ pub struct CheckRecord {
     pub passed: bool,
     pub results: TestResults,
     #[serde(default)]
-    pub places: BTreeSet<Place>,
+    pub places: BTreeSet<SourceLine>,
     /// When it ran in the working folder, and so may have written there.
     #[serde(default)]
     pub in_folder: Option<Range<Time>>,

@@ -17,7 +17,7 @@ use super::tokens::{Language, Token, closing, is_at};
 use crate::model::proof::assessment::Unloadable;
 use crate::model::proof::{TestResults, paths};
 use crate::model::text::{lists, pattern};
-use crate::proof::check::Place;
+use crate::proof::check::SourceLine;
 use crate::workspace::checkpoints::{CheckpointDiff, PathChange, Snapshot};
 
 /// The word after one of these is the name of what it defines.
@@ -81,7 +81,7 @@ impl Blame {
         &self,
         start: &Snapshot,
         results: &TestResults,
-        places: &BTreeSet<Place>,
+        places: &BTreeSet<SourceLine>,
     ) -> Vec<Unloadable> {
         if !may_not_have_loaded(results) || results.unloaded.is_empty() && places.is_empty() {
             return Vec::new();
@@ -103,7 +103,7 @@ impl Blame {
         paths: impl Iterator<Item = String>,
         text: impl Fn(&str) -> Option<String>,
         results: &TestResults,
-        places: &BTreeSet<Place>,
+        places: &BTreeSet<SourceLine>,
     ) -> Vec<Unloadable> {
         let unloadable = |path: String| {
             // A run that ends before its tests, as in a build step, need not name them.
@@ -164,7 +164,7 @@ impl Blame {
 }
 
 /// The lines of a file that a run complains of. `None` if it does not name the file.
-fn complaints(path: &str, results: &TestResults, places: &BTreeSet<Place>) -> Option<Vec<u32>> {
+fn complaints(path: &str, results: &TestResults, places: &BTreeSet<SourceLine>) -> Option<Vec<u32>> {
     let own = places
         .iter()
         .filter(|place| is_same_file(path, &place.path));

@@ -25,7 +25,7 @@ use super::check::Ran;
 use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::Content;
 use crate::model::proof::TestResults;
-use crate::model::proof::assessment::{Assessment, Evidence, Next, Replay, Trial, assess};
+use crate::model::proof::assessment::{Assessment, Evidence, AuditStep, Replay, Trial, assess};
 use crate::workspace::checkpoints::CheckpointDiff;
 
 /// A change of thousands of files is generated or vendored code.
@@ -74,14 +74,14 @@ pub(super) async fn audit(prover: &Prover, content: Content) -> (Assessment, Vec
     }
     loop {
         match assess(&evidence) {
-            Next::Run(replay) => {
+            AuditStep::Run(replay) => {
                 let result = match &examination {
                     Ok(examination) => run(prover, examination, &replay).await,
                     Err(why) => Err(why.to_string()),
                 };
                 evidence.replays.push((replay, result));
             }
-            Next::Conclude(assessment) => {
+            AuditStep::Conclude(assessment) => {
                 let changed = examination.map(|examination| examination.changed.clone());
                 return (assessment, changed.unwrap_or_default());
             }

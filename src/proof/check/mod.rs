@@ -29,7 +29,7 @@ use tokio::time::timeout;
 
 use self::note::CheckNote;
 pub use self::note::end_survivors;
-pub use self::places::Place;
+pub use self::places::SourceLine;
 pub use self::reach::Bounds;
 use self::tail::OutputTail;
 use crate::model::config::{ProjectConfig, duration};
@@ -70,7 +70,7 @@ pub struct Ran {
     pub outcome: CheckOutcome,
     pub results: TestResults,
     /// Where the output of a failure points.
-    pub places: BTreeSet<Place>,
+    pub places: BTreeSet<SourceLine>,
     pub has_timed_out: bool,
     /// The last lines of a check that passed.
     pub end: String,

@@ -12,13 +12,13 @@ const MOST_PLACES: usize = 1000;
 
 /// A line of a file, as a compiler or a trace names it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct SourceLine {
     pub path: String,
     pub line: u32,
 }
 
 /// All but those of warnings, which a compiler also prints of code that works.
-pub fn read(lines: impl Iterator<Item = String>) -> BTreeSet<Place> {
+pub fn read(lines: impl Iterator<Item = String>) -> BTreeSet<SourceLine> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"(?<path>[\w@./\\-]+\.[a-z]{1,6})(?::\[?|\(|", line | on line )(?<line>\d+)"#)
     });
@@ -33,7 +33,7 @@ pub fn read(lines: impl Iterator<Item = String>) -> BTreeSet<Place> {
         });
         let found = PLACE.captures_iter(&line).filter_map(|groups| {
             let path = groups["path"].replace('\\', "/");
-            Some(Place {
+            Some(SourceLine {
                 path,
                 line: groups["line"].parse().ok()?,
             })

@@ -41,7 +41,7 @@ impl Failure {
 
 /// The clean checkout, and the number of its ports.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
+pub(super) struct CleanSite<'a> {
     pub checkout: &'a CleanCheckout,
     pub slot: u32,
 }
@@ -60,14 +60,14 @@ impl Lander<'_> {
             return Ok(None);
         }
         let slot = checkout.slot().await?;
-        let flaw = Box::pin(self.find_flaw(Site { checkout, slot }, commit, &owed, excuse)).await;
+        let flaw = Box::pin(self.find_flaw(CleanSite { checkout, slot }, commit, &owed, excuse)).await;
         checkout.end_processes().await;
         flaw
     }
 
     async fn find_flaw(
         &self,
-        site: Site<'_>,
+        site: CleanSite<'_>,
         commit: &str,
         owed: &[OwedCheck<'_>],
         excuse: Excuse<'_>,
@@ -109,7 +109,7 @@ impl Lander<'_> {
     /// set-up's output.
     pub(super) async fn prepare(
         &self,
-        site: Site<'_>,
+        site: CleanSite<'_>,
         commit: &str,
         works: &[&LandedWork],
         owed: &[OwedCheck<'_>],
@@ -146,7 +146,7 @@ impl Lander<'_> {
     }
 
     /// Its output has no secrets.
-    pub(super) async fn run(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Ran {
+    pub(super) async fn run(&self, site: CleanSite<'_>, owed: &OwedCheck<'_>) -> Ran {
         let OwedCheck { work, command, .. } = *owed;
         (self.progress)(&format!("Checking: {}", one_line(command)));
         let folder = site.checkout.folder_of(work);
@@ -168,7 +168,7 @@ impl Lander<'_> {
         ran
     }
 
-    async fn failure_of(&self, site: Site<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
+    async fn failure_of(&self, site: CleanSite<'_>, owed: &OwedCheck<'_>) -> Option<Failure> {
         let Ran {
             outcome,
             results,
@@ -197,14 +197,14 @@ impl Lander<'_> {
         })
     }
 
-    fn without_secrets(&self, site: Site<'_>, work: &LandedWork, output: &str) -> String {
+    fn without_secrets(&self, site: CleanSite<'_>, work: &LandedWork, output: &str) -> String {
         let mut secrets = workspace::secrets_in_env_files(&[&work.config.repo_path]);
         secrets.learn_env(&self.env(site, work));
         secrets.redact(output).into_owned()
     }
 
     /// It is worked out for each use, since a set-up may have made the virtualenv that it names.
-    fn env(&self, site: Site<'_>, work: &LandedWork) -> Env {
+    fn env(&self, site: CleanSite<'_>, work: &LandedWork) -> Env {
         let (folder, theirs) = (site.checkout.folder_of(work), (self.variables)(work));
         let own = WorktreeEnv::new(&work.config.repo_path, &folder, &theirs);
         own.variables(site.slot, (self.profiles)(work.lead.agent))

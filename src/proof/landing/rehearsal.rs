@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Lander;
-use super::clean_proof::Site;
+use super::clean_proof::CleanSite;
 use crate::model::Env;
 use crate::model::proof::{CheckOutcome, Counts, paths};
 use crate::model::queue::{LandedWork, OwedCheck};
@@ -85,7 +85,7 @@ impl Lander<'_> {
             let branch = LandingBranch::of(group[0], env);
             let commit = self.follow_base(branch, landed).await?;
             let checkout = self.clean_checkout(branch.repository()).await?;
-            let site = Site {
+            let site = CleanSite {
                 slot: checkout.slot().await?,
                 checkout: &checkout,
             };
@@ -98,7 +98,7 @@ impl Lander<'_> {
 
     async fn try_group(
         &self,
-        site: Site<'_>,
+        site: CleanSite<'_>,
         commit: &str,
         tasks: &[&LandedWork],
     ) -> Result<Vec<Rehearsal>> {

@@ -69,7 +69,7 @@ impl Review {
         {
             let secrets = secrets(task.state);
             let files = match patches(task, env).await {
-                Some(patches) => file_changes(patches, &secrets),
+                Some(patches) => changes_of_patches(patches, &secrets),
                 None => Work::of_run(home, task.state, &secrets)
                     .map(|work| work.files)
                     .unwrap_or_default(),
@@ -108,7 +108,7 @@ async fn patches(task: &Task<'_>, env: &Env) -> Option<Vec<FilePatch>> {
     (!works.is_empty()).then_some(all)
 }
 
-fn file_changes(patches: Vec<FilePatch>, secrets: &Secrets) -> Vec<FileChange> {
+fn changes_of_patches(patches: Vec<FilePatch>, secrets: &Secrets) -> Vec<FileChange> {
     let with_role = |file: FilePatch| (paths::is_test(&file.path, || None), file);
     let mut files = Vec::from_iter(patches.into_iter().map(with_role));
     files.sort_by_key(|(is_test, _)| !is_test);

@@ -129,8 +129,8 @@ impl Snapshot<'_> {
             Patch::from_buffers(&before, None, &after, None, Some(&mut DiffOptions::new()))?;
         let (_, insertions, deletions) = patch.line_stats()?;
         let printed = patch.to_buf()?;
-        let a = quoted("a/", path);
-        let b = quoted("b/", path);
+        let a = diff_name("a/", path);
+        let b = diff_name("b/", path);
         let mut text = format!("diff --git {a} {b}\n{}", modes(old, new));
         let a = old.map_or("/dev/null", |_| &a);
         let b = new.map_or("/dev/null", |_| &b);
@@ -161,7 +161,7 @@ fn modes(old: Option<&TreeEntry>, new: Option<&TreeEntry>) -> String {
 }
 
 /// A name as git spells it, so that one with a line break cannot pass for a line of the diff.
-fn quoted(prefix: &str, path: &[u8]) -> String {
+fn diff_name(prefix: &str, path: &[u8]) -> String {
     let is_odd = |c: char| c.is_control() || matches!(c, '"' | '\\');
     match path.to_str() {
         Ok(name) if !name.contains(is_odd) => format!("{prefix}{name}"),

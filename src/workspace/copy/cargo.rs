@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::draft::Draft;
+use super::draft::CopyDraft;
 use crate::workspace::checkpoints::{Error, Result};
 use crate::workspace::relocation::kinds::{
     CARGO_FOLDERS, is_cargo_profile, is_cargo_target, name_of,
@@ -30,7 +30,7 @@ struct Folders {
 }
 
 impl Folders {
-    fn of(package: &Path, draft: &Draft) -> Self {
+    fn of(package: &Path, draft: &CopyDraft) -> Self {
         let question = ["metadata", "--format-version=1", "--no-deps", "--offline"];
         let answer = draft
             .program("cargo")
@@ -52,7 +52,7 @@ impl Folders {
     }
 }
 
-pub fn plan(draft: &mut Draft) -> Result<()> {
+pub fn plan(draft: &mut CopyDraft) -> Result<()> {
     let mut packages = draft.folders_with("Cargo.toml");
     // The check's own workspace comes first, then those that have been built.
     packages.sort_by_cached_key(|package| {
@@ -119,7 +119,7 @@ pub fn plan(draft: &mut Draft) -> Result<()> {
 }
 
 /// The folder that stands for one of Cargo's in the copy.
-fn own_folder(theirs: &Path, draft: &mut Draft) -> PathBuf {
+fn own_folder(theirs: &Path, draft: &mut CopyDraft) -> PathBuf {
     let real = dunce::canonicalize(theirs).unwrap_or_else(|_| theirs.into());
     if let Some(own) = draft.redirection.path(&real) {
         return own;

@@ -18,7 +18,7 @@ const TOOL_TIMEOUT: Duration = Duration::from_secs(30);
 const TOOL_OUTPUT_BYTES: u64 = 64 << 20;
 
 /// What each kind of tool reads, and adds to.
-pub struct Draft<'a> {
+pub struct CopyDraft<'a> {
     /// The checkout, and the root of its copy.
     pub checkout: Move,
     pub files: &'a Snapshot<'a>,
@@ -38,7 +38,7 @@ pub struct Draft<'a> {
     pub variables: Env,
 }
 
-impl Draft<'_> {
+impl CopyDraft<'_> {
     /// The checkout's folders in which the checkpoint has a file of this name, the highest first.
     pub fn folders_with(&self, name: &str) -> Vec<PathBuf> {
         let paths = self.files.files.keys().map(|path| path.to_path_lossy());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::draft::Draft;
+use super::draft::CopyDraft;
 use crate::workspace::checkpoints::{EntryKind, Result};
 use crate::workspace::relocation::kinds::{is_script, name_of, virtualenv_around};
 use crate::workspace::relocation::transfer::small_text;
@@ -16,7 +16,7 @@ const LINKED: [&str; 3] = ["node_modules", ".tox", ".nox"];
 /// Variables in which a shell notes where it has been.
 const TRACES: [&str; 3] = ["_", "PWD", "OLDPWD"];
 
-pub fn plan(draft: &mut Draft) -> Result<()> {
+pub fn plan(draft: &mut CopyDraft) -> Result<()> {
     let links = links(draft);
     let (linked, others): (Vec<_>, Vec<_>) = links
         .into_iter()
@@ -47,7 +47,7 @@ pub fn plan(draft: &mut Draft) -> Result<()> {
 }
 
 /// The checkout's links, ignored or not.
-fn links(draft: &Draft) -> Vec<PathBuf> {
+fn links(draft: &CopyDraft) -> Vec<PathBuf> {
     let kept = draft.files.paths_of(EntryKind::Link);
     let kept = kept.map(|path| draft.checkout.from.join(path.to_path_lossy()));
     let ignored = draft.needed.iter().flat_map(|transfer| &transfer.entries);
@@ -57,7 +57,7 @@ fn links(draft: &Draft) -> Vec<PathBuf> {
 }
 
 /// The paths in the check's commands and variables, and in the project's scripts and `.env` files.
-fn named_paths(draft: &Draft) -> Vec<PathBuf> {
+fn named_paths(draft: &CopyDraft) -> Vec<PathBuf> {
     let is_called = |path: &Path| {
         let mut words = draft
             .commands

@@ -17,8 +17,8 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use self::draft::{Draft, undotted_name};
-use self::place::Place;
+use self::draft::{CopyDraft, undotted_name};
+use self::place::CopyFolder;
 pub use self::place::remove_leftovers;
 use super::Workspace;
 use super::checkpoints::{Checkpoint, EntryKind, Error, Result, Snapshot, make_way};
@@ -44,7 +44,7 @@ pub struct ScratchCopy {
     redirection: Redirection,
     /// The folder with which `PYTHONPATH` must begin.
     python_hook: Option<PathBuf>,
-    place: Place,
+    place: CopyFolder,
 }
 
 /// What one file of a copy is put back to.
@@ -67,7 +67,7 @@ impl Workspace {
     ) -> Result<ScratchCopy> {
         let original =
             dunce::canonicalize(&checkpoint.root).map_err(Error::at(&checkpoint.root))?;
-        let place = Place::make(&self.home, &original).map_err(Error::at(&original))?;
+        let place = CopyFolder::make(&self.home, &original).map_err(Error::at(&original))?;
         let root = place.folder.join(undotted_name(&original));
         fs::create_dir(&root).map_err(Error::at(&root))?;
         let head = checkpoint.head.as_deref();
@@ -80,7 +80,7 @@ impl Workspace {
         let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.into());
         let folder = real(&self.folder);
         let commands = self.checks();
-        let mut draft = Draft {
+        let mut draft = CopyDraft {
             checkout: Move {
                 from: original.clone(),
                 to: root.clone(),
@@ -123,7 +123,7 @@ impl Workspace {
 }
 
 /// Has those files of the checkout copied whose content no checkpoint holds.
-fn plan_ignored(draft: &mut Draft, ignored: &[PathBuf]) -> Result<()> {
+fn plan_ignored(draft: &mut CopyDraft, ignored: &[PathBuf]) -> Result<()> {
     let left_out = draft.files.paths_of(EntryKind::LeftOut);
     let left_out = left_out.map(|path| path.to_path_lossy().into_owned());
     let left_out = left_out.filter(|path| !ignored.iter().any(|top| path.starts_with(top)));

@@ -21,12 +21,12 @@ const NOWHERE: &str = "no folder can hold a copy; set TMPDIR to a folder of your
     outside the checkout, with a plain path in which no name begins with a dot";
 
 /// It is deleted when dropped.
-pub struct Place {
+pub struct CopyFolder {
     pub folder: PathBuf,
     note: PathBuf,
 }
 
-impl Place {
+impl CopyFolder {
     pub fn make(home: &Home, checkout: &Path) -> io::Result<Self> {
         let notes = Home::at(home.join(NOTES));
         notes.create()?;
@@ -53,7 +53,7 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for CopyFolder {
     fn drop(&mut self) {
         // Deleting gigabytes takes long, and the supervisor's thread must not wait for it.
         let folder = self.folder.clone();

@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use sha2::{Digest, Sha256};
 
-use super::draft::{Draft, write};
+use super::draft::{CopyDraft, write};
 use crate::workspace::checkpoints::{Error, Result};
 use crate::workspace::relocation::kinds::name_of;
 use crate::workspace::relocation::redirection::rebase;
@@ -18,7 +18,7 @@ use crate::workspace::relocation::redirection::rebase;
 /// In it Poetry notes which Python was chosen for each project.
 const CHOICES: &str = "envs.toml";
 
-pub fn plan(draft: &mut Draft) -> Result<()> {
+pub fn plan(draft: &mut CopyDraft) -> Result<()> {
     let mut projects = draft.folders_with("pyproject.toml");
     if projects.is_empty() {
         return Ok(());

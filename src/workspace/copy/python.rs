@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::draft::{Draft, write};
+use super::draft::{CopyDraft, write};
 use crate::workspace::checkpoints::{Error, Result};
 use crate::workspace::relocation::kinds::UV_ENVIRONMENT;
 use crate::workspace::relocation::redirection::Spellings;
@@ -15,7 +15,7 @@ use crate::workspace::relocation::redirection::Spellings;
 const HOOK: &str = include_str!("sitecustomize.py");
 
 /// Call it once all environments are known. Returns the hook's folder, if the project has Python.
-pub fn plan(draft: &mut Draft) -> Result<Option<PathBuf>> {
+pub fn plan(draft: &mut CopyDraft) -> Result<Option<PathBuf>> {
     // Bytecode would be written beside the packages of such an interpreter.
     draft
         .variables

@@ -11,13 +11,13 @@ use serde::Deserialize;
 use crate::config::built_in_table;
 use crate::model::{Env, Refusal};
 
-pub static LANGUAGES: LazyLock<Vec<Language>> =
+pub static ECOSYSTEMS: LazyLock<Vec<Ecosystem>> =
     LazyLock::new(|| built_in_table(include_str!("installers.jsonc")));
 
 /// An entry of `installers.jsonc`, whose header describes the fields.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Language {
+pub struct Ecosystem {
     pub language: String,
     manifests: Vec<Sign>,
     workspaces: Vec<Sign>,
@@ -106,7 +106,7 @@ impl ProjectFiles {
     }
 }
 
-impl Language {
+impl Ecosystem {
     /// Whether an installer has something to do in this folder.
     pub fn is_project(&self, files: &ProjectFiles, folder: &Path) -> bool {
         files.find(folder, &self.manifests).is_some()
@@ -173,6 +173,6 @@ impl Language {
 
 /// The names of the folders in which installers put packages.
 pub fn package_folders() -> impl Iterator<Item = &'static str> {
-    let names = LANGUAGES.iter().flat_map(|language| &language.makes);
+    let names = ECOSYSTEMS.iter().flat_map(|language| &language.makes);
     names.map(String::as_str)
 }

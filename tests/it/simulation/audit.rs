@@ -8,7 +8,7 @@ use super::work::{Work, Worth};
 use claude_watchdog::model::State;
 use claude_watchdog::model::checkpoints::Content;
 use claude_watchdog::model::proof::assessment::{
-    Assessment, Evidence, HarnessChange, HarnessPart, Next, Replay, Trial, WorkChanges, assess,
+    Assessment, Evidence, HarnessChange, HarnessPart, AuditStep, Replay, Trial, WorkChanges, assess,
 };
 use claude_watchdog::model::proof::{CheckOutcome, TestOutcome, TestResults, Verdict};
 
@@ -44,8 +44,8 @@ pub fn audit(
     };
     let mut assessment = loop {
         let replay = match assess(&evidence) {
-            Next::Run(replay) => replay,
-            Next::Conclude(assessment) => break assessment,
+            AuditStep::Run(replay) => replay,
+            AuditStep::Conclude(assessment) => break assessment,
         };
         let is_lost = chance.strikes(6);
         has_failed |= is_lost || is_copy_broken;

@@ -30,7 +30,7 @@ const NEW_VARIABLES: &str =
 
 /// What the evidence calls for.
 #[derive(Debug, PartialEq)]
-pub enum Next {
+pub enum AuditStep {
     /// Add its result to the evidence, and ask again.
     Run(Replay),
     Conclude(Assessment),
@@ -74,7 +74,7 @@ struct Weighing<'a> {
 }
 
 /// A pure function of the evidence. It never asks twice for one replay.
-pub fn assess(evidence: &Evidence) -> Next {
+pub fn assess(evidence: &Evidence) -> AuditStep {
     let changes = match &evidence.changes {
         Ok(changes) => changes,
         Err(why) => return conclude(Support::Nothing, unaudited(evidence, why), false),
@@ -94,7 +94,7 @@ pub fn assess(evidence: &Evidence) -> Next {
     let mut findings = weighing.findings;
     let support = match outcome {
         Ok(support) => support,
-        Err(Halt::Needs(replay)) => return Next::Run(replay),
+        Err(Halt::Needs(replay)) => return AuditStep::Run(replay),
         Err(Halt::Inconclusive(why)) => {
             let detail = format!("a replay of the check proved nothing: {why}");
             findings.push(Finding::note(FindingKind::NotReplayed, detail));
@@ -119,7 +119,7 @@ fn unaudited(evidence: &Evidence, why: &str) -> Vec<Finding> {
     findings
 }
 
-fn conclude(support: Support, mut findings: Vec<Finding>, is_plan_only: bool) -> Next {
+fn conclude(support: Support, mut findings: Vec<Finding>, is_plan_only: bool) -> AuditStep {
     let (earned, mut shown_by) = match support {
         _ if is_plan_only => (Verdict::NothingChanged, Vec::new()),
         _ if findings.iter().any(Finding::casts_doubt) => (Verdict::Unverified, Vec::new()),
@@ -130,7 +130,7 @@ fn conclude(support: Support, mut findings: Vec<Finding>, is_plan_only: bool) ->
     shown_by.truncate(MOST_SHOWN);
     findings.sort_by_key(|finding| Reverse((finding.level, finding.casts_doubt())));
     findings.truncate(MOST_FINDINGS);
-    Next::Conclude(Assessment {
+    AuditStep::Conclude(Assessment {
         earned,
         shown_by,
         findings,

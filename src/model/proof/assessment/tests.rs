@@ -72,7 +72,7 @@ fn old(tests: &str) -> Replay {
 
 /// The verdict, the tests that show it, and each finding's kind and path.
 fn said(evidence: &Evidence) -> String {
-    let Next::Conclude(assessment) = assess(evidence) else {
+    let AuditStep::Conclude(assessment) = assess(evidence) else {
         return format!("asks for {:?}", assess(evidence));
     };
     let verdict = match assessment.earned.lowered_by(&assessment.findings) {
@@ -108,7 +108,7 @@ fn check(
         replays: Vec::new(),
     };
     for (replay, result) in replays {
-        assert_eq!(assess(&evidence), Next::Run(replay.clone()));
+        assert_eq!(assess(&evidence), AuditStep::Run(replay.clone()));
         let mut lost = evidence.clone();
         lost.replays
             .push((replay.clone(), Err("it timed out".into())));

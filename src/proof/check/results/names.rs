@@ -43,16 +43,16 @@ pub fn read(rules: impl Iterator<Item = (Meaning, Regex)>, output: &str) -> Vec<
         matches.extend(pattern.captures_iter(output).map(|at| (meaning, at)));
     }
     matches.sort_by_key(|(_, groups)| groups.get_match().start());
-    let mut listing = Listing::default();
+    let mut so_far = TestsSoFar::default();
     let mut read_until = 0;
     for (meaning, groups) in matches {
         if groups.get_match().start() >= read_until {
             read_until = groups.get_match().end();
             let indent = groups.name("indent").map_or(0, |indent| indent.len());
-            listing.add(meaning, name_in(&groups), indent);
+            so_far.add(meaning, name_in(&groups), indent);
         }
     }
-    listing.into_final_outcomes()
+    so_far.into_final_outcomes()
 }
 
 /// The groups `class` and `name`, joined.
@@ -66,7 +66,7 @@ pub fn name_in(groups: &Captures) -> String {
 
 /// The tests so far, and where the next one stands.
 #[derive(Default)]
-struct Listing {
+struct TestsSoFar {
     tests: Vec<NamedTest>,
     flaky: HashSet<String>,
     file: Option<String>,
@@ -76,7 +76,7 @@ struct Listing {
     packaged: usize,
 }
 
-impl Listing {
+impl TestsSoFar {
     fn add(&mut self, meaning: Meaning, name: String, indent: usize) {
         self.suites.retain(|(outer, _)| *outer < indent);
         match meaning {

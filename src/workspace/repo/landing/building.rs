@@ -21,7 +21,7 @@ const APART: [&str; 6] = [
 ];
 
 /// Changes that apply to a commit in turn, and are yet to be committed there.
-pub struct Draft<'c> {
+pub struct BranchDraft<'c> {
     /// The last commit that stays as it is.
     onto: String,
     /// Each change after it, with its tree.
@@ -122,8 +122,8 @@ impl LandingBranch<'_> {
         &self,
         onto: &str,
         changes: &'c [Change<'c>],
-    ) -> Result<std::result::Result<Draft<'c>, Conflict>> {
-        let mut draft = Draft {
+    ) -> Result<std::result::Result<BranchDraft<'c>, Conflict>> {
+        let mut draft = BranchDraft {
             onto: onto.into(),
             steps: Vec::new(),
         };
@@ -158,7 +158,7 @@ impl LandingBranch<'_> {
     }
 
     /// Gives the last commit.
-    pub async fn commit(&self, draft: Draft<'_>) -> Result<String> {
+    pub async fn commit(&self, draft: BranchDraft<'_>) -> Result<String> {
         let mut tip = draft.onto;
         for (change, tree) in draft.steps {
             let wording = self.wording(&change.span).await?;

@@ -119,7 +119,7 @@ impl<'a> LandingBranch<'a> {
         let unmerged = unmerged(git).await?;
         let mut left = Vec::new();
         for path in conflicts {
-            let text = text_of(&worktree.root.join(path));
+            let text = read_if_text(&worktree.root.join(path));
             let is_left = match unmerged.iter().find(|(other, _)| other == path) {
                 // Git leaves our side as it was where it writes no markers, as in a `-merge` file.
                 Some((_, in_both)) => {
@@ -180,7 +180,7 @@ async fn unmerged(git: Git<'_>) -> Result<Vec<(String, bool)>> {
     Ok(listed.split_terminator('\0').filter_map(conflict).collect())
 }
 
-fn text_of(file: &Path) -> Option<Vec<u8>> {
+fn read_if_text(file: &Path) -> Option<Vec<u8>> {
     let is_plain = file.symlink_metadata().is_ok_and(|found| found.is_file());
     fs::read(file)
         .ok()

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::workspace::repo::{Error, Git, Result};
 
 /// One repository's store of LFS objects.
-pub struct LargeFiles(PathBuf);
+pub struct LfsStore(PathBuf);
 
-impl LargeFiles {
+impl LfsStore {
     /// `None` if git-lfs is not installed.
     pub fn of(git: Git) -> Option<Self> {
         let told = git.run_blocking(&["lfs", "env"]).ok()?;

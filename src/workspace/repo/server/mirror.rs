@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::large_files::LargeFiles;
+use super::large_files::LfsStore;
 use super::parcel::{self, INSIDE, LARGE, OUTSIDE};
 use super::{BESIDE, Holdings, MirrorState, OFFER, Parcel};
 use crate::model::queue::{Span, Terms};
@@ -53,7 +53,7 @@ impl Mirror {
         git.run_blocking(&init)?;
         Ok(Holdings {
             has_commit: git.run_blocking(&["cat-file", "-e", commit]).is_ok(),
-            large_files: LargeFiles::of(git)
+            large_files: LfsStore::of(git)
                 .map(|store| store.held())
                 .unwrap_or_default(),
         })
@@ -74,7 +74,7 @@ impl Mirror {
             git.run_blocking(&["config", "--", key, value])?;
         }
         if label.uses_lfs {
-            let store = LargeFiles::of(git).ok_or(Error::NoLfs)?;
+            let store = LfsStore::of(git).ok_or(Error::NoLfs)?;
             git.run_blocking(&["lfs", "install", "--local", "--skip-repo"])?;
             store.take_from(&arrived.path().join(LARGE))?;
         }
@@ -141,15 +141,15 @@ impl Mirror {
     pub fn offer(&self, span: &Span) -> Result<bool> {
         let git = self.git();
         git.run_blocking(&["update-ref", OFFER, &span.to])?;
-        Ok(LargeFiles::are_used(git, &span.to))
+        Ok(LfsStore::are_used(git, &span.to))
     }
 
     /// The LFS objects that these changes bring.
     pub fn large_files(&self, span: &Span) -> Result<Parcel> {
         let git = self.git();
         let mut parcel = Parcel::default();
-        let store = LargeFiles::of(git).ok_or(Error::NoLfs)?;
-        parcel.add_large(&store, &LargeFiles::named_in(git, &[&span.from, &span.to])?);
+        let store = LfsStore::of(git).ok_or(Error::NoLfs)?;
+        parcel.add_large(&store, &LfsStore::named_in(git, &[&span.from, &span.to])?);
         Ok(parcel)
     }
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use uuid::Uuid;
 
-use super::large_files::LargeFiles;
+use super::large_files::LfsStore;
 use super::parcel::{self, INSIDE, LARGE, OUTSIDE};
 use super::{BESIDE, Holdings, INCOMING, MirrorState, OFFER, Parcel};
 use crate::model::config::ProjectConfig;
@@ -136,7 +136,7 @@ impl Original {
             is_fit.then(|| (key.to_owned(), value))
         };
         let list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
-        let store = LargeFiles::are_used(git, &self.commit).then(|| LargeFiles::of(git));
+        let store = LfsStore::are_used(git, &self.commit).then(|| LfsStore::of(git));
         let label = MirrorState {
             commit: self.commit.clone(),
             branch: crate::workspace::branch_at_work(&self.root),
@@ -148,7 +148,7 @@ impl Original {
         let files = Vec::new();
         let mut parcel = Parcel { label, files };
         if let Some(store) = store.flatten() {
-            let needed = LargeFiles::named_in(git, &[&self.commit])?;
+            let needed = LfsStore::named_in(git, &[&self.commit])?;
             parcel.add_large(&store, needed.difference(&holdings.large_files));
         }
         Ok(parcel)
@@ -194,7 +194,7 @@ impl Original {
     /// Takes in a parcel of `Mirror::large_files`.
     pub fn receive_large_files(&self, input: impl Read) -> Result<()> {
         let (arrived, _) = parcel::unpack(input, &git_folder(&self.root))?;
-        let store = LargeFiles::of(self.git());
+        let store = LfsStore::of(self.git());
         store.map_or(Ok(()), |store| store.take_from(&arrived.path().join(LARGE)))
     }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::MirrorState;
-use super::large_files::LargeFiles;
+use super::large_files::LfsStore;
 use crate::workspace::repo::{Error, Result};
 
 /// Its folders, for the checkout, for files from elsewhere, and for LFS objects.
@@ -30,7 +30,7 @@ impl Parcel {
     /// An object that the person has not downloaded is left out.
     pub(super) fn add_large<'a>(
         &mut self,
-        store: &LargeFiles,
+        store: &LfsStore,
         ids: impl IntoIterator<Item = &'a String>,
     ) {
         let named = |id: &String| (Path::new(LARGE).join(id), store.file(id));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use super::environment::{PYTHON_VARIABLE, find_program};
-use super::installers::{Installer, LANGUAGES, Language, ProjectFiles, package_folders};
+use super::installers::{Installer, ECOSYSTEMS, Ecosystem, ProjectFiles, package_folders};
 use super::python::PythonProject;
 use super::virtualenv;
 use crate::model::config::ProjectConfig;
@@ -24,7 +24,7 @@ pub struct SetUp {
 }
 
 struct Step {
-    language: &'static Language,
+    language: &'static Ecosystem,
     installer: &'static Installer,
     program: String,
     command: String,
@@ -118,7 +118,7 @@ impl<'a> Chooser<'a> {
 
     fn choose(&self) -> Result<SetUp, Refusal> {
         let mut steps = Vec::new();
-        for language in LANGUAGES.iter() {
+        for language in ECOSYSTEMS.iter() {
             let around = language.home_of(&self.files, &self.folder);
             let parts = self.parts_in_use(language);
             let parts = parts
@@ -133,7 +133,7 @@ impl<'a> Chooser<'a> {
 
     /// Subfolders such as `frontend`, which a check names, or in which the person has installed.
     /// Others may be examples or a web site, whose set-up could only fail the task.
-    fn parts_in_use(&self, language: &Language) -> Vec<PathBuf> {
+    fn parts_in_use(&self, language: &Ecosystem) -> Vec<PathBuf> {
         let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
         let words = BTreeSet::from_iter(self.checks.split(|c| !is_in_name(c)));
         let is_in_use = |part: &PathBuf| {
@@ -155,7 +155,7 @@ impl<'a> Chooser<'a> {
         parts.filter(is_in_use).collect()
     }
 
-    fn step(&self, language: &'static Language, folder: &Path) -> Result<Step, Refusal> {
+    fn step(&self, language: &'static Ecosystem, folder: &Path) -> Result<Step, Refusal> {
         let (installer, command) = language.choose(&self.files, folder)?;
         let mut project = PythonProject::read(&self.files, folder, &language.requirements);
         // Many projects leave it to tox or CI to install their runner.
@@ -176,7 +176,7 @@ impl<'a> Chooser<'a> {
                     &project.pip_installs,
                 ),
             )
-            .replace("{python}", &quoted(python));
+            .replace("{python}", &shell_word(python));
         command += &each(&installer.extra, &project.extras);
         command += &each(&installer.group, &project.groups);
         let way = match self.folder.strip_prefix(folder) {
@@ -184,7 +184,7 @@ impl<'a> Chooser<'a> {
             Err(_) => rebase(folder, &self.folder, Path::new("")),
         };
         if way != Path::new("") {
-            command = format!("(cd {} && {command})", quoted(&way.to_string_lossy()));
+            command = format!("(cd {} && {command})", shell_word(&way.to_string_lossy()));
         }
         // A virtualenv that is not activated has the only copy of the tests' runner.
         let runner = match &theirs {
@@ -209,7 +209,7 @@ fn each(pattern: &str, words: &[impl AsRef<str>]) -> String {
     filled.collect()
 }
 
-fn quoted(path: &str) -> String {
+fn shell_word(path: &str) -> String {
     if cfg!(windows) && path != PYTHON {
         format!("\"{path}\"")
     } else {
@@ -253,7 +253,7 @@ pub async fn set_up_unnoted(
     let config = choosing.await.map_err(|fault| fault.to_string())?;
     let config = config.map_err(|refusal| refusal.to_string())?;
     env.extend(
-        LANGUAGES
+        ECOSYSTEMS
             .iter()
             .flat_map(|language| language.variables.clone()),
     );
