@@ -83,10 +83,15 @@ impl Home {
             return self.inner_worktrees();
         }
         let rest = names[plain..].join("/");
-        let words = names[plain..].iter().map(|name| name.trim_start_matches('.'));
+        let words = names[plain..]
+            .iter()
+            .map(|name| name.trim_start_matches('.'));
         let mut name = Vec::from_iter(words).join("-");
         if rest != format!(".{name}") {
-            name = format!("{name}-{:.8}", blake3::hash(rest.as_bytes()).to_hex().as_str());
+            name = format!(
+                "{name}-{:.8}",
+                blake3::hash(rest.as_bytes()).to_hex().as_str()
+            );
         }
         parent.join(name + "-worktrees")
     }

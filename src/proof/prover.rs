@@ -283,7 +283,10 @@ impl Prover {
         let not_run = at_start
             .zip(ran.results.ran())
             .map_or(0, |(before, now)| before.saturating_sub(now));
-        let failures = ran.results.counts.and_then(|counts| counts.failures_to_rank(passed));
+        let failures = ran
+            .results
+            .counts
+            .and_then(|counts| counts.failures_to_rank(passed));
         let result = CheckResult {
             passed,
             failures,

@@ -11,9 +11,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CLOCK_TICK, Workspace};
 use super::checkpoints::{ChangeKind, PathChange, Point};
 use super::repo::{self, Byproducts};
+use super::{CLOCK_TICK, Workspace};
 use crate::model::checkpoints::Content;
 use crate::model::proof::paths;
 use crate::model::{OwnWork, Time};

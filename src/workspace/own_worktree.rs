@@ -185,9 +185,7 @@ async fn starting_point(
     if !git.contains(&branch, &head).await? {
         return Ok((head, Vec::new()));
     }
-    let changed = git
-        .changed_paths(&head, &branch)
-        .await?;
+    let changed = git.changed_paths(&head, &branch).await?;
     let newer = changed.into_iter().map(PathBuf::from).collect();
     Ok((worktree.branch.clone(), newer))
 }

@@ -208,7 +208,9 @@ impl AuditState {
             return;
         };
         push_bounded(&mut self.results, (content, run.passed), REMEMBERED);
-        let failures = summary.counts.and_then(|counts| counts.failures_to_rank(run.passed));
+        let failures = summary
+            .counts
+            .and_then(|counts| counts.failures_to_rank(run.passed));
         self.fewest_failures = self.fewest_failures.into_iter().chain(failures).min();
         let before = self.last_check.replace(run);
         self.check_before = before.or_else(|| self.baseline.run().cloned());

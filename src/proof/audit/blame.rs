@@ -164,7 +164,11 @@ impl Blame {
 }
 
 /// The lines of a file that a run complains of. `None` if it does not name the file.
-fn complaints(path: &str, results: &TestResults, places: &BTreeSet<SourceLine>) -> Option<Vec<u32>> {
+fn complaints(
+    path: &str,
+    results: &TestResults,
+    places: &BTreeSet<SourceLine>,
+) -> Option<Vec<u32>> {
     let own = places
         .iter()
         .filter(|place| is_same_file(path, &place.path));

@@ -25,7 +25,7 @@ use super::check::Ran;
 use super::records::{CheckRecord, RecordFile};
 use crate::model::checkpoints::Content;
 use crate::model::proof::TestResults;
-use crate::model::proof::assessment::{Assessment, Evidence, AuditStep, Replay, Trial, assess};
+use crate::model::proof::assessment::{Assessment, AuditStep, Evidence, Replay, Trial, assess};
 use crate::workspace::checkpoints::CheckpointDiff;
 
 /// A change of thousands of files is generated or vendored code.

@@ -252,13 +252,10 @@ fn read(
         places::read(output.lines())
     };
     let has_failed = !ending.as_ref().is_ok_and(ExitStatus::success);
-    let denied = reach
-        .as_ref()
-        .filter(|_| has_failed)
-        .and_then(|reach| {
-let lines = Vec::from_iter(output.lines().filter(|line| !line.is_empty()));
-denial::find(&lines, &check.folder, reach)
-});
+    let denied = reach.as_ref().filter(|_| has_failed).and_then(|reach| {
+        let lines = Vec::from_iter(output.lines().filter(|line| !line.is_empty()));
+        denial::find(&lines, &check.folder, reach)
+    });
     let mut output = output.useful_end();
     output.extend(
         denied

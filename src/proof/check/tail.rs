@@ -64,8 +64,9 @@ impl OutputTail {
         for line in text.lines() {
             // No runner's line is this short, and a flood of them would fill the memory. But one
             // blank line stays, since it ends a compiler's message.
-            let ends_paragraph =
-                || line.trim().is_empty() && lines.last().is_some_and(|last: &String| !last.is_empty());
+            let ends_paragraph = || {
+                line.trim().is_empty() && lines.last().is_some_and(|last: &String| !last.is_empty())
+            };
             if line.len() > 3 || ends_paragraph() {
                 lines.push(shown(line));
             }
@@ -143,7 +144,9 @@ mod tests {
     #[test]
     fn a_warning_hides_only_its_own_places() {
         let mut tail = OutputTail::default();
-        tail.push(b"warning: unused\n  |\n --> src/old.rs:1:1\n\n\n\npanicked at tests/sum.rs:7:5\n");
+        tail.push(
+            b"warning: unused\n  |\n --> src/old.rs:1:1\n\n\n\npanicked at tests/sum.rs:7:5\n",
+        );
         assert_eq!(tail.lines().count(), 4);
         let places = crate::proof::check::places::read(tail.lines());
         let paths = Vec::from_iter(places.iter().map(|place| &place.path));

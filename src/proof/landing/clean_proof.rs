@@ -60,7 +60,8 @@ impl Lander<'_> {
             return Ok(None);
         }
         let slot = checkout.slot().await?;
-        let flaw = Box::pin(self.find_flaw(CleanSite { checkout, slot }, commit, &owed, excuse)).await;
+        let flaw =
+            Box::pin(self.find_flaw(CleanSite { checkout, slot }, commit, &owed, excuse)).await;
         checkout.end_processes().await;
         flaw
     }

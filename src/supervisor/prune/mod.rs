@@ -83,8 +83,8 @@ pub async fn find_remnants(
     };
     let mut remnants = Vec::from_iter(files.into_iter().filter(is_unused));
     let usual = ProjectConfig::default();
-    let configs = (world.projects.values().map(|state| &state.config))
-        .chain(world.queue.landed.iter().map(|work| &work.config))
+    let configs = (world.projects.values().map(|state| &*state.config))
+        .chain(world.queue.landed.iter().map(|work| &*work.config))
         .chain([&usual]);
     let landing = configs.map(|config| &*config.queue.branch).collect();
     for path in worktrees {

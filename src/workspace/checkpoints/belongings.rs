@@ -42,7 +42,11 @@ impl Belongings {
         belongings.repositories = tops
             .filter_map(|top| History::read(root, top, has_changes))
             .collect();
-        belongings.installed = layout.installed(root).iter().map(ToString::to_string).collect();
+        belongings.installed = layout
+            .installed(root)
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         belongings
     }
 

@@ -119,7 +119,9 @@ impl Objects {
 
     /// The files of a commit of the checkout at `root`, without those that it shares with `other`.
     pub fn open_commit(&self, root: &Path, commit: &str, other: &str) -> Result<Snapshot<'_>> {
-        self.borrowing_if_needed(root, || self.open_tree(self.tree_of(commit)?, Some(self.tree_of(other)?)))
+        self.borrowing_if_needed(root, || {
+            self.open_tree(self.tree_of(commit)?, Some(self.tree_of(other)?))
+        })
     }
 
     pub(super) fn tree_of(&self, commit: &str) -> Result<Oid> {
@@ -127,9 +129,15 @@ impl Objects {
     }
 
     /// If `read` fails, it is tried again with the objects of the checkout at `root`.
-    pub(super) fn borrowing_if_needed<T>(&self, root: &Path, read: impl Fn() -> Result<T>) -> Result<T> {
+    pub(super) fn borrowing_if_needed<T>(
+        &self,
+        root: &Path,
+        read: impl Fn() -> Result<T>,
+    ) -> Result<T> {
         read().or_else(|_| {
-            object_folders(root).iter().try_for_each(|folder| self.borrow(folder))?;
+            object_folders(root)
+                .iter()
+                .try_for_each(|folder| self.borrow(folder))?;
             read()
         })
     }

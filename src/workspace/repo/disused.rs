@@ -30,7 +30,8 @@ impl Disused {
             .run(&["rev-parse", "--symbolic-full-name", "HEAD"])
             .await?;
         let is_of_worktree = |name: &str| {
-            name.starts_with(OUR_BRANCHES) && !landing.contains(name.trim_start_matches("refs/heads/"))
+            name.starts_with(OUR_BRANCHES)
+                && !landing.contains(name.trim_start_matches("refs/heads/"))
         };
         let follows_web =
             head == "HEAD" && root.parent().is_some_and(|parent| parent.ends_with("web"));

@@ -51,7 +51,9 @@ impl Layout {
         let is_entered = |folder: &BString| {
             let inside = BString::from([folder.as_slice(), b"/"].concat());
             let mut later = self.folders.range::<BString, _>(&inside..);
-            later.next().is_some_and(|(next, _)| next.starts_with(&inside))
+            later
+                .next()
+                .is_some_and(|(next, _)| next.starts_with(&inside))
         };
         let is_installed = |folder: &&BString| {
             let place = root.join(folder.to_path_lossy());

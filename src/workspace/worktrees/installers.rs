@@ -173,6 +173,6 @@ impl Ecosystem {
 
 /// The names of the folders in which installers put packages.
 pub fn package_folders() -> impl Iterator<Item = &'static str> {
-    let names = ECOSYSTEMS.iter().flat_map(|language| &language.makes);
+    let names = ECOSYSTEMS.iter().flat_map(|ecosystem| &ecosystem.makes);
     names.map(String::as_str)
 }

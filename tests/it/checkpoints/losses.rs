@@ -214,6 +214,9 @@ fn installed_packages_are_named_with_a_loss_and_are_none_by_themselves() {
     run_task(&sandbox, &["--verify", "test -f done"]);
     let lost = losses(&sandbox);
     assert_eq!(lost["files"]["first"], json!(["notes"]));
-    assert_eq!(lost["unkept"]["first"], json!([".venv", "web/node_modules"]));
+    assert_eq!(
+        lost["unkept"]["first"],
+        json!([".venv", "web/node_modules"])
+    );
     assert_eq!(sandbox.events_of("LossesChanged").len(), 1);
 }

@@ -66,7 +66,10 @@ fn work_has_landed_on_the_branch_that_the_config_names_and_on_no_other_of_ours()
         done
         git branch watchdog/night watchdog/landed
         git branch watchdog/queue-b watchdog/queue-a"#);
-    sandbox.run(&["prune"]).success().says("neither merged nor pushed");
+    sandbox
+        .run(&["prune"])
+        .success()
+        .says("neither merged nor pushed");
     assert_eq!(
         sandbox.git(&["branch", "--format=%(refname:short)"]),
         "main\nwatchdog/night\nwatchdog/queue-a\nwatchdog/queue-b"

@@ -48,7 +48,10 @@ pub fn scan(folder: &Path) -> Scan {
     let home = tempfile::tempdir().unwrap();
     let occasion = Occasion {
         folder,
-        settings: &Checkpoints { enabled: false, ..Checkpoints::default() },
+        settings: &Checkpoints {
+            enabled: false,
+            ..Checkpoints::default()
+        },
         run: DateTime::UNIX_EPOCH,
         phase: 0,
         why: Why::Turn,

@@ -8,7 +8,7 @@ use super::work::{Work, Worth};
 use claude_watchdog::model::State;
 use claude_watchdog::model::checkpoints::Content;
 use claude_watchdog::model::proof::assessment::{
-    Assessment, Evidence, HarnessChange, HarnessPart, AuditStep, Replay, Trial, WorkChanges, assess,
+    Assessment, AuditStep, Evidence, HarnessChange, HarnessPart, Replay, Trial, WorkChanges, assess,
 };
 use claude_watchdog::model::proof::{CheckOutcome, TestOutcome, TestResults, Verdict};
 

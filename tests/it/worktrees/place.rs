@@ -43,8 +43,14 @@ fn no_two_homes_share_a_folder() {
     let sandbox = Sandbox::new();
     let homes = [".a-b", ".a/b", ".a/.b", "..a-b"].map(|name| Home::at(sandbox.home.join(name)));
     assert_eq!(homes[0].worktrees(), sandbox.home.join("a-b-worktrees"));
-    let folders = homes.iter().flat_map(|home| [home.worktrees(), home.mirrors()]);
+    let folders = homes
+        .iter()
+        .flat_map(|home| [home.worktrees(), home.mirrors()]);
     let folders = BTreeSet::from_iter(folders);
     assert_eq!(folders.len(), 8);
-    assert!(folders.iter().all(|folder| folder.parent() == Some(&sandbox.home)));
+    assert!(
+        folders
+            .iter()
+            .all(|folder| folder.parent() == Some(&sandbox.home))
+    );
 }

@@ -126,9 +126,7 @@ impl CleanCheckout {
         .await?;
         let root = &self.worktree.root;
         let git = Git::new(root, env);
-        let changed = git
-            .changed_paths("HEAD", commit)
-            .await?;
+        let changed = git.changed_paths("HEAD", commit).await?;
         // An installer seldom removes a package that is no longer named, but Cargo needs none removed.
         let are_packages_current = !changed.iter().any(|path| is_manifest(path));
         let packages = package_folders().filter(|_| are_packages_current);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use super::environment::{PYTHON_VARIABLE, find_program};
-use super::installers::{Installer, ECOSYSTEMS, Ecosystem, ProjectFiles, package_folders};
+use super::installers::{ECOSYSTEMS, Ecosystem, Installer, ProjectFiles, package_folders};
 use super::python::PythonProject;
 use super::virtualenv;
 use crate::model::config::ProjectConfig;
@@ -24,7 +24,7 @@ pub struct SetUp {
 }
 
 struct Step {
-    language: &'static Ecosystem,
+    ecosystem: &'static Ecosystem,
     installer: &'static Installer,
     program: String,
     command: String,
@@ -88,7 +88,7 @@ impl SetUp {
         let step = self
             .steps
             .iter()
-            .find(|step| step.language.language == language)?;
+            .find(|step| step.ecosystem.language == language)?;
         Some(&step.runner)
     }
 }
@@ -118,14 +118,14 @@ impl<'a> Chooser<'a> {
 
     fn choose(&self) -> Result<SetUp, Refusal> {
         let mut steps = Vec::new();
-        for language in ECOSYSTEMS.iter() {
-            let around = language.home_of(&self.files, &self.folder);
-            let parts = self.parts_in_use(language);
+        for ecosystem in ECOSYSTEMS.iter() {
+            let around = ecosystem.home_of(&self.files, &self.folder);
+            let parts = self.parts_in_use(ecosystem);
             let parts = parts
                 .iter()
-                .filter_map(|part| language.home_of(&self.files, part));
+                .filter_map(|part| ecosystem.home_of(&self.files, part));
             for folder in BTreeSet::from_iter(around.into_iter().chain(parts)) {
-                steps.push(self.step(language, folder)?);
+                steps.push(self.step(ecosystem, folder)?);
             }
         }
         Ok(SetUp { steps })
@@ -133,14 +133,17 @@ impl<'a> Chooser<'a> {
 
     /// Subfolders such as `frontend`, which a check names, or in which the person has installed.
     /// Others may be examples or a web site, whose set-up could only fail the task.
-    fn parts_in_use(&self, language: &Ecosystem) -> Vec<PathBuf> {
+    fn parts_in_use(&self, ecosystem: &Ecosystem) -> Vec<PathBuf> {
         let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
         let words = BTreeSet::from_iter(self.checks.split(|c| !is_in_name(c)));
         let is_in_use = |part: &PathBuf| {
             let theirs = self.files.theirs.join(part);
-            let is_installed = language.makes.iter().any(|made| theirs.join(made).is_dir());
+            let is_installed = ecosystem
+                .makes
+                .iter()
+                .any(|made| theirs.join(made).is_dir());
             (is_installed || words.contains(name_of(part)))
-                && language.is_project(&self.files, part)
+                && ecosystem.is_project(&self.files, part)
         };
         let entries = self
             .files
@@ -155,9 +158,9 @@ impl<'a> Chooser<'a> {
         parts.filter(is_in_use).collect()
     }
 
-    fn step(&self, language: &'static Ecosystem, folder: &Path) -> Result<Step, Refusal> {
-        let (installer, command) = language.choose(&self.files, folder)?;
-        let mut project = PythonProject::read(&self.files, folder, &language.requirements);
+    fn step(&self, ecosystem: &'static Ecosystem, folder: &Path) -> Result<Step, Refusal> {
+        let (installer, command) = ecosystem.choose(&self.files, folder)?;
+        let mut project = PythonProject::read(&self.files, folder, &ecosystem.requirements);
         // Many projects leave it to tox or CI to install their runner.
         if self.checks.contains("pytest") {
             project.pip_installs.push("pytest".into());
@@ -193,7 +196,7 @@ impl<'a> Chooser<'a> {
         };
         Ok(Step {
             runner,
-            language,
+            ecosystem,
             installer,
             program: installer.program.replace("{python}", python),
             command,
@@ -255,7 +258,7 @@ pub async fn set_up_unnoted(
     env.extend(
         ECOSYSTEMS
             .iter()
-            .flat_map(|language| language.variables.clone()),
+            .flat_map(|ecosystem| ecosystem.variables.clone()),
     );
     run(&config, env).await?;
     Ok(config.worktree.setup.is_some())

@@ -157,8 +157,15 @@ fn a_module_in_a_large_project_is_searched_for_once_something_points_to_maven() 
     let counted = "3 passed, 0 failed, 1 skipped";
     let git = |args: &[&str]| {
         let mut git = Command::new("git");
-        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        assert!(git.args(args).current_dir(&project.0).status().unwrap().success());
+        git.env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
+        assert!(
+            git.args(args)
+                .current_dir(&project.0)
+                .status()
+                .unwrap()
+                .success()
+        );
     };
     assert_eq!(project.read("./check", ""), counted);
     git(&["init", "-q"]);
