@@ -7,7 +7,7 @@ use crate::model::checkpoints::CheckpointEvent;
 use crate::model::judge::budget::BudgetEvent;
 use crate::model::plan::{PlanEvent, Todo};
 use crate::model::project::looping::{self, LoopEvent};
-use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
+use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary, without_exit_status};
 use crate::model::queue::{QueueEvent, Sighting, Size, Standing, TaskEvent};
 use crate::model::shipping::{Ci, Feedback, ShippingEvent};
 use crate::model::text::{clip, count, dollars, one_line, quoted_list, span};
@@ -282,16 +282,6 @@ fn check(outcome: &CheckOutcome, summary: Option<&CheckSummary>) -> String {
         } => {
             format!("check cannot start: {command}: {reason}")
         }
-    }
-}
-
-/// A check's stored output ends in its exit status. A person is told that it failed, so that goes.
-pub(super) fn without_exit_status(output: &str) -> &str {
-    let (before, last) = output.rsplit_once('\n').unwrap_or(("", output));
-    if last.starts_with("[exit ") {
-        before
-    } else {
-        output
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::iter;
 
-use super::describe::{clock, describe_in_full, without_exit_status};
+use super::describe::{clock, describe_in_full};
 use super::layout::{quote, wrap};
 use super::{ProjectView, TaskState, Tone, status};
 use crate::model::judge::{Decision, Method};
-use crate::model::proof::CheckOutcome;
+use crate::model::proof::{CheckOutcome, without_exit_status};
 use crate::model::text::{dollars, one_line};
 use crate::model::{Ending, Event, Record, Time};
 

@@ -58,6 +58,27 @@ pub enum CheckOutcome {
     },
 }
 
+impl CheckOutcome {
+    /// `ending` says how it ended, and becomes the last line of its output.
+    pub fn failed(command: String, output: &str, ending: &str) -> Self {
+        let output = format!("{output}\n[{ending}]")
+            .trim_start_matches('\n')
+            .to_owned();
+        Self::Failed { command, output }
+    }
+}
+
+/// A failure's output for a person, who is told that it failed. Logs hold the status as part of
+/// that text.
+pub fn without_exit_status(output: &str) -> &str {
+    let (before, last) = output.rsplit_once('\n').unwrap_or(("", output));
+    if last.starts_with("[exit ") {
+        before
+    } else {
+        output
+    }
+}
+
 /// How much a finding weighs, the lightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

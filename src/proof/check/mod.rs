@@ -332,10 +332,7 @@ fn outcome(check: Check, ending: ShellEnd, output: String) -> CheckOutcome {
         Ok(status) => status.to_string(),
         Err(_) => format!("timed out after {}", duration::spell(check.timeout)),
     };
-    let output = format!("{output}\n[{verdict}]")
-        .trim_start_matches('\n')
-        .to_owned();
-    CheckOutcome::Failed { command, output }
+    CheckOutcome::failed(command, &output, &verdict)
 }
 
 /// Whether a shell's complaint is of a missing file with a relative path.
