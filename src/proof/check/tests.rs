@@ -71,10 +71,11 @@ impl Bench {
     /// Waits until the check has started its child and has been noted.
     async fn started(&self) -> Process {
         loop {
-            let noted = self
-                .notes()
-                .iter()
-                .any(|note| note.metadata().unwrap().len() > 0);
+            // The note is there before the shell is, and names it only afterwards.
+            let names_shell = |note: &PathBuf| {
+                serde_json::from_slice::<Process>(&fs::read(note).unwrap()).is_ok()
+            };
+            let noted = self.notes().iter().any(names_shell);
             match self.child() {
                 Some(child) if noted && is_resting_program(child) => return child,
                 _ => tokio::time::sleep(Duration::from_millis(5)).await,
