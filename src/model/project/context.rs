@@ -4,8 +4,9 @@
 //! question takes the state.
 
 use std::ops::ControlFlow;
+use std::time::Duration;
 
-use chrono::TimeDelta;
+use chrono::{DurationRound, TimeDelta};
 
 use super::notice::{Notice, NoticeKind};
 use super::step::{Conditions, Mode, Step};
@@ -149,6 +150,14 @@ impl Cx {
                 check,
             });
         }
+    }
+
+    /// Wakes within `period`. Sessions are observed on the same beat, which costs far less than each
+    /// on its own.
+    pub fn wake_on_beat(&mut self, period: Duration) {
+        let latest = self.now + period;
+        let period = TimeDelta::from_std(period).unwrap_or_default();
+        self.wake_at(latest.duration_trunc(period).unwrap_or(latest));
     }
 
     pub fn problem(&mut self, severity: Severity, message: impl Into<String>) {

@@ -3,14 +3,15 @@
 //! Invariant: work pays for it only under a budget, or on a person's word. Any other waits for the
 //! reset. A run waits by itself, and a task is held back by the queue, which knows its own budget.
 
-use chrono::TimeDelta;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::project::context::{Cx, Flow, GO_ON};
 use crate::model::project::notice::NoticeKind;
-use crate::model::{Event, Goal, Lead, LeadKind, Purpose, State, Status, Time, text};
+use crate::model::{Event, Goal, Observation, Purpose, State, Status, Time, text};
 
-const SCREEN_POLL: TimeDelta = TimeDelta::seconds(20);
+const SCREEN_POLL: Duration = Duration::from_secs(20);
 
 /// What a project knows of extra usage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,10 +57,9 @@ impl State {
 }
 
 /// A session in a terminal tells of extra usage on its screen alone, so a running turn is polled.
-pub(super) fn watch_screen(cx: &mut Cx) {
-    let is_in_terminal = cx.state.lead.as_ref().map(Lead::kind) == Some(LeadKind::Terminal);
-    if is_in_terminal && is_watching(cx) {
-        cx.wake_in(SCREEN_POLL);
+pub(super) fn watch_screen(cx: &mut Cx, seen: &Observation) {
+    if seen.has_screen && is_watching(cx) {
+        cx.wake_on_beat(SCREEN_POLL);
     }
 }
 

@@ -1,10 +1,8 @@
 //! Turns that must not run on: one that has stalled, that repeats a call, or that is past a bound.
 
-use std::time::Duration;
+use chrono::TimeDelta;
 
-use chrono::{DurationRound, TimeDelta};
-
-use super::{delivery, extra_usage, prompts};
+use super::{delivery, prompts};
 use crate::model::config::duration::spell;
 use crate::model::judge::Action;
 use crate::model::project::attempts;
@@ -49,23 +47,13 @@ pub fn treat_stall(cx: &mut Cx, receipt: Receipt, on: BusyWith, quiet_since: Tim
     if is_stalled {
         return unstick(cx, on, cx.now - quiet_since);
     }
-    cx.wake_at(next_multiple(
-        cx.now,
-        threshold / OBSERVATIONS_PER_THRESHOLD,
-    ));
+    cx.wake_on_beat(threshold / OBSERVATIONS_PER_THRESHOLD);
     match on {
         BusyWith::Stream | BusyWith::Nothing => cx.wake_at(quiet_since + threshold),
         BusyWith::Tool => report_long_work(cx, "a tool", quiet_since),
         BusyWith::Background => report_long_work(cx, "a background task", quiet_since),
     }
     GO_ON
-}
-
-/// Sessions are observed on the same beat, which costs far less than each on its own.
-fn next_multiple(now: Time, period: Duration) -> Time {
-    let latest = now + period;
-    let period = TimeDelta::from_std(period).unwrap_or_default();
-    latest.duration_trunc(period).unwrap_or(latest)
 }
 
 fn unstick(cx: &mut Cx, on: BusyWith, quiet: TimeDelta) -> Flow {
@@ -161,7 +149,6 @@ pub fn cut_turn_if_due(cx: &mut Cx) -> Flow {
     if cx.state.config.cost_thresholds.session_limit.is_some() || cx.state.entry.is_some() {
         cx.wake_in(SPENDING_POLL);
     }
-    extra_usage::watch_screen(cx);
     let run = cx.run()?;
     let ordered_at = match (run.cut_ordered_at, cut_due_at(&cx.state, run, cx.now)) {
         (Some(at), _) => at,

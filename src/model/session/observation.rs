@@ -54,6 +54,8 @@ pub struct Observation {
     pub has_uncounted_session: bool,
     /// Until when the subscription's requests are paid for, where the session reports that.
     pub extra_usage_until: Option<Time>,
+    /// It is in a terminal whose screen we can read.
+    pub has_screen: bool,
     /// The subscription's windows, where the session reports them.
     pub usage: Vec<Window>,
     /// The agent will continue by itself once the limit resets.

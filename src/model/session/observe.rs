@@ -295,6 +295,7 @@ fn mind_turn(cx: &mut Cx, seen: &Observation, on: BusyWith, quiet_since: Time) -
     if !cx.is_held() {
         interruption::treat_stall(cx, seen.receipt, on, quiet_since)?;
     }
+    extra_usage::watch_screen(cx, seen);
     interruption::cut_turn_if_due(cx)?;
     let reason = match on {
         BusyWith::Background => "working in the background",

@@ -432,9 +432,13 @@ fn a_nested_session_is_counted_once_however_often_it_is_seen() {
 }
 
 #[test]
-fn a_turn_in_a_terminal_is_polled_for_extra_usage() {
-    let mut shop = Harness::plain();
-    shop.works(BusyWith::Stream);
-    shop.tell(Message::Alarm);
-    assert_eq!(shop.alarm, Some(shop.now + TimeDelta::seconds(20)));
+fn a_turn_is_polled_for_extra_usage_on_a_shared_beat_and_only_where_a_screen_can_be_read() {
+    for (has_screen, seconds) in [(true, 13), (false, 113)] {
+        let mut shop = Harness::plain();
+        shop.now += TimeDelta::seconds(7);
+        shop.seen.has_screen = has_screen;
+        shop.works(BusyWith::Stream);
+        shop.tell(Message::Alarm);
+        assert_eq!(shop.alarm, Some(shop.now + TimeDelta::seconds(seconds)));
+    }
 }

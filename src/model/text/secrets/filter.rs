@@ -176,7 +176,7 @@ prose! {
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,
             is_provisional: _, prompt: _, receipt: _, scan: _, spend: _, auto_continue: _, calls: _,
             repeated_call, background, saved, may_be_escape: _, own_work: _, hook: _,
-            usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _,
+            usage: _, dropped_todos, unpushed_branch: _, is_worktree_lost: _, has_screen: _,
             nested_sessions: _, has_uncounted_session: _, extra_usage_until: _, refused_commit,
         } => [
             activity, turn, task, todos, checklist, moved, warnings, watched_prompt,

@@ -37,6 +37,7 @@ impl Transport for Terminal<'_> {
     fn read(&self) -> LocalBoxFuture<'_, Sources> {
         Box::pin(async {
             let mut sources = read_sources(self.0).await;
+            sources.seen.has_screen = self.pane().is_some();
             let hooks = &mut self.0.own.lock().hooks;
             hooks.requests.retain(|request| !request.waiter.is_gone());
             if let Some(reading) = &mut sources.reading
