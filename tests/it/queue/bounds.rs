@@ -77,7 +77,8 @@ fn under_claude_codes_sandbox_a_task_lands_and_cannot_edit_the_checkout() {
         "permissions": {"allow": ["Write"]},
     }));
     let strays =
-        ["new", "src/new.py", ".env", ".github/new"].map(|name| sandbox.project.join(name));
+        "new src/new.py docs/new .env .github/new .git-blame-ignore-revs .gitignore .gin 文档/new";
+    let strays = Vec::from_iter(strays.split(' ').map(|name| sandbox.project.join(name)));
     let writes = strays
         .iter()
         .map(|file| Reply::tool("Write", json!({"file_path": file, "content": "x"})));

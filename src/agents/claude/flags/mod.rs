@@ -331,11 +331,16 @@ fn value_count(takes: Takes, rest: &VecDeque<String>) -> usize {
 /// Rules that deny edits in `checkout`. They spare `.git`, or else Claude Code's sandbox would keep a
 /// worktree from committing. Its patterns have no negation, so these spell out the other names.
 fn rules_against_edits(checkout: &Path) -> impl Iterator<Item = String> {
-    const NAMES: [&str; 4] = [
-        "[0-9A-Za-z_@]*",
-        ".[0-9A-Za-fh-z_]*",
-        ".g[0-9a-hj-z]*",
-        ".git[a-z]*",
+    const NAMES: [&str; 8] = [
+        "?",
+        "??",
+        "???",
+        "?????*",
+        // Those that are as long as `.git`.
+        "[0-9A-Za-z_@]???",
+        ".[0-9A-Za-fh-z_]??",
+        ".g[0-9a-hj-z]?",
+        ".gi[0-9a-su-z]",
     ];
     let mut folder = String::new();
     for c in checkout.to_string_lossy().chars() {
