@@ -7,9 +7,10 @@ use claude_watchdog::agents::judge::Judge;
 use claude_watchdog::model::config::{ApiMode, ApiVia, PhaseConfig};
 use claude_watchdog::model::judge::{Action, Case, Decision, Impact, Method, NoJudge, Situation};
 use claude_watchdog::model::plan::Todo;
+use claude_watchdog::supervisor::actors::decider::Classify;
 use serde_json::{Value, json};
 
-use super::bench::{assert_unusable, decide, judge_at, question};
+use super::bench::{assert_unusable, decide, judge_at, question, with_decider};
 use super::service::{COST, answer, message, serve, verdict};
 use crate::support::Sandbox;
 use crate::support::http::Response;
@@ -189,4 +190,19 @@ fn the_free_check_names_what_is_wrong() {
             .iter()
             .all(|request| request.path.ends_with("count_tokens"))
     );
+}
+
+#[test]
+fn a_loops_classifier_takes_the_judges_route() {
+    let server = serve(|_| message(r#"{"changed": false}"#, "end_turn"));
+    let changed = with_decider(&Sandbox::new(), judge_at(&server), async |decider, env| {
+        let turn = Classify {
+            project: "shop".into(),
+            config: Arc::default(),
+            calls: vec!["Bash: make check".into()],
+            env,
+        };
+        decider.send(turn).await.unwrap()
+    });
+    assert_eq!(changed, Ok(false));
 }

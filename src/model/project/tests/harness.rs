@@ -47,6 +47,8 @@ pub struct Harness {
     pub alarm: Option<Time>,
     /// What every send meets.
     pub send_error: Option<SendError>,
+    /// Why the classifier gives no answer.
+    pub no_classifier: NoJudge,
     pub checks: u32,
     pub decisions: u32,
     turns: u32,
@@ -124,6 +126,7 @@ impl Harness {
             is_review_slow: false,
             alarm: None,
             send_error: None,
+            no_classifier: NoJudge::Off,
             checks: 0,
             decisions: 0,
             turns: 0,
@@ -247,7 +250,7 @@ impl Harness {
                     decision: decision.unwrap_or_else(|| case.after_asking(&[], Err(NoJudge::Off))),
                 }
             }
-            Request::Classify(_) => Input::Classified(Err(NoJudge::Off)),
+            Request::Classify(_) => Input::Classified(Err(self.no_classifier.clone())),
             Request::Perform(Effect::Proof(ProofJob::Check)) => {
                 self.checks += 1;
                 Input::Checked {

@@ -1,6 +1,7 @@
 use std::num::NonZeroU32;
 
 use super::*;
+use crate::model::judge::NoJudge;
 use crate::model::project::looping::{Calls, LoopSpec};
 
 fn looping(exit_confirmations: u32, calls: Calls) -> Harness {
@@ -116,4 +117,15 @@ fn a_stopped_loop_leaves_no_instruction_in_the_way_of_a_later_message() {
     assert!(shop.state().pending().is_some());
     shop.order(Command::StopLoop).unwrap();
     assert_eq!(shop.state().run.latest().unwrap().pending, None);
+}
+
+#[test]
+fn a_classifier_that_fails_says_why_once() {
+    let mut shop = looping(1, Calls::Unclear(vec!["Bash: make".into()]));
+    shop.no_classifier = NoJudge::Unusable("there is no key".into());
+    (0..2).for_each(|_| shop.replies());
+    assert_eq!(shop.purposes(), [Purpose::Loop; 2]);
+    let problems = shop.state().problems.iter();
+    let told = problems.filter(|(_, _, message)| message.ends_with("there is no key"));
+    assert_eq!(told.count(), 1);
 }

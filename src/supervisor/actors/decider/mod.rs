@@ -114,10 +114,7 @@ impl Decider {
         env: &Env,
     ) -> Result<String, NoJudge> {
         let judge = &self.caller.judge;
-        let route = judge.route().await?;
-        if let JudgeRoute::Api(key) = &route {
-            self.journal.learn_value(key.expose_secret());
-        }
+        let route = self.route().await?;
         let question = Question::decide(&judge.api.model, case, skills, &self.learn_secrets(env));
         self.ask(payer, &route, &question, env).await
     }
@@ -126,15 +123,21 @@ impl Decider {
         if !self.caller.judge.api.enabled {
             return Err(NoJudge::Off);
         }
+        let route = self.route().await?;
         let model = &self.caller.judge.api.model;
         let question = Question::classify(model, &turn.calls, &self.learn_secrets(&turn.env))
             .ok_or_else(|| NoJudge::Unusable("the calls are too long to ask about".into()))?;
         let mut payer = Payer::new(&turn.project, &turn.config);
-        let answer = self.ask(&mut payer, &JudgeRoute::Claude, &question, &turn.env);
-        let answer = answer.await.inspect_err(|why| {
-            tracing::info!("{}: the turn counts as a change, since {why}", turn.project)
-        });
-        Ok(Question::says_changed(&answer?))
+        let answer = self.ask(&mut payer, &route, &question, &turn.env).await?;
+        Ok(Question::says_changed(&answer))
+    }
+
+    async fn route(&self) -> Result<JudgeRoute, NoJudge> {
+        let route = self.caller.judge.route().await?;
+        if let JudgeRoute::Api(key) = &route {
+            self.journal.learn_value(key.expose_secret());
+        }
+        Ok(route)
     }
 
     async fn ask(
