@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::Error;
 use crate::agents::claude::flags::Flags;
 use crate::agents::claude::profile::{chooses_account, signs_in_to_cloud};
-use crate::agents::claude::{lenient, settings};
+use crate::agents::claude::settings;
 use crate::model::text::secrets::REDACTED;
 use crate::model::{AgentKind, Env, Lead, LeadKind};
 use crate::platform::{spawn_blocking, write_private};
@@ -102,7 +102,7 @@ impl SignIn {
 /// `--settings` is JSON, or the name of a file.
 fn given_part(given: &str, folder: &Path) -> io::Result<String> {
     let layer = if given.trim_start().starts_with('{') {
-        lenient::parse(given).map_err(io::Error::other)
+        settings::values(given).map_err(io::Error::other)
     } else {
         settings::load(&folder.join(given))
     };
@@ -155,6 +155,13 @@ mod tests {
             "env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work"},
         });
         assert_eq!(provider_part(layer), part.to_string());
+    }
+
+    #[test]
+    fn inline_settings_may_have_comments_as_they_may_for_a_launch() {
+        let given = r#"{/* The vault's. */ "apiKeyHelper": "vault",}"#;
+        let part = given_part(given, Path::new("")).unwrap();
+        assert_eq!(part, r#"{"apiKeyHelper":"vault"}"#);
     }
 
     #[tokio::test]

@@ -207,7 +207,7 @@ pub fn load(file: &Path) -> io::Result<Value> {
     values(&read_small(file)?).map_err(io::Error::other)
 }
 
-pub(super) fn values(settings: &str) -> Result<Value, Error> {
+pub fn values(settings: &str) -> Result<Value, Error> {
     let root = parse(&without_mark(settings))?;
     Ok(root.to_serde_value().unwrap_or_else(|| json!({})))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Prices;
 use super::line::TranscriptLine;
+use crate::agents::claude::lenient;
 use crate::model::Time;
 
 /// About right for prose. Code takes more tokens than that.
@@ -73,8 +74,10 @@ impl Meter {
 /// What a headless session's output says that it has cost. Its messages read as a transcript's do.
 pub fn cost_of_stream(stream: &str, prices: &Prices) -> f64 {
     let mut meter = Meter::default();
-    for line in stream.lines().flat_map(serde_json::from_str) {
-        meter.read(&line, prices);
+    for line in stream.lines().map(lenient::mended) {
+        if let Ok(line) = serde_json::from_str(&line) {
+            meter.read(&line, prices);
+        }
     }
     meter.cost()
 }

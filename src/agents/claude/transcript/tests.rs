@@ -585,3 +585,17 @@ let mut pieces = LiveTranscript::new();
         prop_assert_eq!(whole.append("p/s.jsonl", &bytes), pieces.reader.digest());
     }
 }
+
+#[test]
+fn a_message_with_half_a_character_costs_as_much_in_a_stream_as_any() {
+    let cost = |text: &str| {
+        let content = json!([{"type": "text", "text": "TEXT"}]);
+        let message = json!({
+            "id": "1", "model": "claude-sonnet-5-6", "content": content, "usage": {"input_tokens": 9},
+        });
+        let line = json!({"type": "assistant", "message": message}).to_string();
+        cost_of_stream(&line.replace("TEXT", &text.repeat(100)), &Prices::new())
+    };
+    assert!(cost(r"\ud83d") > 0.0);
+    assert_eq!(cost(r"\ud83d"), cost("abc"));
+}
