@@ -9,8 +9,8 @@ use tokio::sync::oneshot;
 use super::{Agent, HookCall, Launch, LeadMemory, claude};
 use crate::model::config::GlobalConfig;
 use crate::model::{
-    Channel, Choice, DialogId, Env, HookId, Instruction, Lead, LeadKind, Observation, Process,
-    Refusal, SendError, State, Time,
+    Channel, Choice, Env, HookId, Instruction, Lead, LeadKind, Observation, Process, Refusal,
+    SendError, State, Time,
 };
 use crate::platform::{Home, OwnProgram, keeper, process};
 use crate::workspace::{Workspace, WorktreeEnv};
@@ -162,14 +162,6 @@ impl LeadContext {
         match &self.memory.launch().arguments {
             Some((agent, given)) if *agent == self.lead.agent => given.clone(),
             _ => self.lead.arguments.clone(),
-        }
-    }
-
-    /// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
-    pub(super) fn awaits(&self, dialog: &DialogId) -> bool {
-        match self.state.hold() {
-            Some(hold) => hold.dialog() == Some(dialog),
-            None => (self.state.live_run()).is_some_and(|run| run.grant == dialog.request),
         }
     }
 

@@ -179,7 +179,9 @@ impl Session for CodexSession {
         choice: &'a Choice,
     ) -> LocalBoxFuture<'a, Result<(), SendError>> {
         let answered = self.with_link(&context.lead, |link| match link.dialog() {
-            Some(Activity::Dialog { id, .. }) if context.awaits(&id) => link.answer(choice),
+            Some(Activity::Dialog { id, .. }) if context.state.awaits_answer_to(&id) => {
+                link.answer(choice)
+            }
             _ => Err("the request is no longer open".into()),
         });
         Box::pin(async { answered.map_err(SendError::Failed) })

@@ -12,11 +12,25 @@ use crate::model::project::notice::NoticeKind;
 use crate::model::queue::task;
 use crate::model::{
     Activity, Answer, Call, Cause, Choice, DialogId, Effect, Event, Goal, Hold, HoldState,
-    LeadKind, Purpose, Release, Route, Severity, Status,
+    LeadKind, Pending, Purpose, Release, Route, Severity, State, Status,
 };
 
 const CLOSING: TimeDelta = TimeDelta::milliseconds(300);
 const OBSERVE_AGAIN: TimeDelta = TimeDelta::seconds(5);
+
+impl State {
+    /// Whether an answer may go to this dialog: it is the one shown, or one granted beforehand.
+    pub fn awaits_answer_to(&self, dialog: &DialogId) -> bool {
+        match self.hold() {
+            Some(hold) => hold.dialog() == Some(dialog),
+            None => self.has_granted(dialog),
+        }
+    }
+
+    fn has_granted(&self, dialog: &DialogId) -> bool {
+        dialog.request.is_some() && (self.live_run()).is_some_and(|run| run.grant == dialog.request)
+    }
+}
 
 /// Declines a request that has waited for `denyAfter`.
 pub fn deny_if_unanswered(cx: &mut Cx) {
@@ -94,11 +108,14 @@ fn answer_late(cx: &mut Cx, activity: &Activity, hold: &Hold) {
 }
 
 pub fn attend(cx: &mut Cx, id: &DialogId, title: &str, text: &str) -> Flow {
-    if cx.state.goal == Goal::Guard {
+    // A guard leaves dialogs to their owner, unless one keeps its message from being read. Only a
+    // hold stops the time that the session has for that.
+    let is_in_the_way = cx.state.is_in_dialog() || cx.state.pending().is_some_and(Pending::is_out);
+    if cx.state.goal == Goal::Guard && !is_in_the_way {
         cx.show(Status::NeedsHuman, title);
         return GO_ON;
     }
-    if !cx.is_held() && id.request.is_some() && cx.run()?.grant == id.request {
+    if !cx.is_held() && cx.state.has_granted(id) {
         return answer(cx, Choice::Approve);
     }
     cx.call_person(Call::new(Cause::Dialog(id.clone()), title, text));

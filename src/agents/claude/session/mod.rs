@@ -224,7 +224,7 @@ impl ClaudeContext {
         let Activity::Dialog { id, .. } = &sources.seen.activity else {
             return None;
         };
-        self.awaits(id).then_some(id)
+        self.state.awaits_answer_to(id).then_some(id)
     }
 
     /// A hook tells of a change sooner than the transcript does.

@@ -169,6 +169,43 @@ fn a_queued_message_is_never_repeated_to_the_same_process() {
     );
 }
 
+fn trust_dialog() -> DialogId {
+    DialogId {
+        instance: "trust".into(),
+        request: None,
+        wants_words: false,
+    }
+}
+
+#[test]
+fn a_dialog_that_asks_for_no_tool_is_never_taken_for_granted() {
+    let mut shop = Harness::plain();
+    shop.works(BusyWith::Stream);
+    assert!(!shop.state().awaits_answer_to(&trust_dialog()));
+}
+
+#[test]
+fn a_guard_is_held_only_by_a_dialog_that_delays_its_message() {
+    let dialog = || Activity::Dialog {
+        id: trust_dialog(),
+        title: "Trust this folder?".into(),
+        text: String::new(),
+    };
+    let mut shop = Harness::toward(Goal::Guard, |_| {});
+    shop.see(dialog());
+    assert_eq!(shop.cause(), None);
+    shop.fails(FailureKind::Passing);
+    shop.wait(5);
+    assert_eq!(shop.purposes(), [Purpose::Retry]);
+    shop.seen.receipt = Receipt::Queued;
+    shop.see(dialog());
+    shop.wait(35);
+    shop.see(Activity::AtRest);
+    shop.wait(29);
+    assert_eq!((shop.cause(), &shop.asked[..]), (None, &[][..]));
+    assert!(shop.state().pending().is_some_and(Pending::is_out));
+}
+
 #[test]
 fn time_in_a_dialog_or_a_pause_is_no_delay_of_a_message() {
     for is_dialog in [true, false] {
@@ -176,11 +213,7 @@ fn time_in_a_dialog_or_a_pause_is_no_delay_of_a_message() {
         shop.edits();
         shop.seen.receipt = Receipt::Queued;
         if is_dialog {
-            let id = DialogId {
-                instance: "trust".into(),
-                request: None,
-                wants_words: false,
-            };
+            let id = trust_dialog();
             let (title, text) = ("Trust this folder?".into(), String::new());
             shop.see(Activity::Dialog { id, title, text });
             shop.wait(35);
