@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use super::Window;
 use crate::model::session::account::Account;
 use crate::model::session::extra_usage::PaidPeriod;
-use crate::model::{Ending, Profile, Profiles, Run, Standby, State, Time, World};
+use crate::model::{Ending, Profile, Profiles, Run, State, Time, World};
 
 /// The usage limits and windows that are known at one moment.
 pub(super) struct Quotas<'a> {
     now: Time,
     profiles: Profiles,
     limits: Vec<AwaitedLimit<'a>>,
-    /// The agents that have given their work up for a limit which still holds.
-    relieved: Vec<&'a Standby>,
+    /// The accounts whose agents have given their work up, and the ends of their limits.
+    relieved: Vec<(Account<'a>, Time)>,
     extra_usage: Vec<(Account<'a>, PaidPeriod)>,
     /// Each account's latest report.
     usage: BTreeMap<Account<'a>, &'a (Time, Vec<Window>)>,
@@ -58,15 +58,16 @@ impl<'a> Quotas<'a> {
                 }
             }
         }
-        let leads = world
-            .projects
-            .values()
-            .filter_map(|state| state.lead.as_ref());
-        let standbys = leads.filter_map(|lead| lead.standby.as_deref());
+        let relieved = world.projects.values().filter_map(|state| {
+            let standby = state.lead.as_ref()?.standby.as_deref()?;
+            let until = standby.limited_until.filter(|until| *until > now)?;
+            Some((
+                Account::of_standby(state, standby, profiles(standby.agent)),
+                until,
+            ))
+        });
         Self {
-            relieved: standbys
-                .filter(|standby| standby.limited_until > Some(now))
-                .collect(),
+            relieved: relieved.collect(),
             now,
             profiles,
             limits,
@@ -91,12 +92,9 @@ impl<'a> Quotas<'a> {
 
     /// The end of a limit for which another project has left the task's account.
     pub fn given_up_until(&self, task: &State) -> Option<Time> {
-        let lead = task.lead.as_ref()?;
-        let alike = self
-            .relieved
-            .iter()
-            .filter(|other| other.has_account_of(lead));
-        alike.filter_map(|other| other.limited_until).max()
+        let account = Account::of(task, (self.profiles)(task.agent()))?;
+        let alike = (self.relieved.iter()).filter(|(other, _)| other.matches(&account));
+        alike.map(|(_, until)| *until).max()
     }
 
     /// The reset that a task waits for, since it may not pay for its account's extra usage.

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::model::{Env, Lead, Profile, State, text};
+use crate::model::{Env, Lead, Profile, Standby, State, text};
 
 /// What is known of a lead's sign-in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,16 +23,43 @@ pub struct Account<'a> {
 impl<'a> Account<'a> {
     pub fn of(state: &'a State, profile: &Profile) -> Option<Self> {
         let lead = state.lead.as_ref()?;
-        let names = lead.variables.iter().map(String::as_str);
+        Some(Self::new(
+            state,
+            &lead.config_dir,
+            &lead.variables,
+            &lead.arguments,
+            profile,
+        ))
+    }
+
+    /// Of the agent that stands by in this project. `profile` is that agent's.
+    pub fn of_standby(state: &'a State, other: &'a Standby, profile: &Profile) -> Self {
+        Self::new(
+            state,
+            &other.config_dir,
+            &other.variables,
+            &other.arguments,
+            profile,
+        )
+    }
+
+    fn new(
+        state: &State,
+        config_dir: &'a Path,
+        variables: &'a [String],
+        arguments: &'a [String],
+        profile: &Profile,
+    ) -> Self {
+        let names = variables.iter().map(String::as_str);
         let entry = state.entry.as_ref();
-        Some(Self {
-            config_dir: &lead.config_dir,
+        Self {
+            config_dir,
             variables: names
                 .filter(|name| (profile.tells_accounts_apart)(name))
                 .collect(),
-            settings: flag_value(state, profile.settings_flag),
+            settings: flag_value(arguments, profile.settings_flag),
             credentials: entry.and_then(|entry| entry.terms.credentials.clone()),
-        })
+        }
     }
 
     /// With the lead's own environment, which no event holds.
@@ -77,12 +104,13 @@ impl<'a> Account<'a> {
 
     /// Whether two leads were started with the same flag for the model, or both with none.
     pub fn is_same_model(one: &State, other: &State, profile: &Profile) -> bool {
-        flag_value(one, profile.model_flag) == flag_value(other, profile.model_flag)
+        let [one, other] = [one, other]
+            .map(|state| flag_value(&state.lead.as_ref()?.arguments, profile.model_flag));
+        one == other
     }
 }
 
-fn flag_value<'a>(state: &'a State, name: &str) -> Option<&'a str> {
-    let words = &state.lead.as_ref()?.arguments;
+fn flag_value<'a>(words: &'a [String], name: &str) -> Option<&'a str> {
     let value = |(index, word): (usize, &'a String)| match word.strip_prefix(name)? {
         "" => words.get(index + 1).map(String::as_str),
         joined => joined.strip_prefix('='),

@@ -41,11 +41,6 @@ impl Standby {
             limited_until,
         })
     }
-
-    pub(in crate::model) fn has_account_of(&self, lead: &Lead) -> bool {
-        (self.agent, &self.config_dir, &self.variables)
-            == (lead.agent, &lead.config_dir, &lead.variables)
-    }
 }
 
 impl Lead {

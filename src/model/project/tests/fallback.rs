@@ -51,16 +51,19 @@ fn words_that_come_before_the_handover_bring_it_along() {
     );
 }
 
-#[test]
-fn the_next_task_has_the_first_agent_again_once_its_limit_has_reset() {
+/// What the next task is granted, that many hours after a task with the key "first" has given its
+/// work up for three.
+fn next_grant(key: &str, hours: i64) -> Command {
     let shop = limited(180, None);
     let first = |wanted: fn(&&Event) -> bool| shop.log.iter().find(wanted).cloned().unwrap();
+    let terms = |key: &str| queue::Terms {
+        credentials: Some(key.into()),
+        ..queue::Terms::default()
+    };
     let mut world = shop.world.clone();
     for event in [
         first(|event| matches!(event, Event::Registered { .. })),
-        Event::Task(queue::TaskEvent::TaskQueued {
-            terms: queue::Terms::default(),
-        }),
+        Event::Task(queue::TaskEvent::TaskQueued { terms: terms(key) }),
         first(|event| matches!(event, Event::LeadChanged { .. })),
     ] {
         world.apply(&Record {
@@ -70,14 +73,23 @@ fn the_next_task_has_the_first_agent_again_once_its_limit_has_reset() {
             event,
         });
     }
-    let order_after = |hours| {
-        let outlook =
-            queue::Outlook::of(&world, shop.now + TimeDelta::hours(hours), agents::profile);
-        outlook.orders().remove(0).command
-    };
+    let mut entry = world.projects["task"].entry.clone().unwrap();
+    entry.terms = terms("first");
+    std::sync::Arc::make_mut(world.projects.get_mut(NAME).unwrap()).entry = Some(entry);
+    let outlook = queue::Outlook::of(&world, shop.now + TimeDelta::hours(hours), agents::profile);
+    outlook.orders().remove(0).command
+}
+
+#[test]
+fn the_next_task_has_the_first_agent_again_once_its_limit_has_reset() {
     assert!(matches!(
-        order_after(1),
+        next_grant("first", 1),
         Command::Grant(queue::Grant::FallBack(_))
     ));
-    assert_eq!(order_after(4), Command::Grant(queue::Grant::Work));
+    assert_eq!(next_grant("first", 4), Command::Grant(queue::Grant::Work));
+}
+
+#[test]
+fn a_task_with_another_key_keeps_its_agent() {
+    assert_eq!(next_grant("second", 1), Command::Grant(queue::Grant::Work));
 }
