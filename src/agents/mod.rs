@@ -5,14 +5,20 @@
 
 pub mod claude;
 mod codex;
+mod commits;
+mod growing_file;
 mod interactive;
 pub mod judge;
+mod launch_file;
 mod memory;
 mod nested;
 mod pipes;
+mod repeats;
+mod restart;
 pub mod scripted;
 mod session;
 pub mod tmux;
+mod version;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,6 +27,7 @@ use std::sync::{Arc, Weak};
 use self::claude::ClaudeCode;
 use self::codex::Codex;
 pub use self::interactive::*;
+pub use self::launch_file::LaunchFile;
 pub use self::memory::{Launch, LeadMemory, Offer};
 pub use self::nested::NestedSession;
 pub use self::session::{LeadContext, News, Sent, Session, Settings, WorkFolder};

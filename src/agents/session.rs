@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::oneshot;
@@ -14,6 +15,9 @@ use crate::model::{
 };
 use crate::platform::{Home, OwnProgram, keeper, process};
 use crate::workspace::{Workspace, WorktreeEnv};
+
+const QUICK_READINGS: u32 = 40;
+const QUICK_PAUSE: Duration = Duration::from_millis(5);
 
 /// Reads and drives a project's lead. It owns the lead's hooks and pipes.
 pub trait Session: Send + Sync {
@@ -58,6 +62,22 @@ pub trait Session: Send + Sync {
 
     /// Lets go of every hook and pipe at once, even if work that is under way still holds the session.
     fn clear(&self);
+}
+
+/// Reads again while a reading `is_early`, for a fifth of a second at most. An agent's file trails
+/// its hooks and pipes by a few milliseconds, and nothing announces its new line.
+pub(super) async fn read_until_caught_up<T, F: Future<Output = T>>(
+    read: impl Fn() -> F,
+    is_early: impl Fn(&T) -> bool,
+) -> T {
+    let mut pauses = 0..QUICK_READINGS;
+    loop {
+        let reading = read().await;
+        if !is_early(&reading) || pauses.next().is_none() {
+            return reading;
+        }
+        tokio::time::sleep(QUICK_PAUSE).await;
+    }
 }
 
 /// What the supervisor knows, and a session cannot see for itself.

@@ -1,5 +1,6 @@
 //! HTTP clients that trust the system's certificates and follow its proxy settings.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
@@ -13,6 +14,18 @@ pub fn client() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(USER_AGENT)
         .connect_timeout(CONNECT_TIMEOUT)
+}
+
+/// The client that is `kept`. It is built once, since that reads every certificate on the machine.
+pub fn built_once(
+    kept: &OnceLock<reqwest::Client>,
+    builder: impl FnOnce() -> reqwest::ClientBuilder,
+) -> reqwest::Result<&reqwest::Client> {
+    if let Some(client) = kept.get() {
+        return Ok(client);
+    }
+    let client = builder().build()?;
+    Ok(kept.get_or_init(|| client))
 }
 
 /// Chooses rustls's cryptography, which a client needs first.

@@ -23,15 +23,13 @@ mod transcript;
 pub(super) use self::agent::ClaudeCode;
 pub use self::limit::zone::Zone;
 pub(super) use self::program::config_dir::ConfigDir;
-pub(super) use self::program::{Version, launch_env, program};
 use self::program::{command, takes_argument};
+pub(super) use self::program::{launch_env, program};
 pub use self::registry::registered;
 pub(super) use self::session::ClaudeCommons;
 pub use self::session::KeysError;
 pub(super) use self::setup::plugin::offer_hook;
-pub(super) use self::transcript::{
-    CallName, GrowingFile, ToolResults, TranscriptReader, cost_of_stream,
-};
+pub(super) use self::transcript::{TranscriptReader, cost_of_stream, status_may_pass};
 
 /// A capture from the real Claude Code.
 #[cfg(test)]

@@ -15,7 +15,7 @@ use super::server::{self, Server};
 use super::session::CodexSession;
 use super::settings::{self, Settings};
 use super::text_of;
-use crate::agents::claude::Version;
+use crate::agents::version::Version;
 use crate::agents::{Agent, Launch, LeadMemory, Session};
 use crate::model::text::clip;
 use crate::model::{AgentKind, Diagnosis, Env, Lead, Life, Place, Process, Profile, Refusal};
@@ -151,7 +151,7 @@ fn try_out(lead: &Lead, env: &Env) -> Result<String, Refusal> {
         &["app-server"],
         &Overrides::parse(&lead.arguments)?,
     )?;
-    let version = Version::of(&how.program, &how.env).map_err(cannot_start)?;
+    let version = Version::of(AgentKind::Codex, &how.program, &how.env).map_err(cannot_start)?;
     if version < OLDEST {
         let cause =
             format!("Codex {version} is older than {OLDEST}, the oldest that can be driven");

@@ -15,10 +15,9 @@ use super::rollout::Thread;
 use super::server::{self, Output, Server};
 use super::settings::Settings;
 use super::{items_of, text_of};
-use crate::agents::{Launch, LeadContext};
-use crate::model::text::secrets::REDACTED;
+use crate::agents::{Launch, LaunchFile, LeadContext};
 use crate::model::{ConversationId, Env, Lead, SendError};
-use crate::platform::{self, process, run_bounded};
+use crate::platform::{process, run_bounded};
 use crate::workspace;
 
 /// Starts Codex and opens the thread. `past` is what the lead's rollout tells.
@@ -48,25 +47,11 @@ pub async fn prepare(
     mut stand_in: Env,
 ) -> Result<Launch, SendError> {
     let lead = &context.lead;
-    let needs_person = |why: String| Err(SendError::NeedsPerson(why));
-    let words = context.arguments();
-    if words.iter().any(|word| word.contains(REDACTED)) {
-        return needs_person(
-            "its flags held a secret, which is not stored; give them again".into(),
-        );
-    }
-    if !lead.folder.is_dir() {
-        let folder = lead.folder.display();
-        return needs_person(format!("its folder {folder} is gone; put it back"));
-    }
+    let words = context.whole_arguments("give them again")?;
+    context.require_folder()?;
     stand_in.retain(|name, _| !chooses_account(name) || lead.variables.contains(name));
     let env = context.in_its_folder(context.own_env().unwrap_or_else(|| stand_in.into()));
-    if let Some(name) = (lead.variables.iter()).find(|name| !env.contains_key(*name)) {
-        return needs_person(format!(
-            "the session had {name} set, and the value is not stored; in a terminal that has it, run `{}`",
-            context.state.command_line("attach")
-        ));
-    }
+    context.require_variables(&env)?;
     let mut overrides = past.settings(Settings::of(lead).permission_profile().is_none());
     let given = Overrides::parse(&words).map_err(|why| SendError::NeedsPerson(why.to_string()))?;
     overrides.0.extend(given.0);
@@ -117,7 +102,7 @@ async fn open_thread(
     let trusted = Map::from_iter(ours.map(trust));
     let has_hook = !trusted.is_empty();
     let mut params = json!({"config": {"hooks.state": trusted, "tools.update_plan.enabled": true}});
-    if lead.slot.is_some() {
+    if lead.has_own_worktree() {
         let theirs = items_of(&config["sandbox_workspace_write"]["writable_roots"]);
         let mut roots = Vec::from_iter(theirs.map(|root| PathBuf::from(text_of(root))));
         let mut for_git = commit_folders(context).await;
@@ -150,26 +135,20 @@ async fn commit_folders(context: &LeadContext) -> Vec<PathBuf> {
     found.await.unwrap_or_default()
 }
 
-fn note_file(context: &LeadContext) -> PathBuf {
-    let folder = context.settings.home.join("settings");
-    folder.join(format!("{}.thread", context.state.name))
-}
-
 /// Codex names its own threads, and the log learns the name only after the first prompt has gone.
 /// Without this note, a crash between the two would have that prompt sent again.
 fn note_thread(context: &LeadContext, thread: &ConversationId) -> Result<(), SendError> {
-    let (file, planned) = (note_file(context), &context.lead.conversation);
+    let planned = &context.lead.conversation;
     if planned == thread {
         return Ok(());
     }
-    fs::create_dir_all(context.settings.home.join("settings"))
-        .and_then(|()| platform::write_private(&file, format!("{planned} {thread}")))
-        .map_err(|error| SendError::Blocked(format!("cannot write {}: {error}", file.display())))
+    let written = LaunchFile::Thread.write(context, &format!("{planned} {thread}"));
+    written.map(drop).map_err(SendError::Blocked)
 }
 
 /// The lead as it would be, had the log learnt of the thread that was started for it. It blocks.
 pub fn unrecorded(context: &LeadContext) -> Option<Lead> {
-    let note = fs::read_to_string(note_file(context)).ok()?;
+    let note = fs::read_to_string(LaunchFile::Thread.path(context)).ok()?;
     let (planned, thread) = note.split_once(' ')?;
     (context.lead.conversation == planned).then(|| Lead {
         conversation: thread.into(),

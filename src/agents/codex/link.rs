@@ -9,10 +9,11 @@ use super::request::{Kind, Request};
 use super::rollout::Thread;
 use super::server::{Input, text_input};
 use super::{items_of, text_of};
-use crate::agents::claude::{CallName, ToolResults};
+use crate::agents::commits;
+use crate::agents::repeats::{CallName, Repeats};
 use crate::model::plan::Todo;
 use crate::model::project::prompts;
-use crate::model::text::{clip, last_lines};
+use crate::model::text::clip;
 use crate::model::{
     Activity, BackgroundTask, BusyWith, Cause, Choice, ConversationId, MARKER_PREFIX, Process,
     Time, push_bounded,
@@ -42,7 +43,7 @@ pub struct Link {
     /// Commands and subagents' turns, which can outlast the lead's turn.
     pub running: BTreeMap<String, BackgroundTask>,
     pub subagents: BTreeSet<ConversationId>,
-    pub results: ToolResults,
+    pub repeats: Repeats,
     pub refused_commit: Option<String>,
     /// Why its request fails, while it retries that.
     pub setback: Option<String>,
@@ -65,7 +66,7 @@ impl Link {
             plan: past.turn.is_none().then(Vec::new),
             running: BTreeMap::new(),
             subagents: BTreeSet::new(),
-            results: ToolResults::default(),
+            repeats: Repeats::default(),
             refused_commit: None,
             setback: None,
             has_hook: true,
@@ -168,7 +169,7 @@ impl Link {
             }
             ("turn/started", _) if is_own => {
                 self.turn = Some(text_of(&params["turn"]["id"]).into());
-                self.results = ToolResults::default();
+                self.repeats = Repeats::default();
             }
             ("turn/started", _) => {
                 self.note_running(&thread, "a subagent", true);
@@ -258,9 +259,9 @@ impl Link {
             "fileChange" => CallName::of("apply_patch", &item["changes"]),
             _ => return,
         };
-        self.results.note(call, output, has_failed, Some(now));
-        if text_of(&item["command"]).contains("git commit") {
-            self.refused_commit = has_failed.then(|| last_lines(output, 2000).into());
+        self.repeats.note(call, output, Some(now));
+        if commits::is_commit(text_of(&item["command"])) {
+            self.refused_commit = commits::refusal(output, has_failed);
         }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::flags::{APPROVAL, MODEL, Overrides, SANDBOX};
 use super::price::{self, OwnPrices};
 use super::{items_of, text_of};
-use crate::agents::claude::GrowingFile;
+use crate::agents::growing_file::GrowingFile;
 use crate::model::queue::Window;
 use crate::model::session::replies;
 use crate::model::text::clip;

@@ -15,6 +15,7 @@ use super::link::Link;
 use super::rollout::{Rollout, Thread};
 use super::server::Output;
 use crate::agents::memory::lock;
+use crate::agents::session::read_until_caught_up;
 use crate::agents::{HookCall, Launch, LeadContext, LeadMemory, News, Sent, Session, WorkFolder};
 use crate::model::{
     Activity, Approach, BusyWith, Channel, Choice, ConversationId, Ending, Env, FailureKind,
@@ -23,10 +24,8 @@ use crate::model::{
 };
 use crate::platform::{process, run_bounded};
 
-/// Nothing announces a new line in the rollout, which trails the pipe by milliseconds.
-const QUICK_READINGS: u32 = 40;
-const QUICK_PAUSE: Duration = Duration::from_millis(5);
-/// How many quick pauses we wait for an interruption, which usually takes a tenth of a second.
+const INTERRUPT_PAUSE: Duration = Duration::from_millis(5);
+/// How many pauses we wait for an interruption, which usually takes a tenth of a second.
 const INTERRUPT_PAUSES: u32 = 1000;
 /// A model that thinks sends nothing down the pipe, so after this long its bytes are counted.
 const SILENCE: TimeDelta = TimeDelta::seconds(1);
@@ -107,7 +106,7 @@ impl CodexSession {
             if self.with_link(lead, |link| Ok(link.turn.is_none()))? {
                 return Ok(());
             }
-            sleep(QUICK_PAUSE).await;
+            sleep(INTERRUPT_PAUSE).await;
         }
         Err("it does not end its turn".into())
     }
@@ -128,20 +127,16 @@ async fn listen(mut output: Output, memory: Weak<Memory>, process: Process) {
 
 impl Session for CodexSession {
     fn observe<'a>(&'a self, context: &'a LeadContext) -> LocalBoxFuture<'a, Observation> {
-        Box::pin(async {
-            let mut readings = 1..QUICK_READINGS;
-            loop {
-                let seen = self.read(context, Memory::observe).await;
-                let seen = seen.unwrap_or_else(|why| Observation {
-                    activity: Activity::Unreadable(why),
-                    ..Observation::default()
-                });
-                if seen.activity != Activity::Settling || readings.next().is_none() {
-                    return seen;
-                }
-                sleep(QUICK_PAUSE).await;
-            }
-        })
+        let read = move || async move {
+            let seen = self.read(context, Memory::observe).await;
+            seen.unwrap_or_else(|why| Observation {
+                activity: Activity::Unreadable(why),
+                ..Observation::default()
+            })
+        };
+        Box::pin(read_until_caught_up(read, |seen| {
+            seen.activity == Activity::Settling
+        }))
     }
 
     fn send<'a>(
@@ -370,7 +365,7 @@ fn add_link(seen: &mut Observation, link: &Link, thread: &Thread, alive: Option<
     let said = if alive == Some(link.process) {
         seen.activity = link.activity(thread, Utc::now());
         seen.background = link.running.values().cloned().collect();
-        seen.repeated_call = link.results.repeated_call().map(String::from);
+        seen.repeated_call = link.repeats.repeated_call().map(String::from);
         link.setback.clone()
     } else {
         // Only a Codex that died before its first turn has said why.

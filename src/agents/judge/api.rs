@@ -101,24 +101,21 @@ async fn post(
         .await
 }
 
-/// Built once, since that reads every certificate on the machine.
 fn client(is_local: bool) -> reqwest::Result<&'static Client> {
     static DIRECT: OnceLock<Client> = OnceLock::new();
     static PROXIED: OnceLock<Client> = OnceLock::new();
-    let cache = if is_local { &DIRECT } else { &PROXIED };
-    if let Some(client) = cache.get() {
-        return Ok(client);
-    }
-    let mut builder = platform::http::client()
-        // A redirect would carry the key to whatever host it names.
-        .redirect(redirect::Policy::none())
-        // Calls are minutes apart, and one sent down a stale connection would count as billed.
-        .pool_max_idle_per_host(0);
-    if is_local {
-        builder = builder.no_proxy();
-    }
-    let client = builder.build()?;
-    Ok(cache.get_or_init(|| client))
+    platform::http::built_once(if is_local { &DIRECT } else { &PROXIED }, || {
+        let builder = platform::http::client()
+            // A redirect would carry the key to whatever host it names.
+            .redirect(redirect::Policy::none())
+            // Calls are minutes apart, and one sent down a stale connection would count as billed.
+            .pool_max_idle_per_host(0);
+        if is_local {
+            builder.no_proxy()
+        } else {
+            builder
+        }
+    })
 }
 
 fn is_local(url: &str) -> bool {

@@ -195,7 +195,7 @@ impl PrintResult {
         let message = clip(&self.result.or(self.subtype).unwrap_or_default(), 300);
         Err(match self.api_error_status {
             // Not a 429: on a subscription that is a usage limit, which lasts for hours.
-            Some(status @ (408 | 409 | 500..)) => Error::Status {
+            Some(status) if status != 429 && claude::status_may_pass(status) => Error::Status {
                 status,
                 message,
                 should_retry: None,

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use crate::agents::claude::status_may_pass;
 use crate::model::Refusal;
 use crate::model::judge::NoJudge;
 use crate::platform::http;
@@ -80,7 +81,7 @@ impl Error {
                 status,
                 should_retry,
                 ..
-            } => should_retry.unwrap_or(matches!(status, 408 | 409 | 429 | 500..)),
+            } => should_retry.unwrap_or(status_may_pass(*status)),
             other => matches!(other, Self::Transport(_)),
         }
     }
@@ -102,9 +103,9 @@ impl From<Error> for NoJudge {
 
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
-        let is_ours = error.is_builder();
+        let is_unsent = error.is_builder();
         let cause = http::cause(error);
-        if is_ours {
+        if is_unsent {
             Self::BadRequest(cause)
         } else {
             Self::Transport(cause)

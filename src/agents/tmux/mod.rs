@@ -35,8 +35,6 @@ pub enum TmuxError {
     ExitsUnattached,
     #[error("the folder {} is gone; put it back, or unregister the project", .0.display())]
     NoFolder(PathBuf),
-    #[error("text was typed but not sent, because {0}; send or clear it in the terminal")]
-    LeftInBox(&'static str),
 }
 
 /// One pane of one tmux server.

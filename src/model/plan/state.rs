@@ -8,7 +8,6 @@ use super::likeness::asks_less;
 use super::{Author, Checkbox, Mark, Plan, PlanEntry, PlanEvent, Role, Todo};
 use crate::model::State;
 use crate::model::proof::{Finding, FindingKind, FindingLevel};
-use crate::model::text::quoted_list;
 
 const MOST_REWORDINGS: usize = 10;
 
@@ -181,10 +180,7 @@ impl State {
             .iter()
             .filter(|entry| entry.mark == Mark::Vanished { phase });
         let vanished = Vec::from_iter(vanished.map(|entry| entry.text.clone()));
-        let removal = (!vanished.is_empty()).then(|| {
-            let detail = format!("open todos were removed: {}", quoted_list(&vanished));
-            Finding::new(FindingLevel::Blocking, FindingKind::TodoRemoved, detail)
-        });
+        let removal = (!vanished.is_empty()).then(|| Finding::removed_todos(&vanished));
         let rewordings = (plan.boxes.iter().zip(entries))
             .filter(|(old, now)| !old.done && now.is_todo_in(phase) && old.text != now.text)
             .filter(|(old, now)| asks_less(&old.text, &now.text))

@@ -21,7 +21,7 @@ pub use self::results::{Counts, TestOutcome, TestResults};
 pub use self::state::{AuditState, Baseline, CheckRun, ReviewState};
 pub use self::verdict::{PhaseProof, Proof, Verdict, tests_that_show};
 use super::checkpoints::{Content, Scan};
-use super::text::clip;
+use super::text::{clip, quoted_list};
 
 /// What a check's output says.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -165,6 +165,11 @@ impl Finding {
             path: None,
             detail: detail.into(),
         }
+    }
+
+    pub fn removed_todos(texts: &[String]) -> Self {
+        let detail = format!("open todos were removed: {}", quoted_list(texts));
+        Self::new(FindingLevel::Blocking, FindingKind::TodoRemoved, detail)
     }
 
     pub fn note(kind: FindingKind, detail: impl Into<String>) -> Self {

@@ -310,10 +310,7 @@ impl AuditState {
         let mut findings = Vec::from_iter(audited.flat_map(|audited| audited.findings.clone()));
         let removed = still_missing(&self.removed_from_plan, todos);
         if let (Some(plan), false) = (plan, removed.is_empty()) {
-            let detail = format!("open todos were removed: {}", quoted_list(&removed));
-            findings.push(
-                Finding::new(FindingLevel::Blocking, FindingKind::TodoRemoved, detail).at(plan),
-            );
+            findings.push(Finding::removed_todos(&removed).at(plan));
         }
         let dropped = self.dropped_todos(todos);
         let is_explained = findings

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Flaw, Span, TaskEvent, TaskJob, Terms, Window, Worktree};
 use crate::model::checkpoints::Content;
 use crate::model::{
-    Cause, CheckState, Event, FoldContext, HoldState, Release, Run, Stage, State, Time,
+    Cause, CheckState, Event, FoldContext, HoldState, Lead, Release, Run, Stage, State, Time,
     command_line,
 };
 
@@ -306,7 +306,7 @@ impl State {
 
     /// Whether we made the folder that it works in, for a task or for `run --worktree`.
     pub fn has_own_worktree(&self) -> bool {
-        self.lead.as_ref().is_some_and(|lead| lead.slot.is_some())
+        self.lead.as_ref().is_some_and(Lead::has_own_worktree)
     }
 
     /// This machine's name after `--on`, if it is a task that was sent from another.

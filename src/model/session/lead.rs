@@ -124,6 +124,11 @@ impl Lead {
         matches!(self.life(), Some(Life::Down | Life::Crashed { .. }))
     }
 
+    /// Whether we made the folder that it works in, for a task or for `run --worktree`.
+    pub fn has_own_worktree(&self) -> bool {
+        self.slot.is_some()
+    }
+
     pub fn is_among(&self, processes: &[Process]) -> bool {
         self.process()
             .is_some_and(|process| processes.contains(&process))

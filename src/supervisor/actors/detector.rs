@@ -71,7 +71,7 @@ async fn learn_secrets(context: LeadContext, journal: &Journal) {
 
 async fn observe(context: &LeadContext) -> Result<Observation, Refusal> {
     let own_folder = || context.workspace_in(context.lead.folder.clone());
-    if context.lead.slot.is_some() && own_folder().has_lost_worktree().await {
+    if context.lead.has_own_worktree() && own_folder().has_lost_worktree().await {
         return Ok(Observation {
             activity: Activity::Unreadable("its worktree is gone".into()),
             is_worktree_lost: true,

@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 
 use crate::platform::http as platform;
-use crate::platform::http::{cause, retry_after};
+use crate::platform::http::{built_once, cause, retry_after};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -49,20 +49,8 @@ pub(super) fn client() -> Result<&'static Client, Undelivered> {
         }
         _ => attempt.stop(),
     };
-    built_once(&CLIENT, || {
-        platform::client().redirect(Policy::custom(keep_method))
-    })
-}
-
-fn built_once(
-    kept: &OnceLock<Client>,
-    builder: impl FnOnce() -> ClientBuilder,
-) -> Result<&Client, Undelivered> {
-    if let Some(client) = kept.get() {
-        return Ok(client);
-    }
-    let client = builder().build()?;
-    Ok(kept.get_or_init(|| client))
+    let builder = || platform::client().redirect(Policy::custom(keep_method));
+    Ok(built_once(&CLIENT, builder)?)
 }
 
 /// The answer, whatever its status, if one comes in time.

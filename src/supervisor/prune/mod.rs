@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use self::purge::purge;
-use crate::agents;
+use crate::agents::{self, LaunchFile};
 use crate::config::legacy::STATE_FILE;
 use crate::model::config::ProjectConfig;
 use crate::model::queue::WorktreeState;
@@ -123,12 +123,10 @@ fn files(home: &Home) -> Vec<Remnant> {
     logs.retain(|folder| {
         folder.join(STATE_FILE).exists() || folder.join(crate::views::logs::ACTIVITY).exists()
     });
-    let mut files = entries(home.join("settings"));
-    files.retain(|file| {
-        [".prompt.md", ".thread"]
-            .iter()
-            .any(|ending| file.to_string_lossy().ends_with(ending))
-            || agents::interactive().is_our_settings_file(file)
+    let mut files = entries(LaunchFile::folder(home));
+    files.retain(|file| match LaunchFile::parse(&file.to_string_lossy()) {
+        Some((LaunchFile::Settings, _)) => agents::interactive().is_our_settings_file(file),
+        other => other.is_some(),
     });
     let mut pictures = entries(home.join("screenshots"));
     pictures.retain(|picture| logs.iter().any(|folder| owner(folder) == owner(picture)));
@@ -147,10 +145,8 @@ fn owner(path: &Path) -> String {
     let is_folder = path
         .parent()
         .is_some_and(|parent| parent.ends_with("projects"));
-    let endings = [".json", ".prompt.md", ".thread", ".png"].into_iter();
-    let stem = endings
-        .filter(|_| !is_folder)
-        .find_map(|ending| name.strip_suffix(ending));
+    let stem = LaunchFile::parse(&name).map(|(_, project)| project);
+    let stem = stem.or(name.strip_suffix(".png")).filter(|_| !is_folder);
     stem.unwrap_or(&name).into()
 }
 

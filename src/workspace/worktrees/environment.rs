@@ -188,7 +188,11 @@ impl<'a> WorktreeEnv<'a> {
 impl Workspace {
     /// The check's commands, as they run in this folder.
     pub fn checks(&self) -> Vec<String> {
-        let lead = self.state.lead.as_ref().filter(|lead| lead.slot.is_some());
+        let lead = self
+            .state
+            .lead
+            .as_ref()
+            .filter(|lead| lead.has_own_worktree());
         let project = &self.state.config.repo_path;
         let worktree = lead.map(|lead| WorktreeEnv::new(project, &lead.folder, &self.env));
         let own = |command: &str| match &worktree {

@@ -1,4 +1,4 @@
-//! The `claude` program: where it is, its version, and the environment to start it in.
+//! The `claude` program: where it is, whether it is signed in, and the environment to start it in.
 
 pub mod commands;
 pub mod config_dir;
@@ -6,9 +6,7 @@ mod shim;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::str::FromStr;
 use std::time::Duration;
-use std::{fmt, io};
 
 use super::flags::Flags;
 use crate::agents::scripted;
@@ -16,7 +14,7 @@ use crate::model::{Env, Lead, Refusal};
 use crate::platform::ChildJob;
 use crate::platform::keyring::Credential;
 
-const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(20);
 /// Windows allows 32,767 characters for a whole command line, and Linux 128 KB for one argument.
 const LONGEST_ARGUMENT: usize = 30_000;
 /// cmd allows 8,191 for a whole line.
@@ -76,7 +74,7 @@ pub fn auth_status(
     }
     command.args(["auth", "status"]).current_dir(folder);
     command.env_clear().envs(launch_env(env));
-    let output = ChildJob::new(command, VERSION_TIMEOUT).run_blocking();
+    let output = ChildJob::new(command, STATUS_TIMEOUT).run_blocking();
     serde_json::from_slice(&output.ok()?.stdout).ok()
 }
 
@@ -111,50 +109,9 @@ pub fn command(program: &Path) -> Command {
     command
 }
 
-/// A version of Claude Code or of Codex: major, minor and patch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32, pub u32, pub u32);
-
-impl Version {
-    /// Runs `program --version`.
-    pub fn of(program: &Path, env: &Env) -> io::Result<Self> {
-        let mut command = command(program);
-        command.arg("--version").env_clear().envs(launch_env(env));
-        let output = ChildJob::new(command, VERSION_TIMEOUT).run_blocking();
-        String::from_utf8_lossy(&output.map_err(io::Error::other)?.stdout).parse()
-    }
-}
-
-impl FromStr for Version {
-    type Err = io::Error;
-
-    /// Finds the version in text such as `2.1.358 (Claude Code)`.
-    fn from_str(text: &str) -> io::Result<Self> {
-        let version = |word: &str| {
-            let mut parts = word.split(['.', '-', '+']).map(|part| part.parse().ok());
-            Some(Self(parts.next()??, parts.next()??, parts.next()??))
-        };
-        let found = text.split_whitespace().find_map(version);
-        found.ok_or_else(|| io::Error::other(format!("no version in {:?}", text.trim())))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.0, self.1, self.2)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn versions_compare_as_numbers() {
-        let version = |text: &str| text.parse::<Version>();
-        assert!(version("2.1.358 (Claude Code)\n").unwrap() > version("2.1.99-dev").unwrap());
-        assert!(version("command not found").is_err());
-    }
 
     #[test]
     fn a_launch_keeps_settings_and_drops_what_marks_a_session() {

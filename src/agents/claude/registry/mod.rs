@@ -13,9 +13,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::registered::Registered;
+use super::ConfigDir;
 use super::lenient::{self, or_default, read_small};
 use super::tracker::RegistryStatus;
-use super::{ConfigDir, Version};
+use crate::agents::version::Version;
 use crate::model::{Env, Process};
 use crate::platform::process;
 

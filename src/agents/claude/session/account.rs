@@ -1,7 +1,7 @@
 //! The variables that decide a session's account, and their return in a restart.
 //!
 //! Invariant: an environment that stands in for a lost one has none of them that the session
-//! lacked, and lacks none that it had.
+//! lacked. One that lacks any that it had is refused by `LeadContext::require_variables`.
 
 use crate::agents::claude::profile::signs_in_to_cloud;
 use crate::agents::claude::{ConfigDir, launch_env};
@@ -31,13 +31,8 @@ pub fn borrowed(mut env: Env, lead: &Lead) -> Env {
     env
 }
 
-/// Puts the config folder back, or else names the variables that `env` lacks.
-pub fn restored(mut env: Env, lead: &Lead) -> Result<Env, Vec<String>> {
-    let is_missing = |name: &&String| !env.contains_key(*name);
-    let missing = Vec::from_iter(lead.variables.iter().filter(is_missing).cloned());
-    if !missing.is_empty() {
-        return Err(missing);
-    }
+/// Puts the config folder back.
+pub fn restored(mut env: Env, lead: &Lead) -> Env {
     // On macOS the variable's exact text picks the sign-in, so it comes back to the letter.
     match lead.config_variable.as_deref() {
         Some("") => drop(env.remove(CONFIG_VARIABLE)),
@@ -48,7 +43,7 @@ pub fn restored(mut env: Env, lead: &Lead) -> Result<Env, Vec<String>> {
         let folder = lead.config_dir.to_string_lossy();
         env.insert(CONFIG_VARIABLE.into(), folder.into());
     }
-    Ok(env)
+    env
 }
 
 fn uses_provider<'a>(mut names: impl Iterator<Item = &'a String>) -> bool {
@@ -60,8 +55,8 @@ fn decides(variable: &str, on_provider: bool) -> bool {
         .iter()
         .any(|prefix| variable.starts_with(prefix));
     // We set the todo switch and the config folder ourselves.
-    let is_ours = [CONFIG_VARIABLE, "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&variable);
-    is_claudes && !is_ours || on_provider && signs_in_to_cloud(variable)
+    let is_set_by_us = [CONFIG_VARIABLE, "CLAUDE_CODE_ENABLE_TODO_TOOLS"].contains(&variable);
+    is_claudes && !is_set_by_us || on_provider && signs_in_to_cloud(variable)
 }
 
 #[cfg(test)]
@@ -79,7 +74,7 @@ mod tests {
     }
 
     /// The environment of a restart, for a session that `had` one and a stand-in that `has` another.
-    fn restart(had: &str, has: &str) -> Result<Env, Vec<String>> {
+    fn restart(had: &str, has: &str) -> Env {
         let lead = Lead {
             config_dir: ConfigDir::of(&env(had)).unwrap().path().into(),
             ..lead_with(&env(had))
@@ -97,7 +92,7 @@ mod tests {
         ];
         for had in forms {
             for has in forms {
-                assert_eq!(restart(had, has), Ok(env(had)), "{had} from {has}");
+                assert_eq!(restart(had, has), env(had), "{had} from {has}");
             }
         }
     }
@@ -107,11 +102,12 @@ mod tests {
         let bedrock = "CLAUDE_CODE_USE_BEDROCK=1";
         let with_profile = format!("{bedrock} AWS_PROFILE=work");
         assert_eq!(
-            restart(&with_profile, bedrock),
-            Err(vec!["AWS_PROFILE".into()])
+            lead_with(&env(&with_profile)).variables,
+            ["AWS_PROFILE", "CLAUDE_CODE_USE_BEDROCK"]
         );
-        assert_eq!(restart(bedrock, &with_profile), Ok(env(bedrock)));
-        assert_eq!(restart("AWS_PROFILE=work", ""), Ok(env("")));
-        assert_eq!(restart("", "ANTHROPIC_API_KEY=other"), Ok(env("")));
+        assert!(lead_with(&env("AWS_PROFILE=work")).variables.is_empty());
+        assert_eq!(restart(bedrock, &with_profile), env(bedrock));
+        assert_eq!(restart("AWS_PROFILE=work", ""), env(""));
+        assert_eq!(restart("", "ANTHROPIC_API_KEY=other"), env(""));
     }
 }

@@ -3,24 +3,23 @@
 //! Invariant: a restart never has more rights or another account than the session that it
 //! replaces. What cannot be restored is a question for a person.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::observe::{Sources, read_sources, set_unbegun_transcript_aside};
 use super::{ClaudeContext, account, headless};
+use crate::agents::claude;
 use crate::agents::claude::flags::{self, Flags};
 use crate::agents::claude::protocol::stream;
 use crate::agents::claude::settings::HookSettings;
-use crate::agents::claude::{self, Version};
 use crate::agents::tmux::{self, Pane};
-use crate::agents::{Launch, Offer, Sent};
-use crate::model::text::secrets::REDACTED;
+use crate::agents::version::Version;
+use crate::agents::{Launch, LaunchFile, Offer, Sent};
 use crate::model::{
     Channel, Env, Instruction, Lead, LeadKind, Life, Place, Process, Refusal, SendError,
 };
-use crate::platform::{self, process, spawn_blocking};
+use crate::platform::{process, spawn_blocking};
 use crate::workspace;
 
 const OFFER_TIMEOUT: Duration = Duration::from_secs(20);
@@ -128,13 +127,8 @@ fn restored_env(context: &ClaudeContext, fallback: Env) -> Result<Env, SendError
     let own = context.own_env();
     let env = own.unwrap_or_else(|| account::borrowed(fallback, lead).into());
     let env = Arc::unwrap_or_clone(context.in_its_folder(env));
-    let mut env = account::restored(env, lead).map_err(|missing| {
-        SendError::NeedsPerson(format!(
-            "the session had {} set, and the values are not stored; in a terminal that has them, run `{}`",
-            missing.join(", "),
-            context.state.command_line("attach")
-        ))
-    })?;
+    context.require_variables(&env)?;
+    let mut env = account::restored(env, lead);
     env.insert(
         "WATCHDOG_HOME".into(),
         context.settings.home.path().to_string_lossy().into(),
@@ -154,7 +148,7 @@ async fn prepare(
         // During an update there is no `claude` for a while, so its absence may pass.
         let program =
             claude::program(&env).map_err(|error| SendError::Blocked(error.to_string()))?;
-        let version = Version::of(&program, &env).ok();
+        let version = Version::of(context.lead.agent, &program, &env).ok();
         Ok(Launch {
             agent: context.lead.agent,
             program,
@@ -174,13 +168,7 @@ fn arguments(
     version: Option<Version>,
     resumes: bool,
 ) -> Result<Vec<String>, SendError> {
-    let folder = &context.lead.folder;
-    if !folder.is_dir() {
-        return Err(SendError::NeedsPerson(format!(
-            "its folder {} is gone; put it back, or unregister the project",
-            folder.display()
-        )));
-    }
+    context.require_folder()?;
     let flags = restored_flags(context, mode)?;
     let settings = write_settings(context, &flags, env, version)?;
     let mut arguments = vec!["--settings".into(), settings];
@@ -189,17 +177,12 @@ fn arguments(
 }
 
 fn restored_flags(context: &ClaudeContext, mode: Option<String>) -> Result<Flags, SendError> {
-    let words = context.arguments();
-    let obstacle = if words.iter().any(|word| word.contains(REDACTED)) {
-        Some("its flags held a secret, which is not stored".to_owned())
-    } else {
-        let flag = flags::in_doubt(&words);
-        flag.map(|flag| format!("the words after its flag {flag} may be a value or a prompt"))
-    };
-    if let Some(obstacle) = obstacle {
+    let conversation = &context.lead.conversation;
+    let remedy = format!("start it yourself with `claude FLAGS --resume {conversation}`");
+    let words = context.whole_arguments(&remedy)?;
+    if let Some(flag) = flags::in_doubt(&words) {
         return Err(SendError::NeedsPerson(format!(
-            "{obstacle}; start it yourself with `claude FLAGS --resume {}`",
-            context.lead.conversation
+            "the words after its flag {flag} may be a value or a prompt; {remedy}"
         )));
     }
     let flags = Flags::parse(&words);
@@ -245,7 +228,7 @@ fn write_settings(
     let settings = flags
         .settings(folder, &hooks, checkout.as_deref(), context.marks(env))
         .map_err(|error| SendError::NeedsPerson(error.to_string()))?;
-    write_own(context, "json", settings)
+    write_own(context, LaunchFile::Settings, &settings)
 }
 
 /// An instruction that no command line can hold goes in a file, which Claude Code attaches.
@@ -259,20 +242,15 @@ fn first_prompt(
         return Ok(message);
     }
     let marker = &instruction.marker;
-    let file = write_own(context, "prompt.md", message)?;
+    let file = write_own(context, LaunchFile::Prompt, &message)?;
     Ok(format!(
         "{marker} Your instruction is in this file. Read all of it, and act on it: @\"{file}\""
     ))
 }
 
 /// Writes a private file for the project's launch, and gives its path.
-fn write_own(context: &ClaudeContext, extension: &str, text: String) -> Result<String, SendError> {
-    let folder = context.settings.home.join("settings");
-    let file = folder.join(format!("{}.{extension}", context.state.name));
-    fs::create_dir_all(&folder)
-        .and_then(|()| platform::write_private(&file, text))
-        .map_err(|error| format!("cannot write {}: {error}", file.display()))
-        .map_err(SendError::NeedsPerson)?;
+fn write_own(context: &ClaudeContext, kind: LaunchFile, text: &str) -> Result<String, SendError> {
+    let file = kind.write(context, text).map_err(SendError::NeedsPerson)?;
     Ok(file.to_string_lossy().into())
 }
 

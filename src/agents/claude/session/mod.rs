@@ -110,7 +110,10 @@ impl Session for ClaudeSession {
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async {
             let context = self.context(context);
-            // With no process there is nothing to track: a launch or a page does its own reading.
+            if context.lead.is_down() {
+                return launch::launch(&context, instruction).await;
+            }
+            // A page has no process to track, and does its own reading.
             let sources = match context.lead.process() {
                 Some(_) => track(&context).await,
                 None => Sources::default(),

@@ -2,7 +2,6 @@
 //! tracker with the signals that have come, and asks what follows.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 
@@ -17,16 +16,13 @@ use crate::agents::claude::tracker::{
 use crate::agents::claude::transcript::{Digest, TranscriptReader, TranscriptTurn};
 use crate::agents::claude::{ConfigDir, Zone, limit};
 use crate::agents::memory::lock;
+use crate::agents::session::read_until_caught_up;
 use crate::model::project::looping::Calls;
 use crate::model::{
     Activity, ConversationId, Ending, Failure, Goal, Observation, OwnWork, Process, Receipt, Time,
 };
 use crate::platform::{process, run_bounded, spawn_blocking};
 
-/// A transcript trails a hook by a few milliseconds, and nothing announces its new line, so it is
-/// read again this often.
-const QUICK_READINGS: u32 = 40;
-const QUICK_PAUSE: Duration = Duration::from_millis(5);
 const NO_HOOKS: &str = "the session's hooks never call; run `claude-watchdog install`, and look for disableAllHooks in its settings, or allowManagedHooksOnly or strictPluginOnlyCustomization in your organization's";
 /// The screen names the reset only for a moment. Without it, work is tried again after this long.
 const UNKNOWN_RESET: TimeDelta = TimeDelta::hours(1);
@@ -36,16 +32,11 @@ const LARGE_CONTEXT: u64 = 160_000;
 /// The sources, with an observation that lacks only what the folder shows. It never fails: what
 /// cannot be read is `Activity::Unreadable`.
 pub(super) async fn track(context: &ClaudeContext) -> Sources {
-    let mut sources = read(context).await;
-    for _ in 0..QUICK_READINGS {
-        let is_early = context.own.tracker().awaits_transcript(Utc::now());
-        if sources.seen.activity != Activity::Settling || !is_early {
-            break;
-        }
-        tokio::time::sleep(QUICK_PAUSE).await;
-        sources = read(context).await;
-    }
-    sources
+    let is_early = |sources: &Sources| {
+        sources.seen.activity == Activity::Settling
+            && context.own.tracker().awaits_transcript(Utc::now())
+    };
+    read_until_caught_up(|| read(context), is_early).await
 }
 
 async fn read(context: &ClaudeContext) -> Sources {
@@ -229,7 +220,7 @@ impl Sources {
         seen.todos = digest.todos.list();
         seen.dropped_todos.clone_from(&digest.todos.dropped);
         seen.refused_commit.clone_from(&digest.last_commit.refusal);
-        seen.repeated_call = digest.results.repeated_call().map(String::from);
+        seen.repeated_call = digest.repeats.repeated_call().map(String::from);
         seen.own_work =
             matches!(digest.calls, Calls::None | Calls::OnlyRead).then_some(OwnWork::None);
         if digest.context_tokens >= LARGE_CONTEXT {

@@ -16,8 +16,9 @@ use serde_json::{Value, json};
 
 pub use self::policy::{Ban, managed};
 pub use self::variables::command_env;
+use super::ConfigDir;
 use super::lenient::read_small;
-use super::{ConfigDir, Version};
+use crate::agents::version::Version;
 
 /// For hooks that wait for a check, a person or a limit.
 const DAY_SECONDS: u32 = 24 * 60 * 60;

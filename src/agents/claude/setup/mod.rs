@@ -6,9 +6,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::settings::{self, BEFORE_TOOL, Ban, HookSettings};
-use super::{ConfigDir, Version, registry};
+use super::{ConfigDir, registry};
 use crate::agents::Installed;
-use crate::model::{Diagnosis, Env, Refusal};
+use crate::agents::version::Version;
+use crate::model::{AgentKind, Diagnosis, Env, Refusal};
 
 const OLDEST_TRIED: Version = Version(2, 1, 273);
 
@@ -70,7 +71,7 @@ fn settings_error(file: &Path, error: io::Error) -> Refusal {
 
 /// One settings file serves every copy of Claude Code, such as an editor's older one.
 fn oldest_version(config: &ConfigDir, env: &Env) -> Option<Version> {
-    let on_path = Version::of(&super::program(env).ok()?, env).ok()?;
+    let on_path = Version::of(AgentKind::Claude, &super::program(env).ok()?, env).ok()?;
     let running = registry::live(config)
         .into_iter()
         .filter_map(|(_, entry)| entry.version());
@@ -105,7 +106,7 @@ pub fn diagnose_program(env: &Env) -> Diagnosis {
         Err(error) => return Diagnosis::from_error(error, "install Claude Code"),
     };
     let place = program.display();
-    match Version::of(&program, env) {
+    match Version::of(AgentKind::Claude, &program, env) {
         Ok(version) if version >= OLDEST_TRIED => Diagnosis::fine(format!("{version} at {place}")),
         Ok(version) => Diagnosis::warning(
             format!("{version} is older than {OLDEST_TRIED}, the oldest known to work"),

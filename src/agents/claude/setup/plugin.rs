@@ -9,11 +9,11 @@ use std::{env, fs, io};
 
 use serde_json::{Value, json};
 
-use crate::agents::LeadContext;
 use crate::agents::claude::flags::Flags;
 use crate::agents::claude::program::{auth_status, program};
 use crate::agents::claude::{ConfigDir, settings};
 use crate::agents::memory::lock;
+use crate::agents::{LaunchFile, LeadContext};
 use crate::model::{Env, LeadKind};
 use crate::platform::{FileOwner, write_atomically};
 
@@ -74,7 +74,7 @@ pub fn install(config: &ConfigDir, program: &Path) -> io::Result<()> {
 /// `theirs` what its commands get. It blocks.
 pub fn offer_hook(context: &LeadContext, env: &Env, theirs: &Env) -> Option<(String, String)> {
     let ours = &context.settings;
-    let folder = ours.home.join("settings").join("plugin");
+    let folder = LaunchFile::folder(&ours.home).join("plugin");
     let hook = json!({"type": "command", "command": ours.program.path(), "args": ["hook"]});
     let manifest =
         json!({"name": "watchdog-spending", "hooks": {"SessionStart": [{"hooks": [hook]}]}});

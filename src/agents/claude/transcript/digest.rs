@@ -5,16 +5,17 @@
 
 use std::collections::VecDeque;
 
-use super::commits::LastCommit;
 use super::failure;
 use super::inputs::{self, InputQueue, Receipts};
 use super::line::{ContentBlock, TranscriptLine, as_typed};
-use super::repeats::{self, CallName, ToolResults};
+use super::results::{self, ToolResults};
 use super::todos::{TodoChange, Todos};
 use crate::agents::claude::tools;
 use crate::agents::claude::tracker::Awaits;
 
-use crate::model::project::looping::Calls;
+use crate::agents::commits::LastCommit;
+use crate::agents::repeats::{CallName, Repeats};
+use crate::model::project::looping::{CallEffect, Calls};
 use crate::model::session::replies;
 use crate::model::{Ending, Failure, FailureKind, Receipt, Time, TurnEnd};
 
@@ -62,6 +63,7 @@ pub struct Digest {
     unanswered: VecDeque<Unanswered>,
     tools_in_turn: u32,
     pub results: ToolResults,
+    pub repeats: Repeats,
     /// A refusal since a person's last prompt of which no hook tells, as a warning.
     pub unhooked_refusal: Option<&'static str>,
     /// Whether the model has said anything in this turn.
@@ -88,6 +90,7 @@ struct Unanswered {
     by_subagent: bool,
     change: Option<TodoChange>,
     name: CallName,
+    only_reads: bool,
     is_shell: bool,
 }
 
@@ -342,6 +345,7 @@ impl Digest {
                 self.note_author(line, &attachment.origin.kind, &attachment.prompt.text);
                 self.record(line, &attachment.prompt.text);
                 self.results = ToolResults::default();
+                self.repeats = Repeats::default();
             }
             "goal_status" => self.goal_active = !attachment.met && !attachment.failed,
             _ => {}
@@ -360,6 +364,7 @@ impl Digest {
         self.has_output = false;
         self.input_at = line.timestamp;
         self.results = ToolResults::default();
+        self.repeats = Repeats::default();
         self.unanswered.retain(|call| call.by_subagent);
         self.record(line, text);
         self.open(line);
@@ -408,6 +413,7 @@ impl Digest {
             by_subagent,
             change,
             name: CallName::of(&call.name, &call.input),
+            only_reads: tools::effect(&call.name, &call.input) == CallEffect::Reads,
             is_shell: matches!(&*call.name, "Bash" | "PowerShell"),
         });
     }
@@ -419,8 +425,8 @@ impl Digest {
             any = true;
             let is_error = result.is_error == Some(true);
             (self.last_commit).note_result(&result.tool_use_id, &result.content.text, is_error);
-            if repeats::is_unchecked(&result.content.text, is_error) {
-                self.unhooked_refusal = Some(repeats::UNCHECKED);
+            if results::is_unchecked(&result.content.text, is_error) {
+                self.unhooked_refusal = Some(results::UNCHECKED);
             }
             let index = self
                 .unanswered
@@ -430,12 +436,9 @@ impl Digest {
                 continue;
             };
             if !call.by_subagent {
-                self.results.note(
-                    call.name,
-                    &result.content.text,
-                    result.is_error == Some(true),
-                    line.timestamp,
-                );
+                let output = &result.content.text;
+                self.results.note(call.only_reads, output, is_error);
+                self.repeats.note(call.name, output, line.timestamp);
             }
             if result.is_error != Some(true)
                 && let Some(change) = call.change

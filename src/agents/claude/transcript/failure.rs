@@ -72,10 +72,14 @@ fn kind(line: &TranscriptLine, text: &str) -> FailureKind {
         "invalid_request" => FailureKind::Rejected,
         "max_output_tokens" => FailureKind::OutputLimit,
         "rate_limit" | "server_error" | "overloaded" => FailureKind::Passing,
-        _ => match line.api_error_status {
-            408 | 409 | 429 => FailureKind::Passing,
-            400..500 => FailureKind::Rejected,
-            _ => FailureKind::Passing,
-        },
+        _ if line.api_error_status < 400 || status_may_pass(line.api_error_status) => {
+            FailureKind::Passing
+        }
+        _ => FailureKind::Rejected,
     }
+}
+
+/// Whether a request that Anthropic's API refused with this status is worth making again.
+pub fn status_may_pass(status: u16) -> bool {
+    matches!(status, 408 | 409 | 429 | 500..)
 }

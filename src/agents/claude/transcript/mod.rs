@@ -3,14 +3,12 @@
 //! Invariant: the digest depends on the files' contents alone. A reader made after our own crash
 //! reaches the same digest as the one that followed them line by line.
 
-mod commits;
 mod digest;
 mod failure;
 mod inputs;
 mod line;
 mod meter;
-mod repeats;
-mod tail;
+mod results;
 #[cfg(test)]
 mod tests;
 mod todos;
@@ -24,12 +22,12 @@ use chrono::DateTime;
 use serde::Deserialize;
 
 pub use self::digest::{Digest, TranscriptTurn};
+pub use self::failure::status_may_pass;
 use self::line::TranscriptLine;
 use self::meter::Meter;
 pub use self::meter::cost_of_stream;
-pub use self::repeats::{CallName, ToolResults};
-pub use self::tail::GrowingFile;
 use super::{ConfigDir, lenient};
+use crate::agents::growing_file::GrowingFile;
 use crate::model::Time;
 use crate::model::config::ModelPrice;
 

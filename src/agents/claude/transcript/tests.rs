@@ -496,7 +496,9 @@ fn a_half_written_line_waits_and_a_split_surrogate_is_read() {
 fn a_huge_result_still_answers_its_call() {
     let mut session = LiveTranscript::new();
     session.add(call("Read", json!({})));
-    let huge = session.stamped(result(&"é\\\"\u{1}".repeat(tail::MAX_LINE / 4)));
+    let huge = session.stamped(result(
+        &"é\\\"\u{1}".repeat(crate::agents::growing_file::MAX_LINE / 4),
+    ));
     assert!(session.write(huge.trim_end()).tool_running());
     assert!(!session.write("\n").tool_running());
     assert!(matches!(

@@ -8,7 +8,7 @@ use futures_util::future::LocalBoxFuture;
 use self::pipe::PipeError;
 pub(super) use self::pipe::{Pipe, spawn};
 use super::observe::{Sources, read_sources};
-use super::{ClaudeContext, Transport, launch};
+use super::{ClaudeContext, Transport};
 use crate::agents::Sent;
 use crate::agents::claude::protocol::stream::{self, PipeRequest};
 use crate::agents::claude::tracker::{Signal, Wiring};
@@ -71,9 +71,6 @@ impl Transport for Headless<'_> {
         sources: &'a Sources,
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async {
-            if self.0.lead.is_down() {
-                return launch::launch(self.0, instruction).await;
-            }
             self.0.ensure_current()?;
             let interruption = match instruction.approach(&sources.seen, &self.0.state)? {
                 Approach::Interruption => Some(stream::interrupt(&instruction.marker)),

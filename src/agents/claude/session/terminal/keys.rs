@@ -28,6 +28,9 @@ pub enum KeysError {
     /// Nothing was typed.
     #[error("typing is not safe: {0}")]
     Unsafe(&'static str),
+    /// Some of the text may be in the box, unsent.
+    #[error("{0}")]
+    LeftInBox(&'static str),
     #[error(transparent)]
     Failed(#[from] TmuxError),
 }
@@ -56,11 +59,9 @@ impl Pane {
         }
         // Whatever fails from here on, some of the text may be in the box.
         let submitted = self.submit(lead, &text, wordings).await;
-        submitted.map_err(|error| {
-            KeysError::Failed(TmuxError::LeftInBox(match error {
-                KeysError::Unsafe(why) => why,
-                KeysError::Failed(_) => "tmux stopped answering",
-            }))
+        submitted.map_err(|error| match error {
+            KeysError::Unsafe(why) | KeysError::LeftInBox(why) => KeysError::LeftInBox(why),
+            KeysError::Failed(_) => KeysError::LeftInBox("tmux stopped answering"),
         })
     }
 

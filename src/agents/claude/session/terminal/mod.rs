@@ -10,7 +10,7 @@ use futures_util::future::LocalBoxFuture;
 pub use self::keys::KeysError;
 use super::hooks::HookRequest;
 use super::observe::{Sources, read_sources};
-use super::{ClaudeContext, Transport, launch};
+use super::{ClaudeContext, Transport};
 use crate::agents::Sent;
 use crate::agents::claude::ConfigDir;
 use crate::agents::claude::flags::Flags;
@@ -18,7 +18,7 @@ use crate::agents::claude::protocol::hook;
 use crate::agents::claude::protocol::inbox::{self, Priority};
 use crate::agents::claude::registry::RegistryEntry;
 use crate::agents::claude::tracker::{RegistryStatus, ScreenFacts, Signal};
-use crate::agents::tmux::{Pane, TmuxError};
+use crate::agents::tmux::Pane;
 use crate::model::{Approach, Channel, Choice, HookId, Instruction, Purpose, SendError, StopHook};
 use crate::platform;
 use crate::platform::spawn_blocking;
@@ -70,9 +70,6 @@ impl Transport for Terminal<'_> {
         sources: &'a Sources,
     ) -> LocalBoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async {
-            if self.0.lead.is_down() {
-                return launch::launch(self.0, instruction).await;
-            }
             self.0.ensure_current()?;
             let approach = instruction.approach(&sources.seen, &self.0.state)?;
             let channel = match (approach, sources.seen.hook) {
@@ -317,9 +314,7 @@ impl Terminal<'_> {
         {
             Ok(()) => Ok(()),
             // What is left in the box is then part of a draft, which only its owner may touch.
-            Err(
-                KeysError::Unsafe(obstacle) | KeysError::Failed(TmuxError::LeftInBox(obstacle)),
-            ) => Err(obstacle),
+            Err(KeysError::Unsafe(obstacle) | KeysError::LeftInBox(obstacle)) => Err(obstacle),
             Err(KeysError::Failed(_)) => Err("its tmux does not answer"),
         }
     }

@@ -1,0 +1,42 @@
+//! What any agent's lead needs before it can be started again. Only a person can supply what is
+//! missing.
+
+use super::LeadContext;
+use crate::model::text::secrets::REDACTED;
+use crate::model::{Env, SendError, command_line};
+
+impl LeadContext {
+    pub(super) fn require_folder(&self) -> Result<(), SendError> {
+        if self.lead.folder.is_dir() {
+            return Ok(());
+        }
+        Err(SendError::NeedsPerson(format!(
+            "its folder {} is gone; put it back, or unregister the project",
+            self.lead.folder.display()
+        )))
+    }
+
+    /// Its flags, unless only the log's copy is left, and that has lost a secret.
+    pub(super) fn whole_arguments(&self, remedy: &str) -> Result<Vec<String>, SendError> {
+        let words = self.arguments();
+        if words.iter().any(|word| word.contains(REDACTED)) {
+            let why = format!("its flags held a secret, which is not stored; {remedy}");
+            return Err(SendError::NeedsPerson(why));
+        }
+        Ok(words)
+    }
+
+    /// Refuses an environment that lacks a variable which chose the lead's account or settings.
+    pub(super) fn require_variables(&self, env: &Env) -> Result<(), SendError> {
+        let names = self.lead.variables.iter().map(String::as_str);
+        let missing = Vec::from_iter(names.filter(|name| !env.contains_key(*name)));
+        if missing.is_empty() {
+            return Ok(());
+        }
+        Err(SendError::NeedsPerson(format!(
+            "the session had {} set, and the values are not stored; in a terminal that has them, run `{}`",
+            missing.join(", "),
+            command_line("attach", &self.state.name)
+        )))
+    }
+}
