@@ -25,12 +25,12 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::diagnosis::Diagnosis;
 use self::project::FoldContext;
 pub use self::project::{
-    Account, Answer, AnsweredDialog, CANCELLED, Call, Cause, CheckStatus, Choice, Circles, Command,
+    Answer, AnsweredDialog, CANCELLED, Call, Cause, CheckStatus, Choice, Circles, Command,
     ConversationId, Counters, DialogId, Effect, Ended, Event, Exit, Goal, Hint, Hold, HoldState,
     Input, Lifecycle, Marker, Naming, Order, Phase, Pinned, ProjectName, Record, Refusal,
     RefusalKind, Release, Request, Run, RunState, Severity, Stage, State, Status, Surroundings,
-    TurnId, UsageLimit, World, check_name, check_namesakes, command_line, no_such_project, program,
-    project_stem,
+    TurnId, UsageLimit, WorkAccount, World, check_name, check_namesakes, command_line,
+    no_such_project, program, project_stem,
 };
 pub use self::session::{
     Activity, AgentKind, Approach, BackgroundTask, BusyWith, Channel, CheckState, Checklist,

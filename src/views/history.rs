@@ -11,7 +11,7 @@ use crate::model::plan::Todo;
 use crate::model::proof::{AuditEvent, CheckRun};
 use crate::model::shipping::ShippingEvent;
 use crate::model::{
-    Account, AgentKind, Ending, Event, Exit, ProjectName, Purpose, Record, State, Time,
+    AgentKind, Ending, Event, Exit, ProjectName, Purpose, Record, State, Time, WorkAccount,
 };
 use crate::platform::Home;
 
@@ -94,7 +94,7 @@ pub(super) struct PhaseHistory {
     pub pull_request: Option<String>,
     pub cost: f64,
     /// Once it is complete.
-    pub account: Option<Account>,
+    pub account: Option<WorkAccount>,
     /// Its check before the work, and its last.
     pub before: Option<CheckRun>,
     pub after: Option<CheckRun>,

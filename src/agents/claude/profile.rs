@@ -70,8 +70,8 @@ pub fn chooses_account(variable: &str) -> bool {
 /// Whether this variable holds the secret by which Claude Code signs in.
 pub fn holds_sign_in(variable: &str) -> bool {
     let names_a_secret = |word| matches!(word, "KEY" | "TOKEN" | "SECRET" | "HEADERS");
-    let is_ours = variable.starts_with("ANTHROPIC_") || variable.starts_with("CLAUDE_");
-    is_ours && variable.split('_').any(names_a_secret) || variable == "AWS_BEARER_TOKEN_BEDROCK"
+    let is_claudes = variable.starts_with("ANTHROPIC_") || variable.starts_with("CLAUDE_");
+    is_claudes && variable.split('_').any(names_a_secret) || variable == "AWS_BEARER_TOKEN_BEDROCK"
 }
 
 /// Whether a cloud's own tools sign in by this variable.

@@ -13,7 +13,7 @@ use super::profile::{PROFILE, chooses_account};
 use super::rollout::Rollout;
 use super::server::{self, Server};
 use super::session::CodexSession;
-use super::settings::{self, Settings};
+use super::settings::{self, CodexConfig};
 use super::text_of;
 use crate::agents::version::Version;
 use crate::agents::{Agent, Launch, LeadMemory, Session};
@@ -58,7 +58,7 @@ impl Agent for Codex {
     }
 
     fn permission_mode(&self, lead: &Lead) -> Option<String> {
-        let settings = Settings::of(lead);
+        let settings = CodexConfig::of(lead);
         let usual = if settings.trusts(&lead.folder) {
             "workspace-write"
         } else {
@@ -73,7 +73,7 @@ impl Agent for Codex {
     }
 
     fn asks_before(&self, lead: &Lead, mode: &str) -> Option<&'static str> {
-        let may_ask = Settings::of(lead).text(APPROVAL) != Some("never");
+        let may_ask = CodexConfig::of(lead).text(APPROVAL) != Some("never");
         (mode == READ_ONLY && may_ask).then_some("each edit")
     }
 
@@ -90,7 +90,7 @@ impl Agent for Codex {
     }
 
     fn command_env(&self, lead: &Lead, env: &Env) -> Env {
-        Settings::of(lead).command_env(env)
+        CodexConfig::of(lead).command_env(env)
     }
 
     fn command(&self, program: &Path) -> Command {

@@ -13,7 +13,7 @@ use super::link::Link;
 use super::profile::chooses_account;
 use super::rollout::Thread;
 use super::server::{self, Output, Server};
-use super::settings::Settings;
+use super::settings::CodexConfig;
 use super::{items_of, text_of};
 use crate::agents::{Launch, LaunchFile, LeadContext};
 use crate::model::{ConversationId, Env, Lead, SendError};
@@ -52,7 +52,7 @@ pub async fn prepare(
     stand_in.retain(|name, _| !chooses_account(name) || lead.variables.contains(name));
     let env = context.in_its_folder(context.own_env().unwrap_or_else(|| stand_in.into()));
     context.require_variables(&env)?;
-    let mut overrides = past.settings(Settings::of(lead).permission_profile().is_none());
+    let mut overrides = past.settings(CodexConfig::of(lead).permission_profile().is_none());
     let given = Overrides::parse(&words).map_err(|why| SendError::NeedsPerson(why.to_string()))?;
     overrides.0.extend(given.0);
     let (own, variables) = (context.clone(), env.clone());

@@ -40,9 +40,9 @@ pub fn launch_env(env: &Env) -> Env {
 }
 
 /// The person's `config.toml`, with a lead's flags laid over it.
-pub struct Settings(DocumentMut);
+pub struct CodexConfig(DocumentMut);
 
-impl Settings {
+impl CodexConfig {
     /// Codex itself reports a file that it cannot read.
     pub fn of(lead: &Lead) -> Self {
         let text = fs::read_to_string(lead.config_dir.join("config.toml")).unwrap_or_default();
@@ -130,7 +130,7 @@ mod tests {
                 arguments: vec!["-c".into(), format!("shell_environment_policy.{setting}")],
                 ..Lead::default()
             };
-            Vec::from_iter(Settings::of(&lead).command_env(&env).into_keys()).join(" ")
+            Vec::from_iter(CodexConfig::of(&lead).command_env(&env).into_keys()).join(" ")
         };
         assert_eq!(kept("set.NEW=yes"), "AWS_ID NEW PATH X_TOKEN");
         assert_eq!(kept("exclude=['aws_*']"), "PATH X_TOKEN");

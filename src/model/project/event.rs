@@ -20,8 +20,8 @@ use crate::model::proof::{AuditEvent, CheckOutcome, CheckSummary};
 use crate::model::queue::{QueueEvent, TaskEvent};
 use crate::model::shipping::ShippingEvent;
 use crate::model::{
-    Account, Channel, CheckStatus, Choice, ConversationId, Hold, Instruction, Lead, Marker,
-    OwnWork, Process, ProjectName, Release, Status, Time, TurnEnd, TurnId,
+    Channel, CheckStatus, Choice, ConversationId, Hold, Instruction, Lead, Marker, OwnWork,
+    Process, ProjectName, Release, Status, Time, TurnEnd, TurnId, WorkAccount,
 };
 
 /// An event as the log holds it: numbered, timed, and with its project if it has one.
@@ -100,7 +100,7 @@ pub enum Event {
         pull_request: Option<String>,
         /// What the session has said of the phase's work.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        account: Option<Account>,
+        account: Option<WorkAccount>,
     },
     RunCompleted {
         verified: bool,

@@ -1,6 +1,5 @@
 //! A project and its run: the events, their fold, and the `step` that decides what follows.
 
-mod account;
 pub(super) mod attempts;
 pub(super) mod bounds;
 mod command;
@@ -26,9 +25,9 @@ pub mod step;
 #[cfg(test)]
 mod tests;
 mod tickets;
+mod work_account;
 mod world;
 
-pub use self::account::Account;
 pub use self::bounds::{Circles, UsageLimit};
 pub use self::command::Command;
 pub use self::event::*;
@@ -42,4 +41,5 @@ pub use self::routing::*;
 pub use self::run::*;
 pub use self::state::*;
 pub use self::status::*;
+pub use self::work_account::WorkAccount;
 pub use self::world::*;

@@ -9,7 +9,7 @@ use super::run::FoldContext;
 use crate::model::checkpoints::{Content, Scan, Tree};
 use crate::model::plan::Todo;
 use crate::model::proof::{AuditState, TodoEvidence};
-use crate::model::{Account, Circles, OwnWork, Purpose, push_bounded};
+use crate::model::{Circles, OwnWork, Purpose, WorkAccount, push_bounded};
 
 const REMEMBERED: usize = 256;
 
@@ -43,7 +43,7 @@ pub struct Phase {
     pub approved: Option<Content>,
     pub audit: AuditState,
     #[serde(flatten)]
-    pub account: Account,
+    pub account: WorkAccount,
     #[serde(default)]
     pub attempts: Attempts,
 }

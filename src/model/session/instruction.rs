@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Account, Activity, BusyWith, CheckState, ConversationId, Event, FoldContext, Lead, Marker,
-    Observation, Process, Referral, Run, State, Time,
+    Activity, BusyWith, CheckState, ConversationId, Event, FoldContext, Lead, Marker, Observation,
+    Process, Referral, Run, State, Time, WorkAccount,
 };
 
 /// How every marker begins.
@@ -366,7 +366,7 @@ impl Run {
             Purpose::Opening => self.phase.brief(),
             Purpose::Confirm => self.phase.confirmations += 1,
             // The old account may tell of files that are gone, so the prompt asks for a whole one.
-            Purpose::Attempt => self.phase.account = Account::default(),
+            Purpose::Attempt => self.phase.account = WorkAccount::default(),
             Purpose::Shipping => self.shipping.note_told(),
             _ if purpose.resumes_a_turn() => self.looping.note_cut(false),
             _ => {}

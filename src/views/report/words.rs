@@ -2,7 +2,7 @@
 
 use super::RunStory;
 use super::sections::Passage;
-use crate::model::Account;
+use crate::model::WorkAccount;
 use crate::views::Tone;
 
 impl RunStory {
@@ -47,7 +47,7 @@ impl RunStory {
     }
 }
 
-fn told(phase: Option<&str>, account: &Account, with_answer: bool) -> Vec<Passage> {
+fn told(phase: Option<&str>, account: &WorkAccount, with_answer: bool) -> Vec<Passage> {
     let Some(summary) = Passage::quote(&account.summary) else {
         return Vec::new();
     };

@@ -155,7 +155,7 @@ impl Permission {
         for (index, question) in self.questions().enumerate() {
             let answer = if line_each { lines[index] } else { text };
             let answer = option_numbered(question, answer).unwrap_or(answer);
-            answers.insert(text_of(&question["question"]), answer.into());
+            answers.insert(as_shown(&question["question"]), answer.into());
         }
         let mut input = self.tool_input.as_object().cloned().unwrap_or_default();
         input.insert("answers".into(), answers.into());
@@ -174,9 +174,9 @@ fn option_numbered<'a>(question: &'a Value, answer: &str) -> Option<&'a str> {
 }
 
 fn describe_question(question: &Value) -> String {
-    let mut text = text_of(&question["question"]);
+    let mut text = as_shown(&question["question"]);
     for (option, number) in items(&question["options"]).zip(1..) {
-        text += &format!("\n  {number}. {}", text_of(&option["label"]));
+        text += &format!("\n  {number}. {}", as_shown(&option["label"]));
         if let Some(description) = option["description"].as_str() {
             text += &format!(": {description}");
         }
@@ -187,7 +187,7 @@ fn describe_question(question: &Value) -> String {
 fn describe_fields(input: &Value) -> String {
     let fields = input.as_object().into_iter().flatten();
     // Indented, so that a line of a value cannot pass for another field.
-    let indented = |value| text_of(value).trim_end().replace('\n', "\n    ");
+    let indented = |value| as_shown(value).trim_end().replace('\n', "\n    ");
     fields
         .map(|(name, value)| format!("\n{name}: {}", indented(value)))
         .collect()
@@ -197,7 +197,7 @@ fn items(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }
 
-fn text_of(value: &Value) -> String {
+fn as_shown(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
@@ -226,7 +226,7 @@ impl Form {
             text += "\n\nAnswer with a line for each field, or with a JSON object:";
         }
         for (name, field) in self.fields() {
-            let options = Vec::from_iter(items(&field["enum"]).map(text_of));
+            let options = Vec::from_iter(items(&field["enum"]).map(as_shown));
             let takes = match field["type"].as_str() {
                 _ if !options.is_empty() => options.join(" | "),
                 Some("boolean") => "yes | no".into(),

@@ -107,8 +107,9 @@ pub(super) fn locate(
         let ours = alive.filter(|_| lead.launched && !found.is_background());
         let former = ours.map_or(Former::LeftAlone, Former::Yields);
         // We launched it, and crashed before the log had that.
-        let is_ours = lead.is_down() && lead.kind() == LeadKind::Headless && found.is_headless();
-        let to = if is_ours {
+        let is_our_launch =
+            lead.is_down() && lead.kind() == LeadKind::Headless && found.is_headless();
+        let to = if is_our_launch {
             Lead {
                 launched: true,
                 ..lead.clone().with_life(Life::Running(process))

@@ -130,11 +130,12 @@ impl HookSettings {
     }
 
     fn clear_group(&self, group: &CstNode) -> bool {
-        let is_ours = |hook: &CstNode| hook.to_serde_value().is_some_and(|hook| self.owns(&hook));
+        let is_our_hook =
+            |hook: &CstNode| hook.to_serde_value().is_some_and(|hook| self.owns(&hook));
         let hooks = group
             .as_object()
             .and_then(|group| group.array_value("hooks"));
-        hooks.is_some_and(|hooks| clear(&hooks, is_ours))
+        hooks.is_some_and(|hooks| clear(&hooks, is_our_hook))
     }
 
     fn owns(&self, hook: &Value) -> bool {

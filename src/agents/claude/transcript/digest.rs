@@ -214,7 +214,7 @@ impl Digest {
 
     /// Says whether a person typed the prompt.
     fn note_author(&mut self, line: &TranscriptLine, origin: &str, text: &str) -> bool {
-        let typed = origin == "human" && !inputs::is_ours(text);
+        let typed = origin == "human" && !inputs::is_instruction(text);
         if typed {
             self.last_human_prompt = Some(line.id());
             self.unhooked_refusal = None;

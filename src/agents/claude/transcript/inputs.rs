@@ -53,7 +53,7 @@ pub fn has_marker(text: &str) -> bool {
 }
 
 /// Whether we typed this prompt. Claude Code wraps a long paste in a tag.
-pub fn is_ours(prompt: &str) -> bool {
+pub fn is_instruction(prompt: &str) -> bool {
     let prompt = prompt.trim_start();
     let pasted = prompt
         .strip_prefix("<pasted_content")

@@ -10,7 +10,8 @@ const LAST_BYTES: usize = 4000;
 
 /// The session's own words on a phase's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Account {
+#[serde(rename = "Account")]
+pub struct WorkAccount {
     /// Its replies before `answer`, in order. A later one adds to the earlier ones, since a caveat
     /// is seldom said twice.
     pub summary: String,
@@ -18,7 +19,7 @@ pub struct Account {
     pub answer: String,
 }
 
-impl Account {
+impl WorkAccount {
     /// `has_work` says whether any turn so far has changed the folder.
     pub(super) fn hear(
         &mut self,
@@ -66,14 +67,14 @@ mod tests {
 
     #[test]
     fn the_first_reply_and_the_latest_outlast_any_number_of_turns() {
-        let mut account = Account::default();
+        let mut account = WorkAccount::default();
         account.hear("Caveat: no euros.", Some(Purpose::Opening), true, true);
         for turn in 0..2000 {
             account.hear(&format!("Fix {turn}."), Some(Purpose::Fix), true, true);
         }
         account.hear("I assumed UTC.", Some(Purpose::Confirm), false, true);
         account.hear("Committed.", Some(Purpose::Shipping), false, true);
-        let Account { summary, answer } = account.clone();
+        let WorkAccount { summary, answer } = account.clone();
         assert!(summary.starts_with("Caveat: no euros.") && summary.ends_with("Fix 1999."));
         assert!(summary.len() < 8100 && summary.matches('…').count() == 1);
         assert_eq!(answer, "I assumed UTC.");
