@@ -3,7 +3,7 @@
 
 use super::LeadContext;
 use crate::model::text::secrets::REDACTED;
-use crate::model::{Env, SendError, command_line};
+use crate::model::{Env, SendError};
 
 impl LeadContext {
     pub(super) fn require_folder(&self) -> Result<(), SendError> {
@@ -36,7 +36,7 @@ impl LeadContext {
         Err(SendError::NeedsPerson(format!(
             "the session had {} set, and the values are not stored; in a terminal that has them, run `{}`",
             missing.join(", "),
-            command_line("attach", &self.state.name)
+            self.state.command_line("attach")
         )))
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::likeness::asks_less;
 use super::{Author, Checkbox, Mark, Plan, PlanEntry, PlanEvent, Role, Todo};
 use crate::model::State;
-use crate::model::proof::{Finding, FindingKind, FindingLevel};
+use crate::model::proof::{Finding, FindingKind};
 
 const MOST_REWORDINGS: usize = 10;
 

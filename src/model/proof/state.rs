@@ -5,9 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::verdict::{PhaseProof, Verdict};
-use super::{
-    AuditEvent, CheckDigest, CheckOutcome, CheckSummary, Finding, FindingKind, FindingLevel,
-};
+use super::{AuditEvent, CheckDigest, CheckOutcome, CheckSummary, Finding, FindingKind};
 use crate::model::checkpoints::{Content, Scan};
 use crate::model::plan::Todo;
 use crate::model::text::{last_lines, quoted_list};
@@ -432,6 +430,7 @@ impl Run {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::proof::FindingLevel;
 
     #[test]
     fn a_merge_settles_only_what_a_person_has_accepted() {

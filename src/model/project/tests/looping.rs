@@ -2,7 +2,7 @@ use std::num::NonZeroU32;
 
 use super::*;
 use crate::model::judge::NoJudge;
-use crate::model::project::looping::{Calls, LoopSpec};
+use crate::model::project::looping::{Calls, LoopSpec, ToolCall};
 
 fn looping(exit_confirmations: u32, calls: Calls) -> Harness {
     let spec = LoopSpec {
@@ -121,7 +121,8 @@ fn a_stopped_loop_leaves_no_instruction_in_the_way_of_a_later_message() {
 
 #[test]
 fn a_classifier_that_fails_says_why_once() {
-    let mut shop = looping(1, Calls::Unclear(vec!["Bash: make".into()]));
+    let (tool, input) = ("Bash".into(), "{}".into());
+    let mut shop = looping(1, Calls::Unclear(vec![ToolCall { tool, input }]));
     shop.no_classifier = NoJudge::Unusable("there is no key".into());
     (0..2).for_each(|_| shop.replies());
     assert_eq!(shop.purposes(), [Purpose::Loop; 2]);
