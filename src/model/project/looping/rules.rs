@@ -8,8 +8,7 @@ use crate::model::project::{self, bounds, lifecycle};
 use crate::model::proof::prompts;
 use crate::model::session::{delivery, gates, replies};
 use crate::model::{
-    CANCELLED, Event, Goal, Observation, Purpose, Refusal, Request, Run, Severity, State, Status,
-    text,
+    CANCELLED, Event, Goal, Observation, Purpose, Refusal, Request, Run, State, Status, text,
 };
 
 /// A loop is started before its first prompt is recorded. So the turn before that is left out:
@@ -25,14 +24,8 @@ pub fn note_classification(cx: &mut Cx, answer: Result<bool, NoJudge>) -> Flow {
     if last.is_some_and(|last| last.iteration.is_none()) {
         let verdict = match answer {
             Ok(false) => IterationVerdict::ClassifiedUnchanged,
-            Ok(true) | Err(NoJudge::Off) => IterationVerdict::ClassifiedChanged,
-            Err(why) => {
-                let message = format!("a turn counts as a change, since {why}");
-                if !(cx.state.problems.iter()).any(|(_, _, known)| *known == message) {
-                    cx.problem(Severity::Warning, message);
-                }
-                IterationVerdict::ClassifiedChanged
-            }
+            Ok(true) => IterationVerdict::ClassifiedChanged,
+            Err(why) => IterationVerdict::Doubt(why.to_string()),
         };
         cx.record(LoopEvent::IterationEnded { verdict });
     }

@@ -47,8 +47,6 @@ pub struct Harness {
     pub alarm: Option<Time>,
     /// What every send meets.
     pub send_error: Option<SendError>,
-    /// Why the classifier gives no answer.
-    pub no_classifier: NoJudge,
     pub checks: u32,
     pub decisions: u32,
     turns: u32,
@@ -126,7 +124,6 @@ impl Harness {
             is_review_slow: false,
             alarm: None,
             send_error: None,
-            no_classifier: NoJudge::Off,
             checks: 0,
             decisions: 0,
             turns: 0,
@@ -250,7 +247,7 @@ impl Harness {
                     decision: decision.unwrap_or_else(|| case.after_asking(&[], Err(NoJudge::Off))),
                 }
             }
-            Request::Classify(_) => Input::Classified(Err(self.no_classifier.clone())),
+            Request::Classify(_) => Input::Classified(Err(NoJudge::Off)),
             Request::Perform(Effect::Proof(ProofJob::Check)) => {
                 self.checks += 1;
                 Input::Checked {

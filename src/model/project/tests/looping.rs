@@ -1,8 +1,7 @@
 use std::num::NonZeroU32;
 
 use super::*;
-use crate::model::judge::NoJudge;
-use crate::model::project::looping::{Calls, LoopSpec, ToolCall};
+use crate::model::project::looping::{Calls, IterationVerdict, LoopSpec, ToolCall};
 
 fn looping(exit_confirmations: u32, calls: Calls) -> Harness {
     let spec = LoopSpec {
@@ -120,13 +119,15 @@ fn a_stopped_loop_leaves_no_instruction_in_the_way_of_a_later_message() {
 }
 
 #[test]
-fn a_classifier_that_fails_says_why_once() {
+fn a_classifier_that_gives_no_answer_leaves_its_reason() {
     let (tool, input) = ("Bash".into(), "{}".into());
     let mut shop = looping(1, Calls::Unclear(vec![ToolCall { tool, input }]));
-    shop.no_classifier = NoJudge::Unusable("there is no key".into());
-    (0..2).for_each(|_| shop.replies());
-    assert_eq!(shop.purposes(), [Purpose::Loop; 2]);
-    let problems = shop.state().problems.iter();
-    let told = problems.filter(|(_, _, message)| message.ends_with("there is no key"));
-    assert_eq!(told.count(), 1);
+    shop.observe();
+    shop.edits();
+    assert_eq!(shop.purposes(), [Purpose::Loop]);
+    let last = shop.state().live_run().unwrap().turn.last().unwrap();
+    assert_eq!(
+        last.iteration,
+        Some(IterationVerdict::Doubt("the judge is off".into()))
+    );
 }
