@@ -180,6 +180,40 @@ fn a_policy_that_forbids_our_plugin_stops_no_session() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_plugin_is_not_tried_for_each_launch() {
+    let mut sandbox = Sandbox::with_agent(json!([]));
+    let program = env!("CARGO_BIN_EXE_claude-watchdog");
+    let wrapper = format!(
+        "#!/bin/sh\necho \"$1${{CLAUDE_CODE_PLUGIN_DIRS:+ with the plugin}}\" >>~/calls\n\
+         exec '{program}' scripted-agent -- \"$@\""
+    );
+    let wrapper = sandbox.write("../noting", wrapper);
+    sandbox.sh("chmod +x ../noting");
+    sandbox.set_env("WATCHDOG_CLAUDE_BIN", wrapper);
+    sandbox.start_supervisor();
+    for name in ["a", "b", "c"] {
+        sandbox.run(&[
+            "run",
+            "Work",
+            "--name",
+            name,
+            "--headless",
+            "--verify",
+            "true",
+        ]);
+        let settings = sandbox.watchdog_home.join(format!("settings/{name}.json"));
+        assert!(sandbox.read(settings).contains("CLAUDE_CODE_PLUGIN_DIRS"));
+    }
+    let trials = sandbox
+        .read("../calls")
+        .matches("auth with the plugin")
+        .count();
+    // A new hour may have begun meanwhile.
+    assert!(matches!(trials, 1 | 2), "{trials}");
+}
+
+#[test]
 #[ignore = "needs Claude Code and Codex"]
 fn a_codex_that_claude_code_starts_counts_toward_its_budget() {
     let mut sandbox = with_replies(vec![Reply::bash("codex exec Review </dev/null")]);
