@@ -48,7 +48,7 @@ pub fn deny(args: DenyArgs) -> anyhow::Result<ExitCode> {
 }
 
 fn choose(name: Option<String>, choice: Choice) -> anyhow::Result<ExitCode> {
-    tell(name, |state| {
+    tell(name, projects::needs_person, |state| {
         let question = state.hold().map(|hold| hold.id);
         Ok(Command::Answer { choice, question })
     })
@@ -72,7 +72,7 @@ pub struct SendArgs {
 
 pub fn send(args: SendArgs) -> anyhow::Result<ExitCode> {
     let is_unnamed = args.name.is_none();
-    tell(args.name, |state| {
+    tell(args.name, projects::is_unfinished, |state| {
         if is_unnamed && args.text == state.name {
             let send = state.command_line("send");
             bail!(
@@ -89,11 +89,12 @@ pub fn send(args: SendArgs) -> anyhow::Result<ExitCode> {
 
 fn tell(
     name: Option<String>,
+    suits: projects::Preference,
     command: impl FnOnce(&State) -> anyhow::Result<Command>,
 ) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let state = projects::find(&world, name)?;
+    let state = projects::find_preferring(&world, name, &[projects::has_work, suits])?;
     let command = command(state)?;
     let asks_permission = state
         .hold()

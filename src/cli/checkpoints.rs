@@ -46,7 +46,7 @@ impl<'a> NamedStore<'a> {
         } else {
             projects::works_in
         };
-        let state = projects::find_preferring(world, name, &[suits])?;
+        let state = projects::find_preferring(world, name, &[projects::has_work, suits])?;
         let own = if is_of_checkout {
             Store::of_checkout
         } else {

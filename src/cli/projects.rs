@@ -69,11 +69,25 @@ pub fn pick(home: &Home, name: Option<String>) -> anyhow::Result<ProjectName> {
 
 /// Without a name: the folder's unfinished project or, if all have finished, the last to do so.
 pub fn find(world: &World, name: Option<String>) -> anyhow::Result<&State> {
-    find_preferring(world, name, &[])
+    find_preferring(world, name, &[has_work])
 }
 
 /// Whether a project suits a command that is given in a folder.
 pub type Preference = fn(&State, &Path) -> bool;
+
+/// It is more than registered. A project that has never run stays unfinished for ever, and would
+/// otherwise stand in the way of every run in its folder.
+pub fn has_work(state: &State, _: &Path) -> bool {
+    state.run.latest().is_some() || state.entry.is_some() || state.hold().is_some()
+}
+
+pub fn is_unfinished(state: &State, _: &Path) -> bool {
+    !state.is_complete()
+}
+
+pub fn needs_person(state: &State, _: &Path) -> bool {
+    state.hold().is_some_and(|hold| hold.needs_person())
+}
 
 /// Its files are those of this folder, and not those of a worktree that was made from it.
 pub fn works_in(state: &State, here: &Path) -> bool {
@@ -81,7 +95,7 @@ pub fn works_in(state: &State, here: &Path) -> bool {
     here.starts_with(state.folder()) && !awaits_worktree
 }
 
-/// Like `find`, but each preference in turn first narrows the choice, unless it would leave none.
+/// Like `find`, with other preferences. Each in turn narrows the choice, unless it would leave none.
 pub fn find_preferring<'a>(
     world: &'a World,
     name: Option<String>,
@@ -124,8 +138,11 @@ fn candidates<'a>(
         .map(|state| &**state)
         .filter(is_here)
         .collect();
-    let is_unfinished: Preference = |state, _| !state.is_complete();
-    for suits in preferences.iter().chain([&is_unfinished]) {
+    for suits in preferences
+        .iter()
+        .copied()
+        .chain([is_unfinished as Preference])
+    {
         if candidates.iter().any(|state| suits(state, &here)) {
             candidates.retain(|state| suits(state, &here));
         }

@@ -107,7 +107,8 @@ pub struct ReloadArgs {
 pub fn reload(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let state = projects::find(&world, args.name)?;
+    let is_registered: projects::Preference = |state, _| state.source.is_some();
+    let state = projects::find_preferring(&world, args.name, &[is_registered])?;
     let name = &state.name;
     let file = state.source.as_ref().ok_or_else(|| {
         Refusal::usage(format!("{name} has no config file"))

@@ -28,7 +28,8 @@ pub struct PauseArgs {
 pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let state = projects::find(&world, args.name)?;
+    let preferences = [projects::is_unfinished, projects::has_work];
+    let state = projects::find_preferring(&world, args.name, &preferences)?;
     let name = &state.name;
     let (command, turn) = if args.now {
         (Command::PauseNow, "is being ended")

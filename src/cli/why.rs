@@ -30,9 +30,12 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let world = projects::world(&home)?;
-    let needs_person: projects::Preference =
-        |state, _| state.hold().is_some_and(|hold| hold.needs_person());
-    let state = projects::find_preferring(&world, args.name, &[needs_person, projects::works_in])?;
+    let preferences = [
+        projects::has_work,
+        projects::needs_person,
+        projects::works_in,
+    ];
+    let state = projects::find_preferring(&world, args.name, &preferences)?;
     let records = latest(&home, &state.name, args.last.get())?;
     let mut project = ProjectView::of(state, 0.0);
     let now = Utc::now();

@@ -104,7 +104,11 @@ impl Dashboard {
         ];
         let tally = |(standing, label, tone)| {
             let projects = self.overview.projects.iter();
-            let begun = projects.filter(|project| project.task != Some(TaskState::Waiting));
+            let begun = projects.filter(|project| {
+                let is_only_registered =
+                    project.state == Lifecycle::Active && project.session.is_none();
+                project.task != Some(TaskState::Waiting) && !is_only_registered
+            });
             let count = begun.filter(|project| project.state == standing).count();
             (count > 0).then(|| toned(format!("  {count} {label}"), tone))
         };

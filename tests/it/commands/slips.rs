@@ -81,3 +81,18 @@ fn without_a_name_the_folders_latest_run_is_meant_but_never_forgotten() {
     assert!(report.find("omega").unwrap() < report.find("alpha").unwrap());
     sandbox.run(&["unregister"]).exits(2).says("alpha, omega");
 }
+
+#[test]
+fn a_project_that_is_only_registered_does_not_stand_in_for_a_run() {
+    let remove = json!({"run": ["git", "clean", "-f", "notes.txt"]});
+    let steps = [remove, reply("Done."), reply("Done."), reply("Done.")];
+    let sandbox = Sandbox::with_agent(json!(steps));
+    sandbox.write("notes.txt", "mine");
+    sandbox.run(&["run", "Work", "--name", "alpha"]);
+    sandbox.register("idle", json!({}));
+    sandbox.run(&["why"]).success().says("alpha: ");
+    sandbox.run(&["restore", "start", "--lost"]).success();
+    assert_eq!(sandbox.read("notes.txt"), "mine");
+    sandbox.run(&["reload"]).success().says("idle");
+    sandbox.run(&["pause"]).success().says("idle is paused");
+}
