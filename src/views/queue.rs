@@ -184,6 +184,7 @@ fn landed_words(task: &Task, is_merged: bool) -> String {
     let mut words = match task.state.ended() {
         Some(ended) if ended.cancelled => "cancelled after its work had landed".into(),
         _ if task.has_lost_follow_up() => "its follow-up was dropped".into(),
+        _ if task.is_followed_up() => format!("{}, as to its follow-up", task.state.reason),
         _ => task.state.reason.clone(),
     };
     if is_merged && task.works.iter().any(|work| !work.is_empty()) {

@@ -78,6 +78,11 @@ pub struct OwedCheck<'a> {
 }
 
 impl LandedWork {
+    /// Whether it changes files, and is of the task's latest run.
+    pub(super) fn has_files_of(&self, task: &State) -> bool {
+        self.at >= task.run_id() && !self.is_empty()
+    }
+
     pub fn id_of(commit: &str) -> String {
         commit.chars().take(ID_CHARS).collect()
     }

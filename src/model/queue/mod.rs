@@ -158,7 +158,7 @@ impl Queue {
     /// The commits of a finished task that has landed more than once, whether or not they are still
     /// on the branch. Its last start is then that of a follow-up, and shows too little of its work.
     pub fn followed_up(&self, task: &State) -> Vec<&LandedWork> {
-        let of_run = |work: &&LandedWork| work.at >= task.run_id() && !work.is_empty();
+        let of_run = |work: &&LandedWork| work.has_files_of(task);
         let works = Vec::from_iter(self.works_of(&task.name).filter(of_run));
         if works.len() < 2 || !task.is_complete() {
             return Vec::new();

@@ -42,6 +42,13 @@ impl<'a> Task<'a> {
         one_for_each_commit(works.filter(|work| work.has_landed()).collect())
     }
 
+    /// Whether it has landed files more than once in this run. Its verdict is then the follow-up's,
+    /// which began with the earlier work in place.
+    pub fn is_followed_up(&self) -> bool {
+        let works = self.works.iter();
+        works.filter(|work| work.has_files_of(self.state)).count() > 1
+    }
+
     /// Whether its latest work was dropped or taken off, while earlier work stays.
     pub fn has_lost_follow_up(&self) -> bool {
         let is_gone =
