@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::bail;
 
-use super::{lead, projects, supervisor};
+use super::{lead, output, projects, supervisor};
 use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::{Lead, LeadKind, Process, Refusal, State};
@@ -53,6 +53,10 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
         Some(running) => Ok(launch::exec(&mut show(lead, running)?)?),
         None => {
             supervisor::ensure_running(home)?;
+            output::say(format!(
+                "{name} opens in this terminal, and ends with it. To leave it at work, type /exit, and then run: {}",
+                state.command_line("resume")
+            ))?;
             lead::take_lead(
                 home,
                 &SocketRequest::Attach {
