@@ -113,10 +113,14 @@ impl RunStory {
         let history = &self.history;
         let project = &self.project;
         let (from, to) = history.timeline.extent(self.now);
+        let todos = match project.phases.total {
+            0 | 1 => "Todos",
+            _ => "Todos of the latest phase",
+        };
         let mut figures = vec![
             ("Elapsed", span(to - from)),
             ("Phases", project.phases.fraction()),
-            ("Todos", project.todos.fraction()),
+            (todos, project.todos.fraction()),
             ("Turns", history.turns.to_string()),
             ("Recoveries", history.recoveries.len().to_string()),
             ("Decisions", history.decisions.to_string()),

@@ -34,7 +34,13 @@ impl NightReport {
         let passages = |review: &BranchReview| {
             let mut tasks = self.queue.tasks.iter();
             let task = tasks.find(|task| task.repository == review.repository);
-            branch(review, task.and_then(|task| task.host.as_deref()))
+            let mut blocks = branch(review, task.and_then(|task| task.host.as_deref()));
+            let branches = &self.review.branches;
+            if (branches.iter()).any(|other| other.repository != review.repository) {
+                let repository = review.repository.display();
+                blocks.insert(0, Passage::plain(format!("In {repository}:")));
+            }
+            blocks
         };
         self.review.branches.iter().flat_map(passages).collect()
     }

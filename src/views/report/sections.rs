@@ -220,9 +220,12 @@ impl RunStory {
     fn check(&self, run: &Run) -> Vec<Passage> {
         let audit = &run.phase.audit;
         let commands = Vec::from_iter(self.state.checks().iter().map(ToString::to_string));
-        let mut blocks = self.earlier_checks();
+        let mut blocks = self.checks_of_phases();
+        let last_phase = self.history.phases.last();
+        let is_in_table =
+            !blocks.is_empty() && last_phase.is_some_and(|phase| phase.before.is_some());
         if !blocks.is_empty() {
-            blocks.push(Passage::plain(format!("{}:", run.phase.name)));
+            blocks.push(Passage::plain(format!("The check of {}:", run.phase.name)));
         }
         if commands.is_empty() {
             let text = "None was set, so nothing but the session's word speaks for the work.";
@@ -230,11 +233,11 @@ impl RunStory {
             return blocks;
         }
         blocks.push(Passage::Commands(commands));
-        if let Baseline::Taken { run, .. } = &audit.baseline {
+        if !is_in_table && let Baseline::Taken { run, .. } = &audit.baseline {
             let before = run.as_ref().map_or("could not be run".into(), result);
             blocks.push(Passage::plain(format!("Before: {before}")));
         }
-        if let Some(check) = &audit.last_check {
+        if !is_in_table && let Some(check) = &audit.last_check {
             blocks.push(Passage::plain(format!("After: {}", result(check))));
         }
         let mut runs = audit.baseline.run().into_iter().chain(&audit.last_check);
@@ -253,9 +256,12 @@ impl RunStory {
         blocks
     }
 
-    /// How the check did in each phase but the last.
-    fn earlier_checks(&self) -> Vec<Passage> {
-        let earlier = self.history.phases.iter().rev().skip(1).rev();
+    /// How the check did in each phase, if there were several.
+    fn checks_of_phases(&self) -> Vec<Passage> {
+        let phases = &self.history.phases;
+        if phases.len() < 2 {
+            return Vec::new();
+        }
         let row = |phase: &PhaseHistory| {
             let before = result(phase.before.as_ref()?);
             let after = phase.after.as_ref().map(result).unwrap_or_default();
@@ -263,7 +269,7 @@ impl RunStory {
         };
         Passage::table(
             ["Phase", "Before", "After"],
-            earlier.filter_map(row).collect(),
+            phases.iter().filter_map(row).collect(),
         )
     }
 
@@ -312,13 +318,26 @@ impl RunStory {
         let restore = self.state.command_line("restore");
         let undo = format!("{restore} start");
         let last_phase = self.history.phases.last();
+        let is_apart = self.state.has_own_worktree() && self.state.entry.is_none();
+        let merge = |branch: &str| {
+            let checkout = self.state.config.repo_path.to_string_lossy();
+            shell_words::join(["git", "-C", &checkout, "merge", branch])
+        };
         if last_phase.is_some_and(|phase| !phase.commits.is_empty()) {
+            if let Some(branch) = work.branch.as_ref().filter(|_| is_apart) {
+                offer("To merge it into your checkout:", merge(branch));
+            }
             offer("To undo it in the files, leaving the commits:", undo);
             return blocks;
         }
         if work.branch.is_some() {
             let keep = format!("{restore} {} --branch NAME", work.to);
-            offer("To keep it as a branch:", keep);
+            if is_apart {
+                let label = "It is not committed. To merge it into your checkout:";
+                offer(label, format!("{keep} && {}", merge("NAME")));
+            } else {
+                offer("To keep it as a branch:", keep);
+            }
         }
         offer("To undo it:", undo);
         blocks

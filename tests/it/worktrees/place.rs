@@ -54,3 +54,19 @@ fn no_two_homes_share_a_folder() {
             .all(|folder| folder.parent() == Some(&sandbox.home))
     );
 }
+
+#[test]
+fn the_report_gives_the_command_that_brings_a_worktrees_work_home() {
+    for (name, flags) in [("loose", &[][..]), ("committed", &["--commit"])] {
+        let mut sandbox = Sandbox::new();
+        let commit = "; git add work; git commit -qm Work".repeat(flags.len());
+        script(&mut sandbox, &format!("echo {name} >work{commit}"));
+        let run = [&["run", "Work", "--name", name, "--worktree"], flags].concat();
+        sandbox.run(&run).success();
+        let report = sandbox.run(&["report", name]).success().stdout;
+        let merge = report.lines().find(|line| line.contains("git -C")).unwrap();
+        let program = format!("'{}' restore", env!("CARGO_BIN_EXE_claude-watchdog"));
+        sandbox.sh(&merge.replace("claude-watchdog restore", &program));
+        assert_eq!(sandbox.read("work"), format!("{name}\n"));
+    }
+}
