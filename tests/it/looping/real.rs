@@ -351,6 +351,9 @@ fn with_the_judge_off_no_classifier_is_paid_for() {
     open(&sandbox).say("/watchdog:start make the file");
 
     ending(&sandbox);
-    assert_eq!(verdicts(&sandbox), ["ClassifiedChanged", "TreeUnchanged"]);
+    assert_eq!(
+        verdicts(&sandbox),
+        [json!({"Doubt": "the judge is off"}), json!("TreeUnchanged")]
+    );
     assert_eq!(classifier_calls(&sandbox), 0);
 }
