@@ -205,6 +205,8 @@ fn a_failing_check_and_a_subagents_edit_keep_the_loop_going() {
 fn only_an_unclear_call_in_a_changed_tree_is_classified() {
     let sandbox = installed();
     allow_classifier(&sandbox);
+    let changed = Reply::tool("StructuredOutput", json!({"changed": true}));
+    sandbox.api.script_side([changed.sticky()]);
     sandbox
         .api
         .script(turns([Reply::bash("touch new"), Reply::bash("touch new")]));
