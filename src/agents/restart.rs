@@ -40,3 +40,45 @@ impl LeadContext {
         )))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::agents::Settings;
+    use crate::model::config::GlobalConfig;
+    use crate::model::{Lead, State, Time};
+    use crate::platform::Home;
+
+    #[test]
+    fn a_person_is_told_what_a_restart_lacks() {
+        let home = tempfile::tempdir().unwrap();
+        let settings = Settings::load(Home::at(home.path()), GlobalConfig::default());
+        let context = LeadContext {
+            state: State::named("shop").into(),
+            lead: Lead {
+                folder: home.path().join("gone"),
+                arguments: vec![format!("--token={REDACTED}")],
+                variables: vec!["AWS_PROFILE".into(), "AWS_REGION".into()],
+                ..Lead::default()
+            },
+            memory: Arc::default(),
+            settings: settings.unwrap().into(),
+            now: Time::default(),
+        };
+        let mut env = Env::from([("AWS_REGION".into(), "eu-west-1".into())]);
+        for (outcome, words) in [
+            (context.require_folder(), "gone is gone"),
+            (
+                context.whole_arguments("retry").map(drop),
+                "not stored; retry",
+            ),
+            (context.require_variables(&env), "had AWS_PROFILE set"),
+        ] {
+            assert!(matches!(outcome, Err(SendError::NeedsPerson(why)) if why.contains(words)));
+        }
+        env.insert("AWS_PROFILE".into(), "work".into());
+        assert_eq!(context.require_variables(&env), Ok(()));
+    }
+}
