@@ -27,8 +27,8 @@ pub use self::repo::{
     BranchSurvey, Byproducts, Change, CleanCheckout, Conflict, Disused, Error as GitError,
     FilePatch, Holdings, IssueText, Issues, LandingBranch, Mirror, Original, Parcel, Vouching,
     Writer, announce_making, branch, branch_at_work, check_out, commit_folders, fetch_branch,
-    is_making, make_worktree_folder, our_branches, preflight, reserve_worktree, root,
-    share_branches, share_checkout, uncommitted, unmatched_globs,
+    git_dir, is_making, make_worktree_folder, our_branches, preflight, reserve_worktree, root,
+    share_branches, share_checkout, tracks_any, uncommitted, unmatched_globs,
 };
 pub use self::scanning::Scans;
 pub use self::secrets::{keep_fingerprints, secrets_around, secrets_in_env_files, secrets_of};

@@ -132,7 +132,7 @@ fn checkout(folder: &Path, env: &Env) -> Vec<PathBuf> {
 /// A worktree's index and objects, which `git add` writes. The branches, hooks and config that it
 /// shares with the person's checkout are not among them.
 fn git_folders(root: &Path) -> Vec<PathBuf> {
-    let Some(own) = workspace::repo::git_dir(root) else {
+    let Some(own) = workspace::git_dir(root) else {
         return Vec::new();
     };
     let common = fs::read_to_string(own.join("commondir")).unwrap_or_default();

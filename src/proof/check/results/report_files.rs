@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use regex::Regex;
 
 use crate::model::text;
-use crate::workspace::{CLOCK_TICK, repo};
+use crate::workspace::{CLOCK_TICK, tracks_any};
 
 const LARGEST_FILE: u64 = 32 << 20;
 /// Where runners write them when the command names none.
@@ -123,7 +123,7 @@ fn modules(root: &Path, mut has_sign: bool) -> Vec<PathBuf> {
         && found.len() < MOST_FOLDERS
     {
         if !has_sign && searched >= MOST_ENTRIES_WITHOUT_SIGN {
-            if repo::tracks_any(root, BUILD_FILES.split(' ')) == Some(false) {
+            if tracks_any(root, BUILD_FILES.split(' ')) == Some(false) {
                 break;
             }
             has_sign = true;
