@@ -13,7 +13,7 @@ use super::{codec, files};
 use crate::model::{Event, ProjectName, Record, World};
 
 /// Rises whenever the same events come to fold into another state.
-const RULES: u32 = 12;
+const RULES: u32 = 13;
 
 /// The state after the event `seq`. It is saved as the snapshot, so that a start need not read all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -121,6 +121,14 @@ impl Phase {
         self.see(scan);
     }
 
+    /// What a merge brings is no work of the phase. So a folder that was untouched is seen anew, and
+    /// stays so.
+    pub(in crate::model) fn note_merge(&mut self) {
+        if !self.has_changed() {
+            self.latest = None;
+        }
+    }
+
     pub(super) fn hear_reply(&mut self, reply: &str, asked: Option<Purpose>, changed_files: bool) {
         let has_work = self.has_changed();
         self.account.hear(reply, asked, changed_files, has_work);

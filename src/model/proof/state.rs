@@ -228,6 +228,8 @@ impl AuditState {
         }
         self.settled = earlier.into_iter().map(identity).collect();
         self.baseline = Baseline::NotTaken;
+        // Beside the new start, what was accepted would seem to have removed the others' work.
+        self.proved = None;
     }
 
     pub(in crate::model) fn note_new_work(&mut self) {

@@ -379,6 +379,7 @@ impl Run {
             // The merge explains why the files changed, so the next check is no recheck.
             TaskEvent::LandingBranchMerged { .. } => {
                 self.counters.rechecks = 0;
+                self.phase.note_merge();
                 self.turn.set_check(CheckState::Open);
             }
             _ => {}

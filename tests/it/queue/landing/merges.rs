@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::race;
-use crate::queue::{BRANCH, work};
-use crate::support::{Sandbox, reply};
+use crate::queue::{BRANCH, gate, work};
+use crate::support::{Sandbox, reply, shell};
 
 #[test]
 fn what_landed_meanwhile_is_merged_in_and_checked_but_not_taken_for_the_tasks_own() {
@@ -180,4 +180,25 @@ fn our_own_commits_run_no_hook() {
     race(&sandbox, "touch a", "touch b", &[], &[]);
     sandbox.queue("wait").success();
     assert_eq!(sandbox.owners(), "first second");
+}
+
+#[test]
+fn a_task_that_changes_nothing_has_changed_nothing_after_another_has_landed() {
+    let sandbox = Sandbox::for_queue();
+    sandbox.queue("set --parallel 2").success();
+    let look = shell(&gate("idle"));
+    let steps = [
+        look,
+        reply("It is so already."),
+        reply("Yes."),
+        reply("Yes."),
+    ];
+    sandbox.add("idle", steps.to_vec(), &[]);
+    sandbox.wait_at_gate("idle");
+    sandbox.add_plain("cart", &[]);
+    sandbox.wait_for_task("cart", "Landed");
+    sandbox.open_gate("idle");
+    sandbox.queue("wait").success();
+    sandbox.assert_task("idle", "Landed", "done, nothing changed");
+    assert_eq!(sandbox.owners(), "cart");
 }
