@@ -23,11 +23,9 @@ fn a_limit_is_waited_out_and_only_a_silent_stream_is_cut() {
 #[ignore = "needs Codex"]
 fn a_context_that_cannot_be_compacted_goes_on_in_a_new_thread() {
     let full = || Step::Error(400, "context_length_exceeded");
-    let (sandbox, model) = with_codex(json!({}), std::iter::repeat_with(full).take(2));
-    let job = run(&sandbox, &[]);
-    crate::support::wait_until("a new thread begins", || model.threads() == 2);
-    sandbox.write("done", "");
-    job.wait().success();
+    let (sandbox, model) = with_codex(json!({}), [full(), full(), Step::shell("touch done")]);
+    run(&sandbox, &[]).wait().success();
+    assert_eq!(model.threads(), 2);
     let last = model.prompts().pop().unwrap();
     assert!(last.input.contains("You take over") && last.input.contains(TASK));
 }
