@@ -131,7 +131,7 @@ impl Checkpoint {
 
 impl CheckResult {
     /// Lower is better. A failure that was not counted may be one of any size.
-    fn rank(self) -> (bool, u32) {
+    pub(super) fn rank(self) -> (bool, u32) {
         let failures = self
             .failures
             .unwrap_or(if self.passed { 0 } else { u32::MAX });

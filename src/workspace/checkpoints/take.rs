@@ -8,6 +8,7 @@ use bstr::BString;
 use chrono::Utc;
 use git2::Oid;
 
+use super::CheckResult;
 use super::filling::Filling;
 use super::index::{FileIndex, Indexer, Shortage, lfs_patterns};
 use super::ledger::Opening;
@@ -325,8 +326,10 @@ impl Ledger {
 
     pub fn summary(&self) -> Option<Summary> {
         let latest = self.checkpoints.last()?;
+        // A failure that was not counted is no better than what has not been checked.
+        let rank = |point: &Checkpoint| point.check.map_or((true, u32::MAX), CheckResult::rank);
         let is_better =
-            |best: &&Checkpoint| best.content != latest.content && best.check != latest.check;
+            |best: &&Checkpoint| best.content != latest.content && rank(best) != rank(latest);
         Some(Summary {
             latest: latest.id,
             better: self.best().filter(is_better).map(|best| best.id),
