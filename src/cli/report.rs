@@ -81,7 +81,8 @@ fn on_projects(
         &histories,
         |state| Work::of_run(home, state, &secrets_of(home, state)),
         now,
-    );
+    )
+    .in_queue(&Outlook::of(world, now, agents::profile));
     Ok(match format {
         ReportFormat::Text => (report.text(output::width()).join("\n") + "\n").into(),
         ReportFormat::Md => report.markdown().into(),

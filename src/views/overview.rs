@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::describe::completion;
-use super::queue::DROPPED;
+use super::queue::{DROPPED, OF_FOLLOW_UP};
 use super::{QueueView, TaskState, TaskView, Tone};
 use crate::agents;
 use crate::model::checkpoints::Summary;
@@ -250,6 +250,8 @@ impl ProjectView {
                 self.dropped = task.dropped;
                 if self.cancelled || was_cancelled || task.has_lost_follow_up {
                     self.reason = task.reason;
+                } else if task.is_followed_up {
+                    self.reason += OF_FOLLOW_UP;
                 }
             }
             TaskState::Running | TaskState::NeedsPerson => {}

@@ -16,6 +16,8 @@ use crate::model::{CANCELLED, ProjectName, Time, World, program};
 
 /// How many tasks a notice names, since more would not fit a phone's screen.
 const SUMMED_UP: usize = 20;
+/// Follows the verdict of a task that has landed more than once.
+pub(super) const OF_FOLLOW_UP: &str = ", as to its follow-up";
 pub(super) const DROPPED: &str = "dropped";
 
 /// The queue's tasks and its limits.
@@ -66,6 +68,8 @@ pub struct TaskView {
     /// Its latest work is on no branch any more, while earlier work of it has landed.
     #[serde(skip)]
     pub(super) has_lost_follow_up: bool,
+    #[serde(skip)]
+    pub(super) is_followed_up: bool,
 }
 
 /// A task's state as people and scripts see it, in the order in which a notice lists them.
@@ -146,6 +150,7 @@ impl TaskView {
                 && matches!(standing, Some(Standing::Dropped | Standing::TakenOff)),
             host: entry.terms.host().map(String::from),
             has_lost_follow_up: task.has_lost_follow_up(),
+            is_followed_up: task.is_followed_up(),
         }
     }
 
@@ -184,7 +189,7 @@ fn landed_words(task: &Task, is_merged: bool) -> String {
     let mut words = match task.state.ended() {
         Some(ended) if ended.cancelled => "cancelled after its work had landed".into(),
         _ if task.has_lost_follow_up() => "its follow-up was dropped".into(),
-        _ if task.is_followed_up() => format!("{}, as to its follow-up", task.state.reason),
+        _ if task.is_followed_up() => task.state.reason.clone() + OF_FOLLOW_UP,
         _ => task.state.reason.clone(),
     };
     if is_merged && task.works.iter().any(|work| !work.is_empty()) {

@@ -14,8 +14,10 @@ use chrono::Local;
 
 pub use self::night::NightReport;
 use super::ProjectView;
+use super::TaskView;
 use super::history::{Histories, History};
 use super::overview::Cost;
+use crate::model::queue::Outlook;
 use crate::model::text::{count, dollars, first_lines, one_line, span};
 use crate::model::{State, Time};
 use crate::proof::audit::Work;
@@ -40,6 +42,23 @@ impl RunReport {
         let mut stories: Vec<_> = states.into_iter().map(story).collect();
         stories.sort_by_key(|story| story.project.rank());
         Self { stories, now }
+    }
+
+    /// Adds what has become of each task's work since its run, such as a drop.
+    #[must_use]
+    pub fn in_queue(mut self, outlook: &Outlook) -> Self {
+        for story in &mut self.stories {
+            if story.state.is_complete()
+                && let Some(task) = outlook.task(&story.state.name)
+            {
+                story.project = ProjectView {
+                    // This report is on runs, so it calls one "done", and not "landed".
+                    task: None,
+                    ..story.project.clone().in_queue(TaskView::of(task, self.now))
+                };
+            }
+        }
+        self
     }
 
     fn title(&self) -> String {

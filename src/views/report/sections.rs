@@ -319,24 +319,29 @@ impl RunStory {
         let undo = format!("{restore} start");
         let last_phase = self.history.phases.last();
         let is_apart = self.state.has_own_worktree() && self.state.entry.is_none();
-        let merge = |branch: &str| {
-            let checkout = self.state.config.repo_path.to_string_lossy();
-            shell_words::join(["git", "-C", &checkout, "merge", branch])
-        };
+        let checkout = self.state.config.repo_path.to_string_lossy();
+        let merge = shell_words::join(["git", "-C", &checkout, "merge"]);
         if last_phase.is_some_and(|phase| !phase.commits.is_empty()) {
             if let Some(branch) = work.branch.as_ref().filter(|_| is_apart) {
-                offer("To merge it into your checkout:", merge(branch));
+                let branch = shell_words::quote(branch);
+                offer(
+                    "To merge it into your checkout:",
+                    format!("{merge} {branch}"),
+                );
             }
             offer("To undo it in the files, leaving the commits:", undo);
             return blocks;
         }
         if work.branch.is_some() {
-            let keep = format!("{restore} {} --branch NAME", work.to);
+            let keep = format!("{restore} {} --branch", work.to);
             if is_apart {
-                let label = "It is not committed. To merge it into your checkout:";
-                offer(label, format!("{keep} && {}", merge("NAME")));
+                let branch = format!("{}-work", self.state.name.replace(' ', "-"));
+                offer(
+                    "The session made no commit. To stage its work in your checkout:",
+                    format!("{keep} {branch} && {merge} --squash {branch}"),
+                );
             } else {
-                offer("To keep it as a branch:", keep);
+                offer("To keep it as a branch:", format!("{keep} NAME"));
             }
         }
         offer("To undo it:", undo);

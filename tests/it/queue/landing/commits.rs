@@ -39,7 +39,9 @@ fn a_follow_up_joins_its_tasks_commit() {
     assert_eq!(sandbox.owners(), "cart till");
     assert_eq!(sandbox.landed_files(), "README.md cart paint till");
 
-    sandbox.queue("list").says(", as to its follow-up");
+    for view in [["queue", "list"], ["report", "--queue"], ["report", "cart"]] {
+        sandbox.run(&view).says(", as to its follow-up");
+    }
 
     let changed = || sandbox.run(&["diff", "cart", "--stat"]).success().stdout;
     let both = "added    cart (+0 -0)\nadded    paint (+0 -0)\n2 files changed, +0 -0\n";

@@ -9,6 +9,7 @@ fn a_dropped_task_leaves_the_branch_and_stays_within_reach() {
     sandbox.queue("drop till").success();
     assert_eq!(sandbox.owners(), "cart lamp");
     sandbox.assert_task("till", "Cancelled", "dropped");
+    sandbox.run(&["report", "till"]).says("Outcome: dropped");
     for view in [&["queue", "list"][..], &["status"], &["report", "--queue"]] {
         let shown = sandbox.run(view).says("2 landed, 1 dropped").stdout;
         assert!(!shown.contains("cancelled"), "{shown}");
