@@ -7,7 +7,7 @@ use anyhow::bail;
 
 use super::flags::WorkFlags;
 use super::team::Team;
-use crate::cli::{configs, projects};
+use crate::cli::{configs, output, projects};
 use crate::config::plan::ParsedPlan;
 use crate::model::config::{GlobalConfig, Moment, ProjectConfig};
 use crate::model::{
@@ -193,10 +193,32 @@ pub fn inherited(world: &World, here: &Path) -> anyhow::Result<ProjectConfig> {
     let pinned =
         registered(world, here).filter(|state| workspace::root(&state.config.repo_path) == root);
     match (pinned, files.find(|file| file.is_file())) {
-        (Some(state), _) => Ok((*state.config).clone()),
+        (Some(state), _) => {
+            warn_of_edits(state)?;
+            Ok((*state.config).clone())
+        }
         (None, Some(file)) => configs::loaded(config::load_project(&file)),
         (None, None) => Ok(ProjectConfig::default()),
     }
+}
+
+/// A person who has edited the file of a registered project expects that to count.
+fn warn_of_edits(state: &State) -> anyhow::Result<()> {
+    let Some(file) = state.source.as_ref().filter(|file| file.is_file()) else {
+        return Ok(());
+    };
+    let in_file = config::load_project(file).map(|loaded| ProjectConfig {
+        project_name: state.config.project_name.clone(),
+        ..loaded.value
+    });
+    if !in_file.is_ok_and(|in_file| in_file == *state.config) {
+        output::warn(format!(
+            "{} has changed since it was registered, and is not read; `{}` takes the changes",
+            file.display(),
+            state.command_line("reload")
+        ))?;
+    }
+    Ok(())
 }
 
 /// A file of the same checkout gets a relative path, which follows the session into a worktree.

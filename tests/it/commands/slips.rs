@@ -96,3 +96,19 @@ fn a_project_that_is_only_registered_does_not_stand_in_for_a_run() {
     sandbox.run(&["reload"]).success().says("idle");
     sandbox.run(&["pause"]).success().says("idle is paused");
 }
+
+#[test]
+fn a_task_warns_of_edits_to_a_registered_config_until_that_is_reloaded() {
+    let sandbox = Sandbox::with_agent(json!([]));
+    sandbox.register("shop", json!({"verify": "true"}));
+    sandbox.run(&["queue", "pause"]).success();
+    let is_warned = || {
+        let added = sandbox.run(&["queue", "add", "Work"]).success();
+        added.stderr.contains("`claude-watchdog reload shop`")
+    };
+    assert!(!is_warned());
+    sandbox.project_config("shop", json!({"verify": "false"}));
+    assert!(is_warned());
+    sandbox.run(&["reload", "shop"]).success();
+    assert!(!is_warned());
+}
