@@ -5,18 +5,15 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use chrono::Utc;
 
 use super::follow::EventFeed;
 use super::output::say;
 use super::{projects, supervisor};
-use crate::agents;
 use crate::agents::tmux::Pane;
 use crate::model::proof::AuditEvent;
-use crate::model::queue::{Outlook, QueuePosition, TaskEvent};
+use crate::model::queue::TaskEvent;
 use crate::model::{Cause, Choice, Command, Event, LeadKind, Marker, Refusal, Release, State};
 use crate::platform::{Home, process};
-use crate::views::TaskView;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -130,17 +127,12 @@ pub fn give(home: &Home, state: &State, command: Command) -> anyhow::Result<Stri
     if is_amendment {
         return Ok(warning.added_to("It is added to the task."));
     }
-    if state.entry.is_some() {
-        let world = projects::world(home)?;
-        let now = Utc::now();
-        if let Some(task) = Outlook::of(&world, now, agents::profile).task(&state.name)
-            && let QueuePosition::Waiting(_) = task.position
-        {
-            let reason = TaskView::of(task, now).reason;
-            return Ok(warning.added_to(&format!(
-                "It is recorded, and the task waits in the queue: {reason}."
-            )));
-        }
+    if state.entry.is_some()
+        && let Some(reason) = projects::wait_in_queue(&projects::world(home)?, &state.name)
+    {
+        return Ok(warning.added_to(&format!(
+            "It is recorded, and the task waits in the queue: {reason}."
+        )));
     }
     match await_outcome(state, events) {
         Ok(outcome) => Ok(warning.added_to(outcome)),

@@ -53,17 +53,16 @@ pub fn attach(home: &Home, state: &State) -> anyhow::Result<ExitCode> {
         Some(running) => Ok(launch::exec(&mut show(lead, running)?)?),
         None => {
             supervisor::ensure_running(home)?;
+            let request = SocketRequest::Attach {
+                project: name.clone(),
+                env: process::own_environment(),
+            };
+            let how = lead::ask_how(home, &request)?;
             output::say(format!(
                 "{name} opens in this terminal, and ends with it. To leave it at work, type /exit, and then run: {}",
                 state.command_line("resume")
             ))?;
-            lead::take_lead(
-                home,
-                &SocketRequest::Attach {
-                    project: name.clone(),
-                    env: process::own_environment(),
-                },
-            )
+            lead::become_session(&how)
         }
     }
 }

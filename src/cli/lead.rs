@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 
 use super::supervisor;
+use crate::agents::Launch;
 use crate::model::Refusal;
 use crate::platform::{Home, block_on, launch, process};
 use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest};
@@ -39,7 +40,7 @@ pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
     };
     let mut tries = 1..TRIES;
     loop {
-        match take_lead(home, &request) {
+        match ask_how(home, &request) {
             Err(error)
                 if matches!(
                     error.downcast_ref(),
@@ -48,12 +49,12 @@ pub fn offer(home: &Home, project: String) -> anyhow::Result<ExitCode> {
             {
                 thread::sleep(RETRY_PAUSE)
             }
-            result => return result,
+            how => return become_session(&how?),
         }
     }
 }
 
-pub fn take_lead(home: &Home, request: &SocketRequest) -> anyhow::Result<ExitCode> {
+pub fn ask_how(home: &Home, request: &SocketRequest) -> anyhow::Result<Launch> {
     let mut client = Client::connect(home)?;
     client.send(request, SEND_TIMEOUT)?;
     // A check may have to finish first.
@@ -63,7 +64,10 @@ pub fn take_lead(home: &Home, request: &SocketRequest) -> anyhow::Result<ExitCod
                 .hint("run `claude-watchdog stop` and try again")
         );
     };
-    drop(client);
+    Ok(how)
+}
+
+pub fn become_session(how: &Launch) -> anyhow::Result<ExitCode> {
     if let Some(copy) = how.after {
         block_on(process::exited(copy))?;
     }

@@ -5,14 +5,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
+use chrono::Utc;
 
-use crate::journal;
-use crate::model::queue::{QueueEvent, Sighting};
+use crate::model::queue::{Outlook, QueueEvent, QueuePosition, Sighting};
 use crate::model::{ProjectName, Refusal, RefusalKind, State, Time, World, no_such_project};
 use crate::platform::{Home, block_on, process};
 use crate::proof::landing;
 use crate::supervisor::ipc::Client;
 use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest, queue_from_session};
+use crate::views::TaskView;
+use crate::{agents, journal};
 
 /// How long a command that only reads waits for the supervisor.
 pub const PATIENCE: Duration = Duration::from_secs(2);
@@ -60,6 +62,22 @@ pub fn world_as_in_git(home: &Home) -> anyhow::Result<World> {
 pub fn is_called_from_a_lead(world: &World) -> bool {
     let callers = process::current().map(process::lineage).unwrap_or_default();
     world.led_by(|lead| lead.is_among(&callers)).is_some()
+}
+
+/// The log is behind while the supervisor is down, so the agent itself is asked.
+pub fn is_in_turn(state: &State) -> bool {
+    state
+        .lead
+        .as_ref()
+        .is_some_and(|lead| agents::of(lead.agent).is_in_turn(lead))
+}
+
+/// What a task waits for in the queue, if it does.
+pub fn wait_in_queue(world: &World, name: &ProjectName) -> Option<String> {
+    let now = Utc::now();
+    let outlook = Outlook::of(world, now, agents::profile);
+    let task = outlook.task(name)?;
+    matches!(task.position, QueuePosition::Waiting(_)).then(|| TaskView::of(task, now).reason)
 }
 
 /// The project that was named, or else the one whose folder we are in.

@@ -14,10 +14,10 @@ use crate::model::checkpoints::MOST_PATHS;
 use crate::model::text::{count, one_line, quoted_list};
 use crate::model::{Command, LeadKind, Refusal, State, World, command_line};
 use crate::platform::Home;
+use crate::workspace;
 use crate::workspace::checkpoints::{
     ChangeKind, Checkpoint, Error, LeftAlone, Paths, Point, Restoration, Scope, Store,
 };
-use crate::{agents, workspace};
 
 const USAGE: &str = "claude-watchdog restore [OPTIONS] [NAME] <POINT> [PATH]...";
 const EXAMPLES: &str = "Example:
@@ -299,7 +299,7 @@ fn require_alone(world: &World, name: &str, target: &Checkpoint) -> anyhow::Resu
         .filter(|other| other.name != name && other.is_at_work());
     match others.find(|other| {
         workspace::share_checkout(&target.root, other.folder())
-            && (other.hold().is_none() || is_in_turn(other))
+            && (other.hold().is_none() || projects::is_in_turn(other))
     }) {
         Some(other) => bail!(
             Refusal::unfit(format!("{} is at work in this checkout", other.name))
@@ -307,14 +307,6 @@ fn require_alone(world: &World, name: &str, target: &Checkpoint) -> anyhow::Resu
         ),
         None => Ok(()),
     }
-}
-
-/// The log is behind while the supervisor is down, so the agent itself is asked.
-fn is_in_turn(state: &State) -> bool {
-    state
-        .lead
-        .as_ref()
-        .is_some_and(|lead| agents::of(lead.agent).is_in_turn(lead))
 }
 
 fn while_held(
@@ -325,7 +317,7 @@ fn while_held(
 ) -> anyhow::Result<Restoration> {
     let order = |command| supervisor::order(home, &state.name, command);
     order(Command::BeginRestore {
-        in_turn: is_in_turn(state),
+        in_turn: projects::is_in_turn(state),
     })?;
     let restored = restore();
     // Some files may have been written, so the project stays on hold.

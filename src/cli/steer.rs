@@ -3,16 +3,21 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use chrono::Utc;
 
 use super::follow::EventFeed;
 use super::{projects, supervisor};
-use crate::model::{Command, Event};
+use crate::model::{Command, Event, State};
 use crate::platform::Home;
 use crate::supervisor::ipc;
 use crate::supervisor::ipc::protocol::SocketRequest;
+
+/// Longer than a turn is given to end before its process is.
+const TURN_PATIENCE: Duration = Duration::from_secs(30);
+const TURN_POLL: Duration = Duration::from_millis(100);
 
 /// Stop sending instructions to a project's session. A running turn goes on to its end, or to its budget. What you `send` is delivered, and the pause stands
 #[derive(clap::Args)]
@@ -31,18 +36,40 @@ pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
     let preferences = [projects::is_unfinished, projects::has_work];
     let state = projects::find_preferring(&world, args.name, &preferences)?;
     let name = &state.name;
-    let (command, turn) = if args.now {
-        (Command::PauseNow, "is being ended")
+    let turn = if args.now {
+        supervisor::order(&home, name, Command::PauseNow)?;
+        if await_rest(&home, state) {
+            "has been ended"
+        } else {
+            "is being ended"
+        }
     } else {
-        (Command::Pause, "runs to its end")
+        supervisor::order(&home, name, Command::Pause)?;
+        "runs to its end"
     };
-    supervisor::order(&home, name, command)?;
     writeln!(
         io::stdout(),
         "{name} is paused. A turn in progress {turn}. To go on: {}",
         state.command_line("resume")
     )?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns whether its turn has ended by now, so that a `restore` can follow at once.
+fn await_rest(home: &Home, state: &State) -> bool {
+    let deadline = Instant::now() + turn_patience(home);
+    while projects::is_in_turn(state) {
+        if Instant::now() >= deadline {
+            return false;
+        }
+        thread::sleep(TURN_POLL);
+    }
+    true
+}
+
+/// Only a supervisor ends a turn.
+fn turn_patience(home: &Home) -> Duration {
+    ipc::supervisor(home).map_or(Duration::ZERO, |_| TURN_PATIENCE)
 }
 
 /// Go on with a paused project, with fresh counters
@@ -64,11 +91,12 @@ pub fn resume(args: ResumeArgs) -> anyhow::Result<ExitCode> {
         &name,
         args.verify.map_or(Command::Resume, Command::CorrectCheck),
     )?;
-    supervisor::confirm(&home, &format!("{name} goes on."))
+    let words = match projects::wait_in_queue(&projects::world(&home)?, &name) {
+        Some(reason) => format!("{name} is resumed, and waits in the queue: {reason}."),
+        None => format!("{name} goes on."),
+    };
+    supervisor::confirm(&home, &words)
 }
-
-/// Longer than a turn is given to end before its process is.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
 
 /// End a run, and the turn that it is in. Its files stay as they are
 #[derive(clap::Args)]
@@ -93,7 +121,7 @@ pub fn cancel(args: CancelArgs) -> anyhow::Result<ExitCode> {
 pub fn end_run(home: &Home, name: &str) -> anyhow::Result<bool> {
     let mut events = EventFeed::from_now(home)?;
     supervisor::order(home, name, Command::Cancel)?;
-    let patience = ipc::supervisor(home).map_or(Duration::ZERO, |_| CANCEL_PATIENCE);
+    let patience = turn_patience(home);
     while let Some(record) = events.next(name, patience)? {
         if matches!(record.event, Event::RunCompleted { .. }) {
             return Ok(true);

@@ -215,8 +215,8 @@ pub fn begin_restore(cx: &mut Cx, in_turn: bool) -> Result<(), Refusal> {
     if in_turn || cx.state.pending().is_some_and(has_just_gone) {
         return Err(
             Refusal::unfit("the session is in the middle of a turn").hint(format!(
-                "run `{}`, and restore once the turn has ended",
-                cx.state.command_line("pause")
+                "end it with `{}`, and then restore",
+                cx.state.command_line("pause --now")
             )),
         );
     }

@@ -134,7 +134,9 @@ fn sentence(event: &Event, at: Time) -> String {
                 clock(*until, at)
             )
         }
-        Event::ExtraUsageAllowed => "a person allows extra usage".into(),
+        Event::ExtraUsageAllowed => {
+            "resumed by a person, which allows any extra usage that has begun".into()
+        }
         Event::Limited { until } => format!("usage limit: waiting until {}", clock(*until, at)),
         Event::InstructionPlanned { instruction } => plan(instruction, at),
         Event::InstructionAttempted { marker } => format!("sending {marker}"),

@@ -168,8 +168,8 @@ pub fn enforce_time_and_money(cx: &mut Cx) -> Flow {
     }
     if overspends(&cx.state, run, 0.0) {
         let cost = text::dollars(run.spend);
-        let title = format!("the session has cost {cost}, past its sessionLimit");
-        let detail = "Resuming allows as much again.";
+        let title = format!("the session has cost {cost}, past its budget");
+        let detail = "That is its --budget, or its sessionLimit. Resuming allows as much again.";
         return cx.stop_for(Call::new(Cause::Spending, title, detail));
     }
     if run.clock.is_running() {

@@ -93,7 +93,7 @@ pub fn resume(cx: &mut Cx) -> Result<(), Refusal> {
         }
         (Some(_), _) => cx.release(by),
         (None, _) if cx.state.is_complete() => {
-            return Err(Refusal::unfit(format!("{name} is complete"))
+            return Err(Refusal::unfit(format!("{name} has ended"))
                 .hint("start new work with `claude-watchdog run`"));
         }
         // The person may know that the limit is over: a new plan, another account.

@@ -62,13 +62,13 @@ pub fn require_fitting(state: &State, command: &Command) -> Result<(), Refusal> 
         Command::Send { .. } if is_advancing || is_being_removed => {
             Err(Refusal::unfit(format!("{name} is landing just now")).hint("try again once it has"))
         }
-        Command::Attach(_) if state.is_in_job() => Err(Refusal::unfit(format!(
-            "{name} has no worktree to work in now"
-        ))
-        .hint(format!(
-            "`{}` shows where it stands",
-            state.command_line("why")
-        ))),
+        Command::Attach(_) if state.is_in_job() => {
+            Err(
+                Refusal::unfit(format!("{name} has no worktree that is ready to work in")).hint(
+                    format!("`{}` shows where it stands", state.command_line("why")),
+                ),
+            )
+        }
         Command::Send { .. } if state.run.latest().is_some_and(|run| !run.has_had_turn()) => Err(
             Refusal::unfit(format!("{name} has not had its first turn")).hint(format!(
                 "to add to its task, run `{} \"your words\"`",
