@@ -38,7 +38,7 @@ pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
     let name = &state.name;
     let turn = if args.now {
         supervisor::order(&home, name, Command::PauseNow)?;
-        if await_rest(&home, state) {
+        if await_rest(&home, name)? {
             "has been ended"
         } else {
             "is being ended"
@@ -55,16 +55,20 @@ pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Returns whether its turn has ended by now, so that a `restore` can follow at once.
-fn await_rest(home: &Home, state: &State) -> bool {
+/// Returns whether its turn has ended by now. The log must say so, since until the turn has its
+/// checkpoint, a `restore` would take its files for the person's.
+fn await_rest(home: &Home, name: &str) -> anyhow::Result<bool> {
     let deadline = Instant::now() + turn_patience(home);
-    while projects::is_in_turn(state) {
+    let is_at_work = |state: &State| {
+        state.live_run().is_some_and(|run| run.turn.is_running()) || projects::is_in_turn(state)
+    };
+    while is_at_work(projects::find(&projects::world(home)?, Some(name.into()))?) {
         if Instant::now() >= deadline {
-            return false;
+            return Ok(false);
         }
         thread::sleep(TURN_POLL);
     }
-    true
+    Ok(true)
 }
 
 /// Only a supervisor ends a turn.

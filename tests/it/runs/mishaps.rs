@@ -85,6 +85,19 @@ fn pause_now_ends_the_turn_and_resume_takes_it_up() {
 }
 
 #[test]
+fn a_restore_can_follow_pause_now_at_once() {
+    let sandbox = Sandbox::with_agent(json!([write("stray"), "hang"]));
+    let _run = start(&sandbox, "shop");
+    let stray = sandbox.project.join("stray");
+    wait_until("it has written", || stray.exists());
+    sandbox
+        .run(&["pause", "shop", "--now"])
+        .says("has been ended");
+    sandbox.run(&["restore", "shop", "start"]).success();
+    assert!(!stray.exists());
+}
+
+#[test]
 fn deny_after_declines_a_request_and_the_work_goes_on() {
     let sandbox =
         Sandbox::with_agent(json!([{"ask": "rm -r build"}, write("done"), reply("Done.")]));
