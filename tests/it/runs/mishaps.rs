@@ -90,6 +90,7 @@ fn a_restore_can_follow_pause_now_at_once() {
     let _run = start(&sandbox, "shop");
     let stray = sandbox.project.join("stray");
     wait_until("it has written", || stray.exists());
+    sandbox.wait_for_event("TurnBegan");
     sandbox
         .run(&["pause", "shop", "--now"])
         .says("has been ended");
