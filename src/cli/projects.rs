@@ -8,7 +8,9 @@ use anyhow::{bail, ensure};
 use chrono::Utc;
 
 use crate::model::queue::{Outlook, QueueEvent, QueuePosition, Sighting};
-use crate::model::{ProjectName, Refusal, RefusalKind, State, Time, World, no_such_project};
+use crate::model::{
+    LeadKind, ProjectName, Refusal, RefusalKind, State, Time, World, no_such_project,
+};
 use crate::platform::{Home, block_on, process};
 use crate::proof::landing;
 use crate::supervisor::ipc::Client;
@@ -66,10 +68,11 @@ pub fn is_called_from_a_lead(world: &World) -> bool {
 
 /// The log is behind while the supervisor is down, so the agent itself is asked.
 pub fn is_in_turn(state: &State) -> bool {
-    state
-        .lead
-        .as_ref()
-        .is_some_and(|lead| agents::of(lead.agent).is_in_turn(lead))
+    // Only we can prompt a headless session. After its run it is on its way out, and no longer
+    // says that it rests.
+    let is_leaving = state.is_complete() && state.lead_is(LeadKind::Headless);
+    let lead = state.lead.as_ref().filter(|_| !is_leaving);
+    lead.is_some_and(|lead| agents::of(lead.agent).is_in_turn(lead))
 }
 
 /// What a task waits for in the queue, if it does.
