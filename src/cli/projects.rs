@@ -187,3 +187,52 @@ fn the_one<'a>(candidates: &[&'a State]) -> anyhow::Result<&'a State> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Event, Goal, Lead, Life, Pinned, Place, Record};
+
+    #[test]
+    fn a_session_that_says_nothing_is_in_a_turn_unless_it_is_headless_and_its_run_has_ended() {
+        let alive = Life::Running(process::current().unwrap());
+        let registry = tempfile::tempdir().unwrap();
+        for (place, after_end) in [
+            (Place::Headless(alive), false),
+            (Place::Terminal(alive), true),
+        ] {
+            let mut world = World::default();
+            let mut after = |event| {
+                world.apply(&Record {
+                    seq: 0,
+                    at: Utc::now(),
+                    project: Some("shop".into()),
+                    event,
+                });
+                is_in_turn(&world.projects["shop"])
+            };
+            after(Event::Registered {
+                config: Pinned::default(),
+                source: None,
+                goal: Goal::Plan { task: None },
+            });
+            after(Event::RunStarted {
+                tag: String::new(),
+                invited: true,
+            });
+            let lead = Lead {
+                place,
+                config_dir: registry.path().into(),
+                ..Lead::default()
+            };
+            let reason = String::new();
+            assert!(after(Event::LeadChanged { lead, reason }));
+            let end = Event::RunCompleted {
+                verified: false,
+                summary: String::new(),
+                cancelled: false,
+            };
+            assert_eq!(after(end), after_end);
+        }
+    }
+}
