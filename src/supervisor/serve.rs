@@ -13,7 +13,7 @@ use super::actors::SharedServices;
 use super::actors::supervisor::Close;
 use super::connection::{Successor, listen};
 use super::health;
-use super::ipc::{Server, build};
+use super::ipc::{LockRole, RoleLock, Server, build};
 use super::notify::outbox;
 use super::open_log::OpenLog;
 use super::queue::run_queue;
@@ -112,6 +112,7 @@ async fn supervise(settings: Settings, mode: Mode) -> anyhow::Result<()> {
     .await;
 
     replace_lost_environments(&home, &log).await;
+    let _serving = RoleLock::acquire(&home, LockRole::Serving)?;
     let shared = SharedServices::new(log.journal.clone(), settings, mode);
     let router = CommandRouter::launch(Rc::new(shared));
     let delivered = (mode == Mode::Live).then(|| reach_person(&router, home.clone(), config));

@@ -20,7 +20,7 @@ use crate::supervisor::order_to_stop;
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_MISSED_PINGS: u32 = 4;
-/// Before its first answer a supervisor may be repairing the log.
+/// Until it serves, a supervisor may be repairing the log.
 const START_LIMIT: Duration = Duration::from_secs(15 * 60);
 const START_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -32,7 +32,7 @@ pub fn run(home: &Home, dry_run: bool) -> anyhow::Result<ExitCode> {
         program: OwnProgram::find()?,
         dry_run,
         child: None,
-        has_answered: false,
+        has_served: false,
     };
     block_on(restarter.run_until_signal())?
 }
@@ -42,8 +42,8 @@ struct Restarter<'a> {
     program: OwnProgram,
     dry_run: bool,
     child: Option<Child>,
-    /// Whether any supervisor that we started has answered a ping.
-    has_answered: bool,
+    /// Whether any supervisor that we started has begun to serve.
+    has_served: bool,
 }
 
 impl Restarter<'_> {
@@ -73,10 +73,10 @@ impl Restarter<'_> {
             let began = Instant::now();
             let trouble = match self.run_once().await {
                 Ok(status) if status.success() => return Ok(ExitCode::SUCCESS),
-                // A supervisor that fails before its first answer has printed why, such as a bad
+                // A supervisor that fails before it serves has printed why, such as a bad
                 // config. Another would fail too, so its exit code becomes ours.
                 Ok(status)
-                    if !self.has_answered
+                    if !self.has_served
                         && let Some(code @ (1 | 2)) = status.code() =>
                 {
                     return Ok(ExitCode::from(code as u8));
@@ -106,8 +106,8 @@ impl Restarter<'_> {
             .child
             .insert(command.spawn().context("cannot run the supervisor")?);
         let silence = pin!(async {
-            if first_answer(self.home).await {
-                self.has_answered = true;
+            if begins_to_serve(self.home).await {
+                self.has_served = true;
                 service::report_ready();
                 while answers(self.home).await {
                     sleep(PING_INTERVAL).await;
@@ -124,9 +124,10 @@ impl Restarter<'_> {
     }
 }
 
-async fn first_answer(home: &Home) -> bool {
+/// A ping cannot tell this: a supervisor may serve others, and hang before it has answered ours.
+async fn begins_to_serve(home: &Home) -> bool {
     let began = Instant::now();
-    while !ping(home).await {
+    while !LockRole::Serving.is_held(home) {
         if began.elapsed() > START_LIMIT {
             return false;
         }

@@ -20,15 +20,22 @@ pub enum LockRole {
     Supervisor,
     /// The `start` process that runs the supervisor and restarts it.
     Restarter,
+    /// The supervisor once its start is over, from before its first answer to anybody.
+    Serving,
 }
 
 impl LockRole {
+    /// Whether a live process has this role.
+    pub fn is_held(self, home: &Home) -> bool {
+        File::open(self.file(home, "lock"))
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// The live process that has this role.
     pub fn holder(self, home: &Home) -> Option<Process> {
-        let lock = File::open(self.file(home, "lock")).ok()?;
-        let Err(TryLockError::WouldBlock) = lock.try_lock_shared() else {
+        if !self.is_held(home) {
             return None;
-        };
+        }
         // A separate file, because Windows lets nobody read a locked one.
         let holder = serde_json::from_slice(&fs::read(self.file(home, "pid")).ok()?).ok();
         holder.filter(|&holder| process::is_alive(holder))
@@ -38,6 +45,7 @@ impl LockRole {
         let stem = match self {
             Self::Supervisor => "supervisor",
             Self::Restarter => "restarter",
+            Self::Serving => "serving",
         };
         home.join(stem).with_extension(extension)
     }

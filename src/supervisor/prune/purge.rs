@@ -25,7 +25,7 @@ const IN_HOME: &[&str] = &[
     "{health,outbox,watchdog-config,wordings}.json",
     "replays/copy-*",
     "reply.key",
-    "{restarter,supervisor}.{alive,build,lock,out,out.1,pid,sock}",
+    "{restarter,serving,supervisor}.{alive,build,lock,out,out.1,pid,sock}",
     "screenshots/*.png",
     "settings/*.json",
     "settings/*.{prompt.md,thread}",

@@ -84,14 +84,13 @@ fn a_check_that_outlives_us_is_ended_and_run_again() {
 #[cfg(unix)]
 #[test]
 fn each_way_of_stopping_is_clean() {
-    use rustix::process::{Pid, Signal, kill_process};
+    use rustix::process::Signal;
 
     let sandbox = with_history();
     for signal in [Some(Signal::INT), Some(Signal::TERM), None] {
         let supervisor = sandbox.start_supervisor();
-        let pid = Pid::from_raw(supervisor.pid().try_into().unwrap()).unwrap();
         match signal {
-            Some(signal) => kill_process(pid, signal).unwrap(),
+            Some(signal) => crate::support::signal(supervisor.pid(), signal),
             None => drop(sandbox.run(&["stop"]).success()),
         }
         supervisor.wait().success();

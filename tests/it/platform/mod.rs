@@ -15,13 +15,8 @@ mod upgrade;
 
 use claude_watchdog::model::Process;
 use claude_watchdog::platform::process;
-use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Sandbox, wait_for};
-
-fn signal(pid: u32, signal: Signal) {
-    kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
-}
+use crate::support::{Sandbox, signal, wait_for};
 
 /// Waits until the log shows the start of the `nth` supervisor, counted from 1.
 fn supervisor(sandbox: &Sandbox, nth: usize) -> Process {

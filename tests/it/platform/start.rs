@@ -1,12 +1,11 @@
 use std::path::Path;
-use std::time::Duration;
 
 use claude_watchdog::platform::process;
 use rustix::process::Signal;
 use serde_json::json;
 
 use super::{signal, supervisor};
-use crate::support::{Sandbox, kill, wait_until, wait_up_to};
+use crate::support::{Sandbox, kill, wait_for, wait_until};
 
 #[test]
 fn a_second_start_is_refused_and_stop_ends_the_first() {
@@ -82,22 +81,26 @@ fn a_crashed_supervisor_is_replaced_ever_more_slowly_until_stop() {
 }
 
 #[test]
-fn a_frozen_supervisor_is_replaced() {
+fn a_frozen_supervisor_is_replaced_even_if_it_has_only_answered_others() {
     let sandbox = Sandbox::new();
-    sandbox.run(&["start", "--background"]).success();
-    let frozen = supervisor(&sandbox, 1);
+    let start = sandbox.spawn(&["start"]);
+    let restarter = process::identify(start.pid()).unwrap();
+    // The restarter gets no time between the supervisor's birth and its freezing.
+    let frozen = wait_for("a supervisor is born", || {
+        process::children(restarter).pop()
+    });
+    signal(restarter.pid, Signal::STOP);
+    wait_until("it answers", || {
+        sandbox.supervisor_pid() == Some(frozen.pid)
+    });
 
     signal(frozen.pid, Signal::STOP);
+    signal(restarter.pid, Signal::CONT);
 
-    wait_up_to(Duration::from_secs(120), "it is killed", || {
-        (!process::is_alive(frozen)).then_some(())
-    });
+    wait_until("it is killed", || !process::is_alive(frozen));
     assert_ne!(supervisor(&sandbox, 2), frozen);
-    assert!(
-        sandbox
-            .read(sandbox.watchdog_home.join("supervisor.out"))
-            .contains("stopped answering")
-    );
+    sandbox.run(&["stop"]).success();
+    start.wait().success().says("stopped answering");
 }
 
 #[test]

@@ -130,3 +130,9 @@ pub fn kill(pid: u32) {
         let _ = process::kill(target);
     }
 }
+
+#[cfg(unix)]
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    let pid = rustix::process::Pid::from_raw(pid.try_into().unwrap()).unwrap();
+    rustix::process::kill_process(pid, signal).unwrap();
+}

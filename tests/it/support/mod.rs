@@ -20,6 +20,8 @@ mod wait;
 pub use agent::{reply, shell};
 pub use api::{Api, Call, Reply};
 pub use claude::Claude;
+#[cfg(unix)]
+pub use job::signal;
 pub use job::{Job, Outcome, kill};
 pub use responses::{Responses, Step};
 pub use sandbox::Sandbox;
