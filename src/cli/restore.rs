@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::bail;
 use bstr::ByteSlice;
@@ -14,11 +15,14 @@ use crate::model::checkpoints::MOST_PATHS;
 use crate::model::text::{count, one_line, quoted_list};
 use crate::model::{Command, LeadKind, Refusal, State, World, command_line};
 use crate::platform::Home;
+use crate::supervisor::ipc::Client;
+use crate::supervisor::ipc::protocol::{SocketReply, SocketRequest};
 use crate::workspace;
 use crate::workspace::checkpoints::{
     ChangeKind, Checkpoint, Error, LeftAlone, Paths, Point, Restoration, Scope, Store,
 };
 
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(30);
 const USAGE: &str = "claude-watchdog restore [OPTIONS] [NAME] <POINT> [PATH]...";
 const EXAMPLES: &str = "Example:
   claude-watchdog restore shop best
@@ -315,6 +319,7 @@ fn while_held(
     target: &Checkpoint,
     restore: impl FnOnce() -> Result<Restoration, Error>,
 ) -> anyhow::Result<Restoration> {
+    await_turns_checkpoint(home, state);
     let order = |command| supervisor::order(home, &state.name, command);
     order(Command::BeginRestore {
         in_turn: projects::is_in_turn(state),
@@ -332,4 +337,17 @@ fn while_held(
         losses: done.and_then(|done| done.losses.clone()),
     })?;
     restored.map_err(explain)
+}
+
+/// A session rests before the supervisor has seen that, as after an Esc. Until the turn has its
+/// checkpoint, its files would be taken for the person's.
+fn await_turns_checkpoint(home: &Home, state: &State) {
+    let is_open = state.live_run().is_some_and(|run| run.turn.is_running());
+    if is_open && !projects::is_in_turn(state) {
+        let project = state.name.clone();
+        let request = SocketRequest::Settle { project };
+        // No answer comes from a supervisor that is down, or that has gone on to a long check.
+        let _ = Client::connect(home)
+            .and_then(|mut client| client.ask::<SocketReply>(&request, CHECKPOINT_PATIENCE));
+    }
 }

@@ -55,8 +55,7 @@ pub fn pause(args: PauseArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Returns whether its turn has ended by now. The log must say so, since until the turn has its
-/// checkpoint, a `restore` would take its files for the person's.
+/// Returns whether its turn has ended by now, as both the agent and the log have it.
 fn await_rest(home: &Home, name: &str) -> anyhow::Result<bool> {
     let deadline = Instant::now() + turn_patience(home);
     let is_at_work = |state: &State| {

@@ -96,6 +96,34 @@ fn an_interrupt_holds_until_the_persons_next_prompt() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Claude Code and tmux"]
+fn a_restore_straight_after_an_interrupt_undoes_the_turn() {
+    use crate::support::signal;
+    use rustix::process::Signal;
+
+    let sandbox = Sandbox::with_claude();
+    let stage = Stage::begin(&sandbox, work_with(long_thought()));
+    stage.claude.wait_for("Weighing the options");
+    // The supervisor hears of the restore no later than of the interrupt.
+    signal(stage.supervisor.pid(), Signal::STOP);
+    stage.claude.press(&["Escape"]);
+    wait_until("it rests", || sandbox.sessions()[0]["status"] == "idle");
+
+    let restore = sandbox.spawn(&["restore", PROJECT, "start"]);
+    wait_until("the restore has called", || {
+        let open = std::fs::read_dir(format!("/proc/{}/fd", restore.pid())).unwrap();
+        open.flatten()
+            .filter_map(|file| file.path().read_link().ok())
+            .any(|target| target.to_string_lossy().starts_with("socket:"))
+    });
+    signal(stage.supervisor.pid(), Signal::CONT);
+
+    restore.wait().success();
+    assert!(!sandbox.project.join("draft").exists());
+}
+
+#[test]
 #[ignore = "needs Claude Code and tmux"]
 fn an_exit_is_final_and_nothing_is_typed_into_the_shell() {
     let sandbox = Sandbox::with_claude();
