@@ -76,8 +76,8 @@ fn under_claude_codes_sandbox_a_task_lands_and_cannot_edit_the_checkout() {
         "sandbox": {"enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true},
         "permissions": {"allow": ["Write"]},
     }));
-    let strays =
-        "new src/new.py docs/new .env .github/new .git-blame-ignore-revs .gitignore .gin 文档/new";
+    let strays = "new src/new.py docs/new .env .github/new .git-blame-ignore-revs .gitignore .gin \
+        文档/new 说明文档/new état -old +lib/new .été .g-x .gi_";
     let strays = Vec::from_iter(strays.split(' ').map(|name| sandbox.project.join(name)));
     let writes = strays
         .iter()

@@ -331,16 +331,22 @@ fn value_count(takes: Takes, rest: &VecDeque<String>) -> usize {
 /// Rules that deny edits in `checkout`. They spare `.git`, or else Claude Code's sandbox would keep a
 /// worktree from committing. Its patterns have no negation, so these spell out the other names.
 fn rules_against_edits(checkout: &Path) -> impl Iterator<Item = String> {
-    const NAMES: [&str; 8] = [
-        "?",
-        "??",
-        "???",
-        "?????*",
-        // Those that are as long as `.git`.
-        "[0-9A-Za-z_@]???",
-        ".[0-9A-Za-fh-z_]??",
-        ".g[0-9a-hj-z]?",
-        ".gi[0-9a-su-z]",
+    // The sandbox of macOS gets these too, and a range past ASCII is untried there.
+    let last = if cfg!(target_os = "macos") {
+        '~'
+    } else {
+        '\u{ffef}'
+    };
+    let names = [
+        "?".into(),
+        "??".into(),
+        "???".into(),
+        "?????*".into(),
+        // Those that are as long as `.git`, by the first character that differs.
+        format!("[ -,0-{last}-]???"),
+        format!(".[ -.0-fh-{last}]??"),
+        format!(".g[ -.0-hj-{last}]?"),
+        format!(".gi[ -.0-su-{last}]"),
     ];
     let mut folder = String::new();
     for c in checkout.to_string_lossy().chars() {
@@ -350,8 +356,8 @@ fn rules_against_edits(checkout: &Path) -> impl Iterator<Item = String> {
             _ => folder.push(c),
         }
     }
-    let rules = move |name| {
+    let rules = move |name: String| {
         ["", "/**"].map(|below| format!("Edit(//{}/{name}{below})", folder.trim_start_matches('/')))
     };
-    NAMES.into_iter().flat_map(rules)
+    names.into_iter().flat_map(rules)
 }
