@@ -130,6 +130,9 @@ impl Checkpoint {
 }
 
 impl CheckResult {
+    /// The rank of a failure that was not counted, which is no better than no check at all.
+    pub(super) const WORST: (bool, u32) = (true, u32::MAX);
+
     /// Lower is better. A failure that was not counted may be one of any size.
     pub(super) fn rank(self) -> (bool, u32) {
         let failures = self

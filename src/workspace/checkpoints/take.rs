@@ -326,8 +326,7 @@ impl Ledger {
 
     pub fn summary(&self) -> Option<Summary> {
         let latest = self.checkpoints.last()?;
-        // A failure that was not counted is no better than what has not been checked.
-        let rank = |point: &Checkpoint| point.check.map_or((true, u32::MAX), CheckResult::rank);
+        let rank = |point: &Checkpoint| point.check.map_or(CheckResult::WORST, CheckResult::rank);
         let is_better =
             |best: &&Checkpoint| best.content != latest.content && rank(best) != rank(latest);
         Some(Summary {
