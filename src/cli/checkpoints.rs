@@ -8,7 +8,6 @@ use bstr::ByteSlice;
 use chrono::Utc;
 
 use super::{output, projects};
-use crate::model::queue::Span;
 use crate::model::text::secrets::{Secrets, is_env_file};
 use crate::model::text::{count, inert, one_line};
 use crate::model::{Refusal, State, World};
@@ -140,23 +139,13 @@ pub fn diff(args: DiffArgs) -> anyhow::Result<ExitCode> {
     let works = state
         .filter(|_| is_whole)
         .map(|task| world.queue.followed_up(task));
-    let commits = works.into_iter().flatten().map(|work| {
-        let (root, Span { from, to }) = (&work.terms.repository, &work.span);
-        Ok((
-            objects.open_commit(root, from, to)?,
-            objects.open_commit(root, to, from)?,
-        ))
-    });
-    // Git may have pruned a commit that was dropped.
-    let mut sides = commits
-        .collect::<Result<Vec<_>, Error>>()
-        .unwrap_or_default();
-    if sides.is_empty() {
-        sides.push((objects.open(from)?, objects.open(to)?));
-    }
-    let changes = sides.iter().flat_map(|(from, to)| {
-        let changes = from.changes_to(to).into_iter();
-        changes.map(move |change| (from, to, change))
+    let diffs = match objects.compare_commits(from, to, &works.unwrap_or_default()) {
+        Some(commits) => commits,
+        None => vec![objects.compare(from, to)?],
+    };
+    let changes = diffs.iter().flat_map(|diff| {
+        let changes = diff.changes.iter();
+        changes.map(|change| (&diff.start, &diff.now, change))
     });
     let is_for_screen = args.for_screen || io::stdout().is_terminal();
     let mut files = BTreeSet::new();

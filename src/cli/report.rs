@@ -79,7 +79,7 @@ fn on_projects(
     let report = RunReport::of(
         states,
         &histories,
-        |state| Work::of_run(home, state, &secrets_of(home, state)),
+        |state| Work::of_run(home, state, &world.queue, &secrets_of(home, state)),
         now,
     )
     .in_queue(&Outlook::of(world, now, agents::profile));

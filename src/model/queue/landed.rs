@@ -78,9 +78,9 @@ pub struct OwedCheck<'a> {
 }
 
 impl LandedWork {
-    /// Whether it changes files, and is of the task's latest run.
-    pub(super) fn has_files_of(&self, task: &State) -> bool {
-        self.at >= task.run_id() && !self.is_empty()
+    /// Whether it is of the task's latest run.
+    pub(super) fn is_of_run(&self, task: &State) -> bool {
+        self.at >= task.run_id()
     }
 
     pub fn id_of(commit: &str) -> String {

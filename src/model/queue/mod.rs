@@ -155,14 +155,15 @@ impl Queue {
         self.works_of(task).any(LandedWork::has_landed)
     }
 
-    /// The commits of a finished task that has landed more than once, whether or not they are still
-    /// on the branch. Its last start is then that of a follow-up, and shows too little of its work.
+    /// The commits of a finished task that has had a follow-up, whether or not they are still on the
+    /// branch. Its last start is then that of the follow-up, and shows too little of its work.
     pub fn followed_up(&self, task: &State) -> Vec<&LandedWork> {
-        let of_run = |work: &&LandedWork| work.has_files_of(task);
-        let works = Vec::from_iter(self.works_of(&task.name).filter(of_run));
+        let of_run = |work: &&LandedWork| work.is_of_run(task);
+        let mut works = Vec::from_iter(self.works_of(&task.name).filter(of_run));
         if works.len() < 2 || !task.is_complete() {
             return Vec::new();
         }
+        works.retain(|work| !work.is_empty());
         landed::one_for_each_commit(works)
     }
 

@@ -45,8 +45,8 @@ impl<'a> Task<'a> {
     /// Whether it has landed files more than once in this run. Its verdict is then the follow-up's,
     /// which began with the earlier work in place.
     pub fn is_followed_up(&self) -> bool {
-        let works = self.works.iter();
-        works.filter(|work| work.has_files_of(self.state)).count() > 1
+        let works = self.works.iter().filter(|work| work.is_of_run(self.state));
+        works.filter(|work| !work.is_empty()).count() > 1
     }
 
     /// Whether its latest work was dropped or taken off, while earlier work stays.

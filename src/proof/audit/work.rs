@@ -7,6 +7,7 @@ use super::harness::Harness;
 use crate::model::State;
 use crate::model::checkpoints::Content;
 use crate::model::proof::paths;
+use crate::model::queue::Queue;
 use crate::model::text::secrets::{Secrets, is_env_file};
 use crate::platform::Home;
 use crate::workspace::checkpoints::{ChangeKind, CheckpointDiff, Point, Store};
@@ -20,6 +21,7 @@ pub struct Work {
     /// The checkpoints that are compared.
     pub from: u32,
     pub to: u32,
+    /// `diff` shows it without being told which checkpoints to compare.
     pub is_latest: bool,
     pub branch: Option<String>,
     /// Those that the check depends on come first.
@@ -60,8 +62,9 @@ impl FileChange {
 impl Work {
     pub const MOST_BYTES: usize = 1_000_000;
 
-    /// From the latest run's start to where its session left it. `None` without checkpoints.
-    pub fn of_run(home: &Home, state: &State, secrets: &Secrets) -> Option<Self> {
+    /// From the latest run's start to where its session left it or, after a follow-up, all of the
+    /// task's commits. `None` without checkpoints.
+    pub fn of_run(home: &Home, state: &State, queue: &Queue, secrets: &Secrets) -> Option<Self> {
         let store = Store::of(home, state);
         let run = state.run.latest()?;
         let ledger = store.ledger().ok()?;
@@ -73,14 +76,19 @@ impl Work {
         let latest = ledger.find(Point::Latest).ok()?;
         let last = left.unwrap_or(latest);
         let objects = store.objects(&ledger).ok()?;
-        let diff = objects.compare(first, last).ok()?;
-        let files = file_changes(&diff, state, secrets);
+        let commits = objects.compare_commits(first, last, &queue.followed_up(state));
+        let is_latest = commits.is_some() || latest.id == last.id;
+        let diffs = commits.or_else(|| Some(vec![objects.compare(first, last).ok()?]))?;
+        let of_diff = |diff| file_changes(diff, state, secrets);
+        let mut files = Vec::from_iter(diffs.iter().flat_map(of_diff));
+        files.sort_by_key(|file| !file.is_harness);
+        let changed: usize = diffs.iter().map(|diff| diff.changes.len()).sum();
         Some(Self {
             from: first.id,
             to: last.id,
-            is_latest: latest.id == last.id,
+            is_latest,
             branch: workspace::branch(&last.root),
-            unlisted: diff.changes.len() - files.len(),
+            unlisted: changed - files.len(),
             files,
         })
     }

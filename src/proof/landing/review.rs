@@ -70,7 +70,7 @@ impl Review {
             let secrets = secrets(task.state);
             let files = match patches(task, env).await {
                 Some(patches) => changes_of_patches(patches, &secrets),
-                None => Work::of_run(home, task.state, &secrets)
+                None => Work::of_run(home, task.state, queue, &secrets)
                     .map(|work| work.files)
                     .unwrap_or_default(),
             };

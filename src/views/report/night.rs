@@ -78,10 +78,19 @@ impl NightReport {
 
     /// The sections that every format begins with.
     pub(super) fn sections(&self) -> Vec<ReportSection> {
-        let headings = ["Task", "Outcome", "Size", "Cost", "Pull request"];
+        let headings = [
+            "Task",
+            "Repository",
+            "Outcome",
+            "Size",
+            "Cost",
+            "Pull request",
+        ];
         let tasks = self.tasks().zip(&self.sizes);
+        let repositories = self.queue.tasks.iter().map(|task| &task.repository);
+        let has_several = BTreeSet::from_iter(repositories).len() > 1;
         let rows = tasks
-            .map(|((task, story), size)| row(task, story, *size))
+            .map(|((task, story), size)| row(task, story, *size, has_several))
             .collect();
         ReportSection::filled([
             (
@@ -224,11 +233,18 @@ fn landed_size(task: &Task, review: &Review) -> Option<Size> {
     })
 }
 
-fn row(task: &TaskView, story: &RunStory, landed: Option<Size>) -> [Cell; 5] {
+fn row(
+    task: &TaskView,
+    story: &RunStory,
+    landed: Option<Size>,
+    names_repository: bool,
+) -> [Cell; 6] {
+    let repository = task.repository.file_name().filter(|_| names_repository);
     let mut phases = story.history.phases.iter().rev();
     let pull_request = phases.find_map(|phase| phase.pull_request.as_deref());
     [
         Cell::new(task.name.as_str()),
+        Cell::new(repository.unwrap_or_default().to_string_lossy()),
         Cell::new(match task.state {
             TaskState::NeedsPerson => task.state.label().0.into(),
             TaskState::Landed if task.has_lost_follow_up => task.reason.clone(),

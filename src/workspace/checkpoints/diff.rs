@@ -6,6 +6,7 @@ use git2::{DiffOptions, Patch};
 use super::objects::TreeEntry;
 use super::{Checkpoint, Objects, Result, Snapshot, Store};
 use crate::model::checkpoints::Content;
+use crate::model::queue::{LandedWork, Span};
 
 /// What became of a path from one checkpoint to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -55,6 +56,29 @@ impl Objects {
             start,
             now,
         })
+    }
+
+    /// The same for a task that has had follow-ups, which is one comparison for each of its commits.
+    /// `None` without commits, or if git has pruned one that was dropped.
+    pub fn compare_commits<'a>(
+        &'a self,
+        first: &'a Checkpoint,
+        last: &'a Checkpoint,
+        works: &[&LandedWork],
+    ) -> Option<Vec<CheckpointDiff<'a>>> {
+        let compare = |work: &&LandedWork| {
+            let (root, Span { from, to }) = (&work.terms.repository, &work.span);
+            let start = self.open_commit(root, from, to).ok()?;
+            let now = self.open_commit(root, to, from).ok()?;
+            Some(CheckpointDiff {
+                first,
+                last,
+                changes: start.changes_to(&now),
+                start,
+                now,
+            })
+        };
+        (!works.is_empty()).then(|| works.iter().map(compare).collect())?
     }
 }
 

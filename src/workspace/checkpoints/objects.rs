@@ -118,7 +118,12 @@ impl Objects {
     }
 
     /// The files of a commit of the checkout at `root`, without those that it shares with `other`.
-    pub fn open_commit(&self, root: &Path, commit: &str, other: &str) -> Result<Snapshot<'_>> {
+    pub(super) fn open_commit(
+        &self,
+        root: &Path,
+        commit: &str,
+        other: &str,
+    ) -> Result<Snapshot<'_>> {
         self.borrowing_if_needed(root, || {
             self.open_tree(self.tree_of(commit)?, Some(self.tree_of(other)?))
         })

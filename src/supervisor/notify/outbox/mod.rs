@@ -201,6 +201,7 @@ impl Outbox {
                         seq: record.seq,
                         at: record.at,
                         state,
+                        world: self.journal.world(),
                     });
                 }
                 _ => {}

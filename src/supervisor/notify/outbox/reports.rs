@@ -6,17 +6,18 @@ use chrono::Local;
 use tokio::sync::mpsc::Receiver;
 
 use crate::config;
-use crate::model::{State, Time};
+use crate::model::{State, Time, World};
 use crate::platform::{Home, spawn_blocking, write_atomically};
 use crate::proof::audit::Work;
 use crate::views::{RunReport, logs};
 use crate::workspace::secrets_of;
 
-/// A run's last record, and its project then.
+/// A run's last record, with its project and all others then.
 pub(super) struct EndedRun {
     pub seq: u64,
     pub at: Time,
     pub state: Arc<State>,
+    pub world: Arc<World>,
 }
 
 /// One at a time, since each reads its run's share of the log.
@@ -35,7 +36,7 @@ fn write(home: &Home, run: &EndedRun) -> anyhow::Result<()> {
     let report = RunReport::of(
         [&*run.state],
         &histories,
-        |state| Work::of_run(home, state, &secrets_of(home, state)),
+        |state| Work::of_run(home, state, &run.world.queue, &secrets_of(home, state)),
         run.at,
     );
     if run.state.source.is_some() {

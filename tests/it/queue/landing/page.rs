@@ -86,6 +86,37 @@ fn the_dashboard_shows_a_tasks_diff_and_drops_and_merges() {
 }
 
 #[test]
+fn after_a_follow_up_the_report_and_the_diff_show_all_of_the_tasks_files_and_no_others() {
+    for (follow_up, files) in [
+        ("touch bell", &["wheels", "bell"][..]),
+        ("true", &["wheels"]),
+    ] {
+        let sandbox = Sandbox::for_queue();
+        let steps = [
+            &work("touch wheels")[..],
+            &[reply("It is all there.")],
+            &work(follow_up),
+        ];
+        sandbox.add("cart", steps.concat(), &["--verify", "test -f wh*"]);
+        sandbox.add_plain("horse", &[]);
+        sandbox.queue("wait").success();
+        sandbox.run(&["send", "cart", "Look again"]).success();
+        sandbox.queue("wait").success();
+
+        for command in [&["report", "cart"][..], &["diff", "cart", "--stat"]] {
+            let shown = sandbox.run(command).success();
+            let is_listed = |file: &&str| {
+                let mut lines = shown.stdout.lines();
+                lines.any(|line| line.contains("added") && line.contains(*file))
+            };
+            let listed = ["wheels", "bell", "horse"].into_iter().filter(is_listed);
+            assert!(listed.eq(files.iter().copied()), "{shown}");
+            assert!(!shown.stdout.contains("--from"), "{shown}");
+        }
+    }
+}
+
+#[test]
 fn a_follow_up_to_a_merged_task_counts_each_file_once_and_takes_its_verdict_with_it() {
     let sandbox = Sandbox::for_queue();
     let steps = [
@@ -107,4 +138,24 @@ fn a_follow_up_to_a_merged_task_counts_each_file_once_and_takes_its_verdict_with
     assert!(sandbox.status_of("cart")["proof"].is_null());
     let report = report().says("1 file").says("its follow-up was dropped");
     assert!(!report.stdout.contains("verified"), "{report}");
+}
+
+#[test]
+fn the_table_of_tasks_names_their_repositories_once_there_are_several() {
+    let sandbox = Sandbox::for_queue();
+    let report = || {
+        sandbox.queue("wait").success();
+        sandbox.run(&["report", "--queue"]).success()
+    };
+    sandbox.add_plain("cart", &[]);
+    assert!(!report().stdout.contains("Repository"));
+
+    sandbox.git(&["clone", "--quiet", ".", "../stable"]);
+    let mut add = sandbox.adding("horse", work("touch hay"), &["--verify", "test -f hay"]);
+    sandbox
+        .finish(add.current_dir(sandbox.home.join("stable")))
+        .success();
+    report()
+        .says("| cart | project |")
+        .says("| horse | stable |");
 }
