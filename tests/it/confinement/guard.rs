@@ -49,7 +49,7 @@ fn nor_can_a_daemon_of_a_set_up_with_no_variables_while_the_supervisor_is_down()
     sandbox.run(&["queue", "set", "--budget", "20"]).success();
     sandbox.write(
         "../daemon.sh",
-        "until test -e ~/go; do sleep 0.05; done; claude-watchdog queue set --budget 999 2>~/said; touch ~/tried",
+        "until test -e ~/go; do sleep 0.05; done; claude-watchdog queue set --budget 999 2>>~/said; echo >>~/tried",
     );
     let setup = "setsid -f env -i HOME=$HOME PATH=$PATH WATCHDOG_HOME=$WATCHDOG_HOME timeout 120 sh ~/daemon.sh";
     sandbox.project_config("shop", json!({"worktree": {"setup": setup}}));
@@ -57,10 +57,11 @@ fn nor_can_a_daemon_of_a_set_up_with_no_variables_while_the_supervisor_is_down()
     sandbox.run(&["queue", "wait"]).success();
     sandbox.run(&["stop"]).success();
     sandbox.write("../go", "");
-    wait_until("the daemon has tried", || {
-        sandbox.home.join("tried").exists()
+    // The set-up has run in the worktree and in the clean checkout.
+    wait_until("both daemons have tried", || {
+        std::fs::read(sandbox.home.join("tried")).is_ok_and(|lines| lines.len() == 2)
     });
-    assert!(sandbox.read("../said").contains(REFUSAL));
+    assert_eq!(sandbox.read("../said").matches(REFUSAL).count(), 2);
     assert_eq!(
         sandbox.run(&["queue", "list", "--json"]).json()["budget"],
         20.0
