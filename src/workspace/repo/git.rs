@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
-use super::{Error, Result, secrets, status};
+use super::{Error, Result, half_entry, secrets, status};
 use crate::model::{Env, text};
 use crate::platform::process::own_environment;
 use crate::platform::{ChildError, ChildJob, GIT_REDIRECTIONS, launch};
@@ -116,7 +116,8 @@ impl<'a> Git<'a> {
     }
 
     pub async fn output(self, args: &[&str]) -> Result<Output> {
-        self.job(args).run().await.map_err(no_output(args[0]))
+        let output = half_entry::outlast(|| self.job(args)).await;
+        output.map_err(no_output(args[0]))
     }
 
     /// What a command printed, if it succeeded.
@@ -126,8 +127,9 @@ impl<'a> Git<'a> {
 
     /// The same for one that reads `input`.
     pub async fn feed(self, args: &[&str], input: impl Into<Vec<u8>>) -> Result<String> {
-        let job = self.job(args).with_input(input);
-        let output = job.run().await.map_err(no_output(args[0]))?;
+        let input = input.into();
+        let job = || self.job(args).with_input(input.clone());
+        let output = half_entry::outlast(job).await.map_err(no_output(args[0]))?;
         if !output.status.success() {
             return Err(self.failure(args[0], &output));
         }
@@ -147,8 +149,8 @@ impl<'a> Git<'a> {
     /// terminal's session, and starts sooner for that.
     pub fn bytes_blocking(self, args: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
         let name = args[0].as_ref().to_string_lossy();
-        let job = ChildJob::new(self.command(args), TIMEOUT).printing_at_most(LARGEST_OUTPUT);
-        let output = job.run_blocking().map_err(no_output(&name))?;
+        let job = || ChildJob::new(self.command(args), TIMEOUT).printing_at_most(LARGEST_OUTPUT);
+        let output = half_entry::outlast_blocking(job).map_err(no_output(&name))?;
         if !output.status.success() {
             return Err(self.failure(&name, &output));
         }

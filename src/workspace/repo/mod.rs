@@ -12,6 +12,7 @@ mod finder;
 pub(super) mod furnishing;
 mod git;
 mod github;
+mod half_entry;
 mod inspect;
 mod landing;
 mod layout;
