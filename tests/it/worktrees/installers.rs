@@ -10,8 +10,9 @@ const PYTHON: &str = r#"mkdir -p src/shop; echo 'TOTAL = 1' >src/shop/__init__.p
     printf '[project]\nname = "shop"\nversion = "1"\ndescription = ""\nrequires-python = ">=3.9"\n' >pyproject.toml
     printf 'optional-dependencies.test = ["editables"]\n[build-system]\n' >>pyproject.toml
     printf 'requires = ["flit_core"]\nbuild-backend = "flit_core.buildapi"\n' >>pyproject.toml"#;
-const PYTHON_WORK: &str = "echo 'TOTAL = 2' >src/shop/__init__.py";
-const PYTHON_CHECK: &str = "python -c 'import shop; assert shop.TOTAL == 2'";
+/// Python knows its bytecode by a file's size and second, so a quick edit must differ in one.
+const PYTHON_WORK: &str = "echo 'TOTAL = 20' >src/shop/__init__.py";
+const PYTHON_CHECK: &str = "python -c 'import shop; assert shop.TOTAL == 20'";
 
 fn with_installers(project: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
@@ -63,7 +64,7 @@ fn uv_and_npm_install_beside_an_active_virtualenv() {
         .says("names a folder of yours");
     sandbox.run(&["queue", "wait"]).exits(3);
     let code = sandbox.git(&["show", "watchdog/queue:src/shop/__init__.py"]);
-    assert_eq!(code, "TOTAL = 2");
+    assert_eq!(code, "TOTAL = 20");
 }
 
 #[test]
