@@ -10,6 +10,8 @@ mod audit;
 #[cfg(unix)]
 mod checkpoints;
 #[cfg(unix)]
+mod clean_up;
+#[cfg(unix)]
 mod codex;
 mod commands;
 mod config;

@@ -10,12 +10,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{env, thread};
 
+use claude_watchdog::model::Process;
 use claude_watchdog::platform::{Home, keeper, keyring, process};
 use claude_watchdog::supervisor::ipc::LockRole;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::job::{Job, Outcome};
+use super::wait::poll;
 use super::{Api, merge};
 
 pub(super) const WATCHDOG: &str = env!("CARGO_BIN_EXE_claude-watchdog");
@@ -279,6 +281,17 @@ impl Sandbox {
         outcome.map(|outcome| outcome.stdout).unwrap_or_default()
     }
 
+    /// The processes whose home is in the sandbox, and which therefore were started in it.
+    fn residents(&self) -> Vec<Process> {
+        let mut found = process::current().map_or_else(Vec::new, process::started_since);
+        found.retain(|&process| {
+            let env = process::environment(process).unwrap_or_default();
+            env.get("HOME")
+                .is_some_and(|home| Path::new(home).starts_with(&self.root))
+        });
+        found
+    }
+
     fn print_evidence(&self, jobs: &[Job]) {
         for job in jobs {
             eprintln!("--- {}", job.so_far());
@@ -322,6 +335,12 @@ impl Drop for Sandbox {
             let _ = process::kill(member);
         }
         running.into_iter().for_each(Job::kill);
+        // No family holds an orphan, or a child that was born while its parent was being ended.
+        poll(CLEAN_UP_LIMIT, || {
+            let left = self.residents();
+            left.iter().for_each(|&process| _ = process::kill(process));
+            left.is_empty().then_some(())
+        });
     }
 }
 
